@@ -1,0 +1,115 @@
+//! The rapier world that holds a level, and the selection of triangles from it.
+
+use crate::geometry::terrain_sample;
+use crate::{Bounds, Geometry, GeometryError, Mesh, Terrain, Vec3};
+use rapier3d::parry::query::DefaultQueryDispatcher;
+use rapier3d::parry::utils::Array2;
+use rapier3d::prelude::{
+    Aabb, BroadPhaseBvh, ColliderBuilder, ColliderSet, IntegrationParameters, QueryFilter, RigidBodySet, Vector,
+};
+
+/// rapier works in `f32`, whose steps reach 8 mm across the largest level. Asking it for this much more than is
+/// needed makes its answer a superset of the exact one.
+const SELECTION_PADDING_M: f64 = 0.05;
+
+/// Where a collider's `f32` data sits in the `f64` world.
+struct Placement {
+    origin: Vec3,
+    /// Terrains only.
+    cell_m: [f64; 2],
+}
+
+/// Orders triangles: the collider's index, then the triangle's within it.
+pub(crate) type TriangleId = (u32, u32);
+
+pub struct Level {
+    broad_phase: BroadPhaseBvh,
+    bodies: RigidBodySet,
+    colliders: ColliderSet,
+    /// By each collider's user data.
+    placements: Vec<Placement>,
+    bounds: Bounds,
+}
+
+fn vector(point: Vec3) -> Vector {
+    Vector::from_array(point.as_vec3().to_array())
+}
+
+fn padded_aabb(bounds: &Bounds, origin: Vec3) -> Aabb {
+    let padded = bounds.grown(Vec3::splat(SELECTION_PADDING_M));
+    Aabb::new(vector(padded.min - origin), vector(padded.max - origin))
+}
+
+fn mesh_collider(mesh: Mesh) -> (ColliderBuilder, Placement) {
+    let vertices = mesh.vertices.into_iter().map(Vector::from_array).collect();
+    let collider = ColliderBuilder::trimesh(vertices, mesh.triangles).expect("the mesh has triangles");
+    (collider.translation(vector(mesh.origin)), Placement { origin: mesh.origin, cell_m: [0.0; 2] })
+}
+
+fn terrain_collider(terrain: Terrain) -> (ColliderBuilder, Placement) {
+    let (columns, rows) = (terrain.samples_along_x(), terrain.samples_along_z as usize);
+    let size = terrain_sample(Vec3::ZERO, terrain.cell_m, columns - 1, rows - 1, 0.0);
+    // rapier's heightfields are centred.
+    let collider = ColliderBuilder::heightfield(Array2::new(rows, columns, terrain.heights_m), vector(size + Vec3::Y))
+        .translation(vector(terrain.origin + size / 2.0));
+    (collider, Placement { origin: terrain.origin, cell_m: terrain.cell_m })
+}
+
+impl Level {
+    pub fn new(geometry: Geometry) -> Result<Self, GeometryError> {
+        let mut level = Self {
+            broad_phase: BroadPhaseBvh::new(),
+            bodies: RigidBodySet::new(),
+            colliders: ColliderSet::new(),
+            placements: Vec::new(),
+            bounds: geometry.checked_bounds()?,
+        };
+        let meshes = geometry.meshes.into_iter().filter(|mesh| !mesh.triangles.is_empty()).map(mesh_collider);
+        for (collider, placement) in meshes.chain(geometry.terrains.into_iter().map(terrain_collider)) {
+            let collider = collider.user_data(level.placements.len() as u128).build();
+            let aabb = collider.compute_aabb();
+            level.broad_phase.set_aabb(&IntegrationParameters::default(), level.colliders.insert(collider), aabb);
+            level.placements.push(placement);
+        }
+        Ok(level)
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        self.bounds
+    }
+
+    /// Visits at least the triangles that touch `bounds`, in no particular order.
+    pub(crate) fn select(&self, bounds: &Bounds, mut visit: impl FnMut(TriangleId, [Vec3; 3])) {
+        let filter = QueryFilter::default();
+        let queries =
+            self.broad_phase.as_query_pipeline(&DefaultQueryDispatcher, &self.bodies, &self.colliders, filter);
+        for (_, collider) in queries.intersect_aabb_conservative(padded_aabb(bounds, Vec3::ZERO)) {
+            let index = collider.user_data as u32;
+            let Placement { origin, cell_m } = self.placements[index as usize];
+            if let Some(mesh) = collider.shape().as_trimesh() {
+                let vertex = |i: u32| origin + Vec3::from(mesh.vertices()[i as usize].to_array().map(f64::from));
+                for triangle in mesh.bvh().intersect_aabb(&padded_aabb(bounds, origin)) {
+                    visit((index, triangle), mesh.indices()[triangle as usize].map(vertex));
+                }
+            } else if let Some(terrain) = collider.shape().as_heightfield() {
+                let (rows, columns) = terrain.num_cells_ij();
+                let centre = origin + terrain_sample(Vec3::ZERO, cell_m, columns, rows, 0.0) / 2.0;
+                let (near_rows, near_columns) =
+                    terrain.unclamped_elements_range_in_local_aabb(&padded_aabb(bounds, centre));
+                let within = |range: &std::ops::Range<isize>, count: usize| {
+                    range.start.max(0) as usize..(range.end.max(0) as usize).min(count)
+                };
+                let sample =
+                    |column, row| terrain_sample(origin, cell_m, column, row, terrain.heights()[(row, column)]);
+                for column in within(&near_columns, columns) {
+                    for row in within(&near_rows, rows) {
+                        let (along_x, along_z) = (sample(column + 1, row), sample(column, row + 1));
+                        let first = 2 * (column * rows + row) as u32;
+                        visit((index, first), [sample(column, row), along_z, along_x]);
+                        visit((index, first + 1), [along_z, sample(column + 1, row + 1), along_x]);
+                    }
+                }
+            }
+        }
+    }
+}

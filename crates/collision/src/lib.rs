@@ -1,0 +1,24 @@
+//! A level and its queries. rapier3d holds the colliders and selects triangles; the sweep against them is exact `f64`.
+//!
+//! Metres, Y up, right-handed. Triangles are two-sided. No result depends on the state of a [`Cache`].
+
+mod bounds;
+mod cache;
+mod capsule;
+mod geometry;
+mod level;
+mod overlap;
+pub mod scalar;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod triangle;
+
+pub use bounds::Bounds;
+pub use cache::Cache;
+pub use capsule::Capsule;
+pub use geometry::{Geometry, GeometryError, Mesh, Terrain, WORLD_EXTENT_M};
+pub use glam::DVec3 as Vec3;
+pub use level::Level;
+pub use overlap::Overlap;
+pub use sweep::Hit;

@@ -1,0 +1,114 @@
+//! The built-in level: hills with boxes, stairs and ramps, generated from a seed.
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use std::f64::consts::TAU;
+use throng_collision::{Bounds, Geometry, Mesh, Terrain, Vec3};
+use throng_movement::Blueprint;
+
+/// The usual side of the square.
+pub const BUILTIN_SIDE_M: u32 = 2048;
+const CELL_M: u32 = 2;
+/// Props are grouped into one mesh per tile.
+const TILE_M: u32 = 128;
+/// One per 400 square metres.
+const PROPS_PER_TILE: usize = 41;
+/// Props reach this far down, so that none floats over a slope.
+const FOUNDATION_M: f64 = 4.0;
+/// No prop's centre is this near the origin, which leaves the spawn points free.
+const CLEARING_M: f64 = 14.0;
+
+/// Rolling hills, nowhere steeper than 30 degrees.
+fn ground(x: f64, z: f64) -> Vec3 {
+    let height_m = 12.0 * libm::sin(x / 90.0) * libm::cos(z / 70.0)
+        + 2.5 * libm::sin(x / 17.0 + 1.0) * libm::sin(z / 23.0)
+        + 0.3 * libm::cos(x / 3.1) * libm::sin(z / 3.7 + 2.0);
+    Vec3::new(x, height_m, z)
+}
+
+/// Where a prop stands and which way it is turned.
+struct Site {
+    centre: Vec3,
+    along: Vec3,
+}
+
+impl Site {
+    fn place(&self, local: Vec3) -> Vec3 {
+        self.centre + self.along * local.x + Vec3::Y * local.y + self.along.cross(Vec3::Y) * local.z
+    }
+
+    /// A block from `from_m` to `to_m` along the site, whose top runs from one height to the other.
+    fn block(&self, mesh: &mut Mesh, [from_m, to_m]: [f64; 2], half_width_m: f64, tops_m: [f64; 2]) {
+        let min = Vec3::new(from_m, -FOUNDATION_M, -half_width_m);
+        let mut corners = Bounds { min, max: Vec3::new(to_m, tops_m[1], half_width_m) }.corners();
+        (corners[0b010].y, corners[0b110].y) = (tops_m[0], tops_m[0]);
+        mesh.push_block(corners.map(|corner| self.place(corner)));
+    }
+}
+
+fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
+    let mut mesh = Mesh { origin, ..Mesh::default() };
+    for index in 0..PROPS_PER_TILE {
+        let [x, z] = [origin.x, origin.z].map(|least| least + rng.random_range(0.0..f64::from(TILE_M)));
+        let (sin, cos) = libm::sincos(rng.random_range(0.0..TAU));
+        let site = Site { centre: ground(x, z), along: Vec3::new(cos, 0.0, sin) };
+        let [half_length_m, half_width_m] = [(); 2].map(|()| rng.random_range(0.5..2.5));
+        let top_m = if index % 3 == 0 { 0.3 } else { rng.random_range(1.0..3.0) };
+        if site.centre.with_y(0.0).length() < CLEARING_M {
+            continue;
+        }
+        match index % 10 {
+            0 => (0..8).map(f64::from).for_each(|stair| {
+                site.block(&mut mesh, [0.3 * stair, 4.0], 1.5, [0.18 * (stair + 1.0); 2]);
+            }),
+            1 => site.block(&mut mesh, [-3.0, 3.0], 1.5, [-0.5, top_m]),
+            _ => site.block(&mut mesh, [-half_length_m, half_length_m], half_width_m, [top_m; 2]),
+        }
+    }
+    mesh
+}
+
+/// A square around the origin, of at least `side_m`, with the default rules.
+pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
+    let side_m = side_m.next_multiple_of(2 * TILE_M);
+    let from_corner = |steps: u32, step_m: u32| f64::from(steps * step_m) - f64::from(side_m / 2);
+    let grid = |count: u32, step_m: u32| {
+        (0..count).flat_map(move |x| (0..count).map(move |z| (from_corner(x, step_m), from_corner(z, step_m))))
+    };
+    let samples = side_m / CELL_M + 1;
+    let terrain = Terrain {
+        origin: Vec3::new(from_corner(0, 0), 0.0, from_corner(0, 0)),
+        cell_m: [f64::from(CELL_M); 2],
+        samples_along_z: samples,
+        heights_m: grid(samples, CELL_M).map(|(x, z)| ground(x, z).y as f32).collect(),
+    };
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let meshes = grid(side_m / TILE_M, TILE_M).map(|(x, z)| tile(&mut rng, Vec3::new(x, 0.0, z))).collect();
+    let spawn_points = [(4.0, 4.0), (-4.0, 4.0), (-4.0, -4.0), (4.0, -4.0)].map(|(x, z)| ground(x, z) + Vec3::Y * 0.3);
+    Blueprint {
+        spawn_points: spawn_points.to_vec(),
+        kill_height_m: -100.0,
+        geometry: Geometry { meshes, terrains: vec![terrain] },
+        ..Blueprint::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use throng_movement::{Cache, World, standing_spot};
+
+    #[test]
+    fn it_is_two_kilometres_square_with_ground_under_each_spawn_point() {
+        let world = World::load(&builtin(BUILTIN_SIDE_M, 1).bake()).unwrap();
+        assert!(world.bounds().min.x <= -1024.0 && world.bounds().max.z >= 1024.0);
+        for character in 0..4 {
+            assert!(standing_spot(&world, &mut Cache::default(), world.spawn_point(character), 0.5).is_some());
+        }
+    }
+
+    #[test]
+    fn the_seed_decides_it() {
+        assert!(builtin(256, 1) == builtin(256, 1) && builtin(256, 1) != builtin(256, 2));
+    }
+}

@@ -1,0 +1,121 @@
+//! Behaviour of the step. Expected values come from arithmetic on the default tunables.
+
+mod air;
+mod ground;
+mod obstacles;
+mod properties;
+
+use crate::*;
+use throng_collision::{Geometry, Mesh};
+
+const HOVER_M: f64 = 0.0215;
+
+fn v(x: f64, y: f64, z: f64) -> Vec3 {
+    Vec3::new(x, y, z)
+}
+
+fn heading(degrees: f64) -> Vec3 {
+    v(libm::cos(degrees.to_radians()), 0.0, libm::sin(degrees.to_radians()))
+}
+
+#[track_caller]
+fn assert_near(actual: f64, expected: f64, tolerance: f64) {
+    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+}
+
+fn square(centre: Vec3, half_m: f64) -> [Vec3; 4] {
+    [(-1.0, -1.0), (-1.0, 1.0), (1.0, 1.0), (1.0, -1.0)].map(|(x, z)| centre + v(x, 0.0, z) * half_m)
+}
+
+fn flat_ground() -> Mesh {
+    let mut mesh = Mesh::default();
+    mesh.push_face(&square(Vec3::ZERO, 500.0));
+    mesh
+}
+
+fn ground_with_boxes(boxes: &[(Vec3, Vec3)]) -> Mesh {
+    let mut mesh = flat_ground();
+    boxes.iter().for_each(|&(min, max)| mesh.push_box(Bounds { min, max }));
+    mesh
+}
+
+/// Flat ground, and a ramp that rises towards +x from x = 2.
+fn ground_with_ramp(degrees: f64) -> Mesh {
+    let (mut mesh, up) = (flat_ground(), heading(degrees) * 200.0);
+    let top = |z| v(2.0 + up.x, up.z, z);
+    mesh.push_face(&[v(2.0, 0.0, -200.0), v(2.0, 0.0, 200.0), top(200.0), top(-200.0)]);
+    mesh
+}
+
+fn blueprint(mesh: Mesh) -> Blueprint {
+    let geometry = Geometry { meshes: vec![mesh], terrains: vec![] };
+    Blueprint { spawn_points: vec![Vec3::ZERO], kill_height_m: -1000.0, geometry, ..Blueprint::default() }
+}
+
+fn load(blueprint: &Blueprint) -> World {
+    World::load(&blueprint.bake()).unwrap()
+}
+
+fn world_of(mesh: Mesh) -> World {
+    load(&blueprint(mesh))
+}
+
+/// A character that makes one move a frame.
+struct Runner<'a> {
+    world: &'a World,
+    cache: Cache,
+    state: State,
+    fps: u64,
+    frames: u64,
+}
+
+impl<'a> Runner<'a> {
+    fn dropped(world: &'a World, feet: Vec3) -> Self {
+        Self { world, cache: Cache::default(), state: State::dropped_at(feet, 0), fps: 60, frames: 0 }
+    }
+
+    fn standing(world: &'a World, feet: Vec3) -> Self {
+        let mut runner = Self::dropped(world, feet + Vec3::Y * 0.05);
+        runner.hold(Vec3::ZERO, 0.5);
+        assert_eq!(runner.state.mode, Mode::Walking);
+        runner
+    }
+
+    fn frame(&mut self, input: Input) -> StepEvents {
+        let clock_us = |frames: u64| (frames * 1_000_000 + self.fps / 2) / self.fps;
+        let duration_us = clock_us(self.frames + 1) - clock_us(self.frames);
+        self.frames += 1;
+        let time_us = self.state.time_us + duration_us;
+        step(self.world, &mut self.cache, &mut self.state, input, duration_us as u32, time_us)
+    }
+
+    /// Returns the state after each frame.
+    fn hold_input(&mut self, input: Input, seconds: f64) -> Vec<State> {
+        let frames = libm::round(seconds * self.fps as f64) as usize;
+        let frame = |_| {
+            self.frame(input);
+            self.state.clone()
+        };
+        (0..frames).map(frame).collect()
+    }
+
+    fn hold(&mut self, direction: Vec3, seconds: f64) -> Vec<State> {
+        self.hold_input(Input::towards(direction), seconds)
+    }
+
+    fn jump(&mut self, direction: Vec3) -> StepEvents {
+        self.frame(Input::towards(direction).with(Input::JUMP, true))
+    }
+
+    fn speed_m_s(&self) -> f64 {
+        self.state.velocity.length()
+    }
+}
+
+fn highest_m(path: &[State]) -> f64 {
+    Bounds::around(path.iter().map(|state| state.feet)).max.y
+}
+
+fn always_walks(path: &[State]) -> bool {
+    path.iter().all(|state| state.mode == Mode::Walking)
+}
