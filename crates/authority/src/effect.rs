@@ -1,0 +1,46 @@
+//! What the server does to a character. Gateways carry these as opaque bytes.
+
+use crate::Unreadable;
+use crate::record::{decode, encode};
+use serde::{Deserialize, Serialize};
+use throng_movement::Vec3;
+
+/// Where a login puts a character.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    /// Where a new character starts; by default, one of the level's spawn points.
+    pub feet: Option<Vec3>,
+    /// Treats a returning character as new, instead of putting it back where it left.
+    pub relocate: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Effect {
+    /// Puts the feet here, at rest.
+    Teleport(Vec3),
+}
+
+impl Arrival {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        encode(self, &mut out);
+        out
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
+        decode(bytes)
+    }
+}
+
+impl Effect {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        encode(self, &mut out);
+        out
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
+        decode(bytes)
+    }
+}

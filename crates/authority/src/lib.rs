@@ -1,0 +1,15 @@
+//! The authority over one character: it repeats the owner's moves, checks the result and corrects the owner.
+//!
+//! Budgets and silences are measured by when inputs reached the gateway, so a slow zone blames no client, and
+//! replaying the same inputs on the same record gives the same character on any host.
+
+mod budget;
+mod character;
+mod effect;
+mod record;
+#[cfg(test)]
+mod tests;
+
+pub use character::{Character, Moment, Tally};
+pub use effect::{Arrival, Effect};
+pub use record::Unreadable;

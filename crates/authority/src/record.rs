@@ -1,0 +1,55 @@
+//! A character's whole state, as it is handed between zones and stored.
+
+use crate::budget::Budget;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use throng_movement::State;
+use throng_protocol::Reason;
+
+/// The first byte of every record, arrival and effect.
+const FORMAT_VERSION: u8 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it has format version {0}, and this build reads version {FORMAT_VERSION}")]
+    Version(u8),
+    #[error("it is truncated or corrupt")]
+    Corrupt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LastMove {
+    pub(crate) number: u32,
+    /// The owner's clock as far as it has been accounted for, forced time included.
+    pub(crate) clock_us: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) state: State,
+    /// The login that the rest belongs to. Another login keeps only the state.
+    pub(crate) login: u64,
+    pub(crate) last_move: Option<LastMove>,
+    pub(crate) budget: Budget,
+    /// How long the present run of forced updates has lasted.
+    pub(crate) forced_us: u64,
+    pub(crate) correction_id: u8,
+    /// The correction that the owner has yet to confirm.
+    pub(crate) pending: Option<Reason>,
+    /// What has happened since the last check that would explain a failure of the next.
+    pub(crate) suspected: Option<Reason>,
+}
+
+/// Replaces the contents of `out`.
+pub(crate) fn encode(value: &impl Serialize, out: &mut Vec<u8>) {
+    out.clear();
+    postcard::to_io(&(FORMAT_VERSION, value), out).expect("a vector grows as needed");
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
+    match bytes.split_first() {
+        Some((&FORMAT_VERSION, body)) => postcard::from_bytes(body).or(Err(Unreadable::Corrupt)),
+        Some((&version, _)) => Err(Unreadable::Version(version)),
+        None => Err(Unreadable::Corrupt),
+    }
+}

@@ -1,0 +1,225 @@
+use crate::*;
+use throng_collision::{Geometry, Mesh};
+use throng_movement::{Blueprint, Bounds, Cache, Input, Mode, Rules, State, Vec3, World, step};
+use throng_netcode::Acks;
+use throng_protocol::{Move, MovePacket, Outcome, Reason, Reply, ViewAcks};
+
+const FRAME_US: u32 = 20_000;
+
+fn flat_world(change: impl FnOnce(&mut Rules)) -> World {
+    let mut mesh = Mesh::default();
+    mesh.push_box(Bounds { min: Vec3::new(-900.0, -1.0, -900.0), max: Vec3::new(900.0, 0.0, 900.0) });
+    let geometry = Geometry { meshes: vec![mesh], terrains: vec![] };
+    let mut blueprint =
+        Blueprint { spawn_points: vec![Vec3::Y * 0.01], kill_height_m: -20.0, geometry, ..Default::default() };
+    change(&mut blueprint.rules);
+    World::load(&blueprint.bake()).unwrap()
+}
+
+/// An authority, and an owner that has no latency and can be made to misbehave.
+struct Pair {
+    world: World,
+    character: Character,
+    tally: Tally,
+    server_us: u64,
+    owner: State,
+    last: Move,
+    correction: u8,
+}
+
+impl Pair {
+    fn new(change: impl FnOnce(&mut Rules)) -> Self {
+        let world = flat_world(change);
+        let character = Character::attach(&world, 1, 1, &[], &Arrival::default().encode(), 0).unwrap();
+        // Both counters wrap early in every test.
+        let last = Move { number: u32::MAX - 5, end_us: u32::MAX - 100_000, ..Move::default() };
+        let (tally, owner) = Default::default();
+        let mut pair = Self { world, character, tally, server_us: 0, owner, last, correction: 0 };
+        assert_eq!(pair.take_correction(), Some(Reason::Spawn));
+        pair
+    }
+
+    fn running() -> Self {
+        let mut pair = Self::new(|_| ());
+        pair.run(50);
+        pair
+    }
+
+    fn take_correction(&mut self) -> Option<Reason> {
+        let Reply::Correction(correction) = self.character.reply() else { return None };
+        (self.owner, self.correction) = (correction.state, correction.id);
+        Some(correction.reason)
+    }
+
+    /// The owner makes a move, and the packet for it.
+    fn predict(&mut self, input: Input, duration_us: u32) -> MovePacket {
+        let (number, end_us) = (self.last.number.wrapping_add(1), self.last.end_us.wrapping_add(duration_us));
+        self.last = Move { number, end_us, duration_us, world_time_us: self.server_us, input };
+        step(&self.world, &mut Cache::default(), &mut self.owner, input, duration_us, self.server_us);
+        let acks = ViewAcks { view: 0, snapshots: Acks::starting_at(0) };
+        MovePacket { acks, correction: self.correction, outcome: Outcome::of(&self.owner), moves: vec![self.last] }
+    }
+
+    fn stride(&mut self) -> MovePacket {
+        self.predict(Input::towards(Vec3::X), FRAME_US)
+    }
+
+    fn after(&mut self, elapsed_us: u32) -> Moment {
+        self.server_us += u64::from(elapsed_us);
+        Moment { session_us: self.server_us, world_us: self.server_us }
+    }
+
+    fn deliver(&mut self, packet: &MovePacket, elapsed_us: u32) {
+        let moment = self.after(elapsed_us);
+        self.character.receive(&self.world, packet, moment, &mut self.tally);
+    }
+
+    fn run(&mut self, frames: usize) {
+        for _ in 0..frames {
+            let packet = self.stride();
+            self.deliver(&packet, FRAME_US);
+        }
+    }
+
+    fn wait(&mut self, elapsed_us: u32) {
+        let moment = self.after(elapsed_us);
+        self.character.wait(&self.world, moment, &mut self.tally);
+    }
+
+    fn x(&self) -> f64 {
+        self.character.state().feet.x
+    }
+}
+
+#[test]
+fn honest_moves_are_applied_once_and_acknowledged() {
+    let mut pair = Pair::running();
+    let (first, mut second) = (pair.stride(), pair.stride());
+    second.moves.insert(0, first.moves[0]);
+    [&second, &first, &second].into_iter().for_each(|packet| pair.deliver(packet, FRAME_US));
+    assert_eq!(pair.tally, Tally { simulated: 52, ..Tally::default() });
+    assert_eq!((pair.character.state(), pair.character.reply()), (&pair.owner, Reply::Ack(pair.last.number)));
+}
+
+#[test]
+fn the_error_check_compares_position_mode_and_velocity() {
+    let verdict = |lie: fn(&mut State)| {
+        let mut pair = Pair::running();
+        let mut packet = pair.stride();
+        lie(&mut pair.owner);
+        packet.outcome = Outcome::of(&pair.owner);
+        pair.deliver(&packet, FRAME_US);
+        pair.take_correction()
+    };
+    assert_eq!(verdict(|state| state.feet.z += 0.017), None);
+    assert_eq!(verdict(|state| state.feet.z += 0.018), Some(Reason::Position));
+    assert_eq!(verdict(|state| state.mode = Mode::Falling), Some(Reason::Mode));
+    assert_eq!(verdict(|state| state.velocity.z += 0.09), None);
+    assert_eq!(verdict(|state| state.velocity.z += 0.11), Some(Reason::Velocity));
+}
+
+#[test]
+fn one_error_costs_one_correction_however_long_it_takes_to_arrive() {
+    let mut pair = Pair::running();
+    pair.owner.feet.z += 1.0;
+    pair.run(20);
+    assert_eq!(pair.take_correction(), Some(Reason::Position));
+    pair.run(20);
+    assert_eq!((pair.take_correction(), pair.tally.corrections.len()), (None, 1));
+}
+
+#[test]
+fn the_move_after_a_loss_covers_the_gap_up_to_the_cap() {
+    let mut pair = Pair::running();
+    let start_x = pair.x();
+    let tenth = (0..10).map(|_| pair.stride()).last().unwrap();
+    pair.deliver(&tenth, 200_000);
+    assert!((pair.x() - start_x - 6.0 * 0.125).abs() < 1e-9);
+    assert_eq!((pair.tally.lost, pair.take_correction()), (9, Some(Reason::Loss)));
+}
+
+#[test]
+fn a_fast_clock_is_flagged_when_the_burst_is_spent_and_gains_no_more() {
+    let mut pair = Pair::new(|rules| (rules.network.budget_burst_us, rules.network.budget_drift) = (250_000, 0.0));
+    let mut flagged_at_us = None;
+    for _ in 0..10_000 {
+        let packet = pair.predict(Input::towards(Vec3::X), 2400);
+        pair.deliver(&packet, 2000);
+        flagged_at_us = flagged_at_us.or((pair.tally.over_budget > 0).then_some(pair.server_us));
+    }
+    // 0.25 s at 20% too fast, less the first move, which found the budget already full.
+    assert_eq!(flagged_at_us, Some(1_242_000));
+    assert!(pair.x() <= 6.0 * (20.0 + 0.25));
+    assert_eq!(pair.take_correction(), Some(Reason::Budget));
+}
+
+#[test]
+fn honest_bursts_never_trip_the_budget() {
+    let mut pair = Pair::running();
+    for burst in (1..=12).cycle().take(300) {
+        let packets: Vec<_> = (0..burst).map(|_| pair.stride()).collect();
+        pair.wait(burst * FRAME_US);
+        packets.iter().for_each(|packet| pair.deliver(packet, 0));
+    }
+    assert_eq!((pair.tally.over_budget, pair.tally.corrections.len()), (0, 0));
+}
+
+#[test]
+fn a_flood_of_tiny_moves_is_limited_to_the_budget() {
+    let mut pair = Pair::new(|_| ());
+    for _ in 0..10_000 {
+        let packet = pair.predict(Input::default(), 1);
+        pair.deliver(&packet, 100);
+    }
+    // The burst and one second, at 2 ms a move.
+    assert!((750..=756).contains(&pair.tally.simulated), "{}", pair.tally.simulated);
+}
+
+#[test]
+fn a_silent_client_lands_and_stops_and_its_late_moves_are_retired() {
+    let mut pair = Pair::running();
+    let jump = pair.predict(Input::towards(Vec3::X).with(Input::JUMP, true), FRAME_US);
+    pair.deliver(&jump, FRAME_US);
+    pair.wait(250_000);
+    assert_eq!(pair.tally.forced_updates, 0);
+    (0..15).for_each(|_| pair.wait(50_000));
+    assert_eq!((pair.character.state().mode, pair.character.state().velocity), (Mode::Walking, Vec3::ZERO));
+
+    let stopped_x = pair.x();
+    for _ in 0..50 {
+        let late = pair.stride();
+        pair.deliver(&late, 0);
+    }
+    assert_eq!((pair.tally.retired, pair.x(), pair.take_correction()), (50, stopped_x, None));
+    pair.run(1);
+    assert_eq!(pair.take_correction(), Some(Reason::ForcedUpdate));
+}
+
+#[test]
+fn a_record_continues_its_login_and_gives_another_only_its_place() {
+    let mut pair = Pair::running();
+    let mut saved = Vec::new();
+    pair.character.save(&mut saved);
+    let attach =
+        |login, arrival: Arrival| Character::attach(&pair.world, 1, login, &saved, &arrival.encode(), 0).unwrap();
+    let elsewhere = Arrival { feet: Some(Vec3::Z), relocate: false };
+    let returned = attach(2, elsewhere);
+    assert_eq!((returned.state().feet, returned.last_move()), (pair.owner.feet, None));
+    assert_eq!(attach(2, Arrival { relocate: true, ..elsewhere }).state().feet, Vec3::Z);
+
+    pair.character = attach(1, Arrival { relocate: true, ..elsewhere });
+    pair.run(10);
+    assert_eq!((pair.character.state(), pair.tally.corrections.len()), (&pair.owner, 0));
+    saved[0] = 9;
+    assert_eq!(Character::attach(&pair.world, 1, 1, &saved, &[], 0).err(), Some(Unreadable::Version(9)));
+}
+
+#[test]
+fn falling_out_of_the_world_respawns() {
+    let mut pair = Pair::running();
+    pair.character.apply(&pair.world, &Effect::Teleport(Vec3::new(1000.0, -19.9, 0.0)), &mut pair.tally);
+    assert_eq!(pair.take_correction(), Some(Reason::Teleport));
+    pair.run(10);
+    assert_eq!(pair.take_correction(), Some(Reason::Respawn));
+    assert!(pair.owner.feet.length() < 0.1);
+}

@@ -1,0 +1,236 @@
+//! One session: the connection, and the order of work within a frame.
+
+use crate::event::{Disconnect, Event, Events};
+use crate::owner::Owner;
+use crate::proxy::Proxy;
+use crate::sight::{Order, Sight};
+use crate::world_clock::WorldClock;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use throng_movement::{Input, State, World};
+use throng_netcode::{
+    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Incoming, PROTOCOL_VERSION, TicketError, Transmit,
+};
+use throng_protocol::{Malformed, Reply, read_snapshot};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put them.
+    pub simulate_proxies: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { simulate_proxies: true }
+    }
+}
+
+enum Link {
+    Dialing(Box<Dialer>),
+    Connected(Box<Connection>),
+    Closed,
+}
+
+/// Times are microseconds on any clock that never steps back.
+pub struct Client {
+    world: Arc<World>,
+    link: Link,
+    character: Option<u64>,
+    owner: Option<Owner>,
+    sight: Sight,
+    clock: WorldClock,
+    updated_at_us: u64,
+    snapshots: u64,
+    events: Events,
+}
+
+impl Client {
+    /// Starts to connect with a ticket from the director.
+    pub fn new(world: Arc<World>, ticket: &[u8], now_us: u64, options: &Options) -> Result<Self, TicketError> {
+        Ok(Self {
+            world,
+            link: Link::Dialing(Box::new(Dialer::new(now_us, ticket)?)),
+            character: None,
+            owner: None,
+            sight: Sight::new(options.simulate_proxies),
+            clock: WorldClock::default(),
+            updated_at_us: now_us,
+            snapshots: 0,
+            events: Events::default(),
+        })
+    }
+
+    /// Takes one datagram. An error says why it was ignored, and is no reason to stop.
+    pub fn receive(
+        &mut self,
+        now_us: u64,
+        from: SocketAddr,
+        datagram: &mut [u8],
+        transmit: &mut Transmit,
+    ) -> Result<(), Dropped> {
+        match &mut self.link {
+            Link::Dialing(dialer) => {
+                if let Some(mut connection) = dialer.receive(now_us, from, datagram)? {
+                    let hello = ClientMessage::Hello { version: PROTOCOL_VERSION, world_hash: self.world.hash() };
+                    connection.queue_message(&hello.encode()).expect("the channel is empty");
+                    connection.poll(now_us, transmit);
+                    self.link = Link::Connected(Box::new(connection));
+                }
+            }
+            Link::Connected(connection) if connection.peer() == from => {
+                match connection.receive(now_us, datagram, transmit)? {
+                    Incoming::Nothing => {}
+                    Incoming::Unreliable(snapshot) => {
+                        self.read_snapshot(now_us, snapshot).or(Err(Dropped::Malformed))?
+                    }
+                    Incoming::Messages(messages) => {
+                        for message in messages.iter().filter_map(|bytes| GatewayMessage::decode(bytes)) {
+                            self.read_message(now_us, message, transmit);
+                        }
+                    }
+                    Incoming::Disconnect => self.close(now_us, Disconnect::Closed, &mut |_, _| ()),
+                }
+            }
+            _ => return Err(Dropped::UnknownSender),
+        }
+        Ok(())
+    }
+
+    fn read_message(&mut self, now_us: u64, message: GatewayMessage, transmit: &mut Transmit) {
+        match message {
+            GatewayMessage::Welcome { character } => self.character = Some(character),
+            GatewayMessage::Goodbye(reason) => self.close(now_us, Disconnect::Goodbye(reason), transmit),
+        }
+    }
+
+    fn read_snapshot(&mut self, now_us: u64, snapshot: &[u8]) -> Result<(), Malformed> {
+        let (header, entries) = read_snapshot(snapshot)?;
+        let order = self.sight.take(&header);
+        if order == Order::Stale {
+            return Ok(());
+        }
+        self.snapshots += 1;
+        self.clock.observe(now_us, header.anchor.stamp.time_us(), order == Order::NewView);
+        if order == Order::NewView && self.owner.is_some() {
+            self.events.push(Event::HandedOff);
+        }
+        match (&mut self.owner, header.reply) {
+            (Some(owner), reply) => owner.receive(reply, &mut self.events),
+            (None, Reply::Correction(first)) => {
+                self.owner = Some(Owner::new(self.world.clone(), now_us, *first));
+                self.events.push(Event::Joined);
+            }
+            (None, _) => {}
+        }
+        for entry in entries {
+            self.sight.apply(entry?, &mut self.events);
+        }
+        if header.is_complete {
+            self.sight.complete(&mut self.events);
+        }
+        Ok(())
+    }
+
+    /// Runs one frame: moves the owner by `input` up to `now_us`, sends what is due, and advances the proxies.
+    pub fn update(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
+        match &mut self.link {
+            Link::Dialing(dialer) => {
+                if let Err(error) = dialer.poll(now_us, transmit) {
+                    self.close(now_us, Disconnect::NeverConnected(error), transmit);
+                }
+            }
+            Link::Connected(connection) if connection.has_timed_out(now_us) => {
+                self.close(now_us, Disconnect::TimedOut, transmit);
+            }
+            Link::Connected(_) => self.play(now_us, input, transmit),
+            Link::Closed => {}
+        }
+        self.updated_at_us = self.updated_at_us.max(now_us);
+    }
+
+    fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
+        if let Some(owner) = &mut self.owner {
+            owner.frame(now_us, self.clock.read(now_us), input, &mut self.events);
+            if owner.is_due_to_send(now_us) {
+                self.flush(now_us, transmit);
+            }
+        }
+        if let Link::Connected(connection) = &mut self.link {
+            connection.poll(now_us, transmit);
+        }
+        self.sight.advance(&self.world, now_us.saturating_sub(self.updated_at_us) as f64 / 1e6);
+    }
+
+    /// Sends the moves that are waiting for the send interval, if there are any.
+    pub fn flush(&mut self, now_us: u64, transmit: &mut Transmit) {
+        if let (Link::Connected(connection), Some(owner), Some(acks)) =
+            (&mut self.link, &mut self.owner, self.sight.acks())
+            && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
+        {
+            connection.send_unreliable(now_us, &packet.encode(), transmit);
+        }
+    }
+
+    /// Logs out. The character is saved where it is.
+    pub fn disconnect(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.flush(now_us, transmit);
+        self.close(now_us, Disconnect::LoggedOut, transmit);
+    }
+
+    fn close(&mut self, now_us: u64, reason: Disconnect, transmit: &mut Transmit) {
+        match std::mem::replace(&mut self.link, Link::Closed) {
+            Link::Closed => return,
+            Link::Dialing(_) => {}
+            Link::Connected(connection) => connection.disconnect(now_us, transmit),
+        }
+        self.events.push(Event::Disconnected(reason));
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop()
+    }
+
+    /// Whether the character has joined, and the session has not ended.
+    pub fn is_playing(&self) -> bool {
+        self.owner.is_some() && matches!(self.link, Link::Connected(_))
+    }
+
+    /// The gateways that it is trying, or the one that it is connected to. The socket must be of their IP version.
+    pub fn gateways(&self) -> Vec<SocketAddr> {
+        match &self.link {
+            Link::Dialing(dialer) => dialer.gateways().to_vec(),
+            Link::Connected(connection) => vec![connection.peer()],
+            Link::Closed => Vec::new(),
+        }
+    }
+
+    /// The id that the ticket was issued for, once the gateway has said so.
+    pub fn character(&self) -> Option<u64> {
+        self.character
+    }
+
+    /// The predicted state of the player's own character, once it has joined.
+    pub fn owner(&self) -> Option<&State> {
+        self.owner.as_ref().map(Owner::state)
+    }
+
+    /// Every other character in sight, by id, in no particular order.
+    pub fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
+        self.sight.proxies()
+    }
+
+    pub fn proxy(&self, character: u64) -> Option<&Proxy> {
+        self.sight.proxy(character)
+    }
+
+    /// How many snapshots it has taken. One that arrives after a later one is not.
+    pub fn snapshots(&self) -> u64 {
+        self.snapshots
+    }
+
+    /// How many moves the owner has made.
+    pub fn moves(&self) -> u64 {
+        self.owner.as_ref().map_or(0, Owner::moves)
+    }
+}

@@ -1,0 +1,19 @@
+//! What a game calls: one [`Client`] predicts its own character and tracks everyone in sight.
+//!
+//! It owns no socket, thread or clock. Each frame, pass it the datagrams that arrived, then call [`Client::update`].
+
+mod client;
+mod event;
+mod owner;
+mod proxy;
+mod redundancy;
+mod sight;
+mod smoothing;
+mod world_clock;
+
+pub use client::{Client, Options};
+pub use event::{Disconnect, Event};
+pub use proxy::Proxy;
+pub use throng_movement::{Input, Mode, State, Vec3, World, WorldError};
+pub use throng_netcode::{DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, TicketError, Transmit};
+pub use throng_protocol::Reason;

@@ -1,0 +1,78 @@
+//! Which unanswered moves ride along in a packet, in case their earlier copies were lost.
+
+use throng_movement::Input;
+use throng_protocol::Move;
+
+/// Input that turns by more than this, as a cosine, is an important change.
+const SAME_DIRECTION_COS: f64 = 0.9;
+/// So is a change of strength by more than this.
+const SAME_STRENGTH: f64 = 0.0005;
+/// The most that a move can take after any other of the same queue.
+const MAX_MOVE_BYTES: usize = 32;
+
+/// Whether losing `next` would matter: the move after a gap covers its time, but with that move's own input.
+pub(crate) fn is_important(previous: Input, next: Input) -> bool {
+    let (old, new) = (previous.wish(), next.wish());
+    previous.flags != next.flags
+        || (old.length() - new.length()).abs() > SAME_STRENGTH
+        || old.dot(new) < SAME_DIRECTION_COS * old.length() * new.length()
+}
+
+/// Chooses, in order, among `old` moves marked as important or not. `next` is the first move that follows them.
+/// Important ones come first, oldest first; then the newest, whose copies have had the fewest chances.
+pub(crate) fn choose(old: &[(Move, bool)], next: &Move, budget_bytes: usize) -> Vec<Move> {
+    // A move is charged for what it adds to the packet: the bytes of its successor, coded against it.
+    let cost = |index: usize| old.get(index + 1).map_or(next, |(later, _)| later).bytes_after(&old[index].0);
+    let mut room_bytes = budget_bytes;
+    let mut afford = |bytes: usize| room_bytes.checked_sub(bytes).map(|left| room_bytes = left).is_some();
+    if (0..old.len()).all(|index| afford(cost(index))) {
+        return old.iter().map(|&(old, _)| old).collect();
+    }
+
+    let important = (0..old.len()).filter(|&index| old[index].1).take(budget_bytes / MAX_MOVE_BYTES);
+    let mut chosen: Vec<usize> = important.collect();
+    let mut room_bytes = budget_bytes - chosen.len() * MAX_MOVE_BYTES;
+    let fits = |&index: &usize| room_bytes.checked_sub(cost(index)).map(|left| room_bytes = left).is_some();
+    chosen.extend((0..old.len()).rev().take_while(fits));
+    chosen.sort_unstable();
+    chosen.dedup();
+    chosen.into_iter().map(|index| old[index].0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use throng_movement::Vec3;
+
+    fn numbered(number: u32) -> Move {
+        let end_us = number * 20_000;
+        Move { number, end_us, duration_us: 20_000, world_time_us: end_us.into(), input: Input::default() }
+    }
+
+    fn chosen(count: u32, important: &[u32], budget_bytes: usize) -> Vec<u32> {
+        let old: Vec<_> = (0..count).map(|number| (numbered(number), important.contains(&number))).collect();
+        choose(&old, &numbered(count), budget_bytes).iter().map(|old| old.number).collect()
+    }
+
+    #[test]
+    fn important_moves_outrank_newer_ones() {
+        // An unchanged move takes 7 bytes.
+        assert_eq!(chosen(4, &[], 28), [0, 1, 2, 3]);
+        assert_eq!(chosen(50, &[], 28), [46, 47, 48, 49]);
+        assert_eq!(chosen(50, &[3, 20], 2 * 32 + 14), [3, 20, 48, 49]);
+        assert_eq!(chosen(50, &[3, 20], 32), [3]);
+    }
+
+    #[test]
+    fn changes_of_flags_strength_or_direction_are_important() {
+        let turned =
+            |degrees: f64| Input::towards(Vec3::new(degrees.to_radians().cos(), 0.0, degrees.to_radians().sin()));
+        let ahead = turned(0.0);
+        assert!(
+            !is_important(ahead, turned(25.0)) && !is_important(Input::default(), Input::default().looking(1.0, 0.0))
+        );
+        assert!(is_important(ahead, turned(27.0)));
+        assert!(is_important(ahead, Input::towards(Vec3::X * 0.99)));
+        assert!(is_important(ahead, ahead.with(Input::JUMP, true)));
+    }
+}

@@ -1,0 +1,46 @@
+//! Acknowledgements of numbered, unreliable messages.
+
+use serde::{Deserialize, Serialize};
+
+/// Whether `a` comes after `b`, on a counter that wraps.
+pub(crate) fn is_newer_u16(a: u16, b: u16) -> bool {
+    a.wrapping_sub(b).cast_signed() > 0
+}
+
+/// The newest message that a receiver took, and which of the 32 before it. Receivers take messages only in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Acks {
+    newest: u16,
+    /// Bit `n` stands for message `newest - 1 - n`.
+    earlier: u32,
+}
+
+impl Acks {
+    pub fn starting_at(sequence: u16) -> Self {
+        Self { newest: sequence, earlier: 0 }
+    }
+
+    /// Notes `sequence` and returns true, unless it is no newer than one already taken.
+    pub fn take(&mut self, sequence: u16) -> bool {
+        if !is_newer_u16(sequence, self.newest) {
+            return false;
+        }
+        let ahead = u32::from(sequence.wrapping_sub(self.newest));
+        self.earlier = (self.earlier << 1 | 1).unbounded_shl(ahead - 1);
+        self.newest = sequence;
+        true
+    }
+
+    pub fn is_later_than(self, other: Self) -> bool {
+        is_newer_u16(self.newest, other.newest)
+    }
+
+    /// Whether `sequence` arrived; none while it may still do so. One too old to tell counts as lost.
+    pub fn arrived(self, sequence: u16) -> Option<bool> {
+        if is_newer_u16(sequence, self.newest) {
+            return None;
+        }
+        let behind = u32::from(self.newest.wrapping_sub(sequence));
+        Some(behind == 0 || self.earlier.unbounded_shr(behind - 1) & 1 == 1)
+    }
+}

@@ -1,0 +1,155 @@
+//! An established conversation, the same on both ends.
+
+use crate::channel::{Fragment, Receiver, SendError, Sender};
+use crate::packet::{Dropped, Header, Kind, MAX_PAYLOAD_BYTES, Opener, Sealer};
+use crate::{Transmit, US_PER_S};
+use bytes::Buf;
+use std::net::SocketAddr;
+
+/// The longest unreliable message.
+pub const MAX_BODY_BYTES: usize = MAX_PAYLOAD_BYTES - 1;
+/// Longer than the slowest send interval of a playing client, which therefore sends no keep-alives.
+const KEEP_ALIVE_US: u64 = 250_000;
+const DISCONNECT_COPIES: usize = 5;
+
+// The first byte of a payload.
+const UNRELIABLE: u8 = 0;
+const FRAGMENT: u8 = 1;
+const LAST_FRAGMENT: u8 = 2;
+const FRAGMENT_ACK: u8 = 3;
+
+/// What an authentic datagram held.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Incoming<'a> {
+    Nothing,
+    Unreliable(&'a [u8]),
+    /// Control messages, in the order sent.
+    Messages(Vec<Vec<u8>>),
+    Disconnect,
+}
+
+/// The sealed way to the peer.
+struct Outlet {
+    peer: SocketAddr,
+    sealer: Sealer,
+    sent_at_us: u64,
+}
+
+impl Outlet {
+    fn send(&mut self, now_us: u64, kind: Kind, parts: &[&[u8]], transmit: &mut Transmit) {
+        self.sent_at_us = now_us;
+        self.sealer.seal(kind, parts, |datagram| transmit(self.peer, datagram));
+    }
+}
+
+pub struct Connection {
+    outlet: Outlet,
+    opener: Opener,
+    sender: Sender,
+    receiver: Receiver,
+    heard_at_us: u64,
+    timeout_us: u64,
+}
+
+impl Connection {
+    pub(crate) fn new(now_us: u64, peer: SocketAddr, sealer: Sealer, opener: Opener, timeout_s: u32) -> Self {
+        Self {
+            outlet: Outlet { peer, sealer, sent_at_us: now_us },
+            opener,
+            sender: Sender::default(),
+            receiver: Receiver::default(),
+            heard_at_us: now_us,
+            timeout_us: u64::from(timeout_s) * US_PER_S,
+        }
+    }
+
+    pub fn peer(&self) -> SocketAddr {
+        self.outlet.peer
+    }
+
+    pub fn has_timed_out(&self, now_us: u64) -> bool {
+        now_us >= self.heard_at_us + self.timeout_us
+    }
+
+    /// Opens, in place, a datagram that came from [`Self::peer`].
+    pub fn receive<'a>(
+        &mut self,
+        now_us: u64,
+        datagram: &'a mut [u8],
+        transmit: &mut Transmit,
+    ) -> Result<Incoming<'a>, Dropped> {
+        let header = Header::read(datagram)?;
+        if matches!(header.kind, Kind::Denied | Kind::Challenge | Kind::Response) {
+            return Err(Dropped::Unexpected);
+        }
+        let body = self.opener.open(header, datagram)?;
+        self.heard_at_us = now_us;
+        match header.kind {
+            Kind::Payload => self.read_payload(now_us, body, transmit),
+            Kind::Disconnect => Ok(Incoming::Disconnect),
+            _ => Ok(Incoming::Nothing),
+        }
+    }
+
+    fn read_payload<'a>(
+        &mut self,
+        now_us: u64,
+        mut payload: &'a [u8],
+        transmit: &mut Transmit,
+    ) -> Result<Incoming<'a>, Dropped> {
+        match payload.try_get_u8()? {
+            UNRELIABLE => Ok(Incoming::Unreliable(payload)),
+            lane @ (FRAGMENT | LAST_FRAGMENT) => {
+                let number = payload.try_get_u16_le()?;
+                let fragment = Fragment { ends_message: lane == LAST_FRAGMENT, bytes: payload.to_vec() };
+                let messages = self.receiver.receive(number, fragment)?;
+                let (next_number, held) = self.receiver.acknowledgement();
+                let parts: [&[u8]; 3] = [&[FRAGMENT_ACK], &next_number.to_le_bytes(), &held.to_le_bytes()];
+                self.outlet.send(now_us, Kind::Payload, &parts, transmit);
+                Ok(Incoming::Messages(messages))
+            }
+            FRAGMENT_ACK => {
+                self.sender.acknowledge(payload.try_get_u16_le()?, payload.try_get_u32_le()?);
+                Ok(Incoming::Nothing)
+            }
+            _ => Err(Dropped::Malformed),
+        }
+    }
+
+    /// Sends `body` once.
+    ///
+    /// # Panics
+    /// If it is longer than [`MAX_BODY_BYTES`].
+    pub fn send_unreliable(&mut self, now_us: u64, body: &[u8], transmit: &mut Transmit) {
+        assert!(body.len() <= MAX_BODY_BYTES, "an unreliable message of {} bytes", body.len());
+        self.outlet.send(now_us, Kind::Payload, &[&[UNRELIABLE], body], transmit);
+    }
+
+    /// Queues a control message for [`Self::poll`] to send.
+    pub fn queue_message(&mut self, message: &[u8]) -> Result<(), SendError> {
+        self.sender.push(message)
+    }
+
+    /// Sends the control fragments and the keep-alive that are due.
+    pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.sender.send_due(now_us, |number, fragment| {
+            let lane = if fragment.ends_message { LAST_FRAGMENT } else { FRAGMENT };
+            self.outlet.send(now_us, Kind::Payload, &[&[lane], &number.to_le_bytes(), &fragment.bytes], transmit);
+        });
+        if now_us >= self.outlet.sent_at_us + KEEP_ALIVE_US {
+            self.keep_alive(now_us, transmit);
+        }
+    }
+
+    pub(crate) fn keep_alive(&mut self, now_us: u64, transmit: &mut Transmit) {
+        // netcode's client index and client count. Throng has no slots, so every client is number 0 of 1.
+        self.outlet.send(now_us, Kind::KeepAlive, &[&0u32.to_le_bytes(), &1u32.to_le_bytes()], transmit);
+    }
+
+    /// Tells the peer, several times over, that the conversation has ended.
+    pub fn disconnect(mut self, now_us: u64, transmit: &mut Transmit) {
+        for _ in 0..DISCONNECT_COPIES {
+            self.outlet.send(now_us, Kind::Disconnect, &[], transmit);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Encrypted datagrams in the wire format of netcode 1.02, with acknowledgements and a control channel on top.
+//!
+//! Nothing here touches a socket or a clock: datagrams and the time go in, and datagrams come out through a
+//! [`Transmit`] callback. A [`Dialer`] and a [`Listener`] shake hands, and each ends up with a [`Connection`].
+
+mod acks;
+mod channel;
+mod connection;
+mod dialer;
+mod listener;
+mod packet;
+mod replay;
+mod session;
+#[cfg(test)]
+mod tests;
+mod ticket;
+
+pub use acks::Acks;
+pub use channel::{MAX_MESSAGE_BYTES, SendError};
+pub use connection::{Connection, Incoming, MAX_BODY_BYTES};
+pub use dialer::{DialError, Dialer};
+pub use listener::Listener;
+pub use packet::{Dropped, MAX_DATAGRAM_BYTES};
+pub use session::{Admission, ClientMessage, GatewayMessage, Goodbye, PROTOCOL_VERSION};
+pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketTerms};
+
+/// Sends one datagram.
+pub type Transmit<'a> = dyn FnMut(std::net::SocketAddr, &[u8]) + 'a;
+
+const US_PER_S: u64 = 1_000_000;

@@ -1,0 +1,129 @@
+//! The gateway's side of the handshake.
+
+use crate::connection::Connection;
+use crate::packet::{CHALLENGE_BYTES, Dropped, Header, Kind, Opener, REQUEST_PREFIX, Sealer};
+use crate::session::Admission;
+use crate::ticket::{Request, TicketKey};
+use crate::{Transmit, US_PER_S};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use rustc_hash::FxHashMap;
+use std::net::SocketAddr;
+
+const MAX_HANDSHAKES: usize = 16_384;
+const MAX_REMEMBERED_TICKETS: usize = 1 << 20;
+/// Keeps handshake packets' sequence numbers apart from a connection's, which share their key.
+const HANDSHAKE_SEQUENCE_BIT: u64 = 1 << 63;
+
+struct Handshake {
+    request: Request,
+    /// Random bytes that only a client that receives at its address can send back.
+    challenge: [u8; CHALLENGE_BYTES],
+    gives_up_at_us: u64,
+}
+
+struct SeenTicket {
+    expires_unix_s: u64,
+    /// The only address that may go on with it; none once it has connected.
+    holder: Option<SocketAddr>,
+}
+
+pub struct Listener {
+    keys: Vec<TicketKey>,
+    public_address: SocketAddr,
+    rng: StdRng,
+    handshakes: FxHashMap<SocketAddr, Handshake>,
+    tickets: FxHashMap<u64, SeenTicket>,
+}
+
+impl Listener {
+    /// `seed` must be secret and never reused: sequence numbers and challenges are drawn from it.
+    pub fn new(keys: Vec<TicketKey>, public_address: SocketAddr, seed: [u8; 32]) -> Self {
+        let (handshakes, tickets) = Default::default();
+        Self { keys, public_address, rng: StdRng::from_seed(seed), handshakes, tickets }
+    }
+
+    /// Takes a datagram from an address that has no connection. `now_us` is Unix time.
+    /// Without `has_room`, the holder of a valid ticket is told that it is denied.
+    pub fn receive(
+        &mut self,
+        now_us: u64,
+        from: SocketAddr,
+        datagram: &mut [u8],
+        has_room: bool,
+        transmit: &mut Transmit,
+    ) -> Result<Option<(Connection, Admission)>, Dropped> {
+        if datagram.first() == Some(&REQUEST_PREFIX) {
+            let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
+            return self.challenge(now_us, from, request, has_room, transmit).map(|()| None);
+        }
+        let header = Header::read(datagram)?;
+        let handshake = self.handshakes.get(&from).ok_or(Dropped::UnknownSender)?;
+        if header.kind != Kind::Response {
+            return Err(Dropped::Unexpected);
+        }
+        let mut opener = Opener::new(&handshake.request.route.client_key);
+        if opener.open(header, datagram)? != handshake.challenge {
+            return Err(Dropped::Forged);
+        }
+        let Handshake { request, .. } = self.handshakes.remove(&from).expect("it was just found");
+        if !has_room {
+            self.reply(from, &request, Kind::Denied, &[], transmit);
+            return Ok(None);
+        }
+        self.tickets.insert(request.client_id, SeenTicket { expires_unix_s: request.expires_unix_s, holder: None });
+        let sealer = Sealer::new(&request.route.gateway_key, self.random_sequence());
+        let mut connection = Connection::new(now_us, from, sealer, opener, request.route.timeout_s);
+        connection.keep_alive(now_us, transmit);
+        Ok(Some((connection, request.admission)))
+    }
+
+    fn challenge(
+        &mut self,
+        now_us: u64,
+        from: SocketAddr,
+        request: Request,
+        has_room: bool,
+        transmit: &mut Transmit,
+    ) -> Result<(), Dropped> {
+        if !request.route.gateways.contains(&self.public_address) {
+            return Err(Dropped::WrongGateway);
+        }
+        if self.tickets.get(&request.client_id).is_some_and(|seen| seen.holder != Some(from)) {
+            return Err(Dropped::Replayed);
+        }
+        let under_way = self.handshakes.get(&from).filter(|old| old.request.client_id == request.client_id);
+        if under_way.is_none()
+            && (self.handshakes.len() >= MAX_HANDSHAKES || self.tickets.len() >= MAX_REMEMBERED_TICKETS)
+        {
+            return Err(Dropped::Overloaded);
+        }
+        let challenge = under_way.map_or_else(|| self.rng.random(), |handshake| handshake.challenge);
+        let seen = SeenTicket { expires_unix_s: request.expires_unix_s, holder: Some(from) };
+        self.tickets.insert(request.client_id, seen);
+        if has_room {
+            self.reply(from, &request, Kind::Challenge, &challenge, transmit);
+            let gives_up_at_us = now_us + u64::from(request.route.timeout_s) * US_PER_S;
+            self.handshakes.insert(from, Handshake { request, challenge, gives_up_at_us });
+        } else {
+            self.reply(from, &request, Kind::Denied, &[], transmit);
+        }
+        Ok(())
+    }
+
+    fn reply(&mut self, to: SocketAddr, request: &Request, kind: Kind, body: &[u8], transmit: &mut Transmit) {
+        let mut sealer = Sealer::new(&request.route.gateway_key, self.random_sequence() | HANDSHAKE_SEQUENCE_BIT);
+        sealer.seal(kind, &[body], |datagram| transmit(to, datagram));
+    }
+
+    /// Every gateway that a ticket lists has its keys, so a fixed first sequence number would reuse nonces.
+    fn random_sequence(&mut self) -> u64 {
+        self.rng.random::<u64>() >> 2
+    }
+
+    /// Forgets abandoned handshakes and expired tickets. Call it about once a second.
+    pub fn expire(&mut self, now_us: u64) {
+        self.handshakes.retain(|_, handshake| now_us < handshake.gives_up_at_us);
+        self.tickets.retain(|_, seen| now_us / US_PER_S < seen.expires_unix_s);
+    }
+}

@@ -1,0 +1,84 @@
+//! What a ticket tells a gateway, and what client and gateway say on the control channel.
+
+use serde::{Deserialize, Serialize};
+
+/// The version of everything inside payload packets.
+pub const PROTOCOL_VERSION: u8 = 1;
+const ADMISSION_VERSION: u8 = 1;
+
+/// A ticket's user data. The client can neither read nor change it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Admission {
+    pub character: u64,
+    pub login: u64,
+    pub resume: u32,
+    pub world: u32,
+    pub world_hash: u64,
+    /// The column and row of the zone that a character with no saved record starts in.
+    pub zone: [i32; 2],
+    /// Where the character starts, in a form that only zones read.
+    pub arrival: Vec<u8>,
+}
+
+impl Admission {
+    pub(crate) fn write(&self, user_data: &mut [u8]) -> Option<()> {
+        postcard::to_slice(&(ADMISSION_VERSION, self), user_data).ok().map(drop)
+    }
+
+    pub(crate) fn read(user_data: &[u8]) -> Option<Self> {
+        postcard::from_bytes(user_data.strip_prefix(&[ADMISSION_VERSION])?).ok()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ClientMessage {
+    /// The first message. The character enters the world once the gateway has accepted it.
+    Hello {
+        version: u8,
+        #[serde(with = "postcard::fixint::le")]
+        world_hash: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GatewayMessage {
+    Welcome {
+        character: u64,
+    },
+    /// The last message.
+    Goodbye(Goodbye),
+}
+
+/// Why a gateway ended a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Goodbye {
+    #[error("the gateway speaks another version of the protocol")]
+    WrongVersion,
+    #[error("the client's level or movement settings differ from the cluster's")]
+    WrongWorld,
+    #[error("the character has logged in again elsewhere")]
+    Replaced,
+    #[error("the cluster cannot reach its store or any zone host")]
+    Unavailable,
+    #[error("the gateway is shutting down")]
+    ShuttingDown,
+    #[error("the cluster cannot read the character's saved record")]
+    UnreadableRecord,
+}
+
+macro_rules! control_message {
+    ($message:ty) => {
+        impl $message {
+            pub fn encode(&self) -> Vec<u8> {
+                postcard::to_stdvec(self).expect("a vector grows as needed")
+            }
+
+            /// None for a malformed message, or one of a kind that a later version added.
+            pub fn decode(bytes: &[u8]) -> Option<Self> {
+                postcard::from_bytes(bytes).ok()
+            }
+        }
+    };
+}
+control_message!(ClientMessage);
+control_message!(GatewayMessage);

@@ -1,0 +1,141 @@
+//! What an owner sends: its recent moves, and where the last one took it.
+
+use crate::{Malformed, dequantise, put, quantise, take};
+use serde::{Deserialize, Serialize};
+use throng_movement::{Input, Mode, State, Vec3};
+use throng_netcode::Acks;
+
+pub const MAX_MOVES_PER_PACKET: usize = 96;
+/// Owners merge shorter frames, and the authority charges at least this for a move.
+pub const MIN_MOVE_US: u32 = 2_000;
+
+/// Whether `a` comes after `b`, on a counter that wraps.
+pub fn is_newer_u32(a: u32, b: u32) -> bool {
+    a.wrapping_sub(b).cast_signed() > 0
+}
+
+/// One slice of input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Move {
+    pub number: u32,
+    /// On the owner's own clock, which wraps.
+    pub end_us: u32,
+    pub duration_us: u32,
+    /// The world time that the owner simulated it at.
+    pub world_time_us: u64,
+    pub input: Input,
+}
+
+/// A move as its difference from the one before it in the packet. The first differs from a move of zeros.
+#[derive(Serialize, Deserialize)]
+struct MoveDelta {
+    numbers_later: u32,
+    elapsed_us: u32,
+    /// Absent when it equals the elapsed time.
+    duration_us: Option<u32>,
+    /// How much further world time went than the owner's clock.
+    world_drift_us: i64,
+    /// Absent when unchanged.
+    input: Option<Input>,
+}
+
+impl MoveDelta {
+    fn between(previous: &Move, next: &Move) -> Self {
+        let elapsed_us = next.end_us.wrapping_sub(previous.end_us);
+        let undrifted_us = previous.world_time_us.wrapping_add(elapsed_us.into());
+        Self {
+            numbers_later: next.number.wrapping_sub(previous.number),
+            elapsed_us,
+            duration_us: (next.duration_us != elapsed_us).then_some(next.duration_us),
+            world_drift_us: next.world_time_us.wrapping_sub(undrifted_us).cast_signed(),
+            input: (next.input != previous.input).then_some(next.input),
+        }
+    }
+
+    fn after(self, previous: &Move) -> Move {
+        let undrifted_us = previous.world_time_us.wrapping_add(self.elapsed_us.into());
+        Move {
+            number: previous.number.wrapping_add(self.numbers_later),
+            end_us: previous.end_us.wrapping_add(self.elapsed_us),
+            duration_us: self.duration_us.unwrap_or(self.elapsed_us),
+            world_time_us: undrifted_us.wrapping_add_signed(self.world_drift_us),
+            input: self.input.unwrap_or(previous.input),
+        }
+    }
+}
+
+impl Move {
+    /// The bytes that it takes in a packet, after `previous`.
+    pub fn bytes_after(&self, previous: &Self) -> usize {
+        postcard::experimental::serialized_size(&MoveDelta::between(previous, self)).expect("counting cannot fail")
+    }
+}
+
+/// What the owner says came of its last move. The authority compares it, and never trusts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    feet_tenth_mm: [i32; 3],
+    velocity_cm_s: [i32; 3],
+    pub mode: Mode,
+}
+
+impl Outcome {
+    pub fn of(state: &State) -> Self {
+        Self {
+            feet_tenth_mm: quantise(state.feet, 1e4),
+            velocity_cm_s: quantise(state.velocity, 1e2),
+            mode: state.mode,
+        }
+    }
+
+    pub fn feet(&self) -> Vec3 {
+        dequantise(self.feet_tenth_mm, 1e4)
+    }
+
+    pub fn velocity(&self) -> Vec3 {
+        dequantise(self.velocity_cm_s, 1e2)
+    }
+}
+
+/// The snapshots of one view that a client has taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ViewAcks {
+    pub view: u8,
+    pub snapshots: Acks,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MovePacket {
+    pub acks: ViewAcks,
+    /// The id of the last correction that the owner applied.
+    pub correction: u8,
+    pub outcome: Outcome,
+    /// Oldest first; 1 to [`MAX_MOVES_PER_PACKET`] of them.
+    pub moves: Vec<Move>,
+}
+
+impl MovePacket {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(128);
+        put(&mut out, &(self.acks, self.correction, self.outcome));
+        let mut previous = &Move::default();
+        for next in &self.moves {
+            put(&mut out, &MoveDelta::between(previous, next));
+            previous = next;
+        }
+        out
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Result<Self, Malformed> {
+        let (acks, correction, outcome) = take(&mut bytes)?;
+        let (mut moves, mut previous) = (Vec::with_capacity(8), Move::default());
+        while moves.is_empty() || !bytes.is_empty() {
+            if moves.len() == MAX_MOVES_PER_PACKET {
+                return Err(Malformed);
+            }
+            previous = take::<MoveDelta>(&mut bytes)?.after(&previous);
+            moves.push(previous);
+        }
+        Ok(Self { acks, correction, outcome, moves })
+    }
+}

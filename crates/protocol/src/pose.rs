@@ -1,0 +1,179 @@
+//! A character as watchers see it, and the short form in which it usually travels.
+
+use crate::{Malformed, dequantise, put, quantise, take};
+use serde::{Deserialize, Serialize};
+use throng_movement::{Mode, State, Vec3};
+
+/// World time in units of 4,096 µs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stamp(pub u64);
+
+impl Stamp {
+    pub fn at(time_us: u64) -> Self {
+        Self(time_us >> 12)
+    }
+
+    pub fn time_us(self) -> u64 {
+        self.0 << 12
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pose {
+    /// When the character was here.
+    pub stamp: Stamp,
+    pub feet_cm: [i32; 3],
+    pub velocity_cm_s: [i32; 3],
+    /// In 256ths of a turn.
+    pub yaw: u8,
+    pub mode: Mode,
+}
+
+impl Pose {
+    pub fn of(state: &State) -> Self {
+        Self {
+            stamp: Stamp::at(state.time_us),
+            feet_cm: quantise(state.feet, 1e2),
+            velocity_cm_s: quantise(state.velocity, 1e2),
+            yaw: (state.yaw.wrapping_add(128) >> 8) as u8,
+            mode: state.mode,
+        }
+    }
+
+    pub fn feet(&self) -> Vec3 {
+        dequantise(self.feet_cm, 1e2)
+    }
+
+    pub fn velocity(&self) -> Vec3 {
+        dequantise(self.velocity_cm_s, 1e2)
+    }
+
+    /// Appends the long form, which holds any pose.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        put(out, self);
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Result<Self, Malformed> {
+        take(&mut bytes)
+    }
+}
+
+/// Bits kept of each axis of a position, in centimetres: ±163 m horizontally and ±81 m vertically.
+const POSITION_BITS: [u32; 3] = [15, 14, 15];
+const STAMP_BITS: u32 = 8;
+/// Poses are mostly older than their snapshot, so the window of stamps is centred this far before it.
+const STAMP_LAG: u64 = 96;
+const VELOCITY_STEPS_CM_S: [i32; 3] = [10, 20, 10];
+const ANCHOR_STEP_BITS: u32 = 10;
+
+/// The viewer's rough place and time. A short pose keeps only low bits, and means the nearest match to this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub stamp: Stamp,
+    /// In steps of 1,024 cm.
+    place: [i16; 3],
+}
+
+/// The value nearest to `near` whose low `bits` are those of `low`.
+fn nearest_match(low: u64, bits: u32, near: u64) -> u64 {
+    let offset = (low.wrapping_sub(near) << (64 - bits)).cast_signed() >> (64 - bits);
+    near.wrapping_add_signed(offset)
+}
+
+impl Anchor {
+    pub fn new(now_us: u64, viewer: &Pose) -> Self {
+        Self { stamp: Stamp::at(now_us), place: viewer.feet_cm.map(|axis| (axis >> ANCHOR_STEP_BITS) as i16) }
+    }
+
+    fn resolve_axis(&self, axis: usize, low: u64) -> i32 {
+        nearest_match(low, POSITION_BITS[axis], (i64::from(self.place[axis]) << ANCHOR_STEP_BITS) as u64) as i32
+    }
+
+    fn resolve_stamp(&self, low: u64) -> Stamp {
+        Stamp(nearest_match(low, STAMP_BITS, self.stamp.0.wrapping_sub(STAMP_LAG)))
+    }
+
+    /// Whether the short form of `pose` would be read rightly.
+    pub(crate) fn reaches(&self, pose: &Pose) -> bool {
+        self.resolve_stamp(pose.stamp.0) == pose.stamp
+            && (0..3).all(|axis| self.resolve_axis(axis, pose.feet_cm[axis] as u64) == pose.feet_cm[axis])
+    }
+}
+
+// The low two bits of a short pose. The other two values start the other forms of a snapshot's entries.
+const WALKING_TAG: u8 = 0;
+const FALLING_TAG: u8 = 1;
+
+/// A pose in 10 bytes, or 11 in the air. It is the same for every viewer, so it is made once and copied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShortPose([u8; 11]);
+
+/// Fields packed from the lowest bit up.
+#[derive(Default)]
+struct Bits {
+    value: u128,
+    used: u32,
+}
+
+impl Bits {
+    fn push(&mut self, field: u64, bits: u32) {
+        self.value |= u128::from(field & ((1 << bits) - 1)) << self.used;
+        self.used += bits;
+    }
+
+    fn pop(&mut self, bits: u32) -> u64 {
+        self.used += bits;
+        (self.value >> (self.used - bits)) as u64 & ((1 << bits) - 1)
+    }
+}
+
+impl ShortPose {
+    /// None for a pose that is too fast, or in a mode that has no short form.
+    pub fn of(pose: &Pose) -> Option<Self> {
+        let tag = match pose.mode {
+            Mode::Walking => WALKING_TAG,
+            Mode::Falling => FALLING_TAG,
+            _ => return None,
+        };
+        let steps = |axis: usize| {
+            let (speed, step) = (pose.velocity_cm_s[axis], VELOCITY_STEPS_CM_S[axis]);
+            i8::try_from(speed.saturating_add(speed.signum() * step / 2) / step).ok().map(|steps| steps as u64)
+        };
+        let mut bits = Bits::default();
+        bits.push(tag.into(), 2);
+        bits.push(0, 2);
+        (0..3).for_each(|axis| bits.push(pose.feet_cm[axis] as u64, POSITION_BITS[axis]));
+        bits.push(pose.stamp.0, STAMP_BITS);
+        for byte in [pose.yaw.into(), steps(0)?, steps(2)?, steps(1)?] {
+            bits.push(byte, 8);
+        }
+        bits.value.to_le_bytes().first_chunk().copied().map(Self)
+    }
+
+    /// The length of the short pose that starts with `first_byte`, if one does.
+    pub(crate) fn length(first_byte: u8) -> Option<usize> {
+        match first_byte & 3 {
+            WALKING_TAG => Some(10),
+            FALLING_TAG => Some(11),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn append_to(&self, out: &mut Vec<u8>) {
+        // Copying a fixed length and cutting it is faster than copying a variable one.
+        out.extend_from_slice(&self.0);
+        out.truncate(out.len() - usize::from(self.0[0] & 3 == WALKING_TAG));
+    }
+
+    pub(crate) fn resolve(bytes: &[u8], anchor: &Anchor) -> Pose {
+        let mut padded = [0; 16];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        let mut bits = Bits { value: u128::from_le_bytes(padded), used: 0 };
+        let mode = if bits.pop(2) == u64::from(WALKING_TAG) { Mode::Walking } else { Mode::Falling };
+        bits.pop(2);
+        let feet_cm = [0, 1, 2].map(|axis| anchor.resolve_axis(axis, bits.pop(POSITION_BITS[axis])));
+        let (stamp, yaw) = (anchor.resolve_stamp(bits.pop(STAMP_BITS)), bits.pop(8) as u8);
+        let [x, z, y] = [0, 2, 1].map(|axis| i32::from(bits.pop(8) as i8) * VELOCITY_STEPS_CM_S[axis]);
+        Pose { stamp, feet_cm, velocity_cm_s: [x, y, z], yaw, mode }
+    }
+}

@@ -1,0 +1,184 @@
+//! What a zone sends each of its players every tick: the answer to their moves, and what they see.
+
+use crate::{Anchor, Malformed, Pose, ShortPose, put, take};
+use serde::{Deserialize, Serialize};
+use throng_movement::State;
+use throng_netcode::MAX_BODY_BYTES;
+
+/// Why the authority replaced an owner's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The first state of a session.
+    Spawn,
+    Teleport,
+    /// It fell out of the world.
+    Respawn,
+    /// Every copy of some move was lost.
+    Loss,
+    /// The client fell silent, and the authority moved the character without it.
+    ForcedUpdate,
+    /// The client's clock ran ahead of the time budget.
+    Budget,
+    /// With no known cause, the reported position differed.
+    Position,
+    Velocity,
+    Mode,
+}
+
+impl Reason {
+    /// Whether the character was put somewhere on purpose, rather than predicted wrongly.
+    pub fn is_relocation(self) -> bool {
+        matches!(self, Self::Spawn | Self::Teleport | Self::Respawn)
+    }
+
+    /// The reason as a metric's label.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Spawn => "spawn",
+            Self::Teleport => "teleport",
+            Self::Respawn => "respawn",
+            Self::Loss => "loss",
+            Self::ForcedUpdate => "forced_update",
+            Self::Budget => "budget",
+            Self::Position => "position",
+            Self::Velocity => "velocity",
+            Self::Mode => "mode",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Correction {
+    /// It is repeated under this id, with the newest state, until the owner echoes the id.
+    pub id: u8,
+    pub reason: Reason,
+    /// The last move that `state` includes; none before the session's first.
+    pub after_move: Option<u32>,
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reply {
+    None,
+    /// Answers every move up to this number.
+    Ack(u32),
+    Correction(Box<Correction>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// Each attach starts a new view, with a higher number and empty slots.
+    pub view: u8,
+    pub sequence: u16,
+    /// Everyone who was in sight when the view began has been announced, and the client has acknowledged it.
+    pub is_complete: bool,
+    pub anchor: Anchor,
+    pub reply: Reply,
+}
+
+/// A change to one of a view's 256 slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Announce { slot: u8, character: u64, pose: Pose },
+    Update { slot: u8, pose: Pose },
+    Remove { slot: u8 },
+}
+
+// The byte after an entry's slot, where that does not start a short pose.
+const LONG_POSE: u8 = 0b010;
+const REMOVE: u8 = 0b011;
+const ANNOUNCE: u8 = 0b111;
+
+/// Fills one snapshot. Each method returns false, and adds nothing, if its entry does not fit.
+pub struct SnapshotWriter<'a> {
+    out: &'a mut Vec<u8>,
+    anchor: Anchor,
+}
+
+impl<'a> SnapshotWriter<'a> {
+    /// Replaces the contents of `out`.
+    pub fn new(out: &'a mut Vec<u8>, header: &Header) -> Self {
+        out.clear();
+        put(out, header);
+        Self { out, anchor: header.anchor }
+    }
+
+    pub fn room_bytes(&self) -> usize {
+        MAX_BODY_BYTES.saturating_sub(self.out.len())
+    }
+
+    pub fn remove(&mut self, slot: u8) -> bool {
+        let start = self.out.len();
+        self.out.extend([slot, REMOVE]);
+        self.keep_if_it_fits(start)
+    }
+
+    /// An update, or with `character` an announcement. `short` is the short form of `pose`, if it has one.
+    #[inline]
+    pub fn pose(&mut self, slot: u8, character: Option<u64>, pose: &Pose, short: Option<&ShortPose>) -> bool {
+        let start = self.out.len();
+        self.out.push(slot);
+        if let Some(character) = character {
+            put(self.out, &(ANNOUNCE, character));
+        }
+        match short {
+            Some(short) if self.anchor.reaches(pose) => short.append_to(self.out),
+            _ => put(self.out, &(LONG_POSE, pose)),
+        }
+        self.keep_if_it_fits(start)
+    }
+
+    fn keep_if_it_fits(&mut self, start: usize) -> bool {
+        let fits = self.out.len() <= MAX_BODY_BYTES;
+        if !fits {
+            self.out.truncate(start);
+        }
+        fits
+    }
+}
+
+pub fn read_snapshot(mut bytes: &[u8]) -> Result<(Header, Entries<'_>), Malformed> {
+    let header: Header = take(&mut bytes)?;
+    let anchor = header.anchor;
+    Ok((header, Entries { bytes, anchor }))
+}
+
+/// The entries of a snapshot. A malformed one is the last.
+pub struct Entries<'a> {
+    bytes: &'a [u8],
+    anchor: Anchor,
+}
+
+impl Entries<'_> {
+    fn entry(&mut self) -> Result<Entry, Malformed> {
+        match *self.bytes {
+            [slot, REMOVE, ..] => {
+                self.bytes = &self.bytes[2..];
+                Ok(Entry::Remove { slot })
+            }
+            [slot, ANNOUNCE, ..] => {
+                self.bytes = &self.bytes[2..];
+                Ok(Entry::Announce { slot, character: take(&mut self.bytes)?, pose: self.pose()? })
+            }
+            _ => Ok(Entry::Update { slot: take(&mut self.bytes)?, pose: self.pose()? }),
+        }
+    }
+
+    fn pose(&mut self) -> Result<Pose, Malformed> {
+        let first_byte = *self.bytes.first().ok_or(Malformed)?;
+        if first_byte == LONG_POSE {
+            return take::<(u8, Pose)>(&mut self.bytes).map(|(_, pose)| pose);
+        }
+        let short = ShortPose::length(first_byte).and_then(|length| self.bytes.split_off(..length));
+        Ok(ShortPose::resolve(short.ok_or(Malformed)?, &self.anchor))
+    }
+}
+
+impl Iterator for Entries<'_> {
+    type Item = Result<Entry, Malformed>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.bytes.is_empty()).then(|| self.entry().inspect_err(|_| self.bytes = &[]))
+    }
+}

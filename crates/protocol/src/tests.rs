@@ -1,0 +1,121 @@
+use crate::*;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use throng_movement::{Input, Mode, State, Vec3};
+use throng_netcode::{Acks, MAX_BODY_BYTES};
+
+/// The bytes of the block marked `name` in the protocol's documentation, which were worked out from its text.
+fn documented(name: &str) -> Vec<u8> {
+    let page = include_str!("../../../docs/protocol.md");
+    let block = page.split_once(&format!("```text {name}")).unwrap().1.split_once("```").unwrap().0;
+    hex::decode(block.lines().flat_map(|line| line.split('#').next()).collect::<String>().replace(' ', "")).unwrap()
+}
+
+#[test]
+fn the_documented_move_packet_is_what_we_send() {
+    let mut state = State::dropped_at(Vec3::new(1.0, 0.0, -0.5), 0);
+    (state.velocity, state.mode) = (Vec3::X * 6.0, Mode::Walking);
+    let input = Input::towards(Vec3::X);
+    let first = Move { number: 7, end_us: 100_000, duration_us: 20_000, world_time_us: 100_001, input };
+    let packet = MovePacket {
+        acks: ViewAcks { view: 1, snapshots: Acks::starting_at(5) },
+        correction: 1,
+        outcome: Outcome::of(&state),
+        moves: vec![first, Move { number: 8, end_us: 120_000, world_time_us: 120_001, ..first }],
+    };
+    assert_eq!(packet.encode(), documented("moves"));
+    assert_eq!(MovePacket::decode(&documented("moves")), Ok(packet));
+}
+
+#[test]
+fn the_documented_snapshot_reads_as_described() {
+    let bytes = documented("snapshot");
+    let (header, entries) = read_snapshot(&bytes).unwrap();
+    assert_eq!((header.view, header.sequence, header.is_complete, header.reply), (1, 6, true, Reply::Ack(8)));
+    let pose =
+        Pose { stamp: Stamp(990), feet_cm: [16, 2, -1], velocity_cm_s: [600, 0, -10], yaw: 64, mode: Mode::Walking };
+    let expected = [Entry::Remove { slot: 4 }, Entry::Announce { slot: 9, character: 300, pose }];
+    assert_eq!(entries.collect::<Result<Vec<_>, _>>().unwrap(), expected);
+}
+
+fn header(now_us: u64, viewer: &Pose) -> Header {
+    Header { view: 0, sequence: 0, is_complete: false, anchor: Anchor::new(now_us, viewer), reply: Reply::None }
+}
+
+#[test]
+fn poses_survive_at_any_distance_age_and_speed() {
+    let (mut rng, mut out, mut short_ones) = (StdRng::seed_from_u64(1), Vec::new(), 0);
+    for _ in 0..20_000 {
+        let now_us = 1_800_000_000_000_000 + rng.random_range(0..1_000_000_000);
+        let viewer = Pose { feet_cm: [(); 3].map(|()| rng.random_range(-3_276_800..=3_276_800)), ..Pose::default() };
+        let mode = if rng.random() { Mode::Walking } else { Mode::Falling };
+        let mut speed = || rng.random_range(-1400..1400);
+        let pose = Pose {
+            velocity_cm_s: [speed(), if mode == Mode::Walking { 0 } else { 2 * speed() }, speed()],
+            stamp: Stamp::at(now_us + 200_000 - rng.random_range(0..1_200_000)),
+            feet_cm: viewer.feet_cm.map(|axis| axis + rng.random_range(-18_000..18_000)),
+            yaw: rng.random(),
+            mode,
+        };
+        let mut writer = SnapshotWriter::new(&mut out, &header(now_us, &viewer));
+        let room_bytes = writer.room_bytes();
+        assert!(writer.pose(3, None, &pose, ShortPose::of(&pose).as_ref()));
+        short_ones += usize::from(room_bytes - writer.room_bytes() <= 12);
+        let Some(Ok(Entry::Update { slot: 3, pose: read })) = read_snapshot(&out).unwrap().1.next() else { panic!() };
+        assert_eq!(Pose { velocity_cm_s: pose.velocity_cm_s, ..read }, pose);
+        assert!((read.velocity() - pose.velocity()).abs().cmple(Vec3::new(0.0501, 0.1001, 0.0501)).all());
+    }
+    assert!((3000..17_000).contains(&short_ones), "{short_ones} were short: both forms must come up");
+}
+
+#[test]
+fn a_snapshot_stops_at_the_size_of_a_packet() {
+    let (mut out, pose) = (Vec::new(), Pose::default());
+    let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
+    let written = (0..=255).take_while(|&slot| writer.pose(slot, Some(u64::MAX), &pose, None)).count();
+    assert!(out.len() <= MAX_BODY_BYTES && out.len() > MAX_BODY_BYTES - 24);
+    assert_eq!(read_snapshot(&out).unwrap().1.map(Result::unwrap).count(), written);
+}
+
+#[test]
+fn moves_survive_whatever_their_values() {
+    let mut rng = StdRng::seed_from_u64(2);
+    let template = MovePacket::decode(&documented("moves")).unwrap();
+    for count in 0..=MAX_MOVES_PER_PACKET + 1 {
+        let random_move = |_| Move {
+            number: rng.random(),
+            end_us: rng.random(),
+            duration_us: rng.random(),
+            world_time_us: rng.random(),
+            input: Input { direction: rng.random(), flags: rng.random(), yaw: rng.random(), pitch: 1, roll: 2 },
+        };
+        let packet = MovePacket { moves: (0..count).map(random_move).collect(), ..template.clone() };
+        let is_legal = (1..=MAX_MOVES_PER_PACKET).contains(&count);
+        assert_eq!(MovePacket::decode(&packet.encode()).ok(), is_legal.then_some(packet));
+    }
+}
+
+#[test]
+fn damaged_messages_are_refused_or_read_but_never_panic() {
+    let (mut rng, mut refused) = (StdRng::seed_from_u64(3), 0);
+    let samples = [documented("moves"), documented("snapshot")];
+    for case in 0..100_000 {
+        let mut bytes = samples[case % 2].clone();
+        for _ in 0..rng.random_range(1..6) {
+            let index = rng.random_range(0..bytes.len());
+            bytes[index] = rng.random();
+        }
+        bytes.truncate(rng.random_range(0..2 * bytes.len()));
+        refused += usize::from(MovePacket::decode(&bytes).is_err());
+        refused += read_snapshot(&bytes).map_or(1, |(_, entries)| entries.filter(Result::is_err).count());
+    }
+    assert!(refused > 100_000);
+}
+
+#[test]
+fn input_is_rounded_finely_with_exact_ends() {
+    assert_eq!(Input::towards(Vec3::NEG_Z).wish(), Vec3::NEG_Z);
+    assert_eq!(Input::towards(Vec3::NAN).wish(), Vec3::ZERO);
+    let wanted = Vec3::new(0.123_456, -0.5, 0.777);
+    assert!((Input::towards(wanted).wish() - wanted).abs().max_element() < 1e-4);
+}

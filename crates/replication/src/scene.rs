@@ -1,0 +1,98 @@
+//! Everyone that one zone's players might see: its own characters and the ghosts of its neighbours'.
+
+use crate::grid::{Grid, Point};
+use rustc_hash::FxHashMap;
+use throng_ownership::Epoch;
+use throng_protocol::{Pose, ShortPose};
+
+/// A character that nobody has published for this long is dropped. It outlasts a failover, which watchers must not see.
+const EXPIRY_US: u64 = 1_500_000;
+
+/// One character at one tick. It is the same for every viewer and every zone.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub character: u64,
+    pub epoch: Epoch,
+    pub pose: Pose,
+    /// It has left the world.
+    pub is_gone: bool,
+    pub(crate) short: Option<ShortPose>,
+}
+
+impl Frame {
+    pub fn new(character: u64, epoch: Epoch, pose: Pose, is_gone: bool) -> Self {
+        Self { character, epoch, pose, is_gone, short: ShortPose::of(&pose) }
+    }
+}
+
+pub(crate) fn point_of(pose: &Pose) -> Point {
+    pose.feet_cm.map(|axis| axis as f32)
+}
+
+pub(crate) struct Entry {
+    pub(crate) frame: Frame,
+    /// Raised when the character leaves, so that views can tell that their index is stale.
+    pub(crate) generation: u32,
+    published_at_us: u64,
+}
+
+pub struct Scene {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) grid: Grid,
+    indices: FxHashMap<u64, u32>,
+    free: Vec<u32>,
+}
+
+impl Scene {
+    /// For a square of the ground plane that holds most of what will be published.
+    pub fn new(corner_m: [f64; 2], side_m: f64, view_radius_m: f64) -> Self {
+        let cm = |metres: f64| (metres * 100.0) as f32;
+        let grid = Grid::new(corner_m.map(cm), cm(side_m), cm(view_radius_m / 2.0));
+        Self { entries: Vec::new(), grid, indices: FxHashMap::default(), free: Vec::new() }
+    }
+
+    /// How many characters it holds, counting those that have just left.
+    pub fn characters(&self) -> usize {
+        self.indices.len()
+    }
+
+    pub(crate) fn index_of(&self, character: u64) -> Option<u32> {
+        self.indices.get(&character).copied()
+    }
+
+    /// Takes `frame` unless a newer one is held. A character that is not held yet is added only if `is_wanted`.
+    pub fn publish(&mut self, now_us: u64, frame: &Frame, is_wanted: impl FnOnce() -> bool) {
+        if let Some(index) = self.index_of(frame.character) {
+            let entry = &mut self.entries[index as usize];
+            let rank = |frame: &Frame| (frame.epoch, frame.is_gone, frame.pose.stamp);
+            if rank(frame) >= rank(&entry.frame) {
+                // One that has left keeps its entry until that expires, so that late frames cannot bring it back.
+                entry.generation = entry.generation.wrapping_add(frame.is_gone.into());
+                (entry.frame, entry.published_at_us) = (*frame, now_us);
+            }
+        } else if is_wanted() {
+            let index = self.free.pop().unwrap_or(self.entries.len() as u32);
+            match self.entries.get_mut(index as usize) {
+                Some(entry) => (entry.frame, entry.published_at_us) = (*frame, now_us),
+                None => self.entries.push(Entry { frame: *frame, generation: 0, published_at_us: now_us }),
+            }
+            self.indices.insert(frame.character, index);
+        }
+    }
+
+    /// Call once a tick, after publishing and before any view is written.
+    pub fn prepare(&mut self, now_us: u64) {
+        self.indices.retain(|_, &mut index| {
+            let entry = &mut self.entries[index as usize];
+            let is_current = now_us < entry.published_at_us + EXPIRY_US;
+            if !is_current {
+                entry.frame.is_gone = true;
+                entry.generation = entry.generation.wrapping_add(1);
+                self.free.push(index);
+            }
+            is_current
+        });
+        let present = self.entries.iter().zip(0..).filter(|(entry, _)| !entry.frame.is_gone);
+        self.grid.rebuild(present.map(|(entry, index)| (point_of(&entry.frame.pose), index)));
+    }
+}
