@@ -1,0 +1,245 @@
+//! A gateway's hold on one character: its epoch, its newest record and the inputs after that.
+
+use crate::{Epoch, Links, NodeId, Record, ZoneId};
+use bytes::Bytes;
+use std::collections::VecDeque;
+use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::{Attach, Detach, Forward, Input, Recall};
+
+/// How long a login waits for hosts to return older copies.
+const RECALL_US: u64 = 500_000;
+/// How long it waits for the store. Going on without that would lose the character's place.
+const STORE_US: u64 = 3_000_000;
+/// An owner that sends no snapshot for this long is replaced. Shorter, and a busy host loses its players.
+const OWNER_SILENCE_US: u64 = 750_000;
+/// A session that no host has served for this long is given up.
+const ABANDON_US: u64 = 10_000_000;
+/// Over ten seconds of ordinary play. Past it, the oldest packets are shed.
+const MAX_LOG_INPUTS: usize = 512;
+/// Roughly what a message takes on the wire, besides the bytes that it carries.
+const ENVELOPE_BYTES: usize = 64;
+
+/// What a ticket says of a session.
+pub struct Login {
+    pub character: u64,
+    /// With a hop of zero.
+    pub epoch: Epoch,
+    /// Where a character with no record starts.
+    pub zone: ZoneId,
+    pub arrival: Bytes,
+    pub world_hash: u64,
+}
+
+/// Why a session cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// A later login has played the character.
+    Superseded,
+    Unavailable,
+}
+
+/// What a call to [`Custody::poll`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Nothing,
+    Attached,
+    FailedOver,
+}
+
+enum Phase {
+    /// Looking for the character's newest record.
+    Locating {
+        unanswered: Vec<NodeId>,
+        has_checkpoint: bool,
+    },
+    Owned {
+        host: NodeId,
+        heard_at_us: u64,
+    },
+    /// No host is reachable.
+    Orphaned,
+}
+
+pub struct Custody {
+    login: Login,
+    epoch: Epoch,
+    started_at_us: u64,
+    served_at_us: u64,
+    phase: Phase,
+    record: Record,
+    log: VecDeque<Input>,
+    last_sequence: u64,
+}
+
+fn wire_bytes(input: &Input) -> usize {
+    ENVELOPE_BYTES + input.content.as_ref().map_or(0, |(Content::Packet(bytes) | Content::Effect(bytes))| bytes.len())
+}
+
+impl Custody {
+    /// Announces the session to every host. The caller reads the store, and passes the result to [`Self::restore`].
+    pub fn begin(now_us: u64, login: Login, links: &mut Links) -> Self {
+        let unanswered: Vec<_> = links.hosts().collect();
+        for &host in &unanswered {
+            let recall = Recall { character: login.character, epoch: Some(login.epoch) };
+            links.send(host, ENVELOPE_BYTES, |batch| batch.recalls.push(recall));
+        }
+        Self {
+            epoch: login.epoch,
+            started_at_us: now_us,
+            served_at_us: now_us,
+            phase: Phase::Locating { unanswered, has_checkpoint: false },
+            record: Record { character: login.character, zone: Some(login.zone), ..Record::default() },
+            log: VecDeque::new(),
+            last_sequence: 0,
+            login,
+        }
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
+    /// The epoch with which the session began.
+    pub fn login_epoch(&self) -> Epoch {
+        self.login.epoch
+    }
+
+    /// The newest record that this session has produced.
+    pub fn record(&self) -> Option<&Record> {
+        (!self.is_locating() && self.record.epoch() > self.login.epoch).then_some(&self.record)
+    }
+
+    pub fn is_locating(&self) -> bool {
+        matches!(self.phase, Phase::Locating { .. })
+    }
+
+    /// Whether the record includes every input.
+    pub fn is_settled(&self) -> bool {
+        self.log.is_empty()
+    }
+
+    /// Takes a record from an earlier session as the one to start from, if it is the newest yet.
+    pub fn consider(&mut self, earlier: Option<Record>) {
+        if let Some(record) = earlier.filter(|record| self.is_locating() && record.rank() > self.record.rank()) {
+            self.record = record;
+        }
+    }
+
+    /// Takes what the store holds.
+    pub fn restore(&mut self, checkpoint: Option<Record>) {
+        self.consider(checkpoint);
+        if let Phase::Locating { has_checkpoint, .. } = &mut self.phase {
+            *has_checkpoint = true;
+        }
+    }
+
+    /// Takes a host's answer to the announcement.
+    pub fn recalled(&mut self, host: NodeId, copy: Option<Record>) {
+        self.consider(copy);
+        if let Phase::Locating { unanswered, .. } = &mut self.phase {
+            unanswered.retain(|&other| other != host);
+        }
+    }
+
+    /// Logs an input and forwards it to the owner. Returns false if the log was full, and a packet was shed.
+    pub fn submit(&mut self, now_us: u64, content: Option<Content>, links: &mut Links) -> bool {
+        let is_full = self.log.len() >= MAX_LOG_INPUTS;
+        if is_full {
+            let oldest_packet = self.log.iter().position(|input| !matches!(input.content, Some(Content::Effect(_))));
+            let Some(index) = oldest_packet else { return false };
+            self.log.remove(index);
+        }
+        self.last_sequence += 1;
+        let input =
+            Input { sequence: self.last_sequence, session_us: now_us.saturating_sub(self.started_at_us), content };
+        if let Phase::Owned { host, .. } = self.phase {
+            let forward =
+                Forward { character: self.login.character, epoch: Some(self.epoch), input: Some(input.clone()) };
+            links.send(host, wire_bytes(&input), |batch| batch.inputs.push(forward));
+        }
+        self.log.push_back(input);
+        !is_full
+    }
+
+    /// Takes the record that came with a snapshot. Returns false if that is from an earlier owner, and must be dropped.
+    pub fn update(&mut self, now_us: u64, record: Record) -> bool {
+        let Phase::Owned { heard_at_us, .. } = &mut self.phase else { return false };
+        if record.epoch() != self.epoch {
+            return false;
+        }
+        (*heard_at_us, self.served_at_us) = (now_us, now_us);
+        if record.sequence >= self.record.sequence {
+            while self.log.pop_front_if(|input| input.sequence <= record.sequence).is_some() {}
+            self.record = record;
+        }
+        true
+    }
+
+    /// Moves the character to `host`, which was handed its frozen record. Returns false if the claim is out of date.
+    pub fn claim(&mut self, now_us: u64, host: NodeId, record: Record, links: &mut Links) -> bool {
+        let is_current = self.update(now_us, record);
+        if is_current {
+            self.attach(now_us, host, links);
+        }
+        is_current
+    }
+
+    /// Finds the character an owner if it needs one.
+    pub fn poll(&mut self, now_us: u64, links: &mut Links) -> Result<Progress, Ending> {
+        let waited_us = now_us.saturating_sub(self.served_at_us);
+        let (progress, suspect) = match self.phase {
+            Phase::Locating { .. } if self.record.epoch() > self.epoch => return Err(Ending::Superseded),
+            Phase::Locating { has_checkpoint: false, .. } if waited_us >= STORE_US => return Err(Ending::Unavailable),
+            Phase::Locating { has_checkpoint: true, ref unanswered }
+                if unanswered.is_empty() || waited_us >= RECALL_US =>
+            {
+                // Sequence numbers belong to a session.
+                self.record.sequence = 0;
+                (Progress::Attached, None)
+            }
+            Phase::Locating { .. } => return Ok(Progress::Nothing),
+            _ if waited_us >= ABANDON_US => return Err(Ending::Unavailable),
+            Phase::Owned { host, heard_at_us } if links.is_open(host) && now_us < heard_at_us + OWNER_SILENCE_US => {
+                return Ok(Progress::Nothing);
+            }
+            Phase::Owned { host, .. } => (Progress::FailedOver, Some(host)),
+            Phase::Orphaned => (Progress::Attached, None),
+        };
+        match links.choose(self.record.zone(), suspect) {
+            Some(host) => self.attach(now_us, host, links),
+            None => {
+                self.phase = Phase::Orphaned;
+                return Ok(Progress::Nothing);
+            }
+        }
+        Ok(progress)
+    }
+
+    fn attach(&mut self, now_us: u64, host: NodeId, links: &mut Links) {
+        self.detach(false, links);
+        self.epoch.hop += 1;
+        self.phase = Phase::Owned { host, heard_at_us: now_us };
+        let attach = Attach {
+            epoch: Some(self.epoch),
+            record: Some(self.record.clone()),
+            inputs: self.log.iter().cloned().collect(),
+            arrival: self.login.arrival.clone(),
+            world_hash: self.login.world_hash,
+        };
+        let bytes = ENVELOPE_BYTES + self.record.state.len() + self.log.iter().map(wire_bytes).sum::<usize>();
+        links.send(host, bytes, |batch| batch.attaches.push(attach));
+    }
+
+    fn detach(&self, is_logout: bool, links: &mut Links) {
+        if let Phase::Owned { host, .. } = self.phase {
+            let detach = Detach { character: self.login.character, epoch: Some(self.epoch), is_logout };
+            links.send(host, ENVELOPE_BYTES, |batch| batch.detaches.push(detach));
+        }
+    }
+
+    /// Takes the character out of the world, and returns the record to store.
+    pub fn end(self, links: &mut Links) -> Option<Record> {
+        self.detach(true, links);
+        self.record().cloned()
+    }
+}

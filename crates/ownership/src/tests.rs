@@ -1,0 +1,131 @@
+use crate::*;
+use bytes::Bytes;
+use std::collections::BTreeMap;
+use throng_rpc::cluster::LinkRequest;
+use throng_rpc::cluster::input::Content;
+
+const ZONE: ZoneId = ZoneId { world: 0, x: 0, z: 0 };
+const LOGIN: Epoch = Epoch { login: 5, resume: 0, gateway: 9, hop: 0 };
+
+fn hop(hop: u32) -> Epoch {
+    Epoch { hop, ..LOGIN }
+}
+
+fn record(epoch: Epoch, sequence: u64, state: &'static str) -> Record {
+    Record { character: 1, epoch: Some(epoch), zone: Some(ZONE), sequence, state: state.into() }
+}
+
+/// A session that has just begun, with hosts 1 and 2, of which 1 is preferred.
+fn locating() -> (Custody, Links) {
+    let mut links = Links::default();
+    links.placement.assigned.insert(ZONE, 1);
+    links.open(1);
+    links.open(2);
+    let login = Login { character: 1, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
+    (Custody::begin(0, login, &mut links), links)
+}
+
+/// A session on host 1, with three inputs of which its record includes one.
+fn playing() -> (Custody, Links) {
+    let (mut custody, mut links) = locating();
+    custody.restore(None);
+    assert_eq!(custody.poll(500_000, &mut links), Ok(Progress::Attached));
+    (0..3).for_each(|_| assert!(custody.submit(500_000, Some(Content::Packet("move".into())), &mut links)));
+    assert!(custody.update(1_000_000, record(hop(1), 1, "first")));
+    sent(&mut links);
+    (custody, links)
+}
+
+fn sent(links: &mut Links) -> BTreeMap<NodeId, LinkRequest> {
+    links.take_batches().collect()
+}
+
+/// The hop, state and input numbers of the one attach in `batch`.
+fn attach_in(batch: &LinkRequest) -> (u32, Bytes, Vec<u64>) {
+    let [attach] = &batch.attaches[..] else { panic!("{batch:?}") };
+    let inputs = attach.inputs.iter().map(|input| input.sequence).collect();
+    (attach.epoch.unwrap().hop, attach.record.clone().unwrap().state, inputs)
+}
+
+#[test]
+fn epochs_compare_by_login_then_resume_then_gateway_then_hop() {
+    let epoch = |[login, resume, gateway, hop]: [u32; 4]| Epoch { login: login.into(), resume, gateway, hop };
+    assert!([[0, 9, 9, 9], [1, 0, 9, 9], [1, 1, 0, 9], [1, 1, 1, 0], [1, 1, 1, 1]].map(epoch).is_sorted());
+}
+
+#[test]
+fn a_login_starts_from_the_newest_of_checkpoint_and_live_copies() {
+    let (mut custody, mut links) = locating();
+    assert!(sent(&mut links).values().map(|batch| batch.recalls.len()).eq([1, 1]));
+    let earlier = Epoch { login: 4, ..hop(3) };
+    custody.recalled(2, Some(record(earlier, 80, "live")));
+    custody.restore(Some(record(earlier, 60, "stored")));
+    assert_eq!(custody.poll(1000, &mut links), Ok(Progress::Nothing));
+    custody.recalled(1, None);
+    assert_eq!(custody.poll(1000, &mut links), Ok(Progress::Attached));
+    assert_eq!(attach_in(&sent(&mut links)[&1]), (1, "live".into(), vec![]));
+}
+
+#[test]
+fn a_login_fails_without_the_store_or_after_a_later_one() {
+    let (mut custody, mut links) = locating();
+    assert_eq!(custody.poll(3_000_000, &mut links), Err(Ending::Unavailable));
+    custody.restore(Some(record(Epoch { login: 6, ..LOGIN }, 1, "later")));
+    assert_eq!(custody.poll(0, &mut links), Err(Ending::Superseded));
+    assert_eq!(custody.end(&mut links), None);
+}
+
+#[test]
+fn a_claim_attaches_the_new_host_with_later_inputs_and_fences_the_old() {
+    let (mut custody, mut links) = playing();
+    assert!(custody.claim(1_000_000, 2, record(hop(1), 2, "frozen"), &mut links));
+    let batches = sent(&mut links);
+    assert_eq!(attach_in(&batches[&2]), (2, "frozen".into(), vec![3]));
+    assert_eq!(batches[&1].detaches[0].epoch, Some(hop(1)));
+    assert!(!custody.update(1_000_000, record(hop(1), 3, "late")));
+    assert!(!custody.claim(1_000_000, 1, record(hop(1), 2, "frozen"), &mut links));
+}
+
+#[test]
+fn a_silent_or_closed_host_is_replaced_from_the_gateways_record() {
+    for closes in [false, true] {
+        let (mut custody, mut links) = playing();
+        assert_eq!(custody.poll(1_749_999, &mut links), Ok(Progress::Nothing));
+        if closes {
+            links.close(1);
+        }
+        assert_eq!(custody.poll(if closes { 1_749_999 } else { 1_750_000 }, &mut links), Ok(Progress::FailedOver));
+        assert_eq!(attach_in(&sent(&mut links)[&2]), (2, "first".into(), vec![2, 3]));
+    }
+}
+
+#[test]
+fn a_full_log_sheds_old_packets_and_keeps_effects() {
+    let (mut custody, mut links) = playing();
+    custody.submit(0, Some(Content::Effect("teleport".into())), &mut links);
+    let shed = (0..600).filter(|_| !custody.submit(0, None, &mut links)).count();
+    assert_eq!(shed, 3 + 600 - 512);
+    links.close(1);
+    custody.poll(1_000_000, &mut links).unwrap();
+    let (_, _, inputs) = attach_in(&sent(&mut links)[&2]);
+    assert_eq!((inputs.len(), inputs[0], inputs[511]), (512, 4, 604));
+}
+
+#[test]
+fn the_fallback_spreads_zones_and_moves_only_those_of_a_lost_host() {
+    let zones: Vec<_> = ZoneGrid { size_m: 1.0 }.around(ZONE, 15.0).collect();
+    let placement = |hosts: &[NodeId]| Placement { hosts: hosts.to_vec(), ..Placement::default() };
+    let (three, two) = (placement(&[1, 2, 3]), placement(&[3, 1]));
+    for host in [1, 2, 3] {
+        assert!((270..370).contains(&zones.iter().filter(|&&zone| three.host_of(zone) == Some(host)).count()));
+    }
+    assert!(zones.iter().all(|&zone| three.host_of(zone) == Some(2) || three.host_of(zone) == two.host_of(zone)));
+}
+
+#[test]
+fn the_grid_has_a_corner_at_the_origin() {
+    let grid = ZoneGrid { size_m: 100.0 };
+    assert_eq!(grid.zone_at(0, [-0.01, 100.0]), ZoneId { world: 0, x: -1, z: 1 });
+    assert!(grid.is_near(ZONE, [103.0, -4.0], 5.0) && !grid.is_near(ZONE, [103.0, -4.0], 4.9));
+    assert_eq!((grid.around(ZONE, 100.0).count(), grid.around(ZONE, 101.0).count()), (9, 25));
+}

@@ -1,0 +1,60 @@
+//! Sessions, checkpoints, membership and placement, in Redis or in memory. The store is never on the path of a move.
+
+mod memory;
+mod presence;
+mod redis_store;
+#[cfg(test)]
+mod tests;
+
+pub use memory::MemoryStore;
+pub use presence::{Presence, STORE_NEED, Topology};
+pub use redis_store::RedisStore;
+
+use async_trait::async_trait;
+use std::time::Duration;
+use throng_rpc::NodeId;
+use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("Redis at {address}: {cause}")]
+    Redis { address: String, cause: redis::RedisError },
+    #[error("not a Redis URL such as redis://host:6379: {0}")]
+    Url(redis::RedisError),
+    #[error("the store holds something unreadable: {0}")]
+    Corrupt(#[from] prost::DecodeError),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub record: Record,
+    /// False at logout, which ends the session.
+    pub is_playing: bool,
+}
+
+/// Every write may be repeated, since a broken connection loses the answer to the last one.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Stores each record unless a later one is held. A session lasts for `session_life` after its last checkpoint.
+    async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError>;
+
+    async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError>;
+
+    /// The epoch under which a character is playing, if it is.
+    async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError>;
+
+    /// Lists `member` for `life`.
+    async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError>;
+
+    async fn leave(&self, member: NodeId) -> Result<(), StoreError>;
+
+    /// In the order of their ids.
+    async fn members(&self) -> Result<Vec<Member>, StoreError>;
+
+    /// Takes or renews the lease on placing a world's zones. Returns whether `director` holds it.
+    async fn lead(&self, world: u32, director: NodeId, life: Duration) -> Result<bool, StoreError>;
+
+    async fn assign(&self, world: u32, assignments: &Assignments) -> Result<(), StoreError>;
+
+    async fn assignments(&self, world: u32) -> Result<Assignments, StoreError>;
+}

@@ -1,0 +1,102 @@
+//! The store of a cluster that runs in one process.
+
+use crate::{Checkpoint, Store, StoreError};
+use async_trait::async_trait;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+use throng_rpc::NodeId;
+use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
+
+struct Expiring<T>(T, Instant);
+
+impl<T> Expiring<T> {
+    fn new(value: T, life: Duration) -> Self {
+        Self(value, Instant::now() + life)
+    }
+
+    fn live(&self) -> Option<&T> {
+        (Instant::now() < self.1).then_some(&self.0)
+    }
+}
+
+#[derive(Default)]
+struct Tables {
+    records: BTreeMap<(u32, u64), Record>,
+    sessions: BTreeMap<(u32, u64), Expiring<Epoch>>,
+    members: BTreeMap<NodeId, Expiring<Member>>,
+    leaders: BTreeMap<u32, Expiring<NodeId>>,
+    assignments: BTreeMap<u32, Assignments>,
+}
+
+#[derive(Default)]
+pub struct MemoryStore(Mutex<Tables>);
+
+impl MemoryStore {
+    fn tables(&self) -> MutexGuard<'_, Tables> {
+        self.0.lock().expect("no holder panics")
+    }
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
+        let mut tables = self.tables();
+        for Checkpoint { record, is_playing } in checkpoints {
+            let key = (record.zone().world, record.character);
+            if tables.records.get(&key).is_some_and(|held| held.rank() > record.rank()) {
+                continue;
+            }
+            // A copy, since the record's bytes may be a slice that keeps a whole batch alive.
+            tables.records.insert(key, Record { state: record.state.to_vec().into(), ..record.clone() });
+            if *is_playing {
+                tables.sessions.insert(key, Expiring::new(record.epoch(), session_life));
+            } else {
+                tables.sessions.remove(&key);
+            }
+        }
+        Ok(())
+    }
+
+    async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
+        Ok(self.tables().records.get(&(world, character)).cloned())
+    }
+
+    async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
+        Ok(self.tables().sessions.get(&(world, character)).and_then(Expiring::live).copied())
+    }
+
+    async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
+        self.tables().members.insert(member.id, Expiring::new(member.clone(), life));
+        Ok(())
+    }
+
+    async fn leave(&self, member: NodeId) -> Result<(), StoreError> {
+        self.tables().members.remove(&member);
+        Ok(())
+    }
+
+    async fn members(&self) -> Result<Vec<Member>, StoreError> {
+        let mut tables = self.tables();
+        tables.members.retain(|_, member| member.live().is_some());
+        Ok(tables.members.values().map(|member| member.0.clone()).collect())
+    }
+
+    async fn lead(&self, world: u32, director: NodeId, life: Duration) -> Result<bool, StoreError> {
+        let mut tables = self.tables();
+        let may_lead = tables.leaders.get(&world).and_then(Expiring::live).is_none_or(|&leader| leader == director);
+        if may_lead {
+            tables.leaders.insert(world, Expiring::new(director, life));
+        }
+        Ok(may_lead)
+    }
+
+    async fn assign(&self, world: u32, assignments: &Assignments) -> Result<(), StoreError> {
+        self.tables().assignments.insert(world, assignments.clone());
+        Ok(())
+    }
+
+    async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
+        Ok(self.tables().assignments.get(&world).cloned().unwrap_or_default())
+    }
+}

@@ -1,0 +1,7 @@
+-- KEYS: the members, their deadlines.
+local time = redis.call('TIME')
+for _, id in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', time[1] * 1000 + time[2] / 1000)) do
+  redis.call('HDEL', KEYS[1], id)
+  redis.call('ZREM', KEYS[2], id)
+end
+return redis.call('HVALS', KEYS[1])
