@@ -1,0 +1,104 @@
+//! The `roam` scenario: run at full speed, turn every 1 to 3 s and jump about every 10 s, around a corner of four zones.
+
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use std::f64::consts::{PI, TAU};
+use throng_movement::{Cache, Input, Vec3, World, standing_spot};
+use throng_rpc::v1::WorldInfo;
+
+/// How many others each bot should see.
+const VISIBLE: f64 = 100.0;
+/// Bots turn back this far from the edge of the level.
+const EDGE_MARGIN_M: f64 = 8.0;
+const SPAWN_ATTEMPTS: usize = 1000;
+
+/// The rectangle of the ground plane that bots keep to, as `[x, z]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Area {
+    pub min: [f64; 2],
+    pub max: [f64; 2],
+}
+
+impl Area {
+    /// The side of the square in which each of `bots` sees about 100 others, those near its edges included.
+    pub fn side_m(bots: usize, view_radius_m: f64) -> f64 {
+        // The chance that two points of a unit square are within `r` of each other.
+        let chance = |r: f64| PI * r * r - 8.0 / 3.0 * r.powi(3) + r.powi(4) / 2.0;
+        let sides = (100..).map(|percent| f64::from(percent) / 100.0);
+        let mut sparse_enough = sides.filter(|radii| chance(1.0 / radii) * (bots as f64 - 1.0) <= VISIBLE);
+        view_radius_m * sparse_enough.next().expect("a large enough square exists")
+    }
+
+    /// Centred on the corner of four zones that is nearest to the level's first spawn point, as far as the level allows.
+    pub fn for_bots(bots: usize, world: &World, info: &WorldInfo) -> Self {
+        let (bounds, spawn, side_m) = (world.bounds(), world.spawn_point(0), Self::side_m(bots, info.view_radius_m));
+        let [[min_x, max_x], [min_z, max_z]] = [0, 2].map(|axis| {
+            let margin_m = EDGE_MARGIN_M.min((bounds.max[axis] - bounds.min[axis]) / 10.0);
+            let (low, high) = (bounds.min[axis] + margin_m, bounds.max[axis] - margin_m);
+            let corner = (spawn[axis] / info.zone_size_m).round() * info.zone_size_m;
+            let from = (corner - side_m / 2.0).min(high - side_m).max(low);
+            [from, (from + side_m).min(high)]
+        });
+        Self { min: [min_x, min_z], max: [max_x, max_z] }
+    }
+}
+
+/// Steers one bot.
+pub struct Roamer {
+    area: Area,
+    rng: SmallRng,
+    heading: Vec3,
+    turn_at_us: u64,
+    jump_at_us: Option<u64>,
+}
+
+impl Roamer {
+    pub fn new(area: Area, seed: u64) -> Self {
+        Self { area, rng: SmallRng::seed_from_u64(seed), heading: Vec3::ZERO, turn_at_us: 0, jump_at_us: None }
+    }
+
+    /// A random place in the area where a character can stand.
+    pub fn find_spawn(&mut self, world: &World) -> Option<Vec3> {
+        let (bounds, mut cache) = (world.bounds(), Cache::default());
+        (0..SPAWN_ATTEMPTS).find_map(|_| {
+            let [x, z] = [0, 1].map(|axis| self.rng.random_range(self.area.min[axis]..=self.area.max[axis]));
+            standing_spot(world, &mut cache, Vec3::new(x, bounds.max.y + 1.0, z), bounds.max.y - bounds.min.y + 2.0)
+        })
+    }
+
+    pub fn steer(&mut self, now_us: u64, feet: Vec3) -> Input {
+        if now_us >= self.turn_at_us {
+            self.turn_at_us = now_us + self.rng.random_range(1_000_000..=3_000_000);
+            let (sin, cos) = self.rng.random_range(0.0..TAU).sin_cos();
+            self.heading = Vec3::new(sin, 0.0, cos);
+        }
+        for (axis, side) in [(0, 0), (2, 1)] {
+            if feet[axis] < self.area.min[side] {
+                self.heading[axis] = self.heading[axis].abs();
+            } else if feet[axis] > self.area.max[side] {
+                self.heading[axis] = -self.heading[axis].abs();
+            }
+        }
+        let jumps = self.jump_at_us.is_some_and(|at_us| now_us >= at_us);
+        if jumps || self.jump_at_us.is_none() {
+            self.jump_at_us = Some(now_us + self.rng.random_range(2_000_000..=18_000_000));
+        }
+        Input::towards(self.heading).looking(self.heading.x.atan2(self.heading.z), 0.0).with(Input::JUMP, jumps)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn points_scattered_over_the_square_see_about_a_hundred_others() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        for bots in [300, 1000, 4000] {
+            let side_m = Area::side_m(bots, 100.0);
+            let points: Vec<_> = (0..bots).map(|_| Vec3::new(rng.random(), 0.0, rng.random()) * side_m).collect();
+            let pairs = points.iter().flat_map(|a| points.iter().filter(|b| a.distance(**b) <= 100.0)).count();
+            assert!((92..=108).contains(&(pairs / bots - 1)), "{bots} bots see {}", pairs / bots - 1);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The commands and their flags. `config` gives each flag a variable and a key.
+
+use anyhow::Context;
+use clap::builder::BoolishValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+use throng_runtime::LogFormat;
+
+pub(crate) const MAX_BOTS: i64 = 100_000;
+
+/// A movement backend for online worlds.
+#[derive(Parser)]
+#[command(name = "throng", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// A TOML file of settings. A flag beats its variable, and a variable beats the file
+    #[arg(long, global = true, value_name = "FILE", help_heading = "General")]
+    config: Option<PathBuf>,
+    /// A log level, or directives such as warn,throng_zone=debug [default: info for services, otherwise warn]
+    #[arg(long, global = true, value_name = "FILTER", help_heading = "General")]
+    log: Option<String>,
+    /// How logs are written to standard error
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        help_heading = "General"
+    )]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Cli {
+    pub(crate) fn start_logs(&self, default_filter: &str) -> anyhow::Result<()> {
+        let format = match self.log_format {
+            Format::Text => LogFormat::Text,
+            Format::Json => LogFormat::Json,
+        };
+        throng_runtime::init_logs(self.log.as_deref().unwrap_or(default_filter), format).context("--log")
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Runs the whole cluster in one process, with no secrets to set
+    Dev(Dev),
+    /// Prints new values for all the secrets that services and API callers need
+    Keygen,
+    /// Runs a director, which defines the world, issues tickets and places zones
+    Director(Director),
+    /// Runs a zone host, which simulates and replicates characters
+    Zone(Zone),
+    /// Runs a gateway, which clients connect to
+    Gateway(Gateway),
+    /// Plays bots against a cluster, and reports what they saw
+    Loadtest(Loadtest),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "World")]
+pub(crate) struct World {
+    /// The side of a zone, in metres
+    #[arg(long, value_name = "M", default_value_t = 256.0)]
+    pub(crate) zone_size: f64,
+    /// How far players see, in metres
+    #[arg(long, value_name = "M", default_value_t = 100.0)]
+    pub(crate) view_radius: f64,
+    /// Ticks a second, and so snapshots a second
+    #[arg(long, value_name = "HZ", default_value_t = 20)]
+    pub(crate) tick_rate: u32,
+    /// The side of the built-in level, in metres [default: 2048, or what --bots need]
+    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(256..=8192))]
+    pub(crate) builtin_size: Option<u32>,
+    /// The seed of the built-in level
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) builtin_seed: u64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Secrets")]
+pub(crate) struct SecretFiles {
+    /// Holds the value of THRONG_TICKET_KEY
+    #[arg(long, value_name = "FILE")]
+    pub(crate) ticket_key_file: Option<PathBuf>,
+    /// Holds the value of THRONG_CLUSTER_TOKEN
+    #[arg(long, value_name = "FILE")]
+    pub(crate) cluster_token_file: Option<PathBuf>,
+    /// Holds the value of THRONG_API_TOKEN
+    #[arg(long, value_name = "FILE")]
+    pub(crate) api_token_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Dev {
+    /// Bots to play in it
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
+    pub(crate) bots: u32,
+    /// Keeps characters in this Redis instead of in memory
+    #[arg(long, value_name = "URL")]
+    pub(crate) redis: Option<String>,
+    /// Where the gateway listens for clients
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
+    pub(crate) udp: String,
+    /// Where clients reach the gateway, if not at --udp
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) advertise: Option<String>,
+    /// Where the gRPC API listens
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
+    pub(crate) api: String,
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
+    pub(crate) http: String,
+    #[command(flatten)]
+    pub(crate) world: World,
+    #[command(flatten)]
+    pub(crate) secrets: SecretFiles,
+}
+
+#[derive(Args)]
+pub(crate) struct Director {
+    /// The cluster's Redis, such as redis://127.0.0.1:6379
+    #[arg(long, value_name = "URL")]
+    pub(crate) redis: String,
+    /// Where the gRPC API listens
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
+    pub(crate) api: String,
+    /// Where zone hosts reach the director, if not at --api
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) advertise: Option<String>,
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
+    pub(crate) http: String,
+    #[command(flatten)]
+    pub(crate) world: World,
+    #[command(flatten)]
+    pub(crate) secrets: SecretFiles,
+}
+
+#[derive(Args)]
+pub(crate) struct Zone {
+    /// The cluster's Redis, such as redis://127.0.0.1:6379
+    #[arg(long, value_name = "URL")]
+    pub(crate) redis: String,
+    /// Where it listens for gateways and other hosts
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7701")]
+    pub(crate) grpc: String,
+    /// Where they reach it, if not at --grpc
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) advertise: Option<String>,
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7781")]
+    pub(crate) http: String,
+    /// Threads that run zones [default: one per core]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZero<u8>>,
+    #[command(flatten)]
+    pub(crate) secrets: SecretFiles,
+}
+
+#[derive(Args)]
+pub(crate) struct Gateway {
+    /// The cluster's Redis, such as redis://127.0.0.1:6379
+    #[arg(long, value_name = "URL")]
+    pub(crate) redis: String,
+    /// Where it listens for clients
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
+    pub(crate) udp: String,
+    /// Where clients reach it, if not at --udp
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) advertise: Option<String>,
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7782")]
+    pub(crate) http: String,
+    /// Clients beyond this many are denied, and try the next gateway on their ticket
+    #[arg(long, value_name = "N", default_value = "10000")]
+    pub(crate) max_players: NonZero<usize>,
+    #[command(flatten)]
+    pub(crate) secrets: SecretFiles,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Scenario {
+    /// Run, turn and jump, spread out so that each sees about 100 others
+    Roam,
+}
+
+#[derive(Args)]
+pub(crate) struct Loadtest {
+    /// The director's gRPC API
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7700")]
+    pub(crate) api: String,
+    /// How many bots play
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=MAX_BOTS))]
+    pub(crate) bots: u32,
+    /// How long they are measured, once they have joined
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    pub(crate) duration: Duration,
+    /// What they do
+    #[arg(long, value_name = "NAME", default_value = "roam", ignore_case = true)]
+    pub(crate) scenario: Scenario,
+    /// A simulated round trip, added to the real one
+    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = link_time)]
+    pub(crate) rtt: Duration,
+    /// How far each packet's delay strays either way, up to half of --rtt
+    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = link_time)]
+    pub(crate) jitter: Duration,
+    /// The share of packets lost in each direction
+    #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = percentage)]
+    pub(crate) loss: f64,
+    /// Also writes the report to this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) json: Option<PathBuf>,
+    /// The first bot's character id; the others follow it
+    #[arg(long, value_name = "ID", default_value_t = 2_000_000)]
+    pub(crate) first_character: u64,
+    /// Bots that have played before continue where they left, instead of being spread afresh
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub(crate) keep_positions: bool,
+    /// Decides where bots start and how they steer
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) seed: u64,
+    /// Threads that run bots [default: one per two cores]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZero<u8>>,
+    #[command(flatten)]
+    pub(crate) secrets: SecretFiles,
+}
+
+fn link_time(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    if time <= Duration::from_secs(10) { Ok(time) } else { Err("it may be at most 10s".into()) }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let digits = text.strip_suffix('%').or((text == "0").then_some(text));
+    let percent =
+        digits.and_then(|digits| digits.trim().parse::<f64>().ok()).filter(|value| (0.0..=100.0).contains(value));
+    percent.map(|percent| percent / 100.0).ok_or("write a percentage from 0% to 100%, with the sign")
+}
+
+/// `asked`, or else one thread for every `cores_per_thread`.
+pub(crate) fn threads(asked: Option<NonZero<u8>>, cores_per_thread: usize) -> NonZero<usize> {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    asked.map(NonZero::from).or(NonZero::new(cores / cores_per_thread)).unwrap_or(NonZero::<usize>::MIN)
+}

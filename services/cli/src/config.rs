@@ -1,0 +1,133 @@
+//! Layers the three sources of settings: flags over `THRONG_*` variables over the config file.
+
+use crate::args::Cli;
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::{Arg, CommandFactory, FromArgMatches};
+use std::path::{Path, PathBuf};
+use throng_movement::Rules;
+use toml::{Table, Value};
+
+const FORMAT_VERSION: i64 = 1;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+/// The tables that hold [`Rules`]. Their settings have variables but no flags.
+const RULE_TABLES: [&str; 2] = ["movement", "network"];
+
+pub(crate) fn parse() -> anyhow::Result<(Cli, Rules)> {
+    let mut command = Cli::command().mut_args(with_variable).mut_subcommands(|command| command.mut_args(with_variable));
+    let early = command.clone().ignore_errors(true).get_matches();
+    let path = early.get_one::<PathBuf>("config");
+    let mut file = Table::new();
+    if let Some(path) = path {
+        let name = || format!("the config file {}", path.display());
+        file = read(path).with_context(name)?;
+        command = with_file_defaults(command, &file).with_context(name)?;
+    }
+    let matches = command.try_get_matches().unwrap_or_else(|error| {
+        if error.use_stderr() && error.kind() == clap::error::ErrorKind::ValueValidation {
+            let file = path.map(|path| format!(" or in {}", path.display())).unwrap_or_default();
+            _ = error.print();
+            eprintln!("If you did not pass that flag, it is set by its THRONG_* variable{file}.");
+            std::process::exit(error.exit_code());
+        }
+        error.exit()
+    });
+    Ok((Cli::from_arg_matches(&matches)?, rules(file)?))
+}
+
+fn with_variable(arg: Arg) -> Arg {
+    let name = format!("THRONG_{}", arg.get_id().as_str().to_uppercase());
+    // Help must not show the values: a Redis URL may hold a password.
+    arg.env(name).hide_env_values(true)
+}
+
+fn read(path: &Path) -> anyhow::Result<Table> {
+    ensure!(std::fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
+    let text = std::fs::read_to_string(path)?;
+    // The library's own message would quote the line, which may hold a password.
+    let table = text.parse().map_err(|error: toml::de::Error| {
+        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+        anyhow!("line {}: {}", 1 + before.iter().filter(|&&byte| byte == b'\n').count(), error.message())
+    })?;
+    let mut table = with_plain_keys(table)?;
+    match table.remove("version") {
+        None | Some(Value::Integer(FORMAT_VERSION)) => Ok(table),
+        Some(_) => bail!("its version is not {FORMAT_VERSION}, the only one that this build reads"),
+    }
+}
+
+/// Keys may be written in any case, and with the dashes of their flags.
+fn with_plain_keys(table: Table) -> anyhow::Result<Table> {
+    let mut plain = Table::new();
+    for (key, value) in table {
+        let value = if let Value::Table(inner) = value { with_plain_keys(inner)?.into() } else { value };
+        ensure!(plain.insert(key.to_lowercase().replace('-', "_"), value).is_none(), "`{key}` is set twice");
+    }
+    Ok(plain)
+}
+
+fn has_setting(command: &clap::Command, key: &str) -> bool {
+    key != "config" && command.get_arguments().any(|arg| arg.get_id() == key)
+}
+
+/// Makes the file's values the flags' defaults. A command's own table beats the top level.
+fn with_file_defaults(mut command: clap::Command, file: &Table) -> anyhow::Result<clap::Command> {
+    let (tables, shared): (Vec<_>, Vec<_>) = file.iter().partition(|(_, value)| value.is_table());
+    for (key, value) in shared {
+        let is_known = has_setting(&command, key) || command.get_subcommands().any(|inner| has_setting(inner, key));
+        ensure!(is_known, "`{key}` is not a setting of any command");
+        let text = flag_text(key, value)?;
+        command = with_default(command, key, &text).mut_subcommands(|inner| with_default(inner, key, &text));
+    }
+    for (name, table) in tables.into_iter().filter(|(name, _)| !RULE_TABLES.contains(&name.as_str())) {
+        let inner = command
+            .find_subcommand(name)
+            .with_context(|| format!("[{name}] is neither a command nor one of {RULE_TABLES:?}"))?;
+        let mut inner = inner.clone();
+        for (key, value) in table.as_table().into_iter().flatten() {
+            ensure!(!has_setting(&command, key), "`{key}` belongs at the top of the file, not in [{name}]");
+            ensure!(has_setting(&inner, key), "`{key}` is not a setting of `throng {name}`");
+            inner = with_default(inner, key, &flag_text(key, value)?);
+        }
+        command = command.mut_subcommand(name, |_| inner);
+    }
+    Ok(command)
+}
+
+fn with_default(command: clap::Command, key: &str, text: &str) -> clap::Command {
+    let set = |arg: Arg| arg.default_value(text.to_owned()).hide_default_value(true).required(false);
+    command.mut_args(|arg| if arg.get_id() == key { set(arg) } else { arg })
+}
+
+fn flag_text(key: &str, value: &Value) -> anyhow::Result<String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Integer(number) => Ok(number.to_string()),
+        Value::Float(number) => Ok(number.to_string()),
+        Value::Boolean(truth) => Ok(truth.to_string()),
+        other => bail!("`{key}` takes one value, not {}", other.type_str()),
+    }
+}
+
+fn rules(mut file: Table) -> anyhow::Result<Rules> {
+    file.retain(|key, _| RULE_TABLES.contains(&key));
+    for (name, text) in
+        std::env::vars_os().filter_map(|(name, text)| name.into_string().ok().zip(text.into_string().ok()))
+    {
+        let setting = name.to_lowercase();
+        let Some((table, key)) = setting.strip_prefix("throng_").and_then(|rest| rest.split_once('_')) else {
+            continue;
+        };
+        if RULE_TABLES.contains(&table)
+            && let Value::Table(table) = file.entry(table).or_insert(Table::new().into())
+        {
+            table.insert(
+                key.to_owned(),
+                text.trim().parse().map_err(|_| anyhow!("{name} is {text:?}, which is not a number"))?,
+            );
+        }
+    }
+    let rules: Rules =
+        file.try_into().map_err(|error| anyhow!("a movement setting is wrong: {}", error.to_string().trim()))?;
+    rules.check()?;
+    Ok(rules)
+}

@@ -1,0 +1,89 @@
+//! The cluster's three secrets. Each comes from a variable or a file, never from a flag that `ps` would show.
+
+use crate::args::SecretFiles;
+use anyhow::{Context, anyhow, ensure};
+use hex::FromHex;
+use std::env::VarError;
+use std::io::Write;
+use std::path::PathBuf;
+use throng_netcode::TicketKey;
+use throng_rpc::Tokens;
+
+const TICKET_KEY: &str = "THRONG_TICKET_KEY";
+const CLUSTER_TOKEN: &str = "THRONG_CLUSTER_TOKEN";
+const API_TOKEN: &str = "THRONG_API_TOKEN";
+
+fn new_value() -> String {
+    hex::encode(rand::random::<[u8; 32]>())
+}
+
+pub(crate) fn print_new() -> anyhow::Result<()> {
+    let lines = [TICKET_KEY, CLUSTER_TOKEN, API_TOKEN].map(|name| format!("{name}={}\n", new_value()));
+    Ok(std::io::stdout().write_all(lines.concat().as_bytes())?)
+}
+
+/// A secret's values: none if it is not set, or two while it is being replaced. The first is used, and both accepted.
+pub(crate) struct Secret {
+    name: &'static str,
+    values: Vec<String>,
+}
+
+impl SecretFiles {
+    pub(crate) fn ticket_key(&self) -> anyhow::Result<Secret> {
+        Secret::read(TICKET_KEY, self.ticket_key_file.as_ref())
+    }
+
+    pub(crate) fn cluster_token(&self) -> anyhow::Result<Secret> {
+        Secret::read(CLUSTER_TOKEN, self.cluster_token_file.as_ref())
+    }
+
+    pub(crate) fn api_token(&self) -> anyhow::Result<Secret> {
+        Secret::read(API_TOKEN, self.api_token_file.as_ref())
+    }
+}
+
+impl Secret {
+    fn read(name: &'static str, file: Option<&PathBuf>) -> anyhow::Result<Self> {
+        let text = match (file, std::env::var(name)) {
+            (Some(path), _) => {
+                std::fs::read_to_string(path).with_context(|| format!("cannot read {name} from {}", path.display()))?
+            }
+            (None, Err(VarError::NotUnicode(_))) => return Err(anyhow!("{name} is not text")),
+            (None, text) => text.unwrap_or_default(),
+        };
+        let values =
+            text.trim_start_matches('\u{feff}').split([',', '\n']).map(str::trim).filter(|value| !value.is_empty());
+        let values: Vec<_> = values.map(str::to_owned).collect();
+        ensure!(values.len() <= 2, "{name} has {} values, but takes one, or two during a rotation", values.len());
+        ensure!(file.is_none() || !values.is_empty(), "the file of {name} is empty");
+        Ok(Self { name, values })
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    pub(crate) fn required(self) -> anyhow::Result<Self> {
+        let name = self.name;
+        ensure!(
+            self.is_set(),
+            "{name} is not set: set it or {name}_FILE to the cluster's value; `throng keygen` makes one"
+        );
+        Ok(self)
+    }
+
+    /// For a cluster that no other process joins.
+    pub(crate) fn or_random(self) -> Self {
+        if self.is_set() { self } else { Self { values: vec![new_value()], ..self } }
+    }
+
+    pub(crate) fn tokens(&self) -> anyhow::Result<Tokens> {
+        Tokens::new(self.name, &self.values).context(self.name)
+    }
+
+    pub(crate) fn keys(&self) -> anyhow::Result<Vec<TicketKey>> {
+        // The decoder's own message would quote part of the key.
+        let wrong = |_| anyhow!("{} must be 64 hexadecimal digits, as `throng keygen` prints", self.name);
+        self.values.iter().map(|value| <[u8; 32]>::from_hex(value).map(TicketKey::from).map_err(wrong)).collect()
+    }
+}

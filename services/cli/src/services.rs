@@ -1,0 +1,112 @@
+//! `throng director`, `throng zone` and `throng gateway`.
+
+use crate::args;
+use crate::net::{advertised, listen_tcp, listen_udp, resolve_public};
+use crate::supervisor::Supervisor;
+use anyhow::Context;
+use std::net::TcpListener;
+use std::sync::Arc;
+use throng_director::{Definition, Layout};
+use throng_level::BUILTIN_SIDE_M;
+use throng_movement::Rules;
+use throng_store::RedisStore;
+
+pub(crate) fn open_redis(url: &str) -> anyhow::Result<RedisStore> {
+    RedisStore::new(url).context("--redis")
+}
+
+/// `least_side_m` is how large the built-in level must be, unless its size is given.
+pub(crate) fn define_world(args: &args::World, rules: Rules, least_side_m: u32) -> anyhow::Result<Definition> {
+    let side_m = args.builtin_size.unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
+    let mut blueprint = throng_level::builtin(side_m, args.builtin_seed);
+    blueprint.rules = rules;
+    let layout = Layout { zone_size_m: args.zone_size, view_radius_m: args.view_radius, tick_hz: args.tick_rate };
+    Definition::new(blueprint.bake(), layout)
+}
+
+impl Supervisor {
+    pub(crate) fn start_director(&mut self, service: throng_director::Service) -> anyhow::Result<()> {
+        self.readiness.push(service.readiness.clone());
+        self.start("director", |stop| throng_director::run(service, stop))
+    }
+
+    pub(crate) fn start_zone(&mut self, service: throng_zone::Service) -> anyhow::Result<()> {
+        self.readiness.push(service.readiness.clone());
+        self.start("zone host", |stop| throng_zone::run(service, stop))
+    }
+
+    pub(crate) fn start_gateway(&mut self, service: throng_gateway::Service) -> anyhow::Result<()> {
+        self.readiness.push(service.readiness.clone());
+        self.start("gateway", |stop| throng_gateway::run(service, stop))
+    }
+}
+
+fn supervise(http: TcpListener, start: impl FnOnce(&mut Supervisor) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut supervisor = Supervisor::new()?;
+    start(&mut supervisor)?;
+    supervisor.serve_http(http);
+    supervisor.finish()
+}
+
+pub(crate) fn run_director(args: args::Director, rules: Rules) -> anyhow::Result<()> {
+    let ticket_key = args.secrets.ticket_key()?.required()?.keys()?.remove(0);
+    let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
+    let api_tokens = args.secrets.api_token()?.required()?.tokens()?;
+    let (store, definition) = (open_redis(&args.redis)?, define_world(&args.world, rules, 0)?);
+    let (listener, http) = (listen_tcp("--api", &args.api)?, listen_tcp("--http", &args.http)?);
+    let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
+    supervise(http, |supervisor| {
+        let service = throng_director::Service {
+            listener,
+            address,
+            definition,
+            ticket_key,
+            api_tokens,
+            cluster_tokens,
+            store: Arc::new(store),
+            readiness: throng_director::readiness(),
+            metrics: throng_director::Metrics::register(&mut supervisor.registry),
+        };
+        supervisor.start_director(service)
+    })
+}
+
+pub(crate) fn run_zone(args: args::Zone) -> anyhow::Result<()> {
+    let (cluster_tokens, store) = (args.secrets.cluster_token()?.required()?.tokens()?, open_redis(&args.redis)?);
+    let (listener, http) = (listen_tcp("--grpc", &args.grpc)?, listen_tcp("--http", &args.http)?);
+    let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
+    supervise(http, |supervisor| {
+        let service = throng_zone::Service {
+            listener,
+            address,
+            cluster_tokens,
+            threads: args::threads(args.threads, 1),
+            store: Arc::new(store),
+            readiness: throng_zone::readiness(),
+            metrics: throng_zone::Metrics::register(&mut supervisor.registry),
+        };
+        supervisor.start_zone(service)
+    })
+}
+
+pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
+    let ticket_keys = args.secrets.ticket_key()?.required()?.keys()?;
+    let (cluster_tokens, store) = (args.secrets.cluster_token()?.required()?.tokens()?, open_redis(&args.redis)?);
+    let (socket, http) = (listen_udp("--udp", &args.udp)?, listen_tcp("--http", &args.http)?);
+    let bound = socket.local_addr()?;
+    let public_address = resolve_public(&advertised(args.advertise.as_deref(), bound, Some(&store))?, bound)?;
+    tracing::info!(address = %public_address, "tickets will send clients here");
+    supervise(http, |supervisor| {
+        let service = throng_gateway::Service {
+            socket,
+            public_address,
+            ticket_keys,
+            cluster_tokens,
+            max_players: args.max_players.get(),
+            store: Arc::new(store),
+            readiness: throng_gateway::readiness(),
+            metrics: throng_gateway::Metrics::register(&mut supervisor.registry),
+        };
+        supervisor.start_gateway(service)
+    })
+}

@@ -1,0 +1,86 @@
+//! The director's gRPC services.
+
+use crate::{Applicant, Definition, Issuer, Metrics, Refused};
+use std::sync::{Arc, Mutex};
+use throng_authority::Arrival;
+use throng_movement::Vec3;
+use throng_rpc::cluster::director_service_server::DirectorService;
+use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse, Role};
+use throng_rpc::v1::game_service_server::GameService;
+use throng_rpc::v1::{GetWorldRequest, GetWorldResponse, IssueTicketRequest, IssueTicketResponse};
+use throng_runtime::now_us;
+use throng_store::{Store, Topology};
+use tokio::sync::watch;
+use tonic::{Request, Response, Status};
+
+type Parts<T> = tokio_stream::Iter<std::vec::IntoIter<Result<T, Status>>>;
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    pub(crate) definition: Definition,
+    pub(crate) issuer: Arc<Mutex<Issuer>>,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) topology: watch::Receiver<Topology>,
+    pub(crate) metrics: Metrics,
+}
+
+impl Api {
+    fn definition(&self, world: u32) -> Result<&Definition, Status> {
+        let is_known = world == self.definition.info.world;
+        is_known.then_some(&self.definition).ok_or_else(|| Status::not_found(format!("world {world} does not exist")))
+    }
+
+    fn stream_world<T>(&self, world: u32, wrap: fn(GetWorldResponse) -> T) -> Result<Response<Parts<T>>, Status> {
+        let parts: Vec<_> = self.definition(world)?.parts().into_iter().map(wrap).map(Ok).collect();
+        Ok(Response::new(tokio_stream::iter(parts)))
+    }
+}
+
+#[tonic::async_trait]
+impl GameService for Api {
+    type GetWorldStream = Parts<GetWorldResponse>;
+
+    async fn issue_ticket(
+        &self,
+        request: Request<IssueTicketRequest>,
+    ) -> Result<Response<IssueTicketResponse>, Status> {
+        let IssueTicketRequest { character_id: character, world, position, relocate } = request.into_inner();
+        self.definition(world)?;
+        let (record, session) =
+            tokio::try_join!(self.store.record(world, character), self.store.session(world, character))
+                .map_err(|error| Status::unavailable(error.to_string()))?;
+        let applicant = Applicant {
+            character,
+            arrival: Arrival { feet: position.map(|at| Vec3::new(at.x, at.y, at.z)), relocate },
+            last_epoch: record.and_then(|record| record.epoch),
+            playing_on: session.map(|epoch| epoch.gateway),
+        };
+        let topology = self.topology.borrow();
+        let listed = topology.with_role(Role::Gateway);
+        let gateways: Vec<_> = listed.filter_map(|gateway| Some((gateway.id, gateway.address.parse().ok()?))).collect();
+        match self.issuer.lock().expect("no holder panics").issue(now_us(), &applicant, &gateways) {
+            Ok(ticket) => {
+                self.metrics.tickets.inc();
+                Ok(Response::new(ticket))
+            }
+            Err(refused @ Refused::NoGateway) => Err(Status::unavailable(refused.to_string())),
+            Err(refused) => Err(Status::invalid_argument(refused.to_string())),
+        }
+    }
+
+    async fn get_world(&self, request: Request<GetWorldRequest>) -> Result<Response<Self::GetWorldStream>, Status> {
+        self.stream_world(request.get_ref().world, |part| part)
+    }
+}
+
+#[tonic::async_trait]
+impl DirectorService for Api {
+    type FetchWorldStream = Parts<FetchWorldResponse>;
+
+    async fn fetch_world(
+        &self,
+        request: Request<FetchWorldRequest>,
+    ) -> Result<Response<Self::FetchWorldStream>, Status> {
+        self.stream_world(request.get_ref().world, |part| FetchWorldResponse { part: Some(part) })
+    }
+}

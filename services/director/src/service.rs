@@ -1,0 +1,86 @@
+//! Starts a director: its API, its listing in the store, and its turn at placing zones.
+
+use crate::api::Api;
+use crate::{Definition, Issuer, Metrics, place};
+use anyhow::Context;
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use throng_netcode::TicketKey;
+use throng_rpc::cluster::director_service_server::DirectorServiceServer;
+use throng_rpc::cluster::{Member, Role};
+use throng_rpc::v1::game_service_server::GameServiceServer;
+use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
+use throng_runtime::Readiness;
+use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+/// Long enough for the last round's move to finish and show in the hosts' loads.
+const PLACE_EVERY: Duration = Duration::from_secs(2);
+const LEASE_LIFE: Duration = Duration::from_secs(5);
+
+pub struct Service {
+    pub listener: TcpListener,
+    /// Where zone hosts reach the listener, as `host:port`.
+    pub address: String,
+    pub definition: Definition,
+    pub ticket_key: TicketKey,
+    pub api_tokens: Tokens,
+    pub cluster_tokens: Tokens,
+    pub store: Arc<dyn Store>,
+    /// From [`readiness`].
+    pub readiness: Readiness,
+    pub metrics: Metrics,
+}
+
+pub fn readiness() -> Readiness {
+    Readiness::new("the director", &[STORE_NEED])
+}
+
+/// Runs a director on this thread until `stop`.
+pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(service, stop))
+}
+
+async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
+    let Service { listener, address, definition, ticket_key, store, readiness, metrics, .. } = service;
+    let id: NodeId = rand::random();
+    let (topology_sender, topology) = watch::channel(Topology::default());
+    let member = Member { id, role: Role::Director.into(), address, world_hash: definition.info.hash, zones: vec![] };
+    let presence = Presence { id, store: store.clone(), readiness, topology: topology_sender };
+    let presence = tokio::spawn(presence.keep(move || Some(member.clone()), stop.clone()));
+    tokio::spawn(keep_placing(id, store.clone()));
+
+    let issuer = Arc::new(Mutex::new(Issuer::new(ticket_key, definition.clone(), rand::random())));
+    let api = Api { definition, issuer, store, topology, metrics };
+    let server = throng_rpc::server()
+        .add_service(tonic_health::server::health_reporter().1)
+        .add_service(GameServiceServer::with_interceptor(api.clone(), service.api_tokens))
+        .add_service(DirectorServiceServer::with_interceptor(api, service.cluster_tokens))
+        .serve_with_incoming(throng_rpc::incoming(listener)?);
+    let served = stop.run_until_cancelled(server).await;
+    stop.cancel();
+    presence.await?;
+    served.unwrap_or(Ok(())).context("serving gRPC")
+}
+
+async fn keep_placing(id: NodeId, store: Arc<dyn Store>) {
+    loop {
+        tokio::time::sleep(PLACE_EVERY).await;
+        if let Err(error) = place_once(id, &*store).await {
+            tracing::debug!(%error, "skipped a round of placement");
+        }
+    }
+}
+
+async fn place_once(id: NodeId, store: &dyn Store) -> Result<(), StoreError> {
+    if store.lead(MAIN_WORLD, id, LEASE_LIFE).await? {
+        let topology = Topology { members: store.members().await?, assignments: store.assignments(MAIN_WORLD).await? };
+        let assignments = place(&topology);
+        if assignments != topology.assignments {
+            store.assign(MAIN_WORLD, &assignments).await?;
+        }
+    }
+    Ok(())
+}

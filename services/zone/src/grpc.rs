@@ -1,0 +1,66 @@
+//! The host's gRPC service.
+
+use crate::switchboard::Switchboard;
+use throng_authority::Effect;
+use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
+use throng_rpc::cluster::{
+    ApplyEffectRequest, ApplyEffectResponse, HandoffRequest, HandoffResponse, LinkRequest, LinkResponse, MirrorRequest,
+    MirrorResponse,
+};
+use throng_runtime::now_us;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response, Status, Streaming};
+
+/// Batches that may wait for one gateway: a few ticks of many zones.
+const QUEUED_BATCHES: usize = 1024;
+
+#[tonic::async_trait]
+impl ZoneHostService for Switchboard {
+    type LinkStream = ReceiverStream<Result<LinkResponse, Status>>;
+
+    async fn link(&self, request: Request<Streaming<LinkRequest>>) -> Result<Response<Self::LinkStream>, Status> {
+        let mut batches = request.into_inner();
+        let first = batches.message().await?.ok_or_else(|| Status::invalid_argument("the stream names no gateway"))?;
+        let (gateway, switchboard) = (first.gateway, self.clone());
+        let (stream, queued) = mpsc::channel(QUEUED_BATCHES);
+        self.link_opened(gateway, stream.clone());
+        tokio::spawn(async move {
+            let mut next = Some(first);
+            while let Some(batch) = next {
+                switchboard.with_host(|host| host.receive_batch(now_us(), batch));
+                next = batches.message().await.ok().flatten();
+            }
+            switchboard.link_closed(gateway, &stream);
+        });
+        Ok(Response::new(ReceiverStream::new(queued)))
+    }
+
+    async fn mirror(&self, request: Request<Streaming<MirrorRequest>>) -> Result<Response<MirrorResponse>, Status> {
+        let mut publications = request.into_inner();
+        while let Some(publication) = publications.message().await? {
+            self.with_host(|host| host.receive_ghosts(now_us(), publication));
+        }
+        Ok(Response::new(MirrorResponse {}))
+    }
+
+    async fn handoff(&self, request: Request<HandoffRequest>) -> Result<Response<HandoffResponse>, Status> {
+        let record = request.into_inner().record.ok_or_else(|| Status::invalid_argument("record is missing"))?;
+        if !self.with_host(|host| host.claim(record)) {
+            return Err(Status::unavailable("the character's gateway has no stream to this host"));
+        }
+        Ok(Response::new(HandoffResponse {}))
+    }
+
+    async fn apply_effect(
+        &self,
+        request: Request<ApplyEffectRequest>,
+    ) -> Result<Response<ApplyEffectResponse>, Status> {
+        let effect = request.into_inner().effect.unwrap_or_default();
+        Effect::decode(&effect.effect).map_err(|error| Status::invalid_argument(format!("effect: {error}")))?;
+        if !self.with_host(|host| host.relay_effect(effect)) {
+            return Err(Status::not_found("this host has no copy of the character"));
+        }
+        Ok(Response::new(ApplyEffectResponse {}))
+    }
+}

@@ -1,0 +1,75 @@
+//! What waits for a zone's next tick. actix's own mailbox is not used: `do_send` ignores its capacity, and a busy
+//! mailbox starves the tick's timer.
+
+use crate::Metrics;
+use crate::mirror::Publication;
+use std::sync::Arc;
+use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::{Attach, Detach, Forward, Recall};
+
+/// Several ticks of input for the busiest zone that one core can serve.
+const MAX_PACKETS: usize = 32_768;
+const MAX_PUBLICATIONS: usize = 1024;
+/// Only a zone that has stood still for long gets this many. Gateways then attach its characters elsewhere.
+const MAX_COMMANDS: usize = 65_536;
+
+pub enum Event {
+    Attach(Box<Attach>),
+    Input(Forward),
+    Recall(Recall),
+    Detach(Detach),
+    Ghosts(Arc<Publication>),
+    /// Whether this host is the one that should run the zone.
+    Placed(bool),
+}
+
+/// Each kind of event has a limit of its own, so that a flood of moves never crowds out a join or a handoff.
+#[derive(Default)]
+pub struct Inbox {
+    events: Vec<Event>,
+    packets: usize,
+    publications: usize,
+    commands: usize,
+}
+
+impl Inbox {
+    pub fn push(&mut self, event: Event, metrics: &Metrics) {
+        let is_effect = |forward: &Forward| {
+            matches!(forward.input.as_ref().map(|input| &input.content), Some(Some(Content::Effect(_))))
+        };
+        let (count, limit, what) = match &event {
+            Event::Input(forward) if !is_effect(forward) => (&mut self.packets, MAX_PACKETS, "input"),
+            Event::Ghosts(_) => (&mut self.publications, MAX_PUBLICATIONS, "ghosts"),
+            _ => (&mut self.commands, MAX_COMMANDS, "command"),
+        };
+        if *count < limit {
+            *count += 1;
+            self.events.push(event);
+        } else {
+            metrics.shed.add(what, 1);
+        }
+    }
+
+    /// Empties it.
+    pub fn take(&mut self) -> Vec<Event> {
+        let events = Vec::with_capacity(self.events.len());
+        std::mem::replace(self, Self { events, ..Self::default() }).events
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_of_moves_is_shed_and_counted_while_commands_get_through() {
+        let (mut inbox, metrics) = (Inbox::default(), Metrics::register(&mut Default::default()));
+        (0..150_000).for_each(|_| inbox.push(Event::Input(Forward::default()), &metrics));
+        inbox.push(Event::Detach(Detach::default()), &metrics);
+        let events = inbox.take();
+        assert!(matches!(events[MAX_PACKETS..], [Event::Detach(_)]));
+        assert_eq!(metrics.shed.get("input"), 150_000 - MAX_PACKETS as u64);
+        inbox.push(Event::Input(Forward::default()), &metrics);
+        assert_eq!(inbox.take().len(), 1);
+    }
+}

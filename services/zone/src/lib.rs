@@ -1,0 +1,25 @@
+//! The zone host: one actor per zone, each the authority over its characters.
+//!
+//! [`Zone`] and [`Host`] are the logic: one zone's tick, and the routing between zones, gateways and other hosts.
+//! [`run`] is the shell that gives them actix arbiters, gRPC streams and the store.
+
+mod actor;
+mod grpc;
+mod host;
+mod inbox;
+mod ledger;
+mod metrics;
+mod mirror;
+mod peers;
+mod resident;
+mod service;
+mod switchboard;
+mod terms;
+mod zone;
+
+pub use host::{Action, Host};
+pub use inbox::{Event, Inbox};
+pub use metrics::Metrics;
+pub use service::{Service, readiness, run};
+pub use terms::Terms;
+pub use zone::{TickOutput, Zone};

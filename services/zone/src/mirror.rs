@@ -1,0 +1,80 @@
+//! Ghosts: what a zone publishes each tick, and the share of it that goes to each other host.
+
+use crate::Terms;
+use bytes::Bytes;
+use std::collections::BTreeMap;
+use throng_ownership::{NodeId, Placement, ZoneId};
+use throng_protocol::Pose;
+use throng_replication::Frame;
+use throng_rpc::cluster::{Ghost, MirrorRequest};
+
+/// Keeps a message well under gRPC's limit of 4 MiB.
+const GHOSTS_PER_MESSAGE: usize = 8192;
+
+/// One tick of one zone's own characters. Zones on the same host share it by reference.
+pub struct Publication {
+    pub(crate) source: ZoneId,
+    /// Each with the ground point of the character's frame before, so that whoever saw that learns where it went.
+    pub(crate) frames: Vec<(Frame, [f64; 2])>,
+}
+
+pub(crate) fn ground_point(pose: &Pose) -> [f64; 2] {
+    [pose.feet_cm[0], pose.feet_cm[2]].map(|axis| f64::from(axis) / 100.0)
+}
+
+impl Publication {
+    pub(crate) fn received(request: MirrorRequest) -> Self {
+        let frame = |ghost: Ghost| {
+            let pose = Pose::decode(&ghost.pose).ok()?;
+            Some((Frame::new(ghost.character, ghost.epoch?, pose, ghost.is_gone), ground_point(&pose)))
+        };
+        Self {
+            source: request.source.unwrap_or_default(),
+            frames: request.ghosts.into_iter().filter_map(frame).collect(),
+        }
+    }
+
+    /// For each other host, the characters that players in its zones might see, once each.
+    pub(crate) fn for_other_hosts(
+        &self,
+        terms: &Terms,
+        placement: &Placement,
+        own: NodeId,
+    ) -> Vec<(NodeId, MirrorRequest)> {
+        let (grid, reach_m) = (terms.grid(), terms.ghost_reach_m());
+        let mut zones_by_host = BTreeMap::<NodeId, Vec<ZoneId>>::new();
+        for zone in grid.around(self.source, terms.neighbour_reach_m()) {
+            if let Some(host) = placement.host_of(zone).filter(|&host| host != own) {
+                zones_by_host.entry(host).or_default().push(zone);
+            }
+        }
+        let mut requests = Vec::new();
+        for (host, zones) in zones_by_host {
+            let is_near = |point| zones.iter().any(|&zone| grid.is_near(zone, point, reach_m));
+            let wanted =
+                self.frames.iter().filter(|(frame, before)| is_near(ground_point(&frame.pose)) || is_near(*before));
+            let frames: Vec<_> = wanted.map(|(frame, _)| frame).collect();
+            let request = |part| (host, MirrorRequest { source: Some(self.source), ghosts: ghosts(part) });
+            requests.extend(frames.chunks(GHOSTS_PER_MESSAGE).map(request));
+        }
+        requests
+    }
+}
+
+fn ghosts(frames: &[&Frame]) -> Vec<Ghost> {
+    let mut poses = Vec::new();
+    let encode = |frame: &&Frame| {
+        let start = poses.len();
+        frame.pose.encode(&mut poses);
+        start..poses.len()
+    };
+    let ranges: Vec<_> = frames.iter().map(encode).collect();
+    let poses = Bytes::from(poses);
+    let ghost = |(frame, range): (&&Frame, _)| Ghost {
+        character: frame.character,
+        epoch: Some(frame.epoch),
+        pose: poses.slice(range),
+        is_gone: frame.is_gone,
+    };
+    frames.iter().zip(ranges).map(ghost).collect()
+}

@@ -1,0 +1,76 @@
+//! Calls to other zone hosts: a stream of ghosts to each, and handoffs.
+
+use rustc_hash::FxHashMap;
+use std::time::Duration;
+use throng_ownership::{NodeId, Record};
+use throng_rpc::cluster::zone_host_service_client::ZoneHostServiceClient;
+use throng_rpc::cluster::{HandoffRequest, MirrorRequest, Role};
+use throng_rpc::{Authorized, Tokens};
+use throng_store::Topology;
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::task::AbortOnDropHandle;
+
+/// Ghosts that would wait behind more than this are stale, and are shed.
+const QUEUED_PUBLICATIONS: usize = 256;
+/// Shorter than a gateway's patience, so that a character whose handoff fails is usually taken back before a failover.
+const HANDOFF_TIMEOUT: Duration = Duration::from_millis(400);
+
+struct Peer {
+    client: ZoneHostServiceClient<Authorized>,
+    ghosts: Option<(mpsc::Sender<MirrorRequest>, AbortOnDropHandle<()>)>,
+}
+
+pub(crate) struct Peers {
+    own: NodeId,
+    tokens: Tokens,
+    /// Calls run here, and not on the zone's arbiter that asks for them.
+    runtime: Handle,
+    peers: FxHashMap<NodeId, Peer>,
+}
+
+impl Peers {
+    pub(crate) fn new(own: NodeId, tokens: Tokens) -> Self {
+        Self { own, tokens, runtime: Handle::current(), peers: FxHashMap::default() }
+    }
+
+    /// Opens a stream to each listed host that has none, or whose stream has broken.
+    pub(crate) fn follow(&mut self, topology: &Topology) {
+        let mut known = std::mem::take(&mut self.peers);
+        for host in topology.with_role(Role::ZoneHost).filter(|host| host.id != self.own) {
+            let connect = || {
+                let channel = throng_rpc::connect_lazily(&host.address, &self.tokens).ok()?;
+                Some(Peer { client: ZoneHostServiceClient::new(channel), ghosts: None })
+            };
+            let Some(mut peer) = known.remove(&host.id).or_else(connect) else { continue };
+            if peer.ghosts.as_ref().is_none_or(|(_, call)| call.is_finished()) {
+                let (mut client, (sender, queued)) = (peer.client.clone(), mpsc::channel(QUEUED_PUBLICATIONS));
+                let call = self.runtime.spawn(async move {
+                    if let Err(status) = client.mirror(ReceiverStream::new(queued)).await {
+                        tracing::debug!(cause = throng_rpc::explain(&status), "a stream of ghosts broke");
+                    }
+                });
+                peer.ghosts = Some((sender, AbortOnDropHandle::new(call)));
+            }
+            self.peers.insert(host.id, peer);
+        }
+    }
+
+    /// Returns false if the ghosts were shed.
+    pub(crate) fn mirror(&self, host: NodeId, request: MirrorRequest) -> bool {
+        let stream = self.peers.get(&host).and_then(|peer| peer.ghosts.as_ref());
+        stream.is_some_and(|(sender, _)| sender.try_send(request).is_ok())
+    }
+
+    /// `take_back` runs later, on another task, if the other host does not accept the character.
+    pub(crate) fn hand_off(&self, host: NodeId, record: Record, take_back: impl FnOnce(Record) + Send + 'static) {
+        let client = self.peers.get(&host).map(|peer| peer.client.clone());
+        self.runtime.spawn(async move {
+            let call = async { client?.handoff(HandoffRequest { record: Some(record.clone()) }).await.ok() };
+            if !matches!(tokio::time::timeout(HANDOFF_TIMEOUT, call).await, Ok(Some(_))) {
+                take_back(record);
+            }
+        });
+    }
+}

@@ -1,0 +1,72 @@
+//! One character in the zone that owns it.
+
+use crate::mirror::ground_point;
+use bytes::Bytes;
+use throng_authority::{Character, Effect, Moment, Tally};
+use throng_movement::World;
+use throng_ownership::{Epoch, Record, ZoneId};
+use throng_protocol::{MovePacket, Pose};
+use throng_replication::{Frame, View};
+use throng_rpc::cluster::Input;
+use throng_rpc::cluster::input::Content;
+
+pub(crate) struct Resident {
+    pub(crate) id: u64,
+    pub(crate) epoch: Epoch,
+    pub(crate) character: Character,
+    pub(crate) view: View,
+    /// The zone that it belongs in: this one, until it is handed off.
+    pub(crate) zone: ZoneId,
+    /// A frozen character is neither simulated nor published. Only a new attach thaws it.
+    pub(crate) is_frozen: bool,
+    pub(crate) attached_at_us: u64,
+    /// When its gateway last sent an input, or when it froze.
+    pub(crate) active_at_us: u64,
+    /// The last input applied.
+    pub(crate) sequence: u64,
+    /// As last published.
+    pub(crate) pose: Pose,
+}
+
+impl Resident {
+    /// Applies an input unless it has been applied before. Returns false if it could not be read.
+    pub(crate) fn apply(&mut self, now_us: u64, world: &World, input: Input, tally: &mut Tally) -> bool {
+        if self.is_frozen || input.sequence <= self.sequence {
+            return true;
+        }
+        (self.sequence, self.active_at_us) = (input.sequence, now_us);
+        let moment = Moment { session_us: input.session_us, world_us: now_us };
+        match input.content {
+            None => self.character.wait(world, moment, tally),
+            Some(Content::Packet(bytes)) => {
+                let Ok(packet) = MovePacket::decode(&bytes) else {
+                    // Nonsense counts as silence, or it would keep a character hanging in the air.
+                    self.character.wait(world, moment, tally);
+                    return false;
+                };
+                self.view.acknowledge(packet.acks);
+                self.character.receive(world, &packet, moment, tally);
+            }
+            Some(Content::Effect(bytes)) => {
+                let Ok(effect) = Effect::decode(&bytes) else { return false };
+                self.character.apply(world, &effect, tally);
+            }
+        }
+        true
+    }
+
+    pub(crate) fn freeze(&mut self, now_us: u64) {
+        (self.is_frozen, self.active_at_us) = (true, now_us);
+    }
+
+    /// Its frame for this tick, and the ground point of the one before.
+    pub(crate) fn publish(&mut self, is_gone: bool) -> (Frame, [f64; 2]) {
+        let before = std::mem::replace(&mut self.pose, Pose::of(self.character.state()));
+        (Frame::new(self.id, self.epoch, self.pose, is_gone), ground_point(&before))
+    }
+
+    /// `state` is what the character saved.
+    pub(crate) fn record(&self, state: Bytes) -> Record {
+        Record { character: self.id, epoch: Some(self.epoch), zone: Some(self.zone), sequence: self.sequence, state }
+    }
+}

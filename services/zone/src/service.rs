@@ -1,0 +1,152 @@
+//! Starts a zone host: waits for the world, then serves it.
+
+use crate::peers::Peers;
+use crate::switchboard::Switchboard;
+use crate::{Host, Metrics, Terms};
+use actix::{Arbiter, ArbiterHandle, System};
+use anyhow::{Context, anyhow, ensure};
+use std::net::TcpListener;
+use std::num::NonZero;
+use std::sync::{Arc, OnceLock};
+use throng_movement::World;
+use throng_rpc::cluster::director_service_client::DirectorServiceClient;
+use throng_rpc::cluster::zone_host_service_server::ZoneHostServiceServer;
+use throng_rpc::cluster::{FetchWorldRequest, Member, Role};
+use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
+use throng_runtime::Readiness;
+use throng_store::{Presence, STORE_NEED, Store, Topology};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+const WORLD_NEED: &str = "the world";
+/// One thread carries the gRPC traffic of this many arbiters.
+const ARBITERS_PER_IO_THREAD: usize = 4;
+
+pub struct Service {
+    pub listener: TcpListener,
+    /// Where gateways and other hosts reach the listener, as `host:port`.
+    pub address: String,
+    pub cluster_tokens: Tokens,
+    /// How many arbiters run the zones.
+    pub threads: NonZero<usize>,
+    pub store: Arc<dyn Store>,
+    /// From [`readiness`].
+    pub readiness: Readiness,
+    pub metrics: Metrics,
+}
+
+pub fn readiness() -> Readiness {
+    Readiness::new("the zone host", &[STORE_NEED, WORLD_NEED])
+}
+
+/// Runs a zone host until `stop`. Its streams then close, and gateways attach its characters to other hosts.
+pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
+    let io_threads = service.threads.get().div_ceil(ARBITERS_PER_IO_THREAD);
+    let io = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(io_threads)
+        .thread_name("zone-io")
+        .enable_all()
+        .build()?;
+    System::new().block_on(async {
+        let arbiters: Vec<_> = (0..service.threads.get()).map(|_| Arbiter::new()).collect();
+        let served = io.spawn(serve(service, arbiters.iter().map(Arbiter::handle).collect(), stop)).await;
+        for arbiter in arbiters {
+            arbiter.stop();
+            arbiter.join().map_err(|_| anyhow!("an arbiter panicked"))?;
+        }
+        served?
+    })
+}
+
+async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: CancellationToken) -> anyhow::Result<()> {
+    let Service { listener, address, cluster_tokens: tokens, store, readiness, metrics, .. } = service;
+    let id: NodeId = rand::random();
+    let (topology_sender, mut topology) = watch::channel(Topology::default());
+    let serving = Arc::new(OnceLock::<(Switchboard, u64)>::new());
+    let describe = {
+        let serving = serving.clone();
+        move || {
+            let (switchboard, world_hash) = serving.get()?;
+            let zones = switchboard.with_host(|host: &mut Host| host.loads());
+            Some(Member { id, role: Role::ZoneHost.into(), address: address.clone(), world_hash: *world_hash, zones })
+        }
+    };
+    let presence = Presence { id, store, readiness: readiness.clone(), topology: topology_sender };
+    let presence = tokio::spawn(presence.keep(describe, stop.clone()));
+
+    let work = async {
+        let terms = wait_for_world(&mut topology, &tokens, &readiness).await?;
+        let world_hash = terms.world.hash();
+        let switchboard = Switchboard::new(id, terms, arbiters, Peers::new(id, tokens.clone()), metrics);
+        serving.get_or_init(|| (switchboard.clone(), world_hash));
+        let server = throng_rpc::server()
+            .add_service(tonic_health::server::health_reporter().1)
+            .add_service(ZoneHostServiceServer::with_interceptor(switchboard.clone(), tokens))
+            .serve_with_incoming(throng_rpc::incoming(listener)?);
+        tokio::select! {
+            served = server => served.context("serving gRPC"),
+            () = follow(topology, &switchboard, id, world_hash, &readiness) => Ok(()),
+        }
+    };
+    // Streams never end by themselves, so the server is dropped rather than asked to finish.
+    let worked = stop.run_until_cancelled(work).await;
+    stop.cancel();
+    presence.await?;
+    worked.unwrap_or(Ok(()))
+}
+
+async fn wait_for_world(
+    topology: &mut watch::Receiver<Topology>,
+    tokens: &Tokens,
+    readiness: &Readiness,
+) -> anyhow::Result<Terms> {
+    loop {
+        if topology.changed().await.is_err() {
+            return std::future::pending().await;
+        }
+        let directors: Vec<_> = topology.borrow_and_update().with_role(Role::Director).cloned().collect();
+        let mut cause = "no director is running".to_owned();
+        for Member { address, .. } in directors {
+            match fetch_world(&address, tokens).await {
+                Ok(terms) => return Ok(terms),
+                Err(error) => cause = format!("the director at {address}: {error}"),
+            }
+        }
+        readiness.wait_for(WORLD_NEED, cause);
+    }
+}
+
+async fn fetch_world(address: &str, tokens: &Tokens) -> anyhow::Result<Terms> {
+    let download = async {
+        let mut director = DirectorServiceClient::new(throng_rpc::connect_lazily(address, tokens)?);
+        let parts = director.fetch_world(FetchWorldRequest { world: MAIN_WORLD }).await?.into_inner();
+        throng_rpc::collect_world(parts, |response| response.part.unwrap_or_default()).await
+    };
+    let (info, baked) = download.await.map_err(|status| anyhow!(throng_rpc::explain(&status)))?;
+    let world = tokio::task::spawn_blocking(move || World::load(&baked)).await??;
+    ensure!(world.hash() == info.hash, "it runs another version of the movement step");
+    Ok(Terms { world: Arc::new(world), info })
+}
+
+async fn follow(
+    mut topology: watch::Receiver<Topology>,
+    switchboard: &Switchboard,
+    id: NodeId,
+    world_hash: u64,
+    readiness: &Readiness,
+) {
+    while topology.changed().await.is_ok() {
+        let topology = topology.borrow_and_update().clone();
+        // Until it is listed, this host would take itself for the wrong one for every zone.
+        if !topology.members.iter().any(|member| member.id == id) {
+            continue;
+        }
+        switchboard.follow(&topology);
+        let hashes: Vec<_> = topology.with_role(Role::Director).map(|director| director.world_hash).collect();
+        if hashes.is_empty() || hashes.contains(&world_hash) {
+            readiness.has(WORLD_NEED);
+        } else {
+            readiness.wait_for(WORLD_NEED, "the director now has another level or other settings; restart this host");
+        }
+    }
+}
