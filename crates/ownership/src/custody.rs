@@ -237,9 +237,9 @@ impl Custody {
         }
     }
 
-    /// Takes the character out of the world, and returns the record to store.
-    pub fn end(self, links: &mut Links) -> Option<Record> {
-        self.detach(true, links);
+    /// Returns the record to store. Watchers see the character leave, unless a later session `is_taking_over`.
+    pub fn end(self, is_taking_over: bool, links: &mut Links) -> Option<Record> {
+        self.detach(!is_taking_over, links);
         self.record().cloned()
     }
 }

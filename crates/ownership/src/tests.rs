@@ -72,7 +72,7 @@ fn a_login_fails_without_the_store_or_after_a_later_one() {
     assert_eq!(custody.poll(3_000_000, &mut links), Err(Ending::Unavailable));
     custody.restore(Some(record(Epoch { login: 6, ..LOGIN }, 1, "later")));
     assert_eq!(custody.poll(0, &mut links), Err(Ending::Superseded));
-    assert_eq!(custody.end(&mut links), None);
+    assert_eq!(custody.end(true, &mut links), None);
 }
 
 #[test]

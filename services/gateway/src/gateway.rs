@@ -131,7 +131,7 @@ impl Gateway {
         let Some(peer) = self.peers.get_mut(&from) else {
             let has_room = self.peers.len() < self.max_players;
             if let Some((connection, admission)) = self.listener.receive(now_us, from, datagram, has_room, transmit)? {
-                self.peers.insert(from, Peer::new(connection, admission));
+                self.peers.insert(from, Peer::new(now_us, connection, admission));
             }
             return Ok(());
         };
@@ -173,7 +173,7 @@ impl Gateway {
 
     fn greet(&mut self, now_us: u64, from: SocketAddr, version: u8, world_hash: u64, transmit: &mut Transmit) {
         let Some(peer) = self.peers.get_mut(&from) else { return };
-        let Stage::Greeting(admission) = &peer.stage else { return };
+        let Stage::Greeting { admission, .. } = &peer.stage else { return };
         let Admission { character, login, resume, world, zone: [x, z], .. } = **admission;
         let epoch = Epoch { login, resume, gateway: self.id, hop: 0 };
         let refusal = if version != PROTOCOL_VERSION {
@@ -222,7 +222,7 @@ impl Gateway {
             self.metrics.sessions_ended.add(goodbye_label(reason), 1);
             peer.dismiss(now_us, reason, transmit);
         }
-        let record = session.custody.end(&mut self.links)?;
+        let record = session.custody.end(reason == Goodbye::Replaced, &mut self.links)?;
         self.checkpoints.push(Checkpoint { record: record.clone(), is_playing: false });
         Some(record)
     }
@@ -328,7 +328,7 @@ impl Gateway {
         let is_done = |&address: &SocketAddr, peer: &mut Peer| {
             peer.connection.poll(now_us, transmit);
             match peer.stage {
-                Stage::Dismissed { until_us } => return now_us >= until_us,
+                Stage::Greeting { until_us, .. } | Stage::Dismissed { until_us } => return now_us >= until_us,
                 _ if peer.connection.has_timed_out(now_us) => timed_out.push(address),
                 _ => {}
             }
@@ -343,7 +343,8 @@ impl Gateway {
         let mut ended = Vec::new();
         for (&character, session) in &mut self.sessions {
             if session.client.is_none() && session.custody.is_settled() {
-                ended.push((character, Goodbye::ShuttingDown));
+                // It has logged out, so there is nobody to give the reason to.
+                ended.push((character, Goodbye::Unavailable));
             } else if let Err(reason) = poll_custody(now_us, session, &mut self.links, &self.metrics) {
                 ended.push((character, reason));
             } else if let Some(record) = session.custody.record() {

@@ -9,12 +9,17 @@ const PACKETS_PER_S: u64 = 150;
 /// What it may send at once, as when its network or this gateway has stalled.
 const PACKET_BURST: u64 = 150;
 const US_PER_PACKET: u64 = 1_000_000 / PACKETS_PER_S;
+/// How long a connection may hold a place without saying hello.
+const HELLO_US: u64 = 10_000_000;
 /// How long a goodbye is repeated for a client that does not hang up.
 const GOODBYE_US: u64 = 1_000_000;
 
 pub(crate) enum Stage {
     /// Connected, but yet to say hello.
-    Greeting(Box<Admission>),
+    Greeting {
+        admission: Box<Admission>,
+        until_us: u64,
+    },
     Playing {
         character: u64,
     },
@@ -32,8 +37,9 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
-    pub(crate) fn new(connection: Connection, admission: Admission) -> Self {
-        Self { connection, stage: Stage::Greeting(Box::new(admission)), paced_to_us: 0 }
+    pub(crate) fn new(now_us: u64, connection: Connection, admission: Admission) -> Self {
+        let stage = Stage::Greeting { admission: Box::new(admission), until_us: now_us + HELLO_US };
+        Self { connection, stage, paced_to_us: 0 }
     }
 
     pub(crate) fn is_within_rate(&mut self, now_us: u64) -> bool {

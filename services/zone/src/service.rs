@@ -7,6 +7,8 @@ use actix::{Arbiter, ArbiterHandle, System};
 use anyhow::{Context, anyhow, ensure};
 use std::net::TcpListener;
 use std::num::NonZero;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use throng_movement::World;
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
@@ -63,10 +65,15 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
     let id: NodeId = rand::random();
     let (topology_sender, mut topology) = watch::channel(Topology::default());
     let serving = Arc::new(OnceLock::<(Switchboard, u64)>::new());
+    let is_outdated = Arc::new(AtomicBool::new(false));
     let describe = {
-        let serving = serving.clone();
+        let (serving, is_outdated) = (serving.clone(), is_outdated.clone());
         move || {
             let (switchboard, world_hash) = serving.get()?;
+            // A host whose world is out of date leaves the list, so that no zone is placed on it.
+            if is_outdated.load(Relaxed) {
+                return None;
+            }
             let zones = switchboard.with_host(|host: &mut Host| host.loads());
             Some(Member { id, role: Role::ZoneHost.into(), address: address.clone(), world_hash: *world_hash, zones })
         }
@@ -85,7 +92,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
             .serve_with_incoming(throng_rpc::incoming(listener)?);
         tokio::select! {
             served = server => served.context("serving gRPC"),
-            () = follow(topology, &switchboard, id, world_hash, &readiness) => Ok(()),
+            () = follow(topology, &switchboard, id, world_hash, &is_outdated, &readiness) => Ok(()),
         }
     };
     // Streams never end by themselves, so the server is dropped rather than asked to finish.
@@ -133,20 +140,21 @@ async fn follow(
     switchboard: &Switchboard,
     id: NodeId,
     world_hash: u64,
+    is_outdated: &AtomicBool,
     readiness: &Readiness,
 ) {
     while topology.changed().await.is_ok() {
         let topology = topology.borrow_and_update().clone();
-        // Until it is listed, this host would take itself for the wrong one for every zone.
-        if !topology.members.iter().any(|member| member.id == id) {
-            continue;
-        }
-        switchboard.follow(&topology);
         let hashes: Vec<_> = topology.with_role(Role::Director).map(|director| director.world_hash).collect();
-        if hashes.is_empty() || hashes.contains(&world_hash) {
-            readiness.has(WORLD_NEED);
-        } else {
+        if !hashes.is_empty() {
+            is_outdated.store(!hashes.contains(&world_hash), Relaxed);
+        }
+        if is_outdated.load(Relaxed) {
             readiness.wait_for(WORLD_NEED, "the director now has another level or other settings; restart this host");
+        } else if topology.members.iter().any(|member| member.id == id) {
+            // Until it is listed, this host would take itself for the wrong one for every zone.
+            switchboard.follow(&topology);
+            readiness.has(WORLD_NEED);
         }
     }
 }

@@ -1,0 +1,43 @@
+//! The virtual clock, and what is due to happen on it.
+
+use super::gateways::AtGateway;
+use super::hosts::AtHost;
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use throng_ownership::NodeId;
+
+pub(super) enum Happening {
+    Frame(usize),
+    ToPlayer { player: usize, from: SocketAddr, datagram: Vec<u8> },
+    AtGateway(NodeId, AtGateway),
+    AtHost(NodeId, AtHost),
+}
+
+pub(super) struct Agenda {
+    now_us: u64,
+    /// By time, and then in the order added, which keeps each stream in order.
+    due: BTreeMap<(u64, u64), Happening>,
+    added: u64,
+}
+
+impl Agenda {
+    pub(super) fn starting_at(now_us: u64) -> Self {
+        Self { now_us, due: BTreeMap::new(), added: 0 }
+    }
+
+    pub(super) fn now_us(&self) -> u64 {
+        self.now_us
+    }
+
+    pub(super) fn after(&mut self, delay_us: u64, happening: Happening) {
+        self.added += 1;
+        self.due.insert((self.now_us + delay_us, self.added), happening);
+    }
+
+    /// Moves the clock to the next happening, or to `until_us` if that comes first.
+    pub(super) fn next_until(&mut self, until_us: u64) -> Option<Happening> {
+        let next = self.due.first_entry().filter(|next| next.key().0 <= until_us);
+        self.now_us = next.as_ref().map_or(until_us, |next| next.key().0);
+        next.map(|next| next.remove())
+    }
+}

@@ -1,0 +1,166 @@
+//! Clients, and the links between them and the gateways.
+
+use super::Cluster;
+use super::agenda::Happening;
+use super::gateways::{AtGateway, gateway_address};
+use rand::RngExt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+use throng_authority::Arrival;
+use throng_client::{Client, Disconnect, Event, Input, Options, Reason, State, Transmit, Vec3, World};
+use throng_director::Applicant;
+use throng_loadtest::LinkProfile;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Way {
+    Up,
+    Down,
+}
+
+pub(crate) type Filter = dyn FnMut(Way, &[u8]) -> bool;
+
+pub(crate) struct Player {
+    pub(crate) character: u64,
+    pub(crate) client: Client,
+    /// Held from frame to frame, except that a jump is pressed for one.
+    pub(crate) input: Input,
+    pub(crate) fps: u64,
+    pub(crate) link: LinkProfile,
+    /// Says whether a datagram passes, before the link has its say.
+    pub(crate) filter: Box<Filter>,
+    /// All that the client has reported, but answers.
+    pub(crate) events: Vec<Event>,
+    /// The last move and the state in the newest snapshot that a zone made.
+    pub(crate) authority: Option<(Option<u32>, State)>,
+    /// Microseconds of the client's clock in one of the cluster's.
+    pub(crate) clock_rate: f64,
+    clock_us: f64,
+    clock_read_at_us: u64,
+    frames: u64,
+}
+
+impl Player {
+    pub(crate) fn feet(&self) -> Vec3 {
+        self.client.owner().unwrap().feet
+    }
+
+    pub(crate) fn authority_feet(&self) -> Vec3 {
+        self.authority.as_ref().unwrap().1.feet
+    }
+
+    pub(crate) fn count(&self, event: &Event) -> usize {
+        self.events.iter().filter(|&other| other == event).count()
+    }
+
+    pub(crate) fn corrections(&self) -> Vec<Reason> {
+        let reason = |event: &Event| if let Event::Corrected { reason, .. } = event { Some(*reason) } else { None };
+        self.events.iter().filter_map(reason).collect()
+    }
+
+    pub(crate) fn disconnect(&self) -> Option<&Disconnect> {
+        self.events.iter().find_map(|event| if let Event::Disconnected(cause) = event { Some(cause) } else { None })
+    }
+
+    fn read_clock_us(&mut self, now_us: u64) -> u64 {
+        self.clock_us += (now_us - std::mem::replace(&mut self.clock_read_at_us, now_us)) as f64 * self.clock_rate;
+        self.clock_us as u64
+    }
+}
+
+impl Index<usize> for Cluster {
+    type Output = Player;
+
+    fn index(&self, player: usize) -> &Player {
+        &self.players[player]
+    }
+}
+
+impl IndexMut<usize> for Cluster {
+    fn index_mut(&mut self, player: usize) -> &mut Player {
+        &mut self.players[player]
+    }
+}
+
+fn player_address(player: usize) -> SocketAddr {
+    (Ipv4Addr::from_bits(player as u32), 1).into()
+}
+
+impl Cluster {
+    /// Starts a client, and returns its index. `feet` is where a new character starts.
+    pub(crate) fn dial(&mut self, character: u64, feet: Vec3, world: Arc<World>, options: &Options) -> usize {
+        let (now_us, arrival) = (self.now_us(), Arrival { feet: Some(feet), relocate: false });
+        let last_epoch = self.stored.get(&character).and_then(|record| record.epoch);
+        let gateways: Vec<_> = self.gateways.keys().map(|&id| (id, gateway_address(id))).collect();
+        let applicant = Applicant { character, arrival, last_epoch, playing_on: None };
+        let ticket = self.issuer.issue(now_us, &applicant, &gateways).unwrap().ticket;
+        self.players.push(Player {
+            character,
+            client: Client::new(world, &ticket, 0, options).unwrap(),
+            input: Input::default(),
+            fps: 60,
+            link: LinkProfile { round_trip_us: 2_000, ..LinkProfile::default() },
+            filter: Box::new(|_, _| true),
+            events: Vec::new(),
+            authority: None,
+            clock_rate: 1.0,
+            clock_us: 0.0,
+            clock_read_at_us: now_us,
+            frames: 0,
+        });
+        let player = self.players.len() - 1;
+        self.agenda.after(self.rng.random_range(0..16_000), Happening::Frame(player));
+        player
+    }
+
+    /// Starts a client, and runs until its character has stood for a moment.
+    pub(crate) fn join(&mut self, character: u64, feet: Vec3) -> usize {
+        let player = self.dial(character, feet + Vec3::Y * 0.02, self.definition.world.clone(), &Options::default());
+        self.run_until(2.0, |cluster| cluster[player].client.is_playing());
+        self.run(0.5);
+        player
+    }
+
+    pub(crate) fn log_out(&mut self, player: usize) {
+        self.with_client(player, |client, now_us, transmit| client.disconnect(now_us, transmit));
+    }
+
+    fn with_client(&mut self, index: usize, call: impl FnOnce(&mut Client, u64, &mut Transmit)) {
+        let (player, mut datagrams) = (&mut self.players[index], Vec::new());
+        let now_us = player.read_clock_us(self.agenda.now_us());
+        call(&mut player.client, now_us, &mut |to, datagram| datagrams.push((to, datagram.to_vec())));
+        let events = std::iter::from_fn(|| player.client.poll_event());
+        player.events.extend(events.filter(|event| !matches!(event, Event::Answered { .. })));
+        for (to, datagram) in datagrams {
+            if let Some(delay_us) = self.delay_us(index, Way::Up, &datagram) {
+                let arrival = AtGateway::Datagram(player_address(index), datagram);
+                self.agenda.after(delay_us, Happening::AtGateway(to.port().into(), arrival));
+            }
+        }
+    }
+
+    fn delay_us(&mut self, player: usize, way: Way, datagram: &[u8]) -> Option<u64> {
+        let player = &mut self.players[player];
+        (player.filter)(way, datagram).then(|| player.link.delay_us(&mut self.rng))?
+    }
+
+    pub(super) fn frame(&mut self, index: usize) {
+        let player = &mut self.players[index];
+        let (input, at_us) = (player.input, |frame: u64| frame * 1_000_000 / player.fps);
+        self.agenda.after(at_us(player.frames + 1) - at_us(player.frames), Happening::Frame(index));
+        (player.input, player.frames) = (input.with(Input::JUMP, false), player.frames + 1);
+        self.with_client(index, |client, now_us, transmit| client.update(now_us, input, transmit));
+    }
+
+    pub(super) fn send_to_player(&mut self, from: SocketAddr, to: SocketAddr, datagram: Vec<u8>) {
+        let SocketAddr::V4(to) = to else { unreachable!() };
+        let player = to.ip().to_bits() as usize;
+        if let Some(delay_us) = self.delay_us(player, Way::Down, &datagram) {
+            self.agenda.after(delay_us, Happening::ToPlayer { player, from, datagram });
+        }
+    }
+
+    pub(super) fn deliver_to_player(&mut self, player: usize, from: SocketAddr, mut datagram: Vec<u8>) {
+        self.with_client(player, |client, now_us, transmit| _ = client.receive(now_us, from, &mut datagram, transmit));
+    }
+}

@@ -1,0 +1,9 @@
+//! The `throng` binary as users run it: real processes and real sockets, on loopback.
+#![cfg(unix)]
+
+mod cluster;
+mod datagrams;
+mod dev;
+mod graph;
+mod process;
+mod settings;
