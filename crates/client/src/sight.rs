@@ -8,6 +8,7 @@ use throng_netcode::Acks;
 use throng_protocol::{Entry, Header, ViewAcks};
 
 struct Seen {
+    character: u64,
     proxy: Proxy,
     /// None for a character of an earlier view that this one has yet to announce.
     slot: Option<u8>,
@@ -25,13 +26,17 @@ pub(crate) struct Sight {
     simulates: bool,
     acks: Option<ViewAcks>,
     is_complete: bool,
-    slots: Box<[Option<u64>; 256]>,
-    seen: FxHashMap<u64, Seen>,
+    seen: Vec<Seen>,
+    /// Into `seen`, by slot. Updates are most of a client's work, and go through this and not the map.
+    slots: Box<[Option<u32>; 256]>,
+    /// Into `seen`, by character.
+    indices: FxHashMap<u64, u32>,
 }
 
 impl Sight {
     pub(crate) fn new(simulates: bool) -> Self {
-        Self { simulates, acks: None, is_complete: false, slots: Box::new([None; 256]), seen: FxHashMap::default() }
+        let (seen, indices) = Default::default();
+        Self { simulates, acks: None, is_complete: false, seen, slots: Box::new([None; 256]), indices }
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
@@ -53,7 +58,7 @@ impl Sight {
                 self.acks = Some(ViewAcks { view: header.view, snapshots: Acks::starting_at(header.sequence) });
                 self.is_complete = false;
                 self.slots.fill(None);
-                self.seen.values_mut().for_each(|seen| seen.slot = None);
+                self.seen.iter_mut().for_each(|seen| seen.slot = None);
                 Order::NewView
             }
         }
@@ -63,54 +68,69 @@ impl Sight {
         match entry {
             Entry::Update { slot, pose } => {
                 // The slot is empty while its announcement is lost.
-                if let Some(seen) = self.slots[usize::from(slot)].and_then(|character| self.seen.get_mut(&character)) {
-                    seen.proxy.receive(pose);
+                if let Some(index) = self.slots[usize::from(slot)] {
+                    self.seen[index as usize].proxy.receive(pose);
                 }
             }
             Entry::Announce { slot, character, pose } => {
-                if self.slots[usize::from(slot)] != Some(character) {
+                if self.slots[usize::from(slot)].is_some_and(|index| self.seen[index as usize].character != character) {
                     self.vacate(slot, events);
                 }
-                let seen = self.seen.entry(character).or_insert_with(|| {
+                let index = *self.indices.entry(character).or_insert_with(|| {
                     events.push(Event::Appeared { character });
-                    Seen { proxy: Proxy::new(pose, self.simulates), slot: None }
+                    self.seen.push(Seen { character, proxy: Proxy::new(pose, self.simulates), slot: None });
+                    self.seen.len() as u32 - 1
                 });
+                let seen = &mut self.seen[index as usize];
                 seen.proxy.receive(pose);
                 if let Some(old_slot) = seen.slot.replace(slot) {
                     self.slots[usize::from(old_slot)] = None;
                 }
-                self.slots[usize::from(slot)] = Some(character);
+                self.slots[usize::from(slot)] = Some(index);
             }
             Entry::Remove { slot } => self.vacate(slot, events),
         }
     }
 
     fn vacate(&mut self, slot: u8, events: &mut Events) {
-        if let Some(character) = self.slots[usize::from(slot)].take() {
-            self.seen.remove(&character);
-            events.push(Event::Disappeared { character });
+        if let Some(index) = self.slots[usize::from(slot)].take() {
+            self.forget(index, events);
+        }
+    }
+
+    /// Drops a character that no slot names.
+    fn forget(&mut self, index: u32, events: &mut Events) {
+        let character = self.seen.swap_remove(index as usize).character;
+        self.indices.remove(&character);
+        events.push(Event::Disappeared { character });
+        if let Some(moved) = self.seen.get(index as usize) {
+            self.indices.insert(moved.character, index);
+            moved.slot.inspect(|&slot| self.slots[usize::from(slot)] = Some(index));
         }
     }
 
     /// Drops whoever earlier views showed and this one, now complete, does not.
     pub(crate) fn complete(&mut self, events: &mut Events) {
         if !std::mem::replace(&mut self.is_complete, true) {
-            let unannounced = self.seen.extract_if(|_, seen| seen.slot.is_none());
-            unannounced.for_each(|(character, _)| events.push(Event::Disappeared { character }));
+            for index in (0..self.seen.len()).rev() {
+                if self.seen[index].slot.is_none() {
+                    self.forget(index as u32, events);
+                }
+            }
         }
     }
 
     pub(crate) fn advance(&mut self, world: &World, step_s: f64) {
         if self.simulates {
-            self.seen.values_mut().for_each(|seen| seen.proxy.advance(world, step_s));
+            self.seen.iter_mut().for_each(|seen| seen.proxy.advance(world, step_s));
         }
     }
 
     pub(crate) fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
-        self.seen.iter().map(|(&character, seen)| (character, &seen.proxy))
+        self.seen.iter().map(|seen| (seen.character, &seen.proxy))
     }
 
     pub(crate) fn proxy(&self, character: u64) -> Option<&Proxy> {
-        self.seen.get(&character).map(|seen| &seen.proxy)
+        self.indices.get(&character).map(|&index| &self.seen[index as usize].proxy)
     }
 }

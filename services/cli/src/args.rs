@@ -229,7 +229,7 @@ pub(crate) struct Loadtest {
     /// Decides where bots start and how they steer
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub(crate) seed: u64,
-    /// Threads that run bots [default: one per two cores]
+    /// Threads that run bots [default: one per core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZero<u8>>,
     #[command(flatten)]

@@ -101,7 +101,7 @@ pub(crate) fn run(args: args::Dev, rules: Rules) -> anyhow::Result<()> {
                 link: LinkProfile::default(),
                 keep_positions: false,
                 seed: 1,
-                threads: args::threads(None, 2),
+                threads: args::threads(None, 1),
             };
             let play =
                 move |stop| crate::loadtest::require_players(&throng_loadtest::run(&bots, &stop, |_| ())?, &stop);

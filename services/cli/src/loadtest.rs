@@ -22,7 +22,7 @@ pub(crate) fn run(args: args::Loadtest) -> anyhow::Result<()> {
         link: LinkProfile { round_trip_us, jitter_us, loss: args.loss },
         keep_positions: args.keep_positions,
         seed: args.seed,
-        threads: args::threads(args.threads, 2),
+        threads: args::threads(args.threads, 1),
     };
     if let Some(path) = &args.json {
         check_writable(path).with_context(|| cannot_write(path))?;
