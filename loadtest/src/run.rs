@@ -189,7 +189,7 @@ async fn recruit(
         _ = crew.recruits[index % crew.recruits.len()].send(Recruit { character, ticket, roamer });
         anyhow::Ok(())
     };
-    stream::iter(0..options.bots).map(|index| recruit_one(index)).buffer_unordered(TICKETS_AT_ONCE).try_collect().await
+    stream::iter(0..options.bots).map(&recruit_one).buffer_unordered(TICKETS_AT_ONCE).try_collect().await
 }
 
 /// Repeats a call for a while if the cluster is not ready for it.

@@ -159,7 +159,7 @@ impl Character {
     fn simulate(&mut self, world: &World, input: Input, span_us: u32, time_us: u64, moment: Moment, tally: &mut Tally) {
         let earliest_us = moment.world_us.saturating_sub(MAX_WORLD_LAG_US);
         let time_us = time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
-        step(world, &mut self.cache, &mut self.record.state, input, span_us, time_us);
+        step(world, &mut self.cache, &mut self.record.state, input, span_us, time_us, &[]);
         if !world.holds(self.record.state.feet) {
             self.relocate(world.spawn_point(self.id), Reason::Respawn, tally);
         }

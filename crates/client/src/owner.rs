@@ -107,7 +107,7 @@ impl Owner {
 
     fn simulate(&mut self, movement: Move) -> StepEvents {
         let Move { input, duration_us, world_time_us, .. } = movement;
-        step(&self.world, &mut self.cache, &mut self.state, input, duration_us, world_time_us)
+        step(&self.world, &mut self.cache, &mut self.state, input, duration_us, world_time_us, &[])
     }
 
     /// Replays if a correction is waiting, then predicts the time up to `now_us`.

@@ -2,7 +2,7 @@
 
 use crate::smoothing::Offset;
 use std::f64::consts::TAU;
-use throng_movement::{Cache, Mode, State, Vec3, World, glide};
+use throng_movement::{Cache, Glider, Mode, State, Vec3, World};
 use throng_protocol::Pose;
 
 /// Without news for this long, a proxy stops where it is instead of running off.
@@ -56,7 +56,11 @@ impl Proxy {
         let Some(motion) = &mut self.motion else { return };
         let glide_s = step_s.min(MAX_EXTRAPOLATION_S - motion.extrapolated_s);
         if glide_s > 0.0 {
-            glide(world, &mut motion.cache, &mut motion.capsule, glide_s, motion.extrapolated_s == 0.0);
+            let mut glider = Glider::new(world, &mut motion.cache, &mut motion.capsule);
+            if motion.extrapolated_s == 0.0 {
+                glider.settle();
+            }
+            glider.glide(glide_s);
             motion.extrapolated_s += glide_s;
         }
         motion.offset.decay(step_s, motion.capsule.velocity == Vec3::ZERO);

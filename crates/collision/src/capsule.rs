@@ -18,7 +18,7 @@ impl Capsule {
         feet + Vec3::Y * self.half_height_m
     }
 
-    pub(crate) fn swept_bounds(self, feet: Vec3, delta: Vec3) -> Bounds {
+    pub fn swept_bounds(self, feet: Vec3, delta: Vec3) -> Bounds {
         let (from, to) = (self.centre(feet), self.centre(feet) + delta);
         let half_size = Vec3::new(self.radius_m, self.half_height_m, self.radius_m);
         Bounds { min: from.min(to), max: from.max(to) }.grown(half_size)

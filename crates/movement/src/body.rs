@@ -1,27 +1,56 @@
 //! A character's capsule in the level, for the length of one step.
 
-use crate::{Cache, State, StepEvents, Tunables, Vec3, World};
-use throng_collision::{Capsule, Hit, Level};
+use crate::surroundings::{Hit, Surroundings};
+use crate::velocity::Request;
+use crate::{Cache, Footing, Mode, State, StepEvents, Tunables, Vec3, World};
+use throng_collision::Capsule;
 
 const MAX_PUSHES: usize = 16;
 
 pub(crate) struct Body<'a> {
-    level: &'a Level,
-    cache: &'a mut Cache,
+    pub(crate) around: Surroundings<'a>,
     pub(crate) tunables: &'a Tunables,
     pub(crate) capsule: Capsule,
     pub(crate) state: &'a mut State,
     pub(crate) events: StepEvents,
+    pub(crate) is_proxy: bool,
+    /// What abilities and influences multiply the speed limit by.
+    pub(crate) speed_scale: f64,
+    /// The velocity that root motion dictates.
+    pub(crate) replaced: Option<Vec3>,
+    pub(crate) request: Option<Request>,
 }
 
 impl<'a> Body<'a> {
     pub(crate) fn new(world: &'a World, cache: &'a mut Cache, state: &'a mut State) -> Self {
-        let tunables = &world.rules().movement;
-        Self { level: &world.level, cache, tunables, capsule: tunables.capsule(), state, events: StepEvents::default() }
+        let tunables = world.tunables(state.profile);
+        Self {
+            around: Surroundings { world, cache, time_us: state.time_us, ignored: None },
+            tunables,
+            capsule: tunables.capsule(state.is_crouched),
+            state,
+            events: StepEvents::default(),
+            is_proxy: false,
+            speed_scale: 1.0,
+            replaced: None,
+            request: None,
+        }
+    }
+
+    /// Changes to any mode but walking. A walker takes its platform's velocity with it.
+    pub(crate) fn enter(&mut self, mode: Mode) {
+        if self.state.mode == Mode::Walking {
+            self.state.velocity += self.platform_velocity();
+        }
+        if mode == Mode::None {
+            self.state.velocity = Vec3::ZERO;
+        }
+        self.state.platform.take_if(|_| mode != Mode::Falling);
+        (self.state.mode, self.state.footing) = (mode, Footing::default());
     }
 
     pub(crate) fn sweep_shape(&mut self, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Hit> {
-        self.level.sweep(self.cache, capsule, feet, delta)
+        self.around.sweep(capsule, feet, delta)
     }
 
     /// Moves `feet` by `delta`, or up to the first contact.
@@ -49,7 +78,7 @@ impl<'a> Body<'a> {
         let start = self.state.feet;
         let (mut feet, mut least_depth_m) = (start, f64::INFINITY);
         for _ in 0..MAX_PUSHES {
-            let Some(overlap) = self.level.overlap(self.cache, self.capsule, feet) else {
+            let Some(overlap) = self.around.overlap(self.capsule, feet) else {
                 self.state.feet = feet;
                 return;
             };

@@ -2,9 +2,10 @@
 
 use crate::body::Body;
 use crate::slide::Contacts;
+use crate::surroundings::Hit;
 use crate::{Cache, Footing, Mode, State, Vec3, World};
+use throng_collision::Capsule;
 use throng_collision::scalar::max;
-use throng_collision::{Capsule, Hit};
 
 /// Stands in for a line down the capsule's axis.
 const NEEDLE: Capsule = Capsule { radius_m: 0.001, half_height_m: 0.001 };
@@ -13,12 +14,28 @@ const WEDGE_PROBE_M: f64 = 0.03;
 /// Absorbs rounding, so that a step of exactly the step height is climbed.
 pub(crate) const HEIGHT_SLACK_M: f64 = 1e-6;
 
+/// Which query decided on a floor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FloorProbe {
+    Capsule,
+    /// The first contact was on the capsule's rim.
+    ThinnerCapsule,
+    /// The capsule met only ground that it cannot stand on.
+    Line,
+    /// Steep faces hold it between them.
+    Wedge,
+    StepUp,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Floor {
     /// How far the feet are over their resting place, before the hover gap.
     pub(crate) distance_m: f64,
     pub(crate) normal: Vec3,
     pub(crate) contact_y: f64,
+    pub(crate) platform: Option<u16>,
+    pub(crate) probe: FloorProbe,
 }
 
 impl Floor {
@@ -26,7 +43,7 @@ impl Floor {
     pub(crate) fn of_hit(hit: &Hit, capsule: Capsule, feet: Vec3, reach_m: f64) -> Self {
         let distance_m = hit.fraction * reach_m;
         let contact_y = feet.y - distance_m + capsule.radius_m * (1.0 - hit.normal.y);
-        Self { distance_m, normal: hit.upward_face, contact_y }
+        Self { distance_m, normal: hit.upward_face, contact_y, platform: hit.platform, probe: FloorProbe::Capsule }
     }
 }
 
@@ -62,13 +79,15 @@ impl Body<'_> {
         let (mut hit, mut floor) = self.probe_down(self.capsule, reach_m)?;
         if self.is_on_rim(&hit) {
             (hit, floor) = self.probe_down(self.thinner_by(tunables.rim_width_m), reach_m)?;
+            floor.probe = FloorProbe::ThinnerCapsule;
         }
         // Without this, hovering would lift a walker over any edge that its lower cap can touch.
         let is_too_high = is_walking && self.is_above_a_step(floor.contact_y, self.state.feet);
         if self.is_walkable(floor.normal) && !is_too_high {
             return self.can_perch(&hit).then_some(floor);
         }
-        self.walkable_below(NEEDLE, reach_m).or_else(|| self.wedged_floor(&hit, floor))
+        let on_axis = self.walkable_below(NEEDLE, reach_m).map(|floor| Floor { probe: FloorProbe::Line, ..floor });
+        on_axis.or_else(|| self.wedged_floor(&hit, floor))
     }
 
     /// Whether `contact_y` is more than a step over the floor that the character stood on at `feet`.
@@ -99,7 +118,7 @@ impl Body<'_> {
             if descent.length_squared() <= gentle_slope {
                 // It rests on the faces: hovering would let it inch up them.
                 let distance_m = touched.distance_m + self.tunables.hover_m();
-                return Some(Floor { distance_m, normal: Vec3::Y, ..touched });
+                return Some(Floor { distance_m, normal: Vec3::Y, probe: FloorProbe::Wedge, ..touched });
             }
             contacts.push(self.sweep_from(&mut feet, descent.normalize() * WEDGE_PROBE_M)?.normal);
         }
@@ -112,23 +131,46 @@ impl Body<'_> {
         if !(tunables.min_hover_m..=tunables.max_hover_m).contains(&floor.distance_m) {
             self.advance(Vec3::Y * (tunables.hover_m() - floor.distance_m));
         }
-        self.state.mode = Mode::Walking;
-        self.state.velocity.y = 0.0;
+        self.state.platform = floor.platform;
+        if std::mem::replace(&mut self.state.mode, Mode::Walking) != Mode::Walking {
+            // A walker's velocity is relative to what it stands on.
+            self.state.velocity -= self.platform_velocity();
+        }
+        (self.state.velocity.y, self.state.jumps, self.events.floor_probe) = (0.0, 0, Some(floor.probe));
         self.state.footing = Footing { normal: floor.normal, contact_rise_m: floor.contact_y - self.state.feet.y };
     }
 
-    pub(crate) fn start_falling(&mut self) {
-        self.state.mode = Mode::Falling;
-        self.state.footing = Footing::default();
+    pub(crate) fn keep_to_floor(&mut self) {
+        match self.find_floor() {
+            Some(floor) => self.stand_on(floor),
+            None => self.enter(Mode::Falling),
+        }
     }
 }
 
-/// Where a character that is dropped from `feet` would stand, if the first thing within `reach_m` is walkable.
+/// Puts a character at `feet` without a move, out of any overlap and, if it walks, on the floor there.
+pub fn place(world: &World, cache: &mut Cache, state: &mut State, feet: Vec3) {
+    state.feet = feet;
+    let mut body = Body::new(world, cache, state);
+    body.push_out(body.tunables.max_push_out_m);
+    if body.state.mode == Mode::Walking {
+        body.keep_to_floor();
+    }
+}
+
+/// Whether any of the level, apart from its platforms, lies straight below `point`.
+pub fn has_ground_below(world: &World, point: Vec3) -> bool {
+    let drop_m = max(point.y - world.bounds().min.y, 0.0) + 1.0;
+    world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
+}
+
+/// Where a character that is dropped from `feet` would stand, if the first thing within `reach_m` is walkable,
+/// and is not a platform.
 pub fn standing_spot(world: &World, cache: &mut Cache, feet: Vec3, reach_m: f64) -> Option<Vec3> {
     let mut state = State::dropped_at(feet, 0);
     let mut body = Body::new(world, cache, &mut state);
     let (hit, floor) = body.probe_down(body.capsule, reach_m)?;
-    if !body.is_walkable(hit.normal) || !body.is_walkable(floor.normal) {
+    if !body.is_walkable(hit.normal) || !body.is_walkable(floor.normal) || hit.platform.is_some() {
         return None;
     }
     body.stand_on(floor);

@@ -2,35 +2,58 @@
 
 use crate::body::Body;
 use crate::{Cache, Mode, State, Vec3, World};
+use throng_collision::Capsule;
+use throng_collision::scalar::{max, min};
 
-/// Carries `state` on at its velocity for `step_s`, with collision and gravity but no input or friction.
-/// `was_placed` says that it has been moved from outside since the last call, and has yet to find its floor.
-pub fn glide(world: &World, cache: &mut Cache, state: &mut State, step_s: f64, was_placed: bool) {
-    let mut body = Body::new(world, cache, state);
-    if was_placed {
+/// The simplified motion of one proxy, within one frame.
+pub struct Glider<'a>(Body<'a>);
+
+impl<'a> Glider<'a> {
+    /// `state.velocity` is relative to `state.platform`, in any mode.
+    pub fn new(world: &'a World, cache: &'a mut Cache, state: &'a mut State) -> Self {
+        let mut body = Body::new(world, cache, state);
+        body.is_proxy = true;
+        Self(body)
+    }
+
+    /// Finds the floor of a character that a snapshot has placed. Returns whether that put it inside the level.
+    pub fn settle(&mut self) -> bool {
+        let body = &mut self.0;
+        let placed = body.state.feet;
         body.push_out(body.tunables.max_proxy_push_out_m);
-        if body.state.mode == Mode::Walking {
+        let was_inside = body.events.stuck || body.state.feet != placed;
+        if body.state.mode == Mode::Walking && !body.events.stuck {
             // Any contact of the lower cap may be what the authority stands it on.
             body.state.footing.contact_rise_m = body.capsule.radius_m;
             body.keep_to_floor();
         }
+        was_inside
     }
-    let velocity = body.state.velocity;
-    match body.state.mode {
-        Mode::Walking if velocity == Vec3::ZERO => {}
-        Mode::Walking => match body.stride(velocity.with_y(0.0) * step_s).landing {
-            Some(floor) => body.stand_on(floor),
-            None => body.keep_to_floor(),
-        },
-        Mode::Falling => _ = body.drop_with(velocity.with_y(0.0), step_s),
-    }
-}
 
-impl Body<'_> {
-    fn keep_to_floor(&mut self) {
-        match self.find_floor() {
-            Some(floor) => self.stand_on(floor),
-            None => self.start_falling(),
+    /// Moves on to the world time `time_us` with its platform. Returns the turn, in 65,536ths.
+    pub fn ride_to(&mut self, time_us: u64) -> i16 {
+        let from_us = std::mem::replace(&mut self.0.state.time_us, time_us);
+        self.0.around.time_us = time_us;
+        self.0.follow_platform(from_us).cast_signed()
+    }
+
+    /// Carries on at its velocity, with collision and gravity but no input or friction.
+    pub fn glide(&mut self, step_s: f64) {
+        let (velocity, body) = (self.0.state.velocity, &mut self.0);
+        match body.state.mode {
+            Mode::Falling => _ = body.drop_with(velocity.with_y(0.0), step_s),
+            _ if velocity == Vec3::ZERO => {}
+            Mode::Walking => body.stride_and_settle(velocity.with_y(0.0) * step_s),
+            _ => _ = body.travel(velocity * step_s, velocity, false),
         }
+    }
+
+    /// As much of `offset` as the character could be moved from `feet` without entering a wall.
+    pub fn free_part(&mut self, feet: Vec3, offset: Vec3) -> Vec3 {
+        // Only the body above step height is swept, since stairs and slopes are meant to be cut across.
+        let Capsule { radius_m, half_height_m } = self.0.capsule;
+        let lift_m = min(self.0.tunables.step_height_m, max(2.0 * (half_height_m - radius_m), 0.0));
+        let torso = Capsule { radius_m, half_height_m: half_height_m - lift_m / 2.0 };
+        offset * self.0.sweep_shape(torso, feet + Vec3::Y * lift_m, offset).map_or(1.0, |hit| hit.fraction)
     }
 }

@@ -18,13 +18,20 @@ pub struct Input {
     pub roll: u8,
 }
 
-fn angle_steps(radians: f64) -> u16 {
+pub(crate) fn angle_steps(radians: f64) -> u16 {
     libm::round(radians / TAU * ANGLE_STEPS) as i64 as u16
 }
 
 impl Input {
     /// Jump, if the character can.
     pub const JUMP: u8 = 1;
+    /// Crouch for as long as it is set.
+    pub const CROUCH: u8 = 2;
+
+    /// One of the six flags, from 0 to 5, that are left for abilities and custom modes.
+    pub const fn spare(index: u8) -> u8 {
+        4u8.unbounded_shl(index as u32)
+    }
 
     /// Moves along `direction`, whose length up to 1 is the strength.
     pub fn towards(direction: Vec3) -> Self {

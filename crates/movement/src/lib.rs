@@ -3,28 +3,45 @@
 //! The owner, its replay and the authority all run [`step`], and get the same bits: it uses `f64` with the four basic
 //! operations, `sqrt` and `libm` only. Metres, seconds, Y up, right-handed.
 
+mod ability;
 mod body;
+mod custom;
+mod effect;
 mod falling;
 mod floor;
+mod fluid;
 mod glide;
+mod influences;
 mod input;
+mod platform;
+mod riding;
 mod rules;
+mod settings;
 mod slide;
+mod stance;
 mod state;
 mod step;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod velocity;
 mod walking;
 mod world;
 
-pub use floor::standing_spot;
-pub use glide::glide;
+pub use custom::{CustomMode, CustomModes};
+pub use effect::{Effect, Influence, InfluenceKind, Source};
+pub use floor::{FloorProbe, has_ground_below, place, standing_spot};
+pub use glide::Glider;
+pub use influences::MAX_INFLUENCES;
 pub use input::Input;
-pub use rules::{Network, Rules, RulesError, Tunables};
+pub use platform::{Platform, PlatformError, PlatformPose};
+pub use riding::Ride;
+pub use rules::{Ability, Rules, RulesError};
+pub use settings::{Network, Tunables};
 pub use state::{Footing, Mode, State};
 pub use step::{StepEvents, step};
-pub use throng_collision::{Bounds, Cache, Vec3, WORLD_EXTENT_M};
+pub use surroundings::Cache;
+pub use throng_collision::{Bounds, Vec3, WORLD_EXTENT_M};
 pub use world::{Blueprint, World, WorldError};
 
 /// Seconds in a count of microseconds, the unit of all times that are stored or sent.

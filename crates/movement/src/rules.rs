@@ -1,135 +1,71 @@
-//! The settings that owner and authority must share.
+//! All that owner and authority must share besides the level: settings, profiles, abilities and clips.
 
+use crate::{Input, Network, Tunables, Vec3};
 use serde::{Deserialize, Serialize};
-use throng_collision::Capsule;
+use std::collections::BTreeMap;
+use std::fmt::Display;
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+/// Profiles and clips are named by one byte.
+const MAX_NAMED: usize = 255;
+const MAX_CLIP_KEYS: usize = 1024;
+const MAX_CLIP_REACH_M: f64 = 1000.0;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{name} is {value}, but must be {expected}")]
 pub struct RulesError {
-    pub name: String,
-    pub value: f64,
-    pub expected: String,
-}
-
-/// Declares a table of settings, each with its default and the range that it may take.
-macro_rules! settings {
-    ($(#[$table_doc:meta])* $table:ident { $($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $range:expr;)* }) => {
-        $(#[$table_doc])*
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        #[non_exhaustive]
-        pub struct $table {
-            $($(#[$doc])* pub $name: $type,)*
-        }
-
-        impl Default for $table {
-            fn default() -> Self {
-                Self { $($name: $default,)* }
-            }
-        }
-
-        impl $table {
-            fn check_ranges(&self, table: &str) -> Result<(), RulesError> {
-                $(if !$range.contains(&self.$name) {
-                    let expected = format!("from {} to {}", $range.start(), $range.end());
-                    return Err(RulesError::new(table, stringify!($name), self.$name.into(), expected));
-                })*
-                Ok(())
-            }
-        }
-    };
+    name: String,
+    value: String,
+    expected: String,
 }
 
 impl RulesError {
-    fn new(table: &str, name: &str, value: f64, expected: impl Into<String>) -> Self {
-        Self { name: format!("{table}.{name}"), value, expected: expected.into() }
+    pub(crate) fn new(table: &str, name: &str, value: impl Display, expected: impl Display) -> Self {
+        Self { name: format!("{table}.{name}"), value: value.to_string(), expected: expected.to_string() }
     }
 }
 
-settings! {
-    /// How a character moves.
-    Tunables {
-        walk_speed_m_s: f64 = 6.0, 0.0..=100.0;
-        /// The speed limit under the faintest input.
-        min_analog_speed_m_s: f64 = 0.0, 0.0..=100.0;
-        acceleration_m_s2: f64 = 20.48, 0.0..=1000.0;
-        ground_braking_m_s2: f64 = 20.48, 0.0..=1000.0;
-        air_braking_m_s2: f64 = 0.0, 0.0..=1000.0;
-        /// Turns velocity towards the input, and slows a character that has none.
-        ground_friction_per_s: f64 = 8.0, 0.0..=1000.0;
-        air_friction_per_s: f64 = 0.0, 0.0..=1000.0;
-        braking_friction_factor: f64 = 2.0, 0.0..=100.0;
-        braking_step_s: f64 = 1.0 / 33.0, 0.005..=0.05;
-        stop_speed_m_s: f64 = 0.1, 0.0..=10.0;
-        gravity_m_s2: f64 = 9.8, 0.0..=200.0;
-        terminal_speed_m_s: f64 = 40.0, 0.0..=200.0;
-        jump_speed_m_s: f64 = 4.2, 0.0..=100.0;
-        /// The share of the acceleration that is left in the air.
-        air_control: f64 = 0.05, 0.0..=1.0;
-        air_control_boost: f64 = 2.0, 1.0..=100.0;
-        air_control_boost_below_m_s: f64 = 0.25, 0.0..=100.0;
-        radius_m: f64 = 0.34, 0.05..=10.0;
-        /// Caps included.
-        half_height_m: f64 = 0.88, 0.05..=20.0;
-        step_height_m: f64 = 0.45, 0.0..=10.0;
-        /// The least upward component of a walkable surface's normal.
-        walkable_normal_y: f64 = 0.71, 0.05..=1.0;
-        /// A walker's feet are kept between this and `max_hover_m` over the floor.
-        min_hover_m: f64 = 0.019, 0.001..=0.5;
-        max_hover_m: f64 = 0.024, 0.001..=0.5;
-        /// Contacts this close to the capsule's side are walls brushing past, not floor.
-        rim_width_m: f64 = 0.0015, 0.0001..=0.01;
-        /// An edge this close to the capsule's side holds it only if there is ground not far below. Zero is off.
-        perch_threshold_m: f64 = 0.0, 0.0..=10.0;
-        perch_extra_height_m: f64 = 0.4, 0.0..=10.0;
-        max_push_out_m: f64 = 5.0, 0.0..=50.0;
-        max_proxy_push_out_m: f64 = 1.0, 0.0..=50.0;
-        max_sub_step_s: f64 = 0.05, 0.001..=0.5;
-        max_sub_steps: u32 = 8, 1..=32;
+/// What one spare move flag does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Ability {
+    /// From 0 to 5, as [`Input::spare`] takes it.
+    pub flag: u8,
+    /// Multiplies the speed limit while the flag is held.
+    pub speed_scale: f64,
+    /// Pressing the flag dashes at this speed, along the input or else the facing. Zero is none.
+    pub dash_speed_m_s: f64,
+    /// Pressing the flag plays this clip instead.
+    pub clip: Option<String>,
+    /// Of the dash or the clip.
+    pub duration_s: f64,
+    /// From the start of one dash or clip until the next is allowed.
+    pub cooldown_s: f64,
+}
+
+impl Default for Ability {
+    fn default() -> Self {
+        Self { flag: 0, speed_scale: 1.0, dash_speed_m_s: 0.0, clip: None, duration_s: 0.2, cooldown_s: 1.0 }
     }
 }
 
-settings! {
-    /// How moves are sent and judged.
-    Network {
-        /// Time beyond this in one move is forfeited.
-        max_move_us: u32 = 125_000, 10_000..=500_000;
-        send_interval_us: u32 = 33_333, 8_333..=200_000;
-        /// Used while the character neither moves nor turns.
-        stationary_send_interval_us: u32 = 100_000, 8_333..=200_000;
-        /// The room in each packet for copies of unanswered moves.
-        old_move_bytes: u32 = 256, 0..=400;
-        position_error_m: f64 = 0.017_320_508, 0.001..=100.0;
-        velocity_error_m_s: f64 = 0.1, 0.02..=1000.0;
-        /// How far a client's clock may get ahead of the server's. Too little corrects honest clients after a lag spike.
-        budget_burst_us: u32 = 500_000, 50_000..=10_000_000;
-        /// How much faster than the server's a client's clock may run for good.
-        budget_drift: f64 = 0.01, 0.0..=1.0;
-        /// After this long without a move, the authority moves the character itself. Zero is off.
-        forced_after_us: u32 = 250_000, 0..=10_000_000;
-        /// The most forced time that a returning client's clock must make up.
-        forced_limit_us: u32 = 1_000_000, 0..=10_000_000;
-    }
-}
-
-impl Tunables {
-    pub(crate) fn capsule(&self) -> Capsule {
-        Capsule { radius_m: self.radius_m, half_height_m: self.half_height_m }
-    }
-
-    pub(crate) fn hover_m(&self) -> f64 {
-        (self.min_hover_m + self.max_hover_m) / 2.0
-    }
-
-    fn check(&self, table: &str) -> Result<(), RulesError> {
-        self.check_ranges(table)?;
-        if self.half_height_m < self.radius_m {
-            return Err(RulesError::new(table, "half_height_m", self.half_height_m, "at least radius_m"));
+impl Ability {
+    fn check(&self, table: &str, rules: &Rules) -> Result<(), RulesError> {
+        let ranges = [
+            ("flag", self.flag.into(), 0.0, 5.0),
+            ("speed_scale", self.speed_scale, 0.0, 16.0),
+            ("dash_speed_m_s", self.dash_speed_m_s, 0.0, 100.0),
+            ("duration_s", self.duration_s, 0.001, 60.0),
+            ("cooldown_s", self.cooldown_s, 0.0, 3600.0),
+        ];
+        if let Some((name, value, low, high)) = ranges.into_iter().find(|range| !(range.2..=range.3).contains(&range.1))
+        {
+            return Err(RulesError::new(table, name, value, format!("from {low} to {high}")));
+        } else if rules.abilities.values().filter(|other| other.flag == self.flag).count() > 1 {
+            return Err(RulesError::new(table, "flag", self.flag, "one that no other ability has"));
         }
-        if self.max_hover_m <= self.min_hover_m {
-            return Err(RulesError::new(table, "max_hover_m", self.max_hover_m, "above min_hover_m"));
-        }
-        Ok(())
+        let unknown_clip = self.clip.as_ref().filter(|name| !rules.clips.contains_key(*name));
+        unknown_clip.map_or(Ok(()), |name| Err(RulesError::new(table, "clip", name, "a name in [clips]")))
     }
 }
 
@@ -137,13 +73,45 @@ impl Tunables {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rules {
+    /// For a character that has been given no profile.
     pub movement: Tunables,
     pub network: Network,
+    pub profiles: BTreeMap<String, Tunables>,
+    pub abilities: BTreeMap<String, Ability>,
+    /// Animations' root motion: where the root is at even intervals, with +Z ahead.
+    pub clips: BTreeMap<String, Vec<Vec3>>,
 }
 
 impl Rules {
     pub fn check(&self) -> Result<(), RulesError> {
         self.movement.check("movement")?;
-        self.network.check_ranges("network")
+        self.network.check_ranges("network")?;
+        for (table, count) in [("profiles", self.profiles.len()), ("clips", self.clips.len())] {
+            if count > MAX_NAMED {
+                return Err(RulesError::new(table, "count", count, format!("at most {MAX_NAMED}")));
+            }
+        }
+        self.profiles.iter().try_for_each(|(name, profile)| profile.check(&format!("profiles.{name}")))?;
+        for (name, keys) in &self.clips {
+            if !(2..=MAX_CLIP_KEYS).contains(&keys.len()) || !keys.iter().all(|key| key.length() <= MAX_CLIP_REACH_M) {
+                let expected = format!("2 to {MAX_CLIP_KEYS} points within {MAX_CLIP_REACH_M} m");
+                return Err(RulesError::new("clips", name, format!("{} points", keys.len()), expected));
+            }
+        }
+        self.abilities.iter().try_for_each(|(name, ability)| ability.check(&format!("abilities.{name}"), self))
+    }
+
+    /// The number by which states and effects name a profile. The empty name is 0, for `movement`.
+    pub fn profile_index(&self, name: &str) -> Option<u8> {
+        std::iter::once("").chain(self.profiles.keys().map(String::as_str)).position(|key| key == name)?.try_into().ok()
+    }
+
+    pub fn clip_index(&self, name: &str) -> Option<u8> {
+        self.clips.keys().position(|key| key == name)?.try_into().ok()
+    }
+
+    /// The flag to set in an [`Input`] to use an ability.
+    pub fn ability_flag(&self, name: &str) -> Option<u8> {
+        self.abilities.get(name).map(|ability| Input::spare(ability.flag))
     }
 }

@@ -1,4 +1,5 @@
 use crate::Vec3;
+use crate::influences::Active;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -8,6 +9,12 @@ pub enum Mode {
     Walking,
     #[default]
     Falling,
+    Swimming,
+    Flying,
+    /// Nothing moves it, as when it is a ragdoll or in a cutscene.
+    None,
+    /// One of the game's own [`crate::CustomModes`].
+    Custom(u8),
 }
 
 /// What a walking character stands on.
@@ -24,18 +31,50 @@ pub struct Footing {
 pub struct State {
     /// The capsule's lowest point. A walker's hovers just over the floor.
     pub feet: Vec3,
+    /// A walker's is relative to its platform.
     pub velocity: Vec3,
     pub mode: Mode,
     pub footing: Footing,
-    /// As in [`crate::Input::yaw`].
+    /// Where it faces, as in [`crate::Input::yaw`]: the view, and since that last changed, the turn of its platform.
     pub yaw: u16,
     /// The world time at the end of the last move, in microseconds of Unix time.
     pub time_us: u64,
+    /// The platform that it stands on, or has just left and is still falling near.
+    pub platform: Option<u16>,
+    pub is_crouched: bool,
+    /// An index from [`crate::Rules::profile_index`].
+    pub profile: u8,
+    /// Until the ability on each spare flag may be used again.
+    pub cooldowns_us: [u32; 6],
+    /// For the game's own modes to use as they like.
+    pub custom_memory: u64,
+    /// Of the last move's input.
+    pub(crate) view_yaw: u16,
+    pub(crate) held_flags: u8,
+    /// Since it last stood.
+    pub(crate) jumps: u8,
+    /// How much longer holding the flag keeps up the jump's speed.
+    pub(crate) jump_hold_us: u32,
+    pub(crate) influences: Vec<Active>,
 }
 
 impl State {
     /// A character let go at `feet`. It settles on the ground in its first moves.
     pub fn dropped_at(feet: Vec3, time_us: u64) -> Self {
         Self { feet, time_us, ..Self::default() }
+    }
+
+    /// Puts it at rest at `feet`. It keeps its facing, profile, cooldowns and speed changes, and goes on flying.
+    pub fn teleport(&mut self, feet: Vec3) {
+        (self.feet, self.velocity, self.footing, self.platform) = (feet, Vec3::ZERO, Footing::default(), None);
+        if !matches!(self.mode, Mode::Flying | Mode::None) {
+            self.mode = Mode::Falling;
+        }
+        self.influences.retain(|active| matches!(active.influence.kind, crate::InfluenceKind::SpeedScale(_)));
+    }
+
+    /// The input that asks for nothing: no motion, no flags and no turn.
+    pub fn neutral_input(&self) -> crate::Input {
+        crate::Input { yaw: self.view_yaw, ..crate::Input::default() }
     }
 }

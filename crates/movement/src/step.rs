@@ -1,20 +1,28 @@
 //! The order of work within one move.
 
 use crate::body::Body;
-use crate::{Cache, Input, Mode, State, World, seconds};
-use throng_collision::scalar::{max, min};
+use crate::effect::MAX_SPEED_M_S;
+use crate::velocity::Request;
+use crate::{Cache, Effect, FloorProbe, Input, Mode, State, Vec3, World, seconds};
+use throng_collision::scalar::min;
 
 /// Shorter spans are not simulated.
 pub(crate) const MIN_STEP_S: f64 = 1e-6;
 
-/// What happened during a move, for sounds and animation.
+/// What happened during a move, for sounds, animation and debugging.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StepEvents {
     pub jumped: bool,
     pub landed: bool,
+    /// It lost its floor without jumping or being pushed.
+    pub left_ledge: bool,
     /// The capsule overlaps the level and could not be pushed out.
     pub stuck: bool,
+    /// What found the floor that it last stood on.
+    pub floor_probe: Option<FloorProbe>,
+    /// How far a platform turned it, in 65,536ths of a turn.
+    pub turned: i16,
 }
 
 /// The next slice of a span. Halving the last two avoids a sliver at the end.
@@ -22,7 +30,7 @@ pub(crate) fn sub_step_s(remaining_s: f64, longest_s: f64) -> f64 {
     if remaining_s > longest_s { min(longest_s, remaining_s / 2.0) } else { remaining_s }
 }
 
-/// Runs one move of `duration_us` that ends at the world time `time_us`.
+/// Runs one move of `duration_us` that ends at the world time `time_us`, with the `effects` that are tied to it.
 pub fn step(
     world: &World,
     cache: &mut Cache,
@@ -30,30 +38,126 @@ pub fn step(
     input: Input,
     duration_us: u32,
     time_us: u64,
+    effects: &[Effect],
 ) -> StepEvents {
-    state.time_us = state.time_us.max(time_us);
-    state.yaw = input.yaw;
+    let from_us = state.time_us;
+    state.time_us = from_us.max(time_us);
+    let has_looked = std::mem::replace(&mut state.view_yaw, input.yaw) != input.yaw;
+    if has_looked {
+        state.yaw = input.yaw;
+    }
+    let effects = effects.iter().copied().filter(|effect| effect.is_valid(world));
     let mut body = Body::new(world, cache, state);
-    let tunables = body.tunables;
-    body.push_out(tunables.max_push_out_m);
-    if input.has(Input::JUMP) && body.state.mode == Mode::Walking {
-        body.state.velocity.y = max(body.state.velocity.y, tunables.jump_speed_m_s);
-        body.start_falling();
-        body.events.jumped = true;
+    effects.clone().for_each(|effect| body.change_state(effect));
+    let held_scale = body.state.use_abilities(world.rules(), input, duration_us);
+    let sway = body.state.sway(world, duration_us);
+    body.speed_scale = held_scale * sway.speed_scale;
+    if body.state.mode != Mode::None {
+        let duration_s = seconds(duration_us);
+        body.try_jump(input, duration_us);
+        body.events.turned = body.follow_platform(from_us).cast_signed();
+        body.push_out(body.tunables.max_push_out_m);
+        body.take_pushes(effects.clone(), sway.impulse, duration_s);
+        body.crouch(input);
+        effects.for_each(|effect| body.launch(effect));
+        body.take_root_motion(sway.replaced.map(|replaced| replaced.velocity), sway.drift, duration_s);
+        body.begin_custom_mode(input);
+        body.move_by_mode(input, duration_s);
+        if sway.replaced.is_some_and(|replaced| replaced.stops) {
+            body.state.velocity = Vec3::ZERO;
+        }
+    }
+    // A view that the player has just set is in world axes already.
+    if !has_looked {
+        body.state.yaw = body.state.yaw.wrapping_add_signed(body.events.turned);
+    }
+    body.state.held_flags = input.flags;
+    body.events
+}
+
+impl Body<'_> {
+    fn change_state(&mut self, effect: Effect) {
+        match effect {
+            Effect::Begin(influence) => self.state.begin(influence),
+            Effect::Cancel(key) => self.state.cancel(key),
+            Effect::RequestVelocity { velocity, is_immediate } => {
+                self.request = Some(Request { velocity, is_immediate })
+            }
+            Effect::SetProfile(profile) => {
+                self.state.profile = profile;
+                self.tunables = self.around.world.tunables(profile);
+                self.capsule = self.tunables.capsule(self.state.is_crouched);
+            }
+            // Walking needs a floor, and a fall finds one.
+            Effect::SetMode(Mode::Walking) if self.state.mode == Mode::Walking => {}
+            Effect::SetMode(Mode::Walking) => self.enter(Mode::Falling),
+            Effect::SetMode(mode) => self.enter(mode),
+            Effect::Impulse(_) | Effect::Force(_) | Effect::Launch { .. } => {}
+        }
     }
 
-    let wish = input.wish().with_y(0.0);
-    let mut remaining_s = seconds(duration_us);
-    for steps_left in (0..tunables.max_sub_steps).rev() {
-        if remaining_s < MIN_STEP_S {
-            break;
-        }
-        let step_s = if steps_left == 0 { remaining_s } else { sub_step_s(remaining_s, tunables.max_sub_step_s) };
-        let unused_s = match body.state.mode {
-            Mode::Walking => body.walk(wish, step_s),
-            Mode::Falling => body.fall(wish, step_s),
-        };
-        remaining_s = remaining_s - step_s + unused_s;
+    /// Whether rising at `rise_m_s` beats gravity over this move, and so takes a walker off the ground.
+    fn lifts_off(&self, rise_m_s: f64, duration_s: f64) -> bool {
+        self.state.mode == Mode::Walking && rise_m_s > self.tunables.gravity_m_s2 * duration_s
     }
-    body.events
+
+    fn take_pushes(&mut self, effects: impl Iterator<Item = Effect>, lasting: Vec3, duration_s: f64) {
+        let impulse = effects.fold(lasting, |sum, effect| match effect {
+            Effect::Impulse(impulse) => sum + impulse,
+            Effect::Force(force) => sum + force * duration_s,
+            _ => sum,
+        });
+        if impulse != Vec3::ZERO {
+            let change = impulse / self.tunables.mass_kg;
+            if self.lifts_off(change.y, duration_s) {
+                self.enter(Mode::Falling);
+            }
+            let change = if self.state.mode == Mode::Walking { change.with_y(0.0) } else { change };
+            self.state.velocity = (self.state.velocity + change).clamp_length_max(MAX_SPEED_M_S);
+        }
+    }
+
+    fn launch(&mut self, effect: Effect) {
+        let Effect::Launch { velocity, replaces_horizontal, replaces_vertical } = effect else { return };
+        let old = self.state.velocity;
+        let kept = if replaces_horizontal { Vec3::ZERO } else { old };
+        let kept = kept.with_y(if replaces_vertical { 0.0 } else { old.y });
+        self.state.velocity = (kept + velocity).clamp_length_max(MAX_SPEED_M_S);
+        self.enter(Mode::Falling);
+    }
+
+    fn take_root_motion(&mut self, replaced: Option<Vec3>, drift: Vec3, duration_s: f64) {
+        self.replaced = replaced;
+        if self.lifts_off(replaced.unwrap_or_default().y + drift.y / duration_s, duration_s) {
+            self.enter(Mode::Falling);
+        }
+        // Moved apart from the character's own motion, so that a wall cannot turn any of it into velocity.
+        if drift != Vec3::ZERO && self.state.mode == Mode::Walking {
+            self.stride_and_settle(drift.with_y(0.0));
+        } else if drift != Vec3::ZERO {
+            let velocity = self.state.velocity;
+            self.travel(drift, velocity, false);
+            self.state.velocity = velocity;
+        }
+    }
+
+    fn move_by_mode(&mut self, input: Input, mut remaining_s: f64) {
+        let (tunables, wish) = (self.tunables, input.wish());
+        for steps_left in (0..tunables.max_sub_steps).rev() {
+            if remaining_s < MIN_STEP_S {
+                break;
+            }
+            let step_s = if steps_left == 0 { remaining_s } else { sub_step_s(remaining_s, tunables.max_sub_step_s) };
+            self.begin_swimming();
+            let unused_s = match self.state.mode {
+                Mode::Walking => self.walk(wish.with_y(0.0), step_s),
+                Mode::Falling => self.fall(wish.with_y(0.0), step_s),
+                Mode::Swimming => self.swim(wish, step_s),
+                Mode::Flying => self.fly(wish, step_s),
+                Mode::Custom(index) => self.move_in_custom_mode(index, input, step_s),
+                Mode::None => 0.0,
+            };
+            remaining_s = remaining_s - step_s + unused_s;
+        }
+    }
 }

@@ -1,11 +1,10 @@
 //! Moving along the ground: ramps, steps and walls.
 
-use crate::Vec3;
 use crate::body::Body;
-use crate::floor::Floor;
+use crate::floor::{Floor, FloorProbe};
 use crate::slide::{Contacts, MAX_CONTACTS};
-use crate::velocity::{Drive, analog_limit_m_s};
-use throng_collision::Hit;
+use crate::surroundings::Hit;
+use crate::{Mode, Vec3};
 use throng_collision::scalar::{max, min};
 
 /// A step is judged at least this far ahead. A shorter move would land on the rim, and be undone for ever.
@@ -25,10 +24,10 @@ fn as_wall(normal: Vec3, slope: Vec3) -> Vec3 {
 
 /// How a stride along the ground ended.
 #[derive(Default)]
-pub(crate) struct Stride {
-    pub(crate) was_obstructed: bool,
+struct Stride {
+    was_obstructed: bool,
     /// The top of a step that was climbed.
-    pub(crate) landing: Option<Floor>,
+    landing: Option<Floor>,
 }
 
 /// Where a capsule that was lifted and moved forward comes down.
@@ -40,32 +39,73 @@ struct Descent {
 impl Body<'_> {
     /// One sub-step on the ground. Returns the time left over for a fall.
     pub(crate) fn walk(&mut self, wish: Vec3, step_s: f64) -> f64 {
-        let tunables = self.tunables;
-        let drive = Drive {
-            acceleration: wish * tunables.acceleration_m_s2,
-            speed_limit_m_s: analog_limit_m_s(tunables, tunables.walk_speed_m_s, wish),
-            friction_per_s: tunables.ground_friction_per_s,
-            braking_m_s2: tunables.ground_braking_m_s2,
-        };
-        self.state.velocity = drive.apply(tunables, self.state.velocity, step_s);
+        let (tunables, is_crouched) = (self.tunables, self.state.is_crouched);
+        let speed_m_s = if is_crouched { tunables.crouch_speed_m_s } else { tunables.walk_speed_m_s };
+        let drive = self.drive(wish, speed_m_s, tunables.ground_friction_per_s, tunables.ground_braking_m_s2);
+        self.state.velocity = self.steer(&drive, self.state.velocity, step_s);
 
         let (start, wanted) = (self.state.feet, self.state.velocity * step_s);
-        let stride = self.stride(wanted);
+        let mut stride = self.stride(wanted);
+        let mut floor = stride.landing.or_else(|| self.find_floor());
+        let may_drop = if is_crouched { tunables.crouches_off_ledges } else { tunables.walks_off_ledges };
+        if floor.is_none() && !may_drop {
+            (floor, stride.was_obstructed) = (self.keep_from_ledge(start, wanted), true);
+        }
         let moved = if stride.was_obstructed { (self.state.feet - start).with_y(0.0) } else { wanted };
-        if let Some(floor) = stride.landing.or_else(|| self.find_floor()) {
+        if let Some(floor) = floor {
             if stride.was_obstructed {
                 self.state.velocity = moved / step_s;
             }
-            self.stand_on(floor);
+            if !(may_drop && self.catch_air(&floor)) {
+                self.stand_on(floor);
+            }
             return 0.0;
         }
-        self.start_falling();
+        self.enter(Mode::Falling);
+        self.events.left_ledge = true;
         let used = if wanted == Vec3::ZERO { 0.0 } else { min(moved.length() / wanted.length(), 1.0) };
         step_s * (1.0 - used)
     }
 
+    /// Undoes a stride that lost the floor, and tries its part along the edge. None if the old floor has gone too.
+    fn keep_from_ledge(&mut self, start: Vec3, wanted: Vec3) -> Option<Floor> {
+        self.state.feet = start;
+        let old_floor = self.find_floor()?;
+        // A capsule about to lose its floor hangs over the edge, so the contact leans the way out.
+        let hover = self.sweep_shape(self.capsule, start, Vec3::NEG_Y * self.tunables.max_hover_m * 2.0);
+        if let Some(outward) = hover.and_then(|hit| hit.normal.with_y(0.0).try_normalize())
+            && let Some(floor) =
+                self.stride(wanted.reject_from_normalized(outward)).landing.or_else(|| self.find_floor())
+        {
+            return Some(floor);
+        }
+        self.state.feet = start;
+        Some(old_floor)
+    }
+
+    /// Leaves the ground, still climbing as before, where it bends down too sharply. Returns whether it did.
+    fn catch_air(&mut self, floor: &Floor) -> bool {
+        let (velocity, least_bend) = (self.state.velocity, self.tunables.catch_air_slope_change);
+        let [old_m_s, new_m_s] = [self.state.footing.normal, floor.normal].map(|slope| along_slope(velocity, slope).y);
+        let takes_off = least_bend > 0.0 && old_m_s - new_m_s > least_bend * velocity.length();
+        if takes_off {
+            self.state.velocity.y = old_m_s;
+            self.enter(Mode::Falling);
+            self.events.left_ledge = true;
+        }
+        takes_off
+    }
+
+    /// Strides without changing the velocity.
+    pub(crate) fn stride_and_settle(&mut self, wanted: Vec3) {
+        match self.stride(wanted).landing {
+            Some(floor) => self.stand_on(floor),
+            None => self.keep_to_floor(),
+        }
+    }
+
     /// Moves by the horizontal `wanted` along the floor, up ramps and steps, and along walls.
-    pub(crate) fn stride(&mut self, mut wanted: Vec3) -> Stride {
+    fn stride(&mut self, mut wanted: Vec3) -> Stride {
         let (mut slope, mut walls) = (self.state.footing.normal, Contacts::default());
         let mut outcome = Stride::default();
         for _ in 0..MAX_CONTACTS {
@@ -119,7 +159,8 @@ impl Body<'_> {
         let Some(hit) = self.sweep_from(&mut feet, Vec3::NEG_Y * reach_m) else {
             return Some(Descent { feet, landing: None });
         };
-        let floor = Floor { distance_m: 0.0, ..Floor::of_hit(&hit, self.capsule, top, reach_m) };
+        let floor =
+            Floor { distance_m: 0.0, probe: FloorProbe::StepUp, ..Floor::of_hit(&hit, self.capsule, top, reach_m) };
         let is_steep_climb = !self.is_walkable(floor.normal) && feet.y > start.y;
         let is_legal = !is_steep_climb && !self.is_above_a_step(floor.contact_y, start);
         is_legal.then_some(Descent { feet, landing: Some((hit, floor)) })

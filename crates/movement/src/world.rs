@@ -1,6 +1,9 @@
 //! A level and its rules, and the baked file that carries both.
 
-use crate::{Bounds, Rules, RulesError, Vec3};
+use crate::platform::{MAX_PLATFORMS, Mover};
+use crate::{
+    Bounds, CustomMode, CustomModes, Platform, PlatformError, PlatformPose, Rules, RulesError, Tunables, Vec3,
+};
 use ring::digest;
 use serde::{Deserialize, Serialize};
 use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
@@ -9,6 +12,7 @@ const MAGIC: &[u8; 8] = b"THRONGLV";
 const FORMAT_VERSION: u8 = 1;
 /// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse each other.
 const STEP_VERSION: u32 = 1;
+const MAX_WATER_BOXES: usize = 4096;
 
 /// A world as plain data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +22,11 @@ pub struct Blueprint {
     pub spawn_points: Vec<Vec3>,
     /// A character that falls below this respawns.
     pub kill_height_m: f64,
+    /// Boxes of water. The top of each is its surface.
+    pub water: Vec<Bounds>,
+    pub platforms: Vec<Platform>,
+    /// The names of the [`CustomMode`]s that whoever loads it must have.
+    pub custom_modes: Vec<String>,
     pub geometry: Geometry,
 }
 
@@ -32,6 +41,15 @@ pub enum WorldError {
     Corrupt,
     #[error("the level needs a spawn point, and each must be above the kill height and within ±{WORLD_EXTENT_M} m")]
     SpawnPoints,
+    #[error("the level may have up to {MAX_WATER_BOXES} boxes of water, each with `min` below `max` on every axis")]
+    Water,
+    #[error("the level has {0} platforms, and the limit is {MAX_PLATFORMS}")]
+    TooManyPlatforms(usize),
+    /// Counted from 1.
+    #[error("platform {0}: {1}")]
+    Platform(usize, PlatformError),
+    #[error("the level uses the custom movement mode {0:?}, which this program does not have")]
+    CustomMode(String),
     #[error(transparent)]
     Geometry(#[from] GeometryError),
     #[error(transparent)]
@@ -39,6 +57,20 @@ pub enum WorldError {
 }
 
 impl Blueprint {
+    /// Reads what [`Self::bake`] wrote.
+    pub fn from_baked(baked: &[u8]) -> Result<Self, WorldError> {
+        match baked.strip_prefix(MAGIC).ok_or(WorldError::NotBaked)?.first() {
+            Some(&FORMAT_VERSION) => {}
+            Some(&version) => return Err(WorldError::Version(version)),
+            None => return Err(WorldError::Corrupt),
+        }
+        let (content, checksum) = baked.split_last_chunk::<32>().ok_or(WorldError::Corrupt)?;
+        if digest::digest(&digest::SHA256, content).as_ref() != checksum {
+            return Err(WorldError::Corrupt);
+        }
+        postcard::from_bytes(content.get(MAGIC.len() + 1..).unwrap_or_default()).or(Err(WorldError::Corrupt))
+    }
+
     /// The file that [`World::load`] reads.
     pub fn bake(&self) -> Vec<u8> {
         let header = [&MAGIC[..], &[FORMAT_VERSION]].concat();
@@ -51,7 +83,12 @@ impl Blueprint {
 /// What the step runs in. Share one between all characters.
 pub struct World {
     pub(crate) level: Level,
+    pub(crate) platforms: Vec<Mover>,
+    pub(crate) custom_modes: CustomModes,
     rules: Rules,
+    /// By profile index.
+    profiles: Vec<Tunables>,
+    water: Vec<Bounds>,
     spawn_points: Vec<Vec3>,
     kill_height_m: f64,
     hash: u64,
@@ -59,22 +96,34 @@ pub struct World {
 
 impl World {
     pub fn load(baked: &[u8]) -> Result<Self, WorldError> {
-        match baked.strip_prefix(MAGIC).ok_or(WorldError::NotBaked)?.first() {
-            Some(&FORMAT_VERSION) => {}
-            Some(&version) => return Err(WorldError::Version(version)),
-            None => return Err(WorldError::Corrupt),
-        }
-        let (content, checksum) = baked.split_last_chunk::<32>().ok_or(WorldError::Corrupt)?;
-        if digest::digest(&digest::SHA256, content).as_ref() != checksum {
-            return Err(WorldError::Corrupt);
-        }
-        let body = content.get(MAGIC.len() + 1..).unwrap_or_default();
-        let Blueprint { rules, spawn_points, kill_height_m, geometry } =
-            postcard::from_bytes(body).or(Err(WorldError::Corrupt))?;
+        Self::load_with(baked, &CustomModes::new())
+    }
+
+    /// For a game that has modes of its own. Those that the level does not name are left out.
+    pub fn load_with(baked: &[u8], modes: &CustomModes) -> Result<Self, WorldError> {
+        let Blueprint { rules, spawn_points, kill_height_m, water, platforms, custom_modes, geometry } =
+            Blueprint::from_baked(baked)?;
         rules.check()?;
-        let hash = digest::digest(&digest::SHA256, &[&checksum[..], &STEP_VERSION.to_le_bytes()].concat());
-        let hash = u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes"));
-        let world = Self { level: Level::new(geometry)?, rules, spawn_points, kill_height_m, hash };
+        if water.len() > MAX_WATER_BOXES || !water.iter().all(|water| water.min.cmplt(water.max).all()) {
+            return Err(WorldError::Water);
+        } else if platforms.len() > MAX_PLATFORMS {
+            return Err(WorldError::TooManyPlatforms(platforms.len()));
+        }
+        let mover = |(number, platform)| Mover::new(platform).map_err(|error| WorldError::Platform(number, error));
+        let mode =
+            |name: String| modes.iter().find(|mode| mode.name() == name).cloned().ok_or(WorldError::CustomMode(name));
+        let hash = digest::digest(&digest::SHA256, &[&baked[baked.len() - 32..], &STEP_VERSION.to_le_bytes()].concat());
+        let world = Self {
+            platforms: (1..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
+            custom_modes: custom_modes.into_iter().map(mode).collect::<Result<_, _>>()?,
+            level: Level::new(geometry)?,
+            profiles: std::iter::once(&rules.movement).chain(rules.profiles.values()).cloned().collect(),
+            hash: u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes")),
+            rules,
+            water,
+            spawn_points,
+            kill_height_m,
+        };
         if world.spawn_points.is_empty() || !world.spawn_points.iter().all(|&point| world.holds(point)) {
             return Err(WorldError::SpawnPoints);
         }
@@ -88,6 +137,28 @@ impl World {
 
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    /// Those of a profile, or the usual ones if there is no such profile.
+    pub fn tunables(&self, profile: u8) -> &Tunables {
+        self.profiles.get(usize::from(profile)).unwrap_or(&self.rules.movement)
+    }
+
+    pub fn water(&self) -> &[Bounds] {
+        &self.water
+    }
+
+    /// Where to draw a platform. They are numbered from 0, and past the last there is none.
+    pub fn platform_pose(&self, platform: u16, time_us: u64) -> Option<PlatformPose> {
+        self.mover(Some(platform)).map(|mover| mover.pose(time_us))
+    }
+
+    pub(crate) fn mover(&self, platform: Option<u16>) -> Option<&Mover> {
+        self.platforms.get(usize::from(platform?))
+    }
+
+    pub(crate) fn custom_mode(&self, index: u8) -> Option<&dyn CustomMode> {
+        self.custom_modes.get(usize::from(index)).map(AsRef::as_ref)
     }
 
     /// The box around the level's triangles.

@@ -64,11 +64,17 @@ pub(crate) enum Command {
     Gateway(Gateway),
     /// Plays bots against a cluster, and reports what they saw
     Loadtest(Loadtest),
+    /// Checks or bakes a level
+    #[command(subcommand)]
+    Level(crate::level::Command),
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "World")]
 pub(crate) struct World {
+    /// A glTF, GLB, OBJ, heightmap, world or baked file [default: the built-in level]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) level: Option<PathBuf>,
     /// The side of a zone, in metres
     #[arg(long, value_name = "M", default_value_t = 256.0)]
     pub(crate) zone_size: f64,

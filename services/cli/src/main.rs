@@ -3,6 +3,7 @@
 mod args;
 mod config;
 mod dev;
+mod level;
 mod loadtest;
 mod net;
 mod secrets;
@@ -23,6 +24,7 @@ fn run() -> anyhow::Result<()> {
         Command::Director(args) => services::run_director(args, rules),
         Command::Zone(args) => services::run_zone(args),
         Command::Gateway(args) => services::run_gateway(args),
+        Command::Level(command) => level::run(command, rules),
         Command::Loadtest(args) => loadtest::run(args),
     }
 }

@@ -8,7 +8,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use throng_director::{Definition, Layout};
 use throng_level::BUILTIN_SIDE_M;
-use throng_movement::Rules;
+use throng_movement::{Blueprint, Rules};
 use throng_store::RedisStore;
 
 pub(crate) fn open_redis(url: &str) -> anyhow::Result<RedisStore> {
@@ -18,8 +18,10 @@ pub(crate) fn open_redis(url: &str) -> anyhow::Result<RedisStore> {
 /// `least_side_m` is how large the built-in level must be, unless its size is given.
 pub(crate) fn define_world(args: &args::World, rules: Rules, least_side_m: u32) -> anyhow::Result<Definition> {
     let side_m = args.builtin_size.unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
-    let mut blueprint = throng_level::builtin(side_m, args.builtin_seed);
-    blueprint.rules = rules;
+    let blueprint = match &args.level {
+        Some(path) => crate::level::read(path, rules)?,
+        None => Blueprint { rules, ..throng_level::builtin(side_m, args.builtin_seed) },
+    };
     let layout = Layout { zone_size_m: args.zone_size, view_radius_m: args.view_radius, tick_hz: args.tick_rate };
     Definition::new(blueprint.bake(), layout)
 }

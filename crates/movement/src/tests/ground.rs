@@ -56,7 +56,7 @@ fn excess_speed_decays_to_the_limit() {
 fn a_long_move_is_split_into_sub_steps() {
     let world = world_of(flat_ground());
     let Runner { mut cache, mut state, .. } = Runner::standing(&world, Vec3::ZERO);
-    step(&world, &mut cache, &mut state, Input::towards(Vec3::X), 125_000, 0);
+    step(&world, &mut cache, &mut state, Input::towards(Vec3::X), 125_000, 0, &[]);
     assert_near(state.feet.x, 20.48 * (0.05 * 0.05 + 0.0875 * 0.0375 + 0.125 * 0.0375), 1e-12);
 }
 

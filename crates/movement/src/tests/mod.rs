@@ -67,11 +67,13 @@ struct Runner<'a> {
     state: State,
     fps: u64,
     frames: u64,
+    /// For the next frame.
+    effects: Vec<Effect>,
 }
 
 impl<'a> Runner<'a> {
     fn dropped(world: &'a World, feet: Vec3) -> Self {
-        Self { world, cache: Cache::default(), state: State::dropped_at(feet, 0), fps: 60, frames: 0 }
+        Self { world, cache: Cache::default(), state: State::dropped_at(feet, 0), fps: 60, frames: 0, effects: vec![] }
     }
 
     fn standing(world: &'a World, feet: Vec3) -> Self {
@@ -86,7 +88,15 @@ impl<'a> Runner<'a> {
         let duration_us = clock_us(self.frames + 1) - clock_us(self.frames);
         self.frames += 1;
         let time_us = self.state.time_us + duration_us;
-        step(self.world, &mut self.cache, &mut self.state, input, duration_us as u32, time_us)
+        step(
+            self.world,
+            &mut self.cache,
+            &mut self.state,
+            input,
+            duration_us as u32,
+            time_us,
+            &std::mem::take(&mut self.effects),
+        )
     }
 
     /// Returns the state after each frame.

@@ -41,10 +41,14 @@ fn a_character_never_sinks_or_escapes_and_replay_gives_the_same_bits() {
         let (mut cache, mut state) = (Cache::default(), State::dropped_at(origin + Vec3::Y, 0));
         for (input, duration_us) in random_moves(&mut rng, 1500) {
             let mut replayed = state.clone();
-            step(&world, &mut Cache::default(), &mut replayed, input, duration_us, 0);
-            let events = step(&world, &mut cache, &mut state, input, duration_us, 0);
+            step(&world, &mut Cache::default(), &mut replayed, input, duration_us, 0, &[]);
+            let events = step(&world, &mut cache, &mut state, input, duration_us, 0, &[]);
             assert_eq!(postcard::to_stdvec(&state), postcard::to_stdvec(&replayed), "seed {seed}");
-            let overlap = world.level.overlap(&mut cache, world.rules().movement.capsule(), state.feet);
+            let overlap = world.level.overlap(
+                &mut Default::default(),
+                world.rules().movement.capsule(state.is_crouched),
+                state.feet,
+            );
             assert!(overlap.is_none() && !events.stuck, "seed {seed}: {overlap:?}");
             let inside = state.feet - origin;
             assert!(inside.y > -1e-3 && inside.x.abs() < 8.0 && inside.z.abs() < 8.0, "seed {seed}: at {inside}");

@@ -1,0 +1,36 @@
+//! Abilities: what the spare move flags do. Owner and authority both run them, so they are predicted and enforced.
+
+use crate::{Influence, InfluenceKind, Input, Rules, Source, State, Vec3};
+use std::f64::consts::TAU;
+
+/// Under the game's own root motion, unless that asks for less.
+const DASH_PRIORITY: u8 = 64;
+
+impl State {
+    /// Starts the abilities whose flags are newly set. Returns what the held ones multiply the speed limit by.
+    pub(crate) fn use_abilities(&mut self, rules: &Rules, input: Input, duration_us: u32) -> f64 {
+        let mut speed_scale = 1.0;
+        for ability in rules.abilities.values() {
+            let (flag, slot) = (Input::spare(ability.flag), usize::from(ability.flag));
+            if input.has(flag) {
+                speed_scale *= ability.speed_scale;
+            }
+            if input.has(flag) && self.held_flags & flag == 0 && self.cooldowns_us[slot] == 0 {
+                let (sin, cos) = libm::sincos(f64::from(self.yaw) / 65_536.0 * TAU);
+                let heading = input.wish().with_y(0.0).normalize_or(Vec3::new(sin, 0.0, cos));
+                let source = Source::Constant(heading * ability.dash_speed_m_s);
+                let dash = InfluenceKind::Override { source, priority: DASH_PRIORITY };
+                let clip = ability.clip.as_ref().and_then(|name| rules.clip_index(name)).map(InfluenceKind::Clip);
+                if let Some(kind) = clip.or((ability.dash_speed_m_s > 0.0).then_some(dash)) {
+                    let [duration_us, cooldown_us] =
+                        [ability.duration_s, ability.cooldown_s].map(|time_s| libm::round(time_s * 1e6) as u32);
+                    self.begin(Influence { key: u32::MAX - u32::from(ability.flag), duration_us, kind });
+                    self.cooldowns_us[slot] = cooldown_us;
+                }
+            }
+            // Simulated time is what the time budget limits, so a fast clock cannot shorten this.
+            self.cooldowns_us[slot] = self.cooldowns_us[slot].saturating_sub(duration_us);
+        }
+        speed_scale
+    }
+}

@@ -1,0 +1,65 @@
+//! Swimming and flying.
+
+use crate::body::Body;
+use crate::velocity::Drive;
+use crate::{Mode, Vec3};
+use throng_collision::scalar::{clamp, max, min};
+
+/// A swimmer with no more of its height under water than this is at the surface.
+const SURFACED: f64 = 0.75;
+/// Keeps a surfaced swimmer's centre in the water in spite of rounding.
+const SURFACE_GAP_M: f64 = 0.001;
+
+impl Body<'_> {
+    /// The share of its height that is under water, if its centre is. Crouching makes no difference.
+    fn immersion(&mut self) -> Option<f64> {
+        let (feet, half_height_m) = (self.state.feet, self.tunables.half_height_m);
+        let surface_y = self.around.water_surface_y(feet + Vec3::Y * half_height_m)?;
+        Some(clamp((surface_y - feet.y) / (2.0 * half_height_m), 0.0, 1.0))
+    }
+
+    pub(crate) fn is_at_surface(&mut self) -> bool {
+        self.state.mode == Mode::Swimming && self.immersion().is_some_and(|immersion| immersion <= SURFACED)
+    }
+
+    /// Rising faster than it can swim, as after a jump, a character stays in the air and so leaves the water.
+    pub(crate) fn begin_swimming(&mut self) {
+        let may_swim = matches!(self.state.mode, Mode::Walking | Mode::Falling);
+        if may_swim && self.state.velocity.y <= self.tunables.swim_speed_m_s && self.immersion().is_some() {
+            self.enter(Mode::Swimming);
+        }
+    }
+
+    fn fluid_drive(&self, wish: Vec3, speed_m_s: f64, share: f64, braking_m_s2: f64) -> Drive {
+        let friction_per_s = 0.5 * self.tunables.fluid_friction_per_s * share;
+        Drive { is_fluid: true, ..self.drive(wish, speed_m_s, friction_per_s, braking_m_s2) }
+    }
+
+    /// One sub-step in water. Returns the time left over for a fall.
+    pub(crate) fn swim(&mut self, wish: Vec3, step_s: f64) -> f64 {
+        let tunables = self.tunables;
+        let Some(immersion) = self.immersion() else {
+            self.enter(Mode::Falling);
+            return step_s;
+        };
+        let drive = self.fluid_drive(wish, tunables.swim_speed_m_s, immersion, tunables.swim_braking_m_s2);
+        let mut velocity = self.steer(&drive, self.state.velocity, step_s);
+        if self.replaced.is_none() {
+            let sinking_m_s2 = tunables.gravity_m_s2 * (1.0 - tunables.buoyancy * immersion);
+            velocity.y = max(velocity.y - sinking_m_s2 * step_s, -tunables.terminal_speed_m_s);
+            // Swimming upward stops at the surface, instead of bobbing in and out of the water.
+            let room_m = (2.0 * immersion - 1.0) * tunables.half_height_m - SURFACE_GAP_M;
+            if self.state.velocity.y <= drive.speed_limit_m_s + tunables.stop_speed_m_s {
+                velocity.y = min(velocity.y, max(room_m, 0.0) / step_s);
+            }
+        }
+        self.travel(velocity * step_s, velocity, false)
+    }
+
+    /// One sub-step of flight.
+    pub(crate) fn fly(&mut self, wish: Vec3, step_s: f64) -> f64 {
+        let drive = self.fluid_drive(wish, self.tunables.fly_speed_m_s, 1.0, self.tunables.fly_braking_m_s2);
+        let velocity = self.steer(&drive, self.state.velocity, step_s);
+        self.travel(velocity * step_s, velocity, false)
+    }
+}

@@ -1,0 +1,154 @@
+//! Moving platforms. A pose is a function of world time, so owner, authority and watchers need exchange none.
+
+use crate::{Bounds, Vec3};
+use serde::{Deserialize, Serialize};
+use std::f64::consts::TAU;
+use throng_collision::{Geometry, GeometryError, Level, Mesh, WORLD_EXTENT_M};
+
+pub(crate) const MAX_PLATFORMS: usize = 4096;
+const MAX_WAYPOINTS: usize = 1024;
+/// A rider's place is sent in centimetres from the pivot, in 16 bits.
+const MAX_REACH_M: f64 = 250.0;
+const MAX_SPEED_M_S: f64 = 100.0;
+const MAX_TURN_DEG_S: f64 = 720.0;
+const MAX_PAUSE_S: f64 = 86_400.0;
+/// Velocity is the motion over this span.
+const VELOCITY_SPAN_US: u64 = 1_000;
+
+/// A rigid shape that travels through waypoints and turns about the vertical.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Platform {
+    /// Around its pivot, which is the origin.
+    pub mesh: Mesh,
+    /// Where the pivot goes, in straight lines. With only one, it stays there.
+    pub waypoints: Vec<Vec3>,
+    pub speed_m_s: f64,
+    /// The stop at each waypoint.
+    pub pause_s: f64,
+    /// From the last waypoint it goes straight to the first, instead of back the way that it came.
+    pub is_loop: bool,
+    /// Anticlockwise, seen from above.
+    pub turn_deg_s: f64,
+    /// How far ahead of its timetable it runs, to stagger platforms that share a route.
+    pub phase_s: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PlatformError {
+    #[error("it needs 1 to {MAX_WAYPOINTS} waypoints, each within ±{WORLD_EXTENT_M} m")]
+    Waypoints,
+    #[error("its speed must be from 0.001 to {MAX_SPEED_M_S} m/s")]
+    Speed,
+    #[error("it may turn at up to {MAX_TURN_DEG_S} degrees a second, and at no less than 0.001")]
+    Turn,
+    #[error("its pause and its phase must each be from 0 to {MAX_PAUSE_S} s")]
+    Pause,
+    #[error("it reaches {0:.0} m from its pivot, and the limit is {MAX_REACH_M} m")]
+    Reach(f64),
+    #[error(transparent)]
+    Geometry(#[from] GeometryError),
+}
+
+/// Where a platform is at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PlatformPose {
+    pub pivot: Vec3,
+    /// About +Y, from 0 to a full turn.
+    pub yaw_rad: f64,
+    sin: f64,
+    cos: f64,
+}
+
+impl PlatformPose {
+    pub(crate) fn turn(&self, local: Vec3) -> Vec3 {
+        Vec3::new(local.x * self.cos + local.z * self.sin, local.y, local.z * self.cos - local.x * self.sin)
+    }
+
+    pub(crate) fn unturn(&self, vector: Vec3) -> Vec3 {
+        Self { sin: -self.sin, ..*self }.turn(vector)
+    }
+
+    pub fn to_world(&self, local: Vec3) -> Vec3 {
+        self.pivot + self.turn(local)
+    }
+
+    pub fn to_local(&self, point: Vec3) -> Vec3 {
+        self.unturn(point - self.pivot)
+    }
+}
+
+/// A stop at `from`, and the way to `to`. Times are from the start of the cycle.
+struct Leg {
+    from: Vec3,
+    to: Vec3,
+    leaves_us: u64,
+    arrives_us: u64,
+}
+
+/// A platform that is ready for queries. An upright capsule is the same at any yaw, so they run in its own frame.
+pub(crate) struct Mover {
+    pub(crate) level: Level,
+    /// Holds it at all times.
+    pub(crate) range: Bounds,
+    legs: Vec<Leg>,
+    phase_us: u64,
+    /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large the time is.
+    turn_period_us: i64,
+}
+
+fn microseconds(seconds: f64) -> u64 {
+    libm::round(seconds * 1e6) as u64
+}
+
+impl Mover {
+    pub(crate) fn new(platform: Platform) -> Result<Self, PlatformError> {
+        let Platform { mesh, mut waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s } = platform;
+        let is_in_range = |point: &Vec3| point.abs().cmple(Vec3::splat(WORLD_EXTENT_M)).all();
+        if !(1..=MAX_WAYPOINTS).contains(&waypoints.len()) || !waypoints.iter().all(is_in_range) {
+            return Err(PlatformError::Waypoints);
+        } else if waypoints.len() > 1 && !(0.001..=MAX_SPEED_M_S).contains(&speed_m_s) {
+            return Err(PlatformError::Speed);
+        } else if turn_deg_s != 0.0 && !(0.001..=MAX_TURN_DEG_S).contains(&turn_deg_s.abs()) {
+            return Err(PlatformError::Turn);
+        } else if ![pause_s, phase_s].iter().all(|time_s| (0.0..=MAX_PAUSE_S).contains(time_s)) {
+            return Err(PlatformError::Pause);
+        }
+        let level = Level::new(Geometry { meshes: vec![mesh], terrains: vec![] })?;
+        let extent = level.bounds().min.abs().max(level.bounds().max.abs());
+        if extent.length() > MAX_REACH_M {
+            return Err(PlatformError::Reach(extent.length()));
+        }
+        let range = Bounds::around(waypoints.clone()).grown(Vec3::splat(extent.with_y(0.0).length()).with_y(extent.y));
+
+        let back = if is_loop || waypoints.len() == 1 { &waypoints[..1] } else { &waypoints[..waypoints.len() - 1] };
+        waypoints.extend(back.iter().rev().copied().collect::<Vec<_>>());
+        let mut arrives_us = 0;
+        let leg = |ends: &[Vec3]| {
+            let (leaves_us, length_m) = (arrives_us + microseconds(pause_s), ends[0].distance(ends[1]));
+            arrives_us = leaves_us + if length_m > 0.0 { microseconds(length_m / speed_m_s).max(1) } else { 1 };
+            Leg { from: ends[0], to: ends[1], leaves_us, arrives_us }
+        };
+        let legs = waypoints.windows(2).map(leg).collect();
+        let turn_period_us = if turn_deg_s == 0.0 { 0 } else { libm::round(360e6 / turn_deg_s) as i64 };
+        Ok(Self { level, range, legs, phase_us: microseconds(phase_s), turn_period_us })
+    }
+
+    pub(crate) fn pose(&self, time_us: u64) -> PlatformPose {
+        let time_us = time_us.wrapping_add(self.phase_us);
+        let in_cycle_us = time_us % self.legs[self.legs.len() - 1].arrives_us;
+        let leg = &self.legs[self.legs.partition_point(|leg| leg.arrives_us <= in_cycle_us)];
+        let along = in_cycle_us.saturating_sub(leg.leaves_us) as f64 / (leg.arrives_us - leg.leaves_us) as f64;
+        let period_us = self.turn_period_us.unsigned_abs();
+        let turns = time_us.checked_rem(period_us).map_or(0.0, |in_turn_us| in_turn_us as f64 / period_us as f64);
+        let yaw_rad = TAU * if self.turn_period_us < 0 { 1.0 - turns } else { turns };
+        let (sin, cos) = libm::sincos(yaw_rad);
+        PlatformPose { pivot: leg.from + (leg.to - leg.from) * along, yaw_rad, sin, cos }
+    }
+
+    /// Of the part of it that is at `point`.
+    pub(crate) fn velocity(&self, point: Vec3, time_us: u64) -> Vec3 {
+        let earlier = self.pose(time_us.wrapping_sub(VELOCITY_SPAN_US)).to_world(self.pose(time_us).to_local(point));
+        (point - earlier) * (1e6 / VELOCITY_SPAN_US as f64)
+    }
+}

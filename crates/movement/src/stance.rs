@@ -1,0 +1,45 @@
+//! Jumping and crouching.
+
+use crate::body::Body;
+use crate::{Input, Mode, Vec3};
+use throng_collision::scalar::max;
+
+impl Body<'_> {
+    pub(crate) fn try_jump(&mut self, input: Input, duration_us: u32) {
+        let tunables = self.tunables;
+        let hold_us = std::mem::take(&mut self.state.jump_hold_us);
+        if !input.has(Input::JUMP) {
+            return;
+        }
+        // A fall that began without a jump has used the first.
+        let (is_pushing_off, is_falling) = (self.state.mode == Mode::Walking, self.state.mode == Mode::Falling);
+        let jumps_used = if is_falling { self.state.jumps.max(1) } else { 0 };
+        let is_new_press = self.state.held_flags & Input::JUMP == 0;
+        let has_footing = is_pushing_off || (is_falling && is_new_press) || self.is_at_surface();
+        let jumps = has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched;
+        if jumps || (is_falling && hold_us > 0) {
+            self.state.velocity.y = max(self.state.velocity.y, tunables.jump_speed_m_s);
+            self.state.jump_hold_us = if jumps { tunables.jump_hold_us } else { hold_us }.saturating_sub(duration_us);
+        }
+        if jumps {
+            self.enter(Mode::Falling);
+            self.state.jumps = jumps_used + 1;
+            self.events.jumped = true;
+        }
+    }
+
+    /// On the ground the feet stay put. In the air the centre does, as far as there is room.
+    pub(crate) fn crouch(&mut self, input: Input) {
+        let wants_to = input.has(Input::CROUCH) && matches!(self.state.mode, Mode::Walking | Mode::Falling);
+        if wants_to == self.state.is_crouched {
+            return;
+        }
+        let capsule = self.tunables.capsule(wants_to);
+        let shrink_m = self.capsule.half_height_m - capsule.half_height_m;
+        let rises_m = if self.state.mode == Mode::Walking { &[0.0][..] } else { &[shrink_m, 0.0, 2.0 * shrink_m] };
+        let mut places = rises_m.iter().map(|rise_m| self.state.feet + Vec3::Y * *rise_m);
+        if let Some(feet) = places.find(|&feet| wants_to || self.around.overlap(capsule, feet).is_none()) {
+            (self.state.feet, self.state.is_crouched, self.capsule) = (feet, wants_to, capsule);
+        }
+    }
+}

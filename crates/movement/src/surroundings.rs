@@ -1,0 +1,111 @@
+//! The level and its platforms at one moment, and the queries that run on both.
+
+use crate::platform::PlatformPose;
+use crate::{Bounds, Vec3, World};
+use throng_collision::{Capsule, Level, Overlap};
+
+/// How far the list of nearby platforms and water reaches beyond a query.
+const MARGIN_M: f64 = 16.0;
+
+/// What is near one character. Keep one per character and world. No result depends on it.
+#[derive(Clone, Default)]
+pub struct Cache {
+    level: throng_collision::Cache,
+    covered: Bounds,
+    platforms: Vec<NearPlatform>,
+    water: Vec<Bounds>,
+}
+
+#[derive(Clone)]
+struct NearPlatform {
+    index: u16,
+    cache: throng_collision::Cache,
+    posed: Option<(u64, PlatformPose)>,
+}
+
+/// A sweep's first contact. The vectors are as in [`throng_collision::Hit`].
+#[derive(Clone, Copy)]
+pub(crate) struct Hit {
+    pub(crate) fraction: f64,
+    pub(crate) normal: Vec3,
+    pub(crate) upward_face: Vec3,
+    pub(crate) opposed_face: Vec3,
+    pub(crate) platform: Option<u16>,
+}
+
+impl Hit {
+    fn new(hit: throng_collision::Hit, platform: Option<u16>, turn: impl Fn(Vec3) -> Vec3) -> Self {
+        let [normal, upward_face, opposed_face] = [hit.normal, hit.upward_face, hit.opposed_face].map(turn);
+        Self { fraction: hit.fraction, normal, upward_face, opposed_face, platform }
+    }
+}
+
+pub(crate) struct Surroundings<'a> {
+    pub(crate) world: &'a World,
+    pub(crate) cache: &'a mut Cache,
+    pub(crate) time_us: u64,
+    /// A platform that queries pass through.
+    pub(crate) ignored: Option<u16>,
+}
+
+impl Surroundings<'_> {
+    fn cover(&mut self, bounds: &Bounds) {
+        let (cache, world) = (&mut *self.cache, self.world);
+        if !cache.covered.contains(bounds) {
+            cache.covered = bounds.grown(Vec3::splat(MARGIN_M));
+            let near =
+                (0..=u16::MAX).zip(&world.platforms).filter(|(_, platform)| platform.range.touches(&cache.covered));
+            let listed = |(index, _)| NearPlatform { index, cache: Default::default(), posed: None };
+            cache.platforms = near.map(listed).collect();
+            cache.water = world.water().iter().filter(|water| water.touches(&cache.covered)).copied().collect();
+        }
+    }
+
+    /// Visits, by index, the platforms whose range touches `bounds`.
+    fn visit_platforms(
+        &mut self,
+        bounds: Bounds,
+        mut visit: impl FnMut(u16, &PlatformPose, &Level, &mut throng_collision::Cache),
+    ) {
+        self.cover(&bounds);
+        for near in &mut self.cache.platforms {
+            let platform = &self.world.platforms[usize::from(near.index)];
+            if platform.range.touches(&bounds) && Some(near.index) != self.ignored {
+                near.posed.take_if(|(time_us, _)| *time_us != self.time_us);
+                let (_, pose) = near.posed.get_or_insert_with(|| (self.time_us, platform.pose(self.time_us)));
+                visit(near.index, pose, &platform.level, &mut near.cache);
+            }
+        }
+    }
+
+    pub(crate) fn sweep(&mut self, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Hit> {
+        let on_level = self.world.level.sweep(&mut self.cache.level, capsule, feet, delta);
+        let mut first = on_level.map(|hit| Hit::new(hit, None, |vector| vector));
+        self.visit_platforms(capsule.swept_bounds(feet, delta), |index, pose, level, cache| {
+            let hit = level.sweep(cache, capsule, pose.to_local(feet), pose.unturn(delta));
+            if let Some(hit) = hit.filter(|hit| first.is_none_or(|first| hit.fraction < first.fraction)) {
+                first = Some(Hit::new(hit, Some(index), |vector| pose.turn(vector)));
+            }
+        });
+        first
+    }
+
+    pub(crate) fn overlap(&mut self, capsule: Capsule, feet: Vec3) -> Option<Overlap> {
+        let mut deepest = self.world.level.overlap(&mut self.cache.level, capsule, feet);
+        self.visit_platforms(capsule.swept_bounds(feet, Vec3::ZERO), |_, pose, level, cache| {
+            let overlap = level.overlap(cache, capsule, pose.to_local(feet));
+            if let Some(overlap) = overlap.filter(|new| deepest.is_none_or(|old| new.depth_m > old.depth_m)) {
+                deepest = Some(Overlap { normal: pose.turn(overlap.normal), ..overlap });
+            }
+        });
+        deepest
+    }
+
+    /// The height of the surface, if `point` is in water.
+    pub(crate) fn water_surface_y(&mut self, point: Vec3) -> Option<f64> {
+        let at = Bounds { min: point, max: point };
+        self.cover(&at);
+        let around = self.cache.water.iter().filter(|water| water.contains(&at));
+        around.map(|water| water.max.y).reduce(throng_collision::scalar::max)
+    }
+}
