@@ -183,8 +183,10 @@ async fn recruit(
             world: MAIN_WORLD,
             position,
             relocate: !options.keep_positions,
+            ..IssueTicketRequest::default()
         };
-        let ticket = patiently(async || api.clone().issue_ticket(request).await).await?.into_inner().ticket.into();
+        let ticket =
+            patiently(async || api.clone().issue_ticket(request.clone()).await).await?.into_inner().ticket.into();
         // A thread that has stopped reports why when it is joined.
         _ = crew.recruits[index % crew.recruits.len()].send(Recruit { character, ticket, roamer });
         anyhow::Ok(())

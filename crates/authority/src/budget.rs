@@ -21,11 +21,13 @@ impl Budget {
     }
 
     /// Fills it up to `at_us`, less `spent_us` that the authority simulated by itself meanwhile.
-    pub(crate) fn fill(&mut self, network: &Network, at_us: u64, spent_us: u64) {
+    /// Returns what did not fit.
+    pub(crate) fn fill(&mut self, network: &Network, at_us: u64, spent_us: u64) -> u64 {
         let earned_us = (self.idle_us(at_us) as f64 * (1.0 + network.budget_drift)) as u64;
         let balance_us = u64::from(self.balance_us).saturating_add(earned_us).saturating_sub(spent_us);
         self.balance_us = balance_us.min(network.budget_burst_us.into()) as u32;
         self.filled_to_us = self.filled_to_us.max(at_us);
+        balance_us - u64::from(self.balance_us)
     }
 
     /// Returns how much of `wanted_us` may be simulated. The least charge bounds the moves per second.

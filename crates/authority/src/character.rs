@@ -1,8 +1,11 @@
 use crate::budget::Budget;
 use crate::record::{self, LastMove, Record};
-use crate::{Arrival, Effect, Unreadable};
-use throng_movement::{Cache, Input, State, Vec3, World, step};
-use throng_protocol::{Correction, Move, MovePacket, Outcome, Reason, Reply, is_newer_u32};
+use crate::verdict::{Verdict, Verdicts};
+use crate::{Arrival, Order, Unreadable};
+use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, World, place, step};
+use throng_protocol::{
+    Correction, MAX_SENT_EFFECTS, Move, MovePacket, Outcome, Reason, Reply, Scheduled, is_newer_u32,
+};
 
 /// How far a move's world time may trail the zone's: a slow round trip, and a failover on top.
 const MAX_WORLD_LAG_US: u64 = 3_000_000;
@@ -14,6 +17,12 @@ const FIRST_MOVE_GRACE_US: u64 = 2_000_000;
 const MAX_FORCED_SPAN_US: u64 = 1_000_000;
 /// No owner holds more moves than this, so a larger jump in their numbers is not counted as loss.
 const MAX_LOST_RUN: u32 = 4096;
+/// A falling character whose owner has skipped this much time, by a slow clock or by tiny moves, is moved on.
+const MAX_HANG_US: u64 = 1_000_000;
+const MAX_SCHEDULED_EFFECTS: usize = 32;
+const MAX_LEAD_US: u32 = 60_000_000;
+/// A reported position is rounded by less than this.
+const ROUNDING_M: f64 = 1e-4;
 
 /// When an input is handled.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +31,8 @@ pub struct Moment {
     pub session_us: u64,
     /// The zone's world time.
     pub world_us: u64,
+    /// The most time from an input's arrival at the gateway until the snapshot that answers it leaves.
+    pub answer_us: u32,
 }
 
 /// What became of moves, summed over any number of characters.
@@ -35,6 +46,10 @@ pub struct Tally {
     /// Cut short or skipped by the time budget.
     pub over_budget: u64,
     pub forced_updates: u64,
+    /// Moves that began inside the level, with no way out.
+    pub stuck: u64,
+    /// Invalid, or past the limit of those that may wait.
+    pub refused_effects: u64,
     pub corrections: Vec<Reason>,
 }
 
@@ -42,6 +57,7 @@ pub struct Character {
     id: u64,
     record: Record,
     cache: Cache,
+    acknowledged_at_us: u64,
 }
 
 impl Character {
@@ -61,19 +77,21 @@ impl Character {
                 let arrival = Arrival::decode(arrival)?;
                 let left_at = earlier.filter(|_| !arrival.relocate).map(|record| record.state.feet);
                 let feet = left_at.into_iter().chain(arrival.feet).find(|&feet| world.holds(feet));
+                let mut state = State::dropped_at(feet.unwrap_or_else(|| world.spawn_point(id)), world_us);
+                state.profile = arrival.profile;
                 Record {
-                    state: State::dropped_at(feet.unwrap_or_else(|| world.spawn_point(id)), world_us),
+                    state,
                     login,
                     last_move: None,
                     budget: Budget::full(&world.rules().network),
                     forced_us: 0,
-                    correction_id: 1,
-                    pending: Some(Reason::Spawn),
-                    suspected: None,
+                    hung_us: 0,
+                    effects: Vec::new(),
+                    verdicts: Verdicts::at_spawn(),
                 }
             }
         };
-        Ok(Self { id, record, cache: Cache::default() })
+        Ok(Self { id, record, cache: Cache::default(), acknowledged_at_us: 0 })
     }
 
     /// Replaces the contents of `out` with the record that [`Self::attach`] continues from.
@@ -90,39 +108,53 @@ impl Character {
         self.record.last_move.map(|last| last.number)
     }
 
-    /// The answer for the next snapshot.
-    pub fn reply(&self) -> Reply {
-        let after_move = self.last_move();
-        match self.record.pending {
-            Some(reason) => {
-                let (id, state) = (self.record.correction_id, self.record.state.clone());
-                Reply::Correction(Box::new(Correction { id, reason, after_move, state }))
-            }
-            None => after_move.map_or(Reply::None, Reply::Ack),
+    /// The answer for a snapshot that is made at `world_us`.
+    pub fn reply(&mut self, world: &World, world_us: u64) -> Reply {
+        let (after_move, verdicts) = (self.last_move(), &self.record.verdicts);
+        if let Some(reason) = verdicts.pending {
+            let (id, state) = (verdicts.correction_id, self.record.state.clone());
+            return Reply::Correction(Box::new(Correction { id, reason, after_move, state }));
         }
+        // A list of effects means nothing without the move that it follows.
+        let is_early = world_us < self.acknowledged_at_us + u64::from(world.rules().network.ack_interval_us);
+        if is_early && self.record.effects.is_empty() {
+            return Reply::None;
+        }
+        self.acknowledged_at_us = world_us;
+        after_move.map_or(Reply::None, Reply::Ack)
+    }
+
+    /// The effects that the next snapshot announces.
+    pub fn coming_effects(&self) -> &[Scheduled] {
+        let count = self.record.last_move.map_or(0, |_| self.record.effects.len().min(MAX_SENT_EFFECTS));
+        &self.record.effects[..count]
     }
 
     /// Applies the moves that are new, and checks the last one.
     pub fn receive(&mut self, world: &World, packet: &MovePacket, moment: Moment, tally: &mut Tally) {
-        if packet.correction == self.record.correction_id {
-            self.record.pending = None;
-        }
-        let mut last_was_applied = false;
+        self.record.verdicts.confirm(packet.correction);
+        let mut applied = None;
         for (index, next) in packet.moves.iter().enumerate() {
-            last_was_applied = self.apply_move(world, next, index + 1 == packet.moves.len(), moment, tally);
+            applied =
+                self.apply_move(world, next, index + 1 == packet.moves.len(), moment, tally).then_some(next.number);
         }
-        // Until the owner has applied a correction, its reports still carry the error that caused it.
-        if last_was_applied && self.record.pending.is_none() {
-            self.check(world, &packet.outcome, tally);
+        if self.record.hung_us > MAX_HANG_US {
+            self.record.hung_us = 0;
+            self.coast(world, MAX_HANG_US, moment, tally);
+        }
+        if let Some(number) = applied {
+            self.check(world, &packet.outcome, number, moment, tally);
         }
         self.wait(world, moment, tally);
     }
 
     fn apply_move(&mut self, world: &World, next: &Move, is_newest: bool, moment: Moment, tally: &mut Tally) -> bool {
         let (network, record) = (&world.rules().network, &mut self.record);
-        let last = record.last_move.unwrap_or(LastMove {
-            number: next.number.wrapping_sub(1),
-            clock_us: next.end_us.wrapping_sub(next.duration_us.min(network.max_move_us)),
+        let last = *record.last_move.get_or_insert_with(|| {
+            let clock_us = next.end_us.wrapping_sub(next.duration_us.min(network.max_move_us));
+            // Until now the owner's clock was unknown, and effects were scheduled as if it stood at zero.
+            record.effects.iter_mut().for_each(|scheduled| scheduled.at_us = scheduled.at_us.wrapping_add(clock_us));
+            LastMove { number: next.number.wrapping_sub(1), clock_us }
         });
         if !is_newer_u32(next.number, last.number) {
             return false;
@@ -130,7 +162,7 @@ impl Character {
         let lost = next.number.wrapping_sub(last.number) - 1;
         if lost > 0 {
             tally.lost += u64::from(lost.min(MAX_LOST_RUN));
-            record.suspected.get_or_insert(Reason::Loss);
+            record.verdicts.suspected.get_or_insert(Reason::Loss);
         }
         // Past the limit the clock no longer shows which moves were forced, but all except the newest must have been.
         let was_outlasted = record.forced_us > network.forced_limit_us.into() && !is_newest;
@@ -140,13 +172,18 @@ impl Character {
             return false;
         }
         record.last_move = Some(LastMove { number: next.number, clock_us: next.end_us });
+        if !record.verdicts.is_ready {
+            tally.retired += 1;
+            return false;
+        }
         record.forced_us = 0;
-        record.budget.fill(network, moment.session_us, 0);
+        let unused_us = record.budget.fill(network, moment.session_us, 0);
+        record.hung_us = if record.state.mode == Mode::Falling { record.hung_us + unused_us } else { 0 };
         let wanted_us = next.end_us.wrapping_sub(last.clock_us).min(network.max_move_us);
         let granted_us = record.budget.spend(wanted_us);
         if granted_us < wanted_us {
             tally.over_budget += 1;
-            record.suspected = Some(Reason::Budget);
+            record.verdicts.suspected = Some(Reason::Budget);
         } else {
             tally.simulated += 1;
         }
@@ -159,38 +196,42 @@ impl Character {
     fn simulate(&mut self, world: &World, input: Input, span_us: u32, time_us: u64, moment: Moment, tally: &mut Tally) {
         let earliest_us = moment.world_us.saturating_sub(MAX_WORLD_LAG_US);
         let time_us = time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
-        step(world, &mut self.cache, &mut self.record.state, input, span_us, time_us, &[]);
+        let effects = self.take_due_effects(world);
+        tally.stuck +=
+            u64::from(step(world, &mut self.cache, &mut self.record.state, input, span_us, time_us, &effects).stuck);
         if !world.holds(self.record.state.feet) {
             self.relocate(world.spawn_point(self.id), Reason::Respawn, tally);
         }
     }
 
-    fn check(&mut self, world: &World, reported: &Outcome, tally: &mut Tally) {
-        let (network, state) = (&world.rules().network, &self.record.state);
-        let mismatch = if reported.feet().distance(state.feet) > network.position_error_m {
-            Some(Reason::Position)
-        } else if reported.mode != state.mode {
-            Some(Reason::Mode)
-        } else {
-            (reported.velocity().distance(state.velocity) > network.velocity_error_m_s).then_some(Reason::Velocity)
-        };
-        let suspected = self.record.suspected.take();
-        if let Some(mismatch) = mismatch {
-            self.correct(suspected.unwrap_or(mismatch), tally);
+    fn take_due_effects(&mut self, world: &World) -> Vec<Effect> {
+        let record = &mut self.record;
+        // The owner's clock is not advanced by all of a long silence, but effects must not wait for its end.
+        let uncharged_us = record.forced_us.saturating_sub(world.rules().network.forced_limit_us.into());
+        let clock_us = |last: LastMove| last.clock_us.wrapping_add(uncharged_us as u32);
+        let due = record.last_move.map_or(&record.effects[..], |last| Scheduled::due(&record.effects, clock_us(last)));
+        let count = due.len();
+        record.effects.drain(..count).map(|scheduled| scheduled.effect).collect()
+    }
+
+    fn check(&mut self, world: &World, reported: &Outcome, number: u32, moment: Moment, tally: &mut Tally) {
+        let (network, Record { state, verdicts, .. }) = (&world.rules().network, &mut self.record);
+        match verdicts.check(network, state, reported, number, moment.session_us) {
+            Verdict::Bad(reason) => self.correct(reason, tally),
+            Verdict::Good if network.trusts_client_position && reported.feet().distance(state.feet) > ROUNDING_M => {
+                place(world, &mut self.cache, state, reported.feet());
+            }
+            Verdict::Good | Verdict::Unchecked => {}
         }
     }
 
     fn correct(&mut self, reason: Reason, tally: &mut Tally) {
-        self.record.correction_id = self.record.correction_id.wrapping_add(1);
-        self.record.pending = Some(reason);
+        self.record.verdicts.correct(reason);
         tally.corrections.push(reason);
     }
 
     fn relocate(&mut self, feet: Vec3, reason: Reason, tally: &mut Tally) {
-        let old = &self.record.state;
-        let mut state = State::dropped_at(feet, old.time_us);
-        state.yaw = old.yaw;
-        self.record.state = state;
+        self.record.state.teleport(feet);
         self.correct(reason, tally);
     }
 
@@ -212,22 +253,42 @@ impl Character {
         }
         record.forced_us += span_us;
         record.budget.fill(network, moment.session_us, span_us);
-        record.suspected = Some(Reason::ForcedUpdate);
-        tally.forced_updates += 1;
+        self.coast(world, span_us.min(MAX_FORCED_SPAN_US), moment, tally);
+    }
 
-        let neutral = Input { yaw: record.state.yaw, ..Input::default() };
-        let mut remaining_us = span_us.min(MAX_FORCED_SPAN_US) as u32;
+    fn coast(&mut self, world: &World, span_us: u64, moment: Moment, tally: &mut Tally) {
+        self.record.verdicts.suspected = Some(Reason::ForcedUpdate);
+        tally.forced_updates += 1;
+        let (neutral, mut remaining_us) = (self.record.state.neutral_input(), span_us as u32);
         while remaining_us > 0 {
-            let slice_us = remaining_us.min(network.max_move_us);
+            let slice_us = remaining_us.min(world.rules().network.max_move_us);
             self.simulate(world, neutral, slice_us, self.record.state.time_us + u64::from(slice_us), moment, tally);
             remaining_us -= slice_us;
         }
     }
 
-    pub fn apply(&mut self, world: &World, effect: &Effect, tally: &mut Tally) {
-        match *effect {
-            Effect::Teleport(feet) if world.holds(feet) => self.relocate(feet, Reason::Teleport, tally),
-            Effect::Teleport(_) => self.relocate(world.spawn_point(self.id), Reason::Respawn, tally),
+    pub fn obey(&mut self, world: &World, order: &Order, moment: Moment, tally: &mut Tally) {
+        match *order {
+            Order::Teleport(feet) if world.holds(feet) => self.relocate(feet, Reason::Teleport, tally),
+            Order::Teleport(_) => self.relocate(world.spawn_point(self.id), Reason::Respawn, tally),
+            Order::Affect { effect, .. }
+                if !effect.is_valid(world) || self.record.effects.len() >= MAX_SCHEDULED_EFFECTS =>
+            {
+                tally.refused_effects += 1;
+            }
+            Order::Affect { effect, lead_us } => self.schedule(effect, lead_us, moment),
+            Order::Correct => self.record.verdicts.must_correct = true,
+            Order::IgnoreErrors(ignores) => self.record.verdicts.ignores_errors = ignores,
         }
+    }
+
+    fn schedule(&mut self, effect: Effect, lead_us: u32, moment: Moment) {
+        let record = &mut self.record;
+        // The lead counts from the snapshot that announces it, and the owner's clock has run on since its last move.
+        let delay_us = record.budget.idle_us(moment.session_us).min(MAX_LEAD_US.into()) as u32 + moment.answer_us;
+        let ahead_us = if lead_us == 0 { 0 } else { lead_us.min(MAX_LEAD_US) + delay_us };
+        let at_us = record.last_move.map_or(0, |last| last.clock_us).wrapping_add(ahead_us);
+        let index = Scheduled::due(&record.effects, at_us.wrapping_add(1)).len();
+        record.effects.insert(index, Scheduled { at_us, effect });
     }
 }

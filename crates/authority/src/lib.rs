@@ -5,11 +5,12 @@
 
 mod budget;
 mod character;
-mod effect;
+mod order;
 mod record;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 pub use character::{Character, Moment, Tally};
-pub use effect::{Arrival, Effect};
+pub use order::{Arrival, Order};
 pub use record::Unreadable;

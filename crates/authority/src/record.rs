@@ -1,12 +1,13 @@
 //! A character's whole state, as it is handed between zones and stored.
 
 use crate::budget::Budget;
+use crate::verdict::Verdicts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use throng_movement::State;
-use throng_protocol::Reason;
+use throng_protocol::Scheduled;
 
-/// The first byte of every record, arrival and effect.
+/// The first byte of every record, arrival and order.
 const FORMAT_VERSION: u8 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,11 +34,11 @@ pub(crate) struct Record {
     pub(crate) budget: Budget,
     /// How long the present run of forced updates has lasted.
     pub(crate) forced_us: u64,
-    pub(crate) correction_id: u8,
-    /// The correction that the owner has yet to confirm.
-    pub(crate) pending: Option<Reason>,
-    /// What has happened since the last check that would explain a failure of the next.
-    pub(crate) suspected: Option<Reason>,
+    /// Time that the owner has let pass unsimulated during its present fall.
+    pub(crate) hung_us: u64,
+    /// Earliest first.
+    pub(crate) effects: Vec<Scheduled>,
+    pub(crate) verdicts: Verdicts,
 }
 
 /// Replaces the contents of `out`.

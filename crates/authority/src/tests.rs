@@ -1,6 +1,6 @@
 use crate::*;
 use throng_collision::{Geometry, Mesh};
-use throng_movement::{Blueprint, Bounds, Cache, Input, Mode, Rules, State, Vec3, World, step};
+use throng_movement::{Blueprint, Bounds, Cache, Effect, Input, Mode, Rules, State, Vec3, World, step};
 use throng_netcode::Acks;
 use throng_protocol::{Move, MovePacket, Outcome, Reason, Reply, ViewAcks};
 
@@ -46,7 +46,7 @@ impl Pair {
     }
 
     fn take_correction(&mut self) -> Option<Reason> {
-        let Reply::Correction(correction) = self.character.reply() else { return None };
+        let Reply::Correction(correction) = self.character.reply(&self.world, self.server_us) else { return None };
         (self.owner, self.correction) = (correction.state, correction.id);
         Some(correction.reason)
     }
@@ -66,7 +66,7 @@ impl Pair {
 
     fn after(&mut self, elapsed_us: u32) -> Moment {
         self.server_us += u64::from(elapsed_us);
-        Moment { session_us: self.server_us, world_us: self.server_us }
+        Moment { session_us: self.server_us, world_us: self.server_us, answer_us: 0 }
     }
 
     fn deliver(&mut self, packet: &MovePacket, elapsed_us: u32) {
@@ -86,6 +86,21 @@ impl Pair {
         self.character.wait(&self.world, moment, &mut self.tally);
     }
 
+    fn order(&mut self, order: Order) {
+        let moment = self.after(0);
+        self.character.obey(&self.world, &order, moment, &mut self.tally);
+    }
+
+    /// The owner is off by `error_m` in each of `frames`, and takes each correction at once. Returns their times.
+    fn drift(&mut self, error_m: f64, frames: usize) -> Vec<u64> {
+        let frame = |_| {
+            self.owner.feet.z = self.character.state().feet.z + error_m;
+            self.run(1);
+            self.take_correction().map(|_| self.server_us / 1000)
+        };
+        (0..frames).filter_map(frame).collect()
+    }
+
     fn x(&self) -> f64 {
         self.character.state().feet.x
     }
@@ -98,7 +113,8 @@ fn honest_moves_are_applied_once_and_acknowledged() {
     second.moves.insert(0, first.moves[0]);
     [&second, &first, &second].into_iter().for_each(|packet| pair.deliver(packet, FRAME_US));
     assert_eq!(pair.tally, Tally { simulated: 52, ..Tally::default() });
-    assert_eq!((pair.character.state(), pair.character.reply()), (&pair.owner, Reply::Ack(pair.last.number)));
+    assert_eq!(pair.character.reply(&pair.world, pair.server_us), Reply::Ack(pair.last.number));
+    assert_eq!(pair.character.state(), &pair.owner);
 }
 
 #[test]
@@ -202,7 +218,7 @@ fn a_record_continues_its_login_and_gives_another_only_its_place() {
     pair.character.save(&mut saved);
     let attach =
         |login, arrival: Arrival| Character::attach(&pair.world, 1, login, &saved, &arrival.encode(), 0).unwrap();
-    let elsewhere = Arrival { feet: Some(Vec3::Z), relocate: false };
+    let elsewhere = Arrival { feet: Some(Vec3::Z), ..Arrival::default() };
     let returned = attach(2, elsewhere);
     assert_eq!((returned.state().feet, returned.last_move()), (pair.owner.feet, None));
     assert_eq!(attach(2, Arrival { relocate: true, ..elsewhere }).state().feet, Vec3::Z);
@@ -217,9 +233,105 @@ fn a_record_continues_its_login_and_gives_another_only_its_place() {
 #[test]
 fn falling_out_of_the_world_respawns() {
     let mut pair = Pair::running();
-    pair.character.apply(&pair.world, &Effect::Teleport(Vec3::new(1000.0, -19.9, 0.0)), &mut pair.tally);
+    pair.order(Order::Teleport(Vec3::new(1000.0, -19.9, 0.0)));
     assert_eq!(pair.take_correction(), Some(Reason::Teleport));
     pair.run(10);
     assert_eq!(pair.take_correction(), Some(Reason::Respawn));
     assert!(pair.owner.feet.length() < 0.1);
+}
+
+#[test]
+fn moves_before_the_owner_has_its_state_cause_no_motion() {
+    let mut pair = Pair::new(|_| ());
+    pair.correction = 0;
+    pair.run(10);
+    assert_eq!((pair.x(), pair.tally.retired, pair.take_correction()), (0.0, 10, Some(Reason::Spawn)));
+    pair.run(10);
+    assert_eq!((pair.character.state(), pair.tally.corrections.len()), (&pair.owner, 0));
+}
+
+#[test]
+fn corrections_keep_their_intervals() {
+    assert_eq!(Pair::new(|_| ()).drift(0.1, 12), [20, 120, 220]);
+    assert_eq!(Pair::new(|_| ()).drift(0.2, 12), [20, 80, 140, 200]);
+    assert_eq!(Pair::new(|rules| rules.network.check_interval_us = 200_000).drift(0.2, 12), [20, 220]);
+}
+
+#[test]
+fn acknowledgements_keep_their_interval() {
+    let mut pair = Pair::new(|rules| rules.network.ack_interval_us = 100_000);
+    let is_answered = |_: &u32| {
+        pair.run(1);
+        pair.character.reply(&pair.world, pair.server_us) != Reply::None
+    };
+    assert_eq!((1..=15).filter(is_answered).collect::<Vec<_>>(), [5, 10, 15]);
+}
+
+#[test]
+fn a_demanded_correction_waits_for_the_next_check_and_comes_once() {
+    let mut pair = Pair::running();
+    pair.order(Order::IgnoreErrors(true));
+    pair.order(Order::Correct);
+    pair.run(5);
+    assert_eq!(pair.take_correction(), None);
+    pair.order(Order::IgnoreErrors(false));
+    assert_eq!((pair.drift(0.0, 20).len(), &pair.tally.corrections[..]), (1, &[Reason::Forced][..]));
+}
+
+#[test]
+fn ignored_errors_are_corrected_once_they_no_longer_are() {
+    let mut pair = Pair::running();
+    pair.order(Order::IgnoreErrors(true));
+    assert_eq!(pair.drift(5.0, 20), []);
+    pair.order(Order::IgnoreErrors(false));
+    pair.run(1);
+    assert_eq!((pair.take_correction(), pair.owner.feet.z), (Some(Reason::Position), 0.0));
+}
+
+#[test]
+fn a_trusted_position_is_adopted_only_within_the_threshold() {
+    let mut pair = Pair::new(|rules| rules.network.trusts_client_position = true);
+    pair.run(10);
+    assert_eq!(pair.drift(0.01, 10), []);
+    assert!((pair.character.state().feet.z - 0.1).abs() < 1e-9);
+    assert_eq!(pair.drift(0.02, 1).len(), 1);
+}
+
+#[test]
+fn a_share_of_checks_can_be_made_to_fail() {
+    let mut pair =
+        Pair::new(|rules| (rules.network.failed_check_share, rules.network.correction_interval_us) = (0.1, 0));
+    assert!((160..240).contains(&pair.drift(0.0, 2000).len()));
+}
+
+#[test]
+fn tiny_moves_do_not_hold_a_character_in_the_air() {
+    let mut pair = Pair::running();
+    pair.order(Order::Teleport(Vec3::Y * 4.0));
+    for _ in 0..8 {
+        let packet = pair.predict(Input::default(), 2000);
+        pair.deliver(&packet, 200_000);
+    }
+    assert_eq!(pair.character.state().mode, Mode::Walking);
+}
+
+#[test]
+fn a_scheduled_effect_applies_once_at_its_time_even_if_the_owner_is_silent() {
+    for is_silent in [false, true] {
+        let mut pair = Pair::running();
+        pair.order(Order::Affect { effect: Effect::SetMode(Mode::Flying), lead_us: 2_000_000 });
+        let mut pass = |frames| {
+            (0..frames).for_each(|_| if is_silent { pair.wait(FRAME_US) } else { pair.run(1) });
+            (pair.character.state().mode, pair.character.state().effects_taken)
+        };
+        assert_eq!([pass(100), pass(1), pass(50)], [(Mode::Walking, 0), (Mode::Flying, 1), (Mode::Flying, 1)]);
+    }
+}
+
+#[test]
+fn invalid_effects_and_those_past_the_limit_are_refused() {
+    let mut pair = Pair::running();
+    pair.order(Order::Affect { effect: Effect::Impulse(Vec3::NAN), lead_us: 0 });
+    (0..40).for_each(|_| pair.order(Order::Affect { effect: Effect::Cancel(1), lead_us: 0 }));
+    assert_eq!((pair.tally.refused_effects, pair.character.coming_effects().len()), (1 + 8, 4));
 }

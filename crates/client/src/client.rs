@@ -1,8 +1,10 @@
 //! One session: the connection, and the order of work within a frame.
 
+use crate::Options;
 use crate::event::{Disconnect, Event, Events};
 use crate::owner::Owner;
-use crate::proxy::Proxy;
+use crate::pacing::Pacing;
+use crate::proxy::{Frame, Proxy};
 use crate::sight::{Order, Sight};
 use crate::world_clock::WorldClock;
 use std::net::SocketAddr;
@@ -13,19 +15,6 @@ use throng_netcode::{
 };
 use throng_protocol::{Malformed, Reply, read_snapshot};
 
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put them.
-    pub simulate_proxies: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { simulate_proxies: true }
-    }
-}
-
 enum Link {
     Dialing(Box<Dialer>),
     Connected(Box<Connection>),
@@ -35,7 +24,10 @@ enum Link {
 /// Times are microseconds on any clock that never steps back.
 pub struct Client {
     world: Arc<World>,
+    options: Options,
+    ignores_corrections: bool,
     link: Link,
+    pacing: Pacing,
     character: Option<u64>,
     owner: Option<Owner>,
     sight: Sight,
@@ -51,9 +43,12 @@ impl Client {
         Ok(Self {
             world,
             link: Link::Dialing(Box::new(Dialer::new(now_us, ticket)?)),
+            options: options.clone(),
+            ignores_corrections: false,
+            pacing: Pacing::default(),
             character: None,
             owner: None,
-            sight: Sight::new(options.simulate_proxies),
+            sight: Sight::new(),
             clock: WorldClock::default(),
             updated_at_us: now_us,
             snapshots: 0,
@@ -116,7 +111,10 @@ impl Client {
             self.events.push(Event::HandedOff);
         }
         match (&mut self.owner, header.reply) {
-            (Some(owner), reply) => owner.receive(reply, &mut self.events),
+            (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {
+                owner.receive(ignored.after_move.map_or(Reply::None, Reply::Ack), header.effects, &mut self.events);
+            }
+            (Some(owner), reply) => owner.receive(reply, header.effects, &mut self.events),
             (None, Reply::Correction(first)) => {
                 self.owner = Some(Owner::new(self.world.clone(), now_us, *first));
                 self.events.push(Event::Joined);
@@ -124,7 +122,7 @@ impl Client {
             (None, _) => {}
         }
         for entry in entries {
-            self.sight.apply(entry?, &mut self.events);
+            self.sight.apply(entry?, &self.options.smoothing, &mut self.events);
         }
         if header.is_complete {
             self.sight.complete(&mut self.events);
@@ -151,15 +149,20 @@ impl Client {
 
     fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
         if let Some(owner) = &mut self.owner {
-            owner.frame(now_us, self.clock.read(now_us), input, &mut self.events);
-            if owner.is_due_to_send(now_us) {
+            owner.frame(now_us, self.clock.read(now_us), input, self.options.combine_moves, &mut self.events);
+            let visible = self.sight.proxies().len();
+            self.pacing.set_interval(&self.world.rules().network, &self.options, owner.has_news, visible);
+            if self.pacing.is_due(now_us) || owner.has_a_full_packet() {
                 self.flush(now_us, transmit);
             }
         }
         if let Link::Connected(connection) = &mut self.link {
             connection.poll(now_us, transmit);
         }
-        self.sight.advance(&self.world, now_us.saturating_sub(self.updated_at_us) as f64 / 1e6);
+        if let Some(time_us) = self.world_time_us().filter(|_| self.options.simulate_proxies) {
+            let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
+            self.sight.advance(&Frame { world: &self.world, smoothing: &self.options.smoothing, time_us, step_s });
+        }
     }
 
     /// Sends the moves that are waiting for the send interval, if there are any.
@@ -167,6 +170,7 @@ impl Client {
         if let (Link::Connected(connection), Some(owner), Some(acks)) =
             (&mut self.link, &mut self.owner, self.sight.acks())
             && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
+            && self.pacing.send(now_us, &self.options)
         {
             connection.send_unreliable(now_us, &packet.encode(), transmit);
         }
@@ -185,6 +189,16 @@ impl Client {
             Link::Connected(connection) => connection.disconnect(now_us, transmit),
         }
         self.events.push(Event::Disconnected(reason));
+    }
+
+    /// While this is set, the owner keeps its own prediction whatever the authority says. Others do not see that.
+    pub fn set_ignores_corrections(&mut self, ignores: bool) {
+        self.ignores_corrections = ignores;
+    }
+
+    /// The time for [`World::platform_pose`] that matches the owner and the proxies.
+    pub fn world_time_us(&self) -> Option<u64> {
+        self.owner().map(|owner| owner.time_us)
     }
 
     pub fn poll_event(&mut self) -> Option<Event> {

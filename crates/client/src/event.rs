@@ -17,7 +17,11 @@ pub enum Event {
         to: Vec3,
     },
     Jumped,
+    /// It lost its floor without jumping.
+    LeftLedge,
     Landed,
+    /// It has come to be inside the level, and cannot be pushed out.
+    Stuck,
     /// The authority has dealt with a move that was first sent at this time.
     Answered {
         sent_at_us: u64,

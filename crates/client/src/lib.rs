@@ -3,17 +3,22 @@
 //! It owns no socket, thread or clock. Each frame, pass it the datagrams that arrived, then call [`Client::update`].
 
 mod client;
+mod combining;
 mod event;
+mod options;
 mod owner;
+mod pacing;
+mod playback;
 mod proxy;
 mod redundancy;
 mod sight;
 mod smoothing;
 mod world_clock;
 
-pub use client::{Client, Options};
+pub use client::Client;
 pub use event::{Disconnect, Event};
+pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
-pub use throng_movement::{Input, Mode, State, Vec3, World, WorldError};
+pub use throng_movement::{CustomMode, Input, Mode, State, Tunables, Vec3, World, WorldError};
 pub use throng_netcode::{DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, TicketError, Transmit};
 pub use throng_protocol::Reason;

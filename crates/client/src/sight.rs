@@ -1,9 +1,9 @@
 //! The characters in sight, and the slots by which the present view names them.
 
+use crate::Smoothing;
 use crate::event::{Event, Events};
-use crate::proxy::Proxy;
+use crate::proxy::{Frame, Proxy};
 use rustc_hash::FxHashMap;
-use throng_movement::World;
 use throng_netcode::Acks;
 use throng_protocol::{Entry, Header, ViewAcks};
 
@@ -23,7 +23,6 @@ pub(crate) enum Order {
 }
 
 pub(crate) struct Sight {
-    simulates: bool,
     acks: Option<ViewAcks>,
     is_complete: bool,
     seen: Vec<Seen>,
@@ -34,9 +33,9 @@ pub(crate) struct Sight {
 }
 
 impl Sight {
-    pub(crate) fn new(simulates: bool) -> Self {
+    pub(crate) fn new() -> Self {
         let (seen, indices) = Default::default();
-        Self { simulates, acks: None, is_complete: false, seen, slots: Box::new([None; 256]), indices }
+        Self { acks: None, is_complete: false, seen, slots: Box::new([None; 256]), indices }
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
@@ -64,12 +63,12 @@ impl Sight {
         }
     }
 
-    pub(crate) fn apply(&mut self, entry: Entry, events: &mut Events) {
+    pub(crate) fn apply(&mut self, entry: Entry, smoothing: &Smoothing, events: &mut Events) {
         match entry {
             Entry::Update { slot, pose } => {
                 // The slot is empty while its announcement is lost.
                 if let Some(index) = self.slots[usize::from(slot)] {
-                    self.seen[index as usize].proxy.receive(pose);
+                    self.seen[index as usize].proxy.receive(pose, smoothing);
                 }
             }
             Entry::Announce { slot, character, pose } => {
@@ -78,11 +77,11 @@ impl Sight {
                 }
                 let index = *self.indices.entry(character).or_insert_with(|| {
                     events.push(Event::Appeared { character });
-                    self.seen.push(Seen { character, proxy: Proxy::new(pose, self.simulates), slot: None });
+                    self.seen.push(Seen { character, proxy: Proxy::new(pose), slot: None });
                     self.seen.len() as u32 - 1
                 });
                 let seen = &mut self.seen[index as usize];
-                seen.proxy.receive(pose);
+                seen.proxy.receive(pose, smoothing);
                 if let Some(old_slot) = seen.slot.replace(slot) {
                     self.slots[usize::from(old_slot)] = None;
                 }
@@ -120,10 +119,8 @@ impl Sight {
         }
     }
 
-    pub(crate) fn advance(&mut self, world: &World, step_s: f64) {
-        if self.simulates {
-            self.seen.iter_mut().for_each(|seen| seen.proxy.advance(world, step_s));
-        }
+    pub(crate) fn advance(&mut self, frame: &Frame) {
+        self.seen.iter_mut().for_each(|seen| seen.proxy.advance(frame));
     }
 
     pub(crate) fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {

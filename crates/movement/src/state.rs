@@ -48,6 +48,8 @@ pub struct State {
     pub cooldowns_us: [u32; 6],
     /// For the game's own modes to use as they like.
     pub custom_memory: u64,
+    /// Counts effects, and wraps. By it the authority knows that the owner has missed one.
+    pub effects_taken: u8,
     /// Of the last move's input.
     pub(crate) view_yaw: u16,
     pub(crate) held_flags: u8,

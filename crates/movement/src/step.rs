@@ -46,6 +46,7 @@ pub fn step(
     if has_looked {
         state.yaw = input.yaw;
     }
+    state.effects_taken = state.effects_taken.wrapping_add(effects.len() as u8);
     let effects = effects.iter().copied().filter(|effect| effect.is_valid(world));
     let mut body = Body::new(world, cache, state);
     effects.clone().for_each(|effect| body.change_state(effect));

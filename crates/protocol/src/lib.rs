@@ -2,13 +2,15 @@
 
 mod moves;
 mod pose;
+mod reply;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
-pub use moves::{MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, ViewAcks, is_newer_u32};
-pub use pose::{Anchor, Pose, ShortPose, Stamp};
-pub use snapshot::{Correction, Entries, Entry, Header, Reason, Reply, SnapshotWriter, read_snapshot};
+pub use moves::{MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, ViewAcks, is_in_share, is_newer_u32};
+pub use pose::{Anchor, Pose, Seat, ShortPose, Stamp};
+pub use reply::{Correction, MAX_SENT_EFFECTS, Reason, Reply, Scheduled};
+pub use snapshot::{Entries, Entry, Header, SnapshotWriter, read_snapshot};
 
 use serde::{Deserialize, Serialize};
 

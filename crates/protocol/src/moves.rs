@@ -14,6 +14,12 @@ pub fn is_newer_u32(a: u32, b: u32) -> bool {
     a.wrapping_sub(b).cast_signed() > 0
 }
 
+/// Picks about `share` of all numbers, with no pattern and always the same ones. The switches for testing use it.
+pub fn is_in_share(number: u32, share: f64) -> bool {
+    let mix = |hash: u32| (hash ^ hash >> 15).wrapping_mul(0x9e37_79b1);
+    f64::from(mix(mix(mix(number)))) < share * 4_294_967_296.0
+}
+
 /// One slice of input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Move {
@@ -77,6 +83,7 @@ pub struct Outcome {
     feet_tenth_mm: [i32; 3],
     velocity_cm_s: [i32; 3],
     pub mode: Mode,
+    pub effects_taken: u8,
 }
 
 impl Outcome {
@@ -85,6 +92,7 @@ impl Outcome {
             feet_tenth_mm: quantise(state.feet, 1e4),
             velocity_cm_s: quantise(state.velocity, 1e2),
             mode: state.mode,
+            effects_taken: state.effects_taken,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{Malformed, dequantise, put, quantise, take};
 use serde::{Deserialize, Serialize};
-use throng_movement::{Mode, State, Vec3};
+use throng_movement::{Mode, Ride, State, Vec3, World};
 
 /// World time in units of 4,096 µs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,25 +18,49 @@ impl Stamp {
     }
 }
 
+/// A place on a platform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seat {
+    pub platform: u16,
+    feet_cm: [i16; 3],
+}
+
+impl Seat {
+    /// In the platform's own frame.
+    pub fn feet(&self) -> Vec3 {
+        dequantise(self.feet_cm.map(i32::from), 1e2)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pose {
     /// When the character was here.
     pub stamp: Stamp,
     pub feet_cm: [i32; 3],
+    /// With a seat, relative to its platform.
     pub velocity_cm_s: [i32; 3],
     /// In 256ths of a turn.
     pub yaw: u8,
     pub mode: Mode,
+    pub is_crouched: bool,
+    pub profile: u8,
+    /// Watchers draw the platform at another time than the stamp's, so they go by this and not by `feet_cm`.
+    pub seat: Option<Seat>,
 }
 
 impl Pose {
-    pub fn of(state: &State) -> Self {
+    pub fn of(state: &State, world: &World) -> Self {
+        let ride = state.ride(world);
+        let seat = |ride: Ride| Seat { platform: ride.platform, feet_cm: quantise(ride.feet, 1e2).map(|cm| cm as i16) };
         Self {
             stamp: Stamp::at(state.time_us),
             feet_cm: quantise(state.feet, 1e2),
-            velocity_cm_s: quantise(state.velocity, 1e2),
+            velocity_cm_s: quantise(ride.map_or(state.velocity, |ride| ride.velocity), 1e2),
             yaw: (state.yaw.wrapping_add(128) >> 8) as u8,
             mode: state.mode,
+            is_crouched: state.is_crouched,
+            profile: state.profile,
+            seat: ride.map(seat),
         }
     }
 
@@ -103,10 +127,12 @@ impl Anchor {
 // The low two bits of a short pose. The other two values start the other forms of a snapshot's entries.
 const WALKING_TAG: u8 = 0;
 const FALLING_TAG: u8 = 1;
+const HAS_PROFILE_BIT: u8 = 0b1000;
 
-/// A pose in 10 bytes, or 11 in the air. It is the same for every viewer, so it is made once and copied.
+/// A pose in 10 bytes, with one more in the air and one for a profile. It is the same for every viewer, so it is made
+/// once and copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ShortPose([u8; 11]);
+pub struct ShortPose([u8; 12]);
 
 /// Fields packed from the lowest bit up.
 #[derive(Default)]
@@ -128,9 +154,10 @@ impl Bits {
 }
 
 impl ShortPose {
-    /// None for a pose that is too fast, or in a mode that has no short form.
+    /// None for a pose that is too fast, on a platform, or in a mode that has no short form.
     pub fn of(pose: &Pose) -> Option<Self> {
         let tag = match pose.mode {
+            _ if pose.seat.is_some() => return None,
             Mode::Walking => WALKING_TAG,
             Mode::Falling => FALLING_TAG,
             _ => return None,
@@ -141,28 +168,31 @@ impl ShortPose {
         };
         let mut bits = Bits::default();
         bits.push(tag.into(), 2);
-        bits.push(0, 2);
+        bits.push(pose.is_crouched.into(), 1);
+        bits.push((pose.profile != 0).into(), 1);
         (0..3).for_each(|axis| bits.push(pose.feet_cm[axis] as u64, POSITION_BITS[axis]));
         bits.push(pose.stamp.0, STAMP_BITS);
-        for byte in [pose.yaw.into(), steps(0)?, steps(2)?, steps(1)?] {
+        for byte in [pose.yaw.into(), steps(0)?, steps(2)?] {
             bits.push(byte, 8);
         }
+        bits.push(steps(1)?, 8 * u32::from(tag == FALLING_TAG));
+        bits.push(pose.profile.into(), 8);
         bits.value.to_le_bytes().first_chunk().copied().map(Self)
     }
 
     /// The length of the short pose that starts with `first_byte`, if one does.
     pub(crate) fn length(first_byte: u8) -> Option<usize> {
-        match first_byte & 3 {
-            WALKING_TAG => Some(10),
-            FALLING_TAG => Some(11),
-            _ => None,
-        }
+        (first_byte & 3 <= FALLING_TAG).then(|| 12 - Self::unused_bytes(first_byte))
+    }
+
+    fn unused_bytes(first_byte: u8) -> usize {
+        usize::from(first_byte & 3 == WALKING_TAG) + usize::from(first_byte & HAS_PROFILE_BIT == 0)
     }
 
     pub(crate) fn append_to(&self, out: &mut Vec<u8>) {
         // Copying a fixed length and cutting it is faster than copying a variable one.
         out.extend_from_slice(&self.0);
-        out.truncate(out.len() - usize::from(self.0[0] & 3 == WALKING_TAG));
+        out.truncate(out.len() - Self::unused_bytes(self.0[0]));
     }
 
     pub(crate) fn resolve(bytes: &[u8], anchor: &Anchor) -> Pose {
@@ -170,10 +200,12 @@ impl ShortPose {
         padded[..bytes.len()].copy_from_slice(bytes);
         let mut bits = Bits { value: u128::from_le_bytes(padded), used: 0 };
         let mode = if bits.pop(2) == u64::from(WALKING_TAG) { Mode::Walking } else { Mode::Falling };
-        bits.pop(2);
+        let is_crouched = bits.pop(2) & 1 == 1;
         let feet_cm = [0, 1, 2].map(|axis| anchor.resolve_axis(axis, bits.pop(POSITION_BITS[axis])));
         let (stamp, yaw) = (anchor.resolve_stamp(bits.pop(STAMP_BITS)), bits.pop(8) as u8);
-        let [x, z, y] = [0, 2, 1].map(|axis| i32::from(bits.pop(8) as i8) * VELOCITY_STEPS_CM_S[axis]);
-        Pose { stamp, feet_cm, velocity_cm_s: [x, y, z], yaw, mode }
+        let mut speed = |axis: usize, width| i32::from(bits.pop(width) as i8) * VELOCITY_STEPS_CM_S[axis];
+        let (x, z, y) = (speed(0, 8), speed(2, 8), speed(1, 8 * u32::from(mode == Mode::Falling)));
+        let profile = bits.pop(8) as u8;
+        Pose { stamp, feet_cm, velocity_cm_s: [x, y, z], yaw, mode, is_crouched, profile, seat: None }
     }
 }

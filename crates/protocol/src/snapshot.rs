@@ -1,70 +1,8 @@
 //! What a zone sends each of its players every tick: the answer to their moves, and what they see.
 
-use crate::{Anchor, Malformed, Pose, ShortPose, put, take};
+use crate::{Anchor, Malformed, Pose, Reply, Scheduled, ShortPose, put, take};
 use serde::{Deserialize, Serialize};
-use throng_movement::State;
 use throng_netcode::MAX_BODY_BYTES;
-
-/// Why the authority replaced an owner's state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Reason {
-    /// The first state of a session.
-    Spawn,
-    Teleport,
-    /// It fell out of the world.
-    Respawn,
-    /// Every copy of some move was lost.
-    Loss,
-    /// The client fell silent, and the authority moved the character without it.
-    ForcedUpdate,
-    /// The client's clock ran ahead of the time budget.
-    Budget,
-    /// With no known cause, the reported position differed.
-    Position,
-    Velocity,
-    Mode,
-}
-
-impl Reason {
-    /// Whether the character was put somewhere on purpose, rather than predicted wrongly.
-    pub fn is_relocation(self) -> bool {
-        matches!(self, Self::Spawn | Self::Teleport | Self::Respawn)
-    }
-
-    /// The reason as a metric's label.
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Spawn => "spawn",
-            Self::Teleport => "teleport",
-            Self::Respawn => "respawn",
-            Self::Loss => "loss",
-            Self::ForcedUpdate => "forced_update",
-            Self::Budget => "budget",
-            Self::Position => "position",
-            Self::Velocity => "velocity",
-            Self::Mode => "mode",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Correction {
-    /// It is repeated under this id, with the newest state, until the owner echoes the id.
-    pub id: u8,
-    pub reason: Reason,
-    /// The last move that `state` includes; none before the session's first.
-    pub after_move: Option<u32>,
-    pub state: State,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Reply {
-    None,
-    /// Answers every move up to this number.
-    Ack(u32),
-    Correction(Box<Correction>),
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -75,6 +13,8 @@ pub struct Header {
     pub is_complete: bool,
     pub anchor: Anchor,
     pub reply: Reply,
+    /// The next few that come after the moves in `reply`, earliest first.
+    pub effects: Vec<Scheduled>,
 }
 
 /// A change to one of a view's 256 slots.

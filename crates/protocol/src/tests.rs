@@ -32,14 +32,27 @@ fn the_documented_snapshot_reads_as_described() {
     let bytes = documented("snapshot");
     let (header, entries) = read_snapshot(&bytes).unwrap();
     assert_eq!((header.view, header.sequence, header.is_complete, header.reply), (1, 6, true, Reply::Ack(8)));
-    let pose =
-        Pose { stamp: Stamp(990), feet_cm: [16, 2, -1], velocity_cm_s: [600, 0, -10], yaw: 64, mode: Mode::Walking };
+    let pose = Pose {
+        stamp: Stamp(990),
+        feet_cm: [16, 2, -1],
+        velocity_cm_s: [600, 0, -10],
+        yaw: 64,
+        mode: Mode::Walking,
+        ..Pose::default()
+    };
     let expected = [Entry::Remove { slot: 4 }, Entry::Announce { slot: 9, character: 300, pose }];
     assert_eq!(entries.collect::<Result<Vec<_>, _>>().unwrap(), expected);
 }
 
 fn header(now_us: u64, viewer: &Pose) -> Header {
-    Header { view: 0, sequence: 0, is_complete: false, anchor: Anchor::new(now_us, viewer), reply: Reply::None }
+    Header {
+        view: 0,
+        sequence: 0,
+        is_complete: false,
+        anchor: Anchor::new(now_us, viewer),
+        reply: Reply::None,
+        effects: vec![],
+    }
 }
 
 #[test]
@@ -56,11 +69,14 @@ fn poses_survive_at_any_distance_age_and_speed() {
             feet_cm: viewer.feet_cm.map(|axis| axis + rng.random_range(-18_000..18_000)),
             yaw: rng.random(),
             mode,
+            is_crouched: rng.random(),
+            profile: if rng.random() { rng.random() } else { 0 },
+            seat: None,
         };
         let mut writer = SnapshotWriter::new(&mut out, &header(now_us, &viewer));
         let room_bytes = writer.room_bytes();
         assert!(writer.pose(3, None, &pose, ShortPose::of(&pose).as_ref()));
-        short_ones += usize::from(room_bytes - writer.room_bytes() <= 12);
+        short_ones += usize::from(room_bytes - writer.room_bytes() <= 13);
         let Some(Ok(Entry::Update { slot: 3, pose: read })) = read_snapshot(&out).unwrap().1.next() else { panic!() };
         assert_eq!(Pose { velocity_cm_s: pose.velocity_cm_s, ..read }, pose);
         assert!((read.velocity() - pose.velocity()).abs().cmple(Vec3::new(0.0501, 0.1001, 0.0501)).all());
@@ -118,4 +134,11 @@ fn input_is_rounded_finely_with_exact_ends() {
     assert_eq!(Input::towards(Vec3::NAN).wish(), Vec3::ZERO);
     let wanted = Vec3::new(0.123_456, -0.5, 0.777);
     assert!((Input::towards(wanted).wish() - wanted).abs().max_element() < 1e-4);
+}
+
+#[test]
+fn a_share_of_numbers_is_picked_evenly() {
+    let picked = |share| (0..100_000).filter(|&number| is_in_share(number, share)).count();
+    assert_eq!([picked(0.0), picked(1.0)], [0, 100_000]);
+    assert!((24_500..25_500).contains(&picked(0.25)));
 }

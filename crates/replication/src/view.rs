@@ -5,7 +5,7 @@ use crate::grid::{Point, distance_squared};
 use crate::scene::point_of;
 use std::cmp::Reverse;
 use throng_netcode::Acks;
-use throng_protocol::{Anchor, Header, Pose, Reply, SnapshotWriter, ViewAcks};
+use throng_protocol::{Anchor, Header, Pose, Reply, Scheduled, SnapshotWriter, ViewAcks};
 
 const SLOTS: usize = 256;
 /// Updates a second for characters within each distance, and then for the rest.
@@ -89,6 +89,7 @@ pub struct Viewer {
     pub character: u64,
     pub pose: Pose,
     pub reply: Reply,
+    pub effects: Vec<Scheduled>,
 }
 
 pub struct View {
@@ -143,7 +144,14 @@ impl View {
         self.ticks = self.ticks.wrapping_add(1);
         self.sequence = self.sequence.wrapping_add(1);
         let (view, sequence, anchor) = (self.number, self.sequence, Anchor::new(now_us, &viewer.pose));
-        let header = Header { view, sequence, is_complete: self.is_complete, anchor, reply: viewer.reply };
+        let header = Header {
+            view,
+            sequence,
+            is_complete: self.is_complete,
+            anchor,
+            reply: viewer.reply,
+            effects: viewer.effects,
+        };
         let mut writer = SnapshotWriter::new(out, &header);
         let wanted_bytes = self.find_due(scene, sight, eye);
         self.write_removals(&mut writer);

@@ -2,7 +2,7 @@
 
 use crate::sim::{Cluster, SECOND_US, Setup, v};
 use std::collections::BTreeMap;
-use throng_authority::Effect;
+use throng_authority::Order;
 use throng_client::{Event, Input, Reason, Vec3};
 
 /// Runs along x until the owner has passed `x`.
@@ -106,7 +106,7 @@ fn watchers_on_both_sides_cannot_tell_a_handoff() {
     cluster[runner].input = Input::default();
     cluster.run(0.5);
     let target = v(500.0, 0.0215, 50.0);
-    cluster.apply_effect(1, &Effect::Teleport(target));
+    cluster.order(1, &Order::Teleport(target));
     cluster.run(3.0);
     assert!(cluster[runner].feet().distance(target) < 0.01 && cluster[runner].client.is_playing());
     assert_eq!((cluster[runner].corrections(), cluster[runner].client.proxies().len()), (vec![Reason::Teleport], 0));

@@ -50,7 +50,7 @@ fn delay_jitter_and_loss_cause_almost_no_corrections() {
     });
     assert!((0..20).all(|player| cluster[player].client.is_playing()));
     let (moves, corrections) = (cluster.zone_metrics.moves.total(), cluster.zone_metrics.corrections.total());
-    assert!(moves > 20 * 28 * 60 && corrections * 1000 < moves, "{corrections} corrections in {moves} moves");
+    assert!(moves > 20 * 28 * 30 && corrections * 1000 < moves, "{corrections} corrections in {moves} moves");
     assert!(cluster.zone_metrics.handoffs.get("another_host") > 10);
 }
 

@@ -44,14 +44,17 @@ impl GameService for Api {
         &self,
         request: Request<IssueTicketRequest>,
     ) -> Result<Response<IssueTicketResponse>, Status> {
-        let IssueTicketRequest { character_id: character, world, position, relocate } = request.into_inner();
-        self.definition(world)?;
+        let IssueTicketRequest { character_id: character, world, position, relocate, profile } = request.into_inner();
+        let rules = self.definition(world)?.world.rules();
+        let profile = rules.profile_index(&profile.to_lowercase().replace('-', "_")).ok_or_else(|| {
+            Status::invalid_argument(format!("profile must be empty or one of {:?}", rules.profiles.keys()))
+        })?;
         let (record, session) =
             tokio::try_join!(self.store.record(world, character), self.store.session(world, character))
                 .map_err(|error| Status::unavailable(error.to_string()))?;
         let applicant = Applicant {
             character,
-            arrival: Arrival { feet: position.map(|at| Vec3::new(at.x, at.y, at.z)), relocate },
+            arrival: Arrival { feet: position.map(|at| Vec3::new(at.x, at.y, at.z)), relocate, profile },
             last_epoch: record.and_then(|record| record.epoch),
             playing_on: session.map(|epoch| epoch.gateway),
         };

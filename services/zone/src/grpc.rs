@@ -1,7 +1,7 @@
 //! The host's gRPC service.
 
 use crate::switchboard::Switchboard;
-use throng_authority::Effect;
+use throng_authority::Order;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
 use throng_rpc::cluster::{
     ApplyEffectRequest, ApplyEffectResponse, HandoffRequest, HandoffResponse, LinkRequest, LinkResponse, MirrorRequest,
@@ -57,7 +57,7 @@ impl ZoneHostService for Switchboard {
         request: Request<ApplyEffectRequest>,
     ) -> Result<Response<ApplyEffectResponse>, Status> {
         let effect = request.into_inner().effect.unwrap_or_default();
-        Effect::decode(&effect.effect).map_err(|error| Status::invalid_argument(format!("effect: {error}")))?;
+        Order::decode(&effect.effect).map_err(|error| Status::invalid_argument(format!("effect: {error}")))?;
         if !self.with_host(|host| host.relay_effect(effect)) {
             return Err(Status::not_found("this host has no copy of the character"));
         }

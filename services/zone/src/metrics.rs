@@ -7,6 +7,7 @@ pub struct Metrics {
     pub moves: Counters,
     pub corrections: Counters,
     pub forced_updates: Counter,
+    pub stuck_moves: Counter,
     pub handoffs: Counters,
     pub shed: Counters,
     pub ticks: Counter,
@@ -22,6 +23,7 @@ impl Metrics {
             moves: Counters::register(registry, "moves", "outcome", "Moves, by what became of them"),
             corrections: Counters::register(registry, "corrections", "reason", "Corrections of owners"),
             forced_updates: register(registry, "forced_updates", "Times that a silent client's character was moved"),
+            stuck_moves: register(registry, "stuck_moves", "Moves that began inside the level, with no way out"),
             handoffs: Counters::register(
                 registry,
                 "handoffs",

@@ -1,8 +1,9 @@
 //! One character in the zone that owns it.
 
+use crate::Terms;
 use crate::mirror::ground_point;
 use bytes::Bytes;
-use throng_authority::{Character, Effect, Moment, Tally};
+use throng_authority::{Character, Moment, Order, Tally};
 use throng_movement::World;
 use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::{MovePacket, Pose};
@@ -30,12 +31,13 @@ pub(crate) struct Resident {
 
 impl Resident {
     /// Applies an input unless it has been applied before. Returns false if it could not be read.
-    pub(crate) fn apply(&mut self, now_us: u64, world: &World, input: Input, tally: &mut Tally) -> bool {
+    pub(crate) fn apply(&mut self, now_us: u64, terms: &Terms, input: Input, tally: &mut Tally) -> bool {
         if self.is_frozen || input.sequence <= self.sequence {
             return true;
         }
         (self.sequence, self.active_at_us) = (input.sequence, now_us);
-        let moment = Moment { session_us: input.session_us, world_us: now_us };
+        let moment = Moment { session_us: input.session_us, world_us: now_us, answer_us: terms.answer_us() };
+        let world = &terms.world;
         match input.content {
             None => self.character.wait(world, moment, tally),
             Some(Content::Packet(bytes)) => {
@@ -48,8 +50,8 @@ impl Resident {
                 self.character.receive(world, &packet, moment, tally);
             }
             Some(Content::Effect(bytes)) => {
-                let Ok(effect) = Effect::decode(&bytes) else { return false };
-                self.character.apply(world, &effect, tally);
+                let Ok(order) = Order::decode(&bytes) else { return false };
+                self.character.obey(world, &order, moment, tally);
             }
         }
         true
@@ -60,8 +62,8 @@ impl Resident {
     }
 
     /// Its frame for this tick, and the ground point of the one before.
-    pub(crate) fn publish(&mut self, is_gone: bool) -> (Frame, [f64; 2]) {
-        let before = std::mem::replace(&mut self.pose, Pose::of(self.character.state()));
+    pub(crate) fn publish(&mut self, world: &World, is_gone: bool) -> (Frame, [f64; 2]) {
+        let before = std::mem::replace(&mut self.pose, Pose::of(self.character.state(), world));
         (Frame::new(self.id, self.epoch, self.pose, is_gone), ground_point(&before))
     }
 

@@ -7,6 +7,8 @@ use throng_rpc::v1::WorldInfo;
 /// How far a character may stray from its zone before it is handed on.
 /// Too little bounces players between zones; too much widens the strip that must be mirrored.
 pub(crate) const HANDOFF_MARGIN_M: f64 = 2.0;
+/// The gateway's pace, and the way to a host and back.
+const TRANSIT_US: u32 = 15_000;
 
 /// The world that a host serves, as its director defines it.
 #[derive(Clone)]
@@ -22,6 +24,11 @@ impl Terms {
 
     pub fn tick_us(&self) -> u64 {
         1_000_000 / u64::from(self.info.tick_hz.max(1))
+    }
+
+    /// The most time from an input's arrival at a gateway until its answer leaves that, in a healthy cluster.
+    pub(crate) fn answer_us(&self) -> u32 {
+        self.tick_us() as u32 + TRANSIT_US
     }
 
     /// How far outside a zone its players may see.

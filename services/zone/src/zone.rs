@@ -139,7 +139,7 @@ impl Zone {
                 let resident =
                     self.residents.get_mut(&forward.character).filter(|held| Some(held.epoch) == forward.epoch);
                 if let Some((resident, input)) = resident.zip(forward.input) {
-                    work.unreadable += u64::from(!resident.apply(now_us, &self.terms.world, input, &mut work.tally));
+                    work.unreadable += u64::from(!resident.apply(now_us, &self.terms, input, &mut work.tally));
                 }
             }
             Event::Recall(recall) => self.recall(now_us, recall, work),
@@ -177,11 +177,11 @@ impl Zone {
             attached_at_us: now_us,
             active_at_us: now_us,
             sequence: record.sequence,
-            pose: Pose::of(character.state()),
+            pose: Pose::of(character.state(), world),
             character,
         });
         for input in attach.inputs {
-            work.unreadable += u64::from(!resident.apply(now_us, world, input, &mut work.tally));
+            work.unreadable += u64::from(!resident.apply(now_us, &self.terms, input, &mut work.tally));
         }
         self.residents.insert(id, resident);
     }
@@ -201,7 +201,7 @@ impl Zone {
         let Some(resident) = held.filter(|held| Some(held.epoch) == detach.epoch) else { return };
         if detach.is_logout {
             // The copy stays for a while, in case the character logs in again before its checkpoint is written.
-            work.frames.push(resident.publish(true));
+            work.frames.push(resident.publish(&self.terms.world, true));
             resident.freeze(now_us);
         } else {
             work.vacated.push((resident.id, resident.epoch));
@@ -213,7 +213,7 @@ impl Zone {
         self.residents.retain(|&id, resident| {
             let is_held = now_us < resident.active_at_us + HOLD_US;
             if !resident.is_frozen {
-                work.frames.push(resident.publish(!is_held));
+                work.frames.push(resident.publish(&self.terms.world, !is_held));
             }
             if !is_held {
                 work.vacated.push((id, resident.epoch));
@@ -235,7 +235,9 @@ impl Zone {
             if has_left {
                 resident.zone = grid.zone_at(self.id.world, point);
             }
-            let viewer = Viewer { character: resident.id, pose: resident.pose, reply: resident.character.reply() };
+            let reply = resident.character.reply(&self.terms.world, now_us);
+            let effects = resident.character.coming_effects().to_vec();
+            let viewer = Viewer { character: resident.id, pose: resident.pose, reply, effects };
             let payload =
                 self.arena.write(|out| resident.view.write(now_us, &self.scene, &mut self.sight, viewer, out));
             let record = self.arena.record(resident);
@@ -248,11 +250,14 @@ impl Zone {
     }
 
     fn count(&mut self, work: &Work) {
-        let Tally { simulated, lost, retired, over_budget, forced_updates, ref corrections } = work.tally;
+        let Tally { simulated, lost, retired, over_budget, forced_updates, stuck, refused_effects, ref corrections } =
+            work.tally;
         let outcomes = [("simulated", simulated), ("lost", lost), ("retired", retired), ("over_budget", over_budget)];
         outcomes.into_iter().for_each(|(outcome, count)| self.metrics.moves.add(outcome, count));
         corrections.iter().for_each(|reason| self.metrics.corrections.add(reason.label(), 1));
         self.metrics.forced_updates.inc_by(forced_updates);
+        self.metrics.stuck_moves.inc_by(stuck);
+        self.metrics.shed.add("effect", refused_effects);
         self.metrics.shed.add("unreadable_input", work.unreadable);
         self.metrics.shed.add("deferred_update", std::mem::take(&mut self.sight.deferred));
         self.metrics.ticks.inc();

@@ -5,7 +5,7 @@ use super::agenda::Happening;
 use super::gateways::AtGateway;
 use rand::RngExt;
 use std::collections::BTreeMap;
-use throng_authority::{Character, Effect};
+use throng_authority::{Character, Order};
 use throng_ownership::{NodeId, Record, ZoneId};
 use throng_rpc::cluster::{self, LinkRequest, MirrorRequest};
 use throng_zone::{Action, Host, Inbox, Terms, Zone};
@@ -93,8 +93,8 @@ impl Cluster {
     }
 
     /// Does to a character what the game's backend might.
-    pub(crate) fn apply_effect(&mut self, character: u64, effect: &Effect) {
-        let effect = cluster::Effect { character, effect: effect.encode().into() };
+    pub(crate) fn order(&mut self, character: u64, order: &Order) {
+        let effect = cluster::Effect { character, effect: order.encode().into() };
         let relay = |(&id, host): (_, &mut HostNode)| host.logic.relay_effect(effect.clone()).then_some(id);
         let host = self.hosts.iter_mut().find_map(relay).expect("a host has the character");
         self.carry_out_actions(host);

@@ -89,7 +89,7 @@ fn player_address(player: usize) -> SocketAddr {
 impl Cluster {
     /// Starts a client, and returns its index. `feet` is where a new character starts.
     pub(crate) fn dial(&mut self, character: u64, feet: Vec3, world: Arc<World>, options: &Options) -> usize {
-        let (now_us, arrival) = (self.now_us(), Arrival { feet: Some(feet), relocate: false });
+        let (now_us, arrival) = (self.now_us(), Arrival { feet: Some(feet), ..Arrival::default() });
         let last_epoch = self.stored.get(&character).and_then(|record| record.epoch);
         let gateways: Vec<_> = self.gateways.keys().map(|&id| (id, gateway_address(id))).collect();
         let applicant = Applicant { character, arrival, last_epoch, playing_on: None };

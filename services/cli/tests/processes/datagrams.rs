@@ -14,7 +14,7 @@ fn ticket(dev: &Process, character_id: u64) -> (Vec<u8>, u64) {
     let (runtime, address) = (tokio::runtime::Runtime::new().unwrap(), dev.address("--api"));
     let mut api = runtime.block_on(GameServiceClient::connect(format!("http://{address}"))).unwrap();
     let request = IssueTicketRequest { character_id, ..IssueTicketRequest::default() };
-    let issued = eventually(|| runtime.block_on(api.issue_ticket(request)).ok(), || dev.output());
+    let issued = eventually(|| runtime.block_on(api.issue_ticket(request.clone())).ok(), || dev.output());
     let mut parts = runtime.block_on(api.get_world(GetWorldRequest::default())).unwrap().into_inner();
     let info = runtime.block_on(parts.message()).unwrap().unwrap().info.unwrap();
     (issued.into_inner().ticket.into(), info.hash)

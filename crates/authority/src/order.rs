@@ -3,7 +3,7 @@
 use crate::Unreadable;
 use crate::record::{decode, encode};
 use serde::{Deserialize, Serialize};
-use throng_movement::Vec3;
+use throng_movement::{Effect, Vec3};
 
 /// Where a login puts a character.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -12,13 +12,21 @@ pub struct Arrival {
     pub feet: Option<Vec3>,
     /// Treats a returning character as new, instead of putting it back where it left.
     pub relocate: bool,
+    /// An index from [`throng_movement::Rules::profile_index`].
+    pub profile: u8,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub enum Effect {
+pub enum Order {
     /// Puts the feet here, at rest.
     Teleport(Vec3),
+    /// With no lead it acts on the next move, and costs a correction. With the owner's round trip it costs none.
+    Affect { effect: Effect, lead_us: u32 },
+    /// Makes the next check fail.
+    Correct,
+    /// While set, every move is acknowledged unchecked.
+    IgnoreErrors(bool),
 }
 
 impl Arrival {
@@ -33,7 +41,7 @@ impl Arrival {
     }
 }
 
-impl Effect {
+impl Order {
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         encode(self, &mut out);

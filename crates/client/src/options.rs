@@ -1,0 +1,80 @@
+//! What a game may choose for its own client. None of it needs to agree with the cluster.
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put them.
+    pub simulate_proxies: bool,
+    pub smoothing: Smoothing,
+    /// Merges frames of like input into one move, which saves bytes and the server's time.
+    pub combine_moves: bool,
+    /// What the player's link carries, if that is known. A slow one sends less often.
+    pub link_bytes_per_s: Option<u32>,
+    /// For testing: the share of move packets that are not sent.
+    pub dropped_move_share: f64,
+    /// For testing: they are dropped in bursts of this length, instead of one by one.
+    pub dropped_move_burst_us: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            simulate_proxies: true,
+            smoothing: Smoothing::default(),
+            combine_moves: true,
+            link_bytes_per_s: None,
+            dropped_move_share: 0.0,
+            dropped_move_burst_us: 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SmoothingMode {
+    /// Each snapshot is shown as a jump.
+    Off,
+    /// The error fades. It never overshoots, and always trails a little.
+    Exponential,
+    /// The error shrinks at a constant rate, and may overshoot when a snapshot is late.
+    Linear,
+    /// Nothing is predicted: characters are drawn in the past, between two snapshots.
+    Buffered,
+}
+
+/// How other characters are drawn.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Smoothing {
+    pub mode: SmoothingMode,
+    pub position_time_s: f64,
+    pub rotation_time_s: f64,
+    /// A longer jump adds only this much to the error that is smoothed away.
+    pub max_distance_m: f64,
+    /// A jump beyond this is shown as one.
+    pub snap_distance_m: f64,
+    /// The longest that a linear blend takes.
+    pub max_gap_s: f64,
+    /// How far a linear blend may run past its end, as a share of its length.
+    pub overshoot: f64,
+    /// How much later than usual a snapshot may come before a buffered character stops to wait for it.
+    pub buffer_s: f64,
+    /// A frame that applies a snapshot does not extrapolate: less work, for one more frame of delay.
+    pub skip_prediction_on_update: bool,
+}
+
+impl Default for Smoothing {
+    fn default() -> Self {
+        Self {
+            mode: SmoothingMode::Exponential,
+            position_time_s: 0.1,
+            rotation_time_s: 0.05,
+            max_distance_m: 2.56,
+            snap_distance_m: 3.84,
+            max_gap_s: 0.5,
+            overshoot: 0.15,
+            buffer_s: 0.1,
+            skip_prediction_on_update: false,
+        }
+    }
+}

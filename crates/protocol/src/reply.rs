@@ -1,0 +1,90 @@
+//! What the authority tells an owner about its own character.
+
+use crate::is_newer_u32;
+use serde::{Deserialize, Serialize};
+use throng_movement::{Effect, State};
+
+/// With this many and the largest correction, a header still leaves room for entries.
+pub const MAX_SENT_EFFECTS: usize = 4;
+
+/// Why the authority replaced an owner's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The first state of a session.
+    Spawn,
+    Teleport,
+    /// It fell out of the world.
+    Respawn,
+    /// Every copy of some move was lost.
+    Loss,
+    /// The client fell silent, and the authority moved the character without it.
+    ForcedUpdate,
+    /// The client's clock ran ahead of the time budget.
+    Budget,
+    /// With no known cause, the reported position differed.
+    Position,
+    Velocity,
+    Mode,
+    /// The owner learnt of an effect too late to predict it.
+    Effect,
+    /// The game asked for one, or a test did.
+    Forced,
+}
+
+impl Reason {
+    /// Whether the character was put somewhere on purpose, rather than predicted wrongly.
+    pub fn is_relocation(self) -> bool {
+        matches!(self, Self::Spawn | Self::Teleport | Self::Respawn)
+    }
+
+    /// The reason as a metric's label.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Spawn => "spawn",
+            Self::Teleport => "teleport",
+            Self::Respawn => "respawn",
+            Self::Loss => "loss",
+            Self::ForcedUpdate => "forced_update",
+            Self::Budget => "budget",
+            Self::Position => "position",
+            Self::Velocity => "velocity",
+            Self::Mode => "mode",
+            Self::Effect => "effect",
+            Self::Forced => "forced",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Correction {
+    /// It is repeated under this id, with the newest state, until the owner echoes the id.
+    pub id: u8,
+    pub reason: Reason,
+    /// The last move that `state` includes; none before the session's first.
+    pub after_move: Option<u32>,
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reply {
+    None,
+    /// Answers every move up to this number.
+    Ack(u32),
+    Correction(Box<Correction>),
+}
+
+/// An effect that the authority has yet to apply.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scheduled {
+    /// On the owner's clock. Move numbers would not do: how many there are in a second is up to the owner.
+    pub at_us: u32,
+    pub effect: Effect,
+}
+
+impl Scheduled {
+    /// Those at the start of `list` that act on a move which ends at `end_us`.
+    pub fn due(list: &[Self], end_us: u32) -> &[Self] {
+        &list[..list.iter().take_while(|scheduled| is_newer_u32(end_us, scheduled.at_us)).count()]
+    }
+}
