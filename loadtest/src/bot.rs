@@ -62,7 +62,8 @@ impl Bot {
 
     /// Runs the frame that was due at `due_us`.
     pub(crate) fn frame(&mut self, due_us: u64, trails: &Trails, tally: &mut Tally, transmit: &mut Transmit) {
-        let input = self.client.owner().map_or(Input::default(), |owner| self.roamer.steer(due_us, owner.feet));
+        let input =
+            self.client.owner().map_or(Input::default(), |owner| self.roamer.steer(due_us, self.client.world(), owner));
         let moves = self.client.moves();
         self.client.update(due_us, input, transmit);
         tally.measures.moves += self.client.moves() - moves;

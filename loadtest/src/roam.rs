@@ -3,7 +3,7 @@
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::f64::consts::{PI, TAU};
-use throng_movement::{Cache, Input, Vec3, World, standing_spot};
+use throng_movement::{Cache, Input, Mode, State, Vec3, World, has_ground_below, standing_spot};
 use throng_rpc::v1::WorldInfo;
 
 /// How many others each bot should see.
@@ -11,6 +11,12 @@ const VISIBLE: f64 = 100.0;
 /// Bots turn back this far from the edge of the level.
 const EDGE_MARGIN_M: f64 = 8.0;
 const SPAWN_ATTEMPTS: usize = 1000;
+/// A bot looks for the level's edge this often, and whenever it turns.
+const LOOK_EVERY_US: u64 = 100_000;
+/// How far it looks: past where it could stop, and past where a jump or a drop would end.
+const STOPPING_M: f64 = 2.0;
+const LEAPING_M: f64 = 8.0;
+const LOOK_STEP_M: f64 = 1.0;
 
 /// The rectangle of the ground plane that bots keep to, as `[x, z]`.
 #[derive(Clone, Copy, Debug)]
@@ -43,34 +49,59 @@ impl Area {
     }
 }
 
+/// Whether there is ground, however far down, all along `reach_m` in `direction`.
+fn is_safe(world: &World, feet: Vec3, direction: Vec3, reach_m: f64) -> bool {
+    // The line climbs as steeply as any slope that can be walked.
+    let ahead = |steps: u32| feet + (direction + Vec3::Y) * (f64::from(steps) * LOOK_STEP_M);
+    (1..=(reach_m / LOOK_STEP_M) as u32).all(|steps| has_ground_below(world, ahead(steps)))
+}
+
 /// Steers one bot.
 pub struct Roamer {
     area: Area,
     rng: SmallRng,
     heading: Vec3,
     turn_at_us: u64,
+    look_at_us: u64,
     jump_at_us: Option<u64>,
 }
 
 impl Roamer {
     pub fn new(area: Area, seed: u64) -> Self {
-        Self { area, rng: SmallRng::seed_from_u64(seed), heading: Vec3::ZERO, turn_at_us: 0, jump_at_us: None }
+        Self {
+            area,
+            rng: SmallRng::seed_from_u64(seed),
+            heading: Vec3::ZERO,
+            turn_at_us: 0,
+            look_at_us: 0,
+            jump_at_us: None,
+        }
     }
 
     /// A random place in the area where a character can stand.
     pub fn find_spawn(&mut self, world: &World) -> Option<Vec3> {
         let (bounds, mut cache) = (world.bounds(), Cache::default());
-        (0..SPAWN_ATTEMPTS).find_map(|_| {
+        (0..SPAWN_ATTEMPTS).find_map(|attempt| {
             let [x, z] = [0, 1].map(|axis| self.rng.random_range(self.area.min[axis]..=self.area.max[axis]));
             standing_spot(world, &mut cache, Vec3::new(x, bounds.max.y + 1.0, z), bounds.max.y - bounds.min.y + 2.0)
+                .filter(|&feet| {
+                    // A narrow level may have no place away from its edges.
+                    let ways = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z];
+                    attempt > SPAWN_ATTEMPTS / 2 || ways.iter().all(|&way| is_safe(world, feet, way, STOPPING_M))
+                })
         })
     }
 
-    pub fn steer(&mut self, now_us: u64, feet: Vec3) -> Input {
+    fn turn(&mut self) {
+        let (sin, cos) = self.rng.random_range(0.0..TAU).sin_cos();
+        (self.heading, self.look_at_us) = (Vec3::new(sin, 0.0, cos), 0);
+    }
+
+    pub fn steer(&mut self, now_us: u64, world: &World, state: &State) -> Input {
+        let (feet, course) = (state.feet, state.velocity.with_y(0.0).normalize_or_zero());
         if now_us >= self.turn_at_us {
             self.turn_at_us = now_us + self.rng.random_range(1_000_000..=3_000_000);
-            let (sin, cos) = self.rng.random_range(0.0..TAU).sin_cos();
-            self.heading = Vec3::new(sin, 0.0, cos);
+            self.turn();
         }
         for (axis, side) in [(0, 0), (2, 1)] {
             if feet[axis] < self.area.min[side] {
@@ -79,7 +110,20 @@ impl Roamer {
                 self.heading[axis] = -self.heading[axis].abs();
             }
         }
-        let jumps = self.jump_at_us.is_some_and(|at_us| now_us >= at_us);
+        // Sliding along a wall, it does not go where it is heading.
+        let is_clear = |heading: Vec3, reach_m| {
+            is_safe(world, feet, heading, reach_m)
+                && (course.dot(heading) > 0.99 || is_safe(world, feet, course, reach_m))
+        };
+        if now_us >= self.look_at_us {
+            if !is_clear(self.heading, STOPPING_M) {
+                self.turn();
+                return state.neutral_input();
+            }
+            self.look_at_us = now_us + LOOK_EVERY_US;
+        }
+        let is_jump_due = self.jump_at_us.is_some_and(|at_us| now_us >= at_us);
+        let jumps = is_jump_due && (state.mode != Mode::Walking || is_clear(self.heading, LEAPING_M));
         if jumps || self.jump_at_us.is_none() {
             self.jump_at_us = Some(now_us + self.rng.random_range(2_000_000..=18_000_000));
         }

@@ -10,7 +10,7 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use throng_client::World;
+use throng_movement::{CustomModes, World};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{GetWorldRequest, IssueTicketRequest, Vector3, WorldInfo};
 use throng_rpc::{Authorized, MAIN_WORLD, Tokens};
@@ -42,6 +42,7 @@ pub struct Options {
     /// Returning bots continue where they left, instead of being spread afresh.
     pub keep_positions: bool,
     pub seed: u64,
+    pub modes: CustomModes,
     pub threads: NonZero<usize>,
 }
 
@@ -119,7 +120,7 @@ async fn conduct(
         return Ok(Report::new(options.bots, Duration::ZERO, Tally::default()));
     };
     let (info, baked) = downloaded.map_err(failed)?;
-    let world = Arc::new(World::load(&baked)?);
+    let world = Arc::new(World::load_with(&baked, &options.modes)?);
     drop(baked);
 
     let crew = Crew::start(options, world.clone())?;

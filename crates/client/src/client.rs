@@ -196,6 +196,10 @@ impl Client {
         self.ignores_corrections = ignores;
     }
 
+    pub fn world(&self) -> &Arc<World> {
+        &self.world
+    }
+
     /// The time for [`World::platform_pose`] that matches the owner and the proxies.
     pub fn world_time_us(&self) -> Option<u64> {
         self.owner().map(|owner| owner.time_us)

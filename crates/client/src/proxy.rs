@@ -112,9 +112,13 @@ impl Motion {
         let (start, end) = (capsule_at(&from, frame), capsule_at(&to, frame));
         let reach_m = frame.smoothing.snap_distance_m + start.velocity.length() * seconds_between(&from, &to);
         let left = if start.feet.distance(end.feet) > reach_m { 0.0 } else { 1.0 - along.max(0.0) };
-        (self.offset.position, self.offset.yaw_rad) =
-            ((start.feet - end.feet) * left, turn_rad(end.yaw, start.yaw) * left);
+        self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
         (self.displaced_from, self.capsule) = (start.feet, end);
+        self.capsule.feet = self.capsule.feet.lerp(start.feet, left);
+        // The straight line between two snapshots may cut a corner.
+        if left > 0.0 {
+            self.glider(frame.world).push_out();
+        }
     }
 }
 

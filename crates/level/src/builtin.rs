@@ -1,10 +1,11 @@
-//! The built-in level: hills with boxes, stairs and ramps, generated from a seed.
+//! The built-in level: hills with boxes, stairs and ramps, generated from a seed, and a pond and platforms near its
+//! centre.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 use throng_collision::{Bounds, Geometry, Mesh, Terrain, Vec3};
-use throng_movement::Blueprint;
+use throng_movement::{Blueprint, Platform};
 
 /// The usual side of the square.
 pub const BUILTIN_SIDE_M: u32 = 2048;
@@ -15,15 +16,43 @@ const TILE_M: u32 = 128;
 const PROPS_PER_TILE: usize = 41;
 /// Props reach this far down, so that none floats over a slope.
 const FOUNDATION_M: f64 = 4.0;
-/// No prop's centre is this near the origin, which leaves the spawn points free.
-const CLEARING_M: f64 = 14.0;
+/// No prop's centre is this near the origin or the pond, which leaves the spawn points and platforms free.
+const CLEARING_M: f64 = 20.0;
+/// The middle of its surface.
+const POND: Vec3 = Vec3::new(-24.0, -3.0, 0.0);
+const POND_RADIUS_M: f64 = 10.0;
+const POND_DEPTH_M: f64 = 3.0;
+const BANK_M: f64 = 0.2;
 
 /// Rolling hills, nowhere steeper than 30 degrees.
-fn ground(x: f64, z: f64) -> Vec3 {
-    let height_m = 12.0 * libm::sin(x / 90.0) * libm::cos(z / 70.0)
+fn hills_m(x: f64, z: f64) -> f64 {
+    12.0 * libm::sin(x / 90.0) * libm::cos(z / 70.0)
         + 2.5 * libm::sin(x / 17.0 + 1.0) * libm::sin(z / 23.0)
-        + 0.3 * libm::cos(x / 3.1) * libm::sin(z / 3.7 + 2.0);
-    Vec3::new(x, height_m, z)
+        + 0.3 * libm::cos(x / 3.1) * libm::sin(z / 3.7 + 2.0)
+}
+
+/// The hills, eased over 20 m into the pond's level bank.
+fn ground(x: f64, z: f64) -> Vec3 {
+    let ease = |share: f64| (1.0 - libm::cos(PI * share.clamp(0.0, 1.0))) / 2.0;
+    let from_pond_m = Vec3::new(x, POND.y, z).distance(POND);
+    let bed_m = POND.y - POND_DEPTH_M + (POND_DEPTH_M + BANK_M) * ease(from_pond_m / POND_RADIUS_M);
+    Vec3::new(x, bed_m + (hills_m(x, z) - bed_m) * ease((from_pond_m - POND_RADIUS_M - 2.0) / 20.0), z)
+}
+
+/// A ferry over the pond, a lift and a turntable. The first and the last cross a border between zones.
+fn platforms() -> Vec<Platform> {
+    let deck = |half_side_m: f64, waypoints: Vec<Vec3>, turn_deg_s: f64| {
+        let (mut mesh, corner) = (Mesh::default(), Vec3::new(half_side_m, 0.0, half_side_m));
+        mesh.push_box(Bounds { min: (-corner).with_y(-0.3), max: corner });
+        Platform { mesh, waypoints, speed_m_s: 2.0, pause_s: 2.0, turn_deg_s, ..Platform::default() }
+    };
+    let landings = [-1.0, 1.0].map(|side| POND + Vec3::new(0.0, BANK_M + 0.2, side * (POND_RADIUS_M - 1.0)));
+    let [lift, turntable] = [(10.0, 8.0), (0.0, -12.0)].map(|(x, z)| ground(x, z) + Vec3::Y * 0.2);
+    vec![
+        deck(2.0, landings.to_vec(), 0.0),
+        deck(2.0, vec![lift, lift + Vec3::Y * 5.0], 0.0),
+        deck(3.5, vec![turntable], 20.0),
+    ]
 }
 
 /// Where a prop stands and which way it is turned.
@@ -54,7 +83,7 @@ fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
         let site = Site { centre: ground(x, z), along: Vec3::new(cos, 0.0, sin) };
         let [half_length_m, half_width_m] = [(); 2].map(|()| rng.random_range(0.5..2.5));
         let top_m = if index % 3 == 0 { 0.3 } else { rng.random_range(1.0..3.0) };
-        if site.centre.with_y(0.0).length() < CLEARING_M {
+        if [Vec3::ZERO, POND].iter().any(|kept| (site.centre - kept).with_y(0.0).length() < CLEARING_M) {
             continue;
         }
         match index % 10 {
@@ -85,9 +114,12 @@ pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let meshes = grid(side_m / TILE_M, TILE_M).map(|(x, z)| tile(&mut rng, Vec3::new(x, 0.0, z))).collect();
     let spawn_points = [(4.0, 4.0), (-4.0, 4.0), (-4.0, -4.0), (4.0, -4.0)].map(|(x, z)| ground(x, z) + Vec3::Y * 0.3);
+    let reach = Vec3::new(POND_RADIUS_M, 0.0, POND_RADIUS_M);
     Blueprint {
         spawn_points: spawn_points.to_vec(),
         kill_height_m: -100.0,
+        water: vec![Bounds { min: POND - reach.with_y(POND_DEPTH_M + 1.0), max: POND + reach }],
+        platforms: platforms(),
         geometry: Geometry { meshes, terrains: vec![terrain] },
         ..Blueprint::default()
     }
@@ -96,7 +128,7 @@ pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use throng_movement::{Cache, World, standing_spot};
+    use throng_movement::{Cache, Input, Mode, State, World, standing_spot, step};
 
     #[test]
     fn it_is_two_kilometres_square_with_ground_under_each_spawn_point() {
@@ -105,6 +137,18 @@ mod tests {
         for character in 0..4 {
             assert!(standing_spot(&world, &mut Cache::default(), world.spawn_point(character), 0.5).is_some());
         }
+    }
+
+    #[test]
+    fn the_pond_can_be_swum_across() {
+        let world = World::load(&builtin(256, 1).bake()).unwrap();
+        let (mut cache, mut state) = (Cache::default(), State::dropped_at(ground(-8.0, 0.0) + Vec3::Y * 0.1, 0));
+        let mut frame = |_| {
+            step(&world, &mut cache, &mut state, Input::towards(Vec3::NEG_X), 20_000, 0, &[]);
+            state.mode
+        };
+        assert!((0..500).map(&mut frame).filter(|&mode| mode == Mode::Swimming).count() > 100);
+        assert!(state.feet.x < POND.x - POND_RADIUS_M, "it got to {}", state.feet);
     }
 
     #[test]

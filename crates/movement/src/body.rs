@@ -85,7 +85,7 @@ impl<'a> Body<'a> {
             if overlap.depth_m < least_depth_m {
                 (self.state.feet, least_depth_m) = (feet, overlap.depth_m);
             }
-            feet += overlap.normal * overlap.depth_m;
+            feet += self.around.way_out(self.capsule, feet, overlap);
             if feet.distance(start) > limit_m {
                 break;
             }

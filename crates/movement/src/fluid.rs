@@ -46,6 +46,10 @@ impl Body<'_> {
         let mut velocity = self.steer(&drive, self.state.velocity, step_s);
         if self.replaced.is_none() {
             let sinking_m_s2 = tunables.gravity_m_s2 * (1.0 - tunables.buoyancy * immersion);
+            // Braking stops anything slow, and at a high frame rate would keep a swimmer from ever sinking.
+            if velocity == Vec3::ZERO && sinking_m_s2 != 0.0 {
+                velocity.y = self.state.velocity.y;
+            }
             velocity.y = max(velocity.y - sinking_m_s2 * step_s, -tunables.terminal_speed_m_s);
             // Swimming upward stops at the surface, instead of bobbing in and out of the water.
             let room_m = (2.0 * immersion - 1.0) * tunables.half_height_m - SURFACE_GAP_M;

@@ -16,12 +16,16 @@ impl<'a> Glider<'a> {
         Self(body)
     }
 
+    /// Moves it out of the level. Returns whether it was inside.
+    pub fn push_out(&mut self) -> bool {
+        let placed = self.0.state.feet;
+        self.0.push_out(self.0.tunables.max_proxy_push_out_m);
+        self.0.events.stuck || self.0.state.feet != placed
+    }
+
     /// Finds the floor of a character that a snapshot has placed. Returns whether that put it inside the level.
     pub fn settle(&mut self) -> bool {
-        let body = &mut self.0;
-        let placed = body.state.feet;
-        body.push_out(body.tunables.max_proxy_push_out_m);
-        let was_inside = body.events.stuck || body.state.feet != placed;
+        let (was_inside, body) = (self.push_out(), &mut self.0);
         if body.state.mode == Mode::Walking && !body.events.stuck {
             // Any contact of the lower cap may be what the authority stands it on.
             body.state.footing.contact_rise_m = body.capsule.radius_m;

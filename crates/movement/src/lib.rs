@@ -36,7 +36,7 @@ pub use influences::MAX_INFLUENCES;
 pub use input::Input;
 pub use platform::{Platform, PlatformError, PlatformPose};
 pub use riding::Ride;
-pub use rules::{Ability, Rules, RulesError};
+pub use rules::{Ability, Rules, RulesError, plain_name};
 pub use settings::{Network, Tunables};
 pub use state::{Footing, Mode, State};
 pub use step::{StepEvents, step};

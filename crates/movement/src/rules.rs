@@ -24,6 +24,11 @@ impl RulesError {
     }
 }
 
+/// The form in which settings and names are kept: lower case, with underscores for dashes.
+pub fn plain_name(name: &str) -> String {
+    name.to_lowercase().replace('-', "_")
+}
+
 /// What one spare move flag does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -103,7 +108,11 @@ impl Rules {
 
     /// The number by which states and effects name a profile. The empty name is 0, for `movement`.
     pub fn profile_index(&self, name: &str) -> Option<u8> {
-        std::iter::once("").chain(self.profiles.keys().map(String::as_str)).position(|key| key == name)?.try_into().ok()
+        std::iter::once("")
+            .chain(self.profiles.keys().map(String::as_str))
+            .position(|key| key == plain_name(name))?
+            .try_into()
+            .ok()
     }
 
     pub fn clip_index(&self, name: &str) -> Option<u8> {
@@ -112,6 +121,6 @@ impl Rules {
 
     /// The flag to set in an [`Input`] to use an ability.
     pub fn ability_flag(&self, name: &str) -> Option<u8> {
-        self.abilities.get(name).map(|ability| Input::spare(ability.flag))
+        self.abilities.get(&plain_name(name)).map(|ability| Input::spare(ability.flag))
     }
 }

@@ -17,6 +17,19 @@ pub enum Mode {
     Custom(u8),
 }
 
+impl Mode {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Walking => "walking",
+            Self::Falling => "falling",
+            Self::Swimming => "swimming",
+            Self::Flying => "flying",
+            Self::None => "none",
+            Self::Custom(_) => "custom",
+        }
+    }
+}
+
 /// What a walking character stands on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Footing {

@@ -150,6 +150,7 @@ impl Body<'_> {
             }
             let step_s = if steps_left == 0 { remaining_s } else { sub_step_s(remaining_s, tunables.max_sub_step_s) };
             self.begin_swimming();
+            let was_walking = self.state.mode == Mode::Walking;
             let unused_s = match self.state.mode {
                 Mode::Walking => self.walk(wish.with_y(0.0), step_s),
                 Mode::Falling => self.fall(wish.with_y(0.0), step_s),
@@ -159,6 +160,10 @@ impl Body<'_> {
                 Mode::None => 0.0,
             };
             remaining_s = remaining_s - step_s + unused_s;
+            // The platform that it has landed on is posed for the end of the move, and has yet to carry it there.
+            if !was_walking && self.state.mode == Mode::Walking && self.state.platform.is_some() {
+                self.stride_and_settle(self.platform_velocity().with_y(0.0) * remaining_s);
+            }
         }
     }
 }

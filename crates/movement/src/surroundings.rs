@@ -101,6 +101,17 @@ impl Surroundings<'_> {
         deepest
     }
 
+    /// The push that ends `overlap`. A platform's slides along the level, and so never forces a capsule through that.
+    pub(crate) fn way_out(&mut self, capsule: Capsule, feet: Vec3, overlap: Overlap) -> Vec3 {
+        let (level, cache, push) = (&self.world.level, &mut self.cache.level, overlap.normal * overlap.depth_m);
+        if level.overlap(cache, capsule, feet) == Some(overlap) {
+            return push;
+        }
+        let Some(wall) = level.sweep(cache, capsule, feet, push) else { return push };
+        let (free, along) = (push * wall.fraction, (push * (1.0 - wall.fraction)).reject_from_normalized(wall.normal));
+        free + along * level.sweep(cache, capsule, feet + free, along).map_or(1.0, |hit| hit.fraction)
+    }
+
     /// The height of the surface, if `point` is in water.
     pub(crate) fn water_surface_y(&mut self, point: Vec3) -> Option<f64> {
         let at = Bounds { min: point, max: point };

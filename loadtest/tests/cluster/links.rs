@@ -45,7 +45,7 @@ fn delay_jitter_and_loss_cause_almost_no_corrections() {
     }
     cluster.watch(30.0, |player, now_us| {
         if let Some(owner) = player.client.owner() {
-            player.input = roamers[player.character as usize - 1].steer(now_us, owner.feet);
+            player.input = roamers[player.character as usize - 1].steer(now_us, &world, owner);
         }
     });
     assert!((0..20).all(|player| cluster[player].client.is_playing()));

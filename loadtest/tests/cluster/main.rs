@@ -1,6 +1,9 @@
 //! The real gateway, zone, director and client logic, together on a clock and a network that the tests own.
 
+mod effects;
+mod frames;
 mod handoffs;
 mod links;
+mod proxies;
 mod sessions;
 mod sim;

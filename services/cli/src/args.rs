@@ -67,6 +67,8 @@ pub(crate) enum Command {
     /// Checks or bakes a level
     #[command(subcommand)]
     Level(crate::level::Command),
+    /// Runs a script of inputs through the movement step, and prints one JSON line per frame
+    Simulate(Simulate),
 }
 
 #[derive(Args)]
@@ -192,6 +194,16 @@ pub(crate) struct Gateway {
     pub(crate) max_players: NonZero<usize>,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
+}
+
+#[derive(Args)]
+pub(crate) struct Simulate {
+    /// A glTF, GLB, OBJ, heightmap, world or baked file [default: the built-in level]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) level: Option<PathBuf>,
+    /// The inputs, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub(crate) script: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

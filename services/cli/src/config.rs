@@ -4,13 +4,13 @@ use crate::args::Cli;
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Arg, CommandFactory, FromArgMatches};
 use std::path::{Path, PathBuf};
-use throng_movement::Rules;
+use throng_movement::{Rules, plain_name};
 use toml::{Table, Value};
 
 const FORMAT_VERSION: i64 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// The tables that hold [`Rules`]. Their settings have variables but no flags.
-const RULE_TABLES: [&str; 2] = ["movement", "network"];
+/// The tables that hold [`Rules`]. Their settings have no flags, and only those of the first two have variables.
+const RULE_TABLES: [&str; 5] = ["movement", "network", "profiles", "abilities", "clips"];
 
 pub(crate) fn parse() -> anyhow::Result<(Cli, Rules)> {
     let mut command = Cli::command().mut_args(with_variable).mut_subcommands(|command| command.mut_args(with_variable));
@@ -59,8 +59,12 @@ fn read(path: &Path) -> anyhow::Result<Table> {
 fn with_plain_keys(table: Table) -> anyhow::Result<Table> {
     let mut plain = Table::new();
     for (key, value) in table {
-        let value = if let Value::Table(inner) = value { with_plain_keys(inner)?.into() } else { value };
-        ensure!(plain.insert(key.to_lowercase().replace('-', "_"), value).is_none(), "`{key}` is set twice");
+        let value = match value {
+            Value::Table(inner) => with_plain_keys(inner)?.into(),
+            Value::String(name) if plain_name(&key) == "clip" => plain_name(&name).into(),
+            other => other,
+        };
+        ensure!(plain.insert(plain_name(&key), value).is_none(), "`{key}` is set twice");
     }
     Ok(plain)
 }
@@ -117,14 +121,19 @@ fn rules(mut file: Table) -> anyhow::Result<Rules> {
         let Some((table, key)) = setting.strip_prefix("throng_").and_then(|rest| rest.split_once('_')) else {
             continue;
         };
-        if RULE_TABLES.contains(&table)
+        if RULE_TABLES[..2].contains(&table)
             && let Value::Table(table) = file.entry(table).or_insert(Table::new().into())
         {
             table.insert(
                 key.to_owned(),
-                text.trim().parse().map_err(|_| anyhow!("{name} is {text:?}, which is not a number"))?,
+                text.trim().parse().map_err(|_| anyhow!("{name} is {text:?}, which is not a number, true or false"))?,
             );
         }
+    }
+    let usual = file.get("movement").and_then(Value::as_table).cloned().unwrap_or_default();
+    let profiles = file.get_mut("profiles").and_then(Value::as_table_mut).into_iter().flatten();
+    for profile in profiles.filter_map(|(_, profile)| profile.as_table_mut()) {
+        usual.iter().for_each(|(key, value)| _ = profile.entry(key).or_insert(value.clone()));
     }
     let rules: Rules =
         file.try_into().map_err(|error| anyhow!("a movement setting is wrong: {}", error.to_string().trim()))?;

@@ -1,5 +1,6 @@
 //! `throng dev`: the real services, over real UDP and gRPC, in one process.
 
+use crate::Game;
 use crate::args::{self, MAX_BOTS};
 use crate::net::{advertised, listen_tcp, listen_udp, local, resolve_public};
 use crate::services::{define_world, open_redis};
@@ -10,7 +11,6 @@ use std::io::{Write, stdout};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use throng_loadtest::{Area, LinkProfile};
-use throng_movement::Rules;
 use throng_runtime::Readiness;
 use throng_store::{MemoryStore, Store};
 
@@ -23,7 +23,7 @@ const MAX_SIDE_M: u32 = 8192;
 /// How long the cluster may take to start before it says what it is waiting for.
 const QUIET_START: Duration = Duration::from_secs(2);
 
-pub(crate) fn run(args: args::Dev, rules: Rules) -> anyhow::Result<()> {
+pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.or_random().keys()?;
     let (cluster_tokens, api_token) = (args.secrets.cluster_token()?.or_random().tokens()?, args.secrets.api_token()?);
     let api_tokens = api_token.tokens()?;
@@ -49,7 +49,7 @@ pub(crate) fn run(args: args::Dev, rules: Rules) -> anyhow::Result<()> {
     let director = throng_director::Service {
         listener: api,
         address: api_address.to_string(),
-        definition: define_world(&args.world, rules, (roam_side_m as u32).min(MAX_SIDE_M))?,
+        definition: define_world(&args.world, &game, (roam_side_m as u32).min(MAX_SIDE_M))?,
         ticket_key: ticket_keys[0].clone(),
         api_tokens: api_tokens.clone(),
         cluster_tokens: cluster_tokens.clone(),
@@ -65,6 +65,7 @@ pub(crate) fn run(args: args::Dev, rules: Rules) -> anyhow::Result<()> {
             address: listener.local_addr()?.to_string(),
             listener,
             cluster_tokens: cluster_tokens.clone(),
+            modes: game.modes.clone(),
             threads: args::threads(None, ZONE_HOSTS),
             store: store()?,
             readiness: throng_zone::readiness(),
@@ -101,6 +102,7 @@ pub(crate) fn run(args: args::Dev, rules: Rules) -> anyhow::Result<()> {
                 link: LinkProfile::default(),
                 keep_positions: false,
                 seed: 1,
+                modes: game.modes,
                 threads: args::threads(None, 1),
             };
             let play =

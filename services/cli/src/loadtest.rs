@@ -8,9 +8,10 @@ use std::fs::OpenOptions;
 use std::io::{Write, stderr, stdout};
 use std::path::Path;
 use throng_loadtest::{LinkProfile, Options, Report};
+use throng_movement::CustomModes;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) fn run(args: args::Loadtest) -> anyhow::Result<()> {
+pub(crate) fn run(args: args::Loadtest, modes: CustomModes) -> anyhow::Result<()> {
     let Scenario::Roam = args.scenario;
     let [round_trip_us, jitter_us] = [args.rtt, args.jitter].map(|time| time.as_micros() as u64);
     let options = Options {
@@ -22,6 +23,7 @@ pub(crate) fn run(args: args::Loadtest) -> anyhow::Result<()> {
         link: LinkProfile { round_trip_us, jitter_us, loss: args.loss },
         keep_positions: args.keep_positions,
         seed: args.seed,
+        modes,
         threads: args::threads(args.threads, 1),
     };
     if let Some(path) = &args.json {

@@ -1,29 +1,38 @@
 //! `throng director`, `throng zone` and `throng gateway`.
 
-use crate::args;
 use crate::net::{advertised, listen_tcp, listen_udp, resolve_public};
 use crate::supervisor::Supervisor;
+use crate::{Game, args};
 use anyhow::Context;
 use std::net::TcpListener;
+use std::path::Path;
 use std::sync::Arc;
 use throng_director::{Definition, Layout};
 use throng_level::BUILTIN_SIDE_M;
-use throng_movement::{Blueprint, Rules};
+use throng_movement::{Blueprint, CustomModes};
 use throng_store::RedisStore;
 
 pub(crate) fn open_redis(url: &str) -> anyhow::Result<RedisStore> {
     RedisStore::new(url).context("--redis")
 }
 
+impl Game {
+    /// Bakes the level at `path`, or else the built-in one with this side and seed.
+    pub(crate) fn bake(&self, path: Option<&Path>, side_m: u32, seed: u64) -> anyhow::Result<Vec<u8>> {
+        let blueprint = match path {
+            Some(path) => crate::level::read(path, self.rules.clone())?,
+            None => Blueprint { rules: self.rules.clone(), ..throng_level::builtin(side_m, seed) },
+        };
+        Ok(Blueprint { custom_modes: self.modes.iter().map(|mode| mode.name().to_owned()).collect(), ..blueprint }
+            .bake())
+    }
+}
+
 /// `least_side_m` is how large the built-in level must be, unless its size is given.
-pub(crate) fn define_world(args: &args::World, rules: Rules, least_side_m: u32) -> anyhow::Result<Definition> {
+pub(crate) fn define_world(args: &args::World, game: &Game, least_side_m: u32) -> anyhow::Result<Definition> {
     let side_m = args.builtin_size.unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
-    let blueprint = match &args.level {
-        Some(path) => crate::level::read(path, rules)?,
-        None => Blueprint { rules, ..throng_level::builtin(side_m, args.builtin_seed) },
-    };
     let layout = Layout { zone_size_m: args.zone_size, view_radius_m: args.view_radius, tick_hz: args.tick_rate };
-    Definition::new(blueprint.bake(), layout)
+    Definition::new(game.bake(args.level.as_deref(), side_m, args.builtin_seed)?, layout, &game.modes)
 }
 
 impl Supervisor {
@@ -50,11 +59,11 @@ fn supervise(http: TcpListener, start: impl FnOnce(&mut Supervisor) -> anyhow::R
     supervisor.finish()
 }
 
-pub(crate) fn run_director(args: args::Director, rules: Rules) -> anyhow::Result<()> {
+pub(crate) fn run_director(args: args::Director, game: Game) -> anyhow::Result<()> {
     let ticket_key = args.secrets.ticket_key()?.required()?.keys()?.remove(0);
     let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
     let api_tokens = args.secrets.api_token()?.required()?.tokens()?;
-    let (store, definition) = (open_redis(&args.redis)?, define_world(&args.world, rules, 0)?);
+    let (store, definition) = (open_redis(&args.redis)?, define_world(&args.world, &game, 0)?);
     let (listener, http) = (listen_tcp("--api", &args.api)?, listen_tcp("--http", &args.http)?);
     let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
     supervise(http, |supervisor| {
@@ -73,7 +82,7 @@ pub(crate) fn run_director(args: args::Director, rules: Rules) -> anyhow::Result
     })
 }
 
-pub(crate) fn run_zone(args: args::Zone) -> anyhow::Result<()> {
+pub(crate) fn run_zone(args: args::Zone, modes: CustomModes) -> anyhow::Result<()> {
     let (cluster_tokens, store) = (args.secrets.cluster_token()?.required()?.tokens()?, open_redis(&args.redis)?);
     let (listener, http) = (listen_tcp("--grpc", &args.grpc)?, listen_tcp("--http", &args.http)?);
     let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
@@ -82,6 +91,7 @@ pub(crate) fn run_zone(args: args::Zone) -> anyhow::Result<()> {
             listener,
             address,
             cluster_tokens,
+            modes,
             threads: args::threads(args.threads, 1),
             store: Arc::new(store),
             readiness: throng_zone::readiness(),

@@ -46,7 +46,7 @@ impl GameService for Api {
     ) -> Result<Response<IssueTicketResponse>, Status> {
         let IssueTicketRequest { character_id: character, world, position, relocate, profile } = request.into_inner();
         let rules = self.definition(world)?.world.rules();
-        let profile = rules.profile_index(&profile.to_lowercase().replace('-', "_")).ok_or_else(|| {
+        let profile = rules.profile_index(&profile).ok_or_else(|| {
             Status::invalid_argument(format!("profile must be empty or one of {:?}", rules.profiles.keys()))
         })?;
         let (record, session) =

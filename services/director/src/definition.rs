@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use bytes::Bytes;
 use std::sync::Arc;
-use throng_movement::World;
+use throng_movement::{CustomModes, World};
 use throng_rpc::MAIN_WORLD;
 use throng_rpc::v1::{GetWorldResponse, WorldInfo};
 
@@ -27,7 +27,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub fn new(baked: Vec<u8>, layout: Layout) -> anyhow::Result<Self> {
+    pub fn new(baked: Vec<u8>, layout: Layout, modes: &CustomModes) -> anyhow::Result<Self> {
         let Layout { zone_size_m, view_radius_m, tick_hz } = layout;
         ensure!((8.0..=65_536.0).contains(&zone_size_m), "--zone-size is {zone_size_m}, but must be from 8 to 65536");
         let widest_m = zone_size_m * MAX_ZONES_IN_A_RADIUS;
@@ -36,7 +36,7 @@ impl Definition {
             "--view-radius is {view_radius_m}, but must be from 1 to {widest_m}, which is four times --zone-size"
         );
         ensure!((10..=60).contains(&tick_hz), "--tick-rate is {tick_hz}, but must be from 10 to 60");
-        let world = World::load(&baked)?;
+        let world = World::load_with(&baked, modes)?;
         let (hash, baked_level_bytes) = (world.hash(), baked.len() as u64);
         let info = WorldInfo { world: MAIN_WORLD, hash, zone_size_m, view_radius_m, tick_hz, baked_level_bytes };
         Ok(Self { world: Arc::new(world), info, baked: baked.into() })

@@ -10,7 +10,7 @@ use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use throng_movement::World;
+use throng_movement::{CustomModes, World};
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostServiceServer;
 use throng_rpc::cluster::{FetchWorldRequest, Member, Role};
@@ -29,6 +29,7 @@ pub struct Service {
     /// Where gateways and other hosts reach the listener, as `host:port`.
     pub address: String,
     pub cluster_tokens: Tokens,
+    pub modes: CustomModes,
     /// How many arbiters run the zones.
     pub threads: NonZero<usize>,
     pub store: Arc<dyn Store>,
@@ -61,7 +62,7 @@ pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
 }
 
 async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { listener, address, cluster_tokens: tokens, store, readiness, metrics, .. } = service;
+    let Service { listener, address, cluster_tokens: tokens, modes, store, readiness, metrics, .. } = service;
     let id: NodeId = rand::random();
     let (topology_sender, mut topology) = watch::channel(Topology::default());
     let serving = Arc::new(OnceLock::<(Switchboard, u64)>::new());
@@ -82,7 +83,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
     let presence = tokio::spawn(presence.keep(describe, stop.clone()));
 
     let work = async {
-        let terms = wait_for_world(&mut topology, &tokens, &readiness).await?;
+        let terms = wait_for_world(&mut topology, &tokens, &modes, &readiness).await?;
         let world_hash = terms.world.hash();
         let switchboard = Switchboard::new(id, terms, arbiters, Peers::new(id, tokens.clone()), metrics);
         serving.get_or_init(|| (switchboard.clone(), world_hash));
@@ -105,6 +106,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
 async fn wait_for_world(
     topology: &mut watch::Receiver<Topology>,
     tokens: &Tokens,
+    modes: &CustomModes,
     readiness: &Readiness,
 ) -> anyhow::Result<Terms> {
     loop {
@@ -114,7 +116,7 @@ async fn wait_for_world(
         let directors: Vec<_> = topology.borrow_and_update().with_role(Role::Director).cloned().collect();
         let mut cause = "no director is running".to_owned();
         for Member { address, .. } in directors {
-            match fetch_world(&address, tokens).await {
+            match fetch_world(&address, tokens, modes.clone()).await {
                 Ok(terms) => return Ok(terms),
                 Err(error) => cause = format!("the director at {address}: {error}"),
             }
@@ -123,14 +125,14 @@ async fn wait_for_world(
     }
 }
 
-async fn fetch_world(address: &str, tokens: &Tokens) -> anyhow::Result<Terms> {
+async fn fetch_world(address: &str, tokens: &Tokens, modes: CustomModes) -> anyhow::Result<Terms> {
     let download = async {
         let mut director = DirectorServiceClient::new(throng_rpc::connect_lazily(address, tokens)?);
         let parts = director.fetch_world(FetchWorldRequest { world: MAIN_WORLD }).await?.into_inner();
         throng_rpc::collect_world(parts, |response| response.part.unwrap_or_default()).await
     };
     let (info, baked) = download.await.map_err(|status| anyhow!(throng_rpc::explain(&status)))?;
-    let world = tokio::task::spawn_blocking(move || World::load(&baked)).await??;
+    let world = tokio::task::spawn_blocking(move || World::load_with(&baked, &modes)).await??;
     ensure!(world.hash() == info.hash, "it runs another version of the movement step");
     Ok(Terms { world: Arc::new(world), info })
 }

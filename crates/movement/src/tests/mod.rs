@@ -1,9 +1,13 @@
 //! Behaviour of the step. Expected values come from arithmetic on the default tunables.
 
 mod air;
+mod effects;
+mod fluids;
 mod ground;
 mod obstacles;
+mod platforms;
 mod properties;
+mod stances;
 
 use crate::*;
 use throng_collision::{Geometry, Mesh};
@@ -58,6 +62,19 @@ fn load(blueprint: &Blueprint) -> World {
 
 fn world_of(mesh: Mesh) -> World {
     load(&blueprint(mesh))
+}
+
+fn world_with(mesh: Mesh, change: impl FnOnce(&mut Blueprint)) -> World {
+    let mut blueprint = blueprint(mesh);
+    change(&mut blueprint);
+    load(&blueprint)
+}
+
+/// A square slab, with its pivot in the middle of its top.
+fn deck(half_side_m: f64, waypoints: &[Vec3], speed_m_s: f64) -> Platform {
+    let mut mesh = Mesh::default();
+    mesh.push_box(Bounds { min: v(-half_side_m, -0.2, -half_side_m), max: v(half_side_m, 0.0, half_side_m) });
+    Platform { mesh, waypoints: waypoints.to_vec(), speed_m_s, pause_s: 2.0, ..Platform::default() }
 }
 
 /// A character that makes one move a frame.
@@ -115,6 +132,12 @@ impl<'a> Runner<'a> {
 
     fn jump(&mut self, direction: Vec3) -> StepEvents {
         self.frame(Input::towards(direction).with(Input::JUMP, true))
+    }
+
+    /// Applies `effect` on the first frame.
+    fn hold_after(&mut self, effect: Effect, direction: Vec3, seconds: f64) -> Vec<State> {
+        self.effects.push(effect);
+        self.hold(direction, seconds)
     }
 
     fn speed_m_s(&self) -> f64 {

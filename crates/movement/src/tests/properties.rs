@@ -78,3 +78,78 @@ fn the_hash_covers_level_and_rules() {
     assert_eq!(hash, world_of(flat_ground()).hash());
     assert!(hash != load(&slower).hash() && hash != world_of(ground_with_ramp(10.0)).hash());
 }
+
+#[test]
+fn no_effect_or_stance_takes_a_character_through_a_wall() {
+    for seed in 0..40 {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let world = world_with(littered_room(&mut rng, Vec3::ZERO), |level| {
+            level.water.push(Bounds { min: v(0.0, 0.0, -8.0), max: v(8.0, 3.0, 8.0) });
+        });
+        let (mut cache, mut state) = (Cache::default(), State::dropped_at(Vec3::Y, 0));
+        for (input, duration_us) in random_moves(&mut rng, 1000) {
+            let (push, key) = (scatter(&mut rng, Vec3::splat(200.0)), rng.random_range(0..3));
+            let lasting = |kind| Effect::Begin(Influence { key, duration_us: 300_000, kind });
+            let effects = [
+                Effect::Impulse(push * 10.0),
+                Effect::Launch { velocity: push, replaces_horizontal: false, replaces_vertical: true },
+                Effect::SetMode([Mode::Flying, Mode::Walking, Mode::Falling][key as usize]),
+                lasting(InfluenceKind::Add(Source::Constant(push / 10.0))),
+                lasting(InfluenceKind::Override { source: Source::MoveTo(push), priority: 0 }),
+                lasting(InfluenceKind::Force(Vec3::NAN)),
+            ];
+            let effect = effects.get(rng.random_range(0..200)).copied();
+            let input = input.with(Input::CROUCH, rng.random_bool(0.3));
+            step(&world, &mut cache, &mut state, input, duration_us, 0, effect.as_slice());
+            let capsule = world.rules().movement.capsule(state.is_crouched);
+            let depth_m =
+                world.level.overlap(&mut Default::default(), capsule, state.feet).map_or(0.0, |in_it| in_it.depth_m);
+            let is_inside = state.feet.abs().cmplt(v(8.0, 12.0, 8.0)).all() && state.feet.y > -1e-3;
+            assert!(depth_m < 1e-3 && is_inside && state.velocity.is_finite(), "seed {seed}: {state:?}");
+        }
+    }
+}
+
+#[test]
+fn a_course_far_from_the_origin_is_walked_as_near_it() {
+    let walk = |origin: Vec3| {
+        let mut rng = StdRng::seed_from_u64(1);
+        let world = world_of(littered_room(&mut rng, origin));
+        let mut runner = Runner::standing(&world, origin);
+        let mut path = runner.hold(Vec3::X / 60.0, 5.0);
+        assert_near(path[299].feet.x - origin.x, 0.1 * (5.0 - 0.293 / 2.0), 0.002);
+        path.extend((0..25).flat_map(|leg| runner.hold(heading(f64::from(leg) * 100.0), 1.0)));
+        path.into_iter().map(|state| state.feet - origin).collect::<Vec<_>>()
+    };
+    let near = walk(Vec3::ZERO);
+    for distance_m in [5000.0, 20_000.0, 32_000.0] {
+        assert!(walk(v(distance_m, 0.0, -distance_m)).iter().zip(&near).all(|(far, near)| far.distance(*near) < 0.01));
+    }
+    let too_far = blueprint(Mesh { origin: Vec3::X * 100_000.0, ..flat_ground() });
+    assert!(World::load(&too_far.bake()).err().unwrap().to_string().contains("±32768 m"));
+}
+
+/// The hash is a record and not a derivation: if it changes, `STEP_VERSION` must change with it.
+#[test]
+fn a_recorded_run_has_one_hash_in_every_build() {
+    let mut level = ground_with_ramp(30.0);
+    level.push_box(Bounds { min: v(-9.0, 0.0, -9.0), max: v(-3.0, 0.3, 9.0) });
+    level.push_box(Bounds { min: v(-15.0, -1.0, -15.0), max: v(15.0, 30.0, 15.0) });
+    let world = world_with(level, |level| {
+        level.water.push(Bounds { min: v(-15.0, 0.0, 6.0), max: v(0.0, 1.5, 15.0) });
+        level.platforms.push(Platform { turn_deg_s: 25.0, ..deck(3.0, &[v(0.0, 0.3, -6.0), v(-8.0, 0.6, -6.0)], 1.0) });
+    });
+    let (mut runner, mut hash) =
+        (Runner::standing(&world, Vec3::ZERO), ring::digest::Context::new(&ring::digest::SHA256));
+    let mut seen = std::collections::BTreeSet::new();
+    for frame in 0..20_000u32 {
+        let leg = frame / 70;
+        let input = Input::towards(heading(f64::from(leg * leg % 360) * 7.0)).looking(f64::from(leg), 0.0);
+        runner.effects.extend((frame % 1000 == 0).then_some(Effect::Impulse(v(-300.0, 500.0, 100.0))));
+        runner.frame(input.with(Input::JUMP, frame % 190 == 0).with(Input::CROUCH, leg % 9 == 0));
+        hash.update(&postcard::to_stdvec(&runner.state).unwrap());
+        seen.insert((runner.state.mode.label(), runner.state.platform.is_some()));
+    }
+    assert!(seen.contains(&("swimming", false)) && seen.contains(&("walking", true)), "{seen:?}");
+    assert_eq!(u64::from_be_bytes(*hash.finish().as_ref().first_chunk().unwrap()), 13_468_600_100_377_191_475);
+}

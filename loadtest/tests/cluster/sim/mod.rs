@@ -15,7 +15,8 @@ use rand::{RngExt, SeedableRng};
 use std::collections::BTreeMap;
 use throng_collision::{Geometry, Mesh};
 use throng_director::{Definition, Issuer, Layout};
-use throng_movement::{Blueprint, Bounds, Vec3};
+use throng_loadtest::LinkProfile;
+use throng_movement::{Blueprint, Bounds, CustomModes, Vec3};
 use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, Placement, Record, ZoneGrid, ZoneId};
 use throng_runtime::metrics::Registry;
@@ -36,9 +37,14 @@ pub(crate) fn plain() -> Blueprint {
     Blueprint { spawn_points: vec![v(50.0, 0.02, 50.0)], kill_height_m: -50.0, geometry, ..Blueprint::default() }
 }
 
+pub(crate) fn link(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> LinkProfile {
+    LinkProfile { round_trip_us: round_trip_ms * 1000, jitter_us: jitter_ms * 1000, loss }
+}
+
 pub(crate) struct Setup {
     pub(crate) seed: u64,
     pub(crate) blueprint: Blueprint,
+    pub(crate) modes: CustomModes,
     pub(crate) layout: Layout,
     /// One way, between any two servers.
     pub(crate) server_delay_us: u64,
@@ -47,7 +53,7 @@ pub(crate) struct Setup {
 impl Default for Setup {
     fn default() -> Self {
         let layout = Layout { zone_size_m: 100.0, view_radius_m: 50.0, tick_hz: 20 };
-        Self { seed: 1, blueprint: plain(), layout, server_delay_us: 500 }
+        Self { seed: 1, blueprint: plain(), modes: Vec::new(), layout, server_delay_us: 500 }
     }
 }
 
@@ -72,7 +78,7 @@ pub(crate) struct Cluster {
 impl Cluster {
     pub(crate) fn new(setup: Setup) -> Self {
         let mut rng = SmallRng::seed_from_u64(setup.seed);
-        let definition = Definition::new(setup.blueprint.bake(), setup.layout).unwrap();
+        let definition = Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
         let hosts = vec![1, 2];
         let zones = ZoneGrid { size_m: 1.0 }.around(ZoneId::default(), 10.0);
         let assigned = zones.map(|zone| (zone, hosts[(zone.x & 1) as usize])).collect();
@@ -93,6 +99,13 @@ impl Cluster {
         hosts.into_iter().for_each(|host| cluster.start_host(host));
         [11, 12].into_iter().for_each(|gateway| cluster.start_gateway(gateway));
         cluster
+    }
+
+    /// On the plain, after `change`.
+    pub(crate) fn with(change: impl FnOnce(&mut Blueprint)) -> Self {
+        let mut setup = Setup::default();
+        change(&mut setup.blueprint);
+        Self::new(setup)
     }
 
     pub(crate) fn now_us(&self) -> u64 {

@@ -26,6 +26,10 @@ pub(crate) struct Player {
     /// Held from frame to frame, except that a jump is pressed for one.
     pub(crate) input: Input,
     pub(crate) fps: u64,
+    /// It runs no frame, and reads no datagram, before this time.
+    pub(crate) frozen_until_us: u64,
+    /// How long the newest answered move waited.
+    pub(crate) answered_in_us: u64,
     pub(crate) link: LinkProfile,
     /// Says whether a datagram passes, before the link has its say.
     pub(crate) filter: Box<Filter>,
@@ -56,6 +60,13 @@ impl Player {
     pub(crate) fn corrections(&self) -> Vec<Reason> {
         let reason = |event: &Event| if let Event::Corrected { reason, .. } = event { Some(*reason) } else { None };
         self.events.iter().filter_map(reason).collect()
+    }
+
+    /// How far the largest correction moved it.
+    pub(crate) fn rollback_m(&self) -> f64 {
+        let moved =
+            |event: &Event| if let Event::Corrected { from, to, .. } = event { from.distance(*to) } else { 0.0 };
+        self.events.iter().map(moved).fold(0.0, f64::max)
     }
 
     pub(crate) fn disconnect(&self) -> Option<&Disconnect> {
@@ -99,6 +110,8 @@ impl Cluster {
             client: Client::new(world, &ticket, 0, options).unwrap(),
             input: Input::default(),
             fps: 60,
+            frozen_until_us: 0,
+            answered_in_us: 0,
             link: LinkProfile { round_trip_us: 2_000, ..LinkProfile::default() },
             filter: Box::new(|_, _| true),
             events: Vec::new(),
@@ -115,7 +128,13 @@ impl Cluster {
 
     /// Starts a client, and runs until its character has stood for a moment.
     pub(crate) fn join(&mut self, character: u64, feet: Vec3) -> usize {
-        let player = self.dial(character, feet + Vec3::Y * 0.02, self.definition.world.clone(), &Options::default());
+        self.join_with(character, feet, |_| ())
+    }
+
+    pub(crate) fn join_with(&mut self, character: u64, feet: Vec3, choose: impl FnOnce(&mut Options)) -> usize {
+        let mut options = Options::default();
+        choose(&mut options);
+        let player = self.dial(character, feet + Vec3::Y * 0.02, self.definition.world.clone(), &options);
         self.run_until(2.0, |cluster| cluster[player].client.is_playing());
         self.run(0.5);
         player
@@ -129,8 +148,12 @@ impl Cluster {
         let (player, mut datagrams) = (&mut self.players[index], Vec::new());
         let now_us = player.read_clock_us(self.agenda.now_us());
         call(&mut player.client, now_us, &mut |to, datagram| datagrams.push((to, datagram.to_vec())));
-        let events = std::iter::from_fn(|| player.client.poll_event());
-        player.events.extend(events.filter(|event| !matches!(event, Event::Answered { .. })));
+        while let Some(event) = player.client.poll_event() {
+            match event {
+                Event::Answered { sent_at_us } => player.answered_in_us = now_us - sent_at_us,
+                other => player.events.push(other),
+            }
+        }
         for (to, datagram) in datagrams {
             if let Some(delay_us) = self.delay_us(index, Way::Up, &datagram) {
                 let arrival = AtGateway::Datagram(player_address(index), datagram);
@@ -148,6 +171,9 @@ impl Cluster {
         let player = &mut self.players[index];
         let (input, at_us) = (player.input, |frame: u64| frame * 1_000_000 / player.fps);
         self.agenda.after(at_us(player.frames + 1) - at_us(player.frames), Happening::Frame(index));
+        if self.agenda.now_us() < player.frozen_until_us {
+            return;
+        }
         (player.input, player.frames) = (input.with(Input::JUMP, false), player.frames + 1);
         self.with_client(index, |client, now_us, transmit| client.update(now_us, input, transmit));
     }
@@ -161,6 +187,9 @@ impl Cluster {
     }
 
     pub(super) fn deliver_to_player(&mut self, player: usize, from: SocketAddr, mut datagram: Vec<u8>) {
+        if let Some(wait_us @ 1..) = self[player].frozen_until_us.checked_sub(self.now_us()) {
+            return self.agenda.after(wait_us, Happening::ToPlayer { player, from, datagram });
+        }
         self.with_client(player, |client, now_us, transmit| _ = client.receive(now_us, from, &mut datagram, transmit));
     }
 }

@@ -7,3 +7,4 @@ mod dev;
 mod graph;
 mod process;
 mod settings;
+mod simulate;

@@ -1,0 +1,140 @@
+//! What watchers draw.
+
+use crate::sim::{Cluster, Setup, Way, link, v};
+use std::f64::consts::{FRAC_PI_2, TAU};
+use throng_client::{Event, Input, Mode, SmoothingMode, Vec3};
+use throng_collision::Mesh;
+use throng_movement::{Bounds, Platform};
+
+const MODES: [SmoothingMode; 4] =
+    [SmoothingMode::Off, SmoothingMode::Exponential, SmoothingMode::Linear, SmoothingMode::Buffered];
+
+/// One watcher for each mode, as characters 10 and up.
+fn watchers(cluster: &mut Cluster, feet: Vec3) -> Vec<usize> {
+    let join = |(character, mode)| cluster.join_with(character, feet, |options| options.smoothing.mode = mode);
+    (10..).zip(MODES).map(join).collect()
+}
+
+#[test]
+fn a_final_place_and_facing_arrive_though_the_last_updates_are_lost() {
+    for is_link_bad in [false, true] {
+        let mut cluster = Cluster::new(Setup::default());
+        let (walker, watchers) = (cluster.join(1, v(20.0, 0.0, 50.0)), watchers(&mut cluster, v(20.0, 0.0, 60.0)));
+        cluster[walker].input = Input::towards(Vec3::X);
+        cluster.run_until(3.0, |cluster| cluster[walker].feet().x > 29.0);
+        for &watcher in &watchers {
+            let mut snapshots = 0;
+            cluster[watcher].filter = Box::new(move |way, _| {
+                snapshots += u32::from(way == Way::Down);
+                way == Way::Up || snapshots > 10
+            });
+            cluster[watcher].link = if is_link_bad { link(500, 40, 0.2) } else { link(2, 0, 0.0) };
+        }
+        cluster.run(0.2);
+        cluster[walker].input = Input::default().looking(FRAC_PI_2, 0.0);
+        cluster.run(2.0);
+        for watcher in watchers {
+            let seen = cluster[watcher].client.proxy(1).unwrap();
+            assert!((seen.feet() - cluster[walker].feet()).abs().max_element() <= 0.005, "{}", seen.feet());
+            assert!((seen.yaw_rad() - FRAC_PI_2).abs() <= TAU / 512.0);
+        }
+    }
+}
+
+#[test]
+fn leaving_and_entering_sight_on_a_reordering_link_ends_in_agreement() {
+    let mut cluster = Cluster::new(Setup::default());
+    let [runner, watcher] = [(1, 45.0), (2, 0.0)].map(|(character, x)| cluster.join(character, v(x - 20.0, 0.0, 50.0)));
+    cluster[watcher].link = link(200, 100, 0.2);
+    for (trip, sign) in [1.0, -1.0].repeat(100).into_iter().enumerate() {
+        let passes =
+            |distance_m: f64| move |cluster: &Cluster| (cluster[runner].feet().x + 20.0 - distance_m) * sign > 0.0;
+        cluster[runner].input = Input::towards(Vec3::X * sign);
+        cluster.run_until(5.0, passes(52.0));
+        // The removal is first sent within 0.25 s of this, and again as soon as it is known to be lost.
+        let mut snapshots = if sign > 0.0 { 0 } else { 100 };
+        cluster[watcher].filter = Box::new(move |way, _| {
+            snapshots += u32::from(way == Way::Down);
+            way == Way::Up || snapshots > 15
+        });
+        cluster.run_until(5.0, passes(52.5 + 7.5 * sign));
+        if trip % 25 == 0 {
+            cluster[runner].input = Input::default();
+            cluster.run(2.0);
+            assert_eq!(cluster[watcher].client.proxies().len(), usize::from(sign < 0.0), "after trip {trip}");
+        }
+    }
+    cluster.run(2.0);
+    let [appeared, disappeared] = [Event::Appeared { character: 1 }, Event::Disappeared { character: 1 }];
+    assert_eq!([appeared, disappeared].map(|event| cluster[watcher].count(&event)), [101, 100]);
+}
+
+#[test]
+fn smoothing_is_even_and_keeps_out_of_walls() {
+    let mut cluster = Cluster::with(|level| {
+        level.geometry.meshes[0].push_box(Bounds { min: v(18.0, 0.0, 48.0), max: v(22.0, 3.0, 52.0) });
+    });
+    let (runner, watchers) = (cluster.join(1, v(17.0, 0.0, 47.0)), watchers(&mut cluster, v(20.0, 0.0, 5.0)));
+    watchers.iter().for_each(|&watcher| cluster[watcher].link = link(100, 20, 0.1));
+    let (mut last, mut longest_steps_m) = ([None; 4], [0.0f64; 4]);
+    cluster.watch(30.0, |player, _| {
+        if player.character == 1 {
+            // Round the pillar, leaning on it.
+            let outward = (player.feet() - v(20.0, 0.0, 50.0)).with_y(0.0).normalize();
+            player.input = Input::towards(outward.rotate_y(2.0));
+            return;
+        }
+        let (mode, feet) = (player.character as usize - 10, player.client.proxy(1).unwrap().feet());
+        let from_wall_m = ((feet - v(20.0, 0.0, 50.0)).abs() - 2.0).max(Vec3::ZERO).with_y(0.0).length();
+        assert!(from_wall_m > 0.33, "{:?} drew it {from_wall_m} m from the wall", MODES[mode]);
+        longest_steps_m[mode] =
+            longest_steps_m[mode].max(last[mode].replace(feet).map_or(0.0, |old: Vec3| old.distance(feet)));
+    });
+    // A frame of running is 0.1 m.
+    assert!(
+        longest_steps_m[0] > 0.4 && longest_steps_m[1..].iter().all(|&step_m| step_m < longest_steps_m[0] * 0.7),
+        "{longest_steps_m:?}"
+    );
+    assert_eq!(cluster[runner].corrections(), []);
+}
+
+#[test]
+fn a_rider_of_a_turning_deck_is_not_corrected_and_is_seen_on_it_across_a_border() {
+    let mut cluster = Cluster::with(|level| {
+        let mut mesh = Mesh::default();
+        mesh.push_box(Bounds { min: v(-12.0, -0.2, -12.0), max: v(12.0, 0.0, 12.0) });
+        let waypoints = vec![v(-25.0, 3.0, 50.0), v(25.0, 3.0, 50.0)];
+        level.platforms.push(Platform {
+            mesh,
+            waypoints,
+            speed_m_s: 5.0,
+            pause_s: 5.0,
+            turn_deg_s: 6.0,
+            ..Platform::default()
+        });
+    });
+    let (world, watchers) = (cluster.definition.world.clone(), watchers(&mut cluster, v(0.0, 0.0, 70.0)));
+    let rider = cluster.join(1, world.platform_pose(0, cluster.now_us()).unwrap().to_world(Vec3::X * 8.0));
+    watchers.iter().chain([&rider]).for_each(|&player| cluster[player].link = link(150, 0, 0.0));
+    cluster.run(1.0);
+    let (mut seat, mut airborne_frames) = (None, 0);
+    cluster.watch(60.0, |player, now_us| {
+        let deck = world.platform_pose(0, player.client.world_time_us().unwrap()).unwrap();
+        if player.character == 1 {
+            // In the middle of each trip and each stop.
+            player.input = Input::default().with(Input::JUMP, (now_us + 2_500_000) % 7_500_000 / 100_000 == 45);
+            seat = Some(deck.to_local(player.feet()));
+            return;
+        }
+        let (Some(seat), proxy) = (seat, player.client.proxy(1).unwrap()) else { return };
+        let seen = deck.to_local(proxy.feet());
+        assert!((seen - seat).with_y(0.0).length() < 0.1 && (-0.05..1.05).contains(&seen.y), "{seen} for {seat}");
+        airborne_frames += usize::from(proxy.mode() == Mode::Falling);
+    });
+    assert!(
+        airborne_frames > 1000
+            && (seat.unwrap().length() - 8.0).abs() < 0.5
+            && cluster[rider].count(&Event::HandedOff) >= 4
+    );
+    assert_eq!(cluster[rider].corrections(), []);
+}

@@ -1,0 +1,52 @@
+//! The `throng` command, as a library so that a game can build it with movement modes of its own.
+
+mod args;
+mod config;
+mod dev;
+mod level;
+mod loadtest;
+mod net;
+mod script;
+mod secrets;
+mod services;
+mod simulate;
+mod status_line;
+mod supervisor;
+
+use args::Command;
+use std::process::ExitCode;
+use throng_movement::{CustomModes, Rules};
+
+/// What the config file and the game's code add to a level.
+struct Game {
+    rules: Rules,
+    modes: CustomModes,
+}
+
+fn run(modes: CustomModes) -> anyhow::Result<()> {
+    let (cli, rules) = config::parse()?;
+    let game = Game { rules, modes };
+    let is_service = matches!(cli.command, Command::Director(_) | Command::Zone(_) | Command::Gateway(_));
+    cli.start_logs(if is_service { "info" } else { "warn" })?;
+    match cli.command {
+        Command::Dev(args) => dev::run(args, game),
+        Command::Keygen => secrets::print_new(),
+        Command::Director(args) => services::run_director(args, game),
+        Command::Zone(args) => services::run_zone(args, game.modes),
+        Command::Gateway(args) => services::run_gateway(args),
+        Command::Level(command) => level::run(command, game.rules),
+        Command::Simulate(args) => simulate::run(args, game),
+        Command::Loadtest(args) => loadtest::run(args, game.modes),
+    }
+}
+
+/// Runs the command that this process was started with. Clients must load the level with the same `modes`.
+pub fn main(modes: CustomModes) -> ExitCode {
+    match run(modes) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

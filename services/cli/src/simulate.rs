@@ -1,0 +1,84 @@
+//! `throng simulate`: the movement step, offline.
+
+use crate::script::Script;
+use crate::{Game, args};
+use anyhow::{Context, ensure};
+use serde::Serialize;
+use std::io::{self, BufWriter, Write};
+use throng_level::BUILTIN_SIDE_M;
+use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step};
+
+#[derive(Serialize)]
+struct Line {
+    t: f64,
+    feet: Vec3,
+    velocity: Vec3,
+    mode: &'static str,
+    crouched: bool,
+}
+
+/// One entry of a script, checked against the world.
+struct Stretch {
+    frames: u64,
+    input: Input,
+    jumps: bool,
+    effects: Vec<Effect>,
+}
+
+pub(crate) fn run(args: args::Simulate, game: Game) -> anyhow::Result<()> {
+    let name = || format!("the script {}", args.script.display());
+    let script = Script::read(&args.script).with_context(name)?;
+    let world = World::load_with(&game.bake(args.level.as_deref(), BUILTIN_SIDE_M, 1)?, &game.modes)?;
+    let (state, stretches) =
+        (first_state(&world, &script).with_context(name)?, stretches(&world, &script).with_context(name)?);
+    match play(&world, state, &stretches, script.fps) {
+        // As when it is piped into `head`.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        played => Ok(played?),
+    }
+}
+
+/// A character that starts on the ground is walking already, and so can jump on its first frame.
+fn first_state(world: &World, script: &Script) -> anyhow::Result<State> {
+    let start = script.start.unwrap_or_else(|| world.spawn_point(0));
+    ensure!(start.abs().max_element() <= WORLD_EXTENT_M, "start is outside the supported range of ±{WORLD_EXTENT_M} m");
+    let mut dropped = State::dropped_at(start, 0);
+    let profile = world.rules().profile_index(&script.profile);
+    dropped.profile = profile.with_context(|| format!("the config file has no profile {:?}", script.profile))?;
+    let mut standing = dropped.clone();
+    standing.mode = Mode::Walking;
+    place(world, &mut Cache::default(), &mut standing, start);
+    Ok(if start.y - standing.feet.y <= world.tunables(dropped.profile).max_hover_m { standing } else { dropped })
+}
+
+fn stretches(world: &World, script: &Script) -> anyhow::Result<Vec<Stretch>> {
+    let check = |(index, entry): (usize, &crate::script::Entry)| {
+        let which = || format!("inputs[{index}]");
+        let (input, effects) =
+            (entry.input(world.rules()).with_context(which)?, entry.effects(world).with_context(which)?);
+        Ok(Stretch { frames: (entry.seconds * script.fps).round() as u64, input, jumps: entry.jump, effects })
+    };
+    script.inputs.iter().enumerate().map(check).collect()
+}
+
+fn play(world: &World, mut state: State, stretches: &[Stretch], fps: f64) -> io::Result<()> {
+    let (mut out, mut cache) = (BufWriter::new(io::stdout().lock()), Cache::default());
+    let frames = stretches.iter().flat_map(|stretch| (0..stretch.frames).map(move |nth| (stretch, nth == 0)));
+    for (number, (stretch, is_first)) in (1u32..).zip(frames) {
+        let t = f64::from(number) / fps;
+        let time_us = (t * 1e6).round() as u64;
+        let duration_us = ((time_us - state.time_us) as u32).min(world.rules().network.max_move_us);
+        let input = stretch.input.with(Input::JUMP, is_first && stretch.jumps);
+        step(world, &mut cache, &mut state, input, duration_us, time_us, if is_first { &stretch.effects } else { &[] });
+        let line = Line {
+            t,
+            feet: state.feet,
+            velocity: state.velocity,
+            mode: state.mode.label(),
+            crouched: state.is_crouched,
+        };
+        serde_json::to_writer(&mut out, &line)?;
+        writeln!(out)?;
+    }
+    out.flush()
+}
