@@ -1,16 +1,87 @@
 //! `throng level`.
 
-use std::path::Path;
+use anyhow::{Context, ensure};
+use std::fs::File;
+use std::io::{Write, stdout};
+use std::path::{Path, PathBuf};
+use throng_level::{Import, Report, import};
 use throng_movement::{Blueprint, Rules};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Measures a level, and warns of likely mistakes
+    Check {
+        /// A glTF, GLB, OBJ, heightmap, world or baked file
+        file: PathBuf,
+        /// Prints one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Writes the file that clients load
+    Bake {
+        /// A glTF, GLB, OBJ, heightmap, world or baked file
+        file: PathBuf,
+        /// The file to write, such as town.level
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+}
 
-pub(crate) fn run(command: Command, _rules: Rules) -> anyhow::Result<()> {
-    match command {}
+pub(crate) fn run(command: Command, rules: Rules) -> anyhow::Result<()> {
+    let summary = match command {
+        Command::Check { file, json: true } => json(&import(&file, rules)?)?,
+        Command::Check { file, json: false } => table(&import(&file, rules)?),
+        Command::Bake { file, output } => {
+            let import = import(&file, rules)?;
+            let bytes = bake(&import, &output).with_context(|| format!("cannot write {}", output.display()))?;
+            format!("{}\nWrote {} ({bytes} bytes).", table(&import), output.display())
+        }
+    };
+    Ok(writeln!(stdout(), "{summary}")?)
 }
 
 /// The level at `path`, under `rules`.
 pub(crate) fn read(path: &Path, rules: Rules) -> anyhow::Result<Blueprint> {
-    Ok(Blueprint { rules, ..Blueprint::from_baked(&std::fs::read(path)?)? })
+    let Import { blueprint, report, .. } = import(path, rules)?;
+    report.warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
+    Ok(blueprint)
+}
+
+fn json(Import { blueprint, report, .. }: &Import) -> anyhow::Result<String> {
+    let mut object = serde_json::to_value(report)?;
+    object["spawn_points"] = serde_json::to_value(&blueprint.spawn_points)?;
+    object["kill_height_m"] = blueprint.kill_height_m.into();
+    object["water"] = blueprint.water.len().into();
+    object["platforms"] = blueprint.platforms.len().into();
+    Ok(object.to_string())
+}
+
+fn table(Import { blueprint, report, .. }: &Import) -> String {
+    let Report { triangles, area_m2, min, max, warnings, .. } = report;
+    let figures = [
+        format!("triangles     {triangles}"),
+        format!("area          {area_m2:.2} m²"),
+        format!("min           {min:.3}"),
+        format!("max           {max:.3}"),
+        format!("spawn points  {}, first at {:.3}", blueprint.spawn_points.len(), blueprint.spawn_points[0]),
+        format!("kill height   {:.3} m", blueprint.kill_height_m),
+        format!("water         {}", blueprint.water.len()),
+        format!("platforms     {}", blueprint.platforms.len()),
+    ];
+    let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));
+    figures.into_iter().chain(warnings).collect::<Vec<_>>().join("\n")
+}
+
+/// Returns the file's size. It appears whole or not at all.
+fn bake(import: &Import, output: &Path) -> anyhow::Result<usize> {
+    let output = output.canonicalize().or_else(|_| std::path::absolute(output))?;
+    ensure!(!import.sources.contains(&output), "the level is read from it");
+    ensure!(output.is_file() || !output.exists(), "it is not a regular file");
+    let baked = import.blueprint.bake();
+    // The library's own files are for their owner's eyes only.
+    let mut file = tempfile::Builder::new().make_in(output.with_file_name(""), |path| File::create_new(path))?;
+    file.write_all(&baked)?;
+    file.as_file().sync_all()?;
+    file.persist(output)?;
+    Ok(baked.len())
 }

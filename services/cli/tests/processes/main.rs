@@ -5,6 +5,7 @@ mod cluster;
 mod datagrams;
 mod dev;
 mod graph;
+mod levels;
 mod process;
 mod settings;
 mod simulate;

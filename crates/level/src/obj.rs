@@ -1,0 +1,109 @@
+//! Wavefront OBJ.
+
+use crate::collector::Collector;
+use crate::files::text;
+use crate::limits::Limits;
+use crate::model::{Exclusions, Model};
+use crate::triangles::{Triangle, area_vector};
+use anyhow::{Context, Result, anyhow, ensure};
+use earcut::Earcut;
+use std::iter::repeat;
+use throng_collision::Vec3;
+use tobj::LoadError;
+
+/// Cutting a concave face can take the square of its corners.
+const MAX_CORNERS: usize = 16_384;
+
+pub(crate) fn read(model: &Model, bytes: Vec<u8>, limits: &Limits, collector: &mut Collector) -> Result<()> {
+    let statements = shape_statements(&text(&bytes), &model.exclusions, limits)?;
+    drop(bytes);
+    let mut unread = statements.as_bytes();
+    let loaded = tobj::load_obj_buf(&mut unread, &Default::default(), |_| Err(LoadError::OpenFileFailed));
+    let (objects, _) = loaded.map_err(|error| {
+        let line = statements[..statements.len() - unread.len()].lines().count();
+        match error {
+            LoadError::PositionParseError => anyhow!("line {line}: a vertex needs three numbers, such as -1.5"),
+            LoadError::FaceParseError => anyhow!("line {line}: a face's corners must be vertex numbers"),
+            LoadError::FaceVertexOutOfBounds => anyhow!("by line {line}, a face has a vertex index out of range"),
+            other => anyhow!("line {line}: {other}"),
+        }
+    })?;
+    drop(statements);
+
+    for tobj::Model { name, mesh } in objects {
+        let (positions, mut indices) = (mesh.positions.as_chunks::<3>().0, mesh.indices.as_slice());
+        // tobj lists no arities for an object that is all triangles.
+        let arities = mesh.face_arities.iter().map(|&corners| corners as usize).chain(repeat(3));
+        let faces = arities.map_while(|corners| indices.split_off(..corners));
+        let triangles = faces.flat_map(|face| {
+            triangulate(&face.iter().map(|&index| positions[index as usize].into()).collect::<Vec<_>>())
+        });
+        let label = format!("object {name:?}");
+        collector.start_part(label.clone());
+        collector.add_triangles(model.transform, triangles.map(Ok)).context(label)?;
+    }
+    Ok(())
+}
+
+/// Only what decides the shape, each statement on the line where it ends. tobj would refuse a file over its
+/// materials or texture coordinates, and knows neither continued lines nor comments after a statement.
+fn shape_statements(text: &str, exclusions: &Exclusions, limits: &Limits) -> Result<String> {
+    let (mut kept, mut continued) = (String::new(), String::new());
+    let (mut is_object_excluded, mut is_group_excluded) = (false, false);
+    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.trim_end().split('\r'))) {
+        let statement = std::mem::take(&mut continued) + line.trim();
+        let (keyword, rest) = statement.split_once(char::is_whitespace).unwrap_or((&statement, ""));
+        let words = rest.split('#').next().unwrap_or_default().split_whitespace();
+        match keyword {
+            "v" | "V" | "f" | "F" if rest.ends_with('\\') && !rest.contains('#') => {
+                continued = statement;
+                continued.pop();
+                continued.push(' ');
+            }
+            "v" | "V" => {
+                kept.push('v');
+                words.take(3).for_each(|coordinate| kept.extend([" ", coordinate]));
+            }
+            "f" | "F" if !is_object_excluded && !is_group_excluded => {
+                kept.push('f');
+                let corners = words.map(|corner| kept.extend([" ", corner.split_once('/').map_or(corner, |c| c.0)]));
+                claim_face(corners.count(), limits).with_context(|| format!("line {number}"))?;
+            }
+            "o" | "O" => {
+                (is_object_excluded, is_group_excluded) = (exclusions.cover(rest.trim()), false);
+                kept.extend(["o ", rest]);
+            }
+            "g" | "G" => {
+                is_group_excluded = exclusions.cover(rest.trim());
+                kept.extend(["g ", rest]);
+            }
+            _ => {}
+        }
+        kept.push('\n');
+    }
+    ensure!(continued.is_empty(), "it is truncated: its last line is continued");
+    Ok(kept)
+}
+
+fn claim_face(corners: usize, limits: &Limits) -> Result<()> {
+    ensure!((3..=MAX_CORNERS).contains(&corners), "a face has {corners} corners, but needs 3 to {MAX_CORNERS}");
+    limits.triangles.claim(corners as u64 - 2)
+}
+
+/// Two triangles fewer than the face has corners, with its outline and its winding.
+fn triangulate(face: &[Vec3]) -> Vec<Triangle> {
+    let fan: Vec<_> = face[1..].windows(2).map(|edge| [face[0], edge[0], edge[1]]).collect();
+    let normal: Vec3 = fan.iter().map(|&triangle| area_vector(triangle)).sum();
+    // A fan keeps the outline unless part of it folds back.
+    let folds = fan.iter().any(|&triangle| area_vector(triangle).dot(normal) < 0.0);
+    let Some(normal) = normal.try_normalize().filter(|_| folds) else { return fan };
+
+    let (u, v) = normal.any_orthonormal_pair();
+    let flat = face.iter().map(|&corner| [u, v].map(|axis| axis.dot(corner - face[0])));
+    let mut indices = Vec::<u32>::new();
+    Earcut::new().earcut(flat, &[], &mut indices);
+    let wound = |[a, b, c]: Triangle| if area_vector([a, b, c]).dot(normal) < 0.0 { [a, c, b] } else { [a, b, c] };
+    let cut = indices.as_chunks::<3>().0.iter().map(|corners| wound(corners.map(|index| face[index as usize])));
+    // earcut skips corners that lie on a straight edge, but they count as read.
+    cut.chain(repeat([face[0]; 3])).take(fan.len()).collect()
+}

@@ -1,0 +1,107 @@
+use super::{FLOOR_OBJ, assert_figures, assert_is_the_floor, assert_refused, boxes_obj, read, read_all};
+use crate::Import;
+use throng_collision::{Bounds, Vec3};
+use throng_movement::World;
+
+const FLOOR_WORLD: &str = "version = 1\n\n[[models]]\nfile = 'parts/floor.obj'\n";
+
+fn world(text: &str) -> Result<Import, String> {
+    let brick = boxes_obj("Brick", &[[[0.0; 3], [1.0, 2.0, 3.0]]]);
+    read_all(&[("a.Toml", text.as_bytes()), ("parts/floor.obj", FLOOR_OBJ.as_bytes()), ("brick.obj", brick.as_bytes())])
+}
+
+#[test]
+fn a_model_is_stood_up_then_scaled_turned_and_moved() {
+    let cases = [
+        ("up = 'z'", 22.0, [0.0, 0.0, -2.0], [1.0, 3.0, 0.0]),
+        ("up = 'Z'\nscale = [1, 2, 1]", 40.0, [0.0, 0.0, -2.0], [1.0, 6.0, 0.0]),
+        ("rotation_deg = [90, 0, 0]", 22.0, [0.0, -3.0, 0.0], [1.0, 0.0, 2.0]),
+        ("rotation_deg = [0, 90, 0]", 22.0, [0.0, 0.0, -1.0], [3.0, 2.0, 0.0]),
+        ("rotation_deg = [0, 0, 90]", 22.0, [-2.0, 0.0, 0.0], [0.0, 1.0, 3.0]),
+        ("rotation_deg = [90, 90, 0]", 22.0, [0.0, -3.0, -1.0], [2.0, 0.0, 0.0]),
+        ("scale = 2\nposition = [10, 20, 30]", 88.0, [10.0, 20.0, 30.0], [12.0, 24.0, 36.0]),
+    ];
+    for (settings, area_m2, min, max) in cases {
+        let text = format!("version = 1\n[[models]]\nfile = 'brick.obj'\n{settings}");
+        assert_figures(world(&text), 12, area_m2, min, max);
+    }
+}
+
+#[test]
+fn several_models_add_up() {
+    let text = format!("{FLOOR_WORLD}[[models]]\nfile = 'brick.obj'\nposition = [5, 0, 0]");
+    assert_figures(world(&text), 14, 122.0, [-5.0, 0.0, -5.0], [6.0, 2.0, 5.0]);
+}
+
+#[test]
+fn spawn_points_water_and_platforms_reach_the_baked_world() {
+    let text = "version = 1
+        spawn_points = [[1, 0, 2]]
+        models = [{ file = 'parts/floor.obj' }]
+        water = [{ min = [6, -4, 0], max = [9, 0, 3] }]
+        [[platforms]]
+        size_m = [2, 1, 2]
+        waypoints = [[0, -30, 0], [0, 10, 0]]
+        speed_m_s = 2
+        pause_s = 1
+        [[platforms]]
+        model = { file = 'brick.obj', scale = 2 }
+        waypoints = [[20, 0, 0]]
+        turn_deg_s = 30";
+    let blueprint = world(text).unwrap().blueprint;
+    assert_eq!(blueprint.kill_height_m, -30.5 - 20.0);
+    assert_eq!(blueprint.platforms[1].mesh.triangles.len(), 12);
+    let world = World::load(&blueprint.bake()).unwrap();
+    assert_eq!(world.spawn_point(0), Vec3::new(1.0, 0.0, 2.0));
+    assert_eq!(world.water(), [Bounds { min: Vec3::new(6.0, -4.0, 0.0), max: Vec3::new(9.0, 0.0, 3.0) }]);
+    assert_eq!(world.platform_pose(0, 6_000_000).unwrap().pivot.y, -20.0);
+    assert!((world.platform_pose(1, 3_000_000).unwrap().yaw_rad.to_degrees() - 90.0).abs() < 1e-9);
+}
+
+#[test]
+fn it_reads_the_same_however_it_was_saved() {
+    let texts = [
+        format!("\u{feff}{FLOOR_WORLD}"),
+        FLOOR_WORLD.replace('\n', " \t\r\n"),
+        FLOOR_WORLD.replace('/', "\\"),
+        FLOOR_WORLD.to_uppercase(),
+    ];
+    texts.iter().for_each(|text| assert_is_the_floor(world(text)));
+}
+
+#[test]
+fn each_fault_is_refused_with_its_cause() {
+    let endings = [
+        ("postion = [0, 0, 0]", "line 5: unknown field `postion`"),
+        ("position = [0, 0]", "line 5"),
+        ("position = [0, 0, 0, 0]", "line 5"),
+        ("position = [0, nan, 0]", "line 5: nan is not a finite number"),
+        ("position = [40000, 0, 0]", "floor.obj: object \"Floor\": the level reaches 40005 m"),
+        ("scale = 'big'", "`scale` must be a number"),
+        ("FILE = 'brick.obj'", "`file` is set twice"),
+        ("exclude = ['*']", "floor.obj: it has no triangles"),
+        ("heightmap.height_m = 1", "not a heightmap"),
+        ("[[models]]\nfile = 'absent.glb'", "absent.glb"),
+        ("[[models]]\nfile = 'a.Toml'", "cannot place another"),
+        ("[[water]]\nmin = [0, 0, 0]\nmax = [1, -1, 1]", "`min` below `max`"),
+        ("[[platforms]]\nwaypoints = [[0, 0, 0]]", "platform 1: it needs either"),
+        ("[[platforms]]\nsize_m = [1, 1, 1]\nwaypoints = [[0, 0, 0], [1, 0, 0]]", "platform 1: its speed"),
+        (&format!("exclude = {}", "[".repeat(100_000)), "line 5"),
+    ];
+    endings.iter().for_each(|(ending, cause)| assert_refused(world(&format!("{FLOOR_WORLD}{ending}")), cause));
+    assert_refused(world(&FLOOR_WORLD.replace("version = 1", "")), "version = 1");
+    assert_refused(world("version = 2\nnovelty = true"), "version is not the number 1");
+    assert_refused(world("version = 1"), "no triangles");
+    assert_refused(world(&format!("kill_height_m = 5\nspawn_points = [[0, 0, 0]]\n{FLOOR_WORLD}")), "kill height");
+}
+
+#[test]
+fn a_baked_file_is_a_level_under_any_name_and_can_be_placed() {
+    let blueprint = world(&format!("kill_height_m = -3\n{FLOOR_WORLD}")).unwrap().blueprint;
+    let baked = blueprint.bake();
+    assert_eq!(read("a.glb", &baked).unwrap().blueprint, blueprint);
+    assert_is_the_floor(read("a.level", &baked));
+    assert_refused(read("a.level", &baked[..baked.len() - 1]), "truncated");
+    let text = b"version = 1\nmodels = [{ file = 'a.level', position = [0, 2, 0] }]";
+    assert_figures(read_all(&[("b.toml", text), ("a.level", &baked)]), 2, 100.0, [-5.0, 2.0, -5.0], [5.0, 2.0, 5.0]);
+}

@@ -1,0 +1,222 @@
+//! The world file, which places models and adds what they cannot say.
+
+use crate::collector::Collector;
+use crate::files::{Files, named_by, text};
+use crate::heightmap;
+use crate::model::{Exclusions, Model};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use glam::{DAffine3, DMat3};
+use serde::Deserialize;
+use std::path::Path;
+use throng_collision::{Bounds, Mesh, Vec3};
+use throng_movement::Platform;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+const FORMAT_VERSION: i64 = 1;
+const MAX_FILE_BYTES: usize = 4 << 20;
+/// Each is tried on every name in its model.
+const MAX_EXCLUSIONS: usize = 1024;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WorldFile {
+    #[serde(rename = "version")]
+    _version: i64,
+    spawn_points: Vec<Vec3>,
+    kill_height_m: Option<f64>,
+    models: Vec<Placement>,
+    water: Vec<Water>,
+    platforms: Vec<PlatformEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Placement {
+    file: String,
+    #[serde(default)]
+    position: Vec3,
+    #[serde(default)]
+    rotation_deg: Vec3,
+    scale: Option<Scale>,
+    up: Option<Up>,
+    #[serde(default)]
+    exclude: Vec<String>,
+    heightmap: Option<heightmap::Settings>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "`scale` must be a number, or a list of three")]
+enum Scale {
+    Even(f64),
+    PerAxis([f64; 3]),
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+enum Up {
+    #[serde(rename = "y", alias = "Y")]
+    Y,
+    #[serde(rename = "z", alias = "Z")]
+    Z,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Water {
+    min: Vec3,
+    max: Vec3,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PlatformEntry {
+    size_m: Option<Vec3>,
+    model: Option<Placement>,
+    waypoints: Vec<Vec3>,
+    speed_m_s: f64,
+    pause_s: f64,
+    #[serde(rename = "loop")]
+    is_loop: bool,
+    turn_deg_s: f64,
+    phase_s: f64,
+}
+
+/// What a level has besides its fixed geometry.
+#[derive(Default)]
+pub(crate) struct Features {
+    pub(crate) spawn_points: Vec<Vec3>,
+    pub(crate) kill_height_m: Option<f64>,
+    pub(crate) water: Vec<Bounds>,
+    pub(crate) platforms: Vec<Platform>,
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    files: &'a Files,
+    warnings: &'a mut Vec<String>,
+}
+
+/// Adds its models to `collector`.
+pub(crate) fn read(
+    path: &Path,
+    bytes: &[u8],
+    files: &Files,
+    collector: &mut Collector,
+    warnings: &mut Vec<String>,
+) -> Result<Features> {
+    ensure!(bytes.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes for a world file");
+    let WorldFile { spawn_points, kill_height_m, models, water, platforms, .. } = parse(&text(bytes))?;
+    ensure!(!models.is_empty(), "it has no [[models]], and so no triangles");
+    let mut reader = Reader { path, files, warnings };
+    models.iter().try_for_each(|model| reader.place(model, collector))?;
+    let platform = |(number, entry)| reader.platform(entry).with_context(|| format!("platform {number}"));
+    let platforms = (1..).zip(platforms).map(platform).collect::<Result<_>>()?;
+    let water = water.into_iter().map(|Water { min, max }| Bounds { min, max }).collect();
+    Ok(Features { spawn_points, kill_height_m, water, platforms })
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+fn parse(text: &str) -> Result<WorldFile> {
+    let located = |error: toml::de::Error| {
+        anyhow!("line {}: {}", line_at(text, error.span().map_or(0, |span| span.start)), error.message())
+    };
+    let mut table = DeTable::parse(text).map_err(located)?;
+    tidy_table(table.get_mut(), text)?;
+    // This comes first, as another version may have other keys.
+    match table.get_ref().get("version").map(|version| version.get_ref().as_integer()) {
+        Some(Some(version)) if version.as_str().parse() == Ok(FORMAT_VERSION) => {}
+        Some(_) => bail!("its version is not the number {FORMAT_VERSION}, the only one that this build reads"),
+        None => bail!("a world file must start with `version = {FORMAT_VERSION}`"),
+    }
+    WorldFile::deserialize(toml::de::Deserializer::from(table)).map_err(located)
+}
+
+/// Lets keys have any letter case, and refuses the infinities and NaNs that TOML allows. The parser bounds the depth.
+fn tidy_table(table: &mut DeTable, text: &str) -> Result<()> {
+    for (mut key, mut value) in std::mem::take(table) {
+        tidy_value(&mut value, text)?;
+        *key.get_mut() = key.get_ref().to_lowercase().into();
+        ensure!(!table.contains_key(&key), "line {}: `{key}` is set twice", line_at(text, key.span().start));
+        table.insert(key, value);
+    }
+    Ok(())
+}
+
+fn tidy_value(value: &mut Spanned<DeValue>, text: &str) -> Result<()> {
+    let offset = value.span().start;
+    match value.get_mut() {
+        DeValue::Table(table) => tidy_table(table, text),
+        // The library would drop the surplus, and no list here has more.
+        DeValue::Array(values)
+            if values.len() > 3 && values.iter().all(|v| v.get_ref().is_integer() || v.get_ref().is_float()) =>
+        {
+            bail!("line {}: the list has too many numbers", line_at(text, offset))
+        }
+        DeValue::Array(values) => values.iter_mut().try_for_each(|value| tidy_value(value, text)),
+        DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
+            bail!("line {}: {number} is not a finite number", line_at(text, offset))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Anticlockwise about axis 0, 1 or 2. It uses `libm`, so that every platform bakes the same bits.
+fn turn(axis: usize, angle_deg: f64) -> DMat3 {
+    let (sin, cos) = libm::sincos((angle_deg % 360.0).to_radians());
+    let [along, first, second] = [0, 1, 2].map(|offset| Vec3::AXES[(axis + offset) % 3]);
+    let mut columns = [along, first * cos + second * sin, second * cos - first * sin];
+    columns.rotate_right(axis);
+    DMat3::from_cols(columns[0], columns[1], columns[2])
+}
+
+impl Placement {
+    fn transform(&self) -> DAffine3 {
+        let upright = match self.up {
+            Some(Up::Z) => DMat3::from_cols(Vec3::X, Vec3::NEG_Z, Vec3::Y),
+            Some(Up::Y) | None => DMat3::IDENTITY,
+        };
+        let scale = match self.scale.unwrap_or(Scale::Even(1.0)) {
+            Scale::Even(scale) => Vec3::splat(scale),
+            Scale::PerAxis(scale) => scale.into(),
+        };
+        let [x, y, z] = [0, 1, 2].map(|axis| turn(axis, self.rotation_deg[axis]));
+        DAffine3::from_mat3_translation(y * x * z * DMat3::from_diagonal(scale) * upright, self.position)
+    }
+}
+
+impl Reader<'_> {
+    fn place(&mut self, placement: &Placement, collector: &mut Collector) -> Result<()> {
+        let Placement { file, exclude, heightmap, .. } = placement;
+        ensure!(exclude.len() <= MAX_EXCLUSIONS, "{file}: `exclude` may have up to {MAX_EXCLUSIONS} patterns");
+        let path = &named_by(self.path, file);
+        let (transform, exclusions) = (placement.transform(), Exclusions::new(exclude));
+        let model = Model { path, transform, exclusions, heightmap: heightmap.as_ref() };
+        let warnings = self.files.read(path).and_then(|bytes| model.read(bytes, self.files, collector));
+        let warnings = warnings.with_context(|| path.display().to_string())?;
+        self.warnings.extend(warnings.iter().map(|warning| format!("{file}: {warning}")));
+        Ok(())
+    }
+
+    fn platform(&mut self, entry: PlatformEntry) -> Result<Platform> {
+        let PlatformEntry { size_m, model, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s } = entry;
+        let mut mesh = Mesh::default();
+        match (size_m, model) {
+            (Some(size_m), None) => {
+                ensure!(size_m.min_element() > 0.0, "`size_m` must be positive along every axis");
+                mesh.push_box(Bounds { min: size_m / -2.0, max: size_m / 2.0 });
+            }
+            (None, Some(model)) => {
+                let mut collector = Collector::default();
+                self.place(&model, &mut collector)?;
+                let (geometry, _) = collector.finish();
+                ensure!(geometry.terrains.is_empty(), "a heightmap cannot be a platform");
+                crate::triangles::of_geometry(&geometry).for_each(|triangle| mesh.push_face(&triangle));
+            }
+            _ => bail!("it needs either `size_m` or `model`"),
+        }
+        Ok(Platform { mesh, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s })
+    }
+}
