@@ -4,11 +4,11 @@ use crate::verdict::{Verdict, Verdicts};
 use crate::{Arrival, Order, Unreadable};
 use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, World, place, step};
 use throng_protocol::{
-    Correction, MAX_SENT_EFFECTS, Move, MovePacket, Outcome, Reason, Reply, Scheduled, is_newer_u32,
+    Correction, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, is_newer_u32,
 };
 
 /// How far a move's world time may trail the zone's: a slow round trip, and a failover on top.
-const MAX_WORLD_LAG_US: u64 = 3_000_000;
+const MAX_WORLD_LAG_US: u64 = 5_000_000;
 /// How far it may lead: the skew between hosts.
 const MAX_WORLD_LEAD_US: u64 = 250_000;
 /// A client that has yet to send its first move is waited for this long.
@@ -21,6 +21,8 @@ const MAX_LOST_RUN: u32 = 4096;
 const MAX_HANG_US: u64 = 1_000_000;
 const MAX_SCHEDULED_EFFECTS: usize = 32;
 const MAX_LEAD_US: u32 = 60_000_000;
+/// How long an owner can put off an effect by holding its clock back.
+const MAX_EFFECT_DELAY_US: u64 = 2_000_000;
 /// A reported position is rounded by less than this.
 const ROUNDING_M: f64 = 1e-4;
 
@@ -75,10 +77,13 @@ impl Character {
             Some(record) if record.login == login => record,
             earlier => {
                 let arrival = Arrival::decode(arrival)?;
-                let left_at = earlier.filter(|_| !arrival.relocate).map(|record| record.state.feet);
-                let feet = left_at.into_iter().chain(arrival.feet).find(|&feet| world.holds(feet));
-                let mut state = State::dropped_at(feet.unwrap_or_else(|| world.spawn_point(id)), world_us);
-                state.profile = arrival.profile;
+                let left = earlier.filter(|_| !arrival.relocate).map(|record| record.state);
+                let mut places = left.iter().map(|state| state.feet).chain(arrival.feet);
+                let feet = places.find(|&feet| world.holds(feet)).unwrap_or_else(|| world.spawn_point(id));
+                // Logging out must not be a way to shed a root or a cooldown.
+                let mut state = left.unwrap_or_default();
+                state.teleport(feet);
+                (state.mode, state.time_us, state.profile) = (Mode::Falling, world_us, arrival.profile);
                 Record {
                     state,
                     login,
@@ -87,6 +92,7 @@ impl Character {
                     forced_us: 0,
                     hung_us: 0,
                     effects: Vec::new(),
+                    effect_deadlines_us: Vec::new(),
                     verdicts: Verdicts::at_spawn(),
                 }
             }
@@ -151,6 +157,7 @@ impl Character {
     fn apply_move(&mut self, world: &World, next: &Move, is_newest: bool, moment: Moment, tally: &mut Tally) -> bool {
         let (network, record) = (&world.rules().network, &mut self.record);
         let last = *record.last_move.get_or_insert_with(|| {
+            record.budget.fill(network, moment.session_us, 0);
             let clock_us = next.end_us.wrapping_sub(next.duration_us.min(network.max_move_us));
             // Until now the owner's clock was unknown, and effects were scheduled as if it stood at zero.
             record.effects.iter_mut().for_each(|scheduled| scheduled.at_us = scheduled.at_us.wrapping_add(clock_us));
@@ -178,9 +185,11 @@ impl Character {
         }
         record.forced_us = 0;
         let unused_us = record.budget.fill(network, moment.session_us, 0);
-        record.hung_us = if record.state.mode == Mode::Falling { record.hung_us + unused_us } else { 0 };
         let wanted_us = next.end_us.wrapping_sub(last.clock_us).min(network.max_move_us);
         let granted_us = record.budget.spend(wanted_us);
+        let wasted_us = unused_us + u64::from(if granted_us > 0 { MIN_MOVE_US.saturating_sub(granted_us) } else { 0 });
+        let is_aloft = matches!(record.state.mode, Mode::Falling | Mode::Custom(_));
+        record.hung_us = if is_aloft { record.hung_us + wasted_us } else { 0 };
         if granted_us < wanted_us {
             tally.over_budget += 1;
             record.verdicts.suspected = Some(Reason::Budget);
@@ -196,7 +205,7 @@ impl Character {
     fn simulate(&mut self, world: &World, input: Input, span_us: u32, time_us: u64, moment: Moment, tally: &mut Tally) {
         let earliest_us = moment.world_us.saturating_sub(MAX_WORLD_LAG_US);
         let time_us = time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
-        let effects = self.take_due_effects(world);
+        let effects = self.take_due_effects(world, moment.session_us);
         tally.stuck +=
             u64::from(step(world, &mut self.cache, &mut self.record.state, input, span_us, time_us, &effects).stuck);
         if !world.holds(self.record.state.feet) {
@@ -204,13 +213,15 @@ impl Character {
         }
     }
 
-    fn take_due_effects(&mut self, world: &World) -> Vec<Effect> {
+    fn take_due_effects(&mut self, world: &World, session_us: u64) -> Vec<Effect> {
         let record = &mut self.record;
         // The owner's clock is not advanced by all of a long silence, but effects must not wait for its end.
         let uncharged_us = record.forced_us.saturating_sub(world.rules().network.forced_limit_us.into());
         let clock_us = |last: LastMove| last.clock_us.wrapping_add(uncharged_us as u32);
         let due = record.last_move.map_or(&record.effects[..], |last| Scheduled::due(&record.effects, clock_us(last)));
-        let count = due.len();
+        let overdue = record.effect_deadlines_us.iter().rposition(|&deadline_us| deadline_us <= session_us);
+        let count = due.len().max(overdue.map_or(0, |index| index + 1));
+        record.effect_deadlines_us.drain(..count);
         record.effects.drain(..count).map(|scheduled| scheduled.effect).collect()
     }
 
@@ -290,5 +301,6 @@ impl Character {
         let at_us = record.last_move.map_or(0, |last| last.clock_us).wrapping_add(ahead_us);
         let index = Scheduled::due(&record.effects, at_us.wrapping_add(1)).len();
         record.effects.insert(index, Scheduled { at_us, effect });
+        record.effect_deadlines_us.insert(index, moment.session_us + u64::from(ahead_us) + MAX_EFFECT_DELAY_US);
     }
 }

@@ -28,7 +28,7 @@ pub(crate) struct LastMove {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) state: State,
-    /// The login that the rest belongs to. Another login keeps only the state.
+    /// The login that the rest belongs to. Another login keeps only the place, cooldowns and speed changes.
     pub(crate) login: u64,
     pub(crate) last_move: Option<LastMove>,
     pub(crate) budget: Budget,
@@ -38,6 +38,8 @@ pub(crate) struct Record {
     pub(crate) hung_us: u64,
     /// Earliest first.
     pub(crate) effects: Vec<Scheduled>,
+    /// For each effect, the session time at which it applies whatever the owner's clock says.
+    pub(crate) effect_deadlines_us: Vec<u64>,
     pub(crate) verdicts: Verdicts,
 }
 

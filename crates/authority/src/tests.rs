@@ -1,6 +1,6 @@
 use crate::*;
 use throng_collision::{Geometry, Mesh};
-use throng_movement::{Blueprint, Bounds, Cache, Effect, Input, Mode, Rules, State, Vec3, World, step};
+use throng_movement::{Blueprint, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Rules, State, Vec3, World, step};
 use throng_netcode::Acks;
 use throng_protocol::{Move, MovePacket, Outcome, Reason, Reply, ViewAcks};
 
@@ -334,4 +334,49 @@ fn invalid_effects_and_those_past_the_limit_are_refused() {
     pair.order(Order::Affect { effect: Effect::Impulse(Vec3::NAN), lead_us: 0 });
     (0..40).for_each(|_| pair.order(Order::Affect { effect: Effect::Cancel(1), lead_us: 0 }));
     assert_eq!((pair.tally.refused_effects, pair.character.coming_effects().len()), (1 + 8, 4));
+}
+
+#[test]
+fn a_slow_clock_puts_an_effect_off_by_two_seconds_at_most() {
+    let mut pair = Pair::running();
+    pair.order(Order::Affect { effect: Effect::SetMode(Mode::Flying), lead_us: 1_000_000 });
+    let mut pass = |frames| {
+        for _ in 0..frames {
+            let packet = pair.predict(Input::default(), 2000);
+            pair.deliver(&packet, 100_000);
+        }
+        pair.character.state().mode
+    };
+    assert_eq!([pass(29), pass(1)], [Mode::Walking, Mode::Flying]);
+}
+
+#[test]
+fn a_stream_of_the_shortest_moves_does_not_hold_a_character_in_the_air() {
+    let mut pair = Pair::running();
+    pair.order(Order::Teleport(Vec3::Y * 4.0));
+    for _ in 0..600 {
+        let packet = pair.predict(Input::default(), 1);
+        pair.deliver(&packet, 2000);
+    }
+    assert_eq!(pair.character.state().mode, Mode::Walking);
+}
+
+#[test]
+fn a_client_that_is_slow_to_start_is_not_moved_on() {
+    let mut pair = Pair::new(|_| ());
+    pair.wait(1_800_000);
+    pair.run(10);
+    assert_eq!((pair.tally.forced_updates, pair.tally.corrections.len()), (0, 0));
+}
+
+#[test]
+fn logging_in_again_does_not_shed_a_root() {
+    let mut pair = Pair::running();
+    let root = Influence { key: 1, duration_us: 9_000_000, kind: InfluenceKind::SpeedScale(0.0) };
+    pair.order(Order::Affect { effect: Effect::Begin(root), lead_us: 0 });
+    pair.run(50);
+    let mut saved = Vec::new();
+    pair.character.save(&mut saved);
+    let returned = Character::attach(&pair.world, 1, 2, &saved, &Arrival::default().encode(), 0).unwrap();
+    assert_eq!(returned.state().influences().collect::<Vec<_>>(), [(&root, 8_000_000)]);
 }

@@ -5,17 +5,19 @@ use std::f64::consts::TAU;
 
 /// Under the game's own root motion, unless that asks for less.
 const DASH_PRIORITY: u8 = 64;
+pub(crate) const FIRST_ABILITY_KEY: u32 = u32::MAX - 5;
 
 impl State {
     /// Starts the abilities whose flags are newly set. Returns what the held ones multiply the speed limit by.
     pub(crate) fn use_abilities(&mut self, rules: &Rules, input: Input, duration_us: u32) -> f64 {
+        let is_rooted = self.influences().any(|(influence, _)| influence.kind == InfluenceKind::SpeedScale(0.0));
         let mut speed_scale = 1.0;
         for ability in rules.abilities.values() {
             let (flag, slot) = (Input::spare(ability.flag), usize::from(ability.flag));
             if input.has(flag) {
                 speed_scale *= ability.speed_scale;
             }
-            if input.has(flag) && self.held_flags & flag == 0 && self.cooldowns_us[slot] == 0 {
+            if input.has(flag) && self.held_flags & flag == 0 && self.cooldowns_us[slot] == 0 && !is_rooted {
                 let (sin, cos) = libm::sincos(f64::from(self.yaw) / 65_536.0 * TAU);
                 let heading = input.wish().with_y(0.0).normalize_or(Vec3::new(sin, 0.0, cos));
                 let source = Source::Constant(heading * ability.dash_speed_m_s);
@@ -24,7 +26,7 @@ impl State {
                 if let Some(kind) = clip.or((ability.dash_speed_m_s > 0.0).then_some(dash)) {
                     let [duration_us, cooldown_us] =
                         [ability.duration_s, ability.cooldown_s].map(|time_s| libm::round(time_s * 1e6) as u32);
-                    self.begin(Influence { key: u32::MAX - u32::from(ability.flag), duration_us, kind });
+                    self.begin(Influence { key: FIRST_ABILITY_KEY + u32::from(ability.flag), duration_us, kind });
                     self.cooldowns_us[slot] = cooldown_us;
                 }
             }

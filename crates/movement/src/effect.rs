@@ -48,10 +48,12 @@ pub struct Influence {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum InfluenceKind {
-    /// Multiplies the speed limit. Zero roots the character.
+    /// Multiplies the speed limit. Zero roots the character: it cannot jump or dash either.
     SpeedScale(f64),
     /// In newtons.
     Force(Vec3),
+    /// Path following: steers towards this velocity in place of the input.
+    Follow(Vec3),
     /// Root motion that replaces the velocity, unless a clip or one of higher priority does. Of equals, the later wins.
     Override { source: Source, priority: u8 },
     /// Root motion on top of the velocity, which it leaves as it was.
@@ -106,6 +108,7 @@ impl Effect {
             Self::Begin(Influence { kind, .. }) => match kind {
                 InfluenceKind::SpeedScale(scale) => (0.0..=MAX_SPEED_SCALE).contains(&scale),
                 InfluenceKind::Force(force) => is_within(force, MAX_FORCE_N),
+                InfluenceKind::Follow(velocity) => is_within(velocity, MAX_SPEED_M_S),
                 InfluenceKind::Override { source, .. } | InfluenceKind::Add(source) => source.is_valid(),
                 InfluenceKind::Clip(index) => usize::from(index) < world.rules().clips.len(),
             },

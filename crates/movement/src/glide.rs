@@ -13,6 +13,8 @@ impl<'a> Glider<'a> {
     pub fn new(world: &'a World, cache: &'a mut Cache, state: &'a mut State) -> Self {
         let mut body = Body::new(world, cache, state);
         body.is_proxy = true;
+        // Snapshots carry no footing, and one that is stuck finds none.
+        body.state.footing.normal = body.state.footing.normal.normalize_or(Vec3::Y);
         Self(body)
     }
 

@@ -1,5 +1,6 @@
 //! The influences that a character is under, and what they come to in one move.
 
+use crate::ability::FIRST_ABILITY_KEY;
 use crate::effect::MAX_SPEED_M_S;
 use crate::{Influence, InfluenceKind, Source, State, Vec3, World, seconds};
 use serde::{Deserialize, Serialize};
@@ -18,8 +19,15 @@ pub(crate) struct Active {
 #[derive(Clone, Copy)]
 pub(crate) struct Override {
     pub(crate) velocity: Vec3,
-    /// The character is left at rest when this move ends.
-    pub(crate) stops: bool,
+    pub(crate) ending: Option<Ending>,
+}
+
+/// How root motion that runs out within a move leaves the character.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    /// Multiplies the velocity, which was averaged over the whole move, to give that of its last instant.
+    pub(crate) scale: f64,
+    pub(crate) is_ability: bool,
 }
 
 /// The sum of all influences over one move.
@@ -28,6 +36,7 @@ pub(crate) struct Sway {
     /// In newton-seconds.
     pub(crate) impulse: Vec3,
     pub(crate) replaced: Option<Override>,
+    pub(crate) followed: Option<Vec3>,
     /// The distance that additive root motion covers.
     pub(crate) drift: Vec3,
 }
@@ -95,25 +104,29 @@ impl State {
     /// Uses `duration_us` of every influence.
     pub(crate) fn sway(&mut self, world: &World, duration_us: u32) -> Sway {
         const CLIP_RANK: u16 = 256;
-        let mut sway = Sway { speed_scale: 1.0, impulse: Vec3::ZERO, replaced: None, drift: Vec3::ZERO };
+        let mut sway = Sway { speed_scale: 1.0, impulse: Vec3::ZERO, replaced: None, followed: None, drift: Vec3::ZERO };
         let mut top_rank = 0;
         for active in &mut self.influences {
             let span_us = duration_us.min(active.remaining_us());
+            let (is_last, is_ability) = (span_us == active.remaining_us(), active.influence.key >= FIRST_ABILITY_KEY);
             let mut replace = |rank: u16, displacement: Vec3, stops: bool| {
                 if rank >= top_rank {
                     let velocity = (displacement / seconds(duration_us)).clamp_length_max(MAX_SPEED_M_S);
-                    (top_rank, sway.replaced) = (rank, Some(Override { velocity, stops }));
+                    let scale = if stops { 0.0 } else { f64::from(duration_us) / f64::from(span_us) };
+                    let ending = is_last.then_some(Ending { scale, is_ability });
+                    (top_rank, sway.replaced) = (rank, Some(Override { velocity, ending }));
                 }
             };
             match active.influence.kind {
                 _ if span_us == 0 => {}
                 InfluenceKind::SpeedScale(scale) => sway.speed_scale *= scale,
                 InfluenceKind::Force(force) => sway.impulse += force * seconds(span_us),
+                InfluenceKind::Follow(velocity) => sway.followed = Some(velocity),
                 InfluenceKind::Add(source) => sway.drift += active.displacement(source, self.feet, span_us),
                 InfluenceKind::Override { source: Source::Radial { centre, radius_m, .. }, .. }
                     if self.feet.distance(centre) > radius_m => {}
                 InfluenceKind::Override { source, priority } => {
-                    let stops = matches!(source, Source::MoveTo(_)) && span_us == active.remaining_us();
+                    let stops = matches!(source, Source::MoveTo(_));
                     replace(priority.into(), active.displacement(source, self.feet, span_us), stops);
                 }
                 InfluenceKind::Clip(index) => {

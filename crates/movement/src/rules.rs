@@ -91,6 +91,7 @@ impl Rules {
     pub fn check(&self) -> Result<(), RulesError> {
         self.movement.check("movement")?;
         self.network.check_ranges("network")?;
+        self.check_patience()?;
         for (table, count) in [("profiles", self.profiles.len()), ("clips", self.clips.len())] {
             if count > MAX_NAMED {
                 return Err(RulesError::new(table, "count", count, format!("at most {MAX_NAMED}")));
@@ -104,6 +105,16 @@ impl Rules {
             }
         }
         self.abilities.iter().try_for_each(|(name, ability)| ability.check(&format!("abilities.{name}"), self))
+    }
+
+    /// An honest client must neither run out of budget nor count as silent between two of its packets.
+    fn check_patience(&self) -> Result<(), RulesError> {
+        let Network { send_interval_us, stationary_send_interval_us, throttled_send_interval_us, .. } = self.network;
+        let longest_us = send_interval_us.max(stationary_send_interval_us).max(throttled_send_interval_us);
+        let spans = [("budget_burst_us", self.network.budget_burst_us), ("forced_after_us", self.network.forced_after_us)];
+        spans.into_iter().find(|(_, span_us)| (1..=longest_us).contains(span_us)).map_or(Ok(()), |(name, span_us)| {
+            Err(RulesError::new("network", name, span_us, format!("over the longest send interval, {longest_us}")))
+        })
     }
 
     /// The number by which states and effects name a profile. The empty name is 0, for `movement`.

@@ -16,7 +16,7 @@ impl Body<'_> {
         let jumps_used = if is_falling { self.state.jumps.max(1) } else { 0 };
         let is_new_press = self.state.held_flags & Input::JUMP == 0;
         let has_footing = is_pushing_off || (is_falling && is_new_press) || self.is_at_surface();
-        let jumps = has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched;
+        let jumps = has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched && self.speed_scale > 0.0;
         if jumps || (is_falling && hold_us > 0) {
             self.state.velocity.y = max(self.state.velocity.y, tunables.jump_speed_m_s);
             self.state.jump_hold_us = if jumps { tunables.jump_hold_us } else { hold_us }.saturating_sub(duration_us);
@@ -28,7 +28,7 @@ impl Body<'_> {
         }
     }
 
-    /// On the ground the feet stay put. In the air the centre does, as far as there is room.
+    /// The feet stay put, in the air too: tucking them up would let a character climb steep slopes by crouching.
     pub(crate) fn crouch(&mut self, input: Input) {
         let wants_to = input.has(Input::CROUCH) && matches!(self.state.mode, Mode::Walking | Mode::Falling);
         if wants_to == self.state.is_crouched {
@@ -36,7 +36,7 @@ impl Body<'_> {
         }
         let capsule = self.tunables.capsule(wants_to);
         let shrink_m = self.capsule.half_height_m - capsule.half_height_m;
-        let rises_m = if self.state.mode == Mode::Walking { &[0.0][..] } else { &[shrink_m, 0.0, 2.0 * shrink_m] };
+        let rises_m = if self.state.mode == Mode::Walking { &[0.0][..] } else { &[0.0, 2.0 * shrink_m] };
         let mut places = rises_m.iter().map(|rise_m| self.state.feet + Vec3::Y * *rise_m);
         if let Some(feet) = places.find(|&feet| wants_to || self.around.overlap(capsule, feet).is_none()) {
             (self.state.feet, self.state.is_crouched, self.capsule) = (feet, wants_to, capsule);

@@ -2,6 +2,7 @@
 
 use crate::body::Body;
 use crate::effect::MAX_SPEED_M_S;
+use crate::influences::{Ending, Override};
 use crate::velocity::Request;
 use crate::{Cache, Effect, FloorProbe, Input, Mode, State, Vec3, World, seconds};
 use throng_collision::scalar::min;
@@ -53,6 +54,7 @@ pub fn step(
     let held_scale = body.state.use_abilities(world.rules(), input, duration_us);
     let sway = body.state.sway(world, duration_us);
     body.speed_scale = held_scale * sway.speed_scale;
+    body.request = body.request.or(sway.followed.map(|velocity| Request { velocity, is_immediate: false }));
     if body.state.mode != Mode::None {
         let duration_s = seconds(duration_us);
         body.try_jump(input, duration_us);
@@ -64,8 +66,8 @@ pub fn step(
         body.take_root_motion(sway.replaced.map(|replaced| replaced.velocity), sway.drift, duration_s);
         body.begin_custom_mode(input);
         body.move_by_mode(input, duration_s);
-        if sway.replaced.is_some_and(|replaced| replaced.stops) {
-            body.state.velocity = Vec3::ZERO;
+        if let Some(Override { velocity, ending: Some(ending) }) = sway.replaced {
+            body.end_root_motion(velocity, ending);
         }
     }
     // A view that the player has just set is in world axes already.
@@ -140,6 +142,14 @@ impl Body<'_> {
             self.travel(drift, velocity, false);
             self.state.velocity = velocity;
         }
+    }
+
+    fn end_root_motion(&mut self, dictated: Vec3, Ending { scale, is_ability }: Ending) {
+        let old = self.state.velocity;
+        let limit_m_s = if is_ability { self.tunables.walk_speed_m_s * self.speed_scale } else { MAX_SPEED_M_S };
+        let is_gravitys = dictated.y == 0.0 && scale > 0.0;
+        let rise_m_s = if is_gravitys { old.y } else { (Vec3::Y * old.y * scale).clamp_length_max(MAX_SPEED_M_S).y };
+        self.state.velocity = (old.with_y(0.0) * scale).clamp_length_max(limit_m_s).with_y(rise_m_s);
     }
 
     fn move_by_mode(&mut self, input: Input, mut remaining_s: f64) {

@@ -1,5 +1,6 @@
 //! `throng level`.
 
+use crate::Game;
 use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io::{Write, stdout};
@@ -27,12 +28,14 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) fn run(command: Command, rules: Rules) -> anyhow::Result<()> {
+pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
+    let rules = game.rules.clone();
     let summary = match command {
         Command::Check { file, json: true } => json(&import(&file, rules)?)?,
         Command::Check { file, json: false } => table(&import(&file, rules)?),
         Command::Bake { file, output } => {
-            let import = import(&file, rules)?;
+            let mut import = import(&file, rules)?;
+            import.blueprint.custom_modes = game.mode_names();
             let bytes = bake(&import, &output).with_context(|| format!("cannot write {}", output.display()))?;
             format!("{}\nWrote {} ({bytes} bytes).", table(&import), output.display())
         }

@@ -34,7 +34,7 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
         Command::Director(args) => services::run_director(args, game),
         Command::Zone(args) => services::run_zone(args, game.modes),
         Command::Gateway(args) => services::run_gateway(args),
-        Command::Level(command) => level::run(command, game.rules),
+        Command::Level(command) => level::run(command, game),
         Command::Simulate(args) => simulate::run(args, game),
         Command::Loadtest(args) => loadtest::run(args, game.modes),
     }

@@ -23,8 +23,11 @@ impl Game {
             Some(path) => crate::level::read(path, self.rules.clone())?,
             None => Blueprint { rules: self.rules.clone(), ..throng_level::builtin(side_m, seed) },
         };
-        Ok(Blueprint { custom_modes: self.modes.iter().map(|mode| mode.name().to_owned()).collect(), ..blueprint }
-            .bake())
+        Ok(Blueprint { custom_modes: self.mode_names(), ..blueprint }.bake())
+    }
+
+    pub(crate) fn mode_names(&self) -> Vec<String> {
+        self.modes.iter().map(|mode| mode.name().to_owned()).collect()
     }
 }
 

@@ -119,7 +119,46 @@ fn a_dash_waits_for_its_cooldown_however_often_it_is_pressed() {
         runner.frame(Input::towards(Vec3::X).with(Input::spare(1), frame.is_multiple_of(2)));
         runner.speed_m_s() > 19.99
     };
-    assert_eq!((0..120).filter(is_dashing).collect::<Vec<_>>(), (0..12).chain(60..72).collect::<Vec<_>>());
+    assert_eq!((0..120).filter(is_dashing).collect::<Vec<_>>(), (0..11).chain(60..71).collect::<Vec<_>>());
+}
+
+#[test]
+fn root_motion_leaves_the_same_speed_wherever_in_a_frame_it_ends() {
+    let world = world_of(flat_ground());
+    for seconds in [0.101, 0.108, 0.116] {
+        let mut runner = Runner::dropped(&world, Vec3::Y * 50.0);
+        runner.hold_after(lasting(1, seconds, driven(Source::Constant(Vec3::X * 10.0), 0)), Vec3::ZERO, 0.5);
+        assert_near(runner.state.velocity.x, 10.0, 1e-9);
+    }
+}
+
+#[test]
+fn a_dash_in_the_air_ends_at_walking_speed() {
+    let dash = Ability { dash_speed_m_s: 20.0, ..Ability::default() };
+    let world = world_with(flat_ground(), |level| _ = level.rules.abilities.insert("dash".into(), dash));
+    let mut runner = Runner::dropped(&world, Vec3::Y * 50.0);
+    runner.hold_input(Input::default().with(Input::spare(0), true), 0.5);
+    assert_near(runner.state.velocity.z, 6.0, 1e-9);
+}
+
+#[test]
+fn a_rooted_character_neither_jumps_nor_dashes() {
+    let dash = Ability { dash_speed_m_s: 20.0, ..Ability::default() };
+    let world = world_with(flat_ground(), |level| _ = level.rules.abilities.insert("dash".into(), dash));
+    let mut runner = Runner::standing(&world, Vec3::ZERO);
+    let start = runner.state.feet;
+    runner.effects.push(lasting(1, 9.0, InfluenceKind::SpeedScale(0.0)));
+    let path = runner.hold_input(Input::towards(Vec3::X).with(Input::JUMP | Input::spare(0), true), 1.0);
+    assert!(path.iter().all(|state| state.feet == start));
+}
+
+#[test]
+fn a_followed_velocity_replaces_the_input_while_it_lasts() {
+    let world = world_of(flat_ground());
+    let follow = lasting(1, 1.0, InfluenceKind::Follow(Vec3::Z * 2.0));
+    let path = Runner::standing(&world, Vec3::ZERO).hold_after(follow, Vec3::X, 3.0);
+    assert_eq!(path[59].velocity, Vec3::Z * 2.0);
+    assert_near(path[179].velocity.x, 6.0, 1e-3);
 }
 
 #[test]

@@ -60,3 +60,13 @@ fn a_second_jump_needs_a_new_press_and_a_held_one_goes_higher() {
         0.001,
     );
 }
+
+#[test]
+fn crouching_in_the_air_does_not_climb_a_steep_slope() {
+    let world = world_of(ground_with_ramp(60.0));
+    let mut runner = Runner::standing(&world, Vec3::ZERO);
+    for frame in 0..600_u32 {
+        runner.frame(Input::towards(Vec3::X).with(Input::JUMP, true).with(Input::CROUCH, frame.is_multiple_of(2)));
+        assert!(runner.state.feet.y < 0.45 + 0.9 + HOVER_M, "at {}", runner.state.feet);
+    }
+}
