@@ -3,7 +3,7 @@
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::f64::consts::{PI, TAU};
-use throng_movement::{Cache, Input, Mode, State, Vec3, World, has_ground_below, standing_spot};
+use throng_movement::{Cache, Input, Mode, State, Vec3, World, has_ground_below, has_roof_over, standing_spot};
 use throng_rpc::v1::WorldInfo;
 
 /// How many others each bot should see.
@@ -78,17 +78,22 @@ impl Roamer {
         }
     }
 
-    /// A random place in the area where a character can stand.
+    /// A random place in the area where a character can stand: indoors if the level's spawn point is, and else on top.
     pub fn find_spawn(&mut self, world: &World) -> Option<Vec3> {
         let (bounds, mut cache) = (world.bounds(), Cache::default());
+        let (top_m, depth_m) = (bounds.max.y + 1.0, bounds.max.y - bounds.min.y + 2.0);
+        let is_indoors = has_roof_over(world, world.spawn_point(0));
         (0..SPAWN_ATTEMPTS).find_map(|attempt| {
             let [x, z] = [0, 1].map(|axis| self.rng.random_range(self.area.min[axis]..=self.area.max[axis]));
-            standing_spot(world, &mut cache, Vec3::new(x, bounds.max.y + 1.0, z), bounds.max.y - bounds.min.y + 2.0)
-                .filter(|&feet| {
-                    // A narrow level may have no place away from its edges.
-                    let ways = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z];
-                    attempt > SPAWN_ATTEMPTS / 2 || ways.iter().all(|&way| is_safe(world, feet, way, STOPPING_M))
-                })
+            // A narrow level may have no place that is under its roofs or away from its edges.
+            let is_choosy = attempt < SPAWN_ATTEMPTS / 2;
+            let y = if is_indoors && is_choosy { top_m - self.rng.random_range(0.0..depth_m) } else { top_m };
+            let is_good = |feet: Vec3| {
+                let ways = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z];
+                ways.iter().all(|&way| is_safe(world, feet, way, STOPPING_M))
+                    && (!is_indoors || has_roof_over(world, feet))
+            };
+            standing_spot(world, &mut cache, Vec3::new(x, y, z), depth_m).filter(|&feet| !is_choosy || is_good(feet))
         })
     }
 

@@ -1,6 +1,8 @@
 use crate::*;
 use throng_collision::{Geometry, Mesh};
-use throng_movement::{Blueprint, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Rules, State, Vec3, World, step};
+use throng_movement::{
+    Blueprint, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Rules, State, Vec3, World, step,
+};
 use throng_netcode::Acks;
 use throng_protocol::{Move, MovePacket, Outcome, Reason, Reply, ViewAcks};
 

@@ -35,8 +35,10 @@ pub(crate) fn read(model: &Model, bytes: Vec<u8>, limits: &Limits, collector: &m
         // tobj lists no arities for an object that is all triangles.
         let arities = mesh.face_arities.iter().map(|&corners| corners as usize).chain(repeat(3));
         let faces = arities.map_while(|corners| indices.split_off(..corners));
-        let triangles = faces.flat_map(|face| {
-            triangulate(&face.iter().map(|&index| positions[index as usize].into()).collect::<Vec<_>>())
+        let corner = |&index: &u32| Vec3::from(positions[index as usize]);
+        let triangles = faces.flat_map(|face| match face {
+            [a, b, c] => Some([a, b, c].map(corner)).into_iter().chain(Vec::new()),
+            _ => None.into_iter().chain(triangulate(&face.iter().map(corner).collect::<Vec<_>>())),
         });
         let label = format!("object {name:?}");
         collector.start_part(label.clone());
@@ -51,14 +53,13 @@ fn shape_statements(text: &str, exclusions: &Exclusions, limits: &Limits) -> Res
     let (mut kept, mut continued) = (String::new(), String::new());
     let (mut is_object_excluded, mut is_group_excluded) = (false, false);
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.trim_end().split('\r'))) {
-        let statement = std::mem::take(&mut continued) + line.trim();
-        let (keyword, rest) = statement.split_once(char::is_whitespace).unwrap_or((&statement, ""));
-        let words = rest.split('#').next().unwrap_or_default().split_whitespace();
+        let joined = (!continued.is_empty()).then(|| std::mem::take(&mut continued) + line.trim());
+        let statement = joined.as_deref().unwrap_or(line.trim());
+        let (keyword, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
+        let words = rest.split_ascii_whitespace().map_while(up_to_comment());
         match keyword {
             "v" | "V" | "f" | "F" if rest.ends_with('\\') && !rest.contains('#') => {
-                continued = statement;
-                continued.pop();
-                continued.push(' ');
+                continued = format!("{} ", &statement[..statement.len() - 1]);
             }
             "v" | "V" => {
                 kept.push('v');
@@ -66,7 +67,7 @@ fn shape_statements(text: &str, exclusions: &Exclusions, limits: &Limits) -> Res
             }
             "f" | "F" if !is_object_excluded && !is_group_excluded => {
                 kept.push('f');
-                let corners = words.map(|corner| kept.extend([" ", corner.split_once('/').map_or(corner, |c| c.0)]));
+                let corners = words.map(|corner| kept.extend([" ", before(corner, b'/')]));
                 claim_face(corners.count(), limits).with_context(|| format!("line {number}"))?;
             }
             "o" | "O" => {
@@ -83,6 +84,19 @@ fn shape_statements(text: &str, exclusions: &Exclusions, limits: &Limits) -> Res
     }
     ensure!(continued.is_empty(), "it is truncated: its last line is continued");
     Ok(kept)
+}
+
+/// Words are too short for the standard search to pay off.
+fn before(word: &str, end: u8) -> &str {
+    &word[..word.bytes().position(|byte| byte == end).unwrap_or(word.len())]
+}
+
+fn up_to_comment() -> impl FnMut(&str) -> Option<&str> {
+    let mut has_begun = false;
+    move |word| {
+        let kept = before(word, b'#');
+        (!std::mem::replace(&mut has_begun, kept.len() < word.len()) && !kept.is_empty()).then_some(kept)
+    }
 }
 
 fn claim_face(corners: usize, limits: &Limits) -> Result<()> {

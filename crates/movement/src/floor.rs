@@ -164,6 +164,13 @@ pub fn has_ground_below(world: &World, point: Vec3) -> bool {
     world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
 }
 
+/// Whether any of the level, apart from its platforms, lies straight over the head of a character at `feet`.
+pub fn has_roof_over(world: &World, feet: Vec3) -> bool {
+    let head = feet + Vec3::Y * world.rules().movement.half_height_m;
+    let rise_m = max(world.bounds().max.y - head.y, 0.0) + 1.0;
+    world.level.sweep(&mut Default::default(), NEEDLE, head, Vec3::Y * rise_m).is_some()
+}
+
 /// Where a character that is dropped from `feet` would stand, if the first thing within `reach_m` is walkable,
 /// and is not a platform.
 pub fn standing_spot(world: &World, cache: &mut Cache, feet: Vec3, reach_m: f64) -> Option<Vec3> {

@@ -104,7 +104,8 @@ impl State {
     /// Uses `duration_us` of every influence.
     pub(crate) fn sway(&mut self, world: &World, duration_us: u32) -> Sway {
         const CLIP_RANK: u16 = 256;
-        let mut sway = Sway { speed_scale: 1.0, impulse: Vec3::ZERO, replaced: None, followed: None, drift: Vec3::ZERO };
+        let mut sway =
+            Sway { speed_scale: 1.0, impulse: Vec3::ZERO, replaced: None, followed: None, drift: Vec3::ZERO };
         let mut top_rank = 0;
         for active in &mut self.influences {
             let span_us = duration_us.min(active.remaining_us());

@@ -111,7 +111,8 @@ impl Rules {
     fn check_patience(&self) -> Result<(), RulesError> {
         let Network { send_interval_us, stationary_send_interval_us, throttled_send_interval_us, .. } = self.network;
         let longest_us = send_interval_us.max(stationary_send_interval_us).max(throttled_send_interval_us);
-        let spans = [("budget_burst_us", self.network.budget_burst_us), ("forced_after_us", self.network.forced_after_us)];
+        let spans =
+            [("budget_burst_us", self.network.budget_burst_us), ("forced_after_us", self.network.forced_after_us)];
         spans.into_iter().find(|(_, span_us)| (1..=longest_us).contains(span_us)).map_or(Ok(()), |(name, span_us)| {
             Err(RulesError::new("network", name, span_us, format!("over the longest send interval, {longest_us}")))
         })

@@ -16,7 +16,8 @@ impl Body<'_> {
         let jumps_used = if is_falling { self.state.jumps.max(1) } else { 0 };
         let is_new_press = self.state.held_flags & Input::JUMP == 0;
         let has_footing = is_pushing_off || (is_falling && is_new_press) || self.is_at_surface();
-        let jumps = has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched && self.speed_scale > 0.0;
+        let jumps =
+            has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched && self.speed_scale > 0.0;
         if jumps || (is_falling && hold_us > 0) {
             self.state.velocity.y = max(self.state.velocity.y, tunables.jump_speed_m_s);
             self.state.jump_hold_us = if jumps { tunables.jump_hold_us } else { hold_us }.saturating_sub(duration_us);

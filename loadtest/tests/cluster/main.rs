@@ -5,5 +5,6 @@ mod frames;
 mod handoffs;
 mod links;
 mod proxies;
+mod public_levels;
 mod sessions;
 mod sim;
