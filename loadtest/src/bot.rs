@@ -31,6 +31,7 @@ pub(crate) struct Bot {
     /// It simulates its proxies, and compares them with their owners' trails.
     pub(crate) is_watcher: bool,
     pub(crate) snapshot_at_us: Option<u64>,
+    pub(crate) needs_new_port: bool,
 }
 
 impl Bot {
@@ -105,6 +106,8 @@ impl Bot {
                 }
                 Event::Answered { sent_at_us } => measures.ack_us.record(now_us.saturating_sub(sent_at_us)),
                 Event::HandedOff => measures.handoffs += 1,
+                Event::Resumed => measures.resumes += 1,
+                Event::NeedsNewPort => self.needs_new_port = true,
                 _ => {}
             }
         }

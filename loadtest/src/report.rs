@@ -36,7 +36,6 @@ pub struct Report {
     pub bots: usize,
     pub connected: usize,
     pub disconnects: usize,
-    /// Always 0: a client that loses its gateway is disconnected.
     pub resumes: u64,
     pub failures: BTreeMap<String, usize>,
     pub moves: u64,
@@ -66,7 +65,7 @@ impl Report {
             bots,
             connected: roll.playing,
             disconnects: roll.disconnects,
-            resumes: 0,
+            resumes: measures.resumes,
             failures: roll.failures,
             moves: measures.moves,
             corrections: measures.corrections.values().sum(),
@@ -87,7 +86,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { bots, connected, disconnects, moves, corrections, handoffs, respawns, .. } = self;
+        let Self { bots, connected, disconnects, moves, corrections, handoffs, resumes, respawns, .. } = self;
         writeln!(out, "{connected} of {bots} bots playing after {:.1} s, {disconnects} disconnected", self.duration_s)?;
         for (cause, bots) in &self.failures {
             writeln!(out, "  {bots} failed: {cause}")?;
@@ -98,7 +97,7 @@ impl fmt::Display for Report {
             writeln!(out, "                       {count} for {reason}")?;
         }
         writeln!(out, "  largest rollback   {:.3} m", self.rollback_m_max)?;
-        writeln!(out, "  handoffs           {handoffs}, and {respawns} respawns")?;
+        writeln!(out, "  handoffs           {handoffs}, with {resumes} resumes and {respawns} respawns")?;
         writeln!(out, "  visible            {:.1} each", self.visible_mean)?;
         let (down_kb_s, up_kb_s) = (self.down_bytes_per_s / 1e3, self.up_bytes_per_s / 1e3);
         writeln!(out, "  traffic per bot    {down_kb_s:.2} kB/s down, {up_kb_s:.2} kB/s up")?;

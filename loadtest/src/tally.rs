@@ -42,6 +42,7 @@ pub(crate) struct Measures {
     pub(crate) moves: u64,
     pub(crate) corrections: BTreeMap<&'static str, u64>,
     pub(crate) handoffs: u64,
+    pub(crate) resumes: u64,
     pub(crate) respawns: u64,
     pub(crate) rollback_m_max: f64,
     pub(crate) snapshots: u64,
@@ -76,6 +77,7 @@ impl Tally {
         more.corrections.iter().for_each(|(reason, count)| *sum.corrections.entry(reason).or_default() += count);
         sum.moves += more.moves;
         sum.handoffs += more.handoffs;
+        sum.resumes += more.resumes;
         sum.respawns += more.respawns;
         sum.rollback_m_max = sum.rollback_m_max.max(more.rollback_m_max);
         sum.snapshots += more.snapshots;

@@ -83,6 +83,13 @@ impl Wires {
     }
 }
 
+fn open_socket(poll: &Poll, bot: usize, is_ipv4: bool) -> anyhow::Result<UdpSocket> {
+    let any: IpAddr = if is_ipv4 { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let mut socket = UdpSocket::bind((any, 0).into()).context("cannot open a socket for a bot")?;
+    poll.registry().register(&mut socket, Token(bot), Interest::READABLE)?;
+    Ok(socket)
+}
+
 pub(crate) struct Worker {
     shared: Arc<Shared>,
     poll: Poll,
@@ -137,12 +144,9 @@ impl Worker {
         let mut options = Options::default();
         options.simulate_proxies = (character - self.shared.trails.first_character).is_multiple_of(WATCHER_EVERY);
         let client = Client::new(self.shared.world.clone(), &ticket, now_us, &options)?;
-        let any: IpAddr =
-            if client.gateways()[0].is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-        let mut socket = UdpSocket::bind((any, 0).into()).context("cannot open a socket for a bot")?;
-        self.poll.registry().register(&mut socket, Token(index), Interest::READABLE)?;
-        self.wires.sockets.push(socket);
-        self.bots.push(Bot { character, client, roamer, is_watcher: options.simulate_proxies, snapshot_at_us: None });
+        self.wires.sockets.push(open_socket(&self.poll, index, client.gateways()[0].is_ipv4())?);
+        let is_watcher = options.simulate_proxies;
+        self.bots.push(Bot { character, client, roamer, is_watcher, snapshot_at_us: None, needs_new_port: false });
         self.frames.push(Reverse((now_us + self.wires.rng.random_range(0..FRAME_US), index)));
         Ok(())
     }
@@ -164,6 +168,10 @@ impl Worker {
             next.0.0 = (due_us + FRAME_US).max(now_us.saturating_sub(MAX_BACKLOG_US));
             let transmit = &mut |to, datagram: &[u8]| self.wires.send(now_us, index, to, datagram);
             self.bots[index].frame(due_us, &self.shared.trails, tally, transmit);
+            if std::mem::take(&mut self.bots[index].needs_new_port) {
+                let socket = &mut self.wires.sockets[index];
+                *socket = open_socket(&self.poll, index, socket.local_addr()?.is_ipv4())?;
+            }
         }
         tally.measures.up_bytes += std::mem::take(&mut self.wires.up_bytes);
         Ok(())

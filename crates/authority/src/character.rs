@@ -87,6 +87,8 @@ impl Character {
                 Record {
                     state,
                     login,
+                    connection: 0,
+                    heard_at_us: world_us,
                     last_move: None,
                     budget: Budget::full(&world.rules().network),
                     forced_us: 0,
@@ -98,6 +100,22 @@ impl Character {
             }
         };
         Ok(Self { id, record, cache: Cache::default(), acknowledged_at_us: 0 })
+    }
+
+    /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
+    pub fn connect(&mut self, connection: u64, world_us: u64) {
+        let record = &mut self.record;
+        if std::mem::replace(&mut record.connection, connection) != connection {
+            let ended_at_us = record.budget.restart();
+            record.effect_deadlines_us.iter_mut().for_each(|at_us| *at_us = at_us.saturating_sub(ended_at_us));
+            record.verdicts.corrected_at_us = None;
+            record.budget.credit(0, world_us.saturating_sub(std::mem::replace(&mut record.heard_at_us, world_us)));
+        }
+    }
+
+    /// Notes that the gateway stood still for `held_us` before `moment`, which is not the client's fault.
+    pub fn excuse(&mut self, moment: Moment, held_us: u32) {
+        self.record.budget.credit(moment.session_us, held_us.into());
     }
 
     /// Replaces the contents of `out` with the record that [`Self::attach`] continues from.
@@ -249,6 +267,7 @@ impl Character {
     /// Notes that no move came up to `moment`. After too long without one, the character moves on with neutral input.
     pub fn wait(&mut self, world: &World, moment: Moment, tally: &mut Tally) {
         let (network, record) = (&world.rules().network, &mut self.record);
+        record.heard_at_us = moment.world_us;
         let span_us = record.budget.idle_us(moment.session_us);
         let patience_us = match record.last_move {
             _ if record.forced_us > 0 => 0,

@@ -30,6 +30,10 @@ pub(crate) struct Record {
     pub(crate) state: State,
     /// The login that the rest belongs to. Another login keeps only the place, cooldowns and speed changes.
     pub(crate) login: u64,
+    /// The connection whose session times it holds.
+    pub(crate) connection: u64,
+    /// The world time at which its last input was applied.
+    pub(crate) heard_at_us: u64,
     pub(crate) last_move: Option<LastMove>,
     pub(crate) budget: Budget,
     /// How long the present run of forced updates has lasted.

@@ -382,3 +382,22 @@ fn logging_in_again_does_not_shed_a_root() {
     let returned = Character::attach(&pair.world, 1, 2, &saved, &Arrival::default().encode(), 0).unwrap();
     assert_eq!(returned.state().influences().collect::<Vec<_>>(), [(&root, 8_000_000)]);
 }
+
+#[test]
+fn a_new_connection_may_make_up_the_time_that_it_was_held_but_no_more_and_not_later() {
+    // Held for 2 s, on top of a burst of 0.5 s that the last move before had taken 20 ms of.
+    for (idle_frames, granted) in [(0, 124), (110, 25)] {
+        let mut pair = Pair::running();
+        pair.character.connect(7, pair.server_us + 2_000_000);
+        (pair.server_us, pair.tally) = (0, Tally::default());
+        for _ in 0..idle_frames {
+            let packet = pair.predict(Input::default(), 2000);
+            pair.deliver(&packet, FRAME_US);
+        }
+        for _ in 0..200 {
+            let packet = pair.stride();
+            pair.deliver(&packet, 0);
+        }
+        assert!((granted - 1..=granted).contains(&(pair.tally.simulated - idle_frames)), "{:?}", pair.tally);
+    }
+}

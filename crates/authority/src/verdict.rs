@@ -18,7 +18,7 @@ pub(crate) struct Verdicts {
     pub(crate) must_correct: bool,
     pub(crate) ignores_errors: bool,
     /// The session time of the last check that failed.
-    corrected_at_us: Option<u64>,
+    pub(crate) corrected_at_us: Option<u64>,
 }
 
 pub(crate) enum Verdict {

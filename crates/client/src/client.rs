@@ -2,6 +2,7 @@
 
 use crate::Options;
 use crate::event::{Disconnect, Event, Events};
+use crate::link::{Link, News};
 use crate::owner::Owner;
 use crate::pacing::Pacing;
 use crate::proxy::{Frame, Proxy};
@@ -10,23 +11,16 @@ use crate::world_clock::WorldClock;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, State, World};
-use throng_netcode::{
-    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Incoming, PROTOCOL_VERSION, TicketError, Transmit,
-};
+use throng_netcode::{ClientMessage, Dropped, PROTOCOL_VERSION, TicketError, Transmit};
 use throng_protocol::{Malformed, Reply, read_snapshot};
-
-enum Link {
-    Dialing(Box<Dialer>),
-    Connected(Box<Connection>),
-    Closed,
-}
 
 /// Times are microseconds on any clock that never steps back.
 pub struct Client {
     world: Arc<World>,
     options: Options,
     ignores_corrections: bool,
-    link: Link,
+    /// None once the session has ended.
+    link: Option<Link>,
     pacing: Pacing,
     character: Option<u64>,
     owner: Option<Owner>,
@@ -42,7 +36,7 @@ impl Client {
     pub fn new(world: Arc<World>, ticket: &[u8], now_us: u64, options: &Options) -> Result<Self, TicketError> {
         Ok(Self {
             world,
-            link: Link::Dialing(Box::new(Dialer::new(now_us, ticket)?)),
+            link: Some(Link::new(now_us, ticket)?),
             options: options.clone(),
             ignores_corrections: false,
             pacing: Pacing::default(),
@@ -64,38 +58,31 @@ impl Client {
         datagram: &mut [u8],
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
-        match &mut self.link {
-            Link::Dialing(dialer) => {
-                if let Some(mut connection) = dialer.receive(now_us, from, datagram)? {
-                    let hello = ClientMessage::Hello { version: PROTOCOL_VERSION, world_hash: self.world.hash() };
-                    connection.queue_message(&hello.encode()).expect("the channel is empty");
-                    connection.poll(now_us, transmit);
-                    self.link = Link::Connected(Box::new(connection));
-                }
-            }
-            Link::Connected(connection) if connection.peer() == from => {
-                match connection.receive(now_us, datagram, transmit)? {
-                    Incoming::Nothing => {}
-                    Incoming::Unreliable(snapshot) => {
-                        self.read_snapshot(now_us, snapshot).or(Err(Dropped::Malformed))?
-                    }
-                    Incoming::Messages(messages) => {
-                        for message in messages.iter().filter_map(|bytes| GatewayMessage::decode(bytes)) {
-                            self.read_message(now_us, message, transmit);
-                        }
-                    }
-                    Incoming::Disconnect => self.close(now_us, Disconnect::Closed, &mut |_, _| ()),
-                }
-            }
-            _ => return Err(Dropped::UnknownSender),
+        let link = self.link.as_mut().ok_or(Dropped::UnknownSender)?;
+        let news = link.receive(now_us, from, datagram, transmit)?;
+        self.character = link.character;
+        match news {
+            News::Nothing => {}
+            News::Snapshot(snapshot) => self.read_snapshot(now_us, snapshot).or(Err(Dropped::Malformed))?,
+            News::MustGreet => self.greet(now_us, transmit),
+            News::Ended(reason) => self.close(now_us, reason, transmit),
         }
         Ok(())
     }
 
-    fn read_message(&mut self, now_us: u64, message: GatewayMessage, transmit: &mut Transmit) {
-        match message {
-            GatewayMessage::Welcome { character } => self.character = Some(character),
-            GatewayMessage::Goodbye(reason) => self.close(now_us, Disconnect::Goodbye(reason), transmit),
+    fn greet(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let (version, world_hash) = (PROTOCOL_VERSION, self.world.hash());
+        let greeting = |is_resume: bool| {
+            if !is_resume {
+                return ClientMessage::Hello { version, world_hash };
+            }
+            let acks = self.sight.start_over();
+            let packet = self.owner.as_mut().and_then(|owner| owner.unanswered(now_us, acks, &mut self.events));
+            let unanswered = packet.map(|packet| packet.encode()).unwrap_or_default();
+            ClientMessage::Resume { version, world_hash, unanswered }
+        };
+        if let Some(link) = &mut self.link {
+            link.greet(now_us, greeting, transmit);
         }
     }
 
@@ -107,7 +94,9 @@ impl Client {
         }
         self.snapshots += 1;
         self.clock.observe(now_us, header.anchor.stamp.time_us(), order == Order::NewView);
-        if order == Order::NewView && self.owner.is_some() {
+        if self.link.as_mut().is_some_and(Link::settle) {
+            self.events.push(Event::Resumed);
+        } else if order == Order::NewView && self.owner.is_some() {
             self.events.push(Event::HandedOff);
         }
         match (&mut self.owner, header.reply) {
@@ -132,17 +121,10 @@ impl Client {
 
     /// Runs one frame: moves the owner by `input` up to `now_us`, sends what is due, and advances the proxies.
     pub fn update(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
-        match &mut self.link {
-            Link::Dialing(dialer) => {
-                if let Err(error) = dialer.poll(now_us, transmit) {
-                    self.close(now_us, Disconnect::NeverConnected(error), transmit);
-                }
-            }
-            Link::Connected(connection) if connection.has_timed_out(now_us) => {
-                self.close(now_us, Disconnect::TimedOut, transmit);
-            }
-            Link::Connected(_) => self.play(now_us, input, transmit),
-            Link::Closed => {}
+        match self.link.as_mut().map(|link| link.poll(now_us, &mut self.events, transmit)) {
+            Some(Ok(())) => self.play(now_us, input, transmit),
+            Some(Err(reason)) => self.close(now_us, reason, transmit),
+            None => {}
         }
         self.updated_at_us = self.updated_at_us.max(now_us);
     }
@@ -156,9 +138,6 @@ impl Client {
                 self.flush(now_us, transmit);
             }
         }
-        if let Link::Connected(connection) = &mut self.link {
-            connection.poll(now_us, transmit);
-        }
         if let Some(time_us) = self.world_time_us().filter(|_| self.options.simulate_proxies) {
             let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
             self.sight.advance(&Frame { world: &self.world, smoothing: &self.options.smoothing, time_us, step_s });
@@ -167,8 +146,8 @@ impl Client {
 
     /// Sends the moves that are waiting for the send interval, if there are any.
     pub fn flush(&mut self, now_us: u64, transmit: &mut Transmit) {
-        if let (Link::Connected(connection), Some(owner), Some(acks)) =
-            (&mut self.link, &mut self.owner, self.sight.acks())
+        if let (Some(connection), Some(owner), Some(acks)) =
+            (self.link.as_mut().and_then(Link::connection), &mut self.owner, self.sight.acks())
             && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
             && self.pacing.send(now_us, &self.options)
         {
@@ -183,12 +162,10 @@ impl Client {
     }
 
     fn close(&mut self, now_us: u64, reason: Disconnect, transmit: &mut Transmit) {
-        match std::mem::replace(&mut self.link, Link::Closed) {
-            Link::Closed => return,
-            Link::Dialing(_) => {}
-            Link::Connected(connection) => connection.disconnect(now_us, transmit),
+        if let Some(link) = self.link.take() {
+            link.close(now_us, transmit);
+            self.events.push(Event::Disconnected(reason));
         }
-        self.events.push(Event::Disconnected(reason));
     }
 
     /// While this is set, the owner keeps its own prediction whatever the authority says. Others do not see that.
@@ -211,16 +188,17 @@ impl Client {
 
     /// Whether the character has joined, and the session has not ended.
     pub fn is_playing(&self) -> bool {
-        self.owner.is_some() && matches!(self.link, Link::Connected(_))
+        self.owner.is_some() && self.link.is_some()
+    }
+
+    /// Whether it is replacing its connection. The owner goes on moving meanwhile.
+    pub fn is_resuming(&self) -> bool {
+        self.link.as_ref().is_some_and(Link::is_resuming)
     }
 
     /// The gateways that it is trying, or the one that it is connected to. The socket must be of their IP version.
     pub fn gateways(&self) -> Vec<SocketAddr> {
-        match &self.link {
-            Link::Dialing(dialer) => dialer.gateways().to_vec(),
-            Link::Connected(connection) => vec![connection.peer()],
-            Link::Closed => Vec::new(),
-        }
+        self.link.as_ref().map(Link::gateways).unwrap_or_default()
     }
 
     /// The id that the ticket was issued for, once the gateway has said so.

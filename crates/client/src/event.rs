@@ -28,6 +28,10 @@ pub enum Event {
     },
     /// Another zone, or another host, has taken the character over.
     HandedOff,
+    /// The gateway is silent. Close the socket and go on with a new one, in case the old port is what fails.
+    NeedsNewPort,
+    /// The session goes on over a new connection.
+    Resumed,
     Appeared {
         character: u64,
     },
@@ -45,7 +49,7 @@ pub enum Disconnect {
     Goodbye(Goodbye),
     #[error("the gateway closed the connection")]
     Closed,
-    #[error("the gateway has stopped answering")]
+    #[error("the gateway has stopped answering, and no other took the session over")]
     TimedOut,
     #[error("the client logged out")]
     LoggedOut,

@@ -5,6 +5,7 @@
 mod client;
 mod combining;
 mod event;
+mod link;
 mod options;
 mod owner;
 mod pacing;

@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{Cache, Input, State, StepEvents, Vec3, World, step};
 use throng_protocol::{
-    Correction, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, ViewAcks, is_newer_u32,
+    Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, ViewAcks,
+    is_newer_u32,
 };
 
 /// Unanswered moves are kept for this long. Then they are dropped, and the next correction restores agreement.
@@ -25,6 +26,8 @@ struct Saved {
     effects: usize,
     is_important: bool,
     sent_at_us: Option<u64>,
+    /// It went on the control channel, and needs no more copies.
+    is_sure: bool,
 }
 
 pub(crate) struct Owner {
@@ -180,7 +183,8 @@ impl Owner {
         let is_moving = self.state.velocity != Vec3::ZERO || self.state.platform.is_some();
         self.has_news |= was_moving || is_moving || input != self.last_move.input;
         is_important |= start_mode != self.state.mode;
-        self.saved.push_back(Saved { movement, end: self.state.clone(), effects, is_important, sent_at_us: None });
+        let end = self.state.clone();
+        self.saved.push_back(Saved { movement, end, effects, is_important, sent_at_us: None, is_sure: false });
         (self.last_move, self.is_last_move_open) = (movement, effects == 0 && !happened.jumped && !happened.landed);
     }
 
@@ -220,13 +224,29 @@ impl Owner {
         self.replay(events);
         let first_unsent = self.saved.len() - self.unsent();
         let next = self.saved.get(first_unsent)?.movement;
-        let old: Vec<_> = self.saved.range(..first_unsent).map(|old| (old.movement, old.is_important)).collect();
+        let old = self.saved.range(..first_unsent).filter(|old| !old.is_sure);
+        let old: Vec<_> = old.map(|old| (old.movement, old.is_important)).collect();
         let mut moves = redundancy::choose(&old, &next, self.world.rules().network.old_move_bytes as usize);
         for saved in self.saved.range_mut(first_unsent..) {
             saved.sent_at_us = Some(now_us);
             moves.push(saved.movement);
         }
+        self.seal(acks, moves)
+    }
+
+    /// Every move that has had no answer, for a new connection's control channel.
+    pub(crate) fn unanswered(&mut self, now_us: u64, acks: ViewAcks, events: &mut Events) -> Option<MovePacket> {
+        self.replay(events);
+        for saved in &mut self.saved {
+            (saved.sent_at_us, saved.is_sure) = (saved.sent_at_us.or(Some(now_us)), true);
+        }
+        let newest = self.saved.range(self.saved.len().saturating_sub(MAX_MOVES_PER_PACKET)..);
+        self.seal(acks, newest.map(|saved| saved.movement).collect())
+    }
+
+    fn seal(&mut self, acks: ViewAcks, moves: Vec<Move>) -> Option<MovePacket> {
         (self.has_news, self.is_last_move_open) = (false, false);
-        Some(MovePacket { acks, correction: self.correction_id, outcome: Outcome::of(&self.state), moves })
+        let outcome = Outcome::of(&self.state);
+        (!moves.is_empty()).then_some(MovePacket { acks, correction: self.correction_id, outcome, moves })
     }
 }

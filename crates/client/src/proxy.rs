@@ -113,10 +113,15 @@ impl Motion {
         let reach_m = frame.smoothing.snap_distance_m + start.velocity.length() * seconds_between(&from, &to);
         let left = if start.feet.distance(end.feet) > reach_m { 0.0 } else { 1.0 - along.max(0.0) };
         self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
+        let (drawn, wanted) = (self.capsule.feet, end.feet.lerp(start.feet, left));
         (self.displaced_from, self.capsule) = (start.feet, end);
-        self.capsule.feet = self.capsule.feet.lerp(start.feet, left);
-        // The straight line between two snapshots may cut a corner.
-        if left > 0.0 {
+        self.capsule.feet = wanted;
+        // The straight line between two snapshots may cut a corner. It then slides round from where it was drawn.
+        let way = wanted - start.feet;
+        if left > 0.0 && self.glider(frame.world).free_part(start.feet, way) != way {
+            self.capsule.feet = drawn;
+            self.glider(frame.world).slide(wanted - drawn);
+        } else if left > 0.0 {
             self.glider(frame.world).push_out();
         }
     }

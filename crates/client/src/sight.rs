@@ -42,6 +42,11 @@ impl Sight {
         self.acks
     }
 
+    /// Makes ready for a new connection, whose views count from 1. Returns what to acknowledge until the first.
+    pub(crate) fn start_over(&mut self) -> ViewAcks {
+        *self.acks.insert(ViewAcks { view: 0, snapshots: Acks::starting_at(0) })
+    }
+
     /// Acknowledges a snapshot, unless a later one has been taken.
     pub(crate) fn take(&mut self, header: &Header) -> Order {
         match &mut self.acks {

@@ -54,6 +54,13 @@ impl<'a> Glider<'a> {
         }
     }
 
+    /// Moves by `offset`, along whatever is in the way.
+    pub fn slide(&mut self, offset: Vec3) {
+        let velocity = self.0.state.velocity;
+        self.0.travel(offset, velocity, false);
+        self.0.state.velocity = velocity;
+    }
+
     /// As much of `offset` as the character could be moved from `feet` without entering a wall.
     pub fn free_part(&mut self, feet: Vec3, offset: Vec3) -> Vec3 {
         // Only the body above step height is swept, since stairs and slopes are meant to be cut across.

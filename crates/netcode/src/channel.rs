@@ -54,6 +54,10 @@ impl Sender {
         Ok(())
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
     pub(crate) fn send_due(&mut self, now_us: u64, mut send: impl FnMut(u16, &Fragment)) {
         for (offset, waiting) in (0..).zip(self.queue.iter_mut().take(WINDOW)) {
             if waiting.due_us.is_some_and(|due_us| due_us <= now_us) {

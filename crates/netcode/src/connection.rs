@@ -40,6 +40,11 @@ impl Outlet {
         self.sent_at_us = now_us;
         self.sealer.seal(kind, parts, |datagram| transmit(self.peer, datagram));
     }
+
+    fn keep_alive(&mut self, now_us: u64, transmit: &mut Transmit) {
+        // netcode's client index and client count. Throng has no slots, so every client is number 0 of 1.
+        self.send(now_us, Kind::KeepAlive, &[&0u32.to_le_bytes(), &1u32.to_le_bytes()], transmit);
+    }
 }
 
 pub struct Connection {
@@ -49,6 +54,8 @@ pub struct Connection {
     receiver: Receiver,
     heard_at_us: u64,
     timeout_us: u64,
+    /// The peer may still be dialing, and then only a keep-alive tells it that it is connected.
+    is_unconfirmed: bool,
 }
 
 impl Connection {
@@ -60,11 +67,16 @@ impl Connection {
             receiver: Receiver::default(),
             heard_at_us: now_us,
             timeout_us: u64::from(timeout_s) * US_PER_S,
+            is_unconfirmed: false,
         }
     }
 
     pub fn peer(&self) -> SocketAddr {
         self.outlet.peer
+    }
+
+    pub fn silence_us(&self, now_us: u64) -> u64 {
+        now_us.saturating_sub(self.heard_at_us)
     }
 
     pub fn has_timed_out(&self, now_us: u64) -> bool {
@@ -83,7 +95,7 @@ impl Connection {
             return Err(Dropped::Unexpected);
         }
         let body = self.opener.open(header, datagram)?;
-        self.heard_at_us = now_us;
+        (self.heard_at_us, self.is_unconfirmed) = (now_us, false);
         match header.kind {
             Kind::Payload => self.read_payload(now_us, body, transmit),
             Kind::Disconnect => Ok(Incoming::Disconnect),
@@ -130,20 +142,30 @@ impl Connection {
         self.sender.push(message)
     }
 
+    /// Whether the peer has acknowledged every control message.
+    pub fn is_delivered(&self) -> bool {
+        self.sender.is_empty()
+    }
+
     /// Sends the control fragments and the keep-alive that are due.
     pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let mut must_confirm = self.is_unconfirmed && now_us > self.outlet.sent_at_us;
         self.sender.send_due(now_us, |number, fragment| {
+            if std::mem::take(&mut must_confirm) {
+                self.outlet.keep_alive(now_us, transmit);
+            }
             let lane = if fragment.ends_message { LAST_FRAGMENT } else { FRAGMENT };
             self.outlet.send(now_us, Kind::Payload, &[&[lane], &number.to_le_bytes(), &fragment.bytes], transmit);
         });
         if now_us >= self.outlet.sent_at_us + KEEP_ALIVE_US {
-            self.keep_alive(now_us, transmit);
+            self.outlet.keep_alive(now_us, transmit);
         }
     }
 
-    pub(crate) fn keep_alive(&mut self, now_us: u64, transmit: &mut Transmit) {
-        // netcode's client index and client count. Throng has no slots, so every client is number 0 of 1.
-        self.outlet.send(now_us, Kind::KeepAlive, &[&0u32.to_le_bytes(), &1u32.to_le_bytes()], transmit);
+    /// Tells a client that its handshake is complete.
+    pub(crate) fn confirm(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.is_unconfirmed = true;
+        self.outlet.keep_alive(now_us, transmit);
     }
 
     /// Tells the peer, several times over, that the conversation has ended.

@@ -9,12 +9,16 @@ use std::net::SocketAddr;
 const RESEND_US: u64 = 100_000;
 /// How long one gateway is asked before the next is tried. A late answer from an earlier one still counts.
 const PATIENCE_US: u64 = 1_000_000;
+const RESUME_PATIENCE_US: u64 = 300_000;
+/// How long a challenge is answered before its gateway is taken for dead.
+const CHALLENGE_US: u64 = 1_500_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum DialError {
     #[error("no gateway answered at {0:?}: they are unreachable, or the ticket is used or has expired")]
     NoAnswer(Vec<SocketAddr>),
-    #[error("every gateway is full")]
+    #[error("every gateway is full, or cannot take players now")]
     Denied,
 }
 
@@ -25,30 +29,63 @@ pub struct Dialer {
     sealer: Option<Sealer>,
     /// The gateway that challenged us, and with what.
     challenge: Option<(SocketAddr, Vec<u8>)>,
+    is_resuming: bool,
+    /// How many gateways have had their turn.
+    turns: usize,
     started_at_us: u64,
     send_at_us: u64,
+    move_on_at_us: u64,
 }
 
 impl Dialer {
     pub fn new(now_us: u64, ticket: &[u8]) -> Result<Self, TicketError> {
         let (request, route) = read_ticket(ticket)?;
-        let sealer = Some(Sealer::new(&route.client_key, 0));
-        Ok(Self { request, route, sealer, challenge: None, started_at_us: now_us, send_at_us: now_us })
+        Ok(Self {
+            sealer: Some(Sealer::new(&route.client_key, 0)),
+            request,
+            route,
+            challenge: None,
+            is_resuming: false,
+            turns: 0,
+            started_at_us: now_us,
+            send_at_us: now_us,
+            move_on_at_us: now_us + PATIENCE_US,
+        })
     }
 
-    /// The gateways that the ticket lists, less those that have denied it.
+    /// For a ticket that has been dialled `earlier` times: its packets are numbered apart from theirs.
+    pub fn after_attempts(mut self, earlier: u16) -> Self {
+        self.sealer = Some(Sealer::new(&self.route.client_key, u64::from(earlier) << 40));
+        self
+    }
+
+    /// Goes through the gateways faster, leaves out `except`, and asks again those that deny it.
+    pub fn resuming(mut self, except: Option<SocketAddr>) -> Self {
+        self.route.gateways.retain(|&gateway| Some(gateway) != except);
+        (self.is_resuming, self.move_on_at_us) = (true, self.started_at_us + RESUME_PATIENCE_US);
+        self
+    }
+
+    /// The gateways that it may still ask.
     pub fn gateways(&self) -> &[SocketAddr] {
         &self.route.gateways
     }
 
+    /// How long the ticket allows a connection to be silent.
+    pub fn timeout_us(&self) -> u64 {
+        u64::from(self.route.timeout_s) * US_PER_S
+    }
+
     /// Sends what is due, or gives up.
     pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) -> Result<(), DialError> {
-        let (waited_us, gateways) = (now_us.saturating_sub(self.started_at_us), &self.route.gateways);
+        let gateways = &self.route.gateways;
         if gateways.is_empty() {
             return Err(DialError::Denied);
-        }
-        if waited_us >= u64::from(self.route.timeout_s) * US_PER_S {
+        } else if now_us.saturating_sub(self.started_at_us) >= self.timeout_us() {
             return Err(DialError::NoAnswer(gateways.clone()));
+        } else if now_us >= self.move_on_at_us {
+            (self.turns, self.challenge, self.send_at_us) = (self.turns + 1, None, now_us);
+            self.move_on_at_us = now_us + if self.is_resuming { RESUME_PATIENCE_US } else { PATIENCE_US };
         }
         if let Some(sealer) = self.sealer.as_mut().filter(|_| now_us >= self.send_at_us) {
             self.send_at_us = now_us + RESEND_US;
@@ -56,7 +93,7 @@ impl Dialer {
                 Some((gateway, challenge)) => {
                     sealer.seal(Kind::Response, &[challenge], |datagram| transmit(*gateway, datagram));
                 }
-                None => transmit(gateways[(waited_us / PATIENCE_US) as usize % gateways.len()], &self.request),
+                None => transmit(gateways[self.turns % gateways.len()], &self.request),
             }
         }
         Ok(())
@@ -75,20 +112,30 @@ impl Dialer {
         let header = Header::read(datagram)?;
         let mut opener = Opener::new(&self.route.gateway_key);
         let body = opener.open(header, datagram)?;
-        let is_challenger = self.challenge.as_ref().is_some_and(|(gateway, _)| *gateway == from);
         match header.kind {
-            Kind::Challenge if self.challenge.is_none() => self.challenge = Some((from, body.to_vec())),
-            Kind::Denied => {
-                self.route.gateways.retain(|gateway| *gateway != from);
-                self.challenge.take_if(|_| is_challenger);
+            Kind::Challenge if self.challenge.is_none() => {
+                self.challenge = Some((from, body.to_vec()));
+                (self.send_at_us, self.move_on_at_us) = (now_us, now_us + CHALLENGE_US);
             }
-            Kind::KeepAlive if is_challenger => {
+            Kind::Denied => self.take_denial(now_us, from),
+            Kind::KeepAlive => {
                 let connect = |sealer| Connection::new(now_us, from, sealer, opener, self.route.timeout_s);
                 return Ok(self.sealer.take().map(connect));
             }
             _ => return Err(Dropped::Unexpected),
         }
-        self.send_at_us = 0;
         Ok(None)
+    }
+
+    fn take_denial(&mut self, now_us: u64, from: SocketAddr) {
+        let gateways = &mut self.route.gateways;
+        let asked = self.challenge.as_ref().map_or(gateways[self.turns % gateways.len()], |(gateway, _)| *gateway);
+        if !self.is_resuming {
+            gateways.retain(|&gateway| gateway != from);
+            self.challenge.take_if(|_| asked == from);
+            self.send_at_us = now_us;
+        } else if asked == from {
+            self.move_on_at_us = self.send_at_us;
+        }
     }
 }

@@ -19,7 +19,7 @@ pub use acks::Acks;
 pub use channel::{MAX_MESSAGE_BYTES, SendError};
 pub use connection::{Connection, Incoming, MAX_BODY_BYTES};
 pub use dialer::{DialError, Dialer};
-pub use listener::Listener;
+pub use listener::{Grant, Listener, Room};
 pub use packet::{Dropped, MAX_DATAGRAM_BYTES};
 pub use session::{Admission, ClientMessage, GatewayMessage, Goodbye, PROTOCOL_VERSION};
 pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketTerms};

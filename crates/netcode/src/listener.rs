@@ -11,9 +11,35 @@ use rustc_hash::FxHashMap;
 use std::net::SocketAddr;
 
 const MAX_HANDSHAKES: usize = 16_384;
+const HANDSHAKE_US: u64 = 5_000_000;
 const MAX_REMEMBERED_TICKETS: usize = 1 << 20;
 /// Keeps handshake packets' sequence numbers apart from a connection's, which share their key.
 const HANDSHAKE_SEQUENCE_BIT: u64 = 1 << 63;
+/// A client that has opened a new port may start its handshake again after this long.
+const HOLDER_US: u64 = 250_000;
+
+/// Whom a gateway can take.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub for_logins: bool,
+    pub for_resumes: bool,
+}
+
+impl Room {
+    fn fits(self, request: &Request) -> bool {
+        if request.admission.resume == 0 { self.for_logins } else { self.for_resumes }
+    }
+}
+
+/// What the ticket of a new connection said.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    /// Random, and different for each ticket.
+    pub ticket_id: u64,
+    pub admission: Admission,
+    pub expires_unix_s: u64,
+    pub timeout_s: u32,
+}
 
 struct Handshake {
     request: Request,
@@ -24,8 +50,8 @@ struct Handshake {
 
 struct SeenTicket {
     expires_unix_s: u64,
-    /// The only address that may go on with it; none once it has connected.
-    holder: Option<SocketAddr>,
+    /// The only address that may go on with it, and until when. None once it has connected.
+    holder: Option<(SocketAddr, u64)>,
 }
 
 pub struct Listener {
@@ -43,19 +69,24 @@ impl Listener {
         Self { keys, public_address, rng: StdRng::from_seed(seed), handshakes, tickets }
     }
 
-    /// Takes a datagram from an address that has no connection. `now_us` is Unix time.
-    /// Without `has_room`, the holder of a valid ticket is told that it is denied.
+    /// Whether a datagram is for [`Self::receive`], even if its sender has a connection.
+    pub fn takes(datagram: &[u8]) -> bool {
+        datagram.first().is_some_and(|&prefix| prefix == REQUEST_PREFIX || prefix & 0x0f == Kind::Response as u8)
+    }
+
+    /// Takes a datagram that belongs to no connection. `now_us` is Unix time.
+    /// The holder of a valid ticket for which there is no `room` is told that it is denied.
     pub fn receive(
         &mut self,
         now_us: u64,
         from: SocketAddr,
         datagram: &mut [u8],
-        has_room: bool,
+        room: Room,
         transmit: &mut Transmit,
-    ) -> Result<Option<(Connection, Admission)>, Dropped> {
+    ) -> Result<Option<(Connection, Grant)>, Dropped> {
         if datagram.first() == Some(&REQUEST_PREFIX) {
             let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
-            return self.challenge(now_us, from, request, has_room, transmit).map(|()| None);
+            return self.challenge(now_us, from, request, room, transmit).map(|()| None);
         }
         let header = Header::read(datagram)?;
         let handshake = self.handshakes.get(&from).ok_or(Dropped::UnknownSender)?;
@@ -67,15 +98,23 @@ impl Listener {
             return Err(Dropped::Forged);
         }
         let Handshake { request, .. } = self.handshakes.remove(&from).expect("it was just found");
-        if !has_room {
+        if self.tickets.get(&request.client_id).is_some_and(|seen| seen.holder.is_none()) {
+            return Err(Dropped::Replayed);
+        } else if !room.fits(&request) {
             self.reply(from, &request, Kind::Denied, &[], transmit);
             return Ok(None);
         }
         self.tickets.insert(request.client_id, SeenTicket { expires_unix_s: request.expires_unix_s, holder: None });
         let sealer = Sealer::new(&request.route.gateway_key, self.random_sequence());
         let mut connection = Connection::new(now_us, from, sealer, opener, request.route.timeout_s);
-        connection.keep_alive(now_us, transmit);
-        Ok(Some((connection, request.admission)))
+        connection.confirm(now_us, transmit);
+        let Request { client_id: ticket_id, expires_unix_s, route, admission } = request;
+        Ok(Some((connection, Grant { ticket_id, admission, expires_unix_s, timeout_s: route.timeout_s })))
+    }
+
+    /// Lets a ticket connect again, because nothing came of its connection.
+    pub fn release(&mut self, ticket_id: u64) {
+        self.tickets.remove(&ticket_id);
     }
 
     fn challenge(
@@ -83,13 +122,15 @@ impl Listener {
         now_us: u64,
         from: SocketAddr,
         request: Request,
-        has_room: bool,
+        room: Room,
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
         if !request.route.gateways.contains(&self.public_address) {
             return Err(Dropped::WrongGateway);
         }
-        if self.tickets.get(&request.client_id).is_some_and(|seen| seen.holder != Some(from)) {
+        let is_taken =
+            |seen: &SeenTicket| seen.holder.is_none_or(|(holder, until_us)| holder != from && now_us < until_us);
+        if self.tickets.get(&request.client_id).is_some_and(is_taken) {
             return Err(Dropped::Replayed);
         }
         let under_way = self.handshakes.get(&from).filter(|old| old.request.client_id == request.client_id);
@@ -99,11 +140,11 @@ impl Listener {
             return Err(Dropped::Overloaded);
         }
         let challenge = under_way.map_or_else(|| self.rng.random(), |handshake| handshake.challenge);
-        let seen = SeenTicket { expires_unix_s: request.expires_unix_s, holder: Some(from) };
+        let seen = SeenTicket { expires_unix_s: request.expires_unix_s, holder: Some((from, now_us + HOLDER_US)) };
         self.tickets.insert(request.client_id, seen);
-        if has_room {
+        if room.fits(&request) {
             self.reply(from, &request, Kind::Challenge, &challenge, transmit);
-            let gives_up_at_us = now_us + u64::from(request.route.timeout_s) * US_PER_S;
+            let gives_up_at_us = now_us + HANDSHAKE_US;
             self.handshakes.insert(from, Handshake { request, challenge, gives_up_at_us });
         } else {
             self.reply(from, &request, Kind::Denied, &[], transmit);

@@ -38,6 +38,14 @@ pub enum ClientMessage {
         #[serde(with = "postcard::fixint::le")]
         world_hash: u64,
     },
+    /// The first message of a client that was playing on another connection.
+    Resume {
+        version: u8,
+        #[serde(with = "postcard::fixint::le")]
+        world_hash: u64,
+        /// A move packet with every move that has had no answer, or nothing.
+        unanswered: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,10 +55,15 @@ pub enum GatewayMessage {
     },
     /// The last message.
     Goodbye(Goodbye),
+    /// The first message, and repeated with a fresh ticket later. The ticket's trailing zeros are left out.
+    ResumeTicket(Vec<u8>),
+    /// The client should resume on another gateway, and play on here until it has.
+    GoElsewhere,
 }
 
 /// Why a gateway ended a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
 pub enum Goodbye {
     #[error("the gateway speaks another version of the protocol")]
     WrongVersion,
@@ -64,6 +77,12 @@ pub enum Goodbye {
     ShuttingDown,
     #[error("the cluster cannot read the character's saved record")]
     UnreadableRecord,
+    #[error("the session has ended, and cannot be resumed")]
+    Ended,
+    #[error("the client has sent far more packets than a game needs")]
+    Flooding,
+    #[error("the character's zone is overloaded, and takes no more players for now")]
+    Overloaded,
 }
 
 macro_rules! control_message {
@@ -82,3 +101,20 @@ macro_rules! control_message {
 }
 control_message!(ClientMessage);
 control_message!(GatewayMessage);
+
+impl Goodbye {
+    /// The reason as a metric's label.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::WrongVersion => "wrong_version",
+            Self::WrongWorld => "wrong_world",
+            Self::Replaced => "replaced",
+            Self::Unavailable => "unavailable",
+            Self::ShuttingDown => "shutting_down",
+            Self::UnreadableRecord => "unreadable_record",
+            Self::Ended => "ended",
+            Self::Flooding => "flooding",
+            Self::Overloaded => "overloaded",
+        }
+    }
+}

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::net::SocketAddr;
 
 const NOW_US: u64 = 1_800_000_000 * US_PER_S;
+const OPEN: Room = Room { for_logins: true, for_resumes: true };
 
 fn address(port: u16) -> SocketAddr {
     SocketAddr::from(([127, 0, 0, 1], port))
@@ -48,11 +49,11 @@ fn connect(listener: &mut Listener, ticket: &[u8]) -> (Connection, Connection) {
     for _ in 0..2 {
         let mut up = sent(|transmit| dialer.poll(NOW_US, transmit).unwrap()).remove(0);
         let mut down =
-            sent(|transmit| gateway = listener.receive(NOW_US, address(9), &mut up, true, transmit).unwrap());
+            sent(|transmit| gateway = listener.receive(NOW_US, address(9), &mut up, OPEN, transmit).unwrap());
         assert!(down.len() == 1 && down[0].len() < up.len(), "a reply is smaller than its request");
         client = dialer.receive(NOW_US, address(1), &mut down[0]).unwrap();
     }
-    let (gateway, admission) = gateway.unwrap();
+    let (gateway, Grant { admission, .. }) = gateway.unwrap();
     assert_eq!((admission.character, admission.arrival), (7, vec![1, 2, 3]));
     (client.unwrap(), gateway)
 }
@@ -69,7 +70,7 @@ fn either_of_two_keys_admits() {
 fn bad_requests_get_no_reply() {
     let good = request(&ticket(1, &[address(1)]));
     let check = |now_us, mut datagram: Vec<u8>, expected| {
-        assert_eq!(listener().receive(now_us, address(9), &mut datagram, true, &mut no_reply).err(), Some(expected));
+        assert_eq!(listener().receive(now_us, address(9), &mut datagram, OPEN, &mut no_reply).err(), Some(expected));
     };
     check(NOW_US, vec![], Dropped::Malformed);
     check(NOW_US, good[..1000].to_vec(), Dropped::Malformed);
@@ -79,7 +80,7 @@ fn bad_requests_get_no_reply() {
     for index in 0..good.len() {
         let mut changed = good.clone();
         changed[index] ^= 1;
-        assert!(listener().receive(NOW_US, address(9), &mut changed, true, &mut no_reply).is_err(), "byte {index}");
+        assert!(listener().receive(NOW_US, address(9), &mut changed, OPEN, &mut no_reply).is_err(), "byte {index}");
     }
 }
 
@@ -87,9 +88,9 @@ fn bad_requests_get_no_reply() {
 fn a_ticket_connects_once_and_from_one_address() {
     let (ticket, mut listener) = (ticket(1, &[address(1)]), listener());
     let replay = |listener: &mut Listener, port| {
-        listener.receive(NOW_US, address(port), &mut request(&ticket), true, &mut no_reply).err()
+        listener.receive(NOW_US, address(port), &mut request(&ticket), OPEN, &mut no_reply).err()
     };
-    listener.receive(NOW_US, address(9), &mut request(&ticket), true, &mut |_, _| ()).unwrap();
+    listener.receive(NOW_US, address(9), &mut request(&ticket), OPEN, &mut |_, _| ()).unwrap();
     assert_eq!(replay(&mut listener, 8), Some(Dropped::Replayed));
     connect(&mut listener, &ticket);
     listener.expire(NOW_US + 29 * US_PER_S);
@@ -112,8 +113,15 @@ fn a_dialer_tries_each_gateway_then_names_them() {
 fn a_full_gateway_denies() {
     let ticket = ticket(1, &[address(1)]);
     let mut dialer = Dialer::new(NOW_US, &ticket).unwrap();
-    let mut denial =
-        sent(|transmit| drop(listener().receive(NOW_US, address(9), &mut request(&ticket), false, transmit)));
+    let mut denial = sent(|transmit| {
+        drop(listener().receive(
+            NOW_US,
+            address(9),
+            &mut request(&ticket),
+            Room { for_logins: false, ..OPEN },
+            transmit,
+        ))
+    });
     dialer.receive(NOW_US, address(1), &mut denial[0]).unwrap();
     assert_eq!(dialer.poll(NOW_US, &mut no_reply), Err(DialError::Denied));
 }
@@ -208,4 +216,30 @@ fn acknowledgements_tell_lost_from_pending_across_the_wrap() {
 fn a_corrupt_ticket_is_named() {
     assert_eq!(Dialer::new(0, &[0; 10]).err(), Some(TicketError::Length(10)));
     assert_eq!(Dialer::new(0, &[0; TICKET_BYTES]).err(), Some(TicketError::Corrupt));
+}
+
+#[test]
+fn a_resuming_dialer_gives_each_gateway_300_ms_and_returns_to_one_that_denied_it() {
+    let ticket = ticket(1, &[address(1), address(2), address(3)]);
+    let (mut dialer, mut tried) = (Dialer::new(NOW_US, &ticket).unwrap().resuming(Some(address(3))), Vec::new());
+    for tenth in 0..5 {
+        dialer.poll(NOW_US + tenth * 100_000, &mut |to, _| tried.push(to.port())).unwrap();
+        let full = Room { for_logins: false, for_resumes: false };
+        let mut denial = sent(|out| drop(listener().receive(NOW_US, address(9), &mut request(&ticket), full, out)));
+        dialer.receive(NOW_US, address(1), &mut denial[0]).unwrap();
+    }
+    assert_eq!(tried, [1, 2, 2, 2, 1]);
+}
+
+#[test]
+fn a_ticket_that_is_dialled_again_repeats_no_sequence_number() {
+    let response = |earlier| {
+        let ticket = ticket(1, &[address(1)]);
+        let mut dialer = Dialer::new(NOW_US, &ticket).unwrap().after_attempts(earlier);
+        let mut challenge = sent(|out| drop(listener().receive(NOW_US, address(9), &mut request(&ticket), OPEN, out)));
+        dialer.receive(NOW_US, address(1), &mut challenge[0]).unwrap();
+        sent(|transmit| dialer.poll(NOW_US, transmit).unwrap()).remove(0)
+    };
+    // The prefix holds the length of the sequence number and the kind.
+    assert_eq!((&response(0)[..2], &response(1)[..7]), (&[0x13, 0][..], &[0x63, 0, 0, 0, 0, 0, 1][..]));
 }

@@ -35,7 +35,18 @@ pub struct Login {
 pub enum Ending {
     /// A later login has played the character.
     Superseded,
+    /// The login that it would resume is over.
+    Ended,
     Unavailable,
+}
+
+/// How a session ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parting {
+    /// Watchers see the character leave, and no ticket can resume it.
+    Logout,
+    /// Another session has the character, or may yet take it.
+    Handover,
 }
 
 /// What a call to [`Custody::poll`] did.
@@ -69,6 +80,8 @@ pub struct Custody {
     record: Record,
     log: VecDeque<Input>,
     last_sequence: u64,
+    /// Time in which the gateway stood still, that no input has reported yet.
+    held_us: u32,
 }
 
 fn wire_bytes(input: &Input) -> usize {
@@ -78,21 +91,33 @@ fn wire_bytes(input: &Input) -> usize {
 impl Custody {
     /// Announces the session to every host. The caller reads the store, and passes the result to [`Self::restore`].
     pub fn begin(now_us: u64, login: Login, links: &mut Links) -> Self {
-        let unanswered: Vec<_> = links.hosts().collect();
-        for &host in &unanswered {
-            let recall = Recall { character: login.character, epoch: Some(login.epoch) };
-            links.send(host, ENVELOPE_BYTES, |batch| batch.recalls.push(recall));
-        }
-        Self {
+        let mut custody = Self {
             epoch: login.epoch,
             started_at_us: now_us,
             served_at_us: now_us,
-            phase: Phase::Locating { unanswered, has_checkpoint: false },
+            phase: Phase::Locating { unanswered: Vec::new(), has_checkpoint: false },
             record: Record { character: login.character, zone: Some(login.zone), ..Record::default() },
             log: VecDeque::new(),
             last_sequence: 0,
+            held_us: 0,
             login,
+        };
+        links.hosts().collect::<Vec<_>>().into_iter().for_each(|host| custody.announce(host, links));
+        custody
+    }
+
+    /// Has `host` give up, and refuse from now on, any earlier session of the character.
+    pub fn announce(&mut self, host: NodeId, links: &mut Links) {
+        let recall = Recall { character: self.login.character, epoch: Some(self.login.epoch) };
+        links.send(host, ENVELOPE_BYTES, |batch| batch.recalls.push(recall));
+        if let Phase::Locating { unanswered, .. } = &mut self.phase {
+            unanswered.push(host);
         }
+    }
+
+    /// Notes that the gateway stood still, so that the client is not blamed for the moves that then come at once.
+    pub fn excuse(&mut self, held_us: u64) {
+        self.held_us = self.held_us.saturating_add(held_us.try_into().unwrap_or(u32::MAX));
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -150,8 +175,8 @@ impl Custody {
             self.log.remove(index);
         }
         self.last_sequence += 1;
-        let input =
-            Input { sequence: self.last_sequence, session_us: now_us.saturating_sub(self.started_at_us), content };
+        let (session_us, held_us) = (now_us.saturating_sub(self.started_at_us), std::mem::take(&mut self.held_us));
+        let input = Input { sequence: self.last_sequence, session_us, content, held_us };
         if let Phase::Owned { host, .. } = self.phase {
             let forward =
                 Forward { character: self.login.character, epoch: Some(self.epoch), input: Some(input.clone()) };
@@ -187,11 +212,16 @@ impl Custody {
     /// Finds the character an owner if it needs one.
     pub fn poll(&mut self, now_us: u64, links: &mut Links) -> Result<Progress, Ending> {
         let waited_us = now_us.saturating_sub(self.served_at_us);
+        let is_own_login = self.record.epoch().login == self.epoch.login;
         let (progress, suspect) = match self.phase {
             Phase::Locating { .. } if self.record.epoch() > self.epoch => return Err(Ending::Superseded),
-            Phase::Locating { has_checkpoint: false, .. } if waited_us >= STORE_US => return Err(Ending::Unavailable),
-            Phase::Locating { has_checkpoint: true, ref unanswered }
-                if unanswered.is_empty() || waited_us >= RECALL_US =>
+            Phase::Locating { .. } if is_own_login && self.record.has_ended => return Err(Ending::Ended),
+            // A resume that has found its own record needs no store.
+            Phase::Locating { has_checkpoint: false, .. } if !is_own_login => {
+                return if waited_us >= STORE_US { Err(Ending::Unavailable) } else { Ok(Progress::Nothing) };
+            }
+            Phase::Locating { ref unanswered, .. }
+                if waited_us >= RECALL_US || !unanswered.iter().any(|&host| links.is_open(host)) =>
             {
                 // Sequence numbers belong to a session.
                 self.record.sequence = 0;
@@ -205,7 +235,7 @@ impl Custody {
             Phase::Owned { host, .. } => (Progress::FailedOver, Some(host)),
             Phase::Orphaned => (Progress::Attached, None),
         };
-        match links.choose(self.record.zone(), suspect) {
+        match links.choose(now_us, self.record.zone(), self.login.world_hash, suspect) {
             Some(host) => self.attach(now_us, host, links),
             None => {
                 self.phase = Phase::Orphaned;
@@ -237,9 +267,9 @@ impl Custody {
         }
     }
 
-    /// Returns the record to store. Watchers see the character leave, unless a later session `is_taking_over`.
-    pub fn end(self, is_taking_over: bool, links: &mut Links) -> Option<Record> {
-        self.detach(!is_taking_over, links);
-        self.record().cloned()
+    /// Returns the record to store.
+    pub fn end(self, parting: Parting, links: &mut Links) -> Option<Record> {
+        self.detach(parting == Parting::Logout, links);
+        self.record().cloned().map(|record| if parting == Parting::Logout { record.ended() } else { record })
     }
 }

@@ -1,60 +1,112 @@
-//! The hosts that a gateway can reach, and the batches waiting to go to each.
+//! The hosts that a gateway can reach, how each is doing, and the batches waiting to go to each.
 
 use crate::{NodeId, Placement, ZoneId};
 use std::collections::BTreeMap;
-use throng_rpc::cluster::LinkRequest;
+use throng_rpc::cluster::{LinkRequest, Ping, Pulse};
 
 /// A batch is closed at about this size, well under gRPC's limit of 4 MiB.
 const BATCH_BYTES: usize = 1 << 20;
+const PING_US: u64 = 200_000;
+/// A host that has said nothing for this long is chosen last.
+const UNRESPONSIVE_US: u64 = 600_000;
 
 #[derive(Default)]
-struct Outbox {
+struct Link {
     batches: Vec<LinkRequest>,
     last_batch_bytes: usize,
+    /// None until the host's first answer.
+    pulse: Option<Pulse>,
+    heard_at_us: u64,
+    ping_at_us: u64,
+}
+
+impl Link {
+    fn is_responsive(&self, now_us: u64) -> bool {
+        now_us < self.heard_at_us + UNRESPONSIVE_US
+    }
+
+    fn may_serve(&self, world_hash: u64) -> bool {
+        self.pulse.is_none_or(|pulse| pulse.world_hash == world_hash)
+    }
+
+    fn is_draining(&self) -> bool {
+        self.pulse.is_some_and(|pulse| pulse.is_draining)
+    }
 }
 
 #[derive(Default)]
 pub struct Links {
     pub placement: Placement,
-    outboxes: BTreeMap<NodeId, Outbox>,
+    links: BTreeMap<NodeId, Link>,
 }
 
 impl Links {
-    pub fn open(&mut self, host: NodeId) {
-        self.outboxes.entry(host).or_default();
+    pub fn open(&mut self, now_us: u64, host: NodeId) {
+        self.links.insert(host, Link { heard_at_us: now_us, ..Link::default() });
     }
 
     /// Discards what was waiting for `host`.
     pub fn close(&mut self, host: NodeId) {
-        self.outboxes.remove(&host);
+        self.links.remove(&host);
+    }
+
+    pub fn heard(&mut self, now_us: u64, host: NodeId, pulse: Option<Pulse>) {
+        if let Some(link) = self.links.get_mut(&host) {
+            (link.heard_at_us, link.pulse) = (now_us, pulse.or(link.pulse));
+        }
     }
 
     pub fn hosts(&self) -> impl ExactSizeIterator<Item = NodeId> {
-        self.outboxes.keys().copied()
+        self.links.keys().copied()
+    }
+
+    pub fn has_responsive_host(&self, now_us: u64) -> bool {
+        self.links.values().any(|link| link.is_responsive(now_us))
     }
 
     pub(crate) fn is_open(&self, host: NodeId) -> bool {
-        self.outboxes.contains_key(&host)
+        self.links.contains_key(&host)
     }
 
-    /// The best reachable host for `zone`; `suspect` only if there is no other.
-    pub(crate) fn choose(&self, zone: ZoneId, suspect: Option<NodeId>) -> Option<NodeId> {
-        let others = self.hosts().filter(|&host| Some(host) != suspect);
-        self.placement.choose(zone, others).or(suspect.filter(|&host| self.is_open(host)))
+    /// Tells each host that is due for it which hosts can be given zones.
+    pub fn ping(&mut self, now_us: u64) {
+        let due = self.links.iter().filter(|(_, link)| now_us >= link.ping_at_us);
+        for (host, pulse) in due.map(|(&host, link)| (host, link.pulse)).collect::<Vec<_>>() {
+            let is_fit = |link: &Link| {
+                link.is_responsive(now_us)
+                    && !link.is_draining()
+                    && pulse.is_none_or(|own| link.may_serve(own.world_hash))
+            };
+            let hosts: Vec<_> = self.links.iter().filter(|(_, link)| is_fit(link)).map(|(&host, _)| host).collect();
+            self.send(host, 4 * hosts.len(), |batch| batch.ping = Some(Ping { hosts }));
+            self.links.entry(host).and_modify(|link| link.ping_at_us = now_us + PING_US);
+        }
+    }
+
+    /// The best reachable host for `zone`. One that is unfit, or is the `suspect`, only if there is no better.
+    pub(crate) fn choose(&self, now_us: u64, zone: ZoneId, world_hash: u64, suspect: Option<NodeId>) -> Option<NodeId> {
+        let fitness = |(&host, link): (&NodeId, &Link)| {
+            [link.may_serve(world_hash), link.is_responsive(now_us), Some(host) != suspect, !link.is_draining()]
+        };
+        let best = self.links.iter().map(fitness).max()?;
+        self.placement.choose(zone, self.links.iter().filter(|&link| fitness(link) == best).map(|(&host, _)| host))
     }
 
     /// Adds about `bytes` to the batch for `host`, if that is reachable.
     pub(crate) fn send(&mut self, host: NodeId, bytes: usize, add: impl FnOnce(&mut LinkRequest)) {
-        let Some(outbox) = self.outboxes.get_mut(&host) else { return };
-        if outbox.batches.is_empty() || outbox.last_batch_bytes >= BATCH_BYTES {
-            outbox.batches.push(LinkRequest::default());
-            outbox.last_batch_bytes = 0;
+        let Some(link) = self.links.get_mut(&host) else { return };
+        if link.batches.is_empty() || link.last_batch_bytes >= BATCH_BYTES {
+            link.batches.push(LinkRequest::default());
+            link.last_batch_bytes = 0;
         }
-        outbox.last_batch_bytes += bytes;
-        add(outbox.batches.last_mut().expect("there is a batch"));
+        link.last_batch_bytes += bytes;
+        add(link.batches.last_mut().expect("there is a batch"));
     }
 
     pub fn take_batches(&mut self) -> impl Iterator<Item = (NodeId, LinkRequest)> {
-        self.outboxes.iter_mut().flat_map(|(&host, outbox)| outbox.batches.drain(..).map(move |batch| (host, batch)))
+        self.links.iter_mut().flat_map(|(&host, link)| {
+            let echo_us = link.pulse.map_or(0, |pulse| pulse.clock_us);
+            link.batches.drain(..).map(move |batch| (host, LinkRequest { echo_us, ..batch }))
+        })
     }
 }

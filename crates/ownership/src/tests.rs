@@ -1,8 +1,8 @@
 use crate::*;
 use bytes::Bytes;
 use std::collections::BTreeMap;
-use throng_rpc::cluster::LinkRequest;
 use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::{LinkRequest, Pulse};
 
 const ZONE: ZoneId = ZoneId { world: 0, x: 0, z: 0 };
 const LOGIN: Epoch = Epoch { login: 5, resume: 0, gateway: 9, hop: 0 };
@@ -12,15 +12,15 @@ fn hop(hop: u32) -> Epoch {
 }
 
 fn record(epoch: Epoch, sequence: u64, state: &'static str) -> Record {
-    Record { character: 1, epoch: Some(epoch), zone: Some(ZONE), sequence, state: state.into() }
+    Record { character: 1, epoch: Some(epoch), zone: Some(ZONE), sequence, state: state.into(), has_ended: false }
 }
 
 /// A session that has just begun, with hosts 1 and 2, of which 1 is preferred.
 fn locating() -> (Custody, Links) {
     let mut links = Links::default();
     links.placement.assigned.insert(ZONE, 1);
-    links.open(1);
-    links.open(2);
+    links.open(0, 1);
+    links.open(0, 2);
     let login = Login { character: 1, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
     (Custody::begin(0, login, &mut links), links)
 }
@@ -72,7 +72,7 @@ fn a_login_fails_without_the_store_or_after_a_later_one() {
     assert_eq!(custody.poll(3_000_000, &mut links), Err(Ending::Unavailable));
     custody.restore(Some(record(Epoch { login: 6, ..LOGIN }, 1, "later")));
     assert_eq!(custody.poll(0, &mut links), Err(Ending::Superseded));
-    assert_eq!(custody.end(true, &mut links), None);
+    assert_eq!(custody.end(Parting::Handover, &mut links), None);
 }
 
 #[test]
@@ -128,4 +128,46 @@ fn the_grid_has_a_corner_at_the_origin() {
     assert_eq!(grid.zone_at(0, [-0.01, 100.0]), ZoneId { world: 0, x: -1, z: 1 });
     assert!(grid.is_near(ZONE, [103.0, -4.0], 5.0) && !grid.is_near(ZONE, [103.0, -4.0], 4.9));
     assert_eq!((grid.around(ZONE, 100.0).count(), grid.around(ZONE, 101.0).count()), (9, 25));
+}
+
+#[test]
+fn a_resume_needs_no_store_once_a_host_has_returned_its_record_unless_that_has_ended() {
+    for (has_ended, expected) in [(false, Ok(Progress::Attached)), (true, Err(Ending::Ended))] {
+        let (_, mut links) = locating();
+        let epoch = Epoch { resume: 1, ..LOGIN };
+        let login = Login { character: 1, epoch, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
+        let mut custody = Custody::begin(0, login, &mut links);
+        custody.recalled(1, Some(Record { has_ended, ..record(hop(2), 9, "held") }));
+        custody.recalled(2, None);
+        assert_eq!(custody.poll(1000, &mut links), expected);
+    }
+}
+
+#[test]
+fn hosts_that_drain_are_silent_or_serve_another_world_are_passed_over() {
+    let fit = Pulse { clock_us: 77, world_hash: 0, is_draining: false };
+    let cases = [(fit, 0), (Pulse { is_draining: true, ..fit }, 900_000), (Pulse { world_hash: 5, ..fit }, 900_000)];
+    for (pulse, heard_at_us) in cases {
+        let (_, mut links) = locating();
+        links.heard(heard_at_us, 1, Some(pulse));
+        links.heard(900_000, 2, Some(fit));
+        assert_eq!(links.choose(1_000_000, ZONE, 0, None), Some(2));
+        links.ping(1_000_000);
+        let batch = &sent(&mut links)[&2];
+        assert_eq!((batch.echo_us, &batch.ping.as_ref().unwrap().hosts[..]), (77, &[2][..]));
+    }
+}
+
+#[test]
+fn five_mebibytes_of_attaches_are_split_under_the_limit_of_grpc() {
+    let (_, mut links) = locating();
+    for character in 0..80 {
+        let login = Login { character, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
+        let mut custody = Custody::begin(0, login, &mut links);
+        custody.submit(0, Some(Content::Packet(vec![0; 64 << 10].into())), &mut links);
+        custody.restore(None);
+        custody.poll(500_000, &mut links).unwrap();
+    }
+    let attaches: Vec<_> = links.take_batches().map(|(_, batch)| batch.attaches.len()).collect();
+    assert!(attaches.iter().sum::<usize>() == 80 && attaches.iter().all(|&count| count <= 17), "{attaches:?}");
 }

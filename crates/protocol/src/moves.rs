@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use throng_movement::{Input, Mode, State, Vec3};
 use throng_netcode::Acks;
 
-pub const MAX_MOVES_PER_PACKET: usize = 96;
+/// Only the packet with which a client resumes comes near this.
+pub const MAX_MOVES_PER_PACKET: usize = 1024;
 /// Owners merge shorter frames, and the authority charges at least this for a move.
 pub const MIN_MOVE_US: u32 = 2_000;
 

@@ -97,7 +97,7 @@ fn a_snapshot_stops_at_the_size_of_a_packet() {
 fn moves_survive_whatever_their_values() {
     let mut rng = StdRng::seed_from_u64(2);
     let template = MovePacket::decode(&documented("moves")).unwrap();
-    for count in 0..=MAX_MOVES_PER_PACKET + 1 {
+    for count in (0..100).chain([MAX_MOVES_PER_PACKET, MAX_MOVES_PER_PACKET + 1]) {
         let random_move = |_| Move {
             number: rng.random(),
             end_us: rng.random(),

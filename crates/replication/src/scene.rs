@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use throng_ownership::Epoch;
 use throng_protocol::{Pose, ShortPose};
 
-/// A character that nobody has published for this long is dropped. It outlasts a failover, which watchers must not see.
-const EXPIRY_US: u64 = 1_500_000;
+/// A character that nobody has published for this long is dropped. It outlasts a failover or a resume.
+const EXPIRY_US: u64 = 3_000_000;
 
 /// One character at one tick. It is the same for every viewer and every zone.
 #[derive(Clone, Copy, Debug)]

@@ -108,7 +108,7 @@ fn older_epochs_are_refused_and_silent_ghosts_expire() {
     let mut watch = Watch::new(20);
     watch.publish(1, 2, 10.0, false);
     watch.publish(2, 2, 10.0, true);
-    watch.run(&[(1, 500.0), (2, 10.0)], 29);
+    watch.run(&[(1, 500.0), (2, 10.0)], 59);
     assert_eq!(watch.seen(), [1]);
     watch.run(&[], 1);
     assert_eq!((watch.seen(), watch.scene.characters()), (vec![], 0));

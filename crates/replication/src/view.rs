@@ -11,6 +11,8 @@ const SLOTS: usize = 256;
 /// Updates a second for characters within each distance, and then for the rest.
 const RATES: [(f32, u32); 2] = [(3_000.0, 20), (6_000.0, 10)];
 const FAR_RATE_HZ: u32 = 5;
+/// For all but the nearest, in an overloaded zone.
+const THINNED_RATE_HZ: u32 = 2;
 /// How often a view looks for characters that have come into range.
 const SEARCH_HZ: u32 = 4;
 /// A character is dropped only this far beyond the view radius, so that one on the edge does not flicker.
@@ -37,23 +39,26 @@ pub struct Sight {
     due: Vec<usize>,
     /// Updates that were due but did not fit their snapshot.
     pub deferred: u64,
+    /// Saves work by updating distant characters less often.
+    pub is_thinned: bool,
 }
 
 impl Sight {
     pub fn new(radius_m: f64, tick_hz: u32) -> Self {
         let [enter_cm, leave_cm] = [radius_m, Self::farthest_m(radius_m)].map(|metres| (metres * 100.0) as f32);
         let (marks, newcomers, due) = Default::default();
-        Self { enter_cm, leave_cm, tick_hz, marks, searches: 0, newcomers, due, deferred: 0 }
+        Self { enter_cm, leave_cm, tick_hz, marks, searches: 0, newcomers, due, deferred: 0, is_thinned: false }
     }
 
     /// The greatest distance at which a character may still be shown.
     pub fn farthest_m(radius_m: f64) -> f64 {
         radius_m + LEAVE_MARGIN_M
     }
-}
 
-fn rate_hz(squared_cm: f32) -> u32 {
-    RATES.iter().find(|(within_cm, _)| squared_cm <= within_cm * within_cm).map_or(FAR_RATE_HZ, |&(_, hz)| hz)
+    fn rate_hz(&self, squared_cm: f32) -> u32 {
+        let (rates, far_hz) = if self.is_thinned { (&RATES[..1], THINNED_RATE_HZ) } else { (&RATES[..], FAR_RATE_HZ) };
+        rates.iter().find(|(within_cm, _)| squared_cm <= within_cm * within_cm).map_or(far_hz, |&(_, hz)| hz)
+    }
 }
 
 /// The progress of an announcement or a removal, which must arrive.
@@ -182,7 +187,7 @@ impl View {
                     self.untrack(position);
                     continue;
                 }
-                tracked.rate_hz = rate_hz(squared_cm);
+                tracked.rate_hz = sight.rate_hz(squared_cm);
                 sight.due.push(position);
             }
             position += 1;
@@ -253,7 +258,7 @@ impl View {
         }
         for &(squared_cm, index) in &sight.newcomers {
             let Some(slot) = self.free_slots.pop() else { break };
-            let (generation, rate_hz) = (scene.entries[index as usize].generation, rate_hz(squared_cm));
+            let (generation, rate_hz) = (scene.entries[index as usize].generation, sight.rate_hz(squared_cm));
             self.tracked.push(Tracked { index, generation, priority: 0, rate_hz, announcement: Notice::Due, slot });
         }
     }

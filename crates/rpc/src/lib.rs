@@ -1,10 +1,14 @@
 //! The code generated from `proto/`, and how Throng's gRPC connections are set up and authenticated.
 
 mod auth;
+mod listener;
+mod tls;
 mod transport;
 mod world;
 
 pub use auth::{Bearer, InvalidToken, Tokens};
+pub use listener::{Connection, Listener, Protocol};
+pub use tls::{Authorities, Identity, Tls, TlsError};
 pub use transport::{Authorized, connect_lazily, explain, incoming, server};
 pub use world::{MAIN_WORLD, collect_world};
 
@@ -37,5 +41,15 @@ impl cluster::Record {
     /// Of two records of one character, the later has the higher rank.
     pub fn rank(&self) -> (cluster::Epoch, u64) {
         (self.epoch(), self.sequence)
+    }
+
+    /// As the last of its login, which outranks the others.
+    pub fn ended(self) -> Self {
+        Self { has_ended: true, sequence: self.sequence + 1, ..self }
+    }
+
+    /// With a state of its own, and not a slice that keeps a whole batch alive.
+    pub fn detached(&self) -> Self {
+        Self { state: self.state.to_vec().into(), ..self.clone() }
     }
 }

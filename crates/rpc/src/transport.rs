@@ -1,12 +1,12 @@
 //! The connection settings that every gRPC client and server shares.
 
-use crate::{Bearer, Tokens};
+use crate::{Bearer, Connection, Listener, Protocol, Tokens, tls};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use std::error::Error;
 use std::io;
 use std::time::Duration;
 use tonic::Status;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Endpoint, Server};
 
 /// Together these notice a silent peer within 4 s.
@@ -21,11 +21,10 @@ const MAX_FRAME_BYTES: u32 = 1 << 20;
 /// What generated clients are built on.
 pub type Authorized = InterceptedService<Channel, Bearer>;
 
-/// A channel to `address`, a URL or `host:port`, that connects on first use and again after each break.
+/// A channel to `address`, a URL or `host:port`, that connects on first use and again after each break. It uses
+/// TLS for an `https` URL, and for any address once the process has [`Tls`](crate::Tls) settings.
 pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Status> {
-    let url = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
-    let channel = Endpoint::from_shared(url)
-        .map_err(|_| Status::invalid_argument(format!("{address:?} is neither a URL nor host:port")))?
+    let channel = endpoint(address)?
         .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_EVERY)
         .keep_alive_timeout(PING_TIMEOUT)
@@ -37,6 +36,18 @@ pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Stat
     Ok(InterceptedService::new(channel, tokens.bearer()))
 }
 
+fn endpoint(address: &str) -> Result<Endpoint, Status> {
+    let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
+    let uses_tls = tls::is_installed() || scheme.eq_ignore_ascii_case("https");
+    let endpoint = Endpoint::from_shared(format!("{}://{rest}", if uses_tls { "https" } else { scheme }))
+        .map_err(|_| Status::invalid_argument(format!("{address:?} is neither a URL nor host:port")))?;
+    if !uses_tls {
+        return Ok(endpoint);
+    }
+    let secured = endpoint.tls_config(tls::client_config().timeout(CONNECT_TIMEOUT));
+    secured.map_err(|error| Status::invalid_argument(format!("cannot set up TLS: {}", first_cause(&error))))
+}
+
 pub fn server() -> Server {
     Server::builder()
         .http2_keepalive_interval(Some(PING_EVERY))
@@ -46,14 +57,26 @@ pub fn server() -> Server {
         .max_frame_size(MAX_FRAME_BYTES)
 }
 
-/// The connections to `listener`. A server's own `tcp_nodelay` does not apply to these, so it is set here.
-pub fn incoming(listener: std::net::TcpListener) -> io::Result<TcpIncoming> {
-    listener.set_nonblocking(true)?;
-    Ok(TcpIncoming::from(tokio::net::TcpListener::from_std(listener)?).with_nodelay(Some(true)))
+/// The connections to `listener`, with TLS if the process has a certificate.
+pub fn incoming(listener: std::net::TcpListener) -> io::Result<BoxStream<'static, io::Result<Box<dyn Connection>>>> {
+    let next = |mut listener: Listener| async move { Some((Ok(listener.accept().await.0), listener)) };
+    Ok(stream::unfold(Listener::new(listener, Protocol::Grpc)?, next).boxed())
 }
 
 /// A failed call in words: its first cause, such as a refused connection, or else the server's message.
 pub fn explain(status: &Status) -> String {
-    let first_cause = std::iter::successors(status.source(), |&error| error.source()).last();
-    first_cause.map_or_else(|| status.message().to_owned(), ToString::to_string)
+    let Some(cause) = status.source().map(first_cause) else {
+        return status.message().to_owned();
+    };
+    match cause.downcast_ref::<io::Error>().and_then(|error| error.get_ref()?.downcast_ref()) {
+        Some(rustls::Error::InvalidMessage(_)) => "the server does not serve TLS, but this process uses it".to_owned(),
+        Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
+            "the server's TLS certificate is not from a trusted authority".to_owned()
+        }
+        _ => cause.to_string(),
+    }
+}
+
+fn first_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    error.source().map_or(error, first_cause)
 }

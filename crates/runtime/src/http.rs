@@ -6,11 +6,29 @@ use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
+use throng_rpc::{Connection, Listener, Protocol};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// Serves until it is dropped. The process is ready when all of its `services` are.
+struct Connections(Listener);
+
+impl axum::serve::Listener for Connections {
+    type Io = Box<dyn Connection>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        self.0.accept().await
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}
+
+/// Serves until it is dropped, with TLS if the process has a certificate.
+/// The process is ready when all of its `services` are.
 pub async fn serve_http(
     listener: std::net::TcpListener,
     services: Vec<Readiness>,
@@ -30,6 +48,5 @@ pub async fn serve_http(
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics));
-    listener.set_nonblocking(true)?;
-    axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await
+    axum::serve(Connections(Listener::new(listener, Protocol::Http1)?), routes).await
 }

@@ -2,12 +2,17 @@
 
 mod memory;
 mod presence;
+mod redis_link;
+mod redis_server;
+mod redis_settings;
 mod redis_store;
+mod sentinels;
 #[cfg(test)]
 mod tests;
 
 pub use memory::MemoryStore;
-pub use presence::{Presence, STORE_NEED, Topology};
+pub use presence::{Presence, Recollection, STORE_NEED, Topology};
+pub use redis_settings::RedisOptions;
 pub use redis_store::RedisStore;
 
 use async_trait::async_trait;
@@ -15,12 +20,12 @@ use std::time::Duration;
 use throng_rpc::NodeId;
 use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("Redis at {address}: {cause}")]
-    Redis { address: String, cause: redis::RedisError },
-    #[error("not a Redis URL such as redis://host:6379: {0}")]
-    Url(redis::RedisError),
+    Redis { address: String, cause: String },
+    #[error("{0}")]
+    Settings(String),
     #[error("the store holds something unreadable: {0}")]
     Corrupt(#[from] prost::DecodeError),
 }

@@ -47,8 +47,7 @@ impl Store for MemoryStore {
             if tables.records.get(&key).is_some_and(|held| held.rank() > record.rank()) {
                 continue;
             }
-            // A copy, since the record's bytes may be a slice that keeps a whole batch alive.
-            tables.records.insert(key, Record { state: record.state.to_vec().into(), ..record.clone() });
+            tables.records.insert(key, record.detached());
             if *is_playing {
                 tables.sessions.insert(key, Expiring::new(record.epoch(), session_life));
             } else {

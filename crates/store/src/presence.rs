@@ -1,6 +1,8 @@
 //! Keeps a service listed in the store, and keeps its picture of the cluster current.
 
 use crate::{Store, StoreError};
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use throng_ownership::Placement;
@@ -16,6 +18,8 @@ pub const STORE_NEED: &str = "the store";
 const REFRESH_EVERY: Duration = Duration::from_millis(250);
 /// A member that misses this much of its refreshes is no longer listed.
 const MEMBER_LIFE: Duration = Duration::from_secs(3);
+/// A member is believed gone once this many refreshes have missed it: a store that is back empty lists nobody at first.
+const MISSES_UNTIL_GONE: u8 = 4;
 
 /// The cluster as the store last showed it. It is kept while the store is down.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,11 +33,37 @@ impl Topology {
         self.members.iter().filter(move |member| member.role() == role)
     }
 
+    /// The gateways, with their public addresses.
+    pub fn gateways(&self) -> Vec<(NodeId, SocketAddr)> {
+        self.with_role(Role::Gateway).filter_map(|gateway| Some((gateway.id, gateway.address.parse().ok()?))).collect()
+    }
+
     pub fn placement(&self) -> Placement {
         Placement {
             hosts: self.with_role(Role::ZoneHost).map(|host| host.id).collect(),
             assigned: self.assignments.zones.iter().map(|entry| (entry.zone.unwrap_or_default(), entry.host)).collect(),
         }
+    }
+}
+
+/// Builds a topology from what the store shows, and bridges the moment in which an emptied store refills.
+#[derive(Default)]
+pub struct Recollection {
+    /// Each with the number of refreshes that have missed it.
+    members: BTreeMap<NodeId, (Member, u8)>,
+    assignments: Assignments,
+}
+
+impl Recollection {
+    pub fn refresh(&mut self, Topology { members, assignments }: Topology) -> Topology {
+        self.members.values_mut().for_each(|(_, misses)| *misses += 1);
+        self.members.extend(members.into_iter().map(|member| (member.id, (member, 0))));
+        self.members.retain(|_, (_, misses)| *misses < MISSES_UNTIL_GONE);
+        if !assignments.zones.is_empty() {
+            self.assignments = assignments;
+        }
+        let members = self.members.values().map(|(member, _)| member.clone()).collect();
+        Topology { members, assignments: self.assignments.clone() }
     }
 }
 
@@ -47,12 +77,13 @@ pub struct Presence {
 impl Presence {
     /// Lists whatever `describe` returns, and nothing while that is none. On `stop` it leaves the list.
     pub async fn keep(self, describe: impl Fn() -> Option<Member>, stop: CancellationToken) {
+        let mut recollection = Recollection::default();
         let mut refreshes = time::interval(REFRESH_EVERY);
         refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
             match self.refresh(describe()).await {
                 Ok(topology) => {
-                    self.topology.send_replace(topology);
+                    self.topology.send_replace(recollection.refresh(topology));
                     self.readiness.has(STORE_NEED);
                 }
                 Err(error) => self.readiness.wait_for(STORE_NEED, error),

@@ -1,4 +1,7 @@
-//! One suite, run against both stores.
+//! One suite, run in memory and against Redis and Valkey.
+
+mod connections;
+mod server;
 
 use crate::*;
 use throng_rpc::cluster::{Assignment, ZoneId};
@@ -6,12 +9,12 @@ use throng_rpc::cluster::{Assignment, ZoneId};
 const LONG: Duration = Duration::from_secs(600);
 const SHORT: Duration = Duration::from_millis(20);
 
-/// Each case has a world of its own, so that they can share a server.
 fn checkpoint(world: u32, [login, resume, gateway, hop]: [u32; 4], sequence: u64, is_playing: bool) -> Checkpoint {
     // Logins are times in microseconds, and beyond what a double holds exactly when they reach 2⁵³.
     let epoch = Some(Epoch { login: (1 << 60) + u64::from(login), resume, gateway, hop });
     let zone = Some(ZoneId { world, x: -1, z: 2 });
-    let record = Record { character: u64::MAX, epoch, zone, sequence, state: vec![0, 255, 13, 10].into() };
+    let record =
+        Record { character: u64::MAX, epoch, zone, sequence, state: vec![0, 255, 13, 10].into(), has_ended: false };
     Checkpoint { record, is_playing }
 }
 
@@ -88,18 +91,17 @@ async fn one_director_leads_until_its_lease_expires(store: &dyn Store, world: u3
 async fn assignments_are_replaced_whole(store: &dyn Store, world: u32) {
     assert_eq!(store.assignments(world).await.unwrap(), Assignments::default());
     for hosts in [&[1, 2][..], &[3], &[]] {
-        let zones = hosts.iter().map(|&host| Assignment { zone: Some(ZoneId { world, x: 0, z: -1 }), host }).collect();
+        let zones = hosts
+            .iter()
+            .map(|&host| Assignment { zone: Some(ZoneId { world, x: 0, z: -1 }), host, resting_rounds: 0 })
+            .collect();
         let assignments = Assignments { zones };
         store.assign(world, &assignments).await.unwrap();
         assert_eq!(store.assignments(world).await.unwrap(), assignments);
     }
 }
 
-fn redis() -> RedisStore {
-    RedisStore::new(&std::env::var("THRONG_TEST_REDIS").expect("THRONG_TEST_REDIS names a scratch Redis")).unwrap()
-}
-
-macro_rules! on_both_stores {
+macro_rules! on_every_store {
     ($($case:ident),*) => {
         mod in_memory {
             $(#[tokio::test]
@@ -109,15 +111,24 @@ macro_rules! on_both_stores {
         }
         mod in_redis {
             $(#[tokio::test]
-            #[ignore = "needs Redis at THRONG_TEST_REDIS"]
+            #[ignore = "needs redis-server"]
             async fn $case() {
-                super::$case(&super::redis(), rand::random::<u32>() & !3).await;
+                let server = super::server::Server::start("redis-server").await;
+                super::$case(&server.store(), 4).await;
+            })*
+        }
+        mod in_valkey {
+            $(#[tokio::test]
+            #[ignore = "needs valkey-server"]
+            async fn $case() {
+                let server = super::server::Server::start("valkey-server").await;
+                super::$case(&server.store(), 4).await;
             })*
         }
     };
 }
 
-on_both_stores!(
+on_every_store!(
     only_later_records_replace_stored_ones,
     a_session_ends_at_its_own_logout_or_by_expiring,
     a_large_batch_is_saved_whole,
@@ -125,10 +136,3 @@ on_both_stores!(
     one_director_leads_until_its_lease_expires,
     assignments_are_replaced_whole
 );
-
-#[tokio::test]
-async fn an_unreachable_redis_is_named_without_its_password() {
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let error = RedisStore::new(&format!("redis://user:hunter2@{closed}")).unwrap().members().await.unwrap_err();
-    assert!(error.to_string().contains(&closed.to_string()) && !format!("{error:?}").contains("hunter2"), "{error}");
-}

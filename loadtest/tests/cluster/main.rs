@@ -1,10 +1,16 @@
 //! The real gateway, zone, director and client logic, together on a clock and a network that the tests own.
 
+mod chaos;
+mod decoders;
 mod effects;
+mod failover;
 mod frames;
 mod handoffs;
 mod links;
+mod overload;
 mod proxies;
 mod public_levels;
+mod resuming;
 mod sessions;
 mod sim;
+mod troupe;

@@ -132,6 +132,10 @@ pub(crate) struct Dev {
     pub(crate) world: World,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
 #[derive(Args)]
@@ -152,6 +156,10 @@ pub(crate) struct Director {
     pub(crate) world: World,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
 #[derive(Args)]
@@ -173,6 +181,10 @@ pub(crate) struct Zone {
     pub(crate) threads: Option<NonZero<u8>>,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
 #[derive(Args)]
@@ -194,6 +206,10 @@ pub(crate) struct Gateway {
     pub(crate) max_players: NonZero<usize>,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
 #[derive(Args)]
@@ -252,6 +268,8 @@ pub(crate) struct Loadtest {
     pub(crate) threads: Option<NonZero<u8>>,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Trust,
 }
 
 fn link_time(text: &str) -> Result<Duration, String> {

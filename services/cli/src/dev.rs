@@ -3,7 +3,7 @@
 use crate::Game;
 use crate::args::{self, MAX_BOTS};
 use crate::net::{advertised, listen_tcp, listen_udp, local, resolve_public};
-use crate::services::{define_world, open_redis};
+use crate::services::define_world;
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
 use anyhow::ensure;
@@ -29,6 +29,7 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     let api_tokens = api_token.tokens()?;
     let memory: Arc<dyn Store> = Arc::new(MemoryStore::default());
     // A Redis connection belongs to the runtime that opened it, so each service gets its own.
+    let open_redis = |url| args.redis_flags.open(url);
     let store = || {
         anyhow::Ok(args.redis.as_deref().map(open_redis).transpose()?.map_or(memory.clone(), |redis| Arc::new(redis)))
     };
@@ -79,6 +80,7 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         ticket_keys,
         cluster_tokens,
         max_players: 2 * MAX_BOTS as usize,
+        ends_sessions: true,
         store: store()?,
         readiness: throng_gateway::readiness(),
         metrics: gateway.clone(),
@@ -87,10 +89,11 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
 
     if supervisor.until_ending(until_ready(&supervisor.readiness)).is_some() {
         let access = if api_token.is_set() { "needs THRONG_API_TOKEN" } else { "no token needed" };
+        let scheme = args.tls.scheme();
         _ = writeln!(
             stdout(),
-            "Throng is running. Ctrl-C stops it.\n  clients  udp://{public_address}\n  API      http://{api_address}  \
-             (gRPC, {access})\n  health   http://{http_address}  (/healthz, /readyz, /metrics)"
+            "Throng is running. Ctrl-C stops it.\n  clients  udp://{public_address}\n  API      {scheme}://{api_address}  \
+             (gRPC, {access})\n  health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
         );
         if args.bots > 0 {
             let bots = throng_loadtest::Options {

@@ -6,12 +6,14 @@ mod dev;
 mod level;
 mod loadtest;
 mod net;
+mod redis;
 mod script;
 mod secrets;
 mod services;
 mod simulate;
 mod status_line;
 mod supervisor;
+mod tls;
 
 use args::Command;
 use std::process::ExitCode;
@@ -28,6 +30,7 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
     let game = Game { rules, modes };
     let is_service = matches!(cli.command, Command::Director(_) | Command::Zone(_) | Command::Gateway(_));
     cli.start_logs(if is_service { "info" } else { "warn" })?;
+    tls::install(&cli.command)?;
     match cli.command {
         Command::Dev(args) => dev::run(args, game),
         Command::Keygen => secrets::print_new(),

@@ -34,7 +34,8 @@ pub(crate) fn advertised(asked: Option<&str>, bound: SocketAddr, redis: Option<&
         ensure!(has_port && !is_wildcard, "--advertise is {asked:?}, but must be a host:port that others can reach");
         return Ok(asked.to_owned());
     }
-    let Some(redis) = redis.and_then(RedisStore::tcp_address).filter(|_| bound.ip().is_unspecified()) else {
+    let Some(redis) = redis.map(RedisStore::tcp_addresses).filter(|all| !all.is_empty() && bound.ip().is_unspecified())
+    else {
         return Ok(local(bound).to_string());
     };
     // Connecting a UDP socket only chooses a route; nothing is sent.
@@ -42,15 +43,16 @@ pub(crate) fn advertised(asked: Option<&str>, bound: SocketAddr, redis: Option<&
         let probe = UdpSocket::bind((bound.ip(), 0))?;
         probe.connect(to).and_then(|()| probe.local_addr())
     };
-    let own = resolve_patiently(redis).into_iter().find_map(|to| route(to).ok());
+    let own = resolve_patiently(&redis).into_iter().find_map(|to| route(to).ok());
     let own = own.with_context(|| format!("cannot tell which address reaches {bound}: set --advertise"))?;
     Ok(SocketAddr::new(own.ip().to_canonical(), bound.port()).to_string())
 }
 
-/// A container's name resolves only once that container has started.
-fn resolve_patiently(redis @ (host, _): (&str, u16)) -> Vec<SocketAddr> {
-    let mut has_said = false;
+/// A container's name resolves only once that container has started. Of several sentinels, any one will do.
+fn resolve_patiently(servers: &[(&str, u16)]) -> Vec<SocketAddr> {
+    let (mut has_said, mut in_turn) = (false, servers.iter().cycle());
     loop {
+        let redis @ (host, _) = in_turn.next().expect("there is at least one");
         match redis.to_socket_addrs() {
             Ok(addresses) => return addresses.collect(),
             Err(cause) if !std::mem::replace(&mut has_said, true) => {

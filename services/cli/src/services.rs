@@ -3,18 +3,12 @@
 use crate::net::{advertised, listen_tcp, listen_udp, resolve_public};
 use crate::supervisor::Supervisor;
 use crate::{Game, args};
-use anyhow::Context;
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
 use throng_director::{Definition, Layout};
 use throng_level::BUILTIN_SIDE_M;
 use throng_movement::{Blueprint, CustomModes};
-use throng_store::RedisStore;
-
-pub(crate) fn open_redis(url: &str) -> anyhow::Result<RedisStore> {
-    RedisStore::new(url).context("--redis")
-}
 
 impl Game {
     /// Bakes the level at `path`, or else the built-in one with this side and seed.
@@ -66,7 +60,7 @@ pub(crate) fn run_director(args: args::Director, game: Game) -> anyhow::Result<(
     let ticket_key = args.secrets.ticket_key()?.required()?.keys()?.remove(0);
     let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
     let api_tokens = args.secrets.api_token()?.required()?.tokens()?;
-    let (store, definition) = (open_redis(&args.redis)?, define_world(&args.world, &game, 0)?);
+    let (store, definition) = (args.redis_flags.open(&args.redis)?, define_world(&args.world, &game, 0)?);
     let (listener, http) = (listen_tcp("--api", &args.api)?, listen_tcp("--http", &args.http)?);
     let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
     supervise(http, |supervisor| {
@@ -86,7 +80,8 @@ pub(crate) fn run_director(args: args::Director, game: Game) -> anyhow::Result<(
 }
 
 pub(crate) fn run_zone(args: args::Zone, modes: CustomModes) -> anyhow::Result<()> {
-    let (cluster_tokens, store) = (args.secrets.cluster_token()?.required()?.tokens()?, open_redis(&args.redis)?);
+    let (cluster_tokens, store) =
+        (args.secrets.cluster_token()?.required()?.tokens()?, args.redis_flags.open(&args.redis)?);
     let (listener, http) = (listen_tcp("--grpc", &args.grpc)?, listen_tcp("--http", &args.http)?);
     let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
     supervise(http, |supervisor| {
@@ -106,7 +101,8 @@ pub(crate) fn run_zone(args: args::Zone, modes: CustomModes) -> anyhow::Result<(
 
 pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.required()?.keys()?;
-    let (cluster_tokens, store) = (args.secrets.cluster_token()?.required()?.tokens()?, open_redis(&args.redis)?);
+    let (cluster_tokens, store) =
+        (args.secrets.cluster_token()?.required()?.tokens()?, args.redis_flags.open(&args.redis)?);
     let (socket, http) = (listen_udp("--udp", &args.udp)?, listen_tcp("--http", &args.http)?);
     let bound = socket.local_addr()?;
     let public_address = resolve_public(&advertised(args.advertise.as_deref(), bound, Some(&store))?, bound)?;
@@ -118,6 +114,7 @@ pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
             ticket_keys,
             cluster_tokens,
             max_players: args.max_players.get(),
+            ends_sessions: false,
             store: Arc::new(store),
             readiness: throng_gateway::readiness(),
             metrics: throng_gateway::Metrics::register(&mut supervisor.registry),

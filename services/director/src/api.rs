@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use throng_authority::Arrival;
 use throng_movement::Vec3;
 use throng_rpc::cluster::director_service_server::DirectorService;
-use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse, Role};
+use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse};
 use throng_rpc::v1::game_service_server::GameService;
 use throng_rpc::v1::{GetWorldRequest, GetWorldResponse, IssueTicketRequest, IssueTicketResponse};
 use throng_runtime::now_us;
@@ -58,9 +58,7 @@ impl GameService for Api {
             last_epoch: record.and_then(|record| record.epoch),
             playing_on: session.map(|epoch| epoch.gateway),
         };
-        let topology = self.topology.borrow();
-        let listed = topology.with_role(Role::Gateway);
-        let gateways: Vec<_> = listed.filter_map(|gateway| Some((gateway.id, gateway.address.parse().ok()?))).collect();
+        let gateways = self.topology.borrow().gateways();
         match self.issuer.lock().expect("no holder panics").issue(now_us(), &applicant, &gateways) {
             Ok(ticket) => {
                 self.metrics.tickets.inc();

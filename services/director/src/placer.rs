@@ -1,71 +1,186 @@
 //! Decides which host should run each occupied zone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use throng_ownership::{NodeId, ZoneId};
-use throng_rpc::cluster::{Assignment, Assignments};
+use throng_rpc::cluster::{Assignment, Assignments, Role};
 use throng_store::Topology;
 
-/// A zone is moved only if that takes this share of its load off the busiest host. Less, and zones would follow
-/// every drift of the crowd.
-const MIN_RELIEF: f64 = 0.15;
+/// Two hosts are uneven if their loads differ by more than this share of the greater.
+const UNEVEN: f64 = 0.3;
+/// A move must close at least this share of the gap between them.
+const MIN_RELIEF: f64 = 0.25;
+/// A border that a move keeps inside one host is worth this share of the gap.
+const BORDER_WORTH: f64 = 0.2;
+/// A move that only joins neighbours must leave the hosts this even, so that it is never undone for load.
+const EVEN: f64 = 0.15;
+const RESTING_ROUNDS: u32 = 5;
 
-/// One round: zones stay where they are, except for at most one that moves from the busiest host to the idlest.
+struct Zone {
+    host: NodeId,
+    busy_us_per_s: f64,
+    resting_rounds: u32,
+}
+
+struct Plan {
+    zones: BTreeMap<ZoneId, Zone>,
+    threads: BTreeMap<NodeId, f64>,
+    /// Per thread.
+    loads: BTreeMap<NodeId, f64>,
+    /// Each host takes part in at most one move a round.
+    involved: BTreeSet<NodeId>,
+}
+
+/// One round: zones stay where they are, unless that leaves hosts uneven or neighbours needlessly apart.
 pub fn place(topology: &Topology) -> Assignments {
-    let placement = topology.placement();
-    let mut characters = BTreeMap::<ZoneId, u64>::new();
-    for load in topology.members.iter().flat_map(|member| &member.zones) {
-        *characters.entry(load.zone.unwrap_or_default()).or_default() += u64::from(load.characters);
-    }
-    let mut hosts: BTreeMap<ZoneId, NodeId> =
-        characters.keys().filter_map(|&zone| Some((zone, placement.host_of(zone)?))).collect();
-    let mut loads: BTreeMap<NodeId, u64> = placement.hosts.iter().map(|&host| (host, 0)).collect();
-    hosts.iter().for_each(|(zone, &host)| *loads.entry(host).or_default() += characters[zone]);
-
-    let by_load = || loads.iter().map(|(&host, &load)| (load, host));
-    if let (Some((most, busiest)), Some((least, idlest))) = (by_load().max(), by_load().min()) {
-        let peak_after = |zone: &ZoneId| (most - characters[zone]).max(least + characters[zone]);
-        let best = hosts.iter().filter(|&(_, &host)| host == busiest).map(|(&zone, _)| zone).min_by_key(peak_after);
-        if let Some(zone) = best.filter(|zone| (peak_after(zone) as f64) < most as f64 * (1.0 - MIN_RELIEF)) {
-            hosts.insert(zone, idlest);
+    let mut plan = Plan::of(topology);
+    let mut by_load: Vec<_> = plan.loads.keys().copied().collect();
+    by_load.sort_by(|a, b| plan.loads[b].total_cmp(&plan.loads[a]));
+    for &busy in &by_load {
+        if let Some(&idle) = by_load.iter().rfind(|host| !plan.involved.contains(host))
+            && let Some(zone) = plan.best_relief(busy, idle)
+        {
+            plan.shift(zone, idle);
         }
     }
-    Assignments { zones: hosts.into_iter().map(|(zone, host)| Assignment { zone: Some(zone), host }).collect() }
+    for zone in plan.zones.keys().copied().collect::<Vec<_>>() {
+        if let Some(host) = plan.better_company(zone) {
+            plan.shift(zone, host);
+        }
+    }
+    let assign = |(id, Zone { host, resting_rounds, .. })| Assignment { zone: Some(id), host, resting_rounds };
+    Assignments { zones: plan.zones.into_iter().map(assign).collect() }
+}
+
+impl Plan {
+    fn of(topology: &Topology) -> Self {
+        let (placement, hosts) = (topology.placement(), || topology.with_role(Role::ZoneHost));
+        let threads: BTreeMap<_, _> = hosts().map(|host| (host.id, f64::from(host.threads.max(1)))).collect();
+        let (mut zones, mut loads) = (BTreeMap::new(), BTreeMap::from_iter(hosts().map(|host| (host.id, 0.0))));
+        for load in hosts().flat_map(|host| &host.zones).filter(|load| load.characters > 0) {
+            let (id, busy_us_per_s) = (load.zone.unwrap_or_default(), f64::from(load.busy_us_per_s));
+            let host = placement.host_of(id).expect("the reporter is a host");
+            zones.entry(id).or_insert(Zone { host, busy_us_per_s: 0.0, resting_rounds: 0 }).busy_us_per_s +=
+                busy_us_per_s;
+            *loads.entry(host).or_default() += busy_us_per_s / threads[&host];
+        }
+        for earlier in &topology.assignments.zones {
+            let zone = zones.entry(earlier.zone.unwrap_or_default());
+            zone.and_modify(|zone| zone.resting_rounds = earlier.resting_rounds.saturating_sub(1));
+        }
+        Self { zones, threads, loads, involved: BTreeSet::new() }
+    }
+
+    fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
+        let beside = move |(x, z)| ZoneId { x: id.x.saturating_add(x), z: id.z.saturating_add(z), ..id };
+        [(-1, 0), (1, 0), (0, -1), (0, 1)].into_iter().filter_map(move |step| self.zones.get(&beside(step)))
+    }
+
+    /// How many more of its neighbours are on `host` than on its own.
+    fn borders_saved(&self, id: ZoneId, host: NodeId) -> i32 {
+        self.neighbours(id)
+            .map(|other| i32::from(other.host == host) - i32::from(other.host == self.zones[&id].host))
+            .sum()
+    }
+
+    /// The loads of its own host and of `host` once it has moved there. None if it may not move.
+    fn loads_after(&self, id: ZoneId, host: NodeId) -> Option<[f64; 2]> {
+        let zone = &self.zones[&id];
+        let is_free = zone.resting_rounds == 0 && ![zone.host, host].iter().any(|host| self.involved.contains(host));
+        let after = |host: NodeId, sign: f64| self.loads[&host] + sign * zone.busy_us_per_s / self.threads[&host];
+        is_free.then(|| [after(zone.host, -1.0), after(host, 1.0)])
+    }
+
+    fn best_relief(&self, busy: NodeId, idle: NodeId) -> Option<ZoneId> {
+        let gap = self.loads[&busy] - self.loads[&idle];
+        let worth = |id: ZoneId| {
+            let relief = self.loads_after(id, idle).map(|[left, joined]| 1.0 - (left - joined).abs() / gap)?;
+            (relief >= MIN_RELIEF).then(|| (id, relief + BORDER_WORTH * f64::from(self.borders_saved(id, idle))))
+        };
+        let own = self.zones.iter().filter(|(_, zone)| zone.host == busy && gap > UNEVEN * self.loads[&busy]);
+        own.filter_map(|(&id, _)| worth(id)).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)
+    }
+
+    fn better_company(&self, id: ZoneId) -> Option<NodeId> {
+        let stays_even = |[left, joined]: [f64; 2]| joined - left <= EVEN * joined;
+        let hosts = self.neighbours(id).map(|other| other.host);
+        let better = hosts
+            .filter(|&host| self.borders_saved(id, host) > 0 && self.loads_after(id, host).is_some_and(stays_even));
+        better.max_by_key(|&host| self.borders_saved(id, host))
+    }
+
+    fn shift(&mut self, id: ZoneId, host: NodeId) {
+        let zone = self.zones.get_mut(&id).expect("it is planned");
+        self.involved.extend([zone.host, host]);
+        (zone.host, zone.resting_rounds) = (host, RESTING_ROUNDS);
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use throng_rpc::cluster::{Member, Role, ZoneLoad};
+    use throng_rpc::cluster::{Member, ZoneLoad};
 
-    /// Starts with zone `x` holding `zones[x].0` characters on host `zones[x].1`, and returns each round's hosts.
-    fn rounds(hosts: &[NodeId], zones: &[(u32, NodeId)]) -> Vec<Vec<NodeId>> {
+    /// A row of zones, each with its load and its host, on hosts with these numbers of threads, numbered from 1.
+    fn row(threads: &[u32], zones: &[(u32, NodeId)]) -> Topology {
         let id = |x: usize| Some(ZoneId { world: 0, x: x as i32, z: 0 });
-        let mut members: Vec<_> =
-            hosts.iter().map(|&id| Member { id, role: Role::ZoneHost.into(), ..Member::default() }).collect();
-        members[0].zones =
-            zones.iter().enumerate().map(|(x, &(characters, _))| ZoneLoad { zone: id(x), characters }).collect();
-        let assigned = zones.iter().enumerate().map(|(x, &(_, host))| Assignment { zone: id(x), host }).collect();
-        let mut topology = Topology { members, assignments: Assignments { zones: assigned } };
-        let round = |_| {
-            topology.assignments = place(&topology);
-            topology.assignments.zones.iter().map(|assignment| assignment.host).collect()
-        };
-        (0..3).map(round).collect()
+        let member = |(id, &threads)| Member { id, role: Role::ZoneHost.into(), threads, ..Member::default() };
+        let mut members: Vec<_> = (1..).zip(threads).map(member).collect();
+        let load = |(x, &(busy_us_per_s, _))| ZoneLoad { zone: id(x), characters: 1, busy_us_per_s };
+        members[0].zones = zones.iter().enumerate().map(load).collect();
+        let assign = |(x, &(_, host))| Assignment { zone: id(x), host, resting_rounds: 0 };
+        Topology { members, assignments: Assignments { zones: zones.iter().enumerate().map(assign).collect() } }
+    }
+
+    fn round(topology: &mut Topology) -> Vec<NodeId> {
+        topology.assignments = place(topology);
+        topology.assignments.zones.iter().map(|assignment| assignment.host).collect()
+    }
+
+    fn settled(mut topology: Topology) -> Vec<NodeId> {
+        let rounds: Vec<_> = (0..60).map(|_| round(&mut topology)).collect();
+        assert!(rounds[40..].iter().all(|hosts| *hosts == rounds[59]), "it never settled: {rounds:?}");
+        rounds[59].clone()
     }
 
     #[test]
-    fn zones_move_one_at_a_time_until_hosts_are_even() {
-        assert_eq!(rounds(&[1, 2], &[(250, 1); 4]), [[2, 1, 1, 1], [2, 2, 1, 1], [2, 2, 1, 1]]);
+    fn a_new_host_takes_a_share_of_neighbouring_zones_one_at_a_time() {
+        let mut topology = row(&[1, 1], &[(250, 1); 4]);
+        assert_eq!([(); 3].map(|()| round(&mut topology)), [[1, 1, 1, 2], [1, 1, 2, 2], [1, 1, 2, 2]]);
+        let zones: Vec<_> = (0..24).map(|x| (100, 1 + x / 8)).collect();
+        assert!(settled(row(&[1; 4], &zones)).iter().filter(|&&host| host == 4).count() >= 5);
+    }
+
+    #[test]
+    fn load_is_what_ticks_cost_for_each_thread() {
+        assert_eq!(settled(row(&[1, 1], &[(900, 1), (300, 1), (300, 1), (300, 1)])), [2, 1, 1, 1]);
+        assert_eq!(settled(row(&[1, 3], &[(100, 1); 4])), [1, 2, 2, 2]);
     }
 
     #[test]
     fn a_small_imbalance_or_a_lone_zone_moves_nothing() {
-        assert_eq!(rounds(&[1, 2], &[(500, 1), (40, 1), (460, 2)]), [[1, 1, 2]; 3]);
-        assert_eq!(rounds(&[1, 2], &[(500, 1)]), [[1]; 3]);
+        assert_eq!(settled(row(&[1, 1], &[(500, 1), (40, 1), (460, 2)])), [1, 1, 2]);
+        assert_eq!(settled(row(&[1, 1], &[(500, 1)])), [1]);
     }
 
     #[test]
-    fn a_dead_hosts_zones_go_to_live_ones() {
-        assert_eq!(rounds(&[1], &[(5, 7), (5, 1)]), [[1, 1]; 3]);
+    fn a_light_zone_joins_its_neighbours() {
+        assert_eq!(settled(row(&[1, 1], &[(250, 1), (10, 2), (250, 1), (500, 2)])), [1, 1, 1, 2]);
+    }
+
+    #[test]
+    fn a_zone_that_has_moved_rests_however_the_load_swings() {
+        let mut topology = row(&[1, 1], &[(400, 1), (200, 1), (200, 2)]);
+        assert_eq!(round(&mut topology), [1, 2, 2]);
+        topology.members[0].zones[0].busy_us_per_s = 10;
+        topology.members[0].zones[2].busy_us_per_s = 900;
+        topology.assignments.zones[2].resting_rounds = 99;
+        assert_eq!([(); 5].map(|()| round(&mut topology)[1]), [2, 2, 2, 2, 1]);
+    }
+
+    #[test]
+    fn a_dead_hosts_zones_go_to_live_ones_and_an_empty_zone_has_no_entry() {
+        let mut topology = row(&[1], &[(5, 7), (5, 1), (5, 1)]);
+        topology.members[0].zones[2].characters = 0;
+        assert_eq!(settled(topology), [1, 1]);
     }
 }

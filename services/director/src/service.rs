@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use throng_netcode::TicketKey;
 use throng_rpc::cluster::director_service_server::DirectorServiceServer;
-use throng_rpc::cluster::{Member, Role};
+use throng_rpc::cluster::{Assignments, Member, Role};
 use throng_rpc::v1::game_service_server::GameServiceServer;
 use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
 use throng_runtime::Readiness;
@@ -47,10 +47,11 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let Service { listener, address, definition, ticket_key, store, readiness, metrics, .. } = service;
     let id: NodeId = rand::random();
     let (topology_sender, topology) = watch::channel(Topology::default());
-    let member = Member { id, role: Role::Director.into(), address, world_hash: definition.info.hash, zones: vec![] };
+    let world_hash = definition.info.hash;
+    let member = Member { id, role: Role::Director.into(), address, world_hash, ..Member::default() };
     let presence = Presence { id, store: store.clone(), readiness, topology: topology_sender };
     let presence = tokio::spawn(presence.keep(move || Some(member.clone()), stop.clone()));
-    tokio::spawn(keep_placing(id, store.clone()));
+    tokio::spawn(keep_placing(id, store.clone(), topology.clone()));
 
     let issuer = Arc::new(Mutex::new(Issuer::new(ticket_key, definition.clone(), rand::random())));
     let api = Api { definition, issuer, store, topology, metrics };
@@ -65,22 +66,19 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     served.unwrap_or(Ok(())).context("serving gRPC")
 }
 
-async fn keep_placing(id: NodeId, store: Arc<dyn Store>) {
+async fn keep_placing(id: NodeId, store: Arc<dyn Store>, topology: watch::Receiver<Topology>) {
     loop {
         tokio::time::sleep(PLACE_EVERY).await;
-        if let Err(error) = place_once(id, &*store).await {
+        let assignments = place(&topology.borrow());
+        if let Err(error) = assign(id, &*store, &assignments).await {
             tracing::debug!(%error, "skipped a round of placement");
         }
     }
 }
 
-async fn place_once(id: NodeId, store: &dyn Store) -> Result<(), StoreError> {
+async fn assign(id: NodeId, store: &dyn Store, assignments: &Assignments) -> Result<(), StoreError> {
     if store.lead(MAIN_WORLD, id, LEASE_LIFE).await? {
-        let topology = Topology { members: store.members().await?, assignments: store.assignments(MAIN_WORLD).await? };
-        let assignments = place(&topology);
-        if assignments != topology.assignments {
-            store.assign(MAIN_WORLD, &assignments).await?;
-        }
+        store.assign(MAIN_WORLD, assignments).await?;
     }
     Ok(())
 }

@@ -37,8 +37,7 @@ impl Checkpoints {
                 Some(held) if order(held) > order(&checkpoint) => {}
                 None if waiting.len() >= MAX_WAITING => self.metrics.shed.add("checkpoint", 1),
                 _ => {
-                    // A copy, since the state is a slice that would keep its whole batch alive.
-                    checkpoint.record.state = checkpoint.record.state.to_vec().into();
+                    checkpoint.record = checkpoint.record.detached();
                     waiting.insert(checkpoint.record.character, checkpoint);
                 }
             }

@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::Status;
 
 const REOPEN_AFTER: Duration = Duration::from_millis(250);
+const OPEN_TIMEOUT: Duration = Duration::from_secs(3);
 /// A few seconds of batches. A host that falls further behind has its stream closed.
 const QUEUED_BATCHES: usize = 512;
 
@@ -89,7 +90,9 @@ impl Link {
         let channel = throng_rpc::connect_lazily(&self.address, &self.tokens)?;
         let (requests, queued) = mpsc::channel(QUEUED_BATCHES);
         requests.try_send(LinkRequest { gateway: self.gateway, ..LinkRequest::default() }).expect("the queue is empty");
-        let mut responses = ZoneHostServiceClient::new(channel).link(ReceiverStream::new(queued)).await?.into_inner();
+        let mut client = ZoneHostServiceClient::new(channel);
+        let opened = tokio::time::timeout(OPEN_TIMEOUT, client.link(ReceiverStream::new(queued))).await;
+        let mut responses = opened.or(Err(Status::deadline_exceeded("it does not answer")))??.into_inner();
         let mut event = Some(LinkEvent::Opened(self.host, requests));
         while let Some(next) = event {
             self.events.send(next).await.or(Err(Status::cancelled("the gateway has stopped")))?;

@@ -7,8 +7,10 @@ mod checkpoints;
 mod gateway;
 mod hosts;
 mod metrics;
+mod peer;
+mod resume;
 mod service;
-mod session;
+mod socket;
 
 pub use gateway::{Gateway, Lookup, Settings};
 pub use metrics::Metrics;

@@ -4,6 +4,7 @@ use throng_runtime::metrics::{Counter, Counters, Gauge, Registry, register};
 pub struct Metrics {
     pub players: Gauge,
     pub logins: Counter,
+    pub resumes: Counter,
     pub handoffs: Counter,
     pub failovers: Counter,
     pub sessions_ended: Counters,
@@ -19,6 +20,7 @@ impl Metrics {
         Self {
             players: register(registry, "players", "Characters whose session this gateway holds"),
             logins: register(registry, "logins", "Sessions begun"),
+            resumes: register(registry, "resumes", "Sessions continued from another connection"),
             handoffs: register(registry, "handoffs", "Characters attached to a host that claimed them"),
             failovers: register(
                 registry,

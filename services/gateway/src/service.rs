@@ -2,12 +2,12 @@
 
 use crate::checkpoints::Checkpoints;
 use crate::hosts::{Hosts, LinkEvent};
+use crate::socket::{Socket, SystemWire};
 use crate::{Gateway, Lookup, Metrics, Settings};
-use std::io::ErrorKind;
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
-use throng_netcode::{MAX_DATAGRAM_BYTES, TicketKey, Transmit};
+use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::Tokens;
 use throng_rpc::cluster::{Member, Role};
@@ -20,13 +20,16 @@ use tokio_util::sync::CancellationToken;
 
 /// The socket is read, and batches are sent, this often. Waking for each datagram would double the gateway's cost.
 const PACE: Duration = Duration::from_millis(5);
-/// Bounds one turn, so that a flood cannot keep snapshots from going out.
-const DATAGRAMS_PER_TURN: usize = 4096;
 /// Holds what arrives while the gateway is busy. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 const QUEUED_EVENTS: usize = 256;
 /// How long a stopping gateway waits for its characters' last moves to be applied.
 const SHUTDOWN_US: u64 = 1_500_000;
+/// How long a draining one waits for its clients to leave. The rest resume when it falls silent.
+const DRAIN_US: u64 = 6_000_000;
+/// A replacement that has only just become ready shows in the store within this time.
+const DISCOVERY_US: u64 = 1_500_000;
+const PLAYERS_NEED: &str = "its players to leave";
 const HOST_NEED: &str = "a zone host";
 
 pub struct Service {
@@ -36,6 +39,8 @@ pub struct Service {
     pub ticket_keys: Vec<TicketKey>,
     pub cluster_tokens: Tokens,
     pub max_players: usize,
+    /// The whole cluster stops with it, so its clients are logged out rather than left to resume.
+    pub ends_sessions: bool,
     pub store: Arc<dyn Store>,
     /// From [`readiness`].
     pub readiness: Readiness,
@@ -46,7 +51,7 @@ pub fn readiness() -> Readiness {
     Readiness::new("the gateway", &[STORE_NEED, HOST_NEED])
 }
 
-/// Runs a gateway on this thread until `stop`, and then saves its characters.
+/// Runs a gateway on this thread until `stop`, and then sends its clients to other gateways.
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     let options = socket2::SockRef::from(&service.socket);
     options.set_nonblocking(true)?;
@@ -59,7 +64,7 @@ pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
 }
 
 async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { socket, public_address, ticket_keys, cluster_tokens, max_players, store, readiness, metrics } =
+    let Service { socket, public_address, ticket_keys, cluster_tokens, max_players, store, readiness, metrics, .. } =
         service;
     let id: NodeId = rand::random();
     let (topology_sender, topology) = watch::channel(Topology::default());
@@ -67,14 +72,16 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let member = Member { id, role: Role::Gateway.into(), address: public_address.to_string(), ..Member::default() };
     let presence = Presence { id, store: store.clone(), readiness: readiness.clone(), topology: topology_sender };
     // Directors send players only to gateways that are listed.
-    let presence = tokio::spawn(presence.keep(move || has_host.borrow().then(|| member.clone()), stop.clone()));
-    let (checkpoints, drained) = (Checkpoints::new(metrics.clone()), CancellationToken::new());
+    let (checkpoints, drained, stopping) = (Checkpoints::new(metrics.clone()), CancellationToken::new(), stop.clone());
+    let describe = move || (*has_host.borrow() && !stopping.is_cancelled()).then(|| member.clone());
+    let presence = tokio::spawn(presence.keep(describe, drained.clone()));
     let writer = tokio::spawn(checkpoints.clone().keep_writing(store.clone(), drained.clone()));
 
     let (event_sender, events) = mpsc::channel(QUEUED_EVENTS);
     let settings = Settings { id, ticket_keys, public_address, max_players, seed: rand::random() };
     let mut shell = Shell {
         gateway: Gateway::new(settings, metrics.clone()),
+        socket: Socket::new(SystemWire::new(socket)?, metrics),
         hosts: Hosts::new(id, cluster_tokens, event_sender),
         lookups: JoinSet::new(),
         has_host: has_host_sender,
@@ -83,9 +90,9 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         checkpoints,
         store,
         readiness,
-        metrics,
     };
-    shell.run(&socket, stop).await;
+    shell.run_until(|_| stop.is_cancelled()).await;
+    shell.wind_down(service.ends_sessions).await;
     drained.cancel();
     tokio::try_join!(presence, writer)?;
     Ok(())
@@ -93,6 +100,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
 
 struct Shell {
     gateway: Gateway,
+    socket: Socket<SystemWire>,
     hosts: Hosts,
     events: mpsc::Receiver<LinkEvent>,
     topology: watch::Receiver<Topology>,
@@ -101,71 +109,63 @@ struct Shell {
     store: Arc<dyn Store>,
     has_host: watch::Sender<bool>,
     readiness: Readiness,
-    metrics: Metrics,
 }
 
 impl Shell {
-    async fn run(&mut self, socket: &UdpSocket, stop: CancellationToken) {
-        let metrics = self.metrics.clone();
-        let transmit = &mut |to, datagram: &[u8]| match socket.send_to(datagram, to) {
-            Ok(bytes) => _ = metrics.sent_bytes.inc_by(bytes as u64),
-            Err(_) => metrics.shed.add("unsent_datagram", 1),
-        };
+    async fn run_until(&mut self, is_done: impl Fn(&Gateway) -> bool) {
         let mut pace = time::interval(PACE);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut give_up_at_us = None;
-        while give_up_at_us.is_none_or(|at_us| !self.gateway.is_idle() && now_us() < at_us) {
+        while !is_done(&self.gateway) {
             tokio::select! {
                 biased;
-                _ = pace.tick() => self.turn(socket, transmit),
-                Some(event) = self.events.recv() => self.link_event(event, transmit),
+                _ = pace.tick() => self.turn(),
+                Some(event) = self.events.recv() => self.link_event(event),
             }
-            if give_up_at_us.is_none() && stop.is_cancelled() {
-                give_up_at_us = Some(now_us() + SHUTDOWN_US);
-                self.gateway.shut_down(now_us(), transmit);
-            }
+            self.socket.flush();
         }
-        self.gateway.abandon_sessions(now_us(), transmit);
-        self.flush(transmit);
     }
 
-    fn turn(&mut self, socket: &UdpSocket, transmit: &mut Transmit) {
-        let now_us = now_us();
-        // One byte more than is legal, so that a longer datagram is seen to be too long.
-        let mut buffer = [0; MAX_DATAGRAM_BYTES + 1];
-        let mut received_bytes = 0;
-        for _ in 0..DATAGRAMS_PER_TURN {
-            match socket.recv_from(&mut buffer) {
-                Ok((length, from)) => {
-                    received_bytes += length as u64;
-                    self.gateway.receive(now_us, from, &mut buffer[..length], transmit);
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                // Windows reports here that an earlier datagram found its client gone.
-                Err(_) => self.metrics.datagrams_dropped.add("socket_error", 1),
-            }
+    async fn wind_down(&mut self, ends_sessions: bool) {
+        let stopped_at_us = now_us();
+        if ends_sessions {
+            self.gateway.dismiss_everyone(stopped_at_us, &mut self.socket.transmit());
+            self.run_until(|gateway| gateway.footprint() == (0, 0) || now_us() >= stopped_at_us + SHUTDOWN_US).await;
+        } else {
+            self.gateway.drain();
+            let is_late = |gateway: &Gateway| {
+                now_us() >= stopped_at_us + if gateway.has_alternative() { DRAIN_US } else { DISCOVERY_US }
+            };
+            self.run_until(|gateway| gateway.has_asked_everyone() || is_late(gateway)).await;
+            self.readiness.wait_for(PLAYERS_NEED, "it is stopping");
+            self.run_until(|gateway| gateway.footprint().1 == 0 || is_late(gateway)).await;
         }
-        self.metrics.received_bytes.inc_by(received_bytes);
+        self.gateway.abandon_sessions(now_us());
+        self.flush();
+    }
+
+    fn turn(&mut self) {
+        let now_us = now_us();
+        self.socket.receive(now_us, |from, datagram, reply| self.gateway.receive(now_us, from, datagram, reply));
         while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {
-            self.gateway.looked_up(now_us, lookup, answer, transmit);
+            self.gateway.looked_up(now_us, lookup, answer, &mut self.socket.transmit());
         }
         if self.topology.has_changed().unwrap_or(false) {
             let topology = self.topology.borrow_and_update();
-            self.gateway.set_placement(topology.placement());
+            self.gateway.follow(&topology);
             self.hosts.follow(&topology);
             if self.gateway.linked_hosts() == 0 && topology.with_role(Role::ZoneHost).next().is_none() {
                 self.readiness.wait_for(HOST_NEED, "none is running");
             }
         }
-        self.gateway.poll(now_us, transmit);
-        self.flush(transmit);
+        self.gateway.poll(now_us, &mut self.socket.transmit());
+        self.flush();
     }
 
-    fn flush(&mut self, transmit: &mut Transmit) {
+    fn flush(&mut self) {
         let unsent =
             self.gateway.take_batches().filter_map(|(host, batch)| (!self.hosts.send(host, batch)).then_some(host));
         for host in unsent.collect::<Vec<_>>() {
-            self.link_closed(host, "a zone host has stopped reading its stream", transmit);
+            self.link_closed(host, "a zone host has stopped reading its stream");
         }
         for lookup in self.gateway.take_lookups() {
             let store = self.store.clone();
@@ -174,13 +174,15 @@ impl Shell {
         self.checkpoints.queue(self.gateway.take_checkpoints());
     }
 
-    fn link_event(&mut self, event: LinkEvent, transmit: &mut Transmit) {
+    fn link_event(&mut self, event: LinkEvent) {
         match event {
-            LinkEvent::Batch(host, batch) => self.gateway.receive_batch(now_us(), host, batch, transmit),
-            LinkEvent::Closed(host, cause) => self.link_closed(host, &cause, transmit),
+            LinkEvent::Batch(host, batch) => {
+                self.gateway.receive_batch(now_us(), host, batch, &mut self.socket.transmit());
+            }
+            LinkEvent::Closed(host, cause) => self.link_closed(host, &cause),
             LinkEvent::Opened(host, stream) => {
                 if self.hosts.opened(host, stream) {
-                    self.gateway.link_opened(host);
+                    self.gateway.link_opened(now_us(), host);
                     self.has_host.send_replace(true);
                     self.readiness.has(HOST_NEED);
                 }
@@ -188,10 +190,10 @@ impl Shell {
         }
     }
 
-    fn link_closed(&mut self, host: NodeId, cause: &str, transmit: &mut Transmit) {
+    fn link_closed(&mut self, host: NodeId, cause: &str) {
         if self.hosts.closed(host) {
             tracing::warn!(cause, "lost a zone host");
-            self.gateway.link_closed(now_us(), host, transmit);
+            self.gateway.link_closed(now_us(), host, &mut self.socket.transmit());
         }
         if self.gateway.linked_hosts() == 0 {
             self.has_host.send_replace(false);

@@ -1,7 +1,7 @@
 //! The actix actor that ticks one zone.
 
 use crate::switchboard::Switchboard;
-use crate::{Inbox, Metrics, Zone};
+use crate::{Inbox, Zone};
 use actix::{Actor, ActorContext, AsyncContext, Context};
 use std::sync::{Mutex, Weak};
 use std::time::Duration;
@@ -15,7 +15,6 @@ pub(crate) struct ZoneActor {
     pub(crate) tick_us: u64,
     /// Zones tick at different moments of the period, so that their snapshots do not all reach a gateway at once.
     pub(crate) phase_us: u64,
-    pub(crate) metrics: Metrics,
 }
 
 impl Actor for ZoneActor {
@@ -39,9 +38,13 @@ impl ZoneActor {
         let Some(inbox) = self.inbox.upgrade() else { return context.stop() };
         let started_at_us = now_us();
         let events = inbox.lock().expect("no holder panics").take();
-        let output = self.zone.tick(started_at_us, events);
-        self.switchboard.with_host(|host| host.ticked(started_at_us, output));
-        self.metrics.tick_microseconds.inc_by(now_us() - started_at_us);
-        self.schedule(context);
+        let output = self.zone.tick(events, now_us);
+        self.switchboard.with_host(|host| host.ticked(now_us(), output));
+        if now_us() - started_at_us < self.tick_us {
+            self.schedule(context);
+        } else {
+            // Waiting for its moment would cost a tick that has overrun a whole period more.
+            context.run_later(Duration::from_millis(1), Self::tick);
+        }
     }
 }

@@ -28,7 +28,7 @@ impl ZoneHostService for Switchboard {
         tokio::spawn(async move {
             let mut next = Some(first);
             while let Some(batch) = next {
-                switchboard.with_host(|host| host.receive_batch(now_us(), batch));
+                switchboard.with_host(|host| host.receive_batch(now_us(), gateway, batch));
                 next = batches.message().await.ok().flatten();
             }
             switchboard.link_closed(gateway, &stream);
@@ -46,8 +46,10 @@ impl ZoneHostService for Switchboard {
 
     async fn handoff(&self, request: Request<HandoffRequest>) -> Result<Response<HandoffResponse>, Status> {
         let record = request.into_inner().record.ok_or_else(|| Status::invalid_argument("record is missing"))?;
-        if !self.with_host(|host| host.claim(record)) {
-            return Err(Status::unavailable("the character's gateway has no stream to this host"));
+        if !self.with_host(|host| host.accept(now_us(), record)) {
+            return Err(Status::unavailable(
+                "this host is draining or stalled, or cannot reach the character's gateway",
+            ));
         }
         Ok(Response::new(HandoffResponse {}))
     }
@@ -58,7 +60,7 @@ impl ZoneHostService for Switchboard {
     ) -> Result<Response<ApplyEffectResponse>, Status> {
         let effect = request.into_inner().effect.unwrap_or_default();
         Order::decode(&effect.effect).map_err(|error| Status::invalid_argument(format!("effect: {error}")))?;
-        if !self.with_host(|host| host.relay_effect(effect)) {
+        if !self.with_host(|host| host.relay_effect(now_us(), effect)) {
             return Err(Status::not_found("this host has no copy of the character"));
         }
         Ok(Response::new(ApplyEffectResponse {}))

@@ -2,20 +2,27 @@
 
 use crate::ledger::{Holding, Ledger};
 use crate::mirror::Publication;
-use crate::zone::Replies;
+use crate::replies::Replies;
+use crate::witnesses::Witnesses;
 use crate::{Event, Metrics, Terms, TickOutput};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_ownership::{Epoch, NodeId, Placement, Record, ZoneId};
 use throng_rpc::cluster::{
-    Attach, Detach, Effect, LinkRequest, LinkResponse, MirrorRequest, Recall, ZoneLoad, refusal,
+    Attach, Detach, Effect, LinkRequest, LinkResponse, MirrorRequest, Pulse, Recall, ZoneLoad, refusal,
 };
+use throng_store::Topology;
 
 /// An empty zone's actor is stopped after this long.
 const LINGER_US: u64 = 2_000_000;
 /// How old a publication may be, and still be shown to a zone that has just started.
 const RECENT_US: u64 = 500_000;
 const EXPIRE_EVERY_US: u64 = 5_000_000;
+/// How long after a moment that its gateway echoes a character may be published. Gateways wait longer than this for
+/// a silent owner, so a host that wakes from a pause shows nothing that another has taken over.
+const LEASE_US: u64 = 600_000;
+/// A zone that has not ticked for this long is handed nobody.
+const STALLED_US: u64 = 400_000;
 
 /// What the shell must do, in this order.
 pub enum Action {
@@ -30,19 +37,23 @@ pub enum Action {
 
 struct Running {
     characters: usize,
+    busy_us_per_s: u32,
     occupied_at_us: u64,
+    ticked_at_us: u64,
     is_placed_here: bool,
 }
 
 pub struct Host {
     id: NodeId,
     terms: Terms,
+    /// With the hosts that gateways find fit, and not those that the store lists.
     placement: Placement,
-    gateways: BTreeSet<NodeId>,
+    is_draining: bool,
+    witnesses: Witnesses,
     ledger: Ledger,
     zones: BTreeMap<ZoneId, Running>,
-    /// The last publication of each zone, and when it came.
-    recent: BTreeMap<ZoneId, (u64, Arc<Publication>)>,
+    /// The last publication of each zone on each host, and when it came.
+    recent: BTreeMap<(ZoneId, NodeId), (u64, Arc<Publication>)>,
     expire_at_us: u64,
     actions: Vec<Action>,
     metrics: Metrics,
@@ -50,8 +61,20 @@ pub struct Host {
 
 impl Host {
     pub fn new(id: NodeId, terms: Terms, metrics: Metrics) -> Self {
-        let (placement, gateways, ledger, zones, recent, actions) = Default::default();
-        Self { id, terms, placement, gateways, ledger, zones, recent, expire_at_us: 0, actions, metrics }
+        let (placement, witnesses, ledger, zones, recent, actions) = Default::default();
+        Self {
+            id,
+            terms,
+            placement,
+            is_draining: false,
+            witnesses,
+            ledger,
+            zones,
+            recent,
+            expire_at_us: 0,
+            actions,
+            metrics,
+        }
     }
 
     pub fn take_actions(&mut self) -> Vec<Action> {
@@ -60,14 +83,41 @@ impl Host {
     }
 
     pub fn loads(&self) -> Vec<ZoneLoad> {
-        let load =
-            |(&zone, running): (_, &Running)| ZoneLoad { zone: Some(zone), characters: running.characters as u32 };
+        let load = |(&zone, &Running { characters, busy_us_per_s, .. })| ZoneLoad {
+            zone: Some(zone),
+            characters: characters as u32,
+            busy_us_per_s,
+        };
         self.zones.iter().map(load).collect()
     }
 
-    pub fn set_placement(&mut self, placement: Placement) {
-        self.placement = placement;
+    /// How many characters it remembers in any way.
+    pub fn footprint(&self) -> usize {
+        self.ledger.len()
+    }
+
+    /// Takes a director's choices. Call it a few times a second.
+    pub fn follow(&mut self, now_us: u64, topology: &Topology) {
+        self.placement.assigned = topology.placement().assigned;
+        self.review_placement(now_us);
+        self.expire(now_us);
+    }
+
+    fn review_placement(&mut self, now_us: u64) {
+        let fit = self.witnesses.fit_hosts(now_us).into_iter();
+        self.placement.hosts = fit.filter(|&host| !self.is_draining || host != self.id).collect();
         self.zones.keys().copied().collect::<Vec<_>>().into_iter().for_each(|zone| self.tell_placement(zone));
+    }
+
+    /// From now on it hands its characters over, and takes new ones only if no other can.
+    pub fn drain(&mut self, now_us: u64) {
+        self.is_draining = true;
+        self.review_placement(now_us);
+    }
+
+    /// Whether it has no character left, or nobody to hand one to.
+    pub fn is_drained(&self) -> bool {
+        self.placement.hosts.is_empty() || self.zones.values().all(|running| running.characters == 0)
     }
 
     fn tell_placement(&mut self, zone: ZoneId) {
@@ -78,13 +128,13 @@ impl Host {
         }
     }
 
-    pub fn link_opened(&mut self, gateway: NodeId) {
-        self.gateways.insert(gateway);
+    pub fn link_opened(&mut self, now_us: u64, gateway: NodeId) {
+        self.witnesses.open(now_us, gateway);
     }
 
     /// Its characters are held for a while, and dropped unless it attaches them again.
     pub fn link_closed(&mut self, gateway: NodeId) {
-        self.gateways.remove(&gateway);
+        self.witnesses.close(gateway);
     }
 
     /// The running zone that has `character` under `epoch`.
@@ -92,13 +142,13 @@ impl Host {
         self.ledger.holding(character).filter(|holding| Some(holding.epoch) == epoch).map(|holding| holding.zone)
     }
 
-    pub fn receive_batch(&mut self, now_us: u64, batch: LinkRequest) {
-        let mut replies = Replies::default();
-        batch.attaches.into_iter().for_each(|attach| self.attach(now_us, attach, &mut replies));
+    pub fn receive_batch(&mut self, now_us: u64, gateway: NodeId, batch: LinkRequest) {
+        let (mut replies, leased_until_us) = (Replies::default(), batch.echo_us.saturating_add(LEASE_US));
+        batch.attaches.into_iter().for_each(|attach| self.attach(now_us, attach, leased_until_us, &mut replies));
         for forward in batch.inputs {
             // Inputs that crossed a handoff end here. The gateway has sent them again, with the attach.
             if let Some(zone) = self.zone_of(forward.character, forward.epoch) {
-                self.actions.push(Action::Deliver(zone, Event::Input(forward)));
+                self.actions.push(Action::Deliver(zone, Event::Input(forward, leased_until_us)));
             }
         }
         batch.recalls.into_iter().for_each(|recall| self.recall(now_us, recall, &mut replies));
@@ -107,11 +157,15 @@ impl Host {
                 self.actions.push(Action::Deliver(zone, Event::Detach(detach)));
             }
         }
-        self.send(replies);
-        self.expire(now_us);
+        if let Some(ping) = batch.ping {
+            self.witnesses.heard(now_us, gateway, ping.hosts);
+            self.review_placement(now_us);
+            replies.to(gateway);
+        }
+        self.send(now_us, replies);
     }
 
-    fn attach(&mut self, now_us: u64, attach: Attach, replies: &mut Replies) {
+    fn attach(&mut self, now_us: u64, attach: Attach, leased_until_us: u64, replies: &mut Replies) {
         let (Some(epoch), Some(record)) = (attach.epoch, &attach.record) else { return };
         let (character, zone) = (record.character, record.zone());
         if attach.world_hash != self.terms.world.hash() || zone.world != self.terms.info.world {
@@ -124,13 +178,15 @@ impl Host {
                 replies.refuse(character, epoch, refusal::Reason::Superseded);
             }
             return;
+        } else if self.ledger.copy(character).is_some_and(|copy| copy.epoch() == epoch) {
+            return;
         }
         if let Some(old) = self.ledger.hold(character, Holding { epoch, zone }).filter(|old| old.zone != zone) {
             let detach = Detach { character, epoch: Some(old.epoch), is_logout: false };
             self.actions.push(Action::Deliver(old.zone, Event::Detach(detach)));
         }
         self.occupy(now_us, zone);
-        self.actions.push(Action::Deliver(zone, Event::Attach(Box::new(attach))));
+        self.actions.push(Action::Deliver(zone, Event::Attach(Box::new(attach), leased_until_us)));
     }
 
     fn occupy(&mut self, now_us: u64, zone: ZoneId) {
@@ -138,80 +194,99 @@ impl Host {
             running.occupied_at_us = now_us;
             return;
         }
-        self.zones.insert(zone, Running { characters: 0, occupied_at_us: now_us, is_placed_here: true });
+        let (occupied_at_us, ticked_at_us) = (now_us, now_us);
+        self.zones.insert(
+            zone,
+            Running { characters: 0, busy_us_per_s: 0, occupied_at_us, ticked_at_us, is_placed_here: true },
+        );
         self.metrics.zones.inc();
         self.actions.push(Action::Start(zone));
         self.tell_placement(zone);
-        for source in self.terms.grid().around(zone, self.terms.neighbour_reach_m()) {
-            if let Some((_, publication)) = self.recent.get(&source).filter(|(at_us, _)| now_us < at_us + RECENT_US) {
-                self.actions.push(Action::Deliver(zone, Event::Ghosts(publication.clone())));
-            }
-        }
+        let sources = self.terms.grid().around(zone, self.terms.neighbour_reach_m());
+        let ghosts: Vec<_> =
+            sources.flat_map(|source| self.recent_of(now_us, source)).map(|(_, ghosts)| ghosts.clone()).collect();
+        self.actions.extend(ghosts.into_iter().map(|ghosts| Action::Deliver(zone, Event::Ghosts(ghosts))));
+    }
+
+    fn recent_of(&self, now_us: u64, zone: ZoneId) -> impl Iterator<Item = (NodeId, &Arc<Publication>)> {
+        let all = self.recent.range((zone, NodeId::MIN)..=(zone, NodeId::MAX));
+        all.filter(move |(_, (at_us, _))| now_us < at_us + RECENT_US).map(|(&(_, host), (_, ghosts))| (host, ghosts))
     }
 
     fn recall(&mut self, now_us: u64, recall: Recall, replies: &mut Replies) {
         self.ledger.fence(now_us, recall.character, recall.epoch.unwrap_or_default());
         match self.ledger.holding(recall.character).filter(|holding| self.zones.contains_key(&holding.zone)) {
             Some(holding) => self.actions.push(Action::Deliver(holding.zone, Event::Recall(recall))),
-            None => replies.answer(recall, None),
+            None => replies.answer(recall, self.ledger.copy(recall.character).cloned()),
         }
     }
 
-    fn send(&mut self, replies: Replies) {
-        self.actions.extend(replies.0.into_iter().map(|(gateway, batch)| Action::Reply(gateway, batch)));
+    fn send(&mut self, now_us: u64, replies: Replies) {
+        let pulse =
+            Some(Pulse { clock_us: now_us, world_hash: self.terms.world.hash(), is_draining: self.is_draining });
+        self.actions
+            .extend(replies.0.into_iter().map(|(to, batch)| Action::Reply(to, LinkResponse { pulse, ..batch })));
     }
 
-    /// Asks a frozen character's gateway to attach it here. Returns false if that gateway has no stream to this host.
-    pub fn claim(&mut self, record: Record) -> bool {
+    /// Takes another host's offer of a frozen character. Returns false if that should keep it.
+    pub fn accept(&mut self, now_us: u64, record: Record) -> bool {
+        let is_stalled =
+            self.zones.get(&record.zone()).is_some_and(|running| now_us > running.ticked_at_us + STALLED_US);
+        !is_stalled && !self.is_draining && self.claim(now_us, record)
+    }
+
+    /// Asks a frozen character's gateway to attach it here. Returns false if that gateway cannot be reached.
+    pub fn claim(&mut self, now_us: u64, record: Record) -> bool {
         let gateway = record.epoch().gateway;
-        self.reply(gateway, LinkResponse { claims: vec![record], ..LinkResponse::default() })
+        self.reply(now_us, gateway, LinkResponse { claims: vec![record], ..LinkResponse::default() })
     }
 
     /// Passes an effect to its character's gateway. Returns false if this host does not know which that is.
-    pub fn relay_effect(&mut self, effect: Effect) -> bool {
+    pub fn relay_effect(&mut self, now_us: u64, effect: Effect) -> bool {
         let holding = self.ledger.holding(effect.character);
         let batch = LinkResponse { effects: vec![effect], ..LinkResponse::default() };
-        holding.is_some_and(|holding| self.reply(holding.epoch.gateway, batch))
+        holding.is_some_and(|holding| self.reply(now_us, holding.epoch.gateway, batch))
     }
 
-    fn reply(&mut self, gateway: NodeId, batch: LinkResponse) -> bool {
-        let is_linked = self.gateways.contains(&gateway);
-        if is_linked {
-            self.actions.push(Action::Reply(gateway, batch));
+    fn reply(&mut self, now_us: u64, gateway: NodeId, batch: LinkResponse) -> bool {
+        let is_live = self.witnesses.is_live(now_us, gateway);
+        if is_live {
+            self.send(now_us, Replies(vec![(gateway, batch)]));
         }
-        is_linked
+        is_live
     }
 
     pub fn receive_ghosts(&mut self, now_us: u64, request: MirrorRequest) {
-        self.share(now_us, Arc::new(Publication::received(request)), None);
-        self.expire(now_us);
+        self.share(now_us, request.host, Arc::new(Publication::received(request)));
     }
 
     /// Shows a publication to the running zones near its source, except the one that made it.
-    fn share(&mut self, now_us: u64, publication: Arc<Publication>, maker: Option<ZoneId>) {
+    fn share(&mut self, now_us: u64, maker: NodeId, publication: Arc<Publication>) {
         for zone in self.terms.grid().around(publication.source, self.terms.neighbour_reach_m()) {
-            if Some(zone) != maker && self.zones.contains_key(&zone) {
+            if (zone, self.id) != (publication.source, maker) && self.zones.contains_key(&zone) {
                 self.actions.push(Action::Deliver(zone, Event::Ghosts(publication.clone())));
             }
         }
-        self.recent.insert(publication.source, (now_us, publication));
+        self.recent.insert((publication.source, maker), (now_us, publication));
     }
 
     pub fn ticked(&mut self, now_us: u64, output: TickOutput) {
-        let TickOutput { replies, publication, handoffs, vacated, characters } = output;
+        let TickOutput { mut replies, publication, handoffs, vacated, recalls, characters, busy_us_per_s } = output;
         let zone = publication.source;
-        self.send(replies);
-        handoffs.into_iter().for_each(|record| self.hand_off(record));
-        vacated.into_iter().for_each(|(character, epoch)| self.ledger.vacate(now_us, character, epoch));
+        vacated.iter().for_each(|record| self.ledger.vacate(now_us, record));
+        recalls.into_iter().for_each(|recall| replies.answer(recall, self.ledger.copy(recall.character).cloned()));
+        self.send(now_us, replies);
+        handoffs.into_iter().for_each(|record| self.hand_off(now_us, record));
         if !publication.frames.is_empty() {
-            let requests = publication.for_other_hosts(&self.terms, &self.placement, self.id);
+            let strays = |zone| self.recent_of(now_us, zone).map(|(host, _)| host).collect();
+            let requests = publication.for_other_hosts(&self.terms, &self.placement, self.id, strays);
             self.actions.extend(requests.into_iter().map(|(host, request)| Action::Mirror(host, request)));
-            self.share(now_us, publication, Some(zone));
+            self.share(now_us, self.id, publication);
         }
 
         let Some(running) = self.zones.get_mut(&zone) else { return };
         self.metrics.characters.inc_by(characters as i64 - running.characters as i64);
-        running.characters = characters;
+        (running.characters, running.busy_us_per_s, running.ticked_at_us) = (characters, busy_us_per_s, now_us);
         if characters > 0 {
             running.occupied_at_us = now_us;
         } else if now_us >= running.occupied_at_us + LINGER_US {
@@ -221,7 +296,7 @@ impl Host {
         }
     }
 
-    fn hand_off(&mut self, record: Record) {
+    fn hand_off(&mut self, now_us: u64, record: Record) {
         match self.placement.host_of(record.zone()).filter(|&host| host != self.id) {
             Some(host) => {
                 self.metrics.handoffs.add("another_host", 1);
@@ -229,7 +304,7 @@ impl Host {
             }
             None => {
                 self.metrics.handoffs.add("this_host", 1);
-                self.claim(record);
+                self.claim(now_us, record);
             }
         }
     }

@@ -14,13 +14,22 @@ const MAX_PUBLICATIONS: usize = 1024;
 const MAX_COMMANDS: usize = 65_536;
 
 pub enum Event {
-    Attach(Box<Attach>),
-    Input(Forward),
+    /// This and the next carry the time until which they allow the character to be published.
+    Attach(Box<Attach>, u64),
+    Input(Forward, u64),
     Recall(Recall),
     Detach(Detach),
     Ghosts(Arc<Publication>),
     /// Whether this host is the one that should run the zone.
     Placed(bool),
+}
+
+impl Event {
+    /// Whether it may be shed: the client repeats its moves.
+    pub(crate) fn is_packet(&self) -> bool {
+        let Self::Input(forward, _) = self else { return false };
+        !matches!(forward.input.as_ref().map(|input| &input.content), Some(Some(Content::Effect(_))))
+    }
 }
 
 /// Each kind of event has a limit of its own, so that a flood of moves never crowds out a join or a handoff.
@@ -34,11 +43,8 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn push(&mut self, event: Event, metrics: &Metrics) {
-        let is_effect = |forward: &Forward| {
-            matches!(forward.input.as_ref().map(|input| &input.content), Some(Some(Content::Effect(_))))
-        };
         let (count, limit, what) = match &event {
-            Event::Input(forward) if !is_effect(forward) => (&mut self.packets, MAX_PACKETS, "input"),
+            _ if event.is_packet() => (&mut self.packets, MAX_PACKETS, "input"),
             Event::Ghosts(_) => (&mut self.publications, MAX_PUBLICATIONS, "ghosts"),
             _ => (&mut self.commands, MAX_COMMANDS, "command"),
         };
@@ -64,12 +70,12 @@ mod tests {
     #[test]
     fn a_flood_of_moves_is_shed_and_counted_while_commands_get_through() {
         let (mut inbox, metrics) = (Inbox::default(), Metrics::register(&mut Default::default()));
-        (0..150_000).for_each(|_| inbox.push(Event::Input(Forward::default()), &metrics));
+        (0..150_000).for_each(|_| inbox.push(Event::Input(Forward::default(), 0), &metrics));
         inbox.push(Event::Detach(Detach::default()), &metrics);
         let events = inbox.take();
         assert!(matches!(events[MAX_PACKETS..], [Event::Detach(_)]));
         assert_eq!(metrics.shed.get("input"), 150_000 - MAX_PACKETS as u64);
-        inbox.push(Event::Input(Forward::default()), &metrics);
+        inbox.push(Event::Input(Forward::default(), 0), &metrics);
         assert_eq!(inbox.take().len(), 1);
     }
 }

@@ -1,9 +1,9 @@
-//! Which zone of this host has each character, and the newest epoch that the host has seen for it.
+//! Which zone of this host has each character, the newest epoch that it has seen, and the last record that it made.
 
 use rustc_hash::FxHashMap;
-use throng_ownership::{Epoch, ZoneId};
+use throng_ownership::{Epoch, Record, ZoneId};
 
-/// How long an epoch is remembered after its character has gone: longer than any session waits for a host.
+/// How long an entry outlasts its character: longer than any session waits for a host, or any client for a gateway.
 const FENCE_US: u64 = 30_000_000;
 
 #[derive(Clone, Copy)]
@@ -16,6 +16,8 @@ pub(crate) struct Holding {
 struct Entry {
     fence: Epoch,
     holding: Option<Holding>,
+    /// For a session that resumes after its gateway has died, or logs in before its checkpoint is written.
+    copy: Option<Record>,
     changed_at_us: u64,
 }
 
@@ -23,8 +25,16 @@ struct Entry {
 pub(crate) struct Ledger(FxHashMap<u64, Entry>);
 
 impl Ledger {
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn holding(&self, character: u64) -> Option<Holding> {
         self.0.get(&character)?.holding
+    }
+
+    pub(crate) fn copy(&self, character: u64) -> Option<&Record> {
+        self.0.get(&character)?.copy.as_ref()
     }
 
     /// Refuses epochs before `epoch` from now on. Returns the newest one seen, which is `epoch` unless that is old.
@@ -39,11 +49,13 @@ impl Ledger {
         self.0.entry(character).or_default().holding.replace(holding)
     }
 
-    pub(crate) fn vacate(&mut self, now_us: u64, character: u64, epoch: Epoch) {
-        if let Some(entry) = self.0.get_mut(&character)
-            && entry.holding.take_if(|holding| holding.epoch == epoch).is_some()
-        {
-            entry.changed_at_us = now_us;
+    /// Takes the last record of a character that a zone has given up. One without a state is not worth keeping.
+    pub(crate) fn vacate(&mut self, now_us: u64, record: &Record) {
+        let entry = self.0.entry(record.character).or_default();
+        entry.holding.take_if(|holding| holding.epoch == record.epoch());
+        entry.changed_at_us = now_us;
+        if !record.state.is_empty() && entry.copy.as_ref().is_none_or(|copy| copy.rank() < record.rank()) {
+            entry.copy = Some(record.detached());
         }
     }
 

@@ -11,10 +11,13 @@ mod ledger;
 mod metrics;
 mod mirror;
 mod peers;
+mod replies;
 mod resident;
 mod service;
+mod strain;
 mod switchboard;
 mod terms;
+mod witnesses;
 mod zone;
 
 pub use host::{Action, Host};

@@ -10,6 +10,7 @@ pub struct Metrics {
     pub stuck_moves: Counter,
     pub handoffs: Counters,
     pub shed: Counters,
+    pub panics: Counter,
     pub ticks: Counter,
     pub tick_microseconds: Counter,
 }
@@ -36,6 +37,7 @@ impl Metrics {
                 "what",
                 "Work given up because it was unusable or a queue was full",
             ),
+            panics: register(registry, "panics", "Panics that cost a character or a zone a failover"),
             ticks: register(registry, "ticks", "Ticks of all zones"),
             tick_microseconds: register(registry, "tick_microseconds", "Time spent in ticks"),
         }

@@ -35,16 +35,18 @@ impl Publication {
     }
 
     /// For each other host, the characters that players in its zones might see, once each.
+    /// `strays` gives the hosts that run a zone whatever its placement says.
     pub(crate) fn for_other_hosts(
         &self,
         terms: &Terms,
         placement: &Placement,
         own: NodeId,
+        strays: impl Fn(ZoneId) -> Vec<NodeId>,
     ) -> Vec<(NodeId, MirrorRequest)> {
         let (grid, reach_m) = (terms.grid(), terms.ghost_reach_m());
         let mut zones_by_host = BTreeMap::<NodeId, Vec<ZoneId>>::new();
         for zone in grid.around(self.source, terms.neighbour_reach_m()) {
-            if let Some(host) = placement.host_of(zone).filter(|&host| host != own) {
+            for host in placement.host_of(zone).into_iter().chain(strays(zone)).filter(|&host| host != own) {
                 zones_by_host.entry(host).or_default().push(zone);
             }
         }
@@ -54,7 +56,7 @@ impl Publication {
             let wanted =
                 self.frames.iter().filter(|(frame, before)| is_near(ground_point(&frame.pose)) || is_near(*before));
             let frames: Vec<_> = wanted.map(|(frame, _)| frame).collect();
-            let request = |part| (host, MirrorRequest { source: Some(self.source), ghosts: ghosts(part) });
+            let request = |part| (host, MirrorRequest { source: Some(self.source), ghosts: ghosts(part), host: own });
             requests.extend(frames.chunks(GHOSTS_PER_MESSAGE).map(request));
         }
         requests

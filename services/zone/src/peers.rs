@@ -22,6 +22,12 @@ struct Peer {
     ghosts: Option<(mpsc::Sender<MirrorRequest>, AbortOnDropHandle<()>)>,
 }
 
+impl Peer {
+    fn is_streaming(&self) -> bool {
+        self.ghosts.as_ref().is_some_and(|(_, call)| !call.is_finished())
+    }
+}
+
 pub(crate) struct Peers {
     own: NodeId,
     tokens: Tokens,
@@ -36,6 +42,7 @@ impl Peers {
     }
 
     /// Opens a stream to each listed host that has none, or whose stream has broken.
+    /// One that is no longer listed is kept while its stream lasts, since it may be draining.
     pub(crate) fn follow(&mut self, topology: &Topology) {
         let mut known = std::mem::take(&mut self.peers);
         for host in topology.with_role(Role::ZoneHost).filter(|host| host.id != self.own) {
@@ -44,7 +51,7 @@ impl Peers {
                 Some(Peer { client: ZoneHostServiceClient::new(channel), ghosts: None })
             };
             let Some(mut peer) = known.remove(&host.id).or_else(connect) else { continue };
-            if peer.ghosts.as_ref().is_none_or(|(_, call)| call.is_finished()) {
+            if !peer.is_streaming() {
                 let (mut client, (sender, queued)) = (peer.client.clone(), mpsc::channel(QUEUED_PUBLICATIONS));
                 let call = self.runtime.spawn(async move {
                     if let Err(status) = client.mirror(ReceiverStream::new(queued)).await {
@@ -55,6 +62,7 @@ impl Peers {
             }
             self.peers.insert(host.id, peer);
         }
+        self.peers.extend(known.into_iter().filter(|(_, peer)| peer.is_streaming()));
     }
 
     /// Returns false if the ghosts were shed.

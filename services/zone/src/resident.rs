@@ -23,6 +23,8 @@ pub(crate) struct Resident {
     pub(crate) attached_at_us: u64,
     /// When its gateway last sent an input, or when it froze.
     pub(crate) active_at_us: u64,
+    /// Until when it may be published. Past that, its gateway may have given it another owner.
+    pub(crate) leased_until_us: u64,
     /// The last input applied.
     pub(crate) sequence: u64,
     /// As last published.
@@ -32,12 +34,15 @@ pub(crate) struct Resident {
 impl Resident {
     /// Applies an input unless it has been applied before. Returns false if it could not be read.
     pub(crate) fn apply(&mut self, now_us: u64, terms: &Terms, input: Input, tally: &mut Tally) -> bool {
-        if self.is_frozen || input.sequence <= self.sequence {
+        if input.sequence <= self.sequence {
             return true;
         }
-        (self.sequence, self.active_at_us) = (input.sequence, now_us);
+        self.sequence = input.sequence;
         let moment = Moment { session_us: input.session_us, world_us: now_us, answer_us: terms.answer_us() };
         let world = &terms.world;
+        if input.held_us > 0 {
+            self.character.excuse(moment, input.held_us);
+        }
         match input.content {
             None => self.character.wait(world, moment, tally),
             Some(Content::Packet(bytes)) => {
@@ -69,6 +74,7 @@ impl Resident {
 
     /// `state` is what the character saved.
     pub(crate) fn record(&self, state: Bytes) -> Record {
-        Record { character: self.id, epoch: Some(self.epoch), zone: Some(self.zone), sequence: self.sequence, state }
+        let (epoch, zone) = (Some(self.epoch), Some(self.zone));
+        Record { character: self.id, epoch, zone, sequence: self.sequence, state, has_ended: false }
     }
 }

@@ -10,17 +10,21 @@ use std::num::NonZero;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use throng_movement::{CustomModes, World};
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostServiceServer;
 use throng_rpc::cluster::{FetchWorldRequest, Member, Role};
 use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
-use throng_runtime::Readiness;
+use throng_runtime::{Readiness, now_us};
 use throng_store::{Presence, STORE_NEED, Store, Topology};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 const WORLD_NEED: &str = "the world";
+const CHARACTERS_NEED: &str = "its characters to leave";
+/// Gateways fail over whoever is left after this long.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 /// One thread carries the gRPC traffic of this many arbiters.
 const ARBITERS_PER_IO_THREAD: usize = 4;
 
@@ -42,7 +46,7 @@ pub fn readiness() -> Readiness {
     Readiness::new("the zone host", &[STORE_NEED, WORLD_NEED])
 }
 
-/// Runs a zone host until `stop`. Its streams then close, and gateways attach its characters to other hosts.
+/// Runs a zone host until `stop`. It then hands its characters to other hosts.
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     let io_threads = service.threads.get().div_ceil(ARBITERS_PER_IO_THREAD);
     let io = tokio::runtime::Builder::new_multi_thread()
@@ -68,19 +72,28 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
     let serving = Arc::new(OnceLock::<(Switchboard, u64)>::new());
     let is_outdated = Arc::new(AtomicBool::new(false));
     let describe = {
-        let (serving, is_outdated) = (serving.clone(), is_outdated.clone());
+        let (serving, is_outdated, stop) = (serving.clone(), is_outdated.clone(), stop.clone());
+        let threads = arbiters.len() as u32;
         move || {
             let (switchboard, world_hash) = serving.get()?;
-            // A host whose world is out of date leaves the list, so that no zone is placed on it.
-            if is_outdated.load(Relaxed) {
+            // A host that is stopping, or whose world is out of date, leaves the list so that no zone is placed on it.
+            if is_outdated.load(Relaxed) || stop.is_cancelled() {
                 return None;
             }
             let zones = switchboard.with_host(|host: &mut Host| host.loads());
-            Some(Member { id, role: Role::ZoneHost.into(), address: address.clone(), world_hash: *world_hash, zones })
+            Some(Member {
+                id,
+                role: Role::ZoneHost.into(),
+                address: address.clone(),
+                world_hash: *world_hash,
+                zones,
+                threads,
+            })
         }
     };
     let presence = Presence { id, store, readiness: readiness.clone(), topology: topology_sender };
-    let presence = tokio::spawn(presence.keep(describe, stop.clone()));
+    let drained = CancellationToken::new();
+    let presence = tokio::spawn(presence.keep(describe, drained.clone()));
 
     let work = async {
         let terms = wait_for_world(&mut topology, &tokens, &modes, &readiness).await?;
@@ -97,10 +110,29 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
         }
     };
     // Streams never end by themselves, so the server is dropped rather than asked to finish.
-    let worked = stop.run_until_cancelled(work).await;
-    stop.cancel();
+    let worked = tokio::select! {
+        worked = work => worked,
+        () = drain_on(&stop, &serving, &readiness) => Ok(()),
+    };
+    drained.cancel();
     presence.await?;
-    worked.unwrap_or(Ok(()))
+    worked
+}
+
+async fn drain_on(stop: &CancellationToken, serving: &OnceLock<(Switchboard, u64)>, readiness: &Readiness) {
+    stop.cancelled().await;
+    let Some((switchboard, _)) = serving.get() else { return };
+    readiness.wait_for(CHARACTERS_NEED, "it is stopping");
+    let drain = |host: &mut Host| {
+        host.drain(now_us());
+        host.is_drained()
+    };
+    let drained = async {
+        while !switchboard.with_host(drain) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    _ = tokio::time::timeout(DRAIN_TIMEOUT, drained).await;
 }
 
 async fn wait_for_world(
@@ -151,11 +183,10 @@ async fn follow(
         if !hashes.is_empty() {
             is_outdated.store(!hashes.contains(&world_hash), Relaxed);
         }
+        switchboard.follow(&topology);
         if is_outdated.load(Relaxed) {
             readiness.wait_for(WORLD_NEED, "the director now has another level or other settings; restart this host");
         } else if topology.members.iter().any(|member| member.id == id) {
-            // Until it is listed, this host would take itself for the wrong one for every zone.
-            switchboard.follow(&topology);
             readiness.has(WORLD_NEED);
         }
     }

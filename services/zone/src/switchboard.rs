@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use throng_ownership::{NodeId, ZoneId};
 use throng_rpc::cluster::LinkResponse;
+use throng_runtime::now_us;
 use throng_store::Topology;
 use tokio::sync::mpsc;
 use tonic::Status;
@@ -59,13 +60,13 @@ impl Switchboard {
 
     pub(crate) fn follow(&self, topology: &Topology) {
         self.wiring().peers.follow(topology);
-        self.with_host(|host| host.set_placement(topology.placement()));
+        self.with_host(|host| host.follow(now_us(), topology));
     }
 
     pub(crate) fn link_opened(&self, gateway: NodeId, stream: GatewayStream) {
         let mut wiring = self.wiring();
         wiring.gateways.insert(gateway, stream);
-        wiring.host.link_opened(gateway);
+        wiring.host.link_opened(now_us(), gateway);
     }
 
     /// Does nothing if the gateway has opened another stream since.
@@ -101,7 +102,9 @@ impl Wiring {
             }
             Action::Handoff(host, record) => {
                 let switchboard = switchboard.clone();
-                self.peers.hand_off(host, record, move |record| _ = switchboard.with_host(|host| host.claim(record)));
+                self.peers.hand_off(host, record, move |record| {
+                    _ = switchboard.with_host(|host| host.claim(now_us(), record))
+                });
             }
         }
     }
@@ -118,7 +121,6 @@ impl Wiring {
             switchboard,
             tick_us,
             phase_us: phase as u64 * tick_us / PHASES,
-            metrics: self.metrics.clone(),
         };
         ZoneActor::start_in_arbiter(&self.arbiters[arbiter], |_| actor);
         self.zones.insert(zone, Running { inbox, arbiter });

@@ -1,17 +1,20 @@
 //! One zone's tick: apply what has arrived, publish its characters, answer its players, hand on those who left.
 
 use crate::mirror::{Publication, ground_point};
+use crate::replies::Replies;
 use crate::resident::Resident;
+use crate::strain::Strain;
 use crate::terms::HANDOFF_MARGIN_M;
 use crate::{Event, Metrics, Terms};
 use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_authority::{Character, Tally};
-use throng_ownership::{Epoch, NodeId, Record, ZoneId};
+use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::Pose;
 use throng_replication::{Frame, Scene, Sight, View, Viewer};
-use throng_rpc::cluster::{Attach, Detach, LinkResponse, Recall, Recalled, Refusal, Snapshot, refusal};
+use throng_rpc::cluster::{Attach, Detach, Forward, Recall, Snapshot, refusal};
 
 /// A character is dropped after this long frozen, or with no word from its gateway.
 const HOLD_US: u64 = 3_000_000;
@@ -19,41 +22,27 @@ const HOLD_US: u64 = 3_000_000;
 const MIN_STAY_US: u64 = 1_000_000;
 /// Spreads the handing over of a whole zone across ticks.
 const MAX_EVICTIONS_PER_TICK: usize = 64;
-/// Keeps a batch well under gRPC's limit of 4 MiB.
-const SNAPSHOTS_PER_BATCH: usize = 512;
+const EVENTS_PER_CLOCK_READ: usize = 64;
 const BLOCK_BYTES: usize = 64 * 1024;
-
-/// Batches for gateways, in the order to send them.
-#[derive(Default)]
-pub(crate) struct Replies(pub(crate) Vec<(NodeId, LinkResponse)>);
-
-impl Replies {
-    pub(crate) fn to(&mut self, gateway: NodeId) -> &mut LinkResponse {
-        let last = self.0.iter().rposition(|(to, _)| *to == gateway);
-        let index = last.filter(|&index| self.0[index].1.snapshots.len() < SNAPSHOTS_PER_BATCH).unwrap_or_else(|| {
-            self.0.push((gateway, LinkResponse::default()));
-            self.0.len() - 1
-        });
-        &mut self.0[index].1
-    }
-
-    pub(crate) fn refuse(&mut self, character: u64, epoch: Epoch, reason: refusal::Reason) {
-        self.to(epoch.gateway).refusals.push(Refusal { character, epoch: Some(epoch), reason: reason.into() });
-    }
-
-    pub(crate) fn answer(&mut self, Recall { character, epoch }: Recall, record: Option<Record>) {
-        self.to(epoch.unwrap_or_default().gateway).recalled.push(Recalled { character, epoch, record });
-    }
-}
 
 pub struct TickOutput {
     pub(crate) replies: Replies,
     pub(crate) publication: Arc<Publication>,
     /// Frozen characters, each naming the zone that should have it.
     pub(crate) handoffs: Vec<Record>,
-    /// Copies that the zone no longer holds.
-    pub(crate) vacated: Vec<(u64, Epoch)>,
+    /// The last records of characters that the zone no longer holds.
+    pub(crate) vacated: Vec<Record>,
+    /// To be answered, now that the zone has given up what they ask for.
+    pub(crate) recalls: Vec<Recall>,
     pub(crate) characters: usize,
+    pub(crate) busy_us_per_s: u32,
+}
+
+impl TickOutput {
+    /// The characters that the tick shows to others.
+    pub fn published(&self) -> impl Iterator<Item = &Frame> {
+        self.publication.frames.iter().map(|(frame, _)| frame)
+    }
 }
 
 /// What a tick has produced so far.
@@ -62,9 +51,18 @@ struct Work {
     replies: Replies,
     frames: Vec<(Frame, [f64; 2])>,
     handoffs: Vec<Record>,
-    vacated: Vec<(u64, Epoch)>,
+    vacated: Vec<Record>,
+    recalls: Vec<Recall>,
     tally: Tally,
     unreadable: u64,
+    shed: u64,
+}
+
+impl Work {
+    /// Gives up an ownership of which there is no state to keep.
+    fn forget(&mut self, character: u64, epoch: Option<Epoch>) {
+        self.vacated.push(Record { character, epoch, ..Record::default() });
+    }
 }
 
 /// Turns many small writes into slices of a few large allocations.
@@ -97,6 +95,7 @@ pub struct Zone {
     scene: Scene,
     sight: Sight,
     arena: Arena,
+    strain: Strain,
     metrics: Metrics,
 }
 
@@ -111,6 +110,7 @@ impl Zone {
             scene: Scene::new(corner_m, terms.info.zone_size_m + 2.0 * reach_m, radius_m),
             sight: Sight::new(radius_m, terms.info.tick_hz),
             arena: Arena::default(),
+            strain: Strain::default(),
             terms,
             metrics,
         }
@@ -121,29 +121,68 @@ impl Zone {
         self.residents.len() + self.scene.characters()
     }
 
-    pub fn tick(&mut self, now_us: u64, events: Vec<Event>) -> TickOutput {
-        let mut work = Work::default();
-        events.into_iter().for_each(|event| self.handle(now_us, event, &mut work));
-        self.publish(now_us, &mut work);
-        self.answer_players(now_us, &mut work);
-        self.count(&work);
-        let Work { replies, frames, handoffs, vacated, .. } = work;
+    /// `clock` gives the time, which bounds the work. After a panic the zone is empty, and gateways fail over.
+    pub fn tick(&mut self, events: Vec<Event>, mut clock: impl FnMut() -> u64) -> TickOutput {
+        let (now_us, mut work) = (clock(), Work::default());
+        let ticked = catch_unwind(AssertUnwindSafe(|| {
+            self.handle_all(now_us, events, &mut clock, &mut work);
+            self.publish(now_us, &mut work);
+            self.answer_players(now_us, &mut work);
+        }));
+        if ticked.is_err() {
+            self.metrics.panics.inc();
+            *self = Self {
+                is_placed_here: self.is_placed_here,
+                ..Self::new(self.id, self.terms.clone(), self.metrics.clone())
+            };
+        }
+        let (spent_us, characters) = (clock() - now_us, self.residents.len());
+        self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);
+        self.sight.is_thinned = self.strain.thins_views();
+        self.count(&work, spent_us);
+        let Work { replies, frames, handoffs, vacated, recalls, .. } = work;
         let publication = Arc::new(Publication { source: self.id, frames });
-        TickOutput { replies, publication, handoffs, vacated, characters: self.residents.len() }
+        let busy_us_per_s = self.strain.tick_cost_us(characters) as u32 * self.terms.info.tick_hz;
+        TickOutput { replies, publication, handoffs, vacated, recalls, characters, busy_us_per_s }
+    }
+
+    fn handle_all(&mut self, now_us: u64, events: Vec<Event>, clock: &mut impl FnMut() -> u64, work: &mut Work) {
+        let (deadline_us, mut is_late) = (now_us + self.terms.tick_us(), false);
+        for (count, event) in (1_usize..).zip(events) {
+            is_late = is_late || (count.is_multiple_of(EVENTS_PER_CLOCK_READ) && clock() >= deadline_us);
+            let is_shed = is_late && event.is_packet();
+            match event {
+                Event::Input(forward, leased_until_us) if is_shed => {
+                    work.shed += 1;
+                    self.apply(now_us, Forward { input: None, ..forward }, leased_until_us, work);
+                }
+                event => self.handle(now_us, event, work),
+            }
+        }
+    }
+
+    fn apply(&mut self, now_us: u64, forward: Forward, leased_until_us: u64, work: &mut Work) {
+        let held = self.residents.get_mut(&forward.character);
+        let Some(resident) = held.filter(|held| Some(held.epoch) == forward.epoch && !held.is_frozen) else { return };
+        (resident.active_at_us, resident.leased_until_us) = (now_us, leased_until_us);
+        let Some(input) = forward.input else { return };
+        // A panic that one character's input causes would recur wherever it goes, and must not take others along.
+        match catch_unwind(AssertUnwindSafe(|| resident.apply(now_us, &self.terms, input, &mut work.tally))) {
+            Ok(is_readable) => work.unreadable += u64::from(!is_readable),
+            Err(_) => {
+                self.metrics.panics.inc();
+                self.residents.remove(&forward.character);
+                work.forget(forward.character, forward.epoch);
+            }
+        }
     }
 
     fn handle(&mut self, now_us: u64, event: Event, work: &mut Work) {
         match event {
-            Event::Attach(attach) => self.attach(now_us, *attach, work),
-            Event::Input(forward) => {
-                let resident =
-                    self.residents.get_mut(&forward.character).filter(|held| Some(held.epoch) == forward.epoch);
-                if let Some((resident, input)) = resident.zip(forward.input) {
-                    work.unreadable += u64::from(!resident.apply(now_us, &self.terms, input, &mut work.tally));
-                }
-            }
-            Event::Recall(recall) => self.recall(now_us, recall, work),
-            Event::Detach(detach) => self.detach(now_us, detach, work),
+            Event::Attach(attach, leased_until_us) => self.attach(now_us, *attach, leased_until_us, work),
+            Event::Input(forward, leased_until_us) => self.apply(now_us, forward, leased_until_us, work),
+            Event::Recall(recall) => self.recall(recall, work),
+            Event::Detach(detach) => self.detach(detach, work),
             Event::Ghosts(publication) => {
                 let (grid, reach_m) = (self.terms.grid(), self.terms.ghost_reach_m());
                 for (frame, _) in &publication.frames {
@@ -154,21 +193,30 @@ impl Zone {
         }
     }
 
-    fn attach(&mut self, now_us: u64, attach: Attach, work: &mut Work) {
+    fn attach(&mut self, now_us: u64, attach: Attach, leased_until_us: u64, work: &mut Work) {
         let (epoch, record) = (attach.epoch.unwrap_or_default(), attach.record.unwrap_or_default());
         let (id, world) = (record.character, &self.terms.world);
         if self.residents.get(&id).is_some_and(|held| held.epoch >= epoch) {
             return;
         }
-        let character = match Character::attach(world, id, epoch.login, &record.state, &attach.arrival, now_us) {
-            Ok(character) => character,
+        let is_login = epoch.resume == 0 && record.epoch().login != epoch.login;
+        let attached = match Character::attach(world, id, epoch.login, &record.state, &attach.arrival, now_us) {
+            Ok(_) if is_login && self.strain.refuses_logins() => Err(refusal::Reason::Overloaded),
+            Ok(character) => Ok(character),
             Err(error) => {
                 tracing::error!(character = id, %error, "cannot read a character's record");
-                work.vacated.push((id, epoch));
-                return work.replies.refuse(id, epoch, refusal::Reason::UnreadableRecord);
+                Err(refusal::Reason::UnreadableRecord)
             }
         };
-        let mut resident = Box::new(Resident {
+        let mut character = match attached {
+            Ok(character) => character,
+            Err(reason) => {
+                work.forget(id, Some(epoch));
+                return work.replies.refuse(id, epoch, reason);
+            }
+        };
+        character.connect(u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), now_us);
+        let resident = Resident {
             id,
             epoch,
             view: View::new(now_us, epoch.hop as u8),
@@ -176,47 +224,54 @@ impl Zone {
             is_frozen: false,
             attached_at_us: now_us,
             active_at_us: now_us,
+            leased_until_us,
             sequence: record.sequence,
             pose: Pose::of(character.state(), world),
             character,
-        });
+        };
+        self.residents.insert(id, Box::new(resident));
         for input in attach.inputs {
-            work.unreadable += u64::from(!resident.apply(now_us, &self.terms, input, &mut work.tally));
+            self.apply(
+                now_us,
+                Forward { character: id, epoch: Some(epoch), input: Some(input) },
+                leased_until_us,
+                work,
+            );
         }
-        self.residents.insert(id, resident);
     }
 
-    fn recall(&mut self, now_us: u64, recall: Recall, work: &mut Work) {
-        let older = self.residents.get_mut(&recall.character).filter(|held| Some(held.epoch) < recall.epoch);
-        let record = older.map(|resident| {
-            resident.freeze(now_us);
-            work.replies.refuse(resident.id, resident.epoch, refusal::Reason::Superseded);
-            self.arena.record(resident)
-        });
-        work.replies.answer(recall, record);
+    fn take_resident(&mut self, character: u64, is_meant: impl FnOnce(Epoch) -> bool) -> Option<Box<Resident>> {
+        self.residents.get(&character).filter(|held| is_meant(held.epoch))?;
+        self.residents.remove(&character)
     }
 
-    fn detach(&mut self, now_us: u64, detach: Detach, work: &mut Work) {
-        let held = self.residents.get_mut(&detach.character);
-        let Some(resident) = held.filter(|held| Some(held.epoch) == detach.epoch) else { return };
-        if detach.is_logout {
-            // The copy stays for a while, in case the character logs in again before its checkpoint is written.
-            work.frames.push(resident.publish(&self.terms.world, true));
-            resident.freeze(now_us);
-        } else {
-            work.vacated.push((resident.id, resident.epoch));
-            self.residents.remove(&detach.character);
+    fn recall(&mut self, recall: Recall, work: &mut Work) {
+        if let Some(older) = self.take_resident(recall.character, |epoch| Some(epoch) < recall.epoch) {
+            work.replies.refuse(older.id, older.epoch, refusal::Reason::Superseded);
+            work.vacated.push(self.arena.record(&older));
+        }
+        work.recalls.push(recall);
+    }
+
+    fn detach(&mut self, Detach { character, epoch, is_logout }: Detach, work: &mut Work) {
+        match self.take_resident(character, |held| Some(held) == epoch) {
+            None => work.forget(character, epoch),
+            Some(mut resident) if is_logout => {
+                work.frames.push(resident.publish(&self.terms.world, true));
+                work.vacated.push(self.arena.record(&resident).ended());
+            }
+            Some(resident) => work.vacated.push(self.arena.record(&resident)),
         }
     }
 
     fn publish(&mut self, now_us: u64, work: &mut Work) {
-        self.residents.retain(|&id, resident| {
+        self.residents.retain(|_, resident| {
             let is_held = now_us < resident.active_at_us + HOLD_US;
-            if !resident.is_frozen {
-                work.frames.push(resident.publish(&self.terms.world, !is_held));
-            }
             if !is_held {
-                work.vacated.push((id, resident.epoch));
+                work.vacated.push(self.arena.record(resident));
+            } else if !resident.is_frozen {
+                let frame = resident.publish(&self.terms.world, false);
+                work.frames.extend((now_us < resident.leased_until_us).then_some(frame));
             }
             is_held
         });
@@ -249,7 +304,7 @@ impl Zone {
         }
     }
 
-    fn count(&mut self, work: &Work) {
+    fn count(&mut self, work: &Work, spent_us: u64) {
         let Tally { simulated, lost, retired, over_budget, forced_updates, stuck, refused_effects, ref corrections } =
             work.tally;
         let outcomes = [("simulated", simulated), ("lost", lost), ("retired", retired), ("over_budget", over_budget)];
@@ -260,6 +315,8 @@ impl Zone {
         self.metrics.shed.add("effect", refused_effects);
         self.metrics.shed.add("unreadable_input", work.unreadable);
         self.metrics.shed.add("deferred_update", std::mem::take(&mut self.sight.deferred));
+        self.metrics.shed.add("input", work.shed);
         self.metrics.ticks.inc();
+        self.metrics.tick_microseconds.inc_by(spent_us);
     }
 }

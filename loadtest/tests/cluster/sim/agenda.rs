@@ -8,9 +8,25 @@ use throng_ownership::NodeId;
 
 pub(super) enum Happening {
     Frame(usize),
-    ToPlayer { player: usize, from: SocketAddr, datagram: Vec<u8> },
-    AtGateway(NodeId, AtGateway),
-    AtHost(NodeId, AtHost),
+    ToPlayer { to: SocketAddr, from: SocketAddr, datagram: Vec<u8> },
+    AtServer(Errand),
+    Wake(NodeId),
+    AtDirector,
+}
+
+pub(super) struct Errand {
+    pub(super) to: NodeId,
+    /// None for its own timers, and for datagrams.
+    pub(super) from: Option<NodeId>,
+    pub(super) work: Work,
+}
+
+pub(super) enum Work {
+    Gateway(AtGateway),
+    Host(AtHost),
+    /// Talks to the store, and looks after its streams.
+    Refresh,
+    CheckStreams,
 }
 
 pub(super) struct Agenda {

@@ -1,32 +1,43 @@
 //! What stands in for a zone host's actors and streams.
 
-use super::Cluster;
-use super::agenda::Happening;
+use super::agenda::Work;
 use super::gateways::AtGateway;
+use super::{Cluster, SECOND_US, Sabotage};
 use rand::RngExt;
 use std::collections::BTreeMap;
-use throng_authority::{Character, Order};
+use throng_authority::Order;
 use throng_ownership::{NodeId, Record, ZoneId};
-use throng_rpc::cluster::{self, LinkRequest, MirrorRequest};
+use throng_rpc::cluster::{self, LinkRequest, Member, MirrorRequest, Role};
+use throng_store::Recollection;
 use throng_zone::{Action, Host, Inbox, Terms, Zone};
+
+const HANDOFF_TIMEOUT_US: u64 = 400_000;
+const DRAIN_US: u64 = 5 * SECOND_US;
 
 pub(super) enum AtHost {
     /// Of the actor with this number, which may have stopped since.
     Tick(ZoneId, u64),
-    Batch(LinkRequest),
+    /// On the stream with this number.
+    Batch(u64, LinkRequest),
     Ghosts(MirrorRequest),
-    Handoff(Record),
+    /// This and the next have the number of the call.
+    Handoff(u64, Record),
+    HandoffEnded(u64, bool),
 }
 
 struct Actor {
     number: u64,
     zone: Zone,
     inbox: Inbox,
+    ticked_at_us: Option<u64>,
 }
 
 pub(super) struct HostNode {
     pub(super) logic: Host,
     actors: BTreeMap<ZoneId, Actor>,
+    recollection: Recollection,
+    handoffs: BTreeMap<u64, Record>,
+    stops_at_us: Option<u64>,
 }
 
 impl Cluster {
@@ -34,70 +45,139 @@ impl Cluster {
         Terms { world: self.definition.world.clone(), info: self.definition.info }
     }
 
-    pub(super) fn start_host(&mut self, id: NodeId) {
-        let mut logic = Host::new(id, self.terms(), self.zone_metrics.clone());
-        logic.set_placement(self.placement.clone());
-        self.hosts.insert(id, HostNode { logic, actors: BTreeMap::new() });
+    pub(crate) fn start_host(&mut self) -> NodeId {
+        let id = self.new_server();
+        let logic = Host::new(id, self.terms(), self.zone_metrics.clone());
+        let (actors, recollection, handoffs) = Default::default();
+        self.hosts.insert(id, HostNode { logic, actors, recollection, handoffs, stops_at_us: None });
+        id
     }
 
-    pub(super) fn at_host(&mut self, id: NodeId, happening: AtHost) {
-        let (now_us, tick_us) = (self.now_us(), self.terms().tick_us());
-        let Some(HostNode { logic, actors }) = self.hosts.get_mut(&id) else { return };
-        match happening {
-            AtHost::Batch(batch) => logic.receive_batch(now_us, batch),
-            AtHost::Ghosts(ghosts) => logic.receive_ghosts(now_us, ghosts),
-            AtHost::Handoff(record) => _ = logic.claim(record),
-            AtHost::Tick(zone, number) => {
-                let Some(actor) = actors.get_mut(&zone).filter(|actor| actor.number == number) else { return };
-                logic.ticked(now_us, actor.zone.tick(now_us, actor.inbox.take()));
-                self.agenda.after(tick_us, Happening::AtHost(id, AtHost::Tick(zone, number)));
+    pub(crate) fn drain_host(&mut self, id: NodeId) {
+        let clock_us = self.clock_us(id);
+        let node = self.hosts.get_mut(&id).unwrap();
+        node.logic.drain(clock_us);
+        node.stops_at_us = Some(self.agenda.now_us() + DRAIN_US);
+        self.carry_out_actions(id);
+    }
+
+    pub(super) fn at_host(&mut self, id: NodeId, from: NodeId, work: AtHost) {
+        let now_us = self.clock_us(id);
+        let HostNode { logic, handoffs, .. } = self.hosts.get_mut(&id).unwrap();
+        match work {
+            AtHost::Batch(stream, _) if self.network.stream(id, from) != Some(stream) => {}
+            AtHost::Batch(_, mut batch) => {
+                match self.setup.sabotage {
+                    Some(Sabotage::Fencing) => batch.echo_us = u64::MAX,
+                    Some(Sabotage::Resending) => batch.attaches.iter_mut().for_each(|attach| attach.inputs.clear()),
+                    None => {}
+                }
+                logic.receive_batch(now_us, from, batch);
             }
+            AtHost::Ghosts(ghosts) => logic.receive_ghosts(now_us, ghosts),
+            AtHost::Handoff(call, record) => {
+                let is_accepted = logic.accept(now_us, record);
+                self.post(id, from, Work::Host(AtHost::HandoffEnded(call, is_accepted)));
+            }
+            AtHost::HandoffEnded(call, is_accepted) => {
+                handoffs.remove(&call).filter(|_| !is_accepted).map(|record| logic.claim(now_us, record));
+            }
+            AtHost::Tick(zone, number) => self.tick(id, zone, number),
         }
         self.carry_out_actions(id);
     }
 
+    fn tick(&mut self, id: NodeId, zone: ZoneId, number: u64) {
+        let (now_us, tick_us, mut spent_us) = (self.clock_us(id), 1_000_000 / u64::from(self.setup.layout.tick_hz), 0);
+        let HostNode { logic, actors, .. } = self.hosts.get_mut(&id).unwrap();
+        let Some(actor) = actors.get_mut(&zone).filter(|actor| actor.number == number) else { return };
+        if self.stalled_zone != Some(zone) {
+            let mut clock = (0..).map(|reads| reads * self.us_per_clock_read).inspect(|&us| spent_us = us);
+            let output = actor.zone.tick(actor.inbox.take(), || now_us + clock.next().unwrap());
+            output
+                .published()
+                .for_each(|frame| self.judge.published(self.agenda.now_us(), frame.character, frame.epoch));
+            logic.ticked(now_us, output);
+            let gap_us = actor.ticked_at_us.replace(now_us).map_or(0, |last_us| now_us - last_us);
+            self.longest_tick_gap_us = self.longest_tick_gap_us.max(gap_us);
+        }
+        self.later(tick_us.max(spent_us + 1000), id, Work::Host(AtHost::Tick(zone, number)));
+    }
+
     fn carry_out_actions(&mut self, id: NodeId) {
-        let (terms, delay_us) = (self.terms(), self.server_delay_us);
         for action in self.hosts.get_mut(&id).unwrap().logic.take_actions() {
-            let actors = &mut self.hosts.get_mut(&id).unwrap().actors;
             match action {
-                Action::Start(zone) => {
-                    let (number, logic) =
-                        (self.rng.random(), Zone::new(zone, terms.clone(), self.zone_metrics.clone()));
-                    actors.insert(zone, Actor { number, zone: logic, inbox: Inbox::default() });
-                    let phase_us = self.rng.random_range(0..terms.tick_us());
-                    self.agenda.after(phase_us, Happening::AtHost(id, AtHost::Tick(zone, number)));
+                Action::Start(zone) => self.start_actor(id, zone),
+                Action::Stop(zone) => drop(self.hosts.get_mut(&id).unwrap().actors.remove(&zone)),
+                Action::Deliver(zone, event) => {
+                    let actor = self.hosts.get_mut(&id).unwrap().actors.get_mut(&zone);
+                    actor
+                        .into_iter()
+                        .zip([event])
+                        .for_each(|(actor, event)| actor.inbox.push(event, &self.zone_metrics));
                 }
-                Action::Stop(zone) => drop(actors.remove(&zone)),
-                Action::Deliver(zone, event) => actors.get_mut(&zone).unwrap().inbox.push(event, &self.zone_metrics),
                 Action::Reply(gateway, batch) => {
-                    batch.snapshots.iter().flat_map(|snapshot| &snapshot.record).for_each(|record| self.note(record));
-                    self.agenda.after(delay_us, Happening::AtGateway(gateway, AtGateway::Batch(id, batch)));
+                    batch
+                        .snapshots
+                        .iter()
+                        .flat_map(|snapshot| &snapshot.record)
+                        .for_each(|record| self.note(id, record));
+                    if let Some(stream) = self.network.stream(id, gateway) {
+                        self.post(id, gateway, Work::Gateway(AtGateway::Batch(stream, batch)));
+                    }
                 }
                 Action::Handoff(host, record) => {
-                    self.agenda.after(delay_us, Happening::AtHost(host, AtHost::Handoff(record)));
+                    let (call, is_refused) =
+                        (self.rng.random(), !self.hosts.contains_key(&host) && !self.network.is_silent(id, host));
+                    self.hosts.get_mut(&id).unwrap().handoffs.insert(call, record.clone());
+                    self.post(id, host, Work::Host(AtHost::Handoff(call, record)));
+                    let patience_us = if is_refused { 2 * self.setup.server_delay_us } else { HANDOFF_TIMEOUT_US };
+                    self.later(patience_us, id, Work::Host(AtHost::HandoffEnded(call, false)));
                 }
-                Action::Mirror(host, ghosts) => {
-                    self.agenda.after(delay_us, Happening::AtHost(host, AtHost::Ghosts(ghosts)));
-                }
+                Action::Mirror(host, ghosts) => self.post(id, host, Work::Host(AtHost::Ghosts(ghosts))),
             }
         }
     }
 
-    /// Keeps what the authority says of a character with the player that plays it.
-    fn note(&mut self, record: &Record) {
-        let (world, id) = (&self.definition.world, record.character);
-        let character = Character::attach(world, id, record.epoch().login, &record.state, &[], 0).unwrap();
-        let player = self.players.iter_mut().rfind(|player| player.character == id).unwrap();
-        player.authority = Some((character.last_move(), character.state().clone()));
+    fn start_actor(&mut self, id: NodeId, zone: ZoneId) {
+        let (number, phase_us) = (self.rng.random(), self.rng.random_range(0..self.terms().tick_us()));
+        let logic = Zone::new(zone, self.terms(), self.zone_metrics.clone());
+        let actor = Actor { number, zone: logic, inbox: Inbox::default(), ticked_at_us: None };
+        self.hosts.get_mut(&id).unwrap().actors.insert(zone, actor);
+        self.later(phase_us, id, Work::Host(AtHost::Tick(zone, number)));
+    }
+
+    pub(super) fn check_host_streams(&mut self, id: NodeId) {
+        for gateway in self.network.close_broken_streams(self.now_us(), id) {
+            self.hosts.get_mut(&id).unwrap().logic.link_closed(gateway);
+        }
+    }
+
+    pub(super) fn refresh_host(&mut self, id: NodeId) {
+        self.check_host_streams(id);
+        let (now_us, clock_us) = (self.now_us(), self.clock_us(id));
+        let HostNode { logic, recollection, stops_at_us, .. } = self.hosts.get_mut(&id).unwrap();
+        if stops_at_us.is_some_and(|at_us| now_us >= at_us || logic.is_drained()) {
+            return self.kill(id);
+        }
+        let member = Member { id, role: Role::ZoneHost.into(), zones: logic.loads(), ..Member::default() };
+        if let Some(shown) = self.store.refresh(now_us, id, stops_at_us.is_none().then_some(member)) {
+            logic.follow(clock_us, &recollection.refresh(shown));
+        }
+        self.carry_out_actions(id);
     }
 
     /// Does to a character what the game's backend might.
     pub(crate) fn order(&mut self, character: u64, order: &Order) {
-        let effect = cluster::Effect { character, effect: order.encode().into() };
-        let relay = |(&id, host): (_, &mut HostNode)| host.logic.relay_effect(effect.clone()).then_some(id);
+        let (effect, now_us) = (cluster::Effect { character, effect: order.encode().into() }, self.now_us());
+        let relay = |(&id, host): (_, &mut HostNode)| host.logic.relay_effect(now_us, effect.clone()).then_some(id);
         let host = self.hosts.iter_mut().find_map(relay).expect("a host has the character");
         self.carry_out_actions(host);
+    }
+
+    /// How many characters a host owns, frozen ones included.
+    pub(crate) fn characters_on(&self, host: NodeId) -> usize {
+        self.hosts[&host].logic.loads().iter().map(|load| load.characters as usize).sum()
     }
 
     /// How many zones run, and how many copies of characters they hold in any form.

@@ -3,22 +3,29 @@
 mod agenda;
 mod gateways;
 mod hosts;
+mod judge;
+mod network;
 mod players;
+mod store;
 
 pub(crate) use players::{Player, Way};
 
-use agenda::{Agenda, Happening};
+use agenda::{Agenda, Happening, Work};
 use gateways::GatewayNode;
 use hosts::HostNode;
+use judge::Judge;
+use network::{Network, REFRESH_US};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::collections::BTreeMap;
+use store::{Director, Store};
 use throng_collision::{Geometry, Mesh};
 use throng_director::{Definition, Issuer, Layout};
 use throng_loadtest::LinkProfile;
 use throng_movement::{Blueprint, Bounds, CustomModes, Vec3};
 use throng_netcode::TicketKey;
-use throng_ownership::{NodeId, Placement, Record, ZoneGrid, ZoneId};
+use throng_ownership::{NodeId, ZoneGrid, ZoneId};
+use throng_rpc::cluster::Assignment;
 use throng_runtime::metrics::Registry;
 
 pub(crate) const SECOND_US: u64 = 1_000_000;
@@ -41,6 +48,15 @@ pub(crate) fn link(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> LinkProfile
     LinkProfile { round_trip_us: round_trip_ms * 1000, jitter_us: jitter_ms * 1000, loss }
 }
 
+/// A defect put in on purpose, to show that the simulator can fail.
+#[derive(Clone, Copy)]
+pub(crate) enum Sabotage {
+    /// Hosts take every lease for endless.
+    Fencing,
+    /// Attaches lose the moves that came after their record.
+    Resending,
+}
+
 pub(crate) struct Setup {
     pub(crate) seed: u64,
     pub(crate) blueprint: Blueprint,
@@ -48,27 +64,54 @@ pub(crate) struct Setup {
     pub(crate) layout: Layout,
     /// One way, between any two servers.
     pub(crate) server_delay_us: u64,
+    pub(crate) server_jitter_us: u64,
+    /// Each server's clock is off by up to this much.
+    pub(crate) skew_us: i64,
+    pub(crate) max_players: usize,
+    /// Otherwise zones alternate between the first two hosts along x, so the border at x = 0 divides them.
+    pub(crate) places_zones: bool,
+    pub(crate) allows_rival_sessions: bool,
+    pub(crate) sabotage: Option<Sabotage>,
 }
 
 impl Default for Setup {
     fn default() -> Self {
         let layout = Layout { zone_size_m: 100.0, view_radius_m: 50.0, tick_hz: 20 };
-        Self { seed: 1, blueprint: plain(), modes: Vec::new(), layout, server_delay_us: 500 }
+        Self {
+            seed: 1,
+            blueprint: plain(),
+            modes: Vec::new(),
+            layout,
+            server_delay_us: 500,
+            server_jitter_us: 0,
+            skew_us: 0,
+            max_players: 10_000,
+            places_zones: false,
+            allows_rival_sessions: false,
+            sabotage: None,
+        }
     }
 }
 
-/// Two gateways and two hosts. Zones alternate between the hosts along x, so the border at x = 0 divides them.
+/// It starts with two gateways and two hosts.
 pub(crate) struct Cluster {
+    setup: Setup,
     agenda: Agenda,
     rng: SmallRng,
     pub(crate) definition: Definition,
     issuer: Issuer,
-    server_delay_us: u64,
-    placement: Placement,
+    network: Network,
     gateways: BTreeMap<NodeId, GatewayNode>,
     hosts: BTreeMap<NodeId, HostNode>,
-    players: Vec<Player>,
-    stored: BTreeMap<u64, Record>,
+    pub(crate) players: Vec<Player>,
+    pub(crate) store: Store,
+    pub(crate) director: Director,
+    judge: Judge,
+    /// It does not tick, on any host.
+    pub(crate) stalled_zone: Option<ZoneId>,
+    /// What ticks cost: a zone reads the clock once for every 64 events, and once at its end.
+    pub(crate) us_per_clock_read: u64,
+    pub(crate) longest_tick_gap_us: u64,
     /// Summed over all gateways.
     pub(crate) gateway_metrics: throng_gateway::Metrics,
     /// Summed over all hosts.
@@ -79,26 +122,57 @@ impl Cluster {
     pub(crate) fn new(setup: Setup) -> Self {
         let mut rng = SmallRng::seed_from_u64(setup.seed);
         let definition = Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
-        let hosts = vec![1, 2];
-        let zones = ZoneGrid { size_m: 1.0 }.around(ZoneId::default(), 10.0);
-        let assigned = zones.map(|zone| (zone, hosts[(zone.x & 1) as usize])).collect();
         let mut cluster = Self {
-            agenda: Agenda::starting_at(START_US),
+            agenda: Agenda::starting_at(START_US - 2 * SECOND_US),
             issuer: Issuer::new(TicketKey::from(TICKET_KEY), definition.clone(), rng.random()),
-            server_delay_us: setup.server_delay_us,
-            placement: Placement { hosts: hosts.clone(), assigned },
+            network: Network::default(),
             gateways: BTreeMap::new(),
             hosts: BTreeMap::new(),
             players: Vec::new(),
-            stored: BTreeMap::new(),
+            store: Store::default(),
+            director: Director::default(),
+            judge: Judge::default(),
+            stalled_zone: None,
+            us_per_clock_read: 0,
+            longest_tick_gap_us: 0,
             gateway_metrics: throng_gateway::Metrics::register(&mut Registry::default()),
             zone_metrics: throng_zone::Metrics::register(&mut Registry::default()),
+            setup,
             definition,
             rng,
         };
-        hosts.into_iter().for_each(|host| cluster.start_host(host));
-        [11, 12].into_iter().for_each(|gateway| cluster.start_gateway(gateway));
+        cluster.judge.allows_rival_sessions = cluster.setup.allows_rival_sessions;
+        let hosts = [(); 2].map(|()| cluster.start_host());
+        [(); 2].into_iter().for_each(|()| _ = cluster.start_gateway());
+        let assign =
+            |zone: ZoneId| Assignment { zone: Some(zone), host: hosts[(zone.x & 1) as usize], resting_rounds: 0 };
+        cluster.store.assignments.zones = ZoneGrid { size_m: 1.0 }.around(ZoneId::default(), 3.0).map(assign).collect();
+        cluster.agenda.after(0, Happening::AtDirector);
+        cluster.run(2.0);
         cluster
+    }
+
+    fn new_server(&mut self) -> NodeId {
+        let (id, phase_us) = (self.rng.random(), self.rng.random_range(0..REFRESH_US));
+        self.network.skew_us.insert(id, self.rng.random_range(-self.setup.skew_us..=self.setup.skew_us));
+        self.later(phase_us, id, Work::Refresh);
+        id
+    }
+
+    pub(crate) fn hosts(&self) -> Vec<NodeId> {
+        self.hosts.keys().copied().collect()
+    }
+
+    pub(crate) fn gateways(&self) -> Vec<NodeId> {
+        self.gateways.keys().copied().collect()
+    }
+
+    pub(crate) fn busiest_host(&self) -> NodeId {
+        self.hosts().into_iter().max_by_key(|&host| self.characters_on(host)).unwrap()
+    }
+
+    pub(crate) fn gateway_of(&self, player: usize) -> NodeId {
+        self.gateway_at(self[player].client.gateways()[0]).unwrap()
     }
 
     /// On the plain, after `change`.
@@ -125,9 +199,10 @@ impl Cluster {
                     self.frame(player);
                     after_frame(&mut self.players[player], self.agenda.now_us());
                 }
-                Happening::ToPlayer { player, from, datagram } => self.deliver_to_player(player, from, datagram),
-                Happening::AtGateway(gateway, happening) => self.at_gateway(gateway, happening),
-                Happening::AtHost(host, happening) => self.at_host(host, happening),
+                Happening::ToPlayer { to, from, datagram } => self.deliver_to_player(to, from, datagram),
+                Happening::AtServer(errand) => self.run_errand(errand),
+                Happening::Wake(server) => self.wake(server),
+                Happening::AtDirector => self.at_director(),
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Clients, and the links between them and the gateways.
 
 use super::Cluster;
-use super::agenda::Happening;
-use super::gateways::{AtGateway, gateway_address};
+use super::agenda::{Happening, Work};
+use super::gateways::AtGateway;
 use rand::RngExt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::{Index, IndexMut};
@@ -31,6 +31,14 @@ pub(crate) struct Player {
     /// How long the newest answered move waited.
     pub(crate) answered_in_us: u64,
     pub(crate) link: LinkProfile,
+    /// As gateways see it. The last three bytes of its IP address are the player's index.
+    pub(crate) address: SocketAddr,
+    /// All that it sends from this port is lost.
+    pub(crate) dead_port: Option<u16>,
+    /// It ignores requests for a new port.
+    pub(crate) keeps_port: bool,
+    pub(crate) longest_snapshot_gap_us: u64,
+    snapshot_at_us: Option<u64>,
     /// Says whether a datagram passes, before the link has its say.
     pub(crate) filter: Box<Filter>,
     /// All that the client has reported, but answers.
@@ -93,16 +101,17 @@ impl IndexMut<usize> for Cluster {
     }
 }
 
-fn player_address(player: usize) -> SocketAddr {
-    (Ipv4Addr::from_bits(player as u32), 1).into()
+fn player_at(address: SocketAddr) -> usize {
+    let SocketAddr::V4(address) = address else { unreachable!() };
+    (address.ip().to_bits() & 0xff_ffff) as usize
 }
 
 impl Cluster {
     /// Starts a client, and returns its index. `feet` is where a new character starts.
     pub(crate) fn dial(&mut self, character: u64, feet: Vec3, world: Arc<World>, options: &Options) -> usize {
         let (now_us, arrival) = (self.now_us(), Arrival { feet: Some(feet), ..Arrival::default() });
-        let last_epoch = self.stored.get(&character).and_then(|record| record.epoch);
-        let gateways: Vec<_> = self.gateways.keys().map(|&id| (id, gateway_address(id))).collect();
+        let last_epoch = self.store.records.get(&character).and_then(|record| record.epoch);
+        let gateways = self.director.topology.gateways();
         let applicant = Applicant { character, arrival, last_epoch, playing_on: None };
         let ticket = self.issuer.issue(now_us, &applicant, &gateways).unwrap().ticket;
         self.players.push(Player {
@@ -113,6 +122,11 @@ impl Cluster {
             frozen_until_us: 0,
             answered_in_us: 0,
             link: LinkProfile { round_trip_us: 2_000, ..LinkProfile::default() },
+            address: (Ipv4Addr::from_bits(self.players.len() as u32), 1).into(),
+            dead_port: None,
+            keeps_port: false,
+            longest_snapshot_gap_us: 0,
+            snapshot_at_us: None,
             filter: Box::new(|_, _| true),
             events: Vec::new(),
             authority: None,
@@ -144,21 +158,34 @@ impl Cluster {
         self.with_client(player, |client, now_us, transmit| client.disconnect(now_us, transmit));
     }
 
-    fn with_client(&mut self, index: usize, call: impl FnOnce(&mut Client, u64, &mut Transmit)) {
+    pub(crate) fn with_client(&mut self, index: usize, call: impl FnOnce(&mut Client, u64, &mut Transmit)) {
         let (player, mut datagrams) = (&mut self.players[index], Vec::new());
         let now_us = player.read_clock_us(self.agenda.now_us());
+        let (address, snapshots) = (player.address, player.client.snapshots());
         call(&mut player.client, now_us, &mut |to, datagram| datagrams.push((to, datagram.to_vec())));
+        if player.client.snapshots() > snapshots {
+            let gap_us = player.snapshot_at_us.replace(now_us).map_or(0, |last_us| now_us - last_us);
+            player.longest_snapshot_gap_us = player.longest_snapshot_gap_us.max(gap_us);
+        }
         while let Some(event) = player.client.poll_event() {
             match event {
                 Event::Answered { sent_at_us } => player.answered_in_us = now_us - sent_at_us,
+                Event::NeedsNewPort if !player.keeps_port => player.address.set_port(address.port() + 1),
                 other => player.events.push(other),
             }
         }
         for (to, datagram) in datagrams {
-            if let Some(delay_us) = self.delay_us(index, Way::Up, &datagram) {
-                let arrival = AtGateway::Datagram(player_address(index), datagram);
-                self.agenda.after(delay_us, Happening::AtGateway(to.port().into(), arrival));
+            if let Some(delay_us) =
+                self.delay_us(index, Way::Up, &datagram).filter(|_| self[index].dead_port != Some(address.port()))
+            {
+                self.send_to_gateway(delay_us, address, to, datagram);
             }
+        }
+    }
+
+    pub(crate) fn send_to_gateway(&mut self, delay_us: u64, from: SocketAddr, to: SocketAddr, datagram: Vec<u8>) {
+        if let Some(gateway) = self.gateway_at(to) {
+            self.later(delay_us, gateway, Work::Gateway(AtGateway::Datagram(from, datagram)));
         }
     }
 
@@ -179,16 +206,17 @@ impl Cluster {
     }
 
     pub(super) fn send_to_player(&mut self, from: SocketAddr, to: SocketAddr, datagram: Vec<u8>) {
-        let SocketAddr::V4(to) = to else { unreachable!() };
-        let player = to.ip().to_bits() as usize;
-        if let Some(delay_us) = self.delay_us(player, Way::Down, &datagram) {
-            self.agenda.after(delay_us, Happening::ToPlayer { player, from, datagram });
+        if let Some(delay_us) = self.delay_us(player_at(to), Way::Down, &datagram) {
+            self.agenda.after(delay_us, Happening::ToPlayer { to, from, datagram });
         }
     }
 
-    pub(super) fn deliver_to_player(&mut self, player: usize, from: SocketAddr, mut datagram: Vec<u8>) {
-        if let Some(wait_us @ 1..) = self[player].frozen_until_us.checked_sub(self.now_us()) {
-            return self.agenda.after(wait_us, Happening::ToPlayer { player, from, datagram });
+    pub(super) fn deliver_to_player(&mut self, to: SocketAddr, from: SocketAddr, mut datagram: Vec<u8>) {
+        let player = player_at(to);
+        if self[player].address != to {
+            return;
+        } else if let Some(wait_us @ 1..) = self[player].frozen_until_us.checked_sub(self.now_us()) {
+            return self.agenda.after(wait_us, Happening::ToPlayer { to, from, datagram });
         }
         self.with_client(player, |client, now_us, transmit| _ = client.receive(now_us, from, &mut datagram, transmit));
     }

@@ -58,7 +58,8 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
     let mut outsider = Outsider { client, started: Instant::now() };
     // The last fragment of a message, number 0: hello, version 1.
     let hello = [&[2, 0, 0, 0, 1][..], &world_hash.to_le_bytes()].concat();
-    assert_eq!(outsider.payload(|payload| payload[0] == 2, &hello), [2, 0, 0, 0, 42]);
+    // The welcome follows the two fragments of a resume ticket.
+    assert_eq!(outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello), [2, 2, 0, 0, 42]);
 
     let (header, spawn) = outsider.correction(1, &hello);
     assert_eq!(spawn.reason, Reason::Spawn);
@@ -88,8 +89,10 @@ fn bad_datagrams_are_counted_and_get_no_reply() {
         socket.connect(dev.address("--udp")).unwrap();
         socket.set_nonblocking(true).unwrap();
     }
-    holder.send(&request).unwrap();
+    // The copy comes at once: later, it might be the holder's own, from a new port.
+    [&holder, &stranger].into_iter().for_each(|socket| _ = socket.send(&request).unwrap());
     let challenge_bytes = eventually(|| holder.recv(&mut [0; 2048]).ok(), || dev.output());
+    dev.wait_for_metric("throng_gateway_datagrams_dropped_total{reason=\"replayed\"}", |count| count == 1.0);
     assert!(challenge_bytes < request.len());
 
     let changed = |at: usize, bytes: &[u8]| [&request[..at], bytes, &request[at + bytes.len()..]].concat();
@@ -97,7 +100,6 @@ fn bad_datagrams_are_counted_and_get_no_reply() {
         ("malformed", vec![vec![], b"GET / HTTP/1.0".to_vec(), vec![0; 5000], request[..500].to_vec()]),
         ("forged", vec![changed(500, &[0; 16])]),
         ("expired", vec![changed(22, &1u64.to_le_bytes())]),
-        ("replayed", vec![request.clone()]),
         ("unknown_sender", vec![vec![0x15; 40]]),
     ];
     for (reason, datagrams) in cases {

@@ -64,3 +64,16 @@ fn dev_serves_an_imported_level_and_refuses_a_bad_one() {
     let report = load_test(&dev, &[], &["--bots", "3", "--duration", "1s"]);
     assert_eq!([&report["connected"], &report["disconnects"]], [3, 0]);
 }
+
+#[test]
+fn a_level_over_the_message_limit_of_grpc_reaches_hosts_and_bots() {
+    let folder = tempfile::tempdir().unwrap();
+    let [heights, baked] = ["flat.r16", "flat.level"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    std::fs::write(&heights, [0, 200].repeat(1700 * 1700)).unwrap();
+    Process::start(&mut throng(&["level", "bake", &heights, "-o", &baked])).succeeds();
+    assert!(std::fs::metadata(&baked).unwrap().len() > 5 << 20);
+    let mut command = throng(&["dev", "--log", "info", "--level", &baked]);
+    let dev = Process::start(command.args(["--udp", "--api", "--http"].map(|flag| [flag, ANY_PORT]).concat()));
+    dev.says("Throng is running");
+    assert_eq!(load_test(&dev, &[], &["--bots", "2", "--duration", "100ms"])["connected"], 2);
+}

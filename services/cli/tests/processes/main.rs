@@ -1,11 +1,18 @@
 //! The `throng` binary as users run it: real processes and real sockets, on loopback.
 #![cfg(unix)]
 
+mod certificates;
 mod cluster;
 mod datagrams;
 mod dev;
+mod faults;
 mod graph;
 mod levels;
 mod process;
+mod redis;
+mod redis_servers;
+mod relays;
+mod sentinel;
 mod settings;
 mod simulate;
+mod tls;

@@ -1,0 +1,104 @@
+//! The one connection to the primary that all calls share, as they share each attempt to open it.
+
+use crate::StoreError;
+use crate::redis_server::explain;
+use crate::redis_settings::{Location, Target};
+use crate::sentinels::{Primary, Sentinels};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use redis::aio::MultiplexedConnection;
+use redis::{ConnectionAddr, RedisResult};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+/// Until then a failed attempt answers for new calls too, so that a stream of calls is not a stream of connections.
+const RETRY_AFTER: Duration = Duration::from_millis(100);
+
+struct Open {
+    connection: MultiplexedConnection,
+    address: ConnectionAddr,
+    /// What the sentinels said, if there are any.
+    primary: Option<Primary>,
+    is_broken: AtomicBool,
+}
+
+/// A failure comes with its time.
+type Attempt = Shared<BoxFuture<'static, Result<Arc<Open>, (StoreError, Instant)>>>;
+
+struct Dialler {
+    target: Target,
+    /// Started by the first call, since there may be no runtime before it.
+    sentinels: OnceLock<Sentinels>,
+}
+
+impl Dialler {
+    async fn open(&self) -> Result<Open, StoreError> {
+        let (address, primary) = match &self.target.location {
+            Location::Fixed(address) => (address.clone(), None),
+            Location::Sentinels { addresses, access, primary_name } => {
+                let sentinels = self.sentinels.get_or_init(|| Sentinels::follow(addresses, access, primary_name));
+                let primary = sentinels.primary().await?;
+                (self.target.access.address(primary.host.clone(), primary.port), Some(primary))
+            }
+        };
+        let connection = self.target.access.connect_to_primary(&address).await?;
+        if primary.is_some() {
+            tracing::info!(%address, "connected to the Redis primary");
+        }
+        Ok(Open { connection, address, primary, is_broken: AtomicBool::new(false) })
+    }
+
+    fn is_usable(&self, open: &Open) -> bool {
+        let followed = self.sentinels.get().zip(open.primary.as_ref());
+        let is_replaced = followed.is_some_and(|(sentinels, primary)| sentinels.have_replaced(primary));
+        !is_replaced && !open.is_broken.load(Ordering::Relaxed)
+    }
+}
+
+pub(crate) struct Link {
+    dialler: Arc<Dialler>,
+    latest: Mutex<Option<Attempt>>,
+}
+
+impl Link {
+    pub(crate) fn new(target: Target) -> Self {
+        Self { dialler: Arc::new(Dialler { target, sentinels: OnceLock::new() }), latest: Mutex::default() }
+    }
+
+    pub(crate) fn target(&self) -> &Target {
+        &self.dialler.target
+    }
+
+    fn attempt(&self) -> Attempt {
+        let mut latest = self.latest.lock().expect("no holder panics");
+        latest.take_if(|attempt| match attempt.peek() {
+            None => false,
+            Some(Ok(open)) => !self.dialler.is_usable(open),
+            Some(Err((_, failed_at))) => failed_at.elapsed() >= RETRY_AFTER,
+        });
+        let start = || {
+            let dialler = self.dialler.clone();
+            let open = async move { dialler.open().await.map(Arc::new).map_err(|error| (error, Instant::now())) };
+            let attempt = open.boxed().shared();
+            // Otherwise it would stall if its callers gave up, and hand the next one a stale timeout.
+            tokio::spawn(attempt.clone());
+            attempt
+        };
+        latest.get_or_insert_with(start).clone()
+    }
+
+    pub(crate) async fn run<T, F>(&self, command: impl FnOnce(MultiplexedConnection) -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
+        let open = self.attempt().await.map_err(|(error, _)| error)?;
+        command(open.connection.clone()).await.map_err(|error| {
+            // A new connection would be refused these just the same.
+            if !matches!(error.code(), Some("NOPERM" | "OOM" | "LOADING" | "BUSY")) {
+                open.is_broken.store(true, Ordering::Relaxed);
+            }
+            StoreError::Redis { address: open.address.to_string(), cause: explain(&error) }
+        })
+    }
+}

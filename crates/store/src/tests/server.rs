@@ -1,0 +1,69 @@
+//! A scratch server, whose user has only the permissions that the docs ask for.
+
+use super::{LONG, checkpoint, eventually};
+use crate::{RedisOptions, RedisStore, Store, StoreError};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use tempfile::TempDir;
+use throng_rpc::cluster::{Assignments, Member};
+
+fn documented_rule() -> &'static str {
+    include_str!("../../../../docs/redis.md").lines().find(|line| line.starts_with("user throng on")).unwrap()
+}
+
+pub(super) struct Server {
+    child: Child,
+    folder: TempDir,
+}
+
+impl Server {
+    pub(super) async fn start(program: &str) -> Self {
+        Self::with_rule(program, documented_rule()).await
+    }
+
+    async fn with_rule(program: &str, rule: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let config = format!("port 0\nunixsocket socket\nsave \"\"\nuser default off\n{rule}\n");
+        std::fs::write(folder.path().join("conf"), config).unwrap();
+        let child = Command::new(program).arg("./conf").current_dir(&folder).stdout(Stdio::null()).spawn();
+        let server = Self { child: child.unwrap_or_else(|error| panic!("{program}: {error}")), folder };
+        let client = redis::Client::open(server.url()).unwrap();
+        eventually(async || client.get_multiplexed_async_connection().await.is_ok()).await;
+        server
+    }
+
+    fn url(&self) -> String {
+        format!("redis+unix://{}/socket?user=throng&pass=PASSWORD", self.folder.path().display())
+    }
+
+    pub(super) fn store(&self) -> RedisStore {
+        RedisStore::new(&self.url(), &RedisOptions::default()).unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
+    store.save(&[checkpoint(0, [1; 4], 1, true), checkpoint(0, [1; 4], 2, false)], LONG).await?;
+    store.join(&Member::default(), Duration::ZERO).await?;
+    store.members().await?;
+    store.leave(0).await?;
+    store.assignments(0).await?;
+    store.assign(0, &Assignments::default()).await
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn the_documented_rule_grants_nothing_that_is_not_needed() {
+    let rule = documented_rule();
+    use_every_command(&Server::start("redis-server").await.store()).await.unwrap();
+    for permission in rule.split(' ').filter(|word| word.starts_with('+')) {
+        let server = Server::with_rule("redis-server", &format!("{rule} -{}", &permission[1..])).await;
+        assert!(use_every_command(&server.store()).await.is_err(), "{permission} is not needed");
+    }
+}

@@ -1,0 +1,66 @@
+//! The flags for TLS on gRPC and HTTP.
+
+use crate::args::Command;
+use anyhow::{Context, bail};
+use clap::Args;
+use std::path::PathBuf;
+use throng_rpc::{Authorities, Identity, Tls};
+
+#[derive(Args)]
+#[command(next_help_heading = "TLS")]
+#[group(skip)]
+pub(crate) struct Flags {
+    /// Serves gRPC and HTTP over TLS, with this certificate chain as PEM
+    #[arg(long, value_name = "FILE")]
+    tls_cert_file: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE")]
+    tls_key_file: Option<PathBuf>,
+    #[command(flatten)]
+    trust: Trust,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "TLS")]
+pub(crate) struct Trust {
+    /// Calls other services over TLS, trusting these authorities as PEM instead of the system's
+    #[arg(long, value_name = "FILE")]
+    tls_ca_file: Option<PathBuf>,
+    /// The name that their certificates must hold [default: the host of the address that is called]
+    #[arg(long, value_name = "NAME")]
+    tls_server_name: Option<String>,
+}
+
+impl Flags {
+    /// Of this process's own listeners.
+    pub(crate) fn scheme(&self) -> &'static str {
+        if self.tls_cert_file.is_some() { "https" } else { "http" }
+    }
+
+    fn identity(&self) -> anyhow::Result<Option<Identity>> {
+        match (&self.tls_cert_file, &self.tls_key_file) {
+            (Some(cert), Some(key)) => {
+                Identity::read(cert, key).map(Some).context("--tls-cert-file and --tls-key-file")
+            }
+            (None, None) => Ok(None),
+            _ => bail!("--tls-cert-file and --tls-key-file go together, but only one is set"),
+        }
+    }
+}
+
+/// Any one of the flags turns TLS on for the calls that this process makes.
+pub(crate) fn install(command: &Command) -> anyhow::Result<()> {
+    let (identity, trust) = match command {
+        Command::Dev(args) => (args.tls.identity()?, &args.tls.trust),
+        Command::Director(args) => (args.tls.identity()?, &args.tls.trust),
+        Command::Zone(args) => (args.tls.identity()?, &args.tls.trust),
+        Command::Gateway(args) => (args.tls.identity()?, &args.tls.trust),
+        Command::Loadtest(args) => (None, &args.tls),
+        _ => return Ok(()),
+    };
+    let authorities = trust.tls_ca_file.as_deref().map(Authorities::read).transpose().context("--tls-ca-file")?;
+    if identity.is_none() && authorities.is_none() && trust.tls_server_name.is_none() {
+        return Ok(());
+    }
+    Tls { identity, authorities, server_name: trust.tls_server_name.clone() }.install().context("--tls-server-name")
+}

@@ -1,0 +1,143 @@
+//! Failover by Sentinel, while bots play.
+
+use crate::certificates::Certificates;
+use crate::process::{ANY_PORT, Process, eventually, load_test, throng};
+use crate::redis_servers::{PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready};
+use rustix::process::Signal;
+use std::collections::BTreeMap;
+use std::net::TcpListener;
+use std::time::Instant;
+use tempfile::NamedTempFile;
+
+const BOTS: usize = 10;
+
+/// Values that change with every write, by who or what they belong to.
+type Marks = BTreeMap<String, Vec<u8>>;
+
+impl Redis {
+    fn is_primary(&self) -> bool {
+        self.ask::<String>("INFO replication").contains("role:master")
+    }
+
+    fn heartbeats(&self) -> Marks {
+        self.ask::<Vec<(String, Vec<u8>)>>("ZRANGE throng:v1:member-deadlines 0 -1 WITHSCORES").into_iter().collect()
+    }
+
+    fn checkpoints(&self) -> Marks {
+        let keys: Vec<String> = self.ask("KEYS throng:v1:*:character:*");
+        keys.iter().map(|key| (key.clone(), self.ask(&format!("HGET {key} record")))).collect()
+    }
+
+    /// Waits until `count` of the marks differ from `before`.
+    #[track_caller]
+    fn is_written(&self, marks: fn(&Self) -> Marks, before: &Marks, count: usize) {
+        let changed = || marks(self).into_iter().filter(|(name, mark)| before.get(name) != Some(mark)).count();
+        eventually(|| (changed() >= count).then_some(()), || format!("only {} of {count} were written", changed()));
+    }
+}
+
+struct Deployment {
+    primary: Redis,
+    replica: Redis,
+    sentinels: [Redis; 3],
+}
+
+impl Deployment {
+    fn start(down_after_ms: u32) -> Self {
+        let config = format!("repl-diskless-sync-delay 0\n{}", documented_rule("throng"));
+        let primary = Redis::start(&config, None);
+        let port = primary.address.port();
+        let replica = Redis::start(&format!("{config}\nreplicaof 127.0.0.1 {port}"), None);
+        replica.process.says("Finished with success");
+        let config = format!(
+            "sentinel monitor main 127.0.0.1 {port} 2\nsentinel down-after-milliseconds main {down_after_ms}\n\
+             sentinel failover-timeout main 10000\n{}",
+            documented_rule("throng-sentinel")
+        );
+        let sentinels = [(); 3].map(|()| Redis::start(&config, None));
+        for sentinel in &sentinels {
+            let knows_all = || ["slaves=1,", "sentinels=3"].map(|text| sentinel.ask::<String>("INFO").contains(text));
+            eventually(|| (knows_all() == [true; 2]).then_some(()), || sentinel.process.output());
+        }
+        Self { primary, replica, sentinels }
+    }
+
+    /// `check` runs once every service writes to the promoted replica.
+    fn fail_over(&self, cause: impl FnOnce(), check: impl FnOnce()) {
+        let silent = TcpListener::bind(ANY_PORT).unwrap();
+        let addresses = [silent.local_addr().unwrap()].into_iter().chain(self.sentinels.iter().map(|one| one.address));
+        let addresses = addresses.map(|address| address.to_string()).collect::<Vec<_>>().join(",");
+        let mut command = dev(&format!("redis+sentinel://throng@{addresses}/main"));
+        command.envs(["THRONG_REDIS_PASSWORD", "THRONG_REDIS_SENTINEL_PASSWORD"].map(|name| (name, PASSWORD)));
+        let cluster = Process::start(command.args(["--redis-sentinel-user", "throng-sentinel"]));
+        cluster.says("Throng is running");
+        let report = NamedTempFile::new().unwrap();
+        let mut bots = throng(&["loadtest", "--api", &cluster.address("--api"), "--duration", "5m"]);
+        let mut bots = Process::start(bots.args(["--bots", &BOTS.to_string(), "--json"]).arg(report.path()));
+        self.replica.is_written(Redis::checkpoints, &Marks::new(), BOTS);
+        let services = self.primary.heartbeats().len();
+
+        cause();
+        eventually(|| self.replica.is_primary().then_some(()), || self.sentinels[0].process.output());
+        let (promoted, heartbeats, checkpoints) =
+            (Instant::now(), self.replica.heartbeats(), self.replica.checkpoints());
+        self.replica.is_written(Redis::heartbeats, &heartbeats, 1);
+        let first = promoted.elapsed();
+        self.replica.is_written(Redis::heartbeats, &heartbeats, services);
+        let every_service = promoted.elapsed();
+        self.replica.is_written(Redis::checkpoints, &checkpoints, BOTS);
+        let every_player = promoted.elapsed();
+        println!(
+            "after promotion: first write {first:.2?}, every service {every_service:.2?}, every player {every_player:.2?}"
+        );
+        check();
+
+        eventually(|| (cluster.get("/readyz").0 == 200).then_some(()), || cluster.output());
+        let newcomer = load_test(&cluster, &[], &["--bots", "1", "--first-character", "7", "--duration", "100ms"]);
+        assert_eq!(newcomer["connected"], 1);
+        bots.signal(Signal::INT);
+        bots.succeeds();
+        let report: serde_json::Value = serde_json::from_reader(report.reopen().unwrap()).unwrap();
+        assert_eq!([&report["connected"], &report["disconnects"]], [BOTS, 0], "{report}");
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn writes_leave_a_replaced_primary_that_still_accepts_them() {
+    let deployment @ Deployment { primary, replica, sentinels } = &Deployment::start(30_000);
+    // Sentinels cannot demote it now, so only their answers can tell the services to leave.
+    primary.ask::<()>("ACL SETUSER default -slaveof -replicaof");
+    let order_failover =
+        || eventually(|| sentinels[2].try_ask("SENTINEL FAILOVER main").ok(), || sentinels[2].process.output());
+    deployment.fail_over(order_failover, || {
+        let left_behind = (primary.heartbeats(), primary.checkpoints());
+        replica.is_written(Redis::checkpoints, &replica.checkpoints(), BOTS);
+        assert!(primary.is_primary() && left_behind == (primary.heartbeats(), primary.checkpoints()));
+    });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn writes_leave_a_paused_primary() {
+    let deployment = Deployment::start(2000);
+    deployment.fail_over(|| deployment.primary.process.signal(Signal::STOP), || ());
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn sentinels_are_reached_over_tls_with_their_own_password() {
+    let certificates = Certificates::new("127.0.0.1");
+    let primary = Redis::start("", Some(&certificates));
+    let config = format!("requirepass {PASSWORD}\nsentinel monitor main 127.0.0.1 {} 1", primary.address.port());
+    let sentinel = Redis::start(&config, Some(&certificates));
+    let with = |name: &str, password: &str| {
+        let mut command = gateway(&format!("rediss+sentinel://{}/{name}/2", sentinel.address));
+        command.args(["--redis-ca-file", &certificates.ca]).env("THRONG_REDIS_SENTINEL_PASSWORD", password);
+        command
+    };
+    reaches_the_store(&mut with("main", PASSWORD));
+    stays_unready(&mut with("main", ""), "no sentinel names a primary: it needs a password");
+    stays_unready(&mut with("main", "hunter3"), "no sentinel names a primary: it refused the user or the password");
+    stays_unready(&mut with("other", PASSWORD), "it watches no primary named");
+}

@@ -1,0 +1,109 @@
+//! The gateway's logic. Datagrams, batches and the time go in; datagrams, batches and store requests come out.
+
+mod clients;
+mod sessions;
+mod upkeep;
+
+use crate::Metrics;
+use crate::peer::{Pace, Peer};
+use crate::resume::ResumeTickets;
+use bytes::BytesMut;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use rustc_hash::FxHashMap;
+use sessions::Session;
+use std::net::SocketAddr;
+use throng_netcode::{Listener, TicketKey};
+use throng_ownership::{Epoch, Links, NodeId};
+use throng_rpc::cluster::LinkRequest;
+use throng_store::{Checkpoint, Topology};
+
+pub struct Settings {
+    pub id: NodeId,
+    /// Any of them admits, and the first seals resume tickets.
+    pub ticket_keys: Vec<TicketKey>,
+    /// As tickets list it.
+    pub public_address: SocketAddr,
+    pub max_players: usize,
+    /// Secret, and new at every start.
+    pub seed: [u8; 32],
+}
+
+/// A request for a character's stored record.
+#[derive(Clone, Copy, Debug)]
+pub struct Lookup {
+    pub world: u32,
+    pub character: u64,
+    epoch: Epoch,
+}
+
+pub struct Gateway {
+    id: NodeId,
+    max_players: usize,
+    listener: Listener,
+    tickets: ResumeTickets,
+    peers: FxHashMap<SocketAddr, Peer>,
+    /// How fast each character has been connecting lately.
+    connects: FxHashMap<u64, Pace>,
+    sessions: FxHashMap<u64, Session>,
+    links: Links,
+    packets: BytesMut,
+    lookups: Vec<Lookup>,
+    checkpoints: Vec<Checkpoint>,
+    is_draining: bool,
+    /// No host has answered for a while, so clients are better off on another gateway.
+    is_cut_off: bool,
+    timers: upkeep::Timers,
+    metrics: Metrics,
+}
+
+impl Gateway {
+    pub fn new(settings: Settings, metrics: Metrics) -> Self {
+        let Settings { id, ticket_keys, public_address, max_players, seed } = settings;
+        let mut rng = StdRng::from_seed(seed);
+        Self {
+            id,
+            max_players,
+            tickets: ResumeTickets::new(ticket_keys[0].clone(), public_address, rng.random()),
+            listener: Listener::new(ticket_keys, public_address, rng.random()),
+            peers: FxHashMap::default(),
+            connects: FxHashMap::default(),
+            sessions: FxHashMap::default(),
+            links: Links::default(),
+            packets: BytesMut::new(),
+            lookups: Vec::new(),
+            checkpoints: Vec::new(),
+            is_draining: false,
+            is_cut_off: false,
+            timers: upkeep::Timers::default(),
+            metrics,
+        }
+    }
+
+    /// How many connections and how many characters it holds.
+    pub fn footprint(&self) -> (usize, usize) {
+        (self.peers.len(), self.sessions.len())
+    }
+
+    pub fn linked_hosts(&self) -> usize {
+        self.links.hosts().len()
+    }
+
+    pub fn follow(&mut self, topology: &Topology) {
+        self.links.placement = topology.placement();
+        self.tickets.set_gateways(topology.gateways().into_iter().map(|(_, address)| address));
+    }
+
+    pub fn take_batches(&mut self) -> impl Iterator<Item = (NodeId, LinkRequest)> {
+        self.links.take_batches()
+    }
+
+    /// Each must be answered by [`Self::looked_up`].
+    pub fn take_lookups(&mut self) -> Vec<Lookup> {
+        std::mem::take(&mut self.lookups)
+    }
+
+    pub fn take_checkpoints(&mut self) -> Vec<Checkpoint> {
+        std::mem::take(&mut self.checkpoints)
+    }
+}

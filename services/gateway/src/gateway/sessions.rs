@@ -1,0 +1,183 @@
+//! Characters' sessions, and what hosts and the store say of them.
+
+use super::{Gateway, Lookup};
+use crate::Metrics;
+use std::net::SocketAddr;
+use throng_netcode::{Goodbye, MAX_BODY_BYTES, Transmit};
+use throng_ownership::{Custody, Ending, Epoch, Links, NodeId, Parting, Progress, Record};
+use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::{LinkResponse, Refusal, Snapshot, refusal};
+use throng_store::Checkpoint;
+
+/// A client is reported silent after this long, which is more than the slowest send interval.
+const SILENCE_US: u64 = 220_000;
+
+/// One character's time on this gateway.
+pub(super) struct Session {
+    pub(super) custody: Custody,
+    pub(super) client: Option<SocketAddr>,
+    /// When it logs out, once its client has gone and its last moves have been applied.
+    pub(super) leaves_at_us: u64,
+    pub(super) report_silence_at_us: u64,
+    /// Until then its client may be on its way to another gateway.
+    pub(super) moving_until_us: u64,
+    pub(super) checkpoint_at_us: u64,
+}
+
+impl Session {
+    pub(super) fn new(now_us: u64, custody: Custody, client: SocketAddr) -> Self {
+        let report_silence_at_us = now_us + SILENCE_US;
+        Self {
+            custody,
+            client: Some(client),
+            leaves_at_us: u64::MAX,
+            report_silence_at_us,
+            moving_until_us: 0,
+            checkpoint_at_us: 0,
+        }
+    }
+
+    /// Finds the character an owner if it needs one.
+    pub(super) fn poll(&mut self, now_us: u64, links: &mut Links, metrics: &Metrics) -> Result<(), Goodbye> {
+        match self.custody.poll(now_us, links) {
+            Ok(Progress::FailedOver) => _ = metrics.failovers.inc(),
+            Ok(Progress::Nothing | Progress::Attached) => {}
+            Err(Ending::Superseded) => return Err(Goodbye::Replaced),
+            Err(Ending::Ended) => return Err(Goodbye::Ended),
+            Err(Ending::Unavailable) => return Err(Goodbye::Unavailable),
+        }
+        Ok(())
+    }
+}
+
+impl Gateway {
+    pub fn link_opened(&mut self, now_us: u64, host: NodeId) {
+        self.links.open(now_us, host);
+        self.is_cut_off = false;
+        self.sessions.values_mut().for_each(|session| session.custody.announce(host, &mut self.links));
+    }
+
+    /// Moves the host's characters to others at once.
+    pub fn link_closed(&mut self, now_us: u64, host: NodeId, transmit: &mut Transmit) {
+        self.notice_stall(now_us);
+        self.links.close(host);
+        self.tend_sessions(now_us, transmit);
+    }
+
+    pub(super) fn submit(&mut self, now_us: u64, character: u64, content: Content) {
+        let Some(session) = self.sessions.get_mut(&character) else { return };
+        if matches!(content, Content::Packet(_)) {
+            session.report_silence_at_us = now_us + SILENCE_US;
+        }
+        if !session.custody.submit(now_us, Some(content), &mut self.links) {
+            self.metrics.shed.add("input", 1);
+        }
+    }
+
+    /// Gives a character up and saves it. Its client, if it still has one, is told `reason`.
+    pub(super) fn end_session(
+        &mut self,
+        now_us: u64,
+        character: u64,
+        reason: Goodbye,
+        parting: Parting,
+        transmit: &mut Transmit,
+    ) -> Option<Record> {
+        let session = self.sessions.remove(&character)?;
+        self.metrics.players.dec();
+        if let Some(peer) = session.client.and_then(|address| self.peers.get_mut(&address)) {
+            tracing::debug!(character, %reason, "ending a session");
+            self.metrics.sessions_ended.add(reason.label(), 1);
+            peer.dismiss(now_us, reason, transmit);
+        }
+        let record = session.custody.end(parting, &mut self.links)?;
+        self.checkpoints.push(Checkpoint { record: record.clone(), is_playing: false });
+        Some(record)
+    }
+
+    /// Takes the store's answer: the record if there is one, or an error if the store failed.
+    pub fn looked_up<E>(
+        &mut self,
+        now_us: u64,
+        lookup: Lookup,
+        answer: Result<Option<Record>, E>,
+        transmit: &mut Transmit,
+    ) {
+        let Some(custody) = self.login(lookup.character, lookup.epoch) else { return };
+        match answer {
+            Ok(checkpoint) => {
+                custody.restore(checkpoint);
+                self.find_owner(now_us, lookup.character, transmit);
+            }
+            // A host may still have its record.
+            Err(_) if lookup.epoch.resume > 0 => {}
+            Err(_) => _ = self.end_session(now_us, lookup.character, Goodbye::Unavailable, Parting::Handover, transmit),
+        }
+    }
+
+    /// The session that began with `epoch`.
+    fn login(&mut self, character: u64, epoch: Epoch) -> Option<&mut Custody> {
+        self.sessions.get_mut(&character).map(|held| &mut held.custody).filter(|held| held.login_epoch() == epoch)
+    }
+
+    fn find_owner(&mut self, now_us: u64, character: u64, transmit: &mut Transmit) {
+        if let Some(session) = self.sessions.get_mut(&character).filter(|session| session.custody.is_locating())
+            && let Err(reason) = session.poll(now_us, &mut self.links, &self.metrics)
+        {
+            self.end_session(now_us, character, reason, Parting::Handover, transmit);
+        }
+    }
+
+    pub fn receive_batch(&mut self, now_us: u64, host: NodeId, batch: LinkResponse, transmit: &mut Transmit) {
+        self.notice_stall(now_us);
+        self.links.heard(now_us, host, batch.pulse);
+        for snapshot in batch.snapshots {
+            if self.forward_snapshot(now_us, snapshot, transmit).is_none() {
+                self.metrics.shed.add("stale_snapshot", 1);
+            }
+        }
+        for record in batch.claims {
+            let session = self.sessions.get_mut(&record.character);
+            if session.is_some_and(|session| session.custody.claim(now_us, host, record, &mut self.links)) {
+                self.metrics.handoffs.inc();
+            }
+        }
+        for answer in batch.recalled {
+            if let Some(custody) = self.login(answer.character, answer.epoch.unwrap_or_default()) {
+                custody.recalled(host, answer.record);
+                self.find_owner(now_us, answer.character, transmit);
+            }
+        }
+        batch.refusals.into_iter().for_each(|refusal| self.refused(now_us, refusal, transmit));
+        for effect in batch.effects {
+            self.submit(now_us, effect.character, Content::Effect(effect.effect));
+        }
+    }
+
+    /// None if it is not from the character's present owner.
+    fn forward_snapshot(&mut self, now_us: u64, snapshot: Snapshot, transmit: &mut Transmit) -> Option<()> {
+        let record = snapshot.record.filter(|_| snapshot.payload.len() <= MAX_BODY_BYTES)?;
+        let session = self.sessions.get_mut(&record.character)?;
+        session.custody.update(now_us, record).then_some(())?;
+        if let Some(peer) = session.client.and_then(|address| self.peers.get_mut(&address))
+            && !peer.is_muted(now_us)
+        {
+            peer.connection.send_unreliable(now_us, &snapshot.payload, transmit);
+        }
+        Some(())
+    }
+
+    fn refused(&mut self, now_us: u64, refusal: Refusal, transmit: &mut Transmit) {
+        // Any hop will do: the refusal is of the session, and may have crossed a handoff.
+        if self.login(refusal.character, Epoch { hop: 0, ..refusal.epoch.unwrap_or_default() }).is_some() {
+            let reason = match refusal.reason() {
+                refusal::Reason::Superseded => Goodbye::Replaced,
+                refusal::Reason::WrongWorld => Goodbye::WrongWorld,
+                refusal::Reason::UnreadableRecord => Goodbye::UnreadableRecord,
+                refusal::Reason::Overloaded => Goodbye::Overloaded,
+                refusal::Reason::Unspecified => Goodbye::Unavailable,
+            };
+            self.end_session(now_us, refusal.character, reason, Parting::Handover, transmit);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What the gateway does by the clock: timeouts, renewals, checkpoints and draining.
+
+use super::Gateway;
+use crate::peer::Stage;
+use throng_netcode::{GatewayMessage, Goodbye, Transmit};
+use throng_ownership::Parting;
+use throng_store::Checkpoint;
+
+/// Every session is looked over this often.
+const UPKEEP_US: u64 = 50_000;
+const CHECKPOINT_US: u64 = 1_000_000;
+const EXPIRE_US: u64 = 1_000_000;
+/// A gap this long between calls means that the gateway itself stood still.
+const STALL_US: u64 = 200_000;
+/// After a stall this long, clients may be resuming elsewhere, and their silence is not reported for a while.
+const LONG_STALL_US: u64 = 700_000;
+const RESUME_US: u64 = 2_000_000;
+const CUT_OFF_US: u64 = 1_000_000;
+/// Tickets and requests to leave are spread over this many upkeeps, but at least so many go in each.
+const SPREAD_UPKEEPS: usize = 40;
+const MIN_MESSAGES_PER_UPKEEP: usize = 16;
+/// A client that is still here after this long is asked to leave again.
+const ASK_AGAIN_US: u64 = 3_000_000;
+
+#[derive(Default)]
+pub(super) struct Timers {
+    called_at_us: Option<u64>,
+    upkeep_at_us: u64,
+    expire_at_us: u64,
+    host_heard_at_us: u64,
+    report_silence_at_us: u64,
+}
+
+impl Gateway {
+    pub(super) fn notice_stall(&mut self, now_us: u64) {
+        let held_us = self.timers.called_at_us.replace(now_us).map_or(0, |last_us| now_us.saturating_sub(last_us));
+        if held_us >= STALL_US {
+            // What clients and hosts sent meanwhile is still on its way in. Nobody is judged until it is.
+            self.timers.upkeep_at_us = now_us + 2 * UPKEEP_US;
+            self.sessions.values_mut().for_each(|session| session.custody.excuse(held_us));
+        }
+        if held_us >= LONG_STALL_US {
+            self.timers.report_silence_at_us = now_us + RESUME_US;
+        }
+    }
+
+    /// Runs the timers. Call it every few milliseconds, after reading what has arrived.
+    pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.notice_stall(now_us);
+        if now_us >= self.timers.upkeep_at_us {
+            self.timers.upkeep_at_us = now_us + UPKEEP_US;
+            if self.links.has_responsive_host(now_us) {
+                self.timers.host_heard_at_us = now_us;
+            }
+            self.is_cut_off = now_us >= self.timers.host_heard_at_us + CUT_OFF_US;
+            self.links.ping(now_us);
+            self.tend_peers(now_us, transmit);
+            self.advise_players(now_us, transmit);
+            self.tend_sessions(now_us, transmit);
+        }
+        if now_us >= self.timers.expire_at_us {
+            self.timers.expire_at_us = now_us + EXPIRE_US;
+            self.listener.expire(now_us);
+            self.connects.retain(|_, pace| !pace.is_rested(now_us));
+        }
+    }
+
+    fn tend_peers(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let mut done = Vec::new();
+        for (&address, peer) in &mut self.peers {
+            if !peer.is_muted(now_us) {
+                peer.connection.poll(now_us, transmit);
+            }
+            match peer.stage {
+                Stage::Greeting { until_us } | Stage::Dismissed { until_us } if now_us < until_us => {}
+                Stage::Playing if !peer.connection.has_timed_out(now_us) => {}
+                stage => done.push((address, stage)),
+            }
+        }
+        for (address, stage) in done {
+            if stage == Stage::Playing {
+                self.hang_up(address, now_us, "timed_out");
+            } else if let Some(peer) = self.peers.remove(&address) {
+                match stage {
+                    Stage::Greeting { .. } => self.listener.release(peer.grant.ticket_id),
+                    _ => peer.connection.disconnect(now_us, transmit),
+                }
+            }
+        }
+    }
+
+    /// Renews resume tickets, and asks clients to leave if they should.
+    fn advise_players(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let should_leave = (self.is_draining || self.is_cut_off) && self.tickets.has_alternative();
+        let mut room = (self.peers.len() / SPREAD_UPKEEPS).max(MIN_MESSAGES_PER_UPKEEP);
+        // A client that does not acknowledge gets nothing more, which bounds its channel.
+        for peer in
+            self.peers.values_mut().filter(|peer| peer.stage == Stage::Playing && peer.connection.is_delivered())
+        {
+            let needs_ticket = self.tickets.is_due(now_us, peer);
+            let must_ask = should_leave && peer.asked_to_leave_at_us.is_none_or(|at_us| now_us >= at_us + ASK_AGAIN_US);
+            if needs_ticket {
+                self.tickets.renew(now_us, peer, transmit);
+            }
+            if must_ask {
+                peer.asked_to_leave_at_us = Some(now_us);
+                peer.say(now_us, &GatewayMessage::GoElsewhere, transmit);
+                // Its moves will stop coming here a moment before its new gateway claims it.
+                let session = self.sessions.get_mut(&peer.grant.admission.character);
+                session.into_iter().for_each(|session| session.moving_until_us = now_us + ASK_AGAIN_US);
+            }
+            room -= usize::from(needs_ticket || must_ask);
+            if room == 0 {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn tend_sessions(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let mut ended = Vec::new();
+        for (&character, session) in &mut self.sessions {
+            let has_left = now_us >= session.leaves_at_us;
+            if has_left && session.custody.is_settled() {
+                ended.push((character, Goodbye::Ended, Parting::Logout));
+            } else if let Err(reason) = session.poll(now_us, &mut self.links, &self.metrics) {
+                ended.push((character, reason, if has_left { Parting::Logout } else { Parting::Handover }));
+            } else if let Some(record) = session.custody.record() {
+                if now_us >= session.checkpoint_at_us {
+                    session.checkpoint_at_us = now_us + CHECKPOINT_US;
+                    self.checkpoints.push(Checkpoint { record: record.clone(), is_playing: true });
+                }
+                let excused_until_us = session.moving_until_us.max(self.timers.report_silence_at_us);
+                if !has_left && now_us >= session.report_silence_at_us.max(excused_until_us) {
+                    session.custody.submit(now_us, None, &mut self.links);
+                }
+            }
+        }
+        for (character, reason, parting) in ended {
+            self.end_session(now_us, character, reason, parting, transmit);
+        }
+    }
+
+    /// Admits nobody more, and asks its clients to resume elsewhere.
+    pub fn drain(&mut self) {
+        self.is_draining = true;
+    }
+
+    /// Whether it knows of another gateway for its clients.
+    pub fn has_alternative(&self) -> bool {
+        self.tickets.has_alternative()
+    }
+
+    /// Whether every client has been asked to leave.
+    pub fn has_asked_everyone(&self) -> bool {
+        self.peers.values().all(|peer| peer.stage != Stage::Playing || peer.asked_to_leave_at_us.is_some())
+    }
+
+    /// Logs every client out and admits no more. Characters go once their last moves have been applied.
+    pub fn dismiss_everyone(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.is_draining = true;
+        self.peers.values_mut().for_each(|peer| peer.dismiss(now_us, Goodbye::ShuttingDown, transmit));
+        for session in self.sessions.values_mut().filter(|session| session.client.is_some()) {
+            (session.client, session.leaves_at_us) = (None, now_us);
+            self.metrics.sessions_ended.add(Goodbye::ShuttingDown.label(), 1);
+        }
+    }
+
+    /// Saves every character as it last heard of it. Clients are told nothing, and so try to resume.
+    pub fn abandon_sessions(&mut self, now_us: u64) {
+        self.peers.clear();
+        for (character, leaves_at_us) in
+            self.sessions.iter().map(|(&id, held)| (id, held.leaves_at_us)).collect::<Vec<_>>()
+        {
+            let parting = if now_us >= leaves_at_us { Parting::Logout } else { Parting::Handover };
+            self.end_session(now_us, character, Goodbye::ShuttingDown, parting, &mut |_, _| ());
+        }
+    }
+}
