@@ -1,0 +1,71 @@
+// Calls to the director.
+
+/** @import { Character, Cluster, PilotState, World } from "./types.js" */
+import { askForToken, storedToken } from "./token.js";
+
+const TIMEOUT_MS = 8000;
+
+class Refusal extends Error {
+  /** @param {number} status @param {string} cause */
+  constructor(status, cause) {
+    super(cause.trim() || `HTTP status ${status}`);
+    this.status = status;
+  }
+}
+
+/** @param {string} path @param {object} [body] Makes it a POST. */
+async function call(path, body) {
+  for (;;) {
+    const token = storedToken();
+    const response = await fetch(`/api/${path}`, {
+      method: body ? "POST" : "GET",
+      headers: {
+        ...(token && { Authorization: `Bearer ${token}` }),
+        ...(body && { "Content-Type": "application/json" }),
+      },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    if (response.ok) return response;
+    if (response.status !== 401) throw new Refusal(response.status, await response.text());
+    if (token === storedToken()) await askForToken();
+  }
+}
+
+/** @param {unknown} error */
+export const explain = (error) => (error instanceof Refusal ? error.message : "The director does not answer.");
+
+/** @returns {Promise<World>} */
+export const world = async () => (await call("world")).json();
+
+/** @returns {Promise<Cluster>} */
+export const cluster = async () => (await call("cluster")).json();
+
+/** @param {number} x_m @param {number} z_m @param {number} side_m */
+export async function heights(x_m, z_m, side_m) {
+  return new Float32Array(await (await call(`heights?x=${x_m}&z=${z_m}&side_m=${side_m}`)).arrayBuffer());
+}
+
+/** @param {string} id @returns {Promise<Character | null>} Null if the cluster knows nothing of it. */
+export async function character(id) {
+  try {
+    return await (await call(`characters/${id}`)).json();
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return null;
+    throw error;
+  }
+}
+
+/** @param {string} id @param {number} seconds */
+export const trace = (id, seconds) => call(`characters/${id}/trace`, { seconds });
+
+/**
+ * @param {{direction: number[], jump: boolean, crouch: boolean, rtt_ms: number, loss: number}} input
+ * @returns {Promise<PilotState>}
+ */
+export const pilot = async (input) => (await call("dev/pilot", input)).json();
+
+export const shove = () => call("dev/shove", {});
+
+/** @param {number} host */
+export const killHost = (host) => call("dev/kill-host", { host });

@@ -1,0 +1,87 @@
+// The panel for the selected character.
+
+/** @import { Character, CharacterState, Correction, World } from "./types.js" */
+import * as api from "./api.js";
+import { byId, element, setChildren } from "./dom.js";
+import { distance, nodeName, percent, position, timeOfDay } from "./format.js";
+import { hostColour } from "./palette.js";
+import { poll } from "./poll.js";
+import { Tracer } from "./tracer.js";
+
+const PERIOD_MS = 300;
+
+/**
+ * Shows a character until the returned function is called.
+ * @param {string} id @param {World} world
+ */
+export function inspect(id, world) {
+  const tracer = new Tracer(id);
+  byId("character-id").textContent = id;
+  show(null, world, "Looking it up…");
+  byId("inspector").hidden = false;
+  const stop = poll(PERIOD_MS, async (stopped) => {
+    let absence = "This character is not playing.";
+    const character = await api.character(id).catch((error) => {
+      absence = api.explain(error);
+      return null;
+    });
+    if (stopped.aborted) return;
+    show(character, world, absence);
+    tracer.update(character);
+  });
+  return () => {
+    stop();
+    tracer.close();
+    byId("inspector").hidden = true;
+  };
+}
+
+/** @param {Character | null} character @param {World} world @param {string} absence Said if it has no state. */
+function show(character, world, absence) {
+  const { state, link, corrections = [] } = character ?? {};
+  byId("character-state").dataset.empty = absence;
+  setChildren(byId("character-state"), state ? stateFacts(state, world) : []);
+  setChildren(
+    byId("character-link"),
+    link
+      ? [...fact("Round trip", `${Math.round(link.round_trip_ms)} ms`), ...fact("Upstream loss", percent(link.loss))]
+      : [],
+  );
+  byId("corrections").dataset.empty = state ? "None. The server agrees with this client." : "None is known.";
+  setChildren(byId("corrections"), corrections.map(correctionItem));
+}
+
+/** @param {string} name @param {string} value */
+function fact(name, value, colour = "") {
+  const definition = element("dd", "", value);
+  if (colour) definition.style.color = colour;
+  return [element("dt", "", name), definition];
+}
+
+/** @param {CharacterState} state @param {World} world */
+function stateFacts(state, world) {
+  return [
+    fact("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
+    fact("Position", position(state.feet)),
+    fact("Speed", `${Math.hypot(...state.velocity).toFixed(1)} m/s`),
+    fact("Profile", state.profile || "default"),
+    fact("View radius", distance(world.view_radius_m)),
+    fact("Zone", state.zone.join(", ")),
+    fact("Host", nodeName(state.host), hostColour(state.host)),
+    fact("Gateway", nodeName(state.gateway)),
+    fact("Hops", String(state.hop)),
+    fact("Resumes", String(state.resumes)),
+  ].flat();
+}
+
+/** @param {Correction} correction */
+function correctionItem({ time_us, reason, distance_m, explanation }) {
+  const header = element(
+    "header",
+    "",
+    element("strong", "", reason),
+    distance(distance_m),
+    element("time", "note", timeOfDay(time_us)),
+  );
+  return element("li", "", header, element("p", "note", explanation));
+}

@@ -1,0 +1,92 @@
+// The shapes of the director's HTTP API. Lengths are in metres and Y is up.
+
+/** @typedef {[number, number, number]} Vec3 */
+
+/**
+ * @typedef {object} World
+ * @property {boolean} is_dev
+ * @property {number} zone_size_m
+ * @property {number} view_radius_m
+ * @property {number} tick_hz
+ * @property {Vec3} min
+ * @property {Vec3} max
+ * @property {Vec3} spawn
+ * @property {{min: Vec3, max: Vec3}[]} water
+ */
+
+/**
+ * @typedef {object} Member
+ * @property {number} id
+ * @property {"director" | "zone_host" | "gateway"} role
+ * @property {string} address
+ * @property {number} players
+ * @property {number} max_players
+ * @property {number} threads
+ * @property {number} cpu_share Cores in use.
+ * @property {number} resident_bytes
+ * @property {boolean} is_answering
+ */
+
+/**
+ * @typedef {object} Zone
+ * @property {number} x
+ * @property {number} z
+ * @property {number} host
+ * @property {number} characters
+ * @property {number} busy_share Of one thread.
+ * @property {string[]} ids
+ * @property {number[]} feet_cm Three numbers for each id.
+ */
+
+/** @typedef {{time_us: number, members: Member[], zones: Zone[], platforms: {feet: Vec3}[]}} Cluster */
+
+/**
+ * @typedef {object} CharacterState
+ * @property {Vec3} feet
+ * @property {Vec3} velocity
+ * @property {string} mode
+ * @property {boolean} is_crouched
+ * @property {string} profile
+ * @property {[number, number]} zone
+ * @property {number} host
+ * @property {number} gateway
+ * @property {number} resumes
+ * @property {number} hop
+ */
+
+/**
+ * @typedef {object} Span
+ * @property {string} id
+ * @property {string | null} parent
+ * @property {string} service
+ * @property {string} name
+ * @property {number} start_us
+ * @property {number} end_us
+ * @property {Record<string, string>} attributes
+ */
+
+/** @typedef {{trace_id: string, spans: Span[]}} Trace */
+/** @typedef {{time_us: number, reason: string, distance_m: number, explanation: string}} Correction */
+
+/**
+ * @typedef {object} Character
+ * @property {string} id
+ * @property {CharacterState | null} state
+ * @property {{round_trip_ms: number, loss: number} | null} link
+ * @property {Correction[]} corrections Newest first.
+ * @property {Trace[]} traces Newest first.
+ */
+
+/**
+ * @typedef {object} PilotState
+ * @property {string} id
+ * @property {"joining" | "playing" | "resuming"} status
+ * @property {Vec3 | null} predicted
+ * @property {Vec3 | null} authoritative
+ * @property {Vec3 | null} smoothed
+ * @property {string} mode
+ * @property {number} corrections
+ * @property {{reason: string, distance_m: number} | null} last_correction
+ */
+
+export {};

@@ -1,0 +1,73 @@
+"""Answers the page's API calls, for clusters that are costly or impossible to run."""
+
+import math
+import random
+import struct
+import time
+from urllib.parse import urlparse
+
+ZONE_SIZE_M = 256
+WORLD = {
+    "is_dev": False,
+    "zone_size_m": ZONE_SIZE_M,
+    "view_radius_m": 100,
+    "tick_hz": 20,
+    "min": [-1024, 0, -1024],
+    "max": [1024, 20, 1024],
+    "spawn": [0, 0, 0],
+    "water": [],
+}
+
+
+class FakeApi:
+    """Characters 1 to `characters` walk in small circles. A test may change any attribute while the page runs."""
+
+    def __init__(self, page, characters):
+        place = random.Random(1).uniform
+        self.centres_m = [(place(-750, 750), place(-500, 500)) for _ in range(characters)]
+        self.is_reachable = True
+        # Stands in every field that a user or another process fills.
+        self.text = "plain"
+        self.traces = []
+        page.route("**/api/**", self.answer)
+
+    def answer(self, route):
+        path = urlparse(route.request.url).path.removeprefix("/api/")
+        if not self.is_reachable:
+            route.abort()
+        elif path == "world":
+            route.fulfill(json=WORLD)
+        elif path == "heights":
+            route.fulfill(body=struct.pack("<f", 5) * 128 * 128)
+        elif path == "cluster":
+            route.fulfill(json=self.cluster())
+        elif path == "characters/1":
+            route.fulfill(json=self.character())
+        elif path == "characters/1/trace":
+            span = {"id": "1", "parent": None, "service": self.text, "name": self.text, "start_us": 0, "end_us": 9}
+            self.traces = [{"trace_id": "1", "spans": [span | {"attributes": {self.text: self.text}}]}]
+            route.fulfill(status=204)
+        else:
+            route.fulfill(status=404, body="unknown")
+
+    def cluster(self):
+        zones = {}
+        for number, (x_m, z_m) in enumerate(self.centres_m, start=1):
+            angle = time.monotonic() / 2 + number
+            x_m, z_m = x_m + 10 * math.cos(angle), z_m + 10 * math.sin(angle)
+            x, z = int(x_m // ZONE_SIZE_M), int(z_m // ZONE_SIZE_M)
+            empty = {"x": x, "z": z, "host": 1 + (x >= 0), "characters": 0, "busy_share": 0.1, "ids": [], "feet_cm": []}
+            zone = zones.setdefault((x, z), empty)
+            zone["characters"] += 1
+            zone["ids"].append(str(number))
+            zone["feet_cm"] += [round(100 * x_m), 500, round(100 * z_m)]
+        host = {"role": "zone_host", "address": self.text, "players": 0, "max_players": 0, "threads": 4}
+        host |= {"cpu_share": 0.5, "resident_bytes": 10**8, "is_answering": True}
+        members = [host | {"id": 1}, host | {"id": 2}]
+        return {"time_us": time.time_ns() // 1000, "members": members, "zones": [*zones.values()], "platforms": []}
+
+    def character(self):
+        state = {"feet": [0, 5, 0], "velocity": [3, 0, 4], "mode": self.text, "is_crouched": False}
+        state |= {"profile": self.text, "zone": [0, 0], "host": 1, "gateway": 3, "resumes": 0, "hop": 1}
+        correction = {"time_us": 0, "reason": self.text, "distance_m": 1, "explanation": self.text}
+        return {"id": "1", "state": state, "link": None, "corrections": [correction], "traces": self.traces}
