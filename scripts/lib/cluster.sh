@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Runs a cluster as separate processes on loopback, for the scripts that source this. Needs redis-server and curl.
 
-cargo build --release --locked --quiet
-throng=${CARGO_TARGET_DIR:-target}/release/throng
+# THRONG names a binary to use instead of a release build.
+[[ -n ${THRONG:-} ]] || cargo build --release --locked --quiet
+throng=${THRONG:-${CARGO_TARGET_DIR:-target}/release/throng}
 logs=$(mktemp -d)
 declare -A pids=()
 trap 'stop_all; rm -r "$logs"' EXIT

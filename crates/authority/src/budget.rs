@@ -8,6 +8,10 @@ use throng_protocol::MIN_MOVE_US;
 const MAX_CREDIT_US: u64 = 5_000_000;
 /// Credit is for the moves that were held up, and cannot be saved for later.
 const CREDIT_LIFE_US: u64 = 2_000_000;
+/// Time between connections is excused up to this much, and earned again at one part in so many of play.
+/// Otherwise a client could hang in the air by resuming again and again.
+const MAX_ABSENCE_US: u64 = 12_000_000;
+const PLAY_PER_ABSENCE: u64 = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Budget {
@@ -17,11 +21,13 @@ pub(crate) struct Budget {
     /// Time for which the cluster itself held the character, and the session time at which that lapses.
     credit_us: u32,
     credit_until_us: u64,
+    /// Excused time between connections that play has not yet made up for.
+    absent_us: u64,
 }
 
 impl Budget {
     pub(crate) fn full(network: &Network) -> Self {
-        Self { balance_us: network.budget_burst_us, filled_to_us: 0, credit_us: 0, credit_until_us: 0 }
+        Self { balance_us: network.budget_burst_us, filled_to_us: 0, credit_us: 0, credit_until_us: 0, absent_us: 0 }
     }
 
     /// Makes good the `held_us` before `at_us`, in which the cluster could take no moves.
@@ -31,9 +37,16 @@ impl Budget {
         self.filled_to_us += held_us.min(self.idle_us(at_us));
     }
 
-    /// Starts the session time again at zero. Returns where it stood.
-    pub(crate) fn restart(&mut self) -> u64 {
-        std::mem::take(&mut self.filled_to_us)
+    pub(crate) fn filled_to_us(&self) -> u64 {
+        self.filled_to_us
+    }
+
+    /// Starts the session time again at zero, `absent_us` after the last input. Returns how much of that is not excused.
+    pub(crate) fn restart(&mut self, absent_us: u64) -> u64 {
+        let excused_us = absent_us.min(MAX_ABSENCE_US.saturating_sub(self.absent_us));
+        (self.filled_to_us, self.absent_us) = (0, self.absent_us + excused_us);
+        self.credit(0, excused_us);
+        absent_us - excused_us
     }
 
     pub(crate) fn idle_us(&self, at_us: u64) -> u64 {
@@ -46,6 +59,7 @@ impl Budget {
         if at_us > self.credit_until_us {
             self.credit_us = 0;
         }
+        self.absent_us = self.absent_us.saturating_sub(self.idle_us(at_us) / PLAY_PER_ABSENCE);
         let earned_us = (self.idle_us(at_us) as f64 * (1.0 + network.budget_drift)) as u64;
         let balance_us = u64::from(self.balance_us).saturating_add(earned_us).saturating_sub(spent_us);
         self.balance_us = balance_us.min(network.budget_burst_us.into()) as u32;

@@ -103,13 +103,20 @@ impl Character {
     }
 
     /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
-    pub fn connect(&mut self, connection: u64, world_us: u64) {
+    pub fn connect(&mut self, world: &World, connection: u64, moment: Moment, tally: &mut Tally) {
         let record = &mut self.record;
-        if std::mem::replace(&mut record.connection, connection) != connection {
-            let ended_at_us = record.budget.restart();
-            record.effect_deadlines_us.iter_mut().for_each(|at_us| *at_us = at_us.saturating_sub(ended_at_us));
-            record.verdicts.corrected_at_us = None;
-            record.budget.credit(0, world_us.saturating_sub(std::mem::replace(&mut record.heard_at_us, world_us)));
+        if std::mem::replace(&mut record.connection, connection) == connection {
+            return;
+        }
+        let ended_at_us = record.budget.filled_to_us();
+        record.effect_deadlines_us.iter_mut().for_each(|at_us| *at_us = at_us.saturating_sub(ended_at_us));
+        record.verdicts.corrected_at_us = None;
+        // The session's own clock pays for the time since it began.
+        let began_at_us = moment.world_us.saturating_sub(moment.session_us);
+        let absent_us = began_at_us.saturating_sub(std::mem::replace(&mut record.heard_at_us, moment.world_us));
+        let unexcused_us = record.budget.restart(absent_us);
+        if unexcused_us > 0 {
+            self.coast(world, unexcused_us.min(MAX_FORCED_SPAN_US), Moment { session_us: 0, ..moment }, tally);
         }
     }
 

@@ -388,7 +388,9 @@ fn a_new_connection_may_make_up_the_time_that_it_was_held_but_no_more_and_not_la
     // Held for 2 s, on top of a burst of 0.5 s that the last move before had taken 20 ms of.
     for (idle_frames, granted) in [(0, 124), (110, 25)] {
         let mut pair = Pair::running();
-        pair.character.connect(7, pair.server_us + 2_000_000);
+        // The attach comes 0.4 s into the new session.
+        let attach = Moment { session_us: 400_000, world_us: pair.server_us + 2_400_000, answer_us: 0 };
+        pair.character.connect(&pair.world, 7, attach, &mut pair.tally);
         (pair.server_us, pair.tally) = (0, Tally::default());
         for _ in 0..idle_frames {
             let packet = pair.predict(Input::default(), 2000);
@@ -400,4 +402,20 @@ fn a_new_connection_may_make_up_the_time_that_it_was_held_but_no_more_and_not_la
         }
         assert!((granted - 1..=granted).contains(&(pair.tally.simulated - idle_frames)), "{:?}", pair.tally);
     }
+}
+
+#[test]
+fn resuming_again_and_again_does_not_keep_a_character_in_the_air() {
+    let mut pair = Pair::running();
+    let moment = pair.after(0);
+    pair.character.obey(&pair.world, &Order::Teleport(Vec3::Y * 50.0), moment, &mut pair.tally);
+    let heights: Vec<_> = (1..=32)
+        .map(|connection| {
+            let moment = Moment { session_us: 0, ..pair.after(500_000) };
+            pair.character.connect(&pair.world, connection, moment, &mut pair.tally);
+            pair.character.state().feet.y
+        })
+        .collect();
+    // Twelve seconds are excused, and a fall of 50 m takes 3.2 s.
+    assert!(heights[23] == 50.0 && heights[24] < 50.0 && heights[31] < 0.1, "{heights:?}");
 }

@@ -141,7 +141,13 @@ impl Listener {
         }
         let challenge = under_way.map_or_else(|| self.rng.random(), |handshake| handshake.challenge);
         let seen = SeenTicket { expires_unix_s: request.expires_unix_s, holder: Some((from, now_us + HOLDER_US)) };
-        self.tickets.insert(request.client_id, seen);
+        let earlier = self.tickets.insert(request.client_id, seen).and_then(|seen| seen.holder);
+        // A ticket has one handshake at a time, from however many addresses it is shown.
+        if let Some((holder, _)) = earlier.filter(|&(holder, _)| holder != from)
+            && self.handshakes.get(&holder).is_some_and(|old| old.request.client_id == request.client_id)
+        {
+            self.handshakes.remove(&holder);
+        }
         if room.fits(&request) {
             self.reply(from, &request, Kind::Challenge, &challenge, transmit);
             let gives_up_at_us = now_us + HANDSHAKE_US;

@@ -37,6 +37,8 @@ pub enum Ending {
     Superseded,
     /// The login that it would resume is over.
     Ended,
+    /// Every host now serves another level.
+    WrongWorld,
     Unavailable,
 }
 
@@ -138,9 +140,9 @@ impl Custody {
         matches!(self.phase, Phase::Locating { .. })
     }
 
-    /// Whether the record includes every input.
+    /// Whether it has a record of its own, which includes every input. Only then can a logout be remembered.
     pub fn is_settled(&self) -> bool {
-        self.log.is_empty()
+        self.log.is_empty() && self.record().is_some()
     }
 
     /// Takes a record from an earlier session as the one to start from, if it is the newest yet.
@@ -228,6 +230,7 @@ impl Custody {
                 (Progress::Attached, None)
             }
             Phase::Locating { .. } => return Ok(Progress::Nothing),
+            _ if waited_us >= ABANDON_US && links.all_refuse(self.login.world_hash) => return Err(Ending::WrongWorld),
             _ if waited_us >= ABANDON_US => return Err(Ending::Unavailable),
             Phase::Owned { host, heard_at_us } if links.is_open(host) && now_us < heard_at_us + OWNER_SILENCE_US => {
                 return Ok(Progress::Nothing);
@@ -238,6 +241,7 @@ impl Custody {
         match links.choose(now_us, self.record.zone(), self.login.world_hash, suspect) {
             Some(host) => self.attach(now_us, host, links),
             None => {
+                self.detach(false, links);
                 self.phase = Phase::Orphaned;
                 return Ok(Progress::Nothing);
             }
@@ -255,6 +259,7 @@ impl Custody {
             inputs: self.log.iter().cloned().collect(),
             arrival: self.login.arrival.clone(),
             world_hash: self.login.world_hash,
+            session_us: now_us.saturating_sub(self.started_at_us),
         };
         let bytes = ENVELOPE_BYTES + self.record.state.len() + self.log.iter().map(wire_bytes).sum::<usize>();
         links.send(host, bytes, |batch| batch.attaches.push(attach));

@@ -83,13 +83,17 @@ impl Links {
         }
     }
 
-    /// The best reachable host for `zone`. One that is unfit, or is the `suspect`, only if there is no better.
+    pub(crate) fn all_refuse(&self, world_hash: u64) -> bool {
+        !self.links.is_empty() && !self.links.values().any(|link| link.may_serve(world_hash))
+    }
+
+    /// The best reachable host of that world for `zone`. One that is unfit, or the `suspect`, only if there is no better.
     pub(crate) fn choose(&self, now_us: u64, zone: ZoneId, world_hash: u64, suspect: Option<NodeId>) -> Option<NodeId> {
-        let fitness = |(&host, link): (&NodeId, &Link)| {
-            [link.may_serve(world_hash), link.is_responsive(now_us), Some(host) != suspect, !link.is_draining()]
-        };
-        let best = self.links.iter().map(fitness).max()?;
-        self.placement.choose(zone, self.links.iter().filter(|&link| fitness(link) == best).map(|(&host, _)| host))
+        let fitness =
+            |(&host, link): (&NodeId, &Link)| [link.is_responsive(now_us), Some(host) != suspect, !link.is_draining()];
+        let candidates = || self.links.iter().filter(|(_, link)| link.may_serve(world_hash));
+        let best = candidates().map(fitness).max()?;
+        self.placement.choose(zone, candidates().filter(|&link| fitness(link) == best).map(|(&host, _)| host))
     }
 
     /// Adds about `bytes` to the batch for `host`, if that is reachable.

@@ -171,3 +171,13 @@ fn five_mebibytes_of_attaches_are_split_under_the_limit_of_grpc() {
     let attaches: Vec<_> = links.take_batches().map(|(_, batch)| batch.attaches.len()).collect();
     assert!(attaches.iter().sum::<usize>() == 80 && attaches.iter().all(|&count| count <= 17), "{attaches:?}");
 }
+
+#[test]
+fn a_session_waits_for_a_host_of_its_own_world_and_then_says_that_there_is_none() {
+    let (mut custody, mut links) = playing();
+    links.heard(1_000_000, 2, Some(Pulse { world_hash: 5, ..Pulse::default() }));
+    links.close(1);
+    assert_eq!(custody.poll(10_999_999, &mut links), Ok(Progress::Nothing));
+    assert!(sent(&mut links).is_empty());
+    assert_eq!(custody.poll(11_000_000, &mut links), Err(Ending::WrongWorld));
+}

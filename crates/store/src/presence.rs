@@ -33,6 +33,11 @@ impl Topology {
         self.members.iter().filter(move |member| member.role() == role)
     }
 
+    /// The zone hosts that may be given zones.
+    pub fn open_hosts(&self) -> impl Iterator<Item = &Member> {
+        self.with_role(Role::ZoneHost).filter(|host| !host.is_closing)
+    }
+
     /// The gateways, with their public addresses.
     pub fn gateways(&self) -> Vec<(NodeId, SocketAddr)> {
         self.with_role(Role::Gateway).filter_map(|gateway| Some((gateway.id, gateway.address.parse().ok()?))).collect()
@@ -40,7 +45,7 @@ impl Topology {
 
     pub fn placement(&self) -> Placement {
         Placement {
-            hosts: self.with_role(Role::ZoneHost).map(|host| host.id).collect(),
+            hosts: self.open_hosts().map(|host| host.id).collect(),
             assigned: self.assignments.zones.iter().map(|entry| (entry.zone.unwrap_or_default(), entry.host)).collect(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use throng_ownership::{NodeId, ZoneId};
-use throng_rpc::cluster::{Assignment, Assignments, Role};
+use throng_rpc::cluster::{Assignment, Assignments};
 use throng_store::Topology;
 
 /// Two hosts are uneven if their loads differ by more than this share of the greater.
@@ -53,7 +53,7 @@ pub fn place(topology: &Topology) -> Assignments {
 
 impl Plan {
     fn of(topology: &Topology) -> Self {
-        let (placement, hosts) = (topology.placement(), || topology.with_role(Role::ZoneHost));
+        let (placement, hosts) = (topology.placement(), || topology.open_hosts());
         let threads: BTreeMap<_, _> = hosts().map(|host| (host.id, f64::from(host.threads.max(1)))).collect();
         let (mut zones, mut loads) = (BTreeMap::new(), BTreeMap::from_iter(hosts().map(|host| (host.id, 0.0))));
         for load in hosts().flat_map(|host| &host.zones).filter(|load| load.characters > 0) {
@@ -118,7 +118,7 @@ impl Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use throng_rpc::cluster::{Member, ZoneLoad};
+    use throng_rpc::cluster::{Member, Role, ZoneLoad};
 
     /// A row of zones, each with its load and its host, on hosts with these numbers of threads, numbered from 1.
     fn row(threads: &[u32], zones: &[(u32, NodeId)]) -> Topology {

@@ -42,7 +42,7 @@ impl Peers {
     }
 
     /// Opens a stream to each listed host that has none, or whose stream has broken.
-    /// One that is no longer listed is kept while its stream lasts, since it may be draining.
+    /// One that is no longer listed is kept while its stream lasts, since the store may have lost it.
     pub(crate) fn follow(&mut self, topology: &Topology) {
         let mut known = std::mem::take(&mut self.peers);
         for host in topology.with_role(Role::ZoneHost).filter(|host| host.id != self.own) {

@@ -25,6 +25,8 @@ const WORLD_NEED: &str = "the world";
 const CHARACTERS_NEED: &str = "its characters to leave";
 /// Gateways fail over whoever is left after this long.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+/// While the store is down, streams are reopened and old entries expire this often all the same.
+const FOLLOW_EVERY: Duration = Duration::from_millis(300);
 /// One thread carries the gRPC traffic of this many arbiters.
 const ARBITERS_PER_IO_THREAD: usize = 4;
 
@@ -76,10 +78,6 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
         let threads = arbiters.len() as u32;
         move || {
             let (switchboard, world_hash) = serving.get()?;
-            // A host that is stopping, or whose world is out of date, leaves the list so that no zone is placed on it.
-            if is_outdated.load(Relaxed) || stop.is_cancelled() {
-                return None;
-            }
             let zones = switchboard.with_host(|host: &mut Host| host.loads());
             Some(Member {
                 id,
@@ -88,6 +86,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
                 world_hash: *world_hash,
                 zones,
                 threads,
+                is_closing: is_outdated.load(Relaxed) || stop.is_cancelled(),
             })
         }
     };
@@ -177,7 +176,7 @@ async fn follow(
     is_outdated: &AtomicBool,
     readiness: &Readiness,
 ) {
-    while topology.changed().await.is_ok() {
+    while tokio::time::timeout(FOLLOW_EVERY, topology.changed()).await.unwrap_or(Ok(())).is_ok() {
         let topology = topology.borrow_and_update().clone();
         let hashes: Vec<_> = topology.with_role(Role::Director).map(|director| director.world_hash).collect();
         if !hashes.is_empty() {

@@ -10,7 +10,7 @@ use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use throng_authority::{Character, Tally};
+use throng_authority::{Character, Moment, Tally};
 use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::Pose;
 use throng_replication::{Frame, Scene, Sight, View, Viewer};
@@ -199,7 +199,7 @@ impl Zone {
         if self.residents.get(&id).is_some_and(|held| held.epoch >= epoch) {
             return;
         }
-        let is_login = epoch.resume == 0 && record.epoch().login != epoch.login;
+        let is_login = record.epoch().login != epoch.login;
         let attached = match Character::attach(world, id, epoch.login, &record.state, &attach.arrival, now_us) {
             Ok(_) if is_login && self.strain.refuses_logins() => Err(refusal::Reason::Overloaded),
             Ok(character) => Ok(character),
@@ -215,7 +215,8 @@ impl Zone {
                 return work.replies.refuse(id, epoch, reason);
             }
         };
-        character.connect(u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), now_us);
+        let moment = Moment { session_us: attach.session_us, world_us: now_us, answer_us: self.terms.answer_us() };
+        character.connect(world, u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), moment, &mut work.tally);
         let resident = Resident {
             id,
             epoch,

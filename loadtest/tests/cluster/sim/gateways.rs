@@ -129,7 +129,7 @@ impl Cluster {
         if let Some(shown) = self.store.refresh(self.agenda.now_us(), id, is_listed.then_some(member)) {
             let topology = node.recollection.refresh(shown);
             node.logic.follow(&topology);
-            node.hosts = topology.placement().hosts;
+            node.hosts = topology.with_role(Role::ZoneHost).map(|host| host.id).collect();
         }
         for host in node.hosts.clone() {
             if self.network.stream(id, host).is_none()

@@ -160,8 +160,9 @@ impl Cluster {
         if stops_at_us.is_some_and(|at_us| now_us >= at_us || logic.is_drained()) {
             return self.kill(id);
         }
-        let member = Member { id, role: Role::ZoneHost.into(), zones: logic.loads(), ..Member::default() };
-        if let Some(shown) = self.store.refresh(now_us, id, stops_at_us.is_none().then_some(member)) {
+        let (zones, is_closing) = (logic.loads(), stops_at_us.is_some());
+        let member = Member { id, role: Role::ZoneHost.into(), zones, is_closing, ..Member::default() };
+        if let Some(shown) = self.store.refresh(now_us, id, Some(member)) {
             logic.follow(clock_us, &recollection.refresh(shown));
         }
         self.carry_out_actions(id);

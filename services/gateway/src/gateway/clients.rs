@@ -69,7 +69,8 @@ impl Gateway {
             (Incoming::Disconnect, _) => self.hang_up(from, now_us, "logged_out"),
             (_, Traffic::Flood) => {
                 if is_playing {
-                    self.end_session(now_us, character, Goodbye::Flooding, Parting::Logout, transmit);
+                    peer.dismiss(now_us, Goodbye::Flooding, transmit);
+                    self.release(character, now_us, Goodbye::Flooding.label());
                 }
                 return Err(Dropped::Overloaded);
             }
@@ -131,11 +132,16 @@ impl Gateway {
         self.metrics.players.inc();
     }
 
-    /// Forgets a connection. Its character stays until `leaves_at_us`, and until its moves have been applied.
+    /// Forgets a connection, and releases its character.
     pub(super) fn hang_up(&mut self, address: SocketAddr, leaves_at_us: u64, reason: &'static str) {
-        if let Some(peer) = self.peers.remove(&address).filter(|peer| peer.stage == Stage::Playing)
-            && let Some(session) = self.sessions.get_mut(&peer.grant.admission.character)
-        {
+        if let Some(peer) = self.peers.remove(&address).filter(|peer| peer.stage == Stage::Playing) {
+            self.release(peer.grant.admission.character, leaves_at_us, reason);
+        }
+    }
+
+    /// Parts a character from its client. It stays until `leaves_at_us`, and until its moves have been applied.
+    fn release(&mut self, character: u64, leaves_at_us: u64, reason: &'static str) {
+        if let Some(session) = self.sessions.get_mut(&character) {
             (session.client, session.leaves_at_us) = (None, leaves_at_us);
             self.metrics.sessions_ended.add(reason, 1);
         }

@@ -44,6 +44,7 @@ impl Session {
             Ok(Progress::Nothing | Progress::Attached) => {}
             Err(Ending::Superseded) => return Err(Goodbye::Replaced),
             Err(Ending::Ended) => return Err(Goodbye::Ended),
+            Err(Ending::WrongWorld) => return Err(Goodbye::WrongWorld),
             Err(Ending::Unavailable) => return Err(Goodbye::Unavailable),
         }
         Ok(())

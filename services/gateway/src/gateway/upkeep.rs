@@ -97,7 +97,10 @@ impl Gateway {
         for peer in
             self.peers.values_mut().filter(|peer| peer.stage == Stage::Playing && peer.connection.is_delivered())
         {
-            let needs_ticket = self.tickets.is_due(now_us, peer);
+            let session = self.sessions.get_mut(&peer.grant.admission.character);
+            // Until a host has taken the session, it may be one that has ended.
+            let is_served = session.as_ref().is_some_and(|session| session.custody.record().is_some());
+            let needs_ticket = is_served && self.tickets.is_due(now_us, peer);
             let must_ask = should_leave && peer.asked_to_leave_at_us.is_none_or(|at_us| now_us >= at_us + ASK_AGAIN_US);
             if needs_ticket {
                 self.tickets.renew(now_us, peer, transmit);
@@ -106,7 +109,6 @@ impl Gateway {
                 peer.asked_to_leave_at_us = Some(now_us);
                 peer.say(now_us, &GatewayMessage::GoElsewhere, transmit);
                 // Its moves will stop coming here a moment before its new gateway claims it.
-                let session = self.sessions.get_mut(&peer.grant.admission.character);
                 session.into_iter().for_each(|session| session.moving_until_us = now_us + ASK_AGAIN_US);
             }
             room -= usize::from(needs_ticket || must_ask);
