@@ -2,9 +2,10 @@
 
 use crate::Roamer;
 use crate::tally::Tally;
+use crate::traces::{Sampler, Sampling};
 use crate::trail::Trail;
 use std::net::SocketAddr;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use throng_client::{Client, Disconnect, Event, Input, Reason, Transmit, Vec3};
 
 /// Proxies are judged within this distance of a watching bot.
@@ -32,6 +33,8 @@ pub(crate) struct Bot {
     pub(crate) is_watcher: bool,
     pub(crate) snapshot_at_us: Option<u64>,
     pub(crate) needs_new_port: bool,
+    pub(crate) sampling: Arc<Sampling>,
+    pub(crate) sampler: Sampler,
 }
 
 impl Bot {
@@ -66,11 +69,16 @@ impl Bot {
         let input =
             self.client.owner().map_or(Input::default(), |owner| self.roamer.steer(due_us, self.client.world(), owner));
         let moves = self.client.moves();
-        self.client.update(due_us, input, transmit);
+        let update = |client: &mut Client| client.update(due_us, input, transmit);
+        let sampled = self.sampler.frame(&self.sampling, due_us, &mut self.client, update);
+        tally.measures.traced_moves += u64::from(sampled.is_some());
         tally.measures.moves += self.client.moves() - moves;
         self.read_events(due_us, tally);
         if let Some(feet) = self.client.owner().filter(|_| self.client.is_playing()).map(|owner| owner.feet) {
-            trails.of(self.character).expect("every bot has a trail").push(due_us, feet);
+            let mut trail = trails.of(self.character).expect("every bot has a trail");
+            trail.push(due_us, feet);
+            trail.unseen.extend(sampled);
+            drop(trail);
             if self.is_watcher {
                 self.judge_proxies(due_us, feet, trails, tally);
             }
@@ -78,8 +86,11 @@ impl Bot {
     }
 
     fn judge_proxies(&self, now_us: u64, eye: Vec3, trails: &Trails, tally: &mut Tally) {
-        for (character, proxy) in self.client.proxies().filter(|(_, proxy)| proxy.feet().distance(eye) <= WATCH_M) {
-            if let Some((error_m, at_us)) = trails.of(character).and_then(|trail| trail.nearest(proxy.feet())) {
+        for (character, proxy) in self.client.proxies() {
+            let Some(mut trail) = trails.of(character) else { continue };
+            self.sampling.seen(now_us, self.character, character, proxy.received_time_us(), &mut trail.unseen);
+            let is_near = proxy.feet().distance(eye) <= WATCH_M;
+            if let Some((error_m, at_us)) = is_near.then(|| trail.nearest(proxy.feet())).flatten() {
                 tally.measures.proxy_error_um.record((error_m * 1e6) as u64);
                 tally.measures.proxy_delay_us.record(now_us.saturating_sub(at_us));
             }
@@ -104,7 +115,10 @@ impl Bot {
                     *measures.corrections.entry(reason.label()).or_default() += 1;
                     measures.rollback_m_max = measures.rollback_m_max.max(from.distance(to));
                 }
-                Event::Answered { sent_at_us } => measures.ack_us.record(now_us.saturating_sub(sent_at_us)),
+                Event::Answered { sent_at_us } => {
+                    measures.ack_us.record(now_us.saturating_sub(sent_at_us));
+                    self.sampler.answered(&self.sampling, now_us, self.character, sent_at_us);
+                }
                 Event::HandedOff => measures.handoffs += 1,
                 Event::Resumed => measures.resumes += 1,
                 Event::NeedsNewPort => self.needs_new_port = true,

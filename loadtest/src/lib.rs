@@ -6,10 +6,11 @@ mod report;
 mod roam;
 mod run;
 mod tally;
+mod traces;
 mod trail;
 mod worker;
 
-pub use link::LinkProfile;
+pub use link::{LinkProfile, any_address_like};
 pub use report::{Progress, Report, Spread};
 pub use roam::{Area, Roamer};
 pub use run::{Options, run};

@@ -1,6 +1,13 @@
 //! A simulated network between a bot and its gateway.
 
 use rand::{Rng, RngExt};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+/// What to bind a socket to, so that it gets a free port and can reach `peer`.
+pub fn any_address_like(peer: SocketAddr) -> SocketAddr {
+    let any: IpAddr = if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    (any, 0).into()
+}
 
 /// Jitter and loss apply to each direction on its own, so packets also overtake each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -2,6 +2,7 @@
 
 use crate::bot::Trails;
 use crate::tally::{Measures, Tally};
+use crate::traces::Sampling;
 use crate::worker::{Recruit, Shared, Worker};
 use crate::{Area, LinkProfile, Progress, Report, Roamer};
 use anyhow::{Context, anyhow, ensure};
@@ -14,6 +15,7 @@ use throng_movement::{CustomModes, World};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{GetWorldRequest, IssueTicketRequest, Vector3, WorldInfo};
 use throng_rpc::{Authorized, MAIN_WORLD, Tokens};
+use throng_runtime::{Tracer, now_us};
 use tokio::time::{self, sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status};
@@ -44,6 +46,9 @@ pub struct Options {
     pub seed: u64,
     pub modes: CustomModes,
     pub threads: NonZero<usize>,
+    pub tracer: Tracer,
+    /// Of moves.
+    pub traced_share: f64,
 }
 
 struct Crew {
@@ -56,7 +61,9 @@ impl Crew {
     fn start(options: &Options, world: Arc<World>) -> anyhow::Result<Self> {
         let trails = (0..options.bots).map(|_| Mutex::default()).collect();
         let trails = Trails { first_character: options.first_character, trails };
-        let shared = Arc::new(Shared { world, link: options.link, trails, started: Instant::now() });
+        let share = if options.tracer.is_exporting() { options.traced_share } else { 0.0 };
+        let sampling = Arc::new(Sampling { tracer: options.tracer.clone(), share, epoch_us: now_us() });
+        let shared = Arc::new(Shared { world, link: options.link, trails, started: Instant::now(), sampling });
         let mut crew = Self { recruits: Vec::new(), tallies: Vec::new(), threads: Vec::new() };
         for index in 0..options.threads.get() as u64 {
             let (worker, (sender, recruits)) = (Worker::new(shared.clone(), options.seed ^ index)?, mpsc::channel());

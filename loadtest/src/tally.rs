@@ -40,6 +40,7 @@ pub(crate) struct Roll {
 #[derive(Clone, Default)]
 pub(crate) struct Measures {
     pub(crate) moves: u64,
+    pub(crate) traced_moves: u64,
     pub(crate) corrections: BTreeMap<&'static str, u64>,
     pub(crate) handoffs: u64,
     pub(crate) resumes: u64,
@@ -76,6 +77,7 @@ impl Tally {
         let sum = &mut self.measures;
         more.corrections.iter().for_each(|(reason, count)| *sum.corrections.entry(reason).or_default() += count);
         sum.moves += more.moves;
+        sum.traced_moves += more.traced_moves;
         sum.handoffs += more.handoffs;
         sum.resumes += more.resumes;
         sum.respawns += more.respawns;

@@ -1,17 +1,23 @@
 //! Where each bot has lately been, to judge how others draw it.
 
+use crate::traces::Sampled;
 use std::collections::VecDeque;
 use throng_movement::Vec3;
 
 const LENGTH_US: u64 = 1_000_000;
 
 #[derive(Default)]
-pub(crate) struct Trail(VecDeque<(u64, Vec3)>);
+pub(crate) struct Trail {
+    points: VecDeque<(u64, Vec3)>,
+    /// Traced moves that no watcher has seen yet.
+    pub(crate) unseen: VecDeque<Sampled>,
+}
 
 impl Trail {
     pub(crate) fn push(&mut self, now_us: u64, feet: Vec3) {
-        while self.0.pop_front_if(|(at_us, _)| *at_us + LENGTH_US < now_us).is_some() {}
-        self.0.push_back((now_us, feet));
+        while self.points.pop_front_if(|(at_us, _)| *at_us + LENGTH_US < now_us).is_some() {}
+        self.unseen.pop_front_if(|sampled| sampled.is_stale(now_us));
+        self.points.push_back((now_us, feet));
     }
 
     /// The distance from `point` to the trail, and when the bot was at the nearest place. Of equals, the latest.
@@ -22,7 +28,7 @@ impl Trail {
             let along = along.clamp(0.0, 1.0);
             (point.distance(from.lerp(to, along)), from_us + ((to_us - from_us) as f64 * along) as u64)
         };
-        self.0.iter().zip(self.0.iter().skip(1)).rev().map(nearest_on).min_by(|a, b| a.0.total_cmp(&b.0))
+        self.points.iter().zip(self.points.iter().skip(1)).rev().map(nearest_on).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 }
 

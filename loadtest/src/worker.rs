@@ -2,7 +2,8 @@
 
 use crate::bot::{Bot, Trails};
 use crate::tally::{Tally, wire_bytes};
-use crate::{LinkProfile, Roamer};
+use crate::traces::{Sampler, Sampling};
+use crate::{LinkProfile, Roamer, any_address_like};
 use anyhow::Context;
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
@@ -11,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::ErrorKind;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::mpsc::{Receiver, TryRecvError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -39,6 +40,7 @@ pub(crate) struct Shared {
     pub(crate) link: LinkProfile,
     pub(crate) trails: Trails,
     pub(crate) started: Instant,
+    pub(crate) sampling: Arc<Sampling>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -83,9 +85,8 @@ impl Wires {
     }
 }
 
-fn open_socket(poll: &Poll, bot: usize, is_ipv4: bool) -> anyhow::Result<UdpSocket> {
-    let any: IpAddr = if is_ipv4 { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let mut socket = UdpSocket::bind((any, 0).into()).context("cannot open a socket for a bot")?;
+fn open_socket(poll: &Poll, bot: usize, like: SocketAddr) -> anyhow::Result<UdpSocket> {
+    let mut socket = UdpSocket::bind(any_address_like(like)).context("cannot open a socket for a bot")?;
     poll.registry().register(&mut socket, Token(bot), Interest::READABLE)?;
     Ok(socket)
 }
@@ -131,6 +132,7 @@ impl Worker {
             }
         }
         let (now_us, mut tally) = (self.now_us(), tally.lock().expect("no holder panics"));
+        self.bots.iter_mut().for_each(|bot| bot.sampler.give_up(&bot.sampling, now_us, bot.character));
         for (index, bot) in self.bots.iter_mut().enumerate().filter(|(_, bot)| bot.client.is_playing()) {
             // A gap that is still open would otherwise go unreported.
             bot.measure_gap(now_us, &mut tally);
@@ -144,9 +146,18 @@ impl Worker {
         let mut options = Options::default();
         options.simulate_proxies = (character - self.shared.trails.first_character).is_multiple_of(WATCHER_EVERY);
         let client = Client::new(self.shared.world.clone(), &ticket, now_us, &options)?;
-        self.wires.sockets.push(open_socket(&self.poll, index, client.gateways()[0].is_ipv4())?);
+        self.wires.sockets.push(open_socket(&self.poll, index, client.gateways()[0])?);
         let is_watcher = options.simulate_proxies;
-        self.bots.push(Bot { character, client, roamer, is_watcher, snapshot_at_us: None, needs_new_port: false });
+        self.bots.push(Bot {
+            character,
+            client,
+            roamer,
+            is_watcher,
+            snapshot_at_us: None,
+            needs_new_port: false,
+            sampling: self.shared.sampling.clone(),
+            sampler: Sampler::new(),
+        });
         self.frames.push(Reverse((now_us + self.wires.rng.random_range(0..FRAME_US), index)));
         Ok(())
     }
@@ -170,7 +181,7 @@ impl Worker {
             self.bots[index].frame(due_us, &self.shared.trails, tally, transmit);
             if std::mem::take(&mut self.bots[index].needs_new_port) {
                 let socket = &mut self.wires.sockets[index];
-                *socket = open_socket(&self.poll, index, socket.local_addr()?.is_ipv4())?;
+                *socket = open_socket(&self.poll, index, socket.local_addr()?)?;
             }
         }
         tally.measures.up_bytes += std::mem::take(&mut self.wires.up_bytes);

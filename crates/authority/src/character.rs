@@ -1,8 +1,9 @@
 use crate::budget::Budget;
+use crate::journal::{Journal, Mishaps};
 use crate::record::{self, LastMove, Record};
 use crate::verdict::{Verdict, Verdicts};
-use crate::{Arrival, Order, Unreadable};
-use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, World, place, step};
+use crate::{Arrival, Incident, Order, Stride, Unreadable};
+use throng_movement::{Cache, Effect, Mode, State, Vec3, World, place, step};
 use throng_protocol::{
     Correction, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, is_newer_u32,
 };
@@ -38,7 +39,7 @@ pub struct Moment {
 }
 
 /// What became of moves, summed over any number of characters.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Tally {
     pub simulated: u64,
     /// No copy arrived before a later move did.
@@ -52,13 +53,23 @@ pub struct Tally {
     pub stuck: u64,
     /// Invalid, or past the limit of those that may wait.
     pub refused_effects: u64,
-    pub corrections: Vec<Reason>,
+    pub corrections: Vec<Incident>,
+}
+
+/// How the check of a packet's last move came out.
+#[derive(Clone, Copy, Debug)]
+pub struct Finding {
+    /// Between the owner's position and the authority's.
+    pub error_m: f64,
+    /// `acknowledged`, `unchecked`, or the reason for a correction.
+    pub verdict: &'static str,
 }
 
 pub struct Character {
     id: u64,
     record: Record,
     cache: Cache,
+    journal: Journal,
     acknowledged_at_us: u64,
 }
 
@@ -99,7 +110,7 @@ impl Character {
                 }
             }
         };
-        Ok(Self { id, record, cache: Cache::default(), acknowledged_at_us: 0 })
+        Ok(Self { id, record, cache: Cache::default(), journal: Journal::default(), acknowledged_at_us: 0 })
     }
 
     /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
@@ -161,8 +172,14 @@ impl Character {
         &self.record.effects[..count]
     }
 
-    /// Applies the moves that are new, and checks the last one.
-    pub fn receive(&mut self, world: &World, packet: &MovePacket, moment: Moment, tally: &mut Tally) {
+    /// Applies the moves that are new, and checks the last one if that is among them.
+    pub fn receive(
+        &mut self,
+        world: &World,
+        packet: &MovePacket,
+        moment: Moment,
+        tally: &mut Tally,
+    ) -> Option<Finding> {
         self.record.verdicts.confirm(packet.correction);
         let mut applied = None;
         for (index, next) in packet.moves.iter().enumerate() {
@@ -173,10 +190,9 @@ impl Character {
             self.record.hung_us = 0;
             self.coast(world, MAX_HANG_US, moment, tally);
         }
-        if let Some(number) = applied {
-            self.check(world, &packet.outcome, number, moment, tally);
-        }
+        let finding = applied.map(|number| self.check(world, &packet.outcome, number, moment, tally));
         self.wait(world, moment, tally);
+        finding
     }
 
     fn apply_move(&mut self, world: &World, next: &Move, is_newest: bool, moment: Moment, tally: &mut Tally) -> bool {
@@ -194,6 +210,7 @@ impl Character {
         let lost = next.number.wrapping_sub(last.number) - 1;
         if lost > 0 {
             tally.lost += u64::from(lost.min(MAX_LOST_RUN));
+            self.journal.mishaps.lost_moves += u64::from(lost.min(MAX_LOST_RUN));
             record.verdicts.suspected.get_or_insert(Reason::Loss);
         }
         // Past the limit the clock no longer shows which moves were forced, but all except the newest must have been.
@@ -217,24 +234,25 @@ impl Character {
         record.hung_us = if is_aloft { record.hung_us + wasted_us } else { 0 };
         if granted_us < wanted_us {
             tally.over_budget += 1;
+            self.journal.mishaps.cut_us += u64::from(wanted_us - granted_us);
             record.verdicts.suspected = Some(Reason::Budget);
         } else {
             tally.simulated += 1;
         }
         if granted_us > 0 {
-            self.simulate(world, next.input, granted_us, next.world_time_us, moment, tally);
+            self.simulate(world, Some(next.number), &Move { duration_us: granted_us, ..*next }, moment, tally);
         }
         true
     }
 
-    fn simulate(&mut self, world: &World, input: Input, span_us: u32, time_us: u64, moment: Moment, tally: &mut Tally) {
-        let earliest_us = moment.world_us.saturating_sub(MAX_WORLD_LAG_US);
-        let time_us = time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
-        let effects = self.take_due_effects(world, moment.session_us);
-        tally.stuck +=
-            u64::from(step(world, &mut self.cache, &mut self.record.state, input, span_us, time_us, &effects).stuck);
+    fn simulate(&mut self, world: &World, number: Option<u32>, next: &Move, moment: Moment, tally: &mut Tally) {
+        let (&Move { input, duration_us, .. }, earliest_us) = (next, moment.world_us.saturating_sub(MAX_WORLD_LAG_US));
+        let time_us = next.world_time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
+        let (effects, state) = (self.take_due_effects(world, moment.session_us).into(), &mut self.record.state);
+        let effects = &self.journal.note(state, Stride { number, input, duration_us, time_us, effects }).effects;
+        tally.stuck += u64::from(step(world, &mut self.cache, state, input, duration_us, time_us, effects).stuck);
         if !world.holds(self.record.state.feet) {
-            self.relocate(world.spawn_point(self.id), Reason::Respawn, tally);
+            self.relocate(world, world.spawn_point(self.id), Reason::Respawn, tally);
         }
     }
 
@@ -250,25 +268,39 @@ impl Character {
         record.effects.drain(..count).map(|scheduled| scheduled.effect).collect()
     }
 
-    fn check(&mut self, world: &World, reported: &Outcome, number: u32, moment: Moment, tally: &mut Tally) {
+    fn check(&mut self, world: &World, reported: &Outcome, number: u32, moment: Moment, tally: &mut Tally) -> Finding {
         let (network, Record { state, verdicts, .. }) = (&world.rules().network, &mut self.record);
-        match verdicts.check(network, state, reported, number, moment.session_us) {
-            Verdict::Bad(reason) => self.correct(reason, tally),
-            Verdict::Good if network.trusts_client_position && reported.feet().distance(state.feet) > ROUNDING_M => {
-                place(world, &mut self.cache, state, reported.feet());
+        let error_m = reported.feet().distance(state.feet);
+        let verdict = match verdicts.check(network, state, reported, number, moment.session_us) {
+            Verdict::Bad(reason) => {
+                self.correct(world, reason, [reported.feet(), self.record.state.feet], tally);
+                reason.label()
             }
-            Verdict::Good | Verdict::Unchecked => {}
-        }
+            Verdict::Good => {
+                self.journal.mishaps = Mishaps::default();
+                if network.trusts_client_position && error_m > ROUNDING_M {
+                    place(world, &mut self.cache, state, reported.feet());
+                    self.journal.forget_moves();
+                }
+                "acknowledged"
+            }
+            Verdict::Unchecked => "unchecked",
+        };
+        Finding { error_m, verdict }
     }
 
-    fn correct(&mut self, reason: Reason, tally: &mut Tally) {
+    fn correct(&mut self, world: &World, reason: Reason, [from, to]: [Vec3; 2], tally: &mut Tally) {
         self.record.verdicts.correct(reason);
-        tally.corrections.push(reason);
+        let is_large = reason != Reason::Teleport && from.distance(to) > world.rules().network.large_correction_m;
+        let replay = is_large.then(|| self.journal.replay(world.hash())).flatten();
+        let mishaps = std::mem::take(&mut self.journal.mishaps);
+        tally.corrections.push(Incident { character: self.id, reason, from, to, replay, mishaps });
     }
 
-    fn relocate(&mut self, feet: Vec3, reason: Reason, tally: &mut Tally) {
+    fn relocate(&mut self, world: &World, feet: Vec3, reason: Reason, tally: &mut Tally) {
+        self.correct(world, reason, [self.record.state.feet, feet], tally);
         self.record.state.teleport(feet);
-        self.correct(reason, tally);
+        self.journal.forget_moves();
     }
 
     /// Notes that no move came up to `moment`. After too long without one, the character moves on with neutral input.
@@ -296,18 +328,20 @@ impl Character {
     fn coast(&mut self, world: &World, span_us: u64, moment: Moment, tally: &mut Tally) {
         self.record.verdicts.suspected = Some(Reason::ForcedUpdate);
         tally.forced_updates += 1;
-        let (neutral, mut remaining_us) = (self.record.state.neutral_input(), span_us as u32);
+        self.journal.mishaps.forced_us += span_us;
+        let (input, mut remaining_us) = (self.record.state.neutral_input(), span_us as u32);
         while remaining_us > 0 {
-            let slice_us = remaining_us.min(world.rules().network.max_move_us);
-            self.simulate(world, neutral, slice_us, self.record.state.time_us + u64::from(slice_us), moment, tally);
-            remaining_us -= slice_us;
+            let duration_us = remaining_us.min(world.rules().network.max_move_us);
+            let world_time_us = self.record.state.time_us + u64::from(duration_us);
+            self.simulate(world, None, &Move { input, duration_us, world_time_us, ..Move::default() }, moment, tally);
+            remaining_us -= duration_us;
         }
     }
 
     pub fn obey(&mut self, world: &World, order: &Order, moment: Moment, tally: &mut Tally) {
         match *order {
-            Order::Teleport(feet) if world.holds(feet) => self.relocate(feet, Reason::Teleport, tally),
-            Order::Teleport(_) => self.relocate(world.spawn_point(self.id), Reason::Respawn, tally),
+            Order::Teleport(feet) if world.holds(feet) => self.relocate(world, feet, Reason::Teleport, tally),
+            Order::Teleport(_) => self.relocate(world, world.spawn_point(self.id), Reason::Respawn, tally),
             Order::Affect { effect, .. }
                 if !effect.is_valid(world) || self.record.effects.len() >= MAX_SCHEDULED_EFFECTS =>
             {

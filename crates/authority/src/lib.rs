@@ -5,12 +5,14 @@
 
 mod budget;
 mod character;
+mod journal;
 mod order;
 mod record;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
-pub use character::{Character, Moment, Tally};
+pub use character::{Character, Finding, Moment, Tally};
+pub use journal::{Incident, Replay, Stride};
 pub use order::{Arrival, Order};
 pub use record::Unreadable;

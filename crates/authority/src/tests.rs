@@ -277,7 +277,8 @@ fn a_demanded_correction_waits_for_the_next_check_and_comes_once() {
     pair.run(5);
     assert_eq!(pair.take_correction(), None);
     pair.order(Order::IgnoreErrors(false));
-    assert_eq!((pair.drift(0.0, 20).len(), &pair.tally.corrections[..]), (1, &[Reason::Forced][..]));
+    assert_eq!(pair.drift(0.0, 20).len(), 1);
+    assert!(matches!(pair.tally.corrections[..], [Incident { reason: Reason::Forced, replay: None, .. }]));
 }
 
 #[test]
@@ -418,4 +419,24 @@ fn resuming_again_and_again_does_not_keep_a_character_in_the_air() {
         .collect();
     // Twelve seconds are excused, and a fall of 50 m takes 3.2 s.
     assert!(heights[23] == 50.0 && heights[24] < 50.0 && heights[31] < 0.1, "{heights:?}");
+}
+
+#[test]
+fn a_large_correction_names_its_cause_and_keeps_moves_that_end_where_the_authority_did() {
+    let mut pair = Pair::running();
+    pair.run(100);
+    (0..10).for_each(|_| _ = pair.predict(Input::towards(Vec3::Z), FRAME_US));
+    let packet = pair.stride();
+    pair.deliver(&packet, 11 * FRAME_US);
+    let [incident] = &pair.tally.corrections[..] else { panic!("{:?}", pair.tally) };
+    assert!(incident.explanation().starts_with("Loss") && incident.explanation().contains("(10 of them)"));
+    assert!(incident.from.distance(pair.owner.feet) < 1e-4 && incident.to == pair.character.state().feet);
+
+    let Replay { mut state, moves, .. } = Replay::decode(&incident.replay.as_ref().unwrap().encode()).unwrap();
+    // Of 151 moves, the last whole page of 32 and the 23 after it.
+    assert_eq!(moves.len(), 55);
+    for Stride { input, duration_us, time_us, effects, .. } in moves {
+        step(&pair.world, &mut Cache::default(), &mut state, input, duration_us, time_us, &effects);
+    }
+    assert_eq!(&state, pair.character.state());
 }

@@ -10,8 +10,8 @@ use crate::sight::{Order, Sight};
 use crate::world_clock::WorldClock;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use throng_movement::{Input, State, World};
-use throng_netcode::{ClientMessage, Dropped, PROTOCOL_VERSION, TicketError, Transmit};
+use throng_movement::{Input, State, Vec3, World};
+use throng_netcode::{ClientMessage, Dropped, PROTOCOL_VERSION, TicketError, TraceContext, Transmit};
 use throng_protocol::{Malformed, Reply, read_snapshot};
 
 /// Times are microseconds on any clock that never steps back.
@@ -28,6 +28,7 @@ pub struct Client {
     clock: WorldClock,
     updated_at_us: u64,
     snapshots: u64,
+    trace: Option<TraceContext>,
     events: Events,
 }
 
@@ -46,6 +47,7 @@ impl Client {
             clock: WorldClock::default(),
             updated_at_us: now_us,
             snapshots: 0,
+            trace: None,
             events: Events::default(),
         })
     }
@@ -130,8 +132,10 @@ impl Client {
     }
 
     fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
+        let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
         if let Some(owner) = &mut self.owner {
             owner.frame(now_us, self.clock.read(now_us), input, self.options.combine_moves, &mut self.events);
+            owner.smooth(&self.options.smoothing, step_s);
             let visible = self.sight.proxies().len();
             self.pacing.set_interval(&self.world.rules().network, &self.options, owner.has_news, visible);
             if self.pacing.is_due(now_us) || owner.has_a_full_packet() {
@@ -139,7 +143,6 @@ impl Client {
             }
         }
         if let Some(time_us) = self.world_time_us().filter(|_| self.options.simulate_proxies) {
-            let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
             self.sight.advance(&Frame { world: &self.world, smoothing: &self.options.smoothing, time_us, step_s });
         }
     }
@@ -151,8 +154,16 @@ impl Client {
             && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
             && self.pacing.send(now_us, &self.options)
         {
-            connection.send_unreliable(now_us, &packet.encode(), transmit);
+            match self.trace.take() {
+                Some(context) => connection.send_traced(now_us, &context, &packet.encode(), transmit),
+                None => connection.send_unreliable(now_us, &packet.encode(), transmit),
+            }
         }
+    }
+
+    /// Has the cluster trace the next packet of moves, under a span of the game's own. Gateways take ten a second.
+    pub fn trace_next_packet(&mut self, context: TraceContext) {
+        self.trace = Some(context);
     }
 
     /// Logs out. The character is saved where it is.
@@ -209,6 +220,16 @@ impl Client {
     /// The predicted state of the player's own character, once it has joined.
     pub fn owner(&self) -> Option<&State> {
         self.owner.as_ref().map(Owner::state)
+    }
+
+    /// Where to draw the owner's feet: as predicted, but easing out of corrections instead of jumping.
+    pub fn drawn_feet(&self) -> Option<Vec3> {
+        self.owner.as_ref().map(Owner::drawn_feet)
+    }
+
+    /// For debugging: where the owner's feet were after the last move that the authority has answered.
+    pub fn confirmed_feet(&self) -> Option<Vec3> {
+        self.owner.as_ref().map(Owner::confirmed_feet)
     }
 
     /// Every other character in sight, by id, in no particular order.

@@ -2,10 +2,11 @@
 
 use crate::combining::can_combine;
 use crate::event::{Event, Events};
-use crate::redundancy;
+use crate::smoothing::Offset;
+use crate::{Smoothing, SmoothingMode, redundancy};
 use std::collections::VecDeque;
 use std::sync::Arc;
-use throng_movement::{Cache, Input, State, StepEvents, Vec3, World, step};
+use throng_movement::{Cache, Glider, Input, State, StepEvents, Vec3, World, step};
 use throng_protocol::{
     Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, ViewAcks,
     is_newer_u32,
@@ -18,6 +19,7 @@ const MAX_UNSENT_MOVES: usize = 20;
 /// Both are close to their wrap, so that every session crosses it in its first seconds and not once in years.
 const FIRST_MOVE_NUMBER: u32 = u32::MAX - 100;
 const FIRST_CLOCK_US: u32 = u32::MAX - 2_000_000;
+const MIN_OFFSET_M: f64 = 0.001;
 
 struct Saved {
     movement: Move,
@@ -50,6 +52,11 @@ pub(crate) struct Owner {
     correction_id: u8,
     /// A correction has been adopted, and the saved moves are yet to be run on top of it.
     replay_for: Option<Reason>,
+    /// How far corrections have moved it since the last frame.
+    jump: Vec3,
+    offset: Offset,
+    /// As much of the offset as keeps out of walls.
+    shown_offset: Vec3,
     /// The character has moved or turned since the last packet.
     pub(crate) has_news: bool,
 }
@@ -71,12 +78,38 @@ impl Owner {
             is_stuck: false,
             correction_id: first.id,
             replay_for: None,
+            jump: Vec3::ZERO,
+            offset: Offset::default(),
+            shown_offset: Vec3::ZERO,
             has_news: true,
         }
     }
 
     pub(crate) fn state(&self) -> &State {
         &self.state
+    }
+
+    pub(crate) fn drawn_feet(&self) -> Vec3 {
+        self.state.feet + self.shown_offset
+    }
+
+    pub(crate) fn confirmed_feet(&self) -> Vec3 {
+        self.answered.feet
+    }
+
+    pub(crate) fn smooth(&mut self, smoothing: &Smoothing, step_s: f64) {
+        let (jump, feet) = (std::mem::take(&mut self.jump), self.state.feet);
+        if jump == Vec3::ZERO && self.offset.position.length_squared() < MIN_OFFSET_M * MIN_OFFSET_M {
+            self.shown_offset = Vec3::ZERO;
+            return;
+        }
+        // The other modes need snapshots at a steady rate.
+        let mode = if smoothing.mode == SmoothingMode::Off { SmoothingMode::Off } else { SmoothingMode::Exponential };
+        let smoothing = Smoothing { mode, ..smoothing.clone() };
+        self.offset.absorb(&smoothing, jump, 0.0, 0.0);
+        self.offset.decay(&smoothing, step_s, false);
+        self.shown_offset =
+            Glider::new(&self.world, &mut self.cache, &mut self.state.clone()).free_part(feet, self.offset.position);
     }
 
     pub(crate) fn moves(&self) -> u64 {
@@ -131,6 +164,11 @@ impl Owner {
         for index in 0..self.saved.len() {
             self.saved[index].effects = self.simulate(self.saved[index].movement).1;
             self.saved[index].end.clone_from(&self.state);
+        }
+        if reason.is_relocation() {
+            (self.jump, self.offset, self.shown_offset) = Default::default();
+        } else {
+            self.jump += self.state.feet - from;
         }
         events.push(Event::Corrected { reason, from, to: self.state.feet });
     }

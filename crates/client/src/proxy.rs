@@ -183,6 +183,11 @@ impl Proxy {
         self.pose.profile
     }
 
+    /// The world time of the last snapshot's pose, rounded down to 4 ms.
+    pub fn received_time_us(&self) -> u64 {
+        self.pose.stamp.time_us()
+    }
+
     /// For debugging: where the last snapshot put its feet.
     pub fn received_feet(&self) -> Vec3 {
         self.pose.feet()

@@ -164,6 +164,13 @@ pub fn has_ground_below(world: &World, point: Vec3) -> bool {
     world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
 }
 
+/// The height of the topmost part of the level, apart from its platforms, over `[x, z]`.
+pub fn top_height_m(world: &World, cache: &mut Cache, [x, z]: [f64; 2]) -> Option<f64> {
+    let (top_m, depth_m) = (world.bounds().max.y + 1.0, world.bounds().max.y - world.bounds().min.y + 2.0);
+    let hit = world.level.sweep(&mut cache.level, NEEDLE, Vec3::new(x, top_m, z), Vec3::NEG_Y * depth_m)?;
+    Some(top_m - depth_m * hit.fraction)
+}
+
 /// Whether any of the level, apart from its platforms, lies straight over the head of a character at `feet`.
 pub fn has_roof_over(world: &World, feet: Vec3) -> bool {
     let head = feet + Vec3::Y * world.rules().movement.half_height_m;

@@ -30,7 +30,7 @@ mod world;
 
 pub use custom::{CustomMode, CustomModes};
 pub use effect::{Effect, Influence, InfluenceKind, Source};
-pub use floor::{FloorProbe, has_ground_below, has_roof_over, place, standing_spot};
+pub use floor::{FloorProbe, has_ground_below, has_roof_over, place, standing_spot, top_height_m};
 pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
 pub use input::Input;

@@ -10,7 +10,7 @@ const MARGIN_M: f64 = 16.0;
 /// What is near one character. Keep one per character and world. No result depends on it.
 #[derive(Clone, Default)]
 pub struct Cache {
-    level: throng_collision::Cache,
+    pub(crate) level: throng_collision::Cache,
     covered: Bounds,
     platforms: Vec<NearPlatform>,
     water: Vec<Bounds>,

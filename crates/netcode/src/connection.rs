@@ -2,6 +2,7 @@
 
 use crate::channel::{Fragment, Receiver, SendError, Sender};
 use crate::packet::{Dropped, Header, Kind, MAX_PAYLOAD_BYTES, Opener, Sealer};
+use crate::quality::{Gauge, Quality};
 use crate::{Transmit, US_PER_S};
 use bytes::Buf;
 use std::net::SocketAddr;
@@ -17,12 +18,22 @@ const UNRELIABLE: u8 = 0;
 const FRAGMENT: u8 = 1;
 const LAST_FRAGMENT: u8 = 2;
 const FRAGMENT_ACK: u8 = 3;
+const TRACED: u8 = 4;
+const PING: u8 = 5;
+const PONG: u8 = 6;
+
+/// A W3C trace id, and then the id of the span that the receiver's spans belong to.
+pub type TraceContext = [u8; 24];
 
 /// What an authentic datagram held.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub enum Incoming<'a> {
     Nothing,
     Unreliable(&'a [u8]),
+    /// An unreliable message that its sender wants traced.
+    Traced(&'a TraceContext, &'a [u8]),
+    /// The answer to [`Connection::ping`].
+    Pong(Quality),
     /// Control messages, in the order sent.
     Messages(Vec<Vec<u8>>),
     Disconnect,
@@ -52,6 +63,7 @@ pub struct Connection {
     opener: Opener,
     sender: Sender,
     receiver: Receiver,
+    gauge: Gauge,
     heard_at_us: u64,
     timeout_us: u64,
     /// The peer may still be dialing, and then only a keep-alive tells it that it is connected.
@@ -65,6 +77,7 @@ impl Connection {
             opener,
             sender: Sender::default(),
             receiver: Receiver::default(),
+            gauge: Gauge::default(),
             heard_at_us: now_us,
             timeout_us: u64::from(timeout_s) * US_PER_S,
             is_unconfirmed: false,
@@ -96,6 +109,7 @@ impl Connection {
         }
         let body = self.opener.open(header, datagram)?;
         (self.heard_at_us, self.is_unconfirmed) = (now_us, false);
+        self.gauge.count(header.sequence);
         match header.kind {
             Kind::Payload => self.read_payload(now_us, body, transmit),
             Kind::Disconnect => Ok(Incoming::Disconnect),
@@ -124,6 +138,15 @@ impl Connection {
                 self.sender.acknowledge(payload.try_get_u16_le()?, payload.try_get_u32_le()?);
                 Ok(Incoming::Nothing)
             }
+            TRACED => {
+                let (context, body) = payload.split_first_chunk().ok_or(Dropped::Malformed)?;
+                Ok(Incoming::Traced(context, body))
+            }
+            PING => {
+                self.outlet.send(now_us, Kind::Payload, &[&[PONG], &payload.try_get_u32_le()?.to_le_bytes()], transmit);
+                Ok(Incoming::Nothing)
+            }
+            PONG => Ok(self.gauge.pong(now_us, payload.try_get_u32_le()?).map_or(Incoming::Nothing, Incoming::Pong)),
             _ => Err(Dropped::Malformed),
         }
     }
@@ -135,6 +158,19 @@ impl Connection {
     pub fn send_unreliable(&mut self, now_us: u64, body: &[u8], transmit: &mut Transmit) {
         assert!(body.len() <= MAX_BODY_BYTES, "an unreliable message of {} bytes", body.len());
         self.outlet.send(now_us, Kind::Payload, &[&[UNRELIABLE], body], transmit);
+    }
+
+    /// As [`Self::send_unreliable`]. The context is left out if there is no room for it.
+    pub fn send_traced(&mut self, now_us: u64, context: &TraceContext, body: &[u8], transmit: &mut Transmit) {
+        if context.len() + body.len() > MAX_BODY_BYTES {
+            return self.send_unreliable(now_us, body, transmit);
+        }
+        self.outlet.send(now_us, Kind::Payload, &[&[TRACED], context, body], transmit);
+    }
+
+    /// Asks the peer for an [`Incoming::Pong`].
+    pub fn ping(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.outlet.send(now_us, Kind::Payload, &[&[PING], &self.gauge.ping(now_us).to_le_bytes()], transmit);
     }
 
     /// Queues a control message for [`Self::poll`] to send.

@@ -9,6 +9,7 @@ mod connection;
 mod dialer;
 mod listener;
 mod packet;
+mod quality;
 mod replay;
 mod session;
 #[cfg(test)]
@@ -17,10 +18,11 @@ mod ticket;
 
 pub use acks::Acks;
 pub use channel::{MAX_MESSAGE_BYTES, SendError};
-pub use connection::{Connection, Incoming, MAX_BODY_BYTES};
+pub use connection::{Connection, Incoming, MAX_BODY_BYTES, TraceContext};
 pub use dialer::{DialError, Dialer};
 pub use listener::{Grant, Listener, Room};
 pub use packet::{Dropped, MAX_DATAGRAM_BYTES};
+pub use quality::Quality;
 pub use session::{Admission, ClientMessage, GatewayMessage, Goodbye, PROTOCOL_VERSION};
 pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketTerms};
 

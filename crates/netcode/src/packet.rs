@@ -72,7 +72,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy)]
 pub(crate) struct Header {
     pub(crate) kind: Kind,
-    sequence: u64,
+    pub(crate) sequence: u64,
     bytes: usize,
 }
 

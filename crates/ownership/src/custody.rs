@@ -4,7 +4,7 @@ use crate::{Epoch, Links, NodeId, Record, ZoneId};
 use bytes::Bytes;
 use std::collections::VecDeque;
 use throng_rpc::cluster::input::Content;
-use throng_rpc::cluster::{Attach, Detach, Forward, Input, Recall};
+use throng_rpc::cluster::{Attach, Detach, Forward, Input, LinkQuality, Recall, Trace};
 
 /// How long a login waits for hosts to return older copies.
 const RECALL_US: u64 = 500_000;
@@ -84,6 +84,10 @@ pub struct Custody {
     last_sequence: u64,
     /// Time in which the gateway stood still, that no input has reported yet.
     held_us: u32,
+    link: Option<LinkQuality>,
+    is_link_reported: bool,
+    /// Goes with each attach while it is set.
+    pub trace: Option<Trace>,
 }
 
 fn wire_bytes(input: &Input) -> usize {
@@ -102,6 +106,9 @@ impl Custody {
             log: VecDeque::new(),
             last_sequence: 0,
             held_us: 0,
+            link: None,
+            is_link_reported: false,
+            trace: None,
             login,
         };
         links.hosts().collect::<Vec<_>>().into_iter().for_each(|host| custody.announce(host, links));
@@ -120,6 +127,19 @@ impl Custody {
     /// Notes that the gateway stood still, so that the client is not blamed for the moves that then come at once.
     pub fn excuse(&mut self, held_us: u64) {
         self.held_us = self.held_us.saturating_add(held_us.try_into().unwrap_or(u32::MAX));
+    }
+
+    /// The owner hears of it with the next input.
+    pub fn measured(&mut self, link: LinkQuality) {
+        (self.link, self.is_link_reported) = (Some(link), false);
+    }
+
+    pub fn host(&self) -> Option<NodeId> {
+        if let Phase::Owned { host, .. } = self.phase { Some(host) } else { None }
+    }
+
+    pub fn unanswered_inputs(&self) -> usize {
+        self.log.len()
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -169,7 +189,7 @@ impl Custody {
     }
 
     /// Logs an input and forwards it to the owner. Returns false if the log was full, and a packet was shed.
-    pub fn submit(&mut self, now_us: u64, content: Option<Content>, links: &mut Links) -> bool {
+    pub fn submit(&mut self, now_us: u64, content: Option<Content>, trace: Option<Trace>, links: &mut Links) -> bool {
         let is_full = self.log.len() >= MAX_LOG_INPUTS;
         if is_full {
             let oldest_packet = self.log.iter().position(|input| !matches!(input.content, Some(Content::Effect(_))));
@@ -178,7 +198,9 @@ impl Custody {
         }
         self.last_sequence += 1;
         let (session_us, held_us) = (now_us.saturating_sub(self.started_at_us), std::mem::take(&mut self.held_us));
-        let input = Input { sequence: self.last_sequence, session_us, content, held_us };
+        let link = self.link.filter(|_| !std::mem::replace(&mut self.is_link_reported, true));
+        let input =
+            Input { sequence: self.last_sequence, session_us, content, held_us, trace: trace.map(Box::new), link };
         if let Phase::Owned { host, .. } = self.phase {
             let forward =
                 Forward { character: self.login.character, epoch: Some(self.epoch), input: Some(input.clone()) };
@@ -211,8 +233,13 @@ impl Custody {
         is_current
     }
 
-    /// Finds the character an owner if it needs one.
-    pub fn poll(&mut self, now_us: u64, links: &mut Links) -> Result<Progress, Ending> {
+    /// Finds the character an owner if it needs one. A failover first asks `trace` for one, given when the host was last heard.
+    pub fn poll(
+        &mut self,
+        now_us: u64,
+        links: &mut Links,
+        trace: impl FnOnce(u64) -> Option<Trace>,
+    ) -> Result<Progress, Ending> {
         let waited_us = now_us.saturating_sub(self.served_at_us);
         let is_own_login = self.record.epoch().login == self.epoch.login;
         let (progress, suspect) = match self.phase {
@@ -235,7 +262,10 @@ impl Custody {
             Phase::Owned { host, heard_at_us } if links.is_open(host) && now_us < heard_at_us + OWNER_SILENCE_US => {
                 return Ok(Progress::Nothing);
             }
-            Phase::Owned { host, .. } => (Progress::FailedOver, Some(host)),
+            Phase::Owned { host, heard_at_us } => {
+                self.trace = self.trace.or_else(|| trace(heard_at_us));
+                (Progress::FailedOver, Some(host))
+            }
             Phase::Orphaned => (Progress::Attached, None),
         };
         match links.choose(now_us, self.record.zone(), self.login.world_hash, suspect) {
@@ -260,6 +290,8 @@ impl Custody {
             arrival: self.login.arrival.clone(),
             world_hash: self.login.world_hash,
             session_us: now_us.saturating_sub(self.started_at_us),
+            trace: self.trace,
+            link: self.link,
         };
         let bytes = ENVELOPE_BYTES + self.record.state.len() + self.log.iter().map(wire_bytes).sum::<usize>();
         links.send(host, bytes, |batch| batch.attaches.push(attach));

@@ -2,10 +2,11 @@
 
 use crate::{NodeId, Placement, ZoneId};
 use std::collections::BTreeMap;
-use throng_rpc::cluster::{LinkRequest, Ping, Pulse};
+use throng_rpc::cluster::{LinkRequest, Ping, Pulse, Span};
 
 /// A batch is closed at about this size, well under gRPC's limit of 4 MiB.
 const BATCH_BYTES: usize = 1 << 20;
+const SPAN_BYTES: usize = 256;
 const PING_US: u64 = 200_000;
 /// A host that has said nothing for this long is chosen last.
 const UNRESPONSIVE_US: u64 = 600_000;
@@ -18,6 +19,8 @@ struct Link {
     pulse: Option<Pulse>,
     heard_at_us: u64,
     ping_at_us: u64,
+    /// By how much its clock differs, at the least.
+    skew_us: u64,
 }
 
 impl Link {
@@ -56,6 +59,23 @@ impl Links {
         }
     }
 
+    /// Takes the answer to the ping of `sent_us`, after [`Self::heard`]. Returns the round trip.
+    pub fn ponged(&mut self, now_us: u64, host: NodeId, sent_us: u64) -> u64 {
+        if let Some(link) = self.links.get_mut(&host) {
+            let clock_us = link.pulse.map_or(now_us, |pulse| pulse.clock_us);
+            link.skew_us = sent_us.saturating_sub(clock_us).max(clock_us.saturating_sub(now_us));
+        }
+        now_us.saturating_sub(sent_us)
+    }
+
+    pub fn largest_skew_us(&self) -> u64 {
+        self.links.values().map(|link| link.skew_us).max().unwrap_or(0)
+    }
+
+    pub fn send_span(&mut self, host: NodeId, span: Span) {
+        self.send(host, SPAN_BYTES, |batch| batch.spans.push(span));
+    }
+
     pub fn hosts(&self) -> impl ExactSizeIterator<Item = NodeId> {
         self.links.keys().copied()
     }
@@ -78,7 +98,7 @@ impl Links {
                     && pulse.is_none_or(|own| link.may_serve(own.world_hash))
             };
             let hosts: Vec<_> = self.links.iter().filter(|(_, link)| is_fit(link)).map(|(&host, _)| host).collect();
-            self.send(host, 4 * hosts.len(), |batch| batch.ping = Some(Ping { hosts }));
+            self.send(host, 4 * hosts.len(), |batch| batch.ping = Some(Ping { hosts, sent_us: now_us }));
             self.links.entry(host).and_modify(|link| link.ping_at_us = now_us + PING_US);
         }
     }

@@ -29,8 +29,8 @@ fn locating() -> (Custody, Links) {
 fn playing() -> (Custody, Links) {
     let (mut custody, mut links) = locating();
     custody.restore(None);
-    assert_eq!(custody.poll(500_000, &mut links), Ok(Progress::Attached));
-    (0..3).for_each(|_| assert!(custody.submit(500_000, Some(Content::Packet("move".into())), &mut links)));
+    assert_eq!(custody.poll(500_000, &mut links, |_| None), Ok(Progress::Attached));
+    (0..3).for_each(|_| assert!(custody.submit(500_000, Some(Content::Packet("move".into())), None, &mut links)));
     assert!(custody.update(1_000_000, record(hop(1), 1, "first")));
     sent(&mut links);
     (custody, links)
@@ -60,18 +60,18 @@ fn a_login_starts_from_the_newest_of_checkpoint_and_live_copies() {
     let earlier = Epoch { login: 4, ..hop(3) };
     custody.recalled(2, Some(record(earlier, 80, "live")));
     custody.restore(Some(record(earlier, 60, "stored")));
-    assert_eq!(custody.poll(1000, &mut links), Ok(Progress::Nothing));
+    assert_eq!(custody.poll(1000, &mut links, |_| None), Ok(Progress::Nothing));
     custody.recalled(1, None);
-    assert_eq!(custody.poll(1000, &mut links), Ok(Progress::Attached));
+    assert_eq!(custody.poll(1000, &mut links, |_| None), Ok(Progress::Attached));
     assert_eq!(attach_in(&sent(&mut links)[&1]), (1, "live".into(), vec![]));
 }
 
 #[test]
 fn a_login_fails_without_the_store_or_after_a_later_one() {
     let (mut custody, mut links) = locating();
-    assert_eq!(custody.poll(3_000_000, &mut links), Err(Ending::Unavailable));
+    assert_eq!(custody.poll(3_000_000, &mut links, |_| None), Err(Ending::Unavailable));
     custody.restore(Some(record(Epoch { login: 6, ..LOGIN }, 1, "later")));
-    assert_eq!(custody.poll(0, &mut links), Err(Ending::Superseded));
+    assert_eq!(custody.poll(0, &mut links, |_| None), Err(Ending::Superseded));
     assert_eq!(custody.end(Parting::Handover, &mut links), None);
 }
 
@@ -90,11 +90,14 @@ fn a_claim_attaches_the_new_host_with_later_inputs_and_fences_the_old() {
 fn a_silent_or_closed_host_is_replaced_from_the_gateways_record() {
     for closes in [false, true] {
         let (mut custody, mut links) = playing();
-        assert_eq!(custody.poll(1_749_999, &mut links), Ok(Progress::Nothing));
+        assert_eq!(custody.poll(1_749_999, &mut links, |_| None), Ok(Progress::Nothing));
         if closes {
             links.close(1);
         }
-        assert_eq!(custody.poll(if closes { 1_749_999 } else { 1_750_000 }, &mut links), Ok(Progress::FailedOver));
+        assert_eq!(
+            custody.poll(if closes { 1_749_999 } else { 1_750_000 }, &mut links, |_| None),
+            Ok(Progress::FailedOver)
+        );
         assert_eq!(attach_in(&sent(&mut links)[&2]), (2, "first".into(), vec![2, 3]));
     }
 }
@@ -102,11 +105,11 @@ fn a_silent_or_closed_host_is_replaced_from_the_gateways_record() {
 #[test]
 fn a_full_log_sheds_old_packets_and_keeps_effects() {
     let (mut custody, mut links) = playing();
-    custody.submit(0, Some(Content::Effect("teleport".into())), &mut links);
-    let shed = (0..600).filter(|_| !custody.submit(0, None, &mut links)).count();
+    custody.submit(0, Some(Content::Effect("teleport".into())), None, &mut links);
+    let shed = (0..600).filter(|_| !custody.submit(0, None, None, &mut links)).count();
     assert_eq!(shed, 3 + 600 - 512);
     links.close(1);
-    custody.poll(1_000_000, &mut links).unwrap();
+    custody.poll(1_000_000, &mut links, |_| None).unwrap();
     let (_, _, inputs) = attach_in(&sent(&mut links)[&2]);
     assert_eq!((inputs.len(), inputs[0], inputs[511]), (512, 4, 604));
 }
@@ -139,7 +142,7 @@ fn a_resume_needs_no_store_once_a_host_has_returned_its_record_unless_that_has_e
         let mut custody = Custody::begin(0, login, &mut links);
         custody.recalled(1, Some(Record { has_ended, ..record(hop(2), 9, "held") }));
         custody.recalled(2, None);
-        assert_eq!(custody.poll(1000, &mut links), expected);
+        assert_eq!(custody.poll(1000, &mut links, |_| None), expected);
     }
 }
 
@@ -164,9 +167,9 @@ fn five_mebibytes_of_attaches_are_split_under_the_limit_of_grpc() {
     for character in 0..80 {
         let login = Login { character, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
         let mut custody = Custody::begin(0, login, &mut links);
-        custody.submit(0, Some(Content::Packet(vec![0; 64 << 10].into())), &mut links);
+        custody.submit(0, Some(Content::Packet(vec![0; 64 << 10].into())), None, &mut links);
         custody.restore(None);
-        custody.poll(500_000, &mut links).unwrap();
+        custody.poll(500_000, &mut links, |_| None).unwrap();
     }
     let attaches: Vec<_> = links.take_batches().map(|(_, batch)| batch.attaches.len()).collect();
     assert!(attaches.iter().sum::<usize>() == 80 && attaches.iter().all(|&count| count <= 17), "{attaches:?}");
@@ -177,7 +180,7 @@ fn a_session_waits_for_a_host_of_its_own_world_and_then_says_that_there_is_none(
     let (mut custody, mut links) = playing();
     links.heard(1_000_000, 2, Some(Pulse { world_hash: 5, ..Pulse::default() }));
     links.close(1);
-    assert_eq!(custody.poll(10_999_999, &mut links), Ok(Progress::Nothing));
+    assert_eq!(custody.poll(10_999_999, &mut links, |_| None), Ok(Progress::Nothing));
     assert!(sent(&mut links).is_empty());
-    assert_eq!(custody.poll(11_000_000, &mut links), Err(Ending::WrongWorld));
+    assert_eq!(custody.poll(11_000_000, &mut links, |_| None), Err(Ending::WrongWorld));
 }

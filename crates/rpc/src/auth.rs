@@ -34,6 +34,19 @@ impl Tokens {
         Ok(Self { setting, headers: values.iter().map(header).collect::<Result<_, _>>()? })
     }
 
+    /// Checks the value of an `authorization` header. The error says what is wrong with it.
+    pub fn check(&self, presented: &[u8]) -> Result<(), String> {
+        if self.headers.is_empty() || self.headers.iter().any(|known| known.as_bytes().ct_eq(presented).into()) {
+            return Ok(());
+        }
+        let fault = if presented.is_empty() { "has no" } else { "has the wrong" };
+        Err(format!("the call {fault} token: it needs the cluster's {}", self.setting))
+    }
+
+    pub fn is_required(&self) -> bool {
+        !self.headers.is_empty()
+    }
+
     /// Presents the first value.
     pub fn bearer(&self) -> Bearer {
         Bearer(self.headers.first().cloned())
@@ -49,11 +62,8 @@ impl fmt::Debug for Tokens {
 impl Interceptor for Tokens {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
         let presented = request.metadata().get(HEADER).map(AsciiMetadataValue::as_bytes).unwrap_or_default();
-        if self.headers.is_empty() || self.headers.iter().any(|known| known.as_bytes().ct_eq(presented).into()) {
-            return Ok(request);
-        }
-        let fault = if presented.is_empty() { "has no" } else { "has the wrong" };
-        Err(Status::unauthenticated(format!("the call {fault} token: it needs the cluster's {}", self.setting)))
+        self.check(presented).map_err(Status::unauthenticated)?;
+        Ok(request)
     }
 }
 

@@ -3,6 +3,7 @@
 mod auth;
 mod listener;
 mod tls;
+mod trace;
 mod transport;
 mod world;
 

@@ -7,7 +7,6 @@ use axum::http::{StatusCode, header};
 use axum::routing::get;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use throng_rpc::{Connection, Listener, Protocol};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -33,18 +32,14 @@ pub async fn serve_http(
     listener: std::net::TcpListener,
     services: Vec<Readiness>,
     registry: Registry,
+    more_routes: Router,
 ) -> io::Result<()> {
-    let registry = Arc::new(registry);
     let ready = move || async move {
         let waits: String = services.iter().map(Readiness::explain).collect();
         if waits.is_empty() { (StatusCode::OK, "ready\n".to_owned()) } else { (StatusCode::SERVICE_UNAVAILABLE, waits) }
     };
-    let metrics = move || async move {
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string grows as needed");
-        ([(header::CONTENT_TYPE, OPEN_METRICS)], text)
-    };
-    let routes = Router::new()
+    let metrics = move || async move { ([(header::CONTENT_TYPE, OPEN_METRICS)], registry.text()) };
+    let routes = more_routes
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics));

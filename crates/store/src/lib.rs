@@ -1,6 +1,7 @@
 //! Sessions, checkpoints, membership and placement, in Redis or in memory. The store is never on the path of a move.
 
 mod memory;
+mod metrics;
 mod presence;
 mod redis_link;
 mod redis_server;
@@ -11,6 +12,7 @@ mod sentinels;
 mod tests;
 
 pub use memory::MemoryStore;
+pub use metrics::{Metrics, call_span};
 pub use presence::{Presence, Recollection, STORE_NEED, Topology};
 pub use redis_settings::RedisOptions;
 pub use redis_store::RedisStore;
@@ -40,6 +42,9 @@ pub struct Checkpoint {
 /// Every write may be repeated, since a broken connection loses the answer to the last one.
 #[async_trait]
 pub trait Store: Send + Sync {
+    /// Names the kind of store in traces.
+    fn system(&self) -> &'static str;
+
     /// Stores each record unless a later one is held. A session lasts for `session_life` after its last checkpoint.
     async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError>;
 

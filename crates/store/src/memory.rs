@@ -40,6 +40,10 @@ impl MemoryStore {
 
 #[async_trait]
 impl Store for MemoryStore {
+    fn system(&self) -> &'static str {
+        "memory"
+    }
+
     async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
         let mut tables = self.tables();
         for Checkpoint { record, is_playing } in checkpoints {

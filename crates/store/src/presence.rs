@@ -8,7 +8,7 @@ use std::time::Duration;
 use throng_ownership::Placement;
 use throng_rpc::cluster::{Assignments, Member, Role};
 use throng_rpc::{MAIN_WORLD, NodeId};
-use throng_runtime::Readiness;
+use throng_runtime::{Readiness, usage};
 use tokio::sync::watch;
 use tokio::time::{self, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
@@ -86,7 +86,7 @@ impl Presence {
         let mut refreshes = time::interval(REFRESH_EVERY);
         refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
-            match self.refresh(describe()).await {
+            match self.refresh(describe().map(|member| Member { usage: Some(usage()), ..member })).await {
                 Ok(topology) => {
                     self.topology.send_replace(recollection.refresh(topology));
                     self.readiness.has(STORE_NEED);

@@ -2,14 +2,16 @@
 
 use crate::redis_link::Link;
 use crate::redis_settings::Target;
-use crate::{Checkpoint, RedisOptions, Store, StoreError};
+use crate::{Checkpoint, Metrics, RedisOptions, Store, StoreError};
 use async_trait::async_trait;
 use prost::Message;
-use redis::{AsyncCommands, Script};
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncCommands, RedisResult, Script};
 use std::sync::LazyLock;
 use std::time::Duration;
 use throng_rpc::NodeId;
 use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
+use throng_runtime::timed;
 
 const LAYOUT_VERSION: u32 = 1;
 /// Redis serves nobody else while a script runs, so a large batch is saved in parts.
@@ -38,13 +40,34 @@ pub struct RedisStore {
     link: Link,
     /// Starts every key.
     root: String,
+    metrics: Option<Metrics>,
 }
 
 impl RedisStore {
     /// Connects on first use, and again after each failure. Use it from one runtime, which its connections live on.
     pub fn new(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
         let root = format!("{}:v{LAYOUT_VERSION}", options.checked_prefix()?);
-        Ok(Self { link: Link::new(Target::parse(url, options)?), root })
+        Ok(Self { link: Link::new(Target::parse(url, options)?), root, metrics: None })
+    }
+
+    pub fn measured(self, metrics: Metrics) -> Self {
+        Self { metrics: Some(metrics), ..self }
+    }
+
+    async fn run<T, F>(
+        &self,
+        call: &'static str,
+        command: impl FnOnce(MultiplexedConnection) -> F,
+    ) -> Result<T, StoreError>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
+        let (time_us, result) = timed(self.link.run(command)).await;
+        if let Some(Metrics { call_seconds, errors }) = &self.metrics {
+            call_seconds.observe(call, (time_us.end - time_us.start) as f64 / 1e6);
+            errors.add(call, result.is_err().into());
+        }
+        result
     }
 
     /// The host and port of the server or of each sentinel. A Unix socket has none.
@@ -71,6 +94,10 @@ impl RedisStore {
 
 #[async_trait]
 impl Store for RedisStore {
+    fn system(&self) -> &'static str {
+        "redis"
+    }
+
     async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
         for part in checkpoints.chunks(CHECKPOINTS_PER_CALL) {
             let mut call = SAVE.arg(millis(session_life));
@@ -80,39 +107,43 @@ impl Store for RedisStore {
                 call.key(self.record_key(world, record.character)).key(self.session_key(world, record.character));
                 call.arg(rank_text(record)).arg(record.encode_to_vec()).arg(epoch);
             }
-            self.link.run(|mut redis| async move { call.invoke_async::<()>(&mut redis).await }).await?;
+            self.run("save", |mut redis| async move { call.invoke_async::<()>(&mut redis).await }).await?;
         }
         Ok(())
     }
 
     async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
         decode(
-            self.link
-                .run(|mut redis| async move { redis.hget(self.record_key(world, character), "record").await })
-                .await?,
+            self.run(
+                "record",
+                |mut redis| async move { redis.hget(self.record_key(world, character), "record").await },
+            )
+            .await?,
         )
     }
 
     async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
-        decode(self.link.run(|mut redis| async move { redis.get(self.session_key(world, character)).await }).await?)
+        decode(
+            self.run("session", |mut redis| async move { redis.get(self.session_key(world, character)).await }).await?,
+        )
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
         let mut call = JOIN.key(&self.member_keys());
         call.arg(member.id).arg(member.encode_to_vec()).arg(millis(life));
-        self.link.run(|mut redis| async move { call.invoke_async(&mut redis).await }).await
+        self.run("join", |mut redis| async move { call.invoke_async(&mut redis).await }).await
     }
 
     async fn leave(&self, member: NodeId) -> Result<(), StoreError> {
         let ([members, deadlines], mut both) = (self.member_keys(), redis::pipe());
         both.hdel(members, member).zrem(deadlines, member);
-        self.link.run(|mut redis| async move { both.exec_async(&mut redis).await }).await
+        self.run("leave", |mut redis| async move { both.exec_async(&mut redis).await }).await
     }
 
     async fn members(&self) -> Result<Vec<Member>, StoreError> {
         let call = MEMBERS.key(&self.member_keys());
         let encoded: Vec<Vec<u8>> =
-            self.link.run(|mut redis| async move { call.invoke_async(&mut redis).await }).await?;
+            self.run("members", |mut redis| async move { call.invoke_async(&mut redis).await }).await?;
         let mut members = encoded.iter().map(|bytes| Member::decode(&bytes[..])).collect::<Result<Vec<_>, _>>()?;
         members.sort_by_key(|member| member.id);
         Ok(members)
@@ -121,17 +152,19 @@ impl Store for RedisStore {
     async fn lead(&self, world: u32, director: NodeId, life: Duration) -> Result<bool, StoreError> {
         let mut call = LEAD.key(format!("{}:world:{world}:leader", self.root));
         call.arg(director).arg(millis(life));
-        self.link.run(|mut redis| async move { call.invoke_async(&mut redis).await }).await
+        self.run("lead", |mut redis| async move { call.invoke_async(&mut redis).await }).await
     }
 
     async fn assign(&self, world: u32, assignments: &Assignments) -> Result<(), StoreError> {
-        self.link
-            .run(|mut redis| async move { redis.set(self.placement_key(world), assignments.encode_to_vec()).await })
-            .await
+        self.run("assign", |mut redis| async move {
+            redis.set(self.placement_key(world), assignments.encode_to_vec()).await
+        })
+        .await
     }
 
     async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
-        let encoded = self.link.run(|mut redis| async move { redis.get(self.placement_key(world)).await }).await?;
+        let encoded =
+            self.run("assignments", |mut redis| async move { redis.get(self.placement_key(world)).await }).await?;
         Ok(decode(encoded)?.unwrap_or_default())
     }
 }

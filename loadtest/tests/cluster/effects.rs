@@ -30,7 +30,12 @@ fn a_launch_costs_one_correction_or_none_if_it_is_a_round_trip_ahead() {
         cluster.order(1, &Order::Affect { effect: LAUNCH, lead_us });
         cluster.run(5.0);
         let player = &cluster[player];
-        assert_eq!(player.corrections(), vec![Reason::Effect; corrections], "{lead_us} µs ahead, seed {seed}");
+        assert_eq!(
+            player.corrections(),
+            vec![Reason::Effect; corrections],
+            "{lead_us} µs ahead, seed {seed}: {:?}",
+            player.events
+        );
         assert!(cluster.zone_metrics.corrections.total() <= corrections as u64);
         // 1.43 s in the air, over the border.
         assert!((5.0..6.0).contains(&player.feet().x) && player.count(&Event::HandedOff) == 1, "at {}", player.feet());
@@ -121,4 +126,23 @@ fn an_owner_that_ignores_corrections_takes_the_last_one_when_it_stops() {
     cluster[player].client.set_ignores_corrections(false);
     cluster.run(0.2);
     assert_eq!((cluster[player].feet().x, cluster[player].corrections()), (60.0, vec![Reason::Teleport]));
+}
+
+#[test]
+fn the_drawn_owner_eases_out_of_a_correction_but_not_out_of_a_teleport() {
+    let mut cluster = Cluster::new(Setup::default());
+    let player = cluster.join(1, v(50.0, 0.0, 50.0));
+    cluster[player].link = link(150, 0, 0.0);
+    let longest_steps_m = |cluster: &mut Cluster, order: Order| {
+        cluster.order(1, &order);
+        let mut frames = Vec::new();
+        cluster.watch(3.0, |player, _| frames.push([player.feet(), player.client.drawn_feet().unwrap()]));
+        assert_eq!(frames[frames.len() - 1][0], frames[frames.len() - 1][1]);
+        [0, 1].map(|kind| frames.windows(2).map(|pair| pair[0][kind].distance(pair[1][kind])).fold(0.0, f64::max))
+    };
+    // A frame takes a sixth of the offset, on top of 0.15 m of flight.
+    let [predicted_m, drawn_m] = longest_steps_m(&mut cluster, Order::Affect { effect: LAUNCH, lead_us: 0 });
+    assert!(predicted_m > 1.0 && drawn_m < predicted_m / 6.0 + 0.16, "{predicted_m}, {drawn_m}");
+    let feet = cluster[player].feet();
+    assert!(longest_steps_m(&mut cluster, Order::Teleport(feet + Vec3::Z * 2.0)).iter().all(|&step_m| step_m >= 2.0));
 }

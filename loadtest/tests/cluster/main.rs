@@ -13,4 +13,5 @@ mod public_levels;
 mod resuming;
 mod sessions;
 mod sim;
+mod traces;
 mod troupe;

@@ -64,6 +64,10 @@ pub(crate) enum Command {
     Gateway(Gateway),
     /// Plays bots against a cluster, and reports what they saw
     Loadtest(Loadtest),
+    /// Tells how and why a character was corrected lately
+    Explain(crate::operator::Explain),
+    /// Traces every move of one character for a while
+    Trace(crate::operator::Trace),
     /// Checks or bakes a level
     #[command(subcommand)]
     Level(crate::level::Command),
@@ -72,11 +76,23 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "World")]
-pub(crate) struct World {
+pub(crate) struct Level {
     /// A glTF, GLB, OBJ, heightmap, world or baked file [default: the built-in level]
     #[arg(long, value_name = "FILE")]
     pub(crate) level: Option<PathBuf>,
+    /// The side of the built-in level, in metres [default: 2048, or what --bots need]
+    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(256..=8192))]
+    pub(crate) builtin_size: Option<u32>,
+    /// The seed of the built-in level
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) builtin_seed: u64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "World")]
+pub(crate) struct World {
+    #[command(flatten)]
+    pub(crate) level: Level,
     /// The side of a zone, in metres
     #[arg(long, value_name = "M", default_value_t = 256.0)]
     pub(crate) zone_size: f64,
@@ -86,12 +102,6 @@ pub(crate) struct World {
     /// Ticks a second, and so snapshots a second
     #[arg(long, value_name = "HZ", default_value_t = 20)]
     pub(crate) tick_rate: u32,
-    /// The side of the built-in level, in metres [default: 2048, or what --bots need]
-    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(256..=8192))]
-    pub(crate) builtin_size: Option<u32>,
-    /// The seed of the built-in level
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    pub(crate) builtin_seed: u64,
 }
 
 #[derive(Args)]
@@ -106,6 +116,19 @@ pub(crate) struct SecretFiles {
     /// Holds the value of THRONG_API_TOKEN
     #[arg(long, value_name = "FILE")]
     pub(crate) api_token_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Sampling {
+    /// The share of moves to trace, over OTLP [default: what OTEL_TRACES_SAMPLER says, or 0%]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    trace: Option<f64>,
+}
+
+impl Sampling {
+    pub(crate) fn share(&self) -> anyhow::Result<f64> {
+        self.trace.map_or_else(throng_telemetry::sampled_share, Ok)
+    }
 }
 
 #[derive(Args)]
@@ -125,9 +148,11 @@ pub(crate) struct Dev {
     /// Where the gRPC API listens
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
     pub(crate) api: String,
-    /// Where /healthz, /readyz and /metrics are served
+    /// Where the console, /healthz, /readyz and /metrics are served
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
     pub(crate) http: String,
+    #[command(flatten)]
+    pub(crate) sampling: Sampling,
     #[command(flatten)]
     pub(crate) world: World,
     #[command(flatten)]
@@ -149,7 +174,7 @@ pub(crate) struct Director {
     /// Where zone hosts reach the director, if not at --api
     #[arg(long, value_name = "ADDR")]
     pub(crate) advertise: Option<String>,
-    /// Where /healthz, /readyz and /metrics are served
+    /// Where the console, /healthz, /readyz and /metrics are served
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
     pub(crate) http: String,
     #[command(flatten)]
@@ -205,6 +230,8 @@ pub(crate) struct Gateway {
     #[arg(long, value_name = "N", default_value = "10000")]
     pub(crate) max_players: NonZero<usize>,
     #[command(flatten)]
+    pub(crate) sampling: Sampling,
+    #[command(flatten)]
     pub(crate) secrets: SecretFiles,
     #[command(flatten)]
     pub(crate) redis_flags: crate::redis::Flags,
@@ -214,10 +241,9 @@ pub(crate) struct Gateway {
 
 #[derive(Args)]
 pub(crate) struct Simulate {
-    /// A glTF, GLB, OBJ, heightmap, world or baked file [default: the built-in level]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) level: Option<PathBuf>,
-    /// The inputs, as JSON
+    #[command(flatten)]
+    pub(crate) level: Level,
+    /// The inputs as JSON, or what `throng explain --export` wrote
     #[arg(long, value_name = "FILE")]
     pub(crate) script: PathBuf,
 }
@@ -266,6 +292,8 @@ pub(crate) struct Loadtest {
     /// Threads that run bots [default: one per core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZero<u8>>,
+    #[command(flatten)]
+    pub(crate) sampling: Sampling,
     #[command(flatten)]
     pub(crate) secrets: SecretFiles,
     #[command(flatten)]

@@ -35,6 +35,9 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules)> {
 }
 
 fn with_variable(arg: Arg) -> Arg {
+    if arg.is_positional() {
+        return arg;
+    }
     let name = format!("THRONG_{}", arg.get_id().as_str().to_uppercase());
     // Help must not show the values: a Redis URL may hold a password.
     arg.env(name).hide_env_values(true)

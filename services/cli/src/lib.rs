@@ -6,6 +6,7 @@ mod dev;
 mod level;
 mod loadtest;
 mod net;
+mod operator;
 mod redis;
 mod script;
 mod secrets;
@@ -37,6 +38,8 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
         Command::Director(args) => services::run_director(args, game),
         Command::Zone(args) => services::run_zone(args, game.modes),
         Command::Gateway(args) => services::run_gateway(args),
+        Command::Explain(args) => operator::explain(args),
+        Command::Trace(args) => operator::trace(args),
         Command::Level(command) => level::run(command, game),
         Command::Simulate(args) => simulate::run(args, game),
         Command::Loadtest(args) => loadtest::run(args, game.modes),

@@ -14,6 +14,8 @@ use tokio_util::sync::CancellationToken;
 pub(crate) fn run(args: args::Loadtest, modes: CustomModes) -> anyhow::Result<()> {
     let Scenario::Roam = args.scenario;
     let [round_trip_us, jitter_us] = [args.rtt, args.jitter].map(|time| time.as_micros() as u64);
+    let traced_share = args.sampling.share()?;
+    let mut supervisor = Supervisor::new("throng-loadtest", traced_share > 0.0)?;
     let options = Options {
         api: args.api,
         api_tokens: args.secrets.api_token()?.tokens()?,
@@ -25,11 +27,12 @@ pub(crate) fn run(args: args::Loadtest, modes: CustomModes) -> anyhow::Result<()
         seed: args.seed,
         modes,
         threads: args::threads(args.threads, 1),
+        tracer: supervisor.registry.tracer("throng-loadtest"),
+        traced_share,
     };
     if let Some(path) = &args.json {
         check_writable(path).with_context(|| cannot_write(path))?;
     }
-    let mut supervisor = Supervisor::new()?;
     supervisor.start("load test", move |stop| {
         let mut line = StatusLine::new(stderr());
         let report = throng_loadtest::run(&options, &stop, |progress| line.show(progress))?;

@@ -4,10 +4,18 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::Path;
+use throng_authority::Replay;
 use throng_movement::{Effect, Input, Mode, Rules, Vec3, World};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_SECONDS: f64 = 86_400.0;
+pub(crate) const REPLAY_VERSION: u64 = 1;
+
+pub(crate) enum Play {
+    Script(Script),
+    /// From `throng explain --export`.
+    Replay(Replay),
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,17 +61,24 @@ fn lowered(value: Value) -> Value {
     }
 }
 
-impl Script {
+impl Play {
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
         ensure!(std::fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
         let text = std::fs::read_to_string(path)?;
-        let script: Self =
-            serde_path_to_error::deserialize(lowered(serde_json::from_str(text.trim_start_matches('\u{feff}'))?))?;
+        let file: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        if let Some(replay) = file.get("replay") {
+            ensure!(
+                file["version"] == REPLAY_VERSION,
+                "its version is not {REPLAY_VERSION}, the one that this build reads"
+            );
+            return Ok(Self::Replay(serde_path_to_error::deserialize(replay)?));
+        }
+        let script: Script = serde_path_to_error::deserialize(lowered(file))?;
         ensure!((1.0..=1000.0).contains(&script.fps), "fps is {}, but must be from 1 to 1000", script.fps);
         let seconds = || script.inputs.iter().map(|entry| entry.seconds);
         ensure!(seconds().all(|seconds| seconds >= 0.0), "seconds must not be negative");
         ensure!(seconds().sum::<f64>() <= MAX_SECONDS, "it lasts longer than the limit of {MAX_SECONDS} s");
-        Ok(script)
+        Ok(Self::Script(script))
     }
 }
 

@@ -3,19 +3,23 @@
 use crate::net::{advertised, listen_tcp, listen_udp, resolve_public};
 use crate::supervisor::Supervisor;
 use crate::{Game, args};
+use axum::Router;
 use std::net::TcpListener;
-use std::path::Path;
 use std::sync::Arc;
-use throng_director::{Definition, Layout};
+use throng_director::console::{self, Access};
+use throng_director::{Definition, Layout, Overseer};
 use throng_level::BUILTIN_SIDE_M;
 use throng_movement::{Blueprint, CustomModes};
+use throng_store::RedisStore;
+use tokio_util::sync::CancellationToken;
 
 impl Game {
-    /// Bakes the level at `path`, or else the built-in one with this side and seed.
-    pub(crate) fn bake(&self, path: Option<&Path>, side_m: u32, seed: u64) -> anyhow::Result<Vec<u8>> {
-        let blueprint = match path {
+    /// `least_side_m` is how large the built-in level must be, unless its size is given.
+    pub(crate) fn bake(&self, args: &args::Level, least_side_m: u32) -> anyhow::Result<Vec<u8>> {
+        let side_m = args.builtin_size.unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
+        let blueprint = match &args.level {
             Some(path) => crate::level::read(path, self.rules.clone())?,
-            None => Blueprint { rules: self.rules.clone(), ..throng_level::builtin(side_m, seed) },
+            None => Blueprint { rules: self.rules.clone(), ..throng_level::builtin(side_m, args.builtin_seed) },
         };
         Ok(Blueprint { custom_modes: self.mode_names(), ..blueprint }.bake())
     }
@@ -25,11 +29,9 @@ impl Game {
     }
 }
 
-/// `least_side_m` is how large the built-in level must be, unless its size is given.
 pub(crate) fn define_world(args: &args::World, game: &Game, least_side_m: u32) -> anyhow::Result<Definition> {
-    let side_m = args.builtin_size.unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
     let layout = Layout { zone_size_m: args.zone_size, view_radius_m: args.view_radius, tick_hz: args.tick_rate };
-    Definition::new(game.bake(args.level.as_deref(), side_m, args.builtin_seed)?, layout, &game.modes)
+    Definition::new(game.bake(&args.level, least_side_m)?, layout, &game.modes)
 }
 
 impl Supervisor {
@@ -49,10 +51,16 @@ impl Supervisor {
     }
 }
 
-fn supervise(http: TcpListener, start: impl FnOnce(&mut Supervisor) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let mut supervisor = Supervisor::new()?;
-    start(&mut supervisor)?;
-    supervisor.serve_http(http);
+/// `start` starts a service, and returns any HTTP routes of its own.
+fn supervise(
+    mut supervisor: Supervisor,
+    http: TcpListener,
+    store: RedisStore,
+    start: impl FnOnce(&mut Supervisor, Arc<RedisStore>) -> anyhow::Result<Router>,
+) -> anyhow::Result<()> {
+    let store = store.measured(throng_store::Metrics::register(&supervisor.registry));
+    let routes = start(&mut supervisor, Arc::new(store))?;
+    supervisor.serve_http(http, routes);
     supervisor.finish()
 }
 
@@ -63,19 +71,20 @@ pub(crate) fn run_director(args: args::Director, game: Game) -> anyhow::Result<(
     let (store, definition) = (args.redis_flags.open(&args.redis)?, define_world(&args.world, &game, 0)?);
     let (listener, http) = (listen_tcp("--api", &args.api)?, listen_tcp("--http", &args.http)?);
     let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
-    supervise(http, |supervisor| {
+    let overseer = Overseer::new(definition, cluster_tokens);
+    let access = Access { api_tokens: api_tokens.clone(), is_dev: false, is_loopback: false };
+    supervise(Supervisor::new("throng-director", false)?, http, store, |supervisor, store| {
         let service = throng_director::Service {
             listener,
             address,
-            definition,
+            overseer: overseer.clone(),
             ticket_key,
             api_tokens,
-            cluster_tokens,
-            store: Arc::new(store),
+            store,
             readiness: throng_director::readiness(),
-            metrics: throng_director::Metrics::register(&mut supervisor.registry),
+            metrics: throng_director::Metrics::register(&supervisor.registry),
         };
-        supervisor.start_director(service)
+        supervisor.start_director(service).map(|()| console::routes(overseer, access, None))
     })
 }
 
@@ -84,18 +93,20 @@ pub(crate) fn run_zone(args: args::Zone, modes: CustomModes) -> anyhow::Result<(
         (args.secrets.cluster_token()?.required()?.tokens()?, args.redis_flags.open(&args.redis)?);
     let (listener, http) = (listen_tcp("--grpc", &args.grpc)?, listen_tcp("--http", &args.http)?);
     let address = advertised(args.advertise.as_deref(), listener.local_addr()?, Some(&store))?;
-    supervise(http, |supervisor| {
+    supervise(Supervisor::new("throng-zone", false)?, http, store, |supervisor, store| {
         let service = throng_zone::Service {
+            id: rand::random(),
+            crash: CancellationToken::new(),
             listener,
             address,
             cluster_tokens,
             modes,
             threads: args::threads(args.threads, 1),
-            store: Arc::new(store),
+            store,
             readiness: throng_zone::readiness(),
-            metrics: throng_zone::Metrics::register(&mut supervisor.registry),
+            metrics: throng_zone::Metrics::register(&supervisor.registry),
         };
-        supervisor.start_zone(service)
+        supervisor.start_zone(service).map(|()| Router::new())
     })
 }
 
@@ -107,18 +118,20 @@ pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
     let bound = socket.local_addr()?;
     let public_address = resolve_public(&advertised(args.advertise.as_deref(), bound, Some(&store))?, bound)?;
     tracing::info!(address = %public_address, "tickets will send clients here");
-    supervise(http, |supervisor| {
+    let traced_share = args.sampling.share()?;
+    supervise(Supervisor::new("throng-gateway", traced_share > 0.0)?, http, store, |supervisor, store| {
         let service = throng_gateway::Service {
             socket,
             public_address,
             ticket_keys,
             cluster_tokens,
             max_players: args.max_players.get(),
+            traced_share,
             ends_sessions: false,
-            store: Arc::new(store),
+            store,
             readiness: throng_gateway::readiness(),
-            metrics: throng_gateway::Metrics::register(&mut supervisor.registry),
+            metrics: throng_gateway::Metrics::register(&supervisor.registry),
         };
-        supervisor.start_gateway(service)
+        supervisor.start_gateway(service).map(|()| Router::new())
     })
 }

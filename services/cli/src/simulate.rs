@@ -1,11 +1,11 @@
 //! `throng simulate`: the movement step, offline.
 
-use crate::script::Script;
+use crate::script::{Play, Script};
 use crate::{Game, args};
 use anyhow::{Context, ensure};
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
-use throng_level::BUILTIN_SIDE_M;
+use throng_authority::{Replay, Stride};
 use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step};
 
 #[derive(Serialize)]
@@ -27,11 +27,27 @@ struct Stretch {
 
 pub(crate) fn run(args: args::Simulate, game: Game) -> anyhow::Result<()> {
     let name = || format!("the script {}", args.script.display());
-    let script = Script::read(&args.script).with_context(name)?;
-    let world = World::load_with(&game.bake(args.level.as_deref(), BUILTIN_SIDE_M, 1)?, &game.modes)?;
-    let (state, stretches) =
-        (first_state(&world, &script).with_context(name)?, stretches(&world, &script).with_context(name)?);
-    match play(&world, state, &stretches, script.fps) {
+    let script = Play::read(&args.script).with_context(name)?;
+    let world = World::load_with(&game.bake(&args.level, 0)?, &game.modes)?;
+    let played = match script {
+        Play::Script(script) => {
+            let (state, stretches) = first_state(&world, &script)
+                .and_then(|state| Ok((state, stretches(&world, &script)?)))
+                .with_context(name)?;
+            play(&world, state, frames(&world, &stretches, script.fps))
+        }
+        Play::Replay(Replay { world_hash, state, moves }) => {
+            if world_hash != world.hash() {
+                eprintln!("warning: these moves were made in another world; give the director's --level and --config");
+            }
+            let timed = |elapsed_us: &mut u64, stride: Stride| {
+                *elapsed_us += u64::from(stride.duration_us);
+                Some((*elapsed_us as f64 / 1e6, stride))
+            };
+            play(&world, state, moves.into_iter().scan(0, timed))
+        }
+    };
+    match played {
         // As when it is piped into `head`.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         played => Ok(played?),
@@ -61,15 +77,26 @@ fn stretches(world: &World, script: &Script) -> anyhow::Result<Vec<Stretch>> {
     script.inputs.iter().enumerate().map(check).collect()
 }
 
-fn play(world: &World, mut state: State, stretches: &[Stretch], fps: f64) -> io::Result<()> {
-    let (mut out, mut cache) = (BufWriter::new(io::stdout().lock()), Cache::default());
+/// Each frame's move, with the time in seconds at its end.
+fn frames(world: &World, stretches: &[Stretch], fps: f64) -> impl Iterator<Item = (f64, Stride)> {
     let frames = stretches.iter().flat_map(|stretch| (0..stretch.frames).map(move |nth| (stretch, nth == 0)));
-    for (number, (stretch, is_first)) in (1u32..).zip(frames) {
-        let t = f64::from(number) / fps;
-        let time_us = (t * 1e6).round() as u64;
-        let duration_us = ((time_us - state.time_us) as u32).min(world.rules().network.max_move_us);
-        let input = stretch.input.with(Input::JUMP, is_first && stretch.jumps);
-        step(world, &mut cache, &mut state, input, duration_us, time_us, if is_first { &stretch.effects } else { &[] });
+    let end_us = move |number: u32| (f64::from(number) / fps * 1e6).round() as u64;
+    (1..).zip(frames).map(move |(number, (stretch, is_first))| {
+        let stride = Stride {
+            number: Some(number),
+            input: stretch.input.with(Input::JUMP, is_first && stretch.jumps),
+            duration_us: ((end_us(number) - end_us(number - 1)) as u32).min(world.rules().network.max_move_us),
+            time_us: end_us(number),
+            effects: if is_first { stretch.effects[..].into() } else { Box::default() },
+        };
+        (f64::from(number) / fps, stride)
+    })
+}
+
+fn play(world: &World, mut state: State, moves: impl Iterator<Item = (f64, Stride)>) -> io::Result<()> {
+    let (mut out, mut cache) = (BufWriter::new(io::stdout().lock()), Cache::default());
+    for (t, Stride { input, duration_us, time_us, effects, .. }) in moves {
+        step(world, &mut cache, &mut state, input, duration_us, time_us, &effects);
         let line = Line {
             t,
             feet: state.feet,

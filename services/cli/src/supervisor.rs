@@ -1,11 +1,14 @@
 //! Runs the parts of one process, each on a thread, until a signal or until one of them ends.
 
 use anyhow::{Context, anyhow};
+use axum::Router;
 use std::net::TcpListener;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::{self, JoinHandle};
-use throng_runtime::Readiness;
+use std::time::Duration;
 use throng_runtime::metrics::Registry;
+use throng_runtime::{Readiness, usage};
+use throng_telemetry::Telemetry;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
@@ -20,13 +23,15 @@ pub(crate) struct Supervisor {
     /// Cancelled by a signal, or by a part that ends.
     ending: CancellationToken,
     parts: Vec<Part>,
+    telemetry: Telemetry,
     pub(crate) registry: Registry,
     pub(crate) readiness: Vec<Readiness>,
 }
 
 impl Supervisor {
     /// From here on, Ctrl-C and SIGTERM stop the process cleanly. A second one ends it at once.
-    pub(crate) fn new() -> anyhow::Result<Self> {
+    /// `service` and `needs_traces` are as for [`Telemetry::start`].
+    pub(crate) fn new(service: &'static str, needs_traces: bool) -> anyhow::Result<Self> {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("http").enable_all().build()?;
         let ending = CancellationToken::new();
@@ -37,7 +42,8 @@ impl Supervisor {
             signals.next().await;
             std::process::exit(130);
         });
-        Ok(Self { runtime, ending, parts: Vec::new(), registry: Registry::default(), readiness: Vec::new() })
+        let (telemetry, registry) = Telemetry::start(service, needs_traces, runtime.handle())?;
+        Ok(Self { runtime, ending, parts: Vec::new(), telemetry, registry, readiness: Vec::new() })
     }
 
     /// Parts are stopped in the reverse of the order in which they start.
@@ -57,13 +63,10 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Serves the metrics and the readiness that have been added so far.
-    pub(crate) fn serve_http(&mut self, listener: TcpListener) {
-        self.runtime.spawn(throng_runtime::serve_http(
-            listener,
-            self.readiness.clone(),
-            std::mem::take(&mut self.registry),
-        ));
+    /// Serves `routes`, the metrics, and the readiness of the services that have been started so far.
+    pub(crate) fn serve_http(&self, listener: TcpListener, routes: Router) {
+        self.runtime.spawn(measure_process(&self.registry, self.readiness.clone()));
+        self.runtime.spawn(throng_runtime::serve_http(listener, self.readiness.clone(), self.registry.clone(), routes));
     }
 
     /// Runs `task` on this thread. Returns none if the process began to end first.
@@ -79,7 +82,25 @@ impl Supervisor {
             stop.cancel();
             thread.join().expect("its panic was caught").with_context(|| format!("the {name} failed"))
         };
-        self.parts.into_iter().rev().map(stop).collect::<Vec<_>>().into_iter().collect()
+        let results: Vec<_> = self.parts.into_iter().rev().map(stop).collect();
+        self.telemetry.finish();
+        // A name lookup for a collector may still be running.
+        self.runtime.shutdown_background();
+        results.into_iter().collect()
+    }
+}
+
+fn measure_process(registry: &Registry, services: Vec<Readiness>) -> impl Future<Output = ()> + use<> {
+    let ready = registry.gauge("throng_ready", "1 while /readyz answers that the process is ready");
+    let cpu_seconds = registry.float_counter("throng_process_cpu_seconds", "User and system time");
+    let resident_bytes = registry.gauge("throng_process_resident_bytes", "Memory in use");
+    async move {
+        loop {
+            ready.set(services.iter().all(Readiness::is_ready).into());
+            cpu_seconds.inc_by(usage().cpu_us as f64 / 1e6 - cpu_seconds.get());
+            resident_bytes.set(usage().resident_bytes as i64);
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
     }
 }
 

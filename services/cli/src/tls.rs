@@ -56,6 +56,8 @@ pub(crate) fn install(command: &Command) -> anyhow::Result<()> {
         Command::Zone(args) => (args.tls.identity()?, &args.tls.trust),
         Command::Gateway(args) => (args.tls.identity()?, &args.tls.trust),
         Command::Loadtest(args) => (None, &args.tls),
+        Command::Explain(args) => (None, &args.target.tls),
+        Command::Trace(args) => (None, &args.target.tls),
         _ => return Ok(()),
     };
     let authorities = trust.tls_ca_file.as_deref().map(Authorities::read).transpose().context("--tls-ca-file")?;

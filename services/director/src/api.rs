@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 use throng_authority::Arrival;
 use throng_movement::Vec3;
 use throng_rpc::cluster::director_service_server::DirectorService;
-use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse};
+use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse, Trace};
 use throng_rpc::v1::game_service_server::GameService;
 use throng_rpc::v1::{GetWorldRequest, GetWorldResponse, IssueTicketRequest, IssueTicketResponse};
-use throng_runtime::now_us;
-use throng_store::{Store, Topology};
+use throng_runtime::{Span, now_us, timed};
+use throng_store::{Store, Topology, call_span};
 use tokio::sync::watch;
 use tonic::{Request, Response, Status};
 
@@ -28,6 +28,15 @@ impl Api {
     fn definition(&self, world: u32) -> Result<&Definition, Status> {
         let is_known = world == self.definition.info.world;
         is_known.then_some(&self.definition).ok_or_else(|| Status::not_found(format!("world {world} does not exist")))
+    }
+
+    fn issue(&self, applicant: &Applicant) -> Result<(IssueTicketResponse, u64), Status> {
+        let gateways = self.topology.borrow().gateways();
+        let issued = self.issuer.lock().expect("no holder panics").issue(now_us(), applicant, &gateways);
+        issued.inspect(|_| _ = self.metrics.tickets.inc()).map_err(|refused| match refused {
+            Refused::NoGateway => Status::unavailable(refused.to_string()),
+            _ => Status::invalid_argument(refused.to_string()),
+        })
     }
 
     fn stream_world<T>(&self, world: u32, wrap: fn(GetWorldResponse) -> T) -> Result<Response<Parts<T>>, Status> {
@@ -49,24 +58,28 @@ impl GameService for Api {
         let profile = rules.profile_index(&profile).ok_or_else(|| {
             Status::invalid_argument(format!("profile must be empty or one of {:?}", rules.profiles.keys()))
         })?;
+        let arrival = Arrival { feet: position.map(|at| Vec3::new(at.x, at.y, at.z)), relocate, profile };
         let (record, session) =
-            tokio::try_join!(self.store.record(world, character), self.store.session(world, character))
-                .map_err(|error| Status::unavailable(error.to_string()))?;
-        let applicant = Applicant {
-            character,
-            arrival: Arrival { feet: position.map(|at| Vec3::new(at.x, at.y, at.z)), relocate, profile },
-            last_epoch: record.and_then(|record| record.epoch),
-            playing_on: session.map(|epoch| epoch.gateway),
+            tokio::join!(timed(self.store.record(world, character)), timed(self.store.session(world, character)));
+        let issued = match (&record.1, &session.1) {
+            (Err(error), _) | (_, Err(error)) => Err(Status::unavailable(error.to_string())),
+            (Ok(record), Ok(session)) => self.issue(&Applicant {
+                character,
+                arrival,
+                last_epoch: record.as_ref().and_then(|record| record.epoch),
+                playing_on: session.map(|epoch| epoch.gateway),
+            }),
         };
-        let gateways = self.topology.borrow().gateways();
-        match self.issuer.lock().expect("no holder panics").issue(now_us(), &applicant, &gateways) {
-            Ok(ticket) => {
-                self.metrics.tickets.inc();
-                Ok(Response::new(ticket))
-            }
-            Err(refused @ Refused::NoGateway) => Err(Status::unavailable(refused.to_string())),
-            Err(refused) => Err(Status::invalid_argument(refused.to_string())),
-        }
+        let trace = Trace::of_login(character, issued.as_ref().map_or_else(|_| rand::random(), |&(_, login)| login));
+        let failure = issued.as_ref().err().map(Status::message);
+        tracing::debug!(character, failure, trace_id = trace.id(), "asked for a ticket");
+        let spans = [
+            Span::root(trace, "login", record.0.start..now_us()).about(character).failing(failure),
+            call_span(&*self.store, trace, "record", &record),
+            call_span(&*self.store, trace, "session", &session),
+        ];
+        spans.into_iter().for_each(|span| _ = self.metrics.tracer.emit(span));
+        issued.map(|(ticket, _)| Response::new(ticket))
     }
 
     async fn get_world(&self, request: Request<GetWorldRequest>) -> Result<Response<Self::GetWorldStream>, Status> {

@@ -1,13 +1,14 @@
 //! Starts a director: its API, its listing in the store, and its turn at placing zones.
 
 use crate::api::Api;
-use crate::{Definition, Issuer, Metrics, place};
+use crate::{Issuer, Metrics, Overseer, place};
 use anyhow::Context;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use throng_netcode::TicketKey;
 use throng_rpc::cluster::director_service_server::DirectorServiceServer;
+use throng_rpc::cluster::operator_service_server::OperatorServiceServer;
 use throng_rpc::cluster::{Assignments, Member, Role};
 use throng_rpc::v1::game_service_server::GameServiceServer;
 use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
@@ -24,10 +25,9 @@ pub struct Service {
     pub listener: TcpListener,
     /// Where zone hosts reach the listener, as `host:port`.
     pub address: String,
-    pub definition: Definition,
+    pub overseer: Overseer,
     pub ticket_key: TicketKey,
     pub api_tokens: Tokens,
-    pub cluster_tokens: Tokens,
     pub store: Arc<dyn Store>,
     /// From [`readiness`].
     pub readiness: Readiness,
@@ -44,12 +44,12 @@ pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
 }
 
 async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { listener, address, definition, ticket_key, store, readiness, metrics, .. } = service;
+    let Service { listener, address, overseer, ticket_key, store, readiness, metrics, .. } = service;
     let id: NodeId = rand::random();
-    let (topology_sender, topology) = watch::channel(Topology::default());
+    let (definition, topology) = (overseer.definition.clone(), overseer.topology.subscribe());
     let world_hash = definition.info.hash;
     let member = Member { id, role: Role::Director.into(), address, world_hash, ..Member::default() };
-    let presence = Presence { id, store: store.clone(), readiness, topology: topology_sender };
+    let presence = Presence { id, store: store.clone(), readiness, topology: overseer.topology.clone() };
     let presence = tokio::spawn(presence.keep(move || Some(member.clone()), stop.clone()));
     tokio::spawn(keep_placing(id, store.clone(), topology.clone()));
 
@@ -57,8 +57,9 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let api = Api { definition, issuer, store, topology, metrics };
     let server = throng_rpc::server()
         .add_service(tonic_health::server::health_reporter().1)
-        .add_service(GameServiceServer::with_interceptor(api.clone(), service.api_tokens))
-        .add_service(DirectorServiceServer::with_interceptor(api, service.cluster_tokens))
+        .add_service(GameServiceServer::with_interceptor(api.clone(), service.api_tokens.clone()))
+        .add_service(OperatorServiceServer::with_interceptor(overseer.clone(), service.api_tokens))
+        .add_service(DirectorServiceServer::with_interceptor(api, overseer.cluster_tokens))
         .serve_with_incoming(throng_rpc::incoming(listener)?);
     let served = stop.run_until_cancelled(server).await;
     stop.cancel();

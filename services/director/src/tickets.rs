@@ -49,12 +49,13 @@ impl Issuer {
         Self { key, definition, rng: StdRng::from_seed(seed), last_login: 0, issued: 0 }
     }
 
+    /// Also returns the number of the login.
     pub fn issue(
         &mut self,
         now_us: u64,
         applicant: &Applicant,
         gateways: &[(NodeId, SocketAddr)],
-    ) -> Result<IssueTicketResponse, Refused> {
+    ) -> Result<(IssueTicketResponse, u64), Refused> {
         let (Definition { world, info, .. }, &Applicant { character, arrival, .. }) = (&self.definition, applicant);
         let feet = arrival.feet.unwrap_or_else(|| world.spawn_point(character));
         if character == 0 {
@@ -93,6 +94,6 @@ impl Issuer {
             timeout_s: CONNECTION_TIMEOUT_S,
         };
         let ticket = self.key.issue(&terms, &mut self.rng).expect("the admission and the addresses fit");
-        Ok(IssueTicketResponse { ticket: ticket.into(), expires_unix_s })
+        Ok((IssueTicketResponse { ticket: ticket.into(), expires_unix_s }, login))
     }
 }

@@ -1,8 +1,14 @@
-use throng_runtime::metrics::{Counter, Counters, Gauge, Registry, register};
+use throng_runtime::Tracer;
+use throng_runtime::metrics::{Counter, Counters, FloatCounter, FloatGauge, Gauge, Histogram, Registry, SHORT_TIMES_S};
+
+const ROUND_TRIPS_S: &[f64] = &[0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0];
 
 #[derive(Clone)]
 pub struct Metrics {
     pub players: Gauge,
+    pub max_players: Gauge,
+    pub hosts: Gauge,
+    pub unanswered_inputs: Gauge,
     pub logins: Counter,
     pub resumes: Counter,
     pub handoffs: Counter,
@@ -12,31 +18,36 @@ pub struct Metrics {
     pub shed: Counters,
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
+    pub busy_seconds: FloatCounter,
+    pub clock_skew_seconds: FloatGauge,
+    pub client_round_trip: Histogram,
+    pub host_round_trip: Histogram,
+    pub tracer: Tracer,
 }
 
 impl Metrics {
-    pub fn register(registry: &mut Registry) -> Self {
-        let registry = registry.sub_registry_with_prefix("throng_gateway");
+    pub fn register(registry: &Registry) -> Self {
+        let add = registry.with_prefix("throng_gateway_");
         Self {
-            players: register(registry, "players", "Characters whose session this gateway holds"),
-            logins: register(registry, "logins", "Sessions begun"),
-            resumes: register(registry, "resumes", "Sessions continued from another connection"),
-            handoffs: register(registry, "handoffs", "Characters attached to a host that claimed them"),
-            failovers: register(
-                registry,
-                "failovers",
-                "Characters attached anew because their host closed or fell silent",
-            ),
-            sessions_ended: Counters::register(registry, "sessions_ended", "reason", "Sessions ended or refused"),
-            datagrams_dropped: Counters::register(registry, "datagrams_dropped", "reason", "Datagrams ignored"),
-            shed: Counters::register(
-                registry,
-                "shed",
-                "what",
-                "Work given up because it was stale or a queue was full",
-            ),
-            received_bytes: register(registry, "received_bytes", "UDP payload received"),
-            sent_bytes: register(registry, "sent_bytes", "UDP payload sent"),
+            players: add.gauge("players", "Characters whose session this gateway holds"),
+            max_players: add.gauge("max_players", "The number of players past which logins are denied"),
+            hosts: add.gauge("hosts", "Zone hosts to which it has a stream"),
+            unanswered_inputs: add.gauge("unanswered_inputs", "Inputs that wait for a zone's answer"),
+            logins: add.counter("logins", "Sessions begun"),
+            resumes: add.counter("resumes", "Sessions continued from another connection"),
+            handoffs: add.counter("handoffs", "Characters attached to a host that claimed them"),
+            failovers: add.counter("failovers", "Characters attached anew because their host closed or fell silent"),
+            sessions_ended: add.counters("sessions_ended", "reason", "Sessions ended or refused"),
+            datagrams_dropped: add.counters("datagrams_dropped", "reason", "Datagrams ignored"),
+            shed: add.counters("shed", "what", "Work given up because it was stale or a queue was full"),
+            received_bytes: add.counter("received_bytes", "UDP payload received"),
+            sent_bytes: add.counter("sent_bytes", "UDP payload sent"),
+            busy_seconds: add.float_counter("busy_seconds", "CPU time of the thread that moves its packets"),
+            clock_skew_seconds: add
+                .float_gauge("clock_skew_seconds", "How far a host's clock is from its own, at worst"),
+            client_round_trip: add.histogram("client_round_trip_seconds", ROUND_TRIPS_S, "Pings of clients"),
+            host_round_trip: add.histogram("host_round_trip_seconds", SHORT_TIMES_S, "Pings of zone hosts"),
+            tracer: registry.tracer("throng-gateway"),
         }
     }
 }

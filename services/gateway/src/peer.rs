@@ -14,6 +14,9 @@ const GREETING_US: u64 = 3_000_000;
 const UNHEARD_US: u64 = 1_000_000;
 /// How long a goodbye is repeated for a client that does not hang up.
 const GOODBYE_US: u64 = 1_000_000;
+const FIRST_PING_US: u64 = 300_000;
+const US_PER_TRACE: u64 = 100_000;
+const TRACE_BURST: u64 = 20;
 
 /// A limit on how often something happens.
 #[derive(Default)]
@@ -62,6 +65,8 @@ pub(crate) struct Peer {
     /// Which list of gateways its resume ticket has.
     pub(crate) ticket_edition: u32,
     pub(crate) asked_to_leave_at_us: Option<u64>,
+    pub(crate) ping_at_us: u64,
+    traces: Pace,
     taken: Pace,
     offered: Pace,
 }
@@ -75,6 +80,8 @@ impl Peer {
             renew_ticket_at_us: 0,
             ticket_edition: 0,
             asked_to_leave_at_us: None,
+            ping_at_us: now_us + FIRST_PING_US,
+            traces: Pace::default(),
             taken: Pace::default(),
             offered: Pace::default(),
         }
@@ -93,6 +100,10 @@ impl Peer {
         } else {
             Traffic::Excess
         }
+    }
+
+    pub(crate) fn may_trace(&mut self, now_us: u64) -> bool {
+        self.traces.allows(now_us, US_PER_TRACE, TRACE_BURST)
     }
 
     pub(crate) fn say(&mut self, now_us: u64, message: &GatewayMessage, transmit: &mut Transmit) {

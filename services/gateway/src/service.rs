@@ -4,6 +4,7 @@ use crate::checkpoints::Checkpoints;
 use crate::hosts::{Hosts, LinkEvent};
 use crate::socket::{Socket, SystemWire};
 use crate::{Gateway, Lookup, Metrics, Settings};
+use cpu_time::ThreadTime;
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +12,8 @@ use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::Tokens;
 use throng_rpc::cluster::{Member, Role};
-use throng_runtime::{Readiness, now_us};
-use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology};
+use throng_runtime::{Readiness, Tracer, now_us, timed};
+use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology, call_span};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{self, MissedTickBehavior};
@@ -39,6 +40,8 @@ pub struct Service {
     pub ticket_keys: Vec<TicketKey>,
     pub cluster_tokens: Tokens,
     pub max_players: usize,
+    /// Of the packets whose clients ask for no trace.
+    pub traced_share: f64,
     /// The whole cluster stops with it, so its clients are logged out rather than left to resume.
     pub ends_sessions: bool,
     pub store: Arc<dyn Store>,
@@ -69,19 +72,32 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let id: NodeId = rand::random();
     let (topology_sender, topology) = watch::channel(Topology::default());
     let (has_host_sender, has_host) = watch::channel(false);
-    let member = Member { id, role: Role::Gateway.into(), address: public_address.to_string(), ..Member::default() };
+    let (address, players) = (public_address.to_string(), metrics.players.clone());
+    let member =
+        Member { id, role: Role::Gateway.into(), address, max_players: max_players as u32, ..Member::default() };
+    let member = move || Member { players: players.get() as u32, ..member.clone() };
     let presence = Presence { id, store: store.clone(), readiness: readiness.clone(), topology: topology_sender };
     // Directors send players only to gateways that are listed.
     let (checkpoints, drained, stopping) = (Checkpoints::new(metrics.clone()), CancellationToken::new(), stop.clone());
-    let describe = move || (*has_host.borrow() && !stopping.is_cancelled()).then(|| member.clone());
+    let describe = move || (*has_host.borrow() && !stopping.is_cancelled()).then(&member);
     let presence = tokio::spawn(presence.keep(describe, drained.clone()));
     let writer = tokio::spawn(checkpoints.clone().keep_writing(store.clone(), drained.clone()));
 
+    tokio::spawn(count_busy_time(metrics.clone()));
+
     let (event_sender, events) = mpsc::channel(QUEUED_EVENTS);
-    let settings = Settings { id, ticket_keys, public_address, max_players, seed: rand::random() };
+    let settings = Settings {
+        id,
+        ticket_keys,
+        public_address,
+        max_players,
+        traced_share: service.traced_share,
+        seed: rand::random(),
+    };
     let mut shell = Shell {
         gateway: Gateway::new(settings, metrics.clone()),
-        socket: Socket::new(SystemWire::new(socket)?, metrics),
+        socket: Socket::new(SystemWire::new(socket)?, metrics.clone()),
+        tracer: metrics.tracer,
         hosts: Hosts::new(id, cluster_tokens, event_sender),
         lookups: JoinSet::new(),
         has_host: has_host_sender,
@@ -98,7 +114,15 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     Ok(())
 }
 
+async fn count_busy_time(metrics: Metrics) {
+    while let Ok(busy_s) = ThreadTime::try_now().map(|time| time.as_duration().as_secs_f64()) {
+        metrics.busy_seconds.inc_by(busy_s - metrics.busy_seconds.get());
+        time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
 struct Shell {
+    tracer: Tracer,
     gateway: Gateway,
     socket: Socket<SystemWire>,
     hosts: Hosts,
@@ -122,6 +146,7 @@ impl Shell {
                 Some(event) = self.events.recv() => self.link_event(event),
             }
             self.socket.flush();
+            self.gateway.end_spans(now_us);
         }
     }
 
@@ -141,6 +166,7 @@ impl Shell {
         }
         self.gateway.abandon_sessions(now_us());
         self.flush();
+        self.gateway.end_spans(now_us);
     }
 
     fn turn(&mut self) {
@@ -168,8 +194,12 @@ impl Shell {
             self.link_closed(host, "a zone host has stopped reading its stream");
         }
         for lookup in self.gateway.take_lookups() {
-            let store = self.store.clone();
-            self.lookups.spawn(async move { (lookup, store.record(lookup.world, lookup.character).await) });
+            let (store, tracer) = (self.store.clone(), self.tracer.clone());
+            self.lookups.spawn(async move {
+                let answer = timed(store.record(lookup.world, lookup.character)).await;
+                lookup.trace.and_then(|trace| tracer.emit(call_span(&*store, trace, "record", &answer)));
+                (lookup, answer.1)
+            });
         }
         self.checkpoints.queue(self.gateway.take_checkpoints());
     }

@@ -4,8 +4,9 @@ use crate::switchboard::Switchboard;
 use throng_authority::Order;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
 use throng_rpc::cluster::{
-    ApplyEffectRequest, ApplyEffectResponse, HandoffRequest, HandoffResponse, LinkRequest, LinkResponse, MirrorRequest,
-    MirrorResponse,
+    ApplyEffectRequest, ApplyEffectResponse, HandoffRequest, HandoffResponse, InspectRequest, InspectResponse,
+    LinkRequest, LinkResponse, MirrorRequest, MirrorResponse, SurveyRequest, SurveyResponse, WatchRequest,
+    WatchResponse,
 };
 use throng_runtime::now_us;
 use tokio::sync::mpsc;
@@ -14,6 +15,10 @@ use tonic::{Request, Response, Status, Streaming};
 
 /// Batches that may wait for one gateway: a few ticks of many zones.
 const QUEUED_BATCHES: usize = 1024;
+
+fn no_copy() -> Status {
+    Status::not_found("this host has no copy of the character")
+}
 
 #[tonic::async_trait]
 impl ZoneHostService for Switchboard {
@@ -61,8 +66,21 @@ impl ZoneHostService for Switchboard {
         let effect = request.into_inner().effect.unwrap_or_default();
         Order::decode(&effect.effect).map_err(|error| Status::invalid_argument(format!("effect: {error}")))?;
         if !self.with_host(|host| host.relay_effect(now_us(), effect)) {
-            return Err(Status::not_found("this host has no copy of the character"));
+            return Err(no_copy());
         }
         Ok(Response::new(ApplyEffectResponse {}))
+    }
+
+    async fn survey(&self, _: Request<SurveyRequest>) -> Result<Response<SurveyResponse>, Status> {
+        Ok(Response::new(self.with_host(|host| host.survey(now_us()))))
+    }
+
+    async fn inspect(&self, request: Request<InspectRequest>) -> Result<Response<InspectResponse>, Status> {
+        Ok(Response::new(self.with_host(|host| host.inspect(now_us(), request.get_ref().character))))
+    }
+
+    async fn watch(&self, request: Request<WatchRequest>) -> Result<Response<WatchResponse>, Status> {
+        let is_known = self.with_host(|host| host.watch(now_us(), request.into_inner()));
+        is_known.then(|| Response::new(WatchResponse {})).ok_or_else(no_copy)
     }
 }

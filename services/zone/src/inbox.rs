@@ -69,7 +69,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_moves_is_shed_and_counted_while_commands_get_through() {
-        let (mut inbox, metrics) = (Inbox::default(), Metrics::register(&mut Default::default()));
+        let (mut inbox, metrics) = (Inbox::default(), Metrics::register(&Default::default()));
         (0..150_000).for_each(|_| inbox.push(Event::Input(Forward::default(), 0), &metrics));
         inbox.push(Event::Detach(Detach::default()), &metrics);
         let events = inbox.take();

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use throng_ownership::{Epoch, Record, ZoneId};
+use throng_rpc::cluster::LinkQuality;
 
 /// How long an entry outlasts its character: longer than any session waits for a host, or any client for a gateway.
 const FENCE_US: u64 = 30_000_000;
@@ -18,6 +19,7 @@ struct Entry {
     holding: Option<Holding>,
     /// For a session that resumes after its gateway has died, or logs in before its checkpoint is written.
     copy: Option<Record>,
+    link: Option<LinkQuality>,
     changed_at_us: u64,
 }
 
@@ -35,6 +37,16 @@ impl Ledger {
 
     pub(crate) fn copy(&self, character: u64) -> Option<&Record> {
         self.0.get(&character)?.copy.as_ref()
+    }
+
+    pub(crate) fn link(&self, character: u64) -> Option<LinkQuality> {
+        self.0.get(&character)?.link
+    }
+
+    pub(crate) fn measured(&mut self, character: u64, link: Option<LinkQuality>) {
+        if link.is_some() {
+            self.0.entry(character).and_modify(|entry| entry.link = link);
+        }
     }
 
     /// Refuses epochs before `epoch` from now on. Returns the newest one seen, which is `epoch` unless that is old.

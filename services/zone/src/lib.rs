@@ -14,9 +14,11 @@ mod peers;
 mod replies;
 mod resident;
 mod service;
+mod shelf;
 mod strain;
 mod switchboard;
 mod terms;
+mod tick_spans;
 mod witnesses;
 mod zone;
 

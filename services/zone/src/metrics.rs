@@ -1,45 +1,47 @@
-use throng_runtime::metrics::{Counter, Counters, Gauge, Registry, register};
+use throng_runtime::Tracer;
+use throng_runtime::metrics::{Counter, Counters, Gauge, Histogram, Registry, SHORT_TIMES_S};
+
+const DISTANCES_M: &[f64] = &[0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0];
+const DEPTHS: &[f64] = &[4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0, 16_384.0, 65_536.0];
 
 #[derive(Clone)]
 pub struct Metrics {
     pub zones: Gauge,
     pub characters: Gauge,
+    pub threads: Gauge,
     pub moves: Counters,
     pub corrections: Counters,
+    pub correction_meters: Histogram,
     pub forced_updates: Counter,
     pub stuck_moves: Counter,
     pub handoffs: Counters,
     pub shed: Counters,
     pub panics: Counter,
-    pub ticks: Counter,
-    pub tick_microseconds: Counter,
+    pub tick_seconds: Histogram,
+    pub late_ticks: Counter,
+    pub queue_depth: Histogram,
+    pub tracer: Tracer,
 }
 
 impl Metrics {
-    pub fn register(registry: &mut Registry) -> Self {
-        let registry = registry.sub_registry_with_prefix("throng_zone");
+    pub fn register(registry: &Registry) -> Self {
+        let add = registry.with_prefix("throng_zone_");
         Self {
-            zones: register(registry, "zones", "Zones that have an actor"),
-            characters: register(registry, "characters", "Characters owned, or frozen on their way out"),
-            moves: Counters::register(registry, "moves", "outcome", "Moves, by what became of them"),
-            corrections: Counters::register(registry, "corrections", "reason", "Corrections of owners"),
-            forced_updates: register(registry, "forced_updates", "Times that a silent client's character was moved"),
-            stuck_moves: register(registry, "stuck_moves", "Moves that began inside the level, with no way out"),
-            handoffs: Counters::register(
-                registry,
-                "handoffs",
-                "to",
-                "Characters handed to a zone on this or another host",
-            ),
-            shed: Counters::register(
-                registry,
-                "shed",
-                "what",
-                "Work given up because it was unusable or a queue was full",
-            ),
-            panics: register(registry, "panics", "Panics that cost a character or a zone a failover"),
-            ticks: register(registry, "ticks", "Ticks of all zones"),
-            tick_microseconds: register(registry, "tick_microseconds", "Time spent in ticks"),
+            zones: add.gauge("zones", "Zones that have an actor"),
+            characters: add.gauge("characters", "Characters owned, or frozen on their way out"),
+            threads: add.gauge("threads", "Threads that run zones"),
+            moves: add.counters("moves", "outcome", "Moves, by what became of them"),
+            corrections: add.counters("corrections", "reason", "Corrections of owners"),
+            correction_meters: add.histogram("correction_meters", DISTANCES_M, "How far corrected owners were out"),
+            forced_updates: add.counter("forced_updates", "Times that a silent client's character was moved"),
+            stuck_moves: add.counter("stuck_moves", "Moves that began inside the level, with no way out"),
+            handoffs: add.counters("handoffs", "to", "Characters handed to a zone on this or another host"),
+            shed: add.counters("shed", "what", "Work given up because it was unusable or a queue was full"),
+            panics: add.counter("panics", "Panics that cost a character or a zone a failover"),
+            tick_seconds: add.histogram("tick_seconds", SHORT_TIMES_S, "How long ticks take"),
+            late_ticks: add.counter("late_ticks", "Ticks that began over half a period late, or shed input"),
+            queue_depth: add.histogram("queue_depth", DEPTHS, "Events that were waiting when a tick began"),
+            tracer: registry.tracer("throng-zone"),
         }
     }
 }

@@ -63,7 +63,7 @@ impl Publication {
     }
 }
 
-fn ghosts(frames: &[&Frame]) -> Vec<Ghost> {
+pub(crate) fn ghosts(frames: &[&Frame]) -> Vec<Ghost> {
     let mut poses = Vec::new();
     let encode = |frame: &&Frame| {
         let start = poses.len();

@@ -3,13 +3,13 @@
 use crate::Terms;
 use crate::mirror::ground_point;
 use bytes::Bytes;
-use throng_authority::{Character, Moment, Order, Tally};
+use throng_authority::{Character, Finding, Moment, Order, Tally};
 use throng_movement::World;
 use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::{MovePacket, Pose};
 use throng_replication::{Frame, View};
-use throng_rpc::cluster::Input;
 use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::{Input, Trace};
 
 pub(crate) struct Resident {
     pub(crate) id: u64,
@@ -29,13 +29,23 @@ pub(crate) struct Resident {
     pub(crate) sequence: u64,
     /// As last published.
     pub(crate) pose: Pose,
+    /// Of the moves that its next snapshot answers.
+    pub(crate) traces: Vec<Trace>,
 }
 
+pub(crate) struct Unreadable;
+
 impl Resident {
-    /// Applies an input unless it has been applied before. Returns false if it could not be read.
-    pub(crate) fn apply(&mut self, now_us: u64, terms: &Terms, input: Input, tally: &mut Tally) -> bool {
+    /// Applies an input unless it has been applied before.
+    pub(crate) fn apply(
+        &mut self,
+        now_us: u64,
+        terms: &Terms,
+        input: Input,
+        tally: &mut Tally,
+    ) -> Result<Option<Finding>, Unreadable> {
         if input.sequence <= self.sequence {
-            return true;
+            return Ok(None);
         }
         self.sequence = input.sequence;
         let moment = Moment { session_us: input.session_us, world_us: now_us, answer_us: terms.answer_us() };
@@ -49,17 +59,17 @@ impl Resident {
                 let Ok(packet) = MovePacket::decode(&bytes) else {
                     // Nonsense counts as silence, or it would keep a character hanging in the air.
                     self.character.wait(world, moment, tally);
-                    return false;
+                    return Err(Unreadable);
                 };
                 self.view.acknowledge(packet.acks);
-                self.character.receive(world, &packet, moment, tally);
+                return Ok(self.character.receive(world, &packet, moment, tally));
             }
             Some(Content::Effect(bytes)) => {
-                let Ok(order) = Order::decode(&bytes) else { return false };
+                let order = Order::decode(&bytes).or(Err(Unreadable))?;
                 self.character.obey(world, &order, moment, tally);
             }
         }
-        true
+        Ok(None)
     }
 
     pub(crate) fn freeze(&mut self, now_us: u64) {

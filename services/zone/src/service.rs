@@ -31,6 +31,10 @@ const FOLLOW_EVERY: Duration = Duration::from_millis(300);
 const ARBITERS_PER_IO_THREAD: usize = 4;
 
 pub struct Service {
+    /// Random, and new at every start.
+    pub id: NodeId,
+    /// Ends the host as a crash would, with nothing handed over.
+    pub crash: CancellationToken,
     pub listener: TcpListener,
     /// Where gateways and other hosts reach the listener, as `host:port`.
     pub address: String,
@@ -58,18 +62,21 @@ pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
         .build()?;
     System::new().block_on(async {
         let arbiters: Vec<_> = (0..service.threads.get()).map(|_| Arbiter::new()).collect();
-        let served = io.spawn(serve(service, arbiters.iter().map(Arbiter::handle).collect(), stop)).await;
+        let (crash, threads) = (service.crash.clone(), service.metrics.threads.clone());
+        threads.inc_by(arbiters.len() as i64);
+        let serving = serve(service, arbiters.iter().map(Arbiter::handle).collect(), stop);
+        let served = io.spawn(crash.run_until_cancelled_owned(serving)).await;
+        threads.dec_by(arbiters.len() as i64);
         for arbiter in arbiters {
             arbiter.stop();
             arbiter.join().map_err(|_| anyhow!("an arbiter panicked"))?;
         }
-        served?
+        served?.unwrap_or(Ok(()))
     })
 }
 
 async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { listener, address, cluster_tokens: tokens, modes, store, readiness, metrics, .. } = service;
-    let id: NodeId = rand::random();
+    let Service { id, listener, address, cluster_tokens: tokens, modes, store, readiness, metrics, .. } = service;
     let (topology_sender, mut topology) = watch::channel(Topology::default());
     let serving = Arc::new(OnceLock::<(Switchboard, u64)>::new());
     let is_outdated = Arc::new(AtomicBool::new(false));
@@ -87,6 +94,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
                 zones,
                 threads,
                 is_closing: is_outdated.load(Relaxed) || stop.is_cancelled(),
+                ..Member::default()
             })
         }
     };

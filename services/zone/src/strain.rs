@@ -15,8 +15,15 @@ pub(crate) struct Strain {
 }
 
 impl Strain {
-    /// Notes a tick that began at `now_us`. One that had to shed input counts as missed.
-    pub(crate) fn ticked(&mut self, now_us: u64, tick_us: u64, spent_us: u64, characters: usize, has_shed: bool) {
+    /// Notes a tick that began at `now_us`. One that had to shed input counts as missed. Returns if it was late.
+    pub(crate) fn ticked(
+        &mut self,
+        now_us: u64,
+        tick_us: u64,
+        spent_us: u64,
+        characters: usize,
+        has_shed: bool,
+    ) -> bool {
         let interval_us = self.ticked_at_us.replace(now_us).map_or(tick_us, |last_us| now_us.saturating_sub(last_us));
         let lateness = if has_shed { 1.0 } else { (interval_us as f64 / tick_us as f64 - 1.0).clamp(0.0, 1.0) };
         // A tick that the system interrupted says little about the zone.
@@ -24,6 +31,7 @@ impl Strain {
         let samples =
             [(&mut self.lateness, lateness), (&mut self.spent_us, spent_us), (&mut self.characters, characters as f64)];
         samples.into_iter().for_each(|(mean, sample)| *mean += (sample - *mean) * WEIGHT);
+        lateness > 0.5
     }
 
     pub(crate) fn thins_views(&self) -> bool {

@@ -5,16 +5,17 @@ use crate::replies::Replies;
 use crate::resident::Resident;
 use crate::strain::Strain;
 use crate::terms::HANDOFF_MARGIN_M;
+use crate::tick_spans::TickSpans;
 use crate::{Event, Metrics, Terms};
 use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use throng_authority::{Character, Moment, Tally};
+use throng_authority::{Character, Incident, Moment, Tally};
 use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::Pose;
 use throng_replication::{Frame, Scene, Sight, View, Viewer};
-use throng_rpc::cluster::{Attach, Detach, Forward, Recall, Snapshot, refusal};
+use throng_rpc::cluster::{self, Attach, Detach, Forward, Recall, Snapshot, refusal};
 
 /// A character is dropped after this long frozen, or with no word from its gateway.
 const HOLD_US: u64 = 3_000_000;
@@ -36,6 +37,9 @@ pub struct TickOutput {
     pub(crate) recalls: Vec<Recall>,
     pub(crate) characters: usize,
     pub(crate) busy_us_per_s: u32,
+    pub(crate) incidents: Vec<Incident>,
+    /// Of watched characters.
+    pub(crate) spans: Vec<cluster::Span>,
 }
 
 impl TickOutput {
@@ -46,8 +50,9 @@ impl TickOutput {
 }
 
 /// What a tick has produced so far.
-#[derive(Default)]
-struct Work {
+struct Work<'a> {
+    clock: &'a mut dyn FnMut() -> u64,
+    spans: TickSpans,
     replies: Replies,
     frames: Vec<(Frame, [f64; 2])>,
     handoffs: Vec<Record>,
@@ -58,7 +63,12 @@ struct Work {
     shed: u64,
 }
 
-impl Work {
+impl<'a> Work<'a> {
+    fn new(clock: &'a mut dyn FnMut() -> u64) -> Self {
+        let (spans, replies, frames, handoffs, vacated, recalls, tally) = Default::default();
+        Self { clock, spans, replies, frames, handoffs, vacated, recalls, tally, unreadable: 0, shed: 0 }
+    }
+
     /// Gives up an ownership of which there is no state to keep.
     fn forget(&mut self, character: u64, epoch: Option<Epoch>) {
         self.vacated.push(Record { character, epoch, ..Record::default() });
@@ -123,9 +133,9 @@ impl Zone {
 
     /// `clock` gives the time, which bounds the work. After a panic the zone is empty, and gateways fail over.
     pub fn tick(&mut self, events: Vec<Event>, mut clock: impl FnMut() -> u64) -> TickOutput {
-        let (now_us, mut work) = (clock(), Work::default());
+        let (now_us, depth, mut work) = (clock(), events.len(), Work::new(&mut clock));
         let ticked = catch_unwind(AssertUnwindSafe(|| {
-            self.handle_all(now_us, events, &mut clock, &mut work);
+            self.handle_all(now_us, events, &mut work);
             self.publish(now_us, &mut work);
             self.answer_players(now_us, &mut work);
         }));
@@ -136,20 +146,34 @@ impl Zone {
                 ..Self::new(self.id, self.terms.clone(), self.metrics.clone())
             };
         }
-        let (spent_us, characters) = (clock() - now_us, self.residents.len());
-        self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);
+        let (spent_us, characters) = ((work.clock)() - now_us, self.residents.len());
+        let is_late = self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);
         self.sight.is_thinned = self.strain.thins_views();
-        self.count(&work, spent_us);
-        let Work { replies, frames, handoffs, vacated, recalls, .. } = work;
+        self.count(&work);
+        self.metrics.tick_seconds.observe_us(spent_us);
+        self.metrics.late_ticks.inc_by(is_late.into());
+        self.metrics.queue_depth.observe(depth as f64);
+        let Work { replies, frames, handoffs, vacated, recalls, spans, tally, .. } = work;
+        let spans = spans.emit(&self.metrics.tracer, self.id, now_us..now_us + spent_us, depth, characters);
         let publication = Arc::new(Publication { source: self.id, frames });
         let busy_us_per_s = self.strain.tick_cost_us(characters) as u32 * self.terms.info.tick_hz;
-        TickOutput { replies, publication, handoffs, vacated, recalls, characters, busy_us_per_s }
+        TickOutput {
+            replies,
+            publication,
+            handoffs,
+            vacated,
+            recalls,
+            characters,
+            busy_us_per_s,
+            incidents: tally.corrections,
+            spans,
+        }
     }
 
-    fn handle_all(&mut self, now_us: u64, events: Vec<Event>, clock: &mut impl FnMut() -> u64, work: &mut Work) {
+    fn handle_all(&mut self, now_us: u64, events: Vec<Event>, work: &mut Work) {
         let (deadline_us, mut is_late) = (now_us + self.terms.tick_us(), false);
         for (count, event) in (1_usize..).zip(events) {
-            is_late = is_late || (count.is_multiple_of(EVENTS_PER_CLOCK_READ) && clock() >= deadline_us);
+            is_late = is_late || (count.is_multiple_of(EVENTS_PER_CLOCK_READ) && (work.clock)() >= deadline_us);
             let is_shed = is_late && event.is_packet();
             match event {
                 Event::Input(forward, leased_until_us) if is_shed => {
@@ -165,10 +189,18 @@ impl Zone {
         let held = self.residents.get_mut(&forward.character);
         let Some(resident) = held.filter(|held| Some(held.epoch) == forward.epoch && !held.is_frozen) else { return };
         (resident.active_at_us, resident.leased_until_us) = (now_us, leased_until_us);
-        let Some(input) = forward.input else { return };
+        let Some(mut input) = forward.input else { return };
+        let (traced, simulated) = (input.trace.take().map(|trace| (*trace, (work.clock)())), work.tally.simulated);
         // A panic that one character's input causes would recur wherever it goes, and must not take others along.
         match catch_unwind(AssertUnwindSafe(|| resident.apply(now_us, &self.terms, input, &mut work.tally))) {
-            Ok(is_readable) => work.unreadable += u64::from(!is_readable),
+            Ok(applied) => {
+                work.unreadable += u64::from(applied.is_err());
+                if let Some((trace, start_us)) = traced {
+                    let (time_us, moves) = (start_us..(work.clock)(), work.tally.simulated - simulated);
+                    work.spans.applied(resident.id, trace, time_us, moves, applied.unwrap_or_default());
+                    resident.traces.push(trace);
+                }
+            }
             Err(_) => {
                 self.metrics.panics.inc();
                 self.residents.remove(&forward.character);
@@ -229,8 +261,10 @@ impl Zone {
             sequence: record.sequence,
             pose: Pose::of(character.state(), world),
             character,
+            traces: Vec::new(),
         };
         self.residents.insert(id, Box::new(resident));
+        let inputs = attach.inputs.len();
         for input in attach.inputs {
             self.apply(
                 now_us,
@@ -238,6 +272,9 @@ impl Zone {
                 leased_until_us,
                 work,
             );
+        }
+        if let Some(trace) = attach.trace {
+            work.spans.attached(id, trace, (work.clock)(), inputs);
         }
     }
 
@@ -291,6 +328,8 @@ impl Zone {
             if has_left {
                 resident.zone = grid.zone_at(self.id.world, point);
             }
+            let traces = std::mem::take(&mut resident.traces);
+            let start_us = (!traces.is_empty()).then(&mut work.clock);
             let reply = resident.character.reply(&self.terms.world, now_us);
             let effects = resident.character.coming_effects().to_vec();
             let viewer = Viewer { character: resident.id, pose: resident.pose, reply, effects };
@@ -301,23 +340,30 @@ impl Zone {
                 resident.freeze(now_us);
                 work.handoffs.push(record.clone());
             }
-            work.replies.to(resident.epoch.gateway).snapshots.push(Snapshot { record: Some(record), payload });
+            if let Some(start_us) = start_us {
+                work.spans.answered(resident.id, &traces, start_us..(work.clock)());
+            }
+            let snapshot = Snapshot { record: Some(record), payload, traces, is_frozen: resident.is_frozen };
+            work.replies.to(resident.epoch.gateway).snapshots.push(snapshot);
         }
     }
 
-    fn count(&mut self, work: &Work, spent_us: u64) {
+    fn count(&mut self, work: &Work) {
         let Tally { simulated, lost, retired, over_budget, forced_updates, stuck, refused_effects, ref corrections } =
             work.tally;
         let outcomes = [("simulated", simulated), ("lost", lost), ("retired", retired), ("over_budget", over_budget)];
         outcomes.into_iter().for_each(|(outcome, count)| self.metrics.moves.add(outcome, count));
-        corrections.iter().for_each(|reason| self.metrics.corrections.add(reason.label(), 1));
+        for Incident { reason, from, to, .. } in corrections {
+            self.metrics.corrections.add(reason.label(), 1);
+            if !reason.is_relocation() {
+                self.metrics.correction_meters.observe(from.distance(*to));
+            }
+        }
         self.metrics.forced_updates.inc_by(forced_updates);
         self.metrics.stuck_moves.inc_by(stuck);
         self.metrics.shed.add("effect", refused_effects);
         self.metrics.shed.add("unreadable_input", work.unreadable);
         self.metrics.shed.add("deferred_update", std::mem::take(&mut self.sight.deferred));
         self.metrics.shed.add("input", work.shed);
-        self.metrics.ticks.inc();
-        self.metrics.tick_microseconds.inc_by(spent_us);
     }
 }

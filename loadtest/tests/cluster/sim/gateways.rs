@@ -46,7 +46,14 @@ impl Cluster {
         let mut addresses = (1..).map(|port| SocketAddr::from(([10, 0, 0, 1], port)));
         let address = addresses.find(|&address| self.gateway_at(address).is_none()).unwrap();
         let (ticket_keys, max_players, seed) = (vec![TICKET_KEY.into()], self.setup.max_players, self.rng.random());
-        let settings = Settings { id, ticket_keys, public_address: address, max_players, seed };
+        let settings = Settings {
+            id,
+            ticket_keys,
+            public_address: address,
+            max_players,
+            traced_share: self.setup.traced_share,
+            seed,
+        };
         let logic = Gateway::new(settings, self.gateway_metrics.clone());
         let (recollection, hosts, unsaved) = Default::default();
         self.gateways.insert(id, GatewayNode { logic, address, recollection, hosts, unsaved, stops_at_us: None });
@@ -106,6 +113,7 @@ impl Cluster {
             unsaved.drain(..).for_each(|record| self.store.save(record));
         }
         let (batches, lookups): (Vec<_>, _) = (logic.take_batches().collect(), logic.take_lookups());
+        logic.end_spans(|| clock_us);
         for (host, batch) in batches {
             self.post(id, host, Work::Host(AtHost::Batch(self.network.stream(id, host).unwrap(), batch)));
         }

@@ -72,6 +72,8 @@ pub(crate) struct Setup {
     pub(crate) places_zones: bool,
     pub(crate) allows_rival_sessions: bool,
     pub(crate) sabotage: Option<Sabotage>,
+    pub(crate) registry: Registry,
+    pub(crate) traced_share: f64,
 }
 
 impl Default for Setup {
@@ -89,6 +91,8 @@ impl Default for Setup {
             places_zones: false,
             allows_rival_sessions: false,
             sabotage: None,
+            registry: Registry::default(),
+            traced_share: 0.0,
         }
     }
 }
@@ -135,8 +139,8 @@ impl Cluster {
             stalled_zone: None,
             us_per_clock_read: 0,
             longest_tick_gap_us: 0,
-            gateway_metrics: throng_gateway::Metrics::register(&mut Registry::default()),
-            zone_metrics: throng_zone::Metrics::register(&mut Registry::default()),
+            gateway_metrics: throng_gateway::Metrics::register(&setup.registry),
+            zone_metrics: throng_zone::Metrics::register(&setup.registry),
             setup,
             definition,
             rng,

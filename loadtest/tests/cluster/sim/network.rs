@@ -65,7 +65,7 @@ impl Network {
 
 impl Cluster {
     /// The time on a server's own clock.
-    pub(super) fn clock_us(&self, server: NodeId) -> u64 {
+    pub(crate) fn clock_us(&self, server: NodeId) -> u64 {
         self.now_us().saturating_add_signed(self.network.skew_us[&server])
     }
 

@@ -113,7 +113,7 @@ impl Cluster {
         let last_epoch = self.store.records.get(&character).and_then(|record| record.epoch);
         let gateways = self.director.topology.gateways();
         let applicant = Applicant { character, arrival, last_epoch, playing_on: None };
-        let ticket = self.issuer.issue(now_us, &applicant, &gateways).unwrap().ticket;
+        let ticket = self.issuer.issue(now_us, &applicant, &gateways).unwrap().0.ticket;
         self.players.push(Player {
             character,
             client: Client::new(world, &ticket, 0, options).unwrap(),

@@ -3,6 +3,8 @@
 
 mod certificates;
 mod cluster;
+mod collector;
+mod console;
 mod datagrams;
 mod dev;
 mod faults;
@@ -15,4 +17,5 @@ mod relays;
 mod sentinel;
 mod settings;
 mod simulate;
+mod telemetry;
 mod tls;

@@ -50,7 +50,12 @@ impl Process {
 
     /// `throng dev` on free ports, with a small level, once it is running.
     pub(crate) fn dev(args: &[&str]) -> Self {
+        Self::dev_with(args, &[])
+    }
+
+    pub(crate) fn dev_with(args: &[&str], variables: &[(String, String)]) -> Self {
         let mut command = throng(&["dev", "--log", "info", "--builtin-size", "256"]);
+        command.envs(variables.to_vec());
         let dev = Self::start(command.args(["--udp", ANY_PORT, "--api", ANY_PORT, "--http", ANY_PORT]).args(args));
         dev.says("Throng is running");
         dev
@@ -74,8 +79,18 @@ impl Process {
 
     /// The status and the body.
     pub(crate) fn get(&self, path: &str) -> (u16, String) {
+        self.request(&format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n"))
+    }
+
+    pub(crate) fn post(&self, path: &str, body: &serde_json::Value) -> (u16, String) {
+        let headers =
+            format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.to_string().len());
+        self.request(&format!("POST {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}"))
+    }
+
+    pub(crate) fn request(&self, request: &str) -> (u16, String) {
         let (mut stream, mut response) = (TcpStream::connect(self.address("--http")).unwrap(), String::new());
-        write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut response).unwrap();
         (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
     }

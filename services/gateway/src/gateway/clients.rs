@@ -5,9 +5,11 @@ use crate::peer::{Peer, Stage, Traffic};
 use bytes::BytesMut;
 use std::net::SocketAddr;
 use throng_netcode::{
-    Admission, ClientMessage, Dropped, GatewayMessage, Goodbye, Incoming, Listener, PROTOCOL_VERSION, Room, Transmit,
+    Admission, ClientMessage, Dropped, GatewayMessage, Goodbye, Incoming, Listener, PROTOCOL_VERSION, Quality, Room,
+    TraceContext, Transmit,
 };
 use throng_ownership::{Custody, Epoch, Login, Parting, ZoneId};
+use throng_rpc::cluster::LinkQuality;
 use throng_rpc::cluster::input::Content;
 
 /// Packets wait for their batch in blocks of this size, so that they need no allocation each.
@@ -75,15 +77,18 @@ impl Gateway {
                 return Err(Dropped::Overloaded);
             }
             (Incoming::Nothing, _) => {}
-            (Incoming::Unreliable(_), _) if !is_playing => return Err(Dropped::Unexpected),
-            (Incoming::Unreliable(_), Traffic::Excess) => return Err(Dropped::Overloaded),
-            (Incoming::Unreliable(packet), Traffic::Usual) => {
-                if self.packets.capacity() < packet.len() {
-                    self.packets = BytesMut::with_capacity(PACKET_BLOCK_BYTES);
+            (Incoming::Pong(Quality { round_trip_us, loss }), _) => {
+                self.metrics.client_round_trip.observe_us(round_trip_us.into());
+                if let Some(session) = self.sessions.get_mut(&character).filter(|_| is_playing) {
+                    session.custody.measured(LinkQuality { round_trip_us, loss });
                 }
-                self.packets.extend_from_slice(packet);
-                let content = Content::Packet(self.packets.split().freeze());
-                self.submit(now_us, character, content);
+            }
+            (Incoming::Unreliable(_) | Incoming::Traced(..), _) if !is_playing => return Err(Dropped::Unexpected),
+            (Incoming::Unreliable(_) | Incoming::Traced(..), Traffic::Excess) => return Err(Dropped::Overloaded),
+            (Incoming::Unreliable(packet), Traffic::Usual) => self.submit_moves(now_us, character, packet, None),
+            (Incoming::Traced(context, packet), Traffic::Usual) => {
+                let asked = peer.may_trace(now_us).then_some(context);
+                self.submit_moves(now_us, character, packet, asked);
             }
             (Incoming::Messages(messages), _) => {
                 for message in messages {
@@ -92,6 +97,15 @@ impl Gateway {
             }
         }
         Ok(())
+    }
+
+    fn submit_moves(&mut self, now_us: u64, character: u64, packet: &[u8], asked: Option<&TraceContext>) {
+        if self.packets.capacity() < packet.len() {
+            self.packets = BytesMut::with_capacity(PACKET_BLOCK_BYTES);
+        }
+        self.packets.extend_from_slice(packet);
+        let content = Content::Packet(self.packets.split().freeze());
+        self.submit(now_us, character, content, asked);
     }
 
     fn greet(&mut self, now_us: u64, from: SocketAddr, greeting: ClientMessage, transmit: &mut Transmit) {
@@ -123,11 +137,14 @@ impl Gateway {
         let login = Login { character, epoch, zone: ZoneId { world, x, z }, arrival, world_hash };
         let mut custody = Custody::begin(now_us, login, &mut self.links);
         custody.consider(earlier);
-        self.sessions.insert(character, Session::new(now_us, custody, from));
+        let mut session = Session::new(now_us, custody, from);
+        let trace = self.traces.of_session(now_us, character, epoch).map(|span| session.begin_passage(span));
+        tracing::debug!(character, resume, trace_id = trace.map(|trace| trace.id()), "a session begins");
+        self.sessions.insert(character, session);
         if !unanswered.is_empty() {
-            self.submit(now_us, character, Content::Packet(unanswered.into()));
+            self.submit(now_us, character, Content::Packet(unanswered.into()), None);
         }
-        self.lookups.push(Lookup { world, character, epoch });
+        self.lookups.push(Lookup { world, character, trace, epoch });
         if resume == 0 { &self.metrics.logins } else { &self.metrics.resumes }.inc();
         self.metrics.players.inc();
     }

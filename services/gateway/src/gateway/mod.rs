@@ -2,6 +2,7 @@
 
 mod clients;
 mod sessions;
+mod traces;
 mod upkeep;
 
 use crate::Metrics;
@@ -15,7 +16,7 @@ use sessions::Session;
 use std::net::SocketAddr;
 use throng_netcode::{Listener, TicketKey};
 use throng_ownership::{Epoch, Links, NodeId};
-use throng_rpc::cluster::LinkRequest;
+use throng_rpc::cluster::{LinkRequest, Trace};
 use throng_store::{Checkpoint, Topology};
 
 pub struct Settings {
@@ -25,6 +26,8 @@ pub struct Settings {
     /// As tickets list it.
     pub public_address: SocketAddr,
     pub max_players: usize,
+    /// Of the packets whose clients ask for no trace.
+    pub traced_share: f64,
     /// Secret, and new at every start.
     pub seed: [u8; 32],
 }
@@ -34,6 +37,7 @@ pub struct Settings {
 pub struct Lookup {
     pub world: u32,
     pub character: u64,
+    pub trace: Option<Trace>,
     epoch: Epoch,
 }
 
@@ -54,12 +58,14 @@ pub struct Gateway {
     /// No host has answered for a while, so clients are better off on another gateway.
     is_cut_off: bool,
     timers: upkeep::Timers,
+    traces: traces::Traces,
     metrics: Metrics,
 }
 
 impl Gateway {
     pub fn new(settings: Settings, metrics: Metrics) -> Self {
-        let Settings { id, ticket_keys, public_address, max_players, seed } = settings;
+        let Settings { id, ticket_keys, public_address, max_players, traced_share, seed } = settings;
+        metrics.max_players.set(max_players as i64);
         let mut rng = StdRng::from_seed(seed);
         Self {
             id,
@@ -76,6 +82,7 @@ impl Gateway {
             is_draining: false,
             is_cut_off: false,
             timers: upkeep::Timers::default(),
+            traces: traces::Traces::new(metrics.tracer.clone(), traced_share, rng.random()),
             metrics,
         }
     }

@@ -1,12 +1,14 @@
 //! Characters' sessions, and what hosts and the store say of them.
 
+use super::traces::Traces;
 use super::{Gateway, Lookup};
 use crate::Metrics;
 use std::net::SocketAddr;
-use throng_netcode::{Goodbye, MAX_BODY_BYTES, Transmit};
+use throng_netcode::{Goodbye, MAX_BODY_BYTES, TraceContext, Transmit};
 use throng_ownership::{Custody, Ending, Epoch, Links, NodeId, Parting, Progress, Record};
 use throng_rpc::cluster::input::Content;
-use throng_rpc::cluster::{LinkResponse, Refusal, Snapshot, refusal};
+use throng_rpc::cluster::{LinkResponse, Refusal, Snapshot, Trace, refusal};
+use throng_runtime::Span;
 use throng_store::Checkpoint;
 
 /// A client is reported silent after this long, which is more than the slowest send interval.
@@ -22,6 +24,10 @@ pub(super) struct Session {
     /// Until then its client may be on its way to another gateway.
     pub(super) moving_until_us: u64,
     pub(super) checkpoint_at_us: u64,
+    /// Until then every move is traced.
+    watched_until_us: u64,
+    /// A traced change of owner, and the hop at which it began.
+    passage: Option<Box<(Span, u32)>>,
 }
 
 impl Session {
@@ -34,12 +40,33 @@ impl Session {
             report_silence_at_us,
             moving_until_us: 0,
             checkpoint_at_us: 0,
+            watched_until_us: 0,
+            passage: None,
         }
     }
 
+    /// Keeps `span` open until the next owner's first snapshot. Returns the trace for its children.
+    pub(super) fn begin_passage(&mut self, span: Span) -> Trace {
+        let trace = *self.custody.trace.insert(span.inside());
+        self.passage = Some(Box::new((span, self.custody.epoch().hop)));
+        trace
+    }
+
     /// Finds the character an owner if it needs one.
-    pub(super) fn poll(&mut self, now_us: u64, links: &mut Links, metrics: &Metrics) -> Result<(), Goodbye> {
-        match self.custody.poll(now_us, links) {
+    pub(super) fn poll(
+        &mut self,
+        now_us: u64,
+        character: u64,
+        links: &mut Links,
+        traces: &mut Traces,
+        metrics: &Metrics,
+    ) -> Result<(), Goodbye> {
+        let hop = self.custody.epoch().hop;
+        let trace_failover = |heard_at_us| {
+            let span = traces.of_failover(now_us, character, heard_at_us)?;
+            Some(self.passage.insert(Box::new((span, hop))).0.inside())
+        };
+        match self.custody.poll(now_us, links, trace_failover) {
             Ok(Progress::FailedOver) => _ = metrics.failovers.inc(),
             Ok(Progress::Nothing | Progress::Attached) => {}
             Err(Ending::Superseded) => return Err(Goodbye::Replaced),
@@ -65,12 +92,14 @@ impl Gateway {
         self.tend_sessions(now_us, transmit);
     }
 
-    pub(super) fn submit(&mut self, now_us: u64, character: u64, content: Content) {
+    pub(super) fn submit(&mut self, now_us: u64, character: u64, content: Content, asked: Option<&TraceContext>) {
         let Some(session) = self.sessions.get_mut(&character) else { return };
+        let mut trace = None;
         if matches!(content, Content::Packet(_)) {
+            trace = self.traces.of_packet(now_us, character, asked, now_us < session.watched_until_us);
             session.report_silence_at_us = now_us + SILENCE_US;
         }
-        if !session.custody.submit(now_us, Some(content), &mut self.links) {
+        if !session.custody.submit(now_us, Some(content), trace, &mut self.links) {
             self.metrics.shed.add("input", 1);
         }
     }
@@ -86,6 +115,9 @@ impl Gateway {
     ) -> Option<Record> {
         let session = self.sessions.remove(&character)?;
         self.metrics.players.dec();
+        if let Some(passage) = session.passage {
+            self.traces.finish(passage.0.failing(Some(reason)));
+        }
         if let Some(peer) = session.client.and_then(|address| self.peers.get_mut(&address)) {
             tracing::debug!(character, %reason, "ending a session");
             self.metrics.sessions_ended.add(reason.label(), 1);
@@ -123,7 +155,7 @@ impl Gateway {
 
     fn find_owner(&mut self, now_us: u64, character: u64, transmit: &mut Transmit) {
         if let Some(session) = self.sessions.get_mut(&character).filter(|session| session.custody.is_locating())
-            && let Err(reason) = session.poll(now_us, &mut self.links, &self.metrics)
+            && let Err(reason) = session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics)
         {
             self.end_session(now_us, character, reason, Parting::Handover, transmit);
         }
@@ -132,6 +164,9 @@ impl Gateway {
     pub fn receive_batch(&mut self, now_us: u64, host: NodeId, batch: LinkResponse, transmit: &mut Transmit) {
         self.notice_stall(now_us);
         self.links.heard(now_us, host, batch.pulse);
+        if batch.pinged_us > 0 {
+            self.metrics.host_round_trip.observe_us(self.links.ponged(now_us, host, batch.pinged_us));
+        }
         for snapshot in batch.snapshots {
             if self.forward_snapshot(now_us, snapshot, transmit).is_none() {
                 self.metrics.shed.add("stale_snapshot", 1);
@@ -151,15 +186,31 @@ impl Gateway {
         }
         batch.refusals.into_iter().for_each(|refusal| self.refused(now_us, refusal, transmit));
         for effect in batch.effects {
-            self.submit(now_us, effect.character, Content::Effect(effect.effect));
+            self.submit(now_us, effect.character, Content::Effect(effect.effect), None);
+        }
+        for watch in batch.watches {
+            if let Some(session) = self.sessions.get_mut(&watch.character) {
+                session.watched_until_us = now_us.saturating_add(watch.duration_us);
+            }
         }
     }
 
     /// None if it is not from the character's present owner.
     fn forward_snapshot(&mut self, now_us: u64, snapshot: Snapshot, transmit: &mut Transmit) -> Option<()> {
         let record = snapshot.record.filter(|_| snapshot.payload.len() <= MAX_BODY_BYTES)?;
-        let session = self.sessions.get_mut(&record.character)?;
+        let (character, hop) = (record.character, record.epoch().hop);
+        let session = self.sessions.get_mut(&character)?;
         session.custody.update(now_us, record).then_some(())?;
+        if let Some(passage) = session.passage.take_if(|passage| hop > passage.1) {
+            session.custody.trace = None;
+            self.traces.finish(passage.0);
+        }
+        for &trace in &snapshot.traces {
+            self.traces.delivered(now_us, character, trace, snapshot.payload.len());
+        }
+        if let Some(&trace) = snapshot.traces.last().filter(|_| snapshot.is_frozen && session.passage.is_none()) {
+            session.begin_passage(Span::child(trace, "handoff", now_us..now_us).about(character));
+        }
         if let Some(peer) = session.client.and_then(|address| self.peers.get_mut(&address))
             && !peer.is_muted(now_us)
         {

@@ -9,6 +9,7 @@ use throng_store::Checkpoint;
 /// Every session is looked over this often.
 const UPKEEP_US: u64 = 50_000;
 const CHECKPOINT_US: u64 = 1_000_000;
+const PING_US: u64 = 5_000_000;
 const EXPIRE_US: u64 = 1_000_000;
 /// A gap this long between calls means that the gateway itself stood still.
 const STALL_US: u64 = 200_000;
@@ -62,6 +63,10 @@ impl Gateway {
             self.timers.expire_at_us = now_us + EXPIRE_US;
             self.listener.expire(now_us);
             self.connects.retain(|_, pace| !pace.is_rested(now_us));
+            let unanswered: usize = self.sessions.values().map(|session| session.custody.unanswered_inputs()).sum();
+            self.metrics.unanswered_inputs.set(unanswered as i64);
+            self.metrics.hosts.set(self.linked_hosts() as i64);
+            self.metrics.clock_skew_seconds.set(self.links.largest_skew_us() as f64 / 1e6);
         }
     }
 
@@ -70,6 +75,10 @@ impl Gateway {
         for (&address, peer) in &mut self.peers {
             if !peer.is_muted(now_us) {
                 peer.connection.poll(now_us, transmit);
+                if peer.stage == Stage::Playing && now_us >= peer.ping_at_us {
+                    peer.ping_at_us = now_us + PING_US;
+                    peer.connection.ping(now_us, transmit);
+                }
             }
             match peer.stage {
                 Stage::Greeting { until_us } | Stage::Dismissed { until_us } if now_us < until_us => {}
@@ -124,7 +133,9 @@ impl Gateway {
             let has_left = now_us >= session.leaves_at_us;
             if has_left && session.custody.is_settled() {
                 ended.push((character, Goodbye::Ended, Parting::Logout));
-            } else if let Err(reason) = session.poll(now_us, &mut self.links, &self.metrics) {
+            } else if let Err(reason) =
+                session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics)
+            {
                 ended.push((character, reason, if has_left { Parting::Logout } else { Parting::Handover }));
             } else if let Some(record) = session.custody.record() {
                 if now_us >= session.checkpoint_at_us {
@@ -133,7 +144,7 @@ impl Gateway {
                 }
                 let excused_until_us = session.moving_until_us.max(self.timers.report_silence_at_us);
                 if !has_left && now_us >= session.report_silence_at_us.max(excused_until_us) {
-                    session.custody.submit(now_us, None, &mut self.links);
+                    session.custody.submit(now_us, None, None, &mut self.links);
                 }
             }
         }

@@ -148,7 +148,7 @@ mod tests {
 
         fn send(&mut self, departures: &[Departure], _: &[u8]) -> io::Result<usize> {
             let port = departures[0].to.port();
-            (port % 2 == 0).then_some(()).ok_or(ErrorKind::ConnectionRefused)?;
+            port.is_multiple_of(2).then_some(()).ok_or(ErrorKind::ConnectionRefused)?;
             self.delivered.push(port);
             Ok(1)
         }
@@ -156,7 +156,7 @@ mod tests {
 
     #[test]
     fn errors_from_dead_clients_hold_up_nobody_else() {
-        let (metrics, mut heard) = (Metrics::register(&mut Default::default()), Vec::new());
+        let (metrics, mut heard) = (Metrics::register(&Default::default()), Vec::new());
         let mut socket = Socket::new(HalfDead { waiting: 0..20, ..HalfDead::default() }, metrics.clone());
         socket.receive(0, |from, _, _| {
             heard.push(from.port());

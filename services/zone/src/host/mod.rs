@@ -1,5 +1,7 @@
 //! A host's routing: from gateways and other hosts to its zones, and from its zones' ticks back out.
 
+mod inquiries;
+
 use crate::ledger::{Holding, Ledger};
 use crate::mirror::Publication;
 use crate::replies::Replies;
@@ -56,12 +58,21 @@ pub struct Host {
     recent: BTreeMap<(ZoneId, NodeId), (u64, Arc<Publication>)>,
     expire_at_us: u64,
     actions: Vec<Action>,
+    archive: inquiries::Archive,
     metrics: Metrics,
+}
+
+/// Hosts that share a process share their metrics.
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.metrics.zones.dec_by(self.zones.len() as i64);
+        self.metrics.characters.dec_by(self.zones.values().map(|running| running.characters as i64).sum());
+    }
 }
 
 impl Host {
     pub fn new(id: NodeId, terms: Terms, metrics: Metrics) -> Self {
-        let (placement, witnesses, ledger, zones, recent, actions) = Default::default();
+        let (placement, witnesses, ledger, zones, recent, actions, archive) = Default::default();
         Self {
             id,
             terms,
@@ -73,6 +84,7 @@ impl Host {
             recent,
             expire_at_us: 0,
             actions,
+            archive,
             metrics,
         }
     }
@@ -145,9 +157,13 @@ impl Host {
     pub fn receive_batch(&mut self, now_us: u64, gateway: NodeId, batch: LinkRequest) {
         let (mut replies, leased_until_us) = (Replies::default(), batch.echo_us.saturating_add(LEASE_US));
         batch.attaches.into_iter().for_each(|attach| self.attach(now_us, attach, leased_until_us, &mut replies));
-        for forward in batch.inputs {
+        for mut forward in batch.inputs {
             // Inputs that crossed a handoff end here. The gateway has sent them again, with the attach.
             if let Some(zone) = self.zone_of(forward.character, forward.epoch) {
+                if let Some(input) = &mut forward.input {
+                    input.trace.iter_mut().for_each(|trace| trace.queued_us = now_us);
+                    self.ledger.measured(forward.character, input.link);
+                }
                 self.actions.push(Action::Deliver(zone, Event::Input(forward, leased_until_us)));
             }
         }
@@ -160,12 +176,13 @@ impl Host {
         if let Some(ping) = batch.ping {
             self.witnesses.heard(now_us, gateway, ping.hosts);
             self.review_placement(now_us);
-            replies.to(gateway);
+            replies.to(gateway).pinged_us = ping.sent_us;
         }
+        self.archive.keep_spans(batch.spans);
         self.send(now_us, replies);
     }
 
-    fn attach(&mut self, now_us: u64, attach: Attach, leased_until_us: u64, replies: &mut Replies) {
+    fn attach(&mut self, now_us: u64, mut attach: Attach, leased_until_us: u64, replies: &mut Replies) {
         let (Some(epoch), Some(record)) = (attach.epoch, &attach.record) else { return };
         let (character, zone) = (record.character, record.zone());
         if attach.world_hash != self.terms.world.hash() || zone.world != self.terms.info.world {
@@ -186,6 +203,9 @@ impl Host {
             self.actions.push(Action::Deliver(old.zone, Event::Detach(detach)));
         }
         self.occupy(now_us, zone);
+        self.ledger.measured(character, attach.link);
+        let of_inputs = attach.inputs.iter_mut().filter_map(|input| input.trace.as_deref_mut());
+        of_inputs.chain(&mut attach.trace).for_each(|trace| trace.queued_us = now_us);
         self.actions.push(Action::Deliver(zone, Event::Attach(Box::new(attach), leased_until_us)));
     }
 
@@ -243,9 +263,15 @@ impl Host {
 
     /// Passes an effect to its character's gateway. Returns false if this host does not know which that is.
     pub fn relay_effect(&mut self, now_us: u64, effect: Effect) -> bool {
-        let holding = self.ledger.holding(effect.character);
-        let batch = LinkResponse { effects: vec![effect], ..LinkResponse::default() };
-        holding.is_some_and(|holding| self.reply(now_us, holding.epoch.gateway, batch))
+        self.tell_gateway_of(
+            now_us,
+            effect.character,
+            LinkResponse { effects: vec![effect], ..LinkResponse::default() },
+        )
+    }
+
+    fn tell_gateway_of(&mut self, now_us: u64, character: u64, batch: LinkResponse) -> bool {
+        self.ledger.holding(character).is_some_and(|holding| self.reply(now_us, holding.epoch.gateway, batch))
     }
 
     fn reply(&mut self, now_us: u64, gateway: NodeId, batch: LinkResponse) -> bool {
@@ -271,7 +297,9 @@ impl Host {
     }
 
     pub fn ticked(&mut self, now_us: u64, output: TickOutput) {
-        let TickOutput { mut replies, publication, handoffs, vacated, recalls, characters, busy_us_per_s } = output;
+        let TickOutput { mut replies, publication, handoffs, vacated, recalls, characters, busy_us_per_s, .. } = output;
+        output.incidents.iter().for_each(|incident| self.archive.keep_incident(now_us, incident));
+        self.archive.keep_spans(output.spans);
         let zone = publication.source;
         vacated.iter().for_each(|record| self.ledger.vacate(now_us, record));
         recalls.into_iter().for_each(|recall| replies.answer(recall, self.ledger.copy(recall.character).cloned()));

@@ -1,5 +1,8 @@
 //! `throng dev`: the real services, over real UDP and gRPC, in one process.
 
+mod hosts;
+mod pilot;
+
 use crate::Game;
 use crate::args::{self, MAX_BOTS};
 use crate::net::{advertised, listen_tcp, listen_udp, local, resolve_public};
@@ -7,9 +10,12 @@ use crate::services::define_world;
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
 use anyhow::ensure;
+use hosts::Hosts;
 use std::io::{Write, stdout};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use throng_director::Overseer;
+use throng_director::console::{self, Access};
 use throng_loadtest::{Area, LinkProfile};
 use throng_runtime::Readiness;
 use throng_store::{MemoryStore, Store};
@@ -27,12 +33,16 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.or_random().keys()?;
     let (cluster_tokens, api_token) = (args.secrets.cluster_token()?.or_random().tokens()?, args.secrets.api_token()?);
     let api_tokens = api_token.tokens()?;
+    let traced_share = args.sampling.share()?;
+    let mut supervisor = Supervisor::new("throng-dev", traced_share > 0.0)?;
     let memory: Arc<dyn Store> = Arc::new(MemoryStore::default());
     // A Redis connection belongs to the runtime that opened it, so each service gets its own.
-    let open_redis = |url| args.redis_flags.open(url);
-    let store = || {
-        anyhow::Ok(args.redis.as_deref().map(open_redis).transpose()?.map_or(memory.clone(), |redis| Arc::new(redis)))
-    };
+    let (redis, redis_flags, store_metrics) =
+        (args.redis, args.redis_flags, throng_store::Metrics::register(&supervisor.registry));
+    let store = Arc::new(move || match &redis {
+        Some(url) => anyhow::Ok(Arc::new(redis_flags.open(url)?.measured(store_metrics.clone())) as Arc<dyn Store>),
+        None => Ok(memory.clone()),
+    });
 
     let (socket, api) = (listen_udp("--udp", &args.udp)?, listen_tcp("--api", &args.api)?);
     let (http, api_address) = (listen_tcp("--http", &args.http)?, api.local_addr()?);
@@ -45,54 +55,63 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         (socket.local_addr()?, local(api_address), local(http.local_addr()?));
     let public_address = resolve_public(&advertised(args.advertise.as_deref(), udp_address, None)?, udp_address)?;
 
-    let mut supervisor = Supervisor::new()?;
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
+    let definition = define_world(&args.world, &game, (roam_side_m as u32).min(MAX_SIDE_M))?;
+    let overseer = Overseer::new(definition, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
         address: api_address.to_string(),
-        definition: define_world(&args.world, &game, (roam_side_m as u32).min(MAX_SIDE_M))?,
+        overseer: overseer.clone(),
         ticket_key: ticket_keys[0].clone(),
         api_tokens: api_tokens.clone(),
-        cluster_tokens: cluster_tokens.clone(),
         store: store()?,
         readiness: throng_director::readiness(),
-        metrics: throng_director::Metrics::register(&mut supervisor.registry),
+        metrics: throng_director::Metrics::register(&supervisor.registry),
     };
     supervisor.start_director(director)?;
-    let zones = throng_zone::Metrics::register(&mut supervisor.registry);
-    for _ in 0..ZONE_HOSTS {
+    let zones = throng_zone::Metrics::register(&supervisor.registry);
+    let (tokens, modes, metrics, host_store) =
+        (cluster_tokens.clone(), game.modes.clone(), zones.clone(), store.clone());
+    let hosts = Hosts::start(&mut supervisor, ZONE_HOSTS, move || {
         let listener = listen_tcp("a zone host's port", "127.0.0.1:0")?;
-        supervisor.start_zone(throng_zone::Service {
+        Ok(throng_zone::Service {
+            id: rand::random(),
+            crash: Default::default(),
             address: listener.local_addr()?.to_string(),
             listener,
-            cluster_tokens: cluster_tokens.clone(),
-            modes: game.modes.clone(),
+            cluster_tokens: tokens.clone(),
+            modes: modes.clone(),
             threads: args::threads(None, ZONE_HOSTS),
-            store: store()?,
+            store: host_store()?,
             readiness: throng_zone::readiness(),
-            metrics: zones.clone(),
-        })?;
-    }
-    let gateway = throng_gateway::Metrics::register(&mut supervisor.registry);
+            metrics: metrics.clone(),
+        })
+    })?;
+    let gateway = throng_gateway::Metrics::register(&supervisor.registry);
     supervisor.start_gateway(throng_gateway::Service {
         socket,
         public_address,
         ticket_keys,
         cluster_tokens,
         max_players: 2 * MAX_BOTS as usize,
+        // The bots trace their own moves.
+        traced_share: if args.bots == 0 { traced_share } else { 0.0 },
         ends_sessions: true,
         store: store()?,
         readiness: throng_gateway::readiness(),
         metrics: gateway.clone(),
     })?;
-    supervisor.serve_http(http);
+    let access =
+        Access { api_tokens: api_tokens.clone(), is_dev: true, is_loopback: http.local_addr()?.ip().is_loopback() };
+    let dev_calls = hosts.routes().merge(pilot::routes(overseer.clone(), api_address, api_tokens.clone()));
+    supervisor.serve_http(http, console::routes(overseer.clone(), access, Some(dev_calls)));
 
-    if supervisor.until_ending(until_ready(&supervisor.readiness)).is_some() {
+    if supervisor.until_ending(until_ready(&supervisor.readiness, &overseer)).is_some() {
         let access = if api_token.is_set() { "needs THRONG_API_TOKEN" } else { "no token needed" };
         let scheme = args.tls.scheme();
         _ = writeln!(
             stdout(),
-            "Throng is running. Ctrl-C stops it.\n  clients  udp://{public_address}\n  API      {scheme}://{api_address}  \
+            "Throng is running. Ctrl-C stops it.\n  console  {scheme}://{http_address}/\n  clients  udp://{public_address}\n  API      {scheme}://{api_address}  \
              (gRPC, {access})\n  health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
         );
         if args.bots > 0 {
@@ -107,6 +126,8 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
                 seed: 1,
                 modes: game.modes,
                 threads: args::threads(None, 1),
+                tracer: supervisor.registry.tracer("throng-loadtest"),
+                traced_share,
             };
             let play =
                 move |stop| crate::loadtest::require_players(&throng_loadtest::run(&bots, &stop, |_| ())?, &stop);
@@ -119,7 +140,7 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn until_ready(services: &[Readiness]) {
+async fn until_ready(services: &[Readiness], overseer: &Overseer) {
     let (started, mut said) = (Instant::now(), String::new());
     while let Some(waiting) = services.iter().find(|service| !service.is_ready()) {
         if started.elapsed() > QUIET_START && said != waiting.explain() {
@@ -128,6 +149,7 @@ async fn until_ready(services: &[Readiness]) {
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
+    overseer.until_a_gateway_is_listed().await;
 }
 
 async fn show_status(gateway: &throng_gateway::Metrics, zones: &throng_zone::Metrics) {

@@ -1,0 +1,29 @@
+//! How long calls to the store take.
+
+use crate::{Store, StoreError};
+use std::ops::Range;
+use throng_rpc::cluster::Trace;
+use throng_runtime::Span;
+use throng_runtime::metrics::{Counters, Histograms, Registry, SHORT_TIMES_S};
+
+#[derive(Clone)]
+pub struct Metrics {
+    pub(crate) call_seconds: Histograms,
+    pub(crate) errors: Counters,
+}
+
+impl Metrics {
+    pub fn register(registry: &Registry) -> Self {
+        let registry = registry.with_prefix("throng_store_");
+        Self {
+            call_seconds: registry.histograms("call_seconds", "call", SHORT_TIMES_S, "How long calls to Redis take"),
+            errors: registry.counters("errors", "call", "Calls to Redis that failed"),
+        }
+    }
+}
+
+/// The span of a `call` to `store` that [`throng_runtime::timed`] has timed.
+pub fn call_span<T>(store: &dyn Store, trace: Trace, call: &str, timed: &(Range<u64>, Result<T, StoreError>)) -> Span {
+    let span = Span::child(trace, format!("{} {call}", store.system()), timed.0.clone());
+    span.with("db.system.name", store.system()).failing(timed.1.as_ref().err())
+}

@@ -1,0 +1,134 @@
+//! `throng explain` and `throng trace`: questions about one character of a running cluster.
+
+use crate::args::SecretFiles;
+use anyhow::{Context, anyhow, bail};
+use clap::Args;
+use std::fmt::Write as _;
+use std::io::{Write, stdout};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use throng_authority::Replay;
+use throng_movement::Vec3;
+use throng_rpc::Authorized;
+use throng_rpc::cluster::operator_service_client::OperatorServiceClient;
+use throng_rpc::cluster::{ExplainCharacterRequest, Incident, TraceCharacterRequest};
+use throng_rpc::v1::Vector3;
+use tonic::{Response, Status};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// The character's id
+    character: u64,
+    /// The director's gRPC API
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7700")]
+    api: String,
+    #[command(flatten)]
+    secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Trust,
+}
+
+#[derive(Args)]
+pub(crate) struct Explain {
+    /// Shows only the correction nearest to a UTC time such as 2030-01-31T18:04:05Z, or to so long ago, such as 90s
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    at: Option<SystemTime>,
+    /// Writes the moves before that correction, or else the newest large one, as a script for `throng simulate`
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Trace {
+    /// For how long, up to 10m; 0s stops it
+    #[arg(long = "for", id = "for", value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    duration: Duration,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+fn moment(text: &str) -> Result<SystemTime, &'static str> {
+    let ago = humantime::parse_duration(text.trim_end_matches(" ago")).ok();
+    let time = ago.and_then(|ago| SystemTime::now().checked_sub(ago));
+    time.or(humantime::parse_rfc3339_weak(text).ok())
+        .ok_or("write a UTC time such as 2030-01-31T18:04:05Z, or an age such as 90s")
+}
+
+impl Target {
+    fn call<T>(
+        &self,
+        call: impl AsyncFnOnce(OperatorServiceClient<Authorized>) -> Result<Response<T>, Status>,
+    ) -> anyhow::Result<T> {
+        let tokens = self.secrets.api_token()?.tokens()?;
+        let answer = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let client = OperatorServiceClient::new(throng_rpc::connect_lazily(&self.api, &tokens)?);
+            tokio::time::timeout(CALL_TIMEOUT, call(client)).await.or(Err(Status::unavailable("it does not answer")))?
+        });
+        answer
+            .map(Response::into_inner)
+            .map_err(|status| anyhow!("the API at {}: {}", self.api, throng_rpc::explain(&status)))
+    }
+}
+
+pub(crate) fn trace(Trace { duration, target }: Trace) -> anyhow::Result<()> {
+    let (character, duration_us) = (target.character, duration.as_micros().try_into().unwrap_or(u64::MAX));
+    target.call(async |mut api| api.trace_character(TraceCharacterRequest { character, duration_us }).await)?;
+    let duration = humantime::format_duration(duration);
+    _ = writeln!(
+        stdout(),
+        "Tracing character {character} for {duration}. Its spans have the tag throng.character={character}."
+    );
+    Ok(())
+}
+
+pub(crate) fn explain(Explain { at, export, target }: Explain) -> anyhow::Result<()> {
+    let character = target.character;
+    let answer = target.call(async |mut api| api.explain_character(ExplainCharacterRequest { character }).await)?;
+    let mut incidents = answer.incidents;
+    if answer.silent_hosts > 0 {
+        eprintln!("warning: {} of the zone hosts did not answer, and may know more", answer.silent_hosts);
+    }
+    if incidents.is_empty() && !answer.is_playing {
+        bail!("character {character} is not playing, and no zone host remembers a correction of it");
+    } else if incidents.is_empty() {
+        _ = writeln!(stdout(), "Character {character} is playing, and has not been corrected lately.");
+    }
+    if let Some(at) = at {
+        let at_us = at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64;
+        incidents.sort_by_key(|incident| incident.time_us.abs_diff(at_us));
+        incidents.truncate(1);
+    }
+    incidents.iter().rev().for_each(|incident| _ = writeln!(stdout(), "{}", describe(incident)));
+    export.map_or(Ok(()), |path| write_script(&incidents, &path))
+}
+
+fn time_of(incident: &Incident) -> humantime::Rfc3339Timestamp {
+    humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_micros(incident.time_us))
+}
+
+fn describe(incident: &Incident) -> String {
+    let Incident { reason, explanation, from, to, replay, .. } = incident;
+    let [from, to] = [from, to].map(|point| point.map_or(Vec3::ZERO, |Vector3 { x, y, z }| Vec3::new(x, y, z)));
+    let mut text = format!("{}  {reason}, {:.3} m\n", time_of(incident), from.distance(to));
+    _ = writeln!(text, "  From {from:.3} to {to:.3}.\n  {explanation}");
+    if let Ok(replay) = Replay::decode(replay) {
+        _ = writeln!(text, "  The {} moves before it are kept, for --export.", replay.moves.len());
+    }
+    text
+}
+
+fn write_script(incidents: &[Incident], path: &Path) -> anyhow::Result<()> {
+    let incident = incidents.iter().find(|incident| !incident.replay.is_empty());
+    let incident = incident
+        .context("there is nothing to export: moves are kept only for corrections over `large_correction_m`")?;
+    let replay = Replay::decode(&incident.replay).context("cannot read the kept moves")?;
+    let script =
+        serde_json::to_string_pretty(&serde_json::json!({"version": crate::script::REPLAY_VERSION, "replay": replay}))?;
+    std::fs::write(path, script + "\n").with_context(|| format!("cannot write --export {}", path.display()))?;
+    _ = writeln!(stdout(), "Wrote the moves before {} to {}.", time_of(incident), path.display());
+    Ok(())
+}

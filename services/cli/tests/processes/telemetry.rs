@@ -1,0 +1,122 @@
+//! Spans and metrics over OTLP.
+
+use crate::collector::{Collector, PROTOCOLS, exporting_to};
+use crate::process::{ANY_PORT, Process, eventually, fails, free_address, load_test, throng};
+use rustix::process::Signal;
+use std::net::TcpListener;
+use std::time::Instant;
+use throng_rpc::Tokens;
+use throng_rpc::v1::IssueTicketRequest;
+use throng_rpc::v1::game_service_client::GameServiceClient;
+
+fn stop(mut process: Process) -> String {
+    process.signal(Signal::TERM);
+    process.succeeds();
+    process.output()
+}
+
+#[test]
+fn moves_and_logins_reach_a_collector_as_whole_trees_by_either_protocol() {
+    for protocol in PROTOCOLS {
+        let collector = Collector::start();
+        let variables = exporting_to(collector.address, protocol);
+        let dev = Process::dev_with(&["--zone-size", "32"], &variables);
+        let report = load_test(&dev, &variables, &["--bots", "10", "--duration", "3s", "--trace", "10%"]);
+        stop(dev);
+
+        let moves = collector.received.trees("move");
+        assert!(moves.len() as u64 >= report["traced_moves"].as_u64().unwrap());
+        let whole = [
+            "throng-loadtest move",
+            "throng-gateway gateway",
+            "throng-zone queue",
+            "throng-zone simulation",
+            "throng-zone verdict",
+            "throng-zone snapshot",
+            "throng-gateway deliver",
+            "throng-loadtest answer",
+            "throng-loadtest watcher",
+        ];
+        assert!(moves.iter().any(|tree| whole.iter().all(|&name| tree.contains(name))), "{moves:?}");
+        let logins = collector.received.trees("login");
+        let whole = [
+            "throng-director memory session",
+            "throng-gateway admit",
+            "throng-gateway memory record",
+            "throng-zone attach",
+        ];
+        assert_eq!(logins.iter().filter(|tree| whole.iter().all(|&name| tree.contains(name))).count(), 10);
+        let metrics = collector.received.metrics.lock().unwrap();
+        for name in ["throng_gateway_players", "throng_gateway_logins", "throng_zone_moves", "throng_zone_tick_seconds"]
+        {
+            assert!(metrics.contains(name), "{name} in {metrics:?}");
+        }
+    }
+}
+
+#[test]
+fn one_character_can_be_traced_for_a_while() {
+    let collector = Collector::start();
+    let dev = Process::dev_with(&["--bots", "2"], &exporting_to(collector.address, "grpc"));
+    let trace = |character| throng(&["trace", character, "--for", "1s", "--api", &dev.address("--api")]);
+    fails(&mut trace("7"), &["character 7 is not playing"]);
+    eventually(|| trace("1000001").output().unwrap().status.success().then_some(()), || dev.output());
+    let roots = || {
+        let spans = collector.received.spans.lock().unwrap();
+        Vec::from_iter(spans.iter().filter(|(_, span)| span.name == "move").map(|entry| format!("{entry:?}")))
+    };
+    eventually(|| roots().pop(), || dev.output());
+    assert!(roots().iter().all(|root| root.contains("throng-gateway") && root.contains("\"1000001\"")));
+}
+
+#[test]
+fn the_last_spans_are_exported_at_exit_and_no_collector_can_hold_that_up() {
+    let (collector, silent) = (Collector::start(), TcpListener::bind(ANY_PORT).unwrap());
+    let exit = |address, protocol| {
+        let mut variables = exporting_to(address, protocol);
+        // Only the exit can set off an export, and only its own limit can end one.
+        variables.extend(
+            ["OTEL_BSP_SCHEDULE_DELAY", "OTEL_EXPORTER_OTLP_TIMEOUT"].map(|name| (name.into(), "600000".into())),
+        );
+        let dev = Process::dev_with(&[], &variables);
+        collector.runtime.block_on(async {
+            let channel = throng_rpc::connect_lazily(&dev.address("--api"), &Tokens::new("", &[]).unwrap());
+            let mut api = GameServiceClient::new(channel.unwrap());
+            for character_id in 1..=34 {
+                _ = api.issue_ticket(IssueTicketRequest { character_id, ..Default::default() }).await;
+            }
+        });
+        stop(dev)
+    };
+    for protocol in PROTOCOLS {
+        exit(collector.address, protocol);
+        assert_eq!(collector.received.spans.lock().unwrap().drain(..).count(), 3 * 34);
+        exit(free_address(), protocol);
+        assert!(exit(silent.local_addr().unwrap(), protocol).contains("stopping before the OTLP collector"));
+    }
+}
+
+#[test]
+fn a_collector_that_takes_nothing_costs_counted_spans_and_few_warnings() {
+    let (silent, started) = (TcpListener::bind(ANY_PORT).unwrap(), Instant::now());
+    let mut variables = exporting_to(silent.local_addr().unwrap(), "http/protobuf");
+    variables.push(("OTEL_EXPORTER_OTLP_TIMEOUT".into(), "200".into()));
+    let dev = Process::dev_with(&["--trace", "100%"], &variables);
+    let report = load_test(&dev, &[], &["--bots", "50", "--duration", "4s"]);
+    assert_eq!([&report["connected"], &report["disconnects"]], [50, 0]);
+    dev.wait_for_metric("throng_spans_dropped_total", |dropped| dropped > 1000.0);
+    dev.says("the OTLP collector has missed spans");
+    assert!(dev.output().matches("OTLP").count() as u64 <= 1 + started.elapsed().as_secs() / 10, "{}", dev.output());
+}
+
+#[test]
+fn a_variable_that_cannot_be_honoured_is_named() {
+    let cases = [
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
+        ("OTEL_TRACES_EXPORTER", "zipkin"),
+        ("OTEL_TRACES_SAMPLER", "jaeger_remote"),
+    ];
+    for (name, value) in cases {
+        fails(throng(&["dev"]).envs(exporting_to(free_address(), "grpc")).env(name, value), &[name, value]);
+    }
+}
