@@ -141,10 +141,20 @@ impl Counters {
         self.by_value.lock().expect("no holder panics")
     }
 
+    fn create_and_add(&self, value: &'static str, count: u64) {
+        let create = || self.family.get_or_create_owned(&[(self.label, value)]);
+        self.by_value().entry(value).or_insert_with(create).inc_by(count);
+    }
+
+    /// Shows these series from the start, so that a rate or an alert also sees their first rise.
+    pub fn starting_with(self, values: &[&'static str]) -> Self {
+        values.iter().for_each(|value| self.create_and_add(value, 0));
+        self
+    }
+
     pub fn add(&self, value: &'static str, count: u64) {
         if count > 0 {
-            let create = || self.family.get_or_create_owned(&[(self.label, value)]);
-            self.by_value().entry(value).or_insert_with(create).inc_by(count);
+            self.create_and_add(value, count);
         }
     }
 

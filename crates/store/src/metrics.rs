@@ -17,7 +17,9 @@ impl Metrics {
         let registry = registry.with_prefix("throng_store_");
         Self {
             call_seconds: registry.histograms("call_seconds", "call", SHORT_TIMES_S, "How long calls to Redis take"),
-            errors: registry.counters("errors", "call", "Calls to Redis that failed"),
+            errors: registry
+                .counters("errors", "call", "Calls to Redis that failed")
+                .starting_with(&["join", "record", "save"]),
         }
     }
 }

@@ -30,12 +30,7 @@ fn a_launch_costs_one_correction_or_none_if_it_is_a_round_trip_ahead() {
         cluster.order(1, &Order::Affect { effect: LAUNCH, lead_us });
         cluster.run(5.0);
         let player = &cluster[player];
-        assert_eq!(
-            player.corrections(),
-            vec![Reason::Effect; corrections],
-            "{lead_us} µs ahead, seed {seed}: {:?}",
-            player.events
-        );
+        assert_eq!(player.corrections(), vec![Reason::Effect; corrections], "{lead_us} µs ahead, seed {seed}");
         assert!(cluster.zone_metrics.corrections.total() <= corrections as u64);
         // 1.43 s in the air, over the border.
         assert!((5.0..6.0).contains(&player.feet().x) && player.count(&Event::HandedOff) == 1, "at {}", player.feet());

@@ -37,9 +37,19 @@ impl Metrics {
             resumes: add.counter("resumes", "Sessions continued from another connection"),
             handoffs: add.counter("handoffs", "Characters attached to a host that claimed them"),
             failovers: add.counter("failovers", "Characters attached anew because their host closed or fell silent"),
-            sessions_ended: add.counters("sessions_ended", "reason", "Sessions ended or refused"),
-            datagrams_dropped: add.counters("datagrams_dropped", "reason", "Datagrams ignored"),
-            shed: add.counters("shed", "what", "Work given up because it was stale or a queue was full"),
+            sessions_ended: add.counters("sessions_ended", "reason", "Sessions ended or refused").starting_with(&[
+                "logged_out",
+                "timed_out",
+                "unavailable",
+                "overloaded",
+                "unreadable_record",
+            ]),
+            datagrams_dropped: add
+                .counters("datagrams_dropped", "reason", "Datagrams ignored")
+                .starting_with(&["malformed"]),
+            shed: add
+                .counters("shed", "what", "Work given up because it was stale or a queue was full")
+                .starting_with(&["input"]),
             received_bytes: add.counter("received_bytes", "UDP payload received"),
             sent_bytes: add.counter("sent_bytes", "UDP payload sent"),
             busy_seconds: add.float_counter("busy_seconds", "CPU time of the thread that moves its packets"),

@@ -31,7 +31,8 @@ const SHOVE: Effect =
 
 #[derive(Default, Deserialize)]
 struct Controls {
-    direction: Vec3,
+    /// Along x and z.
+    direction: [f64; 2],
     jump: bool,
     crouch: bool,
     rtt_ms: u16,
@@ -83,7 +84,11 @@ async fn steer(State(pilot): State<Pilot>, Json(controls): Json<Controls>) -> Re
             *pilot.cockpit() = Cockpit { readings, ..Cockpit::default() };
         });
     }
-    Ok(Json(cockpit.readings.clone().and_then(Result::ok).unwrap_or_else(|| json!({"status": "joining"}))))
+    Ok(Json(
+        cockpit.readings.clone().and_then(Result::ok).unwrap_or_else(
+            || json!({"status": "joining", "predicted": null, "authoritative": null, "smoothed": null}),
+        ),
+    ))
 }
 
 /// A datagram on the simulated link.
@@ -115,7 +120,7 @@ impl Pilot {
                 client.disconnect(now_us, &mut |to, datagram| _ = socket.send_to(datagram, to));
                 return Ok(());
             }
-            let Controls { direction, jump, crouch, rtt_ms, loss } = cockpit.controls;
+            let Controls { direction: [x, z], jump, crouch, rtt_ms, loss } = cockpit.controls;
             let link = LinkProfile { round_trip_us: u64::from(rtt_ms) * 1000, jitter_us: 0, loss };
             let due: Vec<_> = in_flight.extract_if(.., |next| next.due_us <= now_us).collect();
             let mut enter = |is_upward, gateway, datagram: &[u8]| {
@@ -142,7 +147,7 @@ impl Pilot {
                 (frame_at_us, cockpit.controls.jump) = (now_us + FRAME_US, false);
                 client.update(
                     now_us,
-                    Input::towards(direction).with(Input::JUMP, jump).with(Input::CROUCH, crouch),
+                    Input::towards(Vec3::new(x, 0.0, z)).with(Input::JUMP, jump).with(Input::CROUCH, crouch),
                     transmit,
                 );
             }

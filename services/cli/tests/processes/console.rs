@@ -27,7 +27,7 @@ fn a_correction_is_explained_and_its_moves_replay_to_where_the_authority_was() {
     let explain = |character| throng(&["explain", character, "--api", &dev.address("--api")]);
     fails(&mut explain("7"), &["character 7 is not playing"]);
     let steer = |loss: f64| {
-        let controls = json!({"direction": [0, 0, 1], "jump": false, "crouch": false, "rtt_ms": 0, "loss": loss});
+        let controls = json!({"direction": [0, 1], "jump": false, "crouch": false, "rtt_ms": 0, "loss": loss});
         serde_json::from_str::<Value>(&dev.post("/api/dev/pilot", &controls).1).unwrap()
     };
     eventually(|| (steer(0.0)["mode"] == "walking").then_some(()), || dev.output());
