@@ -1,129 +1,193 @@
 //! One bot: a real client, its steering, and what it measures.
 
-use crate::Roamer;
-use crate::tally::Tally;
-use crate::traces::{Sampler, Sampling};
-use crate::trail::Trail;
+use crate::cheat::{Cheat, Trick};
+use crate::report::Track;
+use crate::scenario::Steering;
+use crate::tally::{Measures, Roll, Tally};
+use crate::traces::Sampler;
+use crate::worker::{FRAME_US, Recruit, Shared};
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard};
-use throng_client::{Client, Disconnect, Event, Input, Reason, Transmit, Vec3};
+use throng_client::{Client, DialError, Disconnect, Event, Input, Options, Reason, TicketError, Transmit, Vec3};
 
 /// Proxies are judged within this distance of a watching bot.
 const WATCH_M: f64 = 30.0;
 
-/// Every bot's trail, by character.
-pub(crate) struct Trails {
-    pub(crate) first_character: u64,
-    pub(crate) trails: Vec<Mutex<Trail>>,
+pub(crate) struct Bot {
+    character: u64,
+    pub(crate) client: Client,
+    steering: Steering,
+    cheat: Option<Cheat>,
+    /// It simulates its proxies, and compares them with their owners' trails.
+    is_watcher: bool,
+    asked_at_us: u64,
+    first_feet: Option<Vec3>,
+    snapshot_at_us: Option<u64>,
+    pub(crate) needs_new_port: bool,
+    sampler: Sampler,
 }
 
-impl Trails {
-    /// None for a character that is not one of this run's bots.
-    fn of(&self, character: u64) -> Option<MutexGuard<'_, Trail>> {
-        let index = usize::try_from(character.checked_sub(self.first_character)?).ok()?;
-        Some(self.trails.get(index)?.lock().expect("no holder panics"))
+fn refusal(cause: &Disconnect) -> &'static str {
+    match cause {
+        Disconnect::NeverConnected(DialError::Denied) => "denied",
+        Disconnect::Goodbye(reason) => reason.label(),
+        _ => "no_answer",
     }
 }
 
-pub(crate) struct Bot {
-    pub(crate) character: u64,
-    pub(crate) client: Client,
-    pub(crate) roamer: Roamer,
-    /// It simulates its proxies, and compares them with their owners' trails.
-    pub(crate) is_watcher: bool,
-    pub(crate) snapshot_at_us: Option<u64>,
-    pub(crate) needs_new_port: bool,
-    pub(crate) sampling: Arc<Sampling>,
-    pub(crate) sampler: Sampler,
-}
-
 impl Bot {
+    pub(crate) fn new(now_us: u64, recruit: Recruit, shared: &Shared) -> Result<Self, TicketError> {
+        let Recruit { character, ticket, steering, trick, is_watcher, asked_at_us, .. } = recruit;
+        let (cheat, mut options) = (trick.map(Cheat::new), Options::default());
+        options.simulate_proxies = is_watcher;
+        let clock_us = cheat.as_ref().map_or(now_us, |cheat| cheat.clock_us(now_us));
+        let (client, sampler) = (Client::new(shared.world.clone(), &ticket, clock_us, &options)?, Sampler::new());
+        let (first_feet, snapshot_at_us, needs_new_port) = Default::default();
+        Ok(Self {
+            character,
+            client,
+            steering,
+            cheat,
+            is_watcher,
+            asked_at_us,
+            first_feet,
+            snapshot_at_us,
+            needs_new_port,
+            sampler,
+        })
+    }
+
+    fn clock_us(&self, now_us: u64) -> u64 {
+        self.cheat.as_ref().map_or(now_us, |cheat| cheat.clock_us(now_us))
+    }
+
+    /// What a cheat feels is its own doing, and is kept out of the figures.
+    fn is_honest(&self) -> bool {
+        self.cheat.as_ref().is_none_or(|cheat| cheat.trick == Trick::Honest)
+    }
+
     pub(crate) fn receive(
         &mut self,
         now_us: u64,
         from: SocketAddr,
         datagram: &mut [u8],
+        shared: &Shared,
         tally: &mut Tally,
         transmit: &mut Transmit,
     ) {
         let snapshots = self.client.snapshots();
         // Late repeats of the handshake are the usual reason to ignore one.
-        _ = self.client.receive(now_us, from, datagram, transmit);
+        _ = self.client.receive(self.clock_us(now_us), from, datagram, transmit);
         if self.client.snapshots() > snapshots {
-            self.measure_gap(now_us, tally);
+            self.measure_gap(now_us, &mut tally.measures);
             tally.measures.snapshots += 1;
             tally.measures.visible += self.client.proxies().len() as u64;
         }
-        self.read_events(now_us, tally);
+        self.read_events(now_us, shared, tally);
     }
 
-    /// Records the time since the last snapshot.
-    pub(crate) fn measure_gap(&mut self, now_us: u64, tally: &mut Tally) {
+    fn measure_gap(&mut self, now_us: u64, measures: &mut Measures) {
         if let Some(last_us) = self.snapshot_at_us.replace(now_us) {
-            tally.measures.snapshot_gap_us.record(now_us - last_us);
+            measures.snapshot_gap_ms.record(now_us - last_us);
         }
     }
 
     /// Runs the frame that was due at `due_us`.
-    pub(crate) fn frame(&mut self, due_us: u64, trails: &Trails, tally: &mut Tally, transmit: &mut Transmit) {
+    pub(crate) fn frame(&mut self, due_us: u64, shared: &Shared, tally: &mut Tally, transmit: &mut Transmit) {
         let input =
-            self.client.owner().map_or(Input::default(), |owner| self.roamer.steer(due_us, self.client.world(), owner));
-        let moves = self.client.moves();
-        let update = |client: &mut Client| client.update(due_us, input, transmit);
-        let sampled = self.sampler.frame(&self.sampling, due_us, &mut self.client, update);
-        tally.measures.traced_moves += u64::from(sampled.is_some());
-        tally.measures.moves += self.client.moves() - moves;
-        self.read_events(due_us, tally);
-        if let Some(feet) = self.client.owner().filter(|_| self.client.is_playing()).map(|owner| owner.feet) {
-            let mut trail = trails.of(self.character).expect("every bot has a trail");
-            trail.push(due_us, feet);
+            self.client.owner().map_or(Input::default(), |owner| self.steering.steer(due_us, &shared.world, owner));
+        self.cheat.as_ref().inspect(|cheat| cheat.before_frame(&mut self.client, FRAME_US as f64 / 1e6));
+        let (moves, clock_us) = (self.client.moves(), self.clock_us(due_us));
+        let update = |client: &mut Client| client.update(clock_us, input, transmit);
+        let sampled = self.sampler.frame(&shared.sampling, due_us, &mut self.client, update);
+        self.read_events(due_us, shared, tally);
+        let Some(owner) = self.client.owner().filter(|_| self.client.is_playing()) else { return };
+        let (measures, moves) = (&mut tally.measures, self.client.moves() - moves);
+        measures.moves += moves;
+        measures.riding_moves += if owner.platform.is_some() { moves } else { 0 };
+        measures.traced_moves += u64::from(sampled.is_some());
+        if let Some(mut trail) = shared.trails.of(self.character).filter(|_| self.is_honest()) {
+            trail.push(due_us, owner.feet);
             trail.unseen.extend(sampled);
-            drop(trail);
-            if self.is_watcher {
-                self.judge_proxies(due_us, feet, trails, tally);
-            }
+        }
+        if self.is_watcher {
+            self.judge_proxies(due_us, owner.feet, shared, measures);
         }
     }
 
-    fn judge_proxies(&self, now_us: u64, eye: Vec3, trails: &Trails, tally: &mut Tally) {
+    fn judge_proxies(&self, now_us: u64, eye: Vec3, shared: &Shared, measures: &mut Measures) {
         for (character, proxy) in self.client.proxies() {
-            let Some(mut trail) = trails.of(character) else { continue };
-            self.sampling.seen(now_us, self.character, character, proxy.received_time_us(), &mut trail.unseen);
             let is_near = proxy.feet().distance(eye) <= WATCH_M;
+            let is_wanted = is_near || shared.sampling.share > 0.0;
+            let Some(mut trail) = is_wanted.then(|| shared.trails.of(character)).flatten() else { continue };
+            shared.sampling.seen(now_us, self.character, character, proxy.received_time_us(), &mut trail.unseen);
             if let Some((error_m, at_us)) = is_near.then(|| trail.nearest(proxy.feet())).flatten() {
-                tally.measures.proxy_error_um.record((error_m * 1e6) as u64);
-                tally.measures.proxy_delay_us.record(now_us.saturating_sub(at_us));
+                measures.proxy_error_m.record((error_m * 1e6) as u64);
+                measures.proxy_delay_ms.record(now_us.saturating_sub(at_us));
             }
         }
     }
 
-    fn read_events(&mut self, now_us: u64, Tally { roll, measures }: &mut Tally) {
+    fn read_events(&mut self, now_us: u64, shared: &Shared, Tally { roll, measures }: &mut Tally) {
+        let (is_honest, mut was_corrected) = (self.is_honest(), false);
         while let Some(event) = self.client.poll_event() {
             match event {
-                Event::Joined => roll.playing += 1,
-                Event::Disconnected(Disconnect::LoggedOut) => {}
+                Event::Joined => {
+                    roll.playing += 1;
+                    roll.join_ms.record(now_us.saturating_sub(self.asked_at_us));
+                    self.first_feet = self.client.confirmed_feet();
+                }
+                Event::Disconnected(cause) if self.first_feet.is_none() => {
+                    roll.refuse(refusal(&cause), cause.to_string())
+                }
                 Event::Disconnected(cause) => {
                     *roll.failures.entry(cause.to_string()).or_default() += 1;
-                    if self.client.owner().is_some() {
-                        (roll.playing, roll.disconnects) = (roll.playing - 1, roll.disconnects + 1);
-                    } else {
-                        roll.never_joined += 1;
-                    }
+                    (roll.playing, roll.disconnects) = (roll.playing - 1, roll.disconnects + 1);
                 }
                 Event::Corrected { reason: Reason::Respawn, .. } => measures.respawns += 1,
+                Event::Corrected { .. } if !is_honest => was_corrected = true,
                 Event::Corrected { reason, from, to } if !reason.is_relocation() => {
-                    *measures.corrections.entry(reason.label()).or_default() += 1;
+                    *measures.corrections.entry(reason.label().to_owned()).or_default() += 1;
                     measures.rollback_m_max = measures.rollback_m_max.max(from.distance(to));
                 }
                 Event::Answered { sent_at_us } => {
-                    measures.ack_us.record(now_us.saturating_sub(sent_at_us));
-                    self.sampler.answered(&self.sampling, now_us, self.character, sent_at_us);
+                    measures.ack_ms.record_many(now_us.saturating_sub(sent_at_us), is_honest.into());
+                    self.sampler.answered(&shared.sampling, now_us, self.character, sent_at_us);
                 }
+                Event::LinkMeasured(quality) if is_honest => measures.rtt_ms.record(quality.round_trip_us.into()),
                 Event::HandedOff => measures.handoffs += 1,
                 Event::Resumed => measures.resumes += 1,
                 Event::NeedsNewPort => self.needs_new_port = true,
                 _ => {}
             }
+        }
+        self.cheat.iter_mut().for_each(|cheat| cheat.measure(now_us, &self.client, was_corrected, measures));
+    }
+
+    /// Returns where it has been, if it was playing.
+    pub(crate) fn log_out(
+        mut self,
+        now_us: u64,
+        shared: &Shared,
+        tally: &mut Tally,
+        transmit: &mut Transmit,
+    ) -> Option<Track> {
+        self.sampler.give_up(&shared.sampling, now_us, self.character);
+        shared.trails.of(self.character).into_iter().for_each(|mut trail| *trail = Default::default());
+        let was_playing = self.client.is_playing();
+        self.client.disconnect(self.clock_us(now_us), transmit);
+        was_playing.then_some(())?;
+        // A gap that is still open would otherwise go unreported.
+        self.measure_gap(now_us, &mut tally.measures);
+        let [first, last] =
+            [self.first_feet?, self.client.owner()?.feet].map(|feet| ((feet * 1e3).round() / 1e3).to_array());
+        Some(Track { character: self.character, first, last })
+    }
+
+    /// Counts it as refused, if it is still waiting to join.
+    pub(crate) fn give_up_joining(&self, roll: &mut Roll) {
+        let gateways = self.client.gateways();
+        if self.first_feet.is_none() && !gateways.is_empty() {
+            roll.refuse("unfinished", format!("it had not joined through {gateways:?} by the end"));
         }
     }
 }

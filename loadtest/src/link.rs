@@ -1,5 +1,6 @@
 //! A simulated network between a bot and its gateway.
 
+use crate::words::unknown;
 use rand::{Rng, RngExt};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
@@ -29,10 +30,58 @@ impl LinkProfile {
     }
 }
 
+/// A profile, and spells in which nothing passes either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Link {
+    pub profile: LinkProfile,
+    /// The mean time between bursts of loss; 0 for none.
+    pub burst_every_us: u64,
+    pub burst_us: u64,
+}
+
+impl Link {
+    pub(crate) const PRESETS: [(&str, Self); 4] = [
+        ("none", Self::of([0, 0, 0, 0], 0.0)),
+        ("fibre", Self::of([10, 1, 0, 0], 0.0)),
+        ("wifi", Self::of([30, 10, 10_000, 60], 0.005)),
+        ("mobile", Self::of([80, 25, 15_000, 200], 0.01)),
+    ];
+
+    const fn of([round_trip_ms, jitter_ms, burst_every_ms, burst_ms]: [u64; 4], loss: f64) -> Self {
+        let profile = LinkProfile { round_trip_us: round_trip_ms * 1000, jitter_us: jitter_ms * 1000, loss };
+        Self { profile, burst_every_us: burst_every_ms * 1000, burst_us: burst_ms * 1000 }
+    }
+
+    pub fn named(name: &str) -> Result<Self, String> {
+        let plain = name.to_lowercase().replace("fiber", "fibre").replace("wi-fi", "wifi");
+        let found = Self::PRESETS.iter().find(|(known, _)| *known == plain).map(|&(_, link)| link);
+        found.ok_or_else(|| unknown("link", name, Self::PRESETS.map(|(name, _)| name)))
+    }
+
+    /// As [`LinkProfile::delay_us`]. `burst_at_us` is when one bot's present or next burst starts, or 0 at first.
+    pub(crate) fn delay_us(&self, now_us: u64, burst_at_us: &mut u64, rng: &mut impl Rng) -> Option<u64> {
+        if self.burst_every_us > 0 && (*burst_at_us == 0 || now_us >= *burst_at_us + self.burst_us) {
+            *burst_at_us = now_us + 1 + (-(1.0 - rng.random::<f64>()).ln() * self.burst_every_us as f64) as u64;
+        }
+        self.profile.delay_us(rng).filter(|_| self.burst_every_us == 0 || now_us < *burst_at_us)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use rand::SeedableRng;
+
+    #[test]
+    fn bursts_lose_runs_of_packets() {
+        let (link, mut burst_at_us) = (Link::of([0, 0, 900, 100], 0.0), 0);
+        let mut rng = rand::rngs::SmallRng::seed_from_u64(1);
+        let lost: Vec<_> =
+            (0..2_000_000).map(|ms| link.delay_us(ms * 1000, &mut burst_at_us, &mut rng).is_none()).collect();
+        let runs: Vec<_> = lost.chunk_by(|a, b| a == b).filter(|run| run[0]).map(<[_]>::len).collect();
+        assert!((1850..2150).contains(&runs.len()) && runs.iter().all(|&length| length <= 100));
+        assert!(runs.iter().sum::<usize>() > 99 * runs.len());
+    }
 
     #[test]
     fn delay_and_loss_are_as_asked() {

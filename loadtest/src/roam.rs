@@ -1,4 +1,4 @@
-//! The `roam` scenario: run at full speed, turn every 1 to 3 s and jump about every 10 s, around a corner of four zones.
+//! Roaming: run at full speed within an area, turn every 1 to 3 s and jump about every 10 s.
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -35,15 +35,23 @@ impl Area {
         view_radius_m * sparse_enough.next().expect("a large enough square exists")
     }
 
-    /// Centred on the corner of four zones that is nearest to the level's first spawn point, as far as the level allows.
+    pub(crate) fn corner_near_spawn(world: &World, info: &WorldInfo) -> [f64; 2] {
+        [0, 2].map(|axis| (world.spawn_point(0)[axis] / info.zone_size_m).round() * info.zone_size_m)
+    }
+
+    /// Centred on the corner of four zones that is nearest to the level's first spawn point.
     pub fn for_bots(bots: usize, world: &World, info: &WorldInfo) -> Self {
-        let (bounds, spawn, side_m) = (world.bounds(), world.spawn_point(0), Self::side_m(bots, info.view_radius_m));
-        let [[min_x, max_x], [min_z, max_z]] = [0, 2].map(|axis| {
+        Self::around(world, Self::corner_near_spawn(world, info), [Self::side_m(bots, info.view_radius_m); 2])
+    }
+
+    /// As far as the level allows.
+    pub(crate) fn around(world: &World, centre: [f64; 2], sides_m: [f64; 2]) -> Self {
+        let bounds = world.bounds();
+        let [[min_x, max_x], [min_z, max_z]] = [(0, 0), (2, 1)].map(|(axis, side)| {
             let margin_m = EDGE_MARGIN_M.min((bounds.max[axis] - bounds.min[axis]) / 10.0);
             let (low, high) = (bounds.min[axis] + margin_m, bounds.max[axis] - margin_m);
-            let corner = (spawn[axis] / info.zone_size_m).round() * info.zone_size_m;
-            let from = (corner - side_m / 2.0).min(high - side_m).max(low);
-            [from, (from + side_m).min(high)]
+            let from = (centre[side] - sides_m[side] / 2.0).min(high - sides_m[side]).max(low);
+            [from, (from + sides_m[side]).min(high)]
         });
         Self { min: [min_x, min_z], max: [max_x, max_z] }
     }
@@ -59,6 +67,8 @@ fn is_safe(world: &World, feet: Vec3, direction: Vec3, reach_m: f64) -> bool {
 /// Steers one bot.
 pub struct Roamer {
     area: Area,
+    /// It runs to and fro along x, and turns only a little.
+    pub(crate) keeps_crossing: bool,
     rng: SmallRng,
     heading: Vec3,
     turn_at_us: u64,
@@ -70,6 +80,7 @@ impl Roamer {
     pub fn new(area: Area, seed: u64) -> Self {
         Self {
             area,
+            keeps_crossing: false,
             rng: SmallRng::seed_from_u64(seed),
             heading: Vec3::ZERO,
             turn_at_us: 0,
@@ -99,7 +110,8 @@ impl Roamer {
 
     fn turn(&mut self) {
         let (sin, cos) = self.rng.random_range(0.0..TAU).sin_cos();
-        (self.heading, self.look_at_us) = (Vec3::new(sin, 0.0, cos), 0);
+        let across = || Vec3::new(self.heading.x.signum(), 0.0, cos / 2.0).normalize();
+        (self.heading, self.look_at_us) = (if self.keeps_crossing { across() } else { Vec3::new(sin, 0.0, cos) }, 0);
     }
 
     pub fn steer(&mut self, now_us: u64, world: &World, state: &State) -> Input {
@@ -122,6 +134,7 @@ impl Roamer {
         };
         if now_us >= self.look_at_us {
             if !is_clear(self.heading, STOPPING_M) {
+                self.heading = -self.heading;
                 self.turn();
                 return state.neutral_input();
             }

@@ -1,49 +1,49 @@
 //! The course of a run: fetch the world, let the bots join, measure, and report.
 
-use crate::bot::Trails;
-use crate::tally::{Measures, Tally};
-use crate::traces::Sampling;
-use crate::worker::{Recruit, Shared, Worker};
-use crate::{Area, LinkProfile, Progress, Report, Roamer};
-use anyhow::{Context, anyhow, ensure};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use crate::crew::Crew;
+use crate::roster::Roster;
+use crate::servers::{Census, detours};
+use crate::{Plan, Progress, Report, Shard};
+use anyhow::{anyhow, ensure};
 use std::num::NonZero;
-use std::sync::{Arc, Mutex, mpsc};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 use throng_movement::{CustomModes, World};
+use throng_rpc::cluster::operator_service_client::OperatorServiceClient;
+use throng_rpc::cluster::{ListMembersRequest, Member};
+use throng_rpc::v1::GetWorldRequest;
 use throng_rpc::v1::game_service_client::GameServiceClient;
-use throng_rpc::v1::{GetWorldRequest, IssueTicketRequest, Vector3, WorldInfo};
 use throng_rpc::{Authorized, MAIN_WORLD, Tokens};
-use throng_runtime::{Tracer, now_us};
-use tokio::time::{self, sleep};
+use throng_runtime::Tracer;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status};
 
-const JOINS_PER_S: f64 = 500.0;
-const TICKETS_AT_ONCE: usize = 32;
 /// How long a cluster that is still starting is waited for.
-const UNAVAILABLE_PATIENCE: Duration = Duration::from_secs(8);
-/// How long the last bots have to join, once all have their tickets.
-const JOIN_TIMEOUT: Duration = Duration::from_secs(15);
-const CHECK_EVERY: Duration = Duration::from_millis(50);
-const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+const UNAVAILABLE_PATIENCE: Duration = Duration::from_secs(6);
+/// How long the last bots have to join, once all have asked for their tickets.
+const JOIN_TIMEOUT_US: u64 = 15_000_000;
+const STEP: Duration = Duration::from_millis(10);
+const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 /// Open files that the process needs besides its bots' sockets.
 const SPARE_FILES: u64 = 256;
 
+#[derive(Clone)]
 pub struct Options {
     /// The director's API, as a URL or `host:port`.
     pub api: String,
     pub api_tokens: Tokens,
-    pub bots: usize,
-    /// The bots are this character and those that follow it.
+    pub plan: Plan,
+    pub shard: Shard,
+    /// Measuring starts no sooner.
+    pub start_at: Option<SystemTime>,
+    /// The run's bots are this character and those that follow it.
     pub first_character: u64,
-    /// None runs until stopped.
-    pub duration: Option<Duration>,
-    pub link: LinkProfile,
     /// Returning bots continue where they left, instead of being spread afresh.
     pub keep_positions: bool,
-    pub seed: u64,
+    /// Bots reach gateways at their addresses inside the cluster.
+    pub is_direct: bool,
     pub modes: CustomModes,
     pub threads: NonZero<usize>,
     pub tracer: Tracer,
@@ -51,164 +51,143 @@ pub struct Options {
     pub traced_share: f64,
 }
 
-struct Crew {
-    recruits: Vec<mpsc::Sender<Recruit>>,
-    tallies: Vec<Arc<Mutex<Tally>>>,
-    threads: Vec<JoinHandle<anyhow::Result<()>>>,
-}
-
-impl Crew {
-    fn start(options: &Options, world: Arc<World>) -> anyhow::Result<Self> {
-        let trails = (0..options.bots).map(|_| Mutex::default()).collect();
-        let trails = Trails { first_character: options.first_character, trails };
-        let share = if options.tracer.is_exporting() { options.traced_share } else { 0.0 };
-        let sampling = Arc::new(Sampling { tracer: options.tracer.clone(), share, epoch_us: now_us() });
-        let shared = Arc::new(Shared { world, link: options.link, trails, started: Instant::now(), sampling });
-        let mut crew = Self { recruits: Vec::new(), tallies: Vec::new(), threads: Vec::new() };
-        for index in 0..options.threads.get() as u64 {
-            let (worker, (sender, recruits)) = (Worker::new(shared.clone(), options.seed ^ index)?, mpsc::channel());
-            let tally = Arc::<Mutex<Tally>>::default();
-            crew.recruits.push(sender);
-            crew.tallies.push(tally.clone());
-            crew.threads.push(thread::Builder::new().name("bots".into()).spawn(move || worker.run(&recruits, &tally))?);
-        }
-        Ok(crew)
-    }
-
-    fn total(&self) -> Tally {
-        let mut total = Tally::default();
-        self.tallies.iter().for_each(|tally| total.add(&tally.lock().expect("no holder panics")));
-        total
-    }
-
-    /// How many bots have joined or failed to.
-    fn settled(&self) -> usize {
-        let roll = self.total().roll;
-        roll.playing + roll.disconnects + roll.never_joined
-    }
-
-    fn has_failed(&self) -> bool {
-        self.threads.iter().any(JoinHandle::is_finished)
-    }
-
-    fn finish(mut self) -> anyhow::Result<Tally> {
-        self.recruits.clear();
-        self.threads.drain(..).try_for_each(|thread| thread.join().map_err(|_| anyhow!("a bot panicked"))?)?;
-        Ok(self.total())
-    }
-}
-
-/// Plays until the duration is over or `stop`, on this thread and `options.threads` more.
+/// Plays until the plan is over or `stop`, on this thread and `options.threads` more.
 pub fn run(options: &Options, stop: &CancellationToken, show: impl FnMut(&Progress)) -> anyhow::Result<Report> {
-    let files = options.bots as u64 + SPARE_FILES;
+    let bots = options.shard.part_of(options.plan.peak());
+    ensure!(bots > 0, "this shard has no bots: there are more shards than bots");
+    let files = bots as u64 + SPARE_FILES;
     let limit = rlimit::increase_nofile_limit(files)?;
-    ensure!(
-        limit >= files,
-        "{} bots need {files} open files, but the limit is {limit}: raise `ulimit -Hn`",
-        options.bots
-    );
-    let has_ids = options.first_character > 0 && options.first_character.checked_add(options.bots as u64).is_some();
+    ensure!(limit >= files, "{bots} bots need {files} open files, but the limit is {limit}: raise `ulimit -Hn`");
+    let has_ids =
+        options.first_character > 0 && options.first_character.checked_add(options.plan.peak() as u64).is_some();
     ensure!(has_ids, "--first-character must be above 0, and leave room for the other bots");
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(conduct(options, stop, show))
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut report = Report::of(options);
+    let named = |status: Status| anyhow!("the API at {}: {}", options.api, throng_rpc::explain(&status));
+    runtime
+        .block_on(conduct(options, stop, &mut report, show))
+        .map_err(|error| error.downcast().map_or_else(|other| other, named))?;
+    runtime.shutdown_background();
+    report.judge(&options.plan.thresholds);
+    Ok(report)
 }
 
 async fn conduct(
     options: &Options,
     stop: &CancellationToken,
+    report: &mut Report,
     mut show: impl FnMut(&Progress),
-) -> anyhow::Result<Report> {
-    let failed = |status: Status| anyhow!("the API at {}: {}", options.api, throng_rpc::explain(&status));
-    let api = GameServiceClient::new(throng_rpc::connect_lazily(&options.api, &options.api_tokens).map_err(failed)?);
-    let download = patiently(async || {
-        let parts = api.clone().get_world(GetWorldRequest { world: MAIN_WORLD }).await?.into_inner();
-        throng_rpc::collect_world(parts, |part| part).await
-    });
-    let Some(downloaded) = stop.run_until_cancelled(download).await else {
-        return Ok(Report::new(options.bots, Duration::ZERO, Tally::default()));
+) -> anyhow::Result<()> {
+    let api = throng_rpc::connect_lazily(&options.api, &options.api_tokens)?;
+    let download = async {
+        let mut members = OperatorServiceClient::new(api.clone());
+        let open =
+            || async { GameServiceClient::new(api.clone()).get_world(GetWorldRequest { world: MAIN_WORLD }).await };
+        let world = throng_rpc::collect_world(patiently(open).await?.into_inner(), |part| part).await?;
+        Ok::<_, Status>((world, members.list_members(ListMembersRequest {}).await?.into_inner().members))
     };
-    let (info, baked) = downloaded.map_err(failed)?;
-    let world = Arc::new(World::load_with(&baked, &options.modes)?);
+    let Some(((info, baked), members)) = stop.run_until_cancelled(download).await.transpose()? else { return Ok(()) };
+    let mut crew = Crew::start(options, Arc::new(World::load_with(&baked, &options.modes)?))?;
     drop(baked);
+    report.begin(&info);
+    let (sender, mut members) = watch::channel(members);
+    members.mark_changed();
+    tokio::spawn(keep_listing(api.clone(), sender));
 
-    let crew = Crew::start(options, world.clone())?;
-    let measuring_since = std::cell::Cell::new(None::<Instant>);
-    let measured = || measuring_since.get().map_or(Duration::ZERO, |since| since.elapsed());
+    let mut course =
+        Course { options, crew: &crew, members, census: Census::default(), sampled_at: Instant::now(), report };
+    let mut roster = Roster::new(options, &crew, api, &info);
     let play = async {
-        recruit(options, &api, &world, &info, &crew)
-            .await
-            .map_err(|error| error.downcast().map_or_else(|other| other, failed))?;
-        let all_settled = async {
-            while crew.settled() < options.bots {
-                sleep(CHECK_EVERY).await;
-            }
-        };
-        // Those that have not joined by then show in the report.
-        _ = time::timeout(JOIN_TIMEOUT, all_settled).await;
-        if crew.total().roll.playing > 0 {
-            crew.tallies
-                .iter()
-                .for_each(|tally| tally.lock().expect("no holder panics").measures = Measures::default());
-            measuring_since.set(Some(Instant::now()));
-            sleep(options.duration.unwrap_or(Duration::MAX)).await;
-        }
-        anyhow::Ok(())
+        let has_players = course.gather(&mut roster, &mut show).await?;
+        course.start_measuring(has_players);
+        if has_players { course.measure(&mut roster, &mut show).await } else { Ok(()) }
     };
-    let watch = async {
-        let mut updates = time::interval(PROGRESS_EVERY);
-        while !crew.has_failed() {
-            updates.tick().await;
-            let so_far = Report::new(options.bots, measured(), crew.total());
-            show(&Progress { is_measuring: measuring_since.get().is_some(), so_far });
-        }
-    };
-    let played = tokio::select! {
-        played = play => played,
-        () = watch => Ok(()),
-        () = stop.cancelled() => Ok(()),
-    };
-    let duration = measured();
-    let tally = crew.finish()?;
-    played.map(|()| Report::new(options.bots, duration, tally))
+    let played = stop.run_until_cancelled(play).await.unwrap_or(Ok(()));
+    course.sample();
+    drop(roster);
+    crew.finish()?;
+    report.end(crew.roll(), &crew.take_measures());
+    played
 }
 
-/// Finds each bot a place, gets its ticket and passes it to a thread.
-async fn recruit(
-    options: &Options,
-    api: &GameServiceClient<Authorized>,
-    world: &World,
-    info: &WorldInfo,
-    crew: &Crew,
-) -> anyhow::Result<()> {
-    let (area, started) = (Area::for_bots(options.bots, world, info), time::Instant::now());
-    let recruit_one = async |index: usize| {
-        time::sleep_until(started + Duration::from_secs_f64(index as f64 / JOINS_PER_S)).await;
-        let character = options.first_character + index as u64;
-        let mut roamer = Roamer::new(area, options.seed.rotate_left(32) ^ character);
-        let feet = roamer.find_spawn(world).context("the bots found no walkable ground in the level")?;
-        let position = Some(Vector3 { x: feet.x, y: feet.y, z: feet.z });
-        let request = IssueTicketRequest {
-            character_id: character,
-            world: MAIN_WORLD,
-            position,
-            relocate: !options.keep_positions,
-            ..IssueTicketRequest::default()
-        };
-        let ticket =
-            patiently(async || api.clone().issue_ticket(request.clone()).await).await?.into_inner().ticket.into();
-        // A thread that has stopped reports why when it is joined.
-        _ = crew.recruits[index % crew.recruits.len()].send(Recruit { character, ticket, roamer });
-        anyhow::Ok(())
-    };
-    stream::iter(0..options.bots).map(&recruit_one).buffer_unordered(TICKETS_AT_ONCE).try_collect().await
+async fn keep_listing(api: Authorized, members: watch::Sender<Vec<Member>>) {
+    let mut api = OperatorServiceClient::new(api);
+    loop {
+        sleep(SAMPLE_EVERY / 2).await;
+        let answer = timeout(SAMPLE_EVERY, api.list_members(ListMembersRequest {})).await;
+        members.send_replace(
+            answer.ok().and_then(Result::ok).map(|answer| answer.into_inner().members).unwrap_or_default(),
+        );
+    }
+}
+
+struct Course<'a> {
+    options: &'a Options,
+    crew: &'a Crew,
+    /// Empty while the director does not answer.
+    members: watch::Receiver<Vec<Member>>,
+    census: Census,
+    sampled_at: Instant,
+    report: &'a mut Report,
+}
+
+impl Course<'_> {
+    /// Returns whether a second has passed, and been sampled.
+    async fn step(&mut self, roster: &mut Roster<'_>, bots: usize) -> anyhow::Result<bool> {
+        if self.options.is_direct && self.members.has_changed()? && !self.members.borrow_and_update().is_empty() {
+            self.crew.detour(&detours(&self.members.borrow()));
+        }
+        ensure!(!self.crew.has_failed(), "a thread of bots has stopped");
+        roster.keep(bots)?;
+        sleep(STEP).await;
+        Ok((self.sampled_at.elapsed() >= SAMPLE_EVERY).then(|| self.sample()).is_some())
+    }
+
+    fn sample(&mut self) {
+        let seconds = std::mem::replace(&mut self.sampled_at, Instant::now()).elapsed().as_secs_f64();
+        let servers = self.census.read(&self.members.borrow(), seconds);
+        self.report.sample(seconds, self.crew.roll(), &self.crew.take_measures(), servers);
+    }
+
+    /// Lets the bots that the plan starts with join. Returns false if none could.
+    async fn gather(&mut self, roster: &mut Roster<'_>, show: &mut impl FnMut(&Progress)) -> anyhow::Result<bool> {
+        loop {
+            if self.step(roster, self.options.plan.bots_at(Duration::ZERO)).await? {
+                show(&Progress(self.report));
+            }
+            let (roll, is_late) =
+                (self.crew.roll(), self.crew.shared.now_us() > roster.last_join_us() + JOIN_TIMEOUT_US);
+            let has_players = roll.join_ms.count() > 0 || roster.wanted == 0;
+            let is_time = self.options.start_at.is_none_or(|at| at <= SystemTime::now());
+            if (is_late || roll.settled() >= roster.wanted as u64) && (is_time || !has_players) {
+                return Ok(has_players);
+            }
+        }
+    }
+
+    fn start_measuring(&mut self, has_players: bool) {
+        self.sample();
+        self.report.started_unix_s = has_players.then(|| throng_runtime::now_us() as f64 / 1e6);
+    }
+
+    async fn measure(&mut self, roster: &mut Roster<'_>, show: &mut impl FnMut(&Progress)) -> anyhow::Result<()> {
+        let (plan, started) = (&self.options.plan, Instant::now());
+        while started.elapsed() < plan.duration() {
+            if self.step(roster, plan.bots_at(started.elapsed())).await? {
+                show(&Progress(self.report));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Repeats a call for a while if the cluster is not ready for it.
-async fn patiently<T>(call: impl AsyncFn() -> Result<T, Status>) -> Result<T, Status> {
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, Status>>>(call: impl Fn() -> F) -> Result<T, Status> {
     let started = Instant::now();
     loop {
-        match call().await {
+        match timeout(UNAVAILABLE_PATIENCE, call()).await.unwrap_or(Err(Status::unavailable("it does not answer"))) {
             Err(status) if status.code() == Code::Unavailable && started.elapsed() < UNAVAILABLE_PATIENCE => {
-                sleep(CHECK_EVERY).await
+                sleep(5 * STEP).await
             }
             result => return result,
         }

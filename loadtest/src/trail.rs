@@ -2,9 +2,28 @@
 
 use crate::traces::Sampled;
 use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard};
 use throng_movement::Vec3;
 
 const LENGTH_US: u64 = 1_000_000;
+
+/// Every bot's trail, by character.
+pub(crate) struct Trails {
+    first_character: u64,
+    trails: Vec<Mutex<Trail>>,
+}
+
+impl Trails {
+    pub(crate) fn new(first_character: u64, bots: usize) -> Self {
+        Self { first_character, trails: (0..bots).map(|_| Mutex::default()).collect() }
+    }
+
+    /// None for a character that is not one of this run's bots.
+    pub(crate) fn of(&self, character: u64) -> Option<MutexGuard<'_, Trail>> {
+        let index = usize::try_from(character.checked_sub(self.first_character)?).ok()?;
+        Some(self.trails.get(index)?.lock().expect("no holder panics"))
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Trail {

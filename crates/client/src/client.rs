@@ -66,6 +66,7 @@ impl Client {
         match news {
             News::Nothing => {}
             News::Snapshot(snapshot) => self.read_snapshot(now_us, snapshot).or(Err(Dropped::Malformed))?,
+            News::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
             News::MustGreet => self.greet(now_us, transmit),
             News::Ended(reason) => self.close(now_us, reason, transmit),
         }
@@ -182,6 +183,12 @@ impl Client {
     /// While this is set, the owner keeps its own prediction whatever the authority says. Others do not see that.
     pub fn set_ignores_corrections(&mut self, ignores: bool) {
         self.ignores_corrections = ignores;
+    }
+
+    /// Moves the owner without a move, as a cheat would.
+    #[doc(hidden)]
+    pub fn displace(&mut self, offset: Vec3) {
+        self.owner.iter_mut().for_each(|owner| owner.displace(offset));
     }
 
     pub fn world(&self) -> &Arc<World> {

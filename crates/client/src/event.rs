@@ -1,4 +1,4 @@
-use crate::{DialError, Goodbye, Reason, Vec3};
+use crate::{DialError, Goodbye, Quality, Reason, Vec3};
 use std::collections::VecDeque;
 
 /// A game that never reads its events loses the oldest past this many.
@@ -26,6 +26,8 @@ pub enum Event {
     Answered {
         sent_at_us: u64,
     },
+    /// A ping has been answered, as one is every 5 s. The loss is that of the way down.
+    LinkMeasured(Quality),
     /// Another zone, or another host, has taken the character over.
     HandedOff,
     /// The gateway is silent. Close the socket and go on with a new one, in case the old port is what fails.

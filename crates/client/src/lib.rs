@@ -21,5 +21,7 @@ pub use event::{Disconnect, Event};
 pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
 pub use throng_movement::{CustomMode, Input, Mode, State, Tunables, Vec3, World, WorldError};
-pub use throng_netcode::{DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, TicketError, TraceContext, Transmit};
+pub use throng_netcode::{
+    DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,
+};
 pub use throng_protocol::Reason;

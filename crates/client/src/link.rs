@@ -6,7 +6,8 @@
 use crate::event::{Disconnect, Event, Events};
 use std::net::SocketAddr;
 use throng_netcode::{
-    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, TICKET_BYTES, TicketError, Transmit,
+    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, Quality, TICKET_BYTES, TicketError,
+    Transmit,
 };
 
 /// A gateway that says nothing for this long is given up.
@@ -17,6 +18,7 @@ const ATTEMPT_US: u64 = 2_000_000;
 const RETRY_US: u64 = 500_000;
 /// A longer frame is the game's own stall, and says nothing of the gateway.
 const MAX_COUNTED_FRAME_US: u64 = 250_000;
+const PING_US: u64 = 5_000_000;
 
 enum Attempt {
     Dialing(Box<Dialer>),
@@ -27,6 +29,7 @@ enum Attempt {
 pub(crate) enum News<'a> {
     Nothing,
     Snapshot(&'a [u8]),
+    Measured(Quality),
     /// A new connection is ready for [`Link::greet`].
     MustGreet,
     Ended(Disconnect),
@@ -48,6 +51,7 @@ pub(crate) struct Link {
     attempt_us: u64,
     polled_at_us: u64,
     dial_at_us: u64,
+    ping_at_us: u64,
 }
 
 impl Link {
@@ -66,6 +70,7 @@ impl Link {
             attempt_us: 0,
             polled_at_us: now_us,
             dial_at_us: now_us,
+            ping_at_us: now_us + PING_US / 10,
         })
     }
 
@@ -114,6 +119,7 @@ impl Link {
         }
         Ok(match incoming {
             Incoming::Unreliable(snapshot) if is_playing => News::Snapshot(snapshot),
+            Incoming::Pong(quality) => News::Measured(quality),
             Incoming::Disconnect if is_playing => News::Ended(Disconnect::Closed),
             Incoming::Messages(messages) => {
                 let messages = messages.iter().filter_map(|bytes| GatewayMessage::decode(bytes));
@@ -183,6 +189,10 @@ impl Link {
         }
         if let Some(connection) = &mut self.playing {
             connection.poll(now_us, transmit);
+            if now_us >= self.ping_at_us {
+                self.ping_at_us = now_us + PING_US;
+                connection.ping(now_us, transmit);
+            }
         }
         self.poll_attempt(now_us, events, transmit)
     }

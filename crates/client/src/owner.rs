@@ -89,6 +89,10 @@ impl Owner {
         &self.state
     }
 
+    pub(crate) fn displace(&mut self, offset: Vec3) {
+        (self.state.feet, self.is_last_move_open) = (self.state.feet + offset, false);
+    }
+
     pub(crate) fn drawn_feet(&self) -> Vec3 {
         self.state.feet + self.shown_offset
     }

@@ -58,9 +58,6 @@ impl Telemetry {
     /// Metrics are exported as those of `service`. With `needs_traces`, spans are exported even if no collector is
     /// named. gRPC connections live on `runtime`, which must outlast [`Self::finish`].
     pub fn start(service: &'static str, needs_traces: bool, runtime: &Handle) -> anyhow::Result<(Self, Registry)> {
-        // The HTTP exporter needs one, and does not choose it. This fails only if there is one already.
-        #[expect(deprecated, reason = "the rest of Throng uses ring, which has no post-quantum key exchange")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let meters = Signal::METRICS.transport(false)?.map(|transport| meters(service, transport, runtime));
         let meters = meters.transpose().context("the OTEL_* variables for metrics")?;
         let meter = meters.as_ref().map(|meters| meters.meter("throng"));

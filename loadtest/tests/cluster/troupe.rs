@@ -43,10 +43,15 @@ impl Cluster {
     pub(crate) fn assert_agreement(&mut self) {
         self.players.iter_mut().for_each(|player| player.input = Input::default());
         self.run(3.0);
+        // Hosts count at their ticks, so one that is being moved to another host is missing for a moment.
+        let owned = |cluster: &Self| cluster.hosts().into_iter().map(|host| cluster.characters_on(host)).sum::<usize>();
+        let players = self.players.iter().filter(|player| player.client.is_playing()).count();
+        for _ in 0..20 {
+            self.run(if owned(self) == players { 0.0 } else { 0.01 });
+        }
         let playing: Vec<_> = self.players.iter().filter(|player| player.client.is_playing()).collect();
         let characters: BTreeSet<_> = playing.iter().map(|player| player.character).collect();
-        let owned: usize = self.hosts().into_iter().map(|host| self.characters_on(host)).sum();
-        assert_eq!([characters.len(), owned], [playing.len(); 2], "characters and owners, against players");
+        assert_eq!([characters.len(), owned(self)], [playing.len(); 2], "characters and owners, against players");
         for player in &playing {
             let id = player.character;
             assert!(player.feet().distance(player.authority_feet()) < 0.018, "{id} and its authority disagree");

@@ -1,14 +1,13 @@
 //! The commands and their flags. `config` gives each flag a variable and a key.
 
 use anyhow::Context;
-use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Duration;
+use throng_loadtest::percentage;
 use throng_runtime::LogFormat;
 
-pub(crate) const MAX_BOTS: i64 = 100_000;
+pub(crate) const MAX_BOTS: i64 = throng_loadtest::MAX_BOTS as i64;
 
 /// A movement backend for online worlds.
 #[derive(Parser)]
@@ -55,7 +54,16 @@ pub(crate) enum Command {
     /// Runs the whole cluster in one process, with no secrets to set
     Dev(Dev),
     /// Prints new values for all the secrets that services and API callers need
-    Keygen,
+    Keygen {
+        /// Instead, writes each that is missing from this folder as a file. A variable that is set gives its value
+        #[arg(long, value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
+    /// Fails, and says why, unless the service with this --http address is ready
+    Ready {
+        /// Such as http://127.0.0.1:7780
+        url: String,
+    },
     /// Runs a director, which defines the world, issues tickets and places zones
     Director(Director),
     /// Runs a zone host, which simulates and replicates characters
@@ -63,7 +71,9 @@ pub(crate) enum Command {
     /// Runs a gateway, which clients connect to
     Gateway(Gateway),
     /// Plays bots against a cluster, and reports what they saw
-    Loadtest(Loadtest),
+    Loadtest(Box<crate::loadtest::Loadtest>),
+    /// Merges the reports of several generators, or compares two runs
+    Report(crate::report::Merge),
     /// Tells how and why a character was corrected lately
     Explain(crate::operator::Explain),
     /// Traces every move of one character for a while
@@ -232,6 +242,8 @@ pub(crate) struct Gateway {
     #[command(flatten)]
     pub(crate) sampling: Sampling,
     #[command(flatten)]
+    pub(crate) whereabouts: crate::kubernetes::Whereabouts,
+    #[command(flatten)]
     pub(crate) secrets: SecretFiles,
     #[command(flatten)]
     pub(crate) redis_flags: crate::redis::Flags,
@@ -246,70 +258,6 @@ pub(crate) struct Simulate {
     /// The inputs as JSON, or what `throng explain --export` wrote
     #[arg(long, value_name = "FILE")]
     pub(crate) script: PathBuf,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Scenario {
-    /// Run, turn and jump, spread out so that each sees about 100 others
-    Roam,
-}
-
-#[derive(Args)]
-pub(crate) struct Loadtest {
-    /// The director's gRPC API
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7700")]
-    pub(crate) api: String,
-    /// How many bots play
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=MAX_BOTS))]
-    pub(crate) bots: u32,
-    /// How long they are measured, once they have joined
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
-    pub(crate) duration: Duration,
-    /// What they do
-    #[arg(long, value_name = "NAME", default_value = "roam", ignore_case = true)]
-    pub(crate) scenario: Scenario,
-    /// A simulated round trip, added to the real one
-    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = link_time)]
-    pub(crate) rtt: Duration,
-    /// How far each packet's delay strays either way, up to half of --rtt
-    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = link_time)]
-    pub(crate) jitter: Duration,
-    /// The share of packets lost in each direction
-    #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = percentage)]
-    pub(crate) loss: f64,
-    /// Also writes the report to this file
-    #[arg(long, value_name = "FILE")]
-    pub(crate) json: Option<PathBuf>,
-    /// The first bot's character id; the others follow it
-    #[arg(long, value_name = "ID", default_value_t = 2_000_000)]
-    pub(crate) first_character: u64,
-    /// Bots that have played before continue where they left, instead of being spread afresh
-    #[arg(long, value_parser = BoolishValueParser::new())]
-    pub(crate) keep_positions: bool,
-    /// Decides where bots start and how they steer
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    pub(crate) seed: u64,
-    /// Threads that run bots [default: one per core]
-    #[arg(long, value_name = "N")]
-    pub(crate) threads: Option<NonZero<u8>>,
-    #[command(flatten)]
-    pub(crate) sampling: Sampling,
-    #[command(flatten)]
-    pub(crate) secrets: SecretFiles,
-    #[command(flatten)]
-    pub(crate) tls: crate::tls::Trust,
-}
-
-fn link_time(text: &str) -> Result<Duration, String> {
-    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    if time <= Duration::from_secs(10) { Ok(time) } else { Err("it may be at most 10s".into()) }
-}
-
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let digits = text.strip_suffix('%').or((text == "0").then_some(text));
-    let percent =
-        digits.and_then(|digits| digits.trim().parse::<f64>().ok()).filter(|value| (0.0..=100.0).contains(value));
-    percent.map(|percent| percent / 100.0).ok_or("write a percentage from 0% to 100%, with the sign")
 }
 
 /// `asked`, or else one thread for every `cores_per_thread`.

@@ -35,15 +35,17 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules)> {
 }
 
 fn with_variable(arg: Arg) -> Arg {
-    if arg.is_positional() {
+    let name = format!("THRONG_{}", arg.get_id().as_str().to_uppercase());
+    // Compose and Kubernetes can leave a variable empty more easily than unset.
+    if arg.is_positional() || std::env::var_os(&name).is_some_and(|value| value.is_empty()) {
         return arg;
     }
-    let name = format!("THRONG_{}", arg.get_id().as_str().to_uppercase());
     // Help must not show the values: a Redis URL may hold a password.
     arg.env(name).hide_env_values(true)
 }
 
-fn read(path: &Path) -> anyhow::Result<Table> {
+/// A TOML file of version 1, with its keys in lower case.
+pub(crate) fn read(path: &Path) -> anyhow::Result<Table> {
     ensure!(std::fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
     let text = std::fs::read_to_string(path)?;
     // The library's own message would quote the line, which may hold a password.
@@ -64,6 +66,12 @@ fn with_plain_keys(table: Table) -> anyhow::Result<Table> {
     for (key, value) in table {
         let value = match value {
             Value::Table(inner) => with_plain_keys(inner)?.into(),
+            Value::Array(items) => {
+                let plain = |item| {
+                    if let Value::Table(inner) = item { with_plain_keys(inner).map(Value::from) } else { Ok(item) }
+                };
+                items.into_iter().map(plain).collect::<anyhow::Result<Vec<_>>>()?.into()
+            }
             Value::String(name) if plain_name(&key) == "clip" => plain_name(&name).into(),
             other => other,
         };

@@ -3,11 +3,13 @@
 mod args;
 mod config;
 mod dev;
+mod kubernetes;
 mod level;
 mod loadtest;
 mod net;
 mod operator;
 mod redis;
+mod report;
 mod script;
 mod secrets;
 mod services;
@@ -34,7 +36,8 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
     tls::install(&cli.command)?;
     match cli.command {
         Command::Dev(args) => dev::run(args, game),
-        Command::Keygen => secrets::print_new(),
+        Command::Keygen { folder } => folder.map_or_else(secrets::print_new, |folder| secrets::fill(&folder)),
+        Command::Ready { url } => net::require_ready(&url),
         Command::Director(args) => services::run_director(args, game),
         Command::Zone(args) => services::run_zone(args, game.modes),
         Command::Gateway(args) => services::run_gateway(args),
@@ -42,7 +45,8 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
         Command::Trace(args) => operator::trace(args),
         Command::Level(command) => level::run(command, game),
         Command::Simulate(args) => simulate::run(args, game),
-        Command::Loadtest(args) => loadtest::run(args, game.modes),
+        Command::Loadtest(args) => loadtest::run(*args, game.modes),
+        Command::Report(args) => report::run(args),
     }
 }
 
@@ -52,7 +56,7 @@ pub fn main(modes: CustomModes) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            if error.is::<report::ThresholdFailed>() { ExitCode::from(3) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,69 +1,152 @@
 //! `throng loadtest`.
 
-use crate::args::{self, Scenario};
+use crate::args::{self, MAX_BOTS, Sampling, SecretFiles};
+use crate::report::Outputs;
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
-use anyhow::{Context, bail};
-use std::fs::OpenOptions;
-use std::io::{Write, stderr, stdout};
+use anyhow::{Context, anyhow, ensure};
+use clap::builder::BoolishValueParser;
+use clap::{Args, value_parser};
+use std::io::stderr;
+use std::num::NonZero;
 use std::path::Path;
-use throng_loadtest::{LinkProfile, Options, Report};
+use std::time::{Duration, SystemTime};
+use throng_loadtest::{Link, Options, Plan, Progress, Report, Scenario, Shard, link_time, percentage};
 use throng_movement::CustomModes;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) fn run(args: args::Loadtest, modes: CustomModes) -> anyhow::Result<()> {
-    let Scenario::Roam = args.scenario;
-    let [round_trip_us, jitter_us] = [args.rtt, args.jitter].map(|time| time.as_micros() as u64);
-    let traced_share = args.sampling.share()?;
+#[derive(Args)]
+pub(crate) struct Loadtest {
+    /// The director's gRPC API
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7700")]
+    api: String,
+    /// How many bots play, over all shards
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(1..=MAX_BOTS))]
+    bots: u32,
+    /// How long they are measured, once they have joined
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    duration: Duration,
+    /// roam, crowd, border, churn, platforms, cheaters, or a TOML file that mixes them
+    #[arg(long, value_name = "NAME", default_value = "roam")]
+    scenario: String,
+    /// A simulated link: none, fibre, wifi or mobile. The next three flags change it
+    #[arg(long, value_name = "NAME", default_value = "none", value_parser = Link::named)]
+    link: Link,
+    /// A simulated round trip, added to the real one
+    #[arg(long, value_name = "TIME", value_parser = link_time)]
+    rtt: Option<Duration>,
+    /// How far each packet's delay strays either way, up to half of --rtt
+    #[arg(long, value_name = "TIME", value_parser = link_time)]
+    jitter: Option<Duration>,
+    /// The share of packets lost in each direction
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    loss: Option<f64>,
+    /// Repeats the run with more and more bots, to find the most for which the thresholds hold
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    find_capacity: bool,
+    /// Runs only this generator's part of the bots, such as 2/4
+    #[arg(long, value_name = "N/OF", default_value = "1/1")]
+    shard: Shard,
+    /// Measuring starts no sooner than this UTC time, such as 2030-01-31T18:00:00Z, or @ and Unix seconds
+    #[arg(long, value_name = "TIME", value_parser = start_time)]
+    start_at: Option<SystemTime>,
+    /// The first bot's character id; the others follow it
+    #[arg(long, value_name = "ID", default_value_t = 2_000_000)]
+    first_character: u64,
+    /// Bots that have played before continue where they left, instead of being spread afresh
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    keep_positions: bool,
+    /// For bots inside the cluster's network: they reach gateways there, and not at their public addresses
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    direct: bool,
+    /// Decides where bots start and how they steer
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Threads that run bots [default: one per core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u8>>,
+    #[command(flatten)]
+    outputs: Outputs,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    secrets: SecretFiles,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Trust,
+}
+
+fn start_time(text: &str) -> Result<SystemTime, &'static str> {
+    let unix = text
+        .strip_prefix('@')
+        .and_then(|seconds| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.parse().ok()?)));
+    unix.or(humantime::parse_rfc3339_weak(text).ok())
+        .ok_or("write a UTC time such as 2030-01-31T18:00:00Z, or @ and Unix seconds")
+}
+
+impl Loadtest {
+    fn plan(&self) -> anyhow::Result<Plan> {
+        let (mut link, time_us) = (self.link, |time: Duration| time.as_micros() as u64);
+        link.profile.round_trip_us = self.rtt.map_or(link.profile.round_trip_us, time_us);
+        link.profile.jitter_us = self.jitter.map_or(link.profile.jitter_us, time_us);
+        link.profile.loss = self.loss.unwrap_or(link.profile.loss);
+        let steady = |scenario| Plan::steady(scenario, link, self.bots as usize, self.duration, self.seed);
+        let mut plan = match (self.scenario.parse(), Path::new(&self.scenario)) {
+            (Ok(scenario), _) => steady(scenario),
+            (Err(unknown), path) if path.extension().is_none() && !path.exists() => {
+                return Err(anyhow!("--scenario: {unknown}"));
+            }
+            (Err(_), path) => crate::config::read(path)
+                .and_then(|file| steady(Scenario::Roam).amended(file))
+                .with_context(|| format!("the scenario file {}", path.display()))?,
+        };
+        plan.thresholds.extend_from_slice(&self.outputs.threshold);
+        let can_search = plan.is_steady() && self.shard == Shard::default();
+        ensure!(
+            can_search || !self.find_capacity,
+            "--find-capacity sets the number of bots itself, so it takes no stages or shards"
+        );
+        Ok(plan)
+    }
+}
+
+pub(crate) fn run(args: Loadtest, modes: CustomModes) -> anyhow::Result<()> {
+    let (plan, traced_share) = (args.plan()?, args.sampling.share()?);
+    args.outputs.check()?;
     let mut supervisor = Supervisor::new("throng-loadtest", traced_share > 0.0)?;
     let options = Options {
         api: args.api,
         api_tokens: args.secrets.api_token()?.tokens()?,
-        bots: args.bots as usize,
+        plan,
+        shard: args.shard,
+        start_at: args.start_at,
         first_character: args.first_character,
-        duration: Some(args.duration),
-        link: LinkProfile { round_trip_us, jitter_us, loss: args.loss },
         keep_positions: args.keep_positions,
-        seed: args.seed,
+        is_direct: args.direct,
         modes,
         threads: args::threads(args.threads, 1),
         tracer: supervisor.registry.tracer("throng-loadtest"),
         traced_share,
     };
-    if let Some(path) = &args.json {
-        check_writable(path).with_context(|| cannot_write(path))?;
-    }
     supervisor.start("load test", move |stop| {
         let mut line = StatusLine::new(stderr());
-        let report = throng_loadtest::run(&options, &stop, |progress| line.show(progress))?;
+        let (play, show) = (
+            if args.find_capacity { throng_loadtest::find_capacity } else { throng_loadtest::run },
+            |progress: &Progress| line.show(progress),
+        );
+        let report = play(&options, &stop, show)?;
         drop(line);
-        _ = writeln!(stdout(), "{report}");
-        if let Some(path) = &args.json {
-            std::fs::write(path, serde_json::to_string_pretty(&report)? + "\n").with_context(|| cannot_write(path))?;
-        }
-        require_players(&report, &stop)
+        let written = args.outputs.write(&report, None);
+        require_players(&report, &stop).and(written)
     })?;
     supervisor.finish()
 }
 
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write --json {}", path.display())
-}
-
-/// Finds out before the run rather than after it, and leaves an earlier report as it is.
-fn check_writable(path: &Path) -> std::io::Result<()> {
-    let is_new = !path.exists();
-    OpenOptions::new().append(true).create(true).open(path)?;
-    if is_new { std::fs::remove_file(path) } else { Ok(()) }
-}
-
 /// A run that nobody joined has failed, unless it was stopped first.
 pub(crate) fn require_players(report: &Report, stop: &CancellationToken) -> anyhow::Result<()> {
-    if report.connected + report.disconnects == 0 && !stop.is_cancelled() {
-        bail!(
-            "no bot could join: {}",
-            report.failures.keys().next().map_or("none was given a zone in time", String::as_str)
-        );
-    }
+    ensure!(
+        report.has_players() || stop.is_cancelled(),
+        "no bot could join: {}",
+        report.main_failure().unwrap_or("none had time to")
+    );
     Ok(())
 }

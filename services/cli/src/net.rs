@@ -38,14 +38,27 @@ pub(crate) fn advertised(asked: Option<&str>, bound: SocketAddr, redis: Option<&
     else {
         return Ok(local(bound).to_string());
     };
+    let own = route_from(bound, resolve_patiently(&redis));
+    Ok(own.with_context(|| format!("cannot tell which address reaches {bound}: set --advertise"))?.to_string())
+}
+
+/// The address that a socket on a wildcard has for the first of `peers` to which there is a route.
+fn route_from(bound: SocketAddr, peers: impl IntoIterator<Item = SocketAddr>) -> Option<SocketAddr> {
     // Connecting a UDP socket only chooses a route; nothing is sent.
     let route = |to: SocketAddr| {
         let probe = UdpSocket::bind((bound.ip(), 0))?;
         probe.connect(to).and_then(|()| probe.local_addr())
     };
-    let own = resolve_patiently(&redis).into_iter().find_map(|to| route(to).ok());
-    let own = own.with_context(|| format!("cannot tell which address reaches {bound}: set --advertise"))?;
-    Ok(SocketAddr::new(own.ip().to_canonical(), bound.port()).to_string())
+    peers.into_iter().find_map(|to| route(to).ok()).map(|own| SocketAddr::new(own.ip().to_canonical(), bound.port()))
+}
+
+/// Finds where a socket is reached from Redis's network. That fails until Redis's name resolves.
+pub(crate) fn private(bound: SocketAddr, redis: &RedisStore) -> throng_gateway::FindAddress {
+    let servers: Vec<_> = redis.tcp_addresses().into_iter().map(|(host, port)| (host.to_owned(), port)).collect();
+    if servers.is_empty() || !bound.ip().is_unspecified() {
+        return Box::new(move || Some(local(bound)));
+    }
+    Box::new(move || route_from(bound, servers.iter().flat_map(ToSocketAddrs::to_socket_addrs).flatten()))
 }
 
 /// A container's name resolves only once that container has started. Of several sentinels, any one will do.
@@ -70,4 +83,16 @@ pub(crate) fn resolve_public(address: &str, bound: SocketAddr) -> anyhow::Result
         found.min_by_key(|one| one.is_ipv4() != bound.is_ipv4()).ok_or_else(|| io::ErrorKind::NotFound.into())
     });
     best.with_context(|| format!("cannot resolve --advertise {address}"))
+}
+
+/// It trusts only `authorities`.
+pub(crate) fn http_client(authorities: Vec<reqwest::Certificate>) -> reqwest::Result<reqwest::blocking::Client> {
+    reqwest::blocking::Client::builder().tls_certs_only(authorities).no_proxy().timeout(Duration::from_secs(5)).build()
+}
+
+/// `throng ready`, for images that have no curl.
+pub(crate) fn require_ready(url: &str) -> anyhow::Result<()> {
+    let response = http_client(Vec::new())?.get(format!("{}/readyz", url.trim_end_matches('/'))).send()?;
+    ensure!(response.status().is_success(), "{}", response.text()?.trim());
+    Ok(())
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, anyhow, ensure};
 use hex::FromHex;
 use std::env::VarError;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use throng_netcode::TicketKey;
 use throng_rpc::Tokens;
 
@@ -20,6 +20,23 @@ fn new_value() -> String {
 pub(crate) fn print_new() -> anyhow::Result<()> {
     let lines = [TICKET_KEY, CLUSTER_TOKEN, API_TOKEN].map(|name| format!("{name}={}\n", new_value()));
     Ok(std::io::stdout().write_all(lines.concat().as_bytes())?)
+}
+
+/// Gives each secret a file in `folder`, which only its owner can read. One that is there stays, unless its variable is set.
+pub(crate) fn fill(folder: &Path) -> anyhow::Result<()> {
+    for (name, file) in [(TICKET_KEY, "ticket-key"), (CLUSTER_TOKEN, "cluster-token"), (API_TOKEN, "api-token")] {
+        let (path, secret) = (folder.join(file), Secret::read(name, None)?);
+        if secret.is_set() || !path.exists() {
+            let write = || {
+                std::fs::create_dir_all(folder)?;
+                let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+                writeln!(draft, "{}", secret.or_random().values.join(","))?;
+                draft.persist(&path)?.sync_all()
+            };
+            write().with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(())
 }
 
 /// A secret's values: none if it is not set, or two while it is being replaced. The first is used, and both accepted.

@@ -1,6 +1,6 @@
 //! `throng director`, `throng zone` and `throng gateway`.
 
-use crate::net::{advertised, listen_tcp, listen_udp, resolve_public};
+use crate::net::{advertised, listen_tcp, listen_udp, private, resolve_public};
 use crate::supervisor::Supervisor;
 use crate::{Game, args};
 use axum::Router;
@@ -116,13 +116,16 @@ pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
         (args.secrets.cluster_token()?.required()?.tokens()?, args.redis_flags.open(&args.redis)?);
     let (socket, http) = (listen_udp("--udp", &args.udp)?, listen_tcp("--http", &args.http)?);
     let bound = socket.local_addr()?;
-    let public_address = resolve_public(&advertised(args.advertise.as_deref(), bound, Some(&store))?, bound)?;
+    let asked = args.whereabouts.find(bound.port())?.or(args.advertise);
+    let public_address = resolve_public(&advertised(asked.as_deref(), bound, Some(&store))?, bound)?;
+    let private_address = private(bound, &store);
     tracing::info!(address = %public_address, "tickets will send clients here");
     let traced_share = args.sampling.share()?;
     supervise(Supervisor::new("throng-gateway", traced_share > 0.0)?, http, store, |supervisor, store| {
         let service = throng_gateway::Service {
             socket,
             public_address,
+            private_address,
             ticket_keys,
             cluster_tokens,
             max_players: args.max_players.get(),

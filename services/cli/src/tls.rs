@@ -50,6 +50,9 @@ impl Flags {
 
 /// Any one of the flags turns TLS on for the calls that this process makes.
 pub(crate) fn install(command: &Command) -> anyhow::Result<()> {
+    // The HTTP client does not choose one by itself. This fails only if a game has installed its own.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but needs no further build tools")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let (identity, trust) = match command {
         Command::Dev(args) => (args.tls.identity()?, &args.tls.trust),
         Command::Director(args) => (args.tls.identity()?, &args.tls.trust),

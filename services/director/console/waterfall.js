@@ -51,7 +51,7 @@ export function waterfallRows(spans) {
       "li",
       "",
       name,
-      element("span", "note", span.service),
+      element("span", "note", span.service.replace("throng-", "")),
       element("span", "lane", bar),
       element("span", "duration", duration(took_us)),
       element("span", "note", details.join(" · ")),

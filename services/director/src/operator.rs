@@ -5,7 +5,8 @@ use crate::overseer::Dossier;
 use std::time::Duration;
 use throng_rpc::cluster::operator_service_server::OperatorService;
 use throng_rpc::cluster::{
-    ExplainCharacterRequest, ExplainCharacterResponse, TraceCharacterRequest, TraceCharacterResponse,
+    ExplainCharacterRequest, ExplainCharacterResponse, ListMembersRequest, ListMembersResponse, TraceCharacterRequest,
+    TraceCharacterResponse,
 };
 use tonic::{Request, Response, Status};
 
@@ -30,5 +31,9 @@ impl OperatorService for Overseer {
         let TraceCharacterRequest { character, duration_us } = request.into_inner();
         self.watch(character, Duration::from_micros(duration_us)).await?;
         Ok(Response::new(TraceCharacterResponse {}))
+    }
+
+    async fn list_members(&self, _: Request<ListMembersRequest>) -> Result<Response<ListMembersResponse>, Status> {
+        Ok(Response::new(ListMembersResponse { members: self.topology.borrow().members.clone() }))
     }
 }

@@ -14,4 +14,4 @@ mod socket;
 
 pub use gateway::{Gateway, Lookup, Settings};
 pub use metrics::Metrics;
-pub use service::{Service, readiness, run};
+pub use service::{FindAddress, Service, readiness, run};

@@ -6,7 +6,7 @@ use crate::socket::{Socket, SystemWire};
 use crate::{Gateway, Lookup, Metrics, Settings};
 use cpu_time::ThreadTime;
 use std::net::{SocketAddr, UdpSocket};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, Record};
@@ -33,10 +33,15 @@ const DISCOVERY_US: u64 = 1_500_000;
 const PLAYERS_NEED: &str = "its players to leave";
 const HOST_NEED: &str = "a zone host";
 
+/// It may block, and is tried until it succeeds.
+pub type FindAddress = Box<dyn Fn() -> Option<SocketAddr> + Send>;
+
 pub struct Service {
     pub socket: UdpSocket,
     /// Where clients reach the socket.
     pub public_address: SocketAddr,
+    /// Where bots inside the cluster reach it.
+    pub private_address: FindAddress,
     pub ticket_keys: Vec<TicketKey>,
     pub cluster_tokens: Tokens,
     pub max_players: usize,
@@ -75,7 +80,12 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let (address, players) = (public_address.to_string(), metrics.players.clone());
     let member =
         Member { id, role: Role::Gateway.into(), address, max_players: max_players as u32, ..Member::default() };
-    let member = move || Member { players: players.get() as u32, ..member.clone() };
+    let private_address = find_in_background(service.private_address);
+    let member = move || Member {
+        players: players.get() as u32,
+        private_address: private_address.get().map(ToString::to_string).unwrap_or_default(),
+        ..member.clone()
+    };
     let presence = Presence { id, store: store.clone(), readiness: readiness.clone(), topology: topology_sender };
     // Directors send players only to gateways that are listed.
     let (checkpoints, drained, stopping) = (Checkpoints::new(metrics.clone()), CancellationToken::new(), stop.clone());
@@ -112,6 +122,17 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     drained.cancel();
     tokio::try_join!(presence, writer)?;
     Ok(())
+}
+
+fn find_in_background(find: FindAddress) -> Arc<OnceLock<SocketAddr>> {
+    let found = Arc::new(OnceLock::new());
+    let wanted = Arc::downgrade(&found);
+    std::thread::spawn(move || {
+        while wanted.upgrade().is_some_and(|found| find().map(|address| found.set(address)).is_none()) {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+    });
+    found
 }
 
 async fn count_busy_time(metrics: Metrics) {

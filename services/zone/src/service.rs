@@ -22,6 +22,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 const WORLD_NEED: &str = "the world";
+const OUTDATED: &str = "the directors now have another level or other settings";
 const CHARACTERS_NEED: &str = "its characters to leave";
 /// Gateways fail over whoever is left after this long.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -85,7 +86,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
         let threads = arbiters.len() as u32;
         move || {
             let (switchboard, world_hash) = serving.get()?;
-            let zones = switchboard.with_host(|host: &mut Host| host.loads());
+            let (zones, ticks_by_time) = switchboard.with_host(|host: &mut Host| (host.loads(), host.ticks_by_time()));
             Some(Member {
                 id,
                 role: Role::ZoneHost.into(),
@@ -93,6 +94,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
                 world_hash: *world_hash,
                 zones,
                 threads,
+                ticks_by_time,
                 is_closing: is_outdated.load(Relaxed) || stop.is_cancelled(),
                 ..Member::default()
             })
@@ -113,7 +115,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
             .serve_with_incoming(throng_rpc::incoming(listener)?);
         tokio::select! {
             served = server => served.context("serving gRPC"),
-            () = follow(topology, &switchboard, id, world_hash, &is_outdated, &readiness) => Ok(()),
+            followed = follow(topology, &switchboard, id, world_hash, &is_outdated, &readiness) => followed,
         }
     };
     // Streams never end by themselves, so the server is dropped rather than asked to finish.
@@ -183,7 +185,7 @@ async fn follow(
     world_hash: u64,
     is_outdated: &AtomicBool,
     readiness: &Readiness,
-) {
+) -> anyhow::Result<()> {
     while tokio::time::timeout(FOLLOW_EVERY, topology.changed()).await.unwrap_or(Ok(())).is_ok() {
         let topology = topology.borrow_and_update().clone();
         let hashes: Vec<_> = topology.with_role(Role::Director).map(|director| director.world_hash).collect();
@@ -192,9 +194,11 @@ async fn follow(
         }
         switchboard.follow(&topology);
         if is_outdated.load(Relaxed) {
-            readiness.wait_for(WORLD_NEED, "the director now has another level or other settings; restart this host");
+            readiness.wait_for(WORLD_NEED, OUTDATED);
+            ensure!(!switchboard.with_host(|host| host.loads().is_empty()), "{OUTDATED}; a restart will load them");
         } else if topology.members.iter().any(|member| member.id == id) {
             readiness.has(WORLD_NEED);
         }
     }
+    Ok(())
 }

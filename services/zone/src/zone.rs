@@ -37,6 +37,7 @@ pub struct TickOutput {
     pub(crate) recalls: Vec<Recall>,
     pub(crate) characters: usize,
     pub(crate) busy_us_per_s: u32,
+    pub(crate) spent_us: u64,
     pub(crate) incidents: Vec<Incident>,
     /// Of watched characters.
     pub(crate) spans: Vec<cluster::Span>,
@@ -165,6 +166,7 @@ impl Zone {
             recalls,
             characters,
             busy_us_per_s,
+            spent_us,
             incidents: tally.corrections,
             spans,
         }

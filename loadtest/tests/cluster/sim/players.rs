@@ -171,6 +171,7 @@ impl Cluster {
             match event {
                 Event::Answered { sent_at_us } => player.answered_in_us = now_us - sent_at_us,
                 Event::NeedsNewPort if !player.keeps_port => player.address.set_port(address.port() + 1),
+                Event::LinkMeasured(_) => {}
                 other => player.events.push(other),
             }
         }

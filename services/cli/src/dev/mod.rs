@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use throng_director::Overseer;
 use throng_director::console::{self, Access};
-use throng_loadtest::{Area, LinkProfile};
+use throng_loadtest::{Area, Link, Plan, Scenario};
 use throng_runtime::Readiness;
 use throng_store::{MemoryStore, Store};
 
@@ -91,6 +91,7 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     supervisor.start_gateway(throng_gateway::Service {
         socket,
         public_address,
+        private_address: Box::new(move || Some(local(udp_address))),
         ticket_keys,
         cluster_tokens,
         max_players: 2 * MAX_BOTS as usize,
@@ -118,12 +119,12 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
             let bots = throng_loadtest::Options {
                 api: api_address.to_string(),
                 api_tokens,
-                bots: args.bots as usize,
+                plan: Plan::steady(Scenario::Roam, Link::default(), args.bots as usize, Duration::MAX, 1),
+                shard: Default::default(),
+                start_at: None,
                 first_character: FIRST_BOT,
-                duration: None,
-                link: LinkProfile::default(),
                 keep_positions: false,
-                seed: 1,
+                is_direct: true,
                 modes: game.modes,
                 threads: args::threads(None, 1),
                 tracer: supervisor.registry.tracer("throng-loadtest"),

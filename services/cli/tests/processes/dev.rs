@@ -1,4 +1,4 @@
-use crate::process::{Process, load_test};
+use crate::process::{ANY_PORT, Process, fails, free_address, keygen, load_test, throng};
 use rustix::process::Signal;
 
 #[test]
@@ -23,4 +23,29 @@ fn a_load_test_reports_what_its_bots_saw() {
         assert!(number(measured) > 0.0, "{measured} in {report}");
     }
     dev.wait_for_metric("throng_gateway_players", |players| players == 0.0);
+}
+
+#[test]
+fn ready_says_what_a_service_is_waiting_for() {
+    let ready = |service: &Process| throng(&["ready", &format!("http://{}", service.address("--http"))]);
+    let dev = Process::dev(&[]);
+    Process::start(&mut ready(&dev)).succeeds();
+    let redis = format!("redis://{}", free_address());
+    let zone =
+        Process::start(throng(&["zone", "--grpc", ANY_PORT, "--http", ANY_PORT, "--redis", &redis]).envs(keygen()));
+    zone.says("waiting for the store");
+    fails(&mut ready(&zone), &["waiting for the store", &redis[8..]]);
+}
+
+#[test]
+fn keygen_fills_a_folder_once_and_takes_a_value_that_is_given() {
+    let folder = tempfile::tempdir().unwrap();
+    let fill = |api_token| {
+        Process::start(throng(&["keygen", "--folder"]).arg(folder.path()).env("THRONG_API_TOKEN", api_token))
+            .succeeds();
+        ["ticket-key", "api-token"].map(|name| std::fs::read_to_string(folder.path().join(name)).unwrap())
+    };
+    let first = fill("");
+    assert!(first[0].len() == 65 && first[0] != first[1] && fill("") == first);
+    assert_eq!(fill("new, old"), [&first[0], "new,old\n"]);
 }

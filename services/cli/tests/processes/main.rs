@@ -10,6 +10,8 @@ mod dev;
 mod faults;
 mod graph;
 mod levels;
+mod loadtest;
+mod manual;
 mod process;
 mod redis;
 mod redis_servers;

@@ -10,15 +10,16 @@ use throng_replication::Frame;
 use throng_rpc::cluster::{self, InspectResponse, LinkResponse, Span, SurveyResponse, WatchRequest, ZoneSurvey};
 use throng_rpc::v1::Vector3;
 
-/// Corrections and watched moves. They outlast their characters' stay.
+/// Corrections and watched moves, which outlast their characters' stay, and the times of ticks.
 pub(super) struct Archive {
     incidents: Shelf<cluster::Incident>,
     spans: Shelf<Span>,
+    ticks_by_time: Vec<u64>,
 }
 
 impl Default for Archive {
     fn default() -> Self {
-        Self { incidents: Shelf::new(16, 8192), spans: Shelf::new(256, 4096) }
+        Self { incidents: Shelf::new(16, 8192), spans: Shelf::new(256, 4096), ticks_by_time: Vec::new() }
     }
 }
 
@@ -28,6 +29,12 @@ impl Archive {
         let (reason, explanation) = (incident.reason.label().to_owned(), incident.explanation());
         let replay = incident.replay.as_ref().map(|replay| replay.encode().into()).unwrap_or_default();
         self.incidents.keep(incident.character, cluster::Incident { time_us, reason, explanation, from, to, replay });
+    }
+
+    pub(super) fn count_tick(&mut self, spent_us: u64) {
+        let index = ((spent_us as f64).log2() * 8.0).round() as usize;
+        self.ticks_by_time.resize(self.ticks_by_time.len().max(index + 1), 0);
+        self.ticks_by_time[index] += 1;
     }
 
     pub(super) fn keep_spans(&mut self, spans: Vec<Span>) {
@@ -40,6 +47,10 @@ impl Host {
     fn shown(&self, now_us: u64, zone: ZoneId) -> impl Iterator<Item = &Frame> {
         let own = self.recent_of(now_us, zone).filter(|&(host, _)| host == self.id);
         own.flat_map(|(_, publication)| &publication.frames).map(|(frame, _)| frame).filter(|frame| !frame.is_gone)
+    }
+
+    pub fn ticks_by_time(&self) -> Vec<u64> {
+        self.archive.ticks_by_time.clone()
     }
 
     pub fn survey(&self, now_us: u64) -> SurveyResponse {

@@ -300,6 +300,7 @@ impl Host {
         let TickOutput { mut replies, publication, handoffs, vacated, recalls, characters, busy_us_per_s, .. } = output;
         output.incidents.iter().for_each(|incident| self.archive.keep_incident(now_us, incident));
         self.archive.keep_spans(output.spans);
+        self.archive.count_tick(output.spent_us);
         let zone = publication.source;
         vacated.iter().for_each(|record| self.ledger.vacate(now_us, record));
         recalls.into_iter().for_each(|recall| replies.answer(recall, self.ledger.copy(recall.character).cloned()));

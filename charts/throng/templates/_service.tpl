@@ -1,0 +1,147 @@
+{{/* The pod of a director, a zone host or a gateway. It takes a list of the root context and the component. */}}
+{{- define "throng.servicePod" -}}
+{{- $root := first . }}
+{{- $component := last . }}
+{{- $values := $root.Values }}
+{{- $own := get $values $component }}
+{{- $name := include "throng.name" $root }}
+{{- $hasLevel := and (eq $component "director") $values.level.file }}
+{{- $keys := get (dict
+  "director" (list "ticket-key" "cluster-token" "api-token")
+  "zone" (list "cluster-token")
+  "gateway" (list "ticket-key" "cluster-token")) $component -}}
+metadata:
+  labels: {{- include "throng.labels" . | nindent 4 }}
+  annotations:
+    checksum/settings: {{ list $values.revision $values.config (ternary "" $values.level (eq $component "gateway")) | toJson | sha256sum }}
+    {{- with $values.podAnnotations }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  {{- include "throng.podSecurity" . | nindent 2 }}
+  {{- if eq $component "gateway" }}
+  serviceAccountName: {{ $name }}-gateway
+  {{- else }}
+  automountServiceAccountToken: false
+  {{- end }}
+  # A drain takes up to 6 s, and the last export 3 s.
+  terminationGracePeriodSeconds: 20
+  nodeSelector: {{ toJson $own.nodeSelector }}
+  tolerations: {{ toJson $own.tolerations }}
+  affinity: {{ toJson $own.affinity }}
+  topologySpreadConstraints:
+    {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+    - topologyKey: {{ . }}
+      maxSkew: 1
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels: {{- include "throng.selector" (list $root $component) | nindent 10 }}
+    {{- end }}
+  containers:
+    - {{ include "throng.container" . | indent 6 | trim }}
+      {{- include (printf "throng.%sCommand" $component) $root | nindent 6 }}
+      env:
+        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+        - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+        - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+        - {name: THRONG_HTTP, value: "0.0.0.0:7780"}
+        - {name: THRONG_CONFIG, value: /config/throng.toml}
+        - name: THRONG_REDIS
+          value: {{ $values.redis.url | default (printf "redis://%s-redis:6379" $name) | quote }}
+        - name: THRONG_REDIS_PASSWORD
+          valueFrom:
+            secretKeyRef: {name: {{ include "throng.secret" $root }}, key: redis-password, optional: true}
+        {{- range $keys }}
+        - {name: THRONG_{{ . | upper | replace "-" "_" }}_FILE, value: /secrets/{{ . }}}
+        {{- end }}
+        {{- range concat $values.env $own.env }}
+        - {{ toJson . }}
+        {{- end }}
+      resources: {{ toJson $own.resources }}
+      startupProbe:
+        # A large level takes a while to load.
+        httpGet: {path: /healthz, port: http}
+        periodSeconds: 1
+        failureThreshold: 300
+      livenessProbe:
+        httpGet: {path: /healthz, port: http}
+        timeoutSeconds: 5
+      readinessProbe:
+        httpGet: {path: /readyz, port: http}
+        periodSeconds: 2
+        timeoutSeconds: 2
+      volumeMounts:
+        - {name: secrets, mountPath: /secrets, readOnly: true}
+        - {name: config, mountPath: /config, readOnly: true}
+        {{- if $hasLevel }}
+        - {name: level, mountPath: /level, readOnly: true}
+        {{- end }}
+        {{- range $values.extraVolumeMounts }}
+        - {{ toJson . }}
+        {{- end }}
+  volumes:
+    - name: secrets
+      secret:
+        secretName: {{ include "throng.secret" $root }}
+        defaultMode: 288
+        items:
+          {{- range $keys }}
+          - {key: {{ . }}, path: {{ . }}}
+          {{- end }}
+    - {name: config, configMap: {name: {{ $name }}}}
+    {{- if $hasLevel }}
+    {{- if not $values.level.volume }}{{ fail "level.file needs level.volume" }}{{ end }}
+    - {{ merge (dict "name" "level") $values.level.volume | toJson }}
+    {{- end }}
+    {{- range $values.extraVolumes }}
+    - {{ toJson . }}
+    {{- end }}
+{{- end }}
+
+{{- define "throng.directorCommand" -}}
+args:
+  - director
+  - --api=0.0.0.0:7700
+  - --advertise=$(POD_IP):7700
+  {{- with .Values.level.file }}
+  - {{ printf "--level=/level/%s" . | quote }}
+  {{- end }}
+ports:
+  - {name: grpc, containerPort: 7700}
+  - {name: http, containerPort: 7780}
+{{- end }}
+
+{{- define "throng.zoneCommand" -}}
+args:
+  - zone
+  - --grpc=0.0.0.0:7701
+  - --advertise=$(POD_IP):7701
+  - --threads={{ int .Values.zone.threads }}
+ports:
+  - {name: grpc, containerPort: 7701}
+  - {name: http, containerPort: 7780}
+{{- end }}
+
+{{- define "throng.gatewayCommand" -}}
+{{- $gateway := .Values.gateway -}}
+args:
+  - gateway
+  - --udp=0.0.0.0:{{ int $gateway.port }}
+  - --max-players={{ int $gateway.maxPlayers }}
+  {{- if $gateway.publicHost }}
+  - {{ printf "--public-host=%s" $gateway.publicHost | quote }}
+  {{- else if ne $gateway.expose "LoadBalancer" }}
+  - --kubernetes-node=$(NODE_NAME)
+  {{- end }}
+  {{- if ne $gateway.expose "hostPort" }}
+  - --kubernetes-service=$(POD_NAME)
+  {{- end }}
+ports:
+  - name: game
+    protocol: UDP
+    containerPort: {{ int $gateway.port }}
+    {{- if eq $gateway.expose "hostPort" }}
+    hostPort: {{ int $gateway.port }}
+    {{- end }}
+  - {name: http, containerPort: 7780}
+{{- end }}

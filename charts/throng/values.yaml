@@ -1,0 +1,123 @@
+image:
+  repository: throng
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# A Secret with the keys ticket-key, cluster-token, api-token and, if Redis has a password, redis-password.
+# If empty, the chart makes one and keeps its values across upgrades.
+existingSecret: ""
+# Change it to restart every service, one pod at a time, as after changing that Secret.
+revision: ""
+
+# The text of a config file, for every service. Changing it changes the world only if it has movement settings.
+config: ""
+# Variables for every service, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: []
+podAnnotations: {}
+# For files that `env` names, such as certificates.
+extraVolumes: []
+extraVolumeMounts: []
+
+level:
+  # A path within the volume. The built-in level if empty.
+  file: ""
+  # Any volume source, such as {persistentVolumeClaim: {claimName: levels}}.
+  volume: {}
+
+redis:
+  # An external Redis. If empty, the chart runs one.
+  url: ""
+  image: redis:7.4-alpine
+  persistence:
+    enabled: true
+    size: 2Gi
+    storageClass: ""
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
+director:
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+zone:
+  replicas: 2
+  # One for each core that `resources` requests.
+  threads: 1
+  autoscaling:
+    enabled: false
+    maxReplicas: 10
+    targetCpuPercent: 60
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+gateway:
+  replicas: 2
+  maxPlayers: 10000
+  # hostPort: `port` on the pod's node, so one gateway for each node.
+  # NodePort or LoadBalancer: a Service of that type for each pod.
+  expose: hostPort
+  port: 7777
+  # The first pod's NodePort; the others count up from it. Kubernetes chooses if it is 0.
+  firstNodePort: 0
+  # Replaces the address of the node or the load balancer, for every pod.
+  publicHost: ""
+  serviceAnnotations: {}
+  autoscaling:
+    enabled: false
+    maxReplicas: 10
+    targetCpuPercent: 60
+  resources:
+    requests: {cpu: 500m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  env: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+networkPolicy:
+  enabled: false
+  # Peers that may reach the directors' API and console, besides this release's own pods.
+  apiClients: []
+  # Peers that may scrape metrics.
+  scrapers: []
+
+# These three need the Prometheus Operator, and Grafana's dashboard sidecar.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+dashboards:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+loadtest:
+  # Runs a Job at each install or upgrade.
+  enabled: false
+  # Over all shards.
+  bots: 1000
+  shards: 1
+  duration: 5m
+  # The shards start together, this long after the release. One that is later starts at once.
+  startIn: 60s
+  # Bots go to the gateways' pods, and not to their public addresses.
+  direct: true
+  args: []
+  resources:
+    requests: {cpu: "1", memory: 256Mi}
+    limits: {memory: 2Gi}

@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Installs programs that a check needs, for the scripts that source this.
+
+# debian PROGRAM PACKAGE...
+debian() {
+  command -v "$1" >/dev/null && return
+  local root=()
+  ((EUID == 0)) || root=(sudo)
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "${@:2}" >/dev/null
+}
+
+# conda FOLDER PACKAGE... puts conda-forge's packages under target/, and on the PATH.
+conda() {
+  if [[ ! -d target/$1/bin ]]; then
+    command -v micromamba >/dev/null || { echo "Install micromamba, which fetches ${*:2}." >&2; return 1; }
+    micromamba create -q -y -p "$PWD/target/$1" -c conda-forge "${@:2}"
+  fi
+  PATH=$PWD/target/$1/bin:$PATH
+}
+
+# pypi FOLDER PIP_ARGUMENT... does the same with a Python environment.
+pypi() {
+  [[ -d target/$1 ]] || python3 -m venv "target/$1"
+  "target/$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
+  PATH=$PWD/target/$1/bin:$PATH
+}
+
+deploy_tools() { conda deploy kubernetes-helm=3.19 buf actionlint docker-compose; }
