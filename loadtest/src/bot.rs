@@ -87,7 +87,7 @@ impl Bot {
 
     fn measure_gap(&mut self, now_us: u64, measures: &mut Measures) {
         if let Some(last_us) = self.snapshot_at_us.replace(now_us) {
-            measures.snapshot_gap_ms.record(now_us - last_us);
+            measures.snapshot_gap_ms.record(now_us.saturating_sub(last_us));
         }
     }
 

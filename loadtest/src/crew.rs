@@ -28,7 +28,7 @@ impl Crew {
         let mut crew =
             Self { shared: Arc::new(Shared { world, trails, started, sampling }), commands, tallies, threads };
         for index in 0..options.threads.get() as u64 {
-            let worker = Worker::new(crew.shared.clone(), options.plan.seed ^ index)?;
+            let worker = Worker::new(crew.shared.clone(), options.plan.seed ^ index);
             let ((sender, commands), tally) = (mpsc::channel(), Arc::<Mutex<Tally>>::default());
             crew.commands.push(sender);
             crew.tallies.push(tally.clone());

@@ -5,6 +5,7 @@ mod capacity;
 mod cheat;
 mod crew;
 mod link;
+mod mailbox;
 mod plan;
 mod report;
 mod roam;

@@ -1,65 +1,78 @@
 //! One thread's sockets, and the simulated links between them and its bots.
 
+use crate::mailbox::Mailbox;
 use crate::tally::{Measures, wire_bytes};
 use crate::{Link, any_address_like};
 use anyhow::Context;
-use mio::net::UdpSocket;
-use mio::{Events, Interest, Poll, Token};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::io::ErrorKind;
-use std::net::SocketAddr;
-use std::time::Duration;
-use throng_client::MAX_DATAGRAM_BYTES;
+use std::net::{SocketAddr, UdpSocket};
 
 /// For each gateway, the address in tickets and the one to use in its place.
 pub(crate) type Detours = Vec<[SocketAddr; 2]>;
 
+/// The other address of the pair that has `address` on this `side`.
+fn detour(detours: &Detours, address: SocketAddr, side: usize) -> SocketAddr {
+    detours.iter().find(|pair| pair[side] == address).map_or(address, |pair| pair[1 - side])
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct InFlight {
-    due_us: u64,
+pub(crate) struct InFlight {
+    pub(crate) due_us: u64,
     seat: usize,
-    is_upward: bool,
-    gateway: SocketAddr,
-    datagram: Vec<u8>,
+    pub(crate) gateway: SocketAddr,
+    pub(crate) datagram: Vec<u8>,
+}
+
+/// Earliest first.
+#[derive(Default)]
+struct Queue(BinaryHeap<Reverse<InFlight>>);
+
+impl Queue {
+    fn push(&mut self, due_us: u64, seat: usize, gateway: SocketAddr, datagram: &[u8]) {
+        self.0.push(Reverse(InFlight { due_us, seat, gateway, datagram: datagram.to_vec() }));
+    }
+
+    fn pop_due(&mut self, now_us: u64) -> Option<InFlight> {
+        self.0.peek().filter(|next| next.0.due_us <= now_us)?;
+        self.0.pop().map(|next| next.0)
+    }
 }
 
 struct Wire {
     socket: UdpSocket,
     link: Link,
     burst_at_us: u64,
+    read_at_us: u64,
+    downward: Queue,
 }
 
 pub(crate) struct Wires {
-    poll: Poll,
-    events: Events,
     /// By seat.
     wires: Vec<Option<Wire>>,
     rng: SmallRng,
-    in_flight: BinaryHeap<Reverse<InFlight>>,
+    upward: Queue,
     pub(crate) detours: Detours,
-    /// Seats whose sockets may have more to read.
-    readable: Vec<usize>,
     /// Bytes up and down, datagrams sent, and those that the system refused.
     counts: [u64; 4],
 }
 
 impl Wires {
-    pub(crate) fn new(seed: u64) -> std::io::Result<Self> {
-        let (wires, in_flight, detours, readable, counts) = Default::default();
-        let (events, rng) = (Events::with_capacity(4096), SmallRng::seed_from_u64(seed));
-        Ok(Self { poll: Poll::new()?, events, wires, rng, in_flight, detours, readable, counts })
+    pub(crate) fn new(seed: u64) -> Self {
+        let (wires, upward, detours, counts) = Default::default();
+        Self { wires, rng: SmallRng::seed_from_u64(seed), upward, detours, counts }
     }
 
     /// Replaces any socket that the seat has. `gateway` decides the version of IP.
     pub(crate) fn open(&mut self, seat: usize, link: Link, gateway: SocketAddr) -> anyhow::Result<()> {
-        let mut socket =
-            UdpSocket::bind(any_address_like(self.detour(gateway, 0))).context("cannot open a socket for a bot")?;
-        self.poll.registry().register(&mut socket, Token(seat), Interest::READABLE)?;
+        let socket = UdpSocket::bind(any_address_like(detour(&self.detours, gateway, 0)))
+            .context("cannot open a socket for a bot")?;
+        socket.set_nonblocking(true).and_then(|()| Mailbox::prepare(&socket))?;
         self.wires.resize_with(self.wires.len().max(seat + 1), || None);
-        self.wires[seat] = Some(Wire { socket, link, burst_at_us: 0 });
+        self.wires[seat] = Some(Wire { socket, link, burst_at_us: 0, read_at_us: 0, downward: Queue::default() });
         Ok(())
     }
 
@@ -72,79 +85,55 @@ impl Wires {
         self.wires[seat] = None;
     }
 
-    /// The other address of the pair that has `address` on this `side`.
-    fn detour(&self, address: SocketAddr, side: usize) -> SocketAddr {
-        self.detours.iter().find(|pair| pair[side] == address).map_or(address, |pair| pair[1 - side])
-    }
-
-    /// Returns true if the datagram passes at once. Otherwise it is lost, or queued.
-    fn passes(&mut self, now_us: u64, seat: usize, is_upward: bool, gateway: SocketAddr, datagram: &[u8]) -> bool {
-        let delay_us =
-            self.wires[seat].as_mut().and_then(|wire| wire.link.delay_us(now_us, &mut wire.burst_at_us, &mut self.rng));
-        if let Some(delay_us @ 1..) = delay_us {
-            let datagram = datagram.to_vec();
-            self.in_flight.push(Reverse(InFlight { due_us: now_us + delay_us, seat, is_upward, gateway, datagram }));
-        }
-        delay_us == Some(0)
-    }
-
     pub(crate) fn send(&mut self, now_us: u64, seat: usize, gateway: SocketAddr, datagram: &[u8]) {
         self.counts[0] += wire_bytes(datagram);
         self.counts[2] += 1;
-        if self.passes(now_us, seat, true, gateway, datagram) {
-            self.send_now(seat, gateway, datagram);
+        match self.wires[seat]
+            .as_mut()
+            .and_then(|wire| wire.link.delay_us(now_us, &mut wire.burst_at_us, &mut self.rng))
+        {
+            Some(0) => self.send_now(seat, gateway, datagram),
+            Some(delay_us) => self.upward.push(now_us + delay_us, seat, gateway, datagram),
+            None => {}
         }
     }
 
     pub(crate) fn send_now(&mut self, seat: usize, gateway: SocketAddr, datagram: &[u8]) {
-        let sent = self.wires[seat].as_ref().map(|wire| wire.socket.send_to(datagram, self.detour(gateway, 0)));
+        let sent =
+            self.wires[seat].as_ref().map(|wire| wire.socket.send_to(datagram, detour(&self.detours, gateway, 0)));
         self.counts[3] += u64::from(matches!(sent, Some(Err(error)) if error.kind() == ErrorKind::WouldBlock));
     }
 
-    /// Finds the sockets for [`Self::receive`] to read.
-    pub(crate) fn poll(&mut self) -> anyhow::Result<()> {
-        match self.poll.poll(&mut self.events, Some(Duration::ZERO)) {
-            Err(error) if error.kind() != ErrorKind::Interrupted => {
-                return Err(error).context("cannot poll the bots' sockets");
-            }
-            _ => self.readable.extend(self.events.iter().map(|event| event.token().0)),
-        }
-        Ok(())
-    }
-
-    /// Moves on what is due. Returns the next datagram for a bot: its seat, its sender, and its length in `buffer`.
-    pub(crate) fn receive(
-        &mut self,
-        now_us: u64,
-        buffer: &mut [u8; MAX_DATAGRAM_BYTES],
-    ) -> Option<(usize, SocketAddr, usize)> {
-        while let Some(&seat) = self.readable.last() {
-            let Some(Ok((length, from))) = self.wires[seat].as_ref().map(|wire| wire.socket.recv_from(buffer)) else {
-                self.readable.pop();
-                continue;
-            };
-            self.counts[1] += wire_bytes(&buffer[..length]);
-            let gateway = self.detour(from, 1);
-            if self.passes(now_us, seat, false, gateway, &buffer[..length]) {
-                return Some((seat, gateway, length));
-            }
-        }
-        while self.in_flight.peek()?.0.due_us <= now_us {
-            let Reverse(InFlight { seat, is_upward, gateway, datagram, .. }) = self.in_flight.pop()?;
-            if !is_upward {
-                buffer[..datagram.len()].copy_from_slice(&datagram);
-                return Some((seat, gateway, datagram.len()));
-            }
+    /// Sends what has spent its time on a link.
+    pub(crate) fn release(&mut self, now_us: u64) {
+        while let Some(InFlight { seat, gateway, datagram, .. }) = self.upward.pop_due(now_us) {
             self.send_now(seat, gateway, &datagram);
         }
-        None
+    }
+
+    /// Puts what waits on a seat's socket on its link, as of when each arrived.
+    pub(crate) fn read(&mut self, now_us: u64, seat: usize, mailbox: &mut Mailbox) {
+        let Some(Wire { socket, link, burst_at_us, read_at_us, downward }) = &mut self.wires[seat] else { return };
+        mailbox.empty(socket, |from, age_us, datagram| {
+            self.counts[1] += wire_bytes(datagram);
+            // Ages go by the system's clock, which may step.
+            *read_at_us = now_us.saturating_sub(age_us).max(*read_at_us);
+            if let Some(delay_us) = link.delay_us(*read_at_us, burst_at_us, &mut self.rng) {
+                downward.push(*read_at_us + delay_us, seat, detour(&self.detours, from, 1), datagram);
+            }
+        });
+        *read_at_us = now_us;
+    }
+
+    /// The next datagram that has reached a seat's bot by `now_us`.
+    pub(crate) fn receive(&mut self, now_us: u64, seat: usize) -> Option<InFlight> {
+        self.wires[seat].as_mut()?.downward.pop_due(now_us)
     }
 
     /// Sends at once what bots have sent and their links still hold, so that a logout does not overtake it.
     pub(crate) fn hurry(&mut self, is_leaving: impl Fn(usize) -> bool) {
-        let is_meant = |next: &Reverse<InFlight>| next.0.is_upward && is_leaving(next.0.seat);
-        let (mut held, rest): (Vec<_>, Vec<_>) = self.in_flight.drain().partition(is_meant);
-        self.in_flight = rest.into();
+        let (mut held, rest): (Vec<_>, Vec<_>) = self.upward.0.drain().partition(|next| is_leaving(next.0.seat));
+        self.upward.0 = rest.into();
         held.sort_unstable();
         held.iter().rev().for_each(|Reverse(next)| self.send_now(next.seat, next.gateway, &next.datagram));
     }

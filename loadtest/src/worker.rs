@@ -3,6 +3,7 @@
 use crate::Link;
 use crate::bot::Bot;
 use crate::cheat::Trick;
+use crate::mailbox::Mailbox;
 use crate::scenario::Steering;
 use crate::tally::Tally;
 use crate::traces::Sampling;
@@ -14,11 +15,11 @@ use std::collections::BinaryHeap;
 use std::sync::mpsc::{Receiver, TryRecvError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use throng_client::{MAX_DATAGRAM_BYTES, World};
+use throng_client::World;
 
 /// 30 frames a second, each of which is one move and one packet.
 pub(crate) const FRAME_US: u64 = 33_333;
-/// The thread takes a turn this often, instead of waking for each packet. It is the resolution of all times.
+/// The thread takes a turn this often, instead of waking for each frame.
 const PACE_US: u64 = 1000;
 /// Late frames are made up, so that they count from when they were due, but not further back than this. A second of
 /// frames with no socket read between them would look to a client like a dead gateway.
@@ -79,14 +80,14 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(crate) fn new(shared: Arc<Shared>, seed: u64) -> std::io::Result<Self> {
+    pub(crate) fn new(shared: Arc<Shared>, seed: u64) -> Self {
         let (seats, frames, cpu_read) = Default::default();
-        Ok(Self { wires: Wires::new(seed)?, seats, frames, turned_at_us: shared.now_us(), cpu_read, shared })
+        Self { wires: Wires::new(seed), seats, frames, turned_at_us: shared.now_us(), cpu_read, shared }
     }
 
     /// Plays until it is told to finish, and then logs every bot out.
     pub(crate) fn run(mut self, commands: &Receiver<Command>, tally: &Mutex<Tally>) -> anyhow::Result<()> {
-        let tally = || tally.lock().expect("no holder panics");
+        let (tally, mut mailbox) = (|| tally.lock().expect("no holder panics"), Mailbox::new());
         loop {
             match commands.try_recv() {
                 Ok(Command::Seat { seat, turn, recruit }) => self.reseat(seat, turn, recruit, &mut tally())?,
@@ -96,7 +97,7 @@ impl Worker {
                     let rest_us = (self.turned_at_us + PACE_US).saturating_sub(self.shared.now_us());
                     // Never none, so that the tally's reader gets its lock.
                     std::thread::sleep(Duration::from_micros(rest_us.max(1)));
-                    self.turn(&mut tally())?;
+                    self.turn(&mut mailbox, &mut tally())?;
                 }
             }
         }
@@ -148,17 +149,10 @@ impl Worker {
         Ok(())
     }
 
-    fn turn(&mut self, tally: &mut Tally) -> anyhow::Result<()> {
-        let (Self { shared, wires, seats, .. }, mut buffer) = (&mut *self, [0; MAX_DATAGRAM_BYTES]);
-        wires.poll()?;
-        let now_us = shared.now_us();
-        while let Some((seat, from, length)) = wires.receive(now_us, &mut buffer) {
-            if let Some(bot) = &mut seats[seat].bot {
-                let reply = &mut |to, datagram: &[u8]| wires.send(now_us, seat, to, datagram);
-                bot.receive(now_us, from, &mut buffer[..length], shared, tally, reply);
-            }
-        }
-        self.run_frames(tally)?;
+    fn turn(&mut self, mailbox: &mut Mailbox, tally: &mut Tally) -> anyhow::Result<()> {
+        let now_us = self.shared.now_us();
+        self.wires.release(now_us);
+        self.run_frames(now_us, mailbox, tally)?;
         tally.measures.played_us += tally.roll.playing * (now_us - std::mem::replace(&mut self.turned_at_us, now_us));
         self.wires.hand_in(&mut tally.measures);
         if now_us >= self.cpu_read.0 + READ_CPU_EVERY_US {
@@ -168,15 +162,19 @@ impl Worker {
         Ok(())
     }
 
-    fn run_frames(&mut self, tally: &mut Tally) -> anyhow::Result<()> {
-        let now_us = self.shared.now_us();
-        while let Some(mut next) = self.frames.peek_mut().filter(|next| next.0.0 <= now_us) {
-            let Reverse((due_us, seat)) = *next;
+    fn run_frames(&mut self, until_us: u64, mailbox: &mut Mailbox, tally: &mut Tally) -> anyhow::Result<()> {
+        while let Some(mut next) = self.frames.peek_mut().filter(|next| next.0.0 <= until_us) {
+            let (Reverse((due_us, seat)), now_us) = (*next, self.shared.now_us());
             let skipped = (now_us - due_us).saturating_sub(MAX_BACKLOG_US) / FRAME_US;
             next.0.0 = due_us + (1 + skipped) * FRAME_US;
             let Some(bot) = &mut self.seats[seat].bot else { continue };
             tally.measures.lateness_ms.record_many(now_us - due_us, 1 + skipped);
             tally.measures.late_frames += u64::from(now_us - due_us > FRAME_US) + skipped;
+            self.wires.read(now_us, seat, mailbox);
+            while let Some(mut arrival) = self.wires.receive(now_us, seat) {
+                let reply = &mut |to, datagram: &[u8]| self.wires.send(now_us, seat, to, datagram);
+                bot.receive(arrival.due_us, arrival.gateway, &mut arrival.datagram, &self.shared, tally, reply);
+            }
             bot.frame(due_us, &self.shared, tally, &mut |to, datagram| self.wires.send(now_us, seat, to, datagram));
             if std::mem::take(&mut bot.needs_new_port) {
                 self.wires.reopen(seat)?;

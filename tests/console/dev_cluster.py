@@ -13,8 +13,8 @@ FIRST_BOT = 1_000_000
 
 
 @contextmanager
-def dev_cluster(bots, **secrets):
-    """Yields the console's origin."""
+def dev_cluster(bots, prints="console", **secrets):
+    """Yields the origin that it prints under that name."""
     command = [os.environ["THRONG"], "dev", "--bots", str(bots)]
     for flag in ("--udp", "--api", "--http"):
         command += [flag, "127.0.0.1:0"]
@@ -22,15 +22,15 @@ def dev_cluster(bots, **secrets):
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         try:
-            yield console_origin(process, Path(log.name))
+            yield printed_origin(process, Path(log.name), prints)
         finally:
             process.kill()
             process.wait()
 
 
-def console_origin(process, log):
+def printed_origin(process, log, name):
     deadline = time.monotonic() + PATIENCE_S
-    while not (found := re.search(r"^ +console +(http://[\d.:]+)[/\s]", log.read_text(), re.MULTILINE)):
-        assert process.poll() is None and time.monotonic() < deadline, f"no console address in:\n{log.read_text()}"
+    while not (found := re.search(rf"^ +{name} +(http://[\d.:]+)[/\s]", log.read_text(), re.MULTILINE)):
+        assert process.poll() is None and time.monotonic() < deadline, f"no {name} address in:\n{log.read_text()}"
         time.sleep(0.05)
     return found[1]

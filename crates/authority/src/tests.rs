@@ -58,7 +58,7 @@ impl Pair {
         let (number, end_us) = (self.last.number.wrapping_add(1), self.last.end_us.wrapping_add(duration_us));
         self.last = Move { number, end_us, duration_us, world_time_us: self.server_us, input };
         step(&self.world, &mut Cache::default(), &mut self.owner, input, duration_us, self.server_us, &[]);
-        let acks = ViewAcks { view: 0, snapshots: Acks::starting_at(0) };
+        let acks = ViewAcks { view: 0, snapshots: Acks::starting_at(0), wants_steady_updates: false };
         MovePacket { acks, correction: self.correction, outcome: Outcome::of(&self.owner), moves: vec![self.last] }
     }
 

@@ -1,6 +1,5 @@
 //! One session: the connection, and the order of work within a frame.
 
-use crate::Options;
 use crate::event::{Disconnect, Event, Events};
 use crate::link::{Link, News};
 use crate::owner::Owner;
@@ -8,6 +7,7 @@ use crate::pacing::Pacing;
 use crate::proxy::{Frame, Proxy};
 use crate::sight::{Order, Sight};
 use crate::world_clock::WorldClock;
+use crate::{Options, SmoothingMode};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, State, Vec3, World};
@@ -43,7 +43,7 @@ impl Client {
             pacing: Pacing::default(),
             character: None,
             owner: None,
-            sight: Sight::new(),
+            sight: Sight::new(options.steady_updates || options.smoothing.mode == SmoothingMode::Buffered),
             clock: WorldClock::default(),
             updated_at_us: now_us,
             snapshots: 0,
@@ -143,8 +143,8 @@ impl Client {
                 self.flush(now_us, transmit);
             }
         }
-        if let Some(time_us) = self.world_time_us().filter(|_| self.options.simulate_proxies) {
-            self.sight.advance(&Frame { world: &self.world, smoothing: &self.options.smoothing, time_us, step_s });
+        if let Some(&State { time_us, feet: eye, .. }) = self.owner().filter(|_| self.options.simulate_proxies) {
+            self.sight.advance(&Frame { world: &self.world, smoothing: &self.options.smoothing, time_us, step_s, eye });
         }
     }
 

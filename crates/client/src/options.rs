@@ -6,6 +6,9 @@ pub struct Options {
     /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put them.
     pub simulate_proxies: bool,
     pub smoothing: Smoothing,
+    /// Asks for updates of others even while extrapolation would do, for a game that interpolates by itself.
+    /// It about doubles the download. [`SmoothingMode::Buffered`] implies it.
+    pub steady_updates: bool,
     /// Merges frames of like input into one move, which saves bytes and the server's time.
     pub combine_moves: bool,
     /// What the player's link carries, if that is known. A slow one sends less often.
@@ -21,6 +24,7 @@ impl Default for Options {
         Self {
             simulate_proxies: true,
             smoothing: Smoothing::default(),
+            steady_updates: false,
             combine_moves: true,
             link_bytes_per_s: None,
             dropped_move_share: 0.0,
@@ -59,6 +63,8 @@ pub struct Smoothing {
     pub overshoot: f64,
     /// How much later than usual a snapshot may come before a buffered character stops to wait for it.
     pub buffer_s: f64,
+    /// Beyond this, a walker meets the level only about eight times a second, and may dip into a wall in between.
+    pub detail_distance_m: f64,
     /// A frame that applies a snapshot does not extrapolate: less work, for one more frame of delay.
     pub skip_prediction_on_update: bool,
 }
@@ -74,6 +80,7 @@ impl Default for Smoothing {
             max_gap_s: 0.5,
             overshoot: 0.15,
             buffer_s: 0.1,
+            detail_distance_m: 50.0,
             skip_prediction_on_update: false,
         }
     }

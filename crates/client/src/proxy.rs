@@ -11,6 +11,8 @@ use throng_protocol::Pose;
 const MAX_EXTRAPOLATION_S: f64 = 1.0;
 /// A shorter offset cannot show in a wall, and is not swept.
 const MIN_SWEPT_M: f64 = 0.001;
+/// A distant walker is swept only once it has gone straight on for this long.
+const COARSE_STEP_S: f64 = 0.12;
 
 /// One frame, as every proxy needs it.
 pub(crate) struct Frame<'a> {
@@ -19,6 +21,8 @@ pub(crate) struct Frame<'a> {
     /// The world time at which platforms are drawn.
     pub(crate) time_us: u64,
     pub(crate) step_s: f64,
+    /// The owner's feet.
+    pub(crate) eye: Vec3,
 }
 
 /// What only a simulated proxy needs.
@@ -33,6 +37,8 @@ struct Motion {
     playback: Playback,
     /// How much longer it may be carried on.
     glide_s: f64,
+    /// For how long it has been drawn ahead of its capsule.
+    unswept_s: f64,
     displaced_from: Vec3,
 }
 
@@ -66,6 +72,7 @@ impl Motion {
             shown_offset,
             playback,
             glide_s: 0.0,
+            unswept_s: 0.0,
             displaced_from,
         });
         motion.place(&pose, frame);
@@ -77,8 +84,14 @@ impl Motion {
         Glider::new(world, &mut self.cache, &mut self.capsule)
     }
 
+    /// Along its floor.
+    fn lead(&self) -> Vec3 {
+        let (stride, slope) = (self.capsule.velocity.with_y(0.0) * self.unswept_s, self.capsule.footing.normal);
+        if self.unswept_s > 0.0 { stride.with_y(-stride.dot(slope) / slope.y.max(0.5)) } else { Vec3::ZERO }
+    }
+
     fn place(&mut self, pose: &Pose, frame: &Frame) {
-        (self.applied, self.displaced_from) = (*pose, self.capsule.feet);
+        (self.applied, self.displaced_from, self.unswept_s) = (*pose, self.capsule.feet + self.lead(), 0.0);
         self.capsule = capsule_at(pose, frame);
         let was_inside = self.glider(frame.world).settle();
         // Rounding may leave a resting character in the floor or just off its ledge. It must not fall for that.
@@ -89,7 +102,7 @@ impl Motion {
         }
     }
 
-    fn extrapolate(&mut self, newest: &Pose, frame: &Frame) {
+    fn extrapolate(&mut self, newest: &Pose, is_distant: bool, frame: &Frame) {
         let turn = self.glider(frame.world).ride_to(frame.time_us);
         self.capsule.yaw = self.capsule.yaw.wrapping_add_signed(turn);
         let is_news = *newest != self.applied;
@@ -101,8 +114,11 @@ impl Motion {
         }
         let step_s = frame.step_s.min(self.glide_s);
         if step_s > 0.0 && !(is_news && frame.smoothing.skip_prediction_on_update) {
-            self.glider(frame.world).glide(step_s);
-            self.glide_s -= step_s;
+            (self.unswept_s, self.glide_s) = (self.unswept_s + step_s, self.glide_s - step_s);
+            if !is_distant || self.capsule.mode != Mode::Walking || self.unswept_s >= COARSE_STEP_S {
+                let step_s = std::mem::take(&mut self.unswept_s);
+                self.glider(frame.world).glide(step_s);
+            }
         }
         self.offset.decay(frame.smoothing, frame.step_s, self.capsule.velocity == Vec3::ZERO || self.glide_s == 0.0);
     }
@@ -145,13 +161,17 @@ impl Proxy {
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
         let motion = self.motion.get_or_insert_with(|| Motion::new(self.pose, frame));
+        let is_distant = motion.capsule.feet.distance(frame.eye) > frame.smoothing.detail_distance_m;
         match frame.smoothing.mode {
             SmoothingMode::Buffered => motion.interpolate(frame),
-            _ => motion.extrapolate(&self.pose, frame),
+            _ => motion.extrapolate(&self.pose, is_distant, frame),
         }
-        let (feet, offset) = (motion.capsule.feet, motion.offset.position);
-        motion.shown_offset =
-            if offset.length() < MIN_SWEPT_M { offset } else { motion.glider(frame.world).free_part(feet, offset) };
+        let (feet, offset) = (motion.capsule.feet, motion.offset.position + motion.lead());
+        motion.shown_offset = if is_distant || offset.length() < MIN_SWEPT_M {
+            offset
+        } else {
+            motion.glider(frame.world).free_part(feet, offset)
+        };
     }
 
     /// Where to draw its feet.

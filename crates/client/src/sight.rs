@@ -24,6 +24,7 @@ pub(crate) enum Order {
 
 pub(crate) struct Sight {
     acks: Option<ViewAcks>,
+    wants_steady_updates: bool,
     is_complete: bool,
     seen: Vec<Seen>,
     /// Into `seen`, by slot. Updates are most of a client's work, and go through this and not the map.
@@ -33,9 +34,9 @@ pub(crate) struct Sight {
 }
 
 impl Sight {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(wants_steady_updates: bool) -> Self {
         let (seen, indices) = Default::default();
-        Self { acks: None, is_complete: false, seen, slots: Box::new([None; 256]), indices }
+        Self { acks: None, wants_steady_updates, is_complete: false, seen, slots: Box::new([None; 256]), indices }
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
@@ -44,7 +45,11 @@ impl Sight {
 
     /// Makes ready for a new connection, whose views count from 1. Returns what to acknowledge until the first.
     pub(crate) fn start_over(&mut self) -> ViewAcks {
-        *self.acks.insert(ViewAcks { view: 0, snapshots: Acks::starting_at(0) })
+        *self.acks.insert(ViewAcks {
+            view: 0,
+            snapshots: Acks::starting_at(0),
+            wants_steady_updates: self.wants_steady_updates,
+        })
     }
 
     /// Acknowledges a snapshot, unless a later one has been taken.
@@ -59,7 +64,11 @@ impl Sight {
             }
             Some(acks) if header.view.wrapping_sub(acks.view).cast_signed() < 0 => Order::Stale,
             _ => {
-                self.acks = Some(ViewAcks { view: header.view, snapshots: Acks::starting_at(header.sequence) });
+                self.acks = Some(ViewAcks {
+                    view: header.view,
+                    snapshots: Acks::starting_at(header.sequence),
+                    wants_steady_updates: self.wants_steady_updates,
+                });
                 self.is_complete = false;
                 self.slots.fill(None);
                 self.seen.iter_mut().for_each(|seen| seen.slot = None);

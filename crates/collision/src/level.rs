@@ -5,7 +5,8 @@ use crate::{Bounds, Geometry, GeometryError, Mesh, Terrain, Vec3};
 use rapier3d::parry::query::DefaultQueryDispatcher;
 use rapier3d::parry::utils::Array2;
 use rapier3d::prelude::{
-    Aabb, BroadPhaseBvh, ColliderBuilder, ColliderSet, IntegrationParameters, QueryFilter, RigidBodySet, Vector,
+    Aabb, BroadPhaseBvh, ColliderBuilder, ColliderHandle, ColliderSet, IntegrationParameters, QueryFilter,
+    RigidBodySet, Vector,
 };
 
 /// rapier works in `f32`, whose steps reach 8 mm across the largest level. Asking it for this much more than is
@@ -28,6 +29,7 @@ pub struct Level {
     colliders: ColliderSet,
     /// By each collider's user data.
     placements: Vec<Placement>,
+    terrains: Vec<ColliderHandle>,
     bounds: Bounds,
 }
 
@@ -62,13 +64,16 @@ impl Level {
             bodies: RigidBodySet::new(),
             colliders: ColliderSet::new(),
             placements: Vec::new(),
+            terrains: Vec::new(),
             bounds: geometry.checked_bounds()?,
         };
         let meshes = geometry.meshes.into_iter().filter(|mesh| !mesh.triangles.is_empty()).map(mesh_collider);
         for (collider, placement) in meshes.chain(geometry.terrains.into_iter().map(terrain_collider)) {
             let collider = collider.user_data(level.placements.len() as u128).build();
             let aabb = collider.compute_aabb();
-            level.broad_phase.set_aabb(&IntegrationParameters::default(), level.colliders.insert(collider), aabb);
+            let (is_terrain, handle) = (collider.shape().as_heightfield().is_some(), level.colliders.insert(collider));
+            level.broad_phase.set_aabb(&IntegrationParameters::default(), handle, aabb);
+            level.terrains.extend(is_terrain.then_some(handle));
             level.placements.push(placement);
         }
         Ok(level)
@@ -76,6 +81,23 @@ impl Level {
 
     pub fn bounds(&self) -> Bounds {
         self.bounds
+    }
+
+    /// True only if there is terrain below `point`. It needs no search, but may miss that which is close below.
+    pub fn is_well_over_terrain(&self, point: Vec3) -> bool {
+        self.terrains.iter().any(|&handle| {
+            let collider = &self.colliders[handle];
+            let Placement { origin, cell_m } = self.placements[collider.user_data as usize];
+            let terrain = collider.shape().as_heightfield().expect("it is a terrain");
+            let (offset, (rows, columns)) = (point - origin, terrain.num_cells_ij());
+            let (row, column) = ((offset.z / cell_m[1]) as usize, (offset.x / cell_m[0]) as usize);
+            let is_below = |(down, right)| f64::from(terrain.heights()[(row + down, column + right)]) < offset.y;
+            offset.x >= 0.0
+                && offset.z >= 0.0
+                && row < rows
+                && column < columns
+                && [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().all(is_below)
+        })
     }
 
     /// Visits at least the triangles that touch `bounds`, in no particular order.

@@ -31,8 +31,8 @@ pub(crate) fn overlap(capsule: Capsule, feet: Vec3, triangle: &Triangle) -> Opti
     if triangle.covers(&edges, nearest_to_plane) {
         return Some(through_face);
     }
-    let from_edges = edges.map(|(from, edge)| edge_to_axis(from, edge, half_axis_m));
-    let shortest = from_edges.into_iter().reduce(|a, b| if b.length_squared() < a.length_squared() { b } else { a })?;
+    let from_edges = edges.iter().map(|&(from, edge)| edge_to_axis(from, edge, half_axis_m));
+    let shortest = from_edges.reduce(|a, b| if b.length_squared() < a.length_squared() { b } else { a })?;
     let depth_m = capsule.radius_m - shortest.length();
     (depth_m > TOUCH_M).then(|| shortest.try_normalize().map_or(through_face, |normal| Overlap { normal, depth_m }))
 }

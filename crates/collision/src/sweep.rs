@@ -14,6 +14,8 @@ const GRAZE_M: f64 = 1e-7;
 const PARALLEL_M: f64 = 1e-9;
 /// Contacts this close together along the path are one, as when two faces share the edge that is hit.
 const TIE_M: f64 = 1e-6;
+/// Far more than any rounding, so that a quick rejection never changes a result.
+const REJECT_SLACK_M: f64 = 1e-3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
@@ -33,6 +35,7 @@ pub(crate) struct Sweep {
     radius_m: f64,
     half_axis: Vec3,
     tie_fraction: f64,
+    level_length_m: f64,
     /// Contacts later than this no longer matter.
     limit: f64,
     hit: Option<Hit>,
@@ -48,6 +51,7 @@ impl Sweep {
             radius_m: capsule.radius_m,
             half_axis: Vec3::Y * capsule.half_axis_m(),
             tie_fraction: TIE_M / length_m,
+            level_length_m: delta.with_y(0.0).length(),
             limit: 1.0,
             hit: None,
         })
@@ -71,13 +75,19 @@ impl Sweep {
         {
             return self.offer(triangle, fraction, normal);
         }
-        for (from, edge) in edges {
-            self.edge(triangle, from, edge);
+        let reach_m = self.radius_m + self.level_length_m + REJECT_SLACK_M;
+        // Edges that pass well to one side, seen from above, need none of the divisions below.
+        let is_aside = |from: Vec3, edge: Vec3| {
+            let across = from.x * edge.z - from.z * edge.x;
+            across * across > reach_m * reach_m * (edge.x * edge.x + edge.z * edge.z)
+        };
+        for (from, edge) in edges.into_iter().filter(|&(from, edge)| !is_aside(from, edge)) {
+            self.edge(triangle, from, edge, reach_m);
         }
     }
 
     /// One edge stretched into a wall, with the corner that it starts from.
-    fn edge(&mut self, triangle: &Triangle, from: Vec3, edge: Vec3) {
+    fn edge(&mut self, triangle: &Triangle, from: Vec3, edge: Vec3, reach_m: f64) {
         if let Some(across) = Vec3::new(edge.z, 0.0, -edge.x).try_normalize() {
             let normal = if across.dot(from) > 0.0 { -across } else { across };
             let gap_m = -normal.dot(from) - self.radius_m;
@@ -92,12 +102,18 @@ impl Sweep {
                 }
             }
         }
-        if self.half_axis.y > 0.0 {
+        let is_corner_near = from.with_y(0.0).length_squared() <= reach_m * reach_m;
+        if is_corner_near && self.half_axis.y > 0.0 {
             self.cylinder(triangle, from - self.half_axis, self.half_axis * 2.0);
         }
+        let reach_y = self.radius_m + REJECT_SLACK_M;
         for end in [from - self.half_axis, from + self.half_axis] {
+            let [low, high] = [end.y + min(edge.y, 0.0), end.y + max(edge.y, 0.0)];
+            if low > max(self.delta.y, 0.0) + reach_y || high < min(self.delta.y, 0.0) - reach_y {
+                continue;
+            }
             self.cylinder(triangle, end, edge);
-            if let Some(fraction) = self.enters_ball(-end, self.delta) {
+            if is_corner_near && let Some(fraction) = self.enters_ball(-end, self.delta) {
                 self.offer(triangle, fraction, self.delta * fraction - end);
             }
         }

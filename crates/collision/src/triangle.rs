@@ -15,7 +15,7 @@ impl Triangle {
 
     /// The start and the extent of each edge, seen from `origin`.
     pub(crate) fn edges_from(&self, origin: Vec3) -> [(Vec3, Vec3); 3] {
-        let [a, b, c] = self.corners.map(|corner| corner - origin);
+        let (a, b, c) = (self.corners[0] - origin, self.corners[1] - origin, self.corners[2] - origin);
         [(a, b - a), (b, c - b), (c, a - c)]
     }
 

@@ -161,7 +161,8 @@ pub fn place(world: &World, cache: &mut Cache, state: &mut State, feet: Vec3) {
 /// Whether any of the level, apart from its platforms, lies straight below `point`.
 pub fn has_ground_below(world: &World, point: Vec3) -> bool {
     let drop_m = max(point.y - world.bounds().min.y, 0.0) + 1.0;
-    world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
+    world.level.is_well_over_terrain(point)
+        || world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
 }
 
 /// The height of the topmost part of the level, apart from its platforms, over `[x, z]`.

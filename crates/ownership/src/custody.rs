@@ -268,6 +268,7 @@ impl Custody {
             }
             Phase::Orphaned => (Progress::Attached, None),
         };
+        self.record.zone = Some(links.placement.home_of(self.login.character, self.record.zone()));
         match links.choose(now_us, self.record.zone(), self.login.world_hash, suspect) {
             Some(host) => self.attach(now_us, host, links),
             None => {

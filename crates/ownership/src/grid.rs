@@ -9,7 +9,7 @@ pub struct ZoneGrid {
 impl ZoneGrid {
     pub fn zone_at(self, world: u32, point: [f64; 2]) -> ZoneId {
         let [x, z] = point.map(|axis| (axis / self.size_m).floor() as i32);
-        ZoneId { world, x, z }
+        ZoneId { world, x, z, actor: 0 }
     }
 
     /// The corner with the least x and z.
@@ -25,10 +25,10 @@ impl ZoneGrid {
         x * x + z * z <= reach_m * reach_m
     }
 
-    /// `zone` and every zone that has a point within `reach_m` of it along both axes.
+    /// The first actors of `zone` and of every zone that has a point within `reach_m` of it along both axes.
     pub fn around(self, zone: ZoneId, reach_m: f64) -> impl Iterator<Item = ZoneId> {
         let rings = (reach_m / self.size_m).ceil() as i32;
         let span = move |centre: i32| centre.saturating_sub(rings)..=centre.saturating_add(rings);
-        span(zone.x).flat_map(move |x| span(zone.z).map(move |z| ZoneId { x, z, ..zone }))
+        span(zone.x).flat_map(move |x| span(zone.z).map(move |z| ZoneId { x, z, actor: 0, ..zone }))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use throng_rpc::cluster::input::Content;
 use throng_rpc::cluster::{LinkRequest, Pulse};
 
-const ZONE: ZoneId = ZoneId { world: 0, x: 0, z: 0 };
+const ZONE: ZoneId = ZoneId { world: 0, x: 0, z: 0, actor: 0 };
 const LOGIN: Epoch = Epoch { login: 5, resume: 0, gateway: 9, hop: 0 };
 
 fn hop(hop: u32) -> Epoch {
@@ -128,7 +128,7 @@ fn the_fallback_spreads_zones_and_moves_only_those_of_a_lost_host() {
 #[test]
 fn the_grid_has_a_corner_at_the_origin() {
     let grid = ZoneGrid { size_m: 100.0 };
-    assert_eq!(grid.zone_at(0, [-0.01, 100.0]), ZoneId { world: 0, x: -1, z: 1 });
+    assert_eq!(grid.zone_at(0, [-0.01, 100.0]), ZoneId { world: 0, x: -1, z: 1, actor: 0 });
     assert!(grid.is_near(ZONE, [103.0, -4.0], 5.0) && !grid.is_near(ZONE, [103.0, -4.0], 4.9));
     assert_eq!((grid.around(ZONE, 100.0).count(), grid.around(ZONE, 101.0).count()), (9, 25));
 }
@@ -183,4 +183,12 @@ fn a_session_waits_for_a_host_of_its_own_world_and_then_says_that_there_is_none(
     assert_eq!(custody.poll(10_999_999, &mut links, |_| None), Ok(Progress::Nothing));
     assert!(sent(&mut links).is_empty());
     assert_eq!(custody.poll(11_000_000, &mut links, |_| None), Err(Ending::WrongWorld));
+}
+
+#[test]
+fn actors_share_characters_evenly_and_a_new_one_takes_only_its_own_share() {
+    let shares = |actors| (1..=6000).map(|character| actor_of(character, actors)).collect::<Vec<_>>();
+    let (five, six) = (shares(5), shares(6));
+    assert!((0..6).all(|actor| (900..1100).contains(&six.iter().filter(|&&other| other == actor).count())));
+    assert!(five.iter().zip(&six).all(|(before, after)| before == after || *after == 5));
 }

@@ -111,6 +111,8 @@ impl Outcome {
 pub struct ViewAcks {
     pub view: u8,
     pub snapshots: Acks,
+    /// Even those that it could have extrapolated.
+    pub wants_steady_updates: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

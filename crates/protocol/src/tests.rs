@@ -18,7 +18,7 @@ fn the_documented_move_packet_is_what_we_send() {
     let input = Input::towards(Vec3::X);
     let first = Move { number: 7, end_us: 100_000, duration_us: 20_000, world_time_us: 100_001, input };
     let packet = MovePacket {
-        acks: ViewAcks { view: 1, snapshots: Acks::starting_at(5) },
+        acks: ViewAcks { view: 1, snapshots: Acks::starting_at(5), wants_steady_updates: false },
         correction: 1,
         outcome: Outcome::of(&state),
         moves: vec![first, Move { number: 8, end_us: 120_000, world_time_us: 120_001, ..first }],

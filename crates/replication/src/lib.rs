@@ -4,10 +4,13 @@
 //! and of ghosts. Each player's [`View`] only chooses among them and copies.
 
 mod grid;
+mod news;
 mod scene;
+mod sight;
 #[cfg(test)]
 mod tests;
 mod view;
 
 pub use scene::{Frame, Scene};
-pub use view::{Sight, View, Viewer};
+pub use sight::Sight;
+pub use view::{View, Viewer};

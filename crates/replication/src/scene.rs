@@ -1,6 +1,8 @@
 //! Everyone that one zone's players might see: its own characters and the ghosts of its neighbours'.
 
+use crate::Sight;
 use crate::grid::{Grid, Point};
+use crate::news::{FOR_EVERYONE, News, Told};
 use rustc_hash::FxHashMap;
 use throng_ownership::Epoch;
 use throng_protocol::{Pose, ShortPose};
@@ -32,12 +34,18 @@ pub(crate) fn point_of(pose: &Pose) -> Point {
 pub(crate) struct Entry {
     pub(crate) frame: Frame,
     /// Raised when the character leaves, so that views can tell that their index is stale.
-    pub(crate) generation: u32,
+    pub(crate) generation: u16,
     published_at_us: u64,
+    /// Views have yet to hear that it has left.
+    has_just_left: bool,
 }
 
 pub struct Scene {
     pub(crate) entries: Vec<Entry>,
+    /// By entry. Views read all of this and few of those, so it is kept small and apart.
+    pub(crate) news: Vec<News>,
+    told: Vec<Told>,
+    ticks: usize,
     pub(crate) grid: Grid,
     indices: FxHashMap<u64, u32>,
     free: Vec<u32>,
@@ -48,7 +56,8 @@ impl Scene {
     pub fn new(corner_m: [f64; 2], side_m: f64, view_radius_m: f64) -> Self {
         let cm = |metres: f64| (metres * 100.0) as f32;
         let grid = Grid::new(corner_m.map(cm), cm(side_m), cm(view_radius_m / 2.0));
-        Self { entries: Vec::new(), grid, indices: FxHashMap::default(), free: Vec::new() }
+        let (entries, news, told, indices, free) = Default::default();
+        Self { entries, news, told, ticks: 0, grid, indices, free }
     }
 
     /// How many characters it holds, counting those that have just left.
@@ -68,30 +77,43 @@ impl Scene {
             if rank(frame) >= rank(&entry.frame) {
                 // One that has left keeps its entry until that expires, so that late frames cannot bring it back.
                 entry.generation = entry.generation.wrapping_add(frame.is_gone.into());
+                entry.has_just_left |= frame.is_gone;
                 (entry.frame, entry.published_at_us) = (*frame, now_us);
             }
         } else if is_wanted() {
             let index = self.free.pop().unwrap_or(self.entries.len() as u32);
             match self.entries.get_mut(index as usize) {
                 Some(entry) => (entry.frame, entry.published_at_us) = (*frame, now_us),
-                None => self.entries.push(Entry { frame: *frame, generation: 0, published_at_us: now_us }),
+                None => self.entries.push(Entry {
+                    frame: *frame,
+                    generation: 0,
+                    published_at_us: now_us,
+                    has_just_left: false,
+                }),
+            }
+            match self.told.get_mut(index as usize) {
+                Some(told) => *told = Told::new(now_us, frame.pose),
+                None => self.told.push(Told::new(now_us, frame.pose)),
             }
             self.indices.insert(frame.character, index);
         }
     }
 
     /// Call once a tick, after publishing and before any view is written.
-    pub fn prepare(&mut self, now_us: u64) {
-        self.indices.retain(|_, &mut index| {
-            let entry = &mut self.entries[index as usize];
-            let is_current = now_us < entry.published_at_us + EXPIRY_US;
-            if !is_current {
-                entry.frame.is_gone = true;
+    pub fn prepare(&mut self, now_us: u64, sight: &Sight) {
+        self.ticks += 1;
+        self.news.clear();
+        let all = self.entries.iter_mut().zip(&mut self.told).zip(sight.cadence().at(self.ticks));
+        for (index, ((entry, told), turns)) in (0..).zip(all) {
+            if now_us >= entry.published_at_us.saturating_add(EXPIRY_US) {
+                (entry.frame.is_gone, entry.has_just_left, entry.published_at_us) = (true, true, u64::MAX);
                 entry.generation = entry.generation.wrapping_add(1);
+                self.indices.remove(&entry.frame.character);
                 self.free.push(index);
             }
-            is_current
-        });
+            let news = if entry.frame.is_gone { 0 } else { told.news(now_us, &entry.frame.pose, turns) };
+            self.news.push(if std::mem::take(&mut entry.has_just_left) { FOR_EVERYONE } else { news });
+        }
         let present = self.entries.iter().zip(0..).filter(|(entry, _)| !entry.frame.is_gone);
         self.grid.rebuild(present.map(|(entry, index)| (point_of(&entry.frame.pose), index)));
     }

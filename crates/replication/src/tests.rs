@@ -1,5 +1,6 @@
 use crate::*;
 use std::collections::BTreeMap;
+use throng_movement::Mode;
 use throng_netcode::Acks;
 use throng_ownership::Epoch;
 use throng_protocol::{Entry, Pose, Reply, Stamp, ViewAcks, read_snapshot};
@@ -11,6 +12,9 @@ struct Watch {
     view: View,
     now_us: u64,
     acks: Option<Acks>,
+    is_steady: bool,
+    /// What every character claims, along x.
+    speed_cm_s: i32,
     slots: BTreeMap<u8, u64>,
     updates: BTreeMap<u64, u32>,
     announced: Vec<u64>,
@@ -20,11 +24,28 @@ impl Watch {
     fn new(tick_hz: u32) -> Self {
         let (scene, sight) = (Scene::new([-100.0; 2], 200.0, 100.0), Sight::new(100.0, tick_hz));
         let (slots, updates, announced) = Default::default();
-        Self { scene, sight, view: View::new(0, 0), now_us: 1 << 30, acks: None, slots, updates, announced }
+        Self {
+            scene,
+            sight,
+            view: View::new(0, 0),
+            now_us: 1 << 30,
+            acks: None,
+            is_steady: true,
+            speed_cm_s: 0,
+            slots,
+            updates,
+            announced,
+        }
     }
 
     fn publish(&mut self, character: u64, hop: u32, x_m: f64, is_gone: bool) {
-        let pose = Pose { stamp: Stamp::at(self.now_us), feet_cm: [(x_m * 100.0) as i32, 0, 0], ..Pose::default() };
+        let pose = Pose {
+            stamp: Stamp::at(self.now_us),
+            feet_cm: [(x_m * 100.0) as i32, 0, 0],
+            velocity_cm_s: [self.speed_cm_s, 0, 0],
+            mode: Mode::Walking,
+            ..Pose::default()
+        };
         self.scene.publish(
             self.now_us,
             &Frame::new(character, Epoch { hop, ..Epoch::default() }, pose, is_gone),
@@ -35,7 +56,7 @@ impl Watch {
     fn tick(&mut self, places: &[(u64, f64)], arrives: bool) {
         self.now_us += 50_000;
         places.iter().for_each(|&(character, x_m)| self.publish(character, 1, x_m, false));
-        self.scene.prepare(self.now_us);
+        self.scene.prepare(self.now_us, &self.sight);
         let (viewer, mut out) =
             (Viewer { character: 0, pose: Pose::default(), reply: Reply::None, effects: vec![] }, Vec::new());
         self.view.write(self.now_us, &self.scene, &mut self.sight, viewer, &mut out);
@@ -45,7 +66,7 @@ impl Watch {
         let (header, entries) = read_snapshot(&out).unwrap();
         let acks = self.acks.get_or_insert(Acks::starting_at(header.sequence));
         acks.take(header.sequence);
-        self.view.acknowledge(ViewAcks { view: 0, snapshots: *acks });
+        self.view.acknowledge(ViewAcks { view: 0, snapshots: *acks, wants_steady_updates: self.is_steady });
         for entry in entries {
             match entry.unwrap() {
                 Entry::Announce { slot, character, .. } => {
@@ -112,4 +133,24 @@ fn older_epochs_are_refused_and_silent_ghosts_expire() {
     assert_eq!(watch.seen(), [1]);
     watch.run(&[], 1);
     assert_eq!((watch.seen(), watch.scene.characters()), (vec![], 0));
+}
+
+#[test]
+fn a_character_is_updated_only_when_extrapolation_would_go_wrong_or_an_update_was_lost() {
+    let mut watch = Watch { is_steady: false, speed_cm_s: 200, ..Watch::new(20) };
+    let mut x_m = 0.0;
+    let mut updates = |watch: &mut Watch, step_m: f64, ticks: u32, arrives: bool| {
+        for _ in 0..ticks {
+            x_m += step_m;
+            watch.tick(&[(1, x_m)], arrives);
+        }
+        watch.updates.remove(&1).unwrap_or(0)
+    };
+    // Five seconds at the speed that it claims get only the refresh of every 0.4 s.
+    assert_eq!(updates(&mut watch, 0.1, 101, true), 12);
+    // 4 cm a tick too fast passes the tolerance of 6 cm at every second one.
+    assert_eq!(updates(&mut watch, 0.14, 20, true), 10);
+    watch.speed_cm_s = 0;
+    updates(&mut watch, 0.0, 1, false);
+    assert_eq!([5, 50].map(|ticks| updates(&mut watch, 0.0, ticks, true)), [1, 0]);
 }

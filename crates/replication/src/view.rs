@@ -1,24 +1,18 @@
 //! What one player is being told about, and the writing of its snapshots.
 
-use crate::Scene;
 use crate::grid::{Point, distance_squared};
+use crate::news::{TIERS, interest};
 use crate::scene::point_of;
+use crate::{Scene, Sight};
 use std::cmp::Reverse;
 use throng_netcode::Acks;
 use throng_protocol::{Anchor, Header, Pose, Reply, Scheduled, SnapshotWriter, ViewAcks};
 
 const SLOTS: usize = 256;
-/// Updates a second for characters within each distance, and then for the rest.
-const RATES: [(f32, u32); 2] = [(3_000.0, 20), (6_000.0, 10)];
-const FAR_RATE_HZ: u32 = 5;
-/// For all but the nearest, in an overloaded zone.
-const THINNED_RATE_HZ: u32 = 2;
-/// How often a view looks for characters that have come into range.
-const SEARCH_HZ: u32 = 4;
-/// A character is dropped only this far beyond the view radius, so that one on the edge does not flicker.
-const LEAVE_MARGIN_M: f64 = 2.0;
 /// In a full view, a newcomer displaces only a character whose squared distance is this many times its own.
-const DISPLACE_RATIO: f32 = 1.2;
+const DISPLACE_RATIO: f32 = 1.5;
+/// In one search. A dense crowd would otherwise fill its snapshots with comings and goings.
+const MAX_DISPLACED: usize = 24;
 /// A new zone's ghosts take a moment to arrive. Until then the view must not say that it is complete.
 const SETTLE_US: u64 = 400_000;
 /// An update's usual size with its slot, and the most that an announcement usually adds.
@@ -26,40 +20,6 @@ const UPDATE_BYTES: usize = 12;
 const ANNOUNCEMENT_BYTES: usize = 11;
 /// Close to the wrap, so that every view crosses it in its first seconds.
 const FIRST_SEQUENCE: u16 = u16::MAX - 100;
-
-/// How one zone's players see, and working space that its views share.
-pub struct Sight {
-    enter_cm: f32,
-    leave_cm: f32,
-    tick_hz: u32,
-    /// By entry of the scene: the number of the last search that found it already tracked.
-    marks: Vec<u64>,
-    searches: u64,
-    newcomers: Vec<(f32, u32)>,
-    due: Vec<usize>,
-    /// Updates that were due but did not fit their snapshot.
-    pub deferred: u64,
-    /// Saves work by updating distant characters less often.
-    pub is_thinned: bool,
-}
-
-impl Sight {
-    pub fn new(radius_m: f64, tick_hz: u32) -> Self {
-        let [enter_cm, leave_cm] = [radius_m, Self::farthest_m(radius_m)].map(|metres| (metres * 100.0) as f32);
-        let (marks, newcomers, due) = Default::default();
-        Self { enter_cm, leave_cm, tick_hz, marks, searches: 0, newcomers, due, deferred: 0, is_thinned: false }
-    }
-
-    /// The greatest distance at which a character may still be shown.
-    pub fn farthest_m(radius_m: f64) -> f64 {
-        radius_m + LEAVE_MARGIN_M
-    }
-
-    fn rate_hz(&self, squared_cm: f32) -> u32 {
-        let (rates, far_hz) = if self.is_thinned { (&RATES[..1], THINNED_RATE_HZ) } else { (&RATES[..], FAR_RATE_HZ) };
-        rates.iter().find(|(within_cm, _)| squared_cm <= within_cm * within_cm).map_or(far_hz, |&(_, hz)| hz)
-    }
-}
 
 /// The progress of an announcement or a removal, which must arrive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,9 +30,9 @@ enum Notice {
 }
 
 impl Notice {
-    fn settle(&mut self, acks: Acks) {
+    fn settle(&mut self, acks: Option<Acks>) {
         if let Self::SentIn(sequence) = *self
-            && let Some(arrived) = acks.arrived(sequence)
+            && let Some(arrived) = acks.and_then(|acks| acks.arrived(sequence))
         {
             *self = if arrived { Self::Arrived } else { Self::Due };
         }
@@ -81,12 +41,22 @@ impl Notice {
 
 struct Tracked {
     index: u32,
-    generation: u32,
-    /// Grows by the rate each tick. An update is due when it reaches the tick rate.
-    priority: u32,
-    rate_hz: u32,
+    generation: u16,
+    /// The snapshot that last had its pose.
+    sent_in: u16,
     announcement: Notice,
     slot: u8,
+    tier: u8,
+    /// Above zero while it is owed an update, and growing.
+    priority: u8,
+}
+
+impl Tracked {
+    /// One that has come nearer may be out by more than its new tier allows.
+    fn measure(&mut self, squared_cm: f32) {
+        let tier = TIERS.iter().map(|tier| u8::from(squared_cm > tier.within_cm * tier.within_cm)).sum();
+        self.priority |= u8::from(tier < std::mem::replace(&mut self.tier, tier));
+    }
 }
 
 /// The player whose snapshot is being written.
@@ -103,7 +73,12 @@ pub struct View {
     ticks: u32,
     started_at_us: u64,
     is_complete: bool,
+    is_steady: bool,
     acks: Option<Acks>,
+    /// Every snapshot up to this one has arrived, or been made good.
+    repaired_to: u16,
+    /// In a crowd, no newcomer beyond this squared distance has a chance.
+    contested_squared_cm: f32,
     tracked: Vec<Tracked>,
     removals: Vec<(u8, Notice)>,
     /// A slot is reused only once its removal has arrived, so an update never reaches the wrong character.
@@ -119,7 +94,10 @@ impl View {
             ticks: 0,
             started_at_us: now_us,
             is_complete: false,
+            is_steady: false,
             acks: None,
+            repaired_to: FIRST_SEQUENCE,
+            contested_squared_cm: f32::INFINITY,
             tracked: Vec::new(),
             removals: Vec::new(),
             free_slots: (0..=u8::MAX).rev().collect(),
@@ -127,6 +105,7 @@ impl View {
     }
 
     pub fn acknowledge(&mut self, acks: ViewAcks) {
+        self.is_steady = acks.wants_steady_updates;
         // Packets may arrive out of order.
         let is_newer = self.acks.is_none_or(|known| acks.snapshots.is_later_than(known));
         if acks.view == self.number && is_newer {
@@ -137,9 +116,11 @@ impl View {
     /// Replaces the contents of `out` with this tick's snapshot.
     pub fn write(&mut self, now_us: u64, scene: &Scene, sight: &mut Sight, viewer: Viewer, out: &mut Vec<u8>) {
         let eye = point_of(&viewer.pose);
+        self.repair_losses();
         // Views take turns, by their character's id.
-        let turn = u64::from(self.ticks).wrapping_add(viewer.character);
-        if self.ticks == 0 || turn.is_multiple_of((sight.tick_hz / SEARCH_HZ).max(1).into()) {
+        if self.ticks == 0
+            || u64::from(self.ticks).wrapping_add(viewer.character).is_multiple_of(sight.ticks_per_search)
+        {
             self.search(scene, sight, eye, scene.index_of(viewer.character));
             let all_arrived = || self.tracked.iter().all(|tracked| tracked.announcement == Notice::Arrived);
             // In a crowd somebody is always being announced, so the wait for that is bounded.
@@ -148,60 +129,67 @@ impl View {
         }
         self.ticks = self.ticks.wrapping_add(1);
         self.sequence = self.sequence.wrapping_add(1);
-        let (view, sequence, anchor) = (self.number, self.sequence, Anchor::new(now_us, &viewer.pose));
-        let header = Header {
-            view,
-            sequence,
-            is_complete: self.is_complete,
-            anchor,
-            reply: viewer.reply,
-            effects: viewer.effects,
-        };
+        let (view, sequence, is_complete, anchor) =
+            (self.number, self.sequence, self.is_complete, Anchor::new(now_us, &viewer.pose));
+        let header = Header { view, sequence, is_complete, anchor, reply: viewer.reply, effects: viewer.effects };
         let mut writer = SnapshotWriter::new(out, &header);
         let wanted_bytes = self.find_due(scene, sight, eye);
         self.write_removals(&mut writer);
         if wanted_bytes > writer.room_bytes() {
-            sight.due.sort_by_key(|&position| Reverse(self.tracked[position].priority));
+            sight.due.sort_by_key(|&position| Reverse(self.tracked[usize::from(position)].priority));
         }
         self.write_poses(scene, sight, &mut writer);
     }
 
-    /// Raises priorities, lists the characters that are due and drops those of them that are out of sight.
-    /// Returns about how many bytes the list needs.
-    fn find_due(&mut self, scene: &Scene, sight: &mut Sight, eye: Point) -> usize {
-        sight.due.clear();
-        let (mut position, mut announcements) = (0, 0);
-        while let Some(tracked) = self.tracked.get_mut(position) {
-            tracked.priority = tracked.priority.saturating_add(tracked.rate_hz);
-            if tracked.announcement != Notice::Arrived {
-                self.acks.inspect(|&acks| tracked.announcement.settle(acks));
-                if tracked.announcement == Notice::Due {
-                    tracked.priority = tracked.priority.max(sight.tick_hz);
-                    announcements += 1;
-                }
+    /// No later update may be coming for a character whose last one was lost.
+    fn repair_losses(&mut self) {
+        while self.repaired_to != self.sequence
+            && let Some(arrived) = self.acks.and_then(|acks| acks.arrived(self.repaired_to.wrapping_add(1)))
+        {
+            self.repaired_to = self.repaired_to.wrapping_add(1);
+            if !arrived {
+                self.tracked
+                    .iter_mut()
+                    .for_each(|tracked| tracked.priority |= u8::from(tracked.sent_in == self.repaired_to));
             }
-            if tracked.priority >= sight.tick_hz {
-                let entry = &scene.entries[tracked.index as usize];
-                let squared_cm = distance_squared(point_of(&entry.frame.pose), eye);
-                if entry.generation != tracked.generation || squared_cm > sight.leave_cm * sight.leave_cm {
-                    self.untrack(position);
-                    continue;
-                }
-                tracked.rate_hz = sight.rate_hz(squared_cm);
-                sight.due.push(position);
-            }
-            position += 1;
         }
-        sight.due.len() * UPDATE_BYTES + announcements * ANNOUNCEMENT_BYTES
     }
 
-    fn untrack(&mut self, position: usize) {
-        self.removals.push((self.tracked.swap_remove(position).slot, Notice::Due));
+    /// Lists the characters that are owed an update, and drops those of them that are out of sight.
+    /// Returns about how many bytes the list needs.
+    fn find_due(&mut self, scene: &Scene, sight: &mut Sight, eye: Point) -> usize {
+        // With no branch, since which of them have news is beyond prediction.
+        let (mut candidates, mut count) = ([0; SLOTS + 1], 0);
+        for (position, tracked) in self.tracked.iter_mut().enumerate() {
+            let has_news = scene.news[tracked.index as usize] & interest(tracked.tier.into(), self.is_steady) != 0;
+            tracked.priority |= u8::from(has_news);
+            candidates[count] = position as u8;
+            count += usize::from((tracked.priority > 0) | (tracked.announcement != Notice::Arrived));
+        }
+        let (mut announcements, mut gone) = (0, Vec::new());
+        sight.due.clear();
+        for &position in &candidates[..count] {
+            let tracked = &mut self.tracked[usize::from(position)];
+            tracked.announcement.settle(self.acks);
+            let (entry, is_unannounced) = (&scene.entries[tracked.index as usize], tracked.announcement == Notice::Due);
+            let squared_cm = distance_squared(point_of(&entry.frame.pose), eye);
+            if entry.generation != tracked.generation || squared_cm > sight.leave_cm * sight.leave_cm {
+                gone.push(position);
+            } else if is_unannounced || tracked.priority > 0 {
+                tracked.priority = tracked.priority.saturating_add(TIERS[usize::from(tracked.tier)].urgency);
+                announcements += usize::from(is_unannounced);
+                sight.due.push(position - gone.len() as u8);
+            }
+        }
+        gone.iter()
+            .rev()
+            .for_each(|&position| self.removals.push((self.tracked.remove(position.into()).slot, Notice::Due)));
+        sight.due.len() * UPDATE_BYTES + announcements * ANNOUNCEMENT_BYTES
     }
 
     fn write_removals(&mut self, writer: &mut SnapshotWriter) {
         self.removals.retain_mut(|(slot, notice)| {
-            self.acks.inspect(|&acks| notice.settle(acks));
+            notice.settle(self.acks);
             match notice {
                 Notice::Due if writer.remove(*slot) => *notice = Notice::SentIn(self.sequence),
                 Notice::Arrived => self.free_slots.push(*slot),
@@ -213,68 +201,78 @@ impl View {
 
     fn write_poses(&mut self, scene: &Scene, sight: &mut Sight, writer: &mut SnapshotWriter) {
         for (written, &position) in sight.due.iter().enumerate() {
-            let tracked = &mut self.tracked[position];
+            let tracked = &mut self.tracked[usize::from(position)];
             let frame = &scene.entries[tracked.index as usize].frame;
             let announced = (tracked.announcement == Notice::Due).then_some(frame.character);
             if !writer.pose(tracked.slot, announced, &frame.pose, frame.short.as_ref()) {
                 sight.deferred += (sight.due.len() - written) as u64;
                 return;
             }
+            (tracked.priority, tracked.sent_in) = (0, self.sequence);
             if announced.is_some() {
                 tracked.announcement = Notice::SentIn(self.sequence);
-                // Spreads later updates over the ticks, so that snapshots are of even size.
-                tracked.priority = u32::from(tracked.slot) * FAR_RATE_HZ % sight.tick_hz;
-            } else {
-                // The remainder keeps the mean rate right; time spent waiting for room is not made up.
-                tracked.priority = (tracked.priority - sight.tick_hz).min(sight.tick_hz - 1);
             }
         }
     }
 
-    /// Starts to track whoever has come into range, nearest first.
+    /// Measures those that it tracks, and starts to track whoever has come into range, nearest first.
     fn search(&mut self, scene: &Scene, sight: &mut Sight, eye: Point, own_index: Option<u32>) {
-        sight.searches += 1;
-        sight.marks.resize(scene.entries.len(), 0);
-        let current = self.tracked.iter().filter(|old| scene.entries[old.index as usize].generation == old.generation);
-        for index in current.map(|tracked| tracked.index).chain(own_index) {
-            sight.marks[index as usize] = sight.searches;
-        }
-        sight.newcomers.clear();
-        scene.grid.within(eye, sight.enter_cm, |index, squared_cm| {
-            if sight.marks[index as usize] != sight.searches {
-                sight.newcomers.push((squared_cm, index));
+        let Sight { positions, distances, newcomers, .. } = sight;
+        positions.resize(scene.entries.len(), 0);
+        (1..).zip(&self.tracked).for_each(|(position, tracked)| positions[tracked.index as usize] = position);
+        distances.clear();
+        distances.resize(self.tracked.len() + 1, f32::INFINITY);
+        newcomers.clear();
+        let reach_squared_cm = self.contested_squared_cm.min(sight.enter_cm * sight.enter_cm);
+        scene.grid.within(eye, sight.leave_cm, |index, squared_cm| {
+            let position = positions[index as usize];
+            distances[usize::from(position)] = squared_cm;
+            if (position == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {
+                newcomers.push((squared_cm, index));
             }
         });
+        self.tracked.iter().for_each(|tracked| positions[tracked.index as usize] = 0);
+
         let nearest_first = |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
-        if sight.newcomers.len() > SLOTS {
-            sight.newcomers.select_nth_unstable_by(SLOTS, nearest_first);
-            sight.newcomers.truncate(SLOTS);
-        }
-        sight.newcomers.sort_unstable_by(nearest_first);
-
         // Slots that are being removed will be free by a later search, so nobody is displaced for their sake.
-        if let Some(left_out) = sight.newcomers.get(SLOTS - self.tracked.len()..) {
-            self.make_room(scene, eye, left_out);
+        let room = SLOTS - self.tracked.len();
+        self.contested_squared_cm = f32::INFINITY;
+        if newcomers.len() > room + MAX_DISPLACED {
+            self.contested_squared_cm = 2.0 * newcomers.select_nth_unstable_by(room + MAX_DISPLACED, nearest_first).1.0;
+            newcomers.truncate(room + MAX_DISPLACED);
         }
-        for &(squared_cm, index) in &sight.newcomers {
-            let Some(slot) = self.free_slots.pop() else { break };
-            let (generation, rate_hz) = (scene.entries[index as usize].generation, sight.rate_hz(squared_cm));
-            self.tracked.push(Tracked { index, generation, priority: 0, rate_hz, announcement: Notice::Due, slot });
-        }
-    }
-
-    /// Drops the farthest characters for as long as those `left_out`, nearest first, are clearly nearer.
-    fn make_room(&mut self, scene: &Scene, eye: Point, left_out: &[(f32, u32)]) {
-        if left_out.is_empty() {
-            return;
-        }
-        let squared_cm = |old: &Tracked| distance_squared(point_of(&scene.entries[old.index as usize].frame.pose), eye);
-        self.tracked.sort_by_cached_key(|tracked| squared_cm(tracked).to_bits());
-        for &(newcomer_squared_cm, _) in left_out {
-            if self.tracked.last().is_none_or(|farthest| squared_cm(farthest) <= newcomer_squared_cm * DISPLACE_RATIO) {
-                break;
+        newcomers.sort_unstable_by(nearest_first);
+        displace(&mut distances[1..], newcomers.get(room..).unwrap_or_default());
+        let mut distances = distances[1..].iter();
+        self.tracked.retain_mut(|tracked| {
+            let squared_cm = distances.next().copied().filter(|squared_cm| squared_cm.is_finite());
+            match squared_cm {
+                Some(squared_cm) => tracked.measure(squared_cm),
+                None => self.removals.push((tracked.slot, Notice::Due)),
             }
-            self.untrack(self.tracked.len() - 1);
+            squared_cm.is_some()
+        });
+        for &(squared_cm, index) in &*newcomers {
+            let Some(slot) = self.free_slots.pop() else { break };
+            let (generation, sent_in) = (scene.entries[index as usize].generation, self.sequence);
+            let tracked = Tracked { index, generation, sent_in, announcement: Notice::Due, slot, tier: 0, priority: 0 };
+            self.tracked.push_mut(tracked).measure(squared_cm);
         }
     }
+}
+
+/// Puts the farthest characters out of reach for as long as those `left_out`, nearest first, are clearly nearer.
+fn displace(distances: &mut [f32], left_out: &[(f32, u32)]) {
+    if left_out.is_empty() {
+        return;
+    }
+    let mut farthest: Vec<_> = distances.iter_mut().collect();
+    let farthest_first = |a: &&mut f32, b: &&mut f32| b.total_cmp(a);
+    if farthest.len() > left_out.len() {
+        farthest.select_nth_unstable_by(left_out.len(), farthest_first);
+        farthest.truncate(left_out.len());
+    }
+    farthest.sort_unstable_by(farthest_first);
+    let clearly_farther = farthest.into_iter().zip(left_out).take_while(|(old, new)| **old > new.0 * DISPLACE_RATIO);
+    clearly_farther.for_each(|(old, _)| *old = f32::INFINITY);
 }

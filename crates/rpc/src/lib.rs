@@ -29,6 +29,17 @@ pub mod cluster {
 /// Names a running service.
 pub type NodeId = u32;
 
+impl cluster::ZoneId {
+    pub fn with_actor(self, actor: u32) -> Self {
+        Self { actor, ..self }
+    }
+
+    /// Every actor that its square might have.
+    pub fn all_actors(self) -> std::ops::RangeInclusive<Self> {
+        self.with_actor(0)..=self.with_actor(u32::MAX)
+    }
+}
+
 impl cluster::Record {
     /// A missing epoch is older than any other.
     pub fn epoch(&self) -> cluster::Epoch {

@@ -12,7 +12,7 @@ const SHORT: Duration = Duration::from_millis(20);
 fn checkpoint(world: u32, [login, resume, gateway, hop]: [u32; 4], sequence: u64, is_playing: bool) -> Checkpoint {
     // Logins are times in microseconds, and beyond what a double holds exactly when they reach 2⁵³.
     let epoch = Some(Epoch { login: (1 << 60) + u64::from(login), resume, gateway, hop });
-    let zone = Some(ZoneId { world, x: -1, z: 2 });
+    let zone = Some(ZoneId { world, x: -1, z: 2, actor: 0 });
     let record =
         Record { character: u64::MAX, epoch, zone, sequence, state: vec![0, 255, 13, 10].into(), has_ended: false };
     Checkpoint { record, is_playing }
@@ -93,7 +93,7 @@ async fn assignments_are_replaced_whole(store: &dyn Store, world: u32) {
     for hosts in [&[1, 2][..], &[3], &[]] {
         let zones = hosts
             .iter()
-            .map(|&host| Assignment { zone: Some(ZoneId { world, x: 0, z: -1 }), host, resting_rounds: 0 })
+            .map(|&host| Assignment { zone: Some(ZoneId { world, x: 0, z: -1, actor: 0 }), host, resting_rounds: 0 })
             .collect();
         let assignments = Assignments { zones };
         store.assign(world, &assignments).await.unwrap();

@@ -82,7 +82,8 @@ fn swaying_on_a_border_hands_off_at_most_once_and_each_crossing_exactly_once() {
 #[test]
 fn watchers_on_both_sides_cannot_tell_a_handoff() {
     let mut cluster = Cluster::new(Setup::default());
-    let watchers = [(2, -10.0), (3, 10.0)].map(|(character, x)| cluster.join(character, v(x, 0.0, 55.0)));
+    let watchers = [(2, -10.0), (3, 10.0)]
+        .map(|(character, x)| cluster.join_with(character, v(x, 0.0, 55.0), |options| options.steady_updates = true));
     let runner = cluster.join(1, v(-8.0, 0.0, 50.0));
     for sign in [1.0, -1.0].repeat(10) {
         cluster[runner].input = Input::towards(Vec3::X * sign);

@@ -1,6 +1,7 @@
 //! The real gateway, zone, director and client logic, together on a clock and a network that the tests own.
 
 mod chaos;
+mod crowds;
 mod decoders;
 mod effects;
 mod failover;

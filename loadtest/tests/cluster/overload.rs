@@ -19,7 +19,7 @@ fn crowded(mut setup: Setup, players: u64, view_radius_m: f64) -> Cluster {
 
 fn dial(cluster: &mut Cluster, character: u64, feet: Vec3) -> usize {
     let mut options = Options::default();
-    options.simulate_proxies = false;
+    (options.simulate_proxies, options.steady_updates) = (false, true);
     cluster.dial(character, feet, cluster.definition.world.clone(), &options)
 }
 

@@ -13,7 +13,15 @@ pub(crate) struct Troupe(Vec<Roamer>);
 impl Troupe {
     /// They are the cluster's first players.
     pub(crate) fn join(cluster: &mut Cluster, characters: u64, seed: u64) -> Self {
-        let mut troupe = Self((0..characters).map(|nth| Roamer::new(STAGE, seed * characters + nth)).collect());
+        Self::join_in(cluster, STAGE, characters, seed)
+    }
+
+    pub(crate) fn new(area: Area, characters: u64, seed: u64) -> Self {
+        Self((0..characters).map(|nth| Roamer::new(area, seed * characters + nth)).collect())
+    }
+
+    pub(crate) fn join_in(cluster: &mut Cluster, area: Area, characters: u64, seed: u64) -> Self {
+        let mut troupe = Self::new(area, characters, seed);
         (1..=characters).for_each(|character| _ = troupe.log_in(cluster, character));
         troupe.roam(cluster, 1.5);
         troupe

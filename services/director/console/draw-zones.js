@@ -25,7 +25,7 @@ export function drawZones(context, camera, zones, size_m) {
     context.strokeRect(left + GAP_PX, top + GAP_PX, inner_px, inner_px);
     context.globalAlpha = 1;
 
-    // A zone that is moving is listed by both its hosts.
+    // A zone is listed once for each of its actors, and by both hosts while it moves.
     const name = `Zone ${zone.x}, ${zone.z}`;
     const [labelLeft, labelTop] = [Math.max(left, 0), Math.max(top, 0)];
     if (labelled.has(name) || left + side_px - labelLeft < LABEL_MIN_SIDE_PX || top + side_px - labelTop < 50) continue;
@@ -34,12 +34,11 @@ export function drawZones(context, camera, zones, size_m) {
     context.fillText(name, labelLeft + 10, labelTop + 19);
     context.font = "10px system-ui, sans-serif";
     context.fillStyle = "#b4c2d4";
-    const load = `${counted(zone.characters, "character")} · ${percent(zone.busy_share)} busy`;
-    context.fillText(
-      side_px > 180 ? load : `${zone.characters} · ${percent(zone.busy_share)} busy`,
-      labelLeft + 10,
-      labelTop + 33,
-    );
+    const actors = zones.filter((other) => other.x === zone.x && other.z === zone.z);
+    const characters = actors.reduce((sum, actor) => sum + actor.characters, 0);
+    const busy = percent(actors.reduce((sum, actor) => sum + actor.busy_share, 0));
+    const who = side_px > 180 ? counted(characters, "character") : characters;
+    context.fillText(`${who} · ${busy} busy`, labelLeft + 10, labelTop + 33);
   }
 }
 

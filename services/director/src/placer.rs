@@ -14,6 +14,12 @@ const BORDER_WORTH: f64 = 0.2;
 /// A move that only joins neighbours must leave the hosts this even, so that it is never undone for load.
 const EVEN: f64 = 0.15;
 const RESTING_ROUNDS: u32 = 5;
+/// A zone gains actors while each has more to do than this, which is a quarter of a core.
+const ACTOR_BUSY_US_PER_S: f64 = 250_000.0;
+/// It loses one when the rest would be under this share of that.
+const MERGE_SHARE: f64 = 0.6;
+/// Each sees all the others' characters, so more would gain little.
+const MAX_ACTORS: f64 = 64.0;
 
 struct Zone {
     host: NodeId,
@@ -33,6 +39,7 @@ struct Plan {
 /// One round: zones stay where they are, unless that leaves hosts uneven or neighbours needlessly apart.
 pub fn place(topology: &Topology) -> Assignments {
     let mut plan = Plan::of(topology);
+    plan.size_crowds(topology);
     let mut by_load: Vec<_> = plan.loads.keys().copied().collect();
     by_load.sort_by(|a, b| plan.loads[b].total_cmp(&plan.loads[a]));
     for &busy in &by_load {
@@ -68,6 +75,33 @@ impl Plan {
             zone.and_modify(|zone| zone.resting_rounds = earlier.resting_rounds.saturating_sub(1));
         }
         Self { zones, threads, loads, involved: BTreeSet::new() }
+    }
+
+    /// Gives each zone as many actors as its load calls for, numbered from 0. New ones go to the idlest hosts.
+    fn size_crowds(&mut self, topology: &Topology) {
+        let (placement, most) = (topology.placement(), self.threads.values().sum::<f64>().min(MAX_ACTORS));
+        for square in BTreeSet::from_iter(self.zones.keys().map(|zone| zone.with_actor(0))) {
+            let (had, present) = (placement.actors(square), self.zones.range(square.all_actors()));
+            let needed = present.clone().map(|(_, zone)| zone.busy_us_per_s).sum::<f64>() / ACTOR_BUSY_US_PER_S;
+            let wanted = match f64::from(had) {
+                // Characters are still on their way after the last change.
+                _ if present.clone().any(|(_, zone)| zone.resting_rounds > 0) => had,
+                had if needed > had => needed.ceil().min(most).max(had) as u32,
+                _ if needed < MERGE_SHARE * f64::from(had - 1) => (needed / MERGE_SHARE).ceil().max(1.0) as u32,
+                _ => had,
+            };
+            self.zones.retain(|zone, _| zone.with_actor(0) != square || zone.actor < wanted);
+            let busy_us_per_s = needed * ACTOR_BUSY_US_PER_S / f64::from(wanted);
+            for id in (0..wanted).map(|actor| square.with_actor(actor)) {
+                let zone = self.zones.entry(id).or_insert_with(|| {
+                    let idlest = self.loads.iter().min_by(|a, b| a.1.total_cmp(b.1)).map(|(&host, _)| host);
+                    let host = placement.host_of(id).filter(|_| id.actor < had).or(idlest).expect("a host reported it");
+                    *self.loads.entry(host).or_default() += busy_us_per_s / self.threads[&host];
+                    Zone { host, busy_us_per_s, resting_rounds: 0 }
+                });
+                zone.resting_rounds = if wanted == had { zone.resting_rounds } else { RESTING_ROUNDS };
+            }
+        }
     }
 
     fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
@@ -122,7 +156,7 @@ mod tests {
 
     /// A row of zones, each with its load and its host, on hosts with these numbers of threads, numbered from 1.
     fn row(threads: &[u32], zones: &[(u32, NodeId)]) -> Topology {
-        let id = |x: usize| Some(ZoneId { world: 0, x: x as i32, z: 0 });
+        let id = |x: usize| Some(ZoneId { world: 0, x: x as i32, z: 0, actor: 0 });
         let member = |(id, &threads)| Member { id, role: Role::ZoneHost.into(), threads, ..Member::default() };
         let mut members: Vec<_> = (1..).zip(threads).map(member).collect();
         let load = |(x, &(busy_us_per_s, _))| ZoneLoad { zone: id(x), characters: 1, busy_us_per_s };
@@ -160,6 +194,18 @@ mod tests {
     fn a_small_imbalance_or_a_lone_zone_moves_nothing() {
         assert_eq!(settled(row(&[1, 1], &[(500, 1), (40, 1), (460, 2)])), [1, 1, 2]);
         assert_eq!(settled(row(&[1, 1], &[(500, 1)])), [1]);
+    }
+
+    #[test]
+    fn a_crowd_gains_actors_up_to_the_threads_that_there_are_and_loses_them_again() {
+        let mut topology = row(&[2, 2], &[(0, 1)]);
+        let mut hosts_for = |busy_us_per_s| {
+            topology.members[0].zones[0].busy_us_per_s = busy_us_per_s;
+            (0..7).map(|_| round(&mut topology)).last().unwrap()
+        };
+        assert_eq!(hosts_for(240_000).len(), 1);
+        assert_eq!(BTreeSet::from_iter(hosts_for(700_000)), [1, 2].into());
+        assert_eq!([700_000, 5_000_000, 460_000, 290_000, 100_000].map(|busy| hosts_for(busy).len()), [3, 4, 4, 2, 1]);
     }
 
     #[test]

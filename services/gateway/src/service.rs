@@ -19,8 +19,8 @@ use tokio::task::JoinSet;
 use tokio::time::{self, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
-/// The socket is read, and batches are sent, this often. Waking for each datagram would double the gateway's cost.
-const PACE: Duration = Duration::from_millis(5);
+/// The socket is read, and batches are sent, this often. Each batch wakes a host, and waking costs more than its moves.
+const PACE: Duration = Duration::from_millis(10);
 /// Holds what arrives while the gateway is busy. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 const QUEUED_EVENTS: usize = 256;
@@ -164,7 +164,10 @@ impl Shell {
             tokio::select! {
                 biased;
                 _ = pace.tick() => self.turn(),
-                Some(event) = self.events.recv() => self.link_event(event),
+                Some(event) = self.events.recv() => {
+                    self.link_event(event);
+                    self.read_socket();
+                }
             }
             self.socket.flush();
             self.gateway.end_spans(now_us);
@@ -190,9 +193,14 @@ impl Shell {
         self.gateway.end_spans(now_us);
     }
 
-    fn turn(&mut self) {
+    fn read_socket(&mut self) {
         let now_us = now_us();
         self.socket.receive(now_us, |from, datagram, reply| self.gateway.receive(now_us, from, datagram, reply));
+    }
+
+    fn turn(&mut self) {
+        self.read_socket();
+        let now_us = now_us();
         while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {
             self.gateway.looked_up(now_us, lookup, answer, &mut self.socket.transmit());
         }

@@ -20,8 +20,22 @@ pub enum Event {
     Recall(Recall),
     Detach(Detach),
     Ghosts(Arc<Publication>),
-    /// Whether this host is the one that should run the zone.
-    Placed(bool),
+    Placed(Post),
+}
+
+/// What placement says of one actor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Post {
+    /// This host is the one that should run it.
+    pub(crate) is_here: bool,
+    /// How many actors its zone should have.
+    pub(crate) actors: u32,
+}
+
+impl Default for Post {
+    fn default() -> Self {
+        Self { is_here: true, actors: 1 }
+    }
 }
 
 impl Event {

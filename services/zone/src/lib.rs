@@ -1,4 +1,4 @@
-//! The zone host: one actor per zone, each the authority over its characters.
+//! The zone host: one actor per zone, or several for a crowd, each the authority over its characters.
 //!
 //! [`Zone`] and [`Host`] are the logic: one zone's tick, and the routing between zones, gateways and other hosts.
 //! [`run`] is the shell that gives them actix arbiters, gRPC streams and the store.
@@ -23,7 +23,7 @@ mod witnesses;
 mod zone;
 
 pub use host::{Action, Host};
-pub use inbox::{Event, Inbox};
+pub use inbox::{Event, Inbox, Post};
 pub use metrics::Metrics;
 pub use service::{Service, readiness, run};
 pub use terms::Terms;

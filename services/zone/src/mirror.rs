@@ -2,7 +2,7 @@
 
 use crate::Terms;
 use bytes::Bytes;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use throng_ownership::{NodeId, Placement, ZoneId};
 use throng_protocol::Pose;
 use throng_replication::Frame;
@@ -46,7 +46,8 @@ impl Publication {
         let (grid, reach_m) = (terms.grid(), terms.ghost_reach_m());
         let mut zones_by_host = BTreeMap::<NodeId, Vec<ZoneId>>::new();
         for zone in grid.around(self.source, terms.neighbour_reach_m()) {
-            for host in placement.host_of(zone).into_iter().chain(strays(zone)).filter(|&host| host != own) {
+            let placed = (0..placement.actors(zone)).filter_map(|actor| placement.host_of(zone.with_actor(actor)));
+            for host in BTreeSet::from_iter(placed.chain(strays(zone))).into_iter().filter(|&host| host != own) {
                 zones_by_host.entry(host).or_default().push(zone);
             }
         }

@@ -20,6 +20,8 @@ pub(crate) struct Resident {
     pub(crate) zone: ZoneId,
     /// A frozen character is neither simulated nor published. Only a new attach thaws it.
     pub(crate) is_frozen: bool,
+    /// Placement wants it on this actor and host.
+    pub(crate) belongs_here: bool,
     pub(crate) attached_at_us: u64,
     /// When its gateway last sent an input, or when it froze.
     pub(crate) active_at_us: u64,

@@ -110,17 +110,21 @@ impl Wiring {
     }
 
     fn start(&mut self, zone: ZoneId, switchboard: Switchboard) {
-        let zones_on = |arbiter: &usize| self.zones.values().filter(|running| running.arbiter == *arbiter).count();
+        // The actors of one zone are there to use different cores.
+        let zones_on = |arbiter: &usize| {
+            let there = self.zones.iter().filter(|(_, running)| running.arbiter == *arbiter);
+            (there.clone().filter(|(other, _)| zone.all_actors().contains(other)).count(), there.count())
+        };
         let arbiter = (0..self.arbiters.len()).min_by_key(zones_on).expect("there is an arbiter");
         let (inbox, tick_us) = (Arc::default(), self.terms.tick_us());
         // The four zones around any corner each get a phase of their own.
-        let phase = (zone.x & 1) + 2 * (zone.z & 1);
+        let phase = (((zone.x & 1) + 2 * (zone.z & 1)) as u64 + u64::from(zone.actor)) % PHASES;
         let actor = ZoneActor {
             zone: Zone::new(zone, self.terms.clone(), self.metrics.clone()),
             inbox: Arc::downgrade(&inbox),
             switchboard,
             tick_us,
-            phase_us: phase as u64 * tick_us / PHASES,
+            phase_us: phase * tick_us / PHASES,
         };
         ZoneActor::start_in_arbiter(&self.arbiters[arbiter], |_| actor);
         self.zones.insert(zone, Running { inbox, arbiter });

@@ -8,7 +8,7 @@ use throng_rpc::v1::WorldInfo;
 /// Too little bounces players between zones; too much widens the strip that must be mirrored.
 pub(crate) const HANDOFF_MARGIN_M: f64 = 2.0;
 /// The gateway's pace, and the way to a host and back.
-const TRANSIT_US: u32 = 15_000;
+const TRANSIT_US: u32 = 20_000;
 
 /// The world that a host serves, as its director defines it.
 #[derive(Clone)]

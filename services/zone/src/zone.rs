@@ -6,13 +6,13 @@ use crate::resident::Resident;
 use crate::strain::Strain;
 use crate::terms::HANDOFF_MARGIN_M;
 use crate::tick_spans::TickSpans;
-use crate::{Event, Metrics, Terms};
+use crate::{Event, Metrics, Post, Terms};
 use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_authority::{Character, Incident, Moment, Tally};
-use throng_ownership::{Epoch, Record, ZoneId};
+use throng_ownership::{Epoch, Record, ZoneId, actor_of};
 use throng_protocol::Pose;
 use throng_replication::{Frame, Scene, Sight, View, Viewer};
 use throng_rpc::cluster::{self, Attach, Detach, Forward, Recall, Snapshot, refusal};
@@ -98,10 +98,14 @@ impl Arena {
     }
 }
 
+fn belongs(character: u64, zone: ZoneId, post: Post) -> bool {
+    post.is_here && actor_of(character, post.actors) == zone.actor
+}
+
 pub struct Zone {
     id: ZoneId,
     terms: Terms,
-    is_placed_here: bool,
+    post: Post,
     residents: FxHashMap<u64, Box<Resident>>,
     scene: Scene,
     sight: Sight,
@@ -116,7 +120,7 @@ impl Zone {
         let corner_m = terms.grid().corner(id).map(|axis| axis - reach_m);
         Self {
             id,
-            is_placed_here: true,
+            post: Post::default(),
             residents: FxHashMap::default(),
             scene: Scene::new(corner_m, terms.info.zone_size_m + 2.0 * reach_m, radius_m),
             sight: Sight::new(radius_m, terms.info.tick_hz),
@@ -142,10 +146,7 @@ impl Zone {
         }));
         if ticked.is_err() {
             self.metrics.panics.inc();
-            *self = Self {
-                is_placed_here: self.is_placed_here,
-                ..Self::new(self.id, self.terms.clone(), self.metrics.clone())
-            };
+            *self = Self { post: self.post, ..Self::new(self.id, self.terms.clone(), self.metrics.clone()) };
         }
         let (spent_us, characters) = ((work.clock)() - now_us, self.residents.len());
         let is_late = self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);
@@ -223,7 +224,12 @@ impl Zone {
                     self.scene.publish(now_us, frame, || grid.is_near(self.id, ground_point(&frame.pose), reach_m));
                 }
             }
-            Event::Placed(is_here) => self.is_placed_here = is_here,
+            Event::Placed(post) => {
+                self.post = post;
+                self.residents
+                    .values_mut()
+                    .for_each(|resident| resident.belongs_here = belongs(resident.id, self.id, post));
+            }
         }
     }
 
@@ -257,6 +263,7 @@ impl Zone {
             view: View::new(now_us, epoch.hop as u8),
             zone: self.id,
             is_frozen: false,
+            belongs_here: belongs(id, self.id, self.post),
             attached_at_us: now_us,
             active_at_us: now_us,
             leased_until_us,
@@ -316,7 +323,7 @@ impl Zone {
             is_held
         });
         work.frames.iter().for_each(|(frame, _)| self.scene.publish(now_us, frame, || true));
-        self.scene.prepare(now_us);
+        self.scene.prepare(now_us, &self.sight);
     }
 
     fn answer_players(&mut self, now_us: u64, work: &mut Work) {
@@ -324,7 +331,7 @@ impl Zone {
         for resident in self.residents.values_mut().filter(|resident| !resident.is_frozen) {
             let point = ground_point(&resident.pose);
             let has_left = !grid.is_near(self.id, point, HANDOFF_MARGIN_M);
-            let is_evicted = !self.is_placed_here
+            let is_evicted = !resident.belongs_here
                 && now_us >= resident.attached_at_us + MIN_STAY_US
                 && work.handoffs.len() < MAX_EVICTIONS_PER_TICK;
             if has_left {

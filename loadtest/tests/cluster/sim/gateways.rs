@@ -11,7 +11,7 @@ use throng_ownership::{NodeId, Record};
 use throng_rpc::cluster::{LinkResponse, Member, Role};
 use throng_store::Recollection;
 
-const PACE_US: u64 = 5_000;
+const PACE_US: u64 = 10_000;
 const STORE_DELAY_US: u64 = 1_000;
 const DRAIN_US: u64 = 6 * SECOND_US;
 
@@ -75,7 +75,7 @@ impl Cluster {
     fn with_gateway(&mut self, id: NodeId, call: impl FnOnce(&mut Gateway, u64, &mut Transmit)) {
         let (now_us, mut datagrams) = (self.clock_us(id), Vec::new());
         let GatewayNode { logic, address, .. } = self.gateways.get_mut(&id).unwrap();
-        call(logic, now_us, &mut |to, datagram| datagrams.push((to, datagram.to_vec())));
+        self.meter.route(|| call(logic, now_us, &mut |to, datagram| datagrams.push((to, datagram.to_vec()))));
         let from = *address;
         datagrams.into_iter().for_each(|(to, datagram)| self.send_to_player(from, to, datagram));
     }

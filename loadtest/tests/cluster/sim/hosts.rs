@@ -72,9 +72,9 @@ impl Cluster {
                     Some(Sabotage::Resending) => batch.attaches.iter_mut().for_each(|attach| attach.inputs.clear()),
                     None => {}
                 }
-                logic.receive_batch(now_us, from, batch);
+                self.meter.route(|| logic.receive_batch(now_us, from, batch));
             }
-            AtHost::Ghosts(ghosts) => logic.receive_ghosts(now_us, ghosts),
+            AtHost::Ghosts(ghosts) => self.meter.route(|| logic.receive_ghosts(now_us, ghosts)),
             AtHost::Handoff(call, record) => {
                 let is_accepted = logic.accept(now_us, record);
                 self.post(id, from, Work::Host(AtHost::HandoffEnded(call, is_accepted)));
@@ -93,11 +93,13 @@ impl Cluster {
         let Some(actor) = actors.get_mut(&zone).filter(|actor| actor.number == number) else { return };
         if self.stalled_zone != Some(zone) {
             let mut clock = (0..).map(|reads| reads * self.us_per_clock_read).inspect(|&us| spent_us = us);
-            let output = actor.zone.tick(actor.inbox.take(), || now_us + clock.next().unwrap());
+            let output =
+                self.meter.tick(zone, || actor.zone.tick(actor.inbox.take(), || now_us + clock.next().unwrap()));
             output
                 .published()
+                .filter(|_| !self.setup.is_metered)
                 .for_each(|frame| self.judge.published(self.agenda.now_us(), frame.character, frame.epoch));
-            logic.ticked(now_us, output);
+            self.meter.route(|| logic.ticked(now_us, output));
             let gap_us = actor.ticked_at_us.replace(now_us).map_or(0, |last_us| now_us - last_us);
             self.longest_tick_gap_us = self.longest_tick_gap_us.max(gap_us);
         }
@@ -161,7 +163,7 @@ impl Cluster {
             return self.kill(id);
         }
         let (zones, is_closing) = (logic.loads(), stops_at_us.is_some());
-        let member = Member { id, role: Role::ZoneHost.into(), zones, is_closing, ..Member::default() };
+        let member = Member { id, role: Role::ZoneHost.into(), zones, is_closing, threads: 2, ..Member::default() };
         if let Some(shown) = self.store.refresh(now_us, id, Some(member)) {
             logic.follow(clock_us, &recollection.refresh(shown));
         }
@@ -174,6 +176,24 @@ impl Cluster {
         let relay = |(&id, host): (_, &mut HostNode)| host.logic.relay_effect(now_us, effect.clone()).then_some(id);
         let host = self.hosts.iter_mut().find_map(relay).expect("a host has the character");
         self.carry_out_actions(host);
+    }
+
+    /// How many characters each actor has that has any.
+    pub(crate) fn crowds(&self) -> Vec<u32> {
+        self.hosts
+            .values()
+            .flat_map(|host| host.logic.loads())
+            .map(|load| load.characters)
+            .filter(|&count| count > 0)
+            .collect()
+    }
+
+    /// Spreads the actors of `zone` over the hosts.
+    pub(crate) fn divide(&mut self, zone: ZoneId, actors: u32) {
+        let hosts = (0..actors).zip(self.hosts().into_iter().cycle());
+        let assign =
+            |(actor, host)| cluster::Assignment { zone: Some(zone.with_actor(actor)), host, resting_rounds: 0 };
+        self.store.assignments.zones = hosts.map(assign).collect();
     }
 
     /// How many characters a host owns, frozen ones included.

@@ -41,6 +41,9 @@ impl Judge {
 impl Cluster {
     /// Judges a snapshot's record, and keeps what it says with the player that plays the character.
     pub(super) fn note(&mut self, host: NodeId, record: &Record) {
+        if self.setup.is_metered {
+            return;
+        }
         let (id, epoch, sequence) = (record.character, record.epoch(), record.sequence);
         let character = Character::attach(&self.definition.world, id, epoch.login, &record.state, &[], 0).unwrap();
         let last_move = character.last_move();

@@ -4,6 +4,7 @@ mod agenda;
 mod gateways;
 mod hosts;
 mod judge;
+mod meter;
 mod network;
 mod players;
 mod store;
@@ -14,6 +15,7 @@ use agenda::{Agenda, Happening, Work};
 use gateways::GatewayNode;
 use hosts::HostNode;
 use judge::Judge;
+use meter::Meter;
 use network::{Network, REFRESH_US};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -74,6 +76,8 @@ pub(crate) struct Setup {
     pub(crate) sabotage: Option<Sabotage>,
     pub(crate) registry: Registry,
     pub(crate) traced_share: f64,
+    /// For a benchmark: it measures CPU time instead of checking invariants, which takes quadratic time.
+    pub(crate) is_metered: bool,
 }
 
 impl Default for Setup {
@@ -93,6 +97,7 @@ impl Default for Setup {
             sabotage: None,
             registry: Registry::default(),
             traced_share: 0.0,
+            is_metered: false,
         }
     }
 }
@@ -111,6 +116,7 @@ pub(crate) struct Cluster {
     pub(crate) store: Store,
     pub(crate) director: Director,
     judge: Judge,
+    pub(crate) meter: Meter,
     /// It does not tick, on any host.
     pub(crate) stalled_zone: Option<ZoneId>,
     /// What ticks cost: a zone reads the clock once for every 64 events, and once at its end.
@@ -136,6 +142,7 @@ impl Cluster {
             store: Store::default(),
             director: Director::default(),
             judge: Judge::default(),
+            meter: Meter::new(setup.is_metered),
             stalled_zone: None,
             us_per_clock_read: 0,
             longest_tick_gap_us: 0,

@@ -65,7 +65,11 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
     assert_eq!(spawn.reason, Reason::Spawn);
     let (start, input) = (spawn.state, Input::default());
     let lie = MovePacket {
-        acks: ViewAcks { view: header.view, snapshots: Acks::starting_at(header.sequence) },
+        acks: ViewAcks {
+            view: header.view,
+            snapshots: Acks::starting_at(header.sequence),
+            wants_steady_updates: false,
+        },
         correction: spawn.id,
         outcome: Outcome::of(&State::dropped_at(start.feet + Vec3::X * 50.0, 0)),
         moves: vec![Move { number: 1, end_us: 20_000, duration_us: 20_000, world_time_us: start.time_us, input }],

@@ -103,7 +103,7 @@ fn a_paused_server_shows_in_the_maxima_and_a_paused_generator_is_flagged() {
         run.succeeds();
         let report = read(&json);
         assert!(
-            number(&report, "ack_ms.max") > 900.0 && number(&report, "snapshot_gap_ms.max") > 900.0,
+            number(&report, "ack_ms.max") > 900.0 && (!pauses_server || number(&report, "snapshot_gap_ms.max") > 900.0),
             "{}",
             run.output()
         );

@@ -134,7 +134,7 @@ impl Gateway {
         peer.say(now_us, &GatewayMessage::Welcome { character }, transmit);
 
         let earlier = self.end_session(now_us, character, Goodbye::Replaced, Parting::Handover, transmit);
-        let login = Login { character, epoch, zone: ZoneId { world, x, z }, arrival, world_hash };
+        let login = Login { character, epoch, zone: ZoneId { world, x, z, actor: 0 }, arrival, world_hash };
         let mut custody = Custody::begin(now_us, login, &mut self.links);
         custody.consider(earlier);
         let mut session = Session::new(now_us, custody, from);

@@ -44,6 +44,8 @@ fn local_address(message: ControlMessageOwned) -> Option<IpAddr> {
 }
 
 impl Wire for SystemWire {
+    const FILLS_BATCHES: bool = true;
+
     fn receive(&mut self, buffers: &mut [Buffer], arrivals: &mut Vec<Arrival>) -> io::Result<()> {
         let mut slices: Vec<_> = buffers.iter_mut().map(|buffer| [IoSliceMut::new(buffer)]).collect();
         for message in recvmmsg(self.socket.as_raw_fd(), &mut self.incoming, &mut slices, MsgFlags::empty(), None)? {

@@ -41,6 +41,9 @@ pub(crate) struct Departure {
 
 /// The system's calls.
 pub(crate) trait Wire {
+    /// A call that leaves a buffer unused has emptied the socket.
+    const FILLS_BATCHES: bool = false;
+
     /// Fills the first buffers, and adds an arrival for each.
     fn receive(&mut self, buffers: &mut [Buffer], arrivals: &mut Vec<Arrival>) -> io::Result<()>;
     /// Sends the first datagrams, and returns how many. An error is that of the very first.
@@ -92,12 +95,16 @@ impl<W: Wire> Socket<W> {
                 Ok(()) => {}
             }
             self.metrics.received_bytes.inc_by(self.arrivals.iter().map(|arrival| arrival.length as u64).sum());
+            let is_drained = (1..BATCH).contains(&self.arrivals.len()) && W::FILLS_BATCHES;
             for (Arrival { from, to: local, length }, buffer) in self.arrivals.drain(..).zip(&mut self.buffers) {
                 let reply = &mut |to, datagram: &[u8]| self.outbox.push(local.filter(|_| to == from), to, datagram);
                 // A forged datagram must not change where a client's replies come from.
                 if take(from, &mut buffer[..length], reply) {
                     self.outbox.dialled[0].extend(local.map(|local| (from, local)));
                 }
+            }
+            if is_drained {
+                break;
             }
         }
     }

@@ -45,7 +45,7 @@ impl Archive {
 impl Host {
     /// What `zone` showed at its last tick.
     fn shown(&self, now_us: u64, zone: ZoneId) -> impl Iterator<Item = &Frame> {
-        let own = self.recent_of(now_us, zone).filter(|&(host, _)| host == self.id);
+        let own = self.recent_of(now_us, zone).filter(move |(host, shown)| (*host, shown.source) == (self.id, zone));
         own.flat_map(|(_, publication)| &publication.frames).map(|(frame, _)| frame).filter(|frame| !frame.is_gone)
     }
 

@@ -6,7 +6,7 @@ use crate::ledger::{Holding, Ledger};
 use crate::mirror::Publication;
 use crate::replies::Replies;
 use crate::witnesses::Witnesses;
-use crate::{Event, Metrics, Terms, TickOutput};
+use crate::{Event, Metrics, Post, Terms, TickOutput};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_ownership::{Epoch, NodeId, Placement, Record, ZoneId};
@@ -42,7 +42,7 @@ struct Running {
     busy_us_per_s: u32,
     occupied_at_us: u64,
     ticked_at_us: u64,
-    is_placed_here: bool,
+    post: Post,
 }
 
 pub struct Host {
@@ -134,9 +134,10 @@ impl Host {
 
     fn tell_placement(&mut self, zone: ZoneId) {
         let is_here = self.placement.host_of(zone).is_none_or(|host| host == self.id);
-        if let Some(running) = self.zones.get_mut(&zone).filter(|running| running.is_placed_here != is_here) {
-            running.is_placed_here = is_here;
-            self.actions.push(Action::Deliver(zone, Event::Placed(is_here)));
+        let post = Post { is_here, actors: self.placement.actors(zone) };
+        if let Some(running) = self.zones.get_mut(&zone).filter(|running| running.post != post) {
+            running.post = post;
+            self.actions.push(Action::Deliver(zone, Event::Placed(post)));
         }
     }
 
@@ -217,7 +218,7 @@ impl Host {
         let (occupied_at_us, ticked_at_us) = (now_us, now_us);
         self.zones.insert(
             zone,
-            Running { characters: 0, busy_us_per_s: 0, occupied_at_us, ticked_at_us, is_placed_here: true },
+            Running { characters: 0, busy_us_per_s: 0, occupied_at_us, ticked_at_us, post: Post::default() },
         );
         self.metrics.zones.inc();
         self.actions.push(Action::Start(zone));
@@ -228,8 +229,9 @@ impl Host {
         self.actions.extend(ghosts.into_iter().map(|ghosts| Action::Deliver(zone, Event::Ghosts(ghosts))));
     }
 
+    /// Those of all the zone's actors.
     fn recent_of(&self, now_us: u64, zone: ZoneId) -> impl Iterator<Item = (NodeId, &Arc<Publication>)> {
-        let all = self.recent.range((zone, NodeId::MIN)..=(zone, NodeId::MAX));
+        let all = self.recent.range((zone.with_actor(0), NodeId::MIN)..=(zone.with_actor(u32::MAX), NodeId::MAX));
         all.filter(move |(_, (at_us, _))| now_us < at_us + RECENT_US).map(|(&(_, host), (_, ghosts))| (host, ghosts))
     }
 
@@ -288,8 +290,9 @@ impl Host {
 
     /// Shows a publication to the running zones near its source, except the one that made it.
     fn share(&mut self, now_us: u64, maker: NodeId, publication: Arc<Publication>) {
-        for zone in self.terms.grid().around(publication.source, self.terms.neighbour_reach_m()) {
-            if (zone, self.id) != (publication.source, maker) && self.zones.contains_key(&zone) {
+        let near = self.terms.grid().around(publication.source, self.terms.neighbour_reach_m());
+        for (&zone, _) in near.flat_map(|zone| self.zones.range(zone.all_actors())) {
+            if (zone, self.id) != (publication.source, maker) {
                 self.actions.push(Action::Deliver(zone, Event::Ghosts(publication.clone())));
             }
         }
@@ -325,7 +328,8 @@ impl Host {
         }
     }
 
-    fn hand_off(&mut self, now_us: u64, record: Record) {
+    fn hand_off(&mut self, now_us: u64, mut record: Record) {
+        record.zone = Some(self.placement.home_of(record.character, record.zone()));
         match self.placement.host_of(record.zone()).filter(|&host| host != self.id) {
             Some(host) => {
                 self.metrics.handoffs.add("another_host", 1);

@@ -1,0 +1,85 @@
+//! Reads what waits on a bot's socket, and says how long each datagram has waited.
+//!
+//! A bot reads once a frame, as a game does. Where the system stamps arrivals, that adds nothing to what it measures.
+
+pub(crate) use system::Mailbox;
+
+#[cfg(target_os = "linux")]
+mod system {
+    use nix::sys::socket::{
+        ControlMessageOwned, MsgFlags, MultiHeaders, SockaddrStorage, recvmmsg, setsockopt, sockopt,
+    };
+    use nix::sys::time::{TimeVal, TimeValLike};
+    use std::io::{self, IoSliceMut};
+    use std::net::{SocketAddr, UdpSocket};
+    use std::os::fd::AsRawFd;
+    use std::time::SystemTime;
+    use throng_client::MAX_DATAGRAM_BYTES;
+
+    const BATCH: usize = 4;
+
+    pub(crate) struct Mailbox {
+        headers: MultiHeaders<SockaddrStorage>,
+        buffers: [[u8; MAX_DATAGRAM_BYTES]; BATCH],
+    }
+
+    impl Mailbox {
+        pub(crate) fn new() -> Self {
+            Self { headers: MultiHeaders::preallocate(BATCH, Some(nix::cmsg_space!(TimeVal))), buffers: [[0; _]; _] }
+        }
+
+        pub(crate) fn prepare(socket: &UdpSocket) -> io::Result<()> {
+            Ok(setsockopt(socket, sockopt::ReceiveTimestamp, &true)?)
+        }
+
+        /// `take` gets each datagram's sender, its age in microseconds, and its bytes.
+        pub(crate) fn empty(&mut self, socket: &UdpSocket, mut take: impl FnMut(SocketAddr, u64, &[u8])) {
+            let mut count = BATCH;
+            while std::mem::take(&mut count) == BATCH {
+                let mut slices = self.buffers.each_mut().map(|buffer| [IoSliceMut::new(buffer)]);
+                let Ok(messages) =
+                    recvmmsg(socket.as_raw_fd(), &mut self.headers, &mut slices, MsgFlags::empty(), None)
+                else {
+                    return;
+                };
+                let unix_us = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+                for message in messages.inspect(|_| count += 1) {
+                    let address = message.address.expect("every datagram has a sender");
+                    let v4 = address.as_sockaddr_in().map(|&v4| SocketAddr::from(v4));
+                    let from = v4.or(address.as_sockaddr_in6().map(|&v6| v6.into())).expect("the socket speaks IP");
+                    let age_us = match message.cmsgs().into_iter().flatten().next() {
+                        Some(ControlMessageOwned::ScmTimestamp(stamp)) => {
+                            unix_us.saturating_sub(stamp.num_microseconds() as u64)
+                        }
+                        _ => 0,
+                    };
+                    take(from, age_us, message.iovs().next().unwrap_or_default());
+                }
+            }
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::net::{SocketAddr, UdpSocket};
+    use throng_client::MAX_DATAGRAM_BYTES;
+
+    pub(crate) struct Mailbox([u8; MAX_DATAGRAM_BYTES]);
+
+    impl Mailbox {
+        pub(crate) fn new() -> Self {
+            Self([0; _])
+        }
+
+        pub(crate) fn prepare(_: &UdpSocket) -> std::io::Result<()> {
+            Ok(())
+        }
+
+        pub(crate) fn empty(&mut self, socket: &UdpSocket, mut take: impl FnMut(SocketAddr, u64, &[u8])) {
+            while let Ok((length, from)) = socket.recv_from(&mut self.0) {
+                take(from, 0, &self.0[..length]);
+            }
+        }
+    }
+}
