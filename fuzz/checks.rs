@@ -150,9 +150,11 @@ pub fn record(data: &[u8]) {
     }
     if let Ok(order) = Order::decode(data) {
         let (mut character, tally) = (character(), &mut Tally::default());
-        character.obey(&WORLD, &order, moment(0), tally);
+        _ = character.obey(&WORLD, &order, moment(0), tally);
         character.wait(&WORLD, moment(3_000_000), tally);
-        assert!(WORLD.holds(character.state().feet) && character.state().velocity.is_finite());
+        assert!(
+            (character.world() != 0 || WORLD.holds(character.state().feet)) && character.state().velocity.is_finite()
+        );
     }
     if let Ok(pose) = Pose::decode(data) {
         let mut again = Vec::new();

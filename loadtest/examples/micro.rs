@@ -75,7 +75,7 @@ fn main() {
                 now_us,
                 &scene,
                 &mut sight,
-                Viewer { character, pose: *pose, reply: Reply::Ack(tick), effects: Vec::new() },
+                Viewer { character, team: 0, pose: *pose, reply: Reply::Ack(tick), effects: Vec::new() },
                 snapshot,
             );
         });

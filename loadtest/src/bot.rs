@@ -1,6 +1,7 @@
 //! One bot: a real client, its steering, and what it measures.
 
 use crate::cheat::{Cheat, Trick};
+use crate::gun::Gun;
 use crate::report::Track;
 use crate::scenario::Steering;
 use crate::tally::{Measures, Roll, Tally};
@@ -17,6 +18,7 @@ pub(crate) struct Bot {
     pub(crate) client: Client,
     steering: Steering,
     cheat: Option<Cheat>,
+    gun: Option<Gun>,
     /// It simulates its proxies, and compares them with their owners' trails.
     is_watcher: bool,
     asked_at_us: u64,
@@ -47,6 +49,7 @@ impl Bot {
             client,
             steering,
             cheat,
+            gun: recruit.is_armed.then(Gun::default),
             is_watcher,
             asked_at_us,
             first_feet,
@@ -112,6 +115,7 @@ impl Bot {
         if self.is_watcher {
             self.judge_proxies(due_us, owner.feet, shared, measures);
         }
+        self.gun.iter_mut().for_each(|gun| gun.frame(due_us, &mut self.client, measures));
     }
 
     fn judge_proxies(&self, now_us: u64, eye: Vec3, shared: &Shared, measures: &mut Measures) {
@@ -154,6 +158,7 @@ impl Bot {
                     self.sampler.answered(&shared.sampling, now_us, self.character, sent_at_us);
                 }
                 Event::LinkMeasured(quality) if is_honest => measures.rtt_ms.record(quality.round_trip_us.into()),
+                Event::Message(message) => self.gun.iter_mut().for_each(|gun| gun.hear(now_us, &message, measures)),
                 Event::HandedOff => measures.handoffs += 1,
                 Event::Resumed => measures.resumes += 1,
                 Event::NeedsNewPort => self.needs_new_port = true,

@@ -1,9 +1,11 @@
 //! Bots: real predicting clients over real UDP, each with a simulated link, and the report of what they saw.
 
+mod backend;
 mod bot;
 mod capacity;
 mod cheat;
 mod crew;
+mod gun;
 mod link;
 mod mailbox;
 mod plan;

@@ -23,6 +23,8 @@ const US_PER_JOIN: u64 = 2000;
 const TICKETS_AT_ONCE: usize = 64;
 /// One bot in this many simulates its proxies.
 const WATCHER_EVERY: usize = 50;
+/// One `game` bot in this many shoots, and so must simulate its proxies too.
+const GUN_EVERY: usize = 10;
 const CHURN_STAY_US: Range<u64> = 2_000_000..12_000_000;
 const CHURN_AWAY_US: Range<u64> = 200_000..1_000_000;
 
@@ -58,7 +60,7 @@ impl Shard {
     }
 
     /// The place in the whole run of its `nth` bot.
-    fn bot(self, nth: usize) -> usize {
+    pub(crate) fn bot(self, nth: usize) -> usize {
         nth * self.of + self.number - 1
     }
 }
@@ -167,15 +169,18 @@ impl<'a> Roster<'a> {
             (first_character + bot as u64, plan.groups[index].scenario, plan.groups[index].link);
         let seed = plan.seed.rotate_left(32) ^ u64::from(turn).rotate_left(48) ^ character;
         let (steering, feet) = scenario.cast(world, self.areas[index], seed, throng_runtime::now_us())?;
+        let is_named = self.options.has_names || scenario == Scenario::Game;
         let request = IssueTicketRequest {
             character_id: character,
             world: MAIN_WORLD,
             position: Some(Vector3 { x: feet.x, y: feet.y, z: feet.z }),
             relocate: !keep_positions && (turn == 0 || scenario != Scenario::Churn),
+            attributes: is_named.then(|| ("name".into(), format!("Bot {}", bot + 1))).into_iter().collect(),
             ..IssueTicketRequest::default()
         };
+        let is_armed = scenario == Scenario::Game && nth.is_multiple_of(GUN_EVERY);
         let (trick, is_watcher) =
-            ((scenario == Scenario::Cheaters).then(|| Trick::of(bot)), nth.is_multiple_of(WATCHER_EVERY));
+            ((scenario == Scenario::Cheaters).then(|| Trick::of(bot)), is_armed || nth.is_multiple_of(WATCHER_EVERY));
         let (api, seat) = (self.api.clone(), self.crew.seat(nth, turn));
         self.tickets.spawn(async move {
             let ask = move || {
@@ -183,7 +188,16 @@ impl<'a> Roster<'a> {
                 async move { api.issue_ticket(request).await }
             };
             let ticket = patiently(ask).await?.into_inner().ticket.into();
-            seat(Some(Box::new(Recruit { character, ticket, steering, trick, link, is_watcher, asked_at_us })));
+            seat(Some(Box::new(Recruit {
+                character,
+                ticket,
+                steering,
+                trick,
+                link,
+                is_watcher,
+                is_armed,
+                asked_at_us,
+            })));
             Ok(())
         });
         if scenario == Scenario::Churn {

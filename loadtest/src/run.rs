@@ -1,9 +1,10 @@
 //! The course of a run: fetch the world, let the bots join, measure, and report.
 
+use crate::backend::Backend;
 use crate::crew::Crew;
 use crate::roster::Roster;
 use crate::servers::{Census, detours};
-use crate::{Plan, Progress, Report, Shard};
+use crate::{Plan, Progress, Report, Scenario, Shard};
 use anyhow::{anyhow, ensure};
 use std::num::NonZero;
 use std::sync::Arc;
@@ -42,6 +43,11 @@ pub struct Options {
     pub first_character: u64,
     /// Returning bots continue where they left, instead of being spread afresh.
     pub keep_positions: bool,
+    /// Every bot has a name, as those of `game` always do.
+    pub has_names: bool,
+    /// How many NPCs walk about, and how many stand, over all shards.
+    pub npcs: usize,
+    pub idle_npcs: usize,
     /// Bots reach gateways at their addresses inside the cluster.
     pub is_direct: bool,
     pub modes: CustomModes,
@@ -96,8 +102,14 @@ async fn conduct(
 
     let mut course =
         Course { options, crew: &crew, members, census: Census::default(), sampled_at: Instant::now(), report };
+    let backend = Backend::new(api.clone(), options);
+    if options.plan.groups.iter().any(|group| group.scenario == Scenario::Game) {
+        let bots = options.first_character..options.first_character + options.plan.peak() as u64;
+        tokio::spawn(backend.clone().referee(bots, options.shard));
+    }
     let mut roster = Roster::new(options, &crew, api, &info);
     let play = async {
+        backend.populate(options, &crew.shared.world, &info).await?;
         let has_players = course.gather(&mut roster, &mut show).await?;
         course.start_measuring(has_players);
         if has_players { course.measure(&mut roster, &mut show).await } else { Ok(()) }
@@ -107,7 +119,7 @@ async fn conduct(
     drop(roster);
     crew.finish()?;
     report.end(crew.roll(), &crew.take_measures());
-    played
+    played.and(backend.clear().await.map_err(Into::into))
 }
 
 async fn keep_listing(api: Authorized, members: watch::Sender<Vec<Member>>) {

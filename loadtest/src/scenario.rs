@@ -27,6 +27,7 @@ pub enum Scenario {
     Churn,
     Platforms,
     Cheaters,
+    Game,
 }
 
 impl FromStr for Scenario {
@@ -39,14 +40,15 @@ impl FromStr for Scenario {
 }
 
 impl Scenario {
-    const ALL: [Self; 6] = [Self::Roam, Self::Crowd, Self::Border, Self::Churn, Self::Platforms, Self::Cheaters];
+    const ALL: [Self; 7] =
+        [Self::Roam, Self::Crowd, Self::Border, Self::Churn, Self::Platforms, Self::Cheaters, Self::Game];
 
     pub(crate) fn name(self) -> &'static str {
-        ["roam", "crowd", "border", "churn", "platforms", "cheaters"][self as usize]
+        ["roam", "crowd", "border", "churn", "platforms", "cheaters", "game"][self as usize]
     }
 
     pub(crate) fn is_spread_out(self) -> bool {
-        matches!(self, Self::Roam | Self::Churn | Self::Cheaters)
+        matches!(self, Self::Roam | Self::Churn | Self::Cheaters | Self::Game)
     }
 
     /// Where so many bots play.

@@ -29,6 +29,8 @@ pub(crate) struct Measures {
     pub(crate) traced_moves: u64,
     pub(crate) corrections: BTreeMap<String, u64>,
     pub(crate) cheating: BTreeMap<String, Cheating>,
+    pub(crate) shots: BTreeMap<String, u64>,
+    pub(crate) shot_ms: Millis,
     pub(crate) handoffs: u64,
     pub(crate) resumes: u64,
     pub(crate) respawns: u64,

@@ -34,6 +34,7 @@ pub(crate) struct Recruit {
     pub(crate) trick: Option<Trick>,
     pub(crate) link: Link,
     pub(crate) is_watcher: bool,
+    pub(crate) is_armed: bool,
     /// When its ticket was due to be asked for.
     pub(crate) asked_at_us: u64,
 }

@@ -5,6 +5,8 @@
 
 mod budget;
 mod character;
+mod conduct;
+mod course;
 mod journal;
 mod order;
 mod record;
@@ -13,6 +15,24 @@ mod tests;
 mod verdict;
 
 pub use character::{Character, Finding, Moment, Tally};
+pub use course::{Course, Goal};
 pub use journal::{Incident, Replay, Stride};
-pub use order::{Arrival, Order};
+pub use order::{Arrival, Change, Order};
 pub use record::Unreadable;
+
+/// What a game may want to hear of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Happening {
+    Joined,
+    /// This and the next have the id of a trigger.
+    Entered(u16),
+    Exited(u16),
+    /// With whom it was chasing, or 0.
+    Arrived {
+        target: u64,
+    },
+    Landed {
+        speed_m_s: f64,
+    },
+    Suspected(&'static str),
+}

@@ -1,19 +1,32 @@
 //! What the server does to a character. Gateways carry these as opaque bytes.
 
-use crate::Unreadable;
 use crate::record::{decode, encode};
+use crate::{Course, Unreadable};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, Vec3};
+use throng_protocol::{Attributes, Looks, Realm, Visibility};
 
 /// Where a login puts a character.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Arrival {
+    pub world: u32,
     /// Where a new character starts; by default, one of the level's spawn points.
     pub feet: Option<Vec3>,
     /// Treats a returning character as new, instead of putting it back where it left.
     pub relocate: bool,
     /// An index from [`throng_movement::Rules::profile_index`].
     pub profile: u8,
+    pub looks: Looks,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub profile: Option<u8>,
+    /// An empty value removes one.
+    pub attributes: Attributes,
+    pub visibility: Option<Visibility>,
+    pub team: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,11 +35,19 @@ pub enum Order {
     /// Puts the feet here, at rest.
     Teleport(Vec3),
     /// With no lead it acts on the next move, and costs a correction. With the owner's round trip it costs none.
-    Affect { effect: Effect, lead_us: u32 },
+    Affect {
+        effect: Effect,
+        lead_us: u32,
+    },
     /// Makes the next check fail.
     Correct,
     /// While set, every move is acknowledged unchecked.
     IgnoreErrors(bool),
+    /// Teleports to any world.
+    Travel(Realm, Vec3),
+    Change(Change),
+    /// For an NPC. None stops it.
+    Steer(Option<Course>),
 }
 
 impl Arrival {

@@ -1,11 +1,14 @@
 //! A character's whole state, as it is handed between zones and stored.
 
+use crate::Course;
 use crate::budget::Budget;
+use crate::conduct::Conduct;
 use crate::verdict::Verdicts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 use throng_movement::State;
-use throng_protocol::Scheduled;
+use throng_protocol::{Looks, Realm, Scheduled};
 
 /// The first byte of every record, arrival and order.
 const FORMAT_VERSION: u8 = 1;
@@ -28,7 +31,7 @@ pub(crate) struct LastMove {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) state: State,
-    /// The login that the rest belongs to. Another login keeps only the place, cooldowns and speed changes.
+    /// The login that the rest belongs to. Another keeps only the place, cooldowns, speed changes and errands.
     pub(crate) login: u64,
     /// The connection whose session times it holds.
     pub(crate) connection: u64,
@@ -45,6 +48,21 @@ pub(crate) struct Record {
     /// For each effect, the session time at which it applies whatever the owner's clock says.
     pub(crate) effect_deadlines_us: Vec<u64>,
     pub(crate) verdicts: Verdicts,
+    pub(crate) realm: Realm,
+    pub(crate) looks: Looks,
+    /// The errands that it has carried out lately, oldest first.
+    pub(crate) errands: VecDeque<Done>,
+    /// The triggers that it is in, by id.
+    pub(crate) triggers: Vec<u16>,
+    pub(crate) conduct: Conduct,
+    pub(crate) course: Option<Box<Course>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Done {
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) errand: u64,
+    pub(crate) unix_s: u32,
 }
 
 /// Replaces the contents of `out`.

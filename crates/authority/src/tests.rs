@@ -90,7 +90,7 @@ impl Pair {
 
     fn order(&mut self, order: Order) {
         let moment = self.after(0);
-        self.character.obey(&self.world, &order, moment, &mut self.tally);
+        self.character.obey(&self.world, &order, moment, &mut self.tally).unwrap();
     }
 
     /// The owner is off by `error_m` in each of `frames`, and takes each correction at once. Returns their times.
@@ -221,9 +221,9 @@ fn a_record_continues_its_login_and_gives_another_only_its_place() {
     let attach =
         |login, arrival: Arrival| Character::attach(&pair.world, 1, login, &saved, &arrival.encode(), 0).unwrap();
     let elsewhere = Arrival { feet: Some(Vec3::Z), ..Arrival::default() };
-    let returned = attach(2, elsewhere);
+    let returned = attach(2, elsewhere.clone());
     assert_eq!((returned.state().feet, returned.last_move()), (pair.owner.feet, None));
-    assert_eq!(attach(2, Arrival { relocate: true, ..elsewhere }).state().feet, Vec3::Z);
+    assert_eq!(attach(2, Arrival { relocate: true, ..elsewhere.clone() }).state().feet, Vec3::Z);
 
     pair.character = attach(1, Arrival { relocate: true, ..elsewhere });
     pair.run(10);
@@ -334,9 +334,11 @@ fn a_scheduled_effect_applies_once_at_its_time_even_if_the_owner_is_silent() {
 #[test]
 fn invalid_effects_and_those_past_the_limit_are_refused() {
     let mut pair = Pair::running();
-    pair.order(Order::Affect { effect: Effect::Impulse(Vec3::NAN), lead_us: 0 });
-    (0..40).for_each(|_| pair.order(Order::Affect { effect: Effect::Cancel(1), lead_us: 0 }));
-    assert_eq!((pair.tally.refused_effects, pair.character.coming_effects().len()), (1 + 8, 4));
+    let (moment, effects) = (pair.after(0), [Effect::Impulse(Vec3::NAN)].into_iter().chain([Effect::Cancel(1); 40]));
+    let obey =
+        |effect| pair.character.obey(&pair.world, &Order::Affect { effect, lead_us: 0 }, moment, &mut pair.tally);
+    let refused = effects.map(obey).filter(Result::is_err).count();
+    assert_eq!((refused, pair.character.coming_effects().len()), (1 + 8, 4));
 }
 
 #[test]
@@ -409,7 +411,7 @@ fn a_new_connection_may_make_up_the_time_that_it_was_held_but_no_more_and_not_la
 fn resuming_again_and_again_does_not_keep_a_character_in_the_air() {
     let mut pair = Pair::running();
     let moment = pair.after(0);
-    pair.character.obey(&pair.world, &Order::Teleport(Vec3::Y * 50.0), moment, &mut pair.tally);
+    pair.character.obey(&pair.world, &Order::Teleport(Vec3::Y * 50.0), moment, &mut pair.tally).unwrap();
     let heights: Vec<_> = (1..=32)
         .map(|connection| {
             let moment = Moment { session_us: 0, ..pair.after(500_000) };

@@ -2,21 +2,31 @@
 
 use crate::event::{Disconnect, Event, Events};
 use crate::link::{Link, News};
+use crate::mail::{ActionError, Mail};
 use crate::owner::Owner;
 use crate::pacing::Pacing;
 use crate::proxy::{Frame, Proxy};
+use crate::scenery::Scenery;
 use crate::sight::{Order, Sight};
 use crate::world_clock::WorldClock;
 use crate::{Options, SmoothingMode};
 use std::net::SocketAddr;
 use std::sync::Arc;
-use throng_movement::{Input, State, Vec3, World};
-use throng_netcode::{ClientMessage, Dropped, PROTOCOL_VERSION, TicketError, TraceContext, Transmit};
-use throng_protocol::{Malformed, Reply, read_snapshot};
+use throng_movement::{Input, Object, State, Vec3, World};
+use throng_netcode::{
+    Action, ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, TicketError, TraceContext, Transmit,
+};
+use throng_protocol::{Malformed, Realm, Reply, read_snapshot};
+
+/// By how much, on average, a drawn character trails what its zone published at the client's world time.
+const DRAWING_DELAY_US: u64 = 0;
 
 /// Times are microseconds on any clock that never steps back.
 pub struct Client {
-    world: Arc<World>,
+    scenery: Scenery,
+    /// Where the character is, while the client lacks that level.
+    awaited: Option<Realm>,
+    mail: Mail,
     options: Options,
     ignores_corrections: bool,
     /// None once the session has ended.
@@ -36,7 +46,9 @@ impl Client {
     /// Starts to connect with a ticket from the director.
     pub fn new(world: Arc<World>, ticket: &[u8], now_us: u64, options: &Options) -> Result<Self, TicketError> {
         Ok(Self {
-            world,
+            scenery: Scenery::new(world),
+            awaited: None,
+            mail: Mail::default(),
             link: Some(Link::new(now_us, ticket)?),
             options: options.clone(),
             ignores_corrections: false,
@@ -63,6 +75,7 @@ impl Client {
         let link = self.link.as_mut().ok_or(Dropped::UnknownSender)?;
         let news = link.receive(now_us, from, datagram, transmit)?;
         self.character = link.character;
+        std::mem::take(&mut link.inbox).into_iter().for_each(|message| self.read_message(message));
         match news {
             News::Nothing => {}
             News::Snapshot(snapshot) => self.read_snapshot(now_us, snapshot).or(Err(Dropped::Malformed))?,
@@ -73,8 +86,46 @@ impl Client {
         Ok(())
     }
 
+    fn read_message(&mut self, message: GatewayMessage) {
+        match message {
+            GatewayMessage::Letters(letters) => self.mail.receive(letters, &mut self.events),
+            GatewayMessage::ActionsTaken(number) => self.mail.taken(number),
+            GatewayMessage::Objects { world, objects } => {
+                self.scenery.expect(world);
+                for (id, bytes) in objects.into_iter().filter(|&(id, _)| id <= throng_movement::MAX_OBJECT_ID) {
+                    if self.scenery.set_object(world, id, Object::decode(&bytes).unwrap_or_default()) {
+                        self.events.push(Event::ObjectChanged { object: id });
+                    }
+                }
+                self.owner.iter_mut().for_each(|owner| owner.set_world(self.scenery.world.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns false if the client lacks the level.
+    fn enter(&mut self, realm: Realm) -> bool {
+        let Realm { world, level_hash } = realm;
+        if realm != self.scenery.realm {
+            if !self.scenery.enter(realm) {
+                if self.awaited.replace(realm) != Some(realm) {
+                    self.events.push(Event::NeedsLevel { world, level_hash });
+                }
+                return false;
+            }
+            self.sight.forget_unannounced(&mut self.events);
+            if let Some(owner) = &mut self.owner {
+                owner.set_world(self.scenery.world.clone());
+                self.events.push(Event::EnteredWorld { world });
+            }
+        }
+        self.awaited = None;
+        true
+    }
+
     fn greet(&mut self, now_us: u64, transmit: &mut Transmit) {
-        let (version, world_hash) = (PROTOCOL_VERSION, self.world.hash());
+        let (version, world_hash) = (PROTOCOL_VERSION, self.scenery.world.hash());
+        self.mail.start_over();
         let greeting = |is_resume: bool| {
             if !is_resume {
                 return ClientMessage::Hello { version, world_hash };
@@ -102,13 +153,15 @@ impl Client {
         } else if order == Order::NewView && self.owner.is_some() {
             self.events.push(Event::HandedOff);
         }
+        let is_lost = matches!(&header.reply, Reply::Correction(correction) if !self.enter(correction.realm));
         match (&mut self.owner, header.reply) {
+            _ if is_lost => {}
             (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {
                 owner.receive(ignored.after_move.map_or(Reply::None, Reply::Ack), header.effects, &mut self.events);
             }
             (Some(owner), reply) => owner.receive(reply, header.effects, &mut self.events),
             (None, Reply::Correction(first)) => {
-                self.owner = Some(Owner::new(self.world.clone(), now_us, *first));
+                self.owner = Some(Owner::new(self.scenery.world.clone(), now_us, *first));
                 self.events.push(Event::Joined);
             }
             (None, _) => {}
@@ -124,7 +177,9 @@ impl Client {
 
     /// Runs one frame: moves the owner by `input` up to `now_us`, sends what is due, and advances the proxies.
     pub fn update(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
+        self.link.as_mut().and_then(Link::connection).into_iter().for_each(|connection| self.mail.send(connection));
         match self.link.as_mut().map(|link| link.poll(now_us, &mut self.events, transmit)) {
+            Some(Ok(())) if self.awaited.is_some() => self.owner.iter_mut().for_each(|owner| owner.skip_to(now_us)),
             Some(Ok(())) => self.play(now_us, input, transmit),
             Some(Err(reason)) => self.close(now_us, reason, transmit),
             None => {}
@@ -138,13 +193,19 @@ impl Client {
             owner.frame(now_us, self.clock.read(now_us), input, self.options.combine_moves, &mut self.events);
             owner.smooth(&self.options.smoothing, step_s);
             let visible = self.sight.proxies().len();
-            self.pacing.set_interval(&self.world.rules().network, &self.options, owner.has_news, visible);
+            self.pacing.set_interval(&self.scenery.world.rules().network, &self.options, owner.has_news, visible);
             if self.pacing.is_due(now_us) || owner.has_a_full_packet() {
                 self.flush(now_us, transmit);
             }
         }
         if let Some(&State { time_us, feet: eye, .. }) = self.owner().filter(|_| self.options.simulate_proxies) {
-            self.sight.advance(&Frame { world: &self.world, smoothing: &self.options.smoothing, time_us, step_s, eye });
+            self.sight.advance(&Frame {
+                world: &self.scenery.world,
+                smoothing: &self.options.smoothing,
+                time_us,
+                step_s,
+                eye,
+            });
         }
     }
 
@@ -191,8 +252,30 @@ impl Client {
         self.owner.iter_mut().for_each(|owner| owner.displace(offset));
     }
 
+    /// Sends the game's backend `payload`, with the time that is being drawn. It goes with the next update, and arrives
+    /// once and in order. Returns its number.
+    pub fn act(&mut self, payload: &[u8]) -> Result<u32, ActionError> {
+        let owner = self.owner.as_ref().filter(|_| self.link.is_some()).ok_or(ActionError::NotPlaying)?;
+        let smoothing = &self.options.smoothing;
+        let delay_s = if smoothing.mode == SmoothingMode::Buffered { smoothing.buffer_s } else { 0.0 };
+        let view_time_us = owner.state().time_us.saturating_sub(DRAWING_DELAY_US + (delay_s * 1e6) as u64);
+        let action = Action { number: 0, move_number: owner.last_move(), view_time_us, payload: payload.to_vec() };
+        self.mail.queue(self.updated_at_us, action)
+    }
+
+    /// Gives it a level that the character may be teleported to.
+    pub fn add_level(&mut self, level: Arc<World>) {
+        self.scenery.add_level(level);
+    }
+
+    /// The level that the character is in, with the doors and platforms that the game has set.
     pub fn world(&self) -> &Arc<World> {
-        &self.world
+        &self.scenery.world
+    }
+
+    /// The id of the world that the character is in.
+    pub fn world_id(&self) -> u32 {
+        self.scenery.realm.world
     }
 
     /// The time for [`World::platform_pose`] that matches the owner and the proxies.
@@ -200,6 +283,11 @@ impl Client {
         self.owner().map(|owner| owner.time_us)
     }
 
+    pub(crate) fn take_need_of_a_new_port(&mut self) -> bool {
+        self.is_resuming() && self.events.remove_all(&Event::NeedsNewPort)
+    }
+
+    /// The next thing that has happened.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.events.pop()
     }

@@ -1,7 +1,7 @@
 use crate::{DialError, Goodbye, Quality, Reason, Vec3};
 use std::collections::VecDeque;
 
-/// A game that never reads its events loses the oldest past this many.
+/// A game that never reads its events loses the oldest past this many, messages last.
 const MAX_EVENTS: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +31,7 @@ pub enum Event {
     /// Another zone, or another host, has taken the character over.
     HandedOff,
     /// The gateway is silent. Close the socket and go on with a new one, in case the old port is what fails.
+    /// A [`crate::Session`] does that by itself.
     NeedsNewPort,
     /// The session goes on over a new connection.
     Resumed,
@@ -39,6 +40,25 @@ pub enum Event {
     },
     Disappeared {
         character: u64,
+    },
+    /// [`crate::Proxy::attributes`] has other values than when the character appeared, or last had this event.
+    AttributesChanged {
+        character: u64,
+    },
+    /// Bytes from the game's backend. Each comes once, in the order sent.
+    Message(Vec<u8>),
+    /// [`crate::World::objects`] has news of a door or a platform, which may take effect a moment later.
+    ObjectChanged {
+        object: u16,
+    },
+    /// The character has been teleported to another world, and [`crate::Client::world`] is that one now.
+    EnteredWorld {
+        world: u32,
+    },
+    /// The character is in a world whose level the client lacks. It stands still until [`crate::Client::add_level`].
+    NeedsLevel {
+        world: u32,
+        level_hash: u64,
     },
 }
 
@@ -49,6 +69,8 @@ pub enum Disconnect {
     NeverConnected(DialError),
     #[error(transparent)]
     Goodbye(Goodbye),
+    #[error("the game has removed the character: {0}")]
+    Kicked(String),
     #[error("the gateway closed the connection")]
     Closed,
     #[error("the gateway has stopped answering, and no other took the session over")]
@@ -63,9 +85,16 @@ pub(crate) struct Events(VecDeque<Event>);
 impl Events {
     pub(crate) fn push(&mut self, event: Event) {
         if self.0.len() == MAX_EVENTS {
-            self.0.pop_front();
+            self.0.remove(self.0.iter().position(|old| !matches!(old, Event::Message(_))).unwrap_or(0));
         }
         self.0.push_back(event);
+    }
+
+    /// Returns whether there was any.
+    pub(crate) fn remove_all(&mut self, event: &Event) -> bool {
+        let before = self.0.len();
+        self.0.retain(|other| other != event);
+        self.0.len() < before
     }
 
     pub(crate) fn pop(&mut self) -> Option<Event> {

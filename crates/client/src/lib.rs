@@ -6,22 +6,27 @@ mod client;
 mod combining;
 mod event;
 mod link;
+mod mail;
 mod options;
 mod owner;
 mod pacing;
 mod playback;
 mod proxy;
 mod redundancy;
+mod scenery;
+mod session;
 mod sight;
 mod smoothing;
 mod world_clock;
 
 pub use client::Client;
 pub use event::{Disconnect, Event};
+pub use mail::ActionError;
 pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
-pub use throng_movement::{CustomMode, Input, Mode, State, Tunables, Vec3, World, WorldError};
+pub use session::{ConnectError, Session};
+pub use throng_movement::{Block, CustomMode, Input, Mode, Object, Shape, State, Tunables, Vec3, World, WorldError};
 pub use throng_netcode::{
     DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,
 };
-pub use throng_protocol::Reason;
+pub use throng_protocol::{Attributes, Reason};

@@ -38,6 +38,8 @@ pub(crate) enum News<'a> {
 pub(crate) struct Link {
     /// Once a gateway has named it.
     pub(crate) character: Option<u64>,
+    /// Those that are for the game, and not about the link.
+    pub(crate) inbox: Vec<GatewayMessage>,
     playing: Option<Box<Connection>>,
     /// It runs beside `playing` when a gateway has asked to be left.
     attempt: Option<Attempt>,
@@ -59,6 +61,7 @@ impl Link {
         let dialer = Dialer::new(now_us, ticket)?;
         Ok(Self {
             character: None,
+            inbox: Vec::new(),
             playing: None,
             timeout_us: dialer.timeout_us(),
             attempt: Some(Attempt::Dialing(Box::new(dialer))),
@@ -148,6 +151,10 @@ impl Link {
                 self.dial(now_us + RETRY_US);
             }
             GatewayMessage::Goodbye(reason) => return Some(News::Ended(Disconnect::Goodbye(reason))),
+            GatewayMessage::Kicked(reason) => return Some(News::Ended(Disconnect::Kicked(reason))),
+            GatewayMessage::Letters(_) | GatewayMessage::Objects { .. } | GatewayMessage::ActionsTaken(_) => {
+                self.inbox.push(message);
+            }
         }
         None
     }

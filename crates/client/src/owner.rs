@@ -85,6 +85,20 @@ impl Owner {
         }
     }
 
+    /// Its saved moves are not run again: an object's change is announced before the world time at which it happens.
+    pub(crate) fn set_world(&mut self, world: Arc<World>) {
+        self.world = world;
+    }
+
+    /// Lets the time up to `now_us` pass without a move.
+    pub(crate) fn skip_to(&mut self, now_us: u64) {
+        self.clock_us = now_us;
+    }
+
+    pub(crate) fn last_move(&self) -> u32 {
+        self.last_move.number
+    }
+
     pub(crate) fn state(&self) -> &State {
         &self.state
     }

@@ -5,7 +5,7 @@ use crate::smoothing::Offset;
 use crate::{Smoothing, SmoothingMode};
 use std::f64::consts::TAU;
 use throng_movement::{Cache, Glider, Mode, State, Vec3, World};
-use throng_protocol::Pose;
+use throng_protocol::{Attributes, Pose};
 
 /// Without news for this long, a proxy stops where it is instead of running off.
 const MAX_EXTRAPOLATION_S: f64 = 1.0;
@@ -44,6 +44,8 @@ struct Motion {
 
 pub struct Proxy {
     pose: Pose,
+    /// Boxed, since most have none and a client holds hundreds.
+    attributes: Option<Box<Attributes>>,
     motion: Option<Box<Motion>>,
 }
 
@@ -145,7 +147,20 @@ impl Motion {
 
 impl Proxy {
     pub(crate) fn new(pose: Pose) -> Self {
-        Self { pose, motion: None }
+        Self { pose, attributes: None, motion: None }
+    }
+
+    /// Returns whether they differ from those that it had.
+    pub(crate) fn set_attributes(&mut self, attributes: Attributes) -> bool {
+        let differ = attributes != *self.attributes();
+        self.attributes = (!attributes.is_empty()).then(|| Box::new(attributes));
+        differ
+    }
+
+    /// What the game's backend has set, such as a name.
+    pub fn attributes(&self) -> &Attributes {
+        const NONE: &Attributes = &Attributes::new();
+        self.attributes.as_deref().unwrap_or(NONE)
     }
 
     pub(crate) fn receive(&mut self, pose: Pose, smoothing: &Smoothing) {

@@ -85,10 +85,11 @@ impl Sight {
                     self.seen[index as usize].proxy.receive(pose, smoothing);
                 }
             }
-            Entry::Announce { slot, character, pose } => {
+            Entry::Announce { slot, character, attributes, pose } => {
                 if self.slots[usize::from(slot)].is_some_and(|index| self.seen[index as usize].character != character) {
                     self.vacate(slot, events);
                 }
+                let is_known = self.indices.contains_key(&character);
                 let index = *self.indices.entry(character).or_insert_with(|| {
                     events.push(Event::Appeared { character });
                     self.seen.push(Seen { character, proxy: Proxy::new(pose), slot: None });
@@ -96,6 +97,9 @@ impl Sight {
                 });
                 let seen = &mut self.seen[index as usize];
                 seen.proxy.receive(pose, smoothing);
+                if seen.proxy.set_attributes(attributes) && is_known {
+                    events.push(Event::AttributesChanged { character });
+                }
                 if let Some(old_slot) = seen.slot.replace(slot) {
                     self.slots[usize::from(old_slot)] = None;
                 }
@@ -125,10 +129,14 @@ impl Sight {
     /// Drops whoever earlier views showed and this one, now complete, does not.
     pub(crate) fn complete(&mut self, events: &mut Events) {
         if !std::mem::replace(&mut self.is_complete, true) {
-            for index in (0..self.seen.len()).rev() {
-                if self.seen[index].slot.is_none() {
-                    self.forget(index as u32, events);
-                }
+            self.forget_unannounced(events);
+        }
+    }
+
+    pub(crate) fn forget_unannounced(&mut self, events: &mut Events) {
+        for index in (0..self.seen.len()).rev() {
+            if self.seen[index].slot.is_none() {
+                self.forget(index as u32, events);
             }
         }
     }

@@ -1,4 +1,8 @@
+use crate::scalar::max;
 use crate::{Bounds, Vec3};
+use rapier3d::parry::query::{Ray, RayCast};
+use rapier3d::parry::shape;
+use rapier3d::prelude::Vector;
 
 /// An upright capsule. Queries place it by its feet, its lowest point.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +20,27 @@ impl Capsule {
 
     pub(crate) fn centre(self, feet: Vec3) -> Vec3 {
         feet + Vec3::Y * self.half_height_m
+    }
+
+    /// How far along `direction`, a unit vector, it goes from `feet` before it touches `other`, and that one's normal.
+    pub fn meets(self, feet: Vec3, direction: Vec3, other: Self, other_feet: Vec3) -> Option<(f64, Vec3)> {
+        // Two upright capsules meet where a ray meets their sum. The ray starts close by, since rapier works in `f32`.
+        let sum = shape::Capsule::new_y(
+            (self.half_axis_m() + other.half_axis_m()) as f32,
+            (self.radius_m + other.radius_m) as f32,
+        );
+        let offset = self.centre(feet) - other.centre(other_feet);
+        let skipped_m = max(-offset.dot(direction) - self.half_height_m - other.half_height_m - 1.0, 0.0);
+        let [origin, along] = [offset + direction * skipped_m, direction].map(|v| Vector::from(v.as_vec3().to_array()));
+        let hit = sum.cast_local_ray_and_get_normal(&Ray::new(origin, along), f32::MAX, true)?;
+        let normal = Vec3::from(hit.normal.to_array().map(f64::from)).normalize_or(-direction);
+        Some((skipped_m + f64::from(hit.time_of_impact), normal))
+    }
+
+    /// Whether it touches an upright box around the origin that is grown by `margin_m` all round.
+    pub fn touches(self, feet: Vec3, half_size: Vec3, margin_m: f64) -> bool {
+        let gap = self.centre(feet).abs() - half_size - Vec3::Y * self.half_axis_m();
+        gap.max(Vec3::ZERO).length() <= self.radius_m + margin_m
     }
 
     pub fn swept_bounds(self, feet: Vec3, delta: Vec3) -> Bounds {

@@ -25,7 +25,7 @@ impl<'a> Body<'a> {
     pub(crate) fn new(world: &'a World, cache: &'a mut Cache, state: &'a mut State) -> Self {
         let tunables = world.tunables(state.profile);
         Self {
-            around: Surroundings { world, cache, time_us: state.time_us, ignored: None },
+            around: Surroundings::new(world, cache, state.time_us),
             tunables,
             capsule: tunables.capsule(state.is_crouched),
             state,

@@ -2,7 +2,7 @@
 
 use crate::body::Body;
 use crate::slide::Contacts;
-use crate::surroundings::Hit;
+use crate::surroundings::{Hit, Surroundings};
 use crate::{Cache, Footing, Mode, State, Vec3, World};
 use throng_collision::Capsule;
 use throng_collision::scalar::max;
@@ -168,7 +168,12 @@ pub fn has_ground_below(world: &World, point: Vec3) -> bool {
 /// The height of the topmost part of the level, apart from its platforms, over `[x, z]`.
 pub fn top_height_m(world: &World, cache: &mut Cache, [x, z]: [f64; 2]) -> Option<f64> {
     let (top_m, depth_m) = (world.bounds().max.y + 1.0, world.bounds().max.y - world.bounds().min.y + 2.0);
-    let hit = world.level.sweep(&mut cache.level, NEEDLE, Vec3::new(x, top_m, z), Vec3::NEG_Y * depth_m)?;
+    let hit = world.level.sweep(
+        &mut Surroundings::new(world, cache, 0).cache.level,
+        NEEDLE,
+        Vec3::new(x, top_m, z),
+        Vec3::NEG_Y * depth_m,
+    )?;
     Some(top_m - depth_m * hit.fraction)
 }
 

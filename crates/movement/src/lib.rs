@@ -13,7 +13,9 @@ mod fluid;
 mod glide;
 mod influences;
 mod input;
+mod object;
 mod platform;
+mod probing;
 mod riding;
 mod rules;
 mod settings;
@@ -34,14 +36,16 @@ pub use floor::{FloorProbe, has_ground_below, has_roof_over, place, standing_spo
 pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
 pub use input::Input;
+pub use object::{Block, MAX_OBJECT_ID, Object, Route, Shape};
 pub use platform::{Platform, PlatformError, PlatformPose};
+pub use probing::{Contact, FREE_SPOT_REACH_M, cast, free_spot};
 pub use riding::Ride;
 pub use rules::{Ability, Rules, RulesError, plain_name};
 pub use settings::{Network, Tunables};
 pub use state::{Footing, Mode, State};
 pub use step::{StepEvents, step};
 pub use surroundings::Cache;
-pub use throng_collision::{Bounds, Vec3, WORLD_EXTENT_M};
+pub use throng_collision::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
 pub use world::{Blueprint, World, WorldError};
 
 /// Seconds in a count of microseconds, the unit of all times that are stored or sent.

@@ -3,6 +3,7 @@
 use crate::{Bounds, Vec3};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
+use std::ops::Range;
 use throng_collision::{Geometry, GeometryError, Level, Mesh, WORLD_EXTENT_M};
 
 pub(crate) const MAX_PLATFORMS: usize = 4096;
@@ -61,6 +62,11 @@ pub struct PlatformPose {
 }
 
 impl PlatformPose {
+    pub(crate) fn new(pivot: Vec3, yaw_rad: f64) -> Self {
+        let (sin, cos) = libm::sincos(yaw_rad);
+        Self { pivot, yaw_rad, sin, cos }
+    }
+
     pub(crate) fn turn(&self, local: Vec3) -> Vec3 {
         Vec3::new(local.x * self.cos + local.z * self.sin, local.y, local.z * self.cos - local.x * self.sin)
     }
@@ -91,6 +97,8 @@ pub(crate) struct Mover {
     pub(crate) level: Level,
     /// Holds it at all times.
     pub(crate) range: Bounds,
+    /// When it exists. Its timetable counts from the start of this.
+    pub(crate) life_us: Range<u64>,
     legs: Vec<Leg>,
     phase_us: u64,
     /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large the time is.
@@ -131,19 +139,22 @@ impl Mover {
         };
         let legs = waypoints.windows(2).map(leg).collect();
         let turn_period_us = if turn_deg_s == 0.0 { 0 } else { libm::round(360e6 / turn_deg_s) as i64 };
-        Ok(Self { level, range, legs, phase_us: microseconds(phase_s), turn_period_us })
+        Ok(Self { level, range, life_us: 0..u64::MAX, legs, phase_us: microseconds(phase_s), turn_period_us })
+    }
+
+    pub(crate) fn during(self, life_us: Range<u64>) -> Self {
+        Self { life_us, ..self }
     }
 
     pub(crate) fn pose(&self, time_us: u64) -> PlatformPose {
-        let time_us = time_us.wrapping_add(self.phase_us);
+        let time_us = time_us.saturating_sub(self.life_us.start).wrapping_add(self.phase_us);
         let in_cycle_us = time_us % self.legs[self.legs.len() - 1].arrives_us;
         let leg = &self.legs[self.legs.partition_point(|leg| leg.arrives_us <= in_cycle_us)];
         let along = in_cycle_us.saturating_sub(leg.leaves_us) as f64 / (leg.arrives_us - leg.leaves_us) as f64;
         let period_us = self.turn_period_us.unsigned_abs();
         let turns = time_us.checked_rem(period_us).map_or(0.0, |in_turn_us| in_turn_us as f64 / period_us as f64);
         let yaw_rad = TAU * if self.turn_period_us < 0 { 1.0 - turns } else { turns };
-        let (sin, cos) = libm::sincos(yaw_rad);
-        PlatformPose { pivot: leg.from + (leg.to - leg.from) * along, yaw_rad, sin, cos }
+        PlatformPose::new(leg.from + (leg.to - leg.from) * along, yaw_rad)
     }
 
     /// Of the part of it that is at `point`.

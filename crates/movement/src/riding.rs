@@ -35,7 +35,11 @@ impl Body<'_> {
 
     /// Moves the character as its platform has moved since `from_us`. Returns the turn, in 65,536ths.
     pub(crate) fn follow_platform(&mut self, from_us: u64) -> u16 {
-        let Some(mover) = self.around.world.mover(self.state.platform) else { return 0 };
+        let mover = self.around.world.mover(self.state.platform);
+        let Some(mover) = mover.filter(|mover| mover.life_us.contains(&self.state.time_us)) else {
+            self.state.platform = None;
+            return 0;
+        };
         let (from, to) = (mover.pose(from_us), mover.pose(self.state.time_us));
         let local = from.to_local(self.state.feet);
         if self.state.mode != Mode::Walking && !self.is_proxy {

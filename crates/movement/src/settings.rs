@@ -143,7 +143,7 @@ settings! {
 }
 
 impl Tunables {
-    pub(crate) fn capsule(&self, is_crouched: bool) -> Capsule {
+    pub fn capsule(&self, is_crouched: bool) -> Capsule {
         let crouched_m = clamp(self.crouched_half_height_m, self.radius_m, self.half_height_m);
         Capsule { radius_m: self.radius_m, half_height_m: if is_crouched { crouched_m } else { self.half_height_m } }
     }

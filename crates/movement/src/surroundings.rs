@@ -1,16 +1,18 @@
 //! The level and its platforms at one moment, and the queries that run on both.
 
-use crate::platform::PlatformPose;
+use crate::platform::{Mover, PlatformPose};
 use crate::{Bounds, Vec3, World};
+use std::sync::Arc;
 use throng_collision::{Capsule, Level, Overlap};
 
 /// How far the list of nearby platforms and water reaches beyond a query.
 const MARGIN_M: f64 = 16.0;
 
-/// What is near one character. Keep one per character and world. No result depends on it.
+/// What is near one character. Keep one per character. No result depends on it.
 #[derive(Clone, Default)]
 pub struct Cache {
     pub(crate) level: throng_collision::Cache,
+    edition: u64,
     covered: Bounds,
     platforms: Vec<NearPlatform>,
     water: Vec<Bounds>,
@@ -19,6 +21,7 @@ pub struct Cache {
 #[derive(Clone)]
 struct NearPlatform {
     index: u16,
+    mover: Arc<Mover>,
     cache: throng_collision::Cache,
     posed: Option<(u64, PlatformPose)>,
 }
@@ -48,14 +51,25 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) ignored: Option<u16>,
 }
 
-impl Surroundings<'_> {
+impl<'a> Surroundings<'a> {
+    pub(crate) fn new(world: &'a World, cache: &'a mut Cache, time_us: u64) -> Self {
+        if cache.edition != world.edition {
+            *cache = Cache { edition: world.edition, ..Cache::default() };
+        }
+        Self { world, cache, time_us, ignored: None }
+    }
+
     fn cover(&mut self, bounds: &Bounds) {
         let (cache, world) = (&mut *self.cache, self.world);
         if !cache.covered.contains(bounds) {
             cache.covered = bounds.grown(Vec3::splat(MARGIN_M));
-            let near =
-                (0..=u16::MAX).zip(&world.platforms).filter(|(_, platform)| platform.range.touches(&cache.covered));
-            let listed = |(index, _)| NearPlatform { index, cache: Default::default(), posed: None };
+            let near = world.platforms.iter().filter(|(_, platform)| platform.range.touches(&cache.covered));
+            let listed = |(&index, mover): (_, &Arc<Mover>)| NearPlatform {
+                index,
+                mover: mover.clone(),
+                cache: Default::default(),
+                posed: None,
+            };
             cache.platforms = near.map(listed).collect();
             cache.water = world.water().iter().filter(|water| water.touches(&cache.covered)).copied().collect();
         }
@@ -69,8 +83,11 @@ impl Surroundings<'_> {
     ) {
         self.cover(&bounds);
         for near in &mut self.cache.platforms {
-            let platform = &self.world.platforms[usize::from(near.index)];
-            if platform.range.touches(&bounds) && Some(near.index) != self.ignored {
+            let platform = &near.mover;
+            if platform.range.touches(&bounds)
+                && platform.life_us.contains(&self.time_us)
+                && Some(near.index) != self.ignored
+            {
                 near.posed.take_if(|(time_us, _)| *time_us != self.time_us);
                 let (_, pose) = near.posed.get_or_insert_with(|| (self.time_us, platform.pose(self.time_us)));
                 visit(near.index, pose, &platform.level, &mut near.cache);

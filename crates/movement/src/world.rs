@@ -1,11 +1,16 @@
 //! A level and its rules, and the baked file that carries both.
 
+use crate::object::platforms_of;
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, CustomMode, CustomModes, Platform, PlatformError, PlatformPose, Rules, RulesError, Tunables, Vec3,
+    Bounds, CustomMode, CustomModes, MAX_OBJECT_ID, Object, Platform, PlatformError, PlatformPose, Rules, RulesError,
+    Tunables, Vec3,
 };
 use ring::digest;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
 
 const MAGIC: &[u8; 8] = b"THRONGLV";
@@ -80,10 +85,15 @@ impl Blueprint {
     }
 }
 
-/// What the step runs in. Share one between all characters.
+/// What the step runs in: a level, and the objects that the game has set in it. Clones share the level.
+#[derive(Clone)]
 pub struct World {
-    pub(crate) level: Level,
-    pub(crate) platforms: Vec<Mover>,
+    pub(crate) level: Arc<Level>,
+    /// The level's own, and then those of objects.
+    pub(crate) platforms: BTreeMap<u16, Arc<Mover>>,
+    objects: BTreeMap<u16, Arc<Object>>,
+    /// Differs between any two worlds that differ, so that a cache can tell when it is stale.
+    pub(crate) edition: u64,
     pub(crate) custom_modes: CustomModes,
     rules: Rules,
     /// By profile index.
@@ -92,6 +102,11 @@ pub struct World {
     spawn_points: Vec<Vec3>,
     kill_height_m: f64,
     hash: u64,
+}
+
+fn next_edition() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
 
 impl World {
@@ -109,14 +124,19 @@ impl World {
         } else if platforms.len() > MAX_PLATFORMS {
             return Err(WorldError::TooManyPlatforms(platforms.len()));
         }
-        let mover = |(number, platform)| Mover::new(platform).map_err(|error| WorldError::Platform(number, error));
+        let mover = |(index, platform): (u16, _)| match Mover::new(platform) {
+            Ok(mover) => Ok((index, Arc::new(mover))),
+            Err(error) => Err(WorldError::Platform(usize::from(index) + 1, error)),
+        };
         let mode =
             |name: String| modes.iter().find(|mode| mode.name() == name).cloned().ok_or(WorldError::CustomMode(name));
         let hash = digest::digest(&digest::SHA256, &[&baked[baked.len() - 32..], &STEP_VERSION.to_le_bytes()].concat());
         let world = Self {
-            platforms: (1..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
+            platforms: (0..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
             custom_modes: custom_modes.into_iter().map(mode).collect::<Result<_, _>>()?,
-            level: Level::new(geometry)?,
+            level: Arc::new(Level::new(geometry)?),
+            objects: BTreeMap::new(),
+            edition: next_edition(),
             profiles: std::iter::once(&rules.movement).chain(rules.profiles.values()).cloned().collect(),
             hash: u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes")),
             rules,
@@ -154,7 +174,30 @@ impl World {
     }
 
     pub(crate) fn mover(&self, platform: Option<u16>) -> Option<&Mover> {
-        self.platforms.get(usize::from(platform?))
+        self.platforms.get(&platform?).map(AsRef::as_ref)
+    }
+
+    /// Ignores an id beyond [`MAX_OBJECT_ID`].
+    pub fn set_object(&mut self, id: u16, object: Object) {
+        if id <= MAX_OBJECT_ID {
+            platforms_of(id).for_each(|platform| _ = self.platforms.remove(&platform));
+            self.platforms.extend(object.movers(id).map(|(platform, mover)| (platform, Arc::new(mover))));
+            self.objects.insert(id, Arc::new(object));
+            self.edition = next_edition();
+        }
+    }
+
+    /// By id.
+    pub fn objects(&self) -> impl Iterator<Item = (u16, &Object)> {
+        self.objects.iter().map(|(&id, object)| (id, &**object))
+    }
+
+    /// Where an object is at `time_us`. A platform's block is turned by its own yaw, and then by that of its route.
+    pub fn object_pose(&self, id: u16, time_us: u64) -> Option<PlatformPose> {
+        let block = self.objects.get(&id)?.shape_at(time_us)?.block();
+        let mover = self.platforms.range(platforms_of(id)).find(|(_, mover)| mover.life_us.contains(&time_us));
+        let moved = mover.map_or(PlatformPose::new(block.centre, 0.0), |(_, mover)| mover.pose(time_us));
+        Some(PlatformPose::new(moved.pivot, moved.yaw_rad + block.yaw_rad))
     }
 
     pub(crate) fn custom_mode(&self, index: u8) -> Option<&dyn CustomMode> {

@@ -23,7 +23,10 @@ pub use dialer::{DialError, Dialer};
 pub use listener::{Grant, Listener, Room};
 pub use packet::{Dropped, MAX_DATAGRAM_BYTES};
 pub use quality::Quality;
-pub use session::{Admission, ClientMessage, GatewayMessage, Goodbye, PROTOCOL_VERSION};
+pub use session::{
+    ACTIONS_PER_S, Action, Admission, ClientMessage, GatewayMessage, Goodbye, Letter, MAX_ACTION_BYTES,
+    PROTOCOL_VERSION,
+};
 pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketTerms};
 
 /// Sends one datagram.

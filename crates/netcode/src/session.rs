@@ -13,7 +13,10 @@ pub struct Admission {
     pub login: u64,
     pub resume: u32,
     pub world: u32,
+    /// Of all the levels that a zone host must have.
     pub world_hash: u64,
+    /// Of the one that the client must have.
+    pub level_hash: u64,
     /// The column and row of the zone that a character with no saved record starts in.
     pub zone: [i32; 2],
     /// Where the character starts, in a form that only zones read.
@@ -46,6 +49,29 @@ pub enum ClientMessage {
         /// A move packet with every move that has had no answer, or nothing.
         unanswered: Vec<u8>,
     },
+    Action(Action),
+}
+
+pub const MAX_ACTION_BYTES: usize = 1000;
+/// A client may keep up this many actions a second, and send as many at once.
+pub const ACTIONS_PER_S: u64 = 30;
+
+/// Bytes for the game's backend. A client repeats it on each new connection until it has been taken.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Action {
+    /// From 1.
+    pub number: u32,
+    pub move_number: u32,
+    pub view_time_us: u64,
+    pub payload: Vec<u8>,
+}
+
+/// Bytes from the game's backend. One that is repeated has the same id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Letter {
+    #[serde(with = "postcard::fixint::le")]
+    pub id: u64,
+    pub payload: Vec<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +85,16 @@ pub enum GatewayMessage {
     ResumeTicket(Vec<u8>),
     /// The client should resume on another gateway, and play on here until it has.
     GoElsewhere,
+    Letters(Vec<Letter>),
+    /// By id. Each replaces what the client had of it, and another world replaces all.
+    Objects {
+        world: u32,
+        objects: Vec<(u16, Vec<u8>)>,
+    },
+    /// Every action up to this number has reached a director.
+    ActionsTaken(u32),
+    /// The last message, in place of a goodbye, with the game's reason.
+    Kicked(String),
 }
 
 /// Why a gateway ended a session.
@@ -83,6 +119,8 @@ pub enum Goodbye {
     Flooding,
     #[error("the character's zone is overloaded, and takes no more players for now")]
     Overloaded,
+    #[error("the game has removed the character")]
+    Removed,
 }
 
 macro_rules! control_message {
@@ -115,6 +153,7 @@ impl Goodbye {
             Self::Ended => "ended",
             Self::Flooding => "flooding",
             Self::Overloaded => "overloaded",
+            Self::Removed => "removed",
         }
     }
 }

@@ -12,6 +12,8 @@ const RECALL_US: u64 = 500_000;
 const STORE_US: u64 = 3_000_000;
 /// An owner that sends no snapshot for this long is replaced. Shorter, and a busy host loses its players.
 const OWNER_SILENCE_US: u64 = 750_000;
+/// The same for an NPC, whose owner answers only its heartbeats.
+const NPC_OWNER_SILENCE_US: u64 = 2_000_000;
 /// A session that no host has served for this long is given up.
 const ABANDON_US: u64 = 10_000_000;
 /// Over ten seconds of ordinary play. Past it, the oldest packets are shed.
@@ -28,6 +30,7 @@ pub struct Login {
     pub zone: ZoneId,
     pub arrival: Bytes,
     pub world_hash: u64,
+    pub is_npc: bool,
 }
 
 /// Why a session cannot go on.
@@ -156,6 +159,19 @@ impl Custody {
         (!self.is_locating() && self.record.epoch() > self.login.epoch).then_some(&self.record)
     }
 
+    /// A copy of the newest record that it knows of, from any session.
+    pub fn latest(&self) -> Record {
+        self.record.detached()
+    }
+
+    pub fn is_npc(&self) -> bool {
+        self.login.is_npc
+    }
+
+    pub fn world(&self) -> u32 {
+        self.record.zone().world
+    }
+
     pub fn is_locating(&self) -> bool {
         matches!(self.phase, Phase::Locating { .. })
     }
@@ -167,7 +183,12 @@ impl Custody {
 
     /// Takes a record from an earlier session as the one to start from, if it is the newest yet.
     pub fn consider(&mut self, earlier: Option<Record>) {
-        if let Some(record) = earlier.filter(|record| self.is_locating() && record.rank() > self.record.rank()) {
+        // Where an earlier login was in another world says nothing of where this one starts.
+        let applies =
+            |record: &Record| record.zone().world == self.login.zone.world || record.epoch().login >= self.epoch.login;
+        if let Some(record) =
+            earlier.filter(|record| self.is_locating() && applies(record) && record.rank() > self.record.rank())
+        {
             self.record = record;
         }
     }
@@ -190,6 +211,15 @@ impl Custody {
 
     /// Logs an input and forwards it to the owner. Returns false if the log was full, and a packet was shed.
     pub fn submit(&mut self, now_us: u64, content: Option<Content>, trace: Option<Trace>, links: &mut Links) -> bool {
+        self.append(now_us, Input { content, trace: trace.map(Box::new), ..Input::default() }, links)
+    }
+
+    /// The same for the order of an errand.
+    pub fn order(&mut self, now_us: u64, errand: u64, order: Bytes, links: &mut Links) -> bool {
+        self.append(now_us, Input { content: Some(Content::Effect(order)), errand, ..Input::default() }, links)
+    }
+
+    fn append(&mut self, now_us: u64, input: Input, links: &mut Links) -> bool {
         let is_full = self.log.len() >= MAX_LOG_INPUTS;
         if is_full {
             let oldest_packet = self.log.iter().position(|input| !matches!(input.content, Some(Content::Effect(_))));
@@ -199,8 +229,7 @@ impl Custody {
         self.last_sequence += 1;
         let (session_us, held_us) = (now_us.saturating_sub(self.started_at_us), std::mem::take(&mut self.held_us));
         let link = self.link.filter(|_| !std::mem::replace(&mut self.is_link_reported, true));
-        let input =
-            Input { sequence: self.last_sequence, session_us, content, held_us, trace: trace.map(Box::new), link };
+        let input = Input { sequence: self.last_sequence, session_us, held_us, link, ..input };
         if let Phase::Owned { host, .. } = self.phase {
             let forward =
                 Forward { character: self.login.character, epoch: Some(self.epoch), input: Some(input.clone()) };
@@ -242,9 +271,9 @@ impl Custody {
     ) -> Result<Progress, Ending> {
         let waited_us = now_us.saturating_sub(self.served_at_us);
         let is_own_login = self.record.epoch().login == self.epoch.login;
+        let patience_us = if self.login.is_npc { NPC_OWNER_SILENCE_US } else { OWNER_SILENCE_US };
         let (progress, suspect) = match self.phase {
             Phase::Locating { .. } if self.record.epoch() > self.epoch => return Err(Ending::Superseded),
-            Phase::Locating { .. } if is_own_login && self.record.has_ended => return Err(Ending::Ended),
             // A resume that has found its own record needs no store.
             Phase::Locating { has_checkpoint: false, .. } if !is_own_login => {
                 return if waited_us >= STORE_US { Err(Ending::Unavailable) } else { Ok(Progress::Nothing) };
@@ -252,6 +281,10 @@ impl Custody {
             Phase::Locating { ref unanswered, .. }
                 if waited_us >= RECALL_US || !unanswered.iter().any(|&host| links.is_open(host)) =>
             {
+                // Only now: a login has also ended in each world that it has left, and a host may know of the next.
+                if is_own_login && self.record.has_ended {
+                    return Err(Ending::Ended);
+                }
                 // Sequence numbers belong to a session.
                 self.record.sequence = 0;
                 (Progress::Attached, None)
@@ -259,7 +292,7 @@ impl Custody {
             Phase::Locating { .. } => return Ok(Progress::Nothing),
             _ if waited_us >= ABANDON_US && links.all_refuse(self.login.world_hash) => return Err(Ending::WrongWorld),
             _ if waited_us >= ABANDON_US => return Err(Ending::Unavailable),
-            Phase::Owned { host, heard_at_us } if links.is_open(host) && now_us < heard_at_us + OWNER_SILENCE_US => {
+            Phase::Owned { host, heard_at_us } if links.is_open(host) && now_us < heard_at_us + patience_us => {
                 return Ok(Progress::Nothing);
             }
             Phase::Owned { host, heard_at_us } => {

@@ -15,6 +15,6 @@ mod tests;
 pub use custody::{Custody, Ending, Login, Parting, Progress};
 pub use grid::ZoneGrid;
 pub use links::Links;
-pub use placement::{Placement, actor_of};
+pub use placement::{Placement, actor_of, keeper_of};
 pub use throng_rpc::NodeId;
 pub use throng_rpc::cluster::{Epoch, Record, ZoneId};

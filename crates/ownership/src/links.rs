@@ -2,11 +2,14 @@
 
 use crate::{NodeId, Placement, ZoneId};
 use std::collections::BTreeMap;
+use throng_rpc::Facts;
+use throng_rpc::cluster::fact_key::Kind;
 use throng_rpc::cluster::{LinkRequest, Ping, Pulse, Span};
 
 /// A batch is closed at about this size, well under gRPC's limit of 4 MiB.
 const BATCH_BYTES: usize = 1 << 20;
 const SPAN_BYTES: usize = 256;
+const FACT_BYTES: usize = 8192;
 const PING_US: u64 = 200_000;
 /// A host that has said nothing for this long is chosen last.
 const UNRESPONSIVE_US: u64 = 600_000;
@@ -21,6 +24,8 @@ struct Link {
     ping_at_us: u64,
     /// By how much its clock differs, at the least.
     skew_us: u64,
+    /// The last change of the facts that it has been sent.
+    told: u64,
 }
 
 impl Link {
@@ -74,6 +79,18 @@ impl Links {
 
     pub fn send_span(&mut self, host: NodeId, span: Span) {
         self.send(host, SPAN_BYTES, |batch| batch.spans.push(span));
+    }
+
+    /// Sends each host the worlds and objects that are new to it. They then come before any later attach.
+    pub fn tell(&mut self, facts: &Facts) {
+        let is_behind = |(&host, link): (&NodeId, &mut Link)| {
+            (link.told < facts.changes()).then(|| (host, std::mem::replace(&mut link.told, facts.changes())))
+        };
+        for (host, told) in self.links.iter_mut().filter_map(is_behind).collect::<Vec<_>>() {
+            for (fact, _) in facts.since(told).filter(|(fact, _)| fact.key().kind() != Kind::Character) {
+                self.send(host, FACT_BYTES, |batch| batch.facts.push(fact.clone()));
+            }
+        }
     }
 
     pub fn hosts(&self) -> impl ExactSizeIterator<Item = NodeId> {

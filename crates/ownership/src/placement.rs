@@ -30,6 +30,14 @@ pub fn actor_of(character: u64, actors: u32) -> u32 {
     (0..actors).max_by_key(|&actor| weight([actor, character as u32, (character >> 32) as u32])).unwrap_or(0)
 }
 
+/// Which of the `gateways` should hold an NPC. Losing one moves only its own.
+pub fn keeper_of(character: u64, gateways: &[NodeId]) -> Option<NodeId> {
+    gateways
+        .iter()
+        .copied()
+        .max_by_key(|&gateway| (weight([gateway, character as u32, (character >> 32) as u32]), gateway))
+}
+
 impl Placement {
     /// How many actors the zone should have.
     pub fn actors(&self, zone: ZoneId) -> u32 {

@@ -21,7 +21,7 @@ fn locating() -> (Custody, Links) {
     links.placement.assigned.insert(ZONE, 1);
     links.open(0, 1);
     links.open(0, 2);
-    let login = Login { character: 1, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
+    let login = Login { character: 1, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0, is_npc: false };
     (Custody::begin(0, login, &mut links), links)
 }
 
@@ -138,7 +138,7 @@ fn a_resume_needs_no_store_once_a_host_has_returned_its_record_unless_that_has_e
     for (has_ended, expected) in [(false, Ok(Progress::Attached)), (true, Err(Ending::Ended))] {
         let (_, mut links) = locating();
         let epoch = Epoch { resume: 1, ..LOGIN };
-        let login = Login { character: 1, epoch, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
+        let login = Login { character: 1, epoch, zone: ZONE, arrival: Bytes::new(), world_hash: 0, is_npc: false };
         let mut custody = Custody::begin(0, login, &mut links);
         custody.recalled(1, Some(Record { has_ended, ..record(hop(2), 9, "held") }));
         custody.recalled(2, None);
@@ -165,7 +165,7 @@ fn hosts_that_drain_are_silent_or_serve_another_world_are_passed_over() {
 fn five_mebibytes_of_attaches_are_split_under_the_limit_of_grpc() {
     let (_, mut links) = locating();
     for character in 0..80 {
-        let login = Login { character, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0 };
+        let login = Login { character, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0, is_npc: false };
         let mut custody = Custody::begin(0, login, &mut links);
         custody.submit(0, Some(Content::Packet(vec![0; 64 << 10].into())), None, &mut links);
         custody.restore(None);

@@ -64,6 +64,15 @@ pub struct Correction {
     /// The last move that `state` includes; none before the session's first.
     pub after_move: Option<u32>,
     pub state: State,
+    pub realm: Realm,
+}
+
+/// A world, and the level that it is an instance of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Realm {
+    pub world: u32,
+    #[serde(with = "postcard::fixint::le")]
+    pub level_hash: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

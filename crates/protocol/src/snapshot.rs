@@ -1,6 +1,6 @@
 //! What a zone sends each of its players every tick: the answer to their moves, and what they see.
 
-use crate::{Anchor, Malformed, Pose, Reply, Scheduled, ShortPose, put, take};
+use crate::{Anchor, Attributes, Malformed, Pose, Reply, Scheduled, ShortPose, put, take};
 use serde::{Deserialize, Serialize};
 use throng_netcode::MAX_BODY_BYTES;
 
@@ -18,17 +18,29 @@ pub struct Header {
 }
 
 /// A change to one of a view's 256 slots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
-    Announce { slot: u8, character: u64, pose: Pose },
-    Update { slot: u8, pose: Pose },
-    Remove { slot: u8 },
+    /// It is repeated when the attributes change.
+    Announce {
+        slot: u8,
+        character: u64,
+        attributes: Attributes,
+        pose: Pose,
+    },
+    Update {
+        slot: u8,
+        pose: Pose,
+    },
+    Remove {
+        slot: u8,
+    },
 }
 
 // The byte after an entry's slot, where that does not start a short pose.
 const LONG_POSE: u8 = 0b010;
 const REMOVE: u8 = 0b011;
 const ANNOUNCE: u8 = 0b111;
+const ANNOUNCE_WITH_ATTRIBUTES: u8 = 0b110;
 
 /// Fills one snapshot. Each method returns false, and adds nothing, if its entry does not fit.
 pub struct SnapshotWriter<'a> {
@@ -54,13 +66,15 @@ impl<'a> SnapshotWriter<'a> {
         self.keep_if_it_fits(start)
     }
 
-    /// An update, or with `character` an announcement. `short` is the short form of `pose`, if it has one.
+    /// An update, or with a character and its encoded attributes an announcement.
+    /// `short` is the short form of `pose`, if it has one.
     #[inline]
-    pub fn pose(&mut self, slot: u8, character: Option<u64>, pose: &Pose, short: Option<&ShortPose>) -> bool {
+    pub fn pose(&mut self, slot: u8, announced: Option<(u64, &[u8])>, pose: &Pose, short: Option<&ShortPose>) -> bool {
         let start = self.out.len();
         self.out.push(slot);
-        if let Some(character) = character {
-            put(self.out, &(ANNOUNCE, character));
+        if let Some((character, attributes)) = announced {
+            put(self.out, &(if attributes.is_empty() { ANNOUNCE } else { ANNOUNCE_WITH_ATTRIBUTES }, character));
+            self.out.extend_from_slice(attributes);
         }
         match short {
             Some(short) if self.anchor.reaches(pose) => short.append_to(self.out),
@@ -97,9 +111,11 @@ impl Entries<'_> {
                 self.bytes = &self.bytes[2..];
                 Ok(Entry::Remove { slot })
             }
-            [slot, ANNOUNCE, ..] => {
+            [slot, tag @ (ANNOUNCE | ANNOUNCE_WITH_ATTRIBUTES), ..] => {
                 self.bytes = &self.bytes[2..];
-                Ok(Entry::Announce { slot, character: take(&mut self.bytes)?, pose: self.pose()? })
+                let character = take(&mut self.bytes)?;
+                let attributes = if tag == ANNOUNCE { Attributes::new() } else { take(&mut self.bytes)? };
+                Ok(Entry::Announce { slot, character, attributes, pose: self.pose()? })
             }
             _ => Ok(Entry::Update { slot: take(&mut self.bytes)?, pose: self.pose()? }),
         }

@@ -40,7 +40,8 @@ fn the_documented_snapshot_reads_as_described() {
         mode: Mode::Walking,
         ..Pose::default()
     };
-    let expected = [Entry::Remove { slot: 4 }, Entry::Announce { slot: 9, character: 300, pose }];
+    let expected =
+        [Entry::Remove { slot: 4 }, Entry::Announce { slot: 9, character: 300, attributes: Attributes::new(), pose }];
     assert_eq!(entries.collect::<Result<Vec<_>, _>>().unwrap(), expected);
 }
 
@@ -88,7 +89,7 @@ fn poses_survive_at_any_distance_age_and_speed() {
 fn a_snapshot_stops_at_the_size_of_a_packet() {
     let (mut out, pose) = (Vec::new(), Pose::default());
     let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
-    let written = (0..=255).take_while(|&slot| writer.pose(slot, Some(u64::MAX), &pose, None)).count();
+    let written = (0..=255).take_while(|&slot| writer.pose(slot, Some((u64::MAX, &[])), &pose, None)).count();
     assert!(out.len() <= MAX_BODY_BYTES && out.len() > MAX_BODY_BYTES - 24);
     assert_eq!(read_snapshot(&out).unwrap().1.map(Result::unwrap).count(), written);
 }

@@ -4,14 +4,15 @@ use crate::Sight;
 use crate::grid::{Grid, Point};
 use crate::news::{FOR_EVERYONE, News, Told};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 use throng_ownership::Epoch;
-use throng_protocol::{Pose, ShortPose};
+use throng_protocol::{Glance, Pose, ShortPose, Visibility};
 
 /// A character that nobody has published for this long is dropped. It outlasts a failover or a resume.
 const EXPIRY_US: u64 = 3_000_000;
 
 /// One character at one tick. It is the same for every viewer and every zone.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Frame {
     pub character: u64,
     pub epoch: Epoch,
@@ -19,11 +20,26 @@ pub struct Frame {
     /// It has left the world.
     pub is_gone: bool,
     pub(crate) short: Option<ShortPose>,
+    /// Encoded, or none for the usual ones.
+    pub looks: Option<Arc<[u8]>>,
 }
 
 impl Frame {
     pub fn new(character: u64, epoch: Epoch, pose: Pose, is_gone: bool) -> Self {
-        Self { character, epoch, pose, is_gone, short: ShortPose::of(&pose) }
+        Self { character, epoch, pose, is_gone, short: ShortPose::of(&pose), looks: None }
+    }
+
+    /// Looks that cannot be read hide it.
+    #[inline]
+    pub fn glance(&self) -> Glance<'_> {
+        let hidden = Glance { visibility: Visibility::Nobody, ..Glance::default() };
+        Glance::at(self.looks.as_deref().unwrap_or_default()).unwrap_or(hidden)
+    }
+
+    #[inline]
+    pub(crate) fn is_visible_to(&self, team: u32) -> bool {
+        let Glance { visibility, team: own_team, .. } = self.glance();
+        visibility.admits(own_team, team)
     }
 }
 
@@ -36,8 +52,10 @@ pub(crate) struct Entry {
     /// Raised when the character leaves, so that views can tell that their index is stale.
     pub(crate) generation: u16,
     published_at_us: u64,
-    /// Views have yet to hear that it has left.
-    has_just_left: bool,
+    /// Raised when its looks change.
+    pub(crate) edition: u8,
+    /// Views have yet to hear of that, or that it has left.
+    concerns_everyone: bool,
 }
 
 pub struct Scene {
@@ -65,6 +83,11 @@ impl Scene {
         self.indices.len()
     }
 
+    pub fn pose_of(&self, character: u64) -> Option<&Pose> {
+        let frame = &self.entries[self.index_of(character)? as usize].frame;
+        (!frame.is_gone).then_some(&frame.pose)
+    }
+
     pub(crate) fn index_of(&self, character: u64) -> Option<u32> {
         self.indices.get(&character).copied()
     }
@@ -77,18 +100,21 @@ impl Scene {
             if rank(frame) >= rank(&entry.frame) {
                 // One that has left keeps its entry until that expires, so that late frames cannot bring it back.
                 entry.generation = entry.generation.wrapping_add(frame.is_gone.into());
-                entry.has_just_left |= frame.is_gone;
-                (entry.frame, entry.published_at_us) = (*frame, now_us);
+                let looks_differ = entry.frame.looks != frame.looks;
+                entry.edition = entry.edition.wrapping_add(looks_differ.into());
+                entry.concerns_everyone |= frame.is_gone || looks_differ;
+                (entry.frame, entry.published_at_us) = (frame.clone(), now_us);
             }
         } else if is_wanted() {
             let index = self.free.pop().unwrap_or(self.entries.len() as u32);
             match self.entries.get_mut(index as usize) {
-                Some(entry) => (entry.frame, entry.published_at_us) = (*frame, now_us),
+                Some(entry) => (entry.frame, entry.published_at_us) = (frame.clone(), now_us),
                 None => self.entries.push(Entry {
-                    frame: *frame,
+                    frame: frame.clone(),
+                    edition: 0,
                     generation: 0,
                     published_at_us: now_us,
-                    has_just_left: false,
+                    concerns_everyone: false,
                 }),
             }
             match self.told.get_mut(index as usize) {
@@ -106,13 +132,13 @@ impl Scene {
         let all = self.entries.iter_mut().zip(&mut self.told).zip(sight.cadence().at(self.ticks));
         for (index, ((entry, told), turns)) in (0..).zip(all) {
             if now_us >= entry.published_at_us.saturating_add(EXPIRY_US) {
-                (entry.frame.is_gone, entry.has_just_left, entry.published_at_us) = (true, true, u64::MAX);
+                (entry.frame.is_gone, entry.concerns_everyone, entry.published_at_us) = (true, true, u64::MAX);
                 entry.generation = entry.generation.wrapping_add(1);
                 self.indices.remove(&entry.frame.character);
                 self.free.push(index);
             }
             let news = if entry.frame.is_gone { 0 } else { told.news(now_us, &entry.frame.pose, turns) };
-            self.news.push(if std::mem::take(&mut entry.has_just_left) { FOR_EVERYONE } else { news });
+            self.news.push(if std::mem::take(&mut entry.concerns_everyone) { FOR_EVERYONE } else { news });
         }
         let present = self.entries.iter().zip(0..).filter(|(entry, _)| !entry.frame.is_gone);
         self.grid.rebuild(present.map(|(entry, index)| (point_of(&entry.frame.pose), index)));

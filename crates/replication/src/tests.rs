@@ -58,7 +58,7 @@ impl Watch {
         places.iter().for_each(|&(character, x_m)| self.publish(character, 1, x_m, false));
         self.scene.prepare(self.now_us, &self.sight);
         let (viewer, mut out) =
-            (Viewer { character: 0, pose: Pose::default(), reply: Reply::None, effects: vec![] }, Vec::new());
+            (Viewer { character: 0, team: 0, pose: Pose::default(), reply: Reply::None, effects: vec![] }, Vec::new());
         self.view.write(self.now_us, &self.scene, &mut self.sight, viewer, &mut out);
         if !arrives {
             return;

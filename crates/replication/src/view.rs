@@ -2,7 +2,7 @@
 
 use crate::grid::{Point, distance_squared};
 use crate::news::{TIERS, interest};
-use crate::scene::point_of;
+use crate::scene::{Entry, point_of};
 use crate::{Scene, Sight};
 use std::cmp::Reverse;
 use throng_netcode::Acks;
@@ -45,6 +45,8 @@ struct Tracked {
     /// The snapshot that last had its pose.
     sent_in: u16,
     announcement: Notice,
+    /// Of the looks that were announced.
+    edition: u8,
     slot: u8,
     tier: u8,
     /// Above zero while it is owed an update, and growing.
@@ -63,6 +65,7 @@ impl Tracked {
 pub struct Viewer {
     pub character: u64,
     pub pose: Pose,
+    pub team: u32,
     pub reply: Reply,
     pub effects: Vec<Scheduled>,
 }
@@ -74,6 +77,7 @@ pub struct View {
     started_at_us: u64,
     is_complete: bool,
     is_steady: bool,
+    team: u32,
     acks: Option<Acks>,
     /// Every snapshot up to this one has arrived, or been made good.
     repaired_to: u16,
@@ -95,6 +99,7 @@ impl View {
             started_at_us: now_us,
             is_complete: false,
             is_steady: false,
+            team: 0,
             acks: None,
             repaired_to: FIRST_SEQUENCE,
             contested_squared_cm: f32::INFINITY,
@@ -117,6 +122,9 @@ impl View {
     pub fn write(&mut self, now_us: u64, scene: &Scene, sight: &mut Sight, viewer: Viewer, out: &mut Vec<u8>) {
         let eye = point_of(&viewer.pose);
         self.repair_losses();
+        if std::mem::replace(&mut self.team, viewer.team) != viewer.team {
+            self.tracked.iter_mut().for_each(|tracked| tracked.priority |= 1);
+        }
         // Views take turns, by their character's id.
         if self.ticks == 0
             || u64::from(self.ticks).wrapping_add(viewer.character).is_multiple_of(sight.ticks_per_search)
@@ -171,9 +179,14 @@ impl View {
         for &position in &candidates[..count] {
             let tracked = &mut self.tracked[usize::from(position)];
             tracked.announcement.settle(self.acks);
-            let (entry, is_unannounced) = (&scene.entries[tracked.index as usize], tracked.announcement == Notice::Due);
+            let entry = &scene.entries[tracked.index as usize];
+            if std::mem::replace(&mut tracked.edition, entry.edition) != entry.edition {
+                tracked.announcement = Notice::Due;
+            }
+            let is_unannounced = tracked.announcement == Notice::Due;
             let squared_cm = distance_squared(point_of(&entry.frame.pose), eye);
-            if entry.generation != tracked.generation || squared_cm > sight.leave_cm * sight.leave_cm {
+            let is_beyond = squared_cm > sight.leave_cm * sight.leave_cm;
+            if entry.generation != tracked.generation || is_beyond || !entry.frame.is_visible_to(self.team) {
                 gone.push(position);
             } else if is_unannounced || tracked.priority > 0 {
                 tracked.priority = tracked.priority.saturating_add(TIERS[usize::from(tracked.tier)].urgency);
@@ -203,7 +216,7 @@ impl View {
         for (written, &position) in sight.due.iter().enumerate() {
             let tracked = &mut self.tracked[usize::from(position)];
             let frame = &scene.entries[tracked.index as usize].frame;
-            let announced = (tracked.announcement == Notice::Due).then_some(frame.character);
+            let announced = (tracked.announcement == Notice::Due).then(|| (frame.character, frame.glance().attributes));
             if !writer.pose(tracked.slot, announced, &frame.pose, frame.short.as_ref()) {
                 sight.deferred += (sight.due.len() - written) as u64;
                 return;
@@ -232,6 +245,7 @@ impl View {
             }
         });
         self.tracked.iter().for_each(|tracked| positions[tracked.index as usize] = 0);
+        newcomers.retain(|&(_, index)| scene.entries[index as usize].frame.is_visible_to(self.team));
 
         let nearest_first = |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
         // Slots that are being removed will be free by a later search, so nobody is displaced for their sake.
@@ -254,8 +268,9 @@ impl View {
         });
         for &(squared_cm, index) in &*newcomers {
             let Some(slot) = self.free_slots.pop() else { break };
-            let (generation, sent_in) = (scene.entries[index as usize].generation, self.sequence);
-            let tracked = Tracked { index, generation, sent_in, announcement: Notice::Due, slot, tier: 0, priority: 0 };
+            let (&Entry { generation, edition, .. }, sent_in) = (&scene.entries[index as usize], self.sequence);
+            let tracked =
+                Tracked { index, generation, edition, sent_in, announcement: Notice::Due, slot, tier: 0, priority: 0 };
             self.tracked.push_mut(tracked).measure(squared_cm);
         }
     }

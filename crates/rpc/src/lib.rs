@@ -1,6 +1,7 @@
 //! The code generated from `proto/`, and how Throng's gRPC connections are set up and authenticated.
 
 mod auth;
+mod facts;
 mod listener;
 mod tls;
 mod trace;
@@ -8,14 +9,30 @@ mod transport;
 mod world;
 
 pub use auth::{Bearer, InvalidToken, Tokens};
+pub use facts::Facts;
 pub use listener::{Connection, Listener, Protocol};
 pub use tls::{Authorities, Identity, Tls, TlsError};
 pub use transport::{Authorized, connect_lazily, explain, incoming, server};
-pub use world::{MAIN_WORLD, collect_world};
+pub use world::{MAIN_WORLD, collect_world, library_hash};
 
 /// The public API.
 pub mod v1 {
     tonic::include_proto!("throng.v1");
+
+    /// For gRPC reflection.
+    pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/public.bin"));
+
+    impl From<[f64; 3]> for Vector3 {
+        fn from([x, y, z]: [f64; 3]) -> Self {
+            Self { x, y, z }
+        }
+    }
+
+    impl Vector3 {
+        pub fn to_array(self) -> [f64; 3] {
+            [self.x, self.y, self.z]
+        }
+    }
 }
 
 /// Between services.

@@ -9,10 +9,10 @@ pub const MAIN_WORLD: u32 = 0;
 /// Joins the parts of a world into its description and its baked level.
 pub async fn collect_world<T>(
     mut stream: Streaming<T>,
-    part_of: impl Fn(T) -> GetWorldResponse,
+    mut part_of: impl FnMut(T) -> GetWorldResponse,
 ) -> Result<(WorldInfo, Vec<u8>), Status> {
     let (mut info, mut baked) = (None, Vec::new());
-    while let Some(part) = stream.message().await?.map(&part_of) {
+    while let Some(part) = stream.message().await?.map(&mut part_of) {
         info = info.or(part.info);
         baked.extend_from_slice(&part.chunk);
         if info.is_none_or(|info| baked.len() as u64 > info.baked_level_bytes) {
@@ -21,4 +21,9 @@ pub async fn collect_world<T>(
     }
     let whole = info.filter(|info| baked.len() as u64 == info.baked_level_bytes);
     Ok((whole.ok_or_else(|| Status::data_loss("the level's length is not what the director announced"))?, baked))
+}
+
+/// What directors and hosts must agree on: their levels, that of world 0 first. With one level it is that one's hash.
+pub fn library_hash(levels: impl IntoIterator<Item = u64>) -> u64 {
+    levels.into_iter().fold(0, |all, level| all.rotate_left(7) ^ level)
 }

@@ -20,7 +20,7 @@ pub use redis_store::RedisStore;
 use async_trait::async_trait;
 use std::time::Duration;
 use throng_rpc::NodeId;
-use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
+use throng_rpc::cluster::{Assignments, Epoch, Fact, Member, Record};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
@@ -38,6 +38,17 @@ pub struct Checkpoint {
     /// False at logout, which ends the session.
     pub is_playing: bool,
 }
+
+/// How far a reader has got through the changes of the facts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bookmark {
+    /// New whenever the store has lost its data.
+    pub store: u64,
+    pub change: u64,
+}
+
+/// How many facts one call returns.
+pub const FACTS_PER_PAGE: usize = 500;
 
 /// Every write may be repeated, since a broken connection loses the answer to the last one.
 #[async_trait]
@@ -67,4 +78,16 @@ pub trait Store: Send + Sync {
     async fn assign(&self, world: u32, assignments: &Assignments) -> Result<(), StoreError>;
 
     async fn assignments(&self, world: u32) -> Result<Assignments, StoreError>;
+
+    /// Stores each fact unless a later one is held.
+    async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError>;
+
+    /// The next page of facts that have changed, or the first if `after` is from another store.
+    async fn facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError>;
+
+    /// Deletes each fact unless a later one is held.
+    async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError>;
+
+    /// Deletes the records of a world's characters.
+    async fn clear_world(&self, world: u32) -> Result<(), StoreError>;
 }

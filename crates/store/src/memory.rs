@@ -1,12 +1,12 @@
 //! The store of a cluster that runs in one process.
 
-use crate::{Checkpoint, Store, StoreError};
+use crate::{Bookmark, Checkpoint, FACTS_PER_PAGE, Store, StoreError};
 use async_trait::async_trait;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
-use throng_rpc::NodeId;
-use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
+use throng_rpc::cluster::{Assignments, Epoch, Fact, Member, Record};
+use throng_rpc::{Facts, NodeId};
 
 struct Expiring<T>(T, Instant);
 
@@ -27,6 +27,7 @@ struct Tables {
     members: BTreeMap<NodeId, Expiring<Member>>,
     leaders: BTreeMap<u32, Expiring<NodeId>>,
     assignments: BTreeMap<u32, Assignments>,
+    facts: Facts,
 }
 
 #[derive(Default)]
@@ -101,5 +102,30 @@ impl Store for MemoryStore {
 
     async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
         Ok(self.tables().assignments.get(&world).cloned().unwrap_or_default())
+    }
+
+    async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError> {
+        let mut tables = self.tables();
+        facts.iter().for_each(|fact| _ = tables.facts.merge(fact.clone()));
+        Ok(())
+    }
+
+    async fn facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError> {
+        let (tables, mut reached) =
+            (self.tables(), if after.store == 1 { after } else { Bookmark { store: 1, change: 0 } });
+        let page =
+            tables.facts.since(reached.change).take(FACTS_PER_PAGE).inspect(|&(_, change)| reached.change = change);
+        Ok((page.map(|(fact, _)| fact.clone()).collect(), reached))
+    }
+
+    async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError> {
+        let mut tables = self.tables();
+        facts.iter().for_each(|fact| tables.facts.forget(fact));
+        Ok(())
+    }
+
+    async fn clear_world(&self, world: u32) -> Result<(), StoreError> {
+        self.tables().records.retain(|key, _| key.0 != world);
+        Ok(())
     }
 }

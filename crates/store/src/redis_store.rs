@@ -2,7 +2,7 @@
 
 use crate::redis_link::Link;
 use crate::redis_settings::Target;
-use crate::{Checkpoint, Metrics, RedisOptions, Store, StoreError};
+use crate::{Bookmark, Checkpoint, FACTS_PER_PAGE, Metrics, RedisOptions, Store, StoreError};
 use async_trait::async_trait;
 use prost::Message;
 use redis::aio::MultiplexedConnection;
@@ -10,7 +10,7 @@ use redis::{AsyncCommands, RedisResult, Script};
 use std::sync::LazyLock;
 use std::time::Duration;
 use throng_rpc::NodeId;
-use throng_rpc::cluster::{Assignments, Epoch, Member, Record};
+use throng_rpc::cluster::{Assignments, Epoch, Fact, FactKey, Member, Record};
 use throng_runtime::timed;
 
 const LAYOUT_VERSION: u32 = 1;
@@ -20,6 +20,8 @@ const CHECKPOINTS_PER_CALL: usize = 500;
 static SAVE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/save.lua")));
 static JOIN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/join.lua")));
 static MEMBERS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/members.lua")));
+static MERGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/merge.lua")));
+static FACTS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/facts.lua")));
 static LEAD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/lead.lua")));
 
 /// Lua's numbers are doubles and its comparison of strings follows the locale, so ranks are padded decimal digits.
@@ -85,6 +87,23 @@ impl RedisStore {
 
     fn placement_key(&self, world: u32) -> String {
         format!("{}:world:{world}:placement", self.root)
+    }
+
+    fn fact_keys(&self) -> [String; 3] {
+        ["facts", "fact-ranks", "fact-changes"].map(|name| format!("{}:{name}", self.root))
+    }
+
+    /// An empty `value` deletes.
+    async fn write_facts(&self, facts: &[Fact], value: fn(&Fact) -> Vec<u8>) -> Result<(), StoreError> {
+        for part in facts.chunks(FACTS_PER_PAGE) {
+            let mut call = MERGE.key(&self.fact_keys());
+            for fact in part {
+                let (FactKey { kind, world, id }, (version, request)) = (fact.key(), fact.rank());
+                call.arg(format!("{kind}:{world}:{id}")).arg(format!("{version:020}{request:020}")).arg(value(fact));
+            }
+            self.run("merge", |mut redis| async move { call.invoke_async::<()>(&mut redis).await }).await?;
+        }
+        Ok(())
     }
 
     fn member_keys(&self) -> [String; 2] {
@@ -166,5 +185,39 @@ impl Store for RedisStore {
         let encoded =
             self.run("assignments", |mut redis| async move { redis.get(self.placement_key(world)).await }).await?;
         Ok(decode(encoded)?.unwrap_or_default())
+    }
+
+    async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError> {
+        self.write_facts(facts, Fact::encode_to_vec).await
+    }
+
+    async fn facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError> {
+        let mut call = FACTS.key(&self.fact_keys());
+        call.arg(after.store).arg(after.change).arg(FACTS_PER_PAGE);
+        let (store, change, page): (u64, u64, Vec<Vec<u8>>) =
+            self.run("facts", |mut redis| async move { call.invoke_async(&mut redis).await }).await?;
+        Ok((page.iter().map(|bytes| Fact::decode(&bytes[..])).collect::<Result<_, _>>()?, Bookmark { store, change }))
+    }
+
+    async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError> {
+        self.write_facts(facts, |_| Vec::new()).await
+    }
+
+    async fn clear_world(&self, world: u32) -> Result<(), StoreError> {
+        let (pattern, mut cursor) = (format!("{}:world:{world}:character:*", self.root), 0);
+        loop {
+            let scan = redis::cmd("SCAN").arg(cursor).arg("MATCH").arg(&pattern).arg("COUNT").arg(10_000).clone();
+            let clear = |mut redis: MultiplexedConnection| async move {
+                let (cursor, keys): (u64, Vec<String>) = scan.query_async(&mut redis).await?;
+                if !keys.is_empty() {
+                    redis.del::<_, ()>(keys).await?;
+                }
+                Ok(cursor)
+            };
+            cursor = self.run("clear_world", clear).await?;
+            if cursor == 0 {
+                return Ok(());
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ mod connections;
 mod server;
 
 use crate::*;
-use throng_rpc::cluster::{Assignment, ZoneId};
+use throng_rpc::cluster::{Assignment, FactKey, ZoneId};
 
 const LONG: Duration = Duration::from_secs(600);
 const SHORT: Duration = Duration::from_millis(20);
@@ -101,6 +101,30 @@ async fn assignments_are_replaced_whole(store: &dyn Store, world: u32) {
     }
 }
 
+async fn facts_are_read_in_pages_and_only_later_ones_replace_or_delete(store: &dyn Store, world: u32) {
+    let fact = |id, version: u64| Fact {
+        key: Some(FactKey::object(world, id)),
+        version: (1 << 60) + version,
+        ..Fact::default()
+    };
+    let all: Vec<_> = (0..700).map(|id| fact(id, 9)).collect();
+    store.merge(&all).await.unwrap();
+    let (first, halfway) = store.facts(Bookmark { store: 7, change: u64::MAX / 2 }).await.unwrap();
+    let (second, end) = store.facts(halfway).await.unwrap();
+    assert_eq!((first.len(), [first, second].concat()), (FACTS_PER_PAGE, all));
+    store.merge(&[fact(1, 8), fact(2, 9), fact(3, 10), fact(4, 10), fact(5, 10)]).await.unwrap();
+    store.forget(&[fact(3, 9), fact(4, 10)]).await.unwrap();
+    assert_eq!(store.facts(end).await.unwrap().0, [fact(3, 10), fact(5, 10)]);
+}
+
+async fn clearing_a_world_leaves_the_others(store: &dyn Store, world: u32) {
+    let worlds = [world, world * 10];
+    store.save(&worlds.map(|world| checkpoint(world, [1; 4], 1, false)), LONG).await.unwrap();
+    store.clear_world(world).await.unwrap();
+    assert_eq!(store.record(worlds[0], u64::MAX).await.unwrap(), None);
+    assert!(store.record(worlds[1], u64::MAX).await.unwrap().is_some());
+}
+
 macro_rules! on_every_store {
     ($($case:ident),*) => {
         mod in_memory {
@@ -134,5 +158,7 @@ on_every_store!(
     a_large_batch_is_saved_whole,
     members_are_listed_until_they_leave_or_expire,
     one_director_leads_until_its_lease_expires,
-    assignments_are_replaced_whole
+    assignments_are_replaced_whole,
+    facts_are_read_in_pages_and_only_later_ones_replace_or_delete,
+    clearing_a_world_leaves_the_others
 );

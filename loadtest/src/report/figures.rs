@@ -26,6 +26,7 @@ fn flatten(path: &str, value: &Value, keeps_empty: bool, figures: &mut BTreeMap<
 impl Report {
     fn flattened(&self, keeps_empty: bool) -> BTreeMap<String, f64> {
         let labels = REASONS.map(|reason| format!("corrections_by_reason.{reason}")).into_iter();
+        let labels = labels.chain(crate::backend::VERDICTS.map(|verdict| format!("shots.{verdict}")));
         let mut figures =
             labels.chain(REFUSALS.map(|label| format!("refusals.{label}"))).map(|name| (name, 0.0)).collect();
         flatten("", &serde_json::to_value(self).expect("its keys are text"), keeps_empty, &mut figures);

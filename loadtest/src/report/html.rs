@@ -52,6 +52,7 @@ fn tables(report: &Report, baseline: Option<&Report>) -> String {
         spread("Round trip, ms", &report.rtt_ms),
         spread("Snapshot gap, ms", &report.snapshot_gap_ms),
         spread("Join, ms", &report.join_ms),
+        spread("Shot settled, ms", &report.shot_ms),
         spread("Proxy error, m", &report.proxy_error_m),
         spread("Proxy delay, ms", &report.proxy_delay_ms),
         spread("Zone tick, ms", &report.servers.tick_ms),

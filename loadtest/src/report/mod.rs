@@ -62,6 +62,8 @@ pub struct Report {
     pub(crate) proxy_error_m: Metres,
     pub(crate) proxy_delay_ms: Millis,
     pub(crate) cheating: BTreeMap<String, Cheating>,
+    pub(crate) shots: BTreeMap<String, u64>,
+    pub(crate) shot_ms: Millis,
     pub(crate) generator: Generator,
     pub(crate) servers: Servers,
     pub(crate) thresholds: Vec<Verdict>,

@@ -39,6 +39,8 @@ impl From<&Measures> for Report {
         let Measures {
             corrections,
             cheating,
+            shots,
+            shot_ms,
             lateness_ms,
             ack_ms,
             rtt_ms,
@@ -71,6 +73,8 @@ impl From<&Measures> for Report {
             down_bytes,
             up_bytes,
             cheating,
+            shots,
+            shot_ms,
             ack_ms,
             rtt_ms,
             snapshot_gap_ms,
@@ -158,6 +162,8 @@ impl Report {
         self.rollback_m_max = self.rollback_m_max.max(more.rollback_m_max);
         add_counts(&mut self.corrections_by_reason, &more.corrections_by_reason);
         self.generator.lateness_ms.add(&more.generator.lateness_ms);
+        add_counts(&mut self.shots, &more.shots);
+        self.shot_ms.add(&more.shot_ms);
         self.ack_ms.add(&more.ack_ms);
         self.rtt_ms.add(&more.rtt_ms);
         self.snapshot_gap_ms.add(&more.snapshot_gap_ms);

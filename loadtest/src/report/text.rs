@@ -81,6 +81,8 @@ impl Report {
                 format!("{trick} tried for +50% speed, got {gain_percent:+.1}%, and {corrections} corrections"),
             ));
         }
+        let shots: Vec<_> = self.shots.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+        facts.extend((!shots.is_empty()).then(|| ("shots", shots.join(", "))));
         if servers.processes > 0 {
             let (cost_us, cores, memory_mb) = (servers.us_per_player_s, servers.cores, servers.memory_mb);
             facts.push(("servers", format!("{cost_us:.0} µs per player-second, {cores:.2} cores, {memory_mb:.0} MB")));
@@ -127,6 +129,7 @@ impl fmt::Display for Report {
             ("round trip, ms", self.rtt_ms.count(), self.rtt_ms.to_string()),
             ("snapshot gap, ms", self.snapshot_gap_ms.count(), self.snapshot_gap_ms.to_string()),
             ("join, ms", self.join_ms.count(), self.join_ms.to_string()),
+            ("shot settled, ms", self.shot_ms.count(), self.shot_ms.to_string()),
             ("proxy error, m", self.proxy_error_m.count(), format!("{:.3}", self.proxy_error_m)),
             ("proxy delay, ms", self.proxy_delay_ms.count(), self.proxy_delay_ms.to_string()),
             ("zone tick, ms", self.servers.tick_ms.count(), format!("{:.2}", self.servers.tick_ms)),

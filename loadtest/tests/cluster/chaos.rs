@@ -14,10 +14,9 @@ use throng_client::{Disconnect, Goodbye};
 use throng_ownership::NodeId;
 
 const CHARACTERS: u64 = 5;
-const USUAL_SEEDS: &str = "0..300";
 
 #[derive(Clone, Copy, Debug)]
-enum Fault {
+pub(crate) enum Fault {
     KillHost,
     UnplugHost,
     PauseHost,
@@ -40,7 +39,7 @@ enum Fault {
 }
 
 use Fault::*;
-const FAULTS: [Fault; 18] = [
+pub(crate) const FAULTS: [Fault; 18] = [
     KillHost,
     UnplugHost,
     PauseHost,
@@ -61,11 +60,15 @@ const FAULTS: [Fault; 18] = [
     FreezeClient,
 ];
 
-struct Run {
-    cluster: Cluster,
+pub(crate) struct Run {
+    pub(crate) cluster: Cluster,
     troupe: Troupe,
+    /// It is called about twenty times a second.
+    pub(crate) backend: Box<dyn FnMut(&mut Cluster)>,
+    /// Those that may happen one at a time, and then those that may not.
+    pub(crate) faults: [Vec<Fault>; 2],
     rng: SmallRng,
-    is_harsh: bool,
+    pub(crate) is_harsh: bool,
     story: Vec<String>,
 }
 
@@ -88,7 +91,8 @@ impl Run {
             let loss = rng.random_range(0.0..if is_harsh { 0.15 } else { 0.03 });
             player.link = link(rng.random_range(2..150), rng.random_range(0..30), loss);
         }
-        Self { cluster, troupe, rng, is_harsh, story: Vec::new() }
+        let faults = [FAULTS[..16].to_vec(), FAULTS[16..].to_vec()];
+        Self { cluster, troupe, backend: Box::new(|_| ()), faults, rng, is_harsh, story: Vec::new() }
     }
 
     fn pick(&mut self, servers: Vec<NodeId>) -> NodeId {
@@ -140,15 +144,20 @@ impl Run {
         (cluster.gateways().len()..2).for_each(|_| _ = cluster.start_gateway());
     }
 
-    fn roam(&mut self, seconds: f64) {
-        self.troupe.roam(&mut self.cluster, seconds);
+    pub(crate) fn roam(&mut self, seconds: f64) {
+        let turns = (seconds * 20.0).ceil();
+        for _ in 0..turns as u32 {
+            (self.backend)(&mut self.cluster);
+            self.troupe.roam(&mut self.cluster, seconds / turns);
+        }
     }
 
-    fn play(&mut self) {
+    pub(crate) fn play(&mut self) {
         self.roam(1.0);
         if self.is_harsh {
             for _ in 0..8 {
-                let (fault, seconds) = (*FAULTS.choose(&mut self.rng).unwrap(), self.rng.random_range(0.0..0.5));
+                let (fault, seconds) =
+                    (*self.faults.concat().choose(&mut self.rng).unwrap(), self.rng.random_range(0.0..0.5));
                 self.inflict(fault, 5.0 * seconds);
                 self.roam(seconds);
             }
@@ -158,7 +167,8 @@ impl Run {
             }
         } else {
             for _ in 0..3 {
-                let (fault, seconds) = (*FAULTS[..16].choose(&mut self.rng).unwrap(), self.rng.random_range(0.1..5.0));
+                let (fault, seconds) =
+                    (*self.faults[0].choose(&mut self.rng).unwrap(), self.rng.random_range(0.1..5.0));
                 self.inflict(fault, seconds);
                 self.roam(seconds);
                 for _ in 0..3 {
@@ -197,23 +207,34 @@ impl Run {
 
 /// What went wrong with each seed that fails.
 fn failures(seeds: Range<u64>, sabotage: Option<Sabotage>) -> impl Iterator<Item = String> {
+    failures_of(seeds, sabotage, |run| {
+        run.play();
+        run.judge();
+    })
+}
+
+fn failures_of(seeds: Range<u64>, sabotage: Option<Sabotage>, test: fn(&mut Run)) -> impl Iterator<Item = String> {
     seeds.filter_map(move |seed| {
         let mut run = Run::new(seed, sabotage);
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            run.play();
-            run.judge();
-        }));
+        let outcome = catch_unwind(AssertUnwindSafe(|| test(&mut run)));
         let cause = outcome.err()?.downcast::<String>().map_or_else(|_| "a panic".into(), |cause| *cause);
         Some(format!("THRONG_SEEDS={seed}..{} fails: {cause}\n  {}", seed + 1, run.story.join("\n  ")))
     })
 }
 
+pub(crate) fn assert_every_seed_passes(usual_seeds: &str, test: fn(&mut Run)) {
+    let seeds = std::env::var("THRONG_SEEDS").unwrap_or(usual_seeds.into());
+    let (first, end) = seeds.split_once("..").expect("THRONG_SEEDS is a range, such as 0..10000");
+    let failures: Vec<_> = failures_of(first.parse().unwrap()..end.parse().unwrap(), None, test).take(10).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
 #[test]
 fn every_seed_keeps_the_invariants_and_recovers() {
-    let seeds = std::env::var("THRONG_SEEDS").unwrap_or(USUAL_SEEDS.into());
-    let (first, end) = seeds.split_once("..").expect("THRONG_SEEDS is a range, such as 0..10000");
-    let failures: Vec<_> = failures(first.parse().unwrap()..end.parse().unwrap(), None).take(10).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert_every_seed_passes("0..300", |run| {
+        run.play();
+        run.judge();
+    });
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn a_handoff_survives_the_loss_of_anything_in_any_phase() {
             cluster.assert_nobody_noticed(1.4);
         } else {
             cluster.run(45.0);
-            assert!(cluster.leftovers() == 0 && cluster.store.records[&1].has_ended);
+            assert!(cluster.leftovers() == 0 && cluster.store.records[&(0, 1)].has_ended);
         }
     }
 }

@@ -1,11 +1,17 @@
 //! The real gateway, zone, director and client logic, together on a clock and a network that the tests own.
 
+mod backend;
 mod chaos;
 mod crowds;
 mod decoders;
 mod effects;
 mod failover;
 mod frames;
+mod game_chaos;
+mod game_characters;
+mod game_errors;
+mod game_shots;
+mod game_worlds;
 mod handoffs;
 mod links;
 mod overload;

@@ -69,7 +69,7 @@ fn joins_leaves_and_handoffs_outlast_a_stalled_zone_and_its_delay_is_soon_normal
     cluster.stalled_zone = None;
     cluster.run(1.0);
     assert!(cluster.players[1..].iter().all(|player| player.client.is_playing() && player.answered_in_us < 120_000));
-    assert!(cluster.store.records[&1].has_ended && cluster[joiner].count(&Event::Joined) == 1);
+    assert!(cluster.store.records[&(0, 1)].has_ended && cluster[joiner].count(&Event::Joined) == 1);
     assert!(cluster[crosser].authority_feet().x > 30.0 && cluster.zone_metrics.shed.get("command") == 0);
 }
 
@@ -97,7 +97,7 @@ fn a_client_that_floods_is_limited_and_then_dismissed_and_others_do_not_notice()
     assert_eq!(cluster[flooder].disconnect(), Some(&Disconnect::Goodbye(Goodbye::Flooding)));
     // It got 1,500 packets ahead, of which 150 were let through.
     assert!((1300..=1360).contains(&cluster.gateway_metrics.datagrams_dropped.get("overloaded")));
-    assert!(cluster[other].longest_snapshot_gap_us <= 55_000 && cluster.store.records[&1].has_ended);
+    assert!(cluster[other].longest_snapshot_gap_us <= 55_000 && cluster.store.records[&(0, 1)].has_ended);
 }
 
 #[test]

@@ -103,6 +103,9 @@ pub(crate) struct Level {
 pub(crate) struct World {
     #[command(flatten)]
     pub(crate) level: Level,
+    /// More levels, that the game can create worlds from, such as arena=arena.glb,cave=cave.obj
+    #[arg(long, value_name = "NAME=FILE", value_delimiter = ',', value_parser = named_level)]
+    pub(crate) levels: Vec<(String, PathBuf)>,
     /// The side of a zone, in metres
     #[arg(long, value_name = "M", default_value_t = 256.0)]
     pub(crate) zone_size: f64,
@@ -258,6 +261,11 @@ pub(crate) struct Simulate {
     /// The inputs as JSON, or what `throng explain --export` wrote
     #[arg(long, value_name = "FILE")]
     pub(crate) script: PathBuf,
+}
+
+fn named_level(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (name, path) = text.split_once('=').ok_or("write each level as NAME=FILE")?;
+    Ok((throng_movement::plain_name(name.trim()), path.trim().into()))
 }
 
 /// `asked`, or else one thread for every `cores_per_thread`.

@@ -26,9 +26,15 @@ pub(crate) struct Loadtest {
     /// How long they are measured, once they have joined
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     duration: Duration,
-    /// roam, crowd, border, churn, platforms, cheaters, or a TOML file that mixes them
+    /// roam, crowd, border, churn, platforms, cheaters, game, or a TOML file that mixes them
     #[arg(long, value_name = "NAME", default_value = "roam")]
     scenario: String,
+    /// NPCs that walk about during the run [default: half as many as bots in `game`, and otherwise none]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
+    npcs: Option<u32>,
+    /// NPCs that stand still
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
+    idle_npcs: u32,
     /// A simulated link: none, fibre, wifi or mobile. The next three flags change it
     #[arg(long, value_name = "NAME", default_value = "none", value_parser = Link::named)]
     link: Link,
@@ -121,6 +127,9 @@ pub(crate) fn run(args: Loadtest, modes: CustomModes) -> anyhow::Result<()> {
         start_at: args.start_at,
         first_character: args.first_character,
         keep_positions: args.keep_positions,
+        has_names: false,
+        npcs: args.npcs.unwrap_or(if args.scenario.parse() == Ok(Scenario::Game) { args.bots / 2 } else { 0 }) as usize,
+        idle_npcs: args.idle_npcs as usize,
         is_direct: args.direct,
         modes,
         threads: args::threads(args.threads, 1),

@@ -86,13 +86,14 @@ pub(crate) fn resolve_public(address: &str, bound: SocketAddr) -> anyhow::Result
 }
 
 /// It trusts only `authorities`.
-pub(crate) fn http_client(authorities: Vec<reqwest::Certificate>) -> reqwest::Result<reqwest::blocking::Client> {
-    reqwest::blocking::Client::builder().tls_certs_only(authorities).no_proxy().timeout(Duration::from_secs(5)).build()
+pub(crate) fn http_client() -> reqwest::blocking::ClientBuilder {
+    reqwest::blocking::Client::builder().no_proxy().timeout(Duration::from_secs(5))
 }
 
 /// `throng ready`, for images that have no curl.
 pub(crate) fn require_ready(url: &str) -> anyhow::Result<()> {
-    let response = http_client(Vec::new())?.get(format!("{}/readyz", url.trim_end_matches('/'))).send()?;
+    let response =
+        http_client().tls_certs_only([]).build()?.get(format!("{}/readyz", url.trim_end_matches('/'))).send()?;
     ensure!(response.status().is_success(), "{}", response.text()?.trim());
     Ok(())
 }

@@ -3,6 +3,7 @@
 use crate::net::{advertised, listen_tcp, listen_udp, private, resolve_public};
 use crate::supervisor::Supervisor;
 use crate::{Game, args};
+use anyhow::Context;
 use axum::Router;
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -31,7 +32,12 @@ impl Game {
 
 pub(crate) fn define_world(args: &args::World, game: &Game, least_side_m: u32) -> anyhow::Result<Definition> {
     let layout = Layout { zone_size_m: args.zone_size, view_radius_m: args.view_radius, tick_hz: args.tick_rate };
-    Definition::new(game.bake(&args.level, least_side_m)?, layout, &game.modes)
+    let mut definition = Definition::new(game.bake(&args.level, least_side_m)?, layout, &game.modes)?;
+    for (name, path) in &args.levels {
+        let level = args::Level { level: Some(path.clone()), ..args.level };
+        definition.add_level(name, game.bake(&level, 0)?, &game.modes).with_context(|| format!("--levels {name}"))?;
+    }
+    Ok(definition)
 }
 
 impl Supervisor {

@@ -1,11 +1,11 @@
-//! A world as the director serves it.
+//! The levels that a director serves.
 
 use anyhow::ensure;
 use bytes::Bytes;
 use std::sync::Arc;
 use throng_movement::{CustomModes, World};
-use throng_rpc::MAIN_WORLD;
 use throng_rpc::v1::{GetWorldResponse, WorldInfo};
+use throng_rpc::{MAIN_WORLD, library_hash};
 
 const CHUNK_BYTES: usize = 1 << 20;
 /// Each zone hears from every zone within sight, and their number grows with the square of this.
@@ -20,10 +20,19 @@ pub struct Layout {
 }
 
 #[derive(Clone)]
+pub(crate) struct Level {
+    pub(crate) name: String,
+    pub(crate) world: Arc<World>,
+    pub(crate) baked: Bytes,
+}
+
+#[derive(Clone)]
 pub struct Definition {
+    /// This and the next are of world 0.
     pub world: Arc<World>,
     pub info: WorldInfo,
-    baked: Bytes,
+    /// The first is that of world 0, and has no name.
+    pub(crate) levels: Vec<Level>,
 }
 
 impl Definition {
@@ -36,18 +45,47 @@ impl Definition {
             "--view-radius is {view_radius_m}, but must be from 1 to {widest_m}, which is four times --zone-size"
         );
         ensure!((10..=60).contains(&tick_hz), "--tick-rate is {tick_hz}, but must be from 10 to 60");
-        let world = World::load_with(&baked, modes)?;
+        let world = Arc::new(World::load_with(&baked, modes)?);
         let (hash, baked_level_bytes) = (world.hash(), baked.len() as u64);
         let info = WorldInfo { world: MAIN_WORLD, hash, zone_size_m, view_radius_m, tick_hz, baked_level_bytes };
-        Ok(Self { world: Arc::new(world), info, baked: baked.into() })
+        Ok(Self { levels: vec![Level { name: String::new(), world: world.clone(), baked: baked.into() }], world, info })
     }
 
-    /// The messages that carry it, each well under gRPC's limit.
-    pub(crate) fn parts(&self) -> Vec<GetWorldResponse> {
+    /// Adds a level that worlds can be created from.
+    pub fn add_level(&mut self, name: &str, baked: Vec<u8>, modes: &CustomModes) -> anyhow::Result<()> {
+        ensure!(self.levels.iter().all(|level| level.name != name), "each level needs a name of its own");
+        self.levels.push(Level {
+            name: name.into(),
+            world: Arc::new(World::load_with(&baked, modes)?),
+            baked: baked.into(),
+        });
+        self.levels[1..].sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(())
+    }
+
+    pub fn levels(&self) -> Vec<Arc<World>> {
+        self.levels.iter().map(|level| level.world.clone()).collect()
+    }
+
+    /// Of all its levels.
+    pub fn hash(&self) -> u64 {
+        library_hash(self.levels.iter().map(|level| level.world.hash()))
+    }
+
+    pub(crate) fn level(&self, hash: u64) -> Option<&Level> {
+        self.levels.iter().find(|level| level.world.hash() == hash)
+    }
+
+    pub(crate) fn describe(&self, world: u32, level: &Level) -> WorldInfo {
+        WorldInfo { world, hash: level.world.hash(), baked_level_bytes: level.baked.len() as u64, ..self.info }
+    }
+
+    /// The messages that carry a level, each well under gRPC's limit.
+    pub(crate) fn parts(&self, world: u32, level: &Level) -> Vec<GetWorldResponse> {
         let part = |(index, chunk)| GetWorldResponse {
-            info: (index == 0).then_some(self.info),
-            chunk: self.baked.slice_ref(chunk),
+            info: (index == 0).then(|| self.describe(world, level)),
+            chunk: level.baked.slice_ref(chunk),
         };
-        self.baked.chunks(CHUNK_BYTES).enumerate().map(part).collect()
+        level.baked.chunks(CHUNK_BYTES).enumerate().map(part).collect()
     }
 }

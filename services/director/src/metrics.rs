@@ -1,9 +1,10 @@
 use throng_runtime::Tracer;
-use throng_runtime::metrics::{Counter, Registry};
+use throng_runtime::metrics::{Counter, Counters, Registry};
 
 #[derive(Clone)]
 pub struct Metrics {
     pub tickets: Counter,
+    pub calls: Counters,
     pub tracer: Tracer,
 }
 
@@ -11,6 +12,7 @@ impl Metrics {
     pub fn register(registry: &Registry) -> Self {
         Self {
             tickets: registry.counter("throng_director_tickets", "Tickets issued"),
+            calls: registry.counters("throng_director_calls", "method", "Calls of the game API"),
             tracer: registry.tracer("throng-director"),
         }
     }

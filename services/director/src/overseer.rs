@@ -1,21 +1,23 @@
 //! A director's view of its cluster, and its questions to zone hosts.
 
 use crate::Definition;
+use crate::api::Api;
 use futures_util::future::join_all;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
-use throng_authority::Order;
 use throng_rpc::cluster::zone_host_service_client::ZoneHostServiceClient;
 use throng_rpc::cluster::{
-    ApplyEffectRequest, Effect, InspectRequest, InspectResponse, Role, SurveyRequest, SurveyResponse, WatchRequest,
+    InspectRequest, InspectResponse, LocateRequest, Role, Sighting, SurveyRequest, SurveyResponse, WatchRequest,
 };
 use throng_rpc::{Authorized, NodeId, Tokens};
 use throng_store::Topology;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tonic::{Response, Status};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(700);
+const MAX_SIGHTINGS_BYTES: usize = 128 << 20;
 const MAX_WATCH: Duration = Duration::from_secs(600);
 
 type HostClient = ZoneHostServiceClient<Authorized>;
@@ -25,6 +27,8 @@ pub struct Overseer {
     pub definition: Definition,
     pub(crate) topology: watch::Sender<Topology>,
     pub(crate) cluster_tokens: Tokens,
+    /// Once the director runs, with its runtime.
+    pub(crate) api: Arc<OnceLock<(Api, Handle)>>,
     clients: Arc<Mutex<BTreeMap<NodeId, HostClient>>>,
 }
 
@@ -39,7 +43,13 @@ pub(crate) struct Dossier {
 
 impl Overseer {
     pub fn new(definition: Definition, cluster_tokens: Tokens) -> Self {
-        Self { definition, topology: watch::Sender::default(), cluster_tokens, clients: Arc::default() }
+        Self {
+            definition,
+            topology: watch::Sender::default(),
+            cluster_tokens,
+            api: Arc::default(),
+            clients: Arc::default(),
+        }
     }
 
     /// Waits until tickets can be issued.
@@ -103,11 +113,11 @@ impl Overseer {
         taken(character, self.ask_all(|mut host| async move { host.watch(request).await }).await)
     }
 
-    /// It is not repeated if it is lost on its way.
-    pub async fn order(&self, character: u64, order: &Order) -> Result<(), Status> {
-        let owner = self.inspect(character).await.owner.and_then(|host| self.clients().remove(&host));
-        let effect = Some(Effect { character, effect: order.encode().into() });
-        owner.ok_or_else(|| not_playing(character))?.apply_effect(ApplyEffectRequest { effect }).await.map(drop)
+    pub(crate) async fn locate(&self, request: &LocateRequest) -> Vec<Sighting> {
+        let locate = |host: HostClient| async {
+            host.max_decoding_message_size(MAX_SIGHTINGS_BYTES).locate(request.clone()).await
+        };
+        self.ask_all(locate).await.into_values().flatten().flat_map(|answer| answer.sightings).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use crate::api::Api;
 use crate::{Issuer, Metrics, Overseer, place};
 use anyhow::Context;
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 use throng_netcode::TicketKey;
 use throng_rpc::cluster::director_service_server::DirectorServiceServer;
@@ -16,6 +16,7 @@ use throng_runtime::Readiness;
 use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tonic::service::interceptor::InterceptedService;
 
 /// Long enough for the last round's move to finish and show in the hosts' loads.
 const PLACE_EVERY: Duration = Duration::from_secs(2);
@@ -47,16 +48,25 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let Service { listener, address, overseer, ticket_key, store, readiness, metrics, .. } = service;
     let id: NodeId = rand::random();
     let (definition, topology) = (overseer.definition.clone(), overseer.topology.subscribe());
-    let world_hash = definition.info.hash;
+    let world_hash = definition.hash();
     let member = Member { id, role: Role::Director.into(), address, world_hash, ..Member::default() };
     let presence = Presence { id, store: store.clone(), readiness, topology: overseer.topology.clone() };
     let presence = tokio::spawn(presence.keep(move || Some(member.clone()), stop.clone()));
-    tokio::spawn(keep_placing(id, store.clone(), topology.clone()));
+    tokio::spawn(keep_placing(id, store.clone(), topology));
 
-    let issuer = Arc::new(Mutex::new(Issuer::new(ticket_key, definition.clone(), rand::random())));
-    let api = Api { definition, issuer, store, topology, metrics };
+    let api = Api::new(id, overseer.clone(), Issuer::new(ticket_key, definition, rand::random()), store, metrics);
+    overseer.api.get_or_init(|| (api.clone(), tokio::runtime::Handle::current()));
+    tokio::spawn(api.clone().keep_polling());
+    tokio::spawn(api.clone().keep_facts());
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(throng_rpc::v1::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
     let server = throng_rpc::server()
         .add_service(tonic_health::server::health_reporter().1)
+        .add_service(InterceptedService::new(reflection().build_v1()?, service.api_tokens.clone()))
+        .add_service(InterceptedService::new(reflection().build_v1alpha()?, service.api_tokens.clone()))
         .add_service(GameServiceServer::with_interceptor(api.clone(), service.api_tokens.clone()))
         .add_service(OperatorServiceServer::with_interceptor(overseer.clone(), service.api_tokens))
         .add_service(DirectorServiceServer::with_interceptor(api, overseer.cluster_tokens))

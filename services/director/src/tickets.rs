@@ -4,11 +4,13 @@ use crate::Definition;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use throng_authority::Arrival;
-use throng_movement::WORLD_EXTENT_M;
+use throng_movement::World;
 use throng_netcode::{Admission, TicketKey, TicketTerms};
-use throng_ownership::{Epoch, NodeId, ZoneGrid};
+use throng_ownership::{NodeId, ZoneGrid};
 use throng_rpc::v1::IssueTicketResponse;
+use tonic::Status;
 
 /// Long enough to reach a client that is still loading; short enough that gateways need not remember many.
 const TICKET_LIFE_S: u64 = 60;
@@ -19,20 +21,11 @@ const GATEWAYS_PER_TICKET: usize = 8;
 pub struct Applicant {
     pub character: u64,
     pub arrival: Arrival,
-    /// The epoch of its stored record.
-    pub last_epoch: Option<Epoch>,
+    pub level: Arc<World>,
+    /// That of its stored record, or the time at which it was removed.
+    pub last_login: u64,
     /// The gateway that it is playing on now.
     pub playing_on: Option<NodeId>,
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refused {
-    #[error("character_id must be set, and not to 0")]
-    NoCharacter,
-    #[error("position must be finite, above the level's kill height and within ±{WORLD_EXTENT_M} m")]
-    OutsideWorld,
-    #[error("no gateway is ready: none is running, or none has reached a zone host")]
-    NoGateway,
 }
 
 pub struct Issuer {
@@ -55,32 +48,29 @@ impl Issuer {
         now_us: u64,
         applicant: &Applicant,
         gateways: &[(NodeId, SocketAddr)],
-    ) -> Result<(IssueTicketResponse, u64), Refused> {
-        let (Definition { world, info, .. }, &Applicant { character, arrival, .. }) = (&self.definition, applicant);
-        let feet = arrival.feet.unwrap_or_else(|| world.spawn_point(character));
-        if character == 0 {
-            return Err(Refused::NoCharacter);
-        } else if !world.holds(feet) {
-            return Err(Refused::OutsideWorld);
-        } else if gateways.is_empty() {
-            return Err(Refused::NoGateway);
+    ) -> Result<(IssueTicketResponse, u64), Status> {
+        let (info, &Applicant { character, ref arrival, ref level, .. }) = (self.definition.info, applicant);
+        if gateways.is_empty() {
+            return Err(Status::unavailable("no gateway is ready: none is running, or none has reached a zone host"));
         }
+        let feet = arrival.feet.unwrap_or_else(|| level.spawn_point(character));
         // Logins are times, so they grow even if the store loses everything. The stored one covers a slow clock.
         self.last_login = now_us.max(self.last_login + 1);
-        let login = self.last_login.max(applicant.last_epoch.map_or(0, |epoch| epoch.login + 1));
+        let login = self.last_login.max(applicant.last_login + 1);
         // Gateways take turns, except that one which has the character can replace its session fastest.
         self.issued += 1;
         let first = gateways.iter().position(|&(id, _)| Some(id) == applicant.playing_on).unwrap_or(self.issued);
         let in_turn =
             (0..gateways.len().min(GATEWAYS_PER_TICKET)).map(|nth| gateways[(first + nth) % gateways.len()].1);
 
-        let zone = ZoneGrid { size_m: info.zone_size_m }.zone_at(info.world, [feet.x, feet.z]);
+        let zone = ZoneGrid { size_m: info.zone_size_m }.zone_at(arrival.world, [feet.x, feet.z]);
         let admission = Admission {
             character,
             login,
             resume: 0,
-            world: info.world,
-            world_hash: info.hash,
+            world: arrival.world,
+            world_hash: self.definition.hash(),
+            level_hash: level.hash(),
             zone: [zone.x, zone.z],
             arrival: arrival.encode(),
         };

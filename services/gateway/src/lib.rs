@@ -5,12 +5,12 @@
 
 mod checkpoints;
 mod gateway;
-mod hosts;
 mod metrics;
 mod peer;
 mod resume;
 mod service;
 mod socket;
+mod streams;
 
 pub use gateway::{Gateway, Lookup, Settings};
 pub use metrics::Metrics;

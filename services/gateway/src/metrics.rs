@@ -6,6 +6,7 @@ const ROUND_TRIPS_S: &[f64] = &[0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0
 #[derive(Clone)]
 pub struct Metrics {
     pub players: Gauge,
+    pub npcs: Gauge,
     pub max_players: Gauge,
     pub hosts: Gauge,
     pub unanswered_inputs: Gauge,
@@ -29,7 +30,8 @@ impl Metrics {
     pub fn register(registry: &Registry) -> Self {
         let add = registry.with_prefix("throng_gateway_");
         Self {
-            players: add.gauge("players", "Characters whose session this gateway holds"),
+            players: add.gauge("players", "Players whose session this gateway holds"),
+            npcs: add.gauge("npcs", "NPCs that this gateway holds"),
             max_players: add.gauge("max_players", "The number of players past which logins are denied"),
             hosts: add.gauge("hosts", "Zone hosts to which it has a stream"),
             unanswered_inputs: add.gauge("unanswered_inputs", "Inputs that wait for a zone's answer"),

@@ -1,5 +1,6 @@
 //! What the gateway keeps per connection.
 
+use crate::gateway::Mailbox;
 use throng_netcode::{Connection, GatewayMessage, Goodbye, Grant, Transmit};
 
 /// A client may keep up 150 packets a second, a little over the fastest send rate.
@@ -66,6 +67,7 @@ pub(crate) struct Peer {
     pub(crate) ticket_edition: u32,
     pub(crate) asked_to_leave_at_us: Option<u64>,
     pub(crate) ping_at_us: u64,
+    pub(crate) mailbox: Mailbox,
     traces: Pace,
     taken: Pace,
     offered: Pace,
@@ -81,6 +83,7 @@ impl Peer {
             ticket_edition: 0,
             asked_to_leave_at_us: None,
             ping_at_us: now_us + FIRST_PING_US,
+            mailbox: Mailbox::default(),
             traces: Pace::default(),
             taken: Pace::default(),
             offered: Pace::default(),
@@ -112,9 +115,17 @@ impl Peer {
     }
 
     pub(crate) fn dismiss(&mut self, now_us: u64, reason: Goodbye, transmit: &mut Transmit) {
+        self.part(now_us, &GatewayMessage::Goodbye(reason), transmit);
+    }
+
+    pub(crate) fn kick(&mut self, now_us: u64, reason: &str, transmit: &mut Transmit) {
+        self.part(now_us, &GatewayMessage::Kicked(reason.into()), transmit);
+    }
+
+    fn part(&mut self, now_us: u64, last_word: &GatewayMessage, transmit: &mut Transmit) {
         if !matches!(self.stage, Stage::Dismissed { .. }) {
             self.stage = Stage::Dismissed { until_us: now_us + GOODBYE_US };
-            self.say(now_us, &GatewayMessage::Goodbye(reason), transmit);
+            self.say(now_us, last_word, transmit);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The shell around the gateway's logic: its socket, its streams and the store.
 
 use crate::checkpoints::Checkpoints;
-use crate::hosts::{Hosts, LinkEvent};
 use crate::socket::{Socket, SystemWire};
+use crate::streams::{LinkEvent, Streams};
 use crate::{Gateway, Lookup, Metrics, Settings};
 use cpu_time::ThreadTime;
 use std::net::{SocketAddr, UdpSocket};
@@ -11,10 +11,10 @@ use std::time::Duration;
 use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::Tokens;
-use throng_rpc::cluster::{Member, Role};
+use throng_rpc::cluster::{AttendRequest, LinkRequest, Member, Role};
 use throng_runtime::{Readiness, Tracer, now_us, timed};
 use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology, call_span};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{self, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
@@ -23,7 +23,6 @@ use tokio_util::sync::CancellationToken;
 const PACE: Duration = Duration::from_millis(10);
 /// Holds what arrives while the gateway is busy. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
-const QUEUED_EVENTS: usize = 256;
 /// How long a stopping gateway waits for its characters' last moves to be applied.
 const SHUTDOWN_US: u64 = 1_500_000;
 /// How long a draining one waits for its clients to leave. The rest resume when it falls silent.
@@ -95,7 +94,6 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
 
     tokio::spawn(count_busy_time(metrics.clone()));
 
-    let (event_sender, events) = mpsc::channel(QUEUED_EVENTS);
     let settings = Settings {
         id,
         ticket_keys,
@@ -108,10 +106,10 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         gateway: Gateway::new(settings, metrics.clone()),
         socket: Socket::new(SystemWire::new(socket)?, metrics.clone()),
         tracer: metrics.tracer,
-        hosts: Hosts::new(id, cluster_tokens, event_sender),
+        hosts: Streams::new(id, cluster_tokens.clone()),
+        directors: Streams::new(id, cluster_tokens),
         lookups: JoinSet::new(),
         has_host: has_host_sender,
-        events,
         topology,
         checkpoints,
         store,
@@ -146,8 +144,8 @@ struct Shell {
     tracer: Tracer,
     gateway: Gateway,
     socket: Socket<SystemWire>,
-    hosts: Hosts,
-    events: mpsc::Receiver<LinkEvent>,
+    hosts: Streams<LinkRequest>,
+    directors: Streams<AttendRequest>,
     topology: watch::Receiver<Topology>,
     lookups: JoinSet<(Lookup, Result<Option<Record>, StoreError>)>,
     checkpoints: Checkpoints,
@@ -164,7 +162,7 @@ impl Shell {
             tokio::select! {
                 biased;
                 _ = pace.tick() => self.turn(),
-                Some(event) = self.events.recv() => {
+                Some(event) = self.hosts.events.recv() => {
                     self.link_event(event);
                     self.read_socket();
                 }
@@ -178,7 +176,7 @@ impl Shell {
         let stopped_at_us = now_us();
         if ends_sessions {
             self.gateway.dismiss_everyone(stopped_at_us, &mut self.socket.transmit());
-            self.run_until(|gateway| gateway.footprint() == (0, 0) || now_us() >= stopped_at_us + SHUTDOWN_US).await;
+            self.run_until(|gateway| !gateway.has_players() || now_us() >= stopped_at_us + SHUTDOWN_US).await;
         } else {
             self.gateway.drain();
             let is_late = |gateway: &Gateway| {
@@ -204,10 +202,14 @@ impl Shell {
         while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {
             self.gateway.looked_up(now_us, lookup, answer, &mut self.socket.transmit());
         }
+        while let Ok(event) = self.directors.events.try_recv() {
+            self.director_event(now_us, event);
+        }
         if self.topology.has_changed().unwrap_or(false) {
             let topology = self.topology.borrow_and_update();
             self.gateway.follow(&topology);
             self.hosts.follow(&topology);
+            self.directors.follow(&topology);
             if self.gateway.linked_hosts() == 0 && topology.with_role(Role::ZoneHost).next().is_none() {
                 self.readiness.wait_for(HOST_NEED, "none is running");
             }
@@ -217,9 +219,10 @@ impl Shell {
     }
 
     fn flush(&mut self) {
-        let unsent =
-            self.gateway.take_batches().filter_map(|(host, batch)| (!self.hosts.send(host, batch)).then_some(host));
-        for host in unsent.collect::<Vec<_>>() {
+        for director in self.directors.send(self.gateway.take_reports()) {
+            self.director_event(now_us(), LinkEvent::Closed(director, String::new()));
+        }
+        for host in self.hosts.send(self.gateway.take_batches()) {
             self.link_closed(host, "a zone host has stopped reading its stream");
         }
         for lookup in self.gateway.take_lookups() {
@@ -233,7 +236,22 @@ impl Shell {
         self.checkpoints.queue(self.gateway.take_checkpoints());
     }
 
-    fn link_event(&mut self, event: LinkEvent) {
+    fn director_event(&mut self, now_us: u64, event: LinkEvent<AttendRequest>) {
+        match event {
+            LinkEvent::Batch(_, batch) => self.gateway.receive_errands(now_us, batch, &mut self.socket.transmit()),
+            LinkEvent::Closed(director, _) => {
+                self.directors.closed(director);
+                self.gateway.director_closed(director);
+            }
+            LinkEvent::Opened(director, stream) => {
+                if self.directors.opened(director, stream) {
+                    self.gateway.director_opened(director);
+                }
+            }
+        }
+    }
+
+    fn link_event(&mut self, event: LinkEvent<LinkRequest>) {
         match event {
             LinkEvent::Batch(host, batch) => {
                 self.gateway.receive_batch(now_us(), host, batch, &mut self.socket.transmit());

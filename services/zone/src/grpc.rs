@@ -1,12 +1,10 @@
 //! The host's gRPC service.
 
 use crate::switchboard::Switchboard;
-use throng_authority::Order;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
 use throng_rpc::cluster::{
-    ApplyEffectRequest, ApplyEffectResponse, HandoffRequest, HandoffResponse, InspectRequest, InspectResponse,
-    LinkRequest, LinkResponse, MirrorRequest, MirrorResponse, SurveyRequest, SurveyResponse, WatchRequest,
-    WatchResponse,
+    HandoffRequest, HandoffResponse, InspectRequest, InspectResponse, LinkRequest, LinkResponse, LocateRequest,
+    LocateResponse, MirrorRequest, MirrorResponse, SurveyRequest, SurveyResponse, WatchRequest, WatchResponse,
 };
 use throng_runtime::now_us;
 use tokio::sync::mpsc;
@@ -59,16 +57,8 @@ impl ZoneHostService for Switchboard {
         Ok(Response::new(HandoffResponse {}))
     }
 
-    async fn apply_effect(
-        &self,
-        request: Request<ApplyEffectRequest>,
-    ) -> Result<Response<ApplyEffectResponse>, Status> {
-        let effect = request.into_inner().effect.unwrap_or_default();
-        Order::decode(&effect.effect).map_err(|error| Status::invalid_argument(format!("effect: {error}")))?;
-        if !self.with_host(|host| host.relay_effect(now_us(), effect)) {
-            return Err(no_copy());
-        }
-        Ok(Response::new(ApplyEffectResponse {}))
+    async fn locate(&self, request: Request<LocateRequest>) -> Result<Response<LocateResponse>, Status> {
+        Ok(Response::new(self.with_host(|host| host.locate(now_us(), request.into_inner())).read()))
     }
 
     async fn survey(&self, _: Request<SurveyRequest>) -> Result<Response<SurveyResponse>, Status> {

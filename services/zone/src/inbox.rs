@@ -4,6 +4,7 @@
 use crate::Metrics;
 use crate::mirror::Publication;
 use std::sync::Arc;
+use throng_movement::World;
 use throng_rpc::cluster::input::Content;
 use throng_rpc::cluster::{Attach, Detach, Forward, Recall};
 
@@ -21,6 +22,8 @@ pub enum Event {
     Detach(Detach),
     Ghosts(Arc<Publication>),
     Placed(Post),
+    /// The zone's world, with other objects.
+    World(Arc<World>),
 }
 
 /// What placement says of one actor.

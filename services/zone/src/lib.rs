@@ -4,7 +4,9 @@
 //! [`run`] is the shell that gives them actix arbiters, gRPC streams and the store.
 
 mod actor;
+mod events;
 mod grpc;
+mod history;
 mod host;
 mod inbox;
 mod ledger;
@@ -22,6 +24,7 @@ mod tick_spans;
 mod witnesses;
 mod zone;
 
+pub use history::Excerpt;
 pub use host::{Action, Host};
 pub use inbox::{Event, Inbox, Post};
 pub use metrics::Metrics;

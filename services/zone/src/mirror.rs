@@ -26,7 +26,9 @@ impl Publication {
     pub(crate) fn received(request: MirrorRequest) -> Self {
         let frame = |ghost: Ghost| {
             let pose = Pose::decode(&ghost.pose).ok()?;
-            Some((Frame::new(ghost.character, ghost.epoch?, pose, ghost.is_gone), ground_point(&pose)))
+            let mut frame = Frame::new(ghost.character, ghost.epoch?, pose, ghost.is_gone);
+            frame.looks = (!ghost.looks.is_empty()).then(|| ghost.looks[..].into());
+            Some((frame, ground_point(&pose)))
         };
         Self {
             source: request.source.unwrap_or_default(),
@@ -69,14 +71,17 @@ pub(crate) fn ghosts(frames: &[&Frame]) -> Vec<Ghost> {
     let encode = |frame: &&Frame| {
         let start = poses.len();
         frame.pose.encode(&mut poses);
-        start..poses.len()
+        let middle = poses.len();
+        poses.extend_from_slice(frame.looks.as_deref().unwrap_or_default());
+        [start..middle, middle..poses.len()]
     };
     let ranges: Vec<_> = frames.iter().map(encode).collect();
     let poses = Bytes::from(poses);
-    let ghost = |(frame, range): (&&Frame, _)| Ghost {
+    let ghost = |(frame, [pose, looks]): (&&Frame, [_; 2])| Ghost {
         character: frame.character,
         epoch: Some(frame.epoch),
-        pose: poses.slice(range),
+        pose: poses.slice(pose),
+        looks: poses.slice(looks),
         is_gone: frame.is_gone,
     };
     frames.iter().zip(ranges).map(ghost).collect()

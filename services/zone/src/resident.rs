@@ -1,21 +1,27 @@
 //! One character in the zone that owns it.
 
 use crate::Terms;
+use crate::events::event;
 use crate::mirror::ground_point;
 use bytes::Bytes;
+use std::sync::Arc;
 use throng_authority::{Character, Finding, Moment, Order, Tally};
 use throng_movement::World;
 use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::{MovePacket, Pose};
 use throng_replication::{Frame, View};
 use throng_rpc::cluster::input::Content;
-use throng_rpc::cluster::{Input, Trace};
+use throng_rpc::cluster::{Input, Receipt, Trace};
+use throng_rpc::v1::Event;
 
 pub(crate) struct Resident {
     pub(crate) id: u64,
     pub(crate) epoch: Epoch,
     pub(crate) character: Character,
-    pub(crate) view: View,
+    /// None for an NPC.
+    pub(crate) view: Option<View>,
+    /// Encoded, or none for the usual ones.
+    pub(crate) looks: Option<Arc<[u8]>>,
     /// The zone that it belongs in: this one, until it is handed off.
     pub(crate) zone: ZoneId,
     /// A frozen character is neither simulated nor published. Only a new attach thaws it.
@@ -33,6 +39,11 @@ pub(crate) struct Resident {
     pub(crate) pose: Pose,
     /// Of the moves that its next snapshot answers.
     pub(crate) traces: Vec<Trace>,
+    pub(crate) receipts: Vec<Receipt>,
+    /// Its gateway is owed a record. An NPC sends none otherwise.
+    pub(crate) has_input: bool,
+    /// An NPC has changed since its last frame.
+    pub(crate) has_stirred: bool,
 }
 
 pub(crate) struct Unreadable;
@@ -46,10 +57,11 @@ impl Resident {
         input: Input,
         tally: &mut Tally,
     ) -> Result<Option<Finding>, Unreadable> {
-        if input.sequence <= self.sequence {
+        // What comes after a move to another world is for its zone there.
+        if input.sequence <= self.sequence || self.has_emigrated(terms) {
             return Ok(None);
         }
-        self.sequence = input.sequence;
+        (self.sequence, self.has_input) = (input.sequence, true);
         let moment = Moment { session_us: input.session_us, world_us: now_us, answer_us: terms.answer_us() };
         let world = &terms.world;
         if input.held_us > 0 {
@@ -63,15 +75,33 @@ impl Resident {
                     self.character.wait(world, moment, tally);
                     return Err(Unreadable);
                 };
-                self.view.acknowledge(packet.acks);
+                self.view.iter_mut().for_each(|view| view.acknowledge(packet.acks));
                 return Ok(self.character.receive(world, &packet, moment, tally));
             }
             Some(Content::Effect(bytes)) => {
                 let order = Order::decode(&bytes).or(Err(Unreadable))?;
-                self.character.obey(world, &order, moment, tally);
+                let refusal = self.character.obey_once(world, input.errand, &order, moment, tally).err();
+                let refusal = refusal.unwrap_or_default().into();
+                self.receipts.push(Receipt { character: self.id, errand: input.errand, refusal });
+                self.read_looks();
             }
         }
         Ok(None)
+    }
+
+    pub(crate) fn has_emigrated(&self, terms: &Terms) -> bool {
+        self.character.world() != terms.info.world
+    }
+
+    pub(crate) fn read_looks(&mut self) {
+        let looks = self.character.looks().encode();
+        (self.looks, self.has_stirred) = ((!looks.is_empty()).then(|| looks.into()), true);
+    }
+
+    pub(crate) fn take_events(&mut self, now_us: u64, world: u32) -> Vec<Event> {
+        let (character_id, is_npc) = (self.id, self.view.is_none());
+        let about = || Event { character_id, world, time_us: now_us, is_npc, ..Event::default() };
+        self.character.take_happenings().into_iter().map(|(happening, feet)| event(happening, feet, about())).collect()
     }
 
     pub(crate) fn freeze(&mut self, now_us: u64) {
@@ -80,8 +110,13 @@ impl Resident {
 
     /// Its frame for this tick, and the ground point of the one before.
     pub(crate) fn publish(&mut self, world: &World, is_gone: bool) -> (Frame, [f64; 2]) {
-        let before = std::mem::replace(&mut self.pose, Pose::of(self.character.state(), world));
-        (Frame::new(self.id, self.epoch, self.pose, is_gone), ground_point(&before))
+        let before = self.pose;
+        if !is_gone {
+            self.pose = Pose::of(self.character.state(), world);
+        }
+        let mut frame = Frame::new(self.id, self.epoch, self.pose, is_gone);
+        frame.looks.clone_from(&self.looks);
+        (frame, ground_point(&before))
     }
 
     /// `state` is what the character saved.

@@ -2,7 +2,7 @@
 
 use crate::peers::Peers;
 use crate::switchboard::Switchboard;
-use crate::{Host, Metrics, Terms};
+use crate::{Host, Metrics};
 use actix::{Arbiter, ArbiterHandle, System};
 use anyhow::{Context, anyhow, ensure};
 use std::net::TcpListener;
@@ -14,8 +14,9 @@ use std::time::Duration;
 use throng_movement::{CustomModes, World};
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostServiceServer;
-use throng_rpc::cluster::{FetchWorldRequest, Member, Role};
-use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
+use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse, Member, Role};
+use throng_rpc::v1::WorldInfo;
+use throng_rpc::{NodeId, Tokens, library_hash};
 use throng_runtime::{Readiness, now_us};
 use throng_store::{Presence, STORE_NEED, Store, Topology};
 use tokio::sync::watch;
@@ -30,6 +31,9 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 const FOLLOW_EVERY: Duration = Duration::from_millis(300);
 /// One thread carries the gRPC traffic of this many arbiters.
 const ARBITERS_PER_IO_THREAD: usize = 4;
+
+/// That of world 0 comes first, and is the one described.
+type Levels = (Vec<Arc<World>>, WorldInfo);
 
 pub struct Service {
     /// Random, and new at every start.
@@ -105,9 +109,10 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
     let presence = tokio::spawn(presence.keep(describe, drained.clone()));
 
     let work = async {
-        let terms = wait_for_world(&mut topology, &tokens, &modes, &readiness).await?;
-        let world_hash = terms.world.hash();
-        let switchboard = Switchboard::new(id, terms, arbiters, Peers::new(id, tokens.clone()), metrics);
+        let (levels, info) = wait_for_world(&mut topology, &tokens, &modes, &readiness).await?;
+        let world_hash = library_hash(levels.iter().map(|level| level.hash()));
+        let host = Host::new(id, levels, info, metrics.clone());
+        let switchboard = Switchboard::new(host, arbiters, Peers::new(id, tokens.clone()), metrics);
         serving.get_or_init(|| (switchboard.clone(), world_hash));
         let server = throng_rpc::server()
             .add_service(tonic_health::server::health_reporter().1)
@@ -149,7 +154,7 @@ async fn wait_for_world(
     tokens: &Tokens,
     modes: &CustomModes,
     readiness: &Readiness,
-) -> anyhow::Result<Terms> {
+) -> anyhow::Result<Levels> {
     loop {
         if topology.changed().await.is_err() {
             return std::future::pending().await;
@@ -157,8 +162,8 @@ async fn wait_for_world(
         let directors: Vec<_> = topology.borrow_and_update().with_role(Role::Director).cloned().collect();
         let mut cause = "no director is running".to_owned();
         for Member { address, .. } in directors {
-            match fetch_world(&address, tokens, modes.clone()).await {
-                Ok(terms) => return Ok(terms),
+            match fetch_levels(&address, tokens, modes).await {
+                Ok(levels) => return Ok(levels),
                 Err(error) => cause = format!("the director at {address}: {error}"),
             }
         }
@@ -166,16 +171,26 @@ async fn wait_for_world(
     }
 }
 
-async fn fetch_world(address: &str, tokens: &Tokens, modes: CustomModes) -> anyhow::Result<Terms> {
-    let download = async {
-        let mut director = DirectorServiceClient::new(throng_rpc::connect_lazily(address, tokens)?);
-        let parts = director.fetch_world(FetchWorldRequest { world: MAIN_WORLD }).await?.into_inner();
-        throng_rpc::collect_world(parts, |response| response.part.unwrap_or_default()).await
-    };
-    let (info, baked) = download.await.map_err(|status| anyhow!(throng_rpc::explain(&status)))?;
-    let world = tokio::task::spawn_blocking(move || World::load_with(&baked, &modes)).await??;
-    ensure!(world.hash() == info.hash, "it runs another version of the movement step");
-    Ok(Terms { world: Arc::new(world), info })
+async fn fetch_levels(address: &str, tokens: &Tokens, modes: &CustomModes) -> anyhow::Result<Levels> {
+    let (mut levels, mut count, mut main) = (Vec::new(), 1, None);
+    while levels.len() < count {
+        let download = async {
+            let mut director = DirectorServiceClient::new(throng_rpc::connect_lazily(address, tokens)?);
+            let parts = director.fetch_world(FetchWorldRequest { level: levels.len() as u32 }).await?.into_inner();
+            let part_of = |response: FetchWorldResponse| {
+                count = response.levels as usize;
+                response.part.unwrap_or_default()
+            };
+            throng_rpc::collect_world(parts, part_of).await
+        };
+        let ((info, baked), modes) =
+            (download.await.map_err(|status| anyhow!(throng_rpc::explain(&status)))?, modes.clone());
+        let level = tokio::task::spawn_blocking(move || World::load_with(&baked, &modes)).await??;
+        ensure!(level.hash() == info.hash, "it runs another version of the movement step");
+        levels.push(Arc::new(level));
+        main.get_or_insert(info);
+    }
+    Ok((levels, main.unwrap_or_default()))
 }
 
 async fn follow(

@@ -25,7 +25,6 @@ struct Running {
 
 struct Wiring {
     host: Host,
-    terms: Terms,
     arbiters: Vec<ArbiterHandle>,
     zones: FxHashMap<ZoneId, Running>,
     gateways: FxHashMap<NodeId, GatewayStream>,
@@ -38,10 +37,9 @@ struct Wiring {
 pub(crate) struct Switchboard(Arc<Mutex<Wiring>>);
 
 impl Switchboard {
-    pub(crate) fn new(id: NodeId, terms: Terms, arbiters: Vec<ArbiterHandle>, peers: Peers, metrics: Metrics) -> Self {
-        let (host, zones, gateways) =
-            (Host::new(id, terms.clone(), metrics.clone()), FxHashMap::default(), FxHashMap::default());
-        Self(Arc::new(Mutex::new(Wiring { host, terms, arbiters, zones, gateways, peers, metrics })))
+    pub(crate) fn new(host: Host, arbiters: Vec<ArbiterHandle>, peers: Peers, metrics: Metrics) -> Self {
+        let (zones, gateways) = Default::default();
+        Self(Arc::new(Mutex::new(Wiring { host, arbiters, zones, gateways, peers, metrics })))
     }
 
     fn wiring(&self) -> MutexGuard<'_, Wiring> {
@@ -82,7 +80,7 @@ impl Switchboard {
 impl Wiring {
     fn perform(&mut self, action: Action, switchboard: &Switchboard) {
         match action {
-            Action::Start(zone) => self.start(zone, switchboard.clone()),
+            Action::Start(zone, terms) => self.start(zone, terms, switchboard.clone()),
             Action::Stop(zone) => drop(self.zones.remove(&zone)),
             Action::Deliver(zone, event) => {
                 if let Some(running) = self.zones.get(&zone) {
@@ -109,18 +107,18 @@ impl Wiring {
         }
     }
 
-    fn start(&mut self, zone: ZoneId, switchboard: Switchboard) {
+    fn start(&mut self, zone: ZoneId, terms: Terms, switchboard: Switchboard) {
         // The actors of one zone are there to use different cores.
         let zones_on = |arbiter: &usize| {
             let there = self.zones.iter().filter(|(_, running)| running.arbiter == *arbiter);
             (there.clone().filter(|(other, _)| zone.all_actors().contains(other)).count(), there.count())
         };
         let arbiter = (0..self.arbiters.len()).min_by_key(zones_on).expect("there is an arbiter");
-        let (inbox, tick_us) = (Arc::default(), self.terms.tick_us());
+        let (inbox, tick_us) = (Arc::default(), terms.tick_us());
         // The four zones around any corner each get a phase of their own.
         let phase = (((zone.x & 1) + 2 * (zone.z & 1)) as u64 + u64::from(zone.actor)) % PHASES;
         let actor = ZoneActor {
-            zone: Zone::new(zone, self.terms.clone(), self.metrics.clone()),
+            zone: Zone::new(zone, terms, self.metrics.clone()),
             inbox: Arc::downgrade(&inbox),
             switchboard,
             tick_us,

@@ -10,7 +10,7 @@ pub(crate) const HANDOFF_MARGIN_M: f64 = 2.0;
 /// The gateway's pace, and the way to a host and back.
 const TRANSIT_US: u32 = 20_000;
 
-/// The world that a host serves, as its director defines it.
+/// A world that a host serves, as its director defines it.
 #[derive(Clone)]
 pub struct Terms {
     pub world: Arc<World>,

@@ -1,6 +1,7 @@
 //! Behaviour of the step. Expected values come from arithmetic on the default tunables.
 
 mod air;
+mod casts;
 mod effects;
 mod fluids;
 mod ground;

@@ -5,6 +5,7 @@ use super::hosts::AtHost;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use throng_ownership::NodeId;
+use throng_rpc::cluster::AttendRequest;
 
 pub(super) enum Happening {
     Frame(usize),
@@ -24,6 +25,8 @@ pub(super) struct Errand {
 pub(super) enum Work {
     Gateway(AtGateway),
     Host(AtHost),
+    /// For the director, on the stream with this number.
+    Report(u64, AttendRequest),
     /// Talks to the store, and looks after its streams.
     Refresh,
     CheckStreams,

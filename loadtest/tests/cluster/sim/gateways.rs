@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use throng_gateway::{Gateway, Lookup, Settings};
 use throng_netcode::Transmit;
 use throng_ownership::{NodeId, Record};
-use throng_rpc::cluster::{LinkResponse, Member, Role};
+use throng_rpc::cluster::{AttendResponse, LinkResponse, Member, Role};
 use throng_store::Recollection;
 
 const PACE_US: u64 = 10_000;
@@ -20,6 +20,7 @@ pub(super) enum AtGateway {
     Datagram(SocketAddr, Vec<u8>),
     /// On the stream with this number.
     Batch(u64, LinkResponse),
+    Errands(u64, AttendResponse),
     LookedUp(Lookup),
 }
 
@@ -87,13 +88,20 @@ impl Cluster {
                     _ = logic.receive(now_us, sender, &mut datagram, transmit)
                 });
             }
-            AtGateway::Batch(stream, _) if self.network.stream(id, from) != Some(stream) => {}
+            AtGateway::Batch(stream, _) | AtGateway::Errands(stream, _)
+                if self.network.stream(id, from) != Some(stream) => {}
+            AtGateway::Errands(_, batch) => {
+                self.with_gateway(id, |logic, now_us, transmit| logic.receive_errands(now_us, batch, transmit));
+            }
             AtGateway::Batch(_, batch) => {
                 self.with_gateway(id, |logic, now_us, transmit| logic.receive_batch(now_us, from, batch, transmit));
             }
             AtGateway::LookedUp(lookup) => {
-                let answer =
-                    if self.store.is_down { Err(()) } else { Ok(self.store.records.get(&lookup.character).cloned()) };
+                let answer = if self.store.is_down {
+                    Err(())
+                } else {
+                    Ok(self.store.records.get(&(lookup.world, lookup.character)).cloned())
+                };
                 self.with_gateway(id, |logic, now_us, transmit| logic.looked_up(now_us, lookup, answer, transmit));
             }
             AtGateway::Turn => self.turn(id),
@@ -114,6 +122,9 @@ impl Cluster {
         }
         let (batches, lookups): (Vec<_>, _) = (logic.take_batches().collect(), logic.take_lookups());
         logic.end_spans(|| clock_us);
+        for (director, batch) in logic.take_reports() {
+            self.post(id, director, Work::Report(self.network.stream(id, director).unwrap(), batch));
+        }
         for (host, batch) in batches {
             self.post(id, host, Work::Host(AtHost::Batch(self.network.stream(id, host).unwrap(), batch)));
         }
@@ -124,13 +135,17 @@ impl Cluster {
     }
 
     pub(super) fn check_gateway_streams(&mut self, id: NodeId) {
-        for host in self.network.close_broken_streams(self.now_us(), id) {
-            self.with_gateway(id, |logic, now_us, transmit| logic.link_closed(now_us, host, transmit));
+        for peer in self.network.close_broken_streams(self.now_us(), id) {
+            self.with_gateway(id, |logic, now_us, transmit| {
+                logic.director_closed(peer);
+                logic.link_closed(now_us, peer, transmit);
+            });
         }
     }
 
     pub(super) fn refresh_gateway(&mut self, id: NodeId) {
         self.check_gateway_streams(id);
+        self.link_to_director(id);
         let node = self.gateways.get_mut(&id).unwrap();
         let member = Member { id, role: Role::Gateway.into(), address: node.address.to_string(), ..Member::default() };
         let is_listed = node.logic.linked_hosts() > 0 && node.stops_at_us.is_none();

@@ -5,7 +5,6 @@ use super::gateways::AtGateway;
 use super::{Cluster, SECOND_US, Sabotage};
 use rand::RngExt;
 use std::collections::BTreeMap;
-use throng_authority::Order;
 use throng_ownership::{NodeId, Record, ZoneId};
 use throng_rpc::cluster::{self, LinkRequest, Member, MirrorRequest, Role};
 use throng_store::Recollection;
@@ -41,13 +40,9 @@ pub(super) struct HostNode {
 }
 
 impl Cluster {
-    fn terms(&self) -> Terms {
-        Terms { world: self.definition.world.clone(), info: self.definition.info }
-    }
-
     pub(crate) fn start_host(&mut self) -> NodeId {
         let id = self.new_server();
-        let logic = Host::new(id, self.terms(), self.zone_metrics.clone());
+        let logic = Host::new(id, self.definition.levels(), self.definition.info, self.zone_metrics.clone());
         let (actors, recollection, handoffs) = Default::default();
         self.hosts.insert(id, HostNode { logic, actors, recollection, handoffs, stops_at_us: None });
         id
@@ -98,7 +93,7 @@ impl Cluster {
             output
                 .published()
                 .filter(|_| !self.setup.is_metered)
-                .for_each(|frame| self.judge.published(self.agenda.now_us(), frame.character, frame.epoch));
+                .for_each(|frame| self.judge.published(self.agenda.now_us(), frame));
             self.meter.route(|| logic.ticked(now_us, output));
             let gap_us = actor.ticked_at_us.replace(now_us).map_or(0, |last_us| now_us - last_us);
             self.longest_tick_gap_us = self.longest_tick_gap_us.max(gap_us);
@@ -109,7 +104,7 @@ impl Cluster {
     fn carry_out_actions(&mut self, id: NodeId) {
         for action in self.hosts.get_mut(&id).unwrap().logic.take_actions() {
             match action {
-                Action::Start(zone) => self.start_actor(id, zone),
+                Action::Start(zone, terms) => self.start_actor(id, zone, terms),
                 Action::Stop(zone) => drop(self.hosts.get_mut(&id).unwrap().actors.remove(&zone)),
                 Action::Deliver(zone, event) => {
                     let actor = self.hosts.get_mut(&id).unwrap().actors.get_mut(&zone);
@@ -141,9 +136,9 @@ impl Cluster {
         }
     }
 
-    fn start_actor(&mut self, id: NodeId, zone: ZoneId) {
-        let (number, phase_us) = (self.rng.random(), self.rng.random_range(0..self.terms().tick_us()));
-        let logic = Zone::new(zone, self.terms(), self.zone_metrics.clone());
+    fn start_actor(&mut self, id: NodeId, zone: ZoneId, terms: Terms) {
+        let (number, phase_us) = (self.rng.random(), self.rng.random_range(0..terms.tick_us()));
+        let logic = Zone::new(zone, terms, self.zone_metrics.clone());
         let actor = Actor { number, zone: logic, inbox: Inbox::default(), ticked_at_us: None };
         self.hosts.get_mut(&id).unwrap().actors.insert(zone, actor);
         self.later(phase_us, id, Work::Host(AtHost::Tick(zone, number)));
@@ -168,14 +163,6 @@ impl Cluster {
             logic.follow(clock_us, &recollection.refresh(shown));
         }
         self.carry_out_actions(id);
-    }
-
-    /// Does to a character what the game's backend might.
-    pub(crate) fn order(&mut self, character: u64, order: &Order) {
-        let (effect, now_us) = (cluster::Effect { character, effect: order.encode().into() }, self.now_us());
-        let relay = |(&id, host): (_, &mut HostNode)| host.logic.relay_effect(now_us, effect.clone()).then_some(id);
-        let host = self.hosts.iter_mut().find_map(relay).expect("a host has the character");
-        self.carry_out_actions(host);
     }
 
     /// How many characters each actor has that has any.

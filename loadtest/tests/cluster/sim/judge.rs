@@ -4,11 +4,14 @@ use super::Cluster;
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 use throng_authority::Character;
+use throng_movement::State;
 use throng_ownership::{Epoch, NodeId, Record};
 use throng_protocol::is_newer_u32;
+use throng_replication::Frame;
 
 /// How long two owners' frames may overlap. Scenes prefer the newer meanwhile.
 const LEASE_US: u64 = 600_000;
+const NPC_LEASE_US: u64 = 3_000_000;
 
 struct Ownership {
     host: NodeId,
@@ -17,7 +20,9 @@ struct Ownership {
 }
 
 #[derive(Default)]
-pub(super) struct Judge {
+pub(crate) struct Judge {
+    /// The state in the newest record of each character.
+    pub(crate) states: BTreeMap<u64, State>,
     ownerships: BTreeMap<(u64, Epoch), Ownership>,
     first_published_us: BTreeMap<(u64, Epoch), u64>,
     /// Several faults at once can keep a session from hearing of its successor for a while.
@@ -25,13 +30,15 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn published(&mut self, now_us: u64, character: u64, epoch: Epoch) {
+    pub(super) fn published(&mut self, now_us: u64, frame: &Frame) {
+        let (character, epoch, lease_us) =
+            (frame.character, frame.epoch, if frame.glance().is_npc { NPC_LEASE_US } else { LEASE_US });
         self.first_published_us.entry((character, epoch)).or_insert(now_us);
         let later = self.first_published_us.range((Excluded((character, epoch)), Unbounded));
         for (&(_, newer), &since_us) in later.take_while(|((other, _), _)| *other == character) {
             let is_excused = self.allows_rival_sessions && Epoch { hop: epoch.hop, ..newer } != epoch;
             assert!(
-                is_excused || now_us <= since_us + LEASE_US,
+                is_excused || now_us <= since_us + lease_us,
                 "a stale owner published {character}: {epoch:?} after {newer:?}"
             );
         }
@@ -53,6 +60,7 @@ impl Cluster {
             assert!(before.sequence <= sequence && !went_back, "the moves of {id} were applied out of order");
         }
         let is_newest = self.judge.ownerships.range((id, epoch)..).nth(1).is_none_or(|((other, _), _)| *other != id);
+        self.judge.states.extend(is_newest.then(|| (id, character.state().clone())));
         for player in self.players.iter_mut().filter(|player| is_newest && player.character == id) {
             player.authority = Some((last_move, character.state().clone()));
         }

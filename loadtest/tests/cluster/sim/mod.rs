@@ -1,6 +1,7 @@
 //! A cluster in one thread. Everything that happens is an event in one queue, so a seed decides a whole run.
 
 mod agenda;
+mod director;
 mod gateways;
 mod hosts;
 mod judge;
@@ -9,9 +10,11 @@ mod network;
 mod players;
 mod store;
 
+pub(crate) use director::Begun;
 pub(crate) use players::{Player, Way};
 
 use agenda::{Agenda, Happening, Work};
+use director::Director;
 use gateways::GatewayNode;
 use hosts::HostNode;
 use judge::Judge;
@@ -20,7 +23,7 @@ use network::{Network, REFRESH_US};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::collections::BTreeMap;
-use store::{Director, Store};
+use store::Store;
 use throng_collision::{Geometry, Mesh};
 use throng_director::{Definition, Issuer, Layout};
 use throng_loadtest::LinkProfile;
@@ -62,6 +65,8 @@ pub(crate) enum Sabotage {
 pub(crate) struct Setup {
     pub(crate) seed: u64,
     pub(crate) blueprint: Blueprint,
+    /// More levels, by name.
+    pub(crate) levels: Vec<(&'static str, Blueprint)>,
     pub(crate) modes: CustomModes,
     pub(crate) layout: Layout,
     /// One way, between any two servers.
@@ -86,6 +91,7 @@ impl Default for Setup {
         Self {
             seed: 1,
             blueprint: plain(),
+            levels: Vec::new(),
             modes: Vec::new(),
             layout,
             server_delay_us: 500,
@@ -115,7 +121,7 @@ pub(crate) struct Cluster {
     pub(crate) players: Vec<Player>,
     pub(crate) store: Store,
     pub(crate) director: Director,
-    judge: Judge,
+    pub(crate) judge: Judge,
     pub(crate) meter: Meter,
     /// It does not tick, on any host.
     pub(crate) stalled_zone: Option<ZoneId>,
@@ -131,7 +137,8 @@ pub(crate) struct Cluster {
 impl Cluster {
     pub(crate) fn new(setup: Setup) -> Self {
         let mut rng = SmallRng::seed_from_u64(setup.seed);
-        let definition = Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
+        let mut definition = Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
+        setup.levels.iter().for_each(|(name, level)| definition.add_level(name, level.bake(), &setup.modes).unwrap());
         let mut cluster = Self {
             agenda: Agenda::starting_at(START_US - 2 * SECOND_US),
             issuer: Issuer::new(TicketKey::from(TICKET_KEY), definition.clone(), rng.random()),
@@ -213,7 +220,7 @@ impl Cluster {
                 Happening::ToPlayer { to, from, datagram } => self.deliver_to_player(to, from, datagram),
                 Happening::AtServer(errand) => self.run_errand(errand),
                 Happening::Wake(server) => self.wake(server),
-                Happening::AtDirector => self.at_director(),
+                Happening::AtDirector => self.refresh_director(),
             }
         }
     }

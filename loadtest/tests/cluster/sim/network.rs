@@ -92,6 +92,8 @@ impl Cluster {
         let (id, from) = (errand.to, errand.from.unwrap_or(errand.to));
         let is_gateway = self.gateways.contains_key(&id);
         match errand.work {
+            Work::Report(stream, batch) => self.report(id, from, stream, batch),
+            Work::CheckStreams if self.director_id() == Some(id) => self.check_director_streams(),
             _ if !is_gateway && !self.hosts.contains_key(&id) => {}
             Work::Gateway(work) => self.at_gateway(id, from, work),
             Work::Host(work) => self.at_host(id, from, work),

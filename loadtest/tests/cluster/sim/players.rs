@@ -7,10 +7,10 @@ use rand::RngExt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
-use throng_authority::Arrival;
 use throng_client::{Client, Disconnect, Event, Input, Options, Reason, State, Transmit, Vec3, World};
-use throng_director::Applicant;
 use throng_loadtest::LinkProfile;
+use throng_rpc::v1::IssueTicketRequest;
+use tonic::Status;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Way {
@@ -109,14 +109,27 @@ fn player_at(address: SocketAddr) -> usize {
 impl Cluster {
     /// Starts a client, and returns its index. `feet` is where a new character starts.
     pub(crate) fn dial(&mut self, character: u64, feet: Vec3, world: Arc<World>, options: &Options) -> usize {
-        let (now_us, arrival) = (self.now_us(), Arrival { feet: Some(feet), ..Arrival::default() });
-        let last_epoch = self.store.records.get(&character).and_then(|record| record.epoch);
-        let gateways = self.director.topology.gateways();
-        let applicant = Applicant { character, arrival, last_epoch, playing_on: None };
-        let ticket = self.issuer.issue(now_us, &applicant, &gateways).unwrap().0.ticket;
+        let request = IssueTicketRequest {
+            character_id: character,
+            position: Some(feet.to_array().into()),
+            ..Default::default()
+        };
+        let ticket = self.ticket(&request).unwrap();
+        self.dial_with(character, &ticket, world, options)
+    }
+
+    pub(crate) fn ticket(&mut self, request: &IssueTicketRequest) -> Result<Vec<u8>, Status> {
+        let mut applicant = self.with_game(|game, now_us| game.admit(now_us, request))?;
+        let stored = self.store.records.get(&(request.world, request.character_id));
+        applicant.last_login = applicant.last_login.max(stored.map_or(0, |record| record.epoch().login));
+        Ok(self.issuer.issue(self.agenda.now_us(), &applicant, &self.director.topology.gateways())?.0.ticket.into())
+    }
+
+    pub(crate) fn dial_with(&mut self, character: u64, ticket: &[u8], world: Arc<World>, options: &Options) -> usize {
+        let now_us = self.now_us();
         self.players.push(Player {
             character,
-            client: Client::new(world, &ticket, 0, options).unwrap(),
+            client: Client::new(world, ticket, 0, options).unwrap(),
             input: Input::default(),
             fps: 60,
             frozen_until_us: 0,

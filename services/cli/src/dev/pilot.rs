@@ -8,15 +8,13 @@ use serde_json::{Value, json};
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
-use throng_authority::Order;
 use throng_client::{Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Vec3};
 use throng_director::Overseer;
 use throng_director::console::Refusal;
 use throng_loadtest::{LinkProfile, any_address_like};
-use throng_movement::Effect;
-use throng_rpc::Tokens;
-use throng_rpc::v1::IssueTicketRequest;
 use throng_rpc::v1::game_service_client::GameServiceClient;
+use throng_rpc::v1::{ApplyEffectRequest, Effect, IssueTicketRequest, Launch, Vector3, effect};
+use throng_rpc::{Authorized, Tokens};
 use throng_runtime::now_us;
 use tonic::Status;
 
@@ -26,8 +24,8 @@ const TURN: Duration = Duration::from_millis(4);
 const FRAME_US: u64 = 16_000;
 /// It logs out once the page has been silent for this long.
 const IDLE_US: u64 = 3_000_000;
-const SHOVE: Effect =
-    Effect::Launch { velocity: Vec3::new(9.0, 5.0, 0.0), replaces_horizontal: false, replaces_vertical: true };
+const SHOVE: Launch =
+    Launch { velocity: Some(Vector3 { x: 9.0, y: 5.0, z: 0.0 }), keeps_horizontal: true, keeps_vertical: false };
 
 #[derive(Default, Deserialize)]
 struct Controls {
@@ -63,7 +61,9 @@ pub(super) fn routes(overseer: Overseer, api: SocketAddr, api_tokens: Tokens) ->
 
 /// With no lead, so that the client cannot predict it.
 async fn shove(State(pilot): State<Pilot>) -> Result<(), Refusal> {
-    Ok(pilot.overseer.order(CHARACTER, &Order::Affect { effect: SHOVE, lead_us: 0 }).await?)
+    let effects =
+        vec![Effect { character_id: CHARACTER, kind: Some(effect::Kind::Launch(SHOVE)), ..Effect::default() }];
+    Ok(pilot.api()?.apply_effect(ApplyEffectRequest { effects, ..Default::default() }).await.map(drop)?)
 }
 
 async fn steer(State(pilot): State<Pilot>, Json(controls): Json<Controls>) -> Result<Json<Value>, Refusal> {
@@ -104,9 +104,13 @@ impl Pilot {
         self.cockpit.lock().expect("no holder panics")
     }
 
+    fn api(&self) -> Result<GameServiceClient<Authorized>, Status> {
+        throng_rpc::connect_lazily(&self.api.to_string(), &self.api_tokens).map(GameServiceClient::new)
+    }
+
     async fn fly(&self) -> anyhow::Result<()> {
-        let mut api = GameServiceClient::new(throng_rpc::connect_lazily(&self.api.to_string(), &self.api_tokens)?);
-        let ticket = api.issue_ticket(IssueTicketRequest { character_id: CHARACTER, ..Default::default() }).await?;
+        let ticket =
+            self.api()?.issue_ticket(IssueTicketRequest { character_id: CHARACTER, ..Default::default() }).await?;
         let world = self.overseer.definition.world.clone();
         let mut client = Client::new(world, &ticket.get_ref().ticket, now_us(), &Options::default())?;
         let socket = UdpSocket::bind(any_address_like(client.gateways()[0]))?;

@@ -27,13 +27,16 @@ pub fn routes(overseer: Overseer, access: Access, dev_calls: Option<Router>) -> 
         .route("/cluster", get(views::cluster))
         .route("/characters/{id}", get(views::character))
         .route("/characters/{id}/trace", post(trace))
-        .with_state(overseer)
+        .with_state(overseer.clone())
         .nest("/dev", dev_calls.unwrap_or_default())
-        .layer(middleware::from_fn_with_state(access, access::guard));
+        .layer(middleware::from_fn_with_state(access.clone(), access::guard));
+    let public =
+        crate::rest::routes().with_state(overseer).layer(middleware::from_fn_with_state(access, access::guard));
     Router::new()
         .route("/", get(async || file("index.html")))
         .route("/console/{name}", get(async |Path(name): Path<String>| file(&name)))
         .nest("/api", api)
+        .nest("/v1", public)
 }
 
 fn file(name: &str) -> Response {
@@ -69,7 +72,7 @@ impl IntoResponse for Refusal {
             Code::Unauthenticated => StatusCode::UNAUTHORIZED,
             Code::PermissionDenied => StatusCode::FORBIDDEN,
             Code::NotFound => StatusCode::NOT_FOUND,
-            Code::FailedPrecondition => StatusCode::CONFLICT,
+            Code::FailedPrecondition | Code::AlreadyExists => StatusCode::CONFLICT,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
         (status, throng_rpc::explain(&self.0)).into_response()

@@ -109,18 +109,24 @@ impl Gateway {
     }
 
     fn greet(&mut self, now_us: u64, from: SocketAddr, greeting: ClientMessage, transmit: &mut Transmit) {
-        let (version, world_hash, unanswered) = match greeting {
-            ClientMessage::Hello { version, world_hash } => (version, world_hash, Vec::new()),
-            ClientMessage::Resume { version, world_hash, unanswered } => (version, world_hash, unanswered),
+        let (version, level_hash, unanswered) = match greeting {
+            ClientMessage::Hello { version, world_hash } => (version, Some(world_hash), Vec::new()),
+            // It may have gone to another level since its ticket was made. Corrections name the one that it needs.
+            ClientMessage::Resume { version, unanswered, .. } => (version, None, unanswered),
+            ClientMessage::Action(action) => return self.take_action(now_us, from, action, transmit),
         };
         let Some(peer) = self.peers.get_mut(&from).filter(|peer| matches!(peer.stage, Stage::Greeting { .. })) else {
             return;
         };
-        let Admission { character, login, resume, world, zone: [x, z], .. } = peer.grant.admission;
+        let Admission { character, login, resume, world, world_hash, zone: [x, z], .. } = peer.grant.admission;
         let epoch = Epoch { login, resume, gateway: self.id, hop: 0 };
+        if let Some(reason) = self.facts.removal(character, login) {
+            self.metrics.sessions_ended.add(Goodbye::Removed.label(), 1);
+            return peer.kick(now_us, reason, transmit);
+        }
         let refusal = if version != PROTOCOL_VERSION {
             Some(Goodbye::WrongVersion)
-        } else if world_hash != peer.grant.admission.world_hash {
+        } else if level_hash.is_some_and(|hash| hash != peer.grant.admission.level_hash) {
             Some(Goodbye::WrongWorld)
         } else {
             self.sessions.get(&character).filter(|held| held.custody.epoch() >= epoch).map(|_| Goodbye::Replaced)
@@ -134,19 +140,18 @@ impl Gateway {
         peer.say(now_us, &GatewayMessage::Welcome { character }, transmit);
 
         let earlier = self.end_session(now_us, character, Goodbye::Replaced, Parting::Handover, transmit);
-        let login = Login { character, epoch, zone: ZoneId { world, x, z, actor: 0 }, arrival, world_hash };
+        let login =
+            Login { character, epoch, zone: ZoneId { world, x, z, actor: 0 }, arrival, world_hash, is_npc: false };
         let mut custody = Custody::begin(now_us, login, &mut self.links);
         custody.consider(earlier);
-        let mut session = Session::new(now_us, custody, from);
+        let mut session = Session::new(now_us, custody, Some(from));
         let trace = self.traces.of_session(now_us, character, epoch).map(|span| session.begin_passage(span));
         tracing::debug!(character, resume, trace_id = trace.map(|trace| trace.id()), "a session begins");
-        self.sessions.insert(character, session);
+        self.begin_session(character, session, Lookup { world, character, trace, epoch });
         if !unanswered.is_empty() {
             self.submit(now_us, character, Content::Packet(unanswered.into()), None);
         }
-        self.lookups.push(Lookup { world, character, trace, epoch });
         if resume == 0 { &self.metrics.logins } else { &self.metrics.resumes }.inc();
-        self.metrics.players.inc();
     }
 
     /// Forgets a connection, and releases its character.
@@ -157,10 +162,10 @@ impl Gateway {
     }
 
     /// Parts a character from its client. It stays until `leaves_at_us`, and until its moves have been applied.
-    fn release(&mut self, character: u64, leaves_at_us: u64, reason: &'static str) {
+    pub(super) fn release(&mut self, character: u64, leaves_at_us: u64, reason: &'static str) {
         if let Some(session) = self.sessions.get_mut(&character) {
-            (session.client, session.leaves_at_us) = (None, leaves_at_us);
-            self.metrics.sessions_ended.add(reason, 1);
+            (session.client, session.leaves_at_us, session.leaves_for) = (None, leaves_at_us, reason);
+            self.metrics.sessions_ended.add(reason, (!session.custody.is_npc()).into());
         }
     }
 }

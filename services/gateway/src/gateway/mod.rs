@@ -1,9 +1,14 @@
 //! The gateway's logic. Datagrams, batches and the time go in; datagrams, batches and store requests come out.
 
 mod clients;
+mod game;
+mod mail;
+mod reports;
 mod sessions;
 mod traces;
 mod upkeep;
+
+pub(crate) use mail::Mailbox;
 
 use crate::Metrics;
 use crate::peer::{Pace, Peer};
@@ -16,6 +21,7 @@ use sessions::Session;
 use std::net::SocketAddr;
 use throng_netcode::{Listener, TicketKey};
 use throng_ownership::{Epoch, Links, NodeId};
+use throng_rpc::Facts;
 use throng_rpc::cluster::{LinkRequest, Trace};
 use throng_store::{Checkpoint, Topology};
 
@@ -59,6 +65,18 @@ pub struct Gateway {
     is_cut_off: bool,
     timers: upkeep::Timers,
     traces: traces::Traces,
+    reports: reports::Reports,
+    facts: Facts,
+    /// The last change of the facts that was to an object.
+    objects_changed: u64,
+    /// As the last director to speak has it.
+    world_hash: u64,
+    /// The gateways that share the NPCs.
+    keepers: Vec<NodeId>,
+    /// NPCs that it may have to adopt.
+    strays: Vec<u64>,
+    must_count_npcs: bool,
+    count_npcs_at_us: u64,
     metrics: Metrics,
 }
 
@@ -81,6 +99,14 @@ impl Gateway {
             checkpoints: Vec::new(),
             is_draining: false,
             is_cut_off: false,
+            reports: Default::default(),
+            facts: Facts::default(),
+            objects_changed: 0,
+            world_hash: 0,
+            keepers: Vec::new(),
+            strays: Vec::new(),
+            must_count_npcs: false,
+            count_npcs_at_us: 0,
             timers: upkeep::Timers::default(),
             traces: traces::Traces::new(metrics.tracer.clone(), traced_share, rng.random()),
             metrics,
@@ -92,12 +118,18 @@ impl Gateway {
         (self.peers.len(), self.sessions.len())
     }
 
+    pub fn has_players(&self) -> bool {
+        !self.peers.is_empty() || self.sessions.values().any(|session| !session.custody.is_npc())
+    }
+
     pub fn linked_hosts(&self) -> usize {
         self.links.hosts().len()
     }
 
     pub fn follow(&mut self, topology: &Topology) {
         self.links.placement = topology.placement();
+        let keepers: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
+        self.must_count_npcs |= std::mem::replace(&mut self.keepers, keepers) != self.keepers;
         self.tickets.set_gateways(topology.gateways().into_iter().map(|(_, address)| address));
     }
 

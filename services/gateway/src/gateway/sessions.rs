@@ -7,7 +7,8 @@ use std::net::SocketAddr;
 use throng_netcode::{Goodbye, MAX_BODY_BYTES, TraceContext, Transmit};
 use throng_ownership::{Custody, Ending, Epoch, Links, NodeId, Parting, Progress, Record};
 use throng_rpc::cluster::input::Content;
-use throng_rpc::cluster::{LinkResponse, Refusal, Snapshot, Trace, refusal};
+use throng_rpc::cluster::{LinkResponse, Refusal, Seat, Snapshot, Trace, refusal};
+use throng_rpc::v1::{Event, EventKind};
 use throng_runtime::Span;
 use throng_store::Checkpoint;
 
@@ -20,6 +21,7 @@ pub(super) struct Session {
     pub(super) client: Option<SocketAddr>,
     /// When it logs out, once its client has gone and its last moves have been applied.
     pub(super) leaves_at_us: u64,
+    pub(super) leaves_for: &'static str,
     pub(super) report_silence_at_us: u64,
     /// Until then its client may be on its way to another gateway.
     pub(super) moving_until_us: u64,
@@ -31,17 +33,30 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) fn new(now_us: u64, custody: Custody, client: SocketAddr) -> Self {
+    pub(super) fn new(now_us: u64, custody: Custody, client: Option<SocketAddr>) -> Self {
         let report_silence_at_us = now_us + SILENCE_US;
         Self {
             custody,
-            client: Some(client),
+            client,
+            leaves_for: "",
             leaves_at_us: u64::MAX,
             report_silence_at_us,
             moving_until_us: 0,
             checkpoint_at_us: 0,
             watched_until_us: 0,
             passage: None,
+        }
+    }
+
+    pub(super) fn seat(&self, character: u64) -> Seat {
+        let (epoch, is_served) = (Some(self.custody.login_epoch()), self.custody.record().is_some());
+        Seat {
+            character,
+            epoch,
+            world: self.custody.world(),
+            is_npc: self.custody.is_npc(),
+            is_served,
+            ..Seat::default()
         }
     }
 
@@ -81,6 +96,7 @@ impl Session {
 impl Gateway {
     pub fn link_opened(&mut self, now_us: u64, host: NodeId) {
         self.links.open(now_us, host);
+        self.links.tell(&self.facts);
         self.is_cut_off = false;
         self.sessions.values_mut().for_each(|session| session.custody.announce(host, &mut self.links));
     }
@@ -104,6 +120,13 @@ impl Gateway {
         }
     }
 
+    pub(super) fn begin_session(&mut self, character: u64, session: Session, lookup: Lookup) {
+        if session.custody.is_npc() { &self.metrics.npcs } else { &self.metrics.players }.inc();
+        self.reports.seat(&session.seat(character));
+        self.sessions.insert(character, session);
+        self.lookups.push(lookup);
+    }
+
     /// Gives a character up and saves it. Its client, if it still has one, is told `reason`.
     pub(super) fn end_session(
         &mut self,
@@ -114,7 +137,9 @@ impl Gateway {
         transmit: &mut Transmit,
     ) -> Option<Record> {
         let session = self.sessions.remove(&character)?;
-        self.metrics.players.dec();
+        let seat = Seat { is_gone: true, ..session.seat(character) };
+        if seat.is_npc { &self.metrics.npcs } else { &self.metrics.players }.dec();
+        self.must_count_npcs |= seat.is_npc || session.leaves_for == Goodbye::Removed.label();
         if let Some(passage) = session.passage {
             self.traces.finish(passage.0.failing(Some(reason)));
         }
@@ -123,7 +148,17 @@ impl Gateway {
             self.metrics.sessions_ended.add(reason.label(), 1);
             peer.dismiss(now_us, reason, transmit);
         }
-        let record = session.custody.end(parting, &mut self.links)?;
+        let record = session.custody.end(parting, &mut self.links).map(|record| record.detached());
+        let Seat { world, is_npc, .. } = seat;
+        let last = record.clone().filter(|record| record.has_ended);
+        if last.is_some() {
+            let (kind, reason) = (EventKind::Left.into(), session.leaves_for.into());
+            let event =
+                Event { kind, character_id: character, world, time_us: now_us, is_npc, reason, ..Event::default() };
+            self.reports.notice(event, last.clone(), 0);
+        }
+        self.reports.seat(&Seat { record: last, ..seat });
+        let record = record?;
         self.checkpoints.push(Checkpoint { record: record.clone(), is_playing: false });
         Some(record)
     }
@@ -185,9 +220,6 @@ impl Gateway {
             }
         }
         batch.refusals.into_iter().for_each(|refusal| self.refused(now_us, refusal, transmit));
-        for effect in batch.effects {
-            self.submit(now_us, effect.character, Content::Effect(effect.effect), None);
-        }
         for watch in batch.watches {
             if let Some(session) = self.sessions.get_mut(&watch.character) {
                 session.watched_until_us = now_us.saturating_add(watch.duration_us);
@@ -200,7 +232,18 @@ impl Gateway {
         let record = snapshot.record.filter(|_| snapshot.payload.len() <= MAX_BODY_BYTES)?;
         let (character, hop) = (record.character, record.epoch().hop);
         let session = self.sessions.get_mut(&character)?;
+        let (was_served, world) = (session.custody.record().is_some(), record.zone().world);
+        let left = (world != session.custody.world()).then(|| session.custody.latest());
         session.custody.update(now_us, record).then_some(())?;
+        if !was_served || left.is_some() {
+            self.reports.seat(&session.seat(character));
+            session.checkpoint_at_us = 0;
+        }
+        // A ticket that names the world that it has left must not bring it back there.
+        let left = left.filter(|left| !left.state.is_empty());
+        self.checkpoints.extend(left.map(|left| Checkpoint { record: left.ended(), is_playing: false }));
+        snapshot.events.into_iter().for_each(|event| _ = self.reports.notice(event, None, 0));
+        snapshot.receipts.iter().for_each(|receipt| self.reports.receipt(receipt));
         if let Some(passage) = session.passage.take_if(|passage| hop > passage.1) {
             session.custody.trace = None;
             self.traces.finish(passage.0);
@@ -211,10 +254,13 @@ impl Gateway {
         if let Some(&trace) = snapshot.traces.last().filter(|_| snapshot.is_frozen && session.passage.is_none()) {
             session.begin_passage(Span::child(trace, "handoff", now_us..now_us).about(character));
         }
-        if let Some(peer) = session.client.and_then(|address| self.peers.get_mut(&address))
-            && !peer.is_muted(now_us)
-        {
-            peer.connection.send_unreliable(now_us, &snapshot.payload, transmit);
+        if let Some(peer) = session.client.and_then(|address| self.peers.get_mut(&address)) {
+            if std::mem::replace(&mut peer.grant.admission.world, world) != world {
+                peer.renew_ticket_at_us = 0;
+            }
+            if !peer.is_muted(now_us) && !snapshot.payload.is_empty() {
+                peer.connection.send_unreliable(now_us, &snapshot.payload, transmit);
+            }
         }
         Some(())
     }

@@ -9,6 +9,9 @@ use throng_store::Checkpoint;
 /// Every session is looked over this often.
 const UPKEEP_US: u64 = 50_000;
 const CHECKPOINT_US: u64 = 1_000_000;
+/// An NPC's owner hears from it this often, and it is saved this often.
+const NPC_HEARTBEAT_US: u64 = 1_000_000;
+const NPC_CHECKPOINT_US: u64 = 10_000_000;
 const PING_US: u64 = 5_000_000;
 const EXPIRE_US: u64 = 1_000_000;
 /// A gap this long between calls means that the gateway itself stood still.
@@ -28,6 +31,7 @@ pub(super) struct Timers {
     called_at_us: Option<u64>,
     upkeep_at_us: u64,
     expire_at_us: u64,
+    expire_facts_at_us: u64,
     host_heard_at_us: u64,
     report_silence_at_us: u64,
 }
@@ -57,11 +61,17 @@ impl Gateway {
             self.links.ping(now_us);
             self.tend_peers(now_us, transmit);
             self.advise_players(now_us, transmit);
+            self.deliver_mail(now_us, transmit);
+            self.adopt_npcs(now_us);
             self.tend_sessions(now_us, transmit);
         }
         if now_us >= self.timers.expire_at_us {
             self.timers.expire_at_us = now_us + EXPIRE_US;
             self.listener.expire(now_us);
+            if now_us >= self.timers.expire_facts_at_us {
+                self.timers.expire_facts_at_us = now_us + 30 * EXPIRE_US;
+                self.facts.expire(now_us);
+            }
             self.connects.retain(|_, pace| !pace.is_rested(now_us));
             let unanswered: usize = self.sessions.values().map(|session| session.custody.unanswered_inputs()).sum();
             self.metrics.unanswered_inputs.set(unanswered as i64);
@@ -138,13 +148,16 @@ impl Gateway {
             {
                 ended.push((character, reason, if has_left { Parting::Logout } else { Parting::Handover }));
             } else if let Some(record) = session.custody.record() {
+                let is_npc = session.custody.is_npc();
                 if now_us >= session.checkpoint_at_us {
-                    session.checkpoint_at_us = now_us + CHECKPOINT_US;
+                    session.checkpoint_at_us = now_us + if is_npc { NPC_CHECKPOINT_US } else { CHECKPOINT_US };
                     self.checkpoints.push(Checkpoint { record: record.clone(), is_playing: true });
                 }
-                let excused_until_us = session.moving_until_us.max(self.timers.report_silence_at_us);
+                let excused_until_us =
+                    if is_npc { 0 } else { session.moving_until_us.max(self.timers.report_silence_at_us) };
                 if !has_left && now_us >= session.report_silence_at_us.max(excused_until_us) {
                     session.custody.submit(now_us, None, None, &mut self.links);
+                    session.report_silence_at_us = now_us + if is_npc { NPC_HEARTBEAT_US } else { 0 };
                 }
             }
         }
@@ -173,7 +186,7 @@ impl Gateway {
         self.is_draining = true;
         self.peers.values_mut().for_each(|peer| peer.dismiss(now_us, Goodbye::ShuttingDown, transmit));
         for session in self.sessions.values_mut().filter(|session| session.client.is_some()) {
-            (session.client, session.leaves_at_us) = (None, now_us);
+            (session.client, session.leaves_at_us, session.leaves_for) = (None, now_us, Goodbye::ShuttingDown.label());
             self.metrics.sessions_ended.add(Goodbye::ShuttingDown.label(), 1);
         }
     }

@@ -1,13 +1,18 @@
 //! What a host can tell of its characters, without troubling their zones.
 
 use super::Host;
+use crate::Excerpt;
 use crate::mirror::ghosts;
 use crate::shelf::Shelf;
+use rustc_hash::FxHashSet;
 use throng_authority::Incident;
 use throng_movement::Vec3;
 use throng_ownership::ZoneId;
 use throng_replication::Frame;
-use throng_rpc::cluster::{self, InspectResponse, LinkResponse, Span, SurveyResponse, WatchRequest, ZoneSurvey};
+use throng_rpc::MAIN_WORLD;
+use throng_rpc::cluster::{
+    self, InspectResponse, LinkResponse, LocateRequest, Span, SurveyResponse, WatchRequest, ZoneSurvey,
+};
 use throng_rpc::v1::Vector3;
 
 /// Corrections and watched moves, which outlast their characters' stay, and the times of ticks.
@@ -43,10 +48,18 @@ impl Archive {
 }
 
 impl Host {
-    /// What `zone` showed at its last tick.
+    /// The newest frame of each character that `zone` has.
     fn shown(&self, now_us: u64, zone: ZoneId) -> impl Iterator<Item = &Frame> {
-        let own = self.recent_of(now_us, zone).filter(move |(host, shown)| (*host, shown.source) == (self.id, zone));
-        own.flat_map(|(_, publication)| &publication.frames).map(|(frame, _)| frame).filter(|frame| !frame.is_gone)
+        let (own, mut seen) =
+            (self.history.latest(now_us).filter(move |shown| shown.source == zone), FxHashSet::default());
+        let is_held =
+            move |frame: &Frame| self.ledger.holding(frame.character).is_some_and(|holding| holding.zone == zone);
+        let frames = own.flat_map(|publication| &publication.frames).map(|(frame, _)| frame);
+        frames.filter(move |frame| seen.insert(frame.character) && !frame.is_gone && is_held(frame))
+    }
+
+    pub fn locate(&self, now_us: u64, request: LocateRequest) -> Excerpt {
+        self.history.excerpt(now_us, self.terms.grid(), request)
     }
 
     pub fn ticks_by_time(&self) -> Vec<u64> {
@@ -54,7 +67,7 @@ impl Host {
     }
 
     pub fn survey(&self, now_us: u64) -> SurveyResponse {
-        let occupied = self.zones.iter().filter(|(_, running)| running.characters > 0);
+        let occupied = self.zones.iter().filter(|(zone, running)| zone.world == MAIN_WORLD && running.characters > 0);
         let zones = occupied.map(|(&zone, running)| ZoneSurvey {
             zone: Some(zone),
             busy_us_per_s: running.busy_us_per_s,

@@ -2,6 +2,7 @@
 
 mod inquiries;
 
+use crate::history::History;
 use crate::ledger::{Holding, Ledger};
 use crate::mirror::Publication;
 use crate::replies::Replies;
@@ -9,11 +10,12 @@ use crate::witnesses::Witnesses;
 use crate::{Event, Metrics, Post, Terms, TickOutput};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use throng_movement::World;
 use throng_ownership::{Epoch, NodeId, Placement, Record, ZoneId};
-use throng_rpc::cluster::{
-    Attach, Detach, Effect, LinkRequest, LinkResponse, MirrorRequest, Pulse, Recall, ZoneLoad, refusal,
-};
+use throng_rpc::cluster::{Attach, Detach, LinkRequest, LinkResponse, MirrorRequest, Pulse, Recall, ZoneLoad, refusal};
+use throng_rpc::v1::WorldInfo;
 use throng_store::Topology;
+use throng_worlds::Worlds;
 
 /// An empty zone's actor is stopped after this long.
 const LINGER_US: u64 = 2_000_000;
@@ -28,7 +30,7 @@ const STALLED_US: u64 = 400_000;
 
 /// What the shell must do, in this order.
 pub enum Action {
-    Start(ZoneId),
+    Start(ZoneId, Terms),
     Deliver(ZoneId, Event),
     Stop(ZoneId),
     Reply(NodeId, LinkResponse),
@@ -47,7 +49,10 @@ struct Running {
 
 pub struct Host {
     id: NodeId,
+    /// Those of world 0, as it is before any object is set.
     terms: Terms,
+    worlds: Worlds,
+    history: History,
     /// With the hosts that gateways find fit, and not those that the store lists.
     placement: Placement,
     is_draining: bool,
@@ -71,11 +76,14 @@ impl Drop for Host {
 }
 
 impl Host {
-    pub fn new(id: NodeId, terms: Terms, metrics: Metrics) -> Self {
+    /// The first of the `levels` is that of world 0, which `info` describes.
+    pub fn new(id: NodeId, levels: Vec<Arc<World>>, info: WorldInfo, metrics: Metrics) -> Self {
         let (placement, witnesses, ledger, zones, recent, actions, archive) = Default::default();
         Self {
             id,
-            terms,
+            terms: Terms { world: levels[0].clone(), info },
+            worlds: Worlds::new(levels),
+            history: History::default(),
             placement,
             is_draining: false,
             witnesses,
@@ -157,6 +165,11 @@ impl Host {
 
     pub fn receive_batch(&mut self, now_us: u64, gateway: NodeId, batch: LinkRequest) {
         let (mut replies, leased_until_us) = (Replies::default(), batch.echo_us.saturating_add(LEASE_US));
+        for changed in self.worlds.learn(batch.facts) {
+            let zones = self.zones.keys().filter(|zone| zone.world == changed);
+            let news = zones.filter_map(|&zone| Some(Action::Deliver(zone, Event::World(self.worlds.get(changed)?))));
+            self.actions.extend(news);
+        }
         batch.attaches.into_iter().for_each(|attach| self.attach(now_us, attach, leased_until_us, &mut replies));
         for mut forward in batch.inputs {
             // Inputs that crossed a handoff end here. The gateway has sent them again, with the attach.
@@ -186,9 +199,11 @@ impl Host {
     fn attach(&mut self, now_us: u64, mut attach: Attach, leased_until_us: u64, replies: &mut Replies) {
         let (Some(epoch), Some(record)) = (attach.epoch, &attach.record) else { return };
         let (character, zone) = (record.character, record.zone());
-        if attach.world_hash != self.terms.world.hash() || zone.world != self.terms.info.world {
+        if attach.world_hash != self.worlds.hash() {
             return replies.refuse(character, epoch, refusal::Reason::WrongWorld);
         }
+        // A world that is new may be on its way here. The gateway attaches again when it hears nothing.
+        let Some(world) = self.worlds.get(zone.world) else { return };
         let newest = self.ledger.fence(now_us, character, epoch);
         if newest > epoch {
             // An earlier hop of the same session is merely late.
@@ -203,14 +218,14 @@ impl Host {
             let detach = Detach { character, epoch: Some(old.epoch), is_logout: false };
             self.actions.push(Action::Deliver(old.zone, Event::Detach(detach)));
         }
-        self.occupy(now_us, zone);
+        self.occupy(now_us, zone, world);
         self.ledger.measured(character, attach.link);
         let of_inputs = attach.inputs.iter_mut().filter_map(|input| input.trace.as_deref_mut());
         of_inputs.chain(&mut attach.trace).for_each(|trace| trace.queued_us = now_us);
         self.actions.push(Action::Deliver(zone, Event::Attach(Box::new(attach), leased_until_us)));
     }
 
-    fn occupy(&mut self, now_us: u64, zone: ZoneId) {
+    fn occupy(&mut self, now_us: u64, zone: ZoneId, world: Arc<World>) {
         if let Some(running) = self.zones.get_mut(&zone) {
             running.occupied_at_us = now_us;
             return;
@@ -221,7 +236,8 @@ impl Host {
             Running { characters: 0, busy_us_per_s: 0, occupied_at_us, ticked_at_us, post: Post::default() },
         );
         self.metrics.zones.inc();
-        self.actions.push(Action::Start(zone));
+        self.actions
+            .push(Action::Start(zone, Terms { world, info: WorldInfo { world: zone.world, ..self.terms.info } }));
         self.tell_placement(zone);
         let sources = self.terms.grid().around(zone, self.terms.neighbour_reach_m());
         let ghosts: Vec<_> =
@@ -244,8 +260,7 @@ impl Host {
     }
 
     fn send(&mut self, now_us: u64, replies: Replies) {
-        let pulse =
-            Some(Pulse { clock_us: now_us, world_hash: self.terms.world.hash(), is_draining: self.is_draining });
+        let pulse = Some(Pulse { clock_us: now_us, world_hash: self.worlds.hash(), is_draining: self.is_draining });
         self.actions
             .extend(replies.0.into_iter().map(|(to, batch)| Action::Reply(to, LinkResponse { pulse, ..batch })));
     }
@@ -261,15 +276,6 @@ impl Host {
     pub fn claim(&mut self, now_us: u64, record: Record) -> bool {
         let gateway = record.epoch().gateway;
         self.reply(now_us, gateway, LinkResponse { claims: vec![record], ..LinkResponse::default() })
-    }
-
-    /// Passes an effect to its character's gateway. Returns false if this host does not know which that is.
-    pub fn relay_effect(&mut self, now_us: u64, effect: Effect) -> bool {
-        self.tell_gateway_of(
-            now_us,
-            effect.character,
-            LinkResponse { effects: vec![effect], ..LinkResponse::default() },
-        )
     }
 
     fn tell_gateway_of(&mut self, now_us: u64, character: u64, batch: LinkResponse) -> bool {
@@ -313,6 +319,7 @@ impl Host {
             let strays = |zone| self.recent_of(now_us, zone).map(|(host, _)| host).collect();
             let requests = publication.for_other_hosts(&self.terms, &self.placement, self.id, strays);
             self.actions.extend(requests.into_iter().map(|(host, request)| Action::Mirror(host, request)));
+            self.history.keep(now_us, publication.clone());
             self.share(now_us, self.id, publication);
         }
 
@@ -345,6 +352,8 @@ impl Host {
     fn expire(&mut self, now_us: u64) {
         if now_us >= self.expire_at_us {
             self.expire_at_us = now_us + EXPIRE_EVERY_US;
+            self.history.expire(now_us);
+            self.worlds.expire(now_us);
             self.ledger.expire(now_us, |zone| self.zones.contains_key(&zone));
             self.recent.retain(|_, (at_us, _)| now_us < *at_us + RECENT_US);
         }

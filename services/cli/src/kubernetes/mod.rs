@@ -1,8 +1,9 @@
 //! Asks Kubernetes at which address players reach a gateway's pod.
 
+mod trust;
+
 use anyhow::{Context, ensure};
 use clap::Args;
-use reqwest::Certificate;
 use serde_json::Value;
 use std::fs;
 use std::time::Duration;
@@ -30,7 +31,7 @@ fn get(path: &str) -> anyhow::Result<Value> {
         |name| fs::read_to_string(format!("{ACCOUNT}/{name}")).with_context(|| format!("cannot read {ACCOUNT}/{name}"));
     let [host, port] = ["HOST", "PORT"].map(|part| std::env::var(format!("KUBERNETES_SERVICE_{part}")));
     let server = join(&host.context("KUBERNETES_SERVICE_HOST")?, port.context("KUBERNETES_SERVICE_PORT")?);
-    let client = crate::net::http_client(Certificate::from_pem_bundle(read("ca.crt")?.as_bytes())?)?;
+    let client = crate::net::http_client().tls_backend_preconfigured(trust::only(&read("ca.crt")?)?).build()?;
     let url = format!("https://{server}/api/v1/{}", path.replace("{namespace}", read("namespace")?.trim()));
     let response = client.get(url).bearer_auth(read("token")?.trim()).send()?;
     let (status, body): (_, Value) = (response.status(), serde_json::from_reader(response)?);

@@ -1,11 +1,17 @@
+//! One character on the server, and what its owner's moves do to it.
+
+mod npc;
+mod orders;
+
 use crate::budget::Budget;
 use crate::journal::{Journal, Mishaps};
 use crate::record::{self, LastMove, Record};
 use crate::verdict::{Verdict, Verdicts};
-use crate::{Arrival, Incident, Order, Stride, Unreadable};
-use throng_movement::{Cache, Effect, Mode, State, Vec3, World, place, step};
+use crate::{Arrival, Happening, Incident, Stride, Unreadable};
+use throng_movement::{Block, Cache, Effect, Mode, State, StepEvents, Vec3, World, place, step};
 use throng_protocol::{
-    Correction, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, is_newer_u32,
+    Correction, Looks, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Realm, Reason, Reply, Scheduled,
+    is_newer_u32,
 };
 
 /// How far a move's world time may trail the zone's: a slow round trip, and a failover on top.
@@ -20,10 +26,8 @@ const MAX_FORCED_SPAN_US: u64 = 1_000_000;
 const MAX_LOST_RUN: u32 = 4096;
 /// A falling character whose owner has skipped this much time, by a slow clock or by tiny moves, is moved on.
 const MAX_HANG_US: u64 = 1_000_000;
-const MAX_SCHEDULED_EFFECTS: usize = 32;
-const MAX_LEAD_US: u32 = 60_000_000;
-/// How long an owner can put off an effect by holding its clock back.
-const MAX_EFFECT_DELAY_US: u64 = 2_000_000;
+/// A softer one, as after a login, is not reported.
+const MIN_LANDING_M_S: f64 = 2.0;
 /// A reported position is rounded by less than this.
 const ROUNDING_M: f64 = 1e-4;
 
@@ -51,8 +55,6 @@ pub struct Tally {
     pub forced_updates: u64,
     /// Moves that began inside the level, with no way out.
     pub stuck: u64,
-    /// Invalid, or past the limit of those that may wait.
-    pub refused_effects: u64,
     pub corrections: Vec<Incident>,
 }
 
@@ -71,6 +73,10 @@ pub struct Character {
     cache: Cache,
     journal: Journal,
     acknowledged_at_us: u64,
+    /// Each with where its feet were.
+    happenings: Vec<(Happening, Vec3)>,
+    /// An NPC that stands on the level, with nothing to move it.
+    is_resting: bool,
 }
 
 impl Character {
@@ -84,10 +90,12 @@ impl Character {
         world_us: u64,
     ) -> Result<Self, Unreadable> {
         let saved: Option<Record> = (!saved.is_empty()).then(|| record::decode(saved)).transpose()?;
+        let is_login = saved.as_ref().is_none_or(|record| record.login != login);
         let record = match saved {
             Some(record) if record.login == login => record,
             earlier => {
                 let arrival = Arrival::decode(arrival)?;
+                let errands = earlier.as_ref().map(|record| record.errands.clone()).unwrap_or_default();
                 let left = earlier.filter(|_| !arrival.relocate).map(|record| record.state);
                 let mut places = left.iter().map(|state| state.feet).chain(arrival.feet);
                 let feet = places.find(|&feet| world.holds(feet)).unwrap_or_else(|| world.spawn_point(id));
@@ -107,16 +115,57 @@ impl Character {
                     effects: Vec::new(),
                     effect_deadlines_us: Vec::new(),
                     verdicts: Verdicts::at_spawn(),
+                    realm: Realm { world: arrival.world, level_hash: world.hash() },
+                    looks: arrival.looks,
+                    errands,
+                    triggers: Vec::new(),
+                    conduct: Default::default(),
+                    course: None,
                 }
             }
         };
-        Ok(Self { id, record, cache: Cache::default(), journal: Journal::default(), acknowledged_at_us: 0 })
+        let happenings = Vec::from_iter(is_login.then_some((Happening::Joined, record.state.feet)));
+        let (cache, journal, acknowledged_at_us, is_resting) = Default::default();
+        Ok(Self { id, record, cache, journal, acknowledged_at_us, happenings, is_resting })
+    }
+
+    /// What a `saved` record says of its character.
+    pub fn peek(saved: &[u8]) -> Result<(State, Looks), Unreadable> {
+        record::decode(saved).map(|Record { state, looks, .. }| (state, looks))
+    }
+
+    pub fn looks(&self) -> &Looks {
+        &self.record.looks
+    }
+
+    /// The world that it is in.
+    pub fn world(&self) -> u32 {
+        self.record.realm.world
+    }
+
+    fn happen(&mut self, happening: Happening) {
+        self.happenings.push((happening, self.record.state.feet));
+    }
+
+    pub fn take_happenings(&mut self) -> Vec<(Happening, Vec3)> {
+        std::mem::take(&mut self.happenings)
+    }
+
+    /// Notes which of the `triggers` that are near, by rising id, it has entered or left.
+    pub fn sense(&mut self, world: &World, triggers: &[(u16, Block)]) {
+        let inside = triggers.iter().filter(|(_, block)| block.touches(world, &self.record.state));
+        let inside: Vec<_> = inside.map(|&(id, _)| id).collect();
+        if inside != self.record.triggers {
+            let before = std::mem::replace(&mut self.record.triggers, inside.clone());
+            before.iter().filter(|id| !inside.contains(id)).for_each(|&id| self.happen(Happening::Exited(id)));
+            inside.iter().filter(|id| !before.contains(id)).for_each(|&id| self.happen(Happening::Entered(id)));
+        }
     }
 
     /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
     pub fn connect(&mut self, world: &World, connection: u64, moment: Moment, tally: &mut Tally) {
         let record = &mut self.record;
-        if std::mem::replace(&mut record.connection, connection) == connection {
+        if std::mem::replace(&mut record.connection, connection) == connection || record.looks.is_npc {
             return;
         }
         let ended_at_us = record.budget.filled_to_us();
@@ -154,8 +203,8 @@ impl Character {
     pub fn reply(&mut self, world: &World, world_us: u64) -> Reply {
         let (after_move, verdicts) = (self.last_move(), &self.record.verdicts);
         if let Some(reason) = verdicts.pending {
-            let (id, state) = (verdicts.correction_id, self.record.state.clone());
-            return Reply::Correction(Box::new(Correction { id, reason, after_move, state }));
+            let (id, state, realm) = (verdicts.correction_id, self.record.state.clone(), self.record.realm);
+            return Reply::Correction(Box::new(Correction { id, reason, after_move, state, realm }));
         }
         // A list of effects means nothing without the move that it follows.
         let is_early = world_us < self.acknowledged_at_us + u64::from(world.rules().network.ack_interval_us);
@@ -250,7 +299,16 @@ impl Character {
         let time_us = next.world_time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
         let (effects, state) = (self.take_due_effects(world, moment.session_us).into(), &mut self.record.state);
         let effects = &self.journal.note(state, Stride { number, input, duration_us, time_us, effects }).effects;
-        tally.stuck += u64::from(step(world, &mut self.cache, state, input, duration_us, time_us, effects).stuck);
+        let fall_m_s = -state.velocity.y;
+        let events = step(world, &mut self.cache, state, input, duration_us, time_us, effects);
+        self.after_step(world, events, fall_m_s, tally);
+    }
+
+    fn after_step(&mut self, world: &World, events: StepEvents, fall_m_s: f64, tally: &mut Tally) {
+        tally.stuck += u64::from(events.stuck);
+        if events.landed && fall_m_s >= MIN_LANDING_M_S {
+            self.happen(Happening::Landed { speed_m_s: fall_m_s });
+        }
         if !world.holds(self.record.state.feet) {
             self.relocate(world, world.spawn_point(self.id), Reason::Respawn, tally);
         }
@@ -274,6 +332,8 @@ impl Character {
         let verdict = match verdicts.check(network, state, reported, number, moment.session_us) {
             Verdict::Bad(reason) => {
                 self.correct(world, reason, [reported.feet(), self.record.state.feet], tally);
+                let suspicion = self.record.conduct.corrected(moment.world_us, reason);
+                suspicion.into_iter().for_each(|suspicion| self.happen(Happening::Suspected(suspicion)));
                 reason.label()
             }
             Verdict::Good => {
@@ -298,7 +358,9 @@ impl Character {
     }
 
     fn relocate(&mut self, world: &World, feet: Vec3, reason: Reason, tally: &mut Tally) {
-        self.correct(world, reason, [self.record.state.feet, feet], tally);
+        if !self.record.looks.is_npc {
+            self.correct(world, reason, [self.record.state.feet, feet], tally);
+        }
         self.record.state.teleport(feet);
         self.journal.forget_moves();
     }
@@ -307,6 +369,9 @@ impl Character {
     pub fn wait(&mut self, world: &World, moment: Moment, tally: &mut Tally) {
         let (network, record) = (&world.rules().network, &mut self.record);
         record.heard_at_us = moment.world_us;
+        if record.looks.is_npc {
+            return;
+        }
         let span_us = record.budget.idle_us(moment.session_us);
         let patience_us = match record.last_move {
             _ if record.forced_us > 0 => 0,
@@ -336,31 +401,5 @@ impl Character {
             self.simulate(world, None, &Move { input, duration_us, world_time_us, ..Move::default() }, moment, tally);
             remaining_us -= duration_us;
         }
-    }
-
-    pub fn obey(&mut self, world: &World, order: &Order, moment: Moment, tally: &mut Tally) {
-        match *order {
-            Order::Teleport(feet) if world.holds(feet) => self.relocate(world, feet, Reason::Teleport, tally),
-            Order::Teleport(_) => self.relocate(world, world.spawn_point(self.id), Reason::Respawn, tally),
-            Order::Affect { effect, .. }
-                if !effect.is_valid(world) || self.record.effects.len() >= MAX_SCHEDULED_EFFECTS =>
-            {
-                tally.refused_effects += 1;
-            }
-            Order::Affect { effect, lead_us } => self.schedule(effect, lead_us, moment),
-            Order::Correct => self.record.verdicts.must_correct = true,
-            Order::IgnoreErrors(ignores) => self.record.verdicts.ignores_errors = ignores,
-        }
-    }
-
-    fn schedule(&mut self, effect: Effect, lead_us: u32, moment: Moment) {
-        let record = &mut self.record;
-        // The lead counts from the snapshot that announces it, and the owner's clock has run on since its last move.
-        let delay_us = record.budget.idle_us(moment.session_us).min(MAX_LEAD_US.into()) as u32 + moment.answer_us;
-        let ahead_us = if lead_us == 0 { 0 } else { lead_us.min(MAX_LEAD_US) + delay_us };
-        let at_us = record.last_move.map_or(0, |last| last.clock_us).wrapping_add(ahead_us);
-        let index = Scheduled::due(&record.effects, at_us.wrapping_add(1)).len();
-        record.effects.insert(index, Scheduled { at_us, effect });
-        record.effect_deadlines_us.insert(index, moment.session_us + u64::from(ahead_us) + MAX_EFFECT_DELAY_US);
     }
 }

@@ -1,10 +1,11 @@
 //! One zone's tick: apply what has arrived, publish its characters, answer its players, hand on those who left.
 
+mod output;
+
 use crate::mirror::{Publication, ground_point};
 use crate::replies::Replies;
 use crate::resident::Resident;
 use crate::strain::Strain;
-use crate::terms::HANDOFF_MARGIN_M;
 use crate::tick_spans::TickSpans;
 use crate::{Event, Metrics, Post, Terms};
 use bytes::{Bytes, BytesMut};
@@ -12,18 +13,17 @@ use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_authority::{Character, Incident, Moment, Tally};
+use throng_movement::{Object, Vec3, World};
 use throng_ownership::{Epoch, Record, ZoneId, actor_of};
 use throng_protocol::Pose;
-use throng_replication::{Frame, Scene, Sight, View, Viewer};
-use throng_rpc::cluster::{self, Attach, Detach, Forward, Recall, Snapshot, refusal};
+use throng_replication::{Frame, Scene, Sight, View};
+use throng_rpc::cluster::{self, Attach, Detach, Forward, Recall, refusal};
 
-/// A character is dropped after this long frozen, or with no word from its gateway.
-const HOLD_US: u64 = 3_000_000;
-/// A zone on the wrong host keeps a newcomer for this long, so that hosts which disagree do not play ball with it.
-const MIN_STAY_US: u64 = 1_000_000;
-/// Spreads the handing over of a whole zone across ticks.
-const MAX_EVICTIONS_PER_TICK: usize = 64;
 const EVENTS_PER_CLOCK_READ: usize = 64;
+/// Covers the largest capsule, and how far one strays before it is handed off.
+const TRIGGER_REACH_M: f64 = 16.0;
+/// Longer than the time between two moves of an NPC.
+const SETTLE_US: u64 = 500_000;
 const BLOCK_BYTES: usize = 64 * 1024;
 
 pub struct TickOutput {
@@ -111,6 +111,11 @@ pub struct Zone {
     sight: Sight,
     arena: Arena,
     strain: Strain,
+    ticks: u64,
+    /// The objects that have been or will be triggers near it, by id.
+    triggers: Vec<(u16, Object)>,
+    /// Resting NPCs stay awake until then, since an object is about to change.
+    restless_until_us: u64,
     metrics: Metrics,
 }
 
@@ -118,8 +123,11 @@ impl Zone {
     pub fn new(id: ZoneId, terms: Terms, metrics: Metrics) -> Self {
         let (reach_m, radius_m) = (terms.ghost_reach_m(), terms.info.view_radius_m);
         let corner_m = terms.grid().corner(id).map(|axis| axis - reach_m);
-        Self {
+        let mut zone = Self {
             id,
+            ticks: 0,
+            triggers: Vec::new(),
+            restless_until_us: 0,
             post: Post::default(),
             residents: FxHashMap::default(),
             scene: Scene::new(corner_m, terms.info.zone_size_m + 2.0 * reach_m, radius_m),
@@ -128,7 +136,22 @@ impl Zone {
             strain: Strain::default(),
             terms,
             metrics,
-        }
+        };
+        zone.furnish(zone.terms.world.clone());
+        zone
+    }
+
+    fn furnish(&mut self, world: Arc<World>) {
+        let ([x, z], size_m) = (self.terms.grid().corner(self.id), self.terms.info.zone_size_m);
+        let corners = [Vec3::new(x, f64::MIN, z), Vec3::new(x + size_m, f64::MAX, z + size_m)];
+        let near = throng_movement::Bounds::around(corners).grown(Vec3::splat(TRIGGER_REACH_M));
+        let triggers =
+            world.objects().filter(|(_, object)| object.triggers().any(|block| block.bounds().touches(&near)));
+        self.triggers = triggers.map(|(id, object)| (id, object.clone())).collect();
+        self.restless_until_us =
+            world.objects().map(|(_, object)| object.changes_at_us() + SETTLE_US).max().unwrap_or(0);
+        self.residents.values_mut().for_each(|resident| resident.character.wake());
+        self.terms.world = world;
     }
 
     /// How many characters it holds in any form: its own, frozen or not, and ghosts.
@@ -224,6 +247,7 @@ impl Zone {
                     self.scene.publish(now_us, frame, || grid.is_near(self.id, ground_point(&frame.pose), reach_m));
                 }
             }
+            Event::World(world) => self.furnish(world),
             Event::Placed(post) => {
                 self.post = post;
                 self.residents
@@ -257,10 +281,14 @@ impl Zone {
         };
         let moment = Moment { session_us: attach.session_us, world_us: now_us, answer_us: self.terms.answer_us() };
         character.connect(world, u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), moment, &mut work.tally);
-        let resident = Resident {
+        let mut resident = Resident {
             id,
             epoch,
-            view: View::new(now_us, epoch.hop as u8),
+            view: (!character.looks().is_npc).then(|| View::new(now_us, epoch.hop as u8)),
+            looks: None,
+            receipts: Vec::new(),
+            has_input: true,
+            has_stirred: true,
             zone: self.id,
             is_frozen: false,
             belongs_here: belongs(id, self.id, self.post),
@@ -272,6 +300,7 @@ impl Zone {
             character,
             traces: Vec::new(),
         };
+        resident.read_looks();
         self.residents.insert(id, Box::new(resident));
         let inputs = attach.inputs.len();
         for input in attach.inputs {
@@ -311,55 +340,8 @@ impl Zone {
         }
     }
 
-    fn publish(&mut self, now_us: u64, work: &mut Work) {
-        self.residents.retain(|_, resident| {
-            let is_held = now_us < resident.active_at_us + HOLD_US;
-            if !is_held {
-                work.vacated.push(self.arena.record(resident));
-            } else if !resident.is_frozen {
-                let frame = resident.publish(&self.terms.world, false);
-                work.frames.extend((now_us < resident.leased_until_us).then_some(frame));
-            }
-            is_held
-        });
-        work.frames.iter().for_each(|(frame, _)| self.scene.publish(now_us, frame, || true));
-        self.scene.prepare(now_us, &self.sight);
-    }
-
-    fn answer_players(&mut self, now_us: u64, work: &mut Work) {
-        let grid = self.terms.grid();
-        for resident in self.residents.values_mut().filter(|resident| !resident.is_frozen) {
-            let point = ground_point(&resident.pose);
-            let has_left = !grid.is_near(self.id, point, HANDOFF_MARGIN_M);
-            let is_evicted = !resident.belongs_here
-                && now_us >= resident.attached_at_us + MIN_STAY_US
-                && work.handoffs.len() < MAX_EVICTIONS_PER_TICK;
-            if has_left {
-                resident.zone = grid.zone_at(self.id.world, point);
-            }
-            let traces = std::mem::take(&mut resident.traces);
-            let start_us = (!traces.is_empty()).then(&mut work.clock);
-            let reply = resident.character.reply(&self.terms.world, now_us);
-            let effects = resident.character.coming_effects().to_vec();
-            let viewer = Viewer { character: resident.id, pose: resident.pose, reply, effects };
-            let payload =
-                self.arena.write(|out| resident.view.write(now_us, &self.scene, &mut self.sight, viewer, out));
-            let record = self.arena.record(resident);
-            if has_left || is_evicted {
-                resident.freeze(now_us);
-                work.handoffs.push(record.clone());
-            }
-            if let Some(start_us) = start_us {
-                work.spans.answered(resident.id, &traces, start_us..(work.clock)());
-            }
-            let snapshot = Snapshot { record: Some(record), payload, traces, is_frozen: resident.is_frozen };
-            work.replies.to(resident.epoch.gateway).snapshots.push(snapshot);
-        }
-    }
-
     fn count(&mut self, work: &Work) {
-        let Tally { simulated, lost, retired, over_budget, forced_updates, stuck, refused_effects, ref corrections } =
-            work.tally;
+        let Tally { simulated, lost, retired, over_budget, forced_updates, stuck, ref corrections } = work.tally;
         let outcomes = [("simulated", simulated), ("lost", lost), ("retired", retired), ("over_budget", over_budget)];
         outcomes.into_iter().for_each(|(outcome, count)| self.metrics.moves.add(outcome, count));
         for Incident { reason, from, to, .. } in corrections {
@@ -370,7 +352,6 @@ impl Zone {
         }
         self.metrics.forced_updates.inc_by(forced_updates);
         self.metrics.stuck_moves.inc_by(stuck);
-        self.metrics.shed.add("effect", refused_effects);
         self.metrics.shed.add("unreadable_input", work.unreadable);
         self.metrics.shed.add("deferred_update", std::mem::take(&mut self.sight.deferred));
         self.metrics.shed.add("input", work.shed);

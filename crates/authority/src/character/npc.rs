@@ -1,0 +1,52 @@
+//! A character that has no owner: the authority makes its moves, with the same step.
+
+use super::{Character, Tally};
+use crate::Happening;
+use crate::course::Helm;
+use throng_movement::{Mode, Vec3, World, seconds, step};
+
+impl Character {
+    /// Has a resting NPC look at its surroundings again.
+    pub fn wake(&mut self) {
+        self.is_resting = false;
+    }
+
+    /// Moves an NPC on to `world_us`, by one move at most. `find` gives the feet of another character.
+    /// Returns false if it is at rest, and nothing has changed.
+    pub fn drive(
+        &mut self,
+        world: &World,
+        world_us: u64,
+        find: impl FnOnce(u64) -> Option<Vec3>,
+        tally: &mut Tally,
+    ) -> bool {
+        let record = &mut self.record;
+        if self.is_resting && record.course.is_none() && record.effects.is_empty() {
+            return false;
+        }
+        let longest_us = world.rules().network.max_move_us;
+        let duration_us = world_us.abs_diff(record.state.time_us).clamp(1, longest_us.into()) as u32;
+        let (state, tunables) = (&record.state, world.tunables(record.state.profile));
+        let Helm { input, arrived } = record
+            .course
+            .as_mut()
+            .map(|course| course.steer(state, tunables, seconds(duration_us), find))
+            .unwrap_or_default();
+        record.course.take_if(|course| course.is_over());
+        arrived.into_iter().for_each(|target| self.happen(Happening::Arrived { target }));
+        let effects = self.take_due_effects(world, world_us);
+        if self.is_resting && input.is_none() && effects.is_empty() {
+            return false;
+        }
+        let state = &mut self.record.state;
+        let (before, fall_m_s, is_driven) = (state.feet, -state.velocity.y, input.is_some());
+        let input = input.unwrap_or(state.neutral_input());
+        // This host's clock may be behind that of the last.
+        state.time_us = state.time_us.min(world_us);
+        let events = step(world, &mut self.cache, state, input, duration_us, world_us, &effects);
+        let is_still = state.feet == before && state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
+        self.is_resting = is_still && !is_driven && state.platform.is_none() && state.influences().len() == 0;
+        self.after_step(world, events, fall_m_s, tally);
+        true
+    }
+}

@@ -1,0 +1,95 @@
+//! A client with a socket and a clock of its own.
+
+use crate::{Client, Input, MAX_DATAGRAM_BYTES, Options, TicketError, World};
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// Bounds the work of one frame. It is several seconds of snapshots.
+const MAX_DATAGRAMS_PER_FRAME: usize = 512;
+
+/// Why a session could not be started.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConnectError {
+    #[error(transparent)]
+    Ticket(#[from] TicketError),
+    #[error("cannot open a UDP socket: {0}")]
+    Socket(#[from] io::Error),
+}
+
+/// One login. It starts no thread and never blocks: all its work is done in [`Self::update`].
+///
+/// It reads like the [`Client`] inside it, and logs out when it is dropped.
+pub struct Session {
+    client: Client,
+    socket: UdpSocket,
+    started: Instant,
+}
+
+fn open_socket(client: &Client) -> io::Result<UdpSocket> {
+    let is_ipv6 = client.gateways().first().is_some_and(SocketAddr::is_ipv6);
+    let any: IpAddr = if is_ipv6 { Ipv6Addr::UNSPECIFIED.into() } else { Ipv4Addr::UNSPECIFIED.into() };
+    let socket = UdpSocket::bind((any, 0))?;
+    socket.set_nonblocking(true).map(|()| socket)
+}
+
+impl Session {
+    /// Starts to connect. [`crate::Event::Joined`] or [`crate::Event::Disconnected`] says how that ends.
+    pub fn connect(level: Arc<World>, ticket: &[u8], options: &Options) -> Result<Self, ConnectError> {
+        let client = Client::new(level, ticket, 0, options)?;
+        Ok(Self { socket: open_socket(&client)?, client, started: Instant::now() })
+    }
+
+    fn now_us(&self) -> u64 {
+        self.started.elapsed().as_micros() as u64
+    }
+
+    /// Call it once a frame. It reads what has arrived, moves the owner by `input`, sends, and advances the proxies.
+    pub fn update(&mut self, input: Input) {
+        let (now_us, socket, mut buffer) = (self.now_us(), &self.socket, [0; MAX_DATAGRAM_BYTES]);
+        // A datagram that cannot be sent is one more that is lost.
+        let transmit = &mut |to, datagram: &[u8]| _ = socket.send_to(datagram, to);
+        for _ in 0..MAX_DATAGRAMS_PER_FRAME {
+            match socket.recv_from(&mut buffer) {
+                Ok((length, from)) => _ = self.client.receive(now_us, from, &mut buffer[..length], transmit),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                // Windows reports here that an earlier datagram found no listener.
+                Err(_) => {}
+            }
+        }
+        self.client.update(now_us, input, transmit);
+        if self.client.take_need_of_a_new_port()
+            && let Ok(socket) = open_socket(&self.client)
+        {
+            self.socket = socket;
+        }
+    }
+
+    /// Logs out. The character is saved where it is.
+    pub fn disconnect(&mut self) {
+        self.client.disconnect(self.now_us(), &mut |to, datagram| _ = self.socket.send_to(datagram, to));
+    }
+}
+
+impl Deref for Session {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl DerefMut for Session {
+    fn deref_mut(&mut self) -> &mut Client {
+        &mut self.client
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.disconnect();
+    }
+}

@@ -1,0 +1,160 @@
+//! Doors, platforms and triggers that a game sets while people play. Each change is tied to a world time, so owner and
+//! authority meet it on the same move.
+
+use crate::platform::{MAX_PLATFORMS, Mover};
+use crate::{Bounds, Platform, PlatformError, PlatformPose, State, Vec3, World};
+use serde::{Deserialize, Serialize};
+use throng_collision::Mesh;
+
+pub const MAX_OBJECT_ID: u16 = 2048;
+/// An object's shapes take this many platform numbers in turn.
+const MAX_PHASES: u8 = 16;
+const FORMAT_VERSION: u8 = 1;
+/// Longer than any move may trail the world's time.
+const PAST_US: u64 = 6_000_000;
+
+/// An upright box.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub centre: Vec3,
+    pub size: Vec3,
+    /// About +Y.
+    pub yaw_rad: f64,
+}
+
+impl Block {
+    /// Whether the capsule of a character touches it.
+    pub fn touches(&self, world: &World, state: &State) -> bool {
+        let feet = PlatformPose::new(self.centre, self.yaw_rad).to_local(state.feet);
+        world.tunables(state.profile).capsule(state.is_crouched).touches(feet, self.size / 2.0, 0.0)
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        let half_size = Vec3::splat(self.size.with_y(0.0).length()).with_y(self.size.y) / 2.0;
+        Bounds::around([self.centre]).grown(half_size)
+    }
+
+    fn mesh(&self) -> Mesh {
+        let (mut mesh, turned) = (Mesh::default(), PlatformPose::new(Vec3::ZERO, self.yaw_rad));
+        let side = |corner: usize| Vec3::from([0, 1, 2].map(|axis| (corner >> axis & 1) as f64 - 0.5));
+        mesh.push_block(std::array::from_fn(|corner| turned.to_world(side(corner) * self.size)));
+        mesh
+    }
+}
+
+/// The way of a platform, as in [`Platform`]. It starts at its block's centre.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub waypoints: Vec<Vec3>,
+    pub speed_m_s: f64,
+    pub pause_s: f64,
+    pub is_loop: bool,
+    pub turn_deg_s: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Shape {
+    Door { block: Block, is_open: bool },
+    Platform { block: Block, route: Route },
+    Trigger(Block),
+}
+
+impl Shape {
+    /// As it is placed at first.
+    pub fn block(&self) -> Block {
+        let (Self::Door { block, .. } | Self::Platform { block, .. } | Self::Trigger(block)) = self;
+        *block
+    }
+
+    /// None if characters pass through it.
+    fn mover(&self) -> Option<Result<Mover, PlatformError>> {
+        let Route { waypoints, speed_m_s, pause_s, is_loop, turn_deg_s } = match self {
+            Self::Door { is_open: false, .. } => Route::default(),
+            Self::Platform { route, .. } => route.clone(),
+            _ => return None,
+        };
+        let (mesh, waypoints) = (self.block().mesh(), [vec![self.block().centre], waypoints].concat());
+        Some(Mover::new(Platform { mesh, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s: 0.0 }))
+    }
+
+    pub fn check(&self) -> Result<(), PlatformError> {
+        self.mover().transpose().map(drop)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Phase {
+    from_us: u64,
+    turn: u8,
+    shape: Option<Shape>,
+}
+
+/// What one object has been lately, and is about to be.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    /// Earliest first.
+    phases: Vec<Phase>,
+}
+
+impl Object {
+    /// Gives it `shape`, or none, from `from_us` on. Returns false if it has changed too often of late.
+    pub fn change(&mut self, now_us: u64, from_us: u64, shape: Option<Shape>) -> bool {
+        let turn = self.phases.last().map_or(0, |last| (last.turn + 1) % MAX_PHASES);
+        self.phases.retain(|phase| phase.from_us < from_us);
+        self.phases.drain(..self.phases.iter().skip(1).take_while(|next| next.from_us + PAST_US < now_us).count());
+        let has_room = self.phases.iter().all(|phase| phase.turn != turn);
+        self.phases.extend(has_room.then_some(Phase { from_us, turn, shape }));
+        has_room
+    }
+
+    pub fn shape_at(&self, time_us: u64) -> Option<&Shape> {
+        self.phases.iter().rfind(|phase| phase.from_us <= time_us)?.shape.as_ref()
+    }
+
+    /// The world time of its last change.
+    pub fn changes_at_us(&self) -> u64 {
+        self.phases.last().map_or(0, |last| last.from_us)
+    }
+
+    /// Every shape that it has or had as a trigger.
+    pub fn triggers(&self) -> impl Iterator<Item = &Block> {
+        self.phases
+            .iter()
+            .filter_map(|phase| if let Some(Shape::Trigger(block)) = &phase.shape { Some(block) } else { None })
+    }
+
+    pub fn without_triggers(mut self) -> Self {
+        self.phases.iter_mut().for_each(|phase| _ = phase.shape.take_if(|shape| matches!(shape, Shape::Trigger(_))));
+        self
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_stdvec(&(FORMAT_VERSION, self)).expect("a vector grows as needed")
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let object: Self = postcard::from_bytes(bytes.strip_prefix(&[FORMAT_VERSION])?).ok()?;
+        let is_valid = |phase: &Phase| phase.turn < MAX_PHASES;
+        (object.phases.len() <= MAX_PHASES.into() && object.phases.iter().all(is_valid)).then_some(object)
+    }
+
+    /// Its solid phases, by platform number.
+    pub(crate) fn movers(&self, id: u16) -> impl Iterator<Item = (u16, Mover)> {
+        let ends_us = self.phases.iter().skip(1).map(|next| next.from_us).chain([u64::MAX]);
+        self.phases.iter().zip(ends_us).filter_map(move |(phase, until_us)| {
+            let mover = phase.shape.as_ref()?.mover()?.ok()?;
+            Some((platforms_of(id).start + u16::from(phase.turn), mover.during(phase.from_us..until_us)))
+        })
+    }
+}
+
+/// They follow the numbers of the level's own platforms.
+pub(crate) fn platforms_of(id: u16) -> std::ops::Range<u16> {
+    let first = MAX_PLATFORMS as u16 + id * u16::from(MAX_PHASES);
+    first..first + u16::from(MAX_PHASES)
+}
+
+pub(crate) fn object_of(platform: u16) -> Option<u16> {
+    Some(platform.checked_sub(MAX_PLATFORMS as u16)? / u16::from(MAX_PHASES))
+}

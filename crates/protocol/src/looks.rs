@@ -1,0 +1,76 @@
+//! What the game says of a character: what watchers receive, and who they may be.
+
+use crate::{Malformed, put, take};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub const MAX_ATTRIBUTES: usize = 8;
+/// Of all names and values. With this many a ticket still holds them.
+pub const MAX_ATTRIBUTE_BYTES: usize = 128;
+
+pub type Attributes = BTreeMap<String, String>;
+
+pub fn attributes_fit(attributes: &Attributes) -> bool {
+    let bytes: usize = attributes.iter().map(|(name, value)| name.len() + value.len()).sum();
+    attributes.len() <= MAX_ATTRIBUTES && bytes <= MAX_ATTRIBUTE_BYTES
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Visibility {
+    #[default]
+    Everyone,
+    Team,
+    Nobody,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Looks {
+    pub attributes: Attributes,
+    pub visibility: Visibility,
+    pub team: u32,
+    pub is_npc: bool,
+}
+
+impl Visibility {
+    pub fn admits(self, own_team: u32, viewers_team: u32) -> bool {
+        self == Self::Everyone || (self == Self::Team && own_team == viewers_team)
+    }
+}
+
+impl Looks {
+    /// The usual ones take no bytes. Otherwise the attributes come last, as they do in an announcement.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        if *self != Self::default() {
+            put(&mut out, &(self.visibility, self.team, self.is_npc, &self.attributes));
+        }
+        out
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
+        let Glance { visibility, team, is_npc, mut attributes } = Glance::at(bytes)?;
+        let attributes = if attributes.is_empty() { Attributes::new() } else { take(&mut attributes)? };
+        Ok(Self { attributes, visibility, team, is_npc })
+    }
+}
+
+/// Encoded looks, read as far as a zone needs them.
+#[derive(Clone, Copy, Default)]
+pub struct Glance<'a> {
+    pub visibility: Visibility,
+    pub team: u32,
+    pub is_npc: bool,
+    /// Still encoded, or empty if there are none.
+    pub attributes: &'a [u8],
+}
+
+impl<'a> Glance<'a> {
+    #[inline]
+    pub fn at(mut bytes: &'a [u8]) -> Result<Self, Malformed> {
+        if bytes.is_empty() {
+            return Ok(Self::default());
+        }
+        let (visibility, team, is_npc) = take(&mut bytes)?;
+        Ok(Self { visibility, team, is_npc, attributes: if bytes == [0] { &[] } else { bytes } })
+    }
+}

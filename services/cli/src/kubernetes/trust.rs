@@ -1,0 +1,66 @@
+//! Trusts the API server as Kubernetes' own clients do. Small clusters serve the very certificate that they hand out
+//! as their authority, which rustls alone refuses.
+
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use std::sync::Arc;
+
+#[derive(Debug)]
+struct Verifier {
+    trusted: Vec<CertificateDer<'static>>,
+    usual: Arc<WebPkiServerVerifier>,
+}
+
+pub(super) fn only(authorities_pem: &str) -> anyhow::Result<ClientConfig> {
+    let trusted = CertificateDer::pem_slice_iter(authorities_pem.as_bytes()).collect::<Result<Vec<_>, _>>()?;
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trusted.clone());
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier = Verifier {
+        trusted,
+        usual: WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build()?,
+    };
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        served: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        if self.trusted.iter().any(|trusted| trusted == served) {
+            return Ok(ServerCertVerified::assertion());
+        }
+        self.usual.verify_server_cert(served, intermediates, name, ocsp, now)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        served: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.usual.verify_tls12_signature(message, served, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        served: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.usual.verify_tls13_signature(message, served, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.usual.supported_verify_schemes()
+    }
+}

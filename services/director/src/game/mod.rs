@@ -1,0 +1,185 @@
+//! The logic of the game API. Requests, gateways' reports and the time go in; facts and errands for gateways come out.
+
+mod calls;
+mod characters;
+mod checks;
+mod effects;
+mod errands;
+mod inquiries;
+mod journal;
+mod roll;
+mod scenery;
+
+pub use calls::{Call, Outcome};
+pub use inquiries::{Inquiry, Selection, Sweep};
+pub use journal::Watcher;
+
+use crate::Definition;
+use errands::Errands;
+use journal::Journal;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use roll::Roll;
+use std::collections::{BTreeMap, BTreeSet};
+use throng_authority::Character;
+use throng_ownership::{NodeId, Record};
+use throng_rpc::Facts;
+use throng_rpc::cluster::fact_key::Kind;
+use throng_rpc::cluster::{AttendRequest, AttendResponse, Fact, Notice};
+use throng_rpc::v1::{Event, EventKind, WatchRequest, WatchResponse};
+use throng_store::Topology;
+use throng_worlds::Worlds;
+use tonic::Status;
+
+/// Of each. With the largest of both, a batch is still under gRPC's limit of 4 MiB.
+const ENTRIES_PER_BATCH: usize = 200;
+const EXPIRE_US: u64 = 10_000_000;
+
+#[derive(Default)]
+struct Link {
+    /// The last change of the facts that it has been sent.
+    told: u64,
+    /// The last notice that it has sent, if it waits to hear so.
+    unacknowledged: Option<u64>,
+}
+
+pub struct Game {
+    id: NodeId,
+    definition: Definition,
+    worlds: Worlds,
+    roll: Roll,
+    errands: Errands,
+    journal: Journal,
+    links: BTreeMap<NodeId, Link>,
+    /// The gateways that the store lists, once it has answered.
+    listed: Option<Vec<NodeId>>,
+    /// Those that have said who plays on them.
+    heard: BTreeSet<NodeId>,
+    expire_at_us: u64,
+    expired: Vec<Fact>,
+    rng: StdRng,
+}
+
+impl Game {
+    pub fn new(id: NodeId, definition: Definition, seed: [u8; 32]) -> Self {
+        let (roll, errands, links, listed, heard, expire_at_us, expired) = Default::default();
+        let (worlds, journal, rng) = (Worlds::new(definition.levels()), Journal::new(id), StdRng::from_seed(seed));
+        Self { id, definition, worlds, roll, errands, journal, links, listed, heard, expire_at_us, expired, rng }
+    }
+
+    pub fn follow(&mut self, topology: &Topology) {
+        let listed: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
+        self.heard.retain(|gateway| listed.contains(gateway) || self.links.contains_key(gateway));
+        self.listed = Some(listed);
+    }
+
+    /// Whether it knows of everyone who is playing.
+    pub fn has_heard_all(&self) -> bool {
+        self.listed.as_ref().is_some_and(|listed| listed.iter().all(|gateway| self.heard.contains(gateway)))
+    }
+
+    pub fn facts(&self) -> &Facts {
+        self.worlds.facts()
+    }
+
+    /// Takes facts that the store holds.
+    pub fn learn(&mut self, now_us: u64, facts: Vec<Fact>) {
+        let ends = |fact: &&Fact| fact.key().kind() == Kind::World && fact.expires_us > 0;
+        let ended: Vec<_> = facts.iter().filter(ends).map(|fact| fact.key().world).collect();
+        self.worlds.learn(facts);
+        for character in ended.into_iter().flat_map(|world| self.roll.inhabitants(world)).collect::<Vec<_>>() {
+            self.keep_in_a_world(now_us, character);
+        }
+    }
+
+    /// Facts that the store should delete.
+    pub fn take_expired(&mut self) -> Vec<Fact> {
+        std::mem::take(&mut self.expired)
+    }
+
+    pub fn link_opened(&mut self, now_us: u64, gateway: NodeId) {
+        self.link_closed(now_us, gateway);
+        self.links.insert(gateway, Link::default());
+    }
+
+    pub fn link_closed(&mut self, now_us: u64, gateway: NodeId) {
+        self.links.remove(&gateway);
+        self.roll.lose_gateway(now_us, gateway);
+        self.errands.outboxes.remove(&gateway);
+    }
+
+    pub fn receive(&mut self, now_us: u64, gateway: NodeId, batch: AttendRequest) {
+        batch.receipts.into_iter().for_each(|receipt| self.errands.settle(now_us, receipt));
+        for seat in batch.seats {
+            let character = seat.character;
+            if self.roll.seat(now_us, gateway, seat) {
+                self.errands.send_again(now_us, character, gateway);
+            }
+            self.keep_in_a_world(now_us, character);
+        }
+        for Notice { number, event, record, login } in batch.notices {
+            let event = placed(event.unwrap_or_default(), record.as_ref());
+            if event.kind() == EventKind::Action {
+                self.links.entry(gateway).and_modify(|link| link.unacknowledged = Some(number));
+            }
+            self.journal.add(now_us, gateway, number, login, event);
+        }
+        self.heard.extend(batch.has_listed_all.then_some(gateway));
+    }
+
+    /// Runs the timers. Returns the characters that have been lost, by world and id. Each needs [`Self::mourn`].
+    pub fn poll(&mut self, now_us: u64) -> Vec<(u32, u64)> {
+        if now_us >= self.expire_at_us {
+            self.expire_at_us = now_us + EXPIRE_US;
+            self.expired.extend(self.worlds.expire(now_us));
+            self.journal.expire(now_us, |gateway| self.links.contains_key(&gateway));
+        }
+        self.errands.poll(now_us, &self.roll, self.worlds.facts());
+        self.roll.poll(now_us, self.worlds.facts())
+    }
+
+    /// Reports the leaving of a character that no gateway could report, with the checkpoint that the store has.
+    pub fn mourn(&mut self, now_us: u64, character: u64, checkpoint: Option<Record>) {
+        let Some(seated) = self.roll.bury(now_us, character, checkpoint.clone()) else { return };
+        let is_removed = self.facts().removal(character, seated.epoch.login).is_some();
+        let (kind, reason) = (EventKind::Left.into(), if is_removed { "removed" } else { "lost" }.into());
+        let (world, is_npc) = (seated.world, seated.is_npc);
+        let event = Event { kind, character_id: character, world, time_us: now_us, is_npc, reason, ..Event::default() };
+        self.journal.add(now_us, self.id, self.journal.last(self.id) + 1, 0, placed(event, checkpoint.as_ref()));
+    }
+
+    pub fn take_batches(&mut self) -> Vec<(NodeId, AttendResponse)> {
+        let (mut batches, world_hash) = (Vec::new(), self.definition.hash());
+        for (&gateway, link) in &mut self.links {
+            loop {
+                let news = self.worlds.facts().since(link.told).take(ENTRIES_PER_BATCH);
+                let facts: Vec<_> =
+                    news.inspect(|&(_, change)| link.told = change).map(|(fact, _)| fact.clone()).collect();
+                // An errand may name a world that a fact creates.
+                let outbox = self.errands.outboxes.get_mut(&gateway).filter(|_| facts.len() < ENTRIES_PER_BATCH);
+                let errands =
+                    outbox.map_or(Vec::new(), |outbox| outbox.drain(..outbox.len().min(ENTRIES_PER_BATCH)).collect());
+                let heard = link.unacknowledged.take().unwrap_or(0);
+                if facts.is_empty() && errands.is_empty() && heard == 0 {
+                    break;
+                }
+                batches.push((gateway, AttendResponse { facts, errands, heard, world_hash }));
+            }
+        }
+        batches
+    }
+
+    pub fn watch(&self, request: &WatchRequest) -> Result<Watcher, Status> {
+        self.journal.open(request)
+    }
+
+    /// None if it has nothing new for `watcher`.
+    pub fn read(&self, watcher: &mut Watcher) -> Option<WatchResponse> {
+        self.journal.read(watcher)
+    }
+}
+
+fn placed(event: Event, record: Option<&Record>) -> Event {
+    let state = record.and_then(|record| Character::peek(&record.state).ok());
+    Event { position: event.position.or(state.map(|(state, _)| state.feet.to_array().into())), ..event }
+}

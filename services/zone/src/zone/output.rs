@@ -1,0 +1,112 @@
+//! The second half of a tick: moving NPCs, publishing, and answering gateways.
+
+use super::{Work, Zone};
+use crate::mirror::ground_point;
+use crate::terms::HANDOFF_MARGIN_M;
+use throng_movement::Shape;
+use throng_replication::Viewer;
+use throng_rpc::cluster::Snapshot;
+
+/// A character is dropped after this long frozen, or with no word from its gateway.
+const HOLD_US: u64 = 3_000_000;
+/// A zone on the wrong host keeps a newcomer for this long, so that hosts which disagree do not play ball with it.
+const MIN_STAY_US: u64 = 1_000_000;
+/// Spreads the handing over of a whole zone across ticks.
+const MAX_EVICTIONS_PER_TICK: usize = 64;
+const NPC_MOVE_US: u64 = 100_000;
+/// An NPC that has not changed is published this often, for zones that have just started.
+const NPC_REFRESH_US: u64 = 400_000;
+/// An NPC's inputs come once a second, so each allows it to be published for longer than a player's does.
+const NPC_EXTRA_LEASE_US: u64 = 2_400_000;
+
+impl Zone {
+    pub(super) fn publish(&mut self, now_us: u64, work: &mut Work) {
+        self.ticks += 1;
+        let (world, tick_us) = (&*self.terms.world, self.terms.tick_us());
+        let ticks_per_move = (NPC_MOVE_US.min(world.rules().network.max_move_us.into()) / tick_us).max(1);
+        let has_turn = |character: u64, every: u64| self.ticks.wrapping_add(character).is_multiple_of(every);
+        let triggers = self.triggers.iter().filter_map(|(id, object)| match object.shape_at(now_us)? {
+            Shape::Trigger(block) => Some((*id, *block)),
+            _ => None,
+        });
+        let (triggers, mut has_players) = (Vec::from_iter(triggers), false);
+        self.residents.retain(|&id, resident| {
+            let mut leased_until_us = resident.leased_until_us;
+            if now_us >= resident.active_at_us + HOLD_US {
+                work.vacated.push(self.arena.record(resident));
+                return false;
+            } else if resident.is_frozen {
+                return true;
+            }
+            let has_emigrated = resident.has_emigrated(&self.terms);
+            if resident.view.is_none() {
+                leased_until_us = leased_until_us.saturating_add(NPC_EXTRA_LEASE_US);
+                if has_turn(id, ticks_per_move) && !has_emigrated {
+                    if now_us < self.restless_until_us {
+                        resident.character.wake();
+                    }
+                    let find = |target| self.scene.pose_of(target).map(|pose| pose.feet());
+                    resident.has_stirred |= resident.character.drive(world, now_us, find, &mut work.tally);
+                }
+                if !std::mem::take(&mut resident.has_stirred) && !has_turn(id, NPC_REFRESH_US / tick_us) {
+                    return true;
+                }
+            }
+            has_players |= resident.view.is_some();
+            if !has_emigrated {
+                resident.character.sense(world, &triggers);
+            }
+            let frame = resident.publish(world, has_emigrated);
+            work.frames.extend((now_us < leased_until_us).then_some(frame));
+            true
+        });
+        work.frames.iter().for_each(|(frame, _)| self.scene.publish(now_us, frame, || true));
+        // With nobody to look at it, a scene needs only to let go of those who have left.
+        if has_players || has_turn(0, self.terms.info.tick_hz.into()) {
+            self.scene.prepare(now_us, &self.sight);
+        }
+    }
+
+    pub(super) fn answer_players(&mut self, now_us: u64, work: &mut Work) {
+        let grid = self.terms.grid();
+        for resident in self.residents.values_mut().filter(|resident| !resident.is_frozen) {
+            let is_evicted = !resident.belongs_here
+                && now_us >= resident.attached_at_us + MIN_STAY_US
+                && work.handoffs.len() < MAX_EVICTIONS_PER_TICK;
+            let feet = resident.character.state().feet;
+            let has_left = resident.has_emigrated(&self.terms)
+                || !grid.is_near(self.id, ground_point(&resident.pose), HANDOFF_MARGIN_M);
+            let (events, has_input) =
+                (resident.take_events(now_us, self.id.world), std::mem::take(&mut resident.has_input));
+            if resident.view.is_none() && !(has_input || has_left || is_evicted) && events.is_empty() {
+                continue;
+            }
+            if has_left {
+                resident.zone = grid.zone_at(resident.character.world(), [feet.x, feet.z]);
+            }
+            let traces = std::mem::take(&mut resident.traces);
+            let start_us = (!traces.is_empty()).then(&mut work.clock);
+            let has_emigrated = resident.has_emigrated(&self.terms);
+            let payload = resident.view.as_mut().filter(|_| !has_emigrated).map(|view| {
+                let (character, team) = (resident.id, resident.character.looks().team);
+                let reply = resident.character.reply(&self.terms.world, now_us);
+                let effects = resident.character.coming_effects().to_vec();
+                let viewer = Viewer { character, pose: resident.pose, team, reply, effects };
+                self.arena.write(|out| view.write(now_us, &self.scene, &mut self.sight, viewer, out))
+            });
+            resident.character.forget_old_errands(now_us);
+            let record = self.arena.record(resident);
+            if has_left || is_evicted {
+                resident.freeze(now_us);
+                work.handoffs.push(record.clone());
+            }
+            if let Some(start_us) = start_us {
+                work.spans.answered(resident.id, &traces, start_us..(work.clock)());
+            }
+            let (payload, receipts) = (payload.unwrap_or_default(), std::mem::take(&mut resident.receipts));
+            let snapshot =
+                Snapshot { record: Some(record), payload, traces, is_frozen: resident.is_frozen, events, receipts };
+            work.replies.to(resident.epoch.gateway).snapshots.push(snapshot);
+        }
+    }
+}
