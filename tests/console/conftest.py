@@ -24,8 +24,8 @@ def browser():
 
 @pytest.fixture(scope="module")
 def origin():
-    with dev_cluster(bots=20) as origin:
-        yield origin
+    with dev_cluster(bots=20) as dev:
+        yield dev.console
 
 
 @pytest.fixture

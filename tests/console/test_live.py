@@ -40,8 +40,8 @@ def test_an_unknown_character_is_said_not_to_be_playing(page, origin):
 
 
 def test_a_key_moves_the_character(page):
-    with dev_cluster(bots=0) as origin:
-        page.goto(origin)
+    with dev_cluster() as dev:
+        page.goto(dev.console)
         expect(page.locator("#notice")).to_contain_text("Nobody is playing")
         take_control(page)
         start_x_m = float(page.locator("#pilot-authoritative").inner_text().split(",")[0])
@@ -54,8 +54,8 @@ def test_a_key_moves_the_character(page):
 
 
 def test_a_forced_correction_appears_with_its_reason(page):
-    with dev_cluster(bots=0) as origin:
-        page.goto(origin)
+    with dev_cluster() as dev:
+        page.goto(dev.console)
         take_control(page)
         page.get_by_role("button", name="Force a correction").click()
         expect(page.locator("#pilot-correction")).to_contain_text("effect")
@@ -63,16 +63,16 @@ def test_a_forced_correction_appears_with_its_reason(page):
 
 
 def test_the_delay_slider_slows_the_link(page):
-    with dev_cluster(bots=0) as origin:
-        page.goto(origin)
+    with dev_cluster() as dev:
+        page.goto(dev.console)
         take_control(page)
         page.get_by_label("Round-trip delay").fill("600")
         expect(fact(page, "Round trip")).to_have_text(re.compile(r"^([5-9]\d\d|\d{4}) ms$"))
 
 
 def test_a_killed_hosts_characters_all_return_on_another(page):
-    with dev_cluster(bots=20) as origin:
-        page.goto(origin)
+    with dev_cluster(bots=20) as dev:
+        page.goto(dev.console)
         expect(page.locator("#total-characters")).to_have_text("20")
         busy = page.locator("#hosts li").filter(has_text=re.compile(r"[1-9]\d* zone")).first
         name = busy.locator("strong").inner_text()
@@ -87,8 +87,8 @@ def test_a_killed_hosts_characters_all_return_on_another(page):
 
 def test_the_token_is_asked_for_until_it_is_right_and_then_kept(page):
     token = "a-token-for-the-console-tests-0123456789"
-    with dev_cluster(bots=1, THRONG_API_TOKEN=token) as origin:
-        page.goto(origin)
+    with dev_cluster(bots=1, THRONG_API_TOKEN=token) as dev:
+        page.goto(dev.console)
         field = page.get_by_label("API token", exact=True)
         expect(field).to_be_visible()
         expect(page.locator("#token-refused")).to_be_hidden()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 def test_a_report_shows_its_verdict_percentiles_plots_and_bots(page, tmp_path):
     report = tmp_path / "report.html"
-    with dev_cluster(bots=0, prints="API") as api:
+    with dev_cluster() as dev:
         flags = ["--bots", "7", "--duration", "3s", "--threshold", "connected==7,moves<1", "--html", report]
         assert subprocess.run([os.environ["THRONG"], "loadtest", "--api", api, *flags], check=False).returncode == 3
     page.goto(report.as_uri())

@@ -18,6 +18,14 @@ fn start(dev: &Process, json: &Path, args: &[&str]) -> Process {
 }
 
 #[test]
+fn the_game_scenario_has_its_shots_settled_and_removes_its_npcs() {
+    let dev = Process::dev(&[]);
+    let report = load_test(&dev, &[], &["--scenario", "game", "--bots", "20", "--npcs", "10", "--duration", "12s"]);
+    assert!(number(&report, "shots.hit") > 0.0 && number(&report, "disconnects") == 0.0, "{}", report["shots"]);
+    dev.wait_for_metric("throng_gateway_npcs", |npcs| npcs == 0.0);
+}
+
+#[test]
 fn each_scenario_does_what_its_name_says() {
     let (dev, folder) = (Process::dev(&["--zone-size", "100"]), tempfile::tempdir().unwrap());
     let runs = [("crowd", "1000"), ("border", "2000"), ("churn", "3000"), ("platforms", "4000"), ("cheaters", "5000")];

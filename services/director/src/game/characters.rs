@@ -141,7 +141,7 @@ impl Game {
             .get(character)
             .map(|seated| seated.epoch.login)
             .max(self.facts().birth(character).map(|birth| birth.login));
-        Fact { version: fact.version.max(logins.map_or(0, |login| login + 1)), ..fact }
+        Fact { version: fact.version.max(logins.unwrap_or(0)) + 1, ..fact }
     }
 
     /// Starts an order for each item of a batch.

@@ -82,7 +82,7 @@ impl Game {
         self.worlds.facts()
     }
 
-    /// Takes facts that the store holds.
+    /// Takes facts that the store or a gateway holds.
     pub fn learn(&mut self, now_us: u64, facts: Vec<Fact>) {
         let ends = |fact: &&Fact| fact.key().kind() == Kind::World && fact.expires_us > 0;
         let ended: Vec<_> = facts.iter().filter(ends).map(|fact| fact.key().world).collect();
@@ -109,6 +109,7 @@ impl Game {
     }
 
     pub fn receive(&mut self, now_us: u64, gateway: NodeId, batch: AttendRequest) {
+        self.learn(now_us, batch.facts);
         batch.receipts.into_iter().for_each(|receipt| self.errands.settle(now_us, receipt));
         for seat in batch.seats {
             let character = seat.character;

@@ -17,8 +17,8 @@ const US_PER_RESUME: u64 = 250_000;
 
 impl Gateway {
     pub fn director_opened(&mut self, director: NodeId) {
-        self.reports
-            .open(director, self.sessions.iter().map(|(&character, session)| session.seat(character)).collect());
+        let seats = self.sessions.iter().map(|(&character, session)| session.seat(character)).collect();
+        self.reports.open(director, seats, self.facts.since(0).map(|(fact, _)| fact.clone()).collect());
     }
 
     pub fn director_closed(&mut self, director: NodeId) {

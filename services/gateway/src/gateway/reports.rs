@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use throng_ownership::{NodeId, Record};
-use throng_rpc::cluster::{AttendRequest, Notice, Receipt, Seat};
+use throng_rpc::cluster::{AttendRequest, Fact, Notice, Receipt, Seat};
 use throng_rpc::v1::Event;
 
 /// For a director that has just started, or has been cut off.
 const KEPT_NOTICES: usize = 16_384;
 /// Of each kind. It keeps a batch under gRPC's limit of 4 MiB.
 const ENTRIES_PER_BATCH: usize = 2048;
+const FACTS_PER_BATCH: usize = 200;
 
 #[derive(Default)]
 struct Link {
     seats: VecDeque<Seat>,
     receipts: VecDeque<Receipt>,
+    facts: VecDeque<Fact>,
     /// The last notice that it has been sent.
     told: u64,
     has_listed_all: bool,
@@ -33,8 +35,8 @@ fn part<T>(queue: &mut VecDeque<T>) -> Vec<T> {
 }
 
 impl Reports {
-    pub(super) fn open(&mut self, director: NodeId, seats: VecDeque<Seat>) {
-        self.links.insert(director, Link { seats, ..Link::default() });
+    pub(super) fn open(&mut self, director: NodeId, seats: VecDeque<Seat>, facts: VecDeque<Fact>) {
+        self.links.insert(director, Link { seats, facts, ..Link::default() });
     }
 
     pub(super) fn close(&mut self, director: NodeId) {
@@ -65,10 +67,12 @@ impl Reports {
             let untold = self.notices.len().saturating_sub((self.last_notice - link.told) as usize);
             let notices: Vec<_> = self.notices.range(untold..).take(room).cloned().collect();
             link.told = notices.last().map_or(link.told, |last| last.number);
+            let facts = link.facts.drain(..link.facts.len().min(FACTS_PER_BATCH)).collect();
             let has_listed_all = link.seats.is_empty()
+                && link.facts.is_empty()
                 && link.told == self.last_notice
                 && !std::mem::replace(&mut link.has_listed_all, true);
-            let batch = AttendRequest { gateway: 0, seats, receipts, notices, has_listed_all };
+            let batch = AttendRequest { gateway: 0, seats, receipts, notices, facts, has_listed_all };
             (batch != AttendRequest::default()).then_some((director, batch))
         };
         self.links.iter_mut().filter_map(batch).collect()
