@@ -10,7 +10,9 @@ def test_players_are_named_bitten_let_through_and_shot(tmp_path):
     backend, play = ROOT / "examples/backend/backend.py", os.environ["THRONG_PLAY"]
     with (
         dev_cluster(THRONG_API_TOKEN=(token := "t" * 32)) as dev,
-        running(sys.executable, backend, "Ann", "Bob", cwd=tmp_path, THRONG_API=dev.api, THRONG_API_TOKEN=token) as game,
+        running(
+            sys.executable, backend, "Ann", "Bob", cwd=tmp_path, THRONG_API=dev.api, THRONG_API_TOKEN=token
+        ) as game,
     ):
         game("The tickets are ready")
         with running(play, "world.level", "Ann.ticket", "120", cwd=tmp_path) as ann:

@@ -56,10 +56,16 @@ def test_grpcurl_calls_every_method(dev):
         assert npc()["attributes"] == {"name": "Rex"}
         ray = {"from": npc()["position"] | {"y": 20}, "to": npc()["position"]}
         assert call("Cast", sweeps=[ray])["hits"][0]["characterId"] == "7"
-        call("SetObject", world=5, objects=[{"object_id": 1, "trigger": {"centre": {}, "size": dict.fromkeys("xyz", 30)}}])
+        call(
+            "SetObject",
+            world=5,
+            objects=[{"object_id": 1, "trigger": {"centre": {}, "size": dict.fromkeys("xyz", 30)}}],
+        )
         call("Teleport", destinations=[{"character_id": 7, "world": 5}])
         watch("EVENT_KIND_ENTERED_TRIGGER")
-        assert call("Send", messages=[{"payload": "aGk=", "character_ids": [9]}], skip_missing=True) == {"missed": ["9"]}
+        assert call("Send", messages=[{"payload": "aGk=", "character_ids": [9]}], skip_missing=True) == {
+            "missed": ["9"]
+        }
         assert call("Remove", character_ids=[7])["characters"][0]["world"] == 5
         watch("EVENT_KIND_LEFT")
         call("DeleteWorld", world=5)

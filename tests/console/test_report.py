@@ -11,7 +11,7 @@ def test_a_report_shows_its_verdict_percentiles_plots_and_bots(page, tmp_path):
     report = tmp_path / "report.html"
     with dev_cluster() as dev:
         flags = ["--bots", "7", "--duration", "3s", "--threshold", "connected==7,moves<1", "--html", report]
-        assert subprocess.run([os.environ["THRONG"], "loadtest", "--api", api, *flags], check=False).returncode == 3
+        assert subprocess.run([os.environ["THRONG"], "loadtest", "--api", dev.api, *flags], check=False).returncode == 3
     page.goto(report.as_uri())
     expect(page.locator("h1")).to_contain_text("7 of 7 bots playing")
     expect(page.locator("h1 .failed")).to_have_text("1 of 2 thresholds failed")

@@ -74,8 +74,13 @@ impl Course {
                 target
             }
         };
+        let top_m_s = match state.mode {
+            Mode::Swimming => tunables.swim_speed_m_s,
+            Mode::Flying => tunables.fly_speed_m_s,
+            _ => tunables.walk_speed_m_s,
+        };
         // It slows down rather than overshoot, or it could circle a goal for ever.
-        let (way, top_m_s) = (way_to(goal), tunables.walk_speed_m_s);
+        let way = way_to(goal);
         let strength = self.speed_m_s.min(way.length() / (2.0 * step_s)) / top_m_s;
         let input = Input::towards(way.normalize_or_zero() * strength.min(1.0));
         Helm { input: Some(input.looking(way.x.atan2(way.z), 0.0)), arrived: None }

@@ -22,6 +22,8 @@ pub(crate) const TIERS: [Tier; 3] = [
 ];
 /// For all but the nearest tier, in an overloaded zone.
 const THINNED_RATE_HZ: u32 = 2;
+/// A stop is told twice. A watcher who missed it would run the character on until the loss is noticed.
+const STOP_REPEAT_US: u64 = 300_000;
 const RESTING_REFRESH_US: u64 = 3_000_000;
 /// A change of velocity counts as the distance that it makes in this time.
 const LOOKAHEAD_S: f32 = 0.25;
@@ -69,8 +71,12 @@ impl Told {
         {
             news |= interest(index, true);
             if now_us >= *until_us || !foretells(told, pose, tier.tolerance_cm) {
-                (*told, *until_us) =
-                    (*pose, now_us + if is_resting(pose) { RESTING_REFRESH_US } else { tier.refresh_us });
+                let refresh_us = match (is_resting(told), is_resting(pose)) {
+                    (true, true) => RESTING_REFRESH_US,
+                    (false, true) => STOP_REPEAT_US,
+                    (_, false) => tier.refresh_us,
+                };
+                (*told, *until_us) = (*pose, now_us + refresh_us);
                 news |= interest(index, false);
             }
         }

@@ -152,5 +152,6 @@ fn a_character_is_updated_only_when_extrapolation_would_go_wrong_or_an_update_wa
     assert_eq!(updates(&mut watch, 0.14, 20, true), 10);
     watch.speed_cm_s = 0;
     updates(&mut watch, 0.0, 1, false);
-    assert_eq!([5, 50].map(|ticks| updates(&mut watch, 0.0, ticks, true)), [1, 0]);
+    // The lost stop is made good, then repeated after 0.3 s, and then nothing comes for 3 s.
+    assert_eq!([5, 1, 59].map(|ticks| updates(&mut watch, 0.0, ticks, true)), [1, 1, 0]);
 }

@@ -74,6 +74,8 @@ struct Backend {
     cursor: Vec<u8>,
     events: Vec<throng_rpc::v1::Event>,
     turns: u32,
+    /// The store was empty while no director and no gateway ran, which is the end of the NPCs.
+    has_lost_every_copy: bool,
 }
 
 impl Backend {
@@ -82,6 +84,8 @@ impl Backend {
         let may_ask = !self.is_winding_down && self.turns.is_multiple_of(4);
         self.callers.iter_mut().for_each(|caller| caller.poll(cluster, may_ask));
         cluster.players.iter_mut().filter(|_| may_ask).for_each(|player| _ = player.client.act(b""));
+        self.has_lost_every_copy |=
+            cluster.director.running.is_none() && cluster.gateways().is_empty() && cluster.store.facts.changes() == 0;
         let Some(director) = &cluster.director.running else { return };
         self.watcher.take_if(|(id, _)| *id != director.id);
         let request = WatchRequest { cursor: self.cursor.clone().into(), kinds: Vec::new() };
@@ -113,7 +117,9 @@ fn play(run: &mut Run) {
 }
 
 fn judge(Run { cluster, is_harsh, .. }: &mut Run, backend: &Backend) {
-    for &Caller { character, sends, acknowledged, has_asked, .. } in &backend.callers {
+    let npcs = if backend.has_lost_every_copy { &[][..] } else { &NPCS[..] };
+    let is_alive = |caller: &&Caller| !NPCS.contains(&caller.character) || npcs.contains(&caller.character);
+    for &Caller { character, sends, acknowledged, has_asked, .. } in backend.callers.iter().filter(is_alive) {
         assert!(acknowledged > 0 && !has_asked, "calls for {character} never ended");
         if sends {
             let payload = |event: &Event| if let Event::Message(payload) = event { Some(payload[0]) } else { None };
@@ -133,12 +139,12 @@ fn judge(Run { cluster, is_harsh, .. }: &mut Run, backend: &Backend) {
         let numbers: Vec<_> = own.filter_map(|event| Some(event.action.as_ref()?.number)).collect();
         let are_all_there = numbers.iter().copied().eq(1..player.client.act(b"").unwrap());
         assert!(*is_harsh || are_all_there, "{}'s actions were {numbers:?}", player.character);
-        assert!(NPCS.iter().all(|&npc| player.client.proxy(npc).is_some()), "{} misses an NPC", player.character);
+        assert!(npcs.iter().all(|&npc| player.client.proxy(npc).is_some()), "{} misses an NPC", player.character);
     }
     assert!(backend.events.iter().all(|event| event.kind() != EventKind::Left), "somebody left");
     let owned = |cluster: &Cluster| cluster.hosts().into_iter().map(|host| cluster.characters_on(host)).sum::<usize>();
-    cluster.run_until(0.5, |cluster| owned(cluster) == cluster.players.len() + NPCS.len());
-    NPCS.into_iter().for_each(|npc| _ = cluster.remove(npc, "").unwrap());
+    cluster.run_until(0.5, |cluster| owned(cluster) == cluster.players.len() + npcs.len());
+    npcs.iter().for_each(|&npc| _ = cluster.remove(npc, "").unwrap());
     (0..cluster.players.len()).for_each(|player| cluster.log_out(player));
     cluster.run(37.0);
     assert_eq!(cluster.leftovers(), 0);

@@ -2,7 +2,7 @@
 
 use crate::backend::{at, block, effect, npc, place_of};
 use crate::sim::{Cluster, v};
-use throng_movement::Bounds;
+use throng_movement::{Bounds, Tunables};
 use throng_rpc::v1::effect::Kind;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
@@ -10,6 +10,10 @@ use tonic::Code::{self, *};
 
 fn with_walls() -> Cluster {
     Cluster::with(|level| {
+        let mut giant = Tunables::default();
+        (giant.radius_m, giant.half_height_m, giant.crouched_half_height_m) = (1.5, 3.0, 2.0);
+        level.rules.profiles.insert("giant".into(), giant);
+        level.water.push(Bounds { min: v(20.0, 0.0, 0.0), max: v(50.0, 9.0, 20.0) });
         level.geometry.meshes[0].push_box(Bounds { min: v(10.0, 0.0, 0.0), max: v(10.4, 9.0, 100.0) });
         // A stack of plates, with no room between them.
         for height_m in (1..20).map(f64::from) {
@@ -104,6 +108,25 @@ fn a_target_inside_a_wall_moves_to_the_nearer_side() {
     assert!((9.4..=10.0 - 0.34).contains(&place_of(cluster.find(9).unwrap().position).x));
     cluster.teleport(9, None, at(10.5, 0.0, 50.0)).unwrap();
     assert!((10.4 + 0.34..=11.0).contains(&place_of(cluster.find(9).unwrap().position).x));
+}
+
+#[test]
+fn a_teleport_makes_room_for_the_profile_of_the_character() {
+    let mut cluster = with_walls();
+    cluster.spawn(vec![Npc { profile: "giant".into(), ..npc(9, at(30.0, 0.0, 50.0)) }]).unwrap();
+    cluster.teleport(9, None, at(10.8, 0.0, 50.0)).unwrap();
+    assert!(place_of(cluster.find(9).unwrap().position).x >= 10.4 + 1.5);
+}
+
+#[test]
+fn a_swimming_npc_keeps_the_speed_that_it_was_given() {
+    let mut cluster = with_walls();
+    cluster.spawn(vec![npc(9, at(22.0, 3.0, 10.0))]).unwrap();
+    let waypoints = Vec::from_iter(at(48.0, 3.0, 10.0));
+    cluster.steer(Steering { character_id: 9, waypoints, speed_m_s: 2.0, ..Default::default() }).unwrap();
+    cluster.run(3.0);
+    let swimmer = cluster.find(9).unwrap();
+    assert!(swimmer.mode == "swimming" && (place_of(swimmer.velocity).x - 2.0).abs() < 0.1, "{swimmer:?}");
 }
 
 #[test]

@@ -17,7 +17,6 @@ fn ray(from: Vec3, through: Vec3) -> Sweep {
 /// The shares of shots that hit: with rewind, without, and with rewind but aimed a metre aside.
 fn accuracy(shooter_x: f64, area: Area) -> [f64; 3] {
     let (mut hits, mut shots) = ([0.0; 3], 0.0);
- let mut lag=[0.0f64;9];
     for seed in 0..10 {
         let mut cluster = Cluster::new(Setup { seed, ..Setup::default() });
         let [shooter, target] =
@@ -44,12 +43,10 @@ fn accuracy(shooter_x: f64, area: Area) -> [f64; 3] {
                     let sweep = Sweep { ignored_character_ids: vec![1], ..ray(eye, aim) };
                     *hits += f64::from(cluster.cast(sweep, rewind).unwrap().character_id == 2);
                 }
-for k in 0..9 { let rewind=Some(Rewind{character_id:1,view_time_us:action.view_time_us+10000-k as u64*10000}); lag[k]+=f64::from(cluster.cast(Sweep { ignored_character_ids: vec![1], ..ray(eye, aim) }, rewind).unwrap().character_id == 2);}
                 shots += 1.0;
             }
         }
     }
-println!("{:.4?}",lag.map(|l|l/shots));
     assert!(shots > 1700.0);
     hits.map(|hits| hits / shots)
 }

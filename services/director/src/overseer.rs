@@ -113,11 +113,14 @@ impl Overseer {
         taken(character, self.ask_all(|mut host| async move { host.watch(request).await }).await)
     }
 
-    pub(crate) async fn locate(&self, request: &LocateRequest) -> Vec<Sighting> {
+    /// Also returns whether some host gave no answer.
+    pub(crate) async fn locate(&self, request: &LocateRequest) -> (Vec<Sighting>, bool) {
         let locate = |host: HostClient| async {
             host.max_decoding_message_size(MAX_SIGHTINGS_BYTES).locate(request.clone()).await
         };
-        self.ask_all(locate).await.into_values().flatten().flat_map(|answer| answer.sightings).collect()
+        let answers = self.ask_all(locate).await;
+        let is_partial = answers.values().any(Option::is_none);
+        (answers.into_values().flatten().flat_map(|answer| answer.sightings).collect(), is_partial)
     }
 }
 

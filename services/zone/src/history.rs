@@ -61,12 +61,12 @@ impl Excerpt {
         let LocateRequest { characters, world, time_us, .. } = &self.request;
         let frames = || {
             let shown = self.publications.iter();
-            shown.flat_map(|(at_us, all)| all.frames.iter().map(move |(frame, _)| (frame, all.source.world, *at_us)))
+            shown.flat_map(|(at_us, all)| all.frames.iter().map(move |(frame, _)| (frame, all.source, *at_us)))
         };
         // Whoever has been inside at any time, so that an old pose inside never stands for one who has left since.
         let is_inside = |frame: &Frame| self.bounds.touches(&Bounds::around([frame.pose.feet()]));
         let inside =
-            frames().filter(|(frame, of, _)| of == world && is_inside(frame)).map(|(frame, ..)| frame.character);
+            frames().filter(|(frame, of, _)| of.world == *world && is_inside(frame)).map(|(frame, ..)| frame.character);
         let mut found: FxHashMap<u64, [Option<_>; 2]> =
             inside.chain(characters.clone()).map(|id| (id, [None; 2])).collect();
         for sighting @ (frame, _, at_us) in frames() {
@@ -78,7 +78,7 @@ impl Excerpt {
         }
         let found: Vec<_> = found.into_values().flatten().flatten().collect();
         let ghosts = ghosts(&Vec::from_iter(found.iter().map(|&(frame, ..)| frame)));
-        let sighting = |(ghost, (_, world, time_us))| Sighting { ghost: Some(ghost), world, time_us };
+        let sighting = |(ghost, (_, source, time_us))| Sighting { ghost: Some(ghost), source: Some(source), time_us };
         LocateResponse { sightings: ghosts.into_iter().zip(found).map(sighting).collect() }
     }
 }

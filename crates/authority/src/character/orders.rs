@@ -3,7 +3,7 @@
 use super::{Character, Moment, Tally};
 use crate::record::Done;
 use crate::{Change, Order};
-use throng_movement::{Effect, Vec3, World};
+use throng_movement::{Effect, Vec3, World, free_spot};
 use throng_protocol::{Realm, Reason, Scheduled, attributes_fit};
 
 const MAX_SCHEDULED_EFFECTS: usize = 32;
@@ -47,6 +47,11 @@ impl Character {
         self.is_resting = false;
         match *order {
             Order::Travel(realm, feet) if realm.world != self.world() => self.travel(world, realm, feet, tally)?,
+            Order::Travel(_, feet) if world.holds(feet) && self.record.state.profile != 0 => {
+                // The director has found room only for the usual size.
+                let spot = free_spot(world, moment.world_us, self.record.state.profile, feet);
+                self.relocate(world, spot.ok_or("there is no room there for its profile")?, Reason::Teleport, tally);
+            }
             Order::Teleport(feet) | Order::Travel(_, feet) if world.holds(feet) => {
                 self.relocate(world, feet, Reason::Teleport, tally);
             }

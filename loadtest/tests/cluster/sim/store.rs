@@ -14,7 +14,7 @@ pub(crate) struct Store {
     pub(crate) is_down: bool,
     /// By world and character.
     pub(crate) records: BTreeMap<(u32, u64), Record>,
-    pub(super) facts: Facts,
+    pub(crate) facts: Facts,
     pub(super) name: Option<u64>,
     members: BTreeMap<NodeId, (Member, u64)>,
     pub(super) assignments: Assignments,

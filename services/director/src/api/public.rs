@@ -30,7 +30,8 @@ impl Api {
         let mut looks = 1;
         loop {
             let inquiry = self.plan(|game, now_us| game.query(now_us, request)).await?;
-            match inquiry.answer(self.overseer.locate(&inquiry.locate).await) {
+            let (sightings, is_partial) = self.overseer.locate(&inquiry.locate).await;
+            match inquiry.answer(sightings).map(|answer| QueryResponse { is_partial, ..answer }) {
                 Err(status) if status.code() == Code::Unavailable && looks < LOOKS => looks += 1,
                 answer => return answer,
             }
@@ -48,8 +49,18 @@ impl Api {
                 format!("messages[{index}].{}", status.message().replacen("sphere", "within", 1)),
             )
         };
-        let found = self.find(&request).await.map_err(named)?.characters.into_iter();
-        Ok(found.filter(|character| !character.is_npc).map(|character| character.character_id).collect())
+        let found = self.find(&request).await.map_err(named)?;
+        if found.is_truncated {
+            return Err(named(Status::resource_exhausted("sphere holds more characters than a query lists")));
+        } else if found.is_partial {
+            return Err(named(Status::unavailable("sphere may hold players of a zone host that did not answer")));
+        }
+        Ok(found
+            .characters
+            .into_iter()
+            .filter(|character| !character.is_npc)
+            .map(|character| character.character_id)
+            .collect())
     }
 }
 
@@ -112,8 +123,9 @@ impl GameService for Api {
     async fn cast(&self, request: Request<CastRequest>) -> Reply<CastResponse> {
         let request = self.count("Cast", request);
         let inquiry = self.plan(|game, now_us| game.cast(now_us, &request)).await?;
-        let sightings = self.overseer.locate(&inquiry.locate).await;
-        let answer = tokio::task::spawn_blocking(move || inquiry.answer(sightings)).await;
+        let (sightings, is_partial) = self.overseer.locate(&inquiry.locate).await;
+        let answer =
+            tokio::task::spawn_blocking(move || CastResponse { is_partial, ..inquiry.answer(sightings) }).await;
         answer.map(Response::new).map_err(|error| Status::internal(error.to_string()))
     }
 

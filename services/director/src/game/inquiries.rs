@@ -5,6 +5,7 @@ use super::checks::{self, at_most, batch, batch_size, number, wrong};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_movement::{Block, Bounds, Capsule, State, Vec3, World, cast};
+use throng_ownership::ZoneId;
 use throng_protocol::{Looks, Pose, Visibility};
 use throng_rpc::cluster::{Ghost, LocateRequest, Sighting};
 use throng_rpc::v1::query_request::Choice;
@@ -26,6 +27,7 @@ pub struct Inquiry<T> {
     pub locate: LocateRequest,
     world: Arc<World>,
     now_us: u64,
+    tick_us: u64,
     viewer: u64,
     question: T,
 }
@@ -48,6 +50,13 @@ struct Seen {
     world: u32,
     pose: Pose,
     looks: Looks,
+}
+
+/// A pose, the zone that published it, and when.
+type Published = (Ghost, ZoneId, u64);
+
+fn last_by(all: &[Published], time_us: u64) -> Option<&Published> {
+    all.iter().filter(|one| one.2 <= time_us).max_by_key(|one| (one.0.epoch, one.2))
 }
 
 impl Game {
@@ -77,7 +86,8 @@ impl Game {
         let [min, max] = [bounds.min, bounds.max].map(|corner| corner.is_finite().then(|| corner.to_array().into()));
         let locate =
             LocateRequest { characters: Vec::from_iter((viewer != 0).then_some(viewer)), world, min, max, time_us };
-        Ok(Inquiry { locate, world: level, now_us, viewer, question })
+        let tick_us = 1_000_000 / u64::from(self.definition.info.tick_hz);
+        Ok(Inquiry { locate, world: level, now_us, tick_us, viewer, question })
     }
 
     pub fn query(&mut self, now_us: u64, request: &QueryRequest) -> Result<Inquiry<Selection>, Status> {
@@ -138,25 +148,30 @@ impl<T> Inquiry<T> {
     fn scene(&self, sightings: Vec<Sighting>) -> BTreeMap<u64, Seen> {
         let time_us = if self.locate.time_us == 0 { u64::MAX } else { self.locate.time_us };
         let mut by_character = BTreeMap::<_, Vec<_>>::new();
-        for Sighting { ghost, world, time_us } in sightings {
+        for Sighting { ghost, source, time_us } in sightings {
             let ghost = ghost.unwrap_or_default();
-            by_character.entry(ghost.character).or_default().push((ghost, world, time_us));
+            by_character.entry(ghost.character).or_default().push((ghost, source.unwrap_or_default(), time_us));
         }
-        let seen = |(character, all): (u64, Vec<(Ghost, u32, u64)>)| {
-            let (before, world, before_us) =
-                all.iter().filter(|one| one.2 <= time_us).max_by_key(|one| (one.0.epoch, one.2))?;
+        let viewers_tick = by_character.get(&self.viewer).and_then(|all| last_by(all, time_us)).map(|it| (it.1, it.2));
+        let seen = |(character, all): (u64, Vec<Published>)| {
+            let (before, zone, before_us) = last_by(&all, time_us)?;
             let (mut pose, looks) = (Pose::decode(&before.pose).ok()?, Looks::decode(&before.looks).ok()?);
-            let later = all.iter().filter(|one| one.2 > time_us && one.1 == *world && one.0.epoch >= before.epoch);
+            let later =
+                all.iter().filter(|one| one.2 > time_us && one.1.world == zone.world && one.0.epoch >= before.epoch);
             if let Some((after, _, after_us)) = later.min_by_key(|one| one.2) {
+                // Another zone's character reaches the viewer only with the next tick of the viewer's zone.
+                let lag_us = viewers_tick.filter(|(own, _)| own != zone).map_or(0, |(_, tick_at_us)| {
+                    tick_at_us.wrapping_sub(*before_us).cast_signed().rem_euclid(self.tick_us.cast_signed())
+                });
                 let next = Pose::decode(&after.pose).ok()?.feet();
                 let along = if next.distance(pose.feet()) > MAX_STRIDE_M {
                     0.0
                 } else {
-                    (time_us - before_us) as f64 / (after_us - before_us) as f64
+                    (((time_us - before_us) as f64 - lag_us as f64) / (after_us - before_us) as f64).max(-1.0)
                 };
                 pose.feet_cm = (pose.feet().lerp(next, along) * 100.0).round().to_array().map(|cm| cm as i32);
             }
-            (!before.is_gone).then_some((character, Seen { world: *world, pose, looks }))
+            (!before.is_gone).then_some((character, Seen { world: zone.world, pose, looks }))
         };
         let mut scene: BTreeMap<_, _> = by_character.into_iter().filter_map(seen).collect();
         if self.viewer != 0 {
@@ -201,6 +216,7 @@ impl Inquiry<Selection> {
         Ok(QueryResponse {
             characters: found.iter().take(MAX_LISTED).map(describe).collect(),
             is_truncated: found.len() > MAX_LISTED,
+            is_partial: false,
         })
     }
 }
@@ -208,7 +224,7 @@ impl Inquiry<Selection> {
 impl Inquiry<Vec<Sweep>> {
     pub fn answer(&self, sightings: Vec<Sighting>) -> CastResponse {
         let scene = self.scene(sightings);
-        CastResponse { hits: self.question.iter().map(|sweep| self.hit(sweep, &scene)).collect() }
+        CastResponse { hits: self.question.iter().map(|sweep| self.hit(sweep, &scene)).collect(), is_partial: false }
     }
 
     fn hit(&self, &Sweep { capsule, feet, delta, ref ignored }: &Sweep, scene: &BTreeMap<u64, Seen>) -> Hit {
