@@ -8,6 +8,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
+
 from dev_cluster import dev_cluster, running
 
 TOKEN = "t" * 32

@@ -6,8 +6,9 @@ from pathlib import Path
 from urllib.parse import urlparse
 
 import pytest
-from dev_cluster import PATIENCE_S, dev_cluster
 from playwright.sync_api import expect, sync_playwright
+
+from dev_cluster import PATIENCE_S, dev_cluster
 
 SOURCE = Path(__file__).parents[2] / "services/director/console"
 # Chromium logs each refused or failed API call, although the page handles them.

@@ -2,9 +2,10 @@
 
 import re
 
+from playwright.sync_api import expect
+
 from console_page import drawn_character, fact, find, take_control
 from dev_cluster import FIRST_BOT, dev_cluster
-from playwright.sync_api import expect
 
 
 def test_a_clicked_character_shows_its_state_and_link(page, origin):

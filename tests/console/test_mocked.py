@@ -2,9 +2,10 @@
 
 import statistics
 
+from playwright.sync_api import expect
+
 from console_page import drawn_character, fact, find
 from fake_api import FakeApi
-from playwright.sync_api import expect
 
 MARKUP = '<img src="/x" onerror="alert(1)"><b>bold</b>'
 

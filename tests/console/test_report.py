@@ -3,8 +3,9 @@
 import os
 import subprocess
 
-from dev_cluster import dev_cluster
 from playwright.sync_api import expect
+
+from dev_cluster import dev_cluster
 
 
 def test_a_report_shows_its_verdict_percentiles_plots_and_bots(page, tmp_path):

@@ -9,7 +9,7 @@ use crate::proxy::{Frame, Proxy};
 use crate::scenery::Scenery;
 use crate::sight::{Order, Sight};
 use crate::world_clock::WorldClock;
-use crate::{Options, SmoothingMode};
+use crate::{DialError, Options, SmoothingMode};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, Object, State, Vec3, World};
@@ -19,9 +19,12 @@ use throng_netcode::{
 use throng_protocol::{Malformed, Realm, Reply, read_snapshot};
 
 /// By how much, on average, a drawn character trails what its zone published at the client's world time.
-const DRAWING_DELAY_US: u64 = 0;
+const DRAWING_DELAY_US: u64 = 20_000;
 
-/// Times are microseconds on any clock that never steps back.
+/// A login without a socket or a clock, for a game that brings its own. Most want a [`crate::Session`].
+///
+/// Each frame, pass it the datagrams that arrived, then call [`Client::update`]. Times are microseconds on any clock that
+/// never steps back.
 pub struct Client {
     scenery: Scenery,
     /// Where the character is, while the client lacks that level.
@@ -31,6 +34,9 @@ pub struct Client {
     ignores_corrections: bool,
     /// None once the session has ended.
     link: Option<Link>,
+    ending: Option<Disconnect>,
+    /// A player's clock may be wrong, so such a ticket is tried all the same.
+    pub(crate) has_old_ticket: bool,
     pacing: Pacing,
     character: Option<u64>,
     owner: Option<Owner>,
@@ -39,7 +45,7 @@ pub struct Client {
     updated_at_us: u64,
     snapshots: u64,
     trace: Option<TraceContext>,
-    events: Events,
+    pub(crate) events: Events,
 }
 
 impl Client {
@@ -50,6 +56,8 @@ impl Client {
             awaited: None,
             mail: Mail::default(),
             link: Some(Link::new(now_us, ticket)?),
+            ending: None,
+            has_old_ticket: false,
             options: options.clone(),
             ignores_corrections: false,
             pacing: Pacing::default(),
@@ -237,7 +245,11 @@ impl Client {
     fn close(&mut self, now_us: u64, reason: Disconnect, transmit: &mut Transmit) {
         if let Some(link) = self.link.take() {
             link.close(now_us, transmit);
-            self.events.push(Event::Disconnected(reason));
+            let reason = match reason {
+                Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.has_old_ticket => Disconnect::TicketExpired,
+                reason => reason,
+            };
+            self.events.push(Event::Disconnected(self.ending.insert(reason).clone()));
         }
     }
 
@@ -295,6 +307,11 @@ impl Client {
     /// Whether the character has joined, and the session has not ended.
     pub fn is_playing(&self) -> bool {
         self.owner.is_some() && self.link.is_some()
+    }
+
+    /// Why the session has ended, if it has.
+    pub fn disconnect_reason(&self) -> Option<&Disconnect> {
+        self.ending.as_ref()
     }
 
     /// Whether it is replacing its connection. The owner goes on moving meanwhile.

@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 /// A game that never reads its events loses the oldest past this many, messages last.
 const MAX_EVENTS: usize = 4096;
 
+/// What [`crate::Client::poll_event`] gives.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
     /// The character is in the world, and [`crate::Client::owner`] has its state.
     Joined,
+    /// The session has ended for good. To play again, get a new ticket.
     Disconnected(Disconnect),
     /// The authority moved the owner. Both positions are of the present, after replay.
     Corrected {
@@ -35,6 +37,7 @@ pub enum Event {
     NeedsNewPort,
     /// The session goes on over a new connection.
     Resumed,
+    /// Another character has come into sight.
     Appeared {
         character: u64,
     },
@@ -62,11 +65,15 @@ pub enum Event {
     },
 }
 
+/// Why a session has ended. Its text is fit for a log or a dialog.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Disconnect {
     #[error(transparent)]
     NeverConnected(DialError),
+    /// No gateway answered, and by this machine's clock the ticket was too old. Only a [`crate::Session`] can tell.
+    #[error("the ticket has expired")]
+    TicketExpired,
     #[error(transparent)]
     Goodbye(Goodbye),
     #[error("the game has removed the character: {0}")]
@@ -79,25 +86,50 @@ pub enum Disconnect {
     LoggedOut,
 }
 
+/// How a session is going. The counts are since it began.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// As of the last ping. It is zero until the first, half a second after joining.
+    pub link: Quality,
+    /// Of UDP payloads.
+    pub sent_bytes: u64,
+    pub received_bytes: u64,
+    /// Of wrong predictions. Teleports and respawns do not count.
+    pub corrections: u64,
+    pub handoffs: u64,
+    pub resumes: u64,
+}
+
 #[derive(Default)]
-pub(crate) struct Events(VecDeque<Event>);
+pub(crate) struct Events {
+    queue: VecDeque<Event>,
+    pub(crate) stats: Stats,
+}
 
 impl Events {
     pub(crate) fn push(&mut self, event: Event) {
-        if self.0.len() == MAX_EVENTS {
-            self.0.remove(self.0.iter().position(|old| !matches!(old, Event::Message(_))).unwrap_or(0));
+        match event {
+            Event::LinkMeasured(quality) => self.stats.link = quality,
+            Event::Corrected { reason, .. } => self.stats.corrections += u64::from(!reason.is_relocation()),
+            Event::HandedOff => self.stats.handoffs += 1,
+            Event::Resumed => self.stats.resumes += 1,
+            _ => {}
         }
-        self.0.push_back(event);
+        if self.queue.len() == MAX_EVENTS {
+            self.queue.remove(self.queue.iter().position(|old| !matches!(old, Event::Message(_))).unwrap_or(0));
+        }
+        self.queue.push_back(event);
     }
 
     /// Returns whether there was any.
     pub(crate) fn remove_all(&mut self, event: &Event) -> bool {
-        let before = self.0.len();
-        self.0.retain(|other| other != event);
-        self.0.len() < before
+        let before = self.queue.len();
+        self.queue.retain(|other| other != event);
+        self.queue.len() < before
     }
 
     pub(crate) fn pop(&mut self) -> Option<Event> {
-        self.0.pop_front()
+        self.queue.pop_front()
     }
 }

@@ -1,11 +1,12 @@
 //! A client with a socket and a clock of its own.
 
-use crate::{Client, Input, MAX_DATAGRAM_BYTES, Options, TicketError, World};
+use crate::{Client, Input, MAX_DATAGRAM_BYTES, Options, Stats, TicketError, World};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant, UNIX_EPOCH};
+use throng_netcode::ticket_expiry_unix_s;
 
 /// Bounds the work of one frame. It is several seconds of snapshots.
 const MAX_DATAGRAMS_PER_FRAME: usize = 512;
@@ -27,6 +28,8 @@ pub struct Session {
     client: Client,
     socket: UdpSocket,
     started: Instant,
+    sent_bytes: u64,
+    received_bytes: u64,
 }
 
 fn open_socket(client: &Client) -> io::Result<UdpSocket> {
@@ -39,8 +42,9 @@ fn open_socket(client: &Client) -> io::Result<UdpSocket> {
 impl Session {
     /// Starts to connect. [`crate::Event::Joined`] or [`crate::Event::Disconnected`] says how that ends.
     pub fn connect(level: Arc<World>, ticket: &[u8], options: &Options) -> Result<Self, ConnectError> {
-        let client = Client::new(level, ticket, 0, options)?;
-        Ok(Self { socket: open_socket(&client)?, client, started: Instant::now() })
+        let mut client = Client::new(level, ticket, 0, options)?;
+        client.has_old_ticket = UNIX_EPOCH.elapsed().ok() >= ticket_expiry_unix_s(ticket).map(Duration::from_secs);
+        Ok(Self { socket: open_socket(&client)?, client, started: Instant::now(), sent_bytes: 0, received_bytes: 0 })
     }
 
     fn now_us(&self) -> u64 {
@@ -51,10 +55,13 @@ impl Session {
     pub fn update(&mut self, input: Input) {
         let (now_us, socket, mut buffer) = (self.now_us(), &self.socket, [0; MAX_DATAGRAM_BYTES]);
         // A datagram that cannot be sent is one more that is lost.
-        let transmit = &mut |to, datagram: &[u8]| _ = socket.send_to(datagram, to);
+        let transmit = &mut |to, datagram: &[u8]| self.sent_bytes += socket.send_to(datagram, to).unwrap_or(0) as u64;
         for _ in 0..MAX_DATAGRAMS_PER_FRAME {
             match socket.recv_from(&mut buffer) {
-                Ok((length, from)) => _ = self.client.receive(now_us, from, &mut buffer[..length], transmit),
+                Ok((length, from)) => {
+                    self.received_bytes += length as u64;
+                    _ = self.client.receive(now_us, from, &mut buffer[..length], transmit);
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 // Windows reports here that an earlier datagram found no listener.
                 Err(_) => {}
@@ -66,6 +73,11 @@ impl Session {
         {
             self.socket = socket;
         }
+    }
+
+    /// The link's round trip, loss and bytes, and counts of what has happened, for an overlay.
+    pub fn stats(&self) -> Stats {
+        Stats { sent_bytes: self.sent_bytes, received_bytes: self.received_bytes, ..self.client.events.stats }
     }
 
     /// Logs out. The character is saved where it is.

@@ -100,6 +100,16 @@ impl Level {
         })
     }
 
+    /// For drawing: at least the triangles that touch `bounds`, in no particular order.
+    pub fn triangles(&self, bounds: &Bounds) -> Vec<[Vec3; 3]> {
+        let (mut found, reach) =
+            (Vec::new(), Bounds { min: bounds.min.max(self.bounds.min), max: bounds.max.min(self.bounds.max) });
+        if bounds.touches(&self.bounds) {
+            self.select(&reach, |_, corners| found.push(corners));
+        }
+        found
+    }
+
     /// Visits at least the triangles that touch `bounds`, in no particular order.
     pub(crate) fn select(&self, bounds: &Bounds, mut visit: impl FnMut(TriangleId, [Vec3; 3])) {
         let filter = QueryFilter::default();

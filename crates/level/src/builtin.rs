@@ -152,6 +152,18 @@ mod tests {
     }
 
     #[test]
+    fn its_triangles_cover_the_ground_asked_for_and_its_platforms_are_boxes() {
+        let world = World::load(&builtin(256, 1).bake()).unwrap();
+        let ground_area_m2 = |[a, b, c]: [Vec3; 3]| (b - a).cross(c - a).y / 2.0;
+        // No prop is this near the origin, and the box touches five cells each way.
+        let within = Bounds { min: Vec3::new(-4.5, f64::MIN, 1.0), max: Vec3::new(3.5, f64::INFINITY, 9.0) };
+        let area_m2: f64 = world.triangles(&within).into_iter().map(ground_area_m2).sum();
+        assert!((100.0..=144.0).contains(&area_m2), "{area_m2}");
+        let counts = [0, 2, 3].map(|platform| world.platform_triangles(platform).map(|triangles| triangles.len()));
+        assert_eq!((world.platform_count(), counts), (3, [Some(12), Some(12), None]));
+    }
+
+    #[test]
     fn the_seed_decides_it() {
         assert!(builtin(256, 1) == builtin(256, 1) && builtin(256, 1) != builtin(256, 2));
     }

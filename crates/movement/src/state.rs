@@ -88,6 +88,13 @@ impl State {
         self.influences.retain(|active| matches!(active.influence.kind, crate::InfluenceKind::SpeedScale(_)));
     }
 
+    /// Of every bit of it. Equal hashes on two machines show that they have simulated alike.
+    pub fn hash(&self) -> u64 {
+        let bytes = postcard::to_stdvec(self).expect("a vector grows as needed");
+        let digest = ring::digest::digest(&ring::digest::SHA256, &bytes);
+        u64::from_le_bytes(*digest.as_ref().first_chunk().expect("a digest has 32 bytes"))
+    }
+
     /// The input that asks for nothing: no motion, no flags and no turn.
     pub fn neutral_input(&self) -> crate::Input {
         crate::Input { yaw: self.view_yaw, ..crate::Input::default() }

@@ -168,7 +168,22 @@ impl World {
         &self.water
     }
 
-    /// Where to draw a platform. They are numbered from 0, and past the last there is none.
+    /// For drawing: the level's triangles that touch `bounds`, and maybe a few more. They are solid from both sides.
+    pub fn triangles(&self, bounds: &Bounds) -> Vec<[Vec3; 3]> {
+        self.level.triangles(bounds)
+    }
+
+    /// For drawing: a platform's triangles, around its pivot.
+    pub fn platform_triangles(&self, platform: u16) -> Option<Vec<[Vec3; 3]>> {
+        self.mover(Some(platform)).map(|mover| mover.level.triangles(&mover.level.bounds()))
+    }
+
+    /// How many platforms the level itself has.
+    pub fn platform_count(&self) -> u16 {
+        self.platforms.range(..MAX_PLATFORMS as u16).next_back().map_or(0, |(last, _)| last + 1)
+    }
+
+    /// Where to draw a platform. They are numbered from 0.
     pub fn platform_pose(&self, platform: u16, time_us: u64) -> Option<PlatformPose> {
         self.mover(Some(platform)).map(|mover| mover.pose(time_us))
     }

@@ -27,7 +27,7 @@ pub use session::{
     ACTIONS_PER_S, Action, Admission, ClientMessage, GatewayMessage, Goodbye, Letter, MAX_ACTION_BYTES,
     PROTOCOL_VERSION,
 };
-pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketTerms};
+pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketTerms, ticket_expiry_unix_s};
 
 /// Sends one datagram.
 pub type Transmit<'a> = dyn FnMut(std::net::SocketAddr, &[u8]) + 'a;

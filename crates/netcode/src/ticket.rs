@@ -170,6 +170,11 @@ pub(crate) fn read_ticket(ticket: &[u8]) -> Result<(Vec<u8>, Route), TicketError
     Ok(([&[REQUEST_PREFIX], &PROTOCOL[..], forwarded].concat(), route))
 }
 
+/// When a ticket says that it expires, in seconds of Unix time.
+pub fn ticket_expiry_unix_s(ticket: &[u8]) -> Option<u64> {
+    ticket.strip_prefix(PROTOCOL)?.get(8..)?.try_get_u64_le().ok()
+}
+
 /// The gateway's half of a ticket.
 pub(crate) struct Request {
     pub(crate) client_id: u64,

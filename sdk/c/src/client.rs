@@ -1,0 +1,196 @@
+//! One login.
+
+use crate::event::{ThrongEvent, ThrongEventKind};
+use crate::level::ThrongLevel;
+use crate::pointers::{answer, free, given, list, read_bytes, read_text};
+use crate::status::{ThrongStatus, guard};
+use crate::values::{ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose, ThrongStats};
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use throng_client::{Options, Session, SmoothingMode, Stats};
+
+/// Others are extrapolated, and each error fades. It suits most games.
+pub const THRONG_SMOOTHING_EXPONENTIAL: u32 = 0;
+/// Others are extrapolated, and each error shrinks at a constant rate.
+pub const THRONG_SMOOTHING_LINEAR: u32 = 1;
+/// Others are drawn in the past, between two snapshots. It about doubles the download.
+pub const THRONG_SMOOTHING_BUFFERED: u32 = 2;
+/// Each snapshot is shown as a jump.
+pub const THRONG_SMOOTHING_OFF: u32 = 3;
+
+/// One login, with its own UDP socket.
+pub struct ThrongClient {
+    session: Session,
+    event_bytes: Vec<u8>,
+    attribute_bytes: Vec<u8>,
+}
+
+/// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says how that ends.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_connect(
+    level: Option<&ThrongLevel>,
+    ticket: *const u8,
+    length: usize,
+    smoothing: u32,
+    client: Option<&mut MaybeUninit<Box<ThrongClient>>>,
+) -> ThrongStatus {
+    answer("client", client, || {
+        let mut options = Options::default();
+        options.smoothing.mode = match smoothing {
+            THRONG_SMOOTHING_EXPONENTIAL => SmoothingMode::Exponential,
+            THRONG_SMOOTHING_LINEAR => SmoothingMode::Linear,
+            THRONG_SMOOTHING_BUFFERED => SmoothingMode::Buffered,
+            THRONG_SMOOTHING_OFF => SmoothingMode::Off,
+            _ => return Err(ThrongStatus::InvalidArgument.because("smoothing is no THRONG_SMOOTHING_ value")),
+        };
+        let (level, ticket) = (given("level", level)?.0.clone(), unsafe { read_bytes("ticket", ticket, length) }?);
+        let session = Session::connect(level, ticket, &options)?;
+        Ok(Box::new(ThrongClient { session, event_bytes: Vec::new(), attribute_bytes: Vec::new() }))
+    })
+}
+
+/// Logs out, if it has not. The character is saved where it is.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_free(client: Option<Box<ThrongClient>>) {
+    free(client);
+}
+
+/// Logs out, and keeps the handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_disconnect(client: Option<&mut ThrongClient>) -> ThrongStatus {
+    guard(|| given("client", client).map(|client| client.session.disconnect()))
+}
+
+/// Call it once a frame. It reads what has arrived, moves the character by `input`, sends, and advances the others.
+/// Once the session has ended, it fails with the reason.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_update(client: Option<&mut ThrongClient>, input: Option<&ThrongInput>) -> ThrongStatus {
+    guard(|| {
+        let session = &mut given("client", client)?.session;
+        session.update(given("input", input)?.checked()?);
+        session.disconnect_reason().map_or(Ok(()), |reason| Err(ThrongStatus::of_ending(reason).because(reason)))
+    })
+}
+
+/// Takes the next event. After each update, call it until the kind is `THRONG_EVENT_KIND_NONE`.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_poll_event(
+    client: Option<&mut ThrongClient>,
+    event: Option<&mut MaybeUninit<ThrongEvent>>,
+) -> ThrongStatus {
+    answer("event", event, || {
+        let ThrongClient { session, event_bytes, .. } = given("client", client)?;
+        let next = std::iter::from_fn(|| session.poll_event()).find_map(|event| ThrongEvent::of(event, event_bytes));
+        Ok(next.unwrap_or(ThrongEvent::new(ThrongEventKind::None, 0)))
+    })
+}
+
+/// The player's own character, as predicted. It eases out of corrections instead of jumping.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_own_pose(
+    client: Option<&ThrongClient>,
+    pose: Option<&mut MaybeUninit<ThrongPose>>,
+) -> ThrongStatus {
+    answer("pose", pose, || {
+        let own = given("client", client)?.session.own_pose();
+        own.map(Into::into).ok_or_else(|| ThrongStatus::NotPlaying.because("the character has not joined"))
+    })
+}
+
+/// Lists every other character in sight, in no particular order. There are at most 256, except just after a handoff.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_proxies(
+    client: Option<&ThrongClient>,
+    poses: *mut ThrongPose,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> ThrongStatus {
+    answer("count", count, || unsafe { list("poses", poses, capacity, given("client", client)?.session.proxy_poses()) })
+}
+
+/// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
+/// The text lasts until the next call of this function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_attribute(
+    client: Option<&mut ThrongClient>,
+    character: u64,
+    name: *const c_char,
+    value: Option<&mut MaybeUninit<ThrongBytes>>,
+) -> ThrongStatus {
+    answer("value", value, || {
+        let (client, name) = (given("client", client)?, unsafe { read_text("name", name) }?);
+        let found = client.session.proxy(character).and_then(|proxy| proxy.attributes().get(name));
+        Ok(ThrongBytes::kept_in(&mut client.attribute_bytes, found.map_or(&[], String::as_bytes)))
+    })
+}
+
+/// Lists where the level's platforms are now, by number. There are none before joining.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_platforms(
+    client: Option<&ThrongClient>,
+    platforms: *mut ThrongPlatform,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> ThrongStatus {
+    answer("count", count, || unsafe {
+        list("platforms", platforms, capacity, given("client", client)?.session.platform_poses())
+    })
+}
+
+/// Lists the doors and platforms that the game's backend has set, by id.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_objects(
+    client: Option<&ThrongClient>,
+    objects: *mut ThrongObject,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> ThrongStatus {
+    answer("count", count, || unsafe { list("objects", objects, capacity, given("client", client)?.session.objects()) })
+}
+
+/// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_act(
+    client: Option<&mut ThrongClient>,
+    payload: *const u8,
+    length: usize,
+) -> ThrongStatus {
+    guard(|| {
+        given("client", client)?.session.act(unsafe { read_bytes("payload", payload, length) }?)?;
+        Ok(())
+    })
+}
+
+/// Gives it a level that the character may be teleported to.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_add_level(
+    client: Option<&mut ThrongClient>,
+    level: Option<&ThrongLevel>,
+) -> ThrongStatus {
+    guard(|| {
+        given("client", client)?.session.add_level(given("level", level)?.0.clone());
+        Ok(())
+    })
+}
+
+/// The `throng_level_hash` of the level that the character is in, which is the one to draw.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_level_hash(
+    client: Option<&ThrongClient>,
+    hash: Option<&mut MaybeUninit<u64>>,
+) -> ThrongStatus {
+    answer("hash", hash, || Ok(given("client", client)?.session.world().hash()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_stats(
+    client: Option<&ThrongClient>,
+    stats: Option<&mut MaybeUninit<ThrongStats>>,
+) -> ThrongStatus {
+    answer("stats", stats, || {
+        let session = &given("client", client)?.session;
+        let Stats { link, sent_bytes, received_bytes, corrections, handoffs, resumes, .. } = session.stats();
+        let (round_trip_us, loss, is_resuming) = (link.round_trip_us, link.loss, session.is_resuming());
+        Ok(ThrongStats { sent_bytes, received_bytes, corrections, handoffs, resumes, round_trip_us, loss, is_resuming })
+    })
+}

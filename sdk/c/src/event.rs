@@ -1,0 +1,90 @@
+//! Events, flattened to one struct.
+
+use crate::status::ThrongStatus;
+use crate::values::ThrongBytes;
+use throng_client::Event;
+
+/// Later releases may add kinds. Ignore those that you do not know.
+#[repr(i32)]
+pub enum ThrongEventKind {
+    /// There are no more events for now.
+    None = 0,
+    /// The character is in the world, and has a pose.
+    Joined = 1,
+    /// The session has ended. `status` and the text in `bytes` say why.
+    Disconnected = 2,
+    /// The server has moved the character by `distance_m`. The text in `bytes` says why: "teleport", "loss" and so on.
+    Corrected = 3,
+    Jumped = 4,
+    /// It lost its floor without jumping.
+    LeftLedge = 5,
+    Landed = 6,
+    /// It is inside the level, and cannot be pushed out.
+    Stuck = 7,
+    /// Another zone, or another host, has taken the character over.
+    HandedOff = 8,
+    /// The session goes on over a new connection.
+    Resumed = 9,
+    /// Character `id` has come into sight.
+    Appeared = 10,
+    /// Character `id` is out of sight.
+    Disappeared = 11,
+    /// Those of character `id`.
+    AttributesChanged = 12,
+    /// `bytes` are from the game's backend. Each message comes once, in the order sent.
+    Message = 13,
+    /// There is news of object `id`, which may take effect a moment later.
+    ObjectChanged = 14,
+    /// The character has been teleported to world `id`.
+    EnteredWorld = 15,
+    /// The character is in world `id`, and stands still until `throng_client_add_level` is given its level.
+    NeedsLevel = 16,
+}
+
+/// Fields that a kind does not name are zero or empty.
+#[repr(C)]
+pub struct ThrongEvent {
+    pub kind: ThrongEventKind,
+    pub status: ThrongStatus,
+    pub id: u64,
+    pub distance_m: f64,
+    /// They last until the next poll.
+    pub bytes: ThrongBytes,
+}
+
+impl ThrongEvent {
+    pub(crate) fn new(kind: ThrongEventKind, id: u64) -> Self {
+        let bytes = ThrongBytes { data: c"".as_ptr().cast(), length: 0 };
+        Self { kind, status: ThrongStatus::Ok, id, distance_m: 0.0, bytes }
+    }
+
+    /// None for those that only Rust programs get.
+    pub(crate) fn of(event: Event, buffer: &mut Vec<u8>) -> Option<Self> {
+        use ThrongEventKind as Kind;
+        let mut with = |kind, bytes: &[u8]| Self { bytes: ThrongBytes::kept_in(buffer, bytes), ..Self::new(kind, 0) };
+        Some(match event {
+            Event::Joined => Self::new(Kind::Joined, 0),
+            Event::Disconnected(reason) => Self {
+                status: ThrongStatus::of_ending(&reason),
+                ..with(Kind::Disconnected, reason.to_string().as_bytes())
+            },
+            Event::Corrected { reason, from, to } => {
+                Self { distance_m: from.distance(to), ..with(Kind::Corrected, reason.label().as_bytes()) }
+            }
+            Event::Jumped => Self::new(Kind::Jumped, 0),
+            Event::LeftLedge => Self::new(Kind::LeftLedge, 0),
+            Event::Landed => Self::new(Kind::Landed, 0),
+            Event::Stuck => Self::new(Kind::Stuck, 0),
+            Event::HandedOff => Self::new(Kind::HandedOff, 0),
+            Event::Resumed => Self::new(Kind::Resumed, 0),
+            Event::Appeared { character } => Self::new(Kind::Appeared, character),
+            Event::Disappeared { character } => Self::new(Kind::Disappeared, character),
+            Event::AttributesChanged { character } => Self::new(Kind::AttributesChanged, character),
+            Event::Message(payload) => with(Kind::Message, &payload),
+            Event::ObjectChanged { object } => Self::new(Kind::ObjectChanged, object.into()),
+            Event::EnteredWorld { world } => Self::new(Kind::EnteredWorld, world.into()),
+            Event::NeedsLevel { world, .. } => Self::new(Kind::NeedsLevel, world.into()),
+            _ => return None,
+        })
+    }
+}

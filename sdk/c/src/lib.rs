@@ -1,0 +1,27 @@
+//! The C interface, from which `include/throng.h` is generated. The head of that file has its rules.
+
+// Each unsafe function has the same contract: a pointer is null, or points to as many items as are claimed.
+#![allow(clippy::missing_safety_doc)]
+
+pub mod client;
+pub mod event;
+pub mod level;
+mod pointers;
+pub mod simulation;
+pub mod status;
+pub mod values;
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_header_is_current() {
+        let config = cbindgen::Config::from_file("cbindgen.toml").unwrap();
+        let mut header = Vec::new();
+        cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate().unwrap().write(&mut header);
+        if std::env::var_os("THRONG_BLESS").is_some() {
+            std::fs::write("include/throng.h", &header).unwrap();
+        }
+        let (kept, header) = (std::fs::read_to_string("include/throng.h").unwrap(), String::from_utf8(header).unwrap());
+        assert!(kept.lines().eq(header.lines()), "run THRONG_BLESS=1 cargo test -p throng-c");
+    }
+}

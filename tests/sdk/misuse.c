@@ -1,0 +1,111 @@
+// Calls every function of the C interface wrongly. It is given the built-in level and a good ticket.
+#include "common.h"
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+#define FAILS(status, text, call) assert((call) == THRONG_STATUS_##status && strstr(throng_last_error(), text))
+#define NULL_IS(name, call) FAILS(NULL_POINTER, name " is null", call)
+
+static size_t count;
+static uint64_t hash;
+static ThrongPose pose;
+static const ThrongInput still = {.flags = 0};
+
+static void misuse_level(ThrongLevel *level, uint8_t *baked, size_t length) {
+    ThrongLevel *other = NULL;
+    NULL_IS("baked", throng_level_load(NULL, 9, &other));
+    NULL_IS("level", throng_level_load(baked, length, NULL));
+    FAILS(BAD_LEVEL, "not a baked", throng_level_load(NULL, 0, &other));
+    FAILS(BAD_LEVEL, "truncated", throng_level_load(baked, length - 1, &other));
+    FAILS(INVALID_ARGUMENT, "negative", throng_level_load(baked, (size_t)-1, &other));
+    assert(!other);
+
+    uint8_t flag;
+    ThrongBounds bounds, nowhere = {.min = {.x = NAN}};
+    NULL_IS("level", throng_level_hash(NULL, &hash));
+    NULL_IS("hash", throng_level_hash(level, NULL));
+    NULL_IS("level", throng_level_bounds(NULL, &bounds));
+    NULL_IS("name", throng_level_ability_flag(level, NULL, &flag));
+    FAILS(INVALID_ARGUMENT, "UTF-8", throng_level_ability_flag(level, "\xff", &flag));
+    FAILS(NOT_FOUND, "\"fly\"", throng_level_ability_flag(level, "fly", &flag));
+    NULL_IS("within", throng_level_triangles(level, NULL, NULL, 0, &count));
+    NULL_IS("corners", throng_level_triangles(level, &nowhere, NULL, 1, &count));
+    assert(!throng_level_triangles(level, &nowhere, NULL, 0, &count) && count == 0);
+    FAILS(NOT_FOUND, "platform 3", throng_level_platform_triangles(level, 3, NULL, 0, &count));
+    NULL_IS("count", throng_level_water(level, NULL, 0, NULL));
+
+    // A box has twelve triangles. Valgrind sees a write past the four corners.
+    ThrongVec3 *corners = malloc(4 * sizeof *corners);
+    assert(!throng_level_platform_triangles(level, 0, corners, 4, &count) && count == 36 && fabs(corners[3].x) == 2);
+    free(corners);
+}
+
+static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
+    ThrongClient *client = NULL;
+    NULL_IS("level", throng_client_connect(NULL, ticket, length, 0, &client));
+    NULL_IS("ticket", throng_client_connect(level, NULL, length, 0, &client));
+    NULL_IS("client", throng_client_connect(level, ticket, length, 0, NULL));
+    FAILS(INVALID_ARGUMENT, "smoothing", throng_client_connect(level, ticket, length, 4, &client));
+    FAILS(BAD_TICKET, "2048 bytes, not 2047", throng_client_connect(level, ticket, length - 1, 0, &client));
+    ticket[0] ^= 1;
+    FAILS(BAD_TICKET, "corrupt", throng_client_connect(level, ticket, length, 0, &client));
+    ticket[0] ^= 1;
+    assert(!client);
+
+    ThrongEvent event;
+    ThrongBytes value;
+    ThrongStats stats;
+    NULL_IS("client", throng_client_update(NULL, &still));
+    NULL_IS("client", throng_client_poll_event(NULL, &event));
+    NULL_IS("client", throng_client_own_pose(NULL, &pose));
+    NULL_IS("client", throng_client_proxies(NULL, &pose, 1, &count));
+    NULL_IS("client", throng_client_attribute(NULL, 1, "name", &value));
+    NULL_IS("client", throng_client_platforms(NULL, NULL, 0, &count));
+    NULL_IS("client", throng_client_objects(NULL, NULL, 0, &count));
+    NULL_IS("client", throng_client_act(NULL, NULL, 0));
+    NULL_IS("client", throng_client_add_level(NULL, level));
+    NULL_IS("client", throng_client_level_hash(NULL, &hash));
+    NULL_IS("client", throng_client_stats(NULL, &stats));
+    NULL_IS("client", throng_client_disconnect(NULL));
+
+    check(throng_client_connect(level, ticket, length, 0, &client));
+    NULL_IS("input", throng_client_update(client, NULL));
+    FAILS(INVALID_ARGUMENT, "finite", throng_client_update(client, &(ThrongInput){.yaw_rad = INFINITY}));
+    NULL_IS("event", throng_client_poll_event(client, NULL));
+    NULL_IS("poses", throng_client_proxies(client, NULL, 1, &count));
+    NULL_IS("payload", throng_client_act(client, NULL, 1));
+    NULL_IS("level", throng_client_add_level(client, NULL));
+    FAILS(NOT_PLAYING, "not joined", throng_client_own_pose(client, &pose));
+    FAILS(NOT_PLAYING, "not in the world", throng_client_act(client, NULL, 0));
+    assert(!throng_client_attribute(client, 1, "name", &value) && value.length == 0 && value.data[0] == 0);
+    check(throng_client_disconnect(client));
+    FAILS(LOGGED_OUT, "logged out", throng_client_update(client, &still));
+    check(throng_client_poll_event(client, &event));
+    assert(event.kind == THRONG_EVENT_KIND_DISCONNECTED && event.status == THRONG_STATUS_LOGGED_OUT);
+    throng_client_free(client);
+}
+
+int main(int argc, char **argv) {
+    assert(argc == 3 && !strcmp(throng_last_error(), ""));
+    size_t level_length, ticket_length;
+    uint8_t *baked = read_file(argv[1], &level_length), *ticket = read_file(argv[2], &ticket_length);
+    ThrongLevel *level = load_level(argv[1]);
+    misuse_level(level, baked, level_length);
+    misuse_client(level, ticket, ticket_length);
+
+    ThrongSimulation *simulation;
+    NULL_IS("level", throng_simulation_new(NULL, &simulation));
+    NULL_IS("simulation", throng_simulation_step(NULL, &still, 1));
+    NULL_IS("simulation", throng_simulation_pose(NULL, &pose));
+    NULL_IS("simulation", throng_simulation_hash(NULL, &hash));
+    throng_simulation_free(NULL);
+    throng_client_free(NULL);
+    throng_level_free(NULL);
+    throng_level_free(level);
+    free(baked);
+    free(ticket);
+    printf("sizes %zu %zu %zu %zu %zu %zu %zu\n", sizeof(ThrongInput), sizeof(ThrongPose), sizeof(ThrongEvent),
+           sizeof(ThrongStats), sizeof(ThrongObject), sizeof(ThrongPlatform), sizeof(ThrongBounds));
+    return EXIT_SUCCESS;
+}
