@@ -86,6 +86,22 @@ pub enum Disconnect {
     LoggedOut,
 }
 
+impl Disconnect {
+    /// The reason as one word, for a script to branch on.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::NeverConnected(DialError::NoAnswer(_)) => "no_answer",
+            Self::NeverConnected(_) => "unavailable",
+            Self::TicketExpired => "ticket_expired",
+            Self::Goodbye(reason) => reason.label(),
+            Self::Kicked(_) => "kicked",
+            Self::Closed => "closed",
+            Self::TimedOut => "timed_out",
+            Self::LoggedOut => "logged_out",
+        }
+    }
+}
+
 /// How a session is going. The counts are since it began.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]

@@ -43,7 +43,7 @@ pub use riding::Ride;
 pub use rules::{Ability, Rules, RulesError, plain_name};
 pub use settings::{Network, Tunables};
 pub use state::{Footing, Mode, State};
-pub use step::{StepEvents, step};
+pub use step::{StepEvents, step, step_coarsely};
 pub use surroundings::Cache;
 pub use throng_collision::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
 pub use world::{Blueprint, World, WorldError};

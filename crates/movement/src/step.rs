@@ -41,6 +41,31 @@ pub fn step(
     time_us: u64,
     effects: &[Effect],
 ) -> StepEvents {
+    run::<false>(world, cache, state, input, duration_us, time_us, effects)
+}
+
+/// The same at about half the cost, for a character that nobody predicts: walking is not cut into sub-steps.
+pub fn step_coarsely(
+    world: &World,
+    cache: &mut Cache,
+    state: &mut State,
+    input: Input,
+    duration_us: u32,
+    time_us: u64,
+    effects: &[Effect],
+) -> StepEvents {
+    run::<true>(world, cache, state, input, duration_us, time_us, effects)
+}
+
+fn run<const WALKS_AT_ONCE: bool>(
+    world: &World,
+    cache: &mut Cache,
+    state: &mut State,
+    input: Input,
+    duration_us: u32,
+    time_us: u64,
+    effects: &[Effect],
+) -> StepEvents {
     let from_us = state.time_us;
     state.time_us = from_us.max(time_us);
     let has_looked = std::mem::replace(&mut state.view_yaw, input.yaw) != input.yaw;
@@ -65,7 +90,7 @@ pub fn step(
         effects.for_each(|effect| body.launch(effect));
         body.take_root_motion(sway.replaced.map(|replaced| replaced.velocity), sway.drift, duration_s);
         body.begin_custom_mode(input);
-        body.move_by_mode(input, duration_s);
+        body.move_by_mode(input, duration_s, WALKS_AT_ONCE);
         if let Some(Override { velocity, ending: Some(ending) }) = sway.replaced {
             body.end_root_motion(velocity, ending);
         }
@@ -152,15 +177,16 @@ impl Body<'_> {
         self.state.velocity = (old.with_y(0.0) * scale).clamp_length_max(limit_m_s).with_y(rise_m_s);
     }
 
-    fn move_by_mode(&mut self, input: Input, mut remaining_s: f64) {
+    fn move_by_mode(&mut self, input: Input, mut remaining_s: f64, walks_at_once: bool) {
         let (tunables, wish) = (self.tunables, input.wish());
         for steps_left in (0..tunables.max_sub_steps).rev() {
             if remaining_s < MIN_STEP_S {
                 break;
             }
-            let step_s = if steps_left == 0 { remaining_s } else { sub_step_s(remaining_s, tunables.max_sub_step_s) };
             self.begin_swimming();
             let was_walking = self.state.mode == Mode::Walking;
+            let is_last = steps_left == 0 || (was_walking && walks_at_once);
+            let step_s = if is_last { remaining_s } else { sub_step_s(remaining_s, tunables.max_sub_step_s) };
             let unused_s = match self.state.mode {
                 Mode::Walking => self.walk(wish.with_y(0.0), step_s),
                 Mode::Falling => self.fall(wish.with_y(0.0), step_s),

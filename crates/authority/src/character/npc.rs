@@ -1,14 +1,23 @@
 //! A character that has no owner: the authority makes its moves, with the same step.
 
 use super::{Character, Tally};
-use crate::Happening;
 use crate::course::Helm;
-use throng_movement::{Mode, Vec3, World, seconds, step};
+use crate::{Goal, Happening};
+use throng_movement::{Mode, Vec3, World, seconds, step_coarsely};
 
 impl Character {
     /// Has a resting NPC look at its surroundings again.
     pub fn wake(&mut self) {
         self.is_resting = false;
+    }
+
+    /// Whether driving it would do nothing.
+    pub fn is_idle(&self) -> bool {
+        self.is_resting && self.record.course.is_none() && self.record.effects.is_empty()
+    }
+
+    pub fn is_chasing(&self) -> bool {
+        self.record.course.as_ref().is_some_and(|course| matches!(course.goal, Goal::Chase { .. }))
     }
 
     /// Moves an NPC on to `world_us`, by one move at most. `find` gives the feet of another character.
@@ -20,10 +29,10 @@ impl Character {
         find: impl FnOnce(u64) -> Option<Vec3>,
         tally: &mut Tally,
     ) -> bool {
-        let record = &mut self.record;
-        if self.is_resting && record.course.is_none() && record.effects.is_empty() {
+        if self.is_idle() {
             return false;
         }
+        let record = &mut self.record;
         let longest_us = world.rules().network.max_move_us;
         let duration_us = world_us.abs_diff(record.state.time_us).clamp(1, longest_us.into()) as u32;
         let (state, tunables) = (&record.state, world.tunables(record.state.profile));
@@ -43,7 +52,7 @@ impl Character {
         let input = input.unwrap_or(state.neutral_input());
         // This host's clock may be behind that of the last.
         state.time_us = state.time_us.min(world_us);
-        let events = step(world, &mut self.cache, state, input, duration_us, world_us, &effects);
+        let events = step_coarsely(world, &mut self.cache, state, input, duration_us, world_us, &effects);
         let is_still = state.feet == before && state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
         self.is_resting = is_still && !is_driven && state.platform.is_none() && state.influences().len() == 0;
         self.after_step(world, events, fall_m_s, tally);

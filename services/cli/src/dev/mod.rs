@@ -116,10 +116,11 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
              (gRPC, {access})\n  health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
         );
         if args.bots > 0 {
+            let scenario = if args.crowd { Scenario::Crowd } else { Scenario::Roam };
             let bots = throng_loadtest::Options {
                 api: api_address.to_string(),
                 api_tokens,
-                plan: Plan::steady(Scenario::Roam, Link::default(), args.bots as usize, Duration::MAX, 1),
+                plan: Plan::steady(scenario, Link::default(), args.bots as usize, Duration::MAX, 1),
                 shard: Default::default(),
                 start_at: None,
                 first_character: FIRST_BOT,

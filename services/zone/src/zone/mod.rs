@@ -1,22 +1,25 @@
 //! One zone's tick: apply what has arrived, publish its characters, answer its players, hand on those who left.
 
 mod output;
+mod residents;
+mod stage;
 
-use crate::mirror::{Publication, ground_point};
+use crate::mirror::Publication;
 use crate::replies::Replies;
 use crate::resident::Resident;
 use crate::strain::Strain;
 use crate::tick_spans::TickSpans;
 use crate::{Event, Metrics, Post, Terms};
 use bytes::{Bytes, BytesMut};
-use rustc_hash::FxHashMap;
+use residents::Residents;
+use stage::Stage;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_authority::{Character, Incident, Moment, Tally};
 use throng_movement::{Object, Vec3, World};
 use throng_ownership::{Epoch, Record, ZoneId, actor_of};
 use throng_protocol::Pose;
-use throng_replication::{Frame, Scene, Sight, View};
+use throng_replication::{Frame, Sight, View};
 use throng_rpc::cluster::{self, Attach, Detach, Forward, Recall, refusal};
 
 const EVENTS_PER_CLOCK_READ: usize = 64;
@@ -106,8 +109,8 @@ pub struct Zone {
     id: ZoneId,
     terms: Terms,
     post: Post,
-    residents: FxHashMap<u64, Box<Resident>>,
-    scene: Scene,
+    residents: Residents,
+    stage: Stage,
     sight: Sight,
     arena: Arena,
     strain: Strain,
@@ -121,17 +124,15 @@ pub struct Zone {
 
 impl Zone {
     pub fn new(id: ZoneId, terms: Terms, metrics: Metrics) -> Self {
-        let (reach_m, radius_m) = (terms.ghost_reach_m(), terms.info.view_radius_m);
-        let corner_m = terms.grid().corner(id).map(|axis| axis - reach_m);
         let mut zone = Self {
             id,
             ticks: 0,
             triggers: Vec::new(),
             restless_until_us: 0,
             post: Post::default(),
-            residents: FxHashMap::default(),
-            scene: Scene::new(corner_m, terms.info.zone_size_m + 2.0 * reach_m, radius_m),
-            sight: Sight::new(radius_m, terms.info.tick_hz),
+            residents: Residents::default(),
+            stage: Stage::new(id, &terms),
+            sight: Sight::new(terms.info.view_radius_m, terms.info.tick_hz),
             arena: Arena::default(),
             strain: Strain::default(),
             terms,
@@ -150,13 +151,13 @@ impl Zone {
         self.triggers = triggers.map(|(id, object)| (id, object.clone())).collect();
         self.restless_until_us =
             world.objects().map(|(_, object)| object.changes_at_us() + SETTLE_US).max().unwrap_or(0);
-        self.residents.values_mut().for_each(|resident| resident.character.wake());
+        self.residents.all_mut().for_each(|resident| resident.character.wake());
         self.terms.world = world;
     }
 
     /// How many characters it holds in any form: its own, frozen or not, and ghosts.
     pub fn footprint(&self) -> usize {
-        self.residents.len() + self.scene.characters()
+        self.residents.len() + self.stage.scene.characters()
     }
 
     /// `clock` gives the time, which bounds the work. After a panic the zone is empty, and gateways fail over.
@@ -164,13 +165,15 @@ impl Zone {
         let (now_us, depth, mut work) = (clock(), events.len(), Work::new(&mut clock));
         let ticked = catch_unwind(AssertUnwindSafe(|| {
             self.handle_all(now_us, events, &mut work);
-            self.publish(now_us, &mut work);
+            let publication = self.publish(now_us, &mut work);
             self.answer_players(now_us, &mut work);
+            publication
         }));
-        if ticked.is_err() {
+        let publication = ticked.unwrap_or_else(|_| {
             self.metrics.panics.inc();
             *self = Self { post: self.post, ..Self::new(self.id, self.terms.clone(), self.metrics.clone()) };
-        }
+            Arc::new(Publication { source: self.id, frames: std::mem::take(&mut work.frames) })
+        });
         let (spent_us, characters) = ((work.clock)() - now_us, self.residents.len());
         let is_late = self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);
         self.sight.is_thinned = self.strain.thins_views();
@@ -178,9 +181,8 @@ impl Zone {
         self.metrics.tick_seconds.observe_us(spent_us);
         self.metrics.late_ticks.inc_by(is_late.into());
         self.metrics.queue_depth.observe(depth as f64);
-        let Work { replies, frames, handoffs, vacated, recalls, spans, tally, .. } = work;
+        let Work { replies, handoffs, vacated, recalls, spans, tally, .. } = work;
         let spans = spans.emit(&self.metrics.tracer, self.id, now_us..now_us + spent_us, depth, characters);
-        let publication = Arc::new(Publication { source: self.id, frames });
         let busy_us_per_s = self.strain.tick_cost_us(characters) as u32 * self.terms.info.tick_hz;
         TickOutput {
             replies,
@@ -212,7 +214,7 @@ impl Zone {
     }
 
     fn apply(&mut self, now_us: u64, forward: Forward, leased_until_us: u64, work: &mut Work) {
-        let held = self.residents.get_mut(&forward.character);
+        let held = self.residents.get_mut(forward.character);
         let Some(resident) = held.filter(|held| Some(held.epoch) == forward.epoch && !held.is_frozen) else { return };
         (resident.active_at_us, resident.leased_until_us) = (now_us, leased_until_us);
         let Some(mut input) = forward.input else { return };
@@ -229,7 +231,7 @@ impl Zone {
             }
             Err(_) => {
                 self.metrics.panics.inc();
-                self.residents.remove(&forward.character);
+                self.residents.remove(forward.character);
                 work.forget(forward.character, forward.epoch);
             }
         }
@@ -241,17 +243,12 @@ impl Zone {
             Event::Input(forward, leased_until_us) => self.apply(now_us, forward, leased_until_us, work),
             Event::Recall(recall) => self.recall(recall, work),
             Event::Detach(detach) => self.detach(detach, work),
-            Event::Ghosts(publication) => {
-                let (grid, reach_m) = (self.terms.grid(), self.terms.ghost_reach_m());
-                for (frame, _) in &publication.frames {
-                    self.scene.publish(now_us, frame, || grid.is_near(self.id, ground_point(&frame.pose), reach_m));
-                }
-            }
+            Event::Ghosts(publication) => self.stage.show(now_us, &self.terms, publication),
             Event::World(world) => self.furnish(world),
             Event::Placed(post) => {
                 self.post = post;
                 self.residents
-                    .values_mut()
+                    .all_mut()
                     .for_each(|resident| resident.belongs_here = belongs(resident.id, self.id, post));
             }
         }
@@ -260,7 +257,7 @@ impl Zone {
     fn attach(&mut self, now_us: u64, attach: Attach, leased_until_us: u64, work: &mut Work) {
         let (epoch, record) = (attach.epoch.unwrap_or_default(), attach.record.unwrap_or_default());
         let (id, world) = (record.character, &self.terms.world);
-        if self.residents.get(&id).is_some_and(|held| held.epoch >= epoch) {
+        if self.residents.get(id).is_some_and(|held| held.epoch >= epoch) {
             return;
         }
         let is_login = record.epoch().login != epoch.login;
@@ -301,7 +298,7 @@ impl Zone {
             traces: Vec::new(),
         };
         resident.read_looks();
-        self.residents.insert(id, Box::new(resident));
+        self.residents.insert(resident);
         let inputs = attach.inputs.len();
         for input in attach.inputs {
             self.apply(
@@ -317,8 +314,8 @@ impl Zone {
     }
 
     fn take_resident(&mut self, character: u64, is_meant: impl FnOnce(Epoch) -> bool) -> Option<Box<Resident>> {
-        self.residents.get(&character).filter(|held| is_meant(held.epoch))?;
-        self.residents.remove(&character)
+        self.residents.get(character).filter(|held| is_meant(held.epoch))?;
+        self.residents.remove(character)
     }
 
     fn recall(&mut self, recall: Recall, work: &mut Work) {

@@ -1,8 +1,10 @@
 //! The second half of a tick: moving NPCs, publishing, and answering gateways.
 
 use super::{Work, Zone};
-use crate::mirror::ground_point;
+use crate::mirror::{Publication, ground_point};
+use crate::resident::Resident;
 use crate::terms::HANDOFF_MARGIN_M;
+use std::sync::Arc;
 use throng_movement::Shape;
 use throng_replication::Viewer;
 use throng_rpc::cluster::Snapshot;
@@ -20,18 +22,26 @@ const NPC_REFRESH_US: u64 = 400_000;
 const NPC_EXTRA_LEASE_US: u64 = 2_400_000;
 
 impl Zone {
-    pub(super) fn publish(&mut self, now_us: u64, work: &mut Work) {
+    /// In ticks: how often an NPC moves, and how often one at rest is published.
+    fn npc_periods(&self) -> [u64; 2] {
+        let move_us = NPC_MOVE_US.min(self.terms.world.rules().network.max_move_us.into());
+        [move_us, NPC_REFRESH_US].map(|period_us| (period_us / self.terms.tick_us()).max(1))
+    }
+
+    pub(super) fn publish(&mut self, now_us: u64, work: &mut Work) -> Arc<Publication> {
         self.ticks += 1;
-        let (world, tick_us) = (&*self.terms.world, self.terms.tick_us());
-        let ticks_per_move = (NPC_MOVE_US.min(world.rules().network.max_move_us.into()) / tick_us).max(1);
+        let (world, [ticks_per_move, ticks_per_refresh]) = (&*self.terms.world, self.npc_periods());
         let has_turn = |character: u64, every: u64| self.ticks.wrapping_add(character).is_multiple_of(every);
+        let is_watcher = |resident: &Resident| resident.view.is_some() || resident.character.is_chasing();
+        let has_watcher = self.residents.due(self.ticks).any(|(resident, _)| is_watcher(resident));
+        self.stage.attend(now_us, &self.terms, has_watcher);
         let triggers = self.triggers.iter().filter_map(|(id, object)| match object.shape_at(now_us)? {
             Shape::Trigger(block) => Some((*id, *block)),
             _ => None,
         });
         let (triggers, mut has_players) = (Vec::from_iter(triggers), false);
-        self.residents.retain(|&id, resident| {
-            let mut leased_until_us = resident.leased_until_us;
+        self.residents.retain_due(self.ticks, |resident| {
+            let (id, mut leased_until_us) = (resident.id, resident.leased_until_us);
             if now_us >= resident.active_at_us + HOLD_US {
                 work.vacated.push(self.arena.record(resident));
                 return false;
@@ -45,10 +55,10 @@ impl Zone {
                     if now_us < self.restless_until_us {
                         resident.character.wake();
                     }
-                    let find = |target| self.scene.pose_of(target).map(|pose| pose.feet());
+                    let find = |target| self.stage.scene.pose_of(target).map(|pose| pose.feet());
                     resident.has_stirred |= resident.character.drive(world, now_us, find, &mut work.tally);
                 }
-                if !std::mem::take(&mut resident.has_stirred) && !has_turn(id, NPC_REFRESH_US / tick_us) {
+                if !std::mem::take(&mut resident.has_stirred) && !has_turn(id, ticks_per_refresh) {
                     return true;
                 }
             }
@@ -60,16 +70,24 @@ impl Zone {
             work.frames.extend((now_us < leased_until_us).then_some(frame));
             true
         });
-        work.frames.iter().for_each(|(frame, _)| self.scene.publish(now_us, frame, || true));
+        let publication = Arc::new(Publication { source: self.id, frames: std::mem::take(&mut work.frames) });
+        self.stage.show(now_us, &self.terms, publication.clone());
         // With nobody to look at it, a scene needs only to let go of those who have left.
         if has_players || has_turn(0, self.terms.info.tick_hz.into()) {
-            self.scene.prepare(now_us, &self.sight);
+            self.stage.scene.prepare(now_us, &self.sight);
         }
+        publication
     }
 
     pub(super) fn answer_players(&mut self, now_us: u64, work: &mut Work) {
-        let grid = self.terms.grid();
-        for resident in self.residents.values_mut().filter(|resident| !resident.is_frozen) {
+        let (grid, [ticks_per_move, ticks_per_refresh]) = (self.terms.grid(), self.npc_periods());
+        for (resident, due_tick) in self.residents.due(self.ticks).filter(|(resident, _)| !resident.is_frozen) {
+            if resident.view.is_none() && resident.belongs_here {
+                let wait = |every: u64| every - self.ticks.wrapping_add(resident.id) % every;
+                let is_idle = resident.character.is_idle() && now_us >= self.restless_until_us;
+                *due_tick =
+                    self.ticks + wait(ticks_per_refresh).min(if is_idle { u64::MAX } else { wait(ticks_per_move) });
+            }
             let is_evicted = !resident.belongs_here
                 && now_us >= resident.attached_at_us + MIN_STAY_US
                 && work.handoffs.len() < MAX_EVICTIONS_PER_TICK;
@@ -92,7 +110,7 @@ impl Zone {
                 let reply = resident.character.reply(&self.terms.world, now_us);
                 let effects = resident.character.coming_effects().to_vec();
                 let viewer = Viewer { character, pose: resident.pose, team, reply, effects };
-                self.arena.write(|out| view.write(now_us, &self.scene, &mut self.sight, viewer, out))
+                self.arena.write(|out| view.write(now_us, &self.stage.scene, &mut self.sight, viewer, out))
             });
             resident.character.forget_old_errands(now_us);
             let record = self.arena.record(resident);
