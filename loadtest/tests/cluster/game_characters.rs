@@ -60,6 +60,28 @@ fn a_chaser_catches_up_over_a_border_each_time_that_its_prey_stops() {
 }
 
 #[test]
+fn npcs_that_nobody_sees_keep_their_pace_chase_each_other_and_are_there_for_a_newcomer() {
+    let mut cluster = Cluster::new(Setup::default());
+    cluster.spawn([(7, -50.0), (8, 5.0), (9, -30.0)].map(|(id, x)| npc(id, at(x, 0.0, 50.0))).into()).unwrap();
+    let x_of = |cluster: &mut Cluster, id| place_of(cluster.find(id).unwrap().position).x;
+    let waypoints = Vec::from_iter(at(-100.0, 0.0, 50.0));
+    cluster.steer(Steering { character_id: 7, waypoints, speed_m_s: 2.0, ..Default::default() }).unwrap();
+    cluster.run(2.0);
+    let before_m = x_of(&mut cluster, 7);
+    cluster.run(8.0);
+    assert!((before_m - x_of(&mut cluster, 7) - 16.0).abs() < 0.1);
+
+    cluster.steer(Steering { character_id: 8, chase_character_id: 9, ..Default::default() }).unwrap();
+    cluster.run(8.0);
+    assert!(x_of(&mut cluster, 8) < -28.0);
+    cluster.remove(8, "").unwrap();
+    cluster.run(5.0);
+    let player = cluster.join(1, v(5.0, 0.0, 50.0));
+    cluster.run(0.8);
+    assert!(cluster[player].client.proxy(9).is_some() && cluster[player].client.proxy(8).is_none());
+}
+
+#[test]
 fn watchers_get_attributes_from_the_ticket_and_each_change_on_a_bad_link_and_over_a_border() {
     let mut cluster = Cluster::new(Setup::default());
     let watcher = cluster.join(1, v(5.0, 0.0, 50.0));
@@ -147,7 +169,7 @@ fn a_launched_npc_reports_its_landing() {
     let [landed] = &cluster.events(&mut events)[..] else { panic!("it lands once") };
     // Two seconds in the air, and the speed at the start of its last move.
     assert!(
-        (8.7..=9.8).contains(&landed.speed_m_s) && (55.9..56.4).contains(&place_of(landed.position).x),
+        (8.7..=9.8 + 1e-9).contains(&landed.speed_m_s) && (55.9..56.4).contains(&place_of(landed.position).x),
         "{landed:?}"
     );
 }

@@ -3,6 +3,7 @@
 use crate::Terms;
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet};
+use throng_movement::Bounds;
 use throng_ownership::{NodeId, Placement, ZoneId};
 use throng_protocol::Pose;
 use throng_replication::Frame;
@@ -16,6 +17,10 @@ pub struct Publication {
     pub(crate) source: ZoneId,
     /// Each with the ground point of the character's frame before, so that whoever saw that learns where it went.
     pub(crate) frames: Vec<(Frame, [f64; 2])>,
+    /// The box around its players and chasing NPCs.
+    pub(crate) watchers: Bounds,
+    /// Nobody is near enough to see its characters.
+    pub(crate) is_unseen: bool,
 }
 
 pub(crate) fn ground_point(pose: &Pose) -> [f64; 2] {
@@ -33,6 +38,8 @@ impl Publication {
         Self {
             source: request.source.unwrap_or_default(),
             frames: request.ghosts.into_iter().filter_map(frame).collect(),
+            watchers: Bounds::around(request.watchers.iter().map(|corner| corner.to_array().into())),
+            is_unseen: false,
         }
     }
 
@@ -59,7 +66,13 @@ impl Publication {
             let wanted =
                 self.frames.iter().filter(|(frame, before)| is_near(ground_point(&frame.pose)) || is_near(*before));
             let frames: Vec<_> = wanted.map(|(frame, _)| frame).collect();
-            let request = |part| (host, MirrorRequest { source: Some(self.source), ghosts: ghosts(part), host: own });
+            let request = |part| {
+                let corners = [self.watchers.min, self.watchers.max].into_iter().filter(|corner| corner.is_finite());
+                let watchers = corners.map(|corner| corner.to_array().into()).collect();
+                // Even an empty one tells the other host where the zone runs.
+                let ghosts = if self.is_unseen { Vec::new() } else { ghosts(part) };
+                (host, MirrorRequest { source: Some(self.source), ghosts, host: own, watchers })
+            };
             requests.extend(frames.chunks(GHOSTS_PER_MESSAGE).map(request));
         }
         requests

@@ -5,6 +5,9 @@ use crate::course::Helm;
 use crate::{Goal, Happening};
 use throng_movement::{Mode, Vec3, World, seconds, step_coarsely};
 
+/// An NPC that has not been driven for longer loses the rest of that time.
+const MAX_CATCH_UP_US: u64 = 500_000;
+
 impl Character {
     /// Has a resting NPC look at its surroundings again.
     pub fn wake(&mut self) {
@@ -20,12 +23,31 @@ impl Character {
         self.record.course.as_ref().is_some_and(|course| matches!(course.goal, Goal::Chase { .. }))
     }
 
-    /// Moves an NPC on to `world_us`, by one move at most. `find` gives the feet of another character.
+    /// Moves an NPC on to `world_us`. `find` gives the feet of another character.
     /// Returns false if it is at rest, and nothing has changed.
     pub fn drive(
         &mut self,
         world: &World,
         world_us: u64,
+        find: impl Fn(u64) -> Option<Vec3>,
+        tally: &mut Tally,
+    ) -> bool {
+        let longest_us = u64::from(world.rules().network.max_move_us);
+        let most_us = if self.is_resting { longest_us } else { MAX_CATCH_UP_US };
+        let span_us = world_us.abs_diff(self.record.state.time_us).clamp(1, most_us);
+        let (moves, mut has_changed) = (span_us.div_ceil(longest_us), false);
+        for left in (0..moves).rev() {
+            let duration_us = span_us / moves;
+            has_changed |= self.make_move(world, world_us - left * duration_us, duration_us as u32, &find, tally);
+        }
+        has_changed
+    }
+
+    fn make_move(
+        &mut self,
+        world: &World,
+        world_us: u64,
+        duration_us: u32,
         find: impl FnOnce(u64) -> Option<Vec3>,
         tally: &mut Tally,
     ) -> bool {
@@ -33,8 +55,6 @@ impl Character {
             return false;
         }
         let record = &mut self.record;
-        let longest_us = world.rules().network.max_move_us;
-        let duration_us = world_us.abs_diff(record.state.time_us).clamp(1, longest_us.into()) as u32;
         let (state, tunables) = (&record.state, world.tunables(record.state.profile));
         let Helm { input, arrived } = record
             .course

@@ -3,7 +3,7 @@
 use super::Gateway;
 use crate::peer::Stage;
 use throng_netcode::{GatewayMessage, Goodbye, Transmit};
-use throng_ownership::Parting;
+use throng_ownership::{Parting, ZoneId};
 use throng_store::Checkpoint;
 
 /// Every session is looked over this often.
@@ -34,6 +34,12 @@ pub(super) struct Timers {
     expire_facts_at_us: u64,
     host_heard_at_us: u64,
     report_silence_at_us: u64,
+}
+
+/// A zone's NPCs share the moment, so that it answers them in one batch and not in twenty.
+fn next_heartbeat_us(now_us: u64, zone: ZoneId) -> u64 {
+    let phase_us = u64::from((3 * zone.x + 7 * zone.z).unsigned_abs() + zone.actor + zone.world % 64) * UPKEEP_US;
+    now_us + NPC_HEARTBEAT_US - (now_us + phase_us) % NPC_HEARTBEAT_US
 }
 
 impl Gateway {
@@ -156,8 +162,9 @@ impl Gateway {
                 let excused_until_us =
                     if is_npc { 0 } else { session.moving_until_us.max(self.timers.report_silence_at_us) };
                 if !has_left && now_us >= session.report_silence_at_us.max(excused_until_us) {
+                    session.report_silence_at_us =
+                        if is_npc { next_heartbeat_us(now_us, record.zone()) } else { now_us };
                     session.custody.submit(now_us, None, None, &mut self.links);
-                    session.report_silence_at_us = now_us + if is_npc { NPC_HEARTBEAT_US } else { 0 };
                 }
             }
         }

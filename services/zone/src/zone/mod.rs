@@ -172,7 +172,8 @@ impl Zone {
         let publication = ticked.unwrap_or_else(|_| {
             self.metrics.panics.inc();
             *self = Self { post: self.post, ..Self::new(self.id, self.terms.clone(), self.metrics.clone()) };
-            Arc::new(Publication { source: self.id, frames: std::mem::take(&mut work.frames) })
+            let frames = std::mem::take(&mut work.frames);
+            Arc::new(Publication { source: self.id, frames, watchers: Default::default(), is_unseen: false })
         });
         let (spent_us, characters) = ((work.clock)() - now_us, self.residents.len());
         let is_late = self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);

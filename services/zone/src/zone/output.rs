@@ -5,7 +5,7 @@ use crate::mirror::{Publication, ground_point};
 use crate::resident::Resident;
 use crate::terms::HANDOFF_MARGIN_M;
 use std::sync::Arc;
-use throng_movement::Shape;
+use throng_movement::{Bounds, Shape};
 use throng_replication::Viewer;
 use throng_rpc::cluster::Snapshot;
 
@@ -16,30 +16,53 @@ const MIN_STAY_US: u64 = 1_000_000;
 /// Spreads the handing over of a whole zone across ticks.
 const MAX_EVICTIONS_PER_TICK: usize = 64;
 const NPC_MOVE_US: u64 = 100_000;
-/// An NPC that has not changed is published this often, for zones that have just started.
+/// An NPC that has not changed is published this often, for zones that have just started. One that nobody can see makes
+/// its moves this often, several at once.
 const NPC_REFRESH_US: u64 = 400_000;
 /// An NPC's inputs come once a second, so each allows it to be published for longer than a player's does.
 const NPC_EXTRA_LEASE_US: u64 = 2_400_000;
 
+/// Up to this many characters, a zone's NPCs take their turns together, and other ticks send nothing for them.
+const MAX_UNSTAGGERED: usize = 500;
+
+/// When a zone's NPCs move, and when those at rest are published.
+struct Turns {
+    tick: u64,
+    ticks_per_move: u64,
+    ticks_per_refresh: u64,
+    is_staggered: bool,
+}
+
+impl Turns {
+    /// Zero if it is now.
+    fn ticks_since(&self, character: u64, every: u64) -> u64 {
+        self.tick.wrapping_add(if self.is_staggered { character } else { 0 }) % every
+    }
+}
+
 impl Zone {
-    /// In ticks: how often an NPC moves, and how often one at rest is published.
-    fn npc_periods(&self) -> [u64; 2] {
-        let move_us = NPC_MOVE_US.min(self.terms.world.rules().network.max_move_us.into());
-        [move_us, NPC_REFRESH_US].map(|period_us| (period_us / self.terms.tick_us()).max(1))
+    fn npc_turns(&self, now_us: u64) -> Turns {
+        let ticks_in = |period_us: u64| (period_us / self.terms.tick_us()).max(1);
+        let move_us = if self.stage.has_audience(now_us) { NPC_MOVE_US } else { NPC_REFRESH_US };
+        Turns {
+            tick: self.ticks.wrapping_add_signed((3 * self.id.x + 5 * self.id.z).into()),
+            ticks_per_move: ticks_in(move_us),
+            ticks_per_refresh: ticks_in(NPC_REFRESH_US),
+            is_staggered: self.residents.len() > MAX_UNSTAGGERED,
+        }
     }
 
     pub(super) fn publish(&mut self, now_us: u64, work: &mut Work) -> Arc<Publication> {
         self.ticks += 1;
-        let (world, [ticks_per_move, ticks_per_refresh]) = (&*self.terms.world, self.npc_periods());
-        let has_turn = |character: u64, every: u64| self.ticks.wrapping_add(character).is_multiple_of(every);
         let is_watcher = |resident: &Resident| resident.view.is_some() || resident.character.is_chasing();
         let has_watcher = self.residents.due(self.ticks).any(|(resident, _)| is_watcher(resident));
         self.stage.attend(now_us, &self.terms, has_watcher);
+        let (world, turns) = (&*self.terms.world, self.npc_turns(now_us));
         let triggers = self.triggers.iter().filter_map(|(id, object)| match object.shape_at(now_us)? {
             Shape::Trigger(block) => Some((*id, *block)),
             _ => None,
         });
-        let (triggers, mut has_players) = (Vec::from_iter(triggers), false);
+        let (triggers, mut has_players, mut watchers) = (Vec::from_iter(triggers), false, Bounds::default());
         self.residents.retain_due(self.ticks, |resident| {
             let (id, mut leased_until_us) = (resident.id, resident.leased_until_us);
             if now_us >= resident.active_at_us + HOLD_US {
@@ -51,14 +74,14 @@ impl Zone {
             let has_emigrated = resident.has_emigrated(&self.terms);
             if resident.view.is_none() {
                 leased_until_us = leased_until_us.saturating_add(NPC_EXTRA_LEASE_US);
-                if has_turn(id, ticks_per_move) && !has_emigrated {
+                if turns.ticks_since(id, turns.ticks_per_move) == 0 && !has_emigrated {
                     if now_us < self.restless_until_us {
                         resident.character.wake();
                     }
                     let find = |target| self.stage.scene.pose_of(target).map(|pose| pose.feet());
                     resident.has_stirred |= resident.character.drive(world, now_us, find, &mut work.tally);
                 }
-                if !std::mem::take(&mut resident.has_stirred) && !has_turn(id, ticks_per_refresh) {
+                if !std::mem::take(&mut resident.has_stirred) && turns.ticks_since(id, turns.ticks_per_refresh) > 0 {
                     return true;
                 }
             }
@@ -67,26 +90,31 @@ impl Zone {
                 resident.character.sense(world, &triggers);
             }
             let frame = resident.publish(world, has_emigrated);
+            if is_watcher(resident) {
+                let feet = resident.character.state().feet;
+                watchers = Bounds { min: watchers.min.min(feet), max: watchers.max.max(feet) };
+            }
             work.frames.extend((now_us < leased_until_us).then_some(frame));
             true
         });
-        let publication = Arc::new(Publication { source: self.id, frames: std::mem::take(&mut work.frames) });
+        let (frames, is_unseen) = (std::mem::take(&mut work.frames), !self.stage.has_audience(now_us));
+        let publication = Arc::new(Publication { source: self.id, frames, watchers, is_unseen });
         self.stage.show(now_us, &self.terms, publication.clone());
         // With nobody to look at it, a scene needs only to let go of those who have left.
-        if has_players || has_turn(0, self.terms.info.tick_hz.into()) {
+        if has_players || self.ticks.is_multiple_of(self.terms.info.tick_hz.into()) {
             self.stage.scene.prepare(now_us, &self.sight);
         }
         publication
     }
 
     pub(super) fn answer_players(&mut self, now_us: u64, work: &mut Work) {
-        let (grid, [ticks_per_move, ticks_per_refresh]) = (self.terms.grid(), self.npc_periods());
+        let (grid, turns) = (self.terms.grid(), self.npc_turns(now_us));
         for (resident, due_tick) in self.residents.due(self.ticks).filter(|(resident, _)| !resident.is_frozen) {
             if resident.view.is_none() && resident.belongs_here {
-                let wait = |every: u64| every - self.ticks.wrapping_add(resident.id) % every;
+                let wait = |every: u64| every - turns.ticks_since(resident.id, every);
                 let is_idle = resident.character.is_idle() && now_us >= self.restless_until_us;
-                *due_tick =
-                    self.ticks + wait(ticks_per_refresh).min(if is_idle { u64::MAX } else { wait(ticks_per_move) });
+                *due_tick = self.ticks
+                    + wait(turns.ticks_per_refresh).min(if is_idle { u64::MAX } else { wait(turns.ticks_per_move) });
             }
             let is_evicted = !resident.belongs_here
                 && now_us >= resident.attached_at_us + MIN_STAY_US

@@ -1,0 +1,118 @@
+using System;
+using System.Runtime.InteropServices;
+using static Throng.Native;
+
+namespace Throng
+{
+    /// <summary>
+    /// One login. It starts no thread and never blocks; use it from one thread at a time. What a frame needs makes no
+    /// garbage: spans are over buffers that the next call of the same method overwrites.
+    /// </summary>
+    public sealed class ThrongClient : IDisposable
+    {
+        private readonly Client handle;
+        private readonly Lister<CharacterPose> listProxies;
+        private readonly Lister<PlatformPose> listPlatforms;
+        private readonly Lister<WorldObject> listObjects;
+        private CharacterPose[] proxies = new CharacterPose[512];
+        private PlatformPose[] platforms = new PlatformPose[64];
+        private WorldObject[] objects = new WorldObject[64];
+        private byte[] eventBytes = new byte[4096];
+
+        /// <summary>Starts to connect. A Joined or a Disconnected event says how that ends.</summary>
+        public ThrongClient(ThrongLevel level, ReadOnlySpan<byte> ticket, Smoothing smoothing = Smoothing.Exponential)
+        {
+            ref var first = ref MemoryMarshal.GetReference(ticket);
+            Check(throng_client_connect(level.Handle, ref first, (nuint)ticket.Length, smoothing, out handle));
+            listProxies = (ref CharacterPose start, nuint capacity, out nuint count) =>
+                throng_client_proxies(handle, ref start, capacity, out count);
+            listPlatforms = (ref PlatformPose start, nuint capacity, out nuint count) =>
+                throng_client_platforms(handle, ref start, capacity, out count);
+            listObjects = (ref WorldObject start, nuint capacity, out nuint count) =>
+                throng_client_objects(handle, ref start, capacity, out count);
+        }
+
+        /// <summary>Call it once a frame. It is false once the session has ended.</summary>
+        public bool Update(in MoveInput input)
+        {
+            var status = throng_client_update(handle, input);
+            Check(status >= Status.TicketExpired ? Status.Ok : status);
+            return status == Status.Ok;
+        }
+
+        /// <summary>After each update, call it until it is false.</summary>
+        public bool PollEvent(out ClientEvent next)
+        {
+            Check(throng_client_poll_event(handle, out var raw));
+            var length = (int)raw.Bytes.Length;
+            Array.Resize(ref eventBytes, Math.Max(eventBytes.Length, length));
+            Marshal.Copy(raw.Bytes.Data, eventBytes, 0, length);
+            next = new ClientEvent(raw, eventBytes.AsMemory(0, length));
+            return raw.Kind != EventKind.None;
+        }
+
+        /// <summary>The player's own character, as predicted. It is false until that has joined.</summary>
+        public bool TryGetOwnPose(out CharacterPose pose)
+        {
+            pose = default;
+            var status = throng_client_own_pose(handle, out pose);
+            Check(status == Status.NotPlaying ? Status.Ok : status);
+            return status == Status.Ok;
+        }
+
+        /// <summary>Every other character in sight, in no particular order.</summary>
+        public ReadOnlySpan<CharacterPose> Proxies() => Fill(listProxies, ref proxies);
+
+        /// <summary>Where the level's platforms are now, by number.</summary>
+        public ReadOnlySpan<PlatformPose> Platforms() => Fill(listPlatforms, ref platforms);
+
+        /// <summary>The doors and platforms that the game's backend has set, by id.</summary>
+        public ReadOnlySpan<WorldObject> Objects() => Fill(listObjects, ref objects);
+
+        /// <summary>A new string, empty if there is none. Read it on Appeared and AttributesChanged.</summary>
+        public string Attribute(ulong character, string name)
+        {
+            Check(throng_client_attribute(handle, character, name, out var value));
+            var text = Marshal.PtrToStringUTF8(value.Data, (int)value.Length);
+            GC.KeepAlive(handle);
+            return text;
+        }
+
+        /// <summary>Sends the game's backend up to 1,000 bytes, with the time that is being drawn.</summary>
+        public void Act(ReadOnlySpan<byte> payload) =>
+            Check(throng_client_act(handle, ref MemoryMarshal.GetReference(payload), (nuint)payload.Length));
+
+        /// <summary>Gives it a level that the character may be teleported to.</summary>
+        public void AddLevel(ThrongLevel level) => Check(throng_client_add_level(handle, level.Handle));
+
+        /// <summary>The <see cref="ThrongLevel.Hash"/> of the level that the character is in.</summary>
+        public ulong LevelHash()
+        {
+            Check(throng_client_level_hash(handle, out var hash));
+            return hash;
+        }
+
+        public LinkStats Stats()
+        {
+            Check(throng_client_stats(handle, out var stats));
+            return stats;
+        }
+
+        /// <summary>Logs out. The character is saved where it is.</summary>
+        public void Disconnect() => Check(throng_client_disconnect(handle));
+
+        /// <summary>Logs out, if it has not.</summary>
+        public void Dispose() => handle.Dispose();
+
+        private static ReadOnlySpan<T> Fill<T>(Lister<T> list, ref T[] buffer)
+        {
+            Check(list(ref buffer[0], (nuint)buffer.Length, out var count));
+            if (count > (nuint)buffer.Length)
+            {
+                buffer = new T[2 * count];
+                return Fill(list, ref buffer);
+            }
+            return buffer.AsSpan(0, (int)count);
+        }
+    }
+}

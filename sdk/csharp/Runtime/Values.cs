@@ -1,0 +1,95 @@
+using System;
+
+// The structs mirror those of throng.h, field for field. Only the native library writes most of them.
+#pragma warning disable CS0649
+
+namespace Throng
+{
+    /// <summary>In metres, with Y up, right-handed. <see cref="Axes"/> converts it.</summary>
+    public readonly struct Vec3
+    {
+        public readonly double X, Y, Z;
+
+        public Vec3(double x, double y, double z) => (X, Y, Z) = (x, y, z);
+
+        public override string ToString() => FormattableString.Invariant($"{X:F3} {Y:F3} {Z:F3}");
+    }
+
+    /// <summary>A box along the axes.</summary>
+    public readonly struct Box
+    {
+        public readonly Vec3 Min, Max;
+
+        public Box(Vec3 min, Vec3 max) => (Min, Max) = (min, max);
+    }
+
+    /// <summary>The other six are for abilities: see <see cref="ThrongLevel.AbilityFlag"/>.</summary>
+    [Flags]
+    public enum MoveFlags : byte { None = 0, Jump = 1, Crouch = 2 }
+
+    /// <summary>What the player wants during one frame. The default is standing still.</summary>
+    public struct MoveInput
+    {
+        /// <summary>In world axes. Its length, up to 1, is the strength.</summary>
+        public Vec3 Direction;
+        /// <summary>About +Y. Zero faces +Z, and a quarter turn +X.</summary>
+        public double YawRad;
+        public double PitchRad;
+        public MoveFlags Flags;
+    }
+
+    public enum MoveMode { Walking, Falling, Swimming, Flying, None }
+
+    /// <summary>How other characters are drawn.</summary>
+    public enum Smoothing : uint { Exponential, Linear, Buffered, Off }
+
+    /// <summary>A character as it should be drawn now. It is an upright capsule.</summary>
+    public readonly struct CharacterPose
+    {
+        public readonly ulong Character;
+        /// <summary>The capsule's lowest point.</summary>
+        public readonly Vec3 Feet;
+        /// <summary>Relative to its platform, if it has one.</summary>
+        public readonly Vec3 Velocity;
+        public readonly double YawRad, RadiusM, HeightM;
+        public readonly MoveMode Mode;
+        private readonly byte isCrouched;
+
+        public bool IsCrouched => isCrouched != 0;
+    }
+
+    /// <summary>Where to draw one of the level's platforms: turn its triangles about +Y, then add the pivot.</summary>
+    public readonly struct PlatformPose
+    {
+        public readonly Vec3 Pivot;
+        public readonly double YawRad;
+    }
+
+    /// <summary>A door or a platform that the game's backend has set. It is an upright box.</summary>
+    public readonly struct WorldObject
+    {
+        public readonly Vec3 Centre, Size;
+        public readonly double YawRad;
+        public readonly uint Id;
+        private readonly byte isDoor, isOpen;
+
+        public bool IsDoor => isDoor != 0;
+        public bool IsOpen => isOpen != 0;
+    }
+
+    /// <summary>How a session is going. The counts are since it began.</summary>
+    public readonly struct LinkStats
+    {
+        public readonly ulong SentBytes, ReceivedBytes;
+        /// <summary>Of wrong predictions. Teleports and respawns do not count.</summary>
+        public readonly ulong Corrections;
+        public readonly ulong Handoffs, Resumes;
+        /// <summary>As of the last ping, of which there is one every 5 s. Zero before the first.</summary>
+        public readonly uint RoundTripUs;
+        /// <summary>The share of the gateway's packets that were lost between the last two pings.</summary>
+        public readonly float Loss;
+        private readonly byte isResuming;
+
+        public bool IsResuming => isResuming != 0;
+    }
+}

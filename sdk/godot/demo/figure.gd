@@ -1,0 +1,43 @@
+extends Node3D
+## One character: a capsule with a visor, and its name.
+
+var _body := MeshInstance3D.new()
+var _label := Label3D.new()
+
+
+func _init(colour: Color) -> void:
+	var capsule := CapsuleMesh.new()
+	capsule.radial_segments = 12
+	capsule.rings = 4
+	capsule.material = _paint(colour)
+	_body.mesh = capsule
+	var glass := BoxMesh.new()
+	glass.size = Vector3(0.7, 0.2, 0.4)
+	glass.material = _paint(Color(0.1, 0.12, 0.16))
+	var visor := MeshInstance3D.new()
+	visor.mesh = glass
+	visor.position = Vector3(0, 0.55, 0.35)
+	_body.add_child(visor)
+	_label.billboard = BaseMaterial3D.BILLBOARD_ENABLED
+	_label.pixel_size = 0.011
+	_label.visibility_range_end = 45.0
+	add_child(_body)
+	add_child(_label)
+
+
+func show_name(text: String) -> void:
+	_label.text = text
+
+
+func show_pose(pose: ThrongPose) -> void:
+	transform = pose.transform
+	# The mesh is 1 m wide and 2 m tall.
+	_body.scale = Vector3(2 * pose.radius, pose.height / 2, 2 * pose.radius)
+	_body.position.y = pose.height / 2
+	_label.position.y = pose.height + 0.35
+
+
+static func _paint(colour: Color) -> Material:
+	var material := StandardMaterial3D.new()
+	material.albedo_color = colour
+	return material

@@ -1,0 +1,86 @@
+extends Node3D
+## Joins the cluster, and keeps a figure for the player and for everyone in sight.
+
+const Admission := preload("admission.gd")
+const Controls := preload("controls.gd")
+const Figure := preload("figure.gd")
+const Overlay := preload("overlay.gd")
+const Scenery := preload("scenery.gd")
+
+var _figures: Dictionary[int, Figure] = {}
+var _own_figure := Figure.new(Color.WHITE)
+var _levels: Dictionary[int, ThrongLevel] = {}
+
+@onready var _client: ThrongClient = $Client
+@onready var _admission: Admission = $Admission
+@onready var _scenery: Scenery = $Scenery
+@onready var _controls: Controls = $Controls
+@onready var _overlay: Overlay = $Overlay
+
+
+func _ready() -> void:
+	add_child(_own_figure)
+	_own_figure.show_name("You")
+	_admission.failed.connect(_report)
+	_client.disconnected.connect(func(_reason: StringName, text: String) -> void: _report(text))
+	_client.appeared.connect(_add_figure)
+	_client.attributes_changed.connect(_name_figure)
+	_client.disappeared.connect(_remove_figure)
+	_client.needs_level.connect(_add_level)
+	_client.entered_world.connect(_show_world)
+	_join()
+
+
+func _process(_delta: float) -> void:
+	_overlay.show_link(_client, _figures.size())
+	var own := _client.get_own_pose()
+	if not own:
+		return
+	_controls.steer(_client, own)
+	_scenery.follow(_client, own.transform.origin)
+	_own_figure.show_pose(own)
+	for pose: ThrongPose in _client.get_proxy_poses():
+		_figures[pose.character].show_pose(pose)
+
+
+func _join() -> void:
+	_levels[0] = await _admission.fetch_level(0)
+	if not _levels[0]:
+		return
+	_show_world(0)
+	var ticket := await _admission.fetch_ticket()
+	if ticket and _client.join(_levels[0], ticket) != OK:
+		_report(_client.error_message)
+
+
+func _add_level(world: int) -> void:
+	_levels[world] = await _admission.fetch_level(world)
+	_client.add_level(_levels[world])
+
+
+func _show_world(world: int) -> void:
+	if not _levels.get(world):
+		await _add_level(world)
+	if _levels[world]:
+		_scenery.show_level(_levels[world])
+		_controls.sprint_flag = _levels[world].get_ability_flag("sprint")
+
+
+func _add_figure(character: int) -> void:
+	_figures[character] = Figure.new(Color.from_hsv(character % 37 / 37.0, 0.65, 0.95))
+	add_child(_figures[character])
+	_name_figure(character)
+
+
+func _name_figure(character: int) -> void:
+	_figures[character].show_name(_client.get_attribute(character, "name"))
+
+
+func _remove_figure(character: int) -> void:
+	_figures[character].queue_free()
+	_figures.erase(character)
+
+
+func _report(problem: String) -> void:
+	printerr(problem)
+	_overlay.problem = problem

@@ -1,0 +1,33 @@
+extends Label
+## The network overlay.
+
+const HELP := "WASD move   Space jump   C crouch   Shift sprint   Drag to look   Wheel to zoom"
+const FIGURES := """%d in sight   %s at %.1f m/s
+Round trip %.0f ms   Loss %.0f%%   Down %.1f kB/s   Up %.1f kB/s
+Corrections %d   Handoffs %d   Resumes %d"""
+const SPAN_MS := 1000
+
+var problem := ""
+var _counted_at_ms := 0
+var _counted_bytes := Vector2.ZERO
+## Down, and up.
+var _rates_kb_s := Vector2.ZERO
+
+
+func show_link(client: ThrongClient, in_sight: int) -> void:
+	var own := client.get_own_pose()
+	if problem or not own:
+		text = problem if problem else "Connecting"
+		return
+	var stats := client.get_stats()
+	var bytes := Vector2(stats.received_bytes, stats.sent_bytes)
+	var span_ms := Time.get_ticks_msec() - _counted_at_ms
+	if span_ms >= SPAN_MS:
+		_rates_kb_s = (bytes - _counted_bytes) / span_ms
+		_counted_at_ms += span_ms
+		_counted_bytes = bytes
+	var state := "Resuming" if stats.is_resuming else own.mode.capitalize()
+	var figures := [in_sight, state, own.velocity.length()]
+	figures += [stats.round_trip_us / 1000.0, stats.loss * 100, _rates_kb_s.x, _rates_kb_s.y]
+	figures += [stats.corrections, stats.handoffs, stats.resumes]
+	text = FIGURES % figures + "\n" + HELP

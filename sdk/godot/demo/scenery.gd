@@ -1,0 +1,72 @@
+extends Node3D
+## Draws the level around the player, its water and platforms, and the game's objects.
+
+const SURFACE := preload("surface.gdshader")
+const REACH := Vector3(220, 2000, 220)
+const REBUILD_AFTER_M := 30.0
+
+var _level: ThrongLevel
+var _centre := Vector3.INF
+var _ground: MeshInstance3D
+var _platforms: Array[MeshInstance3D] = []
+var _objects: Array[MeshInstance3D] = []
+
+
+func show_level(level: ThrongLevel) -> void:
+	for child: Node in get_children():
+		child.queue_free()
+	_level = level
+	_centre = Vector3.INF
+	_platforms.clear()
+	_objects.clear()
+	_ground = _add(null, _surface(Color(0.33, 0.5, 0.27)))
+	for platform: int in level.get_platform_count():
+		var deck := _mesh(level.get_platform_triangles(platform))
+		_platforms.append(_add(deck, _surface(Color(0.9, 0.6, 0.2))))
+	var blue := StandardMaterial3D.new()
+	blue.albedo_color = Color(0.15, 0.4, 0.75, 0.75)
+	blue.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA
+	for box: AABB in level.get_water():
+		var water := _add(BoxMesh.new(), blue)
+		water.transform = Transform3D(Basis.from_scale(box.size), box.get_center())
+
+
+func follow(client: ThrongClient, feet: Vector3) -> void:
+	if feet.distance_to(_centre) > REBUILD_AFTER_M:
+		_centre = feet
+		_ground.mesh = _mesh(_level.get_triangles(AABB(feet - REACH, 2 * REACH)))
+	var transforms := client.get_platform_transforms()
+	for platform: int in mini(transforms.size(), _platforms.size()):
+		_platforms[platform].transform = transforms[platform]
+	var objects := client.get_objects()
+	while _objects.size() < objects.size():
+		_objects.append(_add(BoxMesh.new(), _surface(Color(0.6, 0.35, 0.2))))
+	for index: int in _objects.size():
+		_objects[index].visible = index < objects.size() and not objects[index].is_open
+		if _objects[index].visible:
+			_objects[index].transform = objects[index].transform.scaled_local(objects[index].size)
+
+
+func _add(mesh: Mesh, material: Material) -> MeshInstance3D:
+	var instance := MeshInstance3D.new()
+	instance.mesh = mesh
+	instance.material_override = material
+	add_child(instance)
+	return instance
+
+
+static func _surface(colour: Color) -> Material:
+	var material := ShaderMaterial.new()
+	material.shader = SURFACE
+	material.set_shader_parameter(&"colour", colour)
+	return material
+
+
+static func _mesh(corners: PackedVector3Array) -> ArrayMesh:
+	var arrays := []
+	arrays.resize(Mesh.ARRAY_MAX)
+	arrays[Mesh.ARRAY_VERTEX] = corners
+	var mesh := ArrayMesh.new()
+	if corners:
+		mesh.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays)
+	return mesh

@@ -1,0 +1,252 @@
+use crate::level::ThrongLevel;
+use crate::pose::ThrongPose;
+use crate::{from_godot, placed, to_godot};
+use godot::classes::node::ProcessMode;
+use godot::global::Error;
+use godot::prelude::*;
+use std::fmt::Display;
+use std::sync::Arc;
+use throng_client::{ActionError, ConnectError, Event, Input, Options, Session, SmoothingMode, World};
+
+#[derive(Clone, Copy, Default, GodotConvert, Var, Export)]
+#[godot(via = i64)]
+enum Smoothing {
+    #[default]
+    Exponential,
+    Linear,
+    Buffered,
+    Off,
+}
+
+/// One login. Each frame, before other nodes, it moves the character by its properties and emits what has happened.
+/// It goes on while the tree is paused, and logs out when it is freed.
+#[derive(GodotClass)]
+#[class(init, base = Node)]
+struct ThrongClient {
+    base: Base<Node>,
+    session: Option<Session>,
+    /// How other characters are drawn. It is read on joining.
+    #[export]
+    smoothing: Smoothing,
+    /// Where to go, in world axes. Its length, up to 1, is the strength.
+    #[var]
+    direction: Vector3,
+    /// In radians about +Y. Zero faces +Z.
+    #[var]
+    yaw: f64,
+    #[var]
+    pitch: f64,
+    #[var]
+    jump: bool,
+    #[var]
+    crouch: bool,
+    /// Those from `ThrongLevel.get_ability_flag` that are held.
+    #[var]
+    ability_flags: u8,
+    /// Why the last call that failed did, or why the session has ended.
+    #[var(no_set)]
+    error_message: GString,
+}
+
+#[godot_api]
+impl INode for ThrongClient {
+    fn ready(&mut self) {
+        self.base_mut().set_process_mode(ProcessMode::ALWAYS);
+        self.base_mut().set_process_priority(-1);
+    }
+
+    fn process(&mut self, _delta: f64) {
+        let input = Input::towards(from_godot(self.direction)).looking(self.yaw, self.pitch);
+        let input = input.with(self.ability_flags, true).with(Input::JUMP, self.jump).with(Input::CROUCH, self.crouch);
+        self.session.iter_mut().for_each(|session| session.update(input));
+        while let Some(event) = self.session.as_mut().and_then(|session| session.poll_event()) {
+            self.announce(event);
+        }
+    }
+}
+
+#[godot_api]
+impl ThrongClient {
+    #[signal]
+    fn joined();
+    /// `reason` is a word such as "ticket_expired", "wrong_world" or "kicked", and `message` is for people.
+    #[signal]
+    fn disconnected(reason: StringName, message: GString);
+    /// The server has moved the character. `reason` is a word such as "teleport" or "loss".
+    #[signal]
+    fn corrected(reason: StringName, distance: f64);
+    #[signal]
+    fn jumped();
+    #[signal]
+    fn left_ledge();
+    #[signal]
+    fn landed();
+    /// Another zone, or another host, has taken the character over.
+    #[signal]
+    fn handed_off();
+    /// The session goes on over a new connection.
+    #[signal]
+    fn resumed();
+    #[signal]
+    fn appeared(character: i64);
+    #[signal]
+    fn disappeared(character: i64);
+    #[signal]
+    fn attributes_changed(character: i64);
+    /// From the game's backend. Each comes once, in the order sent.
+    #[signal]
+    fn message_received(payload: PackedByteArray);
+    #[signal]
+    fn object_changed(object: u16);
+    #[signal]
+    fn entered_world(world: u32);
+    /// The character stands still until `add_level` is given the level of this world.
+    #[signal]
+    fn needs_level(world: u32);
+
+    /// Starts to connect with a ticket from the game's backend. `joined` or `disconnected` says how that ends.
+    #[func]
+    fn join(&mut self, level: Option<Gd<ThrongLevel>>, ticket: PackedByteArray) -> Error {
+        let Some(world) = self.world_of(level) else { return Error::ERR_INVALID_PARAMETER };
+        let mut options = Options::default();
+        options.smoothing.mode = match self.smoothing {
+            Smoothing::Exponential => SmoothingMode::Exponential,
+            Smoothing::Linear => SmoothingMode::Linear,
+            Smoothing::Buffered => SmoothingMode::Buffered,
+            Smoothing::Off => SmoothingMode::Off,
+        };
+        match Session::connect(world, ticket.as_slice(), &options) {
+            Ok(session) => {
+                self.session = Some(session);
+                Error::OK
+            }
+            Err(error @ ConnectError::Ticket(_)) => self.fail(Error::ERR_INVALID_DATA, error),
+            Err(error) => self.fail(Error::ERR_CANT_CREATE, error),
+        }
+    }
+
+    /// Logs out. The character is saved where it is.
+    #[func]
+    fn leave(&mut self) {
+        self.session.iter_mut().for_each(Session::disconnect);
+    }
+
+    /// Gives it a level that the character may be teleported to. Call it after `join`.
+    #[func]
+    fn add_level(&mut self, level: Option<Gd<ThrongLevel>>) -> Error {
+        let Some(world) = self.world_of(level) else { return Error::ERR_INVALID_PARAMETER };
+        let Some(session) = &mut self.session else { return self.fail(Error::ERR_UNCONFIGURED, "call join first") };
+        session.add_level(world);
+        Error::OK
+    }
+
+    /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
+    #[func]
+    fn act(&mut self, payload: PackedByteArray) -> Error {
+        match self.session.as_mut().map_or(Err(ActionError::NotPlaying), |session| session.act(payload.as_slice())) {
+            Ok(_) => Error::OK,
+            Err(error @ ActionError::NotPlaying) => self.fail(Error::ERR_UNCONFIGURED, error),
+            Err(error @ ActionError::TooMany) => self.fail(Error::ERR_BUSY, error),
+            Err(error) => self.fail(Error::ERR_INVALID_PARAMETER, error),
+        }
+    }
+
+    /// The player's own character, or null until it has joined.
+    #[func]
+    fn get_own_pose(&self) -> Option<Gd<ThrongPose>> {
+        self.session.as_ref()?.own_pose().map(ThrongPose::of)
+    }
+
+    /// Every other character in sight, in no particular order.
+    #[func]
+    fn get_proxy_poses(&self) -> Array<Gd<ThrongPose>> {
+        self.session.iter().flat_map(|session| session.proxy_poses()).map(ThrongPose::of).collect()
+    }
+
+    /// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
+    #[func]
+    fn get_attribute(&self, character: i64, name: GString) -> GString {
+        let proxy = self.session.as_ref().and_then(|session| session.proxy(character.cast_unsigned()));
+        proxy.and_then(|proxy| proxy.attributes().get(&name.to_string())).map(GString::from).unwrap_or_default()
+    }
+
+    /// Where the level's platforms are now, by number. There are none before joining.
+    #[func]
+    fn get_platform_transforms(&self) -> Array<Transform3D> {
+        let poses = self.session.iter().flat_map(|session| session.platform_poses());
+        poses.map(|pose| placed(pose.pivot, pose.yaw_rad)).collect()
+    }
+
+    /// The boxes that the game's backend has set. Each has `id`, `transform`, `size`, `is_door` and `is_open`.
+    #[func]
+    fn get_objects(&self) -> Array<VarDictionary> {
+        let objects = self.session.iter().flat_map(|session| session.objects());
+        objects
+            .map(|object| {
+                vdict! {
+                    "id" => object.id,
+                    "transform" => placed(object.centre, object.yaw_rad),
+                    "size" => to_godot(object.size),
+                    "is_door" => object.is_door,
+                    "is_open" => object.is_open,
+                }
+            })
+            .collect()
+    }
+
+    /// `round_trip_us`, `loss`, `sent_bytes`, `received_bytes`, `corrections`, `handoffs`, `resumes`, `is_resuming`.
+    #[func]
+    fn get_stats(&self) -> VarDictionary {
+        let stats = self.session.as_ref().map(Session::stats).unwrap_or_default();
+        vdict! {
+            "round_trip_us" => stats.link.round_trip_us,
+            "loss" => stats.link.loss,
+            "sent_bytes" => stats.sent_bytes.cast_signed(),
+            "received_bytes" => stats.received_bytes.cast_signed(),
+            "corrections" => stats.corrections.cast_signed(),
+            "handoffs" => stats.handoffs.cast_signed(),
+            "resumes" => stats.resumes.cast_signed(),
+            "is_resuming" => self.session.as_ref().is_some_and(|session| session.is_resuming()),
+        }
+    }
+}
+
+impl ThrongClient {
+    fn fail(&mut self, code: Error, cause: impl Display) -> Error {
+        self.error_message = (&cause.to_string()).into();
+        code
+    }
+
+    fn world_of(&mut self, level: Option<Gd<ThrongLevel>>) -> Option<Arc<World>> {
+        let world = level.and_then(|level| level.bind().world.clone());
+        if world.is_none() {
+            self.error_message = "the level is null, or has not been loaded".into();
+        }
+        world
+    }
+
+    fn announce(&mut self, event: Event) {
+        match event {
+            Event::Joined => self.signals().joined().emit(),
+            Event::Disconnected(reason) => {
+                let message = GString::from(&reason.to_string());
+                self.error_message = message.clone();
+                self.signals().disconnected().emit(reason.label(), &message);
+            }
+            Event::Corrected { reason, from, to } => self.signals().corrected().emit(reason.label(), from.distance(to)),
+            Event::Jumped => self.signals().jumped().emit(),
+            Event::LeftLedge => self.signals().left_ledge().emit(),
+            Event::Landed => self.signals().landed().emit(),
+            Event::HandedOff => self.signals().handed_off().emit(),
+            Event::Resumed => self.signals().resumed().emit(),
+            Event::Appeared { character } => self.signals().appeared().emit(character.cast_signed()),
+            Event::Disappeared { character } => self.signals().disappeared().emit(character.cast_signed()),
+            Event::AttributesChanged { character } => self.signals().attributes_changed().emit(character.cast_signed()),
+            Event::Message(payload) => self.signals().message_received().emit(&PackedByteArray::from(payload)),
+            Event::ObjectChanged { object } => self.signals().object_changed().emit(object),
+            Event::EnteredWorld { world } => self.signals().entered_world().emit(world),
+            Event::NeedsLevel { world, .. } => self.signals().needs_level().emit(world),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use crate::{from_godot, to_godot};
+use godot::global::Error;
+use godot::prelude::*;
+use std::sync::Arc;
+use throng_client::{Bounds, Vec3, World};
+
+/// A baked level, with its movement settings. It is empty until it is loaded.
+#[derive(GodotClass)]
+#[class(init, base = RefCounted)]
+pub(crate) struct ThrongLevel {
+    pub(crate) world: Option<Arc<World>>,
+    /// Why the last load failed.
+    #[var(no_set)]
+    error_message: GString,
+}
+
+/// Godot's front faces are clockwise.
+fn corners(triangles: Option<Vec<[Vec3; 3]>>) -> PackedVector3Array {
+    triangles.into_iter().flatten().flat_map(|[a, b, c]| [a, c, b]).map(to_godot).collect()
+}
+
+fn aabb(bounds: &Bounds) -> Aabb {
+    Aabb::from_position_end(to_godot(bounds.min), to_godot(bounds.max))
+}
+
+#[godot_api]
+impl ThrongLevel {
+    /// Reads the file that `throng level bake` writes, or the director serves.
+    #[func]
+    fn load(&mut self, baked: PackedByteArray) -> Error {
+        match World::load(baked.as_slice()) {
+            Ok(world) => {
+                self.world = Some(Arc::new(world));
+                Error::OK
+            }
+            Err(error) => {
+                self.error_message = (&error.to_string()).into();
+                Error::ERR_FILE_CORRUPT
+            }
+        }
+    }
+
+    /// The box around all its triangles.
+    #[func]
+    fn get_bounds(&self) -> Aabb {
+        self.world.as_ref().map(|world| aabb(&world.bounds())).unwrap_or_default()
+    }
+
+    /// Three corners for each triangle that touches `within`, and maybe for a few more.
+    #[func]
+    fn get_triangles(&self, within: Aabb) -> PackedVector3Array {
+        let bounds = Bounds::around([within.position, within.end()].map(from_godot));
+        corners(self.world.as_ref().map(|world| world.triangles(&bounds)))
+    }
+
+    #[func]
+    fn get_platform_count(&self) -> u16 {
+        self.world.as_ref().map_or(0, |world| world.platform_count())
+    }
+
+    /// Three corners for each triangle of a platform, around its pivot.
+    #[func]
+    fn get_platform_triangles(&self, platform: u16) -> PackedVector3Array {
+        corners(self.world.as_ref().and_then(|world| world.platform_triangles(platform)))
+    }
+
+    /// The boxes of water. The top of each is its surface.
+    #[func]
+    fn get_water(&self) -> Array<Aabb> {
+        self.world.iter().flat_map(|world| world.water()).map(aabb).collect()
+    }
+
+    /// The flag for an ability, such as "sprint", or 0 if the level has no such ability.
+    #[func]
+    fn get_ability_flag(&self, name: GString) -> u8 {
+        self.world.as_ref().and_then(|world| world.rules().ability_flag(&name.to_string())).unwrap_or(0)
+    }
+}

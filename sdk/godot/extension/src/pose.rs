@@ -1,0 +1,40 @@
+use crate::{placed, to_godot};
+use godot::prelude::*;
+use throng_client::DrawnPose;
+
+/// A character as it should be drawn now. It is an upright capsule.
+#[derive(GodotClass)]
+#[class(no_init, base = RefCounted)]
+pub(crate) struct ThrongPose {
+    #[var(no_set)]
+    character: i64,
+    /// Its origin is the capsule's lowest point, and it faces along its +Z, as imported models do.
+    #[var(no_set)]
+    transform: Transform3D,
+    /// Relative to its platform, if it has one.
+    #[var(no_set)]
+    velocity: Vector3,
+    #[var(no_set)]
+    radius: f64,
+    #[var(no_set)]
+    height: f64,
+    /// "walking", "falling", "swimming", "flying" or "none".
+    #[var(no_set)]
+    mode: StringName,
+    #[var(no_set)]
+    is_crouched: bool,
+}
+
+impl ThrongPose {
+    pub(crate) fn of(pose: DrawnPose) -> Gd<Self> {
+        Gd::from_object(Self {
+            character: pose.character.cast_signed(),
+            transform: placed(pose.feet, pose.yaw_rad),
+            velocity: to_godot(pose.velocity),
+            radius: pose.radius_m,
+            height: pose.height_m,
+            mode: pose.mode.label().into(),
+            is_crouched: pose.is_crouched,
+        })
+    }
+}

@@ -1,0 +1,34 @@
+"""One `throng dev` with bots, and the files that a backend would hand a game."""
+
+import base64
+import itertools
+import json
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import pytest
+
+from dev_cluster import dev_cluster
+
+# These all start at (4, 4), four metres from a border.
+CHARACTERS = itertools.count(800_004, 4)
+
+
+@pytest.fixture(scope="session")
+def dev():
+    with dev_cluster("--config", Path(__file__).with_name("cluster.toml"), "--builtin-size", "512", bots=20) as dev:
+        yield dev
+
+
+@pytest.fixture
+def level(dev, tmp_path):
+    (path := tmp_path / "world.level").write_bytes(urlopen(f"{dev.console}/v1/worlds/0/level").read())
+    return path
+
+
+@pytest.fixture
+def ticket(dev, tmp_path):
+    wish = json.dumps({"character_id": next(CHARACTERS)}).encode()
+    issued = json.load(urlopen(Request(f"{dev.console}/v1/tickets", wish, {"Content-Type": "application/json"})))
+    (path := tmp_path / "player.ticket").write_bytes(base64.b64decode(issued["ticket"]))
+    return path

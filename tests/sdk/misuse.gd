@@ -1,0 +1,23 @@
+extends SceneTree
+## Calls the add-on wrongly, and then joins with the level and the ticket that it is given.
+
+
+func _initialize() -> void:
+	var files := OS.get_cmdline_user_args()
+	var level := ThrongLevel.new()
+	var client := ThrongClient.new()
+	root.add_child(client)
+	_show(level.load("nonsense".to_utf8_buffer()), level)
+	_show(client.join(null, PackedByteArray()), client)
+	_show(client.join(level, PackedByteArray()), client)
+	level.load(FileAccess.get_file_as_bytes(files[0]))
+	_show(client.join(level, PackedByteArray()), client)
+	_show(client.act(PackedByteArray()), client)
+	client.join(level, FileAccess.get_file_as_bytes(files[1]))
+	var ending: Array = await client.disconnected
+	print("disconnected: ", ending[0])
+	quit()
+
+
+func _show(code: Error, source: Object) -> void:
+	print("%s: %s" % [error_string(code), source.error_message])
