@@ -4,6 +4,8 @@ extends SceneTree
 
 func _initialize() -> void:
 	Engine.max_fps = 60
+	# Drawing without a graphics card is too slow to play.
+	RenderingServer.render_loop_enabled = false
 	var demo: Node = load("res://demo/main.tscn").instantiate()
 	root.add_child(demo)
 	var client: ThrongClient = demo.get_node("Client")
@@ -16,6 +18,7 @@ func _initialize() -> void:
 	Input.action_press(&"jump")
 	await client.landed
 	Input.action_release(&"jump")
+	demo.get_node("Controls").rotation.y = PI / 2
 	Input.action_press(&"forward")
 	Input.action_press(&"sprint")
 	var top_m_s := 0.0
@@ -30,9 +33,13 @@ func _initialize() -> void:
 	Input.action_release(&"crouch")
 	for file: String in OS.get_cmdline_user_args():
 		await _until(func() -> bool: return client.get_proxy_poses().size() >= 240)
-		demo.get_node("Controls").distance_m = 34.0
-		demo.get_node("Controls").rotation = Vector3(-0.42, -1.2, 0)
+		demo.get_node("Controls").rotation = Vector3(-0.3, -2.1, 0)
+		demo.get_node("Controls").distance_m = 12.0
+		Input.action_press(&"forward")
+		await _until(func() -> bool: return client.get_own_pose().transform.origin.x > 1)
+		Input.action_release(&"forward")
 		await create_timer(6).timeout
+		RenderingServer.force_draw()
 		root.get_texture().get_image().save_png(file)
 	quit()
 

@@ -2,10 +2,21 @@ extends SceneTree
 ## Calls the add-on wrongly, and then joins with the level and the ticket that it is given.
 
 
+## A script's own callbacks must not keep the node from updating.
+class Scripted:
+	extends ThrongClient
+
+	func _ready() -> void:
+		pass
+
+	func _process(_delta: float) -> void:
+		pass
+
+
 func _initialize() -> void:
 	var files := OS.get_cmdline_user_args()
 	var level := ThrongLevel.new()
-	var client := ThrongClient.new()
+	var client := Scripted.new()
 	root.add_child(client)
 	_show(level.load("nonsense".to_utf8_buffer()), level)
 	_show(client.join(null, PackedByteArray()), client)

@@ -46,7 +46,7 @@ def test_a_bad_ticket_or_level_gives_a_code_and_a_message(program, fault, error,
     assert error in run(*program, level, ticket, status=1)
 
 
-@pytest.mark.parametrize(("fault", "reason"), [("expired", "ticket_expired"), ("mismatched", "wrong_world")])
+@pytest.mark.parametrize(("fault", "reason"), [("expired", "ticket_expired"), ("mismatched", "wrong_level")])
 def test_godot_refuses_bad_arguments_and_signals_why_it_could_not_join(fault, reason, level, ticket):
     spoil(fault, level, ticket)
     output = run(*godot("misuse.gd"), "--", level, ticket)

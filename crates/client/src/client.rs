@@ -245,6 +245,7 @@ impl Client {
     fn close(&mut self, now_us: u64, reason: Disconnect, transmit: &mut Transmit) {
         if let Some(link) = self.link.take() {
             link.close(now_us, transmit);
+            self.sight.forget_all(&mut self.events);
             let reason = match reason {
                 Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.has_old_ticket => Disconnect::TicketExpired,
                 reason => reason,
@@ -354,11 +355,13 @@ impl Client {
     }
 
     /// How many snapshots it has taken. One that arrives after a later one is not.
+    #[doc(hidden)]
     pub fn snapshots(&self) -> u64 {
         self.snapshots
     }
 
     /// How many moves the owner has made.
+    #[doc(hidden)]
     pub fn moves(&self) -> u64 {
         self.owner.as_ref().map_or(0, Owner::moves)
     }

@@ -2,6 +2,7 @@
 
 use crate::{Client, Mode, PlatformPose, Proxy, Shape, State, Vec3, World};
 use std::f64::consts::TAU;
+use throng_movement::angle_rad;
 
 /// A character as it should be drawn now. It is an upright capsule.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -18,12 +19,14 @@ pub struct DrawnPose {
     pub height_m: f64,
     pub mode: Mode,
     pub is_crouched: bool,
+    /// 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+    pub profile: u8,
 }
 
 impl DrawnPose {
     pub(crate) fn of_state(world: &World, state: &State) -> Self {
         let &State { feet, velocity, mode, is_crouched, .. } = state;
-        let yaw_rad = f64::from(state.yaw) / 65_536.0 * TAU;
+        let yaw_rad = angle_rad(state.yaw);
         Self { feet, velocity, yaw_rad, mode, is_crouched, ..Self::default() }.sized(world, state.profile)
     }
 
@@ -35,7 +38,7 @@ impl DrawnPose {
 
     fn sized(self, world: &World, profile: u8) -> Self {
         let capsule = world.tunables(profile).capsule(self.is_crouched);
-        Self { radius_m: capsule.radius_m, height_m: 2.0 * capsule.half_height_m, ..self }
+        Self { radius_m: capsule.radius_m, height_m: 2.0 * capsule.half_height_m, profile, ..self }
     }
 }
 

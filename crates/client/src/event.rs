@@ -10,7 +10,7 @@ const MAX_EVENTS: usize = 4096;
 pub enum Event {
     /// The character is in the world, and [`crate::Client::owner`] has its state.
     Joined,
-    /// The session has ended for good. To play again, get a new ticket.
+    /// The session has ended for good, and everyone else has disappeared. To play again, get a new ticket.
     Disconnected(Disconnect),
     /// The authority moved the owner. Both positions are of the present, after replay.
     Corrected {
@@ -91,13 +91,16 @@ impl Disconnect {
     pub fn label(&self) -> &'static str {
         match self {
             Self::NeverConnected(DialError::NoAnswer(_)) => "no_answer",
-            Self::NeverConnected(_) => "unavailable",
+            Self::NeverConnected(_)
+            | Self::Goodbye(Goodbye::Unavailable | Goodbye::Overloaded | Goodbye::ShuttingDown) => "unavailable",
             Self::TicketExpired => "ticket_expired",
-            Self::Goodbye(reason) => reason.label(),
-            Self::Kicked(_) => "kicked",
-            Self::Closed => "closed",
+            Self::Goodbye(Goodbye::WrongWorld) => "wrong_level",
+            Self::Goodbye(Goodbye::WrongVersion) => "wrong_version",
+            Self::Goodbye(Goodbye::Replaced) => "replaced",
+            Self::Kicked(_) | Self::Goodbye(Goodbye::Removed) => "kicked",
             Self::TimedOut => "timed_out",
             Self::LoggedOut => "logged_out",
+            Self::Closed | Self::Goodbye(_) => "closed",
         }
     }
 }

@@ -1,9 +1,9 @@
 //! A client with a socket and a clock of its own.
 
-use crate::{Client, Input, MAX_DATAGRAM_BYTES, Options, Stats, TicketError, World};
+use crate::{ActionError, Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Stats, TicketError, TraceContext, World};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 use throng_netcode::ticket_expiry_unix_s;
@@ -75,6 +75,26 @@ impl Session {
         }
     }
 
+    /// The next thing that has happened. After each update, call it until there is none.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.client.poll_event()
+    }
+
+    /// See [`Client::act`].
+    pub fn act(&mut self, payload: &[u8]) -> Result<u32, ActionError> {
+        self.client.act(payload)
+    }
+
+    /// Gives it a level that the character may be teleported to.
+    pub fn add_level(&mut self, level: Arc<World>) {
+        self.client.add_level(level);
+    }
+
+    /// See [`Client::trace_next_packet`].
+    pub fn trace_next_packet(&mut self, context: TraceContext) {
+        self.client.trace_next_packet(context);
+    }
+
     /// The link's round trip, loss and bytes, and counts of what has happened, for an overlay.
     pub fn stats(&self) -> Stats {
         Stats { sent_bytes: self.sent_bytes, received_bytes: self.received_bytes, ..self.client.events.stats }
@@ -91,12 +111,6 @@ impl Deref for Session {
 
     fn deref(&self) -> &Client {
         &self.client
-    }
-}
-
-impl DerefMut for Session {
-    fn deref_mut(&mut self) -> &mut Client {
-        &mut self.client
     }
 }
 

@@ -133,6 +133,12 @@ impl Sight {
         }
     }
 
+    pub(crate) fn forget_all(&mut self, events: &mut Events) {
+        self.slots.fill(None);
+        self.seen.iter_mut().for_each(|seen| seen.slot = None);
+        self.forget_unannounced(events);
+    }
+
     pub(crate) fn forget_unannounced(&mut self, events: &mut Events) {
         for index in (0..self.seen.len()).rev() {
             if self.seen[index].slot.is_none() {

@@ -33,6 +33,7 @@ pub struct Terrain {
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum GeometryError {
     #[error("the level has no triangles")]
     Empty,

@@ -1,7 +1,6 @@
 //! Abilities: what the spare move flags do. Owner and authority both run them, so they are predicted and enforced.
 
 use crate::{Influence, InfluenceKind, Input, Rules, Source, State, Vec3};
-use std::f64::consts::TAU;
 
 /// Under the game's own root motion, unless that asks for less.
 const DASH_PRIORITY: u8 = 64;
@@ -18,7 +17,7 @@ impl State {
                 speed_scale *= ability.speed_scale;
             }
             if input.has(flag) && self.held_flags & flag == 0 && self.cooldowns_us[slot] == 0 && !is_rooted {
-                let (sin, cos) = libm::sincos(f64::from(self.yaw) / 65_536.0 * TAU);
+                let (sin, cos) = libm::sincos(crate::angle_rad(self.yaw));
                 let heading = input.wish().with_y(0.0).normalize_or(Vec3::new(sin, 0.0, cos));
                 let source = Source::Constant(heading * ability.dash_speed_m_s);
                 let dash = InfluenceKind::Override { source, priority: DASH_PRIORITY };

@@ -4,7 +4,6 @@ use crate::ability::FIRST_ABILITY_KEY;
 use crate::effect::MAX_SPEED_M_S;
 use crate::{Influence, InfluenceKind, Source, State, Vec3, World, seconds};
 use serde::{Deserialize, Serialize};
-use std::f64::consts::TAU;
 
 /// With this many, a correction still fits one datagram.
 pub const MAX_INFLUENCES: usize = 8;
@@ -77,7 +76,7 @@ impl Active {
             let index = (at as usize).min(keys.len() - 2);
             keys[index] + (keys[index + 1] - keys[index]) * (at - index as f64)
         });
-        let ((sin, cos), local) = (libm::sincos(f64::from(yaw) / 65_536.0 * TAU), to - from);
+        let ((sin, cos), local) = (libm::sincos(crate::angle_rad(yaw)), to - from);
         Vec3::new(local.x * cos + local.z * sin, local.y, local.z * cos - local.x * sin)
     }
 }

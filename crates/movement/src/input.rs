@@ -22,6 +22,11 @@ pub(crate) fn angle_steps(radians: f64) -> u16 {
     libm::round(radians / TAU * ANGLE_STEPS) as i64 as u16
 }
 
+/// The radians of a yaw or a pitch, from 0 to a full turn.
+pub fn angle_rad(steps: u16) -> f64 {
+    f64::from(steps) / ANGLE_STEPS * TAU
+}
+
 impl Input {
     /// Jump, if the character can.
     pub const JUMP: u8 = 1;

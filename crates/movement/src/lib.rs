@@ -32,21 +32,29 @@ mod world;
 
 pub use custom::{CustomMode, CustomModes};
 pub use effect::{Effect, Influence, InfluenceKind, Source};
-pub use floor::{FloorProbe, has_ground_below, has_roof_over, place, standing_spot, top_height_m};
+pub use floor::FloorProbe;
 pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
-pub use input::Input;
+pub use input::{Input, angle_rad};
 pub use object::{Block, MAX_OBJECT_ID, Object, Route, Shape};
 pub use platform::{Platform, PlatformError, PlatformPose};
-pub use probing::{Contact, FREE_SPOT_REACH_M, cast, free_spot};
 pub use riding::Ride;
-pub use rules::{Ability, Rules, RulesError, plain_name};
+pub use rules::{Ability, Rules, RulesError};
 pub use settings::{Network, Tunables};
 pub use state::{Footing, Mode, State};
-pub use step::{StepEvents, step, step_coarsely};
+pub use step::{StepEvents, step};
 pub use surroundings::Cache;
 pub use throng_collision::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
 pub use world::{Blueprint, World, WorldError};
+
+// For Throng's own servers and tools. Like all that is hidden, they may change in any release.
+#[doc(hidden)]
+pub use {
+    floor::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
+    probing::{Contact, FREE_SPOT_REACH_M, cast, free_spot},
+    rules::plain_name,
+    step::step_coarsely,
+};
 
 /// Seconds in a count of microseconds, the unit of all times that are stored or sent.
 pub fn seconds(duration_us: u32) -> f64 {

@@ -99,6 +99,7 @@ pub struct Object {
 
 impl Object {
     /// Gives it `shape`, or none, from `from_us` on. Returns false if it has changed too often of late.
+    #[doc(hidden)]
     pub fn change(&mut self, now_us: u64, from_us: u64, shape: Option<Shape>) -> bool {
         let turn = self.phases.last().map_or(0, |last| (last.turn + 1) % MAX_PHASES);
         self.phases.retain(|phase| phase.from_us < from_us);
@@ -113,26 +114,31 @@ impl Object {
     }
 
     /// The world time of its last change.
+    #[doc(hidden)]
     pub fn changes_at_us(&self) -> u64 {
         self.phases.last().map_or(0, |last| last.from_us)
     }
 
     /// Every shape that it has or had as a trigger.
+    #[doc(hidden)]
     pub fn triggers(&self) -> impl Iterator<Item = &Block> {
         self.phases
             .iter()
             .filter_map(|phase| if let Some(Shape::Trigger(block)) = &phase.shape { Some(block) } else { None })
     }
 
+    #[doc(hidden)]
     pub fn without_triggers(mut self) -> Self {
         self.phases.iter_mut().for_each(|phase| _ = phase.shape.take_if(|shape| matches!(shape, Shape::Trigger(_))));
         self
     }
 
+    #[doc(hidden)]
     pub fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(&(FORMAT_VERSION, self)).expect("a vector grows as needed")
     }
 
+    #[doc(hidden)]
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let object: Self = postcard::from_bytes(bytes.strip_prefix(&[FORMAT_VERSION])?).ok()?;
         let is_valid = |phase: &Phase| phase.turn < MAX_PHASES;

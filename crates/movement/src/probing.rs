@@ -13,6 +13,7 @@ const SEARCH_STEP_M: f64 = 0.25;
 pub const FREE_SPOT_REACH_M: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Contact {
     pub distance_m: f64,
     pub normal: Vec3,

@@ -32,6 +32,7 @@ impl Mode {
 
 /// What a walking character stands on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Footing {
     pub normal: Vec3,
     /// The height of the contact over the feet: negative on flat ground, positive when perched on an edge.

@@ -193,6 +193,7 @@ impl World {
     }
 
     /// Ignores an id beyond [`MAX_OBJECT_ID`].
+    #[doc(hidden)]
     pub fn set_object(&mut self, id: u16, object: Object) {
         if id <= MAX_OBJECT_ID {
             platforms_of(id).for_each(|platform| _ = self.platforms.remove(&platform));

@@ -104,7 +104,7 @@ impl Receiver {
         if offset >= WINDOW || fragment.bytes.len() > FRAGMENT_BYTES {
             return Err(Dropped::Malformed);
         }
-        self.held.resize(self.held.len().max(offset + 1), None);
+        self.held.resize_with(self.held.len().max(offset + 1), || None);
         self.held[offset] = Some(fragment);
         while let Some(Some(fragment)) = self.held.pop_front_if(|first| first.is_some()) {
             self.next_number = self.next_number.wrapping_add(1);

@@ -21,6 +21,7 @@ pub(crate) type Key = [u8; 32];
 /// Why a datagram was ignored. It got no reply and changed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", self.label())]
+#[non_exhaustive]
 pub enum Dropped {
     Malformed,
     /// It failed authentication.

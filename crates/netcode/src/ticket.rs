@@ -33,6 +33,7 @@ impl fmt::Debug for TicketKey {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum TicketError {
     #[error("a ticket has {TICKET_BYTES} bytes, not {0}")]
     Length(usize),

@@ -13,8 +13,9 @@ const SLOTS: usize = 256;
 const DISPLACE_RATIO: f32 = 1.5;
 /// In one search. A dense crowd would otherwise fill its snapshots with comings and goings.
 const MAX_DISPLACED: usize = 24;
-/// A new zone's ghosts take a moment to arrive. Until then the view must not say that it is complete.
-const SETTLE_US: u64 = 400_000;
+/// A new zone's ghosts take a moment to arrive, resting NPCs up to 0.4 s.
+/// Until then the view must not say that it is complete.
+const SETTLE_US: u64 = 500_000;
 /// An update's usual size with its slot, and the most that an announcement usually adds.
 const UPDATE_BYTES: usize = 12;
 const ANNOUNCEMENT_BYTES: usize = 11;
@@ -133,7 +134,7 @@ impl View {
             let all_arrived = || self.tracked.iter().all(|tracked| tracked.announcement == Notice::Arrived);
             // In a crowd somebody is always being announced, so the wait for that is bounded.
             let age_us = now_us.saturating_sub(self.started_at_us);
-            self.is_complete = self.is_complete || (age_us >= SETTLE_US && (all_arrived() || age_us >= 5 * SETTLE_US));
+            self.is_complete = self.is_complete || (age_us >= SETTLE_US && (all_arrived() || age_us >= 4 * SETTLE_US));
         }
         self.ticks = self.ticks.wrapping_add(1);
         self.sequence = self.sequence.wrapping_add(1);

@@ -82,6 +82,28 @@ fn npcs_that_nobody_sees_keep_their_pace_chase_each_other_and_are_there_for_a_ne
 }
 
 #[test]
+fn a_resting_npc_sets_off_without_a_leap_and_an_effect_waits_for_its_lead() {
+    let mut cluster = Cluster::new(Setup::default());
+    cluster.join(1, v(40.0, 0.0, 50.0));
+    cluster.spawn(vec![npc(8, at(50.0, 0.0, 50.0)), npc(9, at(50.0, 0.0, 60.0))]).unwrap();
+    cluster.run(3.0);
+    let (waypoints, began_us) = (Vec::from_iter(at(90.0, 0.0, 50.0)), cluster.now_us());
+    cluster.steer(Steering { character_id: 8, waypoints, ..Default::default() }).unwrap();
+    cluster.run(0.1);
+    // At 6 m/s, and one move's head start.
+    let reach_m = 6.0 * ((cluster.now_us() - began_us) as f64 / 1e6 + 0.125);
+    assert!((50.1..50.0 + reach_m).contains(&place_of(cluster.find(8).unwrap().position).x));
+
+    let launch = Kind::Launch(api::Launch { velocity: at(0.0, 9.8, 0.0), ..Default::default() });
+    cluster.affect(api::Effect { lead_s: 1.0, ..effect(9, launch) }).unwrap();
+    let modes = [0.7, 0.6].map(|seconds| {
+        cluster.run(seconds);
+        cluster.find(9).unwrap().mode
+    });
+    assert_eq!(modes, ["walking", "falling"]);
+}
+
+#[test]
 fn watchers_get_attributes_from_the_ticket_and_each_change_on_a_bad_link_and_over_a_border() {
     let mut cluster = Cluster::new(Setup::default());
     let watcher = cluster.join(1, v(5.0, 0.0, 50.0));

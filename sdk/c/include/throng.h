@@ -47,7 +47,7 @@ enum ThrongStatus
   THRONG_STATUS_BAD_TICKET = 4,
   // A UDP socket could not be opened.
   THRONG_STATUS_SOCKET = 5,
-  // The character has not joined, or the session has ended.
+  // The character has not joined. For an action, the session may also have ended.
   THRONG_STATUS_NOT_PLAYING = 6,
   THRONG_STATUS_NOT_FOUND = 7,
   THRONG_STATUS_TOO_MANY_ACTIONS = 8,
@@ -116,7 +116,7 @@ enum ThrongEventKind
   THRONG_EVENT_KIND_OBJECT_CHANGED = 14,
   // The character has been teleported to world `id`.
   THRONG_EVENT_KIND_ENTERED_WORLD = 15,
-  // The character is in world `id`, and stands still until `throng_client_add_level` is given its level.
+  // The character is in world `id`, and stands still until `throng_client_add_level` is given that of `level_hash`.
   THRONG_EVENT_KIND_NEEDS_LEVEL = 16,
 };
 #ifndef __cplusplus
@@ -127,6 +127,7 @@ typedef int32_t ThrongEventKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Later releases may add modes.
 enum ThrongMode
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
@@ -184,6 +185,7 @@ typedef struct {
   ThrongEventKind kind;
   ThrongStatus status;
   uint64_t id;
+  uint64_t level_hash;
   double distance_m;
   // They last until the next poll.
   ThrongBytes bytes;
@@ -201,6 +203,8 @@ typedef struct {
   double height_m;
   ThrongMode mode;
   bool is_crouched;
+  // 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+  uint8_t profile;
 } ThrongPose;
 
 // Where to draw one of the level's platforms: turn its triangles about +Y, then add the pivot.
@@ -265,7 +269,7 @@ ThrongStatus throng_client_update(ThrongClient *client, const ThrongInput *input
 // Takes the next event. After each update, call it until the kind is `THRONG_EVENT_KIND_NONE`.
 ThrongStatus throng_client_poll_event(ThrongClient *client, ThrongEvent *event);
 
-// The player's own character, as predicted. It eases out of corrections instead of jumping.
+// The player's own character, as predicted. It eases out of corrections, and stays when the session ends.
 ThrongStatus throng_client_own_pose(const ThrongClient *client, ThrongPose *pose);
 
 // Lists every other character in sight, in no particular order. There are at most 256, except just after a handoff.

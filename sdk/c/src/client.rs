@@ -85,7 +85,7 @@ pub extern "C" fn throng_client_poll_event(
     })
 }
 
-/// The player's own character, as predicted. It eases out of corrections instead of jumping.
+/// The player's own character, as predicted. It eases out of corrections, and stays when the session ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_own_pose(
     client: Option<&ThrongClient>,

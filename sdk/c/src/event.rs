@@ -37,7 +37,7 @@ pub enum ThrongEventKind {
     ObjectChanged = 14,
     /// The character has been teleported to world `id`.
     EnteredWorld = 15,
-    /// The character is in world `id`, and stands still until `throng_client_add_level` is given its level.
+    /// The character is in world `id`, and stands still until `throng_client_add_level` is given that of `level_hash`.
     NeedsLevel = 16,
 }
 
@@ -47,6 +47,7 @@ pub struct ThrongEvent {
     pub kind: ThrongEventKind,
     pub status: ThrongStatus,
     pub id: u64,
+    pub level_hash: u64,
     pub distance_m: f64,
     /// They last until the next poll.
     pub bytes: ThrongBytes,
@@ -55,7 +56,7 @@ pub struct ThrongEvent {
 impl ThrongEvent {
     pub(crate) fn new(kind: ThrongEventKind, id: u64) -> Self {
         let bytes = ThrongBytes { data: c"".as_ptr().cast(), length: 0 };
-        Self { kind, status: ThrongStatus::Ok, id, distance_m: 0.0, bytes }
+        Self { kind, status: ThrongStatus::Ok, id, level_hash: 0, distance_m: 0.0, bytes }
     }
 
     /// None for those that only Rust programs get.
@@ -83,7 +84,7 @@ impl ThrongEvent {
             Event::Message(payload) => with(Kind::Message, &payload),
             Event::ObjectChanged { object } => Self::new(Kind::ObjectChanged, object.into()),
             Event::EnteredWorld { world } => Self::new(Kind::EnteredWorld, world.into()),
-            Event::NeedsLevel { world, .. } => Self::new(Kind::NeedsLevel, world.into()),
+            Event::NeedsLevel { world, level_hash } => Self { level_hash, ..Self::new(Kind::NeedsLevel, world.into()) },
             _ => return None,
         })
     }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use throng_client::{ActionError, ConnectError, DialError, Disconnect, Goodbye};
+use throng_client::{ActionError, ConnectError, Disconnect};
 
 /// Later releases may add codes. Those from 20 up say why a session has ended.
 #[repr(i32)]
@@ -19,7 +19,7 @@ pub enum ThrongStatus {
     BadTicket = 4,
     /// A UDP socket could not be opened.
     Socket = 5,
-    /// The character has not joined, or the session has ended.
+    /// The character has not joined. For an action, the session may also have ended.
     NotPlaying = 6,
     NotFound = 7,
     TooManyActions = 8,
@@ -51,19 +51,16 @@ impl ThrongStatus {
     }
 
     pub(crate) fn of_ending(reason: &Disconnect) -> Self {
-        match reason {
-            Disconnect::TicketExpired => Self::TicketExpired,
-            Disconnect::NeverConnected(DialError::NoAnswer(_)) => Self::NoAnswer,
-            Disconnect::NeverConnected(_)
-            | Disconnect::Goodbye(Goodbye::Unavailable | Goodbye::Overloaded | Goodbye::ShuttingDown) => {
-                Self::Unavailable
-            }
-            Disconnect::Goodbye(Goodbye::WrongWorld) => Self::WrongLevel,
-            Disconnect::Goodbye(Goodbye::WrongVersion) => Self::WrongVersion,
-            Disconnect::Goodbye(Goodbye::Replaced) => Self::Replaced,
-            Disconnect::Kicked(_) | Disconnect::Goodbye(Goodbye::Removed) => Self::Kicked,
-            Disconnect::TimedOut => Self::TimedOut,
-            Disconnect::LoggedOut => Self::LoggedOut,
+        match reason.label() {
+            "ticket_expired" => Self::TicketExpired,
+            "no_answer" => Self::NoAnswer,
+            "unavailable" => Self::Unavailable,
+            "wrong_level" => Self::WrongLevel,
+            "wrong_version" => Self::WrongVersion,
+            "kicked" => Self::Kicked,
+            "replaced" => Self::Replaced,
+            "timed_out" => Self::TimedOut,
+            "logged_out" => Self::LoggedOut,
             _ => Self::Closed,
         }
     }

@@ -63,6 +63,7 @@ impl ThrongInput {
     }
 }
 
+/// Later releases may add modes.
 #[repr(i32)]
 pub enum ThrongMode {
     Walking = 0,
@@ -86,11 +87,13 @@ pub struct ThrongPose {
     pub height_m: f64,
     pub mode: ThrongMode,
     pub is_crouched: bool,
+    /// 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+    pub profile: u8,
 }
 
 impl From<DrawnPose> for ThrongPose {
     fn from(pose: DrawnPose) -> Self {
-        let DrawnPose { character, feet, velocity, yaw_rad, radius_m, height_m, is_crouched, .. } = pose;
+        let DrawnPose { character, feet, velocity, yaw_rad, radius_m, height_m, is_crouched, profile, .. } = pose;
         let mode = match pose.mode {
             Mode::Walking => ThrongMode::Walking,
             Mode::Falling => ThrongMode::Falling,
@@ -98,7 +101,17 @@ impl From<DrawnPose> for ThrongPose {
             Mode::Flying => ThrongMode::Flying,
             _ => ThrongMode::None,
         };
-        Self { character, feet: feet.into(), velocity: velocity.into(), yaw_rad, radius_m, height_m, mode, is_crouched }
+        Self {
+            character,
+            feet: feet.into(),
+            velocity: velocity.into(),
+            yaw_rad,
+            radius_m,
+            height_m,
+            mode,
+            is_crouched,
+            profile,
+        }
     }
 }
 

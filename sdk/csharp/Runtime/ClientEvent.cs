@@ -14,13 +14,16 @@ namespace Throng
     public readonly struct ClientEvent
     {
         internal ClientEvent(in Native.Event raw, ReadOnlyMemory<byte> bytes) =>
-            (Kind, Status, Id, DistanceM, Bytes) = (raw.Kind, raw.Status, raw.Id, raw.DistanceM, bytes);
+            (Kind, Status, Id, LevelHash, DistanceM, Bytes) =
+            (raw.Kind, raw.Status, raw.Id, raw.LevelHash, raw.DistanceM, bytes);
 
         public EventKind Kind { get; }
         /// <summary>Why the session has ended.</summary>
         public Status Status { get; }
         /// <summary>Of the character, the object or the world.</summary>
         public ulong Id { get; }
+        /// <summary>Of the level that is needed.</summary>
+        public ulong LevelHash { get; }
         /// <summary>Of a correction.</summary>
         public double DistanceM { get; }
         /// <summary>A message, or the reason for a correction or a disconnect. The next poll overwrites it.</summary>

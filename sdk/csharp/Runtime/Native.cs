@@ -40,7 +40,7 @@ namespace Throng
         {
             internal readonly EventKind Kind;
             internal readonly Status Status;
-            internal readonly ulong Id;
+            internal readonly ulong Id, LevelHash;
             internal readonly double DistanceM;
             internal readonly Bytes Bytes;
         }

@@ -78,9 +78,16 @@ namespace Throng
             return text;
         }
 
-        /// <summary>Sends the game's backend up to 1,000 bytes, with the time that is being drawn.</summary>
-        public void Act(ReadOnlySpan<byte> payload) =>
-            Check(throng_client_act(handle, ref MemoryMarshal.GetReference(payload), (nuint)payload.Length));
+        /// <summary>
+        /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. It is false if the character is
+        /// not playing, or acts too often.
+        /// </summary>
+        public bool TryAct(ReadOnlySpan<byte> payload)
+        {
+            var status = throng_client_act(handle, ref MemoryMarshal.GetReference(payload), (nuint)payload.Length);
+            Check(status is Status.NotPlaying or Status.TooManyActions ? Status.Ok : status);
+            return status == Status.Ok;
+        }
 
         /// <summary>Gives it a level that the character may be teleported to.</summary>
         public void AddLevel(ThrongLevel level) => Check(throng_client_add_level(handle, level.Handle));

@@ -54,6 +54,8 @@ namespace Throng
         public readonly double YawRad, RadiusM, HeightM;
         public readonly MoveMode Mode;
         private readonly byte isCrouched;
+        /// <summary>0 for none, and otherwise its place among the profiles, in the order of their names.</summary>
+        public readonly byte Profile;
 
         public bool IsCrouched => isCrouched != 0;
     }

@@ -1,4 +1,4 @@
-extends HTTPRequest
+extends Node
 ## Stands in for a game's backend, which keeps the API token to itself and hands out tickets.
 
 signal failed(problem: String)
@@ -7,7 +7,6 @@ var _console := OS.get_environment("THRONG_CONSOLE").trim_suffix("/")
 
 
 func _init() -> void:
-	download_chunk_size = 1 << 22
 	if not _console:
 		_console = "http://127.0.0.1:7780"
 
@@ -40,8 +39,13 @@ func _fetch(path: String, json: String) -> PackedByteArray:
 	var headers := ["Content-Type: application/json", "Authorization: Bearer " + token]
 	var method := HTTPClient.METHOD_POST if json else HTTPClient.METHOD_GET
 	var cause := "it is not a URL"
-	if request(_console + path, headers, method, json) == OK:
-		var outcome: Array = await request_completed
+	var http := HTTPRequest.new()
+	http.download_chunk_size = 1 << 22
+	http.timeout = 30
+	http.request_completed.connect(http.queue_free.unbind(4))
+	add_child(http)
+	if http.request(_console + path, headers, method, json) == OK:
+		var outcome: Array = await http.request_completed
 		var body: PackedByteArray = outcome[3]
 		if outcome[1] == HTTPClient.RESPONSE_OK:
 			return body

@@ -17,7 +17,7 @@ var distance_m := 9.0
 
 
 func _ready() -> void:
-	rotation = Vector3(-0.35, PI / 2, 0)
+	rotation = Vector3(-0.35, -0.75 * PI, 0)
 	for action: StringName in KEYS:
 		var press := InputEventKey.new()
 		press.physical_keycode = KEYS[action]

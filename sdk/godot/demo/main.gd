@@ -10,6 +10,7 @@ const Scenery := preload("scenery.gd")
 var _figures: Dictionary[int, Figure] = {}
 var _own_figure := Figure.new(Color.WHITE)
 var _levels: Dictionary[int, ThrongLevel] = {}
+var _world := 0
 
 @onready var _client: ThrongClient = $Client
 @onready var _admission: Admission = $Admission
@@ -26,7 +27,7 @@ func _ready() -> void:
 	_client.appeared.connect(_add_figure)
 	_client.attributes_changed.connect(_name_figure)
 	_client.disappeared.connect(_remove_figure)
-	_client.needs_level.connect(_add_level)
+	_client.needs_level.connect(_add_level.unbind(1))
 	_client.entered_world.connect(_show_world)
 	_join()
 
@@ -59,9 +60,10 @@ func _add_level(world: int) -> void:
 
 
 func _show_world(world: int) -> void:
+	_world = world
 	if not _levels.get(world):
 		await _add_level(world)
-	if _levels[world]:
+	if _levels[world] and _world == world:
 		_scenery.show_level(_levels[world])
 		_controls.sprint_flag = _levels[world].get_ability_flag("sprint")
 

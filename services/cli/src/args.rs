@@ -149,7 +149,7 @@ pub(crate) struct Dev {
     /// Bots to play in it
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     pub(crate) bots: u32,
-    /// Keeps the bots within 50 m of the spawn point, instead of spreading them out
+    /// Keeps the bots together in the middle of one zone, instead of spreading them out
     #[arg(long)]
     pub(crate) crowd: bool,
     /// Keeps characters in this Redis instead of in memory

@@ -44,6 +44,9 @@ pub(crate) struct Resident {
     pub(crate) has_input: bool,
     /// An NPC has changed since its last frame.
     pub(crate) has_stirred: bool,
+    /// When an NPC next moves, and when it is next published in any case.
+    pub(crate) move_tick: u64,
+    pub(crate) refresh_tick: u64,
 }
 
 pub(crate) struct Unreadable;

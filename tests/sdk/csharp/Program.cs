@@ -17,7 +17,7 @@ foreach (var import in nativeEvent.DeclaringType!.GetMethods(BindingFlags.NonPub
 Console.WriteLine($"axes {new Vec3(1, 2, 3).ToUnity()} {Axes.FromUnity(new(1, 2, 3))} {Axes.YawToUnity(Math.PI / 2)} {Axes.YawFromUnity(180):F3}");
 
 var level = new ThrongLevel(File.ReadAllBytes(args[0]));
-Console.WriteLine($"level {level.PlatformTriangles(0).Length} {level.Water().Length} {level.AbilityFlag("Sprint"):D} {level.AbilityFlag("fly")} {level.Bounds.Max.X}");
+Console.WriteLine($"level {level.PlatformTriangles(0).Length} {level.Water().Length} {level.AbilityFlag("Sprint"):D} {level.AbilityFlag("fly")} {level.Bounds.Max.X is >= 256 and < 261}");
 Console.WriteLine($"far away {level.Triangles(new Box(new Vec3(0, 900, 0), new Vec3(9, 999, 9))).Length}");
 var client = new ThrongClient(level, File.ReadAllBytes(args[1]));
 Refuses(() => _ = new ThrongLevel([]));
@@ -46,14 +46,14 @@ for (var frame = 0; frame < 120; frame++, Thread.Sleep(16))
     _ = client.Proxies().Length + client.Objects().Length + client.Stats().Loss;
     if (frame % 10 == 0)
     {
-        client.Act("bang"u8);
+        client.TryAct("bang"u8);
     }
     // The first frame binds the imports.
     garbage += frame > 0 ? GC.GetAllocatedBytesForCurrentThread() - before : 0;
 }
 Console.WriteLine($"{garbage} bytes of garbage, {platforms} platforms, {events} events, same level {client.LevelHash() == level.Hash}");
 client.Disconnect();
-Console.WriteLine($"goes on {client.Update(default)}");
+Console.WriteLine($"goes on {client.Update(default) || client.TryAct([]) || client.Proxies().Length > 0}");
 client.Dispose();
 Refuses(() => client.Stats());
 

@@ -77,6 +77,8 @@ pub struct Character {
     happenings: Vec<(Happening, Vec3)>,
     /// An NPC that stands on the level, with nothing to move it.
     is_resting: bool,
+    /// An NPC was in motion when it was last driven here, and so is owed all the time since.
+    is_under_way: bool,
 }
 
 impl Character {
@@ -125,8 +127,8 @@ impl Character {
             }
         };
         let happenings = Vec::from_iter(is_login.then_some((Happening::Joined, record.state.feet)));
-        let (cache, journal, acknowledged_at_us, is_resting) = Default::default();
-        Ok(Self { id, record, cache, journal, acknowledged_at_us, happenings, is_resting })
+        let (cache, journal, acknowledged_at_us, is_resting, is_under_way) = Default::default();
+        Ok(Self { id, record, cache, journal, acknowledged_at_us, happenings, is_resting, is_under_way })
     }
 
     /// What a `saved` record says of its character.
@@ -319,7 +321,8 @@ impl Character {
         // The owner's clock is not advanced by all of a long silence, but effects must not wait for its end.
         let uncharged_us = record.forced_us.saturating_sub(world.rules().network.forced_limit_us.into());
         let clock_us = |last: LastMove| last.clock_us.wrapping_add(uncharged_us as u32);
-        let due = record.last_move.map_or(&record.effects[..], |last| Scheduled::due(&record.effects, clock_us(last)));
+        let unclocked = if record.looks.is_npc { &[] } else { &record.effects[..] };
+        let due = record.last_move.map_or(unclocked, |last| Scheduled::due(&record.effects, clock_us(last)));
         let overdue = record.effect_deadlines_us.iter().rposition(|&deadline_us| deadline_us <= session_us);
         let count = due.len().max(overdue.map_or(0, |index| index + 1));
         record.effect_deadlines_us.drain(..count);

@@ -3,7 +3,7 @@
 use super::{Character, Tally};
 use crate::course::Helm;
 use crate::{Goal, Happening};
-use throng_movement::{Mode, Vec3, World, seconds, step_coarsely};
+use throng_movement::{Block, Mode, Vec3, World, seconds, step_coarsely};
 
 /// An NPC that has not been driven for longer loses the rest of that time.
 const MAX_CATCH_UP_US: u64 = 500_000;
@@ -30,16 +30,21 @@ impl Character {
         world: &World,
         world_us: u64,
         find: impl Fn(u64) -> Option<Vec3>,
+        triggers: &[(u16, Block)],
         tally: &mut Tally,
     ) -> bool {
         let longest_us = u64::from(world.rules().network.max_move_us);
-        let most_us = if self.is_resting { longest_us } else { MAX_CATCH_UP_US };
+        let most_us = if self.is_under_way { MAX_CATCH_UP_US } else { longest_us };
         let span_us = world_us.abs_diff(self.record.state.time_us).clamp(1, most_us);
         let (moves, mut has_changed) = (span_us.div_ceil(longest_us), false);
         for left in (0..moves).rev() {
             let duration_us = span_us / moves;
             has_changed |= self.make_move(world, world_us - left * duration_us, duration_us as u32, &find, tally);
+            if left > 0 {
+                self.sense(world, triggers);
+            }
         }
+        self.is_under_way = has_changed && !self.is_resting;
         has_changed
     }
 

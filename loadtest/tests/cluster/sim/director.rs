@@ -63,7 +63,10 @@ impl Cluster {
     }
 
     fn tell_game(&mut self, call: impl FnOnce(&mut Game, u64)) {
-        _ = self.with_game(|game, now_us| Ok(call(game, now_us)));
+        _ = self.with_game(|game, now_us| {
+            call(game, now_us);
+            Ok(())
+        });
     }
 
     pub(super) fn refresh_director(&mut self) {

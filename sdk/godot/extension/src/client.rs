@@ -2,6 +2,7 @@ use crate::level::ThrongLevel;
 use crate::pose::ThrongPose;
 use crate::{from_godot, placed, to_godot};
 use godot::classes::node::ProcessMode;
+use godot::classes::notify::NodeNotification;
 use godot::global::Error;
 use godot::prelude::*;
 use std::fmt::Display;
@@ -25,6 +26,7 @@ enum Smoothing {
 struct ThrongClient {
     base: Base<Node>,
     session: Option<Session>,
+    has_announced_end: bool,
     /// How other characters are drawn. It is read on joining.
     #[export]
     smoothing: Smoothing,
@@ -50,17 +52,16 @@ struct ThrongClient {
 
 #[godot_api]
 impl INode for ThrongClient {
-    fn ready(&mut self) {
-        self.base_mut().set_process_mode(ProcessMode::ALWAYS);
-        self.base_mut().set_process_priority(-1);
-    }
-
-    fn process(&mut self, _delta: f64) {
-        let input = Input::towards(from_godot(self.direction)).looking(self.yaw, self.pitch);
-        let input = input.with(self.ability_flags, true).with(Input::JUMP, self.jump).with(Input::CROUCH, self.crouch);
-        self.session.iter_mut().for_each(|session| session.update(input));
-        while let Some(event) = self.session.as_mut().and_then(|session| session.poll_event()) {
-            self.announce(event);
+    // Not `ready` and `process`, which a script on the node would replace.
+    fn on_notification(&mut self, what: NodeNotification) {
+        match what {
+            NodeNotification::READY => {
+                self.base_mut().set_process_mode(ProcessMode::ALWAYS);
+                self.base_mut().set_process_priority(-1);
+                self.base_mut().set_process_internal(true);
+            }
+            NodeNotification::INTERNAL_PROCESS => self.run_frame(),
+            _ => {}
         }
     }
 }
@@ -69,7 +70,7 @@ impl INode for ThrongClient {
 impl ThrongClient {
     #[signal]
     fn joined();
-    /// `reason` is a word such as "ticket_expired", "wrong_world" or "kicked", and `message` is for people.
+    /// `reason` is a word such as "ticket_expired", "wrong_level" or "kicked", and `message` is for people.
     #[signal]
     fn disconnected(reason: StringName, message: GString);
     /// The server has moved the character. `reason` is a word such as "teleport" or "loss".
@@ -102,12 +103,16 @@ impl ThrongClient {
     fn entered_world(world: u32);
     /// The character stands still until `add_level` is given the level of this world.
     #[signal]
-    fn needs_level(world: u32);
+    fn needs_level(world: u32, level_hash: i64);
 
     /// Starts to connect with a ticket from the game's backend. `joined` or `disconnected` says how that ends.
     #[func]
     fn join(&mut self, level: Option<Gd<ThrongLevel>>, ticket: PackedByteArray) -> Error {
         let Some(world) = self.world_of(level) else { return Error::ERR_INVALID_PARAMETER };
+        if self.session.is_some() && !self.has_announced_end {
+            return self
+                .fail(Error::ERR_ALREADY_IN_USE, "a session is under way: call leave, and wait for disconnected");
+        }
         let mut options = Options::default();
         options.smoothing.mode = match self.smoothing {
             Smoothing::Exponential => SmoothingMode::Exponential,
@@ -117,7 +122,7 @@ impl ThrongClient {
         };
         match Session::connect(world, ticket.as_slice(), &options) {
             Ok(session) => {
-                self.session = Some(session);
+                (self.session, self.has_announced_end) = (Some(session), false);
                 Error::OK
             }
             Err(error @ ConnectError::Ticket(_)) => self.fail(Error::ERR_INVALID_DATA, error),
@@ -212,6 +217,15 @@ impl ThrongClient {
 }
 
 impl ThrongClient {
+    fn run_frame(&mut self) {
+        let input = Input::towards(from_godot(self.direction)).looking(self.yaw, self.pitch);
+        let input = input.with(self.ability_flags, true).with(Input::JUMP, self.jump).with(Input::CROUCH, self.crouch);
+        self.session.iter_mut().for_each(|session| session.update(input));
+        while let Some(event) = self.session.as_mut().and_then(Session::poll_event) {
+            self.announce(event);
+        }
+    }
+
     fn fail(&mut self, code: Error, cause: impl Display) -> Error {
         self.error_message = (&cause.to_string()).into();
         code
@@ -230,7 +244,7 @@ impl ThrongClient {
             Event::Joined => self.signals().joined().emit(),
             Event::Disconnected(reason) => {
                 let message = GString::from(&reason.to_string());
-                self.error_message = message.clone();
+                (self.error_message, self.has_announced_end) = (message.clone(), true);
                 self.signals().disconnected().emit(reason.label(), &message);
             }
             Event::Corrected { reason, from, to } => self.signals().corrected().emit(reason.label(), from.distance(to)),
@@ -245,7 +259,9 @@ impl ThrongClient {
             Event::Message(payload) => self.signals().message_received().emit(&PackedByteArray::from(payload)),
             Event::ObjectChanged { object } => self.signals().object_changed().emit(object),
             Event::EnteredWorld { world } => self.signals().entered_world().emit(world),
-            Event::NeedsLevel { world, .. } => self.signals().needs_level().emit(world),
+            Event::NeedsLevel { world, level_hash } => {
+                self.signals().needs_level().emit(world, level_hash.cast_signed())
+            }
             _ => {}
         }
     }

@@ -40,6 +40,12 @@ impl ThrongLevel {
         }
     }
 
+    /// Equal hashes mean equal simulations.
+    #[func]
+    fn get_hash(&self) -> i64 {
+        self.world.as_ref().map_or(0, |world| world.hash().cast_signed())
+    }
+
     /// The box around all its triangles.
     #[func]
     fn get_bounds(&self) -> Aabb {

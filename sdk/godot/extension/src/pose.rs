@@ -23,6 +23,9 @@ pub(crate) struct ThrongPose {
     mode: StringName,
     #[var(no_set)]
     is_crouched: bool,
+    /// 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+    #[var(no_set)]
+    profile: u8,
 }
 
 impl ThrongPose {
@@ -35,6 +38,7 @@ impl ThrongPose {
             height: pose.height_m,
             mode: pose.mode.label().into(),
             is_crouched: pose.is_crouched,
+            profile: pose.profile,
         })
     }
 }

@@ -287,6 +287,8 @@ impl Zone {
             receipts: Vec::new(),
             has_input: true,
             has_stirred: true,
+            move_tick: 0,
+            refresh_tick: 0,
             zone: self.id,
             is_frozen: false,
             belongs_here: belongs(id, self.id, self.post),

@@ -34,9 +34,9 @@ struct Turns {
 }
 
 impl Turns {
-    /// Zero if it is now.
-    fn ticks_since(&self, character: u64, every: u64) -> u64 {
-        self.tick.wrapping_add(if self.is_staggered { character } else { 0 }) % every
+    /// From 1 to `every`.
+    fn ticks_to_next(&self, character: u64, every: u64) -> u64 {
+        every - (self.tick % every + if self.is_staggered { character % every } else { 0 }) % every
     }
 }
 
@@ -45,7 +45,7 @@ impl Zone {
         let ticks_in = |period_us: u64| (period_us / self.terms.tick_us()).max(1);
         let move_us = if self.stage.has_audience(now_us) { NPC_MOVE_US } else { NPC_REFRESH_US };
         Turns {
-            tick: self.ticks.wrapping_add_signed((3 * self.id.x + 5 * self.id.z).into()),
+            tick: self.ticks + u64::from((3 * self.id.x + 5 * self.id.z).unsigned_abs()),
             ticks_per_move: ticks_in(move_us),
             ticks_per_refresh: ticks_in(NPC_REFRESH_US),
             is_staggered: self.residents.len() > MAX_UNSTAGGERED,
@@ -74,16 +74,18 @@ impl Zone {
             let has_emigrated = resident.has_emigrated(&self.terms);
             if resident.view.is_none() {
                 leased_until_us = leased_until_us.saturating_add(NPC_EXTRA_LEASE_US);
-                if turns.ticks_since(id, turns.ticks_per_move) == 0 && !has_emigrated {
+                if self.ticks >= resident.move_tick && !has_emigrated {
+                    resident.move_tick = self.ticks + turns.ticks_to_next(id, turns.ticks_per_move);
                     if now_us < self.restless_until_us {
                         resident.character.wake();
                     }
                     let find = |target| self.stage.scene.pose_of(target).map(|pose| pose.feet());
-                    resident.has_stirred |= resident.character.drive(world, now_us, find, &mut work.tally);
+                    resident.has_stirred |= resident.character.drive(world, now_us, find, &triggers, &mut work.tally);
                 }
-                if !std::mem::take(&mut resident.has_stirred) && turns.ticks_since(id, turns.ticks_per_refresh) > 0 {
+                if !std::mem::take(&mut resident.has_stirred) && self.ticks < resident.refresh_tick {
                     return true;
                 }
+                resident.refresh_tick = self.ticks + turns.ticks_to_next(id, turns.ticks_per_refresh);
             }
             has_players |= resident.view.is_some();
             if !has_emigrated {
@@ -108,13 +110,11 @@ impl Zone {
     }
 
     pub(super) fn answer_players(&mut self, now_us: u64, work: &mut Work) {
-        let (grid, turns) = (self.terms.grid(), self.npc_turns(now_us));
+        let grid = self.terms.grid();
         for (resident, due_tick) in self.residents.due(self.ticks).filter(|(resident, _)| !resident.is_frozen) {
             if resident.view.is_none() && resident.belongs_here {
-                let wait = |every: u64| every - turns.ticks_since(resident.id, every);
                 let is_idle = resident.character.is_idle() && now_us >= self.restless_until_us;
-                *due_tick = self.ticks
-                    + wait(turns.ticks_per_refresh).min(if is_idle { u64::MAX } else { wait(turns.ticks_per_move) });
+                *due_tick = resident.refresh_tick.min(if is_idle { u64::MAX } else { resident.move_tick });
             }
             let is_evicted = !resident.belongs_here
                 && now_us >= resident.attached_at_us + MIN_STAY_US
