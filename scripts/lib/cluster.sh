@@ -12,8 +12,8 @@ set -a
 eval "$("$throng" keygen)"
 # Below the range from which systems pick free ports.
 redis_port=$((20000 + RANDOM % 10000))
-THRONG_REDIS=redis://127.0.0.1:$redis_port
-THRONG_HTTP=127.0.0.1:0
+export THRONG_REDIS=redis://127.0.0.1:$redis_port
+export THRONG_HTTP=127.0.0.1:0
 set +a
 
 # start NAME COMMAND...

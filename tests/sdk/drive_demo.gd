@@ -33,10 +33,10 @@ func _initialize() -> void:
 	Input.action_release(&"crouch")
 	for file: String in OS.get_cmdline_user_args():
 		await _until(func() -> bool: return client.get_proxy_poses().size() >= 240)
-		demo.get_node("Controls").rotation = Vector3(-0.3, -2.1, 0)
-		demo.get_node("Controls").distance_m = 12.0
+		demo.get_node("Controls").rotation = Vector3(-0.5, -2.3, 0)
+		demo.get_node("Controls").distance_m = 15.0
 		Input.action_press(&"forward")
-		await _until(func() -> bool: return client.get_own_pose().transform.origin.x > 1)
+		await _until(func() -> bool: return client.get_own_pose().transform.origin.x > 7)
 		Input.action_release(&"forward")
 		await create_timer(6).timeout
 		RenderingServer.force_draw()

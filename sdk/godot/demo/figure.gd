@@ -20,7 +20,7 @@ func _init(colour: Color) -> void:
 	_body.add_child(visor)
 	_label.billboard = BaseMaterial3D.BILLBOARD_ENABLED
 	_label.pixel_size = 0.011
-	_label.visibility_range_end = 45.0
+	_label.visibility_range_end = 32.0
 	add_child(_body)
 	add_child(_label)
 

@@ -20,6 +20,8 @@ func show_level(level: ThrongLevel) -> void:
 	_platforms.clear()
 	_objects.clear()
 	_ground = _add(null, _surface(Color(0.33, 0.5, 0.27)))
+	# Without normals it would shade itself in stripes.
+	_ground.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
 	for platform: int in level.get_platform_count():
 		var deck := _mesh(level.get_platform_triangles(platform))
 		_platforms.append(_add(deck, _surface(Color(0.9, 0.6, 0.2))))
