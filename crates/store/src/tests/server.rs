@@ -53,6 +53,7 @@ async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
     store.join(&Member::default(), Duration::ZERO).await?;
     store.members().await?;
     store.leave(0).await?;
+    store.facts(Default::default()).await?;
     store.assignments(0).await?;
     store.assign(0, &Assignments::default()).await
 }
