@@ -5,7 +5,7 @@ use crate::{RedisOptions, RedisStore, Store, StoreError};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use tempfile::TempDir;
-use throng_rpc::cluster::{Assignments, Member};
+use throng_rpc::cluster::{Assignments, Fact, FactKey, Member};
 
 fn documented_rule() -> &'static str {
     include_str!("../../../../docs/redis.md").lines().find(|line| line.starts_with("user throng on")).unwrap()
@@ -53,7 +53,11 @@ async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
     store.join(&Member::default(), Duration::ZERO).await?;
     store.members().await?;
     store.leave(0).await?;
+    let facts = [Fact { key: Some(FactKey::object(0, 1)), version: 1, ..Fact::default() }];
+    store.merge(&facts).await?;
     store.facts(Default::default()).await?;
+    store.forget(&facts).await?;
+    store.clear_world(0).await?;
     store.assignments(0).await?;
     store.assign(0, &Assignments::default()).await
 }
