@@ -5,7 +5,7 @@ use crate::sim::{Cluster, Setup, link, plain, v};
 use throng_client::{Event, Input, Reason, Vec3};
 use throng_movement::{Blueprint, Bounds};
 use throng_rpc::v1::object::Kind;
-use throng_rpc::v1::{DeleteWorldRequest, Door, EventKind, Npc, Platform};
+use throng_rpc::v1::{DeleteWorldRequest, Door, EventKind, Npc, Platform, Steering};
 use tonic::Code;
 
 /// Across the way along x, just over the border.
@@ -82,6 +82,24 @@ fn a_trigger_on_a_border_reports_one_entry_and_one_exit_and_clients_do_not_see_i
         (-6.34..-5.9).contains(&place_of(entered.position).x) && (6.34..6.8).contains(&place_of(exited.position).x)
     );
     assert!(cluster[player].client.world().objects().all(|(_, object)| object.shape_at(u64::MAX).is_none()));
+}
+
+#[test]
+fn an_npc_that_nobody_sees_sets_off_every_thin_trigger_at_any_pace() {
+    for speed_m_s in [1.0, 3.0, 4.0, 6.0] {
+        let mut cluster = Cluster::new(Setup::default());
+        for id in 1..=12 {
+            let sheet = block(at(20.0 + 1.37 * f64::from(id), 1.0, 50.0), at(0.02, 2.0, 2.0));
+            cluster.set_object(0, id, Some(Kind::Trigger(sheet))).unwrap();
+        }
+        cluster.spawn(vec![npc(9, at(10.0, 0.0, 50.0))]).unwrap();
+        let mut events = cluster.listen(&[EventKind::EnteredTrigger]);
+        let waypoints = Vec::from_iter(at(45.0, 0.0, 50.0));
+        cluster.steer(Steering { character_id: 9, waypoints, speed_m_s, ..Default::default() }).unwrap();
+        cluster.run(35.0 / speed_m_s + 2.0);
+        let entered: Vec<_> = cluster.events(&mut events).iter().map(|event| event.object_id).collect();
+        assert_eq!(entered, Vec::from_iter(1..=12), "at {speed_m_s} m/s");
+    }
 }
 
 /// Its floor is 20 m up.

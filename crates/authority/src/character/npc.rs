@@ -7,6 +7,8 @@ use throng_movement::{Block, Mode, Vec3, World, seconds, step_coarsely};
 
 /// An NPC that has not been driven for longer loses the rest of that time.
 const MAX_CATCH_UP_US: u64 = 500_000;
+/// The longest move of a slow, steady walk.
+const MAX_STRIDE_US: u64 = 250_000;
 
 impl Character {
     /// Has a resting NPC look at its surroundings again.
@@ -33,8 +35,9 @@ impl Character {
         triggers: &[(u16, Block)],
         tally: &mut Tally,
     ) -> bool {
-        let longest_us = u64::from(world.rules().network.max_move_us);
-        let most_us = if self.is_under_way { MAX_CATCH_UP_US } else { longest_us };
+        let usual_us = u64::from(world.rules().network.max_move_us);
+        let most_us = if self.is_under_way { MAX_CATCH_UP_US } else { usual_us };
+        let longest_us = usual_us.max(self.stride_us(world).unwrap_or(0));
         let span_us = world_us.abs_diff(self.record.state.time_us).clamp(1, most_us);
         let (moves, mut has_changed) = (span_us.div_ceil(longest_us), false);
         for left in (0..moves).rev() {
@@ -46,6 +49,16 @@ impl Character {
         }
         self.is_under_way = has_changed && !self.is_resting;
         has_changed
+    }
+
+    /// In a steady walk, the time to cover its own width. A move of that length cannot pass over a trigger.
+    fn stride_us(&self, world: &World) -> Option<u64> {
+        let state = &self.record.state;
+        let is_undisturbed = self.record.effects.is_empty() && state.influences().len() == 0;
+        let is_steady = is_undisturbed && state.mode == Mode::Walking && state.platform.is_none();
+        let pace_m_s = self.record.course.as_ref().filter(|_| is_steady)?.speed_m_s.max(state.velocity.length());
+        let width_m = 2.0 * world.tunables(state.profile).capsule(state.is_crouched).radius_m;
+        Some(((width_m / pace_m_s * 1e6) as u64).min(MAX_STRIDE_US))
     }
 
     fn make_move(
