@@ -41,13 +41,24 @@ impl Trail {
 
     /// The distance from `point` to the trail, and when the bot was at the nearest place. Of equals, the latest.
     pub(crate) fn nearest(&self, point: Vec3) -> Option<(f64, u64)> {
-        let nearest_on = |(&(from_us, from), &(to_us, to)): (&(u64, Vec3), &(u64, Vec3))| {
-            let length_squared = from.distance_squared(to);
-            let along = if length_squared > 0.0 { (point - from).dot(to - from) / length_squared } else { 1.0 };
-            let along = along.clamp(0.0, 1.0);
-            (point.distance(from.lerp(to, along)), from_us + ((to_us - from_us) as f64 * along) as u64)
-        };
-        self.points.iter().zip(self.points.iter().skip(1)).rev().map(nearest_on).min_by(|a, b| a.0.total_cmp(&b.0))
+        let mut points = self.points.iter().rev();
+        let (mut later, mut least_m2, mut best) = (points.next()?, f64::INFINITY, None);
+        for earlier in points {
+            let (way, offset) = (later.1 - earlier.1, point - earlier.1);
+            let (reach, length_m2) = (offset.dot(way), way.length_squared());
+            // Most segments are nearest at an end, and need no division.
+            let along = match reach {
+                _ if reach >= length_m2 => 1.0,
+                _ if reach <= 0.0 => 0.0,
+                _ => reach / length_m2,
+            };
+            let distance_m2 = offset.distance_squared(way * along);
+            if distance_m2 < least_m2 {
+                (least_m2, best) = (distance_m2, Some((earlier.0, later.0, along)));
+            }
+            later = earlier;
+        }
+        best.map(|(from_us, to_us, along)| (least_m2.sqrt(), from_us + ((to_us - from_us) as f64 * along) as u64))
     }
 }
 

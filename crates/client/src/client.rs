@@ -174,6 +174,7 @@ impl Client {
             }
             (None, _) => {}
         }
+        self.sight.prefetch();
         for entry in entries {
             self.sight.apply(entry?, &self.options.smoothing, &mut self.events);
         }

@@ -77,6 +77,11 @@ impl Sight {
         }
     }
 
+    /// Reads the proxies in order. Updates come in no order, and each would otherwise wait for memory in turn.
+    pub(crate) fn prefetch(&self) {
+        std::hint::black_box(self.seen.iter().fold(0, |sum, seen| sum ^ seen.proxy.received_time_us()));
+    }
+
     pub(crate) fn apply(&mut self, entry: Entry, smoothing: &Smoothing, events: &mut Events) {
         match entry {
             Entry::Update { slot, pose } => {
