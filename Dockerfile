@@ -3,12 +3,13 @@ ARG BUILD_IMAGE=rust:1.95-bookworm
 ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 # The manifests, with every source file emptied. It changes only with the dependencies, so their build stays cached.
+# The stub's braces are apart, or `find` would put a file's name there.
 FROM ${BUILD_IMAGE} AS skeleton
 WORKDIR /source
 COPY . .
 RUN find . -type f ! -name 'Cargo.*' ! -name '*.rs' -delete \
  && find . -name '*.rs' ! -name lib.rs ! -name main.rs ! -name build.rs -delete \
- && find . -name '*.rs' -exec sh -c 'echo "fn main() {}" > "$1"' _ {} \; \
+ && find . -name '*.rs' -exec sh -c 'echo "fn main() { }" > "$1"' _ {} \; \
  && find . -type d -empty -delete
 
 FROM ${BUILD_IMAGE} AS build
