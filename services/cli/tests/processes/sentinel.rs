@@ -15,8 +15,9 @@ const BOTS: usize = 10;
 type Marks = BTreeMap<String, Vec<u8>>;
 
 impl Redis {
+    /// A promotion closes every client's connection, so this question may go unanswered.
     fn is_primary(&self) -> bool {
-        self.ask::<String>("INFO replication").contains("role:master")
+        self.try_ask::<String>("INFO replication").is_ok_and(|info| info.contains("role:master"))
     }
 
     fn heartbeats(&self) -> Marks {
