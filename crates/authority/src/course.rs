@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use throng_movement::{Input, Mode, State, Tunables, Vec3};
+use throng_protocol::Pose;
 
 /// A walker has reached a goal that is this far above or below, since waypoints seldom have the ground's height.
 const HEIGHT_SLACK_M: f64 = 3.0;
@@ -42,13 +43,14 @@ impl Course {
         matches!(&self.goal, Goal::Waypoints { points, .. } if points.is_empty())
     }
 
-    /// For a move of `step_s`. `find` gives the feet of a character.
+    /// For a move of `step_s`. `find` gives the pose of a character, and `is_clear` says if nothing is in between.
     pub(crate) fn steer(
         &mut self,
         state: &State,
         tunables: &Tunables,
         step_s: f64,
-        find: impl FnOnce(u64) -> Option<Vec3>,
+        find: impl FnOnce(u64) -> Option<Pose>,
+        is_clear: impl FnOnce(&Pose) -> bool,
     ) -> Helm {
         let is_level = matches!(state.mode, Mode::Walking | Mode::Falling);
         let way_to = |goal: Vec3| if is_level { (goal - state.feet).with_y(0.0) } else { goal - state.feet };
@@ -66,12 +68,13 @@ impl Course {
             }
             Goal::Chase { character, has_arrived } => {
                 let Some(target) = find(*character) else { return Helm::default() };
-                let is_near = is_within(target, self.arrival_radius_m * if *has_arrived { LEEWAY } else { 1.0 });
+                let radius_m = self.arrival_radius_m * if *has_arrived { LEEWAY } else { 1.0 };
+                let is_near = is_within(target.feet(), radius_m) && is_clear(&target);
                 let had_arrived = std::mem::replace(has_arrived, is_near);
                 if is_near {
                     return Helm { input: None, arrived: (!had_arrived).then_some(*character) };
                 }
-                target
+                target.feet()
             }
         };
         let top_m_s = match state.mode {

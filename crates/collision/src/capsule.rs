@@ -39,8 +39,13 @@ impl Capsule {
 
     /// Whether it touches an upright box around the origin that is grown by `margin_m` all round.
     pub fn touches(self, feet: Vec3, half_size: Vec3, margin_m: f64) -> bool {
+        self.gap_m(feet, half_size) <= margin_m
+    }
+
+    /// How far it is from an upright box around the origin. Not positive if it touches that.
+    pub fn gap_m(self, feet: Vec3, half_size: Vec3) -> f64 {
         let gap = self.centre(feet).abs() - half_size - Vec3::Y * self.half_axis_m();
-        gap.max(Vec3::ZERO).length() <= self.radius_m + margin_m
+        gap.max(Vec3::ZERO).length() - self.radius_m
     }
 
     pub fn swept_bounds(self, feet: Vec3, delta: Vec3) -> Bounds {

@@ -26,6 +26,7 @@ mod step;
 mod surroundings;
 #[cfg(test)]
 mod tests;
+mod trigger;
 mod velocity;
 mod walking;
 mod world;
@@ -54,6 +55,7 @@ pub use {
     probing::{Contact, FREE_SPOT_REACH_M, cast, free_spot},
     rules::plain_name,
     step::step_coarsely,
+    trigger::{Touch, Triggers},
 };
 
 /// Seconds in a count of microseconds, the unit of all times that are stored or sent.

@@ -119,12 +119,10 @@ impl Object {
         self.phases.last().map_or(0, |last| last.from_us)
     }
 
-    /// Every shape that it has or had as a trigger.
+    /// The world time of its first change after `time_us`.
     #[doc(hidden)]
-    pub fn triggers(&self) -> impl Iterator<Item = &Block> {
-        self.phases
-            .iter()
-            .filter_map(|phase| if let Some(Shape::Trigger(block)) = &phase.shape { Some(block) } else { None })
+    pub fn next_change_us(&self, time_us: u64) -> Option<u64> {
+        self.phases.iter().map(|phase| phase.from_us).find(|&from_us| from_us > time_us)
     }
 
     #[doc(hidden)]

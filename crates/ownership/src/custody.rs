@@ -4,6 +4,7 @@ use crate::{Epoch, Links, NodeId, Record, ZoneId};
 use bytes::Bytes;
 use std::collections::VecDeque;
 use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::report::Content as Report;
 use throng_rpc::cluster::{Attach, Detach, Forward, Input, LinkQuality, Recall, Trace};
 
 /// How long a login waits for hosts to return older copies.
@@ -18,8 +19,6 @@ const NPC_OWNER_SILENCE_US: u64 = 2_000_000;
 const ABANDON_US: u64 = 10_000_000;
 /// Over ten seconds of ordinary play. Past it, the oldest packets are shed.
 const MAX_LOG_INPUTS: usize = 512;
-/// Roughly what a message takes on the wire, besides the bytes that it carries.
-const ENVELOPE_BYTES: usize = 64;
 
 /// What a ticket says of a session.
 pub struct Login {
@@ -62,6 +61,25 @@ pub enum Progress {
     FailedOver,
 }
 
+/// A zone's report, with its number among those of its character.
+pub struct NumberedReport {
+    pub number: u64,
+    pub report: Report,
+}
+
+/// Empties the reports of `record`, and returns those that come after the first `known`.
+fn take_new_reports(record: &mut Record, known: u64) -> impl Iterator<Item = NumberedReport> + use<> {
+    let reports = std::mem::take(&mut record.reports);
+    let first_number = (record.report_count + 1).saturating_sub(reports.len() as u64);
+    let new = (first_number..).zip(reports).filter(move |&(number, _)| number > known);
+    new.filter_map(|(number, report)| Some(NumberedReport { number, report: report.content? }))
+}
+
+/// Orders the records of one character. An NPC moves on without inputs, so rank alone would tie.
+fn recency(record: &Record) -> impl Ord + use<> {
+    (record.rank(), record.report_count, record.reports.len())
+}
+
 enum Phase {
     /// Looking for the character's newest record.
     Locating {
@@ -83,6 +101,12 @@ pub struct Custody {
     served_at_us: u64,
     phase: Phase,
     record: Record,
+    /// The newest record of an earlier login in another world, which this one ends.
+    displaced: Option<Record>,
+    /// Those that have come with the records that it took, and have yet to be passed on.
+    reports: Vec<NumberedReport>,
+    /// The host that made its newest record.
+    authority: Option<NodeId>,
     log: VecDeque<Input>,
     last_sequence: u64,
     /// Time in which the gateway stood still, that no input has reported yet.
@@ -91,10 +115,6 @@ pub struct Custody {
     is_link_reported: bool,
     /// Goes with each attach while it is set.
     pub trace: Option<Trace>,
-}
-
-fn wire_bytes(input: &Input) -> usize {
-    ENVELOPE_BYTES + input.content.as_ref().map_or(0, |(Content::Packet(bytes) | Content::Effect(bytes))| bytes.len())
 }
 
 impl Custody {
@@ -106,6 +126,9 @@ impl Custody {
             served_at_us: now_us,
             phase: Phase::Locating { unanswered: Vec::new(), has_checkpoint: false },
             record: Record { character: login.character, zone: Some(login.zone), ..Record::default() },
+            displaced: None,
+            reports: Vec::new(),
+            authority: None,
             log: VecDeque::new(),
             last_sequence: 0,
             held_us: 0,
@@ -121,7 +144,7 @@ impl Custody {
     /// Has `host` give up, and refuse from now on, any earlier session of the character.
     pub fn announce(&mut self, host: NodeId, links: &mut Links) {
         let recall = Recall { character: self.login.character, epoch: Some(self.login.epoch) };
-        links.send(host, ENVELOPE_BYTES, |batch| batch.recalls.push(recall));
+        links.send(host, recall, |batch, recall| batch.recalls.push(recall));
         if let Phase::Locating { unanswered, .. } = &mut self.phase {
             unanswered.push(host);
         }
@@ -139,6 +162,11 @@ impl Custody {
 
     pub fn host(&self) -> Option<NodeId> {
         if let Phase::Owned { host, .. } = self.phase { Some(host) } else { None }
+    }
+
+    /// The host that knows where the character is. It stays the old owner until a new one has answered.
+    pub fn authority(&self) -> Option<NodeId> {
+        self.authority
     }
 
     pub fn unanswered_inputs(&self) -> usize {
@@ -161,7 +189,7 @@ impl Custody {
 
     /// A copy of the newest record that it knows of, from any session.
     pub fn latest(&self) -> Record {
-        self.record.detached()
+        Record { reports: Vec::new(), ..self.record.detached() }
     }
 
     pub fn is_npc(&self) -> bool {
@@ -183,14 +211,31 @@ impl Custody {
 
     /// Takes a record from an earlier session as the one to start from, if it is the newest yet.
     pub fn consider(&mut self, earlier: Option<Record>) {
+        let Some(record) = earlier.filter(|_| self.is_locating()) else { return };
         // Where an earlier login was in another world says nothing of where this one starts.
-        let applies =
-            |record: &Record| record.zone().world == self.login.zone.world || record.epoch().login >= self.epoch.login;
-        if let Some(record) =
-            earlier.filter(|record| self.is_locating() && applies(record) && record.rank() > self.record.rank())
-        {
+        if record.zone().world != self.login.zone.world && record.epoch().login < self.epoch.login {
+            self.displaced = self.displaced.take().into_iter().chain([record]).max_by_key(recency);
+        } else if recency(&record) > recency(&self.record) {
             self.record = record;
         }
+    }
+
+    /// Passes on what the session before this one may not have. Directors know a repeat.
+    fn take_over_reports(&mut self) {
+        let displaced = self.displaced.take().filter(|record| !record.has_ended && record.rank() > self.record.rank());
+        if let Some(mut record) = displaced {
+            self.reports.extend(take_new_reports(&mut record, 0));
+            self.reports.push(NumberedReport { number: 0, report: Report::Departure(record) });
+        }
+        let unreported = take_new_reports(&mut self.record, 0);
+        if !self.record.has_ended {
+            self.reports.extend(unreported);
+        }
+    }
+
+    /// Each report of its zones once, in order. Call it after [`Self::update`] and [`Self::poll`].
+    pub fn take_reports(&mut self) -> Vec<NumberedReport> {
+        std::mem::take(&mut self.reports)
     }
 
     /// Takes what the store holds.
@@ -219,10 +264,15 @@ impl Custody {
         self.append(now_us, Input { content: Some(Content::Effect(order)), errand, ..Input::default() }, links)
     }
 
+    /// Tells the owner that the character is about to leave. Returns false if that must be tried again.
+    pub fn log_out(&mut self, now_us: u64, links: &mut Links) -> bool {
+        self.log.len() < MAX_LOG_INPUTS && self.submit(now_us, Some(Content::Logout(true)), None, links)
+    }
+
     fn append(&mut self, now_us: u64, input: Input, links: &mut Links) -> bool {
         let is_full = self.log.len() >= MAX_LOG_INPUTS;
         if is_full {
-            let oldest_packet = self.log.iter().position(|input| !matches!(input.content, Some(Content::Effect(_))));
+            let oldest_packet = self.log.iter().position(Input::may_be_shed);
             let Some(index) = oldest_packet else { return false };
             self.log.remove(index);
         }
@@ -230,32 +280,44 @@ impl Custody {
         let (session_us, held_us) = (now_us.saturating_sub(self.started_at_us), std::mem::take(&mut self.held_us));
         let link = self.link.filter(|_| !std::mem::replace(&mut self.is_link_reported, true));
         let input = Input { sequence: self.last_sequence, session_us, held_us, link, ..input };
-        if let Phase::Owned { host, .. } = self.phase {
-            let forward =
-                Forward { character: self.login.character, epoch: Some(self.epoch), input: Some(input.clone()) };
-            links.send(host, wire_bytes(&input), |batch| batch.inputs.push(forward));
-        }
+        self.forward(Some(input.clone()), links);
         self.log.push_back(input);
         !is_full
     }
 
+    fn forward(&self, input: Option<Input>, links: &mut Links) {
+        if let Phase::Owned { host, .. } = self.phase {
+            let acknowledged_reports = self.record.report_count;
+            let forward =
+                Forward { character: self.login.character, epoch: Some(self.epoch), input, acknowledged_reports };
+            links.send(host, forward, |batch, forward| batch.inputs.push(forward));
+        }
+    }
+
     /// Takes the record that came with a snapshot. Returns false if that is from an earlier owner, and must be dropped.
-    pub fn update(&mut self, now_us: u64, record: Record) -> bool {
-        let Phase::Owned { heard_at_us, .. } = &mut self.phase else { return false };
+    pub fn update(&mut self, now_us: u64, mut record: Record, links: &mut Links) -> bool {
+        let Phase::Owned { host, heard_at_us } = &mut self.phase else { return false };
         if record.epoch() != self.epoch {
             return false;
         }
         (*heard_at_us, self.served_at_us) = (now_us, now_us);
-        if record.sequence >= self.record.sequence {
+        self.authority = Some(*host);
+        if record.sequence >= self.record.sequence && record.report_count >= self.record.report_count {
             while self.log.pop_front_if(|input| input.sequence <= record.sequence).is_some() {}
+            let has_reports = !record.reports.is_empty();
+            self.reports.extend(take_new_reports(&mut record, self.record.report_count));
             self.record = record;
+            // A player's next move acknowledges them. An NPC's next heartbeat may be a second away.
+            if has_reports && self.login.is_npc {
+                self.forward(None, links);
+            }
         }
         true
     }
 
     /// Moves the character to `host`, which was handed its frozen record. Returns false if the claim is out of date.
     pub fn claim(&mut self, now_us: u64, host: NodeId, record: Record, links: &mut Links) -> bool {
-        let is_current = self.update(now_us, record);
+        let is_current = self.update(now_us, record, links);
         if is_current {
             self.attach(now_us, host, links);
         }
@@ -285,6 +347,7 @@ impl Custody {
                 if is_own_login && self.record.has_ended {
                     return Err(Ending::Ended);
                 }
+                self.take_over_reports();
                 // Sequence numbers belong to a session.
                 self.record.sequence = 0;
                 (Progress::Attached, None)
@@ -327,14 +390,13 @@ impl Custody {
             trace: self.trace,
             link: self.link,
         };
-        let bytes = ENVELOPE_BYTES + self.record.state.len() + self.log.iter().map(wire_bytes).sum::<usize>();
-        links.send(host, bytes, |batch| batch.attaches.push(attach));
+        links.send(host, attach, |batch, attach| batch.attaches.push(attach));
     }
 
     fn detach(&self, is_logout: bool, links: &mut Links) {
         if let Phase::Owned { host, .. } = self.phase {
             let detach = Detach { character: self.login.character, epoch: Some(self.epoch), is_logout };
-            links.send(host, ENVELOPE_BYTES, |batch| batch.detaches.push(detach));
+            links.send(host, detach, |batch, detach| batch.detaches.push(detach));
         }
     }
 

@@ -12,7 +12,7 @@ mod placement;
 #[cfg(test)]
 mod tests;
 
-pub use custody::{Custody, Ending, Login, Parting, Progress};
+pub use custody::{Custody, Ending, Login, NumberedReport, Parting, Progress};
 pub use grid::ZoneGrid;
 pub use links::Links;
 pub use placement::{Placement, actor_of, keeper_of};

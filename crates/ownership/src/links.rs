@@ -2,22 +2,17 @@
 
 use crate::{NodeId, Placement, ZoneId};
 use std::collections::BTreeMap;
-use throng_rpc::Facts;
 use throng_rpc::cluster::fact_key::Kind;
 use throng_rpc::cluster::{LinkRequest, Ping, Pulse, Span};
+use throng_rpc::{Batches, Facts, Message};
 
-/// A batch is closed at about this size, well under gRPC's limit of 4 MiB.
-const BATCH_BYTES: usize = 1 << 20;
-const SPAN_BYTES: usize = 256;
-const FACT_BYTES: usize = 8192;
 const PING_US: u64 = 200_000;
 /// A host that has said nothing for this long is chosen last.
 const UNRESPONSIVE_US: u64 = 600_000;
 
 #[derive(Default)]
 struct Link {
-    batches: Vec<LinkRequest>,
-    last_batch_bytes: usize,
+    batches: Batches<LinkRequest>,
     /// None until the host's first answer.
     pulse: Option<Pulse>,
     heard_at_us: u64,
@@ -78,7 +73,7 @@ impl Links {
     }
 
     pub fn send_span(&mut self, host: NodeId, span: Span) {
-        self.send(host, SPAN_BYTES, |batch| batch.spans.push(span));
+        self.send(host, span, |batch, span| batch.spans.push(span));
     }
 
     /// Sends each host the worlds and objects that are new to it. They then come before any later attach.
@@ -88,7 +83,7 @@ impl Links {
         };
         for (host, told) in self.links.iter_mut().filter_map(is_behind).collect::<Vec<_>>() {
             for (fact, _) in facts.since(told).filter(|(fact, _)| fact.key().kind() != Kind::Character) {
-                self.send(host, FACT_BYTES, |batch| batch.facts.push(fact.clone()));
+                self.send(host, fact.clone(), |batch, fact| batch.facts.push(fact));
             }
         }
     }
@@ -115,7 +110,7 @@ impl Links {
                     && pulse.is_none_or(|own| link.may_serve(own.world_hash))
             };
             let hosts: Vec<_> = self.links.iter().filter(|(_, link)| is_fit(link)).map(|(&host, _)| host).collect();
-            self.send(host, 4 * hosts.len(), |batch| batch.ping = Some(Ping { hosts, sent_us: now_us }));
+            self.send(host, Ping { hosts, sent_us: now_us }, |batch, ping| batch.ping = Some(ping));
             self.links.entry(host).and_modify(|link| link.ping_at_us = now_us + PING_US);
         }
     }
@@ -133,21 +128,17 @@ impl Links {
         self.placement.choose(zone, candidates().filter(|&link| fitness(link) == best).map(|(&host, _)| host))
     }
 
-    /// Adds about `bytes` to the batch for `host`, if that is reachable.
-    pub(crate) fn send(&mut self, host: NodeId, bytes: usize, add: impl FnOnce(&mut LinkRequest)) {
-        let Some(link) = self.links.get_mut(&host) else { return };
-        if link.batches.is_empty() || link.last_batch_bytes >= BATCH_BYTES {
-            link.batches.push(LinkRequest::default());
-            link.last_batch_bytes = 0;
+    /// Has `put` place `entry` in the batch for `host`, if that is reachable.
+    pub(crate) fn send<T: Message>(&mut self, host: NodeId, entry: T, put: impl FnOnce(&mut LinkRequest, T)) {
+        if let Some(link) = self.links.get_mut(&host) {
+            link.batches.add(entry, put);
         }
-        link.last_batch_bytes += bytes;
-        add(link.batches.last_mut().expect("there is a batch"));
     }
 
     pub fn take_batches(&mut self) -> impl Iterator<Item = (NodeId, LinkRequest)> {
         self.links.iter_mut().flat_map(|(&host, link)| {
             let echo_us = link.pulse.map_or(0, |pulse| pulse.clock_us);
-            link.batches.drain(..).map(move |batch| (host, LinkRequest { echo_us, ..batch }))
+            link.batches.drain().map(move |batch| (host, LinkRequest { echo_us, ..batch }))
         })
     }
 }

@@ -12,7 +12,7 @@ fn hop(hop: u32) -> Epoch {
 }
 
 fn record(epoch: Epoch, sequence: u64, state: &'static str) -> Record {
-    Record { character: 1, epoch: Some(epoch), zone: Some(ZONE), sequence, state: state.into(), has_ended: false }
+    Record { character: 1, epoch: Some(epoch), zone: Some(ZONE), sequence, state: state.into(), ..Record::default() }
 }
 
 /// A session that has just begun, with hosts 1 and 2, of which 1 is preferred.
@@ -31,7 +31,7 @@ fn playing() -> (Custody, Links) {
     custody.restore(None);
     assert_eq!(custody.poll(500_000, &mut links, |_| None), Ok(Progress::Attached));
     (0..3).for_each(|_| assert!(custody.submit(500_000, Some(Content::Packet("move".into())), None, &mut links)));
-    assert!(custody.update(1_000_000, record(hop(1), 1, "first")));
+    assert!(custody.update(1_000_000, record(hop(1), 1, "first"), &mut links));
     sent(&mut links);
     (custody, links)
 }
@@ -82,7 +82,7 @@ fn a_claim_attaches_the_new_host_with_later_inputs_and_fences_the_old() {
     let batches = sent(&mut links);
     assert_eq!(attach_in(&batches[&2]), (2, "frozen".into(), vec![3]));
     assert_eq!(batches[&1].detaches[0].epoch, Some(hop(1)));
-    assert!(!custody.update(1_000_000, record(hop(1), 3, "late")));
+    assert!(!custody.update(1_000_000, record(hop(1), 3, "late"), &mut links));
     assert!(!custody.claim(1_000_000, 1, record(hop(1), 2, "frozen"), &mut links));
 }
 

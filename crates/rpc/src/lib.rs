@@ -1,18 +1,23 @@
 //! The code generated from `proto/`, and how Throng's gRPC connections are set up and authenticated.
 
 mod auth;
+mod batch;
 mod facts;
 mod listener;
+mod peer;
 mod tls;
 mod trace;
 mod transport;
 mod world;
 
 pub use auth::{Bearer, InvalidToken, Tokens};
+pub use batch::{BatchSize, Batches, MAX_MESSAGE_BYTES};
 pub use facts::Facts;
 pub use listener::{Connection, Listener, Protocol};
+pub use peer::{CLUSTER_PROTOCOL, PeerCheck, PeerHeaders, other_protocol};
+pub use prost::Message;
 pub use tls::{Authorities, Identity, Tls, TlsError};
-pub use transport::{Authorized, connect_lazily, explain, incoming, server};
+pub use transport::{Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, server};
 pub use world::{MAIN_WORLD, collect_world, library_hash};
 
 /// The public API.
@@ -54,6 +59,13 @@ impl cluster::ZoneId {
     /// Every actor that its square might have.
     pub fn all_actors(self) -> std::ops::RangeInclusive<Self> {
         self.with_actor(0)..=self.with_actor(u32::MAX)
+    }
+}
+
+impl cluster::Input {
+    /// Whether losing it does no harm: a client repeats its moves.
+    pub fn may_be_shed(&self) -> bool {
+        matches!(self.content, None | Some(cluster::input::Content::Packet(_)))
     }
 }
 

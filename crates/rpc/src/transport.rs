@@ -1,6 +1,6 @@
 //! The connection settings that every gRPC client and server shares.
 
-use crate::{Bearer, Connection, Listener, Protocol, Tokens, tls};
+use crate::{Bearer, Connection, Listener, NodeId, PeerHeaders, Protocol, Tokens, tls};
 use futures_util::stream::{self, BoxStream, StreamExt};
 use std::error::Error;
 use std::io;
@@ -20,10 +20,21 @@ const MAX_FRAME_BYTES: u32 = 1 << 20;
 
 /// What generated clients are built on.
 pub type Authorized = InterceptedService<Channel, Bearer>;
+/// The same between services.
+pub type PeerChannel = InterceptedService<Channel, PeerHeaders>;
 
 /// A channel to `address`, a URL or `host:port`, that connects on first use and again after each break. It uses
 /// TLS for an `https` URL, and for any address once the process has [`Tls`](crate::Tls) settings.
 pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Status> {
+    Ok(InterceptedService::new(channel(address)?, tokens.bearer()))
+}
+
+/// The same to the service with the id `peer`. Any other at `address` refuses its calls.
+pub fn connect_to_peer(peer: NodeId, address: &str, tokens: &Tokens) -> Result<PeerChannel, Status> {
+    Ok(InterceptedService::new(channel(address)?, PeerHeaders { bearer: tokens.bearer(), peer }))
+}
+
+fn channel(address: &str) -> Result<Channel, Status> {
     let channel = endpoint(address)?
         .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_EVERY)
@@ -33,7 +44,7 @@ pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Stat
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(MAX_FRAME_BYTES)
         .connect_lazy();
-    Ok(InterceptedService::new(channel, tokens.bearer()))
+    Ok(channel)
 }
 
 fn endpoint(address: &str) -> Result<Endpoint, Status> {

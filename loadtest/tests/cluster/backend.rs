@@ -84,7 +84,7 @@ impl Cluster {
     }
 
     pub(crate) fn cast(&mut self, sweep: Sweep, rewind: Option<Rewind>) -> Result<Hit, Status> {
-        let request = CastRequest { sweeps: vec![sweep], world: 0, rewind };
+        let request = CastRequest { sweeps: vec![sweep], rewind, ..Default::default() };
         let (inquiry, sightings) = self.inquire(|game, now_us| game.cast(now_us, &request))?;
         Ok(inquiry.answer(sightings).hits.remove(0))
     }
@@ -95,6 +95,11 @@ impl Cluster {
     }
 
     pub(crate) fn events(&mut self, watcher: &mut Watcher) -> Vec<Event> {
-        self.with_game(|game, _| Ok(game.read(watcher))).unwrap().unwrap_or_default().events
+        let mut events = Vec::new();
+        while let Some(response) = self.with_game(|game, _| Ok(game.read(watcher))).unwrap() {
+            assert!(!response.fell_behind, "events were lost");
+            events.extend(response.events);
+        }
+        events
     }
 }

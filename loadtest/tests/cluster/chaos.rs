@@ -79,6 +79,7 @@ impl Run {
             seed,
             server_delay_us: rng.random_range(100..5000),
             server_jitter_us: rng.random_range(0..if is_harsh { 50_000 } else { 5000 }),
+            slow_route_us: rng.random_range(0..if is_harsh { 40_000 } else { 20_000 }),
             skew_us: if is_harsh { 2_000_000 } else { 100_000 },
             places_zones: true,
             allows_rival_sessions: is_harsh,
@@ -213,7 +214,11 @@ fn failures(seeds: Range<u64>, sabotage: Option<Sabotage>) -> impl Iterator<Item
     })
 }
 
-fn failures_of(seeds: Range<u64>, sabotage: Option<Sabotage>, test: fn(&mut Run)) -> impl Iterator<Item = String> {
+pub(crate) fn failures_of(
+    seeds: Range<u64>,
+    sabotage: Option<Sabotage>,
+    test: fn(&mut Run),
+) -> impl Iterator<Item = String> {
     seeds.filter_map(move |seed| {
         let mut run = Run::new(seed, sabotage);
         let outcome = catch_unwind(AssertUnwindSafe(|| test(&mut run)));

@@ -86,7 +86,7 @@ impl Backend {
         cluster.players.iter_mut().filter(|_| may_ask).for_each(|player| _ = player.client.act(b""));
         self.has_lost_every_copy |=
             cluster.director.running.is_none() && cluster.gateways().is_empty() && cluster.store.facts.changes() == 0;
-        let Some(director) = &cluster.director.running else { return };
+        let Some(director) = &mut cluster.director.running else { return };
         self.watcher.take_if(|(id, _)| *id != director.id);
         let request = WatchRequest { cursor: self.cursor.clone().into(), kinds: Vec::new() };
         let (_, watcher) = self.watcher.get_or_insert_with(|| (director.id, director.game.watch(&request).unwrap()));

@@ -3,24 +3,28 @@
 use crate::Definition;
 use crate::api::Api;
 use futures_util::future::join_all;
-use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use throng_rpc::cluster::zone_host_service_client::ZoneHostServiceClient;
 use throng_rpc::cluster::{
-    InspectRequest, InspectResponse, LocateRequest, Role, Sighting, SurveyRequest, SurveyResponse, WatchRequest,
+    InspectRequest, InspectResponse, LocateRequest, LocateResponse, Role, SurveyRequest, SurveyResponse, WatchRequest,
 };
-use throng_rpc::{Authorized, NodeId, Tokens};
+use throng_rpc::{NodeId, PeerChannel, Tokens};
 use throng_store::Topology;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tonic::{Response, Status};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(700);
-const MAX_SIGHTINGS_BYTES: usize = 128 << 20;
+/// For a host that has no character now, and can add only its recent past.
+const SHORT_ANSWER_TIMEOUT: Duration = Duration::from_millis(100);
+/// An answer grows with the host's characters, and is not a stream that could be cut into batches.
+const MAX_ANSWER_BYTES: usize = 128 << 20;
 const MAX_WATCH: Duration = Duration::from_secs(600);
 
-type HostClient = ZoneHostServiceClient<Authorized>;
+type HostClient = ZoneHostServiceClient<PeerChannel>;
 
 #[derive(Clone)]
 pub struct Overseer {
@@ -57,26 +61,48 @@ impl Overseer {
         _ = self.topology.subscribe().wait_for(|topology| !topology.gateways().is_empty()).await;
     }
 
-    fn clients(&self) -> BTreeMap<NodeId, HostClient> {
-        let (topology, mut clients) = (self.topology.borrow(), self.clients.lock().expect("no holder panics"));
-        let connect = |address| throng_rpc::connect_lazily(address, &self.cluster_tokens).ok().map(HostClient::new);
-        let hosts = topology.with_role(Role::ZoneHost);
-        *clients = hosts
-            .filter_map(|host| Some((host.id, clients.remove(&host.id).or_else(|| connect(&host.address))?)))
-            .collect();
+    /// One for each listed host, and for each of the `authorities` that has ever been listed.
+    fn clients(&self, authorities: &BTreeSet<NodeId>) -> BTreeMap<NodeId, HostClient> {
+        let topology = self.topology.borrow();
+        let mut clients = self.clients.lock().expect("no holder panics");
+        let is_listed = |id| topology.with_role(Role::ZoneHost).any(|host| host.id == id);
+        clients.retain(|&id, _| is_listed(id) || authorities.contains(&id));
+        for host in topology.with_role(Role::ZoneHost) {
+            let Entry::Vacant(entry) = clients.entry(host.id) else { continue };
+            match throng_rpc::connect_to_peer(host.id, &host.address, &self.cluster_tokens) {
+                Ok(channel) => _ = entry.insert(HostClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES)),
+                Err(status) => tracing::warn!(cause = status.message(), "cannot call a zone host"),
+            }
+        }
         clients.clone()
     }
 
-    /// Every listed host's answer, which is none if it fails or is slow.
+    /// Each host's answer, which is none if it fails or takes longer than `patience` gives it.
+    async fn ask_each<T, F>(
+        &self,
+        patience: impl Fn(NodeId) -> Duration,
+        ask: impl Fn(HostClient) -> F,
+    ) -> BTreeMap<NodeId, Option<T>>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let authorities = self.api.get().map(|(api, _)| api.authorities()).unwrap_or_default();
+        let answers = self.clients(&authorities).into_iter().map(|(host, client)| {
+            let answer = tokio::time::timeout(patience(host), ask(client));
+            async move {
+                let answer = answer.await.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")));
+                let log = |status: &Status| tracing::debug!(cause = throng_rpc::explain(status), host, "a host failed");
+                (host, answer.inspect_err(log).ok().map(Response::into_inner))
+            }
+        });
+        join_all(answers).await.into_iter().collect()
+    }
+
     async fn ask_all<T, F>(&self, ask: impl Fn(HostClient) -> F) -> BTreeMap<NodeId, Option<T>>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let answers = self.clients().into_iter().map(|(host, client)| {
-            let answer = tokio::time::timeout(ANSWER_TIMEOUT, ask(client));
-            async move { (host, answer.await.ok().and_then(Result::ok).map(Response::into_inner)) }
-        });
-        join_all(answers).await.into_iter().collect()
+        self.ask_each(|_| ANSWER_TIMEOUT, ask).await
     }
 
     pub(crate) async fn survey(&self) -> BTreeMap<NodeId, Option<SurveyResponse>> {
@@ -113,14 +139,15 @@ impl Overseer {
         taken(character, self.ask_all(|mut host| async move { host.watch(request).await }).await)
     }
 
-    /// Also returns whether some host gave no answer.
-    pub(crate) async fn locate(&self, request: &LocateRequest) -> (Vec<Sighting>, bool) {
-        let locate = |host: HostClient| async {
-            host.max_decoding_message_size(MAX_SIGHTINGS_BYTES).locate(request.clone()).await
-        };
-        let answers = self.ask_all(locate).await;
-        let is_partial = answers.values().any(Option::is_none);
-        (answers.into_values().flatten().flat_map(|answer| answer.sightings).collect(), is_partial)
+    /// The answers of the hosts that give one.
+    pub(crate) async fn locate(
+        &self,
+        request: &LocateRequest,
+        authorities: &BTreeSet<NodeId>,
+    ) -> BTreeMap<NodeId, LocateResponse> {
+        let patience = |host| if authorities.contains(&host) { ANSWER_TIMEOUT } else { SHORT_ANSWER_TIMEOUT };
+        let answers = self.ask_each(patience, |mut host| async move { host.locate(request.clone()).await }).await;
+        answers.into_iter().filter_map(|(host, answer)| Some((host, answer?))).collect()
     }
 }
 

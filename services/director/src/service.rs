@@ -11,7 +11,7 @@ use throng_rpc::cluster::director_service_server::DirectorServiceServer;
 use throng_rpc::cluster::operator_service_server::OperatorServiceServer;
 use throng_rpc::cluster::{Assignments, Member, Role};
 use throng_rpc::v1::game_service_server::GameServiceServer;
-use throng_rpc::{MAIN_WORLD, NodeId, Tokens};
+use throng_rpc::{MAIN_WORLD, NodeId, PeerCheck, Tokens};
 use throng_runtime::Readiness;
 use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology};
 use tokio::sync::watch;
@@ -69,7 +69,10 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         .add_service(InterceptedService::new(reflection().build_v1alpha()?, service.api_tokens.clone()))
         .add_service(GameServiceServer::with_interceptor(api.clone(), service.api_tokens.clone()))
         .add_service(OperatorServiceServer::with_interceptor(overseer.clone(), service.api_tokens))
-        .add_service(DirectorServiceServer::with_interceptor(api, overseer.cluster_tokens))
+        .add_service(DirectorServiceServer::with_interceptor(
+            api,
+            PeerCheck { tokens: overseer.cluster_tokens, own_id: id },
+        ))
         .serve_with_incoming(throng_rpc::incoming(listener)?);
     let served = stop.run_until_cancelled(server).await;
     stop.cancel();

@@ -14,6 +14,7 @@ pub struct Metrics {
     pub resumes: Counter,
     pub handoffs: Counter,
     pub failovers: Counter,
+    pub streams_lost: Counters,
     pub sessions_ended: Counters,
     pub datagrams_dropped: Counters,
     pub shed: Counters,
@@ -39,6 +40,9 @@ impl Metrics {
             resumes: add.counter("resumes", "Sessions continued from another connection"),
             handoffs: add.counter("handoffs", "Characters attached to a host that claimed them"),
             failovers: add.counter("failovers", "Characters attached anew because their host closed or fell silent"),
+            streams_lost: add
+                .counters("streams_lost", "to", "Streams to other services that have ended or broken")
+                .starting_with(&["director", "zone_host"]),
             sessions_ended: add.counters("sessions_ended", "reason", "Sessions ended or refused").starting_with(&[
                 "logged_out",
                 "timed_out",

@@ -12,6 +12,7 @@ use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::Tokens;
 use throng_rpc::cluster::{AttendRequest, LinkRequest, Member, Role};
+use throng_runtime::metrics::Counters;
 use throng_runtime::{Readiness, Tracer, now_us, timed};
 use throng_store::{Presence, STORE_NEED, Store, StoreError, Topology, call_span};
 use tokio::sync::watch;
@@ -106,6 +107,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         gateway: Gateway::new(settings, metrics.clone()),
         socket: Socket::new(SystemWire::new(socket)?, metrics.clone()),
         tracer: metrics.tracer,
+        streams_lost: metrics.streams_lost,
         hosts: Streams::new(id, cluster_tokens.clone()),
         directors: Streams::new(id, cluster_tokens),
         lookups: JoinSet::new(),
@@ -142,6 +144,7 @@ async fn count_busy_time(metrics: Metrics) {
 
 struct Shell {
     tracer: Tracer,
+    streams_lost: Counters,
     gateway: Gateway,
     socket: Socket<SystemWire>,
     hosts: Streams<LinkRequest>,
@@ -200,6 +203,9 @@ impl Shell {
         self.read_socket();
         let now_us = now_us();
         while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {
+            if let Err(error) = &answer {
+                tracing::debug!(%error, character = lookup.character, "could not read a checkpoint");
+            }
             self.gateway.looked_up(now_us, lookup, answer, &mut self.socket.transmit());
         }
         while let Ok(event) = self.directors.events.try_recv() {
@@ -220,7 +226,10 @@ impl Shell {
 
     fn flush(&mut self) {
         for director in self.directors.send(self.gateway.take_reports()) {
-            self.director_event(now_us(), LinkEvent::Closed(director, String::new()));
+            self.director_event(
+                now_us(),
+                LinkEvent::Closed(director, "a director has stopped reading its stream".into()),
+            );
         }
         for host in self.hosts.send(self.gateway.take_batches()) {
             self.link_closed(host, "a zone host has stopped reading its stream");
@@ -239,8 +248,11 @@ impl Shell {
     fn director_event(&mut self, now_us: u64, event: LinkEvent<AttendRequest>) {
         match event {
             LinkEvent::Batch(_, batch) => self.gateway.receive_errands(now_us, batch, &mut self.socket.transmit()),
-            LinkEvent::Closed(director, _) => {
-                self.directors.closed(director);
+            LinkEvent::Closed(director, cause) => {
+                if self.directors.closed(director) {
+                    self.streams_lost.add("director", 1);
+                    tracing::warn!(cause, "lost a director");
+                }
                 self.gateway.director_closed(director);
             }
             LinkEvent::Opened(director, stream) => {
@@ -269,6 +281,7 @@ impl Shell {
 
     fn link_closed(&mut self, host: NodeId, cause: &str) {
         if self.hosts.closed(host) {
+            self.streams_lost.add("zone_host", 1);
             tracing::warn!(cause, "lost a zone host");
             self.gateway.link_closed(now_us(), host, &mut self.socket.transmit());
         }

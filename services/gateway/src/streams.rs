@@ -5,7 +5,7 @@ use std::time::Duration;
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
 use throng_rpc::cluster::zone_host_service_client::ZoneHostServiceClient;
 use throng_rpc::cluster::{AttendRequest, AttendResponse, LinkRequest, LinkResponse, Role};
-use throng_rpc::{Authorized, NodeId, Tokens};
+use throng_rpc::{NodeId, PeerChannel, Tokens};
 use throng_store::Topology;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -26,7 +26,7 @@ pub(crate) trait Batch: Sized + Send + 'static {
     fn first(gateway: NodeId) -> Self;
 
     fn call(
-        channel: Authorized,
+        channel: PeerChannel,
         batches: ReceiverStream<Self>,
     ) -> impl Future<Output = Result<Response<Streaming<Self::Answer>>, Status>> + Send;
 }
@@ -40,7 +40,7 @@ impl Batch for LinkRequest {
     }
 
     async fn call(
-        channel: Authorized,
+        channel: PeerChannel,
         batches: ReceiverStream<Self>,
     ) -> Result<Response<Streaming<LinkResponse>>, Status> {
         ZoneHostServiceClient::new(channel).link(batches).await
@@ -56,7 +56,7 @@ impl Batch for AttendRequest {
     }
 
     async fn call(
-        channel: Authorized,
+        channel: PeerChannel,
         batches: ReceiverStream<Self>,
     ) -> Result<Response<Streaming<AttendResponse>>, Status> {
         DirectorServiceClient::new(channel).attend(batches).await
@@ -125,9 +125,14 @@ struct Link<B: Batch> {
 
 impl<B: Batch> Link<B> {
     async fn keep_open(self) {
+        let mut last_cause = String::new();
         loop {
             let cause =
                 self.stream().await.err().map_or("it closed the stream".into(), |error| throng_rpc::explain(&error));
+            if cause != last_cause {
+                tracing::info!(cause, address = self.address, "no stream to a {}", B::PEER.1);
+                last_cause.clone_from(&cause);
+            }
             let closed = LinkEvent::Closed(self.peer, format!("the {} at {}: {cause}", B::PEER.1, self.address));
             if self.events.send(closed).await.is_err() {
                 return;
@@ -137,7 +142,7 @@ impl<B: Batch> Link<B> {
     }
 
     async fn stream(&self) -> Result<(), Status> {
-        let channel = throng_rpc::connect_lazily(&self.address, &self.tokens)?;
+        let channel = throng_rpc::connect_to_peer(self.peer, &self.address, &self.tokens)?;
         let (requests, queued) = mpsc::channel(QUEUED_BATCHES);
         requests.try_send(B::first(self.gateway)).expect("the queue is empty");
         let opened = tokio::time::timeout(OPEN_TIMEOUT, B::call(channel, ReceiverStream::new(queued))).await;

@@ -32,7 +32,10 @@ impl ZoneHostService for Switchboard {
             let mut next = Some(first);
             while let Some(batch) = next {
                 switchboard.with_host(|host| host.receive_batch(now_us(), gateway, batch));
-                next = batches.message().await.ok().flatten();
+                next = batches.message().await.unwrap_or_else(|status| {
+                    tracing::warn!(cause = throng_rpc::explain(&status), gateway, "a gateway's stream broke");
+                    None
+                });
             }
             switchboard.link_closed(gateway, &stream);
         });

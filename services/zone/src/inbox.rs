@@ -5,8 +5,7 @@ use crate::Metrics;
 use crate::mirror::Publication;
 use std::sync::Arc;
 use throng_movement::World;
-use throng_rpc::cluster::input::Content;
-use throng_rpc::cluster::{Attach, Detach, Forward, Recall};
+use throng_rpc::cluster::{Attach, Detach, Forward, Input, Recall};
 
 /// Several ticks of input for the busiest zone that one core can serve.
 const MAX_PACKETS: usize = 32_768;
@@ -45,7 +44,7 @@ impl Event {
     /// Whether it may be shed: the client repeats its moves.
     pub(crate) fn is_packet(&self) -> bool {
         let Self::Input(forward, _) = self else { return false };
-        !matches!(forward.input.as_ref().map(|input| &input.content), Some(Some(Content::Effect(_))))
+        forward.input.as_ref().is_none_or(Input::may_be_shed)
     }
 }
 

@@ -12,6 +12,7 @@ mod inbox;
 mod ledger;
 mod metrics;
 mod mirror;
+mod outbox;
 mod peers;
 mod replies;
 mod resident;

@@ -15,6 +15,7 @@ pub struct Metrics {
     pub forced_updates: Counter,
     pub stuck_moves: Counter,
     pub handoffs: Counters,
+    pub failed_handoffs: Counter,
     pub shed: Counters,
     pub panics: Counter,
     pub tick_seconds: Histogram,
@@ -42,6 +43,7 @@ impl Metrics {
             forced_updates: add.counter("forced_updates", "Times that a silent client's character was moved"),
             stuck_moves: add.counter("stuck_moves", "Moves that began inside the level, with no way out"),
             handoffs: add.counters("handoffs", "to", "Characters handed to a zone on this or another host"),
+            failed_handoffs: add.counter("failed_handoffs", "Handoffs that the other host refused or did not answer"),
             shed: add
                 .counters("shed", "what", "Work given up because it was unusable or a queue was full")
                 .starting_with(&["input"]),

@@ -5,12 +5,13 @@ use std::time::Duration;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::cluster::zone_host_service_client::ZoneHostServiceClient;
 use throng_rpc::cluster::{HandoffRequest, MirrorRequest, Role};
-use throng_rpc::{Authorized, Tokens};
+use throng_rpc::{PeerChannel, Tokens};
 use throng_store::Topology;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
+use tonic::Status;
 
 /// Ghosts that would wait behind more than this are stale, and are shed.
 const QUEUED_PUBLICATIONS: usize = 256;
@@ -18,7 +19,7 @@ const QUEUED_PUBLICATIONS: usize = 256;
 const HANDOFF_TIMEOUT: Duration = Duration::from_millis(400);
 
 struct Peer {
-    client: ZoneHostServiceClient<Authorized>,
+    client: ZoneHostServiceClient<PeerChannel>,
     ghosts: Option<(mpsc::Sender<MirrorRequest>, AbortOnDropHandle<()>)>,
 }
 
@@ -47,7 +48,9 @@ impl Peers {
         let mut known = std::mem::take(&mut self.peers);
         for host in topology.with_role(Role::ZoneHost).filter(|host| host.id != self.own) {
             let connect = || {
-                let channel = throng_rpc::connect_lazily(&host.address, &self.tokens).ok()?;
+                let channel = throng_rpc::connect_to_peer(host.id, &host.address, &self.tokens)
+                    .inspect_err(|status| tracing::warn!(cause = status.message(), "cannot call a zone host"))
+                    .ok()?;
                 Some(Peer { client: ZoneHostServiceClient::new(channel), ghosts: None })
             };
             let Some(mut peer) = known.remove(&host.id).or_else(connect) else { continue };
@@ -75,10 +78,17 @@ impl Peers {
     pub(crate) fn hand_off(&self, host: NodeId, record: Record, take_back: impl FnOnce(Record) + Send + 'static) {
         let client = self.peers.get(&host).map(|peer| peer.client.clone());
         self.runtime.spawn(async move {
-            let call = async { client?.handoff(HandoffRequest { record: Some(record.clone()) }).await.ok() };
-            if !matches!(tokio::time::timeout(HANDOFF_TIMEOUT, call).await, Ok(Some(_))) {
-                take_back(record);
-            }
+            let call = async {
+                let mut client = client.ok_or_else(|| Status::unavailable("it is not listed"))?;
+                client.handoff(HandoffRequest { record: Some(record.clone()) }).await
+            };
+            let cause = match tokio::time::timeout(HANDOFF_TIMEOUT, call).await {
+                Ok(Ok(_)) => return,
+                Ok(Err(status)) => throng_rpc::explain(&status),
+                Err(_) => "it does not answer".into(),
+            };
+            tracing::debug!(cause, host, character = record.character, "a host did not take a handoff");
+            take_back(record);
         });
     }
 }

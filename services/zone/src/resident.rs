@@ -3,6 +3,7 @@
 use crate::Terms;
 use crate::events::event;
 use crate::mirror::ground_point;
+use crate::outbox::Outbox;
 use bytes::Bytes;
 use std::sync::Arc;
 use throng_authority::{Character, Finding, Moment, Order, Tally};
@@ -11,6 +12,7 @@ use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::{MovePacket, Pose};
 use throng_replication::{Frame, View};
 use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::report::Content as Report;
 use throng_rpc::cluster::{Input, Receipt, Trace};
 use throng_rpc::v1::Event;
 
@@ -39,7 +41,7 @@ pub(crate) struct Resident {
     pub(crate) pose: Pose,
     /// Of the moves that its next snapshot answers.
     pub(crate) traces: Vec<Trace>,
-    pub(crate) receipts: Vec<Receipt>,
+    pub(crate) outbox: Outbox,
     /// Its gateway is owed a record. An NPC sends none otherwise.
     pub(crate) has_input: bool,
     /// An NPC has changed since its last frame.
@@ -85,9 +87,16 @@ impl Resident {
                 let order = Order::decode(&bytes).or(Err(Unreadable))?;
                 let refusal = self.character.obey_once(world, input.errand, &order, moment, tally).err();
                 let refusal = refusal.unwrap_or_default().into();
-                self.receipts.push(Receipt { character: self.id, errand: input.errand, refusal });
+                self.report_happenings(now_us);
+                if let Some(state) = self.character.take_departure() {
+                    let record =
+                        Record { sequence: self.sequence - 1, reports: Vec::new(), ..self.record(state.into()) };
+                    self.outbox.push(Report::Departure(record));
+                }
+                self.outbox.push(Report::Receipt(Receipt { character: self.id, errand: input.errand, refusal }));
                 self.read_looks();
             }
+            Some(Content::Logout(_)) => self.character.leave_triggers(),
         }
         Ok(None)
     }
@@ -101,10 +110,14 @@ impl Resident {
         (self.looks, self.has_stirred) = ((!looks.is_empty()).then(|| looks.into()), true);
     }
 
-    pub(crate) fn take_events(&mut self, now_us: u64, world: u32) -> Vec<Event> {
-        let (character_id, is_npc) = (self.id, self.view.is_none());
-        let about = || Event { character_id, world, time_us: now_us, is_npc, ..Event::default() };
-        self.character.take_happenings().into_iter().map(|(happening, feet)| event(happening, feet, about())).collect()
+    /// Call it before its record is made, so that no state leaves without the events that led to it.
+    pub(crate) fn report_happenings(&mut self, now_us: u64) {
+        for (happening, feet) in self.character.take_happenings() {
+            let is_npc = self.view.is_none();
+            let about =
+                Event { character_id: self.id, world: self.zone.world, time_us: now_us, is_npc, ..Event::default() };
+            self.outbox.push(Report::Event(event(happening, feet, about)));
+        }
     }
 
     pub(crate) fn freeze(&mut self, now_us: u64) {
@@ -124,7 +137,15 @@ impl Resident {
 
     /// `state` is what the character saved.
     pub(crate) fn record(&self, state: Bytes) -> Record {
-        let (epoch, zone) = (Some(self.epoch), Some(self.zone));
-        Record { character: self.id, epoch, zone, sequence: self.sequence, state, has_ended: false }
+        Record {
+            character: self.id,
+            epoch: Some(self.epoch),
+            zone: Some(self.zone),
+            sequence: self.sequence,
+            state,
+            has_ended: false,
+            report_count: self.outbox.count(),
+            reports: self.outbox.unacknowledged(),
+        }
     }
 }

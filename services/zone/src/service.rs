@@ -16,7 +16,7 @@ use throng_rpc::cluster::director_service_client::DirectorServiceClient;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostServiceServer;
 use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse, Member, Role};
 use throng_rpc::v1::WorldInfo;
-use throng_rpc::{NodeId, Tokens, library_hash};
+use throng_rpc::{NodeId, PeerCheck, Tokens, library_hash};
 use throng_runtime::{Readiness, now_us};
 use throng_store::{Presence, STORE_NEED, Store, Topology};
 use tokio::sync::watch;
@@ -116,7 +116,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
         serving.get_or_init(|| (switchboard.clone(), world_hash));
         let server = throng_rpc::server()
             .add_service(tonic_health::server::health_reporter().1)
-            .add_service(ZoneHostServiceServer::with_interceptor(switchboard.clone(), tokens))
+            .add_service(ZoneHostServiceServer::with_interceptor(switchboard.clone(), PeerCheck { tokens, own_id: id }))
             .serve_with_incoming(throng_rpc::incoming(listener)?);
         tokio::select! {
             served = server => served.context("serving gRPC"),
@@ -161,8 +161,8 @@ async fn wait_for_world(
         }
         let directors: Vec<_> = topology.borrow_and_update().with_role(Role::Director).cloned().collect();
         let mut cause = "no director is running".to_owned();
-        for Member { address, .. } in directors {
-            match fetch_levels(&address, tokens, modes).await {
+        for Member { id, address, .. } in directors {
+            match fetch_levels(id, &address, tokens, modes).await {
                 Ok(levels) => return Ok(levels),
                 Err(error) => cause = format!("the director at {address}: {error}"),
             }
@@ -171,11 +171,11 @@ async fn wait_for_world(
     }
 }
 
-async fn fetch_levels(address: &str, tokens: &Tokens, modes: &CustomModes) -> anyhow::Result<Levels> {
+async fn fetch_levels(director: NodeId, address: &str, tokens: &Tokens, modes: &CustomModes) -> anyhow::Result<Levels> {
     let (mut levels, mut count, mut main) = (Vec::new(), 1, None);
     while levels.len() < count {
         let download = async {
-            let mut director = DirectorServiceClient::new(throng_rpc::connect_lazily(address, tokens)?);
+            let mut director = DirectorServiceClient::new(throng_rpc::connect_to_peer(director, address, tokens)?);
             let parts = director.fetch_world(FetchWorldRequest { level: levels.len() as u32 }).await?.into_inner();
             let part_of = |response: FetchWorldResponse| {
                 count = response.levels as usize;

@@ -100,8 +100,10 @@ impl Wiring {
             }
             Action::Handoff(host, record) => {
                 let switchboard = switchboard.clone();
+                let failures = self.metrics.failed_handoffs.clone();
                 self.peers.hand_off(host, record, move |record| {
-                    _ = switchboard.with_host(|host| host.claim(now_us(), record))
+                    failures.inc();
+                    switchboard.with_host(|host| host.claim(now_us(), record));
                 });
             }
         }

@@ -2,13 +2,15 @@
 
 mod npc;
 mod orders;
+mod triggers;
 
 use crate::budget::Budget;
 use crate::journal::{Journal, Mishaps};
 use crate::record::{self, LastMove, Record};
 use crate::verdict::{Verdict, Verdicts};
 use crate::{Arrival, Happening, Incident, Stride, Unreadable};
-use throng_movement::{Block, Cache, Effect, Mode, State, StepEvents, Vec3, World, place, step};
+use std::sync::Arc;
+use throng_movement::{Cache, Effect, Mode, State, StepEvents, Triggers, Vec3, World, place, step};
 use throng_protocol::{
     Correction, Looks, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Realm, Reason, Reply, Scheduled,
     is_newer_u32,
@@ -75,6 +77,10 @@ pub struct Character {
     acknowledged_at_us: u64,
     /// Each with where its feet were.
     happenings: Vec<(Happening, Vec3)>,
+    /// None once it is on its way out of its world.
+    triggers: Option<Arc<Triggers>>,
+    /// Its record as it left for another world.
+    departure: Option<Vec<u8>>,
     /// An NPC that stands on the level, with nothing to move it.
     is_resting: bool,
     /// An NPC was in motion when it was last driven here, and so is owed all the time since.
@@ -93,6 +99,11 @@ impl Character {
     ) -> Result<Self, Unreadable> {
         let saved: Option<Record> = (!saved.is_empty()).then(|| record::decode(saved)).transpose()?;
         let is_login = saved.as_ref().is_none_or(|record| record.login != login);
+        let mut happenings = Vec::new();
+        // An earlier login that ended without a logout is still in its triggers.
+        if let Some(earlier) = saved.as_ref().filter(|_| is_login) {
+            happenings.extend(earlier.triggers.iter().map(|&id| (Happening::Exited(id), earlier.state.feet)));
+        }
         let record = match saved {
             Some(record) if record.login == login => record,
             earlier => {
@@ -126,9 +137,21 @@ impl Character {
                 }
             }
         };
-        let happenings = Vec::from_iter(is_login.then_some((Happening::Joined, record.state.feet)));
+        happenings.extend(is_login.then_some((Happening::Joined, record.state.feet)));
         let (cache, journal, acknowledged_at_us, is_resting, is_under_way) = Default::default();
-        Ok(Self { id, record, cache, journal, acknowledged_at_us, happenings, is_resting, is_under_way })
+        let triggers = Some(Arc::default());
+        Ok(Self {
+            id,
+            record,
+            cache,
+            journal,
+            acknowledged_at_us,
+            happenings,
+            triggers,
+            departure: None,
+            is_resting,
+            is_under_way,
+        })
     }
 
     /// What a `saved` record says of its character.
@@ -153,15 +176,9 @@ impl Character {
         std::mem::take(&mut self.happenings)
     }
 
-    /// Notes which of the `triggers` that are near, by rising id, it has entered or left.
-    pub fn sense(&mut self, world: &World, triggers: &[(u16, Block)]) {
-        let inside = triggers.iter().filter(|(_, block)| block.touches(world, &self.record.state));
-        let inside: Vec<_> = inside.map(|&(id, _)| id).collect();
-        if inside != self.record.triggers {
-            let before = std::mem::replace(&mut self.record.triggers, inside.clone());
-            before.iter().filter(|id| !inside.contains(id)).for_each(|&id| self.happen(Happening::Exited(id)));
-            inside.iter().filter(|id| !before.contains(id)).for_each(|&id| self.happen(Happening::Entered(id)));
-        }
+    /// What [`Self::save`] would have given just before it left for another world.
+    pub fn take_departure(&mut self) -> Option<Vec<u8>> {
+        self.departure.take()
     }
 
     /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
@@ -301,12 +318,14 @@ impl Character {
         let time_us = next.world_time_us.clamp(earliest_us, moment.world_us + MAX_WORLD_LEAD_US);
         let (effects, state) = (self.take_due_effects(world, moment.session_us).into(), &mut self.record.state);
         let effects = &self.journal.note(state, Stride { number, input, duration_us, time_us, effects }).effects;
+        let start = state.feet;
         let fall_m_s = -state.velocity.y;
         let events = step(world, &mut self.cache, state, input, duration_us, time_us, effects);
-        self.after_step(world, events, fall_m_s, tally);
+        self.after_step(world, start, events, fall_m_s, tally);
     }
 
-    fn after_step(&mut self, world: &World, events: StepEvents, fall_m_s: f64, tally: &mut Tally) {
+    fn after_step(&mut self, world: &World, start: Vec3, events: StepEvents, fall_m_s: f64, tally: &mut Tally) {
+        self.sense_move_from(world, start);
         tally.stuck += u64::from(events.stuck);
         if events.landed && fall_m_s >= MIN_LANDING_M_S {
             self.happen(Happening::Landed { speed_m_s: fall_m_s });
@@ -365,6 +384,7 @@ impl Character {
             self.correct(world, reason, [self.record.state.feet, feet], tally);
         }
         self.record.state.teleport(feet);
+        self.sense(world);
         self.journal.forget_moves();
     }
 

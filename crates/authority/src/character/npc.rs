@@ -3,12 +3,19 @@
 use super::{Character, Tally};
 use crate::course::Helm;
 use crate::{Goal, Happening};
-use throng_movement::{Block, Mode, Vec3, World, seconds, step_coarsely};
+use throng_movement::{Capsule, Mode, Vec3, World, cast, seconds, step_coarsely};
+use throng_protocol::Pose;
 
 /// An NPC that has not been driven for longer loses the rest of that time.
 const MAX_CATCH_UP_US: u64 = 500_000;
 /// The longest move of a slow, steady walk.
 const MAX_STRIDE_US: u64 = 250_000;
+/// Stands in for a ray.
+const SIGHT_LINE: Capsule = Capsule { radius_m: 0.001, half_height_m: 0.001 };
+
+fn centre(world: &World, feet: Vec3, profile: u8, is_crouched: bool) -> Vec3 {
+    feet + Vec3::Y * world.tunables(profile).capsule(is_crouched).half_height_m
+}
 
 impl Character {
     /// Has a resting NPC look at its surroundings again.
@@ -25,14 +32,13 @@ impl Character {
         self.record.course.as_ref().is_some_and(|course| matches!(course.goal, Goal::Chase { .. }))
     }
 
-    /// Moves an NPC on to `world_us`. `find` gives the feet of another character.
+    /// Moves an NPC on to `world_us`. `find` gives the pose of another character.
     /// Returns false if it is at rest, and nothing has changed.
     pub fn drive(
         &mut self,
         world: &World,
         world_us: u64,
-        find: impl Fn(u64) -> Option<Vec3>,
-        triggers: &[(u16, Block)],
+        find: impl Fn(u64) -> Option<Pose>,
         tally: &mut Tally,
     ) -> bool {
         let usual_us = u64::from(world.rules().network.max_move_us);
@@ -43,15 +49,12 @@ impl Character {
         for left in (0..moves).rev() {
             let duration_us = span_us / moves;
             has_changed |= self.make_move(world, world_us - left * duration_us, duration_us as u32, &find, tally);
-            if left > 0 {
-                self.sense(world, triggers);
-            }
         }
         self.is_under_way = has_changed && !self.is_resting;
         has_changed
     }
 
-    /// In a steady walk, the time to cover its own width. A move of that length cannot pass over a trigger.
+    /// In a steady walk, the time to cover its own width. A longer move could step over a gap that it would fall into.
     fn stride_us(&self, world: &World) -> Option<u64> {
         let state = &self.record.state;
         let is_undisturbed = self.record.effects.is_empty() && state.influences().len() == 0;
@@ -66,7 +69,7 @@ impl Character {
         world: &World,
         world_us: u64,
         duration_us: u32,
-        find: impl FnOnce(u64) -> Option<Vec3>,
+        find: impl FnOnce(u64) -> Option<Pose>,
         tally: &mut Tally,
     ) -> bool {
         if self.is_idle() {
@@ -74,10 +77,15 @@ impl Character {
         }
         let record = &mut self.record;
         let (state, tunables) = (&record.state, world.tunables(record.state.profile));
+        let is_clear = |target: &Pose| {
+            let from = centre(world, state.feet, state.profile, state.is_crouched);
+            let to = centre(world, target.feet(), target.profile, target.is_crouched);
+            cast(world, world_us, SIGHT_LINE, from, to - from).is_none()
+        };
         let Helm { input, arrived } = record
             .course
             .as_mut()
-            .map(|course| course.steer(state, tunables, seconds(duration_us), find))
+            .map(|course| course.steer(state, tunables, seconds(duration_us), find, is_clear))
             .unwrap_or_default();
         record.course.take_if(|course| course.is_over());
         arrived.into_iter().for_each(|target| self.happen(Happening::Arrived { target }));
@@ -93,7 +101,7 @@ impl Character {
         let events = step_coarsely(world, &mut self.cache, state, input, duration_us, world_us, &effects);
         let is_still = state.feet == before && state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
         self.is_resting = is_still && !is_driven && state.platform.is_none() && state.influences().len() == 0;
-        self.after_step(world, events, fall_m_s, tally);
+        self.after_step(world, before, events, fall_m_s, tally);
         true
     }
 }

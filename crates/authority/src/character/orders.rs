@@ -71,7 +71,10 @@ impl Character {
         if !feet.abs().cmple(Vec3::splat(throng_movement::WORLD_EXTENT_M)).all() {
             return Err("the place is outside every world");
         }
-        self.sense(world, &[]);
+        self.leave_triggers();
+        let mut departure = Vec::new();
+        self.save(&mut departure);
+        self.departure = Some(departure);
         self.relocate(world, feet, Reason::Teleport, tally);
         (self.record.realm, self.record.course) = (realm, None);
         Ok(())

@@ -5,6 +5,7 @@ use super::hosts::AtHost;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use throng_ownership::NodeId;
+use throng_rpc::Message;
 use throng_rpc::cluster::AttendRequest;
 
 pub(super) enum Happening {
@@ -30,6 +31,30 @@ pub(super) enum Work {
     /// Talks to the store, and looks after its streams.
     Refresh,
     CheckStreams,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Call {
+    /// A gateway's stream to a host or a director, or the end of it.
+    Stream,
+    Mirror,
+    Handoff,
+}
+
+impl Work {
+    /// The call that carries it, and the size of its message.
+    pub(super) fn on_the_wire(&self) -> (Call, usize) {
+        match self {
+            Self::Gateway(AtGateway::Batch(_, batch)) => (Call::Stream, batch.encoded_len()),
+            Self::Gateway(AtGateway::Errands(_, batch)) => (Call::Stream, batch.encoded_len()),
+            Self::Host(AtHost::Batch(_, batch)) => (Call::Stream, batch.encoded_len()),
+            Self::Report(_, batch) => (Call::Stream, batch.encoded_len()),
+            Self::Host(AtHost::Ghosts(ghosts)) => (Call::Mirror, ghosts.encoded_len()),
+            Self::Host(AtHost::Handoff(_, record)) => (Call::Handoff, record.encoded_len()),
+            Self::Host(AtHost::HandoffEnded(..)) => (Call::Handoff, 0),
+            _ => (Call::Stream, 0),
+        }
+    }
 }
 
 pub(super) struct Agenda {

@@ -1,12 +1,13 @@
 //! What stands in for the director's shell, and for a game's backend that calls it.
 
-use super::Cluster;
 use super::agenda::{Happening, Work};
 use super::gateways::AtGateway;
 use super::network::REFRESH_US;
+use super::{Cluster, Sabotage};
 use rand::RngExt;
+use std::collections::BTreeMap;
 use throng_authority::Order;
-use throng_director::{Call, Game, Inquiry, Outcome, place};
+use throng_director::{Call, Found, Game, Inquiry, Outcome, Search, SearchStep, place};
 use throng_ownership::NodeId;
 use throng_rpc::cluster::{AttendRequest, Sighting};
 use throng_store::{Recollection, Topology};
@@ -170,15 +171,42 @@ impl Cluster {
         self.begin(|game, now_us| game.order(now_us, character, order)).unwrap();
     }
 
-    /// Also returns what every host answers.
+    /// Asks the hosts that the director can reach. None if the search must go on later.
+    pub(crate) fn advance(&mut self, search: &mut Search) -> Result<Option<Found>, Status> {
+        let Some(director) = self.director_id() else { return is_down() };
+        loop {
+            let mut answers = BTreeMap::new();
+            for (&id, host) in self.hosts.iter().filter(|&(&id, _)| !self.network.is_silent(director, id)) {
+                let mut answer = host.logic.locate(self.clock_us(id), search.request.clone()).read();
+                if let Some(Sabotage::Locating) = self.setup.sabotage {
+                    answer.distant_sightings.clear();
+                }
+                answers.insert(id, answer);
+            }
+            match self.with_game(|game, now_us| game.advance_search(now_us, search, answers))? {
+                SearchStep::Done(found) => return Ok(Some(found)),
+                SearchStep::AskNow => {}
+                SearchStep::AskLater => return Ok(None),
+            }
+        }
+    }
+
+    pub(crate) fn begin_search<T>(&mut self, inquiry: &Inquiry<T>, allows_partial: bool) -> Result<Search, Status> {
+        self.with_game(|game, now_us| Ok(game.begin_search(now_us, inquiry.locate.clone(), allows_partial)))
+    }
+
+    /// Runs until the hosts' answers are whole, and also returns those.
     pub(crate) fn inquire<T>(
         &mut self,
         plan: impl FnOnce(&mut Game, u64) -> Result<Inquiry<T>, Status>,
     ) -> Result<(Inquiry<T>, Vec<Sighting>), Status> {
         let inquiry = self.with_game(plan)?;
-        let answers =
-            self.hosts.iter().map(|(&id, host)| host.logic.locate(self.clock_us(id), inquiry.locate.clone()).read());
-        let sightings = answers.flat_map(|answer| answer.sightings).collect();
-        Ok((inquiry, sightings))
+        let mut search = self.begin_search(&inquiry, false)?;
+        loop {
+            match self.advance(&mut search)? {
+                Some(found) => return Ok((inquiry, found.sightings)),
+                None => self.run(0.025),
+            }
+        }
     }
 }

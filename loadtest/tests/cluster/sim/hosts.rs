@@ -65,7 +65,7 @@ impl Cluster {
                 match self.setup.sabotage {
                     Some(Sabotage::Fencing) => batch.echo_us = u64::MAX,
                     Some(Sabotage::Resending) => batch.attaches.iter_mut().for_each(|attach| attach.inputs.clear()),
-                    None => {}
+                    _ => {}
                 }
                 self.meter.route(|| logic.receive_batch(now_us, from, batch));
             }
@@ -113,7 +113,12 @@ impl Cluster {
                         .zip([event])
                         .for_each(|(actor, event)| actor.inbox.push(event, &self.zone_metrics));
                 }
-                Action::Reply(gateway, batch) => {
+                Action::Reply(gateway, mut batch) => {
+                    if let Some(Sabotage::Claiming) = self.setup.sabotage {
+                        for claim in &mut batch.claims {
+                            claim.reports.clear();
+                        }
+                    }
                     batch
                         .snapshots
                         .iter()

@@ -60,6 +60,10 @@ pub(crate) enum Sabotage {
     Fencing,
     /// Attaches lose the moves that came after their record.
     Resending,
+    /// A claim comes without the events that led to its record.
+    Claiming,
+    /// Hosts answer queries only from their last few ticks.
+    Locating,
 }
 
 pub(crate) struct Setup {
@@ -72,6 +76,8 @@ pub(crate) struct Setup {
     /// One way, between any two servers.
     pub(crate) server_delay_us: u64,
     pub(crate) server_jitter_us: u64,
+    /// One route in three is this much slower than the others.
+    pub(crate) slow_route_us: u64,
     /// Each server's clock is off by up to this much.
     pub(crate) skew_us: i64,
     pub(crate) max_players: usize,
@@ -96,6 +102,7 @@ impl Default for Setup {
             layout,
             server_delay_us: 500,
             server_jitter_us: 0,
+            slow_route_us: 0,
             skew_us: 0,
             max_players: 10_000,
             places_zones: false,

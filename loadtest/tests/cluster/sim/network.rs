@@ -1,10 +1,11 @@
 //! What lies between servers, and what can go wrong with it and with them.
 
-use super::agenda::{Errand, Happening, Work};
+use super::agenda::{Call, Errand, Happening, Work};
 use super::{Cluster, SECOND_US};
 use rand::RngExt;
 use std::collections::{BTreeMap, BTreeSet};
 use throng_ownership::NodeId;
+use throng_rpc::MAX_MESSAGE_BYTES;
 
 pub(super) const REFRESH_US: u64 = 250_000;
 /// When gRPC's keep-alive gives a silent peer up.
@@ -16,12 +17,20 @@ struct Stream {
     silent_since_us: Option<u64>,
 }
 
+struct Route {
+    /// Its own part of the delay, which lasts. Jitter alone would seldom let three hops overtake one.
+    lag_us: u64,
+    last_arrival_us: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Network {
     /// By its owner and its peer.
     streams: BTreeMap<(NodeId, NodeId), Stream>,
-    /// Keeps what one server sends another in order.
-    last_arrival_us: BTreeMap<(NodeId, NodeId), u64>,
+    /// By sender, receiver and kind of call. Only what takes one route stays in order.
+    routes: BTreeMap<(NodeId, NodeId, Call), Route>,
+    /// Added to all that a server sends to gateways.
+    answer_lag_us: BTreeMap<NodeId, u64>,
     /// What waits for a paused server.
     paused: BTreeMap<NodeId, Vec<Errand>>,
     /// What waits for a partition to heal, by the lower id and the higher.
@@ -74,12 +83,24 @@ impl Cluster {
     }
 
     pub(super) fn post(&mut self, from: NodeId, to: NodeId, work: Work) {
-        let due_us =
-            self.now_us() + self.setup.server_delay_us + self.rng.random_range(0..=self.setup.server_jitter_us);
-        let arrival_us = self.network.last_arrival_us.entry((from, to)).or_default();
-        *arrival_us = due_us.max(*arrival_us);
-        self.agenda
-            .after(*arrival_us - self.agenda.now_us(), Happening::AtServer(Errand { to, from: Some(from), work }));
+        let (call, bytes) = work.on_the_wire();
+        assert!(bytes <= MAX_MESSAGE_BYTES, "gRPC would refuse a message of {bytes} bytes on {call:?}");
+        let now_us = self.now_us();
+        let lag_us = self.network.answer_lag_us.get(&from).filter(|_| self.gateways.contains_key(&to));
+        let delay_us = self.setup.server_delay_us
+            + self.rng.random_range(0..=self.setup.server_jitter_us)
+            + lag_us.copied().unwrap_or(0);
+        let route = self.network.routes.entry((from, to, call)).or_insert_with(|| {
+            let is_slow = self.setup.slow_route_us > 0 && self.rng.random_ratio(1, 3);
+            Route { lag_us: if is_slow { self.setup.slow_route_us } else { 0 }, last_arrival_us: 0 }
+        });
+        route.last_arrival_us = route.last_arrival_us.max(now_us + delay_us + route.lag_us);
+        let errand = Errand { to, from: Some(from), work };
+        self.agenda.after(route.last_arrival_us - now_us, Happening::AtServer(errand));
+    }
+
+    pub(crate) fn delay_answers(&mut self, host: NodeId, lag_us: u64) {
+        self.network.answer_lag_us.insert(host, lag_us);
     }
 
     pub(super) fn run_errand(&mut self, errand: Errand) {

@@ -43,7 +43,10 @@ impl DirectorService for Api {
         self.with_game(|game| game.link_opened(now_us(), gateway));
         tokio::spawn(async move {
             // The stream is dropped when its gateway stops reading, or opens another.
-            while let Ok(Some(batch)) = batches.message().await
+            let log = |status: &Status| {
+                tracing::warn!(cause = throng_rpc::explain(status), gateway, "a gateway's stream broke");
+            };
+            while let Ok(Some(batch)) = batches.message().await.inspect_err(log)
                 && own.strong_count() > 0
             {
                 api.with_game(|game| game.receive(now_us(), gateway, batch));

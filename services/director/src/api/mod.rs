@@ -4,12 +4,12 @@ mod cluster;
 mod keeping;
 mod public;
 
-use crate::{Call, Game, Issuer, Metrics, Outcome, Overseer};
-use std::collections::BTreeMap;
+use crate::{Call, Found, Game, Issuer, Metrics, Outcome, Overseer, SearchStep};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use throng_rpc::NodeId;
-use throng_rpc::cluster::{AttendResponse, Trace};
+use throng_rpc::cluster::{AttendResponse, LocateRequest, Trace};
 use throng_rpc::v1::{IssueTicketRequest, IssueTicketResponse};
 use throng_runtime::{Span, now_us, timed};
 use throng_store::{Store, StoreError, call_span};
@@ -18,6 +18,9 @@ use tonic::{Code, Status};
 
 /// How long a call waits for gateways that have yet to report, as when this director has just started.
 const STARTING_PATIENCE: Duration = Duration::from_secs(3);
+/// Several times the interval at which services list themselves, and read the list.
+const LISTING_PATIENCE: Duration = Duration::from_secs(2);
+const SEARCH_AGAIN_AFTER: Duration = Duration::from_millis(25);
 
 type GatewayStream = mpsc::Sender<Result<AttendResponse, Status>>;
 
@@ -57,6 +60,7 @@ impl Api {
         let result = call(game);
         for (gateway, batch) in game.take_batches() {
             if gateways.get(&gateway).is_some_and(|stream| stream.try_send(Ok(batch)).is_err()) {
+                tracing::warn!(gateway, "a gateway has stopped reading its stream");
                 gateways.remove(&gateway);
                 game.link_closed(now_us(), gateway);
             }
@@ -90,6 +94,22 @@ impl Api {
         }
     }
 
+    pub(crate) fn authorities(&self) -> BTreeSet<NodeId> {
+        self.with_game(|game| game.authorities())
+    }
+
+    async fn search(&self, request: &LocateRequest, allows_partial: bool) -> Result<Found, Status> {
+        let mut search = self.with_game(|game| game.begin_search(now_us(), request.clone(), allows_partial));
+        loop {
+            let answers = self.overseer.locate(&search.request, &search.authorities).await;
+            match self.with_game(|game| game.advance_search(now_us(), &mut search, answers))? {
+                SearchStep::Done(found) => return Ok(found),
+                SearchStep::AskNow => {}
+                SearchStep::AskLater => tokio::time::sleep(SEARCH_AGAIN_AFTER).await,
+            }
+        }
+    }
+
     async fn finish(&self, mut call: Call) -> Result<Outcome, Status> {
         self.until(|game| game.progress(now_us(), &mut call)).await
     }
@@ -116,6 +136,8 @@ impl Api {
 
     pub(crate) async fn ticket(&self, request: IssueTicketRequest) -> Result<IssueTicketResponse, Status> {
         let (mut applicant, world) = (self.plan(|game, now_us| game.admit(now_us, &request)).await?, request.world);
+        // A gateway that has only just become ready is not in this director's list yet.
+        _ = tokio::time::timeout(LISTING_PATIENCE, self.overseer.until_a_gateway_is_listed()).await;
         let character = applicant.character;
         let (record, session) =
             tokio::join!(timed(self.store.record(world, character)), timed(self.store.session(world, character)));

@@ -1,7 +1,7 @@
 //! What a game's backend calls.
 
 use super::{Api, unavailable};
-use crate::Outcome;
+use crate::{Found, Outcome};
 use futures_util::stream::{self, BoxStream, StreamExt};
 use std::time::Duration;
 use throng_rpc::v1::game_service_server::GameService;
@@ -12,7 +12,7 @@ use tonic::{Code, Request, Response, Status};
 type Reply<T> = Result<Response<T>, Status>;
 type Stream<T> = BoxStream<'static, Result<T, Status>>;
 
-/// Together they outlast a failover.
+/// Together they outlast the login of a character that a query names.
 const LOOKS: usize = 6;
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(200);
 /// Gateways save those who have left within this time.
@@ -30,7 +30,7 @@ impl Api {
         let mut looks = 1;
         loop {
             let inquiry = self.plan(|game, now_us| game.query(now_us, request)).await?;
-            let (sightings, is_partial) = self.overseer.locate(&inquiry.locate).await;
+            let Found { sightings, is_partial } = self.search(&inquiry.locate, request.allow_partial).await?;
             match inquiry.answer(sightings).map(|answer| QueryResponse { is_partial, ..answer }) {
                 Err(status) if status.code() == Code::Unavailable && looks < LOOKS => looks += 1,
                 answer => return answer,
@@ -52,8 +52,6 @@ impl Api {
         let found = self.find(&request).await.map_err(named)?;
         if found.is_truncated {
             return Err(named(Status::resource_exhausted("sphere holds more characters than a query lists")));
-        } else if found.is_partial {
-            return Err(named(Status::unavailable("sphere may hold players of a zone host that did not answer")));
         }
         Ok(found
             .characters
@@ -123,7 +121,7 @@ impl GameService for Api {
     async fn cast(&self, request: Request<CastRequest>) -> Reply<CastResponse> {
         let request = self.count("Cast", request);
         let inquiry = self.plan(|game, now_us| game.cast(now_us, &request)).await?;
-        let (sightings, is_partial) = self.overseer.locate(&inquiry.locate).await;
+        let Found { sightings, is_partial } = self.search(&inquiry.locate, request.allow_partial).await?;
         let answer =
             tokio::task::spawn_blocking(move || CastResponse { is_partial, ..inquiry.answer(sightings) }).await;
         answer.map(Response::new).map_err(|error| Status::internal(error.to_string()))

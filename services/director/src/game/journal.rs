@@ -4,26 +4,56 @@ use super::checks::wrong;
 use prost::Message;
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use throng_ownership::NodeId;
 use throng_rpc::cluster::Cursor;
 use throng_rpc::v1::{Event, EventKind, WatchRequest, WatchResponse};
 use tonic::Status;
 
 const KEPT_EVENTS: usize = 65_536;
+/// It keeps more for a watcher that has yet to read them, as after a burst, up to this much memory in all.
+const MAX_BYTES: usize = 192 << 20;
+/// With the largest actions, a response is still about a quarter of gRPC's limit.
 const EVENTS_PER_RESPONSE: usize = 1000;
 /// After this long, a gateway that has gone is dropped from cursors.
 const SOURCE_LIFE_US: u64 = 600_000_000;
 
+/// Tells an event from all others, where it may come by two ways.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Identity {
+    /// A client repeats it after a resume.
+    Action { character: u64, login: u64, number: u32 },
+    /// A zone repeats it to the next gateway. Its number alone would recur after a return to a checkpoint.
+    Report { character: u64, time_us: u64, number: u64 },
+    /// A director reports it for a gateway that is silent, and may yet speak.
+    Removal { character: u64, login: u64 },
+}
+
+impl Identity {
+    pub(super) fn of(event: &Event, login: u64, report: u64) -> Option<Self> {
+        let character = event.character_id;
+        if let Some(action) = &event.action {
+            Some(Self::Action { character, login, number: action.number })
+        } else if report > 0 {
+            Some(Self::Report { character, time_us: event.time_us, number: report })
+        } else {
+            (event.reason == "removed").then_some(Self::Removal { character, login })
+        }
+    }
+}
+
 struct Entry {
     source: NodeId,
     number: u64,
-    login: u64,
+    identity: Option<Identity>,
     event: Event,
 }
 
 impl Entry {
-    fn action(&self) -> Option<(u64, u64, u32)> {
-        Some((self.event.character_id, self.login, self.event.action.as_ref()?.number))
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.event.action.as_ref().map_or(0, |action| action.payload.len())
     }
 }
 
@@ -41,7 +71,10 @@ pub(super) struct Journal {
     /// How many have been dropped from the front.
     dropped: u64,
     sources: BTreeMap<NodeId, Source>,
-    actions: FxHashSet<(u64, u64, u32)>,
+    bytes: usize,
+    identities: FxHashSet<Identity>,
+    /// The next entry of each watcher.
+    positions: Vec<Weak<AtomicU64>>,
     opened_at_us: Option<u64>,
     /// It has run for long enough to have heard from every living gateway.
     is_seasoned: bool,
@@ -50,21 +83,22 @@ pub(super) struct Journal {
 pub struct Watcher {
     cursor: Cursor,
     kinds: Vec<i32>,
-    next_entry: u64,
+    next_entry: Arc<AtomicU64>,
     has_been_answered: bool,
 }
 
 impl Journal {
     pub(super) fn new(own: NodeId) -> Self {
-        let (entries, dropped, actions, opened_at_us, is_seasoned) = Default::default();
         Self {
             own,
-            entries,
-            dropped,
+            entries: VecDeque::new(),
+            dropped: 0,
             sources: BTreeMap::from([(own, Source::default())]),
-            actions,
-            opened_at_us,
-            is_seasoned,
+            bytes: 0,
+            identities: FxHashSet::default(),
+            positions: Vec::new(),
+            opened_at_us: None,
+            is_seasoned: false,
         }
     }
 
@@ -72,7 +106,14 @@ impl Journal {
         self.sources.get(&source).map_or(0, |source| source.last)
     }
 
-    pub(super) fn add(&mut self, now_us: u64, source: NodeId, number: u64, login: u64, mut event: Event) {
+    pub(super) fn add(
+        &mut self,
+        now_us: u64,
+        source: NodeId,
+        number: u64,
+        identity: Option<Identity>,
+        mut event: Event,
+    ) {
         let known = self.sources.entry(source).or_default();
         if number <= known.last {
             return;
@@ -82,25 +123,42 @@ impl Journal {
         (known.last, known.heard_at_us) = (number, now_us);
         // A slice would keep its whole batch alive.
         event.action.iter_mut().for_each(|action| action.payload = action.payload.to_vec().into());
-        let entry = Entry { source, number, login, event };
-        if entry.action().is_none_or(|action| self.actions.insert(action)) {
+        if identity.is_none_or(|identity| self.identities.insert(identity)) {
+            let entry = Entry { source, number, identity, event };
+            self.bytes += entry.bytes();
             self.entries.push_back(entry);
+            self.trim();
         }
-        let is_full = self.entries.len() > KEPT_EVENTS;
-        if let Some(oldest) = self.entries.pop_front_if(|_| is_full) {
+    }
+
+    fn trim(&mut self) {
+        if self.entries.len() <= KEPT_EVENTS {
+            return;
+        }
+        let positions = self.positions.iter().filter_map(|position| Some(position.upgrade()?.load(Relaxed)));
+        let first_unread = positions.min().unwrap_or(u64::MAX);
+        while self.entries.len() > KEPT_EVENTS && (self.dropped < first_unread || self.bytes > MAX_BYTES) {
+            let oldest = self.entries.pop_front().expect("there are entries");
             self.dropped += 1;
+            self.bytes -= oldest.bytes();
             self.sources.entry(oldest.source).and_modify(|source| source.missing = source.missing.max(oldest.number));
-            oldest.action().map(|action| self.actions.remove(&action));
+            if let Some(identity) = &oldest.identity {
+                self.identities.remove(identity);
+            }
         }
     }
 
     pub(super) fn expire(&mut self, now_us: u64, is_linked: impl Fn(NodeId) -> bool) {
+        self.positions.retain(|position| position.strong_count() > 0);
+        self.trim();
+        self.entries.shrink_to(2 * self.entries.len());
+        self.identities.shrink_to(2 * self.identities.len());
         self.is_seasoned = now_us >= *self.opened_at_us.get_or_insert(now_us) + SOURCE_LIFE_US;
         self.sources
             .retain(|&id, source| id == self.own || is_linked(id) || now_us < source.heard_at_us + SOURCE_LIFE_US);
     }
 
-    pub(super) fn open(&self, WatchRequest { cursor, kinds }: &WatchRequest) -> Result<Watcher, Status> {
+    pub(super) fn open(&mut self, WatchRequest { cursor, kinds }: &WatchRequest) -> Result<Watcher, Status> {
         if kinds.len() > 64 || kinds.iter().any(|&kind| kind == 0 || EventKind::try_from(kind).is_err()) {
             return Err(wrong("kinds", "must be values of EventKind"));
         }
@@ -111,22 +169,24 @@ impl Journal {
             let cursor = Cursor::decode(&cursor[..]).ok().filter(|cursor| (1..=65_536).contains(&cursor.notices.len()));
             (cursor.ok_or_else(|| wrong("cursor", "must be from a response of Watch"))?, 0)
         };
+        let next_entry = Arc::new(AtomicU64::new(next_entry));
+        self.positions.push(Arc::downgrade(&next_entry));
         Ok(Watcher { cursor, kinds: kinds.clone(), next_entry, has_been_answered: false })
     }
 
     pub(super) fn read(&self, watcher: &mut Watcher) -> Option<WatchResponse> {
         let (reached, mut response) = (&mut watcher.cursor.notices, WatchResponse::default());
-        watcher.next_entry = watcher.next_entry.max(self.dropped);
+        let mut next_entry = watcher.next_entry.load(Relaxed).max(self.dropped);
         for (&id, source) in &self.sources {
             let reached = reached.entry(id).or_default();
             response.fell_behind |= source.missing > *reached;
             *reached = source.missing.max(*reached);
         }
-        for Entry { source, number, event, .. } in self.entries.range((watcher.next_entry - self.dropped) as usize..) {
+        for Entry { source, number, event, .. } in self.entries.range((next_entry - self.dropped) as usize..) {
             if response.events.len() == EVENTS_PER_RESPONSE {
                 break;
             }
-            watcher.next_entry += 1;
+            next_entry += 1;
             if let Some(reached) =
                 reached.get_mut(source).filter(|reached| *number > **reached && self.sources.contains_key(source))
             {
@@ -136,8 +196,9 @@ impl Journal {
                     .extend((watcher.kinds.is_empty() || watcher.kinds.contains(&event.kind)).then(|| event.clone()));
             }
         }
-        if watcher.next_entry == self.dropped + self.entries.len() as u64 {
-            // Past repeated actions too, which have numbers but no entries.
+        watcher.next_entry.store(next_entry, Relaxed);
+        if next_entry == self.dropped + self.entries.len() as u64 {
+            // Past repeats too, which have numbers but no entries.
             self.sources.iter().for_each(|(&id, source)| {
                 _ = reached.entry(id).and_modify(|number| *number = source.last.max(*number))
             });
@@ -154,11 +215,11 @@ mod tests {
 
     fn add(journal: &mut Journal, source: NodeId, numbers: std::ops::RangeInclusive<u64>) {
         numbers.for_each(|number| {
-            journal.add(0, source, number, 0, Event { time_us: number, world: source, ..Event::default() })
+            journal.add(0, source, number, None, Event { time_us: number, world: source, ..Event::default() })
         });
     }
 
-    fn resume(journal: &Journal, from: &WatchResponse) -> Watcher {
+    fn resume(journal: &mut Journal, from: &WatchResponse) -> Watcher {
         journal.open(&WatchRequest { cursor: from.cursor.clone(), kinds: vec![] }).unwrap()
     }
 
@@ -173,23 +234,34 @@ mod tests {
         assert_eq!((response.events.len(), first.read(&mut watcher)), (2, None));
         add(&mut second, 7, 1..=4);
         add(&mut second, 8, 1..=2);
-        let rest = second.read(&mut resume(&second, &response)).unwrap();
+        let mut resumed = resume(&mut second, &response);
+        let rest = second.read(&mut resumed).unwrap();
         let seen: Vec<_> = rest.events.iter().map(|event| (event.world, event.time_us)).collect();
         assert_eq!((seen, rest.fell_behind), (vec![(7, 4), (8, 2)], false));
     }
 
     #[test]
-    fn a_slow_watcher_is_told_once_that_it_fell_behind_and_goes_on_from_the_oldest_event() {
+    fn a_cursor_from_before_the_kept_events_is_told_once_that_it_fell_behind_and_goes_on_from_the_oldest() {
         let mut journal = Journal::new(1);
         let mut watcher = journal.open(&WatchRequest::default()).unwrap();
         let start = journal.read(&mut watcher).unwrap();
+        drop(watcher);
         add(&mut journal, 7, 1..=KEPT_EVENTS as u64 + 5);
-        for watcher in [&mut resume(&journal, &start), &mut watcher] {
-            let [first, second] = [(); 2].map(|()| journal.read(watcher).unwrap());
-            assert_eq!(
-                [first, second].map(|part| (part.fell_behind, part.events[0].time_us)),
-                [(true, 6), (false, 1006)]
-            );
-        }
+        let mut watcher = resume(&mut journal, &start);
+        let parts = [(); 2].map(|()| journal.read(&mut watcher).unwrap());
+        assert_eq!(parts.map(|part| (part.fell_behind, part.events[0].time_us)), [(true, 6), (false, 1006)]);
+    }
+
+    #[test]
+    fn a_burst_waits_for_an_open_watcher_until_memory_runs_out() {
+        let mut journal = Journal::new(1);
+        let mut watcher = journal.open(&WatchRequest::default()).unwrap();
+        let room = (MAX_BYTES / size_of::<Entry>()) as u64;
+        add(&mut journal, 7, 1..=room);
+        let first = journal.read(&mut watcher).unwrap();
+        assert_eq!((first.fell_behind, first.events[0].time_us), (false, 1));
+        add(&mut journal, 7, room + 1..=room + 1005);
+        let parts = [(); 2].map(|()| journal.read(&mut watcher).unwrap());
+        assert_eq!(parts.map(|part| (part.fell_behind, part.events[0].time_us)), [(true, 1006), (false, 2006)]);
     }
 }

@@ -9,30 +9,30 @@ mod inquiries;
 mod journal;
 mod roll;
 mod scenery;
+mod search;
 
 pub use calls::{Call, Outcome};
 pub use inquiries::{Inquiry, Selection, Sweep};
 pub use journal::Watcher;
+pub use search::{Found, Search, SearchStep};
 
 use crate::Definition;
 use errands::Errands;
-use journal::Journal;
+use journal::{Identity, Journal};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use roll::Roll;
 use std::collections::{BTreeMap, BTreeSet};
 use throng_authority::Character;
 use throng_ownership::{NodeId, Record};
-use throng_rpc::Facts;
 use throng_rpc::cluster::fact_key::Kind;
 use throng_rpc::cluster::{AttendRequest, AttendResponse, Fact, Notice};
 use throng_rpc::v1::{Event, EventKind, WatchRequest, WatchResponse};
+use throng_rpc::{BatchSize, Facts};
 use throng_store::Topology;
 use throng_worlds::Worlds;
 use tonic::Status;
 
-/// Of each. With the largest of both, a batch is still under gRPC's limit of 4 MiB.
-const ENTRIES_PER_BATCH: usize = 200;
 const EXPIRE_US: u64 = 10_000_000;
 
 #[derive(Default)]
@@ -55,6 +55,8 @@ pub struct Game {
     listed: Option<Vec<NodeId>>,
     /// Those that have said who plays on them.
     heard: BTreeSet<NodeId>,
+    /// By gateway, the hosts that know where its characters are.
+    authorities: BTreeMap<NodeId, Vec<NodeId>>,
     expire_at_us: u64,
     expired: Vec<Fact>,
     rng: StdRng,
@@ -64,12 +66,28 @@ impl Game {
     pub fn new(id: NodeId, definition: Definition, seed: [u8; 32]) -> Self {
         let (roll, errands, links, listed, heard, expire_at_us, expired) = Default::default();
         let (worlds, journal, rng) = (Worlds::new(definition.levels()), Journal::new(id), StdRng::from_seed(seed));
-        Self { id, definition, worlds, roll, errands, journal, links, listed, heard, expire_at_us, expired, rng }
+        Self {
+            id,
+            definition,
+            worlds,
+            roll,
+            errands,
+            journal,
+            links,
+            listed,
+            heard,
+            authorities: BTreeMap::new(),
+            expire_at_us,
+            expired,
+            rng,
+        }
     }
 
     pub fn follow(&mut self, topology: &Topology) {
         let listed: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
-        self.heard.retain(|gateway| listed.contains(gateway) || self.links.contains_key(gateway));
+        let is_known = |gateway: &NodeId| listed.contains(gateway) || self.links.contains_key(gateway);
+        self.heard.retain(is_known);
+        self.authorities.retain(|gateway, _| is_known(gateway));
         self.listed = Some(listed);
     }
 
@@ -110,6 +128,7 @@ impl Game {
 
     pub fn receive(&mut self, now_us: u64, gateway: NodeId, batch: AttendRequest) {
         self.learn(now_us, batch.facts);
+        self.authorities.extend(batch.authorities.map(|authorities| (gateway, authorities.hosts)));
         batch.receipts.into_iter().for_each(|receipt| self.errands.settle(now_us, receipt));
         for seat in batch.seats {
             let character = seat.character;
@@ -118,12 +137,12 @@ impl Game {
             }
             self.keep_in_a_world(now_us, character);
         }
-        for Notice { number, event, record, login } in batch.notices {
+        for Notice { number, event, record, login, report } in batch.notices {
             let event = placed(event.unwrap_or_default(), record.as_ref());
             if event.kind() == EventKind::Action {
                 self.links.entry(gateway).and_modify(|link| link.unacknowledged = Some(number));
             }
-            self.journal.add(now_us, gateway, number, login, event);
+            self.journal.add(now_us, gateway, number, Identity::of(&event, login, report), event);
         }
         self.heard.extend(batch.has_listed_all.then_some(gateway));
     }
@@ -146,20 +165,23 @@ impl Game {
         let (kind, reason) = (EventKind::Left.into(), if is_removed { "removed" } else { "lost" }.into());
         let (world, is_npc) = (seated.world, seated.is_npc);
         let event = Event { kind, character_id: character, world, time_us: now_us, is_npc, reason, ..Event::default() };
-        self.journal.add(now_us, self.id, self.journal.last(self.id) + 1, 0, placed(event, checkpoint.as_ref()));
+        let identity = Identity::of(&event, seated.epoch.login, 0);
+        self.journal.add(now_us, self.id, self.journal.last(self.id) + 1, identity, placed(event, checkpoint.as_ref()));
     }
 
     pub fn take_batches(&mut self) -> Vec<(NodeId, AttendResponse)> {
         let (mut batches, world_hash) = (Vec::new(), self.definition.hash());
         for (&gateway, link) in &mut self.links {
             loop {
-                let news = self.worlds.facts().since(link.told).take(ENTRIES_PER_BATCH);
-                let facts: Vec<_> =
-                    news.inspect(|&(_, change)| link.told = change).map(|(fact, _)| fact.clone()).collect();
-                // An errand may name a world that a fact creates.
-                let outbox = self.errands.outboxes.get_mut(&gateway).filter(|_| facts.len() < ENTRIES_PER_BATCH);
-                let errands =
-                    outbox.map_or(Vec::new(), |outbox| outbox.drain(..outbox.len().min(ENTRIES_PER_BATCH)).collect());
+                let mut size = BatchSize::default();
+                let mut news = self.worlds.facts().since(link.told);
+                let facts = size.fill(|| {
+                    let (fact, change) = news.next()?;
+                    link.told = change;
+                    Some(fact.clone())
+                });
+                // After the facts, since an errand may name a world that a fact creates.
+                let errands = size.fill(|| self.errands.outboxes.get_mut(&gateway)?.pop_front());
                 let heard = link.unacknowledged.take().unwrap_or(0);
                 if facts.is_empty() && errands.is_empty() && heard == 0 {
                     break;
@@ -170,7 +192,7 @@ impl Game {
         batches
     }
 
-    pub fn watch(&self, request: &WatchRequest) -> Result<Watcher, Status> {
+    pub fn watch(&mut self, request: &WatchRequest) -> Result<Watcher, Status> {
         self.journal.open(request)
     }
 

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 use throng_netcode::{ACTIONS_PER_S, Action, Admission, GatewayMessage, Goodbye, Letter, MAX_ACTION_BYTES, Transmit};
 use throng_rpc::cluster::fact::Body;
-use throng_rpc::cluster::{Fact, Receipt};
+use throng_rpc::cluster::{Fact, Notice, Receipt};
 use throng_rpc::v1::{self, Event, EventKind};
 
 /// Of each kind, in flight at once. Fragments are acknowledged one by one, and that counts towards a client's rate.
@@ -95,7 +95,8 @@ impl Gateway {
             (EventKind::Action.into(), Some(v1::Action { payload: payload.into(), number, move_number, view_time_us }));
         let event = Event { kind, character_id: character, world, time_us: now_us, action, ..Event::default() };
         let record = self.sessions.get(&character).map(|session| session.custody.latest());
-        peer.mailbox.untaken = Some((number, self.reports.notice(event, record, login)));
+        peer.mailbox.untaken =
+            Some((number, self.reports.notice(Notice { event: Some(event), record, login, ..Notice::default() })));
     }
 }
 

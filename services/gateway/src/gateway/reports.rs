@@ -1,15 +1,12 @@
-//! What a gateway tells directors: who plays here, which errands are done, and what has happened.
+//! What a gateway tells directors: who plays here and on which hosts, which errands are done, and what has happened.
 
-use std::collections::{BTreeMap, VecDeque};
-use throng_ownership::{NodeId, Record};
-use throng_rpc::cluster::{AttendRequest, Fact, Notice, Receipt, Seat};
-use throng_rpc::v1::Event;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use throng_ownership::NodeId;
+use throng_rpc::BatchSize;
+use throng_rpc::cluster::{AttendRequest, Authorities, Fact, Notice, Receipt, Seat};
 
-/// For a director that has just started, or has been cut off.
+/// For a director that has just started, or has been cut off. One that is linked gets all, however many come at once.
 const KEPT_NOTICES: usize = 16_384;
-/// Of each kind. It keeps a batch under gRPC's limit of 4 MiB.
-const ENTRIES_PER_BATCH: usize = 2048;
-const FACTS_PER_BATCH: usize = 200;
 
 #[derive(Default)]
 struct Link {
@@ -18,6 +15,7 @@ struct Link {
     facts: VecDeque<Fact>,
     /// The last notice that it has been sent.
     told: u64,
+    told_authorities: Option<BTreeSet<NodeId>>,
     has_listed_all: bool,
 }
 
@@ -28,10 +26,8 @@ pub(super) struct Reports {
     last_notice: u64,
     /// The last notice that any director has had.
     pub(super) heard: u64,
-}
-
-fn part<T>(queue: &mut VecDeque<T>) -> Vec<T> {
-    queue.drain(..queue.len().min(ENTRIES_PER_BATCH)).collect()
+    /// The hosts that know where its characters are.
+    pub(super) authorities: BTreeSet<NodeId>,
 }
 
 impl Reports {
@@ -51,30 +47,47 @@ impl Reports {
         self.links.values_mut().for_each(|link| link.receipts.push_back(receipt.clone()));
     }
 
-    /// Returns its number.
-    pub(super) fn notice(&mut self, event: Event, record: Option<Record>, login: u64) -> u64 {
+    /// Returns the number that it gives the notice.
+    pub(super) fn notice(&mut self, notice: Notice) -> u64 {
         self.last_notice += 1;
-        self.notices.drain(..self.notices.len().saturating_sub(KEPT_NOTICES - 1));
-        self.notices.push_back(Notice { number: self.last_notice, event: Some(event), record, login });
+        self.notices.push_back(Notice { number: self.last_notice, ..notice });
         self.last_notice
     }
 
     pub(super) fn take_batches(&mut self) -> Vec<(NodeId, AttendRequest)> {
-        let batch = |(&director, link): (&NodeId, &mut Link)| {
-            let (seats, receipts) = (part(&mut link.seats), part(&mut link.receipts));
-            // A notice never comes before the seat of its character.
-            let room = if link.seats.is_empty() { ENTRIES_PER_BATCH } else { 0 };
-            let untold = self.notices.len().saturating_sub((self.last_notice - link.told) as usize);
-            let notices: Vec<_> = self.notices.range(untold..).take(room).cloned().collect();
-            link.told = notices.last().map_or(link.told, |last| last.number);
-            let facts = link.facts.drain(..link.facts.len().min(FACTS_PER_BATCH)).collect();
-            let has_listed_all = link.seats.is_empty()
-                && link.facts.is_empty()
-                && link.told == self.last_notice
-                && !std::mem::replace(&mut link.has_listed_all, true);
-            let batch = AttendRequest { gateway: 0, seats, receipts, notices, facts, has_listed_all };
-            (batch != AttendRequest::default()).then_some((director, batch))
-        };
-        self.links.iter_mut().filter_map(batch).collect()
+        let mut batches = Vec::new();
+        for (&director, link) in &mut self.links {
+            let first_untold = self.notices.len().saturating_sub((self.last_notice - link.told) as usize);
+            let mut untold = self.notices.range(first_untold..).cloned();
+            link.told = self.last_notice;
+            while let Some(batch) = link.next_batch(&self.authorities, &mut untold) {
+                batches.push((director, batch));
+            }
+        }
+        self.notices.drain(..self.notices.len().saturating_sub(KEPT_NOTICES));
+        self.notices.shrink_to(2 * KEPT_NOTICES);
+        batches
+    }
+}
+
+impl Link {
+    fn next_batch(
+        &mut self,
+        authorities: &BTreeSet<NodeId>,
+        notices: &mut impl Iterator<Item = Notice>,
+    ) -> Option<AttendRequest> {
+        let mut batch = AttendRequest::default();
+        if self.told_authorities.as_ref() != Some(authorities) {
+            self.told_authorities = Some(authorities.clone());
+            batch.authorities = Some(Authorities { hosts: authorities.iter().copied().collect() });
+        }
+        // Seats come first, so that a director knows a character's world before a call on it returns.
+        let mut size = BatchSize::default();
+        batch.seats = size.fill(|| self.seats.pop_front());
+        batch.receipts = size.fill(|| self.receipts.pop_front());
+        batch.notices = size.fill(|| notices.next());
+        batch.facts = size.fill(|| self.facts.pop_front());
+        batch.has_listed_all = !size.is_full() && !std::mem::replace(&mut self.has_listed_all, true);
+        (batch != AttendRequest::default()).then_some(batch)
     }
 }

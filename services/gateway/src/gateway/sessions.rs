@@ -1,13 +1,15 @@
 //! Characters' sessions, and what hosts and the store say of them.
 
+use super::reports::Reports;
 use super::traces::Traces;
 use super::{Gateway, Lookup};
 use crate::Metrics;
 use std::net::SocketAddr;
 use throng_netcode::{Goodbye, MAX_BODY_BYTES, TraceContext, Transmit};
-use throng_ownership::{Custody, Ending, Epoch, Links, NodeId, Parting, Progress, Record};
+use throng_ownership::{Custody, Ending, Epoch, Links, NodeId, NumberedReport, Parting, Progress, Record};
 use throng_rpc::cluster::input::Content;
-use throng_rpc::cluster::{LinkResponse, Refusal, Seat, Snapshot, Trace, refusal};
+use throng_rpc::cluster::report::Content as Report;
+use throng_rpc::cluster::{LinkResponse, Notice, Refusal, Seat, Snapshot, Trace, refusal};
 use throng_rpc::v1::{Event, EventKind};
 use throng_runtime::Span;
 use throng_store::Checkpoint;
@@ -22,12 +24,16 @@ pub(super) struct Session {
     /// When it logs out, once its client has gone and its last moves have been applied.
     pub(super) leaves_at_us: u64,
     pub(super) leaves_for: &'static str,
+    /// Its zone has been told that it leaves.
+    pub(super) is_logging_out: bool,
     pub(super) report_silence_at_us: u64,
     /// Until then its client may be on its way to another gateway.
     pub(super) moving_until_us: u64,
     pub(super) checkpoint_at_us: u64,
     /// Until then every move is traced.
     watched_until_us: u64,
+    /// The world that directors know it to be served in.
+    served_in: Option<u32>,
     /// A traced change of owner, and the hop at which it began.
     passage: Option<Box<(Span, u32)>>,
 }
@@ -43,7 +49,9 @@ impl Session {
             report_silence_at_us,
             moving_until_us: 0,
             checkpoint_at_us: 0,
+            is_logging_out: false,
             watched_until_us: 0,
+            served_in: None,
             passage: None,
         }
     }
@@ -57,6 +65,26 @@ impl Session {
             is_npc: self.custody.is_npc(),
             is_served,
             ..Seat::default()
+        }
+    }
+
+    /// Passes on what is new in the record that it has taken, whether from a snapshot, a claim or a recall.
+    pub(super) fn report(&mut self, character: u64, reports: &mut Reports, checkpoints: &mut Vec<Checkpoint>) {
+        let served_in = self.custody.record().map(|record| record.zone().world);
+        if std::mem::replace(&mut self.served_in, served_in) != served_in {
+            reports.seat(&self.seat(character));
+            self.checkpoint_at_us = 0;
+        }
+        reports.authorities.extend(self.custody.authority());
+        for NumberedReport { number, report } in self.custody.take_reports() {
+            match report {
+                Report::Event(event) => {
+                    reports.notice(Notice { event: Some(event), report: number, ..Notice::default() });
+                }
+                Report::Receipt(receipt) => reports.receipt(&receipt),
+                // A ticket that names the world that it has left must not bring it back there.
+                Report::Departure(record) => checkpoints.push(Checkpoint { record: record.ended(), is_playing: false }),
+            }
         }
     }
 
@@ -155,7 +183,8 @@ impl Gateway {
             let (kind, reason) = (EventKind::Left.into(), session.leaves_for.into());
             let event =
                 Event { kind, character_id: character, world, time_us: now_us, is_npc, reason, ..Event::default() };
-            self.reports.notice(event, last.clone(), 0);
+            let login = seat.epoch.unwrap_or_default().login;
+            self.reports.notice(Notice { event: Some(event), record: last.clone(), login, ..Notice::default() });
         }
         self.reports.seat(&Seat { record: last, ..seat });
         let record = record?;
@@ -189,10 +218,12 @@ impl Gateway {
     }
 
     fn find_owner(&mut self, now_us: u64, character: u64, transmit: &mut Transmit) {
-        if let Some(session) = self.sessions.get_mut(&character).filter(|session| session.custody.is_locating())
-            && let Err(reason) = session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics)
-        {
-            self.end_session(now_us, character, reason, Parting::Handover, transmit);
+        let Some(session) = self.sessions.get_mut(&character).filter(|session| session.custody.is_locating()) else {
+            return;
+        };
+        match session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics) {
+            Ok(()) => session.report(character, &mut self.reports, &mut self.checkpoints),
+            Err(reason) => _ = self.end_session(now_us, character, reason, Parting::Handover, transmit),
         }
     }
 
@@ -208,8 +239,11 @@ impl Gateway {
             }
         }
         for record in batch.claims {
-            let session = self.sessions.get_mut(&record.character);
-            if session.is_some_and(|session| session.custody.claim(now_us, host, record, &mut self.links)) {
+            let character = record.character;
+            if let Some(session) = self.sessions.get_mut(&character)
+                && session.custody.claim(now_us, host, record, &mut self.links)
+            {
+                session.report(character, &mut self.reports, &mut self.checkpoints);
                 self.metrics.handoffs.inc();
             }
         }
@@ -232,18 +266,9 @@ impl Gateway {
         let record = snapshot.record.filter(|_| snapshot.payload.len() <= MAX_BODY_BYTES)?;
         let (character, hop) = (record.character, record.epoch().hop);
         let session = self.sessions.get_mut(&character)?;
-        let (was_served, world) = (session.custody.record().is_some(), record.zone().world);
-        let left = (world != session.custody.world()).then(|| session.custody.latest());
-        session.custody.update(now_us, record).then_some(())?;
-        if !was_served || left.is_some() {
-            self.reports.seat(&session.seat(character));
-            session.checkpoint_at_us = 0;
-        }
-        // A ticket that names the world that it has left must not bring it back there.
-        let left = left.filter(|left| !left.state.is_empty());
-        self.checkpoints.extend(left.map(|left| Checkpoint { record: left.ended(), is_playing: false }));
-        snapshot.events.into_iter().for_each(|event| _ = self.reports.notice(event, None, 0));
-        snapshot.receipts.iter().for_each(|receipt| self.reports.receipt(receipt));
+        let world = record.zone().world;
+        session.custody.update(now_us, record, &mut self.links).then_some(())?;
+        session.report(character, &mut self.reports, &mut self.checkpoints);
         if let Some(passage) = session.passage.take_if(|passage| hop > passage.1) {
             session.custody.trace = None;
             self.traces.finish(passage.0);

@@ -145,13 +145,19 @@ impl Gateway {
 
     pub(super) fn tend_sessions(&mut self, now_us: u64, transmit: &mut Transmit) {
         let mut ended = Vec::new();
+        self.reports.authorities.clear();
         for (&character, session) in &mut self.sessions {
             let has_left = now_us >= session.leaves_at_us;
-            if has_left && session.custody.is_settled() {
+            if has_left && !session.is_logging_out {
+                session.is_logging_out = session.custody.log_out(now_us, &mut self.links);
+            }
+            if session.is_logging_out && session.custody.is_settled() {
                 ended.push((character, Goodbye::Ended, Parting::Logout));
-            } else if let Err(reason) =
-                session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics)
-            {
+                continue;
+            }
+            let polled = session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics);
+            session.report(character, &mut self.reports, &mut self.checkpoints);
+            if let Err(reason) = polled {
                 ended.push((character, reason, if has_left { Parting::Logout } else { Parting::Handover }));
             } else if let Some(record) = session.custody.record() {
                 let is_npc = session.custody.is_npc();

@@ -190,7 +190,7 @@ impl Host {
         if let Some(ping) = batch.ping {
             self.witnesses.heard(now_us, gateway, ping.hosts);
             self.review_placement(now_us);
-            replies.to(gateway).pinged_us = ping.sent_us;
+            replies.add(gateway, ping.sent_us, |batch, sent_us| batch.pinged_us = sent_us);
         }
         self.archive.keep_spans(batch.spans);
         self.send(now_us, replies);
@@ -260,9 +260,16 @@ impl Host {
     }
 
     fn send(&mut self, now_us: u64, replies: Replies) {
+        for (gateway, batches) in replies.0 {
+            for batch in batches {
+                self.send_batch(now_us, gateway, batch);
+            }
+        }
+    }
+
+    fn send_batch(&mut self, now_us: u64, gateway: NodeId, batch: LinkResponse) {
         let pulse = Some(Pulse { clock_us: now_us, world_hash: self.worlds.hash(), is_draining: self.is_draining });
-        self.actions
-            .extend(replies.0.into_iter().map(|(to, batch)| Action::Reply(to, LinkResponse { pulse, ..batch })));
+        self.actions.push(Action::Reply(gateway, LinkResponse { pulse, ..batch }));
     }
 
     /// Takes another host's offer of a frozen character. Returns false if that should keep it.
@@ -285,7 +292,7 @@ impl Host {
     fn reply(&mut self, now_us: u64, gateway: NodeId, batch: LinkResponse) -> bool {
         let is_live = self.witnesses.is_live(now_us, gateway);
         if is_live {
-            self.send(now_us, Replies(vec![(gateway, batch)]));
+            self.send_batch(now_us, gateway, batch);
         }
         is_live
     }

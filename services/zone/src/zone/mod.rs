@@ -5,6 +5,7 @@ mod residents;
 mod stage;
 
 use crate::mirror::Publication;
+use crate::outbox::Outbox;
 use crate::replies::Replies;
 use crate::resident::Resident;
 use crate::strain::Strain;
@@ -16,7 +17,7 @@ use stage::Stage;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_authority::{Character, Incident, Moment, Tally};
-use throng_movement::{Object, Vec3, World};
+use throng_movement::{Bounds, Triggers, Vec3, World};
 use throng_ownership::{Epoch, Record, ZoneId, actor_of};
 use throng_protocol::Pose;
 use throng_replication::{Frame, Sight, View};
@@ -65,12 +66,25 @@ struct Work<'a> {
     tally: Tally,
     unreadable: u64,
     shed: u64,
+    shed_reports: u64,
 }
 
 impl<'a> Work<'a> {
     fn new(clock: &'a mut dyn FnMut() -> u64) -> Self {
         let (spans, replies, frames, handoffs, vacated, recalls, tally) = Default::default();
-        Self { clock, spans, replies, frames, handoffs, vacated, recalls, tally, unreadable: 0, shed: 0 }
+        Self {
+            clock,
+            spans,
+            replies,
+            frames,
+            handoffs,
+            vacated,
+            recalls,
+            tally,
+            unreadable: 0,
+            shed: 0,
+            shed_reports: 0,
+        }
     }
 
     /// Gives up an ownership of which there is no state to keep.
@@ -96,7 +110,8 @@ impl Arena {
         self.block.split().freeze()
     }
 
-    fn record(&mut self, resident: &Resident) -> Record {
+    fn record(&mut self, now_us: u64, resident: &mut Resident) -> Record {
+        resident.report_happenings(now_us);
         resident.record(self.write(|out| resident.character.save(out)))
     }
 }
@@ -115,8 +130,9 @@ pub struct Zone {
     arena: Arena,
     strain: Strain,
     ticks: u64,
-    /// The objects that have been or will be triggers near it, by id.
-    triggers: Vec<(u16, Object)>,
+    triggers: Arc<Triggers>,
+    /// When one of them next changes.
+    triggers_expire_us: u64,
     /// Resting NPCs stay awake until then, since an object is about to change.
     restless_until_us: u64,
     metrics: Metrics,
@@ -127,7 +143,8 @@ impl Zone {
         let mut zone = Self {
             id,
             ticks: 0,
-            triggers: Vec::new(),
+            triggers: Arc::default(),
+            triggers_expire_us: 0,
             restless_until_us: 0,
             post: Post::default(),
             residents: Residents::default(),
@@ -143,16 +160,28 @@ impl Zone {
     }
 
     fn furnish(&mut self, world: Arc<World>) {
-        let ([x, z], size_m) = (self.terms.grid().corner(self.id), self.terms.info.zone_size_m);
-        let corners = [Vec3::new(x, f64::MIN, z), Vec3::new(x + size_m, f64::MAX, z + size_m)];
-        let near = throng_movement::Bounds::around(corners).grown(Vec3::splat(TRIGGER_REACH_M));
-        let triggers =
-            world.objects().filter(|(_, object)| object.triggers().any(|block| block.bounds().touches(&near)));
-        self.triggers = triggers.map(|(id, object)| (id, object.clone())).collect();
+        self.triggers_expire_us = 0;
         self.restless_until_us =
             world.objects().map(|(_, object)| object.changes_at_us() + SETTLE_US).max().unwrap_or(0);
         self.residents.all_mut().for_each(|resident| resident.character.wake());
         self.terms.world = world;
+    }
+
+    fn refresh_triggers(&mut self, now_us: u64) {
+        if now_us < self.triggers_expire_us {
+            return;
+        }
+        let world = &self.terms.world;
+        let changes_us = world.objects().filter_map(|(_, object)| object.next_change_us(now_us));
+        self.triggers_expire_us = changes_us.min().unwrap_or(u64::MAX);
+        let [x, z] = self.terms.grid().corner(self.id);
+        let size_m = self.terms.info.zone_size_m;
+        let square = Bounds::around([Vec3::new(x, f64::MIN, z), Vec3::new(x + size_m, f64::MAX, z + size_m)]);
+        self.triggers = Arc::new(Triggers::new(world, now_us, square.grown(Vec3::splat(TRIGGER_REACH_M))));
+        for resident in self.residents.all_mut() {
+            resident.character.set_triggers(&self.triggers);
+            resident.has_stirred = true;
+        }
     }
 
     /// How many characters it holds in any form: its own, frozen or not, and ghosts.
@@ -164,6 +193,7 @@ impl Zone {
     pub fn tick(&mut self, events: Vec<Event>, mut clock: impl FnMut() -> u64) -> TickOutput {
         let (now_us, depth, mut work) = (clock(), events.len(), Work::new(&mut clock));
         let ticked = catch_unwind(AssertUnwindSafe(|| {
+            self.refresh_triggers(now_us);
             self.handle_all(now_us, events, &mut work);
             let publication = self.publish(now_us, &mut work);
             self.answer_players(now_us, &mut work);
@@ -218,6 +248,7 @@ impl Zone {
         let held = self.residents.get_mut(forward.character);
         let Some(resident) = held.filter(|held| Some(held.epoch) == forward.epoch && !held.is_frozen) else { return };
         (resident.active_at_us, resident.leased_until_us) = (now_us, leased_until_us);
+        resident.outbox.acknowledge(forward.acknowledged_reports);
         let Some(mut input) = forward.input else { return };
         let (traced, simulated) = (input.trace.take().map(|trace| (*trace, (work.clock)())), work.tally.simulated);
         // A panic that one character's input causes would recur wherever it goes, and must not take others along.
@@ -242,8 +273,8 @@ impl Zone {
         match event {
             Event::Attach(attach, leased_until_us) => self.attach(now_us, *attach, leased_until_us, work),
             Event::Input(forward, leased_until_us) => self.apply(now_us, forward, leased_until_us, work),
-            Event::Recall(recall) => self.recall(recall, work),
-            Event::Detach(detach) => self.detach(detach, work),
+            Event::Recall(recall) => self.recall(now_us, recall, work),
+            Event::Detach(detach) => self.detach(now_us, detach, work),
             Event::Ghosts(publication) => self.stage.show(now_us, &self.terms, publication),
             Event::World(world) => self.furnish(world),
             Event::Placed(post) => {
@@ -278,13 +309,14 @@ impl Zone {
             }
         };
         let moment = Moment { session_us: attach.session_us, world_us: now_us, answer_us: self.terms.answer_us() };
+        character.set_triggers(&self.triggers);
         character.connect(world, u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), moment, &mut work.tally);
         let mut resident = Resident {
             id,
             epoch,
             view: (!character.looks().is_npc).then(|| View::new(now_us, epoch.hop as u8)),
             looks: None,
-            receipts: Vec::new(),
+            outbox: Outbox::after(record.report_count),
             has_input: true,
             has_stirred: true,
             move_tick: 0,
@@ -306,7 +338,7 @@ impl Zone {
         for input in attach.inputs {
             self.apply(
                 now_us,
-                Forward { character: id, epoch: Some(epoch), input: Some(input) },
+                Forward { character: id, epoch: Some(epoch), input: Some(input), acknowledged_reports: 0 },
                 leased_until_us,
                 work,
             );
@@ -321,22 +353,26 @@ impl Zone {
         self.residents.remove(character)
     }
 
-    fn recall(&mut self, recall: Recall, work: &mut Work) {
-        if let Some(older) = self.take_resident(recall.character, |epoch| Some(epoch) < recall.epoch) {
+    fn recall(&mut self, now_us: u64, recall: Recall, work: &mut Work) {
+        if let Some(mut older) = self.take_resident(recall.character, |epoch| Some(epoch) < recall.epoch) {
             work.replies.refuse(older.id, older.epoch, refusal::Reason::Superseded);
-            work.vacated.push(self.arena.record(&older));
+            // The new login may be in another world.
+            if older.epoch.login < recall.epoch.unwrap_or_default().login {
+                older.character.leave_triggers();
+            }
+            work.vacated.push(self.arena.record(now_us, &mut older));
         }
         work.recalls.push(recall);
     }
 
-    fn detach(&mut self, Detach { character, epoch, is_logout }: Detach, work: &mut Work) {
+    fn detach(&mut self, now_us: u64, Detach { character, epoch, is_logout }: Detach, work: &mut Work) {
         match self.take_resident(character, |held| Some(held) == epoch) {
             None => work.forget(character, epoch),
             Some(mut resident) if is_logout => {
                 work.frames.push(resident.publish(&self.terms.world, true));
-                work.vacated.push(self.arena.record(&resident).ended());
+                work.vacated.push(self.arena.record(now_us, &mut resident).ended());
             }
-            Some(resident) => work.vacated.push(self.arena.record(&resident)),
+            Some(mut resident) => work.vacated.push(self.arena.record(now_us, &mut resident)),
         }
     }
 
@@ -355,5 +391,6 @@ impl Zone {
         self.metrics.shed.add("unreadable_input", work.unreadable);
         self.metrics.shed.add("deferred_update", std::mem::take(&mut self.sight.deferred));
         self.metrics.shed.add("input", work.shed);
+        self.metrics.shed.add("event", work.shed_reports);
     }
 }

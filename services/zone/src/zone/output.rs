@@ -5,7 +5,7 @@ use crate::mirror::{Publication, ground_point};
 use crate::resident::Resident;
 use crate::terms::HANDOFF_MARGIN_M;
 use std::sync::Arc;
-use throng_movement::{Bounds, Shape};
+use throng_movement::Bounds;
 use throng_replication::Viewer;
 use throng_rpc::cluster::Snapshot;
 
@@ -58,15 +58,12 @@ impl Zone {
         let has_watcher = self.residents.due(self.ticks).any(|(resident, _)| is_watcher(resident));
         self.stage.attend(now_us, &self.terms, has_watcher);
         let (world, turns) = (&*self.terms.world, self.npc_turns(now_us));
-        let triggers = self.triggers.iter().filter_map(|(id, object)| match object.shape_at(now_us)? {
-            Shape::Trigger(block) => Some((*id, *block)),
-            _ => None,
-        });
-        let (triggers, mut has_players, mut watchers) = (Vec::from_iter(triggers), false, Bounds::default());
+        let mut has_players = false;
+        let mut watchers = Bounds::default();
         self.residents.retain_due(self.ticks, |resident| {
             let (id, mut leased_until_us) = (resident.id, resident.leased_until_us);
             if now_us >= resident.active_at_us + HOLD_US {
-                work.vacated.push(self.arena.record(resident));
+                work.vacated.push(self.arena.record(now_us, resident));
                 return false;
             } else if resident.is_frozen {
                 return true;
@@ -79,8 +76,8 @@ impl Zone {
                     if now_us < self.restless_until_us {
                         resident.character.wake();
                     }
-                    let find = |target| self.stage.scene.pose_of(target).map(|pose| pose.feet());
-                    resident.has_stirred |= resident.character.drive(world, now_us, find, &triggers, &mut work.tally);
+                    let find = |target| self.stage.scene.pose_of(target).copied();
+                    resident.has_stirred |= resident.character.drive(world, now_us, find, &mut work.tally);
                 }
                 if !std::mem::take(&mut resident.has_stirred) && self.ticks < resident.refresh_tick {
                     return true;
@@ -88,9 +85,7 @@ impl Zone {
                 resident.refresh_tick = self.ticks + turns.ticks_to_next(id, turns.ticks_per_refresh);
             }
             has_players |= resident.view.is_some();
-            if !has_emigrated {
-                resident.character.sense(world, &triggers);
-            }
+            resident.character.sense(world);
             let frame = resident.publish(world, has_emigrated);
             if is_watcher(resident) {
                 let feet = resident.character.state().feet;
@@ -122,9 +117,10 @@ impl Zone {
             let feet = resident.character.state().feet;
             let has_left = resident.has_emigrated(&self.terms)
                 || !grid.is_near(self.id, ground_point(&resident.pose), HANDOFF_MARGIN_M);
-            let (events, has_input) =
-                (resident.take_events(now_us, self.id.world), std::mem::take(&mut resident.has_input));
-            if resident.view.is_none() && !(has_input || has_left || is_evicted) && events.is_empty() {
+            resident.report_happenings(now_us);
+            work.shed_reports += resident.outbox.take_shed();
+            let has_news = resident.outbox.take_news() | std::mem::take(&mut resident.has_input);
+            if resident.view.is_none() && !(has_news || has_left || is_evicted) {
                 continue;
             }
             if has_left {
@@ -141,7 +137,7 @@ impl Zone {
                 self.arena.write(|out| view.write(now_us, &self.stage.scene, &mut self.sight, viewer, out))
             });
             resident.character.forget_old_errands(now_us);
-            let record = self.arena.record(resident);
+            let record = self.arena.record(now_us, resident);
             if has_left || is_evicted {
                 resident.freeze(now_us);
                 work.handoffs.push(record.clone());
@@ -149,10 +145,9 @@ impl Zone {
             if let Some(start_us) = start_us {
                 work.spans.answered(resident.id, &traces, start_us..(work.clock)());
             }
-            let (payload, receipts) = (payload.unwrap_or_default(), std::mem::take(&mut resident.receipts));
-            let snapshot =
-                Snapshot { record: Some(record), payload, traces, is_frozen: resident.is_frozen, events, receipts };
-            work.replies.to(resident.epoch.gateway).snapshots.push(snapshot);
+            let payload = payload.unwrap_or_default();
+            let snapshot = Snapshot { record: Some(record), payload, traces, is_frozen: resident.is_frozen };
+            work.replies.add(resident.epoch.gateway, snapshot, |batch, snapshot| batch.snapshots.push(snapshot));
         }
     }
 }

@@ -1,0 +1,105 @@
+//! Which triggers a capsule touches along a move, and where it begins and ceases to.
+
+use crate::{Bounds, Capsule, PlatformPose, Shape, Vec3, World};
+
+/// Enough to narrow the longest move down to well under a millimetre.
+const SEARCH_STEPS: u32 = 32;
+
+#[derive(Clone, Copy)]
+struct Trigger {
+    id: u16,
+    bounds: Bounds,
+    pose: PlatformPose,
+    half_size: Vec3,
+}
+
+/// A world's triggers as they are at one time.
+#[derive(Default)]
+pub struct Triggers {
+    /// By rising id, as is the next.
+    all: Vec<Trigger>,
+    /// Those that touch `home`, where nearly all sweeps are.
+    near: Vec<Trigger>,
+    home: Bounds,
+}
+
+/// The part of a move in which a capsule touches one trigger, in fractions of the move.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Touch {
+    pub id: u16,
+    pub from: f64,
+    /// None if it still touches at the end.
+    pub until: Option<f64>,
+}
+
+impl Triggers {
+    pub fn new(world: &World, time_us: u64, home: Bounds) -> Self {
+        let mut all = Vec::new();
+        for (id, object) in world.objects() {
+            if let Some(Shape::Trigger(block)) = object.shape_at(time_us) {
+                let pose = PlatformPose::new(block.centre, block.yaw_rad);
+                all.push(Trigger { id, bounds: block.bounds(), pose, half_size: block.size / 2.0 });
+            }
+        }
+        let near = all.iter().filter(|trigger| trigger.bounds.touches(&home)).copied().collect();
+        Self { all, near, home }
+    }
+
+    /// Those that `capsule` touches while its feet go straight from `start` to `end`, by rising id.
+    pub fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> impl Iterator<Item = Touch> {
+        let swept = capsule.swept_bounds(start, end - start);
+        let is_at_home = swept.min.cmpge(self.home.min).all() && swept.max.cmple(self.home.max).all();
+        let candidates = if is_at_home { &self.near } else { &self.all };
+        let close = candidates.iter().filter(move |trigger| trigger.bounds.touches(&swept));
+        close.filter_map(move |trigger| trigger.sweep(capsule, start, end))
+    }
+}
+
+impl Trigger {
+    fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> Option<Touch> {
+        let start = self.pose.to_local(start);
+        let end = self.pose.to_local(end);
+        // Exact at both ends, so that one move's end and the next one's start agree.
+        let gap_m = |fraction: f64| capsule.gap_m(start * (1.0 - fraction) + end * fraction, self.half_size);
+        let touches = |fraction: f64| gap_m(fraction) <= 0.0;
+        if gap_m(0.0) + gap_m(1.0) > start.distance(end) {
+            return None;
+        }
+        let inside = [0.0, 1.0].into_iter().find(|&fraction| touches(fraction)).or_else(|| find_touch(gap_m))?;
+        let from = if touches(0.0) { 0.0 } else { bisect(inside, 0.0, touches) };
+        let until = (!touches(1.0)).then(|| bisect(1.0, inside, |fraction| !touches(fraction)));
+        Some(Touch { id: self.id, from, until })
+    }
+}
+
+/// A fraction at which the gap closes. Both shapes are convex, so the gap has one minimum, and a ternary search finds it.
+fn find_touch(gap_m: impl Fn(f64) -> f64) -> Option<f64> {
+    let mut low = 0.0;
+    let mut high = 1.0;
+    for _ in 0..SEARCH_STEPS {
+        let early = low + (high - low) / 3.0;
+        let late = high - (high - low) / 3.0;
+        let early_gap_m = gap_m(early);
+        if early_gap_m <= 0.0 {
+            return Some(early);
+        } else if early_gap_m < gap_m(late) {
+            high = late;
+        } else {
+            low = early;
+        }
+    }
+    None
+}
+
+/// The fraction nearest to `fails_at` at which `holds` does, starting from `holds_at`.
+fn bisect(mut holds_at: f64, mut fails_at: f64, holds: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..SEARCH_STEPS {
+        let middle = (holds_at + fails_at) / 2.0;
+        if holds(middle) {
+            holds_at = middle;
+        } else {
+            fails_at = middle;
+        }
+    }
+    holds_at
+}

@@ -1,0 +1,83 @@
+//! A query is whole while characters change owner, and waits for a failover.
+
+use crate::backend::{at, npc};
+use crate::sim::{Cluster, Setup, v};
+use throng_rpc::v1::query_request::Choice;
+use throng_rpc::v1::{QueryRequest, Sphere, Steering};
+use tonic::Code;
+
+fn around(x: f64, radius_m: f64) -> Choice {
+    Choice::Sphere(Sphere { centre: at(x, 0.0, 50.0), radius_m })
+}
+
+/// A player and an NPC on each of two hosts.
+fn four_characters() -> Cluster {
+    let mut cluster = Cluster::new(Setup::default());
+    cluster.join(1, v(-10.0, 0.0, 50.0));
+    cluster.join(2, v(10.0, 0.0, 50.0));
+    cluster.spawn(vec![npc(8, at(-10.0, 0.0, 50.0)), npc(9, at(10.0, 0.0, 50.0))]).unwrap();
+    cluster.run(1.0);
+    cluster
+}
+
+#[test]
+fn unwatched_npcs_are_all_found_while_they_cross_borders_and_their_zones_change_host() {
+    let mut cluster = Cluster::new(Setup { places_zones: true, server_jitter_us: 30_000, ..Setup::default() });
+    cluster.spawn((1..=40).map(|id| npc(id, at(id as f64 - 20.0, 0.0, 50.0))).collect()).unwrap();
+    for character_id in 1..=20 {
+        let waypoints = [at(-5.0, 0.0, 50.0), at(5.0, 0.0, 50.0)].map(Option::unwrap).into();
+        cluster.steer(Steering { character_id, waypoints, is_loop: true, ..Default::default() }).unwrap();
+    }
+    for turn in 0..1000 {
+        if turn % 200 == 100 {
+            cluster.start_host();
+        } else if turn % 200 == 199 {
+            cluster.drain_host(cluster.busiest_host());
+        }
+        assert_eq!(cluster.query(around(0.0, 100.0)).unwrap().len(), 40, "at turn {turn}");
+        cluster.run(0.02);
+    }
+}
+
+#[test]
+fn a_query_is_whole_through_the_loss_of_any_server() {
+    let faults: [fn(&mut Cluster); 5] = [
+        |cluster| cluster.kill(cluster.hosts()[0]),
+        |cluster| cluster.unplug(cluster.hosts()[0]),
+        |cluster| cluster.pause(cluster.hosts()[1], 4.0),
+        |cluster| cluster.kill(cluster.gateways()[0]),
+        |cluster| cluster.unplug(cluster.gateways()[1]),
+    ];
+    for (index, fault) in faults.into_iter().enumerate() {
+        let mut cluster = four_characters();
+        fault(&mut cluster);
+        for _ in 0..400 {
+            assert_eq!(cluster.query(around(0.0, 100.0)).unwrap().len(), 4, "after fault {index}");
+            cluster.run(0.02);
+        }
+    }
+}
+
+#[test]
+fn only_a_caller_who_asks_gets_a_partial_answer() {
+    let mut cluster = four_characters();
+    cluster.pause(cluster.hosts()[0], 60.0);
+    let request = QueryRequest { choice: Some(around(0.0, 100.0)), ..Default::default() };
+    let inquiry = cluster.with_game(|game, now_us| game.query(now_us, &request)).unwrap();
+    let mut search = cluster.begin_search(&inquiry, true).unwrap();
+    let found = cluster.advance(&mut search).unwrap().unwrap();
+    assert_eq!((found.is_partial, inquiry.answer(found.sightings).unwrap().characters.len()), (true, 2));
+
+    cluster.pause(cluster.hosts()[1], 60.0);
+    assert_eq!(cluster.query(around(0.0, 100.0)).unwrap_err().code(), Code::Unavailable);
+}
+
+#[test]
+fn the_last_pose_on_an_old_host_does_not_stand_for_one_who_has_walked_on() {
+    let mut cluster = Cluster::new(Setup::default());
+    cluster.spawn(vec![npc(9, at(-3.0, 0.0, 50.0))]).unwrap();
+    let waypoints = Vec::from_iter(at(22.0, 0.0, 50.0));
+    cluster.steer(Steering { character_id: 9, waypoints, ..Default::default() }).unwrap();
+    cluster.run(4.5);
+    assert_eq!(cluster.query(around(2.0, 3.0)).unwrap(), []);
+}
