@@ -13,6 +13,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod triangle;
+mod winding;
 
 pub use bounds::Bounds;
 pub use cache::Cache;

@@ -10,6 +10,7 @@ mod effect;
 mod falling;
 mod floor;
 mod fluid;
+mod free_spot;
 mod glide;
 mod influences;
 mod input;
@@ -51,7 +52,8 @@ pub use world::{Blueprint, World, WorldError};
 #[doc(hidden)]
 pub use {
     floor::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
-    probing::{Contact, FREE_SPOT_REACH_M, cast, free_spot},
+    free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
+    probing::{Contact, cast},
     rules::plain_name,
     step::step_coarsely,
 };

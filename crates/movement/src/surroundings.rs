@@ -118,6 +118,15 @@ impl<'a> Surroundings<'a> {
         deepest
     }
 
+    /// Whether the level or a platform surrounds `point` with faces that look outward.
+    pub(crate) fn encloses(&mut self, point: Vec3) -> bool {
+        let mut is_enclosed = self.world.level.encloses(point);
+        self.visit_platforms(Bounds::around([point]), |_, pose, level, _| {
+            is_enclosed = is_enclosed || level.encloses(pose.to_local(point));
+        });
+        is_enclosed
+    }
+
     /// The push that ends `overlap`. A platform's slides along the level, and so never forces a capsule through that.
     pub(crate) fn way_out(&mut self, capsule: Capsule, feet: Vec3, overlap: Overlap) -> Vec3 {
         let (level, cache, push) = (&self.world.level, &mut self.cache.level, overlap.normal * overlap.depth_m);

@@ -4,6 +4,7 @@ mod air;
 mod casts;
 mod effects;
 mod fluids;
+mod free_spots;
 mod ground;
 mod obstacles;
 mod platforms;
