@@ -105,7 +105,7 @@ async fn settle(api: &mut GameServiceClient<Authorized>, shooter: u64, shot: &Ac
         Sweep { from: Some(eye.to_array().into()), to: Some((aim + direction).to_array().into()), ..Sweep::default() };
     let rewind = Some(Rewind { character_id: shooter, view_time_us: shot.view_time_us });
     let first = api
-        .cast(CastRequest { sweeps: vec![sweep], world: 0, rewind })
+        .cast(CastRequest { sweeps: vec![sweep], rewind, ..CastRequest::default() })
         .await?
         .into_inner()
         .hits

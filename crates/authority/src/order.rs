@@ -32,7 +32,7 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Order {
-    /// Puts the feet here, at rest.
+    /// Puts the feet at the free spot nearest to here, at rest.
     Teleport(Vec3),
     /// With no lead it acts on the next move, and costs a correction. With the owner's round trip it costs none.
     Affect {
@@ -48,6 +48,8 @@ pub enum Order {
     Change(Change),
     /// For an NPC. None stops it.
     Steer(Option<Course>),
+    /// Teleports to a spawn point of a world, even if none has room.
+    Evacuate(Realm),
 }
 
 impl Arrival {
@@ -63,6 +65,14 @@ impl Arrival {
 }
 
 impl Order {
+    /// The world that it names.
+    pub fn destination(&self) -> Option<u32> {
+        match self {
+            Self::Travel(realm, _) | Self::Evacuate(realm) => Some(realm.world),
+            _ => None,
+        }
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         encode(self, &mut out);

@@ -12,6 +12,7 @@ mod game_chaos;
 mod game_characters;
 mod game_errors;
 mod game_events;
+mod game_places;
 mod game_queries;
 mod game_shots;
 mod game_truth;

@@ -23,6 +23,8 @@ pub enum Event {
     Placed(Post),
     /// The zone's world, with other objects.
     World(Arc<World>),
+    /// A world, with its id, that an order among the next events leads to.
+    Destination(u32, Arc<World>),
 }
 
 /// What placement says of one actor.

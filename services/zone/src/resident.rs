@@ -5,6 +5,7 @@ use crate::events::event;
 use crate::mirror::ground_point;
 use crate::outbox::Outbox;
 use bytes::Bytes;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_authority::{Character, Finding, Moment, Order, Tally};
 use throng_movement::World;
@@ -59,6 +60,7 @@ impl Resident {
         &mut self,
         now_us: u64,
         terms: &Terms,
+        destinations: &BTreeMap<u32, Arc<World>>,
         input: Input,
         tally: &mut Tally,
     ) -> Result<Option<Finding>, Unreadable> {
@@ -85,7 +87,10 @@ impl Resident {
             }
             Some(Content::Effect(bytes)) => {
                 let order = Order::decode(&bytes).or(Err(Unreadable))?;
-                let refusal = self.character.obey_once(world, input.errand, &order, moment, tally).err();
+                let refusal = match order.destination().map_or(Some(world), |id| destinations.get(&id)) {
+                    Some(to) => self.character.obey_once(world, to, input.errand, &order, moment, tally).err(),
+                    None => Some("the world that it was to go to does not exist"),
+                };
                 let refusal = refusal.unwrap_or_default().into();
                 self.report_happenings(now_us);
                 if let Some(state) = self.character.take_departure() {

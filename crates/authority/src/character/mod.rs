@@ -2,6 +2,7 @@
 
 mod npc;
 mod orders;
+mod teleports;
 mod triggers;
 
 use crate::budget::Budget;
@@ -10,7 +11,7 @@ use crate::record::{self, LastMove, Record};
 use crate::verdict::{Verdict, Verdicts};
 use crate::{Arrival, Happening, Incident, Stride, Unreadable};
 use std::sync::Arc;
-use throng_movement::{Cache, Effect, Mode, State, StepEvents, Triggers, Vec3, World, place, step};
+use throng_movement::{Cache, Effect, Mode, State, StepEvents, Triggers, Vec3, World, free_spot_for, place, step};
 use throng_protocol::{
     Correction, Looks, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Realm, Reason, Reply, Scheduled,
     is_newer_u32,
@@ -110,8 +111,14 @@ impl Character {
                 let arrival = Arrival::decode(arrival)?;
                 let errands = earlier.as_ref().map(|record| record.errands.clone()).unwrap_or_default();
                 let left = earlier.filter(|_| !arrival.relocate).map(|record| record.state);
-                let mut places = left.iter().map(|state| state.feet).chain(arrival.feet);
-                let feet = places.find(|&feet| world.holds(feet)).unwrap_or_else(|| world.spawn_point(id));
+                let tunables = world.tunables(arrival.profile);
+                let standing = tunables.capsule(false);
+                // The level may have changed since it left, and so may its size.
+                let returning = left.iter().map(|state| (tunables.capsule(state.is_crouched), state.feet));
+                let feet = returning
+                    .chain(arrival.feet.map(|feet| (standing, feet)))
+                    .find_map(|(capsule, feet)| free_spot_for(world, world_us, capsule, feet))
+                    .unwrap_or_else(|| teleports::spawn_spot(world, world_us, standing, id));
                 // Logging out must not be a way to shed a root or a cooldown.
                 let mut state = left.unwrap_or_default();
                 state.teleport(feet);
@@ -174,11 +181,6 @@ impl Character {
 
     pub fn take_happenings(&mut self) -> Vec<(Happening, Vec3)> {
         std::mem::take(&mut self.happenings)
-    }
-
-    /// What [`Self::save`] would have given just before it left for another world.
-    pub fn take_departure(&mut self) -> Option<Vec<u8>> {
-        self.departure.take()
     }
 
     /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
@@ -331,7 +333,7 @@ impl Character {
             self.happen(Happening::Landed { speed_m_s: fall_m_s });
         }
         if !world.holds(self.record.state.feet) {
-            self.relocate(world, world.spawn_point(self.id), Reason::Respawn, tally);
+            self.respawn(world, tally);
         }
     }
 
@@ -377,15 +379,6 @@ impl Character {
         let replay = is_large.then(|| self.journal.replay(world.hash())).flatten();
         let mishaps = std::mem::take(&mut self.journal.mishaps);
         tally.corrections.push(Incident { character: self.id, reason, from, to, replay, mishaps });
-    }
-
-    fn relocate(&mut self, world: &World, feet: Vec3, reason: Reason, tally: &mut Tally) {
-        if !self.record.looks.is_npc {
-            self.correct(world, reason, [self.record.state.feet, feet], tally);
-        }
-        self.record.state.teleport(feet);
-        self.sense(world);
-        self.journal.forget_moves();
     }
 
     /// Notes that no move came up to `moment`. After too long without one, the character moves on with neutral input.

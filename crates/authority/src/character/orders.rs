@@ -3,8 +3,8 @@
 use super::{Character, Moment, Tally};
 use crate::record::Done;
 use crate::{Change, Order};
-use throng_movement::{Effect, Vec3, World, free_spot};
-use throng_protocol::{Realm, Reason, Scheduled, attributes_fit};
+use throng_movement::{Effect, World};
+use throng_protocol::{Scheduled, attributes_fit};
 
 const MAX_SCHEDULED_EFFECTS: usize = 32;
 const MAX_LEAD_US: u32 = 60_000_000;
@@ -20,17 +20,18 @@ const PROFILE_LEAD_US: u32 = 200_000;
 type Refusal = &'static str;
 
 impl Character {
-    /// Carries out the order of an `errand`, unless it has before.
+    /// Carries out the order of an `errand`, unless it has before. `destination` is the world that the order leads to.
     pub fn obey_once(
         &mut self,
         world: &World,
+        destination: &World,
         errand: u64,
         order: &Order,
         moment: Moment,
         tally: &mut Tally,
     ) -> Result<(), Refusal> {
         if self.record.errands.iter().all(|done| done.errand != errand) {
-            self.obey(world, order, moment, tally)?;
+            self.carry_out(world, destination, order, moment, tally)?;
             let errands = &mut self.record.errands;
             errands.push_back(Done { errand, unix_s: (moment.world_us / 1_000_000) as u32 });
             errands.drain(..errands.len().saturating_sub(REMEMBERED_ERRANDS));
@@ -43,40 +44,35 @@ impl Character {
         while self.record.errands.pop_front_if(is_old).is_some() {}
     }
 
+    /// Carries out an order that keeps it in `world`.
     pub fn obey(&mut self, world: &World, order: &Order, moment: Moment, tally: &mut Tally) -> Result<(), Refusal> {
+        self.carry_out(world, world, order, moment, tally)
+    }
+
+    fn carry_out(
+        &mut self,
+        world: &World,
+        destination: &World,
+        order: &Order,
+        moment: Moment,
+        tally: &mut Tally,
+    ) -> Result<(), Refusal> {
         self.is_resting = false;
         match *order {
-            Order::Travel(realm, feet) if realm.world != self.world() => self.travel(world, realm, feet, tally)?,
-            Order::Travel(_, feet) if world.holds(feet) && self.record.state.profile != 0 => {
-                // The director has found room only for the usual size.
-                let spot = free_spot(world, moment.world_us, self.record.state.profile, feet);
-                self.relocate(world, spot.ok_or("there is no room there for its profile")?, Reason::Teleport, tally);
+            Order::Teleport(feet) if !world.holds(feet) => self.respawn(world, tally),
+            Order::Teleport(feet) => {
+                self.travel(world, self.record.realm, self.room_at(world, moment.world_us, feet)?, tally);
             }
-            Order::Teleport(feet) | Order::Travel(_, feet) if world.holds(feet) => {
-                self.relocate(world, feet, Reason::Teleport, tally);
+            Order::Travel(realm, feet) => {
+                self.travel(world, realm, self.room_at(destination, moment.world_us, feet)?, tally);
             }
-            Order::Teleport(_) | Order::Travel(..) => {
-                self.relocate(world, world.spawn_point(self.id), Reason::Respawn, tally);
-            }
+            Order::Evacuate(realm) => self.travel(world, realm, self.spawn_spot(destination, moment.world_us), tally),
             Order::Affect { effect, lead_us } => self.schedule(world, effect, lead_us, moment)?,
             Order::Correct => self.record.verdicts.must_correct = true,
             Order::IgnoreErrors(ignores) => self.record.verdicts.ignores_errors = ignores,
             Order::Change(ref change) => self.change(world, change, moment)?,
             Order::Steer(ref course) => self.record.course = course.clone().map(Box::new),
         }
-        Ok(())
-    }
-
-    fn travel(&mut self, world: &World, realm: Realm, feet: Vec3, tally: &mut Tally) -> Result<(), Refusal> {
-        if !feet.abs().cmple(Vec3::splat(throng_movement::WORLD_EXTENT_M)).all() {
-            return Err("the place is outside every world");
-        }
-        self.leave_triggers();
-        let mut departure = Vec::new();
-        self.save(&mut departure);
-        self.departure = Some(departure);
-        self.relocate(world, feet, Reason::Teleport, tally);
-        (self.record.realm, self.record.course) = (realm, None);
         Ok(())
     }
 

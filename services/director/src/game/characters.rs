@@ -218,10 +218,16 @@ impl Game {
             |game, item, subject| {
                 let world = item.world.unwrap_or(subject.world);
                 let level = game.world(world)?;
-                let feet = item
-                    .position
-                    .map_or(Ok(level.spawn_point(item.character_id)), |at| checks::spot(&level, now_us, 0, at))?;
-                Ok(Order::Travel(Realm { world, level_hash: level.hash() }, feet))
+                let Some(position) = item.position else {
+                    let realm = Realm { world, level_hash: level.hash() };
+                    return Ok(Order::Travel(realm, level.spawn_point(item.character_id)));
+                };
+                // Only its zone knows its size, and for certain which world it is in.
+                let feet = checks::place_for_any_profile(&level, now_us, position)?;
+                Ok(match item.world {
+                    Some(world) => Order::Travel(Realm { world, level_hash: level.hash() }, feet),
+                    None => Order::Teleport(feet),
+                })
             },
         )
     }
@@ -282,10 +288,14 @@ impl Game {
         match (call, birth, self.facts().get(key)) {
             (Some(call), Some(_), _) => _ = self.worlds.learn(vec![self.removal(&call, character, "")]),
             (Some(call), None, _) if !seated.is_npc => {
-                let level = &self.definition.world;
-                let home =
-                    Order::Travel(Realm { world: MAIN_WORLD, level_hash: level.hash() }, level.spawn_point(character));
-                _ = self.dispatch(call, vec![(character, 0, Some(as_content(&home)))]);
+                let home = Order::Evacuate(Realm { world: MAIN_WORLD, level_hash: self.definition.world.hash() });
+                if let Err(status) = self.dispatch(call, vec![(character, 0, Some(as_content(&home)))]) {
+                    tracing::warn!(
+                        cause = status.message(),
+                        character,
+                        "could not take a player out of a deleted world"
+                    );
+                }
             }
             (None, Some(birth), Some(fact)) if birth.world != seated.world => {
                 let arrival = Arrival::decode(&birth.arrival).unwrap_or_default();

@@ -84,6 +84,15 @@ pub(super) fn spot(world: &World, now_us: u64, profile: u8, position: Vector3) -
     free_spot(world, now_us, profile, feet).ok_or_else(|| Status::failed_precondition(blocked()))
 }
 
+/// `position` itself, if a character of some profile can be put at or near it.
+pub(super) fn place_for_any_profile(world: &World, now_us: u64, position: Vector3) -> Result<Vec3, Status> {
+    let mut found = spot(world, now_us, 0, position);
+    for profile in 1..=world.rules().profiles.len() as u8 {
+        found = found.or_else(|_| spot(world, now_us, profile, position));
+    }
+    found.map(|_| position.to_array().into())
+}
+
 pub(super) fn profile(world: &World, name: &str) -> Result<u8, Status> {
     let rules = world.rules();
     rules

@@ -10,9 +10,13 @@ use crate::witnesses::Witnesses;
 use crate::{Event, Metrics, Post, Terms, TickOutput};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use throng_authority::Order;
 use throng_movement::World;
 use throng_ownership::{Epoch, NodeId, Placement, Record, ZoneId};
-use throng_rpc::cluster::{Attach, Detach, LinkRequest, LinkResponse, MirrorRequest, Pulse, Recall, ZoneLoad, refusal};
+use throng_rpc::cluster::input::Content;
+use throng_rpc::cluster::{
+    Attach, Detach, Input, LinkRequest, LinkResponse, MirrorRequest, Pulse, Recall, ZoneLoad, refusal,
+};
 use throng_rpc::v1::WorldInfo;
 use throng_store::Topology;
 use throng_worlds::Worlds;
@@ -177,6 +181,7 @@ impl Host {
                 if let Some(input) = &mut forward.input {
                     input.trace.iter_mut().for_each(|trace| trace.queued_us = now_us);
                     self.ledger.measured(forward.character, input.link);
+                    self.deliver_destination(zone, input);
                 }
                 self.actions.push(Action::Deliver(zone, Event::Input(forward, leased_until_us)));
             }
@@ -220,9 +225,22 @@ impl Host {
         }
         self.occupy(now_us, zone, world);
         self.ledger.measured(character, attach.link);
+        for input in &attach.inputs {
+            self.deliver_destination(zone, input);
+        }
         let of_inputs = attach.inputs.iter_mut().filter_map(|input| input.trace.as_deref_mut());
         of_inputs.chain(&mut attach.trace).for_each(|trace| trace.queued_us = now_us);
         self.actions.push(Action::Deliver(zone, Event::Attach(Box::new(attach), leased_until_us)));
+    }
+
+    /// A zone knows only its own world, and must find room in another before it lets a character go there.
+    fn deliver_destination(&mut self, zone: ZoneId, input: &Input) {
+        if let Some(Content::Effect(order)) = &input.content
+            && let Some(id) = Order::decode(order).ok().and_then(|order| order.destination())
+            && let Some(world) = self.worlds.get(id)
+        {
+            self.actions.push(Action::Deliver(zone, Event::Destination(id, world)));
+        }
     }
 
     fn occupy(&mut self, now_us: u64, zone: ZoneId, world: Arc<World>) {

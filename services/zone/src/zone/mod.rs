@@ -14,6 +14,7 @@ use crate::{Event, Metrics, Post, Terms};
 use bytes::{Bytes, BytesMut};
 use residents::Residents;
 use stage::Stage;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_authority::{Character, Incident, Moment, Tally};
@@ -63,6 +64,7 @@ struct Work<'a> {
     handoffs: Vec<Record>,
     vacated: Vec<Record>,
     recalls: Vec<Recall>,
+    destinations: BTreeMap<u32, Arc<World>>,
     tally: Tally,
     unreadable: u64,
     shed: u64,
@@ -80,6 +82,7 @@ impl<'a> Work<'a> {
             handoffs,
             vacated,
             recalls,
+            destinations: BTreeMap::new(),
             tally,
             unreadable: 0,
             shed: 0,
@@ -252,7 +255,9 @@ impl Zone {
         let Some(mut input) = forward.input else { return };
         let (traced, simulated) = (input.trace.take().map(|trace| (*trace, (work.clock)())), work.tally.simulated);
         // A panic that one character's input causes would recur wherever it goes, and must not take others along.
-        match catch_unwind(AssertUnwindSafe(|| resident.apply(now_us, &self.terms, input, &mut work.tally))) {
+        match catch_unwind(AssertUnwindSafe(|| {
+            resident.apply(now_us, &self.terms, &work.destinations, input, &mut work.tally)
+        })) {
             Ok(applied) => {
                 work.unreadable += u64::from(applied.is_err());
                 if let Some((trace, start_us)) = traced {
@@ -277,6 +282,7 @@ impl Zone {
             Event::Detach(detach) => self.detach(now_us, detach, work),
             Event::Ghosts(publication) => self.stage.show(now_us, &self.terms, publication),
             Event::World(world) => self.furnish(world),
+            Event::Destination(id, world) => _ = work.destinations.insert(id, world),
             Event::Placed(post) => {
                 self.post = post;
                 self.residents

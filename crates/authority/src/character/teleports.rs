@@ -1,0 +1,66 @@
+//! Putting a character somewhere without a move: at a login, a respawn or a teleport. Its own size must fit there.
+
+use super::{Character, Tally};
+use throng_movement::{Capsule, Effect, Vec3, World, free_spot_for};
+use throng_protocol::{Realm, Reason};
+
+/// How many of a level's spawn points are tried for one that has room.
+const SPAWN_POINT_TRIES: u64 = 16;
+
+/// A free spot at a spawn point, or the character's own spawn point if none has room.
+pub(super) fn spawn_spot(world: &World, time_us: u64, capsule: Capsule, character: u64) -> Vec3 {
+    let mut points = (0..SPAWN_POINT_TRIES).map(|offset| world.spawn_point(character.wrapping_add(offset)));
+    let free = points.find_map(|point| free_spot_for(world, time_us, capsule, point));
+    free.unwrap_or_else(|| world.spawn_point(character))
+}
+
+impl Character {
+    /// Standing, and of the profile that it is about to have if that is changing.
+    fn coming_capsule(&self, world: &World) -> Capsule {
+        let coming = self.record.effects.iter().rev().find_map(|scheduled| match scheduled.effect {
+            Effect::SetProfile(profile) => Some(profile),
+            _ => None,
+        });
+        world.tunables(coming.unwrap_or(self.record.state.profile)).capsule(false)
+    }
+
+    /// The free spot nearest to `feet`.
+    pub(super) fn room_at(&self, world: &World, time_us: u64, feet: Vec3) -> Result<Vec3, &'static str> {
+        free_spot_for(world, time_us, self.coming_capsule(world), feet).ok_or("there is no room there for its size")
+    }
+
+    pub(super) fn spawn_spot(&self, world: &World, time_us: u64) -> Vec3 {
+        spawn_spot(world, time_us, self.coming_capsule(world), self.id)
+    }
+
+    pub(super) fn respawn(&mut self, world: &World, tally: &mut Tally) {
+        self.relocate(world, self.spawn_spot(world, self.record.state.time_us), Reason::Respawn, tally);
+    }
+
+    /// Teleports it from `world` to `feet` in `realm`, which may be the same.
+    pub(super) fn travel(&mut self, world: &World, realm: Realm, feet: Vec3, tally: &mut Tally) {
+        if realm.world != self.world() {
+            self.leave_triggers();
+            let mut departure = Vec::new();
+            self.save(&mut departure);
+            self.departure = Some(departure);
+            self.record.realm = realm;
+            self.record.course = None;
+        }
+        self.relocate(world, feet, Reason::Teleport, tally);
+    }
+
+    /// What [`Self::save`] would have given just before it left for another world.
+    pub fn take_departure(&mut self) -> Option<Vec<u8>> {
+        self.departure.take()
+    }
+
+    fn relocate(&mut self, world: &World, feet: Vec3, reason: Reason, tally: &mut Tally) {
+        if !self.record.looks.is_npc {
+            self.correct(world, reason, [self.record.state.feet, feet], tally);
+        }
+        self.record.state.teleport(feet);
+        self.sense(world);
+        self.journal.forget_moves();
+    }
+}
