@@ -2,7 +2,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     const ROOT: &str = "../../proto";
     println!("cargo::rerun-if-changed={ROOT}");
     let files = ["services", "store", "operator"].map(|name| format!("throng/cluster/v1/{name}.proto"));
-    let files = protox::compile(files, [ROOT])?;
+    let stored = ["character", "object"].map(|name| format!("throng/stored/v1/{name}.proto"));
+    let files = protox::compile(files.iter().chain(&stored), [ROOT])?;
     let public = protox::Compiler::new([ROOT])?
         .include_imports(true)
         .include_source_info(true)

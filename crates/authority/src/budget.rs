@@ -1,8 +1,8 @@
 //! The time that a client may still simulate: filled by the server's clock, spent by the client's moves.
 
-use serde::{Deserialize, Serialize};
 use throng_movement::Network;
 use throng_protocol::MIN_MOVE_US;
+use throng_rpc::stored;
 
 /// More than an owner keeps of unanswered moves.
 const MAX_CREDIT_US: u64 = 5_000_000;
@@ -13,7 +13,7 @@ const CREDIT_LIFE_US: u64 = 2_000_000;
 const MAX_ABSENCE_US: u64 = 12_000_000;
 const PLAY_PER_ABSENCE: u64 = 8;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Budget {
     balance_us: u32,
     /// The session time up to which it has been filled: that of the last move, or the last forced update.
@@ -28,6 +28,16 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) fn full(network: &Network) -> Self {
         Self { balance_us: network.budget_burst_us, filled_to_us: 0, credit_us: 0, credit_until_us: 0, absent_us: 0 }
+    }
+
+    pub(crate) fn store(&self) -> stored::Budget {
+        let Self { balance_us, filled_to_us, credit_us, credit_until_us, absent_us } = *self;
+        stored::Budget { balance_us, filled_to_us, credit_us, credit_until_us, absent_us }
+    }
+
+    pub(crate) fn load(budget: stored::Budget) -> Self {
+        let stored::Budget { balance_us, filled_to_us, credit_us, credit_until_us, absent_us } = budget;
+        Self { balance_us, filled_to_us, credit_us, credit_until_us, absent_us }
     }
 
     /// Makes good the `held_us` before `at_us`, in which the cluster could take no moves.

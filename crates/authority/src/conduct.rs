@@ -1,6 +1,5 @@
 //! Tells corrections that look like cheating from those of a bad link.
 
-use serde::{Deserialize, Serialize};
 use throng_protocol::Reason;
 
 /// Each correction of a telling kind adds this much, and the sum runs down in real time.
@@ -8,9 +7,9 @@ const STRIKE_US: u64 = 2_000_000;
 /// So it takes at least six, and more than one every two seconds.
 const LIMIT_US: u64 = 10_000_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Conduct {
-    clear_at_us: u64,
+    pub(crate) clear_at_us: u64,
 }
 
 impl Conduct {

@@ -1,7 +1,7 @@
 //! A character's last few moves, kept so that a correction can be explained and run again.
 
 use crate::Unreadable;
-use crate::record::{decode, encode};
+use crate::compact::{decode, encode};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, Input, State, Vec3};
 use throng_protocol::Reason;
@@ -32,9 +32,7 @@ pub struct Replay {
 
 impl Replay {
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = Vec::new();
-        encode(self, &mut out);
-        out
+        encode(self)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {

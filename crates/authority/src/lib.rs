@@ -5,6 +5,7 @@
 
 mod budget;
 mod character;
+mod compact;
 mod conduct;
 mod course;
 mod journal;
@@ -18,7 +19,7 @@ pub use character::{Character, Finding, Moment, Tally};
 pub use course::{Course, Goal};
 pub use journal::{Incident, Replay, Stride};
 pub use order::{Arrival, Change, Order};
-pub use record::Unreadable;
+pub use throng_rpc::stored::Unreadable;
 
 /// What a game may want to hear of.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! What the server does to a character. Gateways carry these as opaque bytes.
 
-use crate::record::{decode, encode};
+use crate::compact::{decode, encode};
 use crate::{Course, Unreadable};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, Vec3};
@@ -53,10 +53,9 @@ pub enum Order {
 }
 
 impl Arrival {
+    /// For a ticket, which is small and holds only under the settings that it was issued with.
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = Vec::new();
-        encode(self, &mut out);
-        out
+        encode(self)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
@@ -74,9 +73,7 @@ impl Order {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let mut out = Vec::new();
-        encode(self, &mut out);
-        out
+        encode(self)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {

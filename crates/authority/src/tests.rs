@@ -1,3 +1,5 @@
+mod records;
+
 use crate::*;
 use throng_collision::{Geometry, Mesh};
 use throng_movement::{

@@ -1,12 +1,11 @@
 //! Comparing what an owner reports with the authority's own result, and the corrections that follow.
 
-use serde::{Deserialize, Serialize};
 use throng_movement::{Network, State};
 use throng_protocol::{Outcome, Reason, is_in_share};
 
 const FIRST_CORRECTION: u8 = 1;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Verdicts {
     pub(crate) correction_id: u8,
     /// The correction that the owner has yet to confirm.

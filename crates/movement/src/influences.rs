@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 pub const MAX_INFLUENCES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Active {
-    pub(crate) influence: Influence,
-    elapsed_us: u32,
+pub struct Active {
+    pub influence: Influence,
+    pub elapsed_us: u32,
 }
 
 /// Root motion that stands in for a character's own velocity.

@@ -14,6 +14,7 @@ mod free_spot;
 mod glide;
 mod influences;
 mod input;
+mod names;
 mod object;
 mod platform;
 mod probing;
@@ -54,6 +55,9 @@ pub use world::{Blueprint, World, WorldError};
 pub use {
     floor::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
+    influences::Active,
+    names::{NameTable, Names},
+    object::Phase,
     probing::{Contact, cast},
     rules::plain_name,
     step::step_coarsely,

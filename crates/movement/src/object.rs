@@ -84,10 +84,10 @@ impl Shape {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Phase {
-    from_us: u64,
-    turn: u8,
-    shape: Option<Shape>,
+pub struct Phase {
+    pub from_us: u64,
+    pub turn: u8,
+    pub shape: Option<Shape>,
 }
 
 /// What one object has been lately, and is about to be.
@@ -139,8 +139,18 @@ impl Object {
     #[doc(hidden)]
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let object: Self = postcard::from_bytes(bytes.strip_prefix(&[FORMAT_VERSION])?).ok()?;
+        Self::from_phases(object.phases)
+    }
+
+    #[doc(hidden)]
+    pub fn phases(&self) -> &[Phase] {
+        &self.phases
+    }
+
+    #[doc(hidden)]
+    pub fn from_phases(phases: Vec<Phase>) -> Option<Self> {
         let is_valid = |phase: &Phase| phase.turn < MAX_PHASES;
-        (object.phases.len() <= MAX_PHASES.into() && object.phases.iter().all(is_valid)).then_some(object)
+        (phases.len() <= MAX_PHASES.into() && phases.iter().all(is_valid)).then_some(Self { phases })
     }
 
     /// Its solid phases, by platform number.

@@ -1,5 +1,5 @@
-use crate::Vec3;
 use crate::influences::Active;
+use crate::{Bounds, Input, Vec3, World};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,13 +65,18 @@ pub struct State {
     /// Counts effects, and wraps. By it the authority knows that the owner has missed one.
     pub effects_taken: u8,
     /// Of the last move's input.
-    pub(crate) view_yaw: u16,
-    pub(crate) held_flags: u8,
+    #[doc(hidden)]
+    pub view_yaw: u16,
+    #[doc(hidden)]
+    pub held_flags: u8,
     /// Since it last stood.
-    pub(crate) jumps: u8,
+    #[doc(hidden)]
+    pub jumps: u8,
     /// How much longer holding the flag keeps up the jump's speed.
-    pub(crate) jump_hold_us: u32,
-    pub(crate) influences: Vec<Active>,
+    #[doc(hidden)]
+    pub jump_hold_us: u32,
+    #[doc(hidden)]
+    pub influences: Vec<Active>,
 }
 
 impl State {
@@ -89,6 +94,24 @@ impl State {
         self.influences.retain(|active| matches!(active.influence.kind, crate::InfluenceKind::SpeedScale(_)));
     }
 
+    /// Call it on a state that was saved under another level or other settings, whose numbers may have changed.
+    #[doc(hidden)]
+    pub fn adapt_to(&mut self, world: &World) {
+        self.held_flags &= Input::JUMP | Input::CROUCH;
+        // An object's platform numbers come from its id, and stay.
+        if let Some(saved) = self.platform.filter(|&platform| crate::object::object_of(platform).is_none()) {
+            let mut platforms = std::iter::once(saved).chain(0..world.platform_count());
+            self.platform = platforms.find(|&platform| self.is_at_platform(world, platform));
+        }
+    }
+
+    fn is_at_platform(&self, world: &World, platform: u16) -> bool {
+        let Some(mover) = world.mover(Some(platform)) else { return false };
+        let tunables = world.tunables(self.profile);
+        let reach = mover.level.bounds().grown(Vec3::splat(tunables.radius_m + tunables.max_hover_m));
+        reach.touches(&Bounds::around([mover.pose(self.time_us).to_local(self.feet)]))
+    }
+
     /// Of every bit of it. Equal hashes on two machines show that they have simulated alike.
     pub fn hash(&self) -> u64 {
         let bytes = postcard::to_stdvec(self).expect("a vector grows as needed");
@@ -97,7 +120,7 @@ impl State {
     }
 
     /// The input that asks for nothing: no motion, no flags and no turn.
-    pub fn neutral_input(&self) -> crate::Input {
-        crate::Input { yaw: self.view_yaw, ..crate::Input::default() }
+    pub fn neutral_input(&self) -> Input {
+        Input { yaw: self.view_yaw, ..crate::Input::default() }
     }
 }

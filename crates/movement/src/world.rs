@@ -3,8 +3,8 @@
 use crate::object::platforms_of;
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, CustomMode, CustomModes, MAX_OBJECT_ID, Object, Platform, PlatformError, PlatformPose, Rules, RulesError,
-    Tunables, Vec3,
+    Bounds, CustomMode, CustomModes, MAX_OBJECT_ID, Names, Object, Platform, PlatformError, PlatformPose, Rules,
+    RulesError, Tunables, Vec3,
 };
 use ring::digest;
 use serde::{Deserialize, Serialize};
@@ -96,6 +96,7 @@ pub struct World {
     pub(crate) edition: u64,
     pub(crate) custom_modes: CustomModes,
     rules: Rules,
+    names: Arc<Names>,
     /// By profile index.
     profiles: Vec<Tunables>,
     water: Vec<Bounds>,
@@ -132,6 +133,7 @@ impl World {
             |name: String| modes.iter().find(|mode| mode.name() == name).cloned().ok_or(WorldError::CustomMode(name));
         let hash = digest::digest(&digest::SHA256, &[&baked[baked.len() - 32..], &STEP_VERSION.to_le_bytes()].concat());
         let world = Self {
+            names: Arc::new(Names::new(&rules, &custom_modes)),
             platforms: (0..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
             custom_modes: custom_modes.into_iter().map(mode).collect::<Result<_, _>>()?,
             level: Arc::new(Level::new(geometry)?),
@@ -157,6 +159,11 @@ impl World {
 
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    #[doc(hidden)]
+    pub fn names(&self) -> &Arc<Names> {
+        &self.names
     }
 
     /// Those of a profile, or the usual ones if there is no such profile.

@@ -82,12 +82,6 @@ impl Facts {
         self.within(FactKey::world(0)..=FactKey::world(u32::MAX)).map(|(fact, _)| fact)
     }
 
-    /// The hash of a world's level, even if it has lately been deleted.
-    pub fn level_of(&self, world: u32) -> Option<u64> {
-        let Body::Instance(instance) = self.get(FactKey::world(world))?.body.as_ref()? else { return None };
-        Some(instance.level_hash)
-    }
-
     /// Why a character's `login` is over, if the game has ended it.
     pub fn removal(&self, character: u64, login: u64) -> Option<&str> {
         let fact = self.get(FactKey::character(character))?;

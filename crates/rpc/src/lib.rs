@@ -5,6 +5,7 @@ mod batch;
 mod facts;
 mod listener;
 mod peer;
+pub mod stored;
 mod tls;
 mod trace;
 mod transport;

@@ -23,7 +23,16 @@ pub async fn collect_world<T>(
     Ok((whole.ok_or_else(|| Status::data_loss("the level's length is not what the director announced"))?, baked))
 }
 
-/// What directors and hosts must agree on: their levels, that of world 0 first. With one level it is that one's hash.
-pub fn library_hash(levels: impl IntoIterator<Item = u64>) -> u64 {
-    levels.into_iter().fold(0, |all, level| all.rotate_left(7) ^ level)
+/// What directors and hosts must agree on: their levels' names and hashes, that of world 0 first. With one level it is
+/// that one's hash.
+pub fn library_hash<'a>(levels: impl IntoIterator<Item = (&'a str, u64)>) -> u64 {
+    const FNV_PRIME: u64 = 0x100_0000_01b3;
+    let mut all = 0u64;
+    for (name, hash) in levels {
+        for byte in name.bytes() {
+            all = (all ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
+        }
+        all = all.rotate_left(7) ^ hash;
+    }
+    all
 }

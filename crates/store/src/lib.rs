@@ -1,5 +1,6 @@
 //! Sessions, checkpoints, membership and placement, in Redis or in memory. The store is never on the path of a move.
 
+mod format;
 mod memory;
 mod metrics;
 mod presence;
@@ -11,6 +12,7 @@ mod sentinels;
 #[cfg(test)]
 mod tests;
 
+pub use format::{RecordPage, Versioned};
 pub use memory::MemoryStore;
 pub use metrics::{Metrics, call_span};
 pub use presence::{Presence, Recollection, STORE_NEED, Topology};
@@ -52,7 +54,7 @@ pub const FACTS_PER_PAGE: usize = 500;
 
 /// Every write may be repeated, since a broken connection loses the answer to the last one.
 #[async_trait]
-pub trait Store: Send + Sync {
+pub trait Store: Versioned + Send + Sync {
     /// Names the kind of store in traces.
     fn system(&self) -> &'static str;
 

@@ -21,8 +21,9 @@ impl<T> Expiring<T> {
 }
 
 #[derive(Default)]
-struct Tables {
-    records: BTreeMap<(u32, u64), Record>,
+pub(crate) struct Tables {
+    pub(crate) format: Option<u32>,
+    pub(crate) records: BTreeMap<(u32, u64), Record>,
     sessions: BTreeMap<(u32, u64), Expiring<Epoch>>,
     members: BTreeMap<NodeId, Expiring<Member>>,
     leaders: BTreeMap<u32, Expiring<NodeId>>,
@@ -34,7 +35,7 @@ struct Tables {
 pub struct MemoryStore(Mutex<Tables>);
 
 impl MemoryStore {
-    fn tables(&self) -> MutexGuard<'_, Tables> {
+    pub(crate) fn tables(&self) -> MutexGuard<'_, Tables> {
         self.0.lock().expect("no holder panics")
     }
 }

@@ -41,7 +41,7 @@ fn decode<M: Message + Default>(bytes: Option<Vec<u8>>) -> Result<Option<M>, Sto
 pub struct RedisStore {
     link: Link,
     /// Starts every key.
-    root: String,
+    pub(crate) root: String,
     metrics: Option<Metrics>,
 }
 
@@ -56,7 +56,7 @@ impl RedisStore {
         Self { metrics: Some(metrics), ..self }
     }
 
-    async fn run<T, F>(
+    pub(crate) async fn run<T, F>(
         &self,
         call: &'static str,
         command: impl FnOnce(MultiplexedConnection) -> F,

@@ -1,45 +1,66 @@
 //! A cluster's worlds: its levels, their instances, and the objects in each.
 
+mod objects;
+
+pub use objects::{load_object, object_in, store_object};
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use throng_movement::{Object, World};
+use throng_movement::World;
 use throng_rpc::cluster::fact::Body;
 use throng_rpc::cluster::fact_key::Kind;
-use throng_rpc::cluster::{Fact, FactKey};
+use throng_rpc::cluster::{Fact, FactKey, Instance};
 use throng_rpc::{Facts, MAIN_WORLD, library_hash};
+
+pub struct NamedLevel {
+    /// Empty for that of world 0.
+    pub name: String,
+    pub world: Arc<World>,
+}
 
 /// The levels of a cluster, that of world 0 first, and the objects that its facts put in them.
 #[derive(Default)]
 pub struct Worlds {
-    levels: Vec<Arc<World>>,
+    levels: Vec<NamedLevel>,
     facts: Facts,
     /// Those that have been asked for since they last changed as a whole.
     built: BTreeMap<u32, Arc<World>>,
 }
 
 fn furnish(world: &mut World, fact: &Fact) {
-    if let Some(Body::Fixture(fixture)) = &fact.body {
-        world.set_object(fact.key().id as u16, Object::decode(&fixture.object).unwrap_or_default());
+    if let Some(Body::Fixture(_)) = &fact.body {
+        world.set_object(fact.key().id as u16, object_in(fact));
     }
 }
 
 impl Worlds {
-    pub fn new(levels: Vec<Arc<World>>) -> Self {
+    pub fn new(levels: Vec<NamedLevel>) -> Self {
         Self { levels, ..Self::default() }
     }
 
     pub fn hash(&self) -> u64 {
-        library_hash(self.levels.iter().map(|level| level.hash()))
+        library_hash(self.levels.iter().map(|level| (&*level.name, level.world.hash())))
     }
 
     pub fn facts(&self) -> &Facts {
         &self.facts
     }
 
+    /// Even if the world has lately been deleted.
+    pub fn instance(&self, world: u32) -> Option<&Instance> {
+        let Body::Instance(instance) = self.facts.get(FactKey::world(world))?.body.as_ref()? else { return None };
+        Some(instance)
+    }
+
+    /// Without its objects. None if there is no such world, or no level has the name that it follows.
+    pub fn level(&self, world: u32) -> Option<&Arc<World>> {
+        let name = if world == MAIN_WORLD { "" } else { self.instance(world)?.level.as_deref()? };
+        self.levels.iter().find(|level| level.name == name).map(|level| &level.world)
+    }
+
     pub fn get(&mut self, world: u32) -> Option<Arc<World>> {
         if !self.built.contains_key(&world) {
-            let hash = if world == MAIN_WORLD { self.levels[0].hash() } else { self.facts.level_of(world)? };
-            let mut built = World::clone(self.levels.iter().find(|level| level.hash() == hash)?);
+            let mut built = World::clone(self.level(world)?);
             self.facts.objects(world).for_each(|(fact, _)| furnish(&mut built, fact));
             self.built.insert(world, Arc::new(built));
         }

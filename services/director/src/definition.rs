@@ -6,6 +6,7 @@ use std::sync::Arc;
 use throng_movement::{CustomModes, World};
 use throng_rpc::v1::{GetWorldResponse, WorldInfo};
 use throng_rpc::{MAIN_WORLD, library_hash};
+use throng_worlds::NamedLevel;
 
 const CHUNK_BYTES: usize = 1 << 20;
 /// Each zone hears from every zone within sight, and their number grows with the square of this.
@@ -67,9 +68,13 @@ impl Definition {
         self.levels.iter().map(|level| level.world.clone()).collect()
     }
 
+    pub fn named_levels(&self) -> Vec<NamedLevel> {
+        self.levels.iter().map(|level| NamedLevel { name: level.name.clone(), world: level.world.clone() }).collect()
+    }
+
     /// Of all its levels.
     pub fn hash(&self) -> u64 {
-        library_hash(self.levels.iter().map(|level| level.world.hash()))
+        library_hash(self.levels.iter().map(|level| (&*level.name, level.world.hash())))
     }
 
     pub(crate) fn level(&self, hash: u64) -> Option<&Level> {

@@ -5,6 +5,7 @@ pub mod console;
 mod definition;
 mod game;
 mod metrics;
+mod migration;
 mod operator;
 mod overseer;
 mod placer;

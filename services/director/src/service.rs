@@ -1,6 +1,7 @@
 //! Starts a director: its API, its listing in the store, and its turn at placing zones.
 
 use crate::api::Api;
+use crate::migration::{self, Gate};
 use crate::{Issuer, Metrics, Overseer, place};
 use anyhow::Context;
 use std::net::TcpListener;
@@ -36,7 +37,7 @@ pub struct Service {
 }
 
 pub fn readiness() -> Readiness {
-    Readiness::new("the director", &[STORE_NEED])
+    Readiness::new("the director", &[STORE_NEED, migration::NEED])
 }
 
 /// Runs a director on this thread until `stop`.
@@ -50,14 +51,26 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let (definition, topology) = (overseer.definition.clone(), overseer.topology.subscribe());
     let world_hash = definition.hash();
     let member = Member { id, role: Role::Director.into(), address, world_hash, ..Member::default() };
+    let gate = Gate::new(readiness.clone());
     let presence = Presence { id, store: store.clone(), readiness, topology: overseer.topology.clone() };
-    let presence = tokio::spawn(presence.keep(move || Some(member.clone()), stop.clone()));
-    tokio::spawn(keep_placing(id, store.clone(), topology));
-
-    let api = Api::new(id, overseer.clone(), Issuer::new(ticket_key, definition, rand::random()), store, metrics);
-    overseer.api.get_or_init(|| (api.clone(), tokio::runtime::Handle::current()));
-    tokio::spawn(api.clone().keep_polling());
-    tokio::spawn(api.clone().keep_facts());
+    let issuer = Issuer::new(ticket_key, definition, rand::random());
+    let api = Api::new(id, overseer.clone(), issuer, store.clone(), metrics);
+    let presence = tokio::spawn({
+        let gate = gate.clone();
+        let overseer = overseer.clone();
+        let api = api.clone();
+        let stop = stop.clone();
+        async move {
+            if stop.run_until_cancelled(gate.migrate(&*store, &overseer.definition)).await.is_none() {
+                return;
+            }
+            tokio::spawn(keep_placing(id, store, topology));
+            overseer.api.get_or_init(|| (api.clone(), tokio::runtime::Handle::current()));
+            tokio::spawn(api.clone().keep_polling());
+            tokio::spawn(api.keep_facts());
+            presence.keep(move || Some(member.clone()), stop).await;
+        }
+    });
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(throng_rpc::v1::DESCRIPTORS)
@@ -67,11 +80,11 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         .add_service(tonic_health::server::health_reporter().1)
         .add_service(InterceptedService::new(reflection().build_v1()?, service.api_tokens.clone()))
         .add_service(InterceptedService::new(reflection().build_v1alpha()?, service.api_tokens.clone()))
-        .add_service(GameServiceServer::with_interceptor(api.clone(), service.api_tokens.clone()))
+        .add_service(GameServiceServer::with_interceptor(api.clone(), gate.after(service.api_tokens.clone())))
         .add_service(OperatorServiceServer::with_interceptor(overseer.clone(), service.api_tokens))
         .add_service(DirectorServiceServer::with_interceptor(
             api,
-            PeerCheck { tokens: overseer.cluster_tokens, own_id: id },
+            gate.after(PeerCheck { tokens: overseer.cluster_tokens, own_id: id }),
         ))
         .serve_with_incoming(throng_rpc::incoming(listener)?);
     let served = stop.run_until_cancelled(server).await;

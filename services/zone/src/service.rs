@@ -19,6 +19,7 @@ use throng_rpc::v1::WorldInfo;
 use throng_rpc::{NodeId, PeerCheck, Tokens, library_hash};
 use throng_runtime::{Readiness, now_us};
 use throng_store::{Presence, STORE_NEED, Store, Topology};
+use throng_worlds::NamedLevel;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -33,7 +34,7 @@ const FOLLOW_EVERY: Duration = Duration::from_millis(300);
 const ARBITERS_PER_IO_THREAD: usize = 4;
 
 /// That of world 0 comes first, and is the one described.
-type Levels = (Vec<Arc<World>>, WorldInfo);
+type Levels = (Vec<NamedLevel>, WorldInfo);
 
 pub struct Service {
     /// Random, and new at every start.
@@ -110,7 +111,7 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
 
     let work = async {
         let (levels, info) = wait_for_world(&mut topology, &tokens, &modes, &readiness).await?;
-        let world_hash = library_hash(levels.iter().map(|level| level.hash()));
+        let world_hash = library_hash(levels.iter().map(|level| (&*level.name, level.world.hash())));
         let host = Host::new(id, levels, info, metrics.clone());
         let switchboard = Switchboard::new(host, arbiters, Peers::new(id, tokens.clone()), metrics);
         serving.get_or_init(|| (switchboard.clone(), world_hash));
@@ -174,11 +175,13 @@ async fn wait_for_world(
 async fn fetch_levels(director: NodeId, address: &str, tokens: &Tokens, modes: &CustomModes) -> anyhow::Result<Levels> {
     let (mut levels, mut count, mut main) = (Vec::new(), 1, None);
     while levels.len() < count {
+        let mut name = String::new();
         let download = async {
             let mut director = DirectorServiceClient::new(throng_rpc::connect_to_peer(director, address, tokens)?);
             let parts = director.fetch_world(FetchWorldRequest { level: levels.len() as u32 }).await?.into_inner();
             let part_of = |response: FetchWorldResponse| {
                 count = response.levels as usize;
+                name = response.name;
                 response.part.unwrap_or_default()
             };
             throng_rpc::collect_world(parts, part_of).await
@@ -187,7 +190,7 @@ async fn fetch_levels(director: NodeId, address: &str, tokens: &Tokens, modes: &
             (download.await.map_err(|status| anyhow!(throng_rpc::explain(&status)))?, modes.clone());
         let level = tokio::task::spawn_blocking(move || World::load_with(&baked, &modes)).await??;
         ensure!(level.hash() == info.hash, "it runs another version of the movement step");
-        levels.push(Arc::new(level));
+        levels.push(NamedLevel { name, world: Arc::new(level) });
         main.get_or_insert(info);
     }
     Ok((levels, main.unwrap_or_default()))

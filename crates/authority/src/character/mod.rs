@@ -7,7 +7,7 @@ mod triggers;
 
 use crate::budget::Budget;
 use crate::journal::{Journal, Mishaps};
-use crate::record::{self, LastMove, Record};
+use crate::record::{LastMove, Record};
 use crate::verdict::{Verdict, Verdicts};
 use crate::{Arrival, Happening, Incident, Stride, Unreadable};
 use std::sync::Arc;
@@ -98,7 +98,7 @@ impl Character {
         arrival: &[u8],
         world_us: u64,
     ) -> Result<Self, Unreadable> {
-        let saved: Option<Record> = (!saved.is_empty()).then(|| record::decode(saved)).transpose()?;
+        let saved = (!saved.is_empty()).then(|| Record::restore(saved, world, id, login)).transpose()?;
         let is_login = saved.as_ref().is_none_or(|record| record.login != login);
         let mut happenings = Vec::new();
         // An earlier login that ended without a logout is still in its triggers.
@@ -108,7 +108,7 @@ impl Character {
         let record = match saved {
             Some(record) if record.login == login => record,
             earlier => {
-                let arrival = Arrival::decode(arrival)?;
+                let (arrival, missing_profile) = Arrival::restore(arrival, world, id)?;
                 let errands = earlier.as_ref().map(|record| record.errands.clone()).unwrap_or_default();
                 let left = earlier.filter(|_| !arrival.relocate).map(|record| record.state);
                 let tunables = world.tunables(arrival.profile);
@@ -141,6 +141,8 @@ impl Character {
                     triggers: Vec::new(),
                     conduct: Default::default(),
                     course: None,
+                    missing_profile,
+                    names: world.names().clone(),
                 }
             }
         };
@@ -162,8 +164,8 @@ impl Character {
     }
 
     /// What a `saved` record says of its character.
-    pub fn peek(saved: &[u8]) -> Result<(State, Looks), Unreadable> {
-        record::decode(saved).map(|Record { state, looks, .. }| (state, looks))
+    pub fn peek(saved: &[u8], world: &World) -> Result<(State, Looks), Unreadable> {
+        Record::decode(saved, world).map(|Record { state, looks, .. }| (state, looks))
     }
 
     pub fn looks(&self) -> &Looks {
@@ -208,7 +210,7 @@ impl Character {
 
     /// Replaces the contents of `out` with the record that [`Self::attach`] continues from.
     pub fn save(&self, out: &mut Vec<u8>) {
-        record::encode(&self.record, out);
+        self.record.encode(out);
     }
 
     pub fn state(&self) -> &State {

@@ -112,6 +112,7 @@ impl Character {
             let at_us = record.last_move.map_or(0, |last| last.clock_us).wrapping_add(ahead_us);
             (at_us, moment.session_us + u64::from(ahead_us) + MAX_EFFECT_DELAY_US)
         };
+        record.missing_profile.take_if(|_| matches!(effect, Effect::SetProfile(_)));
         let index = Scheduled::due(&record.effects, at_us.wrapping_add(1)).len();
         record.effects.insert(index, Scheduled { at_us, effect });
         record.effect_deadlines_us.insert(index, deadline_us);

@@ -42,7 +42,7 @@ pub(super) struct HostNode {
 impl Cluster {
     pub(crate) fn start_host(&mut self) -> NodeId {
         let id = self.new_server();
-        let logic = Host::new(id, self.definition.levels(), self.definition.info, self.zone_metrics.clone());
+        let logic = Host::new(id, self.definition.named_levels(), self.definition.info, self.zone_metrics.clone());
         let (actors, recollection, handoffs) = Default::default();
         self.hosts.insert(id, HostNode { logic, actors, recollection, handoffs, stops_at_us: None });
         id

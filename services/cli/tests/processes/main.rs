@@ -21,3 +21,4 @@ mod settings;
 mod simulate;
 mod telemetry;
 mod tls;
+mod upgrade;

@@ -28,9 +28,13 @@ impl DirectorService for Api {
             .get(request.get_ref().level as usize)
             .ok_or_else(|| Status::not_found("there is no such level"))?;
         let levels = definition.levels.len() as u32;
+        let name = level.name.clone();
         let parts = definition.parts(MAIN_WORLD, level).into_iter();
         Ok(Response::new(
-            stream::iter(parts.map(move |part| Ok(FetchWorldResponse { part: Some(part), levels }))).boxed(),
+            stream::iter(
+                parts.map(move |part| Ok(FetchWorldResponse { part: Some(part), levels, name: name.clone() })),
+            )
+            .boxed(),
         ))
     }
 

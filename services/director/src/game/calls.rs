@@ -141,7 +141,8 @@ impl Game {
     fn last_state(&self, character: u64) -> Option<v1::Character> {
         let seated = self.roll.get(character)?;
         let Standing::Left(Some(record)) = &seated.standing else { return None };
-        let ((state, looks), level) = (Character::peek(&record.state).ok()?, &self.definition.world);
+        let level = &self.definition.world;
+        let (state, looks) = Character::peek(&record.state, level).ok()?;
         let pose = Pose { seat: None, ..Pose::of(&state, level) };
         Some(describe(character, seated.world, &pose, looks, level))
     }

@@ -94,7 +94,7 @@ impl Game {
             let feet = arrival.feet.unwrap_or_else(|| level.spawn_point(character));
             let zone = ZoneGrid { size_m: self.definition.info.zone_size_m }.zone_at(npc.world, [feet.x, feet.z]);
             arrival.looks.is_npc = true;
-            let (login, arrival) = (now_us.max(last_login + 1), arrival.encode().into());
+            let (login, arrival) = (now_us.max(last_login + 1), arrival.store(&level).into());
             let birth = Birth { world: npc.world, zone_x: zone.x, zone_z: zone.z, arrival, login };
             Ok(self.fact(&call, key, Body::Birth(birth), false))
         })?;
@@ -298,8 +298,10 @@ impl Game {
                 }
             }
             (None, Some(birth), Some(fact)) if birth.world != seated.world => {
-                let arrival = Arrival::decode(&birth.arrival).unwrap_or_default();
-                let arrival = Arrival { world: seated.world, feet: None, ..arrival }.encode().into();
+                let arrival = match Arrival::move_stored(&birth.arrival, seated.world) {
+                    Ok(arrival) => arrival.into(),
+                    Err(error) => return tracing::error!(character, %error, "cannot read an NPC's arrival"),
+                };
                 let body = Some(Body::Birth(Birth { world: seated.world, arrival, ..birth.clone() }));
                 self.worlds.learn(vec![Fact { version: fact.version + 1, body, ..fact.clone() }]);
             }

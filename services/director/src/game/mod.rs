@@ -65,7 +65,8 @@ pub struct Game {
 impl Game {
     pub fn new(id: NodeId, definition: Definition, seed: [u8; 32]) -> Self {
         let (roll, errands, links, listed, heard, expire_at_us, expired) = Default::default();
-        let (worlds, journal, rng) = (Worlds::new(definition.levels()), Journal::new(id), StdRng::from_seed(seed));
+        let (worlds, journal, rng) =
+            (Worlds::new(definition.named_levels()), Journal::new(id), StdRng::from_seed(seed));
         Self {
             id,
             definition,
@@ -101,7 +102,10 @@ impl Game {
     }
 
     /// Takes facts that the store or a gateway holds.
-    pub fn learn(&mut self, now_us: u64, facts: Vec<Fact>) {
+    pub fn learn(&mut self, now_us: u64, mut facts: Vec<Fact>) {
+        for fact in &mut facts {
+            scenery::encode_for_clients(fact);
+        }
         let ends = |fact: &&Fact| fact.key().kind() == Kind::World && fact.expires_us > 0;
         let ended: Vec<_> = facts.iter().filter(ends).map(|fact| fact.key().world).collect();
         self.worlds.learn(facts);
@@ -138,7 +142,7 @@ impl Game {
             self.keep_in_a_world(now_us, character);
         }
         for Notice { number, event, record, login, report } in batch.notices {
-            let event = placed(event.unwrap_or_default(), record.as_ref());
+            let event = placed(event.unwrap_or_default(), record.as_ref(), &self.definition);
             if event.kind() == EventKind::Action {
                 self.links.entry(gateway).and_modify(|link| link.unacknowledged = Some(number));
             }
@@ -166,7 +170,13 @@ impl Game {
         let (world, is_npc) = (seated.world, seated.is_npc);
         let event = Event { kind, character_id: character, world, time_us: now_us, is_npc, reason, ..Event::default() };
         let identity = Identity::of(&event, seated.epoch.login, 0);
-        self.journal.add(now_us, self.id, self.journal.last(self.id) + 1, identity, placed(event, checkpoint.as_ref()));
+        self.journal.add(
+            now_us,
+            self.id,
+            self.journal.last(self.id) + 1,
+            identity,
+            placed(event, checkpoint.as_ref(), &self.definition),
+        );
     }
 
     pub fn take_batches(&mut self) -> Vec<(NodeId, AttendResponse)> {
@@ -202,7 +212,7 @@ impl Game {
     }
 }
 
-fn placed(event: Event, record: Option<&Record>) -> Event {
-    let state = record.and_then(|record| Character::peek(&record.state).ok());
+fn placed(event: Event, record: Option<&Record>, definition: &Definition) -> Event {
+    let state = record.and_then(|record| Character::peek(&record.state, &definition.world).ok());
     Event { position: event.position.or(state.map(|(state, _)| state.feet.to_array().into())), ..event }
 }

@@ -6,12 +6,13 @@ use super::checks::{self, batch, inside, number, wrong};
 use crate::definition::Level;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use throng_movement::{MAX_OBJECT_ID, Object, Route, Shape, WORLD_EXTENT_M, World, plain_name};
+use throng_movement::{MAX_OBJECT_ID, Route, Shape, WORLD_EXTENT_M, World, plain_name};
 use throng_rpc::MAIN_WORLD;
 use throng_rpc::cluster::fact::Body;
 use throng_rpc::cluster::{Fact, FactKey, Fixture, Instance};
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::{self, CreateWorldRequest, DeleteWorldRequest, SetObjectRequest, WorldInfo};
+use throng_worlds::{load_object, object_in, store_object};
 use tonic::Status;
 
 const MAX_WORLDS: usize = 10_000;
@@ -21,9 +22,14 @@ const MAX_SOLID_M: f64 = 250.0;
 /// A gateway's wait for its next parcel, and one repeat of that.
 const USUAL_LEAD_S: f64 = 0.3;
 
-fn object_in(fact: Option<&Fact>) -> Object {
-    let Some(Body::Fixture(fixture)) = fact.and_then(|fact| fact.body.as_ref()) else { return Object::default() };
-    Object::decode(&fixture.object).unwrap_or_default()
+/// Gives an object's fact the bytes that clients get. Their protocol may change without a migration, so stored ones
+/// are replaced. An unreadable object is reported where its world is built.
+pub(super) fn encode_for_clients(fact: &mut Fact) {
+    if let Some(Body::Fixture(fixture)) = &mut fact.body
+        && let Ok(object) = load_object(&fixture.object)
+    {
+        fixture.for_clients = object.without_triggers().encode().into();
+    }
 }
 
 impl Game {
@@ -36,8 +42,17 @@ impl Game {
         if !self.exists(world) {
             return Err(Status::not_found(format!("world is {world}, which does not exist")));
         }
-        let changed = || format!("world is {world}, whose level has changed or gone; delete it and create it again");
-        self.worlds.get(world).ok_or_else(|| Status::failed_precondition(changed()))
+        self.worlds.get(world).ok_or_else(|| self.missing_level(world))
+    }
+
+    fn missing_level(&self, world: u32) -> Status {
+        let cause = match self.worlds.instance(world).and_then(|instance| instance.level.as_ref()) {
+            Some(name) => format!("whose level {name:?} is not among the director's --levels; add it again, or call"),
+            None => "whose level the upgrade could not identify; call".to_owned(),
+        };
+        Status::failed_precondition(format!(
+            "world is {world}, {cause} CreateWorld to give the world a level. Its NPCs, objects and positions are kept"
+        ))
     }
 
     pub(crate) fn level(&mut self, world: u32) -> Result<Level, Status> {
@@ -54,7 +69,10 @@ impl Game {
         };
         if self.written_by(&call, key).is_none() {
             if self.exists(world) {
-                return Err(Status::already_exists(format!("world is {world}, which exists already")));
+                // One that has lost its level takes this one, and keeps everything else.
+                if self.worlds.level(world).is_some() {
+                    return Err(Status::already_exists(format!("world is {world}, which exists already")));
+                }
             } else if !self.roll.inhabitants(world).is_empty() {
                 return Err(Status::unavailable(format!("world is {world}, which is still being deleted")));
             } else if self.facts().worlds().filter(|fact| fact.expires_us == 0).count() >= MAX_WORLDS {
@@ -62,7 +80,8 @@ impl Game {
                     "world would be one more than the limit of {MAX_WORLDS}"
                 )));
             }
-            call.facts.push(self.fact(&call, key, Body::Instance(Instance { level_hash: level.world.hash() }), false));
+            let instance = Instance { level: Some(level.name.clone()), ..Instance::default() };
+            call.facts.push(self.fact(&call, key, Body::Instance(instance), false));
         }
         Ok((call, self.definition.describe(world, level)))
     }
@@ -73,9 +92,9 @@ impl Game {
         if world == MAIN_WORLD {
             return Err(wrong("world", "is 0, which cannot be deleted"));
         } else if self.written_by(&call, key).is_none() {
-            let level_hash = facts.level_of(world).filter(|_| self.exists(world));
-            let level_hash =
-                level_hash.ok_or_else(|| Status::not_found(format!("world is {world}, which does not exist")))?;
+            let instance = self.worlds.instance(world).filter(|_| self.exists(world));
+            let instance =
+                instance.ok_or_else(|| Status::not_found(format!("world is {world}, which does not exist")))?;
             let objects = facts
                 .objects(world)
                 .map(|(fact, _)| self.fact(&call, fact.key(), Body::Fixture(Fixture::default()), true));
@@ -83,7 +102,7 @@ impl Game {
                 .characters()
                 .map(|fact| fact.key().id)
                 .filter(|&id| facts.birth(id).is_some_and(|birth| birth.world == world));
-            let deletion = self.fact(&call, key, Body::Instance(Instance { level_hash }), true);
+            let deletion = self.fact(&call, key, Body::Instance(instance.clone()), true);
             call.facts = objects.chain(npcs.map(|id| self.removal(&call, id, ""))).chain([deletion]).collect();
         }
         call.waits =
@@ -105,17 +124,17 @@ impl Game {
             } else if let Some(repeated) = self.written_by(&call, key) {
                 return Ok(repeated.clone());
             }
-            let mut object = object_in(self.facts().get(key));
+            let mut object = self.facts().get(key).map(object_in).unwrap_or_default();
             let shape = asked.kind.as_ref().map(|kind| shape(kind, object.shape_at(u64::MAX))).transpose()?;
             if !object.change(now_us, from_us, shape) {
                 return Err(Status::resource_exhausted(format!(
                     "object_id is {id}, which has changed 15 times in 6 s"
                 )));
             }
-            let (object, for_clients) = (object.encode().into(), object.without_triggers().encode().into());
-            Ok(self.fact(&call, key, Body::Fixture(Fixture { object, for_clients }), false))
+            let fixture = Fixture { object: store_object(&object).into(), ..Fixture::default() };
+            Ok(self.fact(&call, key, Body::Fixture(fixture), false))
         })?;
-        let time_us = call.facts.first().map_or(from_us, |first| object_in(Some(first)).changes_at_us());
+        let time_us = call.facts.first().map_or(from_us, |first| object_in(first).changes_at_us());
         Ok((call, time_us))
     }
 }

@@ -19,7 +19,7 @@ use throng_rpc::cluster::{
 };
 use throng_rpc::v1::WorldInfo;
 use throng_store::Topology;
-use throng_worlds::Worlds;
+use throng_worlds::{NamedLevel, Worlds};
 
 /// An empty zone's actor is stopped after this long.
 const LINGER_US: u64 = 2_000_000;
@@ -81,11 +81,11 @@ impl Drop for Host {
 
 impl Host {
     /// The first of the `levels` is that of world 0, which `info` describes.
-    pub fn new(id: NodeId, levels: Vec<Arc<World>>, info: WorldInfo, metrics: Metrics) -> Self {
+    pub fn new(id: NodeId, levels: Vec<NamedLevel>, info: WorldInfo, metrics: Metrics) -> Self {
         let (placement, witnesses, ledger, zones, recent, actions, archive) = Default::default();
         Self {
             id,
-            terms: Terms { world: levels[0].clone(), info },
+            terms: Terms { world: levels[0].world.clone(), info },
             worlds: Worlds::new(levels),
             history: History::default(),
             placement,

@@ -1,0 +1,54 @@
+//! The names behind the numbers in states and effects. A number changes with the settings, so only names are stored.
+
+use crate::Rules;
+use crate::ability::FIRST_ABILITY_KEY;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NameTable(BTreeMap<u8, String>);
+
+impl NameTable {
+    fn in_order<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self((0..=u8::MAX).zip(names.into_iter().map(str::to_owned)).collect())
+    }
+
+    /// A number that has no name is written as `#7`.
+    pub fn name(&self, number: u8) -> String {
+        self.0.get(&number).cloned().unwrap_or_else(|| format!("#{number}"))
+    }
+
+    pub fn number(&self, name: &str) -> Option<u8> {
+        self.0.iter().find(|(_, other)| *other == name).map(|(&number, _)| number)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Names {
+    /// The usual one is 0, and has the empty name.
+    pub profiles: NameTable,
+    pub clips: NameTable,
+    /// By spare flag.
+    pub abilities: NameTable,
+    pub custom_modes: NameTable,
+}
+
+impl Names {
+    pub fn new(rules: &Rules, custom_modes: &[String]) -> Self {
+        Self {
+            profiles: NameTable::in_order(std::iter::once("").chain(rules.profiles.keys().map(String::as_str))),
+            clips: NameTable::in_order(rules.clips.keys().map(String::as_str)),
+            abilities: NameTable(rules.abilities.iter().map(|(name, ability)| (ability.flag, name.clone())).collect()),
+            custom_modes: NameTable::in_order(custom_modes.iter().map(String::as_str)),
+        }
+    }
+
+    /// The ability whose dash or clip has this influence key.
+    pub fn ability_with_key(&self, key: u32) -> Option<String> {
+        let flag = key.checked_sub(FIRST_ABILITY_KEY)?;
+        self.abilities.0.get(&(flag as u8)).cloned()
+    }
+
+    pub fn key_of_ability(&self, name: &str) -> Option<u32> {
+        self.abilities.number(name).map(|flag| FIRST_ABILITY_KEY + u32::from(flag))
+    }
+}
