@@ -1,9 +1,12 @@
 //! Plays a game's backend: it keeps NPCs, and settles the shots that bots fire.
 
+use crate::ids::{MAX_SUBSTITUTES, no_free_id, substitute};
 use crate::run::patiently;
+use crate::worker::Shared;
 use crate::{Area, Options, Roamer};
 use anyhow::Context;
-use std::ops::Range;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 use throng_movement::{Vec3, World};
 use throng_rpc::Authorized;
 use throng_rpc::v1::game_service_client::GameServiceClient;
@@ -23,65 +26,110 @@ pub(crate) const VERDICTS: [&str; 4] = ["hit", "blocked", "missed", "failed"];
 #[derive(Clone)]
 pub(crate) struct Backend {
     api: GameServiceClient<Authorized>,
-    npcs: Vec<u64>,
+    /// The NPCs that it may have spawned.
+    npcs: Arc<Mutex<Vec<u64>>>,
+}
+
+/// An NPC that is to be spawned.
+struct Wolf {
+    character_id: u64,
+    /// It starts at the first.
+    waypoints: Vec<Vector3>,
+    walks: bool,
+}
+
+impl Wolf {
+    fn npc(&self) -> Npc {
+        let attributes = [("name".into(), "Wolf".into())].into();
+        Npc { character_id: self.character_id, position: Some(self.waypoints[0]), attributes, ..Npc::default() }
+    }
+
+    fn steering(&self) -> Option<Steering> {
+        self.walks.then(|| Steering {
+            character_id: self.character_id,
+            waypoints: self.waypoints.clone(),
+            is_loop: true,
+            speed_m_s: WALK_M_S,
+            ..Steering::default()
+        })
+    }
 }
 
 impl Backend {
-    pub(crate) fn new(api: Authorized, options: &Options) -> Self {
-        let (shard, first) = (options.shard, options.first_character.wrapping_add(NPC_OFFSET));
-        let npcs =
-            (0..shard.part_of(options.npcs + options.idle_npcs)).map(|nth| first.wrapping_add(shard.bot(nth) as u64));
-        Self { api: GameServiceClient::new(api), npcs: npcs.collect() }
+    pub(crate) fn new(api: Authorized) -> Self {
+        Self { api: GameServiceClient::new(api), npcs: Arc::default() }
     }
 
     /// Those that walk go round a few points of the area.
     pub(crate) async fn populate(&self, options: &Options, world: &World, info: &WorldInfo) -> anyhow::Result<()> {
-        // An earlier run may have been killed.
-        self.clear().await?;
-        let area = Area::for_bots(options.plan.peak().max(options.npcs + options.idle_npcs), world, info);
-        for part in self.npcs.chunks(BATCH) {
-            let (mut spawn, mut steer) = (SpawnRequest::default(), SteerRequest::default());
-            for &character_id in part {
+        let total = options.npcs + options.idle_npcs;
+        let area = Area::for_bots(options.plan.peak().max(total), world, info);
+        let places: Vec<_> = (0..options.shard.part_of(total)).map(|nth| options.shard.bot(nth)).collect();
+        for part in places.chunks(BATCH) {
+            let mut wolves = Vec::new();
+            for &place in part {
+                let character_id = options.first_character.wrapping_add(NPC_OFFSET).wrapping_add(place as u64);
                 let mut roamer = Roamer::new(area, options.plan.seed ^ character_id);
                 let spots = (0..WAYPOINTS).map(|_| Some(Vector3::from(roamer.find_spawn(world)?.to_array())));
-                let waypoints: Vec<_> =
+                let waypoints =
                     spots.collect::<Option<_>>().context("the NPCs found no walkable ground in the level")?;
-                let attributes = [("name".into(), "Wolf".into())].into();
-                spawn.npcs.push(Npc { character_id, position: Some(waypoints[0]), attributes, ..Npc::default() });
-                if character_id.wrapping_sub(options.first_character).wrapping_sub(NPC_OFFSET) < options.npcs as u64 {
-                    steer.steerings.push(Steering {
-                        character_id,
-                        waypoints,
-                        is_loop: true,
-                        speed_m_s: WALK_M_S,
-                        ..Steering::default()
-                    });
-                }
+                wolves.push(Wolf { character_id, waypoints, walks: place < options.npcs });
             }
-            spawn.idempotency_key = rand::random::<u128>().to_string();
-            patiently(|| async { self.api.clone().spawn(spawn.clone()).await }).await?;
-            patiently(|| async { self.api.clone().steer(steer.clone()).await }).await?;
+            self.spawn(wolves).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn clear(&self) -> Result<(), Status> {
-        for part in self.npcs.chunks(BATCH) {
-            let request = RemoveRequest { character_ids: part.into(), skip_missing: true, ..RemoveRequest::default() };
+    /// One whose id belongs to a real character takes another.
+    async fn spawn(&self, mut wolves: Vec<Wolf>) -> Result<(), Status> {
+        for _ in 0..=MAX_SUBSTITUTES {
+            let ids: Vec<_> = wolves.iter().map(|wolf| wolf.character_id).collect();
+            // An earlier run may have been killed.
+            self.remove(&ids).await?;
+            self.npcs.lock().expect("no holder panics").extend(ids);
+            let npcs = wolves.iter().map(Wolf::npc).collect();
+            let spawn = SpawnRequest { npcs, idempotency_key: rand::random::<u128>().to_string(), are_bots: true };
+            let spawned = patiently(|| async { self.api.clone().spawn(spawn.clone()).await }).await?;
+            let taken = BTreeSet::from_iter(spawned.into_inner().missed);
+
+            let placed = wolves.iter().filter(|wolf| !taken.contains(&wolf.character_id));
+            let steerings = placed.filter_map(Wolf::steering).collect();
+            let steer = SteerRequest { steerings, skip_missing: true, bots_only: true, ..SteerRequest::default() };
+            patiently(|| async { self.api.clone().steer(steer.clone()).await }).await?;
+
+            wolves.retain(|wolf| taken.contains(&wolf.character_id));
+            if wolves.is_empty() {
+                return Ok(());
+            }
+            for wolf in &mut wolves {
+                wolf.character_id = substitute(wolf.character_id);
+            }
+        }
+        Err(no_free_id())
+    }
+
+    async fn remove(&self, ids: &[u64]) -> Result<(), Status> {
+        for part in ids.chunks(BATCH) {
+            let character_ids = part.into();
+            let request = RemoveRequest { character_ids, skip_missing: true, bots_only: true, ..Default::default() };
             patiently(|| async { self.api.clone().remove(request.clone()).await }).await?;
         }
         Ok(())
     }
 
-    /// Answers the shots of this shard's `bots`, for as long as it is polled.
-    pub(crate) async fn referee(self, bots: Range<u64>, shard: crate::Shard) {
+    pub(crate) async fn clear(&self) -> Result<(), Status> {
+        let npcs = std::mem::take(&mut *self.npcs.lock().expect("no holder panics"));
+        self.remove(&npcs).await
+    }
+
+    /// Answers the shots of this generator's bots, for as long as it is polled.
+    pub(crate) async fn referee(self, shared: Arc<Shared>) {
         let mut request = WatchRequest { kinds: vec![EventKind::Action.into()], ..WatchRequest::default() };
         loop {
             if let Ok(mut responses) = self.api.clone().watch(request.clone()).await.map(tonic::Response::into_inner) {
                 while let Ok(Some(WatchResponse { events, cursor, .. })) = responses.message().await {
                     request.cursor = cursor;
-                    let is_own =
-                        |id: u64| bots.contains(&id) && (id - bots.start) as usize % shard.of == shard.number - 1;
+                    let is_own = |id: u64| shared.ids.first_choice(id).is_some();
                     for shot in events.into_iter().filter(|event| is_own(event.character_id)) {
                         tokio::spawn(answer(self.api.clone(), shot.character_id, shot.action.unwrap_or_default()));
                     }
@@ -95,7 +143,8 @@ impl Backend {
 async fn answer(mut api: GameServiceClient<Authorized>, shooter: u64, shot: Action) -> Result<(), Status> {
     let verdict = settle(&mut api, shooter, &shot).await.unwrap_or("failed");
     let message = Message { payload: verdict.into(), character_ids: vec![shooter], ..Message::default() };
-    api.send(SendRequest { messages: vec![message], skip_missing: true, ..SendRequest::default() }).await.map(drop)
+    let request = SendRequest { messages: vec![message], skip_missing: true, bots_only: true, ..Default::default() };
+    api.send(request).await.map(drop)
 }
 
 async fn settle(api: &mut GameServiceClient<Authorized>, shooter: u64, shot: &Action) -> Result<&'static str, Status> {
@@ -124,8 +173,16 @@ async fn settle(api: &mut GameServiceClient<Authorized>, shooter: u64, shot: &Ac
         kind: Some(effect::Kind::Launch(launch)),
         ..Effect::default()
     };
-    api.apply_effect(ApplyEffectRequest { effects: vec![effect], skip_missing: true, ..Default::default() }).await?;
+    api.apply_effect(ApplyEffectRequest {
+        effects: vec![effect],
+        skip_missing: true,
+        bots_only: true,
+        ..Default::default()
+    })
+    .await?;
     let attributes = [("hit_by".into(), shooter.to_string())].into();
     let changes = vec![Change { character_id: first.character_id, attributes, ..Change::default() }];
-    api.update(UpdateRequest { changes, skip_missing: true, ..Default::default() }).await.map(|_| "hit")
+    api.update(UpdateRequest { changes, skip_missing: true, bots_only: true, ..Default::default() })
+        .await
+        .map(|_| "hit")
 }

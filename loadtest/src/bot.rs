@@ -108,7 +108,7 @@ impl Bot {
         measures.moves += moves;
         measures.riding_moves += if owner.platform.is_some() { moves } else { 0 };
         measures.traced_moves += u64::from(sampled.is_some());
-        if let Some(mut trail) = shared.trails.of(self.character).filter(|_| self.is_honest()) {
+        if let Some(mut trail) = shared.trail(self.character).filter(|_| self.is_honest()) {
             trail.push(due_us, owner.feet);
             trail.unseen.extend(sampled);
         }
@@ -122,7 +122,7 @@ impl Bot {
         for (character, proxy) in self.client.proxies() {
             let is_near = proxy.feet().distance(eye) <= WATCH_M;
             let is_wanted = is_near || shared.sampling.share > 0.0;
-            let Some(mut trail) = is_wanted.then(|| shared.trails.of(character)).flatten() else { continue };
+            let Some(mut trail) = is_wanted.then(|| shared.trail(character)).flatten() else { continue };
             shared.sampling.seen(now_us, self.character, character, proxy.received_time_us(), &mut trail.unseen);
             if let Some((error_m, at_us)) = is_near.then(|| trail.nearest(proxy.feet())).flatten() {
                 measures.proxy_error_m.record((error_m * 1e6) as u64);
@@ -177,7 +177,7 @@ impl Bot {
         transmit: &mut Transmit,
     ) -> Option<Track> {
         self.sampler.give_up(&shared.sampling, now_us, self.character);
-        shared.trails.of(self.character).into_iter().for_each(|mut trail| *trail = Default::default());
+        shared.trail(self.character).into_iter().for_each(|mut trail| *trail = Default::default());
         let was_playing = self.client.is_playing();
         self.client.disconnect(self.clock_us(now_us), transmit);
         was_playing.then_some(())?;

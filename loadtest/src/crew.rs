@@ -1,6 +1,7 @@
 //! The threads that run a generator's bots.
 
 use crate::Options;
+use crate::ids::BotIds;
 use crate::tally::{Measures, Roll, Tally};
 use crate::traces::Sampling;
 use crate::trail::Trails;
@@ -24,9 +25,10 @@ impl Crew {
         let share = if options.tracer.is_exporting() { options.traced_share } else { 0.0 };
         let sampling = Sampling { tracer: options.tracer.clone(), share, epoch_us: throng_runtime::now_us() };
         let (started, trails) = (Instant::now(), Trails::new(options.first_character, options.plan.peak()));
+        let ids = BotIds::new(options.first_character, options.plan.peak());
         let (commands, tallies, threads) = Default::default();
         let mut crew =
-            Self { shared: Arc::new(Shared { world, trails, started, sampling }), commands, tallies, threads };
+            Self { shared: Arc::new(Shared { world, ids, trails, started, sampling }), commands, tallies, threads };
         for index in 0..options.threads.get() as u64 {
             let worker = Worker::new(crew.shared.clone(), options.plan.seed ^ index);
             let ((sender, commands), tally) = (mpsc::channel(), Arc::<Mutex<Tally>>::default());

@@ -6,6 +6,7 @@ mod capacity;
 mod cheat;
 mod crew;
 mod gun;
+mod ids;
 mod link;
 mod mailbox;
 mod plan;
@@ -25,6 +26,7 @@ mod words;
 mod worker;
 
 pub use capacity::find_capacity;
+pub use ids::bot_ticket;
 pub use link::{Link, LinkProfile, any_address_like};
 pub use plan::{MAX_BOTS, Plan};
 pub use report::{Progress, Report, comparison, html};

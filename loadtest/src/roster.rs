@@ -2,9 +2,8 @@
 
 use crate::cheat::Trick;
 use crate::crew::Crew;
-use crate::run::patiently;
 use crate::worker::Recruit;
-use crate::{Area, Options, Scenario};
+use crate::{Area, Options, Scenario, bot_ticket};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
@@ -182,12 +181,10 @@ impl<'a> Roster<'a> {
         let (trick, is_watcher) =
             ((scenario == Scenario::Cheaters).then(|| Trick::of(bot)), is_armed || nth.is_multiple_of(WATCHER_EVERY));
         let (api, seat) = (self.api.clone(), self.crew.seat(nth, turn));
+        let shared = self.crew.shared.clone();
         self.tickets.spawn(async move {
-            let ask = move || {
-                let (mut api, request) = (api.clone(), request.clone());
-                async move { api.issue_ticket(request).await }
-            };
-            let ticket = patiently(ask).await?.into_inner().ticket.into();
+            let (character, ticket) = bot_ticket(api, request).await?;
+            shared.ids.set(bot, character);
             seat(Some(Box::new(Recruit {
                 character,
                 ticket,

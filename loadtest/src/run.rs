@@ -102,10 +102,9 @@ async fn conduct(
 
     let mut course =
         Course { options, crew: &crew, members, census: Census::default(), sampled_at: Instant::now(), report };
-    let backend = Backend::new(api.clone(), options);
+    let backend = Backend::new(api.clone());
     if options.plan.groups.iter().any(|group| group.scenario == Scenario::Game) {
-        let bots = options.first_character..options.first_character + options.plan.peak() as u64;
-        tokio::spawn(backend.clone().referee(bots, options.shard));
+        tokio::spawn(backend.clone().referee(crew.shared.clone()));
     }
     let mut roster = Roster::new(options, &crew, api, &info);
     let play = async {

@@ -3,17 +3,18 @@
 use crate::Link;
 use crate::bot::Bot;
 use crate::cheat::Trick;
+use crate::ids::BotIds;
 use crate::mailbox::Mailbox;
 use crate::scenario::Steering;
 use crate::tally::Tally;
 use crate::traces::Sampling;
-use crate::trail::Trails;
+use crate::trail::{Trail, Trails};
 use crate::wires::{Detours, Wires};
 use cpu_time::ThreadTime;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::mpsc::{Receiver, TryRecvError};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use throng_client::World;
 
@@ -53,12 +54,18 @@ pub(crate) enum Command {
 /// What the threads of one run share.
 pub(crate) struct Shared {
     pub(crate) world: Arc<World>,
+    pub(crate) ids: BotIds,
     pub(crate) trails: Trails,
     pub(crate) started: Instant,
     pub(crate) sampling: Sampling,
 }
 
 impl Shared {
+    /// None for a character that is not one of this generator's bots.
+    pub(crate) fn trail(&self, character: u64) -> Option<MutexGuard<'_, Trail>> {
+        self.trails.of(self.ids.first_choice(character)?)
+    }
+
     pub(crate) fn now_us(&self) -> u64 {
         self.started.elapsed().as_micros() as u64
     }

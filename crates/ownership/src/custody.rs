@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use throng_rpc::cluster::input::Content;
 use throng_rpc::cluster::report::Content as Report;
 use throng_rpc::cluster::{Attach, Detach, Forward, Input, LinkQuality, Recall, Trace};
+use throng_rpc::is_bot_login;
 
 /// How long a login waits for hosts to return older copies.
 const RECALL_US: u64 = 500_000;
@@ -212,6 +213,10 @@ impl Custody {
     /// Takes a record from an earlier session as the one to start from, if it is the newest yet.
     pub fn consider(&mut self, earlier: Option<Record>) {
         let Some(record) = earlier.filter(|_| self.is_locating()) else { return };
+        // A real character does not start where a bot with its id has left.
+        if is_bot_login(record.epoch().login) && !is_bot_login(self.epoch.login) {
+            return;
+        }
         // Where an earlier login was in another world says nothing of where this one starts.
         if record.zone().world != self.login.zone.world && record.epoch().login < self.epoch.login {
             self.displaced = self.displaced.take().into_iter().chain([record]).max_by_key(recency);

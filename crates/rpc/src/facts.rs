@@ -2,9 +2,31 @@
 
 use crate::cluster::fact::Body;
 use crate::cluster::fact_key::Kind;
-use crate::cluster::{Birth, Fact, FactKey};
+use crate::cluster::{Birth, Erasure, Fact, FactKey, Record};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+
+/// How long a removal or a deleted world is remembered. It is longer than any ticket lasts.
+pub const TOMBSTONE_US: u64 = 600_000_000;
+/// Allows for clocks that differ, and for writes that reach the store late.
+const MARGIN_US: u64 = 30_000_000;
+
+/// Whether a copy that was last whole at `read_at_us` may have missed a tombstone that is now forgotten. The *horizon* is
+/// when the newest of those was written.
+pub fn may_have_missed(read_at_us: u64, horizon_us: u64) -> bool {
+    horizon_us > read_at_us.saturating_sub(MARGIN_US)
+}
+
+/// Whether such a copy is so old that it must be checked against the horizon before it is trusted.
+pub fn is_outdated(read_at_us: u64, now_us: u64) -> bool {
+    may_have_missed(read_at_us, (now_us + MARGIN_US).saturating_sub(TOMBSTONE_US))
+}
+
+impl Erasure {
+    pub fn covers(&self, login_or_version: u64) -> bool {
+        (self.first..self.before).contains(&login_or_version)
+    }
+}
 
 impl FactKey {
     pub fn world(world: u32) -> Self {
@@ -27,6 +49,11 @@ impl Fact {
 
     pub fn rank(&self) -> (u64, u64) {
         (self.version, self.request)
+    }
+
+    /// When it was written, if it is a tombstone.
+    pub fn deleted_at_us(&self) -> Option<u64> {
+        (self.expires_us > 0).then(|| self.expires_us.saturating_sub(TOMBSTONE_US))
     }
 }
 
@@ -98,6 +125,15 @@ impl Facts {
         } else {
             None
         }
+    }
+
+    /// Whether the game has deleted a record, with its character or with its world.
+    pub fn has_erased(&self, record: &Record) -> bool {
+        let covers = |fact: &Fact, number| fact.erasure.is_some_and(|erasure| erasure.covers(number));
+        let character = self.get(FactKey::character(record.character));
+        let world = self.get(FactKey::world(record.zone().world));
+        character.is_some_and(|fact| covers(fact, record.epoch().login))
+            || world.is_some_and(|fact| covers(fact, fact.version))
     }
 
     /// Unless a later one is held.

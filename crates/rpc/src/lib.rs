@@ -2,6 +2,7 @@
 
 mod auth;
 mod batch;
+mod bots;
 mod facts;
 mod listener;
 mod peer;
@@ -13,7 +14,8 @@ mod world;
 
 pub use auth::{Bearer, InvalidToken, Tokens};
 pub use batch::{BatchSize, Batches, MAX_MESSAGE_BYTES};
-pub use facts::Facts;
+pub use bots::{FIRST_REAL_LOGIN, bot_login, is_bot_login, login_time_us};
+pub use facts::{Facts, TOMBSTONE_US, is_outdated, may_have_missed};
 pub use listener::{Connection, Listener, Protocol};
 pub use peer::{CLUSTER_PROTOCOL, PeerCheck, PeerHeaders, other_protocol};
 pub use prost::Message;

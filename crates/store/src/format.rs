@@ -87,6 +87,7 @@ impl Versioned for MemoryStore {
     }
 
     async fn records(&self, _: u64) -> Result<RecordPage, StoreError> {
-        Ok(RecordPage { records: self.tables().records.values().cloned().collect(), ..RecordPage::default() })
+        let records = self.tables().records.values().map(|saved| saved.record.clone()).collect();
+        Ok(RecordPage { records, ..RecordPage::default() })
     }
 }

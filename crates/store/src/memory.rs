@@ -1,12 +1,13 @@
 //! The store of a cluster that runs in one process.
 
-use crate::{Bookmark, Checkpoint, FACTS_PER_PAGE, Store, StoreError};
+use crate::{Bookmark, Checkpoint, FACTS_PER_PAGE, Store, StoreError, Verdict};
 use async_trait::async_trait;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
-use throng_rpc::cluster::{Assignments, Epoch, Fact, Member, Record};
-use throng_rpc::{Facts, NodeId};
+use throng_rpc::cluster::fact_key::Kind;
+use throng_rpc::cluster::{Assignments, Epoch, Fact, FactKey, Member, Record};
+use throng_rpc::{Facts, NodeId, is_bot_login};
 
 struct Expiring<T>(T, Instant);
 
@@ -20,15 +21,24 @@ impl<T> Expiring<T> {
     }
 }
 
+pub(crate) struct Saved {
+    pub(crate) record: Record,
+    session: Option<Expiring<Epoch>>,
+    /// That of its world's fact at the time.
+    world_version: u64,
+    at: Instant,
+}
+
 #[derive(Default)]
 pub(crate) struct Tables {
     pub(crate) format: Option<u32>,
-    pub(crate) records: BTreeMap<(u32, u64), Record>,
-    sessions: BTreeMap<(u32, u64), Expiring<Epoch>>,
+    /// By character and world.
+    pub(crate) records: BTreeMap<(u64, u32), Saved>,
     members: BTreeMap<NodeId, Expiring<Member>>,
     leaders: BTreeMap<u32, Expiring<NodeId>>,
     assignments: BTreeMap<u32, Assignments>,
     facts: Facts,
+    horizon_us: u64,
 }
 
 #[derive(Default)]
@@ -46,29 +56,45 @@ impl Store for MemoryStore {
         "memory"
     }
 
+    fn connections(&self) -> u64 {
+        0
+    }
+
+    async fn settle(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
         let mut tables = self.tables();
         for Checkpoint { record, is_playing } in checkpoints {
-            let key = (record.zone().world, record.character);
-            if tables.records.get(&key).is_some_and(|held| held.rank() > record.rank()) {
+            let world = record.zone().world;
+            let key = (record.character, world);
+            let is_older = tables.records.get(&key).is_some_and(|held| held.record.rank() > record.rank());
+            if is_older || tables.facts.has_erased(record) {
                 continue;
             }
-            tables.records.insert(key, record.detached());
-            if *is_playing {
-                tables.sessions.insert(key, Expiring::new(record.epoch(), session_life));
-            } else {
-                tables.sessions.remove(&key);
-            }
+            let session = is_playing.then(|| Expiring::new(record.epoch(), session_life));
+            let world_version = tables.facts.get(FactKey::world(world)).map_or(0, |fact| fact.version);
+            tables.records.insert(key, Saved { record: record.detached(), session, world_version, at: Instant::now() });
         }
         Ok(())
     }
 
     async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
-        Ok(self.tables().records.get(&(world, character)).cloned())
+        Ok(self.tables().records.get(&(character, world)).map(|saved| saved.record.clone()))
+    }
+
+    async fn last_logins(&self, characters: &[u64]) -> Result<Vec<u64>, StoreError> {
+        let tables = self.tables();
+        let last_login = |&character: &u64| {
+            let records = tables.records.range((character, 0)..=(character, u32::MAX));
+            records.map(|(_, saved)| saved.record.epoch().login).max().unwrap_or(0)
+        };
+        Ok(characters.iter().map(last_login).collect())
     }
 
     async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
-        Ok(self.tables().sessions.get(&(world, character)).and_then(Expiring::live).copied())
+        Ok(self.tables().records.get(&(character, world)).and_then(|saved| saved.session.as_ref()?.live()).copied())
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
@@ -121,12 +147,39 @@ impl Store for MemoryStore {
 
     async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError> {
         let mut tables = self.tables();
-        facts.iter().for_each(|fact| tables.facts.forget(fact));
+        for fact in facts {
+            tables.facts.forget(fact);
+            tables.horizon_us = tables.horizon_us.max(fact.deleted_at_us().unwrap_or(0));
+        }
         Ok(())
     }
 
-    async fn clear_world(&self, world: u32) -> Result<(), StoreError> {
-        self.tables().records.retain(|key, _| key.0 != world);
+    async fn horizon_us(&self) -> Result<u64, StoreError> {
+        Ok(self.tables().horizon_us)
+    }
+
+    async fn erase(&self, facts: &[Fact]) -> Result<(), StoreError> {
+        let records = &mut self.tables().records;
+        for fact in facts {
+            let Some(erasure) = fact.erasure else { continue };
+            let key = fact.key();
+            if key.kind() == Kind::World {
+                records.retain(|&(_, world), saved| world != key.world || !erasure.covers(saved.world_version));
+            } else {
+                let all_worlds = (key.id, 0)..=(key.id, u32::MAX);
+                records.extract_if(all_worlds, |_, saved| erasure.covers(saved.record.epoch().login)).count();
+            }
+        }
         Ok(())
+    }
+
+    async fn expire_bots(&self, idle: Duration) -> Result<(), StoreError> {
+        self.tables().records.retain(|_, saved| !is_bot_login(saved.record.epoch().login) || saved.at.elapsed() < idle);
+        Ok(())
+    }
+
+    /// It starts empty, so there is nothing that an earlier version could have left.
+    async fn sweep_once(&self, _: Verdict<'_>) -> Result<usize, StoreError> {
+        Ok(0)
     }
 }

@@ -1,19 +1,21 @@
 //! The one connection to the primary that all calls share, as they share each attempt to open it.
 
-use crate::StoreError;
 use crate::redis_server::explain;
 use crate::redis_settings::{Location, Target};
 use crate::sentinels::{Primary, Sentinels};
+use crate::{StoreError, eviction};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use redis::aio::MultiplexedConnection;
-use redis::{ConnectionAddr, RedisResult};
-use std::sync::atomic::{AtomicBool, Ordering};
+use redis::{ConnectionAddr, RedisError, RedisResult};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 /// Until then a failed attempt answers for new calls too, so that a stream of calls is not a stream of connections.
 const RETRY_AFTER: Duration = Duration::from_millis(100);
+/// `CONFIG SET` can change it under an open connection.
+const CHECK_POLICY_EVERY: Duration = Duration::from_secs(1);
 
 struct Open {
     connection: MultiplexedConnection,
@@ -21,6 +23,39 @@ struct Open {
     /// What the sentinels said, if there are any.
     primary: Option<Primary>,
     is_broken: AtomicBool,
+    /// When its eviction policy is next looked at. None if the server does not show it.
+    check_policy_at: Mutex<Option<Instant>>,
+}
+
+impl Open {
+    fn refuse(&self, cause: String) -> StoreError {
+        StoreError::Redis { address: self.address.to_string(), cause }
+    }
+
+    fn fail(&self, error: &RedisError) -> StoreError {
+        // A new connection would be refused these just the same.
+        if !matches!(error.code(), Some("NOPERM" | "OOM" | "LOADING" | "BUSY")) {
+            self.is_broken.store(true, Ordering::Relaxed);
+        }
+        self.refuse(explain(error))
+    }
+
+    async fn check_policy_if_due(&self) -> Result<(), StoreError> {
+        let check_at = || self.check_policy_at.lock().expect("no holder panics");
+        let now = Instant::now();
+        match check_at().as_mut() {
+            Some(at) if *at <= now => *at = now + CHECK_POLICY_EVERY,
+            _ => return Ok(()),
+        }
+        let policy = eviction::policy(&mut self.connection.clone()).await.map_err(|error| self.fail(&error))?;
+        let Some(policy) = policy else {
+            *check_at() = None;
+            return Ok(());
+        };
+        let Some(cause) = eviction::objection(&policy) else { return Ok(()) };
+        self.is_broken.store(true, Ordering::Relaxed);
+        Err(self.refuse(cause))
+    }
 }
 
 /// A failure comes with its time.
@@ -30,6 +65,7 @@ struct Dialler {
     target: Target,
     /// Started by the first call, since there may be no runtime before it.
     sentinels: OnceLock<Sentinels>,
+    opened: AtomicU64,
 }
 
 impl Dialler {
@@ -43,10 +79,14 @@ impl Dialler {
             }
         };
         let connection = self.target.access.connect_to_primary(&address).await?;
-        if primary.is_some() {
-            tracing::info!(%address, "connected to the Redis primary");
+        let check_policy_at = Mutex::new(Some(Instant::now()));
+        let open = Open { connection, address, primary, is_broken: AtomicBool::new(false), check_policy_at };
+        open.check_policy_if_due().await?;
+        if open.primary.is_some() {
+            tracing::info!(address = %open.address, "connected to the Redis primary");
         }
-        Ok(Open { connection, address, primary, is_broken: AtomicBool::new(false) })
+        self.opened.fetch_add(1, Ordering::Relaxed);
+        Ok(open)
     }
 
     fn is_usable(&self, open: &Open) -> bool {
@@ -63,7 +103,18 @@ pub(crate) struct Link {
 
 impl Link {
     pub(crate) fn new(target: Target) -> Self {
-        Self { dialler: Arc::new(Dialler { target, sentinels: OnceLock::new() }), latest: Mutex::default() }
+        let dialler = Dialler { target, sentinels: OnceLock::new(), opened: AtomicU64::new(0) };
+        Self { dialler: Arc::new(dialler), latest: Mutex::default() }
+    }
+
+    pub(crate) fn connections(&self) -> u64 {
+        self.dialler.opened.load(Ordering::Relaxed)
+    }
+
+    pub(crate) async fn until_no_failover(&self) {
+        if let Some(sentinels) = self.dialler.sentinels.get() {
+            sentinels.until_no_failover().await;
+        }
     }
 
     pub(crate) fn target(&self) -> &Target {
@@ -93,12 +144,7 @@ impl Link {
         F: Future<Output = RedisResult<T>>,
     {
         let open = self.attempt().await.map_err(|(error, _)| error)?;
-        command(open.connection.clone()).await.map_err(|error| {
-            // A new connection would be refused these just the same.
-            if !matches!(error.code(), Some("NOPERM" | "OOM" | "LOADING" | "BUSY")) {
-                open.is_broken.store(true, Ordering::Relaxed);
-            }
-            StoreError::Redis { address: open.address.to_string(), cause: explain(&error) }
-        })
+        open.check_policy_if_due().await?;
+        command(open.connection.clone()).await.map_err(|error| open.fail(&error))
     }
 }

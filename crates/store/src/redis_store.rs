@@ -2,40 +2,26 @@
 
 use crate::redis_link::Link;
 use crate::redis_settings::Target;
-use crate::{Bookmark, Checkpoint, FACTS_PER_PAGE, Metrics, RedisOptions, Store, StoreError};
+use crate::{Bookmark, Checkpoint, Metrics, RedisOptions, Store, StoreError, Verdict};
 use async_trait::async_trait;
 use prost::Message;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncCommands, RedisResult, Script};
-use std::sync::LazyLock;
+use redis::{AsyncCommands, Cmd, RedisResult, Script};
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 use throng_rpc::NodeId;
-use throng_rpc::cluster::{Assignments, Epoch, Fact, FactKey, Member, Record};
+use throng_rpc::cluster::{Assignments, Epoch, Fact, Member, Record};
 use throng_runtime::timed;
 
 const LAYOUT_VERSION: u32 = 1;
-/// Redis serves nobody else while a script runs, so a large batch is saved in parts.
-const CHECKPOINTS_PER_CALL: usize = 500;
 
-static SAVE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/save.lua")));
 static JOIN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/join.lua")));
 static MEMBERS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/members.lua")));
-static MERGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/merge.lua")));
-static FACTS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/facts.lua")));
 static LEAD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/lead.lua")));
-
-/// Lua's numbers are doubles and its comparison of strings follows the locale, so ranks are padded decimal digits.
-fn rank_text(record: &Record) -> String {
-    let (Epoch { login, resume, gateway, hop }, sequence) = record.rank();
-    format!("{login:020}{resume:010}{gateway:010}{hop:010}{sequence:020}")
-}
 
 fn millis(life: Duration) -> u64 {
     life.as_millis() as u64
-}
-
-fn decode<M: Message + Default>(bytes: Option<Vec<u8>>) -> Result<Option<M>, StoreError> {
-    Ok(bytes.map(|bytes| M::decode(&bytes[..])).transpose()?)
 }
 
 pub struct RedisStore {
@@ -43,13 +29,18 @@ pub struct RedisStore {
     /// Starts every key.
     pub(crate) root: String,
     metrics: Option<Metrics>,
+    /// Why each kind of call is failing, so that a cause is logged once.
+    failures: Mutex<HashMap<&'static str, String>>,
+    /// Held while old records are listed.
+    pub(crate) indexing: tokio::sync::Mutex<()>,
 }
 
 impl RedisStore {
     /// Connects on first use, and again after each failure. Use it from one runtime, which its connections live on.
     pub fn new(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
         let root = format!("{}:v{LAYOUT_VERSION}", options.checked_prefix()?);
-        Ok(Self { link: Link::new(Target::parse(url, options)?), root, metrics: None })
+        let link = Link::new(Target::parse(url, options)?);
+        Ok(Self { link, root, metrics: None, failures: Mutex::default(), indexing: Default::default() })
     }
 
     pub fn measured(self, metrics: Metrics) -> Self {
@@ -65,11 +56,46 @@ impl RedisStore {
         F: Future<Output = RedisResult<T>>,
     {
         let (time_us, result) = timed(self.link.run(command)).await;
-        if let Some(Metrics { call_seconds, errors }) = &self.metrics {
-            call_seconds.observe(call, (time_us.end - time_us.start) as f64 / 1e6);
-            errors.add(call, result.is_err().into());
+        if let Some(metrics) = &self.metrics {
+            metrics.call_seconds.observe(call, (time_us.end - time_us.start) as f64 / 1e6);
         }
+        self.report(call, result.as_ref().err());
         result
+    }
+
+    /// Counts every failure, and logs each new cause.
+    fn report(&self, call: &'static str, error: Option<&StoreError>) {
+        if let Some(metrics) = &self.metrics {
+            metrics.errors.add(call, error.is_some().into());
+        }
+        let mut failures = self.failures.lock().expect("no holder panics");
+        let Some(cause) = error.map(ToString::to_string) else {
+            failures.remove(call);
+            return;
+        };
+        if !failures.values().any(|known| *known == cause) {
+            tracing::warn!(call, cause, "a call to the store failed");
+        }
+        failures.insert(call, cause);
+    }
+
+    pub(crate) fn decode<M: Message + Default>(&self, call: &'static str, bytes: &[u8]) -> Result<M, StoreError> {
+        M::decode(bytes).map_err(StoreError::from).inspect_err(|error| self.report(call, Some(error)))
+    }
+
+    pub(crate) fn decode_all<M: Message + Default>(
+        &self,
+        call: &'static str,
+        all: &[Vec<u8>],
+    ) -> Result<Vec<M>, StoreError> {
+        all.iter().map(|bytes| self.decode(call, bytes)).collect()
+    }
+
+    /// The answer to a command that returns one message or none.
+    async fn fetch<M: Message + Default>(&self, call: &'static str, command: Cmd) -> Result<Option<M>, StoreError> {
+        let bytes: Option<Vec<u8>> =
+            self.run(call, |mut redis| async move { command.query_async(&mut redis).await }).await?;
+        bytes.map(|bytes| self.decode(call, &bytes)).transpose()
     }
 
     /// The host and port of the server or of each sentinel. A Unix socket has none.
@@ -77,33 +103,8 @@ impl RedisStore {
         self.link.target().tcp_addresses()
     }
 
-    fn record_key(&self, world: u32, character: u64) -> String {
-        format!("{}:world:{world}:character:{character}", self.root)
-    }
-
-    fn session_key(&self, world: u32, character: u64) -> String {
-        format!("{}:world:{world}:session:{character}", self.root)
-    }
-
     fn placement_key(&self, world: u32) -> String {
         format!("{}:world:{world}:placement", self.root)
-    }
-
-    fn fact_keys(&self) -> [String; 3] {
-        ["facts", "fact-ranks", "fact-changes"].map(|name| format!("{}:{name}", self.root))
-    }
-
-    /// An empty `value` deletes.
-    async fn write_facts(&self, facts: &[Fact], value: fn(&Fact) -> Vec<u8>) -> Result<(), StoreError> {
-        for part in facts.chunks(FACTS_PER_PAGE) {
-            let mut call = MERGE.key(&self.fact_keys());
-            for fact in part {
-                let (FactKey { kind, world, id }, (version, request)) = (fact.key(), fact.rank());
-                call.arg(format!("{kind}:{world}:{id}")).arg(format!("{version:020}{request:020}")).arg(value(fact));
-            }
-            self.run("merge", |mut redis| async move { call.invoke_async::<()>(&mut redis).await }).await?;
-        }
-        Ok(())
     }
 
     fn member_keys(&self) -> [String; 2] {
@@ -117,34 +118,29 @@ impl Store for RedisStore {
         "redis"
     }
 
+    fn connections(&self) -> u64 {
+        self.link.connections()
+    }
+
+    async fn settle(&self) -> Result<(), StoreError> {
+        self.link.until_no_failover().await;
+        self.run("settle", |mut redis| async move { redis::cmd("TIME").exec_async(&mut redis).await }).await
+    }
+
     async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
-        for part in checkpoints.chunks(CHECKPOINTS_PER_CALL) {
-            let mut call = SAVE.arg(millis(session_life));
-            for Checkpoint { record, is_playing } in part {
-                let world = record.zone().world;
-                let epoch = if *is_playing { record.epoch().encode_to_vec() } else { Vec::new() };
-                call.key(self.record_key(world, record.character)).key(self.session_key(world, record.character));
-                call.arg(rank_text(record)).arg(record.encode_to_vec()).arg(epoch);
-            }
-            self.run("save", |mut redis| async move { call.invoke_async::<()>(&mut redis).await }).await?;
-        }
-        Ok(())
+        self.save_records(checkpoints, millis(session_life)).await
     }
 
     async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
-        decode(
-            self.run(
-                "record",
-                |mut redis| async move { redis.hget(self.record_key(world, character), "record").await },
-            )
-            .await?,
-        )
+        self.fetch("record", Cmd::hget(self.record_key(world, character), "record")).await
+    }
+
+    async fn last_logins(&self, characters: &[u64]) -> Result<Vec<u64>, StoreError> {
+        self.read_last_logins(characters).await
     }
 
     async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
-        decode(
-            self.run("session", |mut redis| async move { redis.get(self.session_key(world, character)).await }).await?,
-        )
+        self.fetch("session", Cmd::get(self.session_key(world, character))).await
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
@@ -163,7 +159,7 @@ impl Store for RedisStore {
         let call = MEMBERS.key(&self.member_keys());
         let encoded: Vec<Vec<u8>> =
             self.run("members", |mut redis| async move { call.invoke_async(&mut redis).await }).await?;
-        let mut members = encoded.iter().map(|bytes| Member::decode(&bytes[..])).collect::<Result<Vec<_>, _>>()?;
+        let mut members: Vec<Member> = self.decode_all("members", &encoded)?;
         members.sort_by_key(|member| member.id);
         Ok(members)
     }
@@ -182,42 +178,35 @@ impl Store for RedisStore {
     }
 
     async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
-        let encoded =
-            self.run("assignments", |mut redis| async move { redis.get(self.placement_key(world)).await }).await?;
-        Ok(decode(encoded)?.unwrap_or_default())
+        Ok(self.fetch("assignments", Cmd::get(self.placement_key(world))).await?.unwrap_or_default())
     }
 
     async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError> {
-        self.write_facts(facts, Fact::encode_to_vec).await
+        self.write_facts(facts, Fact::encode_to_vec, 0).await
     }
 
     async fn facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError> {
-        let mut call = FACTS.key(&self.fact_keys());
-        call.arg(after.store).arg(after.change).arg(FACTS_PER_PAGE);
-        let (store, change, page): (u64, u64, Vec<Vec<u8>>) =
-            self.run("facts", |mut redis| async move { call.invoke_async(&mut redis).await }).await?;
-        Ok((page.iter().map(|bytes| Fact::decode(&bytes[..])).collect::<Result<_, _>>()?, Bookmark { store, change }))
+        self.read_facts(after).await
     }
 
     async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError> {
-        self.write_facts(facts, |_| Vec::new()).await
+        let horizon_us = facts.iter().filter_map(Fact::deleted_at_us).max().unwrap_or(0);
+        self.write_facts(facts, |_| Vec::new(), horizon_us).await
     }
 
-    async fn clear_world(&self, world: u32) -> Result<(), StoreError> {
-        let (pattern, mut cursor) = (format!("{}:world:{world}:character:*", self.root), 0);
-        loop {
-            let scan = redis::cmd("SCAN").arg(cursor).arg("MATCH").arg(&pattern).arg("COUNT").arg(10_000).clone();
-            let clear = |mut redis: MultiplexedConnection| async move {
-                let (cursor, keys): (u64, Vec<String>) = scan.query_async(&mut redis).await?;
-                if !keys.is_empty() {
-                    redis.del::<_, ()>(keys).await?;
-                }
-                Ok(cursor)
-            };
-            cursor = self.run("clear_world", clear).await?;
-            if cursor == 0 {
-                return Ok(());
-            }
-        }
+    async fn horizon_us(&self) -> Result<u64, StoreError> {
+        self.read_mark("horizon").await
+    }
+
+    async fn erase(&self, facts: &[Fact]) -> Result<(), StoreError> {
+        self.erase_records(facts).await
+    }
+
+    async fn expire_bots(&self, idle: Duration) -> Result<(), StoreError> {
+        self.erase_idle_bots(idle).await
+    }
+
+    async fn sweep_once(&self, is_orphan: Verdict<'_>) -> Result<usize, StoreError> {
+        self.sweep_records(is_orphan).await
     }
 }

@@ -17,6 +17,8 @@ use tokio::time;
 const ASK_EVERY: Duration = Duration::from_millis(250);
 /// How long a first connection waits for the slower sentinels, in case the fastest is out of date.
 const HEAR_ALL_WITHIN: Duration = Duration::from_millis(200);
+/// A promotion takes a second or two.
+const FAILOVER_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Primary {
@@ -24,6 +26,8 @@ pub(crate) struct Primary {
     pub(crate) port: u16,
     /// Each failover raises it.
     config_epoch: u64,
+    /// The sentinel is replacing it.
+    is_failing_over: bool,
 }
 
 impl Primary {
@@ -71,6 +75,15 @@ impl Sentinels {
             let address = self.addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
             StoreError::Redis { address, cause: format!("no sentinel names a primary: {}", causes.join("; ")) }
         })
+    }
+
+    /// Waits for fresh answers first, since a failover may have begun after the last.
+    pub(crate) async fn until_no_failover(&self) {
+        time::sleep(ASK_EVERY + HEAR_ALL_WITHIN).await;
+        let is_quiet = |answers: &Vec<Answer>| !named(answers).any(|primary| primary.is_failing_over);
+        if time::timeout(FAILOVER_PATIENCE, self.answers.clone().wait_for(is_quiet)).await.is_err() {
+            tracing::warn!("a failover of Redis has not ended, so the last writes may be lost");
+        }
     }
 
     pub(crate) fn have_replaced(&self, primary: &Primary) -> bool {
@@ -122,7 +135,8 @@ async fn query(sentinel: &mut MultiplexedConnection, name: &str) -> RedisResult<
     let config_epoch = config_epoch.ok_or((ErrorKind::UnexpectedReturnType, "its answer has no config-epoch"))?;
     // This changes at the promotion. The address in `state` changes only once every replica has followed.
     let address: Option<(String, u16)> = ask("GET-MASTER-ADDR-BY-NAME").query_async(sentinel).await?;
-    Ok(address.map(|(host, port)| Primary { host, port, config_epoch }))
+    let is_failing_over = state.get("flags").is_some_and(|flags| flags.contains("failover_in_progress"));
+    Ok(address.map(|(host, port)| Primary { host, port, config_epoch, is_failing_over }))
 }
 
 #[cfg(test)]
@@ -131,7 +145,7 @@ mod tests {
 
     #[test]
     fn a_primary_is_replaced_only_by_one_that_is_at_least_as_new() {
-        let primary = |port, config_epoch| Primary { host: "redis".into(), port, config_epoch };
+        let primary = |port, config_epoch| Primary { host: "redis".into(), port, config_epoch, is_failing_over: false };
         let cases = [
             (&[][..], false),
             (&[(1, 5), (1, 6)], false),

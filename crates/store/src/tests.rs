@@ -1,9 +1,12 @@
 //! One suite, run in memory and against Redis and Valkey.
 
 mod connections;
+mod erasing;
+mod repair;
 mod server;
 
 use crate::*;
+use erasing::*;
 use throng_rpc::cluster::{Assignment, FactKey, ZoneId};
 
 const LONG: Duration = Duration::from_secs(600);
@@ -117,14 +120,6 @@ async fn facts_are_read_in_pages_and_only_later_ones_replace_or_delete(store: &d
     assert_eq!(store.facts(end).await.unwrap().0, [fact(3, 10), fact(5, 10)]);
 }
 
-async fn clearing_a_world_leaves_the_others(store: &dyn Store, world: u32) {
-    let worlds = [world, world * 10];
-    store.save(&worlds.map(|world| checkpoint(world, [1; 4], 1, false)), LONG).await.unwrap();
-    store.clear_world(world).await.unwrap();
-    assert_eq!(store.record(worlds[0], u64::MAX).await.unwrap(), None);
-    assert!(store.record(worlds[1], u64::MAX).await.unwrap().is_some());
-}
-
 macro_rules! on_every_store {
     ($($case:ident),*) => {
         mod in_memory {
@@ -160,5 +155,8 @@ on_every_store!(
     one_director_leads_until_its_lease_expires,
     assignments_are_replaced_whole,
     facts_are_read_in_pages_and_only_later_ones_replace_or_delete,
-    clearing_a_world_leaves_the_others
+    erasing_a_world_leaves_the_others_and_its_next_instance,
+    erasing_a_character_covers_every_world_and_refuses_late_checkpoints,
+    only_idle_bots_expire,
+    the_horizon_follows_the_newest_forgotten_tombstone
 );

@@ -45,7 +45,10 @@ impl Caller {
                         )
                     } else {
                         let effects = vec![effect(self.character, Kind::Impulse(Vector3::default()))];
-                        game.apply_effect(now_us, &ApplyEffectRequest { effects, idempotency_key, skip_missing: false })
+                        game.apply_effect(
+                            now_us,
+                            &ApplyEffectRequest { effects, idempotency_key, skip_missing: false, bots_only: false },
+                        )
                     }
                 });
                 begun.map(|begun| self.begun = Some(begun)).err().map(Err)

@@ -132,9 +132,9 @@ fn a_swimming_npc_keeps_the_speed_that_it_was_given() {
 #[test]
 fn a_repeated_key_does_nothing_twice_and_missing_characters_can_be_skipped() {
     let mut cluster = with_walls();
-    let spawn = SpawnRequest { npcs: vec![npc(9, None)], idempotency_key: "k".into() };
+    let spawn = SpawnRequest { npcs: vec![npc(9, None)], idempotency_key: "k".into(), are_bots: false };
     let effects = [4, 9].map(|character| effect(character, Kind::Impulse(Vector3::default()))).into();
-    let nudge = ApplyEffectRequest { effects, idempotency_key: "k".into(), skip_missing: true };
+    let nudge = ApplyEffectRequest { effects, idempotency_key: "k".into(), skip_missing: true, bots_only: false };
     for _ in 0..3 {
         cluster.call(|game, now_us| game.spawn(now_us, &spawn)).unwrap();
         assert_eq!(cluster.call(|game, now_us| game.apply_effect(now_us, &nudge)).unwrap().missed, [4]);

@@ -56,10 +56,10 @@ pub(crate) struct Loadtest {
     /// Measuring starts no sooner than this UTC time, such as 2030-01-31T18:00:00Z, or @ and Unix seconds
     #[arg(long, value_name = "TIME", value_parser = start_time)]
     start_at: Option<SystemTime>,
-    /// The first bot's character id; the others follow it
+    /// The first bot's character id; the others follow it. A bot whose id belongs to a real character takes another
     #[arg(long, value_name = "ID", default_value_t = 2_000_000)]
     first_character: u64,
-    /// Bots that have played before continue where they left, instead of being spread afresh
+    /// Bots that have played in the last 10 minutes continue where they left, instead of being spread afresh
     #[arg(long, value_parser = BoolishValueParser::new())]
     keep_positions: bool,
     /// For bots inside the cluster's network: they reach gateways there, and not at their public addresses

@@ -70,7 +70,17 @@ async fn ticket(State(overseer): State<Overseer>, body: Bytes) -> Result<Json<Va
     });
     let Application { world, relocate, profile, attributes, team, .. } = asked;
     let position = asked.position.map(|Point { x, y, z }| Vector3 { x, y, z });
-    let request = IssueTicketRequest { character_id, world, position, relocate, profile, attributes, visibility, team };
+    let request = IssueTicketRequest {
+        character_id,
+        world,
+        position,
+        relocate,
+        profile,
+        attributes,
+        visibility,
+        team,
+        is_bot: false,
+    };
     let issued = on_director(&overseer, |api| async move { api.ticket(request).await }).await?;
     Ok(Json(json!({"ticket": BASE64_STANDARD.encode(issued.ticket), "expires_unix_s": issued.expires_unix_s})))
 }

@@ -10,6 +10,7 @@ use throng_movement::World;
 use throng_netcode::{Admission, TicketKey, TicketTerms};
 use throng_ownership::{NodeId, ZoneGrid};
 use throng_rpc::v1::IssueTicketResponse;
+use throng_rpc::{bot_login, is_bot_login};
 use tonic::Status;
 
 /// Long enough to reach a client that is still loading; short enough that gateways need not remember many.
@@ -26,6 +27,7 @@ pub struct Applicant {
     pub last_login: u64,
     /// The gateway that it is playing on now.
     pub playing_on: Option<NodeId>,
+    pub is_bot: bool,
 }
 
 pub struct Issuer {
@@ -50,13 +52,17 @@ impl Issuer {
         gateways: &[(NodeId, SocketAddr)],
     ) -> Result<(IssueTicketResponse, u64), Status> {
         let (info, &Applicant { character, ref arrival, ref level, .. }) = (self.definition.info, applicant);
+        if applicant.is_bot && !is_bot_login(applicant.last_login) {
+            return Err(Status::already_exists(format!("character_id is {character}, which is not a bot")));
+        }
         if gateways.is_empty() {
             return Err(Status::unavailable("no gateway is ready: none is running, or none has reached a zone host"));
         }
         let feet = arrival.feet.unwrap_or_else(|| level.spawn_point(character));
         // Logins are times, so they grow even if the store loses everything. The stored one covers a slow clock.
         self.last_login = now_us.max(self.last_login + 1);
-        let login = self.last_login.max(applicant.last_login + 1);
+        let least = if applicant.is_bot { bot_login(self.last_login) } else { self.last_login };
+        let login = least.max(applicant.last_login + 1);
         // Gateways take turns, except that one which has the character can replace its session fastest.
         self.issued += 1;
         let first = gateways.iter().position(|&(id, _)| Some(id) == applicant.playing_on).unwrap_or(self.issued);

@@ -242,7 +242,7 @@ impl Shell {
                 (lookup, answer.1)
             });
         }
-        self.checkpoints.queue(self.gateway.take_checkpoints());
+        self.checkpoints.take_from(&mut self.gateway);
     }
 
     fn director_event(&mut self, now_us: u64, event: LinkEvent<AttendRequest>) {

@@ -1,15 +1,26 @@
--- KEYS: a record's and a session's for each character. ARGV: the session's life in ms, then for each character its
--- rank, its record, and its epoch or '' at logout. Ranks are digits of one length, so they compare as text.
-for i = 1, #KEYS / 2 do
-  local record_key, session_key = KEYS[2 * i - 1], KEYS[2 * i]
-  local rank, record, epoch = ARGV[3 * i - 1], ARGV[3 * i], ARGV[3 * i + 1]
-  local held = redis.call('HGET', record_key, 'rank')
-  if not held or held <= rank then
-    redis.call('HSET', record_key, 'rank', rank, 'record', record)
-    if epoch == '' then
-      redis.call('DEL', session_key)
-    else
-      redis.call('SET', session_key, epoch, 'PX', ARGV[1])
-    end
-  end
+-- ARGV[2] is the session's life in ms. Each record comes with its rank, its bytes, and its epoch or '' at logout.
+local function is_erased(fact_rank, number)
+  return fact_rank and #fact_rank > 40 and fact_rank:sub(41, 60) <= number and number < fact_rank:sub(61, 80)
 end
+
+for_each_record(function(keys, world, character, rank, record, epoch)
+  local of_world = world_rank(world)
+  local version = of_world:sub(1, 20)
+  if is_erased(of_world, version) or is_erased(redis.call('HGET', ranks_key, '3:0:' .. character), rank:sub(1, 20)) then
+    return
+  end
+  local held = redis.call('HGET', keys.record, 'rank')
+  if held and held > rank then
+    return
+  end
+  redis.call('HSET', keys.record, 'rank', rank, 'record', record)
+  index(keys, world, character, version)
+  if is_bot(rank) then
+    redis.call('ZADD', bots_key, now_us, world .. ':' .. character)
+  end
+  if epoch == '' then
+    redis.call('DEL', keys.session)
+  else
+    redis.call('SET', keys.session, epoch, 'PX', ARGV[2])
+  end
+end)

@@ -21,9 +21,14 @@ impl Server {
         Self::with_rule(program, documented_rule()).await
     }
 
+    pub(super) async fn with_permission(permission: &str) -> Self {
+        Self::with_rule("redis-server", &format!("{} {permission}", documented_rule())).await
+    }
+
     async fn with_rule(program: &str, rule: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let config = format!("port 0\nunixsocket socket\nsave \"\"\nuser default off\n{rule}\n");
+        let config =
+            format!("port 0\nunixsocket socket\nsave \"\"\nuser default off\nuser admin on >admin ~* +@all\n{rule}\n");
         std::fs::write(folder.path().join("conf"), config).unwrap();
         let child = Command::new(program).arg("./conf").current_dir(&folder).stdout(Stdio::null()).spawn();
         let server = Self { child: child.unwrap_or_else(|error| panic!("{program}: {error}")), folder };
@@ -34,6 +39,13 @@ impl Server {
 
     fn url(&self) -> String {
         format!("redis+unix://{}/socket?user=throng&pass=PASSWORD", self.folder.path().display())
+    }
+
+    /// Runs a command as a user that may do anything.
+    #[track_caller]
+    pub(super) fn ask<T: redis::FromRedisValue>(&self, command: redis::Cmd) -> T {
+        let url = format!("redis+unix://{}/socket?user=admin&pass=admin", self.folder.path().display());
+        command.query(&mut redis::Client::open(url).unwrap().get_connection().unwrap()).unwrap()
     }
 
     pub(super) fn store(&self) -> RedisStore {
@@ -57,7 +69,7 @@ async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
     store.merge(&facts).await?;
     store.facts(Default::default()).await?;
     store.forget(&facts).await?;
-    store.clear_world(0).await?;
+    store.last_logins(&[1]).await?;
     store.assignments(0).await?;
     store.assign(0, &Assignments::default()).await
 }

@@ -7,7 +7,7 @@ use super::{Cluster, Sabotage};
 use rand::RngExt;
 use std::collections::BTreeMap;
 use throng_authority::Order;
-use throng_director::{Call, Found, Game, Inquiry, Outcome, Search, SearchStep, place};
+use throng_director::{Call, Found, Game, Inquiry, Outcome, Reading, Search, SearchStep, place};
 use throng_ownership::NodeId;
 use throng_rpc::cluster::{AttendRequest, Sighting};
 use throng_store::{Recollection, Topology};
@@ -90,6 +90,7 @@ impl Cluster {
             let checkpoint = self.store.records.get(&(world, character)).cloned();
             self.tell_game(|game, now_us| game.mourn(now_us, character, checkpoint));
         }
+        self.store.erase();
         let director = &mut self.director;
         let Some(shown) = self.store.refresh(self.agenda.now_us(), 0, None) else { return };
         (director.topology, director.refreshes) = (director.recollection.refresh(shown), director.refreshes + 1);
@@ -100,19 +101,26 @@ impl Cluster {
     }
 
     fn exchange_facts(&mut self) {
-        let (false, Some(running), store) = (self.store.is_down, &mut self.director.running, &mut self.store) else {
-            return;
-        };
+        let Some(id) = self.director_id().filter(|&id| self.store.is_reached_by(id)) else { return };
+        let began_at_us = self.clock_us(id);
+        let running = self.director.running.as_mut().unwrap();
+        let store = &mut self.store;
         let name = *store.name.get_or_insert(self.agenda.now_us());
-        if std::mem::replace(&mut running.store, name) != name {
+        if std::mem::replace(&mut running.store, name) != name || running.game.is_outdated(began_at_us) {
             (running.read, running.written) = (0, 0);
         }
+        let read = std::mem::replace(&mut running.read, store.facts.changes());
+        let news: Vec<_> = store.facts.since(read).map(|(fact, _)| fact.clone()).collect();
+        let keys = (read == 0).then(|| news.iter().map(|fact| fact.key()).collect());
+        running.game.learn(began_at_us, news);
+        running.game.reconcile(
+            began_at_us,
+            Reading { began_at_us, store_began_at_us: name, horizon_us: store.horizon_us, keys },
+        );
         let written = std::mem::replace(&mut running.written, running.game.facts().changes());
         running.game.facts().since(written).for_each(|(fact, _)| _ = store.facts.merge(fact.clone()));
-        running.game.take_expired().iter().for_each(|fact| store.facts.forget(fact));
-        let read = std::mem::replace(&mut running.read, store.facts.changes());
-        let news = store.facts.since(read).map(|(fact, _)| fact.clone()).collect();
-        self.tell_game(|game, now_us| game.learn(now_us, news));
+        running.game.take_expired().iter().for_each(|fact| store.forget(fact));
+        self.tell_game(|_, _| ());
     }
 
     pub(super) fn check_director_streams(&mut self) {

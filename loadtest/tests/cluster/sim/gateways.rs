@@ -117,7 +117,7 @@ impl Cluster {
             logic.abandon_sessions(clock_us);
         }
         unsaved.extend(logic.take_checkpoints().into_iter().map(|checkpoint| checkpoint.record));
-        if !self.store.is_down {
+        if self.store.is_reached_by(id) {
             unsaved.drain(..).for_each(|record| self.store.save(record));
         }
         let (batches, lookups): (Vec<_>, _) = (logic.take_batches().collect(), logic.take_lookups());

@@ -11,14 +11,14 @@ use std::time::Duration;
 use throng_client::{Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Vec3};
 use throng_director::Overseer;
 use throng_director::console::Refusal;
-use throng_loadtest::{LinkProfile, any_address_like};
+use throng_loadtest::{LinkProfile, any_address_like, bot_ticket};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{ApplyEffectRequest, Effect, IssueTicketRequest, Launch, Vector3, effect};
 use throng_rpc::{Authorized, Tokens};
 use throng_runtime::now_us;
 use tonic::Status;
 
-/// Just below the bots.
+/// Just below the bots. It is a bot too, and takes another id if a real character has this one.
 const CHARACTER: u64 = super::FIRST_BOT - 1;
 const TURN: Duration = Duration::from_millis(4);
 const FRAME_US: u64 = 16_000;
@@ -42,6 +42,8 @@ struct Cockpit {
     controls: Controls,
     steered_at_us: u64,
     is_flying: bool,
+    /// Once it has a ticket.
+    character: Option<u64>,
     /// As `PilotState` in the console's `types.js`, or why the last flight failed.
     readings: Option<Result<Value, String>>,
 }
@@ -61,9 +63,10 @@ pub(super) fn routes(overseer: Overseer, api: SocketAddr, api_tokens: Tokens) ->
 
 /// With no lead, so that the client cannot predict it.
 async fn shove(State(pilot): State<Pilot>) -> Result<(), Refusal> {
-    let effects =
-        vec![Effect { character_id: CHARACTER, kind: Some(effect::Kind::Launch(SHOVE)), ..Effect::default() }];
-    Ok(pilot.api()?.apply_effect(ApplyEffectRequest { effects, ..Default::default() }).await.map(drop)?)
+    let character_id = pilot.cockpit().character.unwrap_or(CHARACTER);
+    let effects = vec![Effect { character_id, kind: Some(effect::Kind::Launch(SHOVE)), ..Effect::default() }];
+    let request = ApplyEffectRequest { effects, bots_only: true, ..Default::default() };
+    Ok(pilot.api()?.apply_effect(request).await.map(drop)?)
 }
 
 async fn steer(State(pilot): State<Pilot>, Json(controls): Json<Controls>) -> Result<Json<Value>, Refusal> {
@@ -109,10 +112,11 @@ impl Pilot {
     }
 
     async fn fly(&self) -> anyhow::Result<()> {
-        let ticket =
-            self.api()?.issue_ticket(IssueTicketRequest { character_id: CHARACTER, ..Default::default() }).await?;
+        let request = IssueTicketRequest { character_id: CHARACTER, ..Default::default() };
+        let (character, ticket) = bot_ticket(self.api()?, request).await?;
+        self.cockpit().character = Some(character);
         let world = self.overseer.definition.world.clone();
-        let mut client = Client::new(world, &ticket.get_ref().ticket, now_us(), &Options::default())?;
+        let mut client = Client::new(world, &ticket, now_us(), &Options::default())?;
         let socket = UdpSocket::bind(any_address_like(client.gateways()[0]))?;
         socket.set_nonblocking(true)?;
         let (mut in_flight, mut frame_at_us, mut corrections, mut last_correction) =
@@ -167,7 +171,7 @@ impl Pilot {
             }
             cockpit.readings = client.owner().map(|owner| {
                 Ok(json!({
-                    "id": CHARACTER.to_string(), "status": if client.is_resuming() { "resuming" } else { "playing" },
+                    "id": character.to_string(), "status": if client.is_resuming() { "resuming" } else { "playing" },
                     "predicted": owner.feet, "authoritative": client.confirmed_feet(), "smoothed": client.drawn_feet(),
                     "mode": owner.mode.label(), "corrections": corrections, "last_correction": last_correction,
                 }))

@@ -1,13 +1,16 @@
 //! Failover by Sentinel, while bots play.
 
 use crate::certificates::Certificates;
+use crate::game_backend::Backend;
 use crate::process::{ANY_PORT, Process, eventually, load_test, throng};
 use crate::redis_servers::{PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready};
 use rustix::process::Signal;
 use std::collections::BTreeMap;
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::time::Instant;
 use tempfile::NamedTempFile;
+use throng_rpc::v1::object::Kind;
+use throng_rpc::v1::{Block, DeleteWorldRequest, Object, SetObjectRequest, Vector3};
 
 const BOTS: usize = 10;
 
@@ -63,15 +66,21 @@ impl Deployment {
         Self { primary, replica, sentinels }
     }
 
-    /// `check` runs once every service writes to the promoted replica.
-    fn fail_over(&self, cause: impl FnOnce(), check: impl FnOnce()) {
-        let silent = TcpListener::bind(ANY_PORT).unwrap();
-        let addresses = [silent.local_addr().unwrap()].into_iter().chain(self.sentinels.iter().map(|one| one.address));
+    /// A cluster in one process. `first` comes before the sentinels in its URL.
+    fn cluster(&self, first: Option<SocketAddr>) -> Process {
+        let addresses = first.into_iter().chain(self.sentinels.iter().map(|one| one.address));
         let addresses = addresses.map(|address| address.to_string()).collect::<Vec<_>>().join(",");
         let mut command = dev(&format!("redis+sentinel://throng@{addresses}/main"));
         command.envs(["THRONG_REDIS_PASSWORD", "THRONG_REDIS_SENTINEL_PASSWORD"].map(|name| (name, PASSWORD)));
         let cluster = Process::start(command.args(["--redis-sentinel-user", "throng-sentinel"]));
         cluster.says("Throng is running");
+        cluster
+    }
+
+    /// `check` runs once every service writes to the promoted replica.
+    fn fail_over(&self, cause: impl FnOnce(), check: impl FnOnce()) {
+        let silent = TcpListener::bind(ANY_PORT).unwrap();
+        let cluster = self.cluster(Some(silent.local_addr().unwrap()));
         let report = NamedTempFile::new().unwrap();
         let mut bots = throng(&["loadtest", "--api", &cluster.address("--api"), "--duration", "5m"]);
         let mut bots = Process::start(bots.args(["--bots", &BOTS.to_string(), "--json"]).arg(report.path()));
@@ -116,6 +125,50 @@ fn writes_leave_a_replaced_primary_that_still_accepts_them() {
         replica.is_written(Redis::checkpoints, &replica.checkpoints(), BOTS);
         assert!(primary.is_primary() && left_behind == (primary.heartbeats(), primary.checkpoints()));
     });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
+    let deployment @ Deployment { primary, replica, sentinels } = &Deployment::start(30_000);
+    let cluster = deployment.cluster(None);
+    let backend = Backend::of(&cluster);
+    let level = backend.level();
+    let records = || {
+        let mut keys: Vec<String> = replica.try_ask("KEYS throng:v1:*:character:*").unwrap_or_default();
+        keys.sort();
+        keys
+    };
+    backend.create_world(4);
+    backend.spawn(0, &[7]);
+    backend.log_in(&level, 1, 4).disconnect();
+    backend.log_in(&level, 2, 0).disconnect();
+    eventually(|| (records().len() == 3).then_some(()), || format!("{:?}", records()));
+
+    // From here on nothing is replicated, as between a promotion and the moment that sentinels announce it.
+    primary.ask::<()>("ACL SETUSER default -psync -sync");
+    primary.ask::<()>("CLIENT KILL TYPE replica");
+    backend.create_world(5);
+    backend.spawn(0, &[8]);
+    let size = Some(Vector3 { x: 1.0, y: 1.0, z: 1.0 });
+    let trigger = Object { object_id: 1, kind: Some(Kind::Trigger(Block { centre: size, size, yaw_deg: 0.0 })) };
+    let request = SetObjectRequest { objects: vec![trigger], world: 5, ..Default::default() };
+    backend.call(async |api| api.set_object(request.clone()).await);
+    backend.remove(&[7], false);
+    backend.remove(&[2], true);
+    backend.call(async |api| api.delete_world(DeleteWorldRequest { world: 4, ..Default::default() }).await);
+    backend.create_world(4);
+    backend.log_in(&level, 3, 5).disconnect();
+    cluster.wait_for_metric("throng_gateway_players", |players| players == 0.0);
+    let facts = |redis: &Redis| redis.try_ask::<Marks>("HGETALL throng:v1:facts").unwrap_or_default();
+    let answered = facts(primary);
+    // Two worlds, the trigger, and characters 2, 7 and 8.
+    assert_eq!([answered.len(), facts(replica).len()], [6, 2]);
+
+    eventually(|| sentinels[2].try_ask::<()>("SENTINEL FAILOVER main").ok(), || sentinels[2].process.output());
+    eventually(|| (facts(replica) == answered).then_some(()), || format!("{:?}", facts(replica).keys()));
+    let expected = ["throng:v1:world:0:character:8", "throng:v1:world:5:character:3"];
+    eventually(|| (records() == expected).then_some(()), || format!("{:?}", records()));
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The shell around the game API's logic: gateways' streams, the store, and the waiting of calls.
 
+mod bots;
 mod cluster;
+mod erasing;
 mod keeping;
 mod public;
 
@@ -86,7 +88,9 @@ impl Api {
     pub(crate) async fn plan<T>(&self, plan: impl Fn(&mut Game, u64) -> Result<T, Status>) -> Result<T, Status> {
         match self.with_game(|game| plan(game, now_us())) {
             Err(status) if matches!(status.code(), Code::NotFound | Code::AlreadyExists | Code::Unavailable) => {
-                _ = self.catch_up(&mut *self.tally.lock().await).await;
+                if let Err(error) = self.catch_up(&mut *self.tally.lock().await).await {
+                    tracing::debug!(%error, "planning a call without the newest facts");
+                }
                 self.until_all_have_reported().await;
                 self.with_game(|game| plan(game, now_us()))
             }
@@ -129,15 +133,19 @@ impl Api {
         self.catch_up(&mut tally).await.map_err(unavailable)?;
         let (mut call, more) = self.with_game(|game| plan(game, now_us()))?;
         self.store.merge(&call.facts).await.map_err(unavailable)?;
-        self.with_game(|game| game.learn(now_us(), std::mem::take(&mut call.facts)));
+        let facts = std::mem::take(&mut call.facts);
+        self.with_game(|game| game.learn(now_us(), facts.clone()));
         drop(tally);
-        Ok((self.finish(call).await?, more))
+        let outcome = self.finish(call).await?;
+        self.store.erase(&facts).await.map_err(unavailable)?;
+        Ok((outcome, more))
     }
 
     pub(crate) async fn ticket(&self, request: IssueTicketRequest) -> Result<IssueTicketResponse, Status> {
         let (mut applicant, world) = (self.plan(|game, now_us| game.admit(now_us, &request)).await?, request.world);
         // A gateway that has only just become ready is not in this director's list yet.
         _ = tokio::time::timeout(LISTING_PATIENCE, self.overseer.until_a_gateway_is_listed()).await;
+        self.look_up_bot(&mut applicant).await?;
         let character = applicant.character;
         let (record, session) =
             tokio::join!(timed(self.store.record(world, character)), timed(self.store.session(world, character)));

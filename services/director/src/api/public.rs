@@ -1,6 +1,6 @@
 //! What a game's backend calls.
 
-use super::{Api, unavailable};
+use super::Api;
 use crate::{Found, Outcome};
 use futures_util::stream::{self, BoxStream, StreamExt};
 use std::time::Duration;
@@ -78,9 +78,11 @@ impl GameService for Api {
     }
 
     async fn spawn(&self, request: Request<SpawnRequest>) -> Reply<SpawnResponse> {
-        let request = self.count("Spawn", request);
-        self.decree(|game, now_us| Ok((game.spawn(now_us, &request)?, ()))).await?;
-        Ok(Response::new(SpawnResponse {}))
+        let mut request = self.count("Spawn", request);
+        let mut missed = self.leave_out_stored(&mut request).await?;
+        let (outcome, ()) = self.decree(|game, now_us| Ok((game.spawn(now_us, &request)?, ()))).await?;
+        missed.extend(outcome.missed);
+        Ok(Response::new(SpawnResponse { missed }))
     }
 
     async fn remove(&self, request: Request<RemoveRequest>) -> Reply<RemoveResponse> {
@@ -167,7 +169,7 @@ impl GameService for Api {
         let request = self.count("DeleteWorld", request);
         self.decree(|game, now_us| Ok((game.delete_world(now_us, &request)?, ()))).await?;
         tokio::time::sleep(LAST_CHECKPOINTS).await;
-        self.store.clear_world(request.world).await.map_err(unavailable)?;
+        self.erase_world(request.world).await?;
         Ok(Response::new(DeleteWorldResponse {}))
     }
 }

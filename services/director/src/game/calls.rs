@@ -11,13 +11,14 @@ use throng_authority::Character;
 use throng_protocol::Pose;
 use throng_rpc::cluster::errand::Content;
 use throng_rpc::cluster::fact::Body;
-use throng_rpc::cluster::{Errand, Fact, FactKey};
-use throng_rpc::v1;
+use throng_rpc::cluster::fact_key::Kind;
+use throng_rpc::cluster::{Erasure, Errand, Fact, FactKey};
+use throng_rpc::{TOMBSTONE_US, bot_login, v1};
 use tonic::Status;
 
 const PATIENCE_US: u64 = 20_000_000;
-/// Longer than any ticket lasts.
-pub(super) const TOMBSTONE_US: u64 = 600_000_000;
+/// How far a fact outranks the one before, at the least. Updating an NPC's world adds 1.
+pub(super) const VERSION_STEP: u64 = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) enum Wait {
@@ -46,12 +47,23 @@ pub struct Call {
     /// Stands for the idempotency key.
     pub(super) id: u64,
     pub(super) began_at_us: u64,
+    /// It leaves alone every character that is not a bot.
+    pub(super) bots_only: bool,
     failure: Option<Status>,
 }
 
 impl Call {
     pub(super) fn of(began_at_us: u64, id: u64) -> Self {
         Self { id, began_at_us, ..Self::default() }
+    }
+
+    pub(super) fn only_for_bots(self, bots_only: bool) -> Self {
+        Self { bots_only, ..self }
+    }
+
+    /// Its time, as logins and versions count it. Those of bots rank below all others.
+    pub(super) fn version(&self) -> u64 {
+        if self.bots_only { bot_login(self.began_at_us) } else { self.began_at_us }
     }
 }
 
@@ -69,10 +81,15 @@ impl Game {
 
     /// A fact that outranks the present one.
     pub(super) fn fact(&self, call: &Call, key: FactKey, body: Body, is_tombstone: bool) -> Fact {
-        // Updating an NPC's world adds 1.
-        let version = call.began_at_us.max(self.facts().get(key).map_or(0, |held| held.version + 1000));
-        let expires_us = if is_tombstone { version + TOMBSTONE_US } else { 0 };
-        Fact { key: Some(key), version, request: call.id, expires_us, body: Some(body) }
+        let held = self.facts().get(key);
+        let mut erasure = held.and_then(|held| held.erasure);
+        let least = held.map_or(0, |held| held.version + VERSION_STEP).max(erasure.map_or(0, |erasure| erasure.before));
+        let version = call.version().max(least);
+        if is_tombstone && key.kind() == Kind::World {
+            erasure = Some(Erasure { first: 0, before: version + 1 });
+        }
+        let expires_us = if is_tombstone { version.max(call.began_at_us) + TOMBSTONE_US } else { 0 };
+        Fact { key: Some(key), version, request: call.id, expires_us, body: Some(body), erasure }
     }
 
     /// Starts an errand for each character that has content, or none of them. The others are missed.
@@ -92,7 +109,8 @@ impl Game {
         for (character, index, content) in items {
             let id = call.id.wrapping_add(index);
             if content.is_some() {
-                self.errands.add(call.began_at_us, Errand { character, id, content }, self.roll.gateway_of(character));
+                let errand = Errand { character, id, content, bots_only: call.bots_only };
+                self.errands.add(call.began_at_us, errand, self.roll.gateway_of(character));
                 call.waits.push((character, Wait::Errand(id)));
             } else {
                 call.outcome.missed.push(character);

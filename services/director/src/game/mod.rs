@@ -5,6 +5,7 @@ mod characters;
 mod checks;
 mod effects;
 mod errands;
+mod freshness;
 mod inquiries;
 mod journal;
 mod roll;
@@ -12,6 +13,7 @@ mod scenery;
 mod search;
 
 pub use calls::{Call, Outcome};
+pub use freshness::Reading;
 pub use inquiries::{Inquiry, Selection, Sweep};
 pub use journal::Watcher;
 pub use search::{Found, Search, SearchStep};
@@ -59,6 +61,7 @@ pub struct Game {
     authorities: BTreeMap<NodeId, Vec<NodeId>>,
     expire_at_us: u64,
     expired: Vec<Fact>,
+    freshness: freshness::Freshness,
     rng: StdRng,
 }
 
@@ -80,6 +83,7 @@ impl Game {
             authorities: BTreeMap::new(),
             expire_at_us,
             expired,
+            freshness: Default::default(),
             rng,
         }
     }
@@ -121,17 +125,18 @@ impl Game {
 
     pub fn link_opened(&mut self, now_us: u64, gateway: NodeId) {
         self.link_closed(now_us, gateway);
-        self.links.insert(gateway, Link::default());
+        self.links.insert(gateway, Link { told: self.withheld_changes(now_us), ..Link::default() });
     }
 
     pub fn link_closed(&mut self, now_us: u64, gateway: NodeId) {
         self.links.remove(&gateway);
+        self.freshness.forget_gateway(gateway);
         self.roll.lose_gateway(now_us, gateway);
         self.errands.outboxes.remove(&gateway);
     }
 
-    pub fn receive(&mut self, now_us: u64, gateway: NodeId, batch: AttendRequest) {
-        self.learn(now_us, batch.facts);
+    pub fn receive(&mut self, now_us: u64, gateway: NodeId, mut batch: AttendRequest) {
+        self.take_handed_back(now_us, gateway, &mut batch);
         self.authorities.extend(batch.authorities.map(|authorities| (gateway, authorities.hosts)));
         batch.receipts.into_iter().for_each(|receipt| self.errands.settle(now_us, receipt));
         for seat in batch.seats {
@@ -155,7 +160,7 @@ impl Game {
     pub fn poll(&mut self, now_us: u64) -> Vec<(u32, u64)> {
         if now_us >= self.expire_at_us {
             self.expire_at_us = now_us + EXPIRE_US;
-            self.expired.extend(self.worlds.expire(now_us));
+            self.expire_facts(now_us);
             self.journal.expire(now_us, |gateway| self.links.contains_key(&gateway));
         }
         self.errands.poll(now_us, &self.roll, self.worlds.facts());
@@ -196,9 +201,10 @@ impl Game {
                 if facts.is_empty() && errands.is_empty() && heard == 0 {
                     break;
                 }
-                batches.push((gateway, AttendResponse { facts, errands, heard, world_hash }));
+                batches.push((gateway, AttendResponse { facts, errands, heard, world_hash, facts_read_at_us: 0 }));
             }
         }
+        batches.extend(self.take_confirmations());
         batches
     }
 

@@ -4,7 +4,6 @@ use crate::Definition;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use throng_rpc::Tokens;
 use throng_runtime::Readiness;
 use throng_store::Store;
 use tonic::service::Interceptor;
@@ -36,10 +35,10 @@ impl Gate {
     }
 
     /// Only a caller with one of the `tokens` is told why it is closed.
-    pub(crate) fn after(&self, mut tokens: Tokens) -> impl Interceptor + Clone + use<> {
+    pub(crate) fn after<I: Interceptor + Clone>(&self, mut first: I) -> impl Interceptor + Clone + use<I> {
         let gate = self.clone();
         move |request: Request<()>| {
-            let request = tokens.call(request)?;
+            let request = first.call(request)?;
             if gate.is_open.load(Ordering::Relaxed) {
                 Ok(request)
             } else {

@@ -22,7 +22,7 @@ use std::net::SocketAddr;
 use throng_netcode::{Listener, TicketKey};
 use throng_ownership::{Epoch, Links, NodeId};
 use throng_rpc::Facts;
-use throng_rpc::cluster::{LinkRequest, Trace};
+use throng_rpc::cluster::{LinkRequest, Role, Trace};
 use throng_store::{Checkpoint, Topology};
 
 pub struct Settings {
@@ -67,6 +67,7 @@ pub struct Gateway {
     traces: traces::Traces,
     reports: reports::Reports,
     facts: Facts,
+    freshness: game::Freshness,
     /// The last change of the facts that was to an object.
     objects_changed: u64,
     /// As the last director to speak has it.
@@ -101,6 +102,7 @@ impl Gateway {
             is_cut_off: false,
             reports: Default::default(),
             facts: Facts::default(),
+            freshness: Default::default(),
             objects_changed: 0,
             world_hash: 0,
             keepers: Vec::new(),
@@ -128,6 +130,7 @@ impl Gateway {
 
     pub fn follow(&mut self, topology: &Topology) {
         self.links.placement = topology.placement();
+        self.freshness.is_director_listed = topology.with_role(Role::Director).next().is_some();
         let keepers: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
         self.must_count_npcs |= std::mem::replace(&mut self.keepers, keepers) != self.keepers;
         self.tickets.set_gateways(topology.gateways().into_iter().map(|(_, address)| address));

@@ -39,6 +39,12 @@ impl Reports {
         self.links.remove(&director);
     }
 
+    pub(super) fn hand_back(&mut self, facts: &[Fact]) {
+        for link in self.links.values_mut() {
+            link.facts.extend(facts.iter().cloned());
+        }
+    }
+
     pub(super) fn seat(&mut self, seat: &Seat) {
         self.links.values_mut().for_each(|link| link.seats.push_back(seat.clone()));
     }

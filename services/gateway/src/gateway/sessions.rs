@@ -200,6 +200,7 @@ impl Gateway {
         answer: Result<Option<Record>, E>,
         transmit: &mut Transmit,
     ) {
+        let answer = answer.map(|record| record.filter(|record| !self.facts.has_erased(record)));
         let Some(custody) = self.login(lookup.character, lookup.epoch) else { return };
         match answer {
             Ok(checkpoint) => {
@@ -248,8 +249,9 @@ impl Gateway {
             }
         }
         for answer in batch.recalled {
+            let copy = answer.record.filter(|record| !self.facts.has_erased(record));
             if let Some(custody) = self.login(answer.character, answer.epoch.unwrap_or_default()) {
-                custody.recalled(host, answer.record);
+                custody.recalled(host, copy);
                 self.find_owner(now_us, answer.character, transmit);
             }
         }

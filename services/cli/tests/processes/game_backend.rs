@@ -1,0 +1,85 @@
+//! A game's backend and its players, for tests that are not async.
+
+use crate::process::{Process, eventually};
+use std::sync::Arc;
+use throng_client::{Input, Options, Session, World};
+use throng_rpc::v1::game_service_client::GameServiceClient;
+use throng_rpc::v1::query_request::Choice;
+use throng_rpc::v1::*;
+use tokio::runtime::Runtime;
+use tonic::transport::Channel;
+use tonic::{Code, Response, Status};
+
+type Api = GameServiceClient<Channel>;
+
+pub(crate) struct Backend {
+    api: Api,
+    runtime: Runtime,
+}
+
+impl Backend {
+    /// Of a director that needs no token.
+    pub(crate) fn of(director: &Process) -> Self {
+        let runtime = Runtime::new().unwrap();
+        let api = runtime.block_on(Api::connect(format!("http://{}", director.address("--api")))).unwrap();
+        Self { api, runtime }
+    }
+
+    /// Repeats the call while its outcome is not known.
+    #[track_caller]
+    pub(crate) fn call<T>(&self, call: impl AsyncFn(&mut Api) -> Result<Response<T>, Status>) -> T {
+        let attempt = || match self.runtime.block_on(call(&mut self.api.clone())) {
+            Err(status) if status.code() == Code::Unavailable => None,
+            answer => Some(answer),
+        };
+        eventually(attempt, || "the API stayed unavailable".into()).unwrap().into_inner()
+    }
+
+    pub(crate) fn create_world(&self, world: u32) {
+        let request = CreateWorldRequest { world, idempotency_key: world.to_string(), ..Default::default() };
+        self.call(async |api| api.create_world(request.clone()).await);
+    }
+
+    pub(crate) fn spawn(&self, world: u32, ids: &[u64]) {
+        let npcs = ids.iter().map(|&character_id| Npc { character_id, world, ..Npc::default() }).collect();
+        let request = SpawnRequest { npcs, idempotency_key: rand::random::<u64>().to_string(), ..Default::default() };
+        self.call(async |api| api.spawn(request.clone()).await);
+    }
+
+    pub(crate) fn remove(&self, ids: &[u64], delete_data: bool) {
+        let idempotency_key = rand::random::<u64>().to_string();
+        let request = RemoveRequest { character_ids: ids.into(), delete_data, idempotency_key, ..Default::default() };
+        self.call(async |api| api.remove(request.clone()).await);
+    }
+
+    pub(crate) fn teleport(&self, ids: &[u64], world: u32, position: Option<Vector3>) {
+        let destination = |&character_id| Destination { character_id, world: Some(world), position };
+        let request = TeleportRequest { destinations: ids.iter().map(destination).collect(), ..Default::default() };
+        self.call(async |api| api.teleport(request.clone()).await);
+    }
+
+    pub(crate) fn find(&self, character: u64) -> Character {
+        let choice = Some(Choice::Ids(CharacterIds { character_ids: vec![character] }));
+        let request = QueryRequest { choice, ..Default::default() };
+        self.call(async |api| api.query(request.clone()).await).characters.remove(0)
+    }
+
+    pub(crate) fn level(&self) -> Arc<World> {
+        let parts = self.call(async |api| api.get_world(GetWorldRequest::default()).await);
+        let (_, baked) = self.runtime.block_on(throng_rpc::collect_world(parts, |part| part)).unwrap();
+        Arc::new(World::load(&baked).unwrap())
+    }
+
+    /// Returns once the character is playing.
+    pub(crate) fn log_in(&self, level: &Arc<World>, character_id: u64, world: u32) -> Session {
+        let request = IssueTicketRequest { character_id, world, ..Default::default() };
+        let ticket = self.call(async |api| api.issue_ticket(request.clone()).await).ticket;
+        let mut session = Session::connect(level.clone(), &ticket, &Options::default()).unwrap();
+        let has_joined = || {
+            session.update(Input::default());
+            session.is_playing().then_some(())
+        };
+        eventually(has_joined, || format!("character {character_id} never joined"));
+        session
+    }
+}
