@@ -62,6 +62,7 @@ def shoot(player: int, shot: events.Action) -> None:
     """The payload is [eye, aim]. A real game would also check the eye against a Query."""
     eye, aim = (Vector3(x=x, y=y, z=z) for x, y, z in json.loads(shot.payload))
     rewind = game.Rewind(character_id=player, view_time_us=shot.view_time_us)
+    # With no `world`, a rewound cast is made in the shooter's.
     ray = game.Sweep(to=aim, **{"from": eye})  # type: ignore[arg-type]  # `from` is a keyword
     target = api.Cast(game.CastRequest(sweeps=[ray], rewind=rewind), metadata=AUTH).hits[0].character_id
     if target not in health:

@@ -123,7 +123,12 @@ impl Bot {
             let is_near = proxy.feet().distance(eye) <= WATCH_M;
             let is_wanted = is_near || shared.sampling.share > 0.0;
             let Some(mut trail) = is_wanted.then(|| shared.trail(character)).flatten() else { continue };
-            shared.sampling.seen(now_us, self.character, character, proxy.received_time_us(), &mut trail.unseen);
+            if !trail.unseen.is_empty()
+                && let Some((_, placed_us)) = trail.nearest(proxy.received_feet())
+            {
+                let world_us = proxy.received_time_us();
+                shared.sampling.seen(now_us, self.character, character, world_us, placed_us, &mut trail.unseen);
+            }
             if let Some((error_m, at_us)) = is_near.then(|| trail.nearest(proxy.feet())).flatten() {
                 measures.proxy_error_m.record((error_m * 1e6) as u64);
                 measures.proxy_delay_ms.record(now_us.saturating_sub(at_us));

@@ -9,8 +9,8 @@ use throng_runtime::{Span, Tracer};
 
 /// A move that is neither answered nor seen within this time is given up.
 const PATIENCE_US: u64 = 5_000_000;
-/// Poses carry their time to within this.
-const STAMP_US: u64 = 4096;
+/// A pose's place is rounded to a centimetre, and taken back by up to 4 ms.
+const ROUNDING_US: u64 = 8192;
 
 /// Times are on the run's own clock.
 #[derive(Clone)]
@@ -27,16 +27,21 @@ impl Sampling {
         self.tracer.emit(span.about(character));
     }
 
-    /// Notes that `watcher` has been shown the moves of `character` up to `world_us`.
+    /// Notes that `watcher` has a pose of `character` with the time `world_us`, in the place that it had at `placed_us`.
+    /// The time alone would not do: it is later than that of the pose's last move, by the owner's round trip.
     pub(crate) fn seen(
         &self,
         now_us: u64,
         watcher: u64,
         character: u64,
         world_us: u64,
+        placed_us: u64,
         unseen: &mut VecDeque<Sampled>,
     ) {
-        while let Some(sampled) = unseen.pop_front_if(|sampled| sampled.world_us < world_us + STAMP_US) {
+        let is_shown = |sampled: &mut Sampled| {
+            sampled.world_us < world_us + ROUNDING_US && sampled.due_us < placed_us + ROUNDING_US
+        };
+        while let Some(sampled) = unseen.pop_front_if(is_shown) {
             let span = Span::child(sampled.trace, "watcher", sampled.due_us..now_us);
             self.emit(span.with("throng.watcher", watcher.to_string()), character);
         }

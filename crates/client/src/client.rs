@@ -8,6 +8,7 @@ use crate::pacing::Pacing;
 use crate::proxy::{Frame, Proxy};
 use crate::scenery::Scenery;
 use crate::sight::{Order, Sight};
+use crate::view_clock::ViewClock;
 use crate::world_clock::WorldClock;
 use crate::{DialError, Options, SmoothingMode};
 use std::net::SocketAddr;
@@ -16,10 +17,7 @@ use throng_movement::{Input, Object, State, Vec3, World};
 use throng_netcode::{
     Action, ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, TicketError, TraceContext, Transmit,
 };
-use throng_protocol::{Malformed, Realm, Reply, read_snapshot};
-
-/// By how much, on average, a drawn character trails what its zone published at the client's world time.
-const DRAWING_DELAY_US: u64 = 20_000;
+use throng_protocol::{Coverage, Malformed, Realm, Reply, read_snapshot};
 
 /// A login without a socket or a clock, for a game that brings its own. Most want a [`crate::Session`].
 ///
@@ -42,6 +40,7 @@ pub struct Client {
     owner: Option<Owner>,
     sight: Sight,
     clock: WorldClock,
+    view_clock: ViewClock,
     updated_at_us: u64,
     snapshots: u64,
     trace: Option<TraceContext>,
@@ -65,6 +64,7 @@ impl Client {
             owner: None,
             sight: Sight::new(options.steady_updates || options.smoothing.mode == SmoothingMode::Buffered),
             clock: WorldClock::default(),
+            view_clock: ViewClock::default(),
             updated_at_us: now_us,
             snapshots: 0,
             trace: None,
@@ -156,6 +156,7 @@ impl Client {
         }
         self.snapshots += 1;
         self.clock.observe(now_us, header.anchor.stamp.time_us(), order == Order::NewView);
+        self.view_clock.observe(now_us, header.anchor.stamp.time_us());
         if self.link.as_mut().is_some_and(Link::settle) {
             self.events.push(Event::Resumed);
         } else if order == Order::NewView && self.owner.is_some() {
@@ -176,10 +177,14 @@ impl Client {
         }
         self.sight.prefetch();
         for entry in entries {
-            self.sight.apply(entry?, &self.options.smoothing, &mut self.events);
+            self.sight.apply(entry?, &mut self.events);
         }
-        if header.is_complete {
-            self.sight.complete(&mut self.events);
+        match (header.coverage, &self.owner) {
+            (Coverage::Complete, _) => self.sight.complete(&mut self.events),
+            (Coverage::Partial { radius_m }, Some(owner)) => {
+                self.sight.forget_unannounced_beyond(owner.state().feet, radius_m.into(), &mut self.events);
+            }
+            (Coverage::Partial { .. }, None) => {}
         }
         Ok(())
     }
@@ -201,17 +206,22 @@ impl Client {
         if let Some(owner) = &mut self.owner {
             owner.frame(now_us, self.clock.read(now_us), input, self.options.combine_moves, &mut self.events);
             owner.smooth(&self.options.smoothing, step_s);
+            self.view_clock.advance(now_us, step_s, &self.options.smoothing, self.sight.longest_wait_s());
             let visible = self.sight.proxies().len();
             self.pacing.set_interval(&self.scenery.world.rules().network, &self.options, owner.has_news, visible);
             if self.pacing.is_due(now_us) || owner.has_a_full_packet() {
                 self.flush(now_us, transmit);
             }
         }
-        if let Some(&State { time_us, feet: eye, .. }) = self.owner().filter(|_| self.options.simulate_proxies) {
+        if let Some(&State { time_us, feet: eye, .. }) = self.owner().filter(|_| self.options.simulate_proxies)
+            && let Some(view_time_us) = self.view_time_us()
+        {
             self.sight.advance(&Frame {
                 world: &self.scenery.world,
                 smoothing: &self.options.smoothing,
                 time_us,
+                view_time_us,
+                arrival_time_us: self.view_clock.arrival_time_us(),
                 step_s,
                 eye,
             });
@@ -270,10 +280,14 @@ impl Client {
     /// once and in order. Returns its number.
     pub fn act(&mut self, payload: &[u8]) -> Result<u32, ActionError> {
         let owner = self.owner.as_ref().filter(|_| self.link.is_some()).ok_or(ActionError::NotPlaying)?;
-        let smoothing = &self.options.smoothing;
-        let delay_s = if smoothing.mode == SmoothingMode::Buffered { smoothing.buffer_s } else { 0.0 };
-        let view_time_us = owner.state().time_us.saturating_sub(DRAWING_DELAY_US + (delay_s * 1e6) as u64);
-        let action = Action { number: 0, move_number: owner.last_move(), view_time_us, payload: payload.to_vec() };
+        let platform_time_us = owner.state().time_us;
+        let action = Action {
+            number: 0,
+            move_number: owner.last_move(),
+            view_time_us: self.view_time_us().unwrap_or(platform_time_us),
+            platform_time_us,
+            payload: payload.to_vec(),
+        };
         self.mail.queue(self.updated_at_us, action)
     }
 
@@ -295,6 +309,11 @@ impl Client {
     /// The time for [`World::platform_pose`] that matches the owner and the proxies.
     pub fn world_time_us(&self) -> Option<u64> {
         self.owner().map(|owner| owner.time_us)
+    }
+
+    /// The world time at which the last frame drew other characters, and to which an action is rewound.
+    pub fn view_time_us(&self) -> Option<u64> {
+        self.view_clock.view_time_us()
     }
 
     pub(crate) fn take_need_of_a_new_port(&mut self) -> bool {

@@ -28,6 +28,7 @@ mod session;
 mod sight;
 mod simulation;
 mod smoothing;
+mod view_clock;
 mod world_clock;
 
 pub use client::Client;

@@ -38,7 +38,7 @@ impl Default for Options {
 pub enum SmoothingMode {
     /// Each snapshot is shown as a jump.
     Off,
-    /// The error fades. It never overshoots, and always trails a little.
+    /// The error fades. It never overshoots, and trails a little after a turn.
     Exponential,
     /// The error shrinks at a constant rate, and may overshoot when a snapshot is late.
     Linear,
@@ -65,7 +65,7 @@ pub struct Smoothing {
     pub buffer_s: f64,
     /// Beyond this, a walker meets the level only about eight times a second, and may dip into a wall in between.
     pub detail_distance_m: f64,
-    /// A frame that applies a snapshot does not extrapolate: less work, for one more frame of delay.
+    /// A frame that applies a snapshot extrapolates in a straight line, and leaves meeting the level to the next one.
     pub skip_prediction_on_update: bool,
 }
 

@@ -1,50 +1,92 @@
-//! Buffered interpolation: a clock that trails one character's snapshots, and the two that it lies between.
+//! One character's poses, held until the view time reaches them.
 
+use crate::proxy::Frame;
 use std::collections::VecDeque;
-use throng_protocol::Pose;
+use throng_protocol::{Pose, Stamp};
 
-/// The clock never trails by more than this, which bounds the buffer.
-const MAX_LAG_S: f64 = 1.0;
-/// An error in the lag is made good over this long, by running at most a quarter fast or slow.
-const CATCH_UP_S: f64 = 1.0;
-const MAX_RATE_CHANGE: f64 = 0.25;
-/// The weight of the newest gap in the usual one.
-const GAP_WEIGHT: f64 = 0.2;
+/// A pose is not held behind one that is this much newer. That bounds the buffer, whatever the hosts' clocks say.
+const MAX_SPAN_S: f64 = 1.0;
+/// A buffered character that has had to wait runs this much faster, until it is at the view time again.
+const CATCH_UP_RATE: f64 = 1.25;
+/// It skips whatever more it has lost.
+const MAX_BEHIND_US: u64 = 500_000;
+/// The weight of the newest wait in the usual one.
+const WAIT_WEIGHT: f64 = 0.2;
+/// Enough for an overloaded zone's two updates a second, and leaves a shot time to arrive within the rewind limit.
+const MAX_WAIT_S: f64 = 0.55;
 
 pub(crate) fn seconds_between(earlier: &Pose, later: &Pose) -> f64 {
     later.stamp.time_us().saturating_sub(earlier.stamp.time_us()) as f64 / 1e6
 }
 
-#[derive(Default)]
 pub(crate) struct Playback {
-    /// From the one before the clock up to the newest.
+    /// From the one being shown up to the newest. It is never empty.
     poses: VecDeque<Pose>,
-    /// Behind the newest.
-    lag_s: f64,
-    usual_gap_s: f64,
-    haste: f64,
+    /// The time at which a buffered character was last drawn.
+    drawn_us: Option<u64>,
+    /// As of that frame.
+    newest: Pose,
+    /// The age that the newest pose usually reaches before the next one comes.
+    usual_wait_s: Option<f64>,
 }
 
 impl Playback {
-    pub(crate) fn push(&mut self, pose: Pose, buffer_s: f64) {
-        let gap_s = self.poses.back().map_or(0.0, |newest| seconds_between(newest, &pose));
-        self.poses.pop_back_if(|newest| newest.stamp == pose.stamp);
-        self.poses.push_back(pose);
-        self.lag_s = (self.lag_s + gap_s).min(MAX_LAG_S);
-        self.usual_gap_s += (gap_s.min(MAX_LAG_S) - self.usual_gap_s) * GAP_WEIGHT;
-        self.haste = ((self.lag_s - self.usual_gap_s - buffer_s) / CATCH_UP_S).clamp(-MAX_RATE_CHANGE, MAX_RATE_CHANGE);
-        self.advance(0.0);
+    pub(crate) fn new(pose: Pose) -> Self {
+        Self { poses: VecDeque::from([pose]), drawn_us: None, newest: pose, usual_wait_s: None }
     }
 
-    /// Returns the poses before and after the clock, and how far it is from the first to the second.
-    pub(crate) fn advance(&mut self, step_s: f64) -> Option<(Pose, Pose, f64)> {
-        let newest = *self.poses.back()?;
-        self.lag_s = (self.lag_s - step_s * (1.0 + self.haste)).max(0.0);
-        while self.poses.get(1).is_some_and(|second| seconds_between(second, &newest) >= self.lag_s) {
+    pub(crate) fn push(&mut self, pose: Pose) {
+        // One that has been drawn standing sets off from now, and not from when it was last heard of.
+        if let Some(last) = self.poses.back_mut().filter(|last| last.is_at_rest())
+            && let Some(drawn_us) = self.drawn_us
+        {
+            last.stamp = last.stamp.max(Stamp::at(drawn_us)).min(pose.stamp);
+        }
+        self.poses.pop_back_if(|last| last.stamp == pose.stamp);
+        self.poses.push_back(pose);
+        while self.poses.get(1).is_some_and(|second| seconds_between(second, &pose) > MAX_SPAN_S) {
             self.poses.pop_front();
         }
-        let (from, to) = (self.poses[0], *self.poses.get(1).unwrap_or(&newest));
-        let past_s = seconds_between(&from, &newest) - self.lag_s;
-        Some((from, to, if from == to { 1.0 } else { past_s / seconds_between(&from, &to) }))
+    }
+
+    /// The last pose up to `time_us`, or the first if all are later. Those before it are dropped.
+    pub(crate) fn seek(&mut self, time_us: u64) -> Pose {
+        while self.poses.get(1).is_some_and(|second| second.stamp.time_us() <= time_us) {
+            self.poses.pop_front();
+        }
+        self.poses[0]
+    }
+
+    /// For a buffered character: the poses before and after it, and how far it is from the first to the second.
+    pub(crate) fn advance(&mut self, frame: &Frame) -> (Pose, Pose, f64) {
+        self.measure_wait(frame.arrival_time_us);
+        let mut time_us = frame.view_time_us;
+        if !self.newest.is_at_rest() {
+            time_us = time_us.min(self.newest.stamp.time_us());
+        }
+        if let Some(drawn_us) = self.drawn_us {
+            time_us = time_us.min(drawn_us.saturating_add((frame.step_s * CATCH_UP_RATE * 1e6) as u64));
+        }
+        time_us = time_us.max(frame.view_time_us.saturating_sub(MAX_BEHIND_US));
+        self.drawn_us = Some(time_us);
+
+        let from = self.seek(time_us);
+        let Some(&to) = self.poses.get(1) else { return (from, from, 1.0) };
+        let past_s = time_us.saturating_sub(from.stamp.time_us()) as f64 / 1e6;
+        (from, to, past_s / seconds_between(&from, &to))
+    }
+
+    fn measure_wait(&mut self, arrival_time_us: u64) {
+        let last = std::mem::replace(&mut self.newest, self.poses[self.poses.len() - 1]);
+        if last.stamp != self.newest.stamp && !last.is_at_rest() {
+            let wait_s = (arrival_time_us.saturating_sub(last.stamp.time_us()) as f64 / 1e6).min(MAX_WAIT_S);
+            let usual_s = self.usual_wait_s.get_or_insert(wait_s);
+            *usual_s += (wait_s - *usual_s) * WAIT_WEIGHT;
+        }
+    }
+
+    /// How far the view time must trail the arriving snapshots, for the next pose usually to come in time.
+    pub(crate) fn wait_s(&self) -> f64 {
+        self.usual_wait_s.filter(|_| !self.newest.is_at_rest()).unwrap_or(0.0)
     }
 }

@@ -5,10 +5,8 @@ use crate::smoothing::Offset;
 use crate::{Smoothing, SmoothingMode};
 use std::f64::consts::TAU;
 use throng_movement::{Cache, Glider, Mode, State, Vec3, World};
-use throng_protocol::{Attributes, Pose};
+use throng_protocol::{Attributes, MAX_EXTRAPOLATION_US, Pose};
 
-/// Without news for this long, a proxy stops where it is instead of running off.
-const MAX_EXTRAPOLATION_S: f64 = 1.0;
 /// A shorter offset cannot show in a wall, and is not swept.
 const MIN_SWEPT_M: f64 = 0.001;
 /// A distant walker is swept only once it has gone straight on for this long.
@@ -20,6 +18,10 @@ pub(crate) struct Frame<'a> {
     pub(crate) smoothing: &'a Smoothing,
     /// The world time at which platforms are drawn.
     pub(crate) time_us: u64,
+    /// The world time at which characters are drawn.
+    pub(crate) view_time_us: u64,
+    /// The world time of the snapshots that are arriving.
+    pub(crate) arrival_time_us: u64,
     pub(crate) step_s: f64,
     /// The owner's feet.
     pub(crate) eye: Vec3,
@@ -35,8 +37,9 @@ struct Motion {
     /// As much of the offset as keeps out of walls.
     shown_offset: Vec3,
     playback: Playback,
-    /// How much longer it may be carried on.
-    glide_s: f64,
+    /// The view time that it has been carried on to, and the latest that it may be.
+    carried_to_us: u64,
+    stops_at_us: u64,
     /// For how long it has been drawn ahead of its capsule.
     unswept_s: f64,
     displaced_from: Vec3,
@@ -49,36 +52,27 @@ pub struct Proxy {
     motion: Option<Box<Motion>>,
 }
 
-fn capsule_at(pose: &Pose, frame: &Frame) -> State {
-    let seat = pose.seat.and_then(|seat| Some((seat, frame.world.platform_pose(seat.platform, frame.time_us)?)));
-    let mut state = State::dropped_at(seat.map_or(pose.feet(), |(seat, at)| at.to_world(seat.feet())), frame.time_us);
-    (state.velocity, state.mode, state.yaw) = (pose.velocity(), pose.mode, u16::from(pose.yaw) << 8);
-    (state.is_crouched, state.profile) = (pose.is_crouched, pose.profile);
-    state.platform = seat.map(|(seat, _)| seat.platform);
-    state
-}
-
 fn turn_rad(from: u16, to: u16) -> f64 {
     f64::from(to.wrapping_sub(from).cast_signed()) / 65_536.0 * TAU
 }
 
 impl Motion {
     fn new(pose: Pose, frame: &Frame) -> Box<Self> {
-        let (capsule, (cache, offset, shown_offset, playback)) = (capsule_at(&pose, frame), Default::default());
+        let capsule = pose.to_state(frame.world, frame.time_us);
         let displaced_from = capsule.feet;
         let mut motion = Box::new(Self {
             applied: pose,
             capsule,
-            cache,
-            offset,
-            shown_offset,
-            playback,
-            glide_s: 0.0,
+            cache: Cache::default(),
+            offset: Offset::default(),
+            shown_offset: Vec3::ZERO,
+            playback: Playback::new(pose),
+            carried_to_us: 0,
+            stops_at_us: 0,
             unswept_s: 0.0,
             displaced_from,
         });
         motion.place(&pose, frame);
-        motion.playback.push(pose, frame.smoothing.buffer_s);
         motion
     }
 
@@ -86,48 +80,64 @@ impl Motion {
         Glider::new(world, &mut self.cache, &mut self.capsule)
     }
 
-    /// Along its floor.
+    /// How far it is drawn ahead of its capsule: for a walker, along its floor.
     fn lead(&self) -> Vec3 {
+        if self.capsule.mode != Mode::Walking {
+            return self.capsule.velocity * self.unswept_s;
+        }
         let (stride, slope) = (self.capsule.velocity.with_y(0.0) * self.unswept_s, self.capsule.footing.normal);
         if self.unswept_s > 0.0 { stride.with_y(-stride.dot(slope) / slope.y.max(0.5)) } else { Vec3::ZERO }
     }
 
     fn place(&mut self, pose: &Pose, frame: &Frame) {
         (self.applied, self.displaced_from, self.unswept_s) = (*pose, self.capsule.feet + self.lead(), 0.0);
-        self.capsule = capsule_at(pose, frame);
+        self.capsule = pose.to_state(frame.world, frame.time_us);
         let was_inside = self.glider(frame.world).settle();
         // Rounding may leave a resting character in the floor or just off its ledge. It must not fall for that.
         let is_held = pose.velocity() == Vec3::ZERO && (was_inside || pose.mode == Mode::Walking);
-        self.glide_s = if is_held { 0.0 } else { MAX_EXTRAPOLATION_S };
+        self.carried_to_us = pose.stamp.time_us();
+        self.stops_at_us = self.carried_to_us.saturating_add(if is_held { 0 } else { MAX_EXTRAPOLATION_US });
         if is_held {
             self.capsule.mode = pose.mode;
         }
     }
 
-    fn extrapolate(&mut self, newest: &Pose, is_distant: bool, frame: &Frame) {
+    /// Moves it on to the view time. A walker that is distant, or any that is not to be swept, may only gain lead.
+    fn carry_on(&mut self, is_distant: bool, may_sweep: bool, frame: &Frame) {
+        let step_us = frame.view_time_us.min(self.stops_at_us).saturating_sub(self.carried_to_us);
+        self.carried_to_us += step_us;
+        self.unswept_s += step_us as f64 / 1e6;
+        let may_wait = is_distant && self.capsule.mode == Mode::Walking && self.unswept_s < COARSE_STEP_S;
+        if may_sweep && !may_wait && self.unswept_s > 0.0 {
+            let step_s = std::mem::take(&mut self.unswept_s);
+            self.glider(frame.world).glide(step_s);
+        }
+    }
+
+    fn extrapolate(&mut self, is_distant: bool, frame: &Frame) {
         let turn = self.glider(frame.world).ride_to(frame.time_us);
         self.capsule.yaw = self.capsule.yaw.wrapping_add_signed(turn);
-        let is_news = *newest != self.applied;
+        let due = self.playback.seek(frame.view_time_us);
+        let is_news = due != self.applied;
+        let may_sweep = !(is_news && frame.smoothing.skip_prediction_on_update);
+        self.carry_on(is_distant, may_sweep, frame);
         if is_news {
-            let (old_yaw, gap_s) = (self.capsule.yaw, seconds_between(&self.applied, newest));
-            self.place(newest, frame);
-            let jump = self.capsule.feet - self.displaced_from;
+            // The old guess and the new one are compared at the same time, so steady motion leaves nothing to smooth.
+            let old_yaw = self.capsule.yaw;
+            let gap_s = seconds_between(&self.applied, &due);
+            self.place(&due, frame);
+            self.carry_on(is_distant, may_sweep, frame);
+            let jump = self.capsule.feet + self.lead() - self.displaced_from;
             self.offset.absorb(frame.smoothing, jump, turn_rad(old_yaw, self.capsule.yaw), gap_s);
         }
-        let step_s = frame.step_s.min(self.glide_s);
-        if step_s > 0.0 && !(is_news && frame.smoothing.skip_prediction_on_update) {
-            (self.unswept_s, self.glide_s) = (self.unswept_s + step_s, self.glide_s - step_s);
-            if !is_distant || self.capsule.mode != Mode::Walking || self.unswept_s >= COARSE_STEP_S {
-                let step_s = std::mem::take(&mut self.unswept_s);
-                self.glider(frame.world).glide(step_s);
-            }
-        }
-        self.offset.decay(frame.smoothing, frame.step_s, self.capsule.velocity == Vec3::ZERO || self.glide_s == 0.0);
+        let is_at_rest = self.capsule.velocity == Vec3::ZERO || self.carried_to_us >= self.stops_at_us;
+        self.offset.decay(frame.smoothing, frame.step_s, is_at_rest);
     }
 
     fn interpolate(&mut self, frame: &Frame) {
-        let Some((from, to, along)) = self.playback.advance(frame.step_s) else { return };
-        let (start, end) = (capsule_at(&from, frame), capsule_at(&to, frame));
+        let (from, to, along) = self.playback.advance(frame);
+        let start = from.to_state(frame.world, frame.time_us);
+        let end = to.to_state(frame.world, frame.time_us);
         let reach_m = frame.smoothing.snap_distance_m + start.velocity.length() * seconds_between(&from, &to);
         let left = if start.feet.distance(end.feet) > reach_m { 0.0 } else { 1.0 - along.max(0.0) };
         self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
@@ -163,15 +173,20 @@ impl Proxy {
         self.attributes.as_deref().unwrap_or(NONE)
     }
 
-    pub(crate) fn receive(&mut self, pose: Pose, smoothing: &Smoothing) {
+    pub(crate) fn receive(&mut self, pose: Pose) {
         // Around a handoff a zone repeats a pose, or has an older one than the zone before it showed.
         if pose.stamp < self.pose.stamp || pose == self.pose {
             return;
         }
         self.pose = pose;
-        if let Some(motion) = self.motion.as_mut().filter(|_| smoothing.mode == SmoothingMode::Buffered) {
-            motion.playback.push(pose, smoothing.buffer_s);
+        if let Some(motion) = &mut self.motion {
+            motion.playback.push(pose);
         }
+    }
+
+    /// See [`Playback::wait_s`].
+    pub(crate) fn wait_s(&self) -> f64 {
+        self.motion.as_ref().map_or(0.0, |motion| motion.playback.wait_s())
     }
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
@@ -179,7 +194,7 @@ impl Proxy {
         let is_distant = motion.capsule.feet.distance(frame.eye) > frame.smoothing.detail_distance_m;
         match frame.smoothing.mode {
             SmoothingMode::Buffered => motion.interpolate(frame),
-            _ => motion.extrapolate(&self.pose, is_distant, frame),
+            _ => motion.extrapolate(is_distant, frame),
         }
         let (feet, offset) = (motion.capsule.feet, motion.offset.position + motion.lead());
         motion.shown_offset = if is_distant || offset.length() < MIN_SWEPT_M {
@@ -218,7 +233,7 @@ impl Proxy {
         self.pose.profile
     }
 
-    /// The world time of the last snapshot's pose, rounded down to 4 ms.
+    /// The world time of the last snapshot's pose, in steps of 4 ms. It is drawn when the view time reaches that.
     pub fn received_time_us(&self) -> u64 {
         self.pose.stamp.time_us()
     }

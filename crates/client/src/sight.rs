@@ -1,6 +1,6 @@
 //! The characters in sight, and the slots by which the present view names them.
 
-use crate::Smoothing;
+use crate::Vec3;
 use crate::event::{Event, Events};
 use crate::proxy::{Frame, Proxy};
 use rustc_hash::FxHashMap;
@@ -26,6 +26,8 @@ pub(crate) struct Sight {
     acks: Option<ViewAcks>,
     wants_steady_updates: bool,
     is_complete: bool,
+    /// The longest of the proxies' waits for a pose, as of the last frame.
+    longest_wait_s: f64,
     seen: Vec<Seen>,
     /// Into `seen`, by slot. Updates are most of a client's work, and go through this and not the map.
     slots: Box<[Option<u32>; 256]>,
@@ -36,7 +38,15 @@ pub(crate) struct Sight {
 impl Sight {
     pub(crate) fn new(wants_steady_updates: bool) -> Self {
         let (seen, indices) = Default::default();
-        Self { acks: None, wants_steady_updates, is_complete: false, seen, slots: Box::new([None; 256]), indices }
+        Self {
+            acks: None,
+            wants_steady_updates,
+            is_complete: false,
+            longest_wait_s: 0.0,
+            seen,
+            slots: Box::new([None; 256]),
+            indices,
+        }
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
@@ -82,12 +92,12 @@ impl Sight {
         std::hint::black_box(self.seen.iter().fold(0, |sum, seen| sum ^ seen.proxy.received_time_us()));
     }
 
-    pub(crate) fn apply(&mut self, entry: Entry, smoothing: &Smoothing, events: &mut Events) {
+    pub(crate) fn apply(&mut self, entry: Entry, events: &mut Events) {
         match entry {
             Entry::Update { slot, pose } => {
                 // The slot is empty while its announcement is lost.
                 if let Some(index) = self.slots[usize::from(slot)] {
-                    self.seen[index as usize].proxy.receive(pose, smoothing);
+                    self.seen[index as usize].proxy.receive(pose);
                 }
             }
             Entry::Announce { slot, character, attributes, pose } => {
@@ -101,7 +111,7 @@ impl Sight {
                     self.seen.len() as u32 - 1
                 });
                 let seen = &mut self.seen[index as usize];
-                seen.proxy.receive(pose, smoothing);
+                seen.proxy.receive(pose);
                 if seen.proxy.set_attributes(attributes) && is_known {
                     events.push(Event::AttributesChanged { character });
                 }
@@ -138,6 +148,16 @@ impl Sight {
         }
     }
 
+    /// Drops whoever earlier views showed and this one never will, before they are extrapolated astray.
+    pub(crate) fn forget_unannounced_beyond(&mut self, eye: Vec3, radius_m: f64, events: &mut Events) {
+        for index in (0..self.seen.len()).rev() {
+            let seen = &self.seen[index];
+            if seen.slot.is_none() && seen.proxy.feet().distance(eye) > radius_m {
+                self.forget(index as u32, events);
+            }
+        }
+    }
+
     pub(crate) fn forget_all(&mut self, events: &mut Events) {
         self.slots.fill(None);
         self.seen.iter_mut().for_each(|seen| seen.slot = None);
@@ -153,7 +173,15 @@ impl Sight {
     }
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
-        self.seen.iter_mut().for_each(|seen| seen.proxy.advance(frame));
+        self.longest_wait_s = 0.0;
+        for seen in &mut self.seen {
+            seen.proxy.advance(frame);
+            self.longest_wait_s = self.longest_wait_s.max(seen.proxy.wait_s());
+        }
+    }
+
+    pub(crate) fn longest_wait_s(&self) -> f64 {
+        self.longest_wait_s
     }
 
     pub(crate) fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {

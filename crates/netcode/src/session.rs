@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The version of everything inside payload packets.
-pub const PROTOCOL_VERSION: u8 = 1;
+pub const PROTOCOL_VERSION: u8 = 2;
 const ADMISSION_VERSION: u8 = 1;
 
 /// A ticket's user data. The client can neither read nor change it.
@@ -62,7 +62,10 @@ pub struct Action {
     /// From 1.
     pub number: u32,
     pub move_number: u32,
+    /// The time at which other characters were being drawn.
     pub view_time_us: u64,
+    /// The time at which doors and platforms were being drawn.
+    pub platform_time_us: u64,
     pub payload: Vec<u8>,
 }
 

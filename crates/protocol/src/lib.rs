@@ -10,9 +10,9 @@ mod tests;
 
 pub use looks::{Attributes, Glance, Looks, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit};
 pub use moves::{MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, ViewAcks, is_in_share, is_newer_u32};
-pub use pose::{Anchor, Pose, Seat, ShortPose, Stamp};
+pub use pose::{Anchor, MAX_EXTRAPOLATION_US, Pose, Seat, ShortPose, Stamp};
 pub use reply::{Correction, MAX_SENT_EFFECTS, Realm, Reason, Reply, Scheduled};
-pub use snapshot::{Entries, Entry, Header, SnapshotWriter, read_snapshot};
+pub use snapshot::{Coverage, Entries, Entry, Header, SnapshotWriter, read_snapshot};
 
 use serde::{Deserialize, Serialize};
 

@@ -4,6 +4,9 @@ use crate::{Malformed, dequantise, put, quantise, take};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Mode, Ride, State, Vec3, World};
 
+/// Without news for this long, a character is drawn, and rewound, no farther along its way.
+pub const MAX_EXTRAPOLATION_US: u64 = 1_000_000;
+
 /// World time in units of 4,096 µs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Stamp(pub u64);
@@ -34,7 +37,7 @@ impl Seat {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pose {
-    /// When the character was here.
+    /// The view time at which watchers draw the character here, and at which a rewind finds it here.
     pub stamp: Stamp,
     pub feet_cm: [i32; 3],
     /// With a seat, relative to its platform.
@@ -62,6 +65,43 @@ impl Pose {
             profile: state.profile,
             seat: ride.map(seat),
         }
+    }
+
+    /// The pose that shows `state` at `time_us`. The stamp is rounded down, so the feet are taken back by as long.
+    /// The rounding would otherwise put a character that runs at 12 m/s up to 5 cm out.
+    pub fn at(state: &State, world: &World, time_us: u64) -> Self {
+        let mut pose = Self { stamp: Stamp::at(time_us), ..Self::of(state, world) };
+        let rounding_s = (time_us - pose.stamp.time_us()) as f64 / 1e6;
+        let feet = state.feet - pose.velocity() * rounding_s;
+        pose.feet_cm = quantise(feet, 1e2);
+        if let Some(seat) = &mut pose.seat
+            && let Some(platform) = world.platform_pose(seat.platform, state.time_us)
+        {
+            seat.feet_cm = quantise(platform.to_local(feet), 1e2).map(|cm| cm as i16);
+        }
+        pose
+    }
+
+    /// The state to extrapolate from, with a rider put on its platform as that is at `platform_time_us`.
+    pub fn to_state(&self, world: &World, platform_time_us: u64) -> State {
+        let mut state = State::dropped_at(self.feet(), platform_time_us);
+        state.velocity = self.velocity();
+        state.mode = self.mode;
+        state.yaw = u16::from(self.yaw) << 8;
+        state.is_crouched = self.is_crouched;
+        state.profile = self.profile;
+        if let Some(seat) = self.seat
+            && let Some(platform) = world.platform_pose(seat.platform, platform_time_us)
+        {
+            state.feet = platform.to_world(seat.feet());
+            state.platform = Some(seat.platform);
+        }
+        state
+    }
+
+    /// On a platform, relative to that.
+    pub fn is_at_rest(&self) -> bool {
+        self.velocity_cm_s == [0; 3] && self.mode != Mode::Falling
     }
 
     pub fn feet(&self) -> Vec3 {

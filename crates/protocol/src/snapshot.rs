@@ -9,12 +9,20 @@ pub struct Header {
     /// Each attach starts a new view, with a higher number and empty slots.
     pub view: u8,
     pub sequence: u16,
-    /// Everyone who was in sight when the view began has been announced, and the client has acknowledged it.
-    pub is_complete: bool,
+    pub coverage: Coverage,
     pub anchor: Anchor,
     pub reply: Reply,
     /// The next few that come after the moves in `reply`, earliest first.
     pub effects: Vec<Scheduled>,
+}
+
+/// How far a view has got with announcing those who were in sight when it began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Coverage {
+    /// More may come, but the client should not wait for any beyond the view radius.
+    Partial { radius_m: u32 },
+    /// All have been announced, and the client has acknowledged it.
+    Complete,
 }
 
 /// A change to one of a view's 256 slots.

@@ -31,7 +31,10 @@ fn the_documented_move_packet_is_what_we_send() {
 fn the_documented_snapshot_reads_as_described() {
     let bytes = documented("snapshot");
     let (header, entries) = read_snapshot(&bytes).unwrap();
-    assert_eq!((header.view, header.sequence, header.is_complete, header.reply), (1, 6, true, Reply::Ack(8)));
+    assert_eq!(
+        (header.view, header.sequence, header.coverage, header.reply),
+        (1, 6, Coverage::Complete, Reply::Ack(8))
+    );
     let pose = Pose {
         stamp: Stamp(990),
         feet_cm: [16, 2, -1],
@@ -49,7 +52,7 @@ fn header(now_us: u64, viewer: &Pose) -> Header {
     Header {
         view: 0,
         sequence: 0,
-        is_complete: false,
+        coverage: Coverage::Partial { radius_m: 100 },
         anchor: Anchor::new(now_us, viewer),
         reply: Reply::None,
         effects: vec![],

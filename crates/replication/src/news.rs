@@ -71,7 +71,7 @@ impl Told {
         {
             news |= interest(index, true);
             if now_us >= *until_us || !foretells(told, pose, tier.tolerance_cm) {
-                let refresh_us = match (is_resting(told), is_resting(pose)) {
+                let refresh_us = match (told.is_at_rest(), pose.is_at_rest()) {
                     (true, true) => RESTING_REFRESH_US,
                     (false, true) => STOP_REPEAT_US,
                     (_, false) => tier.refresh_us,
@@ -84,13 +84,9 @@ impl Told {
     }
 }
 
-fn is_resting(pose: &Pose) -> bool {
-    pose.velocity_cm_s == [0; 3] && pose.mode != Mode::Falling
-}
-
 /// Whether a watcher who extrapolates from `told` shows `pose` well enough. It follows the ground by itself.
 fn foretells(told: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
-    if is_resting(pose) {
+    if pose.is_at_rest() {
         let feet_cm = if pose.seat.is_some() { pose.feet_cm } else { told.feet_cm };
         return Pose { stamp: pose.stamp, feet_cm, ..*told } == *pose;
     }
@@ -100,7 +96,7 @@ fn foretells(told: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
             [told.feet_cm, pose.feet_cm, told.velocity_cm_s, pose.velocity_cm_s].map(|vector| vector[axis] as f32);
         (to - from - old_speed * elapsed_s).abs().max((speed - old_speed).abs() * LOOKAHEAD_S) <= tolerance_cm
     };
-    let strides = |pose: &Pose| pose.mode == Mode::Walking && pose.seat.is_none() && !is_resting(pose);
+    let strides = |pose: &Pose| pose.mode == Mode::Walking && pose.seat.is_none() && !pose.is_at_rest();
     let looks_alike = (told.is_crouched, told.profile) == (pose.is_crouched, pose.profile)
         && told.yaw.wrapping_sub(pose.yaw).cast_signed().unsigned_abs() <= YAW_TOLERANCE;
     strides(told) && strides(pose) && looks_alike && is_near(0) && is_near(2)

@@ -6,7 +6,7 @@ use crate::scene::{Entry, point_of};
 use crate::{Scene, Sight};
 use std::cmp::Reverse;
 use throng_netcode::Acks;
-use throng_protocol::{Anchor, Header, Pose, Reply, Scheduled, SnapshotWriter, ViewAcks};
+use throng_protocol::{Anchor, Coverage, Header, Pose, Reply, Scheduled, SnapshotWriter, ViewAcks};
 
 const SLOTS: usize = 256;
 /// In a full view, a newcomer displaces only a character whose squared distance is this many times its own.
@@ -77,6 +77,8 @@ pub struct View {
     ticks: u32,
     started_at_us: u64,
     is_complete: bool,
+    /// The client may still be drawing characters of an earlier view, out to the distance at which they are dropped.
+    has_predecessor: bool,
     is_steady: bool,
     team: u32,
     acks: Option<Acks>,
@@ -99,6 +101,7 @@ impl View {
             ticks: 0,
             started_at_us: now_us,
             is_complete: false,
+            has_predecessor: false,
             is_steady: false,
             team: 0,
             acks: None,
@@ -108,6 +111,11 @@ impl View {
             removals: Vec::new(),
             free_slots: (0..=u8::MAX).rev().collect(),
         }
+    }
+
+    /// For a player whose client already has characters, as after a handoff.
+    pub fn continuing(now_us: u64, number: u8) -> Self {
+        Self { has_predecessor: true, ..Self::new(now_us, number) }
     }
 
     pub fn acknowledge(&mut self, acks: ViewAcks) {
@@ -138,9 +146,15 @@ impl View {
         }
         self.ticks = self.ticks.wrapping_add(1);
         self.sequence = self.sequence.wrapping_add(1);
-        let (view, sequence, is_complete, anchor) =
-            (self.number, self.sequence, self.is_complete, Anchor::new(now_us, &viewer.pose));
-        let header = Header { view, sequence, is_complete, anchor, reply: viewer.reply, effects: viewer.effects };
+        let radius_m = (sight.enter_cm / 100.0) as u32;
+        let header = Header {
+            view: self.number,
+            sequence: self.sequence,
+            coverage: if self.is_complete { Coverage::Complete } else { Coverage::Partial { radius_m } },
+            anchor: Anchor::new(now_us, &viewer.pose),
+            reply: viewer.reply,
+            effects: viewer.effects,
+        };
         let mut writer = SnapshotWriter::new(out, &header);
         let wanted_bytes = self.find_due(scene, sight, eye);
         self.write_removals(&mut writer);
@@ -237,7 +251,8 @@ impl View {
         distances.clear();
         distances.resize(self.tracked.len() + 1, f32::INFINITY);
         newcomers.clear();
-        let reach_squared_cm = self.contested_squared_cm.min(sight.enter_cm * sight.enter_cm);
+        let reach_cm = if self.has_predecessor && !self.is_complete { sight.leave_cm } else { sight.enter_cm };
+        let reach_squared_cm = self.contested_squared_cm.min(reach_cm * reach_cm);
         scene.grid.within(eye, sight.leave_cm, |index, squared_cm| {
             let position = positions[index as usize];
             distances[usize::from(position)] = squared_cm;

@@ -65,6 +65,13 @@ impl cluster::ZoneId {
     }
 }
 
+impl cluster::Epoch {
+    /// Whether another zone, or the same one on another host, had the character earlier in this session.
+    pub fn follows_a_zone(self) -> bool {
+        self.hop > 1
+    }
+}
+
 impl cluster::Input {
     /// Whether losing it does no harm: a client repeats its moves.
     pub fn may_be_shed(&self) -> bool {

@@ -17,7 +17,7 @@ fn checkpoint(world: u32, [login, resume, gateway, hop]: [u32; 4], sequence: u64
     let epoch = Some(Epoch { login: (1 << 60) + u64::from(login), resume, gateway, hop });
     let zone = Some(ZoneId { world, x: -1, z: 2, actor: 0 });
     let record =
-        Record { character: u64::MAX, epoch, zone, sequence, state: vec![0, 255, 13, 10].into(), has_ended: false };
+        Record { character: u64::MAX, epoch, zone, sequence, state: vec![0, 255, 13, 10].into(), ..Record::default() };
     Checkpoint { record, is_playing }
 }
 

@@ -82,7 +82,8 @@ fn snapshots() {
     let pose = Pose::of(character.state(), &world);
     let snapshot = |sequence| {
         let (reply, anchor, mut out) = (character.reply(&world, 0), Anchor::new(0, &pose), Vec::new());
-        let header = Header { view: 1, sequence, is_complete: true, anchor, reply, effects: vec![] };
+        let header =
+            Header { view: 1, sequence, coverage: throng_protocol::Coverage::Complete, anchor, reply, effects: vec![] };
         SnapshotWriter::new(&mut out, &header).pose(3, Some((9, &[1, 1, 97, 1, 98])), &pose, None);
         [vec![0], out].concat()
     };

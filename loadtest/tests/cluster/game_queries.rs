@@ -3,7 +3,7 @@
 use crate::backend::{at, npc};
 use crate::sim::{Cluster, Setup, v};
 use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{QueryRequest, Sphere, Steering};
+use throng_rpc::v1::{QueryRequest, Rewind, Sphere, Steering};
 use tonic::Code;
 
 fn around(x: f64, radius_m: f64) -> Choice {
@@ -55,6 +55,22 @@ fn a_query_is_whole_through_the_loss_of_any_server() {
             assert_eq!(cluster.query(around(0.0, 100.0)).unwrap().len(), 4, "after fault {index}");
             cluster.run(0.02);
         }
+    }
+}
+
+#[test]
+fn a_rewound_query_finds_those_whose_poses_were_lost_with_their_host() {
+    let faults: [fn(&mut Cluster); 2] =
+        [|cluster| cluster.kill(cluster.hosts()[0]), |cluster| cluster.unplug(cluster.hosts()[0])];
+    for fault in faults {
+        let mut cluster = four_characters();
+        let rewind = Some(Rewind { character_id: 1, view_time_us: cluster.now_us() - 100_000 });
+        fault(&mut cluster);
+        let request = QueryRequest { choice: Some(around(0.0, 100.0)), rewind, ..Default::default() };
+        let (inquiry, sightings) = cluster.inquire(|game, now_us| game.query(now_us, &request)).unwrap();
+        let mut found = Vec::from_iter(inquiry.answer(sightings).unwrap().characters.iter().map(|it| it.character_id));
+        found.sort_unstable();
+        assert_eq!(found, [2, 8, 9]);
     }
 }
 

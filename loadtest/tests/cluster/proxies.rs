@@ -1,12 +1,15 @@
 //! What watchers draw.
 
 use crate::sim::{Cluster, Setup, Way, link, v};
+use std::collections::VecDeque;
 use std::f64::consts::{FRAC_PI_2, TAU};
 use throng_client::{Event, Input, Mode, SmoothingMode, Vec3};
 use throng_collision::Mesh;
+use throng_director::Layout;
+use throng_loadtest::{Area, Roamer};
 use throng_movement::{Bounds, Platform};
 
-const MODES: [SmoothingMode; 4] =
+pub(crate) const MODES: [SmoothingMode; 4] =
     [SmoothingMode::Off, SmoothingMode::Exponential, SmoothingMode::Linear, SmoothingMode::Buffered];
 
 /// One watcher for each mode, as characters 10 and up.
@@ -137,4 +140,47 @@ fn a_rider_of_a_turning_deck_is_not_corrected_and_is_seen_on_it_across_a_border(
             && cluster[rider].count(&Event::HandedOff) >= 4
     );
     assert_eq!(cluster[rider].corrections(), []);
+}
+
+/// How far each frame drew each of 30 roamers from its own path of the last second, in rising order.
+fn errors_at_a_zone_corner_m(view_radius_m: f64, round_trip_ms: u64) -> Vec<f64> {
+    let layout = Layout { zone_size_m: 100.0, view_radius_m, tick_hz: 20 };
+    let mut cluster = Cluster::new(Setup { layout, ..Setup::default() });
+    let world = cluster.definition.world.clone();
+    let mut roamers = Vec::new();
+    for character in 1..=30 {
+        let mut roamer = Roamer::new(Area { min: [-16.0; 2], max: [16.0; 2] }, character);
+        let mut options = throng_client::Options::default();
+        options.simulate_proxies = character <= 10;
+        let player = cluster.dial(character, roamer.find_spawn(&world).unwrap(), world.clone(), &options);
+        cluster[player].link = link(round_trip_ms, round_trip_ms / 10, 0.0);
+        roamers.push(roamer);
+    }
+    cluster.run(2.0);
+    let mut paths: Vec<_> = cluster.players.iter().map(|player| VecDeque::from([player.feet(); 60])).collect();
+    let mut errors_m = Vec::new();
+    cluster.watch(20.0, |player, now_us| {
+        let index = player.character as usize - 1;
+        player.input = roamers[index].steer(now_us, &world, player.client.owner().unwrap());
+        paths[index].pop_front();
+        paths[index].push_back(player.feet());
+        for (character, proxy) in player.client.proxies().filter(|_| player.character <= 10) {
+            let distances_m = paths[character as usize - 1].iter().map(|feet| feet.distance(proxy.feet()));
+            errors_m.push(distances_m.fold(f64::INFINITY, f64::min));
+        }
+    });
+    assert!(cluster.players[..10].iter().map(|player| player.count(&Event::HandedOff)).sum::<usize>() > 30);
+    errors_m.sort_by(f64::total_cmp);
+    errors_m
+}
+
+#[test]
+fn proxies_keep_to_their_paths_through_the_handoffs_of_their_watchers() {
+    for (view_radius_m, round_trip_ms) in [(100.0, 2), (100.0, 100), (15.0, 2), (15.0, 100), (8.0, 2)] {
+        let errors_m = errors_at_a_zone_corner_m(view_radius_m, round_trip_ms);
+        let p99_m = errors_m[errors_m.len() * 99 / 100];
+        let max_m = errors_m[errors_m.len() - 1];
+        println!("Within {view_radius_m} m, at {round_trip_ms} ms: p99 {p99_m:.3} m, max {max_m:.3} m");
+        assert!(max_m < 1.0);
+    }
 }

@@ -30,6 +30,7 @@ pub(crate) struct History {
 /// The part of a history that can answer one request. It is read without the host's lock.
 pub struct Excerpt {
     request: LocateRequest,
+    is_rewind: bool,
     bounds: Bounds,
     publications: Vec<(u64, Arc<Publication>)>,
     /// Those that were asked for, and are too far from the time to be among the publications.
@@ -66,7 +67,8 @@ impl History {
     }
 
     pub(crate) fn excerpt(&self, now_us: u64, grid: ZoneGrid, mut request: LocateRequest) -> Excerpt {
-        if request.time_us == 0 {
+        let is_rewind = request.time_us != 0;
+        if !is_rewind {
             request.time_us = now_us;
         }
         let bounds = Bounds::around(request.min.into_iter().chain(request.max).map(|corner| corner.to_array().into()));
@@ -85,7 +87,7 @@ impl History {
         let inside = self.last_frames.values().filter(is_distant).filter(is_inside);
         let named = request.characters.iter().filter_map(|id| self.last_frames.get(id)).filter(is_distant);
         let last_frames = inside.chain(named).cloned().collect();
-        Excerpt { request, bounds, publications, last_frames }
+        Excerpt { request, is_rewind, bounds, publications, last_frames }
     }
 }
 
@@ -102,8 +104,10 @@ impl Excerpt {
         let mut found: FxHashMap<u64, [Option<_>; 2]> =
             inside.map(|frame| frame.character).chain(characters.clone()).map(|id| (id, [None; 2])).collect();
         for sighting @ (frame, _, at_us) in frames() {
+            // Clients draw a pose at its stamp, but drop a character as soon as they hear that it has gone.
+            let shown_at_us = if self.is_rewind && !frame.is_gone { frame.pose.stamp.time_us() } else { at_us };
             match found.get_mut(&frame.character) {
-                Some([before, _]) if at_us <= *time_us => *before = Some(sighting),
+                Some([before, _]) if shown_at_us <= *time_us => *before = Some(sighting),
                 Some([_, after]) => _ = after.get_or_insert(sighting),
                 None => {}
             }

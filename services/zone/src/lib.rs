@@ -14,6 +14,7 @@ mod metrics;
 mod mirror;
 mod outbox;
 mod peers;
+mod pose_clock;
 mod replies;
 mod resident;
 mod service;

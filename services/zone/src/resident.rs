@@ -4,11 +4,12 @@ use crate::Terms;
 use crate::events::event;
 use crate::mirror::ground_point;
 use crate::outbox::Outbox;
+use crate::pose_clock::PoseClock;
 use bytes::Bytes;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_authority::{Character, Finding, Moment, Order, Tally};
-use throng_movement::World;
+use throng_movement::{Mode, Vec3, World};
 use throng_ownership::{Epoch, Record, ZoneId};
 use throng_protocol::{MovePacket, Pose};
 use throng_replication::{Frame, View};
@@ -40,6 +41,7 @@ pub(crate) struct Resident {
     pub(crate) sequence: u64,
     /// As last published.
     pub(crate) pose: Pose,
+    pub(crate) pose_clock: PoseClock,
     /// Of the moves that its next snapshot answers.
     pub(crate) traces: Vec<Trace>,
     pub(crate) outbox: Outbox,
@@ -129,11 +131,23 @@ impl Resident {
         (self.is_frozen, self.active_at_us) = (true, now_us);
     }
 
+    /// The view time at which watchers should draw its present state.
+    fn pose_time_us(&mut self, now_us: u64) -> u64 {
+        let state = self.character.state();
+        if self.view.is_some() {
+            return self.pose_clock.time_us(now_us, self.character.move_clock_us(), state);
+        }
+        // An NPC at rest is not stepped, so its state's time stands still.
+        let is_at_rest = state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
+        if is_at_rest { now_us } else { state.time_us.max(self.pose.stamp.time_us()) }
+    }
+
     /// Its frame for this tick, and the ground point of the one before.
-    pub(crate) fn publish(&mut self, world: &World, is_gone: bool) -> (Frame, [f64; 2]) {
+    pub(crate) fn publish(&mut self, now_us: u64, world: &World, is_gone: bool) -> (Frame, [f64; 2]) {
         let before = self.pose;
         if !is_gone {
-            self.pose = Pose::of(self.character.state(), world);
+            let time_us = self.pose_time_us(now_us);
+            self.pose = Pose::at(self.character.state(), world, time_us);
         }
         let mut frame = Frame::new(self.id, self.epoch, self.pose, is_gone);
         frame.looks.clone_from(&self.looks);
@@ -149,6 +163,7 @@ impl Resident {
             sequence: self.sequence,
             state,
             has_ended: false,
+            pose_clock_offset_us: self.pose_clock.offset_us(),
             report_count: self.outbox.count(),
             reports: self.outbox.unacknowledged(),
         }

@@ -222,6 +222,11 @@ impl Character {
         self.record.last_move.map(|last| last.number)
     }
 
+    /// The owner's clock at the end of the last move, or of a forced update since.
+    pub fn move_clock_us(&self) -> Option<u32> {
+        self.record.last_move.map(|last| last.clock_us)
+    }
+
     /// The answer for a snapshot that is made at `world_us`.
     pub fn reply(&mut self, world: &World, world_us: u64) -> Reply {
         let (after_move, verdicts) = (self.last_move(), &self.record.verdicts);

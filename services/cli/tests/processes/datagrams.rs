@@ -56,8 +56,8 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
     let mut client = netcode::Client::new(ANY_PORT.parse().unwrap(), 0.0).unwrap();
     client.connect(&ticket.try_into().unwrap()).unwrap();
     let mut outsider = Outsider { client, started: Instant::now() };
-    // The last fragment of a message, number 0: hello, version 1.
-    let hello = [&[2, 0, 0, 0, 1][..], &world_hash.to_le_bytes()].concat();
+    // The last fragment of a message, number 0: hello, version 2.
+    let hello = [&[2, 0, 0, 0, 2][..], &world_hash.to_le_bytes()].concat();
     // The welcome follows the two fragments of a resume ticket.
     assert_eq!(outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello), [2, 2, 0, 0, 42]);
 
@@ -80,6 +80,19 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
 
     outsider.client.disconnect();
     dev.wait_for_metric("throng_gateway_sessions_ended_total{reason=\"logged_out\"}", |count| count == 1.0);
+}
+
+#[test]
+fn a_client_of_protocol_1_is_told_that_its_version_is_wrong() {
+    let dev = Process::dev(&[]);
+    let (ticket, world_hash) = ticket(&dev, 42);
+    let mut client = netcode::Client::new(ANY_PORT.parse().unwrap(), 0.0).unwrap();
+    client.connect(&ticket.try_into().unwrap()).unwrap();
+    let mut outsider = Outsider { client, started: Instant::now() };
+    let hello = [&[2, 0, 0, 0, 1][..], &world_hash.to_le_bytes()].concat();
+    // In place of the welcome: goodbye, for reason 0.
+    assert_eq!(outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello), [2, 2, 0, 1, 0]);
+    dev.wait_for_metric("throng_gateway_sessions_ended_total{reason=\"wrong_version\"}", |count| count == 1.0);
 }
 
 #[test]

@@ -2,32 +2,31 @@
 
 use super::Game;
 use super::checks::{self, at_most, batch, batch_size, number, wrong};
+use super::sightings::{self, MAX_STRIDE_M, Seen, View};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_movement::{Block, Bounds, Capsule, State, Vec3, World, cast};
-use throng_ownership::ZoneId;
 use throng_protocol::{Looks, Pose, Visibility};
-use throng_rpc::cluster::{Ghost, LocateRequest, Sighting};
+use throng_rpc::MAIN_WORLD;
+use throng_rpc::cluster::{LocateRequest, Sighting};
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::{self, CastRequest, CastResponse, Hit, QueryRequest, QueryResponse, Rewind, hit};
 use tonic::Status;
 
-const MAX_REWIND_US: u64 = 1_000_000;
+pub(super) const MAX_REWIND_US: u64 = 1_000_000;
 /// How far a client's clock may be ahead of this director's.
-const MAX_LEAD_US: u64 = 100_000;
+pub(super) const MAX_LEAD_US: u64 = 100_000;
 const MAX_LISTED: usize = 10_000;
 const MAX_CAST_M: f64 = 20_000.0;
 /// Stands in for a ray.
 const NEEDLE_M: f64 = 0.001;
-/// Two poses in a row that are farther apart are those of a teleport.
-const MAX_STRIDE_M: f64 = 5.0;
 
 /// A question that needs every host's answer to `locate`.
 pub struct Inquiry<T> {
     pub locate: LocateRequest,
     world: Arc<World>,
-    now_us: u64,
-    tick_us: u64,
+    /// The time of doors and platforms.
+    platform_time_us: u64,
     viewer: u64,
     question: T,
 }
@@ -46,19 +45,6 @@ pub struct Sweep {
     ignored: Option<Vec<u64>>,
 }
 
-struct Seen {
-    world: u32,
-    pose: Pose,
-    looks: Looks,
-}
-
-/// A pose, the zone that published it, and when.
-type Published = (Ghost, ZoneId, u64);
-
-fn last_by(all: &[Published], time_us: u64) -> Option<&Published> {
-    all.iter().filter(|one| one.2 <= time_us).max_by_key(|one| (one.0.epoch, one.2))
-}
-
 impl Game {
     fn inquiry<T>(
         &mut self,
@@ -75,6 +61,9 @@ impl Game {
                 "rewind.view_time_us is {age_s:.3} s old, but must be within the last second"
             )));
         }
+        // A request cannot tell world 0 from none, and a client draws no world but its own.
+        let viewers_world = self.roll.get(viewer).map(|seated| seated.world);
+        let world = viewers_world.filter(|_| world == MAIN_WORLD).unwrap_or(world);
         let level = self.world(world)?;
         let sizes = level
             .rules()
@@ -86,8 +75,8 @@ impl Game {
         let [min, max] = [bounds.min, bounds.max].map(|corner| corner.is_finite().then(|| corner.to_array().into()));
         let locate =
             LocateRequest { characters: Vec::from_iter((viewer != 0).then_some(viewer)), world, min, max, time_us };
-        let tick_us = 1_000_000 / u64::from(self.definition.info.tick_hz);
-        Ok(Inquiry { locate, world: level, now_us, tick_us, viewer, question })
+        let platform_time_us = if rewind.is_some() { self.views.platform_time_us(viewer, time_us) } else { now_us };
+        Ok(Inquiry { locate, world: level, platform_time_us, viewer, question })
     }
 
     pub fn query(&mut self, now_us: u64, request: &QueryRequest) -> Result<Inquiry<Selection>, Status> {
@@ -144,36 +133,11 @@ impl Game {
 }
 
 impl<T> Inquiry<T> {
-    /// Where everyone was at the time asked for, from the poses on either side of it.
+    /// Where everyone was at the time asked for, less those that the viewer could not see.
     fn scene(&self, sightings: Vec<Sighting>) -> BTreeMap<u64, Seen> {
-        let time_us = if self.locate.time_us == 0 { u64::MAX } else { self.locate.time_us };
-        let mut by_character = BTreeMap::<_, Vec<_>>::new();
-        for Sighting { ghost, source, time_us } in sightings {
-            let ghost = ghost.unwrap_or_default();
-            by_character.entry(ghost.character).or_default().push((ghost, source.unwrap_or_default(), time_us));
-        }
-        let viewers_tick = by_character.get(&self.viewer).and_then(|all| last_by(all, time_us)).map(|it| (it.1, it.2));
-        let seen = |(character, all): (u64, Vec<Published>)| {
-            let (before, zone, before_us) = last_by(&all, time_us)?;
-            let (mut pose, looks) = (Pose::decode(&before.pose).ok()?, Looks::decode(&before.looks).ok()?);
-            let later =
-                all.iter().filter(|one| one.2 > time_us && one.1.world == zone.world && one.0.epoch >= before.epoch);
-            if let Some((after, _, after_us)) = later.min_by_key(|one| one.2) {
-                // Another zone's character reaches the viewer only with the next tick of the viewer's zone.
-                let lag_us = viewers_tick.filter(|(own, _)| own != zone).map_or(0, |(_, tick_at_us)| {
-                    tick_at_us.wrapping_sub(*before_us).cast_signed().rem_euclid(self.tick_us.cast_signed())
-                });
-                let next = Pose::decode(&after.pose).ok()?.feet();
-                let along = if next.distance(pose.feet()) > MAX_STRIDE_M {
-                    0.0
-                } else {
-                    (((time_us - before_us) as f64 - lag_us as f64) / (after_us - before_us) as f64).max(-1.0)
-                };
-                pose.feet_cm = (pose.feet().lerp(next, along) * 100.0).round().to_array().map(|cm| cm as i32);
-            }
-            (!before.is_gone).then_some((character, Seen { world: zone.world, pose, looks }))
-        };
-        let mut scene: BTreeMap<_, _> = by_character.into_iter().filter_map(seen).collect();
+        let LocateRequest { world, time_us, .. } = self.locate;
+        let view = View { world, level: &self.world, time_us, platform_time_us: self.platform_time_us };
+        let mut scene = sightings::characters(sightings, (time_us != 0).then_some(&view));
         if self.viewer != 0 {
             let team = scene.remove(&self.viewer).map_or(0, |viewer| viewer.looks.team);
             scene.retain(|_, seen| seen.looks.visibility.admits(seen.looks.team, team));
@@ -228,8 +192,7 @@ impl Inquiry<Vec<Sweep>> {
     }
 
     fn hit(&self, &Sweep { capsule, feet, delta, ref ignored }: &Sweep, scene: &BTreeMap<u64, Seen>) -> Hit {
-        let (direction, time_us) =
-            (delta.normalize_or(Vec3::Y), if self.locate.time_us == 0 { self.now_us } else { self.locate.time_us });
+        let direction = delta.normalize_or(Vec3::Y);
         let hit = |kind: hit::Kind, distance_m: f64, normal: Option<Vec3>| Hit {
             kind: kind.into(),
             distance_m,
@@ -237,7 +200,7 @@ impl Inquiry<Vec<Sweep>> {
             normal: normal.map(|normal| normal.to_array().into()),
             ..Hit::default()
         };
-        let mut first = cast(&self.world, time_us, capsule, feet, delta).map_or(
+        let mut first = cast(&self.world, self.platform_time_us, capsule, feet, delta).map_or(
             hit(hit::Kind::Nothing, delta.length(), None),
             |contact| {
                 let kind = if contact.object.is_some() { hit::Kind::Object } else { hit::Kind::Level };

@@ -11,6 +11,8 @@ mod journal;
 mod roll;
 mod scenery;
 mod search;
+mod sightings;
+mod view_log;
 
 pub use calls::{Call, Outcome};
 pub use freshness::Reading;
@@ -34,6 +36,7 @@ use throng_rpc::{BatchSize, Facts};
 use throng_store::Topology;
 use throng_worlds::Worlds;
 use tonic::Status;
+use view_log::ViewLog;
 
 const EXPIRE_US: u64 = 10_000_000;
 
@@ -52,6 +55,7 @@ pub struct Game {
     roll: Roll,
     errands: Errands,
     journal: Journal,
+    views: ViewLog,
     links: BTreeMap<NodeId, Link>,
     /// The gateways that the store lists, once it has answered.
     listed: Option<Vec<NodeId>>,
@@ -77,6 +81,7 @@ impl Game {
             roll,
             errands,
             journal,
+            views: ViewLog::default(),
             links,
             listed,
             heard,
@@ -148,7 +153,8 @@ impl Game {
         }
         for Notice { number, event, record, login, report } in batch.notices {
             let event = placed(event.unwrap_or_default(), record.as_ref(), &self.definition);
-            if event.kind() == EventKind::Action {
+            if let Some(action) = &event.action {
+                self.views.note(now_us, event.character_id, action);
                 self.links.entry(gateway).and_modify(|link| link.unacknowledged = Some(number));
             }
             self.journal.add(now_us, gateway, number, Identity::of(&event, login, report), event);
@@ -161,6 +167,7 @@ impl Game {
         if now_us >= self.expire_at_us {
             self.expire_at_us = now_us + EXPIRE_US;
             self.expire_facts(now_us);
+            self.views.expire(now_us);
             self.journal.expire(now_us, |gateway| self.links.contains_key(&gateway));
         }
         self.errands.poll(now_us, &self.roll, self.worlds.facts());

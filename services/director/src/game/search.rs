@@ -6,7 +6,7 @@
 
 use super::Game;
 use std::collections::{BTreeMap, BTreeSet};
-use throng_ownership::NodeId;
+use throng_ownership::{Epoch, NodeId};
 use throng_rpc::cluster::{LocateRequest, LocateResponse, Sighting};
 use tonic::Status;
 
@@ -39,6 +39,23 @@ pub enum SearchStep {
 
 fn character_of(sighting: &Sighting) -> u64 {
     sighting.ghost.as_ref().map_or(0, |ghost| ghost.character)
+}
+
+fn epoch_of(sighting: &Sighting) -> Option<Epoch> {
+    sighting.ghost.as_ref()?.epoch
+}
+
+/// Those that were in a world before `time_us`, a time to rewind to, but have been sighted only after it.
+fn without_a_past(sightings: &[Sighting], time_us: u64) -> BTreeSet<u64> {
+    if time_us == 0 {
+        return BTreeSet::new();
+    }
+    let is_successor = |sighting: &&Sighting| epoch_of(sighting).is_some_and(|epoch| epoch.follows_a_zone());
+    let mut characters: BTreeSet<_> = sightings.iter().filter(is_successor).map(character_of).collect();
+    for earlier in sightings.iter().filter(|sighting| sighting.time_us <= time_us) {
+        characters.remove(&character_of(earlier));
+    }
+    characters
 }
 
 impl Game {
@@ -87,11 +104,12 @@ impl Game {
         }
         self.keep_the_unsighted(&mut distant, &found.sightings);
         let mut unsure: BTreeSet<_> = distant.iter().map(character_of).collect();
+        unsure.extend(without_a_past(&found.sightings, search.request.time_us));
         for named in &search.request.characters {
             unsure.remove(named);
         }
         if is_first_round && !unsure.is_empty() {
-            // They may have gone on to a host that has not had them in the box. Asked by id, it will say so.
+            // Another host may have them outside the box. Asked by id, it will say so.
             unsure.extend(&search.request.characters);
             search.request =
                 LocateRequest { characters: Vec::from_iter(unsure), min: None, max: None, ..search.request };
@@ -107,7 +125,6 @@ impl Game {
         if distant.is_empty() {
             return;
         }
-        let epoch_of = |sighting: &Sighting| sighting.ghost.as_ref().and_then(|ghost| ghost.epoch);
         let mut newest = BTreeMap::new();
         for sighting in sightings {
             let epoch = newest.entry(character_of(sighting)).or_default();

@@ -83,18 +83,20 @@ impl Gateway {
 
     pub(super) fn take_action(&mut self, now_us: u64, from: SocketAddr, action: Action, transmit: &mut Transmit) {
         let Some(peer) = self.peers.get_mut(&from).filter(|peer| peer.stage == Stage::Playing) else { return };
-        let (Admission { character, world, login, .. }, Action { number, move_number, view_time_us, payload }) =
-            (peer.grant.admission.clone(), action);
+        let Admission { character, world, login, .. } = peer.grant.admission;
+        let Action { number, move_number, view_time_us, platform_time_us, payload } = action;
         if payload.len() > MAX_ACTION_BYTES
             || !peer.mailbox.actions.allows(now_us, 900_000 / ACTIONS_PER_S, ACTION_BURST)
         {
             peer.dismiss(now_us, Goodbye::Flooding, transmit);
             return self.release(character, now_us, Goodbye::Flooding.label());
         }
-        let (kind, action) =
-            (EventKind::Action.into(), Some(v1::Action { payload: payload.into(), number, move_number, view_time_us }));
-        let event = Event { kind, character_id: character, world, time_us: now_us, action, ..Event::default() };
+        let kind = EventKind::Action.into();
+        let action = Some(v1::Action { payload: payload.into(), number, move_number, view_time_us, platform_time_us });
         let record = self.sessions.get(&character).map(|session| session.custody.latest());
+        // It may have been teleported since its ticket was made.
+        let world = self.sessions.get(&character).map_or(world, |session| session.custody.world());
+        let event = Event { kind, character_id: character, world, time_us: now_us, action, ..Event::default() };
         peer.mailbox.untaken =
             Some((number, self.reports.notice(Notice { event: Some(event), record, login, ..Notice::default() })));
     }

@@ -6,6 +6,7 @@ mod stage;
 
 use crate::mirror::Publication;
 use crate::outbox::Outbox;
+use crate::pose_clock::PoseClock;
 use crate::replies::Replies;
 use crate::resident::Resident;
 use crate::strain::Strain;
@@ -317,10 +318,11 @@ impl Zone {
         let moment = Moment { session_us: attach.session_us, world_us: now_us, answer_us: self.terms.answer_us() };
         character.set_triggers(&self.triggers);
         character.connect(world, u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), moment, &mut work.tally);
+        let start_view = if is_login { View::new } else { View::continuing };
         let mut resident = Resident {
             id,
             epoch,
-            view: (!character.looks().is_npc).then(|| View::new(now_us, epoch.hop as u8)),
+            view: (!character.looks().is_npc).then(|| start_view(now_us, epoch.hop as u8)),
             looks: None,
             outbox: Outbox::after(record.report_count),
             has_input: true,
@@ -335,6 +337,7 @@ impl Zone {
             leased_until_us,
             sequence: record.sequence,
             pose: Pose::of(character.state(), world),
+            pose_clock: PoseClock::new(record.pose_clock_offset_us, character.state()),
             character,
             traces: Vec::new(),
         };
@@ -375,7 +378,7 @@ impl Zone {
         match self.take_resident(character, |held| Some(held) == epoch) {
             None => work.forget(character, epoch),
             Some(mut resident) if is_logout => {
-                work.frames.push(resident.publish(&self.terms.world, true));
+                work.frames.push(resident.publish(now_us, &self.terms.world, true));
                 work.vacated.push(self.arena.record(now_us, &mut resident).ended());
             }
             Some(mut resident) => work.vacated.push(self.arena.record(now_us, &mut resident)),

@@ -86,7 +86,7 @@ impl Zone {
             }
             has_players |= resident.view.is_some();
             resident.character.sense(world);
-            let frame = resident.publish(world, has_emigrated);
+            let frame = resident.publish(now_us, world, has_emigrated);
             if is_watcher(resident) {
                 let feet = resident.character.state().feet;
                 watchers = Bounds { min: watchers.min.min(feet), max: watchers.max.max(feet) };
