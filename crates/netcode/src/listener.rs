@@ -17,6 +17,8 @@ const MAX_REMEMBERED_TICKETS: usize = 1 << 20;
 const HANDSHAKE_SEQUENCE_BIT: u64 = 1 << 63;
 /// A client that has opened a new port may start its handshake again after this long.
 const HOLDER_US: u64 = 250_000;
+/// Far more than a load balancer goes through in the life of a ticket.
+const MAX_PUBLIC_ADDRESSES: usize = 256;
 
 /// Whom a gateway can take.
 #[derive(Clone, Copy)]
@@ -56,7 +58,8 @@ struct SeenTicket {
 
 pub struct Listener {
     keys: Vec<TicketKey>,
-    public_address: SocketAddr,
+    /// The present ones, and then former ones, newest first.
+    public_addresses: Vec<SocketAddr>,
     rng: StdRng,
     handshakes: FxHashMap<SocketAddr, Handshake>,
     tickets: FxHashMap<u64, SeenTicket>,
@@ -66,7 +69,14 @@ impl Listener {
     /// `seed` must be secret and never reused: sequence numbers and challenges are drawn from it.
     pub fn new(keys: Vec<TicketKey>, public_address: SocketAddr, seed: [u8; 32]) -> Self {
         let (handshakes, tickets) = Default::default();
-        Self { keys, public_address, rng: StdRng::from_seed(seed), handshakes, tickets }
+        Self { keys, public_addresses: vec![public_address], rng: StdRng::from_seed(seed), handshakes, tickets }
+    }
+
+    /// Takes tickets that list any of these. Those that list a former address stay good, since clients still hold them.
+    pub fn add_public_addresses(&mut self, addresses: &[SocketAddr]) {
+        self.public_addresses.retain(|former| !addresses.contains(former));
+        self.public_addresses = [addresses, &self.public_addresses].concat();
+        self.public_addresses.truncate(MAX_PUBLIC_ADDRESSES);
     }
 
     /// Whether a datagram is for [`Self::receive`], even if its sender has a connection.
@@ -125,7 +135,7 @@ impl Listener {
         room: Room,
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
-        if !request.route.gateways.contains(&self.public_address) {
+        if !request.route.gateways.iter().any(|listed| self.public_addresses.contains(listed)) {
             return Err(Dropped::WrongGateway);
         }
         let is_taken =
@@ -172,5 +182,35 @@ impl Listener {
     pub fn expire(&mut self, now_us: u64) {
         self.handshakes.retain(|_, handshake| now_us < handshake.gives_up_at_us);
         self.tickets.retain(|_, seen| now_us / US_PER_S < seen.expires_unix_s);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dialer, TicketTerms};
+
+    #[test]
+    fn a_ticket_may_list_any_present_or_former_address_but_no_other() {
+        let at = |port| SocketAddr::from(([127, 0, 0, 1], port));
+        let key = TicketKey::from([1; 32]);
+        let mut listener = Listener::new(vec![key.clone()], at(1), [0; 32]);
+        listener.add_public_addresses(&[at(2), at(3)]);
+        listener.add_public_addresses(&[at(3), at(4)]);
+        for port in 1..=5 {
+            let terms = TicketTerms {
+                admission: Admission::default(),
+                gateways: vec![at(port)],
+                issued_unix_s: 0,
+                expires_unix_s: 30,
+                timeout_s: 10,
+            };
+            let ticket = key.issue(&terms, &mut StdRng::seed_from_u64(port.into())).unwrap();
+            let mut request = Vec::new();
+            Dialer::new(0, &ticket).unwrap().poll(0, &mut |_, datagram| request = datagram.to_vec()).unwrap();
+            let room = Room { for_logins: true, for_resumes: true };
+            let refusal = listener.receive(0, at(9), &mut request, room, &mut |_, _| {}).err();
+            assert_eq!(refusal, (port == 5).then_some(Dropped::WrongGateway));
+        }
     }
 }

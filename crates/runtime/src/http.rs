@@ -1,4 +1,4 @@
-//! `/healthz`, `/readyz` and `/metrics`.
+//! `/healthz`, `/readyz`, `/servingz` and `/metrics`.
 
 use crate::Readiness;
 use crate::metrics::Registry;
@@ -34,6 +34,14 @@ pub async fn serve_http(
     registry: Registry,
     more_routes: Router,
 ) -> io::Result<()> {
+    let probed = services.clone();
+    let serving = move || async move {
+        if probed.iter().all(Readiness::is_serving) {
+            (StatusCode::OK, "serving\n".to_owned())
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, probed.iter().map(Readiness::explain).collect())
+        }
+    };
     let ready = move || async move {
         let waits: String = services.iter().map(Readiness::explain).collect();
         if waits.is_empty() { (StatusCode::OK, "ready\n".to_owned()) } else { (StatusCode::SERVICE_UNAVAILABLE, waits) }
@@ -42,6 +50,7 @@ pub async fn serve_http(
     let routes = more_routes
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
+        .route("/servingz", get(serving))
         .route("/metrics", get(metrics));
     axum::serve(Connections(Listener::new(listener, Protocol::Http1)?), routes).await
 }

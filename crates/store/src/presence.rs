@@ -38,9 +38,17 @@ impl Topology {
         self.with_role(Role::ZoneHost).filter(|host| !host.is_closing)
     }
 
-    /// The gateways, with their public addresses.
-    pub fn gateways(&self) -> Vec<(NodeId, SocketAddr)> {
-        self.with_role(Role::Gateway).filter_map(|gateway| Some((gateway.id, gateway.address.parse().ok()?))).collect()
+    /// The gateways, each with one public address or more.
+    pub fn gateways(&self) -> Vec<(NodeId, Vec<SocketAddr>)> {
+        let mut gateways = Vec::new();
+        for gateway in self.with_role(Role::Gateway) {
+            let listed = std::iter::once(&gateway.address).chain(&gateway.more_addresses);
+            let addresses: Vec<_> = listed.filter_map(|address| address.parse().ok()).collect();
+            if !addresses.is_empty() {
+                gateways.push((gateway.id, addresses));
+            }
+        }
+        gateways
     }
 
     pub fn placement(&self) -> Placement {
@@ -91,7 +99,7 @@ impl Presence {
                     self.topology.send_replace(recollection.refresh(topology));
                     self.readiness.has(STORE_NEED);
                 }
-                Err(error) => self.readiness.wait_for(STORE_NEED, error),
+                Err(error) => self.readiness.serve_without(STORE_NEED, error),
             }
         }
         if let Err(error) = self.store.leave(self.id).await {

@@ -58,6 +58,9 @@ pub(crate) enum Command {
         /// Instead, writes each that is missing from this folder as a file. A variable that is set gives its value
         #[arg(long, value_name = "DIR")]
         folder: Option<PathBuf>,
+        /// Instead, adds each that is missing to this Secret in the pod's namespace, and creates that if need be
+        #[arg(long, value_name = "NAME", conflicts_with = "folder")]
+        kubernetes_secret: Option<String>,
     },
     /// Fails, and says why, unless the service with this --http address is ready
     Ready {

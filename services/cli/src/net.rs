@@ -7,15 +7,44 @@ use std::time::Duration;
 use throng_store::RedisStore;
 
 pub(crate) fn listen_tcp(flag: &str, address: &str) -> anyhow::Result<TcpListener> {
-    let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {flag} {address}"))?;
+    let listener =
+        bind(address, |at| TcpListener::bind(at)).with_context(|| format!("cannot listen on {flag} {address}"))?;
     tracing::info!(flag, address = %listener.local_addr()?, "listening");
     Ok(listener)
 }
 
 pub(crate) fn listen_udp(flag: &str, address: &str) -> anyhow::Result<UdpSocket> {
-    let socket = UdpSocket::bind(address).with_context(|| format!("cannot listen on {flag} {address}"))?;
+    let socket =
+        bind(address, |at| UdpSocket::bind(at)).with_context(|| format!("cannot listen on {flag} {address}"))?;
     tracing::info!(flag, address = %socket.local_addr()?, "listening");
     Ok(socket)
+}
+
+/// `[::]` takes both versions of IP, so on a machine without IPv6 it stands for `0.0.0.0`.
+fn bind<T>(address: &str, open: impl Fn(&str) -> io::Result<T>) -> io::Result<T> {
+    match (open(address), address.strip_prefix("[::]:")) {
+        (Err(_), Some(port)) if open("[::]:0").is_err() => open(&format!("0.0.0.0:{port}")),
+        (opened, _) => opened,
+    }
+}
+
+/// `host:port`, with brackets round an IPv6 address and round nothing else.
+pub(crate) fn join(host: &str, port: impl std::fmt::Display) -> String {
+    let host = host.trim_matches(['[', ']']);
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+/// `address` in its usual form, unless others could not dial it. Its host may have brackets or not, since a manifest
+/// cannot know which version of IP it will be given.
+fn reachable(address: &str) -> Option<String> {
+    let (host, port) = address.rsplit_once(':')?;
+    let port = port.parse::<u16>().ok().filter(|&port| port > 0)?;
+    let joined = join(host, port);
+    let is_reachable = match joined.parse::<SocketAddr>() {
+        Ok(literal) => !literal.ip().is_unspecified(),
+        Err(_) => !joined.starts_with(':') && !host.contains([':', '/']),
+    };
+    is_reachable.then_some(joined)
 }
 
 /// The address by which this machine reaches a socket of its own.
@@ -27,12 +56,8 @@ pub(crate) fn local(bound: SocketAddr) -> SocketAddr {
 /// What to tell others, as `host:port`. For a wildcard, that is this machine's address on the way to Redis.
 pub(crate) fn advertised(asked: Option<&str>, bound: SocketAddr, redis: Option<&RedisStore>) -> anyhow::Result<String> {
     if let Some(asked) = asked {
-        let has_port = asked.rsplit_once(':').is_some_and(|(host, port)| {
-            !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok_and(|port| port > 0)
-        });
-        let is_wildcard = asked.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_unspecified());
-        ensure!(has_port && !is_wildcard, "--advertise is {asked:?}, but must be a host:port that others can reach");
-        return Ok(asked.to_owned());
+        return reachable(asked)
+            .with_context(|| format!("--advertise is {asked:?}, but must be a host:port that others can reach"));
     }
     let Some(redis) = redis.map(RedisStore::tcp_addresses).filter(|all| !all.is_empty() && bound.ip().is_unspecified())
     else {
@@ -77,14 +102,6 @@ fn resolve_patiently(servers: &[(&str, u16)]) -> Vec<SocketAddr> {
     }
 }
 
-/// Tickets hold addresses and not names. Of several, the one that `bound` can answer from.
-pub(crate) fn resolve_public(address: &str, bound: SocketAddr) -> anyhow::Result<SocketAddr> {
-    let best = address.to_socket_addrs().and_then(|found| {
-        found.min_by_key(|one| one.is_ipv4() != bound.is_ipv4()).ok_or_else(|| io::ErrorKind::NotFound.into())
-    });
-    best.with_context(|| format!("cannot resolve --advertise {address}"))
-}
-
 /// It trusts only `authorities`.
 pub(crate) fn http_client() -> reqwest::blocking::ClientBuilder {
     reqwest::blocking::Client::builder().no_proxy().timeout(Duration::from_secs(5))
@@ -96,4 +113,34 @@ pub(crate) fn require_ready(url: &str) -> anyhow::Result<()> {
         http_client().tls_certs_only([]).build()?.get(format!("{}/readyz", url.trim_end_matches('/'))).send()?;
     ensure!(response.status().is_success(), "{}", response.text()?.trim());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_ipv6_addresses_are_advertised_in_brackets() {
+        for (asked, told) in [
+            ("[10.0.0.1]:7700", "10.0.0.1:7700"),
+            ("[fd00::1]:7700", "[fd00::1]:7700"),
+            ("fd00::1:7700", "[fd00::1]:7700"),
+            ("zone.example:7700", "zone.example:7700"),
+        ] {
+            assert_eq!(reachable(asked).as_deref(), Some(told));
+        }
+        for wrong in ["fd00::1", "[::]:7700", "[0.0.0.0]:7700", "[]:7700", "zone", "zone:0", "http://zone:7700"] {
+            assert_eq!(reachable(wrong), None, "{wrong}");
+        }
+    }
+
+    #[test]
+    fn the_ipv6_wildcard_falls_back_only_on_a_machine_without_ipv6() {
+        let refusing = |prefix: &'static str| {
+            move |at: &str| if at.starts_with(prefix) { Err(io::Error::other("refused")) } else { Ok(at.to_owned()) }
+        };
+        assert_eq!(bind("[::]:7700", refusing("[")).unwrap(), "0.0.0.0:7700");
+        assert!(bind("[::1]:7700", refusing("[")).is_err());
+        assert!(bind("[::]:7700", refusing("[::]:7700")).is_err());
+    }
 }

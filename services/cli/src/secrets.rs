@@ -12,8 +12,25 @@ use throng_rpc::Tokens;
 const TICKET_KEY: &str = "THRONG_TICKET_KEY";
 const CLUSTER_TOKEN: &str = "THRONG_CLUSTER_TOKEN";
 const API_TOKEN: &str = "THRONG_API_TOKEN";
+const REDIS_PASSWORD: &str = "THRONG_REDIS_PASSWORD";
+/// The variable and the file name of each secret that `keygen` stores, which include a password for the cluster's Redis.
+pub(crate) const STORED: [(&str, &str); 4] = [
+    (TICKET_KEY, "ticket-key"),
+    (CLUSTER_TOKEN, "cluster-token"),
+    (API_TOKEN, "api-token"),
+    (REDIS_PASSWORD, "redis-password"),
+];
 
-fn new_value() -> String {
+/// What a secret's variable says, if it is set.
+pub(crate) fn given(name: &'static str) -> anyhow::Result<Option<String>> {
+    if name == REDIS_PASSWORD {
+        return crate::redis::password(name, None);
+    }
+    let secret = Secret::read(name, None)?;
+    Ok(secret.is_set().then(|| secret.values.join(",")))
+}
+
+pub(crate) fn new_value() -> String {
     hex::encode(rand::random::<[u8; 32]>())
 }
 
@@ -24,13 +41,14 @@ pub(crate) fn print_new() -> anyhow::Result<()> {
 
 /// Gives each secret a file in `folder`, which only its owner can read. One that is there stays, unless its variable is set.
 pub(crate) fn fill(folder: &Path) -> anyhow::Result<()> {
-    for (name, file) in [(TICKET_KEY, "ticket-key"), (CLUSTER_TOKEN, "cluster-token"), (API_TOKEN, "api-token")] {
-        let (path, secret) = (folder.join(file), Secret::read(name, None)?);
-        if secret.is_set() || !path.exists() {
+    for (name, file) in STORED {
+        let path = folder.join(file);
+        let given = given(name)?;
+        if given.is_some() || !path.exists() {
             let write = || {
                 std::fs::create_dir_all(folder)?;
                 let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-                writeln!(draft, "{}", secret.or_random().values.join(","))?;
+                writeln!(draft, "{}", given.unwrap_or_else(new_value))?;
                 draft.persist(&path)?.sync_all()
             };
             write().with_context(|| format!("cannot write {}", path.display()))?;

@@ -1,6 +1,8 @@
 //! `throng director`, `throng zone` and `throng gateway`.
 
-use crate::net::{advertised, listen_tcp, listen_udp, private, resolve_public};
+use crate::kubernetes::Route;
+use crate::net::{advertised, listen_tcp, listen_udp, private};
+use crate::public_addresses::{follow_load_balancer, follow_name};
 use crate::supervisor::Supervisor;
 use crate::{Game, args};
 use anyhow::Context;
@@ -122,15 +124,17 @@ pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
         (args.secrets.cluster_token()?.required()?.tokens()?, args.redis_flags.open(&args.redis)?);
     let (socket, http) = (listen_udp("--udp", &args.udp)?, listen_tcp("--http", &args.http)?);
     let bound = socket.local_addr()?;
-    let asked = args.whereabouts.find(bound.port())?.or(args.advertise);
-    let public_address = resolve_public(&advertised(asked.as_deref(), bound, Some(&store))?, bound)?;
+    let public_addresses = match args.whereabouts.find(bound.port())? {
+        Some(Route::LoadBalancer(balancer)) => follow_load_balancer(move || balancer.addresses(), bound),
+        Some(Route::Fixed(address)) => follow_name(advertised(Some(&address), bound, None)?, bound)?,
+        None => follow_name(advertised(args.advertise.as_deref(), bound, Some(&store))?, bound)?,
+    };
     let private_address = private(bound, &store);
-    tracing::info!(address = %public_address, "tickets will send clients here");
     let traced_share = args.sampling.share()?;
     supervise(Supervisor::new("throng-gateway", traced_share > 0.0)?, http, store, |supervisor, store| {
         let service = throng_gateway::Service {
             socket,
-            public_address,
+            public_addresses,
             private_address,
             ticket_keys,
             cluster_tokens,

@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_authority::Arrival;
 use throng_movement::World;
-use throng_netcode::{Admission, TicketKey, TicketTerms};
+use throng_netcode::{Admission, MAX_TICKET_ADDRESSES, TicketKey, TicketTerms, interleave_addresses};
 use throng_ownership::{NodeId, ZoneGrid};
 use throng_rpc::v1::IssueTicketResponse;
 use tonic::Status;
@@ -47,7 +47,7 @@ impl Issuer {
         &mut self,
         now_us: u64,
         applicant: &Applicant,
-        gateways: &[(NodeId, SocketAddr)],
+        gateways: &[(NodeId, Vec<SocketAddr>)],
     ) -> Result<(IssueTicketResponse, u64), Status> {
         let (info, &Applicant { character, ref arrival, ref level, .. }) = (self.definition.info, applicant);
         if gateways.is_empty() {
@@ -57,11 +57,8 @@ impl Issuer {
         // Logins are times, so they grow even if the store loses everything. The stored one covers a slow clock.
         self.last_login = now_us.max(self.last_login + 1);
         let login = self.last_login.max(applicant.last_login + 1);
-        // Gateways take turns, except that one which has the character can replace its session fastest.
         self.issued += 1;
-        let first = gateways.iter().position(|&(id, _)| Some(id) == applicant.playing_on).unwrap_or(self.issued);
-        let in_turn =
-            (0..gateways.len().min(GATEWAYS_PER_TICKET)).map(|nth| gateways[(first + nth) % gateways.len()].1);
+        let addresses = choose_addresses(gateways, applicant.playing_on, self.issued);
 
         let zone = ZoneGrid { size_m: info.zone_size_m }.zone_at(arrival.world, [feet.x, feet.z]);
         let admission = Admission {
@@ -78,12 +75,53 @@ impl Issuer {
         let expires_unix_s = issued_unix_s + TICKET_LIFE_S;
         let terms = TicketTerms {
             admission,
-            gateways: in_turn.collect(),
+            gateways: addresses,
             issued_unix_s,
             expires_unix_s,
             timeout_s: CONNECTION_TIMEOUT_S,
         };
         let ticket = self.key.issue(&terms, &mut self.rng).expect("the admission and the addresses fit");
         Ok((IssueTicketResponse { ticket: ticket.into(), expires_unix_s }, login))
+    }
+}
+
+/// Gateways take turns, except that one which has the character can replace its session fastest.
+fn choose_addresses(
+    gateways: &[(NodeId, Vec<SocketAddr>)],
+    playing_on: Option<NodeId>,
+    turn: usize,
+) -> Vec<SocketAddr> {
+    let first = gateways.iter().position(|&(id, _)| Some(id) == playing_on).unwrap_or(turn);
+    let mut chosen = Vec::new();
+    for nth in 0..gateways.len().min(GATEWAYS_PER_TICKET) {
+        let (_, addresses) = &gateways[(first + nth) % gateways.len()];
+        chosen.push(addresses.as_slice());
+    }
+    let mut addresses = interleave_addresses(&chosen, turn / gateways.len());
+    addresses.truncate(MAX_TICKET_ADDRESSES);
+    addresses
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn a_ticket_lists_as_many_addresses_as_fit_and_each_address_leads_some_ticket() {
+        for (gateway_count, each, listed) in [(2, 3, 6), (3, 3, 9), (10, 1, 8), (10, 3, 16), (1, 20, 16)] {
+            let addresses = |id| (0..each).map(move |host| SocketAddr::from(([10, 0, id, host], 7777)));
+            let gateways: Vec<_> = (0..gateway_count).map(|id| (NodeId::from(id), addresses(id).collect())).collect();
+            let total = usize::from(gateway_count * each);
+            let mut leaders = BTreeSet::new();
+            for turn in 0..total {
+                let chosen = choose_addresses(&gateways, None, turn);
+                assert_eq!([chosen.len(), BTreeSet::from_iter(&chosen).len()], [listed; 2]);
+                leaders.insert(chosen[0]);
+                let relogin = choose_addresses(&gateways, Some(0), turn);
+                assert!(addresses(0).any(|address| address == relogin[0]));
+            }
+            assert_eq!(leaders.len(), total);
+        }
     }
 }

@@ -4,31 +4,51 @@ use crate::peer::Peer;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
-use throng_netcode::{Admission, GatewayMessage, TicketKey, TicketTerms, Transmit};
+use throng_netcode::{
+    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketKey, TicketTerms, Transmit, interleave_addresses,
+};
 
 const TICKET_LIFE_S: u64 = 120;
-/// Besides this gateway. A client gets through all of them in a quarter of its timeout.
+/// Besides this gateway. A client gets through all of their addresses in half of its timeout.
 const OTHER_GATEWAYS: usize = 7;
 const US_PER_S: u64 = 1_000_000;
 
 pub(crate) struct ResumeTickets {
     key: TicketKey,
-    own: SocketAddr,
-    others: Vec<SocketAddr>,
-    /// Counts the changes of `others`.
+    /// Never empty.
+    own: Vec<SocketAddr>,
+    /// The addresses of each other gateway.
+    others: Vec<Vec<SocketAddr>>,
+    /// Counts the changes of `own` and `others`.
     edition: u32,
     rng: StdRng,
 }
 
 impl ResumeTickets {
     pub(crate) fn new(key: TicketKey, own: SocketAddr, seed: [u8; 32]) -> Self {
-        Self { key, own, others: Vec::new(), edition: 0, rng: StdRng::from_seed(seed) }
+        Self { key, own: vec![own], others: Vec::new(), edition: 0, rng: StdRng::from_seed(seed) }
     }
 
-    pub(crate) fn set_gateways(&mut self, gateways: impl Iterator<Item = SocketAddr>) {
-        // A client's socket speaks one version of IP.
-        let mut others: Vec<_> =
-            gateways.filter(|other| *other != self.own && other.is_ipv4() == self.own.is_ipv4()).collect();
+    pub(crate) fn set_own_addresses(&mut self, addresses: &[SocketAddr]) {
+        assert!(!addresses.is_empty(), "a gateway has an address");
+        if addresses != self.own {
+            self.own = addresses.to_vec();
+            self.edition = self.edition.wrapping_add(1);
+            let others = self.others.clone();
+            self.set_gateways(others.into_iter());
+        }
+    }
+
+    /// Takes the addresses of each other gateway. One that ran here before this one may still be among them.
+    pub(crate) fn set_gateways(&mut self, gateways: impl Iterator<Item = Vec<SocketAddr>>) {
+        let mut others = Vec::new();
+        for mut addresses in gateways {
+            // A client's socket speaks one version of IP.
+            addresses.retain(|other| !self.own.contains(other) && other.is_ipv4() == self.own[0].is_ipv4());
+            if !addresses.is_empty() {
+                others.push(addresses);
+            }
+        }
         others.sort_unstable();
         others.dedup();
         if others != self.others {
@@ -51,10 +71,7 @@ impl ResumeTickets {
     pub(crate) fn send(&mut self, now_us: u64, peer: &mut Peer, expires_unix_s: u64, transmit: &mut Transmit) {
         let admission =
             Admission { resume: peer.grant.admission.resume.saturating_add(1), ..peer.grant.admission.clone() };
-        // Each client starts at another gateway, so that all of them share what this one loses.
-        let first = (peer.grant.ticket_id % self.others.len().max(1) as u64) as usize;
-        let others = self.others[first..].iter().chain(&self.others[..first]).take(OTHER_GATEWAYS);
-        let gateways = others.chain([&self.own]).copied().collect();
+        let gateways = self.choose_addresses(peer.grant.ticket_id as usize);
         let (issued_unix_s, timeout_s) = (now_us / US_PER_S, peer.grant.timeout_s);
         let terms = TicketTerms { admission, gateways, issued_unix_s, expires_unix_s, timeout_s };
         let Ok(mut ticket) = self.key.issue(&terms, &mut self.rng) else { return };
@@ -62,5 +79,64 @@ impl ResumeTickets {
         peer.say(now_us, &GatewayMessage::ResumeTicket(ticket), transmit);
         (peer.renew_ticket_at_us, peer.ticket_edition) =
             (now_us.midpoint(expires_unix_s.saturating_mul(US_PER_S)), self.edition);
+    }
+
+    /// Each client starts at another gateway, so that all of them share what this one loses. This one comes last.
+    fn choose_addresses(&self, turn: usize) -> Vec<SocketAddr> {
+        let count = self.others.len().max(1);
+        let (before, after) = self.others.split_at(turn % count);
+        let others: Vec<_> = after.iter().chain(before).take(OTHER_GATEWAYS).map(Vec::as_slice).collect();
+        let mut addresses = interleave_addresses(&others, turn / count);
+        let mut own = interleave_addresses(&[self.own.as_slice()], turn / count);
+        own.truncate(MAX_TICKET_ADDRESSES - addresses.len().min(MAX_TICKET_ADDRESSES / 2));
+        addresses.truncate(MAX_TICKET_ADDRESSES - own.len());
+        addresses.extend(own);
+        addresses
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::ops::Range;
+
+    fn at(ports: Range<u16>) -> Vec<SocketAddr> {
+        ports.map(|port| SocketAddr::from(([127, 0, 0, 1], port))).collect()
+    }
+
+    fn tickets(own: Range<u16>, others: &[Vec<SocketAddr>]) -> ResumeTickets {
+        let mut tickets = ResumeTickets::new([1; 32].into(), at(1..2)[0], [0; 32]);
+        tickets.set_gateways(others.iter().cloned());
+        tickets.set_own_addresses(&at(own));
+        tickets
+    }
+
+    #[test]
+    fn a_resume_ticket_lists_every_address_of_the_others_and_then_its_own() {
+        let tickets = tickets(10..13, &[at(20..23), at(23..25), at(10..13)]);
+        for turn in 0..12 {
+            let mut listed = tickets.choose_addresses(turn);
+            listed[..5].sort();
+            listed[5..].sort();
+            assert_eq!(listed, [at(20..25), at(10..13)].concat());
+        }
+    }
+
+    #[test]
+    fn too_many_addresses_leave_room_for_both_this_gateway_and_the_others() {
+        let listed = tickets(100..120, &[at(200..220)]).choose_addresses(0);
+        assert_eq!(listed, [at(200..208), at(100..108)].concat());
+        assert_eq!(tickets(100..120, &[]).choose_addresses(0), at(100..116));
+    }
+
+    #[test]
+    fn only_a_change_of_addresses_makes_tickets_due() {
+        let mut tickets = tickets(10..12, &[at(10..12)]);
+        assert!(!tickets.has_alternative());
+        let edition = tickets.edition;
+        tickets.set_own_addresses(&at(10..12));
+        assert_eq!(tickets.edition, edition);
+        tickets.set_own_addresses(&at(11..13));
+        assert_ne!(tickets.edition, edition);
     }
 }

@@ -1,10 +1,12 @@
 //! The gateway's UDP socket: datagrams in batches, and each reply from the address that its client dialled.
 
+mod buffers;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
 
+pub(crate) use buffers::enlarge_buffers;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::SystemWire;
 #[cfg(not(target_os = "linux"))]
