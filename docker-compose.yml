@@ -17,6 +17,7 @@ x-throng: &throng
 
 x-environment: &environment
   THRONG_REDIS: redis://redis:6379
+  THRONG_REDIS_PASSWORD_FILE: /secrets/redis-password
   THRONG_HTTP: 0.0.0.0:7780
   THRONG_TICKET_KEY_FILE: /secrets/ticket-key
   THRONG_CLUSTER_TOKEN_FILE: /secrets/cluster-token
@@ -39,11 +40,21 @@ services:
 
   redis:
     image: ${REDIS_IMAGE:-redis:7.4-alpine}
-    command: [redis-server, --appendonly, "yes", --dir, /data, --protected-mode, "no"]
+    # The password goes in on standard input, where `ps` does not show it. The image's own script gives up root.
+    command:
+      - sh
+      - -ec
+      - |
+        password=$$(cat /secrets/redis-password)
+        exec $$(command -v docker-entrypoint.sh) redis-server - --appendonly yes --dir /data <<END
+        requirepass $$password
+        END
     restart: unless-stopped
-    volumes: ["redis:/data"]
+    volumes: ["redis:/data", "secrets:/secrets:ro"]
+    depends_on:
+      secrets: {condition: service_completed_successfully}
     healthcheck:
-      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      test: [CMD-SHELL, "REDISCLI_AUTH=$$(cat /secrets/redis-password) redis-cli ping | grep -q PONG"]
       interval: 2s
       start_period: 60s
 
@@ -119,7 +130,8 @@ services:
       interval: 10s
 
   grafana:
-    image: ${GRAFANA_IMAGE:-grafana/grafana:12.1.1}
+    # The `move` dashboard needs a variable in a Jaeger query's trace id, which 12.1 does not fill in.
+    image: ${GRAFANA_IMAGE:-grafana/grafana:12.4.3}
     restart: unless-stopped
     environment:
       # Anyone on this machine may look, and nobody may log in, so there is no password to ship.

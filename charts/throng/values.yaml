@@ -6,7 +6,7 @@ image:
   pullSecrets: []
 
 # A Secret with the keys ticket-key, cluster-token, api-token and, if Redis has a password, redis-password.
-# If empty, the chart makes one and keeps its values across upgrades.
+# If empty, a Job makes one in the cluster at the first install. Upgrades keep its values.
 existingSecret: ""
 # Change it to restart every service, one pod at a time, as after changing that Secret.
 revision: ""
@@ -73,7 +73,7 @@ gateway:
   port: 7777
   # The first pod's NodePort; the others count up from it. Kubernetes chooses if it is 0.
   firstNodePort: 0
-  # Replaces the address of the node or the load balancer, for every pod.
+  # Replaces the address of the node or the load balancer, for every pod. Several gateways then need NodePort.
   publicHost: ""
   serviceAnnotations: {}
   autoscaling:
@@ -89,7 +89,10 @@ gateway:
   affinity: {}
 
 networkPolicy:
-  enabled: false
+  # The policy closes Redis and the zone hosts to other pods, and leaves the players' port open.
+  # auto: the API, the console and the metrics are open too, as long as `apiClients` is empty.
+  # true: those are open only to the peers below. false: no policy.
+  enabled: auto
   # Peers that may reach the directors' API and console, besides this release's own pods.
   apiClients: []
   # Peers that may scrape metrics.

@@ -19,7 +19,7 @@ stand_in() {
     [[ $program == "$throng" ]] || cp "$program" "$root/bin/"
     { ldd "$program" 2>/dev/null || true; } | { grep -oP '/\S+' || true; } | xargs -r cp -L --parents -t "$root"
   done
-  for program in sh cat grep wget; do ln -s busybox "$root/bin/$program"; done
+  for program in sh cat grep rm tar wget; do ln -s busybox "$root/bin/$program"; done
   tar -C "$root" -c . | docker import -c 'ENV PATH=/bin:/usr/local/bin' "${@:3}" - "$1" >/dev/null
   rm -r "$root"
 }

@@ -101,6 +101,39 @@ tests:
         exp_samples:
           - {labels: '{instance="dead", severity="warning"}', value: 1}
 
+  - name: a Compose container stops and leaves the targets, unlike one that is replaced or a pod that is scaled away
+    interval: 30s
+    input_series:
+      - series: up{instance="a", compose_service="stopped"}
+        values: 1x2 stale
+      - series: up{instance="b", compose_service="stopped"}
+        values: 1x20
+      - series: up{instance="c", compose_service="stopped"}
+        values: _x14 1x6
+      - series: up{instance="d", compose_service="deserted"}
+        values: 1x2 stale
+      - series: up{instance="e", compose_service="replaced"}
+        values: 1x2 stale
+      - series: up{instance="f", compose_service="replaced"}
+        values: _x5 1x15
+      - series: up{instance="pod"}
+        values: 1x2 stale
+      - series: throng_ready{instance="pod"}
+        values: 1x2 stale
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="ThrongServiceDown", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: []
+      - expr: count by (instance) (ALERTS{alertname="ThrongServiceDown", alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{instance="A stopped container"}', value: 1}
+          - {labels: '{instance="A deserted container"}', value: 1}
+      - expr: count by (instance) (ALERTS{alertname="ThrongServiceDown", alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{instance="A deserted container"}', value: 1}
+
   - name: a service stays unready, unlike one that is starting
     interval: 30s
     input_series:

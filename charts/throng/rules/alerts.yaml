@@ -17,8 +17,18 @@ groups:
             no new zone host can start. Start one, and read the last one's log for why it exited. If one is running,
             check that Prometheus can reach its --http address.
 
+      # A stopped container of a scaled Compose service is not down but gone from the targets. The second branch finds
+      # a service that has fewer than it had.
       - alert: ThrongServiceDown
-        expr: up == 0 and on (job, instance) last_over_time(throng_ready[1d])
+        expr: |
+          (up == 0 and on (job, instance) last_over_time(throng_ready[1d]))
+          or label_replace(
+            max_over_time(count by (job, compose_service) (up{compose_service!=""})[1d:15s]) unless (
+              max_over_time(count by (job, compose_service) (up{compose_service!=""})[1d:15s])
+                <= count by (job, compose_service) (up{compose_service!=""})
+            ),
+            "instance", "A $1 container", "compose_service", "(.+)"
+          )
         for: 2m
         labels:
           severity: warning
@@ -27,6 +37,7 @@ groups:
           description: >-
             Other services have taken over its work, but the cluster may not survive a second loss. Look in its log
             for a crash or a kill for memory, and restart it. If it was retired, remove it from Prometheus's targets.
+            After scaling a Compose service down, silence this alert for a day.
 
       - alert: ThrongServiceNotReady
         expr: throng_ready == 0

@@ -7,6 +7,15 @@
 {{- .Values.existingSecret | default (include "throng.name" .) -}}
 {{- end }}
 
+{{/* For what makes the Secret, and is removed once it has. It takes a list of the root context and a place in the order. */}}
+{{- define "throng.keygenMetadata" -}}
+{{ include "throng.metadata" (list (first .) "keygen") }}
+annotations:
+  helm.sh/hook: pre-install,pre-upgrade
+  helm.sh/hook-weight: {{ last . | quote }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+
 {{/* This and all below take a list of the root context and a component. */}}
 {{- define "throng.selector" -}}
 app.kubernetes.io/name: throng

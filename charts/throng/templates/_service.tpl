@@ -44,13 +44,16 @@ spec:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
         - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-        - {name: THRONG_HTTP, value: "0.0.0.0:7780"}
+        - {name: THRONG_HTTP, value: "[::]:7780"}
         - {name: THRONG_CONFIG, value: /config/throng.toml}
         - name: THRONG_REDIS
           value: {{ $values.redis.url | default (printf "redis://%s-redis:6379" $name) | quote }}
+        {{- /* The generated password is only for the chart's own Redis. */}}
+        {{- if or $values.existingSecret (not $values.redis.url) }}
         - name: THRONG_REDIS_PASSWORD
           valueFrom:
             secretKeyRef: {name: {{ include "throng.secret" $root }}, key: redis-password, optional: true}
+        {{- end }}
         {{- range $keys }}
         - {name: THRONG_{{ . | upper | replace "-" "_" }}_FILE, value: /secrets/{{ . }}}
         {{- end }}
@@ -67,9 +70,17 @@ spec:
         httpGet: {path: /healthz, port: http}
         timeoutSeconds: 5
       readinessProbe:
-        httpGet: {path: /readyz, port: http}
-        periodSeconds: 2
+        # Unlike /readyz, it outlasts the loss of Redis, which would empty the directors' Service and block evictions.
+        httpGet: {path: /servingz, port: http}
         timeoutSeconds: 2
+        {{- if eq $component "gateway" }}
+        # In place of minReadySeconds, which a Parallel StatefulSet ignores. The kubelet may add a probe or two early.
+        periodSeconds: 1
+        successThreshold: 8
+        failureThreshold: 6
+        {{- else }}
+        periodSeconds: 2
+        {{- end }}
       volumeMounts:
         - {name: secrets, mountPath: /secrets, readOnly: true}
         - {name: config, mountPath: /config, readOnly: true}
@@ -101,8 +112,8 @@ spec:
 {{- define "throng.directorCommand" -}}
 args:
   - director
-  - --api=0.0.0.0:7700
-  - --advertise=$(POD_IP):7700
+  - --api=[::]:7700
+  - --advertise=[$(POD_IP)]:7700
   {{- with .Values.level.file }}
   - {{ printf "--level=/level/%s" . | quote }}
   {{- end }}
@@ -114,8 +125,8 @@ ports:
 {{- define "throng.zoneCommand" -}}
 args:
   - zone
-  - --grpc=0.0.0.0:7701
-  - --advertise=$(POD_IP):7701
+  - --grpc=[::]:7701
+  - --advertise=[$(POD_IP)]:7701
   - --threads={{ int .Values.zone.threads }}
 ports:
   - {name: grpc, containerPort: 7701}
@@ -124,9 +135,13 @@ ports:
 
 {{- define "throng.gatewayCommand" -}}
 {{- $gateway := .Values.gateway -}}
+{{- $most := int (ternary $gateway.autoscaling.maxReplicas $gateway.replicas $gateway.autoscaling.enabled) -}}
+{{- if and $gateway.publicHost (ne $gateway.expose "NodePort") (gt $most 1) -}}
+{{- fail (printf "gateway.publicHost with gateway.expose=%s would give %d gateways one address. Set gateway.expose=NodePort for a port each, or leave gateway.publicHost empty" $gateway.expose $most) -}}
+{{- end -}}
 args:
   - gateway
-  - --udp=0.0.0.0:{{ int $gateway.port }}
+  - --udp=[::]:{{ int $gateway.port }}
   - --max-players={{ int $gateway.maxPlayers }}
   {{- if $gateway.publicHost }}
   - {{ printf "--public-host=%s" $gateway.publicHost | quote }}

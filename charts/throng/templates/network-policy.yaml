@@ -12,6 +12,9 @@ spec:
         - podSelector:
             matchLabels: {{- include "throng.selector" (list . "") | nindent 14 }}
     - ports: [{protocol: UDP, port: {{ int .Values.gateway.port }}}]
+    {{- if and (eq (toString $policy.enabled) "auto") (not $policy.apiClients) }}
+    - ports: [{port: 7700}, {port: 7780}]
+    {{- end }}
     {{- with $policy.apiClients }}
     - from: {{ toJson . }}
       ports: [{port: 7700}, {port: 7780}]

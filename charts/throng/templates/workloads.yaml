@@ -12,12 +12,12 @@ spec:
   {{- if not $scales }}
   replicas: {{ int $own.replicas }}
   {{- end }}
-  # Time for the others to hear of a new pod before the next one goes.
-  minReadySeconds: 5
   {{- if eq $kind "StatefulSet" }}
   serviceName: {{ include "throng.name" $ }}-metrics
   podManagementPolicy: Parallel
   {{- else }}
+  # Time for the others to hear of a new pod before the next one goes. A gateway's readiness probe does the same.
+  minReadySeconds: 5
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   {{- end }}
@@ -30,6 +30,8 @@ kind: PodDisruptionBudget
 metadata: {{- include "throng.metadata" $it | nindent 2 }}
 spec:
   maxUnavailable: 1
+  # A pod that is not ready, such as one that started while Redis was down, has no players to protect.
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "throng.selector" $it | nindent 6 }}
 {{- if $scales }}
