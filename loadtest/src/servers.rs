@@ -7,10 +7,13 @@ use throng_rpc::NodeId;
 use throng_rpc::cluster::Member;
 
 pub(crate) fn detours(members: &[Member]) -> Detours {
-    members
-        .iter()
-        .filter_map(|gateway| Some([gateway.address.parse().ok()?, gateway.private_address.parse().ok()?]))
-        .collect()
+    let mut detours = Detours::new();
+    for gateway in members {
+        let Ok(private) = gateway.private_address.parse() else { continue };
+        let public = std::iter::once(&gateway.address).chain(&gateway.more_addresses);
+        detours.extend(public.filter_map(|address| Some([address.parse().ok()?, private])));
+    }
+    detours
 }
 
 #[derive(Default)]

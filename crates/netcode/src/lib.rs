@@ -4,6 +4,7 @@
 //! [`Transmit`] callback. A [`Dialer`] and a [`Listener`] shake hands, and each ends up with a [`Connection`].
 
 mod acks;
+mod addresses;
 mod channel;
 mod connection;
 mod dialer;
@@ -17,6 +18,7 @@ mod tests;
 mod ticket;
 
 pub use acks::Acks;
+pub use addresses::interleave_addresses;
 pub use channel::{MAX_MESSAGE_BYTES, SendError};
 pub use connection::{Connection, Incoming, MAX_BODY_BYTES, TraceContext};
 pub use dialer::{DialError, Dialer};

@@ -8,6 +8,7 @@ mod level;
 mod loadtest;
 mod net;
 mod operator;
+mod public_addresses;
 mod redis;
 mod report;
 mod script;
@@ -36,7 +37,8 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
     tls::install(&cli.command)?;
     match cli.command {
         Command::Dev(args) => dev::run(args, game),
-        Command::Keygen { folder } => folder.map_or_else(secrets::print_new, |folder| secrets::fill(&folder)),
+        Command::Keygen { kubernetes_secret: Some(name), .. } => kubernetes::fill_secret(&name),
+        Command::Keygen { folder, .. } => folder.map_or_else(secrets::print_new, |folder| secrets::fill(&folder)),
         Command::Ready { url } => net::require_ready(&url),
         Command::Director(args) => services::run_director(args, game),
         Command::Zone(args) => services::run_zone(args, game.modes),

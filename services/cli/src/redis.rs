@@ -45,7 +45,7 @@ impl Flags {
 }
 
 /// Unlike the cluster's own secrets, this is one value that may hold commas and spaces.
-fn password(name: &str, file: Option<&Path>) -> anyhow::Result<Option<String>> {
+pub(crate) fn password(name: &str, file: Option<&Path>) -> anyhow::Result<Option<String>> {
     let text = match (file, std::env::var(name)) {
         (Some(path), _) => {
             std::fs::read_to_string(path).with_context(|| format!("cannot read {name} from {}", path.display()))?

@@ -1,7 +1,7 @@
 //! The shell around the gateway's logic: its socket, its streams and the store.
 
 use crate::checkpoints::Checkpoints;
-use crate::socket::{Socket, SystemWire};
+use crate::socket::{Socket, SystemWire, enlarge_buffers};
 use crate::streams::{LinkEvent, Streams};
 use crate::{Gateway, Lookup, Metrics, Settings};
 use cpu_time::ThreadTime;
@@ -22,8 +22,6 @@ use tokio_util::sync::CancellationToken;
 
 /// The socket is read, and batches are sent, this often. Each batch wakes a host, and waking costs more than its moves.
 const PACE: Duration = Duration::from_millis(10);
-/// Holds what arrives while the gateway is busy. The system may grant less.
-const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// How long a stopping gateway waits for its characters' last moves to be applied.
 const SHUTDOWN_US: u64 = 1_500_000;
 /// How long a draining one waits for its clients to leave. The rest resume when it falls silent.
@@ -38,8 +36,8 @@ pub type FindAddress = Box<dyn Fn() -> Option<SocketAddr> + Send>;
 
 pub struct Service {
     pub socket: UdpSocket,
-    /// Where clients reach the socket.
-    pub public_address: SocketAddr,
+    /// Where clients reach the socket. Never empty.
+    pub public_addresses: watch::Receiver<Vec<SocketAddr>>,
     /// Where bots inside the cluster reach it.
     pub private_address: FindAddress,
     pub ticket_keys: Vec<TicketKey>,
@@ -61,30 +59,32 @@ pub fn readiness() -> Readiness {
 
 /// Runs a gateway on this thread until `stop`, and then sends its clients to other gateways.
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let options = socket2::SockRef::from(&service.socket);
-    options.set_nonblocking(true)?;
-    if let Err(error) =
-        options.set_recv_buffer_size(SOCKET_BUFFER_BYTES).and(options.set_send_buffer_size(SOCKET_BUFFER_BYTES))
-    {
-        tracing::warn!(%error, "could not enlarge the UDP socket's buffers");
-    }
+    service.socket.set_nonblocking(true)?;
+    enlarge_buffers(&service.socket);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(service, stop))
 }
 
 async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { socket, public_address, ticket_keys, cluster_tokens, max_players, store, readiness, metrics, .. } =
-        service;
+    let Service { socket, ticket_keys, cluster_tokens, max_players, store, readiness, metrics, .. } = service;
     let id: NodeId = rand::random();
     let (topology_sender, topology) = watch::channel(Topology::default());
     let (has_host_sender, has_host) = watch::channel(false);
-    let (address, players) = (public_address.to_string(), metrics.players.clone());
-    let member =
-        Member { id, role: Role::Gateway.into(), address, max_players: max_players as u32, ..Member::default() };
+    let players = metrics.players.clone();
+    let mut public_addresses = service.public_addresses;
+    let public_address = public_addresses.borrow()[0];
+    public_addresses.mark_changed();
+    let listed = public_addresses.clone();
+    let member = Member { id, role: Role::Gateway.into(), max_players: max_players as u32, ..Member::default() };
     let private_address = find_in_background(service.private_address);
-    let member = move || Member {
-        players: players.get() as u32,
-        private_address: private_address.get().map(ToString::to_string).unwrap_or_default(),
-        ..member.clone()
+    let member = move || {
+        let addresses = listed.borrow();
+        Member {
+            address: addresses[0].to_string(),
+            more_addresses: addresses[1..].iter().map(ToString::to_string).collect(),
+            players: players.get() as u32,
+            private_address: private_address.get().map(ToString::to_string).unwrap_or_default(),
+            ..member.clone()
+        }
     };
     let presence = Presence { id, store: store.clone(), readiness: readiness.clone(), topology: topology_sender };
     // Directors send players only to gateways that are listed.
@@ -113,6 +113,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         lookups: JoinSet::new(),
         has_host: has_host_sender,
         topology,
+        public_addresses,
         checkpoints,
         store,
         readiness,
@@ -150,6 +151,7 @@ struct Shell {
     hosts: Streams<LinkRequest>,
     directors: Streams<AttendRequest>,
     topology: watch::Receiver<Topology>,
+    public_addresses: watch::Receiver<Vec<SocketAddr>>,
     lookups: JoinSet<(Lookup, Result<Option<Record>, StoreError>)>,
     checkpoints: Checkpoints,
     store: Arc<dyn Store>,
@@ -200,6 +202,9 @@ impl Shell {
     }
 
     fn turn(&mut self) {
+        if self.public_addresses.has_changed().unwrap_or(false) {
+            self.gateway.set_public_addresses(&self.public_addresses.borrow_and_update());
+        }
         self.read_socket();
         let now_us = now_us();
         while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {

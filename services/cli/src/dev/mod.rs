@@ -5,7 +5,8 @@ mod pilot;
 
 use crate::Game;
 use crate::args::{self, MAX_BOTS};
-use crate::net::{advertised, listen_tcp, listen_udp, local, resolve_public};
+use crate::net::{advertised, listen_tcp, listen_udp, local};
+use crate::public_addresses::follow_name;
 use crate::services::define_world;
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
@@ -53,7 +54,8 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     );
     let (udp_address, api_address, http_address) =
         (socket.local_addr()?, local(api_address), local(http.local_addr()?));
-    let public_address = resolve_public(&advertised(args.advertise.as_deref(), udp_address, None)?, udp_address)?;
+    let public_addresses = follow_name(advertised(args.advertise.as_deref(), udp_address, None)?, udp_address)?;
+    let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
     let definition = define_world(&args.world, &game, (roam_side_m as u32).min(MAX_SIDE_M))?;
@@ -90,7 +92,7 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     let gateway = throng_gateway::Metrics::register(&supervisor.registry);
     supervisor.start_gateway(throng_gateway::Service {
         socket,
-        public_address,
+        public_addresses,
         private_address: Box::new(move || Some(local(udp_address))),
         ticket_keys,
         cluster_tokens,

@@ -1,6 +1,7 @@
 //! The `throng` binary as users run it: real processes and real sockets, on loopback.
 #![cfg(unix)]
 
+mod addresses;
 mod certificates;
 mod cluster;
 mod collector;
@@ -13,6 +14,7 @@ mod graph;
 mod levels;
 mod loadtest;
 mod manual;
+mod probes;
 mod process;
 mod redis;
 mod redis_servers;

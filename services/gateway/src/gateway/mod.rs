@@ -133,7 +133,14 @@ impl Gateway {
         self.freshness.is_director_listed = topology.with_role(Role::Director).next().is_some();
         let keepers: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
         self.must_count_npcs |= std::mem::replace(&mut self.keepers, keepers) != self.keepers;
-        self.tickets.set_gateways(topology.gateways().into_iter().map(|(_, address)| address));
+        let others = topology.gateways().into_iter().filter(|(gateway, _)| *gateway != self.id);
+        self.tickets.set_gateways(others.map(|(_, addresses)| addresses));
+    }
+
+    /// Replaces [`Settings::public_address`] with one address or more.
+    pub fn set_public_addresses(&mut self, addresses: &[SocketAddr]) {
+        self.listener.add_public_addresses(addresses);
+        self.tickets.set_own_addresses(addresses);
     }
 
     pub fn take_batches(&mut self) -> impl Iterator<Item = (NodeId, LinkRequest)> {
