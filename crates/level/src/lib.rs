@@ -13,6 +13,7 @@ mod spawn;
 mod survey;
 #[cfg(test)]
 mod tests;
+pub mod toml_file;
 mod triangles;
 mod world_file;
 

@@ -11,10 +11,20 @@ pub(crate) struct Limit {
 
 impl Limit {
     pub(crate) fn claim(&self, amount: u64) -> Result<()> {
+        self.check(amount)?;
+        self.claimed.set(self.claimed.get() + amount);
+        Ok(())
+    }
+
+    /// Fails if `amount` could not be claimed.
+    pub(crate) fn check(&self, amount: u64) -> Result<()> {
         let claimed = self.claimed.get().saturating_add(amount);
         ensure!(claimed <= self.most, "the level has at least {claimed} {}, and the limit is {}", self.unit, self.most);
-        self.claimed.set(claimed);
         Ok(())
+    }
+
+    pub(crate) fn remaining(&self) -> u64 {
+        self.most - self.claimed.get()
     }
 }
 

@@ -69,7 +69,7 @@ impl Model<'_> {
         } else {
             match extension.as_str() {
                 "gltf" | "glb" => gltf::read(self, &bytes, files, collector)?,
-                "obj" => obj::read(self, bytes, &files.limits, collector)?,
+                "obj" => obj::read(self, bytes, &files.limits, collector, &mut warnings)?,
                 "toml" => bail!("a world file cannot place another; bake that one, and place the result"),
                 _ => bail!(
                     "it is not a baked level, and its name ends in none of .gltf, .glb, .obj, .toml, .{}",

@@ -5,7 +5,7 @@ use crate::files::text;
 use crate::limits::Limits;
 use crate::model::{Exclusions, Model};
 use crate::triangles::{Triangle, area_vector};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use earcut::Earcut;
 use std::iter::repeat;
 use throng_collision::Vec3;
@@ -13,9 +13,17 @@ use tobj::LoadError;
 
 /// Cutting a concave face can take the square of its corners.
 const MAX_CORNERS: usize = 16_384;
+/// Each would leave a hole in the level if it were skipped. Curves, like lines, have no area.
+const FREE_FORM_SURFACES: [&str; 4] = ["surf", "bsp", "bzp", "cdp"];
 
-pub(crate) fn read(model: &Model, bytes: Vec<u8>, limits: &Limits, collector: &mut Collector) -> Result<()> {
-    let statements = shape_statements(&text(&bytes), &model.exclusions, limits)?;
+pub(crate) fn read(
+    model: &Model,
+    bytes: Vec<u8>,
+    limits: &Limits,
+    collector: &mut Collector,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let statements = shape_statements(&text(&bytes), &model.exclusions, limits, warnings)?;
     drop(bytes);
     let mut unread = statements.as_bytes();
     let loaded = tobj::load_obj_buf(&mut unread, &Default::default(), |_| Err(LoadError::OpenFileFailed));
@@ -49,40 +57,76 @@ pub(crate) fn read(model: &Model, bytes: Vec<u8>, limits: &Limits, collector: &m
 
 /// Only what decides the shape, each statement on the line where it ends. tobj would refuse a file over its
 /// materials or texture coordinates, and knows neither continued lines nor comments after a statement.
-fn shape_statements(text: &str, exclusions: &Exclusions, limits: &Limits) -> Result<String> {
+fn shape_statements(
+    text: &str,
+    exclusions: &Exclusions,
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
     let (mut kept, mut continued) = (String::new(), String::new());
     let (mut is_object_excluded, mut is_group_excluded) = (false, false);
+    let mut first_skipped_line = None;
+    let mut skipped_faces = 0;
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.trim_end().split('\r'))) {
         let joined = (!continued.is_empty()).then(|| std::mem::take(&mut continued) + line.trim());
         let statement = joined.as_deref().unwrap_or(line.trim());
         let (keyword, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
         let words = rest.split_ascii_whitespace().map_while(up_to_comment());
+        let is_excluded = is_object_excluded || is_group_excluded;
         match keyword {
-            "v" | "V" | "f" | "F" if rest.ends_with('\\') && !rest.contains('#') => {
+            "v" | "V" | "f" | "F" | "fo" | "FO" if rest.ends_with('\\') && !rest.contains('#') => {
                 continued = format!("{} ", &statement[..statement.len() - 1]);
             }
             "v" | "V" => {
                 kept.push('v');
                 words.take(3).for_each(|coordinate| kept.extend([" ", coordinate]));
             }
-            "f" | "F" if !is_object_excluded && !is_group_excluded => {
+            // `fo` is an older name for a face.
+            "f" | "F" | "fo" | "FO" if !is_excluded => {
+                let start = kept.len();
                 kept.push('f');
-                let corners = words.map(|corner| kept.extend([" ", before(corner, b'/')]));
-                claim_face(corners.count(), limits).with_context(|| format!("line {number}"))?;
+                let corners = words.map(|corner| kept.extend([" ", before(corner, b'/')])).count();
+                if corners >= 3 {
+                    claim_face(corners, limits).with_context(|| format!("line {number}"))?;
+                } else {
+                    // Corners with commas between them are one word, but no stray.
+                    let are_numbers =
+                        kept[start + 1..].split_ascii_whitespace().all(|word| word.parse::<i64>().is_ok());
+                    ensure!(are_numbers, "line {number}: a face's corners must be vertex numbers");
+                    kept.truncate(start);
+                    first_skipped_line.get_or_insert(number);
+                    skipped_faces += 1;
+                }
             }
             "o" | "O" => {
                 (is_object_excluded, is_group_excluded) = (exclusions.cover(rest.trim()), false);
                 kept.extend(["o ", rest]);
             }
             "g" | "G" => {
+                // The format makes each word a name, but exporters also write one name with spaces in it.
                 is_group_excluded = exclusions.cover(rest.trim());
+                for name in words {
+                    is_group_excluded |= exclusions.cover(name);
+                }
                 kept.extend(["g ", rest]);
+            }
+            _ if !is_excluded && FREE_FORM_SURFACES.iter().any(|name| name.eq_ignore_ascii_case(keyword)) => {
+                bail!(
+                    "line {number}: `{keyword}` is a free-form surface, which is not supported; export it as polygons"
+                )
+            }
+            "call" | "CALL" if !is_excluded => {
+                bail!("line {number}: `{keyword}` is not supported; place the other file with a world file")
             }
             _ => {}
         }
         kept.push('\n');
     }
     ensure!(continued.is_empty(), "it is truncated: its last line is continued");
+    if let Some(line) = first_skipped_line {
+        warnings
+            .push(format!("faces with fewer than 3 corners are skipped: {skipped_faces}, the first on line {line}"));
+    }
     Ok(kept)
 }
 
@@ -100,7 +144,7 @@ fn up_to_comment() -> impl FnMut(&str) -> Option<&str> {
 }
 
 fn claim_face(corners: usize, limits: &Limits) -> Result<()> {
-    ensure!((3..=MAX_CORNERS).contains(&corners), "a face has {corners} corners, but needs 3 to {MAX_CORNERS}");
+    ensure!(corners <= MAX_CORNERS, "a face has {corners} corners, and the limit is {MAX_CORNERS}");
     limits.triangles.claim(corners as u64 - 2)
 }
 

@@ -1,9 +1,10 @@
 //! The world file, which places models and adds what they cannot say.
 
 use crate::collector::Collector;
-use crate::files::{Files, named_by, text};
-use crate::heightmap;
-use crate::model::{Exclusions, Model};
+use crate::files::{Files, extension, named_by, text};
+use crate::heightmap::{self, tiles};
+use crate::model::{self, Exclusions, Model};
+use crate::toml_file::{describe_syntax_error, describe_wrong_version, line_at};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use glam::{DAffine3, DMat3};
 use serde::Deserialize;
@@ -105,8 +106,9 @@ pub(crate) fn read(
     warnings: &mut Vec<String>,
 ) -> Result<Features> {
     ensure!(bytes.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes for a world file");
-    let WorldFile { spawn_points, kill_height_m, models, water, platforms, .. } = parse(&text(bytes))?;
+    let WorldFile { spawn_points, kill_height_m, mut models, water, platforms, .. } = parse(&text(bytes))?;
     ensure!(!models.is_empty(), "it has no [[models]], and so no triangles");
+    share_one_scale(path, &mut models)?;
     let mut reader = Reader { path, files, warnings };
     models.iter().try_for_each(|model| reader.place(model, collector))?;
     let platform = |(number, entry)| reader.platform(entry).with_context(|| format!("platform {number}"));
@@ -115,37 +117,73 @@ pub(crate) fn read(
     Ok(Features { spawn_points, kill_height_m, water, platforms })
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+/// Measures the heightmaps one at a time, so that their samples are never all in memory twice.
+fn share_one_scale(world_path: &Path, models: &mut [Placement]) -> Result<()> {
+    let is_heightmap = |model: &&mut Placement| heightmap::EXTENSIONS.contains(&&*extension(Path::new(&model.file)));
+    let heightmaps: Vec<_> = models.iter_mut().filter(is_heightmap).collect();
+    let is_scaled = |model: &&mut Placement| model.heightmap.as_ref().is_some_and(heightmap::Settings::has_height);
+    if heightmaps.len() < 2 || heightmaps.iter().all(is_scaled) {
+        return Ok(());
+    }
+    // Placing them reads them again, so this pass has limits of its own.
+    let files = Files::default();
+    let mut tiles = Vec::new();
+    let mut settings_of_tiles = Vec::new();
+    for model in heightmaps {
+        let path = named_by(world_path, &model.file);
+        let transform = model.transform();
+        let settings = model.heightmap.get_or_insert_default();
+        if let Some(scale) = measure(&path, settings, &files).with_context(|| path.display().to_string())? {
+            tiles.push(tiles::Tile::new(scale, transform));
+            settings_of_tiles.push(settings);
+        }
+    }
+    for (settings, height_m) in settings_of_tiles.into_iter().zip(tiles::shared_heights_m(&tiles)) {
+        settings.shared_height_m = height_m;
+    }
+    Ok(())
+}
+
+/// None for a baked level, which may have any name.
+fn measure(path: &Path, settings: &heightmap::Settings, files: &Files) -> Result<Option<heightmap::Scale>> {
+    let bytes = files.read(path)?;
+    if model::baked(&bytes, &files.limits)?.is_some() {
+        return Ok(None);
+    }
+    heightmap::measure(&bytes, &extension(path), settings, &files.limits).map(Some)
 }
 
 fn parse(text: &str) -> Result<WorldFile> {
-    let located = |error: toml::de::Error| {
-        anyhow!("line {}: {}", line_at(text, error.span().map_or(0, |span| span.start)), error.message())
-    };
-    let mut table = DeTable::parse(text).map_err(located)?;
+    let mut table = DeTable::parse(text).map_err(|error| anyhow!(describe_syntax_error(text, &error)))?;
     tidy_table(table.get_mut(), text)?;
     // This comes first, as another version may have other keys.
-    match table.get_ref().get("version").map(|version| version.get_ref().as_integer()) {
-        Some(Some(version)) if version.as_str().parse() == Ok(FORMAT_VERSION) => {}
-        Some(_) => bail!("its version is not the number {FORMAT_VERSION}, the only one that this build reads"),
-        None => bail!("a world file must start with `version = {FORMAT_VERSION}`"),
-    }
-    WorldFile::deserialize(toml::de::Deserializer::from(table)).map_err(located)
+    let Some(version) = table.get_ref().get("version") else {
+        bail!("a world file must start with `version = {FORMAT_VERSION}`");
+    };
+    ensure!(
+        version.get_ref().as_integer().is_some_and(|number| number.as_str().parse() == Ok(FORMAT_VERSION)),
+        "line {}: {}",
+        line_at(text, version.span().start),
+        describe_wrong_version(&text[version.span()], version.get_ref().type_str(), FORMAT_VERSION)
+    );
+    serde_path_to_error::deserialize(toml::de::Deserializer::from(table)).map_err(|error| {
+        let line = line_at(text, error.inner().span().map_or(0, |span| span.start));
+        anyhow!("line {line}: {}, in `{}`", error.inner().message(), error.path())
+    })
 }
 
 /// Lets keys have any letter case, and refuses the infinities and NaNs that TOML allows. The parser bounds the depth.
 fn tidy_table(table: &mut DeTable, text: &str) -> Result<()> {
     for (mut key, mut value) in std::mem::take(table) {
-        tidy_value(&mut value, text)?;
         *key.get_mut() = key.get_ref().to_lowercase().into();
+        tidy_value(key.get_ref(), &mut value, text)?;
         ensure!(!table.contains_key(&key), "line {}: `{key}` is set twice", line_at(text, key.span().start));
         table.insert(key, value);
     }
     Ok(())
 }
 
-fn tidy_value(value: &mut Spanned<DeValue>, text: &str) -> Result<()> {
+fn tidy_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()> {
     let offset = value.span().start;
     match value.get_mut() {
         DeValue::Table(table) => tidy_table(table, text),
@@ -153,11 +191,11 @@ fn tidy_value(value: &mut Spanned<DeValue>, text: &str) -> Result<()> {
         DeValue::Array(values)
             if values.len() > 3 && values.iter().all(|v| v.get_ref().is_integer() || v.get_ref().is_float()) =>
         {
-            bail!("line {}: the list has too many numbers", line_at(text, offset))
+            bail!("line {}: the list has too many numbers, in `{key}`", line_at(text, offset))
         }
-        DeValue::Array(values) => values.iter_mut().try_for_each(|value| tidy_value(value, text)),
+        DeValue::Array(values) => values.iter_mut().try_for_each(|value| tidy_value(key, value, text)),
         DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
-            bail!("line {}: {number} is not a finite number", line_at(text, offset))
+            bail!("line {}: {number} is not a finite number, in `{key}`", line_at(text, offset))
         }
         _ => Ok(()),
     }

@@ -32,7 +32,7 @@ impl Registry {
     /// Metrics also go to `meter`, and spans to `spans` with the name of their service.
     pub fn new(meter: Option<Meter>, spans: Option<SyncSender<(&'static str, Span)>>) -> Self {
         let registry = Self { meter, ..Self::default() };
-        let dropped = registry.counter("throng_spans_dropped", "Spans that the collector did not take in time");
+        let dropped = registry.counter("throng_spans_dropped", "Spans that the collector did not take");
         Self { tracer: Tracer { service: "", queue: spans, dropped }, ..registry }
     }
 
@@ -64,7 +64,12 @@ impl Registry {
     }
 
     pub fn counter(&self, name: &str, help: &'static str) -> Counter {
-        self.add(name, help, Counter::default(), |meter, name, counter: Counter| {
+        self.register_counter(name, help, Counter::default())
+    }
+
+    /// For a counter that is needed before there is a registry.
+    pub fn register_counter(&self, name: &str, help: &'static str, counter: Counter) -> Counter {
+        self.add(name, help, counter, |meter, name, counter: Counter| {
             let instrument = meter.u64_observable_counter(name).with_description(help);
             instrument.with_callback(move |out| out.observe(counter.get(), &[])).build();
         })

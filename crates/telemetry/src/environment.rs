@@ -1,7 +1,9 @@
 //! The `OTEL_*` variables that decide whether and how to export. The exporters read the rest.
 
 use anyhow::{Context, bail};
-use tonic::transport::ClientTlsConfig;
+use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Protocol};
+use percent_encoding::percent_decode_str;
+use std::time::Duration;
 
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -11,41 +13,69 @@ fn word(name: &str) -> Option<String> {
     variable(name).map(|value| value.to_lowercase())
 }
 
-#[derive(Clone)]
-pub(crate) enum Transport {
-    Http,
-    Grpc(Option<ClientTlsConfig>),
+pub(crate) struct Setting {
+    /// The variable that it came from.
+    pub(crate) name: String,
+    pub(crate) value: String,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Signal(&'static str);
 
 impl Signal {
     pub(crate) const TRACES: Self = Self("TRACES");
     pub(crate) const METRICS: Self = Self("METRICS");
 
-    fn setting(&self, name: &str) -> Option<String> {
-        word(&format!("OTEL_EXPORTER_OTLP_{}_{name}", self.0)).or_else(|| word(&format!("OTEL_EXPORTER_OTLP_{name}")))
+    /// The signal's own variable beats the one for all signals.
+    pub(crate) fn setting(self, suffix: &str) -> Option<Setting> {
+        let names = [format!("OTEL_EXPORTER_OTLP_{}_{suffix}", self.0), format!("OTEL_EXPORTER_OTLP_{suffix}")];
+        names.into_iter().find_map(|name| Some(Setting { value: variable(&name)?, name }))
     }
 
     /// None if the signal is not exported.
-    pub(crate) fn transport(&self, is_needed: bool) -> anyhow::Result<Option<Transport>> {
-        let (exporter, endpoint) = (format!("OTEL_{}_EXPORTER", self.0), self.setting("ENDPOINT"));
+    pub(crate) fn protocol(self, is_needed: bool) -> anyhow::Result<Option<Protocol>> {
+        let exporter = format!("OTEL_{}_EXPORTER", self.0);
         let is_on = match word(&exporter).as_deref() {
             _ if word("OTEL_SDK_DISABLED").as_deref() == Some("true") => false,
             Some("none" | "prometheus") => false,
             Some("otlp") => true,
             Some(other) => bail!("{exporter} is {other:?}, but must be otlp or none"),
-            None => is_needed || endpoint.is_some(),
+            None => is_needed || self.setting("ENDPOINT").is_some(),
         };
-        // The exporter's own TLS settings trust no authority at all.
-        let tls =
-            endpoint.filter(|url| !url.starts_with("http://")).map(|_| ClientTlsConfig::new().with_native_roots());
-        match self.setting("PROTOCOL").as_deref() {
-            _ if !is_on => Ok(None),
-            None | Some("http/protobuf") => Ok(Some(Transport::Http)),
-            Some("grpc") => Ok(Some(Transport::Grpc(tls))),
-            Some(other) => bail!("OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}, but must be grpc or http/protobuf"),
+        if !is_on {
+            return Ok(None);
         }
+        let Some(Setting { name, value }) = self.setting("PROTOCOL") else { return Ok(Some(Protocol::HttpBinary)) };
+        match value.to_lowercase().as_str() {
+            "http/protobuf" => Ok(Some(Protocol::HttpBinary)),
+            "http/json" => Ok(Some(Protocol::HttpJson)),
+            "grpc" => Ok(Some(Protocol::Grpc)),
+            _ => bail!("{name} is {value:?}, but must be grpc, http/protobuf or http/json"),
+        }
+    }
+
+    /// An endpoint's scheme decides, and `INSECURE` does for one that has none.
+    pub(crate) fn uses_tls(self) -> bool {
+        let Some(endpoint) = self.setting("ENDPOINT") else { return false };
+        match endpoint.value.split_once("://") {
+            Some((scheme, _)) => !scheme.eq_ignore_ascii_case("http"),
+            None => !self.setting("INSECURE").is_some_and(|insecure| insecure.value.eq_ignore_ascii_case("true")),
+        }
+    }
+
+    pub(crate) fn timeout(self) -> Duration {
+        let timeout_ms = self.setting("TIMEOUT").and_then(|timeout| timeout.value.parse().ok());
+        timeout_ms.map_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Duration::from_millis)
+    }
+
+    /// Each word of the values of its headers, which are where credentials go.
+    pub(crate) fn header_words(self) -> Vec<String> {
+        let headers = self.setting("HEADERS").map(|headers| headers.value).unwrap_or_default();
+        let mut words = Vec::new();
+        for (_, value) in headers.split(',').filter_map(|header| header.split_once('=')) {
+            words.extend(percent_decode_str(value).decode_utf8_lossy().split_whitespace().map(str::to_owned));
+        }
+        words
     }
 }
 

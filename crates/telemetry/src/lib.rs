@@ -3,22 +3,30 @@
 //! All of it runs on threads of its own. A collector that is slow or dead costs spans, and at most 3 s at exit.
 
 mod environment;
+mod feedback;
+mod http;
+mod losses;
+mod metrics;
 mod spans;
+mod tls;
+mod transport;
 
 pub use environment::sampled_share;
 
 use anyhow::Context;
-use environment::{Signal, Transport};
+use environment::Signal;
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::MeterProvider;
-use opentelemetry_otlp::{MetricExporter, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::SdkMeterProvider;
+use opentelemetry_sdk::resource::{EnvResourceDetector, ResourceDetector, TelemetryResourceDetector};
+use percent_encoding::percent_decode_str;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
-use throng_runtime::metrics::Registry;
+use throng_runtime::metrics::{Counter, Registry};
 use tokio::runtime::Handle;
+use transport::Transport;
 
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 /// Several seconds of spans at thousands of traced moves a second.
@@ -32,42 +40,45 @@ pub struct Telemetry {
     meters: Option<SdkMeterProvider>,
 }
 
+/// `OTEL_SERVICE_NAME` beats `OTEL_RESOURCE_ATTRIBUTES`, which beats what the process knows of itself.
 fn resource(service: &'static str) -> Resource {
     let own = [
+        KeyValue::new("service.name", service),
         KeyValue::new("service.version", env!("CARGO_PKG_VERSION")),
         KeyValue::new("service.instance.id", format!("{:08x}", throng_runtime::usage().process)),
     ];
-    let from_environment = Resource::builder().build();
-    let asked = from_environment.iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
-    let name = environment::variable("OTEL_SERVICE_NAME").unwrap_or(service.to_owned());
-    Resource::builder_empty().with_attributes(own).with_attributes(asked).with_service_name(name).build()
-}
-
-fn meters(service: &'static str, transport: Transport, runtime: &Handle) -> anyhow::Result<SdkMeterProvider> {
-    let exporter = match transport {
-        Transport::Http => MetricExporter::builder().with_http().build(),
-        Transport::Grpc(tls) => {
-            let _inside = runtime.enter();
-            tls.into_iter().fold(MetricExporter::builder().with_tonic(), WithTonicConfig::with_tls_config).build()
-        }
-    };
-    Ok(SdkMeterProvider::builder().with_periodic_exporter(exporter?).with_resource(resource(service)).build())
+    let mut resource =
+        Resource::builder_empty().with_detector(Box::new(TelemetryResourceDetector)).with_attributes(own);
+    // The specification has these percent-encoded, and the library leaves them so.
+    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    for (key, value) in &EnvResourceDetector::new().detect() {
+        resource = resource.with_attribute(KeyValue::new(decode(key.as_str()), decode(&value.as_str())));
+    }
+    if let Some(name) = environment::variable("OTEL_SERVICE_NAME") {
+        resource = resource.with_service_name(name);
+    }
+    resource.build()
 }
 
 impl Telemetry {
     /// Metrics are exported as those of `service`. With `needs_traces`, spans are exported even if no collector is
     /// named. gRPC connections live on `runtime`, which must outlast [`Self::finish`].
     pub fn start(service: &'static str, needs_traces: bool, runtime: &Handle) -> anyhow::Result<(Self, Registry)> {
-        let meters = Signal::METRICS.transport(false)?.map(|transport| meters(service, transport, runtime));
+        let dropped_points = Counter::default();
+        let meters = Transport::of(Signal::METRICS, false)?
+            .map(|transport| metrics::provider(service, &transport, runtime, dropped_points.clone()));
         let meters = meters.transpose().context("the OTEL_* variables for metrics")?;
         let meter = meters.as_ref().map(|meters| meters.meter("throng"));
         let ((running, stop), finished) = (mpsc::channel(), mpsc::channel());
-        let Some(transport) = Signal::TRACES.transport(needs_traces)? else {
-            return Ok((Self { running, finished, meters }, Registry::new(meter, None)));
+        let transport = Transport::of(Signal::TRACES, needs_traces)?;
+        let (queue, queued) = transport.is_some().then(|| mpsc::sync_channel(QUEUED_SPANS)).unzip();
+        let registry = Registry::new(meter, queue);
+        let help = "Data points of metrics that the collector did not take";
+        registry.register_counter("throng_metric_points_dropped", help, dropped_points);
+        let Some((transport, queued)) = transport.zip(queued) else {
+            return Ok((Self { running, finished, meters }, registry));
         };
-        let (queue, queued) = mpsc::sync_channel(QUEUED_SPANS);
-        let registry = Registry::new(meter, Some(queue));
-        let courier = spans::Courier::new(transport, runtime, registry.dropped_spans());
+        let courier = spans::Courier::new(&transport, runtime, registry.dropped_spans());
         let (courier, is_busy) = (courier.context("the OTEL_* variables for traces")?, finished.0.clone());
         thread::Builder::new().name("spans".into()).spawn(move || {
             courier.run(&queued, &stop);
@@ -81,7 +92,9 @@ impl Telemetry {
         let (Self { running, finished: (is_busy, finished), meters }, started) = (self, Instant::now());
         drop(running);
         thread::spawn(move || {
-            _ = meters.map(|meters| meters.shutdown());
+            if let Some(Err(error)) = meters.map(|meters| meters.shutdown()) {
+                tracing::warn!(%error, "the last metrics were not exported");
+            }
             drop(is_busy);
         });
         if finished.recv_timeout(FLUSH_TIMEOUT) == Err(mpsc::RecvTimeoutError::Timeout) {

@@ -1,13 +1,14 @@
 //! Takes spans from their queue to the collector, in batches.
 
-use crate::environment::{Transport, variable};
+use crate::environment::variable;
+use crate::losses::{Losses, Warning};
+use crate::transport::Transport;
 use opentelemetry::trace::{Link, SpanContext, SpanKind, Status, TraceFlags, TraceState};
 use opentelemetry::{InstrumentationScope, KeyValue};
-use opentelemetry_otlp::WithTonicConfig;
 use opentelemetry_sdk::trace::{SpanData, SpanExporter, SpanLinks};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 use throng_rpc::cluster::Trace;
 use throng_runtime::Span;
 use throng_runtime::metrics::Counter;
@@ -15,28 +16,24 @@ use tokio::runtime::Handle;
 
 /// Keeps a request well under the 4 MiB that collectors take.
 const BATCH_SPANS: usize = 4096;
-const WARN_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) struct Courier {
     exporter: opentelemetry_otlp::SpanExporter,
     delay: Duration,
-    dropped: Counter,
-    /// When it last warned, and how many spans had been dropped by then.
-    warned: Option<(Instant, u64)>,
+    losses: Losses,
 }
 
 impl Courier {
-    pub(crate) fn new(transport: Transport, runtime: &Handle, dropped: Counter) -> anyhow::Result<Self> {
+    pub(crate) fn new(transport: &Transport, runtime: &Handle, dropped: Counter) -> anyhow::Result<Self> {
         let builder = opentelemetry_otlp::SpanExporter::builder();
-        let exporter = match transport {
-            Transport::Http => builder.with_http().build()?,
-            Transport::Grpc(tls) => {
-                let _inside = runtime.enter();
-                tls.into_iter().fold(builder.with_tonic(), WithTonicConfig::with_tls_config).build()?
-            }
+        let exporter = if transport.is_grpc() {
+            let _inside = runtime.enter();
+            transport.set_up_grpc(builder.with_tonic()).build()?
+        } else {
+            transport.set_up_http(builder.with_http())?.build()?
         };
         let delay_ms = variable("OTEL_BSP_SCHEDULE_DELAY").and_then(|delay| delay.parse().ok()).unwrap_or(1000);
-        Ok(Self { exporter, delay: Duration::from_millis(delay_ms), dropped, warned: None })
+        Ok(Self { exporter, delay: Duration::from_millis(delay_ms), losses: Losses::new(transport, dropped) })
     }
 
     /// Exports until `stop` closes, and then what is left.
@@ -54,20 +51,17 @@ impl Courier {
         for (service, span) in queue.try_iter().take(BATCH_SPANS) {
             by_service.entry(service).or_default().push(span_data(span, &scope));
         }
-        let (count, mut cause) = (by_service.values().map(Vec::len).sum(), None);
+        let count = by_service.values().map(Vec::len).sum();
         for (service, batch) in by_service {
             self.exporter.set_resource(&crate::resource(service));
-            let spans = batch.len() as u64;
-            if let Err(error) = futures_executor::block_on(self.exporter.export(batch)) {
-                self.dropped.inc_by(spans);
-                cause = Some(error.to_string());
-            }
+            futures_executor::block_on(self.losses.track(batch.len() as u64, self.exporter.export(batch)));
         }
-        let (total, before) = (self.dropped.get(), self.warned.map_or(0, |(_, total)| total));
-        if total > before && self.warned.is_none_or(|(at, _)| at.elapsed() >= WARN_EVERY) {
-            let cause = cause.as_deref().unwrap_or("it is too slow");
-            tracing::warn!(spans = total - before, cause, "the OTLP collector has missed spans");
-            self.warned = Some((Instant::now(), total));
+        match self.losses.due_warning() {
+            Some(Warning { dropped: 0, cause }) => tracing::warn!(cause, "the OTLP collector warns about spans"),
+            Some(Warning { dropped, cause }) => {
+                tracing::warn!(spans = dropped, cause, "the OTLP collector has missed spans");
+            }
+            None => {}
         }
         count
     }

@@ -1,41 +1,64 @@
 //! Layers the three sources of settings: flags over `THRONG_*` variables over the config file.
 
+mod origins;
+mod rules;
+
 use crate::args::Cli;
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Arg, CommandFactory, FromArgMatches};
+pub(crate) use origins::Origins;
+use origins::{BadValue, ConfigFile};
+use rules::RULE_TABLES;
 use std::path::{Path, PathBuf};
+use throng_level::toml_file::{decode, describe_syntax_error, describe_wrong_version};
 use throng_movement::{Rules, plain_name};
 use toml::{Table, Value};
 
 const FORMAT_VERSION: i64 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// The tables that hold [`Rules`]. Their settings have no flags, and only those of the first two have variables.
-const RULE_TABLES: [&str; 5] = ["movement", "network", "profiles", "abilities", "clips"];
 
-pub(crate) fn parse() -> anyhow::Result<(Cli, Rules)> {
-    let mut command = Cli::command().mut_args(with_variable).mut_subcommands(|command| command.mut_args(with_variable));
+pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
+    let mut command = command_with_variables();
     let early = command.clone().ignore_errors(true).get_matches();
-    let path = early.get_one::<PathBuf>("config");
-    let mut file = Table::new();
+    let path = early.get_one::<PathBuf>("config").map(PathBuf::as_path);
+    let mut table = Table::new();
     if let Some(path) = path {
         let name = || format!("the config file {}", path.display());
-        file = read(path).with_context(name)?;
-        command = with_file_defaults(command, &file).with_context(name)?;
+        table = read(path).with_context(name)?;
+        command = with_file_defaults(command, &table).with_context(name)?;
     }
-    let matches = command.try_get_matches().unwrap_or_else(|error| {
-        if error.use_stderr() && error.kind() == clap::error::ErrorKind::ValueValidation {
-            let file = path.map(|path| format!(" or in {}", path.display())).unwrap_or_default();
-            _ = error.print();
-            eprintln!("If you did not pass that flag, it is set by its THRONG_* variable{file}.");
-            std::process::exit(error.exit_code());
-        }
-        error.exit()
-    });
-    Ok((Cli::from_arg_matches(&matches)?, rules(file)?))
+    let file = path.map(|path| ConfigFile { path, table: &table });
+    let matches = command.try_get_matches().map_err(|error| {
+        let command = early.subcommand_name().unwrap_or_default();
+        blame(&error, command, file.as_ref()).unwrap_or_else(|| error.exit())
+    })?;
+    let origins = Origins::new(&matches, file.as_ref());
+    Ok((Cli::from_arg_matches(&matches)?, rules::read(table, path)?, origins))
+}
+
+/// The parser speaks of flags wherever a value came from, so the sources are tried in turn.
+/// None if the fault is in what was typed.
+fn blame(error: &clap::Error, command: &str, file: Option<&ConfigFile>) -> Option<anyhow::Error> {
+    let bad = BadValue::of(error)?;
+    if BadValue::given_to(Cli::command()).is_some() {
+        return None;
+    }
+    if let Some(BadValue { id, complaint }) = BadValue::given_to(command_with_variables()) {
+        return Some(anyhow!("{}, which sets --{}, {complaint}", variable_name(&id), id.replace('_', "-")));
+    }
+    Some(anyhow!("{} {}", file?.origin(command, &bad.id)?, bad.complaint))
+}
+
+fn command_with_variables() -> clap::Command {
+    Cli::command().mut_args(with_variable).mut_subcommands(|command| command.mut_args(with_variable))
+}
+
+fn variable_name(id: &str) -> String {
+    format!("THRONG_{}", id.to_uppercase())
 }
 
 fn with_variable(arg: Arg) -> Arg {
-    let name = format!("THRONG_{}", arg.get_id().as_str().to_uppercase());
+    let name = variable_name(arg.get_id().as_str());
     // Compose and Kubernetes can leave a variable empty more easily than unset.
     if arg.is_positional() || std::env::var_os(&name).is_some_and(|value| value.is_empty()) {
         return arg;
@@ -47,16 +70,17 @@ fn with_variable(arg: Arg) -> Arg {
 /// A TOML file of version 1, with its keys in lower case.
 pub(crate) fn read(path: &Path) -> anyhow::Result<Table> {
     ensure!(std::fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
-    let text = std::fs::read_to_string(path)?;
-    // The library's own message would quote the line, which may hold a password.
-    let table = text.parse().map_err(|error: toml::de::Error| {
-        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-        anyhow!("line {}: {}", 1 + before.iter().filter(|&&byte| byte == b'\n').count(), error.message())
-    })?;
+    let bytes = std::fs::read(path)?;
+    let text = decode(&bytes);
+    let table = text.parse().map_err(|error| anyhow!(describe_syntax_error(&text, &error)))?;
     let mut table = with_plain_keys(table)?;
     match table.remove("version") {
         None | Some(Value::Integer(FORMAT_VERSION)) => Ok(table),
-        Some(_) => bail!("its version is not {FORMAT_VERSION}, the only one that this build reads"),
+        Some(other) => {
+            let written = other.as_str().map(|text| format!("{text:?}"));
+            let written = written.or(other.as_integer().map(|number| number.to_string())).unwrap_or_default();
+            bail!(describe_wrong_version(&written, other.type_str(), FORMAT_VERSION))
+        }
     }
 }
 
@@ -109,7 +133,11 @@ fn with_file_defaults(mut command: clap::Command, file: &Table) -> anyhow::Resul
 }
 
 fn with_default(command: clap::Command, key: &str, text: &str) -> clap::Command {
-    let set = |arg: Arg| arg.default_value(text.to_owned()).hide_default_value(true).required(false);
+    let set = |arg: Arg| {
+        // Help must not show the value, and shows none for a switch.
+        let takes_value = arg.get_action().takes_values();
+        arg.default_value(text.to_owned()).hide_default_value(takes_value).required(false)
+    };
     command.mut_args(|arg| if arg.get_id() == key { set(arg) } else { arg })
 }
 
@@ -121,33 +149,4 @@ fn flag_text(key: &str, value: &Value) -> anyhow::Result<String> {
         Value::Boolean(truth) => Ok(truth.to_string()),
         other => bail!("`{key}` takes one value, not {}", other.type_str()),
     }
-}
-
-fn rules(mut file: Table) -> anyhow::Result<Rules> {
-    file.retain(|key, _| RULE_TABLES.contains(&key));
-    for (name, text) in
-        std::env::vars_os().filter_map(|(name, text)| name.into_string().ok().zip(text.into_string().ok()))
-    {
-        let setting = name.to_lowercase();
-        let Some((table, key)) = setting.strip_prefix("throng_").and_then(|rest| rest.split_once('_')) else {
-            continue;
-        };
-        if RULE_TABLES[..2].contains(&table)
-            && let Value::Table(table) = file.entry(table).or_insert(Table::new().into())
-        {
-            table.insert(
-                key.to_owned(),
-                text.trim().parse().map_err(|_| anyhow!("{name} is {text:?}, which is not a number, true or false"))?,
-            );
-        }
-    }
-    let usual = file.get("movement").and_then(Value::as_table).cloned().unwrap_or_default();
-    let profiles = file.get_mut("profiles").and_then(Value::as_table_mut).into_iter().flatten();
-    for profile in profiles.filter_map(|(_, profile)| profile.as_table_mut()) {
-        usual.iter().for_each(|(key, value)| _ = profile.entry(key).or_insert(value.clone()));
-    }
-    let rules: Rules =
-        file.try_into().map_err(|error| anyhow!("a movement setting is wrong: {}", error.to_string().trim()))?;
-    rules.check()?;
-    Ok(rules)
 }

@@ -30,8 +30,11 @@ struct Game {
 }
 
 fn run(modes: CustomModes) -> anyhow::Result<()> {
-    let (cli, rules) = config::parse()?;
-    let game = Game { rules, modes };
+    let (cli, rules, origins) = config::parse()?;
+    run_command(cli, Game { rules, modes }).map_err(|error| origins.explain(error))
+}
+
+fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
     let is_service = matches!(cli.command, Command::Director(_) | Command::Zone(_) | Command::Gateway(_));
     cli.start_logs(if is_service { "info" } else { "warn" })?;
     tls::install(&cli.command)?;

@@ -8,10 +8,11 @@ use gltf::json::accessor::sparse::Sparse;
 use gltf::json::accessor::{ComponentType, GenericComponentType, IndexComponentType};
 use gltf::json::validation::Checked::Valid;
 use gltf::json::{self, Index};
+use std::borrow::Cow;
 
 /// Elements of `N` components, all known to lie within `bytes`.
 struct Elements<'a, const N: usize> {
-    bytes: &'a [u8],
+    bytes: Cow<'a, [u8]>,
     stride: usize,
     component: ComponentType,
 }
@@ -23,7 +24,7 @@ impl<'a, const N: usize> Elements<'a, N> {
         ensure!(stride >= size, "its elements of {size} bytes are only {stride} apart");
         let length =
             count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride as u64).saturating_add(size as u64));
-        Ok(Self { bytes: range(view.0, offset, length)?, stride, component })
+        Ok(Self { bytes: range(view.0, offset, length)?.into(), stride, component })
     }
 
     fn get(&self, index: usize) -> [f64; N] {
@@ -75,7 +76,38 @@ pub(super) struct Accessor<'a, const N: usize> {
     unit: Option<f64>,
 }
 
+fn unit(accessor: &json::Accessor) -> Option<f64> {
+    let Valid(GenericComponentType(component)) = accessor.component_type else { return None };
+    match component {
+        _ if !accessor.normalized => None,
+        ComponentType::I8 => Some(i8::MAX.into()),
+        ComponentType::U8 => Some(u8::MAX.into()),
+        ComponentType::I16 => Some(i16::MAX.into()),
+        ComponentType::U16 => Some(u16::MAX.into()),
+        ComponentType::U32 | ComponentType::F32 => None,
+    }
+}
+
+impl Accessor<'_, 1> {
+    pub(super) fn of_indices(indices: impl Iterator<Item = u32>) -> Self {
+        Self::owning(indices.flat_map(u32::to_le_bytes).collect(), ComponentType::U32, None)
+    }
+}
+
 impl<'a, const N: usize> Accessor<'a, N> {
+    /// The stored values of `accessor`, which were compressed.
+    pub(super) fn of_decoded(values: &[f32], accessor: &json::Accessor) -> Self {
+        let bytes = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        Self::owning(bytes, ComponentType::F32, unit(accessor))
+    }
+
+    fn owning(bytes: Vec<u8>, component: ComponentType, unit: Option<f64>) -> Self {
+        let stride = N * component.size();
+        let count = (bytes.len() / stride) as u64;
+        let elements = Elements { bytes: bytes.into(), stride, component };
+        Self { count, component, elements: Some(elements), substitutes: None, unit }
+    }
+
     pub(super) fn open(buffers: &'a Buffers, index: Index<json::Accessor>) -> Result<Self> {
         Self::new(buffers, item(&buffers.document.accessors, index, "accessor")?)
             .with_context(|| format!("accessor {index}"))
@@ -89,14 +121,7 @@ impl<'a, const N: usize> Accessor<'a, N> {
         let (count, offset) = (accessor.count.0, accessor.byte_offset.unwrap_or_default().0);
         let elements = accessor.buffer_view.map(|view| Elements::new(buffers.view(view)?, offset, count, component));
         let substitutes = accessor.sparse.as_ref().map(|sparse| Substitutes::new(buffers, sparse, component, count));
-        let unit = match component {
-            _ if !accessor.normalized => None,
-            ComponentType::I8 => Some(i8::MAX.into()),
-            ComponentType::U8 => Some(u8::MAX.into()),
-            ComponentType::I16 => Some(i16::MAX.into()),
-            ComponentType::U16 => Some(u16::MAX.into()),
-            ComponentType::U32 | ComponentType::F32 => None,
-        };
+        let unit = unit(accessor);
         Ok(Self { count, component, elements: elements.transpose()?, substitutes: substitutes.transpose()?, unit })
     }
 

@@ -1,6 +1,6 @@
 //! The parts of a glTF document that decide its shape. Materials and textures are never parsed, so cannot be wrong.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4, DQuat};
 use gltf::json::{self, Index};
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use throng_collision::Vec3;
 
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 pub(super) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
-const ALSO_READ: [&str; 2] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing"];
+const ALSO_READ: [&str; 3] = [DRACO, "KHR_mesh_quantization", "EXT_mesh_gpu_instancing"];
 /// An extension with one of these in its name leaves the triangles as they are.
 const NOT_SHAPE: [&str; 12] = [
     "material",
@@ -41,6 +41,8 @@ pub(super) struct Document {
     #[serde(default)]
     pub(super) meshes: Vec<json::Mesh>,
     #[serde(default)]
+    pub(super) skins: Vec<Skin>,
+    #[serde(default)]
     pub(super) accessors: Vec<json::Accessor>,
     #[serde(default)]
     pub(super) buffer_views: Vec<json::buffer::View>,
@@ -60,12 +62,22 @@ struct Scene {
 pub(super) struct Node {
     pub(super) name: Option<String>,
     pub(super) mesh: Option<Index<json::Mesh>>,
+    pub(super) skin: Option<Index<Skin>>,
+    /// Of its mesh's morph targets, in place of the mesh's own.
+    pub(super) weights: Option<Vec<f32>>,
     pub(super) children: Vec<Index<Node>>,
     pub(super) extensions: NodeExtensions,
     matrix: Option<[f64; 16]>,
     translation: Option<Vec3>,
     rotation: Option<DQuat>,
     scale: Option<Vec3>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Skin {
+    pub(super) joints: Vec<Index<Node>>,
+    pub(super) inverse_bind_matrices: Option<Index<json::Accessor>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,10 +93,6 @@ pub(super) struct Instancing {
 
 pub(super) fn item<'a, T>(items: &'a [T], index: Index<T>, kind: &str) -> Result<&'a T> {
     items.get(index.value()).with_context(|| format!("{kind} {index} is out of range: the file has {}", items.len()))
-}
-
-pub(super) fn refuse_draco<T>() -> Result<T> {
-    bail!("it needs {DRACO}, which is not supported; export it without Draco compression")
 }
 
 pub(super) fn transform(translation: Option<Vec3>, rotation: Option<DQuat>, scale: Option<Vec3>) -> DAffine3 {
@@ -126,9 +134,6 @@ impl Document {
         let version = &document.asset.version;
         ensure!(version.split('.').next() == Some("2"), "it is glTF {version}, and only version 2 is supported");
         for name in document.extensions_required.iter().map(String::as_str) {
-            if name == DRACO {
-                return refuse_draco();
-            }
             let is_read = MESHOPT.contains(&name) || ALSO_READ.contains(&name);
             ensure!(
                 is_read || NOT_SHAPE.iter().any(|word| name.contains(word)),

@@ -2,9 +2,13 @@
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
-use super::document::{DRACO, Instancing, refuse_draco, transform};
+use super::document::{DRACO, Instancing, item, transform};
+use super::draco::Draco;
+use super::morph::Morph;
+use super::pose::Pose;
+use super::skin::Influences;
 use crate::triangles::Triangle;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use glam::{DAffine3, DQuat};
 use gltf::json;
 use gltf::json::accessor::ComponentType;
@@ -13,54 +17,114 @@ use gltf::json::validation::Checked::Valid;
 use throng_collision::Vec3;
 
 pub(super) struct Primitive<'a> {
+    pub(super) source: &'a json::mesh::Primitive,
     pub(super) triangles: u64,
+    pub(super) influences: Influences<'a>,
     mode: Mode,
     positions: Accessor<'a, 3>,
     indices: Option<Accessor<'a, 1>>,
 }
 
+/// The attributes of a primitive, wherever they are stored.
+struct Attributes<'a> {
+    buffers: &'a Buffers<'a>,
+    primitive: &'a json::mesh::Primitive,
+    draco: Option<Draco>,
+}
+
+impl<'a> Attributes<'a> {
+    fn open<const N: usize>(&self, semantic: Semantic) -> Result<Option<Accessor<'a, N>>> {
+        let name = semantic.to_string();
+        let Some(&index) = self.primitive.attributes.get(&Valid(semantic)) else { return Ok(None) };
+        let accessor = item(&self.buffers.document.accessors, index, "accessor")?;
+        if let Some(draco) = &self.draco
+            && let Some(decoded) = draco.attribute(self.buffers, &name, accessor)?
+        {
+            return Ok(Some(decoded));
+        }
+        Accessor::open(self.buffers, index).map(Some)
+    }
+
+    fn influences(&self) -> Result<Influences<'a>> {
+        let mut sets = Vec::new();
+        while let Some(joints) = self.open(Semantic::Joints(sets.len() as u32))? {
+            let weights = self.open(Semantic::Weights(sets.len() as u32))?;
+            sets.push((joints, weights.context("a primitive has joints without weights")?));
+        }
+        Ok(Influences(sets))
+    }
+}
+
 impl<'a> Primitive<'a> {
     /// None if it has no triangles.
-    pub(super) fn open(buffers: &'a Buffers, primitive: &json::mesh::Primitive) -> Result<Option<Self>> {
-        let Valid(mode) = primitive.mode else { bail!("a primitive has an unknown mode") };
+    pub(super) fn open(
+        buffers: &'a Buffers,
+        source: &'a json::mesh::Primitive,
+        has_skin: bool,
+    ) -> Result<Option<Self>> {
+        let Valid(mut mode) = source.mode else { bail!("a primitive has an unknown mode") };
         let (Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan, Some(&positions)) =
-            (mode, primitive.attributes.get(&Valid(Semantic::Positions)))
+            (mode, source.attributes.get(&Valid(Semantic::Positions)))
         else {
             return Ok(None);
         };
-        let positions = Accessor::open(buffers, positions)?;
-        if !positions.has_data() {
-            let is_draco = primitive.extensions.as_ref().is_some_and(|all| all.others.contains_key(DRACO));
-            return if is_draco {
-                refuse_draco()
-            } else {
-                bail!("a primitive's positions are missing their buffer view")
-            };
-        }
-        let indices = primitive.indices.map(|indices| Accessor::open(buffers, indices)).transpose()?;
+        // A file may hold an uncompressed copy too, which has not been rounded.
+        let has_plain_copy = item(&buffers.document.accessors, positions, "accessor")?.buffer_view.is_some();
+        let compression = source.extensions.as_ref().and_then(|all| all.others.get(DRACO)).filter(|_| !has_plain_copy);
+        let draco = compression.map(|compression| Draco::decode(buffers, compression)).transpose()?;
+        let attributes = Attributes { buffers, primitive: source, draco };
+        let positions = attributes.open(Semantic::Positions)?.filter(Accessor::has_data);
+        let positions = positions.context("a primitive's positions are missing their buffer view")?;
+        let influences = if has_skin { attributes.influences()? } else { Influences::default() };
+        let indices = match &attributes.draco {
+            Some(draco) => {
+                // Draco stores whole triangles, even of a strip.
+                mode = Mode::Triangles;
+                Some(draco.indices())
+            }
+            None => source.indices.map(|indices| Accessor::open(buffers, indices)).transpose()?,
+        };
         let is_unsigned = |kind| matches!(kind, ComponentType::U8 | ComponentType::U16 | ComponentType::U32);
         ensure!(indices.iter().all(|indices| is_unsigned(indices.component)), "its indices are not unsigned integers");
         let corners = indices.as_ref().map_or(positions.count, |indices| indices.count);
         let triangles = if mode == Mode::Triangles { corners / 3 } else { corners.saturating_sub(2) };
         ensure!(mode != Mode::Triangles || corners.is_multiple_of(3), "{corners} corners do not make whole triangles");
-        Ok((triangles > 0).then_some(Self { triangles, mode, positions, indices }))
+        Ok((triangles > 0).then_some(Self { source, triangles, influences, mode, positions, indices }))
     }
 
-    fn corner(&self, place: u32) -> Result<Vec3> {
-        let index =
-            self.indices.as_ref().map_or(Ok(place), |indices| indices.get(place).map(|[index]| index as u32))?;
-        self.positions.get(index).map(Vec3::from)
+    /// The vertex at each corner of a triangle.
+    fn vertices(&self, i: u32) -> Result<[u32; 3]> {
+        let [a, b, c] = match self.mode {
+            Mode::TriangleStrip => [i, i + 1 + i % 2, i + 2 - i % 2],
+            Mode::TriangleFan => [i + 1, i + 2, 0],
+            _ => [3 * i, 3 * i + 1, 3 * i + 2],
+        };
+        let Some(indices) = &self.indices else { return Ok([a, b, c]) };
+        let vertex = |place| indices.get(place).map(|[index]| index as u32);
+        Ok([vertex(a)?, vertex(b)?, vertex(c)?])
     }
 
-    pub(super) fn triangles(&self) -> impl Iterator<Item = Result<Triangle>> {
-        (0..self.triangles as u32).map(|i| {
-            let [a, b, c] = match self.mode {
-                Mode::TriangleStrip => [i, i + 1 + i % 2, i + 2 - i % 2],
-                Mode::TriangleFan => [i + 1, i + 2, 0],
-                _ => [3 * i, 3 * i + 1, 3 * i + 2],
-            };
-            Ok([self.corner(a)?, self.corner(b)?, self.corner(c)?])
-        })
+    fn position(&self, vertex: u32, morph: &Morph) -> Result<Vec3> {
+        morph.apply(vertex, self.positions.get(vertex)?.into())
+    }
+
+    /// In the mesh's own space.
+    pub(super) fn triangle(&self, index: u32, morph: &Morph) -> Result<Triangle> {
+        let [a, b, c] = self.vertices(index)?;
+        Ok([self.position(a, morph)?, self.position(b, morph)?, self.position(c, morph)?])
+    }
+
+    /// In the world.
+    pub(super) fn skinned_triangle(&self, index: u32, morph: &Morph, pose: &Pose) -> Result<Triangle> {
+        let place = |vertex| {
+            let joints = self.influences.blend(vertex, pose.joint_matrices)?;
+            anyhow::Ok(pose.place(self.position(vertex, morph)?, joints))
+        };
+        let [a, b, c] = self.vertices(index)?;
+        let (a, is_mirrored) = place(a)?;
+        let (b, _) = place(b)?;
+        let (c, _) = place(c)?;
+        Ok(if is_mirrored { [a, c, b] } else { [a, b, c] })
     }
 }
 

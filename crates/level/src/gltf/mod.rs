@@ -3,8 +3,12 @@
 mod accessor;
 mod buffers;
 mod document;
+mod draco;
 mod mesh;
 mod meshopt;
+mod morph;
+mod pose;
+mod skin;
 
 use crate::collector::Collector;
 use crate::files::{Files, text};
@@ -12,9 +16,11 @@ use crate::model::Model;
 use anyhow::{Context, Result, ensure};
 use buffers::Buffers;
 use document::{Document, Node, item};
-use glam::DAffine3;
+use glam::{DAffine3, DMat4};
 use gltf::Glb;
 use mesh::{Instances, Primitive};
+use morph::Morph;
+use pose::Pose;
 use std::collections::btree_map::{BTreeMap, Entry};
 
 const GLB_HEADER_BYTES: usize = 12;
@@ -36,9 +42,9 @@ pub(crate) fn read(model: &Model, bytes: &[u8], files: &Files, collector: &mut C
     let (mut meshes, mut counted) = (BTreeMap::new(), Vec::new());
     for drawn in drawn_nodes(&document, model)? {
         let mut count = || {
-            let (_, triangles) = match meshes.entry(drawn.mesh) {
+            let (_, triangles) = match meshes.entry(drawn.mesh_key()) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(open_mesh(&buffers, drawn.mesh)?),
+                Entry::Vacant(entry) => entry.insert(open_mesh(&buffers, &drawn)?),
             };
             let instances = Instances::open(&buffers, drawn.node.extensions.instancing.as_ref())?;
             files.limits.triangles.claim(triangles.saturating_mul(instances.count))?;
@@ -46,15 +52,61 @@ pub(crate) fn read(model: &Model, bytes: &[u8], files: &Files, collector: &mut C
         };
         counted.extend(count().with_context(|| drawn.label.clone())?.map(|instances| (drawn, instances)));
     }
-    for (Drawn { label, mesh, transform, .. }, instances) in counted {
-        collector.start_part(label.clone());
-        let mut place = |instance| {
-            let triangles = meshes[&mesh].0.iter().flat_map(Primitive::triangles);
-            collector.add_triangles(transform * instances.transform(instance)?, triangles)
-        };
-        (0..instances.count as u32).try_for_each(&mut place).context(label)?;
+    let mut skins = skin::Skins::new(&buffers, model.transform);
+    for (drawn, instances) in counted {
+        collector.start_part(drawn.label.clone());
+        let primitives = &meshes[&drawn.mesh_key()].0;
+        let joint_matrices = skins.joint_matrices(drawn.node.skin).with_context(|| drawn.label.clone())?;
+        drawn
+            .place(&buffers, primitives, &instances, joint_matrices, collector)
+            .with_context(|| drawn.label.clone())?;
     }
     Ok(())
+}
+
+impl Drawn<'_> {
+    /// A mesh's joints and weights are opened only for nodes that have a skin.
+    fn mesh_key(&self) -> (usize, bool) {
+        (self.mesh, self.node.skin.is_some())
+    }
+
+    fn place(
+        &self,
+        buffers: &Buffers,
+        primitives: &[Primitive],
+        instances: &Instances,
+        joint_matrices: &[DMat4],
+        collector: &mut Collector,
+    ) -> Result<()> {
+        let weights = self.node.weights.as_deref().or(buffers.document.meshes[self.mesh].weights.as_deref());
+        let mut morphs = Vec::new();
+        for primitive in primitives {
+            let morph = Morph::open(buffers, primitive.source, weights.unwrap_or_default())?;
+            // Any number of targets and joints may share the same bytes, so each reading of them counts.
+            let vertex_bytes = morph.bytes_per_vertex() + primitive.influences.bytes_per_vertex();
+            buffers
+                .files
+                .limits
+                .bytes
+                .claim((3 * primitive.triangles * instances.count).saturating_mul(vertex_bytes))?;
+            morphs.push(morph);
+        }
+        for instance in 0..instances.count as u32 {
+            let pose = Pose { node: self.transform, instance: instances.transform(instance)?, joint_matrices };
+            let triangles = primitives.iter().zip(&morphs).flat_map(|(primitive, morph)| {
+                (0..primitive.triangles as u32).map(move |index| (primitive, morph, index))
+            });
+            if self.node.skin.is_some() {
+                let triangles =
+                    triangles.map(|(primitive, morph, index)| primitive.skinned_triangle(index, morph, &pose));
+                collector.add_triangles(DAffine3::IDENTITY, triangles)?;
+            } else {
+                let triangles = triangles.map(|(primitive, morph, index)| primitive.triangle(index, morph));
+                collector.add_triangles(pose.rigid(), triangles)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 fn split_glb(bytes: &[u8]) -> Result<Glb<'_>> {
@@ -67,11 +119,17 @@ fn split_glb(bytes: &[u8]) -> Result<Glb<'_>> {
 }
 
 /// Its primitives that have triangles, and how many those have.
-fn open_mesh<'a>(buffers: &'a Buffers, index: usize) -> Result<(Vec<Primitive<'a>>, u64)> {
-    let primitives = buffers.document.meshes[index].primitives.iter();
-    let opened = primitives.filter_map(|primitive| Primitive::open(buffers, primitive).transpose());
-    let opened = opened.collect::<Result<Vec<_>>>()?;
-    let triangles = opened.iter().map(|primitive| primitive.triangles).fold(0, u64::saturating_add);
+fn open_mesh<'a>(buffers: &'a Buffers, drawn: &Drawn) -> Result<(Vec<Primitive<'a>>, u64)> {
+    let mut opened = Vec::new();
+    let mut triangles = 0_u64;
+    for primitive in &buffers.document.meshes[drawn.mesh].primitives {
+        if let Some(primitive) = Primitive::open(buffers, primitive, drawn.node.skin.is_some())? {
+            triangles = triangles.saturating_add(primitive.triangles);
+            // Opening one may decompress it.
+            buffers.files.limits.triangles.check(triangles)?;
+            opened.push(primitive);
+        }
+    }
     Ok((opened, triangles))
 }
 

@@ -27,7 +27,6 @@ fn each_fault_is_refused_with_its_cause() {
         ("/nodes/0/translation", json!([32_768, 0, 0]), "±32768 m"),
         ("/nodes/0/scale", json!([1e308, 1, 1]), "not a finite number"),
         ("/asset/version", json!("1.0"), "glTF 1.0"),
-        ("/extensionsRequired", json!(["KHR_draco_mesh_compression"]), "KHR_draco_mesh_compression"),
         ("/extensionsRequired", json!(["ACME_mesh_zip"]), "ACME_mesh_zip"),
     ];
     for (pointer, value, cause) in cases {

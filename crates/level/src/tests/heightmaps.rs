@@ -15,7 +15,7 @@ fn png([columns, rows]: [u32; 2], colour: ColorType, depth: BitDepth, pixels: &[
     bytes
 }
 
-fn placed(name: &str, bytes: &[u8], settings: &str) -> Result<Import, String> {
+pub(super) fn placed(name: &str, bytes: &[u8], settings: &str) -> Result<Import, String> {
     read_all(&[
         ("world.toml", format!("version = 1\n[[models]]\nfile = '{name}'\n{settings}").as_bytes()),
         (name, bytes),
@@ -89,6 +89,20 @@ fn a_bare_heightmap_is_lowered_until_it_is_walkable() {
     let geometry = read("a.raw", ridges).unwrap().blueprint.geometry;
     let slopes_deg = of_geometry(&geometry).map(|triangle| area_vector(triangle).normalize().y.acos().to_degrees());
     assert!((slopes_deg.fold(0.0, f64::max) - 30.0).abs() < 0.1);
+}
+
+#[test]
+fn images_in_one_world_file_have_one_scale_unless_they_set_their_own() {
+    let white = |side: u32| png([side; 2], ColorType::Grayscale, BitDepth::Eight, &vec![255; (side * side) as usize]);
+    let world = b"version = 1
+        models = [
+            { file = 'large.png' },
+            { file = 'small.png', position = [48, 0, 0] },
+            { file = 'small.png', position = [500, 0, 0], heightmap.height_m = 9 },
+        ]";
+    let import = read_all(&[("a.toml", world), ("large.png", &white(65)), ("small.png", &white(33))]).unwrap();
+    let heights_m: Vec<_> = import.blueprint.geometry.terrains.iter().map(|terrain| terrain.heights_m[0]).collect();
+    assert_eq!(heights_m, [32.0 / 16.0, 32.0 / 16.0, 9.0]);
 }
 
 #[test]

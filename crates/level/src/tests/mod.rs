@@ -1,11 +1,14 @@
 //! Imports of files that the tests write, with expected figures from arithmetic.
 
+mod gltf_draco;
 mod gltf_errors;
 mod gltf_file;
+mod gltf_poses;
 mod gltf_scenes;
 mod heightmaps;
 mod obj;
 mod public_levels;
+mod raw_heightmaps;
 mod spawn;
 mod world_files;
 

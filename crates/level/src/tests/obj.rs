@@ -71,12 +71,34 @@ fn objects_and_groups_are_excluded_by_name() {
 }
 
 #[test]
+fn a_face_with_fewer_than_three_corners_is_skipped_and_curves_add_nothing() {
+    let obj = FLOOR_OBJ.replace("f 1 2 3 4", "f 1 3\nf 1 2 3 4\nf 2/1/1\ncurv 0 1 1 2\nf");
+    let result = read("a.obj", obj);
+    assert_warns(result.as_ref().unwrap(), &["skipped: 3", "line 6"]);
+    assert_is_the_floor(result);
+}
+
+#[test]
+fn a_group_is_excluded_by_any_of_its_names_or_by_all_as_one() {
+    let obj = format!("{FLOOR_OBJ}g old moss # damp\nf 1 2 3\nsurf 0 1 0 1 1 2 3 4\ng tall tree\nf 1 2 3");
+    for exclude in ["['old', 'tall tree']", "['moss', 'old', 'tree']"] {
+        let world = format!("version = 1\nmodels = [{{ file = 'a.obj', exclude = {exclude} }}]");
+        let result = read_all(&[("world.toml", world.as_bytes()), ("a.obj", obj.as_bytes())]);
+        assert_eq!(result.as_ref().unwrap().report.warnings, [""; 0]);
+        assert_is_the_floor(result);
+    }
+}
+
+#[test]
 fn each_fault_is_refused_with_its_cause() {
     let cases = [
         ("f 1 2 5", "out of range"),
         ("f 0 1 2", "out of range"),
         ("f -5 1 2", "out of range"),
-        ("f 1 2", "line 7: a face has 2 corners"),
+        ("f 1,2,3", "line 7: a face's corners"),
+        ("cstype bezier\nsurf 0 1 0 1 1 2 3 4\nend", "line 8: `surf` is a free-form surface"),
+        ("bzp 1 2 3 4", "`bzp`"),
+        ("call walls.obj", "`call`"),
         ("f 1 2 \\", "truncated"),
         ("f 1 2 x", "line 7: a face's corners"),
         ("v 1 2", "line 7: a vertex needs three numbers"),

@@ -36,8 +36,6 @@ fn models_have_the_listed_triangles_bounds_and_area() {
         let (figures, result) = (numbers_after(&notes, "- Triangles:"), read(&path));
         if figures == [0.0] {
             super::assert_refused(result, "no triangles");
-        } else if notes.contains("Requires KHR_draco_mesh_compression") {
-            super::assert_refused(result, "KHR_draco_mesh_compression");
         } else {
             let report = result.unwrap().report;
             let is_near = |corner: Vec3, listed: &[f64]| corner.abs_diff_eq(Vec3::from_slice(listed), 0.001);

@@ -77,6 +77,11 @@ fn each_fault_is_refused_with_its_cause() {
         ("position = [0, 0, 0, 0]", "line 5"),
         ("position = [0, nan, 0]", "line 5: nan is not a finite number"),
         ("position = [40000, 0, 0]", "floor.obj: object \"Floor\": the level reaches 40005 m"),
+        ("position = [0, inf, 0]", "in `position`"),
+        ("position = 'here'", "in `models[0].position`"),
+        ("heightmap = { flip_rows = 1 }", "in `models[0].heightmap.flip_rows`"),
+        ("up = z", "in `up`"),
+        ("up =\u{a0}'z'", "U+00A0"),
         ("scale = 'big'", "`scale` must be a number"),
         ("FILE = 'brick.obj'", "`file` is set twice"),
         ("exclude = ['*']", "floor.obj: it has no triangles"),
@@ -90,7 +95,9 @@ fn each_fault_is_refused_with_its_cause() {
     ];
     endings.iter().for_each(|(ending, cause)| assert_refused(world(&format!("{FLOOR_WORLD}{ending}")), cause));
     assert_refused(world(&FLOOR_WORLD.replace("version = 1", "")), "version = 1");
-    assert_refused(world("version = 2\nnovelty = true"), "version is not the number 1");
+    assert_refused(world("version = 2\nnovelty = true"), "line 1: `version` is 2, but this build reads only version 1");
+    assert_refused(world("version = \"1\""), "`version` is the string \"1\", but must be the number 1, without quotes");
+    assert_refused(world("version = 1.0"), "`version` is of type float");
     assert_refused(world("version = 1"), "no triangles");
     assert_refused(world(&format!("kill_height_m = 5\nspawn_points = [[0, 0, 0]]\n{FLOOR_WORLD}")), "kill height");
 }

@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 
 const REDIS: [&str; 2] = ["--redis", "redis://127.0.0.1:1"];
 
-fn config(text: &str) -> NamedTempFile {
+fn config(text: impl AsRef<[u8]>) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     file
@@ -39,6 +39,8 @@ fn a_config_file_reads_the_same_however_it_was_saved() {
             &["movement.radius_m is 99, but must be from 0.05 to 10"],
         );
     }
+    let utf16: Vec<_> = "\u{feff}[movement]\r\nradius_m = 97".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fails(dev().arg("--config").arg(config(utf16).path()), &["movement.radius_m is 97"]);
     fails(dev().env("THRONG_MOVEMENT_RADIUS_M", "98"), &["movement.radius_m is 98"]);
 }
 
@@ -46,7 +48,7 @@ fn a_config_file_reads_the_same_however_it_was_saved() {
 fn a_wrong_setting_is_named() {
     let cases = [
         ("bot = 5", "`bot`"),
-        ("bots = -5", "--bots"),
+        ("bots = -5", "`bots` is \"-5\": -5 is not in 0..=100000"),
         ("version = 2", "version"),
         ("[zone]\nbots = 5", "`bots` is not a setting of `throng zone`"),
         ("[movement]\nspeed = 5", "`speed`"),
@@ -59,6 +61,48 @@ fn a_wrong_setting_is_named() {
     fails(dev().env("THRONG_BOTS", "many"), &["--bots", "THRONG_"]);
     fails(&mut throng(&["loadtest", "--loss", "5"]), &["--loss", "percentage"]);
     fails(throng(&["zone", "--redis", "localhost"]).envs(keygen()), &["--redis", "redis://"]);
+}
+
+#[test]
+fn a_wrong_value_in_the_file_is_named_by_the_file_its_key_and_the_cause() {
+    let cases = [
+        ("version = \"1\"", "`version` is the string \"1\", but must be the number 1, without quotes"),
+        ("version = 1.0", "`version` is of type float"),
+        ("version = 7", "`version` is 7"),
+        ("log_format = \"\"", "`log_format` is \"\", but must be text or json"),
+        ("log_format = json", "in `log_format`"),
+        ("level = \"\"", "`level` cannot be \"\""),
+        ("crowd = \"sometimes\"", "`crowd` is \"sometimes\", but must be true or false"),
+        ("zone_size = 8\n[dev]\nzone_size = \"wide\"", "`dev.zone_size` is \"wide\": invalid float"),
+        ("[movement]\nradius_m = \"1\"", "`movement.radius_m`: invalid type: string"),
+        ("[profiles.rat]\nradius_m = 99", "profiles.rat.radius_m is 99"),
+    ];
+    for (text, cause) in cases {
+        let file = config(text);
+        let output = fails(dev().arg("--config").arg(file.path()), &[file.path().to_str().unwrap(), cause]);
+        assert!(!output.contains("--"), "{output}");
+    }
+}
+
+#[test]
+fn a_value_that_a_command_refuses_is_traced_to_what_set_it() {
+    let file = config("log = 'warn'\n[dev]\ntick_rate = 1\n[movement]\nradius_m = 0.5");
+    let path = file.path().to_str().unwrap();
+    let with_file = || {
+        let mut command = dev();
+        command.args(["--config", path]);
+        command
+    };
+    fails(&mut with_file(), &[path, "`dev.tick_rate`"]);
+    fails(dev().arg("--config").arg(config("log = 'a=b=c'").path()), &["config file", "`log`"]);
+    for (name, value) in [("THRONG_TICK_RATE", "3"), ("THRONG_LOG_FORMAT", "xml"), ("THRONG_MOVEMENT_RADIUS_M", "98")] {
+        assert!(!fails(with_file().env(name, value), &[name, value]).contains(path));
+    }
+    for [flag, value] in [["--tick-rate", "4"], ["--log-format", "xml"]] {
+        let output = fails(with_file().args([flag, value]), &[flag, value]);
+        assert!(!output.contains(path) && !output.contains("THRONG_"), "{output}");
+    }
+    fails(with_file().env("THRONG_MOVEMENT_RADIUS_M", ""), &["`dev.tick_rate`"]);
 }
 
 #[test]

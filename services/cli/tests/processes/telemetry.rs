@@ -1,6 +1,7 @@
 //! Spans and metrics over OTLP.
 
-use crate::collector::{Collector, PROTOCOLS, exporting_to};
+use crate::certificates::Certificates;
+use crate::collector::{Answer, Collector, PROTOCOLS, TOKEN, exporting_to};
 use crate::process::{ANY_PORT, Process, eventually, fails, free_address, load_test, throng};
 use rustix::process::Signal;
 use std::net::TcpListener;
@@ -16,7 +17,7 @@ fn stop(mut process: Process) -> String {
 }
 
 #[test]
-fn moves_and_logins_reach_a_collector_as_whole_trees_by_either_protocol() {
+fn moves_and_logins_reach_a_collector_as_whole_trees_by_every_protocol() {
     for protocol in PROTOCOLS {
         let collector = Collector::start();
         let variables = exporting_to(collector.address, protocol);
@@ -109,10 +110,105 @@ fn a_collector_that_takes_nothing_costs_counted_spans_and_few_warnings() {
     assert!(dev.output().matches("OTLP").count() as u64 <= 1 + started.elapsed().as_secs() / 10, "{}", dev.output());
 }
 
+/// `throng dev` that soon exports both signals: the login of its bot is traced.
+fn exporting_dev(collector: &Collector, protocol: &str, more: &[(&str, &str)]) -> Process {
+    let mut variables = exporting_to(collector.address, protocol);
+    let often = [("OTEL_BSP_SCHEDULE_DELAY", "20"), ("OTEL_METRIC_EXPORT_INTERVAL", "50")];
+    variables.extend(often.iter().chain(more).map(|&(name, value)| (name.to_owned(), value.to_owned())));
+    Process::dev_with(&["--bots", "1"], &variables)
+}
+
+#[track_caller]
+fn wait_for_attribute(collector: &Collector, dev: &Process, attribute: &str) {
+    let attributes = || collector.received.resource_attributes.lock().unwrap().clone();
+    eventually(|| attributes().contains(attribute).then_some(()), || format!("{:?}\n{}", attributes(), dev.output()));
+}
+
+#[test]
+fn what_a_collector_refuses_is_counted_and_logged_seldom_and_without_the_token() {
+    for protocol in PROTOCOLS {
+        let unauthorized = if protocol == "grpc" { "Unauthenticated" } else { "401" };
+        for (answer, cause) in [(Answer::Unauthorized, unauthorized), (Answer::PartialSuccess, "over the quota")] {
+            let collector = Collector::answering(answer);
+            let started = Instant::now();
+            let headers = format!("authorization=Bearer%20{TOKEN}");
+            let dev = exporting_dev(&collector, protocol, &[("OTEL_EXPORTER_OTLP_HEADERS", &headers)]);
+            let spans = dev.says("the OTLP collector has missed spans");
+            let metrics = dev.says("the OTLP collector has missed metrics");
+            assert!(spans.contains(cause) && metrics.contains(cause), "{protocol} {answer:?}: {}", dev.output());
+            assert!(answer != Answer::PartialSuccess || metrics.contains("points=1 "), "{metrics}");
+
+            let dropped_points = dev.metric("throng_metric_points_dropped_total");
+            dev.wait_for_metric("throng_metric_points_dropped_total", |dropped| dropped >= dropped_points + 3.0);
+            assert!(dev.metric("throng_spans_dropped_total") >= 1.0);
+            let output = dev.output();
+            assert!(output.matches("OTLP").count() as u64 <= 2 * (1 + started.elapsed().as_secs() / 10), "{output}");
+            assert!(!output.contains(TOKEN), "{output}");
+        }
+    }
+}
+
+#[test]
+fn the_service_name_variable_beats_the_resource_attributes_which_beat_the_default() {
+    let attributes = ("OTEL_RESOURCE_ATTRIBUTES", "service.name=realm-1,region=eu%2C%20west");
+    for (name, expected) in [("", "realm-1"), ("realm-2", "realm-2")] {
+        let collector = Collector::start();
+        let dev = exporting_dev(&collector, "http/protobuf", &[attributes, ("OTEL_SERVICE_NAME", name)]);
+        for signal in ["traces", "metrics"] {
+            wait_for_attribute(&collector, &dev, &format!("{signal} service.name={expected}"));
+            wait_for_attribute(&collector, &dev, &format!("{signal} region=eu, west"));
+        }
+    }
+}
+
+#[test]
+fn each_signal_trusts_and_presents_the_certificates_that_its_variables_name() {
+    let server = Certificates::new("127.0.0.1");
+    let client = Certificates::new("throng");
+    for protocol in ["grpc", "http/protobuf"] {
+        let collector = Collector::start();
+        let endpoint = format!("https://{}", collector.listen_with_mutual_tls(&server, &client));
+        let variables = [
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint.as_str()),
+            ("OTEL_EXPORTER_OTLP_CERTIFICATE", &server.ca),
+            ("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", &client.cert),
+            ("OTEL_EXPORTER_OTLP_CLIENT_KEY", &client.key),
+            ("OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", &client.ca),
+        ];
+        let dev = exporting_dev(&collector, protocol, &variables);
+        wait_for_attribute(&collector, &dev, "metrics telemetry.sdk.language=rust");
+        assert!(dev.says("the OTLP collector has missed spans").contains("certificate"), "{}", dev.output());
+        assert!(collector.received.spans.lock().unwrap().is_empty());
+
+        let dev = exporting_dev(&collector, protocol, &variables[..4]);
+        wait_for_attribute(&collector, &dev, "traces service.name=throng-gateway");
+    }
+}
+
+#[test]
+fn a_certificate_that_cannot_be_used_is_named() {
+    let [own, other] = ["throng", "other"].map(Certificates::new);
+    let cases: [(&[(&str, &str)], &str); 4] = [
+        (&[("OTEL_EXPORTER_OTLP_CERTIFICATE", "Absent.pem")], "Absent.pem"),
+        (&[("OTEL_EXPORTER_OTLP_METRICS_CERTIFICATE", &own.key)], "no certificate"),
+        (&[("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", &own.cert)], "OTEL_EXPORTER_OTLP_CLIENT_KEY is not"),
+        (
+            &[("OTEL_EXPORTER_OTLP_CLIENT_KEY", &other.key), ("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", &own.cert)],
+            "not the key",
+        ),
+    ];
+    for (variables, cause) in cases {
+        let mut command = throng(&["dev"]);
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("https://{}", free_address()));
+        fails(command.envs(variables.iter().copied()), &[variables[0].0, cause]);
+    }
+}
+
 #[test]
 fn a_variable_that_cannot_be_honoured_is_named() {
     let cases = [
-        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/xml"),
+        ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "thrift"),
         ("OTEL_TRACES_EXPORTER", "zipkin"),
         ("OTEL_TRACES_SAMPLER", "jaeger_remote"),
     ];

@@ -1,12 +1,17 @@
 //! Heightmaps in PNG and RAW files.
 
+mod layout;
+mod raw;
+pub(crate) mod tiles;
+
 use crate::limits::Limits;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use layout::SampleType;
 use serde::de::{Deserialize, Deserializer, Error};
 use std::io::Cursor;
 use throng_collision::{Terrain, Vec3};
 
-pub(crate) const EXTENSIONS: [&str; 4] = ["png", "raw", "r16", "r8"];
+pub(crate) const EXTENSIONS: [&str; 5] = ["png", "raw", "r32", "r16", "r8"];
 /// The default height of white, over the longer side.
 const USUAL_RELIEF: f64 = 1.0 / 16.0;
 /// The default is lowered until this share of the ground rises by no more than `GENTLE_SLOPE`, which is 30 degrees.
@@ -14,6 +19,8 @@ const GENTLE_SHARE: f64 = 0.95;
 const GENTLE_SLOPE: f64 = 0.577;
 /// Slopes are sampled on a grid of at most this side.
 const SLOPE_GRID: usize = 512;
+/// Floats that reach further from zero are metres. The others run from 0 to 1, which filters overshoot a little.
+const MAX_NORMALIZED: f32 = 1.25;
 
 #[derive(Clone, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,14 +28,24 @@ pub(crate) struct Settings {
     /// Along x and z, from the first sample to the last.
     #[serde(deserialize_with = "pair")]
     size_m: Option<[f64; 2]>,
-    /// Of the greatest value that a sample can have.
+    /// Of white: the greatest value that an integer can have, or a float of 1.
     height_m: Option<f64>,
     /// The first row is at the greatest z, not the least.
     flip_rows: bool,
     /// Columns and rows of a RAW file.
     #[serde(deserialize_with = "pair")]
     samples: Option<[u32; 2]>,
-    big_endian: bool,
+    sample_type: Option<SampleType>,
+    big_endian: Option<bool>,
+    /// What stands in for `height_m` among several heightmaps.
+    #[serde(skip)]
+    pub(crate) shared_height_m: Option<f64>,
+}
+
+impl Settings {
+    pub(crate) fn has_height(&self) -> bool {
+        self.height_m.is_some()
+    }
 }
 
 /// Read as a plain array, `[x, y, z]` would pass for `[x, y]`.
@@ -37,11 +54,23 @@ fn pair<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Resu
     pair.map(Some).map_err(|list: Vec<T>| Error::invalid_length(list.len(), &"two numbers, for x and z"))
 }
 
-/// Row by row, from 0 to `u16::MAX`.
 struct Image {
     columns: usize,
     rows: usize,
-    values: Vec<u16>,
+    /// Row by row. Integers run from 0 to `u16::MAX`.
+    values: Vec<f32>,
+    has_floats: bool,
+}
+
+/// How large a heightmap is on its own.
+pub(crate) struct Scale {
+    size_m: [f64; 2],
+    cell_m: [f64; 2],
+    height_m: f64,
+    /// `height_m` is from the settings, not a default.
+    is_stated: bool,
+    is_in_metres: bool,
+    has_floats: bool,
 }
 
 /// Centred on the origin. Seen from above with −Z ahead, it looks as the image does.
@@ -52,27 +81,17 @@ pub(crate) fn read(
     limits: &Limits,
     warnings: &mut Vec<String>,
 ) -> Result<Terrain> {
-    let image = match extension {
-        "png" => {
-            ensure!(settings.samples.is_none() && !settings.big_endian, "`samples` and `big_endian` are for RAW files");
-            read_png(bytes, limits, warnings)?
-        }
-        "r8" => read_raw(bytes, &[1], settings, limits)?,
-        "r16" => read_raw(bytes, &[2], settings, limits)?,
-        _ => read_raw(bytes, &[2, 1], settings, limits)?,
-    };
-    let Image { columns, rows, .. } = image;
-    let cells = [columns, rows].map(|samples| (samples - 1) as f64);
-    let size_m @ [x_m, z_m] = settings.size_m.unwrap_or(cells);
-    ensure!(x_m > 0.0 && z_m > 0.0, "`size_m` is {size_m:?}, but both must be positive");
-    let cell_m = [x_m / cells[0], z_m / cells[1]];
-    let height_m = settings.height_m.unwrap_or_else(|| image.walkable_height_m(cell_m, x_m.max(z_m) * USUAL_RELIEF));
-    if settings.height_m.is_none() {
+    let image = Image::read(bytes, extension, settings, limits, warnings)?;
+    let Scale { size_m, cell_m, mut height_m, is_stated, .. } = image.scale(settings)?;
+    if !is_stated {
+        height_m = settings.shared_height_m.unwrap_or(height_m);
         warnings.push(format!(
             "a heightmap has no scale of its own, so it is taken as size_m = {size_m:?} and height_m = {height_m:.2}; \
              a world file can set others"
         ));
     }
+    let Image { columns, rows, .. } = image;
+    let [x_m, z_m] = size_m;
     let sample = |index: usize| {
         let row = if settings.flip_rows { rows - 1 - index % rows } else { index % rows };
         (image.share(index / rows, row) * height_m) as f32
@@ -81,9 +100,53 @@ pub(crate) fn read(
     Ok(Terrain { origin: Vec3::new(x_m, 0.0, z_m) / -2.0, cell_m, samples_along_z: rows as u32, heights_m })
 }
 
+/// Its warnings are left to [`read`].
+pub(crate) fn measure(bytes: &[u8], extension: &str, settings: &Settings, limits: &Limits) -> Result<Scale> {
+    Image::read(bytes, extension, settings, limits, &mut Vec::new())?.scale(settings)
+}
+
 impl Image {
+    fn read(
+        bytes: &[u8],
+        extension: &str,
+        settings: &Settings,
+        limits: &Limits,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        if extension != "png" {
+            return raw::read(bytes, extension, settings, limits, warnings);
+        }
+        ensure!(
+            settings.samples.is_none() && settings.sample_type.is_none() && settings.big_endian != Some(true),
+            "`samples`, `sample_type` and `big_endian` are for RAW files"
+        );
+        read_png(bytes, limits, warnings)
+    }
+
+    fn scale(&self, settings: &Settings) -> Result<Scale> {
+        let cells = [self.columns, self.rows].map(|samples| (samples - 1) as f64);
+        let size_m @ [x_m, z_m] = settings.size_m.unwrap_or(cells);
+        ensure!(x_m > 0.0 && z_m > 0.0, "`size_m` is {size_m:?}, but both must be positive");
+        let cell_m = [x_m / cells[0], z_m / cells[1]];
+        let is_in_metres = self.has_floats && self.values.iter().any(|value| value.abs() > MAX_NORMALIZED);
+        let height_m = match settings.height_m {
+            Some(height_m) => height_m,
+            None if is_in_metres => 1.0,
+            None => self.walkable_height_m(cell_m, x_m.max(z_m) * USUAL_RELIEF),
+        };
+        ensure!(
+            !is_in_metres || height_m == 1.0,
+            "its floats do not run from 0 to 1, so they are metres already; \
+             remove `height_m`, and stretch it with `scale` if need be"
+        );
+        let is_stated = settings.height_m.is_some();
+        Ok(Scale { size_m, cell_m, height_m, is_stated, is_in_metres, has_floats: self.has_floats })
+    }
+
+    /// Of white.
     fn share(&self, column: usize, row: usize) -> f64 {
-        f64::from(self.values[row * self.columns + column]) / f64::from(u16::MAX)
+        let white = if self.has_floats { 1.0 } else { f64::from(u16::MAX) };
+        f64::from(self.values[row * self.columns + column]) / white
     }
 
     fn walkable_height_m(&self, cell_m: [f64; 2], usual_m: f64) -> f64 {
@@ -106,10 +169,8 @@ fn claim_samples([columns, rows]: [u32; 2], limits: &Limits) -> Result<[usize; 2
     Ok([columns as usize, rows as usize])
 }
 
-/// A sample of one byte is that byte twice, which stretches 255 to `u16::MAX`.
-fn value(sample: &[u8], is_big_endian: bool) -> u16 {
-    let bytes = [sample[0], sample[sample.len() - 1]];
-    if is_big_endian { u16::from_be_bytes(bytes) } else { u16::from_le_bytes(bytes) }
+fn warn_of_colour(warnings: &mut Vec<String>) {
+    warnings.push("the image is not grey, so it may not be a heightmap; its red channel is used".to_owned());
 }
 
 fn read_png(bytes: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> Result<Image> {
@@ -125,25 +186,9 @@ fn read_png(bytes: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> Result
     let (channels, sample_bytes) = (frame.color_type.samples(), frame.bit_depth as usize / 8);
     let pixels = pixels.chunks(channels * sample_bytes);
     if channels >= 3 && pixels.clone().any(|pixel| pixel[..2 * sample_bytes] != pixel[sample_bytes..3 * sample_bytes]) {
-        warnings.push("the image is not grey, so it may not be a heightmap; its red channel is used".to_owned());
+        warn_of_colour(warnings);
     }
-    Ok(Image { columns, rows, values: pixels.map(|pixel| value(&pixel[..sample_bytes], true)).collect() })
-}
-
-/// The length tells the sample's size, as no square is twice another.
-fn read_raw(bytes: &[u8], sample_sizes: &[usize], settings: &Settings, limits: &Limits) -> Result<Image> {
-    for &sample_bytes in sample_sizes {
-        let samples = settings.samples.unwrap_or([(bytes.len() / sample_bytes).isqrt() as u32; 2]);
-        if u128::from(samples[0]) * u128::from(samples[1]) * sample_bytes as u128 == bytes.len() as u128 {
-            let [columns, rows] = claim_samples(samples, limits)?;
-            let values = bytes.chunks(sample_bytes).map(|sample| value(sample, settings.big_endian)).collect();
-            return Ok(Image { columns, rows, values });
-        }
-    }
-    match settings.samples {
-        Some([columns, rows]) => bail!("its {} bytes are not {columns} × {rows} samples", bytes.len()),
-        None => {
-            bail!("its {} bytes are not a square; it is truncated, or needs `samples` in a world file", bytes.len())
-        }
-    }
+    // A sample of one byte is that byte twice, which stretches 255 to `u16::MAX`.
+    let values = pixels.map(|pixel| u16::from_be_bytes([pixel[0], pixel[sample_bytes - 1]]).into()).collect();
+    Ok(Image { columns, rows, values, has_floats: false })
 }

@@ -1,0 +1,67 @@
+//! The movement settings: the config file's tables, under their variables.
+
+use anyhow::{Context, anyhow};
+use std::path::Path;
+use throng_movement::Rules;
+use toml::{Table, Value};
+
+/// The tables that hold [`Rules`]. Their settings have no flags, and only those of the first two have variables.
+pub(super) const RULE_TABLES: [&str; 5] = ["movement", "network", "profiles", "abilities", "clips"];
+
+/// `file` was read from `path`, and is empty without one.
+pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules> {
+    file.retain(|key, _| RULE_TABLES.contains(&key));
+    let mut merged = file.clone();
+    let variables = apply_variables(&mut merged)?;
+    let error = match checked(merged) {
+        Ok(rules) => return Ok(rules),
+        Err(error) => error,
+    };
+    let message = error.to_string();
+    if let Some(path) = path
+        && checked(file).is_err_and(|alone| alone.to_string() == message)
+    {
+        return Err(error.context(format!("the config file {}", path.display())));
+    }
+    // If the error names none of their keys, one of them has made another setting wrong.
+    let is_any_named = variables.iter().any(|(_, key)| message.contains(key));
+    let suspects = variables.iter().filter(|(_, key)| !is_any_named || message.contains(key));
+    Err(error.context(suspects.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")))
+}
+
+/// Returns the name of each variable, with the key that it set.
+fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
+    let mut applied = Vec::new();
+    for (name, text) in
+        std::env::vars_os().filter_map(|(name, text)| name.into_string().ok().zip(text.into_string().ok()))
+    {
+        let setting = name.to_lowercase();
+        let Some((table_name, key)) = setting.strip_prefix("throng_").and_then(|rest| rest.split_once('_')) else {
+            continue;
+        };
+        if RULE_TABLES[..2].contains(&table_name)
+            && !text.is_empty()
+            && let Value::Table(table) = file.entry(table_name).or_insert(Table::new().into())
+        {
+            let value = text.trim().parse().ok();
+            let value = value.with_context(|| format!("{name} is {text:?}, which is not a number, true or false"))?;
+            table.insert(key.to_owned(), value);
+            applied.push((name, format!("{table_name}.{key}")));
+        }
+    }
+    Ok(applied)
+}
+
+fn checked(mut file: Table) -> anyhow::Result<Rules> {
+    let usual = file.get("movement").and_then(Value::as_table).cloned().unwrap_or_default();
+    let profiles = file.get_mut("profiles").and_then(Value::as_table_mut).into_iter().flatten();
+    for profile in profiles.filter_map(|(_, profile)| profile.as_table_mut()) {
+        for (key, value) in &usual {
+            profile.entry(key).or_insert(value.clone());
+        }
+    }
+    let rules: Rules = serde_path_to_error::deserialize(Value::Table(file))
+        .map_err(|error| anyhow!("`{}`: {}", error.path(), error.inner().message()))?;
+    rules.check()?;
+    Ok(rules)
+}
