@@ -3,7 +3,8 @@ mod records;
 use crate::*;
 use throng_collision::{Geometry, Mesh};
 use throng_movement::{
-    Blueprint, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Rules, State, Vec3, World, step,
+    Block, Blueprint, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Object, Route, Rules, Shape, State,
+    Vec3, World, step,
 };
 use throng_netcode::Acks;
 use throng_protocol::{Move, MovePacket, Outcome, Reason, Reply, ViewAcks};
@@ -443,4 +444,20 @@ fn a_large_correction_names_its_cause_and_keeps_moves_that_end_where_the_authori
         step(&pair.world, &mut Cache::default(), &mut state, input, duration_us, time_us, &effects);
     }
     assert_eq!(&state, pair.character.state());
+}
+
+#[test]
+fn a_block_pushes_an_npc_that_has_come_to_rest() {
+    let block = Block { centre: Vec3::new(-10.0, 2.0, 0.0), size: Vec3::splat(4.0), yaw_rad: 0.0 };
+    let route = Route { waypoints: vec![Vec3::new(50.0, 2.0, 0.0)], speed_m_s: 4.0, ..Route::default() };
+    let mut object = Object::default();
+    object.change(0, 0, Some(Shape::Platform { block, route }));
+    let mut world = flat_world(|_| ());
+    world.set_object(1, object);
+    let mut npc = Character::attach(&world, 1, 1, &[], &Arrival::default().encode(), 0).unwrap();
+    for tenths in 1..=50 {
+        npc.drive(&world, tenths * 100_000, |_| None, &[], &mut Tally::default());
+    }
+    // After 5 s the block's front is at 12 m.
+    assert!((npc.state().feet.x - 12.34).abs() < 1e-3, "{}", npc.state().feet);
 }

@@ -1,5 +1,6 @@
 //! A character's capsule in the level, for the length of one step.
 
+use crate::slide::{Contacts, MAX_CONTACTS};
 use crate::surroundings::{Hit, Surroundings};
 use crate::velocity::Request;
 use crate::{Cache, Footing, Mode, State, StepEvents, Tunables, Vec3, World};
@@ -19,6 +20,9 @@ pub(crate) struct Body<'a> {
     /// The velocity that root motion dictates.
     pub(crate) replaced: Option<Vec3>,
     pub(crate) request: Option<Request>,
+    /// Platforms move first. What they have pushed a character off the ground, spread over the move, is taken off its
+    /// own motion, or it would go that way twice.
+    pub(crate) head_start_m_s: Vec3,
 }
 
 impl<'a> Body<'a> {
@@ -34,6 +38,7 @@ impl<'a> Body<'a> {
             speed_scale: 1.0,
             replaced: None,
             request: None,
+            head_start_m_s: Vec3::ZERO,
         }
     }
 
@@ -68,19 +73,30 @@ impl<'a> Body<'a> {
         hit
     }
 
+    /// Where the capsule ends if it moves from `feet` by `wanted`, sliding along what it meets.
+    pub(crate) fn slid_from(&mut self, mut feet: Vec3, mut wanted: Vec3) -> Vec3 {
+        let mut contacts = Contacts::default();
+        for _ in 0..MAX_CONTACTS {
+            let Some(hit) = self.sweep_from(&mut feet, contacts.slide(wanted)) else { break };
+            wanted *= 1.0 - hit.fraction;
+            contacts.push(hit.normal);
+        }
+        feet
+    }
+
     pub(crate) fn is_walkable(&self, normal: Vec3) -> bool {
         normal.y >= self.tunables.walkable_normal_y
     }
 
-    /// Pushes the capsule out of whatever it overlaps, by at most `limit_m`.
+    /// Pushes the capsule out of whatever it overlaps, by at most `limit_m`. Returns whether it is free.
     /// Where that fails it keeps the least overlapping position found, and reports that it is stuck.
-    pub(crate) fn push_out(&mut self, limit_m: f64) {
+    pub(crate) fn push_out(&mut self, limit_m: f64) -> bool {
         let start = self.state.feet;
         let (mut feet, mut least_depth_m) = (start, f64::INFINITY);
         for _ in 0..MAX_PUSHES {
             let Some(overlap) = self.around.overlap(self.capsule, feet) else {
                 self.state.feet = feet;
-                return;
+                return true;
             };
             if overlap.depth_m < least_depth_m {
                 (self.state.feet, least_depth_m) = (feet, overlap.depth_m);
@@ -91,5 +107,6 @@ impl<'a> Body<'a> {
             }
         }
         self.events.stuck = true;
+        false
     }
 }

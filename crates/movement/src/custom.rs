@@ -47,6 +47,6 @@ impl Body<'_> {
         };
         let velocity = velocity.clamp_length_max(self.tunables.custom_speed_m_s * self.speed_scale);
         let velocity = self.replaced.unwrap_or(velocity);
-        step_s * self.travel(velocity * step_s, velocity, velocity.y < 0.0)
+        self.travel_at(velocity, step_s, velocity.y < 0.0 || self.head_start_m_s.y > velocity.y)
     }
 }

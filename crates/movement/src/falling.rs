@@ -10,7 +10,7 @@ impl Body<'_> {
     /// One sub-step in the air. Returns the time left over after landing.
     pub(crate) fn fall(&mut self, wish: Vec3, step_s: f64) -> f64 {
         if let Some(velocity) = self.replaced.filter(|velocity| velocity.y != 0.0) {
-            return step_s * self.travel(velocity * step_s, velocity, true);
+            return self.travel_through_air(velocity, velocity, step_s);
         }
         let tunables = self.tunables;
         let level_velocity = self.state.velocity.with_y(0.0);
@@ -27,14 +27,31 @@ impl Body<'_> {
         // Root motion sets the velocity at once.
         let old = self.replaced.map_or(self.state.velocity, |velocity| velocity.with_y(self.state.velocity.y));
         let new = level_velocity.with_y(max(old.y - tunables.gravity_m_s2 * step_s, -tunables.terminal_speed_m_s));
-        step_s * self.travel((old + new) * (step_s / 2.0), new, true)
+        self.travel_through_air((old + new) / 2.0, new, step_s)
+    }
+
+    /// Moves at `mean_velocity`, and ends at `velocity`. Returns the time left over after landing or entering water.
+    fn travel_through_air(&mut self, mean_velocity: Vec3, velocity: Vec3, step_s: f64) -> f64 {
+        let centre = self.state.feet + Vec3::Y * self.tunables.half_height_m;
+        let delta = (mean_velocity - self.head_start_m_s) * step_s;
+        let may_swim = !self.is_proxy && velocity.y <= self.tunables.swim_speed_m_s;
+        let entry = if may_swim { self.around.water_entry(centre, delta) } else { None };
+        let Some(share) = entry else { return step_s * self.travel(delta, velocity, true) };
+        let old = self.state.velocity;
+        let share_left = self.travel(delta * share, old + (velocity - old) * share, true);
+        step_s * (1.0 - share * (1.0 - share_left))
+    }
+
+    /// Moves at `velocity` off the ground. Returns the time left over after landing.
+    pub(crate) fn travel_at(&mut self, velocity: Vec3, step_s: f64, may_land: bool) -> f64 {
+        step_s * self.travel((velocity - self.head_start_m_s) * step_s, velocity, may_land)
     }
 
     /// Moves by `wanted` off the ground, sliding along what it meets, and keeps what is left of `velocity`.
     /// Returns the share of the move that was left when it landed.
     pub(crate) fn travel(&mut self, wanted: Vec3, velocity: Vec3, may_land: bool) -> f64 {
         let is_falling = self.state.mode == Mode::Falling;
-        let slide = if is_falling { Contacts::slide_without_climbing } else { Contacts::slide };
+        let mut slide = if is_falling { Contacts::slide_without_climbing } else { Contacts::slide };
         let (mut contacts, mut share_left) = (Contacts::default(), 1.0);
         self.state.velocity = velocity;
         for _ in 0..MAX_CONTACTS {
@@ -49,8 +66,13 @@ impl Body<'_> {
                 self.events.landed = true;
                 return share_left;
             }
+            if self.is_steep_bank(&hit) {
+                slide = Contacts::slide_without_climbing;
+            }
             contacts.push(hit.normal);
-            self.state.velocity = slide(&contacts, velocity);
+            // The walls and the ceiling of the platform that it jumped from move with it.
+            let frame = if hit.platform == self.state.platform { self.platform_velocity() } else { Vec3::ZERO };
+            self.state.velocity = frame + slide(&contacts, velocity - frame);
         }
         0.0
     }

@@ -1,6 +1,7 @@
 //! Finding the floor under a capsule, and keeping it at hover height.
 
 use crate::body::Body;
+use crate::crest::Crest;
 use crate::slide::Contacts;
 use crate::surroundings::{Hit, Surroundings};
 use crate::{Cache, Footing, Mode, State, Vec3, World};
@@ -45,6 +46,11 @@ impl Floor {
         let contact_y = feet.y - distance_m + capsule.radius_m * (1.0 - hit.normal.y);
         Self { distance_m, normal: hit.upward_face, contact_y, platform: hit.platform, probe: FloorProbe::Capsule }
     }
+
+    /// The same contact, counted as the edge of `crest`.
+    pub(crate) fn topped_by(self, crest: Crest) -> Self {
+        Self { normal: crest.normal, contact_y: crest.y, ..self }
+    }
 }
 
 impl Body<'_> {
@@ -81,8 +87,14 @@ impl Body<'_> {
             (hit, floor) = self.probe_down(self.thinner_by(tunables.rim_width_m), reach_m)?;
             floor.probe = FloorProbe::ThinnerCapsule;
         }
+        if !self.is_walkable(floor.normal) {
+            // A steep face near its top is the edge of that top, and holds a capsule as low as a sharp edge would.
+            let resting = self.state.feet - Vec3::Y * floor.distance_m;
+            let hang_m = max(self.capsule.radius_m, if is_walking { tunables.step_height_m } else { 0.0 });
+            floor = self.crest(resting, &hit, resting.y + hang_m).map_or(floor, |crest| floor.topped_by(crest));
+        }
         // Without this, hovering would lift a walker over any edge that its lower cap can touch.
-        let is_too_high = is_walking && self.is_above_a_step(floor.contact_y, self.state.feet);
+        let is_too_high = is_walking && floor.contact_y > self.highest_step_y();
         if self.is_walkable(floor.normal) && !is_too_high {
             return self.can_perch(&hit).then_some(floor);
         }
@@ -90,9 +102,9 @@ impl Body<'_> {
         on_axis.or_else(|| self.wedged_floor(&hit, floor))
     }
 
-    /// Whether `contact_y` is more than a step over the floor that the character stood on at `feet`.
-    pub(crate) fn is_above_a_step(&self, contact_y: f64, feet: Vec3) -> bool {
-        contact_y - (feet.y + self.state.footing.contact_rise_m) > self.tunables.step_height_m + HEIGHT_SLACK_M
+    /// A step's height over the floor that the character stands on.
+    pub(crate) fn highest_step_y(&self) -> f64 {
+        self.state.feet.y + self.state.footing.contact_rise_m + self.tunables.step_height_m + HEIGHT_SLACK_M
     }
 
     fn can_perch(&mut self, hit: &Hit) -> bool {

@@ -5,6 +5,7 @@
 
 mod ability;
 mod body;
+mod crest;
 mod custom;
 mod effect;
 mod falling;
@@ -18,6 +19,7 @@ mod names;
 mod object;
 mod platform;
 mod probing;
+mod pushing;
 mod riding;
 mod rules;
 mod settings;

@@ -99,6 +99,8 @@ pub(crate) struct Mover {
     pub(crate) range: Bounds,
     /// When it exists. Its timetable counts from the start of this.
     pub(crate) life_us: Range<u64>,
+    /// No part of it ever moves faster.
+    pub(crate) top_speed_m_s: f64,
     legs: Vec<Leg>,
     phase_us: u64,
     /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large the time is.
@@ -128,6 +130,8 @@ impl Mover {
             return Err(PlatformError::Reach(extent.length()));
         }
         let range = Bounds::around(waypoints.clone()).grown(Vec3::splat(extent.with_y(0.0).length()).with_y(extent.y));
+        let travel_m_s = if waypoints.len() > 1 { speed_m_s } else { 0.0 };
+        let top_speed_m_s = travel_m_s + turn_deg_s.abs() / 360.0 * TAU * extent.with_y(0.0).length();
 
         let back = if is_loop || waypoints.len() == 1 { &waypoints[..1] } else { &waypoints[..waypoints.len() - 1] };
         waypoints.extend(back.iter().rev().copied().collect::<Vec<_>>());
@@ -139,7 +143,12 @@ impl Mover {
         };
         let legs = waypoints.windows(2).map(leg).collect();
         let turn_period_us = if turn_deg_s == 0.0 { 0 } else { libm::round(360e6 / turn_deg_s) as i64 };
-        Ok(Self { level, range, life_us: 0..u64::MAX, legs, phase_us: microseconds(phase_s), turn_period_us })
+        let phase_us = microseconds(phase_s);
+        Ok(Self { level, range, life_us: 0..u64::MAX, top_speed_m_s, legs, phase_us, turn_period_us })
+    }
+
+    pub(crate) fn moves(&self) -> bool {
+        self.top_speed_m_s > 0.0
     }
 
     pub(crate) fn during(self, life_us: Range<u64>) -> Self {

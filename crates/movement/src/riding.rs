@@ -2,7 +2,6 @@
 
 use crate::body::Body;
 use crate::input::angle_steps;
-use crate::slide::{Contacts, MAX_CONTACTS};
 use crate::{Mode, State, Vec3, World};
 
 /// A character in the air is shown relative to the platform that it left, until it is this far beyond its edge.
@@ -47,13 +46,8 @@ impl Body<'_> {
             self.state.platform.take_if(|_| !is_near);
             return 0;
         }
-        let (mut wanted, mut contacts) = (to.to_world(local) - self.state.feet, Contacts::default());
         self.around.ignored = self.state.platform;
-        for _ in 0..MAX_CONTACTS {
-            let Some(hit) = self.advance(contacts.slide(wanted)) else { break };
-            wanted *= 1.0 - hit.fraction;
-            contacts.push(hit.normal);
-        }
+        self.state.feet = self.slid_from(self.state.feet, to.to_world(local) - self.state.feet);
         self.around.ignored = None;
         self.state.footing.normal = to.turn(from.unturn(self.state.footing.normal));
         angle_steps(to.yaw_rad).wrapping_sub(angle_steps(from.yaw_rad))

@@ -23,6 +23,11 @@ impl Body<'_> {
             self.state.jump_hold_us = if jumps { tunables.jump_hold_us } else { hold_us }.saturating_sub(duration_us);
         }
         if jumps {
+            if self.state.mode == Mode::Swimming
+                && let Some(velocity) = self.jump_to_bank(input.wish())
+            {
+                self.state.velocity = velocity;
+            }
             self.enter(Mode::Falling);
             self.state.jumps = jumps_used + 1;
             self.events.jumped = true;

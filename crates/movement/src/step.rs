@@ -18,7 +18,7 @@ pub struct StepEvents {
     pub landed: bool,
     /// It lost its floor without jumping or being pushed.
     pub left_ledge: bool,
-    /// The capsule overlaps the level and could not be pushed out.
+    /// The capsule overlaps the level and could not be pushed out, or a platform has crushed or enclosed it.
     pub stuck: bool,
     /// What found the floor that it last stood on.
     pub floor_probe: Option<FloorProbe>,
@@ -83,8 +83,7 @@ fn run<const WALKS_AT_ONCE: bool>(
     if body.state.mode != Mode::None {
         let duration_s = seconds(duration_us);
         body.try_jump(input, duration_us);
-        body.events.turned = body.follow_platform(from_us).cast_signed();
-        body.push_out(body.tunables.max_push_out_m);
+        body.events.turned = body.meet_platforms(from_us, duration_us).cast_signed();
         body.take_pushes(effects.clone(), sway.impulse, duration_s);
         body.crouch(input);
         effects.for_each(|effect| body.launch(effect));

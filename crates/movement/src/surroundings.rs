@@ -3,10 +3,13 @@
 use crate::platform::{Mover, PlatformPose};
 use crate::{Bounds, Vec3, World};
 use std::sync::Arc;
+use throng_collision::scalar::{max, min};
 use throng_collision::{Capsule, Level, Overlap};
 
 /// How far the list of nearby platforms and water reaches beyond a query.
 const MARGIN_M: f64 = 16.0;
+/// Boxes of water with no more than this between them are joined.
+const WATER_JOINT_M: f64 = 1e-3;
 
 /// What is near one character. Keep one per character. No result depends on it.
 #[derive(Clone, Default)]
@@ -75,6 +78,12 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// The platforms whose range touches `bounds`, whenever they exist.
+    pub(crate) fn movers_near(&mut self, bounds: Bounds) -> impl Iterator<Item = &Mover> {
+        self.cover(&bounds);
+        self.cache.platforms.iter().map(|near| &*near.mover).filter(move |mover| mover.range.touches(&bounds))
+    }
+
     /// Visits, by index, the platforms whose range touches `bounds`.
     fn visit_platforms(
         &mut self,
@@ -127,6 +136,31 @@ impl<'a> Surroundings<'a> {
         is_enclosed
     }
 
+    /// A platform in whose solid body `point` is.
+    pub(crate) fn platform_sealing(&mut self, point: Vec3) -> Option<u16> {
+        let mut found = None;
+        self.visit_platforms(Bounds::around([point]), |index, pose, level, _| {
+            if found.is_none() && level.seals(pose.to_local(point)) {
+                found = Some(index);
+            }
+        });
+        found
+    }
+
+    pub(crate) fn fastest_platform_overlapping(&mut self, capsule: Capsule, feet: Vec3) -> Option<u16> {
+        let world = self.world;
+        let speed_m_s = |platform| world.mover(platform).map_or(-1.0, |mover| mover.top_speed_m_s);
+        let mut fastest = None;
+        self.visit_platforms(capsule.swept_bounds(feet, Vec3::ZERO), |index, pose, level, cache| {
+            if speed_m_s(Some(index)) > speed_m_s(fastest)
+                && level.overlap(cache, capsule, pose.to_local(feet)).is_some()
+            {
+                fastest = Some(index);
+            }
+        });
+        fastest
+    }
+
     /// The push that ends `overlap`. A platform's slides along the level, and so never forces a capsule through that.
     pub(crate) fn way_out(&mut self, capsule: Capsule, feet: Vec3, overlap: Overlap) -> Vec3 {
         let (level, cache, push) = (&self.world.level, &mut self.cache.level, overlap.normal * overlap.depth_m);
@@ -138,11 +172,36 @@ impl<'a> Surroundings<'a> {
         free + along * level.sweep(cache, capsule, feet + free, along).map_or(1.0, |hit| hit.fraction)
     }
 
-    /// The height of the surface, if `point` is in water.
-    pub(crate) fn water_surface_y(&mut self, point: Vec3) -> Option<f64> {
-        let at = Bounds { min: point, max: point };
-        self.cover(&at);
-        let around = self.cache.water.iter().filter(|water| water.contains(&at));
-        around.map(|water| water.max.y).reduce(throng_collision::scalar::max)
+    /// The height of the surface, if `point` is in water, or `highest_y` if that is lower. Boxes that touch are one water.
+    pub(crate) fn water_surface_y(&mut self, point: Vec3, highest_y: f64) -> Option<f64> {
+        self.cover(&Bounds { min: point, max: point.with_y(highest_y + WATER_JOINT_M) });
+        let top_y = |y: f64| {
+            let joint = Bounds { min: point.with_y(y), max: point.with_y(y + WATER_JOINT_M) };
+            self.cache.water.iter().filter(|water| water.touches(&joint)).map(|water| water.max.y).reduce(max)
+        };
+        let mut surface_y = top_y(point.y)?;
+        while surface_y < highest_y
+            && let Some(higher_y) = top_y(surface_y).filter(|&y| y > surface_y)
+        {
+            surface_y = higher_y;
+        }
+        Some(min(surface_y, highest_y))
+    }
+
+    /// The share of `delta` after which a point that starts on dry land at `from` is first in water.
+    pub(crate) fn water_entry(&mut self, from: Vec3, delta: Vec3) -> Option<f64> {
+        let way = Bounds::around([from, from + delta]);
+        self.cover(&way);
+        let entry = |water: &Bounds| {
+            let mut inside = 0.0..1.0;
+            for axis in (0..3).filter(|&axis| delta[axis] != 0.0) {
+                let [a, b] = [water.min, water.max].map(|side| (side[axis] - from[axis]) / delta[axis]);
+                inside = max(inside.start, min(a, b))..min(inside.end, max(a, b));
+            }
+            // A little way in, so that rounding cannot leave it outside.
+            let margin = min(WATER_JOINT_M / delta.length(), (inside.end - inside.start) / 2.0);
+            (inside.start > 0.0 && !inside.is_empty()).then_some(inside.start + margin)
+        };
+        self.cache.water.iter().filter(|water| water.touches(&way)).filter_map(entry).reduce(min)
     }
 }

@@ -5,10 +5,12 @@ use crate::floor::{Floor, FloorProbe};
 use crate::slide::{Contacts, MAX_CONTACTS};
 use crate::surroundings::Hit;
 use crate::{Mode, Vec3};
-use throng_collision::scalar::{max, min};
+use throng_collision::scalar::min;
 
-/// A step is judged at least this far ahead. A shorter move would land on the rim, and be undone for ever.
+/// A move this long takes a step from the capsule's side to well under its rim.
 const STEP_PROBE_M: f64 = 0.02;
+/// The most steps that one stride climbs.
+const MAX_STEPS: usize = 32;
 /// A stride shorter than this is spent.
 const SPENT_M: f64 = 1e-7;
 
@@ -33,7 +35,9 @@ struct Stride {
 /// Where a capsule that was lifted and moved forward comes down.
 struct Descent {
     feet: Vec3,
-    landing: Option<(Hit, Floor)>,
+    /// None if it came down on nothing that holds it.
+    landing: Option<Floor>,
+    is_on_rim: bool,
 }
 
 impl Body<'_> {
@@ -108,61 +112,87 @@ impl Body<'_> {
     fn stride(&mut self, mut wanted: Vec3) -> Stride {
         let (mut slope, mut walls) = (self.state.footing.normal, Contacts::default());
         let mut outcome = Stride::default();
-        for _ in 0..MAX_CONTACTS {
+        let mut contacts = 0;
+        let mut steps = 0;
+        while contacts < MAX_CONTACTS && steps < MAX_STEPS {
             let stride = walls.slide(wanted);
             if stride.length_squared() < SPENT_M * SPENT_M {
                 break;
             }
+            outcome.landing = None;
             let Some(hit) = self.advance(along_slope(stride, slope)) else { break };
             outcome.was_obstructed = true;
             wanted *= 1.0 - hit.fraction;
             if self.is_walkable(hit.opposed_face) && self.is_walkable(hit.normal) {
                 slope = hit.normal;
-            } else if let Some(descent) = self.step_up(stride * (1.0 - hit.fraction)) {
+                contacts += 1;
+            } else if let Some((descent, share)) = self.step_up(stride * (1.0 - hit.fraction), &hit) {
                 self.state.feet = descent.feet;
-                outcome.landing = descent.landing.map(|(_, floor)| floor).filter(|top| self.is_walkable(top.normal));
-                break;
+                if let Some(top) = descent.landing {
+                    self.state.footing.contact_rise_m = top.contact_y - descent.feet.y;
+                    slope = top.normal;
+                }
+                outcome.landing = descent.landing;
+                wanted *= 1.0 - share;
+                steps += 1;
             } else {
                 walls.push(as_wall(hit.normal, slope));
+                contacts += 1;
             }
         }
         outcome
     }
 
-    /// Where going up, forward by `stride` and down would end, if that makes a legal step.
-    fn step_up(&mut self, stride: Vec3) -> Option<Descent> {
+    /// Where going up, forward and down would end, if that makes a legal step onto `obstacle`, and the share of `stride`
+    /// that it takes. That is at most the capsule's radius, so that nothing is jumped over unjudged.
+    fn step_up(&mut self, stride: Vec3, obstacle: &Hit) -> Option<(Descent, f64)> {
         let length_m = stride.length();
         if length_m < SPENT_M {
             return None;
         }
         let mut lifted = self.state.feet;
         self.sweep_from(&mut lifted, Vec3::Y * self.tunables.step_height_m);
-        let probe = self.forward_and_down(lifted, stride * max(STEP_PROBE_M / length_m, 1.0))?;
-        if probe.landing.is_some_and(|(hit, _)| self.is_on_rim(&hit)) {
+        let mut share = min(self.capsule.radius_m / length_m, 1.0);
+        let wall = self.sweep_shape(self.capsule, lifted, stride * share);
+        if wall.is_some_and(|wall| wall.fraction * share * length_m < SPENT_M) {
             return None;
         }
-        if length_m < STEP_PROBE_M { self.forward_and_down(lifted, stride) } else { Some(probe) }
+        // On steep stairs a long move comes down on a later one, which is too high.
+        let descent = loop {
+            match self.forward_and_down(lifted, stride * share) {
+                Some(descent) => break descent,
+                None if share * length_m > STEP_PROBE_M => share /= 2.0,
+                None => return None,
+            }
+        };
+        if !descent.is_on_rim {
+            return Some((descent, share));
+        }
+        // The rim holds nothing, so there must be room to go farther in.
+        let inward = -obstacle.normal.with_y(0.0).normalize_or_zero();
+        let has_room = [STEP_PROBE_M, self.capsule.radius_m / 2.0].into_iter().any(|depth_m| {
+            self.forward_and_down(lifted, stride * share + inward * depth_m).is_some_and(|probe| !probe.is_on_rim)
+        });
+        has_room.then_some((descent, share))
     }
 
     fn forward_and_down(&mut self, lifted: Vec3, mut wanted: Vec3) -> Option<Descent> {
         let (start, mut feet, mut walls) = (self.state.feet, lifted, Contacts::default());
         for _ in 0..MAX_CONTACTS {
             let Some(hit) = self.sweep_from(&mut feet, walls.slide(wanted)) else { break };
-            if feet.distance_squared(lifted) < SPENT_M * SPENT_M {
-                return None;
-            }
             wanted *= 1.0 - hit.fraction;
             walls.push(as_wall(hit.normal, Vec3::Y));
         }
 
         let (top, reach_m) = (feet, lifted.y - start.y + 2.0 * self.tunables.max_hover_m);
         let Some(hit) = self.sweep_from(&mut feet, Vec3::NEG_Y * reach_m) else {
-            return Some(Descent { feet, landing: None });
+            return Some(Descent { feet, landing: None, is_on_rim: false });
         };
         let floor =
             Floor { distance_m: 0.0, probe: FloorProbe::StepUp, ..Floor::of_hit(&hit, self.capsule, top, reach_m) };
-        let is_steep_climb = !self.is_walkable(floor.normal) && feet.y > start.y;
-        let is_legal = !is_steep_climb && !self.is_above_a_step(floor.contact_y, start);
-        is_legal.then_some(Descent { feet, landing: Some((hit, floor)) })
+        let highest_y = self.highest_step_y();
+        let landing = self.crest(feet, &hit, highest_y).map(|crest| floor.topped_by(crest));
+        let is_legal = landing.is_some() || (feet.y <= start.y && floor.contact_y <= highest_y);
+        is_legal.then_some(Descent { feet, landing, is_on_rim: self.is_on_rim(&hit) })
     }
 }

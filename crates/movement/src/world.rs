@@ -16,7 +16,7 @@ use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
 const MAGIC: &[u8; 8] = b"THRONGLV";
 const FORMAT_VERSION: u8 = 1;
 /// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse each other.
-const STEP_VERSION: u32 = 1;
+const STEP_VERSION: u32 = 2;
 const MAX_WATER_BOXES: usize = 4096;
 
 /// A world as plain data.

@@ -100,7 +100,8 @@ impl Character {
         state.time_us = state.time_us.min(world_us);
         let events = step_coarsely(world, &mut self.cache, state, input, duration_us, world_us, &effects);
         let is_still = state.feet == before && state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
-        self.is_resting = is_still && !is_driven && state.platform.is_none() && state.influences().len() == 0;
+        let is_left_alone = !is_driven && state.platform.is_none() && state.influences().len() == 0;
+        self.is_resting = is_still && is_left_alone && !world.is_in_way_of_platform(state);
         self.after_step(world, before, events, fall_m_s, tally);
         true
     }

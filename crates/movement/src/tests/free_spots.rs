@@ -140,7 +140,7 @@ fn a_giant_leaves_a_tunnel_by_its_mouth_or_not_at_all() {
         for feet in [Vec3::ZERO, v(0.0, -0.2, 1.0), v(0.0, 1.0, 0.0)] {
             assert_eq!(free_spot(&world, 0, GIANT, feet), None, "{rock_m} m of rock");
         }
-        assert_eq!(free_spot(&world, 0, GIANT, Vec3::X * 29.0), Some(Vec3::X * 31.0));
+        assert!(free_spot(&world, 0, GIANT, Vec3::X * 29.0).unwrap().distance(Vec3::X * 31.0) < 1e-9);
     }
 }
 

@@ -9,9 +9,14 @@ mod ground;
 mod obstacles;
 mod platforms;
 mod properties;
+mod pushing;
 mod stances;
+mod steps;
+mod walking;
 
 use crate::*;
+use rand::RngExt;
+use rand::rngs::StdRng;
 use throng_collision::{Geometry, Mesh};
 
 const HOVER_M: f64 = 0.0215;
@@ -86,13 +91,16 @@ struct Runner<'a> {
     state: State,
     fps: u64,
     frames: u64,
+    /// It moves as an NPC does.
+    is_coarse: bool,
     /// For the next frame.
     effects: Vec<Effect>,
 }
 
 impl<'a> Runner<'a> {
     fn dropped(world: &'a World, feet: Vec3) -> Self {
-        Self { world, cache: Cache::default(), state: State::dropped_at(feet, 0), fps: 60, frames: 0, effects: vec![] }
+        let state = State::dropped_at(feet, 0);
+        Self { world, cache: Cache::default(), state, fps: 60, frames: 0, is_coarse: false, effects: vec![] }
     }
 
     fn standing(world: &'a World, feet: Vec3) -> Self {
@@ -102,11 +110,20 @@ impl<'a> Runner<'a> {
         runner
     }
 
+    /// From 10 to 240 frames a second, or as an NPC.
+    fn pace_at_random(&mut self, rng: &mut StdRng) {
+        self.is_coarse = rng.random_bool(0.25);
+        let rates = [10, 30, 60, 144, 240, rng.random_range(10..240)];
+        self.fps = if self.is_coarse { 10 } else { rates[rng.random_range(0..rates.len())] };
+    }
+
     fn frame(&mut self, input: Input) -> StepEvents {
         let clock_us = |frames: u64| (frames * 1_000_000 + self.fps / 2) / self.fps;
         let duration_us = clock_us(self.frames + 1) - clock_us(self.frames);
         self.frames += 1;
+        trace(&self.state);
         let time_us = self.state.time_us + duration_us;
+        let step = if self.is_coarse { step_coarsely } else { step };
         step(
             self.world,
             &mut self.cache,
@@ -154,3 +171,14 @@ fn highest_m(path: &[State]) -> f64 {
 fn always_walks(path: &[State]) -> bool {
     path.iter().all(|state| state.mode == Mode::Walking)
 }
+
+/// Whether it overlaps the world by more than rounding, or is enclosed.
+fn is_inside(world: &World, state: &State) -> bool {
+    let mut cache = Cache::default();
+    let mut around = surroundings::Surroundings::new(world, &mut cache, state.time_us);
+    let capsule = world.tunables(state.profile).capsule(state.is_crouched);
+    around.overlap(capsule, state.feet).is_some_and(|overlap| overlap.depth_m > 1e-3)
+        || around.encloses(state.feet + Vec3::Y * capsule.half_height_m)
+}
+
+include!("/tmp/mv/temp.rs");

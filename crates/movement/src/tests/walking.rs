@@ -1,3 +1,4 @@
+use super::*;
 
 #[test]
 fn coarse_steps_at_a_run_go_up_and_down_stairs() {
