@@ -1,13 +1,13 @@
 //! Keeps a service listed in the store, and keeps its picture of the cluster current.
 
 use crate::{Store, StoreError};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use throng_ownership::Placement;
 use throng_rpc::cluster::{Assignments, Member, Role};
-use throng_rpc::{MAIN_WORLD, NodeId};
+use throng_rpc::{CLUSTER_PROTOCOL, MAIN_WORLD, NodeId, other_protocol};
 use throng_runtime::{Readiness, usage};
 use tokio::sync::watch;
 use tokio::time::{self, MissedTickBehavior};
@@ -80,6 +80,18 @@ impl Recollection {
     }
 }
 
+/// Warns once of each. `refused` has those of the last call.
+fn leave_out_other_releases(members: &mut Vec<Member>, refused: &mut BTreeSet<NodeId>) {
+    let known = std::mem::take(refused);
+    for member in members.extract_if(.., |member| member.protocol != CLUSTER_PROTOCOL) {
+        refused.insert(member.id);
+        if !known.contains(&member.id) {
+            let service = format!("the service at {}", member.address);
+            tracing::warn!("{}", other_protocol(&service, member.protocol.max(1)));
+        }
+    }
+}
+
 pub struct Presence {
     pub id: NodeId,
     pub store: Arc<dyn Store>,
@@ -91,11 +103,14 @@ impl Presence {
     /// Lists whatever `describe` returns, and nothing while that is none. On `stop` it leaves the list.
     pub async fn keep(self, describe: impl Fn() -> Option<Member>, stop: CancellationToken) {
         let mut recollection = Recollection::default();
+        let mut refused = BTreeSet::new();
         let mut refreshes = time::interval(REFRESH_EVERY);
         refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
-            match self.refresh(describe().map(|member| Member { usage: Some(usage()), ..member })).await {
-                Ok(topology) => {
+            let member = describe().map(|member| Member { usage: Some(usage()), protocol: CLUSTER_PROTOCOL, ..member });
+            match self.refresh(member).await {
+                Ok(mut topology) => {
+                    leave_out_other_releases(&mut topology.members, &mut refused);
                     self.topology.send_replace(recollection.refresh(topology));
                     self.readiness.has(STORE_NEED);
                 }

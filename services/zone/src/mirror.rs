@@ -7,10 +7,8 @@ use throng_movement::Bounds;
 use throng_ownership::{NodeId, Placement, ZoneId};
 use throng_protocol::Pose;
 use throng_replication::Frame;
+use throng_rpc::BatchSize;
 use throng_rpc::cluster::{Ghost, MirrorRequest};
-
-/// Keeps a message well under gRPC's limit of 4 MiB.
-const GHOSTS_PER_MESSAGE: usize = 8192;
 
 /// One tick of one zone's own characters. Zones on the same host share it by reference.
 pub struct Publication {
@@ -66,14 +64,22 @@ impl Publication {
             let wanted =
                 self.frames.iter().filter(|(frame, before)| is_near(ground_point(&frame.pose)) || is_near(*before));
             let frames: Vec<_> = wanted.map(|(frame, _)| frame).collect();
-            let request = |part| {
-                let corners = [self.watchers.min, self.watchers.max].into_iter().filter(|corner| corner.is_finite());
-                let watchers = corners.map(|corner| corner.to_array().into()).collect();
-                // Even an empty one tells the other host where the zone runs.
-                let ghosts = if self.is_unseen { Vec::new() } else { ghosts(part) };
-                (host, MirrorRequest { source: Some(self.source), ghosts, host: own, watchers })
-            };
-            requests.extend(frames.chunks(GHOSTS_PER_MESSAGE).map(request));
+            if frames.is_empty() {
+                continue;
+            }
+            let corners = [self.watchers.min, self.watchers.max].into_iter().filter(|corner| corner.is_finite());
+            let watchers: Vec<_> = corners.map(|corner| corner.to_array().into()).collect();
+            let mut unsent = if self.is_unseen { Vec::new() } else { ghosts(&frames) }.into_iter();
+            // Even an empty one tells the other host where the zone runs.
+            loop {
+                let ghosts = BatchSize::default().fill(|| unsent.next());
+                let request =
+                    MirrorRequest { source: Some(self.source), ghosts, host: own, watchers: watchers.clone() };
+                requests.push((host, request));
+                if unsent.len() == 0 {
+                    break;
+                }
+            }
         }
         requests
     }

@@ -1,7 +1,7 @@
 //! A game's backend and its players, for tests that are not async.
 
 use crate::process::{Process, eventually};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use throng_client::{Input, Options, Session, World};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::query_request::Choice;
@@ -62,6 +62,22 @@ impl Backend {
         let choice = Some(Choice::Ids(CharacterIds { character_ids: vec![character] }));
         let request = QueryRequest { choice, ..Default::default() };
         self.call(async |api| api.query(request.clone()).await).characters.remove(0)
+    }
+
+    /// The events of these kinds from now on. They end if any is lost.
+    pub(crate) fn watch(&self, kinds: &[EventKind]) -> mpsc::Receiver<Event> {
+        let request = WatchRequest { kinds: kinds.iter().map(|&kind| kind.into()).collect(), ..Default::default() };
+        let mut responses = self.call(async |api| api.watch(request.clone()).await);
+        let (sender, events) = mpsc::channel();
+        self.runtime.spawn(async move {
+            while let Ok(Some(response)) = responses.message().await {
+                assert!(!response.fell_behind, "the watcher fell behind");
+                for event in response.events {
+                    _ = sender.send(event);
+                }
+            }
+        });
+        events
     }
 
     pub(crate) fn level(&self) -> Arc<World> {

@@ -10,6 +10,7 @@ mod datagrams;
 mod dev;
 mod faults;
 mod game_backend;
+mod game_events;
 mod graph;
 mod levels;
 mod loadtest;

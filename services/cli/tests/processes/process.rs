@@ -11,9 +11,10 @@ pub(crate) const ANY_PORT: &str = "127.0.0.1:0";
 /// Only a test that has failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-/// `throng` with these arguments, and none of the settings of whoever runs the tests.
+/// `throng` with these arguments, and none of the settings of whoever runs the tests. `THRONG` may name
+/// another build of it.
 pub(crate) fn throng(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_throng"));
+    let mut command = Command::new(std::env::var_os("THRONG").unwrap_or(env!("CARGO_BIN_EXE_throng").into()));
     command.env_clear().args(args);
     command
 }
