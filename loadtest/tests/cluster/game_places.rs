@@ -9,13 +9,11 @@ use tonic::Code;
 fn with_sizes() -> Blueprint {
     let mut level = plain();
     for (name, radius_m, half_height_m) in [("giant", 1.2, 3.0), ("rat", 0.2, 0.3)] {
-        let size = Tunables {
-            radius_m,
-            half_height_m,
-            crouch_half_height_m: half_height_m,
-            step_height_m: 0.1,
-            ..Tunables::default()
-        };
+        let mut size = Tunables::default();
+        size.radius_m = radius_m;
+        size.half_height_m = half_height_m;
+        size.crouched_half_height_m = half_height_m;
+        size.step_height_m = 0.1;
         level.rules.profiles.insert(name.into(), size);
     }
     level
@@ -67,21 +65,27 @@ fn a_player_leaves_a_deleted_world_even_if_no_spawn_point_has_room_for_it() {
 }
 
 #[test]
-fn a_player_who_left_where_a_closed_building_now_stands_returns_outside_it() {
+fn a_player_or_an_npc_that_was_where_a_closed_building_now_stands_returns_outside_it() {
     let mut before = Cluster::new(Setup::default());
     let player = before.join(1, v(20.0, 0.0, 20.0));
     before.log_out(player);
+    before.spawn(vec![npc(9, at(20.0, 0.0, 20.0))]).unwrap();
     before.run(1.0);
     // A hut has a wall within reach, and a hall has none.
     for (half_m, is_at_spawn_point) in [(2.0, false), (15.0, true)] {
         let building = Bounds { min: v(20.0 - half_m, 0.0, 20.0 - half_m), max: v(20.0 + half_m, 10.0, 20.0 + half_m) };
         let mut after = Cluster::with(|level| level.geometry.meshes[0].push_box(building));
         after.store.records = before.store.records.clone();
+        for (fact, _) in before.store.facts.since(0) {
+            after.store.facts.merge(fact.clone());
+        }
+        after.run(4.0);
         let ticket = after.ticket(&throng_rpc::v1::IssueTicketRequest { character_id: 1, ..Default::default() });
         let player = after.dial_with(1, &ticket.unwrap(), after.definition.world.clone(), &Default::default());
         after.run(2.0);
-        let feet = after[player].feet();
-        assert!((feet - v(20.0, 0.0, 20.0)).abs().max_element() > half_m, "it is inside, at {feet}");
-        assert_eq!(feet.distance(v(50.0, 0.0, 50.0)) < 0.1, is_at_spawn_point);
+        for feet in [after[player].feet(), place_of(after.find(9).unwrap().position)] {
+            assert!((feet - v(20.0, 0.0, 20.0)).abs().max_element() > half_m, "it is inside, at {feet}");
+            assert_eq!(feet.distance(v(50.0, 0.0, 50.0)) < 0.1, is_at_spawn_point);
+        }
     }
 }

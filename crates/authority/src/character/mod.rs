@@ -5,6 +5,8 @@ mod orders;
 mod teleports;
 mod triggers;
 
+pub(crate) use teleports::free_from_level;
+
 use crate::budget::Budget;
 use crate::journal::{Journal, Mishaps};
 use crate::record::{LastMove, Record};

@@ -1,7 +1,7 @@
 //! Putting a character somewhere without a move: at a login, a respawn or a teleport. Its own size must fit there.
 
 use super::{Character, Tally};
-use throng_movement::{Capsule, Effect, Vec3, World, free_spot_for};
+use throng_movement::{Capsule, Effect, State, Vec3, World, free_spot_for};
 use throng_protocol::{Realm, Reason};
 
 /// How many of a level's spawn points are tried for one that has room.
@@ -12,6 +12,16 @@ pub(super) fn spawn_spot(world: &World, time_us: u64, capsule: Capsule, characte
     let mut points = (0..SPAWN_POINT_TRIES).map(|offset| world.spawn_point(character.wrapping_add(offset)));
     let free = points.find_map(|point| free_spot_for(world, time_us, capsule, point));
     free.unwrap_or_else(|| world.spawn_point(character))
+}
+
+/// Moves a character out of whatever a change of its level has put where it stands.
+pub(crate) fn free_from_level(world: &World, state: &mut State, character: u64) {
+    let capsule = world.tunables(state.profile).capsule(state.is_crouched);
+    let near = free_spot_for(world, state.time_us, capsule, state.feet);
+    let feet = near.unwrap_or_else(|| spawn_spot(world, state.time_us, capsule, character));
+    if feet != state.feet {
+        state.teleport(feet);
+    }
 }
 
 impl Character {

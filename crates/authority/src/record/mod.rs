@@ -10,6 +10,7 @@ mod parts;
 mod state;
 
 use crate::budget::Budget;
+use crate::character::free_from_level;
 use crate::conduct::Conduct;
 use crate::verdict::Verdicts;
 use crate::{Course, Unreadable};
@@ -145,6 +146,9 @@ impl Record {
         if record.realm.level_hash != world.hash() && (record.looks.is_npc || !is_same_login) {
             record.realm.level_hash = world.hash();
             record.state.adapt_to(world);
+            if is_same_login {
+                free_from_level(world, &mut record.state, character);
+            }
         }
         Ok(record)
     }
