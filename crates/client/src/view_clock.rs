@@ -2,9 +2,9 @@
 
 use crate::{Smoothing, SmoothingMode};
 
-/// Extrapolated characters are drawn this far behind the snapshots that are arriving, which is about the age of a pose
-/// in one. With less, more is guessed, and a turn is overshot by more.
-const EXTRAPOLATED_DELAY_S: f64 = 0.02;
+/// Extrapolated characters are drawn this far behind the snapshots that are arriving, which is about the age of another
+/// zone's pose in one. With less, more is guessed, and a turn is overshot by more.
+const EXTRAPOLATED_DELAY_S: f64 = 0.03;
 /// The wait for a buffered character's next pose is at least a tick. It starts as that for a distant one.
 const MIN_WAIT_S: f64 = 0.05;
 const FIRST_WAIT_S: f64 = 0.25;
@@ -48,7 +48,7 @@ impl ViewClock {
 
         let delay_for = |wait_s: f64| match smoothing.mode {
             SmoothingMode::Buffered => wait_s.max(MIN_WAIT_S) + smoothing.buffer_s.max(0.0),
-            _ => std::env::var("RW_DELAY").map_or(EXTRAPOLATED_DELAY_S, |it| it.parse().unwrap()),
+            _ => EXTRAPOLATED_DELAY_S,
         };
         let delay_s = self.delay_s.get_or_insert(delay_for(FIRST_WAIT_S));
         let rate = (delay_for(longest_wait_s) - *delay_s) / DELAY_FOLLOW_S;

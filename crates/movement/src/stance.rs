@@ -19,7 +19,9 @@ impl Body<'_> {
         let jumps =
             has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched && self.speed_scale > 0.0;
         if jumps || (is_falling && hold_us > 0) {
-            self.state.velocity.y = max(self.state.velocity.y, tunables.jump_speed_m_s);
+            // A held jump keeps up its speed over the lift that it began on.
+            let lift_m_s = if jumps { 0.0 } else { self.platform_velocity().y };
+            self.state.velocity.y = max(self.state.velocity.y, lift_m_s + tunables.jump_speed_m_s);
             self.state.jump_hold_us = if jumps { tunables.jump_hold_us } else { hold_us }.saturating_sub(duration_us);
         }
         if jumps {

@@ -123,7 +123,7 @@ impl Body<'_> {
             let Some(hit) = self.advance(along_slope(stride, slope)) else { break };
             outcome.was_obstructed = true;
             wanted *= 1.0 - hit.fraction;
-            if self.is_walkable(hit.opposed_face) && self.is_walkable(hit.normal) {
+            if self.is_ramp(&hit) {
                 slope = hit.normal;
                 contacts += 1;
             } else if let Some((descent, share)) = self.step_up(stride * (1.0 - hit.fraction), &hit) {
@@ -141,6 +141,13 @@ impl Body<'_> {
             }
         }
         outcome
+    }
+
+    fn is_ramp(&self, hit: &Hit) -> bool {
+        // A wide capsule meets even a rounded edge that is higher than a step at a walkable slant.
+        let contact_y = self.state.feet.y + self.capsule.radius_m * (1.0 - hit.normal.y);
+        let is_high_edge = contact_y > self.highest_step_y() && !hit.normal.abs_diff_eq(hit.opposed_face, 1e-6);
+        self.is_walkable(hit.opposed_face) && self.is_walkable(hit.normal) && !is_high_edge
     }
 
     /// Where going up, forward and down would end, if that makes a legal step onto `obstacle`, and the share of `stride`

@@ -76,7 +76,9 @@ impl RedisStore {
         if !failures.values().any(|known| *known == cause) {
             tracing::warn!(call, cause, "a call to the store failed");
         }
-        failures.insert(call, cause);
+        // A call that reads something corrupt succeeds first, which would clear its entry each time.
+        let is_corrupt = matches!(error, Some(StoreError::Corrupt(_)));
+        failures.insert(if is_corrupt { "decode" } else { call }, cause);
     }
 
     pub(crate) fn decode<M: Message + Default>(&self, call: &'static str, bytes: &[u8]) -> Result<M, StoreError> {

@@ -53,14 +53,14 @@ impl Worlds {
     }
 
     /// Without its objects. None if there is no such world, or no level has the name that it follows.
-    pub fn level(&self, world: u32) -> Option<&Arc<World>> {
+    pub fn level(&self, world: u32) -> Option<&NamedLevel> {
         let name = if world == MAIN_WORLD { "" } else { self.instance(world)?.level.as_deref()? };
-        self.levels.iter().find(|level| level.name == name).map(|level| &level.world)
+        self.levels.iter().find(|level| level.name == name)
     }
 
     pub fn get(&mut self, world: u32) -> Option<Arc<World>> {
         if !self.built.contains_key(&world) {
-            let mut built = World::clone(self.level(world)?);
+            let mut built = World::clone(&self.level(world)?.world);
             self.facts.objects(world).for_each(|(fact, _)| furnish(&mut built, fact));
             self.built.insert(world, Arc::new(built));
         }

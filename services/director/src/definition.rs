@@ -77,8 +77,8 @@ impl Definition {
         library_hash(self.levels.iter().map(|level| (&*level.name, level.world.hash())))
     }
 
-    pub(crate) fn level(&self, hash: u64) -> Option<&Level> {
-        self.levels.iter().find(|level| level.world.hash() == hash)
+    pub(crate) fn level(&self, name: &str) -> Option<&Level> {
+        self.levels.iter().find(|level| level.name == name)
     }
 
     pub(crate) fn describe(&self, world: u32, level: &Level) -> WorldInfo {

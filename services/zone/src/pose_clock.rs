@@ -12,10 +12,12 @@ const MEAN_POSES: i32 = 16;
 const MAX_STEADY_ERROR_US: i32 = 50_000;
 /// A larger error in one pose starts the mean afresh. It also bounds what a client gains by lying about its clock.
 const MAX_ERROR_US: u32 = 150_000;
+/// A record's time that is farther ahead comes from a wrong clock, and would hold the stamps still for too long.
+const MAX_INHERITED_LEAD_US: u64 = 10_000_000;
 const STEADY_VELOCITY_CHANGE_M_S: f64 = 0.01;
 
 pub(crate) struct PoseClock {
-    /// World time less the move clock, both cut to 32 bits. It goes in the record, so a handoff changes no stamp.
+    /// World time less the move clock, both cut to 32 bits.
     offset_us: u32,
     /// By how much stamps have lately trailed their ticks.
     mean_error_us: i32,
@@ -28,19 +30,21 @@ pub(crate) struct PoseClock {
 }
 
 impl PoseClock {
-    pub(crate) fn new(offset_us: u32, state: &State) -> Self {
+    /// Continues from the pose that the last zone showed at `last_time_us`, so a handoff changes no stamp. Watchers would
+    /// ignore earlier ones, which a host whose clock is behind would otherwise give.
+    pub(crate) fn new(now_us: u64, last_time_us: u64, move_clock_us: Option<u32>, state: &State) -> Self {
         Self {
-            offset_us,
+            offset_us: (last_time_us as u32).wrapping_sub(move_clock_us.unwrap_or(0)),
             mean_error_us: 0,
             poses: MEAN_POSES,
             last_move: None,
             last_velocity: state.velocity,
-            last_time_us: 0,
+            last_time_us: if last_time_us > now_us + MAX_INHERITED_LEAD_US { now_us } else { last_time_us },
         }
     }
 
-    pub(crate) fn offset_us(&self) -> u32 {
-        self.offset_us
+    pub(crate) fn last_time_us(&self) -> u64 {
+        self.last_time_us
     }
 
     /// The world time at which to show `state`, which a tick at `now_us` publishes. It never goes back.
@@ -99,20 +103,29 @@ mod tests {
 
     #[test]
     fn a_steady_runner_keeps_one_offset_through_jitter_and_a_handoff() {
-        let mut clock = PoseClock::new(0, &runner());
+        let mut clock = PoseClock::new(START_US, 0, None, &runner());
         for tick in 0..100 {
-            if tick == 50 {
-                clock = PoseClock::new(clock.offset_us(), &runner());
-            }
+            let now_us = START_US + tick * TICK_US;
             let moved_us = tick * TICK_US - tick % 3 * 15_000;
-            let time_us = clock.time_us(START_US + tick * TICK_US, move_clock_us(moved_us), &runner());
+            let time_us = clock.time_us(now_us, move_clock_us(moved_us), &runner());
             assert_eq!(time_us, START_US + moved_us);
+            if tick == 50 {
+                clock = PoseClock::new(now_us, time_us, move_clock_us(moved_us), &runner());
+            }
+        }
+    }
+
+    #[test]
+    fn stamps_wait_for_a_host_whose_clock_is_behind_but_not_for_a_wrong_one() {
+        for (lead_us, expected_us) in [(2_000_000, START_US + 2_000_000), (3_600_000_000, START_US)] {
+            let mut clock = PoseClock::new(START_US, START_US + lead_us, move_clock_us(0), &runner());
+            assert_eq!(clock.time_us(START_US, move_clock_us(TICK_US), &runner()), expected_us);
         }
     }
 
     #[test]
     fn a_pose_keeps_its_stamp_until_the_next_move() {
-        let mut clock = PoseClock::new(0, &runner());
+        let mut clock = PoseClock::new(START_US, 0, None, &runner());
         for tick in 0..10 {
             assert_eq!(clock.time_us(START_US + tick * TICK_US, move_clock_us(0), &runner()), START_US);
         }
@@ -121,7 +134,7 @@ mod tests {
     #[test]
     fn stamps_stay_near_their_ticks_whatever_the_rate_of_the_move_clock() {
         for percent in [1, 50, 99, 101, 200, 5000] {
-            let mut clock = PoseClock::new(0, &runner());
+            let mut clock = PoseClock::new(START_US, 0, None, &runner());
             for tick in 0..1000 {
                 let now_us = START_US + tick * TICK_US;
                 let time_us = clock.time_us(now_us, move_clock_us(tick * TICK_US * percent / 100), &runner());

@@ -163,7 +163,7 @@ impl Resident {
             sequence: self.sequence,
             state,
             has_ended: false,
-            pose_clock_offset_us: self.pose_clock.offset_us(),
+            pose_time_us: self.pose_clock.last_time_us(),
             report_count: self.outbox.count(),
             reports: self.outbox.unacknowledged(),
         }

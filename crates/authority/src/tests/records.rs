@@ -3,7 +3,6 @@
 use super::Pair;
 use crate::record::{Done, Record};
 use crate::*;
-use serde_json::json;
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
 use throng_movement::{
@@ -101,14 +100,10 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
     let world = world(&["dragon", "rat"], &[]);
     let odd = Vec3::new(-0.0, f64::MIN_POSITIVE / 4.0, 0.1);
     let mut record = npc(&world);
-    // A field that is added to the state must be added here, or this fails.
-    let state = json!({
-        "feet": odd, "velocity": -odd, "mode": {"custom": 1}, "footing": {"normal": odd, "contact_rise_m": -0.0},
-        "yaw": 65535, "time_us": u64::MAX, "platform": 0, "is_crouched": true, "profile": 2,
-        "cooldowns_us": [3, 4, 0, 0, 0, 0], "custom_memory": 5, "effects_taken": 255, "view_yaw": 6, "held_flags": 255,
-        "jumps": 7, "jump_hold_us": 8, "influences": [],
-    });
-    record.state = serde_json::from_value(state).unwrap();
+    // The state's fields in their order, so that this fails until a new one is added here.
+    let public = (odd, -odd, Mode::Custom(1), (odd, -0.0f64), u16::MAX, u64::MAX, Some(0u16), true, 2u8);
+    let rest = ([3u32, 4, 0, 0, 0, 0], 5u64, u8::MAX, 6u16, u8::MAX, 7u8, 8u32, Vec::<u8>::new());
+    record.state = postcard::from_bytes(&postcard::to_stdvec(&(public, rest)).unwrap()).unwrap();
     let kinds = [
         InfluenceKind::SpeedScale(-0.0),
         InfluenceKind::Force(odd),

@@ -8,6 +8,8 @@ use anyhow::{Result, bail};
 
 /// Fewer samples than this cannot tell noise from ground.
 const MIN_SAMPLES_TO_JUDGE: usize = 36;
+/// With fewer, a difference of a fifth between two means may be chance.
+const MIN_SAMPLES_FOR_STATISTICS: usize = 256;
 /// No shape with a shorter side is suggested.
 const MIN_SIDE: usize = 8;
 /// Rows look like noise where their curvature is over this share of the variance.
@@ -158,14 +160,15 @@ fn is_flat(bytes: &[u8]) -> bool {
 /// Pairs of 8-bit samples make smooth 16-bit ground too, of half the width. But the two bytes of such a pair differ
 /// as any two neighbours do, while the low byte of a true sample is unrelated to the high one, or a copy of it.
 fn are_single_bytes(bytes: &[u8]) -> bool {
-    let difference = |first: usize, second: usize| -> u64 {
+    let differences = |first: usize, second: usize| {
         let pairs = probed_samples(bytes, 2).filter(|rest| rest.len() >= 4);
-        pairs.map(|rest| u64::from(rest[first].abs_diff(rest[second]))).sum()
+        pairs.map(move |rest| u64::from(rest[first].abs_diff(rest[second])))
     };
-    let within_pairs = difference(0, 1);
-    let between_pairs = difference(1, 2);
-    let two_apart = difference(0, 2).min(difference(1, 3));
-    bytes.len() >= 256 && within_pairs * 2 > between_pairs && within_pairs * 10 < two_apart * 8
+    let changes = |first, second| differences(first, second).filter(|&difference| difference > 0).count();
+    let total = |first, second| differences(first, second).sum::<u64>();
+    let changes_within_pairs_too = changes(0, 1) * 10 > changes(1, 2) * 7;
+    let neighbours_are_closest = total(0, 1) * 10 < total(0, 2).min(total(1, 3)) * 8;
+    bytes.len() >= MIN_SAMPLES_FOR_STATISTICS && changes_within_pairs_too && neighbours_are_closest
 }
 
 /// Bytes that always come in equal twos, threes or fours are one sample each time.
@@ -265,19 +268,19 @@ fn is_smoother(bytes: &[u8], shape: Layout, than: Layout) -> bool {
     rows_meet_better || loses_a_cliff
 }
 
-/// The size of samples of some other type, such as coloured pixels or doubles: bytes that far apart are more alike
+/// The size of samples of some other type, such as coloured pixels or doubles: values that far apart are more alike
 /// than neighbouring samples of `layout`.
 fn wider_sample_bytes(bytes: &[u8], layout: Layout) -> Option<usize> {
     let sample_bytes = layout.encoding.sample_type.bytes();
-    if sample_bytes > 2 || layout.samples() < 256 || !is_noise(bytes, layout) {
+    if sample_bytes > 2 || layout.samples() < MIN_SAMPLES_FOR_STATISTICS || !is_noise(bytes, layout) {
         return None;
     }
-    let difference = |lag: usize| -> u64 {
-        probes(bytes.len() - 8).map(|index| u64::from(bytes[index].abs_diff(bytes[index + lag]))).sum()
-    };
-    let sizes = [2, 3, 4, 6, 8].into_iter().filter(|&size| size > sample_bytes && bytes.len().is_multiple_of(size));
-    let likeliest = sizes.min_by_key(|&size| difference(size))?;
-    (difference(likeliest) * 100 < difference(sample_bytes) * 85).then_some(likeliest)
+    let value = |index: usize| f64::from(layout.encoding.value(&bytes[index * sample_bytes..]));
+    let difference =
+        |lag: usize| probes(layout.samples() - 4).map(|index| (value(index) - value(index + lag)).abs()).sum::<f64>();
+    let lags = (2..=4).filter(|&lag| layout.samples().is_multiple_of(lag));
+    let likeliest = lags.min_by(|&a, &b| difference(a).total_cmp(&difference(b)))?;
+    (difference(likeliest) < 0.85 * difference(1)).then_some(likeliest * sample_bytes)
 }
 
 fn suggest(layout: Layout) -> String {

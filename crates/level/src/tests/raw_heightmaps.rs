@@ -46,18 +46,19 @@ fn assert_ground(result: Result<Import, String>, rows: usize, heights: &[f64], w
     }
 }
 
+#[track_caller]
+fn assert_square_is_read(heights: &[f64], encoder: Encoder) {
+    let result = placed("a.raw", &encode(heights, encoder), "heightmap.height_m = 3");
+    assert_ground(result, heights.len().isqrt(), heights, 3.0);
+}
+
 #[test]
 fn a_square_is_read_whatever_its_type_of_sample() {
     for side in [16, 33, 64] {
         for ground in GROUNDS {
             let heights = heights([side; 2], ground);
             for encoder in [U8, U16, U16_BIG, F32, F32_BIG, RGB, RGBA] {
-                assert_ground(
-                    placed("a.raw", &encode(&heights, encoder), "heightmap.height_m = 3"),
-                    side,
-                    &heights,
-                    3.0,
-                );
+                assert_square_is_read(&heights, encoder);
             }
         }
     }
@@ -108,12 +109,7 @@ fn flat_stepped_repeating_and_random_squares_are_not_taken_for_other_layouts() {
         let noise = (0..side * side).map(|_| random.random::<f64>()).collect();
         for heights in grounds.map(|ground| heights([side; 2], ground)).into_iter().chain([noise]) {
             for encoder in [U8, U16, F32] {
-                assert_ground(
-                    placed("a.raw", &encode(&heights, encoder), "heightmap.height_m = 3"),
-                    side,
-                    &heights,
-                    3.0,
-                );
+                assert_square_is_read(&heights, encoder);
             }
         }
     }

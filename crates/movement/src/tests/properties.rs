@@ -151,5 +151,5 @@ fn a_recorded_run_has_one_hash_in_every_build() {
         seen.insert((runner.state.mode.label(), runner.state.platform.is_some()));
     }
     assert!(seen.contains(&("swimming", false)) && seen.contains(&("walking", true)), "{seen:?}");
-    assert_eq!(u64::from_be_bytes(*hash.finish().as_ref().first_chunk().unwrap()), 7_304_173_453_315_764_702);
+    assert_eq!(u64::from_be_bytes(*hash.finish().as_ref().first_chunk().unwrap()), 2_301_329_469_905_813_395);
 }

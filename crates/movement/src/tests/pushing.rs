@@ -183,6 +183,25 @@ fn a_jump_on_a_lift_is_like_one_on_the_ground() {
 }
 
 #[test]
+fn a_held_jump_on_a_lift_is_as_high_as_on_the_ground() {
+    for end_y in [0.0, 200.0] {
+        let world = world_with(flat_ground(), |level| {
+            level.platforms.push(deck(2.0, &[Vec3::Y * 100.0, Vec3::Y * end_y], 8.0));
+            level.rules.movement.jump_hold_us = 200_000;
+        });
+        let mut on_lift = Runner::standing(&world, Vec3::Y * 100.0);
+        on_lift.hold(Vec3::ZERO, 2.0);
+        let mut on_ground = Runner::standing(&world, Vec3::X * 50.0);
+        for _ in 0..40 {
+            on_lift.jump(Vec3::ZERO);
+            on_ground.jump(Vec3::ZERO);
+            let deck_y = world.platform_pose(0, on_lift.state.time_us).unwrap().pivot.y;
+            assert_near(on_lift.state.feet.y - deck_y, on_ground.state.feet.y, 1e-3);
+        }
+    }
+}
+
+#[test]
 fn the_ceiling_of_a_rising_cabin_ends_a_jump_as_a_still_one_does() {
     let mut cabin = deck(2.0, &[Vec3::Y, Vec3::Y * 100.0], 8.0);
     cabin.mesh.push_box(Bounds { min: v(-2.0, 2.4, -2.0), max: v(2.0, 2.6, 2.0) });

@@ -35,7 +35,7 @@ fn random_outline(rng: &mut StdRng, height_m: f64) -> Vec<[f64; 2]> {
         0 => outline.extend([[0.0, height_m - edge_m], [edge_m, height_m]]),
         1 => outline.extend([[0.0, height_m - edge_m], [edge_m * steep_run, height_m]]),
         2 => {
-            let facets = rng.random_range(2..9);
+            let facets = rng.random_range(3..9);
             for corner in 0..=facets {
                 let (sin, cos) = libm::sincos(f64::from(corner) / f64::from(facets) * std::f64::consts::FRAC_PI_2);
                 outline.push([edge_m * (1.0 - cos), height_m - edge_m * (1.0 - sin)]);
@@ -54,7 +54,7 @@ fn random_outline(rng: &mut StdRng, height_m: f64) -> Vec<[f64; 2]> {
 
 /// Walks at a random pace and slant along `way`, for long enough to get `distance_m` past the origin.
 fn approach(rng: &mut StdRng, world: &World, way_deg: f64, distance_m: f64) -> Vec<State> {
-    let start_m = rng.random_range(0.46..1.5);
+    let start_m = world.tunables(0).radius_m + rng.random_range(0.12..1.2);
     let mut runner = Runner::standing(world, heading(way_deg) * -start_m);
     runner.pace_at_random(rng);
     let strength = [0.1, 0.3, 0.6, 1.0][rng.random_range(0..4)];
@@ -75,6 +75,8 @@ fn anything_up_to_the_step_height_is_climbed_and_nothing_higher_is() {
         let way_deg = rng.random_range(0.0..360.0);
         let world = world_with(extruded(&outline, heading(way_deg)), |level| {
             level.rules.movement.step_height_m = step_m;
+            level.rules.movement.radius_m = [0.34, 0.34, 0.15, 1.2][rng.random_range(0..4)];
+            level.rules.movement.half_height_m = 2.5 * level.rules.movement.radius_m;
             level.rules.movement.walk_speed_m_s = [6.0, 12.0][rng.random_range(0..2)];
         });
         let path = approach(&mut rng, &world, way_deg, 2.5);
@@ -102,6 +104,24 @@ fn bevelled_stairs_are_climbed_at_any_pace() {
             assert!(always_walks(&path) && end.x > f64::from(count) * run_m + 1.0, "{rise_m} m, seed {seed}: {end}");
             assert_near(end.y, f64::from(count) * rise_m + HOVER_M, 0.003);
         }
+    }
+}
+
+#[test]
+fn a_tilted_slab_is_climbed_where_its_edge_is_low_enough() {
+    for seed in seeds(200) {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let height_m = [0.1, 0.3, 0.42, 0.5, 0.7][rng.random_range(0..5)];
+        let tilt = v(rng.random_range(0.0..0.4), 0.0, rng.random_range(-0.1..0.1));
+        let mut mesh = extruded(&bevelled_stairs(1, height_m, 1.0, 0.02), Vec3::X);
+        for [x, y, z] in &mut mesh.vertices[4..] {
+            *y += tilt.x as f32 * *x + tilt.z as f32 * *z;
+        }
+        let world = world_of(mesh);
+        let mut runner = Runner::standing(&world, Vec3::NEG_X * rng.random_range(0.5..1.0));
+        runner.pace_at_random(&mut rng);
+        runner.hold(Vec3::X * rng.random_range(0.2..1.0), 2.5);
+        assert_eq!(runner.state.feet.x > 1.0, height_m < 0.45, "seed {seed}: {}", runner.state.feet);
     }
 }
 

@@ -6,11 +6,11 @@ use throng_client::{Input, Options, Session, World};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
+use throng_rpc::{Authorized, Tokens};
 use tokio::runtime::Runtime;
-use tonic::transport::Channel;
 use tonic::{Code, Response, Status};
 
-type Api = GameServiceClient<Channel>;
+type Api = GameServiceClient<Authorized>;
 
 pub(crate) struct Backend {
     api: Api,
@@ -20,9 +20,15 @@ pub(crate) struct Backend {
 impl Backend {
     /// Of a director that needs no token.
     pub(crate) fn of(director: &Process) -> Self {
+        Self::with_secrets(director, &[])
+    }
+
+    pub(crate) fn with_secrets(director: &Process, secrets: &[(String, String)]) -> Self {
+        let tokens = secrets.iter().filter(|(name, _)| name == "THRONG_API_TOKEN").map(|(_, token)| token.clone());
+        let tokens = Tokens::new("THRONG_API_TOKEN", &tokens.collect::<Vec<_>>()).unwrap();
         let runtime = Runtime::new().unwrap();
-        let api = runtime.block_on(Api::connect(format!("http://{}", director.address("--api")))).unwrap();
-        Self { api, runtime }
+        let channel = runtime.block_on(async { throng_rpc::connect_lazily(&director.address("--api"), &tokens) });
+        Self { api: Api::new(channel.unwrap()), runtime }
     }
 
     /// Repeats the call while its outcome is not known.

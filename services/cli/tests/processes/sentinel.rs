@@ -2,11 +2,12 @@
 
 use crate::certificates::Certificates;
 use crate::game_backend::Backend;
-use crate::process::{ANY_PORT, Process, eventually, load_test, throng};
+use crate::process::{ANY_PORT, Process, eventually, keygen, load_test, throng};
 use crate::redis_servers::{PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready};
 use rustix::process::Signal;
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, TcpListener};
+use std::process::Command;
 use std::time::Instant;
 use tempfile::NamedTempFile;
 use throng_rpc::v1::object::Kind;
@@ -66,15 +67,30 @@ impl Deployment {
         Self { primary, replica, sentinels }
     }
 
-    /// A cluster in one process. `first` comes before the sentinels in its URL.
-    fn cluster(&self, first: Option<SocketAddr>) -> Process {
+    /// Starts the service that `command` makes for a URL. `first` comes before the sentinels in that.
+    fn serve(&self, first: Option<SocketAddr>, command: impl FnOnce(&str) -> Command) -> Process {
         let addresses = first.into_iter().chain(self.sentinels.iter().map(|one| one.address));
         let addresses = addresses.map(|address| address.to_string()).collect::<Vec<_>>().join(",");
-        let mut command = dev(&format!("redis+sentinel://throng@{addresses}/main"));
+        let mut command = command(&format!("redis+sentinel://throng@{addresses}/main"));
         command.envs(["THRONG_REDIS_PASSWORD", "THRONG_REDIS_SENTINEL_PASSWORD"].map(|name| (name, PASSWORD)));
-        let cluster = Process::start(command.args(["--redis-sentinel-user", "throng-sentinel"]));
+        Process::start(command.args(["--redis-sentinel-user", "throng-sentinel"]))
+    }
+
+    fn cluster(&self, first: Option<SocketAddr>) -> Process {
+        let cluster = self.serve(first, dev);
         cluster.says("Throng is running");
         cluster
+    }
+
+    /// From now on nothing is replicated, as between a promotion and the moment that sentinels announce it.
+    fn stop_replicating(&self) {
+        self.primary.ask::<()>("ACL SETUSER default -psync -sync");
+        self.primary.ask::<()>("CLIENT KILL TYPE replica");
+    }
+
+    fn order_failover(&self) {
+        let sentinel = &self.sentinels[2];
+        eventually(|| sentinel.try_ask::<()>("SENTINEL FAILOVER main").ok(), || sentinel.process.output());
     }
 
     /// `check` runs once every service writes to the promoted replica.
@@ -115,11 +131,10 @@ impl Deployment {
 #[test]
 #[ignore = "needs redis-server"]
 fn writes_leave_a_replaced_primary_that_still_accepts_them() {
-    let deployment @ Deployment { primary, replica, sentinels } = &Deployment::start(30_000);
+    let deployment @ Deployment { primary, replica, .. } = &Deployment::start(30_000);
     // Sentinels cannot demote it now, so only their answers can tell the services to leave.
     primary.ask::<()>("ACL SETUSER default -slaveof -replicaof");
-    let order_failover =
-        || eventually(|| sentinels[2].try_ask("SENTINEL FAILOVER main").ok(), || sentinels[2].process.output());
+    let order_failover = || deployment.order_failover();
     deployment.fail_over(order_failover, || {
         let left_behind = (primary.heartbeats(), primary.checkpoints());
         replica.is_written(Redis::checkpoints, &replica.checkpoints(), BOTS);
@@ -130,7 +145,7 @@ fn writes_leave_a_replaced_primary_that_still_accepts_them() {
 #[test]
 #[ignore = "needs redis-server"]
 fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
-    let deployment @ Deployment { primary, replica, sentinels } = &Deployment::start(30_000);
+    let deployment @ Deployment { primary, replica, .. } = &Deployment::start(30_000);
     let cluster = deployment.cluster(None);
     let backend = Backend::of(&cluster);
     let level = backend.level();
@@ -145,9 +160,7 @@ fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
     backend.log_in(&level, 2, 0).disconnect();
     eventually(|| (records().len() == 3).then_some(()), || format!("{:?}", records()));
 
-    // From here on nothing is replicated, as between a promotion and the moment that sentinels announce it.
-    primary.ask::<()>("ACL SETUSER default -psync -sync");
-    primary.ask::<()>("CLIENT KILL TYPE replica");
+    deployment.stop_replicating();
     backend.create_world(5);
     backend.spawn(0, &[8]);
     let size = Some(Vector3 { x: 1.0, y: 1.0, z: 1.0 });
@@ -165,10 +178,60 @@ fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
     // Two worlds, the trigger, and characters 2, 7 and 8.
     assert_eq!([answered.len(), facts(replica).len()], [6, 2]);
 
-    eventually(|| sentinels[2].try_ask::<()>("SENTINEL FAILOVER main").ok(), || sentinels[2].process.output());
+    deployment.order_failover();
     eventually(|| (facts(replica) == answered).then_some(()), || format!("{:?}", facts(replica).keys()));
     let expected = ["throng:v1:world:0:character:8", "throng:v1:world:5:character:3"];
     eventually(|| (records() == expected).then_some(()), || format!("{:?}", records()));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn no_answered_call_is_lost_with_two_directors_even_if_one_dies_in_the_failover() {
+    let deployment = Deployment::start(30_000);
+    let secrets = keygen();
+    let start = |args: &[&str]| {
+        deployment.serve(None, |url| {
+            let mut command = throng(args);
+            command.args(["--redis", url, "--http", ANY_PORT]).envs(secrets.clone());
+            command
+        })
+    };
+    let directors = [(); 2].map(|()| start(&["director", "--api", ANY_PORT, "--builtin-size", "256"]));
+    let _host = start(&["zone", "--grpc", ANY_PORT]);
+    let gateway = start(&["gateway", "--udp", ANY_PORT]);
+    gateway.says("is ready");
+    let [doomed, survivor] = directors.each_ref().map(|director| Backend::with_secrets(director, &secrets));
+    // Each is answered only once its director has a stream from the gateway.
+    doomed.spawn(0, &[1]);
+    survivor.spawn(0, &[2]);
+
+    // The survivor cannot read what the other writes now, so only the gateway will know of it.
+    deployment.stop_replicating();
+    deployment.primary.ask::<()>("ACL SETUSER default -slaveof -replicaof");
+    directors[1].signal(Signal::STOP);
+    doomed.spawn(0, &[3]);
+    directors[0].signal(Signal::KILL);
+    for command in
+        ["HDEL throng:v1:facts 3:0:3", "HDEL throng:v1:fact-ranks 3:0:3", "ZREM throng:v1:fact-changes 3:0:3"]
+    {
+        deployment.primary.ask::<()>(command);
+    }
+    directors[1].signal(Signal::CONT);
+
+    deployment.order_failover();
+    let mut worlds = 0;
+    let create_until_moved = || {
+        worlds += 1;
+        survivor.create_world(worlds);
+        deployment
+            .replica
+            .try_ask::<bool>(&format!("HEXISTS throng:v1:facts 1:{worlds}:0"))
+            .ok()
+            .filter(|&is_held| is_held)
+    };
+    eventually(create_until_moved, || directors[1].output());
+    let held = || deployment.replica.try_ask::<u32>("HLEN throng:v1:facts").ok();
+    eventually(|| held().filter(|&held| held == worlds + 3), || format!("{:?} of {worlds} worlds and 3 NPCs", held()));
 }
 
 #[test]

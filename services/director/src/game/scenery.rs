@@ -56,8 +56,9 @@ impl Game {
     }
 
     pub(crate) fn level(&mut self, world: u32) -> Result<Level, Status> {
-        let hash = self.world(world)?.hash();
-        Ok(self.definition.level(hash).expect("a world is built from a level").clone())
+        self.world(world)?;
+        let level = self.worlds.level(world).and_then(|level| self.definition.level(&level.name));
+        Ok(level.expect("a world is built from a level").clone())
     }
 
     pub fn create_world(&mut self, now_us: u64, request: &CreateWorldRequest) -> Result<(Call, WorldInfo), Status> {

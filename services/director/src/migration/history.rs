@@ -85,7 +85,10 @@ impl History {
     }
 
     pub(super) fn level_of_world(&mut self, world: u32, hash: u64) -> Option<String> {
-        if let Some(Origin { level, .. }) = self.origins.get(&hash) {
+        if let Some(Origin { level, has_twin, .. }) = self.origins.get(&hash) {
+            if *has_twin {
+                tracing::warn!(world, level, "several levels are the same as a world's; it follows the first");
+            }
             return Some(level.clone());
         }
         if self.survey.hashes.get(&hash).is_some_and(|usage| usage.is_of_main_world) {

@@ -40,7 +40,7 @@ async fn migrate(store: &dyn Store, definition: &Definition) -> anyhow::Result<(
     if survey.has_old_values {
         // No service of this version is listed before a director has finished here.
         let running = store.members().await?.len();
-        ensure!(running == 0, "it has format 1, and {running} services still use it; stop them all to upgrade");
+        ensure!(running == 0, "it has format 1, and services still use it ({running}); stop them all to upgrade");
         tracing::info!("migrating the store from format 1");
     }
     let levels = definition.levels.clone();

@@ -21,6 +21,8 @@ const MAX_HASHED_BYTES: usize = 4 << 30;
 /// What a hash was made from.
 pub(super) struct Origin {
     pub(super) level: String,
+    /// Another level has the same bytes.
+    pub(super) has_twin: bool,
     pub(super) names: Names,
 }
 
@@ -62,7 +64,8 @@ pub(super) fn origins(levels: &[Level], mut wanted: BTreeSet<u64>) -> BTreeMap<u
             let hash = format1::level_hash(checksum.finish().as_ref());
             if wanted.remove(&hash) {
                 let names = Names { custom_modes: level.world.names().custom_modes.clone(), ..Names::new(&rules, &[]) };
-                origins.insert(hash, Origin { level: level.name.clone(), names });
+                let has_twin = levels.iter().filter(|other| other.world.hash() == level.world.hash()).count() > 1;
+                origins.insert(hash, Origin { level: level.name.clone(), has_twin, names });
             }
         }
     }

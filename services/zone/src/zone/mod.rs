@@ -337,7 +337,7 @@ impl Zone {
             leased_until_us,
             sequence: record.sequence,
             pose: Pose::of(character.state(), world),
-            pose_clock: PoseClock::new(record.pose_clock_offset_us, character.state()),
+            pose_clock: PoseClock::new(now_us, record.pose_time_us, character.move_clock_us(), character.state()),
             character,
             traces: Vec::new(),
         };
