@@ -4,11 +4,7 @@ use crate::{MemoryStore, RedisStore, StoreError};
 use async_trait::async_trait;
 use prost::Message;
 use redis::AsyncCommands;
-use redis::aio::MultiplexedConnection;
 use throng_rpc::cluster::Record;
-
-/// How many keys Redis looks at for one page.
-const KEYS_PER_PAGE: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct RecordPage {
@@ -49,24 +45,13 @@ impl Versioned for RedisStore {
     }
 
     async fn records(&self, cursor: u64) -> Result<RecordPage, StoreError> {
-        let pattern = format!("{}:world:*:character:*", self.root);
-        let scan = redis::cmd("SCAN").arg(cursor).arg("MATCH").arg(pattern).arg("COUNT").arg(KEYS_PER_PAGE).clone();
-        let read = |mut redis: MultiplexedConnection| async move {
-            let (cursor, keys): (u64, Vec<String>) = scan.query_async(&mut redis).await?;
-            let mut reads = redis::pipe();
-            for key in &keys {
-                reads.hget(key, "record");
-            }
-            let values: Vec<Option<Vec<u8>>> =
-                if keys.is_empty() { Vec::new() } else { reads.query_async(&mut redis).await? };
-            Ok((cursor, keys, values))
-        };
-        let (cursor, keys, values) = self.run("records", read).await?;
+        let (ids, cursor) = self.scan_records(cursor).await?;
+        let values = self.read_encoded(&ids).await?;
         let mut page = RecordPage { cursor, ..RecordPage::default() };
-        for (key, value) in keys.into_iter().zip(values) {
+        for (id, value) in ids.into_iter().zip(values) {
             match value.map(|bytes| Record::decode(&bytes[..])) {
                 Some(Ok(record)) => page.records.push(record),
-                Some(Err(_)) => page.unreadable.push(key),
+                Some(Err(_)) => page.unreadable.push(self.record_key(id.world, id.character)),
                 // It has been deleted since the scan.
                 None => {}
             }

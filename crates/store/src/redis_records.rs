@@ -36,9 +36,9 @@ fn padded(number: u64) -> String {
 }
 
 #[derive(Clone, Copy)]
-struct RecordId {
-    world: u32,
-    character: u64,
+pub(crate) struct RecordId {
+    pub(crate) world: u32,
+    pub(crate) character: u64,
 }
 
 impl RecordId {
@@ -129,9 +129,9 @@ impl RedisStore {
         Ok(all)
     }
 
-    /// Leaves out those that do not exist. One that cannot be decoded is an error of its own.
-    async fn read_records(&self, ids: &[RecordId]) -> Result<Vec<Result<Record, StoreError>>, StoreError> {
-        let mut records = Vec::new();
+    /// None for each that does not exist.
+    pub(crate) async fn read_encoded(&self, ids: &[RecordId]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        let mut all = Vec::new();
         for part in ids.chunks(RECORDS_PER_CALL) {
             let mut asks = redis::pipe();
             for id in part {
@@ -139,9 +139,15 @@ impl RedisStore {
             }
             let found: Vec<Option<Vec<u8>>> =
                 self.run("record", |mut redis| async move { asks.query_async(&mut redis).await }).await?;
-            records.extend(found.iter().flatten().map(|bytes| self.decode("record", bytes)));
+            all.extend(found);
         }
-        Ok(records)
+        Ok(all)
+    }
+
+    /// Leaves out those that do not exist. One that cannot be decoded is an error of its own.
+    async fn read_records(&self, ids: &[RecordId]) -> Result<Vec<Result<Record, StoreError>>, StoreError> {
+        let found = self.read_encoded(ids).await?;
+        Ok(found.iter().flatten().map(|bytes| self.decode("record", bytes)).collect())
     }
 
     pub(crate) async fn read_last_logins(&self, characters: &[u64]) -> Result<Vec<u64>, StoreError> {
@@ -215,7 +221,7 @@ impl RedisStore {
     }
 
     /// Some of the records, and the cursor for more, which is 0 at the end.
-    async fn scan_records(&self, cursor: u64) -> Result<(Vec<RecordId>, u64), StoreError> {
+    pub(crate) async fn scan_records(&self, cursor: u64) -> Result<(Vec<RecordId>, u64), StoreError> {
         let prefix = format!("{}:world:", self.root);
         let mut scan = redis::cmd("SCAN");
         scan.arg(cursor).arg("MATCH").arg(format!("{prefix}*:character:*")).arg("COUNT").arg(KEYS_PER_SCAN);
