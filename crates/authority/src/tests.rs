@@ -288,7 +288,7 @@ fn a_demanded_correction_waits_for_the_next_check_and_comes_once() {
 fn ignored_errors_are_corrected_once_they_no_longer_are() {
     let mut pair = Pair::running();
     pair.order(Order::IgnoreErrors(true));
-    assert_eq!(pair.drift(5.0, 20), []);
+    assert!(pair.drift(5.0, 20).is_empty());
     pair.order(Order::IgnoreErrors(false));
     pair.run(1);
     assert_eq!((pair.take_correction(), pair.owner.feet.z), (Some(Reason::Position), 0.0));
@@ -298,7 +298,7 @@ fn ignored_errors_are_corrected_once_they_no_longer_are() {
 fn a_trusted_position_is_adopted_only_within_the_threshold() {
     let mut pair = Pair::new(|rules| rules.network.trusts_client_position = true);
     pair.run(10);
-    assert_eq!(pair.drift(0.01, 10), []);
+    assert!(pair.drift(0.01, 10).is_empty());
     assert!((pair.character.state().feet.z - 0.1).abs() < 1e-9);
     assert_eq!(pair.drift(0.02, 1).len(), 1);
 }
@@ -456,7 +456,7 @@ fn a_block_pushes_an_npc_that_has_come_to_rest() {
     world.set_object(1, object);
     let mut npc = Character::attach(&world, 1, 1, &[], &Arrival::default().encode(), 0).unwrap();
     for tenths in 1..=50 {
-        npc.drive(&world, tenths * 100_000, |_| None, &[], &mut Tally::default());
+        npc.drive(&world, tenths * 100_000, |_| None, &mut Tally::default());
     }
     // After 5 s the block's front is at 12 m.
     assert!((npc.state().feet.x - 12.34).abs() < 1e-3, "{}", npc.state().feet);

@@ -19,7 +19,7 @@ impl Cluster {
     }
 
     pub(crate) fn stored_feet(&self, world: u32, character: u64) -> Vec3 {
-        Character::peek(&self.store.records[&(world, character)].state).unwrap().0.feet
+        Character::peek(&self.store.records[&(world, character)].state, &self.definition.world).unwrap().0.feet
     }
 
     fn delete_world(&mut self, world: u32) {

@@ -190,7 +190,7 @@ fn a_removed_profile_returns_with_its_name_unless_the_game_has_given_another() {
         let change = Order::Change(Change { profile: Some(0), ..Change::default() });
         let moment = Moment { session_us: 0, world_us: 0, answer_us: 0 };
         character.obey(&without, &change, moment, &mut Tally::default()).unwrap();
-        character.drive(&without, 100_000, |_| None, &[], &mut Tally::default());
+        character.drive(&without, 100_000, |_| None, &mut Tally::default());
         assert_eq!(attach(&with_rat, &saved(&character)).state().profile, 0);
     }
 }

@@ -180,5 +180,3 @@ fn is_inside(world: &World, state: &State) -> bool {
     around.overlap(capsule, state.feet).is_some_and(|overlap| overlap.depth_m > 1e-3)
         || around.encloses(state.feet + Vec3::Y * capsule.half_height_m)
 }
-
-include!("/tmp/mv/temp.rs");

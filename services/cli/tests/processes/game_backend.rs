@@ -31,14 +31,21 @@ impl Backend {
         Self { api: Api::new(channel.unwrap()), runtime }
     }
 
+    pub(crate) fn call_once<T>(
+        &self,
+        call: impl AsyncFn(&mut Api) -> Result<Response<T>, Status>,
+    ) -> Result<T, Status> {
+        self.runtime.block_on(call(&mut self.api.clone())).map(Response::into_inner)
+    }
+
     /// Repeats the call while its outcome is not known.
     #[track_caller]
     pub(crate) fn call<T>(&self, call: impl AsyncFn(&mut Api) -> Result<Response<T>, Status>) -> T {
-        let attempt = || match self.runtime.block_on(call(&mut self.api.clone())) {
+        let attempt = || match self.call_once(&call) {
             Err(status) if status.code() == Code::Unavailable => None,
             answer => Some(answer),
         };
-        eventually(attempt, || "the API stayed unavailable".into()).unwrap().into_inner()
+        eventually(attempt, || "the API stayed unavailable".into()).unwrap()
     }
 
     pub(crate) fn create_world(&self, world: u32) {
@@ -86,8 +93,8 @@ impl Backend {
         events
     }
 
-    pub(crate) fn level(&self) -> Arc<World> {
-        let parts = self.call(async |api| api.get_world(GetWorldRequest::default()).await);
+    pub(crate) fn level(&self, world: u32) -> Arc<World> {
+        let parts = self.call(async |api| api.get_world(GetWorldRequest { world }).await);
         let (_, baked) = self.runtime.block_on(throng_rpc::collect_world(parts, |part| part)).unwrap();
         Arc::new(World::load(&baked).unwrap())
     }

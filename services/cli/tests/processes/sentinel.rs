@@ -148,7 +148,7 @@ fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
     let deployment @ Deployment { primary, replica, .. } = &Deployment::start(30_000);
     let cluster = deployment.cluster(None);
     let backend = Backend::of(&cluster);
-    let level = backend.level();
+    let level = backend.level(0);
     let records = || {
         let mut keys: Vec<String> = replica.try_ask("KEYS throng:v1:*:character:*").unwrap_or_default();
         keys.sort();

@@ -52,7 +52,7 @@ impl Cluster {
 fn removed_npcs_deleted_players_and_deleted_worlds_leave_no_keys() {
     let cluster = Cluster::start();
     let backend = &cluster.backend;
-    let level = backend.level();
+    let level = backend.level(0);
     let npcs = Vec::from_iter(100..300);
     backend.create_world(5);
     backend.spawn(0, &npcs);
@@ -74,7 +74,7 @@ fn removed_npcs_deleted_players_and_deleted_worlds_leave_no_keys() {
 fn records_of_npcs_that_no_longer_exist_are_swept_away_and_no_others() {
     let cluster = Cluster::start();
     cluster.backend.spawn(0, &[7, 8]);
-    cluster.backend.log_in(&cluster.backend.level(), 1, 0).disconnect();
+    cluster.backend.log_in(&cluster.backend.level(0), 1, 0).disconnect();
     cluster.wait_for_records(3);
     let Cluster { process, redis, .. } = cluster;
     drop(process);
@@ -94,7 +94,7 @@ fn records_of_npcs_that_no_longer_exist_are_swept_away_and_no_others() {
 fn a_player_returns_to_where_it_was_just_before_it_left_for_another_world() {
     let cluster = Cluster::start();
     let backend = &cluster.backend;
-    let level = backend.level();
+    let level = backend.level(0);
     backend.create_world(5);
     for character in 1..=10 {
         let _first = backend.log_in(&level, character, 0);
@@ -111,7 +111,7 @@ fn a_player_returns_to_where_it_was_just_before_it_left_for_another_world() {
 fn any_one_lost_key_is_written_again() {
     let cluster = Cluster::start();
     cluster.backend.create_world(5);
-    let mut player = cluster.backend.log_in(&cluster.backend.level(), 1, 5);
+    let mut player = cluster.backend.log_in(&cluster.backend.level(0), 1, 5);
     for key in ["facts", "fact-ranks", "fact-changes", "world:5:character:1", "world:5:characters", "worlds-of:1"] {
         let asks = [
             format!("EXISTS throng:v1:{key}"),
@@ -143,7 +143,7 @@ fn a_redis_that_may_evict_any_key_is_refused_by_name() {
 fn bots_leave_alone_the_players_and_npcs_whose_ids_they_would_have_taken() {
     let cluster = Cluster::start();
     let backend = &cluster.backend;
-    let level = backend.level();
+    let level = backend.level(0);
     let first_npc = 2_000_000 + (1 << 40);
     backend.create_world(5);
     for (character, world) in [(2_000_000, 0), (2_000_001, 5), (first_npc + 1, 5)] {

@@ -1,18 +1,13 @@
 //! This build on the Redis in `tests/fixtures/format-1`. What is expected comes from the calls in its `make.py`.
 
+use crate::game_backend::Backend;
 use crate::process::{ANY_PORT, Process, eventually, throng};
 use crate::redis_servers::{PASSWORD, Redis, documented_rule};
 use rustix::process::Signal;
 use std::path::Path;
-use std::sync::Arc;
-use throng_client::{Input, Options, Session, Vec3, World};
-use throng_rpc::v1::game_service_client::GameServiceClient;
+use throng_client::{Input, Vec3};
 use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{
-    CastRequest, Character, CharacterIds, GetWorldRequest, IssueTicketRequest, QueryRequest, Sweep, hit,
-};
-use throng_rpc::{Authorized, Tokens};
-use tokio::runtime::Runtime;
+use throng_rpc::v1::{CastRequest, Character, CharacterIds, GetWorldRequest, QueryRequest, Sweep, hit};
 use tonic::{Code, Status};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/format-1");
@@ -20,8 +15,7 @@ const ARENA: [&str; 2] = ["--levels", "arena=arena.toml"];
 
 struct Cluster {
     process: Process,
-    runtime: Runtime,
-    api: GameServiceClient<Authorized>,
+    backend: Backend,
 }
 
 impl Cluster {
@@ -32,11 +26,7 @@ impl Cluster {
         command.current_dir(FIXTURE).arg("--config").arg(file.path()).args(levels);
         command.args(["--redis", &format!("redis://throng@{}", redis.address)]).env("THRONG_REDIS_PASSWORD", PASSWORD);
         let process = Process::start(command.args(["--udp", ANY_PORT, "--api", ANY_PORT, "--http", ANY_PORT]));
-        let address = process.address("--api");
-        let runtime = Runtime::new().unwrap();
-        let tokens = Tokens::new("THRONG_API_TOKEN", &[]).unwrap();
-        let channel = runtime.block_on(async { throng_rpc::connect_lazily(&address, &tokens) });
-        Self { process, runtime, api: GameServiceClient::new(channel.unwrap()) }
+        Self { backend: Backend::of(&process), process }
     }
 
     fn stop(mut self) {
@@ -44,18 +34,14 @@ impl Cluster {
         self.process.succeeds();
     }
 
-    fn level(&self, world: u32) -> Result<Arc<World>, Status> {
-        self.runtime.block_on(async {
-            let parts = self.api.clone().get_world(GetWorldRequest { world }).await?.into_inner();
-            let (_, baked) = throng_rpc::collect_world(parts, |part| part).await?;
-            Ok(Arc::new(World::load(&baked).unwrap()))
-        })
+    fn refusal_of_world(&self, world: u32) -> Status {
+        self.backend.call_once(async |api| api.get_world(GetWorldRequest { world }).await).unwrap_err()
     }
 
     fn find(&self, id: u64) -> Option<Character> {
         let choice = Some(Choice::Ids(CharacterIds { character_ids: vec![id] }));
-        let answer = self.runtime.block_on(self.api.clone().query(QueryRequest { choice, ..Default::default() }));
-        answer.ok()?.into_inner().characters.pop()
+        let request = QueryRequest { choice, ..Default::default() };
+        self.backend.call_once(async |api| api.query(request.clone()).await).ok()?.characters.pop()
     }
 
     fn npc(&self, id: u64) -> Character {
@@ -64,9 +50,7 @@ impl Cluster {
 
     /// Logs a player in and out, and returns where it was.
     fn place_of_player(&self, world: u32, character_id: u64) -> Vec3 {
-        let request = IssueTicketRequest { character_id, world, ..Default::default() };
-        let ticket = self.runtime.block_on(self.api.clone().issue_ticket(request)).unwrap().into_inner().ticket;
-        let mut session = Session::connect(self.level(world).unwrap(), &ticket, &Options::default()).unwrap();
+        let mut session = self.backend.log_in(&self.backend.level(world), character_id, world);
         let joined = || {
             session.update(Input::default());
             session.own_pose()
@@ -81,7 +65,7 @@ impl Cluster {
         let to = from + Vec3::X * 20.0;
         let ray = Sweep { from: Some(from.to_array().into()), to: Some(to.to_array().into()), ..Default::default() };
         let request = CastRequest { sweeps: vec![ray], world, ..Default::default() };
-        let hit = self.runtime.block_on(self.api.clone().cast(request)).unwrap().into_inner().hits[0];
+        let hit = self.backend.call(async |api| api.cast(request.clone()).await).hits[0];
         (hit.kind() == hit::Kind::Object).then_some((hit.object_id, (hit.distance_m * 10.0).round() / 10.0))
     }
 
@@ -109,8 +93,8 @@ impl Cluster {
         assert_eq!(self.object_ahead(0, Vec3::new(20.0, 1.0, 0.0)), Some((1, 9.5)));
         assert_eq!(self.object_ahead(0, Vec3::new(20.0, 1.0, 10.0)), None);
         assert_eq!(self.object_ahead(5, Vec3::new(30.0, 11.0, 0.0)), Some((1, 9.0)));
-        assert_eq!(self.level(5).unwrap().bounds().max.y, 10.0);
-        assert_eq!(self.level(7).err().unwrap().code(), Code::NotFound);
+        assert_eq!(self.backend.level(5).bounds().max.y, 10.0);
+        assert_eq!(self.refusal_of_world(7).code(), Code::NotFound);
         assert!(self.place_of_player(0, 101).distance(Vec3::new(20.0, 0.0, -40.0)) < 0.1);
     }
 }
@@ -146,7 +130,7 @@ fn a_store_of_format_1_opens_whole_and_outlasts_changes_of_settings_and_levels()
     reduced.process.says("Throng is running");
     assert_eq!(reduced.npc(1).profile, "");
     assert!(reduced.process.says("profile is not in the settings").contains("dragon"));
-    let refusal = reduced.level(5).err().unwrap();
+    let refusal = reduced.refusal_of_world(5);
     assert!(refusal.code() == Code::FailedPrecondition && refusal.message().contains("\"arena\""), "{refusal}");
     reduced.stop();
 
@@ -172,7 +156,7 @@ fn a_store_of_a_later_format_is_refused() {
     redis.ask::<()>("SET throng:v1:format 3");
     let cluster = Cluster::start(&redis, &old_config(), &[]);
     cluster.process.says("it has format 3, and this build reads format 2");
-    let refusal = cluster.level(0).err().unwrap();
+    let refusal = cluster.refusal_of_world(0);
     assert!(refusal.code() == Code::Unavailable && refusal.message().contains("format 3"), "{refusal}");
     assert_eq!(cluster.process.get("/readyz").0, 503);
 }
