@@ -58,7 +58,7 @@ fn layered_water(mesh: Mesh, heights_m: &[f64]) -> World {
 #[test]
 fn stacked_boxes_of_water_are_swum_as_one() {
     let whole = layered_water(flat_ground(), &[0.0, 10.0]);
-    for seed in seeds(60) {
+    for seed in 0..60 {
         let mut rng = StdRng::seed_from_u64(seed);
         let mut heights_m = vec![0.0, 5.0, 10.0];
         heights_m.extend((0..seed % 12).map(|_| rng.random_range(0.1..9.9)));
@@ -81,7 +81,7 @@ fn stacked_boxes_of_water_are_swum_as_one() {
 #[test]
 fn a_swimmer_that_lets_go_near_the_surface_stays_there() {
     let world = pool(1.0);
-    for seed in seeds(60) {
+    for seed in 0..60 {
         let mut rng = StdRng::seed_from_u64(seed);
         let start_y = [50.0 - 0.88, 50.0, rng.random_range(48.3..53.0)][seed as usize % 3];
         let mut runner = Runner::dropped(&world, Vec3::Y * start_y);
@@ -117,7 +117,7 @@ fn a_fast_fall_does_not_skip_water() {
 
 #[test]
 fn a_swimmer_jumps_onto_a_bank_up_to_the_step_height() {
-    for seed in seeds(200) {
+    for seed in 0..200 {
         let mut rng = StdRng::seed_from_u64(seed);
         let bank_m = [0.0, 0.35, 0.449, rng.random_range(0.0..0.45), 0.47, 1.0][rng.random_range(0..6)];
         let top_y = 10.0 + bank_m;

@@ -121,7 +121,6 @@ impl<'a> Runner<'a> {
         let clock_us = |frames: u64| (frames * 1_000_000 + self.fps / 2) / self.fps;
         let duration_us = clock_us(self.frames + 1) - clock_us(self.frames);
         self.frames += 1;
-        trace(&self.state);
         let time_us = self.state.time_us + duration_us;
         let step = if self.is_coarse { step_coarsely } else { step };
         step(

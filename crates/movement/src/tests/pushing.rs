@@ -23,7 +23,7 @@ fn door(world: &mut World, id: u16, from_us: u64, centre: Vec3, size: Vec3) {
 
 #[test]
 fn a_block_pushes_at_any_speed() {
-    for seed in seeds(300) {
+    for seed in 0..300 {
         let mut rng = StdRng::seed_from_u64(seed);
         let speed_m_s = random_speed_m_s(&mut rng);
         let thickness_m = [0.02, 0.5, 4.0][rng.random_range(0..3)];
@@ -48,7 +48,7 @@ fn a_block_pushes_at_any_speed() {
 
 #[test]
 fn a_turning_blade_never_passes_through() {
-    for seed in seeds(100) {
+    for seed in 0..100 {
         let mut rng = StdRng::seed_from_u64(seed);
         let turn_deg_s = [45.0, -720.0, rng.random_range(90.0..720.0)][rng.random_range(0..3)];
         let blade = Platform { turn_deg_s, ..block(v(60.0, 3.0, 0.1), &[Vec3::ZERO], 0.0) };
@@ -67,7 +67,7 @@ fn a_turning_blade_never_passes_through() {
 
 #[test]
 fn a_lift_that_comes_down_leaves_a_character_beside_it_or_on_top() {
-    for seed in seeds(200) {
+    for seed in 0..200 {
         let mut rng = StdRng::seed_from_u64(seed);
         let size = [v(4.0, 1.0, 4.0), v(4.0, 0.1, 4.0), v(3.0, 8.0, 3.0), v(40.0, 12.0, 40.0)][rng.random_range(0..4)];
         let speed_m_s = random_speed_m_s(&mut rng);
@@ -94,7 +94,7 @@ fn a_lift_that_comes_down_leaves_a_character_beside_it_or_on_top() {
 
 #[test]
 fn a_crushed_character_passes_through_neither_a_wall_nor_a_closed_door() {
-    for seed in seeds(200) {
+    for seed in 0..200 {
         let mut rng = StdRng::seed_from_u64(seed);
         let speed_m_s = random_speed_m_s(&mut rng);
         let ram = block(v(2.0, 3.0, 4.0), &[Vec3::X * -1.5, Vec3::X * 0.5], speed_m_s);
@@ -115,7 +115,7 @@ fn a_crushed_character_passes_through_neither_a_wall_nor_a_closed_door() {
 
 #[test]
 fn a_lift_does_not_take_its_rider_through_a_ceiling() {
-    for seed in seeds(100) {
+    for seed in 0..100 {
         let mut rng = StdRng::seed_from_u64(seed);
         let speed_m_s = random_speed_m_s(&mut rng);
         let lift = block(v(4.0, 0.2, 4.0), &[Vec3::ZERO, Vec3::Y * 5.0], speed_m_s);
@@ -132,7 +132,7 @@ fn a_lift_does_not_take_its_rider_through_a_ceiling() {
 
 #[test]
 fn a_door_that_closes_on_a_character_puts_it_outside() {
-    for seed in seeds(300) {
+    for seed in 0..300 {
         let mut rng = StdRng::seed_from_u64(seed);
         let size = Vec3::from([(); 3].map(|()| [0.05, 0.5, 2.0, 12.0][rng.random_range(0..4)]));
         let centre =

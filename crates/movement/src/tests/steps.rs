@@ -65,7 +65,7 @@ fn approach(rng: &mut StdRng, world: &World, way_deg: f64, distance_m: f64) -> V
 
 #[test]
 fn anything_up_to_the_step_height_is_climbed_and_nothing_higher_is() {
-    for seed in seeds(1500) {
+    for seed in 0..1500 {
         let mut rng = StdRng::seed_from_u64(seed);
         let step_m = [0.45, 0.45, 0.2, 0.8][rng.random_range(0..4)];
         let heights_m =
@@ -98,7 +98,7 @@ fn bevelled_stairs_are_climbed_at_any_pace() {
     let flights = [(1, 0.3, 1.0, 0.02), (10, 0.18, 0.28, 0.01), (10, 0.25, 0.2, 0.03), (6, 0.44, 0.3, 0.02)];
     for (count, rise_m, run_m, bevel_m) in flights {
         let world = world_of(extruded(&bevelled_stairs(count, rise_m, run_m, bevel_m), Vec3::X));
-        for seed in seeds(60) {
+        for seed in 0..60 {
             let path = approach(&mut StdRng::seed_from_u64(seed), &world, 0.0, f64::from(count) * run_m + 1.0);
             let end = path[path.len() - 1].feet;
             assert!(always_walks(&path) && end.x > f64::from(count) * run_m + 1.0, "{rise_m} m, seed {seed}: {end}");
@@ -109,7 +109,7 @@ fn bevelled_stairs_are_climbed_at_any_pace() {
 
 #[test]
 fn a_tilted_slab_is_climbed_where_its_edge_is_low_enough() {
-    for seed in seeds(200) {
+    for seed in 0..200 {
         let mut rng = StdRng::seed_from_u64(seed);
         let height_m = [0.1, 0.3, 0.42, 0.5, 0.7][rng.random_range(0..5)];
         let tilt = v(rng.random_range(0.0..0.4), 0.0, rng.random_range(-0.1..0.1));
