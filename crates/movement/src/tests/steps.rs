@@ -74,9 +74,12 @@ fn anything_up_to_the_step_height_is_climbed_and_nothing_higher_is() {
         let outline = random_outline(&mut rng, height_m);
         let way_deg = rng.random_range(0.0..360.0);
         let world = world_with(extruded(&outline, heading(way_deg)), |level| {
+            let radius_m = [0.34, 0.34, 0.15, 1.2][rng.random_range(0..4)];
+            // A lip that juts out above the capsule's side would be a ceiling.
+            let lip_m = if outline[1][0] < 0.0 { height_m } else { 0.0 };
             level.rules.movement.step_height_m = step_m;
-            level.rules.movement.radius_m = [0.34, 0.34, 0.15, 1.2][rng.random_range(0..4)];
-            level.rules.movement.half_height_m = 2.5 * level.rules.movement.radius_m;
+            level.rules.movement.radius_m = radius_m;
+            level.rules.movement.half_height_m = f64::max(2.5 * radius_m, (lip_m + radius_m) / 2.0);
             level.rules.movement.walk_speed_m_s = [6.0, 12.0][rng.random_range(0..2)];
         });
         let path = approach(&mut rng, &world, way_deg, 2.5);
