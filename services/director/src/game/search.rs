@@ -23,6 +23,8 @@ pub struct Search {
     gives_up_at_us: u64,
     /// Those of the first round, once a second is needed.
     earlier: Option<Found>,
+    /// Each host's first answer about the past, which it may have forgotten by the end of a failover.
+    past: BTreeMap<NodeId, Vec<Sighting>>,
 }
 
 pub struct Found {
@@ -72,6 +74,7 @@ impl Game {
             allows_partial,
             gives_up_at_us: now_us + PATIENCE_US,
             earlier: None,
+            past: BTreeMap::new(),
         }
     }
 
@@ -91,12 +94,20 @@ impl Game {
                 let culprit = if is_answered { "a gateway" } else { "a zone host" };
                 return Err(Status::unavailable(format!("{culprit} does not answer, so characters may be missing")));
             }
+            if search.request.time_us != 0 && earlier.is_none() {
+                for (host, answer) in answers {
+                    search.past.entry(host).or_insert(answer.sightings);
+                }
+            }
             search.request = search.first_request.clone();
             return Ok(SearchStep::AskLater);
         }
         let is_first_round = earlier.is_none();
         let mut found = earlier.unwrap_or(Found { sightings: Vec::new(), is_partial: false });
         found.is_partial |= !is_whole;
+        if is_first_round {
+            found.sightings.extend(search.past.values().flatten().cloned());
+        }
         let mut distant = Vec::new();
         for answer in answers.into_values() {
             found.sightings.extend(answer.sightings);
