@@ -52,6 +52,14 @@ fn random_outline(rng: &mut StdRng, height_m: f64) -> Vec<[f64; 2]> {
     outline
 }
 
+/// Whether the outline is gentle enough to walk on from a height of `step_m` or less, and so goes on as a ramp.
+fn is_walkable_by(outline: &[[f64; 2]], step_m: f64, walkable_normal_y: f64) -> bool {
+    outline.windows(2).any(|edge| {
+        let run_m = edge[1][0] - edge[0][0];
+        edge[0][1] <= step_m && run_m > walkable_normal_y * libm::hypot(run_m, edge[1][1] - edge[0][1])
+    })
+}
+
 /// Walks at a random pace and slant along `way`, for long enough to get `distance_m` past the origin.
 fn approach(rng: &mut StdRng, world: &World, way_deg: f64, distance_m: f64) -> Vec<State> {
     let start_m = world.tunables(0).radius_m + rng.random_range(0.12..1.2);
@@ -86,10 +94,12 @@ fn anything_up_to_the_step_height_is_climbed_and_nothing_higher_is() {
         let end = path[path.len() - 1].feet;
         let reached_m = end.dot(heading(way_deg));
         let case = format!("seed {seed}: {outline:?} ends at {reached_m}, {}", end.y);
+        let Tunables { radius_m, walkable_normal_y, .. } = *world.tunables(0);
+        let may_roll_over = radius_m > step_m && is_walkable_by(&outline, step_m, walkable_normal_y);
         if height_m <= step_m {
             assert!(reached_m > 2.5, "{case}");
             assert_near(end.y, outline[outline.len() - 1][1] * f64::from(outline.len() > 2) + HOVER_M, 0.003);
-        } else {
+        } else if !may_roll_over {
             assert!(reached_m < 0.0 && highest_m(&path) < 0.05, "{case}");
         }
         assert!(path.iter().all(|state| !is_inside(&world, state)), "{case}");
