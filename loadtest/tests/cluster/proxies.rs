@@ -61,8 +61,10 @@ fn leaving_and_entering_sight_on_a_reordering_link_ends_in_agreement() {
             way == Way::Up || snapshots > 15
         });
         cluster.run_until(5.0, passes(52.5 + 7.5 * sign));
+        // Half of the snapshots are lost or overtaken, so a change may take many tries.
+        cluster[runner].input = Input::default();
+        cluster.run_until(5.0, |cluster| cluster[watcher].client.proxies().len() == usize::from(sign < 0.0));
         if trip % 25 == 0 {
-            cluster[runner].input = Input::default();
             cluster.run(2.0);
             assert_eq!(cluster[watcher].client.proxies().len(), usize::from(sign < 0.0), "after trip {trip}");
         }
