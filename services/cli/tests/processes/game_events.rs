@@ -28,9 +28,7 @@ impl Deployment {
         let files = tempfile::tempdir().unwrap();
         std::fs::write(files.path().join("floor.obj"), FLOOR).unwrap();
         std::fs::write(files.path().join("fast.toml"), CONFIG).unwrap();
-        let mut secrets = keygen();
-        secrets.retain(|(name, _)| name != "THRONG_API_TOKEN");
-        Self { redis: Redis::start("", None), secrets, files }
+        Self { redis: Redis::start("", None), secrets: keygen(), files }
     }
 
     fn start(&self, args: &[&str]) -> Process {
@@ -76,8 +74,9 @@ fn steer(backend: &Backend, steerings: Vec<Steering>) {
 fn a_ticket_is_issued_as_soon_as_every_service_is_ready() {
     let deployment = Deployment::new();
     let services = deployment.start_all(&[ANY_PORT]);
-    let (status, body) = services[0].post("/v1/tickets", &serde_json::json!({"character_id": 1}));
-    assert_eq!(status, 200, "{body}");
+    let backend = Backend::with_secrets(&services[0], &deployment.secrets);
+    let request = IssueTicketRequest { character_id: 1, ..Default::default() };
+    backend.call_once(async |api| api.issue_ticket(request.clone()).await).unwrap();
 }
 
 #[test]
@@ -87,7 +86,7 @@ fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_
     let deployment = Deployment::new();
     let address = free_address().to_string();
     let mut services = deployment.start_all(&[ANY_PORT, &address]);
-    let backend = Backend::of(&services[0]);
+    let backend = Backend::with_secrets(&services[0], &deployment.secrets);
     set_triggers(&backend, SHEETS_X.map(|x| (at(x, 1.0, 0.0), at(0.05, 4.0, 400.0))));
     let ids = 1..=200;
     let lane_z = |id: u64| 0.4 * id as f64 - 40.0;
@@ -143,7 +142,7 @@ fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_
 fn bursts_of_many_times_the_limit_of_grpc_break_no_stream_and_lose_no_event() {
     let deployment = Deployment::new();
     let services = deployment.start_all(&[ANY_PORT]);
-    let backend = Backend::of(&services[0]);
+    let backend = Backend::with_secrets(&services[0], &deployment.secrets);
     backend.spawn(0, &Vec::from_iter(1..=500));
     let entries = backend.watch(&[EventKind::EnteredTrigger]);
     set_triggers(&backend, [(at(0.0, 0.0, 0.0), at(500.0, 500.0, 500.0)); 400]);

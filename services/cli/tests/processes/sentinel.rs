@@ -4,12 +4,15 @@ use crate::certificates::Certificates;
 use crate::game_backend::Backend;
 use crate::process::{ANY_PORT, Process, eventually, keygen, load_test, throng};
 use crate::redis_servers::{PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready};
+use prost::Message;
 use rustix::process::Signal;
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 use std::time::Instant;
 use tempfile::NamedTempFile;
+use throng_rpc::cluster::Fact;
+use throng_rpc::cluster::fact::Body;
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::{Block, DeleteWorldRequest, Object, SetObjectRequest, Vector3};
 
@@ -31,6 +34,19 @@ impl Redis {
     fn checkpoints(&self) -> Marks {
         let keys: Vec<String> = self.ask("KEYS throng:v1:*:character:*");
         keys.iter().map(|key| (key.clone(), self.ask(&format!("HGET {key} record")))).collect()
+    }
+
+    /// Less the copy for clients, which directors make afresh.
+    fn facts(&self) -> BTreeMap<String, Fact> {
+        let mut facts = BTreeMap::new();
+        for (key, bytes) in self.try_ask::<Marks>("HGETALL throng:v1:facts").unwrap_or_default() {
+            let mut fact = Fact::decode(&bytes[..]).unwrap();
+            if let Some(Body::Fixture(fixture)) = &mut fact.body {
+                fixture.for_clients.clear();
+            }
+            facts.insert(key, fact);
+        }
+        facts
     }
 
     /// Waits until `count` of the marks differ from `before`.
@@ -173,13 +189,12 @@ fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
     backend.create_world(4);
     backend.log_in(&level, 3, 5).disconnect();
     cluster.wait_for_metric("throng_gateway_players", |players| players == 0.0);
-    let facts = |redis: &Redis| redis.try_ask::<Marks>("HGETALL throng:v1:facts").unwrap_or_default();
-    let answered = facts(primary);
+    let answered = primary.facts();
     // Two worlds, the trigger, and characters 2, 7 and 8.
-    assert_eq!([answered.len(), facts(replica).len()], [6, 2]);
+    assert_eq!([answered.len(), replica.facts().len()], [6, 2]);
 
     deployment.order_failover();
-    eventually(|| (facts(replica) == answered).then_some(()), || format!("{:?}", facts(replica).keys()));
+    eventually(|| (replica.facts() == answered).then_some(()), || format!("{:?}, not {answered:?}", replica.facts()));
     let expected = ["throng:v1:world:0:character:8", "throng:v1:world:5:character:3"];
     eventually(|| (records() == expected).then_some(()), || format!("{:?}", records()));
 }

@@ -31,7 +31,9 @@ impl Cluster {
         let all: Vec<String> = self.redis.ask("KEYS *");
         let names = all.iter().map(|key| key.trim_start_matches("throng:v1:").to_owned());
         let is_fixed = |name: &str| {
-            ["fact", "member", "world:0:leader", "world:0:placement"].iter().any(|start| name.starts_with(start))
+            ["fact", "format", "member", "world:0:leader", "world:0:placement"]
+                .iter()
+                .any(|start| name.starts_with(start))
         };
         names.filter(|name| !is_fixed(name)).collect()
     }
