@@ -57,11 +57,14 @@ impl Area {
     }
 }
 
-/// Whether there is ground, however far down, all along `reach_m` in `direction`.
+/// Whether there is ground all along `reach_m` in `direction`, and all along a leap if that way leads over a drop.
 fn is_safe(world: &World, feet: Vec3, direction: Vec3, reach_m: f64) -> bool {
     // The line climbs as steeply as any slope that can be walked.
     let ahead = |steps: u32| feet + (direction + Vec3::Y) * (f64::from(steps) * LOOK_STEP_M);
-    (1..=(reach_m / LOOK_STEP_M) as u32).all(|steps| has_ground_below(world, ahead(steps)))
+    let has_ground = |reach_m: f64, lowest_y| {
+        (1..=(reach_m / LOOK_STEP_M) as u32).all(|steps| has_ground_below(world, ahead(steps), lowest_y))
+    };
+    has_ground(reach_m, feet.y - reach_m) || has_ground(LEAPING_M, f64::NEG_INFINITY)
 }
 
 /// Steers one bot.

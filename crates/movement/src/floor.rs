@@ -170,9 +170,9 @@ pub fn place(world: &World, cache: &mut Cache, state: &mut State, feet: Vec3) {
     }
 }
 
-/// Whether any of the level, apart from its platforms, lies straight below `point`.
-pub fn has_ground_below(world: &World, point: Vec3) -> bool {
-    let drop_m = max(point.y - world.bounds().min.y, 0.0) + 1.0;
+/// Whether terrain lies straight below `point`, or a mesh does down to `lowest_y`. Platforms do not count.
+pub fn has_ground_below(world: &World, point: Vec3, lowest_y: f64) -> bool {
+    let drop_m = max(point.y - max(lowest_y, world.bounds().min.y - 1.0), 1.0);
     world.level.is_well_over_terrain(point)
         || world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
 }
