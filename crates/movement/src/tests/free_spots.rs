@@ -31,7 +31,7 @@ fn assert_free(world: &World, feet: Vec3) {
 #[track_caller]
 fn assert_put_outside(world: &World, feet: Vec3) {
     let spot = free_spot(world, 0, 0, feet).unwrap();
-    assert!(spot.x.abs().max(spot.z.abs()) > 3.0, "{spot}");
+    assert!(max(spot.x.abs(), spot.z.abs()) > 3.0, "{spot}");
     assert_free(world, spot);
 }
 

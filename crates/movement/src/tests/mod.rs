@@ -17,6 +17,7 @@ mod walking;
 use crate::*;
 use rand::RngExt;
 use rand::rngs::StdRng;
+use throng_collision::scalar::{max, min};
 use throng_collision::{Geometry, Mesh};
 
 const HOVER_M: f64 = 0.0215;

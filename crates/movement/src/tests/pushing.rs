@@ -87,7 +87,7 @@ fn a_lift_that_comes_down_leaves_a_character_beside_it_or_on_top() {
         let path = runner.hold(Vec3::ZERO, 1.3 + 2.0 / speed_m_s);
         assert!(path.iter().all(|state| !is_inside(&world, state) && state.feet.y > -1e-3), "seed {seed}");
         let end = runner.state.feet;
-        let is_beside = end.x.abs().max(end.z.abs()) > half_m;
+        let is_beside = max(end.x.abs(), end.z.abs()) > half_m;
         assert!(if is_beside { !has_shaft } else { end.y >= size.y - 1e-3 }, "seed {seed}: {end}");
     }
 }
@@ -155,7 +155,7 @@ fn a_jump_on_a_lift_is_like_one_on_the_ground() {
             let lift = deck(
                 2.0,
                 &[start, start + v(20.0, climb_m_s * 6.0, 0.0)],
-                libm::hypot(20.0 / 6.0, climb_m_s).min(100.0),
+                min(libm::hypot(20.0 / 6.0, climb_m_s), 100.0),
             );
             let world = world_with(flat_ground(), |level| level.platforms.push(lift));
             let mut runner = Runner::standing(&world, start);

@@ -29,7 +29,7 @@ fn bevelled_stairs(count: u32, rise_m: f64, run_m: f64, bevel_m: f64) -> Vec<[f6
 /// An obstacle that starts at 0, and whose top is at `height_m`.
 fn random_outline(rng: &mut StdRng, height_m: f64) -> Vec<[f64; 2]> {
     let steep_run = 1.0 / libm::tan(rng.random_range(45.0f64..89.0).to_radians());
-    let edge_m = f64::min([0.002, 0.01, 0.02, 0.05, 0.1][rng.random_range(0..5)], height_m * 0.9);
+    let edge_m = min([0.002, 0.01, 0.02, 0.05, 0.1][rng.random_range(0..5)], height_m * 0.9);
     let mut outline = vec![[0.0, 0.0]];
     match rng.random_range(0..7) {
         0 => outline.extend([[0.0, height_m - edge_m], [edge_m, height_m]]),
@@ -87,7 +87,7 @@ fn anything_up_to_the_step_height_is_climbed_and_nothing_higher_is() {
             let lip_m = if outline[1][0] < 0.0 { height_m } else { 0.0 };
             level.rules.movement.step_height_m = step_m;
             level.rules.movement.radius_m = radius_m;
-            level.rules.movement.half_height_m = f64::max(2.5 * radius_m, (lip_m + radius_m) / 2.0);
+            level.rules.movement.half_height_m = max(2.5 * radius_m, (lip_m + radius_m) / 2.0);
             level.rules.movement.walk_speed_m_s = [6.0, 12.0][rng.random_range(0..2)];
         });
         let path = approach(&mut rng, &world, way_deg, 2.5);

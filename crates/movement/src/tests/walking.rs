@@ -8,7 +8,7 @@ fn coarse_steps_at_a_run_go_up_and_down_stairs() {
     let mut highest_m = 0.0f64;
     for _ in 0..40 {
         crate::step_coarsely(&world, &mut cache, &mut state, Input::towards(Vec3::X), 100_000, 0, &[]);
-        highest_m = highest_m.max(state.feet.y);
+        highest_m = max(highest_m, state.feet.y);
     }
     assert_near(highest_m, 1.8 + HOVER_M, 0.01);
     assert!(state.feet.x > 18.0 && state.feet.y < 0.1, "{}", state.feet);
