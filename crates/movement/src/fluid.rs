@@ -60,10 +60,16 @@ impl Body<'_> {
         (rise_m_s > tunables.jump_speed_m_s).then_some((way * speed_m_s).with_y(rise_m_s))
     }
 
-    /// Rising faster than it can swim, as after a jump, a character stays in the air and so leaves the water.
+    /// Rising at the surface, as after a jump, or faster than it can swim, a character stays in the air and so leaves
+    /// the water.
     pub(crate) fn begin_swimming(&mut self) {
-        let may_swim = matches!(self.state.mode, Mode::Walking | Mode::Falling);
-        if may_swim && self.state.velocity.y <= self.tunables.swim_speed_m_s && self.immersion().is_some() {
+        if !matches!(self.state.mode, Mode::Walking | Mode::Falling) {
+            return;
+        }
+        let Some(immersion) = self.immersion() else { return };
+        let is_leaping = self.state.mode == Mode::Falling && immersion <= SURFACED;
+        let fastest_rise_m_s = if is_leaping { 0.0 } else { self.tunables.swim_speed_m_s };
+        if self.state.velocity.y <= fastest_rise_m_s {
             self.enter(Mode::Swimming);
         }
     }

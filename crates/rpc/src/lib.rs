@@ -20,7 +20,9 @@ pub use listener::{Connection, Listener, Protocol};
 pub use peer::{CLUSTER_PROTOCOL, PeerCheck, PeerHeaders, other_protocol};
 pub use prost::Message;
 pub use tls::{Authorities, Identity, Tls, TlsError};
-pub use transport::{Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, server};
+pub use transport::{
+    Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, log_broken_stream, server,
+};
 pub use world::{MAIN_WORLD, collect_world, library_hash};
 
 /// The public API.

@@ -88,6 +88,15 @@ pub fn explain(status: &Status) -> String {
     }
 }
 
+/// A connection that closes is no fault in itself, since a gateway that stops does that. A refused batch is one.
+pub fn log_broken_stream(gateway: crate::NodeId, status: &Status) {
+    if status.source().map(first_cause).is_some_and(|cause| cause.is::<io::Error>()) {
+        tracing::info!(cause = explain(status), gateway, "a gateway has disconnected");
+    } else {
+        tracing::warn!(cause = explain(status), gateway, "a gateway's stream broke");
+    }
+}
+
 fn first_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
     error.source().map_or(error, first_cause)
 }

@@ -97,3 +97,26 @@ fn the_last_pose_on_an_old_host_does_not_stand_for_one_who_has_walked_on() {
     cluster.run(4.5);
     assert_eq!(cluster.query(around(2.0, 3.0)).unwrap(), []);
 }
+
+#[test]
+fn a_query_waits_for_stored_npcs_when_every_gateway_and_host_has_restarted() {
+    for restarts_director in [false, true] {
+        let mut cluster = Cluster::new(Setup::default());
+        cluster.spawn((1..=40).map(|id| npc(id, at(id as f64 - 20.0, 0.0, 50.0))).collect()).unwrap();
+        cluster.run(2.0);
+        cluster.director.is_down = restarts_director;
+        for server in [cluster.gateways(), cluster.hosts()].concat() {
+            cluster.kill(server);
+        }
+        cluster.run(10.0);
+        cluster.director.is_down = false;
+        cluster.run(1.0);
+        assert_eq!(cluster.query(around(0.0, 100.0)).unwrap_err().code(), Code::Unavailable);
+        cluster.start_gateway();
+        cluster.start_host();
+        for turn in 0..100 {
+            assert_eq!(cluster.query(around(0.0, 100.0)).unwrap().len(), 40, "at turn {turn}");
+            cluster.run(0.01);
+        }
+    }
+}

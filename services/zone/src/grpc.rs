@@ -33,7 +33,7 @@ impl ZoneHostService for Switchboard {
             while let Some(batch) = next {
                 switchboard.with_host(|host| host.receive_batch(now_us(), gateway, batch));
                 next = batches.message().await.unwrap_or_else(|status| {
-                    tracing::warn!(cause = throng_rpc::explain(&status), gateway, "a gateway's stream broke");
+                    throng_rpc::log_broken_stream(gateway, &status);
                     None
                 });
             }

@@ -140,3 +140,21 @@ fn a_swimmer_jumps_onto_a_bank_up_to_the_step_height() {
         assert_eq!(is_out, bank_m <= 0.45, "seed {seed}: {outline:?} {:?}", runner.state);
     }
 }
+
+#[test]
+fn a_jump_from_the_surface_is_as_high_as_on_land_at_any_swimming_speed() {
+    for (swim_speed_m_s, jump_speed_m_s) in [(3.0, 2.9), (3.0, 4.2), (4.2, 4.2), (6.0, 4.2), (12.0, 4.2)] {
+        let world = world_with(flat_ground(), |level| {
+            level.water.push(Bounds { min: v(-400.0, 0.0, -400.0), max: v(400.0, 50.0, 400.0) });
+            level.rules.movement.swim_speed_m_s = swim_speed_m_s;
+            level.rules.movement.jump_speed_m_s = jump_speed_m_s;
+        });
+        let mut runner = Runner::dropped(&world, Vec3::Y * 48.0);
+        runner.hold(Vec3::Y, 2.0);
+        runner.hold(Vec3::ZERO, 2.0);
+        let start_y = runner.state.feet.y;
+        assert!(runner.jump(Vec3::ZERO).jumped);
+        let top_y = runner.hold(Vec3::ZERO, 1.0).iter().map(|state| state.feet.y).fold(start_y, f64::max);
+        assert_near(top_y - start_y, jump_speed_m_s * jump_speed_m_s / (2.0 * 9.8), 0.01);
+    }
+}

@@ -47,9 +47,7 @@ impl DirectorService for Api {
         self.with_game(|game| game.link_opened(now_us(), gateway));
         tokio::spawn(async move {
             // The stream is dropped when its gateway stops reading, or opens another.
-            let log = |status: &Status| {
-                tracing::warn!(cause = throng_rpc::explain(status), gateway, "a gateway's stream broke");
-            };
+            let log = |status: &Status| throng_rpc::log_broken_stream(gateway, status);
             while let Ok(Some(batch)) = batches.message().await.inspect_err(log)
                 && own.strong_count() > 0
             {

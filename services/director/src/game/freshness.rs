@@ -73,6 +73,10 @@ fn tombstone(now_us: u64, fact: &Fact) -> Fact {
 }
 
 impl Game {
+    pub(super) fn has_read_facts(&self) -> bool {
+        self.freshness.read_at_us.is_some()
+    }
+
     /// Whether its next reading of the store must begin at the first fact.
     pub fn is_outdated(&self, now_us: u64) -> bool {
         self.freshness.read_at_us.is_some_and(|read_at_us| is_outdated(read_at_us, now_us))

@@ -1,8 +1,8 @@
 //! The recent events of all gateways. Each numbers its own, so a cursor means the same to every director.
 
 use super::checks::wrong;
+use super::repeats::{Identity, Repeats};
 use prost::Message;
-use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,34 +20,9 @@ const EVENTS_PER_RESPONSE: usize = 1000;
 /// After this long, a gateway that has gone is dropped from cursors.
 const SOURCE_LIFE_US: u64 = 600_000_000;
 
-/// Tells an event from all others, where it may come by two ways.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Identity {
-    /// A client repeats it after a resume.
-    Action { character: u64, login: u64, number: u32 },
-    /// A zone repeats it to the next gateway. Its number alone would recur after a return to a checkpoint.
-    Report { character: u64, time_us: u64, number: u64 },
-    /// A director reports it for a gateway that is silent, and may yet speak.
-    Removal { character: u64, login: u64 },
-}
-
-impl Identity {
-    pub(super) fn of(event: &Event, login: u64, report: u64) -> Option<Self> {
-        let character = event.character_id;
-        if let Some(action) = &event.action {
-            Some(Self::Action { character, login, number: action.number })
-        } else if report > 0 {
-            Some(Self::Report { character, time_us: event.time_us, number: report })
-        } else {
-            (event.reason == "removed").then_some(Self::Removal { character, login })
-        }
-    }
-}
-
 struct Entry {
     source: NodeId,
     number: u64,
-    identity: Option<Identity>,
     event: Event,
 }
 
@@ -72,7 +47,7 @@ pub(super) struct Journal {
     dropped: u64,
     sources: BTreeMap<NodeId, Source>,
     bytes: usize,
-    identities: FxHashSet<Identity>,
+    repeats: Repeats,
     /// The next entry of each watcher.
     positions: Vec<Weak<AtomicU64>>,
     opened_at_us: Option<u64>,
@@ -95,7 +70,7 @@ impl Journal {
             dropped: 0,
             sources: BTreeMap::from([(own, Source::default())]),
             bytes: 0,
-            identities: FxHashSet::default(),
+            repeats: Repeats::default(),
             positions: Vec::new(),
             opened_at_us: None,
             is_seasoned: false,
@@ -123,8 +98,8 @@ impl Journal {
         (known.last, known.heard_at_us) = (number, now_us);
         // A slice would keep its whole batch alive.
         event.action.iter_mut().for_each(|action| action.payload = action.payload.to_vec().into());
-        if identity.is_none_or(|identity| self.identities.insert(identity)) {
-            let entry = Entry { source, number, identity, event };
+        if identity.is_none_or(|identity| self.repeats.note(now_us, identity)) {
+            let entry = Entry { source, number, event };
             self.bytes += entry.bytes();
             self.entries.push_back(entry);
             self.trim();
@@ -142,9 +117,6 @@ impl Journal {
             self.dropped += 1;
             self.bytes -= oldest.bytes();
             self.sources.entry(oldest.source).and_modify(|source| source.missing = source.missing.max(oldest.number));
-            if let Some(identity) = &oldest.identity {
-                self.identities.remove(identity);
-            }
         }
     }
 
@@ -152,7 +124,7 @@ impl Journal {
         self.positions.retain(|position| position.strong_count() > 0);
         self.trim();
         self.entries.shrink_to(2 * self.entries.len());
-        self.identities.shrink_to(2 * self.identities.len());
+        self.repeats.expire(now_us);
         self.is_seasoned = now_us >= *self.opened_at_us.get_or_insert(now_us) + SOURCE_LIFE_US;
         self.sources
             .retain(|&id, source| id == self.own || is_linked(id) || now_us < source.heard_at_us + SOURCE_LIFE_US);
@@ -182,7 +154,7 @@ impl Journal {
             response.fell_behind |= source.missing > *reached;
             *reached = source.missing.max(*reached);
         }
-        for Entry { source, number, event, .. } in self.entries.range((next_entry - self.dropped) as usize..) {
+        for Entry { source, number, event } in self.entries.range((next_entry - self.dropped) as usize..) {
             if response.events.len() == EVENTS_PER_RESPONSE {
                 break;
             }
@@ -250,6 +222,17 @@ mod tests {
         let mut watcher = resume(&mut journal, &start);
         let parts = [(); 2].map(|()| journal.read(&mut watcher).unwrap());
         assert_eq!(parts.map(|part| (part.fell_behind, part.events[0].time_us)), [(true, 6), (false, 1006)]);
+    }
+
+    #[test]
+    fn a_repeat_is_left_out_after_the_first_has_been_read_and_dropped() {
+        let mut journal = Journal::new(1);
+        let identity = Some(Identity::Report { character: 5, time_us: 9, number: 1 });
+        journal.add(0, 7, 1, identity, Event::default());
+        add(&mut journal, 7, 2..=100_000);
+        let mut watcher = journal.open(&WatchRequest::default()).unwrap();
+        journal.add(0, 8, 1, identity, Event::default());
+        assert_eq!(journal.read(&mut watcher).unwrap().events, []);
     }
 
     #[test]

@@ -3,11 +3,13 @@
 mod calls;
 mod characters;
 mod checks;
+mod cold_start;
 mod effects;
 mod errands;
 mod freshness;
 mod inquiries;
 mod journal;
+mod repeats;
 mod roll;
 mod scenery;
 mod search;
@@ -21,16 +23,18 @@ pub use journal::Watcher;
 pub use search::{Found, Search, SearchStep};
 
 use crate::Definition;
+use cold_start::ColdStart;
 use errands::Errands;
-use journal::{Identity, Journal};
+use journal::Journal;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
+use repeats::Identity;
 use roll::Roll;
 use std::collections::{BTreeMap, BTreeSet};
 use throng_authority::Character;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::cluster::fact_key::Kind;
-use throng_rpc::cluster::{AttendRequest, AttendResponse, Fact, Notice};
+use throng_rpc::cluster::{AttendRequest, AttendResponse, Fact, Notice, Role};
 use throng_rpc::v1::{Event, EventKind, WatchRequest, WatchResponse};
 use throng_rpc::{BatchSize, Facts};
 use throng_store::Topology;
@@ -63,6 +67,9 @@ pub struct Game {
     heard: BTreeSet<NodeId>,
     /// By gateway, the hosts that know where its characters are.
     authorities: BTreeMap<NodeId, Vec<NodeId>>,
+    /// Whether the store lists any.
+    has_hosts: bool,
+    cold_start: Option<ColdStart>,
     expire_at_us: u64,
     expired: Vec<Fact>,
     freshness: freshness::Freshness,
@@ -86,6 +93,8 @@ impl Game {
             listed,
             heard,
             authorities: BTreeMap::new(),
+            has_hosts: false,
+            cold_start: Some(ColdStart::BEGUN),
             expire_at_us,
             expired,
             freshness: Default::default(),
@@ -99,6 +108,7 @@ impl Game {
         self.heard.retain(is_known);
         self.authorities.retain(|gateway, _| is_known(gateway));
         self.listed = Some(listed);
+        self.has_hosts = topology.with_role(Role::ZoneHost).next().is_some();
     }
 
     /// Whether it knows of everyone who is playing.
@@ -135,6 +145,9 @@ impl Game {
 
     pub fn link_closed(&mut self, now_us: u64, gateway: NodeId) {
         self.links.remove(&gateway);
+        if self.links.is_empty() {
+            self.cold_start = Some(ColdStart::BEGUN);
+        }
         self.freshness.forget_gateway(gateway);
         self.roll.lose_gateway(now_us, gateway);
         self.errands.outboxes.remove(&gateway);
@@ -170,6 +183,7 @@ impl Game {
             self.views.expire(now_us);
             self.journal.expire(now_us, |gateway| self.links.contains_key(&gateway));
         }
+        self.poll_cold_start(now_us);
         self.errands.poll(now_us, &self.roll, self.worlds.facts());
         self.roll.poll(now_us, self.worlds.facts())
     }

@@ -29,6 +29,8 @@ pub(super) struct Seated {
     pub(super) is_npc: bool,
     /// A zone has had it, in this session or in one that this continues or replaces.
     pub(super) has_played: bool,
+    /// A zone has had it in this session.
+    is_served: bool,
     pub(super) standing: Standing,
 }
 
@@ -51,6 +53,10 @@ impl Roll {
 
     pub(super) fn gateway_of(&self, character: u64) -> Option<NodeId> {
         self.get(character).filter(|seated| seated.standing == Standing::Present).map(|seated| seated.epoch.gateway)
+    }
+
+    pub(super) fn is_served(&self, character: u64) -> bool {
+        self.get(character).is_some_and(|seated| seated.is_served && seated.standing == Standing::Present)
     }
 
     pub(super) fn inhabitants(&self, world: u32) -> Vec<u64> {
@@ -77,7 +83,8 @@ impl Roll {
             None if has_played => Standing::Absent,
             last => Standing::Left(last.map(|record| Box::new(record.detached()))),
         };
-        self.seats.insert(character, Seated { epoch, world, is_npc: seat.is_npc, has_played, standing });
+        let Seat { is_npc, is_served, .. } = seat;
+        self.seats.insert(character, Seated { epoch, world, is_npc, has_played, is_served, standing });
         _ = if seat.is_gone { self.away.insert(character, now_us) } else { self.away.remove(&character) };
         is_new && !seat.is_gone
     }

@@ -20,6 +20,8 @@ pub struct Search {
     pub authorities: BTreeSet<NodeId>,
     first_request: LocateRequest,
     allows_partial: bool,
+    /// Whether stored NPCs had yet to return to their zones when the hosts were asked.
+    is_early: bool,
     gives_up_at_us: u64,
     /// Those of the first round, once a second is needed.
     earlier: Option<Found>,
@@ -72,6 +74,7 @@ impl Game {
             request,
             authorities: self.authorities(),
             allows_partial,
+            is_early: self.awaits_stored_npcs(),
             gives_up_at_us: now_us + PATIENCE_US,
             earlier: None,
             past: BTreeMap::new(),
@@ -87,11 +90,12 @@ impl Game {
     ) -> Result<SearchStep, Status> {
         let awaited = std::mem::replace(&mut search.authorities, self.authorities());
         let is_answered = awaited.union(&search.authorities).all(|host| answers.contains_key(host));
-        let is_whole = is_answered && self.has_heard_all();
+        let was_early = std::mem::replace(&mut search.is_early, self.awaits_stored_npcs());
+        let is_whole = is_answered && self.has_heard_all() && !was_early;
         let earlier = search.earlier.take();
         if !is_whole && !search.allows_partial {
             if now_us >= search.gives_up_at_us {
-                let culprit = if is_answered { "a gateway" } else { "a zone host" };
+                let culprit = if is_answered && self.has_hosts { "a gateway" } else { "a zone host" };
                 return Err(Status::unavailable(format!("{culprit} does not answer, so characters may be missing")));
             }
             if search.request.time_us != 0 && earlier.is_none() {
