@@ -34,7 +34,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use throng_authority::Character;
 use throng_ownership::{NodeId, Record};
 use throng_rpc::cluster::fact_key::Kind;
-use throng_rpc::cluster::{AttendRequest, AttendResponse, Fact, Notice, Role};
+use throng_rpc::cluster::{AttendRequest, AttendResponse, Fact, Notice, Role, Seat};
 use throng_rpc::v1::{Event, EventKind, WatchRequest, WatchResponse};
 use throng_rpc::{BatchSize, Facts};
 use throng_store::Topology;
@@ -158,11 +158,7 @@ impl Game {
         self.authorities.extend(batch.authorities.map(|authorities| (gateway, authorities.hosts)));
         batch.receipts.into_iter().for_each(|receipt| self.errands.settle(now_us, receipt));
         for seat in batch.seats {
-            let character = seat.character;
-            if self.roll.seat(now_us, gateway, seat) {
-                self.errands.send_again(now_us, character, gateway);
-            }
-            self.keep_in_a_world(now_us, character);
+            self.take_seat(now_us, gateway, seat);
         }
         for Notice { number, event, record, login, report } in batch.notices {
             let event = placed(event.unwrap_or_default(), record.as_ref(), &self.definition);
@@ -175,6 +171,14 @@ impl Game {
         self.heard.extend(batch.has_listed_all.then_some(gateway));
     }
 
+    fn take_seat(&mut self, now_us: u64, gateway: NodeId, seat: Seat) {
+        let character = seat.character;
+        if self.roll.seat(now_us, gateway, seat) {
+            self.errands.send_again(now_us, character, gateway);
+        }
+        self.keep_in_a_world(now_us, character);
+    }
+
     /// Runs the timers. Returns the characters that have been lost, by world and id. Each needs [`Self::mourn`].
     pub fn poll(&mut self, now_us: u64) -> Vec<(u32, u64)> {
         if now_us >= self.expire_at_us {
@@ -182,6 +186,9 @@ impl Game {
             self.expire_facts(now_us);
             self.views.expire(now_us);
             self.journal.expire(now_us, |gateway| self.links.contains_key(&gateway));
+        }
+        for (gateway, seat) in self.roll.take_successors() {
+            self.take_seat(now_us, gateway, seat);
         }
         self.poll_cold_start(now_us);
         self.errands.poll(now_us, &self.roll, self.worlds.facts());

@@ -39,6 +39,10 @@ pub(super) struct Roll {
     seats: FxHashMap<u64, Seated>,
     /// Since when each has not been present.
     away: BTreeMap<u64, u64>,
+    /// NPCs that a second gateway serves under a lower epoch, each with that gateway.
+    ///
+    /// Its clock may be behind the first one's. If every record was lost too, nothing tells it to count higher.
+    outranked: BTreeMap<u64, (NodeId, Seat)>,
 }
 
 impl Roll {
@@ -67,6 +71,7 @@ impl Roll {
     /// Returns whether there is a new way to the character.
     pub(super) fn seat(&mut self, now_us: u64, gateway: NodeId, seat: Seat) -> bool {
         let (character, epoch) = (seat.character, Epoch { gateway, ..seat.epoch.unwrap_or_default() });
+        self.note_outranked(gateway, epoch, &seat);
         let before = self.get(character);
         let is_over =
             |before: &Seated| matches!(before.standing, Standing::Left(_)) && before.epoch.login == epoch.login;
@@ -89,7 +94,34 @@ impl Roll {
         is_new && !seat.is_gone
     }
 
+    fn note_outranked(&mut self, gateway: NodeId, epoch: Epoch, seat: &Seat) {
+        let is_outranked = self.get(seat.character).is_some_and(|held| held.epoch > epoch);
+        if is_outranked && seat.is_npc && seat.is_served && !seat.is_gone {
+            self.outranked.insert(seat.character, (gateway, seat.clone()));
+        } else if self.outranked.get(&seat.character).is_some_and(|(holder, _)| *holder == gateway) {
+            self.outranked.remove(&seat.character);
+        }
+    }
+
+    /// Returns the outranked seats whose rivals have gone. [`Self::seat`] now accepts them.
+    pub(super) fn take_successors(&mut self) -> Vec<(NodeId, Seat)> {
+        let mut successors = Vec::new();
+        self.outranked.retain(|character, (gateway, seat)| {
+            let epoch = Epoch { gateway: *gateway, ..seat.epoch.unwrap_or_default() };
+            let Some(held) = self.seats.get_mut(character).filter(|held| held.epoch.login == epoch.login) else {
+                return false;
+            };
+            if held.standing == Standing::Absent {
+                held.epoch = epoch;
+                successors.push((*gateway, seat.clone()));
+            }
+            held.standing == Standing::Present
+        });
+        successors
+    }
+
     pub(super) fn lose_gateway(&mut self, now_us: u64, gateway: NodeId) {
+        self.outranked.retain(|_, (holder, _)| *holder != gateway);
         for (&character, seated) in &mut self.seats {
             if seated.epoch.gateway == gateway && seated.standing == Standing::Present {
                 seated.standing = Standing::Absent;
@@ -123,5 +155,50 @@ impl Roll {
         seated.standing = Standing::Left(last.map(Box::new));
         self.away.insert(character, now_us);
         seated.has_played.then(|| seated.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NPC: u64 = 7;
+    const AHEAD: NodeId = 1;
+    const BEHIND: NodeId = 2;
+
+    fn served(resume: u32) -> Seat {
+        let epoch = Some(Epoch { login: 100, resume, gateway: 0, hop: 0 });
+        Seat { character: NPC, epoch, is_npc: true, is_served: true, ..Seat::default() }
+    }
+
+    fn served_twice() -> Roll {
+        let mut roll = Roll::default();
+        roll.seat(0, AHEAD, served(8));
+        roll.seat(0, BEHIND, served(3));
+        roll
+    }
+
+    fn gateway_after_succession(mut roll: Roll) -> Option<NodeId> {
+        for (gateway, seat) in roll.take_successors() {
+            roll.seat(0, gateway, seat);
+        }
+        roll.gateway_of(NPC)
+    }
+
+    #[test]
+    fn an_npc_under_a_lower_epoch_is_reached_once_the_higher_one_has_gone() {
+        assert_eq!(gateway_after_succession(served_twice()), Some(AHEAD));
+        let mut roll = served_twice();
+        assert!(roll.take_successors().is_empty());
+        roll.lose_gateway(0, AHEAD);
+        assert_eq!(gateway_after_succession(roll), Some(BEHIND));
+    }
+
+    #[test]
+    fn a_gateway_that_has_given_an_npc_up_does_not_succeed_to_it() {
+        let mut roll = served_twice();
+        roll.seat(0, BEHIND, Seat { is_gone: true, ..served(3) });
+        roll.lose_gateway(0, AHEAD);
+        assert_eq!(gateway_after_succession(roll), None);
     }
 }
