@@ -4,6 +4,7 @@ use crate::backend::{at, effect, npc};
 use crate::chaos::{Fault, Run, assert_every_seed_passes};
 use crate::sim::{Begun, Cluster};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use throng_client::Event;
 use throng_director::Watcher;
@@ -77,7 +78,9 @@ struct Backend {
     cursor: Vec<u8>,
     events: Vec<throng_rpc::v1::Event>,
     turns: u32,
-    /// The store was empty while no director and no gateway ran, which is the end of the NPCs.
+    /// Those that have run beside a director, and so have a copy of the NPCs' births.
+    informed_gateways: BTreeSet<NodeId>,
+    /// The store was empty while no director and none of those gateways ran, which is the end of the NPCs.
     has_lost_every_copy: bool,
 }
 
@@ -87,9 +90,13 @@ impl Backend {
         let may_ask = !self.is_winding_down && self.turns.is_multiple_of(4);
         self.callers.iter_mut().for_each(|caller| caller.poll(cluster, may_ask));
         cluster.players.iter_mut().filter(|_| may_ask).for_each(|player| _ = player.client.act(b""));
-        self.has_lost_every_copy |=
-            cluster.director.running.is_none() && cluster.gateways().is_empty() && cluster.store.facts.changes() == 0;
-        let Some(director) = &mut cluster.director.running else { return };
+        let gateways = BTreeSet::from_iter(cluster.gateways());
+        let Some(director) = &mut cluster.director.running else {
+            self.has_lost_every_copy |=
+                gateways.is_disjoint(&self.informed_gateways) && cluster.store.facts.changes() == 0;
+            return;
+        };
+        self.informed_gateways = gateways;
         self.watcher.take_if(|(id, _)| *id != director.id);
         let request = WatchRequest { cursor: self.cursor.clone().into(), kinds: Vec::new() };
         let (_, watcher) = self.watcher.get_or_insert_with(|| (director.id, director.game.watch(&request).unwrap()));
