@@ -154,7 +154,7 @@ fn a_jump_from_the_surface_is_as_high_as_on_land_at_any_swimming_speed() {
         runner.hold(Vec3::ZERO, 2.0);
         let start_y = runner.state.feet.y;
         assert!(runner.jump(Vec3::ZERO).jumped);
-        let top_y = runner.hold(Vec3::ZERO, 1.0).iter().map(|state| state.feet.y).fold(start_y, crate::scalar::max);
+        let top_y = runner.hold(Vec3::ZERO, 1.0).iter().map(|state| state.feet.y).fold(start_y, max);
         assert_near(top_y - start_y, jump_speed_m_s * jump_speed_m_s / (2.0 * 9.8), 0.01);
     }
 }
