@@ -37,7 +37,7 @@ pub(super) struct GatewayNode {
     /// As last listed.
     hosts: Vec<NodeId>,
     unsaved: Vec<Record>,
-    stops_at_us: Option<u64>,
+    drained_at_us: Option<u64>,
 }
 
 impl Cluster {
@@ -57,7 +57,7 @@ impl Cluster {
         };
         let logic = Gateway::new(settings, self.gateway_metrics.clone());
         let (recollection, hosts, unsaved) = Default::default();
-        self.gateways.insert(id, GatewayNode { logic, address, recollection, hosts, unsaved, stops_at_us: None });
+        self.gateways.insert(id, GatewayNode { logic, address, recollection, hosts, unsaved, drained_at_us: None });
         let phase_us = self.rng.random_range(0..PACE_US);
         self.later(phase_us, id, Work::Gateway(AtGateway::Turn));
         id
@@ -70,7 +70,7 @@ impl Cluster {
     pub(crate) fn drain_gateway(&mut self, id: NodeId) {
         let node = self.gateways.get_mut(&id).unwrap();
         node.logic.drain();
-        node.stops_at_us = Some(self.agenda.now_us() + if node.logic.has_alternative() { DRAIN_US } else { 0 });
+        node.drained_at_us.get_or_insert(self.agenda.now_us());
     }
 
     fn with_gateway(&mut self, id: NodeId, call: impl FnOnce(&mut Gateway, u64, &mut Transmit)) {
@@ -111,8 +111,10 @@ impl Cluster {
     fn turn(&mut self, id: NodeId) {
         self.with_gateway(id, |logic, now_us, transmit| logic.poll(now_us, transmit));
         let (now_us, clock_us) = (self.now_us(), self.clock_us(id));
-        let GatewayNode { logic, unsaved, stops_at_us, .. } = self.gateways.get_mut(&id).unwrap();
-        let stops = stops_at_us.is_some_and(|at_us| now_us >= at_us || logic.footprint().1 == 0);
+        let GatewayNode { logic, unsaved, drained_at_us, .. } = self.gateways.get_mut(&id).unwrap();
+        // As in the service, it stops waiting as soon as its clients have nowhere to go.
+        let patience_us = if logic.has_alternative() { DRAIN_US } else { 0 };
+        let stops = drained_at_us.is_some_and(|at_us| now_us >= at_us + patience_us || logic.footprint().1 == 0);
         if stops {
             logic.abandon_sessions(clock_us);
         }
@@ -148,7 +150,7 @@ impl Cluster {
         self.link_to_director(id);
         let node = self.gateways.get_mut(&id).unwrap();
         let member = Member { id, role: Role::Gateway.into(), address: node.address.to_string(), ..Member::default() };
-        let is_listed = node.logic.linked_hosts() > 0 && node.stops_at_us.is_none();
+        let is_listed = node.logic.linked_hosts() > 0 && node.drained_at_us.is_none();
         if let Some(shown) = self.store.refresh(self.agenda.now_us(), id, is_listed.then_some(member)) {
             let topology = node.recollection.refresh(shown);
             node.logic.follow(&topology);
