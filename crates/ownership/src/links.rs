@@ -123,7 +123,8 @@ impl Links {
     pub(crate) fn choose(&self, now_us: u64, zone: ZoneId, world_hash: u64, suspect: Option<NodeId>) -> Option<NodeId> {
         let fitness =
             |(&host, link): (&NodeId, &Link)| [link.is_responsive(now_us), Some(host) != suspect, !link.is_draining()];
-        let candidates = || self.links.iter().filter(|(_, link)| link.may_serve(world_hash));
+        // Until a host has answered, there is no clock to echo, and so no lease to give it.
+        let candidates = || self.links.iter().filter(|(_, link)| link.pulse.is_some() && link.may_serve(world_hash));
         let best = candidates().map(fitness).max()?;
         self.placement.choose(zone, candidates().filter(|&link| fitness(link) == best).map(|(&host, _)| host))
     }

@@ -19,8 +19,10 @@ fn record(epoch: Epoch, sequence: u64, state: &'static str) -> Record {
 fn locating() -> (Custody, Links) {
     let mut links = Links::default();
     links.placement.assigned.insert(ZONE, 1);
-    links.open(0, 1);
-    links.open(0, 2);
+    for host in [1, 2] {
+        links.open(0, host);
+        links.heard(0, host, Some(Pulse::default()));
+    }
     let login = Login { character: 1, epoch: LOGIN, zone: ZONE, arrival: Bytes::new(), world_hash: 0, is_npc: false };
     (Custody::begin(0, login, &mut links), links)
 }

@@ -120,3 +120,20 @@ fn a_query_waits_for_stored_npcs_when_every_gateway_and_host_has_restarted() {
         }
     }
 }
+
+#[test]
+fn a_query_is_whole_when_npcs_fail_over_to_a_host_that_has_only_just_been_linked() {
+    // The round trip is longer than a gateway's upkeep, so that one comes before the host's first answer.
+    let mut cluster = Cluster::new(Setup { server_delay_us: 30_000, ..Setup::default() });
+    cluster.spawn((1..=40).map(|id| npc(id, at(id as f64 - 20.0, 0.0, 50.0))).collect()).unwrap();
+    cluster.run(2.0);
+    for host in cluster.hosts() {
+        cluster.kill(host);
+    }
+    cluster.run(0.5);
+    cluster.start_host();
+    for turn in 0..200 {
+        assert_eq!(cluster.query(around(0.0, 100.0)).unwrap().len(), 40, "at turn {turn}");
+        cluster.run(0.01);
+    }
+}

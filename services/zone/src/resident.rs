@@ -37,6 +37,8 @@ pub(crate) struct Resident {
     pub(crate) active_at_us: u64,
     /// Until when it may be published. Past that, its gateway may have given it another owner.
     pub(crate) leased_until_us: u64,
+    /// Its gateway gets no record before that, since queries then trust this host to know where it is.
+    pub(crate) has_been_published: bool,
     /// The last input applied.
     pub(crate) sequence: u64,
     /// As last published.

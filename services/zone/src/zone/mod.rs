@@ -335,6 +335,7 @@ impl Zone {
             attached_at_us: now_us,
             active_at_us: now_us,
             leased_until_us,
+            has_been_published: false,
             sequence: record.sequence,
             pose: Pose::of(character.state(), world),
             pose_clock: PoseClock::new(now_us, record.pose_time_us, character.move_clock_us(), character.state()),

@@ -91,7 +91,12 @@ impl Zone {
                 let feet = resident.character.state().feet;
                 watchers = Bounds { min: watchers.min.min(feet), max: watchers.max.max(feet) };
             }
-            work.frames.extend((now_us < leased_until_us).then_some(frame));
+            if now_us < leased_until_us {
+                resident.has_been_published = true;
+                work.frames.push(frame);
+            } else {
+                resident.has_stirred = true;
+            }
             true
         });
         let (frames, is_unseen) = (std::mem::take(&mut work.frames), !self.stage.has_audience(now_us));
@@ -110,6 +115,9 @@ impl Zone {
             if resident.view.is_none() && resident.belongs_here {
                 let is_idle = resident.character.is_idle() && now_us >= self.restless_until_us;
                 *due_tick = resident.refresh_tick.min(if is_idle { u64::MAX } else { resident.move_tick });
+            }
+            if !resident.has_been_published {
+                continue;
             }
             let is_evicted = !resident.belongs_here
                 && now_us >= resident.attached_at_us + MIN_STAY_US
