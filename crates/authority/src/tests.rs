@@ -411,6 +411,23 @@ fn a_new_connection_may_make_up_the_time_that_it_was_held_but_no_more_and_not_la
 }
 
 #[test]
+fn an_input_that_is_replayed_late_does_not_shorten_the_time_between_connections() {
+    let mut pair = Pair::running();
+    let began = Moment { session_us: 0, world_us: pair.server_us, answer_us: 0 };
+    let later_us = began.world_us + 2_000_000;
+    pair.character.connect(&pair.world, 7, began, &mut pair.tally);
+    pair.character.wait(&pair.world, Moment { world_us: later_us, ..began }, &mut pair.tally);
+    pair.character.connect(&pair.world, 8, Moment { world_us: later_us, ..began }, &mut pair.tally);
+    (pair.server_us, pair.tally) = (0, Tally::default());
+    for _ in 0..200 {
+        let packet = pair.stride();
+        pair.deliver(&packet, 0);
+    }
+    // The 2 s, and 0.48 s of the burst, in moves of 20 ms.
+    assert!((123..=124).contains(&pair.tally.simulated), "{:?}", pair.tally);
+}
+
+#[test]
 fn resuming_again_and_again_does_not_keep_a_character_in_the_air() {
     let mut pair = Pair::running();
     let moment = pair.after(0);

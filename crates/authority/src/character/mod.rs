@@ -78,6 +78,8 @@ pub struct Character {
     cache: Cache,
     journal: Journal,
     acknowledged_at_us: u64,
+    /// The world time at which session time was zero.
+    session_began_at_us: Option<u64>,
     /// Each with where its feet were.
     happenings: Vec<(Happening, Vec3)>,
     /// None once it is on its way out of its world.
@@ -157,6 +159,7 @@ impl Character {
             cache,
             journal,
             acknowledged_at_us,
+            session_began_at_us: None,
             happenings,
             triggers,
             departure: None,
@@ -189,6 +192,8 @@ impl Character {
 
     /// Names the connection that inputs come from. A new one has its own session time, and is owed the time between.
     pub fn connect(&mut self, world: &World, connection: u64, moment: Moment, tally: &mut Tally) {
+        let began_at_us = moment.world_us.saturating_sub(moment.session_us);
+        self.session_began_at_us = Some(began_at_us);
         let record = &mut self.record;
         if std::mem::replace(&mut record.connection, connection) == connection || record.looks.is_npc {
             return;
@@ -197,7 +202,6 @@ impl Character {
         record.effect_deadlines_us.iter_mut().for_each(|at_us| *at_us = at_us.saturating_sub(ended_at_us));
         record.verdicts.corrected_at_us = None;
         // The session's own clock pays for the time since it began.
-        let began_at_us = moment.world_us.saturating_sub(moment.session_us);
         let absent_us = began_at_us.saturating_sub(std::mem::replace(&mut record.heard_at_us, moment.world_us));
         let unexcused_us = record.budget.restart(absent_us);
         if unexcused_us > 0 {
@@ -393,7 +397,9 @@ impl Character {
     /// Notes that no move came up to `moment`. After too long without one, the character moves on with neutral input.
     pub fn wait(&mut self, world: &World, moment: Moment, tally: &mut Tally) {
         let (network, record) = (&world.rules().network, &mut self.record);
-        record.heard_at_us = moment.world_us;
+        // An input that is replayed after a failover reached the gateway long before, and its client may have left since.
+        let arrived_at_us = self.session_began_at_us.map_or(u64::MAX, |began_at_us| began_at_us + moment.session_us);
+        record.heard_at_us = moment.world_us.min(arrived_at_us);
         if record.looks.is_npc {
             return;
         }
