@@ -4,7 +4,6 @@ use crate::backend::{at, effect, npc};
 use crate::chaos::{Fault, Run, assert_every_seed_passes};
 use crate::sim::{Begun, Cluster};
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use throng_client::Event;
 use throng_director::Watcher;
@@ -78,9 +77,7 @@ struct Backend {
     cursor: Vec<u8>,
     events: Vec<throng_rpc::v1::Event>,
     turns: u32,
-    /// Those that have run beside a director, and so have a copy of the NPCs' births.
-    informed_gateways: BTreeSet<NodeId>,
-    /// The store was empty while no director and none of those gateways ran, which is the end of the NPCs.
+    /// The store was empty while no director and no gateway that had been told of the NPCs ran.
     has_lost_every_copy: bool,
 }
 
@@ -90,13 +87,8 @@ impl Backend {
         let may_ask = !self.is_winding_down && self.turns.is_multiple_of(4);
         self.callers.iter_mut().for_each(|caller| caller.poll(cluster, may_ask));
         cluster.players.iter_mut().filter(|_| may_ask).for_each(|player| _ = player.client.act(b""));
-        let gateways = BTreeSet::from_iter(cluster.gateways());
-        let Some(director) = &mut cluster.director.running else {
-            self.has_lost_every_copy |=
-                gateways.is_disjoint(&self.informed_gateways) && cluster.store.facts.changes() == 0;
-            return;
-        };
-        self.informed_gateways = gateways;
+        self.has_lost_every_copy |= !cluster.has_any_facts();
+        let Some(director) = &mut cluster.director.running else { return };
         self.watcher.take_if(|(id, _)| *id != director.id);
         let request = WatchRequest { cursor: self.cursor.clone().into(), kinds: Vec::new() };
         let (_, watcher) = self.watcher.get_or_insert_with(|| (director.id, director.game.watch(&request).unwrap()));
@@ -127,7 +119,9 @@ fn play(run: &mut Run) {
 }
 
 fn judge(Run { cluster, is_harsh, .. }: &mut Run, backend: &Backend) {
-    let npcs = if backend.has_lost_every_copy { &[][..] } else { &NPCS[..] };
+    // The last copy may have been on its way to a director.
+    let are_npcs_lost = backend.has_lost_every_copy && cluster.store.facts.birth(NPCS[0]).is_none();
+    let npcs = if are_npcs_lost { &[][..] } else { &NPCS[..] };
     let is_alive = |caller: &&Caller| !NPCS.contains(&caller.character) || npcs.contains(&caller.character);
     for &Caller { character, sends, acknowledged, has_asked, .. } in backend.callers.iter().filter(is_alive) {
         assert!(acknowledged > 0 && !has_asked, "calls for {character} never ended");

@@ -47,6 +47,13 @@ impl Cluster {
         is_up && !self.director.topology.gateways().is_empty()
     }
 
+    /// Whether the store, the director or any running gateway has ever learned a fact.
+    pub(crate) fn has_any_facts(&self) -> bool {
+        let of_director = self.director.running.iter().map(|running| running.game.facts());
+        let of_gateways = self.gateways().into_iter().map(|id| self.gateways[&id].logic.facts());
+        of_director.chain(of_gateways).chain([&self.store.facts]).any(|facts| facts.changes() > 0)
+    }
+
     pub(super) fn director_id(&self) -> Option<NodeId> {
         self.director.running.as_ref().map(|running| running.id)
     }

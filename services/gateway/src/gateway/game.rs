@@ -38,7 +38,7 @@ impl Freshness {
 }
 
 impl Gateway {
-    pub(crate) fn facts(&self) -> &Facts {
+    pub fn facts(&self) -> &Facts {
         &self.facts
     }
 
