@@ -11,7 +11,7 @@ use throng_collision::{Geometry, Mesh};
 use throng_movement::{Blueprint, Bounds, Input, Rules, Vec3, World};
 use throng_netcode::{
     Admission, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener, MAX_BODY_BYTES,
-    MAX_MESSAGE_BYTES, Room, TicketKey, TicketTerms,
+    MAX_MESSAGE_BYTES, Room, TicketKey, TicketClaims,
 };
 use throng_protocol::{MovePacket, Pose};
 
@@ -31,7 +31,7 @@ pub static BAKED: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 static WORLD: LazyLock<Arc<World>> = LazyLock::new(|| Arc::new(World::load(&BAKED).unwrap()));
 pub static TICKET: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let terms = TicketTerms {
+    let terms = TicketClaims {
         admission: Admission::default(),
         gateways: vec![PEER],
         issued_unix_s: 0,

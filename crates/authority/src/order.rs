@@ -4,7 +4,7 @@ use crate::compact::{decode, encode};
 use crate::{Course, Unreadable};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, Vec3};
-use throng_protocol::{Attributes, Looks, Realm, Visibility};
+use throng_protocol::{Attributes, Appearance, WorldRef, Visibility};
 
 /// Where a login puts a character.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Arrival {
     pub relocate: bool,
     /// An index from [`throng_movement::Rules::profile_index`].
     pub profile: u8,
-    pub looks: Looks,
+    pub appearance: Appearance,
 }
 
 /// What is left out stays as it is.
@@ -44,12 +44,12 @@ pub enum Order {
     /// While set, every move is acknowledged unchecked.
     IgnoreErrors(bool),
     /// Teleports to any world.
-    Travel(Realm, Vec3),
+    Travel(WorldRef, Vec3),
     Change(Change),
     /// For an NPC. None stops it.
     Steer(Option<Course>),
     /// Teleports to a spawn point of a world, even if none has room.
-    Evacuate(Realm),
+    Evacuate(WorldRef),
 }
 
 impl Arrival {
@@ -67,7 +67,7 @@ impl Order {
     /// The world that it names.
     pub fn destination(&self) -> Option<u32> {
         match self {
-            Self::Travel(realm, _) | Self::Evacuate(realm) => Some(realm.world),
+            Self::Travel(world_ref, _) | Self::Evacuate(world_ref) => Some(world_ref.world),
             _ => None,
         }
     }

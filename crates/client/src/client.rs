@@ -17,7 +17,7 @@ use throng_movement::{Input, Object, State, Vec3, World};
 use throng_netcode::{
     Action, ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, TicketError, TraceContext, Transmit,
 };
-use throng_protocol::{Coverage, Malformed, Realm, Reply, read_snapshot};
+use throng_protocol::{Coverage, Malformed, WorldRef, Reply, read_snapshot};
 
 /// A login without a socket or a clock, for a game that brings its own. Most want a [`crate::Session`].
 ///
@@ -26,7 +26,7 @@ use throng_protocol::{Coverage, Malformed, Realm, Reply, read_snapshot};
 pub struct Client {
     scenery: Scenery,
     /// Where the character is, while the client lacks that level.
-    awaited: Option<Realm>,
+    awaited: Option<WorldRef>,
     mail: Mail,
     options: Options,
     ignores_corrections: bool,
@@ -96,7 +96,7 @@ impl Client {
 
     fn read_message(&mut self, message: GatewayMessage) {
         match message {
-            GatewayMessage::Letters(letters) => self.mail.receive(letters, &mut self.events),
+            GatewayMessage::GameMessages(letters) => self.mail.receive(letters, &mut self.events),
             GatewayMessage::ActionsTaken(number) => self.mail.taken(number),
             GatewayMessage::Objects { world, objects } => {
                 self.scenery.expect(world);
@@ -112,11 +112,11 @@ impl Client {
     }
 
     /// Returns false if the client lacks the level.
-    fn enter(&mut self, realm: Realm) -> bool {
-        let Realm { world, level_hash } = realm;
-        if realm != self.scenery.realm {
-            if !self.scenery.enter(realm) {
-                if self.awaited.replace(realm) != Some(realm) {
+    fn enter(&mut self, world_ref: WorldRef) -> bool {
+        let WorldRef { world, level_hash } = world_ref;
+        if world_ref != self.scenery.world_ref {
+            if !self.scenery.enter(world_ref) {
+                if self.awaited.replace(world_ref) != Some(world_ref) {
                     self.events.push(Event::NeedsLevel { world, level_hash });
                 }
                 return false;
@@ -162,7 +162,7 @@ impl Client {
         } else if order == Order::NewView && self.owner.is_some() {
             self.events.push(Event::HandedOff);
         }
-        let is_lost = matches!(&header.reply, Reply::Correction(correction) if !self.enter(correction.realm));
+        let is_lost = matches!(&header.reply, Reply::Correction(correction) if !self.enter(correction.world_ref));
         match (&mut self.owner, header.reply) {
             _ if is_lost => {}
             (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {
@@ -303,7 +303,7 @@ impl Client {
 
     /// The id of the world that the character is in.
     pub fn world_id(&self) -> u32 {
-        self.scenery.realm.world
+        self.scenery.world_ref.world
     }
 
     /// The time for [`World::platform_pose`] that matches the owner and the proxies.

@@ -152,7 +152,7 @@ impl Link {
             }
             GatewayMessage::Goodbye(reason) => return Some(News::Ended(Disconnect::Goodbye(reason))),
             GatewayMessage::Kicked(reason) => return Some(News::Ended(Disconnect::Kicked(reason))),
-            GatewayMessage::Letters(_) | GatewayMessage::Objects { .. } | GatewayMessage::ActionsTaken(_) => {
+            GatewayMessage::GameMessages(_) | GatewayMessage::Objects { .. } | GatewayMessage::ActionsTaken(_) => {
                 self.inbox.push(message);
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::event::{Event, Events};
 use std::collections::VecDeque;
-use throng_netcode::{ACTIONS_PER_S, Action, ClientMessage, Connection, Letter, MAX_ACTION_BYTES};
+use throng_netcode::{ACTIONS_PER_S, Action, ClientMessage, Connection, GameMessage, MAX_ACTION_BYTES};
 
 /// More than may be waiting for a client, or be repeated by a backend that has had no answer.
 const REMEMBERED_LETTERS: usize = 1024;
@@ -32,8 +32,8 @@ pub(crate) struct Mail {
 }
 
 impl Mail {
-    pub(crate) fn receive(&mut self, letters: Vec<Letter>, events: &mut Events) {
-        for Letter { id, payload } in letters {
+    pub(crate) fn receive(&mut self, letters: Vec<GameMessage>, events: &mut Events) {
+        for GameMessage { id, payload } in letters {
             if !self.letters.contains(&id) {
                 self.letters.drain(..self.letters.len().saturating_sub(REMEMBERED_LETTERS - 1));
                 self.letters.push_back(id);

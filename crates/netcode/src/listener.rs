@@ -188,7 +188,7 @@ impl Listener {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Dialer, TicketTerms};
+    use crate::{Dialer, TicketClaims};
 
     #[test]
     fn a_ticket_may_list_any_present_or_former_address_but_no_other() {
@@ -198,7 +198,7 @@ mod tests {
         listener.add_public_addresses(&[at(2), at(3)]);
         listener.add_public_addresses(&[at(3), at(4)]);
         for port in 1..=5 {
-            let terms = TicketTerms {
+            let terms = TicketClaims {
                 admission: Admission::default(),
                 gateways: vec![at(port)],
                 issued_unix_s: 0,

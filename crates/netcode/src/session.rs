@@ -71,7 +71,7 @@ pub struct Action {
 
 /// Bytes from the game's backend. One that is repeated has the same id.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct GameMessage {
     #[serde(with = "postcard::fixint::le")]
     pub id: u64,
     pub payload: Vec<u8>,
@@ -88,7 +88,7 @@ pub enum GatewayMessage {
     ResumeTicket(Vec<u8>),
     /// The client should resume on another gateway, and play on here until it has.
     GoElsewhere,
-    Letters(Vec<Letter>),
+    GameMessages(Vec<GameMessage>),
     /// By id. Each replaces what the client had of it, and another world replaces all.
     Objects {
         world: u32,

@@ -14,7 +14,7 @@ fn address(port: u16) -> SocketAddr {
 }
 
 fn ticket(key: u8, gateways: &[SocketAddr]) -> Vec<u8> {
-    let terms = TicketTerms {
+    let terms = TicketClaims {
         admission: Admission { character: 7, arrival: vec![1, 2, 3], ..Admission::default() },
         gateways: gateways.to_vec(),
         issued_unix_s: NOW_US / US_PER_S,

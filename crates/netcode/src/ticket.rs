@@ -47,7 +47,7 @@ pub enum TicketError {
 
 /// What a ticket grants, where and for how long.
 #[derive(Clone, Debug)]
-pub struct TicketTerms {
+pub struct TicketClaims {
     pub admission: Admission,
     /// Clients try these in order.
     pub gateways: Vec<SocketAddr>,
@@ -123,7 +123,7 @@ fn associated_data(expires_unix_s: u64) -> Vec<u8> {
 
 impl TicketKey {
     /// Makes a ticket with fresh packet keys. It must reach the client over a private channel.
-    pub fn issue(&self, terms: &TicketTerms, rng: &mut impl CryptoRng) -> Result<Vec<u8>, TicketError> {
+    pub fn issue(&self, terms: &TicketClaims, rng: &mut impl CryptoRng) -> Result<Vec<u8>, TicketError> {
         if !(1..=MAX_TICKET_ADDRESSES).contains(&terms.gateways.len()) {
             return Err(TicketError::Addresses(terms.gateways.len()));
         }

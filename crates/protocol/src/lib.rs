@@ -1,6 +1,6 @@
 //! What clients and zones say to each other: moves one way, snapshots the other. `docs/protocol.md` gives the bytes.
 
-mod looks;
+mod appearance;
 mod moves;
 mod pose;
 mod reply;
@@ -8,10 +8,10 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
-pub use looks::{Attributes, Glance, Looks, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit};
+pub use appearance::{Attributes, AppearanceRef, Appearance, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit};
 pub use moves::{MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, ViewAcks, is_in_share, is_newer_u32};
-pub use pose::{Anchor, MAX_EXTRAPOLATION_US, Pose, Seat, ShortPose, Stamp};
-pub use reply::{Correction, MAX_SENT_EFFECTS, Realm, Reason, Reply, Scheduled};
+pub use pose::{Anchor, MAX_EXTRAPOLATION_US, Pose, BaseOffset, ShortPose, Stamp};
+pub use reply::{Correction, MAX_SENT_EFFECTS, WorldRef, Reason, Reply, Scheduled};
 pub use snapshot::{Coverage, Entries, Entry, Header, SnapshotWriter, read_snapshot};
 
 use serde::{Deserialize, Serialize};

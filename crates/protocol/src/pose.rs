@@ -23,12 +23,12 @@ impl Stamp {
 
 /// A place on a platform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct BaseOffset {
     pub platform: u16,
     feet_cm: [i16; 3],
 }
 
-impl Seat {
+impl BaseOffset {
     /// In the platform's own frame.
     pub fn feet(&self) -> Vec3 {
         dequantise(self.feet_cm.map(i32::from), 1e2)
@@ -48,13 +48,13 @@ pub struct Pose {
     pub is_crouched: bool,
     pub profile: u8,
     /// Watchers draw the platform at another time than the stamp's, so they go by this and not by `feet_cm`.
-    pub seat: Option<Seat>,
+    pub base: Option<BaseOffset>,
 }
 
 impl Pose {
     pub fn of(state: &State, world: &World) -> Self {
         let ride = state.ride(world);
-        let seat = |ride: Ride| Seat { platform: ride.platform, feet_cm: quantise(ride.feet, 1e2).map(|cm| cm as i16) };
+        let base = |ride: Ride| BaseOffset { platform: ride.platform, feet_cm: quantise(ride.feet, 1e2).map(|cm| cm as i16) };
         Self {
             stamp: Stamp::at(state.time_us),
             feet_cm: quantise(state.feet, 1e2),
@@ -63,7 +63,7 @@ impl Pose {
             mode: state.mode,
             is_crouched: state.is_crouched,
             profile: state.profile,
-            seat: ride.map(seat),
+            base: ride.map(base),
         }
     }
 
@@ -74,10 +74,10 @@ impl Pose {
         let rounding_s = (time_us - pose.stamp.time_us()) as f64 / 1e6;
         let feet = state.feet - pose.velocity() * rounding_s;
         pose.feet_cm = quantise(feet, 1e2);
-        if let Some(seat) = &mut pose.seat
-            && let Some(platform) = world.platform_pose(seat.platform, state.time_us)
+        if let Some(base) = &mut pose.base
+            && let Some(platform) = world.platform_pose(base.platform, state.time_us)
         {
-            seat.feet_cm = quantise(platform.to_local(feet), 1e2).map(|cm| cm as i16);
+            base.feet_cm = quantise(platform.to_local(feet), 1e2).map(|cm| cm as i16);
         }
         pose
     }
@@ -90,11 +90,11 @@ impl Pose {
         state.yaw = u16::from(self.yaw) << 8;
         state.is_crouched = self.is_crouched;
         state.profile = self.profile;
-        if let Some(seat) = self.seat
-            && let Some(platform) = world.platform_pose(seat.platform, platform_time_us)
+        if let Some(base) = self.base
+            && let Some(platform) = world.platform_pose(base.platform, platform_time_us)
         {
-            state.feet = platform.to_world(seat.feet());
-            state.platform = Some(seat.platform);
+            state.feet = platform.to_world(base.feet());
+            state.platform = Some(base.platform);
         }
         state
     }
@@ -197,7 +197,7 @@ impl ShortPose {
     /// None for a pose that is too fast, on a platform, or in a mode that has no short form.
     pub fn of(pose: &Pose) -> Option<Self> {
         let tag = match pose.mode {
-            _ if pose.seat.is_some() => return None,
+            _ if pose.base.is_some() => return None,
             Mode::Walking => WALKING_TAG,
             Mode::Falling => FALLING_TAG,
             _ => return None,
@@ -246,6 +246,6 @@ impl ShortPose {
         let mut speed = |axis: usize, width| i32::from(bits.pop(width) as i8) * VELOCITY_STEPS_CM_S[axis];
         let (x, z, y) = (speed(0, 8), speed(2, 8), speed(1, 8 * u32::from(mode == Mode::Falling)));
         let profile = bits.pop(8) as u8;
-        Pose { stamp, feet_cm, velocity_cm_s: [x, y, z], yaw, mode, is_crouched, profile, seat: None }
+        Pose { stamp, feet_cm, velocity_cm_s: [x, y, z], yaw, mode, is_crouched, profile, base: None }
     }
 }

@@ -64,12 +64,12 @@ pub struct Correction {
     /// The last move that `state` includes; none before the session's first.
     pub after_move: Option<u32>,
     pub state: State,
-    pub realm: Realm,
+    pub world_ref: WorldRef,
 }
 
 /// A world, and the level that it is an instance of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Realm {
+pub struct WorldRef {
     pub world: u32,
     #[serde(with = "postcard::fixint::le")]
     pub level_hash: u64,

@@ -75,7 +75,7 @@ fn poses_survive_at_any_distance_age_and_speed() {
             mode,
             is_crouched: rng.random(),
             profile: if rng.random() { rng.random() } else { 0 },
-            seat: None,
+            base: None,
         };
         let mut writer = SnapshotWriter::new(&mut out, &header(now_us, &viewer));
         let room_bytes = writer.room_bytes();

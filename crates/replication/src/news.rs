@@ -87,7 +87,7 @@ impl Told {
 /// Whether a watcher who extrapolates from `told` shows `pose` well enough. It follows the ground by itself.
 fn foretells(told: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
     if pose.is_at_rest() {
-        let feet_cm = if pose.seat.is_some() { pose.feet_cm } else { told.feet_cm };
+        let feet_cm = if pose.base.is_some() { pose.feet_cm } else { told.feet_cm };
         return Pose { stamp: pose.stamp, feet_cm, ..*told } == *pose;
     }
     let elapsed_s = pose.stamp.time_us().saturating_sub(told.stamp.time_us()) as f32 / 1e6;
@@ -96,7 +96,7 @@ fn foretells(told: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
             [told.feet_cm, pose.feet_cm, told.velocity_cm_s, pose.velocity_cm_s].map(|vector| vector[axis] as f32);
         (to - from - old_speed * elapsed_s).abs().max((speed - old_speed).abs() * LOOKAHEAD_S) <= tolerance_cm
     };
-    let strides = |pose: &Pose| pose.mode == Mode::Walking && pose.seat.is_none() && !pose.is_at_rest();
+    let strides = |pose: &Pose| pose.mode == Mode::Walking && pose.base.is_none() && !pose.is_at_rest();
     let looks_alike = (told.is_crouched, told.profile) == (pose.is_crouched, pose.profile)
         && told.yaw.wrapping_sub(pose.yaw).cast_signed().unsigned_abs() <= YAW_TOLERANCE;
     strides(told) && strides(pose) && looks_alike && is_near(0) && is_near(2)

@@ -6,7 +6,7 @@ use crate::news::{FOR_EVERYONE, News, Told};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use throng_ownership::Epoch;
-use throng_protocol::{Glance, Pose, ShortPose, Visibility};
+use throng_protocol::{AppearanceRef, Pose, ShortPose, Visibility};
 
 /// A character that nobody has published for this long is dropped. It outlasts a failover or a resume.
 const EXPIRY_US: u64 = 3_000_000;
@@ -21,24 +21,24 @@ pub struct Frame {
     pub is_gone: bool,
     pub(crate) short: Option<ShortPose>,
     /// Encoded, or none for the usual ones.
-    pub looks: Option<Arc<[u8]>>,
+    pub appearance: Option<Arc<[u8]>>,
 }
 
 impl Frame {
     pub fn new(character: u64, epoch: Epoch, pose: Pose, is_gone: bool) -> Self {
-        Self { character, epoch, pose, is_gone, short: ShortPose::of(&pose), looks: None }
+        Self { character, epoch, pose, is_gone, short: ShortPose::of(&pose), appearance: None }
     }
 
     /// Looks that cannot be read hide it.
     #[inline]
-    pub fn glance(&self) -> Glance<'_> {
-        let hidden = Glance { visibility: Visibility::Nobody, ..Glance::default() };
-        Glance::at(self.looks.as_deref().unwrap_or_default()).unwrap_or(hidden)
+    pub fn appearance_ref(&self) -> AppearanceRef<'_> {
+        let hidden = AppearanceRef { visibility: Visibility::Nobody, ..AppearanceRef::default() };
+        AppearanceRef::at(self.appearance.as_deref().unwrap_or_default()).unwrap_or(hidden)
     }
 
     #[inline]
     pub(crate) fn is_visible_to(&self, team: u32) -> bool {
-        let Glance { visibility, team: own_team, .. } = self.glance();
+        let AppearanceRef { visibility, team: own_team, .. } = self.appearance_ref();
         visibility.admits(own_team, team)
     }
 }
@@ -100,9 +100,9 @@ impl Scene {
             if rank(frame) >= rank(&entry.frame) {
                 // One that has left keeps its entry until that expires, so that late frames cannot bring it back.
                 entry.generation = entry.generation.wrapping_add(frame.is_gone.into());
-                let looks_differ = entry.frame.looks != frame.looks;
-                entry.edition = entry.edition.wrapping_add(looks_differ.into());
-                entry.concerns_everyone |= frame.is_gone || looks_differ;
+                let appearance_differs = entry.frame.appearance != frame.appearance;
+                entry.edition = entry.edition.wrapping_add(appearance_differs.into());
+                entry.concerns_everyone |= frame.is_gone || appearance_differs;
                 (entry.frame, entry.published_at_us) = (frame.clone(), now_us);
             }
         } else if is_wanted() {

@@ -231,7 +231,7 @@ impl View {
         for (written, &position) in sight.due.iter().enumerate() {
             let tracked = &mut self.tracked[usize::from(position)];
             let frame = &scene.entries[tracked.index as usize].frame;
-            let announced = (tracked.announcement == Notice::Due).then(|| (frame.character, frame.glance().attributes));
+            let announced = (tracked.announcement == Notice::Due).then(|| (frame.character, frame.appearance_ref().attributes));
             if !writer.pose(tracked.slot, announced, &frame.pose, frame.short.as_ref()) {
                 sight.deferred += (sight.due.len() - written) as u64;
                 return;

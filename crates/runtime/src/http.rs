@@ -1,7 +1,7 @@
 //! `/healthz`, `/readyz`, `/servingz` and `/metrics`.
 
 use crate::Readiness;
-use crate::metrics::Registry;
+use crate::metrics::MetricRegistry;
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
@@ -31,7 +31,7 @@ impl axum::serve::Listener for Connections {
 pub async fn serve_http(
     listener: std::net::TcpListener,
     services: Vec<Readiness>,
-    registry: Registry,
+    registry: MetricRegistry,
     more_routes: Router,
 ) -> io::Result<()> {
     let probed = services.clone();

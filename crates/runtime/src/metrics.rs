@@ -21,14 +21,14 @@ pub const SHORT_TIMES_S: &[f64] = &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.00
 
 /// Makes a process's metrics and tracers.
 #[derive(Clone, Default)]
-pub struct Registry {
+pub struct MetricRegistry {
     prometheus: Arc<Mutex<prometheus_client::registry::Registry>>,
     meter: Option<Meter>,
     tracer: Tracer,
     prefix: &'static str,
 }
 
-impl Registry {
+impl MetricRegistry {
     /// Metrics also go to `meter`, and spans to `spans` with the name of their service.
     pub fn new(meter: Option<Meter>, spans: Option<SyncSender<(&'static str, Span)>>) -> Self {
         let registry = Self { meter, ..Self::default() };

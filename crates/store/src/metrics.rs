@@ -4,7 +4,7 @@ use crate::{Store, StoreError};
 use std::ops::Range;
 use throng_rpc::cluster::Trace;
 use throng_runtime::Span;
-use throng_runtime::metrics::{Counters, Histograms, Registry, SHORT_TIMES_S};
+use throng_runtime::metrics::{Counters, Histograms, MetricRegistry, SHORT_TIMES_S};
 
 #[derive(Clone)]
 pub struct Metrics {
@@ -13,7 +13,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn register(registry: &Registry) -> Self {
+    pub fn register(registry: &MetricRegistry) -> Self {
         let registry = registry.with_prefix("throng_store_");
         Self {
             call_seconds: registry.histograms("call_seconds", "call", SHORT_TIMES_S, "How long calls to Redis take"),

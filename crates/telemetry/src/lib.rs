@@ -24,7 +24,7 @@ use percent_encoding::percent_decode_str;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
-use throng_runtime::metrics::{Counter, Registry};
+use throng_runtime::metrics::{Counter, MetricRegistry};
 use tokio::runtime::Handle;
 use transport::Transport;
 
@@ -63,7 +63,7 @@ fn resource(service: &'static str) -> Resource {
 impl Telemetry {
     /// Metrics are exported as those of `service`. With `needs_traces`, spans are exported even if no collector is
     /// named. gRPC connections live on `runtime`, which must outlast [`Self::finish`].
-    pub fn start(service: &'static str, needs_traces: bool, runtime: &Handle) -> anyhow::Result<(Self, Registry)> {
+    pub fn start(service: &'static str, needs_traces: bool, runtime: &Handle) -> anyhow::Result<(Self, MetricRegistry)> {
         let dropped_points = Counter::default();
         let meters = Transport::of(Signal::METRICS, false)?
             .map(|transport| metrics::provider(service, &transport, runtime, dropped_points.clone()));
@@ -72,7 +72,7 @@ impl Telemetry {
         let ((running, stop), finished) = (mpsc::channel(), mpsc::channel());
         let transport = Transport::of(Signal::TRACES, needs_traces)?;
         let (queue, queued) = transport.is_some().then(|| mpsc::sync_channel(QUEUED_SPANS)).unzip();
-        let registry = Registry::new(meter, queue);
+        let registry = MetricRegistry::new(meter, queue);
         let help = "Data points of metrics that the collector did not take";
         registry.register_counter("throng_metric_points_dropped", help, dropped_points);
         let Some((transport, queued)) = transport.zip(queued) else {

@@ -6,13 +6,13 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use throng_client::{Input, Vec3};
 use throng_rpc::cluster::Trace;
 use throng_runtime::Span;
-use throng_runtime::metrics::Registry;
+use throng_runtime::metrics::MetricRegistry;
 
 type Spans = Receiver<(&'static str, Span)>;
 
-fn traced(traced_share: f64, room: usize) -> (Cluster, Spans, Registry) {
+fn traced(traced_share: f64, room: usize) -> (Cluster, Spans, MetricRegistry) {
     let (sender, spans) = sync_channel(room);
-    let registry = Registry::new(None, Some(sender));
+    let registry = MetricRegistry::new(None, Some(sender));
     (Cluster::new(Setup { registry: registry.clone(), traced_share, ..Setup::default() }), spans, registry)
 }
 

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use throng_runtime::metrics::Registry;
+use throng_runtime::metrics::MetricRegistry;
 use throng_runtime::{Readiness, usage};
 use throng_telemetry::Telemetry;
 use tokio::runtime::Runtime;
@@ -24,7 +24,7 @@ pub(crate) struct Supervisor {
     ending: CancellationToken,
     parts: Vec<Part>,
     telemetry: Telemetry,
-    pub(crate) registry: Registry,
+    pub(crate) registry: MetricRegistry,
     pub(crate) readiness: Vec<Readiness>,
 }
 
@@ -90,7 +90,7 @@ impl Supervisor {
     }
 }
 
-fn measure_process(registry: &Registry, services: Vec<Readiness>) -> impl Future<Output = ()> + use<> {
+fn measure_process(registry: &MetricRegistry, services: Vec<Readiness>) -> impl Future<Output = ()> + use<> {
     let ready = registry.gauge("throng_ready", "1 while /readyz answers that the process is ready");
     let cpu_seconds = registry.float_counter("throng_process_cpu_seconds", "User and system time");
     let resident_bytes = registry.gauge("throng_process_resident_bytes", "Memory in use");

@@ -1,5 +1,5 @@
 use throng_runtime::Tracer;
-use throng_runtime::metrics::{Counter, Counters, Registry};
+use throng_runtime::metrics::{Counter, Counters, MetricRegistry};
 
 #[derive(Clone)]
 pub struct Metrics {
@@ -9,7 +9,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn register(registry: &Registry) -> Self {
+    pub fn register(registry: &MetricRegistry) -> Self {
         Self {
             tickets: registry.counter("throng_director_tickets", "Tickets issued"),
             calls: registry.counters("throng_director_calls", "method", "Calls of the game API"),

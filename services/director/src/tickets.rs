@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_authority::Arrival;
 use throng_movement::World;
-use throng_netcode::{Admission, MAX_TICKET_ADDRESSES, TicketKey, TicketTerms, interleave_addresses};
+use throng_netcode::{Admission, MAX_TICKET_ADDRESSES, TicketKey, TicketClaims, interleave_addresses};
 use throng_ownership::{NodeId, ZoneGrid};
 use throng_rpc::v1::IssueTicketResponse;
 use throng_rpc::{bot_login, is_bot_login};
@@ -79,7 +79,7 @@ impl Issuer {
         };
         let issued_unix_s = now_us / 1_000_000;
         let expires_unix_s = issued_unix_s + TICKET_LIFE_S;
-        let terms = TicketTerms {
+        let terms = TicketClaims {
             admission,
             gateways: addresses,
             issued_unix_s,

@@ -1,5 +1,5 @@
 use throng_runtime::Tracer;
-use throng_runtime::metrics::{Counter, Counters, FloatCounter, FloatGauge, Gauge, Histogram, Registry, SHORT_TIMES_S};
+use throng_runtime::metrics::{Counter, Counters, FloatCounter, FloatGauge, Gauge, Histogram, MetricRegistry, SHORT_TIMES_S};
 
 const ROUND_TRIPS_S: &[f64] = &[0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0];
 
@@ -28,7 +28,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn register(registry: &Registry) -> Self {
+    pub fn register(registry: &MetricRegistry) -> Self {
         let add = registry.with_prefix("throng_gateway_");
         Self {
             players: add.gauge("players", "Players whose session this gateway holds"),

@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
 use throng_netcode::{
-    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketKey, TicketTerms, Transmit, interleave_addresses,
+    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketKey, TicketClaims, Transmit, interleave_addresses,
 };
 
 const TICKET_LIFE_S: u64 = 120;
@@ -73,7 +73,7 @@ impl ResumeTickets {
             Admission { resume: peer.grant.admission.resume.saturating_add(1), ..peer.grant.admission.clone() };
         let gateways = self.choose_addresses(peer.grant.ticket_id as usize);
         let (issued_unix_s, timeout_s) = (now_us / US_PER_S, peer.grant.timeout_s);
-        let terms = TicketTerms { admission, gateways, issued_unix_s, expires_unix_s, timeout_s };
+        let terms = TicketClaims { admission, gateways, issued_unix_s, expires_unix_s, timeout_s };
         let Ok(mut ticket) = self.key.issue(&terms, &mut self.rng) else { return };
         ticket.truncate(ticket.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
         peer.say(now_us, &GatewayMessage::ResumeTicket(ticket), transmit);

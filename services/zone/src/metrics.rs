@@ -1,5 +1,5 @@
 use throng_runtime::Tracer;
-use throng_runtime::metrics::{Counter, Counters, Gauge, Histogram, Registry, SHORT_TIMES_S};
+use throng_runtime::metrics::{Counter, Counters, Gauge, Histogram, MetricRegistry, SHORT_TIMES_S};
 
 const DISTANCES_M: &[f64] = &[0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0];
 const DEPTHS: &[f64] = &[4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0, 16_384.0, 65_536.0];
@@ -25,7 +25,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn register(registry: &Registry) -> Self {
+    pub fn register(registry: &MetricRegistry) -> Self {
         let add = registry.with_prefix("throng_zone_");
         Self {
             zones: add.gauge("zones", "Zones that have an actor"),

@@ -30,7 +30,7 @@ impl Publication {
         let frame = |ghost: Ghost| {
             let pose = Pose::decode(&ghost.pose).ok()?;
             let mut frame = Frame::new(ghost.character, ghost.epoch?, pose, ghost.is_gone);
-            frame.looks = (!ghost.looks.is_empty()).then(|| ghost.looks[..].into());
+            frame.appearance = (!ghost.appearance.is_empty()).then(|| ghost.appearance[..].into());
             Some((frame, ground_point(&pose)))
         };
         Self {
@@ -91,16 +91,16 @@ pub(crate) fn ghosts(frames: &[&Frame]) -> Vec<Ghost> {
         let start = poses.len();
         frame.pose.encode(&mut poses);
         let middle = poses.len();
-        poses.extend_from_slice(frame.looks.as_deref().unwrap_or_default());
+        poses.extend_from_slice(frame.appearance.as_deref().unwrap_or_default());
         [start..middle, middle..poses.len()]
     };
     let ranges: Vec<_> = frames.iter().map(encode).collect();
     let poses = Bytes::from(poses);
-    let ghost = |(frame, [pose, looks]): (&&Frame, [_; 2])| Ghost {
+    let ghost = |(frame, [pose, appearance]): (&&Frame, [_; 2])| Ghost {
         character: frame.character,
         epoch: Some(frame.epoch),
         pose: poses.slice(pose),
-        looks: poses.slice(looks),
+        appearance: poses.slice(appearance),
         is_gone: frame.is_gone,
     };
     frames.iter().zip(ranges).map(ghost).collect()

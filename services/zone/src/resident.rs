@@ -25,7 +25,7 @@ pub(crate) struct Resident {
     /// None for an NPC.
     pub(crate) view: Option<View>,
     /// Encoded, or none for the usual ones.
-    pub(crate) looks: Option<Arc<[u8]>>,
+    pub(crate) appearance: Option<Arc<[u8]>>,
     /// The zone that it belongs in: this one, until it is handed off.
     pub(crate) zone: ZoneId,
     /// A frozen character is neither simulated nor published. Only a new attach thaws it.
@@ -103,7 +103,7 @@ impl Resident {
                     self.outbox.push(Report::Departure(record));
                 }
                 self.outbox.push(Report::Receipt(Receipt { character: self.id, errand: input.errand, refusal }));
-                self.read_looks();
+                self.encode_appearance();
             }
             Some(Content::Logout(_)) => self.character.leave_triggers(),
         }
@@ -114,9 +114,9 @@ impl Resident {
         self.character.world() != terms.info.world
     }
 
-    pub(crate) fn read_looks(&mut self) {
-        let looks = self.character.looks().encode();
-        (self.looks, self.has_stirred) = ((!looks.is_empty()).then(|| looks.into()), true);
+    pub(crate) fn encode_appearance(&mut self) {
+        let appearance = self.character.appearance().encode();
+        (self.appearance, self.has_stirred) = ((!appearance.is_empty()).then(|| appearance.into()), true);
     }
 
     /// Call it before its record is made, so that no state leaves without the events that led to it.
@@ -152,7 +152,7 @@ impl Resident {
             self.pose = Pose::at(self.character.state(), world, time_us);
         }
         let mut frame = Frame::new(self.id, self.epoch, self.pose, is_gone);
-        frame.looks.clone_from(&self.looks);
+        frame.appearance.clone_from(&self.appearance);
         (frame, ground_point(&before))
     }
 

@@ -15,7 +15,7 @@ use crate::{Arrival, Happening, Incident, Stride, Unreadable};
 use std::sync::Arc;
 use throng_movement::{Cache, Effect, Mode, State, StepEvents, Triggers, Vec3, World, free_spot_for, place, step};
 use throng_protocol::{
-    Correction, Looks, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Realm, Reason, Reply, Scheduled,
+    Correction, Appearance, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, WorldRef, Reason, Reply, Scheduled,
     is_newer_u32,
 };
 
@@ -139,8 +139,8 @@ impl Character {
                     effects: Vec::new(),
                     effect_deadlines_us: Vec::new(),
                     verdicts: Verdicts::at_spawn(),
-                    realm: Realm { world: arrival.world, level_hash: world.hash() },
-                    looks: arrival.looks,
+                    world_ref: WorldRef { world: arrival.world, level_hash: world.hash() },
+                    appearance: arrival.appearance,
                     errands,
                     triggers: Vec::new(),
                     conduct: Default::default(),
@@ -169,17 +169,17 @@ impl Character {
     }
 
     /// What a `saved` record says of its character.
-    pub fn peek(saved: &[u8], world: &World) -> Result<(State, Looks), Unreadable> {
-        Record::decode(saved, world).map(|Record { state, looks, .. }| (state, looks))
+    pub fn peek(saved: &[u8], world: &World) -> Result<(State, Appearance), Unreadable> {
+        Record::decode(saved, world).map(|Record { state, appearance, .. }| (state, appearance))
     }
 
-    pub fn looks(&self) -> &Looks {
-        &self.record.looks
+    pub fn appearance(&self) -> &Appearance {
+        &self.record.appearance
     }
 
     /// The world that it is in.
     pub fn world(&self) -> u32 {
-        self.record.realm.world
+        self.record.world_ref.world
     }
 
     fn happen(&mut self, happening: Happening) {
@@ -195,7 +195,7 @@ impl Character {
         let began_at_us = moment.world_us.saturating_sub(moment.session_us);
         self.session_began_at_us = Some(began_at_us);
         let record = &mut self.record;
-        if std::mem::replace(&mut record.connection, connection) == connection || record.looks.is_npc {
+        if std::mem::replace(&mut record.connection, connection) == connection || record.appearance.is_npc {
             return;
         }
         let ended_at_us = record.budget.filled_to_us();
@@ -237,8 +237,8 @@ impl Character {
     pub fn reply(&mut self, world: &World, world_us: u64) -> Reply {
         let (after_move, verdicts) = (self.last_move(), &self.record.verdicts);
         if let Some(reason) = verdicts.pending {
-            let (id, state, realm) = (verdicts.correction_id, self.record.state.clone(), self.record.realm);
-            return Reply::Correction(Box::new(Correction { id, reason, after_move, state, realm }));
+            let (id, state, world_ref) = (verdicts.correction_id, self.record.state.clone(), self.record.world_ref);
+            return Reply::Correction(Box::new(Correction { id, reason, after_move, state, world_ref }));
         }
         // A list of effects means nothing without the move that it follows.
         let is_early = world_us < self.acknowledged_at_us + u64::from(world.rules().network.ack_interval_us);
@@ -355,7 +355,7 @@ impl Character {
         // The owner's clock is not advanced by all of a long silence, but effects must not wait for its end.
         let uncharged_us = record.forced_us.saturating_sub(world.rules().network.forced_limit_us.into());
         let clock_us = |last: LastMove| last.clock_us.wrapping_add(uncharged_us as u32);
-        let unclocked = if record.looks.is_npc { &[] } else { &record.effects[..] };
+        let unclocked = if record.appearance.is_npc { &[] } else { &record.effects[..] };
         let due = record.last_move.map_or(unclocked, |last| Scheduled::due(&record.effects, clock_us(last)));
         let overdue = record.effect_deadlines_us.iter().rposition(|&deadline_us| deadline_us <= session_us);
         let count = due.len().max(overdue.map_or(0, |index| index + 1));
@@ -400,7 +400,7 @@ impl Character {
         // An input that is replayed after a failover reached the gateway long before, and its client may have left since.
         let arrived_at_us = self.session_began_at_us.map_or(u64::MAX, |began_at_us| began_at_us + moment.session_us);
         record.heard_at_us = moment.world_us.min(arrived_at_us);
-        if record.looks.is_npc {
+        if record.appearance.is_npc {
             return;
         }
         let span_us = record.budget.idle_us(moment.session_us);

@@ -61,12 +61,12 @@ impl Character {
         match *order {
             Order::Teleport(feet) if !world.holds(feet) => self.respawn(world, tally),
             Order::Teleport(feet) => {
-                self.travel(world, self.record.realm, self.room_at(world, moment.world_us, feet)?, tally);
+                self.travel(world, self.record.world_ref, self.room_at(world, moment.world_us, feet)?, tally);
             }
-            Order::Travel(realm, feet) => {
-                self.travel(world, realm, self.room_at(destination, moment.world_us, feet)?, tally);
+            Order::Travel(world_ref, feet) => {
+                self.travel(world, world_ref, self.room_at(destination, moment.world_us, feet)?, tally);
             }
-            Order::Evacuate(realm) => self.travel(world, realm, self.spawn_spot(destination, moment.world_us), tally),
+            Order::Evacuate(world_ref) => self.travel(world, world_ref, self.spawn_spot(destination, moment.world_us), tally),
             Order::Affect { effect, lead_us } => self.schedule(world, effect, lead_us, moment)?,
             Order::Correct => self.record.verdicts.must_correct = true,
             Order::IgnoreErrors(ignores) => self.record.verdicts.ignores_errors = ignores,
@@ -77,20 +77,20 @@ impl Character {
     }
 
     fn change(&mut self, world: &World, change: &Change, moment: Moment) -> Result<(), Refusal> {
-        let mut attributes = self.record.looks.attributes.clone();
+        let mut attributes = self.record.appearance.attributes.clone();
         attributes.extend(change.attributes.clone());
         attributes.retain(|_, value| !value.is_empty());
         if !attributes_fit(&attributes) {
             return Err("with those that it has, its attributes would be over the limit");
         }
         if let Some(profile) = change.profile {
-            let lead_us = if self.record.looks.is_npc { 0 } else { PROFILE_LEAD_US };
+            let lead_us = if self.record.appearance.is_npc { 0 } else { PROFILE_LEAD_US };
             self.schedule(world, Effect::SetProfile(profile), lead_us, moment)?;
         }
-        let looks = &mut self.record.looks;
-        looks.attributes = attributes;
-        (looks.visibility, looks.team) =
-            (change.visibility.unwrap_or(looks.visibility), change.team.unwrap_or(looks.team));
+        let appearance = &mut self.record.appearance;
+        appearance.attributes = attributes;
+        (appearance.visibility, appearance.team) =
+            (change.visibility.unwrap_or(appearance.visibility), change.team.unwrap_or(appearance.team));
         Ok(())
     }
 
@@ -101,7 +101,7 @@ impl Character {
         } else if record.effects.len() >= MAX_SCHEDULED_EFFECTS {
             return Err("too many effects are waiting to start");
         }
-        let (at_us, deadline_us) = if record.looks.is_npc {
+        let (at_us, deadline_us) = if record.appearance.is_npc {
             // It has no owner, and goes by world time.
             let at_us = moment.world_us + u64::from(lead_us);
             (at_us as u32, at_us)

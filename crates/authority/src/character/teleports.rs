@@ -2,7 +2,7 @@
 
 use super::{Character, Tally};
 use throng_movement::{Capsule, Effect, State, Vec3, World, free_spot_for};
-use throng_protocol::{Realm, Reason};
+use throng_protocol::{WorldRef, Reason};
 
 /// How many of a level's spawn points are tried for one that has room.
 const SPAWN_POINT_TRIES: u64 = 16;
@@ -47,14 +47,14 @@ impl Character {
         self.relocate(world, self.spawn_spot(world, self.record.state.time_us), Reason::Respawn, tally);
     }
 
-    /// Teleports it from `world` to `feet` in `realm`, which may be the same.
-    pub(super) fn travel(&mut self, world: &World, realm: Realm, feet: Vec3, tally: &mut Tally) {
-        if realm.world != self.world() {
+    /// Teleports it from `world` to `feet` in `world_ref`, which may be the same.
+    pub(super) fn travel(&mut self, world: &World, world_ref: WorldRef, feet: Vec3, tally: &mut Tally) {
+        if world_ref.world != self.world() {
             self.leave_triggers();
             let mut departure = Vec::new();
             self.save(&mut departure);
             self.departure = Some(departure);
-            self.record.realm = realm;
+            self.record.world_ref = world_ref;
             self.record.course = None;
         }
         self.relocate(world, feet, Reason::Teleport, tally);
@@ -66,7 +66,7 @@ impl Character {
     }
 
     fn relocate(&mut self, world: &World, feet: Vec3, reason: Reason, tally: &mut Tally) {
-        if !self.record.looks.is_npc {
+        if !self.record.appearance.is_npc {
             self.correct(world, reason, [self.record.state.feet, feet], tally);
         }
         self.record.state.teleport(feet);

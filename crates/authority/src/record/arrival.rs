@@ -1,7 +1,7 @@
 //! The stored form of an NPC's arrival.
 
 use super::loader::Loader;
-use super::parts::{load_looks, store_looks};
+use super::parts::{load_appearance, store_appearance};
 use crate::{Arrival, Unreadable, compact};
 use throng_movement::World;
 use throng_rpc::stored::{self, Vector, required, vector};
@@ -9,14 +9,14 @@ use throng_rpc::stored::{self, Vector, required, vector};
 impl Arrival {
     /// For an NPC's birth, which outlasts the settings of `world`.
     pub fn store(&self, world: &World) -> Vec<u8> {
-        let Self { world: id, feet, relocate, profile, ref looks } = *self;
+        let Self { world: id, feet, relocate, profile, ref appearance } = *self;
         stored::encode(&stored::Arrival {
             world: id,
             feet: feet.map(vector),
             relocate,
             profile: world.names().profiles.name(profile),
-            looks: Some(store_looks(looks)),
-            attributes: looks.attributes.clone(),
+            appearance: Some(store_appearance(appearance)),
+            attributes: appearance.attributes.clone(),
         })
     }
 
@@ -30,11 +30,11 @@ impl Arrival {
         if bytes.first() == Some(&compact::FORMAT_VERSION) {
             return Ok((Self::decode(bytes)?, None));
         }
-        let stored::Arrival { world: id, feet, relocate, profile, looks, attributes } = stored::decode(bytes)?;
-        let looks = load_looks(required(looks)?, attributes)?;
+        let stored::Arrival { world: id, feet, relocate, profile, appearance, attributes } = stored::decode(bytes)?;
+        let appearance = load_appearance(required(appearance)?, attributes)?;
         let mut loader = Loader::new(world);
         let (profile, missing_profile) = loader.own_profile(&profile, false);
         loader.log_missing(character);
-        Ok((Self { world: id, feet: feet.map(Vector::load), relocate, profile, looks }, missing_profile))
+        Ok((Self { world: id, feet: feet.map(Vector::load), relocate, profile, appearance }, missing_profile))
     }
 }

@@ -18,7 +18,7 @@ use loader::Loader;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{Effect, Names, State, World};
-use throng_protocol::{Attributes, Looks, Realm, Scheduled};
+use throng_protocol::{Attributes, Appearance, WorldRef, Scheduled};
 use throng_rpc::stored::{self, narrow, required};
 
 /// The number of the field `attributes` in `Character`.
@@ -51,8 +51,8 @@ pub(crate) struct Record {
     /// For each effect, the session time at which it applies whatever the owner's clock says.
     pub(crate) effect_deadlines_us: Vec<u64>,
     pub(crate) verdicts: Verdicts,
-    pub(crate) realm: Realm,
-    pub(crate) looks: Looks,
+    pub(crate) world_ref: WorldRef,
+    pub(crate) appearance: Appearance,
     /// The errands that it has carried out lately, oldest first.
     pub(crate) errands: VecDeque<Done>,
     /// The triggers that it is in, by id.
@@ -86,8 +86,8 @@ impl Record {
             effects,
             effect_deadlines_us,
             verdicts,
-            realm,
-            looks,
+            world_ref,
+            appearance,
             errands,
             triggers,
             conduct,
@@ -112,9 +112,9 @@ impl Record {
             last_move: last_move.map(|LastMove { number, clock_us }| stored::LastMove { number, clock_us }),
             budget: Some(budget.store()),
             verdicts: Some(parts::store_verdicts(verdicts)),
-            world: realm.world,
-            level_hash: realm.level_hash,
-            looks: Some(parts::store_looks(looks)),
+            world: world_ref.world,
+            level_hash: world_ref.level_hash,
+            appearance: Some(parts::store_appearance(appearance)),
             attributes: Attributes::new(),
             errands: errands.iter().map(|done| stored::Errand { id: done.errand, unix_s: done.unix_s }).collect(),
             triggers: triggers.iter().map(|&id| id.into()).collect(),
@@ -126,7 +126,7 @@ impl Record {
             is_profile_missing: missing_profile.is_some(),
         };
         stored::encode_into(&character, out);
-        append_attributes(&looks.attributes, out);
+        append_attributes(&appearance.attributes, out);
     }
 
     pub(crate) fn decode(bytes: &[u8], world: &World) -> Result<Self, Unreadable> {
@@ -143,8 +143,8 @@ impl Record {
             loader.log_missing(character);
         }
         // A player's login never outlasts its level. Its record has another hash only on its way to another world.
-        if record.realm.level_hash != world.hash() && (record.looks.is_npc || !is_same_login) {
-            record.realm.level_hash = world.hash();
+        if record.world_ref.level_hash != world.hash() && (record.appearance.is_npc || !is_same_login) {
+            record.world_ref.level_hash = world.hash();
             record.state.adapt_to(world);
             if is_same_login {
                 free_from_level(world, &mut record.state, character);
@@ -177,8 +177,8 @@ impl Record {
             effects,
             effect_deadlines_us,
             verdicts: parts::load_verdicts(required(character.verdicts)?)?,
-            realm: Realm { world: character.world, level_hash: character.level_hash },
-            looks: parts::load_looks(required(character.looks)?, character.attributes)?,
+            world_ref: WorldRef { world: character.world, level_hash: character.level_hash },
+            appearance: parts::load_appearance(required(character.appearance)?, character.attributes)?,
             errands: character.errands.iter().map(|done| Done { errand: done.id, unix_s: done.unix_s }).collect(),
             triggers: character.triggers.into_iter().map(narrow).collect::<Result<_, _>>()?,
             conduct: Conduct { clear_at_us: character.conduct_clear_at_us },

@@ -3,7 +3,7 @@
 use crate::verdict::Verdicts;
 use crate::{Course, Goal, Unreadable};
 use throng_movement::Vec3;
-use throng_protocol::{Attributes, Looks, Reason, Visibility};
+use throng_protocol::{Attributes, Appearance, Reason, Visibility};
 use throng_rpc::stored::{self, course, double, narrow, required};
 
 const REASONS: [(Reason, stored::Reason); 11] = [
@@ -21,23 +21,23 @@ const REASONS: [(Reason, stored::Reason); 11] = [
 ];
 
 /// The attributes are stored beside it.
-pub(super) fn store_looks(looks: &Looks) -> stored::Looks {
-    let Looks { attributes: _, visibility, team, is_npc } = *looks;
+pub(super) fn store_appearance(appearance: &Appearance) -> stored::Appearance {
+    let Appearance { attributes: _, visibility, team, is_npc } = *appearance;
     let visibility = match visibility {
         Visibility::Everyone => stored::Visibility::Unspecified,
         Visibility::Team => stored::Visibility::Team,
         Visibility::Nobody => stored::Visibility::Nobody,
     };
-    stored::Looks { visibility: visibility.into(), team, is_npc }
+    stored::Appearance { visibility: visibility.into(), team, is_npc }
 }
 
-pub(super) fn load_looks(looks: stored::Looks, attributes: Attributes) -> Result<Looks, Unreadable> {
-    let visibility = match stored::Visibility::try_from(looks.visibility).or(Err(Unreadable::Corrupt))? {
+pub(super) fn load_appearance(appearance: stored::Appearance, attributes: Attributes) -> Result<Appearance, Unreadable> {
+    let visibility = match stored::Visibility::try_from(appearance.visibility).or(Err(Unreadable::Corrupt))? {
         stored::Visibility::Unspecified => Visibility::Everyone,
         stored::Visibility::Team => Visibility::Team,
         stored::Visibility::Nobody => Visibility::Nobody,
     };
-    Ok(Looks { attributes, visibility, team: looks.team, is_npc: looks.is_npc })
+    Ok(Appearance { attributes, visibility, team: appearance.team, is_npc: appearance.is_npc })
 }
 
 pub(super) fn store_verdicts(verdicts: &Verdicts) -> stored::Verdicts {

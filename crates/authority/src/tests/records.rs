@@ -9,7 +9,7 @@ use throng_movement::{
     Ability, Blueprint, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind, Input, Mode, Platform,
     Source, State, Tunables, Vec3, World,
 };
-use throng_protocol::{Looks, Reason, Scheduled, Visibility};
+use throng_protocol::{Appearance, Reason, Scheduled, Visibility};
 use throng_rpc::stored;
 
 /// The key of the dash or clip of the ability on flag 0.
@@ -63,7 +63,7 @@ fn encoded(record: &Record) -> Vec<u8> {
 }
 
 fn birth(world: &World, profile: u8) -> Vec<u8> {
-    Arrival { profile, looks: Looks { is_npc: true, ..Looks::default() }, ..Arrival::default() }.store(world)
+    Arrival { profile, appearance: Appearance { is_npc: true, ..Appearance::default() }, ..Arrival::default() }.store(world)
 }
 
 fn saved(character: &Character) -> Vec<u8> {
@@ -140,10 +140,10 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
     record.verdicts.is_ready = true;
     record.verdicts.ignores_errors = true;
     record.verdicts.corrected_at_us = Some(0);
-    record.realm.world = 19;
-    record.looks.attributes = [("name".into(), "Ember".into()), (String::new(), "é".into())].into();
-    record.looks.visibility = Visibility::Nobody;
-    record.looks.team = 20;
+    record.world_ref.world = 19;
+    record.appearance.attributes = [("name".into(), "Ember".into()), (String::new(), "é".into())].into();
+    record.appearance.visibility = Visibility::Nobody;
+    record.appearance.team = 20;
     record.errands.push_back(Done { errand: u64::MAX, unix_s: 21 });
     record.triggers = vec![1, 2048];
     record.conduct.clear_at_us = 22;

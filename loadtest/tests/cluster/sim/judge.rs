@@ -32,7 +32,7 @@ pub(crate) struct Judge {
 impl Judge {
     pub(super) fn published(&mut self, now_us: u64, frame: &Frame) {
         let (character, epoch, lease_us) =
-            (frame.character, frame.epoch, if frame.glance().is_npc { NPC_LEASE_US } else { LEASE_US });
+            (frame.character, frame.epoch, if frame.appearance_ref().is_npc { NPC_LEASE_US } else { LEASE_US });
         self.first_published_us.entry((character, epoch)).or_insert(now_us);
         let later = self.first_published_us.range((Excluded((character, epoch)), Unbounded));
         for (&(_, newer), &since_us) in later.take_while(|((other, _), _)| *other == character) {

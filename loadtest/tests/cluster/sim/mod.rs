@@ -31,7 +31,7 @@ use throng_movement::{Blueprint, Bounds, CustomModes, Vec3};
 use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, ZoneGrid, ZoneId};
 use throng_rpc::cluster::Assignment;
-use throng_runtime::metrics::Registry;
+use throng_runtime::metrics::MetricRegistry;
 
 pub(crate) const SECOND_US: u64 = 1_000_000;
 const START_US: u64 = 1_800_000_000 * SECOND_US;
@@ -85,7 +85,7 @@ pub(crate) struct Setup {
     pub(crate) places_zones: bool,
     pub(crate) allows_rival_sessions: bool,
     pub(crate) sabotage: Option<Sabotage>,
-    pub(crate) registry: Registry,
+    pub(crate) registry: MetricRegistry,
     pub(crate) traced_share: f64,
     /// For a benchmark: it measures CPU time instead of checking invariants, which takes quadratic time.
     pub(crate) is_metered: bool,
@@ -108,7 +108,7 @@ impl Default for Setup {
             places_zones: false,
             allows_rival_sessions: false,
             sabotage: None,
-            registry: Registry::default(),
+            registry: MetricRegistry::default(),
             traced_share: 0.0,
             is_metered: false,
         }

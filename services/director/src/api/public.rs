@@ -27,12 +27,12 @@ impl Api {
     }
 
     async fn find(&self, request: &QueryRequest) -> Result<QueryResponse, Status> {
-        let mut looks = 1;
+        let mut appearance = 1;
         loop {
             let inquiry = self.plan(|game, now_us| game.query(now_us, request)).await?;
             let Found { sightings, is_partial } = self.search(&inquiry.locate, request.allow_partial).await?;
             match inquiry.answer(sightings).map(|answer| QueryResponse { is_partial, ..answer }) {
-                Err(status) if status.code() == Code::Unavailable && looks < LOOKS => looks += 1,
+                Err(status) if status.code() == Code::Unavailable && appearance < LOOKS => appearance += 1,
                 answer => return answer,
             }
             tokio::time::sleep(LOOK_AGAIN_AFTER).await;

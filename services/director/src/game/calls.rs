@@ -160,9 +160,9 @@ impl Game {
         let seated = self.roll.get(character)?;
         let Standing::Left(Some(record)) = &seated.standing else { return None };
         let level = &self.definition.world;
-        let (state, looks) = Character::peek(&record.state, level).ok()?;
-        let pose = Pose { seat: None, ..Pose::of(&state, level) };
-        Some(describe(character, seated.world, &pose, looks, level))
+        let (state, appearance) = Character::peek(&record.state, level).ok()?;
+        let pose = Pose { base: None, ..Pose::of(&state, level) };
+        Some(describe(character, seated.world, &pose, appearance, level))
     }
 }
 

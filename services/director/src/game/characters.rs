@@ -7,7 +7,7 @@ use crate::Applicant;
 use std::collections::BTreeSet;
 use throng_authority::{Arrival, Change, Course, Goal, Order};
 use throng_ownership::ZoneGrid;
-use throng_protocol::{Looks, Realm};
+use throng_protocol::{Appearance, WorldRef};
 use throng_rpc::cluster::errand::Content;
 use throng_rpc::cluster::fact::Body;
 use throng_rpc::cluster::{Birth, Erasure, Fact, FactKey};
@@ -108,9 +108,9 @@ impl Game {
         attributes.retain(|_, value| !value.is_empty());
         let visibility = checks::visibility(asked.visibility)?.unwrap_or_default();
         let feet = asked.position.map(|position| checks::spot(&level, now_us, profile, position)).transpose()?;
-        let looks = Looks { attributes, visibility, team: asked.team, is_npc: false };
+        let appearance = Appearance { attributes, visibility, team: asked.team, is_npc: false };
         let last_login = self.last_login(character);
-        let arrival = Arrival { world: asked.world, feet, relocate: true, profile, looks };
+        let arrival = Arrival { world: asked.world, feet, relocate: true, profile, appearance };
         Ok(Applicant { character, arrival, level, last_login, playing_on: None, is_bot: false })
     }
 
@@ -138,7 +138,7 @@ impl Game {
             }
             let feet = arrival.feet.unwrap_or_else(|| level.spawn_point(character));
             let zone = ZoneGrid { size_m: self.definition.info.zone_size_m }.zone_at(npc.world, [feet.x, feet.z]);
-            arrival.looks.is_npc = true;
+            arrival.appearance.is_npc = true;
             let (login, arrival) = (call.version().max(last_login + 1), arrival.store(&level).into());
             let birth = Birth { world: npc.world, zone_x: zone.x, zone_z: zone.z, arrival, login };
             Ok(Some(self.fact(&call, key, Body::Birth(birth), false)))
@@ -274,13 +274,13 @@ impl Game {
                 let world = item.world.unwrap_or(subject.world);
                 let level = game.world(world)?;
                 let Some(position) = item.position else {
-                    let realm = Realm { world, level_hash: level.hash() };
-                    return Ok(Order::Travel(realm, level.spawn_point(item.character_id)));
+                    let world_ref = WorldRef { world, level_hash: level.hash() };
+                    return Ok(Order::Travel(world_ref, level.spawn_point(item.character_id)));
                 };
                 // Only its zone knows its size, and for certain which world it is in.
                 let feet = checks::place_for_any_profile(&level, now_us, position)?;
                 Ok(match item.world {
-                    Some(world) => Order::Travel(Realm { world, level_hash: level.hash() }, feet),
+                    Some(world) => Order::Travel(WorldRef { world, level_hash: level.hash() }, feet),
                     None => Order::Teleport(feet),
                 })
             },
@@ -355,7 +355,7 @@ impl Game {
         match (call, birth, self.facts().get(key)) {
             (Some(call), Some(_), _) => _ = self.worlds.learn(vec![self.removal(&call, character, "")]),
             (Some(call), None, _) if !seated.is_npc => {
-                let home = Order::Evacuate(Realm { world: MAIN_WORLD, level_hash: self.definition.world.hash() });
+                let home = Order::Evacuate(WorldRef { world: MAIN_WORLD, level_hash: self.definition.world.hash() });
                 if let Err(status) = self.dispatch(call, vec![(character, 0, Some(as_content(&home)))]) {
                     tracing::warn!(
                         cause = status.message(),

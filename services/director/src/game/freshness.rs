@@ -168,6 +168,6 @@ impl Game {
         if is_born || login >= self.freshness.read_at_us? {
             return Some(false);
         }
-        Character::peek(&record.state, &self.definition.world).ok().map(|(_, looks)| looks.is_npc)
+        Character::peek(&record.state, &self.definition.world).ok().map(|(_, appearance)| appearance.is_npc)
     }
 }

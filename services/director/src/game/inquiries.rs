@@ -6,7 +6,7 @@ use super::sightings::{self, MAX_STRIDE_M, Seen, View};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_movement::{Block, Bounds, Capsule, State, Vec3, World, cast};
-use throng_protocol::{Looks, Pose, Visibility};
+use throng_protocol::{Appearance, Pose, Visibility};
 use throng_rpc::MAIN_WORLD;
 use throng_rpc::cluster::{LocateRequest, Sighting};
 use throng_rpc::v1::query_request::Choice;
@@ -139,8 +139,8 @@ impl<T> Inquiry<T> {
         let view = View { world, level: &self.world, time_us, platform_time_us: self.platform_time_us };
         let mut scene = sightings::characters(sightings, (time_us != 0).then_some(&view));
         if self.viewer != 0 {
-            let team = scene.remove(&self.viewer).map_or(0, |viewer| viewer.looks.team);
-            scene.retain(|_, seen| seen.looks.visibility.admits(seen.looks.team, team));
+            let team = scene.remove(&self.viewer).map_or(0, |viewer| viewer.appearance.team);
+            scene.retain(|_, seen| seen.appearance.visibility.admits(seen.appearance.team, team));
         }
         scene
     }
@@ -176,7 +176,7 @@ impl Inquiry<Selection> {
             }),
         };
         let describe =
-            |&(&id, seen): &(&u64, &Seen)| describe(id, seen.world, &seen.pose, seen.looks.clone(), &self.world);
+            |&(&id, seen): &(&u64, &Seen)| describe(id, seen.world, &seen.pose, seen.appearance.clone(), &self.world);
         Ok(QueryResponse {
             characters: found.iter().take(MAX_LISTED).map(describe).collect(),
             is_truncated: found.len() > MAX_LISTED,
@@ -227,9 +227,9 @@ impl Inquiry<Vec<Sweep>> {
     }
 }
 
-pub(super) fn describe(character_id: u64, world: u32, pose: &Pose, looks: Looks, level: &World) -> v1::Character {
+pub(super) fn describe(character_id: u64, world: u32, pose: &Pose, appearance: Appearance, level: &World) -> v1::Character {
     let profile = pose.profile.checked_sub(1).and_then(|index| level.rules().profiles.keys().nth(index.into()));
-    let visibility = match looks.visibility {
+    let visibility = match appearance.visibility {
         Visibility::Everyone => v1::Visibility::Everyone,
         Visibility::Team => v1::Visibility::Team,
         Visibility::Nobody => v1::Visibility::Nobody,
@@ -243,9 +243,9 @@ pub(super) fn describe(character_id: u64, world: u32, pose: &Pose, looks: Looks,
         mode: pose.mode.label().into(),
         is_crouched: pose.is_crouched,
         profile: profile.cloned().unwrap_or_default(),
-        attributes: looks.attributes,
+        attributes: appearance.attributes,
         visibility: visibility.into(),
-        team: looks.team,
-        is_npc: looks.is_npc,
+        team: appearance.team,
+        is_npc: appearance.is_npc,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use throng_movement::{Cache, Glider, Vec3, World};
 use throng_ownership::Epoch;
-use throng_protocol::{Looks, MAX_EXTRAPOLATION_US, Pose};
+use throng_protocol::{Appearance, MAX_EXTRAPOLATION_US, Pose};
 use throng_rpc::cluster::Sighting;
 
 /// A pose that is farther than this from where the one before it was heading is that of a teleport.
@@ -22,7 +22,7 @@ pub(super) struct View<'a> {
 pub(super) struct Seen {
     pub(super) world: u32,
     pub(super) pose: Pose,
-    pub(super) looks: Looks,
+    pub(super) appearance: Appearance,
 }
 
 struct Published {
@@ -44,11 +44,11 @@ pub(super) fn characters(sightings: Vec<Sighting>, view: Option<&View>) -> BTree
     let mut by_character = BTreeMap::<u64, Vec<Published>>::new();
     for Sighting { ghost, source, time_us } in sightings {
         let ghost = ghost.unwrap_or_default();
-        let (Ok(pose), Ok(looks)) = (Pose::decode(&ghost.pose), Looks::decode(&ghost.looks)) else {
+        let (Ok(pose), Ok(appearance)) = (Pose::decode(&ghost.pose), Appearance::decode(&ghost.appearance)) else {
             tracing::warn!(character = ghost.character, "a zone host reported a pose that cannot be read");
             continue;
         };
-        let seen = Seen { world: source.unwrap_or_default().world, pose, looks };
+        let seen = Seen { world: source.unwrap_or_default().world, pose, appearance };
         let epoch = ghost.epoch.unwrap_or_default();
         let published = Published { seen, epoch, at_us: time_us, is_gone: ghost.is_gone };
         by_character.entry(ghost.character).or_default().push(published);

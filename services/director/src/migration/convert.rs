@@ -22,8 +22,8 @@ pub(super) fn record(record: old::Record, profile: String, names: &Names) -> sto
         verdicts: Some(verdicts(&record.verdicts)),
         world: record.world,
         level_hash: record.level_hash,
-        looks: Some(looks(&record.looks)),
-        attributes: record.looks.attributes,
+        appearance: Some(appearance(&record.appearance)),
+        attributes: record.appearance.attributes,
         errands: record.errands.iter().map(|done| stored::Errand { id: done.id, unix_s: done.unix_s }).collect(),
         triggers: record.triggers.into_iter().map(u32::from).collect(),
         course: record.course.map(course),
@@ -41,8 +41,8 @@ pub(super) fn arrival(arrival: old::Arrival, profile: String) -> stored::Arrival
         feet: arrival.feet.map(vector),
         relocate: arrival.relocate,
         profile,
-        looks: Some(looks(&arrival.looks)),
-        attributes: arrival.looks.attributes,
+        appearance: Some(appearance(&arrival.appearance)),
+        attributes: arrival.appearance.attributes,
     }
 }
 
@@ -161,8 +161,8 @@ fn verdicts(old: &old::Verdicts) -> stored::Verdicts {
     }
 }
 
-fn looks(old: &old::Looks) -> stored::Looks {
-    stored::Looks { visibility: old.visibility.into(), team: old.team, is_npc: old.is_npc }
+fn appearance(old: &old::Appearance) -> stored::Appearance {
+    stored::Appearance { visibility: old.visibility.into(), team: old.team, is_npc: old.is_npc }
 }
 
 fn course(old: old::Course) -> stored::Course {

@@ -42,7 +42,7 @@ pub(super) struct Record {
     /// Of the level at its login, or at its last change of world.
     #[serde(with = "postcard::fixint::le")]
     pub(super) level_hash: u64,
-    pub(super) looks: Looks,
+    pub(super) appearance: Appearance,
     pub(super) errands: Vec<Errand>,
     pub(super) triggers: Vec<u16>,
     pub(super) conduct_clear_at_us: u64,
@@ -141,7 +141,7 @@ pub(super) struct Verdicts {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Looks {
+pub(super) struct Appearance {
     pub(super) attributes: BTreeMap<String, String>,
     /// Numbered as [`throng_rpc::stored::Visibility`] is.
     pub(super) visibility: u8,
@@ -175,7 +175,7 @@ pub(super) struct Arrival {
     pub(super) feet: Option<Vector>,
     pub(super) relocate: bool,
     pub(super) profile: u8,
-    pub(super) looks: Looks,
+    pub(super) appearance: Appearance,
 }
 
 pub(super) type Object = Vec<Phase>;

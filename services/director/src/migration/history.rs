@@ -52,13 +52,13 @@ impl History {
     pub(super) fn names_in_record(&self, record: &format1::Record) -> &Names {
         let own = self.names_under(Some(record.level_hash));
         let newest = self.names_under(self.newest_hash);
-        let known = if record.looks.is_npc { newest.or(own) } else { own.or(newest) };
+        let known = if record.appearance.is_npc { newest.or(own) } else { own.or(newest) };
         known.unwrap_or(&self.present)
     }
 
     pub(super) fn profile_in_record(&mut self, character: u64, record: &format1::Record) -> String {
         let number = record.state.profile;
-        if !record.looks.is_npc {
+        if !record.appearance.is_npc {
             // Its next ticket replaces it.
             return self.names_in_record(record).profiles.name(number);
         }

@@ -85,7 +85,7 @@ impl Survey {
             return;
         };
         self.add_usage(character.level_hash, character.world, character.login, character.heard_at_us);
-        if character.looks.is_some_and(|looks| looks.is_npc) {
+        if character.appearance.is_some_and(|appearance| appearance.is_npc) {
             self.npc_hashes.insert((record.character, character.login), character.level_hash);
         }
     }

@@ -141,9 +141,9 @@ async fn characters_keep_their_places_looks_steering_and_effects() {
     for (world, id, place) in [(0, 101, [20.0, 0.0, -40.0]), (5, 102, [-15.0, 10.0, 25.0]), (5, 4, [5.0, 10.0, 6.0])] {
         assert!(state(&store, world, id, level).await.feet.distance(place.into()) < 0.05, "character {id}");
     }
-    let (dragon, looks) = Character::peek(&store.record(0, 1).await.unwrap().unwrap().state, level).unwrap();
+    let (dragon, appearance) = Character::peek(&store.record(0, 1).await.unwrap().unwrap().state, level).unwrap();
     assert_eq!(dragon.mode, Mode::Walking);
-    assert_eq!((&*looks.attributes["name"], looks.visibility, looks.team), ("Ember", Visibility::Team, 3));
+    assert_eq!((&*appearance.attributes["name"], appearance.visibility, appearance.team), ("Ember", Visibility::Team, 3));
     assert_eq!(state(&store, 0, 6, level).await.platform, Some(0));
 
     let patrol = stored::Waypoints { coordinates: vec![-10.0, 0.0, 90.0, -10.0, 0.0, 10.0], is_loop: true };

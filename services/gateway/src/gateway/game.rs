@@ -2,7 +2,7 @@
 
 use super::{Gateway, Lookup, Session};
 use std::collections::BTreeMap;
-use throng_netcode::{Goodbye, Letter, Transmit};
+use throng_netcode::{Goodbye, GameMessage, Transmit};
 use throng_ownership::{Custody, Epoch, Login, NodeId, ZoneId, keeper_of};
 use throng_rpc::cluster::errand::Content;
 use throng_rpc::cluster::fact::Body;
@@ -113,7 +113,7 @@ impl Gateway {
                 self.metrics.shed.add("input", (!is_logged).into());
             }
             (Some(Content::Message(payload)), Some(client)) => {
-                if let Some(refusal) = self.post(client, Letter { id, payload: payload.into() }) {
+                if let Some(refusal) = self.post(client, GameMessage { id, payload: payload.into() }) {
                     self.reports.receipt(&Receipt { character, errand: id, refusal: refusal.into() });
                 }
             }

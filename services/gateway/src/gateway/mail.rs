@@ -4,7 +4,7 @@ use super::Gateway;
 use crate::peer::{Pace, Stage};
 use std::collections::VecDeque;
 use std::net::SocketAddr;
-use throng_netcode::{ACTIONS_PER_S, Action, Admission, GatewayMessage, Goodbye, Letter, MAX_ACTION_BYTES, Transmit};
+use throng_netcode::{ACTIONS_PER_S, Action, Admission, GatewayMessage, Goodbye, GameMessage, MAX_ACTION_BYTES, Transmit};
 use throng_rpc::cluster::fact::Body;
 use throng_rpc::cluster::{Fact, Notice, Receipt};
 use throng_rpc::v1::{self, Event, EventKind};
@@ -18,7 +18,7 @@ const ACTION_BURST: u64 = 4 * ACTIONS_PER_S;
 
 #[derive(Default)]
 pub(crate) struct Mailbox {
-    waiting: VecDeque<Letter>,
+    waiting: VecDeque<GameMessage>,
     /// The ids of the letters that are on their way.
     posted: Vec<u64>,
     /// The world whose objects the client has, and up to which change of the facts.
@@ -36,7 +36,7 @@ fn parcel(sizes: impl Iterator<Item = usize>) -> usize {
 
 impl Gateway {
     /// Returns why not, if the letter cannot wait.
-    pub(super) fn post(&mut self, client: SocketAddr, letter: Letter) -> Option<&'static str> {
+    pub(super) fn post(&mut self, client: SocketAddr, letter: GameMessage) -> Option<&'static str> {
         let waiting = &mut self.peers.get_mut(&client)?.mailbox.waiting;
         if waiting.len() >= MAX_WAITING_LETTERS {
             return Some("too many messages are waiting for its client");
@@ -75,7 +75,7 @@ impl Gateway {
                 let count = parcel(mailbox.waiting.iter().map(|letter| letter.payload.len()));
                 let letters: Vec<_> = mailbox.waiting.drain(..count).collect();
                 mailbox.posted.extend(letters.iter().map(|letter| letter.id));
-                messages.push(GatewayMessage::Letters(letters));
+                messages.push(GatewayMessage::GameMessages(letters));
             }
             messages.iter().for_each(|message| peer.say(now_us, message, transmit));
         }

@@ -322,8 +322,8 @@ impl Zone {
         let mut resident = Resident {
             id,
             epoch,
-            view: (!character.looks().is_npc).then(|| start_view(now_us, epoch.hop as u8)),
-            looks: None,
+            view: (!character.appearance().is_npc).then(|| start_view(now_us, epoch.hop as u8)),
+            appearance: None,
             outbox: Outbox::after(record.report_count),
             has_input: true,
             has_stirred: true,
@@ -342,7 +342,7 @@ impl Zone {
             character,
             traces: Vec::new(),
         };
-        resident.read_looks();
+        resident.encode_appearance();
         self.residents.insert(resident);
         let inputs = attach.inputs.len();
         for input in attach.inputs {

@@ -138,7 +138,7 @@ impl Zone {
             let start_us = (!traces.is_empty()).then(&mut work.clock);
             let has_emigrated = resident.has_emigrated(&self.terms);
             let payload = resident.view.as_mut().filter(|_| !has_emigrated).map(|view| {
-                let (character, team) = (resident.id, resident.character.looks().team);
+                let (character, team) = (resident.id, resident.character.appearance().team);
                 let reply = resident.character.reply(&self.terms.world, now_us);
                 let effects = resident.character.coming_effects().to_vec();
                 let viewer = Viewer { character, pose: resident.pose, team, reply, effects };

@@ -24,7 +24,7 @@ pub enum Visibility {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Looks {
+pub struct Appearance {
     pub attributes: Attributes,
     pub visibility: Visibility,
     pub team: u32,
@@ -37,7 +37,7 @@ impl Visibility {
     }
 }
 
-impl Looks {
+impl Appearance {
     /// The usual ones take no bytes. Otherwise the attributes come last, as they do in an announcement.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
@@ -48,7 +48,7 @@ impl Looks {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
-        let Glance { visibility, team, is_npc, mut attributes } = Glance::at(bytes)?;
+        let AppearanceRef { visibility, team, is_npc, mut attributes } = AppearanceRef::at(bytes)?;
         let attributes = if attributes.is_empty() { Attributes::new() } else { take(&mut attributes)? };
         Ok(Self { attributes, visibility, team, is_npc })
     }
@@ -56,7 +56,7 @@ impl Looks {
 
 /// Encoded looks, read as far as a zone needs them.
 #[derive(Clone, Copy, Default)]
-pub struct Glance<'a> {
+pub struct AppearanceRef<'a> {
     pub visibility: Visibility,
     pub team: u32,
     pub is_npc: bool,
@@ -64,7 +64,7 @@ pub struct Glance<'a> {
     pub attributes: &'a [u8],
 }
 
-impl<'a> Glance<'a> {
+impl<'a> AppearanceRef<'a> {
     #[inline]
     pub fn at(mut bytes: &'a [u8]) -> Result<Self, Malformed> {
         if bytes.is_empty() {
