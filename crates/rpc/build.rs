@@ -1,7 +1,8 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     const ROOT: &str = "../../proto";
     println!("cargo::rerun-if-changed={ROOT}");
-    let files = ["services", "store", "operator"].map(|name| format!("throng/cluster/v1/{name}.proto"));
+    let files =
+        ["services", "store", "operator"].map(|name| format!("throng/cluster/v1/{name}.proto"));
     let stored = ["character", "object"].map(|name| format!("throng/stored/v1/{name}.proto"));
     let files = protox::compile(files.iter().chain(&stored), [ROOT])?;
     let public = protox::Compiler::new([ROOT])?
@@ -9,7 +10,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .include_source_info(true)
         .open_file("throng/v1/game.proto")?
         .encode_file_descriptor_set();
-    std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("public.bin"), public)?;
+    std::fs::write(
+        std::path::Path::new(&std::env::var("OUT_DIR")?).join("public.bin"),
+        public,
+    )?;
     tonic_prost_build::configure()
         .bytes(".")
         .btree_map(".")

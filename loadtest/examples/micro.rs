@@ -27,33 +27,72 @@ struct Runner {
 }
 
 fn main() {
-    let world = World::load(&throng_level::builtin(throng_level::BUILTIN_SIDE_M, 1).bake()).expect("it is valid");
+    let world = World::load(&throng_level::builtin(throng_level::BUILTIN_SIDE_M, 1).bake())
+        .expect("it is valid");
     let half_m = Area::side_m(CHARACTERS, 100.0) / 2.0;
     let runner = |seed| {
-        let mut roamer = Roamer::new(Area { min: [-half_m; 2], max: [half_m; 2] }, seed as u64);
+        let mut roamer = Roamer::new(
+            Area {
+                min: [-half_m; 2],
+                max: [half_m; 2],
+            },
+            seed as u64,
+        );
         let state = State::dropped_at(roamer.find_spawn(&world).expect("there is ground"), 0);
         let (cache, movement, pose, snapshot) = Default::default();
-        let acks = ViewAcks { view: 0, snapshots: Acks::starting_at(u16::MAX - 100), wants_steady_updates: false };
-        Runner { roamer, state, cache, movement, pose, view: View::new(0, 0), snapshot, acks }
+        let acks = ViewAcks {
+            view: 0,
+            snapshots: Acks::starting_at(u16::MAX - 100),
+            wants_steady_updates: false,
+        };
+        Runner {
+            roamer,
+            state,
+            cache,
+            movement,
+            pose,
+            view: View::new(0, 0),
+            snapshot,
+            acks,
+        }
     };
     let mut runners: Vec<_> = (0..CHARACTERS).map(runner).collect();
-    let (mut scene, mut sight, mut seconds) =
-        (Scene::new([-half_m; 2], 2.0 * half_m, 100.0), Sight::new(100.0, 20), BTreeMap::new());
+    let (mut scene, mut sight, mut seconds) = (
+        Scene::new([-half_m; 2], 2.0 * half_m, 100.0),
+        Sight::new(100.0, 20),
+        BTreeMap::new(),
+    );
     for tick in 1..=TICKS {
         let now_us = u64::from(tick * TICK_US);
         let mut measure = |name: &'static str, work: &mut dyn FnMut(u64, &mut Runner)| {
             let started = ThreadTime::now();
-            (0..).zip(&mut runners).for_each(|(character, runner)| work(character, runner));
+            (0..)
+                .zip(&mut runners)
+                .for_each(|(character, runner)| work(character, runner));
             *seconds.entry(name).or_insert(0.0) += started.elapsed().as_secs_f64();
         };
         measure("steer a bot", &mut |_, runner| {
             let input = runner.roamer.steer(now_us, &world, &runner.state);
-            runner.movement =
-                Move { number: tick, end_us: tick * TICK_US, duration_us: TICK_US, world_time_us: now_us, input };
+            runner.movement = Move {
+                number: tick,
+                end_us: tick * TICK_US,
+                duration_us: TICK_US,
+                world_time_us: now_us,
+                input,
+            };
         });
-        measure("step one move", &mut |_, Runner { cache, state, movement, .. }| {
-            _ = step(&world, cache, state, movement.input, TICK_US, now_us, &[])
-        });
+        measure(
+            "step one move",
+            &mut |_,
+                  Runner {
+                      cache,
+                      state,
+                      movement,
+                      ..
+                  }| {
+                _ = step(&world, cache, state, movement.input, TICK_US, now_us, &[])
+            },
+        );
         measure("encode and decode a packet of 3 moves", &mut |_, runner| {
             let packet = MovePacket {
                 acks: runner.acks,
@@ -65,20 +104,39 @@ fn main() {
         });
         measure("encode and publish a frame", &mut |character, runner| {
             runner.pose = Pose::of(&runner.state, &world);
-            scene.publish(now_us, &Frame::new(character, Default::default(), runner.pose, false), || true);
+            scene.publish(
+                now_us,
+                &Frame::new(character, Default::default(), runner.pose, false),
+                || true,
+            );
             if character + 1 == CHARACTERS as u64 {
                 scene.prepare(now_us, &sight);
             }
         });
-        measure("write a snapshot of 100 in sight", &mut |character, Runner { view, pose, snapshot, .. }| {
-            view.write(
-                now_us,
-                &scene,
-                &mut sight,
-                Viewer { character, team: 0, pose: *pose, reply: Reply::Ack(tick), effects: Vec::new() },
-                snapshot,
-            );
-        });
+        measure(
+            "write a snapshot of 100 in sight",
+            &mut |character,
+                  Runner {
+                      view,
+                      pose,
+                      snapshot,
+                      ..
+                  }| {
+                view.write(
+                    now_us,
+                    &scene,
+                    &mut sight,
+                    Viewer {
+                        character,
+                        team: 0,
+                        pose: *pose,
+                        reply: Reply::Ack(tick),
+                        effects: Vec::new(),
+                    },
+                    snapshot,
+                );
+            },
+        );
         measure("decode a snapshot", &mut |_, runner| {
             let (header, entries) = read_snapshot(&runner.snapshot).expect("it is well formed");
             entries.for_each(|entry| _ = black_box(entry));
@@ -87,6 +145,9 @@ fn main() {
         });
     }
     seconds.iter().for_each(|(name, total_s)| {
-        println!("{:7.0} ns  {name}", total_s * 1e9 / f64::from(TICKS) / CHARACTERS as f64)
+        println!(
+            "{:7.0} ns  {name}",
+            total_s * 1e9 / f64::from(TICKS) / CHARACTERS as f64
+        )
     });
 }

@@ -3,7 +3,11 @@
 //!
 //!     cargo run --release --example simulated -- roam PLAYERS | crowd PLAYERS ACTORS
 
-#![allow(dead_code, unused_imports, reason = "the tests use the rest of the simulator")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "the tests use the rest of the simulator"
+)]
 
 #[path = "../tests/cluster/sim/mod.rs"]
 mod sim;
@@ -23,15 +27,35 @@ const PLAYERS_PER_SERVER: usize = 5000;
 const PLAYER_SECONDS: f64 = 30_000.0;
 
 fn main() {
-    let number = |nth| std::env::args().nth(nth).and_then(|text| text.parse::<usize>().ok());
-    let (players, actors) = (number(2).expect("usage: simulated roam PLAYERS | crowd PLAYERS ACTORS"), number(3));
-    let side_m = if actors.is_some() { 0 } else { (Area::side_m(players, 100.0) * 1.05) as u32 };
+    let number = |nth| {
+        std::env::args()
+            .nth(nth)
+            .and_then(|text| text.parse::<usize>().ok())
+    };
+    let (players, actors) = (
+        number(2).expect("usage: simulated roam PLAYERS | crowd PLAYERS ACTORS"),
+        number(3),
+    );
+    let side_m = if actors.is_some() {
+        0
+    } else {
+        (Area::side_m(players, 100.0) * 1.05) as u32
+    };
     let (blueprint, layout) = (
         throng_level::builtin(side_m.max(BUILTIN_SIDE_M), 1),
-        Layout { zone_size_m: 256.0, view_radius_m: 100.0, tick_hz: 20 },
+        Layout {
+            zone_size_m: 256.0,
+            view_radius_m: 100.0,
+            tick_hz: 20,
+        },
     );
-    let mut cluster =
-        Cluster::new(Setup { blueprint, layout, is_metered: true, max_players: players, ..Setup::default() });
+    let mut cluster = Cluster::new(Setup {
+        blueprint,
+        layout,
+        is_metered: true,
+        max_players: players,
+        ..Setup::default()
+    });
     for _ in 2..players / PLAYERS_PER_SERVER {
         cluster.start_host();
         cluster.start_gateway();
@@ -39,7 +63,10 @@ fn main() {
     actors.inspect(|&actors| cluster.divide(ZoneId::default(), actors as u32));
     cluster.run(2.0);
     let roam = Area::for_bots(players, &cluster.definition.world, &cluster.definition.info);
-    let area = actors.map_or(roam, |_| Area { min: [111.5; 2], max: [144.5; 2] });
+    let area = actors.map_or(roam, |_| Area {
+        min: [111.5; 2],
+        max: [144.5; 2],
+    });
     let mut troupe = Troupe::new(area, players as u64, 1);
     for character in 1..=players as u64 {
         let player = troupe.log_in(&mut cluster, character);
@@ -53,7 +80,12 @@ fn main() {
     let mut ticks: Vec<_> = cluster.meter.ticks.values().flatten().copied().collect();
     ticks.sort_unstable();
     let cost_us = |time: Duration| time.as_secs_f64() * 1e6 / players as f64 / seconds;
-    let playing = || cluster.players.iter().filter(|player| player.client.is_playing());
+    let playing = || {
+        cluster
+            .players
+            .iter()
+            .filter(|player| player.client.is_playing())
+    };
     let figures = serde_json::json!({
         "players": playing().count(),
         "visible_mean": playing().map(|player| player.client.proxies().len()).sum::<usize>() / players,

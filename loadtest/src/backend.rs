@@ -41,7 +41,12 @@ struct Wolf {
 impl Wolf {
     fn npc(&self) -> Npc {
         let attributes = [("name".into(), "Wolf".into())].into();
-        Npc { character_id: self.character_id, position: Some(self.waypoints[0]), attributes, ..Npc::default() }
+        Npc {
+            character_id: self.character_id,
+            position: Some(self.waypoints[0]),
+            attributes,
+            ..Npc::default()
+        }
     }
 
     fn steering(&self) -> Option<Steering> {
@@ -57,23 +62,42 @@ impl Wolf {
 
 impl Backend {
     pub(crate) fn new(api: Authorized) -> Self {
-        Self { api: GameServiceClient::new(api), npcs: Arc::default() }
+        Self {
+            api: GameServiceClient::new(api),
+            npcs: Arc::default(),
+        }
     }
 
     /// Those that walk go round a few points of the area.
-    pub(crate) async fn populate(&self, options: &Options, world: &World, info: &WorldInfo) -> anyhow::Result<()> {
+    pub(crate) async fn populate(
+        &self,
+        options: &Options,
+        world: &World,
+        info: &WorldInfo,
+    ) -> anyhow::Result<()> {
         let total = options.npcs + options.idle_npcs;
         let area = Area::for_bots(options.plan.peak().max(total), world, info);
-        let places: Vec<_> = (0..options.shard.part_of(total)).map(|nth| options.shard.bot(nth)).collect();
+        let places: Vec<_> = (0..options.shard.part_of(total))
+            .map(|nth| options.shard.bot(nth))
+            .collect();
         for part in places.chunks(BATCH) {
             let mut wolves = Vec::new();
             for &place in part {
-                let character_id = options.first_character.wrapping_add(NPC_OFFSET).wrapping_add(place as u64);
+                let character_id = options
+                    .first_character
+                    .wrapping_add(NPC_OFFSET)
+                    .wrapping_add(place as u64);
                 let mut roamer = Roamer::new(area, options.plan.seed ^ character_id);
-                let spots = (0..WAYPOINTS).map(|_| Some(Vector3::from(roamer.find_spawn(world)?.to_array())));
-                let waypoints =
-                    spots.collect::<Option<_>>().context("the NPCs found no walkable ground in the level")?;
-                wolves.push(Wolf { character_id, waypoints, walks: place < options.npcs });
+                let spots = (0..WAYPOINTS)
+                    .map(|_| Some(Vector3::from(roamer.find_spawn(world)?.to_array())));
+                let waypoints = spots
+                    .collect::<Option<_>>()
+                    .context("the NPCs found no walkable ground in the level")?;
+                wolves.push(Wolf {
+                    character_id,
+                    waypoints,
+                    walks: place < options.npcs,
+                });
             }
             self.spawn(wolves).await?;
         }
@@ -88,13 +112,25 @@ impl Backend {
             self.remove(&ids).await?;
             self.npcs.lock().expect("no holder panics").extend(ids);
             let npcs = wolves.iter().map(Wolf::npc).collect();
-            let spawn = SpawnRequest { npcs, idempotency_key: rand::random::<u128>().to_string(), are_bots: true };
-            let spawned = patiently(|| async { self.api.clone().spawn(spawn.clone()).await }).await?;
+            let spawn = SpawnRequest {
+                npcs,
+                idempotency_key: rand::random::<u128>().to_string(),
+                are_bots: true,
+            };
+            let spawned =
+                patiently(|| async { self.api.clone().spawn(spawn.clone()).await }).await?;
             let taken = BTreeSet::from_iter(spawned.into_inner().missed);
 
-            let placed = wolves.iter().filter(|wolf| !taken.contains(&wolf.character_id));
+            let placed = wolves
+                .iter()
+                .filter(|wolf| !taken.contains(&wolf.character_id));
             let steerings = placed.filter_map(Wolf::steering).collect();
-            let steer = SteerRequest { steerings, skip_missing: true, bots_only: true, ..SteerRequest::default() };
+            let steer = SteerRequest {
+                steerings,
+                skip_missing: true,
+                bots_only: true,
+                ..SteerRequest::default()
+            };
             patiently(|| async { self.api.clone().steer(steer.clone()).await }).await?;
 
             wolves.retain(|wolf| taken.contains(&wolf.character_id));
@@ -111,7 +147,12 @@ impl Backend {
     async fn remove(&self, ids: &[u64]) -> Result<(), Status> {
         for part in ids.chunks(BATCH) {
             let character_ids = part.into();
-            let request = RemoveRequest { character_ids, skip_missing: true, bots_only: true, ..Default::default() };
+            let request = RemoveRequest {
+                character_ids,
+                skip_missing: true,
+                bots_only: true,
+                ..Default::default()
+            };
             patiently(|| async { self.api.clone().remove(request.clone()).await }).await?;
         }
         Ok(())
@@ -124,14 +165,31 @@ impl Backend {
 
     /// Answers the shots of this generator's bots, for as long as it is polled.
     pub(crate) async fn referee(self, shared: Arc<Shared>) {
-        let mut request = WatchRequest { kinds: vec![EventKind::Action.into()], ..WatchRequest::default() };
+        let mut request = WatchRequest {
+            kinds: vec![EventKind::Action.into()],
+            ..WatchRequest::default()
+        };
         loop {
-            if let Ok(mut responses) = self.api.clone().watch(request.clone()).await.map(tonic::Response::into_inner) {
-                while let Ok(Some(WatchResponse { events, cursor, .. })) = responses.message().await {
+            if let Ok(mut responses) = self
+                .api
+                .clone()
+                .watch(request.clone())
+                .await
+                .map(tonic::Response::into_inner)
+            {
+                while let Ok(Some(WatchResponse { events, cursor, .. })) = responses.message().await
+                {
                     request.cursor = cursor;
                     let is_own = |id: u64| shared.ids.first_choice(id).is_some();
-                    for shot in events.into_iter().filter(|event| is_own(event.character_id)) {
-                        tokio::spawn(answer(self.api.clone(), shot.character_id, shot.action.unwrap_or_default()));
+                    for shot in events
+                        .into_iter()
+                        .filter(|event| is_own(event.character_id))
+                    {
+                        tokio::spawn(answer(
+                            self.api.clone(),
+                            shot.character_id,
+                            shot.action.unwrap_or_default(),
+                        ));
                     }
                 }
             }
@@ -140,21 +198,49 @@ impl Backend {
     }
 }
 
-async fn answer(mut api: GameServiceClient<Authorized>, shooter: u64, shot: Action) -> Result<(), Status> {
+async fn answer(
+    mut api: GameServiceClient<Authorized>,
+    shooter: u64,
+    shot: Action,
+) -> Result<(), Status> {
     let verdict = settle(&mut api, shooter, &shot).await.unwrap_or("failed");
-    let message = Message { payload: verdict.into(), character_ids: vec![shooter], ..Message::default() };
-    let request = SendRequest { messages: vec![message], skip_missing: true, bots_only: true, ..Default::default() };
+    let message = Message {
+        payload: verdict.into(),
+        character_ids: vec![shooter],
+        ..Message::default()
+    };
+    let request = SendRequest {
+        messages: vec![message],
+        skip_missing: true,
+        bots_only: true,
+        ..Default::default()
+    };
     api.send(request).await.map(drop)
 }
 
-async fn settle(api: &mut GameServiceClient<Authorized>, shooter: u64, shot: &Action) -> Result<&'static str, Status> {
-    let [eye, aim]: [Vec3; 2] = serde_json::from_slice(&shot.payload).or(Err(Status::invalid_argument("no aim")))?;
+async fn settle(
+    api: &mut GameServiceClient<Authorized>,
+    shooter: u64,
+    shot: &Action,
+) -> Result<&'static str, Status> {
+    let [eye, aim]: [Vec3; 2] =
+        serde_json::from_slice(&shot.payload).or(Err(Status::invalid_argument("no aim")))?;
     let direction = (aim - eye).normalize_or(Vec3::X);
-    let sweep =
-        Sweep { from: Some(eye.to_array().into()), to: Some((aim + direction).to_array().into()), ..Sweep::default() };
-    let rewind = Some(Rewind { character_id: shooter, view_time_us: shot.view_time_us });
+    let sweep = Sweep {
+        from: Some(eye.to_array().into()),
+        to: Some((aim + direction).to_array().into()),
+        ..Sweep::default()
+    };
+    let rewind = Some(Rewind {
+        character_id: shooter,
+        view_time_us: shot.view_time_us,
+    });
     let first = api
-        .cast(CastRequest { sweeps: vec![sweep], rewind, ..CastRequest::default() })
+        .cast(CastRequest {
+            sweeps: vec![sweep],
+            rewind,
+            ..CastRequest::default()
+        })
         .await?
         .into_inner()
         .hits
@@ -165,8 +251,10 @@ async fn settle(api: &mut GameServiceClient<Authorized>, shooter: u64, shot: &Ac
         hit::Kind::Nothing => return Ok("missed"),
         _ => return Ok("blocked"),
     }
-    let launch =
-        Launch { velocity: Some((direction.with_y(1.0) * KNOCK_BACK_M_S).to_array().into()), ..Launch::default() };
+    let launch = Launch {
+        velocity: Some((direction.with_y(1.0) * KNOCK_BACK_M_S).to_array().into()),
+        ..Launch::default()
+    };
     let effect = Effect {
         character_id: first.character_id,
         lead_s: 0.3,
@@ -181,8 +269,17 @@ async fn settle(api: &mut GameServiceClient<Authorized>, shooter: u64, shot: &Ac
     })
     .await?;
     let attributes = [("hit_by".into(), shooter.to_string())].into();
-    let changes = vec![Change { character_id: first.character_id, attributes, ..Change::default() }];
-    api.update(UpdateRequest { changes, skip_missing: true, bots_only: true, ..Default::default() })
-        .await
-        .map(|_| "hit")
+    let changes = vec![Change {
+        character_id: first.character_id,
+        attributes,
+        ..Change::default()
+    }];
+    api.update(UpdateRequest {
+        changes,
+        skip_missing: true,
+        bots_only: true,
+        ..Default::default()
+    })
+    .await
+    .map(|_| "hit")
 }

@@ -8,7 +8,9 @@ use crate::tally::{Measures, Roll, Tally};
 use crate::traces::Sampler;
 use crate::worker::{FRAME_US, Recruit, Shared};
 use std::net::SocketAddr;
-use throng_client::{Client, DialError, Disconnect, Event, Input, Options, Reason, TicketError, Transmit, Vec3};
+use throng_client::{
+    Client, DialError, Disconnect, Event, Input, Options, Reason, TicketError, Transmit, Vec3,
+};
 
 /// Proxies are judged within this distance of a watching bot.
 const WATCH_M: f64 = 30.0;
@@ -38,11 +40,24 @@ fn refusal(cause: &Disconnect) -> &'static str {
 
 impl Bot {
     pub(crate) fn new(now_us: u64, recruit: Recruit, shared: &Shared) -> Result<Self, TicketError> {
-        let Recruit { character, ticket, steering, trick, is_watcher, asked_at_us, .. } = recruit;
+        let Recruit {
+            character,
+            ticket,
+            steering,
+            trick,
+            is_watcher,
+            asked_at_us,
+            ..
+        } = recruit;
         let (cheat, mut options) = (trick.map(Cheat::new), Options::default());
         options.simulate_proxies = is_watcher;
-        let clock_us = cheat.as_ref().map_or(now_us, |cheat| cheat.clock_us(now_us));
-        let (client, sampler) = (Client::new(shared.world.clone(), &ticket, clock_us, &options)?, Sampler::new());
+        let clock_us = cheat
+            .as_ref()
+            .map_or(now_us, |cheat| cheat.clock_us(now_us));
+        let (client, sampler) = (
+            Client::new(shared.world.clone(), &ticket, clock_us, &options)?,
+            Sampler::new(),
+        );
         let (first_feet, snapshot_at_us, needs_new_port) = Default::default();
         Ok(Self {
             character,
@@ -60,12 +75,16 @@ impl Bot {
     }
 
     fn clock_us(&self, now_us: u64) -> u64 {
-        self.cheat.as_ref().map_or(now_us, |cheat| cheat.clock_us(now_us))
+        self.cheat
+            .as_ref()
+            .map_or(now_us, |cheat| cheat.clock_us(now_us))
     }
 
     /// What a cheat feels is its own doing, and is kept out of the figures.
     fn is_honest(&self) -> bool {
-        self.cheat.as_ref().is_none_or(|cheat| cheat.trick == Trick::Honest)
+        self.cheat
+            .as_ref()
+            .is_none_or(|cheat| cheat.trick == Trick::Honest)
     }
 
     pub(crate) fn receive(
@@ -79,7 +98,9 @@ impl Bot {
     ) {
         let snapshots = self.client.snapshots();
         // Late repeats of the handshake are the usual reason to ignore one.
-        _ = self.client.receive(self.clock_us(now_us), from, datagram, transmit);
+        _ = self
+            .client
+            .receive(self.clock_us(now_us), from, datagram, transmit);
         if self.client.snapshots() > snapshots {
             self.measure_gap(now_us, &mut tally.measures);
             tally.measures.snapshots += 1;
@@ -90,20 +111,35 @@ impl Bot {
 
     fn measure_gap(&mut self, now_us: u64, measures: &mut Measures) {
         if let Some(last_us) = self.snapshot_at_us.replace(now_us) {
-            measures.snapshot_gap_ms.record(now_us.saturating_sub(last_us));
+            measures
+                .snapshot_gap_ms
+                .record(now_us.saturating_sub(last_us));
         }
     }
 
     /// Runs the frame that was due at `due_us`.
-    pub(crate) fn frame(&mut self, due_us: u64, shared: &Shared, tally: &mut Tally, transmit: &mut Transmit) {
-        let input =
-            self.client.owner().map_or(Input::default(), |owner| self.steering.steer(due_us, &shared.world, owner));
-        self.cheat.as_ref().inspect(|cheat| cheat.before_frame(&mut self.client, FRAME_US as f64 / 1e6));
+    pub(crate) fn frame(
+        &mut self,
+        due_us: u64,
+        shared: &Shared,
+        tally: &mut Tally,
+        transmit: &mut Transmit,
+    ) {
+        let input = self.client.owner().map_or(Input::default(), |owner| {
+            self.steering.steer(due_us, &shared.world, owner)
+        });
+        self.cheat
+            .as_ref()
+            .inspect(|cheat| cheat.before_frame(&mut self.client, FRAME_US as f64 / 1e6));
         let (moves, clock_us) = (self.client.moves(), self.clock_us(due_us));
         let update = |client: &mut Client| client.update(clock_us, input, transmit);
-        let sampled = self.sampler.frame(&shared.sampling, due_us, &mut self.client, update);
+        let sampled = self
+            .sampler
+            .frame(&shared.sampling, due_us, &mut self.client, update);
         self.read_events(due_us, shared, tally);
-        let Some(owner) = self.client.owner().filter(|_| self.client.is_playing()) else { return };
+        let Some(owner) = self.client.owner().filter(|_| self.client.is_playing()) else {
+            return;
+        };
         let (measures, moves) = (&mut tally.measures, self.client.moves() - moves);
         measures.moves += moves;
         measures.riding_moves += if owner.platform.is_some() { moves } else { 0 };
@@ -115,19 +151,30 @@ impl Bot {
         if self.is_watcher {
             self.judge_proxies(due_us, owner.feet, shared, measures);
         }
-        self.gun.iter_mut().for_each(|gun| gun.frame(due_us, &mut self.client, measures));
+        self.gun
+            .iter_mut()
+            .for_each(|gun| gun.frame(due_us, &mut self.client, measures));
     }
 
     fn judge_proxies(&self, now_us: u64, eye: Vec3, shared: &Shared, measures: &mut Measures) {
         for (character, proxy) in self.client.proxies() {
             let is_near = proxy.feet().distance(eye) <= WATCH_M;
             let is_wanted = is_near || shared.sampling.share > 0.0;
-            let Some(mut trail) = is_wanted.then(|| shared.trail(character)).flatten() else { continue };
+            let Some(mut trail) = is_wanted.then(|| shared.trail(character)).flatten() else {
+                continue;
+            };
             if !trail.unseen.is_empty()
                 && let Some((_, placed_us)) = trail.nearest(proxy.received_feet())
             {
                 let world_us = proxy.received_time_us();
-                shared.sampling.seen(now_us, self.character, character, world_us, placed_us, &mut trail.unseen);
+                shared.sampling.seen(
+                    now_us,
+                    self.character,
+                    character,
+                    world_us,
+                    placed_us,
+                    &mut trail.unseen,
+                );
             }
             if let Some((error_m, at_us)) = is_near.then(|| trail.nearest(proxy.feet())).flatten() {
                 measures.proxy_error_m.record((error_m * 1e6) as u64);
@@ -152,25 +199,41 @@ impl Bot {
                     *roll.failures.entry(cause.to_string()).or_default() += 1;
                     (roll.playing, roll.disconnects) = (roll.playing - 1, roll.disconnects + 1);
                 }
-                Event::Corrected { reason: Reason::Respawn, .. } => measures.respawns += 1,
+                Event::Corrected {
+                    reason: Reason::Respawn,
+                    ..
+                } => measures.respawns += 1,
                 Event::Corrected { .. } if !is_honest => was_corrected = true,
                 Event::Corrected { reason, from, to } if !reason.is_relocation() => {
-                    *measures.corrections.entry(reason.label().to_owned()).or_default() += 1;
+                    *measures
+                        .corrections
+                        .entry(reason.label().to_owned())
+                        .or_default() += 1;
                     measures.rollback_m_max = measures.rollback_m_max.max(from.distance(to));
                 }
                 Event::Answered { sent_at_us } => {
-                    measures.ack_ms.record_many(now_us.saturating_sub(sent_at_us), is_honest.into());
-                    self.sampler.answered(&shared.sampling, now_us, self.character, sent_at_us);
+                    measures
+                        .ack_ms
+                        .record_many(now_us.saturating_sub(sent_at_us), is_honest.into());
+                    self.sampler
+                        .answered(&shared.sampling, now_us, self.character, sent_at_us);
                 }
-                Event::LinkMeasured(quality) if is_honest => measures.rtt_ms.record(quality.round_trip_us.into()),
-                Event::Message(message) => self.gun.iter_mut().for_each(|gun| gun.hear(now_us, &message, measures)),
+                Event::LinkMeasured(quality) if is_honest => {
+                    measures.rtt_ms.record(quality.round_trip_us.into())
+                }
+                Event::Message(message) => self
+                    .gun
+                    .iter_mut()
+                    .for_each(|gun| gun.hear(now_us, &message, measures)),
                 Event::HandedOff => measures.handoffs += 1,
                 Event::Resumed => measures.resumes += 1,
                 Event::NeedsNewPort => self.needs_new_port = true,
                 _ => {}
             }
         }
-        self.cheat.iter_mut().for_each(|cheat| cheat.measure(now_us, &self.client, was_corrected, measures));
+        self.cheat
+            .iter_mut()
+            .for_each(|cheat| cheat.measure(now_us, &self.client, was_corrected, measures));
     }
 
     /// Returns where it has been, if it was playing.
@@ -181,23 +244,34 @@ impl Bot {
         tally: &mut Tally,
         transmit: &mut Transmit,
     ) -> Option<Track> {
-        self.sampler.give_up(&shared.sampling, now_us, self.character);
-        shared.trail(self.character).into_iter().for_each(|mut trail| *trail = Default::default());
+        self.sampler
+            .give_up(&shared.sampling, now_us, self.character);
+        shared
+            .trail(self.character)
+            .into_iter()
+            .for_each(|mut trail| *trail = Default::default());
         let was_playing = self.client.is_playing();
         self.client.disconnect(self.clock_us(now_us), transmit);
         was_playing.then_some(())?;
         // A gap that is still open would otherwise go unreported.
         self.measure_gap(now_us, &mut tally.measures);
-        let [first, last] =
-            [self.first_feet?, self.client.owner()?.feet].map(|feet| ((feet * 1e3).round() / 1e3).to_array());
-        Some(Track { character: self.character, first, last })
+        let [first, last] = [self.first_feet?, self.client.owner()?.feet]
+            .map(|feet| ((feet * 1e3).round() / 1e3).to_array());
+        Some(Track {
+            character: self.character,
+            first,
+            last,
+        })
     }
 
     /// Counts it as refused, if it is still waiting to join.
     pub(crate) fn give_up_joining(&self, roll: &mut Roll) {
         let gateways = self.client.gateways();
         if self.first_feet.is_none() && !gateways.is_empty() {
-            roll.refuse("unfinished", format!("it had not joined through {gateways:?} by the end"));
+            roll.refuse(
+                "unfinished",
+                format!("it had not joined through {gateways:?} by the end"),
+            );
         }
     }
 }

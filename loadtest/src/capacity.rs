@@ -5,18 +5,26 @@ use crate::{MAX_BOTS, Options, Progress, Report, run};
 use tokio_util::sync::CancellationToken;
 
 /// For a plan that has none of its own.
-const USUAL_THRESHOLDS: [&str; 3] = ["ack_ms.p99<150", "snapshot_gap_ms.p99<150", "disconnects==0"];
+const USUAL_THRESHOLDS: [&str; 3] = [
+    "ack_ms.p99<150",
+    "snapshot_gap_ms.p99<150",
+    "disconnects==0",
+];
 /// It stops once the answer is known to within this share.
 const PRECISION: f64 = 0.1;
 
 /// Doubles until a trial fails, and then halves the gap.
 fn next_trial(trials: &[Trial]) -> Option<usize> {
-    let bots = |held| trials.iter().filter(move |trial| trial.faults.is_empty() == held).map(|trial| trial.bots);
+    let bots = |held| {
+        trials
+            .iter()
+            .filter(move |trial| trial.faults.is_empty() == held)
+            .map(|trial| trial.bots)
+    };
     match (bots(true).max().unwrap_or(0), bots(false).min()) {
         (held, None) => (held < MAX_BOTS).then_some((2 * held).min(MAX_BOTS)),
-        (held, Some(failed)) => {
-            ((failed - held) as f64 > (held as f64 * PRECISION).max(1.0)).then_some(held.midpoint(failed))
-        }
+        (held, Some(failed)) => ((failed - held) as f64 > (held as f64 * PRECISION).max(1.0))
+            .then_some(held.midpoint(failed)),
     }
 }
 
@@ -28,7 +36,9 @@ pub fn find_capacity(
 ) -> anyhow::Result<Report> {
     let (mut options, mut trials, mut best) = (options.clone(), Vec::new(), None);
     if options.plan.thresholds.is_empty() {
-        options.plan.thresholds = USUAL_THRESHOLDS.map(|text| text.parse().expect("it is valid")).into();
+        options.plan.thresholds = USUAL_THRESHOLDS
+            .map(|text| text.parse().expect("it is valid"))
+            .into();
     }
     loop {
         let report = run(&options, stop, &mut show)?;
@@ -36,8 +46,16 @@ pub fn find_capacity(
         // One that was cut short proves nothing, and neither will more of them if nobody can join.
         let is_over = stop.is_cancelled() || !report.has_players();
         if !is_over {
-            best = if faults.is_empty() { Some(report.clone()) } else { best };
-            trials.push(Trial { bots, faults, was_generator_limited: report.generator.is_bottleneck });
+            best = if faults.is_empty() {
+                Some(report.clone())
+            } else {
+                best
+            };
+            trials.push(Trial {
+                bots,
+                faults,
+                was_generator_limited: report.generator.is_bottleneck,
+            });
         }
         match next_trial(&trials).filter(|_| !is_over) {
             Some(bots) => options.plan = options.plan.with_bots(bots),
@@ -56,11 +74,19 @@ mod tests {
             let (mut trials, mut next) = (Vec::new(), Some(first));
             while let Some(bots) = next {
                 let faults = Vec::from_iter((bots > limit).then(String::new));
-                trials.push(Trial { bots, faults, was_generator_limited: false });
+                trials.push(Trial {
+                    bots,
+                    faults,
+                    was_generator_limited: false,
+                });
                 next = next_trial(&trials);
             }
-            let found =
-                trials.iter().filter(|trial| trial.faults.is_empty()).map(|trial| trial.bots).max().unwrap_or(0);
+            let found = trials
+                .iter()
+                .filter(|trial| trial.faults.is_empty())
+                .map(|trial| trial.bots)
+                .max()
+                .unwrap_or(0);
             assert!(
                 found <= limit && found * 11 >= limit.min(MAX_BOTS) * 10 && trials.len() < 13,
                 "{found} of {limit}"

@@ -22,40 +22,82 @@ pub(crate) struct Crew {
 
 impl Crew {
     pub(crate) fn start(options: &Options, world: Arc<World>) -> anyhow::Result<Self> {
-        let share = if options.tracer.is_exporting() { options.traced_share } else { 0.0 };
-        let sampling = Sampling { tracer: options.tracer.clone(), share, epoch_us: throng_runtime::now_us() };
-        let (started, trails) = (Instant::now(), Trails::new(options.first_character, options.plan.peak()));
+        let share = if options.tracer.is_exporting() {
+            options.traced_share
+        } else {
+            0.0
+        };
+        let sampling = Sampling {
+            tracer: options.tracer.clone(),
+            share,
+            epoch_us: throng_runtime::now_us(),
+        };
+        let (started, trails) = (
+            Instant::now(),
+            Trails::new(options.first_character, options.plan.peak()),
+        );
         let ids = BotIds::new(options.first_character, options.plan.peak());
         let (commands, tallies, threads) = Default::default();
-        let mut crew =
-            Self { shared: Arc::new(Shared { world, ids, trails, started, sampling }), commands, tallies, threads };
+        let mut crew = Self {
+            shared: Arc::new(Shared {
+                world,
+                ids,
+                trails,
+                started,
+                sampling,
+            }),
+            commands,
+            tallies,
+            threads,
+        };
         for index in 0..options.threads.get() as u64 {
             let worker = Worker::new(crew.shared.clone(), options.plan.seed ^ index);
             let ((sender, commands), tally) = (mpsc::channel(), Arc::<Mutex<Tally>>::default());
             crew.commands.push(sender);
             crew.tallies.push(tally.clone());
-            crew.threads.push(thread::Builder::new().name("bots".into()).spawn(move || worker.run(&commands, &tally))?);
+            crew.threads.push(
+                thread::Builder::new()
+                    .name("bots".into())
+                    .spawn(move || worker.run(&commands, &tally))?,
+            );
         }
         Ok(crew)
     }
 
     /// Returns what puts a recruit, or nobody, in the place of this generator's `nth` bot.
     pub(crate) fn seat(&self, nth: usize, turn: u32) -> impl FnOnce(Option<Box<Recruit>>) + use<> {
-        let (commands, seat) = (self.commands[nth % self.commands.len()].clone(), nth / self.commands.len());
+        let (commands, seat) = (
+            self.commands[nth % self.commands.len()].clone(),
+            nth / self.commands.len(),
+        );
         // A thread that has stopped says why when it is joined.
-        move |recruit| _ = commands.send(Command::Seat { seat, turn, recruit })
+        move |recruit| {
+            _ = commands.send(Command::Seat {
+                seat,
+                turn,
+                recruit,
+            })
+        }
     }
 
     pub(crate) fn detour(&self, detours: &Detours) {
-        self.commands.iter().for_each(|commands| _ = commands.send(Command::Detour(detours.clone())));
+        self.commands
+            .iter()
+            .for_each(|commands| _ = commands.send(Command::Detour(detours.clone())));
     }
 
     fn tallies(&self) -> impl Iterator<Item = MutexGuard<'_, Tally>> {
-        self.tallies.iter().map(|tally| tally.lock().expect("no holder panics"))
+        self.tallies
+            .iter()
+            .map(|tally| tally.lock().expect("no holder panics"))
     }
 
     pub(crate) fn refuse(&self, label: &str, cause: String) {
-        self.tallies().next().expect("there is a thread").roll.refuse(label, cause);
+        self.tallies()
+            .next()
+            .expect("there is a thread")
+            .roll
+            .refuse(label, cause);
     }
 
     pub(crate) fn roll(&self) -> Roll {
@@ -66,7 +108,9 @@ impl Crew {
 
     /// What each thread has measured since the last call.
     pub(crate) fn take_measures(&self) -> Vec<Measures> {
-        self.tallies().map(|mut tally| std::mem::take(&mut tally.measures)).collect()
+        self.tallies()
+            .map(|mut tally| std::mem::take(&mut tally.measures))
+            .collect()
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -75,7 +119,11 @@ impl Crew {
 
     /// Logs every bot out.
     pub(crate) fn finish(&mut self) -> anyhow::Result<()> {
-        self.commands.iter().for_each(|commands| _ = commands.send(Command::Finish));
-        self.threads.drain(..).try_for_each(|thread| thread.join().map_err(|_| anyhow!("a bot panicked"))?)
+        self.commands
+            .iter()
+            .for_each(|commands| _ = commands.send(Command::Finish));
+        self.threads
+            .drain(..)
+            .try_for_each(|thread| thread.join().map_err(|_| anyhow!("a bot panicked"))?)
     }
 }

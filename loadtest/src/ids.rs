@@ -20,7 +20,9 @@ pub(crate) fn substitute(character: u64) -> u64 {
 }
 
 pub(crate) fn no_free_id() -> Status {
-    Status::already_exists("a bot's id and all its substitutes belong to other characters; change --first-character")
+    Status::already_exists(
+        "a bot's id and all its substitutes belong to other characters; change --first-character",
+    )
 }
 
 /// Returns the id that the bot has been given, and its ticket.
@@ -55,7 +57,10 @@ pub(crate) struct BotIds {
 
 impl BotIds {
     pub(crate) fn new(first_character: u64, bots: usize) -> Self {
-        Self { first_character, current: (0..bots).map(|_| AtomicU64::new(0)).collect() }
+        Self {
+            first_character,
+            current: (0..bots).map(|_| AtomicU64::new(0)).collect(),
+        }
     }
 
     pub(crate) fn set(&self, bot: usize, character: u64) {
@@ -81,7 +86,8 @@ mod tests {
             let moved = substitute(substitute(first + 1));
             ids.set(0, first);
             ids.set(1, moved);
-            let found = [first, moved, first + 1, first + 2, first + 3].map(|character| ids.first_choice(character));
+            let found = [first, moved, first + 1, first + 2, first + 3]
+                .map(|character| ids.first_choice(character));
             assert_eq!(found, [Some(first), Some(first + 1), None, None, None]);
         }
     }

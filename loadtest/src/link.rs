@@ -6,7 +6,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 /// What to bind a socket to, so that it gets a free port and can reach `peer`.
 pub fn any_address_like(peer: SocketAddr) -> SocketAddr {
-    let any: IpAddr = if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let any: IpAddr = if peer.is_ipv4() {
+        Ipv4Addr::UNSPECIFIED.into()
+    } else {
+        Ipv6Addr::UNSPECIFIED.into()
+    };
     (any, 0).into()
 }
 
@@ -26,7 +30,8 @@ impl LinkProfile {
         let mean_us = self.round_trip_us / 2;
         // No packet can be early by more than its whole delay, and the mean must hold.
         let jitter_us = self.jitter_us.min(mean_us);
-        (!rng.random_bool(self.loss)).then(|| rng.random_range(mean_us - jitter_us..=mean_us + jitter_us))
+        (!rng.random_bool(self.loss))
+            .then(|| rng.random_range(mean_us - jitter_us..=mean_us + jitter_us))
     }
 }
 
@@ -48,22 +53,46 @@ impl Link {
     ];
 
     const fn of([round_trip_ms, jitter_ms, burst_every_ms, burst_ms]: [u64; 4], loss: f64) -> Self {
-        let profile = LinkProfile { round_trip_us: round_trip_ms * 1000, jitter_us: jitter_ms * 1000, loss };
-        Self { profile, burst_every_us: burst_every_ms * 1000, burst_us: burst_ms * 1000 }
+        let profile = LinkProfile {
+            round_trip_us: round_trip_ms * 1000,
+            jitter_us: jitter_ms * 1000,
+            loss,
+        };
+        Self {
+            profile,
+            burst_every_us: burst_every_ms * 1000,
+            burst_us: burst_ms * 1000,
+        }
     }
 
     pub fn named(name: &str) -> Result<Self, String> {
-        let plain = name.to_lowercase().replace("fiber", "fibre").replace("wi-fi", "wifi");
-        let found = Self::PRESETS.iter().find(|(known, _)| *known == plain).map(|&(_, link)| link);
+        let plain = name
+            .to_lowercase()
+            .replace("fiber", "fibre")
+            .replace("wi-fi", "wifi");
+        let found = Self::PRESETS
+            .iter()
+            .find(|(known, _)| *known == plain)
+            .map(|&(_, link)| link);
         found.ok_or_else(|| unknown("link", name, Self::PRESETS.map(|(name, _)| name)))
     }
 
     /// As [`LinkProfile::delay_us`]. `burst_at_us` is when one bot's present or next burst starts, or 0 at first.
-    pub(crate) fn delay_us(&self, now_us: u64, burst_at_us: &mut u64, rng: &mut impl Rng) -> Option<u64> {
-        if self.burst_every_us > 0 && (*burst_at_us == 0 || now_us >= *burst_at_us + self.burst_us) {
-            *burst_at_us = now_us + 1 + (-(1.0 - rng.random::<f64>()).ln() * self.burst_every_us as f64) as u64;
+    pub(crate) fn delay_us(
+        &self,
+        now_us: u64,
+        burst_at_us: &mut u64,
+        rng: &mut impl Rng,
+    ) -> Option<u64> {
+        if self.burst_every_us > 0 && (*burst_at_us == 0 || now_us >= *burst_at_us + self.burst_us)
+        {
+            *burst_at_us = now_us
+                + 1
+                + (-(1.0 - rng.random::<f64>()).ln() * self.burst_every_us as f64) as u64;
         }
-        self.profile.delay_us(rng).filter(|_| self.burst_every_us == 0 || now_us < *burst_at_us)
+        self.profile
+            .delay_us(rng)
+            .filter(|_| self.burst_every_us == 0 || now_us < *burst_at_us)
     }
 }
 
@@ -76,20 +105,36 @@ mod tests {
     fn bursts_lose_runs_of_packets() {
         let (link, mut burst_at_us) = (Link::of([0, 0, 900, 100], 0.0), 0);
         let mut rng = rand::rngs::SmallRng::seed_from_u64(1);
-        let lost: Vec<_> =
-            (0..2_000_000).map(|ms| link.delay_us(ms * 1000, &mut burst_at_us, &mut rng).is_none()).collect();
-        let runs: Vec<_> = lost.chunk_by(|a, b| a == b).filter(|run| run[0]).map(<[_]>::len).collect();
+        let lost: Vec<_> = (0..2_000_000)
+            .map(|ms| {
+                link.delay_us(ms * 1000, &mut burst_at_us, &mut rng)
+                    .is_none()
+            })
+            .collect();
+        let runs: Vec<_> = lost
+            .chunk_by(|a, b| a == b)
+            .filter(|run| run[0])
+            .map(<[_]>::len)
+            .collect();
         assert!((1850..2150).contains(&runs.len()) && runs.iter().all(|&length| length <= 100));
         assert!(runs.iter().sum::<usize>() > 99 * runs.len());
     }
 
     #[test]
     fn delay_and_loss_are_as_asked() {
-        let link = LinkProfile { round_trip_us: 150_000, jitter_us: 30_000, loss: 0.05 };
+        let link = LinkProfile {
+            round_trip_us: 150_000,
+            jitter_us: 30_000,
+            loss: 0.05,
+        };
         let mut rng = rand::rngs::SmallRng::seed_from_u64(1);
-        let delays_us: Vec<_> = (0..100_000).filter_map(|_| link.delay_us(&mut rng)).collect();
+        let delays_us: Vec<_> = (0..100_000)
+            .filter_map(|_| link.delay_us(&mut rng))
+            .collect();
         assert!((94_700..95_300).contains(&delays_us.len()));
-        assert!((74_800..75_200).contains(&(delays_us.iter().sum::<u64>() / delays_us.len() as u64)));
+        assert!(
+            (74_800..75_200).contains(&(delays_us.iter().sum::<u64>() / delays_us.len() as u64))
+        );
         assert!((45_000..45_100).contains(delays_us.iter().min().unwrap()));
         assert!((104_900..=105_000).contains(delays_us.iter().max().unwrap()));
     }

@@ -25,7 +25,10 @@ mod system {
 
     impl Mailbox {
         pub(crate) fn new() -> Self {
-            Self { headers: MultiHeaders::preallocate(BATCH, Some(nix::cmsg_space!(TimeVal))), buffers: [[0; _]; _] }
+            Self {
+                headers: MultiHeaders::preallocate(BATCH, Some(nix::cmsg_space!(TimeVal))),
+                buffers: [[0; _]; _],
+            }
         }
 
         pub(crate) fn prepare(socket: &UdpSocket) -> io::Result<()> {
@@ -33,20 +36,36 @@ mod system {
         }
 
         /// `take` gets each datagram's sender, its age in microseconds, and its bytes.
-        pub(crate) fn empty(&mut self, socket: &UdpSocket, mut take: impl FnMut(SocketAddr, u64, &[u8])) {
+        pub(crate) fn empty(
+            &mut self,
+            socket: &UdpSocket,
+            mut take: impl FnMut(SocketAddr, u64, &[u8]),
+        ) {
             let mut count = BATCH;
             while std::mem::take(&mut count) == BATCH {
-                let mut slices = self.buffers.each_mut().map(|buffer| [IoSliceMut::new(buffer)]);
-                let Ok(messages) =
-                    recvmmsg(socket.as_raw_fd(), &mut self.headers, &mut slices, MsgFlags::empty(), None)
-                else {
+                let mut slices = self
+                    .buffers
+                    .each_mut()
+                    .map(|buffer| [IoSliceMut::new(buffer)]);
+                let Ok(messages) = recvmmsg(
+                    socket.as_raw_fd(),
+                    &mut self.headers,
+                    &mut slices,
+                    MsgFlags::empty(),
+                    None,
+                ) else {
                     return;
                 };
-                let unix_us = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+                let unix_us = SystemTime::UNIX_EPOCH
+                    .elapsed()
+                    .unwrap_or_default()
+                    .as_micros() as u64;
                 for message in messages.inspect(|_| count += 1) {
                     let address = message.address.expect("every datagram has a sender");
                     let v4 = address.as_sockaddr_in().map(|&v4| SocketAddr::from(v4));
-                    let from = v4.or(address.as_sockaddr_in6().map(|&v6| v6.into())).expect("the socket speaks IP");
+                    let from = v4
+                        .or(address.as_sockaddr_in6().map(|&v6| v6.into()))
+                        .expect("the socket speaks IP");
                     let age_us = match message.cmsgs().into_iter().flatten().next() {
                         Some(ControlMessageOwned::ScmTimestamp(stamp)) => {
                             unix_us.saturating_sub(stamp.num_microseconds() as u64)
@@ -76,7 +95,11 @@ mod system {
             Ok(())
         }
 
-        pub(crate) fn empty(&mut self, socket: &UdpSocket, mut take: impl FnMut(SocketAddr, u64, &[u8])) {
+        pub(crate) fn empty(
+            &mut self,
+            socket: &UdpSocket,
+            mut take: impl FnMut(SocketAddr, u64, &[u8]),
+        ) {
             while let Ok((length, from)) = socket.recv_from(&mut self.0) {
                 take(from, 0, &self.0[..length]);
             }

@@ -45,10 +45,16 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(number, of)| number.parse().ok().zip(of.parse().ok()));
-        let (number, of) =
-            numbers.filter(|&(number, of)| of > 0 && number <= of).ok_or("write it as 2/4 for the second of four")?;
-        Ok(Self { number: if number == 0 { of } else { number }, of })
+        let numbers = text
+            .split_once('/')
+            .and_then(|(number, of)| number.parse().ok().zip(of.parse().ok()));
+        let (number, of) = numbers
+            .filter(|&(number, of)| of > 0 && number <= of)
+            .ok_or("write it as 2/4 for the second of four")?;
+        Ok(Self {
+            number: if number == 0 { of } else { number },
+            of,
+        })
     }
 }
 
@@ -89,20 +95,38 @@ pub(crate) struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    pub(crate) fn new(options: &'a Options, crew: &'a Crew, api: Authorized, info: &WorldInfo) -> Self {
+    pub(crate) fn new(
+        options: &'a Options,
+        crew: &'a Crew,
+        api: Authorized,
+        info: &WorldInfo,
+    ) -> Self {
         let (plan, (errands, tickets)) = (&options.plan, Default::default());
         let area = |scenario: Scenario| {
-            let is_neighbour =
-                |other: Scenario| other == scenario || (other.is_spread_out() && scenario.is_spread_out());
-            let share: f64 =
-                plan.groups.iter().filter(|other| is_neighbour(other.scenario)).map(|other| other.share).sum();
-            scenario.area((share * plan.peak() as f64).round() as usize, &crew.shared.world, info)
+            let is_neighbour = |other: Scenario| {
+                other == scenario || (other.is_spread_out() && scenario.is_spread_out())
+            };
+            let share: f64 = plan
+                .groups
+                .iter()
+                .filter(|other| is_neighbour(other.scenario))
+                .map(|other| other.share)
+                .sum();
+            scenario.area(
+                (share * plan.peak() as f64).round() as usize,
+                &crew.shared.world,
+                info,
+            )
         };
         Self {
             options,
             crew,
             api: GameServiceClient::new(api),
-            areas: plan.groups.iter().map(|group| area(group.scenario)).collect(),
+            areas: plan
+                .groups
+                .iter()
+                .map(|group| area(group.scenario))
+                .collect(),
             wanted: 0,
             turns: vec![0; options.shard.part_of(plan.peak())],
             errands,
@@ -125,7 +149,10 @@ impl<'a> Roster<'a> {
             match answer? {
                 Ok(()) => self.has_had_a_ticket = true,
                 Err(status) if self.has_had_a_ticket && status.code() == Code::Unavailable => {
-                    self.crew.refuse("no_ticket", format!("the API gave no ticket: {}", throng_rpc::explain(&status)));
+                    self.crew.refuse(
+                        "no_ticket",
+                        format!("the API gave no ticket: {}", throng_rpc::explain(&status)),
+                    );
                 }
                 Err(status) => return Err(status.into()),
             }
@@ -152,7 +179,12 @@ impl<'a> Roster<'a> {
     }
 
     fn plan(&mut self, nth: usize, due_us: u64, is_login: bool) {
-        self.errands.push(Reverse(Errand { due_us, nth, turn: self.turns[nth], is_login }));
+        self.errands.push(Reverse(Errand {
+            due_us,
+            nth,
+            turn: self.turns[nth],
+            is_login,
+        }));
     }
 
     fn log_out(&mut self, nth: usize) {
@@ -160,26 +192,55 @@ impl<'a> Roster<'a> {
         self.crew.seat(nth, self.turns[nth])(None);
     }
 
-    fn log_in(&mut self, Errand { due_us: asked_at_us, nth, turn, .. }: Errand) -> anyhow::Result<()> {
-        let (Options { plan, shard, first_character, keep_positions, .. }, world) =
-            (self.options, &self.crew.shared.world);
+    fn log_in(
+        &mut self,
+        Errand {
+            due_us: asked_at_us,
+            nth,
+            turn,
+            ..
+        }: Errand,
+    ) -> anyhow::Result<()> {
+        let (
+            Options {
+                plan,
+                shard,
+                first_character,
+                keep_positions,
+                ..
+            },
+            world,
+        ) = (self.options, &self.crew.shared.world);
         let (bot, index) = (shard.bot(nth), plan.group_of(shard.bot(nth)));
-        let (character, scenario, link) =
-            (first_character + bot as u64, plan.groups[index].scenario, plan.groups[index].link);
+        let (character, scenario, link) = (
+            first_character + bot as u64,
+            plan.groups[index].scenario,
+            plan.groups[index].link,
+        );
         let seed = plan.seed.rotate_left(32) ^ u64::from(turn).rotate_left(48) ^ character;
-        let (steering, feet) = scenario.cast(world, self.areas[index], seed, throng_runtime::now_us())?;
+        let (steering, feet) =
+            scenario.cast(world, self.areas[index], seed, throng_runtime::now_us())?;
         let is_named = self.options.has_names || scenario == Scenario::Game;
         let request = IssueTicketRequest {
             character_id: character,
             world: MAIN_WORLD,
-            position: Some(Vector3 { x: feet.x, y: feet.y, z: feet.z }),
+            position: Some(Vector3 {
+                x: feet.x,
+                y: feet.y,
+                z: feet.z,
+            }),
             relocate: !keep_positions && (turn == 0 || scenario != Scenario::Churn),
-            attributes: is_named.then(|| ("name".into(), format!("Bot {}", bot + 1))).into_iter().collect(),
+            attributes: is_named
+                .then(|| ("name".into(), format!("Bot {}", bot + 1)))
+                .into_iter()
+                .collect(),
             ..IssueTicketRequest::default()
         };
         let is_armed = scenario == Scenario::Game && nth.is_multiple_of(GUN_EVERY);
-        let (trick, is_watcher) =
-            ((scenario == Scenario::Cheaters).then(|| Trick::of(bot)), is_armed || nth.is_multiple_of(WATCHER_EVERY));
+        let (trick, is_watcher) = (
+            (scenario == Scenario::Cheaters).then(|| Trick::of(bot)),
+            is_armed || nth.is_multiple_of(WATCHER_EVERY),
+        );
         let (api, seat) = (self.api.clone(), self.crew.seat(nth, turn));
         let shared = self.crew.shared.clone();
         self.tickets.spawn(async move {
@@ -213,11 +274,17 @@ mod tests {
     fn shards_have_every_bot_once() {
         for bots in [1, 2, 10, 12] {
             let shards = ["1/3", "2/3", "0/3"].map(|text| text.parse::<Shard>().unwrap());
-            let mut all: Vec<_> =
-                shards.iter().flat_map(|shard| (0..shard.part_of(bots)).map(|nth| shard.bot(nth))).collect();
+            let mut all: Vec<_> = shards
+                .iter()
+                .flat_map(|shard| (0..shard.part_of(bots)).map(|nth| shard.bot(nth)))
+                .collect();
             all.sort_unstable();
             assert!(all.into_iter().eq(0..bots));
         }
-        assert!(["4/3", "0/0", "2", "a/b"].iter().all(|text| text.parse::<Shard>().is_err()));
+        assert!(
+            ["4/3", "0/0", "2", "a/b"]
+                .iter()
+                .all(|text| text.parse::<Shard>().is_err())
+        );
     }
 }

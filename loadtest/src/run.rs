@@ -58,18 +58,42 @@ pub struct Options {
 }
 
 /// Plays until the plan is over or `stop`, on this thread and `options.threads` more.
-pub fn run(options: &Options, stop: &CancellationToken, show: impl FnMut(&Progress)) -> anyhow::Result<Report> {
+pub fn run(
+    options: &Options,
+    stop: &CancellationToken,
+    show: impl FnMut(&Progress),
+) -> anyhow::Result<Report> {
     let bots = options.shard.part_of(options.plan.peak());
-    ensure!(bots > 0, "this shard has no bots: there are more shards than bots");
+    ensure!(
+        bots > 0,
+        "this shard has no bots: there are more shards than bots"
+    );
     let files = bots as u64 + SPARE_FILES;
     let limit = rlimit::increase_nofile_limit(files)?;
-    ensure!(limit >= files, "{bots} bots need {files} open files, but the limit is {limit}: raise `ulimit -Hn`");
-    let has_ids =
-        options.first_character > 0 && options.first_character.checked_add(options.plan.peak() as u64).is_some();
-    ensure!(has_ids, "--first-character must be above 0, and leave room for the other bots");
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    ensure!(
+        limit >= files,
+        "{bots} bots need {files} open files, but the limit is {limit}: raise `ulimit -Hn`"
+    );
+    let has_ids = options.first_character > 0
+        && options
+            .first_character
+            .checked_add(options.plan.peak() as u64)
+            .is_some();
+    ensure!(
+        has_ids,
+        "--first-character must be above 0, and leave room for the other bots"
+    );
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let mut report = Report::of(options);
-    let named = |status: Status| anyhow!("the API at {}: {}", options.api, throng_rpc::explain(&status));
+    let named = |status: Status| {
+        anyhow!(
+            "the API at {}: {}",
+            options.api,
+            throng_rpc::explain(&status)
+        )
+    };
     runtime
         .block_on(conduct(options, stop, &mut report, show))
         .map_err(|error| error.downcast().map_or_else(|other| other, named))?;
@@ -87,12 +111,26 @@ async fn conduct(
     let api = throng_rpc::connect_lazily(&options.api, &options.api_tokens)?;
     let download = async {
         let mut members = OperatorServiceClient::new(api.clone());
-        let open =
-            || async { GameServiceClient::new(api.clone()).get_world(GetWorldRequest { world: MAIN_WORLD }).await };
-        let world = throng_rpc::collect_world(patiently(open).await?.into_inner(), |part| part).await?;
-        Ok::<_, Status>((world, members.list_members(ListMembersRequest {}).await?.into_inner().members))
+        let open = || async {
+            GameServiceClient::new(api.clone())
+                .get_world(GetWorldRequest { world: MAIN_WORLD })
+                .await
+        };
+        let world =
+            throng_rpc::collect_world(patiently(open).await?.into_inner(), |part| part).await?;
+        Ok::<_, Status>((
+            world,
+            members
+                .list_members(ListMembersRequest {})
+                .await?
+                .into_inner()
+                .members,
+        ))
     };
-    let Some(((info, baked), members)) = stop.run_until_cancelled(download).await.transpose()? else { return Ok(()) };
+    let Some(((info, baked), members)) = stop.run_until_cancelled(download).await.transpose()?
+    else {
+        return Ok(());
+    };
     let mut crew = Crew::start(options, Arc::new(World::load_with(&baked, &options.modes)?))?;
     drop(baked);
     report.begin(&info);
@@ -100,10 +138,21 @@ async fn conduct(
     members.mark_changed();
     tokio::spawn(keep_listing(api.clone(), sender));
 
-    let mut course =
-        Course { options, crew: &crew, members, census: Census::default(), sampled_at: Instant::now(), report };
+    let mut course = Course {
+        options,
+        crew: &crew,
+        members,
+        census: Census::default(),
+        sampled_at: Instant::now(),
+        report,
+    };
     let backend = Backend::new(api.clone());
-    if options.plan.groups.iter().any(|group| group.scenario == Scenario::Game) {
+    if options
+        .plan
+        .groups
+        .iter()
+        .any(|group| group.scenario == Scenario::Game)
+    {
         tokio::spawn(backend.clone().referee(crew.shared.clone()));
     }
     let mut roster = Roster::new(options, &crew, api, &info);
@@ -111,7 +160,11 @@ async fn conduct(
         backend.populate(options, &crew.shared.world, &info).await?;
         let has_players = course.gather(&mut roster, &mut show).await?;
         course.start_measuring(has_players);
-        if has_players { course.measure(&mut roster, &mut show).await } else { Ok(()) }
+        if has_players {
+            course.measure(&mut roster, &mut show).await
+        } else {
+            Ok(())
+        }
     };
     let played = stop.run_until_cancelled(play).await.unwrap_or(Ok(()));
     course.sample();
@@ -127,7 +180,11 @@ async fn keep_listing(api: Authorized, members: watch::Sender<Vec<Member>>) {
         sleep(SAMPLE_EVERY / 2).await;
         let answer = timeout(SAMPLE_EVERY, api.list_members(ListMembersRequest {})).await;
         members.send_replace(
-            answer.ok().and_then(Result::ok).map(|answer| answer.into_inner().members).unwrap_or_default(),
+            answer
+                .ok()
+                .and_then(Result::ok)
+                .map(|answer| answer.into_inner().members)
+                .unwrap_or_default(),
         );
     }
 }
@@ -145,31 +202,55 @@ struct Course<'a> {
 impl Course<'_> {
     /// Returns whether a second has passed, and been sampled.
     async fn step(&mut self, roster: &mut Roster<'_>, bots: usize) -> anyhow::Result<bool> {
-        if self.options.is_direct && self.members.has_changed()? && !self.members.borrow_and_update().is_empty() {
+        if self.options.is_direct
+            && self.members.has_changed()?
+            && !self.members.borrow_and_update().is_empty()
+        {
             self.crew.detour(&detours(&self.members.borrow()));
         }
         ensure!(!self.crew.has_failed(), "a thread of bots has stopped");
         roster.keep(bots)?;
         sleep(STEP).await;
-        Ok((self.sampled_at.elapsed() >= SAMPLE_EVERY).then(|| self.sample()).is_some())
+        Ok((self.sampled_at.elapsed() >= SAMPLE_EVERY)
+            .then(|| self.sample())
+            .is_some())
     }
 
     fn sample(&mut self) {
-        let seconds = std::mem::replace(&mut self.sampled_at, Instant::now()).elapsed().as_secs_f64();
+        let seconds = std::mem::replace(&mut self.sampled_at, Instant::now())
+            .elapsed()
+            .as_secs_f64();
         let servers = self.census.read(&self.members.borrow(), seconds);
-        self.report.sample(seconds, self.crew.roll(), &self.crew.take_measures(), servers);
+        self.report.sample(
+            seconds,
+            self.crew.roll(),
+            &self.crew.take_measures(),
+            servers,
+        );
     }
 
     /// Lets the bots that the plan starts with join. Returns false if none could.
-    async fn gather(&mut self, roster: &mut Roster<'_>, show: &mut impl FnMut(&Progress)) -> anyhow::Result<bool> {
+    async fn gather(
+        &mut self,
+        roster: &mut Roster<'_>,
+        show: &mut impl FnMut(&Progress),
+    ) -> anyhow::Result<bool> {
         loop {
-            if self.step(roster, self.options.plan.bots_at(Duration::ZERO)).await? {
+            if self
+                .step(roster, self.options.plan.bots_at(Duration::ZERO))
+                .await?
+            {
                 show(&Progress(self.report));
             }
-            let (roll, is_late) =
-                (self.crew.roll(), self.crew.shared.now_us() > roster.last_join_us() + JOIN_TIMEOUT_US);
+            let (roll, is_late) = (
+                self.crew.roll(),
+                self.crew.shared.now_us() > roster.last_join_us() + JOIN_TIMEOUT_US,
+            );
             let has_players = roll.join_ms.count() > 0 || roster.wanted == 0;
-            let is_time = self.options.start_at.is_none_or(|at| at <= SystemTime::now());
+            let is_time = self
+                .options
+                .start_at
+                .is_none_or(|at| at <= SystemTime::now());
             if (is_late || roll.settled() >= roster.wanted as u64) && (is_time || !has_players) {
                 return Ok(has_players);
             }
@@ -181,7 +262,11 @@ impl Course<'_> {
         self.report.started_unix_s = has_players.then(|| throng_runtime::now_us() as f64 / 1e6);
     }
 
-    async fn measure(&mut self, roster: &mut Roster<'_>, show: &mut impl FnMut(&Progress)) -> anyhow::Result<()> {
+    async fn measure(
+        &mut self,
+        roster: &mut Roster<'_>,
+        show: &mut impl FnMut(&Progress),
+    ) -> anyhow::Result<()> {
         let (plan, started) = (&self.options.plan, Instant::now());
         while started.elapsed() < plan.duration() {
             if self.step(roster, plan.bots_at(started.elapsed())).await? {
@@ -193,11 +278,19 @@ impl Course<'_> {
 }
 
 /// Repeats a call for a while if the cluster is not ready for it.
-pub(crate) async fn patiently<T, F: Future<Output = Result<T, Status>>>(call: impl Fn() -> F) -> Result<T, Status> {
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, Status>>>(
+    call: impl Fn() -> F,
+) -> Result<T, Status> {
     let started = Instant::now();
     loop {
-        match timeout(UNAVAILABLE_PATIENCE, call()).await.unwrap_or(Err(Status::unavailable("it does not answer"))) {
-            Err(status) if status.code() == Code::Unavailable && started.elapsed() < UNAVAILABLE_PATIENCE => {
+        match timeout(UNAVAILABLE_PATIENCE, call())
+            .await
+            .unwrap_or(Err(Status::unavailable("it does not answer")))
+        {
+            Err(status)
+                if status.code() == Code::Unavailable
+                    && started.elapsed() < UNAVAILABLE_PATIENCE =>
+            {
                 sleep(5 * STEP).await
             }
             result => return result,

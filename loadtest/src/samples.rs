@@ -34,7 +34,9 @@ impl<const PER_UNIT: u32> Samples<PER_UNIT> {
 
     pub(crate) fn record_many(&mut self, value: u64, count: u64) {
         if count > 0 {
-            self.0.record_n(value.min(LARGEST), count).expect("it grows as needed");
+            self.0
+                .record_n(value.min(LARGEST), count)
+                .expect("it grows as needed");
         }
     }
 
@@ -48,7 +50,11 @@ impl<const PER_UNIT: u32> Samples<PER_UNIT> {
 
     /// Zero without samples.
     pub(crate) fn at(&self, quantile: f64) -> f64 {
-        if self.0.is_empty() { 0.0 } else { self.0.value_at_quantile(quantile) as f64 / f64::from(PER_UNIT) }
+        if self.0.is_empty() {
+            0.0
+        } else {
+            self.0.value_at_quantile(quantile) as f64 / f64::from(PER_UNIT)
+        }
     }
 }
 
@@ -67,27 +73,51 @@ struct Written {
 
 impl<const PER_UNIT: u32> Serialize for Samples<PER_UNIT> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ([p50, p90, p95, p99, p999, max], mut bytes) =
-            ([0.5, 0.9, 0.95, 0.99, 0.999, 1.0].map(|at| self.at(at)), Vec::new());
-        hdr::V2DeflateSerializer::new().serialize(&self.0, &mut bytes).map_err(serde::ser::Error::custom)?;
-        Written { count: self.count(), p50, p90, p95, p99, p999, max, hdr: BASE64_STANDARD.encode(bytes) }
-            .serialize(serializer)
+        let ([p50, p90, p95, p99, p999, max], mut bytes) = (
+            [0.5, 0.9, 0.95, 0.99, 0.999, 1.0].map(|at| self.at(at)),
+            Vec::new(),
+        );
+        hdr::V2DeflateSerializer::new()
+            .serialize(&self.0, &mut bytes)
+            .map_err(serde::ser::Error::custom)?;
+        Written {
+            count: self.count(),
+            p50,
+            p90,
+            p95,
+            p99,
+            p999,
+            max,
+            hdr: BASE64_STANDARD.encode(bytes),
+        }
+        .serialize(serializer)
     }
 }
 
 impl<'de, const PER_UNIT: u32> Deserialize<'de> for Samples<PER_UNIT> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let bytes = BASE64_STANDARD.decode(Written::deserialize(deserializer)?.hdr).map_err(Error::custom)?;
-        let read: Histogram<u64> = hdr::Deserializer::new().deserialize(&mut &bytes[..]).map_err(Error::custom)?;
+        let bytes = BASE64_STANDARD
+            .decode(Written::deserialize(deserializer)?.hdr)
+            .map_err(Error::custom)?;
+        let read: Histogram<u64> = hdr::Deserializer::new()
+            .deserialize(&mut &bytes[..])
+            .map_err(Error::custom)?;
         let mut samples = Self::default();
-        read.iter_recorded().for_each(|step| samples.record_many(step.value_iterated_to(), step.count_at_value()));
+        read.iter_recorded()
+            .for_each(|step| samples.record_many(step.value_iterated_to(), step.count_at_value()));
         Ok(samples)
     }
 }
 
 impl<const PER_UNIT: u32> fmt::Display for Samples<PER_UNIT> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([p50, p99, max], digits) = ([0.5, 0.99, 1.0].map(|at| self.at(at)), out.precision().unwrap_or(0));
-        write!(out, "p50 {p50:.digits$}   p99 {p99:.digits$}   max {max:.digits$}")
+        let ([p50, p99, max], digits) = (
+            [0.5, 0.99, 1.0].map(|at| self.at(at)),
+            out.precision().unwrap_or(0),
+        );
+        write!(
+            out,
+            "p50 {p50:.digits$}   p99 {p99:.digits$}   max {max:.digits$}"
+        )
     }
 }

@@ -34,17 +34,34 @@ impl FromStr for Scenario {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|scenario| scenario.name().eq_ignore_ascii_case(name));
+        let found = Self::ALL
+            .into_iter()
+            .find(|scenario| scenario.name().eq_ignore_ascii_case(name));
         found.ok_or_else(|| unknown("scenario", name, Self::ALL.map(Self::name)))
     }
 }
 
 impl Scenario {
-    const ALL: [Self; 7] =
-        [Self::Roam, Self::Crowd, Self::Border, Self::Churn, Self::Platforms, Self::Cheaters, Self::Game];
+    const ALL: [Self; 7] = [
+        Self::Roam,
+        Self::Crowd,
+        Self::Border,
+        Self::Churn,
+        Self::Platforms,
+        Self::Cheaters,
+        Self::Game,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
-        ["roam", "crowd", "border", "churn", "platforms", "cheaters", "game"][self as usize]
+        [
+            "roam",
+            "crowd",
+            "border",
+            "churn",
+            "platforms",
+            "cheaters",
+            "game",
+        ][self as usize]
     }
 
     pub(crate) fn is_spread_out(self) -> bool {
@@ -55,29 +72,57 @@ impl Scenario {
     pub(crate) fn area(self, bots: usize, world: &World, info: &WorldInfo) -> Area {
         let ([x, z], half_zone_m) = (Area::corner_near_spawn(world, info), info.zone_size_m / 2.0);
         match self {
-            Self::Crowd => Area::around(world, [x + half_zone_m, z + half_zone_m], [CROWD_SIDE_M; 2]),
-            // Each sees about 100 others along the strip.
-            Self::Border => {
-                Area::around(world, [x, z], [BORDER_WIDTH_M, bots.max(10) as f64 * info.view_radius_m / 50.0])
+            Self::Crowd => {
+                Area::around(world, [x + half_zone_m, z + half_zone_m], [CROWD_SIDE_M; 2])
             }
+            // Each sees about 100 others along the strip.
+            Self::Border => Area::around(
+                world,
+                [x, z],
+                [
+                    BORDER_WIDTH_M,
+                    bots.max(10) as f64 * info.view_radius_m / 50.0,
+                ],
+            ),
             _ => Area::for_bots(bots, world, info),
         }
     }
 
     /// A bot's steering, and where its feet start.
-    pub(crate) fn cast(self, world: &World, area: Area, seed: u64, world_us: u64) -> anyhow::Result<(Steering, Vec3)> {
+    pub(crate) fn cast(
+        self,
+        world: &World,
+        area: Area,
+        seed: u64,
+        world_us: u64,
+    ) -> anyhow::Result<(Steering, Vec3)> {
         if self == Self::Platforms {
-            let (mut rng, poses) =
-                (SmallRng::seed_from_u64(seed), (0..).map_while(|nth| world.platform_pose(nth, world_us + JOINING_US)));
+            let (mut rng, poses) = (
+                SmallRng::seed_from_u64(seed),
+                (0..).map_while(|nth| world.platform_pose(nth, world_us + JOINING_US)),
+            );
             let poses: Vec<_> = poses.collect();
-            ensure!(!poses.is_empty(), "the platforms scenario needs a level with moving platforms");
+            ensure!(
+                !poses.is_empty(),
+                "the platforms scenario needs a level with moving platforms"
+            );
             let platform = rng.random_range(0..poses.len());
-            let rider = Rider { platform: platform as u16, rng, goal: Vec3::ZERO, stroll_at_us: 0 };
-            return Ok((Steering::Ride(rider), poses[platform].pivot + Vec3::Y * DROP_M));
+            let rider = Rider {
+                platform: platform as u16,
+                rng,
+                goal: Vec3::ZERO,
+                stroll_at_us: 0,
+            };
+            return Ok((
+                Steering::Ride(rider),
+                poses[platform].pivot + Vec3::Y * DROP_M,
+            ));
         }
         let mut roamer = Roamer::new(area, seed);
         roamer.keeps_crossing = self == Self::Border;
-        let feet = roamer.find_spawn(world).context("the bots found no walkable ground in the level")?;
+        let feet = roamer
+            .find_spawn(world)
+            .context("the bots found no walkable ground in the level")?;
         Ok((Steering::Roam(roamer), feet))
     }
 }
@@ -110,10 +155,14 @@ impl Rider {
         let sets_off = now_us >= self.stroll_at_us;
         if sets_off {
             let [x, z] = [(); 2].map(|()| self.rng.random_range(-STROLL_M..STROLL_M));
-            (self.goal, self.stroll_at_us) = (Vec3::new(x, 0.0, z), now_us + self.rng.random_range(500_000..1_500_000));
+            (self.goal, self.stroll_at_us) = (
+                Vec3::new(x, 0.0, z),
+                now_us + self.rng.random_range(500_000..1_500_000),
+            );
         }
-        let goal =
-            world.platform_pose(self.platform, state.time_us).map_or(state.feet, |pose| pose.to_world(self.goal));
+        let goal = world
+            .platform_pose(self.platform, state.time_us)
+            .map_or(state.feet, |pose| pose.to_world(self.goal));
         let jumps = sets_off && (state.platform.is_none() || self.rng.random_bool(0.1));
         Input::towards((goal - state.feet).with_y(0.0) / (2.0 * STROLL_M)).with(Input::JUMP, jumps)
     }

@@ -9,7 +9,9 @@ use throng_rpc::cluster::Member;
 pub(crate) fn detours(members: &[Member]) -> Detours {
     let mut detours = Detours::new();
     for gateway in members {
-        let Ok(private) = gateway.private_address.parse() else { continue };
+        let Ok(private) = gateway.private_address.parse() else {
+            continue;
+        };
         let public = std::iter::once(&gateway.address).chain(&gateway.more_addresses);
         detours.extend(public.filter_map(|address| Some([address.parse().ok()?, private])));
     }
@@ -25,21 +27,40 @@ pub(crate) struct Census {
 impl Census {
     /// The servers' side of the `seconds` since the last call.
     pub(crate) fn read(&mut self, members: &[Member], seconds: f64) -> Servers {
-        let processes: BTreeMap<_, _> =
-            members.iter().filter_map(|member| member.usage).map(|usage| (usage.process, usage)).collect();
+        let processes: BTreeMap<_, _> = members
+            .iter()
+            .filter_map(|member| member.usage)
+            .map(|usage| (usage.process, usage))
+            .collect();
         let mut servers = Servers {
             seconds,
             processes: processes.len(),
-            cpu_seconds: seconds * processes.values().map(|usage| f64::from(usage.cores)).sum::<f64>(),
-            player_seconds: seconds * members.iter().map(|member| f64::from(member.players)).sum::<f64>(),
-            memory_mb: processes.values().map(|usage| usage.resident_bytes as f64 / 1e6).sum(),
+            cpu_seconds: seconds
+                * processes
+                    .values()
+                    .map(|usage| f64::from(usage.cores))
+                    .sum::<f64>(),
+            player_seconds: seconds
+                * members
+                    .iter()
+                    .map(|member| f64::from(member.players))
+                    .sum::<f64>(),
+            memory_mb: processes
+                .values()
+                .map(|usage| usage.resident_bytes as f64 / 1e6)
+                .sum(),
             ..Servers::default()
         };
-        let ticks = members.iter().map(|member| (member.id, member.ticks_by_time.clone())).collect();
+        let ticks = members
+            .iter()
+            .map(|member| (member.id, member.ticks_by_time.clone()))
+            .collect();
         for (host, before) in std::mem::replace(&mut self.ticks, ticks) {
             for (index, count) in self.ticks.get(&host).into_iter().flatten().enumerate() {
                 let new = count.saturating_sub(before.get(index).copied().unwrap_or(0));
-                servers.tick_ms.record_many((index as f64 / 8.0).exp2() as u64, new);
+                servers
+                    .tick_ms
+                    .record_many((index as f64 / 8.0).exp2() as u64, new);
             }
         }
         servers
@@ -54,14 +75,41 @@ mod tests {
     #[test]
     fn a_process_counts_once_and_only_new_ticks_count() {
         let member = |id, process, players, ticks_by_time| {
-            let usage = Some(Usage { process, cores: 0.25, resident_bytes: 10_000_000, ..Usage::default() });
-            Member { id, usage, players, ticks_by_time, ..Member::default() }
+            let usage = Some(Usage {
+                process,
+                cores: 0.25,
+                resident_bytes: 10_000_000,
+                ..Usage::default()
+            });
+            Member {
+                id,
+                usage,
+                players,
+                ticks_by_time,
+                ..Member::default()
+            }
         };
-        let cluster = |ticks| [member(1, 1, 1000, vec![]), member(2, 1, 0, ticks), member(3, 2, 0, vec![])];
+        let cluster = |ticks| {
+            [
+                member(1, 1, 1000, vec![]),
+                member(2, 1, 0, ticks),
+                member(3, 2, 0, vec![]),
+            ]
+        };
         let mut census = Census::default();
         census.read(&cluster(vec![5; 80]), 1.0);
         let servers = census.read(&cluster([vec![5; 80], vec![20]].concat()), 2.0);
-        assert_eq!([servers.cpu_seconds, servers.player_seconds, servers.memory_mb], [1.0, 2000.0, 20.0]);
-        assert_eq!((servers.tick_ms.count(), servers.tick_ms.at(0.5)), (20, 1.024));
+        assert_eq!(
+            [
+                servers.cpu_seconds,
+                servers.player_seconds,
+                servers.memory_mb
+            ],
+            [1.0, 2000.0, 20.0]
+        );
+        assert_eq!(
+            (servers.tick_ms.count(), servers.tick_ms.at(0.5)),
+            (20, 1.024)
+        );
     }
 }

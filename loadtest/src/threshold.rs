@@ -7,8 +7,13 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::str::FromStr;
 
 /// Each before any that begins it.
-const COMPARISONS: [(&str, &[Ordering]); 5] =
-    [("<=", &[Less, Equal]), (">=", &[Greater, Equal]), ("==", &[Equal]), ("<", &[Less]), (">", &[Greater])];
+const COMPARISONS: [(&str, &[Ordering]); 5] = [
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("==", &[Equal]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Threshold {
@@ -29,19 +34,29 @@ impl FromStr for Threshold {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = COMPARISONS.into_iter().find_map(|comparison| Some((text.split_once(comparison.0)?, comparison)));
-        let ((field, limit), comparison) =
-            parts.ok_or("write a field, one of < <= > >= ==, and a number, as in ack_ms.p99<100")?;
+        let parts = COMPARISONS
+            .into_iter()
+            .find_map(|comparison| Some((text.split_once(comparison.0)?, comparison)));
+        let ((field, limit), comparison) = parts
+            .ok_or("write a field, one of < <= > >= ==, and a number, as in ack_ms.p99<100")?;
         let (field, known) = (field.trim().to_lowercase(), Report::fields());
         if !known.contains(&field) {
             return Err(unknown("field", &field, known.iter().map(String::as_str)));
         }
-        let number = limit.trim().parse().ok().filter(|limit: &f64| limit.is_finite());
+        let number = limit
+            .trim()
+            .parse()
+            .ok()
+            .filter(|limit: &f64| limit.is_finite());
         Ok(Self {
             field,
             comparison,
-            limit: number
-                .ok_or_else(|| format!("`{}` is not a number; the field's name gives its unit", limit.trim()))?,
+            limit: number.ok_or_else(|| {
+                format!(
+                    "`{}` is not a number; the field's name gives its unit",
+                    limit.trim()
+                )
+            })?,
         })
     }
 }
@@ -49,8 +64,13 @@ impl FromStr for Threshold {
 impl Threshold {
     pub(crate) fn judge(&self, report: &Report) -> Verdict {
         let value = report.figures().get(&self.field).copied();
-        let held = value.is_some_and(|value| self.comparison.1.contains(&value.total_cmp(&self.limit)));
-        Verdict { threshold: format!("{}{}{}", self.field, self.comparison.0, self.limit), value, held }
+        let held =
+            value.is_some_and(|value| self.comparison.1.contains(&value.total_cmp(&self.limit)));
+        Verdict {
+            threshold: format!("{}{}{}", self.field, self.comparison.0, self.limit),
+            value,
+            held,
+        }
     }
 }
 
@@ -60,11 +80,26 @@ mod tests {
 
     #[test]
     fn a_threshold_compares_its_field_and_fails_without_samples() {
-        let mut report = Report { disconnects: 2, ..Report::default() };
-        let holds = |report: &Report, text: &str| text.parse::<Threshold>().unwrap().judge(report).held;
-        let texts = ["disconnects<2", "Disconnects <= 2", "disconnects==2", "disconnects>=2.5", "disconnects>1"];
-        assert_eq!(texts.map(|text| holds(&report, text)), [false, true, true, false, true]);
-        assert!(!holds(&report, "ack_ms.p99<100") && holds(&report, "corrections_by_reason.loss==0"));
+        let mut report = Report {
+            disconnects: 2,
+            ..Report::default()
+        };
+        let holds =
+            |report: &Report, text: &str| text.parse::<Threshold>().unwrap().judge(report).held;
+        let texts = [
+            "disconnects<2",
+            "Disconnects <= 2",
+            "disconnects==2",
+            "disconnects>=2.5",
+            "disconnects>1",
+        ];
+        assert_eq!(
+            texts.map(|text| holds(&report, text)),
+            [false, true, true, false, true]
+        );
+        assert!(
+            !holds(&report, "ack_ms.p99<100") && holds(&report, "corrections_by_reason.loss==0")
+        );
         report.ack_ms.record(99_000);
         assert!(holds(&report, "ack_ms.p99<100") && !holds(&report, "ack_ms.max<98"));
         assert!(

@@ -70,7 +70,10 @@ pub(crate) struct Sampler {
 impl Sampler {
     pub(crate) fn new() -> Self {
         // Not from the run's seed: two runs must not share trace ids.
-        Self { rng: SmallRng::from_rng(&mut rand::rng()), unanswered: VecDeque::new() }
+        Self {
+            rng: SmallRng::from_rng(&mut rand::rng()),
+            unanswered: VecDeque::new(),
+        }
     }
 
     /// Runs a frame of `client` by `update`, and traces its packet now and then.
@@ -81,16 +84,30 @@ impl Sampler {
         client: &mut Client,
         update: impl FnOnce(&mut Client),
     ) -> Option<Sampled> {
-        let is_sampled = sampling.share > 0.0 && client.is_playing() && self.rng.random_bool(sampling.share);
+        let is_sampled =
+            sampling.share > 0.0 && client.is_playing() && self.rng.random_bool(sampling.share);
         let trace = is_sampled.then(|| Trace::seeded(self.rng.random()));
         trace.inspect(|trace| client.trace_next_packet(trace.to_context()));
         update(client);
-        let sampled = Sampled { trace: trace?, due_us, world_us: client.world_time_us()? };
+        let sampled = Sampled {
+            trace: trace?,
+            due_us,
+            world_us: client.world_time_us()?,
+        };
         Some(*self.unanswered.push_back_mut(sampled))
     }
 
-    pub(crate) fn answered(&mut self, sampling: &Sampling, now_us: u64, character: u64, sent_at_us: u64) {
-        while let Some(Sampled { trace, .. }) = self.unanswered.pop_front_if(|sampled| sampled.due_us <= sent_at_us) {
+    pub(crate) fn answered(
+        &mut self,
+        sampling: &Sampling,
+        now_us: u64,
+        character: u64,
+        sent_at_us: u64,
+    ) {
+        while let Some(Sampled { trace, .. }) = self
+            .unanswered
+            .pop_front_if(|sampled| sampled.due_us <= sent_at_us)
+        {
             sampling.emit(Span::root(trace, "move", sent_at_us..now_us), character);
             sampling.emit(Span::child(trace, "answer", now_us..now_us), character);
         }
@@ -100,7 +117,10 @@ impl Sampler {
     pub(crate) fn give_up(&mut self, sampling: &Sampling, now_us: u64, character: u64) {
         for Sampled { trace, due_us, .. } in self.unanswered.drain(..) {
             let span = Span::root(trace, "move", due_us..now_us);
-            sampling.emit(span.failing(Some("the session ended before the answer came")), character);
+            sampling.emit(
+                span.failing(Some("the session ended before the answer came")),
+                character,
+            );
         }
     }
 }

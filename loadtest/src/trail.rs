@@ -15,7 +15,10 @@ pub(crate) struct Trails {
 
 impl Trails {
     pub(crate) fn new(first_character: u64, bots: usize) -> Self {
-        Self { first_character, trails: (0..bots).map(|_| Mutex::default()).collect() }
+        Self {
+            first_character,
+            trails: (0..bots).map(|_| Mutex::default()).collect(),
+        }
     }
 
     /// None for a character that is not one of this run's bots.
@@ -34,7 +37,11 @@ pub(crate) struct Trail {
 
 impl Trail {
     pub(crate) fn push(&mut self, now_us: u64, feet: Vec3) {
-        while self.points.pop_front_if(|(at_us, _)| *at_us + LENGTH_US < now_us).is_some() {}
+        while self
+            .points
+            .pop_front_if(|(at_us, _)| *at_us + LENGTH_US < now_us)
+            .is_some()
+        {}
         self.unseen.pop_front_if(|sampled| sampled.is_stale(now_us));
         self.points.push_back((now_us, feet));
     }
@@ -58,7 +65,12 @@ impl Trail {
             }
             later = earlier;
         }
-        best.map(|(from_us, to_us, along)| (least_m2.sqrt(), from_us + ((to_us - from_us) as f64 * along) as u64))
+        best.map(|(from_us, to_us, along)| {
+            (
+                least_m2.sqrt(),
+                from_us + ((to_us - from_us) as f64 * along) as u64,
+            )
+        })
     }
 }
 
@@ -70,7 +82,10 @@ mod tests {
     fn the_nearest_point_lies_between_samples_of_the_last_second() {
         let mut trail = Trail::default();
         (0..=20).for_each(|tenth| trail.push(tenth * 100_000, Vec3::X * tenth as f64));
-        assert_eq!(trail.nearest(Vec3::new(15.5, 3.0, 4.0)), Some((5.0, 1_550_000)));
+        assert_eq!(
+            trail.nearest(Vec3::new(15.5, 3.0, 4.0)),
+            Some((5.0, 1_550_000))
+        );
         assert_eq!(trail.nearest(Vec3::X * 2.0), Some((8.0, 1_000_000)));
     }
 }

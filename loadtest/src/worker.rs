@@ -90,19 +90,35 @@ pub(crate) struct Worker {
 impl Worker {
     pub(crate) fn new(shared: Arc<Shared>, seed: u64) -> Self {
         let (seats, frames, cpu_read) = Default::default();
-        Self { wires: Wires::new(seed), seats, frames, turned_at_us: shared.now_us(), cpu_read, shared }
+        Self {
+            wires: Wires::new(seed),
+            seats,
+            frames,
+            turned_at_us: shared.now_us(),
+            cpu_read,
+            shared,
+        }
     }
 
     /// Plays until it is told to finish, and then logs every bot out.
-    pub(crate) fn run(mut self, commands: &Receiver<Command>, tally: &Mutex<Tally>) -> anyhow::Result<()> {
+    pub(crate) fn run(
+        mut self,
+        commands: &Receiver<Command>,
+        tally: &Mutex<Tally>,
+    ) -> anyhow::Result<()> {
         let (tally, mut mailbox) = (|| tally.lock().expect("no holder panics"), Mailbox::new());
         loop {
             match commands.try_recv() {
-                Ok(Command::Seat { seat, turn, recruit }) => self.reseat(seat, turn, recruit, &mut tally())?,
+                Ok(Command::Seat {
+                    seat,
+                    turn,
+                    recruit,
+                }) => self.reseat(seat, turn, recruit, &mut tally())?,
                 Ok(Command::Detour(detours)) => self.wires.detours = detours,
                 Ok(Command::Finish) | Err(TryRecvError::Disconnected) => break,
                 Err(TryRecvError::Empty) => {
-                    let rest_us = (self.turned_at_us + PACE_US).saturating_sub(self.shared.now_us());
+                    let rest_us =
+                        (self.turned_at_us + PACE_US).saturating_sub(self.shared.now_us());
                     // Never none, so that the tally's reader gets its lock.
                     std::thread::sleep(Duration::from_micros(rest_us.max(1)));
                     self.turn(&mut mailbox, &mut tally())?;
@@ -112,10 +128,16 @@ impl Worker {
         let (now_us, mut tally) = (self.shared.now_us(), tally());
         tally.measures.socket_drops += self.wires.overflows();
         self.wires.hurry(|_| true);
-        for (seat, bot) in self.seats.into_iter().enumerate().filter_map(|(seat, held)| Some((seat, held.bot?))) {
+        for (seat, bot) in self
+            .seats
+            .into_iter()
+            .enumerate()
+            .filter_map(|(seat, held)| Some((seat, held.bot?)))
+        {
             bot.give_up_joining(&mut tally.roll);
-            let track =
-                bot.log_out(now_us, &self.shared, &mut tally, &mut |to, last| self.wires.send_now(seat, to, last));
+            let track = bot.log_out(now_us, &self.shared, &mut tally, &mut |to, last| {
+                self.wires.send_now(seat, to, last)
+            });
             tally.roll.tracks.extend(track);
         }
         Ok(())
@@ -131,8 +153,10 @@ impl Worker {
         let now_us = self.shared.now_us();
         for new in self.seats.len()..=seat {
             // Evenly over the period, whatever their number.
-            let phase_us = ((new as f64 * std::f64::consts::GOLDEN_RATIO).fract() * FRAME_US as f64) as u64;
-            self.frames.push(Reverse((now_us.next_multiple_of(FRAME_US) + phase_us, new)));
+            let phase_us =
+                ((new as f64 * std::f64::consts::GOLDEN_RATIO).fract() * FRAME_US as f64) as u64;
+            self.frames
+                .push(Reverse((now_us.next_multiple_of(FRAME_US) + phase_us, new)));
             self.seats.push(Seat::default());
         }
         let held = &mut self.seats[seat];
@@ -142,7 +166,9 @@ impl Worker {
         held.turn = turn;
         if let Some(bot) = held.bot.take() {
             self.wires.hurry(|other| other == seat);
-            let track = bot.log_out(now_us, &self.shared, tally, &mut |to, last| self.wires.send_now(seat, to, last));
+            let track = bot.log_out(now_us, &self.shared, tally, &mut |to, last| {
+                self.wires.send_now(seat, to, last)
+            });
             tally.roll.playing -= u64::from(track.is_some());
             self.wires.close(seat);
         }
@@ -151,7 +177,10 @@ impl Worker {
             self.wires.open(
                 seat,
                 link,
-                held.bot.insert(Bot::new(now_us, *recruit, &self.shared)?).client.gateways()[0],
+                held.bot
+                    .insert(Bot::new(now_us, *recruit, &self.shared)?)
+                    .client
+                    .gateways()[0],
             )?;
         }
         Ok(())
@@ -161,29 +190,52 @@ impl Worker {
         let now_us = self.shared.now_us();
         self.wires.release(now_us);
         self.run_frames(now_us, mailbox, tally)?;
-        tally.measures.played_us += tally.roll.playing * (now_us - std::mem::replace(&mut self.turned_at_us, now_us));
+        tally.measures.played_us +=
+            tally.roll.playing * (now_us - std::mem::replace(&mut self.turned_at_us, now_us));
         self.wires.hand_in(&mut tally.measures);
         if now_us >= self.cpu_read.0 + READ_CPU_EVERY_US {
-            let (_, before) = std::mem::replace(&mut self.cpu_read, (now_us, ThreadTime::try_now()?.as_duration()));
+            let (_, before) = std::mem::replace(
+                &mut self.cpu_read,
+                (now_us, ThreadTime::try_now()?.as_duration()),
+            );
             tally.measures.busy_us += (self.cpu_read.1 - before).as_micros() as u64;
         }
         Ok(())
     }
 
-    fn run_frames(&mut self, until_us: u64, mailbox: &mut Mailbox, tally: &mut Tally) -> anyhow::Result<()> {
+    fn run_frames(
+        &mut self,
+        until_us: u64,
+        mailbox: &mut Mailbox,
+        tally: &mut Tally,
+    ) -> anyhow::Result<()> {
         while let Some(mut next) = self.frames.peek_mut().filter(|next| next.0.0 <= until_us) {
             let (Reverse((due_us, seat)), now_us) = (*next, self.shared.now_us());
             let skipped = (now_us - due_us).saturating_sub(MAX_BACKLOG_US) / FRAME_US;
             next.0.0 = due_us + (1 + skipped) * FRAME_US;
-            let Some(bot) = &mut self.seats[seat].bot else { continue };
-            tally.measures.lateness_ms.record_many(now_us - due_us, 1 + skipped);
+            let Some(bot) = &mut self.seats[seat].bot else {
+                continue;
+            };
+            tally
+                .measures
+                .lateness_ms
+                .record_many(now_us - due_us, 1 + skipped);
             tally.measures.late_frames += u64::from(now_us - due_us > FRAME_US) + skipped;
             self.wires.read(now_us, seat, mailbox);
             while let Some(mut arrival) = self.wires.receive(now_us, seat) {
                 let reply = &mut |to, datagram: &[u8]| self.wires.send(now_us, seat, to, datagram);
-                bot.receive(arrival.due_us, arrival.gateway, &mut arrival.datagram, &self.shared, tally, reply);
+                bot.receive(
+                    arrival.due_us,
+                    arrival.gateway,
+                    &mut arrival.datagram,
+                    &self.shared,
+                    tally,
+                    reply,
+                );
             }
-            bot.frame(due_us, &self.shared, tally, &mut |to, datagram| self.wires.send(now_us, seat, to, datagram));
+            bot.frame(due_us, &self.shared, tally, &mut |to, datagram| {
+                self.wires.send(now_us, seat, to, datagram)
+            });
             if std::mem::take(&mut bot.needs_new_port) {
                 self.wires.reopen(seat)?;
             }

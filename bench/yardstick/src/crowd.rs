@@ -62,7 +62,11 @@ impl Crowd {
                 turn_in_s: 0.0,
             })
             .collect();
-        Self { bots, half_side_m, rng }
+        Self {
+            bots,
+            half_side_m,
+            rng,
+        }
     }
 
     /// Turns each bot every 1 to 3 s, and back when it leaves the square.
@@ -106,7 +110,11 @@ impl Grid {
 
     pub fn new(crowd: &Crowd) -> Self {
         let side = (2.0 * crowd.half_side_m / Self::CELL_M) as usize + 1;
-        Self { cells: vec![Vec::new(); side * side], side, half_side_m: crowd.half_side_m }
+        Self {
+            cells: vec![Vec::new(); side * side],
+            side,
+            half_side_m: crowd.half_side_m,
+        }
     }
 
     fn index(&self, coordinate: f32) -> usize {
@@ -127,7 +135,9 @@ impl Grid {
         let (left, right) = (self.index(eye.x - VIEW_M), self.index(eye.x + VIEW_M));
         for row in self.index(eye.z - VIEW_M)..=self.index(eye.z + VIEW_M) {
             for cell in &self.cells[row * self.side..][left..=right] {
-                let in_view = cell.iter().filter(|(_, at)| at.distance_squared(eye) <= VIEW_M * VIEW_M);
+                let in_view = cell
+                    .iter()
+                    .filter(|(_, at)| at.distance_squared(eye) <= VIEW_M * VIEW_M);
                 ids.extend(in_view.map(|&(id, _)| id));
             }
         }
@@ -142,7 +152,10 @@ pub fn due(tick: usize, players: usize) -> impl Iterator<Item = usize> {
 /// The ids that entered (`true`) and left (`false`) a sorted visible set.
 pub fn changes<'a>(old: &'a [u32], new: &'a [u32]) -> impl Iterator<Item = (u32, bool)> + 'a {
     let only_in = |these: &'a [u32], others: &'a [u32], entered| {
-        these.iter().filter(move |id| others.binary_search(id).is_err()).map(move |&id| (id, entered))
+        these
+            .iter()
+            .filter(move |id| others.binary_search(id).is_err())
+            .map(move |&id| (id, entered))
     };
     only_in(new, old, true).chain(only_in(old, new, false))
 }

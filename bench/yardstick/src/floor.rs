@@ -24,19 +24,31 @@ pub fn socket() -> io::Result<UdpSocket> {
 fn udp_us(bytes: usize) -> io::Result<(f64, f64)> {
     let server = socket()?;
     let server_address = server.local_addr()?;
-    let clients = (0..BATCH).map(|_| socket()).collect::<io::Result<Vec<_>>>()?;
-    let addresses = clients.iter().map(UdpSocket::local_addr).collect::<io::Result<Vec<_>>>()?;
+    let clients = (0..BATCH)
+        .map(|_| socket())
+        .collect::<io::Result<Vec<_>>>()?;
+    let addresses = clients
+        .iter()
+        .map(UdpSocket::local_addr)
+        .collect::<io::Result<Vec<_>>>()?;
     let (mut send, mut receive) = (Meter::default(), Meter::default());
     let mut buffer = [0; 1200];
     for _ in 0..BATCHES {
-        send.time(|| addresses.iter().try_for_each(|to| server.send_to(&buffer[..bytes], to).map(drop)))?;
+        send.time(|| {
+            addresses
+                .iter()
+                .try_for_each(|to| server.send_to(&buffer[..bytes], to).map(drop))
+        })?;
         for client in &clients {
             assert_eq!(client.recv(&mut buffer)?, bytes);
             client.send_to(&buffer[..bytes], server_address)?;
         }
         receive.time(|| (0..BATCH).try_for_each(|_| server.recv_from(&mut buffer).map(drop)))?;
     }
-    Ok((send.us_per(BATCH * BATCHES), receive.us_per(BATCH * BATCHES)))
+    Ok((
+        send.us_per(BATCH * BATCHES),
+        receive.us_per(BATCH * BATCHES),
+    ))
 }
 
 /// The opposite case: one side's cost to sleep, wake for a datagram and answer a sleeping peer.
@@ -47,20 +59,29 @@ fn udp_ping_pong_us() -> io::Result<f64> {
     far.connect(near.local_addr()?)?;
     let rally = |socket: &UdpSocket| {
         let mut buffer = [0; INPUT_BYTES];
-        (0..TRIPS).try_for_each(|_| socket.recv(&mut buffer).and_then(|_| socket.send(&buffer)).map(drop))
+        (0..TRIPS).try_for_each(|_| {
+            socket
+                .recv(&mut buffer)
+                .and_then(|_| socket.send(&buffer))
+                .map(drop)
+        })
     };
     near.send(&[0; INPUT_BYTES])?;
     let mut meter = Meter::default();
     thread::scope(|scope| {
         let peer = scope.spawn(|| rally(&far));
-        meter.time(|| rally(&near)).and(peer.join().expect("the peer does not panic"))
+        meter
+            .time(|| rally(&near))
+            .and(peer.join().expect("the peer does not panic"))
     })?;
     Ok(meter.us_per(TRIPS))
 }
 
 /// A throwaway key: nothing sealed here is secret.
 pub fn key(player: usize) -> LessSafeKey {
-    LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &[player as u8; 32]).expect("a 32-byte key"))
+    LessSafeKey::new(
+        UnboundKey::new(&CHACHA20_POLY1305, &[player as u8; 32]).expect("a 32-byte key"),
+    )
 }
 
 pub fn nonce(sequence: usize) -> Nonce {
@@ -78,12 +99,14 @@ fn aead_us(bytes: usize) -> (f64, f64) {
     for first in (0..BATCHES).map(|batch| batch * BATCH) {
         seal.time(|| {
             for (sequence, packet) in (first..).zip(&mut packets) {
-                key.seal_in_place_append_tag(nonce(sequence), aad, packet).expect("sealing works");
+                key.seal_in_place_append_tag(nonce(sequence), aad, packet)
+                    .expect("sealing works");
             }
         });
         open.time(|| {
             for (sequence, packet) in (first..).zip(&mut packets) {
-                key.open_in_place(nonce(sequence), aad, packet).expect("the tag is valid");
+                key.open_in_place(nonce(sequence), aad, packet)
+                    .expect("the tag is valid");
                 packet.truncate(bytes);
             }
         });
@@ -125,8 +148,15 @@ fn replication(players: usize) -> Replication {
             for viewer in crowd::due(tick, players) {
                 grid.visible(crowd.bots[viewer].position, &mut ids);
                 let old = std::mem::take(&mut views[viewer]);
-                old.iter().for_each(|pair| carried[pair.id as usize] = Some(*pair));
-                let pair = |&id: &u32| carried[id as usize].unwrap_or(Pair { id, priority: 1.0, sent_tick: 0 });
+                old.iter()
+                    .for_each(|pair| carried[pair.id as usize] = Some(*pair));
+                let pair = |&id: &u32| {
+                    carried[id as usize].unwrap_or(Pair {
+                        id,
+                        priority: 1.0,
+                        sent_tick: 0,
+                    })
+                };
                 views[viewer] = ids.iter().map(pair).collect();
                 old.iter().for_each(|pair| carried[pair.id as usize] = None);
             }
@@ -175,7 +205,10 @@ pub fn run(options: &Options) -> Value {
         ("snapshots_out", ticks * (seal_600 + send_600)),
     ];
     let rounded = |figures: &[(&str, f64)]| -> Map<_, _> {
-        figures.iter().map(|&(name, us)| (name.to_owned(), round(us).into())).collect()
+        figures
+            .iter()
+            .map(|&(name, us)| (name.to_owned(), round(us).into()))
+            .collect()
     };
     json!({
         "bench": "floor",

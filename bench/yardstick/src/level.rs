@@ -22,7 +22,10 @@ pub fn capsule() -> Capsule {
 /// The bounds of a capsule that moves from `centre` by `delta`.
 pub fn swept_bounds(centre: Vector, delta: Vector) -> Aabb {
     let half = Vector::new(RADIUS_M, HALF_HEIGHT_M, RADIUS_M);
-    Aabb::new(centre.min(centre + delta) - half, centre.max(centre + delta) + half)
+    Aabb::new(
+        centre.min(centre + delta) - half,
+        centre.max(centre + delta) + half,
+    )
 }
 
 /// Rolling hills, nowhere steeper than 30 degrees.
@@ -72,7 +75,9 @@ impl Level {
     /// rapier's capsule cast: the fraction of `delta` that is free, if anything is hit.
     pub fn cast(&self, centre: Vector, delta: Vector) -> Option<f32> {
         let options = ShapeCastOptions::with_max_time_of_impact(1.0);
-        let hit = self.queries().cast_shape(&Pose::from_translation(centre), delta, &capsule(), options);
+        let hit =
+            self.queries()
+                .cast_shape(&Pose::from_translation(centre), delta, &capsule(), options);
         hit.map(|(_, hit)| hit.time_of_impact)
     }
 
@@ -83,7 +88,9 @@ impl Level {
     }
 
     pub fn has_ground_below(&self, point: Vector) -> bool {
-        self.queries().cast_ray(&Ray::new(point, Vector::NEG_Y), 100.0, true).is_some()
+        self.queries()
+            .cast_ray(&Ray::new(point, Vector::NEG_Y), 100.0, true)
+            .is_some()
     }
 
     /// Visits at least the triangles that touch `bounds`, in world space.

@@ -20,8 +20,15 @@ pub struct Options {
 }
 
 fn run(command: &str, players: &str) -> Option<serde_json::Value> {
-    let players = players.parse().ok().filter(|players| (200..=4000).contains(players))?;
-    let options = Options { players, cell_m: 2.0, far_half_rate: command == "replicon-half-rate" };
+    let players = players
+        .parse()
+        .ok()
+        .filter(|players| (200..=4000).contains(players))?;
+    let options = Options {
+        players,
+        cell_m: 2.0,
+        far_half_rate: command == "replicon-half-rate",
+    };
     match command {
         "floor" => Some(floor::run(&options)),
         "replicon" | "replicon-half-rate" => Some(replicon::run(&options)),

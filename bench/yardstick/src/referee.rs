@@ -13,7 +13,11 @@ fn argmin(f: impl Fn(f64) -> f64) -> f64 {
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..32 {
         let middle = (low + high) / 2.0;
-        if f(middle - 1e-7) < f(middle + 1e-7) { high = middle } else { low = middle }
+        if f(middle - 1e-7) < f(middle + 1e-7) {
+            high = middle
+        } else {
+            low = middle
+        }
     }
     low
 }
@@ -21,7 +25,10 @@ fn argmin(f: impl Fn(f64) -> f64) -> f64 {
 fn point_distance([a, b, c]: [DVec3; 3], point: DVec3) -> f64 {
     let normal = (b - a).cross(c - a);
     let edges = [(point - a, b - a), (point - b, c - b), (point - c, a - c)];
-    if edges.iter().all(|&(offset, edge)| edge.cross(offset).dot(normal) > 0.0) {
+    if edges
+        .iter()
+        .all(|&(offset, edge)| edge.cross(offset).dot(normal) > 0.0)
+    {
         return (point - a).dot(normal).abs() / normal.length();
     }
     let to_edge = |(offset, edge): (DVec3, DVec3)| {
@@ -31,7 +38,12 @@ fn point_distance([a, b, c]: [DVec3; 3], point: DVec3) -> f64 {
 }
 
 fn gap(corners: [DVec3; 3], centre: DVec3) -> f64 {
-    let along_axis = |s: f64| point_distance(corners, centre + DVec3::Y * f64::from(HALF_AXIS_M) * (2.0 * s - 1.0));
+    let along_axis = |s: f64| {
+        point_distance(
+            corners,
+            centre + DVec3::Y * f64::from(HALF_AXIS_M) * (2.0 * s - 1.0),
+        )
+    };
     along_axis(argmin(along_axis)) - f64::from(RADIUS_M)
 }
 

@@ -26,11 +26,18 @@ struct Walker {
 impl Walker {
     fn sweep(&mut self, level: &Level, centre: Vector, delta: Vector) -> Option<Hit> {
         let bounds = swept_bounds(centre, delta);
-        if !self.cached_bounds.is_some_and(|cached| cached.contains(&bounds)) {
+        if !self
+            .cached_bounds
+            .is_some_and(|cached| cached.contains(&bounds))
+        {
             self.refill(level, bounds.loosened(CACHE_MARGIN_M));
         }
         let mut sweep = Sweep::new(centre, delta);
-        for (_, triangle) in self.cache.iter().filter(|(around, _)| around.intersects(&bounds)) {
+        for (_, triangle) in self
+            .cache
+            .iter()
+            .filter(|(around, _)| around.intersects(&bounds))
+        {
             sweep.triangle(triangle);
         }
         sweep.hit
@@ -74,7 +81,13 @@ impl Controller for Walker {
         let fall_m = self.fall_m_s * DT_S;
         let reach_m = HOVER_M + if self.floor.is_some() { STEP_M } else { fall_m };
         let hit = self.sweep(level, centre, Vector::NEG_Y * reach_m);
-        self.floor = hit.map(|hit| if hit.normal.y >= WALKABLE_Y { hit.normal } else { Vector::Y });
+        self.floor = hit.map(|hit| {
+            if hit.normal.y >= WALKABLE_Y {
+                hit.normal
+            } else {
+                Vector::Y
+            }
+        });
         match hit {
             Some(hit) => {
                 self.fall_m_s = 0.0;

@@ -34,7 +34,8 @@ pub fn run(level: &Level, players: usize, moves: usize, controller: impl Control
         let before: Vec<_> = crowd.bots.iter().map(|bot| bot.position).collect();
         meter.time(|| {
             for (bot, controller) in crowd.bots.iter_mut().zip(&mut controllers) {
-                bot.position = controller.advance(level, bot.position, bot.heading * SPEED_M_S * DT_S);
+                bot.position =
+                    controller.advance(level, bot.position, bot.heading * SPEED_M_S * DT_S);
             }
         });
         for (bot, before) in crowd.bots.iter().zip(before) {
@@ -46,20 +47,33 @@ pub fn run(level: &Level, players: usize, moves: usize, controller: impl Control
     }
 
     let moves = frames * players;
-    let percent =
-        |test: fn(f64) -> bool| 100.0 * gaps_m.iter().filter(|&&gap| test(gap)).count() as f64 / gaps_m.len() as f64;
+    let percent = |test: fn(f64) -> bool| {
+        100.0 * gaps_m.iter().filter(|&&gap| test(gap)).count() as f64 / gaps_m.len() as f64
+    };
     let speed_m_s = travelled_m / moves as f64 * MOVE_HZ as f64;
     let on_ground = percent(|gap| gap < 0.1);
-    assert!(speed_m_s > 3.0 && on_ground > 80.0, "not a walk: {speed_m_s} m/s, {on_ground}% on ground");
-    assert!(crowd.bots.iter().all(|bot| level.has_ground_below(bot.position)), "a bot fell through");
+    assert!(
+        speed_m_s > 3.0 && on_ground > 80.0,
+        "not a walk: {speed_m_s} m/s, {on_ground}% on ground"
+    );
+    assert!(
+        crowd
+            .bots
+            .iter()
+            .all(|bot| level.has_ground_below(bot.position)),
+        "a bot fell through"
+    );
     meter.us_per(moves)
 }
 
 /// Distance from the capsule to the level, negative when it has sunk in, and at most [`STEP_M`].
 pub fn gap_m(level: &Level, centre: Vector) -> f64 {
     let mut gap = f64::from(STEP_M);
-    level.triangles(&swept_bounds(centre, Vector::ZERO).loosened(STEP_M), |corners| {
-        gap = gap.min(referee::gap_m(corners, centre));
-    });
+    level.triangles(
+        &swept_bounds(centre, Vector::ZERO).loosened(STEP_M),
+        |corners| {
+            gap = gap.min(referee::gap_m(corners, centre));
+        },
+    );
     gap
 }

@@ -27,17 +27,47 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn full(network: &Network) -> Self {
-        Self { balance_us: network.budget_burst_us, filled_to_us: 0, credit_us: 0, credit_until_us: 0, absent_us: 0 }
+        Self {
+            balance_us: network.budget_burst_us,
+            filled_to_us: 0,
+            credit_us: 0,
+            credit_until_us: 0,
+            absent_us: 0,
+        }
     }
 
     pub(crate) fn store(&self) -> stored::Budget {
-        let Self { balance_us, filled_to_us, credit_us, credit_until_us, absent_us } = *self;
-        stored::Budget { balance_us, filled_to_us, credit_us, credit_until_us, absent_us }
+        let Self {
+            balance_us,
+            filled_to_us,
+            credit_us,
+            credit_until_us,
+            absent_us,
+        } = *self;
+        stored::Budget {
+            balance_us,
+            filled_to_us,
+            credit_us,
+            credit_until_us,
+            absent_us,
+        }
     }
 
     pub(crate) fn load(budget: stored::Budget) -> Self {
-        let stored::Budget { balance_us, filled_to_us, credit_us, credit_until_us, absent_us } = budget;
-        Self { balance_us, filled_to_us, credit_us, credit_until_us, absent_us }
+        let stored::Budget {
+            balance_us,
+            filled_to_us,
+            credit_us,
+            credit_until_us,
+            absent_us,
+        } = budget;
+        Self {
+            balance_us,
+            filled_to_us,
+            credit_us,
+            credit_until_us,
+            absent_us,
+        }
     }
 
     /// Makes good the `held_us` before `at_us`, in which the cluster could take no moves.
@@ -69,9 +99,13 @@ impl Budget {
         if at_us > self.credit_until_us {
             self.credit_us = 0;
         }
-        self.absent_us = self.absent_us.saturating_sub(self.idle_us(at_us) / PLAY_PER_ABSENCE);
+        self.absent_us = self
+            .absent_us
+            .saturating_sub(self.idle_us(at_us) / PLAY_PER_ABSENCE);
         let earned_us = (self.idle_us(at_us) as f64 * (1.0 + network.budget_drift)) as u64;
-        let balance_us = u64::from(self.balance_us).saturating_add(earned_us).saturating_sub(spent_us);
+        let balance_us = u64::from(self.balance_us)
+            .saturating_add(earned_us)
+            .saturating_sub(spent_us);
         self.balance_us = balance_us.min(network.budget_burst_us.into()) as u32;
         self.filled_to_us = self.filled_to_us.max(at_us);
         balance_us - u64::from(self.balance_us)

@@ -21,6 +21,8 @@ impl Conduct {
             _ => return None,
         };
         self.clear_at_us = self.clear_at_us.max(now_us) + STRIKE_US;
-        (self.clear_at_us > now_us + LIMIT_US).then(|| *self = Self::default()).map(|()| suspicion)
+        (self.clear_at_us > now_us + LIMIT_US)
+            .then(|| *self = Self::default())
+            .map(|()| suspicion)
     }
 }

@@ -53,26 +53,49 @@ impl Course {
         is_clear: impl FnOnce(&Pose) -> bool,
     ) -> Helm {
         let is_level = matches!(state.mode, Mode::Walking | Mode::Falling);
-        let way_to = |goal: Vec3| if is_level { (goal - state.feet).with_y(0.0) } else { goal - state.feet };
+        let way_to = |goal: Vec3| {
+            if is_level {
+                (goal - state.feet).with_y(0.0)
+            } else {
+                goal - state.feet
+            }
+        };
         let is_within = |goal: Vec3, radius_m: f64| {
-            way_to(goal).length() <= radius_m && (goal.y - state.feet.y).abs() <= radius_m + HEIGHT_SLACK_M
+            way_to(goal).length() <= radius_m
+                && (goal.y - state.feet.y).abs() <= radius_m + HEIGHT_SLACK_M
         };
         let goal = match &mut self.goal {
             Goal::Waypoints { points, is_loop } => {
-                if points.first().is_some_and(|&next| is_within(next, self.arrival_radius_m)) {
+                if points
+                    .first()
+                    .is_some_and(|&next| is_within(next, self.arrival_radius_m))
+                {
                     points.rotate_left(1);
                     points.truncate(points.len() - usize::from(!*is_loop));
                 }
-                let Some(&next) = points.first() else { return Helm { input: None, arrived: Some(0) } };
+                let Some(&next) = points.first() else {
+                    return Helm {
+                        input: None,
+                        arrived: Some(0),
+                    };
+                };
                 next
             }
-            Goal::Chase { character, has_arrived } => {
-                let Some(target) = find(*character) else { return Helm::default() };
+            Goal::Chase {
+                character,
+                has_arrived,
+            } => {
+                let Some(target) = find(*character) else {
+                    return Helm::default();
+                };
                 let radius_m = self.arrival_radius_m * if *has_arrived { LEEWAY } else { 1.0 };
                 let is_near = is_within(target.feet(), radius_m) && is_clear(&target);
                 let had_arrived = std::mem::replace(has_arrived, is_near);
                 if is_near {
-                    return Helm { input: None, arrived: (!had_arrived).then_some(*character) };
+                    return Helm {
+                        input: None,
+                        arrived: (!had_arrived).then_some(*character),
+                    };
                 }
                 target.feet()
             }
@@ -86,6 +109,9 @@ impl Course {
         let way = way_to(goal);
         let strength = self.speed_m_s.min(way.length() / (2.0 * step_s)) / top_m_s;
         let input = Input::towards(way.normalize_or_zero() * strength.min(1.0));
-        Helm { input: Some(input.looking(way.x.atan2(way.z), 0.0)), arrived: None }
+        Helm {
+            input: Some(input.looking(way.x.atan2(way.z), 0.0)),
+            arrived: None,
+        }
     }
 }

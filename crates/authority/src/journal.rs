@@ -82,8 +82,16 @@ impl Journal {
 
     pub(crate) fn replay(&self, world_hash: u64) -> Option<Replay> {
         let pages = [&self.older, &self.newer];
-        let state = pages.iter().find(|page| !page.moves.is_empty())?.start.clone();
-        Some(Replay { world_hash, state, moves: pages.iter().flat_map(|page| &page.moves).cloned().collect() })
+        let state = pages
+            .iter()
+            .find(|page| !page.moves.is_empty())?
+            .start
+            .clone();
+        Some(Replay {
+            world_hash,
+            state,
+            moves: pages.iter().flat_map(|page| &page.moves).cloned().collect(),
+        })
     }
 }
 
@@ -102,9 +110,19 @@ pub struct Incident {
 
 impl Incident {
     pub fn explanation(&self) -> String {
-        let Mishaps { lost_moves, forced_us, cut_us } = self.mishaps;
+        let Mishaps {
+            lost_moves,
+            forced_us,
+            cut_us,
+        } = self.mishaps;
         // A character that has just changed zone has brought its reason along, but no figures.
-        let figure = |count: u64, unit: &str| if count > 0 { format!(" ({count}{unit})") } else { String::new() };
+        let figure = |count: u64, unit: &str| {
+            if count > 0 {
+                format!(" ({count}{unit})")
+            } else {
+                String::new()
+            }
+        };
         let mismatch = |what: &str| {
             format!(
                 "Mismatch: the same moves gave the client another {what}, and no move was lost or cut. \
@@ -125,8 +143,12 @@ impl Incident {
                  Its clock runs fast, or its packets came in a burst.",
                 figure(cut_us / 1000, " ms")
             ),
-            Reason::Effect => "Effect: the server applied an effect before the client had heard of it.".into(),
-            Reason::Forced => "Forced: the game, or `failed_check_share`, asked for a correction.".into(),
+            Reason::Effect => {
+                "Effect: the server applied an effect before the client had heard of it.".into()
+            }
+            Reason::Forced => {
+                "Forced: the game, or `failed_check_share`, asked for a correction.".into()
+            }
             Reason::Teleport => "Teleport: the game moved the character.".into(),
             Reason::Respawn => "Respawn: the character had left the world.".into(),
             Reason::Velocity => mismatch("velocity"),

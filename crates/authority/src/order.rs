@@ -4,7 +4,7 @@ use crate::compact::{decode, encode};
 use crate::{Course, Unreadable};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, Vec3};
-use throng_protocol::{Attributes, Appearance, WorldRef, Visibility};
+use throng_protocol::{Appearance, Attributes, Visibility, WorldRef};
 
 /// Where a login puts a character.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -41,7 +41,8 @@ impl Verdicts {
 
     /// Takes the id of the last correction that the owner applied.
     pub(crate) fn confirm(&mut self, id: u8) {
-        self.is_ready |= (FIRST_CORRECTION..=self.correction_id).contains(&id) || id == self.correction_id;
+        self.is_ready |=
+            (FIRST_CORRECTION..=self.correction_id).contains(&id) || id == self.correction_id;
         self.pending.take_if(|_| id == self.correction_id);
     }
 
@@ -58,28 +59,47 @@ impl Verdicts {
         number: u32,
         session_us: u64,
     ) -> Verdict {
-        let since_us = self.corrected_at_us.map_or(u64::MAX, |at_us| session_us.saturating_sub(at_us));
+        let since_us = self
+            .corrected_at_us
+            .map_or(u64::MAX, |at_us| session_us.saturating_sub(at_us));
         // Until the owner has applied a correction, its reports still carry the error that caused it.
-        if self.pending.is_some() || self.ignores_errors || since_us < network.check_interval_us.into() {
+        if self.pending.is_some()
+            || self.ignores_errors
+            || since_us < network.check_interval_us.into()
+        {
             return Verdict::Unchecked;
         }
         let error_m = reported.feet().distance(state.feet);
         let mismatches = [
-            (reported.effects_taken != state.effects_taken, Reason::Effect),
+            (
+                reported.effects_taken != state.effects_taken,
+                Reason::Effect,
+            ),
             (error_m > network.position_error_m, Reason::Position),
             (reported.mode != state.mode, Reason::Mode),
-            (reported.velocity().distance(state.velocity) > network.velocity_error_m_s, Reason::Velocity),
+            (
+                reported.velocity().distance(state.velocity) > network.velocity_error_m_s,
+                Reason::Velocity,
+            ),
         ];
-        let mismatch = mismatches.into_iter().find_map(|(differs, reason)| differs.then_some(reason));
+        let mismatch = mismatches
+            .into_iter()
+            .find_map(|(differs, reason)| differs.then_some(reason));
         let is_forced = self.must_correct || is_in_share(number, network.failed_check_share);
         let explained = mismatch.map(|mismatch| self.suspected.unwrap_or(mismatch));
         let Some(reason) = explained.or(is_forced.then_some(Reason::Forced)) else {
             self.suspected = None;
             return Verdict::Good;
         };
-        let is_large = self.must_correct || reported.mode != state.mode || error_m > network.large_correction_m;
+        let is_large = self.must_correct
+            || reported.mode != state.mode
+            || error_m > network.large_correction_m;
         if since_us
-            < u64::from(if is_large { network.large_correction_interval_us } else { network.correction_interval_us })
+            < u64::from(if is_large {
+                network.large_correction_interval_us
+            } else {
+                network.correction_interval_us
+            })
         {
             return Verdict::Unchecked;
         }

@@ -13,7 +13,12 @@ fn main() -> Result<(), Box<dyn Error>> {
                 _ => {}
             }
         }
-        for pose in session.own_pose().into_iter().chain(session.proxy_poses()).filter(|_| frame == 299) {
+        for pose in session
+            .own_pose()
+            .into_iter()
+            .chain(session.proxy_poses())
+            .filter(|_| frame == 299)
+        {
             println!("character {} is at {:.2}", pose.character, pose.feet);
         }
         thread::sleep(Duration::from_secs(1) / 60);

@@ -7,7 +7,11 @@ use std::time::Duration;
 use throng_client::{Event, Input, Options, Session, Vec3, World};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let argument = |nth| std::env::args().nth(nth).ok_or("usage: play LEVEL_FILE TICKET_FILE [SECONDS]");
+    let argument = |nth| {
+        std::env::args()
+            .nth(nth)
+            .ok_or("usage: play LEVEL_FILE TICKET_FILE [SECONDS]")
+    };
     let level = Arc::new(World::load(&std::fs::read(argument(1)?)?)?);
     let mut session = Session::connect(level, &std::fs::read(argument(2)?)?, &Options::default())?;
     for frame in 0..60 * argument(3).map_or(Ok(10), |seconds| seconds.parse())? {
@@ -17,14 +21,19 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             match event {
                 Event::Disconnected(reason) => return Err(reason.into()),
                 Event::Appeared { character } => {
-                    println!("sees {character}: {:?}", session.proxy(character).map(|it| it.attributes()))
+                    println!(
+                        "sees {character}: {:?}",
+                        session.proxy(character).map(|it| it.attributes())
+                    )
                 }
                 Event::Message(bytes) => println!("hears {}", String::from_utf8_lossy(&bytes)),
                 Event::Answered { .. } => {}
                 other => println!("{other:?}"),
             }
         }
-        let aim = session.drawn_feet().zip(session.proxies().next().map(|(_, proxy)| proxy.feet()));
+        let aim = session
+            .drawn_feet()
+            .zip(session.proxies().next().map(|(_, proxy)| proxy.feet()));
         if let Some((own, target)) = aim.filter(|_| frame % 60 == 0) {
             session.act(format!("[{}, {}]", own + Vec3::Y, target + Vec3::Y).as_bytes())?;
         }

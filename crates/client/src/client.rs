@@ -15,9 +15,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, Object, State, Vec3, World};
 use throng_netcode::{
-    Action, ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, TicketError, TraceContext, Transmit,
+    Action, ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, TicketError, TraceContext,
+    Transmit,
 };
-use throng_protocol::{Coverage, Malformed, WorldRef, Reply, read_snapshot};
+use throng_protocol::{Coverage, Malformed, Reply, WorldRef, read_snapshot};
 
 /// A login without a socket or a clock, for a game that brings its own. Most want a [`crate::Session`].
 ///
@@ -49,7 +50,12 @@ pub struct Client {
 
 impl Client {
     /// Starts to connect with a ticket from the director.
-    pub fn new(world: Arc<World>, ticket: &[u8], now_us: u64, options: &Options) -> Result<Self, TicketError> {
+    pub fn new(
+        world: Arc<World>,
+        ticket: &[u8],
+        now_us: u64,
+        options: &Options,
+    ) -> Result<Self, TicketError> {
         Ok(Self {
             scenery: Scenery::new(world),
             awaited: None,
@@ -62,7 +68,9 @@ impl Client {
             pacing: Pacing::default(),
             character: None,
             owner: None,
-            sight: Sight::new(options.steady_updates || options.smoothing.mode == SmoothingMode::Buffered),
+            sight: Sight::new(
+                options.steady_updates || options.smoothing.mode == SmoothingMode::Buffered,
+            ),
             clock: WorldClock::default(),
             view_clock: ViewClock::default(),
             updated_at_us: now_us,
@@ -83,10 +91,14 @@ impl Client {
         let link = self.link.as_mut().ok_or(Dropped::UnknownSender)?;
         let news = link.receive(now_us, from, datagram, transmit)?;
         self.character = link.character;
-        std::mem::take(&mut link.inbox).into_iter().for_each(|message| self.read_message(message));
+        std::mem::take(&mut link.inbox)
+            .into_iter()
+            .for_each(|message| self.read_message(message));
         match news {
             News::Nothing => {}
-            News::Snapshot(snapshot) => self.read_snapshot(now_us, snapshot).or(Err(Dropped::Malformed))?,
+            News::Snapshot(snapshot) => self
+                .read_snapshot(now_us, snapshot)
+                .or(Err(Dropped::Malformed))?,
             News::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
             News::MustGreet => self.greet(now_us, transmit),
             News::Ended(reason) => self.close(now_us, reason, transmit),
@@ -100,12 +112,21 @@ impl Client {
             GatewayMessage::ActionsTaken(number) => self.mail.taken(number),
             GatewayMessage::Objects { world, objects } => {
                 self.scenery.expect(world);
-                for (id, bytes) in objects.into_iter().filter(|&(id, _)| id <= throng_movement::MAX_OBJECT_ID) {
-                    if self.scenery.set_object(world, id, Object::decode(&bytes).unwrap_or_default()) {
+                for (id, bytes) in objects
+                    .into_iter()
+                    .filter(|&(id, _)| id <= throng_movement::MAX_OBJECT_ID)
+                {
+                    if self.scenery.set_object(
+                        world,
+                        id,
+                        Object::decode(&bytes).unwrap_or_default(),
+                    ) {
                         self.events.push(Event::ObjectChanged { object: id });
                     }
                 }
-                self.owner.iter_mut().for_each(|owner| owner.set_world(self.scenery.world.clone()));
+                self.owner
+                    .iter_mut()
+                    .for_each(|owner| owner.set_world(self.scenery.world.clone()));
             }
             _ => {}
         }
@@ -136,12 +157,22 @@ impl Client {
         self.mail.start_over();
         let greeting = |is_resume: bool| {
             if !is_resume {
-                return ClientMessage::Hello { version, world_hash };
+                return ClientMessage::Hello {
+                    version,
+                    world_hash,
+                };
             }
             let acks = self.sight.start_over();
-            let packet = self.owner.as_mut().and_then(|owner| owner.unanswered(now_us, acks, &mut self.events));
+            let packet = self
+                .owner
+                .as_mut()
+                .and_then(|owner| owner.unanswered(now_us, acks, &mut self.events));
             let unanswered = packet.map(|packet| packet.encode()).unwrap_or_default();
-            ClientMessage::Resume { version, world_hash, unanswered }
+            ClientMessage::Resume {
+                version,
+                world_hash,
+                unanswered,
+            }
         };
         if let Some(link) = &mut self.link {
             link.greet(now_us, greeting, transmit);
@@ -155,8 +186,13 @@ impl Client {
             return Ok(());
         }
         self.snapshots += 1;
-        self.clock.observe(now_us, header.anchor.stamp.time_us(), order == Order::NewView);
-        self.view_clock.observe(now_us, header.anchor.stamp.time_us());
+        self.clock.observe(
+            now_us,
+            header.anchor.stamp.time_us(),
+            order == Order::NewView,
+        );
+        self.view_clock
+            .observe(now_us, header.anchor.stamp.time_us());
         if self.link.as_mut().is_some_and(Link::settle) {
             self.events.push(Event::Resumed);
         } else if order == Order::NewView && self.owner.is_some() {
@@ -166,7 +202,11 @@ impl Client {
         match (&mut self.owner, header.reply) {
             _ if is_lost => {}
             (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {
-                owner.receive(ignored.after_move.map_or(Reply::None, Reply::Ack), header.effects, &mut self.events);
+                owner.receive(
+                    ignored.after_move.map_or(Reply::None, Reply::Ack),
+                    header.effects,
+                    &mut self.events,
+                );
             }
             (Some(owner), reply) => owner.receive(reply, header.effects, &mut self.events),
             (None, Reply::Correction(first)) => {
@@ -182,7 +222,11 @@ impl Client {
         match (header.coverage, &self.owner) {
             (Coverage::Complete, _) => self.sight.complete(&mut self.events),
             (Coverage::Partial { radius_m }, Some(owner)) => {
-                self.sight.forget_unannounced_beyond(owner.state().feet, radius_m.into(), &mut self.events);
+                self.sight.forget_unannounced_beyond(
+                    owner.state().feet,
+                    radius_m.into(),
+                    &mut self.events,
+                );
             }
             (Coverage::Partial { .. }, None) => {}
         }
@@ -191,9 +235,20 @@ impl Client {
 
     /// Runs one frame: moves the owner by `input` up to `now_us`, sends what is due, and advances the proxies.
     pub fn update(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
-        self.link.as_mut().and_then(Link::connection).into_iter().for_each(|connection| self.mail.send(connection));
-        match self.link.as_mut().map(|link| link.poll(now_us, &mut self.events, transmit)) {
-            Some(Ok(())) if self.awaited.is_some() => self.owner.iter_mut().for_each(|owner| owner.skip_to(now_us)),
+        self.link
+            .as_mut()
+            .and_then(Link::connection)
+            .into_iter()
+            .for_each(|connection| self.mail.send(connection));
+        match self
+            .link
+            .as_mut()
+            .map(|link| link.poll(now_us, &mut self.events, transmit))
+        {
+            Some(Ok(())) if self.awaited.is_some() => self
+                .owner
+                .iter_mut()
+                .for_each(|owner| owner.skip_to(now_us)),
             Some(Ok(())) => self.play(now_us, input, transmit),
             Some(Err(reason)) => self.close(now_us, reason, transmit),
             None => {}
@@ -204,16 +259,34 @@ impl Client {
     fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
         let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
         if let Some(owner) = &mut self.owner {
-            owner.frame(now_us, self.clock.read(now_us), input, self.options.combine_moves, &mut self.events);
+            owner.frame(
+                now_us,
+                self.clock.read(now_us),
+                input,
+                self.options.combine_moves,
+                &mut self.events,
+            );
             owner.smooth(&self.options.smoothing, step_s);
-            self.view_clock.advance(now_us, step_s, &self.options.smoothing, self.sight.longest_wait_s());
+            self.view_clock.advance(
+                now_us,
+                step_s,
+                &self.options.smoothing,
+                self.sight.longest_wait_s(),
+            );
             let visible = self.sight.proxies().len();
-            self.pacing.set_interval(&self.scenery.world.rules().network, &self.options, owner.has_news, visible);
+            self.pacing.set_interval(
+                &self.scenery.world.rules().network,
+                &self.options,
+                owner.has_news,
+                visible,
+            );
             if self.pacing.is_due(now_us) || owner.has_a_full_packet() {
                 self.flush(now_us, transmit);
             }
         }
-        if let Some(&State { time_us, feet: eye, .. }) = self.owner().filter(|_| self.options.simulate_proxies)
+        if let Some(&State {
+            time_us, feet: eye, ..
+        }) = self.owner().filter(|_| self.options.simulate_proxies)
             && let Some(view_time_us) = self.view_time_us()
         {
             self.sight.advance(&Frame {
@@ -230,13 +303,17 @@ impl Client {
 
     /// Sends the moves that are waiting for the send interval, if there are any.
     pub fn flush(&mut self, now_us: u64, transmit: &mut Transmit) {
-        if let (Some(connection), Some(owner), Some(acks)) =
-            (self.link.as_mut().and_then(Link::connection), &mut self.owner, self.sight.acks())
-            && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
+        if let (Some(connection), Some(owner), Some(acks)) = (
+            self.link.as_mut().and_then(Link::connection),
+            &mut self.owner,
+            self.sight.acks(),
+        ) && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
             && self.pacing.send(now_us, &self.options)
         {
             match self.trace.take() {
-                Some(context) => connection.send_traced(now_us, &context, &packet.encode(), transmit),
+                Some(context) => {
+                    connection.send_traced(now_us, &context, &packet.encode(), transmit)
+                }
                 None => connection.send_unreliable(now_us, &packet.encode(), transmit),
             }
         }
@@ -258,10 +335,13 @@ impl Client {
             link.close(now_us, transmit);
             self.sight.forget_all(&mut self.events);
             let reason = match reason {
-                Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.has_old_ticket => Disconnect::TicketExpired,
+                Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.has_old_ticket => {
+                    Disconnect::TicketExpired
+                }
                 reason => reason,
             };
-            self.events.push(Event::Disconnected(self.ending.insert(reason).clone()));
+            self.events
+                .push(Event::Disconnected(self.ending.insert(reason).clone()));
         }
     }
 
@@ -273,13 +353,19 @@ impl Client {
     /// Moves the owner without a move, as a cheat would.
     #[doc(hidden)]
     pub fn displace(&mut self, offset: Vec3) {
-        self.owner.iter_mut().for_each(|owner| owner.displace(offset));
+        self.owner
+            .iter_mut()
+            .for_each(|owner| owner.displace(offset));
     }
 
     /// Sends the game's backend `payload`, with the time that is being drawn. It goes with the next update, and arrives
     /// once and in order. Returns its number.
     pub fn act(&mut self, payload: &[u8]) -> Result<u32, ActionError> {
-        let owner = self.owner.as_ref().filter(|_| self.link.is_some()).ok_or(ActionError::NotPlaying)?;
+        let owner = self
+            .owner
+            .as_ref()
+            .filter(|_| self.link.is_some())
+            .ok_or(ActionError::NotPlaying)?;
         let platform_time_us = owner.state().time_us;
         let action = Action {
             number: 0,

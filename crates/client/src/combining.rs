@@ -7,8 +7,19 @@ const SAME_DIRECTION_COS: f64 = 0.996;
 const SAME_LIMIT_M_S: f64 = 0.1;
 
 /// Each move is given by the state that it starts from, and its input. `speed_m_s` is the limit under full input.
-pub(crate) fn can_combine((start, first): (&State, Input), (middle, second): (&State, Input), speed_m_s: f64) -> bool {
-    let stance = |state: &State| (state.mode, state.platform, state.is_crouched, state.velocity == Vec3::ZERO);
+pub(crate) fn can_combine(
+    (start, first): (&State, Input),
+    (middle, second): (&State, Input),
+    speed_m_s: f64,
+) -> bool {
+    let stance = |state: &State| {
+        (
+            state.mode,
+            state.platform,
+            state.is_crouched,
+            state.velocity == Vec3::ZERO,
+        )
+    };
     let (old, new) = (first.wish(), second.wish());
     first.flags == second.flags
         && stance(start) == stance(middle)
@@ -30,12 +41,19 @@ mod tests {
         let mut flying = running.clone();
         flying.mode = Mode::Flying;
         let turned = |degrees: f64| Input::towards(Vec3::X.rotate_y(degrees.to_radians()));
-        let after_running = |state, input| can_combine((&running, turned(0.0)), (state, input), 6.0);
+        let after_running =
+            |state, input| can_combine((&running, turned(0.0)), (state, input), 6.0);
         // The cosine of 5.1 degrees is 0.996.
-        assert!(after_running(&running, turned(5.0).looking(1.0, 1.0)) && !after_running(&running, turned(5.2)));
+        assert!(
+            after_running(&running, turned(5.0).looking(1.0, 1.0))
+                && !after_running(&running, turned(5.2))
+        );
         assert!(after_running(&running, Input::towards(Vec3::X * 0.99)));
         assert!(!after_running(&running, Input::towards(Vec3::X * 0.98)));
-        assert!(!after_running(&running, turned(0.0).with(Input::CROUCH, true)));
+        assert!(!after_running(
+            &running,
+            turned(0.0).with(Input::CROUCH, true)
+        ));
         assert!(!after_running(&resting, turned(0.0)) && !after_running(&flying, turned(0.0)));
     }
 }

@@ -25,20 +25,52 @@ pub struct DrawnPose {
 
 impl DrawnPose {
     pub(crate) fn of_state(world: &World, state: &State) -> Self {
-        let &State { feet, velocity, mode, is_crouched, .. } = state;
+        let &State {
+            feet,
+            velocity,
+            mode,
+            is_crouched,
+            ..
+        } = state;
         let yaw_rad = angle_rad(state.yaw);
-        Self { feet, velocity, yaw_rad, mode, is_crouched, ..Self::default() }.sized(world, state.profile)
+        Self {
+            feet,
+            velocity,
+            yaw_rad,
+            mode,
+            is_crouched,
+            ..Self::default()
+        }
+        .sized(world, state.profile)
     }
 
     fn of_proxy(world: &World, character: u64, proxy: &Proxy) -> Self {
-        let (feet, velocity, yaw_rad) = (proxy.feet(), proxy.velocity(), proxy.yaw_rad().rem_euclid(TAU));
+        let (feet, velocity, yaw_rad) = (
+            proxy.feet(),
+            proxy.velocity(),
+            proxy.yaw_rad().rem_euclid(TAU),
+        );
         let (mode, is_crouched) = (proxy.mode(), proxy.is_crouched());
-        Self { character, feet, velocity, yaw_rad, mode, is_crouched, ..Self::default() }.sized(world, proxy.profile())
+        Self {
+            character,
+            feet,
+            velocity,
+            yaw_rad,
+            mode,
+            is_crouched,
+            ..Self::default()
+        }
+        .sized(world, proxy.profile())
     }
 
     fn sized(self, world: &World, profile: u8) -> Self {
         let capsule = world.tunables(profile).capsule(self.is_crouched);
-        Self { radius_m: capsule.radius_m, height_m: 2.0 * capsule.half_height_m, profile, ..self }
+        Self {
+            radius_m: capsule.radius_m,
+            height_m: 2.0 * capsule.half_height_m,
+            profile,
+            ..self
+        }
     }
 }
 
@@ -58,26 +90,37 @@ impl Client {
     /// The player's own character, once it has joined. It eases out of corrections instead of jumping.
     pub fn own_pose(&self) -> Option<DrawnPose> {
         let (character, feet) = (self.character()?, self.drawn_feet()?);
-        Some(DrawnPose { character, feet, ..DrawnPose::of_state(self.world(), self.owner()?) })
+        Some(DrawnPose {
+            character,
+            feet,
+            ..DrawnPose::of_state(self.world(), self.owner()?)
+        })
     }
 
     /// Every other character in sight, in no particular order.
     pub fn proxy_poses(&self) -> impl ExactSizeIterator<Item = DrawnPose> {
-        self.proxies().map(|(character, proxy)| DrawnPose::of_proxy(self.world(), character, proxy))
+        self.proxies()
+            .map(|(character, proxy)| DrawnPose::of_proxy(self.world(), character, proxy))
     }
 
     /// The level's own platforms, in the order of [`World::platform_triangles`]. There are none before joining.
     pub fn platform_poses(&self) -> impl Iterator<Item = PlatformPose> {
-        (0..self.world().platform_count()).filter_map(|index| self.world().platform_pose(index, self.world_time_us()?))
+        (0..self.world().platform_count())
+            .filter_map(|index| self.world().platform_pose(index, self.world_time_us()?))
     }
 
     /// By id.
     pub fn objects(&self) -> impl Iterator<Item = DrawnObject> {
         self.world().objects().filter_map(|(id, object)| {
             let time_us = self.world_time_us()?;
-            let (shape, pose) = (object.shape_at(time_us)?, self.world().object_pose(id, time_us)?);
-            let (is_door, is_open) =
-                (matches!(shape, Shape::Door { .. }), matches!(shape, Shape::Door { is_open: true, .. }));
+            let (shape, pose) = (
+                object.shape_at(time_us)?,
+                self.world().object_pose(id, time_us)?,
+            );
+            let (is_door, is_open) = (
+                matches!(shape, Shape::Door { .. }),
+                matches!(shape, Shape::Door { is_open: true, .. }),
+            );
             Some(DrawnObject {
                 id,
                 centre: pose.pivot,

@@ -92,7 +92,9 @@ impl Disconnect {
         match self {
             Self::NeverConnected(DialError::NoAnswer(_)) => "no_answer",
             Self::NeverConnected(_)
-            | Self::Goodbye(Goodbye::Unavailable | Goodbye::Overloaded | Goodbye::ShuttingDown) => "unavailable",
+            | Self::Goodbye(Goodbye::Unavailable | Goodbye::Overloaded | Goodbye::ShuttingDown) => {
+                "unavailable"
+            }
             Self::TicketExpired => "ticket_expired",
             Self::Goodbye(Goodbye::WrongWorld) => "wrong_level",
             Self::Goodbye(Goodbye::WrongVersion) => "wrong_version",
@@ -130,13 +132,20 @@ impl Events {
     pub(crate) fn push(&mut self, event: Event) {
         match event {
             Event::LinkMeasured(quality) => self.stats.link = quality,
-            Event::Corrected { reason, .. } => self.stats.corrections += u64::from(!reason.is_relocation()),
+            Event::Corrected { reason, .. } => {
+                self.stats.corrections += u64::from(!reason.is_relocation())
+            }
             Event::HandedOff => self.stats.handoffs += 1,
             Event::Resumed => self.stats.resumes += 1,
             _ => {}
         }
         if self.queue.len() == MAX_EVENTS {
-            self.queue.remove(self.queue.iter().position(|old| !matches!(old, Event::Message(_))).unwrap_or(0));
+            self.queue.remove(
+                self.queue
+                    .iter()
+                    .position(|old| !matches!(old, Event::Message(_)))
+                    .unwrap_or(0),
+            );
         }
         self.queue.push_back(event);
     }

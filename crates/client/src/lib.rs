@@ -40,7 +40,8 @@ pub use proxy::Proxy;
 pub use session::{ConnectError, Session};
 pub use simulation::Simulation;
 pub use throng_movement::{
-    Block, Bounds, CustomMode, Input, Mode, Object, PlatformPose, Shape, State, Tunables, Vec3, World, WorldError,
+    Block, Bounds, CustomMode, Input, Mode, Object, PlatformPose, Shape, State, Tunables, Vec3,
+    World, WorldError,
 };
 pub use throng_netcode::{
     DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,

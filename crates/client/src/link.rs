@@ -6,8 +6,8 @@
 use crate::event::{Disconnect, Event, Events};
 use std::net::SocketAddr;
 use throng_netcode::{
-    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, Quality, TICKET_BYTES, TicketError,
-    Transmit,
+    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, Quality,
+    TICKET_BYTES, TicketError, Transmit,
 };
 
 /// A gateway that says nothing for this long is given up.
@@ -83,7 +83,9 @@ impl Link {
 
     pub(crate) fn gateways(&self) -> Vec<SocketAddr> {
         match (&self.playing, &self.attempt) {
-            (Some(connection), _) | (None, Some(Attempt::AwaitingTicket(connection))) => vec![connection.peer()],
+            (Some(connection), _) | (None, Some(Attempt::AwaitingTicket(connection))) => {
+                vec![connection.peer()]
+            }
             (None, Some(Attempt::Dialing(dialer))) => dialer.gateways().to_vec(),
             (None, None) => Vec::new(),
         }
@@ -107,10 +109,13 @@ impl Link {
     ) -> Result<News<'a>, Dropped> {
         let (connection, is_playing) = match (&mut self.playing, &mut self.attempt) {
             (Some(connection), _) if connection.peer() == from => (connection, true),
-            (_, Some(Attempt::AwaitingTicket(connection))) if connection.peer() == from => (connection, false),
+            (_, Some(Attempt::AwaitingTicket(connection))) if connection.peer() == from => {
+                (connection, false)
+            }
             (_, Some(Attempt::Dialing(dialer))) => {
                 if let Some(connection) = dialer.receive(now_us, from, datagram)? {
-                    (self.attempt, self.attempt_us) = (Some(Attempt::AwaitingTicket(Box::new(connection))), 0);
+                    (self.attempt, self.attempt_us) =
+                        (Some(Attempt::AwaitingTicket(Box::new(connection))), 0);
                 }
                 return Ok(News::Nothing);
             }
@@ -125,7 +130,9 @@ impl Link {
             Incoming::Pong(quality) => News::Measured(quality),
             Incoming::Disconnect if is_playing => News::Ended(Disconnect::Closed),
             Incoming::Messages(messages) => {
-                let messages = messages.iter().filter_map(|bytes| GatewayMessage::decode(bytes));
+                let messages = messages
+                    .iter()
+                    .filter_map(|bytes| GatewayMessage::decode(bytes));
                 let news = messages.filter_map(|message| self.read(now_us, message, is_playing));
                 // A goodbye is the last message, and makes those before it moot.
                 news.fold(News::Nothing, |_, later| later)
@@ -134,7 +141,12 @@ impl Link {
         })
     }
 
-    fn read<'a>(&mut self, now_us: u64, message: GatewayMessage, is_playing: bool) -> Option<News<'a>> {
+    fn read<'a>(
+        &mut self,
+        now_us: u64,
+        message: GatewayMessage,
+        is_playing: bool,
+    ) -> Option<News<'a>> {
         match message {
             GatewayMessage::Welcome { character } => self.character = Some(character),
             GatewayMessage::ResumeTicket(mut ticket) => {
@@ -150,9 +162,13 @@ impl Link {
                 self.playing = None;
                 self.dial(now_us + RETRY_US);
             }
-            GatewayMessage::Goodbye(reason) => return Some(News::Ended(Disconnect::Goodbye(reason))),
+            GatewayMessage::Goodbye(reason) => {
+                return Some(News::Ended(Disconnect::Goodbye(reason)));
+            }
             GatewayMessage::Kicked(reason) => return Some(News::Ended(Disconnect::Kicked(reason))),
-            GatewayMessage::GameMessages(_) | GatewayMessage::Objects { .. } | GatewayMessage::ActionsTaken(_) => {
+            GatewayMessage::GameMessages(_)
+            | GatewayMessage::Objects { .. }
+            | GatewayMessage::ActionsTaken(_) => {
                 self.inbox.push(message);
             }
         }
@@ -160,11 +176,20 @@ impl Link {
     }
 
     /// Moves to the new connection. The old one is left without a word, since a goodbye would log the character out.
-    pub(crate) fn greet(&mut self, now_us: u64, greeting: impl FnOnce(bool) -> ClientMessage, transmit: &mut Transmit) {
-        let Some(Attempt::AwaitingTicket(mut connection)) = self.attempt.take() else { return };
+    pub(crate) fn greet(
+        &mut self,
+        now_us: u64,
+        greeting: impl FnOnce(bool) -> ClientMessage,
+        transmit: &mut Transmit,
+    ) {
+        let Some(Attempt::AwaitingTicket(mut connection)) = self.attempt.take() else {
+            return;
+        };
         let is_resume = std::mem::replace(&mut self.has_greeted, true);
         self.lost_us = is_resume.then_some(self.lost_us.unwrap_or(0));
-        connection.queue_message(&greeting(is_resume).encode()).expect("the channel is empty, and a greeting fits");
+        connection
+            .queue_message(&greeting(is_resume).encode())
+            .expect("the channel is empty, and a greeting fits");
         connection.poll(now_us, transmit);
         (self.playing, self.silent_us) = (Some(connection), 0);
     }
@@ -172,7 +197,9 @@ impl Link {
     /// Starts an attempt that sends nothing before `at_us`.
     fn dial(&mut self, at_us: u64) {
         let leaving = self.playing.as_ref().map(|connection| connection.peer());
-        let dialer = Dialer::new(at_us, &self.ticket).ok().filter(|_| self.dials_with_ticket < u16::MAX);
+        let dialer = Dialer::new(at_us, &self.ticket)
+            .ok()
+            .filter(|_| self.dials_with_ticket < u16::MAX);
         let dialer = dialer.map(|dialer| dialer.after_attempts(self.dials_with_ticket));
         self.attempt = dialer.map(|dialer| Attempt::Dialing(Box::new(dialer.resuming(leaving))));
         (self.dials_with_ticket, self.attempt_us, self.dial_at_us) =
@@ -180,12 +207,20 @@ impl Link {
     }
 
     /// Sends what is due, and replaces a connection that has fallen silent.
-    pub(crate) fn poll(&mut self, now_us: u64, events: &mut Events, transmit: &mut Transmit) -> Result<(), Disconnect> {
+    pub(crate) fn poll(
+        &mut self,
+        now_us: u64,
+        events: &mut Events,
+        transmit: &mut Transmit,
+    ) -> Result<(), Disconnect> {
         let frame_us = now_us.saturating_sub(std::mem::replace(&mut self.polled_at_us, now_us));
         let frame_us = frame_us.min(MAX_COUNTED_FRAME_US);
         (self.silent_us, self.attempt_us) = (self.silent_us + frame_us, self.attempt_us + frame_us);
         self.lost_us = self.lost_us.map(|lost_us| lost_us + frame_us);
-        if self.lost_us.is_some_and(|lost_us| lost_us >= self.timeout_us) {
+        if self
+            .lost_us
+            .is_some_and(|lost_us| lost_us >= self.timeout_us)
+        {
             return Err(Disconnect::TimedOut);
         }
         if self.silent_us >= SILENCE_US && self.playing.take().is_some() {
@@ -204,7 +239,12 @@ impl Link {
         self.poll_attempt(now_us, events, transmit)
     }
 
-    fn poll_attempt(&mut self, now_us: u64, events: &mut Events, transmit: &mut Transmit) -> Result<(), Disconnect> {
+    fn poll_attempt(
+        &mut self,
+        now_us: u64,
+        events: &mut Events,
+        transmit: &mut Transmit,
+    ) -> Result<(), Disconnect> {
         let is_stale = self.attempt_us >= ATTEMPT_US;
         match &mut self.attempt {
             Some(Attempt::Dialing(_)) if now_us < self.dial_at_us => {}
@@ -218,8 +258,12 @@ impl Link {
                 Err(_) if self.has_greeted => return Err(Disconnect::TimedOut),
                 Err(error) => return Err(Disconnect::NeverConnected(error)),
             },
-            Some(Attempt::AwaitingTicket(connection)) if !is_stale => connection.poll(now_us, transmit),
-            Some(Attempt::AwaitingTicket(_)) if u64::from(self.dials_with_ticket) * ATTEMPT_US < self.timeout_us => {
+            Some(Attempt::AwaitingTicket(connection)) if !is_stale => {
+                connection.poll(now_us, transmit)
+            }
+            Some(Attempt::AwaitingTicket(_))
+                if u64::from(self.dials_with_ticket) * ATTEMPT_US < self.timeout_us =>
+            {
                 self.dial(now_us);
             }
             _ if self.playing.is_some() => self.attempt = None,

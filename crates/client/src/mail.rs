@@ -2,7 +2,9 @@
 
 use crate::event::{Event, Events};
 use std::collections::VecDeque;
-use throng_netcode::{ACTIONS_PER_S, Action, ClientMessage, Connection, GameMessage, MAX_ACTION_BYTES};
+use throng_netcode::{
+    ACTIONS_PER_S, Action, ClientMessage, Connection, GameMessage, MAX_ACTION_BYTES,
+};
 
 /// More than may be waiting for a client, or be repeated by a backend that has had no answer.
 const REMEMBERED_LETTERS: usize = 1024;
@@ -16,7 +18,9 @@ pub enum ActionError {
     NotPlaying,
     #[error("an action holds at most {MAX_ACTION_BYTES} bytes, not {0}")]
     TooLong(usize),
-    #[error("there may be {ACTIONS_PER_S} actions a second, and {MAX_UNTAKEN_ACTIONS} on their way")]
+    #[error(
+        "there may be {ACTIONS_PER_S} actions a second, and {MAX_UNTAKEN_ACTIONS} on their way"
+    )]
     TooMany,
 }
 
@@ -35,7 +39,8 @@ impl Mail {
     pub(crate) fn receive(&mut self, letters: Vec<GameMessage>, events: &mut Events) {
         for GameMessage { id, payload } in letters {
             if !self.letters.contains(&id) {
-                self.letters.drain(..self.letters.len().saturating_sub(REMEMBERED_LETTERS - 1));
+                self.letters
+                    .drain(..self.letters.len().saturating_sub(REMEMBERED_LETTERS - 1));
                 self.letters.push_back(id);
                 events.push(Event::Message(payload));
             }
@@ -46,12 +51,19 @@ impl Mail {
     pub(crate) fn queue(&mut self, now_us: u64, action: Action) -> Result<u32, ActionError> {
         if action.payload.len() > MAX_ACTION_BYTES {
             return Err(ActionError::TooLong(action.payload.len()));
-        } else if self.untaken.len() >= MAX_UNTAKEN_ACTIONS || self.paced_to_us >= now_us + 1_000_000 {
+        } else if self.untaken.len() >= MAX_UNTAKEN_ACTIONS
+            || self.paced_to_us >= now_us + 1_000_000
+        {
             return Err(ActionError::TooMany);
         }
-        (self.last_action, self.paced_to_us) =
-            (self.last_action + 1, self.paced_to_us.max(now_us) + 1_000_000 / ACTIONS_PER_S + 1);
-        self.untaken.push_back(Action { number: self.last_action, ..action });
+        (self.last_action, self.paced_to_us) = (
+            self.last_action + 1,
+            self.paced_to_us.max(now_us) + 1_000_000 / ACTIONS_PER_S + 1,
+        );
+        self.untaken.push_back(Action {
+            number: self.last_action,
+            ..action
+        });
         Ok(self.last_action)
     }
 
@@ -66,7 +78,10 @@ impl Mail {
     pub(crate) fn send(&mut self, connection: &mut Connection) {
         let sent = self.sent_action;
         for action in self.untaken.iter().filter(|action| action.number > sent) {
-            if connection.queue_message(&ClientMessage::Action(action.clone()).encode()).is_err() {
+            if connection
+                .queue_message(&ClientMessage::Action(action.clone()).encode())
+                .is_err()
+            {
                 return;
             }
             self.sent_action = action.number;

@@ -8,8 +8,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{Cache, Glider, Input, State, StepEvents, Vec3, World, step};
 use throng_protocol::{
-    Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply, Scheduled, ViewAcks,
-    is_newer_u32,
+    Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply,
+    Scheduled, ViewAcks, is_newer_u32,
 };
 
 /// Unanswered moves are kept for this long. Then they are dropped, and the next correction restores agreement.
@@ -71,7 +71,11 @@ impl Owner {
             state: first.state,
             effects: Vec::new(),
             effects_used: 0,
-            last_move: Move { number: FIRST_MOVE_NUMBER, end_us: FIRST_CLOCK_US, ..Move::default() },
+            last_move: Move {
+                number: FIRST_MOVE_NUMBER,
+                end_us: FIRST_CLOCK_US,
+                ..Move::default()
+            },
             clock_us: now_us,
             held_flags: 0,
             is_last_move_open: false,
@@ -117,17 +121,25 @@ impl Owner {
 
     pub(crate) fn smooth(&mut self, smoothing: &Smoothing, step_s: f64) {
         let (jump, feet) = (std::mem::take(&mut self.jump), self.state.feet);
-        if jump == Vec3::ZERO && self.offset.position.length_squared() < MIN_OFFSET_M * MIN_OFFSET_M {
+        if jump == Vec3::ZERO && self.offset.position.length_squared() < MIN_OFFSET_M * MIN_OFFSET_M
+        {
             self.shown_offset = Vec3::ZERO;
             return;
         }
         // The other modes need snapshots at a steady rate.
-        let mode = if smoothing.mode == SmoothingMode::Off { SmoothingMode::Off } else { SmoothingMode::Exponential };
-        let smoothing = Smoothing { mode, ..smoothing.clone() };
+        let mode = if smoothing.mode == SmoothingMode::Off {
+            SmoothingMode::Off
+        } else {
+            SmoothingMode::Exponential
+        };
+        let smoothing = Smoothing {
+            mode,
+            ..smoothing.clone()
+        };
         self.offset.absorb(&smoothing, jump, 0.0, 0.0);
         self.offset.decay(&smoothing, step_s, false);
-        self.shown_offset =
-            Glider::new(&self.world, &mut self.cache, &mut self.state.clone()).free_part(feet, self.offset.position);
+        self.shown_offset = Glider::new(&self.world, &mut self.cache, &mut self.state.clone())
+            .free_part(feet, self.offset.position);
     }
 
     pub(crate) fn moves(&self) -> u64 {
@@ -143,17 +155,25 @@ impl Owner {
                 self.drop_through(number, events);
             }
             Reply::Correction(correction) => {
-                correction.after_move.inspect(|&number| self.drop_through(number, events));
+                correction
+                    .after_move
+                    .inspect(|&number| self.drop_through(number, events));
                 // A repeat that was predicted rightly is no news, and neither is an effect that was replayed already.
-                let is_expected = correction.id == self.correction_id || correction.reason == Reason::Effect;
+                let is_expected =
+                    correction.id == self.correction_id || correction.reason == Reason::Effect;
                 self.correction_id = correction.id;
                 if !is_expected || correction.state != self.answered {
                     self.answered = correction.state;
-                    self.replay_for = self.replay_for.filter(|due| due.is_relocation()).or(Some(correction.reason));
+                    self.replay_for = self
+                        .replay_for
+                        .filter(|due| due.is_relocation())
+                        .or(Some(correction.reason));
                 }
             }
         }
-        let past = self.saved.back().map_or(&[][..], |last| Scheduled::due(&effects, last.movement.end_us));
+        let past = self.saved.back().map_or(&[][..], |last| {
+            Scheduled::due(&effects, last.movement.end_us)
+        });
         if past != &self.effects[..self.effects_used] {
             self.replay_for.get_or_insert(Reason::Effect);
             self.effects_used = 0;
@@ -163,8 +183,13 @@ impl Owner {
     }
 
     fn drop_through(&mut self, number: u32, events: &mut Events) {
-        while let Some(saved) = self.saved.pop_front_if(|saved| !is_newer_u32(saved.movement.number, number)) {
-            saved.sent_at_us.inspect(|&sent_at_us| events.push(Event::Answered { sent_at_us }));
+        while let Some(saved) = self
+            .saved
+            .pop_front_if(|saved| !is_newer_u32(saved.movement.number, number))
+        {
+            saved
+                .sent_at_us
+                .inspect(|&sent_at_us| events.push(Event::Answered { sent_at_us }));
             self.retire(saved);
         }
     }
@@ -176,7 +201,9 @@ impl Owner {
     }
 
     fn replay(&mut self, events: &mut Events) {
-        let Some(reason) = self.replay_for.take() else { return };
+        let Some(reason) = self.replay_for.take() else {
+            return;
+        };
         let from = std::mem::replace(&mut self.state, self.answered.clone()).feet;
         (self.effects_used, self.is_last_move_open) = (0, false);
         for index in 0..self.saved.len() {
@@ -188,7 +215,11 @@ impl Owner {
         } else {
             self.jump += self.state.feet - from;
         }
-        events.push(Event::Corrected { reason, from, to: self.state.feet });
+        events.push(Event::Corrected {
+            reason,
+            from,
+            to: self.state.feet,
+        });
     }
 
     fn effects_due(&self, end_us: u32) -> &[Scheduled] {
@@ -197,17 +228,42 @@ impl Owner {
 
     /// Also returns how many effects it used.
     fn simulate(&mut self, movement: Move) -> (StepEvents, usize) {
-        let Move { input, end_us, duration_us, world_time_us, .. } = movement;
-        let effects: Vec<_> = self.effects_due(end_us).iter().map(|scheduled| scheduled.effect).collect();
+        let Move {
+            input,
+            end_us,
+            duration_us,
+            world_time_us,
+            ..
+        } = movement;
+        let effects: Vec<_> = self
+            .effects_due(end_us)
+            .iter()
+            .map(|scheduled| scheduled.effect)
+            .collect();
         self.effects_used += effects.len();
         (
-            step(&self.world, &mut self.cache, &mut self.state, input, duration_us, world_time_us, &effects),
+            step(
+                &self.world,
+                &mut self.cache,
+                &mut self.state,
+                input,
+                duration_us,
+                world_time_us,
+                &effects,
+            ),
             effects.len(),
         )
     }
 
     /// Replays if a correction is waiting, then predicts the time up to `now_us`.
-    pub(crate) fn frame(&mut self, now_us: u64, world_us: u64, mut input: Input, combines: bool, events: &mut Events) {
+    pub(crate) fn frame(
+        &mut self,
+        now_us: u64,
+        world_us: u64,
+        mut input: Input,
+        combines: bool,
+        events: &mut Events,
+    ) {
         self.replay(events);
         let elapsed_us = now_us.saturating_sub(self.clock_us);
         input.flags |= std::mem::take(&mut self.held_flags);
@@ -223,13 +279,17 @@ impl Owner {
             world_time_us: world_us,
             input,
         };
-        if self.saved.front().is_some_and(|oldest| movement.end_us.wrapping_sub(oldest.movement.end_us) > MAX_SAVED_US)
-        {
-            std::mem::take(&mut self.saved).into_iter().for_each(|saved| self.retire(saved));
+        if self.saved.front().is_some_and(|oldest| {
+            movement.end_us.wrapping_sub(oldest.movement.end_us) > MAX_SAVED_US
+        }) {
+            std::mem::take(&mut self.saved)
+                .into_iter()
+                .for_each(|saved| self.retire(saved));
         }
         let mut is_important = redundancy::is_important(self.last_move.input, input);
         if combines && let Some(held) = self.rewind_to_combine(&movement) {
-            (movement.number, is_important) = (held.movement.number, is_important || held.is_important);
+            (movement.number, is_important) =
+                (held.movement.number, is_important || held.is_important);
             movement.duration_us += held.movement.duration_us;
         }
 
@@ -240,14 +300,32 @@ impl Owner {
         self.has_news |= was_moving || is_moving || input != self.last_move.input;
         is_important |= start_mode != self.state.mode;
         let end = self.state.clone();
-        self.saved.push_back(Saved { movement, end, effects, is_important, sent_at_us: None, is_sure: false });
-        (self.last_move, self.is_last_move_open) = (movement, effects == 0 && !happened.jumped && !happened.landed);
+        self.saved.push_back(Saved {
+            movement,
+            end,
+            effects,
+            is_important,
+            sent_at_us: None,
+            is_sure: false,
+        });
+        (self.last_move, self.is_last_move_open) = (
+            movement,
+            effects == 0 && !happened.jumped && !happened.landed,
+        );
     }
 
     /// Undoes the last move and returns it, if it can be one with `next`.
     fn rewind_to_combine(&mut self, next: &Move) -> Option<Saved> {
-        let held = self.saved.back().filter(|_| self.is_last_move_open)?.movement;
-        let start = self.saved.iter().nth_back(1).map_or(&self.answered, |before| &before.end);
+        let held = self
+            .saved
+            .back()
+            .filter(|_| self.is_last_move_open)?
+            .movement;
+        let start = self
+            .saved
+            .iter()
+            .nth_back(1)
+            .map_or(&self.answered, |before| &before.end);
         let speed_m_s = self.world.tunables(start.profile).walk_speed_m_s;
         let combines = held.duration_us + next.duration_us < self.world.rules().network.max_move_us
             && self.effects_due(next.end_us).is_empty()
@@ -264,11 +342,17 @@ impl Owner {
             (happened.landed, Event::Landed),
             (got_stuck, Event::Stuck),
         ];
-        all.into_iter().filter(|(did, _)| *did).for_each(|(_, event)| events.push(event));
+        all.into_iter()
+            .filter(|(did, _)| *did)
+            .for_each(|(_, event)| events.push(event));
     }
 
     fn unsent(&self) -> usize {
-        self.saved.iter().rev().take_while(|saved| saved.sent_at_us.is_none()).count()
+        self.saved
+            .iter()
+            .rev()
+            .take_while(|saved| saved.sent_at_us.is_none())
+            .count()
     }
 
     pub(crate) fn has_a_full_packet(&self) -> bool {
@@ -276,13 +360,22 @@ impl Owner {
     }
 
     /// Every unsent move, after copies of unanswered ones. None if there is no unsent move.
-    pub(crate) fn packet(&mut self, now_us: u64, acks: ViewAcks, events: &mut Events) -> Option<MovePacket> {
+    pub(crate) fn packet(
+        &mut self,
+        now_us: u64,
+        acks: ViewAcks,
+        events: &mut Events,
+    ) -> Option<MovePacket> {
         self.replay(events);
         let first_unsent = self.saved.len() - self.unsent();
         let next = self.saved.get(first_unsent)?.movement;
         let old = self.saved.range(..first_unsent).filter(|old| !old.is_sure);
         let old: Vec<_> = old.map(|old| (old.movement, old.is_important)).collect();
-        let mut moves = redundancy::choose(&old, &next, self.world.rules().network.old_move_bytes as usize);
+        let mut moves = redundancy::choose(
+            &old,
+            &next,
+            self.world.rules().network.old_move_bytes as usize,
+        );
         for saved in self.saved.range_mut(first_unsent..) {
             saved.sent_at_us = Some(now_us);
             moves.push(saved.movement);
@@ -291,18 +384,30 @@ impl Owner {
     }
 
     /// Every move that has had no answer, for a new connection's control channel.
-    pub(crate) fn unanswered(&mut self, now_us: u64, acks: ViewAcks, events: &mut Events) -> Option<MovePacket> {
+    pub(crate) fn unanswered(
+        &mut self,
+        now_us: u64,
+        acks: ViewAcks,
+        events: &mut Events,
+    ) -> Option<MovePacket> {
         self.replay(events);
         for saved in &mut self.saved {
             (saved.sent_at_us, saved.is_sure) = (saved.sent_at_us.or(Some(now_us)), true);
         }
-        let newest = self.saved.range(self.saved.len().saturating_sub(MAX_MOVES_PER_PACKET)..);
+        let newest = self
+            .saved
+            .range(self.saved.len().saturating_sub(MAX_MOVES_PER_PACKET)..);
         self.seal(acks, newest.map(|saved| saved.movement).collect())
     }
 
     fn seal(&mut self, acks: ViewAcks, moves: Vec<Move>) -> Option<MovePacket> {
         (self.has_news, self.is_last_move_open) = (false, false);
         let outcome = Outcome::of(&self.state);
-        (!moves.is_empty()).then_some(MovePacket { acks, correction: self.correction_id, outcome, moves })
+        (!moves.is_empty()).then_some(MovePacket {
+            acks,
+            correction: self.correction_id,
+            outcome,
+            moves,
+        })
     }
 }

@@ -17,11 +17,29 @@ pub(crate) struct Pacing {
 
 impl Pacing {
     /// `has_news` says that the character has moved or turned since the last packet.
-    pub(crate) fn set_interval(&mut self, network: &Network, options: &Options, has_news: bool, visible: usize) {
+    pub(crate) fn set_interval(
+        &mut self,
+        network: &Network,
+        options: &Options,
+        has_news: bool,
+        visible: usize,
+    ) {
         let is_throttled = (1..visible).contains(&(network.throttle_over_characters as usize))
-            || options.link_bytes_per_s.is_some_and(|rate| (1..=network.throttle_at_bytes_per_s).contains(&rate));
-        let usual_us = if has_news { network.send_interval_us } else { network.stationary_send_interval_us };
-        self.interval_us = usual_us.max(if is_throttled { network.throttled_send_interval_us } else { 0 }).into();
+            || options
+                .link_bytes_per_s
+                .is_some_and(|rate| (1..=network.throttle_at_bytes_per_s).contains(&rate));
+        let usual_us = if has_news {
+            network.send_interval_us
+        } else {
+            network.stationary_send_interval_us
+        };
+        self.interval_us = usual_us
+            .max(if is_throttled {
+                network.throttled_send_interval_us
+            } else {
+                0
+            })
+            .into();
     }
 
     pub(crate) fn is_due(&self, now_us: u64) -> bool {
@@ -34,7 +52,9 @@ impl Pacing {
         let earliest_us = now_us.saturating_sub(self.interval_us / 2);
         self.sent_at_us = (self.sent_at_us + self.interval_us).clamp(earliest_us, now_us);
         self.packets = self.packets.wrapping_add(1);
-        let lot = now_us.checked_div(options.dropped_move_burst_us).map_or(self.packets, |burst| burst as u32);
+        let lot = now_us
+            .checked_div(options.dropped_move_burst_us)
+            .map_or(self.packets, |burst| burst as u32);
         !is_in_share(lot, options.dropped_move_share)
     }
 }

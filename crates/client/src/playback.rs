@@ -16,7 +16,11 @@ const WAIT_WEIGHT: f64 = 0.2;
 const MAX_WAIT_S: f64 = 0.55;
 
 pub(crate) fn seconds_between(earlier: &Pose, later: &Pose) -> f64 {
-    later.stamp.time_us().saturating_sub(earlier.stamp.time_us()) as f64 / 1e6
+    later
+        .stamp
+        .time_us()
+        .saturating_sub(earlier.stamp.time_us()) as f64
+        / 1e6
 }
 
 pub(crate) struct Playback {
@@ -32,7 +36,12 @@ pub(crate) struct Playback {
 
 impl Playback {
     pub(crate) fn new(pose: Pose) -> Self {
-        Self { poses: VecDeque::from([pose]), drawn_us: None, newest: pose, usual_wait_s: None }
+        Self {
+            poses: VecDeque::from([pose]),
+            drawn_us: None,
+            newest: pose,
+            usual_wait_s: None,
+        }
     }
 
     pub(crate) fn push(&mut self, pose: Pose) {
@@ -44,14 +53,22 @@ impl Playback {
         }
         self.poses.pop_back_if(|last| last.stamp == pose.stamp);
         self.poses.push_back(pose);
-        while self.poses.get(1).is_some_and(|second| seconds_between(second, &pose) > MAX_SPAN_S) {
+        while self
+            .poses
+            .get(1)
+            .is_some_and(|second| seconds_between(second, &pose) > MAX_SPAN_S)
+        {
             self.poses.pop_front();
         }
     }
 
     /// The last pose up to `time_us`, or the first if all are later. Those before it are dropped.
     pub(crate) fn seek(&mut self, time_us: u64) -> Pose {
-        while self.poses.get(1).is_some_and(|second| second.stamp.time_us() <= time_us) {
+        while self
+            .poses
+            .get(1)
+            .is_some_and(|second| second.stamp.time_us() <= time_us)
+        {
             self.poses.pop_front();
         }
         self.poses[0]
@@ -65,13 +82,16 @@ impl Playback {
             time_us = time_us.min(self.newest.stamp.time_us());
         }
         if let Some(drawn_us) = self.drawn_us {
-            time_us = time_us.min(drawn_us.saturating_add((frame.step_s * CATCH_UP_RATE * 1e6) as u64));
+            time_us =
+                time_us.min(drawn_us.saturating_add((frame.step_s * CATCH_UP_RATE * 1e6) as u64));
         }
         time_us = time_us.max(frame.view_time_us.saturating_sub(MAX_BEHIND_US));
         self.drawn_us = Some(time_us);
 
         let from = self.seek(time_us);
-        let Some(&to) = self.poses.get(1) else { return (from, from, 1.0) };
+        let Some(&to) = self.poses.get(1) else {
+            return (from, from, 1.0);
+        };
         let past_s = time_us.saturating_sub(from.stamp.time_us()) as f64 / 1e6;
         (from, to, past_s / seconds_between(&from, &to))
     }
@@ -79,7 +99,8 @@ impl Playback {
     fn measure_wait(&mut self, arrival_time_us: u64) {
         let last = std::mem::replace(&mut self.newest, self.poses[self.poses.len() - 1]);
         if last.stamp != self.newest.stamp && !last.is_at_rest() {
-            let wait_s = (arrival_time_us.saturating_sub(last.stamp.time_us()) as f64 / 1e6).min(MAX_WAIT_S);
+            let wait_s =
+                (arrival_time_us.saturating_sub(last.stamp.time_us()) as f64 / 1e6).min(MAX_WAIT_S);
             let usual_s = self.usual_wait_s.get_or_insert(wait_s);
             *usual_s += (wait_s - *usual_s) * WAIT_WEIGHT;
         }
@@ -87,6 +108,8 @@ impl Playback {
 
     /// How far the view time must trail the arriving snapshots, for the next pose usually to come in time.
     pub(crate) fn wait_s(&self) -> f64 {
-        self.usual_wait_s.filter(|_| !self.newest.is_at_rest()).unwrap_or(0.0)
+        self.usual_wait_s
+            .filter(|_| !self.newest.is_at_rest())
+            .unwrap_or(0.0)
     }
 }

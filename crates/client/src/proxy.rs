@@ -85,18 +85,28 @@ impl Motion {
         if self.capsule.mode != Mode::Walking {
             return self.capsule.velocity * self.unswept_s;
         }
-        let (stride, slope) = (self.capsule.velocity.with_y(0.0) * self.unswept_s, self.capsule.footing.normal);
-        if self.unswept_s > 0.0 { stride.with_y(-stride.dot(slope) / slope.y.max(0.5)) } else { Vec3::ZERO }
+        let (stride, slope) = (
+            self.capsule.velocity.with_y(0.0) * self.unswept_s,
+            self.capsule.footing.normal,
+        );
+        if self.unswept_s > 0.0 {
+            stride.with_y(-stride.dot(slope) / slope.y.max(0.5))
+        } else {
+            Vec3::ZERO
+        }
     }
 
     fn place(&mut self, pose: &Pose, frame: &Frame) {
-        (self.applied, self.displaced_from, self.unswept_s) = (*pose, self.capsule.feet + self.lead(), 0.0);
+        (self.applied, self.displaced_from, self.unswept_s) =
+            (*pose, self.capsule.feet + self.lead(), 0.0);
         self.capsule = pose.to_state(frame.world, frame.time_us);
         let was_inside = self.glider(frame.world).settle();
         // Rounding may leave a resting character in the floor or just off its ledge. It must not fall for that.
         let is_held = pose.velocity() == Vec3::ZERO && (was_inside || pose.mode == Mode::Walking);
         self.carried_to_us = pose.stamp.time_us();
-        self.stops_at_us = self.carried_to_us.saturating_add(if is_held { 0 } else { MAX_EXTRAPOLATION_US });
+        self.stops_at_us =
+            self.carried_to_us
+                .saturating_add(if is_held { 0 } else { MAX_EXTRAPOLATION_US });
         if is_held {
             self.capsule.mode = pose.mode;
         }
@@ -104,10 +114,14 @@ impl Motion {
 
     /// Moves it on to the view time. A walker that is distant, or any that is not to be swept, may only gain lead.
     fn carry_on(&mut self, is_distant: bool, may_sweep: bool, frame: &Frame) {
-        let step_us = frame.view_time_us.min(self.stops_at_us).saturating_sub(self.carried_to_us);
+        let step_us = frame
+            .view_time_us
+            .min(self.stops_at_us)
+            .saturating_sub(self.carried_to_us);
         self.carried_to_us += step_us;
         self.unswept_s += step_us as f64 / 1e6;
-        let may_wait = is_distant && self.capsule.mode == Mode::Walking && self.unswept_s < COARSE_STEP_S;
+        let may_wait =
+            is_distant && self.capsule.mode == Mode::Walking && self.unswept_s < COARSE_STEP_S;
         if may_sweep && !may_wait && self.unswept_s > 0.0 {
             let step_s = std::mem::take(&mut self.unswept_s);
             self.glider(frame.world).glide(step_s);
@@ -128,9 +142,15 @@ impl Motion {
             self.place(&due, frame);
             self.carry_on(is_distant, may_sweep, frame);
             let jump = self.capsule.feet + self.lead() - self.displaced_from;
-            self.offset.absorb(frame.smoothing, jump, turn_rad(old_yaw, self.capsule.yaw), gap_s);
+            self.offset.absorb(
+                frame.smoothing,
+                jump,
+                turn_rad(old_yaw, self.capsule.yaw),
+                gap_s,
+            );
         }
-        let is_at_rest = self.capsule.velocity == Vec3::ZERO || self.carried_to_us >= self.stops_at_us;
+        let is_at_rest =
+            self.capsule.velocity == Vec3::ZERO || self.carried_to_us >= self.stops_at_us;
         self.offset.decay(frame.smoothing, frame.step_s, is_at_rest);
     }
 
@@ -138,8 +158,13 @@ impl Motion {
         let (from, to, along) = self.playback.advance(frame);
         let start = from.to_state(frame.world, frame.time_us);
         let end = to.to_state(frame.world, frame.time_us);
-        let reach_m = frame.smoothing.snap_distance_m + start.velocity.length() * seconds_between(&from, &to);
-        let left = if start.feet.distance(end.feet) > reach_m { 0.0 } else { 1.0 - along.max(0.0) };
+        let reach_m =
+            frame.smoothing.snap_distance_m + start.velocity.length() * seconds_between(&from, &to);
+        let left = if start.feet.distance(end.feet) > reach_m {
+            0.0
+        } else {
+            1.0 - along.max(0.0)
+        };
         self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
         let (drawn, wanted) = (self.capsule.feet, end.feet.lerp(start.feet, left));
         (self.displaced_from, self.capsule) = (start.feet, end);
@@ -157,7 +182,11 @@ impl Motion {
 
 impl Proxy {
     pub(crate) fn new(pose: Pose) -> Self {
-        Self { pose, attributes: None, motion: None }
+        Self {
+            pose,
+            attributes: None,
+            motion: None,
+        }
     }
 
     /// Returns whether they differ from those that it had.
@@ -186,12 +215,17 @@ impl Proxy {
 
     /// See [`Playback::wait_s`].
     pub(crate) fn wait_s(&self) -> f64 {
-        self.motion.as_ref().map_or(0.0, |motion| motion.playback.wait_s())
+        self.motion
+            .as_ref()
+            .map_or(0.0, |motion| motion.playback.wait_s())
     }
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
-        let motion = self.motion.get_or_insert_with(|| Motion::new(self.pose, frame));
-        let is_distant = motion.capsule.feet.distance(frame.eye) > frame.smoothing.detail_distance_m;
+        let motion = self
+            .motion
+            .get_or_insert_with(|| Motion::new(self.pose, frame));
+        let is_distant =
+            motion.capsule.feet.distance(frame.eye) > frame.smoothing.detail_distance_m;
         match frame.smoothing.mode {
             SmoothingMode::Buffered => motion.interpolate(frame),
             _ => motion.extrapolate(is_distant, frame),
@@ -206,26 +240,37 @@ impl Proxy {
 
     /// Where to draw its feet.
     pub fn feet(&self) -> Vec3 {
-        self.motion.as_ref().map_or_else(|| self.pose.feet(), |motion| motion.capsule.feet + motion.shown_offset)
+        self.motion.as_ref().map_or_else(
+            || self.pose.feet(),
+            |motion| motion.capsule.feet + motion.shown_offset,
+        )
     }
 
     /// Which way to draw it facing, about +Y. Zero faces +Z.
     pub fn yaw_rad(&self) -> f64 {
         let drawn = |motion: &Motion| turn_rad(0, motion.capsule.yaw) + motion.offset.yaw_rad;
-        self.motion.as_deref().map_or_else(|| turn_rad(0, u16::from(self.pose.yaw) << 8), drawn)
+        self.motion
+            .as_deref()
+            .map_or_else(|| turn_rad(0, u16::from(self.pose.yaw) << 8), drawn)
     }
 
     /// Relative to its platform, if it has one.
     pub fn velocity(&self) -> Vec3 {
-        self.motion.as_ref().map_or_else(|| self.pose.velocity(), |motion| motion.capsule.velocity)
+        self.motion
+            .as_ref()
+            .map_or_else(|| self.pose.velocity(), |motion| motion.capsule.velocity)
     }
 
     pub fn mode(&self) -> Mode {
-        self.motion.as_ref().map_or(self.pose.mode, |motion| motion.capsule.mode)
+        self.motion
+            .as_ref()
+            .map_or(self.pose.mode, |motion| motion.capsule.mode)
     }
 
     pub fn is_crouched(&self) -> bool {
-        self.motion.as_ref().map_or(self.pose.is_crouched, |motion| motion.capsule.is_crouched)
+        self.motion
+            .as_ref()
+            .map_or(self.pose.is_crouched, |motion| motion.capsule.is_crouched)
     }
 
     /// For [`World::tunables`], which gives its size.
@@ -245,6 +290,8 @@ impl Proxy {
 
     /// For debugging: where its feet were thought to be when the last snapshot came.
     pub fn displaced_feet(&self) -> Vec3 {
-        self.motion.as_ref().map_or_else(|| self.pose.feet(), |motion| motion.displaced_from)
+        self.motion
+            .as_ref()
+            .map_or_else(|| self.pose.feet(), |motion| motion.displaced_from)
     }
 }

@@ -22,17 +22,33 @@ pub(crate) fn is_important(previous: Input, next: Input) -> bool {
 /// Important ones come first, oldest first; then the newest, whose copies have had the fewest chances.
 pub(crate) fn choose(old: &[(Move, bool)], next: &Move, budget_bytes: usize) -> Vec<Move> {
     // A move is charged for what it adds to the packet: the bytes of its successor, coded against it.
-    let cost = |index: usize| old.get(index + 1).map_or(next, |(later, _)| later).bytes_after(&old[index].0);
+    let cost = |index: usize| {
+        old.get(index + 1)
+            .map_or(next, |(later, _)| later)
+            .bytes_after(&old[index].0)
+    };
     let mut room_bytes = budget_bytes;
-    let mut afford = |bytes: usize| room_bytes.checked_sub(bytes).map(|left| room_bytes = left).is_some();
+    let mut afford = |bytes: usize| {
+        room_bytes
+            .checked_sub(bytes)
+            .map(|left| room_bytes = left)
+            .is_some()
+    };
     if (0..old.len()).all(|index| afford(cost(index))) {
         return old.iter().map(|&(old, _)| old).collect();
     }
 
-    let important = (0..old.len()).filter(|&index| old[index].1).take(budget_bytes / MAX_MOVE_BYTES);
+    let important = (0..old.len())
+        .filter(|&index| old[index].1)
+        .take(budget_bytes / MAX_MOVE_BYTES);
     let mut chosen: Vec<usize> = important.collect();
     let mut room_bytes = budget_bytes - chosen.len() * MAX_MOVE_BYTES;
-    let fits = |&index: &usize| room_bytes.checked_sub(cost(index)).map(|left| room_bytes = left).is_some();
+    let fits = |&index: &usize| {
+        room_bytes
+            .checked_sub(cost(index))
+            .map(|left| room_bytes = left)
+            .is_some()
+    };
     chosen.extend((0..old.len()).rev().take_while(fits));
     chosen.sort_unstable();
     chosen.dedup();
@@ -46,12 +62,23 @@ mod tests {
 
     fn numbered(number: u32) -> Move {
         let end_us = number * 20_000;
-        Move { number, end_us, duration_us: 20_000, world_time_us: end_us.into(), input: Input::default() }
+        Move {
+            number,
+            end_us,
+            duration_us: 20_000,
+            world_time_us: end_us.into(),
+            input: Input::default(),
+        }
     }
 
     fn chosen(count: u32, important: &[u32], budget_bytes: usize) -> Vec<u32> {
-        let old: Vec<_> = (0..count).map(|number| (numbered(number), important.contains(&number))).collect();
-        choose(&old, &numbered(count), budget_bytes).iter().map(|old| old.number).collect()
+        let old: Vec<_> = (0..count)
+            .map(|number| (numbered(number), important.contains(&number)))
+            .collect();
+        choose(&old, &numbered(count), budget_bytes)
+            .iter()
+            .map(|old| old.number)
+            .collect()
     }
 
     #[test]
@@ -65,11 +92,17 @@ mod tests {
 
     #[test]
     fn changes_of_flags_strength_or_direction_are_important() {
-        let turned =
-            |degrees: f64| Input::towards(Vec3::new(degrees.to_radians().cos(), 0.0, degrees.to_radians().sin()));
+        let turned = |degrees: f64| {
+            Input::towards(Vec3::new(
+                degrees.to_radians().cos(),
+                0.0,
+                degrees.to_radians().sin(),
+            ))
+        };
         let ahead = turned(0.0);
         assert!(
-            !is_important(ahead, turned(25.0)) && !is_important(Input::default(), Input::default().looking(1.0, 0.0))
+            !is_important(ahead, turned(25.0))
+                && !is_important(Input::default(), Input::default().looking(1.0, 0.0))
         );
         assert!(is_important(ahead, turned(27.0)));
         assert!(is_important(ahead, Input::towards(Vec3::X * 0.99)));

@@ -16,8 +16,16 @@ pub(crate) struct Scenery {
 
 impl Scenery {
     pub(crate) fn new(level: Arc<World>) -> Self {
-        let world_ref = WorldRef { world: 0, level_hash: level.hash() };
-        Self { world: level.clone(), world_ref, levels: vec![level], objects: Default::default() }
+        let world_ref = WorldRef {
+            world: 0,
+            level_hash: level.hash(),
+        };
+        Self {
+            world: level.clone(),
+            world_ref,
+            levels: vec![level],
+            objects: Default::default(),
+        }
     }
 
     pub(crate) fn add_level(&mut self, level: Arc<World>) {
@@ -27,9 +35,20 @@ impl Scenery {
 
     /// Returns false if it does not have the level.
     pub(crate) fn enter(&mut self, world_ref: WorldRef) -> bool {
-        let Some(level) = self.levels.iter().find(|level| level.hash() == world_ref.level_hash) else { return false };
+        let Some(level) = self
+            .levels
+            .iter()
+            .find(|level| level.hash() == world_ref.level_hash)
+        else {
+            return false;
+        };
         (self.world, self.world_ref) = (level.clone(), world_ref);
-        for (&id, object) in self.objects.1.iter().filter(|_| self.objects.0 == world_ref.world) {
+        for (&id, object) in self
+            .objects
+            .1
+            .iter()
+            .filter(|_| self.objects.0 == world_ref.world)
+        {
             Arc::make_mut(&mut self.world).set_object(id, object.clone());
         }
         true
@@ -38,7 +57,11 @@ impl Scenery {
     /// Returns whether the present world has changed.
     pub(crate) fn set_object(&mut self, world: u32, id: u16, object: Object) -> bool {
         self.expect(world);
-        let is_news = self.objects.1.insert(id, object.clone()).is_none_or(|old| old != object);
+        let is_news = self
+            .objects
+            .1
+            .insert(id, object.clone())
+            .is_none_or(|old| old != object);
         if is_news && world == self.world_ref.world {
             Arc::make_mut(&mut self.world).set_object(id, object);
         }

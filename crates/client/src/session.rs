@@ -1,6 +1,9 @@
 //! A client with a socket and a clock of its own.
 
-use crate::{ActionError, Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Stats, TicketError, TraceContext, World};
+use crate::{
+    ActionError, Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Stats, TicketError,
+    TraceContext, World,
+};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::ops::Deref;
@@ -34,17 +37,32 @@ pub struct Session {
 
 fn open_socket(client: &Client) -> io::Result<UdpSocket> {
     let is_ipv6 = client.gateways().first().is_some_and(SocketAddr::is_ipv6);
-    let any: IpAddr = if is_ipv6 { Ipv6Addr::UNSPECIFIED.into() } else { Ipv4Addr::UNSPECIFIED.into() };
+    let any: IpAddr = if is_ipv6 {
+        Ipv6Addr::UNSPECIFIED.into()
+    } else {
+        Ipv4Addr::UNSPECIFIED.into()
+    };
     let socket = UdpSocket::bind((any, 0))?;
     socket.set_nonblocking(true).map(|()| socket)
 }
 
 impl Session {
     /// Starts to connect. [`crate::Event::Joined`] or [`crate::Event::Disconnected`] says how that ends.
-    pub fn connect(level: Arc<World>, ticket: &[u8], options: &Options) -> Result<Self, ConnectError> {
+    pub fn connect(
+        level: Arc<World>,
+        ticket: &[u8],
+        options: &Options,
+    ) -> Result<Self, ConnectError> {
         let mut client = Client::new(level, ticket, 0, options)?;
-        client.has_old_ticket = UNIX_EPOCH.elapsed().ok() >= ticket_expiry_unix_s(ticket).map(Duration::from_secs);
-        Ok(Self { socket: open_socket(&client)?, client, started: Instant::now(), sent_bytes: 0, received_bytes: 0 })
+        client.has_old_ticket =
+            UNIX_EPOCH.elapsed().ok() >= ticket_expiry_unix_s(ticket).map(Duration::from_secs);
+        Ok(Self {
+            socket: open_socket(&client)?,
+            client,
+            started: Instant::now(),
+            sent_bytes: 0,
+            received_bytes: 0,
+        })
     }
 
     fn now_us(&self) -> u64 {
@@ -55,12 +73,16 @@ impl Session {
     pub fn update(&mut self, input: Input) {
         let (now_us, socket, mut buffer) = (self.now_us(), &self.socket, [0; MAX_DATAGRAM_BYTES]);
         // A datagram that cannot be sent is one more that is lost.
-        let transmit = &mut |to, datagram: &[u8]| self.sent_bytes += socket.send_to(datagram, to).unwrap_or(0) as u64;
+        let transmit = &mut |to, datagram: &[u8]| {
+            self.sent_bytes += socket.send_to(datagram, to).unwrap_or(0) as u64
+        };
         for _ in 0..MAX_DATAGRAMS_PER_FRAME {
             match socket.recv_from(&mut buffer) {
                 Ok((length, from)) => {
                     self.received_bytes += length as u64;
-                    _ = self.client.receive(now_us, from, &mut buffer[..length], transmit);
+                    _ = self
+                        .client
+                        .receive(now_us, from, &mut buffer[..length], transmit);
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 // Windows reports here that an earlier datagram found no listener.
@@ -97,12 +119,18 @@ impl Session {
 
     /// The link's round trip, loss and bytes, and counts of what has happened, for an overlay.
     pub fn stats(&self) -> Stats {
-        Stats { sent_bytes: self.sent_bytes, received_bytes: self.received_bytes, ..self.client.events.stats }
+        Stats {
+            sent_bytes: self.sent_bytes,
+            received_bytes: self.received_bytes,
+            ..self.client.events.stats
+        }
     }
 
     /// Logs out. The character is saved where it is.
     pub fn disconnect(&mut self) {
-        self.client.disconnect(self.now_us(), &mut |to, datagram| _ = self.socket.send_to(datagram, to));
+        self.client.disconnect(self.now_us(), &mut |to, datagram| {
+            _ = self.socket.send_to(datagram, to)
+        });
     }
 }
 

@@ -89,7 +89,11 @@ impl Sight {
 
     /// Reads the proxies in order. Updates come in no order, and each would otherwise wait for memory in turn.
     pub(crate) fn prefetch(&self) {
-        std::hint::black_box(self.seen.iter().fold(0, |sum, seen| sum ^ seen.proxy.received_time_us()));
+        std::hint::black_box(
+            self.seen
+                .iter()
+                .fold(0, |sum, seen| sum ^ seen.proxy.received_time_us()),
+        );
     }
 
     pub(crate) fn apply(&mut self, entry: Entry, events: &mut Events) {
@@ -100,14 +104,25 @@ impl Sight {
                     self.seen[index as usize].proxy.receive(pose);
                 }
             }
-            Entry::Announce { slot, character, attributes, pose } => {
-                if self.slots[usize::from(slot)].is_some_and(|index| self.seen[index as usize].character != character) {
+            Entry::Announce {
+                slot,
+                character,
+                attributes,
+                pose,
+            } => {
+                if self.slots[usize::from(slot)]
+                    .is_some_and(|index| self.seen[index as usize].character != character)
+                {
                     self.vacate(slot, events);
                 }
                 let is_known = self.indices.contains_key(&character);
                 let index = *self.indices.entry(character).or_insert_with(|| {
                     events.push(Event::Appeared { character });
-                    self.seen.push(Seen { character, proxy: Proxy::new(pose), slot: None });
+                    self.seen.push(Seen {
+                        character,
+                        proxy: Proxy::new(pose),
+                        slot: None,
+                    });
                     self.seen.len() as u32 - 1
                 });
                 let seen = &mut self.seen[index as usize];
@@ -137,7 +152,9 @@ impl Sight {
         events.push(Event::Disappeared { character });
         if let Some(moved) = self.seen.get(index as usize) {
             self.indices.insert(moved.character, index);
-            moved.slot.inspect(|&slot| self.slots[usize::from(slot)] = Some(index));
+            moved
+                .slot
+                .inspect(|&slot| self.slots[usize::from(slot)] = Some(index));
         }
     }
 
@@ -149,7 +166,12 @@ impl Sight {
     }
 
     /// Drops whoever earlier views showed and this one never will, before they are extrapolated astray.
-    pub(crate) fn forget_unannounced_beyond(&mut self, eye: Vec3, radius_m: f64, events: &mut Events) {
+    pub(crate) fn forget_unannounced_beyond(
+        &mut self,
+        eye: Vec3,
+        radius_m: f64,
+        events: &mut Events,
+    ) {
         for index in (0..self.seen.len()).rev() {
             let seen = &self.seen[index];
             if seen.slot.is_none() && seen.proxy.feet().distance(eye) > radius_m {
@@ -189,6 +211,8 @@ impl Sight {
     }
 
     pub(crate) fn proxy(&self, character: u64) -> Option<&Proxy> {
-        self.indices.get(&character).map(|&index| &self.seen[index as usize].proxy)
+        self.indices
+            .get(&character)
+            .map(|&index| &self.seen[index as usize].proxy)
     }
 }

@@ -14,14 +14,26 @@ pub struct Simulation {
 impl Simulation {
     /// Drops a character at the level's first spawn point, at world time 0.
     pub fn new(level: Arc<World>) -> Self {
-        Self { state: State::dropped_at(level.spawn_point(0), 0), cache: Cache::default(), level }
+        Self {
+            state: State::dropped_at(level.spawn_point(0), 0),
+            cache: Cache::default(),
+            level,
+        }
     }
 
     /// Makes one move. As in play, a move lasts at most the level's `max_move_us`.
     pub fn step(&mut self, input: Input, duration_us: u32) {
         let time_us = self.state.time_us + u64::from(duration_us);
         let duration_us = duration_us.min(self.level.rules().network.max_move_us);
-        step(&self.level, &mut self.cache, &mut self.state, input, duration_us, time_us, &[]);
+        step(
+            &self.level,
+            &mut self.cache,
+            &mut self.state,
+            input,
+            duration_us,
+            time_us,
+            &[],
+        );
     }
 
     pub fn state(&self) -> &State {

@@ -24,7 +24,9 @@ impl Offset {
         }
         self.position -= jump.clamp_length_max(smoothing.max_distance_m.max(0.0));
         self.yaw_rad -= turn_rad;
-        let allowance_s = (MAX_LAG_GAPS * gap_s).max(smoothing.position_time_s).min(smoothing.max_gap_s);
+        let allowance_s = (MAX_LAG_GAPS * gap_s)
+            .max(smoothing.position_time_s)
+            .min(smoothing.max_gap_s);
         self.lag_s = (self.lag_s + gap_s).min(allowance_s).max(0.0);
         (self.start, self.blend_s) = ((self.position, self.yaw_rad), self.lag_s);
     }
@@ -33,7 +35,11 @@ impl Offset {
         if smoothing.mode == SmoothingMode::Linear {
             let overshoot = if is_at_rest { 0.0 } else { smoothing.overshoot };
             self.lag_s = (self.lag_s - step_s).max(-overshoot * self.blend_s);
-            let left = if self.blend_s > 0.0 { self.lag_s / self.blend_s } else { 0.0 };
+            let left = if self.blend_s > 0.0 {
+                self.lag_s / self.blend_s
+            } else {
+                0.0
+            };
             (self.position, self.yaw_rad) = (self.start.0 * left, self.start.1 * left.max(0.0));
         } else {
             let position_time_s = smoothing.position_time_s / if is_at_rest { 2.0 } else { 1.0 };
@@ -49,11 +55,27 @@ mod tests {
     use SmoothingMode::*;
 
     #[track_caller]
-    fn check(mode: SmoothingMode, (jump_m, gap_s): (f64, f64), frames: usize, is_at_rest: bool, expected_m: f64) {
-        let (smoothing, mut offset) = (Smoothing { mode, ..Smoothing::default() }, Offset::default());
+    fn check(
+        mode: SmoothingMode,
+        (jump_m, gap_s): (f64, f64),
+        frames: usize,
+        is_at_rest: bool,
+        expected_m: f64,
+    ) {
+        let (smoothing, mut offset) = (
+            Smoothing {
+                mode,
+                ..Smoothing::default()
+            },
+            Offset::default(),
+        );
         offset.absorb(&smoothing, Vec3::X * jump_m, 0.0, gap_s);
         (0..frames).for_each(|_| offset.decay(&smoothing, 1.0 / 60.0, is_at_rest));
-        assert!((-offset.position.x - expected_m).abs() < 1e-4, "{} m is left", -offset.position.x);
+        assert!(
+            (-offset.position.x - expected_m).abs() < 1e-4,
+            "{} m is left",
+            -offset.position.x
+        );
     }
 
     #[test]

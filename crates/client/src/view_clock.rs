@@ -36,7 +36,13 @@ impl ViewClock {
     }
 
     /// `longest_wait_s` is the age that a buffered character's newest pose usually reaches before the next one comes.
-    pub(crate) fn advance(&mut self, now_us: u64, step_s: f64, smoothing: &Smoothing, longest_wait_s: f64) {
+    pub(crate) fn advance(
+        &mut self,
+        now_us: u64,
+        step_s: f64,
+        smoothing: &Smoothing,
+        longest_wait_s: f64,
+    ) {
         let error_us = self.newest_offset_us.saturating_sub(self.offset_us);
         if error_us.unsigned_abs() > SNAP_US {
             self.offset_us = self.newest_offset_us;
@@ -62,6 +68,9 @@ impl ViewClock {
 
     /// None before the first frame.
     pub(crate) fn view_time_us(&self) -> Option<u64> {
-        Some(self.arrival_time_us.saturating_sub((self.delay_s? * 1e6) as u64))
+        Some(
+            self.arrival_time_us
+                .saturating_sub((self.delay_s? * 1e6) as u64),
+        )
     }
 }

@@ -20,7 +20,11 @@ impl WorldClock {
     /// `is_new_source` discards what was learnt from another zone's clock.
     pub(crate) fn observe(&mut self, now_us: u64, world_us: u64, is_new_source: bool) {
         let sample_us = world_us.wrapping_sub(now_us).cast_signed();
-        let floor_us = if is_new_source { i64::MIN } else { self.measured_offset_us.saturating_sub(MAX_RETREAT_US) };
+        let floor_us = if is_new_source {
+            i64::MIN
+        } else {
+            self.measured_offset_us.saturating_sub(MAX_RETREAT_US)
+        };
         self.measured_offset_us = sample_us.max(floor_us);
     }
 

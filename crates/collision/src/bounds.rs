@@ -11,18 +11,27 @@ pub struct Bounds {
 impl Default for Bounds {
     /// The box that holds nothing.
     fn default() -> Self {
-        Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY }
+        Self {
+            min: Vec3::INFINITY,
+            max: Vec3::NEG_INFINITY,
+        }
     }
 }
 
 impl Bounds {
     pub fn around(points: impl IntoIterator<Item = Vec3>) -> Self {
-        let grow = |bounds: Self, point| Self { min: bounds.min.min(point), max: bounds.max.max(point) };
+        let grow = |bounds: Self, point| Self {
+            min: bounds.min.min(point),
+            max: bounds.max.max(point),
+        };
         points.into_iter().fold(Self::default(), grow)
     }
 
     pub fn grown(self, by: Vec3) -> Self {
-        Self { min: self.min - by, max: self.max + by }
+        Self {
+            min: self.min - by,
+            max: self.max + by,
+        }
     }
 
     pub fn touches(&self, other: &Self) -> bool {

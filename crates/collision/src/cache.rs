@@ -25,7 +25,9 @@ impl Cache {
             self.refill(level, bounds.grown(MARGIN));
         }
         let entries = self.boxes.iter().zip(&self.triangles);
-        entries.filter(move |(around, _)| around.touches(&bounds)).map(|(_, (_, triangle))| triangle)
+        entries
+            .filter(move |(around, _)| around.touches(&bounds))
+            .map(|(_, (_, triangle))| triangle)
     }
 
     fn refill(&mut self, level: &Level, covered: Bounds) {
@@ -33,21 +35,34 @@ impl Cache {
         self.triangles.clear();
         level.select(&covered, |id, corners| {
             if Bounds::around(corners).touches(&covered) {
-                self.triangles.extend(Triangle::new(corners).map(|triangle| (id, triangle)));
+                self.triangles
+                    .extend(Triangle::new(corners).map(|triangle| (id, triangle)));
             }
         });
         self.triangles.sort_unstable_by_key(|&(id, _)| id);
         self.boxes.clear();
-        self.boxes.extend(self.triangles.iter().map(|(_, triangle)| Bounds::around(triangle.corners)));
+        self.boxes.extend(
+            self.triangles
+                .iter()
+                .map(|(_, triangle)| Bounds::around(triangle.corners)),
+        );
     }
 }
 
 impl Level {
     /// The first contact of a capsule that moves from `feet` by `delta`.
     /// A surface that it already touches or overlaps blocks only motion into that surface.
-    pub fn sweep(&self, cache: &mut Cache, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Hit> {
+    pub fn sweep(
+        &self,
+        cache: &mut Cache,
+        capsule: Capsule,
+        feet: Vec3,
+        delta: Vec3,
+    ) -> Option<Hit> {
         let mut sweep = Sweep::new(capsule, feet, delta)?;
-        cache.near(self, capsule.swept_bounds(feet, delta)).for_each(|triangle| sweep.triangle(triangle));
+        cache
+            .near(self, capsule.swept_bounds(feet, delta))
+            .for_each(|triangle| sweep.triangle(triangle));
         sweep.finish()
     }
 
@@ -55,6 +70,12 @@ impl Level {
     pub fn overlap(&self, cache: &mut Cache, capsule: Capsule, feet: Vec3) -> Option<Overlap> {
         let near = cache.near(self, capsule.swept_bounds(feet, Vec3::ZERO));
         let overlaps = near.filter_map(|triangle| overlap(capsule, feet, triangle));
-        overlaps.reduce(|deepest, next| if next.depth_m > deepest.depth_m { next } else { deepest })
+        overlaps.reduce(|deepest, next| {
+            if next.depth_m > deepest.depth_m {
+                next
+            } else {
+                deepest
+            }
+        })
     }
 }

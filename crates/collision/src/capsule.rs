@@ -23,15 +23,25 @@ impl Capsule {
     }
 
     /// How far along `direction`, a unit vector, it goes from `feet` before it touches `other`, and that one's normal.
-    pub fn meets(self, feet: Vec3, direction: Vec3, other: Self, other_feet: Vec3) -> Option<(f64, Vec3)> {
+    pub fn meets(
+        self,
+        feet: Vec3,
+        direction: Vec3,
+        other: Self,
+        other_feet: Vec3,
+    ) -> Option<(f64, Vec3)> {
         // Two upright capsules meet where a ray meets their sum. The ray starts close by, since rapier works in `f32`.
         let sum = shape::Capsule::new_y(
             (self.half_axis_m() + other.half_axis_m()) as f32,
             (self.radius_m + other.radius_m) as f32,
         );
         let offset = self.centre(feet) - other.centre(other_feet);
-        let skipped_m = max(-offset.dot(direction) - self.half_height_m - other.half_height_m - 1.0, 0.0);
-        let [origin, along] = [offset + direction * skipped_m, direction].map(|v| Vector::from(v.as_vec3().to_array()));
+        let skipped_m = max(
+            -offset.dot(direction) - self.half_height_m - other.half_height_m - 1.0,
+            0.0,
+        );
+        let [origin, along] = [offset + direction * skipped_m, direction]
+            .map(|v| Vector::from(v.as_vec3().to_array()));
         let hit = sum.cast_local_ray_and_get_normal(&Ray::new(origin, along), f32::MAX, true)?;
         let normal = Vec3::from(hit.normal.to_array().map(f64::from)).normalize_or(-direction);
         Some((skipped_m + f64::from(hit.time_of_impact), normal))
@@ -51,6 +61,10 @@ impl Capsule {
     pub fn swept_bounds(self, feet: Vec3, delta: Vec3) -> Bounds {
         let (from, to) = (self.centre(feet), self.centre(feet) + delta);
         let half_size = Vec3::new(self.radius_m, self.half_height_m, self.radius_m);
-        Bounds { min: from.min(to), max: from.max(to) }.grown(half_size)
+        Bounds {
+            min: from.min(to),
+            max: from.max(to),
+        }
+        .grown(half_size)
     }
 }

@@ -41,7 +41,9 @@ pub enum GeometryError {
     IndexOutOfRange { index: u32, vertices: usize },
     #[error("the level has a coordinate that is not a finite number")]
     NotFinite,
-    #[error("the level reaches {0:.0} m from the origin; the supported range is ±{WORLD_EXTENT_M} m along each axis")]
+    #[error(
+        "the level reaches {0:.0} m from the origin; the supported range is ±{WORLD_EXTENT_M} m along each axis"
+    )]
     TooFar(f64),
     #[error("a terrain needs a whole grid of at least 2 × 2 samples and a positive cell size")]
     BadTerrain,
@@ -55,15 +57,28 @@ impl Mesh {
     /// Adds a convex face, given by its corners in world space.
     pub fn push_face(&mut self, corners: &[Vec3]) {
         let first = self.vertices.len() as u32;
-        self.vertices.extend(corners.iter().map(|&corner| (corner - self.origin).as_vec3().to_array()));
-        self.triangles.extend((first + 2..self.vertices.len() as u32).map(|last| [first, last - 1, last]));
+        self.vertices.extend(
+            corners
+                .iter()
+                .map(|&corner| (corner - self.origin).as_vec3().to_array()),
+        );
+        self.triangles
+            .extend((first + 2..self.vertices.len() as u32).map(|last| [first, last - 1, last]));
     }
 
     /// Adds a box, or any shape that is a box deformed. Bits 0, 1 and 2 of a corner's index are its x, y and z.
     pub fn push_block(&mut self, corners: [Vec3; 8]) {
         let first = self.vertices.len() as u32;
-        self.vertices.extend(corners.map(|corner| (corner - self.origin).as_vec3().to_array()));
-        for face in [[0, 4, 6, 2], [1, 3, 7, 5], [0, 1, 5, 4], [2, 6, 7, 3], [0, 2, 3, 1], [4, 5, 7, 6]] {
+        self.vertices
+            .extend(corners.map(|corner| (corner - self.origin).as_vec3().to_array()));
+        for face in [
+            [0, 4, 6, 2],
+            [1, 3, 7, 5],
+            [0, 1, 5, 4],
+            [2, 6, 7, 3],
+            [0, 2, 3, 1],
+            [4, 5, 7, 6],
+        ] {
             let [a, b, c, d] = face.map(|corner| first + corner);
             self.triangles.extend([[a, b, c], [a, c, d]]);
         }
@@ -75,7 +90,12 @@ impl Mesh {
 
     fn check(&self) -> Result<(), GeometryError> {
         let vertices = self.vertices.len();
-        match self.triangles.as_flattened().iter().find(|&&index| index as usize >= vertices) {
+        match self
+            .triangles
+            .as_flattened()
+            .iter()
+            .find(|&&index| index as usize >= vertices)
+        {
             Some(&index) => Err(GeometryError::IndexOutOfRange { index, vertices }),
             None => Ok(()),
         }
@@ -85,7 +105,13 @@ impl Mesh {
 impl Bounds {
     /// In the order that [`Mesh::push_block`] takes.
     pub fn corners(&self) -> [Vec3; 8] {
-        let side = |index: usize, bit: usize| if index >> bit & 1 == 0 { self.min } else { self.max };
+        let side = |index: usize, bit: usize| {
+            if index >> bit & 1 == 0 {
+                self.min
+            } else {
+                self.max
+            }
+        };
         std::array::from_fn(|index| Vec3::new(side(index, 0).x, side(index, 1).y, side(index, 2).z))
     }
 }
@@ -96,22 +122,45 @@ impl Terrain {
     }
 
     fn samples(&self) -> impl Iterator<Item = Vec3> {
-        self.heights_m.chunks(self.samples_along_z as usize).enumerate().flat_map(move |(column, heights_m)| {
-            let sample = move |(row, &height_m)| terrain_sample(self.origin, self.cell_m, column, row, height_m);
-            heights_m.iter().enumerate().map(sample)
-        })
+        self.heights_m
+            .chunks(self.samples_along_z as usize)
+            .enumerate()
+            .flat_map(move |(column, heights_m)| {
+                let sample = move |(row, &height_m)| {
+                    terrain_sample(self.origin, self.cell_m, column, row, height_m)
+                };
+                heights_m.iter().enumerate().map(sample)
+            })
     }
 
     fn check(&self) -> Result<(), GeometryError> {
         let is_grid = self.samples_along_z >= 2
-            && self.heights_m.len().is_multiple_of(self.samples_along_z as usize)
+            && self
+                .heights_m
+                .len()
+                .is_multiple_of(self.samples_along_z as usize)
             && self.samples_along_x() >= 2;
-        if is_grid && self.cell_m.iter().all(|&side_m| side_m > 0.0) { Ok(()) } else { Err(GeometryError::BadTerrain) }
+        if is_grid && self.cell_m.iter().all(|&side_m| side_m > 0.0) {
+            Ok(())
+        } else {
+            Err(GeometryError::BadTerrain)
+        }
     }
 }
 
-pub(crate) fn terrain_sample(origin: Vec3, cell_m: [f64; 2], column: usize, row: usize, height_m: f32) -> Vec3 {
-    origin + Vec3::new(column as f64 * cell_m[0], f64::from(height_m), row as f64 * cell_m[1])
+pub(crate) fn terrain_sample(
+    origin: Vec3,
+    cell_m: [f64; 2],
+    column: usize,
+    row: usize,
+    height_m: f32,
+) -> Vec3 {
+    origin
+        + Vec3::new(
+            column as f64 * cell_m[0],
+            f64::from(height_m),
+            row as f64 * cell_m[1],
+        )
 }
 
 impl Geometry {
@@ -122,7 +171,10 @@ impl Geometry {
         if self.terrains.is_empty() && self.meshes.iter().all(|mesh| mesh.triangles.is_empty()) {
             return Err(GeometryError::Empty);
         }
-        let vertices = self.meshes.iter().flat_map(|mesh| (0..mesh.vertices.len()).map(|i| mesh.vertex(i as u32)));
+        let vertices = self
+            .meshes
+            .iter()
+            .flat_map(|mesh| (0..mesh.vertices.len()).map(|i| mesh.vertex(i as u32)));
         let mut is_finite = true;
         let points = vertices.chain(self.terrains.iter().flat_map(Terrain::samples));
         let bounds = Bounds::around(points.inspect(|point| is_finite &= point.is_finite()));

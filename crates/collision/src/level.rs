@@ -5,8 +5,8 @@ use crate::{Bounds, Geometry, GeometryError, Mesh, Terrain, Vec3};
 use rapier3d::parry::query::DefaultQueryDispatcher;
 use rapier3d::parry::utils::Array2;
 use rapier3d::prelude::{
-    Aabb, BroadPhaseBvh, ColliderBuilder, ColliderHandle, ColliderSet, IntegrationParameters, QueryFilter,
-    RigidBodySet, Vector,
+    Aabb, BroadPhaseBvh, ColliderBuilder, ColliderHandle, ColliderSet, IntegrationParameters,
+    QueryFilter, RigidBodySet, Vector,
 };
 
 /// rapier works in `f32`, whose steps reach 8 mm across the largest level. Asking it for this much more than is
@@ -44,17 +44,33 @@ fn padded_aabb(bounds: &Bounds, origin: Vec3) -> Aabb {
 
 fn mesh_collider(mesh: Mesh) -> (ColliderBuilder, Placement) {
     let vertices = mesh.vertices.into_iter().map(Vector::from_array).collect();
-    let collider = ColliderBuilder::trimesh(vertices, mesh.triangles).expect("the mesh has triangles");
-    (collider.translation(vector(mesh.origin)), Placement { origin: mesh.origin, cell_m: [0.0; 2] })
+    let collider =
+        ColliderBuilder::trimesh(vertices, mesh.triangles).expect("the mesh has triangles");
+    (
+        collider.translation(vector(mesh.origin)),
+        Placement {
+            origin: mesh.origin,
+            cell_m: [0.0; 2],
+        },
+    )
 }
 
 fn terrain_collider(terrain: Terrain) -> (ColliderBuilder, Placement) {
     let (columns, rows) = (terrain.samples_along_x(), terrain.samples_along_z as usize);
     let size = terrain_sample(Vec3::ZERO, terrain.cell_m, columns - 1, rows - 1, 0.0);
     // rapier's heightfields are centred.
-    let collider = ColliderBuilder::heightfield(Array2::new(rows, columns, terrain.heights_m), vector(size + Vec3::Y))
-        .translation(vector(terrain.origin + size / 2.0));
-    (collider, Placement { origin: terrain.origin, cell_m: terrain.cell_m })
+    let collider = ColliderBuilder::heightfield(
+        Array2::new(rows, columns, terrain.heights_m),
+        vector(size + Vec3::Y),
+    )
+    .translation(vector(terrain.origin + size / 2.0));
+    (
+        collider,
+        Placement {
+            origin: terrain.origin,
+            cell_m: terrain.cell_m,
+        },
+    )
 }
 
 impl Level {
@@ -67,12 +83,23 @@ impl Level {
             terrains: Vec::new(),
             bounds: geometry.checked_bounds()?,
         };
-        let meshes = geometry.meshes.into_iter().filter(|mesh| !mesh.triangles.is_empty()).map(mesh_collider);
-        for (collider, placement) in meshes.chain(geometry.terrains.into_iter().map(terrain_collider)) {
+        let meshes = geometry
+            .meshes
+            .into_iter()
+            .filter(|mesh| !mesh.triangles.is_empty())
+            .map(mesh_collider);
+        for (collider, placement) in
+            meshes.chain(geometry.terrains.into_iter().map(terrain_collider))
+        {
             let collider = collider.user_data(level.placements.len() as u128).build();
             let aabb = collider.compute_aabb();
-            let (is_terrain, handle) = (collider.shape().as_heightfield().is_some(), level.colliders.insert(collider));
-            level.broad_phase.set_aabb(&IntegrationParameters::default(), handle, aabb);
+            let (is_terrain, handle) = (
+                collider.shape().as_heightfield().is_some(),
+                level.colliders.insert(collider),
+            );
+            level
+                .broad_phase
+                .set_aabb(&IntegrationParameters::default(), handle, aabb);
             level.terrains.extend(is_terrain.then_some(handle));
             level.placements.push(placement);
         }
@@ -90,8 +117,13 @@ impl Level {
             let Placement { origin, cell_m } = self.placements[collider.user_data as usize];
             let terrain = collider.shape().as_heightfield().expect("it is a terrain");
             let (offset, (rows, columns)) = (point - origin, terrain.num_cells_ij());
-            let (row, column) = ((offset.z / cell_m[1]) as usize, (offset.x / cell_m[0]) as usize);
-            let is_below = |(down, right)| f64::from(terrain.heights()[(row + down, column + right)]) < offset.y;
+            let (row, column) = (
+                (offset.z / cell_m[1]) as usize,
+                (offset.x / cell_m[0]) as usize,
+            );
+            let is_below = |(down, right)| {
+                f64::from(terrain.heights()[(row + down, column + right)]) < offset.y
+            };
             offset.x >= 0.0
                 && offset.z >= 0.0
                 && row < rows
@@ -102,8 +134,13 @@ impl Level {
 
     /// For drawing: at least the triangles that touch `bounds`, in no particular order.
     pub fn triangles(&self, bounds: &Bounds) -> Vec<[Vec3; 3]> {
-        let (mut found, reach) =
-            (Vec::new(), Bounds { min: bounds.min.max(self.bounds.min), max: bounds.max.min(self.bounds.max) });
+        let (mut found, reach) = (
+            Vec::new(),
+            Bounds {
+                min: bounds.min.max(self.bounds.min),
+                max: bounds.max.min(self.bounds.max),
+            },
+        );
         if bounds.touches(&self.bounds) {
             self.select(&reach, |_, corners| found.push(corners));
         }
@@ -113,15 +150,24 @@ impl Level {
     /// Visits at least the triangles that touch `bounds`, in no particular order.
     pub(crate) fn select(&self, bounds: &Bounds, mut visit: impl FnMut(TriangleId, [Vec3; 3])) {
         let filter = QueryFilter::default();
-        let queries =
-            self.broad_phase.as_query_pipeline(&DefaultQueryDispatcher, &self.bodies, &self.colliders, filter);
+        let queries = self.broad_phase.as_query_pipeline(
+            &DefaultQueryDispatcher,
+            &self.bodies,
+            &self.colliders,
+            filter,
+        );
         for (_, collider) in queries.intersect_aabb_conservative(padded_aabb(bounds, Vec3::ZERO)) {
             let index = collider.user_data as u32;
             let Placement { origin, cell_m } = self.placements[index as usize];
             if let Some(mesh) = collider.shape().as_trimesh() {
-                let vertex = |i: u32| origin + Vec3::from(mesh.vertices()[i as usize].to_array().map(f64::from));
+                let vertex = |i: u32| {
+                    origin + Vec3::from(mesh.vertices()[i as usize].to_array().map(f64::from))
+                };
                 for triangle in mesh.bvh().intersect_aabb(&padded_aabb(bounds, origin)) {
-                    visit((index, triangle), mesh.indices()[triangle as usize].map(vertex));
+                    visit(
+                        (index, triangle),
+                        mesh.indices()[triangle as usize].map(vertex),
+                    );
                 }
             } else if let Some(terrain) = collider.shape().as_heightfield() {
                 let (rows, columns) = terrain.num_cells_ij();
@@ -131,14 +177,24 @@ impl Level {
                 let within = |range: &std::ops::Range<isize>, count: usize| {
                     range.start.max(0) as usize..(range.end.max(0) as usize).min(count)
                 };
-                let sample =
-                    |column, row| terrain_sample(origin, cell_m, column, row, terrain.heights()[(row, column)]);
+                let sample = |column, row| {
+                    terrain_sample(
+                        origin,
+                        cell_m,
+                        column,
+                        row,
+                        terrain.heights()[(row, column)],
+                    )
+                };
                 for column in within(&near_columns, columns) {
                     for row in within(&near_rows, rows) {
                         let (along_x, along_z) = (sample(column + 1, row), sample(column, row + 1));
                         let first = 2 * (column * rows + row) as u32;
                         visit((index, first), [sample(column, row), along_z, along_x]);
-                        visit((index, first + 1), [along_z, sample(column + 1, row + 1), along_x]);
+                        visit(
+                            (index, first + 1),
+                            [along_z, sample(column + 1, row + 1), along_x],
+                        );
                     }
                 }
             }

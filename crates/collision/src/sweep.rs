@@ -64,7 +64,11 @@ impl Sweep {
     pub(crate) fn triangle(&mut self, triangle: &Triangle) {
         let from_corner = self.centre - triangle.corners[0];
         let normal = triangle.normal_towards(from_corner);
-        let nearest_cap = if normal.y < 0.0 { self.half_axis } else { -self.half_axis };
+        let nearest_cap = if normal.y < 0.0 {
+            self.half_axis
+        } else {
+            -self.half_axis
+        };
         let gap_m = normal.dot(from_corner + nearest_cap) - self.radius_m;
         if self.stays_clear(normal, gap_m) {
             return;
@@ -81,7 +85,10 @@ impl Sweep {
             let across = from.x * edge.z - from.z * edge.x;
             across * across > reach_m * reach_m * (edge.x * edge.x + edge.z * edge.z)
         };
-        for (from, edge) in edges.into_iter().filter(|&(from, edge)| !is_aside(from, edge)) {
+        for (from, edge) in edges
+            .into_iter()
+            .filter(|&(from, edge)| !is_aside(from, edge))
+        {
             self.edge(triangle, from, edge, reach_m);
         }
     }
@@ -89,7 +96,11 @@ impl Sweep {
     /// One edge stretched into a wall, with the corner that it starts from.
     fn edge(&mut self, triangle: &Triangle, from: Vec3, edge: Vec3, reach_m: f64) {
         if let Some(across) = Vec3::new(edge.z, 0.0, -edge.x).try_normalize() {
-            let normal = if across.dot(from) > 0.0 { -across } else { across };
+            let normal = if across.dot(from) > 0.0 {
+                -across
+            } else {
+                across
+            };
             let gap_m = -normal.dot(from) - self.radius_m;
             if self.stays_clear(normal, gap_m) {
                 return;
@@ -97,7 +108,9 @@ impl Sweep {
             if let Some(fraction) = self.reaches(normal, gap_m) {
                 let (offset, level_edge) = (self.delta * fraction - from, edge.with_y(0.0));
                 let along = offset.dot(level_edge) / level_edge.length_squared();
-                if (0.0..=1.0).contains(&along) && (offset.y - edge.y * along).abs() <= self.half_axis.y {
+                if (0.0..=1.0).contains(&along)
+                    && (offset.y - edge.y * along).abs() <= self.half_axis.y
+                {
                     return self.offer(triangle, fraction, normal);
                 }
             }
@@ -147,7 +160,8 @@ impl Sweep {
         let excess = offset.length_squared() - self.radius_m * self.radius_m;
         let discriminant = closing * closing - motion.length_squared() * excess;
         let cuts_in = discriminant > motion.length_squared() * 2.0 * self.radius_m * GRAZE_M;
-        (closing > PARALLEL_M * self.radius_m && cuts_in).then(|| max(excess, 0.0) / (closing + discriminant.sqrt()))
+        (closing > PARALLEL_M * self.radius_m && cuts_in)
+            .then(|| max(excess, 0.0) / (closing + discriminant.sqrt()))
     }
 
     fn offer(&mut self, triangle: &Triangle, fraction: f64, outward: Vec3) {
@@ -157,15 +171,30 @@ impl Sweep {
         let normal = outward.normalize();
         let face = triangle.normal_towards(normal);
         let delta = self.delta;
-        let more_opposed = |old: Vec3, new: Vec3| if new.dot(delta) < old.dot(delta) { new } else { old };
+        let more_opposed = |old: Vec3, new: Vec3| {
+            if new.dot(delta) < old.dot(delta) {
+                new
+            } else {
+                old
+            }
+        };
         let hit = match self.hit {
             Some(tied) if fraction >= tied.fraction - self.tie_fraction => Hit {
                 fraction: min(tied.fraction, fraction),
                 normal: more_opposed(tied.normal, normal),
-                upward_face: if face.y > tied.upward_face.y { face } else { tied.upward_face },
+                upward_face: if face.y > tied.upward_face.y {
+                    face
+                } else {
+                    tied.upward_face
+                },
                 opposed_face: more_opposed(tied.opposed_face, face),
             },
-            _ => Hit { fraction, normal, upward_face: face, opposed_face: face },
+            _ => Hit {
+                fraction,
+                normal,
+                upward_face: face,
+                opposed_face: face,
+            },
         };
         self.limit = min(hit.fraction + self.tie_fraction, 1.0);
         self.hit = Some(hit);

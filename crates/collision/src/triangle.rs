@@ -10,22 +10,35 @@ pub(crate) struct Triangle {
 impl Triangle {
     /// None if it has no area.
     pub(crate) fn new(corners @ [a, b, c]: [Vec3; 3]) -> Option<Self> {
-        Some(Self { corners, normal: (b - a).cross(c - a).try_normalize()? })
+        Some(Self {
+            corners,
+            normal: (b - a).cross(c - a).try_normalize()?,
+        })
     }
 
     /// The start and the extent of each edge, seen from `origin`.
     pub(crate) fn edges_from(&self, origin: Vec3) -> [(Vec3, Vec3); 3] {
-        let (a, b, c) = (self.corners[0] - origin, self.corners[1] - origin, self.corners[2] - origin);
+        let (a, b, c) = (
+            self.corners[0] - origin,
+            self.corners[1] - origin,
+            self.corners[2] - origin,
+        );
         [(a, b - a), (b, c - b), (c, a - c)]
     }
 
     /// Whether `point` lies over the triangle with these `edges`, looking along its normal.
     pub(crate) fn covers(&self, edges: &[(Vec3, Vec3); 3], point: Vec3) -> bool {
-        edges.iter().all(|&(from, edge)| edge.cross(point - from).dot(self.normal) >= 0.0)
+        edges
+            .iter()
+            .all(|&(from, edge)| edge.cross(point - from).dot(self.normal) >= 0.0)
     }
 
     /// The normal on the side that `direction` points to.
     pub(crate) fn normal_towards(&self, direction: Vec3) -> Vec3 {
-        if self.normal.dot(direction) < 0.0 { -self.normal } else { self.normal }
+        if self.normal.dot(direction) < 0.0 {
+            -self.normal
+        } else {
+            self.normal
+        }
     }
 }

@@ -66,9 +66,17 @@ fn crossing(triangle: &Triangle, from: Vec3, direction: Vec3) -> Option<Crossing
         return None;
     }
     Some(if facing > 0.0 {
-        Crossing { distance_m: distance_m + COINCIDENT_M, winding: 1, is_ground: false }
+        Crossing {
+            distance_m: distance_m + COINCIDENT_M,
+            winding: 1,
+            is_ground: false,
+        }
     } else {
-        Crossing { distance_m, winding: -1, is_ground: triangle.normal.y > GROUND_NORMAL_Y }
+        Crossing {
+            distance_m,
+            winding: -1,
+            is_ground: triangle.normal.y > GROUND_NORMAL_Y,
+        }
     })
 }
 
@@ -79,7 +87,8 @@ impl Level {
         if !self.bounds().contains(&Bounds::around([point])) {
             return false;
         }
-        let mut open_to_sky = upward_rays().filter(|&ray| self.follow(point, ray) == Outcome::MeetsNothing);
+        let mut open_to_sky =
+            upward_rays().filter(|&ray| self.follow(point, ray) == Outcome::MeetsNothing);
         if open_to_sky.nth(UPWARD_RAYS as usize / 4).is_some() {
             return false;
         }
@@ -101,18 +110,24 @@ impl Level {
     /// Whether faces that look outward surround and cover `point` with no gap. Where they do not, it costs about one ray.
     pub fn seals(&self, point: Vec3) -> bool {
         self.bounds().contains(&Bounds::around([point]))
-            && upward_rays().chain(level_rays()).all(|ray| self.follow(point, ray) == Outcome::Leaves)
+            && upward_rays()
+                .chain(level_rays())
+                .all(|ray| self.follow(point, ray) == Outcome::Leaves)
     }
 
     /// Whether `point` is under a face that looks up, with nothing at all below it.
     pub fn buries(&self, point: Vec3) -> bool {
         let up = Vec3::new(TURN[0], 1000.0, TURN[1]).normalize();
-        self.follow(point, up) == Outcome::Leaves && self.follow(point, -up) == Outcome::MeetsNothing
+        self.follow(point, up) == Outcome::Leaves
+            && self.follow(point, -up) == Outcome::MeetsNothing
     }
 
     /// No component of `direction` may be zero.
     fn follow(&self, from: Vec3, direction: Vec3) -> Outcome {
-        let Bounds { min: least, max: greatest } = self.bounds().grown(Vec3::ONE);
+        let Bounds {
+            min: least,
+            max: greatest,
+        } = self.bounds().grown(Vec3::ONE);
         let to_far_sides_m = ((least - from) / direction).max((greatest - from) / direction);
         let length_m = min(to_far_sides_m.min_element(), REACH_M);
         let mut outcome = Outcome::MeetsNothing;
@@ -121,15 +136,23 @@ impl Level {
         let mut start_m = 0.0;
         while start_m < length_m {
             let leg_m = start_m..start_m + LEG_M;
-            let leg = Bounds::around([from + direction * leg_m.start, from + direction * leg_m.end]);
+            let leg =
+                Bounds::around([from + direction * leg_m.start, from + direction * leg_m.end]);
             let leg = leg.grown(Vec3::splat(2.0 * COINCIDENT_M));
             self.select(&leg, |_, corners| {
                 if Bounds::around(corners).touches(&leg) {
-                    let found = Triangle::new(corners).and_then(|triangle| crossing(&triangle, from, direction));
+                    let found = Triangle::new(corners)
+                        .and_then(|triangle| crossing(&triangle, from, direction));
                     crossings.extend(found.filter(|found| leg_m.contains(&found.distance_m)));
                 }
             });
-            let order = |found: &Crossing| (found.distance_m.abs().to_bits(), found.winding, found.is_ground);
+            let order = |found: &Crossing| {
+                (
+                    found.distance_m.abs().to_bits(),
+                    found.winding,
+                    found.is_ground,
+                )
+            };
             crossings.sort_unstable_by_key(order);
             for crossing in crossings.drain(..) {
                 winding += crossing.winding;

@@ -36,17 +36,32 @@ fn ground(x: f64, z: f64) -> Vec3 {
     let ease = |share: f64| (1.0 - libm::cos(PI * share.clamp(0.0, 1.0))) / 2.0;
     let from_pond_m = Vec3::new(x, POND.y, z).distance(POND);
     let bed_m = POND.y - POND_DEPTH_M + (POND_DEPTH_M + BANK_M) * ease(from_pond_m / POND_RADIUS_M);
-    Vec3::new(x, bed_m + (hills_m(x, z) - bed_m) * ease((from_pond_m - POND_RADIUS_M - 2.0) / 20.0), z)
+    Vec3::new(
+        x,
+        bed_m + (hills_m(x, z) - bed_m) * ease((from_pond_m - POND_RADIUS_M - 2.0) / 20.0),
+        z,
+    )
 }
 
 /// A ferry over the pond, a lift and a turntable. The first and the last cross a border between zones.
 fn platforms() -> Vec<Platform> {
     let deck = |half_side_m: f64, waypoints: Vec<Vec3>, turn_deg_s: f64| {
         let (mut mesh, corner) = (Mesh::default(), Vec3::new(half_side_m, 0.0, half_side_m));
-        mesh.push_box(Bounds { min: (-corner).with_y(-0.3), max: corner });
-        Platform { mesh, waypoints, speed_m_s: 2.0, pause_s: 2.0, turn_deg_s, ..Platform::default() }
+        mesh.push_box(Bounds {
+            min: (-corner).with_y(-0.3),
+            max: corner,
+        });
+        Platform {
+            mesh,
+            waypoints,
+            speed_m_s: 2.0,
+            pause_s: 2.0,
+            turn_deg_s,
+            ..Platform::default()
+        }
     };
-    let landings = [-1.0, 1.0].map(|side| POND + Vec3::new(0.0, BANK_M + 0.2, side * (POND_RADIUS_M - 1.0)));
+    let landings =
+        [-1.0, 1.0].map(|side| POND + Vec3::new(0.0, BANK_M + 0.2, side * (POND_RADIUS_M - 1.0)));
     let [lift, turntable] = [(10.0, 8.0), (0.0, -12.0)].map(|(x, z)| ground(x, z) + Vec3::Y * 0.2);
     vec![
         deck(2.0, landings.to_vec(), 0.0),
@@ -67,31 +82,65 @@ impl Site {
     }
 
     /// A block from `from_m` to `to_m` along the site, whose top runs from one height to the other.
-    fn block(&self, mesh: &mut Mesh, [from_m, to_m]: [f64; 2], half_width_m: f64, tops_m: [f64; 2]) {
+    fn block(
+        &self,
+        mesh: &mut Mesh,
+        [from_m, to_m]: [f64; 2],
+        half_width_m: f64,
+        tops_m: [f64; 2],
+    ) {
         let min = Vec3::new(from_m, -FOUNDATION_M, -half_width_m);
-        let mut corners = Bounds { min, max: Vec3::new(to_m, tops_m[1], half_width_m) }.corners();
+        let mut corners = Bounds {
+            min,
+            max: Vec3::new(to_m, tops_m[1], half_width_m),
+        }
+        .corners();
         (corners[0b010].y, corners[0b110].y) = (tops_m[0], tops_m[0]);
         mesh.push_block(corners.map(|corner| self.place(corner)));
     }
 }
 
 fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
-    let mut mesh = Mesh { origin, ..Mesh::default() };
+    let mut mesh = Mesh {
+        origin,
+        ..Mesh::default()
+    };
     for index in 0..PROPS_PER_TILE {
-        let [x, z] = [origin.x, origin.z].map(|least| least + rng.random_range(0.0..f64::from(TILE_M)));
+        let [x, z] =
+            [origin.x, origin.z].map(|least| least + rng.random_range(0.0..f64::from(TILE_M)));
         let (sin, cos) = libm::sincos(rng.random_range(0.0..TAU));
-        let site = Site { centre: ground(x, z), along: Vec3::new(cos, 0.0, sin) };
+        let site = Site {
+            centre: ground(x, z),
+            along: Vec3::new(cos, 0.0, sin),
+        };
         let [half_length_m, half_width_m] = [(); 2].map(|()| rng.random_range(0.5..2.5));
-        let top_m = if index % 3 == 0 { 0.3 } else { rng.random_range(1.0..3.0) };
-        if [Vec3::ZERO, POND].iter().any(|kept| (site.centre - kept).with_y(0.0).length() < CLEARING_M) {
+        let top_m = if index % 3 == 0 {
+            0.3
+        } else {
+            rng.random_range(1.0..3.0)
+        };
+        if [Vec3::ZERO, POND]
+            .iter()
+            .any(|kept| (site.centre - kept).with_y(0.0).length() < CLEARING_M)
+        {
             continue;
         }
         match index % 10 {
             0 => (0..8).map(f64::from).for_each(|stair| {
-                site.block(&mut mesh, [0.3 * stair, 4.0], 1.5, [0.18 * (stair + 1.0); 2]);
+                site.block(
+                    &mut mesh,
+                    [0.3 * stair, 4.0],
+                    1.5,
+                    [0.18 * (stair + 1.0); 2],
+                );
             }),
             1 => site.block(&mut mesh, [-3.0, 3.0], 1.5, [-0.5, top_m]),
-            _ => site.block(&mut mesh, [-half_length_m, half_length_m], half_width_m, [top_m; 2]),
+            _ => site.block(
+                &mut mesh,
+                [-half_length_m, half_length_m],
+                half_width_m,
+                [top_m; 2],
+            ),
         }
     }
     mesh
@@ -102,25 +151,38 @@ pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
     let side_m = side_m.next_multiple_of(2 * TILE_M);
     let from_corner = |steps: u32, step_m: u32| f64::from(steps * step_m) - f64::from(side_m / 2);
     let grid = |count: u32, step_m: u32| {
-        (0..count).flat_map(move |x| (0..count).map(move |z| (from_corner(x, step_m), from_corner(z, step_m))))
+        (0..count).flat_map(move |x| {
+            (0..count).map(move |z| (from_corner(x, step_m), from_corner(z, step_m)))
+        })
     };
     let samples = side_m / CELL_M + 1;
     let terrain = Terrain {
         origin: Vec3::new(from_corner(0, 0), 0.0, from_corner(0, 0)),
         cell_m: [f64::from(CELL_M); 2],
         samples_along_z: samples,
-        heights_m: grid(samples, CELL_M).map(|(x, z)| ground(x, z).y as f32).collect(),
+        heights_m: grid(samples, CELL_M)
+            .map(|(x, z)| ground(x, z).y as f32)
+            .collect(),
     };
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let meshes = grid(side_m / TILE_M, TILE_M).map(|(x, z)| tile(&mut rng, Vec3::new(x, 0.0, z))).collect();
-    let spawn_points = [(4.0, 4.0), (-4.0, 4.0), (-4.0, -4.0), (4.0, -4.0)].map(|(x, z)| ground(x, z) + Vec3::Y * 0.3);
+    let meshes = grid(side_m / TILE_M, TILE_M)
+        .map(|(x, z)| tile(&mut rng, Vec3::new(x, 0.0, z)))
+        .collect();
+    let spawn_points = [(4.0, 4.0), (-4.0, 4.0), (-4.0, -4.0), (4.0, -4.0)]
+        .map(|(x, z)| ground(x, z) + Vec3::Y * 0.3);
     let reach = Vec3::new(POND_RADIUS_M, 0.0, POND_RADIUS_M);
     Blueprint {
         spawn_points: spawn_points.to_vec(),
         kill_height_m: -100.0,
-        water: vec![Bounds { min: POND - reach.with_y(POND_DEPTH_M + 1.0), max: POND + reach }],
+        water: vec![Bounds {
+            min: POND - reach.with_y(POND_DEPTH_M + 1.0),
+            max: POND + reach,
+        }],
         platforms: platforms(),
-        geometry: Geometry { meshes, terrains: vec![terrain] },
+        geometry: Geometry {
+            meshes,
+            terrains: vec![terrain],
+        },
         ..Blueprint::default()
     }
 }
@@ -135,20 +197,49 @@ mod tests {
         let world = World::load(&builtin(BUILTIN_SIDE_M, 1).bake()).unwrap();
         assert!(world.bounds().min.x <= -1024.0 && world.bounds().max.z >= 1024.0);
         for character in 0..4 {
-            assert!(standing_spot(&world, &mut Cache::default(), world.spawn_point(character), 0.5).is_some());
+            assert!(
+                standing_spot(
+                    &world,
+                    &mut Cache::default(),
+                    world.spawn_point(character),
+                    0.5
+                )
+                .is_some()
+            );
         }
     }
 
     #[test]
     fn the_pond_can_be_swum_across() {
         let world = World::load(&builtin(256, 1).bake()).unwrap();
-        let (mut cache, mut state) = (Cache::default(), State::dropped_at(ground(-8.0, 0.0) + Vec3::Y * 0.1, 0));
+        let (mut cache, mut state) = (
+            Cache::default(),
+            State::dropped_at(ground(-8.0, 0.0) + Vec3::Y * 0.1, 0),
+        );
         let mut frame = |_| {
-            step(&world, &mut cache, &mut state, Input::towards(Vec3::NEG_X), 20_000, 0, &[]);
+            step(
+                &world,
+                &mut cache,
+                &mut state,
+                Input::towards(Vec3::NEG_X),
+                20_000,
+                0,
+                &[],
+            );
             state.mode
         };
-        assert!((0..500).map(&mut frame).filter(|&mode| mode == Mode::Swimming).count() > 100);
-        assert!(state.feet.x < POND.x - POND_RADIUS_M, "it got to {}", state.feet);
+        assert!(
+            (0..500)
+                .map(&mut frame)
+                .filter(|&mode| mode == Mode::Swimming)
+                .count()
+                > 100
+        );
+        assert!(
+            state.feet.x < POND.x - POND_RADIUS_M,
+            "it got to {}",
+            state.feet
+        );
     }
 
     #[test]
@@ -156,11 +247,25 @@ mod tests {
         let world = World::load(&builtin(256, 1).bake()).unwrap();
         let ground_area_m2 = |[a, b, c]: [Vec3; 3]| (b - a).cross(c - a).y / 2.0;
         // No prop is this near the origin, and the box touches five cells each way.
-        let within = Bounds { min: Vec3::new(-4.5, f64::MIN, 1.0), max: Vec3::new(3.5, f64::INFINITY, 9.0) };
-        let area_m2: f64 = world.triangles(&within).into_iter().map(ground_area_m2).sum();
+        let within = Bounds {
+            min: Vec3::new(-4.5, f64::MIN, 1.0),
+            max: Vec3::new(3.5, f64::INFINITY, 9.0),
+        };
+        let area_m2: f64 = world
+            .triangles(&within)
+            .into_iter()
+            .map(ground_area_m2)
+            .sum();
         assert!((100.0..=144.0).contains(&area_m2), "{area_m2}");
-        let counts = [0, 2, 3].map(|platform| world.platform_triangles(platform).map(|triangles| triangles.len()));
-        assert_eq!((world.platform_count(), counts), (3, [Some(12), Some(12), None]));
+        let counts = [0, 2, 3].map(|platform| {
+            world
+                .platform_triangles(platform)
+                .map(|triangles| triangles.len())
+        });
+        assert_eq!(
+            (world.platform_count(), counts),
+            (3, [Some(12), Some(12), None])
+        );
     }
 
     #[test]

@@ -29,7 +29,10 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(crate) fn start_part(&mut self, label: String) {
-        self.parts.push(Part { label, tally: Tally::default() });
+        self.parts.push(Part {
+            label,
+            tally: Tally::default(),
+        });
     }
 
     /// Adds to the latest part. The caller has claimed the triangles from the limits.
@@ -43,13 +46,24 @@ impl Collector {
         let mut tally = Tally::default();
         for triangle in triangles {
             let [a, b, c] = triangle?.map(|corner| transform.transform_point3(corner));
-            ensure!(a.is_finite() && b.is_finite() && c.is_finite(), GeometryError::NotFinite);
+            ensure!(
+                a.is_finite() && b.is_finite() && c.is_finite(),
+                GeometryError::NotFinite
+            );
             tally.count([a, b, c]);
             let reach_m = a.abs().max(b.abs()).max(c.abs()).max_element();
-            ensure!(reach_m <= WORLD_EXTENT_M, "{} (is it in metres?)", GeometryError::TooFar(reach_m));
+            ensure!(
+                reach_m <= WORLD_EXTENT_M,
+                "{} (is it in metres?)",
+                GeometryError::TooFar(reach_m)
+            );
             self.keep(if is_mirrored { [a, c, b] } else { [a, b, c] });
         }
-        self.parts.last_mut().expect("a part was started").tally.add(&tally);
+        self.parts
+            .last_mut()
+            .expect("a part was started")
+            .tally
+            .add(&tally);
         Ok(())
     }
 
@@ -57,41 +71,73 @@ impl Collector {
         if area_vector(triangle) == Vec3::ZERO {
             return;
         }
-        let place = ((a + b + c) / (3.0 * TILE_M)).round().to_array().map(|tiles| tiles as i32);
-        let Tile { mesh, index_by_bits } = self.tiles.entry(place).or_default();
+        let place = ((a + b + c) / (3.0 * TILE_M))
+            .round()
+            .to_array()
+            .map(|tiles| tiles as i32);
+        let Tile {
+            mesh,
+            index_by_bits,
+        } = self.tiles.entry(place).or_default();
         mesh.origin = Vec3::from(place.map(f64::from)) * TILE_M;
         let corners = triangle.map(|corner| {
             let vertex = (corner - mesh.origin).as_vec3().to_array();
-            *index_by_bits.entry(vertex.map(f32::to_bits)).or_insert_with(|| {
-                mesh.vertices.push(vertex);
-                mesh.vertices.len() as u32 - 1
-            })
+            *index_by_bits
+                .entry(vertex.map(f32::to_bits))
+                .or_insert_with(|| {
+                    mesh.vertices.push(vertex);
+                    mesh.vertices.len() as u32 - 1
+                })
         });
         mesh.triangles.push(corners);
     }
 
     /// A terrain's grid runs along the axes, so one that is turned or mirrored becomes triangles.
-    pub(crate) fn add_terrain(&mut self, mut terrain: Terrain, transform: DAffine3, limits: &Limits) -> Result<()> {
+    pub(crate) fn add_terrain(
+        &mut self,
+        mut terrain: Terrain,
+        transform: DAffine3,
+        limits: &Limits,
+    ) -> Result<()> {
         let label = "the heightmap".to_owned();
         let scale = transform.matrix3.diagonal();
         if transform.matrix3 != DMat3::from_diagonal(scale) || scale.min_element() <= 0.0 {
-            let cells = (terrain.samples_along_x() as u64 - 1) * u64::from(terrain.samples_along_z - 1);
-            limits.triangles.claim(2 * cells).context("a turned heightmap counts as triangles")?;
+            let cells =
+                (terrain.samples_along_x() as u64 - 1) * u64::from(terrain.samples_along_z - 1);
+            limits
+                .triangles
+                .claim(2 * cells)
+                .context("a turned heightmap counts as triangles")?;
             self.start_part(label);
             return self.add_triangles(transform, triangles::of_terrain(&terrain).map(Ok));
         }
         terrain.origin = transform.transform_point3(terrain.origin);
         terrain.cell_m = [terrain.cell_m[0] * scale.x, terrain.cell_m[1] * scale.z];
-        terrain.heights_m.iter_mut().for_each(|height_m| *height_m *= scale.y as f32);
-        let geometry = Geometry { meshes: vec![], terrains: vec![terrain] };
+        terrain
+            .heights_m
+            .iter_mut()
+            .for_each(|height_m| *height_m *= scale.y as f32);
+        let geometry = Geometry {
+            meshes: vec![],
+            terrains: vec![terrain],
+        };
         geometry.checked_bounds()?;
-        self.parts.push(Part { label, tally: Tally::of(triangles::of_geometry(&geometry)) });
+        self.parts.push(Part {
+            label,
+            tally: Tally::of(triangles::of_geometry(&geometry)),
+        });
         self.terrains.extend(geometry.terrains);
         Ok(())
     }
 
     pub(crate) fn finish(self) -> (Geometry, Vec<Part>) {
         let meshes = self.tiles.into_values().map(|tile| tile.mesh).collect();
-        (Geometry { meshes, terrains: self.terrains }, self.parts)
+        (
+            Geometry {
+                meshes,
+                terrains: self.terrains,
+            },
+            self.parts,
+        )
     }
 }

@@ -33,19 +33,34 @@ pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
 
 /// In lower case.
 pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 /// The file that `referrer` calls `name`. Files made on Windows use backslashes, and any letter case works there.
 pub(crate) fn named_by(referrer: &Path, name: &str) -> PathBuf {
     let folder = referrer.parent().unwrap_or(referrer).to_owned();
-    Path::new(&name.replace('\\', "/")).iter().fold(folder, |folder, part| {
-        let exact = folder.join(part);
-        if exact.exists() { exact } else { in_any_case(&folder, part).unwrap_or(exact) }
-    })
+    Path::new(&name.replace('\\', "/"))
+        .iter()
+        .fold(folder, |folder, part| {
+            let exact = folder.join(part);
+            if exact.exists() {
+                exact
+            } else {
+                in_any_case(&folder, part).unwrap_or(exact)
+            }
+        })
 }
 
 fn in_any_case(folder: &Path, name: &OsStr) -> Option<PathBuf> {
-    let names = std::fs::read_dir(Path::new(".").join(folder)).ok()?.flatten().map(|entry| entry.file_name());
-    names.filter(|other| other.eq_ignore_ascii_case(name)).min().map(|name| folder.join(name))
+    let names = std::fs::read_dir(Path::new(".").join(folder))
+        .ok()?
+        .flatten()
+        .map(|entry| entry.file_name());
+    names
+        .filter(|other| other.eq_ignore_ascii_case(name))
+        .min()
+        .map(|name| folder.join(name))
 }

@@ -51,14 +51,24 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
     let (blueprint, parts) = if let Some(baked) = model::baked(&bytes, &files.limits)? {
         drop(bytes);
         let tally = Tally::of(triangles::of_geometry(&baked.geometry));
-        (Blueprint { rules, ..baked }, vec![Part { label: "the baked level".to_owned(), tally }])
+        (
+            Blueprint { rules, ..baked },
+            vec![Part {
+                label: "the baked level".to_owned(),
+                tally,
+            }],
+        )
     } else {
         let mut collector = Collector::default();
         let features = if extension(path) == "toml" {
             world_file::read(path, &bytes, &files, &mut collector, &mut warnings)?
         } else {
-            let model =
-                Model { path, transform: DAffine3::IDENTITY, exclusions: Exclusions::default(), heightmap: None };
+            let model = Model {
+                path,
+                transform: DAffine3::IDENTITY,
+                exclusions: Exclusions::default(),
+                heightmap: None,
+            };
             warnings = model.read(bytes, &files, &mut collector)?;
             Features::default()
         };
@@ -69,29 +79,73 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
 
     let mut seen = BTreeSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
-    let Tally { triangles, area_m2, bounds, .. } = Tally::of_parts(&parts);
-    let report = Report { triangles, area_m2, min: bounds.min, max: bounds.max, warnings };
-    Ok(Import { blueprint, report, sources: files.paths.into_inner() })
+    let Tally {
+        triangles,
+        area_m2,
+        bounds,
+        ..
+    } = Tally::of_parts(&parts);
+    let report = Report {
+        triangles,
+        area_m2,
+        min: bounds.min,
+        max: bounds.max,
+        warnings,
+    };
+    Ok(Import {
+        blueprint,
+        report,
+        sources: files.paths.into_inner(),
+    })
 }
 
 fn blueprint(geometry: Geometry, features: Features, rules: Rules) -> Result<Blueprint> {
-    let Features { spawn_points, kill_height_m, water, platforms } = features;
+    let Features {
+        spawn_points,
+        kill_height_m,
+        water,
+        platforms,
+    } = features;
     let platform_bottoms = platforms.iter().map(|platform| {
-        let pivot_y = platform.waypoints.iter().map(|waypoint| waypoint.y).fold(f64::INFINITY, f64::min);
+        let pivot_y = platform
+            .waypoints
+            .iter()
+            .map(|waypoint| waypoint.y)
+            .fold(f64::INFINITY, f64::min);
         pivot_y + Tally::of(triangles::of_mesh(&platform.mesh)).bounds.min.y
     });
-    let bottoms = water.iter().map(|water| water.min.y).chain(platform_bottoms);
-    let kill_height_m =
-        kill_height_m.unwrap_or(bottoms.fold(geometry.checked_bounds()?.min.y, f64::min) - KILL_DEPTH_M);
-    Ok(Blueprint { rules, spawn_points, kill_height_m, water, platforms, geometry, ..Blueprint::default() })
+    let bottoms = water
+        .iter()
+        .map(|water| water.min.y)
+        .chain(platform_bottoms);
+    let kill_height_m = kill_height_m
+        .unwrap_or(bottoms.fold(geometry.checked_bounds()?.min.y, f64::min) - KILL_DEPTH_M);
+    Ok(Blueprint {
+        rules,
+        spawn_points,
+        kill_height_m,
+        water,
+        platforms,
+        geometry,
+        ..Blueprint::default()
+    })
 }
 
 /// Loads the level as a zone would, which checks it, and then tries its spawn points or finds one.
-fn with_spawn_points(mut blueprint: Blueprint, parts: &[Part], warnings: &mut Vec<String>) -> Result<Blueprint> {
-    let (bounds, is_given) = (Tally::of_parts(parts).bounds, !blueprint.spawn_points.is_empty());
+fn with_spawn_points(
+    mut blueprint: Blueprint,
+    parts: &[Part],
+    warnings: &mut Vec<String>,
+) -> Result<Blueprint> {
+    let (bounds, is_given) = (
+        Tally::of_parts(parts).bounds,
+        !blueprint.spawn_points.is_empty(),
+    );
     if !is_given {
         let over_all_m = (bounds.max.y.max(blueprint.kill_height_m) + 1.0).min(WORLD_EXTENT_M);
-        blueprint.spawn_points.push(bounds.min.midpoint(bounds.max).with_y(over_all_m));
+        blueprint
+            .spawn_points
+            .push(bounds.min.midpoint(bounds.max).with_y(over_all_m));
     }
     // Only the game has its custom modes, and standing needs none.
     let custom_modes = std::mem::take(&mut blueprint.custom_modes);
@@ -99,17 +153,32 @@ fn with_spawn_points(mut blueprint: Blueprint, parts: &[Part], warnings: &mut Ve
     blueprint.custom_modes = custom_modes;
 
     if is_given {
-        let (mut cache, lift) = (Cache::default(), Vec3::Y * blueprint.rules.movement.step_height_m);
+        let (mut cache, lift) = (
+            Cache::default(),
+            Vec3::Y * blueprint.rules.movement.step_height_m,
+        );
         for &point in &blueprint.spawn_points {
-            let mut stands =
-                |feet: Vec3| standing_spot(&world, &mut cache, feet, (feet.y - bounds.min.y).max(0.0) + 1.0).is_some();
+            let mut stands = |feet: Vec3| {
+                standing_spot(
+                    &world,
+                    &mut cache,
+                    feet,
+                    (feet.y - bounds.min.y).max(0.0) + 1.0,
+                )
+                .is_some()
+            };
             if !stands(point) && !stands(point + lift) {
-                warnings.push(format!("the spawn point {point:.2} has no walkable ground with head room below it"));
+                warnings.push(format!(
+                    "the spawn point {point:.2} has no walkable ground with head room below it"
+                ));
             }
         }
     } else if let Some(feet) = spawn::find(&world, &blueprint.geometry) {
         blueprint.spawn_points = vec![feet];
-    } else if let Some(Part { label, .. }) = parts.iter().max_by(|a, b| a.tally.area_m2.total_cmp(&b.tally.area_m2)) {
+    } else if let Some(Part { label, .. }) = parts
+        .iter()
+        .max_by(|a, b| a.tally.area_m2.total_cmp(&b.tally.area_m2))
+    {
         warnings.push(format!(
             "no walkable ground with head room was found on {label} or elsewhere, so characters will start in the air; \
              check the up axis and the scale, or set spawn_points in a world file"

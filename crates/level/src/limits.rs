@@ -19,7 +19,12 @@ impl Limit {
     /// Fails if `amount` could not be claimed.
     pub(crate) fn check(&self, amount: u64) -> Result<()> {
         let claimed = self.claimed.get().saturating_add(amount);
-        ensure!(claimed <= self.most, "the level has at least {claimed} {}, and the limit is {}", self.unit, self.most);
+        ensure!(
+            claimed <= self.most,
+            "the level has at least {claimed} {}, and the limit is {}",
+            self.unit,
+            self.most
+        );
         Ok(())
     }
 
@@ -36,7 +41,11 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let limit = |unit, most| Limit { unit, most, claimed: Cell::new(0) };
+        let limit = |unit, most| Limit {
+            unit,
+            most,
+            claimed: Cell::new(0),
+        };
         Self {
             bytes: limit("bytes to read or decompress", 4 << 30),
             triangles: limit("triangles, counting every instance", 20_000_000),

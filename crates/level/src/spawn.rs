@@ -53,11 +53,18 @@ pub(crate) fn find(world: &World, geometry: &Geometry) -> Option<Vec3> {
     let (tunables, mut candidates) = (&world.rules().movement, Vec::new());
     for line in lines(geometry, middle, world.bounds()) {
         let costs_m = line.costs_m(2.0 * tunables.half_height_m);
-        for (crossing, cost_m) in costs_m.filter(|(crossing, _)| crossing.normal_y.abs() >= tunables.walkable_normal_y)
+        for (crossing, cost_m) in
+            costs_m.filter(|(crossing, _)| crossing.normal_y.abs() >= tunables.walkable_normal_y)
         {
             let point = line.foot.with_y(crossing.y);
-            let is_wet = world.water().iter().any(|water| water.contains(&Bounds::around([point])));
-            candidates.push((point.with_y(0.0).distance(middle) + cost_m + cost_if(is_wet, UNDER_WATER_COST_M), point));
+            let is_wet = world
+                .water()
+                .iter()
+                .any(|water| water.contains(&Bounds::around([point])));
+            candidates.push((
+                point.with_y(0.0).distance(middle) + cost_m + cost_if(is_wet, UNDER_WATER_COST_M),
+                point,
+            ));
         }
     }
     candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -65,14 +72,22 @@ pub(crate) fn find(world: &World, geometry: &Geometry) -> Option<Vec3> {
 
     let (mut cache, mut best, mut compared) = (Cache::default(), (f64::INFINITY, None), 0);
     let (nearest, rest) = candidates.split_at(TRIED.min(candidates.len()));
-    for &(cost_m, point) in nearest.iter().chain(rest.iter().step_by(1 + rest.len() / TRIED)) {
+    for &(cost_m, point) in nearest
+        .iter()
+        .chain(rest.iter().step_by(1 + rest.len() / TRIED))
+    {
         if cost_m >= best.0 || compared == MAX_COMPARED {
             break;
         }
-        let Some(feet) = spot_near(world, &mut cache, point, 0.0) else { continue };
+        let Some(feet) = spot_near(world, &mut cache, point, 0.0) else {
+            continue;
+        };
         compared += 1;
-        let sides = [Vec3::X, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Z].map(|side| point + side * ELBOW_ROOM_M);
-        let cramped = sides.iter().filter(|&&side| spot_near(world, &mut cache, side, ELBOW_ROOM_M / 2.0).is_none());
+        let sides =
+            [Vec3::X, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Z].map(|side| point + side * ELBOW_ROOM_M);
+        let cramped = sides
+            .iter()
+            .filter(|&&side| spot_near(world, &mut cache, side, ELBOW_ROOM_M / 2.0).is_none());
         let cost_m = cost_m + cramped.count() as f64 * CRAMPED_SIDE_COST_M;
         if cost_m < best.0 {
             best = (cost_m, Some(feet));
@@ -87,12 +102,17 @@ fn cost_if(is_flawed: bool, cost_m: f64) -> f64 {
 
 /// Where a character would stand at `point`, or up to `slack_m` above or below it.
 fn spot_near(world: &World, cache: &mut Cache, point: Vec3, slack_m: f64) -> Option<Vec3> {
-    if !world.bounds().grown(Vec3::splat(SAME_SURFACE_M)).contains(&Bounds::around([point])) {
+    if !world
+        .bounds()
+        .grown(Vec3::splat(SAME_SURFACE_M))
+        .contains(&Bounds::around([point]))
+    {
         return None;
     }
     // On a walkable slope, a capsule's feet are less than half its radius over the ground below them.
     let lift_m = world.rules().movement.radius_m / 2.0 + slack_m;
-    standing_spot(world, cache, point + Vec3::Y * lift_m, 2.0 * lift_m).filter(|&feet| world.holds(feet))
+    standing_spot(world, cache, point + Vec3::Y * lift_m, 2.0 * lift_m)
+        .filter(|&feet| world.holds(feet))
 }
 
 /// Half are dense about the middle. The rest are spread by area, to find ground however scattered it is.
@@ -116,24 +136,42 @@ fn lines(geometry: &Geometry, middle: Vec3, bounds: Bounds) -> Vec<Line> {
     });
 
     feet.sort_by(|a, b| a.x.total_cmp(&b.x));
-    let mut lines: Vec<_> = feet.iter().map(|&foot| Line { foot, crossings: Vec::new() }).collect();
+    let mut lines: Vec<_> = feet
+        .iter()
+        .map(|&foot| Line {
+            foot,
+            crossings: Vec::new(),
+        })
+        .collect();
     triangles::of_geometry(geometry).for_each(|triangle| {
         let Bounds { min, max } = Bounds::around(triangle);
         let near = lines[feet.partition_point(|foot| foot.x < min.x)..].iter_mut();
-        let near = near.take_while(|line| line.foot.x <= max.x).filter(|line| (min.z..=max.z).contains(&line.foot.z));
-        near.filter(|line| line.crossings.len() < MAX_CROSSINGS).for_each(|line| line.cross(triangle));
+        let near = near
+            .take_while(|line| line.foot.x <= max.x)
+            .filter(|line| (min.z..=max.z).contains(&line.foot.z));
+        near.filter(|line| line.crossings.len() < MAX_CROSSINGS)
+            .for_each(|line| line.cross(triangle));
     });
-    lines.iter_mut().for_each(|line| line.crossings.sort_by(|a, b| a.y.total_cmp(&b.y)));
+    lines
+        .iter_mut()
+        .for_each(|line| line.crossings.sort_by(|a, b| a.y.total_cmp(&b.y)));
     lines
 }
 
 impl Line {
     fn cross(&mut self, triangle @ [a, b, c]: Triangle) {
         let shadow_m2 = area_vector(triangle).y;
-        let weights = [[b, c], [c, a], [a, b]].map(|[from, to]| area_vector([self.foot, from, to]).y / shadow_m2);
-        if weights.iter().all(|weight| (-1e-9..=1.0 + 1e-9).contains(weight)) {
+        let weights = [[b, c], [c, a], [a, b]]
+            .map(|[from, to]| area_vector([self.foot, from, to]).y / shadow_m2);
+        if weights
+            .iter()
+            .all(|weight| (-1e-9..=1.0 + 1e-9).contains(weight))
+        {
             let y = Vec3::from(weights).dot(Vec3::new(a.y, b.y, c.y));
-            self.crossings.push(Crossing { y, normal_y: area_vector(triangle).normalize().y });
+            self.crossings.push(Crossing {
+                y,
+                normal_y: area_vector(triangle).normalize().y,
+            });
         }
     }
 
@@ -141,7 +179,10 @@ impl Line {
     fn costs_m(&self, height_m: f64) -> impl Iterator<Item = (Crossing, f64)> {
         let (mut ground_y, mut is_over_a_room) = (f64::INFINITY, false);
         self.crossings.iter().filter_map(move |&crossing| {
-            let above = self.crossings.get(self.crossings.partition_point(|c| c.y <= crossing.y + SAME_SURFACE_M));
+            let above = self.crossings.get(
+                self.crossings
+                    .partition_point(|c| c.y <= crossing.y + SAME_SURFACE_M),
+            );
             let has_head_room = above.is_none_or(|above| above.y - crossing.y >= height_m);
             // What is seen from behind is the top of a solid, or the land over a sea bed.
             let is_buried = above.is_some_and(Crossing::faces_up);

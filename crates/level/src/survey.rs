@@ -35,15 +35,33 @@ impl Tally {
     pub(crate) fn count(&mut self, triangle: Triangle) {
         let (seen_area_m2, bounds) = (area_vector(triangle).abs(), Bounds::around(triangle));
         let area_m2 = seen_area_m2.length();
-        let wall_area_m2 = if seen_area_m2.y < 0.1 * area_m2 { area_m2 } else { 0.0 };
-        let tall_wall_area_m2 = if bounds.max.y - bounds.min.y >= TALL_WALL_M { wall_area_m2 } else { 0.0 };
-        self.add(&Self { triangles: 1, area_m2, bounds, seen_area_m2, wall_area_m2, tall_wall_area_m2 });
+        let wall_area_m2 = if seen_area_m2.y < 0.1 * area_m2 {
+            area_m2
+        } else {
+            0.0
+        };
+        let tall_wall_area_m2 = if bounds.max.y - bounds.min.y >= TALL_WALL_M {
+            wall_area_m2
+        } else {
+            0.0
+        };
+        self.add(&Self {
+            triangles: 1,
+            area_m2,
+            bounds,
+            seen_area_m2,
+            wall_area_m2,
+            tall_wall_area_m2,
+        });
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
         self.triangles += other.triangles;
         self.area_m2 += other.area_m2;
-        self.bounds = Bounds { min: self.bounds.min.min(other.bounds.min), max: self.bounds.max.max(other.bounds.max) };
+        self.bounds = Bounds {
+            min: self.bounds.min.min(other.bounds.min),
+            max: self.bounds.max.max(other.bounds.max),
+        };
         self.seen_area_m2 += other.seen_area_m2;
         self.wall_area_m2 += other.wall_area_m2;
         self.tall_wall_area_m2 += other.tall_wall_area_m2;
@@ -64,7 +82,11 @@ pub(crate) struct Part {
 /// About the parts of one file, where they have been placed.
 pub(crate) fn likely_mistakes(parts: &[Part]) -> Vec<String> {
     let whole = Tally::of_parts(parts);
-    let most = |measure: fn(&Tally) -> f64| parts.iter().max_by(|a, b| measure(&a.tally).total_cmp(&measure(&b.tally)));
+    let most = |measure: fn(&Tally) -> f64| {
+        parts
+            .iter()
+            .max_by(|a, b| measure(&a.tally).total_cmp(&measure(&b.tally)))
+    };
     let (size_m, mut mistakes) = (whole.size_m(), Vec::new());
 
     let is_floor_on_its_side = size_m.x.min(size_m.y) > LEAST_FLOOR_SIDE_M.max(1.5 * size_m.z)

@@ -8,7 +8,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    1 + text
+        .bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count()
 }
 
 /// The line, its key and the cause. The library's own message would quote the line, which may hold a password.
@@ -20,9 +24,13 @@ pub fn describe_syntax_error(text: &str, error: &toml::de::Error) -> String {
         message += &format!(", in `{key}`");
     }
     // Text that is pasted from a web page brings these, and nobody can see them.
-    let is_invisible = |letter: &char| !letter.is_ascii() && (letter.is_whitespace() || *letter == '\u{200b}');
+    let is_invisible =
+        |letter: &char| !letter.is_ascii() && (letter.is_whitespace() || *letter == '\u{200b}');
     if let Some(letter) = line.chars().find(is_invisible) {
-        message += &format!("; the line has the special space U+{:04X}", u32::from(letter));
+        message += &format!(
+            "; the line has the special space U+{:04X}",
+            u32::from(letter)
+        );
     }
     message
 }
@@ -31,15 +39,22 @@ pub fn describe_syntax_error(text: &str, error: &toml::de::Error) -> String {
 fn key_of(line: &str) -> Option<&str> {
     let (key, value) = line.split_once('=')?;
     let key = key.trim();
-    let is_bare = !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter));
+    let is_bare = !key.is_empty()
+        && key
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter));
     (is_bare && !value.trim().trim_start_matches('=').is_empty()).then_some(key)
 }
 
 /// Why `version` is refused. `written` is its value as the file has it, and `kind` its TOML type.
 pub fn describe_wrong_version(written: &str, kind: &str, supported: i64) -> String {
     match kind {
-        "integer" => format!("`version` is {written}, but this build reads only version {supported}"),
-        "string" => format!("`version` is the string {written}, but must be the number {supported}, without quotes"),
+        "integer" => {
+            format!("`version` is {written}, but this build reads only version {supported}")
+        }
+        "string" => format!(
+            "`version` is the string {written}, but must be the number {supported}, without quotes"
+        ),
         _ => format!("`version` is of type {kind}, but must be the whole number {supported}"),
     }
 }

@@ -105,23 +105,61 @@ pub(crate) fn read(
     collector: &mut Collector,
     warnings: &mut Vec<String>,
 ) -> Result<Features> {
-    ensure!(bytes.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes for a world file");
-    let WorldFile { spawn_points, kill_height_m, mut models, water, platforms, .. } = parse(&text(bytes))?;
-    ensure!(!models.is_empty(), "it has no [[models]], and so no triangles");
+    ensure!(
+        bytes.len() <= MAX_FILE_BYTES,
+        "it is over the limit of {MAX_FILE_BYTES} bytes for a world file"
+    );
+    let WorldFile {
+        spawn_points,
+        kill_height_m,
+        mut models,
+        water,
+        platforms,
+        ..
+    } = parse(&text(bytes))?;
+    ensure!(
+        !models.is_empty(),
+        "it has no [[models]], and so no triangles"
+    );
     share_one_scale(path, &mut models)?;
-    let mut reader = Reader { path, files, warnings };
-    models.iter().try_for_each(|model| reader.place(model, collector))?;
-    let platform = |(number, entry)| reader.platform(entry).with_context(|| format!("platform {number}"));
+    let mut reader = Reader {
+        path,
+        files,
+        warnings,
+    };
+    models
+        .iter()
+        .try_for_each(|model| reader.place(model, collector))?;
+    let platform = |(number, entry)| {
+        reader
+            .platform(entry)
+            .with_context(|| format!("platform {number}"))
+    };
     let platforms = (1..).zip(platforms).map(platform).collect::<Result<_>>()?;
-    let water = water.into_iter().map(|Water { min, max }| Bounds { min, max }).collect();
-    Ok(Features { spawn_points, kill_height_m, water, platforms })
+    let water = water
+        .into_iter()
+        .map(|Water { min, max }| Bounds { min, max })
+        .collect();
+    Ok(Features {
+        spawn_points,
+        kill_height_m,
+        water,
+        platforms,
+    })
 }
 
 /// Measures the heightmaps one at a time, so that their samples are never all in memory twice.
 fn share_one_scale(world_path: &Path, models: &mut [Placement]) -> Result<()> {
-    let is_heightmap = |model: &&mut Placement| heightmap::EXTENSIONS.contains(&&*extension(Path::new(&model.file)));
+    let is_heightmap = |model: &&mut Placement| {
+        heightmap::EXTENSIONS.contains(&&*extension(Path::new(&model.file)))
+    };
     let heightmaps: Vec<_> = models.iter_mut().filter(is_heightmap).collect();
-    let is_scaled = |model: &&mut Placement| model.heightmap.as_ref().is_some_and(heightmap::Settings::has_height);
+    let is_scaled = |model: &&mut Placement| {
+        model
+            .heightmap
+            .as_ref()
+            .is_some_and(heightmap::Settings::has_height)
+    };
     if heightmaps.len() < 2 || heightmaps.iter().all(is_scaled) {
         return Ok(());
     }
@@ -133,19 +171,28 @@ fn share_one_scale(world_path: &Path, models: &mut [Placement]) -> Result<()> {
         let path = named_by(world_path, &model.file);
         let transform = model.transform();
         let settings = model.heightmap.get_or_insert_default();
-        if let Some(scale) = measure(&path, settings, &files).with_context(|| path.display().to_string())? {
+        if let Some(scale) =
+            measure(&path, settings, &files).with_context(|| path.display().to_string())?
+        {
             tiles.push(tiles::Tile::new(scale, transform));
             settings_of_tiles.push(settings);
         }
     }
-    for (settings, height_m) in settings_of_tiles.into_iter().zip(tiles::shared_heights_m(&tiles)) {
+    for (settings, height_m) in settings_of_tiles
+        .into_iter()
+        .zip(tiles::shared_heights_m(&tiles))
+    {
         settings.shared_height_m = height_m;
     }
     Ok(())
 }
 
 /// None for a baked level, which may have any name.
-fn measure(path: &Path, settings: &heightmap::Settings, files: &Files) -> Result<Option<heightmap::Scale>> {
+fn measure(
+    path: &Path,
+    settings: &heightmap::Settings,
+    files: &Files,
+) -> Result<Option<heightmap::Scale>> {
     let bytes = files.read(path)?;
     if model::baked(&bytes, &files.limits)?.is_some() {
         return Ok(None);
@@ -154,21 +201,33 @@ fn measure(path: &Path, settings: &heightmap::Settings, files: &Files) -> Result
 }
 
 fn parse(text: &str) -> Result<WorldFile> {
-    let mut table = DeTable::parse(text).map_err(|error| anyhow!(describe_syntax_error(text, &error)))?;
+    let mut table =
+        DeTable::parse(text).map_err(|error| anyhow!(describe_syntax_error(text, &error)))?;
     tidy_table(table.get_mut(), text)?;
     // This comes first, as another version may have other keys.
     let Some(version) = table.get_ref().get("version") else {
         bail!("a world file must start with `version = {FORMAT_VERSION}`");
     };
     ensure!(
-        version.get_ref().as_integer().is_some_and(|number| number.as_str().parse() == Ok(FORMAT_VERSION)),
+        version
+            .get_ref()
+            .as_integer()
+            .is_some_and(|number| number.as_str().parse() == Ok(FORMAT_VERSION)),
         "line {}: {}",
         line_at(text, version.span().start),
-        describe_wrong_version(&text[version.span()], version.get_ref().type_str(), FORMAT_VERSION)
+        describe_wrong_version(
+            &text[version.span()],
+            version.get_ref().type_str(),
+            FORMAT_VERSION
+        )
     );
     serde_path_to_error::deserialize(toml::de::Deserializer::from(table)).map_err(|error| {
         let line = line_at(text, error.inner().span().map_or(0, |span| span.start));
-        anyhow!("line {line}: {}, in `{}`", error.inner().message(), error.path())
+        anyhow!(
+            "line {line}: {}, in `{}`",
+            error.inner().message(),
+            error.path()
+        )
     })
 }
 
@@ -177,7 +236,11 @@ fn tidy_table(table: &mut DeTable, text: &str) -> Result<()> {
     for (mut key, mut value) in std::mem::take(table) {
         *key.get_mut() = key.get_ref().to_lowercase().into();
         tidy_value(key.get_ref(), &mut value, text)?;
-        ensure!(!table.contains_key(&key), "line {}: `{key}` is set twice", line_at(text, key.span().start));
+        ensure!(
+            !table.contains_key(&key),
+            "line {}: `{key}` is set twice",
+            line_at(text, key.span().start)
+        );
         table.insert(key, value);
     }
     Ok(())
@@ -189,13 +252,24 @@ fn tidy_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()>
         DeValue::Table(table) => tidy_table(table, text),
         // The library would drop the surplus, and no list here has more.
         DeValue::Array(values)
-            if values.len() > 3 && values.iter().all(|v| v.get_ref().is_integer() || v.get_ref().is_float()) =>
+            if values.len() > 3
+                && values
+                    .iter()
+                    .all(|v| v.get_ref().is_integer() || v.get_ref().is_float()) =>
         {
-            bail!("line {}: the list has too many numbers, in `{key}`", line_at(text, offset))
+            bail!(
+                "line {}: the list has too many numbers, in `{key}`",
+                line_at(text, offset)
+            )
         }
-        DeValue::Array(values) => values.iter_mut().try_for_each(|value| tidy_value(key, value, text)),
+        DeValue::Array(values) => values
+            .iter_mut()
+            .try_for_each(|value| tidy_value(key, value, text)),
         DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
-            bail!("line {}: {number} is not a finite number, in `{key}`", line_at(text, offset))
+            bail!(
+                "line {}: {number} is not a finite number, in `{key}`",
+                line_at(text, offset)
+            )
         }
         _ => Ok(()),
     }
@@ -205,7 +279,11 @@ fn tidy_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()>
 fn turn(axis: usize, angle_deg: f64) -> DMat3 {
     let (sin, cos) = libm::sincos((angle_deg % 360.0).to_radians());
     let [along, first, second] = [0, 1, 2].map(|offset| Vec3::AXES[(axis + offset) % 3]);
-    let mut columns = [along, first * cos + second * sin, second * cos - first * sin];
+    let mut columns = [
+        along,
+        first * cos + second * sin,
+        second * cos - first * sin,
+    ];
     columns.rotate_right(axis);
     DMat3::from_cols(columns[0], columns[1], columns[2])
 }
@@ -221,40 +299,87 @@ impl Placement {
             Scale::PerAxis(scale) => scale.into(),
         };
         let [x, y, z] = [0, 1, 2].map(|axis| turn(axis, self.rotation_deg[axis]));
-        DAffine3::from_mat3_translation(y * x * z * DMat3::from_diagonal(scale) * upright, self.position)
+        DAffine3::from_mat3_translation(
+            y * x * z * DMat3::from_diagonal(scale) * upright,
+            self.position,
+        )
     }
 }
 
 impl Reader<'_> {
     fn place(&mut self, placement: &Placement, collector: &mut Collector) -> Result<()> {
-        let Placement { file, exclude, heightmap, .. } = placement;
-        ensure!(exclude.len() <= MAX_EXCLUSIONS, "{file}: `exclude` may have up to {MAX_EXCLUSIONS} patterns");
+        let Placement {
+            file,
+            exclude,
+            heightmap,
+            ..
+        } = placement;
+        ensure!(
+            exclude.len() <= MAX_EXCLUSIONS,
+            "{file}: `exclude` may have up to {MAX_EXCLUSIONS} patterns"
+        );
         let path = &named_by(self.path, file);
         let (transform, exclusions) = (placement.transform(), Exclusions::new(exclude));
-        let model = Model { path, transform, exclusions, heightmap: heightmap.as_ref() };
-        let warnings = self.files.read(path).and_then(|bytes| model.read(bytes, self.files, collector));
+        let model = Model {
+            path,
+            transform,
+            exclusions,
+            heightmap: heightmap.as_ref(),
+        };
+        let warnings = self
+            .files
+            .read(path)
+            .and_then(|bytes| model.read(bytes, self.files, collector));
         let warnings = warnings.with_context(|| path.display().to_string())?;
-        self.warnings.extend(warnings.iter().map(|warning| format!("{file}: {warning}")));
+        self.warnings
+            .extend(warnings.iter().map(|warning| format!("{file}: {warning}")));
         Ok(())
     }
 
     fn platform(&mut self, entry: PlatformEntry) -> Result<Platform> {
-        let PlatformEntry { size_m, model, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s } = entry;
+        let PlatformEntry {
+            size_m,
+            model,
+            waypoints,
+            speed_m_s,
+            pause_s,
+            is_loop,
+            turn_deg_s,
+            phase_s,
+        } = entry;
         let mut mesh = Mesh::default();
         match (size_m, model) {
             (Some(size_m), None) => {
-                ensure!(size_m.min_element() > 0.0, "`size_m` must be positive along every axis");
-                mesh.push_box(Bounds { min: size_m / -2.0, max: size_m / 2.0 });
+                ensure!(
+                    size_m.min_element() > 0.0,
+                    "`size_m` must be positive along every axis"
+                );
+                mesh.push_box(Bounds {
+                    min: size_m / -2.0,
+                    max: size_m / 2.0,
+                });
             }
             (None, Some(model)) => {
                 let mut collector = Collector::default();
                 self.place(&model, &mut collector)?;
                 let (geometry, _) = collector.finish();
-                ensure!(geometry.terrains.is_empty(), "a heightmap cannot be a platform");
-                crate::triangles::of_geometry(&geometry).for_each(|triangle| mesh.push_face(&triangle));
+                ensure!(
+                    geometry.terrains.is_empty(),
+                    "a heightmap cannot be a platform"
+                );
+                crate::triangles::of_geometry(&geometry)
+                    .for_each(|triangle| mesh.push_face(&triangle));
             }
             _ => bail!("it needs either `size_m` or `model`"),
         }
-        Ok(Platform { mesh, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s })
+        Ok(Platform {
+            mesh,
+            waypoints,
+            speed_m_s,
+            pause_s,
+            is_loop,
+            turn_deg_s,
+            phase_s,
+        })
     }
 }

@@ -9,23 +9,43 @@ pub(crate) const FIRST_ABILITY_KEY: u32 = u32::MAX - 5;
 impl State {
     /// Starts the abilities whose flags are newly set. Returns what the held ones multiply the speed limit by.
     pub(crate) fn use_abilities(&mut self, rules: &Rules, input: Input, duration_us: u32) -> f64 {
-        let is_rooted = self.influences().any(|(influence, _)| influence.kind == InfluenceKind::SpeedScale(0.0));
+        let is_rooted = self
+            .influences()
+            .any(|(influence, _)| influence.kind == InfluenceKind::SpeedScale(0.0));
         let mut speed_scale = 1.0;
         for ability in rules.abilities.values() {
             let (flag, slot) = (Input::spare(ability.flag), usize::from(ability.flag));
             if input.has(flag) {
                 speed_scale *= ability.speed_scale;
             }
-            if input.has(flag) && self.held_flags & flag == 0 && self.cooldowns_us[slot] == 0 && !is_rooted {
+            if input.has(flag)
+                && self.held_flags & flag == 0
+                && self.cooldowns_us[slot] == 0
+                && !is_rooted
+            {
                 let (sin, cos) = libm::sincos(crate::angle_rad(self.yaw));
-                let heading = input.wish().with_y(0.0).normalize_or(Vec3::new(sin, 0.0, cos));
+                let heading = input
+                    .wish()
+                    .with_y(0.0)
+                    .normalize_or(Vec3::new(sin, 0.0, cos));
                 let source = Source::Constant(heading * ability.dash_speed_m_s);
-                let dash = InfluenceKind::Override { source, priority: DASH_PRIORITY };
-                let clip = ability.clip.as_ref().and_then(|name| rules.clip_index(name)).map(InfluenceKind::Clip);
+                let dash = InfluenceKind::Override {
+                    source,
+                    priority: DASH_PRIORITY,
+                };
+                let clip = ability
+                    .clip
+                    .as_ref()
+                    .and_then(|name| rules.clip_index(name))
+                    .map(InfluenceKind::Clip);
                 if let Some(kind) = clip.or((ability.dash_speed_m_s > 0.0).then_some(dash)) {
-                    let [duration_us, cooldown_us] =
-                        [ability.duration_s, ability.cooldown_s].map(|time_s| libm::round(time_s * 1e6) as u32);
-                    self.begin(Influence { key: FIRST_ABILITY_KEY + u32::from(ability.flag), duration_us, kind });
+                    let [duration_us, cooldown_us] = [ability.duration_s, ability.cooldown_s]
+                        .map(|time_s| libm::round(time_s * 1e6) as u32);
+                    self.begin(Influence {
+                        key: FIRST_ABILITY_KEY + u32::from(ability.flag),
+                        duration_us,
+                        kind,
+                    });
                     self.cooldowns_us[slot] = cooldown_us;
                 }
             }

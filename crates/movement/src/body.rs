@@ -77,7 +77,9 @@ impl<'a> Body<'a> {
     pub(crate) fn slid_from(&mut self, mut feet: Vec3, mut wanted: Vec3) -> Vec3 {
         let mut contacts = Contacts::default();
         for _ in 0..MAX_CONTACTS {
-            let Some(hit) = self.sweep_from(&mut feet, contacts.slide(wanted)) else { break };
+            let Some(hit) = self.sweep_from(&mut feet, contacts.slide(wanted)) else {
+                break;
+            };
             wanted *= 1.0 - hit.fraction;
             contacts.push(hit.normal);
         }

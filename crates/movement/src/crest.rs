@@ -36,11 +36,20 @@ impl Body<'_> {
             return crest;
         }
 
-        let radius_m = min(self.capsule.radius_m, max(self.capsule.radius_m, self.tunables.step_height_m) * BALL_SHARE);
-        let ball = Capsule { radius_m, half_height_m: radius_m };
+        let radius_m = min(
+            self.capsule.radius_m,
+            max(self.capsule.radius_m, self.tunables.step_height_m) * BALL_SHARE,
+        );
+        let ball = Capsule {
+            radius_m,
+            half_height_m: radius_m,
+        };
         let mut above = contact + (hit.normal - Vec3::Y) * radius_m;
         let rise_m = highest_y + radius_m - above.y;
-        above.y += rise_m * self.sweep_shape(ball, above, Vec3::Y * rise_m).map_or(1.0, |roof| roof.fraction);
+        above.y += rise_m
+            * self
+                .sweep_shape(ball, above, Vec3::Y * rise_m)
+                .map_or(1.0, |roof| roof.fraction);
 
         let mut normal = hit.normal;
         let mut contact_y = contact.y;
@@ -53,7 +62,9 @@ impl Body<'_> {
             }
             above += hop;
             let drop_m = above.y - contact_y + radius_m;
-            let Some(next) = self.sweep_shape(ball, above, Vec3::NEG_Y * drop_m) else { break };
+            let Some(next) = self.sweep_shape(ball, above, Vec3::NEG_Y * drop_m) else {
+                break;
+            };
             let next_y = above.y - drop_m * next.fraction + radius_m * (1.0 - next.normal.y);
             let found = self.as_crest(&next, next_y);
             match crest {
@@ -62,11 +73,15 @@ impl Body<'_> {
                 // That is the next stair.
                 Some(_) if next_y - contact_y > radius_m => break,
                 Some(old) => {
-                    crest = found.filter(|new| new.y > old.y && new.normal.y > old.normal.y + 1e-4).or(crest);
+                    crest = found
+                        .filter(|new| new.y > old.y && new.normal.y > old.normal.y + 1e-4)
+                        .or(crest);
                     rounding_hops += 1;
                 }
             }
-            if rounding_hops == ROUNDING_HOPS || crest.is_some_and(|crest| crest.normal.y > LEVEL_NORMAL_Y) {
+            if rounding_hops == ROUNDING_HOPS
+                || crest.is_some_and(|crest| crest.normal.y > LEVEL_NORMAL_Y)
+            {
                 break;
             }
             normal = next.normal;
@@ -77,7 +92,10 @@ impl Body<'_> {
 
     fn as_crest(&self, hit: &Hit, y: f64) -> Option<Crest> {
         if self.is_walkable(hit.upward_face) {
-            return Some(Crest { y, normal: hit.upward_face });
+            return Some(Crest {
+                y,
+                normal: hit.upward_face,
+            });
         }
         let is_ridge = hit.normal.y >= RIDGE_NORMAL_Y && self.is_walkable(hit.normal);
         is_ridge.then_some(Crest { y, normal: Vec3::Y })

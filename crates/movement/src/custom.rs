@@ -19,8 +19,14 @@ pub trait CustomMode: Send + Sync {
     /// `custom_speed_m_s`, slides it along walls, and lands a character that comes down on walkable ground.
     ///
     /// `memory` is [`State::custom_memory`], which is saved and corrected with the rest.
-    fn velocity(&self, state: &State, input: Input, tunables: &Tunables, step_s: f64, memory: &mut u64)
-    -> Option<Vec3>;
+    fn velocity(
+        &self,
+        state: &State,
+        input: Input,
+        tunables: &Tunables,
+        step_s: f64,
+        memory: &mut u64,
+    ) -> Option<Vec3>;
 }
 
 /// A game's modes. [`Mode::Custom`] holds an index into the list that the level was baked with.
@@ -30,7 +36,9 @@ impl Body<'_> {
     pub(crate) fn begin_custom_mode(&mut self, input: Input) {
         let modes = self.around.world.custom_modes.iter();
         if !matches!(self.state.mode, Mode::Custom(_))
-            && let Some((index, _)) = (0..=u8::MAX).zip(modes).find(|(_, mode)| mode.begins(self.state, input))
+            && let Some((index, _)) = (0..=u8::MAX)
+                .zip(modes)
+                .find(|(_, mode)| mode.begins(self.state, input))
         {
             self.enter(Mode::Custom(index));
         }
@@ -38,8 +46,12 @@ impl Body<'_> {
 
     /// One sub-step in a custom mode. Returns the time left over for another mode.
     pub(crate) fn move_in_custom_mode(&mut self, index: u8, input: Input, step_s: f64) -> f64 {
-        let (mode, mut memory) = (self.around.world.custom_mode(index), self.state.custom_memory);
-        let velocity = mode.and_then(|mode| mode.velocity(self.state, input, self.tunables, step_s, &mut memory));
+        let (mode, mut memory) = (
+            self.around.world.custom_mode(index),
+            self.state.custom_memory,
+        );
+        let velocity = mode
+            .and_then(|mode| mode.velocity(self.state, input, self.tunables, step_s, &mut memory));
         self.state.custom_memory = memory;
         let Some(velocity) = velocity.filter(|velocity| velocity.is_finite()) else {
             self.enter(Mode::Falling);
@@ -47,6 +59,10 @@ impl Body<'_> {
         };
         let velocity = velocity.clamp_length_max(self.tunables.custom_speed_m_s * self.speed_scale);
         let velocity = self.replaced.unwrap_or(velocity);
-        self.travel_at(velocity, step_s, velocity.y < 0.0 || self.head_start_m_s.y > velocity.y)
+        self.travel_at(
+            velocity,
+            step_s,
+            velocity.y < 0.0 || self.head_start_m_s.y > velocity.y,
+        )
     }
 }

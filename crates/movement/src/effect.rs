@@ -69,7 +69,11 @@ pub enum Source {
     /// A velocity.
     Constant(Vec3),
     /// Away from `centre` while within `radius_m`, or towards it at a negative speed.
-    Radial { centre: Vec3, radius_m: f64, speed_m_s: f64 },
+    Radial {
+        centre: Vec3,
+        radius_m: f64,
+        speed_m_s: f64,
+    },
     /// Arrives at this place as its time ends, and stops.
     MoveTo(Vec3),
     /// A parabola that ends `offset` away, and is `height_m` over the straight line at its middle.
@@ -84,11 +88,19 @@ impl Source {
     fn is_valid(&self) -> bool {
         match *self {
             Self::Constant(velocity) => is_within(velocity, MAX_SPEED_M_S),
-            Self::Radial { centre, radius_m, speed_m_s } => {
-                is_within(centre, WORLD_EXTENT_M) && radius_m >= 0.0 && speed_m_s.abs() <= MAX_SPEED_M_S
+            Self::Radial {
+                centre,
+                radius_m,
+                speed_m_s,
+            } => {
+                is_within(centre, WORLD_EXTENT_M)
+                    && radius_m >= 0.0
+                    && speed_m_s.abs() <= MAX_SPEED_M_S
             }
             Self::MoveTo(target) => is_within(target, WORLD_EXTENT_M),
-            Self::JumpArc { offset, height_m } => is_within(offset, WORLD_EXTENT_M) && height_m.abs() <= WORLD_EXTENT_M,
+            Self::JumpArc { offset, height_m } => {
+                is_within(offset, WORLD_EXTENT_M) && height_m.abs() <= WORLD_EXTENT_M
+            }
         }
     }
 }
@@ -109,7 +121,9 @@ impl Effect {
                 InfluenceKind::SpeedScale(scale) => (0.0..=MAX_SPEED_SCALE).contains(&scale),
                 InfluenceKind::Force(force) => is_within(force, MAX_FORCE_N),
                 InfluenceKind::Follow(velocity) => is_within(velocity, MAX_SPEED_M_S),
-                InfluenceKind::Override { source, .. } | InfluenceKind::Add(source) => source.is_valid(),
+                InfluenceKind::Override { source, .. } | InfluenceKind::Add(source) => {
+                    source.is_valid()
+                }
                 InfluenceKind::Clip(index) => usize::from(index) < world.rules().clips.len(),
             },
         }

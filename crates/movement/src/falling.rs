@@ -15,9 +15,21 @@ impl Body<'_> {
         let tunables = self.tunables;
         let level_velocity = self.state.velocity.with_y(0.0);
         let is_slow = level_velocity.length() < tunables.air_control_boost_below_m_s;
-        let mut drive =
-            self.drive(wish, tunables.walk_speed_m_s, tunables.air_friction_per_s, tunables.air_braking_m_s2);
-        drive.control = min(tunables.air_control * if is_slow { tunables.air_control_boost } else { 1.0 }, 1.0);
+        let mut drive = self.drive(
+            wish,
+            tunables.walk_speed_m_s,
+            tunables.air_friction_per_s,
+            tunables.air_braking_m_s2,
+        );
+        drive.control = min(
+            tunables.air_control
+                * if is_slow {
+                    tunables.air_control_boost
+                } else {
+                    1.0
+                },
+            1.0,
+        );
         self.drop_with(self.steer(&drive, level_velocity, step_s), step_s)
     }
 
@@ -25,8 +37,13 @@ impl Body<'_> {
     pub(crate) fn drop_with(&mut self, level_velocity: Vec3, step_s: f64) -> f64 {
         let tunables = self.tunables;
         // Root motion sets the velocity at once.
-        let old = self.replaced.map_or(self.state.velocity, |velocity| velocity.with_y(self.state.velocity.y));
-        let new = level_velocity.with_y(max(old.y - tunables.gravity_m_s2 * step_s, -tunables.terminal_speed_m_s));
+        let old = self.replaced.map_or(self.state.velocity, |velocity| {
+            velocity.with_y(self.state.velocity.y)
+        });
+        let new = level_velocity.with_y(max(
+            old.y - tunables.gravity_m_s2 * step_s,
+            -tunables.terminal_speed_m_s,
+        ));
         self.travel_through_air((old + new) / 2.0, new, step_s)
     }
 
@@ -35,8 +52,14 @@ impl Body<'_> {
         let centre = self.state.feet + Vec3::Y * self.tunables.half_height_m;
         let delta = (mean_velocity - self.head_start_m_s) * step_s;
         let may_swim = !self.is_proxy && velocity.y <= self.tunables.swim_speed_m_s;
-        let entry = if may_swim { self.around.water_entry(centre, delta) } else { None };
-        let Some(share) = entry else { return step_s * self.travel(delta, velocity, true) };
+        let entry = if may_swim {
+            self.around.water_entry(centre, delta)
+        } else {
+            None
+        };
+        let Some(share) = entry else {
+            return step_s * self.travel(delta, velocity, true);
+        };
         let old = self.state.velocity;
         let share_left = self.travel(delta * share, old + (velocity - old) * share, true);
         step_s * (1.0 - share * (1.0 - share_left))
@@ -44,19 +67,30 @@ impl Body<'_> {
 
     /// Moves at `velocity` off the ground. Returns the time left over after landing.
     pub(crate) fn travel_at(&mut self, velocity: Vec3, step_s: f64, may_land: bool) -> f64 {
-        step_s * self.travel((velocity - self.head_start_m_s) * step_s, velocity, may_land)
+        step_s
+            * self.travel(
+                (velocity - self.head_start_m_s) * step_s,
+                velocity,
+                may_land,
+            )
     }
 
     /// Moves by `wanted` off the ground, sliding along what it meets, and keeps what is left of `velocity`.
     /// Returns the share of the move that was left when it landed.
     pub(crate) fn travel(&mut self, wanted: Vec3, velocity: Vec3, may_land: bool) -> f64 {
         let is_falling = self.state.mode == Mode::Falling;
-        let mut slide = if is_falling { Contacts::slide_without_climbing } else { Contacts::slide };
+        let mut slide = if is_falling {
+            Contacts::slide_without_climbing
+        } else {
+            Contacts::slide
+        };
         let (mut contacts, mut share_left) = (Contacts::default(), 1.0);
         self.state.velocity = velocity;
         for _ in 0..MAX_CONTACTS {
             let delta = slide(&contacts, wanted * share_left);
-            let Some(hit) = self.advance(delta) else { break };
+            let Some(hit) = self.advance(delta) else {
+                break;
+            };
             share_left *= 1.0 - hit.fraction;
             if may_land
                 && self.is_landing(&hit, delta)
@@ -71,7 +105,11 @@ impl Body<'_> {
             }
             contacts.push(hit.normal);
             // The walls and the ceiling of the platform that it jumped from move with it.
-            let frame = if hit.platform == self.state.platform { self.platform_velocity() } else { Vec3::ZERO };
+            let frame = if hit.platform == self.state.platform {
+                self.platform_velocity()
+            } else {
+                Vec3::ZERO
+            };
             self.state.velocity = frame + slide(&contacts, velocity - frame);
         }
         0.0
@@ -79,6 +117,10 @@ impl Body<'_> {
 
     /// On the way up only real ground ends a jump, and not the edge or the steep face that it started beside.
     fn is_landing(&self, hit: &Hit, delta: Vec3) -> bool {
-        if delta.y > 0.0 { self.is_walkable(hit.normal) } else { hit.normal.y > 0.0 && !self.is_on_rim(hit) }
+        if delta.y > 0.0 {
+            self.is_walkable(hit.normal)
+        } else {
+            hit.normal.y > 0.0 && !self.is_on_rim(hit)
+        }
     }
 }

@@ -9,7 +9,10 @@ use throng_collision::Capsule;
 use throng_collision::scalar::max;
 
 /// Stands in for a line down the capsule's axis.
-const NEEDLE: Capsule = Capsule { radius_m: 0.001, half_height_m: 0.001 };
+const NEEDLE: Capsule = Capsule {
+    radius_m: 0.001,
+    half_height_m: 0.001,
+};
 /// How far a capsule on steep ground is let slide, to see whether something holds it.
 const WEDGE_PROBE_M: f64 = 0.03;
 /// Absorbs rounding, so that a step of exactly the step height is climbed.
@@ -44,12 +47,22 @@ impl Floor {
     pub(crate) fn of_hit(hit: &Hit, capsule: Capsule, feet: Vec3, reach_m: f64) -> Self {
         let distance_m = hit.fraction * reach_m;
         let contact_y = feet.y - distance_m + capsule.radius_m * (1.0 - hit.normal.y);
-        Self { distance_m, normal: hit.upward_face, contact_y, platform: hit.platform, probe: FloorProbe::Capsule }
+        Self {
+            distance_m,
+            normal: hit.upward_face,
+            contact_y,
+            platform: hit.platform,
+            probe: FloorProbe::Capsule,
+        }
     }
 
     /// The same contact, counted as the edge of `crest`.
     pub(crate) fn topped_by(self, crest: Crest) -> Self {
-        Self { normal: crest.normal, contact_y: crest.y, ..self }
+        Self {
+            normal: crest.normal,
+            contact_y: crest.y,
+            ..self
+        }
     }
 }
 
@@ -64,7 +77,10 @@ impl Body<'_> {
     }
 
     fn thinner_by(&self, width_m: f64) -> Capsule {
-        Capsule { radius_m: max(self.capsule.radius_m - width_m, NEEDLE.radius_m), ..self.capsule }
+        Capsule {
+            radius_m: max(self.capsule.radius_m - width_m, NEEDLE.radius_m),
+            ..self.capsule
+        }
     }
 
     fn probe_down(&mut self, capsule: Capsule, reach_m: f64) -> Option<(Hit, Floor)> {
@@ -74,14 +90,21 @@ impl Body<'_> {
     }
 
     fn walkable_below(&mut self, capsule: Capsule, reach_m: f64) -> Option<Floor> {
-        self.probe_down(capsule, reach_m).map(|(_, floor)| floor).filter(|floor| self.is_walkable(floor.normal))
+        self.probe_down(capsule, reach_m)
+            .map(|(_, floor)| floor)
+            .filter(|floor| self.is_walkable(floor.normal))
     }
 
     /// The ground that would hold the character. A walker looks a whole step down; others only as far as they hover.
     pub(crate) fn find_floor(&mut self) -> Option<Floor> {
         let tunables = self.tunables;
         let is_walking = self.state.mode == Mode::Walking;
-        let reach_m = tunables.max_hover_m + if is_walking { tunables.step_height_m } else { 0.0 };
+        let reach_m = tunables.max_hover_m
+            + if is_walking {
+                tunables.step_height_m
+            } else {
+                0.0
+            };
         let (mut hit, mut floor) = self.probe_down(self.capsule, reach_m)?;
         if self.is_on_rim(&hit) {
             (hit, floor) = self.probe_down(self.thinner_by(tunables.rim_width_m), reach_m)?;
@@ -90,32 +113,53 @@ impl Body<'_> {
         if !self.is_walkable(floor.normal) {
             // A steep face near its top is the edge of that top, and holds a capsule as low as a sharp edge would.
             let resting = self.state.feet - Vec3::Y * floor.distance_m;
-            let hang_m = max(self.capsule.radius_m, if is_walking { tunables.step_height_m } else { 0.0 });
-            floor = self.crest(resting, &hit, resting.y + hang_m).map_or(floor, |crest| floor.topped_by(crest));
+            let hang_m = max(
+                self.capsule.radius_m,
+                if is_walking {
+                    tunables.step_height_m
+                } else {
+                    0.0
+                },
+            );
+            floor = self
+                .crest(resting, &hit, resting.y + hang_m)
+                .map_or(floor, |crest| floor.topped_by(crest));
         }
         // Without this, hovering would lift a walker over any edge that its lower cap can touch.
         let is_too_high = is_walking && floor.contact_y > self.highest_step_y();
         if self.is_walkable(floor.normal) && !is_too_high {
             return self.can_perch(&hit).then_some(floor);
         }
-        let on_axis = self.walkable_below(NEEDLE, reach_m).map(|floor| Floor { probe: FloorProbe::Line, ..floor });
+        let on_axis = self.walkable_below(NEEDLE, reach_m).map(|floor| Floor {
+            probe: FloorProbe::Line,
+            ..floor
+        });
         on_axis.or_else(|| self.wedged_floor(&hit, floor))
     }
 
     /// A step's height over the floor that the character stands on.
     pub(crate) fn highest_step_y(&self) -> f64 {
-        self.state.feet.y + self.state.footing.contact_rise_m + self.tunables.step_height_m + HEIGHT_SLACK_M
+        self.state.feet.y
+            + self.state.footing.contact_rise_m
+            + self.tunables.step_height_m
+            + HEIGHT_SLACK_M
     }
 
     fn can_perch(&mut self, hit: &Hit) -> bool {
         let tunables = self.tunables;
-        if tunables.perch_threshold_m == 0.0 || !self.is_near_side(hit, tunables.perch_threshold_m) {
+        if tunables.perch_threshold_m == 0.0 || !self.is_near_side(hit, tunables.perch_threshold_m)
+        {
             return true;
         }
         // The reach counts from the edge, which is above the feet of a capsule that hangs over it.
         let edge_rise_m = self.capsule.radius_m * (1.0 - hit.normal.y);
-        let reach_m = tunables.step_height_m + tunables.perch_extra_height_m + tunables.max_hover_m - edge_rise_m;
-        self.walkable_below(self.thinner_by(tunables.perch_threshold_m), max(reach_m, tunables.max_hover_m)).is_some()
+        let reach_m = tunables.step_height_m + tunables.perch_extra_height_m + tunables.max_hover_m
+            - edge_rise_m;
+        self.walkable_below(
+            self.thinner_by(tunables.perch_threshold_m),
+            max(reach_m, tunables.max_hover_m),
+        )
+        .is_some()
     }
 
     /// Steep faces hold a character when, between them, they leave it no steep way down.
@@ -125,14 +169,26 @@ impl Body<'_> {
         let mut contacts = Contacts::default();
         contacts.push(first.normal);
         // Each slope is a sine, squared. One face alone holds only a capsule that is balanced on its tip.
-        for gentle_slope in [1e-6, 1.0 - walkable_y * walkable_y, 1.0 - walkable_y * walkable_y] {
+        for gentle_slope in [
+            1e-6,
+            1.0 - walkable_y * walkable_y,
+            1.0 - walkable_y * walkable_y,
+        ] {
             let descent = contacts.slide(Vec3::NEG_Y);
             if descent.length_squared() <= gentle_slope {
                 // It rests on the faces: hovering would let it inch up them.
                 let distance_m = touched.distance_m + self.tunables.hover_m();
-                return Some(Floor { distance_m, normal: Vec3::Y, probe: FloorProbe::Wedge, ..touched });
+                return Some(Floor {
+                    distance_m,
+                    normal: Vec3::Y,
+                    probe: FloorProbe::Wedge,
+                    ..touched
+                });
             }
-            contacts.push(self.sweep_from(&mut feet, descent.normalize() * WEDGE_PROBE_M)?.normal);
+            contacts.push(
+                self.sweep_from(&mut feet, descent.normalize() * WEDGE_PROBE_M)?
+                    .normal,
+            );
         }
         None
     }
@@ -148,8 +204,15 @@ impl Body<'_> {
             // A walker's velocity is relative to what it stands on.
             self.state.velocity -= self.platform_velocity();
         }
-        (self.state.velocity.y, self.state.jumps, self.events.floor_probe) = (0.0, 0, Some(floor.probe));
-        self.state.footing = Footing { normal: floor.normal, contact_rise_m: floor.contact_y - self.state.feet.y };
+        (
+            self.state.velocity.y,
+            self.state.jumps,
+            self.events.floor_probe,
+        ) = (0.0, 0, Some(floor.probe));
+        self.state.footing = Footing {
+            normal: floor.normal,
+            contact_rise_m: floor.contact_y - self.state.feet.y,
+        };
     }
 
     pub(crate) fn keep_to_floor(&mut self) {
@@ -174,12 +237,18 @@ pub fn place(world: &World, cache: &mut Cache, state: &mut State, feet: Vec3) {
 pub fn has_ground_below(world: &World, point: Vec3, lowest_y: f64) -> bool {
     let drop_m = max(point.y - max(lowest_y, world.bounds().min.y - 1.0), 1.0);
     world.level.is_well_over_terrain(point)
-        || world.level.sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m).is_some()
+        || world
+            .level
+            .sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m)
+            .is_some()
 }
 
 /// The height of the topmost part of the level, apart from its platforms, over `[x, z]`.
 pub fn top_height_m(world: &World, cache: &mut Cache, [x, z]: [f64; 2]) -> Option<f64> {
-    let (top_m, depth_m) = (world.bounds().max.y + 1.0, world.bounds().max.y - world.bounds().min.y + 2.0);
+    let (top_m, depth_m) = (
+        world.bounds().max.y + 1.0,
+        world.bounds().max.y - world.bounds().min.y + 2.0,
+    );
     let hit = world.level.sweep(
         &mut Surroundings::new(world, cache, 0).cache.level,
         NEEDLE,
@@ -193,7 +262,10 @@ pub fn top_height_m(world: &World, cache: &mut Cache, [x, z]: [f64; 2]) -> Optio
 pub fn has_roof_over(world: &World, feet: Vec3) -> bool {
     let head = feet + Vec3::Y * world.rules().movement.half_height_m;
     let rise_m = max(world.bounds().max.y - head.y, 0.0) + 1.0;
-    world.level.sweep(&mut Default::default(), NEEDLE, head, Vec3::Y * rise_m).is_some()
+    world
+        .level
+        .sweep(&mut Default::default(), NEEDLE, head, Vec3::Y * rise_m)
+        .is_some()
 }
 
 /// Where a character that is dropped from `feet` would stand, if the first thing within `reach_m` is walkable,

@@ -25,18 +25,30 @@ impl Body<'_> {
     fn immersion(&mut self) -> Option<f64> {
         let (feet, half_height_m) = (self.state.feet, self.tunables.half_height_m);
         let well_overhead_y = feet.y + 3.0 * half_height_m;
-        let surface_y = self.around.water_surface_y(feet + Vec3::Y * half_height_m, well_overhead_y)?;
-        Some(clamp((surface_y - feet.y) / (2.0 * half_height_m), 0.0, 1.0))
+        let surface_y = self
+            .around
+            .water_surface_y(feet + Vec3::Y * half_height_m, well_overhead_y)?;
+        Some(clamp(
+            (surface_y - feet.y) / (2.0 * half_height_m),
+            0.0,
+            1.0,
+        ))
     }
 
     pub(crate) fn is_at_surface(&mut self) -> bool {
-        self.state.mode == Mode::Swimming && self.immersion().is_some_and(|immersion| immersion <= SURFACED)
+        self.state.mode == Mode::Swimming
+            && self
+                .immersion()
+                .is_some_and(|immersion| immersion <= SURFACED)
     }
 
     /// Whether a swimmer at the surface has met a slope that would only lift it out of the water to fall back in.
     pub(crate) fn is_steep_bank(&mut self, hit: &Hit) -> bool {
         let feet = self.state.feet;
-        self.is_at_surface() && self.crest(feet, hit, feet.y + self.tunables.step_height_m).is_none()
+        self.is_at_surface()
+            && self
+                .crest(feet, hit, feet.y + self.tunables.step_height_m)
+                .is_none()
     }
 
     /// The velocity with which a swimmer gets onto a bank that lies `towards`, up to a step's height over the water.
@@ -49,9 +61,15 @@ impl Body<'_> {
         let speed_m_s = tunables.swim_speed_m_s * self.speed_scale;
 
         let mut feet = start;
-        let bank = self.sweep_from(&mut feet, way * (speed_m_s * BANK_REACH_S + self.capsule.radius_m))?;
+        let bank = self.sweep_from(
+            &mut feet,
+            way * (speed_m_s * BANK_REACH_S + self.capsule.radius_m),
+        )?;
         let inland = (-bank.normal).with_y(0.0).try_normalize()?;
-        self.sweep_from(&mut feet, Vec3::Y * (highest_y + BANK_CLEARANCE_M - start.y));
+        self.sweep_from(
+            &mut feet,
+            Vec3::Y * (highest_y + BANK_CLEARANCE_M - start.y),
+        );
         feet = self.slid_from(feet, inland * self.capsule.radius_m);
         let drop = Vec3::Y * (start.y - feet.y);
         let top = self.sweep_from(&mut feet, drop)?;
@@ -66,9 +84,15 @@ impl Body<'_> {
         if !matches!(self.state.mode, Mode::Walking | Mode::Falling) {
             return;
         }
-        let Some(immersion) = self.immersion() else { return };
+        let Some(immersion) = self.immersion() else {
+            return;
+        };
         let is_leaping = self.state.mode == Mode::Falling && immersion <= SURFACED;
-        let fastest_rise_m_s = if is_leaping { 0.0 } else { self.tunables.swim_speed_m_s };
+        let fastest_rise_m_s = if is_leaping {
+            0.0
+        } else {
+            self.tunables.swim_speed_m_s
+        };
         if self.state.velocity.y <= fastest_rise_m_s {
             self.enter(Mode::Swimming);
         }
@@ -76,7 +100,10 @@ impl Body<'_> {
 
     fn fluid_drive(&self, wish: Vec3, speed_m_s: f64, share: f64, braking_m_s2: f64) -> Drive {
         let friction_per_s = 0.5 * self.tunables.fluid_friction_per_s * share;
-        Drive { is_fluid: true, ..self.drive(wish, speed_m_s, friction_per_s, braking_m_s2) }
+        Drive {
+            is_fluid: true,
+            ..self.drive(wish, speed_m_s, friction_per_s, braking_m_s2)
+        }
     }
 
     /// One sub-step in water. Returns the time left over for a fall.
@@ -86,7 +113,12 @@ impl Body<'_> {
             self.enter(Mode::Falling);
             return step_s;
         };
-        let drive = self.fluid_drive(wish, tunables.swim_speed_m_s, immersion, tunables.swim_braking_m_s2);
+        let drive = self.fluid_drive(
+            wish,
+            tunables.swim_speed_m_s,
+            immersion,
+            tunables.swim_braking_m_s2,
+        );
         let mut velocity = self.steer(&drive, self.state.velocity, step_s);
         if self.replaced.is_none() {
             let dives = self.request.map_or(wish.y, |request| request.velocity.y) < 0.0;
@@ -100,7 +132,10 @@ impl Body<'_> {
             if velocity == Vec3::ZERO && sinking_m_s2 != 0.0 {
                 velocity.y = self.state.velocity.y;
             }
-            velocity.y = max(velocity.y - sinking_m_s2 * step_s, -tunables.terminal_speed_m_s);
+            velocity.y = max(
+                velocity.y - sinking_m_s2 * step_s,
+                -tunables.terminal_speed_m_s,
+            );
             if treads && velocity.y < 0.0 {
                 velocity.y /= 1.0 + PLUNGE_DRAG_PER_S * step_s;
             }
@@ -115,7 +150,12 @@ impl Body<'_> {
 
     /// One sub-step of flight.
     pub(crate) fn fly(&mut self, wish: Vec3, step_s: f64) -> f64 {
-        let drive = self.fluid_drive(wish, self.tunables.fly_speed_m_s, 1.0, self.tunables.fly_braking_m_s2);
+        let drive = self.fluid_drive(
+            wish,
+            self.tunables.fly_speed_m_s,
+            1.0,
+            self.tunables.fly_braking_m_s2,
+        );
         let velocity = self.steer(&drive, self.state.velocity, step_s);
         self.travel_at(velocity, step_s, false)
     }

@@ -14,7 +14,10 @@ const SEARCH_STEP_M: f64 = 0.25;
 /// the roof of a tunnel. Nor would its feet, which are often given a little under the ground.
 const KNEE_M: f64 = 0.5;
 /// Swept to see whether a wall is in the way. A line would slip through cracks.
-const BALL: Capsule = Capsule { radius_m: 0.04, half_height_m: 0.04 };
+const BALL: Capsule = Capsule {
+    radius_m: 0.04,
+    half_height_m: 0.04,
+};
 
 /// The place nearest to `feet`, and no lower, at which a standing character of `profile` is not inside the world.
 /// That is `feet` itself if it is free. Only for a character that is enclosed may it be beyond a wall.
@@ -33,7 +36,11 @@ pub fn free_spot_for(world: &World, time_us: u64, capsule: Capsule, feet: Vec3) 
     }
 
     let head = Vec3::Y * 2.0 * capsule.half_height_m - knee;
-    let parts = if overlaps { &[knee, Vec3::Y * capsule.half_height_m, head][..] } else { &[knee] };
+    let parts = if overlaps {
+        &[knee, Vec3::Y * capsule.half_height_m, head][..]
+    } else {
+        &[knee]
+    };
     let is_open = |part: &Vec3| !around.encloses(feet + part) && !world.level.buries(feet + part);
     let open_part = parts.iter().copied().find(is_open);
     let part = open_part.unwrap_or(knee);
@@ -41,7 +48,9 @@ pub fn free_spot_for(world: &World, time_us: u64, capsule: Capsule, feet: Vec3) 
         if !world.holds(spot) || around.overlap(capsule, spot).is_some() {
             return false;
         }
-        let is_beyond_wall = around.sweep(BALL, feet + part - Vec3::Y * BALL.radius_m, spot - feet).is_some();
+        let is_beyond_wall = around
+            .sweep(BALL, feet + part - Vec3::Y * BALL.radius_m, spot - feet)
+            .is_some();
         // One that is enclosed must cross a wall to be free, which spares most spots the test of their own.
         is_beyond_wall == open_part.is_none() && !around.encloses(spot + knee)
     })
@@ -49,11 +58,18 @@ pub fn free_spot_for(world: &World, time_us: u64, capsule: Capsule, feet: Vec3) 
 
 /// Nearest first.
 fn spots_around(feet: Vec3) -> impl Iterator<Item = Vec3> {
-    let level = (0..8).map(|eighth| libm::sincos(f64::from(eighth) * TAU / 8.0)).map(|(x, z)| Vec3::new(x, 0.0, z));
+    let level = (0..8)
+        .map(|eighth| libm::sincos(f64::from(eighth) * TAU / 8.0))
+        .map(|(x, z)| Vec3::new(x, 0.0, z));
     let rising = level.clone().map(|way| way.with_y(1.0).normalize());
     let ways = [Vec3::Y].into_iter().chain(level).chain(rising);
-    let reaches_m = (1..=(FREE_SPOT_REACH_M / SEARCH_STEP_M) as u32).map(|steps| f64::from(steps) * SEARCH_STEP_M);
-    let around = reaches_m.flat_map(move |reach_m| ways.clone().map(move |way| feet + way * reach_m));
+    let reaches_m = (1..=(FREE_SPOT_REACH_M / SEARCH_STEP_M) as u32)
+        .map(|steps| f64::from(steps) * SEARCH_STEP_M);
+    let around =
+        reaches_m.flat_map(move |reach_m| ways.clone().map(move |way| feet + way * reach_m));
     // Feet that are given at the height of a slope put the capsule's side just inside it.
-    [0.02, 0.1].map(|rise_m| feet + Vec3::Y * rise_m).into_iter().chain(around)
+    [0.02, 0.1]
+        .map(|rise_m| feet + Vec3::Y * rise_m)
+        .into_iter()
+        .chain(around)
 }

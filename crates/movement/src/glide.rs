@@ -64,9 +64,22 @@ impl<'a> Glider<'a> {
     /// As much of `offset` as the character could be moved from `feet` without entering a wall.
     pub fn free_part(&mut self, feet: Vec3, offset: Vec3) -> Vec3 {
         // Only the body above step height is swept, since stairs and slopes are meant to be cut across.
-        let Capsule { radius_m, half_height_m } = self.0.capsule;
-        let lift_m = min(self.0.tunables.step_height_m, max(2.0 * (half_height_m - radius_m), 0.0));
-        let torso = Capsule { radius_m, half_height_m: half_height_m - lift_m / 2.0 };
-        offset * self.0.sweep_shape(torso, feet + Vec3::Y * lift_m, offset).map_or(1.0, |hit| hit.fraction)
+        let Capsule {
+            radius_m,
+            half_height_m,
+        } = self.0.capsule;
+        let lift_m = min(
+            self.0.tunables.step_height_m,
+            max(2.0 * (half_height_m - radius_m), 0.0),
+        );
+        let torso = Capsule {
+            radius_m,
+            half_height_m: half_height_m - lift_m / 2.0,
+        };
+        offset
+            * self
+                .0
+                .sweep_shape(torso, feet + Vec3::Y * lift_m, offset)
+                .map_or(1.0, |hit| hit.fraction)
     }
 }

@@ -54,16 +54,28 @@ impl Active {
     fn displacement(&self, source: Source, feet: Vec3, span_us: u32) -> Vec3 {
         match source {
             Source::Constant(velocity) => velocity * seconds(span_us),
-            Source::Radial { centre, radius_m, speed_m_s } => {
+            Source::Radial {
+                centre,
+                radius_m,
+                speed_m_s,
+            } => {
                 let distance_m = feet.distance(centre);
-                let outward_m = if distance_m <= radius_m { speed_m_s * seconds(span_us) } else { 0.0 };
+                let outward_m = if distance_m <= radius_m {
+                    speed_m_s * seconds(span_us)
+                } else {
+                    0.0
+                };
                 // A pull ends at the centre instead of shaking across it.
-                (feet - centre).normalize_or_zero() * throng_collision::scalar::max(outward_m, -distance_m)
+                (feet - centre).normalize_or_zero()
+                    * throng_collision::scalar::max(outward_m, -distance_m)
             }
-            Source::MoveTo(target) => (target - feet) * (f64::from(span_us) / f64::from(self.remaining_us())),
+            Source::MoveTo(target) => {
+                (target - feet) * (f64::from(span_us) / f64::from(self.remaining_us()))
+            }
             Source::JumpArc { offset, height_m } => {
-                let [from, to] =
-                    self.progress(span_us).map(|t| offset * t + Vec3::Y * (4.0 * height_m * t * (1.0 - t)));
+                let [from, to] = self
+                    .progress(span_us)
+                    .map(|t| offset * t + Vec3::Y * (4.0 * height_m * t * (1.0 - t)));
                 to - from
             }
         }
@@ -77,7 +89,11 @@ impl Active {
             keys[index] + (keys[index + 1] - keys[index]) * (at - index as f64)
         });
         let ((sin, cos), local) = (libm::sincos(crate::angle_rad(yaw)), to - from);
-        Vec3::new(local.x * cos + local.z * sin, local.y, local.z * cos - local.x * sin)
+        Vec3::new(
+            local.x * cos + local.z * sin,
+            local.y,
+            local.z * cos - local.x * sin,
+        )
     }
 }
 
@@ -85,10 +101,14 @@ impl State {
     pub(crate) fn begin(&mut self, influence: Influence) {
         self.cancel(influence.key);
         if self.influences.len() >= MAX_INFLUENCES {
-            let nearest_end = (0..self.influences.len()).min_by_key(|&index| self.influences[index].remaining_us());
+            let nearest_end = (0..self.influences.len())
+                .min_by_key(|&index| self.influences[index].remaining_us());
             self.influences.remove(nearest_end.unwrap_or_default());
         }
-        self.influences.push(Active { influence, elapsed_us: 0 });
+        self.influences.push(Active {
+            influence,
+            elapsed_us: 0,
+        });
     }
 
     pub(crate) fn cancel(&mut self, key: u32) {
@@ -97,22 +117,37 @@ impl State {
 
     /// The influences that it is under, each with the time that it has left in microseconds.
     pub fn influences(&self) -> impl ExactSizeIterator<Item = (&Influence, u32)> {
-        self.influences.iter().map(|active| (&active.influence, active.remaining_us()))
+        self.influences
+            .iter()
+            .map(|active| (&active.influence, active.remaining_us()))
     }
 
     /// Uses `duration_us` of every influence.
     pub(crate) fn sway(&mut self, world: &World, duration_us: u32) -> Sway {
         const CLIP_RANK: u16 = 256;
-        let mut sway =
-            Sway { speed_scale: 1.0, impulse: Vec3::ZERO, replaced: None, followed: None, drift: Vec3::ZERO };
+        let mut sway = Sway {
+            speed_scale: 1.0,
+            impulse: Vec3::ZERO,
+            replaced: None,
+            followed: None,
+            drift: Vec3::ZERO,
+        };
         let mut top_rank = 0;
         for active in &mut self.influences {
             let span_us = duration_us.min(active.remaining_us());
-            let (is_last, is_ability) = (span_us == active.remaining_us(), active.influence.key >= FIRST_ABILITY_KEY);
+            let (is_last, is_ability) = (
+                span_us == active.remaining_us(),
+                active.influence.key >= FIRST_ABILITY_KEY,
+            );
             let mut replace = |rank: u16, displacement: Vec3, stops: bool| {
                 if rank >= top_rank {
-                    let velocity = (displacement / seconds(duration_us)).clamp_length_max(MAX_SPEED_M_S);
-                    let scale = if stops { 0.0 } else { f64::from(duration_us) / f64::from(span_us) };
+                    let velocity =
+                        (displacement / seconds(duration_us)).clamp_length_max(MAX_SPEED_M_S);
+                    let scale = if stops {
+                        0.0
+                    } else {
+                        f64::from(duration_us) / f64::from(span_us)
+                    };
                     let ending = is_last.then_some(Ending { scale, is_ability });
                     (top_rank, sway.replaced) = (rank, Some(Override { velocity, ending }));
                 }
@@ -122,23 +157,45 @@ impl State {
                 InfluenceKind::SpeedScale(scale) => sway.speed_scale *= scale,
                 InfluenceKind::Force(force) => sway.impulse += force * seconds(span_us),
                 InfluenceKind::Follow(velocity) => sway.followed = Some(velocity),
-                InfluenceKind::Add(source) => sway.drift += active.displacement(source, self.feet, span_us),
-                InfluenceKind::Override { source: Source::Radial { centre, radius_m, .. }, .. }
-                    if self.feet.distance(centre) > radius_m => {}
+                InfluenceKind::Add(source) => {
+                    sway.drift += active.displacement(source, self.feet, span_us)
+                }
+                InfluenceKind::Override {
+                    source:
+                        Source::Radial {
+                            centre, radius_m, ..
+                        },
+                    ..
+                } if self.feet.distance(centre) > radius_m => {}
                 InfluenceKind::Override { source, priority } => {
                     let stops = matches!(source, Source::MoveTo(_));
-                    replace(priority.into(), active.displacement(source, self.feet, span_us), stops);
+                    replace(
+                        priority.into(),
+                        active.displacement(source, self.feet, span_us),
+                        stops,
+                    );
                 }
                 InfluenceKind::Clip(index) => {
                     if let Some(keys) = world.rules().clips.values().nth(index.into()) {
-                        replace(CLIP_RANK, active.clip_displacement(keys, self.yaw, span_us), false);
+                        replace(
+                            CLIP_RANK,
+                            active.clip_displacement(keys, self.yaw, span_us),
+                            false,
+                        );
                     }
                 }
             }
             active.elapsed_us += span_us;
         }
         self.influences.retain(|active| active.remaining_us() > 0);
-        let most_drift_m = if top_rank == CLIP_RANK { 0.0 } else { MAX_SPEED_M_S * seconds(duration_us) };
-        Sway { drift: sway.drift.clamp_length_max(most_drift_m), ..sway }
+        let most_drift_m = if top_rank == CLIP_RANK {
+            0.0
+        } else {
+            MAX_SPEED_M_S * seconds(duration_us)
+        };
+        Sway {
+            drift: sway.drift.clamp_length_max(most_drift_m),
+            ..sway
+        }
     }
 }

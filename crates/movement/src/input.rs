@@ -41,16 +41,30 @@ impl Input {
     /// Moves along `direction`, whose length up to 1 is the strength.
     pub fn towards(direction: Vec3) -> Self {
         let axes = direction.clamp_length_max(1.0).to_array();
-        Self { direction: axes.map(|axis| libm::round(axis * FULL_AXIS) as i16), ..Self::default() }
+        Self {
+            direction: axes.map(|axis| libm::round(axis * FULL_AXIS) as i16),
+            ..Self::default()
+        }
     }
 
     pub fn looking(self, yaw_rad: f64, pitch_rad: f64) -> Self {
-        Self { yaw: angle_steps(yaw_rad), pitch: angle_steps(pitch_rad), ..self }
+        Self {
+            yaw: angle_steps(yaw_rad),
+            pitch: angle_steps(pitch_rad),
+            ..self
+        }
     }
 
     /// Sets `flag` if `is_set`, and clears it otherwise.
     pub fn with(self, flag: u8, is_set: bool) -> Self {
-        Self { flags: if is_set { self.flags | flag } else { self.flags & !flag }, ..self }
+        Self {
+            flags: if is_set {
+                self.flags | flag
+            } else {
+                self.flags & !flag
+            },
+            ..self
+        }
     }
 
     pub fn has(self, flag: u8) -> bool {

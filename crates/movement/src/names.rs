@@ -9,16 +9,26 @@ pub struct NameTable(BTreeMap<u8, String>);
 
 impl NameTable {
     fn in_order<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self((0..=u8::MAX).zip(names.into_iter().map(str::to_owned)).collect())
+        Self(
+            (0..=u8::MAX)
+                .zip(names.into_iter().map(str::to_owned))
+                .collect(),
+        )
     }
 
     /// A number that has no name is written as `#7`.
     pub fn name(&self, number: u8) -> String {
-        self.0.get(&number).cloned().unwrap_or_else(|| format!("#{number}"))
+        self.0
+            .get(&number)
+            .cloned()
+            .unwrap_or_else(|| format!("#{number}"))
     }
 
     pub fn number(&self, name: &str) -> Option<u8> {
-        self.0.iter().find(|(_, other)| *other == name).map(|(&number, _)| number)
+        self.0
+            .iter()
+            .find(|(_, other)| *other == name)
+            .map(|(&number, _)| number)
     }
 }
 
@@ -35,9 +45,17 @@ pub struct Names {
 impl Names {
     pub fn new(rules: &Rules, custom_modes: &[String]) -> Self {
         Self {
-            profiles: NameTable::in_order(std::iter::once("").chain(rules.profiles.keys().map(String::as_str))),
+            profiles: NameTable::in_order(
+                std::iter::once("").chain(rules.profiles.keys().map(String::as_str)),
+            ),
             clips: NameTable::in_order(rules.clips.keys().map(String::as_str)),
-            abilities: NameTable(rules.abilities.iter().map(|(name, ability)| (ability.flag, name.clone())).collect()),
+            abilities: NameTable(
+                rules
+                    .abilities
+                    .iter()
+                    .map(|(name, ability)| (ability.flag, name.clone()))
+                    .collect(),
+            ),
             custom_modes: NameTable::in_order(custom_modes.iter().map(String::as_str)),
         }
     }
@@ -49,6 +67,8 @@ impl Names {
     }
 
     pub fn key_of_ability(&self, name: &str) -> Option<u32> {
-        self.abilities.number(name).map(|flag| FIRST_ABILITY_KEY + u32::from(flag))
+        self.abilities
+            .number(name)
+            .map(|flag| FIRST_ABILITY_KEY + u32::from(flag))
     }
 }

@@ -26,7 +26,10 @@ impl Block {
     /// Whether the capsule of a character touches it.
     pub fn touches(&self, world: &World, state: &State) -> bool {
         let feet = PlatformPose::new(self.centre, self.yaw_rad).to_local(state.feet);
-        world.tunables(state.profile).capsule(state.is_crouched).touches(feet, self.size / 2.0, 0.0)
+        world
+            .tunables(state.profile)
+            .capsule(state.is_crouched)
+            .touches(feet, self.size / 2.0, 0.0)
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -36,8 +39,11 @@ impl Block {
 
     fn mesh(&self) -> Mesh {
         let (mut mesh, turned) = (Mesh::default(), PlatformPose::new(Vec3::ZERO, self.yaw_rad));
-        let side = |corner: usize| Vec3::from([0, 1, 2].map(|axis| (corner >> axis & 1) as f64 - 0.5));
-        mesh.push_block(std::array::from_fn(|corner| turned.to_world(side(corner) * self.size)));
+        let side =
+            |corner: usize| Vec3::from([0, 1, 2].map(|axis| (corner >> axis & 1) as f64 - 0.5));
+        mesh.push_block(std::array::from_fn(|corner| {
+            turned.to_world(side(corner) * self.size)
+        }));
         mesh
     }
 }
@@ -69,13 +75,30 @@ impl Shape {
 
     /// None if characters pass through it.
     fn mover(&self) -> Option<Result<Mover, PlatformError>> {
-        let Route { waypoints, speed_m_s, pause_s, is_loop, turn_deg_s } = match self {
+        let Route {
+            waypoints,
+            speed_m_s,
+            pause_s,
+            is_loop,
+            turn_deg_s,
+        } = match self {
             Self::Door { is_open: false, .. } => Route::default(),
             Self::Platform { route, .. } => route.clone(),
             _ => return None,
         };
-        let (mesh, waypoints) = (self.block().mesh(), [vec![self.block().centre], waypoints].concat());
-        Some(Mover::new(Platform { mesh, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s: 0.0 }))
+        let (mesh, waypoints) = (
+            self.block().mesh(),
+            [vec![self.block().centre], waypoints].concat(),
+        );
+        Some(Mover::new(Platform {
+            mesh,
+            waypoints,
+            speed_m_s,
+            pause_s,
+            is_loop,
+            turn_deg_s,
+            phase_s: 0.0,
+        }))
     }
 
     pub fn check(&self) -> Result<(), PlatformError> {
@@ -101,16 +124,34 @@ impl Object {
     /// Gives it `shape`, or none, from `from_us` on. Returns false if it has changed too often of late.
     #[doc(hidden)]
     pub fn change(&mut self, now_us: u64, from_us: u64, shape: Option<Shape>) -> bool {
-        let turn = self.phases.last().map_or(0, |last| (last.turn + 1) % MAX_PHASES);
+        let turn = self
+            .phases
+            .last()
+            .map_or(0, |last| (last.turn + 1) % MAX_PHASES);
         self.phases.retain(|phase| phase.from_us < from_us);
-        self.phases.drain(..self.phases.iter().skip(1).take_while(|next| next.from_us + PAST_US < now_us).count());
+        self.phases.drain(
+            ..self
+                .phases
+                .iter()
+                .skip(1)
+                .take_while(|next| next.from_us + PAST_US < now_us)
+                .count(),
+        );
         let has_room = self.phases.iter().all(|phase| phase.turn != turn);
-        self.phases.extend(has_room.then_some(Phase { from_us, turn, shape }));
+        self.phases.extend(has_room.then_some(Phase {
+            from_us,
+            turn,
+            shape,
+        }));
         has_room
     }
 
     pub fn shape_at(&self, time_us: u64) -> Option<&Shape> {
-        self.phases.iter().rfind(|phase| phase.from_us <= time_us)?.shape.as_ref()
+        self.phases
+            .iter()
+            .rfind(|phase| phase.from_us <= time_us)?
+            .shape
+            .as_ref()
     }
 
     /// The world time of its last change.
@@ -122,12 +163,19 @@ impl Object {
     /// The world time of its first change after `time_us`.
     #[doc(hidden)]
     pub fn next_change_us(&self, time_us: u64) -> Option<u64> {
-        self.phases.iter().map(|phase| phase.from_us).find(|&from_us| from_us > time_us)
+        self.phases
+            .iter()
+            .map(|phase| phase.from_us)
+            .find(|&from_us| from_us > time_us)
     }
 
     #[doc(hidden)]
     pub fn without_triggers(mut self) -> Self {
-        self.phases.iter_mut().for_each(|phase| _ = phase.shape.take_if(|shape| matches!(shape, Shape::Trigger(_))));
+        self.phases.iter_mut().for_each(|phase| {
+            _ = phase
+                .shape
+                .take_if(|shape| matches!(shape, Shape::Trigger(_)))
+        });
         self
     }
 
@@ -150,16 +198,28 @@ impl Object {
     #[doc(hidden)]
     pub fn from_phases(phases: Vec<Phase>) -> Option<Self> {
         let is_valid = |phase: &Phase| phase.turn < MAX_PHASES;
-        (phases.len() <= MAX_PHASES.into() && phases.iter().all(is_valid)).then_some(Self { phases })
+        (phases.len() <= MAX_PHASES.into() && phases.iter().all(is_valid))
+            .then_some(Self { phases })
     }
 
     /// Its solid phases, by platform number.
     pub(crate) fn movers(&self, id: u16) -> impl Iterator<Item = (u16, Mover)> {
-        let ends_us = self.phases.iter().skip(1).map(|next| next.from_us).chain([u64::MAX]);
-        self.phases.iter().zip(ends_us).filter_map(move |(phase, until_us)| {
-            let mover = phase.shape.as_ref()?.mover()?.ok()?;
-            Some((platforms_of(id).start + u16::from(phase.turn), mover.during(phase.from_us..until_us)))
-        })
+        let ends_us = self
+            .phases
+            .iter()
+            .skip(1)
+            .map(|next| next.from_us)
+            .chain([u64::MAX]);
+        self.phases
+            .iter()
+            .zip(ends_us)
+            .filter_map(move |(phase, until_us)| {
+                let mover = phase.shape.as_ref()?.mover()?.ok()?;
+                Some((
+                    platforms_of(id).start + u16::from(phase.turn),
+                    mover.during(phase.from_us..until_us),
+                ))
+            })
     }
 }
 

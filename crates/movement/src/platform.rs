@@ -64,15 +64,28 @@ pub struct PlatformPose {
 impl PlatformPose {
     pub(crate) fn new(pivot: Vec3, yaw_rad: f64) -> Self {
         let (sin, cos) = libm::sincos(yaw_rad);
-        Self { pivot, yaw_rad, sin, cos }
+        Self {
+            pivot,
+            yaw_rad,
+            sin,
+            cos,
+        }
     }
 
     pub(crate) fn turn(&self, local: Vec3) -> Vec3 {
-        Vec3::new(local.x * self.cos + local.z * self.sin, local.y, local.z * self.cos - local.x * self.sin)
+        Vec3::new(
+            local.x * self.cos + local.z * self.sin,
+            local.y,
+            local.z * self.cos - local.x * self.sin,
+        )
     }
 
     pub(crate) fn unturn(&self, vector: Vec3) -> Vec3 {
-        Self { sin: -self.sin, ..*self }.turn(vector)
+        Self {
+            sin: -self.sin,
+            ..*self
+        }
+        .turn(vector)
     }
 
     pub fn to_world(&self, local: Vec3) -> Vec3 {
@@ -113,7 +126,15 @@ fn microseconds(seconds: f64) -> u64 {
 
 impl Mover {
     pub(crate) fn new(platform: Platform) -> Result<Self, PlatformError> {
-        let Platform { mesh, mut waypoints, speed_m_s, pause_s, is_loop, turn_deg_s, phase_s } = platform;
+        let Platform {
+            mesh,
+            mut waypoints,
+            speed_m_s,
+            pause_s,
+            is_loop,
+            turn_deg_s,
+            phase_s,
+        } = platform;
         let is_in_range = |point: &Vec3| point.abs().cmple(Vec3::splat(WORLD_EXTENT_M)).all();
         if !(1..=MAX_WAYPOINTS).contains(&waypoints.len()) || !waypoints.iter().all(is_in_range) {
             return Err(PlatformError::Waypoints);
@@ -121,30 +142,67 @@ impl Mover {
             return Err(PlatformError::Speed);
         } else if turn_deg_s != 0.0 && !(0.001..=MAX_TURN_DEG_S).contains(&turn_deg_s.abs()) {
             return Err(PlatformError::Turn);
-        } else if ![pause_s, phase_s].iter().all(|time_s| (0.0..=MAX_PAUSE_S).contains(time_s)) {
+        } else if ![pause_s, phase_s]
+            .iter()
+            .all(|time_s| (0.0..=MAX_PAUSE_S).contains(time_s))
+        {
             return Err(PlatformError::Pause);
         }
-        let level = Level::new(Geometry { meshes: vec![mesh], terrains: vec![] })?;
+        let level = Level::new(Geometry {
+            meshes: vec![mesh],
+            terrains: vec![],
+        })?;
         let extent = level.bounds().min.abs().max(level.bounds().max.abs());
         if extent.length() > MAX_REACH_M {
             return Err(PlatformError::Reach(extent.length()));
         }
-        let range = Bounds::around(waypoints.clone()).grown(Vec3::splat(extent.with_y(0.0).length()).with_y(extent.y));
+        let range = Bounds::around(waypoints.clone())
+            .grown(Vec3::splat(extent.with_y(0.0).length()).with_y(extent.y));
         let travel_m_s = if waypoints.len() > 1 { speed_m_s } else { 0.0 };
-        let top_speed_m_s = travel_m_s + turn_deg_s.abs() / 360.0 * TAU * extent.with_y(0.0).length();
+        let top_speed_m_s =
+            travel_m_s + turn_deg_s.abs() / 360.0 * TAU * extent.with_y(0.0).length();
 
-        let back = if is_loop || waypoints.len() == 1 { &waypoints[..1] } else { &waypoints[..waypoints.len() - 1] };
+        let back = if is_loop || waypoints.len() == 1 {
+            &waypoints[..1]
+        } else {
+            &waypoints[..waypoints.len() - 1]
+        };
         waypoints.extend(back.iter().rev().copied().collect::<Vec<_>>());
         let mut arrives_us = 0;
         let leg = |ends: &[Vec3]| {
-            let (leaves_us, length_m) = (arrives_us + microseconds(pause_s), ends[0].distance(ends[1]));
-            arrives_us = leaves_us + if length_m > 0.0 { microseconds(length_m / speed_m_s).max(1) } else { 1 };
-            Leg { from: ends[0], to: ends[1], leaves_us, arrives_us }
+            let (leaves_us, length_m) = (
+                arrives_us + microseconds(pause_s),
+                ends[0].distance(ends[1]),
+            );
+            arrives_us = leaves_us
+                + if length_m > 0.0 {
+                    microseconds(length_m / speed_m_s).max(1)
+                } else {
+                    1
+                };
+            Leg {
+                from: ends[0],
+                to: ends[1],
+                leaves_us,
+                arrives_us,
+            }
         };
         let legs = waypoints.windows(2).map(leg).collect();
-        let turn_period_us = if turn_deg_s == 0.0 { 0 } else { libm::round(360e6 / turn_deg_s) as i64 };
+        let turn_period_us = if turn_deg_s == 0.0 {
+            0
+        } else {
+            libm::round(360e6 / turn_deg_s) as i64
+        };
         let phase_us = microseconds(phase_s);
-        Ok(Self { level, range, life_us: 0..u64::MAX, top_speed_m_s, legs, phase_us, turn_period_us })
+        Ok(Self {
+            level,
+            range,
+            life_us: 0..u64::MAX,
+            top_speed_m_s,
+            legs,
+            phase_us,
+            turn_period_us,
+        })
     }
 
     pub(crate) fn moves(&self) -> bool {
@@ -156,19 +214,33 @@ impl Mover {
     }
 
     pub(crate) fn pose(&self, time_us: u64) -> PlatformPose {
-        let time_us = time_us.saturating_sub(self.life_us.start).wrapping_add(self.phase_us);
+        let time_us = time_us
+            .saturating_sub(self.life_us.start)
+            .wrapping_add(self.phase_us);
         let in_cycle_us = time_us % self.legs[self.legs.len() - 1].arrives_us;
-        let leg = &self.legs[self.legs.partition_point(|leg| leg.arrives_us <= in_cycle_us)];
-        let along = in_cycle_us.saturating_sub(leg.leaves_us) as f64 / (leg.arrives_us - leg.leaves_us) as f64;
+        let leg = &self.legs[self
+            .legs
+            .partition_point(|leg| leg.arrives_us <= in_cycle_us)];
+        let along = in_cycle_us.saturating_sub(leg.leaves_us) as f64
+            / (leg.arrives_us - leg.leaves_us) as f64;
         let period_us = self.turn_period_us.unsigned_abs();
-        let turns = time_us.checked_rem(period_us).map_or(0.0, |in_turn_us| in_turn_us as f64 / period_us as f64);
-        let yaw_rad = TAU * if self.turn_period_us < 0 { 1.0 - turns } else { turns };
+        let turns = time_us
+            .checked_rem(period_us)
+            .map_or(0.0, |in_turn_us| in_turn_us as f64 / period_us as f64);
+        let yaw_rad = TAU
+            * if self.turn_period_us < 0 {
+                1.0 - turns
+            } else {
+                turns
+            };
         PlatformPose::new(leg.from + (leg.to - leg.from) * along, yaw_rad)
     }
 
     /// Of the part of it that is at `point`.
     pub(crate) fn velocity(&self, point: Vec3, time_us: u64) -> Vec3 {
-        let earlier = self.pose(time_us.wrapping_sub(VELOCITY_SPAN_US)).to_world(self.pose(time_us).to_local(point));
+        let earlier = self
+            .pose(time_us.wrapping_sub(VELOCITY_SPAN_US))
+            .to_world(self.pose(time_us).to_local(point));
         (point - earlier) * (1e6 / VELOCITY_SPAN_US as f64)
     }
 }

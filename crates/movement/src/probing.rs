@@ -17,12 +17,22 @@ pub struct Contact {
 }
 
 /// What a capsule first meets when it moves from `feet` by `delta`, with everything as it is at `time_us`.
-pub fn cast(world: &World, time_us: u64, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Contact> {
+pub fn cast(
+    world: &World,
+    time_us: u64,
+    capsule: Capsule,
+    feet: Vec3,
+    delta: Vec3,
+) -> Option<Contact> {
     let (mut cache, legs) = (Cache::default(), (delta.length() / LEG_M).ceil());
     let (mut around, leg) = (Surroundings::new(world, &mut cache, time_us), delta / legs);
     (0..legs as u32).map(f64::from).find_map(|done| {
         let hit = around.sweep(capsule, feet + leg * done, leg)?;
         let object = hit.platform.and_then(object_of);
-        Some(Contact { distance_m: (done + hit.fraction) * leg.length(), normal: hit.normal, object })
+        Some(Contact {
+            distance_m: (done + hit.fraction) * leg.length(),
+            normal: hit.normal,
+            object,
+        })
     })
 }

@@ -33,9 +33,14 @@ impl World {
     /// Whether a moving platform may reach the character at some time, so that it must keep making moves.
     #[doc(hidden)]
     pub fn is_in_way_of_platform(&self, state: &State) -> bool {
-        let bounds = self.tunables(state.profile).capsule(state.is_crouched).swept_bounds(state.feet, Vec3::ZERO);
+        let bounds = self
+            .tunables(state.profile)
+            .capsule(state.is_crouched)
+            .swept_bounds(state.feet, Vec3::ZERO);
         let mut movers = self.platforms.values();
-        movers.any(|mover| mover.moves() && mover.life_us.end > state.time_us && mover.range.touches(&bounds))
+        movers.any(|mover| {
+            mover.moves() && mover.life_us.end > state.time_us && mover.range.touches(&bounds)
+        })
     }
 }
 
@@ -43,13 +48,18 @@ impl Body<'_> {
     /// Lets the platforms carry and push the character from `from_us` to the end of the move, and leaves it out of any
     /// overlap. Returns how far they turned it, in 65,536ths.
     pub(crate) fn meet_platforms(&mut self, from_us: u64, duration_us: u32) -> u16 {
-        if self.state.platform.is_none() && self.around.movers_near(self.bounds()).next().is_none() {
+        if self.state.platform.is_none() && self.around.movers_near(self.bounds()).next().is_none()
+        {
             self.push_out(self.tunables.max_push_out_m);
             return 0;
         }
         let to_us = self.state.time_us;
         let was_away = to_us - from_us > MAX_ABSENCE_US;
-        let mut now_us = if was_away { to_us.saturating_sub(duration_us.into()).max(from_us) } else { from_us };
+        let mut now_us = if was_away {
+            to_us.saturating_sub(duration_us.into()).max(from_us)
+        } else {
+            from_us
+        };
         let shortest_us = (to_us - now_us).div_ceil(MAX_SLICES).max(1);
         let mut carried_to_us = from_us;
         let mut turned = 0u16;
@@ -93,11 +103,21 @@ impl Body<'_> {
         let feet = self.state.feet;
         let mut safe_s = f64::INFINITY;
         for mover in self.around.movers_near(self.bounds()) {
-            if mover.moves() && mover.life_us.start <= span_us.end && mover.life_us.end > span_us.start {
-                let local = capsule.swept_bounds(mover.pose(span_us.start).to_local(feet), Vec3::ZERO);
+            if mover.moves()
+                && mover.life_us.start <= span_us.end
+                && mover.life_us.end > span_us.start
+            {
+                let local =
+                    capsule.swept_bounds(mover.pose(span_us.start).to_local(feet), Vec3::ZERO);
                 let shape = mover.level.bounds();
-                let gap_m = (shape.min - local.max).max(local.min - shape.max).max(Vec3::ZERO).length();
-                safe_s = min(safe_s, (gap_m + capsule.radius_m * SINK_SHARE) / mover.top_speed_m_s);
+                let gap_m = (shape.min - local.max)
+                    .max(local.min - shape.max)
+                    .max(Vec3::ZERO)
+                    .length();
+                safe_s = min(
+                    safe_s,
+                    (gap_m + capsule.radius_m * SINK_SHARE) / mover.top_speed_m_s,
+                );
             }
         }
         (safe_s * 1e6) as u64
@@ -105,7 +125,9 @@ impl Body<'_> {
 
     /// The part of `pushed` that is straight out of the platform which made `last_push`, if that is still in contact.
     fn push_still_felt(&mut self, pushed: Vec3, last_push: Vec3) -> Vec3 {
-        let Some(way) = last_push.try_normalize() else { return Vec3::ZERO };
+        let Some(way) = last_push.try_normalize() else {
+            return Vec3::ZERO;
+        };
         let behind = self.sweep_shape(self.capsule, self.state.feet, way * -CONTACT_M);
         match behind.filter(|hit| hit.platform.is_some()) {
             Some(hit) => hit.normal * max(pushed.dot(hit.normal), 0.0),
@@ -116,12 +138,19 @@ impl Body<'_> {
     /// Moves the character out of the platforms as they are now. It last did so at `since_us`.
     fn give_way(&mut self, since_us: u64, may_escape: bool) -> Push {
         let start = self.state.feet;
-        let sealing = self.around.platform_sealing(start + Vec3::Y * self.capsule.half_height_m);
+        let sealing = self
+            .around
+            .platform_sealing(start + Vec3::Y * self.capsule.half_height_m);
         if sealing.is_none() && self.push_out(self.tunables.max_push_out_m) {
             return Push::Moved(self.state.feet - start);
         }
-        let platform = sealing.or_else(|| self.around.fastest_platform_overlapping(self.capsule, start));
-        let Some(mover) = self.around.world.mover(platform) else { return Push::Trapped };
+        let platform = sealing.or_else(|| {
+            self.around
+                .fastest_platform_overlapping(self.capsule, start)
+        });
+        let Some(mover) = self.around.world.mover(platform) else {
+            return Push::Trapped;
+        };
         self.events.stuck = true;
         self.state.feet = start;
         // A door that was closed already is a wall like any other.
@@ -137,7 +166,8 @@ impl Body<'_> {
 
     /// The nearest free place, up or to a side, that can be reached by passing through nothing but `crossed`.
     fn way_out_of(&mut self, crossed: Option<u16>, reach_m: f64) -> Option<Vec3> {
-        let headings = (0..ESCAPE_HEADINGS).map(|nth| libm::sincos(f64::from(nth) * TAU / f64::from(ESCAPE_HEADINGS)));
+        let headings = (0..ESCAPE_HEADINGS)
+            .map(|nth| libm::sincos(f64::from(nth) * TAU / f64::from(ESCAPE_HEADINGS)));
         let ways = headings.map(|(x, z)| Vec3::new(x, 0.0, z)).chain([Vec3::Y]);
         let mut probes: Vec<_> = ways.map(|way| (way, self.state.feet)).collect();
         let mut searched_m = 0.0;
@@ -149,7 +179,9 @@ impl Body<'_> {
                 let mut feet = self.slid_from(from, way * step_m);
                 self.around.ignored = None;
                 let centre = feet + Vec3::Y * self.capsule.half_height_m;
-                if self.around.overlap(self.capsule, feet).is_none() && self.around.platform_sealing(centre).is_none() {
+                if self.around.overlap(self.capsule, feet).is_none()
+                    && self.around.platform_sealing(centre).is_none()
+                {
                     let back = from - feet;
                     self.sweep_from(&mut feet, back);
                     return Some(feet);

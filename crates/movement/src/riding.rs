@@ -20,16 +20,30 @@ pub struct Ride {
 impl State {
     pub fn ride(&self, world: &World) -> Option<Ride> {
         let (platform, mover) = self.platform.zip(world.mover(self.platform))?;
-        let inherited = if self.mode == Mode::Walking { Vec3::ZERO } else { mover.velocity(self.feet, self.time_us) };
-        Some(Ride { platform, feet: mover.pose(self.time_us).to_local(self.feet), velocity: self.velocity - inherited })
+        let inherited = if self.mode == Mode::Walking {
+            Vec3::ZERO
+        } else {
+            mover.velocity(self.feet, self.time_us)
+        };
+        Some(Ride {
+            platform,
+            feet: mover.pose(self.time_us).to_local(self.feet),
+            velocity: self.velocity - inherited,
+        })
     }
 }
 
 impl Body<'_> {
     /// Of the character's platform, where the character is. A proxy's velocity is relative to it throughout.
     pub(crate) fn platform_velocity(&self) -> Vec3 {
-        let mover = self.around.world.mover(self.state.platform).filter(|_| !self.is_proxy);
-        mover.map_or(Vec3::ZERO, |mover| mover.velocity(self.state.feet, self.state.time_us))
+        let mover = self
+            .around
+            .world
+            .mover(self.state.platform)
+            .filter(|_| !self.is_proxy);
+        mover.map_or(Vec3::ZERO, |mover| {
+            mover.velocity(self.state.feet, self.state.time_us)
+        })
     }
 
     /// Moves the character as its platform has moved since `from_us`. Returns the turn, in 65,536ths.
@@ -42,7 +56,11 @@ impl Body<'_> {
         let (from, to) = (mover.pose(from_us), mover.pose(self.state.time_us));
         let local = from.to_local(self.state.feet);
         if self.state.mode != Mode::Walking && !self.is_proxy {
-            let is_near = mover.level.bounds().grown(Vec3::splat(ESCORT_M)).touches(&crate::Bounds::around([local]));
+            let is_near = mover
+                .level
+                .bounds()
+                .grown(Vec3::splat(ESCORT_M))
+                .touches(&crate::Bounds::around([local]));
             self.state.platform.take_if(|_| !is_near);
             return 0;
         }

@@ -19,8 +19,17 @@ pub struct RulesError {
 }
 
 impl RulesError {
-    pub(crate) fn new(table: &str, name: &str, value: impl Display, expected: impl Display) -> Self {
-        Self { name: format!("{table}.{name}"), value: value.to_string(), expected: expected.to_string() }
+    pub(crate) fn new(
+        table: &str,
+        name: &str,
+        value: impl Display,
+        expected: impl Display,
+    ) -> Self {
+        Self {
+            name: format!("{table}.{name}"),
+            value: value.to_string(),
+            expected: expected.to_string(),
+        }
     }
 }
 
@@ -50,7 +59,14 @@ pub struct Ability {
 
 impl Default for Ability {
     fn default() -> Self {
-        Self { flag: 0, speed_scale: 1.0, dash_speed_m_s: 0.0, clip: None, duration_s: 0.2, cooldown_s: 1.0 }
+        Self {
+            flag: 0,
+            speed_scale: 1.0,
+            dash_speed_m_s: 0.0,
+            clip: None,
+            duration_s: 0.2,
+            cooldown_s: 1.0,
+        }
     }
 }
 
@@ -63,14 +79,37 @@ impl Ability {
             ("duration_s", self.duration_s, 0.001, 60.0),
             ("cooldown_s", self.cooldown_s, 0.0, 3600.0),
         ];
-        if let Some((name, value, low, high)) = ranges.into_iter().find(|range| !(range.2..=range.3).contains(&range.1))
+        if let Some((name, value, low, high)) = ranges
+            .into_iter()
+            .find(|range| !(range.2..=range.3).contains(&range.1))
         {
-            return Err(RulesError::new(table, name, value, format!("from {low} to {high}")));
-        } else if rules.abilities.values().filter(|other| other.flag == self.flag).count() > 1 {
-            return Err(RulesError::new(table, "flag", self.flag, "one that no other ability has"));
+            return Err(RulesError::new(
+                table,
+                name,
+                value,
+                format!("from {low} to {high}"),
+            ));
+        } else if rules
+            .abilities
+            .values()
+            .filter(|other| other.flag == self.flag)
+            .count()
+            > 1
+        {
+            return Err(RulesError::new(
+                table,
+                "flag",
+                self.flag,
+                "one that no other ability has",
+            ));
         }
-        let unknown_clip = self.clip.as_ref().filter(|name| !rules.clips.contains_key(*name));
-        unknown_clip.map_or(Ok(()), |name| Err(RulesError::new(table, "clip", name, "a name in [clips]")))
+        let unknown_clip = self
+            .clip
+            .as_ref()
+            .filter(|name| !rules.clips.contains_key(*name));
+        unknown_clip.map_or(Ok(()), |name| {
+            Err(RulesError::new(table, "clip", name, "a name in [clips]"))
+        })
     }
 }
 
@@ -92,30 +131,66 @@ impl Rules {
         self.movement.check("movement")?;
         self.network.check_ranges("network")?;
         self.check_patience()?;
-        for (table, count) in [("profiles", self.profiles.len()), ("clips", self.clips.len())] {
+        for (table, count) in [
+            ("profiles", self.profiles.len()),
+            ("clips", self.clips.len()),
+        ] {
             if count > MAX_NAMED {
-                return Err(RulesError::new(table, "count", count, format!("at most {MAX_NAMED}")));
+                return Err(RulesError::new(
+                    table,
+                    "count",
+                    count,
+                    format!("at most {MAX_NAMED}"),
+                ));
             }
         }
-        self.profiles.iter().try_for_each(|(name, profile)| profile.check(&format!("profiles.{name}")))?;
+        self.profiles
+            .iter()
+            .try_for_each(|(name, profile)| profile.check(&format!("profiles.{name}")))?;
         for (name, keys) in &self.clips {
-            if !(2..=MAX_CLIP_KEYS).contains(&keys.len()) || !keys.iter().all(|key| key.length() <= MAX_CLIP_REACH_M) {
+            if !(2..=MAX_CLIP_KEYS).contains(&keys.len())
+                || !keys.iter().all(|key| key.length() <= MAX_CLIP_REACH_M)
+            {
                 let expected = format!("2 to {MAX_CLIP_KEYS} points within {MAX_CLIP_REACH_M} m");
-                return Err(RulesError::new("clips", name, format!("{} points", keys.len()), expected));
+                return Err(RulesError::new(
+                    "clips",
+                    name,
+                    format!("{} points", keys.len()),
+                    expected,
+                ));
             }
         }
-        self.abilities.iter().try_for_each(|(name, ability)| ability.check(&format!("abilities.{name}"), self))
+        self.abilities
+            .iter()
+            .try_for_each(|(name, ability)| ability.check(&format!("abilities.{name}"), self))
     }
 
     /// An honest client must neither run out of budget nor count as silent between two of its packets.
     fn check_patience(&self) -> Result<(), RulesError> {
-        let Network { send_interval_us, stationary_send_interval_us, throttled_send_interval_us, .. } = self.network;
-        let longest_us = send_interval_us.max(stationary_send_interval_us).max(throttled_send_interval_us);
-        let spans =
-            [("budget_burst_us", self.network.budget_burst_us), ("forced_after_us", self.network.forced_after_us)];
-        spans.into_iter().find(|(_, span_us)| (1..=longest_us).contains(span_us)).map_or(Ok(()), |(name, span_us)| {
-            Err(RulesError::new("network", name, span_us, format!("over the longest send interval, {longest_us}")))
-        })
+        let Network {
+            send_interval_us,
+            stationary_send_interval_us,
+            throttled_send_interval_us,
+            ..
+        } = self.network;
+        let longest_us = send_interval_us
+            .max(stationary_send_interval_us)
+            .max(throttled_send_interval_us);
+        let spans = [
+            ("budget_burst_us", self.network.budget_burst_us),
+            ("forced_after_us", self.network.forced_after_us),
+        ];
+        spans
+            .into_iter()
+            .find(|(_, span_us)| (1..=longest_us).contains(span_us))
+            .map_or(Ok(()), |(name, span_us)| {
+                Err(RulesError::new(
+                    "network",
+                    name,
+                    span_us,
+                    format!("over the longest send interval, {longest_us}"),
+                ))
+            })
     }
 
     /// The number by which states and effects name a profile. The empty name is 0, for `movement`.
@@ -128,11 +203,17 @@ impl Rules {
     }
 
     pub fn clip_index(&self, name: &str) -> Option<u8> {
-        self.clips.keys().position(|key| key == name)?.try_into().ok()
+        self.clips
+            .keys()
+            .position(|key| key == name)?
+            .try_into()
+            .ok()
     }
 
     /// The flag to set in an [`Input`] to use an ability.
     pub fn ability_flag(&self, name: &str) -> Option<u8> {
-        self.abilities.get(&plain_name(name)).map(|ability| Input::spare(ability.flag))
+        self.abilities
+            .get(&plain_name(name))
+            .map(|ability| Input::spare(ability.flag))
     }
 }

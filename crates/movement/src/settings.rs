@@ -144,8 +144,19 @@ settings! {
 
 impl Tunables {
     pub fn capsule(&self, is_crouched: bool) -> Capsule {
-        let crouched_m = clamp(self.crouched_half_height_m, self.radius_m, self.half_height_m);
-        Capsule { radius_m: self.radius_m, half_height_m: if is_crouched { crouched_m } else { self.half_height_m } }
+        let crouched_m = clamp(
+            self.crouched_half_height_m,
+            self.radius_m,
+            self.half_height_m,
+        );
+        Capsule {
+            radius_m: self.radius_m,
+            half_height_m: if is_crouched {
+                crouched_m
+            } else {
+                self.half_height_m
+            },
+        }
     }
 
     pub(crate) fn hover_m(&self) -> f64 {
@@ -155,10 +166,20 @@ impl Tunables {
     pub(crate) fn check(&self, table: &str) -> Result<(), RulesError> {
         self.check_ranges(table)?;
         if self.half_height_m < self.radius_m {
-            return Err(RulesError::new(table, "half_height_m", self.half_height_m, "at least radius_m"));
+            return Err(RulesError::new(
+                table,
+                "half_height_m",
+                self.half_height_m,
+                "at least radius_m",
+            ));
         }
         if self.max_hover_m <= self.min_hover_m {
-            return Err(RulesError::new(table, "max_hover_m", self.max_hover_m, "above min_hover_m"));
+            return Err(RulesError::new(
+                table,
+                "max_hover_m",
+                self.max_hover_m,
+                "above min_hover_m",
+            ));
         }
         Ok(())
     }

@@ -37,7 +37,10 @@ impl Contacts {
         };
         for (index, &normal) in normals.iter().enumerate() {
             consider(wanted.reject_from_normalized(normal));
-            for crease in normals[..index].iter().filter_map(|other| other.cross(normal).try_normalize()) {
+            for crease in normals[..index]
+                .iter()
+                .filter_map(|other| other.cross(normal).try_normalize())
+            {
                 consider(wanted.project_onto_normalized(crease));
             }
         }

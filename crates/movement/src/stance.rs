@@ -12,17 +12,35 @@ impl Body<'_> {
             return;
         }
         // A fall that began without a jump has used the first.
-        let (is_pushing_off, is_falling) = (self.state.mode == Mode::Walking, self.state.mode == Mode::Falling);
-        let jumps_used = if is_falling { self.state.jumps.max(1) } else { 0 };
+        let (is_pushing_off, is_falling) = (
+            self.state.mode == Mode::Walking,
+            self.state.mode == Mode::Falling,
+        );
+        let jumps_used = if is_falling {
+            self.state.jumps.max(1)
+        } else {
+            0
+        };
         let is_new_press = self.state.held_flags & Input::JUMP == 0;
         let has_footing = is_pushing_off || (is_falling && is_new_press) || self.is_at_surface();
-        let jumps =
-            has_footing && jumps_used < tunables.jump_count && !self.state.is_crouched && self.speed_scale > 0.0;
+        let jumps = has_footing
+            && jumps_used < tunables.jump_count
+            && !self.state.is_crouched
+            && self.speed_scale > 0.0;
         if jumps || (is_falling && hold_us > 0) {
             // A held jump keeps up its speed over the lift that it began on.
-            let lift_m_s = if jumps { 0.0 } else { self.platform_velocity().y };
+            let lift_m_s = if jumps {
+                0.0
+            } else {
+                self.platform_velocity().y
+            };
             self.state.velocity.y = max(self.state.velocity.y, lift_m_s + tunables.jump_speed_m_s);
-            self.state.jump_hold_us = if jumps { tunables.jump_hold_us } else { hold_us }.saturating_sub(duration_us);
+            self.state.jump_hold_us = if jumps {
+                tunables.jump_hold_us
+            } else {
+                hold_us
+            }
+            .saturating_sub(duration_us);
         }
         if jumps {
             if self.state.mode == Mode::Swimming
@@ -38,15 +56,24 @@ impl Body<'_> {
 
     /// The feet stay put, in the air too: tucking them up would let a character climb steep slopes by crouching.
     pub(crate) fn crouch(&mut self, input: Input) {
-        let wants_to = input.has(Input::CROUCH) && matches!(self.state.mode, Mode::Walking | Mode::Falling);
+        let wants_to =
+            input.has(Input::CROUCH) && matches!(self.state.mode, Mode::Walking | Mode::Falling);
         if wants_to == self.state.is_crouched {
             return;
         }
         let capsule = self.tunables.capsule(wants_to);
         let shrink_m = self.capsule.half_height_m - capsule.half_height_m;
-        let rises_m = if self.state.mode == Mode::Walking { &[0.0][..] } else { &[0.0, 2.0 * shrink_m] };
-        let mut places = rises_m.iter().map(|rise_m| self.state.feet + Vec3::Y * *rise_m);
-        if let Some(feet) = places.find(|&feet| wants_to || self.around.overlap(capsule, feet).is_none()) {
+        let rises_m = if self.state.mode == Mode::Walking {
+            &[0.0][..]
+        } else {
+            &[0.0, 2.0 * shrink_m]
+        };
+        let mut places = rises_m
+            .iter()
+            .map(|rise_m| self.state.feet + Vec3::Y * *rise_m);
+        if let Some(feet) =
+            places.find(|&feet| wants_to || self.around.overlap(capsule, feet).is_none())
+        {
             (self.state.feet, self.state.is_crouched, self.capsule) = (feet, wants_to, capsule);
         }
     }

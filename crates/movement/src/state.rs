@@ -82,16 +82,22 @@ pub struct State {
 impl State {
     /// A character let go at `feet`. It settles on the ground in its first moves.
     pub fn dropped_at(feet: Vec3, time_us: u64) -> Self {
-        Self { feet, time_us, ..Self::default() }
+        Self {
+            feet,
+            time_us,
+            ..Self::default()
+        }
     }
 
     /// Puts it at rest at `feet`. It keeps its facing, profile, cooldowns and speed changes, and goes on flying.
     pub fn teleport(&mut self, feet: Vec3) {
-        (self.feet, self.velocity, self.footing, self.platform) = (feet, Vec3::ZERO, Footing::default(), None);
+        (self.feet, self.velocity, self.footing, self.platform) =
+            (feet, Vec3::ZERO, Footing::default(), None);
         if !matches!(self.mode, Mode::Flying | Mode::None) {
             self.mode = Mode::Falling;
         }
-        self.influences.retain(|active| matches!(active.influence.kind, crate::InfluenceKind::SpeedScale(_)));
+        self.influences
+            .retain(|active| matches!(active.influence.kind, crate::InfluenceKind::SpeedScale(_)));
     }
 
     /// Call it on a state that was saved under another level or other settings, whose numbers may have changed.
@@ -99,28 +105,46 @@ impl State {
     pub fn adapt_to(&mut self, world: &World) {
         self.held_flags &= Input::JUMP | Input::CROUCH;
         // An object's platform numbers come from its id, and stay.
-        if let Some(saved) = self.platform.filter(|&platform| crate::object::object_of(platform).is_none()) {
+        if let Some(saved) = self
+            .platform
+            .filter(|&platform| crate::object::object_of(platform).is_none())
+        {
             let mut platforms = std::iter::once(saved).chain(0..world.platform_count());
             self.platform = platforms.find(|&platform| self.is_at_platform(world, platform));
         }
     }
 
     fn is_at_platform(&self, world: &World, platform: u16) -> bool {
-        let Some(mover) = world.mover(Some(platform)) else { return false };
+        let Some(mover) = world.mover(Some(platform)) else {
+            return false;
+        };
         let tunables = world.tunables(self.profile);
-        let reach = mover.level.bounds().grown(Vec3::splat(tunables.radius_m + tunables.max_hover_m));
-        reach.touches(&Bounds::around([mover.pose(self.time_us).to_local(self.feet)]))
+        let reach = mover
+            .level
+            .bounds()
+            .grown(Vec3::splat(tunables.radius_m + tunables.max_hover_m));
+        reach.touches(&Bounds::around([mover
+            .pose(self.time_us)
+            .to_local(self.feet)]))
     }
 
     /// Of every bit of it. Equal hashes on two machines show that they have simulated alike.
     pub fn hash(&self) -> u64 {
         let bytes = postcard::to_stdvec(self).expect("a vector grows as needed");
         let digest = ring::digest::digest(&ring::digest::SHA256, &bytes);
-        u64::from_le_bytes(*digest.as_ref().first_chunk().expect("a digest has 32 bytes"))
+        u64::from_le_bytes(
+            *digest
+                .as_ref()
+                .first_chunk()
+                .expect("a digest has 32 bytes"),
+        )
     }
 
     /// The input that asks for nothing: no motion, no flags and no turn.
     pub fn neutral_input(&self) -> Input {
-        Input { yaw: self.view_yaw, ..crate::Input::default() }
+        Input {
+            yaw: self.view_yaw,
+            ..crate::Input::default()
+        }
     }
 }

@@ -28,7 +28,11 @@ pub struct StepEvents {
 
 /// The next slice of a span. Halving the last two avoids a sliver at the end.
 pub(crate) fn sub_step_s(remaining_s: f64, longest_s: f64) -> f64 {
-    if remaining_s > longest_s { min(longest_s, remaining_s / 2.0) } else { remaining_s }
+    if remaining_s > longest_s {
+        min(longest_s, remaining_s / 2.0)
+    } else {
+        remaining_s
+    }
 }
 
 /// Runs one move of `duration_us` that ends at the world time `time_us`, with the `effects` that are tied to it.
@@ -73,13 +77,19 @@ fn run<const WALKS_AT_ONCE: bool>(
         state.yaw = input.yaw;
     }
     state.effects_taken = state.effects_taken.wrapping_add(effects.len() as u8);
-    let effects = effects.iter().copied().filter(|effect| effect.is_valid(world));
+    let effects = effects
+        .iter()
+        .copied()
+        .filter(|effect| effect.is_valid(world));
     let mut body = Body::new(world, cache, state);
     effects.clone().for_each(|effect| body.change_state(effect));
     let held_scale = body.state.use_abilities(world.rules(), input, duration_us);
     let sway = body.state.sway(world, duration_us);
     body.speed_scale = held_scale * sway.speed_scale;
-    body.request = body.request.or(sway.followed.map(|velocity| Request { velocity, is_immediate: false }));
+    body.request = body.request.or(sway.followed.map(|velocity| Request {
+        velocity,
+        is_immediate: false,
+    }));
     if body.state.mode != Mode::None {
         let duration_s = seconds(duration_us);
         body.try_jump(input, duration_us);
@@ -87,10 +97,18 @@ fn run<const WALKS_AT_ONCE: bool>(
         body.take_pushes(effects.clone(), sway.impulse, duration_s);
         body.crouch(input);
         effects.for_each(|effect| body.launch(effect));
-        body.take_root_motion(sway.replaced.map(|replaced| replaced.velocity), sway.drift, duration_s);
+        body.take_root_motion(
+            sway.replaced.map(|replaced| replaced.velocity),
+            sway.drift,
+            duration_s,
+        );
         body.begin_custom_mode(input);
         body.move_by_mode(input, duration_s, WALKS_AT_ONCE);
-        if let Some(Override { velocity, ending: Some(ending) }) = sway.replaced {
+        if let Some(Override {
+            velocity,
+            ending: Some(ending),
+        }) = sway.replaced
+        {
             body.end_root_motion(velocity, ending);
         }
     }
@@ -107,8 +125,14 @@ impl Body<'_> {
         match effect {
             Effect::Begin(influence) => self.state.begin(influence),
             Effect::Cancel(key) => self.state.cancel(key),
-            Effect::RequestVelocity { velocity, is_immediate } => {
-                self.request = Some(Request { velocity, is_immediate })
+            Effect::RequestVelocity {
+                velocity,
+                is_immediate,
+            } => {
+                self.request = Some(Request {
+                    velocity,
+                    is_immediate,
+                })
             }
             Effect::SetProfile(profile) => {
                 self.state.profile = profile;
@@ -128,7 +152,12 @@ impl Body<'_> {
         self.state.mode == Mode::Walking && rise_m_s > self.tunables.gravity_m_s2 * duration_s
     }
 
-    fn take_pushes(&mut self, effects: impl Iterator<Item = Effect>, lasting: Vec3, duration_s: f64) {
+    fn take_pushes(
+        &mut self,
+        effects: impl Iterator<Item = Effect>,
+        lasting: Vec3,
+        duration_s: f64,
+    ) {
         let impulse = effects.fold(lasting, |sum, effect| match effect {
             Effect::Impulse(impulse) => sum + impulse,
             Effect::Force(force) => sum + force * duration_s,
@@ -139,13 +168,24 @@ impl Body<'_> {
             if self.lifts_off(change.y, duration_s) {
                 self.enter(Mode::Falling);
             }
-            let change = if self.state.mode == Mode::Walking { change.with_y(0.0) } else { change };
+            let change = if self.state.mode == Mode::Walking {
+                change.with_y(0.0)
+            } else {
+                change
+            };
             self.state.velocity = (self.state.velocity + change).clamp_length_max(MAX_SPEED_M_S);
         }
     }
 
     fn launch(&mut self, effect: Effect) {
-        let Effect::Launch { velocity, replaces_horizontal, replaces_vertical } = effect else { return };
+        let Effect::Launch {
+            velocity,
+            replaces_horizontal,
+            replaces_vertical,
+        } = effect
+        else {
+            return;
+        };
         let old = self.state.velocity;
         let kept = if replaces_horizontal { Vec3::ZERO } else { old };
         let kept = kept.with_y(if replaces_vertical { 0.0 } else { old.y });
@@ -155,7 +195,10 @@ impl Body<'_> {
 
     fn take_root_motion(&mut self, replaced: Option<Vec3>, drift: Vec3, duration_s: f64) {
         self.replaced = replaced;
-        if self.lifts_off(replaced.unwrap_or_default().y + drift.y / duration_s, duration_s) {
+        if self.lifts_off(
+            replaced.unwrap_or_default().y + drift.y / duration_s,
+            duration_s,
+        ) {
             self.enter(Mode::Falling);
         }
         // Moved apart from the character's own motion, so that a wall cannot turn any of it into velocity.
@@ -170,10 +213,20 @@ impl Body<'_> {
 
     fn end_root_motion(&mut self, dictated: Vec3, Ending { scale, is_ability }: Ending) {
         let old = self.state.velocity;
-        let limit_m_s = if is_ability { self.tunables.walk_speed_m_s * self.speed_scale } else { MAX_SPEED_M_S };
+        let limit_m_s = if is_ability {
+            self.tunables.walk_speed_m_s * self.speed_scale
+        } else {
+            MAX_SPEED_M_S
+        };
         let is_gravitys = dictated.y == 0.0 && scale > 0.0;
-        let rise_m_s = if is_gravitys { old.y } else { (Vec3::Y * old.y * scale).clamp_length_max(MAX_SPEED_M_S).y };
-        self.state.velocity = (old.with_y(0.0) * scale).clamp_length_max(limit_m_s).with_y(rise_m_s);
+        let rise_m_s = if is_gravitys {
+            old.y
+        } else {
+            (Vec3::Y * old.y * scale).clamp_length_max(MAX_SPEED_M_S).y
+        };
+        self.state.velocity = (old.with_y(0.0) * scale)
+            .clamp_length_max(limit_m_s)
+            .with_y(rise_m_s);
     }
 
     fn move_by_mode(&mut self, input: Input, mut remaining_s: f64, walks_at_once: bool) {
@@ -185,7 +238,11 @@ impl Body<'_> {
             self.begin_swimming();
             let was_walking = self.state.mode == Mode::Walking;
             let is_last = steps_left == 0 || (was_walking && walks_at_once);
-            let step_s = if is_last { remaining_s } else { sub_step_s(remaining_s, tunables.max_sub_step_s) };
+            let step_s = if is_last {
+                remaining_s
+            } else {
+                sub_step_s(remaining_s, tunables.max_sub_step_s)
+            };
             let unused_s = match self.state.mode {
                 Mode::Walking => self.walk(wish.with_y(0.0), step_s),
                 Mode::Falling => self.fall(wish.with_y(0.0), step_s),

@@ -41,8 +41,15 @@ pub(crate) struct Hit {
 
 impl Hit {
     fn new(hit: throng_collision::Hit, platform: Option<u16>, turn: impl Fn(Vec3) -> Vec3) -> Self {
-        let [normal, upward_face, opposed_face] = [hit.normal, hit.upward_face, hit.opposed_face].map(turn);
-        Self { fraction: hit.fraction, normal, upward_face, opposed_face, platform }
+        let [normal, upward_face, opposed_face] =
+            [hit.normal, hit.upward_face, hit.opposed_face].map(turn);
+        Self {
+            fraction: hit.fraction,
+            normal,
+            upward_face,
+            opposed_face,
+            platform,
+        }
     }
 }
 
@@ -57,16 +64,27 @@ pub(crate) struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     pub(crate) fn new(world: &'a World, cache: &'a mut Cache, time_us: u64) -> Self {
         if cache.edition != world.edition {
-            *cache = Cache { edition: world.edition, ..Cache::default() };
+            *cache = Cache {
+                edition: world.edition,
+                ..Cache::default()
+            };
         }
-        Self { world, cache, time_us, ignored: None }
+        Self {
+            world,
+            cache,
+            time_us,
+            ignored: None,
+        }
     }
 
     fn cover(&mut self, bounds: &Bounds) {
         let (cache, world) = (&mut *self.cache, self.world);
         if !cache.covered.contains(bounds) {
             cache.covered = bounds.grown(Vec3::splat(MARGIN_M));
-            let near = world.platforms.iter().filter(|(_, platform)| platform.range.touches(&cache.covered));
+            let near = world
+                .platforms
+                .iter()
+                .filter(|(_, platform)| platform.range.touches(&cache.covered));
             let listed = |(&index, mover): (_, &Arc<Mover>)| NearPlatform {
                 index,
                 mover: mover.clone(),
@@ -74,14 +92,23 @@ impl<'a> Surroundings<'a> {
                 posed: None,
             };
             cache.platforms = near.map(listed).collect();
-            cache.water = world.water().iter().filter(|water| water.touches(&cache.covered)).copied().collect();
+            cache.water = world
+                .water()
+                .iter()
+                .filter(|water| water.touches(&cache.covered))
+                .copied()
+                .collect();
         }
     }
 
     /// The platforms whose range touches `bounds`, whenever they exist.
     pub(crate) fn movers_near(&mut self, bounds: Bounds) -> impl Iterator<Item = &Mover> {
         self.cover(&bounds);
-        self.cache.platforms.iter().map(|near| &*near.mover).filter(move |mover| mover.range.touches(&bounds))
+        self.cache
+            .platforms
+            .iter()
+            .map(|near| &*near.mover)
+            .filter(move |mover| mover.range.touches(&bounds))
     }
 
     /// Visits, by index, the platforms whose range touches `bounds`.
@@ -98,32 +125,53 @@ impl<'a> Surroundings<'a> {
                 && Some(near.index) != self.ignored
             {
                 near.posed.take_if(|(time_us, _)| *time_us != self.time_us);
-                let (_, pose) = near.posed.get_or_insert_with(|| (self.time_us, platform.pose(self.time_us)));
+                let (_, pose) = near
+                    .posed
+                    .get_or_insert_with(|| (self.time_us, platform.pose(self.time_us)));
                 visit(near.index, pose, &platform.level, &mut near.cache);
             }
         }
     }
 
     pub(crate) fn sweep(&mut self, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Hit> {
-        let on_level = self.world.level.sweep(&mut self.cache.level, capsule, feet, delta);
+        let on_level = self
+            .world
+            .level
+            .sweep(&mut self.cache.level, capsule, feet, delta);
         let mut first = on_level.map(|hit| Hit::new(hit, None, |vector| vector));
-        self.visit_platforms(capsule.swept_bounds(feet, delta), |index, pose, level, cache| {
-            let hit = level.sweep(cache, capsule, pose.to_local(feet), pose.unturn(delta));
-            if let Some(hit) = hit.filter(|hit| first.is_none_or(|first| hit.fraction < first.fraction)) {
-                first = Some(Hit::new(hit, Some(index), |vector| pose.turn(vector)));
-            }
-        });
+        self.visit_platforms(
+            capsule.swept_bounds(feet, delta),
+            |index, pose, level, cache| {
+                let hit = level.sweep(cache, capsule, pose.to_local(feet), pose.unturn(delta));
+                if let Some(hit) =
+                    hit.filter(|hit| first.is_none_or(|first| hit.fraction < first.fraction))
+                {
+                    first = Some(Hit::new(hit, Some(index), |vector| pose.turn(vector)));
+                }
+            },
+        );
         first
     }
 
     pub(crate) fn overlap(&mut self, capsule: Capsule, feet: Vec3) -> Option<Overlap> {
-        let mut deepest = self.world.level.overlap(&mut self.cache.level, capsule, feet);
-        self.visit_platforms(capsule.swept_bounds(feet, Vec3::ZERO), |_, pose, level, cache| {
-            let overlap = level.overlap(cache, capsule, pose.to_local(feet));
-            if let Some(overlap) = overlap.filter(|new| deepest.is_none_or(|old| new.depth_m > old.depth_m)) {
-                deepest = Some(Overlap { normal: pose.turn(overlap.normal), ..overlap });
-            }
-        });
+        let mut deepest = self
+            .world
+            .level
+            .overlap(&mut self.cache.level, capsule, feet);
+        self.visit_platforms(
+            capsule.swept_bounds(feet, Vec3::ZERO),
+            |_, pose, level, cache| {
+                let overlap = level.overlap(cache, capsule, pose.to_local(feet));
+                if let Some(overlap) =
+                    overlap.filter(|new| deepest.is_none_or(|old| new.depth_m > old.depth_m))
+                {
+                    deepest = Some(Overlap {
+                        normal: pose.turn(overlap.normal),
+                        ..overlap
+                    });
+                }
+            },
+        );
         deepest
     }
 
@@ -147,37 +195,71 @@ impl<'a> Surroundings<'a> {
         found
     }
 
-    pub(crate) fn fastest_platform_overlapping(&mut self, capsule: Capsule, feet: Vec3) -> Option<u16> {
+    pub(crate) fn fastest_platform_overlapping(
+        &mut self,
+        capsule: Capsule,
+        feet: Vec3,
+    ) -> Option<u16> {
         let world = self.world;
-        let speed_m_s = |platform| world.mover(platform).map_or(-1.0, |mover| mover.top_speed_m_s);
+        let speed_m_s = |platform| {
+            world
+                .mover(platform)
+                .map_or(-1.0, |mover| mover.top_speed_m_s)
+        };
         let mut fastest = None;
-        self.visit_platforms(capsule.swept_bounds(feet, Vec3::ZERO), |index, pose, level, cache| {
-            if speed_m_s(Some(index)) > speed_m_s(fastest)
-                && level.overlap(cache, capsule, pose.to_local(feet)).is_some()
-            {
-                fastest = Some(index);
-            }
-        });
+        self.visit_platforms(
+            capsule.swept_bounds(feet, Vec3::ZERO),
+            |index, pose, level, cache| {
+                if speed_m_s(Some(index)) > speed_m_s(fastest)
+                    && level.overlap(cache, capsule, pose.to_local(feet)).is_some()
+                {
+                    fastest = Some(index);
+                }
+            },
+        );
         fastest
     }
 
     /// The push that ends `overlap`. A platform's slides along the level, and so never forces a capsule through that.
     pub(crate) fn way_out(&mut self, capsule: Capsule, feet: Vec3, overlap: Overlap) -> Vec3 {
-        let (level, cache, push) = (&self.world.level, &mut self.cache.level, overlap.normal * overlap.depth_m);
+        let (level, cache, push) = (
+            &self.world.level,
+            &mut self.cache.level,
+            overlap.normal * overlap.depth_m,
+        );
         if level.overlap(cache, capsule, feet) == Some(overlap) {
             return push;
         }
-        let Some(wall) = level.sweep(cache, capsule, feet, push) else { return push };
-        let (free, along) = (push * wall.fraction, (push * (1.0 - wall.fraction)).reject_from_normalized(wall.normal));
-        free + along * level.sweep(cache, capsule, feet + free, along).map_or(1.0, |hit| hit.fraction)
+        let Some(wall) = level.sweep(cache, capsule, feet, push) else {
+            return push;
+        };
+        let (free, along) = (
+            push * wall.fraction,
+            (push * (1.0 - wall.fraction)).reject_from_normalized(wall.normal),
+        );
+        free + along
+            * level
+                .sweep(cache, capsule, feet + free, along)
+                .map_or(1.0, |hit| hit.fraction)
     }
 
     /// The height of the surface, if `point` is in water, or `highest_y` if that is lower. Boxes that touch are one water.
     pub(crate) fn water_surface_y(&mut self, point: Vec3, highest_y: f64) -> Option<f64> {
-        self.cover(&Bounds { min: point, max: point.with_y(highest_y + WATER_JOINT_M) });
+        self.cover(&Bounds {
+            min: point,
+            max: point.with_y(highest_y + WATER_JOINT_M),
+        });
         let top_y = |y: f64| {
-            let joint = Bounds { min: point.with_y(y), max: point.with_y(y + WATER_JOINT_M) };
-            self.cache.water.iter().filter(|water| water.touches(&joint)).map(|water| water.max.y).reduce(max)
+            let joint = Bounds {
+                min: point.with_y(y),
+                max: point.with_y(y + WATER_JOINT_M),
+            };
+            self.cache
+                .water
+                .iter()
+                .filter(|water| water.touches(&joint))
+                .map(|water| water.max.y)
+                .reduce(max)
         };
         let mut surface_y = top_y(point.y)?;
         while surface_y < highest_y
@@ -195,13 +277,22 @@ impl<'a> Surroundings<'a> {
         let entry = |water: &Bounds| {
             let mut inside = 0.0..1.0;
             for axis in (0..3).filter(|&axis| delta[axis] != 0.0) {
-                let [a, b] = [water.min, water.max].map(|side| (side[axis] - from[axis]) / delta[axis]);
+                let [a, b] =
+                    [water.min, water.max].map(|side| (side[axis] - from[axis]) / delta[axis]);
                 inside = max(inside.start, min(a, b))..min(inside.end, max(a, b));
             }
             // A little way in, so that rounding cannot leave it outside.
-            let margin = min(WATER_JOINT_M / delta.length(), (inside.end - inside.start) / 2.0);
+            let margin = min(
+                WATER_JOINT_M / delta.length(),
+                (inside.end - inside.start) / 2.0,
+            );
             (inside.start > 0.0 && !inside.is_empty()).then_some(inside.start + margin)
         };
-        self.cache.water.iter().filter(|water| water.touches(&way)).filter_map(entry).reduce(min)
+        self.cache
+            .water
+            .iter()
+            .filter(|water| water.touches(&way))
+            .filter_map(entry)
+            .reduce(min)
     }
 }

@@ -38,19 +38,31 @@ impl Triggers {
         for (id, object) in world.objects() {
             if let Some(Shape::Trigger(block)) = object.shape_at(time_us) {
                 let pose = PlatformPose::new(block.centre, block.yaw_rad);
-                all.push(Trigger { id, bounds: block.bounds(), pose, half_size: block.size / 2.0 });
+                all.push(Trigger {
+                    id,
+                    bounds: block.bounds(),
+                    pose,
+                    half_size: block.size / 2.0,
+                });
             }
         }
-        let near = all.iter().filter(|trigger| trigger.bounds.touches(&home)).copied().collect();
+        let near = all
+            .iter()
+            .filter(|trigger| trigger.bounds.touches(&home))
+            .copied()
+            .collect();
         Self { all, near, home }
     }
 
     /// Those that `capsule` touches while its feet go straight from `start` to `end`, by rising id.
     pub fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> impl Iterator<Item = Touch> {
         let swept = capsule.swept_bounds(start, end - start);
-        let is_at_home = swept.min.cmpge(self.home.min).all() && swept.max.cmple(self.home.max).all();
+        let is_at_home =
+            swept.min.cmpge(self.home.min).all() && swept.max.cmple(self.home.max).all();
         let candidates = if is_at_home { &self.near } else { &self.all };
-        let close = candidates.iter().filter(move |trigger| trigger.bounds.touches(&swept));
+        let close = candidates
+            .iter()
+            .filter(move |trigger| trigger.bounds.touches(&swept));
         close.filter_map(move |trigger| trigger.sweep(capsule, start, end))
     }
 }
@@ -60,15 +72,28 @@ impl Trigger {
         let start = self.pose.to_local(start);
         let end = self.pose.to_local(end);
         // Exact at both ends, so that one move's end and the next one's start agree.
-        let gap_m = |fraction: f64| capsule.gap_m(start * (1.0 - fraction) + end * fraction, self.half_size);
+        let gap_m = |fraction: f64| {
+            capsule.gap_m(start * (1.0 - fraction) + end * fraction, self.half_size)
+        };
         let touches = |fraction: f64| gap_m(fraction) <= 0.0;
         if gap_m(0.0) + gap_m(1.0) > start.distance(end) {
             return None;
         }
-        let inside = [0.0, 1.0].into_iter().find(|&fraction| touches(fraction)).or_else(|| find_touch(gap_m))?;
-        let from = if touches(0.0) { 0.0 } else { bisect(inside, 0.0, touches) };
+        let inside = [0.0, 1.0]
+            .into_iter()
+            .find(|&fraction| touches(fraction))
+            .or_else(|| find_touch(gap_m))?;
+        let from = if touches(0.0) {
+            0.0
+        } else {
+            bisect(inside, 0.0, touches)
+        };
         let until = (!touches(1.0)).then(|| bisect(1.0, inside, |fraction| !touches(fraction)));
-        Some(Touch { id: self.id, from, until })
+        Some(Touch {
+            id: self.id,
+            from,
+            until,
+        })
     }
 }
 

@@ -30,23 +30,56 @@ pub(crate) struct Request {
 }
 
 impl Body<'_> {
-    pub(crate) fn drive(&self, wish: Vec3, speed_m_s: f64, friction_per_s: f64, braking_m_s2: f64) -> Drive {
-        let wish = if self.tunables.always_full_acceleration { wish.normalize_or_zero() } else { wish };
+    pub(crate) fn drive(
+        &self,
+        wish: Vec3,
+        speed_m_s: f64,
+        friction_per_s: f64,
+        braking_m_s2: f64,
+    ) -> Drive {
+        let wish = if self.tunables.always_full_acceleration {
+            wish.normalize_or_zero()
+        } else {
+            wish
+        };
         let speed_limit_m_s = speed_m_s * self.speed_scale;
-        Drive { wish, control: 1.0, speed_limit_m_s, friction_per_s, braking_m_s2, is_fluid: false }
+        Drive {
+            wish,
+            control: 1.0,
+            speed_limit_m_s,
+            friction_per_s,
+            braking_m_s2,
+            is_fluid: false,
+        }
     }
 
     /// The velocity after `step_s`: root motion's, or else by path following, or else by the input.
     pub(crate) fn steer(&self, drive: &Drive, old: Vec3, step_s: f64) -> Vec3 {
         let is_level = matches!(self.state.mode, Mode::Walking | Mode::Falling);
-        let in_reach = |velocity: Vec3| if is_level { velocity.with_y(0.0) } else { velocity };
+        let in_reach = |velocity: Vec3| {
+            if is_level {
+                velocity.with_y(0.0)
+            } else {
+                velocity
+            }
+        };
         match (self.replaced, self.request) {
             (Some(velocity), _) => in_reach(velocity),
-            (None, Some(Request { velocity, is_immediate })) => {
+            (
+                None,
+                Some(Request {
+                    velocity,
+                    is_immediate,
+                }),
+            ) => {
                 let wanted = in_reach(velocity).clamp_length_max(drive.speed_limit_m_s);
                 let is_slower = wanted.length() <= old.length() && drive.control == 1.0;
                 let most_change_m_s = self.tunables.acceleration_m_s2 * drive.control * step_s;
-                if is_immediate || is_slower { wanted } else { old + (wanted - old).clamp_length_max(most_change_m_s) }
+                if is_immediate || is_slower {
+                    wanted
+                } else {
+                    old + (wanted - old).clamp_length_max(most_change_m_s)
+                }
             }
             (None, None) => drive.apply(self.tunables, old, step_s),
         }
@@ -62,7 +95,10 @@ impl Drive {
             return self.brake(tunables, old, step_s) * kept;
         };
         let least_limit_m_s = min(tunables.min_analog_speed_m_s, self.speed_limit_m_s);
-        let (speed_m_s, limit_m_s) = (old.length(), max(self.speed_limit_m_s * self.wish.length(), least_limit_m_s));
+        let (speed_m_s, limit_m_s) = (
+            old.length(),
+            max(self.speed_limit_m_s * self.wish.length(), least_limit_m_s),
+        );
         let (velocity, cap_m_s) = if speed_m_s > limit_m_s * OVER_LIMIT {
             let mut braked = self.brake(tunables, old, step_s);
             if braked.length() < limit_m_s && direction.dot(old) > 0.0 {
@@ -87,6 +123,10 @@ impl Drive {
             speed_m_s -= (friction_per_s * speed_m_s + self.braking_m_s2) * slice_s;
             remaining_s -= slice_s;
         }
-        if speed_m_s <= tunables.stop_speed_m_s { Vec3::ZERO } else { velocity * (speed_m_s / old_speed_m_s) }
+        if speed_m_s <= tunables.stop_speed_m_s {
+            Vec3::ZERO
+        } else {
+            velocity * (speed_m_s / old_speed_m_s)
+        }
     }
 }

@@ -21,7 +21,9 @@ fn along_slope(stride: Vec3, slope: Vec3) -> Vec3 {
 
 /// The vertical wall that blocks strides along `slope` as the surface with this `normal` does.
 fn as_wall(normal: Vec3, slope: Vec3) -> Vec3 {
-    (normal - slope * (normal.y / slope.y)).with_y(0.0).normalize_or_zero()
+    (normal - slope * (normal.y / slope.y))
+        .with_y(0.0)
+        .normalize_or_zero()
 }
 
 /// How a stride along the ground ended.
@@ -44,18 +46,35 @@ impl Body<'_> {
     /// One sub-step on the ground. Returns the time left over for a fall.
     pub(crate) fn walk(&mut self, wish: Vec3, step_s: f64) -> f64 {
         let (tunables, is_crouched) = (self.tunables, self.state.is_crouched);
-        let speed_m_s = if is_crouched { tunables.crouch_speed_m_s } else { tunables.walk_speed_m_s };
-        let drive = self.drive(wish, speed_m_s, tunables.ground_friction_per_s, tunables.ground_braking_m_s2);
+        let speed_m_s = if is_crouched {
+            tunables.crouch_speed_m_s
+        } else {
+            tunables.walk_speed_m_s
+        };
+        let drive = self.drive(
+            wish,
+            speed_m_s,
+            tunables.ground_friction_per_s,
+            tunables.ground_braking_m_s2,
+        );
         self.state.velocity = self.steer(&drive, self.state.velocity, step_s);
 
         let (start, wanted) = (self.state.feet, self.state.velocity * step_s);
         let mut stride = self.stride(wanted);
         let mut floor = stride.landing.or_else(|| self.find_floor());
-        let may_drop = if is_crouched { tunables.crouches_off_ledges } else { tunables.walks_off_ledges };
+        let may_drop = if is_crouched {
+            tunables.crouches_off_ledges
+        } else {
+            tunables.walks_off_ledges
+        };
         if floor.is_none() && !may_drop {
             (floor, stride.was_obstructed) = (self.keep_from_ledge(start, wanted), true);
         }
-        let moved = if stride.was_obstructed { (self.state.feet - start).with_y(0.0) } else { wanted };
+        let moved = if stride.was_obstructed {
+            (self.state.feet - start).with_y(0.0)
+        } else {
+            wanted
+        };
         if let Some(floor) = floor {
             if stride.was_obstructed {
                 self.state.velocity = moved / step_s;
@@ -67,7 +86,11 @@ impl Body<'_> {
         }
         self.enter(Mode::Falling);
         self.events.left_ledge = true;
-        let used = if wanted == Vec3::ZERO { 0.0 } else { min(moved.length() / wanted.length(), 1.0) };
+        let used = if wanted == Vec3::ZERO {
+            0.0
+        } else {
+            min(moved.length() / wanted.length(), 1.0)
+        };
         step_s * (1.0 - used)
     }
 
@@ -76,10 +99,16 @@ impl Body<'_> {
         self.state.feet = start;
         let old_floor = self.find_floor()?;
         // A capsule about to lose its floor hangs over the edge, so the contact leans the way out.
-        let hover = self.sweep_shape(self.capsule, start, Vec3::NEG_Y * self.tunables.max_hover_m * 2.0);
+        let hover = self.sweep_shape(
+            self.capsule,
+            start,
+            Vec3::NEG_Y * self.tunables.max_hover_m * 2.0,
+        );
         if let Some(outward) = hover.and_then(|hit| hit.normal.with_y(0.0).try_normalize())
-            && let Some(floor) =
-                self.stride(wanted.reject_from_normalized(outward)).landing.or_else(|| self.find_floor())
+            && let Some(floor) = self
+                .stride(wanted.reject_from_normalized(outward))
+                .landing
+                .or_else(|| self.find_floor())
         {
             return Some(floor);
         }
@@ -90,7 +119,8 @@ impl Body<'_> {
     /// Leaves the ground, still climbing as before, where it bends down too sharply. Returns whether it did.
     fn catch_air(&mut self, floor: &Floor) -> bool {
         let (velocity, least_bend) = (self.state.velocity, self.tunables.catch_air_slope_change);
-        let [old_m_s, new_m_s] = [self.state.footing.normal, floor.normal].map(|slope| along_slope(velocity, slope).y);
+        let [old_m_s, new_m_s] =
+            [self.state.footing.normal, floor.normal].map(|slope| along_slope(velocity, slope).y);
         let takes_off = least_bend > 0.0 && old_m_s - new_m_s > least_bend * velocity.length();
         if takes_off {
             self.state.velocity.y = old_m_s;
@@ -120,13 +150,16 @@ impl Body<'_> {
                 break;
             }
             outcome.landing = None;
-            let Some(hit) = self.advance(along_slope(stride, slope)) else { break };
+            let Some(hit) = self.advance(along_slope(stride, slope)) else {
+                break;
+            };
             outcome.was_obstructed = true;
             wanted *= 1.0 - hit.fraction;
             if self.is_ramp(&hit) {
                 slope = hit.normal;
                 contacts += 1;
-            } else if let Some((descent, share)) = self.step_up(stride * (1.0 - hit.fraction), &hit) {
+            } else if let Some((descent, share)) = self.step_up(stride * (1.0 - hit.fraction), &hit)
+            {
                 self.state.feet = descent.feet;
                 if let Some(top) = descent.landing {
                     self.state.footing.contact_rise_m = top.contact_y - descent.feet.y;
@@ -146,7 +179,8 @@ impl Body<'_> {
     fn is_ramp(&self, hit: &Hit) -> bool {
         // A wide capsule meets even a rounded edge that is higher than a step at a walkable slant.
         let contact_y = self.state.feet.y + self.capsule.radius_m * (1.0 - hit.normal.y);
-        let is_high_edge = contact_y > self.highest_step_y() && !hit.normal.abs_diff_eq(hit.opposed_face, 1e-6);
+        let is_high_edge =
+            contact_y > self.highest_step_y() && !hit.normal.abs_diff_eq(hit.opposed_face, 1e-6);
         self.is_walkable(hit.opposed_face) && self.is_walkable(hit.normal) && !is_high_edge
     }
 
@@ -177,29 +211,47 @@ impl Body<'_> {
         }
         // The rim holds nothing, so there must be room to go farther in.
         let inward = -obstacle.normal.with_y(0.0).normalize_or_zero();
-        let has_room = [STEP_PROBE_M, self.capsule.radius_m / 2.0].into_iter().any(|depth_m| {
-            self.forward_and_down(lifted, stride * share + inward * depth_m).is_some_and(|probe| !probe.is_on_rim)
-        });
+        let has_room = [STEP_PROBE_M, self.capsule.radius_m / 2.0]
+            .into_iter()
+            .any(|depth_m| {
+                self.forward_and_down(lifted, stride * share + inward * depth_m)
+                    .is_some_and(|probe| !probe.is_on_rim)
+            });
         has_room.then_some((descent, share))
     }
 
     fn forward_and_down(&mut self, lifted: Vec3, mut wanted: Vec3) -> Option<Descent> {
         let (start, mut feet, mut walls) = (self.state.feet, lifted, Contacts::default());
         for _ in 0..MAX_CONTACTS {
-            let Some(hit) = self.sweep_from(&mut feet, walls.slide(wanted)) else { break };
+            let Some(hit) = self.sweep_from(&mut feet, walls.slide(wanted)) else {
+                break;
+            };
             wanted *= 1.0 - hit.fraction;
             walls.push(as_wall(hit.normal, Vec3::Y));
         }
 
         let (top, reach_m) = (feet, lifted.y - start.y + 2.0 * self.tunables.max_hover_m);
         let Some(hit) = self.sweep_from(&mut feet, Vec3::NEG_Y * reach_m) else {
-            return Some(Descent { feet, landing: None, is_on_rim: false });
+            return Some(Descent {
+                feet,
+                landing: None,
+                is_on_rim: false,
+            });
         };
-        let floor =
-            Floor { distance_m: 0.0, probe: FloorProbe::StepUp, ..Floor::of_hit(&hit, self.capsule, top, reach_m) };
+        let floor = Floor {
+            distance_m: 0.0,
+            probe: FloorProbe::StepUp,
+            ..Floor::of_hit(&hit, self.capsule, top, reach_m)
+        };
         let highest_y = self.highest_step_y();
-        let landing = self.crest(feet, &hit, highest_y).map(|crest| floor.topped_by(crest));
+        let landing = self
+            .crest(feet, &hit, highest_y)
+            .map(|crest| floor.topped_by(crest));
         let is_legal = landing.is_some() || (feet.y <= start.y && floor.contact_y <= highest_y);
-        is_legal.then_some(Descent { feet, landing, is_on_rim: self.is_on_rim(&hit) })
+        is_legal.then_some(Descent {
+            feet,
+            landing,
+            is_on_rim: self.is_on_rim(&hit),
+        })
     }
 }

@@ -3,8 +3,8 @@
 use crate::object::platforms_of;
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, CustomMode, CustomModes, MAX_OBJECT_ID, Names, Object, Platform, PlatformError, PlatformPose, Rules,
-    RulesError, Tunables, Vec3,
+    Bounds, CustomMode, CustomModes, MAX_OBJECT_ID, Names, Object, Platform, PlatformError,
+    PlatformPose, Rules, RulesError, Tunables, Vec3,
 };
 use ring::digest;
 use serde::{Deserialize, Serialize};
@@ -40,13 +40,19 @@ pub struct Blueprint {
 pub enum WorldError {
     #[error("this is not a baked Throng level")]
     NotBaked,
-    #[error("the baked level has format version {0}, and this build reads version {FORMAT_VERSION}")]
+    #[error(
+        "the baked level has format version {0}, and this build reads version {FORMAT_VERSION}"
+    )]
     Version(u8),
     #[error("the baked level is truncated or corrupt")]
     Corrupt,
-    #[error("the level needs a spawn point, and each must be above the kill height and within ±{WORLD_EXTENT_M} m")]
+    #[error(
+        "the level needs a spawn point, and each must be above the kill height and within ±{WORLD_EXTENT_M} m"
+    )]
     SpawnPoints,
-    #[error("the level may have up to {MAX_WATER_BOXES} boxes of water, each with `min` below `max` on every axis")]
+    #[error(
+        "the level may have up to {MAX_WATER_BOXES} boxes of water, each with `min` below `max` on every axis"
+    )]
     Water,
     #[error("the level has {0} platforms, and the limit is {MAX_PLATFORMS}")]
     TooManyPlatforms(usize),
@@ -64,7 +70,11 @@ pub enum WorldError {
 impl Blueprint {
     /// Reads what [`Self::bake`] wrote.
     pub fn from_baked(baked: &[u8]) -> Result<Self, WorldError> {
-        match baked.strip_prefix(MAGIC).ok_or(WorldError::NotBaked)?.first() {
+        match baked
+            .strip_prefix(MAGIC)
+            .ok_or(WorldError::NotBaked)?
+            .first()
+        {
             Some(&FORMAT_VERSION) => {}
             Some(&version) => return Err(WorldError::Version(version)),
             None => return Err(WorldError::Corrupt),
@@ -73,7 +83,8 @@ impl Blueprint {
         if digest::digest(&digest::SHA256, content).as_ref() != checksum {
             return Err(WorldError::Corrupt);
         }
-        postcard::from_bytes(content.get(MAGIC.len() + 1..).unwrap_or_default()).or(Err(WorldError::Corrupt))
+        postcard::from_bytes(content.get(MAGIC.len() + 1..).unwrap_or_default())
+            .or(Err(WorldError::Corrupt))
     }
 
     /// The file that [`World::load`] reads.
@@ -117,10 +128,19 @@ impl World {
 
     /// For a game that has modes of its own. Those that the level does not name are left out.
     pub fn load_with(baked: &[u8], modes: &CustomModes) -> Result<Self, WorldError> {
-        let Blueprint { rules, spawn_points, kill_height_m, water, platforms, custom_modes, geometry } =
-            Blueprint::from_baked(baked)?;
+        let Blueprint {
+            rules,
+            spawn_points,
+            kill_height_m,
+            water,
+            platforms,
+            custom_modes,
+            geometry,
+        } = Blueprint::from_baked(baked)?;
         rules.check()?;
-        if water.len() > MAX_WATER_BOXES || !water.iter().all(|water| water.min.cmplt(water.max).all()) {
+        if water.len() > MAX_WATER_BOXES
+            || !water.iter().all(|water| water.min.cmplt(water.max).all())
+        {
             return Err(WorldError::Water);
         } else if platforms.len() > MAX_PLATFORMS {
             return Err(WorldError::TooManyPlatforms(platforms.len()));
@@ -129,24 +149,40 @@ impl World {
             Ok(mover) => Ok((index, Arc::new(mover))),
             Err(error) => Err(WorldError::Platform(usize::from(index) + 1, error)),
         };
-        let mode =
-            |name: String| modes.iter().find(|mode| mode.name() == name).cloned().ok_or(WorldError::CustomMode(name));
-        let hash = digest::digest(&digest::SHA256, &[&baked[baked.len() - 32..], &STEP_VERSION.to_le_bytes()].concat());
+        let mode = |name: String| {
+            modes
+                .iter()
+                .find(|mode| mode.name() == name)
+                .cloned()
+                .ok_or(WorldError::CustomMode(name))
+        };
+        let hash = digest::digest(
+            &digest::SHA256,
+            &[&baked[baked.len() - 32..], &STEP_VERSION.to_le_bytes()].concat(),
+        );
         let world = Self {
             names: Arc::new(Names::new(&rules, &custom_modes)),
             platforms: (0..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
-            custom_modes: custom_modes.into_iter().map(mode).collect::<Result<_, _>>()?,
+            custom_modes: custom_modes
+                .into_iter()
+                .map(mode)
+                .collect::<Result<_, _>>()?,
             level: Arc::new(Level::new(geometry)?),
             objects: BTreeMap::new(),
             edition: next_edition(),
-            profiles: std::iter::once(&rules.movement).chain(rules.profiles.values()).cloned().collect(),
+            profiles: std::iter::once(&rules.movement)
+                .chain(rules.profiles.values())
+                .cloned()
+                .collect(),
             hash: u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes")),
             rules,
             water,
             spawn_points,
             kill_height_m,
         };
-        if world.spawn_points.is_empty() || !world.spawn_points.iter().all(|&point| world.holds(point)) {
+        if world.spawn_points.is_empty()
+            || !world.spawn_points.iter().all(|&point| world.holds(point))
+        {
             return Err(WorldError::SpawnPoints);
         }
         Ok(world)
@@ -168,7 +204,9 @@ impl World {
 
     /// Those of a profile, or the usual ones if there is no such profile.
     pub fn tunables(&self, profile: u8) -> &Tunables {
-        self.profiles.get(usize::from(profile)).unwrap_or(&self.rules.movement)
+        self.profiles
+            .get(usize::from(profile))
+            .unwrap_or(&self.rules.movement)
     }
 
     pub fn water(&self) -> &[Bounds] {
@@ -182,12 +220,16 @@ impl World {
 
     /// For drawing: a platform's triangles, around its pivot.
     pub fn platform_triangles(&self, platform: u16) -> Option<Vec<[Vec3; 3]>> {
-        self.mover(Some(platform)).map(|mover| mover.level.triangles(&mover.level.bounds()))
+        self.mover(Some(platform))
+            .map(|mover| mover.level.triangles(&mover.level.bounds()))
     }
 
     /// How many platforms the level itself has.
     pub fn platform_count(&self) -> u16 {
-        self.platforms.range(..MAX_PLATFORMS as u16).next_back().map_or(0, |(last, _)| last + 1)
+        self.platforms
+            .range(..MAX_PLATFORMS as u16)
+            .next_back()
+            .map_or(0, |(last, _)| last + 1)
     }
 
     /// Where to draw a platform. They are numbered from 0.
@@ -204,7 +246,11 @@ impl World {
     pub fn set_object(&mut self, id: u16, object: Object) {
         if id <= MAX_OBJECT_ID {
             platforms_of(id).for_each(|platform| _ = self.platforms.remove(&platform));
-            self.platforms.extend(object.movers(id).map(|(platform, mover)| (platform, Arc::new(mover))));
+            self.platforms.extend(
+                object
+                    .movers(id)
+                    .map(|(platform, mover)| (platform, Arc::new(mover))),
+            );
             self.objects.insert(id, Arc::new(object));
             self.edition = next_edition();
         }
@@ -218,9 +264,17 @@ impl World {
     /// Where an object is at `time_us`. A platform's block is turned by its own yaw, and then by that of its route.
     pub fn object_pose(&self, id: u16, time_us: u64) -> Option<PlatformPose> {
         let block = self.objects.get(&id)?.shape_at(time_us)?.block();
-        let mover = self.platforms.range(platforms_of(id)).find(|(_, mover)| mover.life_us.contains(&time_us));
-        let moved = mover.map_or(PlatformPose::new(block.centre, 0.0), |(_, mover)| mover.pose(time_us));
-        Some(PlatformPose::new(moved.pivot, moved.yaw_rad + block.yaw_rad))
+        let mover = self
+            .platforms
+            .range(platforms_of(id))
+            .find(|(_, mover)| mover.life_us.contains(&time_us));
+        let moved = mover.map_or(PlatformPose::new(block.centre, 0.0), |(_, mover)| {
+            mover.pose(time_us)
+        });
+        Some(PlatformPose::new(
+            moved.pivot,
+            moved.yaw_rad + block.yaw_rad,
+        ))
     }
 
     pub(crate) fn custom_mode(&self, index: u8) -> Option<&dyn CustomMode> {

@@ -17,7 +17,10 @@ pub struct Acks {
 
 impl Acks {
     pub fn starting_at(sequence: u16) -> Self {
-        Self { newest: sequence, earlier: 0 }
+        Self {
+            newest: sequence,
+            earlier: 0,
+        }
     }
 
     /// Notes `sequence` and returns true, unless it is no newer than one already taken.

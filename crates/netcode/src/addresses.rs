@@ -7,7 +7,11 @@ use std::net::SocketAddr;
 /// Each gateway starts at another of its addresses, so that a dead zone of a load balancer does not lead the whole list.
 /// `turn` moves all those starts on.
 pub fn interleave_addresses(gateways: &[&[SocketAddr]], turn: usize) -> Vec<SocketAddr> {
-    let rounds = gateways.iter().map(|addresses| addresses.len()).max().unwrap_or(0);
+    let rounds = gateways
+        .iter()
+        .map(|addresses| addresses.len())
+        .max()
+        .unwrap_or(0);
     let mut listed = Vec::new();
     for round in 0..rounds {
         for (nth, addresses) in gateways.iter().enumerate() {
@@ -30,10 +34,28 @@ mod tests {
 
     #[test]
     fn gateways_alternate_and_each_address_comes_once() {
-        let at = |ports: &[u16]| Vec::from_iter(ports.iter().map(|&port| SocketAddr::from(([127, 0, 0, 1], port))));
-        let gateways = [at(&[10, 11, 12]), at(&[20, 21]), at(&[]), at(&[30]), at(&[30])];
+        let at = |ports: &[u16]| {
+            Vec::from_iter(
+                ports
+                    .iter()
+                    .map(|&port| SocketAddr::from(([127, 0, 0, 1], port))),
+            )
+        };
+        let gateways = [
+            at(&[10, 11, 12]),
+            at(&[20, 21]),
+            at(&[]),
+            at(&[30]),
+            at(&[30]),
+        ];
         let gateways = gateways.each_ref().map(Vec::as_slice);
-        assert_eq!(interleave_addresses(&gateways, 0), at(&[10, 21, 30, 11, 20, 12]));
-        assert_eq!(interleave_addresses(&gateways, 1), at(&[11, 20, 30, 12, 21, 10]));
+        assert_eq!(
+            interleave_addresses(&gateways, 0),
+            at(&[10, 21, 30, 11, 20, 12])
+        );
+        assert_eq!(
+            interleave_addresses(&gateways, 1),
+            at(&[11, 20, 30, 12, 21, 10])
+        );
     }
 }

@@ -48,7 +48,10 @@ impl Sender {
         }
         let mut chunks = message.chunks(FRAGMENT_BYTES);
         self.queue.extend((1..=count).map(|nth| Unacknowledged {
-            fragment: Fragment { ends_message: nth == count, bytes: chunks.next().unwrap_or_default().to_vec() },
+            fragment: Fragment {
+                ends_message: nth == count,
+                bytes: chunks.next().unwrap_or_default().to_vec(),
+            },
             due_us: Some(0),
         }));
         Ok(())
@@ -95,7 +98,11 @@ pub(crate) struct Receiver {
 
 impl Receiver {
     /// Takes a fragment and returns the messages that it completes.
-    pub(crate) fn receive(&mut self, number: u16, fragment: Fragment) -> Result<Vec<Vec<u8>>, Dropped> {
+    pub(crate) fn receive(
+        &mut self,
+        number: u16,
+        fragment: Fragment,
+    ) -> Result<Vec<Vec<u8>>, Dropped> {
         let mut messages = Vec::new();
         if is_newer_u16(self.next_number, number) {
             return Ok(messages);
@@ -104,7 +111,8 @@ impl Receiver {
         if offset >= WINDOW || fragment.bytes.len() > FRAGMENT_BYTES {
             return Err(Dropped::Malformed);
         }
-        self.held.resize_with(self.held.len().max(offset + 1), || None);
+        self.held
+            .resize_with(self.held.len().max(offset + 1), || None);
         self.held[offset] = Some(fragment);
         while let Some(Some(fragment)) = self.held.pop_front_if(|first| first.is_some()) {
             self.next_number = self.next_number.wrapping_add(1);
@@ -122,7 +130,11 @@ impl Receiver {
 
     /// The first fragment still missing, and a bit for it and each later one that is held.
     pub(crate) fn acknowledgement(&self) -> (u16, u32) {
-        let held = self.held.iter().enumerate().map(|(offset, fragment)| u32::from(fragment.is_some()) << offset);
+        let held = self
+            .held
+            .iter()
+            .enumerate()
+            .map(|(offset, fragment)| u32::from(fragment.is_some()) << offset);
         (self.next_number, held.sum())
     }
 }

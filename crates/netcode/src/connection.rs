@@ -49,12 +49,18 @@ struct Outlet {
 impl Outlet {
     fn send(&mut self, now_us: u64, kind: Kind, parts: &[&[u8]], transmit: &mut Transmit) {
         self.sent_at_us = now_us;
-        self.sealer.seal(kind, parts, |datagram| transmit(self.peer, datagram));
+        self.sealer
+            .seal(kind, parts, |datagram| transmit(self.peer, datagram));
     }
 
     fn keep_alive(&mut self, now_us: u64, transmit: &mut Transmit) {
         // netcode's client index and client count. Throng has no slots, so every client is number 0 of 1.
-        self.send(now_us, Kind::KeepAlive, &[&0u32.to_le_bytes(), &1u32.to_le_bytes()], transmit);
+        self.send(
+            now_us,
+            Kind::KeepAlive,
+            &[&0u32.to_le_bytes(), &1u32.to_le_bytes()],
+            transmit,
+        );
     }
 }
 
@@ -71,9 +77,19 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(now_us: u64, peer: SocketAddr, sealer: Sealer, opener: Opener, timeout_s: u32) -> Self {
+    pub(crate) fn new(
+        now_us: u64,
+        peer: SocketAddr,
+        sealer: Sealer,
+        opener: Opener,
+        timeout_s: u32,
+    ) -> Self {
         Self {
-            outlet: Outlet { peer, sealer, sent_at_us: now_us },
+            outlet: Outlet {
+                peer,
+                sealer,
+                sent_at_us: now_us,
+            },
             opener,
             sender: Sender::default(),
             receiver: Receiver::default(),
@@ -127,15 +143,23 @@ impl Connection {
             UNRELIABLE => Ok(Incoming::Unreliable(payload)),
             lane @ (FRAGMENT | LAST_FRAGMENT) => {
                 let number = payload.try_get_u16_le()?;
-                let fragment = Fragment { ends_message: lane == LAST_FRAGMENT, bytes: payload.to_vec() };
+                let fragment = Fragment {
+                    ends_message: lane == LAST_FRAGMENT,
+                    bytes: payload.to_vec(),
+                };
                 let messages = self.receiver.receive(number, fragment)?;
                 let (next_number, held) = self.receiver.acknowledgement();
-                let parts: [&[u8]; 3] = [&[FRAGMENT_ACK], &next_number.to_le_bytes(), &held.to_le_bytes()];
+                let parts: [&[u8]; 3] = [
+                    &[FRAGMENT_ACK],
+                    &next_number.to_le_bytes(),
+                    &held.to_le_bytes(),
+                ];
                 self.outlet.send(now_us, Kind::Payload, &parts, transmit);
                 Ok(Incoming::Messages(messages))
             }
             FRAGMENT_ACK => {
-                self.sender.acknowledge(payload.try_get_u16_le()?, payload.try_get_u32_le()?);
+                self.sender
+                    .acknowledge(payload.try_get_u16_le()?, payload.try_get_u32_le()?);
                 Ok(Incoming::Nothing)
             }
             TRACED => {
@@ -143,10 +167,18 @@ impl Connection {
                 Ok(Incoming::Traced(context, body))
             }
             PING => {
-                self.outlet.send(now_us, Kind::Payload, &[&[PONG], &payload.try_get_u32_le()?.to_le_bytes()], transmit);
+                self.outlet.send(
+                    now_us,
+                    Kind::Payload,
+                    &[&[PONG], &payload.try_get_u32_le()?.to_le_bytes()],
+                    transmit,
+                );
                 Ok(Incoming::Nothing)
             }
-            PONG => Ok(self.gauge.pong(now_us, payload.try_get_u32_le()?).map_or(Incoming::Nothing, Incoming::Pong)),
+            PONG => Ok(self
+                .gauge
+                .pong(now_us, payload.try_get_u32_le()?)
+                .map_or(Incoming::Nothing, Incoming::Pong)),
             _ => Err(Dropped::Malformed),
         }
     }
@@ -156,21 +188,38 @@ impl Connection {
     /// # Panics
     /// If it is longer than [`MAX_BODY_BYTES`].
     pub fn send_unreliable(&mut self, now_us: u64, body: &[u8], transmit: &mut Transmit) {
-        assert!(body.len() <= MAX_BODY_BYTES, "an unreliable message of {} bytes", body.len());
-        self.outlet.send(now_us, Kind::Payload, &[&[UNRELIABLE], body], transmit);
+        assert!(
+            body.len() <= MAX_BODY_BYTES,
+            "an unreliable message of {} bytes",
+            body.len()
+        );
+        self.outlet
+            .send(now_us, Kind::Payload, &[&[UNRELIABLE], body], transmit);
     }
 
     /// As [`Self::send_unreliable`]. The context is left out if there is no room for it.
-    pub fn send_traced(&mut self, now_us: u64, context: &TraceContext, body: &[u8], transmit: &mut Transmit) {
+    pub fn send_traced(
+        &mut self,
+        now_us: u64,
+        context: &TraceContext,
+        body: &[u8],
+        transmit: &mut Transmit,
+    ) {
         if context.len() + body.len() > MAX_BODY_BYTES {
             return self.send_unreliable(now_us, body, transmit);
         }
-        self.outlet.send(now_us, Kind::Payload, &[&[TRACED], context, body], transmit);
+        self.outlet
+            .send(now_us, Kind::Payload, &[&[TRACED], context, body], transmit);
     }
 
     /// Asks the peer for an [`Incoming::Pong`].
     pub fn ping(&mut self, now_us: u64, transmit: &mut Transmit) {
-        self.outlet.send(now_us, Kind::Payload, &[&[PING], &self.gauge.ping(now_us).to_le_bytes()], transmit);
+        self.outlet.send(
+            now_us,
+            Kind::Payload,
+            &[&[PING], &self.gauge.ping(now_us).to_le_bytes()],
+            transmit,
+        );
     }
 
     /// Queues a control message for [`Self::poll`] to send.
@@ -190,8 +239,17 @@ impl Connection {
             if std::mem::take(&mut must_confirm) {
                 self.outlet.keep_alive(now_us, transmit);
             }
-            let lane = if fragment.ends_message { LAST_FRAGMENT } else { FRAGMENT };
-            self.outlet.send(now_us, Kind::Payload, &[&[lane], &number.to_le_bytes(), &fragment.bytes], transmit);
+            let lane = if fragment.ends_message {
+                LAST_FRAGMENT
+            } else {
+                FRAGMENT
+            };
+            self.outlet.send(
+                now_us,
+                Kind::Payload,
+                &[&[lane], &number.to_le_bytes(), &fragment.bytes],
+                transmit,
+            );
         });
         if now_us >= self.outlet.sent_at_us + KEEP_ALIVE_US {
             self.outlet.keep_alive(now_us, transmit);

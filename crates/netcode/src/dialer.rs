@@ -16,7 +16,9 @@ const CHALLENGE_US: u64 = 1_500_000;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DialError {
-    #[error("no gateway answered at {0:?}: they are unreachable, or the ticket is used or has expired")]
+    #[error(
+        "no gateway answered at {0:?}: they are unreachable, or the ticket is used or has expired"
+    )]
     NoAnswer(Vec<SocketAddr>),
     #[error("every gateway is full, or cannot take players now")]
     Denied,
@@ -55,13 +57,18 @@ impl Dialer {
 
     /// For a ticket that has been dialled `earlier` times: its packets are numbered apart from theirs.
     pub fn after_attempts(mut self, earlier: u16) -> Self {
-        self.sealer = Some(Sealer::new(&self.route.client_key, u64::from(earlier) << 40));
+        self.sealer = Some(Sealer::new(
+            &self.route.client_key,
+            u64::from(earlier) << 40,
+        ));
         self
     }
 
     /// Goes through the gateways faster, leaves out `except`, and asks again those that deny it.
     pub fn resuming(mut self, except: Option<SocketAddr>) -> Self {
-        self.route.gateways.retain(|&gateway| Some(gateway) != except);
+        self.route
+            .gateways
+            .retain(|&gateway| Some(gateway) != except);
         (self.is_resuming, self.move_on_at_us) = (true, self.started_at_us + RESUME_PATIENCE_US);
         self
     }
@@ -85,13 +92,20 @@ impl Dialer {
             return Err(DialError::NoAnswer(gateways.clone()));
         } else if now_us >= self.move_on_at_us {
             (self.turns, self.challenge, self.send_at_us) = (self.turns + 1, None, now_us);
-            self.move_on_at_us = now_us + if self.is_resuming { RESUME_PATIENCE_US } else { PATIENCE_US };
+            self.move_on_at_us = now_us
+                + if self.is_resuming {
+                    RESUME_PATIENCE_US
+                } else {
+                    PATIENCE_US
+                };
         }
         if let Some(sealer) = self.sealer.as_mut().filter(|_| now_us >= self.send_at_us) {
             self.send_at_us = now_us + RESEND_US;
             match &self.challenge {
                 Some((gateway, challenge)) => {
-                    sealer.seal(Kind::Response, &[challenge], |datagram| transmit(*gateway, datagram));
+                    sealer.seal(Kind::Response, &[challenge], |datagram| {
+                        transmit(*gateway, datagram)
+                    });
                 }
                 None => transmit(gateways[self.turns % gateways.len()], &self.request),
             }
@@ -119,7 +133,8 @@ impl Dialer {
             }
             Kind::Denied => self.take_denial(now_us, from),
             Kind::KeepAlive => {
-                let connect = |sealer| Connection::new(now_us, from, sealer, opener, self.route.timeout_s);
+                let connect =
+                    |sealer| Connection::new(now_us, from, sealer, opener, self.route.timeout_s);
                 return Ok(self.sealer.take().map(connect));
             }
             _ => return Err(Dropped::Unexpected),
@@ -129,7 +144,12 @@ impl Dialer {
 
     fn take_denial(&mut self, now_us: u64, from: SocketAddr) {
         let gateways = &mut self.route.gateways;
-        let asked = self.challenge.as_ref().map_or(gateways[self.turns % gateways.len()], |(gateway, _)| *gateway);
+        let asked = self
+            .challenge
+            .as_ref()
+            .map_or(gateways[self.turns % gateways.len()], |(gateway, _)| {
+                *gateway
+            });
         if !self.is_resuming {
             gateways.retain(|&gateway| gateway != from);
             self.challenge.take_if(|_| asked == from);

@@ -26,10 +26,12 @@ pub use listener::{Grant, Listener, Room};
 pub use packet::{Dropped, MAX_DATAGRAM_BYTES};
 pub use quality::Quality;
 pub use session::{
-    ACTIONS_PER_S, Action, Admission, ClientMessage, GatewayMessage, Goodbye, GameMessage, MAX_ACTION_BYTES,
-    PROTOCOL_VERSION,
+    ACTIONS_PER_S, Action, Admission, ClientMessage, GameMessage, GatewayMessage, Goodbye,
+    MAX_ACTION_BYTES, PROTOCOL_VERSION,
 };
-pub use ticket::{MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketError, TicketKey, TicketClaims, ticket_expiry_unix_s};
+pub use ticket::{
+    MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketClaims, TicketError, TicketKey, ticket_expiry_unix_s,
+};
 
 /// Sends one datagram.
 pub type Transmit<'a> = dyn FnMut(std::net::SocketAddr, &[u8]) + 'a;

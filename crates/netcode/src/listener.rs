@@ -29,7 +29,11 @@ pub struct Room {
 
 impl Room {
     fn fits(self, request: &Request) -> bool {
-        if request.admission.resume == 0 { self.for_logins } else { self.for_resumes }
+        if request.admission.resume == 0 {
+            self.for_logins
+        } else {
+            self.for_resumes
+        }
     }
 }
 
@@ -69,19 +73,28 @@ impl Listener {
     /// `seed` must be secret and never reused: sequence numbers and challenges are drawn from it.
     pub fn new(keys: Vec<TicketKey>, public_address: SocketAddr, seed: [u8; 32]) -> Self {
         let (handshakes, tickets) = Default::default();
-        Self { keys, public_addresses: vec![public_address], rng: StdRng::from_seed(seed), handshakes, tickets }
+        Self {
+            keys,
+            public_addresses: vec![public_address],
+            rng: StdRng::from_seed(seed),
+            handshakes,
+            tickets,
+        }
     }
 
     /// Takes tickets that list any of these. Those that list a former address stay good, since clients still hold them.
     pub fn add_public_addresses(&mut self, addresses: &[SocketAddr]) {
-        self.public_addresses.retain(|former| !addresses.contains(former));
+        self.public_addresses
+            .retain(|former| !addresses.contains(former));
         self.public_addresses = [addresses, &self.public_addresses].concat();
         self.public_addresses.truncate(MAX_PUBLIC_ADDRESSES);
     }
 
     /// Whether a datagram is for [`Self::receive`], even if its sender has a connection.
     pub fn takes(datagram: &[u8]) -> bool {
-        datagram.first().is_some_and(|&prefix| prefix == REQUEST_PREFIX || prefix & 0x0f == Kind::Response as u8)
+        datagram.first().is_some_and(|&prefix| {
+            prefix == REQUEST_PREFIX || prefix & 0x0f == Kind::Response as u8
+        })
     }
 
     /// Takes a datagram that belongs to no connection. `now_us` is Unix time.
@@ -96,7 +109,9 @@ impl Listener {
     ) -> Result<Option<(Connection, Grant)>, Dropped> {
         if datagram.first() == Some(&REQUEST_PREFIX) {
             let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
-            return self.challenge(now_us, from, request, room, transmit).map(|()| None);
+            return self
+                .challenge(now_us, from, request, room, transmit)
+                .map(|()| None);
         }
         let header = Header::read(datagram)?;
         let handshake = self.handshakes.get(&from).ok_or(Dropped::UnknownSender)?;
@@ -108,18 +123,41 @@ impl Listener {
             return Err(Dropped::Forged);
         }
         let Handshake { request, .. } = self.handshakes.remove(&from).expect("it was just found");
-        if self.tickets.get(&request.client_id).is_some_and(|seen| seen.holder.is_none()) {
+        if self
+            .tickets
+            .get(&request.client_id)
+            .is_some_and(|seen| seen.holder.is_none())
+        {
             return Err(Dropped::Replayed);
         } else if !room.fits(&request) {
             self.reply(from, &request, Kind::Denied, &[], transmit);
             return Ok(None);
         }
-        self.tickets.insert(request.client_id, SeenTicket { expires_unix_s: request.expires_unix_s, holder: None });
+        self.tickets.insert(
+            request.client_id,
+            SeenTicket {
+                expires_unix_s: request.expires_unix_s,
+                holder: None,
+            },
+        );
         let sealer = Sealer::new(&request.route.gateway_key, self.random_sequence());
         let mut connection = Connection::new(now_us, from, sealer, opener, request.route.timeout_s);
         connection.confirm(now_us, transmit);
-        let Request { client_id: ticket_id, expires_unix_s, route, admission } = request;
-        Ok(Some((connection, Grant { ticket_id, admission, expires_unix_s, timeout_s: route.timeout_s })))
+        let Request {
+            client_id: ticket_id,
+            expires_unix_s,
+            route,
+            admission,
+        } = request;
+        Ok(Some((
+            connection,
+            Grant {
+                ticket_id,
+                admission,
+                expires_unix_s,
+                timeout_s: route.timeout_s,
+            },
+        )))
     }
 
     /// Lets a ticket connect again, because nothing came of its connection.
@@ -135,41 +173,79 @@ impl Listener {
         room: Room,
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
-        if !request.route.gateways.iter().any(|listed| self.public_addresses.contains(listed)) {
+        if !request
+            .route
+            .gateways
+            .iter()
+            .any(|listed| self.public_addresses.contains(listed))
+        {
             return Err(Dropped::WrongGateway);
         }
-        let is_taken =
-            |seen: &SeenTicket| seen.holder.is_none_or(|(holder, until_us)| holder != from && now_us < until_us);
+        let is_taken = |seen: &SeenTicket| {
+            seen.holder
+                .is_none_or(|(holder, until_us)| holder != from && now_us < until_us)
+        };
         if self.tickets.get(&request.client_id).is_some_and(is_taken) {
             return Err(Dropped::Replayed);
         }
-        let under_way = self.handshakes.get(&from).filter(|old| old.request.client_id == request.client_id);
+        let under_way = self
+            .handshakes
+            .get(&from)
+            .filter(|old| old.request.client_id == request.client_id);
         if under_way.is_none()
-            && (self.handshakes.len() >= MAX_HANDSHAKES || self.tickets.len() >= MAX_REMEMBERED_TICKETS)
+            && (self.handshakes.len() >= MAX_HANDSHAKES
+                || self.tickets.len() >= MAX_REMEMBERED_TICKETS)
         {
             return Err(Dropped::Overloaded);
         }
-        let challenge = under_way.map_or_else(|| self.rng.random(), |handshake| handshake.challenge);
-        let seen = SeenTicket { expires_unix_s: request.expires_unix_s, holder: Some((from, now_us + HOLDER_US)) };
-        let earlier = self.tickets.insert(request.client_id, seen).and_then(|seen| seen.holder);
+        let challenge =
+            under_way.map_or_else(|| self.rng.random(), |handshake| handshake.challenge);
+        let seen = SeenTicket {
+            expires_unix_s: request.expires_unix_s,
+            holder: Some((from, now_us + HOLDER_US)),
+        };
+        let earlier = self
+            .tickets
+            .insert(request.client_id, seen)
+            .and_then(|seen| seen.holder);
         // A ticket has one handshake at a time, from however many addresses it is shown.
         if let Some((holder, _)) = earlier.filter(|&(holder, _)| holder != from)
-            && self.handshakes.get(&holder).is_some_and(|old| old.request.client_id == request.client_id)
+            && self
+                .handshakes
+                .get(&holder)
+                .is_some_and(|old| old.request.client_id == request.client_id)
         {
             self.handshakes.remove(&holder);
         }
         if room.fits(&request) {
             self.reply(from, &request, Kind::Challenge, &challenge, transmit);
             let gives_up_at_us = now_us + HANDSHAKE_US;
-            self.handshakes.insert(from, Handshake { request, challenge, gives_up_at_us });
+            self.handshakes.insert(
+                from,
+                Handshake {
+                    request,
+                    challenge,
+                    gives_up_at_us,
+                },
+            );
         } else {
             self.reply(from, &request, Kind::Denied, &[], transmit);
         }
         Ok(())
     }
 
-    fn reply(&mut self, to: SocketAddr, request: &Request, kind: Kind, body: &[u8], transmit: &mut Transmit) {
-        let mut sealer = Sealer::new(&request.route.gateway_key, self.random_sequence() | HANDSHAKE_SEQUENCE_BIT);
+    fn reply(
+        &mut self,
+        to: SocketAddr,
+        request: &Request,
+        kind: Kind,
+        body: &[u8],
+        transmit: &mut Transmit,
+    ) {
+        let mut sealer = Sealer::new(
+            &request.route.gateway_key,
+            self.random_sequence() | HANDSHAKE_SEQUENCE_BIT,
+        );
         sealer.seal(kind, &[body], |datagram| transmit(to, datagram));
     }
 
@@ -180,8 +256,10 @@ impl Listener {
 
     /// Forgets abandoned handshakes and expired tickets. Call it about once a second.
     pub fn expire(&mut self, now_us: u64) {
-        self.handshakes.retain(|_, handshake| now_us < handshake.gives_up_at_us);
-        self.tickets.retain(|_, seen| now_us / US_PER_S < seen.expires_unix_s);
+        self.handshakes
+            .retain(|_, handshake| now_us < handshake.gives_up_at_us);
+        self.tickets
+            .retain(|_, seen| now_us / US_PER_S < seen.expires_unix_s);
     }
 }
 
@@ -205,11 +283,21 @@ mod tests {
                 expires_unix_s: 30,
                 timeout_s: 10,
             };
-            let ticket = key.issue(&terms, &mut StdRng::seed_from_u64(port.into())).unwrap();
+            let ticket = key
+                .issue(&terms, &mut StdRng::seed_from_u64(port.into()))
+                .unwrap();
             let mut request = Vec::new();
-            Dialer::new(0, &ticket).unwrap().poll(0, &mut |_, datagram| request = datagram.to_vec()).unwrap();
-            let room = Room { for_logins: true, for_resumes: true };
-            let refusal = listener.receive(0, at(9), &mut request, room, &mut |_, _| {}).err();
+            Dialer::new(0, &ticket)
+                .unwrap()
+                .poll(0, &mut |_, datagram| request = datagram.to_vec())
+                .unwrap();
+            let room = Room {
+                for_logins: true,
+                for_resumes: true,
+            };
+            let refusal = listener
+                .receive(0, at(9), &mut request, room, &mut |_, _| {})
+                .err();
             assert_eq!(refusal, (port == 5).then_some(Dropped::WrongGateway));
         }
     }

@@ -90,13 +90,20 @@ impl Header {
             _ => return Err(Dropped::Malformed),
         };
         let bytes = 1 + usize::from(prefix >> 4);
-        let fits = datagram.len().checked_sub(bytes + TAG_BYTES).is_some_and(|body| body_bytes.contains(&body));
+        let fits = datagram
+            .len()
+            .checked_sub(bytes + TAG_BYTES)
+            .is_some_and(|body| body_bytes.contains(&body));
         if !(2..=9).contains(&bytes) || !fits {
             return Err(Dropped::Malformed);
         }
         let mut sequence = [0; 8];
         sequence[..bytes - 1].copy_from_slice(&datagram[1..bytes]);
-        Ok(Self { kind, sequence: u64::from_le_bytes(sequence), bytes })
+        Ok(Self {
+            kind,
+            sequence: u64::from_le_bytes(sequence),
+            bytes,
+        })
     }
 }
 
@@ -124,7 +131,10 @@ pub(crate) struct Sealer {
 
 impl Sealer {
     pub(crate) fn new(key: &Key, first_sequence: u64) -> Self {
-        Self { cipher: cipher(key), next_sequence: first_sequence }
+        Self {
+            cipher: cipher(key),
+            next_sequence: first_sequence,
+        }
     }
 
     /// Seals the concatenation of `parts` and passes the datagram to `send`.
@@ -143,7 +153,9 @@ impl Sealer {
             end += part.len();
         }
         let body = &mut datagram[start..end];
-        let tag = self.cipher.seal_in_place_separate_tag(nonce(sequence), associated_data(prefix), body);
+        let tag =
+            self.cipher
+                .seal_in_place_separate_tag(nonce(sequence), associated_data(prefix), body);
         datagram[end..][..TAG_BYTES].copy_from_slice(tag.expect("the body is short").as_ref());
         send(&datagram[..end + TAG_BYTES]);
     }
@@ -157,19 +169,32 @@ pub(crate) struct Opener {
 
 impl Opener {
     pub(crate) fn new(key: &Key) -> Self {
-        Self { cipher: cipher(key), seen: ReplayWindow::default() }
+        Self {
+            cipher: cipher(key),
+            seen: ReplayWindow::default(),
+        }
     }
 
     /// Decrypts in place. The replay window moves only for authentic packets.
-    pub(crate) fn open<'a>(&mut self, header: Header, datagram: &'a mut [u8]) -> Result<&'a [u8], Dropped> {
+    pub(crate) fn open<'a>(
+        &mut self,
+        header: Header,
+        datagram: &'a mut [u8],
+    ) -> Result<&'a [u8], Dropped> {
         // Handshake packets are numbered apart from the rest, and repeating them is harmless.
-        let guarded = matches!(header.kind, Kind::KeepAlive | Kind::Payload | Kind::Disconnect);
+        let guarded = matches!(
+            header.kind,
+            Kind::KeepAlive | Kind::Payload | Kind::Disconnect
+        );
         if guarded && self.seen.contains(header.sequence) {
             return Err(Dropped::Replayed);
         }
         let associated = associated_data(datagram[0]);
         let sealed = &mut datagram[header.bytes..];
-        let body = self.cipher.open_in_place(nonce(header.sequence), associated, sealed).or(Err(Dropped::Forged))?;
+        let body = self
+            .cipher
+            .open_in_place(nonce(header.sequence), associated, sealed)
+            .or(Err(Dropped::Forged))?;
         if guarded {
             self.seen.insert(header.sequence);
         }

@@ -19,7 +19,9 @@ pub(crate) struct Gauge {
 
 impl Gauge {
     pub(crate) fn count(&mut self, sequence: u64) {
-        let (_, highest) = self.sequences.get_or_insert((sequence.saturating_sub(1), sequence));
+        let (_, highest) = self
+            .sequences
+            .get_or_insert((sequence.saturating_sub(1), sequence));
         (*highest, self.arrived) = (sequence.max(*highest), self.arrived + 1);
     }
 
@@ -33,7 +35,10 @@ impl Gauge {
         let (from, highest) = self.sequences.as_mut()?;
         let sent = (*highest - std::mem::replace(from, *highest)).max(1);
         let loss = sent.saturating_sub(std::mem::take(&mut self.arrived)) as f32 / sent as f32;
-        Some(Quality { round_trip_us: (now_us as u32).wrapping_sub(stamp), loss })
+        Some(Quality {
+            round_trip_us: (now_us as u32).wrapping_sub(stamp),
+            loss,
+        })
     }
 }
 
@@ -44,13 +49,27 @@ mod tests {
     #[test]
     fn a_pong_gives_the_round_trip_and_the_loss_since_the_one_before() {
         let mut gauge = Gauge::default();
-        (101..=200).filter(|sequence| sequence % 4 != 2).for_each(|sequence| gauge.count(sequence));
+        (101..=200)
+            .filter(|sequence| sequence % 4 != 2)
+            .for_each(|sequence| gauge.count(sequence));
         let stamp = gauge.ping(u64::from(u32::MAX) - 10);
         assert_eq!(gauge.pong(0, stamp - 1), None);
-        assert_eq!(gauge.pong(1 << 32, stamp), Some(Quality { round_trip_us: 11, loss: 0.25 }));
+        assert_eq!(
+            gauge.pong(1 << 32, stamp),
+            Some(Quality {
+                round_trip_us: 11,
+                loss: 0.25
+            })
+        );
         assert_eq!(gauge.pong(1 << 32, stamp), None);
         gauge.count(201);
         let stamp = gauge.ping(0);
-        assert_eq!(gauge.pong(5, stamp), Some(Quality { round_trip_us: 5, loss: 0.0 }));
+        assert_eq!(
+            gauge.pong(5, stamp),
+            Some(Quality {
+                round_trip_us: 5,
+                loss: 0.0
+            })
+        );
     }
 }

@@ -25,7 +25,9 @@ pub struct Admission {
 
 impl Admission {
     pub(crate) fn write(&self, user_data: &mut [u8]) -> Option<()> {
-        postcard::to_slice(&(ADMISSION_VERSION, self), user_data).ok().map(drop)
+        postcard::to_slice(&(ADMISSION_VERSION, self), user_data)
+            .ok()
+            .map(drop)
     }
 
     pub(crate) fn read(user_data: &[u8]) -> Option<Self> {

@@ -77,7 +77,9 @@ impl Route {
                 }
                 IpAddr::V6(ip) => {
                     out.put_u8(2);
-                    ip.segments().into_iter().for_each(|segment| out.put_u16_le(segment));
+                    ip.segments()
+                        .into_iter()
+                        .for_each(|segment| out.put_u16_le(segment));
                 }
             }
             out.put_u16_le(address.port());
@@ -91,8 +93,15 @@ impl Route {
         if !(1..=32).contains(&count) {
             return Err(Dropped::Malformed);
         }
-        let gateways = (0..count).map(|_| read_address(input)).collect::<Result<_, _>>()?;
-        Ok(Self { timeout_s, gateways, client_key: read_array(input)?, gateway_key: read_array(input)? })
+        let gateways = (0..count)
+            .map(|_| read_address(input))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            timeout_s,
+            gateways,
+            client_key: read_array(input)?,
+            gateway_key: read_array(input)?,
+        })
     }
 }
 
@@ -123,12 +132,19 @@ fn associated_data(expires_unix_s: u64) -> Vec<u8> {
 
 impl TicketKey {
     /// Makes a ticket with fresh packet keys. It must reach the client over a private channel.
-    pub fn issue(&self, terms: &TicketClaims, rng: &mut impl CryptoRng) -> Result<Vec<u8>, TicketError> {
+    pub fn issue(
+        &self,
+        terms: &TicketClaims,
+        rng: &mut impl CryptoRng,
+    ) -> Result<Vec<u8>, TicketError> {
         if !(1..=MAX_TICKET_ADDRESSES).contains(&terms.gateways.len()) {
             return Err(TicketError::Addresses(terms.gateways.len()));
         }
         let mut user_data = [0; USER_DATA_BYTES];
-        terms.admission.write(&mut user_data).ok_or(TicketError::AdmissionTooLong)?;
+        terms
+            .admission
+            .write(&mut user_data)
+            .ok_or(TicketError::AdmissionTooLong)?;
         let route = Route {
             timeout_s: terms.timeout_s,
             gateways: terms.gateways.clone(),
@@ -142,7 +158,11 @@ impl TicketKey {
         sealed.put_slice(&user_data);
         sealed.resize(SEALED_BYTES - TAG_BYTES, 0);
         let associated = associated_data(terms.expires_unix_s);
-        let tag = self.cipher().encrypt_inout_detached(&nonce.into(), &associated, sealed.as_mut_slice().into());
+        let tag = self.cipher().encrypt_inout_detached(
+            &nonce.into(),
+            &associated,
+            sealed.as_mut_slice().into(),
+        );
         sealed.put_slice(&tag.expect("the ticket is short"));
 
         let mut ticket = PROTOCOL.to_vec();
@@ -168,12 +188,19 @@ pub(crate) fn read_ticket(ticket: &[u8]) -> Result<(Vec<u8>, Route), TicketError
     let after_issue_time = &ticket.strip_prefix(PROTOCOL).ok_or(TicketError::Corrupt)?[8..];
     let (forwarded, mut rest) = after_issue_time.split_at(8 + NONCE_BYTES + SEALED_BYTES);
     let route = Route::read(&mut rest).or(Err(TicketError::Corrupt))?;
-    Ok(([&[REQUEST_PREFIX], &PROTOCOL[..], forwarded].concat(), route))
+    Ok((
+        [&[REQUEST_PREFIX], &PROTOCOL[..], forwarded].concat(),
+        route,
+    ))
 }
 
 /// When a ticket says that it expires, in seconds of Unix time.
 pub fn ticket_expiry_unix_s(ticket: &[u8]) -> Option<u64> {
-    ticket.strip_prefix(PROTOCOL)?.get(8..)?.try_get_u64_le().ok()
+    ticket
+        .strip_prefix(PROTOCOL)?
+        .get(8..)?
+        .try_get_u64_le()
+        .ok()
 }
 
 /// The gateway's half of a ticket.
@@ -186,11 +213,17 @@ pub(crate) struct Request {
 
 impl Request {
     /// Opens a connection request with the first of `keys` that fits, doing the cheap checks first.
-    pub(crate) fn open(datagram: &[u8], keys: &[TicketKey], now_unix_s: u64) -> Result<Self, Dropped> {
+    pub(crate) fn open(
+        datagram: &[u8],
+        keys: &[TicketKey],
+        now_unix_s: u64,
+    ) -> Result<Self, Dropped> {
         if datagram.len() != REQUEST_BYTES {
             return Err(Dropped::Malformed);
         }
-        let mut input = datagram[1..].strip_prefix(PROTOCOL).ok_or(Dropped::Malformed)?;
+        let mut input = datagram[1..]
+            .strip_prefix(PROTOCOL)
+            .ok_or(Dropped::Malformed)?;
         let expires_unix_s = input.try_get_u64_le()?;
         if expires_unix_s <= now_unix_s {
             return Err(Dropped::Expired);
@@ -201,13 +234,24 @@ impl Request {
         let associated = associated_data(expires_unix_s);
         let open = |key: &TicketKey| {
             let mut plain = sealed;
-            let opened = key.cipher().decrypt_inout_detached(&nonce, &associated, plain.as_mut_slice().into(), &tag);
+            let opened = key.cipher().decrypt_inout_detached(
+                &nonce,
+                &associated,
+                plain.as_mut_slice().into(),
+                &tag,
+            );
             opened.ok().map(|()| plain)
         };
         let plain = keys.iter().find_map(open).ok_or(Dropped::Forged)?;
         let mut input = &plain[..];
         let (client_id, route) = (input.try_get_u64_le()?, Route::read(&mut input)?);
-        let admission = Admission::read(&read_array::<USER_DATA_BYTES>(&mut input)?).ok_or(Dropped::Malformed)?;
-        Ok(Self { client_id, expires_unix_s, route, admission })
+        let admission = Admission::read(&read_array::<USER_DATA_BYTES>(&mut input)?)
+            .ok_or(Dropped::Malformed)?;
+        Ok(Self {
+            client_id,
+            expires_unix_s,
+            route,
+            admission,
+        })
     }
 }

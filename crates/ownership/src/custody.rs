@@ -69,11 +69,21 @@ pub struct NumberedReport {
 }
 
 /// Empties the reports of `record`, and returns those that come after the first `known`.
-fn take_new_reports(record: &mut Record, known: u64) -> impl Iterator<Item = NumberedReport> + use<> {
+fn take_new_reports(
+    record: &mut Record,
+    known: u64,
+) -> impl Iterator<Item = NumberedReport> + use<> {
     let reports = std::mem::take(&mut record.reports);
     let first_number = (record.report_count + 1).saturating_sub(reports.len() as u64);
-    let new = (first_number..).zip(reports).filter(move |&(number, _)| number > known);
-    new.filter_map(|(number, report)| Some(NumberedReport { number, report: report.content? }))
+    let new = (first_number..)
+        .zip(reports)
+        .filter(move |&(number, _)| number > known);
+    new.filter_map(|(number, report)| {
+        Some(NumberedReport {
+            number,
+            report: report.content?,
+        })
+    })
 }
 
 /// Orders the records of one character. An NPC moves on without inputs, so rank alone would tie.
@@ -125,8 +135,15 @@ impl Custody {
             epoch: login.epoch,
             started_at_us: now_us,
             served_at_us: now_us,
-            phase: Phase::Locating { unanswered: Vec::new(), has_checkpoint: false },
-            record: Record { character: login.character, zone: Some(login.zone), ..Record::default() },
+            phase: Phase::Locating {
+                unanswered: Vec::new(),
+                has_checkpoint: false,
+            },
+            record: Record {
+                character: login.character,
+                zone: Some(login.zone),
+                ..Record::default()
+            },
             displaced: None,
             reports: Vec::new(),
             authority: None,
@@ -138,13 +155,20 @@ impl Custody {
             trace: None,
             login,
         };
-        links.hosts().collect::<Vec<_>>().into_iter().for_each(|host| custody.announce(host, links));
+        links
+            .hosts()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|host| custody.announce(host, links));
         custody
     }
 
     /// Has `host` give up, and refuse from now on, any earlier session of the character.
     pub fn announce(&mut self, host: NodeId, links: &mut Links) {
-        let recall = Recall { character: self.login.character, epoch: Some(self.login.epoch) };
+        let recall = Recall {
+            character: self.login.character,
+            epoch: Some(self.login.epoch),
+        };
         links.send(host, recall, |batch, recall| batch.recalls.push(recall));
         if let Phase::Locating { unanswered, .. } = &mut self.phase {
             unanswered.push(host);
@@ -153,7 +177,9 @@ impl Custody {
 
     /// Notes that the gateway stood still, so that the client is not blamed for the moves that then come at once.
     pub fn excuse(&mut self, held_us: u64) {
-        self.held_us = self.held_us.saturating_add(held_us.try_into().unwrap_or(u32::MAX));
+        self.held_us = self
+            .held_us
+            .saturating_add(held_us.try_into().unwrap_or(u32::MAX));
     }
 
     /// The owner hears of it with the next input.
@@ -162,7 +188,11 @@ impl Custody {
     }
 
     pub fn host(&self) -> Option<NodeId> {
-        if let Phase::Owned { host, .. } = self.phase { Some(host) } else { None }
+        if let Phase::Owned { host, .. } = self.phase {
+            Some(host)
+        } else {
+            None
+        }
     }
 
     /// The host that knows where the character is. It stays the old owner until a new one has answered.
@@ -190,7 +220,10 @@ impl Custody {
 
     /// A copy of the newest record that it knows of, from any session.
     pub fn latest(&self) -> Record {
-        Record { reports: Vec::new(), ..self.record.detached() }
+        Record {
+            reports: Vec::new(),
+            ..self.record.detached()
+        }
     }
 
     pub fn is_npc(&self) -> bool {
@@ -212,14 +245,21 @@ impl Custody {
 
     /// Takes a record from an earlier session as the one to start from, if it is the newest yet.
     pub fn consider(&mut self, earlier: Option<Record>) {
-        let Some(record) = earlier.filter(|_| self.is_locating()) else { return };
+        let Some(record) = earlier.filter(|_| self.is_locating()) else {
+            return;
+        };
         // A real character does not start where a bot with its id has left.
         if is_bot_login(record.epoch().login) && !is_bot_login(self.epoch.login) {
             return;
         }
         // Where an earlier login was in another world says nothing of where this one starts.
         if record.zone().world != self.login.zone.world && record.epoch().login < self.epoch.login {
-            self.displaced = self.displaced.take().into_iter().chain([record]).max_by_key(recency);
+            self.displaced = self
+                .displaced
+                .take()
+                .into_iter()
+                .chain([record])
+                .max_by_key(recency);
         } else if recency(&record) > recency(&self.record) {
             self.record = record;
         }
@@ -227,10 +267,16 @@ impl Custody {
 
     /// Passes on what the session before this one may not have. Directors know a repeat.
     fn take_over_reports(&mut self) {
-        let displaced = self.displaced.take().filter(|record| !record.has_ended && record.rank() > self.record.rank());
+        let displaced = self
+            .displaced
+            .take()
+            .filter(|record| !record.has_ended && record.rank() > self.record.rank());
         if let Some(mut record) = displaced {
             self.reports.extend(take_new_reports(&mut record, 0));
-            self.reports.push(NumberedReport { number: 0, report: Report::Departure(record) });
+            self.reports.push(NumberedReport {
+                number: 0,
+                report: Report::Departure(record),
+            });
         }
         let unreported = take_new_reports(&mut self.record, 0);
         if !self.record.has_ended {
@@ -260,31 +306,67 @@ impl Custody {
     }
 
     /// Logs an input and forwards it to the owner. Returns false if the log was full, and a packet was shed.
-    pub fn submit(&mut self, now_us: u64, content: Option<Content>, trace: Option<Trace>, links: &mut Links) -> bool {
-        self.append(now_us, Input { content, trace: trace.map(Box::new), ..Input::default() }, links)
+    pub fn submit(
+        &mut self,
+        now_us: u64,
+        content: Option<Content>,
+        trace: Option<Trace>,
+        links: &mut Links,
+    ) -> bool {
+        self.append(
+            now_us,
+            Input {
+                content,
+                trace: trace.map(Box::new),
+                ..Input::default()
+            },
+            links,
+        )
     }
 
     /// The same for the order of an errand.
     pub fn order(&mut self, now_us: u64, errand: u64, order: Bytes, links: &mut Links) -> bool {
-        self.append(now_us, Input { content: Some(Content::Effect(order)), errand, ..Input::default() }, links)
+        self.append(
+            now_us,
+            Input {
+                content: Some(Content::Effect(order)),
+                errand,
+                ..Input::default()
+            },
+            links,
+        )
     }
 
     /// Tells the owner that the character is about to leave. Returns false if that must be tried again.
     pub fn log_out(&mut self, now_us: u64, links: &mut Links) -> bool {
-        self.log.len() < MAX_LOG_INPUTS && self.submit(now_us, Some(Content::Logout(true)), None, links)
+        self.log.len() < MAX_LOG_INPUTS
+            && self.submit(now_us, Some(Content::Logout(true)), None, links)
     }
 
     fn append(&mut self, now_us: u64, input: Input, links: &mut Links) -> bool {
         let is_full = self.log.len() >= MAX_LOG_INPUTS;
         if is_full {
             let oldest_packet = self.log.iter().position(Input::may_be_shed);
-            let Some(index) = oldest_packet else { return false };
+            let Some(index) = oldest_packet else {
+                return false;
+            };
             self.log.remove(index);
         }
         self.last_sequence += 1;
-        let (session_us, held_us) = (now_us.saturating_sub(self.started_at_us), std::mem::take(&mut self.held_us));
-        let link = self.link.filter(|_| !std::mem::replace(&mut self.is_link_reported, true));
-        let input = Input { sequence: self.last_sequence, session_us, held_us, link, ..input };
+        let (session_us, held_us) = (
+            now_us.saturating_sub(self.started_at_us),
+            std::mem::take(&mut self.held_us),
+        );
+        let link = self
+            .link
+            .filter(|_| !std::mem::replace(&mut self.is_link_reported, true));
+        let input = Input {
+            sequence: self.last_sequence,
+            session_us,
+            held_us,
+            link,
+            ..input
+        };
         self.forward(Some(input.clone()), links);
         self.log.push_back(input);
         !is_full
@@ -293,24 +375,37 @@ impl Custody {
     fn forward(&self, input: Option<Input>, links: &mut Links) {
         if let Phase::Owned { host, .. } = self.phase {
             let acknowledged_reports = self.record.report_count;
-            let forward =
-                Forward { character: self.login.character, epoch: Some(self.epoch), input, acknowledged_reports };
+            let forward = Forward {
+                character: self.login.character,
+                epoch: Some(self.epoch),
+                input,
+                acknowledged_reports,
+            };
             links.send(host, forward, |batch, forward| batch.inputs.push(forward));
         }
     }
 
     /// Takes the record that came with a snapshot. Returns false if that is from an earlier owner, and must be dropped.
     pub fn update(&mut self, now_us: u64, mut record: Record, links: &mut Links) -> bool {
-        let Phase::Owned { host, heard_at_us } = &mut self.phase else { return false };
+        let Phase::Owned { host, heard_at_us } = &mut self.phase else {
+            return false;
+        };
         if record.epoch() != self.epoch {
             return false;
         }
         (*heard_at_us, self.served_at_us) = (now_us, now_us);
         self.authority = Some(*host);
-        if record.sequence >= self.record.sequence && record.report_count >= self.record.report_count {
-            while self.log.pop_front_if(|input| input.sequence <= record.sequence).is_some() {}
+        if record.sequence >= self.record.sequence
+            && record.report_count >= self.record.report_count
+        {
+            while self
+                .log
+                .pop_front_if(|input| input.sequence <= record.sequence)
+                .is_some()
+            {}
             let has_reports = !record.reports.is_empty();
-            self.reports.extend(take_new_reports(&mut record, self.record.report_count));
+            self.reports
+                .extend(take_new_reports(&mut record, self.record.report_count));
             self.record = record;
             // A player's next move acknowledges them. An NPC's next heartbeat may be a second away.
             if has_reports && self.login.is_npc {
@@ -338,15 +433,29 @@ impl Custody {
     ) -> Result<Progress, Ending> {
         let waited_us = now_us.saturating_sub(self.served_at_us);
         let is_own_login = self.record.epoch().login == self.epoch.login;
-        let patience_us = if self.login.is_npc { NPC_OWNER_SILENCE_US } else { OWNER_SILENCE_US };
+        let patience_us = if self.login.is_npc {
+            NPC_OWNER_SILENCE_US
+        } else {
+            OWNER_SILENCE_US
+        };
         let (progress, suspect) = match self.phase {
-            Phase::Locating { .. } if self.record.epoch() > self.epoch => return Err(Ending::Superseded),
+            Phase::Locating { .. } if self.record.epoch() > self.epoch => {
+                return Err(Ending::Superseded);
+            }
             // A resume that has found its own record needs no store.
-            Phase::Locating { has_checkpoint: false, .. } if !is_own_login => {
-                return if waited_us >= STORE_US { Err(Ending::Unavailable) } else { Ok(Progress::Nothing) };
+            Phase::Locating {
+                has_checkpoint: false,
+                ..
+            } if !is_own_login => {
+                return if waited_us >= STORE_US {
+                    Err(Ending::Unavailable)
+                } else {
+                    Ok(Progress::Nothing)
+                };
             }
             Phase::Locating { ref unanswered, .. }
-                if waited_us >= RECALL_US || !unanswered.iter().any(|&host| links.is_open(host)) =>
+                if waited_us >= RECALL_US
+                    || !unanswered.iter().any(|&host| links.is_open(host)) =>
             {
                 // Only now: a login has also ended in each world that it has left, and a host may know of the next.
                 if is_own_login && self.record.has_ended {
@@ -358,9 +467,13 @@ impl Custody {
                 (Progress::Attached, None)
             }
             Phase::Locating { .. } => return Ok(Progress::Nothing),
-            _ if waited_us >= ABANDON_US && links.all_refuse(self.login.world_hash) => return Err(Ending::WrongWorld),
+            _ if waited_us >= ABANDON_US && links.all_refuse(self.login.world_hash) => {
+                return Err(Ending::WrongWorld);
+            }
             _ if waited_us >= ABANDON_US => return Err(Ending::Unavailable),
-            Phase::Owned { host, heard_at_us } if links.is_open(host) && now_us < heard_at_us + patience_us => {
+            Phase::Owned { host, heard_at_us }
+                if links.is_open(host) && now_us < heard_at_us + patience_us =>
+            {
                 return Ok(Progress::Nothing);
             }
             Phase::Owned { host, heard_at_us } => {
@@ -369,7 +482,11 @@ impl Custody {
             }
             Phase::Orphaned => (Progress::Attached, None),
         };
-        self.record.zone = Some(links.placement.home_of(self.login.character, self.record.zone()));
+        self.record.zone = Some(
+            links
+                .placement
+                .home_of(self.login.character, self.record.zone()),
+        );
         match links.choose(now_us, self.record.zone(), self.login.world_hash, suspect) {
             Some(host) => self.attach(now_us, host, links),
             None => {
@@ -384,7 +501,10 @@ impl Custody {
     fn attach(&mut self, now_us: u64, host: NodeId, links: &mut Links) {
         self.detach(false, links);
         self.epoch.hop += 1;
-        self.phase = Phase::Owned { host, heard_at_us: now_us };
+        self.phase = Phase::Owned {
+            host,
+            heard_at_us: now_us,
+        };
         let attach = Attach {
             epoch: Some(self.epoch),
             record: Some(self.record.clone()),
@@ -400,7 +520,11 @@ impl Custody {
 
     fn detach(&self, is_logout: bool, links: &mut Links) {
         if let Phase::Owned { host, .. } = self.phase {
-            let detach = Detach { character: self.login.character, epoch: Some(self.epoch), is_logout };
+            let detach = Detach {
+                character: self.login.character,
+                epoch: Some(self.epoch),
+                is_logout,
+            };
             links.send(host, detach, |batch, detach| batch.detaches.push(detach));
         }
     }
@@ -408,6 +532,12 @@ impl Custody {
     /// Returns the record to store.
     pub fn end(self, parting: Parting, links: &mut Links) -> Option<Record> {
         self.detach(parting == Parting::Logout, links);
-        self.record().cloned().map(|record| if parting == Parting::Logout { record.ended() } else { record })
+        self.record().cloned().map(|record| {
+            if parting == Parting::Logout {
+                record.ended()
+            } else {
+                record
+            }
+        })
     }
 }

@@ -29,7 +29,8 @@ impl Link {
     }
 
     fn may_serve(&self, world_hash: u64) -> bool {
-        self.pulse.is_none_or(|pulse| pulse.world_hash == world_hash)
+        self.pulse
+            .is_none_or(|pulse| pulse.world_hash == world_hash)
     }
 
     fn is_draining(&self) -> bool {
@@ -45,7 +46,13 @@ pub struct Links {
 
 impl Links {
     pub fn open(&mut self, now_us: u64, host: NodeId) {
-        self.links.insert(host, Link { heard_at_us: now_us, ..Link::default() });
+        self.links.insert(
+            host,
+            Link {
+                heard_at_us: now_us,
+                ..Link::default()
+            },
+        );
     }
 
     /// Discards what was waiting for `host`.
@@ -63,13 +70,19 @@ impl Links {
     pub fn ponged(&mut self, now_us: u64, host: NodeId, sent_us: u64) -> u64 {
         if let Some(link) = self.links.get_mut(&host) {
             let clock_us = link.pulse.map_or(now_us, |pulse| pulse.clock_us);
-            link.skew_us = sent_us.saturating_sub(clock_us).max(clock_us.saturating_sub(now_us));
+            link.skew_us = sent_us
+                .saturating_sub(clock_us)
+                .max(clock_us.saturating_sub(now_us));
         }
         now_us.saturating_sub(sent_us)
     }
 
     pub fn largest_skew_us(&self) -> u64 {
-        self.links.values().map(|link| link.skew_us).max().unwrap_or(0)
+        self.links
+            .values()
+            .map(|link| link.skew_us)
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn send_span(&mut self, host: NodeId, span: Span) {
@@ -79,10 +92,19 @@ impl Links {
     /// Sends each host the worlds and objects that are new to it. They then come before any later attach.
     pub fn tell(&mut self, facts: &Facts) {
         let is_behind = |(&host, link): (&NodeId, &mut Link)| {
-            (link.told < facts.changes()).then(|| (host, std::mem::replace(&mut link.told, facts.changes())))
+            (link.told < facts.changes())
+                .then(|| (host, std::mem::replace(&mut link.told, facts.changes())))
         };
-        for (host, told) in self.links.iter_mut().filter_map(is_behind).collect::<Vec<_>>() {
-            for (fact, _) in facts.since(told).filter(|(fact, _)| fact.key().kind() != Kind::Character) {
+        for (host, told) in self
+            .links
+            .iter_mut()
+            .filter_map(is_behind)
+            .collect::<Vec<_>>()
+        {
+            for (fact, _) in facts
+                .since(told)
+                .filter(|(fact, _)| fact.key().kind() != Kind::Character)
+            {
                 self.send(host, fact.clone(), |batch, fact| batch.facts.push(fact));
             }
         }
@@ -102,16 +124,36 @@ impl Links {
 
     /// Tells each host that is due for it which hosts can be given zones.
     pub fn ping(&mut self, now_us: u64) {
-        let due = self.links.iter().filter(|(_, link)| now_us >= link.ping_at_us);
-        for (host, pulse) in due.map(|(&host, link)| (host, link.pulse)).collect::<Vec<_>>() {
+        let due = self
+            .links
+            .iter()
+            .filter(|(_, link)| now_us >= link.ping_at_us);
+        for (host, pulse) in due
+            .map(|(&host, link)| (host, link.pulse))
+            .collect::<Vec<_>>()
+        {
             let is_fit = |link: &Link| {
                 link.is_responsive(now_us)
                     && !link.is_draining()
                     && pulse.is_none_or(|own| link.may_serve(own.world_hash))
             };
-            let hosts: Vec<_> = self.links.iter().filter(|(_, link)| is_fit(link)).map(|(&host, _)| host).collect();
-            self.send(host, Ping { hosts, sent_us: now_us }, |batch, ping| batch.ping = Some(ping));
-            self.links.entry(host).and_modify(|link| link.ping_at_us = now_us + PING_US);
+            let hosts: Vec<_> = self
+                .links
+                .iter()
+                .filter(|(_, link)| is_fit(link))
+                .map(|(&host, _)| host)
+                .collect();
+            self.send(
+                host,
+                Ping {
+                    hosts,
+                    sent_us: now_us,
+                },
+                |batch, ping| batch.ping = Some(ping),
+            );
+            self.links
+                .entry(host)
+                .and_modify(|link| link.ping_at_us = now_us + PING_US);
         }
     }
 
@@ -120,17 +162,42 @@ impl Links {
     }
 
     /// The best reachable host of that world for `zone`. One that is unfit, or the `suspect`, only if there is no better.
-    pub(crate) fn choose(&self, now_us: u64, zone: ZoneId, world_hash: u64, suspect: Option<NodeId>) -> Option<NodeId> {
-        let fitness =
-            |(&host, link): (&NodeId, &Link)| [link.is_responsive(now_us), Some(host) != suspect, !link.is_draining()];
+    pub(crate) fn choose(
+        &self,
+        now_us: u64,
+        zone: ZoneId,
+        world_hash: u64,
+        suspect: Option<NodeId>,
+    ) -> Option<NodeId> {
+        let fitness = |(&host, link): (&NodeId, &Link)| {
+            [
+                link.is_responsive(now_us),
+                Some(host) != suspect,
+                !link.is_draining(),
+            ]
+        };
         // Until a host has answered, there is no clock to echo, and so no lease to give it.
-        let candidates = || self.links.iter().filter(|(_, link)| link.pulse.is_some() && link.may_serve(world_hash));
+        let candidates = || {
+            self.links
+                .iter()
+                .filter(|(_, link)| link.pulse.is_some() && link.may_serve(world_hash))
+        };
         let best = candidates().map(fitness).max()?;
-        self.placement.choose(zone, candidates().filter(|&link| fitness(link) == best).map(|(&host, _)| host))
+        self.placement.choose(
+            zone,
+            candidates()
+                .filter(|&link| fitness(link) == best)
+                .map(|(&host, _)| host),
+        )
     }
 
     /// Has `put` place `entry` in the batch for `host`, if that is reachable.
-    pub(crate) fn send<T: Message>(&mut self, host: NodeId, entry: T, put: impl FnOnce(&mut LinkRequest, T)) {
+    pub(crate) fn send<T: Message>(
+        &mut self,
+        host: NodeId,
+        entry: T,
+        put: impl FnOnce(&mut LinkRequest, T),
+    ) {
         if let Some(link) = self.links.get_mut(&host) {
             link.batches.add(entry, put);
         }
@@ -139,7 +206,9 @@ impl Links {
     pub fn take_batches(&mut self) -> impl Iterator<Item = (NodeId, LinkRequest)> {
         self.links.iter_mut().flat_map(|(&host, link)| {
             let echo_us = link.pulse.map_or(0, |pulse| pulse.clock_us);
-            link.batches.drain().map(move |batch| (host, LinkRequest { echo_us, ..batch }))
+            link.batches
+                .drain()
+                .map(move |batch| (host, LinkRequest { echo_us, ..batch }))
         })
     }
 }

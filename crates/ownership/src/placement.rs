@@ -15,27 +15,38 @@ pub struct Placement {
 fn weight<const N: usize>(words: [u32; N]) -> u64 {
     let mix = |hash: u64, word: u32| {
         let product = (hash ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (product ^ product >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(29)
+        (product ^ product >> 32)
+            .wrapping_mul(0xd6e8_feb8_6659_fd93)
+            .rotate_left(29)
     };
     words.into_iter().fold(1, mix)
 }
 
 fn rendezvous_weight(zone: ZoneId, host: NodeId) -> u64 {
-    weight([host, zone.world, zone.x.cast_unsigned(), zone.z.cast_unsigned()])
-        .wrapping_mul(2 * u64::from(zone.actor) + 1)
+    weight([
+        host,
+        zone.world,
+        zone.x.cast_unsigned(),
+        zone.z.cast_unsigned(),
+    ])
+    .wrapping_mul(2 * u64::from(zone.actor) + 1)
 }
 
 /// Which of a zone's `actors` should own a character. Adding one moves only the characters that go to it.
 pub fn actor_of(character: u64, actors: u32) -> u32 {
-    (0..actors).max_by_key(|&actor| weight([actor, character as u32, (character >> 32) as u32])).unwrap_or(0)
+    (0..actors)
+        .max_by_key(|&actor| weight([actor, character as u32, (character >> 32) as u32]))
+        .unwrap_or(0)
 }
 
 /// Which of the `gateways` should hold an NPC. Losing one moves only its own.
 pub fn keeper_of(character: u64, gateways: &[NodeId]) -> Option<NodeId> {
-    gateways
-        .iter()
-        .copied()
-        .max_by_key(|&gateway| (weight([gateway, character as u32, (character >> 32) as u32]), gateway))
+    gateways.iter().copied().max_by_key(|&gateway| {
+        (
+            weight([gateway, character as u32, (character >> 32) as u32]),
+            gateway,
+        )
+    })
 }
 
 impl Placement {

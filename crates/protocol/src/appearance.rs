@@ -11,7 +11,10 @@ pub const MAX_ATTRIBUTE_BYTES: usize = 128;
 pub type Attributes = BTreeMap<String, String>;
 
 pub fn attributes_fit(attributes: &Attributes) -> bool {
-    let bytes: usize = attributes.iter().map(|(name, value)| name.len() + value.len()).sum();
+    let bytes: usize = attributes
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
     attributes.len() <= MAX_ATTRIBUTES && bytes <= MAX_ATTRIBUTE_BYTES
 }
 
@@ -42,15 +45,32 @@ impl Appearance {
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         if *self != Self::default() {
-            put(&mut out, &(self.visibility, self.team, self.is_npc, &self.attributes));
+            put(
+                &mut out,
+                &(self.visibility, self.team, self.is_npc, &self.attributes),
+            );
         }
         out
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
-        let AppearanceRef { visibility, team, is_npc, mut attributes } = AppearanceRef::at(bytes)?;
-        let attributes = if attributes.is_empty() { Attributes::new() } else { take(&mut attributes)? };
-        Ok(Self { attributes, visibility, team, is_npc })
+        let AppearanceRef {
+            visibility,
+            team,
+            is_npc,
+            mut attributes,
+        } = AppearanceRef::at(bytes)?;
+        let attributes = if attributes.is_empty() {
+            Attributes::new()
+        } else {
+            take(&mut attributes)?
+        };
+        Ok(Self {
+            attributes,
+            visibility,
+            team,
+            is_npc,
+        })
     }
 }
 
@@ -71,6 +91,11 @@ impl<'a> AppearanceRef<'a> {
             return Ok(Self::default());
         }
         let (visibility, team, is_npc) = take(&mut bytes)?;
-        Ok(Self { visibility, team, is_npc, attributes: if bytes == [0] { &[] } else { bytes } })
+        Ok(Self {
+            visibility,
+            team,
+            is_npc,
+            attributes: if bytes == [0] { &[] } else { bytes },
+        })
     }
 }

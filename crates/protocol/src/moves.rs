@@ -74,7 +74,8 @@ impl MoveDelta {
 impl Move {
     /// The bytes that it takes in a packet, after `previous`.
     pub fn bytes_after(&self, previous: &Self) -> usize {
-        postcard::experimental::serialized_size(&MoveDelta::between(previous, self)).expect("counting cannot fail")
+        postcard::experimental::serialized_size(&MoveDelta::between(previous, self))
+            .expect("counting cannot fail")
     }
 }
 
@@ -147,6 +148,11 @@ impl MovePacket {
             previous = take::<MoveDelta>(&mut bytes)?.after(&previous);
             moves.push(previous);
         }
-        Ok(Self { acks, correction, outcome, moves })
+        Ok(Self {
+            acks,
+            correction,
+            outcome,
+            moves,
+        })
     }
 }

@@ -54,7 +54,10 @@ pub struct Pose {
 impl Pose {
     pub fn of(state: &State, world: &World) -> Self {
         let ride = state.ride(world);
-        let base = |ride: Ride| BaseOffset { platform: ride.platform, feet_cm: quantise(ride.feet, 1e2).map(|cm| cm as i16) };
+        let base = |ride: Ride| BaseOffset {
+            platform: ride.platform,
+            feet_cm: quantise(ride.feet, 1e2).map(|cm| cm as i16),
+        };
         Self {
             stamp: Stamp::at(state.time_us),
             feet_cm: quantise(state.feet, 1e2),
@@ -70,7 +73,10 @@ impl Pose {
     /// The pose that shows `state` at `time_us`. The stamp is rounded down, so the feet are taken back by as long.
     /// The rounding would otherwise put a character that runs at 12 m/s up to 5 cm out.
     pub fn at(state: &State, world: &World, time_us: u64) -> Self {
-        let mut pose = Self { stamp: Stamp::at(time_us), ..Self::of(state, world) };
+        let mut pose = Self {
+            stamp: Stamp::at(time_us),
+            ..Self::of(state, world)
+        };
         let rounding_s = (time_us - pose.stamp.time_us()) as f64 / 1e6;
         let feet = state.feet - pose.velocity() * rounding_s;
         pose.feet_cm = quantise(feet, 1e2);
@@ -146,21 +152,34 @@ fn nearest_match(low: u64, bits: u32, near: u64) -> u64 {
 
 impl Anchor {
     pub fn new(now_us: u64, viewer: &Pose) -> Self {
-        Self { stamp: Stamp::at(now_us), place: viewer.feet_cm.map(|axis| (axis >> ANCHOR_STEP_BITS) as i16) }
+        Self {
+            stamp: Stamp::at(now_us),
+            place: viewer.feet_cm.map(|axis| (axis >> ANCHOR_STEP_BITS) as i16),
+        }
     }
 
     fn resolve_axis(&self, axis: usize, low: u64) -> i32 {
-        nearest_match(low, POSITION_BITS[axis], (i64::from(self.place[axis]) << ANCHOR_STEP_BITS) as u64) as i32
+        nearest_match(
+            low,
+            POSITION_BITS[axis],
+            (i64::from(self.place[axis]) << ANCHOR_STEP_BITS) as u64,
+        ) as i32
     }
 
     fn resolve_stamp(&self, low: u64) -> Stamp {
-        Stamp(nearest_match(low, STAMP_BITS, self.stamp.0.wrapping_sub(STAMP_LAG)))
+        Stamp(nearest_match(
+            low,
+            STAMP_BITS,
+            self.stamp.0.wrapping_sub(STAMP_LAG),
+        ))
     }
 
     /// Whether the short form of `pose` would be read rightly.
     pub(crate) fn reaches(&self, pose: &Pose) -> bool {
         self.resolve_stamp(pose.stamp.0) == pose.stamp
-            && (0..3).all(|axis| self.resolve_axis(axis, pose.feet_cm[axis] as u64) == pose.feet_cm[axis])
+            && (0..3).all(|axis| {
+                self.resolve_axis(axis, pose.feet_cm[axis] as u64) == pose.feet_cm[axis]
+            })
     }
 }
 
@@ -204,7 +223,9 @@ impl ShortPose {
         };
         let steps = |axis: usize| {
             let (speed, step) = (pose.velocity_cm_s[axis], VELOCITY_STEPS_CM_S[axis]);
-            i8::try_from(speed.saturating_add(speed.signum() * step / 2) / step).ok().map(|steps| steps as u64)
+            i8::try_from(speed.saturating_add(speed.signum() * step / 2) / step)
+                .ok()
+                .map(|steps| steps as u64)
         };
         let mut bits = Bits::default();
         bits.push(tag.into(), 2);
@@ -238,14 +259,39 @@ impl ShortPose {
     pub(crate) fn resolve(bytes: &[u8], anchor: &Anchor) -> Pose {
         let mut padded = [0; 16];
         padded[..bytes.len()].copy_from_slice(bytes);
-        let mut bits = Bits { value: u128::from_le_bytes(padded), used: 0 };
-        let mode = if bits.pop(2) == u64::from(WALKING_TAG) { Mode::Walking } else { Mode::Falling };
+        let mut bits = Bits {
+            value: u128::from_le_bytes(padded),
+            used: 0,
+        };
+        let mode = if bits.pop(2) == u64::from(WALKING_TAG) {
+            Mode::Walking
+        } else {
+            Mode::Falling
+        };
         let is_crouched = bits.pop(2) & 1 == 1;
-        let feet_cm = [0, 1, 2].map(|axis| anchor.resolve_axis(axis, bits.pop(POSITION_BITS[axis])));
-        let (stamp, yaw) = (anchor.resolve_stamp(bits.pop(STAMP_BITS)), bits.pop(8) as u8);
-        let mut speed = |axis: usize, width| i32::from(bits.pop(width) as i8) * VELOCITY_STEPS_CM_S[axis];
-        let (x, z, y) = (speed(0, 8), speed(2, 8), speed(1, 8 * u32::from(mode == Mode::Falling)));
+        let feet_cm =
+            [0, 1, 2].map(|axis| anchor.resolve_axis(axis, bits.pop(POSITION_BITS[axis])));
+        let (stamp, yaw) = (
+            anchor.resolve_stamp(bits.pop(STAMP_BITS)),
+            bits.pop(8) as u8,
+        );
+        let mut speed =
+            |axis: usize, width| i32::from(bits.pop(width) as i8) * VELOCITY_STEPS_CM_S[axis];
+        let (x, z, y) = (
+            speed(0, 8),
+            speed(2, 8),
+            speed(1, 8 * u32::from(mode == Mode::Falling)),
+        );
         let profile = bits.pop(8) as u8;
-        Pose { stamp, feet_cm, velocity_cm_s: [x, y, z], yaw, mode, is_crouched, profile, base: None }
+        Pose {
+            stamp,
+            feet_cm,
+            velocity_cm_s: [x, y, z],
+            yaw,
+            mode,
+            is_crouched,
+            profile,
+            base: None,
+        }
     }
 }

@@ -94,6 +94,9 @@ pub struct Scheduled {
 impl Scheduled {
     /// Those at the start of `list` that act on a move which ends at `end_us`.
     pub fn due(list: &[Self], end_us: u32) -> &[Self] {
-        &list[..list.iter().take_while(|scheduled| is_newer_u32(end_us, scheduled.at_us)).count()]
+        &list[..list
+            .iter()
+            .take_while(|scheduled| is_newer_u32(end_us, scheduled.at_us))
+            .count()]
     }
 }

@@ -61,7 +61,10 @@ impl<'a> SnapshotWriter<'a> {
     pub fn new(out: &'a mut Vec<u8>, header: &Header) -> Self {
         out.clear();
         put(out, header);
-        Self { out, anchor: header.anchor }
+        Self {
+            out,
+            anchor: header.anchor,
+        }
     }
 
     pub fn room_bytes(&self) -> usize {
@@ -77,11 +80,27 @@ impl<'a> SnapshotWriter<'a> {
     /// An update, or with a character and its encoded attributes an announcement.
     /// `short` is the short form of `pose`, if it has one.
     #[inline]
-    pub fn pose(&mut self, slot: u8, announced: Option<(u64, &[u8])>, pose: &Pose, short: Option<&ShortPose>) -> bool {
+    pub fn pose(
+        &mut self,
+        slot: u8,
+        announced: Option<(u64, &[u8])>,
+        pose: &Pose,
+        short: Option<&ShortPose>,
+    ) -> bool {
         let start = self.out.len();
         self.out.push(slot);
         if let Some((character, attributes)) = announced {
-            put(self.out, &(if attributes.is_empty() { ANNOUNCE } else { ANNOUNCE_WITH_ATTRIBUTES }, character));
+            put(
+                self.out,
+                &(
+                    if attributes.is_empty() {
+                        ANNOUNCE
+                    } else {
+                        ANNOUNCE_WITH_ATTRIBUTES
+                    },
+                    character,
+                ),
+            );
             self.out.extend_from_slice(attributes);
         }
         match short {
@@ -122,10 +141,22 @@ impl Entries<'_> {
             [slot, tag @ (ANNOUNCE | ANNOUNCE_WITH_ATTRIBUTES), ..] => {
                 self.bytes = &self.bytes[2..];
                 let character = take(&mut self.bytes)?;
-                let attributes = if tag == ANNOUNCE { Attributes::new() } else { take(&mut self.bytes)? };
-                Ok(Entry::Announce { slot, character, attributes, pose: self.pose()? })
+                let attributes = if tag == ANNOUNCE {
+                    Attributes::new()
+                } else {
+                    take(&mut self.bytes)?
+                };
+                Ok(Entry::Announce {
+                    slot,
+                    character,
+                    attributes,
+                    pose: self.pose()?,
+                })
             }
-            _ => Ok(Entry::Update { slot: take(&mut self.bytes)?, pose: self.pose()? }),
+            _ => Ok(Entry::Update {
+                slot: take(&mut self.bytes)?,
+                pose: self.pose()?,
+            }),
         }
     }
 

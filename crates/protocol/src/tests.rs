@@ -7,8 +7,21 @@ use throng_netcode::{Acks, MAX_BODY_BYTES};
 /// The bytes of the block marked `name` in the protocol's documentation, which were worked out from its text.
 fn documented(name: &str) -> Vec<u8> {
     let page = include_str!("../../../docs/protocol.md");
-    let block = page.split_once(&format!("```text {name}")).unwrap().1.split_once("```").unwrap().0;
-    hex::decode(block.lines().flat_map(|line| line.split('#').next()).collect::<String>().replace(' ', "")).unwrap()
+    let block = page
+        .split_once(&format!("```text {name}"))
+        .unwrap()
+        .1
+        .split_once("```")
+        .unwrap()
+        .0;
+    hex::decode(
+        block
+            .lines()
+            .flat_map(|line| line.split('#').next())
+            .collect::<String>()
+            .replace(' ', ""),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -16,12 +29,30 @@ fn the_documented_move_packet_is_what_we_send() {
     let mut state = State::dropped_at(Vec3::new(1.0, 0.0, -0.5), 0);
     (state.velocity, state.mode) = (Vec3::X * 6.0, Mode::Walking);
     let input = Input::towards(Vec3::X);
-    let first = Move { number: 7, end_us: 100_000, duration_us: 20_000, world_time_us: 100_001, input };
+    let first = Move {
+        number: 7,
+        end_us: 100_000,
+        duration_us: 20_000,
+        world_time_us: 100_001,
+        input,
+    };
     let packet = MovePacket {
-        acks: ViewAcks { view: 1, snapshots: Acks::starting_at(5), wants_steady_updates: false },
+        acks: ViewAcks {
+            view: 1,
+            snapshots: Acks::starting_at(5),
+            wants_steady_updates: false,
+        },
         correction: 1,
         outcome: Outcome::of(&state),
-        moves: vec![first, Move { number: 8, end_us: 120_000, world_time_us: 120_001, ..first }],
+        moves: vec![
+            first,
+            Move {
+                number: 8,
+                end_us: 120_000,
+                world_time_us: 120_001,
+                ..first
+            },
+        ],
     };
     assert_eq!(packet.encode(), documented("moves"));
     assert_eq!(MovePacket::decode(&documented("moves")), Ok(packet));
@@ -43,8 +74,15 @@ fn the_documented_snapshot_reads_as_described() {
         mode: Mode::Walking,
         ..Pose::default()
     };
-    let expected =
-        [Entry::Remove { slot: 4 }, Entry::Announce { slot: 9, character: 300, attributes: Attributes::new(), pose }];
+    let expected = [
+        Entry::Remove { slot: 4 },
+        Entry::Announce {
+            slot: 9,
+            character: 300,
+            attributes: Attributes::new(),
+            pose,
+        },
+    ];
     assert_eq!(entries.collect::<Result<Vec<_>, _>>().unwrap(), expected);
 }
 
@@ -64,13 +102,30 @@ fn poses_survive_at_any_distance_age_and_speed() {
     let (mut rng, mut out, mut short_ones) = (StdRng::seed_from_u64(1), Vec::new(), 0);
     for _ in 0..20_000 {
         let now_us = 1_800_000_000_000_000 + rng.random_range(0..1_000_000_000);
-        let viewer = Pose { feet_cm: [(); 3].map(|()| rng.random_range(-3_276_800..=3_276_800)), ..Pose::default() };
-        let mode = if rng.random() { Mode::Walking } else { Mode::Falling };
+        let viewer = Pose {
+            feet_cm: [(); 3].map(|()| rng.random_range(-3_276_800..=3_276_800)),
+            ..Pose::default()
+        };
+        let mode = if rng.random() {
+            Mode::Walking
+        } else {
+            Mode::Falling
+        };
         let mut speed = || rng.random_range(-1400..1400);
         let pose = Pose {
-            velocity_cm_s: [speed(), if mode == Mode::Walking { 0 } else { 2 * speed() }, speed()],
+            velocity_cm_s: [
+                speed(),
+                if mode == Mode::Walking {
+                    0
+                } else {
+                    2 * speed()
+                },
+                speed(),
+            ],
             stamp: Stamp::at(now_us + 200_000 - rng.random_range(0..1_200_000)),
-            feet_cm: viewer.feet_cm.map(|axis| axis + rng.random_range(-18_000..18_000)),
+            feet_cm: viewer
+                .feet_cm
+                .map(|axis| axis + rng.random_range(-18_000..18_000)),
             yaw: rng.random(),
             mode,
             is_crouched: rng.random(),
@@ -81,20 +136,45 @@ fn poses_survive_at_any_distance_age_and_speed() {
         let room_bytes = writer.room_bytes();
         assert!(writer.pose(3, None, &pose, ShortPose::of(&pose).as_ref()));
         short_ones += usize::from(room_bytes - writer.room_bytes() <= 13);
-        let Some(Ok(Entry::Update { slot: 3, pose: read })) = read_snapshot(&out).unwrap().1.next() else { panic!() };
-        assert_eq!(Pose { velocity_cm_s: pose.velocity_cm_s, ..read }, pose);
-        assert!((read.velocity() - pose.velocity()).abs().cmple(Vec3::new(0.0501, 0.1001, 0.0501)).all());
+        let Some(Ok(Entry::Update {
+            slot: 3,
+            pose: read,
+        })) = read_snapshot(&out).unwrap().1.next()
+        else {
+            panic!()
+        };
+        assert_eq!(
+            Pose {
+                velocity_cm_s: pose.velocity_cm_s,
+                ..read
+            },
+            pose
+        );
+        assert!(
+            (read.velocity() - pose.velocity())
+                .abs()
+                .cmple(Vec3::new(0.0501, 0.1001, 0.0501))
+                .all()
+        );
     }
-    assert!((3000..17_000).contains(&short_ones), "{short_ones} were short: both forms must come up");
+    assert!(
+        (3000..17_000).contains(&short_ones),
+        "{short_ones} were short: both forms must come up"
+    );
 }
 
 #[test]
 fn a_snapshot_stops_at_the_size_of_a_packet() {
     let (mut out, pose) = (Vec::new(), Pose::default());
     let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
-    let written = (0..=255).take_while(|&slot| writer.pose(slot, Some((u64::MAX, &[])), &pose, None)).count();
+    let written = (0..=255)
+        .take_while(|&slot| writer.pose(slot, Some((u64::MAX, &[])), &pose, None))
+        .count();
     assert!(out.len() <= MAX_BODY_BYTES && out.len() > MAX_BODY_BYTES - 24);
-    assert_eq!(read_snapshot(&out).unwrap().1.map(Result::unwrap).count(), written);
+    assert_eq!(
+        read_snapshot(&out).unwrap().1.map(Result::unwrap).count(),
+        written
+    );
 }
 
 #[test]
@@ -107,11 +187,23 @@ fn moves_survive_whatever_their_values() {
             end_us: rng.random(),
             duration_us: rng.random(),
             world_time_us: rng.random(),
-            input: Input { direction: rng.random(), flags: rng.random(), yaw: rng.random(), pitch: 1, roll: 2 },
+            input: Input {
+                direction: rng.random(),
+                flags: rng.random(),
+                yaw: rng.random(),
+                pitch: 1,
+                roll: 2,
+            },
         };
-        let packet = MovePacket { moves: (0..count).map(random_move).collect(), ..template.clone() };
+        let packet = MovePacket {
+            moves: (0..count).map(random_move).collect(),
+            ..template.clone()
+        };
         let is_legal = (1..=MAX_MOVES_PER_PACKET).contains(&count);
-        assert_eq!(MovePacket::decode(&packet.encode()).ok(), is_legal.then_some(packet));
+        assert_eq!(
+            MovePacket::decode(&packet.encode()).ok(),
+            is_legal.then_some(packet)
+        );
     }
 }
 
@@ -127,7 +219,8 @@ fn damaged_messages_are_refused_or_read_but_never_panic() {
         }
         bytes.truncate(rng.random_range(0..2 * bytes.len()));
         refused += usize::from(MovePacket::decode(&bytes).is_err());
-        refused += read_snapshot(&bytes).map_or(1, |(_, entries)| entries.filter(Result::is_err).count());
+        refused +=
+            read_snapshot(&bytes).map_or(1, |(_, entries)| entries.filter(Result::is_err).count());
     }
     assert!(refused > 100_000);
 }
@@ -142,7 +235,11 @@ fn input_is_rounded_finely_with_exact_ends() {
 
 #[test]
 fn a_share_of_numbers_is_picked_evenly() {
-    let picked = |share| (0..100_000).filter(|&number| is_in_share(number, share)).count();
+    let picked = |share| {
+        (0..100_000)
+            .filter(|&number| is_in_share(number, share))
+            .count()
+    };
     assert_eq!([picked(0.0), picked(1.0)], [0, 100_000]);
     assert!((24_500..25_500).contains(&picked(0.25)));
 }

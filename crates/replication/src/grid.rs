@@ -23,7 +23,13 @@ impl Grid {
     /// Points outside the square belong to its edge cells.
     pub(crate) fn new(corner_cm: [f32; 2], side_cm: f32, cell_cm: f32) -> Self {
         let side = ((side_cm / cell_cm) as usize).clamp(1, MAX_CELLS_PER_SIDE);
-        Self { corner_cm, cells_per_cm: side as f32 / side_cm, side, starts: Vec::new(), points: Vec::new() }
+        Self {
+            corner_cm,
+            cells_per_cm: side as f32 / side_cm,
+            side,
+            starts: Vec::new(),
+            points: Vec::new(),
+        }
     }
 
     fn index(&self, axis: usize, coordinate_cm: f32) -> usize {
@@ -57,9 +63,13 @@ impl Grid {
 
     /// Visits each point within `radius_cm` of `centre`, with its squared distance.
     pub(crate) fn within(&self, centre: Point, radius_cm: f32, mut visit: impl FnMut(u32, f32)) {
-        let (left, right) = (self.index(0, centre[0] - radius_cm), self.index(0, centre[0] + radius_cm));
+        let (left, right) = (
+            self.index(0, centre[0] - radius_cm),
+            self.index(0, centre[0] + radius_cm),
+        );
         for row in self.index(1, centre[2] - radius_cm)..=self.index(1, centre[2] + radius_cm) {
-            let [from, to] = [left, right + 1].map(|column| self.starts[row * self.side + column] as usize);
+            let [from, to] =
+                [left, right + 1].map(|column| self.starts[row * self.side + column] as usize);
             for &(point, index) in &self.points[from..to] {
                 let squared = distance_squared(point, centre);
                 if squared <= radius_cm * radius_cm {

@@ -16,9 +16,27 @@ pub(crate) struct Tier {
 }
 
 pub(crate) const TIERS: [Tier; 3] = [
-    Tier { within_cm: 3_000.0, rate_hz: 20, tolerance_cm: 6.0, refresh_us: 400_000, urgency: 4 },
-    Tier { within_cm: 6_000.0, rate_hz: 10, tolerance_cm: 15.0, refresh_us: 600_000, urgency: 2 },
-    Tier { within_cm: f32::INFINITY, rate_hz: 5, tolerance_cm: 30.0, refresh_us: 600_000, urgency: 1 },
+    Tier {
+        within_cm: 3_000.0,
+        rate_hz: 20,
+        tolerance_cm: 6.0,
+        refresh_us: 400_000,
+        urgency: 4,
+    },
+    Tier {
+        within_cm: 6_000.0,
+        rate_hz: 10,
+        tolerance_cm: 15.0,
+        refresh_us: 600_000,
+        urgency: 2,
+    },
+    Tier {
+        within_cm: f32::INFINITY,
+        rate_hz: 5,
+        tolerance_cm: 30.0,
+        refresh_us: 600_000,
+        urgency: 1,
+    },
 ];
 /// For all but the nearest tier, in an overloaded zone.
 const THINNED_RATE_HZ: u32 = 2;
@@ -44,10 +62,18 @@ pub(crate) struct Cadence(Vec<[bool; TIERS.len()]>);
 impl Cadence {
     pub(crate) fn new(tick_hz: u32, is_thinned: bool) -> Self {
         let has_turn = |tick: u32, tier: usize| {
-            let rate_hz = if is_thinned && tier > 0 { THINNED_RATE_HZ } else { TIERS[tier].rate_hz };
+            let rate_hz = if is_thinned && tier > 0 {
+                THINNED_RATE_HZ
+            } else {
+                TIERS[tier].rate_hz
+            };
             tick * rate_hz % tick_hz < rate_hz
         };
-        Self((0..tick_hz).map(|tick| std::array::from_fn(|tier| has_turn(tick, tier))).collect())
+        Self(
+            (0..tick_hz)
+                .map(|tick| std::array::from_fn(|tier| has_turn(tick, tier)))
+                .collect(),
+        )
     }
 
     /// For each character in turn.
@@ -66,8 +92,12 @@ impl Told {
 
     pub(crate) fn news(&mut self, now_us: u64, pose: &Pose, turns: [bool; TIERS.len()]) -> News {
         let mut news = 0;
-        for (index, ((told, until_us), tier)) in
-            self.0.iter_mut().zip(&TIERS).enumerate().filter(|(index, _)| turns[*index])
+        for (index, ((told, until_us), tier)) in self
+            .0
+            .iter_mut()
+            .zip(&TIERS)
+            .enumerate()
+            .filter(|(index, _)| turns[*index])
         {
             news |= interest(index, true);
             if now_us >= *until_us || !foretells(told, pose, tier.tolerance_cm) {
@@ -87,16 +117,33 @@ impl Told {
 /// Whether a watcher who extrapolates from `told` shows `pose` well enough. It follows the ground by itself.
 fn foretells(told: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
     if pose.is_at_rest() {
-        let feet_cm = if pose.base.is_some() { pose.feet_cm } else { told.feet_cm };
-        return Pose { stamp: pose.stamp, feet_cm, ..*told } == *pose;
+        let feet_cm = if pose.base.is_some() {
+            pose.feet_cm
+        } else {
+            told.feet_cm
+        };
+        return Pose {
+            stamp: pose.stamp,
+            feet_cm,
+            ..*told
+        } == *pose;
     }
     let elapsed_s = pose.stamp.time_us().saturating_sub(told.stamp.time_us()) as f32 / 1e6;
     let is_near = |axis: usize| {
-        let [from, to, old_speed, speed] =
-            [told.feet_cm, pose.feet_cm, told.velocity_cm_s, pose.velocity_cm_s].map(|vector| vector[axis] as f32);
-        (to - from - old_speed * elapsed_s).abs().max((speed - old_speed).abs() * LOOKAHEAD_S) <= tolerance_cm
+        let [from, to, old_speed, speed] = [
+            told.feet_cm,
+            pose.feet_cm,
+            told.velocity_cm_s,
+            pose.velocity_cm_s,
+        ]
+        .map(|vector| vector[axis] as f32);
+        (to - from - old_speed * elapsed_s)
+            .abs()
+            .max((speed - old_speed).abs() * LOOKAHEAD_S)
+            <= tolerance_cm
     };
-    let strides = |pose: &Pose| pose.mode == Mode::Walking && pose.base.is_none() && !pose.is_at_rest();
+    let strides =
+        |pose: &Pose| pose.mode == Mode::Walking && pose.base.is_none() && !pose.is_at_rest();
     let looks_alike = (told.is_crouched, told.profile) == (pose.is_crouched, pose.profile)
         && told.yaw.wrapping_sub(pose.yaw).cast_signed().unsigned_abs() <= YAW_TOLERANCE;
     strides(told) && strides(pose) && looks_alike && is_near(0) && is_near(2)

@@ -26,19 +26,33 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(character: u64, epoch: Epoch, pose: Pose, is_gone: bool) -> Self {
-        Self { character, epoch, pose, is_gone, short: ShortPose::of(&pose), appearance: None }
+        Self {
+            character,
+            epoch,
+            pose,
+            is_gone,
+            short: ShortPose::of(&pose),
+            appearance: None,
+        }
     }
 
     /// Looks that cannot be read hide it.
     #[inline]
     pub fn appearance_ref(&self) -> AppearanceRef<'_> {
-        let hidden = AppearanceRef { visibility: Visibility::Nobody, ..AppearanceRef::default() };
+        let hidden = AppearanceRef {
+            visibility: Visibility::Nobody,
+            ..AppearanceRef::default()
+        };
         AppearanceRef::at(self.appearance.as_deref().unwrap_or_default()).unwrap_or(hidden)
     }
 
     #[inline]
     pub(crate) fn is_visible_to(&self, team: u32) -> bool {
-        let AppearanceRef { visibility, team: own_team, .. } = self.appearance_ref();
+        let AppearanceRef {
+            visibility,
+            team: own_team,
+            ..
+        } = self.appearance_ref();
         visibility.admits(own_team, team)
     }
 }
@@ -75,7 +89,15 @@ impl Scene {
         let cm = |metres: f64| (metres * 100.0) as f32;
         let grid = Grid::new(corner_m.map(cm), cm(side_m), cm(view_radius_m / 2.0));
         let (entries, news, told, indices, free) = Default::default();
-        Self { entries, news, told, ticks: 0, grid, indices, free }
+        Self {
+            entries,
+            news,
+            told,
+            ticks: 0,
+            grid,
+            indices,
+            free,
+        }
     }
 
     /// How many characters it holds, counting those that have just left.
@@ -129,18 +151,40 @@ impl Scene {
     pub fn prepare(&mut self, now_us: u64, sight: &Sight) {
         self.ticks += 1;
         self.news.clear();
-        let all = self.entries.iter_mut().zip(&mut self.told).zip(sight.cadence().at(self.ticks));
+        let all = self
+            .entries
+            .iter_mut()
+            .zip(&mut self.told)
+            .zip(sight.cadence().at(self.ticks));
         for (index, ((entry, told), turns)) in (0..).zip(all) {
             if now_us >= entry.published_at_us.saturating_add(EXPIRY_US) {
-                (entry.frame.is_gone, entry.concerns_everyone, entry.published_at_us) = (true, true, u64::MAX);
+                (
+                    entry.frame.is_gone,
+                    entry.concerns_everyone,
+                    entry.published_at_us,
+                ) = (true, true, u64::MAX);
                 entry.generation = entry.generation.wrapping_add(1);
                 self.indices.remove(&entry.frame.character);
                 self.free.push(index);
             }
-            let news = if entry.frame.is_gone { 0 } else { told.news(now_us, &entry.frame.pose, turns) };
-            self.news.push(if std::mem::take(&mut entry.concerns_everyone) { FOR_EVERYONE } else { news });
+            let news = if entry.frame.is_gone {
+                0
+            } else {
+                told.news(now_us, &entry.frame.pose, turns)
+            };
+            self.news
+                .push(if std::mem::take(&mut entry.concerns_everyone) {
+                    FOR_EVERYONE
+                } else {
+                    news
+                });
         }
-        let present = self.entries.iter().zip(0..).filter(|(entry, _)| !entry.frame.is_gone);
-        self.grid.rebuild(present.map(|(entry, index)| (point_of(&entry.frame.pose), index)));
+        let present = self
+            .entries
+            .iter()
+            .zip(0..)
+            .filter(|(entry, _)| !entry.frame.is_gone);
+        self.grid
+            .rebuild(present.map(|(entry, index)| (point_of(&entry.frame.pose), index)));
     }
 }

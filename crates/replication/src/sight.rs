@@ -29,10 +29,13 @@ pub struct Sight {
 
 impl Sight {
     pub fn new(radius_m: f64, tick_hz: u32) -> Self {
-        let [enter_cm, leave_cm] = [radius_m, Self::farthest_m(radius_m)].map(|metres| (metres * 100.0) as f32);
+        let [enter_cm, leave_cm] =
+            [radius_m, Self::farthest_m(radius_m)].map(|metres| (metres * 100.0) as f32);
         let (positions, distances, newcomers, due, deferred, is_thinned) = Default::default();
-        let (cadences, ticks_per_search) =
-            ([false, true].map(|thins| Cadence::new(tick_hz, thins)), (tick_hz / SEARCH_HZ).max(1).into());
+        let (cadences, ticks_per_search) = (
+            [false, true].map(|thins| Cadence::new(tick_hz, thins)),
+            (tick_hz / SEARCH_HZ).max(1).into(),
+        );
         Self {
             enter_cm,
             leave_cm,

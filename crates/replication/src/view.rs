@@ -57,7 +57,10 @@ struct Tracked {
 impl Tracked {
     /// One that has come nearer may be out by more than its new tier allows.
     fn measure(&mut self, squared_cm: f32) {
-        let tier = TIERS.iter().map(|tier| u8::from(squared_cm > tier.within_cm * tier.within_cm)).sum();
+        let tier = TIERS
+            .iter()
+            .map(|tier| u8::from(squared_cm > tier.within_cm * tier.within_cm))
+            .sum();
         self.priority |= u8::from(tier < std::mem::replace(&mut self.tier, tier));
     }
 }
@@ -115,34 +118,55 @@ impl View {
 
     /// For a player whose client already has characters, as after a handoff.
     pub fn continuing(now_us: u64, number: u8) -> Self {
-        Self { has_predecessor: true, ..Self::new(now_us, number) }
+        Self {
+            has_predecessor: true,
+            ..Self::new(now_us, number)
+        }
     }
 
     pub fn acknowledge(&mut self, acks: ViewAcks) {
         self.is_steady = acks.wants_steady_updates;
         // Packets may arrive out of order.
-        let is_newer = self.acks.is_none_or(|known| acks.snapshots.is_later_than(known));
+        let is_newer = self
+            .acks
+            .is_none_or(|known| acks.snapshots.is_later_than(known));
         if acks.view == self.number && is_newer {
             self.acks = Some(acks.snapshots);
         }
     }
 
     /// Replaces the contents of `out` with this tick's snapshot.
-    pub fn write(&mut self, now_us: u64, scene: &Scene, sight: &mut Sight, viewer: Viewer, out: &mut Vec<u8>) {
+    pub fn write(
+        &mut self,
+        now_us: u64,
+        scene: &Scene,
+        sight: &mut Sight,
+        viewer: Viewer,
+        out: &mut Vec<u8>,
+    ) {
         let eye = point_of(&viewer.pose);
         self.repair_losses();
         if std::mem::replace(&mut self.team, viewer.team) != viewer.team {
-            self.tracked.iter_mut().for_each(|tracked| tracked.priority |= 1);
+            self.tracked
+                .iter_mut()
+                .for_each(|tracked| tracked.priority |= 1);
         }
         // Views take turns, by their character's id.
         if self.ticks == 0
-            || u64::from(self.ticks).wrapping_add(viewer.character).is_multiple_of(sight.ticks_per_search)
+            || u64::from(self.ticks)
+                .wrapping_add(viewer.character)
+                .is_multiple_of(sight.ticks_per_search)
         {
             self.search(scene, sight, eye, scene.index_of(viewer.character));
-            let all_arrived = || self.tracked.iter().all(|tracked| tracked.announcement == Notice::Arrived);
+            let all_arrived = || {
+                self.tracked
+                    .iter()
+                    .all(|tracked| tracked.announcement == Notice::Arrived)
+            };
             // In a crowd somebody is always being announced, so the wait for that is bounded.
             let age_us = now_us.saturating_sub(self.started_at_us);
-            self.is_complete = self.is_complete || (age_us >= SETTLE_US && (all_arrived() || age_us >= 4 * SETTLE_US));
+            self.is_complete = self.is_complete
+                || (age_us >= SETTLE_US && (all_arrived() || age_us >= 4 * SETTLE_US));
         }
         self.ticks = self.ticks.wrapping_add(1);
         self.sequence = self.sequence.wrapping_add(1);
@@ -150,7 +174,11 @@ impl View {
         let header = Header {
             view: self.number,
             sequence: self.sequence,
-            coverage: if self.is_complete { Coverage::Complete } else { Coverage::Partial { radius_m } },
+            coverage: if self.is_complete {
+                Coverage::Complete
+            } else {
+                Coverage::Partial { radius_m }
+            },
             anchor: Anchor::new(now_us, &viewer.pose),
             reply: viewer.reply,
             effects: viewer.effects,
@@ -159,7 +187,9 @@ impl View {
         let wanted_bytes = self.find_due(scene, sight, eye);
         self.write_removals(&mut writer);
         if wanted_bytes > writer.room_bytes() {
-            sight.due.sort_by_key(|&position| Reverse(self.tracked[usize::from(position)].priority));
+            sight
+                .due
+                .sort_by_key(|&position| Reverse(self.tracked[usize::from(position)].priority));
         }
         self.write_poses(scene, sight, &mut writer);
     }
@@ -167,13 +197,15 @@ impl View {
     /// No later update may be coming for a character whose last one was lost.
     fn repair_losses(&mut self) {
         while self.repaired_to != self.sequence
-            && let Some(arrived) = self.acks.and_then(|acks| acks.arrived(self.repaired_to.wrapping_add(1)))
+            && let Some(arrived) = self
+                .acks
+                .and_then(|acks| acks.arrived(self.repaired_to.wrapping_add(1)))
         {
             self.repaired_to = self.repaired_to.wrapping_add(1);
             if !arrived {
-                self.tracked
-                    .iter_mut()
-                    .for_each(|tracked| tracked.priority |= u8::from(tracked.sent_in == self.repaired_to));
+                self.tracked.iter_mut().for_each(|tracked| {
+                    tracked.priority |= u8::from(tracked.sent_in == self.repaired_to)
+                });
             }
         }
     }
@@ -184,10 +216,13 @@ impl View {
         // With no branch, since which of them have news is beyond prediction.
         let (mut candidates, mut count) = ([0; SLOTS + 1], 0);
         for (position, tracked) in self.tracked.iter_mut().enumerate() {
-            let has_news = scene.news[tracked.index as usize] & interest(tracked.tier.into(), self.is_steady) != 0;
+            let has_news = scene.news[tracked.index as usize]
+                & interest(tracked.tier.into(), self.is_steady)
+                != 0;
             tracked.priority |= u8::from(has_news);
             candidates[count] = position as u8;
-            count += usize::from((tracked.priority > 0) | (tracked.announcement != Notice::Arrived));
+            count +=
+                usize::from((tracked.priority > 0) | (tracked.announcement != Notice::Arrived));
         }
         let (mut announcements, mut gone) = (0, Vec::new());
         sight.due.clear();
@@ -201,17 +236,23 @@ impl View {
             let is_unannounced = tracked.announcement == Notice::Due;
             let squared_cm = distance_squared(point_of(&entry.frame.pose), eye);
             let is_beyond = squared_cm > sight.leave_cm * sight.leave_cm;
-            if entry.generation != tracked.generation || is_beyond || !entry.frame.is_visible_to(self.team) {
+            if entry.generation != tracked.generation
+                || is_beyond
+                || !entry.frame.is_visible_to(self.team)
+            {
                 gone.push(position);
             } else if is_unannounced || tracked.priority > 0 {
-                tracked.priority = tracked.priority.saturating_add(TIERS[usize::from(tracked.tier)].urgency);
+                tracked.priority = tracked
+                    .priority
+                    .saturating_add(TIERS[usize::from(tracked.tier)].urgency);
                 announcements += usize::from(is_unannounced);
                 sight.due.push(position - gone.len() as u8);
             }
         }
-        gone.iter()
-            .rev()
-            .for_each(|&position| self.removals.push((self.tracked.remove(position.into()).slot, Notice::Due)));
+        gone.iter().rev().for_each(|&position| {
+            self.removals
+                .push((self.tracked.remove(position.into()).slot, Notice::Due))
+        });
         sight.due.len() * UPDATE_BYTES + announcements * ANNOUNCEMENT_BYTES
     }
 
@@ -231,7 +272,8 @@ impl View {
         for (written, &position) in sight.due.iter().enumerate() {
             let tracked = &mut self.tracked[usize::from(position)];
             let frame = &scene.entries[tracked.index as usize].frame;
-            let announced = (tracked.announcement == Notice::Due).then(|| (frame.character, frame.appearance_ref().attributes));
+            let announced = (tracked.announcement == Notice::Due)
+                .then(|| (frame.character, frame.appearance_ref().attributes));
             if !writer.pose(tracked.slot, announced, &frame.pose, frame.short.as_ref()) {
                 sight.deferred += (sight.due.len() - written) as u64;
                 return;
@@ -245,13 +287,24 @@ impl View {
 
     /// Measures those that it tracks, and starts to track whoever has come into range, nearest first.
     fn search(&mut self, scene: &Scene, sight: &mut Sight, eye: Point, own_index: Option<u32>) {
-        let Sight { positions, distances, newcomers, .. } = sight;
+        let Sight {
+            positions,
+            distances,
+            newcomers,
+            ..
+        } = sight;
         positions.resize(scene.entries.len(), 0);
-        (1..).zip(&self.tracked).for_each(|(position, tracked)| positions[tracked.index as usize] = position);
+        (1..)
+            .zip(&self.tracked)
+            .for_each(|(position, tracked)| positions[tracked.index as usize] = position);
         distances.clear();
         distances.resize(self.tracked.len() + 1, f32::INFINITY);
         newcomers.clear();
-        let reach_cm = if self.has_predecessor && !self.is_complete { sight.leave_cm } else { sight.enter_cm };
+        let reach_cm = if self.has_predecessor && !self.is_complete {
+            sight.leave_cm
+        } else {
+            sight.enter_cm
+        };
         let reach_squared_cm = self.contested_squared_cm.min(reach_cm * reach_cm);
         scene.grid.within(eye, sight.leave_cm, |index, squared_cm| {
             let position = positions[index as usize];
@@ -260,22 +313,36 @@ impl View {
                 newcomers.push((squared_cm, index));
             }
         });
-        self.tracked.iter().for_each(|tracked| positions[tracked.index as usize] = 0);
-        newcomers.retain(|&(_, index)| scene.entries[index as usize].frame.is_visible_to(self.team));
+        self.tracked
+            .iter()
+            .for_each(|tracked| positions[tracked.index as usize] = 0);
+        newcomers
+            .retain(|&(_, index)| scene.entries[index as usize].frame.is_visible_to(self.team));
 
-        let nearest_first = |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
+        let nearest_first =
+            |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
         // Slots that are being removed will be free by a later search, so nobody is displaced for their sake.
         let room = SLOTS - self.tracked.len();
         self.contested_squared_cm = f32::INFINITY;
         if newcomers.len() > room + MAX_DISPLACED {
-            self.contested_squared_cm = 2.0 * newcomers.select_nth_unstable_by(room + MAX_DISPLACED, nearest_first).1.0;
+            self.contested_squared_cm = 2.0
+                * newcomers
+                    .select_nth_unstable_by(room + MAX_DISPLACED, nearest_first)
+                    .1
+                    .0;
             newcomers.truncate(room + MAX_DISPLACED);
         }
         newcomers.sort_unstable_by(nearest_first);
-        displace(&mut distances[1..], newcomers.get(room..).unwrap_or_default());
+        displace(
+            &mut distances[1..],
+            newcomers.get(room..).unwrap_or_default(),
+        );
         let mut distances = distances[1..].iter();
         self.tracked.retain_mut(|tracked| {
-            let squared_cm = distances.next().copied().filter(|squared_cm| squared_cm.is_finite());
+            let squared_cm = distances
+                .next()
+                .copied()
+                .filter(|squared_cm| squared_cm.is_finite());
             match squared_cm {
                 Some(squared_cm) => tracked.measure(squared_cm),
                 None => self.removals.push((tracked.slot, Notice::Due)),
@@ -283,10 +350,27 @@ impl View {
             squared_cm.is_some()
         });
         for &(squared_cm, index) in &*newcomers {
-            let Some(slot) = self.free_slots.pop() else { break };
-            let (&Entry { generation, edition, .. }, sent_in) = (&scene.entries[index as usize], self.sequence);
-            let tracked =
-                Tracked { index, generation, edition, sent_in, announcement: Notice::Due, slot, tier: 0, priority: 0 };
+            let Some(slot) = self.free_slots.pop() else {
+                break;
+            };
+            let (
+                &Entry {
+                    generation,
+                    edition,
+                    ..
+                },
+                sent_in,
+            ) = (&scene.entries[index as usize], self.sequence);
+            let tracked = Tracked {
+                index,
+                generation,
+                edition,
+                sent_in,
+                announcement: Notice::Due,
+                slot,
+                tier: 0,
+                priority: 0,
+            };
             self.tracked.push_mut(tracked).measure(squared_cm);
         }
     }
@@ -304,6 +388,9 @@ fn displace(distances: &mut [f32], left_out: &[(f32, u32)]) {
         farthest.truncate(left_out.len());
     }
     farthest.sort_unstable_by(farthest_first);
-    let clearly_farther = farthest.into_iter().zip(left_out).take_while(|(old, new)| **old > new.0 * DISPLACE_RATIO);
+    let clearly_farther = farthest
+        .into_iter()
+        .zip(left_out)
+        .take_while(|(old, new)| **old > new.0 * DISPLACE_RATIO);
     clearly_farther.for_each(|(old, _)| *old = f32::INFINITY);
 }

@@ -27,20 +27,36 @@ impl Tokens {
             if value.is_empty() || !value.bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err(InvalidToken);
             }
-            let mut header = AsciiMetadataValue::try_from(format!("Bearer {value}")).or(Err(InvalidToken))?;
+            let mut header =
+                AsciiMetadataValue::try_from(format!("Bearer {value}")).or(Err(InvalidToken))?;
             header.set_sensitive(true);
             Ok(header)
         };
-        Ok(Self { setting, headers: values.iter().map(header).collect::<Result<_, _>>()? })
+        Ok(Self {
+            setting,
+            headers: values.iter().map(header).collect::<Result<_, _>>()?,
+        })
     }
 
     /// Checks the value of an `authorization` header. The error says what is wrong with it.
     pub fn check(&self, presented: &[u8]) -> Result<(), String> {
-        if self.headers.is_empty() || self.headers.iter().any(|known| known.as_bytes().ct_eq(presented).into()) {
+        if self.headers.is_empty()
+            || self
+                .headers
+                .iter()
+                .any(|known| known.as_bytes().ct_eq(presented).into())
+        {
             return Ok(());
         }
-        let fault = if presented.is_empty() { "has no" } else { "has the wrong" };
-        Err(format!("the call {fault} token: it needs the cluster's {}", self.setting))
+        let fault = if presented.is_empty() {
+            "has no"
+        } else {
+            "has the wrong"
+        };
+        Err(format!(
+            "the call {fault} token: it needs the cluster's {}",
+            self.setting
+        ))
     }
 
     pub fn is_required(&self) -> bool {
@@ -61,7 +77,11 @@ impl fmt::Debug for Tokens {
 
 impl Interceptor for Tokens {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
-        let presented = request.metadata().get(HEADER).map(AsciiMetadataValue::as_bytes).unwrap_or_default();
+        let presented = request
+            .metadata()
+            .get(HEADER)
+            .map(AsciiMetadataValue::as_bytes)
+            .unwrap_or_default();
         self.check(presented).map_err(Status::unauthenticated)?;
         Ok(request)
     }
@@ -85,13 +105,20 @@ mod tests {
     use super::*;
 
     fn tokens(values: &[&str]) -> Result<Tokens, InvalidToken> {
-        Tokens::new("TOKEN", &values.iter().map(ToString::to_string).collect::<Vec<_>>())
+        Tokens::new(
+            "TOKEN",
+            &values.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn a_server_accepts_each_of_its_values_and_nothing_else() {
         let accepts = |client: &[&str]| {
-            let request = tokens(client).unwrap().bearer().call(Request::new(())).unwrap();
+            let request = tokens(client)
+                .unwrap()
+                .bearer()
+                .call(Request::new(()))
+                .unwrap();
             tokens(&["new", "old"]).unwrap().call(request).is_ok()
         };
         assert!(accepts(&["new"]) && accepts(&["old", "other"]));

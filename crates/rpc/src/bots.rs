@@ -17,5 +17,9 @@ pub fn is_bot_login(login: u64) -> bool {
 
 /// When a login of either kind was made.
 pub fn login_time_us(login: u64) -> u64 {
-    if is_bot_login(login) { login * US_PER_BOT_LOGIN } else { login }
+    if is_bot_login(login) {
+        login * US_PER_BOT_LOGIN
+    } else {
+        login
+    }
 }

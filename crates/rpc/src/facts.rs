@@ -19,7 +19,10 @@ pub fn may_have_missed(read_at_us: u64, horizon_us: u64) -> bool {
 
 /// Whether such a copy is so old that it must be checked against the horizon before it is trusted.
 pub fn is_outdated(read_at_us: u64, now_us: u64) -> bool {
-    may_have_missed(read_at_us, (now_us + MARGIN_US).saturating_sub(TOMBSTONE_US))
+    may_have_missed(
+        read_at_us,
+        (now_us + MARGIN_US).saturating_sub(TOMBSTONE_US),
+    )
 }
 
 impl Erasure {
@@ -30,15 +33,27 @@ impl Erasure {
 
 impl FactKey {
     pub fn world(world: u32) -> Self {
-        Self { kind: Kind::World.into(), world, id: 0 }
+        Self {
+            kind: Kind::World.into(),
+            world,
+            id: 0,
+        }
     }
 
     pub fn object(world: u32, id: u64) -> Self {
-        Self { kind: Kind::Object.into(), world, id }
+        Self {
+            kind: Kind::Object.into(),
+            world,
+            id,
+        }
     }
 
     pub fn character(id: u64) -> Self {
-        Self { kind: Kind::Character.into(), world: 0, id }
+        Self {
+            kind: Kind::Character.into(),
+            world: 0,
+            id,
+        }
     }
 }
 
@@ -73,7 +88,9 @@ impl Facts {
             return false;
         }
         self.changes += 1;
-        self.by_key.insert(key, (fact, self.changes)).map(|(_, change)| self.by_change.remove(&change));
+        self.by_key
+            .insert(key, (fact, self.changes))
+            .map(|(_, change)| self.by_change.remove(&change));
         self.by_change.insert(self.changes, key);
         true
     }
@@ -89,11 +106,15 @@ impl Facts {
 
     /// The facts that later changes have brought, in order, each with the number of its change.
     pub fn since(&self, change: u64) -> impl Iterator<Item = (&Fact, u64)> {
-        self.by_change.range(change + 1..).map(|(&change, key)| (&self.by_key[key].0, change))
+        self.by_change
+            .range(change + 1..)
+            .map(|(&change, key)| (&self.by_key[key].0, change))
     }
 
     fn within(&self, keys: RangeInclusive<FactKey>) -> impl Iterator<Item = (&Fact, u64)> {
-        self.by_key.range(keys).map(|(_, (fact, change))| (fact, *change))
+        self.by_key
+            .range(keys)
+            .map(|(_, (fact, change))| (fact, *change))
     }
 
     /// Each with the number of its change.
@@ -102,11 +123,13 @@ impl Facts {
     }
 
     pub fn characters(&self) -> impl Iterator<Item = &Fact> {
-        self.within(FactKey::character(0)..=FactKey::character(u64::MAX)).map(|(fact, _)| fact)
+        self.within(FactKey::character(0)..=FactKey::character(u64::MAX))
+            .map(|(fact, _)| fact)
     }
 
     pub fn worlds(&self) -> impl Iterator<Item = &Fact> {
-        self.within(FactKey::world(0)..=FactKey::world(u32::MAX)).map(|(fact, _)| fact)
+        self.within(FactKey::world(0)..=FactKey::world(u32::MAX))
+            .map(|(fact, _)| fact)
     }
 
     /// Why a character's `login` is over, if the game has ended it.
@@ -129,7 +152,8 @@ impl Facts {
 
     /// Whether the game has deleted a record, with its character or with its world.
     pub fn has_erased(&self, record: &Record) -> bool {
-        let covers = |fact: &Fact, number| fact.erasure.is_some_and(|erasure| erasure.covers(number));
+        let covers =
+            |fact: &Fact, number| fact.erasure.is_some_and(|erasure| erasure.covers(number));
         let character = self.get(FactKey::character(record.character));
         let world = self.get(FactKey::world(record.zone().world));
         character.is_some_and(|fact| covers(fact, record.epoch().login))
@@ -138,15 +162,23 @@ impl Facts {
 
     /// Unless a later one is held.
     pub fn forget(&mut self, fact: &Fact) {
-        if self.get(fact.key()).is_some_and(|held| held.rank() <= fact.rank()) {
-            self.by_key.remove(&fact.key()).map(|(_, change)| self.by_change.remove(&change));
+        if self
+            .get(fact.key())
+            .is_some_and(|held| held.rank() <= fact.rank())
+        {
+            self.by_key
+                .remove(&fact.key())
+                .map(|(_, change)| self.by_change.remove(&change));
         }
     }
 
     /// Forgets the facts that have expired, and returns them.
     pub fn expire(&mut self, now_us: u64) -> Vec<Fact> {
         let all = self.by_key.values().map(|(fact, _)| fact);
-        let expired: Vec<_> = all.filter(|fact| (1..=now_us).contains(&fact.expires_us)).cloned().collect();
+        let expired: Vec<_> = all
+            .filter(|fact| (1..=now_us).contains(&fact.expires_us))
+            .cloned()
+            .collect();
         expired.iter().for_each(|fact| self.forget(fact));
         expired
     }

@@ -21,7 +21,8 @@ pub use peer::{CLUSTER_PROTOCOL, PeerCheck, PeerHeaders, other_protocol};
 pub use prost::Message;
 pub use tls::{Authorities, Identity, Tls, TlsError};
 pub use transport::{
-    Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, log_broken_stream, server,
+    Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, log_broken_stream,
+    server,
 };
 pub use world::{MAIN_WORLD, collect_world, library_hash};
 
@@ -77,7 +78,10 @@ impl cluster::Epoch {
 impl cluster::Input {
     /// Whether losing it does no harm: a client repeats its moves.
     pub fn may_be_shed(&self) -> bool {
-        matches!(self.content, None | Some(cluster::input::Content::Packet(_)))
+        matches!(
+            self.content,
+            None | Some(cluster::input::Content::Packet(_))
+        )
     }
 }
 
@@ -98,11 +102,18 @@ impl cluster::Record {
 
     /// As the last of its login, which outranks the others.
     pub fn ended(self) -> Self {
-        Self { has_ended: true, sequence: self.sequence + 1, ..self }
+        Self {
+            has_ended: true,
+            sequence: self.sequence + 1,
+            ..self
+        }
     }
 
     /// With a state of its own, and not a slice that keeps a whole batch alive.
     pub fn detached(&self) -> Self {
-        Self { state: self.state.to_vec().into(), ..self.clone() }
+        Self {
+            state: self.state.to_vec().into(),
+            ..self.clone()
+        }
     }
 }

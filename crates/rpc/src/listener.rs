@@ -53,9 +53,18 @@ impl Protocol {
                 let empty_settings = [0, 0, 0, 4, 0, 0, 0, 0, 0];
                 let go_away = [0, 0, 8 + NEEDS_TLS.len() as u8, 7, 0, 0, 0, 0, 0];
                 let (last_stream, inadequate_security) = (0u32.to_be_bytes(), 12u32.to_be_bytes());
-                [&empty_settings[..], &go_away, &last_stream, &inadequate_security, NEEDS_TLS.as_bytes()].concat()
+                [
+                    &empty_settings[..],
+                    &go_away,
+                    &last_stream,
+                    &inadequate_security,
+                    NEEDS_TLS.as_bytes(),
+                ]
+                .concat()
             }
-            Self::Http1 => format!("HTTP/1.1 400 Bad Request\r\nconnection: close\r\n\r\n{NEEDS_TLS}\n").into(),
+            Self::Http1 => {
+                format!("HTTP/1.1 400 Bad Request\r\nconnection: close\r\n\r\n{NEEDS_TLS}\n").into()
+            }
         }
     }
 }
@@ -126,8 +135,16 @@ impl Listener {
         {
             oldest.abort();
         }
-        let timed = tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake(acceptor, stream, self.protocol));
-        let task = async move { (peer, timed.await.unwrap_or_else(|elapsed| Err(elapsed.into()))) };
+        let timed = tokio::time::timeout(
+            HANDSHAKE_TIMEOUT,
+            handshake(acceptor, stream, self.protocol),
+        );
+        let task = async move {
+            (
+                peer,
+                timed.await.unwrap_or_else(|elapsed| Err(elapsed.into())),
+            )
+        };
         self.oldest_first.push_back(self.handshakes.spawn(task));
     }
 

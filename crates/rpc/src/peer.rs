@@ -18,7 +18,9 @@ pub struct PeerHeaders {
 
 impl Interceptor for PeerHeaders {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        request.metadata_mut().insert(PROTOCOL_HEADER, CLUSTER_PROTOCOL.into());
+        request
+            .metadata_mut()
+            .insert(PROTOCOL_HEADER, CLUSTER_PROTOCOL.into());
         request.metadata_mut().insert(NODE_HEADER, self.peer.into());
         self.bearer.call(request)
     }
@@ -34,14 +36,27 @@ pub struct PeerCheck {
 impl Interceptor for PeerCheck {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
         let request = self.tokens.call(request)?;
-        let number = |header| request.metadata().get(header)?.to_str().ok()?.parse::<u32>().ok();
+        let number = |header| {
+            request
+                .metadata()
+                .get(header)?
+                .to_str()
+                .ok()?
+                .parse::<u32>()
+                .ok()
+        };
         let protocol = number(PROTOCOL_HEADER).unwrap_or(1);
         if protocol != CLUSTER_PROTOCOL {
-            return Err(Status::failed_precondition(other_protocol("the caller", protocol)));
+            return Err(Status::failed_precondition(other_protocol(
+                "the caller",
+                protocol,
+            )));
         }
         // A service that restarts on the same address has a new id, and none of the old one's characters.
         if number(NODE_HEADER) != Some(self.own_id) {
-            return Err(Status::unavailable("the service that was at this address has been replaced"));
+            return Err(Status::unavailable(
+                "the service that was at this address has been replaced",
+            ));
         }
         Ok(request)
     }
@@ -49,7 +64,9 @@ impl Interceptor for PeerCheck {
 
 /// Why `service` is refused.
 pub fn other_protocol(service: &str, protocol: u32) -> String {
-    format!("{service} speaks cluster protocol {protocol}, not {CLUSTER_PROTOCOL}: run one release on all services")
+    format!(
+        "{service} speaks cluster protocol {protocol}, not {CLUSTER_PROTOCOL}: run one release on all services"
+    )
 }
 
 #[cfg(test)]
@@ -59,11 +76,33 @@ mod tests {
     #[test]
     fn a_call_is_refused_if_it_is_from_another_release_or_for_an_earlier_process() {
         let tokens = Tokens::new("TOKEN", &["secret".into()]).unwrap();
-        let mut check = PeerCheck { tokens: tokens.clone(), own_id: 7 };
-        let call_to = |peer| PeerHeaders { bearer: tokens.bearer(), peer }.call(Request::new(())).unwrap();
+        let mut check = PeerCheck {
+            tokens: tokens.clone(),
+            own_id: 7,
+        };
+        let call_to = |peer| {
+            PeerHeaders {
+                bearer: tokens.bearer(),
+                peer,
+            }
+            .call(Request::new(()))
+            .unwrap()
+        };
         assert!(check.call(call_to(7)).is_ok());
-        assert!(check.call(call_to(8)).unwrap_err().message().contains("replaced"));
+        assert!(
+            check
+                .call(call_to(8))
+                .unwrap_err()
+                .message()
+                .contains("replaced")
+        );
         let without_version = tokens.bearer().call(Request::new(())).unwrap();
-        assert!(check.call(without_version).unwrap_err().message().contains("cluster protocol 1, not 2"));
+        assert!(
+            check
+                .call(without_version)
+                .unwrap_err()
+                .message()
+                .contains("cluster protocol 1, not 2")
+        );
     }
 }

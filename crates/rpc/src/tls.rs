@@ -18,7 +18,10 @@ pub enum TlsError {
 }
 
 fn fault(path: &Path, fault: impl ToString) -> TlsError {
-    TlsError::File { path: path.to_owned(), fault: fault.to_string() }
+    TlsError::File {
+        path: path.to_owned(),
+        fault: fault.to_string(),
+    }
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, TlsError> {
@@ -26,8 +29,12 @@ fn read(path: &Path) -> Result<Vec<u8>, TlsError> {
 }
 
 fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, TlsError> {
-    let parsed = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().ok();
-    parsed.filter(|all| !all.is_empty()).ok_or_else(|| fault(path, "it holds no certificate in PEM form"))
+    let parsed = CertificateDer::pem_slice_iter(pem)
+        .collect::<Result<Vec<_>, _>>()
+        .ok();
+    parsed
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| fault(path, "it holds no certificate in PEM form"))
 }
 
 /// The certificate authorities that a client trusts, in place of the system's.
@@ -39,7 +46,9 @@ impl Authorities {
     pub fn read(path: &Path) -> Result<Self, TlsError> {
         let pem = read(path)?;
         for certificate in certificates(path, &pem)? {
-            RootCertStore::empty().add(certificate).map_err(|error| fault(path, error))?;
+            RootCertStore::empty()
+                .add(certificate)
+                .map_err(|error| fault(path, error))?;
         }
         Ok(Self(pem))
     }
@@ -53,21 +62,30 @@ impl Authorities {
 pub struct Identity(ServerConfig);
 
 impl Identity {
-    #[expect(deprecated, reason = "its successor needs a second cryptography library beside ring")]
+    #[expect(
+        deprecated,
+        reason = "its successor needs a second cryptography library beside ring"
+    )]
     pub fn read(cert_path: &Path, key_path: &Path) -> Result<Self, TlsError> {
         let chain = certificates(cert_path, &read(cert_path)?)?;
         // The parser's own message may quote part of the key.
         let key = PrivateKeyDer::from_pem_slice(&read(key_path)?)
             .map_err(|_| fault(key_path, "it holds no unencrypted private key in PEM form"))?;
-        ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).map(Self).map_err(
-            |error| match error {
-                rustls::Error::InconsistentKeys(_) => {
-                    fault(key_path, format!("it is not the key of the first certificate in {}", cert_path.display()))
-                }
+        ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .map(Self)
+            .map_err(|error| match error {
+                rustls::Error::InconsistentKeys(_) => fault(
+                    key_path,
+                    format!(
+                        "it is not the key of the first certificate in {}",
+                        cert_path.display()
+                    ),
+                ),
                 rustls::Error::InvalidCertificate(_) => fault(cert_path, error),
                 _ => fault(key_path, error),
-            },
-        )
+            })
     }
 }
 
@@ -98,7 +116,9 @@ pub(crate) fn is_installed() -> bool {
 pub(crate) fn client_config() -> ClientTlsConfig {
     let (tls, config) = (INSTALLED.get(), ClientTlsConfig::new());
     let config = match tls.and_then(|tls| tls.authorities.as_ref()) {
-        Some(authorities) => config.ca_certificate(tonic::transport::Certificate::from_pem(authorities.pem())),
+        Some(authorities) => {
+            config.ca_certificate(tonic::transport::Certificate::from_pem(authorities.pem()))
+        }
         None => config.with_native_roots(),
     };
     match tls.and_then(|tls| tls.server_name.as_ref()) {

@@ -30,8 +30,18 @@ pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Stat
 }
 
 /// The same to the service with the id `peer`. Any other at `address` refuses its calls.
-pub fn connect_to_peer(peer: NodeId, address: &str, tokens: &Tokens) -> Result<PeerChannel, Status> {
-    Ok(InterceptedService::new(channel(address)?, PeerHeaders { bearer: tokens.bearer(), peer }))
+pub fn connect_to_peer(
+    peer: NodeId,
+    address: &str,
+    tokens: &Tokens,
+) -> Result<PeerChannel, Status> {
+    Ok(InterceptedService::new(
+        channel(address)?,
+        PeerHeaders {
+            bearer: tokens.bearer(),
+            peer,
+        },
+    ))
 }
 
 fn channel(address: &str) -> Result<Channel, Status> {
@@ -50,13 +60,18 @@ fn channel(address: &str) -> Result<Channel, Status> {
 fn endpoint(address: &str) -> Result<Endpoint, Status> {
     let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
     let uses_tls = tls::is_installed() || scheme.eq_ignore_ascii_case("https");
-    let endpoint = Endpoint::from_shared(format!("{}://{rest}", if uses_tls { "https" } else { scheme }))
-        .map_err(|_| Status::invalid_argument(format!("{address:?} is neither a URL nor host:port")))?;
+    let endpoint = Endpoint::from_shared(format!(
+        "{}://{rest}",
+        if uses_tls { "https" } else { scheme }
+    ))
+    .map_err(|_| Status::invalid_argument(format!("{address:?} is neither a URL nor host:port")))?;
     if !uses_tls {
         return Ok(endpoint);
     }
     let secured = endpoint.tls_config(tls::client_config().timeout(CONNECT_TIMEOUT));
-    secured.map_err(|error| Status::invalid_argument(format!("cannot set up TLS: {}", first_cause(&error))))
+    secured.map_err(|error| {
+        Status::invalid_argument(format!("cannot set up TLS: {}", first_cause(&error)))
+    })
 }
 
 pub fn server() -> Server {
@@ -69,8 +84,11 @@ pub fn server() -> Server {
 }
 
 /// The connections to `listener`, with TLS if the process has a certificate.
-pub fn incoming(listener: std::net::TcpListener) -> io::Result<BoxStream<'static, io::Result<Box<dyn Connection>>>> {
-    let next = |mut listener: Listener| async move { Some((Ok(listener.accept().await.0), listener)) };
+pub fn incoming(
+    listener: std::net::TcpListener,
+) -> io::Result<BoxStream<'static, io::Result<Box<dyn Connection>>>> {
+    let next =
+        |mut listener: Listener| async move { Some((Ok(listener.accept().await.0), listener)) };
     Ok(stream::unfold(Listener::new(listener, Protocol::Grpc)?, next).boxed())
 }
 
@@ -79,8 +97,13 @@ pub fn explain(status: &Status) -> String {
     let Some(cause) = status.source().map(first_cause) else {
         return status.message().to_owned();
     };
-    match cause.downcast_ref::<io::Error>().and_then(|error| error.get_ref()?.downcast_ref()) {
-        Some(rustls::Error::InvalidMessage(_)) => "the server does not serve TLS, but this process uses it".to_owned(),
+    match cause
+        .downcast_ref::<io::Error>()
+        .and_then(|error| error.get_ref()?.downcast_ref())
+    {
+        Some(rustls::Error::InvalidMessage(_)) => {
+            "the server does not serve TLS, but this process uses it".to_owned()
+        }
         Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
             "the server's TLS certificate is not from a trusted authority".to_owned()
         }
@@ -90,8 +113,16 @@ pub fn explain(status: &Status) -> String {
 
 /// A connection that closes is no fault in itself, since a gateway that stops does that. A refused batch is one.
 pub fn log_broken_stream(gateway: crate::NodeId, status: &Status) {
-    if status.source().map(first_cause).is_some_and(|cause| cause.is::<io::Error>()) {
-        tracing::info!(cause = explain(status), gateway, "a gateway has disconnected");
+    if status
+        .source()
+        .map(first_cause)
+        .is_some_and(|cause| cause.is::<io::Error>())
+    {
+        tracing::info!(
+            cause = explain(status),
+            gateway,
+            "a gateway has disconnected"
+        );
     } else {
         tracing::warn!(cause = explain(status), gateway, "a gateway's stream broke");
     }

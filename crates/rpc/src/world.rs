@@ -20,7 +20,12 @@ pub async fn collect_world<T>(
         }
     }
     let whole = info.filter(|info| baked.len() as u64 == info.baked_level_bytes);
-    Ok((whole.ok_or_else(|| Status::data_loss("the level's length is not what the director announced"))?, baked))
+    Ok((
+        whole.ok_or_else(|| {
+            Status::data_loss("the level's length is not what the director announced")
+        })?,
+        baked,
+    ))
 }
 
 /// What directors and hosts must agree on: their levels' names and hashes, that of world 0 first. With one level it is

@@ -39,12 +39,19 @@ pub async fn serve_http(
         if probed.iter().all(Readiness::is_serving) {
             (StatusCode::OK, "serving\n".to_owned())
         } else {
-            (StatusCode::SERVICE_UNAVAILABLE, probed.iter().map(Readiness::explain).collect())
+            (
+                StatusCode::SERVICE_UNAVAILABLE,
+                probed.iter().map(Readiness::explain).collect(),
+            )
         }
     };
     let ready = move || async move {
         let waits: String = services.iter().map(Readiness::explain).collect();
-        if waits.is_empty() { (StatusCode::OK, "ready\n".to_owned()) } else { (StatusCode::SERVICE_UNAVAILABLE, waits) }
+        if waits.is_empty() {
+            (StatusCode::OK, "ready\n".to_owned())
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, waits)
+        }
     };
     let metrics = move || async move { ([(header::CONTENT_TYPE, OPEN_METRICS)], registry.text()) };
     let routes = more_routes
@@ -52,5 +59,9 @@ pub async fn serve_http(
         .route("/readyz", get(ready))
         .route("/servingz", get(serving))
         .route("/metrics", get(metrics));
-    axum::serve(Connections(Listener::new(listener, Protocol::Http1)?), routes).await
+    axum::serve(
+        Connections(Listener::new(listener, Protocol::Http1)?),
+        routes,
+    )
+    .await
 }

@@ -19,8 +19,22 @@ struct Wait {
 impl Readiness {
     /// Starts out waiting for each of `needs`, silently.
     pub fn new(service: &'static str, needs: &[&'static str]) -> Self {
-        let waits = needs.iter().map(|&need| (need, Wait { cause: "starting".to_owned(), is_outage: false })).collect();
-        Self { service, waits: Arc::new(Mutex::new(waits)) }
+        let waits = needs
+            .iter()
+            .map(|&need| {
+                (
+                    need,
+                    Wait {
+                        cause: "starting".to_owned(),
+                        is_outage: false,
+                    },
+                )
+            })
+            .collect();
+        Self {
+            service,
+            waits: Arc::new(Mutex::new(waits)),
+        }
     }
 
     fn waits(&self) -> MutexGuard<'_, BTreeMap<&'static str, Wait>> {
@@ -39,7 +53,13 @@ impl Readiness {
     fn note(&self, need: &'static str, cause: String, can_serve: bool) {
         let mut waits = self.waits();
         let is_outage = can_serve && waits.get(need).is_none_or(|earlier| earlier.is_outage);
-        let earlier = waits.insert(need, Wait { cause: cause.clone(), is_outage });
+        let earlier = waits.insert(
+            need,
+            Wait {
+                cause: cause.clone(),
+                is_outage,
+            },
+        );
         drop(waits);
         if earlier.is_none_or(|earlier| earlier.cause != cause) {
             tracing::info!(cause, "{} is waiting for {need}", self.service);
@@ -64,7 +84,9 @@ impl Readiness {
 
     /// One line for each thing that it waits for.
     pub fn explain(&self) -> String {
-        let line = |(need, wait): (&&str, &Wait)| format!("{} is waiting for {need}: {}\n", self.service, wait.cause);
+        let line = |(need, wait): (&&str, &Wait)| {
+            format!("{} is waiting for {need}: {}\n", self.service, wait.cause)
+        };
         self.waits().iter().map(line).collect()
     }
 }

@@ -26,21 +26,39 @@ impl Span {
     pub fn child(trace: Trace, name: impl Into<Cow<'static, str>>, time_us: Range<u64>) -> Self {
         let name = name.into();
         let id = trace.child_id(&name, time_us.start);
-        Self { trace, id, name, time_us, character: None, attributes: Vec::new(), link: None, failure: None }
+        Self {
+            trace,
+            id,
+            name,
+            time_us,
+            character: None,
+            attributes: Vec::new(),
+            link: None,
+            failure: None,
+        }
     }
 
     /// The span that `trace` names as its parent.
     pub fn root(trace: Trace, name: &'static str, time_us: Range<u64>) -> Self {
-        Self { id: trace.parent, ..Self::child(Trace { parent: 0, ..trace }, name, time_us) }
+        Self {
+            id: trace.parent,
+            ..Self::child(Trace { parent: 0, ..trace }, name, time_us)
+        }
     }
 
     /// What its children are made from.
     pub fn inside(&self) -> Trace {
-        Trace { parent: self.id, ..self.trace }
+        Trace {
+            parent: self.id,
+            ..self.trace
+        }
     }
 
     pub fn about(self, character: u64) -> Self {
-        Self { character: Some(character), ..self }
+        Self {
+            character: Some(character),
+            ..self
+        }
     }
 
     pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
@@ -49,11 +67,17 @@ impl Span {
     }
 
     pub fn ending(self, end_us: u64) -> Self {
-        Self { time_us: self.time_us.start..end_us, ..self }
+        Self {
+            time_us: self.time_us.start..end_us,
+            ..self
+        }
     }
 
     pub fn failing(self, cause: Option<impl ToString>) -> Self {
-        Self { failure: cause.map(|cause| cause.to_string()), ..self }
+        Self {
+            failure: cause.map(|cause| cause.to_string()),
+            ..self
+        }
     }
 }
 
@@ -72,19 +96,30 @@ impl Tracer {
 
     /// Returns a copy for a host to keep, if the span is of a watched character.
     pub fn emit(&self, span: Span) -> Option<cluster::Span> {
-        let attribute =
-            |pair: &KeyValue| (pair.key.as_str().trim_start_matches("throng.").into(), pair.value.to_string());
-        let kept = span.character.filter(|_| span.trace.is_watched).map(|character| cluster::Span {
-            character,
-            trace: Some(span.trace),
-            id: span.id,
-            service: self.service.to_owned(),
-            name: span.name.to_string(),
-            start_us: span.time_us.start,
-            end_us: span.time_us.end,
-            attributes: span.attributes.iter().map(attribute).collect(),
-        });
-        if self.queue.as_ref().is_some_and(|queue| queue.try_send((self.service, span)).is_err()) {
+        let attribute = |pair: &KeyValue| {
+            (
+                pair.key.as_str().trim_start_matches("throng.").into(),
+                pair.value.to_string(),
+            )
+        };
+        let kept = span
+            .character
+            .filter(|_| span.trace.is_watched)
+            .map(|character| cluster::Span {
+                character,
+                trace: Some(span.trace),
+                id: span.id,
+                service: self.service.to_owned(),
+                name: span.name.to_string(),
+                start_us: span.time_us.start,
+                end_us: span.time_us.end,
+                attributes: span.attributes.iter().map(attribute).collect(),
+            });
+        if self
+            .queue
+            .as_ref()
+            .is_some_and(|queue| queue.try_send((self.service, span)).is_err())
+        {
             self.dropped.inc();
         }
         kept

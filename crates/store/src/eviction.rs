@@ -6,11 +6,20 @@ use std::collections::HashMap;
 
 /// None if the user may run neither `INFO` nor `CONFIG GET`.
 pub(crate) async fn policy(connection: &mut MultiplexedConnection) -> RedisResult<Option<String>> {
-    let info: Option<InfoDict> = unless_refused(redis::cmd("INFO").arg("memory").query_async(connection).await)?;
+    let info: Option<InfoDict> = unless_refused(
+        redis::cmd("INFO")
+            .arg("memory")
+            .query_async(connection)
+            .await,
+    )?;
     if let Some(policy) = info.and_then(|info| info.get("maxmemory_policy")) {
         return Ok(Some(policy));
     }
-    let config = redis::cmd("CONFIG").arg("GET").arg("maxmemory-policy").query_async(connection).await;
+    let config = redis::cmd("CONFIG")
+        .arg("GET")
+        .arg("maxmemory-policy")
+        .query_async(connection)
+        .await;
     let config: Option<HashMap<String, String>> = unless_refused(config)?;
     Ok(config.and_then(|mut config| config.remove("maxmemory-policy")))
 }

@@ -36,22 +36,37 @@ impl RedisStore {
 #[async_trait]
 impl Versioned for RedisStore {
     async fn format(&self) -> Result<Option<u32>, StoreError> {
-        self.run("format", |mut redis| async move { redis.get(self.format_key()).await }).await
+        self.run("format", |mut redis| async move {
+            redis.get(self.format_key()).await
+        })
+        .await
     }
 
     async fn mark_format(&self, version: u32) -> Result<(), StoreError> {
-        let set = redis::cmd("SET").arg(self.format_key()).arg(version).arg("NX").clone();
-        self.run("mark_format", |mut redis| async move { set.exec_async(&mut redis).await }).await
+        let set = redis::cmd("SET")
+            .arg(self.format_key())
+            .arg(version)
+            .arg("NX")
+            .clone();
+        self.run("mark_format", |mut redis| async move {
+            set.exec_async(&mut redis).await
+        })
+        .await
     }
 
     async fn records(&self, cursor: u64) -> Result<RecordPage, StoreError> {
         let (ids, cursor) = self.scan_records(cursor).await?;
         let values = self.read_encoded(&ids).await?;
-        let mut page = RecordPage { cursor, ..RecordPage::default() };
+        let mut page = RecordPage {
+            cursor,
+            ..RecordPage::default()
+        };
         for (id, value) in ids.into_iter().zip(values) {
             match value.map(|bytes| Record::decode(&bytes[..])) {
                 Some(Ok(record)) => page.records.push(record),
-                Some(Err(_)) => page.unreadable.push(self.record_key(id.world, id.character)),
+                Some(Err(_)) => page
+                    .unreadable
+                    .push(self.record_key(id.world, id.character)),
                 // It has been deleted since the scan.
                 None => {}
             }
@@ -72,7 +87,15 @@ impl Versioned for MemoryStore {
     }
 
     async fn records(&self, _: u64) -> Result<RecordPage, StoreError> {
-        let records = self.tables().records.values().map(|saved| saved.record.clone()).collect();
-        Ok(RecordPage { records, ..RecordPage::default() })
+        let records = self
+            .tables()
+            .records
+            .values()
+            .map(|saved| saved.record.clone())
+            .collect();
+        Ok(RecordPage {
+            records,
+            ..RecordPage::default()
+        })
     }
 }

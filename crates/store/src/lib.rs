@@ -72,7 +72,11 @@ pub trait Store: Versioned + Send + Sync {
 
     /// Stores each record unless a later one is held, or a fact has erased it. A session lasts for `session_life` after
     /// its last checkpoint.
-    async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError>;
+    async fn save(
+        &self,
+        checkpoints: &[Checkpoint],
+        session_life: Duration,
+    ) -> Result<(), StoreError>;
 
     async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError>;
 

@@ -64,41 +64,73 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
+    async fn save(
+        &self,
+        checkpoints: &[Checkpoint],
+        session_life: Duration,
+    ) -> Result<(), StoreError> {
         let mut tables = self.tables();
         for Checkpoint { record, is_playing } in checkpoints {
             let world = record.zone().world;
             let key = (record.character, world);
-            let is_older = tables.records.get(&key).is_some_and(|held| held.record.rank() > record.rank());
+            let is_older = tables
+                .records
+                .get(&key)
+                .is_some_and(|held| held.record.rank() > record.rank());
             if is_older || tables.facts.has_erased(record) {
                 continue;
             }
             let session = is_playing.then(|| Expiring::new(record.epoch(), session_life));
-            let world_version = tables.facts.get(FactKey::world(world)).map_or(0, |fact| fact.version);
-            tables.records.insert(key, Saved { record: record.detached(), session, world_version, at: Instant::now() });
+            let world_version = tables
+                .facts
+                .get(FactKey::world(world))
+                .map_or(0, |fact| fact.version);
+            tables.records.insert(
+                key,
+                Saved {
+                    record: record.detached(),
+                    session,
+                    world_version,
+                    at: Instant::now(),
+                },
+            );
         }
         Ok(())
     }
 
     async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
-        Ok(self.tables().records.get(&(character, world)).map(|saved| saved.record.clone()))
+        Ok(self
+            .tables()
+            .records
+            .get(&(character, world))
+            .map(|saved| saved.record.clone()))
     }
 
     async fn last_logins(&self, characters: &[u64]) -> Result<Vec<u64>, StoreError> {
         let tables = self.tables();
         let last_login = |&character: &u64| {
             let records = tables.records.range((character, 0)..=(character, u32::MAX));
-            records.map(|(_, saved)| saved.record.epoch().login).max().unwrap_or(0)
+            records
+                .map(|(_, saved)| saved.record.epoch().login)
+                .max()
+                .unwrap_or(0)
         };
         Ok(characters.iter().map(last_login).collect())
     }
 
     async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
-        Ok(self.tables().records.get(&(character, world)).and_then(|saved| saved.session.as_ref()?.live()).copied())
+        Ok(self
+            .tables()
+            .records
+            .get(&(character, world))
+            .and_then(|saved| saved.session.as_ref()?.live())
+            .copied())
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
-        self.tables().members.insert(member.id, Expiring::new(member.clone(), life));
+        self.tables()
+            .members
+            .insert(member.id, Expiring::new(member.clone(), life));
         Ok(())
     }
 
@@ -110,12 +142,20 @@ impl Store for MemoryStore {
     async fn members(&self) -> Result<Vec<Member>, StoreError> {
         let mut tables = self.tables();
         tables.members.retain(|_, member| member.live().is_some());
-        Ok(tables.members.values().map(|member| member.0.clone()).collect())
+        Ok(tables
+            .members
+            .values()
+            .map(|member| member.0.clone())
+            .collect())
     }
 
     async fn lead(&self, world: u32, director: NodeId, life: Duration) -> Result<bool, StoreError> {
         let mut tables = self.tables();
-        let may_lead = tables.leaders.get(&world).and_then(Expiring::live).is_none_or(|&leader| leader == director);
+        let may_lead = tables
+            .leaders
+            .get(&world)
+            .and_then(Expiring::live)
+            .is_none_or(|&leader| leader == director);
         if may_lead {
             tables.leaders.insert(world, Expiring::new(director, life));
         }
@@ -128,20 +168,39 @@ impl Store for MemoryStore {
     }
 
     async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
-        Ok(self.tables().assignments.get(&world).cloned().unwrap_or_default())
+        Ok(self
+            .tables()
+            .assignments
+            .get(&world)
+            .cloned()
+            .unwrap_or_default())
     }
 
     async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError> {
         let mut tables = self.tables();
-        facts.iter().for_each(|fact| _ = tables.facts.merge(fact.clone()));
+        facts
+            .iter()
+            .for_each(|fact| _ = tables.facts.merge(fact.clone()));
         Ok(())
     }
 
     async fn facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError> {
-        let (tables, mut reached) =
-            (self.tables(), if after.store == 1 { after } else { Bookmark { store: 1, change: 0 } });
-        let page =
-            tables.facts.since(reached.change).take(FACTS_PER_PAGE).inspect(|&(_, change)| reached.change = change);
+        let (tables, mut reached) = (
+            self.tables(),
+            if after.store == 1 {
+                after
+            } else {
+                Bookmark {
+                    store: 1,
+                    change: 0,
+                }
+            },
+        );
+        let page = tables
+            .facts
+            .since(reached.change)
+            .take(FACTS_PER_PAGE)
+            .inspect(|&(_, change)| reached.change = change);
         Ok((page.map(|(fact, _)| fact.clone()).collect(), reached))
     }
 
@@ -161,20 +220,30 @@ impl Store for MemoryStore {
     async fn erase(&self, facts: &[Fact]) -> Result<(), StoreError> {
         let records = &mut self.tables().records;
         for fact in facts {
-            let Some(erasure) = fact.erasure else { continue };
+            let Some(erasure) = fact.erasure else {
+                continue;
+            };
             let key = fact.key();
             if key.kind() == Kind::World {
-                records.retain(|&(_, world), saved| world != key.world || !erasure.covers(saved.world_version));
+                records.retain(|&(_, world), saved| {
+                    world != key.world || !erasure.covers(saved.world_version)
+                });
             } else {
                 let all_worlds = (key.id, 0)..=(key.id, u32::MAX);
-                records.extract_if(all_worlds, |_, saved| erasure.covers(saved.record.epoch().login)).count();
+                records
+                    .extract_if(all_worlds, |_, saved| {
+                        erasure.covers(saved.record.epoch().login)
+                    })
+                    .count();
             }
         }
         Ok(())
     }
 
     async fn expire_bots(&self, idle: Duration) -> Result<(), StoreError> {
-        self.tables().records.retain(|_, saved| !is_bot_login(saved.record.epoch().login) || saved.at.elapsed() < idle);
+        self.tables().records.retain(|_, saved| {
+            !is_bot_login(saved.record.epoch().login) || saved.at.elapsed() < idle
+        });
         Ok(())
     }
 

@@ -16,7 +16,12 @@ impl Metrics {
     pub fn register(registry: &MetricRegistry) -> Self {
         let registry = registry.with_prefix("throng_store_");
         Self {
-            call_seconds: registry.histograms("call_seconds", "call", SHORT_TIMES_S, "How long calls to Redis take"),
+            call_seconds: registry.histograms(
+                "call_seconds",
+                "call",
+                SHORT_TIMES_S,
+                "How long calls to Redis take",
+            ),
             errors: registry
                 .counters("errors", "call", "Calls to Redis that failed")
                 .starting_with(&["join", "record", "save"]),
@@ -25,7 +30,13 @@ impl Metrics {
 }
 
 /// The span of a `call` to `store` that [`throng_runtime::timed`] has timed.
-pub fn call_span<T>(store: &dyn Store, trace: Trace, call: &str, timed: &(Range<u64>, Result<T, StoreError>)) -> Span {
+pub fn call_span<T>(
+    store: &dyn Store,
+    trace: Trace,
+    call: &str,
+    timed: &(Range<u64>, Result<T, StoreError>),
+) -> Span {
     let span = Span::child(trace, format!("{} {call}", store.system()), timed.0.clone());
-    span.with("db.system.name", store.system()).failing(timed.1.as_ref().err())
+    span.with("db.system.name", store.system())
+        .failing(timed.1.as_ref().err())
 }

@@ -30,12 +30,15 @@ pub struct Topology {
 
 impl Topology {
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Member> {
-        self.members.iter().filter(move |member| member.role() == role)
+        self.members
+            .iter()
+            .filter(move |member| member.role() == role)
     }
 
     /// The zone hosts that may be given zones.
     pub fn open_hosts(&self) -> impl Iterator<Item = &Member> {
-        self.with_role(Role::ZoneHost).filter(|host| !host.is_closing)
+        self.with_role(Role::ZoneHost)
+            .filter(|host| !host.is_closing)
     }
 
     /// The gateways, each with one public address or more.
@@ -54,7 +57,12 @@ impl Topology {
     pub fn placement(&self) -> Placement {
         Placement {
             hosts: self.open_hosts().map(|host| host.id).collect(),
-            assigned: self.assignments.zones.iter().map(|entry| (entry.zone.unwrap_or_default(), entry.host)).collect(),
+            assigned: self
+                .assignments
+                .zones
+                .iter()
+                .map(|entry| (entry.zone.unwrap_or_default(), entry.host))
+                .collect(),
         }
     }
 }
@@ -68,15 +76,32 @@ pub struct Recollection {
 }
 
 impl Recollection {
-    pub fn refresh(&mut self, Topology { members, assignments }: Topology) -> Topology {
-        self.members.values_mut().for_each(|(_, misses)| *misses += 1);
-        self.members.extend(members.into_iter().map(|member| (member.id, (member, 0))));
-        self.members.retain(|_, (_, misses)| *misses < MISSES_UNTIL_GONE);
+    pub fn refresh(
+        &mut self,
+        Topology {
+            members,
+            assignments,
+        }: Topology,
+    ) -> Topology {
+        self.members
+            .values_mut()
+            .for_each(|(_, misses)| *misses += 1);
+        self.members
+            .extend(members.into_iter().map(|member| (member.id, (member, 0))));
+        self.members
+            .retain(|_, (_, misses)| *misses < MISSES_UNTIL_GONE);
         if !assignments.zones.is_empty() {
             self.assignments = assignments;
         }
-        let members = self.members.values().map(|(member, _)| member.clone()).collect();
-        Topology { members, assignments: self.assignments.clone() }
+        let members = self
+            .members
+            .values()
+            .map(|(member, _)| member.clone())
+            .collect();
+        Topology {
+            members,
+            assignments: self.assignments.clone(),
+        }
     }
 }
 
@@ -107,7 +132,11 @@ impl Presence {
         let mut refreshes = time::interval(REFRESH_EVERY);
         refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
-            let member = describe().map(|member| Member { usage: Some(usage()), protocol: CLUSTER_PROTOCOL, ..member });
+            let member = describe().map(|member| Member {
+                usage: Some(usage()),
+                protocol: CLUSTER_PROTOCOL,
+                ..member
+            });
             match self.refresh(member).await {
                 Ok(mut topology) => {
                     leave_out_other_releases(&mut topology.members, &mut refused);
@@ -130,8 +159,14 @@ impl Presence {
             }
         };
         // Together, so that they share one round trip.
-        let ((), members, assignments) =
-            tokio::try_join!(listing, self.store.members(), self.store.assignments(MAIN_WORLD))?;
-        Ok(Topology { members, assignments })
+        let ((), members, assignments) = tokio::try_join!(
+            listing,
+            self.store.members(),
+            self.store.assignments(MAIN_WORLD)
+        )?;
+        Ok(Topology {
+            members,
+            assignments,
+        })
     }
 }

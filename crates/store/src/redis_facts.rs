@@ -15,8 +15,15 @@ fn checked(script: &str) -> Script {
 
 /// With the erasure, so that scripts can refuse a late checkpoint without decoding the fact.
 fn rank_text(fact: &Fact) -> String {
-    let erasure = fact.erasure.map(|Erasure { first, before }| format!("{first:020}{before:020}"));
-    format!("{:020}{:020}{}", fact.version, fact.request, erasure.unwrap_or_default())
+    let erasure = fact
+        .erasure
+        .map(|Erasure { first, before }| format!("{first:020}{before:020}"));
+    format!(
+        "{:020}{:020}{}",
+        fact.version,
+        fact.request,
+        erasure.unwrap_or_default()
+    )
 }
 
 impl RedisStore {
@@ -29,18 +36,28 @@ impl RedisStore {
     }
 
     fn fact_keys(&self) -> [String; 3] {
-        [self.facts_key(), self.ranks_key(), format!("{}:fact-changes", self.root)]
+        [
+            self.facts_key(),
+            self.ranks_key(),
+            format!("{}:fact-changes", self.root),
+        ]
     }
 
     /// A number that is kept beside the ranks, and starts afresh with them. 0 if it is not set.
     pub(crate) async fn read_mark(&self, name: &str) -> Result<u64, StoreError> {
-        let mark: Option<u64> =
-            self.run("mark", |mut redis| async move { redis.hget(self.ranks_key(), name).await }).await?;
+        let mark: Option<u64> = self
+            .run("mark", |mut redis| async move {
+                redis.hget(self.ranks_key(), name).await
+            })
+            .await?;
         Ok(mark.unwrap_or(0))
     }
 
     pub(crate) async fn set_mark(&self, name: &str) -> Result<(), StoreError> {
-        self.run("mark", |mut redis| async move { redis.hset(self.ranks_key(), name, 1).await }).await
+        self.run("mark", |mut redis| async move {
+            redis.hset(self.ranks_key(), name, 1).await
+        })
+        .await
     }
 
     /// An empty `value` deletes. The horizon only rises.
@@ -55,25 +72,41 @@ impl RedisStore {
             call.arg(horizon_us);
             for fact in part {
                 let FactKey { kind, world, id } = fact.key();
-                call.arg(format!("{kind}:{world}:{id}")).arg(rank_text(fact)).arg(value(fact));
+                call.arg(format!("{kind}:{world}:{id}"))
+                    .arg(rank_text(fact))
+                    .arg(value(fact));
             }
-            self.run("merge", |mut redis| async move { call.invoke_async::<()>(&mut redis).await }).await?;
+            self.run("merge", |mut redis| async move {
+                call.invoke_async::<()>(&mut redis).await
+            })
+            .await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn read_facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError> {
+    pub(crate) async fn read_facts(
+        &self,
+        after: Bookmark,
+    ) -> Result<(Vec<Fact>, Bookmark), StoreError> {
         let mut has_rebuilt = false;
         loop {
             let mut call = FACTS.key(&self.fact_keys());
-            call.arg(after.store).arg(after.change).arg(FACTS_PER_PAGE).arg(has_rebuilt);
-            let answer: Option<(u64, u64, Vec<Vec<u8>>)> =
-                self.run("facts", |mut redis| async move { call.invoke_async(&mut redis).await }).await?;
+            call.arg(after.store)
+                .arg(after.change)
+                .arg(FACTS_PER_PAGE)
+                .arg(has_rebuilt);
+            let answer: Option<(u64, u64, Vec<Vec<u8>>)> = self
+                .run("facts", |mut redis| async move {
+                    call.invoke_async(&mut redis).await
+                })
+                .await?;
             if let Some((store, change, page)) = answer {
                 return Ok((self.decode_all("facts", &page)?, Bookmark { store, change }));
             }
             if after.store != 0 {
-                tracing::warn!("Redis has lost facts or their indexes, which are being written again");
+                tracing::warn!(
+                    "Redis has lost facts or their indexes, which are being written again"
+                );
             }
             self.rebuild_indexes().await?;
             has_rebuilt = true;
@@ -82,8 +115,12 @@ impl RedisStore {
 
     /// Ranks the facts that are left. Directors write the others again, when they see that the store has a new name.
     async fn rebuild_indexes(&self) -> Result<(), StoreError> {
-        let left: Vec<Vec<u8>> =
-            self.run("facts", |mut redis| async move { redis.hvals(self.facts_key()).await }).await?;
-        self.write_facts(&self.decode_all("facts", &left)?, Fact::encode_to_vec, 0).await
+        let left: Vec<Vec<u8>> = self
+            .run("facts", |mut redis| async move {
+                redis.hvals(self.facts_key()).await
+            })
+            .await?;
+        self.write_facts(&self.decode_all("facts", &left)?, Fact::encode_to_vec, 0)
+            .await
     }
 }

@@ -29,7 +29,10 @@ struct Open {
 
 impl Open {
     fn refuse(&self, cause: String) -> StoreError {
-        StoreError::Redis { address: self.address.to_string(), cause }
+        StoreError::Redis {
+            address: self.address.to_string(),
+            cause,
+        }
     }
 
     fn fail(&self, error: &RedisError) -> StoreError {
@@ -47,12 +50,16 @@ impl Open {
             Some(at) if *at <= now => *at = now + CHECK_POLICY_EVERY,
             _ => return Ok(()),
         }
-        let policy = eviction::policy(&mut self.connection.clone()).await.map_err(|error| self.fail(&error))?;
+        let policy = eviction::policy(&mut self.connection.clone())
+            .await
+            .map_err(|error| self.fail(&error))?;
         let Some(policy) = policy else {
             *check_at() = None;
             return Ok(());
         };
-        let Some(cause) = eviction::objection(&policy) else { return Ok(()) };
+        let Some(cause) = eviction::objection(&policy) else {
+            return Ok(());
+        };
         self.is_broken.store(true, Ordering::Relaxed);
         Err(self.refuse(cause))
     }
@@ -72,15 +79,32 @@ impl Dialler {
     async fn open(&self) -> Result<Open, StoreError> {
         let (address, primary) = match &self.target.location {
             Location::Fixed(address) => (address.clone(), None),
-            Location::Sentinels { addresses, access, primary_name } => {
-                let sentinels = self.sentinels.get_or_init(|| Sentinels::follow(addresses, access, primary_name));
+            Location::Sentinels {
+                addresses,
+                access,
+                primary_name,
+            } => {
+                let sentinels = self
+                    .sentinels
+                    .get_or_init(|| Sentinels::follow(addresses, access, primary_name));
                 let primary = sentinels.primary().await?;
-                (self.target.access.address(primary.host.clone(), primary.port), Some(primary))
+                (
+                    self.target
+                        .access
+                        .address(primary.host.clone(), primary.port),
+                    Some(primary),
+                )
             }
         };
         let connection = self.target.access.connect_to_primary(&address).await?;
         let check_policy_at = Mutex::new(Some(Instant::now()));
-        let open = Open { connection, address, primary, is_broken: AtomicBool::new(false), check_policy_at };
+        let open = Open {
+            connection,
+            address,
+            primary,
+            is_broken: AtomicBool::new(false),
+            check_policy_at,
+        };
         open.check_policy_if_due().await?;
         if open.primary.is_some() {
             tracing::info!(address = %open.address, "connected to the Redis primary");
@@ -91,7 +115,8 @@ impl Dialler {
 
     fn is_usable(&self, open: &Open) -> bool {
         let followed = self.sentinels.get().zip(open.primary.as_ref());
-        let is_replaced = followed.is_some_and(|(sentinels, primary)| sentinels.have_replaced(primary));
+        let is_replaced =
+            followed.is_some_and(|(sentinels, primary)| sentinels.have_replaced(primary));
         !is_replaced && !open.is_broken.load(Ordering::Relaxed)
     }
 }
@@ -103,8 +128,15 @@ pub(crate) struct Link {
 
 impl Link {
     pub(crate) fn new(target: Target) -> Self {
-        let dialler = Dialler { target, sentinels: OnceLock::new(), opened: AtomicU64::new(0) };
-        Self { dialler: Arc::new(dialler), latest: Mutex::default() }
+        let dialler = Dialler {
+            target,
+            sentinels: OnceLock::new(),
+            opened: AtomicU64::new(0),
+        };
+        Self {
+            dialler: Arc::new(dialler),
+            latest: Mutex::default(),
+        }
     }
 
     pub(crate) fn connections(&self) -> u64 {
@@ -130,7 +162,13 @@ impl Link {
         });
         let start = || {
             let dialler = self.dialler.clone();
-            let open = async move { dialler.open().await.map(Arc::new).map_err(|error| (error, Instant::now())) };
+            let open = async move {
+                dialler
+                    .open()
+                    .await
+                    .map(Arc::new)
+                    .map_err(|error| (error, Instant::now()))
+            };
             let attempt = open.boxed().shared();
             // Otherwise it would stall if its callers gave up, and hand the next one a stale timeout.
             tokio::spawn(attempt.clone());
@@ -139,12 +177,17 @@ impl Link {
         latest.get_or_insert_with(start).clone()
     }
 
-    pub(crate) async fn run<T, F>(&self, command: impl FnOnce(MultiplexedConnection) -> F) -> Result<T, StoreError>
+    pub(crate) async fn run<T, F>(
+        &self,
+        command: impl FnOnce(MultiplexedConnection) -> F,
+    ) -> Result<T, StoreError>
     where
         F: Future<Output = RedisResult<T>>,
     {
         let open = self.attempt().await.map_err(|(error, _)| error)?;
         open.check_policy_if_due().await?;
-        command(open.connection.clone()).await.map_err(|error| open.fail(&error))
+        command(open.connection.clone())
+            .await
+            .map_err(|error| open.fail(&error))
     }
 }

@@ -4,8 +4,8 @@ use crate::StoreError;
 use crate::redis_settings::NO_CLUSTER_MODE;
 use redis::aio::MultiplexedConnection;
 use redis::{
-    AsyncConnectionConfig, Client, ConnectionAddr, ErrorKind, IntoConnectionInfo, RedisConnectionInfo, RedisError,
-    RedisResult, TlsCertificates, Value,
+    AsyncConnectionConfig, Client, ConnectionAddr, ErrorKind, IntoConnectionInfo,
+    RedisConnectionInfo, RedisError, RedisResult, TlsCertificates, Value,
 };
 use std::collections::HashMap;
 use std::time::Duration;
@@ -24,26 +24,45 @@ pub(crate) struct Access {
 impl Access {
     pub(crate) fn address(&self, host: String, port: u16) -> ConnectionAddr {
         if self.uses_tls {
-            ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
+            ConnectionAddr::TcpTls {
+                host,
+                port,
+                insecure: false,
+                tls_params: None,
+            }
         } else {
             ConnectionAddr::Tcp(host, port)
         }
     }
 
-    pub(crate) async fn connect(&self, address: &ConnectionAddr) -> RedisResult<MultiplexedConnection> {
+    pub(crate) async fn connect(
+        &self,
+        address: &ConnectionAddr,
+    ) -> RedisResult<MultiplexedConnection> {
         // Naming the library would take a permission that nothing else needs.
-        let info =
-            address.clone().into_connection_info()?.set_redis_settings(self.login.clone().set_skip_set_lib_name());
+        let info = address
+            .clone()
+            .into_connection_info()?
+            .set_redis_settings(self.login.clone().set_skip_set_lib_name());
         let client = match &self.authorities {
             Some(authorities) => {
                 let root_cert = Some(authorities.pem().to_vec());
-                Client::build_with_tls(info, TlsCertificates { client_tls: None, root_cert })?
+                Client::build_with_tls(
+                    info,
+                    TlsCertificates {
+                        client_tls: None,
+                        root_cert,
+                    },
+                )?
             }
             None => Client::open(info)?,
         };
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
-        client.get_multiplexed_async_connection_with_config(&config).await
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT));
+        client
+            .get_multiplexed_async_connection_with_config(&config)
+            .await
     }
 
     /// Refuses a server that cannot hold the store, before a command fails on it less clearly.
@@ -51,20 +70,30 @@ impl Access {
         &self,
         address: &ConnectionAddr,
     ) -> Result<MultiplexedConnection, StoreError> {
-        let refuse = |cause: &str| StoreError::Redis { address: address.to_string(), cause: cause.to_owned() };
+        let refuse = |cause: &str| StoreError::Redis {
+            address: address.to_string(),
+            cause: cause.to_owned(),
+        };
         let failed = |error: RedisError| refuse(&self.explain_opening(&error));
         let mut connection = self.connect(address).await.map_err(failed)?;
         // Unlike INFO and ROLE, HELLO needs no permission.
-        let hello: HashMap<String, Value> = match redis::cmd("HELLO").arg(2).query_async(&mut connection).await {
+        let hello: HashMap<String, Value> = match redis::cmd("HELLO")
+            .arg(2)
+            .query_async(&mut connection)
+            .await
+        {
             // Some proxies do not know it.
             Err(error) if error.code() == Some("ERR") => HashMap::new(),
             answer => answer.map_err(failed)?,
         };
-        let says = |field: &str, text: &str| hello.get(field) == Some(&Value::BulkString(text.into()));
+        let says =
+            |field: &str, text: &str| hello.get(field) == Some(&Value::BulkString(text.into()));
         if says("mode", "cluster") {
             Err(refuse(NO_CLUSTER_MODE))
         } else if says("mode", "sentinel") {
-            Err(refuse("it is a sentinel, which needs a URL such as redis+sentinel://host:26379/mymaster"))
+            Err(refuse(
+                "it is a sentinel, which needs a URL such as redis+sentinel://host:26379/mymaster",
+            ))
         } else if says("role", "replica") {
             Err(refuse("it is a replica, and not the primary"))
         } else {
@@ -79,7 +108,9 @@ impl Access {
             cause
         } else if self.uses_tls && error.is_timeout() {
             format!("{cause}; if it does not serve TLS, start the URL with redis and not rediss")
-        } else if !self.uses_tls && (error.is_connection_dropped() || error.kind() == ErrorKind::Parse) {
+        } else if !self.uses_tls
+            && (error.is_connection_dropped() || error.kind() == ErrorKind::Parse)
+        {
             format!("{cause}; if it serves TLS, start the URL with rediss")
         } else {
             cause
@@ -91,11 +122,15 @@ pub(crate) fn explain(error: &RedisError) -> String {
     let text = error.to_string();
     match error.code() {
         // The server's own words may quote the password.
-        _ if error.kind() == ErrorKind::AuthenticationFailed => "it refused the user or the password".to_owned(),
+        _ if error.kind() == ErrorKind::AuthenticationFailed => {
+            "it refused the user or the password".to_owned()
+        }
         _ if text.contains("NOAUTH") => "it needs a password, and none is set".to_owned(),
         Some("MOVED" | "ASK" | "CROSSSLOT" | "CLUSTERDOWN") => NO_CLUSTER_MODE.to_owned(),
         _ if text.contains("in cluster mode") => NO_CLUSTER_MODE.to_owned(),
-        _ if text.contains("UnknownIssuer") => "its TLS certificate is not from a trusted authority".to_owned(),
+        _ if text.contains("UnknownIssuer") => {
+            "its TLS certificate is not from a trusted authority".to_owned()
+        }
         _ => text,
     }
 }

@@ -3,14 +3,18 @@
 use crate::StoreError;
 use crate::redis_server::Access;
 use percent_encoding::percent_decode_str;
-use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo};
+use redis::{
+    ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
+};
 use throng_rpc::Authorities;
 
 const DEFAULT_PREFIX: &str = "throng";
 const SENTINEL_PORT: u16 = 26379;
 const SERVER_FORM: &str = "not a Redis URL such as redis://host:6379";
-const SENTINEL_FORM: &str = "not a Sentinel URL such as redis+sentinel://host1:26379,host2:26379/mymaster";
-pub(crate) const NO_CLUSTER_MODE: &str = "Redis cluster mode is not supported: use one primary, or Sentinel";
+const SENTINEL_FORM: &str =
+    "not a Sentinel URL such as redis+sentinel://host1:26379,host2:26379/mymaster";
+pub(crate) const NO_CLUSTER_MODE: &str =
+    "Redis cluster mode is not supported: use one primary, or Sentinel";
 
 /// What a URL does not say. It has no `Debug`, which would show the passwords.
 #[derive(Clone, Default)]
@@ -31,7 +35,9 @@ impl RedisOptions {
         // Anything else could mean something in an ACL rule's key pattern.
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte);
         if prefix.is_empty() || !prefix.bytes().all(is_plain) {
-            return Err(wrong(format!("the key prefix {prefix:?} must be one or more letters, digits or any of -_.:")));
+            return Err(wrong(format!(
+                "the key prefix {prefix:?} must be one or more letters, digits or any of -_.:"
+            )));
         }
         Ok(prefix)
     }
@@ -49,24 +55,40 @@ pub(crate) struct Target {
 
 pub(crate) enum Location {
     Fixed(ConnectionAddr),
-    Sentinels { addresses: Vec<ConnectionAddr>, access: Access, primary_name: String },
+    Sentinels {
+        addresses: Vec<ConnectionAddr>,
+        access: Access,
+        primary_name: String,
+    },
 }
 
 impl Target {
     pub(crate) fn parse(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
-        let (scheme, rest) = url.trim().split_once(':').ok_or_else(|| wrong(SERVER_FORM))?;
+        let (scheme, rest) = url
+            .trim()
+            .split_once(':')
+            .ok_or_else(|| wrong(SERVER_FORM))?;
         let scheme = scheme.to_ascii_lowercase();
         let (base, variant) = scheme.split_once('+').unwrap_or((&scheme, ""));
         let uses_tls = matches!(base, "rediss" | "valkeys");
         if options.authorities.is_some() && !uses_tls {
-            return Err(wrong("a CA file is set, but the URL does not ask for TLS: start it with rediss"));
+            return Err(wrong(
+                "a CA file is set, but the URL does not ask for TLS: start it with rediss",
+            ));
         }
-        let access = |login| Access { login, uses_tls, authorities: options.authorities.clone() };
+        let access = |login| Access {
+            login,
+            uses_tls,
+            authorities: options.authorities.clone(),
+        };
         let (login, location) = match (base, variant) {
             (_, "cluster") => return Err(wrong(NO_CLUSTER_MODE)),
             ("unix", "") | (_, "unix") => {
                 let info = parse_one(url)?;
-                (info.redis_settings().clone(), Location::Fixed(info.addr().clone()))
+                (
+                    info.redis_settings().clone(),
+                    Location::Fixed(info.addr().clone()),
+                )
             }
             ("redis" | "rediss" | "valkey" | "valkeys", "" | "sentinel") => {
                 let rest = rest.strip_prefix("//").ok_or_else(|| wrong(SERVER_FORM))?;
@@ -76,31 +98,46 @@ impl Target {
                 let login = login(&decode(user)?, &decode(password)?);
                 if variant == "sentinel" {
                     let [user, password] = [&options.sentinel_user, &options.sentinel_password];
-                    let [user, password] = [user, password].map(|text| text.as_deref().unwrap_or_default());
-                    let (location, db) = parse_sentinels(rest, access(self::login(user, password)))?;
+                    let [user, password] =
+                        [user, password].map(|text| text.as_deref().unwrap_or_default());
+                    let (location, db) =
+                        parse_sentinels(rest, access(self::login(user, password)))?;
                     (login.set_db(db), location)
                 } else if rest.contains(',') {
-                    return Err(wrong(format!("only redis+sentinel:// takes several hosts. {NO_CLUSTER_MODE}")));
+                    return Err(wrong(format!(
+                        "only redis+sentinel:// takes several hosts. {NO_CLUSTER_MODE}"
+                    )));
                 } else {
                     let info = parse_one(&format!("{base}://{rest}"))?;
-                    (login.set_db(info.redis_settings().db()), Location::Fixed(info.addr().clone()))
+                    (
+                        login.set_db(info.redis_settings().db()),
+                        Location::Fixed(info.addr().clone()),
+                    )
                 }
             }
             _ => return Err(wrong(SERVER_FORM)),
         };
-        let login = options.password.iter().fold(login, RedisConnectionInfo::set_password);
-        let target = Self { access: access(login.set_protocol(ProtocolVersion::RESP2)), location };
+        let login = options
+            .password
+            .iter()
+            .fold(login, RedisConnectionInfo::set_password);
+        let target = Self {
+            access: access(login.set_protocol(ProtocolVersion::RESP2)),
+            location,
+        };
         target.check_users_have_passwords()?;
         Ok(target)
     }
 
     /// The library would skip the login, and so act as the default user.
     fn check_users_have_passwords(&self) -> Result<(), StoreError> {
-        let lacks_password = |access: &Access| access.login.username().is_some() && access.login.password().is_none();
+        let lacks_password = |access: &Access| {
+            access.login.username().is_some() && access.login.password().is_none()
+        };
         match &self.location {
-            _ if lacks_password(&self.access) => {
-                Err(wrong("the URL names a user, but no password is set; a password alone is written :password@host"))
-            }
+            _ if lacks_password(&self.access) => Err(wrong(
+                "the URL names a user, but no password is set; a password alone is written :password@host",
+            )),
             Location::Sentinels { access, .. } if lacks_password(access) => {
                 Err(wrong("a sentinel user is set, but no sentinel password"))
             }
@@ -114,7 +151,9 @@ impl Target {
             Location::Sentinels { addresses, .. } => addresses,
         };
         let hosts = addresses.iter().filter_map(|address| match address {
-            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => Some((&host[..], *port)),
+            ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
+                Some((&host[..], *port))
+            }
             _ => None,
         });
         hosts.collect()
@@ -126,14 +165,25 @@ fn parse_one(url: &str) -> Result<ConnectionInfo, StoreError> {
 }
 
 fn decode(text: &str) -> Result<String, StoreError> {
-    percent_decode_str(text).decode_utf8().map(Into::into).map_err(|_| wrong("an escape in the URL is not UTF-8"))
+    percent_decode_str(text)
+        .decode_utf8()
+        .map(Into::into)
+        .map_err(|_| wrong("an escape in the URL is not UTF-8"))
 }
 
 /// Either may be empty, for none.
 fn login(user: &str, password: &str) -> RedisConnectionInfo {
     let login = RedisConnectionInfo::default();
-    let login = if user.is_empty() { login } else { login.set_username(user) };
-    if password.is_empty() { login } else { login.set_password(password) }
+    let login = if user.is_empty() {
+        login
+    } else {
+        login.set_username(user)
+    };
+    if password.is_empty() {
+        login
+    } else {
+        login.set_password(password)
+    }
 }
 
 /// Reads `host[:port],…/name[/db]`, and also returns the database.
@@ -146,15 +196,29 @@ fn parse_sentinels(text: &str, access: Access) -> Result<(Location, i64), StoreE
     };
     let address = |host: &str| {
         let has_port = host.contains(':') && !host.ends_with(']');
-        let port = if has_port { String::new() } else { format!(":{SENTINEL_PORT}") };
-        match parse_one(&format!("redis://{}{port}", host.trim())).as_ref().map(ConnectionInfo::addr) {
+        let port = if has_port {
+            String::new()
+        } else {
+            format!(":{SENTINEL_PORT}")
+        };
+        match parse_one(&format!("redis://{}{port}", host.trim()))
+            .as_ref()
+            .map(ConnectionInfo::addr)
+        {
             Ok(ConnectionAddr::Tcp(host, port)) => Ok(access.address(host.clone(), *port)),
             _ => Err(wrong(SENTINEL_FORM)),
         }
     };
     let addresses = hosts.split(',').map(address).collect::<Result<_, _>>()?;
     let db = db.parse::<u32>().map_err(|_| wrong(SENTINEL_FORM))?;
-    Ok((Location::Sentinels { addresses, access, primary_name: decode(name)? }, db.into()))
+    Ok((
+        Location::Sentinels {
+            addresses,
+            access,
+            primary_name: decode(name)?,
+        },
+        db.into(),
+    ))
 }
 
 #[cfg(test)]
@@ -169,17 +233,53 @@ mod tests {
     fn a_url_gives_hosts_a_login_and_a_database() {
         let cases = [
             ("redis://a", &[("a", 6379)][..], None, None, 0),
-            ("rediss://me:p%40ss@a:1/2", &[("a", 1)], Some("me"), Some("p@ss"), 2),
-            ("redis://:12/3#@,4@a", &[("a", 6379)], None, Some("12/3#@,4"), 0),
-            ("redis+unix:///run/redis?pass=x&db=1", &[], None, Some("x"), 1),
-            ("redis+sentinel://a,[::1],c:7/main", &[("a", 26379), ("::1", 26379), ("c", 7)], None, None, 0),
-            ("rediss+sentinel://me:x@a:1/main/3", &[("a", 1)], Some("me"), Some("x"), 3),
+            (
+                "rediss://me:p%40ss@a:1/2",
+                &[("a", 1)],
+                Some("me"),
+                Some("p@ss"),
+                2,
+            ),
+            (
+                "redis://:12/3#@,4@a",
+                &[("a", 6379)],
+                None,
+                Some("12/3#@,4"),
+                0,
+            ),
+            (
+                "redis+unix:///run/redis?pass=x&db=1",
+                &[],
+                None,
+                Some("x"),
+                1,
+            ),
+            (
+                "redis+sentinel://a,[::1],c:7/main",
+                &[("a", 26379), ("::1", 26379), ("c", 7)],
+                None,
+                None,
+                0,
+            ),
+            (
+                "rediss+sentinel://me:x@a:1/main/3",
+                &[("a", 1)],
+                Some("me"),
+                Some("x"),
+                3,
+            ),
         ];
         for (url, hosts, user, password, db) in cases {
             let target = parse(url).unwrap();
-            let Access { login, uses_tls, .. } = &target.access;
+            let Access {
+                login, uses_tls, ..
+            } = &target.access;
             assert_eq!(target.tcp_addresses(), hosts);
-            assert_eq!((login.username(), login.password(), login.db()), (user, password, db), "{url}");
+            assert_eq!(
+                (login.username(), login.password(), login.db()),
+                (user, password, db),
+                "{url}"
+            );
             assert_eq!(*uses_tls, url.starts_with("rediss"));
         }
     }
@@ -200,7 +300,10 @@ mod tests {
         ];
         for (url, cause) in cases {
             let message = parse(url).err().expect(url).to_string();
-            assert!(message.contains(cause) && !message.contains("hunter2"), "{url}: {message}");
+            assert!(
+                message.contains(cause) && !message.contains("hunter2"),
+                "{url}: {message}"
+            );
         }
     }
 }

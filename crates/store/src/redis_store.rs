@@ -17,7 +17,8 @@ use throng_runtime::timed;
 const LAYOUT_VERSION: u32 = 1;
 
 static JOIN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/join.lua")));
-static MEMBERS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/members.lua")));
+static MEMBERS: LazyLock<Script> =
+    LazyLock::new(|| Script::new(include_str!("scripts/members.lua")));
 static LEAD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/lead.lua")));
 
 fn millis(life: Duration) -> u64 {
@@ -40,11 +41,20 @@ impl RedisStore {
     pub fn new(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
         let root = format!("{}:v{LAYOUT_VERSION}", options.checked_prefix()?);
         let link = Link::new(Target::parse(url, options)?);
-        Ok(Self { link, root, metrics: None, failures: Mutex::default(), indexing: Default::default() })
+        Ok(Self {
+            link,
+            root,
+            metrics: None,
+            failures: Mutex::default(),
+            indexing: Default::default(),
+        })
     }
 
     pub fn measured(self, metrics: Metrics) -> Self {
-        Self { metrics: Some(metrics), ..self }
+        Self {
+            metrics: Some(metrics),
+            ..self
+        }
     }
 
     pub(crate) async fn run<T, F>(
@@ -57,7 +67,9 @@ impl RedisStore {
     {
         let (time_us, result) = timed(self.link.run(command)).await;
         if let Some(metrics) = &self.metrics {
-            metrics.call_seconds.observe(call, (time_us.end - time_us.start) as f64 / 1e6);
+            metrics
+                .call_seconds
+                .observe(call, (time_us.end - time_us.start) as f64 / 1e6);
         }
         self.report(call, result.as_ref().err());
         result
@@ -81,8 +93,14 @@ impl RedisStore {
         failures.insert(if is_corrupt { "decode" } else { call }, cause);
     }
 
-    pub(crate) fn decode<M: Message + Default>(&self, call: &'static str, bytes: &[u8]) -> Result<M, StoreError> {
-        M::decode(bytes).map_err(StoreError::from).inspect_err(|error| self.report(call, Some(error)))
+    pub(crate) fn decode<M: Message + Default>(
+        &self,
+        call: &'static str,
+        bytes: &[u8],
+    ) -> Result<M, StoreError> {
+        M::decode(bytes)
+            .map_err(StoreError::from)
+            .inspect_err(|error| self.report(call, Some(error)))
     }
 
     pub(crate) fn decode_all<M: Message + Default>(
@@ -94,9 +112,16 @@ impl RedisStore {
     }
 
     /// The answer to a command that returns one message or none.
-    async fn fetch<M: Message + Default>(&self, call: &'static str, command: Cmd) -> Result<Option<M>, StoreError> {
-        let bytes: Option<Vec<u8>> =
-            self.run(call, |mut redis| async move { command.query_async(&mut redis).await }).await?;
+    async fn fetch<M: Message + Default>(
+        &self,
+        call: &'static str,
+        command: Cmd,
+    ) -> Result<Option<M>, StoreError> {
+        let bytes: Option<Vec<u8>> = self
+            .run(call, |mut redis| async move {
+                command.query_async(&mut redis).await
+            })
+            .await?;
         bytes.map(|bytes| self.decode(call, &bytes)).transpose()
     }
 
@@ -110,7 +135,10 @@ impl RedisStore {
     }
 
     fn member_keys(&self) -> [String; 2] {
-        [format!("{}:members", self.root), format!("{}:member-deadlines", self.root)]
+        [
+            format!("{}:members", self.root),
+            format!("{}:member-deadlines", self.root),
+        ]
     }
 }
 
@@ -126,15 +154,26 @@ impl Store for RedisStore {
 
     async fn settle(&self) -> Result<(), StoreError> {
         self.link.until_no_failover().await;
-        self.run("settle", |mut redis| async move { redis::cmd("TIME").exec_async(&mut redis).await }).await
+        self.run("settle", |mut redis| async move {
+            redis::cmd("TIME").exec_async(&mut redis).await
+        })
+        .await
     }
 
-    async fn save(&self, checkpoints: &[Checkpoint], session_life: Duration) -> Result<(), StoreError> {
+    async fn save(
+        &self,
+        checkpoints: &[Checkpoint],
+        session_life: Duration,
+    ) -> Result<(), StoreError> {
         self.save_records(checkpoints, millis(session_life)).await
     }
 
     async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
-        self.fetch("record", Cmd::hget(self.record_key(world, character), "record")).await
+        self.fetch(
+            "record",
+            Cmd::hget(self.record_key(world, character), "record"),
+        )
+        .await
     }
 
     async fn last_logins(&self, characters: &[u64]) -> Result<Vec<u64>, StoreError> {
@@ -142,25 +181,37 @@ impl Store for RedisStore {
     }
 
     async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
-        self.fetch("session", Cmd::get(self.session_key(world, character))).await
+        self.fetch("session", Cmd::get(self.session_key(world, character)))
+            .await
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
         let mut call = JOIN.key(&self.member_keys());
-        call.arg(member.id).arg(member.encode_to_vec()).arg(millis(life));
-        self.run("join", |mut redis| async move { call.invoke_async(&mut redis).await }).await
+        call.arg(member.id)
+            .arg(member.encode_to_vec())
+            .arg(millis(life));
+        self.run("join", |mut redis| async move {
+            call.invoke_async(&mut redis).await
+        })
+        .await
     }
 
     async fn leave(&self, member: NodeId) -> Result<(), StoreError> {
         let ([members, deadlines], mut both) = (self.member_keys(), redis::pipe());
         both.hdel(members, member).zrem(deadlines, member);
-        self.run("leave", |mut redis| async move { both.exec_async(&mut redis).await }).await
+        self.run("leave", |mut redis| async move {
+            both.exec_async(&mut redis).await
+        })
+        .await
     }
 
     async fn members(&self) -> Result<Vec<Member>, StoreError> {
         let call = MEMBERS.key(&self.member_keys());
-        let encoded: Vec<Vec<u8>> =
-            self.run("members", |mut redis| async move { call.invoke_async(&mut redis).await }).await?;
+        let encoded: Vec<Vec<u8>> = self
+            .run("members", |mut redis| async move {
+                call.invoke_async(&mut redis).await
+            })
+            .await?;
         let mut members: Vec<Member> = self.decode_all("members", &encoded)?;
         members.sort_by_key(|member| member.id);
         Ok(members)
@@ -169,18 +220,26 @@ impl Store for RedisStore {
     async fn lead(&self, world: u32, director: NodeId, life: Duration) -> Result<bool, StoreError> {
         let mut call = LEAD.key(format!("{}:world:{world}:leader", self.root));
         call.arg(director).arg(millis(life));
-        self.run("lead", |mut redis| async move { call.invoke_async(&mut redis).await }).await
+        self.run("lead", |mut redis| async move {
+            call.invoke_async(&mut redis).await
+        })
+        .await
     }
 
     async fn assign(&self, world: u32, assignments: &Assignments) -> Result<(), StoreError> {
         self.run("assign", |mut redis| async move {
-            redis.set(self.placement_key(world), assignments.encode_to_vec()).await
+            redis
+                .set(self.placement_key(world), assignments.encode_to_vec())
+                .await
         })
         .await
     }
 
     async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
-        Ok(self.fetch("assignments", Cmd::get(self.placement_key(world))).await?.unwrap_or_default())
+        Ok(self
+            .fetch("assignments", Cmd::get(self.placement_key(world)))
+            .await?
+            .unwrap_or_default())
     }
 
     async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError> {
@@ -192,7 +251,11 @@ impl Store for RedisStore {
     }
 
     async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError> {
-        let horizon_us = facts.iter().filter_map(Fact::deleted_at_us).max().unwrap_or(0);
+        let horizon_us = facts
+            .iter()
+            .filter_map(Fact::deleted_at_us)
+            .max()
+            .unwrap_or(0);
         self.write_facts(facts, |_| Vec::new(), horizon_us).await
     }
 

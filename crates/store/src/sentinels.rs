@@ -47,8 +47,13 @@ pub(crate) struct Sentinels {
 
 impl Sentinels {
     /// Asks until it is dropped.
-    pub(crate) fn follow(addresses: &[ConnectionAddr], access: &Access, primary_name: &str) -> Self {
-        let ((sender, answers), mut askers) = (watch::channel(vec![None; addresses.len()]), JoinSet::new());
+    pub(crate) fn follow(
+        addresses: &[ConnectionAddr],
+        access: &Access,
+        primary_name: &str,
+    ) -> Self {
+        let ((sender, answers), mut askers) =
+            (watch::channel(vec![None; addresses.len()]), JoinSet::new());
         for (index, address) in addresses.iter().cloned().enumerate() {
             let (sender, access, name) = (sender.clone(), access.clone(), primary_name.to_owned());
             askers.spawn(async move {
@@ -60,28 +65,49 @@ impl Sentinels {
                 }
             });
         }
-        Self { addresses: addresses.to_vec(), answers, _askers: askers }
+        Self {
+            addresses: addresses.to_vec(),
+            answers,
+            _askers: askers,
+        }
     }
 
     pub(crate) async fn primary(&self) -> Result<Primary, StoreError> {
         let all_tried = |answers: &Vec<Answer>| answers.iter().all(Option::is_some);
         let mut answers = self.answers.clone();
         _ = time::timeout(HEAR_ALL_WITHIN, answers.wait_for(all_tried)).await;
-        _ = answers.wait_for(|answers| all_tried(answers) || newest(answers).is_some()).await;
+        _ = answers
+            .wait_for(|answers| all_tried(answers) || newest(answers).is_some())
+            .await;
         let answers = answers.borrow();
         newest(&answers).cloned().ok_or_else(|| {
-            let mut causes: Vec<_> = answers.iter().filter_map(|answer| answer.clone()?.err()).collect();
+            let mut causes: Vec<_> = answers
+                .iter()
+                .filter_map(|answer| answer.clone()?.err())
+                .collect();
             causes.dedup();
-            let address = self.addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
-            StoreError::Redis { address, cause: format!("no sentinel names a primary: {}", causes.join("; ")) }
+            let address = self
+                .addresses
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(",");
+            StoreError::Redis {
+                address,
+                cause: format!("no sentinel names a primary: {}", causes.join("; ")),
+            }
         })
     }
 
     /// Waits for fresh answers first, since a failover may have begun after the last.
     pub(crate) async fn until_no_failover(&self) {
         time::sleep(ASK_EVERY + HEAR_ALL_WITHIN).await;
-        let is_quiet = |answers: &Vec<Answer>| !named(answers).any(|primary| primary.is_failing_over);
-        if time::timeout(FAILOVER_PATIENCE, self.answers.clone().wait_for(is_quiet)).await.is_err() {
+        let is_quiet =
+            |answers: &Vec<Answer>| !named(answers).any(|primary| primary.is_failing_over);
+        if time::timeout(FAILOVER_PATIENCE, self.answers.clone().wait_for(is_quiet))
+            .await
+            .is_err()
+        {
             tracing::warn!("a failover of Redis has not ended, so the last writes may be lost");
         }
     }
@@ -101,8 +127,12 @@ fn newest(answers: &[Answer]) -> Option<&Primary> {
 
 /// Silence replaces nothing, and nor does a sentinel that has missed a failover.
 fn is_replaced(primary: &Primary, answers: &[Answer]) -> bool {
-    let latest_epoch = newest(answers).map(|newest| newest.config_epoch).filter(|&epoch| epoch >= primary.config_epoch);
-    latest_epoch.is_some_and(|epoch| !named(answers).any(|named| named.config_epoch == epoch && named.is_at(primary)))
+    let latest_epoch = newest(answers)
+        .map(|newest| newest.config_epoch)
+        .filter(|&epoch| epoch >= primary.config_epoch);
+    latest_epoch.is_some_and(|epoch| {
+        !named(answers).any(|named| named.config_epoch == epoch && named.is_at(primary))
+    })
 }
 
 async fn ask(
@@ -120,7 +150,9 @@ async fn ask(
         *open = Some(connection);
         Ok(primary)
     };
-    let primary = answer.await.map_err(|error| access.explain_opening(&error))?;
+    let primary = answer
+        .await
+        .map_err(|error| access.explain_opening(&error))?;
     primary.ok_or_else(|| format!("it watches no primary named {name:?}"))
 }
 
@@ -128,15 +160,34 @@ async fn query(sentinel: &mut MultiplexedConnection, name: &str) -> RedisResult<
     let ask = |question| redis::cmd("SENTINEL").arg(question).arg(name).clone();
     // The epoch first, so that a failover between the two cannot pair the old address with the new epoch.
     let state: HashMap<String, String> = match ask("MASTER").query_async(sentinel).await {
-        Err(error) if error.detail().is_some_and(|detail| detail.contains("No such master")) => return Ok(None),
+        Err(error)
+            if error
+                .detail()
+                .is_some_and(|detail| detail.contains("No such master")) =>
+        {
+            return Ok(None);
+        }
         state => state?,
     };
-    let config_epoch = state.get("config-epoch").and_then(|epoch| epoch.parse().ok());
-    let config_epoch = config_epoch.ok_or((ErrorKind::UnexpectedReturnType, "its answer has no config-epoch"))?;
+    let config_epoch = state
+        .get("config-epoch")
+        .and_then(|epoch| epoch.parse().ok());
+    let config_epoch = config_epoch.ok_or((
+        ErrorKind::UnexpectedReturnType,
+        "its answer has no config-epoch",
+    ))?;
     // This changes at the promotion. The address in `state` changes only once every replica has followed.
-    let address: Option<(String, u16)> = ask("GET-MASTER-ADDR-BY-NAME").query_async(sentinel).await?;
-    let is_failing_over = state.get("flags").is_some_and(|flags| flags.contains("failover_in_progress"));
-    Ok(address.map(|(host, port)| Primary { host, port, config_epoch, is_failing_over }))
+    let address: Option<(String, u16)> =
+        ask("GET-MASTER-ADDR-BY-NAME").query_async(sentinel).await?;
+    let is_failing_over = state
+        .get("flags")
+        .is_some_and(|flags| flags.contains("failover_in_progress"));
+    Ok(address.map(|(host, port)| Primary {
+        host,
+        port,
+        config_epoch,
+        is_failing_over,
+    }))
 }
 
 #[cfg(test)]
@@ -145,7 +196,12 @@ mod tests {
 
     #[test]
     fn a_primary_is_replaced_only_by_one_that_is_at_least_as_new() {
-        let primary = |port, config_epoch| Primary { host: "redis".into(), port, config_epoch, is_failing_over: false };
+        let primary = |port, config_epoch| Primary {
+            host: "redis".into(),
+            port,
+            config_epoch,
+            is_failing_over: false,
+        };
         let cases = [
             (&[][..], false),
             (&[(1, 5), (1, 6)], false),
@@ -155,9 +211,15 @@ mod tests {
             (&[(1, 5), (2, 6), (1, 5)], true),
         ];
         for (said, expected) in cases {
-            let said = said.iter().map(|&(port, epoch)| Some(Ok(primary(port, epoch))));
+            let said = said
+                .iter()
+                .map(|&(port, epoch)| Some(Ok(primary(port, epoch))));
             let answers: Vec<_> = said.chain([None, Some(Err("timed out".into()))]).collect();
-            assert_eq!(is_replaced(&primary(1, 5), &answers), expected, "{answers:?}");
+            assert_eq!(
+                is_replaced(&primary(1, 5), &answers),
+                expected,
+                "{answers:?}"
+            );
         }
     }
 }

@@ -6,7 +6,10 @@ use percent_encoding::percent_decode_str;
 use std::time::Duration;
 
 pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn word(name: &str) -> Option<String> {
@@ -28,8 +31,16 @@ impl Signal {
 
     /// The signal's own variable beats the one for all signals.
     pub(crate) fn setting(self, suffix: &str) -> Option<Setting> {
-        let names = [format!("OTEL_EXPORTER_OTLP_{}_{suffix}", self.0), format!("OTEL_EXPORTER_OTLP_{suffix}")];
-        names.into_iter().find_map(|name| Some(Setting { value: variable(&name)?, name }))
+        let names = [
+            format!("OTEL_EXPORTER_OTLP_{}_{suffix}", self.0),
+            format!("OTEL_EXPORTER_OTLP_{suffix}"),
+        ];
+        names.into_iter().find_map(|name| {
+            Some(Setting {
+                value: variable(&name)?,
+                name,
+            })
+        })
     }
 
     /// None if the signal is not exported.
@@ -45,7 +56,9 @@ impl Signal {
         if !is_on {
             return Ok(None);
         }
-        let Some(Setting { name, value }) = self.setting("PROTOCOL") else { return Ok(Some(Protocol::HttpBinary)) };
+        let Some(Setting { name, value }) = self.setting("PROTOCOL") else {
+            return Ok(Some(Protocol::HttpBinary));
+        };
         match value.to_lowercase().as_str() {
             "http/protobuf" => Ok(Some(Protocol::HttpBinary)),
             "http/json" => Ok(Some(Protocol::HttpJson)),
@@ -56,24 +69,41 @@ impl Signal {
 
     /// An endpoint's scheme decides, and `INSECURE` does for one that has none.
     pub(crate) fn uses_tls(self) -> bool {
-        let Some(endpoint) = self.setting("ENDPOINT") else { return false };
+        let Some(endpoint) = self.setting("ENDPOINT") else {
+            return false;
+        };
         match endpoint.value.split_once("://") {
             Some((scheme, _)) => !scheme.eq_ignore_ascii_case("http"),
-            None => !self.setting("INSECURE").is_some_and(|insecure| insecure.value.eq_ignore_ascii_case("true")),
+            None => !self
+                .setting("INSECURE")
+                .is_some_and(|insecure| insecure.value.eq_ignore_ascii_case("true")),
         }
     }
 
     pub(crate) fn timeout(self) -> Duration {
-        let timeout_ms = self.setting("TIMEOUT").and_then(|timeout| timeout.value.parse().ok());
+        let timeout_ms = self
+            .setting("TIMEOUT")
+            .and_then(|timeout| timeout.value.parse().ok());
         timeout_ms.map_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Duration::from_millis)
     }
 
     /// Each word of the values of its headers, which are where credentials go.
     pub(crate) fn header_words(self) -> Vec<String> {
-        let headers = self.setting("HEADERS").map(|headers| headers.value).unwrap_or_default();
+        let headers = self
+            .setting("HEADERS")
+            .map(|headers| headers.value)
+            .unwrap_or_default();
         let mut words = Vec::new();
-        for (_, value) in headers.split(',').filter_map(|header| header.split_once('=')) {
-            words.extend(percent_decode_str(value).decode_utf8_lossy().split_whitespace().map(str::to_owned));
+        for (_, value) in headers
+            .split(',')
+            .filter_map(|header| header.split_once('='))
+        {
+            words.extend(
+                percent_decode_str(value)
+                    .decode_utf8_lossy()
+                    .split_whitespace()
+                    .map(str::to_owned),
+            );
         }
         words
     }
@@ -81,12 +111,22 @@ impl Signal {
 
 /// The share of moves that `OTEL_TRACES_SAMPLER` asks for. Unset, it is none: there are far too many to trace all.
 pub fn sampled_share() -> anyhow::Result<f64> {
-    match word("OTEL_TRACES_SAMPLER").as_deref().map(|name| name.trim_start_matches("parentbased_")) {
+    match word("OTEL_TRACES_SAMPLER")
+        .as_deref()
+        .map(|name| name.trim_start_matches("parentbased_"))
+    {
         None | Some("always_off") => Ok(0.0),
         Some("always_on") => Ok(1.0),
         Some("traceidratio") => variable("OTEL_TRACES_SAMPLER_ARG")
-            .map_or(Some(1.0), |ratio| ratio.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio)))
+            .map_or(Some(1.0), |ratio| {
+                ratio
+                    .parse()
+                    .ok()
+                    .filter(|ratio| (0.0..=1.0).contains(ratio))
+            })
             .context("OTEL_TRACES_SAMPLER_ARG must be a number from 0 to 1"),
-        Some(other) => bail!("OTEL_TRACES_SAMPLER is {other:?}, but must be always_on, always_off or traceidratio"),
+        Some(other) => bail!(
+            "OTEL_TRACES_SAMPLER is {other:?}, but must be always_on, always_off or traceidratio"
+        ),
     }
 }

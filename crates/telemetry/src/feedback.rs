@@ -47,7 +47,11 @@ impl SharedFeedback {
 
     /// Takes the library's logs while an export runs.
     pub(crate) fn listener(&self) -> Dispatch {
-        Dispatch::new(tracing_subscriber::registry().with(self.clone()).with(LevelFilter::WARN))
+        Dispatch::new(
+            tracing_subscriber::registry()
+                .with(self.clone())
+                .with(LevelFilter::WARN),
+        )
     }
 }
 

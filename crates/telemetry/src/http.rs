@@ -21,10 +21,19 @@ impl Client {
     fn note_partial_success(&self, answer: &Value) {
         let partial = &answer["partialSuccess"];
         let mut feedback = self.feedback.lock();
-        if let Some(count) = partial.get("rejectedSpans").or(partial.get("rejectedDataPoints")) {
-            feedback.rejected = count.as_u64().or_else(|| count.as_str()?.parse().ok()).unwrap_or(0);
+        if let Some(count) = partial
+            .get("rejectedSpans")
+            .or(partial.get("rejectedDataPoints"))
+        {
+            feedback.rejected = count
+                .as_u64()
+                .or_else(|| count.as_str()?.parse().ok())
+                .unwrap_or(0);
         }
-        partial["errorMessage"].as_str().unwrap_or_default().clone_into(&mut feedback.message);
+        partial["errorMessage"]
+            .as_str()
+            .unwrap_or_default()
+            .clone_into(&mut feedback.message);
     }
 }
 
@@ -41,9 +50,13 @@ impl HttpClient for Client {
                 return Ok(response);
             }
             // A URL may hold a key.
-            Err(error) => error.downcast::<reqwest::Error>().map_or_else(|other| other, |own| own.without_url().into()),
+            Err(error) => error
+                .downcast::<reqwest::Error>()
+                .map_or_else(|other| other, |own| own.without_url().into()),
         };
-        let causes: Vec<_> = anyhow::Chain::new(&*error).map(ToString::to_string).collect();
+        let causes: Vec<_> = anyhow::Chain::new(&*error)
+            .map(ToString::to_string)
+            .collect();
         self.feedback.lock().network_error = Some(causes.join(": "));
         Err(error)
     }

@@ -45,7 +45,13 @@ impl Losses {
         // One may be part of another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         let feedback = transport.feedback.clone();
-        Self { dropped, listener: feedback.listener(), feedback, secrets, log: Mutex::default() }
+        Self {
+            dropped,
+            listener: feedback.listener(),
+            feedback,
+            secrets,
+            log: Mutex::default(),
+        }
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {
@@ -55,10 +61,16 @@ impl Losses {
     /// Runs an export of `count` spans or data points.
     pub(crate) async fn track(&self, count: u64, export: impl Future<Output = OTelSdkResult>) {
         let result = export.with_subscriber(self.listener.clone()).await;
-        let Feedback { rejected, message, network_error } = std::mem::take(&mut *self.feedback.lock());
+        let Feedback {
+            rejected,
+            message,
+            network_error,
+        } = std::mem::take(&mut *self.feedback.lock());
         let (lost, mut cause) = match result {
             Ok(()) if rejected == 0 && message.is_empty() => return,
-            Ok(()) if message.is_empty() => (rejected, "it rejected them, and gave no reason".to_owned()),
+            Ok(()) if message.is_empty() => {
+                (rejected, "it rejected them, and gave no reason".to_owned())
+            }
             Ok(()) => (rejected, message),
             Err(OTelSdkError::InternalFailure(cause)) => (count, network_error.unwrap_or(cause)),
             Err(other) => (count, other.to_string()),
@@ -75,12 +87,20 @@ impl Losses {
         let mut log = self.log();
         let total = self.dropped.get();
         let dropped = total - log.dropped_by_then;
-        if (dropped == 0 && log.cause.is_none()) || log.warned_at.is_some_and(|at| at.elapsed() < WARN_EVERY) {
+        if (dropped == 0 && log.cause.is_none())
+            || log.warned_at.is_some_and(|at| at.elapsed() < WARN_EVERY)
+        {
             return None;
         }
         log.warned_at = Some(Instant::now());
         log.dropped_by_then = total;
         // Without a failed export, it was the queue that overflowed.
-        Some(Warning { dropped, cause: log.cause.take().unwrap_or_else(|| "it is too slow".to_owned()) })
+        Some(Warning {
+            dropped,
+            cause: log
+                .cause
+                .take()
+                .unwrap_or_else(|| "it is too slow".to_owned()),
+        })
     }
 }

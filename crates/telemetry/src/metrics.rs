@@ -24,12 +24,22 @@ pub(crate) fn provider(
 ) -> anyhow::Result<SdkMeterProvider> {
     let inner = if transport.is_grpc() {
         let _inside = runtime.enter();
-        transport.set_up_grpc(MetricExporter::builder().with_tonic()).build()?
+        transport
+            .set_up_grpc(MetricExporter::builder().with_tonic())
+            .build()?
     } else {
-        transport.set_up_http(MetricExporter::builder().with_http())?.build()?
+        transport
+            .set_up_http(MetricExporter::builder().with_http())?
+            .build()?
     };
-    let exporter = Exporter { inner, losses: Losses::new(transport, dropped) };
-    Ok(SdkMeterProvider::builder().with_periodic_exporter(exporter).with_resource(crate::resource(service)).build())
+    let exporter = Exporter {
+        inner,
+        losses: Losses::new(transport, dropped),
+    };
+    Ok(SdkMeterProvider::builder()
+        .with_periodic_exporter(exporter)
+        .with_resource(crate::resource(service))
+        .build())
 }
 
 fn count_points<T>(data: &MetricData<T>) -> usize {
@@ -52,11 +62,19 @@ impl PushMetricExporter for Exporter {
                 AggregatedMetrics::I64(data) => count_points(data),
             };
         }
-        self.losses.track(points as u64, self.inner.export(metrics)).await;
+        self.losses
+            .track(points as u64, self.inner.export(metrics))
+            .await;
         match self.losses.due_warning() {
-            Some(Warning { dropped: 0, cause }) => tracing::warn!(cause, "the OTLP collector warns about metrics"),
+            Some(Warning { dropped: 0, cause }) => {
+                tracing::warn!(cause, "the OTLP collector warns about metrics")
+            }
             Some(Warning { dropped, cause }) => {
-                tracing::warn!(points = dropped, cause, "the OTLP collector has missed metrics");
+                tracing::warn!(
+                    points = dropped,
+                    cause,
+                    "the OTLP collector has missed metrics"
+                );
             }
             None => {}
         }

@@ -24,7 +24,11 @@ pub(crate) struct Courier {
 }
 
 impl Courier {
-    pub(crate) fn new(transport: &Transport, runtime: &Handle, dropped: Counter) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        transport: &Transport,
+        runtime: &Handle,
+        dropped: Counter,
+    ) -> anyhow::Result<Self> {
         let builder = opentelemetry_otlp::SpanExporter::builder();
         let exporter = if transport.is_grpc() {
             let _inside = runtime.enter();
@@ -32,8 +36,14 @@ impl Courier {
         } else {
             transport.set_up_http(builder.with_http())?.build()?
         };
-        let delay_ms = variable("OTEL_BSP_SCHEDULE_DELAY").and_then(|delay| delay.parse().ok()).unwrap_or(1000);
-        Ok(Self { exporter, delay: Duration::from_millis(delay_ms), losses: Losses::new(transport, dropped) })
+        let delay_ms = variable("OTEL_BSP_SCHEDULE_DELAY")
+            .and_then(|delay| delay.parse().ok())
+            .unwrap_or(1000);
+        Ok(Self {
+            exporter,
+            delay: Duration::from_millis(delay_ms),
+            losses: Losses::new(transport, dropped),
+        })
     }
 
     /// Exports until `stop` closes, and then what is left.
@@ -47,19 +57,34 @@ impl Courier {
 
     /// Returns how many spans it took.
     fn export(&mut self, queue: &Receiver<(&'static str, Span)>) -> usize {
-        let (mut by_service, scope) = (BTreeMap::<_, Vec<_>>::new(), InstrumentationScope::builder("throng").build());
+        let (mut by_service, scope) = (
+            BTreeMap::<_, Vec<_>>::new(),
+            InstrumentationScope::builder("throng").build(),
+        );
         for (service, span) in queue.try_iter().take(BATCH_SPANS) {
-            by_service.entry(service).or_default().push(span_data(span, &scope));
+            by_service
+                .entry(service)
+                .or_default()
+                .push(span_data(span, &scope));
         }
         let count = by_service.values().map(Vec::len).sum();
         for (service, batch) in by_service {
             self.exporter.set_resource(&crate::resource(service));
-            futures_executor::block_on(self.losses.track(batch.len() as u64, self.exporter.export(batch)));
+            futures_executor::block_on(
+                self.losses
+                    .track(batch.len() as u64, self.exporter.export(batch)),
+            );
         }
         match self.losses.due_warning() {
-            Some(Warning { dropped: 0, cause }) => tracing::warn!(cause, "the OTLP collector warns about spans"),
+            Some(Warning { dropped: 0, cause }) => {
+                tracing::warn!(cause, "the OTLP collector warns about spans")
+            }
             Some(Warning { dropped, cause }) => {
-                tracing::warn!(spans = dropped, cause, "the OTLP collector has missed spans");
+                tracing::warn!(
+                    spans = dropped,
+                    cause,
+                    "the OTLP collector has missed spans"
+                );
             }
             None => {}
         }
@@ -69,21 +94,39 @@ impl Courier {
 
 fn context(trace: Trace) -> SpanContext {
     let id = u128::from(trace.high) << 64 | u128::from(trace.low);
-    SpanContext::new(id.into(), trace.parent.into(), TraceFlags::SAMPLED, false, TraceState::NONE)
+    SpanContext::new(
+        id.into(),
+        trace.parent.into(),
+        TraceFlags::SAMPLED,
+        false,
+        TraceState::NONE,
+    )
 }
 
 fn span_data(mut span: Span, scope: &InstrumentationScope) -> SpanData {
     let time = |time_us| SystemTime::UNIX_EPOCH + Duration::from_micros(time_us);
     // As text, since an id may not fit a signed number.
-    span.attributes.extend(span.character.map(|id| KeyValue::new("throng.character", id.to_string())));
+    span.attributes.extend(
+        span.character
+            .map(|id| KeyValue::new("throng.character", id.to_string())),
+    );
     let mut links = SpanLinks::default();
-    links.links.extend(span.link.map(context).map(Link::with_context));
-    let calls_store = span.attributes.first().is_some_and(|first| first.key.as_str().starts_with("db."));
+    links
+        .links
+        .extend(span.link.map(context).map(Link::with_context));
+    let calls_store = span
+        .attributes
+        .first()
+        .is_some_and(|first| first.key.as_str().starts_with("db."));
     SpanData {
         span_context: context(span.inside()),
         parent_span_id: span.trace.parent.into(),
         parent_span_is_remote: false,
-        span_kind: if calls_store { SpanKind::Client } else { SpanKind::Internal },
+        span_kind: if calls_store {
+            SpanKind::Client
+        } else {
+            SpanKind::Internal
+        },
         name: span.name,
         start_time: time(span.time_us.start),
         end_time: time(span.time_us.end.max(span.time_us.start)),

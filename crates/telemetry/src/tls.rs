@@ -30,13 +30,23 @@ impl Tls {
         if let Some(Setting { name, value }) = signal.setting("CERTIFICATE") {
             tls.authorities = Some(Authorities::read(Path::new(&value)).context(name)?);
         }
-        match (signal.setting("CLIENT_CERTIFICATE"), signal.setting("CLIENT_KEY")) {
+        match (
+            signal.setting("CLIENT_CERTIFICATE"),
+            signal.setting("CLIENT_KEY"),
+        ) {
             (Some(cert), Some(key)) => {
                 let identity = read_identity(Path::new(&cert.value), Path::new(&key.value));
-                tls.identity = Some(identity.with_context(|| format!("{} and {}", cert.name, key.name))?);
+                tls.identity =
+                    Some(identity.with_context(|| format!("{} and {}", cert.name, key.name))?);
             }
-            (Some(cert), None) => bail!("{} is set, but OTEL_EXPORTER_OTLP_CLIENT_KEY is not", cert.name),
-            (None, Some(key)) => bail!("{} is set, but OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE is not", key.name),
+            (Some(cert), None) => bail!(
+                "{} is set, but OTEL_EXPORTER_OTLP_CLIENT_KEY is not",
+                cert.name
+            ),
+            (None, Some(key)) => bail!(
+                "{} is set, but OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE is not",
+                key.name
+            ),
             (None, None) => {}
         }
         Ok(Some(tls))
@@ -48,7 +58,9 @@ impl Tls {
             config = config.identity(tonic::transport::Identity::from_pem(cert, key));
         }
         match &self.authorities {
-            Some(authorities) => config.ca_certificate(tonic::transport::Certificate::from_pem(authorities.pem())),
+            Some(authorities) => {
+                config.ca_certificate(tonic::transport::Certificate::from_pem(authorities.pem()))
+            }
             None => config.with_native_roots(),
         }
     }
@@ -59,7 +71,8 @@ impl Tls {
             client = client.identity(reqwest::Identity::from_pem(&identity.join(&b'\n'))?);
         }
         if let Some(authorities) = &self.authorities {
-            client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(authorities.pem())?);
+            client =
+                client.tls_certs_only(reqwest::Certificate::from_pem_bundle(authorities.pem())?);
         }
         Ok(client)
     }

@@ -16,8 +16,15 @@ pub(crate) struct Transport {
 impl Transport {
     /// None if the signal is not exported.
     pub(crate) fn of(signal: Signal, is_needed: bool) -> anyhow::Result<Option<Self>> {
-        let Some(protocol) = signal.protocol(is_needed)? else { return Ok(None) };
-        Ok(Some(Self { signal, feedback: SharedFeedback::default(), protocol, tls: Tls::read(signal)? }))
+        let Some(protocol) = signal.protocol(is_needed)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            signal,
+            feedback: SharedFeedback::default(),
+            protocol,
+            tls: Tls::read(signal)?,
+        }))
     }
 
     pub(crate) fn is_grpc(&self) -> bool {
@@ -31,10 +38,21 @@ impl Transport {
         }
     }
 
-    pub(crate) fn set_up_http<B: WithExportConfig + WithHttpConfig>(&self, builder: B) -> reqwest::Result<B> {
-        let client = self.tls.as_ref().map_or_else(|| Ok(reqwest::blocking::Client::builder()), Tls::for_http)?;
+    pub(crate) fn set_up_http<B: WithExportConfig + WithHttpConfig>(
+        &self,
+        builder: B,
+    ) -> reqwest::Result<B> {
+        let client = self
+            .tls
+            .as_ref()
+            .map_or_else(|| Ok(reqwest::blocking::Client::builder()), Tls::for_http)?;
         let inner = client.timeout(self.signal.timeout()).build()?;
-        let client = http::Client { inner, feedback: self.feedback.clone() };
-        Ok(builder.with_protocol(self.protocol).with_http_client(client))
+        let client = http::Client {
+            inner,
+            feedback: self.feedback.clone(),
+        };
+        Ok(builder
+            .with_protocol(self.protocol)
+            .with_http_client(client))
     }
 }

@@ -35,11 +35,18 @@ fn furnish(world: &mut World, fact: &Fact) {
 
 impl Worlds {
     pub fn new(levels: Vec<NamedLevel>) -> Self {
-        Self { levels, ..Self::default() }
+        Self {
+            levels,
+            ..Self::default()
+        }
     }
 
     pub fn hash(&self) -> u64 {
-        library_hash(self.levels.iter().map(|level| (&*level.name, level.world.hash())))
+        library_hash(
+            self.levels
+                .iter()
+                .map(|level| (&*level.name, level.world.hash())),
+        )
     }
 
     pub fn facts(&self) -> &Facts {
@@ -48,20 +55,28 @@ impl Worlds {
 
     /// Even if the world has lately been deleted.
     pub fn instance(&self, world: u32) -> Option<&Instance> {
-        let Body::Instance(instance) = self.facts.get(FactKey::world(world))?.body.as_ref()? else { return None };
+        let Body::Instance(instance) = self.facts.get(FactKey::world(world))?.body.as_ref()? else {
+            return None;
+        };
         Some(instance)
     }
 
     /// Without its objects. None if there is no such world, or no level has the name that it follows.
     pub fn level(&self, world: u32) -> Option<&NamedLevel> {
-        let name = if world == MAIN_WORLD { "" } else { self.instance(world)?.level.as_deref()? };
+        let name = if world == MAIN_WORLD {
+            ""
+        } else {
+            self.instance(world)?.level.as_deref()?
+        };
         self.levels.iter().find(|level| level.name == name)
     }
 
     pub fn get(&mut self, world: u32) -> Option<Arc<World>> {
         if !self.built.contains_key(&world) {
             let mut built = World::clone(&self.level(world)?.world);
-            self.facts.objects(world).for_each(|(fact, _)| furnish(&mut built, fact));
+            self.facts
+                .objects(world)
+                .for_each(|(fact, _)| furnish(&mut built, fact));
             self.built.insert(world, Arc::new(built));
         }
         self.built.get(&world).cloned()
@@ -70,7 +85,10 @@ impl Worlds {
     /// Returns the worlds that have changed.
     pub fn learn(&mut self, facts: Vec<Fact>) -> BTreeSet<u32> {
         let mut changed = BTreeSet::new();
-        for fact in facts.into_iter().filter(|fact| self.facts.merge(fact.clone())) {
+        for fact in facts
+            .into_iter()
+            .filter(|fact| self.facts.merge(fact.clone()))
+        {
             let world = fact.key().world;
             match self.built.get_mut(&world) {
                 Some(_) if fact.key() == FactKey::world(world) => _ = self.built.remove(&world),

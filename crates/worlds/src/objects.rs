@@ -6,12 +6,18 @@ use throng_rpc::cluster::fact::Body;
 use throng_rpc::stored::{self, Unreadable, double, narrow, phase, required, vector};
 
 pub fn store_object(object: &Object) -> Vec<u8> {
-    stored::encode(&stored::Object { phases: object.phases().iter().map(store_phase).collect() })
+    stored::encode(&stored::Object {
+        phases: object.phases().iter().map(store_phase).collect(),
+    })
 }
 
 pub fn load_object(bytes: &[u8]) -> Result<Object, Unreadable> {
     let object: stored::Object = stored::decode(bytes)?;
-    let phases = object.phases.into_iter().map(load_phase).collect::<Result<_, _>>()?;
+    let phases = object
+        .phases
+        .into_iter()
+        .map(load_phase)
+        .collect::<Result<_, _>>()?;
     required(Object::from_phases(phases))
 }
 
@@ -28,29 +34,68 @@ pub fn object_in(fact: &Fact) -> Object {
     }
 }
 
-fn store_phase(Phase { from_us, turn, shape }: &Phase) -> stored::Phase {
-    stored::Phase { from_us: *from_us, turn: (*turn).into(), shape: shape.as_ref().map(store_shape) }
+fn store_phase(
+    Phase {
+        from_us,
+        turn,
+        shape,
+    }: &Phase,
+) -> stored::Phase {
+    stored::Phase {
+        from_us: *from_us,
+        turn: (*turn).into(),
+        shape: shape.as_ref().map(store_shape),
+    }
 }
 
-fn load_phase(stored::Phase { from_us, turn, shape }: stored::Phase) -> Result<Phase, Unreadable> {
-    Ok(Phase { from_us, turn: narrow(turn)?, shape: shape.map(load_shape).transpose()? })
+fn load_phase(
+    stored::Phase {
+        from_us,
+        turn,
+        shape,
+    }: stored::Phase,
+) -> Result<Phase, Unreadable> {
+    Ok(Phase {
+        from_us,
+        turn: narrow(turn)?,
+        shape: shape.map(load_shape).transpose()?,
+    })
 }
 
 fn store_shape(shape: &Shape) -> phase::Shape {
-    let Block { centre, size, yaw_rad } = shape.block();
-    let block = stored::Block { centre: Some(vector(centre)), size: Some(vector(size)), yaw_rad: double(yaw_rad) };
+    let Block {
+        centre,
+        size,
+        yaw_rad,
+    } = shape.block();
+    let block = stored::Block {
+        centre: Some(vector(centre)),
+        size: Some(vector(size)),
+        yaw_rad: double(yaw_rad),
+    };
     match *shape {
-        Shape::Door { is_open, .. } => phase::Shape::Door(stored::Door { block: Some(block), is_open }),
-        Shape::Platform { route: Route { ref waypoints, speed_m_s, pause_s, is_loop, turn_deg_s }, .. } => {
-            phase::Shape::Platform(stored::Platform {
-                block: Some(block),
-                waypoints: waypoints.iter().copied().map(vector).collect(),
-                speed_m_s: double(speed_m_s),
-                pause_s: double(pause_s),
-                is_loop,
-                turn_deg_s: double(turn_deg_s),
-            })
-        }
+        Shape::Door { is_open, .. } => phase::Shape::Door(stored::Door {
+            block: Some(block),
+            is_open,
+        }),
+        Shape::Platform {
+            route:
+                Route {
+                    ref waypoints,
+                    speed_m_s,
+                    pause_s,
+                    is_loop,
+                    turn_deg_s,
+                },
+            ..
+        } => phase::Shape::Platform(stored::Platform {
+            block: Some(block),
+            waypoints: waypoints.iter().copied().map(vector).collect(),
+            speed_m_s: double(speed_m_s),
+            pause_s: double(pause_s),
+            is_loop,
+            turn_deg_s: double(turn_deg_s),
+        }),
         Shape::Trigger(_) => phase::Shape::Trigger(block),
         _ => unreachable!("{shape:?} has no stored form"),
     }
@@ -58,21 +103,35 @@ fn store_shape(shape: &Shape) -> phase::Shape {
 
 fn load_shape(shape: phase::Shape) -> Result<Shape, Unreadable> {
     Ok(match shape {
-        phase::Shape::Door(door) => Shape::Door { block: load_block(required(door.block)?)?, is_open: door.is_open },
+        phase::Shape::Door(door) => Shape::Door {
+            block: load_block(required(door.block)?)?,
+            is_open: door.is_open,
+        },
         phase::Shape::Platform(platform) => {
             let route = Route {
-                waypoints: platform.waypoints.iter().map(|point| point.load()).collect(),
+                waypoints: platform
+                    .waypoints
+                    .iter()
+                    .map(|point| point.load())
+                    .collect(),
                 speed_m_s: platform.speed_m_s(),
                 pause_s: platform.pause_s(),
                 is_loop: platform.is_loop,
                 turn_deg_s: platform.turn_deg_s(),
             };
-            Shape::Platform { block: load_block(required(platform.block)?)?, route }
+            Shape::Platform {
+                block: load_block(required(platform.block)?)?,
+                route,
+            }
         }
         phase::Shape::Trigger(block) => Shape::Trigger(load_block(block)?),
     })
 }
 
 fn load_block(block: stored::Block) -> Result<Block, Unreadable> {
-    Ok(Block { centre: required(block.centre)?.load(), size: required(block.size)?.load(), yaw_rad: block.yaw_rad() })
+    Ok(Block {
+        centre: required(block.centre)?.load(),
+        size: required(block.size)?.load(),
+        yaw_rad: block.yaw_rad(),
+    })
 }

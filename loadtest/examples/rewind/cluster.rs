@@ -32,9 +32,13 @@ impl Dev {
         for flag in ["--udp", "--api", "--http"] {
             command.args([flag, "127.0.0.1:0"]);
         }
-        command.env_clear().env("THRONG_MOVEMENT_WALK_SPEED_M_S", TOP_SPEED_M_S.to_string());
+        command
+            .env_clear()
+            .env("THRONG_MOVEMENT_WALK_SPEED_M_S", TOP_SPEED_M_S.to_string());
         command.stdout(log.try_clone()?).stderr(log);
-        let process = command.spawn().with_context(|| format!("cannot start {binary}"))?;
+        let process = command
+            .spawn()
+            .with_context(|| format!("cannot start {binary}"))?;
         Ok(Self { process, folder })
     }
 
@@ -44,10 +48,23 @@ impl Dev {
         for _ in 0..START_ATTEMPTS {
             tokio::time::sleep(START_PAUSE).await;
             log = fs::read_to_string(self.folder.path().join("log"))?;
-            let banner = log.lines().find_map(|line| line.trim_start().strip_prefix("API "));
-            let Some(address) = banner.and_then(|line| line.split_whitespace().next()) else { continue };
-            let mut api = Api::new(throng_rpc::connect_lazily(address, &Tokens::new("THRONG_API_TOKEN", &[])?)?);
-            match api.issue_ticket(IssueTicketRequest { character_id: 1, ..Default::default() }).await {
+            let banner = log
+                .lines()
+                .find_map(|line| line.trim_start().strip_prefix("API "));
+            let Some(address) = banner.and_then(|line| line.split_whitespace().next()) else {
+                continue;
+            };
+            let mut api = Api::new(throng_rpc::connect_lazily(
+                address,
+                &Tokens::new("THRONG_API_TOKEN", &[])?,
+            )?);
+            match api
+                .issue_ticket(IssueTicketRequest {
+                    character_id: 1,
+                    ..Default::default()
+                })
+                .await
+            {
                 Ok(_) => return Ok(api),
                 Err(status) => log += status.message(),
             }

@@ -21,12 +21,16 @@ const WANTED_SHARE: f64 = 0.99;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let binary = std::env::args().nth(1).context(USAGE)?;
-    let seconds = std::env::args().nth(2).map_or(Ok(70), |text| text.parse()).context(USAGE)?;
+    let seconds = std::env::args()
+        .nth(2)
+        .map_or(Ok(70), |text| text.parse())
+        .context(USAGE)?;
     let dev = cluster::Dev::start(&binary)?;
     let mut api = dev.connect().await?;
     let events = referee::watch(&mut api).await?;
     let players = range::set_up(&mut api).await?;
-    let playing = tokio::task::spawn_blocking(move || range::play(players, Duration::from_secs(seconds)));
+    let playing =
+        tokio::task::spawn_blocking(move || range::play(players, Duration::from_secs(seconds)));
     let mut scores = Scores::default();
     tokio::select! {
         played = playing => played??,
@@ -37,7 +41,10 @@ async fn main() -> anyhow::Result<()> {
 
 /// Fails unless every case has the wanted share of hits.
 fn print_table(scores: &Scores) -> anyhow::Result<()> {
-    println!("| Target | Distance | {} |", MODES.map(|mode| format!("`{mode:?}`")).join(" | "));
+    println!(
+        "| Target | Distance | {} |",
+        MODES.map(|mode| format!("`{mode:?}`")).join(" | ")
+    );
     println!("|---|---|{}", "---|".repeat(MODES.len()));
     let mut least_share: f64 = 1.0;
     let mut fewest_shots = u32::MAX;
@@ -45,7 +52,10 @@ fn print_table(scores: &Scores) -> anyhow::Result<()> {
         for distance_m in DISTANCES_M {
             print!("| {} | {distance_m} m |", target.name);
             for mode in 0..MODES.len() {
-                let score = scores.get(&(shooter_id(distance_m, mode), target.id)).copied().unwrap_or_default();
+                let score = scores
+                    .get(&(shooter_id(distance_m, mode), target.id))
+                    .copied()
+                    .unwrap_or_default();
                 let share = f64::from(score.hits) / f64::from(score.shots.max(1));
                 print!(" {:.1}%, {:.2} m |", share * 100.0, score.largest_miss_m);
                 least_share = least_share.min(share);
@@ -57,6 +67,10 @@ fn print_table(scores: &Scores) -> anyhow::Result<()> {
     let shots: u32 = scores.values().map(|score| score.shots).sum();
     let hits: u32 = scores.values().map(|score| score.hits).sum();
     println!("\n{hits} of {shots} shots hit. Each case had at least {fewest_shots}.");
-    ensure!(least_share >= WANTED_SHARE, "some case has under {}% of hits", WANTED_SHARE * 100.0);
+    ensure!(
+        least_share >= WANTED_SHARE,
+        "some case has under {}% of hits",
+        WANTED_SHARE * 100.0
+    );
     Ok(())
 }

@@ -23,7 +23,13 @@ impl Player {
     pub(crate) fn new(id: u64, client: Client) -> anyhow::Result<Self> {
         let socket = UdpSocket::bind("127.0.0.1:0")?;
         socket.set_nonblocking(true)?;
-        Ok(Self { id, client, socket, up: DelayLine::new(), down: DelayLine::new() })
+        Ok(Self {
+            id,
+            client,
+            socket,
+            up: DelayLine::new(),
+            down: DelayLine::new(),
+        })
     }
 
     /// Plays the network's part. Call it about every millisecond.
@@ -34,7 +40,10 @@ impl Player {
         let mut buffer = [0; MAX_DATAGRAM_BYTES];
         loop {
             match self.socket.recv_from(&mut buffer) {
-                Ok((length, from)) => self.down.push_back((now_us + ONE_WAY_US, from, buffer[..length].to_vec())),
+                Ok((length, from)) => {
+                    self.down
+                        .push_back((now_us + ONE_WAY_US, from, buffer[..length].to_vec()))
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
                 Err(error) => return Err(error.into()),
             }
@@ -43,8 +52,13 @@ impl Player {
 
     /// Reads what has arrived and then updates, as a `Session` does.
     pub(crate) fn frame(&mut self, now_us: u64, input: Input) -> anyhow::Result<()> {
-        let transmit = &mut |to, datagram: &[u8]| self.up.push_back((now_us + ONE_WAY_US, to, datagram.to_vec()));
-        while let Some((_, from, mut datagram)) = self.down.pop_front_if(|(due_us, ..)| *due_us <= now_us) {
+        let transmit = &mut |to, datagram: &[u8]| {
+            self.up
+                .push_back((now_us + ONE_WAY_US, to, datagram.to_vec()))
+        };
+        while let Some((_, from, mut datagram)) =
+            self.down.pop_front_if(|(due_us, ..)| *due_us <= now_us)
+        {
             // Late repeats of the handshake are ignored, and are no fault.
             _ = self.client.receive(now_us, from, &mut datagram, transmit);
         }

@@ -7,12 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use throng_client::{Client, Input, Options, SmoothingMode, Vec3, World};
 use throng_rpc::v1::{
-    Block, GetWorldRequest, IssueTicketRequest, Npc, Object, Platform, SetObjectRequest, SpawnRequest, SteerRequest,
-    Steering, Vector3, object,
+    Block, GetWorldRequest, IssueTicketRequest, Npc, Object, Platform, SetObjectRequest,
+    SpawnRequest, SteerRequest, Steering, Vector3, object,
 };
 
-pub(crate) const MODES: [SmoothingMode; 4] =
-    [SmoothingMode::Exponential, SmoothingMode::Linear, SmoothingMode::Buffered, SmoothingMode::Off];
+pub(crate) const MODES: [SmoothingMode; 4] = [
+    SmoothingMode::Exponential,
+    SmoothingMode::Linear,
+    SmoothingMode::Buffered,
+    SmoothingMode::Off,
+];
 pub(crate) const DISTANCES_M: [u64; 2] = [20, 80];
 
 /// Targets turn this far to either side of the zone border at x = 0.
@@ -39,19 +43,79 @@ pub(crate) struct Target {
 }
 
 pub(crate) const TARGETS: [Target; 8] = [
-    Target { id: 1, name: "Player, 6 m/s", is_npc: false, speed_m_s: 6.0, rides: false },
-    Target { id: 2, name: "Player, 12 m/s", is_npc: false, speed_m_s: 12.0, rides: false },
-    Target { id: 3, name: "NPC, 6 m/s", is_npc: true, speed_m_s: 6.0, rides: false },
-    Target { id: 4, name: "NPC, 12 m/s", is_npc: true, speed_m_s: 12.0, rides: false },
-    Target { id: 5, name: "Player standing on a 5 m/s platform", is_npc: false, speed_m_s: 0.0, rides: true },
-    Target { id: 6, name: "Player, 6 m/s on that platform", is_npc: false, speed_m_s: 6.0, rides: true },
-    Target { id: 7, name: "NPC standing on it", is_npc: true, speed_m_s: 0.0, rides: true },
-    Target { id: 8, name: "NPC, 6 m/s on it", is_npc: true, speed_m_s: 6.0, rides: true },
+    Target {
+        id: 1,
+        name: "Player, 6 m/s",
+        is_npc: false,
+        speed_m_s: 6.0,
+        rides: false,
+    },
+    Target {
+        id: 2,
+        name: "Player, 12 m/s",
+        is_npc: false,
+        speed_m_s: 12.0,
+        rides: false,
+    },
+    Target {
+        id: 3,
+        name: "NPC, 6 m/s",
+        is_npc: true,
+        speed_m_s: 6.0,
+        rides: false,
+    },
+    Target {
+        id: 4,
+        name: "NPC, 12 m/s",
+        is_npc: true,
+        speed_m_s: 12.0,
+        rides: false,
+    },
+    Target {
+        id: 5,
+        name: "Player standing on a 5 m/s platform",
+        is_npc: false,
+        speed_m_s: 0.0,
+        rides: true,
+    },
+    Target {
+        id: 6,
+        name: "Player, 6 m/s on that platform",
+        is_npc: false,
+        speed_m_s: 6.0,
+        rides: true,
+    },
+    Target {
+        id: 7,
+        name: "NPC standing on it",
+        is_npc: true,
+        speed_m_s: 0.0,
+        rides: true,
+    },
+    Target {
+        id: 8,
+        name: "NPC, 6 m/s on it",
+        is_npc: true,
+        speed_m_s: 6.0,
+        rides: true,
+    },
 ];
 
 impl Target {
     fn place_at(&self, x: f64) -> Vector3 {
-        if self.rides { Vector3 { x, y: 0.55, z: DECK_Z_M } } else { Vector3 { x, y: 0.05, z: LANE_Z_M } }
+        if self.rides {
+            Vector3 {
+                x,
+                y: 0.55,
+                z: DECK_Z_M,
+            }
+        } else {
+            Vector3 {
+                x,
+                y: 0.05,
+                z: LANE_Z_M,
+            }
+        }
     }
 }
 
@@ -61,8 +125,13 @@ pub(crate) fn shooter_id(distance_m: u64, mode: usize) -> u64 {
 }
 
 pub(crate) async fn set_up(api: &mut Api) -> anyhow::Result<Vec<Player>> {
-    let parts = api.get_world(GetWorldRequest::default()).await?.into_inner();
-    let level = Arc::new(World::load(&throng_rpc::collect_world(parts, |part| part).await?.1)?);
+    let parts = api
+        .get_world(GetWorldRequest::default())
+        .await?
+        .into_inner();
+    let level = Arc::new(World::load(
+        &throng_rpc::collect_world(parts, |part| part).await?.1,
+    )?);
     build_deck(api).await?;
     let mut players = Vec::new();
     for target in TARGETS {
@@ -75,7 +144,11 @@ pub(crate) async fn set_up(api: &mut Api) -> anyhow::Result<Vec<Player>> {
     }
     for distance_m in DISTANCES_M {
         for (index, mode) in MODES.into_iter().enumerate() {
-            let start = Vector3 { x: 5.0, y: 0.05, z: LANE_Z_M + distance_m as f64 };
+            let start = Vector3 {
+                x: 5.0,
+                y: 0.05,
+                z: LANE_Z_M + distance_m as f64,
+            };
             players.push(admit(api, &level, shooter_id(distance_m, index), start, mode).await?);
         }
     }
@@ -84,24 +157,54 @@ pub(crate) async fn set_up(api: &mut Api) -> anyhow::Result<Vec<Player>> {
 
 /// It is long enough to be under its walkers wherever it is on its way.
 async fn build_deck(api: &mut Api) -> anyhow::Result<()> {
-    let centre = Vector3 { x: -DECK_TURN_X_M, y: 0.25, z: DECK_Z_M };
+    let centre = Vector3 {
+        x: -DECK_TURN_X_M,
+        y: 0.25,
+        z: DECK_Z_M,
+    };
     let deck = Platform {
-        block: Some(Block { centre: Some(centre), size: Some(Vector3 { x: 200.0, y: 0.5, z: 3.0 }), yaw_deg: 0.0 }),
-        waypoints: vec![Vector3 { x: DECK_TURN_X_M, ..centre }],
+        block: Some(Block {
+            centre: Some(centre),
+            size: Some(Vector3 {
+                x: 200.0,
+                y: 0.5,
+                z: 3.0,
+            }),
+            yaw_deg: 0.0,
+        }),
+        waypoints: vec![Vector3 {
+            x: DECK_TURN_X_M,
+            ..centre
+        }],
         speed_m_s: DECK_M_S,
         pause_s: 3.0,
         ..Platform::default()
     };
-    let objects = vec![Object { object_id: 1, kind: Some(object::Kind::Platform(deck)) }];
-    api.set_object(SetObjectRequest { objects, ..Default::default() }).await?;
+    let objects = vec![Object {
+        object_id: 1,
+        kind: Some(object::Kind::Platform(deck)),
+    }];
+    api.set_object(SetObjectRequest {
+        objects,
+        ..Default::default()
+    })
+    .await?;
     // An object appears 0.3 s after the call.
     tokio::time::sleep(Duration::from_millis(500)).await;
     Ok(())
 }
 
 async fn spawn(api: &mut Api, target: Target, start: Vector3) -> anyhow::Result<()> {
-    let npcs = vec![Npc { character_id: target.id, position: Some(start), ..Npc::default() }];
-    api.spawn(SpawnRequest { npcs, ..Default::default() }).await?;
+    let npcs = vec![Npc {
+        character_id: target.id,
+        position: Some(start),
+        ..Npc::default()
+    }];
+    api.spawn(SpawnRequest {
+        npcs,
+        ..Default::default()
+    })
+    .await?;
     if target.speed_m_s > 0.0 {
         let steering = Steering {
             character_id: target.id,
@@ -111,7 +214,11 @@ async fn spawn(api: &mut Api, target: Target, start: Vector3) -> anyhow::Result<
             speed_m_s: target.speed_m_s,
             ..Steering::default()
         };
-        api.steer(SteerRequest { steerings: vec![steering], ..Default::default() }).await?;
+        api.steer(SteerRequest {
+            steerings: vec![steering],
+            ..Default::default()
+        })
+        .await?;
     }
     Ok(())
 }
@@ -123,7 +230,12 @@ async fn admit(
     start: Vector3,
     mode: SmoothingMode,
 ) -> anyhow::Result<Player> {
-    let request = IssueTicketRequest { character_id: id, position: Some(start), relocate: true, ..Default::default() };
+    let request = IssueTicketRequest {
+        character_id: id,
+        position: Some(start),
+        relocate: true,
+        ..Default::default()
+    };
     let ticket = api.issue_ticket(request).await?.into_inner().ticket;
     let mut options = Options::default();
     options.smoothing.mode = mode;
@@ -142,19 +254,38 @@ struct Part {
 impl Part {
     fn frame(&mut self, now_us: u64) -> anyhow::Result<()> {
         if let Some(target) = TARGETS.iter().find(|target| target.id == self.player.id) {
-            if self.player.client.owner().is_some_and(|owner| owner.feet.x * self.heading > TURN_X_M) {
+            if self
+                .player
+                .client
+                .owner()
+                .is_some_and(|owner| owner.feet.x * self.heading > TURN_X_M)
+            {
                 self.heading = -self.heading;
             }
-            return self
-                .player
-                .frame(now_us, Input::towards(Vec3::X * self.heading * target.speed_m_s / TOP_SPEED_M_S));
+            return self.player.frame(
+                now_us,
+                Input::towards(Vec3::X * self.heading * target.speed_m_s / TOP_SPEED_M_S),
+            );
         }
         self.player.frame(now_us, Input::default())?;
-        if let Some(own) = self.player.client.own_pose().filter(|_| now_us >= self.reloaded_at_us) {
+        if let Some(own) = self
+            .player
+            .client
+            .own_pose()
+            .filter(|_| now_us >= self.reloaded_at_us)
+        {
             self.reloaded_at_us = now_us + RELOAD_US;
-            let drawn = self.player.client.proxy_poses().filter(|pose| pose.feet.x.abs() < WINDOW_X_M);
-            let targets = drawn.filter(|pose| TARGETS.iter().any(|target| target.id == pose.character));
-            let volley = Volley { feet: own.feet, targets: targets.map(|pose| (pose.character, pose.feet)).collect() };
+            let drawn = self
+                .player
+                .client
+                .proxy_poses()
+                .filter(|pose| pose.feet.x.abs() < WINDOW_X_M);
+            let targets =
+                drawn.filter(|pose| TARGETS.iter().any(|target| target.id == pose.character));
+            let volley = Volley {
+                feet: own.feet,
+                targets: targets.map(|pose| (pose.character, pose.feet)).collect(),
+            };
             if !volley.targets.is_empty() {
                 self.player.client.act(&serde_json::to_vec(&volley)?)?;
             }
@@ -167,7 +298,12 @@ impl Part {
 pub(crate) fn play(players: Vec<Player>, duration: Duration) -> anyhow::Result<()> {
     let mut parts = Vec::new();
     for (index, player) in (0..).zip(players) {
-        parts.push(Part { player, frame_at_us: index * 1300, reloaded_at_us: WARM_UP_US, heading: 1.0 });
+        parts.push(Part {
+            player,
+            frame_at_us: index * 1300,
+            reloaded_at_us: WARM_UP_US,
+            heading: 1.0,
+        });
     }
     let started = Instant::now();
     while started.elapsed() < duration {

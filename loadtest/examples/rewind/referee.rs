@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use throng_client::Vec3;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::{
-    CastRequest, CharacterIds, Event, EventKind, QueryRequest, Rewind, Sweep, WatchRequest, WatchResponse,
+    CastRequest, CharacterIds, Event, EventKind, QueryRequest, Rewind, Sweep, WatchRequest,
+    WatchResponse,
 };
 use tonic::Streaming;
 
@@ -35,7 +36,13 @@ pub(crate) struct Score {
 pub(crate) type Scores = BTreeMap<(u64, u64), Score>;
 
 pub(crate) async fn watch(api: &mut Api) -> anyhow::Result<Streaming<WatchResponse>> {
-    Ok(api.watch(WatchRequest { kinds: vec![EventKind::Action.into()], ..Default::default() }).await?.into_inner())
+    Ok(api
+        .watch(WatchRequest {
+            kinds: vec![EventKind::Action.into()],
+            ..Default::default()
+        })
+        .await?
+        .into_inner())
 }
 
 /// Returns only if something fails.
@@ -60,7 +67,11 @@ pub(crate) async fn settle_all(
 
 /// Passes through everyone but its target, since they share a lane.
 fn ray(feet: Vec3, target: u64, drawn: Vec3) -> Sweep {
-    let mut ignored_character_ids: Vec<_> = TARGETS.iter().map(|other| other.id).filter(|&id| id != target).collect();
+    let mut ignored_character_ids: Vec<_> = TARGETS
+        .iter()
+        .map(|other| other.id)
+        .filter(|&id| id != target)
+        .collect();
     for distance_m in DISTANCES_M {
         ignored_character_ids.extend((0..MODES.len()).map(|mode| shooter_id(distance_m, mode)));
     }
@@ -77,15 +88,43 @@ fn ray(feet: Vec3, target: u64, drawn: Vec3) -> Sweep {
 async fn settle(api: &mut Api, event: Event, scores: &mut Scores) -> anyhow::Result<()> {
     let action = event.action.context("an event has no action")?;
     let volley: Volley = serde_json::from_slice(&action.payload)?;
-    let rewind = Some(Rewind { character_id: event.character_id, view_time_us: action.view_time_us });
-    let sweeps = volley.targets.iter().map(|&(target, drawn)| ray(volley.feet, target, drawn)).collect();
-    let hits = api.cast(CastRequest { sweeps, rewind, ..Default::default() }).await?.into_inner().hits;
+    let rewind = Some(Rewind {
+        character_id: event.character_id,
+        view_time_us: action.view_time_us,
+    });
+    let sweeps = volley
+        .targets
+        .iter()
+        .map(|&(target, drawn)| ray(volley.feet, target, drawn))
+        .collect();
+    let hits = api
+        .cast(CastRequest {
+            sweeps,
+            rewind,
+            ..Default::default()
+        })
+        .await?
+        .into_inner()
+        .hits;
     let character_ids = volley.targets.iter().map(|&(target, _)| target).collect();
     let choice = Some(Choice::Ids(CharacterIds { character_ids }));
-    let found = api.query(QueryRequest { choice, rewind, ..Default::default() }).await?.into_inner().characters;
+    let found = api
+        .query(QueryRequest {
+            choice,
+            rewind,
+            ..Default::default()
+        })
+        .await?
+        .into_inner()
+        .characters;
     for ((target, drawn), hit) in volley.targets.into_iter().zip(hits) {
-        let place = found.iter().find(|character| character.character_id == target).and_then(|it| it.position);
-        let miss_m = place.map_or(f64::INFINITY, |place| drawn.distance(place.to_array().into()));
+        let place = found
+            .iter()
+            .find(|character| character.character_id == target)
+            .and_then(|it| it.position);
+        let miss_m = place.map_or(f64::INFINITY, |place| {
+            drawn.distance(place.to_array().into())
+        });
         let score = scores.entry((event.character_id, target)).or_default();
         score.shots += 1;
         score.hits += u32::from(hit.character_id == target);

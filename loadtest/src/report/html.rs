@@ -8,17 +8,40 @@ use std::time::{Duration, SystemTime};
 /// Each plot's title, and the names and timeline figures of its lines.
 const PLOTS: [(&str, &[(&str, &str)]); 8] = [
     ("Bots playing", &[("", "connected")]),
-    ("Move answered, ms", &[("p50", "ack_ms_p50"), ("p99", "ack_ms_p99")]),
+    (
+        "Move answered, ms",
+        &[("p50", "ack_ms_p50"), ("p99", "ack_ms_p99")],
+    ),
     ("Longest snapshot gap, ms", &[("", "snapshot_gap_ms_max")]),
-    ("Events a second", &[("handoffs", "handoffs_per_s"), ("corrections", "corrections_per_s")]),
-    ("Traffic per bot, kB/s", &[("down", "down_kb_per_s"), ("up", "up_kb_per_s")]),
-    ("Cores in use", &[("servers", "server_cores"), ("generator", "generator_cores")]),
-    ("Zone tick, ms", &[("p50", "tick_ms_p50"), ("p99", "tick_ms_p99")]),
+    (
+        "Events a second",
+        &[
+            ("handoffs", "handoffs_per_s"),
+            ("corrections", "corrections_per_s"),
+        ],
+    ),
+    (
+        "Traffic per bot, kB/s",
+        &[("down", "down_kb_per_s"), ("up", "up_kb_per_s")],
+    ),
+    (
+        "Cores in use",
+        &[
+            ("servers", "server_cores"),
+            ("generator", "generator_cores"),
+        ],
+    ),
+    (
+        "Zone tick, ms",
+        &[("p50", "tick_ms_p50"), ("p99", "tick_ms_p99")],
+    ),
     ("Server memory, MB", &[("", "server_memory_mb")]),
 ];
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn table<Row: AsRef<[String]>>(
@@ -27,25 +50,49 @@ fn table<Row: AsRef<[String]>>(
     header: &[&str],
     rows: impl IntoIterator<Item = Row>,
 ) -> String {
-    let cells = |row: Row| String::from_iter(row.as_ref().iter().map(|cell| format!("<td>{}</td>", escape(cell))));
-    let rows: String = rows.into_iter().map(|row| format!("<tr>{}</tr>", cells(row))).collect();
-    let header: String = header.iter().map(|name| format!("<th>{name}</th>")).collect();
+    let cells = |row: Row| {
+        String::from_iter(
+            row.as_ref()
+                .iter()
+                .map(|cell| format!("<td>{}</td>", escape(cell))),
+        )
+    };
+    let rows: String = rows
+        .into_iter()
+        .map(|row| format!("<tr>{}</tr>", cells(row)))
+        .collect();
+    let header: String = header
+        .iter()
+        .map(|name| format!("<th>{name}</th>"))
+        .collect();
     if rows.is_empty() {
         rows
     } else {
-        format!("<section><h2>{title}</h2><table class='{class}'><tr>{header}</tr>{rows}</table></section>")
+        format!(
+            "<section><h2>{title}</h2><table class='{class}'><tr>{header}</tr>{rows}</table></section>"
+        )
     }
 }
 
 fn spread<const PER_UNIT: u32>(name: &str, samples: &Samples<PER_UNIT>) -> Option<Vec<String>> {
     let figures = [0.5, 0.9, 0.99, 0.999, 1.0].map(|at| short(samples.at(at)));
-    (samples.count() > 0).then(|| [&[name.to_owned(), samples.count().to_string()], &figures[..]].concat())
+    (samples.count() > 0).then(|| {
+        [
+            &[name.to_owned(), samples.count().to_string()],
+            &figures[..],
+        ]
+        .concat()
+    })
 }
 
 fn tables(report: &Report, baseline: Option<&Report>) -> String {
     let verdicts = report.thresholds.iter().map(|verdict| {
         let word = if verdict.held { "held" } else { "FAILED" };
-        [verdict.threshold.clone(), verdict.value.map_or("not measured".into(), short), word.to_owned()]
+        [
+            verdict.threshold.clone(),
+            verdict.value.map_or("not measured".into(), short),
+            word.to_owned(),
+        ]
     });
     let spreads = [
         spread("Move answered, ms", &report.ack_ms),
@@ -58,23 +105,42 @@ fn tables(report: &Report, baseline: Option<&Report>) -> String {
         spread("Zone tick, ms", &report.servers.tick_ms),
         spread("Generator's lateness, ms", &report.generator.lateness_ms),
     ];
-    let changes = baseline.map(|baseline| report.changes_from(baseline)).unwrap_or_default();
+    let changes = baseline
+        .map(|baseline| report.changes_from(baseline))
+        .unwrap_or_default();
     [
         table(
             "Search for capacity",
             "words",
             &[],
-            report.capacity.iter().flat_map(|found| found.lines()).map(|line| [line]),
+            report
+                .capacity
+                .iter()
+                .flat_map(|found| found.lines())
+                .map(|line| [line]),
         ),
         table("Thresholds", "numbers", &["", "Measured", ""], verdicts),
-        table("Against the baseline", "numbers", &["", "Baseline", "This run", "Change"], changes),
+        table(
+            "Against the baseline",
+            "numbers",
+            &["", "Baseline", "This run", "Change"],
+            changes,
+        ),
         table(
             "Percentiles",
             "numbers",
             &["", "Samples", "p50", "p90", "p99", "p99.9", "Max"],
             spreads.into_iter().flatten(),
         ),
-        table("Totals", "words", &[], report.facts().into_iter().map(|(label, text)| [label.to_owned(), text])),
+        table(
+            "Totals",
+            "words",
+            &[],
+            report
+                .facts()
+                .into_iter()
+                .map(|(label, text)| [label.to_owned(), text]),
+        ),
     ]
     .concat()
 }
@@ -83,7 +149,11 @@ fn plots(report: &Report, baseline: Option<&Report>) -> String {
     let over_time = PLOTS.map(|(title, lines)| {
         plot::lines(
             title,
-            &Vec::from_iter(lines.iter().map(|&(name, figure)| (name, report.timeline.series(figure)))),
+            &Vec::from_iter(
+                lines
+                    .iter()
+                    .map(|&(name, figure)| (name, report.timeline.series(figure))),
+            ),
             &[],
         )
     });
@@ -99,22 +169,38 @@ fn plots(report: &Report, baseline: Option<&Report>) -> String {
             .into_iter()
             .filter_map(|(name, of)| Some((name, curve(of?)))),
     );
-    let marks = [(0.3, "50%"), (1.0, "90%"), (2.0, "99%"), (3.0, "99.9%"), (4.0, "99.99%")];
+    let marks = [
+        (0.3, "50%"),
+        (1.0, "90%"),
+        (2.0, "99%"),
+        (3.0, "99.9%"),
+        (4.0, "99.99%"),
+    ];
     over_time.concat() + &plot::lines("Move answered by percentile, ms", &curves, &marks)
 }
 
 pub fn html(report: &Report, baseline: Option<&Report>) -> String {
     // humantime cannot write a year past 9999.
-    let started = report.started_unix_s.filter(|unix_s| (0.0..2e11).contains(unix_s));
-    let started = started
-        .map(|unix_s| humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs_f64(unix_s)));
-    let failed = report.thresholds.iter().filter(|verdict| !verdict.held).count();
+    let started = report
+        .started_unix_s
+        .filter(|unix_s| (0.0..2e11).contains(unix_s));
+    let started = started.map(|unix_s| {
+        humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs_f64(unix_s))
+    });
+    let failed = report
+        .thresholds
+        .iter()
+        .filter(|verdict| !verdict.held)
+        .count();
     let badge = match (failed, report.thresholds.len()) {
         (_, 0) => String::new(),
         (0, _) => "<b class='held'>Every threshold held</b>".into(),
         (_, all) => format!("<b class='failed'>{failed} of {all} thresholds failed</b>"),
     };
-    let warnings = report.warnings().into_iter().map(|warning| format!("<p role='alert'>{}</p>", escape(&warning)));
+    let warnings = report
+        .warnings()
+        .into_iter()
+        .map(|warning| format!("<p role='alert'>{}</p>", escape(&warning)));
     format!(
         "<!doctype html><html lang='en'><meta charset='utf-8'><meta name='viewport' content='width=device-width'>\
          <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'\">\

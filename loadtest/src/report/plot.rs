@@ -12,21 +12,40 @@ const MAX_DOTS: usize = 10_000;
 /// The least of 1, 2, 4 and 8 times a power of ten that is no less than `value`.
 fn round_up(value: f64) -> f64 {
     let power = 10f64.powf(value.max(1e-3).log10().floor());
-    [1.0, 2.0, 4.0, 8.0].into_iter().find(|step| step * power >= value).unwrap_or(10.0) * power
+    [1.0, 2.0, 4.0, 8.0]
+        .into_iter()
+        .find(|step| step * power >= value)
+        .unwrap_or(10.0)
+        * power
 }
 
 /// `marks` label the x axis. Without any, it is in seconds.
-pub(super) fn lines(title: &str, series: &[(&str, Vec<[f64; 2]>)], marks: &[(f64, &str)]) -> String {
-    let largest =
-        |axis: usize| series.iter().flat_map(|(_, points)| points).map(|point| point[axis]).fold(0.0, f64::max);
+pub(super) fn lines(
+    title: &str,
+    series: &[(&str, Vec<[f64; 2]>)],
+    marks: &[(f64, &str)],
+) -> String {
+    let largest = |axis: usize| {
+        series
+            .iter()
+            .flat_map(|(_, points)| points)
+            .map(|point| point[axis])
+            .fold(0.0, f64::max)
+    };
     let (right, top) = (largest(0).max(1.0), round_up(largest(1)));
     let mut svg = format!("<figure><figcaption>{title}");
     for (index, (name, _)) in series.iter().enumerate().filter(|_| series.len() > 1) {
         _ = write!(svg, "<span class='s{index}'>{name}</span>");
     }
-    _ = write!(svg, "</figcaption><svg role='img' aria-label='{title}' viewBox='-44 -8 464 182'>");
+    _ = write!(
+        svg,
+        "</figcaption><svg role='img' aria-label='{title}' viewBox='-44 -8 464 182'>"
+    );
     for quarter in 0..=4 {
-        let (y, label) = (HEIGHT * f64::from(4 - quarter) / 4.0, format!("{:.4}", top * f64::from(quarter) / 4.0));
+        let (y, label) = (
+            HEIGHT * f64::from(4 - quarter) / 4.0,
+            format!("{:.4}", top * f64::from(quarter) / 4.0),
+        );
         let label = label.trim_end_matches('0').trim_end_matches('.');
         _ = write!(
             svg,
@@ -35,14 +54,31 @@ pub(super) fn lines(title: &str, series: &[(&str, Vec<[f64; 2]>)], marks: &[(f64
         );
     }
     let seconds = [0.0, (right / 2.0).round(), right].map(|at| (at, format!("{} s", short(at))));
-    let labels: Vec<_> =
-        if marks.is_empty() { seconds.into() } else { marks.iter().map(|&(at, text)| (at, text.to_owned())).collect() };
+    let labels: Vec<_> = if marks.is_empty() {
+        seconds.into()
+    } else {
+        marks
+            .iter()
+            .map(|&(at, text)| (at, text.to_owned()))
+            .collect()
+    };
     for (at, text) in labels {
-        _ = write!(svg, "<text x='{:.1}' y='{}' text-anchor='middle'>{text}</text>", WIDTH * at / right, HEIGHT + 18.0);
+        _ = write!(
+            svg,
+            "<text x='{:.1}' y='{}' text-anchor='middle'>{text}</text>",
+            WIDTH * at / right,
+            HEIGHT + 18.0
+        );
     }
     for (index, (_, points)) in series.iter().enumerate() {
-        let points = points.iter().map(|[x, y]| format!("{:.1},{:.1} ", WIDTH * x / right, HEIGHT * (1.0 - y / top)));
-        _ = write!(svg, "<polyline class='s{index}' points='{}'/>", String::from_iter(points));
+        let points = points
+            .iter()
+            .map(|[x, y]| format!("{:.1},{:.1} ", WIDTH * x / right, HEIGHT * (1.0 - y / top)));
+        _ = write!(
+            svg,
+            "<polyline class='s{index}' points='{}'/>",
+            String::from_iter(points)
+        );
     }
     svg + "</svg></figure>"
 }
@@ -50,7 +86,13 @@ pub(super) fn lines(title: &str, series: &[(&str, Vec<[f64; 2]>)], marks: &[(f64
 /// The bots from above, over the borders of zones.
 pub(super) fn map(tracks: &[Track], zone_size_m: f64) -> String {
     let [[min_x, max_x], [min_z, max_z]] = [0, 2].map(|axis| {
-        [f64::min, f64::max].map(|pick| tracks.iter().map(|track| track.last[axis]).reduce(pick).unwrap_or(0.0))
+        [f64::min, f64::max].map(|pick| {
+            tracks
+                .iter()
+                .map(|track| track.last[axis])
+                .reduce(pick)
+                .unwrap_or(0.0)
+        })
     });
     let side_m = 1.1 * (max_x - min_x).max(max_z - min_z).max(10.0);
     let corner = [min_x.midpoint(max_x), min_z.midpoint(max_z)].map(|centre| centre - side_m / 2.0);
@@ -60,15 +102,31 @@ pub(super) fn map(tracks: &[Track], zone_size_m: f64) -> String {
          <svg role='img' aria-label='Map of the bots' viewBox='0 0 {MAP_SIDE} {MAP_SIDE}'>"
     );
     for axis in [0, 1] {
-        let borders =
-            (0..200).map(|nth| place(axis, ((corner[axis] / zone_size_m).ceil() + f64::from(nth)) * zone_size_m));
+        let borders = (0..200).map(|nth| {
+            place(
+                axis,
+                ((corner[axis] / zone_size_m).ceil() + f64::from(nth)) * zone_size_m,
+            )
+        });
         for at in borders.take_while(|&at| at < MAP_SIDE) {
-            let line = if axis == 0 { format!("M{at:.1} 0V{MAP_SIDE}") } else { format!("M0 {at:.1}H{MAP_SIDE}") };
+            let line = if axis == 0 {
+                format!("M{at:.1} 0V{MAP_SIDE}")
+            } else {
+                format!("M0 {at:.1}H{MAP_SIDE}")
+            };
             _ = write!(svg, "<path class='border' d='{line}'/>");
         }
     }
-    for Track { last: [x, _, z], .. } in tracks.iter().step_by(1 + tracks.len() / MAX_DOTS) {
-        _ = write!(svg, "<circle cx='{:.1}' cy='{:.1}' r='2'/>", place(0, *x), place(1, *z));
+    for Track {
+        last: [x, _, z], ..
+    } in tracks.iter().step_by(1 + tracks.len() / MAX_DOTS)
+    {
+        _ = write!(
+            svg,
+            "<circle cx='{:.1}' cy='{:.1}' r='2'/>",
+            place(0, *x),
+            place(1, *z)
+        );
     }
     svg + "</svg></figure>"
 }

@@ -15,11 +15,14 @@ const MAX_DROPPED_SHARE: f64 = 0.001;
 const MAX_BUSY_SHARE: f64 = 0.9;
 
 pub(crate) fn add_counts(sums: &mut BTreeMap<String, u64>, more: &BTreeMap<String, u64>) {
-    more.iter().for_each(|(name, &count)| add([(sums.entry(name.clone()).or_default(), count)]));
+    more.iter()
+        .for_each(|(name, &count)| add([(sums.entry(name.clone()).or_default(), count)]));
 }
 
 fn add<const N: usize>(pairs: [(&mut u64, u64); N]) {
-    pairs.into_iter().for_each(|(sum, more)| *sum = sum.saturating_add(more));
+    pairs
+        .into_iter()
+        .for_each(|(sum, more)| *sum = sum.saturating_add(more));
 }
 
 pub(super) fn ratio(amount: f64, of: f64) -> f64 {
@@ -33,9 +36,24 @@ fn memory_mb() -> f64 {
 impl From<&Measures> for Report {
     fn from(measures: &Measures) -> Self {
         let Measures {
-            moves, riding_moves, traced_moves, handoffs, resumes, respawns, rollback_m_max, snapshots, ..
+            moves,
+            riding_moves,
+            traced_moves,
+            handoffs,
+            resumes,
+            respawns,
+            rollback_m_max,
+            snapshots,
+            ..
         } = *measures;
-        let Measures { down_bytes, up_bytes, packets_sent, socket_drops, late_frames, .. } = *measures;
+        let Measures {
+            down_bytes,
+            up_bytes,
+            packets_sent,
+            socket_drops,
+            late_frames,
+            ..
+        } = *measures;
         let Measures {
             corrections,
             cheating,
@@ -90,9 +108,15 @@ impl Report {
         Self {
             version: FORMAT_VERSION,
             scenario: options.plan.describe(),
-            parts: vec![Part { first_character: options.first_character, shard: options.shard }],
+            parts: vec![Part {
+                first_character: options.first_character,
+                shard: options.shard,
+            }],
             bots: options.shard.part_of(options.plan.peak()),
-            generator: Generator { threads: options.threads.get(), ..Generator::default() },
+            generator: Generator {
+                threads: options.threads.get(),
+                ..Generator::default()
+            },
             ..Self::default()
         }
     }
@@ -102,18 +126,40 @@ impl Report {
         (self.zone_size_m, self.generator.idle_memory_mb) = (info.zone_size_m, memory_mb());
     }
 
-    fn take_roll(&mut self, Roll { playing, disconnects, join_ms, refusals, failures, tracks }: Roll) {
+    fn take_roll(
+        &mut self,
+        Roll {
+            playing,
+            disconnects,
+            join_ms,
+            refusals,
+            failures,
+            tracks,
+        }: Roll,
+    ) {
         (self.connected, self.disconnects, self.join_ms) = (playing, disconnects, join_ms);
         (self.refusals, self.failures, self.tracks) = (refusals, failures, tracks);
     }
 
     /// Takes the last `seconds`.
-    pub(crate) fn sample(&mut self, seconds: f64, roll: Roll, measures: &[Measures], servers: Servers) {
+    pub(crate) fn sample(
+        &mut self,
+        seconds: f64,
+        roll: Roll,
+        measures: &[Measures],
+        servers: Servers,
+    ) {
         self.take_roll(roll);
         self.generator.memory_mb = self.generator.memory_mb.max(memory_mb());
         if let Some(started_unix_s) = self.started_unix_s {
-            let mut lately = Self { duration_s: seconds, connected: self.connected, ..Self::default() };
-            measures.iter().for_each(|more| lately.add_measures(&more.into()));
+            let mut lately = Self {
+                duration_s: seconds,
+                connected: self.connected,
+                ..Self::default()
+            };
+            measures
+                .iter()
+                .for_each(|more| lately.add_measures(&more.into()));
             self.add_measures(&lately);
             self.duration_s += seconds;
             if servers.processes > 0 {
@@ -121,7 +167,8 @@ impl Report {
                 lately.servers = servers;
             }
             lately.derive();
-            self.timeline.push(started_unix_s + self.duration_s, &lately);
+            self.timeline
+                .push(started_unix_s + self.duration_s, &lately);
         }
         self.derive();
         self.generator.strains = self.strains();
@@ -135,10 +182,25 @@ impl Report {
     }
 
     pub(crate) fn with_trials(self, trials: Vec<Trial>) -> Self {
-        let bots = trials.iter().filter(|trial| trial.faults.is_empty()).map(|trial| trial.bots).max().unwrap_or(0);
-        let first_failed = trials.iter().filter(|trial| !trial.faults.is_empty()).min_by_key(|trial| trial.bots);
+        let bots = trials
+            .iter()
+            .filter(|trial| trial.faults.is_empty())
+            .map(|trial| trial.bots)
+            .max()
+            .unwrap_or(0);
+        let first_failed = trials
+            .iter()
+            .filter(|trial| !trial.faults.is_empty())
+            .min_by_key(|trial| trial.bots);
         let is_lower_bound = first_failed.is_none_or(|trial| trial.was_generator_limited);
-        Self { capacity: Some(Capacity { bots, is_lower_bound, trials }), ..self }
+        Self {
+            capacity: Some(Capacity {
+                bots,
+                is_lower_bound,
+                trials,
+            }),
+            ..self
+        }
     }
 
     fn add_measures(&mut self, more: &Self) {
@@ -154,8 +216,14 @@ impl Report {
             (&mut self.down_bytes, more.down_bytes),
             (&mut self.up_bytes, more.up_bytes),
             (&mut self.generator.late_frames, more.generator.late_frames),
-            (&mut self.generator.socket_drops, more.generator.socket_drops),
-            (&mut self.generator.packets_sent, more.generator.packets_sent),
+            (
+                &mut self.generator.socket_drops,
+                more.generator.socket_drops,
+            ),
+            (
+                &mut self.generator.packets_sent,
+                more.generator.packets_sent,
+            ),
         ]);
         self.bot_seconds += more.bot_seconds;
         self.generator.cpu_seconds += more.generator.cpu_seconds;
@@ -169,7 +237,16 @@ impl Report {
         self.snapshot_gap_ms.add(&more.snapshot_gap_ms);
         self.proxy_error_m.add(&more.proxy_error_m);
         self.proxy_delay_ms.add(&more.proxy_delay_ms);
-        for (trick, &Cheating { distance_m, seconds, corrections, .. }) in &more.cheating {
+        for (
+            trick,
+            &Cheating {
+                distance_m,
+                seconds,
+                corrections,
+                ..
+            },
+        ) in &more.cheating
+        {
             let sum = self.cheating.entry(trick.clone()).or_default();
             (sum.distance_m, sum.seconds) = (sum.distance_m + distance_m, sum.seconds + seconds);
             add([(&mut sum.corrections, corrections)]);
@@ -178,7 +255,8 @@ impl Report {
 
     /// Adds another generator's part of the same run.
     pub fn merge(&mut self, other: Self) -> anyhow::Result<()> {
-        if let Some(Part { shard, .. }) = other.parts.iter().find(|part| self.parts.contains(part)) {
+        if let Some(Part { shard, .. }) = other.parts.iter().find(|part| self.parts.contains(part))
+        {
             bail!(
                 "two reports are of the same bots, shard {}/{}; to compare runs, use --baseline",
                 shard.number,
@@ -186,17 +264,30 @@ impl Report {
             );
         }
         self.add_measures(&other);
-        add([(&mut self.connected, other.connected), (&mut self.disconnects, other.disconnects)]);
-        (self.bots, self.duration_s) = (self.bots.saturating_add(other.bots), self.duration_s.max(other.duration_s));
-        self.started_unix_s = [self.started_unix_s, other.started_unix_s].into_iter().flatten().reduce(f64::min);
+        add([
+            (&mut self.connected, other.connected),
+            (&mut self.disconnects, other.disconnects),
+        ]);
+        (self.bots, self.duration_s) = (
+            self.bots.saturating_add(other.bots),
+            self.duration_s.max(other.duration_s),
+        );
+        self.started_unix_s = [self.started_unix_s, other.started_unix_s]
+            .into_iter()
+            .flatten()
+            .reduce(f64::min);
         self.join_ms.add(&other.join_ms);
         add_counts(&mut self.refusals, &other.refusals);
         add_counts(&mut self.failures, &other.failures);
         let (own, more) = (&mut self.generator, other.generator);
-        (own.threads, own.is_bottleneck) =
-            (own.threads.saturating_add(more.threads), own.is_bottleneck || more.is_bottleneck);
-        (own.idle_memory_mb, own.memory_mb) =
-            (own.idle_memory_mb + more.idle_memory_mb, own.memory_mb + more.memory_mb);
+        (own.threads, own.is_bottleneck) = (
+            own.threads.saturating_add(more.threads),
+            own.is_bottleneck || more.is_bottleneck,
+        );
+        (own.idle_memory_mb, own.memory_mb) = (
+            own.idle_memory_mb + more.idle_memory_mb,
+            own.memory_mb + more.memory_mb,
+        );
         own.strains.extend(more.strains);
         // Every generator sees the same servers.
         if other.servers.player_seconds > self.servers.player_seconds {
@@ -212,26 +303,45 @@ impl Report {
     }
 
     pub fn from_json(json: serde_json::Value) -> anyhow::Result<Self> {
-        ensure!(json["version"] == FORMAT_VERSION, "it is not a load report of version {FORMAT_VERSION}");
+        ensure!(
+            json["version"] == FORMAT_VERSION,
+            "it is not a load report of version {FORMAT_VERSION}"
+        );
         Ok(serde_json::from_value(json)?)
     }
 
     pub(super) fn derive(&mut self) {
-        let total =
-            |counts: &BTreeMap<String, u64>| counts.values().fold(0, |sum: u64, &count| sum.saturating_add(count));
-        (self.joins, self.refused, self.corrections) =
-            (self.join_ms.count(), total(&self.refusals), total(&self.corrections_by_reason));
+        let total = |counts: &BTreeMap<String, u64>| {
+            counts
+                .values()
+                .fold(0, |sum: u64, &count| sum.saturating_add(count))
+        };
+        (self.joins, self.refused, self.corrections) = (
+            self.join_ms.count(),
+            total(&self.refusals),
+            total(&self.corrections_by_reason),
+        );
         self.visible_mean = ratio(self.visible_sum as f64, self.snapshots as f64);
-        [self.down_bytes_per_s, self.up_bytes_per_s, self.generator.packets_per_bot_s] =
-            [self.down_bytes, self.up_bytes, self.generator.packets_sent]
-                .map(|count| ratio(count as f64, self.bot_seconds));
-        let Self { generator, servers, .. } = self;
+        [
+            self.down_bytes_per_s,
+            self.up_bytes_per_s,
+            self.generator.packets_per_bot_s,
+        ] = [self.down_bytes, self.up_bytes, self.generator.packets_sent]
+            .map(|count| ratio(count as f64, self.bot_seconds));
+        let Self {
+            generator, servers, ..
+        } = self;
         generator.cores = ratio(generator.cpu_seconds, self.duration_s);
-        generator.kb_per_bot = ratio((generator.memory_mb - generator.idle_memory_mb).max(0.0) * 1e3, self.bots as f64);
+        generator.kb_per_bot = ratio(
+            (generator.memory_mb - generator.idle_memory_mb).max(0.0) * 1e3,
+            self.bots as f64,
+        );
         servers.cores = ratio(servers.cpu_seconds, servers.seconds);
         servers.us_per_player_s = ratio(servers.cpu_seconds * 1e6, servers.player_seconds);
-        let honest_m_s =
-            self.cheating.get(Trick::HONEST).map_or(0.0, |honest| ratio(honest.distance_m, honest.seconds));
+        let honest_m_s = self
+            .cheating
+            .get(Trick::HONEST)
+            .map_or(0.0, |honest| ratio(honest.distance_m, honest.seconds));
         for cheating in self.cheating.values_mut() {
             cheating.speed_m_s = ratio(cheating.distance_m, cheating.seconds);
             cheating.gain = ratio(cheating.speed_m_s - honest_m_s, honest_m_s);
@@ -239,7 +349,14 @@ impl Report {
     }
 
     fn strains(&self) -> Vec<String> {
-        let Generator { late_frames, socket_drops, cores, threads, ref lateness_ms, .. } = self.generator;
+        let Generator {
+            late_frames,
+            socket_drops,
+            cores,
+            threads,
+            ref lateness_ms,
+            ..
+        } = self.generator;
         let shares = [
             (
                 ratio(late_frames as f64, lateness_ms.count() as f64),
@@ -251,10 +368,16 @@ impl Report {
                 MAX_DROPPED_SHARE,
                 "of its datagrams overflowed its sockets",
             ),
-            (ratio(cores, threads as f64), MAX_BUSY_SHARE, "of its threads' time was busy"),
+            (
+                ratio(cores, threads as f64),
+                MAX_BUSY_SHARE,
+                "of its threads' time was busy",
+            ),
         ];
         let excessive = shares.into_iter().filter(|(share, limit, _)| share > limit);
-        excessive.map(|(share, _, what)| format!("{:.1}% {what}", 100.0 * share)).collect()
+        excessive
+            .map(|(share, _, what)| format!("{:.1}% {what}", 100.0 * share))
+            .collect()
     }
 }
 
@@ -263,7 +386,10 @@ impl Servers {
         self.seconds += later.seconds;
         self.cpu_seconds += later.cpu_seconds;
         self.player_seconds += later.player_seconds;
-        (self.processes, self.memory_mb) = (self.processes.max(later.processes), self.memory_mb.max(later.memory_mb));
+        (self.processes, self.memory_mb) = (
+            self.processes.max(later.processes),
+            self.memory_mb.max(later.memory_mb),
+        );
         self.tick_ms.add(&later.tick_ms);
     }
 }

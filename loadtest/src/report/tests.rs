@@ -3,8 +3,17 @@ use crate::tally::{Measures, Roll};
 
 /// A shard of two that ran for two seconds, with one answer for each of `ack_ms`.
 fn shard(number: usize, ack_ms: std::ops::RangeInclusive<u64>, late_frames: u64) -> Report {
-    let parts = vec![Part { first_character: 1, shard: Shard { number, of: 2 } }];
-    let mut report = Report { version: 1, parts, bots: 10 * number, started_unix_s: Some(100.0), ..Report::default() };
+    let parts = vec![Part {
+        first_character: 1,
+        shard: Shard { number, of: 2 },
+    }];
+    let mut report = Report {
+        version: 1,
+        parts,
+        bots: 10 * number,
+        started_unix_s: Some(100.0),
+        ..Report::default()
+    };
     let mut measures = Measures {
         moves: 600,
         played_us: 20_000_000,
@@ -14,7 +23,11 @@ fn shard(number: usize, ack_ms: std::ops::RangeInclusive<u64>, late_frames: u64)
     };
     measures.lateness_ms.record_many(0, 600);
     ack_ms.for_each(|ms| measures.ack_ms.record(ms * 1000));
-    let roll = Roll { playing: 10 * number as u64, failures: [("<script>".to_owned(), 1)].into(), ..Roll::default() };
+    let roll = Roll {
+        playing: 10 * number as u64,
+        failures: [("<script>".to_owned(), 1)].into(),
+        ..Roll::default()
+    };
     report.sample(2.0, roll, &[measures], Servers::default());
     Report::from_json(serde_json::to_value(report).unwrap()).unwrap()
 }
@@ -22,14 +35,35 @@ fn shard(number: usize, ack_ms: std::ops::RangeInclusive<u64>, late_frames: u64)
 #[test]
 fn merged_shards_have_the_totals_of_both_and_the_percentiles_of_all_samples() {
     let mut report = shard(1, 1..=900, 0);
-    assert!(report.to_string().starts_with("WARNING: This covers 1 of the run's 2 shards"));
+    assert!(
+        report
+            .to_string()
+            .starts_with("WARNING: This covers 1 of the run's 2 shards")
+    );
     report.merge(shard(2, 901..=1000, 0)).unwrap();
-    assert_eq!((report.bots, report.connected, report.moves, report.down_bytes_per_s), (30, 30, 1200, 75.0));
+    assert_eq!(
+        (
+            report.bots,
+            report.connected,
+            report.moves,
+            report.down_bytes_per_s
+        ),
+        (30, 30, 1200, 75.0)
+    );
     for (quantile, expected_ms) in [(0.5, 500.0), (0.99, 990.0), (1.0, 1000.0)] {
         assert!((report.ack_ms.at(quantile) / expected_ms - 1.0).abs() <= 0.001);
     }
-    assert_eq!((report.timeline.series("connected"), report.warnings()), (vec![[0.0, 30.0]], vec![]));
-    assert!(report.merge(shard(2, 1..=1, 0)).unwrap_err().to_string().contains("the same bots"));
+    assert_eq!(
+        (report.timeline.series("connected"), report.warnings()),
+        (vec![[0.0, 30.0]], vec![])
+    );
+    assert!(
+        report
+            .merge(shard(2, 1..=1, 0))
+            .unwrap_err()
+            .to_string()
+            .contains("the same bots")
+    );
 }
 
 #[test]
@@ -37,12 +71,19 @@ fn one_starved_generator_marks_the_whole_report_at_its_top() {
     let mut report = shard(1, 1..=1, 6);
     assert!(!report.generator.is_bottleneck);
     report.merge(shard(2, 1..=1, 7)).unwrap();
-    assert!(report.to_string().starts_with("WARNING: The generator was the bottleneck: 1.2% of its frames"));
+    assert!(
+        report
+            .to_string()
+            .starts_with("WARNING: The generator was the bottleneck: 1.2% of its frames")
+    );
 }
 
 #[test]
 fn text_from_a_report_stays_text_in_its_page() {
-    let report = Report { scenario: "</p><img src=x>".into(), ..shard(1, 1..=1, 0) };
+    let report = Report {
+        scenario: "</p><img src=x>".into(),
+        ..shard(1, 1..=1, 0)
+    };
     let page = html(&report, Some(&Report::default()));
     assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains("<img"));
 }
@@ -53,9 +94,19 @@ fn a_long_run_keeps_few_points_and_its_worst_second() {
     for second in 0..10_000 {
         timeline.push(
             f64::from(second),
-            &Report { duration_s: 1.0, connected: u64::from(second == 4321), ..Report::default() },
+            &Report {
+                duration_s: 1.0,
+                connected: u64::from(second == 4321),
+                ..Report::default()
+            },
         );
     }
     let series = timeline.series("connected");
-    assert_eq!((series.len(), series.iter().filter(|point| point[1] == 1.0).collect()), (1250, vec![&[4320.0, 1.0]]));
+    assert_eq!(
+        (
+            series.len(),
+            series.iter().filter(|point| point[1] == 1.0).collect()
+        ),
+        (1250, vec![&[4320.0, 1.0]])
+    );
 }

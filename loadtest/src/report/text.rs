@@ -30,14 +30,26 @@ const COMPARED: [&str; 19] = [
 
 /// To about three digits.
 pub(super) fn short(number: f64) -> String {
-    let digits = if number.fract() == 0.0 { 0.0 } else { (2.0 - number.abs().log10().floor()).clamp(0.0, 4.0) };
+    let digits = if number.fract() == 0.0 {
+        0.0
+    } else {
+        (2.0 - number.abs().log10().floor()).clamp(0.0, 4.0)
+    };
     format!("{number:.*}", digits as usize)
 }
 
 impl Report {
     pub(super) fn headline(&self) -> String {
-        let Self { connected, bots, duration_s, disconnects, .. } = self;
-        format!("{connected} of {bots} bots playing after {duration_s:.1} s, {disconnects} disconnected")
+        let Self {
+            connected,
+            bots,
+            duration_s,
+            disconnects,
+            ..
+        } = self;
+        format!(
+            "{connected} of {bots} bots playing after {duration_s:.1} s, {disconnects} disconnected"
+        )
     }
 
     /// What a reader must know before believing the figures.
@@ -46,52 +58,115 @@ impl Report {
         let strained = format!(
             "The generator was the bottleneck: {strains}. Its delays are in these figures. Give it more cores, or use --shard."
         );
-        let shards = self.parts.iter().map(|part| part.shard.of).max().unwrap_or(1);
-        let partial = format!("This covers {} of the run's {shards} shards.", self.parts.len());
-        [(self.generator.is_bottleneck, strained), (self.parts.len() < shards, partial)]
-            .into_iter()
-            .filter_map(|(applies, text)| applies.then_some(text))
-            .collect()
+        let shards = self
+            .parts
+            .iter()
+            .map(|part| part.shard.of)
+            .max()
+            .unwrap_or(1);
+        let partial = format!(
+            "This covers {} of the run's {shards} shards.",
+            self.parts.len()
+        );
+        [
+            (self.generator.is_bottleneck, strained),
+            (self.parts.len() < shards, partial),
+        ]
+        .into_iter()
+        .filter_map(|(applies, text)| applies.then_some(text))
+        .collect()
     }
 
     /// Labelled lines, but for the histograms.
     pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
-        let Self { moves, corrections, handoffs, resumes, respawns, generator: own, servers, .. } = self;
+        let Self {
+            moves,
+            corrections,
+            handoffs,
+            resumes,
+            respawns,
+            generator: own,
+            servers,
+            ..
+        } = self;
         let percent = |count: u64| 100.0 * ratio(count as f64, *moves as f64);
-        let mut facts: Vec<_> =
-            self.failures.iter().map(|(cause, bots)| ("failed", format!("{bots}: {cause}"))).collect();
-        facts.push(("logins", format!("{}, and {} refused", self.joins, self.refused)));
-        facts.push(("moves", format!("{moves}, of which {corrections} corrected ({:.4}%)", percent(*corrections))));
-        facts.extend(self.corrections_by_reason.iter().map(|(reason, count)| ("", format!("{count} for {reason}"))));
+        let mut facts: Vec<_> = self
+            .failures
+            .iter()
+            .map(|(cause, bots)| ("failed", format!("{bots}: {cause}")))
+            .collect();
+        facts.push((
+            "logins",
+            format!("{}, and {} refused", self.joins, self.refused),
+        ));
+        facts.push((
+            "moves",
+            format!(
+                "{moves}, of which {corrections} corrected ({:.4}%)",
+                percent(*corrections)
+            ),
+        ));
         facts.extend(
-            (percent(self.riding_moves) >= 1.0)
-                .then(|| ("", format!("{:.0}% on platforms", percent(self.riding_moves)))),
+            self.corrections_by_reason
+                .iter()
+                .map(|(reason, count)| ("", format!("{count} for {reason}"))),
         );
+        facts.extend((percent(self.riding_moves) >= 1.0).then(|| {
+            (
+                "",
+                format!("{:.0}% on platforms", percent(self.riding_moves)),
+            )
+        }));
         facts.push(("largest rollback", format!("{:.3} m", self.rollback_m_max)));
-        facts.push(("handoffs", format!("{handoffs}, with {resumes} resumes and {respawns} respawns")));
+        facts.push((
+            "handoffs",
+            format!("{handoffs}, with {resumes} resumes and {respawns} respawns"),
+        ));
         facts.push(("visible", format!("{:.1} each", self.visible_mean)));
         facts.push((
             "traffic per bot",
-            format!("{:.2} kB/s down, {:.2} kB/s up", self.down_bytes_per_s / 1e3, self.up_bytes_per_s / 1e3),
+            format!(
+                "{:.2} kB/s down, {:.2} kB/s up",
+                self.down_bytes_per_s / 1e3,
+                self.up_bytes_per_s / 1e3
+            ),
         ));
-        for (trick, cheating) in self.cheating.iter().filter(|(trick, _)| *trick != Trick::HONEST) {
+        for (trick, cheating) in self
+            .cheating
+            .iter()
+            .filter(|(trick, _)| *trick != Trick::HONEST)
+        {
             let (gain_percent, corrections) = (100.0 * cheating.gain, cheating.corrections);
             facts.push((
                 "cheats",
                 format!("{trick} tried for +50% speed, got {gain_percent:+.1}%, and {corrections} corrections"),
             ));
         }
-        let shots: Vec<_> = self.shots.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+        let shots: Vec<_> = self
+            .shots
+            .iter()
+            .map(|(verdict, count)| format!("{count} {verdict}"))
+            .collect();
         facts.extend((!shots.is_empty()).then(|| ("shots", shots.join(", "))));
         if servers.processes > 0 {
-            let (cost_us, cores, memory_mb) = (servers.us_per_player_s, servers.cores, servers.memory_mb);
-            facts.push(("servers", format!("{cost_us:.0} µs per player-second, {cores:.2} cores, {memory_mb:.0} MB")));
+            let (cost_us, cores, memory_mb) =
+                (servers.us_per_player_s, servers.cores, servers.memory_mb);
+            facts.push((
+                "servers",
+                format!("{cost_us:.0} µs per player-second, {cores:.2} cores, {memory_mb:.0} MB"),
+            ));
         }
-        let load = format!("{:.2} cores on {} threads, {:.0} kB a bot", own.cores, own.threads, own.kb_per_bot);
+        let load = format!(
+            "{:.2} cores on {} threads, {:.0} kB a bot",
+            own.cores, own.threads, own.kb_per_bot
+        );
         let (rate, late, drops) = (own.packets_per_bot_s, own.late_frames, own.socket_drops);
         facts.extend([
             ("generator", load),
-            ("", format!("{rate:.1} packets/s a bot, {late} late frames, {drops} socket drops")),
+            (
+                "",
+                format!("{rate:.1} packets/s a bot, {late} late frames, {drops} socket drops"),
+            ),
         ]);
         facts
     }
@@ -101,7 +176,11 @@ impl Report {
         let (before, after) = (baseline.figures(), self.figures());
         let row = |name: &str| {
             let (before, after) = (*before.get(name)?, *after.get(name)?);
-            let change = if before == 0.0 { String::new() } else { format!("{:+.1}%", 100.0 * (after / before - 1.0)) };
+            let change = if before == 0.0 {
+                String::new()
+            } else {
+                format!("{:+.1}%", 100.0 * (after / before - 1.0))
+            };
             Some([name.to_owned(), short(before), short(after), change])
         };
         COMPARED.into_iter().filter_map(row).collect()
@@ -115,30 +194,71 @@ impl Capacity {
             faults => format!("{} bots failed: {}", trial.bots, faults.join(", ")),
         });
         let bound = if self.is_lower_bound { "at least " } else { "" };
-        std::iter::once(format!("Capacity: {bound}{} bots", self.bots)).chain(trials).collect()
+        std::iter::once(format!("Capacity: {bound}{} bots", self.bots))
+            .chain(trials)
+            .collect()
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.warnings().iter().try_for_each(|warning| writeln!(out, "WARNING: {warning}"))?;
-        self.capacity.iter().try_for_each(|capacity| writeln!(out, "{}", capacity.lines().join("\n  ")))?;
+        self.warnings()
+            .iter()
+            .try_for_each(|warning| writeln!(out, "WARNING: {warning}"))?;
+        self.capacity
+            .iter()
+            .try_for_each(|capacity| writeln!(out, "{}", capacity.lines().join("\n  ")))?;
         write!(out, "{}", self.headline())?;
         let spreads = [
-            ("move answered, ms", self.ack_ms.count(), self.ack_ms.to_string()),
-            ("round trip, ms", self.rtt_ms.count(), self.rtt_ms.to_string()),
-            ("snapshot gap, ms", self.snapshot_gap_ms.count(), self.snapshot_gap_ms.to_string()),
+            (
+                "move answered, ms",
+                self.ack_ms.count(),
+                self.ack_ms.to_string(),
+            ),
+            (
+                "round trip, ms",
+                self.rtt_ms.count(),
+                self.rtt_ms.to_string(),
+            ),
+            (
+                "snapshot gap, ms",
+                self.snapshot_gap_ms.count(),
+                self.snapshot_gap_ms.to_string(),
+            ),
             ("join, ms", self.join_ms.count(), self.join_ms.to_string()),
-            ("shot settled, ms", self.shot_ms.count(), self.shot_ms.to_string()),
-            ("proxy error, m", self.proxy_error_m.count(), format!("{:.3}", self.proxy_error_m)),
-            ("proxy delay, ms", self.proxy_delay_ms.count(), self.proxy_delay_ms.to_string()),
-            ("zone tick, ms", self.servers.tick_ms.count(), format!("{:.2}", self.servers.tick_ms)),
+            (
+                "shot settled, ms",
+                self.shot_ms.count(),
+                self.shot_ms.to_string(),
+            ),
+            (
+                "proxy error, m",
+                self.proxy_error_m.count(),
+                format!("{:.3}", self.proxy_error_m),
+            ),
+            (
+                "proxy delay, ms",
+                self.proxy_delay_ms.count(),
+                self.proxy_delay_ms.to_string(),
+            ),
+            (
+                "zone tick, ms",
+                self.servers.tick_ms.count(),
+                format!("{:.2}", self.servers.tick_ms),
+            ),
         ];
-        let spreads = spreads.into_iter().filter_map(|(label, count, text)| (count > 0).then_some((label, text)));
-        self.facts().into_iter().chain(spreads).try_for_each(|(label, text)| write!(out, "\n  {label:<19}{text}"))?;
+        let spreads = spreads
+            .into_iter()
+            .filter_map(|(label, count, text)| (count > 0).then_some((label, text)));
+        self.facts()
+            .into_iter()
+            .chain(spreads)
+            .try_for_each(|(label, text)| write!(out, "\n  {label:<19}{text}"))?;
         self.thresholds.iter().try_for_each(|verdict| {
-            let (word, value) =
-                (if verdict.held { "held" } else { "FAILED" }, verdict.value.map_or("not measured".into(), short));
+            let (word, value) = (
+                if verdict.held { "held" } else { "FAILED" },
+                verdict.value.map_or("not measured".into(), short),
+            );
             write!(out, "\n{word:<7}{} ({value})", verdict.threshold)
         })
     }
@@ -146,10 +266,15 @@ impl fmt::Display for Report {
 
 /// A table of how `report` differs from `baseline`.
 pub fn comparison(baseline: &Report, report: &Report) -> String {
-    let mut table: String =
-        baseline.warnings().iter().map(|warning| format!("WARNING, of the baseline: {warning}\n")).collect();
+    let mut table: String = baseline
+        .warnings()
+        .iter()
+        .map(|warning| format!("WARNING, of the baseline: {warning}\n"))
+        .collect();
     let header = ["", "baseline", "this run", "change"].map(String::from);
-    for [name, before, after, change] in std::iter::once(header).chain(report.changes_from(baseline)) {
+    for [name, before, after, change] in
+        std::iter::once(header).chain(report.changes_from(baseline))
+    {
         _ = writeln!(table, "{name:<26}{before:>12}{after:>12}{change:>10}");
     }
     table
@@ -160,11 +285,28 @@ pub struct Progress<'a>(pub(crate) &'a Report);
 
 impl fmt::Display for Progress<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { duration_s, bots, connected, moves, corrections, handoffs, visible_mean, ack_ms, .. } = self.0;
+        let Report {
+            duration_s,
+            bots,
+            connected,
+            moves,
+            corrections,
+            handoffs,
+            visible_mean,
+            ack_ms,
+            ..
+        } = self.0;
         if self.0.started_unix_s.is_none() {
             return write!(out, "joining | {connected}/{bots} bots");
         }
-        write!(out, "{duration_s:.0} s | {connected}/{bots} bots | {moves} moves | {corrections} corrected")?;
-        write!(out, " | {handoffs} handoffs | sees {visible_mean:.0} | p99 {:.0} ms", ack_ms.at(0.99))
+        write!(
+            out,
+            "{duration_s:.0} s | {connected}/{bots} bots | {moves} moves | {corrections} corrected"
+        )?;
+        write!(
+            out,
+            " | {handoffs} handoffs | sees {visible_mean:.0} | p99 {:.0} ms",
+            ack_ms.at(0.99)
+        )
     }
 }

@@ -37,8 +37,14 @@ impl Timeline {
         }
         let figures = [
             ("connected", lately.connected as f64),
-            ("corrections_per_s", ratio(lately.corrections as f64, lately.duration_s)),
-            ("handoffs_per_s", ratio(lately.handoffs as f64, lately.duration_s)),
+            (
+                "corrections_per_s",
+                ratio(lately.corrections as f64, lately.duration_s),
+            ),
+            (
+                "handoffs_per_s",
+                ratio(lately.handoffs as f64, lately.duration_s),
+            ),
             ("ack_ms_p50", lately.ack_ms.at(0.5)),
             ("ack_ms_p99", lately.ack_ms.at(0.99)),
             ("snapshot_gap_ms_max", lately.snapshot_gap_ms.at(1.0)),
@@ -50,35 +56,63 @@ impl Timeline {
             ("tick_ms_p50", lately.servers.tick_ms.at(0.5)),
             ("tick_ms_p99", lately.servers.tick_ms.at(0.99)),
         ];
-        self.insert(unix_s as u64, figures.map(|(name, value)| (name.to_owned(), (value * 1e3).round() / 1e3)).into());
+        self.insert(
+            unix_s as u64,
+            figures
+                .map(|(name, value)| (name.to_owned(), (value * 1e3).round() / 1e3))
+                .into(),
+        );
         if self.points.len() > MAX_POINTS {
             self.halvings += 1;
-            std::mem::take(&mut self.points).into_iter().for_each(|(unix_s, point)| self.insert(unix_s, point));
+            std::mem::take(&mut self.points)
+                .into_iter()
+                .for_each(|(unix_s, point)| self.insert(unix_s, point));
         }
     }
 
     fn insert(&mut self, unix_s: u64, point: Point) {
-        combine(self.points.entry(unix_s >> self.halvings << self.halvings).or_default(), point, |_| false);
+        combine(
+            self.points
+                .entry(unix_s >> self.halvings << self.halvings)
+                .or_default(),
+            point,
+            |_| false,
+        );
     }
 
     /// The point that covers `unix_s`, if the run does.
     fn at(&self, unix_s: u64) -> Option<&Point> {
         self.points.range(unix_s..).next()?;
-        self.points.range(..=unix_s).next_back().map(|(_, point)| point)
+        self.points
+            .range(..=unix_s)
+            .next_back()
+            .map(|(_, point)| point)
     }
 
     pub(super) fn merge(&mut self, other: Self) {
         let merged = |&unix_s: &u64| {
             let mut point = self.at(unix_s).cloned().unwrap_or_default();
-            combine(&mut point, other.at(unix_s).cloned().unwrap_or_default(), |name| ADDING.contains(&name));
+            combine(
+                &mut point,
+                other.at(unix_s).cloned().unwrap_or_default(),
+                |name| ADDING.contains(&name),
+            );
             (unix_s, point)
         };
-        self.points = self.points.keys().chain(other.points.keys()).map(merged).collect();
+        self.points = self
+            .points
+            .keys()
+            .chain(other.points.keys())
+            .map(merged)
+            .collect();
     }
 
     /// One figure against the seconds since the first point.
     pub(super) fn series(&self, name: &str) -> Vec<[f64; 2]> {
         let first_s = self.points.keys().next().copied().unwrap_or(0);
-        self.points.iter().filter_map(|(unix_s, point)| Some([(unix_s - first_s) as f64, *point.get(name)?])).collect()
+        self.points
+            .iter()
+            .filter_map(|(unix_s, point)| Some([(unix_s - first_s) as f64, *point.get(name)?]))
+            .collect()
     }
 }

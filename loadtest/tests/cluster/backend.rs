@@ -16,35 +16,76 @@ pub(crate) fn place_of(position: Option<Vector3>) -> Vec3 {
 }
 
 pub(crate) fn npc(character_id: u64, position: Option<Vector3>) -> Npc {
-    Npc { character_id, position, ..Npc::default() }
+    Npc {
+        character_id,
+        position,
+        ..Npc::default()
+    }
 }
 
 pub(crate) fn effect(character_id: u64, kind: effect::Kind) -> Effect {
-    Effect { character_id, kind: Some(kind), ..Effect::default() }
+    Effect {
+        character_id,
+        kind: Some(kind),
+        ..Effect::default()
+    }
 }
 
 pub(crate) fn block(centre: Option<Vector3>, size: Option<Vector3>) -> Block {
-    Block { centre, size, yaw_deg: 0.0 }
+    Block {
+        centre,
+        size,
+        yaw_deg: 0.0,
+    }
 }
 
 impl Cluster {
     pub(crate) fn spawn(&mut self, npcs: Vec<Npc>) -> Result<(), Status> {
-        self.call(|game, now_us| game.spawn(now_us, &SpawnRequest { npcs, ..Default::default() })).map(drop)
+        self.call(|game, now_us| {
+            game.spawn(
+                now_us,
+                &SpawnRequest {
+                    npcs,
+                    ..Default::default()
+                },
+            )
+        })
+        .map(drop)
     }
 
     pub(crate) fn steer(&mut self, steering: Steering) -> Result<(), Status> {
-        self.call(|game, now_us| game.steer(now_us, &SteerRequest { steerings: vec![steering], ..Default::default() }))
-            .map(drop)
+        self.call(|game, now_us| {
+            game.steer(
+                now_us,
+                &SteerRequest {
+                    steerings: vec![steering],
+                    ..Default::default()
+                },
+            )
+        })
+        .map(drop)
     }
 
     pub(crate) fn update(&mut self, change: Change) -> Result<(), Status> {
-        self.call(|game, now_us| game.update(now_us, &UpdateRequest { changes: vec![change], ..Default::default() }))
-            .map(drop)
+        self.call(|game, now_us| {
+            game.update(
+                now_us,
+                &UpdateRequest {
+                    changes: vec![change],
+                    ..Default::default()
+                },
+            )
+        })
+        .map(drop)
     }
 
     pub(crate) fn affect(&mut self, effect: Effect) -> Result<(), Status> {
-        let request = ApplyEffectRequest { effects: vec![effect], ..Default::default() };
-        self.call(|game, now_us| game.apply_effect(now_us, &request)).map(drop)
+        let request = ApplyEffectRequest {
+            effects: vec![effect],
+            ..Default::default()
+        };
+        self.call(|game, now_us| game.apply_effect(now_us, &request))
+            .map(drop)
     }
 
     pub(crate) fn teleport(
@@ -53,44 +94,87 @@ impl Cluster {
         world: Option<u32>,
         position: Option<Vector3>,
     ) -> Result<(), Status> {
-        let request =
-            TeleportRequest { destinations: vec![Destination { character_id, world, position }], ..Default::default() };
-        self.call(|game, now_us| game.teleport(now_us, &request)).map(drop)
+        let request = TeleportRequest {
+            destinations: vec![Destination {
+                character_id,
+                world,
+                position,
+            }],
+            ..Default::default()
+        };
+        self.call(|game, now_us| game.teleport(now_us, &request))
+            .map(drop)
     }
 
     pub(crate) fn remove(&mut self, character: u64, reason: &str) -> Result<Character, Status> {
-        let request = RemoveRequest { character_ids: vec![character], reason: reason.into(), ..Default::default() };
-        Ok(self.call(|game, now_us| game.remove(now_us, &request))?.characters.remove(0))
+        let request = RemoveRequest {
+            character_ids: vec![character],
+            reason: reason.into(),
+            ..Default::default()
+        };
+        Ok(self
+            .call(|game, now_us| game.remove(now_us, &request))?
+            .characters
+            .remove(0))
     }
 
-    pub(crate) fn set_object(&mut self, world: u32, object_id: u32, kind: Option<object::Kind>) -> Result<(), Status> {
-        let request = SetObjectRequest { objects: vec![Object { object_id, kind }], world, ..Default::default() };
-        self.call(|game, now_us| Ok(game.set_object(now_us, &request)?.0)).map(drop)
+    pub(crate) fn set_object(
+        &mut self,
+        world: u32,
+        object_id: u32,
+        kind: Option<object::Kind>,
+    ) -> Result<(), Status> {
+        let request = SetObjectRequest {
+            objects: vec![Object { object_id, kind }],
+            world,
+            ..Default::default()
+        };
+        self.call(|game, now_us| Ok(game.set_object(now_us, &request)?.0))
+            .map(drop)
     }
 
     pub(crate) fn create_world(&mut self, world: u32, level: &str) -> Result<(), Status> {
-        let request = CreateWorldRequest { world, level: level.into(), ..Default::default() };
-        self.call(|game, now_us| Ok(game.create_world(now_us, &request)?.0)).map(drop)
+        let request = CreateWorldRequest {
+            world,
+            level: level.into(),
+            ..Default::default()
+        };
+        self.call(|game, now_us| Ok(game.create_world(now_us, &request)?.0))
+            .map(drop)
     }
 
     pub(crate) fn query(&mut self, choice: Choice) -> Result<Vec<Character>, Status> {
-        let request = QueryRequest { choice: Some(choice), ..Default::default() };
+        let request = QueryRequest {
+            choice: Some(choice),
+            ..Default::default()
+        };
         let (inquiry, sightings) = self.inquire(|game, now_us| game.query(now_us, &request))?;
         Ok(inquiry.answer(sightings)?.characters)
     }
 
     pub(crate) fn find(&mut self, character: u64) -> Result<Character, Status> {
-        Ok(self.query(Choice::Ids(CharacterIds { character_ids: vec![character] }))?.remove(0))
+        Ok(self
+            .query(Choice::Ids(CharacterIds {
+                character_ids: vec![character],
+            }))?
+            .remove(0))
     }
 
     pub(crate) fn cast(&mut self, sweep: Sweep, rewind: Option<Rewind>) -> Result<Hit, Status> {
-        let request = CastRequest { sweeps: vec![sweep], rewind, ..Default::default() };
+        let request = CastRequest {
+            sweeps: vec![sweep],
+            rewind,
+            ..Default::default()
+        };
         let (inquiry, sightings) = self.inquire(|game, now_us| game.cast(now_us, &request))?;
         Ok(inquiry.answer(sightings).hits.remove(0))
     }
 
     pub(crate) fn listen(&mut self, kinds: &[EventKind]) -> Watcher {
-        let request = WatchRequest { kinds: kinds.iter().map(|&kind| kind.into()).collect(), ..Default::default() };
+        let request = WatchRequest {
+            kinds: kinds.iter().map(|&kind| kind.into()).collect(),
+            ..Default::default()
+        };
         self.with_game(|game, _| game.watch(&request)).unwrap()
     }
 

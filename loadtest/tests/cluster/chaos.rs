@@ -93,7 +93,15 @@ impl Run {
             player.link = link(rng.random_range(2..150), rng.random_range(0..30), loss);
         }
         let faults = [FAULTS[..16].to_vec(), FAULTS[16..].to_vec()];
-        Self { cluster, troupe, backend: Box::new(|_| ()), faults, rng, is_harsh, story: Vec::new() }
+        Self {
+            cluster,
+            troupe,
+            backend: Box::new(|_| ()),
+            faults,
+            rng,
+            is_harsh,
+            story: Vec::new(),
+        }
     }
 
     fn pick(&mut self, servers: Vec<NodeId>) -> NodeId {
@@ -101,7 +109,10 @@ impl Run {
     }
 
     fn inflict(&mut self, fault: Fault, seconds: f64) {
-        let (host, other_host) = (self.pick(self.cluster.hosts()), self.pick(self.cluster.hosts()));
+        let (host, other_host) = (
+            self.pick(self.cluster.hosts()),
+            self.pick(self.cluster.hosts()),
+        );
         let (gateway, cluster) = (self.pick(self.cluster.gateways()), &mut self.cluster);
         let player = self.rng.random_range(0..cluster.players.len());
         let at_s = cluster.now_us() % 1_000_000_000 / 1000;
@@ -124,7 +135,9 @@ impl Run {
             EmptyStore => cluster.store = Default::default(),
             StopDirector => cluster.director.is_down = true,
             LogIn if cluster.can_issue_tickets() => {
-                _ = self.troupe.log_in(cluster, self.rng.random_range(1..=CHARACTERS))
+                _ = self
+                    .troupe
+                    .log_in(cluster, self.rng.random_range(1..=CHARACTERS))
             }
             LogIn => {}
             LogOut => cluster.log_out(player),
@@ -132,7 +145,9 @@ impl Run {
                 let address = &mut cluster[player].address;
                 address.set_port(address.port() + 100);
             }
-            FreezeClient => cluster[player].frozen_until_us = cluster.now_us() + (seconds * 1e6) as u64,
+            FreezeClient => {
+                cluster[player].frozen_until_us = cluster.now_us() + (seconds * 1e6) as u64
+            }
         }
     }
 
@@ -157,8 +172,10 @@ impl Run {
         self.roam(1.0);
         if self.is_harsh {
             for _ in 0..8 {
-                let (fault, seconds) =
-                    (*self.faults.concat().choose(&mut self.rng).unwrap(), self.rng.random_range(0.0..0.5));
+                let (fault, seconds) = (
+                    *self.faults.concat().choose(&mut self.rng).unwrap(),
+                    self.rng.random_range(0.0..0.5),
+                );
                 self.inflict(fault, 5.0 * seconds);
                 self.roam(seconds);
             }
@@ -168,8 +185,10 @@ impl Run {
             }
         } else {
             for _ in 0..3 {
-                let (fault, seconds) =
-                    (*self.faults[0].choose(&mut self.rng).unwrap(), self.rng.random_range(0.1..5.0));
+                let (fault, seconds) = (
+                    *self.faults[0].choose(&mut self.rng).unwrap(),
+                    self.rng.random_range(0.1..5.0),
+                );
                 self.inflict(fault, seconds);
                 self.roam(seconds);
                 for _ in 0..3 {
@@ -183,26 +202,47 @@ impl Run {
     fn judge(&mut self) {
         let cluster = &mut self.cluster;
         for (index, player) in cluster.players.iter().enumerate() {
-            let has_rival = cluster.players.iter().filter(|other| other.character == player.character).count() > 1;
+            let has_rival = cluster
+                .players
+                .iter()
+                .filter(|other| other.character == player.character)
+                .count()
+                > 1;
             let is_expected = match player.disconnect() {
                 None => player.client.is_playing(),
                 Some(Disconnect::LoggedOut) => true,
                 // One that missed its goodbye is told so when it resumes, or finds the later login over as well.
-                Some(Disconnect::Goodbye(Goodbye::Replaced) | Disconnect::Closed) if has_rival => true,
+                Some(Disconnect::Goodbye(Goodbye::Replaced) | Disconnect::Closed) if has_rival => {
+                    true
+                }
                 Some(_) => self.is_harsh && player.client.owner().is_none(),
             };
-            assert!(is_expected, "player {index} was disconnected: {:?}", player.disconnect());
+            assert!(
+                is_expected,
+                "player {index} was disconnected: {:?}",
+                player.disconnect()
+            );
             assert!(
                 self.is_harsh || player.corrections().is_empty(),
                 "player {index} was corrected: {:?}",
                 player.corrections()
             );
         }
-        cluster.players.iter_mut().for_each(|player| player.link.loss = 0.0);
+        cluster
+            .players
+            .iter_mut()
+            .for_each(|player| player.link.loss = 0.0);
         cluster.assert_agreement();
         (0..cluster.players.len()).for_each(|player| cluster.log_out(player));
         cluster.run(37.0);
-        assert_eq!([cluster.leftovers() as u64, cluster.zone_metrics.panics.get()], [0, 0], "leftovers and panics");
+        assert_eq!(
+            [
+                cluster.leftovers() as u64,
+                cluster.zone_metrics.panics.get()
+            ],
+            [0, 0],
+            "leftovers and panics"
+        );
     }
 }
 
@@ -222,15 +262,26 @@ pub(crate) fn failures_of(
     seeds.filter_map(move |seed| {
         let mut run = Run::new(seed, sabotage);
         let outcome = catch_unwind(AssertUnwindSafe(|| test(&mut run)));
-        let cause = outcome.err()?.downcast::<String>().map_or_else(|_| "a panic".into(), |cause| *cause);
-        Some(format!("THRONG_SEEDS={seed}..{} fails: {cause}\n  {}", seed + 1, run.story.join("\n  ")))
+        let cause = outcome
+            .err()?
+            .downcast::<String>()
+            .map_or_else(|_| "a panic".into(), |cause| *cause);
+        Some(format!(
+            "THRONG_SEEDS={seed}..{} fails: {cause}\n  {}",
+            seed + 1,
+            run.story.join("\n  ")
+        ))
     })
 }
 
 pub(crate) fn assert_every_seed_passes(usual_seeds: &str, test: fn(&mut Run)) {
     let seeds = std::env::var("THRONG_SEEDS").unwrap_or(usual_seeds.into());
-    let (first, end) = seeds.split_once("..").expect("THRONG_SEEDS is a range, such as 0..10000");
-    let failures: Vec<_> = failures_of(first.parse().unwrap()..end.parse().unwrap(), None, test).take(10).collect();
+    let (first, end) = seeds
+        .split_once("..")
+        .expect("THRONG_SEEDS is a range, such as 0..10000");
+    let failures: Vec<_> = failures_of(first.parse().unwrap()..end.parse().unwrap(), None, test)
+        .take(10)
+        .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -258,10 +309,16 @@ fn a_seed_repeats_its_run() {
 
 #[test]
 fn broken_fencing_is_caught() {
-    assert!(failures(0..100, Some(Sabotage::Fencing)).any(|failure| failure.contains("a stale owner published")));
+    assert!(
+        failures(0..100, Some(Sabotage::Fencing))
+            .any(|failure| failure.contains("a stale owner published"))
+    );
 }
 
 #[test]
 fn moves_that_are_not_sent_again_are_caught() {
-    assert!(failures(0..100, Some(Sabotage::Resending)).any(|failure| failure.contains("was corrected")));
+    assert!(
+        failures(0..100, Some(Sabotage::Resending))
+            .any(|failure| failure.contains("was corrected"))
+    );
 }

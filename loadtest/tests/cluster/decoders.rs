@@ -14,7 +14,9 @@ use throng_netcode::{ClientMessage, Dialer, GatewayMessage};
 use throng_protocol::{Anchor, Header, MovePacket, Pose, SnapshotWriter};
 
 fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
-    if let Some(folder) = std::env::var_os("THRONG_FUZZ_CORPUS").map(|root| PathBuf::from(root).join(name)) {
+    if let Some(folder) =
+        std::env::var_os("THRONG_FUZZ_CORPUS").map(|root| PathBuf::from(root).join(name))
+    {
         std::fs::create_dir_all(&folder).unwrap();
         samples
             .iter()
@@ -39,37 +41,73 @@ fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
 }
 
 fn joined(messages: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
-    messages.into_iter().flat_map(|bytes| [vec![u8::try_from(bytes.len()).unwrap()], bytes].concat()).collect()
+    messages
+        .into_iter()
+        .flat_map(|bytes| [vec![u8::try_from(bytes.len()).unwrap()], bytes].concat())
+        .collect()
 }
 
 /// An example from the protocol's page.
 fn documented(name: &str) -> Vec<u8> {
-    let block = include_str!("../../../docs/protocol.md").split_once(&format!("```text {name}")).unwrap().1;
-    let lines = block.lines().take_while(|line| *line != "```").flat_map(|line| line.split('#').next());
+    let block = include_str!("../../../docs/protocol.md")
+        .split_once(&format!("```text {name}"))
+        .unwrap()
+        .1;
+    let lines = block
+        .lines()
+        .take_while(|line| *line != "```")
+        .flat_map(|line| line.split('#').next());
     hex::decode(lines.collect::<String>().replace(' ', "")).unwrap()
 }
 
 #[test]
 fn handshakes_and_tickets() {
     let mut request = Vec::new();
-    Dialer::new(0, &checks::TICKET).unwrap().poll(0, &mut |_, datagram| request = datagram.to_vec()).unwrap();
-    survives("datagram", checks::datagram, 3000, &[request, checks::TICKET.clone(), vec![0x13; 326], vec![0x14; 26]]);
+    Dialer::new(0, &checks::TICKET)
+        .unwrap()
+        .poll(0, &mut |_, datagram| request = datagram.to_vec())
+        .unwrap();
+    survives(
+        "datagram",
+        checks::datagram,
+        3000,
+        &[
+            request,
+            checks::TICKET.clone(),
+            vec![0x13; 326],
+            vec![0x14; 26],
+        ],
+    );
 }
 
 #[test]
 fn control_messages() {
-    let resume = ClientMessage::Resume { version: 1, world_hash: 2, unanswered: vec![3; 20] }.encode();
-    let fragments =
-        [[&[2, 1, 0], &resume[9..]].concat(), [&[1, 0, 0], &resume[..9]].concat(), vec![3, 1, 0, 2, 0, 0, 0]];
+    let resume = ClientMessage::Resume {
+        version: 1,
+        world_hash: 2,
+        unanswered: vec![3; 20],
+    }
+    .encode();
+    let fragments = [
+        [&[2, 1, 0], &resume[9..]].concat(),
+        [&[1, 0, 0], &resume[..9]].concat(),
+        vec![3, 1, 0, 2, 0, 0, 0],
+    ];
     survives("control", checks::control, 2000, &[joined(fragments)]);
 }
 
 #[test]
 fn move_packets() {
-    let mut packet = MovePacket { correction: 1, ..MovePacket::decode(&documented("moves")).unwrap() };
+    let mut packet = MovePacket {
+        correction: 1,
+        ..MovePacket::decode(&documented("moves")).unwrap()
+    };
     let later = |_| {
         for next in &mut packet.moves {
-            (next.number, next.end_us) = (next.number.wrapping_add(3), next.end_us.wrapping_add(200_000));
+            (next.number, next.end_us) = (
+                next.number.wrapping_add(3),
+                next.end_us.wrapping_add(200_000),
+            );
         }
         packet.encode()
     };
@@ -81,15 +119,32 @@ fn snapshots() {
     let (world, mut character) = (World::load(&checks::BAKED).unwrap(), checks::character());
     let pose = Pose::of(character.state(), &world);
     let snapshot = |sequence| {
-        let (reply, anchor, mut out) = (character.reply(&world, 0), Anchor::new(0, &pose), Vec::new());
-        let header =
-            Header { view: 1, sequence, coverage: throng_protocol::Coverage::Complete, anchor, reply, effects: vec![] };
+        let (reply, anchor, mut out) = (
+            character.reply(&world, 0),
+            Anchor::new(0, &pose),
+            Vec::new(),
+        );
+        let header = Header {
+            view: 1,
+            sequence,
+            coverage: throng_protocol::Coverage::Complete,
+            anchor,
+            reply,
+            effects: vec![],
+        };
         SnapshotWriter::new(&mut out, &header).pose(3, Some((9, &[1, 1, 97, 1, 98])), &pose, None);
         [vec![0], out].concat()
     };
-    let rest =
-        [[vec![0], documented("snapshot")].concat(), [vec![2, 2, 0], GatewayMessage::GoElsewhere.encode()].concat()];
-    survives("snapshot", checks::snapshot, 2000, &[joined((0..3).map(snapshot).chain(rest))]);
+    let rest = [
+        [vec![0], documented("snapshot")].concat(),
+        [vec![2, 2, 0], GatewayMessage::GoElsewhere.encode()].concat(),
+    ];
+    survives(
+        "snapshot",
+        checks::snapshot,
+        2000,
+        &[joined((0..3).map(snapshot).chain(rest))],
+    );
 }
 
 #[test]
@@ -97,9 +152,27 @@ fn records_orders_and_ghosts() {
     let (mut record, mut pose, character) = (Vec::new(), Vec::new(), checks::character());
     character.save(&mut record);
     Pose::of(character.state(), &World::load(&checks::BAKED).unwrap()).encode(&mut pose);
-    let kind = InfluenceKind::Override { source: Source::JumpArc { offset: Vec3::X, height_m: 2.0 }, priority: 1 };
-    let order = Order::Affect { effect: Effect::Begin(Influence { key: 1, duration_us: 500_000, kind }), lead_us: 0 };
-    survives("record", checks::record, 5000, &[record, pose, order.encode(), Arrival::default().encode()]);
+    let kind = InfluenceKind::Override {
+        source: Source::JumpArc {
+            offset: Vec3::X,
+            height_m: 2.0,
+        },
+        priority: 1,
+    };
+    let order = Order::Affect {
+        effect: Effect::Begin(Influence {
+            key: 1,
+            duration_us: 500_000,
+            kind,
+        }),
+        lead_us: 0,
+    };
+    survives(
+        "record",
+        checks::record,
+        5000,
+        &[record, pose, order.encode(), Arrival::default().encode()],
+    );
 }
 
 #[test]
@@ -110,17 +183,39 @@ fn level_files() {
         "uri":"data:application/octet-stream;base64,AAAAAAAAAAAAAAAAAAAAAAAAAAAAAIA/AACAPwAAAAAAAAAA"}]}"#;
     let json = format!("{gltf:<width$}", width = gltf.len().next_multiple_of(4));
     let [whole, chunk] = [20 + json.len() as u32, json.len() as u32].map(u32::to_le_bytes);
-    let glb = [b"glTF", &2u32.to_le_bytes(), &whole, &chunk, b"JSON", json.as_bytes()].concat();
+    let glb = [
+        b"glTF",
+        &2u32.to_le_bytes(),
+        &whole,
+        &chunk,
+        b"JSON",
+        json.as_bytes(),
+    ]
+    .concat();
     let obj = "o Floor\nv 0 0 0\nv 0 0 9\nv 4 0 4\nv 9 0 0\nv 1 0 1\nf 1 2 3/1 -2 5\n";
     let mut png = Vec::new();
-    png::Encoder::new(&mut png, 4, 4).write_header().unwrap().write_image_data(&[9; 16]).unwrap();
+    png::Encoder::new(&mut png, 4, 4)
+        .write_header()
+        .unwrap()
+        .write_image_data(&[9; 16])
+        .unwrap();
     let world = "version = 1\n[[models]]\nfile = \"floor.obj\"\nscale = 2.5\n[[platforms]]\nsize_m = [4, 1, 4]\nwaypoints = [[1, 0, 1]]\n";
-    let files: [&[u8]; checks::LEVEL_FILES.len()] =
-        [&checks::BAKED, gltf.as_bytes(), &glb, obj.as_bytes(), &png, &[7; 32], world.as_bytes()];
+    let files: [&[u8]; checks::LEVEL_FILES.len()] = [
+        &checks::BAKED,
+        gltf.as_bytes(),
+        &glb,
+        obj.as_bytes(),
+        &png,
+        &[7; 32],
+        world.as_bytes(),
+    ];
     survives(
         "level",
         checks::level,
         1500,
-        &(0..).zip(files).map(|(kind, bytes)| [&[kind], bytes].concat()).collect::<Vec<_>>(),
+        &(0..)
+            .zip(files)
+            .map(|(kind, bytes)| [&[kind], bytes].concat())
+            .collect::<Vec<_>>(),
     );
 }

@@ -8,7 +8,10 @@ use throng_client::{Disconnect, Event, Input, Mode, Options, Reason, Vec3};
 /// The moves and the packets of ten seconds at 240 frames a second, to the nearest ten.
 fn traffic(direction: Vec3, choose: fn(&mut Options)) -> [u64; 2] {
     let mut cluster = Cluster::with(|level| level.rules.network.throttle_at_bytes_per_s = 10_000);
-    let (player, packets) = (cluster.join_with(1, v(10.0, 0.0, 50.0), choose), Rc::new(Cell::new(0)));
+    let (player, packets) = (
+        cluster.join_with(1, v(10.0, 0.0, 50.0), choose),
+        Rc::new(Cell::new(0)),
+    );
     (cluster[player].fps, cluster[player].input) = (240, Input::towards(direction));
     cluster.run(1.0);
     let (counted, moves) = (packets.clone(), cluster[player].client.moves());
@@ -25,8 +28,14 @@ fn traffic(direction: Vec3, choose: fn(&mut Options)) -> [u64; 2] {
 fn frames_are_combined_and_packets_keep_their_interval_at_any_frame_rate() {
     assert_eq!(traffic(Vec3::X, |_| ()), [300, 300]);
     assert_eq!(traffic(Vec3::ZERO, |_| ()), [100, 100]);
-    assert_eq!(traffic(Vec3::X, |options| options.combine_moves = false), [2400, 300]);
-    assert_eq!(traffic(Vec3::X, |options| options.link_bytes_per_s = Some(10_000)), [200, 200]);
+    assert_eq!(
+        traffic(Vec3::X, |options| options.combine_moves = false),
+        [2400, 300]
+    );
+    assert_eq!(
+        traffic(Vec3::X, |options| options.link_bytes_per_s = Some(10_000)),
+        [200, 200]
+    );
 }
 
 #[test]
@@ -36,8 +45,9 @@ fn dropped_packets_are_made_up_by_old_moves_but_long_bursts_are_not() {
         let player = cluster.join_with(1, v(10.0, 0.0, 50.0), |options| {
             (options.dropped_move_share, options.dropped_move_burst_us) = (0.2, burst_us);
         });
-        cluster
-            .watch(20.0, |player, now_us| player.input = Input::towards(Vec3::X.rotate_y((now_us / 300_000) as f64)));
+        cluster.watch(20.0, |player, now_us| {
+            player.input = Input::towards(Vec3::X.rotate_y((now_us / 300_000) as f64))
+        });
         assert_eq!(!cluster[player].corrections().is_empty(), is_corrected);
     }
 }
@@ -49,18 +59,27 @@ fn a_flush_sends_the_held_move_at_once() {
     let mut sent = Vec::new();
     cluster.watch(0.5, |player, _| {
         let mut count = 0;
-        [0, 0].into_iter().for_each(|now_us| player.client.flush(now_us, &mut |_, _| count += 1));
+        [0, 0]
+            .into_iter()
+            .for_each(|now_us| player.client.flush(now_us, &mut |_, _| count += 1));
         sent.push(count);
     });
-    assert!(sent.iter().all(|&count| count <= 1) && sent.contains(&1) && cluster[player].client.is_playing());
+    assert!(
+        sent.iter().all(|&count| count <= 1)
+            && sent.contains(&1)
+            && cluster[player].client.is_playing()
+    );
 }
 
 #[test]
 fn a_low_frame_rate_and_hitches_cost_no_penalty_and_no_lasting_delay() {
     let mut cluster = Cluster::new(Setup::default());
     let player = cluster.join(1, v(-300.0, 0.0, 50.0));
-    (cluster[player].fps, cluster[player].input, cluster[player].link) =
-        (10, Input::towards(Vec3::X), link(100, 0, 0.0));
+    (
+        cluster[player].fps,
+        cluster[player].input,
+        cluster[player].link,
+    ) = (10, Input::towards(Vec3::X), link(100, 0, 0.0));
     cluster.run(60.0);
     assert!(cluster[player].corrections().is_empty() && cluster[player].feet().x > 58.0);
     cluster[player].fps = 60;
@@ -68,8 +87,15 @@ fn a_low_frame_rate_and_hitches_cost_no_penalty_and_no_lasting_delay() {
         cluster[player].frozen_until_us = cluster.now_us() + (frozen_s * 1e6) as u64;
         cluster.run(frozen_s + 1.0);
         let player = &mut cluster[player];
-        assert!(player.answered_in_us < 180_000 && player.feet().distance(player.authority_feet()) < 1.0);
-        assert_eq!(player.corrections(), [Reason::ForcedUpdate], "after {frozen_s} s");
+        assert!(
+            player.answered_in_us < 180_000
+                && player.feet().distance(player.authority_feet()) < 1.0
+        );
+        assert_eq!(
+            player.corrections(),
+            [Reason::ForcedUpdate],
+            "after {frozen_s} s"
+        );
         player.events.clear();
         cluster.run(2.0);
     }
@@ -91,7 +117,9 @@ fn a_character_whose_link_is_cut_lands_stops_and_is_removed() {
         let (_, state) = cluster[runner].authority.as_ref().unwrap();
         assert_eq!((state.mode, state.velocity), (Mode::Walking, Vec3::ZERO));
         assert!(state.feet.x - cut_x < if jumps { 5.2 } else { 0.7 });
-        cluster.run_until(11.0, |cluster| cluster[watcher].count(&Event::Disappeared { character: 1 }) == 1);
+        cluster.run_until(11.0, |cluster| {
+            cluster[watcher].count(&Event::Disappeared { character: 1 }) == 1
+        });
         assert!(cluster.now_us() - cut_at_us > 99 * SECOND_US / 10);
         assert_eq!(cluster[runner].disconnect(), Some(&Disconnect::TimedOut));
     }
@@ -103,11 +131,14 @@ fn a_move_after_long_idling_and_every_wrap_is_seen_at_once() {
     let [idler, watcher] = [1, 2].map(|character| cluster.join(character, v(20.0, 0.0, 50.0)));
     // To 40,000 and 70,000 ticks. Move numbers, the owner's clock and snapshot numbers start just under their wraps.
     for idle_s in [2000.0, 1500.0] {
-        [idler, watcher].into_iter().for_each(|player| cluster[player].fps = 10);
+        [idler, watcher]
+            .into_iter()
+            .for_each(|player| cluster[player].fps = 10);
         cluster.run(idle_s);
         cluster[idler].fps = 60;
         cluster.run(0.2);
-        let seen_x = |cluster: &Cluster| cluster[watcher].client.proxy(1).unwrap().received_feet().x;
+        let seen_x =
+            |cluster: &Cluster| cluster[watcher].client.proxy(1).unwrap().received_feet().x;
         let start_x = seen_x(&cluster);
         cluster[idler].input = Input::towards(Vec3::X);
         // A send interval, a tick, and the gateway's pace.

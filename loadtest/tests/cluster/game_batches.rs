@@ -8,16 +8,29 @@ use throng_rpc::v1::*;
 
 /// So large a cluster is too slow to check at every frame.
 fn unjudged() -> Cluster {
-    Cluster::new(Setup { is_metered: true, ..Setup::default() })
+    Cluster::new(Setup {
+        is_metered: true,
+        ..Setup::default()
+    })
 }
 
 /// Makes their records as large as so many orders do.
 fn give_orders(cluster: &mut Cluster, characters: &[u64], count: u32) {
-    let changes: Vec<_> =
-        characters.iter().map(|&character_id| Change { character_id, ..Default::default() }).collect();
+    let changes: Vec<_> = characters
+        .iter()
+        .map(|&character_id| Change {
+            character_id,
+            ..Default::default()
+        })
+        .collect();
     for _ in 0..count {
-        let request = UpdateRequest { changes: changes.clone(), ..Default::default() };
-        cluster.call(|game, now_us| game.update(now_us, &request)).unwrap();
+        let request = UpdateRequest {
+            changes: changes.clone(),
+            ..Default::default()
+        };
+        cluster
+            .call(|game, now_us| game.update(now_us, &request))
+            .unwrap();
     }
 }
 
@@ -29,19 +42,59 @@ fn deleting_a_world_of_npcs_with_large_records_reports_each_leaving_once() {
     cluster.create_world(7, "").unwrap();
     let npcs = Vec::from_iter(1..=2000);
     for part in npcs.chunks(1000) {
-        cluster.spawn(part.iter().map(|&id| Npc { world: 7, ..npc(id, at(50.0, 0.0, 50.0)) }).collect()).unwrap();
-        let waypoints = vec![Vector3 { x: 90.0, y: 0.0, z: 90.0 }; 64];
-        let steering = Steering { waypoints, speed_m_s: 0.1, ..Default::default() };
-        let steerings = part.iter().map(|&character_id| Steering { character_id, ..steering.clone() }).collect();
-        let request = SteerRequest { steerings, ..Default::default() };
-        cluster.call(|game, now_us| game.steer(now_us, &request)).unwrap();
+        cluster
+            .spawn(
+                part.iter()
+                    .map(|&id| Npc {
+                        world: 7,
+                        ..npc(id, at(50.0, 0.0, 50.0))
+                    })
+                    .collect(),
+            )
+            .unwrap();
+        let waypoints = vec![
+            Vector3 {
+                x: 90.0,
+                y: 0.0,
+                z: 90.0
+            };
+            64
+        ];
+        let steering = Steering {
+            waypoints,
+            speed_m_s: 0.1,
+            ..Default::default()
+        };
+        let steerings = part
+            .iter()
+            .map(|&character_id| Steering {
+                character_id,
+                ..steering.clone()
+            })
+            .collect();
+        let request = SteerRequest {
+            steerings,
+            ..Default::default()
+        };
+        cluster
+            .call(|game, now_us| game.steer(now_us, &request))
+            .unwrap();
         give_orders(&mut cluster, part, 40);
     }
     let mut watcher = cluster.listen(&[EventKind::Left]);
-    let request = DeleteWorldRequest { world: 7, ..Default::default() };
-    cluster.call(|game, now_us| game.delete_world(now_us, &request)).unwrap();
+    let request = DeleteWorldRequest {
+        world: 7,
+        ..Default::default()
+    };
+    cluster
+        .call(|game, now_us| game.delete_world(now_us, &request))
+        .unwrap();
     cluster.run(2.0);
-    let mut left: Vec<_> = cluster.events(&mut watcher).iter().map(|event| event.character_id).collect();
+    let mut left: Vec<_> = cluster
+        .events(&mut watcher)
+        .iter()
+        .map(|event| event.character_id)
+        .collect();
     left.sort_unstable();
     assert_eq!(left, npcs);
 }
@@ -57,7 +110,11 @@ fn a_new_director_gets_thousands_of_actions_of_players_with_large_records() {
     }
     give_orders(&mut cluster, &players, 120);
     let mut watcher = cluster.listen(&[]);
-    let cursor = cluster.with_game(|game, _| Ok(game.read(&mut watcher))).unwrap().unwrap().cursor;
+    let cursor = cluster
+        .with_game(|game, _| Ok(game.read(&mut watcher)))
+        .unwrap()
+        .unwrap()
+        .cursor;
     for _ in 0..80 {
         for player in &mut cluster.players {
             player.client.act(&[7; 1000]).unwrap();
@@ -68,7 +125,10 @@ fn a_new_director_gets_thousands_of_actions_of_players_with_large_records() {
         cluster.director.is_down = is_down;
         cluster.run(1.0);
     }
-    let request = WatchRequest { cursor, kinds: vec![EventKind::Action.into()] };
+    let request = WatchRequest {
+        cursor,
+        kinds: vec![EventKind::Action.into()],
+    };
     let mut watcher = cluster.with_game(|game, _| game.watch(&request)).unwrap();
     assert_eq!(cluster.events(&mut watcher).len(), 30 * 80);
 }
@@ -76,28 +136,67 @@ fn a_new_director_gets_thousands_of_actions_of_players_with_large_records() {
 #[test]
 fn a_crowd_that_enters_hundreds_of_triggers_at_once_reports_each_entry_once() {
     let mut cluster = unjudged();
-    cluster.spawn((1..=500).map(|id| npc(id, at(50.0, 0.0, 50.0))).collect()).unwrap();
+    cluster
+        .spawn((1..=500).map(|id| npc(id, at(50.0, 0.0, 50.0))).collect())
+        .unwrap();
     let mut watcher = cluster.listen(&[EventKind::EnteredTrigger]);
-    let kind = Some(Kind::Trigger(block(at(50.0, 1.0, 50.0), at(10.0, 10.0, 10.0))));
-    let objects = (1..=400).map(|object_id| Object { object_id, kind: kind.clone() }).collect();
-    let request = SetObjectRequest { objects, ..Default::default() };
-    cluster.call(|game, now_us| Ok(game.set_object(now_us, &request)?.0)).unwrap();
+    let kind = Some(Kind::Trigger(block(
+        at(50.0, 1.0, 50.0),
+        at(10.0, 10.0, 10.0),
+    )));
+    let objects = (1..=400)
+        .map(|object_id| Object {
+            object_id,
+            kind: kind.clone(),
+        })
+        .collect();
+    let request = SetObjectRequest {
+        objects,
+        ..Default::default()
+    };
+    cluster
+        .call(|game, now_us| Ok(game.set_object(now_us, &request)?.0))
+        .unwrap();
     cluster.run(2.0);
     let events = cluster.events(&mut watcher);
-    let distinct: BTreeSet<_> = events.iter().map(|event| (event.character_id, event.object_id)).collect();
+    let distinct: BTreeSet<_> = events
+        .iter()
+        .map(|event| (event.character_id, event.object_id))
+        .collect();
     assert_eq!([events.len(), distinct.len()], [500 * 400; 2]);
 }
 
 #[test]
 fn the_largest_objects_reach_a_gateway_and_a_host_that_start_later() {
     let mut cluster = unjudged();
-    let waypoints: Vec<_> = (1..=16).map(|x| Vector3 { x: x.into(), y: 90.0, z: 0.5 }).collect();
+    let waypoints: Vec<_> = (1..=16)
+        .map(|x| Vector3 {
+            x: x.into(),
+            y: 90.0,
+            z: 0.5,
+        })
+        .collect();
     let deck = Some(block(at(0.0, 90.0, 0.0), at(1.0, 1.0, 1.0)));
-    let kind = Some(Kind::Platform(Platform { block: deck, waypoints, speed_m_s: 1.0, ..Default::default() }));
-    let objects = (1..=300).map(|object_id| Object { object_id, kind: kind.clone() }).collect();
-    let request = SetObjectRequest { objects, ..Default::default() };
+    let kind = Some(Kind::Platform(Platform {
+        block: deck,
+        waypoints,
+        speed_m_s: 1.0,
+        ..Default::default()
+    }));
+    let objects = (1..=300)
+        .map(|object_id| Object {
+            object_id,
+            kind: kind.clone(),
+        })
+        .collect();
+    let request = SetObjectRequest {
+        objects,
+        ..Default::default()
+    };
     for _ in 0..15 {
-        cluster.call(|game, now_us| Ok(game.set_object(now_us, &request)?.0)).unwrap();
+        cluster
+            .call(|game, now_us| Ok(game.set_object(now_us, &request)?.0))
+            .unwrap();
         cluster.run(0.01);
     }
     let earlier = [cluster.hosts(), cluster.gateways()].concat();

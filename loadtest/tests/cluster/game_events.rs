@@ -11,15 +11,30 @@ const CROSSINGS: [EventKind; 2] = [EventKind::EnteredTrigger, EventKind::ExitedT
 
 /// Upright, across the way along x.
 fn set_sheet(cluster: &mut Cluster, id: u32, x: f64, thickness_m: f64) {
-    cluster.set_object(0, id, Some(Kind::Trigger(block(at(x, 0.0, 50.0), at(thickness_m, 100.0, 90.0))))).unwrap();
+    cluster
+        .set_object(
+            0,
+            id,
+            Some(Kind::Trigger(block(
+                at(x, 0.0, 50.0),
+                at(thickness_m, 100.0, 90.0),
+            ))),
+        )
+        .unwrap();
 }
 
 fn crossings(events: &[Event]) -> Vec<(u32, EventKind)> {
-    events.iter().map(|event| (event.object_id, event.kind())).collect()
+    events
+        .iter()
+        .map(|event| (event.object_id, event.kind()))
+        .collect()
 }
 
 fn through(sheets: impl IntoIterator<Item = u32>) -> Vec<(u32, EventKind)> {
-    sheets.into_iter().flat_map(|id| CROSSINGS.map(|kind| (id, kind))).collect()
+    sheets
+        .into_iter()
+        .flat_map(|id| CROSSINGS.map(|kind| (id, kind)))
+        .collect()
 }
 
 fn with_late_answers() -> Cluster {
@@ -34,18 +49,38 @@ fn no_event_is_lost_when_a_claim_overtakes_the_last_snapshot() {
     set_sheet(&mut cluster, 1, -2.0, 0.1);
     set_sheet(&mut cluster, 2, 2.0, 0.1);
     let npcs = 1..=20;
-    cluster.spawn(npcs.clone().map(|id| npc(id, at(-3.0 - 0.1 * id as f64, 0.0, 50.0))).collect()).unwrap();
+    cluster
+        .spawn(
+            npcs.clone()
+                .map(|id| npc(id, at(-3.0 - 0.1 * id as f64, 0.0, 50.0)))
+                .collect(),
+        )
+        .unwrap();
     let mut watcher = cluster.listen(&[]);
     for (x, sheets) in [(3.5, [1, 2]), (-3.5, [2, 1])].repeat(3) {
         for character_id in npcs.clone() {
             let waypoints = Vec::from_iter(at(x, 0.0, 50.0));
-            cluster.steer(Steering { character_id, waypoints, ..Default::default() }).unwrap();
+            cluster
+                .steer(Steering {
+                    character_id,
+                    waypoints,
+                    ..Default::default()
+                })
+                .unwrap();
         }
         cluster.run(3.0);
         let events = cluster.events(&mut watcher);
         for id in npcs.clone() {
-            let own: Vec<_> = events.iter().filter(|event| event.character_id == id).cloned().collect();
-            assert_eq!(crossings(&own), [through(sheets), vec![(0, EventKind::Arrived)]].concat(), "of {id}");
+            let own: Vec<_> = events
+                .iter()
+                .filter(|event| event.character_id == id)
+                .cloned()
+                .collect();
+            assert_eq!(
+                crossings(&own),
+                [through(sheets), vec![(0, EventKind::Arrived)]].concat(),
+                "of {id}"
+            );
         }
     }
 }
@@ -56,7 +91,9 @@ fn a_teleport_that_names_no_world_stays_in_the_one_just_entered() {
     cluster.create_world(7, "").unwrap();
     cluster.spawn(vec![npc(9, at(50.0, 0.0, 50.0))]).unwrap();
     for (round, world) in (0..).zip([7, 0].repeat(10)) {
-        cluster.teleport(9, Some(world), at(100.0 * f64::from(round % 5), 0.0, 50.0)).unwrap();
+        cluster
+            .teleport(9, Some(world), at(100.0 * f64::from(round % 5), 0.0, 50.0))
+            .unwrap();
         cluster.teleport(9, None, at(-50.0, 0.0, 50.0)).unwrap();
         cluster.run(0.2);
         assert_eq!(cluster.find(9).unwrap().world, world);
@@ -65,7 +102,13 @@ fn a_teleport_that_names_no_world_stays_in_the_one_just_entered() {
 
 #[test]
 fn a_fast_character_sets_off_every_thin_trigger_in_order_where_it_meets_it() {
-    for (speed_m_s, is_npc) in [(12.0, true), (30.0, false), (30.0, true), (400.0, false), (400.0, true)] {
+    for (speed_m_s, is_npc) in [
+        (12.0, true),
+        (30.0, false),
+        (30.0, true),
+        (400.0, false),
+        (400.0, true),
+    ] {
         let mut cluster = Cluster::new(Setup::default());
         // A launch at 19.6 m/s lasts for 4 s.
         let sheet_x = |id: u32| -20.0 + speed_m_s * 0.23 * f64::from(id);
@@ -79,8 +122,13 @@ fn a_fast_character_sets_off_every_thin_trigger_in_order_where_it_meets_it() {
         }
         cluster.run(1.0);
         let mut watcher = cluster.listen(&CROSSINGS);
-        let launch = Launch { velocity: at(speed_m_s, 19.6, 0.0), ..Default::default() };
-        cluster.affect(effect(1, effect::Kind::Launch(launch))).unwrap();
+        let launch = Launch {
+            velocity: at(speed_m_s, 19.6, 0.0),
+            ..Default::default()
+        };
+        cluster
+            .affect(effect(1, effect::Kind::Launch(launch)))
+            .unwrap();
         cluster.run(12.0);
         let events = cluster.events(&mut watcher);
         assert_eq!(crossings(&events), through(1..=12), "at {speed_m_s} m/s");
@@ -101,7 +149,10 @@ fn a_teleport_passes_over_the_triggers_on_its_way() {
     let mut watcher = cluster.listen(&CROSSINGS);
     cluster.teleport(1, None, at(30.0, 0.0, 50.0)).unwrap();
     cluster.run(1.0);
-    assert_eq!(crossings(&cluster.events(&mut watcher)), [(2, EventKind::EnteredTrigger)]);
+    assert_eq!(
+        crossings(&cluster.events(&mut watcher)),
+        [(2, EventKind::EnteredTrigger)]
+    );
 }
 
 #[test]
@@ -113,35 +164,75 @@ fn entries_and_exits_alternate_through_second_logins_and_logouts() {
     cluster.run(0.5);
     let mut watcher = cluster.listen(&[]);
     let mut log_in = |cluster: &mut Cluster, world| {
-        let request = IssueTicketRequest { character_id: 1, world, ..Default::default() };
+        let request = IssueTicketRequest {
+            character_id: 1,
+            world,
+            ..Default::default()
+        };
         let ticket = cluster.ticket(&request).unwrap();
-        let player = cluster.dial_with(1, &ticket, cluster.definition.world.clone(), &Options::default());
+        let player = cluster.dial_with(
+            1,
+            &ticket,
+            cluster.definition.world.clone(),
+            &Options::default(),
+        );
         cluster.run(2.0);
-        (player, Vec::from_iter(cluster.events(&mut watcher).iter().map(Event::kind)))
+        (
+            player,
+            Vec::from_iter(cluster.events(&mut watcher).iter().map(Event::kind)),
+        )
     };
     assert_eq!(log_in(&mut cluster, 0).1, [Joined, EnteredTrigger]);
-    assert_eq!(log_in(&mut cluster, 0).1, [ExitedTrigger, Joined, EnteredTrigger]);
+    assert_eq!(
+        log_in(&mut cluster, 0).1,
+        [ExitedTrigger, Joined, EnteredTrigger]
+    );
     assert_eq!(log_in(&mut cluster, 7).1, [ExitedTrigger, Joined]);
     let (player, kinds) = log_in(&mut cluster, 0);
     assert_eq!(kinds, [Joined, EnteredTrigger]);
     cluster.log_out(player);
     cluster.run(1.0);
-    assert_eq!(log_in(&mut cluster, 0).1, [ExitedTrigger, Left, Joined, EnteredTrigger]);
+    assert_eq!(
+        log_in(&mut cluster, 0).1,
+        [ExitedTrigger, Left, Joined, EnteredTrigger]
+    );
 }
 
 #[test]
 fn a_chaser_arrives_only_with_a_clear_line_to_its_target() {
     // Half the wall's thickness, and its height.
-    for (half_m, height_m, arrivals) in [(0.5, 4.0, 0), (0.05, 4.0, 0), (0.1, 1.0, 0), (0.1, 0.6, 1)] {
+    for (half_m, height_m, arrivals) in
+        [(0.5, 4.0, 0), (0.05, 4.0, 0), (0.1, 1.0, 0), (0.1, 0.6, 1)]
+    {
         let mut blueprint = plain();
-        let wall = Bounds { min: v(50.0 - half_m, 0.0, 0.0), max: v(50.0 + half_m, height_m, 100.0) };
+        let wall = Bounds {
+            min: v(50.0 - half_m, 0.0, 0.0),
+            max: v(50.0 + half_m, height_m, 100.0),
+        };
         blueprint.geometry.meshes[0].push_box(wall);
-        let mut cluster = Cluster::new(Setup { blueprint, ..Setup::default() });
-        cluster.spawn(vec![npc(8, at(51.0, 0.0, 50.0)), npc(9, at(45.0, 0.0, 50.0))]).unwrap();
+        let mut cluster = Cluster::new(Setup {
+            blueprint,
+            ..Setup::default()
+        });
+        cluster
+            .spawn(vec![
+                npc(8, at(51.0, 0.0, 50.0)),
+                npc(9, at(45.0, 0.0, 50.0)),
+            ])
+            .unwrap();
         let mut watcher = cluster.listen(&[EventKind::Arrived]);
-        let chase = Steering { character_id: 9, chase_character_id: 8, arrival_radius_m: 2.5, ..Default::default() };
+        let chase = Steering {
+            character_id: 9,
+            chase_character_id: 8,
+            arrival_radius_m: 2.5,
+            ..Default::default()
+        };
         cluster.steer(chase).unwrap();
         cluster.run(4.0);
-        assert_eq!(cluster.events(&mut watcher).len(), arrivals, "behind {wall:?}");
+        assert_eq!(
+            cluster.events(&mut watcher).len(),
+            arrivals,
+            "behind {wall:?}"
+        );
     }
 }

@@ -24,9 +24,18 @@ fn with_tunnels() -> Blueprint {
     let mut level = with_sizes();
     for (z, height_m) in [(50.0, 3.0), (150.0, 0.8)] {
         let mesh = &mut level.geometry.meshes[0];
-        mesh.push_box(Bounds { min: v(0.0, 0.0, z - 2.0), max: v(100.0, height_m, z - 1.5) });
-        mesh.push_box(Bounds { min: v(0.0, 0.0, z + 1.5), max: v(100.0, height_m, z + 2.0) });
-        mesh.push_box(Bounds { min: v(0.0, height_m, z - 2.0), max: v(100.0, height_m + 0.5, z + 2.0) });
+        mesh.push_box(Bounds {
+            min: v(0.0, 0.0, z - 2.0),
+            max: v(100.0, height_m, z - 1.5),
+        });
+        mesh.push_box(Bounds {
+            min: v(0.0, 0.0, z + 1.5),
+            max: v(100.0, height_m, z + 2.0),
+        });
+        mesh.push_box(Bounds {
+            min: v(0.0, height_m, z - 2.0),
+            max: v(100.0, height_m + 0.5, z + 2.0),
+        });
     }
     level
 }
@@ -34,32 +43,69 @@ fn with_tunnels() -> Blueprint {
 #[test]
 fn a_teleport_to_another_world_needs_room_for_the_characters_own_size() {
     let levels = vec![("mine", with_tunnels())];
-    let mut cluster = Cluster::new(Setup { blueprint: with_sizes(), levels, ..Setup::default() });
+    let mut cluster = Cluster::new(Setup {
+        blueprint: with_sizes(),
+        levels,
+        ..Setup::default()
+    });
     cluster.create_world(7, "mine").unwrap();
-    let creature = |(id, profile): (u64, &str)| Npc { profile: profile.into(), ..npc(id, at(0.0, 0.0, 0.0)) };
-    cluster.spawn([(1, "giant"), (2, ""), (3, "rat")].map(creature).into()).unwrap();
-    for (character, z, fits) in [(1, 50.0, false), (2, 50.0, true), (2, 150.0, false), (3, 150.0, true)] {
+    let creature = |(id, profile): (u64, &str)| Npc {
+        profile: profile.into(),
+        ..npc(id, at(0.0, 0.0, 0.0))
+    };
+    cluster
+        .spawn([(1, "giant"), (2, ""), (3, "rat")].map(creature).into())
+        .unwrap();
+    for (character, z, fits) in [
+        (1, 50.0, false),
+        (2, 50.0, true),
+        (2, 150.0, false),
+        (3, 150.0, true),
+    ] {
         let before = cluster.find(character).unwrap();
         let outcome = cluster.teleport(character, Some(7), at(50.0, 0.0, z));
         cluster.run(1.0);
         let after = cluster.find(character).unwrap();
-        let (world, feet) = if fits { (7, v(50.0, 0.0, z)) } else { (before.world, place_of(before.position)) };
-        assert_eq!(outcome.map_err(|status| status.code()), fits.then_some(()).ok_or(Code::FailedPrecondition));
-        assert!(after.world == world && place_of(after.position).distance(feet) < 0.15, "{after:?}");
+        let (world, feet) = if fits {
+            (7, v(50.0, 0.0, z))
+        } else {
+            (before.world, place_of(before.position))
+        };
+        assert_eq!(
+            outcome.map_err(|status| status.code()),
+            fits.then_some(()).ok_or(Code::FailedPrecondition)
+        );
+        assert!(
+            after.world == world && place_of(after.position).distance(feet) < 0.15,
+            "{after:?}"
+        );
     }
 }
 
 #[test]
 fn a_player_leaves_a_deleted_world_even_if_no_spawn_point_has_room_for_it() {
     let levels = vec![("plain", with_sizes())];
-    let mut cluster = Cluster::new(Setup { blueprint: with_tunnels(), levels, ..Setup::default() });
+    let mut cluster = Cluster::new(Setup {
+        blueprint: with_tunnels(),
+        levels,
+        ..Setup::default()
+    });
     cluster.create_world(7, "plain").unwrap();
     cluster.join(1, v(50.0, 0.0, 50.0));
     cluster.teleport(1, Some(7), None).unwrap();
-    let change = throng_rpc::v1::Change { character_id: 1, profile: Some("giant".into()), ..Default::default() };
+    let change = throng_rpc::v1::Change {
+        character_id: 1,
+        profile: Some("giant".into()),
+        ..Default::default()
+    };
     cluster.update(change).unwrap();
-    let request = DeleteWorldRequest { world: 7, ..Default::default() };
-    cluster.call(|game, now_us| game.delete_world(now_us, &request)).unwrap();
+    let request = DeleteWorldRequest {
+        world: 7,
+        ..Default::default()
+    };
+    cluster
+        .call(|game, now_us| game.delete_world(now_us, &request))
+        .unwrap();
     cluster.run(0.2);
     assert_eq!(cluster.find(1).unwrap().world, 0);
 }
@@ -73,18 +119,35 @@ fn a_player_or_an_npc_that_was_where_a_closed_building_now_stands_returns_outsid
     before.run(1.0);
     // A hut has a wall within reach, and a hall has none.
     for (half_m, is_at_spawn_point) in [(2.0, false), (15.0, true)] {
-        let building = Bounds { min: v(20.0 - half_m, 0.0, 20.0 - half_m), max: v(20.0 + half_m, 10.0, 20.0 + half_m) };
+        let building = Bounds {
+            min: v(20.0 - half_m, 0.0, 20.0 - half_m),
+            max: v(20.0 + half_m, 10.0, 20.0 + half_m),
+        };
         let mut after = Cluster::with(|level| level.geometry.meshes[0].push_box(building));
         after.store.records = before.store.records.clone();
         for (fact, _) in before.store.facts.since(0) {
             after.store.facts.merge(fact.clone());
         }
         after.run(4.0);
-        let ticket = after.ticket(&throng_rpc::v1::IssueTicketRequest { character_id: 1, ..Default::default() });
-        let player = after.dial_with(1, &ticket.unwrap(), after.definition.world.clone(), &Default::default());
+        let ticket = after.ticket(&throng_rpc::v1::IssueTicketRequest {
+            character_id: 1,
+            ..Default::default()
+        });
+        let player = after.dial_with(
+            1,
+            &ticket.unwrap(),
+            after.definition.world.clone(),
+            &Default::default(),
+        );
         after.run(2.0);
-        for feet in [after[player].feet(), place_of(after.find(9).unwrap().position)] {
-            assert!((feet - v(20.0, 0.0, 20.0)).abs().max_element() > half_m, "it is inside, at {feet}");
+        for feet in [
+            after[player].feet(),
+            place_of(after.find(9).unwrap().position),
+        ] {
+            assert!(
+                (feet - v(20.0, 0.0, 20.0)).abs().max_element() > half_m,
+                "it is inside, at {feet}"
+            );
             assert_eq!(feet.distance(v(50.0, 0.0, 50.0)) < 0.1, is_at_spawn_point);
         }
     }

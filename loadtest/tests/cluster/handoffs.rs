@@ -15,17 +15,28 @@ fn run_past(cluster: &mut Cluster, player: usize, x: f64) {
 /// Runs from 10 m before `middle_x`, jumps on the frame that passes `jump_m` beyond it, and stops.
 /// Returns where the authority had it after each move that ended a tick, from `middle_x`.
 fn jump_across(middle_x: f64, jump_m: f64) -> (Cluster, BTreeMap<u32, Vec3>) {
-    let mut cluster = Cluster::new(Setup { server_delay_us: 100_000, ..Setup::default() });
-    let (player, mut path) = (cluster.join(1, v(middle_x - 10.0, 0.0, 50.0)), BTreeMap::new());
+    let mut cluster = Cluster::new(Setup {
+        server_delay_us: 100_000,
+        ..Setup::default()
+    });
+    let (player, mut path) = (
+        cluster.join(1, v(middle_x - 10.0, 0.0, 50.0)),
+        BTreeMap::new(),
+    );
     let (mut has_jumped, mut first_move) = (false, None);
     cluster.watch(6.0, |player, _| {
         let x = player.feet().x - middle_x;
         let jumps = x >= jump_m && !std::mem::replace(&mut has_jumped, true);
-        player.input = Input::towards(if x < 15.0 { Vec3::X } else { Vec3::ZERO }).with(Input::JUMP, jumps);
+        player.input =
+            Input::towards(if x < 15.0 { Vec3::X } else { Vec3::ZERO }).with(Input::JUMP, jumps);
         // The client's numbers start just under the wrap.
-        let first_move = *first_move.get_or_insert((u32::MAX - 100).wrapping_add(player.client.moves() as u32));
+        let first_move =
+            *first_move.get_or_insert((u32::MAX - 100).wrapping_add(player.client.moves() as u32));
         if let Some((Some(number), state)) = &player.authority {
-            path.insert(number.wrapping_sub(first_move), state.feet - Vec3::X * middle_x);
+            path.insert(
+                number.wrapping_sub(first_move),
+                state.feet - Vec3::X * middle_x,
+            );
         }
     });
     cluster.log_out(player);
@@ -37,16 +48,38 @@ fn jump_across(middle_x: f64, jump_m: f64) -> (Cluster, BTreeMap<u32, Vec3>) {
 fn moves_in_flight_during_a_handoff_are_applied_once_and_in_order() {
     // On the border, and on each frame around the handoff, which comes 2 m beyond it.
     for jump_m in [0.0, 1.8, 1.9, 2.0, 2.1, 2.2, 2.3, 2.5, 3.0] {
-        let ((two_zones, crossing), (one_zone, reference)) = (jump_across(0.0, jump_m), jump_across(50.0, jump_m));
-        assert_eq!([&two_zones, &one_zone].map(|run| run[0].count(&Event::HandedOff)), [1, 0]);
+        let ((two_zones, crossing), (one_zone, reference)) =
+            (jump_across(0.0, jump_m), jump_across(50.0, jump_m));
+        assert_eq!(
+            [&two_zones, &one_zone].map(|run| run[0].count(&Event::HandedOff)),
+            [1, 0]
+        );
         assert_eq!(two_zones.zone_metrics.handoffs.get("another_host"), 1);
         let moves = &two_zones.zone_metrics.moves;
-        assert_eq!([moves.get("simulated"), moves.total()], [two_zones[0].client.moves(); 2]);
-        assert_eq!((two_zones[0].corrections(), two_zones[0].count(&Event::Jumped)), (vec![], 1));
+        assert_eq!(
+            [moves.get("simulated"), moves.total()],
+            [two_zones[0].client.moves(); 2]
+        );
+        assert_eq!(
+            (
+                two_zones[0].corrections(),
+                two_zones[0].count(&Event::Jumped)
+            ),
+            (vec![], 1)
+        );
 
-        let both: Vec<_> = crossing.iter().filter_map(|(number, feet)| Some((feet, reference.get(number)?))).collect();
-        assert!(both.iter().all(|(feet, expected)| feet.distance(**expected) < 0.01), "jumping at {jump_m}");
-        assert!(both.iter().any(|(feet, _)| feet.y > 0.5) && both.iter().any(|(feet, _)| feet.x > 15.0));
+        let both: Vec<_> = crossing
+            .iter()
+            .filter_map(|(number, feet)| Some((feet, reference.get(number)?)))
+            .collect();
+        assert!(
+            both.iter()
+                .all(|(feet, expected)| feet.distance(**expected) < 0.01),
+            "jumping at {jump_m}"
+        );
+        assert!(
+            both.iter().any(|(feet, _)| feet.y > 0.5) && both.iter().any(|(feet, _)| feet.x > 15.0)
+        );
     }
 }
 
@@ -58,11 +91,18 @@ fn swaying_on_a_border_hands_off_at_most_once_and_each_crossing_exactly_once() {
     let mut cluster = Cluster::new(setup);
     let (player, mut reach) = (cluster.join(1, v(-0.3, 0.0, 50.0)), [0.0f64; 2]);
     cluster.watch(60.0, |player, now_us| {
-        let target_x = if now_us % (SECOND_US / 2) < SECOND_US / 4 { 0.3 } else { -0.3 };
+        let target_x = if now_us % (SECOND_US / 2) < SECOND_US / 4 {
+            0.3
+        } else {
+            -0.3
+        };
         player.input = Input::towards(Vec3::X * (target_x - player.feet().x).signum());
         reach = [reach[0].min(player.feet().x), reach[1].max(player.feet().x)];
     });
-    assert!(reach[0] <= -0.3 && reach[1] >= 0.3, "it swayed over {reach:?}");
+    assert!(
+        reach[0] <= -0.3 && reach[1] >= 0.3,
+        "it swayed over {reach:?}"
+    );
     assert!(cluster[player].count(&Event::HandedOff) <= 1);
 
     run_past(&mut cluster, player, -5.0);
@@ -71,9 +111,20 @@ fn swaying_on_a_border_hands_off_at_most_once_and_each_crossing_exactly_once() {
         run_past(&mut cluster, player, x);
         footprints.push(cluster.footprint());
     }
-    assert_eq!((cluster[player].count(&Event::HandedOff) - before, cluster[player].corrections()), (100, vec![]));
+    assert_eq!(
+        (
+            cluster[player].count(&Event::HandedOff) - before,
+            cluster[player].corrections()
+        ),
+        (100, vec![])
+    );
     // Two zones, which hold the character and its frame, and its ghost.
-    assert!(footprints.iter().all(|&(zones, copies)| zones <= 2 && copies <= 3), "{footprints:?}");
+    assert!(
+        footprints
+            .iter()
+            .all(|&(zones, copies)| zones <= 2 && copies <= 3),
+        "{footprints:?}"
+    );
     cluster.log_out(player);
     cluster.run(6.0);
     assert_eq!(cluster.footprint(), (0, 0));
@@ -82,8 +133,11 @@ fn swaying_on_a_border_hands_off_at_most_once_and_each_crossing_exactly_once() {
 #[test]
 fn watchers_on_both_sides_cannot_tell_a_handoff() {
     let mut cluster = Cluster::new(Setup::default());
-    let watchers = [(2, -10.0), (3, 10.0)]
-        .map(|(character, x)| cluster.join_with(character, v(x, 0.0, 55.0), |options| options.steady_updates = true));
+    let watchers = [(2, -10.0), (3, 10.0)].map(|(character, x)| {
+        cluster.join_with(character, v(x, 0.0, 55.0), |options| {
+            options.steady_updates = true
+        })
+    });
     let runner = cluster.join(1, v(-8.0, 0.0, 50.0));
     for sign in [1.0, -1.0].repeat(10) {
         cluster[runner].input = Input::towards(Vec3::X * sign);
@@ -95,10 +149,24 @@ fn watchers_on_both_sides_cannot_tell_a_handoff() {
             if player.character != 1 {
                 let proxy = player.client.proxy(1).expect("it stays in sight");
                 let (drawn_x, received_x) = (proxy.feet().x * sign, proxy.received_feet().x * sign);
-                let was = last.entry(player.character).or_insert((drawn_x, received_x, now_us));
-                assert!((0.0..0.2).contains(&(drawn_x - was.0)), "a step of {} m", drawn_x - was.0);
-                assert!(received_x >= was.1 && now_us - was.2 <= 200_000, "a gap of {} µs", now_us - was.2);
-                *was = (drawn_x, received_x, if received_x > was.1 { now_us } else { was.2 });
+                let was = last
+                    .entry(player.character)
+                    .or_insert((drawn_x, received_x, now_us));
+                assert!(
+                    (0.0..0.2).contains(&(drawn_x - was.0)),
+                    "a step of {} m",
+                    drawn_x - was.0
+                );
+                assert!(
+                    received_x >= was.1 && now_us - was.2 <= 200_000,
+                    "a gap of {} µs",
+                    now_us - was.2
+                );
+                *was = (
+                    drawn_x,
+                    received_x,
+                    if received_x > was.1 { now_us } else { was.2 },
+                );
             }
         });
     }
@@ -110,9 +178,18 @@ fn watchers_on_both_sides_cannot_tell_a_handoff() {
     cluster.order(1, &Order::Teleport(target));
     cluster.run(3.0);
     assert!(cluster[runner].feet().distance(target) < 0.01 && cluster[runner].client.is_playing());
-    assert_eq!((cluster[runner].corrections(), cluster[runner].client.proxies().len()), (vec![Reason::Teleport], 0));
+    assert_eq!(
+        (
+            cluster[runner].corrections(),
+            cluster[runner].client.proxies().len()
+        ),
+        (vec![Reason::Teleport], 0)
+    );
     for watcher in watchers {
-        let counts = [Event::Appeared { character: 1 }, Event::Disappeared { character: 1 }];
+        let counts = [
+            Event::Appeared { character: 1 },
+            Event::Disappeared { character: 1 },
+        ];
         assert_eq!(counts.map(|event| cluster[watcher].count(&event)), [1, 1]);
         assert_eq!(cluster[watcher].client.proxies().len(), 1);
     }
@@ -125,7 +202,16 @@ fn a_character_that_changes_zone_keeps_everyone_in_sight() {
         cluster.join(character, v(x, 0.0, 60.0));
     }
     let runner = cluster.join(1, v(-5.0, 0.0, 50.0));
-    [6.0, -6.0].repeat(5).into_iter().for_each(|x| run_past(&mut cluster, runner, x));
+    [6.0, -6.0]
+        .repeat(5)
+        .into_iter()
+        .for_each(|x| run_past(&mut cluster, runner, x));
     let appeared = |character| cluster[runner].count(&Event::Appeared { character });
-    assert_eq!(([2, 3, 4, 5].map(appeared), cluster[runner].client.proxies().len()), ([1; 4], 4));
+    assert_eq!(
+        (
+            [2, 3, 4, 5].map(appeared),
+            cluster[runner].client.proxies().len()
+        ),
+        ([1; 4], 4)
+    );
 }

@@ -16,32 +16,70 @@ fn joining_a_crowd_fits_small_datagrams_and_shows_the_nearest_within_two_seconds
     let centre = v(0.0, 0.02, 50.0);
     for character in 1..=500 {
         let ((sin, cos), radius_m) = ((character as f64).sin_cos(), 2.0 + 0.08 * character as f64);
-        let player = cluster.dial(character, centre + v(cos, 0.0, sin) * radius_m, world.clone(), &options);
+        let player = cluster.dial(
+            character,
+            centre + v(cos, 0.0, sin) * radius_m,
+            world.clone(),
+            &options,
+        );
         cluster[player].fps = 10;
     }
     cluster.run(0.5);
 
-    let (newcomer, longest) = (cluster.dial(1000, centre, world, &options), Rc::new(Cell::new(0)));
+    let (newcomer, longest) = (
+        cluster.dial(1000, centre, world, &options),
+        Rc::new(Cell::new(0)),
+    );
     let its_longest = longest.clone();
     cluster[newcomer].filter = Box::new(move |way, datagram| {
-        its_longest.set(its_longest.get().max(if way == Way::Down { datagram.len() } else { 0 }));
+        its_longest.set(
+            its_longest
+                .get()
+                .max(if way == Way::Down { datagram.len() } else { 0 }),
+        );
         assert!(datagram.len() <= 1200);
         true
     });
     cluster.run(2.0);
-    let seen: BTreeSet<_> = cluster[newcomer].client.proxies().map(|(character, _)| character).collect();
+    let seen: BTreeSet<_> = cluster[newcomer]
+        .client
+        .proxies()
+        .map(|(character, _)| character)
+        .collect();
     assert_eq!(seen, (1..=256).collect());
-    assert!(longest.get() > 1150, "snapshots must have been full, but the longest had {} bytes", longest.get());
+    assert!(
+        longest.get() > 1150,
+        "snapshots must have been full, but the longest had {} bytes",
+        longest.get()
+    );
 }
 
 #[test]
 fn delay_jitter_and_loss_cause_almost_no_corrections() {
-    let mut cluster = Cluster::new(Setup { blueprint: throng_level::builtin(256, 1), ..Setup::default() });
-    let (world, area) = (cluster.definition.world.clone(), Area { min: [-30.0; 2], max: [30.0; 2] });
+    let mut cluster = Cluster::new(Setup {
+        blueprint: throng_level::builtin(256, 1),
+        ..Setup::default()
+    });
+    let (world, area) = (
+        cluster.definition.world.clone(),
+        Area {
+            min: [-30.0; 2],
+            max: [30.0; 2],
+        },
+    );
     let mut roamers: Vec<_> = (0..20).map(|seed| Roamer::new(area, seed)).collect();
     for (character, roamer) in (1..).zip(&mut roamers) {
-        let player = cluster.dial(character, roamer.find_spawn(&world).unwrap(), world.clone(), &Options::default());
-        cluster[player].link = LinkProfile { round_trip_us: 150_000, jitter_us: 30_000, loss: 0.05 };
+        let player = cluster.dial(
+            character,
+            roamer.find_spawn(&world).unwrap(),
+            world.clone(),
+            &Options::default(),
+        );
+        cluster[player].link = LinkProfile {
+            round_trip_us: 150_000,
+            jitter_us: 30_000,
+            loss: 0.05,
+        };
     }
     cluster.watch(30.0, |player, now_us| {
         if let Some(owner) = player.client.owner() {
@@ -49,8 +87,14 @@ fn delay_jitter_and_loss_cause_almost_no_corrections() {
         }
     });
     assert!((0..20).all(|player| cluster[player].client.is_playing()));
-    let (moves, corrections) = (cluster.zone_metrics.moves.total(), cluster.zone_metrics.corrections.total());
-    assert!(moves > 20 * 28 * 30 && corrections * 1000 < moves, "{corrections} corrections in {moves} moves");
+    let (moves, corrections) = (
+        cluster.zone_metrics.moves.total(),
+        cluster.zone_metrics.corrections.total(),
+    );
+    assert!(
+        moves > 20 * 28 * 30 && corrections * 1000 < moves,
+        "{corrections} corrections in {moves} moves"
+    );
     assert!(cluster.zone_metrics.handoffs.get("another_host") > 10);
 }
 
@@ -59,13 +103,21 @@ fn a_clock_that_runs_a_fifth_fast_is_corrected_and_gains_only_the_budget() {
     let mut cluster = Cluster::new(Setup::default());
     let [honest, cheat] = [1, 2].map(|character| cluster.join(character, v(-90.0, 0.0, 50.0)));
     cluster[cheat].clock_rate = 1.2;
-    [honest, cheat].into_iter().for_each(|player| cluster[player].input = Input::towards(Vec3::X));
+    [honest, cheat]
+        .into_iter()
+        .for_each(|player| cluster[player].input = Input::towards(Vec3::X));
     // Across two borders, neither of which may refill the budget.
     cluster.run(40.0);
     let gain_m = cluster[cheat].authority_feet().x - cluster[honest].authority_feet().x;
     // A burst of 0.5 s and 1% of drift, at 6 m/s, against the 48 m that its clock claims.
-    assert!((6.0 * 0.5..=6.0 * (0.5 + 0.4)).contains(&gain_m), "it gained {gain_m} m");
+    assert!(
+        (6.0 * 0.5..=6.0 * (0.5 + 0.4)).contains(&gain_m),
+        "it gained {gain_m} m"
+    );
     let reasons = cluster[cheat].corrections();
-    assert!(!reasons.is_empty() && reasons.iter().all(|&reason| reason == Reason::Budget), "{reasons:?}");
+    assert!(
+        !reasons.is_empty() && reasons.iter().all(|&reason| reason == Reason::Budget),
+        "{reasons:?}"
+    );
     assert_eq!(cluster[honest].corrections(), []);
 }

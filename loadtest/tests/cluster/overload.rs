@@ -7,10 +7,18 @@ use throng_ownership::ZoneId;
 
 /// Players who run along z in the zone at the origin, each with few others in sight.
 fn crowded(mut setup: Setup, players: u64, view_radius_m: f64) -> Cluster {
-    setup.layout = Layout { zone_size_m: 1000.0, view_radius_m, ..setup.layout };
+    setup.layout = Layout {
+        zone_size_m: 1000.0,
+        view_radius_m,
+        ..setup.layout
+    };
     let mut cluster = Cluster::new(setup);
     for character in 1..=players {
-        let player = dial(&mut cluster, character, v(character as f64 * 1.9, 0.02, 10.0));
+        let player = dial(
+            &mut cluster,
+            character,
+            v(character as f64 * 1.9, 0.02, 10.0),
+        );
         cluster[player].input = Input::towards(Vec3::Z);
     }
     cluster.run(1.0);
@@ -29,7 +37,9 @@ fn a_zone_fed_a_fifth_too_much_keeps_ticking_sheds_input_thins_views_and_refuses
     let far_updates_in_2_s = |cluster: &mut Cluster| {
         let mut places = Vec::new();
         cluster.watch(2.0, |player, _| {
-            places.extend((player.character == 1).then(|| player.client.proxy(37).unwrap().received_feet()))
+            places.extend(
+                (player.character == 1).then(|| player.client.proxy(37).unwrap().received_feet()),
+            )
         });
         places.dedup();
         places.len() - 1
@@ -39,12 +49,18 @@ fn a_zone_fed_a_fifth_too_much_keeps_ticking_sheds_input_thins_views_and_refuses
     cluster.us_per_clock_read = 50_000 * 64 / 250;
     cluster.run(7.0);
     assert!((2..=4).contains(&far_updates_in_2_s(&mut cluster)));
-    let [refused, elsewhere] =
-        [(900, 50.0), (901, -50.0)].map(|(character, x)| dial(&mut cluster, character, v(x, 0.02, 50.0)));
+    let [refused, elsewhere] = [(900, 50.0), (901, -50.0)]
+        .map(|(character, x)| dial(&mut cluster, character, v(x, 0.02, 50.0)));
     cluster.run(1.0);
-    assert_eq!(cluster[refused].disconnect(), Some(&Disconnect::Goodbye(Goodbye::Overloaded)));
+    assert_eq!(
+        cluster[refused].disconnect(),
+        Some(&Disconnect::Goodbye(Goodbye::Overloaded))
+    );
     assert!(cluster[elsewhere].client.is_playing());
-    assert!(cluster.longest_tick_gap_us <= 100_000 && cluster.zone_metrics.shed.get("input") > 10 * 1000);
+    assert!(
+        cluster.longest_tick_gap_us <= 100_000
+            && cluster.zone_metrics.shed.get("input") > 10 * 1000
+    );
 
     let host = cluster.busiest_host();
     cluster.drain_host(host);
@@ -68,18 +84,30 @@ fn joins_leaves_and_handoffs_outlast_a_stalled_zone_and_its_delay_is_soon_normal
     cluster.run(5.0);
     cluster.stalled_zone = None;
     cluster.run(1.0);
-    assert!(cluster.players[1..].iter().all(|player| player.client.is_playing() && player.answered_in_us < 120_000));
+    assert!(
+        cluster.players[1..]
+            .iter()
+            .all(|player| player.client.is_playing() && player.answered_in_us < 120_000)
+    );
     assert!(cluster.store.records[&(0, 1)].has_ended && cluster[joiner].count(&Event::Joined) == 1);
-    assert!(cluster[crosser].authority_feet().x > 30.0 && cluster.zone_metrics.shed.get("command") == 0);
+    assert!(
+        cluster[crosser].authority_feet().x > 30.0 && cluster.zone_metrics.shed.get("command") == 0
+    );
 }
 
 #[test]
 fn full_gateways_refuse_logins_but_take_in_the_players_of_one_that_dies() {
-    let mut cluster = Cluster::new(Setup { max_players: 2, ..Setup::default() });
+    let mut cluster = Cluster::new(Setup {
+        max_players: 2,
+        ..Setup::default()
+    });
     (1..=4).for_each(|character| _ = cluster.join(character, v(50.0, 0.0, 50.0)));
     let fifth = dial(&mut cluster, 5, Vec3::ZERO);
     cluster.run(0.2);
-    assert_eq!(cluster[fifth].disconnect(), Some(&Disconnect::NeverConnected(DialError::Denied)));
+    assert_eq!(
+        cluster[fifth].disconnect(),
+        Some(&Disconnect::NeverConnected(DialError::Denied))
+    );
     cluster.kill(cluster.gateway_of(0));
     cluster.run(15.0);
     assert!((0..4).all(|player| cluster[player].client.is_playing()));
@@ -92,12 +120,20 @@ fn a_client_that_floods_is_limited_and_then_dismissed_and_others_do_not_notice()
     (cluster[flooder].fps, cluster[flooder].input) = (450, Input::towards(Vec3::X));
     for _ in 0..450 * 8 {
         cluster.run(1.0 / 450.0);
-        cluster.with_client(flooder, |client, now_us, transmit| client.flush(now_us, transmit));
+        cluster.with_client(flooder, |client, now_us, transmit| {
+            client.flush(now_us, transmit)
+        });
     }
-    assert_eq!(cluster[flooder].disconnect(), Some(&Disconnect::Goodbye(Goodbye::Flooding)));
+    assert_eq!(
+        cluster[flooder].disconnect(),
+        Some(&Disconnect::Goodbye(Goodbye::Flooding))
+    );
     // It got 1,500 packets ahead, of which 150 were let through.
     assert!((1300..=1360).contains(&cluster.gateway_metrics.datagrams_dropped.get("overloaded")));
-    assert!(cluster[other].longest_snapshot_gap_us <= 55_000 && cluster.store.records[&(0, 1)].has_ended);
+    assert!(
+        cluster[other].longest_snapshot_gap_us <= 55_000
+            && cluster.store.records[&(0, 1)].has_ended
+    );
 }
 
 #[test]

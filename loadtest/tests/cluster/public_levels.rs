@@ -9,16 +9,27 @@ use throng_rpc::v1::WorldInfo;
 #[ignore = "needs the public levels"]
 fn bots_never_fall_out_of_the_level() {
     let root = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..");
-    let folder = root.join(std::env::var_os("THRONG_TEST_LEVELS").unwrap_or("../shared/levels".into()));
-    for file in
-        ["threejs/collision-world.glb", "recast/dungeon.obj", "godot/town_model.gltf", "heightmaps/terrain.hmp.png"]
-    {
-        let baked = throng_level::import(&folder.join(file), Rules::default()).unwrap().blueprint.bake();
+    let folder =
+        root.join(std::env::var_os("THRONG_TEST_LEVELS").unwrap_or("../shared/levels".into()));
+    for file in [
+        "threejs/collision-world.glb",
+        "recast/dungeon.obj",
+        "godot/town_model.gltf",
+        "heightmaps/terrain.hmp.png",
+    ] {
+        let baked = throng_level::import(&folder.join(file), Rules::default())
+            .unwrap()
+            .blueprint
+            .bake();
         let world = World::load(&baked).unwrap();
         let area = Area::for_bots(
             200,
             &world,
-            &WorldInfo { zone_size_m: 256.0, view_radius_m: 100.0, ..WorldInfo::default() },
+            &WorldInfo {
+                zone_size_m: 256.0,
+                view_radius_m: 100.0,
+                ..WorldInfo::default()
+            },
         );
         let falls_out = |seed| {
             let (mut roamer, mut cache) = (Roamer::new(area, seed), Cache::default());
@@ -29,6 +40,10 @@ fn bots_never_fall_out_of_the_level() {
                 (!world.holds(state.feet)).then_some(seed)
             })
         };
-        assert_eq!((0..200).filter_map(falls_out).collect::<Vec<_>>(), [0; 0], "{file}");
+        assert_eq!(
+            (0..200).filter_map(falls_out).collect::<Vec<_>>(),
+            [0; 0],
+            "{file}"
+        );
     }
 }

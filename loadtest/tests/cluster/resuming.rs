@@ -20,7 +20,10 @@ fn watched_runner(has_one_gateway: bool) -> (Cluster, usize, usize) {
 #[track_caller]
 fn assert_one_unbroken_character(cluster: &mut Cluster, watcher: usize) {
     cluster.assert_agreement();
-    let counts = [Event::Appeared { character: 1 }, Event::Disappeared { character: 1 }];
+    let counts = [
+        Event::Appeared { character: 1 },
+        Event::Disappeared { character: 1 },
+    ];
     assert_eq!(counts.map(|event| cluster[watcher].count(&event)), [1, 0]);
 }
 
@@ -28,21 +31,34 @@ fn assert_one_unbroken_character(cluster: &mut Cluster, watcher: usize) {
 fn a_client_whose_address_changes_goes_on_and_a_late_packet_does_not_switch_it_back() {
     for has_one_gateway in [false, true] {
         let (mut cluster, runner, watcher) = watched_runner(has_one_gateway);
-        let (old_address, old_gateway, delayed) =
-            (cluster[runner].address, cluster[runner].client.gateways()[0], Rc::new(RefCell::new(None)));
+        let (old_address, old_gateway, delayed) = (
+            cluster[runner].address,
+            cluster[runner].client.gateways()[0],
+            Rc::new(RefCell::new(None)),
+        );
         let held = delayed.clone();
         cluster[runner].filter = Box::new(move |way, datagram| {
             let is_held = way == Way::Up && held.borrow().is_none();
-            is_held.then(|| held.replace(Some(datagram.to_vec()))).is_none()
+            is_held
+                .then(|| held.replace(Some(datagram.to_vec())))
+                .is_none()
         });
         cluster.run(0.1);
         cluster[runner].address.set_port(500);
         cluster.run(10.0);
-        cluster[runner].address.set_ip([7, 0, 0, runner as u8].into());
+        cluster[runner]
+            .address
+            .set_ip([7, 0, 0, runner as u8].into());
         cluster.run(3.0);
         cluster.send_to_gateway(0, old_address, old_gateway, delayed.take().unwrap());
         cluster.run(3.0);
-        assert_eq!((cluster[runner].count(&Event::Resumed), cluster[runner].disconnect()), (2, None));
+        assert_eq!(
+            (
+                cluster[runner].count(&Event::Resumed),
+                cluster[runner].disconnect()
+            ),
+            (2, None)
+        );
         assert!(cluster[runner].longest_snapshot_gap_us < 2 * SECOND_US);
         assert_one_unbroken_character(&mut cluster, watcher);
     }
@@ -53,7 +69,13 @@ fn a_client_whose_port_goes_nowhere_opens_another() {
     let (mut cluster, runner, watcher) = watched_runner(true);
     cluster[runner].dead_port = Some(cluster[runner].address.port());
     cluster.run(10.0 + 2.0);
-    assert_eq!((cluster[runner].count(&Event::Resumed), cluster[runner].disconnect()), (1, None));
+    assert_eq!(
+        (
+            cluster[runner].count(&Event::Resumed),
+            cluster[runner].disconnect()
+        ),
+        (1, None)
+    );
     assert_one_unbroken_character(&mut cluster, watcher);
 }
 
@@ -75,7 +97,10 @@ fn the_only_gateway_can_be_restarted() {
     cluster.run(1.0);
     (0..address.port()).for_each(|_| _ = cluster.start_gateway());
     cluster.run(3.0);
-    assert_eq!([runner, watcher].map(|player| cluster[player].count(&Event::Resumed)), [1, 1]);
+    assert_eq!(
+        [runner, watcher].map(|player| cluster[player].count(&Event::Resumed)),
+        [1, 1]
+    );
     cluster.assert_nobody_noticed(2.0);
 }
 
@@ -96,7 +121,10 @@ fn a_session_that_has_ended_cannot_be_resumed() {
         let player = cluster.join(1, v(50.0, 0.0, 50.0));
         cluster[player].frozen_until_us = cluster.now_us() + frozen_s * SECOND_US;
         cluster.run(frozen_s as f64 + 3.0);
-        assert_eq!(cluster[player].disconnect(), Some(&Disconnect::Goodbye(Goodbye::Ended)));
+        assert_eq!(
+            cluster[player].disconnect(),
+            Some(&Disconnect::Goodbye(Goodbye::Ended))
+        );
         assert_eq!(cluster.footprint(), (0, 0));
     }
 }
@@ -107,16 +135,31 @@ fn a_client_that_crashed_can_log_in_again_at_any_time_through_either_gateway() {
         let (mut cluster, runner, watcher) = watched_runner(false);
         cluster[runner].frozen_until_us = u64::MAX / 2;
         (0..other_logins).for_each(|_| {
-            _ = cluster.dial(3, v(900.0, 0.0, 0.0), cluster.definition.world.clone(), &Default::default())
+            _ = cluster.dial(
+                3,
+                v(900.0, 0.0, 0.0),
+                cluster.definition.world.clone(),
+                &Default::default(),
+            )
         });
         cluster.run(away_s);
         let again = cluster.join(1, Vec3::ZERO);
-        assert_eq!(cluster.gateway_of(again) == cluster.gateway_of(runner), other_logins == 0);
+        assert_eq!(
+            cluster.gateway_of(again) == cluster.gateway_of(runner),
+            other_logins == 0
+        );
         cluster.run(30.0);
-        assert!(cluster[again].client.is_playing() && cluster[again].feet().distance(cluster[runner].feet()) < 0.1);
+        assert!(
+            cluster[again].client.is_playing()
+                && cluster[again].feet().distance(cluster[runner].feet()) < 0.1
+        );
         assert_eq!(cluster[watcher].client.proxies().len(), 1);
         assert_eq!(
-            cluster.hosts().into_iter().map(|host| cluster.characters_on(host)).sum::<usize>(),
+            cluster
+                .hosts()
+                .into_iter()
+                .map(|host| cluster.characters_on(host))
+                .sum::<usize>(),
             2 + other_logins
         );
     }
@@ -126,7 +169,10 @@ fn a_client_that_crashed_can_log_in_again_at_any_time_through_either_gateway() {
 fn a_gateway_that_reaches_no_host_sends_its_players_to_one_that_does() {
     let (mut cluster, runner, watcher) = watched_runner(false);
     let gateway = cluster.gateway_of(runner);
-    cluster.hosts().into_iter().for_each(|host| cluster.partition(gateway, host));
+    cluster
+        .hosts()
+        .into_iter()
+        .for_each(|host| cluster.partition(gateway, host));
     cluster.run(3.0);
     assert_ne!(cluster.gateway_of(runner), gateway);
     assert_eq!(cluster[runner].corrections(), []);

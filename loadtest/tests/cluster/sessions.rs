@@ -23,7 +23,10 @@ fn a_character_returns_where_it_left() {
         cluster.log_out(first);
         cluster.run(away_s);
         let second = cluster.join(1, v(900.0, 0.0, 900.0));
-        assert!(cluster[first].feet().x > 10.0 && cluster[second].feet().distance(cluster[first].feet()) < 0.01);
+        assert!(
+            cluster[first].feet().x > 10.0
+                && cluster[second].feet().distance(cluster[first].feet()) < 0.01
+        );
     }
 }
 
@@ -35,7 +38,10 @@ fn a_second_login_replaces_the_first_and_watchers_see_one_character() {
     for others in [0, 1] {
         (0..others).for_each(|_| _ = cluster.join(3, v(900.0, 0.0, 0.0)));
         let next = cluster.join(1, Vec3::ZERO);
-        assert_eq!(cluster[playing].disconnect(), Some(&Disconnect::Goodbye(Goodbye::Replaced)));
+        assert_eq!(
+            cluster[playing].disconnect(),
+            Some(&Disconnect::Goodbye(Goodbye::Replaced))
+        );
         assert!(cluster[next].feet().distance(cluster[playing].feet()) < 0.01);
         playing = next;
     }
@@ -43,7 +49,10 @@ fn a_second_login_replaces_the_first_and_watchers_see_one_character() {
     assert!(cluster[playing].client.is_playing() && cluster[watcher].client.proxies().len() == 1);
     cluster.log_out(playing);
     cluster.run(0.5);
-    let counts = [Event::Appeared { character: 1 }, Event::Disappeared { character: 1 }];
+    let counts = [
+        Event::Appeared { character: 1 },
+        Event::Disappeared { character: 1 },
+    ];
     assert_eq!(counts.map(|event| cluster[watcher].count(&event)), [1, 1]);
 }
 
@@ -51,8 +60,24 @@ fn a_second_login_replaces_the_first_and_watchers_see_one_character() {
 fn a_client_with_other_tunables_is_refused_and_told_why() {
     let (mut cluster, mut faster) = (Cluster::new(Setup::default()), plain());
     faster.rules.movement.walk_speed_m_s = 7.0;
-    let player = cluster.dial(1, Vec3::ZERO, Arc::new(World::load(&faster.bake()).unwrap()), &Options::default());
+    let player = cluster.dial(
+        1,
+        Vec3::ZERO,
+        Arc::new(World::load(&faster.bake()).unwrap()),
+        &Options::default(),
+    );
     cluster.run(1.0);
-    assert_eq!(cluster[player].events, [Event::Disconnected(Disconnect::Goodbye(Goodbye::WrongWorld))]);
-    assert_eq!((cluster.gateway_metrics.sessions_ended.get("wrong_world"), cluster.footprint()), (1, (0, 0)));
+    assert_eq!(
+        cluster[player].events,
+        [Event::Disconnected(Disconnect::Goodbye(
+            Goodbye::WrongWorld
+        ))]
+    );
+    assert_eq!(
+        (
+            cluster.gateway_metrics.sessions_ended.get("wrong_world"),
+            cluster.footprint()
+        ),
+        (1, (0, 0))
+    );
 }

@@ -13,7 +13,15 @@ type Spans = Receiver<(&'static str, Span)>;
 fn traced(traced_share: f64, room: usize) -> (Cluster, Spans, MetricRegistry) {
     let (sender, spans) = sync_channel(room);
     let registry = MetricRegistry::new(None, Some(sender));
-    (Cluster::new(Setup { registry: registry.clone(), traced_share, ..Setup::default() }), spans, registry)
+    (
+        Cluster::new(Setup {
+            registry: registry.clone(),
+            traced_share,
+            ..Setup::default()
+        }),
+        spans,
+        registry,
+    )
 }
 
 /// Each trace as the sorted paths of its spans. One whose parent is missing starts with `?`.
@@ -21,20 +29,33 @@ fn trees(spans: &Spans) -> Vec<String> {
     fn path(span: &Span, all: &[Span]) -> String {
         match all.iter().find(|other| other.id == span.trace.parent) {
             Some(parent) => format!("{}/{}", path(parent, all), span.name),
-            None => format!("{}{}", if span.trace.parent == 0 { "" } else { "?" }, span.name),
+            None => format!(
+                "{}{}",
+                if span.trace.parent == 0 { "" } else { "?" },
+                span.name
+            ),
         }
     }
     let mut by_trace = BTreeMap::<_, Vec<_>>::new();
-    spans.try_iter().for_each(|(_, span)| by_trace.entry(span.trace.id()).or_default().push(span));
+    spans
+        .try_iter()
+        .for_each(|(_, span)| by_trace.entry(span.trace.id()).or_default().push(span));
     for link in by_trace.values().flatten().filter_map(|span| span.link) {
-        assert_eq!((&*by_trace[&link.id()][0].name, by_trace[&link.id()][0].id), ("tick", link.parent));
+        assert_eq!(
+            (&*by_trace[&link.id()][0].name, by_trace[&link.id()][0].id),
+            ("tick", link.parent)
+        );
     }
     let tree = |all: &Vec<Span>| {
         let mut paths: Vec<_> = all.iter().map(|span| path(span, all)).collect();
         paths.sort();
         paths.join(" ")
     };
-    by_trace.values().map(tree).filter(|tree| tree != "tick").collect()
+    by_trace
+        .values()
+        .map(tree)
+        .filter(|tree| tree != "tick")
+        .collect()
 }
 
 #[test]
@@ -45,11 +66,19 @@ fn every_move_is_one_tree_and_the_one_that_crosses_a_border_has_the_handoff() {
     cluster.run(2.0);
     cluster.log_out(runner);
     cluster.run(0.5);
-    let plain = "move move/deliver move/gateway move/queue move/simulation move/snapshot move/verdict";
-    let (usual, mut other): (Vec<_>, Vec<_>) = trees(&spans).into_iter().partition(|tree| tree == plain);
+    let plain =
+        "move move/deliver move/gateway move/queue move/simulation move/snapshot move/verdict";
+    let (usual, mut other): (Vec<_>, Vec<_>) =
+        trees(&spans).into_iter().partition(|tree| tree == plain);
     other.sort();
     // The root of a login is the director's.
-    assert_eq!(other, ["?admit ?admit/attach", &plain.replace("gateway", "gateway move/handoff move/handoff/attach")]);
+    assert_eq!(
+        other,
+        [
+            "?admit ?admit/attach",
+            &plain.replace("gateway", "gateway move/handoff move/handoff/attach")
+        ]
+    );
     assert!(usual.len() >= 2 * 30);
 }
 
@@ -72,10 +101,19 @@ fn a_client_gets_ten_traces_a_second_under_its_own_spans() {
     let player = cluster.join(1, v(50.0, 0.0, 50.0));
     cluster[player].input = Input::towards(Vec3::X);
     trees(&spans);
-    cluster.watch(5.0, |player, now_us| player.client.trace_next_packet(Trace::seeded([1, now_us]).to_context()));
+    cluster.watch(5.0, |player, now_us| {
+        player
+            .client
+            .trace_next_packet(Trace::seeded([1, now_us]).to_context())
+    });
     cluster.run(0.5);
     let trees = trees(&spans);
-    assert!(trees.iter().all(|tree| tree == "?deliver ?gateway ?queue ?simulation ?snapshot ?verdict"), "{trees:?}");
+    assert!(
+        trees
+            .iter()
+            .all(|tree| tree == "?deliver ?gateway ?queue ?simulation ?snapshot ?verdict"),
+        "{trees:?}"
+    );
     // And a burst of twenty.
     assert!((69..=71).contains(&trees.len()), "{}", trees.len());
 }
@@ -92,10 +130,20 @@ fn spans_that_nobody_takes_are_counted_and_hold_up_no_player() {
 
 #[test]
 fn the_gateway_reports_how_far_the_clocks_of_hosts_are_off() {
-    let mut cluster = Cluster::new(Setup { skew_us: 400_000, ..Setup::default() });
+    let mut cluster = Cluster::new(Setup {
+        skew_us: 400_000,
+        ..Setup::default()
+    });
     cluster.kill(cluster.gateways()[0]);
     cluster.run(2.0);
     let own_us = cluster.clock_us(cluster.gateways()[0]);
-    let worst_us = cluster.hosts().into_iter().map(|host| cluster.clock_us(host).abs_diff(own_us)).max().unwrap();
-    assert!((cluster.gateway_metrics.clock_skew_seconds.get() - worst_us as f64 / 1e6).abs() < 0.001);
+    let worst_us = cluster
+        .hosts()
+        .into_iter()
+        .map(|host| cluster.clock_us(host).abs_diff(own_us))
+        .max()
+        .unwrap();
+    assert!(
+        (cluster.gateway_metrics.clock_skew_seconds.get() - worst_us as f64 / 1e6).abs() < 0.001
+    );
 }

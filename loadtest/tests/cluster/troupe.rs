@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use throng_client::{Event, Input, Options};
 use throng_loadtest::{Area, Roamer};
 
-const STAGE: Area = Area { min: [-12.0; 2], max: [12.0; 2] };
+const STAGE: Area = Area {
+    min: [-12.0; 2],
+    max: [12.0; 2],
+};
 
 /// By character, from 1.
 pub(crate) struct Troupe(Vec<Roamer>);
@@ -17,7 +20,11 @@ impl Troupe {
     }
 
     pub(crate) fn new(area: Area, characters: u64, seed: u64) -> Self {
-        Self((0..characters).map(|nth| Roamer::new(area, seed * characters + nth)).collect())
+        Self(
+            (0..characters)
+                .map(|nth| Roamer::new(area, seed * characters + nth))
+                .collect(),
+        )
     }
 
     pub(crate) fn join_in(cluster: &mut Cluster, area: Area, characters: u64, seed: u64) -> Self {
@@ -49,23 +56,53 @@ impl Cluster {
     /// Stops everyone. Then each character must have one player and one owner, and all must agree on where it is.
     #[track_caller]
     pub(crate) fn assert_agreement(&mut self) {
-        self.players.iter_mut().for_each(|player| player.input = Input::default());
+        self.players
+            .iter_mut()
+            .for_each(|player| player.input = Input::default());
         self.run(3.0);
         // Hosts count at their ticks, so one that is being moved to another host is missing for a moment.
-        let owned = |cluster: &Self| cluster.hosts().into_iter().map(|host| cluster.characters_on(host)).sum::<usize>();
-        let players = self.players.iter().filter(|player| player.client.is_playing()).count();
+        let owned = |cluster: &Self| {
+            cluster
+                .hosts()
+                .into_iter()
+                .map(|host| cluster.characters_on(host))
+                .sum::<usize>()
+        };
+        let players = self
+            .players
+            .iter()
+            .filter(|player| player.client.is_playing())
+            .count();
         for _ in 0..20 {
             self.run(if owned(self) == players { 0.0 } else { 0.01 });
         }
-        let playing: Vec<_> = self.players.iter().filter(|player| player.client.is_playing()).collect();
+        let playing: Vec<_> = self
+            .players
+            .iter()
+            .filter(|player| player.client.is_playing())
+            .collect();
         let characters: BTreeSet<_> = playing.iter().map(|player| player.character).collect();
-        assert_eq!([characters.len(), owned(self)], [playing.len(); 2], "characters and owners, against players");
+        assert_eq!(
+            [characters.len(), owned(self)],
+            [playing.len(); 2],
+            "characters and owners, against players"
+        );
         for player in &playing {
             let id = player.character;
-            assert!(player.feet().distance(player.authority_feet()) < 0.018, "{id} and its authority disagree");
-            assert_eq!(player.client.proxies().len(), playing.len() - 1, "how many {id} sees");
+            assert!(
+                player.feet().distance(player.authority_feet()) < 0.018,
+                "{id} and its authority disagree"
+            );
+            assert_eq!(
+                player.client.proxies().len(),
+                playing.len() - 1,
+                "how many {id} sees"
+            );
             for other in playing.iter().filter(|other| other.character != id) {
-                let seen = player.client.proxy(other.character).map(|proxy| proxy.received_feet());
+                let seen = player
+                    .client
+                    .proxy(other.character)
+                    .map(|proxy| proxy.received_feet());
                 assert!(
                     seen.is_some_and(|feet| feet.distance(other.feet()) < 0.04),
                     "{id} sees {} at {seen:?}",
@@ -82,7 +119,10 @@ impl Cluster {
         for player in &self.players {
             assert_eq!((player.disconnect(), player.corrections()), (None, vec![]));
             assert!(
-                !player.events.iter().any(|event| matches!(event, Event::Disappeared { .. })),
+                !player
+                    .events
+                    .iter()
+                    .any(|event| matches!(event, Event::Disappeared { .. })),
                 "{:?}",
                 player.events
             );

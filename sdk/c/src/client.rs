@@ -4,7 +4,9 @@ use crate::event::{ThrongEvent, ThrongEventKind};
 use crate::level::ThrongLevel;
 use crate::pointers::{answer, free, given, list, read_bytes, read_text};
 use crate::status::{ThrongStatus, guard};
-use crate::values::{ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose, ThrongStats};
+use crate::values::{
+    ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose, ThrongStats,
+};
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use throng_client::{Options, Session, SmoothingMode, Stats};
@@ -41,11 +43,20 @@ pub unsafe extern "C" fn throng_client_connect(
             THRONG_SMOOTHING_LINEAR => SmoothingMode::Linear,
             THRONG_SMOOTHING_BUFFERED => SmoothingMode::Buffered,
             THRONG_SMOOTHING_OFF => SmoothingMode::Off,
-            _ => return Err(ThrongStatus::InvalidArgument.because("smoothing is no THRONG_SMOOTHING_ value")),
+            _ => {
+                return Err(ThrongStatus::InvalidArgument
+                    .because("smoothing is no THRONG_SMOOTHING_ value"));
+            }
         };
-        let (level, ticket) = (given("level", level)?.0.clone(), unsafe { read_bytes("ticket", ticket, length) }?);
+        let (level, ticket) = (given("level", level)?.0.clone(), unsafe {
+            read_bytes("ticket", ticket, length)
+        }?);
         let session = Session::connect(level, ticket, &options)?;
-        Ok(Box::new(ThrongClient { session, event_bytes: Vec::new(), attribute_bytes: Vec::new() }))
+        Ok(Box::new(ThrongClient {
+            session,
+            event_bytes: Vec::new(),
+            attribute_bytes: Vec::new(),
+        }))
     })
 }
 
@@ -64,11 +75,16 @@ pub extern "C" fn throng_client_disconnect(client: Option<&mut ThrongClient>) ->
 /// Call it once a frame. It reads what has arrived, moves the character by `input`, sends, and advances the others.
 /// Once the session has ended, it fails with the reason.
 #[unsafe(no_mangle)]
-pub extern "C" fn throng_client_update(client: Option<&mut ThrongClient>, input: Option<&ThrongInput>) -> ThrongStatus {
+pub extern "C" fn throng_client_update(
+    client: Option<&mut ThrongClient>,
+    input: Option<&ThrongInput>,
+) -> ThrongStatus {
     guard(|| {
         let session = &mut given("client", client)?.session;
         session.update(given("input", input)?.checked()?);
-        session.disconnect_reason().map_or(Ok(()), |reason| Err(ThrongStatus::of_ending(reason).because(reason)))
+        session.disconnect_reason().map_or(Ok(()), |reason| {
+            Err(ThrongStatus::of_ending(reason).because(reason))
+        })
     })
 }
 
@@ -79,8 +95,13 @@ pub extern "C" fn throng_client_poll_event(
     event: Option<&mut MaybeUninit<ThrongEvent>>,
 ) -> ThrongStatus {
     answer("event", event, || {
-        let ThrongClient { session, event_bytes, .. } = given("client", client)?;
-        let next = std::iter::from_fn(|| session.poll_event()).find_map(|event| ThrongEvent::of(event, event_bytes));
+        let ThrongClient {
+            session,
+            event_bytes,
+            ..
+        } = given("client", client)?;
+        let next = std::iter::from_fn(|| session.poll_event())
+            .find_map(|event| ThrongEvent::of(event, event_bytes));
         Ok(next.unwrap_or(ThrongEvent::new(ThrongEventKind::None, 0)))
     })
 }
@@ -93,7 +114,8 @@ pub extern "C" fn throng_client_own_pose(
 ) -> ThrongStatus {
     answer("pose", pose, || {
         let own = given("client", client)?.session.own_pose();
-        own.map(Into::into).ok_or_else(|| ThrongStatus::NotPlaying.because("the character has not joined"))
+        own.map(Into::into)
+            .ok_or_else(|| ThrongStatus::NotPlaying.because("the character has not joined"))
     })
 }
 
@@ -105,7 +127,14 @@ pub unsafe extern "C" fn throng_client_proxies(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe { list("poses", poses, capacity, given("client", client)?.session.proxy_poses()) })
+    answer("count", count, || unsafe {
+        list(
+            "poses",
+            poses,
+            capacity,
+            given("client", client)?.session.proxy_poses(),
+        )
+    })
 }
 
 /// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
@@ -118,9 +147,17 @@ pub unsafe extern "C" fn throng_client_attribute(
     value: Option<&mut MaybeUninit<ThrongBytes>>,
 ) -> ThrongStatus {
     answer("value", value, || {
-        let (client, name) = (given("client", client)?, unsafe { read_text("name", name) }?);
-        let found = client.session.proxy(character).and_then(|proxy| proxy.attributes().get(name));
-        Ok(ThrongBytes::kept_in(&mut client.attribute_bytes, found.map_or(&[], String::as_bytes)))
+        let (client, name) = (given("client", client)?, unsafe {
+            read_text("name", name)
+        }?);
+        let found = client
+            .session
+            .proxy(character)
+            .and_then(|proxy| proxy.attributes().get(name));
+        Ok(ThrongBytes::kept_in(
+            &mut client.attribute_bytes,
+            found.map_or(&[], String::as_bytes),
+        ))
     })
 }
 
@@ -133,7 +170,12 @@ pub unsafe extern "C" fn throng_client_platforms(
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
     answer("count", count, || unsafe {
-        list("platforms", platforms, capacity, given("client", client)?.session.platform_poses())
+        list(
+            "platforms",
+            platforms,
+            capacity,
+            given("client", client)?.session.platform_poses(),
+        )
     })
 }
 
@@ -145,7 +187,14 @@ pub unsafe extern "C" fn throng_client_objects(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe { list("objects", objects, capacity, given("client", client)?.session.objects()) })
+    answer("count", count, || unsafe {
+        list(
+            "objects",
+            objects,
+            capacity,
+            given("client", client)?.session.objects(),
+        )
+    })
 }
 
 /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
@@ -156,7 +205,9 @@ pub unsafe extern "C" fn throng_client_act(
     length: usize,
 ) -> ThrongStatus {
     guard(|| {
-        given("client", client)?.session.act(unsafe { read_bytes("payload", payload, length) }?)?;
+        given("client", client)?
+            .session
+            .act(unsafe { read_bytes("payload", payload, length) }?)?;
         Ok(())
     })
 }
@@ -168,7 +219,9 @@ pub extern "C" fn throng_client_add_level(
     level: Option<&ThrongLevel>,
 ) -> ThrongStatus {
     guard(|| {
-        given("client", client)?.session.add_level(given("level", level)?.0.clone());
+        given("client", client)?
+            .session
+            .add_level(given("level", level)?.0.clone());
         Ok(())
     })
 }
@@ -179,7 +232,9 @@ pub extern "C" fn throng_client_level_hash(
     client: Option<&ThrongClient>,
     hash: Option<&mut MaybeUninit<u64>>,
 ) -> ThrongStatus {
-    answer("hash", hash, || Ok(given("client", client)?.session.world().hash()))
+    answer("hash", hash, || {
+        Ok(given("client", client)?.session.world().hash())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -189,8 +244,26 @@ pub extern "C" fn throng_client_stats(
 ) -> ThrongStatus {
     answer("stats", stats, || {
         let session = &given("client", client)?.session;
-        let Stats { link, sent_bytes, received_bytes, corrections, handoffs, resumes, .. } = session.stats();
-        let (round_trip_us, loss, is_resuming) = (link.round_trip_us, link.loss, session.is_resuming());
-        Ok(ThrongStats { sent_bytes, received_bytes, corrections, handoffs, resumes, round_trip_us, loss, is_resuming })
+        let Stats {
+            link,
+            sent_bytes,
+            received_bytes,
+            corrections,
+            handoffs,
+            resumes,
+            ..
+        } = session.stats();
+        let (round_trip_us, loss, is_resuming) =
+            (link.round_trip_us, link.loss, session.is_resuming());
+        Ok(ThrongStats {
+            sent_bytes,
+            received_bytes,
+            corrections,
+            handoffs,
+            resumes,
+            round_trip_us,
+            loss,
+            is_resuming,
+        })
     })
 }

@@ -55,23 +55,37 @@ pub struct ThrongEvent {
 
 impl ThrongEvent {
     pub(crate) fn new(kind: ThrongEventKind, id: u64) -> Self {
-        let bytes = ThrongBytes { data: c"".as_ptr().cast(), length: 0 };
-        Self { kind, status: ThrongStatus::Ok, id, level_hash: 0, distance_m: 0.0, bytes }
+        let bytes = ThrongBytes {
+            data: c"".as_ptr().cast(),
+            length: 0,
+        };
+        Self {
+            kind,
+            status: ThrongStatus::Ok,
+            id,
+            level_hash: 0,
+            distance_m: 0.0,
+            bytes,
+        }
     }
 
     /// None for those that only Rust programs get.
     pub(crate) fn of(event: Event, buffer: &mut Vec<u8>) -> Option<Self> {
         use ThrongEventKind as Kind;
-        let mut with = |kind, bytes: &[u8]| Self { bytes: ThrongBytes::kept_in(buffer, bytes), ..Self::new(kind, 0) };
+        let mut with = |kind, bytes: &[u8]| Self {
+            bytes: ThrongBytes::kept_in(buffer, bytes),
+            ..Self::new(kind, 0)
+        };
         Some(match event {
             Event::Joined => Self::new(Kind::Joined, 0),
             Event::Disconnected(reason) => Self {
                 status: ThrongStatus::of_ending(&reason),
                 ..with(Kind::Disconnected, reason.to_string().as_bytes())
             },
-            Event::Corrected { reason, from, to } => {
-                Self { distance_m: from.distance(to), ..with(Kind::Corrected, reason.label().as_bytes()) }
-            }
+            Event::Corrected { reason, from, to } => Self {
+                distance_m: from.distance(to),
+                ..with(Kind::Corrected, reason.label().as_bytes())
+            },
             Event::Jumped => Self::new(Kind::Jumped, 0),
             Event::LeftLedge => Self::new(Kind::LeftLedge, 0),
             Event::Landed => Self::new(Kind::Landed, 0),
@@ -84,7 +98,10 @@ impl ThrongEvent {
             Event::Message(payload) => with(Kind::Message, &payload),
             Event::ObjectChanged { object } => Self::new(Kind::ObjectChanged, object.into()),
             Event::EnteredWorld { world } => Self::new(Kind::EnteredWorld, world.into()),
-            Event::NeedsLevel { world, level_hash } => Self { level_hash, ..Self::new(Kind::NeedsLevel, world.into()) },
+            Event::NeedsLevel { world, level_hash } => Self {
+                level_hash,
+                ..Self::new(Kind::NeedsLevel, world.into())
+            },
             _ => return None,
         })
     }

@@ -20,7 +20,9 @@ pub unsafe extern "C" fn throng_level_load(
 ) -> ThrongStatus {
     answer("level", level, || {
         let world = World::load(unsafe { read_bytes("baked", baked, length) }?);
-        Ok(Box::new(ThrongLevel(Arc::new(world.map_err(|error| ThrongStatus::BadLevel.because(error))?))))
+        Ok(Box::new(ThrongLevel(Arc::new(world.map_err(|error| {
+            ThrongStatus::BadLevel.because(error)
+        })?))))
     })
 }
 
@@ -32,7 +34,10 @@ pub extern "C" fn throng_level_free(level: Option<Box<ThrongLevel>>) {
 
 /// Equal hashes mean equal simulations.
 #[unsafe(no_mangle)]
-pub extern "C" fn throng_level_hash(level: Option<&ThrongLevel>, hash: Option<&mut MaybeUninit<u64>>) -> ThrongStatus {
+pub extern "C" fn throng_level_hash(
+    level: Option<&ThrongLevel>,
+    hash: Option<&mut MaybeUninit<u64>>,
+) -> ThrongStatus {
     answer("hash", hash, || Ok(given("level", level)?.0.hash()))
 }
 
@@ -42,7 +47,9 @@ pub extern "C" fn throng_level_bounds(
     level: Option<&ThrongLevel>,
     bounds: Option<&mut MaybeUninit<ThrongBounds>>,
 ) -> ThrongStatus {
-    answer("bounds", bounds, || Ok((&given("level", level)?.0.bounds()).into()))
+    answer("bounds", bounds, || {
+        Ok((&given("level", level)?.0.bounds()).into())
+    })
 }
 
 /// The flag to set in an input to use an ability, such as "sprint", from the cluster's config file.
@@ -55,7 +62,9 @@ pub unsafe extern "C" fn throng_level_ability_flag(
     answer("flag", flag, || {
         let name = unsafe { read_text("name", name) }?;
         let flag = given("level", level)?.0.rules().ability_flag(name);
-        flag.ok_or_else(|| ThrongStatus::NotFound.because(format_args!("the level has no ability {name:?}")))
+        flag.ok_or_else(|| {
+            ThrongStatus::NotFound.because(format_args!("the level has no ability {name:?}"))
+        })
     })
 }
 
@@ -70,7 +79,10 @@ pub unsafe extern "C" fn throng_level_triangles(
 ) -> ThrongStatus {
     answer("count", count, || {
         let &ThrongBounds { min, max } = given("within", within)?;
-        let triangles = given("level", level)?.0.triangles(&Bounds { min: min.into(), max: max.into() });
+        let triangles = given("level", level)?.0.triangles(&Bounds {
+            min: min.into(),
+            max: max.into(),
+        });
         unsafe { list("corners", corners, capacity, triangles.into_flattened()) }
     })
 }
@@ -85,8 +97,12 @@ pub unsafe extern "C" fn throng_level_platform_triangles(
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
     answer("count", count, || {
-        let missing = || ThrongStatus::NotFound.because(format_args!("the level has no platform {platform}"));
-        let triangles = given("level", level)?.0.platform_triangles(platform).ok_or_else(missing)?;
+        let missing =
+            || ThrongStatus::NotFound.because(format_args!("the level has no platform {platform}"));
+        let triangles = given("level", level)?
+            .0
+            .platform_triangles(platform)
+            .ok_or_else(missing)?;
         unsafe { list("corners", corners, capacity, triangles.into_flattened()) }
     })
 }
@@ -99,5 +115,7 @@ pub unsafe extern "C" fn throng_level_water(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe { list("boxes", boxes, capacity, given("level", level)?.0.water()) })
+    answer("count", count, || unsafe {
+        list("boxes", boxes, capacity, given("level", level)?.0.water())
+    })
 }

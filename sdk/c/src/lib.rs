@@ -17,11 +17,22 @@ mod tests {
     fn the_header_is_current() {
         let config = cbindgen::Config::from_file("cbindgen.toml").unwrap();
         let mut header = Vec::new();
-        cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate().unwrap().write(&mut header);
+        cbindgen::Builder::new()
+            .with_config(config)
+            .with_src("src/lib.rs")
+            .generate()
+            .unwrap()
+            .write(&mut header);
         if std::env::var_os("THRONG_BLESS").is_some() {
             std::fs::write("include/throng.h", &header).unwrap();
         }
-        let (kept, header) = (std::fs::read_to_string("include/throng.h").unwrap(), String::from_utf8(header).unwrap());
-        assert!(kept.lines().eq(header.lines()), "run THRONG_BLESS=1 cargo test -p throng-c");
+        let (kept, header) = (
+            std::fs::read_to_string("include/throng.h").unwrap(),
+            String::from_utf8(header).unwrap(),
+        );
+        assert!(
+            kept.lines().eq(header.lines()),
+            "run THRONG_BLESS=1 cargo test -p throng-c"
+        );
     }
 }

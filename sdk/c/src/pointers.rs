@@ -28,19 +28,32 @@ pub(crate) fn free<T>(handle: Option<Box<T>>) {
 }
 
 /// `start` must be null, or point to `length` bytes that outlive the result.
-pub(crate) unsafe fn read_bytes<'a>(name: &str, start: *const u8, length: usize) -> Result<&'a [u8], Failure> {
+pub(crate) unsafe fn read_bytes<'a>(
+    name: &str,
+    start: *const u8,
+    length: usize,
+) -> Result<&'a [u8], Failure> {
     if length == 0 {
         return Ok(&[]);
     } else if isize::try_from(length).is_err() {
-        return Err(ThrongStatus::InvalidArgument.because(format_args!("the length of {name} is negative")));
+        return Err(
+            ThrongStatus::InvalidArgument.because(format_args!("the length of {name} is negative"))
+        );
     }
-    given(name, (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, length) }))
+    given(
+        name,
+        (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, length) }),
+    )
 }
 
 /// `start` must be null, or point to a string that outlives the result.
 pub(crate) unsafe fn read_text<'a>(name: &str, start: *const c_char) -> Result<&'a str, Failure> {
-    let text = given(name, (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }))?;
-    text.to_str().map_err(|_| ThrongStatus::InvalidArgument.because(format_args!("{name} is not UTF-8")))
+    let text = given(
+        name,
+        (!start.is_null()).then(|| unsafe { CStr::from_ptr(start) }),
+    )?;
+    text.to_str()
+        .map_err(|_| ThrongStatus::InvalidArgument.because(format_args!("{name} is not UTF-8")))
 }
 
 /// Writes as many of `items` as fit, and counts them all. `start` must be null, or have room for `capacity`.

@@ -17,7 +17,9 @@ pub extern "C" fn throng_simulation_new(
     simulation: Option<&mut MaybeUninit<Box<ThrongSimulation>>>,
 ) -> ThrongStatus {
     answer("simulation", simulation, || {
-        Ok(Box::new(ThrongSimulation(Simulation::new(given("level", level)?.0.clone()))))
+        Ok(Box::new(ThrongSimulation(Simulation::new(
+            given("level", level)?.0.clone(),
+        ))))
     })
 }
 
@@ -34,7 +36,9 @@ pub extern "C" fn throng_simulation_step(
     duration_us: u32,
 ) -> ThrongStatus {
     guard(|| {
-        given("simulation", simulation)?.0.step(given("input", input)?.checked()?, duration_us);
+        given("simulation", simulation)?
+            .0
+            .step(given("input", input)?.checked()?, duration_us);
         Ok(())
     })
 }
@@ -44,7 +48,9 @@ pub extern "C" fn throng_simulation_pose(
     simulation: Option<&ThrongSimulation>,
     pose: Option<&mut MaybeUninit<ThrongPose>>,
 ) -> ThrongStatus {
-    answer("pose", pose, || Ok(given("simulation", simulation)?.0.pose().into()))
+    answer("pose", pose, || {
+        Ok(given("simulation", simulation)?.0.pose().into())
+    })
 }
 
 /// Of every bit of the character's state.
@@ -53,5 +59,7 @@ pub extern "C" fn throng_simulation_hash(
     simulation: Option<&ThrongSimulation>,
     hash: Option<&mut MaybeUninit<u64>>,
 ) -> ThrongStatus {
-    answer("hash", hash, || Ok(given("simulation", simulation)?.0.state().hash()))
+    answer("hash", hash, || {
+        Ok(given("simulation", simulation)?.0.state().hash())
+    })
 }

@@ -70,8 +70,12 @@ pub(crate) struct Failure(ThrongStatus, String);
 
 impl From<ConnectError> for Failure {
     fn from(error: ConnectError) -> Self {
-        if matches!(error, ConnectError::Ticket(_)) { ThrongStatus::BadTicket } else { ThrongStatus::Socket }
-            .because(error)
+        if matches!(error, ConnectError::Ticket(_)) {
+            ThrongStatus::BadTicket
+        } else {
+            ThrongStatus::Socket
+        }
+        .because(error)
     }
 }
 
@@ -92,19 +96,31 @@ thread_local! {
 /// Every exported function does its work in here.
 pub(crate) fn guard(work: impl FnOnce() -> Result<(), Failure>) -> ThrongStatus {
     let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Err(ThrongStatus::Panic.because(format_args!("a bug in Throng: {}", cause.unwrap_or("unknown"))))
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref().copied());
+        Err(ThrongStatus::Panic.because(format_args!(
+            "a bug in Throng: {}",
+            cause.unwrap_or("unknown")
+        )))
     });
-    let Err(Failure(status, message)) = outcome else { return ThrongStatus::Ok };
+    let Err(Failure(status, message)) = outcome else {
+        return ThrongStatus::Ok;
+    };
     // A thread that is ending may have dropped it already.
-    _ = LAST_ERROR.try_with(|last| last.replace(CString::new(message.replace('\0', " ")).unwrap_or_default()));
+    _ = LAST_ERROR.try_with(|last| {
+        last.replace(CString::new(message.replace('\0', " ")).unwrap_or_default())
+    });
     status
 }
 
 /// Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until another fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_last_error() -> *const c_char {
-    LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    LAST_ERROR
+        .try_with(|last| last.borrow().as_ptr())
+        .unwrap_or(c"".as_ptr())
 }
 
 #[cfg(test)]
@@ -114,6 +130,9 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_code_and_a_message() {
         assert_eq!(guard(|| panic!("oh\0no")), ThrongStatus::Panic);
-        assert_eq!(unsafe { std::ffi::CStr::from_ptr(throng_last_error()) }, c"a bug in Throng: oh no");
+        assert_eq!(
+            unsafe { std::ffi::CStr::from_ptr(throng_last_error()) },
+            c"a bug in Throng: oh no"
+        );
     }
 }

@@ -37,7 +37,10 @@ pub struct ThrongBounds {
 
 impl From<&Bounds> for ThrongBounds {
     fn from(bounds: &Bounds) -> Self {
-        Self { min: bounds.min.into(), max: bounds.max.into() }
+        Self {
+            min: bounds.min.into(),
+            max: bounds.max.into(),
+        }
     }
 }
 
@@ -57,9 +60,13 @@ impl ThrongInput {
     pub(crate) fn checked(&self) -> Result<Input, Failure> {
         let direction = Vec3::from(self.direction);
         if !(direction.is_finite() && self.yaw_rad.is_finite() && self.pitch_rad.is_finite()) {
-            return Err(ThrongStatus::InvalidArgument.because("input has a number that is not finite"));
+            return Err(
+                ThrongStatus::InvalidArgument.because("input has a number that is not finite")
+            );
         }
-        Ok(Input::towards(direction).looking(self.yaw_rad, self.pitch_rad).with(self.flags, true))
+        Ok(Input::towards(direction)
+            .looking(self.yaw_rad, self.pitch_rad)
+            .with(self.flags, true))
     }
 }
 
@@ -93,7 +100,17 @@ pub struct ThrongPose {
 
 impl From<DrawnPose> for ThrongPose {
     fn from(pose: DrawnPose) -> Self {
-        let DrawnPose { character, feet, velocity, yaw_rad, radius_m, height_m, is_crouched, profile, .. } = pose;
+        let DrawnPose {
+            character,
+            feet,
+            velocity,
+            yaw_rad,
+            radius_m,
+            height_m,
+            is_crouched,
+            profile,
+            ..
+        } = pose;
         let mode = match pose.mode {
             Mode::Walking => ThrongMode::Walking,
             Mode::Falling => ThrongMode::Falling,
@@ -124,7 +141,10 @@ pub struct ThrongPlatform {
 
 impl From<PlatformPose> for ThrongPlatform {
     fn from(pose: PlatformPose) -> Self {
-        Self { pivot: pose.pivot.into(), yaw_rad: pose.yaw_rad }
+        Self {
+            pivot: pose.pivot.into(),
+            yaw_rad: pose.yaw_rad,
+        }
     }
 }
 
@@ -140,8 +160,25 @@ pub struct ThrongObject {
 }
 
 impl From<DrawnObject> for ThrongObject {
-    fn from(DrawnObject { id, centre, size, yaw_rad, is_door, is_open, .. }: DrawnObject) -> Self {
-        Self { centre: centre.into(), size: size.into(), yaw_rad, id: id.into(), is_door, is_open }
+    fn from(
+        DrawnObject {
+            id,
+            centre,
+            size,
+            yaw_rad,
+            is_door,
+            is_open,
+            ..
+        }: DrawnObject,
+    ) -> Self {
+        Self {
+            centre: centre.into(),
+            size: size.into(),
+            yaw_rad,
+            id: id.into(),
+            is_door,
+            is_open,
+        }
     }
 }
 
@@ -156,7 +193,10 @@ impl ThrongBytes {
     pub(crate) fn kept_in(buffer: &mut Vec<u8>, bytes: &[u8]) -> Self {
         buffer.clear();
         buffer.extend(bytes.iter().chain(&[0]));
-        Self { data: buffer.as_ptr(), length: bytes.len() }
+        Self {
+            data: buffer.as_ptr(),
+            length: bytes.len(),
+        }
     }
 }
 

@@ -45,7 +45,8 @@ impl Cli {
             Format::Text => LogFormat::Text,
             Format::Json => LogFormat::Json,
         };
-        throng_runtime::init_logs(self.log.as_deref().unwrap_or(default_filter), format).context("--log")
+        throng_runtime::init_logs(self.log.as_deref().unwrap_or(default_filter), format)
+            .context("--log")
     }
 }
 
@@ -270,12 +271,17 @@ pub(crate) struct Simulate {
 }
 
 fn named_level(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let (name, path) = text.split_once('=').ok_or("write each level as NAME=FILE")?;
+    let (name, path) = text
+        .split_once('=')
+        .ok_or("write each level as NAME=FILE")?;
     Ok((throng_movement::plain_name(name.trim()), path.trim().into()))
 }
 
 /// `asked`, or else one thread for every `cores_per_thread`.
 pub(crate) fn threads(asked: Option<NonZero<u8>>, cores_per_thread: usize) -> NonZero<usize> {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    asked.map(NonZero::from).or(NonZero::new(cores / cores_per_thread)).unwrap_or(NonZero::<usize>::MIN)
+    asked
+        .map(NonZero::from)
+        .or(NonZero::new(cores / cores_per_thread))
+        .unwrap_or(NonZero::<usize>::MIN)
 }

@@ -27,13 +27,20 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
         table = read(path).with_context(name)?;
         command = with_file_defaults(command, &table).with_context(name)?;
     }
-    let file = path.map(|path| ConfigFile { path, table: &table });
+    let file = path.map(|path| ConfigFile {
+        path,
+        table: &table,
+    });
     let matches = command.try_get_matches().map_err(|error| {
         let command = early.subcommand_name().unwrap_or_default();
         blame(&error, command, file.as_ref()).unwrap_or_else(|| error.exit())
     })?;
     let origins = Origins::new(&matches, file.as_ref());
-    Ok((Cli::from_arg_matches(&matches)?, rules::read(table, path)?, origins))
+    Ok((
+        Cli::from_arg_matches(&matches)?,
+        rules::read(table, path)?,
+        origins,
+    ))
 }
 
 /// The parser speaks of flags wherever a value came from, so the sources are tried in turn.
@@ -44,13 +51,23 @@ fn blame(error: &clap::Error, command: &str, file: Option<&ConfigFile>) -> Optio
         return None;
     }
     if let Some(BadValue { id, complaint }) = BadValue::given_to(command_with_variables()) {
-        return Some(anyhow!("{}, which sets --{}, {complaint}", variable_name(&id), id.replace('_', "-")));
+        return Some(anyhow!(
+            "{}, which sets --{}, {complaint}",
+            variable_name(&id),
+            id.replace('_', "-")
+        ));
     }
-    Some(anyhow!("{} {}", file?.origin(command, &bad.id)?, bad.complaint))
+    Some(anyhow!(
+        "{} {}",
+        file?.origin(command, &bad.id)?,
+        bad.complaint
+    ))
 }
 
 fn command_with_variables() -> clap::Command {
-    Cli::command().mut_args(with_variable).mut_subcommands(|command| command.mut_args(with_variable))
+    Cli::command()
+        .mut_args(with_variable)
+        .mut_subcommands(|command| command.mut_args(with_variable))
 }
 
 fn variable_name(id: &str) -> String {
@@ -69,17 +86,28 @@ fn with_variable(arg: Arg) -> Arg {
 
 /// A TOML file of version 1, with its keys in lower case.
 pub(crate) fn read(path: &Path) -> anyhow::Result<Table> {
-    ensure!(std::fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
+    ensure!(
+        std::fs::metadata(path)?.len() <= MAX_FILE_BYTES,
+        "it is over the limit of {MAX_FILE_BYTES} bytes"
+    );
     let bytes = std::fs::read(path)?;
     let text = decode(&bytes);
-    let table = text.parse().map_err(|error| anyhow!(describe_syntax_error(&text, &error)))?;
+    let table = text
+        .parse()
+        .map_err(|error| anyhow!(describe_syntax_error(&text, &error)))?;
     let mut table = with_plain_keys(table)?;
     match table.remove("version") {
         None | Some(Value::Integer(FORMAT_VERSION)) => Ok(table),
         Some(other) => {
             let written = other.as_str().map(|text| format!("{text:?}"));
-            let written = written.or(other.as_integer().map(|number| number.to_string())).unwrap_or_default();
-            bail!(describe_wrong_version(&written, other.type_str(), FORMAT_VERSION))
+            let written = written
+                .or(other.as_integer().map(|number| number.to_string()))
+                .unwrap_or_default();
+            bail!(describe_wrong_version(
+                &written,
+                other.type_str(),
+                FORMAT_VERSION
+            ))
         }
     }
 }
@@ -92,14 +120,25 @@ fn with_plain_keys(table: Table) -> anyhow::Result<Table> {
             Value::Table(inner) => with_plain_keys(inner)?.into(),
             Value::Array(items) => {
                 let plain = |item| {
-                    if let Value::Table(inner) = item { with_plain_keys(inner).map(Value::from) } else { Ok(item) }
+                    if let Value::Table(inner) = item {
+                        with_plain_keys(inner).map(Value::from)
+                    } else {
+                        Ok(item)
+                    }
                 };
-                items.into_iter().map(plain).collect::<anyhow::Result<Vec<_>>>()?.into()
+                items
+                    .into_iter()
+                    .map(plain)
+                    .collect::<anyhow::Result<Vec<_>>>()?
+                    .into()
             }
             Value::String(name) if plain_name(&key) == "clip" => plain_name(&name).into(),
             other => other,
         };
-        ensure!(plain.insert(plain_name(&key), value).is_none(), "`{key}` is set twice");
+        ensure!(
+            plain.insert(plain_name(&key), value).is_none(),
+            "`{key}` is set twice"
+        );
     }
     Ok(plain)
 }
@@ -112,19 +151,32 @@ fn has_setting(command: &clap::Command, key: &str) -> bool {
 fn with_file_defaults(mut command: clap::Command, file: &Table) -> anyhow::Result<clap::Command> {
     let (tables, shared): (Vec<_>, Vec<_>) = file.iter().partition(|(_, value)| value.is_table());
     for (key, value) in shared {
-        let is_known = has_setting(&command, key) || command.get_subcommands().any(|inner| has_setting(inner, key));
+        let is_known = has_setting(&command, key)
+            || command
+                .get_subcommands()
+                .any(|inner| has_setting(inner, key));
         ensure!(is_known, "`{key}` is not a setting of any command");
         let text = flag_text(key, value)?;
-        command = with_default(command, key, &text).mut_subcommands(|inner| with_default(inner, key, &text));
+        command = with_default(command, key, &text)
+            .mut_subcommands(|inner| with_default(inner, key, &text));
     }
-    for (name, table) in tables.into_iter().filter(|(name, _)| !RULE_TABLES.contains(&name.as_str())) {
+    for (name, table) in tables
+        .into_iter()
+        .filter(|(name, _)| !RULE_TABLES.contains(&name.as_str()))
+    {
         let inner = command
             .find_subcommand(name)
             .with_context(|| format!("[{name}] is neither a command nor one of {RULE_TABLES:?}"))?;
         let mut inner = inner.clone();
         for (key, value) in table.as_table().into_iter().flatten() {
-            ensure!(!has_setting(&command, key), "`{key}` belongs at the top of the file, not in [{name}]");
-            ensure!(has_setting(&inner, key), "`{key}` is not a setting of `throng {name}`");
+            ensure!(
+                !has_setting(&command, key),
+                "`{key}` belongs at the top of the file, not in [{name}]"
+            );
+            ensure!(
+                has_setting(&inner, key),
+                "`{key}` is not a setting of `throng {name}`"
+            );
             inner = with_default(inner, key, &flag_text(key, value)?);
         }
         command = command.mut_subcommand(name, |_| inner);
@@ -136,7 +188,9 @@ fn with_default(command: clap::Command, key: &str, text: &str) -> clap::Command 
     let set = |arg: Arg| {
         // Help must not show the value, and shows none for a switch.
         let takes_value = arg.get_action().takes_values();
-        arg.default_value(text.to_owned()).hide_default_value(takes_value).required(false)
+        arg.default_value(text.to_owned())
+            .hide_default_value(takes_value)
+            .required(false)
     };
     command.mut_args(|arg| if arg.get_id() == key { set(arg) } else { arg })
 }

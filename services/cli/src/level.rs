@@ -36,8 +36,13 @@ pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
         Command::Bake { file, output } => {
             let mut import = import(&file, rules)?;
             import.blueprint.custom_modes = game.mode_names();
-            let bytes = bake(&import, &output).with_context(|| format!("cannot write {}", output.display()))?;
-            format!("{}\nWrote {} ({bytes} bytes).", table(&import), output.display())
+            let bytes = bake(&import, &output)
+                .with_context(|| format!("cannot write {}", output.display()))?;
+            format!(
+                "{}\nWrote {} ({bytes} bytes).",
+                table(&import),
+                output.display()
+            )
         }
     };
     Ok(writeln!(stdout(), "{summary}")?)
@@ -45,12 +50,21 @@ pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
 
 /// The level at `path`, under `rules`.
 pub(crate) fn read(path: &Path, rules: Rules) -> anyhow::Result<Blueprint> {
-    let Import { blueprint, report, .. } = import(path, rules)?;
-    report.warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
+    let Import {
+        blueprint, report, ..
+    } = import(path, rules)?;
+    report
+        .warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
     Ok(blueprint)
 }
 
-fn json(Import { blueprint, report, .. }: &Import) -> anyhow::Result<String> {
+fn json(
+    Import {
+        blueprint, report, ..
+    }: &Import,
+) -> anyhow::Result<String> {
     let mut object = serde_json::to_value(report)?;
     object["spawn_points"] = serde_json::to_value(&blueprint.spawn_points)?;
     object["kill_height_m"] = blueprint.kill_height_m.into();
@@ -59,30 +73,58 @@ fn json(Import { blueprint, report, .. }: &Import) -> anyhow::Result<String> {
     Ok(object.to_string())
 }
 
-fn table(Import { blueprint, report, .. }: &Import) -> String {
-    let Report { triangles, area_m2, min, max, warnings, .. } = report;
+fn table(
+    Import {
+        blueprint, report, ..
+    }: &Import,
+) -> String {
+    let Report {
+        triangles,
+        area_m2,
+        min,
+        max,
+        warnings,
+        ..
+    } = report;
     let figures = [
         format!("triangles     {triangles}"),
         format!("area          {area_m2:.2} m²"),
         format!("min           {min:.3}"),
         format!("max           {max:.3}"),
-        format!("spawn points  {}, first at {:.3}", blueprint.spawn_points.len(), blueprint.spawn_points[0]),
+        format!(
+            "spawn points  {}, first at {:.3}",
+            blueprint.spawn_points.len(),
+            blueprint.spawn_points[0]
+        ),
         format!("kill height   {:.3} m", blueprint.kill_height_m),
         format!("water         {}", blueprint.water.len()),
         format!("platforms     {}", blueprint.platforms.len()),
     ];
     let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));
-    figures.into_iter().chain(warnings).collect::<Vec<_>>().join("\n")
+    figures
+        .into_iter()
+        .chain(warnings)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// Returns the file's size. It appears whole or not at all.
 fn bake(import: &Import, output: &Path) -> anyhow::Result<usize> {
-    let output = output.canonicalize().or_else(|_| std::path::absolute(output))?;
-    ensure!(!import.sources.contains(&output), "the level is read from it");
-    ensure!(output.is_file() || !output.exists(), "it is not a regular file");
+    let output = output
+        .canonicalize()
+        .or_else(|_| std::path::absolute(output))?;
+    ensure!(
+        !import.sources.contains(&output),
+        "the level is read from it"
+    );
+    ensure!(
+        output.is_file() || !output.exists(),
+        "it is not a regular file"
+    );
     let baked = import.blueprint.bake();
     // The library's own files are for their owner's eyes only.
-    let mut file = tempfile::Builder::new().make_in(output.with_file_name(""), |path| File::create_new(path))?;
+    let mut file = tempfile::Builder::new()
+        .make_in(output.with_file_name(""), |path| File::create_new(path))?;
     file.write_all(&baked)?;
     file.as_file().sync_all()?;
     file.persist(output)?;

@@ -35,13 +35,21 @@ fn run(modes: CustomModes) -> anyhow::Result<()> {
 }
 
 fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
-    let is_service = matches!(cli.command, Command::Director(_) | Command::Zone(_) | Command::Gateway(_));
+    let is_service = matches!(
+        cli.command,
+        Command::Director(_) | Command::Zone(_) | Command::Gateway(_)
+    );
     cli.start_logs(if is_service { "info" } else { "warn" })?;
     tls::install(&cli.command)?;
     match cli.command {
         Command::Dev(args) => dev::run(args, game),
-        Command::Keygen { kubernetes_secret: Some(name), .. } => kubernetes::fill_secret(&name),
-        Command::Keygen { folder, .. } => folder.map_or_else(secrets::print_new, |folder| secrets::fill(&folder)),
+        Command::Keygen {
+            kubernetes_secret: Some(name),
+            ..
+        } => kubernetes::fill_secret(&name),
+        Command::Keygen { folder, .. } => {
+            folder.map_or_else(secrets::print_new, |folder| secrets::fill(&folder))
+        }
         Command::Ready { url } => net::require_ready(&url),
         Command::Director(args) => services::run_director(args, game),
         Command::Zone(args) => services::run_zone(args, game.modes),
@@ -61,7 +69,11 @@ pub fn main(modes: CustomModes) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
-            if error.is::<report::ThresholdFailed>() { ExitCode::from(3) } else { ExitCode::FAILURE }
+            if error.is::<report::ThresholdFailed>() {
+                ExitCode::from(3)
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }

@@ -11,7 +11,9 @@ use std::io::stderr;
 use std::num::NonZero;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
-use throng_loadtest::{Link, Options, Plan, Progress, Report, Scenario, Shard, link_time, percentage};
+use throng_loadtest::{
+    Link, Options, Plan, Progress, Report, Scenario, Shard, link_time, percentage,
+};
 use throng_movement::CustomModes;
 use tokio_util::sync::CancellationToken;
 
@@ -82,9 +84,9 @@ pub(crate) struct Loadtest {
 }
 
 fn start_time(text: &str) -> Result<SystemTime, &'static str> {
-    let unix = text
-        .strip_prefix('@')
-        .and_then(|seconds| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.parse().ok()?)));
+    let unix = text.strip_prefix('@').and_then(|seconds| {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.parse().ok()?))
+    });
     unix.or(humantime::parse_rfc3339_weak(text).ok())
         .ok_or("write a UTC time such as 2030-01-31T18:00:00Z, or @ and Unix seconds")
 }
@@ -95,7 +97,8 @@ impl Loadtest {
         link.profile.round_trip_us = self.rtt.map_or(link.profile.round_trip_us, time_us);
         link.profile.jitter_us = self.jitter.map_or(link.profile.jitter_us, time_us);
         link.profile.loss = self.loss.unwrap_or(link.profile.loss);
-        let steady = |scenario| Plan::steady(scenario, link, self.bots as usize, self.duration, self.seed);
+        let steady =
+            |scenario| Plan::steady(scenario, link, self.bots as usize, self.duration, self.seed);
         let mut plan = match (self.scenario.parse(), Path::new(&self.scenario)) {
             (Ok(scenario), _) => steady(scenario),
             (Err(unknown), path) if path.extension().is_none() && !path.exists() => {
@@ -128,7 +131,13 @@ pub(crate) fn run(args: Loadtest, modes: CustomModes) -> anyhow::Result<()> {
         first_character: args.first_character,
         keep_positions: args.keep_positions,
         has_names: false,
-        npcs: args.npcs.unwrap_or(if args.scenario.parse() == Ok(Scenario::Game) { args.bots / 2 } else { 0 }) as usize,
+        npcs: args
+            .npcs
+            .unwrap_or(if args.scenario.parse() == Ok(Scenario::Game) {
+                args.bots / 2
+            } else {
+                0
+            }) as usize,
         idle_npcs: args.idle_npcs as usize,
         is_direct: args.direct,
         modes,
@@ -139,7 +148,11 @@ pub(crate) fn run(args: Loadtest, modes: CustomModes) -> anyhow::Result<()> {
     supervisor.start("load test", move |stop| {
         let mut line = StatusLine::new(stderr());
         let (play, show) = (
-            if args.find_capacity { throng_loadtest::find_capacity } else { throng_loadtest::run },
+            if args.find_capacity {
+                throng_loadtest::find_capacity
+            } else {
+                throng_loadtest::run
+            },
             |progress: &Progress| line.show(progress),
         );
         let report = play(&options, &stop, show)?;

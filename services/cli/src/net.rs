@@ -7,15 +7,15 @@ use std::time::Duration;
 use throng_store::RedisStore;
 
 pub(crate) fn listen_tcp(flag: &str, address: &str) -> anyhow::Result<TcpListener> {
-    let listener =
-        bind(address, |at| TcpListener::bind(at)).with_context(|| format!("cannot listen on {flag} {address}"))?;
+    let listener = bind(address, |at| TcpListener::bind(at))
+        .with_context(|| format!("cannot listen on {flag} {address}"))?;
     tracing::info!(flag, address = %listener.local_addr()?, "listening");
     Ok(listener)
 }
 
 pub(crate) fn listen_udp(flag: &str, address: &str) -> anyhow::Result<UdpSocket> {
-    let socket =
-        bind(address, |at| UdpSocket::bind(at)).with_context(|| format!("cannot listen on {flag} {address}"))?;
+    let socket = bind(address, |at| UdpSocket::bind(at))
+        .with_context(|| format!("cannot listen on {flag} {address}"))?;
     tracing::info!(flag, address = %socket.local_addr()?, "listening");
     Ok(socket)
 }
@@ -31,7 +31,11 @@ fn bind<T>(address: &str, open: impl Fn(&str) -> io::Result<T>) -> io::Result<T>
 /// `host:port`, with brackets round an IPv6 address and round nothing else.
 pub(crate) fn join(host: &str, port: impl std::fmt::Display) -> String {
     let host = host.trim_matches(['[', ']']);
-    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    if host.contains(':') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    }
 }
 
 /// `address` in its usual form, unless others could not dial it. Its host may have brackets or not, since a manifest
@@ -49,41 +53,76 @@ fn reachable(address: &str) -> Option<String> {
 
 /// The address by which this machine reaches a socket of its own.
 pub(crate) fn local(bound: SocketAddr) -> SocketAddr {
-    let loopback: IpAddr = if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
-    if bound.ip().is_unspecified() { (loopback, bound.port()).into() } else { bound }
+    let loopback: IpAddr = if bound.is_ipv4() {
+        Ipv4Addr::LOCALHOST.into()
+    } else {
+        Ipv6Addr::LOCALHOST.into()
+    };
+    if bound.ip().is_unspecified() {
+        (loopback, bound.port()).into()
+    } else {
+        bound
+    }
 }
 
 /// What to tell others, as `host:port`. For a wildcard, that is this machine's address on the way to Redis.
-pub(crate) fn advertised(asked: Option<&str>, bound: SocketAddr, redis: Option<&RedisStore>) -> anyhow::Result<String> {
+pub(crate) fn advertised(
+    asked: Option<&str>,
+    bound: SocketAddr,
+    redis: Option<&RedisStore>,
+) -> anyhow::Result<String> {
     if let Some(asked) = asked {
-        return reachable(asked)
-            .with_context(|| format!("--advertise is {asked:?}, but must be a host:port that others can reach"));
+        return reachable(asked).with_context(|| {
+            format!("--advertise is {asked:?}, but must be a host:port that others can reach")
+        });
     }
-    let Some(redis) = redis.map(RedisStore::tcp_addresses).filter(|all| !all.is_empty() && bound.ip().is_unspecified())
+    let Some(redis) = redis
+        .map(RedisStore::tcp_addresses)
+        .filter(|all| !all.is_empty() && bound.ip().is_unspecified())
     else {
         return Ok(local(bound).to_string());
     };
     let own = route_from(bound, resolve_patiently(&redis));
-    Ok(own.with_context(|| format!("cannot tell which address reaches {bound}: set --advertise"))?.to_string())
+    Ok(own
+        .with_context(|| format!("cannot tell which address reaches {bound}: set --advertise"))?
+        .to_string())
 }
 
 /// The address that a socket on a wildcard has for the first of `peers` to which there is a route.
-fn route_from(bound: SocketAddr, peers: impl IntoIterator<Item = SocketAddr>) -> Option<SocketAddr> {
+fn route_from(
+    bound: SocketAddr,
+    peers: impl IntoIterator<Item = SocketAddr>,
+) -> Option<SocketAddr> {
     // Connecting a UDP socket only chooses a route; nothing is sent.
     let route = |to: SocketAddr| {
         let probe = UdpSocket::bind((bound.ip(), 0))?;
         probe.connect(to).and_then(|()| probe.local_addr())
     };
-    peers.into_iter().find_map(|to| route(to).ok()).map(|own| SocketAddr::new(own.ip().to_canonical(), bound.port()))
+    peers
+        .into_iter()
+        .find_map(|to| route(to).ok())
+        .map(|own| SocketAddr::new(own.ip().to_canonical(), bound.port()))
 }
 
 /// Finds where a socket is reached from Redis's network. That fails until Redis's name resolves.
 pub(crate) fn private(bound: SocketAddr, redis: &RedisStore) -> throng_gateway::FindAddress {
-    let servers: Vec<_> = redis.tcp_addresses().into_iter().map(|(host, port)| (host.to_owned(), port)).collect();
+    let servers: Vec<_> = redis
+        .tcp_addresses()
+        .into_iter()
+        .map(|(host, port)| (host.to_owned(), port))
+        .collect();
     if servers.is_empty() || !bound.ip().is_unspecified() {
         return Box::new(move || Some(local(bound)));
     }
-    Box::new(move || route_from(bound, servers.iter().flat_map(ToSocketAddrs::to_socket_addrs).flatten()))
+    Box::new(move || {
+        route_from(
+            bound,
+            servers
+                .iter()
+                .flat_map(ToSocketAddrs::to_socket_addrs)
+                .flatten(),
+        )
+    })
 }
 
 /// A container's name resolves only once that container has started. Of several sentinels, any one will do.
@@ -104,14 +143,23 @@ fn resolve_patiently(servers: &[(&str, u16)]) -> Vec<SocketAddr> {
 
 /// It trusts only `authorities`.
 pub(crate) fn http_client() -> reqwest::blocking::ClientBuilder {
-    reqwest::blocking::Client::builder().no_proxy().timeout(Duration::from_secs(5))
+    reqwest::blocking::Client::builder()
+        .no_proxy()
+        .timeout(Duration::from_secs(5))
 }
 
 /// `throng ready`, for images that have no curl.
 pub(crate) fn require_ready(url: &str) -> anyhow::Result<()> {
-    let response =
-        http_client().tls_certs_only([]).build()?.get(format!("{}/readyz", url.trim_end_matches('/'))).send()?;
-    ensure!(response.status().is_success(), "{}", response.text()?.trim());
+    let response = http_client()
+        .tls_certs_only([])
+        .build()?
+        .get(format!("{}/readyz", url.trim_end_matches('/')))
+        .send()?;
+    ensure!(
+        response.status().is_success(),
+        "{}",
+        response.text()?.trim()
+    );
     Ok(())
 }
 
@@ -129,7 +177,15 @@ mod tests {
         ] {
             assert_eq!(reachable(asked).as_deref(), Some(told));
         }
-        for wrong in ["fd00::1", "[::]:7700", "[0.0.0.0]:7700", "[]:7700", "zone", "zone:0", "http://zone:7700"] {
+        for wrong in [
+            "fd00::1",
+            "[::]:7700",
+            "[0.0.0.0]:7700",
+            "[]:7700",
+            "zone",
+            "zone:0",
+            "http://zone:7700",
+        ] {
             assert_eq!(reachable(wrong), None, "{wrong}");
         }
     }
@@ -137,7 +193,13 @@ mod tests {
     #[test]
     fn the_ipv6_wildcard_falls_back_only_on_a_machine_without_ipv6() {
         let refusing = |prefix: &'static str| {
-            move |at: &str| if at.starts_with(prefix) { Err(io::Error::other("refused")) } else { Ok(at.to_owned()) }
+            move |at: &str| {
+                if at.starts_with(prefix) {
+                    Err(io::Error::other("refused"))
+                } else {
+                    Ok(at.to_owned())
+                }
+            }
         };
         assert_eq!(bind("[::]:7700", refusing("[")).unwrap(), "0.0.0.0:7700");
         assert!(bind("[::1]:7700", refusing("[")).is_err());

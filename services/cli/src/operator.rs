@@ -64,10 +64,16 @@ impl Target {
         call: impl AsyncFnOnce(OperatorServiceClient<Authorized>) -> Result<Response<T>, Status>,
     ) -> anyhow::Result<T> {
         let tokens = self.secrets.api_token()?.tokens()?;
-        let answer = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let client = OperatorServiceClient::new(throng_rpc::connect_lazily(&self.api, &tokens)?);
-            tokio::time::timeout(CALL_TIMEOUT, call(client)).await.or(Err(Status::unavailable("it does not answer")))?
-        });
+        let answer = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(async {
+                let client =
+                    OperatorServiceClient::new(throng_rpc::connect_lazily(&self.api, &tokens)?);
+                tokio::time::timeout(CALL_TIMEOUT, call(client))
+                    .await
+                    .or(Err(Status::unavailable("it does not answer")))?
+            });
         answer
             .map(Response::into_inner)
             .map_err(|status| anyhow!("the API at {}: {}", self.api, throng_rpc::explain(&status)))
@@ -75,8 +81,17 @@ impl Target {
 }
 
 pub(crate) fn trace(Trace { duration, target }: Trace) -> anyhow::Result<()> {
-    let (character, duration_us) = (target.character, duration.as_micros().try_into().unwrap_or(u64::MAX));
-    target.call(async |mut api| api.trace_character(TraceCharacterRequest { character, duration_us }).await)?;
+    let (character, duration_us) = (
+        target.character,
+        duration.as_micros().try_into().unwrap_or(u64::MAX),
+    );
+    target.call(async |mut api| {
+        api.trace_character(TraceCharacterRequest {
+            character,
+            duration_us,
+        })
+        .await
+    })?;
     let duration = humantime::format_duration(duration);
     _ = writeln!(
         stdout(),
@@ -87,48 +102,93 @@ pub(crate) fn trace(Trace { duration, target }: Trace) -> anyhow::Result<()> {
 
 pub(crate) fn explain(Explain { at, export, target }: Explain) -> anyhow::Result<()> {
     let character = target.character;
-    let answer = target.call(async |mut api| api.explain_character(ExplainCharacterRequest { character }).await)?;
+    let answer = target.call(async |mut api| {
+        api.explain_character(ExplainCharacterRequest { character })
+            .await
+    })?;
     let mut incidents = answer.incidents;
     if answer.silent_hosts > 0 {
-        eprintln!("warning: {} of the zone hosts did not answer, and may know more", answer.silent_hosts);
+        eprintln!(
+            "warning: {} of the zone hosts did not answer, and may know more",
+            answer.silent_hosts
+        );
     }
     if incidents.is_empty() && !answer.is_playing {
-        bail!("character {character} is not playing, and no zone host remembers a correction of it");
+        bail!(
+            "character {character} is not playing, and no zone host remembers a correction of it"
+        );
     } else if incidents.is_empty() {
-        _ = writeln!(stdout(), "Character {character} is playing, and has not been corrected lately.");
+        _ = writeln!(
+            stdout(),
+            "Character {character} is playing, and has not been corrected lately."
+        );
     }
     if let Some(at) = at {
-        let at_us = at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64;
+        let at_us = at
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_micros() as u64;
         incidents.sort_by_key(|incident| incident.time_us.abs_diff(at_us));
         incidents.truncate(1);
     }
-    incidents.iter().rev().for_each(|incident| _ = writeln!(stdout(), "{}", describe(incident)));
+    incidents
+        .iter()
+        .rev()
+        .for_each(|incident| _ = writeln!(stdout(), "{}", describe(incident)));
     export.map_or(Ok(()), |path| write_script(&incidents, &path))
 }
 
 fn time_of(incident: &Incident) -> humantime::Rfc3339Timestamp {
-    humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_micros(incident.time_us))
+    humantime::format_rfc3339_millis(
+        SystemTime::UNIX_EPOCH + Duration::from_micros(incident.time_us),
+    )
 }
 
 fn describe(incident: &Incident) -> String {
-    let Incident { reason, explanation, from, to, replay, .. } = incident;
-    let [from, to] = [from, to].map(|point| point.map_or(Vec3::ZERO, |Vector3 { x, y, z }| Vec3::new(x, y, z)));
-    let mut text = format!("{}  {reason}, {:.3} m\n", time_of(incident), from.distance(to));
+    let Incident {
+        reason,
+        explanation,
+        from,
+        to,
+        replay,
+        ..
+    } = incident;
+    let [from, to] =
+        [from, to].map(|point| point.map_or(Vec3::ZERO, |Vector3 { x, y, z }| Vec3::new(x, y, z)));
+    let mut text = format!(
+        "{}  {reason}, {:.3} m\n",
+        time_of(incident),
+        from.distance(to)
+    );
     _ = writeln!(text, "  From {from:.3} to {to:.3}.\n  {explanation}");
     if let Ok(replay) = Replay::decode(replay) {
-        _ = writeln!(text, "  The {} moves before it are kept, for --export.", replay.moves.len());
+        _ = writeln!(
+            text,
+            "  The {} moves before it are kept, for --export.",
+            replay.moves.len()
+        );
     }
     text
 }
 
 fn write_script(incidents: &[Incident], path: &Path) -> anyhow::Result<()> {
-    let incident = incidents.iter().find(|incident| !incident.replay.is_empty());
-    let incident = incident
-        .context("there is nothing to export: moves are kept only for corrections over `large_correction_m`")?;
+    let incident = incidents
+        .iter()
+        .find(|incident| !incident.replay.is_empty());
+    let incident = incident.context(
+        "there is nothing to export: moves are kept only for corrections over `large_correction_m`",
+    )?;
     let replay = Replay::decode(&incident.replay).context("cannot read the kept moves")?;
-    let script =
-        serde_json::to_string_pretty(&serde_json::json!({"version": crate::script::REPLAY_VERSION, "replay": replay}))?;
-    std::fs::write(path, script + "\n").with_context(|| format!("cannot write --export {}", path.display()))?;
-    _ = writeln!(stdout(), "Wrote the moves before {} to {}.", time_of(incident), path.display());
+    let script = serde_json::to_string_pretty(
+        &serde_json::json!({"version": crate::script::REPLAY_VERSION, "replay": replay}),
+    )?;
+    std::fs::write(path, script + "\n")
+        .with_context(|| format!("cannot write --export {}", path.display()))?;
+    _ = writeln!(
+        stdout(),
+        "Wrote the moves before {} to {}.",
+        time_of(incident),
+        path.display()
+    );
     Ok(())
 }

@@ -9,7 +9,10 @@ use tokio::sync::watch;
 const RESOLVE_EVERY: Duration = Duration::from_secs(5);
 
 /// For a gateway at one `host:port`.
-pub(crate) fn follow_name(name: String, bound: SocketAddr) -> anyhow::Result<watch::Receiver<Vec<SocketAddr>>> {
+pub(crate) fn follow_name(
+    name: String,
+    bound: SocketAddr,
+) -> anyhow::Result<watch::Receiver<Vec<SocketAddr>>> {
     let look_up = move || resolve(std::slice::from_ref(&name), bound);
     Ok(follow(look_up()?, look_up))
 }
@@ -24,7 +27,10 @@ pub(crate) fn follow_load_balancer(
     loop {
         match look_up() {
             Ok(addresses) => return follow(addresses, look_up),
-            Err(error) => tracing::info!(cause = format!("{error:#}"), "the gateway is waiting for its load balancer"),
+            Err(error) => tracing::info!(
+                cause = format!("{error:#}"),
+                "the gateway is waiting for its load balancer"
+            ),
         }
         std::thread::sleep(RESOLVE_EVERY);
     }
@@ -50,7 +56,10 @@ fn follow(
                     sender.send_replace(addresses);
                 }
                 Err(_) if was_failing => {}
-                Err(error) => tracing::warn!(cause = format!("{error:#}"), "tickets keep the gateway's last addresses"),
+                Err(error) => tracing::warn!(
+                    cause = format!("{error:#}"),
+                    "tickets keep the gateway's last addresses"
+                ),
             }
         }
     });
@@ -65,7 +74,10 @@ fn log(addresses: &[SocketAddr]) {
 fn resolve(names: &[String], bound: SocketAddr) -> anyhow::Result<Vec<SocketAddr>> {
     let mut found = Vec::new();
     for name in names {
-        found.extend(name.to_socket_addrs().with_context(|| format!("cannot resolve --advertise {name}"))?);
+        found.extend(
+            name.to_socket_addrs()
+                .with_context(|| format!("cannot resolve --advertise {name}"))?,
+        );
     }
     ensure!(!found.is_empty(), "it has no address yet");
     // A pod's socket takes both families, but its cluster may carry only one.
@@ -75,7 +87,10 @@ fn resolve(names: &[String], bound: SocketAddr) -> anyhow::Result<Vec<SocketAddr
 
 /// A client's socket speaks one version of IP. The order is fixed, since DNS servers shuffle theirs.
 fn of_one_family(mut addresses: Vec<SocketAddr>, prefers_ipv6: bool) -> Vec<SocketAddr> {
-    if addresses.iter().any(|address| address.is_ipv6() == prefers_ipv6) {
+    if addresses
+        .iter()
+        .any(|address| address.is_ipv6() == prefers_ipv6)
+    {
         addresses.retain(|address| address.is_ipv6() == prefers_ipv6);
     }
     addresses.sort_unstable();
@@ -89,10 +104,21 @@ mod tests {
 
     #[test]
     fn every_address_of_the_preferred_family_is_kept_or_else_those_of_the_other() {
-        let parse = |text: &str| Vec::from_iter(text.split(' ').map(|one| one.parse::<SocketAddr>().unwrap()));
+        let parse = |text: &str| {
+            Vec::from_iter(
+                text.split(' ')
+                    .map(|one| one.parse::<SocketAddr>().unwrap()),
+            )
+        };
         let mixed = parse("192.0.2.2:7 [2001:db8::1]:7 192.0.2.1:7 192.0.2.2:7");
-        assert_eq!(of_one_family(mixed.clone(), false), parse("192.0.2.1:7 192.0.2.2:7"));
+        assert_eq!(
+            of_one_family(mixed.clone(), false),
+            parse("192.0.2.1:7 192.0.2.2:7")
+        );
         assert_eq!(of_one_family(mixed, true), parse("[2001:db8::1]:7"));
-        assert_eq!(of_one_family(parse("192.0.2.1:7"), true), parse("192.0.2.1:7"));
+        assert_eq!(
+            of_one_family(parse("192.0.2.1:7"), true),
+            parse("192.0.2.1:7")
+        );
     }
 }

@@ -37,7 +37,12 @@ impl Flags {
                 "THRONG_REDIS_SENTINEL_PASSWORD",
                 self.redis_sentinel_password_file.as_deref(),
             )?,
-            authorities: self.redis_ca_file.as_deref().map(Authorities::read).transpose().context("--redis-ca-file")?,
+            authorities: self
+                .redis_ca_file
+                .as_deref()
+                .map(Authorities::read)
+                .transpose()
+                .context("--redis-ca-file")?,
             prefix: self.redis_prefix.clone(),
         };
         RedisStore::new(url, &options).context("--redis")
@@ -47,13 +52,17 @@ impl Flags {
 /// Unlike the cluster's own secrets, this is one value that may hold commas and spaces.
 pub(crate) fn password(name: &str, file: Option<&Path>) -> anyhow::Result<Option<String>> {
     let text = match (file, std::env::var(name)) {
-        (Some(path), _) => {
-            std::fs::read_to_string(path).with_context(|| format!("cannot read {name} from {}", path.display()))?
-        }
+        (Some(path), _) => std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read {name} from {}", path.display()))?,
         (None, Err(VarError::NotUnicode(_))) => bail!("{name} is not text"),
         (None, text) => text.unwrap_or_default(),
     };
-    let password = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
-    ensure!(file.is_none() || !password.is_empty(), "the file of {name} is empty");
+    let password = text
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches(['\r', '\n']);
+    ensure!(
+        file.is_none() || !password.is_empty(),
+        "the file of {name} is empty"
+    );
     Ok((!password.is_empty()).then(|| password.to_owned()))
 }

@@ -50,17 +50,30 @@ fn cannot_write(path: &Path) -> String {
 impl Outputs {
     /// Finds out before a run rather than after it, and leaves an earlier report as it is.
     pub(crate) fn check(&self) -> anyhow::Result<()> {
-        ensure!(self.html.is_none() || self.html != self.json, "--json and --html name the same file");
-        for path in self.json.iter().filter(|path| !is_standard(path)).chain(&self.html) {
+        ensure!(
+            self.html.is_none() || self.html != self.json,
+            "--json and --html name the same file"
+        );
+        for path in self
+            .json
+            .iter()
+            .filter(|path| !is_standard(path))
+            .chain(&self.html)
+        {
             let is_new = !path.exists();
-            OpenOptions::new().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
+            OpenOptions::new()
+                .append(true)
+                .create(true)
+                .open(path)
+                .with_context(|| cannot_write(path))?;
             is_new.then(|| std::fs::remove_file(path)).transpose()?;
         }
         Ok(())
     }
 
     pub(crate) fn write(&self, report: &Report, baseline: Option<&Report>) -> anyhow::Result<()> {
-        let comparison = baseline.map(|baseline| format!("\n{}", throng_loadtest::comparison(baseline, report)));
+        let comparison =
+            baseline.map(|baseline| format!("\n{}", throng_loadtest::comparison(baseline, report)));
         let summary = format!("{report}\n{}", comparison.unwrap_or_default());
         if self.json.as_deref().is_some_and(is_standard) {
             _ = stderr().write_all(summary.as_bytes());
@@ -73,18 +86,27 @@ impl Outputs {
             }
         }
         if let Some(path) = &self.html {
-            std::fs::write(path, throng_loadtest::html(report, baseline)).with_context(|| cannot_write(path))?;
+            std::fs::write(path, throng_loadtest::html(report, baseline))
+                .with_context(|| cannot_write(path))?;
         }
         Ok(report.has_passed().then_some(()).ok_or(ThresholdFailed)?)
     }
 }
 
 fn add_file(merged: &mut Option<Report>, path: &Path) -> anyhow::Result<()> {
-    let source: Box<dyn Read> = if is_standard(path) { Box::new(stdin()) } else { Box::new(File::open(path)?) };
+    let source: Box<dyn Read> = if is_standard(path) {
+        Box::new(stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
     let text = std::io::read_to_string(source.take(MAX_FILE_BYTES + 1))?;
-    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
+    ensure!(
+        text.len() as u64 <= MAX_FILE_BYTES,
+        "it is over the limit of {MAX_FILE_BYTES} bytes"
+    );
     ensure!(!text.trim().is_empty(), "it is empty");
-    for json in serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter() {
+    for json in serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter()
+    {
         match (merged.as_mut(), Report::from_json(json?)?) {
             (Some(merged), report) => merged.merge(report)?,
             (None, report) => *merged = Some(report),
@@ -95,14 +117,25 @@ fn add_file(merged: &mut Option<Report>, path: &Path) -> anyhow::Result<()> {
 
 fn read(paths: &[PathBuf]) -> anyhow::Result<Option<Report>> {
     let mut merged = None;
-    paths
-        .iter()
-        .try_for_each(|path| add_file(&mut merged, path).with_context(|| format!("the report {}", path.display())))?;
+    paths.iter().try_for_each(|path| {
+        add_file(&mut merged, path).with_context(|| format!("the report {}", path.display()))
+    })?;
     Ok(merged)
 }
 
-pub(crate) fn run(Merge { files, baseline, outputs }: Merge) -> anyhow::Result<()> {
-    let (mut report, baseline) = (read(&files)?.context("there is no report in those files")?, read(&baseline)?);
+pub(crate) fn run(
+    Merge {
+        files,
+        baseline,
+        outputs,
+    }: Merge,
+) -> anyhow::Result<()> {
+    let (mut report, baseline) = (
+        read(&files)?.context("there is no report in those files")?,
+        read(&baseline)?,
+    );
     report.judge(&outputs.threshold);
-    outputs.check().and_then(|()| outputs.write(&report, baseline.as_ref()))
+    outputs
+        .check()
+        .and_then(|()| outputs.write(&report, baseline.as_ref()))
 }

@@ -54,7 +54,10 @@ pub(crate) struct Entry {
 /// Keys and names may be written in any case.
 fn lowered(value: Value) -> Value {
     match value {
-        Value::Object(fields) => fields.into_iter().map(|(key, value)| (key.to_lowercase(), lowered(value))).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, value)| (key.to_lowercase(), lowered(value)))
+            .collect(),
         Value::Array(items) => items.into_iter().map(lowered).collect(),
         Value::String(name) => name.to_lowercase().into(),
         other => other,
@@ -63,7 +66,10 @@ fn lowered(value: Value) -> Value {
 
 impl Play {
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
-        ensure!(std::fs::metadata(path)?.len() <= MAX_FILE_BYTES, "it is over the limit of {MAX_FILE_BYTES} bytes");
+        ensure!(
+            std::fs::metadata(path)?.len() <= MAX_FILE_BYTES,
+            "it is over the limit of {MAX_FILE_BYTES} bytes"
+        );
         let text = std::fs::read_to_string(path)?;
         let file: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
         if let Some(replay) = file.get("replay") {
@@ -74,10 +80,20 @@ impl Play {
             return Ok(Self::Replay(serde_path_to_error::deserialize(replay)?));
         }
         let script: Script = serde_path_to_error::deserialize(lowered(file))?;
-        ensure!((1.0..=1000.0).contains(&script.fps), "fps is {}, but must be from 1 to 1000", script.fps);
+        ensure!(
+            (1.0..=1000.0).contains(&script.fps),
+            "fps is {}, but must be from 1 to 1000",
+            script.fps
+        );
         let seconds = || script.inputs.iter().map(|entry| entry.seconds);
-        ensure!(seconds().all(|seconds| seconds >= 0.0), "seconds must not be negative");
-        ensure!(seconds().sum::<f64>() <= MAX_SECONDS, "it lasts longer than the limit of {MAX_SECONDS} s");
+        ensure!(
+            seconds().all(|seconds| seconds >= 0.0),
+            "seconds must not be negative"
+        );
+        ensure!(
+            seconds().sum::<f64>() <= MAX_SECONDS,
+            "it lasts longer than the limit of {MAX_SECONDS} s"
+        );
         Ok(Self::Script(script))
     }
 }
@@ -86,18 +102,33 @@ impl Entry {
     /// What is held on all of its frames.
     pub(crate) fn input(&self, rules: &Rules) -> anyhow::Result<Input> {
         let input = Input::towards(self.direction).looking(self.yaw_deg.to_radians(), 0.0);
-        self.abilities.iter().try_fold(input.with(Input::CROUCH, self.crouch), |input, name| {
-            let flag = rules.ability_flag(name).with_context(|| format!("the config file has no ability {name:?}"))?;
-            Ok(input.with(flag, true))
-        })
+        self.abilities
+            .iter()
+            .try_fold(input.with(Input::CROUCH, self.crouch), |input, name| {
+                let flag = rules
+                    .ability_flag(name)
+                    .with_context(|| format!("the config file has no ability {name:?}"))?;
+                Ok(input.with(flag, true))
+            })
     }
 
     /// What acts on its first frame.
     pub(crate) fn effects(&self, world: &World) -> anyhow::Result<Vec<Effect>> {
-        let launch = |velocity| Effect::Launch { velocity, replaces_horizontal: true, replaces_vertical: true };
-        let effects = [self.mode.map(Effect::SetMode), self.impulse.map(Effect::Impulse), self.launch.map(launch)];
+        let launch = |velocity| Effect::Launch {
+            velocity,
+            replaces_horizontal: true,
+            replaces_vertical: true,
+        };
+        let effects = [
+            self.mode.map(Effect::SetMode),
+            self.impulse.map(Effect::Impulse),
+            self.launch.map(launch),
+        ];
         let check = |effect: Effect| {
-            effect.is_valid(world).then_some(effect).with_context(|| format!("{effect:?} is out of range"))
+            effect
+                .is_valid(world)
+                .then_some(effect)
+                .with_context(|| format!("{effect:?} is out of range"))
         };
         effects.into_iter().flatten().map(check).collect()
     }

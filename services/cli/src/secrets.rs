@@ -35,7 +35,8 @@ pub(crate) fn new_value() -> String {
 }
 
 pub(crate) fn print_new() -> anyhow::Result<()> {
-    let lines = [TICKET_KEY, CLUSTER_TOKEN, API_TOKEN].map(|name| format!("{name}={}\n", new_value()));
+    let lines =
+        [TICKET_KEY, CLUSTER_TOKEN, API_TOKEN].map(|name| format!("{name}={}\n", new_value()));
     Ok(std::io::stdout().write_all(lines.concat().as_bytes())?)
 }
 
@@ -80,17 +81,26 @@ impl SecretFiles {
 impl Secret {
     fn read(name: &'static str, file: Option<&PathBuf>) -> anyhow::Result<Self> {
         let text = match (file, std::env::var(name)) {
-            (Some(path), _) => {
-                std::fs::read_to_string(path).with_context(|| format!("cannot read {name} from {}", path.display()))?
-            }
+            (Some(path), _) => std::fs::read_to_string(path)
+                .with_context(|| format!("cannot read {name} from {}", path.display()))?,
             (None, Err(VarError::NotUnicode(_))) => return Err(anyhow!("{name} is not text")),
             (None, text) => text.unwrap_or_default(),
         };
-        let values =
-            text.trim_start_matches('\u{feff}').split([',', '\n']).map(str::trim).filter(|value| !value.is_empty());
+        let values = text
+            .trim_start_matches('\u{feff}')
+            .split([',', '\n'])
+            .map(str::trim)
+            .filter(|value| !value.is_empty());
         let values: Vec<_> = values.map(str::to_owned).collect();
-        ensure!(values.len() <= 2, "{name} has {} values, but takes one, or two during a rotation", values.len());
-        ensure!(file.is_none() || !values.is_empty(), "the file of {name} is empty");
+        ensure!(
+            values.len() <= 2,
+            "{name} has {} values, but takes one, or two during a rotation",
+            values.len()
+        );
+        ensure!(
+            file.is_none() || !values.is_empty(),
+            "the file of {name} is empty"
+        );
         Ok(Self { name, values })
     }
 
@@ -109,7 +119,14 @@ impl Secret {
 
     /// For a cluster that no other process joins.
     pub(crate) fn or_random(self) -> Self {
-        if self.is_set() { self } else { Self { values: vec![new_value()], ..self } }
+        if self.is_set() {
+            self
+        } else {
+            Self {
+                values: vec![new_value()],
+                ..self
+            }
+        }
     }
 
     pub(crate) fn tokens(&self) -> anyhow::Result<Tokens> {
@@ -118,7 +135,19 @@ impl Secret {
 
     pub(crate) fn keys(&self) -> anyhow::Result<Vec<TicketKey>> {
         // The decoder's own message would quote part of the key.
-        let wrong = |_| anyhow!("{} must be 64 hexadecimal digits, as `throng keygen` prints", self.name);
-        self.values.iter().map(|value| <[u8; 32]>::from_hex(value).map(TicketKey::from).map_err(wrong)).collect()
+        let wrong = |_| {
+            anyhow!(
+                "{} must be 64 hexadecimal digits, as `throng keygen` prints",
+                self.name
+            )
+        };
+        self.values
+            .iter()
+            .map(|value| {
+                <[u8; 32]>::from_hex(value)
+                    .map(TicketKey::from)
+                    .map_err(wrong)
+            })
+            .collect()
     }
 }

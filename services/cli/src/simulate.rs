@@ -6,7 +6,9 @@ use anyhow::{Context, ensure};
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
 use throng_authority::{Replay, Stride};
-use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step};
+use throng_movement::{
+    Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step,
+};
 
 #[derive(Serialize)]
 struct Line {
@@ -36,9 +38,15 @@ pub(crate) fn run(args: args::Simulate, game: Game) -> anyhow::Result<()> {
                 .with_context(name)?;
             play(&world, state, frames(&world, &stretches, script.fps))
         }
-        Play::Replay(Replay { world_hash, state, moves }) => {
+        Play::Replay(Replay {
+            world_hash,
+            state,
+            moves,
+        }) => {
             if world_hash != world.hash() {
-                eprintln!("warning: these moves were made in another world; give the director's --level and --config");
+                eprintln!(
+                    "warning: these moves were made in another world; give the director's --level and --config"
+                );
             }
             let timed = |elapsed_us: &mut u64, stride: Stride| {
                 *elapsed_us += u64::from(stride.duration_us);
@@ -57,46 +65,92 @@ pub(crate) fn run(args: args::Simulate, game: Game) -> anyhow::Result<()> {
 /// A character that starts on the ground is walking already, and so can jump on its first frame.
 fn first_state(world: &World, script: &Script) -> anyhow::Result<State> {
     let start = script.start.unwrap_or_else(|| world.spawn_point(0));
-    ensure!(start.abs().max_element() <= WORLD_EXTENT_M, "start is outside the supported range of ±{WORLD_EXTENT_M} m");
+    ensure!(
+        start.abs().max_element() <= WORLD_EXTENT_M,
+        "start is outside the supported range of ±{WORLD_EXTENT_M} m"
+    );
     let mut dropped = State::dropped_at(start, 0);
     let profile = world.rules().profile_index(&script.profile);
-    dropped.profile = profile.with_context(|| format!("the config file has no profile {:?}", script.profile))?;
+    dropped.profile =
+        profile.with_context(|| format!("the config file has no profile {:?}", script.profile))?;
     let mut standing = dropped.clone();
     standing.mode = Mode::Walking;
     place(world, &mut Cache::default(), &mut standing, start);
-    Ok(if start.y - standing.feet.y <= world.tunables(dropped.profile).max_hover_m { standing } else { dropped })
+    Ok(
+        if start.y - standing.feet.y <= world.tunables(dropped.profile).max_hover_m {
+            standing
+        } else {
+            dropped
+        },
+    )
 }
 
 fn stretches(world: &World, script: &Script) -> anyhow::Result<Vec<Stretch>> {
     let check = |(index, entry): (usize, &crate::script::Entry)| {
         let which = || format!("inputs[{index}]");
-        let (input, effects) =
-            (entry.input(world.rules()).with_context(which)?, entry.effects(world).with_context(which)?);
-        Ok(Stretch { frames: (entry.seconds * script.fps).round() as u64, input, jumps: entry.jump, effects })
+        let (input, effects) = (
+            entry.input(world.rules()).with_context(which)?,
+            entry.effects(world).with_context(which)?,
+        );
+        Ok(Stretch {
+            frames: (entry.seconds * script.fps).round() as u64,
+            input,
+            jumps: entry.jump,
+            effects,
+        })
     };
     script.inputs.iter().enumerate().map(check).collect()
 }
 
 /// Each frame's move, with the time in seconds at its end.
 fn frames(world: &World, stretches: &[Stretch], fps: f64) -> impl Iterator<Item = (f64, Stride)> {
-    let frames = stretches.iter().flat_map(|stretch| (0..stretch.frames).map(move |nth| (stretch, nth == 0)));
+    let frames = stretches
+        .iter()
+        .flat_map(|stretch| (0..stretch.frames).map(move |nth| (stretch, nth == 0)));
     let end_us = move |number: u32| (f64::from(number) / fps * 1e6).round() as u64;
     (1..).zip(frames).map(move |(number, (stretch, is_first))| {
         let stride = Stride {
             number: Some(number),
             input: stretch.input.with(Input::JUMP, is_first && stretch.jumps),
-            duration_us: ((end_us(number) - end_us(number - 1)) as u32).min(world.rules().network.max_move_us),
+            duration_us: ((end_us(number) - end_us(number - 1)) as u32)
+                .min(world.rules().network.max_move_us),
             time_us: end_us(number),
-            effects: if is_first { stretch.effects[..].into() } else { Box::default() },
+            effects: if is_first {
+                stretch.effects[..].into()
+            } else {
+                Box::default()
+            },
         };
         (f64::from(number) / fps, stride)
     })
 }
 
-fn play(world: &World, mut state: State, moves: impl Iterator<Item = (f64, Stride)>) -> io::Result<()> {
+fn play(
+    world: &World,
+    mut state: State,
+    moves: impl Iterator<Item = (f64, Stride)>,
+) -> io::Result<()> {
     let (mut out, mut cache) = (BufWriter::new(io::stdout().lock()), Cache::default());
-    for (t, Stride { input, duration_us, time_us, effects, .. }) in moves {
-        step(world, &mut cache, &mut state, input, duration_us, time_us, &effects);
+    for (
+        t,
+        Stride {
+            input,
+            duration_us,
+            time_us,
+            effects,
+            ..
+        },
+    ) in moves
+    {
+        step(
+            world,
+            &mut cache,
+            &mut state,
+            input,
+            duration_us,
+            time_us,
+            &effects,
+        );
         let line = Line {
             t,
             feet: state.feet,

@@ -32,10 +32,16 @@ impl Supervisor {
     /// From here on, Ctrl-C and SIGTERM stop the process cleanly. A second one ends it at once.
     /// `service` and `needs_traces` are as for [`Telemetry::start`].
     pub(crate) fn new(service: &'static str, needs_traces: bool) -> anyhow::Result<Self> {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).thread_name("http").enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("http")
+            .enable_all()
+            .build()?;
         let ending = CancellationToken::new();
-        let (mut signals, signalled) = (runtime.block_on(async { Signals::listen() })?, ending.clone());
+        let (mut signals, signalled) = (
+            runtime.block_on(async { Signals::listen() })?,
+            ending.clone(),
+        );
         runtime.spawn(async move {
             signals.next().await;
             signalled.cancel();
@@ -43,7 +49,14 @@ impl Supervisor {
             std::process::exit(130);
         });
         let (telemetry, registry) = Telemetry::start(service, needs_traces, runtime.handle())?;
-        Ok(Self { runtime, ending, parts: Vec::new(), telemetry, registry, readiness: Vec::new() })
+        Ok(Self {
+            runtime,
+            ending,
+            parts: Vec::new(),
+            telemetry,
+            registry,
+            readiness: Vec::new(),
+        })
     }
 
     /// Parts are stopped in the reverse of the order in which they start.
@@ -65,8 +78,14 @@ impl Supervisor {
 
     /// Serves `routes`, the metrics, and the readiness of the services that have been started so far.
     pub(crate) fn serve_http(&self, listener: TcpListener, routes: Router) {
-        self.runtime.spawn(measure_process(&self.registry, self.readiness.clone()));
-        self.runtime.spawn(throng_runtime::serve_http(listener, self.readiness.clone(), self.registry.clone(), routes));
+        self.runtime
+            .spawn(measure_process(&self.registry, self.readiness.clone()));
+        self.runtime.spawn(throng_runtime::serve_http(
+            listener,
+            self.readiness.clone(),
+            self.registry.clone(),
+            routes,
+        ));
     }
 
     /// Runs `task` on this thread. Returns none if the process began to end first.
@@ -80,7 +99,10 @@ impl Supervisor {
         tracing::info!("stopping");
         let stop = |Part { name, stop, thread }| {
             stop.cancel();
-            thread.join().expect("its panic was caught").with_context(|| format!("the {name} failed"))
+            thread
+                .join()
+                .expect("its panic was caught")
+                .with_context(|| format!("the {name} failed"))
         };
         let results: Vec<_> = self.parts.into_iter().rev().map(stop).collect();
         self.telemetry.finish();
@@ -90,8 +112,14 @@ impl Supervisor {
     }
 }
 
-fn measure_process(registry: &MetricRegistry, services: Vec<Readiness>) -> impl Future<Output = ()> + use<> {
-    let ready = registry.gauge("throng_ready", "1 while /readyz answers that the process is ready");
+fn measure_process(
+    registry: &MetricRegistry,
+    services: Vec<Readiness>,
+) -> impl Future<Output = ()> + use<> {
+    let ready = registry.gauge(
+        "throng_ready",
+        "1 while /readyz answers that the process is ready",
+    );
     let cpu_seconds = registry.float_counter("throng_process_cpu_seconds", "User and system time");
     let resident_bytes = registry.gauge("throng_process_resident_bytes", "Memory in use");
     async move {
@@ -111,7 +139,10 @@ struct Signals([tokio::signal::unix::Signal; 2]);
 impl Signals {
     fn listen() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
     }
 
     async fn next(&mut self) {

@@ -34,14 +34,18 @@ pub(crate) struct Trust {
 impl Flags {
     /// Of this process's own listeners.
     pub(crate) fn scheme(&self) -> &'static str {
-        if self.tls_cert_file.is_some() { "https" } else { "http" }
+        if self.tls_cert_file.is_some() {
+            "https"
+        } else {
+            "http"
+        }
     }
 
     fn identity(&self) -> anyhow::Result<Option<Identity>> {
         match (&self.tls_cert_file, &self.tls_key_file) {
-            (Some(cert), Some(key)) => {
-                Identity::read(cert, key).map(Some).context("--tls-cert-file and --tls-key-file")
-            }
+            (Some(cert), Some(key)) => Identity::read(cert, key)
+                .map(Some)
+                .context("--tls-cert-file and --tls-key-file"),
             (None, None) => Ok(None),
             _ => bail!("--tls-cert-file and --tls-key-file go together, but only one is set"),
         }
@@ -51,7 +55,10 @@ impl Flags {
 /// Any one of the flags turns TLS on for the calls that this process makes.
 pub(crate) fn install(command: &Command) -> anyhow::Result<()> {
     // The HTTP client does not choose one by itself. This fails only if a game has installed its own.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but needs no further build tools")]
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs no further build tools"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let (identity, trust) = match command {
         Command::Dev(args) => (args.tls.identity()?, &args.tls.trust),
@@ -63,9 +70,20 @@ pub(crate) fn install(command: &Command) -> anyhow::Result<()> {
         Command::Trace(args) => (None, &args.target.tls),
         _ => return Ok(()),
     };
-    let authorities = trust.tls_ca_file.as_deref().map(Authorities::read).transpose().context("--tls-ca-file")?;
+    let authorities = trust
+        .tls_ca_file
+        .as_deref()
+        .map(Authorities::read)
+        .transpose()
+        .context("--tls-ca-file")?;
     if identity.is_none() && authorities.is_none() && trust.tls_server_name.is_none() {
         return Ok(());
     }
-    Tls { identity, authorities, server_name: trust.tls_server_name.clone() }.install().context("--tls-server-name")
+    Tls {
+        identity,
+        authorities,
+        server_name: trust.tls_server_name.clone(),
+    }
+    .install()
+    .context("--tls-server-name")
 }

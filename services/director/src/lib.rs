@@ -14,7 +14,9 @@ mod service;
 mod tickets;
 
 pub use definition::{Definition, Layout};
-pub use game::{Call, Found, Game, Inquiry, Outcome, Reading, Search, SearchStep, Selection, Sweep, Watcher};
+pub use game::{
+    Call, Found, Game, Inquiry, Outcome, Reading, Search, SearchStep, Selection, Sweep, Watcher,
+};
 pub use metrics::Metrics;
 pub use overseer::Overseer;
 pub use placer::place;

@@ -5,8 +5,8 @@ use crate::overseer::Dossier;
 use std::time::Duration;
 use throng_rpc::cluster::operator_service_server::OperatorService;
 use throng_rpc::cluster::{
-    ExplainCharacterRequest, ExplainCharacterResponse, ListMembersRequest, ListMembersResponse, TraceCharacterRequest,
-    TraceCharacterResponse,
+    ExplainCharacterRequest, ExplainCharacterResponse, ListMembersRequest, ListMembersResponse,
+    TraceCharacterRequest, TraceCharacterResponse,
 };
 use tonic::{Request, Response, Status};
 
@@ -16,7 +16,11 @@ impl OperatorService for Overseer {
         &self,
         request: Request<ExplainCharacterRequest>,
     ) -> Result<Response<ExplainCharacterResponse>, Status> {
-        let Dossier { known, owner, silent_hosts } = self.inspect(request.get_ref().character).await;
+        let Dossier {
+            known,
+            owner,
+            silent_hosts,
+        } = self.inspect(request.get_ref().character).await;
         Ok(Response::new(ExplainCharacterResponse {
             incidents: known.incidents,
             is_playing: owner.is_some(),
@@ -28,12 +32,21 @@ impl OperatorService for Overseer {
         &self,
         request: Request<TraceCharacterRequest>,
     ) -> Result<Response<TraceCharacterResponse>, Status> {
-        let TraceCharacterRequest { character, duration_us } = request.into_inner();
-        self.watch(character, Duration::from_micros(duration_us)).await?;
+        let TraceCharacterRequest {
+            character,
+            duration_us,
+        } = request.into_inner();
+        self.watch(character, Duration::from_micros(duration_us))
+            .await?;
         Ok(Response::new(TraceCharacterResponse {}))
     }
 
-    async fn list_members(&self, _: Request<ListMembersRequest>) -> Result<Response<ListMembersResponse>, Status> {
-        Ok(Response::new(ListMembersResponse { members: self.topology.borrow().members.clone() }))
+    async fn list_members(
+        &self,
+        _: Request<ListMembersRequest>,
+    ) -> Result<Response<ListMembersResponse>, Status> {
+        Ok(Response::new(ListMembersResponse {
+            members: self.topology.borrow().members.clone(),
+        }))
     }
 }

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use throng_rpc::cluster::zone_host_service_client::ZoneHostServiceClient;
 use throng_rpc::cluster::{
-    InspectRequest, InspectResponse, LocateRequest, LocateResponse, Role, SurveyRequest, SurveyResponse, WatchRequest,
+    InspectRequest, InspectResponse, LocateRequest, LocateResponse, Role, SurveyRequest,
+    SurveyResponse, WatchRequest,
 };
 use throng_rpc::{NodeId, PeerChannel, Tokens};
 use throng_store::Topology;
@@ -58,7 +59,11 @@ impl Overseer {
 
     /// Waits until tickets can be issued.
     pub async fn until_a_gateway_is_listed(&self) {
-        _ = self.topology.subscribe().wait_for(|topology| !topology.gateways().is_empty()).await;
+        _ = self
+            .topology
+            .subscribe()
+            .wait_for(|topology| !topology.gateways().is_empty())
+            .await;
     }
 
     /// One for each listed host, and for each of the `authorities` that has ever been listed.
@@ -68,9 +73,15 @@ impl Overseer {
         let is_listed = |id| topology.with_role(Role::ZoneHost).any(|host| host.id == id);
         clients.retain(|&id, _| is_listed(id) || authorities.contains(&id));
         for host in topology.with_role(Role::ZoneHost) {
-            let Entry::Vacant(entry) = clients.entry(host.id) else { continue };
+            let Entry::Vacant(entry) = clients.entry(host.id) else {
+                continue;
+            };
             match throng_rpc::connect_to_peer(host.id, &host.address, &self.cluster_tokens) {
-                Ok(channel) => _ = entry.insert(HostClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES)),
+                Ok(channel) => {
+                    _ = entry.insert(
+                        HostClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES),
+                    )
+                }
                 Err(status) => tracing::warn!(cause = status.message(), "cannot call a zone host"),
             }
         }
@@ -86,15 +97,26 @@ impl Overseer {
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let authorities = self.api.get().map(|(api, _)| api.authorities()).unwrap_or_default();
-        let answers = self.clients(&authorities).into_iter().map(|(host, client)| {
-            let answer = tokio::time::timeout(patience(host), ask(client));
-            async move {
-                let answer = answer.await.unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")));
-                let log = |status: &Status| tracing::debug!(cause = throng_rpc::explain(status), host, "a host failed");
-                (host, answer.inspect_err(log).ok().map(Response::into_inner))
-            }
-        });
+        let authorities = self
+            .api
+            .get()
+            .map(|(api, _)| api.authorities())
+            .unwrap_or_default();
+        let answers = self
+            .clients(&authorities)
+            .into_iter()
+            .map(|(host, client)| {
+                let answer = tokio::time::timeout(patience(host), ask(client));
+                async move {
+                    let answer = answer
+                        .await
+                        .unwrap_or_else(|_| Err(Status::deadline_exceeded("it does not answer")));
+                    let log = |status: &Status| {
+                        tracing::debug!(cause = throng_rpc::explain(status), host, "a host failed")
+                    };
+                    (host, answer.inspect_err(log).ok().map(Response::into_inner))
+                }
+            });
         join_all(answers).await.into_iter().collect()
     }
 
@@ -106,12 +128,17 @@ impl Overseer {
     }
 
     pub(crate) async fn survey(&self) -> BTreeMap<NodeId, Option<SurveyResponse>> {
-        self.ask_all(|mut host| async move { host.survey(SurveyRequest {}).await }).await
+        self.ask_all(|mut host| async move { host.survey(SurveyRequest {}).await })
+            .await
     }
 
     pub(crate) async fn inspect(&self, character: u64) -> Dossier {
-        let answers = self.ask_all(|mut host| async move { host.inspect(InspectRequest { character }).await }).await;
-        let (mut dossier, epoch) = (Dossier::default(), |of: &InspectResponse| of.ghost.as_ref()?.epoch);
+        let answers = self
+            .ask_all(|mut host| async move { host.inspect(InspectRequest { character }).await })
+            .await;
+        let (mut dossier, epoch) = (Dossier::default(), |of: &InspectResponse| {
+            of.ghost.as_ref()?.epoch
+        });
         for (host, answer) in answers {
             let Some(mut answer) = answer else {
                 dossier.silent_hosts += 1;
@@ -124,7 +151,10 @@ impl Overseer {
             dossier.known.incidents.extend(answer.incidents);
             dossier.known.spans.extend(answer.spans);
         }
-        dossier.known.incidents.sort_by_key(|incident| std::cmp::Reverse(incident.time_us));
+        dossier
+            .known
+            .incidents
+            .sort_by_key(|incident| std::cmp::Reverse(incident.time_us));
         dossier
     }
 
@@ -135,8 +165,15 @@ impl Overseer {
                 "a character may be traced for up to {MAX_WATCH:?} at a time"
             )));
         }
-        let request = WatchRequest { character, duration_us: duration.as_micros() as u64 };
-        taken(character, self.ask_all(|mut host| async move { host.watch(request).await }).await)
+        let request = WatchRequest {
+            character,
+            duration_us: duration.as_micros() as u64,
+        };
+        taken(
+            character,
+            self.ask_all(|mut host| async move { host.watch(request).await })
+                .await,
+        )
     }
 
     /// The answers of the hosts that give one.
@@ -145,9 +182,22 @@ impl Overseer {
         request: &LocateRequest,
         authorities: &BTreeSet<NodeId>,
     ) -> BTreeMap<NodeId, LocateResponse> {
-        let patience = |host| if authorities.contains(&host) { ANSWER_TIMEOUT } else { SHORT_ANSWER_TIMEOUT };
-        let answers = self.ask_each(patience, |mut host| async move { host.locate(request.clone()).await }).await;
-        answers.into_iter().filter_map(|(host, answer)| Some((host, answer?))).collect()
+        let patience = |host| {
+            if authorities.contains(&host) {
+                ANSWER_TIMEOUT
+            } else {
+                SHORT_ANSWER_TIMEOUT
+            }
+        };
+        let answers = self
+            .ask_each(patience, |mut host| async move {
+                host.locate(request.clone()).await
+            })
+            .await;
+        answers
+            .into_iter()
+            .filter_map(|(host, answer)| Some((host, answer?)))
+            .collect()
     }
 }
 
@@ -156,5 +206,9 @@ fn not_playing(character: u64) -> Status {
 }
 
 fn taken<T>(character: u64, answers: BTreeMap<NodeId, Option<T>>) -> Result<(), Status> {
-    answers.values().any(Option::is_some).then_some(()).ok_or_else(|| not_playing(character))
+    answers
+        .values()
+        .any(Option::is_some)
+        .then_some(())
+        .ok_or_else(|| not_playing(character))
 }

@@ -54,91 +54,179 @@ pub fn place(topology: &Topology) -> Assignments {
             plan.shift(zone, host);
         }
     }
-    let assign = |(id, Zone { host, resting_rounds, .. })| Assignment { zone: Some(id), host, resting_rounds };
-    Assignments { zones: plan.zones.into_iter().map(assign).collect() }
+    let assign = |(
+        id,
+        Zone {
+            host,
+            resting_rounds,
+            ..
+        },
+    )| Assignment {
+        zone: Some(id),
+        host,
+        resting_rounds,
+    };
+    Assignments {
+        zones: plan.zones.into_iter().map(assign).collect(),
+    }
 }
 
 impl Plan {
     fn of(topology: &Topology) -> Self {
         let (placement, hosts) = (topology.placement(), || topology.open_hosts());
-        let threads: BTreeMap<_, _> = hosts().map(|host| (host.id, f64::from(host.threads.max(1)))).collect();
-        let (mut zones, mut loads) = (BTreeMap::new(), BTreeMap::from_iter(hosts().map(|host| (host.id, 0.0))));
-        for load in hosts().flat_map(|host| &host.zones).filter(|load| load.characters > 0) {
-            let (id, busy_us_per_s) = (load.zone.unwrap_or_default(), f64::from(load.busy_us_per_s));
+        let threads: BTreeMap<_, _> = hosts()
+            .map(|host| (host.id, f64::from(host.threads.max(1))))
+            .collect();
+        let (mut zones, mut loads) = (
+            BTreeMap::new(),
+            BTreeMap::from_iter(hosts().map(|host| (host.id, 0.0))),
+        );
+        for load in hosts()
+            .flat_map(|host| &host.zones)
+            .filter(|load| load.characters > 0)
+        {
+            let (id, busy_us_per_s) =
+                (load.zone.unwrap_or_default(), f64::from(load.busy_us_per_s));
             let host = placement.host_of(id).expect("the reporter is a host");
-            zones.entry(id).or_insert(Zone { host, busy_us_per_s: 0.0, resting_rounds: 0 }).busy_us_per_s +=
-                busy_us_per_s;
+            zones
+                .entry(id)
+                .or_insert(Zone {
+                    host,
+                    busy_us_per_s: 0.0,
+                    resting_rounds: 0,
+                })
+                .busy_us_per_s += busy_us_per_s;
             *loads.entry(host).or_default() += busy_us_per_s / threads[&host];
         }
         for earlier in &topology.assignments.zones {
             let zone = zones.entry(earlier.zone.unwrap_or_default());
             zone.and_modify(|zone| zone.resting_rounds = earlier.resting_rounds.saturating_sub(1));
         }
-        Self { zones, threads, loads, involved: BTreeSet::new() }
+        Self {
+            zones,
+            threads,
+            loads,
+            involved: BTreeSet::new(),
+        }
     }
 
     /// Gives each zone as many actors as its load calls for, numbered from 0. New ones go to the idlest hosts.
     fn size_crowds(&mut self, topology: &Topology) {
-        let (placement, most) = (topology.placement(), self.threads.values().sum::<f64>().min(MAX_ACTORS));
+        let (placement, most) = (
+            topology.placement(),
+            self.threads.values().sum::<f64>().min(MAX_ACTORS),
+        );
         for square in BTreeSet::from_iter(self.zones.keys().map(|zone| zone.with_actor(0))) {
-            let (had, present) = (placement.actors(square), self.zones.range(square.all_actors()));
-            let needed = present.clone().map(|(_, zone)| zone.busy_us_per_s).sum::<f64>() / ACTOR_BUSY_US_PER_S;
+            let (had, present) = (
+                placement.actors(square),
+                self.zones.range(square.all_actors()),
+            );
+            let needed = present
+                .clone()
+                .map(|(_, zone)| zone.busy_us_per_s)
+                .sum::<f64>()
+                / ACTOR_BUSY_US_PER_S;
             let wanted = match f64::from(had) {
                 // Characters are still on their way after the last change.
                 _ if present.clone().any(|(_, zone)| zone.resting_rounds > 0) => had,
                 had if needed > had => needed.ceil().min(most).max(had) as u32,
-                _ if needed < MERGE_SHARE * f64::from(had - 1) => (needed / MERGE_SHARE).ceil().max(1.0) as u32,
+                _ if needed < MERGE_SHARE * f64::from(had - 1) => {
+                    (needed / MERGE_SHARE).ceil().max(1.0) as u32
+                }
                 _ => had,
             };
-            self.zones.retain(|zone, _| zone.with_actor(0) != square || zone.actor < wanted);
+            self.zones
+                .retain(|zone, _| zone.with_actor(0) != square || zone.actor < wanted);
             let busy_us_per_s = needed * ACTOR_BUSY_US_PER_S / f64::from(wanted);
             for id in (0..wanted).map(|actor| square.with_actor(actor)) {
                 let zone = self.zones.entry(id).or_insert_with(|| {
-                    let idlest = self.loads.iter().min_by(|a, b| a.1.total_cmp(b.1)).map(|(&host, _)| host);
-                    let host = placement.host_of(id).filter(|_| id.actor < had).or(idlest).expect("a host reported it");
+                    let idlest = self
+                        .loads
+                        .iter()
+                        .min_by(|a, b| a.1.total_cmp(b.1))
+                        .map(|(&host, _)| host);
+                    let host = placement
+                        .host_of(id)
+                        .filter(|_| id.actor < had)
+                        .or(idlest)
+                        .expect("a host reported it");
                     *self.loads.entry(host).or_default() += busy_us_per_s / self.threads[&host];
-                    Zone { host, busy_us_per_s, resting_rounds: 0 }
+                    Zone {
+                        host,
+                        busy_us_per_s,
+                        resting_rounds: 0,
+                    }
                 });
-                zone.resting_rounds = if wanted == had { zone.resting_rounds } else { RESTING_ROUNDS };
+                zone.resting_rounds = if wanted == had {
+                    zone.resting_rounds
+                } else {
+                    RESTING_ROUNDS
+                };
             }
         }
     }
 
     fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
-        let beside = move |(x, z)| ZoneId { x: id.x.saturating_add(x), z: id.z.saturating_add(z), ..id };
-        [(-1, 0), (1, 0), (0, -1), (0, 1)].into_iter().filter_map(move |step| self.zones.get(&beside(step)))
+        let beside = move |(x, z)| ZoneId {
+            x: id.x.saturating_add(x),
+            z: id.z.saturating_add(z),
+            ..id
+        };
+        [(-1, 0), (1, 0), (0, -1), (0, 1)]
+            .into_iter()
+            .filter_map(move |step| self.zones.get(&beside(step)))
     }
 
     /// How many more of its neighbours are on `host` than on its own.
     fn borders_saved(&self, id: ZoneId, host: NodeId) -> i32 {
         self.neighbours(id)
-            .map(|other| i32::from(other.host == host) - i32::from(other.host == self.zones[&id].host))
+            .map(|other| {
+                i32::from(other.host == host) - i32::from(other.host == self.zones[&id].host)
+            })
             .sum()
     }
 
     /// The loads of its own host and of `host` once it has moved there. None if it may not move.
     fn loads_after(&self, id: ZoneId, host: NodeId) -> Option<[f64; 2]> {
         let zone = &self.zones[&id];
-        let is_free = zone.resting_rounds == 0 && ![zone.host, host].iter().any(|host| self.involved.contains(host));
-        let after = |host: NodeId, sign: f64| self.loads[&host] + sign * zone.busy_us_per_s / self.threads[&host];
+        let is_free = zone.resting_rounds == 0
+            && ![zone.host, host]
+                .iter()
+                .any(|host| self.involved.contains(host));
+        let after = |host: NodeId, sign: f64| {
+            self.loads[&host] + sign * zone.busy_us_per_s / self.threads[&host]
+        };
         is_free.then(|| [after(zone.host, -1.0), after(host, 1.0)])
     }
 
     fn best_relief(&self, busy: NodeId, idle: NodeId) -> Option<ZoneId> {
         let gap = self.loads[&busy] - self.loads[&idle];
         let worth = |id: ZoneId| {
-            let relief = self.loads_after(id, idle).map(|[left, joined]| 1.0 - (left - joined).abs() / gap)?;
-            (relief >= MIN_RELIEF).then(|| (id, relief + BORDER_WORTH * f64::from(self.borders_saved(id, idle))))
+            let relief = self
+                .loads_after(id, idle)
+                .map(|[left, joined]| 1.0 - (left - joined).abs() / gap)?;
+            (relief >= MIN_RELIEF).then(|| {
+                (
+                    id,
+                    relief + BORDER_WORTH * f64::from(self.borders_saved(id, idle)),
+                )
+            })
         };
-        let own = self.zones.iter().filter(|(_, zone)| zone.host == busy && gap > UNEVEN * self.loads[&busy]);
-        own.filter_map(|(&id, _)| worth(id)).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)
+        let own = self
+            .zones
+            .iter()
+            .filter(|(_, zone)| zone.host == busy && gap > UNEVEN * self.loads[&busy]);
+        own.filter_map(|(&id, _)| worth(id))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|(id, _)| id)
     }
 
     fn better_company(&self, id: ZoneId) -> Option<NodeId> {
         let stays_even = |[left, joined]: [f64; 2]| joined - left <= EVEN * joined;
         let hosts = self.neighbours(id).map(|other| other.host);
-        let better = hosts
-            .filter(|&host| self.borders_saved(id, host) > 0 && self.loads_after(id, host).is_some_and(stays_even));
+        let better = hosts.filter(|&host| {
+            self.borders_saved(id, host) > 0 && self.loads_after(id, host).is_some_and(stays_even)
+        });
         better.max_by_key(|&host| self.borders_saved(id, host))
     }
 
@@ -156,43 +244,91 @@ mod tests {
 
     /// A row of zones, each with its load and its host, on hosts with these numbers of threads, numbered from 1.
     fn row(threads: &[u32], zones: &[(u32, NodeId)]) -> Topology {
-        let id = |x: usize| Some(ZoneId { world: 0, x: x as i32, z: 0, actor: 0 });
-        let member = |(id, &threads)| Member { id, role: Role::ZoneHost.into(), threads, ..Member::default() };
+        let id = |x: usize| {
+            Some(ZoneId {
+                world: 0,
+                x: x as i32,
+                z: 0,
+                actor: 0,
+            })
+        };
+        let member = |(id, &threads)| Member {
+            id,
+            role: Role::ZoneHost.into(),
+            threads,
+            ..Member::default()
+        };
         let mut members: Vec<_> = (1..).zip(threads).map(member).collect();
-        let load = |(x, &(busy_us_per_s, _))| ZoneLoad { zone: id(x), characters: 1, busy_us_per_s };
+        let load = |(x, &(busy_us_per_s, _))| ZoneLoad {
+            zone: id(x),
+            characters: 1,
+            busy_us_per_s,
+        };
         members[0].zones = zones.iter().enumerate().map(load).collect();
-        let assign = |(x, &(_, host))| Assignment { zone: id(x), host, resting_rounds: 0 };
-        Topology { members, assignments: Assignments { zones: zones.iter().enumerate().map(assign).collect() } }
+        let assign = |(x, &(_, host))| Assignment {
+            zone: id(x),
+            host,
+            resting_rounds: 0,
+        };
+        Topology {
+            members,
+            assignments: Assignments {
+                zones: zones.iter().enumerate().map(assign).collect(),
+            },
+        }
     }
 
     fn round(topology: &mut Topology) -> Vec<NodeId> {
         topology.assignments = place(topology);
-        topology.assignments.zones.iter().map(|assignment| assignment.host).collect()
+        topology
+            .assignments
+            .zones
+            .iter()
+            .map(|assignment| assignment.host)
+            .collect()
     }
 
     fn settled(mut topology: Topology) -> Vec<NodeId> {
         let rounds: Vec<_> = (0..60).map(|_| round(&mut topology)).collect();
-        assert!(rounds[40..].iter().all(|hosts| *hosts == rounds[59]), "it never settled: {rounds:?}");
+        assert!(
+            rounds[40..].iter().all(|hosts| *hosts == rounds[59]),
+            "it never settled: {rounds:?}"
+        );
         rounds[59].clone()
     }
 
     #[test]
     fn a_new_host_takes_a_share_of_neighbouring_zones_one_at_a_time() {
         let mut topology = row(&[1, 1], &[(250, 1); 4]);
-        assert_eq!([(); 3].map(|()| round(&mut topology)), [[1, 1, 1, 2], [1, 1, 2, 2], [1, 1, 2, 2]]);
+        assert_eq!(
+            [(); 3].map(|()| round(&mut topology)),
+            [[1, 1, 1, 2], [1, 1, 2, 2], [1, 1, 2, 2]]
+        );
         let zones: Vec<_> = (0..24).map(|x| (100, 1 + x / 8)).collect();
-        assert!(settled(row(&[1; 4], &zones)).iter().filter(|&&host| host == 4).count() >= 5);
+        assert!(
+            settled(row(&[1; 4], &zones))
+                .iter()
+                .filter(|&&host| host == 4)
+                .count()
+                >= 5
+        );
     }
 
     #[test]
     fn load_is_what_ticks_cost_for_each_thread() {
-        assert_eq!(settled(row(&[1, 1], &[(900, 1), (300, 1), (300, 1), (300, 1)])), [2, 1, 1, 1]);
+        assert_eq!(
+            settled(row(&[1, 1], &[(900, 1), (300, 1), (300, 1), (300, 1)])),
+            [2, 1, 1, 1]
+        );
         assert_eq!(settled(row(&[1, 3], &[(100, 1); 4])), [1, 2, 2, 2]);
     }
 
     #[test]
     fn a_small_imbalance_or_a_lone_zone_moves_nothing() {
-        assert_eq!(settled(row(&[1, 1], &[(500, 1), (40, 1), (460, 2)])), [1, 1, 2]);
+        assert_eq!(
+            settled(row(&[1, 1], &[(500, 1), (40, 1), (460, 2)])),
+            [1, 1, 2]
+        );
         assert_eq!(settled(row(&[1, 1], &[(500, 1)])), [1]);
     }
 
@@ -205,12 +341,18 @@ mod tests {
         };
         assert_eq!(hosts_for(240_000).len(), 1);
         assert_eq!(BTreeSet::from_iter(hosts_for(700_000)), [1, 2].into());
-        assert_eq!([700_000, 5_000_000, 460_000, 290_000, 100_000].map(|busy| hosts_for(busy).len()), [3, 4, 4, 2, 1]);
+        assert_eq!(
+            [700_000, 5_000_000, 460_000, 290_000, 100_000].map(|busy| hosts_for(busy).len()),
+            [3, 4, 4, 2, 1]
+        );
     }
 
     #[test]
     fn a_light_zone_joins_its_neighbours() {
-        assert_eq!(settled(row(&[1, 1], &[(250, 1), (10, 2), (250, 1), (500, 2)])), [1, 1, 1, 2]);
+        assert_eq!(
+            settled(row(&[1, 1], &[(250, 1), (10, 2), (250, 1), (500, 2)])),
+            [1, 1, 1, 2]
+        );
     }
 
     #[test]

@@ -42,17 +42,40 @@ pub fn readiness() -> Readiness {
 
 /// Runs a director on this thread until `stop`.
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(service, stop))
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(serve(service, stop))
 }
 
 async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { listener, address, overseer, ticket_key, store, readiness, metrics, .. } = service;
+    let Service {
+        listener,
+        address,
+        overseer,
+        ticket_key,
+        store,
+        readiness,
+        metrics,
+        ..
+    } = service;
     let id: NodeId = rand::random();
     let (definition, topology) = (overseer.definition.clone(), overseer.topology.subscribe());
     let world_hash = definition.hash();
-    let member = Member { id, role: Role::Director.into(), address, world_hash, ..Member::default() };
+    let member = Member {
+        id,
+        role: Role::Director.into(),
+        address,
+        world_hash,
+        ..Member::default()
+    };
     let gate = Gate::new(readiness.clone());
-    let presence = Presence { id, store: store.clone(), readiness, topology: overseer.topology.clone() };
+    let presence = Presence {
+        id,
+        store: store.clone(),
+        readiness,
+        topology: overseer.topology.clone(),
+    };
     let issuer = Issuer::new(ticket_key, definition, rand::random());
     let api = Api::new(id, overseer.clone(), issuer, store.clone(), metrics);
     let presence = tokio::spawn({
@@ -61,11 +84,17 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         let api = api.clone();
         let stop = stop.clone();
         async move {
-            if stop.run_until_cancelled(gate.migrate(&*store, &overseer.definition)).await.is_none() {
+            if stop
+                .run_until_cancelled(gate.migrate(&*store, &overseer.definition))
+                .await
+                .is_none()
+            {
                 return;
             }
             tokio::spawn(keep_placing(id, store, topology));
-            overseer.api.get_or_init(|| (api.clone(), tokio::runtime::Handle::current()));
+            overseer
+                .api
+                .get_or_init(|| (api.clone(), tokio::runtime::Handle::current()));
             tokio::spawn(api.clone().keep_polling());
             tokio::spawn(api.keep_facts());
             presence.keep(move || Some(member.clone()), stop).await;
@@ -78,13 +107,28 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     };
     let server = throng_rpc::server()
         .add_service(tonic_health::server::health_reporter().1)
-        .add_service(InterceptedService::new(reflection().build_v1()?, service.api_tokens.clone()))
-        .add_service(InterceptedService::new(reflection().build_v1alpha()?, service.api_tokens.clone()))
-        .add_service(GameServiceServer::with_interceptor(api.clone(), gate.after(service.api_tokens.clone())))
-        .add_service(OperatorServiceServer::with_interceptor(overseer.clone(), service.api_tokens))
+        .add_service(InterceptedService::new(
+            reflection().build_v1()?,
+            service.api_tokens.clone(),
+        ))
+        .add_service(InterceptedService::new(
+            reflection().build_v1alpha()?,
+            service.api_tokens.clone(),
+        ))
+        .add_service(GameServiceServer::with_interceptor(
+            api.clone(),
+            gate.after(service.api_tokens.clone()),
+        ))
+        .add_service(OperatorServiceServer::with_interceptor(
+            overseer.clone(),
+            service.api_tokens,
+        ))
         .add_service(DirectorServiceServer::with_interceptor(
             api,
-            gate.after(PeerCheck { tokens: overseer.cluster_tokens, own_id: id }),
+            gate.after(PeerCheck {
+                tokens: overseer.cluster_tokens,
+                own_id: id,
+            }),
         ))
         .serve_with_incoming(throng_rpc::incoming(listener)?);
     let served = stop.run_until_cancelled(server).await;
@@ -103,7 +147,11 @@ async fn keep_placing(id: NodeId, store: Arc<dyn Store>, topology: watch::Receiv
     }
 }
 
-async fn assign(id: NodeId, store: &dyn Store, assignments: &Assignments) -> Result<(), StoreError> {
+async fn assign(
+    id: NodeId,
+    store: &dyn Store,
+    assignments: &Assignments,
+) -> Result<(), StoreError> {
     if store.lead(MAIN_WORLD, id, LEASE_LIFE).await? {
         store.assign(MAIN_WORLD, assignments).await?;
     }

@@ -29,7 +29,11 @@ pub(crate) struct Checkpoints {
 
 impl Checkpoints {
     pub(crate) fn new(metrics: Metrics) -> Self {
-        Self { queue: Arc::default(), departures: Arc::default(), metrics }
+        Self {
+            queue: Arc::default(),
+            departures: Arc::default(),
+            metrics,
+        }
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -53,7 +57,11 @@ impl Checkpoints {
 
     /// Writes until `stop`, and once more after it. What fails to be written is tried again.
     pub(crate) async fn keep_writing(self, store: Arc<dyn Store>, stop: CancellationToken) {
-        while stop.run_until_cancelled(timeout(WRITE_EVERY, self.departures.notified())).await.is_some() {
+        while stop
+            .run_until_cancelled(timeout(WRITE_EVERY, self.departures.notified()))
+            .await
+            .is_some()
+        {
             if let Err(error) = self.write(&*store, now_us()).await {
                 tracing::debug!(%error, "could not write checkpoints; they will be tried again");
                 stop.run_until_cancelled(sleep(WRITE_EVERY)).await;
@@ -88,16 +96,30 @@ impl Checkpoints {
 }
 
 async fn save(store: &dyn Store, now_us: u64, batch: &[Entry]) -> Result<(), StoreError> {
-    let outdated_since_us = |entry: &Entry| entry.facts_read_at_us.filter(|&at_us| is_outdated(at_us, now_us));
+    let outdated_since_us = |entry: &Entry| {
+        entry
+            .facts_read_at_us
+            .filter(|&at_us| is_outdated(at_us, now_us))
+    };
     let has_outdated = batch.iter().any(|entry| outdated_since_us(entry).is_some());
-    let horizon_us = if has_outdated { store.horizon_us().await? } else { 0 };
+    let horizon_us = if has_outdated {
+        store.horizon_us().await?
+    } else {
+        0
+    };
     let mut checkpoints = Vec::with_capacity(batch.len());
     for entry in batch {
         let record = &entry.checkpoint.record;
         // The store has forgotten deletions of which this gateway never heard, so a missing record stays missing.
         let may_be_deleted = record.epoch().login < horizon_us
-            && outdated_since_us(entry).is_some_and(|read_at_us| may_have_missed(read_at_us, horizon_us));
-        if !may_be_deleted || store.record(record.zone().world, record.character).await?.is_some() {
+            && outdated_since_us(entry)
+                .is_some_and(|read_at_us| may_have_missed(read_at_us, horizon_us));
+        if !may_be_deleted
+            || store
+                .record(record.zone().world, record.character)
+                .await?
+                .is_some()
+        {
             checkpoints.push(entry.checkpoint.clone());
         }
     }

@@ -1,5 +1,7 @@
 use throng_runtime::Tracer;
-use throng_runtime::metrics::{Counter, Counters, FloatCounter, FloatGauge, Gauge, Histogram, MetricRegistry, SHORT_TIMES_S};
+use throng_runtime::metrics::{
+    Counter, Counters, FloatCounter, FloatGauge, Gauge, Histogram, MetricRegistry, SHORT_TIMES_S,
+};
 
 const ROUND_TRIPS_S: &[f64] = &[0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0];
 
@@ -33,36 +35,69 @@ impl Metrics {
         Self {
             players: add.gauge("players", "Players whose session this gateway holds"),
             npcs: add.gauge("npcs", "NPCs that this gateway holds"),
-            max_players: add.gauge("max_players", "The number of players past which logins are denied"),
+            max_players: add.gauge(
+                "max_players",
+                "The number of players past which logins are denied",
+            ),
             hosts: add.gauge("hosts", "Zone hosts to which it has a stream"),
-            unanswered_inputs: add.gauge("unanswered_inputs", "Inputs that wait for a zone's answer"),
+            unanswered_inputs: add
+                .gauge("unanswered_inputs", "Inputs that wait for a zone's answer"),
             logins: add.counter("logins", "Sessions begun"),
             resumes: add.counter("resumes", "Sessions continued from another connection"),
-            handoffs: add.counter("handoffs", "Characters attached to a host that claimed them"),
-            failovers: add.counter("failovers", "Characters attached anew because their host closed or fell silent"),
+            handoffs: add.counter(
+                "handoffs",
+                "Characters attached to a host that claimed them",
+            ),
+            failovers: add.counter(
+                "failovers",
+                "Characters attached anew because their host closed or fell silent",
+            ),
             streams_lost: add
-                .counters("streams_lost", "to", "Streams to other services that have ended or broken")
+                .counters(
+                    "streams_lost",
+                    "to",
+                    "Streams to other services that have ended or broken",
+                )
                 .starting_with(&["director", "zone_host"]),
-            sessions_ended: add.counters("sessions_ended", "reason", "Sessions ended or refused").starting_with(&[
-                "logged_out",
-                "timed_out",
-                "unavailable",
-                "overloaded",
-                "unreadable_record",
-            ]),
+            sessions_ended: add
+                .counters("sessions_ended", "reason", "Sessions ended or refused")
+                .starting_with(&[
+                    "logged_out",
+                    "timed_out",
+                    "unavailable",
+                    "overloaded",
+                    "unreadable_record",
+                ]),
             datagrams_dropped: add
                 .counters("datagrams_dropped", "reason", "Datagrams ignored")
                 .starting_with(&["malformed"]),
             shed: add
-                .counters("shed", "what", "Work given up because it was stale or a queue was full")
+                .counters(
+                    "shed",
+                    "what",
+                    "Work given up because it was stale or a queue was full",
+                )
                 .starting_with(&["input"]),
             received_bytes: add.counter("received_bytes", "UDP payload received"),
             sent_bytes: add.counter("sent_bytes", "UDP payload sent"),
-            busy_seconds: add.float_counter("busy_seconds", "CPU time of the thread that moves its packets"),
-            clock_skew_seconds: add
-                .float_gauge("clock_skew_seconds", "How far a host's clock is from its own, at worst"),
-            client_round_trip: add.histogram("client_round_trip_seconds", ROUND_TRIPS_S, "Pings of clients"),
-            host_round_trip: add.histogram("host_round_trip_seconds", SHORT_TIMES_S, "Pings of zone hosts"),
+            busy_seconds: add.float_counter(
+                "busy_seconds",
+                "CPU time of the thread that moves its packets",
+            ),
+            clock_skew_seconds: add.float_gauge(
+                "clock_skew_seconds",
+                "How far a host's clock is from its own, at worst",
+            ),
+            client_round_trip: add.histogram(
+                "client_round_trip_seconds",
+                ROUND_TRIPS_S,
+                "Pings of clients",
+            ),
+            host_round_trip: add.histogram(
+                "host_round_trip_seconds",
+                SHORT_TIMES_S,
+                "Pings of zone hosts",
+            ),
             tracer: registry.tracer("throng-gateway"),
         }
     }

@@ -78,7 +78,9 @@ impl Peer {
         Self {
             connection,
             grant,
-            stage: Stage::Greeting { until_us: now_us + GREETING_US },
+            stage: Stage::Greeting {
+                until_us: now_us + GREETING_US,
+            },
             renew_ticket_at_us: 0,
             ticket_edition: 0,
             asked_to_leave_at_us: None,
@@ -110,7 +112,9 @@ impl Peer {
     }
 
     pub(crate) fn say(&mut self, now_us: u64, message: &GatewayMessage, transmit: &mut Transmit) {
-        self.connection.queue_message(&message.encode()).expect("only a few messages are ever unacknowledged");
+        self.connection
+            .queue_message(&message.encode())
+            .expect("only a few messages are ever unacknowledged");
         self.connection.poll(now_us, transmit);
     }
 
@@ -124,7 +128,9 @@ impl Peer {
 
     fn part(&mut self, now_us: u64, last_word: &GatewayMessage, transmit: &mut Transmit) {
         if !matches!(self.stage, Stage::Dismissed { .. }) {
-            self.stage = Stage::Dismissed { until_us: now_us + GOODBYE_US };
+            self.stage = Stage::Dismissed {
+                until_us: now_us + GOODBYE_US,
+            };
             self.say(now_us, last_word, transmit);
         }
     }

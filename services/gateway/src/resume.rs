@@ -5,7 +5,8 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
 use throng_netcode::{
-    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketKey, TicketClaims, Transmit, interleave_addresses,
+    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, Transmit,
+    interleave_addresses,
 };
 
 const TICKET_LIFE_S: u64 = 120;
@@ -26,7 +27,13 @@ pub(crate) struct ResumeTickets {
 
 impl ResumeTickets {
     pub(crate) fn new(key: TicketKey, own: SocketAddr, seed: [u8; 32]) -> Self {
-        Self { key, own: vec![own], others: Vec::new(), edition: 0, rng: StdRng::from_seed(seed) }
+        Self {
+            key,
+            own: vec![own],
+            others: Vec::new(),
+            edition: 0,
+            rng: StdRng::from_seed(seed),
+        }
     }
 
     pub(crate) fn set_own_addresses(&mut self, addresses: &[SocketAddr]) {
@@ -44,7 +51,9 @@ impl ResumeTickets {
         let mut others = Vec::new();
         for mut addresses in gateways {
             // A client's socket speaks one version of IP.
-            addresses.retain(|other| !self.own.contains(other) && other.is_ipv4() == self.own[0].is_ipv4());
+            addresses.retain(|other| {
+                !self.own.contains(other) && other.is_ipv4() == self.own[0].is_ipv4()
+            });
             if !addresses.is_empty() {
                 others.push(addresses);
             }
@@ -68,24 +77,52 @@ impl ResumeTickets {
         self.send(now_us, peer, now_us / US_PER_S + TICKET_LIFE_S, transmit);
     }
 
-    pub(crate) fn send(&mut self, now_us: u64, peer: &mut Peer, expires_unix_s: u64, transmit: &mut Transmit) {
-        let admission =
-            Admission { resume: peer.grant.admission.resume.saturating_add(1), ..peer.grant.admission.clone() };
+    pub(crate) fn send(
+        &mut self,
+        now_us: u64,
+        peer: &mut Peer,
+        expires_unix_s: u64,
+        transmit: &mut Transmit,
+    ) {
+        let admission = Admission {
+            resume: peer.grant.admission.resume.saturating_add(1),
+            ..peer.grant.admission.clone()
+        };
         let gateways = self.choose_addresses(peer.grant.ticket_id as usize);
         let (issued_unix_s, timeout_s) = (now_us / US_PER_S, peer.grant.timeout_s);
-        let terms = TicketClaims { admission, gateways, issued_unix_s, expires_unix_s, timeout_s };
-        let Ok(mut ticket) = self.key.issue(&terms, &mut self.rng) else { return };
-        ticket.truncate(ticket.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+        let terms = TicketClaims {
+            admission,
+            gateways,
+            issued_unix_s,
+            expires_unix_s,
+            timeout_s,
+        };
+        let Ok(mut ticket) = self.key.issue(&terms, &mut self.rng) else {
+            return;
+        };
+        ticket.truncate(
+            ticket
+                .iter()
+                .rposition(|&byte| byte != 0)
+                .map_or(0, |last| last + 1),
+        );
         peer.say(now_us, &GatewayMessage::ResumeTicket(ticket), transmit);
-        (peer.renew_ticket_at_us, peer.ticket_edition) =
-            (now_us.midpoint(expires_unix_s.saturating_mul(US_PER_S)), self.edition);
+        (peer.renew_ticket_at_us, peer.ticket_edition) = (
+            now_us.midpoint(expires_unix_s.saturating_mul(US_PER_S)),
+            self.edition,
+        );
     }
 
     /// Each client starts at another gateway, so that all of them share what this one loses. This one comes last.
     fn choose_addresses(&self, turn: usize) -> Vec<SocketAddr> {
         let count = self.others.len().max(1);
         let (before, after) = self.others.split_at(turn % count);
-        let others: Vec<_> = after.iter().chain(before).take(OTHER_GATEWAYS).map(Vec::as_slice).collect();
+        let others: Vec<_> = after
+            .iter()
+            .chain(before)
+            .take(OTHER_GATEWAYS)
+            .map(Vec::as_slice)
+            .collect();
         let mut addresses = interleave_addresses(&others, turn / count);
         let mut own = interleave_addresses(&[self.own.as_slice()], turn / count);
         own.truncate(MAX_TICKET_ADDRESSES - addresses.len().min(MAX_TICKET_ADDRESSES / 2));
@@ -101,7 +138,9 @@ mod tests {
     use std::ops::Range;
 
     fn at(ports: Range<u16>) -> Vec<SocketAddr> {
-        ports.map(|port| SocketAddr::from(([127, 0, 0, 1], port))).collect()
+        ports
+            .map(|port| SocketAddr::from(([127, 0, 0, 1], port)))
+            .collect()
     }
 
     fn tickets(own: Range<u16>, others: &[Vec<SocketAddr>]) -> ResumeTickets {

@@ -61,11 +61,23 @@ pub fn readiness() -> Readiness {
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     service.socket.set_nonblocking(true)?;
     enlarge_buffers(&service.socket);
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(service, stop))
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(serve(service, stop))
 }
 
 async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { socket, ticket_keys, cluster_tokens, max_players, store, readiness, metrics, .. } = service;
+    let Service {
+        socket,
+        ticket_keys,
+        cluster_tokens,
+        max_players,
+        store,
+        readiness,
+        metrics,
+        ..
+    } = service;
     let id: NodeId = rand::random();
     let (topology_sender, topology) = watch::channel(Topology::default());
     let (has_host_sender, has_host) = watch::channel(false);
@@ -74,7 +86,12 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let public_address = public_addresses.borrow()[0];
     public_addresses.mark_changed();
     let listed = public_addresses.clone();
-    let member = Member { id, role: Role::Gateway.into(), max_players: max_players as u32, ..Member::default() };
+    let member = Member {
+        id,
+        role: Role::Gateway.into(),
+        max_players: max_players as u32,
+        ..Member::default()
+    };
     let private_address = find_in_background(service.private_address);
     let member = move || {
         let addresses = listed.borrow();
@@ -82,16 +99,32 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
             address: addresses[0].to_string(),
             more_addresses: addresses[1..].iter().map(ToString::to_string).collect(),
             players: players.get() as u32,
-            private_address: private_address.get().map(ToString::to_string).unwrap_or_default(),
+            private_address: private_address
+                .get()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
             ..member.clone()
         }
     };
-    let presence = Presence { id, store: store.clone(), readiness: readiness.clone(), topology: topology_sender };
+    let presence = Presence {
+        id,
+        store: store.clone(),
+        readiness: readiness.clone(),
+        topology: topology_sender,
+    };
     // Directors send players only to gateways that are listed.
-    let (checkpoints, drained, stopping) = (Checkpoints::new(metrics.clone()), CancellationToken::new(), stop.clone());
+    let (checkpoints, drained, stopping) = (
+        Checkpoints::new(metrics.clone()),
+        CancellationToken::new(),
+        stop.clone(),
+    );
     let describe = move || (*has_host.borrow() && !stopping.is_cancelled()).then(&member);
     let presence = tokio::spawn(presence.keep(describe, drained.clone()));
-    let writer = tokio::spawn(checkpoints.clone().keep_writing(store.clone(), drained.clone()));
+    let writer = tokio::spawn(
+        checkpoints
+            .clone()
+            .keep_writing(store.clone(), drained.clone()),
+    );
 
     tokio::spawn(count_busy_time(metrics.clone()));
 
@@ -129,7 +162,10 @@ fn find_in_background(find: FindAddress) -> Arc<OnceLock<SocketAddr>> {
     let found = Arc::new(OnceLock::new());
     let wanted = Arc::downgrade(&found);
     std::thread::spawn(move || {
-        while wanted.upgrade().is_some_and(|found| find().map(|address| found.set(address)).is_none()) {
+        while wanted
+            .upgrade()
+            .is_some_and(|found| find().map(|address| found.set(address)).is_none())
+        {
             std::thread::sleep(Duration::from_millis(250));
         }
     });
@@ -138,7 +174,9 @@ fn find_in_background(find: FindAddress) -> Arc<OnceLock<SocketAddr>> {
 
 async fn count_busy_time(metrics: Metrics) {
     while let Ok(busy_s) = ThreadTime::try_now().map(|time| time.as_duration().as_secs_f64()) {
-        metrics.busy_seconds.inc_by(busy_s - metrics.busy_seconds.get());
+        metrics
+            .busy_seconds
+            .inc_by(busy_s - metrics.busy_seconds.get());
         time::sleep(Duration::from_secs(1)).await;
     }
 }
@@ -180,16 +218,28 @@ impl Shell {
     async fn wind_down(&mut self, ends_sessions: bool) {
         let stopped_at_us = now_us();
         if ends_sessions {
-            self.gateway.dismiss_everyone(stopped_at_us, &mut self.socket.transmit());
-            self.run_until(|gateway| !gateway.has_players() || now_us() >= stopped_at_us + SHUTDOWN_US).await;
+            self.gateway
+                .dismiss_everyone(stopped_at_us, &mut self.socket.transmit());
+            self.run_until(|gateway| {
+                !gateway.has_players() || now_us() >= stopped_at_us + SHUTDOWN_US
+            })
+            .await;
         } else {
             self.gateway.drain();
             let is_late = |gateway: &Gateway| {
-                now_us() >= stopped_at_us + if gateway.has_alternative() { DRAIN_US } else { DISCOVERY_US }
+                now_us()
+                    >= stopped_at_us
+                        + if gateway.has_alternative() {
+                            DRAIN_US
+                        } else {
+                            DISCOVERY_US
+                        }
             };
-            self.run_until(|gateway| gateway.has_asked_everyone() || is_late(gateway)).await;
+            self.run_until(|gateway| gateway.has_asked_everyone() || is_late(gateway))
+                .await;
             self.readiness.wait_for(PLAYERS_NEED, "it is stopping");
-            self.run_until(|gateway| gateway.footprint().1 == 0 || is_late(gateway)).await;
+            self.run_until(|gateway| gateway.footprint().1 == 0 || is_late(gateway))
+                .await;
         }
         self.gateway.abandon_sessions(now_us());
         self.flush();
@@ -198,12 +248,15 @@ impl Shell {
 
     fn read_socket(&mut self) {
         let now_us = now_us();
-        self.socket.receive(now_us, |from, datagram, reply| self.gateway.receive(now_us, from, datagram, reply));
+        self.socket.receive(now_us, |from, datagram, reply| {
+            self.gateway.receive(now_us, from, datagram, reply)
+        });
     }
 
     fn turn(&mut self) {
         if self.public_addresses.has_changed().unwrap_or(false) {
-            self.gateway.set_public_addresses(&self.public_addresses.borrow_and_update());
+            self.gateway
+                .set_public_addresses(&self.public_addresses.borrow_and_update());
         }
         self.read_socket();
         let now_us = now_us();
@@ -211,7 +264,8 @@ impl Shell {
             if let Err(error) = &answer {
                 tracing::debug!(%error, character = lookup.character, "could not read a checkpoint");
             }
-            self.gateway.looked_up(now_us, lookup, answer, &mut self.socket.transmit());
+            self.gateway
+                .looked_up(now_us, lookup, answer, &mut self.socket.transmit());
         }
         while let Ok(event) = self.directors.events.try_recv() {
             self.director_event(now_us, event);
@@ -221,7 +275,9 @@ impl Shell {
             self.gateway.follow(&topology);
             self.hosts.follow(&topology);
             self.directors.follow(&topology);
-            if self.gateway.linked_hosts() == 0 && topology.with_role(Role::ZoneHost).next().is_none() {
+            if self.gateway.linked_hosts() == 0
+                && topology.with_role(Role::ZoneHost).next().is_none()
+            {
                 self.readiness.wait_for(HOST_NEED, "none is running");
             }
         }
@@ -243,7 +299,9 @@ impl Shell {
             let (store, tracer) = (self.store.clone(), self.tracer.clone());
             self.lookups.spawn(async move {
                 let answer = timed(store.record(lookup.world, lookup.character)).await;
-                lookup.trace.and_then(|trace| tracer.emit(call_span(&*store, trace, "record", &answer)));
+                lookup
+                    .trace
+                    .and_then(|trace| tracer.emit(call_span(&*store, trace, "record", &answer)));
                 (lookup, answer.1)
             });
         }
@@ -252,7 +310,10 @@ impl Shell {
 
     fn director_event(&mut self, now_us: u64, event: LinkEvent<AttendRequest>) {
         match event {
-            LinkEvent::Batch(_, batch) => self.gateway.receive_errands(now_us, batch, &mut self.socket.transmit()),
+            LinkEvent::Batch(_, batch) => {
+                self.gateway
+                    .receive_errands(now_us, batch, &mut self.socket.transmit())
+            }
             LinkEvent::Closed(director, cause) => {
                 if self.directors.closed(director) {
                     self.streams_lost.add("director", 1);
@@ -271,7 +332,8 @@ impl Shell {
     fn link_event(&mut self, event: LinkEvent<LinkRequest>) {
         match event {
             LinkEvent::Batch(host, batch) => {
-                self.gateway.receive_batch(now_us(), host, batch, &mut self.socket.transmit());
+                self.gateway
+                    .receive_batch(now_us(), host, batch, &mut self.socket.transmit());
             }
             LinkEvent::Closed(host, cause) => self.link_closed(host, &cause),
             LinkEvent::Opened(host, stream) => {
@@ -288,7 +350,8 @@ impl Shell {
         if self.hosts.closed(host) {
             self.streams_lost.add("zone_host", 1);
             tracing::warn!(cause, "lost a zone host");
-            self.gateway.link_closed(now_us(), host, &mut self.socket.transmit());
+            self.gateway
+                .link_closed(now_us(), host, &mut self.socket.transmit());
         }
         if self.gateway.linked_hosts() == 0 {
             self.has_host.send_replace(false);

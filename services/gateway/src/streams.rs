@@ -36,7 +36,10 @@ impl Batch for LinkRequest {
     const PEER: (Role, &str) = (Role::ZoneHost, "zone host");
 
     fn first(gateway: NodeId) -> Self {
-        Self { gateway, ..Self::default() }
+        Self {
+            gateway,
+            ..Self::default()
+        }
     }
 
     async fn call(
@@ -52,7 +55,10 @@ impl Batch for AttendRequest {
     const PEER: (Role, &str) = (Role::Director, "director");
 
     fn first(gateway: NodeId) -> Self {
-        Self { gateway, ..Self::default() }
+        Self {
+            gateway,
+            ..Self::default()
+        }
     }
 
     async fn call(
@@ -82,17 +88,31 @@ pub(crate) struct Streams<B: Batch> {
 impl<B: Batch> Streams<B> {
     pub(crate) fn new(gateway: NodeId, tokens: Tokens) -> Self {
         let (sender, events) = mpsc::channel(QUEUED_EVENTS);
-        Self { gateway, tokens, sender, events, tasks: FxHashMap::default(), streams: FxHashMap::default() }
+        Self {
+            gateway,
+            tokens,
+            sender,
+            events,
+            tasks: FxHashMap::default(),
+            streams: FxHashMap::default(),
+        }
     }
 
     /// Dials new peers. One that is no longer listed is kept while its stream lasts, since the store may have lost it.
     pub(crate) fn follow(&mut self, topology: &Topology) {
         let is_listed = |peer: NodeId| topology.members.iter().any(|member| member.id == peer);
-        self.tasks.retain(|peer, _| self.streams.contains_key(peer) || is_listed(*peer));
+        self.tasks
+            .retain(|peer, _| self.streams.contains_key(peer) || is_listed(*peer));
         for peer in topology.with_role(B::PEER.0) {
             self.tasks.entry(peer.id).or_insert_with(|| {
                 let (tokens, events) = (self.tokens.clone(), self.sender.clone());
-                let link = Link { gateway: self.gateway, peer: peer.id, address: peer.address.clone(), tokens, events };
+                let link = Link {
+                    gateway: self.gateway,
+                    peer: peer.id,
+                    address: peer.address.clone(),
+                    tokens,
+                    events,
+                };
                 AbortOnDropHandle::new(tokio::spawn(link.keep_open()))
             });
         }
@@ -110,8 +130,15 @@ impl<B: Batch> Streams<B> {
 
     /// Returns the peers whose batches could not be queued.
     pub(crate) fn send(&self, batches: impl IntoIterator<Item = (NodeId, B)>) -> Vec<NodeId> {
-        let is_sent = |peer, batch| self.streams.get(&peer).is_some_and(|stream| stream.try_send(batch).is_ok());
-        batches.into_iter().filter_map(|(peer, batch)| (!is_sent(peer, batch)).then_some(peer)).collect()
+        let is_sent = |peer, batch| {
+            self.streams
+                .get(&peer)
+                .is_some_and(|stream| stream.try_send(batch).is_ok())
+        };
+        batches
+            .into_iter()
+            .filter_map(|(peer, batch)| (!is_sent(peer, batch)).then_some(peer))
+            .collect()
     }
 }
 
@@ -127,13 +154,26 @@ impl<B: Batch> Link<B> {
     async fn keep_open(self) {
         let mut last_cause = String::new();
         loop {
-            let cause =
-                self.stream().await.err().map_or("it closed the stream".into(), |error| throng_rpc::explain(&error));
+            let cause = self
+                .stream()
+                .await
+                .err()
+                .map_or("it closed the stream".into(), |error| {
+                    throng_rpc::explain(&error)
+                });
             if cause != last_cause {
-                tracing::info!(cause, address = self.address, "no stream to a {}", B::PEER.1);
+                tracing::info!(
+                    cause,
+                    address = self.address,
+                    "no stream to a {}",
+                    B::PEER.1
+                );
                 last_cause.clone_from(&cause);
             }
-            let closed = LinkEvent::Closed(self.peer, format!("the {} at {}: {cause}", B::PEER.1, self.address));
+            let closed = LinkEvent::Closed(
+                self.peer,
+                format!("the {} at {}: {cause}", B::PEER.1, self.address),
+            );
             if self.events.send(closed).await.is_err() {
                 return;
             }
@@ -144,13 +184,24 @@ impl<B: Batch> Link<B> {
     async fn stream(&self) -> Result<(), Status> {
         let channel = throng_rpc::connect_to_peer(self.peer, &self.address, &self.tokens)?;
         let (requests, queued) = mpsc::channel(QUEUED_BATCHES);
-        requests.try_send(B::first(self.gateway)).expect("the queue is empty");
-        let opened = tokio::time::timeout(OPEN_TIMEOUT, B::call(channel, ReceiverStream::new(queued))).await;
-        let mut responses = opened.or(Err(Status::deadline_exceeded("it does not answer")))??.into_inner();
+        requests
+            .try_send(B::first(self.gateway))
+            .expect("the queue is empty");
+        let opened =
+            tokio::time::timeout(OPEN_TIMEOUT, B::call(channel, ReceiverStream::new(queued))).await;
+        let mut responses = opened
+            .or(Err(Status::deadline_exceeded("it does not answer")))??
+            .into_inner();
         let mut event = Some(LinkEvent::Opened(self.peer, requests));
         while let Some(next) = event {
-            self.events.send(next).await.or(Err(Status::cancelled("the gateway has stopped")))?;
-            event = responses.message().await?.map(|batch| LinkEvent::Batch(self.peer, batch));
+            self.events
+                .send(next)
+                .await
+                .or(Err(Status::cancelled("the gateway has stopped")))?;
+            event = responses
+                .message()
+                .await?
+                .map(|batch| LinkEvent::Batch(self.peer, batch));
         }
         Ok(())
     }

@@ -30,16 +30,23 @@ impl ZoneActor {
     fn schedule(&self, context: &mut Context<Self>) {
         let wait_us = self.tick_us - (now_us() + self.phase_us) % self.tick_us;
         // A timer that fires a little early must not cause a second tick for the same moment.
-        let wait_us = if wait_us < self.tick_us / 20 { wait_us + self.tick_us } else { wait_us };
+        let wait_us = if wait_us < self.tick_us / 20 {
+            wait_us + self.tick_us
+        } else {
+            wait_us
+        };
         context.run_later(Duration::from_micros(wait_us), Self::tick);
     }
 
     fn tick(&mut self, context: &mut Context<Self>) {
-        let Some(inbox) = self.inbox.upgrade() else { return context.stop() };
+        let Some(inbox) = self.inbox.upgrade() else {
+            return context.stop();
+        };
         let started_at_us = now_us();
         let events = inbox.lock().expect("no holder panics").take();
         let output = self.zone.tick(events, now_us);
-        self.switchboard.with_host(|host| host.ticked(now_us(), output));
+        self.switchboard
+            .with_host(|host| host.ticked(now_us(), output));
         if now_us() - started_at_us < self.tick_us {
             self.schedule(context);
         } else {

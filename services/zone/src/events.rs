@@ -6,13 +6,32 @@ use throng_rpc::v1::{Event, EventKind};
 
 /// `about` names the character, its world and the time.
 pub(crate) fn event(happening: Happening, feet: Vec3, about: Event) -> Event {
-    let of = |kind: EventKind| Event { kind: kind.into(), position: Some(feet.to_array().into()), ..about };
+    let of = |kind: EventKind| Event {
+        kind: kind.into(),
+        position: Some(feet.to_array().into()),
+        ..about
+    };
     match happening {
         Happening::Joined => of(EventKind::Joined),
-        Happening::Entered(id) => Event { object_id: id.into(), ..of(EventKind::EnteredTrigger) },
-        Happening::Exited(id) => Event { object_id: id.into(), ..of(EventKind::ExitedTrigger) },
-        Happening::Arrived { target } => Event { target_id: target, ..of(EventKind::Arrived) },
-        Happening::Landed { speed_m_s } => Event { speed_m_s, ..of(EventKind::Landed) },
-        Happening::Suspected(reason) => Event { reason: reason.into(), ..of(EventKind::Suspected) },
+        Happening::Entered(id) => Event {
+            object_id: id.into(),
+            ..of(EventKind::EnteredTrigger)
+        },
+        Happening::Exited(id) => Event {
+            object_id: id.into(),
+            ..of(EventKind::ExitedTrigger)
+        },
+        Happening::Arrived { target } => Event {
+            target_id: target,
+            ..of(EventKind::Arrived)
+        },
+        Happening::Landed { speed_m_s } => Event {
+            speed_m_s,
+            ..of(EventKind::Landed)
+        },
+        Happening::Suspected(reason) => Event {
+            reason: reason.into(),
+            ..of(EventKind::Suspected)
+        },
     }
 }

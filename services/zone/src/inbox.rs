@@ -38,14 +38,19 @@ pub struct Post {
 
 impl Default for Post {
     fn default() -> Self {
-        Self { is_here: true, actors: 1 }
+        Self {
+            is_here: true,
+            actors: 1,
+        }
     }
 }
 
 impl Event {
     /// Whether it may be shed: the client repeats its moves.
     pub(crate) fn is_packet(&self) -> bool {
-        let Self::Input(forward, _) = self else { return false };
+        let Self::Input(forward, _) = self else {
+            return false;
+        };
         forward.input.as_ref().is_none_or(Input::may_be_shed)
     }
 }
@@ -77,7 +82,14 @@ impl Inbox {
     /// Empties it.
     pub fn take(&mut self) -> Vec<Event> {
         let events = Vec::with_capacity(self.events.len());
-        std::mem::replace(self, Self { events, ..Self::default() }).events
+        std::mem::replace(
+            self,
+            Self {
+                events,
+                ..Self::default()
+            },
+        )
+        .events
     }
 }
 

@@ -45,7 +45,9 @@ impl Ledger {
 
     pub(crate) fn measured(&mut self, character: u64, link: Option<LinkQuality>) {
         if link.is_some() {
-            self.0.entry(character).and_modify(|entry| entry.link = link);
+            self.0
+                .entry(character)
+                .and_modify(|entry| entry.link = link);
         }
     }
 
@@ -58,15 +60,26 @@ impl Ledger {
 
     /// Returns the holding that it replaces.
     pub(crate) fn hold(&mut self, character: u64, holding: Holding) -> Option<Holding> {
-        self.0.entry(character).or_default().holding.replace(holding)
+        self.0
+            .entry(character)
+            .or_default()
+            .holding
+            .replace(holding)
     }
 
     /// Takes the last record of a character that a zone has given up. One without a state is not worth keeping.
     pub(crate) fn vacate(&mut self, now_us: u64, record: &Record) {
         let entry = self.0.entry(record.character).or_default();
-        entry.holding.take_if(|holding| holding.epoch == record.epoch());
+        entry
+            .holding
+            .take_if(|holding| holding.epoch == record.epoch());
         entry.changed_at_us = now_us;
-        if !record.state.is_empty() && entry.copy.as_ref().is_none_or(|copy| copy.rank() < record.rank()) {
+        if !record.state.is_empty()
+            && entry
+                .copy
+                .as_ref()
+                .is_none_or(|copy| copy.rank() < record.rank())
+        {
             entry.copy = Some(record.detached());
         }
     }
@@ -74,7 +87,10 @@ impl Ledger {
     /// Forgets characters that no running zone has held for a while.
     pub(crate) fn expire(&mut self, now_us: u64, is_running: impl Fn(ZoneId) -> bool) {
         self.0.retain(|_, entry| {
-            entry.holding.is_some_and(|holding| is_running(holding.zone)) || now_us < entry.changed_at_us + FENCE_US
+            entry
+                .holding
+                .is_some_and(|holding| is_running(holding.zone))
+                || now_us < entry.changed_at_us + FENCE_US
         });
     }
 }

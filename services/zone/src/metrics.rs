@@ -32,25 +32,52 @@ impl Metrics {
             characters: add.gauge("characters", "Characters owned, or frozen on their way out"),
             threads: add.gauge("threads", "Threads that run zones"),
             moves: add.counters("moves", "outcome", "Moves, by what became of them"),
-            corrections: add.counters("corrections", "reason", "Corrections of owners").starting_with(&[
-                "loss",
-                "forced_update",
-                "budget",
-                "effect",
-                "position",
-            ]),
-            correction_meters: add.histogram("correction_meters", DISTANCES_M, "How far corrected owners were out"),
-            forced_updates: add.counter("forced_updates", "Times that a silent client's character was moved"),
-            stuck_moves: add.counter("stuck_moves", "Moves that began inside the level, with no way out"),
-            handoffs: add.counters("handoffs", "to", "Characters handed to a zone on this or another host"),
-            failed_handoffs: add.counter("failed_handoffs", "Handoffs that the other host refused or did not answer"),
+            corrections: add
+                .counters("corrections", "reason", "Corrections of owners")
+                .starting_with(&["loss", "forced_update", "budget", "effect", "position"]),
+            correction_meters: add.histogram(
+                "correction_meters",
+                DISTANCES_M,
+                "How far corrected owners were out",
+            ),
+            forced_updates: add.counter(
+                "forced_updates",
+                "Times that a silent client's character was moved",
+            ),
+            stuck_moves: add.counter(
+                "stuck_moves",
+                "Moves that began inside the level, with no way out",
+            ),
+            handoffs: add.counters(
+                "handoffs",
+                "to",
+                "Characters handed to a zone on this or another host",
+            ),
+            failed_handoffs: add.counter(
+                "failed_handoffs",
+                "Handoffs that the other host refused or did not answer",
+            ),
             shed: add
-                .counters("shed", "what", "Work given up because it was unusable or a queue was full")
+                .counters(
+                    "shed",
+                    "what",
+                    "Work given up because it was unusable or a queue was full",
+                )
                 .starting_with(&["input"]),
-            panics: add.counter("panics", "Panics that cost a character or a zone a failover"),
+            panics: add.counter(
+                "panics",
+                "Panics that cost a character or a zone a failover",
+            ),
             tick_seconds: add.histogram("tick_seconds", SHORT_TIMES_S, "How long ticks take"),
-            late_ticks: add.counter("late_ticks", "Ticks that began over half a period late, or shed input"),
-            queue_depth: add.histogram("queue_depth", DEPTHS, "Events that were waiting when a tick began"),
+            late_ticks: add.counter(
+                "late_ticks",
+                "Ticks that began over half a period late, or shed input",
+            ),
+            queue_depth: add.histogram(
+                "queue_depth",
+                DEPTHS,
+                "Events that were waiting when a tick began",
+            ),
             tracer: registry.tracer("throng-zone"),
         }
     }

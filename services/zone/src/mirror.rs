@@ -36,7 +36,12 @@ impl Publication {
         Self {
             source: request.source.unwrap_or_default(),
             frames: request.ghosts.into_iter().filter_map(frame).collect(),
-            watchers: Bounds::around(request.watchers.iter().map(|corner| corner.to_array().into())),
+            watchers: Bounds::around(
+                request
+                    .watchers
+                    .iter()
+                    .map(|corner| corner.to_array().into()),
+            ),
             is_unseen: false,
         }
     }
@@ -53,28 +58,45 @@ impl Publication {
         let (grid, reach_m) = (terms.grid(), terms.ghost_reach_m());
         let mut zones_by_host = BTreeMap::<NodeId, Vec<ZoneId>>::new();
         for zone in grid.around(self.source, terms.neighbour_reach_m()) {
-            let placed = (0..placement.actors(zone)).filter_map(|actor| placement.host_of(zone.with_actor(actor)));
-            for host in BTreeSet::from_iter(placed.chain(strays(zone))).into_iter().filter(|&host| host != own) {
+            let placed = (0..placement.actors(zone))
+                .filter_map(|actor| placement.host_of(zone.with_actor(actor)));
+            for host in BTreeSet::from_iter(placed.chain(strays(zone)))
+                .into_iter()
+                .filter(|&host| host != own)
+            {
                 zones_by_host.entry(host).or_default().push(zone);
             }
         }
         let mut requests = Vec::new();
         for (host, zones) in zones_by_host {
             let is_near = |point| zones.iter().any(|&zone| grid.is_near(zone, point, reach_m));
-            let wanted =
-                self.frames.iter().filter(|(frame, before)| is_near(ground_point(&frame.pose)) || is_near(*before));
+            let wanted = self
+                .frames
+                .iter()
+                .filter(|(frame, before)| is_near(ground_point(&frame.pose)) || is_near(*before));
             let frames: Vec<_> = wanted.map(|(frame, _)| frame).collect();
             if frames.is_empty() {
                 continue;
             }
-            let corners = [self.watchers.min, self.watchers.max].into_iter().filter(|corner| corner.is_finite());
+            let corners = [self.watchers.min, self.watchers.max]
+                .into_iter()
+                .filter(|corner| corner.is_finite());
             let watchers: Vec<_> = corners.map(|corner| corner.to_array().into()).collect();
-            let mut unsent = if self.is_unseen { Vec::new() } else { ghosts(&frames) }.into_iter();
+            let mut unsent = if self.is_unseen {
+                Vec::new()
+            } else {
+                ghosts(&frames)
+            }
+            .into_iter();
             // Even an empty one tells the other host where the zone runs.
             loop {
                 let ghosts = BatchSize::default().fill(|| unsent.next());
-                let request =
-                    MirrorRequest { source: Some(self.source), ghosts, host: own, watchers: watchers.clone() };
+                let request = MirrorRequest {
+                    source: Some(self.source),
+                    ghosts,
+                    host: own,
+                    watchers: watchers.clone(),
+                };
                 requests.push((host, request));
                 if unsent.len() == 0 {
                     break;

@@ -19,7 +19,12 @@ pub(crate) struct Outbox {
 impl Outbox {
     /// Continues after the `count` that the gateway has.
     pub(crate) fn after(count: u64) -> Self {
-        Self { unacknowledged: VecDeque::new(), count, sent_count: count, shed: 0 }
+        Self {
+            unacknowledged: VecDeque::new(),
+            count,
+            sent_count: count,
+            shed: 0,
+        }
     }
 
     pub(crate) fn push(&mut self, content: Content) {
@@ -27,13 +32,16 @@ impl Outbox {
             self.unacknowledged.pop_front();
             self.shed += 1;
         }
-        self.unacknowledged.push_back(Report { content: Some(content) });
+        self.unacknowledged.push_back(Report {
+            content: Some(content),
+        });
         self.count += 1;
     }
 
     pub(crate) fn acknowledge(&mut self, count: u64) {
         let waiting = self.count.saturating_sub(count) as usize;
-        self.unacknowledged.drain(..self.unacknowledged.len().saturating_sub(waiting));
+        self.unacknowledged
+            .drain(..self.unacknowledged.len().saturating_sub(waiting));
         if self.unacknowledged.is_empty() {
             self.unacknowledged.shrink_to_fit();
         }

@@ -32,14 +32,23 @@ pub(crate) struct PoseClock {
 impl PoseClock {
     /// Continues from the pose that the last zone showed at `last_time_us`, so a handoff changes no stamp. Watchers would
     /// ignore earlier ones, which a host whose clock is behind would otherwise give.
-    pub(crate) fn new(now_us: u64, last_time_us: u64, move_clock_us: Option<u32>, state: &State) -> Self {
+    pub(crate) fn new(
+        now_us: u64,
+        last_time_us: u64,
+        move_clock_us: Option<u32>,
+        state: &State,
+    ) -> Self {
         Self {
             offset_us: (last_time_us as u32).wrapping_sub(move_clock_us.unwrap_or(0)),
             mean_error_us: 0,
             poses: MEAN_POSES,
             last_move: None,
             last_velocity: state.velocity,
-            last_time_us: if last_time_us > now_us + MAX_INHERITED_LEAD_US { now_us } else { last_time_us },
+            last_time_us: if last_time_us > now_us + MAX_INHERITED_LEAD_US {
+                now_us
+            } else {
+                last_time_us
+            },
         }
     }
 
@@ -48,17 +57,25 @@ impl PoseClock {
     }
 
     /// The world time at which to show `state`, which a tick at `now_us` publishes. It never goes back.
-    pub(crate) fn time_us(&mut self, now_us: u64, move_clock_us: Option<u32>, state: &State) -> u64 {
+    pub(crate) fn time_us(
+        &mut self,
+        now_us: u64,
+        move_clock_us: Option<u32>,
+        state: &State,
+    ) -> u64 {
         let this_move = Some((move_clock_us, state.time_us));
         if self.last_move == this_move {
             return self.last_time_us;
         }
-        let has_same_velocity = state.velocity.distance(self.last_velocity) < STEADY_VELOCITY_CHANGE_M_S;
+        let has_same_velocity =
+            state.velocity.distance(self.last_velocity) < STEADY_VELOCITY_CHANGE_M_S;
         let is_steady = has_same_velocity && state.velocity != Vec3::ZERO;
         let error_us = move_clock_us.map_or(0, |clock_us| self.follow(now_us, clock_us, is_steady));
         self.last_move = this_move;
         self.last_velocity = state.velocity;
-        self.last_time_us = self.last_time_us.max(now_us.saturating_add_signed(-i64::from(error_us)));
+        self.last_time_us = self
+            .last_time_us
+            .max(now_us.saturating_add_signed(-i64::from(error_us)));
         self.last_time_us
     }
 
@@ -117,9 +134,14 @@ mod tests {
 
     #[test]
     fn stamps_wait_for_a_host_whose_clock_is_behind_but_not_for_a_wrong_one() {
-        for (lead_us, expected_us) in [(2_000_000, START_US + 2_000_000), (3_600_000_000, START_US)] {
-            let mut clock = PoseClock::new(START_US, START_US + lead_us, move_clock_us(0), &runner());
-            assert_eq!(clock.time_us(START_US, move_clock_us(TICK_US), &runner()), expected_us);
+        for (lead_us, expected_us) in [(2_000_000, START_US + 2_000_000), (3_600_000_000, START_US)]
+        {
+            let mut clock =
+                PoseClock::new(START_US, START_US + lead_us, move_clock_us(0), &runner());
+            assert_eq!(
+                clock.time_us(START_US, move_clock_us(TICK_US), &runner()),
+                expected_us
+            );
         }
     }
 
@@ -127,7 +149,10 @@ mod tests {
     fn a_pose_keeps_its_stamp_until_the_next_move() {
         let mut clock = PoseClock::new(START_US, 0, None, &runner());
         for tick in 0..10 {
-            assert_eq!(clock.time_us(START_US + tick * TICK_US, move_clock_us(0), &runner()), START_US);
+            assert_eq!(
+                clock.time_us(START_US + tick * TICK_US, move_clock_us(0), &runner()),
+                START_US
+            );
         }
     }
 
@@ -137,8 +162,15 @@ mod tests {
             let mut clock = PoseClock::new(START_US, 0, None, &runner());
             for tick in 0..1000 {
                 let now_us = START_US + tick * TICK_US;
-                let time_us = clock.time_us(now_us, move_clock_us(tick * TICK_US * percent / 100), &runner());
-                assert!(time_us.abs_diff(now_us) <= MAX_ERROR_US.into(), "at {percent}% and tick {tick}");
+                let time_us = clock.time_us(
+                    now_us,
+                    move_clock_us(tick * TICK_US * percent / 100),
+                    &runner(),
+                );
+                assert!(
+                    time_us.abs_diff(now_us) <= MAX_ERROR_US.into(),
+                    "at {percent}% and tick {tick}"
+                );
             }
         }
     }

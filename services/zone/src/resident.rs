@@ -73,7 +73,11 @@ impl Resident {
             return Ok(None);
         }
         (self.sequence, self.has_input) = (input.sequence, true);
-        let moment = Moment { session_us: input.session_us, world_us: now_us, answer_us: terms.answer_us() };
+        let moment = Moment {
+            session_us: input.session_us,
+            world_us: now_us,
+            answer_us: terms.answer_us(),
+        };
         let world = &terms.world;
         if input.held_us > 0 {
             self.character.excuse(moment, input.held_us);
@@ -86,23 +90,38 @@ impl Resident {
                     self.character.wait(world, moment, tally);
                     return Err(Unreadable);
                 };
-                self.view.iter_mut().for_each(|view| view.acknowledge(packet.acks));
+                self.view
+                    .iter_mut()
+                    .for_each(|view| view.acknowledge(packet.acks));
                 return Ok(self.character.receive(world, &packet, moment, tally));
             }
             Some(Content::Effect(bytes)) => {
                 let order = Order::decode(&bytes).or(Err(Unreadable))?;
-                let refusal = match order.destination().map_or(Some(world), |id| destinations.get(&id)) {
-                    Some(to) => self.character.obey_once(world, to, input.errand, &order, moment, tally).err(),
+                let refusal = match order
+                    .destination()
+                    .map_or(Some(world), |id| destinations.get(&id))
+                {
+                    Some(to) => self
+                        .character
+                        .obey_once(world, to, input.errand, &order, moment, tally)
+                        .err(),
                     None => Some("the world that it was to go to does not exist"),
                 };
                 let refusal = refusal.unwrap_or_default().into();
                 self.report_happenings(now_us);
                 if let Some(state) = self.character.take_departure() {
-                    let record =
-                        Record { sequence: self.sequence - 1, reports: Vec::new(), ..self.record(state.into()) };
+                    let record = Record {
+                        sequence: self.sequence - 1,
+                        reports: Vec::new(),
+                        ..self.record(state.into())
+                    };
                     self.outbox.push(Report::Departure(record));
                 }
-                self.outbox.push(Report::Receipt(Receipt { character: self.id, errand: input.errand, refusal }));
+                self.outbox.push(Report::Receipt(Receipt {
+                    character: self.id,
+                    errand: input.errand,
+                    refusal,
+                }));
                 self.encode_appearance();
             }
             Some(Content::Logout(_)) => self.character.leave_triggers(),
@@ -116,16 +135,23 @@ impl Resident {
 
     pub(crate) fn encode_appearance(&mut self) {
         let appearance = self.character.appearance().encode();
-        (self.appearance, self.has_stirred) = ((!appearance.is_empty()).then(|| appearance.into()), true);
+        (self.appearance, self.has_stirred) =
+            ((!appearance.is_empty()).then(|| appearance.into()), true);
     }
 
     /// Call it before its record is made, so that no state leaves without the events that led to it.
     pub(crate) fn report_happenings(&mut self, now_us: u64) {
         for (happening, feet) in self.character.take_happenings() {
             let is_npc = self.view.is_none();
-            let about =
-                Event { character_id: self.id, world: self.zone.world, time_us: now_us, is_npc, ..Event::default() };
-            self.outbox.push(Report::Event(event(happening, feet, about)));
+            let about = Event {
+                character_id: self.id,
+                world: self.zone.world,
+                time_us: now_us,
+                is_npc,
+                ..Event::default()
+            };
+            self.outbox
+                .push(Report::Event(event(happening, feet, about)));
         }
     }
 
@@ -137,15 +163,26 @@ impl Resident {
     fn pose_time_us(&mut self, now_us: u64) -> u64 {
         let state = self.character.state();
         if self.view.is_some() {
-            return self.pose_clock.time_us(now_us, self.character.move_clock_us(), state);
+            return self
+                .pose_clock
+                .time_us(now_us, self.character.move_clock_us(), state);
         }
         // An NPC at rest is not stepped, so its state's time stands still.
         let is_at_rest = state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
-        if is_at_rest { now_us } else { state.time_us.max(self.pose.stamp.time_us()) }
+        if is_at_rest {
+            now_us
+        } else {
+            state.time_us.max(self.pose.stamp.time_us())
+        }
     }
 
     /// Its frame for this tick, and the ground point of the one before.
-    pub(crate) fn publish(&mut self, now_us: u64, world: &World, is_gone: bool) -> (Frame, [f64; 2]) {
+    pub(crate) fn publish(
+        &mut self,
+        now_us: u64,
+        world: &World,
+        is_gone: bool,
+    ) -> (Frame, [f64; 2]) {
         let before = self.pose;
         if !is_gone {
             let time_us = self.pose_time_us(now_us);

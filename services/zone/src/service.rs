@@ -70,7 +70,11 @@ pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
         let arbiters: Vec<_> = (0..service.threads.get()).map(|_| Arbiter::new()).collect();
         let (crash, threads) = (service.crash.clone(), service.metrics.threads.clone());
         threads.inc_by(arbiters.len() as i64);
-        let serving = serve(service, arbiters.iter().map(Arbiter::handle).collect(), stop);
+        let serving = serve(
+            service,
+            arbiters.iter().map(Arbiter::handle).collect(),
+            stop,
+        );
         let served = io.spawn(crash.run_until_cancelled_owned(serving)).await;
         threads.dec_by(arbiters.len() as i64);
         for arbiter in arbiters {
@@ -81,8 +85,22 @@ pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     })
 }
 
-async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: CancellationToken) -> anyhow::Result<()> {
-    let Service { id, listener, address, cluster_tokens: tokens, modes, store, readiness, metrics, .. } = service;
+async fn serve(
+    service: Service,
+    arbiters: Vec<ArbiterHandle>,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let Service {
+        id,
+        listener,
+        address,
+        cluster_tokens: tokens,
+        modes,
+        store,
+        readiness,
+        metrics,
+        ..
+    } = service;
     let (topology_sender, mut topology) = watch::channel(Topology::default());
     let serving = Arc::new(OnceLock::<(Switchboard, u64)>::new());
     let is_outdated = Arc::new(AtomicBool::new(false));
@@ -91,7 +109,8 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
         let threads = arbiters.len() as u32;
         move || {
             let (switchboard, world_hash) = serving.get()?;
-            let (zones, ticks_by_time) = switchboard.with_host(|host: &mut Host| (host.loads(), host.ticks_by_time()));
+            let (zones, ticks_by_time) =
+                switchboard.with_host(|host: &mut Host| (host.loads(), host.ticks_by_time()));
             Some(Member {
                 id,
                 role: Role::ZoneHost.into(),
@@ -105,19 +124,31 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
             })
         }
     };
-    let presence = Presence { id, store, readiness: readiness.clone(), topology: topology_sender };
+    let presence = Presence {
+        id,
+        store,
+        readiness: readiness.clone(),
+        topology: topology_sender,
+    };
     let drained = CancellationToken::new();
     let presence = tokio::spawn(presence.keep(describe, drained.clone()));
 
     let work = async {
         let (levels, info) = wait_for_world(&mut topology, &tokens, &modes, &readiness).await?;
-        let world_hash = library_hash(levels.iter().map(|level| (&*level.name, level.world.hash())));
+        let world_hash = library_hash(
+            levels
+                .iter()
+                .map(|level| (&*level.name, level.world.hash())),
+        );
         let host = Host::new(id, levels, info, metrics.clone());
         let switchboard = Switchboard::new(host, arbiters, Peers::new(id, tokens.clone()), metrics);
         serving.get_or_init(|| (switchboard.clone(), world_hash));
         let server = throng_rpc::server()
             .add_service(tonic_health::server::health_reporter().1)
-            .add_service(ZoneHostServiceServer::with_interceptor(switchboard.clone(), PeerCheck { tokens, own_id: id }))
+            .add_service(ZoneHostServiceServer::with_interceptor(
+                switchboard.clone(),
+                PeerCheck { tokens, own_id: id },
+            ))
             .serve_with_incoming(throng_rpc::incoming(listener)?);
         tokio::select! {
             served = server => served.context("serving gRPC"),
@@ -134,9 +165,15 @@ async fn serve(service: Service, arbiters: Vec<ArbiterHandle>, stop: Cancellatio
     worked
 }
 
-async fn drain_on(stop: &CancellationToken, serving: &OnceLock<(Switchboard, u64)>, readiness: &Readiness) {
+async fn drain_on(
+    stop: &CancellationToken,
+    serving: &OnceLock<(Switchboard, u64)>,
+    readiness: &Readiness,
+) {
     stop.cancelled().await;
-    let Some((switchboard, _)) = serving.get() else { return };
+    let Some((switchboard, _)) = serving.get() else {
+        return;
+    };
     readiness.wait_for(CHARACTERS_NEED, "it is stopping");
     let drain = |host: &mut Host| {
         host.drain(now_us());
@@ -160,7 +197,11 @@ async fn wait_for_world(
         if topology.changed().await.is_err() {
             return std::future::pending().await;
         }
-        let directors: Vec<_> = topology.borrow_and_update().with_role(Role::Director).cloned().collect();
+        let directors: Vec<_> = topology
+            .borrow_and_update()
+            .with_role(Role::Director)
+            .cloned()
+            .collect();
         let mut cause = "no director is running".to_owned();
         for Member { id, address, .. } in directors {
             match fetch_levels(id, &address, tokens, modes).await {
@@ -172,13 +213,24 @@ async fn wait_for_world(
     }
 }
 
-async fn fetch_levels(director: NodeId, address: &str, tokens: &Tokens, modes: &CustomModes) -> anyhow::Result<Levels> {
+async fn fetch_levels(
+    director: NodeId,
+    address: &str,
+    tokens: &Tokens,
+    modes: &CustomModes,
+) -> anyhow::Result<Levels> {
     let (mut levels, mut count, mut main) = (Vec::new(), 1, None);
     while levels.len() < count {
         let mut name = String::new();
         let download = async {
-            let mut director = DirectorServiceClient::new(throng_rpc::connect_to_peer(director, address, tokens)?);
-            let parts = director.fetch_world(FetchWorldRequest { level: levels.len() as u32 }).await?.into_inner();
+            let mut director =
+                DirectorServiceClient::new(throng_rpc::connect_to_peer(director, address, tokens)?);
+            let parts = director
+                .fetch_world(FetchWorldRequest {
+                    level: levels.len() as u32,
+                })
+                .await?
+                .into_inner();
             let part_of = |response: FetchWorldResponse| {
                 count = response.levels as usize;
                 name = response.name;
@@ -186,11 +238,21 @@ async fn fetch_levels(director: NodeId, address: &str, tokens: &Tokens, modes: &
             };
             throng_rpc::collect_world(parts, part_of).await
         };
-        let ((info, baked), modes) =
-            (download.await.map_err(|status| anyhow!(throng_rpc::explain(&status)))?, modes.clone());
+        let ((info, baked), modes) = (
+            download
+                .await
+                .map_err(|status| anyhow!(throng_rpc::explain(&status)))?,
+            modes.clone(),
+        );
         let level = tokio::task::spawn_blocking(move || World::load_with(&baked, &modes)).await??;
-        ensure!(level.hash() == info.hash, "it runs another version of the movement step");
-        levels.push(NamedLevel { name, world: Arc::new(level) });
+        ensure!(
+            level.hash() == info.hash,
+            "it runs another version of the movement step"
+        );
+        levels.push(NamedLevel {
+            name,
+            world: Arc::new(level),
+        });
         main.get_or_insert(info);
     }
     Ok((levels, main.unwrap_or_default()))
@@ -204,16 +266,26 @@ async fn follow(
     is_outdated: &AtomicBool,
     readiness: &Readiness,
 ) -> anyhow::Result<()> {
-    while tokio::time::timeout(FOLLOW_EVERY, topology.changed()).await.unwrap_or(Ok(())).is_ok() {
+    while tokio::time::timeout(FOLLOW_EVERY, topology.changed())
+        .await
+        .unwrap_or(Ok(()))
+        .is_ok()
+    {
         let topology = topology.borrow_and_update().clone();
-        let hashes: Vec<_> = topology.with_role(Role::Director).map(|director| director.world_hash).collect();
+        let hashes: Vec<_> = topology
+            .with_role(Role::Director)
+            .map(|director| director.world_hash)
+            .collect();
         if !hashes.is_empty() {
             is_outdated.store(!hashes.contains(&world_hash), Relaxed);
         }
         switchboard.follow(&topology);
         if is_outdated.load(Relaxed) {
             readiness.wait_for(WORLD_NEED, OUTDATED);
-            ensure!(!switchboard.with_host(|host| host.loads().is_empty()), "{OUTDATED}; a restart will load them");
+            ensure!(
+                !switchboard.with_host(|host| host.loads().is_empty()),
+                "{OUTDATED}; a restart will load them"
+            );
         } else if topology.members.iter().any(|member| member.id == id) {
             readiness.has(WORLD_NEED);
         }

@@ -24,13 +24,25 @@ impl Strain {
         characters: usize,
         has_shed: bool,
     ) -> bool {
-        let interval_us = self.ticked_at_us.replace(now_us).map_or(tick_us, |last_us| now_us.saturating_sub(last_us));
-        let lateness = if has_shed { 1.0 } else { (interval_us as f64 / tick_us as f64 - 1.0).clamp(0.0, 1.0) };
+        let interval_us = self
+            .ticked_at_us
+            .replace(now_us)
+            .map_or(tick_us, |last_us| now_us.saturating_sub(last_us));
+        let lateness = if has_shed {
+            1.0
+        } else {
+            (interval_us as f64 / tick_us as f64 - 1.0).clamp(0.0, 1.0)
+        };
         // A tick that the system interrupted says little about the zone.
         let spent_us = spent_us.min(tick_us) as f64;
-        let samples =
-            [(&mut self.lateness, lateness), (&mut self.spent_us, spent_us), (&mut self.characters, characters as f64)];
-        samples.into_iter().for_each(|(mean, sample)| *mean += (sample - *mean) * WEIGHT);
+        let samples = [
+            (&mut self.lateness, lateness),
+            (&mut self.spent_us, spent_us),
+            (&mut self.characters, characters as f64),
+        ];
+        samples
+            .into_iter()
+            .for_each(|(mean, sample)| *mean += (sample - *mean) * WEIGHT);
         lateness > 0.5
     }
 

@@ -37,9 +37,21 @@ struct Wiring {
 pub(crate) struct Switchboard(Arc<Mutex<Wiring>>);
 
 impl Switchboard {
-    pub(crate) fn new(host: Host, arbiters: Vec<ArbiterHandle>, peers: Peers, metrics: Metrics) -> Self {
+    pub(crate) fn new(
+        host: Host,
+        arbiters: Vec<ArbiterHandle>,
+        peers: Peers,
+        metrics: Metrics,
+    ) -> Self {
         let (zones, gateways) = Default::default();
-        Self(Arc::new(Mutex::new(Wiring { host, arbiters, zones, gateways, peers, metrics })))
+        Self(Arc::new(Mutex::new(Wiring {
+            host,
+            arbiters,
+            zones,
+            gateways,
+            peers,
+            metrics,
+        })))
     }
 
     fn wiring(&self) -> MutexGuard<'_, Wiring> {
@@ -70,7 +82,11 @@ impl Switchboard {
     /// Does nothing if the gateway has opened another stream since.
     pub(crate) fn link_closed(&self, gateway: NodeId, stream: &GatewayStream) {
         let mut wiring = self.wiring();
-        if wiring.gateways.get(&gateway).is_some_and(|open| open.same_channel(stream)) {
+        if wiring
+            .gateways
+            .get(&gateway)
+            .is_some_and(|open| open.same_channel(stream))
+        {
             wiring.gateways.remove(&gateway);
             wiring.host.link_closed(gateway);
         }
@@ -84,12 +100,20 @@ impl Wiring {
             Action::Stop(zone) => drop(self.zones.remove(&zone)),
             Action::Deliver(zone, event) => {
                 if let Some(running) = self.zones.get(&zone) {
-                    running.inbox.lock().expect("no holder panics").push(event, &self.metrics);
+                    running
+                        .inbox
+                        .lock()
+                        .expect("no holder panics")
+                        .push(event, &self.metrics);
                 }
             }
             // Gateways time out whatever they wait for, so a batch that is shed delays a player but loses nobody.
             Action::Reply(gateway, batch) => {
-                if self.gateways.get(&gateway).is_none_or(|stream| stream.try_send(Ok(batch)).is_err()) {
+                if self
+                    .gateways
+                    .get(&gateway)
+                    .is_none_or(|stream| stream.try_send(Ok(batch)).is_err())
+                {
                     self.metrics.shed.add("gateway_batch", 1);
                 }
             }
@@ -112,10 +136,21 @@ impl Wiring {
     fn start(&mut self, zone: ZoneId, terms: Terms, switchboard: Switchboard) {
         // The actors of one zone are there to use different cores.
         let zones_on = |arbiter: &usize| {
-            let there = self.zones.iter().filter(|(_, running)| running.arbiter == *arbiter);
-            (there.clone().filter(|(other, _)| zone.all_actors().contains(other)).count(), there.count())
+            let there = self
+                .zones
+                .iter()
+                .filter(|(_, running)| running.arbiter == *arbiter);
+            (
+                there
+                    .clone()
+                    .filter(|(other, _)| zone.all_actors().contains(other))
+                    .count(),
+                there.count(),
+            )
         };
-        let arbiter = (0..self.arbiters.len()).min_by_key(zones_on).expect("there is an arbiter");
+        let arbiter = (0..self.arbiters.len())
+            .min_by_key(zones_on)
+            .expect("there is an arbiter");
         let (inbox, tick_us) = (Arc::default(), terms.tick_us());
         // The four zones around any corner each get a phase of their own.
         let phase = (((zone.x & 1) + 2 * (zone.z & 1)) as u64 + u64::from(zone.actor)) % PHASES;

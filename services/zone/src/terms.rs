@@ -19,7 +19,9 @@ pub struct Terms {
 
 impl Terms {
     pub(crate) fn grid(&self) -> ZoneGrid {
-        ZoneGrid { size_m: self.info.zone_size_m }
+        ZoneGrid {
+            size_m: self.info.zone_size_m,
+        }
     }
 
     pub fn tick_us(&self) -> u64 {

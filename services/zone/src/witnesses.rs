@@ -19,7 +19,13 @@ pub(crate) struct Witnesses(BTreeMap<NodeId, Witness>);
 
 impl Witnesses {
     pub(crate) fn open(&mut self, now_us: u64, gateway: NodeId) {
-        self.0.insert(gateway, Witness { heard_at_us: now_us, hosts: Vec::new() });
+        self.0.insert(
+            gateway,
+            Witness {
+                heard_at_us: now_us,
+                hosts: Vec::new(),
+            },
+        );
     }
 
     pub(crate) fn close(&mut self, gateway: NodeId) {
@@ -27,16 +33,28 @@ impl Witnesses {
     }
 
     pub(crate) fn heard(&mut self, now_us: u64, gateway: NodeId, hosts: Vec<NodeId>) {
-        self.0.entry(gateway).and_modify(|witness| *witness = Witness { heard_at_us: now_us, hosts });
+        self.0.entry(gateway).and_modify(|witness| {
+            *witness = Witness {
+                heard_at_us: now_us,
+                hosts,
+            }
+        });
     }
 
     pub(crate) fn is_live(&self, now_us: u64, gateway: NodeId) -> bool {
-        self.0.get(&gateway).is_some_and(|witness| now_us < witness.heard_at_us + SILENCE_US)
+        self.0
+            .get(&gateway)
+            .is_some_and(|witness| now_us < witness.heard_at_us + SILENCE_US)
     }
 
     /// Those that any live gateway vouches for.
     pub(crate) fn fit_hosts(&self, now_us: u64) -> BTreeSet<NodeId> {
-        let live = self.0.iter().filter(|(gateway, _)| self.is_live(now_us, **gateway));
-        live.flat_map(|(_, witness)| &witness.hosts).copied().collect()
+        let live = self
+            .0
+            .iter()
+            .filter(|(gateway, _)| self.is_live(now_us, **gateway));
+        live.flat_map(|(_, witness)| &witness.hosts)
+            .copied()
+            .collect()
     }
 }

@@ -33,19 +33,30 @@ impl Character {
         if self.record.errands.iter().all(|done| done.errand != errand) {
             self.carry_out(world, destination, order, moment, tally)?;
             let errands = &mut self.record.errands;
-            errands.push_back(Done { errand, unix_s: (moment.world_us / 1_000_000) as u32 });
+            errands.push_back(Done {
+                errand,
+                unix_s: (moment.world_us / 1_000_000) as u32,
+            });
             errands.drain(..errands.len().saturating_sub(REMEMBERED_ERRANDS));
         }
         Ok(())
     }
 
     pub fn forget_old_errands(&mut self, world_us: u64) {
-        let is_old = |done: &mut Done| u64::from(done.unix_s) + u64::from(ERRAND_MEMORY_S) < world_us / 1_000_000;
+        let is_old = |done: &mut Done| {
+            u64::from(done.unix_s) + u64::from(ERRAND_MEMORY_S) < world_us / 1_000_000
+        };
         while self.record.errands.pop_front_if(is_old).is_some() {}
     }
 
     /// Carries out an order that keeps it in `world`.
-    pub fn obey(&mut self, world: &World, order: &Order, moment: Moment, tally: &mut Tally) -> Result<(), Refusal> {
+    pub fn obey(
+        &mut self,
+        world: &World,
+        order: &Order,
+        moment: Moment,
+        tally: &mut Tally,
+    ) -> Result<(), Refusal> {
         self.carry_out(world, world, order, moment, tally)
     }
 
@@ -61,12 +72,27 @@ impl Character {
         match *order {
             Order::Teleport(feet) if !world.holds(feet) => self.respawn(world, tally),
             Order::Teleport(feet) => {
-                self.travel(world, self.record.world_ref, self.room_at(world, moment.world_us, feet)?, tally);
+                self.travel(
+                    world,
+                    self.record.world_ref,
+                    self.room_at(world, moment.world_us, feet)?,
+                    tally,
+                );
             }
             Order::Travel(world_ref, feet) => {
-                self.travel(world, world_ref, self.room_at(destination, moment.world_us, feet)?, tally);
+                self.travel(
+                    world,
+                    world_ref,
+                    self.room_at(destination, moment.world_us, feet)?,
+                    tally,
+                );
             }
-            Order::Evacuate(world_ref) => self.travel(world, world_ref, self.spawn_spot(destination, moment.world_us), tally),
+            Order::Evacuate(world_ref) => self.travel(
+                world,
+                world_ref,
+                self.spawn_spot(destination, moment.world_us),
+                tally,
+            ),
             Order::Affect { effect, lead_us } => self.schedule(world, effect, lead_us, moment)?,
             Order::Correct => self.record.verdicts.must_correct = true,
             Order::IgnoreErrors(ignores) => self.record.verdicts.ignores_errors = ignores,
@@ -84,17 +110,29 @@ impl Character {
             return Err("with those that it has, its attributes would be over the limit");
         }
         if let Some(profile) = change.profile {
-            let lead_us = if self.record.appearance.is_npc { 0 } else { PROFILE_LEAD_US };
+            let lead_us = if self.record.appearance.is_npc {
+                0
+            } else {
+                PROFILE_LEAD_US
+            };
             self.schedule(world, Effect::SetProfile(profile), lead_us, moment)?;
         }
         let appearance = &mut self.record.appearance;
         appearance.attributes = attributes;
-        (appearance.visibility, appearance.team) =
-            (change.visibility.unwrap_or(appearance.visibility), change.team.unwrap_or(appearance.team));
+        (appearance.visibility, appearance.team) = (
+            change.visibility.unwrap_or(appearance.visibility),
+            change.team.unwrap_or(appearance.team),
+        );
         Ok(())
     }
 
-    fn schedule(&mut self, world: &World, effect: Effect, lead_us: u32, moment: Moment) -> Result<(), Refusal> {
+    fn schedule(
+        &mut self,
+        world: &World,
+        effect: Effect,
+        lead_us: u32,
+        moment: Moment,
+    ) -> Result<(), Refusal> {
         let (record, lead_us) = (&mut self.record, lead_us.min(MAX_LEAD_US));
         if !effect.is_valid(world) {
             return Err("the effect is not valid");
@@ -107,12 +145,24 @@ impl Character {
             (at_us as u32, at_us)
         } else {
             // The lead counts from the snapshot that announces it, and the owner's clock has run on since its last move.
-            let delay_us = record.budget.idle_us(moment.session_us).min(MAX_LEAD_US.into()) as u32 + moment.answer_us;
+            let delay_us = record
+                .budget
+                .idle_us(moment.session_us)
+                .min(MAX_LEAD_US.into()) as u32
+                + moment.answer_us;
             let ahead_us = if lead_us == 0 { 0 } else { lead_us + delay_us };
-            let at_us = record.last_move.map_or(0, |last| last.clock_us).wrapping_add(ahead_us);
-            (at_us, moment.session_us + u64::from(ahead_us) + MAX_EFFECT_DELAY_US)
+            let at_us = record
+                .last_move
+                .map_or(0, |last| last.clock_us)
+                .wrapping_add(ahead_us);
+            (
+                at_us,
+                moment.session_us + u64::from(ahead_us) + MAX_EFFECT_DELAY_US,
+            )
         };
-        record.missing_profile.take_if(|_| matches!(effect, Effect::SetProfile(_)));
+        record
+            .missing_profile
+            .take_if(|_| matches!(effect, Effect::SetProfile(_)));
         let index = Scheduled::due(&record.effects, at_us.wrapping_add(1)).len();
         record.effects.insert(index, Scheduled { at_us, effect });
         record.effect_deadlines_us.insert(index, deadline_us);

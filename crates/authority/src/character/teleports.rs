@@ -2,14 +2,15 @@
 
 use super::{Character, Tally};
 use throng_movement::{Capsule, Effect, State, Vec3, World, free_spot_for};
-use throng_protocol::{WorldRef, Reason};
+use throng_protocol::{Reason, WorldRef};
 
 /// How many of a level's spawn points are tried for one that has room.
 const SPAWN_POINT_TRIES: u64 = 16;
 
 /// A free spot at a spawn point, or the character's own spawn point if none has room.
 pub(super) fn spawn_spot(world: &World, time_us: u64, capsule: Capsule, character: u64) -> Vec3 {
-    let mut points = (0..SPAWN_POINT_TRIES).map(|offset| world.spawn_point(character.wrapping_add(offset)));
+    let mut points =
+        (0..SPAWN_POINT_TRIES).map(|offset| world.spawn_point(character.wrapping_add(offset)));
     let free = points.find_map(|point| free_spot_for(world, time_us, capsule, point));
     free.unwrap_or_else(|| world.spawn_point(character))
 }
@@ -27,16 +28,29 @@ pub(crate) fn free_from_level(world: &World, state: &mut State, character: u64) 
 impl Character {
     /// Standing, and of the profile that it is about to have if that is changing.
     fn coming_capsule(&self, world: &World) -> Capsule {
-        let coming = self.record.effects.iter().rev().find_map(|scheduled| match scheduled.effect {
-            Effect::SetProfile(profile) => Some(profile),
-            _ => None,
-        });
-        world.tunables(coming.unwrap_or(self.record.state.profile)).capsule(false)
+        let coming =
+            self.record
+                .effects
+                .iter()
+                .rev()
+                .find_map(|scheduled| match scheduled.effect {
+                    Effect::SetProfile(profile) => Some(profile),
+                    _ => None,
+                });
+        world
+            .tunables(coming.unwrap_or(self.record.state.profile))
+            .capsule(false)
     }
 
     /// The free spot nearest to `feet`.
-    pub(super) fn room_at(&self, world: &World, time_us: u64, feet: Vec3) -> Result<Vec3, &'static str> {
-        free_spot_for(world, time_us, self.coming_capsule(world), feet).ok_or("there is no room there for its size")
+    pub(super) fn room_at(
+        &self,
+        world: &World,
+        time_us: u64,
+        feet: Vec3,
+    ) -> Result<Vec3, &'static str> {
+        free_spot_for(world, time_us, self.coming_capsule(world), feet)
+            .ok_or("there is no room there for its size")
     }
 
     pub(super) fn spawn_spot(&self, world: &World, time_us: u64) -> Vec3 {
@@ -44,11 +58,22 @@ impl Character {
     }
 
     pub(super) fn respawn(&mut self, world: &World, tally: &mut Tally) {
-        self.relocate(world, self.spawn_spot(world, self.record.state.time_us), Reason::Respawn, tally);
+        self.relocate(
+            world,
+            self.spawn_spot(world, self.record.state.time_us),
+            Reason::Respawn,
+            tally,
+        );
     }
 
     /// Teleports it from `world` to `feet` in `world_ref`, which may be the same.
-    pub(super) fn travel(&mut self, world: &World, world_ref: WorldRef, feet: Vec3, tally: &mut Tally) {
+    pub(super) fn travel(
+        &mut self,
+        world: &World,
+        world_ref: WorldRef,
+        feet: Vec3,
+        tally: &mut Tally,
+    ) {
         if world_ref.world != self.world() {
             self.leave_triggers();
             let mut departure = Vec::new();

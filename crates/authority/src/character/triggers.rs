@@ -28,26 +28,41 @@ impl Character {
 
     /// Notes the triggers that it has entered or left on its way from `start`, in the order that it did.
     pub(super) fn sense_move_from(&mut self, world: &World, start: Vec3) {
-        let Some(triggers) = &self.triggers else { return };
+        let Some(triggers) = &self.triggers else {
+            return;
+        };
         let state = &self.record.state;
         let capsule = world.tunables(state.profile).capsule(state.is_crouched);
         let touches: Vec<_> = triggers.sweep(capsule, start, state.feet).collect();
         let inside = &mut self.record.triggers;
         let mut crossings = Vec::new();
-        for &id in inside.iter().filter(|&id| touches.binary_search_by_key(id, |touch| touch.id).is_err()) {
+        for &id in inside
+            .iter()
+            .filter(|&id| touches.binary_search_by_key(id, |touch| touch.id).is_err())
+        {
             crossings.push((0.0, Happening::Exited(id)));
         }
         for touch in &touches {
             if inside.binary_search(&touch.id).is_err() {
                 crossings.push((touch.from, Happening::Entered(touch.id)));
             }
-            crossings.extend(touch.until.map(|until| (until, Happening::Exited(touch.id))));
+            crossings.extend(
+                touch
+                    .until
+                    .map(|until| (until, Happening::Exited(touch.id))),
+            );
         }
         inside.clear();
-        inside.extend(touches.iter().filter(|touch| touch.until.is_none()).map(|touch| touch.id));
+        inside.extend(
+            touches
+                .iter()
+                .filter(|touch| touch.until.is_none())
+                .map(|touch| touch.id),
+        );
         crossings.sort_by(|a, b| f64::total_cmp(&a.0, &b.0));
         for (fraction, happening) in crossings {
-            self.happenings.push((happening, start.lerp(state.feet, fraction)));
+            self.happenings
+                .push((happening, start.lerp(state.feet, fraction)));
         }
     }
 }

@@ -13,7 +13,10 @@ pub(super) struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub(super) fn new(world: &'a World) -> Self {
-        Self { names: world.names(), missing: Vec::new() }
+        Self {
+            names: world.names(),
+            missing: Vec::new(),
+        }
     }
 
     fn note(&mut self, number: Option<u8>, name: &str, consequence: &'static str) -> Option<u8> {
@@ -25,7 +28,8 @@ impl<'a> Loader<'a> {
 
     pub(super) fn profile(&mut self, name: &str) -> u8 {
         let consequence = "a character's profile is not in the settings, so it has the usual one";
-        self.note(self.names.profiles.number(name), name, consequence).unwrap_or(USUAL_PROFILE)
+        self.note(self.names.profiles.number(name), name, consequence)
+            .unwrap_or(USUAL_PROFILE)
     }
 
     /// Also returns the name if it is missing. That is logged only once, and not at every handoff.
@@ -38,11 +42,19 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn clip(&mut self, name: &str) -> Option<u8> {
-        self.note(self.names.clips.number(name), name, "a character's clip is not in the settings, so it ends")
+        self.note(
+            self.names.clips.number(name),
+            name,
+            "a character's clip is not in the settings, so it ends",
+        )
     }
 
     pub(super) fn custom_mode(&mut self, name: &str) -> Option<u8> {
-        self.note(self.names.custom_modes.number(name), name, "a character's mode is not in this game, so it falls")
+        self.note(
+            self.names.custom_modes.number(name),
+            name,
+            "a character's mode is not in this game, so it falls",
+        )
     }
 
     pub(super) fn log_missing(&self, character: u64) {

@@ -18,7 +18,7 @@ use loader::Loader;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{Effect, Names, State, World};
-use throng_protocol::{Attributes, Appearance, WorldRef, Scheduled};
+use throng_protocol::{Appearance, Attributes, Scheduled, WorldRef};
 use throng_rpc::stored::{self, narrow, required};
 
 /// The number of the field `attributes` in `Character`.
@@ -109,19 +109,30 @@ impl Record {
             login: *login,
             connection: *connection,
             heard_at_us: *heard_at_us,
-            last_move: last_move.map(|LastMove { number, clock_us }| stored::LastMove { number, clock_us }),
+            last_move: last_move
+                .map(|LastMove { number, clock_us }| stored::LastMove { number, clock_us }),
             budget: Some(budget.store()),
             verdicts: Some(parts::store_verdicts(verdicts)),
             world: world_ref.world,
             level_hash: world_ref.level_hash,
             appearance: Some(parts::store_appearance(appearance)),
             attributes: Attributes::new(),
-            errands: errands.iter().map(|done| stored::Errand { id: done.errand, unix_s: done.unix_s }).collect(),
+            errands: errands
+                .iter()
+                .map(|done| stored::Errand {
+                    id: done.errand,
+                    unix_s: done.unix_s,
+                })
+                .collect(),
             triggers: triggers.iter().map(|&id| id.into()).collect(),
             course: course.as_deref().map(parts::store_course),
             forced_us: *forced_us,
             hung_us: *hung_us,
-            effects: effects.iter().zip(effect_deadlines_us).map(scheduled).collect(),
+            effects: effects
+                .iter()
+                .zip(effect_deadlines_us)
+                .map(scheduled)
+                .collect(),
             conduct_clear_at_us: conduct.clear_at_us,
             is_profile_missing: missing_profile.is_some(),
         };
@@ -134,7 +145,12 @@ impl Record {
     }
 
     /// For the zone that takes `character` on under `login`. It logs the names that the settings no longer have.
-    pub(crate) fn restore(bytes: &[u8], world: &World, character: u64, login: u64) -> Result<Self, Unreadable> {
+    pub(crate) fn restore(
+        bytes: &[u8],
+        world: &World,
+        character: u64,
+        login: u64,
+    ) -> Result<Self, Unreadable> {
         let mut loader = Loader::new(world);
         let mut record = Self::load(stored::decode(bytes)?, &mut loader)?;
         let is_same_login = record.login == login;
@@ -143,7 +159,9 @@ impl Record {
             loader.log_missing(character);
         }
         // A player's login never outlasts its level. Its record has another hash only on its way to another world.
-        if record.world_ref.level_hash != world.hash() && (record.appearance.is_npc || !is_same_login) {
+        if record.world_ref.level_hash != world.hash()
+            && (record.appearance.is_npc || !is_same_login)
+        {
             record.world_ref.level_hash = world.hash();
             record.state.adapt_to(world);
             if is_same_login {
@@ -155,34 +173,66 @@ impl Record {
 
     fn load(character: stored::Character, loader: &mut Loader) -> Result<Self, Unreadable> {
         let state = required(character.state)?;
-        let (profile, missing_profile) = loader.own_profile(&state.profile, character.is_profile_missing);
+        let (profile, missing_profile) =
+            loader.own_profile(&state.profile, character.is_profile_missing);
         let mut effects = Vec::new();
         let mut effect_deadlines_us = Vec::new();
         for scheduled in character.effects {
             if let Some(effect) = effect::load(required(scheduled.effect)?, loader)? {
-                effects.push(Scheduled { at_us: scheduled.at_us, effect });
+                effects.push(Scheduled {
+                    at_us: scheduled.at_us,
+                    effect,
+                });
                 effect_deadlines_us.push(scheduled.deadline_us);
             }
         }
-        let is_replaced = effects.iter().any(|scheduled| matches!(scheduled.effect, Effect::SetProfile(_)));
+        let is_replaced = effects
+            .iter()
+            .any(|scheduled| matches!(scheduled.effect, Effect::SetProfile(_)));
         Ok(Self {
             state: state::load(state, profile, loader)?,
             login: character.login,
             connection: character.connection,
             heard_at_us: character.heard_at_us,
-            last_move: character.last_move.map(|last| LastMove { number: last.number, clock_us: last.clock_us }),
+            last_move: character.last_move.map(|last| LastMove {
+                number: last.number,
+                clock_us: last.clock_us,
+            }),
             budget: Budget::load(required(character.budget)?),
             forced_us: character.forced_us,
             hung_us: character.hung_us,
             effects,
             effect_deadlines_us,
             verdicts: parts::load_verdicts(required(character.verdicts)?)?,
-            world_ref: WorldRef { world: character.world, level_hash: character.level_hash },
-            appearance: parts::load_appearance(required(character.appearance)?, character.attributes)?,
-            errands: character.errands.iter().map(|done| Done { errand: done.id, unix_s: done.unix_s }).collect(),
-            triggers: character.triggers.into_iter().map(narrow).collect::<Result<_, _>>()?,
-            conduct: Conduct { clear_at_us: character.conduct_clear_at_us },
-            course: character.course.map(parts::load_course).transpose()?.map(Box::new),
+            world_ref: WorldRef {
+                world: character.world,
+                level_hash: character.level_hash,
+            },
+            appearance: parts::load_appearance(
+                required(character.appearance)?,
+                character.attributes,
+            )?,
+            errands: character
+                .errands
+                .iter()
+                .map(|done| Done {
+                    errand: done.id,
+                    unix_s: done.unix_s,
+                })
+                .collect(),
+            triggers: character
+                .triggers
+                .into_iter()
+                .map(narrow)
+                .collect::<Result<_, _>>()?,
+            conduct: Conduct {
+                clear_at_us: character.conduct_clear_at_us,
+            },
+            course: character
+                .course
+                .map(parts::load_course)
+                .transpose()?
+                .map(Box::new),
             missing_profile: missing_profile.filter(|_| !is_replaced),
             names: loader.names.clone(),
         })
@@ -193,5 +243,13 @@ impl Record {
 fn append_attributes(attributes: &Attributes, out: &mut Vec<u8>) {
     use prost::encoding::btree_map;
     use prost::encoding::string::{encode, encoded_len};
-    btree_map::encode(encode, encoded_len, encode, encoded_len, ATTRIBUTES_FIELD, attributes, out);
+    btree_map::encode(
+        encode,
+        encoded_len,
+        encode,
+        encoded_len,
+        ATTRIBUTES_FIELD,
+        attributes,
+        out,
+    );
 }

@@ -7,8 +7,13 @@ use throng_movement::{Names, State};
 use throng_rpc::stored::{self, double, narrow, required, vector};
 
 pub(super) fn store(state: &State, names: &Names) -> stored::State {
-    let running = (0..).zip(state.cooldowns_us).filter(|&(_, remaining_us)| remaining_us > 0);
-    let cooldown = |(flag, remaining_us)| stored::Cooldown { ability: names.abilities.name(flag), remaining_us };
+    let running = (0..)
+        .zip(state.cooldowns_us)
+        .filter(|&(_, remaining_us)| remaining_us > 0);
+    let cooldown = |(flag, remaining_us)| stored::Cooldown {
+        ability: names.abilities.name(flag),
+        remaining_us,
+    };
     stored::State {
         feet: Some(vector(state.feet)),
         velocity: Some(vector(state.velocity)),
@@ -27,11 +32,19 @@ pub(super) fn store(state: &State, names: &Names) -> stored::State {
         jump_hold_us: state.jump_hold_us,
         cooldowns: running.map(cooldown).collect(),
         custom_memory: state.custom_memory,
-        influences: state.influences.iter().map(|&active| store_influence(active, names)).collect(),
+        influences: state
+            .influences
+            .iter()
+            .map(|&active| store_influence(active, names))
+            .collect(),
     }
 }
 
-pub(super) fn load(saved: stored::State, profile: u8, loader: &mut Loader) -> Result<State, Unreadable> {
+pub(super) fn load(
+    saved: stored::State,
+    profile: u8,
+    loader: &mut Loader,
+) -> Result<State, Unreadable> {
     let mut state = State::dropped_at(required(saved.feet)?.load(), saved.time_us);
     state.velocity = required(saved.velocity)?.load();
     state.footing.normal = required(saved.footing_normal)?.load();

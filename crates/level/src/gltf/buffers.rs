@@ -30,7 +30,10 @@ fn once(cell: &OnceCell<Vec<u8>>, make: impl FnOnce() -> Result<Vec<u8>>) -> Res
 
 pub(super) fn range(bytes: &[u8], offset: u64, length: u64) -> Result<&[u8]> {
     let (end, size) = (offset.saturating_add(length), bytes.len() as u64);
-    ensure!(end <= size, "it is out of range: it ends at byte {end} of {size}");
+    ensure!(
+        end <= size,
+        "it is out of range: it ends at byte {end} of {size}"
+    );
     Ok(&bytes[offset as usize..end as usize])
 }
 
@@ -41,45 +44,81 @@ impl<'a> Buffers<'a> {
         path: &'a Path,
         files: &'a Files,
     ) -> Self {
-        let [fetched, decompressed] =
-            [document.buffers.len(), document.buffer_views.len()].map(|count| vec![OnceCell::new(); count]);
-        Self { document, files, path, binary_chunk, fetched, decompressed }
+        let [fetched, decompressed] = [document.buffers.len(), document.buffer_views.len()]
+            .map(|count| vec![OnceCell::new(); count]);
+        Self {
+            document,
+            files,
+            path,
+            binary_chunk,
+            fetched,
+            decompressed,
+        }
     }
 
     /// Its bytes, and its stride if it has one.
     pub(super) fn view(&self, index: Index<json::buffer::View>) -> Result<(&[u8], Option<usize>)> {
         let view = item(&self.document.buffer_views, index, "buffer view")?;
-        let compression =
-            view.extensions.as_ref().and_then(|all| MESHOPT.iter().find_map(|&name| all.others.get(name)));
+        let compression = view
+            .extensions
+            .as_ref()
+            .and_then(|all| MESHOPT.iter().find_map(|&name| all.others.get(name)));
         let bytes = match compression {
             Some(compression) => once(&self.decompressed[index.value()], || {
                 let compression = Compression::deserialize(compression)?;
                 compression.decode(self.buffer(compression.buffer)?, &self.files.limits)
             }),
-            None => range(self.buffer(view.buffer)?, view.byte_offset.unwrap_or_default().0, view.byte_length.0),
+            None => range(
+                self.buffer(view.buffer)?,
+                view.byte_offset.unwrap_or_default().0,
+                view.byte_length.0,
+            ),
         };
-        let stride = view.byte_stride.map(|stride| stride.0).filter(|&stride| stride != 0);
-        Ok((bytes.with_context(|| format!("buffer view {index}"))?, stride))
+        let stride = view
+            .byte_stride
+            .map(|stride| stride.0)
+            .filter(|&stride| stride != 0);
+        Ok((
+            bytes.with_context(|| format!("buffer view {index}"))?,
+            stride,
+        ))
     }
 
     fn buffer(&self, index: Index<json::Buffer>) -> Result<&[u8]> {
         let buffer = item(&self.document.buffers, index, "buffer")?;
         let (bytes, name) = match buffer.uri.as_deref() {
             Some(uri) => (once(&self.fetched[index.value()], || self.fetch(uri))?, uri),
-            None => (self.binary_chunk.with_context(|| format!("buffer {index} is missing its data"))?, "embedded"),
+            None => (
+                self.binary_chunk
+                    .with_context(|| format!("buffer {index} is missing its data"))?,
+                "embedded",
+            ),
         };
         let (size, stated) = (bytes.len() as u64, buffer.byte_length.0);
-        ensure!(size >= stated, "buffer {index} ({name:.60}) is truncated: it has {size} of its {stated} bytes");
+        ensure!(
+            size >= stated,
+            "buffer {index} ({name:.60}) is truncated: it has {size} of its {stated} bytes"
+        );
         Ok(bytes)
     }
 
     fn fetch(&self, uri: &str) -> Result<Vec<u8>> {
         if let Ok(data) = DataUrl::process(uri) {
-            return Ok(data.decode_to_vec().map_err(|error| anyhow!("a buffer's data URI is corrupt: {error}"))?.0);
+            return Ok(data
+                .decode_to_vec()
+                .map_err(|error| anyhow!("a buffer's data URI is corrupt: {error}"))?
+                .0);
         }
         // Some exporters write file names as they are, percent signs and all.
-        let [decoded, raw] = [&percent_decode_str(uri).decode_utf8_lossy(), uri].map(|name| named_by(self.path, name));
-        let path = if !decoded.exists() && raw.exists() { raw } else { decoded };
-        self.files.read(&path).with_context(|| format!("cannot read the buffer {}", path.display()))
+        let [decoded, raw] = [&percent_decode_str(uri).decode_utf8_lossy(), uri]
+            .map(|name| named_by(self.path, name));
+        let path = if !decoded.exists() && raw.exists() {
+            raw
+        } else {
+            decoded
+        };
+        self.files
+            .read(&path)
+            .with_context(|| format!("cannot read the buffer {}", path.display()))
     }
 }

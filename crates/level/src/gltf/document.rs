@@ -92,13 +92,28 @@ pub(super) struct Instancing {
 }
 
 pub(super) fn item<'a, T>(items: &'a [T], index: Index<T>, kind: &str) -> Result<&'a T> {
-    items.get(index.value()).with_context(|| format!("{kind} {index} is out of range: the file has {}", items.len()))
+    items.get(index.value()).with_context(|| {
+        format!(
+            "{kind} {index} is out of range: the file has {}",
+            items.len()
+        )
+    })
 }
 
-pub(super) fn transform(translation: Option<Vec3>, rotation: Option<DQuat>, scale: Option<Vec3>) -> DAffine3 {
+pub(super) fn transform(
+    translation: Option<Vec3>,
+    rotation: Option<DQuat>,
+    scale: Option<Vec3>,
+) -> DAffine3 {
     // Stored rotations are rounded, and one that is not of unit length would scale too.
-    let rotation = rotation.filter(|rotation| rotation.length() != 0.0).map_or(DQuat::IDENTITY, DQuat::normalize);
-    DAffine3::from_scale_rotation_translation(scale.unwrap_or(Vec3::ONE), rotation, translation.unwrap_or_default())
+    let rotation = rotation
+        .filter(|rotation| rotation.length() != 0.0)
+        .map_or(DQuat::IDENTITY, DQuat::normalize);
+    DAffine3::from_scale_rotation_translation(
+        scale.unwrap_or(Vec3::ONE),
+        rotation,
+        translation.unwrap_or_default(),
+    )
 }
 
 /// glTF lets an integer be written as 2.0 or 2e0. The parser bounds the depth.
@@ -107,7 +122,10 @@ fn restore_integers(json: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(restore_integers),
         Value::Object(members) => members.values_mut().for_each(restore_integers),
         _ => {
-            if let Some(whole) = json.as_f64().filter(|&number| f64::from(number as u32) == number) {
+            if let Some(whole) = json
+                .as_f64()
+                .filter(|&number| f64::from(number as u32) == number)
+            {
                 *json = (whole as u32).into();
             }
         }
@@ -126,13 +144,21 @@ impl Node {
 impl Document {
     pub(super) fn parse(text: &str) -> Result<Self> {
         let mut json = serde_json::from_str(text).map_err(|error| {
-            let cause = if error.is_eof() { "it is truncated" } else { "it is not valid JSON" };
+            let cause = if error.is_eof() {
+                "it is truncated"
+            } else {
+                "it is not valid JSON"
+            };
             anyhow::Error::new(error).context(cause)
         })?;
         restore_integers(&mut json);
-        let document: Self = serde_path_to_error::deserialize(json).context("it is not valid glTF 2.0")?;
+        let document: Self =
+            serde_path_to_error::deserialize(json).context("it is not valid glTF 2.0")?;
         let version = &document.asset.version;
-        ensure!(version.split('.').next() == Some("2"), "it is glTF {version}, and only version 2 is supported");
+        ensure!(
+            version.split('.').next() == Some("2"),
+            "it is glTF {version}, and only version 2 is supported"
+        );
         for name in document.extensions_required.iter().map(String::as_str) {
             let is_read = MESHOPT.contains(&name) || ALSO_READ.contains(&name);
             ensure!(
@@ -145,7 +171,10 @@ impl Document {
 
     /// Those of the default scene, or else of the first.
     pub(super) fn roots(&self) -> Result<&[Index<Node>]> {
-        ensure!(!self.scenes.is_empty(), "it has no scene, and so no triangles");
+        ensure!(
+            !self.scenes.is_empty(),
+            "it has no scene, and so no triangles"
+        );
         Ok(&item(&self.scenes, self.scene.unwrap_or(Index::new(0)), "scene")?.nodes)
     }
 }

@@ -35,7 +35,9 @@ struct Attributes<'a> {
 impl<'a> Attributes<'a> {
     fn open<const N: usize>(&self, semantic: Semantic) -> Result<Option<Accessor<'a, N>>> {
         let name = semantic.to_string();
-        let Some(&index) = self.primitive.attributes.get(&Valid(semantic)) else { return Ok(None) };
+        let Some(&index) = self.primitive.attributes.get(&Valid(semantic)) else {
+            return Ok(None);
+        };
         let accessor = item(&self.buffers.document.accessors, index, "accessor")?;
         if let Some(draco) = &self.draco
             && let Some(decoded) = draco.attribute(self.buffers, &name, accessor)?
@@ -49,7 +51,10 @@ impl<'a> Attributes<'a> {
         let mut sets = Vec::new();
         while let Some(joints) = self.open(Semantic::Joints(sets.len() as u32))? {
             let weights = self.open(Semantic::Weights(sets.len() as u32))?;
-            sets.push((joints, weights.context("a primitive has joints without weights")?));
+            sets.push((
+                joints,
+                weights.context("a primitive has joints without weights")?,
+            ));
         }
         Ok(Influences(sets))
     }
@@ -62,34 +67,82 @@ impl<'a> Primitive<'a> {
         source: &'a json::mesh::Primitive,
         has_skin: bool,
     ) -> Result<Option<Self>> {
-        let Valid(mut mode) = source.mode else { bail!("a primitive has an unknown mode") };
+        let Valid(mut mode) = source.mode else {
+            bail!("a primitive has an unknown mode")
+        };
         let (Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan, Some(&positions)) =
             (mode, source.attributes.get(&Valid(Semantic::Positions)))
         else {
             return Ok(None);
         };
         // A file may hold an uncompressed copy too, which has not been rounded.
-        let has_plain_copy = item(&buffers.document.accessors, positions, "accessor")?.buffer_view.is_some();
-        let compression = source.extensions.as_ref().and_then(|all| all.others.get(DRACO)).filter(|_| !has_plain_copy);
-        let draco = compression.map(|compression| Draco::decode(buffers, compression)).transpose()?;
-        let attributes = Attributes { buffers, primitive: source, draco };
-        let positions = attributes.open(Semantic::Positions)?.filter(Accessor::has_data);
-        let positions = positions.context("a primitive's positions are missing their buffer view")?;
-        let influences = if has_skin { attributes.influences()? } else { Influences::default() };
+        let has_plain_copy = item(&buffers.document.accessors, positions, "accessor")?
+            .buffer_view
+            .is_some();
+        let compression = source
+            .extensions
+            .as_ref()
+            .and_then(|all| all.others.get(DRACO))
+            .filter(|_| !has_plain_copy);
+        let draco = compression
+            .map(|compression| Draco::decode(buffers, compression))
+            .transpose()?;
+        let attributes = Attributes {
+            buffers,
+            primitive: source,
+            draco,
+        };
+        let positions = attributes
+            .open(Semantic::Positions)?
+            .filter(Accessor::has_data);
+        let positions =
+            positions.context("a primitive's positions are missing their buffer view")?;
+        let influences = if has_skin {
+            attributes.influences()?
+        } else {
+            Influences::default()
+        };
         let indices = match &attributes.draco {
             Some(draco) => {
                 // Draco stores whole triangles, even of a strip.
                 mode = Mode::Triangles;
                 Some(draco.indices())
             }
-            None => source.indices.map(|indices| Accessor::open(buffers, indices)).transpose()?,
+            None => source
+                .indices
+                .map(|indices| Accessor::open(buffers, indices))
+                .transpose()?,
         };
-        let is_unsigned = |kind| matches!(kind, ComponentType::U8 | ComponentType::U16 | ComponentType::U32);
-        ensure!(indices.iter().all(|indices| is_unsigned(indices.component)), "its indices are not unsigned integers");
-        let corners = indices.as_ref().map_or(positions.count, |indices| indices.count);
-        let triangles = if mode == Mode::Triangles { corners / 3 } else { corners.saturating_sub(2) };
-        ensure!(mode != Mode::Triangles || corners.is_multiple_of(3), "{corners} corners do not make whole triangles");
-        Ok((triangles > 0).then_some(Self { source, triangles, influences, mode, positions, indices }))
+        let is_unsigned = |kind| {
+            matches!(
+                kind,
+                ComponentType::U8 | ComponentType::U16 | ComponentType::U32
+            )
+        };
+        ensure!(
+            indices.iter().all(|indices| is_unsigned(indices.component)),
+            "its indices are not unsigned integers"
+        );
+        let corners = indices
+            .as_ref()
+            .map_or(positions.count, |indices| indices.count);
+        let triangles = if mode == Mode::Triangles {
+            corners / 3
+        } else {
+            corners.saturating_sub(2)
+        };
+        ensure!(
+            mode != Mode::Triangles || corners.is_multiple_of(3),
+            "{corners} corners do not make whole triangles"
+        );
+        Ok((triangles > 0).then_some(Self {
+            source,
+            triangles,
+            influences,
+            mode,
+            positions,
+            indices,
+        }))
     }
 
     /// The vertex at each corner of a triangle.
@@ -99,7 +152,9 @@ impl<'a> Primitive<'a> {
             Mode::TriangleFan => [i + 1, i + 2, 0],
             _ => [3 * i, 3 * i + 1, 3 * i + 2],
         };
-        let Some(indices) = &self.indices else { return Ok([a, b, c]) };
+        let Some(indices) = &self.indices else {
+            return Ok([a, b, c]);
+        };
         let vertex = |place| indices.get(place).map(|[index]| index as u32);
         Ok([vertex(a)?, vertex(b)?, vertex(c)?])
     }
@@ -111,11 +166,20 @@ impl<'a> Primitive<'a> {
     /// In the mesh's own space.
     pub(super) fn triangle(&self, index: u32, morph: &Morph) -> Result<Triangle> {
         let [a, b, c] = self.vertices(index)?;
-        Ok([self.position(a, morph)?, self.position(b, morph)?, self.position(c, morph)?])
+        Ok([
+            self.position(a, morph)?,
+            self.position(b, morph)?,
+            self.position(c, morph)?,
+        ])
     }
 
     /// In the world.
-    pub(super) fn skinned_triangle(&self, index: u32, morph: &Morph, pose: &Pose) -> Result<Triangle> {
+    pub(super) fn skinned_triangle(
+        &self,
+        index: u32,
+        morph: &Morph,
+        pose: &Pose,
+    ) -> Result<Triangle> {
         let place = |vertex| {
             let joints = self.influences.blend(vertex, pose.joint_matrices)?;
             anyhow::Ok(pose.place(self.position(vertex, morph)?, joints))
@@ -137,19 +201,35 @@ pub(super) struct Instances<'a> {
 }
 
 fn element<const N: usize>(accessor: &Option<Accessor<N>>, index: u32) -> Result<Option<[f64; N]>> {
-    accessor.as_ref().map(|accessor| accessor.get(index)).transpose()
+    accessor
+        .as_ref()
+        .map(|accessor| accessor.get(index))
+        .transpose()
 }
 
 impl<'a> Instances<'a> {
     pub(super) fn open(buffers: &'a Buffers, instancing: Option<&Instancing>) -> Result<Self> {
         let attribute = |name: &str| instancing?.attributes.get(name).copied();
-        let [translations, scales] = ["TRANSLATION", "SCALE"]
-            .map(|name| attribute(name).map(|index| Accessor::open(buffers, index)).transpose());
+        let [translations, scales] = ["TRANSLATION", "SCALE"].map(|name| {
+            attribute(name)
+                .map(|index| Accessor::open(buffers, index))
+                .transpose()
+        });
         let (translations, scales) = (translations?, scales?);
-        let rotations = attribute("ROTATION").map(|index| Accessor::open(buffers, index)).transpose()?;
-        let counts =
-            translations.iter().chain(&scales).map(|all| all.count).chain(rotations.iter().map(|all| all.count));
-        Ok(Self { count: counts.max().unwrap_or(1), translations, rotations, scales })
+        let rotations = attribute("ROTATION")
+            .map(|index| Accessor::open(buffers, index))
+            .transpose()?;
+        let counts = translations
+            .iter()
+            .chain(&scales)
+            .map(|all| all.count)
+            .chain(rotations.iter().map(|all| all.count));
+        Ok(Self {
+            count: counts.max().unwrap_or(1),
+            translations,
+            rotations,
+            scales,
+        })
     }
 
     pub(super) fn transform(&self, index: u32) -> Result<DAffine3> {

@@ -30,30 +30,48 @@ fn corrupt(error: impl std::fmt::Debug) -> anyhow::Error {
 
 impl Compression {
     pub(super) fn decode(&self, buffer: &[u8], limits: &Limits) -> Result<Vec<u8>> {
-        let Self { count, byte_stride: stride, .. } = *self;
+        let Self {
+            count,
+            byte_stride: stride,
+            ..
+        } = *self;
         let encoded = range(buffer, self.byte_offset, self.byte_length)?;
         let size = count.saturating_mul(stride) as u64;
-        ensure!(size / MAX_RATIO <= self.byte_length, "its meshopt data is too short for {count} elements");
+        ensure!(
+            size / MAX_RATIO <= self.byte_length,
+            "its meshopt data is too short for {count} elements"
+        );
         limits.bytes.claim(size)?;
         match (self.mode.as_str(), stride) {
             ("ATTRIBUTES", 4..=256) if stride.is_multiple_of(4) => self.attributes(encoded),
-            ("TRIANGLES", 2 | 4) if count.is_multiple_of(3) => self.indices(encoded, indexcodec::decode_index_buffer),
+            ("TRIANGLES", 2 | 4) if count.is_multiple_of(3) => {
+                self.indices(encoded, indexcodec::decode_index_buffer)
+            }
             ("INDICES", 2 | 4) => self.indices(encoded, indexcodec::decode_index_sequence),
-            (mode, _) => bail!("meshopt mode {mode} cannot have {count} elements of {stride} bytes"),
+            (mode, _) => {
+                bail!("meshopt mode {mode} cannot have {count} elements of {stride} bytes")
+            }
         }
     }
 
     fn attributes(&self, encoded: &[u8]) -> Result<Vec<u8>> {
         // Words, since the filters need their alignment.
         let mut words = vec![0_u32; self.count * self.byte_stride / 4];
-        vertexcodec::decode_vertex_buffer(cast_slice_mut(&mut words), self.count, self.byte_stride, encoded)
-            .map_err(corrupt)?;
+        vertexcodec::decode_vertex_buffer(
+            cast_slice_mut(&mut words),
+            self.count,
+            self.byte_stride,
+            encoded,
+        )
+        .map_err(corrupt)?;
         match (self.filter.as_deref().unwrap_or("NONE"), self.byte_stride) {
             ("NONE", _) => {}
             ("EXPONENTIAL", _) => vertexfilter::decode_filter_exp(&mut words),
             ("QUATERNION", 8) => vertexfilter::decode_filter_quat(cast_slice_mut(&mut words)),
             (filter, stride) => {
-                bail!("meshopt filter {filter} on {stride} bytes is not one for positions or rotations")
+                bail!(
+                    "meshopt filter {filter} on {stride} bytes is not one for positions or rotations"
+                )
             }
         }
         Ok(cast_slice(&words).to_vec())
@@ -66,6 +84,9 @@ impl Compression {
     ) -> Result<Vec<u8>> {
         let mut indices = vec![0; self.count];
         decode(&mut indices, encoded).map_err(corrupt)?;
-        Ok(indices.iter().flat_map(|index| index.to_le_bytes().into_iter().take(self.byte_stride)).collect())
+        Ok(indices
+            .iter()
+            .flat_map(|index| index.to_le_bytes().into_iter().take(self.byte_stride))
+            .collect())
     }
 }

@@ -33,10 +33,23 @@ struct Drawn<'a> {
     transform: DAffine3,
 }
 
-pub(crate) fn read(model: &Model, bytes: &[u8], files: &Files, collector: &mut Collector) -> Result<()> {
-    let glb = bytes.starts_with(b"glTF").then(|| split_glb(bytes)).transpose()?;
+pub(crate) fn read(
+    model: &Model,
+    bytes: &[u8],
+    files: &Files,
+    collector: &mut Collector,
+) -> Result<()> {
+    let glb = bytes
+        .starts_with(b"glTF")
+        .then(|| split_glb(bytes))
+        .transpose()?;
     let document = Document::parse(&text(glb.as_ref().map_or(bytes, |glb| &glb.json)))?;
-    let buffers = Buffers::new(&document, glb.as_ref().and_then(|glb| glb.bin.as_deref()), model.path, files);
+    let buffers = Buffers::new(
+        &document,
+        glb.as_ref().and_then(|glb| glb.bin.as_deref()),
+        model.path,
+        files,
+    );
 
     // Everything is counted before anything is placed, since a small file can ask for billions of triangles.
     let (mut meshes, mut counted) = (BTreeMap::new(), Vec::new());
@@ -47,16 +60,25 @@ pub(crate) fn read(model: &Model, bytes: &[u8], files: &Files, collector: &mut C
                 Entry::Vacant(entry) => entry.insert(open_mesh(&buffers, &drawn)?),
             };
             let instances = Instances::open(&buffers, drawn.node.extensions.instancing.as_ref())?;
-            files.limits.triangles.claim(triangles.saturating_mul(instances.count))?;
+            files
+                .limits
+                .triangles
+                .claim(triangles.saturating_mul(instances.count))?;
             anyhow::Ok((*triangles > 0).then_some(instances))
         };
-        counted.extend(count().with_context(|| drawn.label.clone())?.map(|instances| (drawn, instances)));
+        counted.extend(
+            count()
+                .with_context(|| drawn.label.clone())?
+                .map(|instances| (drawn, instances)),
+        );
     }
     let mut skins = skin::Skins::new(&buffers, model.transform);
     for (drawn, instances) in counted {
         collector.start_part(drawn.label.clone());
         let primitives = &meshes[&drawn.mesh_key()].0;
-        let joint_matrices = skins.joint_matrices(drawn.node.skin).with_context(|| drawn.label.clone())?;
+        let joint_matrices = skins
+            .joint_matrices(drawn.node.skin)
+            .with_context(|| drawn.label.clone())?;
         drawn
             .place(&buffers, primitives, &instances, joint_matrices, collector)
             .with_context(|| drawn.label.clone())?;
@@ -78,7 +100,11 @@ impl Drawn<'_> {
         joint_matrices: &[DMat4],
         collector: &mut Collector,
     ) -> Result<()> {
-        let weights = self.node.weights.as_deref().or(buffers.document.meshes[self.mesh].weights.as_deref());
+        let weights = self
+            .node
+            .weights
+            .as_deref()
+            .or(buffers.document.meshes[self.mesh].weights.as_deref());
         let mut morphs = Vec::new();
         for primitive in primitives {
             let morph = Morph::open(buffers, primitive.source, weights.unwrap_or_default())?;
@@ -92,16 +118,25 @@ impl Drawn<'_> {
             morphs.push(morph);
         }
         for instance in 0..instances.count as u32 {
-            let pose = Pose { node: self.transform, instance: instances.transform(instance)?, joint_matrices };
-            let triangles = primitives.iter().zip(&morphs).flat_map(|(primitive, morph)| {
-                (0..primitive.triangles as u32).map(move |index| (primitive, morph, index))
-            });
+            let pose = Pose {
+                node: self.transform,
+                instance: instances.transform(instance)?,
+                joint_matrices,
+            };
+            let triangles = primitives
+                .iter()
+                .zip(&morphs)
+                .flat_map(|(primitive, morph)| {
+                    (0..primitive.triangles as u32).map(move |index| (primitive, morph, index))
+                });
             if self.node.skin.is_some() {
-                let triangles =
-                    triangles.map(|(primitive, morph, index)| primitive.skinned_triangle(index, morph, &pose));
+                let triangles = triangles.map(|(primitive, morph, index)| {
+                    primitive.skinned_triangle(index, morph, &pose)
+                });
                 collector.add_triangles(DAffine3::IDENTITY, triangles)?;
             } else {
-                let triangles = triangles.map(|(primitive, morph, index)| primitive.triangle(index, morph));
+                let triangles =
+                    triangles.map(|(primitive, morph, index)| primitive.triangle(index, morph));
                 collector.add_triangles(pose.rigid(), triangles)?;
             }
         }
@@ -110,11 +145,20 @@ impl Drawn<'_> {
 }
 
 fn split_glb(bytes: &[u8]) -> Result<Glb<'_>> {
-    let header = bytes.first_chunk::<GLB_HEADER_BYTES>().context("it is truncated within its header")?;
+    let header = bytes
+        .first_chunk::<GLB_HEADER_BYTES>()
+        .context("it is truncated within its header")?;
     let stated = u32::from_le_bytes([header[8], header[9], header[10], header[11]]) as usize;
-    ensure!(stated <= bytes.len(), "it is truncated: it has {} of its {stated} bytes", bytes.len());
+    ensure!(
+        stated <= bytes.len(),
+        "it is truncated: it has {} of its {stated} bytes",
+        bytes.len()
+    );
     // The library overflows on this.
-    ensure!(stated >= GLB_HEADER_BYTES, "its header gives its length as {stated} bytes");
+    ensure!(
+        stated >= GLB_HEADER_BYTES,
+        "its header gives its length as {stated} bytes"
+    );
     Glb::from_slice(&bytes[..stated]).context("it is not a valid GLB of version 2")
 }
 
@@ -135,23 +179,46 @@ fn open_mesh<'a>(buffers: &'a Buffers, drawn: &Drawn) -> Result<(Vec<Primitive<'
 
 /// It keeps its own stack, so that nodes may nest to any depth.
 fn drawn_nodes<'a>(document: &'a Document, model: &Model) -> Result<Vec<Drawn<'a>>> {
-    let is_excluded = |name: &Option<String>| name.as_ref().is_some_and(|name| model.exclusions.cover(name));
-    let mut pending: Vec<_> = document.roots()?.iter().rev().map(|&root| (root, model.transform)).collect();
+    let is_excluded = |name: &Option<String>| {
+        name.as_ref()
+            .is_some_and(|name| model.exclusions.cover(name))
+    };
+    let mut pending: Vec<_> = document
+        .roots()?
+        .iter()
+        .rev()
+        .map(|&root| (root, model.transform))
+        .collect();
     let (mut is_visited, mut drawn) = (vec![false; document.nodes.len()], Vec::new());
     while let Some((index, parent)) = pending.pop() {
         let node = item(&document.nodes, index, "node")?;
-        let label = node.name.as_ref().map_or_else(|| format!("node {index}"), |name| format!("node {name:?}"));
+        let label = node
+            .name
+            .as_ref()
+            .map_or_else(|| format!("node {index}"), |name| format!("node {name:?}"));
         let is_repeat = std::mem::replace(&mut is_visited[index.value()], true);
-        ensure!(!is_repeat, "{label} is in a cycle of nodes, or has two parents");
+        ensure!(
+            !is_repeat,
+            "{label} is in a cycle of nodes, or has two parents"
+        );
         if is_excluded(&node.name) {
             continue;
         }
         let transform = parent * node.transform();
         pending.extend(node.children.iter().rev().map(|&child| (child, transform)));
         if let Some(mesh) = node.mesh
-            && !is_excluded(&item(&document.meshes, mesh, "mesh").with_context(|| label.clone())?.name)
+            && !is_excluded(
+                &item(&document.meshes, mesh, "mesh")
+                    .with_context(|| label.clone())?
+                    .name,
+            )
         {
-            drawn.push(Drawn { label, node, mesh: mesh.value(), transform });
+            drawn.push(Drawn {
+                label,
+                node,
+                mesh: mesh.value(),
+                transform,
+            });
         }
     }
     Ok(drawn)

@@ -10,13 +10,26 @@ use throng_collision::Vec3;
 pub(super) struct Morph<'a>(Vec<(Accessor<'a, 3>, f64)>);
 
 impl<'a> Morph<'a> {
-    pub(super) fn open(buffers: &'a Buffers, primitive: &json::mesh::Primitive, weights: &[f32]) -> Result<Self> {
-        buffers.files.limits.bytes.claim(size_of_val(weights) as u64)?;
+    pub(super) fn open(
+        buffers: &'a Buffers,
+        primitive: &json::mesh::Primitive,
+        weights: &[f32],
+    ) -> Result<Self> {
+        buffers
+            .files
+            .limits
+            .bytes
+            .claim(size_of_val(weights) as u64)?;
         let mut moving = Vec::new();
-        for (index, (target, &weight)) in primitive.targets.iter().flatten().zip(weights).enumerate() {
+        for (index, (target, &weight)) in
+            primitive.targets.iter().flatten().zip(weights).enumerate()
+        {
             if let Some(displacements) = target.positions.filter(|_| weight != 0.0) {
                 let displacements = Accessor::open(buffers, displacements);
-                moving.push((displacements.with_context(|| format!("morph target {index}"))?, weight.into()));
+                moving.push((
+                    displacements.with_context(|| format!("morph target {index}"))?,
+                    weight.into(),
+                ));
             }
         }
         Ok(Self(moving))

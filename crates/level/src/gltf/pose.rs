@@ -27,7 +27,11 @@ impl Pose<'_> {
         let transform = joints.map_or(rigid, |joints| joints * self.instance);
         let exact = rigid.transform_point3(position);
         let moved = transform.transform_point3(position);
-        let place = if moved.distance(exact) <= BIND_POSE_TOLERANCE_M { exact } else { moved };
+        let place = if moved.distance(exact) <= BIND_POSE_TOLERANCE_M {
+            exact
+        } else {
+            moved
+        };
         (place, transform.matrix3.determinant() < 0.0)
     }
 }

@@ -19,8 +19,16 @@ impl<'a> Skins<'a> {
     /// `origin` places the file in the world.
     pub(super) fn new(buffers: &'a Buffers, origin: DAffine3) -> Self {
         let document = buffers.document;
-        let nodes = if document.skins.is_empty() { Vec::new() } else { global_transforms(document, origin) };
-        Self { buffers, nodes, posed: BTreeMap::new() }
+        let nodes = if document.skins.is_empty() {
+            Vec::new()
+        } else {
+            global_transforms(document, origin)
+        };
+        Self {
+            buffers,
+            nodes,
+            posed: BTreeMap::new(),
+        }
     }
 
     /// For each joint, from the mesh's space to the world.
@@ -29,9 +37,10 @@ impl<'a> Skins<'a> {
         let skin = item(&self.buffers.document.skins, index, "skin")?;
         Ok(match self.posed.entry(index.value()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(joint_matrices(self.buffers, skin, &self.nodes).with_context(|| format!("skin {index}"))?)
-            }
+            Entry::Vacant(entry) => entry.insert(
+                joint_matrices(self.buffers, skin, &self.nodes)
+                    .with_context(|| format!("skin {index}"))?,
+            ),
         })
     }
 }
@@ -40,13 +49,20 @@ impl<'a> Skins<'a> {
 fn global_transforms(document: &Document, origin: DAffine3) -> Vec<Option<DAffine3>> {
     let count = document.nodes.len();
     let children = |index: usize| {
-        document.nodes[index].children.iter().map(|child| child.value()).filter(move |&child| child < count)
+        document.nodes[index]
+            .children
+            .iter()
+            .map(|child| child.value())
+            .filter(move |&child| child < count)
     };
     let mut has_parent = vec![false; count];
     for child in (0..count).flat_map(children) {
         has_parent[child] = true;
     }
-    let mut pending: Vec<_> = (0..count).filter(|&index| !has_parent[index]).map(|root| (root, origin)).collect();
+    let mut pending: Vec<_> = (0..count)
+        .filter(|&index| !has_parent[index])
+        .map(|root| (root, origin))
+        .collect();
     let mut transforms = vec![None; count];
     while let Some((index, parent)) = pending.pop() {
         if transforms[index].is_none() {
@@ -58,14 +74,24 @@ fn global_transforms(document: &Document, origin: DAffine3) -> Vec<Option<DAffin
     transforms
 }
 
-fn joint_matrices(buffers: &Buffers, skin: &Skin, nodes: &[Option<DAffine3>]) -> Result<Vec<DMat4>> {
-    let inverse_binds = skin.inverse_bind_matrices.map(|index| Accessor::<16>::open(buffers, index)).transpose()?;
+fn joint_matrices(
+    buffers: &Buffers,
+    skin: &Skin,
+    nodes: &[Option<DAffine3>],
+) -> Result<Vec<DMat4>> {
+    let inverse_binds = skin
+        .inverse_bind_matrices
+        .map(|index| Accessor::<16>::open(buffers, index))
+        .transpose()?;
     let mut matrices = Vec::new();
     for (place, &joint) in (0..).zip(&skin.joints) {
         item(&buffers.document.nodes, joint, "node")?;
-        let global = nodes[joint.value()].with_context(|| format!("node {joint} is in a cycle of nodes"))?;
+        let global =
+            nodes[joint.value()].with_context(|| format!("node {joint} is in a cycle of nodes"))?;
         let inverse_bind = match &inverse_binds {
-            Some(all) => DMat4::from_cols_array(&all.get(place).context("its inverse bind matrices")?),
+            Some(all) => {
+                DMat4::from_cols_array(&all.get(place).context("its inverse bind matrices")?)
+            }
             None => DMat4::IDENTITY,
         };
         matrices.push(DMat4::from(global) * inverse_bind);
@@ -90,7 +116,10 @@ impl Influences<'_> {
             for (joint, weight) in joints.get(vertex)?.into_iter().zip(weights.get(vertex)?) {
                 if weight != 0.0 {
                     let matrix = joint_matrices.get(joint as usize).with_context(|| {
-                        format!("joint {joint} is out of range: the skin has {}", joint_matrices.len())
+                        format!(
+                            "joint {joint} is out of range: the skin has {}",
+                            joint_matrices.len()
+                        )
                     })?;
                     sum += *matrix * weight;
                     total_weight += weight;

@@ -44,14 +44,22 @@ impl Encoding {
         match (self.sample_type, self.is_big_endian) {
             (SampleType::U16, false) => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
             (SampleType::U16, true) => u16::from_be_bytes([bytes[0], bytes[1]]).into(),
-            (SampleType::F32, false) => f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),
+            (SampleType::F32, false) => {
+                f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])
+            }
             (SampleType::F32, true) => f32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),
-            (SampleType::U8 | SampleType::Rgb8 | SampleType::Rgba8, _) => u16::from_le_bytes([bytes[0]; 2]).into(),
+            (SampleType::U8 | SampleType::Rgb8 | SampleType::Rgba8, _) => {
+                u16::from_le_bytes([bytes[0]; 2]).into()
+            }
         }
     }
 
     pub(super) fn describe(self) -> String {
-        let order = if self.is_big_endian { "big-endian " } else { "" };
+        let order = if self.is_big_endian {
+            "big-endian "
+        } else {
+            ""
+        };
         let kind = match self.sample_type {
             SampleType::U8 => "8-bit samples",
             SampleType::U16 => "16-bit samples",
@@ -108,8 +116,15 @@ impl MeanSquare {
 
 /// The indices by which `count` samples are judged.
 pub(super) fn probes(count: usize) -> impl Iterator<Item = usize> + Clone {
-    let spread = move |probe: usize| ((probe as f64 * GOLDEN_RATIO).fract() * count as f64) as usize;
-    (0..count.min(MAX_PROBES)).map(move |probe| if count <= MAX_PROBES { probe } else { spread(probe) })
+    let spread =
+        move |probe: usize| ((probe as f64 * GOLDEN_RATIO).fract() * count as f64) as usize;
+    (0..count.min(MAX_PROBES)).map(move |probe| {
+        if count <= MAX_PROBES {
+            probe
+        } else {
+            spread(probe)
+        }
+    })
 }
 
 impl Layout {
@@ -118,14 +133,23 @@ impl Layout {
     }
 
     pub(super) fn describe(self) -> String {
-        format!("{} × {} {}", self.columns, self.rows, self.encoding.describe())
+        format!(
+            "{} × {} {}",
+            self.columns,
+            self.rows,
+            self.encoding.describe()
+        )
     }
 
     pub(super) fn roughness(self, bytes: &[u8]) -> Roughness {
         self.roughness_at(bytes, probes(self.samples()))
     }
 
-    pub(super) fn roughness_at(self, bytes: &[u8], indices: impl Iterator<Item = usize>) -> Roughness {
+    pub(super) fn roughness_at(
+        self,
+        bytes: &[u8],
+        indices: impl Iterator<Item = usize>,
+    ) -> Roughness {
         let sample_bytes = self.encoding.sample_type.bytes();
         let value = |index: usize| f64::from(self.encoding.value(&bytes[index * sample_bytes..]));
         let mut slope_z = MeanSquare::default();
@@ -144,7 +168,8 @@ impl Layout {
                 slope_z.add(value(index + self.columns) - here);
             }
             if row > 0 && row + 1 < self.rows {
-                curvature_z.add(value(index - self.columns) - 2.0 * here + value(index + self.columns));
+                curvature_z
+                    .add(value(index - self.columns) - 2.0 * here + value(index + self.columns));
             }
         }
         let mean = values.iter().sum::<f64>() / values.len().max(1) as f64;

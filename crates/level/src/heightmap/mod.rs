@@ -49,9 +49,12 @@ impl Settings {
 }
 
 /// Read as a plain array, `[x, y, z]` would pass for `[x, y]`.
-fn pair<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<[T; 2]>, D::Error> {
+fn pair<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<[T; 2]>, D::Error> {
     let pair = Vec::deserialize(deserializer)?.try_into();
-    pair.map(Some).map_err(|list: Vec<T>| Error::invalid_length(list.len(), &"two numbers, for x and z"))
+    pair.map(Some)
+        .map_err(|list: Vec<T>| Error::invalid_length(list.len(), &"two numbers, for x and z"))
 }
 
 struct Image {
@@ -82,7 +85,13 @@ pub(crate) fn read(
     warnings: &mut Vec<String>,
 ) -> Result<Terrain> {
     let image = Image::read(bytes, extension, settings, limits, warnings)?;
-    let Scale { size_m, cell_m, mut height_m, is_stated, .. } = image.scale(settings)?;
+    let Scale {
+        size_m,
+        cell_m,
+        mut height_m,
+        is_stated,
+        ..
+    } = image.scale(settings)?;
     if !is_stated {
         height_m = settings.shared_height_m.unwrap_or(height_m);
         warnings.push(format!(
@@ -93,15 +102,29 @@ pub(crate) fn read(
     let Image { columns, rows, .. } = image;
     let [x_m, z_m] = size_m;
     let sample = |index: usize| {
-        let row = if settings.flip_rows { rows - 1 - index % rows } else { index % rows };
+        let row = if settings.flip_rows {
+            rows - 1 - index % rows
+        } else {
+            index % rows
+        };
         (image.share(index / rows, row) * height_m) as f32
     };
     let heights_m = (0..columns * rows).map(sample).collect();
-    Ok(Terrain { origin: Vec3::new(x_m, 0.0, z_m) / -2.0, cell_m, samples_along_z: rows as u32, heights_m })
+    Ok(Terrain {
+        origin: Vec3::new(x_m, 0.0, z_m) / -2.0,
+        cell_m,
+        samples_along_z: rows as u32,
+        heights_m,
+    })
 }
 
 /// Its warnings are left to [`read`].
-pub(crate) fn measure(bytes: &[u8], extension: &str, settings: &Settings, limits: &Limits) -> Result<Scale> {
+pub(crate) fn measure(
+    bytes: &[u8],
+    extension: &str,
+    settings: &Settings,
+    limits: &Limits,
+) -> Result<Scale> {
     Image::read(bytes, extension, settings, limits, &mut Vec::new())?.scale(settings)
 }
 
@@ -117,7 +140,9 @@ impl Image {
             return raw::read(bytes, extension, settings, limits, warnings);
         }
         ensure!(
-            settings.samples.is_none() && settings.sample_type.is_none() && settings.big_endian != Some(true),
+            settings.samples.is_none()
+                && settings.sample_type.is_none()
+                && settings.big_endian != Some(true),
             "`samples`, `sample_type` and `big_endian` are for RAW files"
         );
         read_png(bytes, limits, warnings)
@@ -126,9 +151,13 @@ impl Image {
     fn scale(&self, settings: &Settings) -> Result<Scale> {
         let cells = [self.columns, self.rows].map(|samples| (samples - 1) as f64);
         let size_m @ [x_m, z_m] = settings.size_m.unwrap_or(cells);
-        ensure!(x_m > 0.0 && z_m > 0.0, "`size_m` is {size_m:?}, but both must be positive");
+        ensure!(
+            x_m > 0.0 && z_m > 0.0,
+            "`size_m` is {size_m:?}, but both must be positive"
+        );
         let cell_m = [x_m / cells[0], z_m / cells[1]];
-        let is_in_metres = self.has_floats && self.values.iter().any(|value| value.abs() > MAX_NORMALIZED);
+        let is_in_metres =
+            self.has_floats && self.values.iter().any(|value| value.abs() > MAX_NORMALIZED);
         let height_m = match settings.height_m {
             Some(height_m) => height_m,
             None if is_in_metres => 1.0,
@@ -140,23 +169,35 @@ impl Image {
              remove `height_m`, and stretch it with `scale` if need be"
         );
         let is_stated = settings.height_m.is_some();
-        Ok(Scale { size_m, cell_m, height_m, is_stated, is_in_metres, has_floats: self.has_floats })
+        Ok(Scale {
+            size_m,
+            cell_m,
+            height_m,
+            is_stated,
+            is_in_metres,
+            has_floats: self.has_floats,
+        })
     }
 
     /// Of white.
     fn share(&self, column: usize, row: usize) -> f64 {
-        let white = if self.has_floats { 1.0 } else { f64::from(u16::MAX) };
+        let white = if self.has_floats {
+            1.0
+        } else {
+            f64::from(u16::MAX)
+        };
         f64::from(self.values[row * self.columns + column]) / white
     }
 
     fn walkable_height_m(&self, cell_m: [f64; 2], usual_m: f64) -> f64 {
         let spread = |count: usize| (1..count).step_by(count.div_ceil(SLOPE_GRID));
         let slope = |column, row| {
-            let [x, z] =
-                [self.share(column - 1, row), self.share(column, row - 1)].map(|s| s - self.share(column, row));
+            let [x, z] = [self.share(column - 1, row), self.share(column, row - 1)]
+                .map(|s| s - self.share(column, row));
             Vec3::new(x / cell_m[0], 0.0, z / cell_m[1]).length()
         };
-        let grid = spread(self.rows).flat_map(|row| spread(self.columns).map(move |column| (column, row)));
+        let grid =
+            spread(self.rows).flat_map(|row| spread(self.columns).map(move |column| (column, row)));
         let mut slopes: Vec<_> = grid.map(|(column, row)| slope(column, row)).collect();
         let rank = (slopes.len() as f64 * GENTLE_SHARE) as usize;
         usual_m.min(GENTLE_SLOPE / *slopes.select_nth_unstable_by(rank, f64::total_cmp).1)
@@ -164,20 +205,31 @@ impl Image {
 }
 
 fn claim_samples([columns, rows]: [u32; 2], limits: &Limits) -> Result<[usize; 2]> {
-    ensure!(columns >= 2 && rows >= 2, "it has {columns} × {rows} samples, and needs at least 2 × 2");
-    limits.samples.claim(u64::from(columns) * u64::from(rows)).with_context(|| format!("it is {columns} × {rows}"))?;
+    ensure!(
+        columns >= 2 && rows >= 2,
+        "it has {columns} × {rows} samples, and needs at least 2 × 2"
+    );
+    limits
+        .samples
+        .claim(u64::from(columns) * u64::from(rows))
+        .with_context(|| format!("it is {columns} × {rows}"))?;
     Ok([columns as usize, rows as usize])
 }
 
 fn warn_of_colour(warnings: &mut Vec<String>) {
-    warnings.push("the image is not grey, so it may not be a heightmap; its red channel is used".to_owned());
+    warnings.push(
+        "the image is not grey, so it may not be a heightmap; its red channel is used".to_owned(),
+    );
 }
 
 fn read_png(bytes: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> Result<Image> {
     const DAMAGED: &str = "it is truncated or not a valid PNG";
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::EXPAND);
-    let [columns, rows] = claim_samples(decoder.read_header_info().context(DAMAGED)?.size().into(), limits)?;
+    let [columns, rows] = claim_samples(
+        decoder.read_header_info().context(DAMAGED)?.size().into(),
+        limits,
+    )?;
     let mut reader = decoder.read_info().context(DAMAGED)?;
     let mut pixels = vec![0; reader.output_buffer_size().context(DAMAGED)?];
     let frame = reader.next_frame(&mut pixels).context(DAMAGED)?;
@@ -185,10 +237,21 @@ fn read_png(bytes: &[u8], limits: &Limits, warnings: &mut Vec<String>) -> Result
 
     let (channels, sample_bytes) = (frame.color_type.samples(), frame.bit_depth as usize / 8);
     let pixels = pixels.chunks(channels * sample_bytes);
-    if channels >= 3 && pixels.clone().any(|pixel| pixel[..2 * sample_bytes] != pixel[sample_bytes..3 * sample_bytes]) {
+    if channels >= 3
+        && pixels
+            .clone()
+            .any(|pixel| pixel[..2 * sample_bytes] != pixel[sample_bytes..3 * sample_bytes])
+    {
         warn_of_colour(warnings);
     }
     // A sample of one byte is that byte twice, which stretches 255 to `u16::MAX`.
-    let values = pixels.map(|pixel| u16::from_be_bytes([pixel[0], pixel[sample_bytes - 1]]).into()).collect();
-    Ok(Image { columns, rows, values, has_floats: false })
+    let values = pixels
+        .map(|pixel| u16::from_be_bytes([pixel[0], pixel[sample_bytes - 1]]).into())
+        .collect();
+    Ok(Image {
+        columns,
+        rows,
+        values,
+        has_floats: false,
+    })
 }

@@ -37,12 +37,18 @@ pub(super) fn read(
 
     let encoding = layout.encoding;
     let samples = bytes.chunks(encoding.sample_type.bytes());
-    if matches!(encoding.sample_type, SampleType::Rgb8 | SampleType::Rgba8) && !samples.clone().all(is_grey) {
+    if matches!(encoding.sample_type, SampleType::Rgb8 | SampleType::Rgba8)
+        && !samples.clone().all(is_grey)
+    {
         warn_of_colour(warnings);
     }
     let values: Vec<_> = samples.map(|sample| encoding.value(sample)).collect();
     if let Some(index) = values.iter().position(|value| !value.is_finite()) {
-        bail!("the sample in column {}, row {} is not a finite number", index % layout.columns, index / layout.columns);
+        bail!(
+            "the sample in column {}, row {} is not a finite number",
+            index % layout.columns,
+            index / layout.columns
+        );
     }
     Ok(Image {
         columns: layout.columns,
@@ -60,24 +66,41 @@ fn choose_layout(
     warnings: &mut Vec<String>,
 ) -> Result<Layout> {
     let encodings = possible_encodings(bytes, sample_type, settings);
-    let stated: Vec<_> = encodings.iter().filter_map(|&encoding| stated_layout(bytes, encoding, settings)).collect();
+    let stated: Vec<_> = encodings
+        .iter()
+        .filter_map(|&encoding| stated_layout(bytes, encoding, settings))
+        .collect();
     let mut all = stated.clone();
     if settings.samples.is_none() {
         let least_bytes = least_sample_bytes(bytes, &encodings);
-        let wide_enough = encodings.iter().filter(|encoding| encoding.sample_type.bytes() >= least_bytes);
+        let wide_enough = encodings
+            .iter()
+            .filter(|encoding| encoding.sample_type.bytes() >= least_bytes);
         all.extend(wide_enough.flat_map(|&encoding| shapes(bytes, encoding)));
     }
-    let Some(&usual) = stated.first() else { bail!(explain_misfit(bytes, &all, settings)) };
+    let Some(&usual) = stated.first() else {
+        bail!(explain_misfit(bytes, &all, settings))
+    };
 
     let mut layout = usual;
     let mut reshaped = smoother_shape(bytes, usual);
     if (reshaped.is_some() || is_noise(bytes, usual))
         && let Some(best) = smoothest(bytes, &all)
         && best.encoding != usual.encoding
-        && (reshaped.is_some() || best.roughness(bytes).overall() * CLEARLY_SMOOTHER < usual.roughness(bytes).overall())
+        && (reshaped.is_some()
+            || best.roughness(bytes).overall() * CLEARLY_SMOOTHER
+                < usual.roughness(bytes).overall())
     {
-        layout = stated.iter().copied().find(|layout| layout.encoding == best.encoding).unwrap_or(best);
-        reshaped = if stated.contains(&layout) { smoother_shape(bytes, layout) } else { Some(layout) };
+        layout = stated
+            .iter()
+            .copied()
+            .find(|layout| layout.encoding == best.encoding)
+            .unwrap_or(best);
+        reshaped = if stated.contains(&layout) {
+            smoother_shape(bytes, layout)
+        } else {
+            Some(layout)
+        };
     }
     if sample_type.is_none()
         && settings.samples.is_none()
@@ -97,18 +120,33 @@ fn choose_layout(
                 usual.describe()
             );
         }
-        warnings.push(format!("`samples` may be wrong: the ground is smoother as {}", reshaped.describe()));
+        warnings.push(format!(
+            "`samples` may be wrong: the ground is smoother as {}",
+            reshaped.describe()
+        ));
     }
     Ok(layout)
 }
 
 /// The most usual first.
-fn possible_encodings(bytes: &[u8], sample_type: Option<SampleType>, settings: &Settings) -> Vec<Encoding> {
+fn possible_encodings(
+    bytes: &[u8],
+    sample_type: Option<SampleType>,
+    settings: &Settings,
+) -> Vec<Encoding> {
     use SampleType::{F32, Rgb8, Rgba8, U8, U16};
     let mut encodings = Vec::new();
-    for is_big_endian in settings.big_endian.map_or(vec![false, true], |is_big_endian| vec![is_big_endian]) {
-        for sample_type in sample_type.map_or(vec![U16, U8, F32, Rgba8, Rgb8], |sample_type| vec![sample_type]) {
-            let encoding = Encoding { sample_type, is_big_endian: is_big_endian && matches!(sample_type, U16 | F32) };
+    for is_big_endian in settings
+        .big_endian
+        .map_or(vec![false, true], |is_big_endian| vec![is_big_endian])
+    {
+        for sample_type in sample_type.map_or(vec![U16, U8, F32, Rgba8, Rgb8], |sample_type| {
+            vec![sample_type]
+        }) {
+            let encoding = Encoding {
+                sample_type,
+                is_big_endian: is_big_endian && matches!(sample_type, U16 | F32),
+            };
             if bytes.len().is_multiple_of(sample_type.bytes()) && !encodings.contains(&encoding) {
                 encodings.push(encoding);
             }
@@ -118,7 +156,11 @@ fn possible_encodings(bytes: &[u8], sample_type: Option<SampleType>, settings: &
         // Floats in the wrong byte order are seldom heights. If neither order gives any, reading them will say why.
         let first = encodings.first().copied();
         encodings.retain(|&encoding| is_plausible(bytes, encoding));
-        return if encodings.is_empty() { Vec::from_iter(first) } else { encodings };
+        return if encodings.is_empty() {
+            Vec::from_iter(first)
+        } else {
+            encodings
+        };
     }
     encodings.retain(|&encoding| is_plausible(bytes, encoding));
     if settings.samples.is_some() {
@@ -130,13 +172,18 @@ fn possible_encodings(bytes: &[u8], sample_type: Option<SampleType>, settings: &
     if are_single_bytes(bytes) {
         encodings.retain(|encoding| encoding.sample_type != U16);
     }
-    let integers = encodings.iter().filter(|encoding| encoding.sample_type.bytes() <= 2);
+    let integers = encodings
+        .iter()
+        .filter(|encoding| encoding.sample_type.bytes() <= 2);
     let mut squares = integers.filter_map(|&encoding| stated_layout(bytes, encoding, settings));
     if squares.any(|square| square.samples() >= MIN_SAMPLES_TO_JUDGE && !is_noise(bytes, square)) {
         return encodings;
     }
     let evident = |sample_type| {
-        encodings.iter().copied().find(|&encoding| encoding.sample_type == sample_type && is_evident(bytes, encoding))
+        encodings
+            .iter()
+            .copied()
+            .find(|&encoding| encoding.sample_type == sample_type && is_evident(bytes, encoding))
     };
     match evident(Rgba8).or_else(|| evident(F32)) {
         Some(encoding) => vec![encoding],
@@ -164,7 +211,11 @@ fn are_single_bytes(bytes: &[u8]) -> bool {
         let pairs = probed_samples(bytes, 2).filter(|rest| rest.len() >= 4);
         pairs.map(move |rest| u64::from(rest[first].abs_diff(rest[second])))
     };
-    let changes = |first, second| differences(first, second).filter(|&difference| difference > 0).count();
+    let changes = |first, second| {
+        differences(first, second)
+            .filter(|&difference| difference > 0)
+            .count()
+    };
     let total = |first, second| differences(first, second).sum::<u64>();
     let changes_within_pairs_too = changes(0, 1) * 10 > changes(1, 2) * 7;
     let neighbours_are_closest = total(0, 1) * 10 < total(0, 2).min(total(1, 3)) * 8;
@@ -174,8 +225,14 @@ fn are_single_bytes(bytes: &[u8]) -> bool {
 /// Bytes that always come in equal twos, threes or fours are one sample each time.
 fn least_sample_bytes(bytes: &[u8], encodings: &[Encoding]) -> usize {
     let repeat = |&size: &usize| probed_samples(bytes, size).all(|rest| is_flat(&rest[..size]));
-    let sizes = encodings.iter().map(|encoding| encoding.sample_type.bytes());
-    sizes.filter(repeat).max().filter(|_| !is_flat(bytes)).unwrap_or(1)
+    let sizes = encodings
+        .iter()
+        .map(|encoding| encoding.sample_type.bytes());
+    sizes
+        .filter(repeat)
+        .max()
+        .filter(|_| !is_flat(bytes))
+        .unwrap_or(1)
 }
 
 /// Whether the samples could be heights.
@@ -185,7 +242,9 @@ fn is_plausible(bytes: &[u8], encoding: Encoding) -> bool {
         SampleType::U8 | SampleType::U16 => true,
         SampleType::Rgb8 | SampleType::Rgba8 => samples.all(is_grey),
         SampleType::F32 => {
-            let greatest = samples.map(|sample| encoding.value(sample).abs()).max_by(f32::total_cmp);
+            let greatest = samples
+                .map(|sample| encoding.value(sample).abs())
+                .max_by(f32::total_cmp);
             greatest.is_some_and(|greatest| (1e-4..=1e6).contains(&greatest))
         }
     }
@@ -198,18 +257,31 @@ fn is_evident(bytes: &[u8], encoding: Encoding) -> bool {
         let is_opaque = samples.clone().all(|pixel| pixel[3] == u8::MAX);
         return is_opaque && samples.clone().any(|pixel| pixel[0] != u8::MAX) && bytes.len() >= 16;
     }
-    let are_round = samples.clone().all(|sample| encoding.value(sample).to_bits() as u16 == 0);
+    let are_round = samples
+        .clone()
+        .all(|sample| encoding.value(sample).to_bits() as u16 == 0);
     // With their halves swapped, floats get random exponents, while 8-bit or 16-bit samples look as they did.
-    let swapped = samples.map(|sample| f32::from_bits(encoding.value(sample).to_bits().rotate_left(16)));
-    let wild = swapped.clone().filter(|value| value.is_nan() || value.abs() > 1e15).count();
-    (are_round && bytes.len() >= 16) || (wild * 10 > swapped.count() && bytes.len() >= MIN_SAMPLES_TO_JUDGE)
+    let swapped =
+        samples.map(|sample| f32::from_bits(encoding.value(sample).to_bits().rotate_left(16)));
+    let wild = swapped
+        .clone()
+        .filter(|value| value.is_nan() || value.abs() > 1e15)
+        .count();
+    (are_round && bytes.len() >= 16)
+        || (wild * 10 > swapped.count() && bytes.len() >= MIN_SAMPLES_TO_JUDGE)
 }
 
 /// The shape that `samples` gives, or else a square. None if the file has another length.
 fn stated_layout(bytes: &[u8], encoding: Encoding, settings: &Settings) -> Option<Layout> {
     let count = bytes.len() / encoding.sample_type.bytes();
-    let [columns, rows] = settings.samples.map_or([count.isqrt(); 2], |sides| sides.map(|side| side as usize));
-    (columns.checked_mul(rows) == Some(count)).then_some(Layout { encoding, columns, rows })
+    let [columns, rows] = settings
+        .samples
+        .map_or([count.isqrt(); 2], |sides| sides.map(|side| side as usize));
+    (columns.checked_mul(rows) == Some(count)).then_some(Layout {
+        encoding,
+        columns,
+        rows,
+    })
 }
 
 /// Every shape but the square that has the file's length, the squarest first.
@@ -219,16 +291,28 @@ fn shapes(bytes: &[u8], encoding: Encoding) -> Vec<Layout> {
     for short in (MIN_SIDE..=count.isqrt()).rev() {
         let long = count / short;
         if short * long == count && short != long {
-            shapes.push(Layout { encoding, columns: long, rows: short });
-            shapes.push(Layout { encoding, columns: short, rows: long });
+            shapes.push(Layout {
+                encoding,
+                columns: long,
+                rows: short,
+            });
+            shapes.push(Layout {
+                encoding,
+                columns: short,
+                rows: long,
+            });
         }
     }
     shapes
 }
 
 fn smoothest(bytes: &[u8], layouts: &[Layout]) -> Option<Layout> {
-    let measured = layouts.iter().map(|&layout| (layout, layout.roughness(bytes).overall()));
-    measured.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(layout, _)| layout)
+    let measured = layouts
+        .iter()
+        .map(|&layout| (layout, layout.roughness(bytes).overall()));
+    measured
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .map(|(layout, _)| layout)
 }
 
 /// The wrong type of sample mixes high bytes with low ones along each row.
@@ -243,14 +327,17 @@ fn smoother_shape(bytes: &[u8], layout: Layout) -> Option<Layout> {
     let roughness = layout.roughness(bytes);
     let counts_strips = roughness.slope_z > roughness.variance;
     let mut shapes = shapes(bytes, layout.encoding);
-    shapes.retain(|shape| counts_strips || shape.columns.max(shape.rows) <= 16 * shape.columns.min(shape.rows));
+    shapes.retain(|shape| {
+        counts_strips || shape.columns.max(shape.rows) <= 16 * shape.columns.min(shape.rows)
+    });
     shapes.retain(|&shape| shape != layout && is_smoother(bytes, shape, layout));
     smoothest(bytes, &shapes)
 }
 
 fn is_smoother(bytes: &[u8], shape: Layout, than: Layout) -> bool {
     // Elsewhere, the next row of a narrower shape lies within one row of `than`, and any level ground would favour it.
-    let indices = probes(than.samples()).filter(|index| index % than.columns + shape.columns >= than.columns);
+    let indices =
+        probes(than.samples()).filter(|index| index % than.columns + shape.columns >= than.columns);
     let new = shape.roughness_at(bytes, indices.clone());
     let old = than.roughness_at(bytes, indices);
     // Rounding alone makes curvature of about one step.
@@ -264,7 +351,8 @@ fn is_smoother(bytes: &[u8], shape: Layout, than: Layout) -> bool {
     let is_less_curved = is_straighter(new.curvature_z, old.curvature_z, SMOOTHER)
         || is_straighter(new.curvature_x, old.curvature_x, SMOOTHER);
     let rows_meet_better = new.slope_z * SMOOTHER < old.slope_z && is_less_curved;
-    let loses_a_cliff = new.slope_z <= old.slope_z && is_straighter(new.curvature_x, old.curvature_x, CLEARLY_SMOOTHER);
+    let loses_a_cliff = new.slope_z <= old.slope_z
+        && is_straighter(new.curvature_x, old.curvature_x, CLEARLY_SMOOTHER);
     rows_meet_better || loses_a_cliff
 }
 
@@ -272,12 +360,16 @@ fn is_smoother(bytes: &[u8], shape: Layout, than: Layout) -> bool {
 /// than neighbouring samples of `layout`.
 fn wider_sample_bytes(bytes: &[u8], layout: Layout) -> Option<usize> {
     let sample_bytes = layout.encoding.sample_type.bytes();
-    if sample_bytes > 2 || layout.samples() < MIN_SAMPLES_FOR_STATISTICS || !is_noise(bytes, layout) {
+    if sample_bytes > 2 || layout.samples() < MIN_SAMPLES_FOR_STATISTICS || !is_noise(bytes, layout)
+    {
         return None;
     }
     let value = |index: usize| f64::from(layout.encoding.value(&bytes[index * sample_bytes..]));
-    let difference =
-        |lag: usize| probes(layout.samples() - 4).map(|index| (value(index) - value(index + lag)).abs()).sum::<f64>();
+    let difference = |lag: usize| {
+        probes(layout.samples() - 4)
+            .map(|index| (value(index) - value(index + lag)).abs())
+            .sum::<f64>()
+    };
     let lags = (2..=4).filter(|&lag| layout.samples().is_multiple_of(lag));
     let likeliest = lags.min_by(|&a, &b| difference(a).total_cmp(&difference(b)))?;
     (difference(likeliest) < 0.85 * difference(1)).then_some(likeliest * sample_bytes)
@@ -285,7 +377,10 @@ fn wider_sample_bytes(bytes: &[u8], layout: Layout) -> Option<usize> {
 
 fn suggest(layout: Layout) -> String {
     let Layout { columns, rows, .. } = layout;
-    format!("it looks like {}, so set `heightmap.samples = [{columns}, {rows}]` in a world file", layout.describe())
+    format!(
+        "it looks like {}, so set `heightmap.samples = [{columns}, {rows}]` in a world file",
+        layout.describe()
+    )
 }
 
 /// Why no layout has the stated shape.
@@ -293,7 +388,10 @@ fn explain_misfit(bytes: &[u8], layouts: &[Layout], settings: &Settings) -> Stri
     let length = bytes.len();
     let Some([columns, rows]) = settings.samples else {
         return match smoothest(bytes, layouts).filter(|&layout| !is_noise(bytes, layout)) {
-            Some(layout) => format!("its {length} bytes are not a square; it is truncated, or {}", suggest(layout)),
+            Some(layout) => format!(
+                "its {length} bytes are not a square; it is truncated, or {}",
+                suggest(layout)
+            ),
             None => format!(
                 "its {length} bytes are not a square; it is truncated, \
                  or needs `heightmap.samples` or `heightmap.sample_type` in a world file"

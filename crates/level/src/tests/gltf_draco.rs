@@ -10,7 +10,10 @@ const EXTENSION: &str = "/meshes/0/primitives/0/extensions/KHR_draco_mesh_compre
 fn with_uncompressed_copy(stream: &[u8]) -> GltfFile {
     let mut file = GltfFile::floor();
     let compression = json!({"bufferView": file.view(stream), "attributes": {"POSITION": 0}});
-    file.with("/meshes/0/primitives/0/extensions", json!({"KHR_draco_mesh_compression": compression}))
+    file.with(
+        "/meshes/0/primitives/0/extensions",
+        json!({"KHR_draco_mesh_compression": compression}),
+    )
 }
 
 fn compressed(stream: &[u8]) -> GltfFile {
@@ -32,16 +35,28 @@ fn both_methods_are_decoded_and_placed_by_the_node() {
 #[test]
 fn an_uncompressed_copy_is_read_instead() {
     let with_copy = with_uncompressed_copy(b"not Draco").read().unwrap();
-    assert_eq!(with_copy.blueprint, GltfFile::floor().read().unwrap().blueprint);
+    assert_eq!(
+        with_copy.blueprint,
+        GltfFile::floor().read().unwrap().blueprint
+    );
 }
 
 #[test]
 fn each_fault_is_refused_with_its_cause() {
-    assert_refused(compressed(b"not Draco").read(), "node \"Floor\": its Draco data is corrupt");
+    assert_refused(
+        compressed(b"not Draco").read(),
+        "node \"Floor\": its Draco data is corrupt",
+    );
     assert_refused(compressed(&EDGEBREAKER[..30]).read(), "truncated");
-    let misnumbered = compressed(EDGEBREAKER).with(&format!("{EXTENSION}/attributes/POSITION"), json!(5));
+    let misnumbered =
+        compressed(EDGEBREAKER).with(&format!("{EXTENSION}/attributes/POSITION"), json!(5));
     assert_refused(misnumbered.read(), "lacks POSITION");
-    assert_refused(compressed(EDGEBREAKER).with(&format!("{EXTENSION}/bufferView"), json!(9)).read(), "out of range");
+    assert_refused(
+        compressed(EDGEBREAKER)
+            .with(&format!("{EXTENSION}/bufferView"), json!(9))
+            .read(),
+        "out of range",
+    );
 }
 
 #[test]
@@ -54,8 +69,12 @@ fn the_decoder_stops_at_what_is_left_of_the_limit_on_triangles() {
             {"mesh": 1},
         ]);
         let mesh = file.json["meshes"][0].clone();
-        let file = file.with("/accessors/2/bufferView", json!(null)).with("/meshes", json!([mesh, mesh]));
-        let file = file.with("/nodes", nodes).with("/scenes/0/nodes", json!([0, 1]));
+        let file = file
+            .with("/accessors/2/bufferView", json!(null))
+            .with("/meshes", json!([mesh, mesh]));
+        let file = file
+            .with("/nodes", nodes)
+            .with("/scenes/0/nodes", json!([0, 1]));
         assert_refused(file.read(), "node 1: its Draco data is past the limit");
     }
 }

@@ -6,7 +6,12 @@ pub(super) const I16: u32 = 5122;
 pub(super) const U8: u32 = 5121;
 pub(super) const F32: u32 = 5126;
 /// The floor's corners, in the order of a fan.
-pub(super) const CORNERS: [[f32; 3]; 4] = [[-5.0, 0.0, -5.0], [-5.0, 0.0, 5.0], [5.0, 0.0, 5.0], [5.0, 0.0, -5.0]];
+pub(super) const CORNERS: [[f32; 3]; 4] = [
+    [-5.0, 0.0, -5.0],
+    [-5.0, 0.0, 5.0],
+    [5.0, 0.0, 5.0],
+    [5.0, 0.0, -5.0],
+];
 
 pub(super) struct GltfFile {
     pub(super) json: Value,
@@ -14,7 +19,11 @@ pub(super) struct GltfFile {
 }
 
 pub(super) fn floats<const N: usize>(elements: &[[f32; N]]) -> Vec<u8> {
-    elements.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect()
+    elements
+        .as_flattened()
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 impl GltfFile {
@@ -28,7 +37,10 @@ impl GltfFile {
             "accessors": [],
             "bufferViews": [],
         });
-        let mut file = Self { json, buffer: Vec::new() };
+        let mut file = Self {
+            json,
+            buffer: Vec::new(),
+        };
         file.accessor(&floats(&CORNERS), F32, "VEC3", 4);
         file.accessor(&[0, 1, 2, 0, 2, 3], U8, "SCALAR", 6);
         file
@@ -48,9 +60,18 @@ impl GltfFile {
         self.push("bufferViews", view)
     }
 
-    pub(super) fn accessor(&mut self, bytes: &[u8], component: u32, kind: &str, count: usize) -> Value {
+    pub(super) fn accessor(
+        &mut self,
+        bytes: &[u8],
+        component: u32,
+        kind: &str,
+        count: usize,
+    ) -> Value {
         let view = self.view(bytes);
-        self.push("accessors", json!({"bufferView": view, "componentType": component, "type": kind, "count": count}))
+        self.push(
+            "accessors",
+            json!({"bufferView": view, "componentType": component, "type": kind, "count": count}),
+        )
     }
 
     /// Sets what a JSON pointer names, whether or not it is there yet.
@@ -63,9 +84,25 @@ impl GltfFile {
     pub(super) fn glb(&self) -> Vec<u8> {
         let mut json = self.json.to_string().into_bytes();
         json.resize(json.len().next_multiple_of(4), b' ');
-        let [version, total, json_bytes, buffer_bytes] =
-            [2, 28 + json.len() + self.buffer.len(), json.len(), self.buffer.len()].map(|n| (n as u32).to_le_bytes());
-        [&b"glTF"[..], &version, &total, &json_bytes, b"JSON", &json, &buffer_bytes, b"BIN\0", &self.buffer].concat()
+        let [version, total, json_bytes, buffer_bytes] = [
+            2,
+            28 + json.len() + self.buffer.len(),
+            json.len(),
+            self.buffer.len(),
+        ]
+        .map(|n| (n as u32).to_le_bytes());
+        [
+            &b"glTF"[..],
+            &version,
+            &total,
+            &json_bytes,
+            b"JSON",
+            &json,
+            &buffer_bytes,
+            b"BIN\0",
+            &self.buffer,
+        ]
+        .concat()
     }
 
     pub(super) fn read(&self) -> Result<crate::Import, String> {

@@ -29,7 +29,12 @@ fn read_all(files: &[(&str, &[u8])]) -> Result<Import, String> {
     }
     let message = |error| format!("{error:#}");
     let result = import(&folder.path().join(files[0].0), Rules::default()).map_err(message);
-    result.inspect_err(|message| assert!(message.contains(files[0].0), "the file is not named in: {message}"))
+    result.inspect_err(|message| {
+        assert!(
+            message.contains(files[0].0),
+            "the file is not named in: {message}"
+        )
+    })
 }
 
 fn read(name: &str, content: impl AsRef<[u8]>) -> Result<Import, String> {
@@ -37,11 +42,20 @@ fn read(name: &str, content: impl AsRef<[u8]>) -> Result<Import, String> {
 }
 
 #[track_caller]
-fn assert_figures(result: Result<Import, String>, triangles: u64, area_m2: f64, min: [f64; 3], max: [f64; 3]) {
+fn assert_figures(
+    result: Result<Import, String>,
+    triangles: u64,
+    area_m2: f64,
+    min: [f64; 3],
+    max: [f64; 3],
+) {
     let report = result.unwrap().report;
     assert_eq!(report.triangles, triangles);
     assert!((report.area_m2 - area_m2).abs() < 1e-3, "{report:?}");
-    assert!(report.min.abs_diff_eq(min.into(), 1e-3) && report.max.abs_diff_eq(max.into(), 1e-3), "{report:?}");
+    assert!(
+        report.min.abs_diff_eq(min.into(), 1e-3) && report.max.abs_diff_eq(max.into(), 1e-3),
+        "{report:?}"
+    );
 }
 
 #[track_caller]
@@ -58,21 +72,46 @@ fn assert_refused(result: Result<Import, String>, cause: &str) {
 #[track_caller]
 fn assert_warns(import: &Import, words: &[&str]) {
     let warnings = &import.report.warnings;
-    assert!(warnings.iter().any(|warning| words.iter().all(|word| warning.contains(word))), "{warnings:?}");
+    assert!(
+        warnings
+            .iter()
+            .any(|warning| words.iter().all(|word| warning.contains(word))),
+        "{warnings:?}"
+    );
 }
 
 /// How high a character stands when it is dropped over `[x, z]`, in the baked level.
 fn standing_height_m(import: &Import, [x, z]: [f64; 2]) -> Option<f64> {
     let world = World::load(&import.blueprint.bake()).unwrap();
     let Bounds { min, max } = world.bounds();
-    standing_spot(&world, &mut Cache::default(), Vec3::new(x, max.y + 1.0, z), max.y - min.y + 2.0).map(|feet| feet.y)
+    standing_spot(
+        &world,
+        &mut Cache::default(),
+        Vec3::new(x, max.y + 1.0, z),
+        max.y - min.y + 2.0,
+    )
+    .map(|feet| feet.y)
 }
 
 /// An object of closed boxes, each given by its least and greatest corner.
 fn boxes_obj(name: &str, boxes: &[[[f64; 3]; 2]]) -> String {
     let mut mesh = Mesh::default();
-    boxes.iter().for_each(|&[min, max]| mesh.push_box(Bounds { min: min.into(), max: max.into() }));
-    let vertices = mesh.vertices.iter().map(|[x, y, z]| format!("v {x} {y} {z}\n"));
-    let faces = mesh.triangles.iter().map(|[a, b, c]| format!("f {} {} {}\n", a + 1, b + 1, c + 1));
-    std::iter::once(format!("o {name}\n")).chain(vertices).chain(faces).collect()
+    boxes.iter().for_each(|&[min, max]| {
+        mesh.push_box(Bounds {
+            min: min.into(),
+            max: max.into(),
+        })
+    });
+    let vertices = mesh
+        .vertices
+        .iter()
+        .map(|[x, y, z]| format!("v {x} {y} {z}\n"));
+    let faces = mesh
+        .triangles
+        .iter()
+        .map(|[a, b, c]| format!("f {} {} {}\n", a + 1, b + 1, c + 1));
+    std::iter::once(format!("o {name}\n"))
+        .chain(vertices)
+        .chain(faces)
+        .collect()
 }

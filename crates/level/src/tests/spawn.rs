@@ -19,17 +19,26 @@ fn open_ground_starts_in_its_middle_and_kills_well_below() {
     let feet = spawn_among(&[GROUND]);
     assert_stands_at(feet, 0.0);
     assert_eq!([feet.x, feet.z], [0.0; 2]);
-    assert_eq!(read("a.obj", FLOOR_OBJ).unwrap().blueprint.kill_height_m, -20.0);
+    assert_eq!(
+        read("a.obj", FLOOR_OBJ).unwrap().blueprint.kill_height_m,
+        -20.0
+    );
 }
 
 #[test]
 fn a_room_starts_on_its_floor_and_not_its_roof() {
-    assert_stands_at(spawn_among(&[GROUND, [[-10.0, 3.0, -10.0], [10.0, 3.5, 10.0]]]), 0.0);
+    assert_stands_at(
+        spawn_among(&[GROUND, [[-10.0, 3.0, -10.0], [10.0, 3.5, 10.0]]]),
+        0.0,
+    );
 }
 
 #[test]
 fn a_ceiling_that_is_too_low_leaves_the_roof() {
-    assert_stands_at(spawn_among(&[GROUND, [[-10.0, 1.5, -10.0], [10.0, 2.0, 10.0]]]), 2.0);
+    assert_stands_at(
+        spawn_among(&[GROUND, [[-10.0, 1.5, -10.0], [10.0, 2.0, 10.0]]]),
+        2.0,
+    );
 }
 
 #[test]
@@ -47,7 +56,13 @@ fn small_islands_far_from_the_middle_are_found() {
 
 #[test]
 fn a_floor_that_faces_down_will_do() {
-    assert_stands_at(read("a.obj", FLOOR_OBJ.replace("1 2 3 4", "4 3 2 1")).unwrap().blueprint.spawn_points[0], 0.0);
+    assert_stands_at(
+        read("a.obj", FLOOR_OBJ.replace("1 2 3 4", "4 3 2 1"))
+            .unwrap()
+            .blueprint
+            .spawn_points[0],
+        0.0,
+    );
 }
 
 #[test]

@@ -1,4 +1,6 @@
-use super::{FLOOR_OBJ, assert_figures, assert_is_the_floor, assert_refused, boxes_obj, read, read_all};
+use super::{
+    FLOOR_OBJ, assert_figures, assert_is_the_floor, assert_refused, boxes_obj, read, read_all,
+};
 use crate::Import;
 use throng_collision::{Bounds, Vec3};
 use throng_movement::World;
@@ -7,19 +9,53 @@ const FLOOR_WORLD: &str = "version = 1\n\n[[models]]\nfile = 'parts/floor.obj'\n
 
 fn world(text: &str) -> Result<Import, String> {
     let brick = boxes_obj("Brick", &[[[0.0; 3], [1.0, 2.0, 3.0]]]);
-    read_all(&[("a.Toml", text.as_bytes()), ("parts/floor.obj", FLOOR_OBJ.as_bytes()), ("brick.obj", brick.as_bytes())])
+    read_all(&[
+        ("a.Toml", text.as_bytes()),
+        ("parts/floor.obj", FLOOR_OBJ.as_bytes()),
+        ("brick.obj", brick.as_bytes()),
+    ])
 }
 
 #[test]
 fn a_model_is_stood_up_then_scaled_turned_and_moved() {
     let cases = [
         ("up = 'z'", 22.0, [0.0, 0.0, -2.0], [1.0, 3.0, 0.0]),
-        ("up = 'Z'\nscale = [1, 2, 1]", 40.0, [0.0, 0.0, -2.0], [1.0, 6.0, 0.0]),
-        ("rotation_deg = [90, 0, 0]", 22.0, [0.0, -3.0, 0.0], [1.0, 0.0, 2.0]),
-        ("rotation_deg = [0, 90, 0]", 22.0, [0.0, 0.0, -1.0], [3.0, 2.0, 0.0]),
-        ("rotation_deg = [0, 0, 90]", 22.0, [-2.0, 0.0, 0.0], [0.0, 1.0, 3.0]),
-        ("rotation_deg = [90, 90, 0]", 22.0, [0.0, -3.0, -1.0], [2.0, 0.0, 0.0]),
-        ("scale = 2\nposition = [10, 20, 30]", 88.0, [10.0, 20.0, 30.0], [12.0, 24.0, 36.0]),
+        (
+            "up = 'Z'\nscale = [1, 2, 1]",
+            40.0,
+            [0.0, 0.0, -2.0],
+            [1.0, 6.0, 0.0],
+        ),
+        (
+            "rotation_deg = [90, 0, 0]",
+            22.0,
+            [0.0, -3.0, 0.0],
+            [1.0, 0.0, 2.0],
+        ),
+        (
+            "rotation_deg = [0, 90, 0]",
+            22.0,
+            [0.0, 0.0, -1.0],
+            [3.0, 2.0, 0.0],
+        ),
+        (
+            "rotation_deg = [0, 0, 90]",
+            22.0,
+            [-2.0, 0.0, 0.0],
+            [0.0, 1.0, 3.0],
+        ),
+        (
+            "rotation_deg = [90, 90, 0]",
+            22.0,
+            [0.0, -3.0, -1.0],
+            [2.0, 0.0, 0.0],
+        ),
+        (
+            "scale = 2\nposition = [10, 20, 30]",
+            88.0,
+            [10.0, 20.0, 30.0],
+            [12.0, 24.0, 36.0],
+        ),
     ];
     for (settings, area_m2, min, max) in cases {
         let text = format!("version = 1\n[[models]]\nfile = 'brick.obj'\n{settings}");
@@ -53,9 +89,24 @@ fn spawn_points_water_and_platforms_reach_the_baked_world() {
     assert_eq!(blueprint.platforms[1].mesh.triangles.len(), 12);
     let world = World::load(&blueprint.bake()).unwrap();
     assert_eq!(world.spawn_point(0), Vec3::new(1.0, 0.0, 2.0));
-    assert_eq!(world.water(), [Bounds { min: Vec3::new(6.0, -4.0, 0.0), max: Vec3::new(9.0, 0.0, 3.0) }]);
+    assert_eq!(
+        world.water(),
+        [Bounds {
+            min: Vec3::new(6.0, -4.0, 0.0),
+            max: Vec3::new(9.0, 0.0, 3.0)
+        }]
+    );
     assert_eq!(world.platform_pose(0, 6_000_000).unwrap().pivot.y, -20.0);
-    assert!((world.platform_pose(1, 3_000_000).unwrap().yaw_rad.to_degrees() - 90.0).abs() < 1e-9);
+    assert!(
+        (world
+            .platform_pose(1, 3_000_000)
+            .unwrap()
+            .yaw_rad
+            .to_degrees()
+            - 90.0)
+            .abs()
+            < 1e-9
+    );
 }
 
 #[test]
@@ -66,7 +117,9 @@ fn it_reads_the_same_however_it_was_saved() {
         FLOOR_WORLD.replace('/', "\\"),
         FLOOR_WORLD.to_uppercase(),
     ];
-    texts.iter().for_each(|text| assert_is_the_floor(world(text)));
+    texts
+        .iter()
+        .for_each(|text| assert_is_the_floor(world(text)));
 }
 
 #[test]
@@ -75,11 +128,20 @@ fn each_fault_is_refused_with_its_cause() {
         ("postion = [0, 0, 0]", "line 5: unknown field `postion`"),
         ("position = [0, 0]", "line 5"),
         ("position = [0, 0, 0, 0]", "line 5"),
-        ("position = [0, nan, 0]", "line 5: nan is not a finite number"),
-        ("position = [40000, 0, 0]", "floor.obj: object \"Floor\": the level reaches 40005 m"),
+        (
+            "position = [0, nan, 0]",
+            "line 5: nan is not a finite number",
+        ),
+        (
+            "position = [40000, 0, 0]",
+            "floor.obj: object \"Floor\": the level reaches 40005 m",
+        ),
         ("position = [0, inf, 0]", "in `position`"),
         ("position = 'here'", "in `models[0].position`"),
-        ("heightmap = { flip_rows = 1 }", "in `models[0].heightmap.flip_rows`"),
+        (
+            "heightmap = { flip_rows = 1 }",
+            "in `models[0].heightmap.flip_rows`",
+        ),
         ("up = z", "in `up`"),
         ("up =\u{a0}'z'", "U+00A0"),
         ("scale = 'big'", "`scale` must be a number"),
@@ -88,27 +150,60 @@ fn each_fault_is_refused_with_its_cause() {
         ("heightmap.height_m = 1", "not a heightmap"),
         ("[[models]]\nfile = 'absent.glb'", "absent.glb"),
         ("[[models]]\nfile = 'a.Toml'", "cannot place another"),
-        ("[[water]]\nmin = [0, 0, 0]\nmax = [1, -1, 1]", "`min` below `max`"),
-        ("[[platforms]]\nwaypoints = [[0, 0, 0]]", "platform 1: it needs either"),
-        ("[[platforms]]\nsize_m = [1, 1, 1]\nwaypoints = [[0, 0, 0], [1, 0, 0]]", "platform 1: its speed"),
+        (
+            "[[water]]\nmin = [0, 0, 0]\nmax = [1, -1, 1]",
+            "`min` below `max`",
+        ),
+        (
+            "[[platforms]]\nwaypoints = [[0, 0, 0]]",
+            "platform 1: it needs either",
+        ),
+        (
+            "[[platforms]]\nsize_m = [1, 1, 1]\nwaypoints = [[0, 0, 0], [1, 0, 0]]",
+            "platform 1: its speed",
+        ),
         (&format!("exclude = {}", "[".repeat(100_000)), "line 5"),
     ];
-    endings.iter().for_each(|(ending, cause)| assert_refused(world(&format!("{FLOOR_WORLD}{ending}")), cause));
-    assert_refused(world(&FLOOR_WORLD.replace("version = 1", "")), "version = 1");
-    assert_refused(world("version = 2\nnovelty = true"), "line 1: `version` is 2, but this build reads only version 1");
-    assert_refused(world("version = \"1\""), "`version` is the string \"1\", but must be the number 1, without quotes");
+    endings.iter().for_each(|(ending, cause)| {
+        assert_refused(world(&format!("{FLOOR_WORLD}{ending}")), cause)
+    });
+    assert_refused(
+        world(&FLOOR_WORLD.replace("version = 1", "")),
+        "version = 1",
+    );
+    assert_refused(
+        world("version = 2\nnovelty = true"),
+        "line 1: `version` is 2, but this build reads only version 1",
+    );
+    assert_refused(
+        world("version = \"1\""),
+        "`version` is the string \"1\", but must be the number 1, without quotes",
+    );
     assert_refused(world("version = 1.0"), "`version` is of type float");
     assert_refused(world("version = 1"), "no triangles");
-    assert_refused(world(&format!("kill_height_m = 5\nspawn_points = [[0, 0, 0]]\n{FLOOR_WORLD}")), "kill height");
+    assert_refused(
+        world(&format!(
+            "kill_height_m = 5\nspawn_points = [[0, 0, 0]]\n{FLOOR_WORLD}"
+        )),
+        "kill height",
+    );
 }
 
 #[test]
 fn a_baked_file_is_a_level_under_any_name_and_can_be_placed() {
-    let blueprint = world(&format!("kill_height_m = -3\n{FLOOR_WORLD}")).unwrap().blueprint;
+    let blueprint = world(&format!("kill_height_m = -3\n{FLOOR_WORLD}"))
+        .unwrap()
+        .blueprint;
     let baked = blueprint.bake();
     assert_eq!(read("a.glb", &baked).unwrap().blueprint, blueprint);
     assert_is_the_floor(read("a.level", &baked));
     assert_refused(read("a.level", &baked[..baked.len() - 1]), "truncated");
     let text = b"version = 1\nmodels = [{ file = 'a.level', position = [0, 2, 0] }]";
-    assert_figures(read_all(&[("b.toml", text), ("a.level", &baked)]), 2, 100.0, [-5.0, 2.0, -5.0], [5.0, 2.0, 5.0]);
+    assert_figures(
+        read_all(&[("b.toml", text), ("a.level", &baked)]),
+        2,
+        100.0,
+        [-5.0, 2.0, -5.0],
+        [5.0, 2.0, 5.0],
+    );
 }

@@ -6,7 +6,11 @@ fn a_jump_peaks_at_90_cm() {
     let mut runner = Runner::standing(&world, Vec3::ZERO);
     assert!(runner.jump(Vec3::ZERO).jumped);
     assert!(!runner.jump(Vec3::ZERO).jumped, "a jump needs ground");
-    assert_near(highest_m(&runner.hold(Vec3::ZERO, 1.0)) - HOVER_M, 0.8999, 1e-4);
+    assert_near(
+        highest_m(&runner.hold(Vec3::ZERO, 1.0)) - HOVER_M,
+        0.8999,
+        1e-4,
+    );
 }
 
 #[test]
@@ -17,7 +21,10 @@ fn a_running_jump_lands_after_its_air_time() {
     let start_x = runner.state.feet.x;
     runner.fps = 500;
     runner.jump(Vec3::X);
-    let frames = 2 + (0..1000).position(|_| runner.frame(Input::towards(Vec3::X)).landed).unwrap();
+    let frames = 2
+        + (0..1000)
+            .position(|_| runner.frame(Input::towards(Vec3::X)).landed)
+            .unwrap();
     assert_near(frames as f64 / 500.0, 0.8622 + 0.001, 0.001);
     assert_near(runner.state.feet.x - start_x, 5.173 + 0.006, 0.007);
 }
@@ -37,7 +44,11 @@ fn free_fall_follows_gravity_up_to_terminal_speed() {
     assert_near(200.0 - path[89].feet.y, 9.8 * 1.5 * 1.5 / 2.0, 1e-9);
     assert_near(path[89].velocity.y, -9.8 * 1.5, 1e-9);
     assert_eq!(path[244].velocity.y, -40.0);
-    assert_near(200.0 - path[299].feet.y, 81.63 + 40.0 * (5.0 - 40.0 / 9.8), 0.01);
+    assert_near(
+        200.0 - path[299].feet.y,
+        81.63 + 40.0 * (5.0 - 40.0 / 9.8),
+        0.01,
+    );
 }
 
 #[test]
@@ -56,7 +67,10 @@ fn a_fall_onto_a_steep_slope_gains_no_height() {
     let mut runner = Runner::dropped(&world, v(2.0, 3.0, 0.0));
     runner.state.velocity = Vec3::X * 20.0;
     let path = runner.hold(Vec3::ZERO, 2.0);
-    assert!(path.iter().all(|state| state.velocity.y <= 1e-9 && state.feet.y <= 3.0));
+    assert!(
+        path.iter()
+            .all(|state| state.velocity.y <= 1e-9 && state.feet.y <= 3.0)
+    );
     assert_eq!(runner.state.mode, Mode::Walking);
 }
 
@@ -64,17 +78,28 @@ fn a_fall_onto_a_steep_slope_gains_no_height() {
 fn a_character_wedged_between_steep_faces_rests_and_may_jump() {
     let (mut groove, mut pit) = (Mesh::default(), Mesh::default());
     for side in [-2.0, 3.0] {
-        groove.push_face(&[v(0.0, 0.0, -9.0), v(0.0, 0.0, 9.0), v(side, 6.0, 9.0), v(side, 6.0, -9.0)]);
+        groove.push_face(&[
+            v(0.0, 0.0, -9.0),
+            v(0.0, 0.0, 9.0),
+            v(side, 6.0, 9.0),
+            v(side, 6.0, -9.0),
+        ]);
     }
     let rim = |degrees| heading(degrees) * 4.0 + Vec3::Y * 8.0;
-    [0.0, 120.0, 240.0].into_iter().for_each(|from| pit.push_face(&[Vec3::ZERO, rim(from), rim(from + 120.0)]));
+    [0.0, 120.0, 240.0]
+        .into_iter()
+        .for_each(|from| pit.push_face(&[Vec3::ZERO, rim(from), rim(from + 120.0)]));
     for world in [groove, pit].map(world_of) {
         let mut runner = Runner::dropped(&world, v(0.4, 5.0, 0.1));
         runner.hold(Vec3::ZERO, 3.0);
         let (rest, path) = (runner.state.feet, runner.hold(Vec3::ZERO, 1.0));
         assert!(always_walks(&path) && path.iter().all(|state| state.feet.distance(rest) < 1e-6));
         assert!(runner.jump(Vec3::ZERO).jumped);
-        assert_near(highest_m(&runner.hold(Vec3::ZERO, 1.0)) - rest.y, 0.9, 0.001);
+        assert_near(
+            highest_m(&runner.hold(Vec3::ZERO, 1.0)) - rest.y,
+            0.9,
+            0.001,
+        );
     }
 }
 

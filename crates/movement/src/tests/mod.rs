@@ -27,16 +27,24 @@ fn v(x: f64, y: f64, z: f64) -> Vec3 {
 }
 
 fn heading(degrees: f64) -> Vec3 {
-    v(libm::cos(degrees.to_radians()), 0.0, libm::sin(degrees.to_radians()))
+    v(
+        libm::cos(degrees.to_radians()),
+        0.0,
+        libm::sin(degrees.to_radians()),
+    )
 }
 
 #[track_caller]
 fn assert_near(actual: f64, expected: f64, tolerance: f64) {
-    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+    assert!(
+        (actual - expected).abs() <= tolerance,
+        "{actual} is not within {tolerance} of {expected}"
+    );
 }
 
 fn square(centre: Vec3, half_m: f64) -> [Vec3; 4] {
-    [(-1.0, -1.0), (-1.0, 1.0), (1.0, 1.0), (1.0, -1.0)].map(|(x, z)| centre + v(x, 0.0, z) * half_m)
+    [(-1.0, -1.0), (-1.0, 1.0), (1.0, 1.0), (1.0, -1.0)]
+        .map(|(x, z)| centre + v(x, 0.0, z) * half_m)
 }
 
 fn flat_ground() -> Mesh {
@@ -47,7 +55,9 @@ fn flat_ground() -> Mesh {
 
 fn ground_with_boxes(boxes: &[(Vec3, Vec3)]) -> Mesh {
     let mut mesh = flat_ground();
-    boxes.iter().for_each(|&(min, max)| mesh.push_box(Bounds { min, max }));
+    boxes
+        .iter()
+        .for_each(|&(min, max)| mesh.push_box(Bounds { min, max }));
     mesh
 }
 
@@ -55,13 +65,26 @@ fn ground_with_boxes(boxes: &[(Vec3, Vec3)]) -> Mesh {
 fn ground_with_ramp(degrees: f64) -> Mesh {
     let (mut mesh, up) = (flat_ground(), heading(degrees) * 200.0);
     let top = |z| v(2.0 + up.x, up.z, z);
-    mesh.push_face(&[v(2.0, 0.0, -200.0), v(2.0, 0.0, 200.0), top(200.0), top(-200.0)]);
+    mesh.push_face(&[
+        v(2.0, 0.0, -200.0),
+        v(2.0, 0.0, 200.0),
+        top(200.0),
+        top(-200.0),
+    ]);
     mesh
 }
 
 fn blueprint(mesh: Mesh) -> Blueprint {
-    let geometry = Geometry { meshes: vec![mesh], terrains: vec![] };
-    Blueprint { spawn_points: vec![Vec3::ZERO], kill_height_m: -1000.0, geometry, ..Blueprint::default() }
+    let geometry = Geometry {
+        meshes: vec![mesh],
+        terrains: vec![],
+    };
+    Blueprint {
+        spawn_points: vec![Vec3::ZERO],
+        kill_height_m: -1000.0,
+        geometry,
+        ..Blueprint::default()
+    }
 }
 
 fn load(blueprint: &Blueprint) -> World {
@@ -81,8 +104,17 @@ fn world_with(mesh: Mesh, change: impl FnOnce(&mut Blueprint)) -> World {
 /// A square slab, with its pivot in the middle of its top.
 fn deck(half_side_m: f64, waypoints: &[Vec3], speed_m_s: f64) -> Platform {
     let mut mesh = Mesh::default();
-    mesh.push_box(Bounds { min: v(-half_side_m, -0.2, -half_side_m), max: v(half_side_m, 0.0, half_side_m) });
-    Platform { mesh, waypoints: waypoints.to_vec(), speed_m_s, pause_s: 2.0, ..Platform::default() }
+    mesh.push_box(Bounds {
+        min: v(-half_side_m, -0.2, -half_side_m),
+        max: v(half_side_m, 0.0, half_side_m),
+    });
+    Platform {
+        mesh,
+        waypoints: waypoints.to_vec(),
+        speed_m_s,
+        pause_s: 2.0,
+        ..Platform::default()
+    }
 }
 
 /// A character that makes one move a frame.
@@ -101,7 +133,15 @@ struct Runner<'a> {
 impl<'a> Runner<'a> {
     fn dropped(world: &'a World, feet: Vec3) -> Self {
         let state = State::dropped_at(feet, 0);
-        Self { world, cache: Cache::default(), state, fps: 60, frames: 0, is_coarse: false, effects: vec![] }
+        Self {
+            world,
+            cache: Cache::default(),
+            state,
+            fps: 60,
+            frames: 0,
+            is_coarse: false,
+            effects: vec![],
+        }
     }
 
     fn standing(world: &'a World, feet: Vec3) -> Self {
@@ -115,7 +155,11 @@ impl<'a> Runner<'a> {
     fn pace_at_random(&mut self, rng: &mut StdRng) {
         self.is_coarse = rng.random_bool(0.25);
         let rates = [10, 30, 60, 144, 240, rng.random_range(10..240)];
-        self.fps = if self.is_coarse { 10 } else { rates[rng.random_range(0..rates.len())] };
+        self.fps = if self.is_coarse {
+            10
+        } else {
+            rates[rng.random_range(0..rates.len())]
+        };
     }
 
     fn frame(&mut self, input: Input) -> StepEvents {
@@ -177,6 +221,8 @@ fn is_inside(world: &World, state: &State) -> bool {
     let mut cache = Cache::default();
     let mut around = surroundings::Surroundings::new(world, &mut cache, state.time_us);
     let capsule = world.tunables(state.profile).capsule(state.is_crouched);
-    around.overlap(capsule, state.feet).is_some_and(|overlap| overlap.depth_m > 1e-3)
+    around
+        .overlap(capsule, state.feet)
+        .is_some_and(|overlap| overlap.depth_m > 1e-3)
         || around.encloses(state.feet + Vec3::Y * capsule.half_height_m)
 }

@@ -6,11 +6,22 @@ use std::net::TcpListener;
 
 #[tokio::test]
 async fn an_unreachable_redis_is_named_without_its_password() {
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    for url in [format!("redis://user:hunter2@{closed}"), format!("redis+sentinel://user:hunter2@{closed}/main")] {
-        let error = RedisStore::new(&url, &RedisOptions::default()).unwrap().members().await.unwrap_err();
+    let closed = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    for url in [
+        format!("redis://user:hunter2@{closed}"),
+        format!("redis+sentinel://user:hunter2@{closed}/main"),
+    ] {
+        let error = RedisStore::new(&url, &RedisOptions::default())
+            .unwrap()
+            .members()
+            .await
+            .unwrap_err();
         assert!(
-            error.to_string().contains(&closed.to_string()) && !format!("{error:?}").contains("hunter2"),
+            error.to_string().contains(&closed.to_string())
+                && !format!("{error:?}").contains("hunter2"),
             "{error}"
         );
     }

@@ -12,7 +12,9 @@ use throng_rpc::cluster::{FactKey, Member, Record};
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn any_one_lost_key_of_the_facts_is_noticed_and_what_is_left_is_kept() {
-    let old: Vec<_> = (1..=3).map(|world| fact(FactKey::world(world), TIME, None)).collect();
+    let old: Vec<_> = (1..=3)
+        .map(|world| fact(FactKey::world(world), TIME, None))
+        .collect();
     let new = fact(FactKey::world(4), TIME, None);
     for key in ["facts", "fact-ranks", "fact-changes"] {
         for is_written_first in [false, true] {
@@ -26,7 +28,11 @@ async fn any_one_lost_key_of_the_facts_is_noticed_and_what_is_left_is_kept() {
             }
             let (left, after) = store.facts(before).await.unwrap();
             assert_ne!(after.store, before.store, "{key}");
-            assert_eq!(left.len(), if key == "facts" { 0 } else { 3 } + usize::from(is_written_first), "{key}");
+            assert_eq!(
+                left.len(),
+                if key == "facts" { 0 } else { 3 } + usize::from(is_written_first),
+                "{key}"
+            );
 
             // As a director does, when the store has a new name.
             store.merge(&old).await.unwrap();
@@ -41,7 +47,10 @@ async fn any_one_lost_key_of_the_facts_is_noticed_and_what_is_left_is_kept() {
 async fn a_dead_member_is_not_listed_for_ever_when_the_deadlines_are_lost() {
     let server = Server::start("redis-server").await;
     let store = server.store();
-    let [dead, alive] = [1, 2].map(|id| Member { id, ..Member::default() });
+    let [dead, alive] = [1, 2].map(|id| Member {
+        id,
+        ..Member::default()
+    });
     store.join(&dead, LONG).await.unwrap();
     server.ask::<()>(Cmd::del("throng:v1:member-deadlines"));
     store.join(&alive, LONG).await.unwrap();
@@ -54,13 +63,27 @@ async fn an_allkeys_policy_is_refused_by_name_wherever_it_can_be_seen() {
     for permission in ["+info", "+config|get"] {
         let server = Server::with_permission(permission).await;
         let store = server.store();
-        for policy in ["volatile-lru", "allkeys-lru", "noeviction", "allkeys-lfu", "volatile-ttl", "allkeys-random"] {
-            server.ask::<()>(redis::cmd("CONFIG").arg(&["SET", "maxmemory-policy", policy]).clone());
+        for policy in [
+            "volatile-lru",
+            "allkeys-lru",
+            "noeviction",
+            "allkeys-lfu",
+            "volatile-ttl",
+            "allkeys-random",
+        ] {
+            server.ask::<()>(
+                redis::cmd("CONFIG")
+                    .arg(&["SET", "maxmemory-policy", policy])
+                    .clone(),
+            );
             let is_right = async |store: &dyn Store| match store.members().await {
                 Ok(_) => !policy.starts_with("allkeys"),
                 Err(error) => policy.starts_with("allkeys") && error.to_string().contains(policy),
             };
-            assert!(is_right(&server.store()).await, "{policy} with {permission}");
+            assert!(
+                is_right(&server.store()).await,
+                "{policy} with {permission}"
+            );
             eventually(async || is_right(&store).await).await;
         }
     }
@@ -72,24 +95,50 @@ async fn records_that_no_list_names_are_found_and_nothing_is_left_of_them() {
     let server = Server::start("redis-server").await;
     let store = server.store();
     let ids = [(0, 1), (5, 1), (6, 2), (0, 3), (5, 3)];
-    store.merge(&[fact(FactKey::world(6), TIME, None)]).await.unwrap();
+    store
+        .merge(&[fact(FactKey::world(6), TIME, None)])
+        .await
+        .unwrap();
     for (world, character) in ids {
         let fields = [
             ("rank", format!("{TIME:020}{:050}", 0).into_bytes()),
-            ("record", playing(world, character, TIME).record.encode_to_vec()),
+            (
+                "record",
+                playing(world, character, TIME).record.encode_to_vec(),
+            ),
         ];
-        server.ask::<()>(Cmd::hset_multiple(format!("throng:v1:world:{world}:character:{character}"), &fields));
+        server.ask::<()>(Cmd::hset_multiple(
+            format!("throng:v1:world:{world}:character:{character}"),
+            &fields,
+        ));
     }
     assert_eq!(store.sweep_once(&|_| None).await.unwrap(), 0);
-    assert_eq!(store.sweep_once(&|record: &Record| Some(record.character == 3)).await.unwrap(), 2);
+    assert_eq!(
+        store
+            .sweep_once(&|record: &Record| Some(record.character == 3))
+            .await
+            .unwrap(),
+        2
+    );
     assert_eq!(store.sweep_once(&|_| Some(true)).await.unwrap(), 0);
     assert_eq!(held(&store, &ids).await, [true, true, true, false, false]);
 
-    store.save(&[playing(5, 4, throng_rpc::bot_login(TIME))], LONG).await.unwrap();
+    store
+        .save(&[playing(5, 4, throng_rpc::bot_login(TIME))], LONG)
+        .await
+        .unwrap();
     store.expire_bots(Duration::ZERO).await.unwrap();
-    let deletions = [FactKey::character(1), FactKey::world(6)].map(|key| fact(key, TIME + 1, Some(TIME + 2)));
+    let deletions =
+        [FactKey::character(1), FactKey::world(6)].map(|key| fact(key, TIME + 1, Some(TIME + 2)));
     store.erase(&deletions).await.unwrap();
     let mut keys: Vec<String> = server.ask(Cmd::keys("*"));
     keys.sort();
-    assert_eq!(keys, ["throng:v1:fact-changes", "throng:v1:fact-ranks", "throng:v1:facts"]);
+    assert_eq!(
+        keys,
+        [
+            "throng:v1:fact-changes",
+            "throng:v1:fact-ranks",
+            "throng:v1:facts"
+        ]
+    );
 }

@@ -8,7 +8,10 @@ use tempfile::TempDir;
 use throng_rpc::cluster::{Assignments, Fact, FactKey, Member};
 
 fn documented_rule() -> &'static str {
-    include_str!("../../../../docs/redis.md").lines().find(|line| line.starts_with("user throng on")).unwrap()
+    include_str!("../../../../docs/redis.md")
+        .lines()
+        .find(|line| line.starts_with("user throng on"))
+        .unwrap()
 }
 
 pub(super) struct Server {
@@ -22,30 +25,50 @@ impl Server {
     }
 
     pub(super) async fn with_permission(permission: &str) -> Self {
-        Self::with_rule("redis-server", &format!("{} {permission}", documented_rule())).await
+        Self::with_rule(
+            "redis-server",
+            &format!("{} {permission}", documented_rule()),
+        )
+        .await
     }
 
     async fn with_rule(program: &str, rule: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let config =
-            format!("port 0\nunixsocket socket\nsave \"\"\nuser default off\nuser admin on >admin ~* +@all\n{rule}\n");
+        let config = format!(
+            "port 0\nunixsocket socket\nsave \"\"\nuser default off\nuser admin on >admin ~* +@all\n{rule}\n"
+        );
         std::fs::write(folder.path().join("conf"), config).unwrap();
-        let child = Command::new(program).arg("./conf").current_dir(&folder).stdout(Stdio::null()).spawn();
-        let server = Self { child: child.unwrap_or_else(|error| panic!("{program}: {error}")), folder };
+        let child = Command::new(program)
+            .arg("./conf")
+            .current_dir(&folder)
+            .stdout(Stdio::null())
+            .spawn();
+        let server = Self {
+            child: child.unwrap_or_else(|error| panic!("{program}: {error}")),
+            folder,
+        };
         let client = redis::Client::open(server.url()).unwrap();
         eventually(async || client.get_multiplexed_async_connection().await.is_ok()).await;
         server
     }
 
     fn url(&self) -> String {
-        format!("redis+unix://{}/socket?user=throng&pass=PASSWORD", self.folder.path().display())
+        format!(
+            "redis+unix://{}/socket?user=throng&pass=PASSWORD",
+            self.folder.path().display()
+        )
     }
 
     /// Runs a command as a user that may do anything.
     #[track_caller]
     pub(super) fn ask<T: redis::FromRedisValue>(&self, command: redis::Cmd) -> T {
-        let url = format!("redis+unix://{}/socket?user=admin&pass=admin", self.folder.path().display());
-        command.query(&mut redis::Client::open(url).unwrap().get_connection().unwrap()).unwrap()
+        let url = format!(
+            "redis+unix://{}/socket?user=admin&pass=admin",
+            self.folder.path().display()
+        );
+        command
+            .query(&mut redis::Client::open(url).unwrap().get_connection().unwrap())
+            .unwrap()
     }
 
     pub(super) fn store(&self) -> RedisStore {
@@ -61,11 +84,23 @@ impl Drop for Server {
 }
 
 async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
-    store.save(&[checkpoint(0, [1; 4], 1, true), checkpoint(0, [1; 4], 2, false)], LONG).await?;
+    store
+        .save(
+            &[
+                checkpoint(0, [1; 4], 1, true),
+                checkpoint(0, [1; 4], 2, false),
+            ],
+            LONG,
+        )
+        .await?;
     store.join(&Member::default(), Duration::ZERO).await?;
     store.members().await?;
     store.leave(0).await?;
-    let facts = [Fact { key: Some(FactKey::object(0, 1)), version: 1, ..Fact::default() }];
+    let facts = [Fact {
+        key: Some(FactKey::object(0, 1)),
+        version: 1,
+        ..Fact::default()
+    }];
     store.merge(&facts).await?;
     store.facts(Default::default()).await?;
     store.forget(&facts).await?;
@@ -78,9 +113,15 @@ async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
 #[ignore = "needs redis-server"]
 async fn the_documented_rule_grants_nothing_that_is_not_needed() {
     let rule = documented_rule();
-    use_every_command(&Server::start("redis-server").await.store()).await.unwrap();
+    use_every_command(&Server::start("redis-server").await.store())
+        .await
+        .unwrap();
     for permission in rule.split(' ').filter(|word| word.starts_with('+')) {
-        let server = Server::with_rule("redis-server", &format!("{rule} -{}", &permission[1..])).await;
-        assert!(use_every_command(&server.store()).await.is_err(), "{permission} is not needed");
+        let server =
+            Server::with_rule("redis-server", &format!("{rule} -{}", &permission[1..])).await;
+        assert!(
+            use_every_command(&server.store()).await.is_err(),
+            "{permission} is not needed"
+        );
     }
 }

@@ -10,7 +10,11 @@ use throng_rpc::cluster::AttendRequest;
 
 pub(super) enum Happening {
     Frame(usize),
-    ToPlayer { to: SocketAddr, from: SocketAddr, datagram: Vec<u8> },
+    ToPlayer {
+        to: SocketAddr,
+        from: SocketAddr,
+        datagram: Vec<u8>,
+    },
     AtServer(Errand),
     Wake(NodeId),
     AtDirector,
@@ -66,7 +70,11 @@ pub(super) struct Agenda {
 
 impl Agenda {
     pub(super) fn starting_at(now_us: u64) -> Self {
-        Self { now_us, due: BTreeMap::new(), added: 0 }
+        Self {
+            now_us,
+            due: BTreeMap::new(),
+            added: 0,
+        }
     }
 
     pub(super) fn now_us(&self) -> u64 {
@@ -75,12 +83,16 @@ impl Agenda {
 
     pub(super) fn after(&mut self, delay_us: u64, happening: Happening) {
         self.added += 1;
-        self.due.insert((self.now_us + delay_us, self.added), happening);
+        self.due
+            .insert((self.now_us + delay_us, self.added), happening);
     }
 
     /// Moves the clock to the next happening, or to `until_us` if that comes first.
     pub(super) fn next_until(&mut self, until_us: u64) -> Option<Happening> {
-        let next = self.due.first_entry().filter(|next| next.key().0 <= until_us);
+        let next = self
+            .due
+            .first_entry()
+            .filter(|next| next.key().0 <= until_us);
         self.now_us = next.as_ref().map_or(until_us, |next| next.key().0);
         next.map(|next| next.remove())
     }

@@ -16,7 +16,10 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn new(is_on: bool) -> Self {
-        Self { is_on, ..Self::default() }
+        Self {
+            is_on,
+            ..Self::default()
+        }
     }
 
     pub(super) fn route<T>(&mut self, call: impl FnOnce() -> T) -> T {

@@ -44,13 +44,28 @@ pub(crate) fn v(x: f64, y: f64, z: f64) -> Vec3 {
 /// Four kilometres of level ground at height zero.
 pub(crate) fn plain() -> Blueprint {
     let mut mesh = Mesh::default();
-    mesh.push_box(Bounds { min: v(-2000.0, -1.0, -2000.0), max: v(2000.0, 0.0, 2000.0) });
-    let geometry = Geometry { meshes: vec![mesh], terrains: vec![] };
-    Blueprint { spawn_points: vec![v(50.0, 0.02, 50.0)], kill_height_m: -50.0, geometry, ..Blueprint::default() }
+    mesh.push_box(Bounds {
+        min: v(-2000.0, -1.0, -2000.0),
+        max: v(2000.0, 0.0, 2000.0),
+    });
+    let geometry = Geometry {
+        meshes: vec![mesh],
+        terrains: vec![],
+    };
+    Blueprint {
+        spawn_points: vec![v(50.0, 0.02, 50.0)],
+        kill_height_m: -50.0,
+        geometry,
+        ..Blueprint::default()
+    }
 }
 
 pub(crate) fn link(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> LinkProfile {
-    LinkProfile { round_trip_us: round_trip_ms * 1000, jitter_us: jitter_ms * 1000, loss }
+    LinkProfile {
+        round_trip_us: round_trip_ms * 1000,
+        jitter_us: jitter_ms * 1000,
+        loss,
+    }
 }
 
 /// A defect put in on purpose, to show that the simulator can fail.
@@ -93,7 +108,11 @@ pub(crate) struct Setup {
 
 impl Default for Setup {
     fn default() -> Self {
-        let layout = Layout { zone_size_m: 100.0, view_radius_m: 50.0, tick_hz: 20 };
+        let layout = Layout {
+            zone_size_m: 100.0,
+            view_radius_m: 50.0,
+            tick_hz: 20,
+        };
         Self {
             seed: 1,
             blueprint: plain(),
@@ -144,11 +163,20 @@ pub(crate) struct Cluster {
 impl Cluster {
     pub(crate) fn new(setup: Setup) -> Self {
         let mut rng = SmallRng::seed_from_u64(setup.seed);
-        let mut definition = Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
-        setup.levels.iter().for_each(|(name, level)| definition.add_level(name, level.bake(), &setup.modes).unwrap());
+        let mut definition =
+            Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
+        setup.levels.iter().for_each(|(name, level)| {
+            definition
+                .add_level(name, level.bake(), &setup.modes)
+                .unwrap()
+        });
         let mut cluster = Self {
             agenda: Agenda::starting_at(START_US - 2 * SECOND_US),
-            issuer: Issuer::new(TicketKey::from(TICKET_KEY), definition.clone(), rng.random()),
+            issuer: Issuer::new(
+                TicketKey::from(TICKET_KEY),
+                definition.clone(),
+                rng.random(),
+            ),
             network: Network::default(),
             gateways: BTreeMap::new(),
             hosts: BTreeMap::new(),
@@ -168,10 +196,18 @@ impl Cluster {
         };
         cluster.judge.allows_rival_sessions = cluster.setup.allows_rival_sessions;
         let hosts = [(); 2].map(|()| cluster.start_host());
-        [(); 2].into_iter().for_each(|()| _ = cluster.start_gateway());
-        let assign =
-            |zone: ZoneId| Assignment { zone: Some(zone), host: hosts[(zone.x & 1) as usize], resting_rounds: 0 };
-        cluster.store.assignments.zones = ZoneGrid { size_m: 1.0 }.around(ZoneId::default(), 3.0).map(assign).collect();
+        [(); 2]
+            .into_iter()
+            .for_each(|()| _ = cluster.start_gateway());
+        let assign = |zone: ZoneId| Assignment {
+            zone: Some(zone),
+            host: hosts[(zone.x & 1) as usize],
+            resting_rounds: 0,
+        };
+        cluster.store.assignments.zones = ZoneGrid { size_m: 1.0 }
+            .around(ZoneId::default(), 3.0)
+            .map(assign)
+            .collect();
         cluster.agenda.after(0, Happening::AtDirector);
         cluster.run(2.0);
         cluster
@@ -179,7 +215,11 @@ impl Cluster {
 
     fn new_server(&mut self) -> NodeId {
         let (id, phase_us) = (self.rng.random(), self.rng.random_range(0..REFRESH_US));
-        self.network.skew_us.insert(id, self.rng.random_range(-self.setup.skew_us..=self.setup.skew_us));
+        self.network.skew_us.insert(
+            id,
+            self.rng
+                .random_range(-self.setup.skew_us..=self.setup.skew_us),
+        );
         self.later(phase_us, id, Work::Refresh);
         id
     }
@@ -193,7 +233,10 @@ impl Cluster {
     }
 
     pub(crate) fn busiest_host(&self) -> NodeId {
-        self.hosts().into_iter().max_by_key(|&host| self.characters_on(host)).unwrap()
+        self.hosts()
+            .into_iter()
+            .max_by_key(|&host| self.characters_on(host))
+            .unwrap()
     }
 
     pub(crate) fn gateway_of(&self, player: usize) -> NodeId {
@@ -224,7 +267,9 @@ impl Cluster {
                     self.frame(player);
                     after_frame(&mut self.players[player], self.agenda.now_us());
                 }
-                Happening::ToPlayer { to, from, datagram } => self.deliver_to_player(to, from, datagram),
+                Happening::ToPlayer { to, from, datagram } => {
+                    self.deliver_to_player(to, from, datagram)
+                }
                 Happening::AtServer(errand) => self.run_errand(errand),
                 Happening::Wake(server) => self.wake(server),
                 Happening::AtDirector => self.refresh_director(),
@@ -237,7 +282,10 @@ impl Cluster {
     pub(crate) fn run_until(&mut self, seconds: f64, holds: impl Fn(&Self) -> bool) {
         let until_us = self.now_us() + (seconds * 1e6) as u64;
         while !holds(self) {
-            assert!(self.now_us() < until_us, "the condition did not hold within {seconds} s");
+            assert!(
+                self.now_us() < until_us,
+                "the condition did not hold within {seconds} s"
+            );
             self.run(0.001);
         }
     }

@@ -7,7 +7,9 @@ use rand::RngExt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
-use throng_client::{Client, Disconnect, Event, Input, Options, Reason, State, Transmit, Vec3, World};
+use throng_client::{
+    Client, Disconnect, Event, Input, Options, Reason, State, Transmit, Vec3, World,
+};
 use throng_loadtest::LinkProfile;
 use throng_rpc::v1::IssueTicketRequest;
 use tonic::Status;
@@ -66,23 +68,41 @@ impl Player {
     }
 
     pub(crate) fn corrections(&self) -> Vec<Reason> {
-        let reason = |event: &Event| if let Event::Corrected { reason, .. } = event { Some(*reason) } else { None };
+        let reason = |event: &Event| {
+            if let Event::Corrected { reason, .. } = event {
+                Some(*reason)
+            } else {
+                None
+            }
+        };
         self.events.iter().filter_map(reason).collect()
     }
 
     /// How far the largest correction moved it.
     pub(crate) fn rollback_m(&self) -> f64 {
-        let moved =
-            |event: &Event| if let Event::Corrected { from, to, .. } = event { from.distance(*to) } else { 0.0 };
+        let moved = |event: &Event| {
+            if let Event::Corrected { from, to, .. } = event {
+                from.distance(*to)
+            } else {
+                0.0
+            }
+        };
         self.events.iter().map(moved).fold(0.0, f64::max)
     }
 
     pub(crate) fn disconnect(&self) -> Option<&Disconnect> {
-        self.events.iter().find_map(|event| if let Event::Disconnected(cause) = event { Some(cause) } else { None })
+        self.events.iter().find_map(|event| {
+            if let Event::Disconnected(cause) = event {
+                Some(cause)
+            } else {
+                None
+            }
+        })
     }
 
     fn read_clock_us(&mut self, now_us: u64) -> u64 {
-        self.clock_us += (now_us - std::mem::replace(&mut self.clock_read_at_us, now_us)) as f64 * self.clock_rate;
+        self.clock_us += (now_us - std::mem::replace(&mut self.clock_read_at_us, now_us)) as f64
+            * self.clock_rate;
         self.clock_us as u64
     }
 }
@@ -102,13 +122,21 @@ impl IndexMut<usize> for Cluster {
 }
 
 fn player_at(address: SocketAddr) -> usize {
-    let SocketAddr::V4(address) = address else { unreachable!() };
+    let SocketAddr::V4(address) = address else {
+        unreachable!()
+    };
     (address.ip().to_bits() & 0xff_ffff) as usize
 }
 
 impl Cluster {
     /// Starts a client, and returns its index. `feet` is where a new character starts.
-    pub(crate) fn dial(&mut self, character: u64, feet: Vec3, world: Arc<World>, options: &Options) -> usize {
+    pub(crate) fn dial(
+        &mut self,
+        character: u64,
+        feet: Vec3,
+        world: Arc<World>,
+        options: &Options,
+    ) -> usize {
         let request = IssueTicketRequest {
             character_id: character,
             position: Some(feet.to_array().into()),
@@ -120,12 +148,32 @@ impl Cluster {
 
     pub(crate) fn ticket(&mut self, request: &IssueTicketRequest) -> Result<Vec<u8>, Status> {
         let mut applicant = self.with_game(|game, now_us| game.admit(now_us, request))?;
-        let stored = self.store.records.get(&(request.world, request.character_id));
-        applicant.last_login = applicant.last_login.max(stored.map_or(0, |record| record.epoch().login));
-        Ok(self.issuer.issue(self.agenda.now_us(), &applicant, &self.director.topology.gateways())?.0.ticket.into())
+        let stored = self
+            .store
+            .records
+            .get(&(request.world, request.character_id));
+        applicant.last_login = applicant
+            .last_login
+            .max(stored.map_or(0, |record| record.epoch().login));
+        Ok(self
+            .issuer
+            .issue(
+                self.agenda.now_us(),
+                &applicant,
+                &self.director.topology.gateways(),
+            )?
+            .0
+            .ticket
+            .into())
     }
 
-    pub(crate) fn dial_with(&mut self, character: u64, ticket: &[u8], world: Arc<World>, options: &Options) -> usize {
+    pub(crate) fn dial_with(
+        &mut self,
+        character: u64,
+        ticket: &[u8],
+        world: Arc<World>,
+        options: &Options,
+    ) -> usize {
         let now_us = self.now_us();
         self.players.push(Player {
             character,
@@ -134,7 +182,10 @@ impl Cluster {
             fps: 60,
             frozen_until_us: 0,
             answered_in_us: 0,
-            link: LinkProfile { round_trip_us: 2_000, ..LinkProfile::default() },
+            link: LinkProfile {
+                round_trip_us: 2_000,
+                ..LinkProfile::default()
+            },
             address: (Ipv4Addr::from_bits(self.players.len() as u32), 1).into(),
             dead_port: None,
             keeps_port: false,
@@ -149,7 +200,8 @@ impl Cluster {
             frames: 0,
         });
         let player = self.players.len() - 1;
-        self.agenda.after(self.rng.random_range(0..16_000), Happening::Frame(player));
+        self.agenda
+            .after(self.rng.random_range(0..16_000), Happening::Frame(player));
         player
     }
 
@@ -158,48 +210,82 @@ impl Cluster {
         self.join_with(character, feet, |_| ())
     }
 
-    pub(crate) fn join_with(&mut self, character: u64, feet: Vec3, choose: impl FnOnce(&mut Options)) -> usize {
+    pub(crate) fn join_with(
+        &mut self,
+        character: u64,
+        feet: Vec3,
+        choose: impl FnOnce(&mut Options),
+    ) -> usize {
         let mut options = Options::default();
         choose(&mut options);
-        let player = self.dial(character, feet + Vec3::Y * 0.02, self.definition.world.clone(), &options);
+        let player = self.dial(
+            character,
+            feet + Vec3::Y * 0.02,
+            self.definition.world.clone(),
+            &options,
+        );
         self.run_until(2.0, |cluster| cluster[player].client.is_playing());
         self.run(0.5);
         player
     }
 
     pub(crate) fn log_out(&mut self, player: usize) {
-        self.with_client(player, |client, now_us, transmit| client.disconnect(now_us, transmit));
+        self.with_client(player, |client, now_us, transmit| {
+            client.disconnect(now_us, transmit)
+        });
     }
 
-    pub(crate) fn with_client(&mut self, index: usize, call: impl FnOnce(&mut Client, u64, &mut Transmit)) {
+    pub(crate) fn with_client(
+        &mut self,
+        index: usize,
+        call: impl FnOnce(&mut Client, u64, &mut Transmit),
+    ) {
         let (player, mut datagrams) = (&mut self.players[index], Vec::new());
         let now_us = player.read_clock_us(self.agenda.now_us());
         let (address, snapshots) = (player.address, player.client.snapshots());
-        call(&mut player.client, now_us, &mut |to, datagram| datagrams.push((to, datagram.to_vec())));
+        call(&mut player.client, now_us, &mut |to, datagram| {
+            datagrams.push((to, datagram.to_vec()))
+        });
         if player.client.snapshots() > snapshots {
-            let gap_us = player.snapshot_at_us.replace(now_us).map_or(0, |last_us| now_us - last_us);
+            let gap_us = player
+                .snapshot_at_us
+                .replace(now_us)
+                .map_or(0, |last_us| now_us - last_us);
             player.longest_snapshot_gap_us = player.longest_snapshot_gap_us.max(gap_us);
         }
         while let Some(event) = player.client.poll_event() {
             match event {
                 Event::Answered { sent_at_us } => player.answered_in_us = now_us - sent_at_us,
-                Event::NeedsNewPort if !player.keeps_port => player.address.set_port(address.port() + 1),
+                Event::NeedsNewPort if !player.keeps_port => {
+                    player.address.set_port(address.port() + 1)
+                }
                 Event::LinkMeasured(_) => {}
                 other => player.events.push(other),
             }
         }
         for (to, datagram) in datagrams {
-            if let Some(delay_us) =
-                self.delay_us(index, Way::Up, &datagram).filter(|_| self[index].dead_port != Some(address.port()))
+            if let Some(delay_us) = self
+                .delay_us(index, Way::Up, &datagram)
+                .filter(|_| self[index].dead_port != Some(address.port()))
             {
                 self.send_to_gateway(delay_us, address, to, datagram);
             }
         }
     }
 
-    pub(crate) fn send_to_gateway(&mut self, delay_us: u64, from: SocketAddr, to: SocketAddr, datagram: Vec<u8>) {
+    pub(crate) fn send_to_gateway(
+        &mut self,
+        delay_us: u64,
+        from: SocketAddr,
+        to: SocketAddr,
+        datagram: Vec<u8>,
+    ) {
         if let Some(gateway) = self.gateway_at(to) {
-            self.later(delay_us, gateway, Work::Gateway(AtGateway::Datagram(from, datagram)));
+            self.later(
+                delay_us,
+                gateway,
+                Work::Gateway(AtGateway::Datagram(from, datagram)),
+            );
         }
     }
 
@@ -211,27 +297,43 @@ impl Cluster {
     pub(super) fn frame(&mut self, index: usize) {
         let player = &mut self.players[index];
         let (input, at_us) = (player.input, |frame: u64| frame * 1_000_000 / player.fps);
-        self.agenda.after(at_us(player.frames + 1) - at_us(player.frames), Happening::Frame(index));
+        self.agenda.after(
+            at_us(player.frames + 1) - at_us(player.frames),
+            Happening::Frame(index),
+        );
         if self.agenda.now_us() < player.frozen_until_us {
             return;
         }
         (player.input, player.frames) = (input.with(Input::JUMP, false), player.frames + 1);
-        self.with_client(index, |client, now_us, transmit| client.update(now_us, input, transmit));
+        self.with_client(index, |client, now_us, transmit| {
+            client.update(now_us, input, transmit)
+        });
     }
 
     pub(super) fn send_to_player(&mut self, from: SocketAddr, to: SocketAddr, datagram: Vec<u8>) {
         if let Some(delay_us) = self.delay_us(player_at(to), Way::Down, &datagram) {
-            self.agenda.after(delay_us, Happening::ToPlayer { to, from, datagram });
+            self.agenda
+                .after(delay_us, Happening::ToPlayer { to, from, datagram });
         }
     }
 
-    pub(super) fn deliver_to_player(&mut self, to: SocketAddr, from: SocketAddr, mut datagram: Vec<u8>) {
+    pub(super) fn deliver_to_player(
+        &mut self,
+        to: SocketAddr,
+        from: SocketAddr,
+        mut datagram: Vec<u8>,
+    ) {
         let player = player_at(to);
         if self[player].address != to {
             return;
-        } else if let Some(wait_us @ 1..) = self[player].frozen_until_us.checked_sub(self.now_us()) {
-            return self.agenda.after(wait_us, Happening::ToPlayer { to, from, datagram });
+        } else if let Some(wait_us @ 1..) = self[player].frozen_until_us.checked_sub(self.now_us())
+        {
+            return self
+                .agenda
+                .after(wait_us, Happening::ToPlayer { to, from, datagram });
         }
-        self.with_client(player, |client, now_us, transmit| _ = client.receive(now_us, from, &mut datagram, transmit));
+        self.with_client(player, |client, now_us, transmit| {
+            _ = client.receive(now_us, from, &mut datagram, transmit)
+        });
     }
 }

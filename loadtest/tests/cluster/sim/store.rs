@@ -36,23 +36,43 @@ impl Store {
     /// Deletes the records that its facts have erased.
     pub(super) fn erase(&mut self) {
         if !self.is_down {
-            self.records.retain(|_, record| !self.facts.has_erased(record));
+            self.records
+                .retain(|_, record| !self.facts.has_erased(record));
         }
     }
 
     pub(super) fn save(&mut self, record: Record) {
         let key = (record.zone().world, record.character);
-        if !self.facts.has_erased(&record) && self.records.get(&key).is_none_or(|held| held.rank() <= record.rank()) {
+        if !self.facts.has_erased(&record)
+            && self
+                .records
+                .get(&key)
+                .is_none_or(|held| held.rank() <= record.rank())
+        {
             self.records.insert(key, record);
         }
     }
 
     /// Lists or unlists a member, and returns what the store then shows.
-    pub(super) fn refresh(&mut self, now_us: u64, id: NodeId, member: Option<Member>) -> Option<Topology> {
+    pub(super) fn refresh(
+        &mut self,
+        now_us: u64,
+        id: NodeId,
+        member: Option<Member>,
+    ) -> Option<Topology> {
         self.is_reached_by(id).then_some(())?;
-        self.members.retain(|&other, (_, until_us)| other != id && now_us < *until_us);
-        self.members.extend(member.map(|member| (id, (member, now_us + MEMBER_LIFE_US))));
-        let members = self.members.values().map(|(member, _)| member.clone()).collect();
-        Some(Topology { members, assignments: self.assignments.clone() })
+        self.members
+            .retain(|&other, (_, until_us)| other != id && now_us < *until_us);
+        self.members
+            .extend(member.map(|member| (id, (member, now_us + MEMBER_LIFE_US))));
+        let members = self
+            .members
+            .values()
+            .map(|(member, _)| member.clone())
+            .collect();
+        Some(Topology {
+            members,
+            assignments: self.assignments.clone(),
+        })
     }
 }

@@ -7,7 +7,9 @@ use godot::global::Error;
 use godot::prelude::*;
 use std::fmt::Display;
 use std::sync::Arc;
-use throng_client::{ActionError, ConnectError, Event, Input, Options, Session, SmoothingMode, World};
+use throng_client::{
+    ActionError, ConnectError, Event, Input, Options, Session, SmoothingMode, World,
+};
 
 #[derive(Clone, Copy, Default, GodotConvert, Var, Export)]
 #[godot(via = i64)]
@@ -108,10 +110,14 @@ impl ThrongClient {
     /// Starts to connect with a ticket from the game's backend. `joined` or `disconnected` says how that ends.
     #[func]
     fn join(&mut self, level: Option<Gd<ThrongLevel>>, ticket: PackedByteArray) -> Error {
-        let Some(world) = self.world_of(level) else { return Error::ERR_INVALID_PARAMETER };
+        let Some(world) = self.world_of(level) else {
+            return Error::ERR_INVALID_PARAMETER;
+        };
         if self.session.is_some() && !self.has_announced_end {
-            return self
-                .fail(Error::ERR_ALREADY_IN_USE, "a session is under way: call leave, and wait for disconnected");
+            return self.fail(
+                Error::ERR_ALREADY_IN_USE,
+                "a session is under way: call leave, and wait for disconnected",
+            );
         }
         let mut options = Options::default();
         options.smoothing.mode = match self.smoothing {
@@ -139,8 +145,12 @@ impl ThrongClient {
     /// Gives it a level that the character may be teleported to. Call it after `join`.
     #[func]
     fn add_level(&mut self, level: Option<Gd<ThrongLevel>>) -> Error {
-        let Some(world) = self.world_of(level) else { return Error::ERR_INVALID_PARAMETER };
-        let Some(session) = &mut self.session else { return self.fail(Error::ERR_UNCONFIGURED, "call join first") };
+        let Some(world) = self.world_of(level) else {
+            return Error::ERR_INVALID_PARAMETER;
+        };
+        let Some(session) = &mut self.session else {
+            return self.fail(Error::ERR_UNCONFIGURED, "call join first");
+        };
         session.add_level(world);
         Error::OK
     }
@@ -148,7 +158,12 @@ impl ThrongClient {
     /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
     #[func]
     fn act(&mut self, payload: PackedByteArray) -> Error {
-        match self.session.as_mut().map_or(Err(ActionError::NotPlaying), |session| session.act(payload.as_slice())) {
+        match self
+            .session
+            .as_mut()
+            .map_or(Err(ActionError::NotPlaying), |session| {
+                session.act(payload.as_slice())
+            }) {
             Ok(_) => Error::OK,
             Err(error @ ActionError::NotPlaying) => self.fail(Error::ERR_UNCONFIGURED, error),
             Err(error @ ActionError::TooMany) => self.fail(Error::ERR_BUSY, error),
@@ -165,20 +180,33 @@ impl ThrongClient {
     /// Every other character in sight, in no particular order.
     #[func]
     fn get_proxy_poses(&self) -> Array<Gd<ThrongPose>> {
-        self.session.iter().flat_map(|session| session.proxy_poses()).map(ThrongPose::of).collect()
+        self.session
+            .iter()
+            .flat_map(|session| session.proxy_poses())
+            .map(ThrongPose::of)
+            .collect()
     }
 
     /// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
     #[func]
     fn get_attribute(&self, character: i64, name: GString) -> GString {
-        let proxy = self.session.as_ref().and_then(|session| session.proxy(character.cast_unsigned()));
-        proxy.and_then(|proxy| proxy.attributes().get(&name.to_string())).map(GString::from).unwrap_or_default()
+        let proxy = self
+            .session
+            .as_ref()
+            .and_then(|session| session.proxy(character.cast_unsigned()));
+        proxy
+            .and_then(|proxy| proxy.attributes().get(&name.to_string()))
+            .map(GString::from)
+            .unwrap_or_default()
     }
 
     /// Where the level's platforms are now, by number. There are none before joining.
     #[func]
     fn get_platform_transforms(&self) -> Array<Transform3D> {
-        let poses = self.session.iter().flat_map(|session| session.platform_poses());
+        let poses = self
+            .session
+            .iter()
+            .flat_map(|session| session.platform_poses());
         poses.map(|pose| placed(pose.pivot, pose.yaw_rad)).collect()
     }
 
@@ -202,7 +230,11 @@ impl ThrongClient {
     /// `round_trip_us`, `loss`, `sent_bytes`, `received_bytes`, `corrections`, `handoffs`, `resumes`, `is_resuming`.
     #[func]
     fn get_stats(&self) -> VarDictionary {
-        let stats = self.session.as_ref().map(Session::stats).unwrap_or_default();
+        let stats = self
+            .session
+            .as_ref()
+            .map(Session::stats)
+            .unwrap_or_default();
         vdict! {
             "round_trip_us" => stats.link.round_trip_us,
             "loss" => stats.link.loss,
@@ -219,8 +251,13 @@ impl ThrongClient {
 impl ThrongClient {
     fn run_frame(&mut self) {
         let input = Input::towards(from_godot(self.direction)).looking(self.yaw, self.pitch);
-        let input = input.with(self.ability_flags, true).with(Input::JUMP, self.jump).with(Input::CROUCH, self.crouch);
-        self.session.iter_mut().for_each(|session| session.update(input));
+        let input = input
+            .with(self.ability_flags, true)
+            .with(Input::JUMP, self.jump)
+            .with(Input::CROUCH, self.crouch);
+        self.session
+            .iter_mut()
+            .for_each(|session| session.update(input));
         while let Some(event) = self.session.as_mut().and_then(Session::poll_event) {
             self.announce(event);
         }
@@ -247,21 +284,35 @@ impl ThrongClient {
                 (self.error_message, self.has_announced_end) = (message.clone(), true);
                 self.signals().disconnected().emit(reason.label(), &message);
             }
-            Event::Corrected { reason, from, to } => self.signals().corrected().emit(reason.label(), from.distance(to)),
+            Event::Corrected { reason, from, to } => self
+                .signals()
+                .corrected()
+                .emit(reason.label(), from.distance(to)),
             Event::Jumped => self.signals().jumped().emit(),
             Event::LeftLedge => self.signals().left_ledge().emit(),
             Event::Landed => self.signals().landed().emit(),
             Event::HandedOff => self.signals().handed_off().emit(),
             Event::Resumed => self.signals().resumed().emit(),
-            Event::Appeared { character } => self.signals().appeared().emit(character.cast_signed()),
-            Event::Disappeared { character } => self.signals().disappeared().emit(character.cast_signed()),
-            Event::AttributesChanged { character } => self.signals().attributes_changed().emit(character.cast_signed()),
-            Event::Message(payload) => self.signals().message_received().emit(&PackedByteArray::from(payload)),
+            Event::Appeared { character } => {
+                self.signals().appeared().emit(character.cast_signed())
+            }
+            Event::Disappeared { character } => {
+                self.signals().disappeared().emit(character.cast_signed())
+            }
+            Event::AttributesChanged { character } => self
+                .signals()
+                .attributes_changed()
+                .emit(character.cast_signed()),
+            Event::Message(payload) => self
+                .signals()
+                .message_received()
+                .emit(&PackedByteArray::from(payload)),
             Event::ObjectChanged { object } => self.signals().object_changed().emit(object),
             Event::EnteredWorld { world } => self.signals().entered_world().emit(world),
-            Event::NeedsLevel { world, level_hash } => {
-                self.signals().needs_level().emit(world, level_hash.cast_signed())
-            }
+            Event::NeedsLevel { world, level_hash } => self
+                .signals()
+                .needs_level()
+                .emit(world, level_hash.cast_signed()),
             _ => {}
         }
     }

@@ -16,7 +16,12 @@ pub(crate) struct ThrongLevel {
 
 /// Godot's front faces are clockwise.
 fn corners(triangles: Option<Vec<[Vec3; 3]>>) -> PackedVector3Array {
-    triangles.into_iter().flatten().flat_map(|[a, b, c]| [a, c, b]).map(to_godot).collect()
+    triangles
+        .into_iter()
+        .flatten()
+        .flat_map(|[a, b, c]| [a, c, b])
+        .map(to_godot)
+        .collect()
 }
 
 fn aabb(bounds: &Bounds) -> Aabb {
@@ -43,13 +48,18 @@ impl ThrongLevel {
     /// Equal hashes mean equal simulations.
     #[func]
     fn get_hash(&self) -> i64 {
-        self.world.as_ref().map_or(0, |world| world.hash().cast_signed())
+        self.world
+            .as_ref()
+            .map_or(0, |world| world.hash().cast_signed())
     }
 
     /// The box around all its triangles.
     #[func]
     fn get_bounds(&self) -> Aabb {
-        self.world.as_ref().map(|world| aabb(&world.bounds())).unwrap_or_default()
+        self.world
+            .as_ref()
+            .map(|world| aabb(&world.bounds()))
+            .unwrap_or_default()
     }
 
     /// Three corners for each triangle that touches `within`, and maybe for a few more.
@@ -61,24 +71,37 @@ impl ThrongLevel {
 
     #[func]
     fn get_platform_count(&self) -> u16 {
-        self.world.as_ref().map_or(0, |world| world.platform_count())
+        self.world
+            .as_ref()
+            .map_or(0, |world| world.platform_count())
     }
 
     /// Three corners for each triangle of a platform, around its pivot.
     #[func]
     fn get_platform_triangles(&self, platform: u16) -> PackedVector3Array {
-        corners(self.world.as_ref().and_then(|world| world.platform_triangles(platform)))
+        corners(
+            self.world
+                .as_ref()
+                .and_then(|world| world.platform_triangles(platform)),
+        )
     }
 
     /// The boxes of water. The top of each is its surface.
     #[func]
     fn get_water(&self) -> Array<Aabb> {
-        self.world.iter().flat_map(|world| world.water()).map(aabb).collect()
+        self.world
+            .iter()
+            .flat_map(|world| world.water())
+            .map(aabb)
+            .collect()
     }
 
     /// The flag for an ability, such as "sprint", or 0 if the level has no such ability.
     #[func]
     fn get_ability_flag(&self, name: GString) -> u8 {
-        self.world.as_ref().and_then(|world| world.rules().ability_flag(&name.to_string())).unwrap_or(0)
+        self.world
+            .as_ref()
+            .and_then(|world| world.rules().ability_flag(&name.to_string()))
+            .unwrap_or(0)
     }
 }

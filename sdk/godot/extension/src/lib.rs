@@ -21,5 +21,8 @@ fn from_godot(vector: Vector3) -> Vec3 {
 }
 
 fn placed(origin: Vec3, yaw_rad: f64) -> Transform3D {
-    Transform3D::new(Basis::from_axis_angle(Vector3::UP, yaw_rad as f32), to_godot(origin))
+    Transform3D::new(
+        Basis::from_axis_angle(Vector3::UP, yaw_rad as f32),
+        to_godot(origin),
+    )
 }

@@ -17,9 +17,17 @@ impl CustomMode for Glide {
         input.has(GLIDE) && state.mode == Mode::Falling && state.velocity.y < 0.0
     }
 
-    fn velocity(&self, state: &State, input: Input, tunables: &Tunables, step_s: f64, _: &mut u64) -> Option<Vec3> {
+    fn velocity(
+        &self,
+        state: &State,
+        input: Input,
+        tunables: &Tunables,
+        step_s: f64,
+        _: &mut u64,
+    ) -> Option<Vec3> {
         let wanted = (input.wish() * CRUISE_M_S).with_y(-SINK_M_S);
-        let change = (wanted - state.velocity).clamp_length_max(tunables.acceleration_m_s2 * step_s);
+        let change =
+            (wanted - state.velocity).clamp_length_max(tunables.acceleration_m_s2 * step_s);
         input.has(GLIDE).then_some(state.velocity + change)
     }
 }

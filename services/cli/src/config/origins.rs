@@ -19,10 +19,17 @@ pub(super) struct ConfigFile<'a> {
 impl ConfigFile<'_> {
     /// The key that gives `command` the setting `id`, if there is one.
     pub(super) fn origin(&self, command: &str, id: &str) -> Option<String> {
-        let key = if self.table.get(command).is_some_and(|table| table.get(id).is_some()) {
+        let key = if self
+            .table
+            .get(command)
+            .is_some_and(|table| table.get(id).is_some())
+        {
             format!("{command}.{id}")
         } else {
-            self.table.get(id).filter(|value| !value.is_table()).map(|_| id.to_owned())?
+            self.table
+                .get(id)
+                .filter(|value| !value.is_table())
+                .map(|_| id.to_owned())?
         };
         Some(format!("the config file {}: `{key}`", self.path.display()))
     }
@@ -31,7 +38,9 @@ impl ConfigFile<'_> {
 impl Origins {
     pub(super) fn new(matches: &ArgMatches, file: Option<&ConfigFile>) -> Self {
         let mut origins = Vec::new();
-        let Some((command, matches)) = matches.subcommand() else { return Self(origins) };
+        let Some((command, matches)) = matches.subcommand() else {
+            return Self(origins);
+        };
         for id in matches.ids().map(|id| id.as_str()) {
             let origin = match matches.value_source(id) {
                 Some(ValueSource::EnvVariable) => Some(variable_name(id)),
@@ -46,9 +55,14 @@ impl Origins {
     /// Commands name the flag of a setting that they refuse. This adds what set the first flag that `error` names.
     pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         let message = format!("{error:#}");
-        let mut words = message.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+        let mut words =
+            message.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
         let flag = words.find(|word| word.starts_with("--"));
-        match self.0.iter().find(|(other, _)| Some(other.as_str()) == flag) {
+        match self
+            .0
+            .iter()
+            .find(|(other, _)| Some(other.as_str()) == flag)
+        {
             Some((_, origin)) => error.context(origin.clone()),
             None => error,
         }
@@ -65,11 +79,18 @@ pub(super) struct BadValue {
 
 impl BadValue {
     pub(super) fn of(error: &clap::Error) -> Option<Self> {
-        if !matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::ValueValidation) {
+        if !matches!(
+            error.kind(),
+            ErrorKind::InvalidValue | ErrorKind::ValueValidation
+        ) {
             return None;
         }
         let usage = error.get(ContextKind::InvalidArg)?.to_string();
-        let id = usage.strip_prefix("--")?.split(' ').next()?.replace('-', "_");
+        let id = usage
+            .strip_prefix("--")?
+            .split(' ')
+            .next()?
+            .replace('-', "_");
         let value = error.get(ContextKind::InvalidValue)?.to_string();
         let complaint = match (error.source(), error.get(ContextKind::ValidValue)) {
             (Some(cause), _) => format!("is {value:?}: {cause}"),

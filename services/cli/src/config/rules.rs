@@ -25,18 +25,28 @@ pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules
     }
     // If the error names none of their keys, one of them has made another setting wrong.
     let is_any_named = variables.iter().any(|(_, key)| message.contains(key));
-    let suspects = variables.iter().filter(|(_, key)| !is_any_named || message.contains(key));
-    Err(error.context(suspects.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")))
+    let suspects = variables
+        .iter()
+        .filter(|(_, key)| !is_any_named || message.contains(key));
+    Err(error.context(
+        suspects
+            .map(|(name, _)| name.as_str())
+            .collect::<Vec<_>>()
+            .join(", "),
+    ))
 }
 
 /// Returns the name of each variable, with the key that it set.
 fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
     let mut applied = Vec::new();
-    for (name, text) in
-        std::env::vars_os().filter_map(|(name, text)| name.into_string().ok().zip(text.into_string().ok()))
+    for (name, text) in std::env::vars_os()
+        .filter_map(|(name, text)| name.into_string().ok().zip(text.into_string().ok()))
     {
         let setting = name.to_lowercase();
-        let Some((table_name, key)) = setting.strip_prefix("throng_").and_then(|rest| rest.split_once('_')) else {
+        let Some((table_name, key)) = setting
+            .strip_prefix("throng_")
+            .and_then(|rest| rest.split_once('_'))
+        else {
             continue;
         };
         if RULE_TABLES[..2].contains(&table_name)
@@ -44,7 +54,9 @@ fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
             && let Value::Table(table) = file.entry(table_name).or_insert(Table::new().into())
         {
             let value = text.trim().parse().ok();
-            let value = value.with_context(|| format!("{name} is {text:?}, which is not a number, true or false"))?;
+            let value = value.with_context(|| {
+                format!("{name} is {text:?}, which is not a number, true or false")
+            })?;
             table.insert(key.to_owned(), value);
             applied.push((name, format!("{table_name}.{key}")));
         }
@@ -53,8 +65,16 @@ fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
 }
 
 fn checked(mut file: Table) -> anyhow::Result<Rules> {
-    let usual = file.get("movement").and_then(Value::as_table).cloned().unwrap_or_default();
-    let profiles = file.get_mut("profiles").and_then(Value::as_table_mut).into_iter().flatten();
+    let usual = file
+        .get("movement")
+        .and_then(Value::as_table)
+        .cloned()
+        .unwrap_or_default();
+    let profiles = file
+        .get_mut("profiles")
+        .and_then(Value::as_table_mut)
+        .into_iter()
+        .flatten();
     for profile in profiles.filter_map(|(_, profile)| profile.as_table_mut()) {
         for (key, value) in &usual {
             profile.entry(key).or_insert(value.clone());

@@ -35,7 +35,9 @@ impl Hosts {
         for _ in 0..count {
             let (first, hosts, make) = (make()?, hosts.clone(), make.clone());
             supervisor.readiness.push(first.readiness.clone());
-            supervisor.start("zone host", move |stop| hosts.keep_running(first, make, &stop))?;
+            supervisor.start("zone host", move |stop| {
+                hosts.keep_running(first, make, &stop)
+            })?;
         }
         Ok(hosts)
     }
@@ -46,28 +48,50 @@ impl Hosts {
         make: impl Fn() -> anyhow::Result<Service>,
         stop: &CancellationToken,
     ) -> anyhow::Result<()> {
-        let timer = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let timer = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()?;
         loop {
-            self.0.lock().expect("no holder panics").insert(service.id, service.crash.clone());
+            self.0
+                .lock()
+                .expect("no holder panics")
+                .insert(service.id, service.crash.clone());
             let readiness = service.readiness.clone();
             throng_zone::run(service, stop.clone())?;
-            if timer.block_on(async { tokio::time::timeout(RESTART_AFTER, stop.cancelled()).await }).is_ok() {
+            if timer
+                .block_on(async { tokio::time::timeout(RESTART_AFTER, stop.cancelled()).await })
+                .is_ok()
+            {
                 return Ok(());
             }
-            service = Service { readiness, ..make()? };
+            service = Service {
+                readiness,
+                ..make()?
+            };
         }
     }
 
     pub(super) fn routes(self) -> Router {
-        Router::new().route("/kill-host", post(kill)).with_state(self)
+        Router::new()
+            .route("/kill-host", post(kill))
+            .with_state(self)
     }
 }
 
-async fn kill(State(hosts): State<Hosts>, Json(Victim { host }): Json<Victim>) -> Result<(), Refusal> {
+async fn kill(
+    State(hosts): State<Hosts>,
+    Json(Victim { host }): Json<Victim>,
+) -> Result<(), Refusal> {
     let mut living = hosts.0.lock().expect("no holder panics");
     if living.len() == 1 && living.contains_key(&host) {
-        return Err(Status::failed_precondition("This is the last host. Wait for the other to come back.").into());
+        return Err(Status::failed_precondition(
+            "This is the last host. Wait for the other to come back.",
+        )
+        .into());
     }
-    living.remove(&host).ok_or_else(|| Status::not_found("That host is dead already."))?.cancel();
+    living
+        .remove(&host)
+        .ok_or_else(|| Status::not_found("That host is dead already."))?
+        .cancel();
     Ok(())
 }

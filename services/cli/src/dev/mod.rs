@@ -32,29 +32,46 @@ const QUIET_START: Duration = Duration::from_secs(2);
 
 pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.or_random().keys()?;
-    let (cluster_tokens, api_token) = (args.secrets.cluster_token()?.or_random().tokens()?, args.secrets.api_token()?);
+    let (cluster_tokens, api_token) = (
+        args.secrets.cluster_token()?.or_random().tokens()?,
+        args.secrets.api_token()?,
+    );
     let api_tokens = api_token.tokens()?;
     let traced_share = args.sampling.share()?;
     let mut supervisor = Supervisor::new("throng-dev", traced_share > 0.0)?;
     let memory: Arc<dyn Store> = Arc::new(MemoryStore::default());
     // A Redis connection belongs to the runtime that opened it, so each service gets its own.
-    let (redis, redis_flags, store_metrics) =
-        (args.redis, args.redis_flags, throng_store::Metrics::register(&supervisor.registry));
+    let (redis, redis_flags, store_metrics) = (
+        args.redis,
+        args.redis_flags,
+        throng_store::Metrics::register(&supervisor.registry),
+    );
     let store = Arc::new(move || match &redis {
-        Some(url) => anyhow::Ok(Arc::new(redis_flags.open(url)?.measured(store_metrics.clone())) as Arc<dyn Store>),
+        Some(url) => anyhow::Ok(
+            Arc::new(redis_flags.open(url)?.measured(store_metrics.clone())) as Arc<dyn Store>,
+        ),
         None => Ok(memory.clone()),
     });
 
-    let (socket, api) = (listen_udp("--udp", &args.udp)?, listen_tcp("--api", &args.api)?);
+    let (socket, api) = (
+        listen_udp("--udp", &args.udp)?,
+        listen_tcp("--api", &args.api)?,
+    );
     let (http, api_address) = (listen_tcp("--http", &args.http)?, api.local_addr()?);
     ensure!(
         api_token.is_set() || api_address.ip().is_loopback(),
         "--api {} is open to other machines, so THRONG_API_TOKEN must be set; `throng keygen` makes one",
         args.api
     );
-    let (udp_address, api_address, http_address) =
-        (socket.local_addr()?, local(api_address), local(http.local_addr()?));
-    let public_addresses = follow_name(advertised(args.advertise.as_deref(), udp_address, None)?, udp_address)?;
+    let (udp_address, api_address, http_address) = (
+        socket.local_addr()?,
+        local(api_address),
+        local(http.local_addr()?),
+    );
+    let public_addresses = follow_name(
+        advertised(args.advertise.as_deref(), udp_address, None)?,
+        udp_address,
+    )?;
     let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
@@ -72,8 +89,12 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     };
     supervisor.start_director(director)?;
     let zones = throng_zone::Metrics::register(&supervisor.registry);
-    let (tokens, modes, metrics, host_store) =
-        (cluster_tokens.clone(), game.modes.clone(), zones.clone(), store.clone());
+    let (tokens, modes, metrics, host_store) = (
+        cluster_tokens.clone(),
+        game.modes.clone(),
+        zones.clone(),
+        store.clone(),
+    );
     let hosts = Hosts::start(&mut supervisor, ZONE_HOSTS, move || {
         let listener = listen_tcp("a zone host's port", "127.0.0.1:0")?;
         Ok(throng_zone::Service {
@@ -104,13 +125,30 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         readiness: throng_gateway::readiness(),
         metrics: gateway.clone(),
     })?;
-    let access =
-        Access { api_tokens: api_tokens.clone(), is_dev: true, is_loopback: http.local_addr()?.ip().is_loopback() };
-    let dev_calls = hosts.routes().merge(pilot::routes(overseer.clone(), api_address, api_tokens.clone()));
-    supervisor.serve_http(http, console::routes(overseer.clone(), access, Some(dev_calls)));
+    let access = Access {
+        api_tokens: api_tokens.clone(),
+        is_dev: true,
+        is_loopback: http.local_addr()?.ip().is_loopback(),
+    };
+    let dev_calls = hosts.routes().merge(pilot::routes(
+        overseer.clone(),
+        api_address,
+        api_tokens.clone(),
+    ));
+    supervisor.serve_http(
+        http,
+        console::routes(overseer.clone(), access, Some(dev_calls)),
+    );
 
-    if supervisor.until_ending(until_ready(&supervisor.readiness, &overseer)).is_some() {
-        let access = if api_token.is_set() { "needs THRONG_API_TOKEN" } else { "no token needed" };
+    if supervisor
+        .until_ending(until_ready(&supervisor.readiness, &overseer))
+        .is_some()
+    {
+        let access = if api_token.is_set() {
+            "needs THRONG_API_TOKEN"
+        } else {
+            "no token needed"
+        };
         let scheme = args.tls.scheme();
         _ = writeln!(
             stdout(),
@@ -118,11 +156,21 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
              (gRPC, {access})\n  health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
         );
         if args.bots > 0 {
-            let scenario = if args.crowd { Scenario::Crowd } else { Scenario::Roam };
+            let scenario = if args.crowd {
+                Scenario::Crowd
+            } else {
+                Scenario::Roam
+            };
             let bots = throng_loadtest::Options {
                 api: api_address.to_string(),
                 api_tokens,
-                plan: Plan::steady(scenario, Link::default(), args.bots as usize, Duration::MAX, 1),
+                plan: Plan::steady(
+                    scenario,
+                    Link::default(),
+                    args.bots as usize,
+                    Duration::MAX,
+                    1,
+                ),
                 shard: Default::default(),
                 start_at: None,
                 first_character: FIRST_BOT,
@@ -136,8 +184,12 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
                 tracer: supervisor.registry.tracer("throng-loadtest"),
                 traced_share,
             };
-            let play =
-                move |stop| crate::loadtest::require_players(&throng_loadtest::run(&bots, &stop, |_| ())?, &stop);
+            let play = move |stop| {
+                crate::loadtest::require_players(
+                    &throng_loadtest::run(&bots, &stop, |_| ())?,
+                    &stop,
+                )
+            };
             supervisor.start("load test", play)?;
         }
         supervisor.until_ending(show_status(&gateway, &zones));
@@ -165,7 +217,8 @@ async fn show_status(gateway: &throng_gateway::Metrics, zones: &throng_zone::Met
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
         let (now, elapsed_s) = (totals(), since.elapsed().as_secs_f64());
-        let [moves_per_s, bytes_per_s] = [0, 1].map(|index| (now[index] - before[index]) as f64 / elapsed_s);
+        let [moves_per_s, bytes_per_s] =
+            [0, 1].map(|index| (now[index] - before[index]) as f64 / elapsed_s);
         (before, since) = (now, Instant::now());
         line.show(format_args!(
             "{} players | {} zones | {moves_per_s:.0} moves/s | {:.1} MB/s | {} handoffs | {} corrections",

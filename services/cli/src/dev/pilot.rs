@@ -24,8 +24,15 @@ const TURN: Duration = Duration::from_millis(4);
 const FRAME_US: u64 = 16_000;
 /// It logs out once the page has been silent for this long.
 const IDLE_US: u64 = 3_000_000;
-const SHOVE: Launch =
-    Launch { velocity: Some(Vector3 { x: 9.0, y: 5.0, z: 0.0 }), keeps_horizontal: true, keeps_vertical: false };
+const SHOVE: Launch = Launch {
+    velocity: Some(Vector3 {
+        x: 9.0,
+        y: 5.0,
+        z: 0.0,
+    }),
+    keeps_horizontal: true,
+    keeps_vertical: false,
+};
 
 #[derive(Default, Deserialize)]
 struct Controls {
@@ -57,19 +64,38 @@ struct Pilot {
 }
 
 pub(super) fn routes(overseer: Overseer, api: SocketAddr, api_tokens: Tokens) -> Router {
-    let pilot = Pilot { overseer, api, api_tokens, cockpit: Arc::default() };
-    Router::new().route("/pilot", post(steer)).route("/shove", post(shove)).with_state(pilot)
+    let pilot = Pilot {
+        overseer,
+        api,
+        api_tokens,
+        cockpit: Arc::default(),
+    };
+    Router::new()
+        .route("/pilot", post(steer))
+        .route("/shove", post(shove))
+        .with_state(pilot)
 }
 
 /// With no lead, so that the client cannot predict it.
 async fn shove(State(pilot): State<Pilot>) -> Result<(), Refusal> {
     let character_id = pilot.cockpit().character.unwrap_or(CHARACTER);
-    let effects = vec![Effect { character_id, kind: Some(effect::Kind::Launch(SHOVE)), ..Effect::default() }];
-    let request = ApplyEffectRequest { effects, bots_only: true, ..Default::default() };
+    let effects = vec![Effect {
+        character_id,
+        kind: Some(effect::Kind::Launch(SHOVE)),
+        ..Effect::default()
+    }];
+    let request = ApplyEffectRequest {
+        effects,
+        bots_only: true,
+        ..Default::default()
+    };
     Ok(pilot.api()?.apply_effect(request).await.map(drop)?)
 }
 
-async fn steer(State(pilot): State<Pilot>, Json(controls): Json<Controls>) -> Result<Json<Value>, Refusal> {
+async fn steer(
+    State(pilot): State<Pilot>,
+    Json(controls): Json<Controls>,
+) -> Result<Json<Value>, Refusal> {
     if !(0.0..=1.0).contains(&controls.loss) {
         return Err(Status::invalid_argument("loss must be from 0 to 1").into());
     }
@@ -78,13 +104,19 @@ async fn steer(State(pilot): State<Pilot>, Json(controls): Json<Controls>) -> Re
         return Err(Status::unavailable(cause).into());
     }
     // A jump waits for the next frame.
-    cockpit.controls = Controls { jump: controls.jump || cockpit.controls.jump, ..controls };
+    cockpit.controls = Controls {
+        jump: controls.jump || cockpit.controls.jump,
+        ..controls
+    };
     cockpit.steered_at_us = now_us();
     if !std::mem::replace(&mut cockpit.is_flying, true) {
         let pilot = pilot.clone();
         tokio::spawn(async move {
             let readings = pilot.fly().await.err().map(|error| Err(error.to_string()));
-            *pilot.cockpit() = Cockpit { readings, ..Cockpit::default() };
+            *pilot.cockpit() = Cockpit {
+                readings,
+                ..Cockpit::default()
+            };
         });
     }
     Ok(Json(
@@ -108,11 +140,15 @@ impl Pilot {
     }
 
     fn api(&self) -> Result<GameServiceClient<Authorized>, Status> {
-        throng_rpc::connect_lazily(&self.api.to_string(), &self.api_tokens).map(GameServiceClient::new)
+        throng_rpc::connect_lazily(&self.api.to_string(), &self.api_tokens)
+            .map(GameServiceClient::new)
     }
 
     async fn fly(&self) -> anyhow::Result<()> {
-        let request = IssueTicketRequest { character_id: CHARACTER, ..Default::default() };
+        let request = IssueTicketRequest {
+            character_id: CHARACTER,
+            ..Default::default()
+        };
         let (character, ticket) = bot_ticket(self.api()?, request).await?;
         self.cockpit().character = Some(character);
         let world = self.overseer.definition.world.clone();
@@ -123,16 +159,31 @@ impl Pilot {
             (Vec::<InFlight>::new(), 0, 0, Value::Null);
         loop {
             tokio::time::sleep(TURN).await;
-            let (now_us, mut cockpit, mut buffer) = (now_us(), self.cockpit(), [0; MAX_DATAGRAM_BYTES]);
+            let (now_us, mut cockpit, mut buffer) =
+                (now_us(), self.cockpit(), [0; MAX_DATAGRAM_BYTES]);
             if now_us > cockpit.steered_at_us + IDLE_US {
                 client.disconnect(now_us, &mut |to, datagram| _ = socket.send_to(datagram, to));
                 return Ok(());
             }
-            let Controls { direction: [x, z], jump, crouch, rtt_ms, loss } = cockpit.controls;
-            let link = LinkProfile { round_trip_us: u64::from(rtt_ms) * 1000, jitter_us: 0, loss };
-            let due: Vec<_> = in_flight.extract_if(.., |next| next.due_us <= now_us).collect();
+            let Controls {
+                direction: [x, z],
+                jump,
+                crouch,
+                rtt_ms,
+                loss,
+            } = cockpit.controls;
+            let link = LinkProfile {
+                round_trip_us: u64::from(rtt_ms) * 1000,
+                jitter_us: 0,
+                loss,
+            };
+            let due: Vec<_> = in_flight
+                .extract_if(.., |next| next.due_us <= now_us)
+                .collect();
             let mut enter = |is_upward, gateway, datagram: &[u8]| {
-                let due_us = link.delay_us(&mut rand::rng()).map(|delay_us| now_us + delay_us);
+                let due_us = link
+                    .delay_us(&mut rand::rng())
+                    .map(|delay_us| now_us + delay_us);
                 in_flight.extend(due_us.map(|due_us| InFlight {
                     due_us,
                     is_upward,
@@ -144,7 +195,13 @@ impl Pilot {
                 enter(false, from, &buffer[..length]);
             }
             let transmit = &mut |to, datagram: &[u8]| enter(true, to, datagram);
-            for InFlight { is_upward, gateway, mut datagram, .. } in due {
+            for InFlight {
+                is_upward,
+                gateway,
+                mut datagram,
+                ..
+            } in due
+            {
                 if is_upward {
                     _ = socket.send_to(&datagram, gateway);
                 } else {
@@ -155,7 +212,9 @@ impl Pilot {
                 (frame_at_us, cockpit.controls.jump) = (now_us + FRAME_US, false);
                 client.update(
                     now_us,
-                    Input::towards(Vec3::new(x, 0.0, z)).with(Input::JUMP, jump).with(Input::CROUCH, crouch),
+                    Input::towards(Vec3::new(x, 0.0, z))
+                        .with(Input::JUMP, jump)
+                        .with(Input::CROUCH, crouch),
                     transmit,
                 );
             }
@@ -164,7 +223,8 @@ impl Pilot {
                     Event::Disconnected(cause) => return Err(cause.into()),
                     Event::Corrected { reason, from, to } => {
                         corrections += 1;
-                        last_correction = json!({"reason": reason.label(), "distance_m": from.distance(to)});
+                        last_correction =
+                            json!({"reason": reason.label(), "distance_m": from.distance(to)});
                     }
                     _ => {}
                 }

@@ -43,8 +43,11 @@ impl LoadBalancer {
 
 /// Null if there is no name.
 fn fetch(kind: &str, name: Option<&String>) -> anyhow::Result<Value> {
-    let Some(name) = name else { return Ok(Value::Null) };
-    let found = api::get(&format!("{kind}/{name}")).and_then(|found| found.context("it does not exist"));
+    let Some(name) = name else {
+        return Ok(Value::Null);
+    };
+    let found =
+        api::get(&format!("{kind}/{name}")).and_then(|found| found.context("it does not exist"));
     found.with_context(|| format!("cannot look up {name} in Kubernetes"))
 }
 
@@ -53,9 +56,14 @@ fn is_load_balancer(service: &Value) -> bool {
 }
 
 fn balancer_addresses(service: &Value) -> Vec<String> {
-    let entries = service["status"]["loadBalancer"]["ingress"].as_array().into_iter().flatten();
+    let entries = service["status"]["loadBalancer"]["ingress"]
+        .as_array()
+        .into_iter()
+        .flatten();
     let hosts = entries.filter_map(|entry| entry["ip"].as_str().or(entry["hostname"].as_str()));
-    hosts.map(|host| join(host, &service["spec"]["ports"][0]["port"])).collect()
+    hosts
+        .map(|host| join(host, &service["spec"]["ports"][0]["port"]))
+        .collect()
 }
 
 /// A node may have addresses of a family that its cluster does not pass on to pods, so those come last.
@@ -65,13 +73,21 @@ fn node_host(node: &Value, is_ipv6_cluster: bool) -> Option<&str> {
     }
     let entries = node["status"]["addresses"].as_array()?;
     let of_type = |kind: &'static str| entries.iter().filter(move |entry| entry["type"] == kind);
-    let hosts = of_type("ExternalIP").chain(of_type("InternalIP")).filter_map(|entry| entry["address"].as_str());
+    let hosts = of_type("ExternalIP")
+        .chain(of_type("InternalIP"))
+        .filter_map(|entry| entry["address"].as_str());
     hosts.min_by_key(|host| host.contains(':') != is_ipv6_cluster)
 }
 
 fn public_port(service: &Value, own_port: u16) -> u64 {
-    let field = if is_load_balancer(service) { "port" } else { "nodePort" };
-    service["spec"]["ports"][0][field].as_u64().unwrap_or(own_port.into())
+    let field = if is_load_balancer(service) {
+        "port"
+    } else {
+        "nodePort"
+    };
+    service["spec"]["ports"][0][field]
+        .as_u64()
+        .unwrap_or(own_port.into())
 }
 
 impl Whereabouts {
@@ -82,15 +98,28 @@ impl Whereabouts {
         self.choose(&node, &service, own_port)
     }
 
-    fn choose(&self, node: &Value, service: &Value, own_port: u16) -> anyhow::Result<Option<Route>> {
+    fn choose(
+        &self,
+        node: &Value,
+        service: &Value,
+        own_port: u16,
+    ) -> anyhow::Result<Option<Route>> {
         if let Some(name) = &self.kubernetes_service
             && self.public_host.is_none()
             && is_load_balancer(service)
         {
-            return Ok(Some(Route::LoadBalancer(LoadBalancer { service: name.clone() })));
+            return Ok(Some(Route::LoadBalancer(LoadBalancer {
+                service: name.clone(),
+            })));
         }
-        let host = self.public_host.as_deref().or(node_host(node, api::is_ipv6_cluster() == Some(true)));
-        ensure!(host.is_some() || service.is_null(), "a NodePort needs --kubernetes-node or --public-host");
+        let host = self
+            .public_host
+            .as_deref()
+            .or(node_host(node, api::is_ipv6_cluster() == Some(true)));
+        ensure!(
+            host.is_some() || service.is_null(),
+            "a NodePort needs --kubernetes-node or --public-host"
+        );
         Ok(host.map(|host| Route::Fixed(join(host, public_port(service, own_port)))))
     }
 }
@@ -106,7 +135,11 @@ mod tests {
 
     fn found(host: Option<&str>, node: &Value, service: &Value) -> Vec<String> {
         let public_host = host.map(str::to_owned);
-        let flags = Whereabouts { public_host, kubernetes_node: None, kubernetes_service: Some("gateway".into()) };
+        let flags = Whereabouts {
+            public_host,
+            kubernetes_node: None,
+            kubernetes_service: Some("gateway".into()),
+        };
         match flags.choose(node, service, 7777).unwrap().unwrap() {
             Route::Fixed(address) => vec![address],
             Route::LoadBalancer(_) => balancer_addresses(service),
@@ -117,18 +150,34 @@ mod tests {
     fn an_override_beats_a_balancer_which_beats_a_nodes_outer_and_then_inner_address() {
         let mut node = json!({"status": {"addresses": [entry("Hostname", "n"), entry("InternalIP", "10.0.0.1")]}});
         assert_eq!(found(None, &node, &Value::Null), ["10.0.0.1:7777"]);
-        let outer = [entry("ExternalIP", "2001:db8::1"), entry("ExternalIP", "192.0.2.1")];
-        node["status"]["addresses"].as_array_mut().unwrap().extend(outer);
-        let mut service = json!({"spec": {"type": "NodePort", "ports": [{"port": 7000, "nodePort": 30777}]}});
+        let outer = [
+            entry("ExternalIP", "2001:db8::1"),
+            entry("ExternalIP", "192.0.2.1"),
+        ];
+        node["status"]["addresses"]
+            .as_array_mut()
+            .unwrap()
+            .extend(outer);
+        let mut service =
+            json!({"spec": {"type": "NodePort", "ports": [{"port": 7000, "nodePort": 30777}]}});
         assert_eq!(found(None, &node, &service), ["192.0.2.1:30777"]);
         node["metadata"]["annotations"][HOST_ANNOTATION] = "a.example".into();
         assert_eq!(found(None, &node, &service), ["a.example:30777"]);
-        assert_eq!(found(Some("2001:db8::2"), &node, &service), ["[2001:db8::2]:30777"]);
+        assert_eq!(
+            found(Some("2001:db8::2"), &node, &service),
+            ["[2001:db8::2]:30777"]
+        );
         service["spec"]["type"] = "LoadBalancer".into();
         assert!(found(None, &Value::Null, &service).is_empty());
         service["status"] = json!({"loadBalancer": {"ingress": [{"hostname": "b.example"}, {"ip": "2001:db8::3"}]}});
-        assert_eq!(found(None, &node, &service), ["b.example:7000", "[2001:db8::3]:7000"]);
-        assert_eq!(found(Some("c.example"), &node, &service), ["c.example:7000"]);
+        assert_eq!(
+            found(None, &node, &service),
+            ["b.example:7000", "[2001:db8::3]:7000"]
+        );
+        assert_eq!(
+            found(Some("c.example"), &node, &service),
+            ["c.example:7000"]
+        );
     }
 
     #[test]

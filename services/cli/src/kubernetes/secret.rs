@@ -12,18 +12,27 @@ pub(crate) fn fill_secret(name: &str) -> anyhow::Result<()> {
     let stored = api::get(&path).with_context(|| format!("cannot read the Secret {name}"))?;
     let mut missing = Map::new();
     for (variable, key) in crate::secrets::STORED {
-        if stored.as_ref().is_none_or(|secret| secret["data"][key].is_null()) {
+        if stored
+            .as_ref()
+            .is_none_or(|secret| secret["data"][key].is_null())
+        {
             let value = crate::secrets::given(variable)?.unwrap_or_else(crate::secrets::new_value);
             missing.insert(key.to_owned(), Value::from(value));
         }
     }
     let written = match stored {
-        None => api::create(SECRETS, &json!({"metadata": {"name": name}, "stringData": missing})),
+        None => api::create(
+            SECRETS,
+            &json!({"metadata": {"name": name}, "stringData": missing}),
+        ),
         Some(_) if missing.is_empty() => Ok(()),
         Some(secret) => {
             // With the version, this fails if someone else has written since the read.
             let version = &secret["metadata"]["resourceVersion"];
-            api::patch(&path, &json!({"metadata": {"resourceVersion": version}, "stringData": missing}))
+            api::patch(
+                &path,
+                &json!({"metadata": {"resourceVersion": version}, "stringData": missing}),
+            )
         }
     };
     written.with_context(|| format!("cannot write the Secret {name}"))

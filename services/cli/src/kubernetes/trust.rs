@@ -16,16 +16,22 @@ struct Verifier {
 }
 
 pub(super) fn only(authorities_pem: &str) -> anyhow::Result<ClientConfig> {
-    let trusted = CertificateDer::pem_slice_iter(authorities_pem.as_bytes()).collect::<Result<Vec<_>, _>>()?;
+    let trusted = CertificateDer::pem_slice_iter(authorities_pem.as_bytes())
+        .collect::<Result<Vec<_>, _>>()?;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trusted.clone());
     let provider = CryptoProvider::get_default().expect("one is installed at the start");
     let verifier = Verifier {
         trusted,
-        usual: WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build()?,
+        usual: WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
+            .build()?,
     };
-    let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    let builder = ClientConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()?;
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
 }
 
 impl ServerCertVerifier for Verifier {
@@ -40,7 +46,8 @@ impl ServerCertVerifier for Verifier {
         if self.trusted.iter().any(|trusted| trusted == served) {
             return Ok(ServerCertVerified::assertion());
         }
-        self.usual.verify_server_cert(served, intermediates, name, ocsp, now)
+        self.usual
+            .verify_server_cert(served, intermediates, name, ocsp, now)
     }
 
     fn verify_tls12_signature(

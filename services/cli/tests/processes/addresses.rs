@@ -13,10 +13,24 @@ use throng_rpc::v1::game_service_client::GameServiceClient;
 /// The addresses on a new ticket, sorted.
 fn offered(dev: &Process) -> Vec<SocketAddr> {
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let mut api = runtime.block_on(GameServiceClient::connect(format!("http://{}", dev.address("--api")))).unwrap();
-    let request = IssueTicketRequest { character_id: 1, ..IssueTicketRequest::default() };
-    let issued = eventually(|| runtime.block_on(api.issue_ticket(request.clone())).ok(), || dev.output());
-    let mut addresses = Dialer::new(0, &issued.into_inner().ticket).unwrap().gateways().to_vec();
+    let mut api = runtime
+        .block_on(GameServiceClient::connect(format!(
+            "http://{}",
+            dev.address("--api")
+        )))
+        .unwrap();
+    let request = IssueTicketRequest {
+        character_id: 1,
+        ..IssueTicketRequest::default()
+    };
+    let issued = eventually(
+        || runtime.block_on(api.issue_ticket(request.clone())).ok(),
+        || dev.output(),
+    );
+    let mut addresses = Dialer::new(0, &issued.into_inner().ticket)
+        .unwrap()
+        .gateways()
+        .to_vec();
     addresses.sort();
     addresses
 }
@@ -32,23 +46,55 @@ fn tickets_follow_every_address_of_a_name_in_a_namespace() {
     let hosts_file = NamedTempFile::new().unwrap();
     let point_name_at = |hosts| {
         let lines = at(hosts).map(|address| format!("{} balancer.test\n", address.ip()));
-        hosts_file.as_file().write_all_at(lines.concat().as_bytes(), 0).unwrap();
+        hosts_file
+            .as_file()
+            .write_all_at(lines.concat().as_bytes(), 0)
+            .unwrap();
     };
     point_name_at([2, 3]);
 
     let mut command = Command::new("unshare");
-    command.args(["-rm", "sh", "-c", r#"mount --bind "$0" /etc/hosts && exec "$@""#]).arg(hosts_file.path());
-    command.args([env!("CARGO_BIN_EXE_throng"), "dev", "--log", "info", "--builtin-size", "256"]);
-    command.args(["--api", ANY_PORT, "--http", ANY_PORT, "--udp", &format!("127.0.0.4:{port}")]);
-    command.args(["--advertise", &format!("balancer.test:{port}")]).env("RESOLV_MULTI", "on");
+    command
+        .args([
+            "-rm",
+            "sh",
+            "-c",
+            r#"mount --bind "$0" /etc/hosts && exec "$@""#,
+        ])
+        .arg(hosts_file.path());
+    command.args([
+        env!("CARGO_BIN_EXE_throng"),
+        "dev",
+        "--log",
+        "info",
+        "--builtin-size",
+        "256",
+    ]);
+    command.args([
+        "--api",
+        ANY_PORT,
+        "--http",
+        ANY_PORT,
+        "--udp",
+        &format!("127.0.0.4:{port}"),
+    ]);
+    command
+        .args(["--advertise", &format!("balancer.test:{port}")])
+        .env("RESOLV_MULTI", "on");
     let dev = Process::start(&mut command);
     dev.says("Throng is running");
     assert_eq!(offered(&dev), at([2, 3]));
 
     point_name_at([3, 4]);
-    eventually(|| (offered(&dev) == at([3, 4])).then_some(()), || dev.output());
+    eventually(
+        || (offered(&dev) == at([3, 4])).then_some(()),
+        || dev.output(),
+    );
     let report = load_test(&dev, &[], &["--bots", "4", "--duration", "1s"]);
-    assert!(report["connected"] == 4 && report["disconnects"] == 0, "{report}");
+    assert!(
+        report["connected"] == 4 && report["disconnects"] == 0,
+        "{report}"
+    );
 }
 
 /// Starts the services as the chart does, for pods at `pod_ip`.

@@ -17,15 +17,30 @@ impl Certificates {
         let folder = tempfile::tempdir().unwrap();
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, folder.path().display().to_string());
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        authority
+            .distinguished_name
+            .push(DnType::CommonName, folder.path().display().to_string());
+        let authority =
+            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let cert = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
-        let files = [("ca.pem", authority.pem()), ("cert.pem", cert.pem()), ("key.pem", key.serialize_pem())];
+        let cert = CertificateParams::new([name.to_owned()])
+            .unwrap()
+            .signed_by(&key, &authority)
+            .unwrap();
+        let files = [
+            ("ca.pem", authority.pem()),
+            ("cert.pem", cert.pem()),
+            ("key.pem", key.serialize_pem()),
+        ];
         let [ca, cert, key] = files.map(|(file, pem)| {
             std::fs::write(folder.path().join(file), pem).unwrap();
             folder.path().join(file).display().to_string()
         });
-        Self { ca, cert, key, _folder: folder }
+        Self {
+            ca,
+            cert,
+            key,
+            _folder: folder,
+        }
     }
 }

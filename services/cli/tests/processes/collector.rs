@@ -11,7 +11,9 @@ use opentelemetry_proto::tonic::collector::metrics::v1::metrics_service_server::
 use opentelemetry_proto::tonic::collector::metrics::v1::{
     ExportMetricsPartialSuccess, ExportMetricsServiceRequest, ExportMetricsServiceResponse,
 };
-use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{TraceService, TraceServiceServer};
+use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{
+    TraceService, TraceServiceServer,
+};
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,
 };
@@ -68,7 +70,11 @@ fn is_json(headers: &HeaderMap) -> bool {
 }
 
 fn decode<T: Message + Default + DeserializeOwned>(headers: &HeaderMap, body: Bytes) -> T {
-    if is_json(headers) { serde_json::from_slice(&body).unwrap() } else { T::decode(body).unwrap() }
+    if is_json(headers) {
+        serde_json::from_slice(&body).unwrap()
+    } else {
+        T::decode(body).unwrap()
+    }
 }
 
 impl Received {
@@ -76,8 +82,13 @@ impl Received {
     fn take_resource(&self, signal: &str, resource: Option<Resource>) -> String {
         let mut attributes = BTreeMap::new();
         for pair in resource.unwrap().attributes {
-            let Some(Value::StringValue(value)) = pair.value.unwrap().value else { panic!() };
-            self.resource_attributes.lock().unwrap().insert(format!("{signal} {}={value}", pair.key));
+            let Some(Value::StringValue(value)) = pair.value.unwrap().value else {
+                panic!()
+            };
+            self.resource_attributes
+                .lock()
+                .unwrap()
+                .insert(format!("{signal} {}={value}", pair.key));
             attributes.insert(pair.key, value);
         }
         attributes["service.name"].clone()
@@ -87,20 +98,39 @@ impl Received {
         for batch in request.resource_spans {
             let service = self.take_resource("traces", batch.resource);
             let spans = batch.scope_spans.into_iter().flat_map(|scope| scope.spans);
-            self.spans.lock().unwrap().extend(spans.map(|span| (service.clone(), span)));
+            self.spans
+                .lock()
+                .unwrap()
+                .extend(spans.map(|span| (service.clone(), span)));
         }
-        let partial = ExportTracePartialSuccess { rejected_spans: 1, error_message: complaint() };
-        ExportTraceServiceResponse { partial_success: (self.answer == Answer::PartialSuccess).then_some(partial) }
+        let partial = ExportTracePartialSuccess {
+            rejected_spans: 1,
+            error_message: complaint(),
+        };
+        ExportTraceServiceResponse {
+            partial_success: (self.answer == Answer::PartialSuccess).then_some(partial),
+        }
     }
 
     fn take_metrics(&self, request: ExportMetricsServiceRequest) -> ExportMetricsServiceResponse {
         for batch in request.resource_metrics {
             self.take_resource("metrics", batch.resource);
-            let metrics = batch.scope_metrics.into_iter().flat_map(|scope| scope.metrics);
-            self.metrics.lock().unwrap().extend(metrics.map(|metric| metric.name));
+            let metrics = batch
+                .scope_metrics
+                .into_iter()
+                .flat_map(|scope| scope.metrics);
+            self.metrics
+                .lock()
+                .unwrap()
+                .extend(metrics.map(|metric| metric.name));
         }
-        let partial = ExportMetricsPartialSuccess { rejected_data_points: 1, error_message: complaint() };
-        ExportMetricsServiceResponse { partial_success: (self.answer == Answer::PartialSuccess).then_some(partial) }
+        let partial = ExportMetricsPartialSuccess {
+            rejected_data_points: 1,
+            error_message: complaint(),
+        };
+        ExportMetricsServiceResponse {
+            partial_success: (self.answer == Answer::PartialSuccess).then_some(partial),
+        }
     }
 
     fn answer_grpc<T>(&self, response: T) -> Result<Response<T>, Status> {
@@ -111,7 +141,12 @@ impl Received {
     }
 
     /// JSON is written out here, since OTLP has a 64-bit count as a string and the library's types do not.
-    fn answer_http(&self, headers: &HeaderMap, response: impl Message, count_key: &str) -> (StatusCode, Vec<u8>) {
+    fn answer_http(
+        &self,
+        headers: &HeaderMap,
+        response: impl Message,
+        count_key: &str,
+    ) -> (StatusCode, Vec<u8>) {
         match self.answer {
             Answer::Unauthorized => (StatusCode::UNAUTHORIZED, complaint().into()),
             _ if !is_json(headers) => (StatusCode::OK, response.encode_to_vec()),
@@ -126,15 +161,31 @@ impl Received {
     /// For each trace whose root has this name, its spans as `service name`. All must hang together.
     pub(crate) fn trees(&self, root: &str) -> Vec<BTreeSet<String>> {
         let (spans, mut traces) = (self.spans.lock().unwrap(), BTreeMap::<_, Vec<_>>::new());
-        spans.iter().for_each(|entry| traces.entry(&entry.1.trace_id).or_default().push(entry));
+        spans
+            .iter()
+            .for_each(|entry| traces.entry(&entry.1.trace_id).or_default().push(entry));
         for all in traces.values() {
-            let has_parent = |span: &Span| all.iter().any(|(_, other)| other.span_id == span.parent_span_id);
-            assert_eq!(all.iter().filter(|(_, span)| !has_parent(span)).count(), 1, "{all:?}");
+            let has_parent = |span: &Span| {
+                all.iter()
+                    .any(|(_, other)| other.span_id == span.parent_span_id)
+            };
+            assert_eq!(
+                all.iter().filter(|(_, span)| !has_parent(span)).count(),
+                1,
+                "{all:?}"
+            );
         }
-        traces.retain(|_, all| all.iter().any(|(_, span)| span.name == root && span.parent_span_id.is_empty()));
+        traces.retain(|_, all| {
+            all.iter()
+                .any(|(_, span)| span.name == root && span.parent_span_id.is_empty())
+        });
         traces
             .values()
-            .map(|all| all.iter().map(|(service, span)| format!("{service} {}", span.name)).collect())
+            .map(|all| {
+                all.iter()
+                    .map(|(service, span)| format!("{service} {}", span.name))
+                    .collect()
+            })
             .collect()
     }
 }
@@ -172,31 +223,70 @@ impl Collector {
 
     pub(crate) fn answering(answer: Answer) -> Self {
         let runtime = tokio::runtime::Runtime::new().unwrap();
-        let received = Received { answer, ..Received::default() };
-        let incoming = runtime.block_on(async { TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap() });
-        let (address, for_spans, for_metrics) = (incoming.local_addr().unwrap(), received.clone(), received.clone());
+        let received = Received {
+            answer,
+            ..Received::default()
+        };
+        let incoming =
+            runtime.block_on(async { TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap() });
+        let (address, for_spans, for_metrics) = (
+            incoming.local_addr().unwrap(),
+            received.clone(),
+            received.clone(),
+        );
         let grpc = Routes::new(TraceServiceServer::new(received.clone()))
             .add_service(MetricsServiceServer::new(received.clone()));
         let traces = async move |headers: HeaderMap, body: Bytes| {
-            for_spans.answer_http(&headers, for_spans.take_spans(decode(&headers, body)), "rejectedSpans")
+            for_spans.answer_http(
+                &headers,
+                for_spans.take_spans(decode(&headers, body)),
+                "rejectedSpans",
+            )
         };
         let metrics = async move |headers: HeaderMap, body: Bytes| {
-            for_metrics.answer_http(&headers, for_metrics.take_metrics(decode(&headers, body)), "rejectedDataPoints")
+            for_metrics.answer_http(
+                &headers,
+                for_metrics.take_metrics(decode(&headers, body)),
+                "rejectedDataPoints",
+            )
         };
-        let routes = grpc.into_axum_router().route("/v1/traces", post(traces)).route("/v1/metrics", post(metrics));
-        runtime.spawn(Server::builder().accept_http1(true).add_routes(routes.into()).serve_with_incoming(incoming));
-        Self { address, received, runtime }
+        let routes = grpc
+            .into_axum_router()
+            .route("/v1/traces", post(traces))
+            .route("/v1/metrics", post(metrics));
+        runtime.spawn(
+            Server::builder()
+                .accept_http1(true)
+                .add_routes(routes.into())
+                .serve_with_incoming(incoming),
+        );
+        Self {
+            address,
+            received,
+            runtime,
+        }
     }
 
     /// A second address, for clients with a certificate from the authority of `client`. tonic's TLS lacks HTTP/1.
-    #[expect(deprecated, reason = "its successor needs a second cryptography library beside ring")]
-    pub(crate) fn listen_with_mutual_tls(&self, own: &Certificates, client: &Certificates) -> SocketAddr {
+    #[expect(
+        deprecated,
+        reason = "its successor needs a second cryptography library beside ring"
+    )]
+    pub(crate) fn listen_with_mutual_tls(
+        &self,
+        own: &Certificates,
+        client: &Certificates,
+    ) -> SocketAddr {
         let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_file(&client.ca).unwrap()).unwrap();
+        roots
+            .add(CertificateDer::from_pem_file(&client.ca).unwrap())
+            .unwrap();
         let verifier = WebPkiClientVerifier::builder(roots.into()).build().unwrap();
         let chain = vec![CertificateDer::from_pem_file(&own.cert).unwrap()];
         let key = PrivateKeyDer::from_pem_file(&own.key).unwrap();
-        let config = ServerConfig::builder().with_client_cert_verifier(verifier).with_single_cert(chain, key);
+        let config = ServerConfig::builder()
+            .with_client_cert_verifier(verifier)
+            .with_single_cert(chain, key);
         let mut config = config.unwrap();
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         let config = Arc::new(config);
@@ -215,7 +305,10 @@ impl Collector {
 }
 
 /// Copies both ways in turn, until either side ends.
-fn relay(mut outer: StreamOwned<ServerConnection, TcpStream>, address: SocketAddr) -> io::Result<()> {
+fn relay(
+    mut outer: StreamOwned<ServerConnection, TcpStream>,
+    address: SocketAddr,
+) -> io::Result<()> {
     let mut inner = TcpStream::connect(address)?;
     for socket in [&outer.sock, &inner] {
         socket.set_read_timeout(Some(Duration::from_millis(5)))?;
@@ -231,14 +324,19 @@ fn copy_what_has_come(from: &mut impl Read, to: &mut impl Write) -> io::Result<(
     match from.read(&mut buffer) {
         Ok(0) => Err(ErrorKind::UnexpectedEof.into()),
         Ok(length) => to.write_all(&buffer[..length]),
-        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => Ok(()),
+        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+            Ok(())
+        }
         Err(error) => Err(error),
     }
 }
 
 pub(crate) fn exporting_to(address: SocketAddr, protocol: &str) -> Vec<(String, String)> {
     vec![
-        ("OTEL_EXPORTER_OTLP_ENDPOINT".into(), format!("http://{address}")),
+        (
+            "OTEL_EXPORTER_OTLP_ENDPOINT".into(),
+            format!("http://{address}"),
+        ),
         ("OTEL_EXPORTER_OTLP_PROTOCOL".into(), protocol.into()),
     ]
 }

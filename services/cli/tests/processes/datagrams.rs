@@ -5,18 +5,39 @@ use std::net::UdpSocket;
 use std::time::Instant;
 use throng_movement::{Input, State, Vec3};
 use throng_netcode::Acks;
-use throng_protocol::{Correction, Header, Move, MovePacket, Outcome, Reason, Reply, ViewAcks, read_snapshot};
+use throng_protocol::{
+    Correction, Header, Move, MovePacket, Outcome, Reason, Reply, ViewAcks, read_snapshot,
+};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{GetWorldRequest, IssueTicketRequest};
 
 /// A ticket, and the world's hash.
 fn ticket(dev: &Process, character_id: u64) -> (Vec<u8>, u64) {
-    let (runtime, address) = (tokio::runtime::Runtime::new().unwrap(), dev.address("--api"));
-    let mut api = runtime.block_on(GameServiceClient::connect(format!("http://{address}"))).unwrap();
-    let request = IssueTicketRequest { character_id, ..IssueTicketRequest::default() };
-    let issued = eventually(|| runtime.block_on(api.issue_ticket(request.clone())).ok(), || dev.output());
-    let mut parts = runtime.block_on(api.get_world(GetWorldRequest::default())).unwrap().into_inner();
-    let info = runtime.block_on(parts.message()).unwrap().unwrap().info.unwrap();
+    let (runtime, address) = (
+        tokio::runtime::Runtime::new().unwrap(),
+        dev.address("--api"),
+    );
+    let mut api = runtime
+        .block_on(GameServiceClient::connect(format!("http://{address}")))
+        .unwrap();
+    let request = IssueTicketRequest {
+        character_id,
+        ..IssueTicketRequest::default()
+    };
+    let issued = eventually(
+        || runtime.block_on(api.issue_ticket(request.clone())).ok(),
+        || dev.output(),
+    );
+    let mut parts = runtime
+        .block_on(api.get_world(GetWorldRequest::default()))
+        .unwrap()
+        .into_inner();
+    let info = runtime
+        .block_on(parts.message())
+        .unwrap()
+        .unwrap()
+        .info
+        .unwrap();
     (issued.into_inner().ticket.into(), info.hash)
 }
 
@@ -30,11 +51,17 @@ impl Outsider {
     fn payload(&mut self, is_wanted: impl Fn(&[u8]) -> bool, resend: &[u8]) -> Vec<u8> {
         let attempt = || {
             self.client.update(self.started.elapsed().as_secs_f64());
-            assert!(!self.client.state().is_disconnected(), "{:?}", self.client.state());
+            assert!(
+                !self.client.state().is_disconnected(),
+                "{:?}",
+                self.client.state()
+            );
             if self.client.state() == netcode::ClientState::Connected {
                 self.client.send_packet(resend).unwrap();
             }
-            std::iter::from_fn(|| self.client.receive_packet()).map(|packet| packet.0).find(|bytes| is_wanted(bytes))
+            std::iter::from_fn(|| self.client.receive_packet())
+                .map(|packet| packet.0)
+                .find(|bytes| is_wanted(bytes))
         };
         eventually(attempt, || "the payload never came".into())
     }
@@ -42,7 +69,9 @@ impl Outsider {
     fn correction(&mut self, id: u8, resend: &[u8]) -> (Header, Correction) {
         let read = |payload: &[u8]| {
             let (header, _) = read_snapshot(payload.strip_prefix(&[0])?).unwrap();
-            let Reply::Correction(correction) = header.reply.clone() else { return None };
+            let Reply::Correction(correction) = header.reply.clone() else {
+                return None;
+            };
             (correction.id == id).then_some((header, *correction))
         };
         read(&self.payload(|payload| read(payload).is_some(), resend)).unwrap()
@@ -55,11 +84,17 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
     let (ticket, world_hash) = ticket(&dev, 42);
     let mut client = netcode::Client::new(ANY_PORT.parse().unwrap(), 0.0).unwrap();
     client.connect(&ticket.try_into().unwrap()).unwrap();
-    let mut outsider = Outsider { client, started: Instant::now() };
+    let mut outsider = Outsider {
+        client,
+        started: Instant::now(),
+    };
     // The last fragment of a message, number 0: hello, version 2.
     let hello = [&[2, 0, 0, 0, 2][..], &world_hash.to_le_bytes()].concat();
     // The welcome follows the two fragments of a resume ticket.
-    assert_eq!(outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello), [2, 2, 0, 0, 42]);
+    assert_eq!(
+        outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello),
+        [2, 2, 0, 0, 42]
+    );
 
     let (header, spawn) = outsider.correction(1, &hello);
     assert_eq!(spawn.reason, Reason::Spawn);
@@ -72,14 +107,26 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
         },
         correction: spawn.id,
         outcome: Outcome::of(&State::dropped_at(start.feet + Vec3::X * 50.0, 0)),
-        moves: vec![Move { number: 1, end_us: 20_000, duration_us: 20_000, world_time_us: start.time_us, input }],
+        moves: vec![Move {
+            number: 1,
+            end_us: 20_000,
+            duration_us: 20_000,
+            world_time_us: start.time_us,
+            input,
+        }],
     };
     let (_, verdict) = outsider.correction(2, &[&[0][..], &lie.encode()].concat());
-    assert_eq!((verdict.after_move, verdict.state.feet.with_y(0.0)), (Some(1), start.feet.with_y(0.0)));
+    assert_eq!(
+        (verdict.after_move, verdict.state.feet.with_y(0.0)),
+        (Some(1), start.feet.with_y(0.0))
+    );
     assert!(!verdict.reason.is_relocation());
 
     outsider.client.disconnect();
-    dev.wait_for_metric("throng_gateway_sessions_ended_total{reason=\"logged_out\"}", |count| count == 1.0);
+    dev.wait_for_metric(
+        "throng_gateway_sessions_ended_total{reason=\"logged_out\"}",
+        |count| count == 1.0,
+    );
 }
 
 #[test]
@@ -88,11 +135,20 @@ fn a_client_of_protocol_1_is_told_that_its_version_is_wrong() {
     let (ticket, world_hash) = ticket(&dev, 42);
     let mut client = netcode::Client::new(ANY_PORT.parse().unwrap(), 0.0).unwrap();
     client.connect(&ticket.try_into().unwrap()).unwrap();
-    let mut outsider = Outsider { client, started: Instant::now() };
+    let mut outsider = Outsider {
+        client,
+        started: Instant::now(),
+    };
     let hello = [&[2, 0, 0, 0, 1][..], &world_hash.to_le_bytes()].concat();
     // In place of the welcome: goodbye, for reason 0.
-    assert_eq!(outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello), [2, 2, 0, 1, 0]);
-    dev.wait_for_metric("throng_gateway_sessions_ended_total{reason=\"wrong_version\"}", |count| count == 1.0);
+    assert_eq!(
+        outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello),
+        [2, 2, 0, 1, 0]
+    );
+    dev.wait_for_metric(
+        "throng_gateway_sessions_ended_total{reason=\"wrong_version\"}",
+        |count| count == 1.0,
+    );
 }
 
 #[test]
@@ -107,23 +163,42 @@ fn bad_datagrams_are_counted_and_get_no_reply() {
         socket.set_nonblocking(true).unwrap();
     }
     // The copy comes at once: later, it might be the holder's own, from a new port.
-    [&holder, &stranger].into_iter().for_each(|socket| _ = socket.send(&request).unwrap());
+    [&holder, &stranger]
+        .into_iter()
+        .for_each(|socket| _ = socket.send(&request).unwrap());
     let challenge_bytes = eventually(|| holder.recv(&mut [0; 2048]).ok(), || dev.output());
-    dev.wait_for_metric("throng_gateway_datagrams_dropped_total{reason=\"replayed\"}", |count| count == 1.0);
+    dev.wait_for_metric(
+        "throng_gateway_datagrams_dropped_total{reason=\"replayed\"}",
+        |count| count == 1.0,
+    );
     assert!(challenge_bytes < request.len());
 
-    let changed = |at: usize, bytes: &[u8]| [&request[..at], bytes, &request[at + bytes.len()..]].concat();
+    let changed =
+        |at: usize, bytes: &[u8]| [&request[..at], bytes, &request[at + bytes.len()..]].concat();
     let cases = [
-        ("malformed", vec![vec![], b"GET / HTTP/1.0".to_vec(), vec![0; 5000], request[..500].to_vec()]),
+        (
+            "malformed",
+            vec![
+                vec![],
+                b"GET / HTTP/1.0".to_vec(),
+                vec![0; 5000],
+                request[..500].to_vec(),
+            ],
+        ),
         ("forged", vec![changed(500, &[0; 16])]),
         ("expired", vec![changed(22, &1u64.to_le_bytes())]),
         ("unknown_sender", vec![vec![0x15; 40]]),
     ];
     for (reason, datagrams) in cases {
-        datagrams.iter().for_each(|datagram| _ = stranger.send(datagram).unwrap());
+        datagrams
+            .iter()
+            .for_each(|datagram| _ = stranger.send(datagram).unwrap());
         let dropped = format!("throng_gateway_datagrams_dropped_total{{reason=\"{reason}\"}}");
         dev.wait_for_metric(&dropped, |count| count == datagrams.len() as f64);
     }
-    assert_eq!(dev.metric("throng_gateway_sent_bytes_total"), challenge_bytes as f64);
+    assert_eq!(
+        dev.metric("throng_gateway_sent_bytes_total"),
+        challenge_bytes as f64
+    );
     assert!(stranger.recv(&mut [0; 2048]).is_err());
 }

@@ -18,16 +18,32 @@ pub(crate) struct Bots {
 
 impl Deployment {
     pub(crate) fn new() -> Self {
-        Self { redis: Redis::start("", None), secrets: keygen() }
+        Self {
+            redis: Redis::start("", None),
+            secrets: keygen(),
+        }
     }
 
     pub(crate) fn start(&self, args: &[&str]) -> Process {
-        let shared = ["--redis", &format!("redis://{}", self.redis.address), "--http", ANY_PORT];
+        let shared = [
+            "--redis",
+            &format!("redis://{}", self.redis.address),
+            "--http",
+            ANY_PORT,
+        ];
         Process::start(throng(args).args(shared).envs(self.secrets.clone()))
     }
 
     pub(crate) fn director(&self) -> Process {
-        ready(self.start(&["director", "--api", ANY_PORT, "--builtin-size", "256", "--zone-size", "64"]))
+        ready(self.start(&[
+            "director",
+            "--api",
+            ANY_PORT,
+            "--builtin-size",
+            "256",
+            "--zone-size",
+            "64",
+        ]))
     }
 
     pub(crate) fn gateway(&self) -> Process {
@@ -41,16 +57,34 @@ impl Deployment {
     /// Returns once they have joined.
     pub(crate) fn play(&self, director: &Process, count: usize) -> Bots {
         let report = NamedTempFile::new().unwrap();
-        let mut command = throng(&["loadtest", "--api", &director.address("--api"), "--duration", "5m", "--json"]);
-        let process =
-            Process::start(command.arg(report.path()).args(["--bots", &count.to_string()]).envs(self.secrets.clone()));
+        let mut command = throng(&[
+            "loadtest",
+            "--api",
+            &director.address("--api"),
+            "--duration",
+            "5m",
+            "--json",
+        ]);
+        let process = Process::start(
+            command
+                .arg(report.path())
+                .args(["--bots", &count.to_string()])
+                .envs(self.secrets.clone()),
+        );
         process.says(&format!(" s | {count}/{count} bots"));
         Bots { process, report }
     }
 
     fn wait_for_keys(&self, kind: &str, count: usize) {
-        let held = || self.redis.try_ask::<Vec<String>>(&format!("KEYS *:{kind}:*")).map_or(0, |keys| keys.len());
-        eventually(|| (held() == count).then_some(()), || format!("{} keys of {kind}, not {count}", held()));
+        let held = || {
+            self.redis
+                .try_ask::<Vec<String>>(&format!("KEYS *:{kind}:*"))
+                .map_or(0, |keys| keys.len())
+        };
+        eventually(
+            || (held() == count).then_some(()),
+            || format!("{} keys of {kind}, not {count}", held()),
+        );
     }
 }
 
@@ -60,8 +94,12 @@ impl Bots {
     pub(crate) fn all_stayed(mut self) -> serde_json::Value {
         self.process.signal(Signal::INT);
         self.process.succeeds();
-        let report: serde_json::Value = serde_json::from_reader(self.report.reopen().unwrap()).unwrap();
-        assert!(report["connected"] == report["bots"] && report["disconnects"] == 0, "{report}");
+        let report: serde_json::Value =
+            serde_json::from_reader(self.report.reopen().unwrap()).unwrap();
+        assert!(
+            report["connected"] == report["bots"] && report["disconnects"] == 0,
+            "{report}"
+        );
         report
     }
 }
@@ -94,34 +132,70 @@ fn a_host_with_two_open_streams_hands_its_players_over_and_exits_on_sigterm() {
 #[ignore = "needs redis-server"]
 fn play_goes_on_without_redis_and_sessions_are_restored_whether_or_not_it_keeps_its_data() {
     let mut deployment = Deployment::new();
-    let (director, host, _gateway) = (deployment.director(), deployment.host(), ready(deployment.gateway()));
-    let (bots, folder) = (deployment.play(&director, 100), tempfile::tempdir().unwrap());
+    let (director, host, _gateway) = (
+        deployment.director(),
+        deployment.host(),
+        ready(deployment.gateway()),
+    );
+    let (bots, folder) = (
+        deployment.play(&director, 100),
+        tempfile::tempdir().unwrap(),
+    );
     let port = deployment.redis.address.port().to_string();
     for keeps_data in [true, false] {
         deployment.wait_for_keys("session", 100);
         deployment.redis.ask::<()>("SAVE");
-        let saved = format!("{}/dump.rdb", deployment.redis.ask::<Vec<String>>("CONFIG GET dir")[1]);
+        let saved = format!(
+            "{}/dump.rdb",
+            deployment.redis.ask::<Vec<String>>("CONFIG GET dir")[1]
+        );
         let dump = std::fs::read(saved).unwrap();
         deployment.redis.process.signal(Signal::KILL);
         deployment.redis.process.exit_status();
 
         let simulated = "throng_zone_moves_total{outcome=\"simulated\"}";
         let before = host.metric(simulated);
-        let mut login =
-            throng(&["loadtest", "--api", &director.address("--api"), "--bots", "1", "--first-character", "7"]);
+        let mut login = throng(&[
+            "loadtest",
+            "--api",
+            &director.address("--api"),
+            "--bots",
+            "1",
+            "--first-character",
+            "7",
+        ]);
         fails(login.envs(deployment.secrets.clone()), &["Redis"]);
         host.wait_for_metric(simulated, |moves| moves >= before + 100.0 * 30.0 * 3.0);
 
         let path = folder.path().join("dump.rdb");
-        if keeps_data { std::fs::write(path, dump) } else { std::fs::remove_file(path) }.unwrap();
+        if keeps_data {
+            std::fs::write(path, dump)
+        } else {
+            std::fs::remove_file(path)
+        }
+        .unwrap();
         let mut redis = Command::new("redis-server");
-        deployment.redis.process =
-            Process::start(redis.current_dir(&folder).args(["--bind", "127.0.0.1", "--port", &port]));
+        deployment.redis.process = Process::start(redis.current_dir(&folder).args([
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            &port,
+        ]));
     }
     deployment.wait_for_keys("session", 100);
     deployment.wait_for_keys("character", 100);
-    let newcomer =
-        load_test(&director, &deployment.secrets, &["--bots", "1", "--first-character", "7", "--duration", "100ms"]);
+    let newcomer = load_test(
+        &director,
+        &deployment.secrets,
+        &[
+            "--bots",
+            "1",
+            "--first-character",
+            "7",
+            "--duration",
+            "100ms",
+        ],
+    );
     assert_eq!(newcomer["connected"], 1);
     bots.all_stayed();
 }
@@ -131,11 +205,25 @@ fn play_goes_on_without_redis_and_sessions_are_restored_whether_or_not_it_keeps_
 fn every_secret_is_rotated_by_three_rolling_restarts_without_a_disconnect() {
     let mut deployment = Deployment::new();
     let (old, new) = (deployment.secrets.clone(), keygen());
-    let (mut director, mut host, mut gateway) = (deployment.director(), deployment.host(), ready(deployment.gateway()));
+    let (mut director, mut host, mut gateway) = (
+        deployment.director(),
+        deployment.host(),
+        ready(deployment.gateway()),
+    );
     let bots = deployment.play(&director, 10);
     for values in [&[&old, &new][..], &[&new, &old], &[&new]] {
-        let joined = |nth: usize| values.iter().map(|secrets| secrets[nth].1.as_str()).collect::<Vec<_>>().join(",");
-        deployment.secrets = old.iter().enumerate().map(|(nth, (name, _))| (name.clone(), joined(nth))).collect();
+        let joined = |nth: usize| {
+            values
+                .iter()
+                .map(|secrets| secrets[nth].1.as_str())
+                .collect::<Vec<_>>()
+                .join(",")
+        };
+        deployment.secrets = old
+            .iter()
+            .enumerate()
+            .map(|(nth, (name, _))| (name.clone(), joined(nth)))
+            .collect();
         terminate(std::mem::replace(&mut director, deployment.director()));
         let next = deployment.host();
         terminate(std::mem::replace(&mut host, next));
@@ -143,7 +231,18 @@ fn every_secret_is_rotated_by_three_rolling_restarts_without_a_disconnect() {
         terminate(std::mem::replace(&mut gateway, ready(deployment.gateway())));
         gateway.wait_for_metric("throng_gateway_players", |count| count == 10.0);
     }
-    let newcomer = load_test(&director, &new, &["--bots", "1", "--first-character", "7", "--duration", "100ms"]);
+    let newcomer = load_test(
+        &director,
+        &new,
+        &[
+            "--bots",
+            "1",
+            "--first-character",
+            "7",
+            "--duration",
+            "100ms",
+        ],
+    );
     assert_eq!(newcomer["connected"], 1);
     assert!(bots.all_stayed()["resumes"].as_u64() >= Some(30));
 }

@@ -28,24 +28,54 @@ impl Deployment {
         let files = tempfile::tempdir().unwrap();
         std::fs::write(files.path().join("floor.obj"), FLOOR).unwrap();
         std::fs::write(files.path().join("fast.toml"), CONFIG).unwrap();
-        Self { redis: Redis::start("", None), secrets: keygen(), files }
+        Self {
+            redis: Redis::start("", None),
+            secrets: keygen(),
+            files,
+        }
     }
 
     fn start(&self, args: &[&str]) -> Process {
-        let shared = ["--redis", &format!("redis://{}", self.redis.address), "--http", ANY_PORT];
-        Process::start(throng(args).args(shared).envs(self.secrets.clone()).current_dir(&self.files))
+        let shared = [
+            "--redis",
+            &format!("redis://{}", self.redis.address),
+            "--http",
+            ANY_PORT,
+        ];
+        Process::start(
+            throng(args)
+                .args(shared)
+                .envs(self.secrets.clone())
+                .current_dir(&self.files),
+        )
     }
 
     /// The director, a gateway and a host at each address. It returns as soon as all are ready.
     fn start_all(&self, hosts: &[&str]) -> Vec<Process> {
-        let level = ["--level", "floor.obj", "--config", "fast.toml", "--zone-size", "16", "--view-radius", "16"];
+        let level = [
+            "--level",
+            "floor.obj",
+            "--config",
+            "fast.toml",
+            "--zone-size",
+            "16",
+            "--view-radius",
+            "16",
+        ];
         let mut all = vec![
             self.start(&[&["director", "--api", ANY_PORT][..], &level].concat()),
             self.start(&["gateway", "--udp", ANY_PORT]),
         ];
-        all.extend(hosts.iter().map(|address| self.start(&["zone", "--grpc", address])));
+        all.extend(
+            hosts
+                .iter()
+                .map(|address| self.start(&["zone", "--grpc", address])),
+        );
         for service in &all {
-            eventually(|| (service.get("/readyz").0 == 200).then_some(()), || service.output());
+            eventually(
+                || (service.get("/readyz").0 == 200).then_some(()),
+                || service.output(),
+            );
         }
         all
     }
@@ -57,15 +87,28 @@ fn at(x: f64, y: f64, z: f64) -> Vector3 {
 
 fn set_triggers(backend: &Backend, blocks: impl IntoIterator<Item = (Vector3, Vector3)>) {
     let trigger = |(object_id, (centre, size))| {
-        let block = Block { centre: Some(centre), size: Some(size), yaw_deg: 0.0 };
-        Object { object_id, kind: Some(object::Kind::Trigger(block)) }
+        let block = Block {
+            centre: Some(centre),
+            size: Some(size),
+            yaw_deg: 0.0,
+        };
+        Object {
+            object_id,
+            kind: Some(object::Kind::Trigger(block)),
+        }
     };
-    let request = SetObjectRequest { objects: (1..).zip(blocks).map(trigger).collect(), ..Default::default() };
+    let request = SetObjectRequest {
+        objects: (1..).zip(blocks).map(trigger).collect(),
+        ..Default::default()
+    };
     backend.call(async |api| api.set_object(request.clone()).await);
 }
 
 fn steer(backend: &Backend, steerings: Vec<Steering>) {
-    let request = SteerRequest { steerings, ..Default::default() };
+    let request = SteerRequest {
+        steerings,
+        ..Default::default()
+    };
     backend.call(async |api| api.steer(request.clone()).await);
 }
 
@@ -75,54 +118,103 @@ fn a_ticket_is_issued_as_soon_as_every_service_is_ready() {
     let deployment = Deployment::new();
     let services = deployment.start_all(&[ANY_PORT]);
     let backend = Backend::with_secrets(&services[0], &deployment.secrets);
-    let request = IssueTicketRequest { character_id: 1, ..Default::default() };
-    backend.call_once(async |api| api.issue_ticket(request.clone()).await).unwrap();
+    let request = IssueTicketRequest {
+        character_id: 1,
+        ..Default::default()
+    };
+    backend
+        .call_once(async |api| api.issue_ticket(request.clone()).await)
+        .unwrap();
 }
 
 #[test]
 #[ignore = "needs redis-server"]
-fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_and_replaced_at_its_address() {
+fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_and_replaced_at_its_address()
+ {
     let legs: usize = std::env::var("THRONG_LEGS").map_or(3, |legs| legs.parse().unwrap());
     let deployment = Deployment::new();
     let address = free_address().to_string();
     let mut services = deployment.start_all(&[ANY_PORT, &address]);
     let backend = Backend::with_secrets(&services[0], &deployment.secrets);
-    set_triggers(&backend, SHEETS_X.map(|x| (at(x, 1.0, 0.0), at(0.05, 4.0, 400.0))));
+    set_triggers(
+        &backend,
+        SHEETS_X.map(|x| (at(x, 1.0, 0.0), at(0.05, 4.0, 400.0))),
+    );
     let ids = 1..=200;
     let lane_z = |id: u64| 0.4 * id as f64 - 40.0;
-    let npc = |id| Npc { character_id: id, position: Some(at(-END_X, 0.0, lane_z(id))), ..Npc::default() };
-    let request = SpawnRequest { npcs: ids.clone().map(npc).collect(), ..Default::default() };
+    let npc = |id| Npc {
+        character_id: id,
+        position: Some(at(-END_X, 0.0, lane_z(id))),
+        ..Npc::default()
+    };
+    let request = SpawnRequest {
+        npcs: ids.clone().map(npc).collect(),
+        ..Default::default()
+    };
     backend.call(async |api| api.spawn(request.clone()).await);
-    let watched = backend.watch(&[EventKind::EnteredTrigger, EventKind::ExitedTrigger, EventKind::Arrived]);
+    let watched = backend.watch(&[
+        EventKind::EnteredTrigger,
+        EventKind::ExitedTrigger,
+        EventKind::Arrived,
+    ]);
     let course = |id| {
         let ends = [END_X, -END_X].into_iter().cycle().take(legs);
-        Steering { character_id: id, waypoints: ends.map(|x| at(x, 0.0, lane_z(id))).collect(), ..Default::default() }
+        Steering {
+            character_id: id,
+            waypoints: ends.map(|x| at(x, 0.0, lane_z(id))).collect(),
+            ..Default::default()
+        }
     };
     steer(&backend, ids.clone().map(course).collect());
 
     let sheets = 1..=SHEETS_X.len() as u32;
-    let there_and_back = sheets.clone().chain(sheets.rev()).cycle().take(legs * SHEETS_X.len());
-    let mut expected: Vec<_> =
-        there_and_back.flat_map(|id| [(EventKind::EnteredTrigger, id), (EventKind::ExitedTrigger, id)]).collect();
+    let there_and_back = sheets
+        .clone()
+        .chain(sheets.rev())
+        .cycle()
+        .take(legs * SHEETS_X.len());
+    let mut expected: Vec<_> = there_and_back
+        .flat_map(|id| {
+            [
+                (EventKind::EnteredTrigger, id),
+                (EventKind::ExitedTrigger, id),
+            ]
+        })
+        .collect();
     expected.push((EventKind::Arrived, 0));
-    let everyone = Choice::Sphere(Sphere { centre: Some(at(0.0, 0.0, 0.0)), radius_m: 100.0 });
-    let query = QueryRequest { choice: Some(everyone), ..Default::default() };
+    let everyone = Choice::Sphere(Sphere {
+        centre: Some(at(0.0, 0.0, 0.0)),
+        radius_m: 100.0,
+    });
+    let query = QueryRequest {
+        choice: Some(everyone),
+        ..Default::default()
+    };
     let mut seen = BTreeMap::<u64, Vec<_>>::new();
     let mut answers = 0;
     let mut run_until_events = |count: usize| {
         let attempt = || {
             let answer = backend.call(async |api| api.query(query.clone()).await);
-            assert_eq!((answer.characters.len(), answer.is_partial), (200, false), "after {answers} whole answers");
+            assert_eq!(
+                (answer.characters.len(), answer.is_partial),
+                (200, false),
+                "after {answers} whole answers"
+            );
             answers += 1;
             for event in watched.try_iter() {
-                seen.entry(event.character_id).or_default().push((event.kind(), event.object_id));
+                seen.entry(event.character_id)
+                    .or_default()
+                    .push((event.kind(), event.object_id));
             }
             (seen.len() == 200 && seen.values().all(|events| events.len() >= count)).then_some(())
         };
         eventually(attempt, || format!("some NPC never had {count} events"));
     };
     run_until_events(expected.len() / 3);
-    eventually(|| (services[3].metric("throng_zone_characters") > 0.0).then_some(()), || "it has no NPC".into());
+    eventually(
+        || (services[3].metric("throng_zone_characters") > 0.0).then_some(()),
+        || "it has no NPC".into(),
+    );
     services[3].signal(Signal::KILL);
     services[3].exit_status();
     services[3] = deployment.start(&["zone", "--grpc", &address]);
@@ -133,7 +225,10 @@ fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_
     }
     let [handoffs, failovers, streams_lost] = ["handoffs", "failovers", "streams_lost"]
         .map(|name| services[1].metric(&format!("throng_gateway_{name}_total")));
-    println!("{} events, {answers} whole answers, {handoffs} handoffs, {failovers} failovers", 200 * expected.len());
+    println!(
+        "{} events, {answers} whole answers, {handoffs} handoffs, {failovers} failovers",
+        200 * expected.len()
+    );
     assert_eq!(streams_lost, 1.0, "{}", services[1].output());
 }
 
@@ -145,27 +240,60 @@ fn bursts_of_many_times_the_limit_of_grpc_break_no_stream_and_lose_no_event() {
     let backend = Backend::with_secrets(&services[0], &deployment.secrets);
     backend.spawn(0, &Vec::from_iter(1..=500));
     let entries = backend.watch(&[EventKind::EnteredTrigger]);
-    set_triggers(&backend, [(at(0.0, 0.0, 0.0), at(500.0, 500.0, 500.0)); 400]);
-    let next = |events: &std::sync::mpsc::Receiver<Event>| eventually(|| events.try_recv().ok(), || "too few".into());
-    let distinct =
-        BTreeSet::from_iter((0..500 * 400).map(|_| next(&entries)).map(|it| (it.character_id, it.object_id)));
+    set_triggers(
+        &backend,
+        [(at(0.0, 0.0, 0.0), at(500.0, 500.0, 500.0)); 400],
+    );
+    let next = |events: &std::sync::mpsc::Receiver<Event>| {
+        eventually(|| events.try_recv().ok(), || "too few".into())
+    };
+    let distinct = BTreeSet::from_iter(
+        (0..500 * 400)
+            .map(|_| next(&entries))
+            .map(|it| (it.character_id, it.object_id)),
+    );
     assert_eq!(distinct.len(), 500 * 400);
 
     backend.create_world(5);
     let npcs = Vec::from_iter(1001..=3000);
     for part in npcs.chunks(1000) {
         backend.spawn(5, part);
-        let far = Steering { waypoints: vec![at(150.0, 0.0, 150.0); 64], speed_m_s: 0.1, ..Default::default() };
+        let far = Steering {
+            waypoints: vec![at(150.0, 0.0, 150.0); 64],
+            speed_m_s: 0.1,
+            ..Default::default()
+        };
         for _ in 0..40 {
-            steer(&backend, part.iter().map(|&character_id| Steering { character_id, ..far.clone() }).collect());
+            steer(
+                &backend,
+                part.iter()
+                    .map(|&character_id| Steering {
+                        character_id,
+                        ..far.clone()
+                    })
+                    .collect(),
+            );
         }
     }
     let leavings = backend.watch(&[EventKind::Left]);
-    backend.call(async |api| api.delete_world(DeleteWorldRequest { world: 5, ..Default::default() }).await);
+    backend.call(async |api| {
+        api.delete_world(DeleteWorldRequest {
+            world: 5,
+            ..Default::default()
+        })
+        .await
+    });
     // Whatever is repeated comes before this one's.
     backend.remove(&[1], false);
-    let mut left = Vec::from_iter(std::iter::repeat_with(|| next(&leavings).character_id).take_while(|&id| id != 1));
+    let mut left = Vec::from_iter(
+        std::iter::repeat_with(|| next(&leavings).character_id).take_while(|&id| id != 1),
+    );
     left.sort_unstable();
     assert_eq!(left, npcs);
-    assert_eq!(services[1].metric("throng_gateway_streams_lost_total"), 0.0, "{}", services[1].output());
+    assert_eq!(
+        services[1].metric("throng_gateway_streams_lost_total"),
+        0.0,
+        "{}",
+        services[1].output()
+    );
 }

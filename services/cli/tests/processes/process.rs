@@ -14,7 +14,8 @@ const PATIENCE: Duration = Duration::from_secs(90);
 /// `throng` with these arguments, and none of the settings of whoever runs the tests. `THRONG` may name
 /// another build of it.
 pub(crate) fn throng(args: &[&str]) -> Command {
-    let mut command = Command::new(std::env::var_os("THRONG").unwrap_or(env!("CARGO_BIN_EXE_throng").into()));
+    let mut command =
+        Command::new(std::env::var_os("THRONG").unwrap_or(env!("CARGO_BIN_EXE_throng").into()));
     command.env_clear().args(args);
     command
 }
@@ -24,7 +25,10 @@ pub(crate) fn free_address() -> SocketAddr {
 }
 
 #[track_caller]
-pub(crate) fn eventually<T>(mut attempt: impl FnMut() -> Option<T>, complaint: impl Fn() -> String) -> T {
+pub(crate) fn eventually<T>(
+    mut attempt: impl FnMut() -> Option<T>,
+    complaint: impl Fn() -> String,
+) -> T {
     let started = Instant::now();
     loop {
         if let Some(value) = attempt() {
@@ -45,8 +49,15 @@ impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
         let output = NamedTempFile::new().unwrap();
         let [stdout, stderr] = [(); 2].map(|()| output.as_file().try_clone().unwrap());
-        let child = command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program())), output }
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(stdout)
+            .stderr(stderr)
+            .spawn();
+        Self {
+            child: child.unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program())),
+            output,
+        }
     }
 
     /// `throng dev` on free ports, with a small level, once it is running.
@@ -57,7 +68,11 @@ impl Process {
     pub(crate) fn dev_with(args: &[&str], variables: &[(String, String)]) -> Self {
         let mut command = throng(&["dev", "--log", "info", "--builtin-size", "256"]);
         command.envs(variables.to_vec());
-        let dev = Self::start(command.args(["--udp", ANY_PORT, "--api", ANY_PORT, "--http", ANY_PORT]).args(args));
+        let dev = Self::start(
+            command
+                .args(["--udp", ANY_PORT, "--api", ANY_PORT, "--http", ANY_PORT])
+                .args(args),
+        );
         dev.says("Throng is running");
         dev
     }
@@ -69,8 +84,19 @@ impl Process {
     /// Waits for a whole line that holds `text`, and returns what follows that.
     #[track_caller]
     pub(crate) fn says(&self, text: &str) -> String {
-        let rest = || Some(self.output().split_once(text)?.1.split_once('\n')?.0.to_owned());
-        eventually(rest, || format!("it never said {text:?}:\n{}", self.output()))
+        let rest = || {
+            Some(
+                self.output()
+                    .split_once(text)?
+                    .1
+                    .split_once('\n')?
+                    .0
+                    .to_owned(),
+            )
+        };
+        eventually(rest, || {
+            format!("it never said {text:?}:\n{}", self.output())
+        })
     }
 
     /// Where it listens for `flag`.
@@ -84,27 +110,43 @@ impl Process {
     }
 
     pub(crate) fn post(&self, path: &str, body: &serde_json::Value) -> (u16, String) {
-        let headers =
-            format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.to_string().len());
+        let headers = format!(
+            "Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}",
+            body.to_string().len()
+        );
         self.request(&format!("POST {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}"))
     }
 
     pub(crate) fn request(&self, request: &str) -> (u16, String) {
-        let (mut stream, mut response) = (TcpStream::connect(self.address("--http")).unwrap(), String::new());
+        let (mut stream, mut response) = (
+            TcpStream::connect(self.address("--http")).unwrap(),
+            String::new(),
+        );
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut response).unwrap();
-        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+        (
+            response[9..12].parse().unwrap(),
+            response.split_once("\r\n\r\n").unwrap().1.to_owned(),
+        )
     }
 
     /// The sum of the series that start with `prefix`.
     pub(crate) fn metric(&self, prefix: &str) -> f64 {
         let value = |line: &str| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap();
-        self.get("/metrics").1.lines().filter(|line| line.starts_with(prefix)).map(value).sum()
+        self.get("/metrics")
+            .1
+            .lines()
+            .filter(|line| line.starts_with(prefix))
+            .map(value)
+            .sum()
     }
 
     #[track_caller]
     pub(crate) fn wait_for_metric(&self, prefix: &str, holds: impl Fn(f64) -> bool) {
-        eventually(|| holds(self.metric(prefix)).then_some(()), || format!("{prefix} in\n{}", self.get("/metrics").1));
+        eventually(
+            || holds(self.metric(prefix)).then_some(()),
+            || format!("{prefix} in\n{}", self.get("/metrics").1),
+        );
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
@@ -114,7 +156,10 @@ impl Process {
     #[track_caller]
     pub(crate) fn exit_status(&mut self) -> ExitStatus {
         let output = || std::fs::read_to_string(self.output.path()).unwrap();
-        eventually(|| self.child.try_wait().unwrap(), || format!("it never ended:\n{}", output()))
+        eventually(
+            || self.child.try_wait().unwrap(),
+            || format!("it never ended:\n{}", output()),
+        )
     }
 
     #[track_caller]
@@ -136,18 +181,29 @@ pub(crate) fn fails(command: &mut Command, causes: &[&str]) -> String {
     let mut process = Process::start(command);
     let (status, output) = (process.exit_status(), process.output());
     assert!(matches!(status.code(), Some(1 | 2)), "{status}: {output}");
-    assert!(causes.iter().all(|cause| output.contains(cause)), "expected {causes:?} in: {output}");
+    assert!(
+        causes.iter().all(|cause| output.contains(cause)),
+        "expected {causes:?} in: {output}"
+    );
     output
 }
 
 /// New secrets, as variables.
 pub(crate) fn keygen() -> Vec<(String, String)> {
     let output = String::from_utf8(throng(&["keygen"]).output().unwrap().stdout).unwrap();
-    output.lines().map(|line| line.split_once('=').unwrap()).map(|(name, value)| (name.into(), value.into())).collect()
+    output
+        .lines()
+        .map(|line| line.split_once('=').unwrap())
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
 }
 
 /// Runs `throng loadtest` against `director`, and returns its report.
-pub(crate) fn load_test(director: &Process, secrets: &[(String, String)], args: &[&str]) -> serde_json::Value {
+pub(crate) fn load_test(
+    director: &Process,
+    secrets: &[(String, String)],
+    args: &[&str],
+) -> serde_json::Value {
     let report = NamedTempFile::new().unwrap();
     let mut command = throng(&["loadtest", "--api", &director.address("--api"), "--json"]);
     Process::start(command.arg(report.path()).args(args).envs(secrets.to_vec())).succeeds();

@@ -13,7 +13,10 @@ pub(crate) const PASSWORD: &str = "hunter2,/@#";
 /// The ACL rule that the docs give for `user`.
 pub(crate) fn documented_rule(user: &str) -> String {
     let mut lines = include_str!("../../../../docs/redis.md").lines();
-    lines.find(|line| line.starts_with(&format!("user {user} on"))).unwrap().replace("PASSWORD", PASSWORD)
+    lines
+        .find(|line| line.starts_with(&format!("user {user} on")))
+        .unwrap()
+        .replace("PASSWORD", PASSWORD)
 }
 
 pub(crate) struct Redis {
@@ -34,18 +37,30 @@ impl Redis {
                 address.port()
             ),
         };
-        std::fs::write(folder.path().join("conf"), format!("bind 127.0.0.1\n{ports}\n{config}\n")).unwrap();
+        std::fs::write(
+            folder.path().join("conf"),
+            format!("bind 127.0.0.1\n{ports}\n{config}\n"),
+        )
+        .unwrap();
         let mut command = Command::new("redis-server");
-        command.current_dir(&folder).arg("./conf").args(config.contains("sentinel monitor").then_some("--sentinel"));
+        command
+            .current_dir(&folder)
+            .arg("./conf")
+            .args(config.contains("sentinel monitor").then_some("--sentinel"));
         let process = Process::start(&mut command);
         eventually(|| TcpStream::connect(address).ok(), || process.output());
-        Self { process, address, _folder: folder }
+        Self {
+            process,
+            address,
+            _folder: folder,
+        }
     }
 
     /// Runs a command as the default user.
     pub(crate) fn try_ask<T: FromRedisValue>(&self, command: &str) -> redis::RedisResult<T> {
         let words: Vec<_> = command.split(' ').collect();
-        let mut connection = redis::Client::open(format!("redis://{}", self.address))?.get_connection()?;
+        let mut connection =
+            redis::Client::open(format!("redis://{}", self.address))?.get_connection()?;
         redis::cmd(words[0]).arg(&words[1..]).query(&mut connection)
     }
 
@@ -57,14 +72,24 @@ impl Redis {
 
 /// A whole cluster in one process, on this Redis.
 pub(crate) fn dev(url: &str) -> Command {
-    let mut command = throng(&["dev", "--log", "info", "--builtin-size", "256", "--redis", url]);
+    let mut command = throng(&[
+        "dev",
+        "--log",
+        "info",
+        "--builtin-size",
+        "256",
+        "--redis",
+        url,
+    ]);
     command.args(["--udp", ANY_PORT, "--api", ANY_PORT, "--http", ANY_PORT]);
     command
 }
 
 /// A lone service, which shows how far it gets with this Redis.
 pub(crate) fn gateway(url: &str) -> Command {
-    let mut command = throng(&["gateway", "--redis", url, "--udp", ANY_PORT, "--http", ANY_PORT]);
+    let mut command = throng(&[
+        "gateway", "--redis", url, "--udp", ANY_PORT, "--http", ANY_PORT,
+    ]);
     command.envs(keygen());
     command
 }
@@ -80,8 +105,10 @@ pub(crate) fn reaches_the_store(gateway: &mut Command) {
 #[track_caller]
 pub(crate) fn stays_unready(gateway: &mut Command, cause: &str) {
     let gateway = Process::start(gateway.env("THRONG_LOG", "trace"));
-    let answer =
-        eventually(|| Some(gateway.get("/readyz")).filter(|(_, waits)| waits.contains(cause)), || gateway.output());
+    let answer = eventually(
+        || Some(gateway.get("/readyz")).filter(|(_, waits)| waits.contains(cause)),
+        || gateway.output(),
+    );
     assert_eq!(answer.0, 503);
     gateway.says(cause);
     assert!(!gateway.output().contains("hunter"), "{}", gateway.output());

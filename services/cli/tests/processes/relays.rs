@@ -14,18 +14,27 @@ const POLL: Duration = Duration::from_millis(10);
 
 /// Forwards TCP to `target`, except while its flag is set. It stops when that is dropped.
 fn tcp_relay(target: SocketAddr) -> (SocketAddr, Arc<AtomicBool>) {
-    let (listener, is_frozen) = (TcpListener::bind(ANY_PORT).unwrap(), Arc::new(AtomicBool::new(false)));
+    let (listener, is_frozen) = (
+        TcpListener::bind(ANY_PORT).unwrap(),
+        Arc::new(AtomicBool::new(false)),
+    );
     let (address, flag) = (listener.local_addr().unwrap(), Arc::downgrade(&is_frozen));
     listener.set_nonblocking(true).unwrap();
     thread::spawn(move || {
         while flag.strong_count() > 0 {
-            let Ok((near, far)) = listener.accept().and_then(|(near, _)| Ok((near, TcpStream::connect(target)?)))
+            let Ok((near, far)) = listener
+                .accept()
+                .and_then(|(near, _)| Ok((near, TcpStream::connect(target)?)))
             else {
                 thread::sleep(POLL);
                 continue;
             };
             for (from, to) in [(&near, &far), (&far, &near)] {
-                let (from, to, flag) = (from.try_clone().unwrap(), to.try_clone().unwrap(), flag.clone());
+                let (from, to, flag) = (
+                    from.try_clone().unwrap(),
+                    to.try_clone().unwrap(),
+                    flag.clone(),
+                );
                 thread::spawn(move || pump(from, to, &flag));
             }
         }
@@ -54,8 +63,19 @@ fn a_host_that_falls_silent_without_closing_is_noticed_and_linked_again() {
     let (relay, is_frozen) = tcp_relay(grpc);
     let (director, gateway) = (deployment.director(), deployment.gateway());
     gateway.says("waiting for a zone host");
-    let _host = deployment.start(&["zone", "--grpc", &grpc.to_string(), "--advertise", &relay.to_string()]);
-    let becomes = |status| eventually(|| (gateway.get("/readyz").0 == status).then_some(()), || gateway.output());
+    let _host = deployment.start(&[
+        "zone",
+        "--grpc",
+        &grpc.to_string(),
+        "--advertise",
+        &relay.to_string(),
+    ]);
+    let becomes = |status| {
+        eventually(
+            || (gateway.get("/readyz").0 == status).then_some(()),
+            || gateway.output(),
+        )
+    };
     let outage = || {
         becomes(200);
         is_frozen.store(true, Relaxed);
@@ -73,24 +93,38 @@ fn a_host_that_falls_silent_without_closing_is_noticed_and_linked_again() {
 fn clients_are_sent_to_the_advertised_address_of_a_gateway_behind_a_relay() {
     let relay = UdpSocket::bind(ANY_PORT).unwrap();
     let dev = Process::dev(&["--advertise", &relay.local_addr().unwrap().to_string()]);
-    let (gateway, is_done) = (dev.address("--udp").parse().unwrap(), AtomicBool::new(false));
+    let (gateway, is_done) = (
+        dev.address("--udp").parse().unwrap(),
+        AtomicBool::new(false),
+    );
     relay.set_read_timeout(Some(POLL)).unwrap();
     let (report, relayed) = thread::scope(|scope| {
         let forward = scope.spawn(|| {
             let (mut buffer, mut client, mut count) = ([0; 2048], gateway, 0);
             while !is_done.load(Relaxed) {
-                let Ok((length, from)) = relay.recv_from(&mut buffer) else { continue };
+                let Ok((length, from)) = relay.recv_from(&mut buffer) else {
+                    continue;
+                };
                 client = if from == gateway { client } else { from };
-                count +=
-                    relay.send_to(&buffer[..length], if from == gateway { client } else { gateway }).map_or(0, |_| 1);
+                count += relay
+                    .send_to(
+                        &buffer[..length],
+                        if from == gateway { client } else { gateway },
+                    )
+                    .map_or(0, |_| 1);
             }
             count
         });
-        let report = scope.spawn(|| load_test(&dev, &[], &["--bots", "1", "--duration", "1s"])).join();
+        let report = scope
+            .spawn(|| load_test(&dev, &[], &["--bots", "1", "--duration", "1s"]))
+            .join();
         is_done.store(true, Relaxed);
         (report.unwrap(), forward.join().unwrap())
     });
-    assert!(report["connected"] == 1 && relayed > 10, "{relayed} datagrams, {report}");
+    assert!(
+        report["connected"] == 1 && relayed > 10,
+        "{relayed} datagrams, {report}"
+    );
 }
 
 #[test]
@@ -99,7 +133,13 @@ fn replies_come_from_the_address_that_was_dialled_in_a_namespace() {
     // Bots ignore a datagram from any other address, and the system would pick 127.0.0.1.
     for wildcard in ["0.0.0.0:7777", "[::]:7777"] {
         let mut command = Command::new("unshare");
-        command.args(["-rn", "sh", "-c", r#"ip link set lo up && exec "$0" "$@""#, env!("CARGO_BIN_EXE_throng")]);
+        command.args([
+            "-rn",
+            "sh",
+            "-c",
+            r#"ip link set lo up && exec "$0" "$@""#,
+            env!("CARGO_BIN_EXE_throng"),
+        ]);
         command.args([
             "dev",
             "--builtin-size",
@@ -113,7 +153,12 @@ fn replies_come_from_the_address_that_was_dialled_in_a_namespace() {
         ]);
         let dev = Process::start(&mut command);
         eventually(
-            || dev.output().lines().find(|line| line.contains("3 players") && !line.contains("| 0 moves")).map(drop),
+            || {
+                dev.output()
+                    .lines()
+                    .find(|line| line.contains("3 players") && !line.contains("| 0 moves"))
+                    .map(drop)
+            },
             || dev.output(),
         );
     }

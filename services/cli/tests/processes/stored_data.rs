@@ -2,7 +2,9 @@
 
 use crate::game_backend::Backend;
 use crate::process::{Process, eventually, throng};
-use crate::redis_servers::{PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready};
+use crate::redis_servers::{
+    PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready,
+};
 use std::collections::BTreeSet;
 use throng_client::Input;
 use throng_rpc::v1::{DeleteWorldRequest, Vector3};
@@ -23,29 +25,51 @@ impl Cluster {
         let mut command = dev(&format!("redis://throng@{}", redis.address));
         let process = Process::start(command.env("THRONG_REDIS_PASSWORD", PASSWORD));
         process.says("Throng is running");
-        Self { backend: Backend::of(&process), process, redis }
+        Self {
+            backend: Backend::of(&process),
+            process,
+            redis,
+        }
     }
 
     /// Every key that is about a character, without its prefix.
     fn keys(&self) -> BTreeSet<String> {
         let all: Vec<String> = self.redis.ask("KEYS *");
-        let names = all.iter().map(|key| key.trim_start_matches("throng:v1:").to_owned());
+        let names = all
+            .iter()
+            .map(|key| key.trim_start_matches("throng:v1:").to_owned());
         let is_fixed = |name: &str| {
-            ["fact", "format", "member", "world:0:leader", "world:0:placement"]
-                .iter()
-                .any(|start| name.starts_with(start))
+            [
+                "fact",
+                "format",
+                "member",
+                "world:0:leader",
+                "world:0:placement",
+            ]
+            .iter()
+            .any(|start| name.starts_with(start))
         };
         names.filter(|name| !is_fixed(name)).collect()
     }
 
     #[track_caller]
     fn wait_for_records(&self, count: usize) {
-        let held = || self.keys().iter().filter(|key| key.contains(":character:")).count();
-        eventually(|| (held() == count).then_some(()), || format!("{:?}", self.keys()));
+        let held = || {
+            self.keys()
+                .iter()
+                .filter(|key| key.contains(":character:"))
+                .count()
+        };
+        eventually(
+            || (held() == count).then_some(()),
+            || format!("{:?}", self.keys()),
+        );
     }
 
     fn record(&self, world: u32, character: u64) -> Vec<u8> {
-        self.redis.ask(&format!("HGET throng:v1:world:{world}:character:{character} record"))
+        self.redis.ask(&format!(
+            "HGET throng:v1:world:{world}:character:{character} record"
+        ))
     }
 }
 
@@ -66,8 +90,17 @@ fn removed_npcs_deleted_players_and_deleted_worlds_leave_no_keys() {
 
     backend.remove(&npcs, false);
     backend.remove(&[1], true);
-    assert_eq!(Vec::from_iter(cluster.keys()), ["world:5:character:2", "world:5:characters", "worlds-of:2"]);
-    backend.call(async |api| api.delete_world(DeleteWorldRequest { world: 5, ..Default::default() }).await);
+    assert_eq!(
+        Vec::from_iter(cluster.keys()),
+        ["world:5:character:2", "world:5:characters", "worlds-of:2"]
+    );
+    backend.call(async |api| {
+        api.delete_world(DeleteWorldRequest {
+            world: 5,
+            ..Default::default()
+        })
+        .await
+    });
     assert_eq!(cluster.keys(), BTreeSet::new());
 }
 
@@ -76,19 +109,27 @@ fn removed_npcs_deleted_players_and_deleted_worlds_leave_no_keys() {
 fn records_of_npcs_that_no_longer_exist_are_swept_away_and_no_others() {
     let cluster = Cluster::start();
     cluster.backend.spawn(0, &[7, 8]);
-    cluster.backend.log_in(&cluster.backend.level(0), 1, 0).disconnect();
+    cluster
+        .backend
+        .log_in(&cluster.backend.level(0), 1, 0)
+        .disconnect();
     cluster.wait_for_records(3);
     let Cluster { process, redis, .. } = cluster;
     drop(process);
     // As a version that erased nothing left it, ten minutes after removing NPC 7.
-    for command in
-        ["HDEL throng:v1:facts 3:0:7", "HDEL throng:v1:fact-ranks 3:0:7 swept", "ZREM throng:v1:fact-changes 3:0:7"]
-    {
+    for command in [
+        "HDEL throng:v1:facts 3:0:7",
+        "HDEL throng:v1:fact-ranks 3:0:7 swept",
+        "ZREM throng:v1:fact-changes 3:0:7",
+    ] {
         redis.ask::<()>(command);
     }
     let cluster = Cluster::on(redis);
     cluster.process.says("deleted the stored records of NPCs");
-    assert_eq!([1, 7, 8].map(|character| cluster.record(0, character).is_empty()), [false, true, false]);
+    assert_eq!(
+        [1, 7, 8].map(|character| cluster.record(0, character).is_empty()),
+        [false, true, false]
+    );
 }
 
 #[test]
@@ -100,7 +141,15 @@ fn a_player_returns_to_where_it_was_just_before_it_left_for_another_world() {
     backend.create_world(5);
     for character in 1..=10 {
         let _first = backend.log_in(&level, character, 0);
-        backend.teleport(&[character], 0, Some(Vector3 { x: 100.0, y: 60.0, z: -100.0 }));
+        backend.teleport(
+            &[character],
+            0,
+            Some(Vector3 {
+                x: 100.0,
+                y: 60.0,
+                z: -100.0,
+            }),
+        );
         backend.teleport(&[character], 5, None);
         let returned = backend.log_in(&level, character, 0);
         let feet = returned.owner().unwrap().feet;
@@ -114,7 +163,14 @@ fn any_one_lost_key_is_written_again() {
     let cluster = Cluster::start();
     cluster.backend.create_world(5);
     let mut player = cluster.backend.log_in(&cluster.backend.level(0), 1, 5);
-    for key in ["facts", "fact-ranks", "fact-changes", "world:5:character:1", "world:5:characters", "worlds-of:1"] {
+    for key in [
+        "facts",
+        "fact-ranks",
+        "fact-changes",
+        "world:5:character:1",
+        "world:5:characters",
+        "worlds-of:1",
+    ] {
         let asks = [
             format!("EXISTS throng:v1:{key}"),
             "HEXISTS throng:v1:facts 1:5:0".into(),
@@ -153,13 +209,36 @@ fn bots_leave_alone_the_players_and_npcs_whose_ids_they_would_have_taken() {
     }
     backend.spawn(0, &[2_000_002, first_npc]);
     let mut player = backend.log_in(&level, 2_000_003, 0);
-    cluster.process.wait_for_metric("throng_gateway_players", |players| players == 1.0);
+    cluster
+        .process
+        .wait_for_metric("throng_gateway_players", |players| players == 1.0);
     cluster.wait_for_records(6);
-    let stored = || [cluster.record(0, 2_000_000), cluster.record(5, 2_000_001), cluster.record(5, first_npc + 1)];
+    let stored = || {
+        [
+            cluster.record(0, 2_000_000),
+            cluster.record(5, 2_000_001),
+            cluster.record(5, first_npc + 1),
+        ]
+    };
     let before = stored();
 
-    let mut command = throng(&["loadtest", "--api", &cluster.process.address("--api"), "--scenario", "game"]);
-    command.args(["--bots", "6", "--npcs", "3", "--duration", "2s", "--threshold", "connected==6"]);
+    let mut command = throng(&[
+        "loadtest",
+        "--api",
+        &cluster.process.address("--api"),
+        "--scenario",
+        "game",
+    ]);
+    command.args([
+        "--bots",
+        "6",
+        "--npcs",
+        "3",
+        "--duration",
+        "2s",
+        "--threshold",
+        "connected==6",
+    ]);
     let mut run = Process::start(&mut command);
     let has_ended = || {
         player.update(Input::default());

@@ -19,21 +19,50 @@ fn trusting(certificates: &Certificates) -> [&str; 4] {
 }
 
 fn serving(certificates: &Certificates) -> Vec<&str> {
-    [["--tls-cert-file", &certificates.cert, "--tls-key-file", &certificates.key], trusting(certificates)].concat()
+    [
+        [
+            "--tls-cert-file",
+            &certificates.cert,
+            "--tls-key-file",
+            &certificates.key,
+        ],
+        trusting(certificates),
+    ]
+    .concat()
 }
 
 fn one_bot(api: &str) -> Command {
-    throng(&["loadtest", "--api", api, "--bots", "1", "--duration", "10ms"])
+    throng(&[
+        "loadtest",
+        "--api",
+        api,
+        "--bots",
+        "1",
+        "--duration",
+        "10ms",
+    ])
 }
 
 /// The whole response.
 fn get_over_tls(service: &Process, certificates: &Certificates, path: &str) -> String {
     let mut roots = RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_file(&certificates.ca).unwrap()).unwrap();
-    #[expect(deprecated, reason = "its successor needs a second cryptography library beside ring")]
+    roots
+        .add(CertificateDer::from_pem_file(&certificates.ca).unwrap())
+        .unwrap();
+    #[expect(
+        deprecated,
+        reason = "its successor needs a second cryptography library beside ring"
+    )]
     let config = ClientConfig::builder().with_root_certificates(roots);
-    let client = ClientConnection::new(Arc::new(config.with_no_client_auth()), NAME.try_into().unwrap()).unwrap();
-    let mut stream = StreamOwned::new(client, TcpStream::connect(service.address("--http")).unwrap());
+    let client = ClientConnection::new(
+        Arc::new(config.with_no_client_auth()),
+        NAME.try_into().unwrap(),
+    )
+    .unwrap();
+    let mut stream = StreamOwned::new(
+        client,
+        TcpStream::connect(service.address("--http")).unwrap(),
+    );
     write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
@@ -57,10 +86,25 @@ fn bots_play_over_tls_while_other_handshakes_stall_or_fail() {
     };
     let _stalled: Vec<_> = open("--api", 400).chain(open("--http", 80)).collect();
 
-    let report = load_test(&dev, &[], &[&["--bots", "10", "--duration", "1s"], &trusting(&certificates)[..]].concat());
+    let report = load_test(
+        &dev,
+        &[],
+        &[
+            &["--bots", "10", "--duration", "1s"],
+            &trusting(&certificates)[..],
+        ]
+        .concat(),
+    );
     assert_eq!([&report["connected"], &report["disconnects"]], [10, 0]);
     assert!(get_over_tls(&dev, &certificates, "/metrics").contains("throng_gateway_logins_total"));
-    assert!(dev.output().matches("could not accept a connection").count() < 40, "{}", dev.output());
+    assert!(
+        dev.output()
+            .matches("could not accept a connection")
+            .count()
+            < 40,
+        "{}",
+        dev.output()
+    );
 }
 
 #[test]
@@ -69,56 +113,126 @@ fn a_caller_is_told_why_tls_failed() {
     let secure = Process::dev(&serving(&certificates));
     let api = secure.address("--api");
     fails(&mut one_bot(&api), &["this port serves TLS"]);
-    fails(one_bot(&api).args(trusting(&stranger)), &["not from a trusted authority"]);
-    fails(one_bot(&api).args(["--tls-ca-file", &certificates.ca]), &["not valid for name", NAME]);
+    fails(
+        one_bot(&api).args(trusting(&stranger)),
+        &["not from a trusted authority"],
+    );
+    fails(
+        one_bot(&api).args(["--tls-ca-file", &certificates.ca]),
+        &["not valid for name", NAME],
+    );
     // This variable stands in for the system's roots.
-    fails(one_bot(&format!("https://{api}")).env("SSL_CERT_FILE", &certificates.ca), &["not valid for name"]);
-    assert_eq!(secure.get("/readyz"), (400, "this port serves TLS, but the client did not use it\n".to_owned()));
+    fails(
+        one_bot(&format!("https://{api}")).env("SSL_CERT_FILE", &certificates.ca),
+        &["not valid for name"],
+    );
+    assert_eq!(
+        secure.get("/readyz"),
+        (
+            400,
+            "this port serves TLS, but the client did not use it\n".to_owned()
+        )
+    );
 
     let plain = Process::dev(&[]);
     let url = format!("http://{}", plain.address("--api"));
-    fails(one_bot(&url).args(trusting(&certificates)), &["the server does not serve TLS"]);
+    fails(
+        one_bot(&url).args(trusting(&certificates)),
+        &["the server does not serve TLS"],
+    );
 }
 
 #[test]
 fn a_wrong_tls_file_is_named() {
-    let (Certificates { ca, cert, key, .. }, stranger) = (&Certificates::new(NAME), Certificates::new(NAME));
+    let (Certificates { ca, cert, key, .. }, stranger) =
+        (&Certificates::new(NAME), Certificates::new(NAME));
     let cases: [(&[&str], &[&str]); 7] = [
-        (&["--tls-cert-file", cert], &["--tls-key-file", "go together"]),
-        (&["--tls-cert-file", "no-such.pem", "--tls-key-file", key], &["no-such.pem", "No such file"]),
-        (&["--tls-cert-file", key, "--tls-key-file", key], &[key, "no certificate"]),
-        (&["--tls-cert-file", cert, "--tls-key-file", ca], &[ca, "private key"]),
-        (&["--tls-cert-file", cert, "--tls-key-file", &stranger.key], &[&stranger.key, "not the key of", cert]),
-        (&["--tls-ca-file", key], &["--tls-ca-file", key, "no certificate"]),
-        (&["--tls-server-name", "not a name"], &["--tls-server-name", "DNS name"]),
+        (
+            &["--tls-cert-file", cert],
+            &["--tls-key-file", "go together"],
+        ),
+        (
+            &["--tls-cert-file", "no-such.pem", "--tls-key-file", key],
+            &["no-such.pem", "No such file"],
+        ),
+        (
+            &["--tls-cert-file", key, "--tls-key-file", key],
+            &[key, "no certificate"],
+        ),
+        (
+            &["--tls-cert-file", cert, "--tls-key-file", ca],
+            &[ca, "private key"],
+        ),
+        (
+            &["--tls-cert-file", cert, "--tls-key-file", &stranger.key],
+            &[&stranger.key, "not the key of", cert],
+        ),
+        (
+            &["--tls-ca-file", key],
+            &["--tls-ca-file", key, "no certificate"],
+        ),
+        (
+            &["--tls-server-name", "not a name"],
+            &["--tls-server-name", "DNS name"],
+        ),
     ];
     for (args, causes) in cases {
-        fails(throng(&["zone", "--redis", "redis://127.0.0.1:1"]).args(args), causes);
+        fails(
+            throng(&["zone", "--redis", "redis://127.0.0.1:1"]).args(args),
+            causes,
+        );
     }
 }
 
 #[test]
 #[ignore = "needs redis-server"]
 fn separate_services_carry_bots_between_hosts_over_tls() {
-    let (secrets, certificates, redis) = (keygen(), Certificates::new(NAME), Redis::start("", None));
+    let (secrets, certificates, redis) =
+        (keygen(), Certificates::new(NAME), Redis::start("", None));
     let start = |args: &[&str], tls: &[&str]| {
-        let shared = ["--redis", &format!("redis://{}", redis.address), "--http", ANY_PORT];
+        let shared = [
+            "--redis",
+            &format!("redis://{}", redis.address),
+            "--http",
+            ANY_PORT,
+        ];
         Process::start(throng(args).args(shared).args(tls).envs(secrets.clone()))
     };
     let tls = serving(&certificates);
-    let director = start(&["director", "--api", ANY_PORT, "--builtin-size", "256", "--zone-size", "32"], &tls);
+    let director = start(
+        &[
+            "director",
+            "--api",
+            ANY_PORT,
+            "--builtin-size",
+            "256",
+            "--zone-size",
+            "32",
+        ],
+        &tls,
+    );
     start(&["zone", "--grpc", ANY_PORT], &[]).says("this port serves TLS");
     let hosts = [(); 2].map(|()| start(&["zone", "--grpc", ANY_PORT], &tls));
     let gateway = start(&["gateway", "--udp", ANY_PORT], &tls);
     for service in hosts.iter().chain([&gateway]) {
-        let is_ready = || get_over_tls(service, &certificates, "/readyz").ends_with("\nready\n").then_some(());
+        let is_ready = || {
+            get_over_tls(service, &certificates, "/readyz")
+                .ends_with("\nready\n")
+                .then_some(())
+        };
         eventually(is_ready, || service.output());
     }
-    let report = load_test(&director, &secrets, &[&["--bots", "40", "--duration", "4s"], &tls[4..]].concat());
+    let report = load_test(
+        &director,
+        &secrets,
+        &[&["--bots", "40", "--duration", "4s"], &tls[4..]].concat(),
+    );
     assert_eq!([&report["connected"], &report["disconnects"]], [40, 0]);
     let has_handed_over = |host| {
         let metrics = get_over_tls(host, &certificates, "/metrics");
-        metrics.lines().any(|line| line.contains("to=\"another_host\"") && !line.ends_with(" 0"))
+        metrics
+            .lines()
+            .any(|line| line.contains("to=\"another_host\"") && !line.ends_with(" 0"))
     };
     assert!(hosts.iter().any(has_handed_over));
 }

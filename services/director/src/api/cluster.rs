@@ -31,19 +31,34 @@ impl DirectorService for Api {
         let name = level.name.clone();
         let parts = definition.parts(MAIN_WORLD, level).into_iter();
         Ok(Response::new(
-            stream::iter(
-                parts.map(move |part| Ok(FetchWorldResponse { part: Some(part), levels, name: name.clone() })),
-            )
+            stream::iter(parts.map(move |part| {
+                Ok(FetchWorldResponse {
+                    part: Some(part),
+                    levels,
+                    name: name.clone(),
+                })
+            }))
             .boxed(),
         ))
     }
 
-    async fn attend(&self, request: Request<Streaming<AttendRequest>>) -> Result<Response<Self::AttendStream>, Status> {
+    async fn attend(
+        &self,
+        request: Request<Streaming<AttendRequest>>,
+    ) -> Result<Response<Self::AttendStream>, Status> {
         let mut batches = request.into_inner();
-        let first = batches.message().await?.ok_or_else(|| Status::invalid_argument("the stream names no gateway"))?;
-        let (gateway, api, (stream, queued)) = (first.gateway, self.clone(), mpsc::channel(QUEUED_BATCHES));
+        let first = batches
+            .message()
+            .await?
+            .ok_or_else(|| Status::invalid_argument("the stream names no gateway"))?;
+        let (gateway, api, (stream, queued)) =
+            (first.gateway, self.clone(), mpsc::channel(QUEUED_BATCHES));
         let own = stream.downgrade();
-        self.wiring.lock().expect("no holder panics").gateways.insert(gateway, stream);
+        self.wiring
+            .lock()
+            .expect("no holder panics")
+            .gateways
+            .insert(gateway, stream);
         self.with_game(|game| game.link_opened(now_us(), gateway));
         tokio::spawn(async move {
             // The stream is dropped when its gateway stops reading, or opens another.
@@ -55,7 +70,11 @@ impl DirectorService for Api {
                 api.news.send_replace(());
             }
             if own.strong_count() > 0 {
-                api.wiring.lock().expect("no holder panics").gateways.remove(&gateway);
+                api.wiring
+                    .lock()
+                    .expect("no holder panics")
+                    .gateways
+                    .remove(&gateway);
                 api.with_game(|game| game.link_closed(now_us(), gateway));
             }
         });

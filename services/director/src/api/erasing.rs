@@ -24,7 +24,10 @@ impl Api {
                 tracing::debug!(%error, "could not delete records; it will be tried again");
             }
             // Gateways may hold NPCs that the store has lost.
-            if !has_swept && self.tally.lock().await.has_read() && self.with_game(|game| game.has_heard_all()) {
+            if !has_swept
+                && self.tally.lock().await.has_read()
+                && self.with_game(|game| game.has_heard_all())
+            {
                 has_swept = self.sweep().await;
             }
         }
@@ -32,11 +35,18 @@ impl Api {
 
     async fn erase_what_is_due(&self) -> Result<(), StoreError> {
         let mut tally = self.tally.lock().await;
-        let count = tally.unerased.partition_point(|(written_at, _)| written_at.elapsed() >= ERASE_AFTER);
+        let count = tally
+            .unerased
+            .partition_point(|(written_at, _)| written_at.elapsed() >= ERASE_AFTER);
         let due: Vec<_> = tally.unerased.drain(..count).collect();
         let expired = std::mem::take(&mut tally.expired);
         drop(tally);
-        let facts: Vec<Fact> = due.iter().map(|(_, fact)| fact).chain(&expired).cloned().collect();
+        let facts: Vec<Fact> = due
+            .iter()
+            .map(|(_, fact)| fact)
+            .chain(&expired)
+            .cloned()
+            .collect();
         let erase_and_forget = async {
             self.store.erase(&facts).await?;
             self.store.forget(&expired).await
@@ -54,10 +64,16 @@ impl Api {
 
     /// Deletes records that removed NPCs left before removals erased them. Returns whether it got through.
     async fn sweep(&self) -> bool {
-        let swept = self.store.sweep_once(&|record| self.with_game(|game| game.is_orphan(record))).await;
+        let swept = self
+            .store
+            .sweep_once(&|record| self.with_game(|game| game.is_orphan(record)))
+            .await;
         match &swept {
             Ok(0) => {}
-            Ok(records) => tracing::info!(records, "deleted the stored records of NPCs that were removed"),
+            Ok(records) => tracing::info!(
+                records,
+                "deleted the stored records of NPCs that were removed"
+            ),
             Err(error) => tracing::debug!(%error, "could not look for the records of removed NPCs"),
         }
         swept.is_ok()

@@ -27,7 +27,11 @@ pub(super) struct Tally {
 impl Tally {
     /// Everything is read and written again.
     fn restart(&mut self, connections: u64) {
-        *self = Self { connections, expired: std::mem::take(&mut self.expired), ..Self::default() };
+        *self = Self {
+            connections,
+            expired: std::mem::take(&mut self.expired),
+            ..Self::default()
+        };
     }
 
     pub(super) fn has_read(&self) -> bool {
@@ -39,7 +43,10 @@ impl Api {
     pub(crate) async fn keep_polling(self) {
         let mut topology = self.overseer.topology.subscribe();
         loop {
-            if tokio::time::timeout(POLL_EVERY, topology.changed()).await.is_ok() {
+            if tokio::time::timeout(POLL_EVERY, topology.changed())
+                .await
+                .is_ok()
+            {
                 self.with_game(|game| game.follow(&topology.borrow_and_update()));
             }
             for (world, character) in self.with_game(|game| game.poll(now_us())) {
@@ -103,7 +110,12 @@ impl Api {
             }
         }
         let horizon_us = self.store.horizon_us().await?;
-        let reading = Reading { began_at_us, store_began_at_us: tally.read.store, horizon_us, keys };
+        let reading = Reading {
+            began_at_us,
+            store_began_at_us: tally.read.store,
+            horizon_us,
+            keys,
+        };
         self.with_game(|game| game.reconcile(now_us(), reading));
         Ok(())
     }
@@ -111,13 +123,21 @@ impl Api {
     async fn write_back(&self, tally: &mut Tally) -> Result<(), StoreError> {
         let (news, changes) = self.with_game(|game| {
             tally.expired.extend(game.take_expired());
-            let news = Vec::from_iter(game.facts().since(tally.written).map(|(fact, _)| fact.clone()));
+            let news = Vec::from_iter(
+                game.facts()
+                    .since(tally.written)
+                    .map(|(fact, _)| fact.clone()),
+            );
             (news, game.facts().changes())
         });
         self.store.merge(&news).await?;
         tally.written = changes;
         let now = Instant::now();
-        tally.unerased.extend(news.into_iter().filter(|fact| fact.erasure.is_some()).map(|fact| (now, fact)));
+        tally.unerased.extend(
+            news.into_iter()
+                .filter(|fact| fact.erasure.is_some())
+                .map(|fact| (now, fact)),
+        );
         Ok(())
     }
 }

@@ -49,11 +49,27 @@ fn unavailable(error: StoreError) -> Status {
 }
 
 impl Api {
-    pub(crate) fn new(id: NodeId, overseer: Overseer, issuer: Issuer, store: Arc<dyn Store>, metrics: Metrics) -> Self {
-        let wiring =
-            Wiring { game: Game::new(id, overseer.definition.clone(), rand::random()), gateways: BTreeMap::new() };
+    pub(crate) fn new(
+        id: NodeId,
+        overseer: Overseer,
+        issuer: Issuer,
+        store: Arc<dyn Store>,
+        metrics: Metrics,
+    ) -> Self {
+        let wiring = Wiring {
+            game: Game::new(id, overseer.definition.clone(), rand::random()),
+            gateways: BTreeMap::new(),
+        };
         let (wiring, issuer) = (Arc::new(Mutex::new(wiring)), Arc::new(Mutex::new(issuer)));
-        Self { overseer, wiring, news: watch::Sender::new(()), tally: Arc::default(), issuer, store, metrics }
+        Self {
+            overseer,
+            wiring,
+            news: watch::Sender::new(()),
+            tally: Arc::default(),
+            issuer,
+            store,
+            metrics,
+        }
     }
 
     /// Calls the logic, and sends gateways what results. One that has stopped reading loses its stream.
@@ -61,7 +77,10 @@ impl Api {
         let Wiring { game, gateways } = &mut *self.wiring.lock().expect("no holder panics");
         let result = call(game);
         for (gateway, batch) in game.take_batches() {
-            if gateways.get(&gateway).is_some_and(|stream| stream.try_send(Ok(batch)).is_err()) {
+            if gateways
+                .get(&gateway)
+                .is_some_and(|stream| stream.try_send(Ok(batch)).is_err())
+            {
                 tracing::warn!(gateway, "a gateway has stopped reading its stream");
                 gateways.remove(&gateway);
                 game.link_closed(now_us(), gateway);
@@ -81,13 +100,25 @@ impl Api {
     }
 
     async fn until_all_have_reported(&self) {
-        _ = tokio::time::timeout(STARTING_PATIENCE, self.until(|game| game.has_heard_all().then_some(()))).await;
+        _ = tokio::time::timeout(
+            STARTING_PATIENCE,
+            self.until(|game| game.has_heard_all().then_some(())),
+        )
+        .await;
     }
 
     /// Tries `plan` again if it may have failed only because this director is behind the store or a gateway.
-    pub(crate) async fn plan<T>(&self, plan: impl Fn(&mut Game, u64) -> Result<T, Status>) -> Result<T, Status> {
+    pub(crate) async fn plan<T>(
+        &self,
+        plan: impl Fn(&mut Game, u64) -> Result<T, Status>,
+    ) -> Result<T, Status> {
         match self.with_game(|game| plan(game, now_us())) {
-            Err(status) if matches!(status.code(), Code::NotFound | Code::AlreadyExists | Code::Unavailable) => {
+            Err(status)
+                if matches!(
+                    status.code(),
+                    Code::NotFound | Code::AlreadyExists | Code::Unavailable
+                ) =>
+            {
                 if let Err(error) = self.catch_up(&mut *self.tally.lock().await).await {
                     tracing::debug!(%error, "planning a call without the newest facts");
                 }
@@ -103,9 +134,13 @@ impl Api {
     }
 
     async fn search(&self, request: &LocateRequest, allows_partial: bool) -> Result<Found, Status> {
-        let mut search = self.with_game(|game| game.begin_search(now_us(), request.clone(), allows_partial));
+        let mut search =
+            self.with_game(|game| game.begin_search(now_us(), request.clone(), allows_partial));
         loop {
-            let answers = self.overseer.locate(&search.request, &search.authorities).await;
+            let answers = self
+                .overseer
+                .locate(&search.request, &search.authorities)
+                .await;
             match self.with_game(|game| game.advance_search(now_us(), &mut search, answers))? {
                 SearchStep::Done(found) => return Ok(found),
                 SearchStep::AskNow => {}
@@ -119,7 +154,10 @@ impl Api {
     }
 
     /// A write that needs no store.
-    async fn command(&self, plan: impl Fn(&mut Game, u64) -> Result<Call, Status>) -> Result<Outcome, Status> {
+    async fn command(
+        &self,
+        plan: impl Fn(&mut Game, u64) -> Result<Call, Status>,
+    ) -> Result<Outcome, Status> {
         self.finish(self.plan(plan).await?).await
     }
 
@@ -141,34 +179,61 @@ impl Api {
         Ok((outcome, more))
     }
 
-    pub(crate) async fn ticket(&self, request: IssueTicketRequest) -> Result<IssueTicketResponse, Status> {
-        let (mut applicant, world) = (self.plan(|game, now_us| game.admit(now_us, &request)).await?, request.world);
+    pub(crate) async fn ticket(
+        &self,
+        request: IssueTicketRequest,
+    ) -> Result<IssueTicketResponse, Status> {
+        let (mut applicant, world) = (
+            self.plan(|game, now_us| game.admit(now_us, &request))
+                .await?,
+            request.world,
+        );
         // A gateway that has only just become ready is not in this director's list yet.
         _ = tokio::time::timeout(LISTING_PATIENCE, self.overseer.until_a_gateway_is_listed()).await;
         self.look_up_bot(&mut applicant).await?;
         let character = applicant.character;
-        let (record, session) =
-            tokio::join!(timed(self.store.record(world, character)), timed(self.store.session(world, character)));
+        let (record, session) = tokio::join!(
+            timed(self.store.record(world, character)),
+            timed(self.store.session(world, character))
+        );
         let issued = match (&record.1, &session.1) {
             (Err(error), _) | (_, Err(error)) => Err(unavailable(error.clone())),
             (Ok(record), Ok(session)) => {
-                applicant.last_login =
-                    applicant.last_login.max(record.as_ref().map_or(0, |record| record.epoch().login));
+                applicant.last_login = applicant
+                    .last_login
+                    .max(record.as_ref().map_or(0, |record| record.epoch().login));
                 applicant.playing_on = session.map(|epoch| epoch.gateway);
                 let gateways = self.overseer.topology.borrow().gateways();
-                self.issuer.lock().expect("no holder panics").issue(now_us(), &applicant, &gateways)
+                self.issuer
+                    .lock()
+                    .expect("no holder panics")
+                    .issue(now_us(), &applicant, &gateways)
             }
         };
         self.metrics.tickets.inc_by(issued.is_ok().into());
-        let trace = Trace::of_login(character, issued.as_ref().map_or_else(|_| rand::random(), |&(_, login)| login));
+        let trace = Trace::of_login(
+            character,
+            issued
+                .as_ref()
+                .map_or_else(|_| rand::random(), |&(_, login)| login),
+        );
         let failure = issued.as_ref().err().map(Status::message);
-        tracing::debug!(character, failure, trace_id = trace.id(), "asked for a ticket");
+        tracing::debug!(
+            character,
+            failure,
+            trace_id = trace.id(),
+            "asked for a ticket"
+        );
         let spans = [
-            Span::root(trace, "login", record.0.start..now_us()).about(character).failing(failure),
+            Span::root(trace, "login", record.0.start..now_us())
+                .about(character)
+                .failing(failure),
             call_span(&*self.store, trace, "record", &record),
             call_span(&*self.store, trace, "session", &session),
         ];
-        spans.into_iter().for_each(|span| _ = self.metrics.tracer.emit(span));
+        spans
+            .into_iter()
+            .for_each(|span| _ = self.metrics.tracer.emit(span));
         issued.map(|(ticket, _)| ticket)
     }
 }

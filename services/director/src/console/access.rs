@@ -21,19 +21,33 @@ pub struct Access {
 
 impl Access {
     fn check(&self, headers: &HeaderMap) -> Result<(), Status> {
-        let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let text = |name: &str| {
+            headers
+                .get(name)
+                .map(|value| value.to_str().unwrap_or_default())
+        };
         let host = text("host").unwrap_or_default();
         let is_foreign = text("origin")
             .is_some_and(|origin| origin.split_once("://").is_none_or(|(_, own)| own != host))
             || matches!(text("sec-fetch-site"), Some("cross-site" | "same-site"));
         // Another site can point a name of its own at this machine, and so be of the same origin.
-        let is_local = |host: &str| host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-        let is_named_safely = host.parse::<Authority>().is_ok_and(|authority| is_local(authority.host()));
+        let is_local = |host: &str| {
+            host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+        };
+        let is_named_safely = host
+            .parse::<Authority>()
+            .is_ok_and(|authority| is_local(authority.host()));
         if self.is_dev && is_foreign {
-            Err(Status::permission_denied("requests from other origins are refused"))
+            Err(Status::permission_denied(
+                "requests from other origins are refused",
+            ))
         } else if self.api_tokens.is_required() || (self.is_loopback && is_named_safely) {
-            let presented = headers.get(header::AUTHORIZATION).map(HeaderValue::as_bytes);
-            self.api_tokens.check(presented.unwrap_or_default()).map_err(Status::unauthenticated)
+            let presented = headers
+                .get(header::AUTHORIZATION)
+                .map(HeaderValue::as_bytes);
+            self.api_tokens
+                .check(presented.unwrap_or_default())
+                .map_err(Status::unauthenticated)
         } else {
             Err(Status::permission_denied(
                 "set THRONG_API_TOKEN, or keep --http on loopback and call it by its address",
@@ -42,7 +56,11 @@ impl Access {
     }
 }
 
-pub(super) async fn guard(State(access): State<Access>, request: Request, next: Next) -> Result<Response, Refusal> {
+pub(super) async fn guard(
+    State(access): State<Access>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
     access.check(request.headers())?;
     Ok(next.run(request).await)
 }

@@ -22,25 +22,37 @@ static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
 pub fn routes(overseer: Overseer, access: Access, dev_calls: Option<Router>) -> Router {
     let is_dev = dev_calls.is_some();
     let api = Router::new()
-        .route("/world", get(move |State(overseer)| async move { Json(views::world(&overseer, is_dev)) }))
+        .route(
+            "/world",
+            get(move |State(overseer)| async move { Json(views::world(&overseer, is_dev)) }),
+        )
         .route("/heights", get(views::heights))
         .route("/cluster", get(views::cluster))
         .route("/characters/{id}", get(views::character))
         .route("/characters/{id}/trace", post(trace))
         .with_state(overseer.clone())
         .nest("/dev", dev_calls.unwrap_or_default())
-        .layer(middleware::from_fn_with_state(access.clone(), access::guard));
-    let public =
-        crate::rest::routes().with_state(overseer).layer(middleware::from_fn_with_state(access, access::guard));
+        .layer(middleware::from_fn_with_state(
+            access.clone(),
+            access::guard,
+        ));
+    let public = crate::rest::routes()
+        .with_state(overseer)
+        .layer(middleware::from_fn_with_state(access, access::guard));
     Router::new()
         .route("/", get(async || file("index.html")))
-        .route("/console/{name}", get(async |Path(name): Path<String>| file(&name)))
+        .route(
+            "/console/{name}",
+            get(async |Path(name): Path<String>| file(&name)),
+        )
         .nest("/api", api)
         .nest("/v1", public)
 }
 
 fn file(name: &str) -> Response {
-    let Some(file) = FILES.get_file(name) else { return StatusCode::NOT_FOUND.into_response() };
+    let Some(file) = FILES.get_file(name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
     let kind = match name.rsplit('.').next() {
         Some("js") => "text/javascript; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
@@ -49,7 +61,10 @@ fn file(name: &str) -> Response {
     };
     let headers = [
         (header::CONTENT_TYPE, kind),
-        (header::CONTENT_SECURITY_POLICY, "default-src 'self'; frame-ancestors 'none'"),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'self'; frame-ancestors 'none'",
+        ),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-cache"),
     ];
@@ -84,7 +99,16 @@ struct Watch {
     seconds: f64,
 }
 
-async fn trace(State(overseer): State<Overseer>, Path(id): Path<u64>, Json(watch): Json<Watch>) -> Result<(), Refusal> {
+async fn trace(
+    State(overseer): State<Overseer>,
+    Path(id): Path<u64>,
+    Json(watch): Json<Watch>,
+) -> Result<(), Refusal> {
     let duration = Duration::try_from_secs_f64(watch.seconds);
-    Ok(overseer.watch(id, duration.map_err(|error| Status::invalid_argument(format!("seconds: {error}")))?).await?)
+    Ok(overseer
+        .watch(
+            id,
+            duration.map_err(|error| Status::invalid_argument(format!("seconds: {error}")))?,
+        )
+        .await?)
 }

@@ -38,17 +38,27 @@ pub(super) async fn heights(
     Query(square): Query<Square>,
 ) -> Result<Vec<u8>, Refusal> {
     let Square { x, z, side_m } = square;
-    if ![x, z, side_m].iter().all(|length_m| length_m.abs() <= 4.0 * WORLD_EXTENT_M) {
+    if ![x, z, side_m]
+        .iter()
+        .all(|length_m| length_m.abs() <= 4.0 * WORLD_EXTENT_M)
+    {
         return Err(Status::invalid_argument("x, z or side_m is out of range").into());
     }
     let sample = move || {
-        let (mut cache, centre) = (Cache::default(), |cell| (f64::from(cell) + 0.5) * side_m / f64::from(TILE_CELLS));
-        let points =
-            (0..TILE_CELLS * TILE_CELLS).map(|cell| [x + centre(cell % TILE_CELLS), z + centre(cell / TILE_CELLS)]);
-        let heights_m = points.map(|point| top_height_m(&overseer.definition.world, &mut cache, point));
-        heights_m.flat_map(|height_m| (height_m.unwrap_or(f64::NAN) as f32).to_le_bytes()).collect()
+        let (mut cache, centre) = (Cache::default(), |cell| {
+            (f64::from(cell) + 0.5) * side_m / f64::from(TILE_CELLS)
+        });
+        let points = (0..TILE_CELLS * TILE_CELLS)
+            .map(|cell| [x + centre(cell % TILE_CELLS), z + centre(cell / TILE_CELLS)]);
+        let heights_m =
+            points.map(|point| top_height_m(&overseer.definition.world, &mut cache, point));
+        heights_m
+            .flat_map(|height_m| (height_m.unwrap_or(f64::NAN) as f32).to_le_bytes())
+            .collect()
     };
-    Ok(tokio::task::spawn_blocking(sample).await.map_err(|error| Status::internal(error.to_string()))?)
+    Ok(tokio::task::spawn_blocking(sample)
+        .await
+        .map_err(|error| Status::internal(error.to_string()))?)
 }
 
 pub(super) async fn cluster(State(overseer): State<Overseer>) -> Json<Value> {
@@ -64,17 +74,23 @@ pub(super) async fn cluster(State(overseer): State<Overseer>) -> Json<Value> {
     };
     let zone = |host: u32, survey: &ZoneSurvey| {
         // JavaScript's numbers cannot hold every id.
-        let (zone, ids) =
-            (survey.zone.unwrap_or_default(), Vec::from_iter(survey.characters.iter().map(u64::to_string)));
+        let (zone, ids) = (
+            survey.zone.unwrap_or_default(),
+            Vec::from_iter(survey.characters.iter().map(u64::to_string)),
+        );
         json!({
             "x": zone.x, "z": zone.z, "host": host, "characters": ids.len(), "ids": ids, "feet_cm": survey.feet_cm,
             "busy_share": f64::from(survey.busy_us_per_s) / 1e6,
         })
     };
-    let zones = surveys
-        .iter()
-        .flat_map(|(&host, survey)| survey.iter().flat_map(|all| &all.zones).map(move |one| zone(host, one)));
-    let platforms = (0..).map_while(|platform| overseer.definition.world.platform_pose(platform, time_us));
+    let zones = surveys.iter().flat_map(|(&host, survey)| {
+        survey
+            .iter()
+            .flat_map(|all| &all.zones)
+            .map(move |one| zone(host, one))
+    });
+    let platforms =
+        (0..).map_while(|platform| overseer.definition.world.platform_pose(platform, time_us));
     Json(json!({
         "time_us": time_us,
         "members": Value::from_iter(overseer.topology.borrow().members.iter().map(member)),
@@ -83,7 +99,10 @@ pub(super) async fn cluster(State(overseer): State<Overseer>) -> Json<Value> {
     }))
 }
 
-pub(super) async fn character(State(overseer): State<Overseer>, Path(id): Path<u64>) -> Result<Json<Value>, Refusal> {
+pub(super) async fn character(
+    State(overseer): State<Overseer>,
+    Path(id): Path<u64>,
+) -> Result<Json<Value>, Refusal> {
     let Dossier { known, owner, .. } = overseer.inspect(id).await;
     if owner.is_none() && known.incidents.is_empty() && known.spans.is_empty() {
         return Err(Status::not_found(format!("nothing is known of character {id}")).into());
@@ -107,8 +126,18 @@ pub(super) async fn character(State(overseer): State<Overseer>, Path(id): Path<u
     })))
 }
 
-fn correction(Incident { time_us, reason, explanation, from, to, .. }: &Incident) -> Value {
-    let [from, to] = [from, to].map(|point| point.map_or(Vec3::ZERO, |Vector3 { x, y, z }| Vec3::new(x, y, z)));
+fn correction(
+    Incident {
+        time_us,
+        reason,
+        explanation,
+        from,
+        to,
+        ..
+    }: &Incident,
+) -> Value {
+    let [from, to] =
+        [from, to].map(|point| point.map_or(Vec3::ZERO, |Vector3 { x, y, z }| Vec3::new(x, y, z)));
     json!({"time_us": time_us, "reason": reason, "distance_m": from.distance(to), "explanation": explanation})
 }
 
@@ -123,6 +152,11 @@ fn traces(spans: &[Span]) -> Value {
             "attributes": span.attributes,
         }));
     }
-    let whole = by_trace.into_iter().rev().filter(|(_, spans)| spans.iter().any(|span| span["parent"].is_null()));
-    whole.map(|((_, id), spans)| json!({"trace_id": id, "spans": spans})).collect()
+    let whole = by_trace
+        .into_iter()
+        .rev()
+        .filter(|(_, spans)| spans.iter().any(|span| span["parent"].is_null()));
+    whole
+        .map(|((_, id), spans)| json!({"trace_id": id, "spans": spans}))
+        .collect()
 }

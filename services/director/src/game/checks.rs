@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use throng_movement::{Block, FREE_SPOT_REACH_M, Vec3, WORLD_EXTENT_M, World, free_spot};
-use throng_protocol::{Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit};
+use throng_protocol::{
+    Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit,
+};
 use throng_rpc::v1::{self, Vector3};
 use tonic::Status;
 
@@ -19,7 +21,12 @@ pub(super) fn inside(path: impl Display) -> impl FnOnce(Status) -> Status {
 }
 
 pub(super) fn at_most(field: &str, count: usize, limit: usize, unit: &str) -> Result<(), Status> {
-    (count <= limit).then_some(()).ok_or_else(|| wrong(field, format!("has {count} {unit}, and the limit is {limit}")))
+    (count <= limit).then_some(()).ok_or_else(|| {
+        wrong(
+            field,
+            format!("has {count} {unit}, and the limit is {limit}"),
+        )
+    })
 }
 
 pub(super) fn batch_size(field: &str, count: usize) -> Result<(), Status> {
@@ -33,19 +40,34 @@ pub(super) fn batch<T, U>(
     mut read: impl FnMut(&T) -> Result<U, Status>,
 ) -> Result<Vec<U>, Status> {
     batch_size(field, items.len())?;
-    let read = |(index, item)| read(item).map_err(|status| inside(format!("{field}[{index}]"))(status));
+    let read =
+        |(index, item)| read(item).map_err(|status| inside(format!("{field}[{index}]"))(status));
     items.iter().enumerate().map(read).collect()
 }
 
 pub(super) fn number(field: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64, Status> {
-    let what = || format!("is {value}, but must be from {} to {}", range.start(), range.end());
-    range.contains(&value).then_some(value).ok_or_else(|| wrong(field, what()))
+    let what = || {
+        format!(
+            "is {value}, but must be from {} to {}",
+            range.start(),
+            range.end()
+        )
+    };
+    range
+        .contains(&value)
+        .then_some(value)
+        .ok_or_else(|| wrong(field, what()))
 }
 
 pub(super) fn vector(field: &str, value: Option<Vector3>, limit: f64) -> Result<Vec3, Status> {
     let vector = Vec3::from(value.ok_or_else(|| wrong(field, "is missing"))?.to_array());
     let what = || format!("is {vector}, but must be finite and within ±{limit} along each axis");
-    vector.abs().cmple(Vec3::splat(limit)).all().then_some(vector).ok_or_else(|| wrong(field, what()))
+    vector
+        .abs()
+        .cmple(Vec3::splat(limit))
+        .all()
+        .then_some(vector)
+        .ok_or_else(|| wrong(field, what()))
 }
 
 pub(super) fn point(field: &str, value: Option<Vector3>) -> Result<Vec3, Status> {
@@ -54,38 +76,69 @@ pub(super) fn point(field: &str, value: Option<Vector3>) -> Result<Vec3, Status>
 
 pub(super) fn points(field: &str, values: &[Vector3], limit: usize) -> Result<Vec<Vec3>, Status> {
     at_most(field, values.len(), limit, "points")?;
-    values.iter().enumerate().map(|(index, &value)| point(&format!("{field}[{index}]"), Some(value))).collect()
+    values
+        .iter()
+        .enumerate()
+        .map(|(index, &value)| point(&format!("{field}[{index}]"), Some(value)))
+        .collect()
 }
 
 /// Its centre and its radius.
 pub(super) fn sphere(field: &str, value: Option<v1::Sphere>) -> Result<(Vec3, f64), Status> {
     let v1::Sphere { centre, radius_m } = value.ok_or_else(|| wrong(field, "is missing"))?;
-    let read = || Ok((point("centre", centre)?, number("radius_m", radius_m, 0.0..=2.0 * WORLD_EXTENT_M)?));
+    let read = || {
+        Ok((
+            point("centre", centre)?,
+            number("radius_m", radius_m, 0.0..=2.0 * WORLD_EXTENT_M)?,
+        ))
+    };
     read().map_err(inside(field))
 }
 
-pub(super) fn block(field: &str, value: Option<v1::Block>, longest_m: f64) -> Result<Block, Status> {
-    let v1::Block { centre, size, yaw_deg } = value.ok_or_else(|| wrong(field, "is missing"))?;
+pub(super) fn block(
+    field: &str,
+    value: Option<v1::Block>,
+    longest_m: f64,
+) -> Result<Block, Status> {
+    let v1::Block {
+        centre,
+        size,
+        yaw_deg,
+    } = value.ok_or_else(|| wrong(field, "is missing"))?;
     let read = || {
         let (centre, size) = (point("centre", centre)?, vector("size", size, longest_m)?);
         number("size", size.min_element(), 0.01..=longest_m)?;
-        Ok(Block { centre, size, yaw_rad: number("yaw_deg", yaw_deg, -720.0..=720.0)?.to_radians() })
+        Ok(Block {
+            centre,
+            size,
+            yaw_rad: number("yaw_deg", yaw_deg, -720.0..=720.0)?.to_radians(),
+        })
     };
     read().map_err(inside(field))
 }
 
 /// Where a character can be put, at or near `position`.
-pub(super) fn spot(world: &World, now_us: u64, profile: u8, position: Vector3) -> Result<Vec3, Status> {
+pub(super) fn spot(
+    world: &World,
+    now_us: u64,
+    profile: u8,
+    position: Vector3,
+) -> Result<Vec3, Status> {
     let feet = point("position", Some(position))?;
     if !world.holds(feet) {
         return Err(wrong("position", "is below the level's kill height"));
     }
-    let blocked = || format!("position is inside the level, with no free spot within {FREE_SPOT_REACH_M} m");
+    let blocked =
+        || format!("position is inside the level, with no free spot within {FREE_SPOT_REACH_M} m");
     free_spot(world, now_us, profile, feet).ok_or_else(|| Status::failed_precondition(blocked()))
 }
 
 /// `position` itself, if a character of some profile can be put at or near it.
-pub(super) fn place_for_any_profile(world: &World, now_us: u64, position: Vector3) -> Result<Vec3, Status> {
+pub(super) fn place_for_any_profile(
+    world: &World,
+    now_us: u64,
+    position: Vector3,
+) -> Result<Vec3, Status> {
     let mut found = spot(world, now_us, 0, position);
     for profile in 1..=world.rules().profiles.len() as u8 {
         found = found.or_else(|_| spot(world, now_us, profile, position));
@@ -95,27 +148,45 @@ pub(super) fn place_for_any_profile(world: &World, now_us: u64, position: Vector
 
 pub(super) fn profile(world: &World, name: &str) -> Result<u8, Status> {
     let rules = world.rules();
-    rules
-        .profile_index(name)
-        .ok_or_else(|| wrong("profile", format!("must be empty or one of {:?}", rules.profiles.keys())))
+    rules.profile_index(name).ok_or_else(|| {
+        wrong(
+            "profile",
+            format!("must be empty or one of {:?}", rules.profiles.keys()),
+        )
+    })
 }
 
 pub(super) fn attributes(values: &Attributes) -> Result<Attributes, Status> {
-    let what = || format!("may have {MAX_ATTRIBUTES} entries, and {MAX_ATTRIBUTE_BYTES} bytes of names and values");
-    attributes_fit(values).then(|| values.clone()).ok_or_else(|| wrong("attributes", what()))
+    let what = || {
+        format!(
+            "may have {MAX_ATTRIBUTES} entries, and {MAX_ATTRIBUTE_BYTES} bytes of names and values"
+        )
+    };
+    attributes_fit(values)
+        .then(|| values.clone())
+        .ok_or_else(|| wrong("attributes", what()))
 }
 
 pub(super) fn visibility(value: i32) -> Result<Option<Visibility>, Status> {
-    Ok(match v1::Visibility::try_from(value).or(Err(wrong("visibility", "must be a value of Visibility")))? {
-        v1::Visibility::Unspecified => None,
-        v1::Visibility::Everyone => Some(Visibility::Everyone),
-        v1::Visibility::Team => Some(Visibility::Team),
-        v1::Visibility::Nobody => Some(Visibility::Nobody),
-    })
+    Ok(
+        match v1::Visibility::try_from(value)
+            .or(Err(wrong("visibility", "must be a value of Visibility")))?
+        {
+            v1::Visibility::Unspecified => None,
+            v1::Visibility::Everyone => Some(Visibility::Everyone),
+            v1::Visibility::Team => Some(Visibility::Team),
+            v1::Visibility::Nobody => Some(Visibility::Nobody),
+        },
+    )
 }
 
 /// The same on every director, and in every release.
 pub(super) fn digest(parts: &[&str]) -> u64 {
     let digest = ring::digest::digest(&ring::digest::SHA256, parts.join("\0").as_bytes());
-    u64::from_le_bytes(*digest.as_ref().first_chunk().expect("a digest has 32 bytes"))
+    u64::from_le_bytes(
+        *digest
+            .as_ref()
+            .first_chunk()
+            .expect("a digest has 32 bytes"),
+    )
 }

@@ -16,26 +16,58 @@ pub(super) fn order(effect: &v1::Effect, world: &World) -> Result<Order, Status>
     let key = digest(&[&effect.key]) as u32 >> 1;
     let lasting = |kind| {
         let duration_us = (number("duration_s", effect.duration_s, 0.001..=3600.0)? * 1e6) as u32;
-        Ok::<_, Status>(Effect::Begin(Influence { key, duration_us, kind }))
+        Ok::<_, Status>(Effect::Begin(Influence {
+            key,
+            duration_us,
+            kind,
+        }))
     };
-    let read = match effect.kind.clone().ok_or_else(|| wrong("kind", "is missing"))? {
-        Kind::SpeedScale(scale) => lasting(InfluenceKind::SpeedScale(number("speed_scale", scale, 0.0..=16.0)?))?,
+    let read = match effect
+        .kind
+        .clone()
+        .ok_or_else(|| wrong("kind", "is missing"))?
+    {
+        Kind::SpeedScale(scale) => lasting(InfluenceKind::SpeedScale(number(
+            "speed_scale",
+            scale,
+            0.0..=16.0,
+        )?))?,
         Kind::Root(true) => lasting(InfluenceKind::SpeedScale(0.0))?,
         Kind::Root(false) | Kind::Cancel(true) => Effect::Cancel(key),
         Kind::Cancel(false) => return Err(wrong("cancel", "must be true if it is set")),
-        Kind::Launch(Launch { velocity, keeps_horizontal, keeps_vertical }) => Effect::Launch {
+        Kind::Launch(Launch {
+            velocity,
+            keeps_horizontal,
+            keeps_vertical,
+        }) => Effect::Launch {
             velocity: vector("launch.velocity", velocity, MAX_SPEED_M_S)?,
             replaces_horizontal: !keeps_horizontal,
             replaces_vertical: !keeps_vertical,
         },
-        Kind::Force(force) => lasting(InfluenceKind::Force(vector("force", Some(force), MAX_FORCE_N)?))?,
+        Kind::Force(force) => lasting(InfluenceKind::Force(vector(
+            "force",
+            Some(force),
+            MAX_FORCE_N,
+        )?))?,
         Kind::Impulse(impulse) => Effect::Impulse(vector("impulse", Some(impulse), MAX_FORCE_N)?),
-        Kind::RootMotion(motion) => lasting(influence(motion, world).map_err(inside("root_motion"))?)?,
+        Kind::RootMotion(motion) => {
+            lasting(influence(motion, world).map_err(inside("root_motion"))?)?
+        }
     };
-    Ok(Order::Affect { effect: read, lead_us: (number("lead_s", effect.lead_s, 0.0..=60.0)? * 1e6) as u32 })
+    Ok(Order::Affect {
+        effect: read,
+        lead_us: (number("lead_s", effect.lead_s, 0.0..=60.0)? * 1e6) as u32,
+    })
 }
 
-fn influence(RootMotion { is_additive, priority, source }: RootMotion, world: &World) -> Result<InfluenceKind, Status> {
+fn influence(
+    RootMotion {
+        is_additive,
+        priority,
+        source,
+    }: RootMotion,
+    world: &World,
+) -> Result<InfluenceKind, Status> {
     use root_motion::Source::{Clip, MoveTo, Velocity};
     let source = match source.ok_or_else(|| wrong("source", "is missing"))? {
         Velocity(velocity) => Source::Constant(vector("velocity", Some(velocity), MAX_SPEED_M_S)?),
@@ -45,15 +77,28 @@ fn influence(RootMotion { is_additive, priority, source }: RootMotion, world: &W
             Source::Radial {
                 centre,
                 radius_m,
-                speed_m_s: number("radial.speed_m_s", speed_m_s, -MAX_SPEED_M_S..=MAX_SPEED_M_S)?,
+                speed_m_s: number(
+                    "radial.speed_m_s",
+                    speed_m_s,
+                    -MAX_SPEED_M_S..=MAX_SPEED_M_S,
+                )?,
             }
         }
         root_motion::Source::JumpArc(JumpArc { offset, height_m }) => Source::JumpArc {
             offset: checks::point("jump_arc.offset", offset)?,
-            height_m: number("jump_arc.height_m", height_m, -WORLD_EXTENT_M..=WORLD_EXTENT_M)?,
+            height_m: number(
+                "jump_arc.height_m",
+                height_m,
+                -WORLD_EXTENT_M..=WORLD_EXTENT_M,
+            )?,
         },
         Clip(name) => {
-            let unknown = || wrong("clip", format!("must be one of {:?}", world.rules().clips.keys()));
+            let unknown = || {
+                wrong(
+                    "clip",
+                    format!("must be one of {:?}", world.rules().clips.keys()),
+                )
+            };
             return world
                 .rules()
                 .clip_index(&throng_movement::plain_name(&name))
@@ -62,5 +107,9 @@ fn influence(RootMotion { is_additive, priority, source }: RootMotion, world: &W
         }
     };
     let priority = number("priority", priority.into(), 0.0..=255.0)? as u8;
-    Ok(if is_additive { InfluenceKind::Add(source) } else { InfluenceKind::Override { source, priority } })
+    Ok(if is_additive {
+        InfluenceKind::Add(source)
+    } else {
+        InfluenceKind::Override { source, priority }
+    })
 }

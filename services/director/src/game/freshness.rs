@@ -57,15 +57,23 @@ fn is_obsolete(fact: &Fact, read_at_us: u64, horizon_us: u64) -> bool {
 
 /// It outranks `fact` only narrowly, so that it loses to anything that the game has written since.
 fn tombstone(now_us: u64, fact: &Fact) -> Fact {
-    let mut tombstone =
-        Fact { version: fact.version + VERSION_STEP, expires_us: now_us + TOMBSTONE_US, ..fact.clone() };
+    let mut tombstone = Fact {
+        version: fact.version + VERSION_STEP,
+        expires_us: now_us + TOMBSTONE_US,
+        ..fact.clone()
+    };
     match &fact.body {
         Some(Body::Birth(birth)) => {
             tombstone.version = tombstone.version.max(birth.login + 1);
             tombstone.erasure = Some(erasure_of(birth, fact.erasure));
             tombstone.body = Some(Body::Removal(String::new()));
         }
-        Some(Body::Instance(_)) => tombstone.erasure = Some(Erasure { first: 0, before: now_us }),
+        Some(Body::Instance(_)) => {
+            tombstone.erasure = Some(Erasure {
+                first: 0,
+                before: now_us,
+            })
+        }
         Some(Body::Fixture(_)) => tombstone.body = Some(Body::Fixture(Fixture::default())),
         Some(Body::Removal(_)) | None => {}
     }
@@ -79,17 +87,31 @@ impl Game {
 
     /// Whether its next reading of the store must begin at the first fact.
     pub fn is_outdated(&self, now_us: u64) -> bool {
-        self.freshness.read_at_us.is_some_and(|read_at_us| is_outdated(read_at_us, now_us))
+        self.freshness
+            .read_at_us
+            .is_some_and(|read_at_us| is_outdated(read_at_us, now_us))
     }
 
     /// Call it after [`Self::learn`] has had the facts of that reading.
     pub fn reconcile(&mut self, now_us: u64, reading: Reading) {
         // A store that has started afresh since lacks facts because it has lost them.
         let horizon_us = reading.horizon_us.max(self.freshness.horizon_us);
-        let horizon_us = if horizon_us > reading.store_began_at_us { horizon_us } else { 0 };
-        if let Some(read_at_us) = self.freshness.read_at_us.filter(|_| self.is_outdated(now_us)) {
+        let horizon_us = if horizon_us > reading.store_began_at_us {
+            horizon_us
+        } else {
+            0
+        };
+        if let Some(read_at_us) = self
+            .freshness
+            .read_at_us
+            .filter(|_| self.is_outdated(now_us))
+        {
             let Some(keys) = reading.keys else { return };
-            let unstored = self.facts().since(0).map(|(fact, _)| fact).filter(|fact| !keys.contains(&fact.key()));
+            let unstored = self
+                .facts()
+                .since(0)
+                .map(|(fact, _)| fact)
+                .filter(|fact| !keys.contains(&fact.key()));
             let obsolete = unstored.filter(|fact| is_obsolete(fact, read_at_us, horizon_us));
             self.bury(now_us, obsolete.cloned().collect());
             for link in self.links.values_mut() {
@@ -102,7 +124,9 @@ impl Game {
         let mut sound = Vec::new();
         for copy in self.freshness.gateways.values_mut() {
             for fact in std::mem::take(&mut copy.unchecked) {
-                if self.worlds.facts().get(fact.key()).is_none() && is_obsolete(&fact, copy.read_at_us, horizon_us) {
+                if self.worlds.facts().get(fact.key()).is_none()
+                    && is_obsolete(&fact, copy.read_at_us, horizon_us)
+                {
                     obsolete.push(fact);
                 } else {
                     sound.push(fact);
@@ -115,18 +139,36 @@ impl Game {
 
     fn bury(&mut self, now_us: u64, obsolete: Vec<Fact>) {
         if !obsolete.is_empty() {
-            tracing::warn!(facts = obsolete.len(), "discarding what a service knew before it was cut off");
-            self.learn(now_us, obsolete.iter().map(|fact| tombstone(now_us, fact)).collect());
+            tracing::warn!(
+                facts = obsolete.len(),
+                "discarding what a service knew before it was cut off"
+            );
+            self.learn(
+                now_us,
+                obsolete
+                    .iter()
+                    .map(|fact| tombstone(now_us, fact))
+                    .collect(),
+            );
         }
     }
 
     /// The last change that a gateway with a new stream is not to be sent. An outdated copy is kept from it.
     pub(super) fn withheld_changes(&self, now_us: u64) -> u64 {
-        if self.is_outdated(now_us) { self.facts().changes() } else { 0 }
+        if self.is_outdated(now_us) {
+            self.facts().changes()
+        } else {
+            0
+        }
     }
 
     /// Takes the facts out of a gateway's batch.
-    pub(super) fn take_handed_back(&mut self, now_us: u64, gateway: NodeId, batch: &mut AttendRequest) {
+    pub(super) fn take_handed_back(
+        &mut self,
+        now_us: u64,
+        gateway: NodeId,
+        batch: &mut AttendRequest,
+    ) {
         let facts = std::mem::take(&mut batch.facts);
         let copy = self.freshness.gateways.entry(gateway).or_default();
         copy.has_listed_all |= batch.has_listed_all;
@@ -140,7 +182,11 @@ impl Game {
 
     pub(super) fn expire_facts(&mut self, now_us: u64) {
         let expired = self.worlds.expire(now_us);
-        let newest_us = expired.iter().filter_map(Fact::deleted_at_us).max().unwrap_or(0);
+        let newest_us = expired
+            .iter()
+            .filter_map(Fact::deleted_at_us)
+            .max()
+            .unwrap_or(0);
         self.freshness.horizon_us = self.freshness.horizon_us.max(newest_us);
         self.expired.extend(expired);
     }
@@ -148,13 +194,22 @@ impl Game {
     /// Tells gateways when their copies were last whole. These must follow every fact that waits to be sent.
     pub(super) fn take_confirmations(&mut self) -> Vec<(NodeId, AttendResponse)> {
         let mut batches = Vec::new();
-        let Some(facts_read_at_us) = self.freshness.read_at_us else { return batches };
+        let Some(facts_read_at_us) = self.freshness.read_at_us else {
+            return batches;
+        };
         for (&gateway, copy) in &mut self.freshness.gateways {
             let is_due = facts_read_at_us >= copy.confirmed_at_us + CONFIRM_EVERY_US;
             if is_due && copy.has_listed_all && copy.unchecked.is_empty() {
                 copy.confirmed_at_us = facts_read_at_us;
                 let world_hash = self.definition.hash();
-                batches.push((gateway, AttendResponse { facts_read_at_us, world_hash, ..AttendResponse::default() }));
+                batches.push((
+                    gateway,
+                    AttendResponse {
+                        facts_read_at_us,
+                        world_hash,
+                        ..AttendResponse::default()
+                    },
+                ));
             }
         }
         batches
@@ -163,11 +218,16 @@ impl Game {
     /// Whether a stored record is that of an NPC which no longer exists. None if that cannot be told.
     pub fn is_orphan(&self, record: &Record) -> Option<bool> {
         let login = record.epoch().login;
-        let is_born = self.facts().birth(record.character).is_some_and(|birth| birth.login == login);
+        let is_born = self
+            .facts()
+            .birth(record.character)
+            .is_some_and(|birth| birth.login == login);
         // Another director may have spawned it since the last reading.
         if is_born || login >= self.freshness.read_at_us? {
             return Some(false);
         }
-        Character::peek(&record.state, &self.definition.world).ok().map(|(_, appearance)| appearance.is_npc)
+        Character::peek(&record.state, &self.definition.world)
+            .ok()
+            .map(|(_, appearance)| appearance.is_npc)
     }
 }

@@ -28,7 +28,12 @@ struct Entry {
 
 impl Entry {
     fn bytes(&self) -> usize {
-        size_of::<Self>() + self.event.action.as_ref().map_or(0, |action| action.payload.len())
+        size_of::<Self>()
+            + self
+                .event
+                .action
+                .as_ref()
+                .map_or(0, |action| action.payload.len())
     }
 }
 
@@ -97,9 +102,16 @@ impl Journal {
         }
         (known.last, known.heard_at_us) = (number, now_us);
         // A slice would keep its whole batch alive.
-        event.action.iter_mut().for_each(|action| action.payload = action.payload.to_vec().into());
+        event
+            .action
+            .iter_mut()
+            .for_each(|action| action.payload = action.payload.to_vec().into());
         if identity.is_none_or(|identity| self.repeats.note(now_us, identity)) {
-            let entry = Entry { source, number, event };
+            let entry = Entry {
+                source,
+                number,
+                event,
+            };
             self.bytes += entry.bytes();
             self.entries.push_back(entry);
             self.trim();
@@ -110,40 +122,70 @@ impl Journal {
         if self.entries.len() <= KEPT_EVENTS {
             return;
         }
-        let positions = self.positions.iter().filter_map(|position| Some(position.upgrade()?.load(Relaxed)));
+        let positions = self
+            .positions
+            .iter()
+            .filter_map(|position| Some(position.upgrade()?.load(Relaxed)));
         let first_unread = positions.min().unwrap_or(u64::MAX);
-        while self.entries.len() > KEPT_EVENTS && (self.dropped < first_unread || self.bytes > MAX_BYTES) {
+        while self.entries.len() > KEPT_EVENTS
+            && (self.dropped < first_unread || self.bytes > MAX_BYTES)
+        {
             let oldest = self.entries.pop_front().expect("there are entries");
             self.dropped += 1;
             self.bytes -= oldest.bytes();
-            self.sources.entry(oldest.source).and_modify(|source| source.missing = source.missing.max(oldest.number));
+            self.sources
+                .entry(oldest.source)
+                .and_modify(|source| source.missing = source.missing.max(oldest.number));
         }
     }
 
     pub(super) fn expire(&mut self, now_us: u64, is_linked: impl Fn(NodeId) -> bool) {
-        self.positions.retain(|position| position.strong_count() > 0);
+        self.positions
+            .retain(|position| position.strong_count() > 0);
         self.trim();
         self.entries.shrink_to(2 * self.entries.len());
         self.repeats.expire(now_us);
         self.is_seasoned = now_us >= *self.opened_at_us.get_or_insert(now_us) + SOURCE_LIFE_US;
-        self.sources
-            .retain(|&id, source| id == self.own || is_linked(id) || now_us < source.heard_at_us + SOURCE_LIFE_US);
+        self.sources.retain(|&id, source| {
+            id == self.own || is_linked(id) || now_us < source.heard_at_us + SOURCE_LIFE_US
+        });
     }
 
-    pub(super) fn open(&mut self, WatchRequest { cursor, kinds }: &WatchRequest) -> Result<Watcher, Status> {
-        if kinds.len() > 64 || kinds.iter().any(|&kind| kind == 0 || EventKind::try_from(kind).is_err()) {
+    pub(super) fn open(
+        &mut self,
+        WatchRequest { cursor, kinds }: &WatchRequest,
+    ) -> Result<Watcher, Status> {
+        if kinds.len() > 64
+            || kinds
+                .iter()
+                .any(|&kind| kind == 0 || EventKind::try_from(kind).is_err())
+        {
             return Err(wrong("kinds", "must be values of EventKind"));
         }
         let (cursor, next_entry) = if cursor.is_empty() {
-            let notices = self.sources.iter().map(|(&id, source)| (id, source.last)).collect();
+            let notices = self
+                .sources
+                .iter()
+                .map(|(&id, source)| (id, source.last))
+                .collect();
             (Cursor { notices }, self.dropped + self.entries.len() as u64)
         } else {
-            let cursor = Cursor::decode(&cursor[..]).ok().filter(|cursor| (1..=65_536).contains(&cursor.notices.len()));
-            (cursor.ok_or_else(|| wrong("cursor", "must be from a response of Watch"))?, 0)
+            let cursor = Cursor::decode(&cursor[..])
+                .ok()
+                .filter(|cursor| (1..=65_536).contains(&cursor.notices.len()));
+            (
+                cursor.ok_or_else(|| wrong("cursor", "must be from a response of Watch"))?,
+                0,
+            )
         };
         let next_entry = Arc::new(AtomicU64::new(next_entry));
         self.positions.push(Arc::downgrade(&next_entry));
-        Ok(Watcher { cursor, kinds: kinds.clone(), next_entry, has_been_answered: false })
+        Ok(Watcher {
+            cursor,
+            kinds: kinds.clone(),
+            next_entry,
+            has_been_answered: false,
+        })
     }
 
     pub(super) fn read(&self, watcher: &mut Watcher) -> Option<WatchResponse> {
@@ -154,30 +196,43 @@ impl Journal {
             response.fell_behind |= source.missing > *reached;
             *reached = source.missing.max(*reached);
         }
-        for Entry { source, number, event } in self.entries.range((next_entry - self.dropped) as usize..) {
+        for Entry {
+            source,
+            number,
+            event,
+        } in self.entries.range((next_entry - self.dropped) as usize..)
+        {
             if response.events.len() == EVENTS_PER_RESPONSE {
                 break;
             }
             next_entry += 1;
-            if let Some(reached) =
-                reached.get_mut(source).filter(|reached| *number > **reached && self.sources.contains_key(source))
+            if let Some(reached) = reached
+                .get_mut(source)
+                .filter(|reached| *number > **reached && self.sources.contains_key(source))
             {
                 *reached = *number;
-                response
-                    .events
-                    .extend((watcher.kinds.is_empty() || watcher.kinds.contains(&event.kind)).then(|| event.clone()));
+                response.events.extend(
+                    (watcher.kinds.is_empty() || watcher.kinds.contains(&event.kind))
+                        .then(|| event.clone()),
+                );
             }
         }
         watcher.next_entry.store(next_entry, Relaxed);
         if next_entry == self.dropped + self.entries.len() as u64 {
             // Past repeats too, which have numbers but no entries.
             self.sources.iter().for_each(|(&id, source)| {
-                _ = reached.entry(id).and_modify(|number| *number = source.last.max(*number))
+                _ = reached
+                    .entry(id)
+                    .and_modify(|number| *number = source.last.max(*number))
             });
         }
         reached.retain(|id, _| !self.is_seasoned || self.sources.contains_key(id));
-        let is_news = !std::mem::replace(&mut watcher.has_been_answered, true) || response != WatchResponse::default();
-        is_news.then(|| WatchResponse { cursor: watcher.cursor.encode_to_vec().into(), ..response })
+        let is_news = !std::mem::replace(&mut watcher.has_been_answered, true)
+            || response != WatchResponse::default();
+        is_news.then(|| WatchResponse {
+            cursor: watcher.cursor.encode_to_vec().into(),
+            ..response
+        })
     }
 }
 
@@ -187,12 +242,27 @@ mod tests {
 
     fn add(journal: &mut Journal, source: NodeId, numbers: std::ops::RangeInclusive<u64>) {
         numbers.for_each(|number| {
-            journal.add(0, source, number, None, Event { time_us: number, world: source, ..Event::default() })
+            journal.add(
+                0,
+                source,
+                number,
+                None,
+                Event {
+                    time_us: number,
+                    world: source,
+                    ..Event::default()
+                },
+            )
         });
     }
 
     fn resume(journal: &mut Journal, from: &WatchResponse) -> Watcher {
-        journal.open(&WatchRequest { cursor: from.cursor.clone(), kinds: vec![] }).unwrap()
+        journal
+            .open(&WatchRequest {
+                cursor: from.cursor.clone(),
+                kinds: vec![],
+            })
+            .unwrap()
     }
 
     #[test]
@@ -208,12 +278,17 @@ mod tests {
         add(&mut second, 8, 1..=2);
         let mut resumed = resume(&mut second, &response);
         let rest = second.read(&mut resumed).unwrap();
-        let seen: Vec<_> = rest.events.iter().map(|event| (event.world, event.time_us)).collect();
+        let seen: Vec<_> = rest
+            .events
+            .iter()
+            .map(|event| (event.world, event.time_us))
+            .collect();
         assert_eq!((seen, rest.fell_behind), (vec![(7, 4), (8, 2)], false));
     }
 
     #[test]
-    fn a_cursor_from_before_the_kept_events_is_told_once_that_it_fell_behind_and_goes_on_from_the_oldest() {
+    fn a_cursor_from_before_the_kept_events_is_told_once_that_it_fell_behind_and_goes_on_from_the_oldest()
+     {
         let mut journal = Journal::new(1);
         let mut watcher = journal.open(&WatchRequest::default()).unwrap();
         let start = journal.read(&mut watcher).unwrap();
@@ -221,13 +296,20 @@ mod tests {
         add(&mut journal, 7, 1..=KEPT_EVENTS as u64 + 5);
         let mut watcher = resume(&mut journal, &start);
         let parts = [(); 2].map(|()| journal.read(&mut watcher).unwrap());
-        assert_eq!(parts.map(|part| (part.fell_behind, part.events[0].time_us)), [(true, 6), (false, 1006)]);
+        assert_eq!(
+            parts.map(|part| (part.fell_behind, part.events[0].time_us)),
+            [(true, 6), (false, 1006)]
+        );
     }
 
     #[test]
     fn a_repeat_is_left_out_after_the_first_has_been_read_and_dropped() {
         let mut journal = Journal::new(1);
-        let identity = Some(Identity::Report { character: 5, time_us: 9, number: 1 });
+        let identity = Some(Identity::Report {
+            character: 5,
+            time_us: 9,
+            number: 1,
+        });
         journal.add(0, 7, 1, identity, Event::default());
         add(&mut journal, 7, 2..=100_000);
         let mut watcher = journal.open(&WatchRequest::default()).unwrap();
@@ -245,6 +327,9 @@ mod tests {
         assert_eq!((first.fell_behind, first.events[0].time_us), (false, 1));
         add(&mut journal, 7, room + 1..=room + 1005);
         let parts = [(); 2].map(|()| journal.read(&mut watcher).unwrap());
-        assert_eq!(parts.map(|part| (part.fell_behind, part.events[0].time_us)), [(true, 1006), (false, 2006)]);
+        assert_eq!(
+            parts.map(|part| (part.fell_behind, part.events[0].time_us)),
+            [(true, 1006), (false, 2006)]
+        );
     }
 }

@@ -79,8 +79,11 @@ pub struct Game {
 impl Game {
     pub fn new(id: NodeId, definition: Definition, seed: [u8; 32]) -> Self {
         let (roll, errands, links, listed, heard, expire_at_us, expired) = Default::default();
-        let (worlds, journal, rng) =
-            (Worlds::new(definition.named_levels()), Journal::new(id), StdRng::from_seed(seed));
+        let (worlds, journal, rng) = (
+            Worlds::new(definition.named_levels()),
+            Journal::new(id),
+            StdRng::from_seed(seed),
+        );
         Self {
             id,
             definition,
@@ -103,8 +106,13 @@ impl Game {
     }
 
     pub fn follow(&mut self, topology: &Topology) {
-        let listed: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
-        let is_known = |gateway: &NodeId| listed.contains(gateway) || self.links.contains_key(gateway);
+        let listed: Vec<_> = topology
+            .gateways()
+            .into_iter()
+            .map(|(gateway, _)| gateway)
+            .collect();
+        let is_known =
+            |gateway: &NodeId| listed.contains(gateway) || self.links.contains_key(gateway);
         self.heard.retain(is_known);
         self.authorities.retain(|gateway, _| is_known(gateway));
         self.listed = Some(listed);
@@ -113,7 +121,9 @@ impl Game {
 
     /// Whether it knows of everyone who is playing.
     pub fn has_heard_all(&self) -> bool {
-        self.listed.as_ref().is_some_and(|listed| listed.iter().all(|gateway| self.heard.contains(gateway)))
+        self.listed
+            .as_ref()
+            .is_some_and(|listed| listed.iter().all(|gateway| self.heard.contains(gateway)))
     }
 
     pub fn facts(&self) -> &Facts {
@@ -126,9 +136,17 @@ impl Game {
             scenery::encode_for_clients(fact);
         }
         let ends = |fact: &&Fact| fact.key().kind() == Kind::World && fact.expires_us > 0;
-        let ended: Vec<_> = facts.iter().filter(ends).map(|fact| fact.key().world).collect();
+        let ended: Vec<_> = facts
+            .iter()
+            .filter(ends)
+            .map(|fact| fact.key().world)
+            .collect();
         self.worlds.learn(facts);
-        for character in ended.into_iter().flat_map(|world| self.roll.inhabitants(world)).collect::<Vec<_>>() {
+        for character in ended
+            .into_iter()
+            .flat_map(|world| self.roll.inhabitants(world))
+            .collect::<Vec<_>>()
+        {
             self.keep_in_a_world(now_us, character);
         }
     }
@@ -140,7 +158,13 @@ impl Game {
 
     pub fn link_opened(&mut self, now_us: u64, gateway: NodeId) {
         self.link_closed(now_us, gateway);
-        self.links.insert(gateway, Link { told: self.withheld_changes(now_us), ..Link::default() });
+        self.links.insert(
+            gateway,
+            Link {
+                told: self.withheld_changes(now_us),
+                ..Link::default()
+            },
+        );
     }
 
     pub fn link_closed(&mut self, now_us: u64, gateway: NodeId) {
@@ -155,18 +179,40 @@ impl Game {
 
     pub fn receive(&mut self, now_us: u64, gateway: NodeId, mut batch: AttendRequest) {
         self.take_handed_back(now_us, gateway, &mut batch);
-        self.authorities.extend(batch.authorities.map(|authorities| (gateway, authorities.hosts)));
-        batch.receipts.into_iter().for_each(|receipt| self.errands.settle(now_us, receipt));
+        self.authorities.extend(
+            batch
+                .authorities
+                .map(|authorities| (gateway, authorities.hosts)),
+        );
+        batch
+            .receipts
+            .into_iter()
+            .for_each(|receipt| self.errands.settle(now_us, receipt));
         for seat in batch.seats {
             self.take_seat(now_us, gateway, seat);
         }
-        for Notice { number, event, record, login, report } in batch.notices {
+        for Notice {
+            number,
+            event,
+            record,
+            login,
+            report,
+        } in batch.notices
+        {
             let event = placed(event.unwrap_or_default(), record.as_ref(), &self.definition);
             if let Some(action) = &event.action {
                 self.views.note(now_us, event.character_id, action);
-                self.links.entry(gateway).and_modify(|link| link.unacknowledged = Some(number));
+                self.links
+                    .entry(gateway)
+                    .and_modify(|link| link.unacknowledged = Some(number));
             }
-            self.journal.add(now_us, gateway, number, Identity::of(&event, login, report), event);
+            self.journal.add(
+                now_us,
+                gateway,
+                number,
+                Identity::of(&event, login, report),
+                event,
+            );
         }
         self.heard.extend(batch.has_listed_all.then_some(gateway));
     }
@@ -185,7 +231,8 @@ impl Game {
             self.expire_at_us = now_us + EXPIRE_US;
             self.expire_facts(now_us);
             self.views.expire(now_us);
-            self.journal.expire(now_us, |gateway| self.links.contains_key(&gateway));
+            self.journal
+                .expire(now_us, |gateway| self.links.contains_key(&gateway));
         }
         for (gateway, seat) in self.roll.take_successors() {
             self.take_seat(now_us, gateway, seat);
@@ -197,11 +244,27 @@ impl Game {
 
     /// Reports the leaving of a character that no gateway could report, with the checkpoint that the store has.
     pub fn mourn(&mut self, now_us: u64, character: u64, checkpoint: Option<Record>) {
-        let Some(seated) = self.roll.bury(now_us, character, checkpoint.clone()) else { return };
-        let is_removed = self.facts().removal(character, seated.epoch.login).is_some();
-        let (kind, reason) = (EventKind::Left.into(), if is_removed { "removed" } else { "lost" }.into());
+        let Some(seated) = self.roll.bury(now_us, character, checkpoint.clone()) else {
+            return;
+        };
+        let is_removed = self
+            .facts()
+            .removal(character, seated.epoch.login)
+            .is_some();
+        let (kind, reason) = (
+            EventKind::Left.into(),
+            if is_removed { "removed" } else { "lost" }.into(),
+        );
         let (world, is_npc) = (seated.world, seated.is_npc);
-        let event = Event { kind, character_id: character, world, time_us: now_us, is_npc, reason, ..Event::default() };
+        let event = Event {
+            kind,
+            character_id: character,
+            world,
+            time_us: now_us,
+            is_npc,
+            reason,
+            ..Event::default()
+        };
         let identity = Identity::of(&event, seated.epoch.login, 0);
         self.journal.add(
             now_us,
@@ -229,7 +292,16 @@ impl Game {
                 if facts.is_empty() && errands.is_empty() && heard == 0 {
                     break;
                 }
-                batches.push((gateway, AttendResponse { facts, errands, heard, world_hash, facts_read_at_us: 0 }));
+                batches.push((
+                    gateway,
+                    AttendResponse {
+                        facts,
+                        errands,
+                        heard,
+                        world_hash,
+                        facts_read_at_us: 0,
+                    },
+                ));
             }
         }
         batches.extend(self.take_confirmations());
@@ -248,5 +320,10 @@ impl Game {
 
 fn placed(event: Event, record: Option<&Record>, definition: &Definition) -> Event {
     let state = record.and_then(|record| Character::peek(&record.state, &definition.world).ok());
-    Event { position: event.position.or(state.map(|(state, _)| state.feet.to_array().into())), ..event }
+    Event {
+        position: event
+            .position
+            .or(state.map(|(state, _)| state.feet.to_array().into())),
+        ..event
+    }
 }

@@ -14,9 +14,17 @@ const MOST: usize = 1 << 20;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
     /// A client repeats it after a resume.
-    Action { character: u64, login: u64, number: u32 },
+    Action {
+        character: u64,
+        login: u64,
+        number: u32,
+    },
     /// A zone repeats it to the next gateway. Its number alone would recur after a return to a checkpoint.
-    Report { character: u64, time_us: u64, number: u64 },
+    Report {
+        character: u64,
+        time_us: u64,
+        number: u64,
+    },
     /// A director reports it for a gateway that is silent, and may yet speak.
     Removal { character: u64, login: u64 },
 }
@@ -25,9 +33,17 @@ impl Identity {
     pub(super) fn of(event: &Event, login: u64, report: u64) -> Option<Self> {
         let character = event.character_id;
         if let Some(action) = &event.action {
-            Some(Self::Action { character, login, number: action.number })
+            Some(Self::Action {
+                character,
+                login,
+                number: action.number,
+            })
         } else if report > 0 {
-            Some(Self::Report { character, time_us: event.time_us, number: report })
+            Some(Self::Report {
+                character,
+                time_us: event.time_us,
+                number: report,
+            })
         } else {
             (event.reason == "removed").then_some(Self::Removal { character, login })
         }
@@ -74,7 +90,11 @@ mod tests {
     use super::*;
 
     fn report(number: u64) -> Identity {
-        Identity::Report { character: 1, time_us: 0, number }
+        Identity::Report {
+            character: 1,
+            time_us: 0,
+            number,
+        }
     }
 
     fn after_burst(count: u64) -> Repeats {
@@ -96,6 +116,9 @@ mod tests {
     #[test]
     fn an_endless_burst_takes_bounded_memory() {
         let repeats = after_burst(MOST as u64 + 10);
-        assert_eq!((repeats.seen.len(), repeats.oldest_first.len()), (MOST, MOST));
+        assert_eq!(
+            (repeats.seen.len(), repeats.oldest_first.len()),
+            (MOST, MOST)
+        );
     }
 }

@@ -52,34 +52,53 @@ impl Roll {
 
     /// One that is in a world, or may be back in a moment.
     pub(super) fn living(&self, character: u64) -> Option<&Seated> {
-        self.get(character).filter(|seated| !matches!(seated.standing, Standing::Left(_)))
+        self.get(character)
+            .filter(|seated| !matches!(seated.standing, Standing::Left(_)))
     }
 
     pub(super) fn gateway_of(&self, character: u64) -> Option<NodeId> {
-        self.get(character).filter(|seated| seated.standing == Standing::Present).map(|seated| seated.epoch.gateway)
+        self.get(character)
+            .filter(|seated| seated.standing == Standing::Present)
+            .map(|seated| seated.epoch.gateway)
     }
 
     pub(super) fn is_served(&self, character: u64) -> bool {
-        self.get(character).is_some_and(|seated| seated.is_served && seated.standing == Standing::Present)
+        self.get(character)
+            .is_some_and(|seated| seated.is_served && seated.standing == Standing::Present)
     }
 
     pub(super) fn inhabitants(&self, world: u32) -> Vec<u64> {
-        let there = self.seats.iter().filter(|(id, seated)| seated.world == world && self.living(**id).is_some());
+        let there = self
+            .seats
+            .iter()
+            .filter(|(id, seated)| seated.world == world && self.living(**id).is_some());
         there.map(|(&character, _)| character).collect()
     }
 
     /// Returns whether there is a new way to the character.
     pub(super) fn seat(&mut self, now_us: u64, gateway: NodeId, seat: Seat) -> bool {
-        let (character, epoch) = (seat.character, Epoch { gateway, ..seat.epoch.unwrap_or_default() });
+        let (character, epoch) = (
+            seat.character,
+            Epoch {
+                gateway,
+                ..seat.epoch.unwrap_or_default()
+            },
+        );
         self.note_outranked(gateway, epoch, &seat);
         let before = self.get(character);
-        let is_over =
-            |before: &Seated| matches!(before.standing, Standing::Left(_)) && before.epoch.login == epoch.login;
-        if before.is_some_and(|before| before.epoch > epoch || (is_over(before) && !seat.is_served)) {
+        let is_over = |before: &Seated| {
+            matches!(before.standing, Standing::Left(_)) && before.epoch.login == epoch.login
+        };
+        if before.is_some_and(|before| before.epoch > epoch || (is_over(before) && !seat.is_served))
+        {
             return false;
         }
-        let is_new = before.is_none_or(|before| (before.epoch, &before.standing) != (epoch, &Standing::Present));
-        let has_played = seat.is_served || self.living(character).is_some_and(|before| before.has_played);
+        let is_new = before
+            .is_none_or(|before| (before.epoch, &before.standing) != (epoch, &Standing::Present));
+        let has_played = seat.is_served
+            || self
+                .living(character)
+                .is_some_and(|before| before.has_played);
         // Until a zone has it, its gateway knows only the world of its ticket.
         let known = before.filter(|before| !seat.is_served && before.epoch.login == epoch.login);
         let world = known.map_or(seat.world, |before| before.world);
@@ -88,17 +107,40 @@ impl Roll {
             None if has_played => Standing::Absent,
             last => Standing::Left(last.map(|record| Box::new(record.detached()))),
         };
-        let Seat { is_npc, is_served, .. } = seat;
-        self.seats.insert(character, Seated { epoch, world, is_npc, has_played, is_served, standing });
-        _ = if seat.is_gone { self.away.insert(character, now_us) } else { self.away.remove(&character) };
+        let Seat {
+            is_npc, is_served, ..
+        } = seat;
+        self.seats.insert(
+            character,
+            Seated {
+                epoch,
+                world,
+                is_npc,
+                has_played,
+                is_served,
+                standing,
+            },
+        );
+        _ = if seat.is_gone {
+            self.away.insert(character, now_us)
+        } else {
+            self.away.remove(&character)
+        };
         is_new && !seat.is_gone
     }
 
     fn note_outranked(&mut self, gateway: NodeId, epoch: Epoch, seat: &Seat) {
-        let is_outranked = self.get(seat.character).is_some_and(|held| held.epoch > epoch);
+        let is_outranked = self
+            .get(seat.character)
+            .is_some_and(|held| held.epoch > epoch);
         if is_outranked && seat.is_npc && seat.is_served && !seat.is_gone {
-            self.outranked.insert(seat.character, (gateway, seat.clone()));
-        } else if self.outranked.get(&seat.character).is_some_and(|(holder, _)| *holder == gateway) {
+            self.outranked
+                .insert(seat.character, (gateway, seat.clone()));
+        } else if self
+            .outranked
+            .get(&seat.character)
+            .is_some_and(|(holder, _)| *holder == gateway)
+        {
             self.outranked.remove(&seat.character);
         }
     }
@@ -107,8 +149,15 @@ impl Roll {
     pub(super) fn take_successors(&mut self) -> Vec<(NodeId, Seat)> {
         let mut successors = Vec::new();
         self.outranked.retain(|character, (gateway, seat)| {
-            let epoch = Epoch { gateway: *gateway, ..seat.epoch.unwrap_or_default() };
-            let Some(held) = self.seats.get_mut(character).filter(|held| held.epoch.login == epoch.login) else {
+            let epoch = Epoch {
+                gateway: *gateway,
+                ..seat.epoch.unwrap_or_default()
+            };
+            let Some(held) = self
+                .seats
+                .get_mut(character)
+                .filter(|held| held.epoch.login == epoch.login)
+            else {
                 return false;
             };
             if held.standing == Standing::Absent {
@@ -134,14 +183,21 @@ impl Roll {
     pub(super) fn poll(&mut self, now_us: u64, facts: &Facts) -> Vec<(u32, u64)> {
         let mut lost = Vec::new();
         self.away.retain(|&character, &mut since_us| {
-            let seated = self.seats.get_mut(&character).expect("whoever is away has a seat");
+            let seated = self
+                .seats
+                .get_mut(&character)
+                .expect("whoever is away has a seat");
             let is_overdue = !seated.is_npc && now_us >= since_us + LOST_US;
             match seated.standing {
-                Standing::Absent if is_overdue || facts.removal(character, seated.epoch.login).is_some() => {
+                Standing::Absent
+                    if is_overdue || facts.removal(character, seated.epoch.login).is_some() =>
+                {
                     seated.standing = Standing::Lost;
                     lost.push((seated.world, character));
                 }
-                Standing::Left(_) if now_us >= since_us + MEMORY_US => return self.seats.remove(&character).is_none(),
+                Standing::Left(_) if now_us >= since_us + MEMORY_US => {
+                    return self.seats.remove(&character).is_none();
+                }
                 _ => {}
             }
             true
@@ -150,8 +206,16 @@ impl Roll {
     }
 
     /// Returns it if it is still lost, and had played.
-    pub(super) fn bury(&mut self, now_us: u64, character: u64, last: Option<Record>) -> Option<Seated> {
-        let seated = self.seats.get_mut(&character).filter(|seated| seated.standing == Standing::Lost)?;
+    pub(super) fn bury(
+        &mut self,
+        now_us: u64,
+        character: u64,
+        last: Option<Record>,
+    ) -> Option<Seated> {
+        let seated = self
+            .seats
+            .get_mut(&character)
+            .filter(|seated| seated.standing == Standing::Lost)?;
         seated.standing = Standing::Left(last.map(Box::new));
         self.away.insert(character, now_us);
         seated.has_played.then(|| seated.clone())
@@ -167,8 +231,19 @@ mod tests {
     const BEHIND: NodeId = 2;
 
     fn served(resume: u32) -> Seat {
-        let epoch = Some(Epoch { login: 100, resume, gateway: 0, hop: 0 });
-        Seat { character: NPC, epoch, is_npc: true, is_served: true, ..Seat::default() }
+        let epoch = Some(Epoch {
+            login: 100,
+            resume,
+            gateway: 0,
+            hop: 0,
+        });
+        Seat {
+            character: NPC,
+            epoch,
+            is_npc: true,
+            is_served: true,
+            ..Seat::default()
+        }
     }
 
     fn served_twice() -> Roll {
@@ -197,7 +272,14 @@ mod tests {
     #[test]
     fn a_gateway_that_has_given_an_npc_up_does_not_succeed_to_it() {
         let mut roll = served_twice();
-        roll.seat(0, BEHIND, Seat { is_gone: true, ..served(3) });
+        roll.seat(
+            0,
+            BEHIND,
+            Seat {
+                is_gone: true,
+                ..served(3)
+            },
+        );
         roll.lose_gateway(0, AHEAD);
         assert_eq!(gateway_after_succession(roll), None);
     }

@@ -54,9 +54,17 @@ fn without_a_past(sightings: &[Sighting], time_us: u64) -> BTreeSet<u64> {
     if time_us == 0 {
         return BTreeSet::new();
     }
-    let is_successor = |sighting: &&Sighting| epoch_of(sighting).is_some_and(|epoch| epoch.follows_a_zone());
-    let mut characters: BTreeSet<_> = sightings.iter().filter(is_successor).map(character_of).collect();
-    for earlier in sightings.iter().filter(|sighting| sighting.time_us <= time_us) {
+    let is_successor =
+        |sighting: &&Sighting| epoch_of(sighting).is_some_and(|epoch| epoch.follows_a_zone());
+    let mut characters: BTreeSet<_> = sightings
+        .iter()
+        .filter(is_successor)
+        .map(character_of)
+        .collect();
+    for earlier in sightings
+        .iter()
+        .filter(|sighting| sighting.time_us <= time_us)
+    {
         characters.remove(&character_of(earlier));
     }
     characters
@@ -68,7 +76,12 @@ impl Game {
         self.authorities.values().flatten().copied().collect()
     }
 
-    pub fn begin_search(&self, now_us: u64, request: LocateRequest, allows_partial: bool) -> Search {
+    pub fn begin_search(
+        &self,
+        now_us: u64,
+        request: LocateRequest,
+        allows_partial: bool,
+    ) -> Search {
         Search {
             first_request: request.clone(),
             request,
@@ -89,14 +102,22 @@ impl Game {
         answers: BTreeMap<NodeId, LocateResponse>,
     ) -> Result<SearchStep, Status> {
         let awaited = std::mem::replace(&mut search.authorities, self.authorities());
-        let is_answered = awaited.union(&search.authorities).all(|host| answers.contains_key(host));
+        let is_answered = awaited
+            .union(&search.authorities)
+            .all(|host| answers.contains_key(host));
         let was_early = std::mem::replace(&mut search.is_early, self.awaits_stored_npcs());
         let is_whole = is_answered && self.has_heard_all() && !was_early;
         let earlier = search.earlier.take();
         if !is_whole && !search.allows_partial {
             if now_us >= search.gives_up_at_us {
-                let culprit = if is_answered && self.has_hosts { "a gateway" } else { "a zone host" };
-                return Err(Status::unavailable(format!("{culprit} does not answer, so characters may be missing")));
+                let culprit = if is_answered && self.has_hosts {
+                    "a gateway"
+                } else {
+                    "a zone host"
+                };
+                return Err(Status::unavailable(format!(
+                    "{culprit} does not answer, so characters may be missing"
+                )));
             }
             if search.request.time_us != 0 && earlier.is_none() {
                 for (host, answer) in answers {
@@ -107,10 +128,15 @@ impl Game {
             return Ok(SearchStep::AskLater);
         }
         let is_first_round = earlier.is_none();
-        let mut found = earlier.unwrap_or(Found { sightings: Vec::new(), is_partial: false });
+        let mut found = earlier.unwrap_or(Found {
+            sightings: Vec::new(),
+            is_partial: false,
+        });
         found.is_partial |= !is_whole;
         if is_first_round {
-            found.sightings.extend(search.past.values().flatten().cloned());
+            found
+                .sightings
+                .extend(search.past.values().flatten().cloned());
         }
         let mut distant = Vec::new();
         for answer in answers.into_values() {
@@ -126,8 +152,12 @@ impl Game {
         if is_first_round && !unsure.is_empty() {
             // Another host may have them outside the box. Asked by id, it will say so.
             unsure.extend(&search.request.characters);
-            search.request =
-                LocateRequest { characters: Vec::from_iter(unsure), min: None, max: None, ..search.request };
+            search.request = LocateRequest {
+                characters: Vec::from_iter(unsure),
+                min: None,
+                max: None,
+                ..search.request
+            };
             search.earlier = Some(found);
             return Ok(SearchStep::AskNow);
         }
@@ -148,7 +178,9 @@ impl Game {
         distant.retain(|sighting| {
             let character = character_of(sighting);
             self.roll.living(character).is_some()
-                && newest.get(&character).is_none_or(|&epoch| epoch < epoch_of(sighting))
+                && newest
+                    .get(&character)
+                    .is_none_or(|&epoch| epoch < epoch_of(sighting))
         });
     }
 }

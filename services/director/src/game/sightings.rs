@@ -35,40 +35,80 @@ struct Published {
 impl Published {
     /// Clients draw a pose at its stamp, but drop a character as soon as they hear that it has gone.
     fn shown_at_us(&self) -> u64 {
-        if self.is_gone { self.at_us } else { self.seen.pose.stamp.time_us() }
+        if self.is_gone {
+            self.at_us
+        } else {
+            self.seen.pose.stamp.time_us()
+        }
     }
 }
 
 /// Everyone as `view` showed them, or without one as last published.
 pub(super) fn characters(sightings: Vec<Sighting>, view: Option<&View>) -> BTreeMap<u64, Seen> {
     let mut by_character = BTreeMap::<u64, Vec<Published>>::new();
-    for Sighting { ghost, source, time_us } in sightings {
+    for Sighting {
+        ghost,
+        source,
+        time_us,
+    } in sightings
+    {
         let ghost = ghost.unwrap_or_default();
-        let (Ok(pose), Ok(appearance)) = (Pose::decode(&ghost.pose), Appearance::decode(&ghost.appearance)) else {
-            tracing::warn!(character = ghost.character, "a zone host reported a pose that cannot be read");
+        let (Ok(pose), Ok(appearance)) = (
+            Pose::decode(&ghost.pose),
+            Appearance::decode(&ghost.appearance),
+        ) else {
+            tracing::warn!(
+                character = ghost.character,
+                "a zone host reported a pose that cannot be read"
+            );
             continue;
         };
-        let seen = Seen { world: source.unwrap_or_default().world, pose, appearance };
+        let seen = Seen {
+            world: source.unwrap_or_default().world,
+            pose,
+            appearance,
+        };
         let epoch = ghost.epoch.unwrap_or_default();
-        let published = Published { seen, epoch, at_us: time_us, is_gone: ghost.is_gone };
-        by_character.entry(ghost.character).or_default().push(published);
+        let published = Published {
+            seen,
+            epoch,
+            at_us: time_us,
+            is_gone: ghost.is_gone,
+        };
+        by_character
+            .entry(ghost.character)
+            .or_default()
+            .push(published);
     }
-    by_character.into_iter().filter_map(|(character, all)| Some((character, shown(all, view)?))).collect()
+    by_character
+        .into_iter()
+        .filter_map(|(character, all)| Some((character, shown(all, view)?)))
+        .collect()
 }
 
 fn shown(all: Vec<Published>, view: Option<&View>) -> Option<Seen> {
     let time_us = view.map_or(u64::MAX, |view| view.time_us);
-    let (earlier, later): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.shown_at_us() <= time_us);
+    let (earlier, later): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|one| one.shown_at_us() <= time_us);
     if earlier.is_empty() {
         // A host that fails takes its poses with it. The first of the next host is then the nearest that there is.
         let first = later.into_iter().min_by_key(Published::shown_at_us)?;
         return (first.epoch.follows_a_zone() && !first.is_gone).then_some(first.seen);
     }
-    let before = earlier.into_iter().max_by_key(|one| (one.epoch, one.at_us)).filter(|one| !one.is_gone)?;
+    let before = earlier
+        .into_iter()
+        .max_by_key(|one| (one.epoch, one.at_us))
+        .filter(|one| !one.is_gone)?;
     let mut seen = before.seen;
     if let Some(view) = view {
-        let follows = |one: &&Published| !one.is_gone && one.seen.world == seen.world && one.epoch >= before.epoch;
-        let after = later.iter().filter(follows).min_by_key(|one| one.shown_at_us());
+        let follows = |one: &&Published| {
+            !one.is_gone && one.seen.world == seen.world && one.epoch >= before.epoch
+        };
+        let after = later
+            .iter()
+            .filter(follows)
+            .min_by_key(|one| one.shown_at_us());
         let between = after.and_then(|after| view.interpolate(&seen, &after.seen));
         let feet = between.unwrap_or_else(|| view.extrapolate(&seen));
         seen.pose.feet_cm = (feet * 100.0).round().to_array().map(|cm| cm as i32);
@@ -92,7 +132,8 @@ impl View<'_> {
         let from = self.feet(before);
         let to = self.feet(after);
         let reach_m = MAX_STRIDE_M + before.pose.velocity().length() * gap_us / 1e6;
-        (from.distance(to) <= reach_m).then(|| from.lerp(to, (self.time_us - from_us) as f64 / gap_us))
+        (from.distance(to) <= reach_m)
+            .then(|| from.lerp(to, (self.time_us - from_us) as f64 / gap_us))
     }
 
     /// Carries it on against the level, as the client did. On a fast link a shot arrives before its target's next pose.
@@ -100,7 +141,8 @@ impl View<'_> {
         if seen.pose.is_at_rest() {
             return self.feet(seen);
         }
-        let span_s = (self.time_us - seen.pose.stamp.time_us()).min(MAX_EXTRAPOLATION_US) as f64 / 1e6;
+        let span_s =
+            (self.time_us - seen.pose.stamp.time_us()).min(MAX_EXTRAPOLATION_US) as f64 / 1e6;
         if seen.world != self.world {
             return seen.pose.feet() + seen.pose.velocity() * span_s;
         }

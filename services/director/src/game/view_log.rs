@@ -17,20 +17,30 @@ impl ViewLog {
         let earliest_us = now_us.saturating_sub(MAX_REWIND_US);
         let latest_us = now_us + MAX_LEAD_US;
         if (earliest_us..=latest_us).contains(&action.view_time_us) {
-            self.0.insert((character, action.view_time_us), action.platform_time_us.clamp(earliest_us, latest_us));
+            self.0.insert(
+                (character, action.view_time_us),
+                action.platform_time_us.clamp(earliest_us, latest_us),
+            );
         }
     }
 
     /// A view time that is no action's, as when a backend follows a projectile, gets the lead of the last one before it.
     pub(super) fn platform_time_us(&self, character: u64, view_time_us: u64) -> u64 {
         let earliest_us = view_time_us.saturating_sub(MAX_REWIND_US);
-        match self.0.range((character, earliest_us)..=(character, view_time_us)).next_back() {
-            Some((&(_, noted_us), platform_time_us)) => platform_time_us + (view_time_us - noted_us),
+        match self
+            .0
+            .range((character, earliest_us)..=(character, view_time_us))
+            .next_back()
+        {
+            Some((&(_, noted_us), platform_time_us)) => {
+                platform_time_us + (view_time_us - noted_us)
+            }
             None => view_time_us,
         }
     }
 
     pub(super) fn expire(&mut self, now_us: u64) {
-        self.0.retain(|&(_, view_time_us), _| view_time_us + 2 * MAX_REWIND_US >= now_us);
+        self.0
+            .retain(|&(_, view_time_us), _| view_time_us + 2 * MAX_REWIND_US >= now_us);
     }
 }

@@ -3,10 +3,18 @@
 use super::format1::{self as old, Effect, Goal, InfluenceKind, Mode, Shape, Source};
 use throng_movement::Names;
 use throng_rpc::stored::mode::Builtin;
-use throng_rpc::stored::{self, course, double, effect, influence, influence_key, mode, phase, source, vector};
+use throng_rpc::stored::{
+    self, course, double, effect, influence, influence_key, mode, phase, source, vector,
+};
 
 pub(super) fn record(record: old::Record, profile: String, names: &Names) -> stored::Character {
-    let old::Budget { balance_us, filled_to_us, credit_us, credit_until_us, absent_us } = record.budget;
+    let old::Budget {
+        balance_us,
+        filled_to_us,
+        credit_us,
+        credit_until_us,
+        absent_us,
+    } = record.budget;
     let scheduled = |((at_us, waiting), deadline_us)| stored::ScheduledEffect {
         effect: Some(effect(waiting, names)),
         at_us,
@@ -17,19 +25,39 @@ pub(super) fn record(record: old::Record, profile: String, names: &Names) -> sto
         login: record.login,
         connection: record.connection,
         heard_at_us: record.heard_at_us,
-        last_move: record.last_move.map(|(number, clock_us)| stored::LastMove { number, clock_us }),
-        budget: Some(stored::Budget { balance_us, filled_to_us, credit_us, credit_until_us, absent_us }),
+        last_move: record
+            .last_move
+            .map(|(number, clock_us)| stored::LastMove { number, clock_us }),
+        budget: Some(stored::Budget {
+            balance_us,
+            filled_to_us,
+            credit_us,
+            credit_until_us,
+            absent_us,
+        }),
         verdicts: Some(verdicts(&record.verdicts)),
         world: record.world,
         level_hash: record.level_hash,
         appearance: Some(appearance(&record.appearance)),
         attributes: record.appearance.attributes,
-        errands: record.errands.iter().map(|done| stored::Errand { id: done.id, unix_s: done.unix_s }).collect(),
+        errands: record
+            .errands
+            .iter()
+            .map(|done| stored::Errand {
+                id: done.id,
+                unix_s: done.unix_s,
+            })
+            .collect(),
         triggers: record.triggers.into_iter().map(u32::from).collect(),
         course: record.course.map(course),
         forced_us: record.forced_us,
         hung_us: record.hung_us,
-        effects: record.effects.into_iter().zip(record.effect_deadlines_us).map(scheduled).collect(),
+        effects: record
+            .effects
+            .into_iter()
+            .zip(record.effect_deadlines_us)
+            .map(scheduled)
+            .collect(),
         conduct_clear_at_us: record.conduct_clear_at_us,
         is_profile_missing: false,
     }
@@ -47,16 +75,28 @@ pub(super) fn arrival(arrival: old::Arrival, profile: String) -> stored::Arrival
 }
 
 pub(super) fn object(phases: old::Object) -> stored::Object {
-    let phase =
-        |old::Phase { from_us, turn, shape: old }| stored::Phase { from_us, turn: turn.into(), shape: old.map(shape) };
-    stored::Object { phases: phases.into_iter().map(phase).collect() }
+    let phase = |old::Phase {
+                     from_us,
+                     turn,
+                     shape: old,
+                 }| stored::Phase {
+        from_us,
+        turn: turn.into(),
+        shape: old.map(shape),
+    };
+    stored::Object {
+        phases: phases.into_iter().map(phase).collect(),
+    }
 }
 
 fn state(old: old::State, profile: String, names: &Names) -> stored::State {
     let mut cooldowns = Vec::new();
     for (flag, remaining_us) in (0..).zip(old.cooldowns_us) {
         if remaining_us > 0 {
-            cooldowns.push(stored::Cooldown { ability: names.abilities.name(flag), remaining_us });
+            cooldowns.push(stored::Cooldown {
+                ability: names.abilities.name(flag),
+                remaining_us,
+            });
         }
     }
     stored::State {
@@ -77,7 +117,11 @@ fn state(old: old::State, profile: String, names: &Names) -> stored::State {
         jump_hold_us: old.jump_hold_us,
         cooldowns,
         custom_memory: old.custom_memory,
-        influences: old.influences.into_iter().map(|(old, elapsed_us)| influence(old, elapsed_us, names)).collect(),
+        influences: old
+            .influences
+            .into_iter()
+            .map(|(old, elapsed_us)| influence(old, elapsed_us, names))
+            .collect(),
     }
 }
 
@@ -88,9 +132,15 @@ fn mode(old: Mode, names: &Names) -> stored::Mode {
         Mode::Swimming => Builtin::Swimming,
         Mode::Flying => Builtin::Flying,
         Mode::None => Builtin::None,
-        Mode::Custom(index) => return stored::Mode { kind: Some(mode::Kind::Custom(names.custom_modes.name(index))) },
+        Mode::Custom(index) => {
+            return stored::Mode {
+                kind: Some(mode::Kind::Custom(names.custom_modes.name(index))),
+            };
+        }
     };
-    stored::Mode { kind: Some(mode::Kind::Builtin(builtin.into())) }
+    stored::Mode {
+        kind: Some(mode::Kind::Builtin(builtin.into())),
+    }
 }
 
 fn effect(old: Effect, names: &Names) -> stored::Effect {
@@ -98,12 +148,22 @@ fn effect(old: Effect, names: &Names) -> stored::Effect {
     let kind = match old {
         Effect::Impulse(impulse) => Kind::Impulse(vector(impulse)),
         Effect::Force(force) => Kind::Force(vector(force)),
-        Effect::Launch { velocity, replaces_horizontal, replaces_vertical } => {
-            Kind::Launch(stored::Launch { velocity: Some(vector(velocity)), replaces_horizontal, replaces_vertical })
-        }
-        Effect::RequestVelocity { velocity, is_immediate } => {
-            Kind::RequestVelocity(stored::RequestVelocity { velocity: Some(vector(velocity)), is_immediate })
-        }
+        Effect::Launch {
+            velocity,
+            replaces_horizontal,
+            replaces_vertical,
+        } => Kind::Launch(stored::Launch {
+            velocity: Some(vector(velocity)),
+            replaces_horizontal,
+            replaces_vertical,
+        }),
+        Effect::RequestVelocity {
+            velocity,
+            is_immediate,
+        } => Kind::RequestVelocity(stored::RequestVelocity {
+            velocity: Some(vector(velocity)),
+            is_immediate,
+        }),
         Effect::SetMode(old) => Kind::SetMode(mode(old, names)),
         Effect::SetProfile(index) => Kind::SetProfile(names.profiles.name(index)),
         Effect::Begin(old) => Kind::Begin(influence(old, 0, names)),
@@ -118,32 +178,56 @@ fn influence(old: old::Influence, elapsed_us: u32, names: &Names) -> stored::Inf
         InfluenceKind::SpeedScale(scale) => Kind::SpeedScale(scale),
         InfluenceKind::Force(force) => Kind::Force(vector(force)),
         InfluenceKind::Follow(velocity) => Kind::Follow(vector(velocity)),
-        InfluenceKind::Override { source: old, priority } => {
-            Kind::Override(stored::Override { source: Some(source(old)), priority: priority.into() })
-        }
+        InfluenceKind::Override {
+            source: old,
+            priority,
+        } => Kind::Override(stored::Override {
+            source: Some(source(old)),
+            priority: priority.into(),
+        }),
         InfluenceKind::Add(old) => Kind::Add(source(old)),
         InfluenceKind::Clip(index) => Kind::Clip(names.clips.name(index)),
     };
-    stored::Influence { key: Some(key(old.key, names)), duration_us: old.duration_us, elapsed_us, kind: Some(kind) }
+    stored::Influence {
+        key: Some(key(old.key, names)),
+        duration_us: old.duration_us,
+        elapsed_us,
+        kind: Some(kind),
+    }
 }
 
 fn key(number: u32, names: &Names) -> stored::InfluenceKey {
     use influence_key::Kind;
-    stored::InfluenceKey { kind: Some(names.ability_with_key(number).map_or(Kind::Number(number), Kind::Ability)) }
+    stored::InfluenceKey {
+        kind: Some(
+            names
+                .ability_with_key(number)
+                .map_or(Kind::Number(number), Kind::Ability),
+        ),
+    }
 }
 
 fn source(old: Source) -> stored::Source {
     use source::Kind;
     let kind = match old {
         Source::Constant(velocity) => Kind::Constant(vector(velocity)),
-        Source::Radial { centre, radius_m, speed_m_s } => {
+        Source::Radial {
+            centre,
+            radius_m,
+            speed_m_s,
+        } => {
             let centre = Some(vector(centre));
-            Kind::Radial(stored::Radial { centre, radius_m: double(radius_m), speed_m_s: double(speed_m_s) })
+            Kind::Radial(stored::Radial {
+                centre,
+                radius_m: double(radius_m),
+                speed_m_s: double(speed_m_s),
+            })
         }
         Source::MoveTo(target) => Kind::MoveTo(vector(target)),
-        Source::JumpArc { offset, height_m } => {
-            Kind::JumpArc(stored::JumpArc { offset: Some(vector(offset)), height_m: double(height_m) })
-        }
+        Source::JumpArc { offset, height_m } => Kind::JumpArc(stored::JumpArc {
+            offset: Some(vector(offset)),
+            height_m: double(height_m),
+        }),
     };
     stored::Source { kind: Some(kind) }
 }
@@ -162,15 +246,26 @@ fn verdicts(old: &old::Verdicts) -> stored::Verdicts {
 }
 
 fn appearance(old: &old::Appearance) -> stored::Appearance {
-    stored::Appearance { visibility: old.visibility.into(), team: old.team, is_npc: old.is_npc }
+    stored::Appearance {
+        visibility: old.visibility.into(),
+        team: old.team,
+        is_npc: old.is_npc,
+    }
 }
 
 fn course(old: old::Course) -> stored::Course {
     let goal = match old.goal {
-        Goal::Waypoints { points, is_loop } => {
-            course::Goal::Waypoints(stored::Waypoints { coordinates: points.into_flattened(), is_loop })
-        }
-        Goal::Chase { character, has_arrived } => course::Goal::Chase(stored::Chase { character, has_arrived }),
+        Goal::Waypoints { points, is_loop } => course::Goal::Waypoints(stored::Waypoints {
+            coordinates: points.into_flattened(),
+            is_loop,
+        }),
+        Goal::Chase {
+            character,
+            has_arrived,
+        } => course::Goal::Chase(stored::Chase {
+            character,
+            has_arrived,
+        }),
     };
     stored::Course {
         goal: Some(goal),
@@ -180,23 +275,38 @@ fn course(old: old::Course) -> stored::Course {
 }
 
 fn shape(old: Shape) -> phase::Shape {
-    let block = |old::Block { centre, size, yaw_rad }| stored::Block {
+    let block = |old::Block {
+                     centre,
+                     size,
+                     yaw_rad,
+                 }| stored::Block {
         centre: Some(vector(centre)),
         size: Some(vector(size)),
         yaw_rad: double(yaw_rad),
     };
     match old {
-        Shape::Door { block: old, is_open } => phase::Shape::Door(stored::Door { block: Some(block(old)), is_open }),
-        Shape::Platform { block: old, waypoints, speed_m_s, pause_s, is_loop, turn_deg_s } => {
-            phase::Shape::Platform(stored::Platform {
-                block: Some(block(old)),
-                waypoints: waypoints.into_iter().map(vector).collect(),
-                speed_m_s: double(speed_m_s),
-                pause_s: double(pause_s),
-                is_loop,
-                turn_deg_s: double(turn_deg_s),
-            })
-        }
+        Shape::Door {
+            block: old,
+            is_open,
+        } => phase::Shape::Door(stored::Door {
+            block: Some(block(old)),
+            is_open,
+        }),
+        Shape::Platform {
+            block: old,
+            waypoints,
+            speed_m_s,
+            pause_s,
+            is_loop,
+            turn_deg_s,
+        } => phase::Shape::Platform(stored::Platform {
+            block: Some(block(old)),
+            waypoints: waypoints.into_iter().map(vector).collect(),
+            speed_m_s: double(speed_m_s),
+            pause_s: double(pause_s),
+            is_loop,
+            turn_deg_s: double(turn_deg_s),
+        }),
         Shape::Trigger(old) => phase::Shape::Trigger(block(old)),
     }
 }

@@ -12,7 +12,8 @@ const STEP_VERSION: u32 = 1;
 /// None if it is empty, or of another format.
 pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<Option<T>, Unreadable> {
     let body = bytes.strip_prefix(&[FORMAT_VERSION]);
-    body.map(|body| postcard::from_bytes(body).or(Err(Unreadable::Corrupt))).transpose()
+    body.map(|body| postcard::from_bytes(body).or(Err(Unreadable::Corrupt)))
+        .transpose()
 }
 
 /// The hash of a baked level that ends in `checksum`.
@@ -86,8 +87,15 @@ pub(super) enum Mode {
 pub(super) enum Effect {
     Impulse(Vector),
     Force(Vector),
-    Launch { velocity: Vector, replaces_horizontal: bool, replaces_vertical: bool },
-    RequestVelocity { velocity: Vector, is_immediate: bool },
+    Launch {
+        velocity: Vector,
+        replaces_horizontal: bool,
+        replaces_vertical: bool,
+    },
+    RequestVelocity {
+        velocity: Vector,
+        is_immediate: bool,
+    },
     SetMode(Mode),
     SetProfile(u8),
     Begin(Influence),
@@ -114,9 +122,16 @@ pub(super) enum InfluenceKind {
 #[derive(Deserialize)]
 pub(super) enum Source {
     Constant(Vector),
-    Radial { centre: Vector, radius_m: f64, speed_m_s: f64 },
+    Radial {
+        centre: Vector,
+        radius_m: f64,
+        speed_m_s: f64,
+    },
     MoveTo(Vector),
-    JumpArc { offset: Vector, height_m: f64 },
+    JumpArc {
+        offset: Vector,
+        height_m: f64,
+    },
 }
 
 #[derive(Deserialize)]
@@ -189,8 +204,18 @@ pub(super) struct Phase {
 
 #[derive(Deserialize)]
 pub(super) enum Shape {
-    Door { block: Block, is_open: bool },
-    Platform { block: Block, waypoints: Vec<Vector>, speed_m_s: f64, pause_s: f64, is_loop: bool, turn_deg_s: f64 },
+    Door {
+        block: Block,
+        is_open: bool,
+    },
+    Platform {
+        block: Block,
+        waypoints: Vec<Vector>,
+        speed_m_s: f64,
+        pause_s: f64,
+        is_loop: bool,
+        turn_deg_s: f64,
+    },
     Trigger(Block),
 }
 

@@ -21,7 +21,10 @@ pub(crate) struct Gate {
 
 impl Gate {
     pub(crate) fn new(readiness: Readiness) -> Self {
-        Self { readiness, is_open: Arc::default() }
+        Self {
+            readiness,
+            is_open: Arc::default(),
+        }
     }
 
     /// Tries until it succeeds, and then opens.
@@ -35,14 +38,19 @@ impl Gate {
     }
 
     /// Only a caller with one of the `tokens` is told why it is closed.
-    pub(crate) fn after<I: Interceptor + Clone>(&self, mut first: I) -> impl Interceptor + Clone + use<I> {
+    pub(crate) fn after<I: Interceptor + Clone>(
+        &self,
+        mut first: I,
+    ) -> impl Interceptor + Clone + use<I> {
         let gate = self.clone();
         move |request: Request<()>| {
             let request = first.call(request)?;
             if gate.is_open.load(Ordering::Relaxed) {
                 Ok(request)
             } else {
-                Err(Status::unavailable(gate.readiness.explain().trim_end().replace('\n', "; ")))
+                Err(Status::unavailable(
+                    gate.readiness.explain().trim_end().replace('\n', "; "),
+                ))
             }
         }
     }

@@ -27,7 +27,8 @@ impl History {
     pub(super) fn new(survey: Survey, levels: &[Level]) -> Self {
         let newest_hash = survey.newest_hash();
         // Players' older hashes are many, and decide nothing that outlasts a login but a cooldown.
-        let mut wanted = BTreeSet::from_iter(survey.world_hashes.iter().copied().chain(newest_hash));
+        let mut wanted =
+            BTreeSet::from_iter(survey.world_hashes.iter().copied().chain(newest_hash));
         wanted.extend(survey.npc_hashes.values());
         if !survey.has_old_values {
             wanted.retain(|hash| survey.world_hashes.contains(hash));
@@ -52,7 +53,11 @@ impl History {
     pub(super) fn names_in_record(&self, record: &format1::Record) -> &Names {
         let own = self.names_under(Some(record.level_hash));
         let newest = self.names_under(self.newest_hash);
-        let known = if record.appearance.is_npc { newest.or(own) } else { own.or(newest) };
+        let known = if record.appearance.is_npc {
+            newest.or(own)
+        } else {
+            own.or(newest)
+        };
         known.unwrap_or(&self.present)
     }
 
@@ -62,9 +67,20 @@ impl History {
             // Its next ticket replaces it.
             return self.names_in_record(record).profiles.name(number);
         }
-        let at_birth = self.survey.profiles_at_birth.get(&(character, record.login));
+        let at_birth = self
+            .survey
+            .profiles_at_birth
+            .get(&(character, record.login));
         let was_updated = at_birth.is_some_and(|&at_birth| at_birth != number);
-        self.profile(character, number, if was_updated { self.newest_hash } else { Some(record.level_hash) })
+        self.profile(
+            character,
+            number,
+            if was_updated {
+                self.newest_hash
+            } else {
+                Some(record.level_hash)
+            },
+        )
     }
 
     pub(super) fn profile_in_birth(&mut self, character: u64, login: u64, number: u8) -> String {
@@ -77,29 +93,59 @@ impl History {
         if let Some(names) = self.names_under(hash) {
             return names.profiles.name(number);
         }
-        let name = self.names_under(self.newest_hash).unwrap_or(&self.present).profiles.name(number);
+        let name = self
+            .names_under(self.newest_hash)
+            .unwrap_or(&self.present)
+            .profiles
+            .name(number);
         if number != 0 {
-            self.guesses.entry((number, name.clone())).or_default().insert(character);
+            self.guesses
+                .entry((number, name.clone()))
+                .or_default()
+                .insert(character);
         }
         name
     }
 
     pub(super) fn level_of_world(&mut self, world: u32, hash: u64) -> Option<String> {
-        if let Some(Origin { level, has_twin, .. }) = self.origins.get(&hash) {
+        if let Some(Origin {
+            level, has_twin, ..
+        }) = self.origins.get(&hash)
+        {
             if *has_twin {
-                tracing::warn!(world, level, "several levels are the same as a world's; it follows the first");
+                tracing::warn!(
+                    world,
+                    level,
+                    "several levels are the same as a world's; it follows the first"
+                );
             }
             return Some(level.clone());
         }
-        if self.survey.hashes.get(&hash).is_some_and(|usage| usage.is_of_main_world) {
+        if self
+            .survey
+            .hashes
+            .get(&hash)
+            .is_some_and(|usage| usage.is_of_main_world)
+        {
             return Some(String::new());
         }
-        if let Some((_, level)) = self.by_elimination.as_ref().filter(|(unexplained, _)| *unexplained == hash) {
-            tracing::warn!(world, level, "a world's level has changed; it follows the only one that it can have had");
+        if let Some((_, level)) = self
+            .by_elimination
+            .as_ref()
+            .filter(|(unexplained, _)| *unexplained == hash)
+        {
+            tracing::warn!(
+                world,
+                level,
+                "a world's level has changed; it follows the only one that it can have had"
+            );
             return Some(level.clone());
         }
         if self.survey.world_hashes.contains(&hash) && self.unidentified_worlds.insert(world) {
-            tracing::warn!(world, "a world's level cannot be identified; call CreateWorld to name it. Nothing is lost");
+            tracing::warn!(
+                world,
+                "a world's level cannot be identified; call CreateWorld to name it. Nothing is lost"
+            );
         }
         None
     }
@@ -120,16 +166,31 @@ impl History {
 }
 
 /// A level whose files or importer have changed matches no hash, but it may be the only one left.
-fn eliminate(survey: &Survey, origins: &BTreeMap<u64, Origin>, levels: &[Level]) -> Option<(u64, String)> {
-    let is_unexplained = |hash: &u64| !origins.contains_key(hash) && !survey.hashes[hash].is_of_main_world;
-    let [hash] = Vec::from_iter(survey.world_hashes.iter().copied().filter(is_unexplained))[..] else { return None };
+fn eliminate(
+    survey: &Survey,
+    origins: &BTreeMap<u64, Origin>,
+    levels: &[Level],
+) -> Option<(u64, String)> {
+    let is_unexplained =
+        |hash: &u64| !origins.contains_key(hash) && !survey.hashes[hash].is_of_main_world;
+    let [hash] = Vec::from_iter(survey.world_hashes.iter().copied().filter(is_unexplained))[..]
+    else {
+        return None;
+    };
     // If the world was still in use once world 0 had its last hash, then its level is another.
-    let main = survey.hashes.values().filter(|usage| usage.is_of_main_world).max_by_key(|usage| usage.last_begun_us);
-    let is_not_main = main.is_some_and(|main| main.first_begun_us <= survey.hashes[&hash].last_heard_us);
+    let main = survey
+        .hashes
+        .values()
+        .filter(|usage| usage.is_of_main_world)
+        .max_by_key(|usage| usage.last_begun_us);
+    let is_not_main =
+        main.is_some_and(|main| main.first_begun_us <= survey.hashes[&hash].last_heard_us);
     let is_possible = |level: &&Level| match level.name.as_str() {
         "" => !is_not_main,
         name => origins.values().all(|origin| origin.level != name),
     };
-    let [level] = Vec::from_iter(levels.iter().filter(is_possible))[..] else { return None };
+    let [level] = Vec::from_iter(levels.iter().filter(is_possible))[..] else {
+        return None;
+    };
     Some((hash, level.name.clone()))
 }

@@ -40,7 +40,10 @@ async fn migrate(store: &dyn Store, definition: &Definition) -> anyhow::Result<(
     if survey.has_old_values {
         // No service of this version is listed before a director has finished here.
         let running = store.members().await?.len();
-        ensure!(running == 0, "it has format 1, and services still use it ({running}); stop them all to upgrade");
+        ensure!(
+            running == 0,
+            "it has format 1, and services still use it ({running}); stop them all to upgrade"
+        );
         tracing::info!("migrating the store from format 1");
     }
     let levels = definition.levels.clone();
@@ -49,7 +52,11 @@ async fn migrate(store: &dyn Store, definition: &Definition) -> anyhow::Result<(
     for _ in 0..MAX_PASSES {
         let pass = rewrite(store, &mut history).await;
         history.log_guesses();
-        let Pass { records, facts, unreadable } = pass?;
+        let Pass {
+            records,
+            facts,
+            unreadable,
+        } = pass?;
         if records + facts == 0 {
             for (value, error) in unreadable {
                 tracing::error!(value, %error, "a stored value cannot be migrated, and is left as it is");
@@ -74,13 +81,24 @@ async fn rewrite(store: &dyn Store, history: &mut History) -> Result<Pass, Store
     let mut cursor = 0;
     loop {
         let page = store.records(cursor).await?;
-        pass.unreadable.extend(page.unreadable.into_iter().map(|key| (key, Unreadable::Corrupt)));
+        pass.unreadable.extend(
+            page.unreadable
+                .into_iter()
+                .map(|key| (key, Unreadable::Corrupt)),
+        );
         let mut checkpoints = Vec::new();
         for record in page.records {
             match migrated_record(&record, history) {
-                Ok(migrated) => checkpoints.extend(migrated.map(|record| Checkpoint { record, is_playing: false })),
+                Ok(migrated) => checkpoints.extend(migrated.map(|record| Checkpoint {
+                    record,
+                    is_playing: false,
+                })),
                 Err(error) => {
-                    let value = format!("character {} of world {}", record.character, record.zone().world);
+                    let value = format!(
+                        "character {} of world {}",
+                        record.character,
+                        record.zone().world
+                    );
                     pass.unreadable.push((value, error));
                 }
             }
@@ -98,7 +116,11 @@ async fn rewrite(store: &dyn Store, history: &mut History) -> Result<Pass, Store
         match migrated_body(&fact, history) {
             Ok(None) => {}
             // A fact replaces only one of lower rank.
-            Ok(body) => facts.push(Fact { version: fact.version + 1, body, ..fact }),
+            Ok(body) => facts.push(Fact {
+                version: fact.version + 1,
+                body,
+                ..fact
+            }),
             Err(error) => pass.unreadable.push((format!("{:?}", fact.key()), error)),
         }
     }
@@ -109,26 +131,47 @@ async fn rewrite(store: &dyn Store, history: &mut History) -> Result<Pass, Store
 
 /// None if it is not of format 1.
 fn migrated_record(record: &Record, history: &mut History) -> Result<Option<Record>, Unreadable> {
-    let Some(old) = format1::decode::<format1::Record>(&record.state)? else { return Ok(None) };
+    let Some(old) = format1::decode::<format1::Record>(&record.state)? else {
+        return Ok(None);
+    };
     let profile = history.profile_in_record(record.character, &old);
     let names = history.names_in_record(&old);
     let state = stored::encode(&convert::record(old, profile, names)).into();
-    Ok(Some(Record { state, ..record.clone() }))
+    Ok(Some(Record {
+        state,
+        ..record.clone()
+    }))
 }
 
 /// None if it stays as it is.
 fn migrated_body(fact: &Fact, history: &mut History) -> Result<Option<Body>, Unreadable> {
     Ok(match &fact.body {
-        Some(Body::Instance(Instance { level_hash, level: None })) => history
+        Some(Body::Instance(Instance {
+            level_hash,
+            level: None,
+        })) => history
             .level_of_world(fact.key().world, *level_hash)
-            .map(|name| Body::Instance(Instance { level_hash: *level_hash, level: Some(name) })),
+            .map(|name| {
+                Body::Instance(Instance {
+                    level_hash: *level_hash,
+                    level: Some(name),
+                })
+            }),
         Some(Body::Fixture(fixture)) => format1::decode(&fixture.object)?.map(|old| {
-            Body::Fixture(Fixture { object: stored::encode(&convert::object(old)).into(), ..Fixture::default() })
+            Body::Fixture(Fixture {
+                object: stored::encode(&convert::object(old)).into(),
+                ..Fixture::default()
+            })
         }),
-        Some(Body::Birth(birth)) => format1::decode::<format1::Arrival>(&birth.arrival)?.map(|old| {
-            let profile = history.profile_in_birth(fact.key().id, birth.login, old.profile);
-            Body::Birth(Birth { arrival: stored::encode(&convert::arrival(old, profile)).into(), ..birth.clone() })
-        }),
+        Some(Body::Birth(birth)) => {
+            format1::decode::<format1::Arrival>(&birth.arrival)?.map(|old| {
+                let profile = history.profile_in_birth(fact.key().id, birth.login, old.profile);
+                Body::Birth(Birth {
+                    arrival: stored::encode(&convert::arrival(old, profile)).into(),
+                    ..birth.clone()
+                })
+            })
+        }
         _ => None,
     })
 }

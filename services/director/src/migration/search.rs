@@ -43,17 +43,23 @@ enum Undo {
 /// Leaves out the hashes that it cannot explain.
 pub(super) fn origins(levels: &[Level], mut wanted: BTreeSet<u64>) -> BTreeMap<u64, Origin> {
     let present = levels[0].world.rules();
-    let present_bytes = postcard::to_stdvec(present).expect("a vector grows as needed").len();
+    let present_bytes = postcard::to_stdvec(present)
+        .expect("a vector grows as needed")
+        .len();
     let tree = serde_json::to_value(present).expect("settings are plain data");
     let undos = single_undos(&tree);
     let level_bytes: usize = levels.iter().map(|level| level.baked.len()).sum();
-    let candidates = combinations(&undos).into_iter().chain(other_values(&tree, &undos));
+    let candidates = combinations(&undos)
+        .into_iter()
+        .chain(other_values(&tree, &undos));
     let mut origins = BTreeMap::new();
     for candidate in candidates.take((MAX_HASHED_BYTES / level_bytes).clamp(1, MAX_CANDIDATES)) {
         if wanted.is_empty() {
             break;
         }
-        let Some(rules) = undone(&tree, &candidate) else { continue };
+        let Some(rules) = undone(&tree, &candidate) else {
+            continue;
+        };
         let rules_bytes = postcard::to_stdvec(&rules).expect("a vector grows as needed");
         for level in levels {
             let mut checksum = Context::new(&SHA256);
@@ -63,9 +69,23 @@ pub(super) fn origins(levels: &[Level], mut wanted: BTreeSet<u64>) -> BTreeMap<u
             checksum.update(level.baked.get(rest).unwrap_or_default());
             let hash = format1::level_hash(checksum.finish().as_ref());
             if wanted.remove(&hash) {
-                let names = Names { custom_modes: level.world.names().custom_modes.clone(), ..Names::new(&rules, &[]) };
-                let has_twin = levels.iter().filter(|other| other.world.hash() == level.world.hash()).count() > 1;
-                origins.insert(hash, Origin { level: level.name.clone(), has_twin, names });
+                let names = Names {
+                    custom_modes: level.world.names().custom_modes.clone(),
+                    ..Names::new(&rules, &[])
+                };
+                let has_twin = levels
+                    .iter()
+                    .filter(|other| other.world.hash() == level.world.hash())
+                    .count()
+                    > 1;
+                origins.insert(
+                    hash,
+                    Origin {
+                        level: level.name.clone(),
+                        has_twin,
+                        names,
+                    },
+                );
             }
         }
     }
@@ -99,20 +119,32 @@ fn single_undos(tree: &Value) -> Vec<Undo> {
     let defaults = serde_json::to_value(Rules::default()).expect("settings are plain data");
     let mut undos = Vec::new();
     for table in ["profiles", "abilities", "clips"] {
-        undos.extend(entries(&tree[table]).map(|(name, _)| Undo::Remove { table, name: name.clone() }));
+        undos.extend(entries(&tree[table]).map(|(name, _)| Undo::Remove {
+            table,
+            name: name.clone(),
+        }));
     }
     for table in ["movement", "network"] {
-        for (key, value) in entries(&tree[table]).filter(|&(key, value)| defaults[table][key] != *value) {
+        for (key, value) in
+            entries(&tree[table]).filter(|&(key, value)| defaults[table][key] != *value)
+        {
             let heirs = entries(&tree["profiles"]).filter(|(_, profile)| profile[key] == *value);
-            let mut pointers = Vec::from_iter(heirs.map(|(name, _)| format!("/profiles/{name}/{key}")));
+            let mut pointers =
+                Vec::from_iter(heirs.map(|(name, _)| format!("/profiles/{name}/{key}")));
             pointers.insert(0, format!("/{table}/{key}"));
-            undos.push(Undo::Set { pointers, value: defaults[table][key].clone() });
+            undos.push(Undo::Set {
+                pointers,
+                value: defaults[table][key].clone(),
+            });
         }
     }
     for (name, profile) in entries(&tree["profiles"]) {
         for (key, _) in entries(profile).filter(|&(key, value)| tree["movement"][key] != *value) {
             let pointers = vec![format!("/profiles/{name}/{key}")];
-            undos.push(Undo::Set { pointers, value: tree["movement"][key].clone() });
+            undos.push(Undo::Set {
+                pointers,
+                value: tree["movement"][key].clone(),
+            });
         }
     }
     undos
@@ -129,7 +161,10 @@ fn combinations(undos: &[Undo]) -> Vec<Vec<Undo>> {
         }
         next += 1;
     }
-    chosen.iter().map(|indexes| indexes.iter().map(|&index| undos[index].clone()).collect()).collect()
+    chosen
+        .iter()
+        .map(|indexes| indexes.iter().map(|&index| undos[index].clone()).collect())
+        .collect()
 }
 
 /// Each setting may have had another value, alone or before one profile was added.
@@ -138,22 +173,43 @@ fn other_values<'a>(tree: &'a Value, undos: &'a [Undo]) -> impl Iterator<Item = 
         Undo::Set { pointers, .. } => Some((pointers, tree.pointer(&pointers[0])?.as_f64()?)),
         Undo::Remove { .. } => None,
     });
-    let removals = undos.iter().filter(|undo| matches!(undo, Undo::Remove { table: "profiles", .. }));
-    std::iter::once(None).chain(removals.map(Some)).flat_map(move |removal| {
-        settings.clone().flat_map(move |(pointers, present)| {
-            round_numbers_near(present).map(move |value| {
-                let set = Undo::Set { pointers: pointers.clone(), value };
-                removal.cloned().into_iter().chain([set]).collect()
+    let removals = undos.iter().filter(|undo| {
+        matches!(
+            undo,
+            Undo::Remove {
+                table: "profiles",
+                ..
+            }
+        )
+    });
+    std::iter::once(None)
+        .chain(removals.map(Some))
+        .flat_map(move |removal| {
+            settings.clone().flat_map(move |(pointers, present)| {
+                round_numbers_near(present).map(move |value| {
+                    let set = Undo::Set {
+                        pointers: pointers.clone(),
+                        value,
+                    };
+                    removal.cloned().into_iter().chain([set]).collect()
+                })
             })
         })
-    })
 }
 
 /// Those of two significant digits, as people write them, from a quarter of `value` to four times it.
 fn round_numbers_near(value: f64) -> impl Iterator<Item = Value> {
-    let all = (-4..8).flat_map(|exponent| (10..100).map(move |digits| format!("{digits}e{exponent}")));
-    let near =
-        all.filter_map(|text| text.parse::<f64>().ok()).filter(move |near| (value / 4.0..=value * 4.0).contains(near));
+    let all =
+        (-4..8).flat_map(|exponent| (10..100).map(move |digits| format!("{digits}e{exponent}")));
+    let near = all
+        .filter_map(|text| text.parse::<f64>().ok())
+        .filter(move |near| (value / 4.0..=value * 4.0).contains(near));
     // A whole number suits a setting of either type.
-    near.map(|near| if near.fract() == 0.0 { Value::from(near as u64) } else { Value::from(near) })
+    near.map(|near| {
+        if near.fract() == 0.0 {
+            Value::from(near as u64)
+        } else {
+            Value::from(near)
+        }
+    })
 }

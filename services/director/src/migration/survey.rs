@@ -53,22 +53,34 @@ impl Survey {
 
     /// The hash under which something last began.
     pub(super) fn newest_hash(&self) -> Option<u64> {
-        self.hashes.iter().max_by_key(|(_, usage)| usage.last_begun_us).map(|(&hash, _)| hash)
+        self.hashes
+            .iter()
+            .max_by_key(|(_, usage)| usage.last_begun_us)
+            .map(|(&hash, _)| hash)
     }
 
     fn add_fact(&mut self, fact: &Fact) {
         match &fact.body {
             Some(Body::Instance(instance)) if instance.level_hash != 0 && fact.expires_us == 0 => {
                 self.world_hashes.insert(instance.level_hash);
-                self.add_usage(instance.level_hash, fact.key().world, fact.version, fact.version);
+                self.add_usage(
+                    instance.level_hash,
+                    fact.key().world,
+                    fact.version,
+                    fact.version,
+                );
             }
             Some(Body::Fixture(fixture)) => {
-                self.has_old_values |= matches!(format1::decode::<format1::Object>(&fixture.object), Ok(Some(_)));
+                self.has_old_values |= matches!(
+                    format1::decode::<format1::Object>(&fixture.object),
+                    Ok(Some(_))
+                );
             }
             Some(Body::Birth(birth)) => {
                 if let Ok(Some(arrival)) = format1::decode::<format1::Arrival>(&birth.arrival) {
                     self.has_old_values = true;
-                    self.profiles_at_birth.insert((fact.key().id, birth.login), arrival.profile);
+                    self.profiles_at_birth
+                        .insert((fact.key().id, birth.login), arrival.profile);
                 }
             }
             _ => {}
@@ -84,14 +96,28 @@ impl Survey {
         } else {
             return;
         };
-        self.add_usage(character.level_hash, character.world, character.login, character.heard_at_us);
-        if character.appearance.is_some_and(|appearance| appearance.is_npc) {
-            self.npc_hashes.insert((record.character, character.login), character.level_hash);
+        self.add_usage(
+            character.level_hash,
+            character.world,
+            character.login,
+            character.heard_at_us,
+        );
+        if character
+            .appearance
+            .is_some_and(|appearance| appearance.is_npc)
+        {
+            self.npc_hashes
+                .insert((record.character, character.login), character.level_hash);
         }
     }
 
     fn add_usage(&mut self, hash: u64, world: u32, begun_us: u64, heard_us: u64) {
-        let unused = Usage { first_begun_us: u64::MAX, last_begun_us: 0, last_heard_us: 0, is_of_main_world: false };
+        let unused = Usage {
+            first_begun_us: u64::MAX,
+            last_begun_us: 0,
+            last_heard_us: 0,
+            is_of_main_world: false,
+        };
         let usage = self.hashes.entry(hash).or_insert(unused);
         usage.first_begun_us = usage.first_begun_us.min(begun_us);
         usage.last_begun_us = usage.last_begun_us.max(begun_us);

@@ -4,7 +4,9 @@ use super::*;
 use crate::{Game, Layout};
 use prost::Message;
 use throng_authority::Character;
-use throng_movement::{Block, Blueprint, InfluenceKind, Mode, Route, Shape, Source, State, Tunables, Vec3, World};
+use throng_movement::{
+    Block, Blueprint, InfluenceKind, Mode, Route, Shape, Source, State, Tunables, Vec3, World,
+};
 use throng_protocol::Visibility;
 use throng_rpc::cluster::{FactKey, Member};
 use throng_rpc::stored::{course, effect, influence, vector};
@@ -16,15 +18,30 @@ const TOWN: &[u8] = include_bytes!("../../../../tests/fixtures/format-1/town.lev
 const ARENA: &[u8] = include_bytes!("../../../../tests/fixtures/format-1/arena.level");
 const VALUES: &str = include_str!("../../../../tests/fixtures/format-1/values.txt");
 /// World, id and profile.
-const NPCS: [(u32, u64, &str); 5] = [(0, 1, "dragon"), (0, 2, "rat"), (0, 3, ""), (5, 4, "rat"), (6, 5, "dragon")];
+const NPCS: [(u32, u64, &str); 5] = [
+    (0, 1, "dragon"),
+    (0, 2, "rat"),
+    (0, 3, ""),
+    (5, 4, "rat"),
+    (6, 5, "dragon"),
+];
 
 fn values<M: Message + Default>(kind: &str) -> Vec<M> {
-    let decode = |line: &str| M::decode(&hex::decode(line.rsplit(' ').next().unwrap()).unwrap()[..]).unwrap();
-    VALUES.lines().filter(|line| line.starts_with(kind)).map(decode).collect()
+    let decode = |line: &str| {
+        M::decode(&hex::decode(line.rsplit(' ').next().unwrap()).unwrap()[..]).unwrap()
+    };
+    VALUES
+        .lines()
+        .filter(|line| line.starts_with(kind))
+        .map(decode)
+        .collect()
 }
 
 async fn save(store: &MemoryStore, records: impl IntoIterator<Item = Record>) {
-    let checkpoints = Vec::from_iter(records.into_iter().map(|record| Checkpoint { record, is_playing: false }));
+    let checkpoints = Vec::from_iter(records.into_iter().map(|record| Checkpoint {
+        record,
+        is_playing: false,
+    }));
     store.save(&checkpoints, Duration::ZERO).await.unwrap();
 }
 
@@ -42,10 +59,16 @@ fn define(names: &[&str], edit: impl Fn(&mut Blueprint)) -> Definition {
         edit(&mut blueprint);
         blueprint.bake()
     };
-    let layout = Layout { zone_size_m: 256.0, view_radius_m: 100.0, tick_hz: 20 };
+    let layout = Layout {
+        zone_size_m: 256.0,
+        view_radius_m: 100.0,
+        tick_hz: 20,
+    };
     let mut definition = Definition::new(bake(TOWN), layout, &Vec::new()).unwrap();
     for name in names {
-        definition.add_level(name, bake(ARENA), &Vec::new()).unwrap();
+        definition
+            .add_level(name, bake(ARENA), &Vec::new())
+            .unwrap();
     }
     definition
 }
@@ -55,11 +78,19 @@ fn unchanged() -> Definition {
 }
 
 fn add_bear(blueprint: &mut Blueprint) {
-    blueprint.rules.profiles.insert("bear".into(), blueprint.rules.movement.clone());
+    blueprint
+        .rules
+        .profiles
+        .insert("bear".into(), blueprint.rules.movement.clone());
 }
 
 fn set_everywhere(blueprint: &mut Blueprint, set: impl Fn(&mut Tunables)) {
-    for tunables in blueprint.rules.profiles.values_mut().chain([&mut blueprint.rules.movement]) {
+    for tunables in blueprint
+        .rules
+        .profiles
+        .values_mut()
+        .chain([&mut blueprint.rules.movement])
+    {
         set(tunables);
     }
 }
@@ -81,7 +112,12 @@ async fn character(store: &MemoryStore, world: u32, id: u64) -> stored::Characte
 }
 
 async fn state(store: &MemoryStore, world: u32, id: u64, level: &World) -> State {
-    Character::peek(&store.record(world, id).await.unwrap().unwrap().state, level).unwrap().0
+    Character::peek(
+        &store.record(world, id).await.unwrap().unwrap().state,
+        level,
+    )
+    .unwrap()
+    .0
 }
 
 async fn game(store: &MemoryStore, definition: &Definition) -> Game {
@@ -93,12 +129,24 @@ async fn game(store: &MemoryStore, definition: &Definition) -> Game {
 async fn assert_profiles_and_levels(store: &MemoryStore, definition: &Definition) {
     for (world, id, profile) in NPCS {
         let number = state(store, world, id, &definition.world).await.profile;
-        assert_eq!(Some(number), definition.world.rules().profile_index(profile), "NPC {id}");
+        assert_eq!(
+            Some(number),
+            definition.world.rules().profile_index(profile),
+            "NPC {id}"
+        );
     }
     let mut game = game(store, definition).await;
     let birth = game.facts().birth(2).unwrap();
-    assert_eq!(stored::decode::<stored::Arrival>(&birth.arrival).unwrap().profile, "rat");
-    assert_eq!([5, 6].map(|world| game.level(world).unwrap().name), ["arena", ""]);
+    assert_eq!(
+        stored::decode::<stored::Arrival>(&birth.arrival)
+            .unwrap()
+            .profile,
+        "rat"
+    );
+    assert_eq!(
+        [5, 6].map(|world| game.level(world).unwrap().name),
+        ["arena", ""]
+    );
 }
 
 #[test]
@@ -106,7 +154,10 @@ fn a_baked_level_of_format_1_opens_and_bakes_to_the_same_bytes() {
     let town = World::load(TOWN).unwrap();
     assert_eq!(town.rules().movement.walk_speed_m_s, 5.0);
     assert_eq!(town.rules().profiles["dragon"].half_height_m, 2.0);
-    assert_eq!(town.platform_pose(0, 0).unwrap().pivot, Vec3::new(-50.0, 5.0, -50.0));
+    assert_eq!(
+        town.platform_pose(0, 0).unwrap().pivot,
+        Vec3::new(-50.0, 5.0, -50.0)
+    );
     assert_eq!(town.bounds().max, Vec3::new(100.0, 0.0, 100.0));
     assert_eq!(Blueprint::from_baked(TOWN).unwrap().bake(), TOWN);
 }
@@ -116,20 +167,41 @@ async fn a_migrated_record_has_the_state_that_begins_the_old_one_and_a_zone_save
     let definition = unchanged();
     let store = migrated(&definition).await;
     for old in values::<Record>("record") {
-        let new = store.record(old.zone().world, old.character).await.unwrap().unwrap();
-        assert_eq!(Record { state: old.state.clone(), ..new.clone() }, old);
+        let new = store
+            .record(old.zone().world, old.character)
+            .await
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            Record {
+                state: old.state.clone(),
+                ..new.clone()
+            },
+            old
+        );
         let (state, _) = Character::peek(&new.state, &definition.world).unwrap();
         let (old_state, _) = postcard::take_from_bytes::<State>(&old.state[1..]).unwrap();
         assert_eq!(state.hash(), old_state.hash());
 
         let login = old.epoch().login;
         let mut saved = Vec::new();
-        Character::attach(&definition.world, old.character, login, &new.state, &[], 0).unwrap().save(&mut saved);
+        Character::attach(&definition.world, old.character, login, &new.state, &[], 0)
+            .unwrap()
+            .save(&mut saved);
         let saved: stored::Character = stored::decode(&saved).unwrap();
         let before: stored::Character = stored::decode(&new.state).unwrap();
         assert_eq!(before.login, login);
-        assert_eq!(before.connection, u64::from(old.epoch().resume) << 32 | u64::from(old.epoch().gateway));
-        assert_eq!(stored::Character { level_hash: before.level_hash, ..saved }, before);
+        assert_eq!(
+            before.connection,
+            u64::from(old.epoch().resume) << 32 | u64::from(old.epoch().gateway)
+        );
+        assert_eq!(
+            stored::Character {
+                level_hash: before.level_hash,
+                ..saved
+            },
+            before
+        );
     }
 }
 
@@ -138,37 +210,88 @@ async fn characters_keep_their_places_looks_steering_and_effects() {
     let definition = unchanged();
     let level = &definition.world;
     let store = migrated(&definition).await;
-    for (world, id, place) in [(0, 101, [20.0, 0.0, -40.0]), (5, 102, [-15.0, 10.0, 25.0]), (5, 4, [5.0, 10.0, 6.0])] {
-        assert!(state(&store, world, id, level).await.feet.distance(place.into()) < 0.05, "character {id}");
+    for (world, id, place) in [
+        (0, 101, [20.0, 0.0, -40.0]),
+        (5, 102, [-15.0, 10.0, 25.0]),
+        (5, 4, [5.0, 10.0, 6.0]),
+    ] {
+        assert!(
+            state(&store, world, id, level)
+                .await
+                .feet
+                .distance(place.into())
+                < 0.05,
+            "character {id}"
+        );
     }
-    let (dragon, appearance) = Character::peek(&store.record(0, 1).await.unwrap().unwrap().state, level).unwrap();
+    let (dragon, appearance) =
+        Character::peek(&store.record(0, 1).await.unwrap().unwrap().state, level).unwrap();
     assert_eq!(dragon.mode, Mode::Walking);
-    assert_eq!((&*appearance.attributes["name"], appearance.visibility, appearance.team), ("Ember", Visibility::Team, 3));
+    assert_eq!(
+        (
+            &*appearance.attributes["name"],
+            appearance.visibility,
+            appearance.team
+        ),
+        ("Ember", Visibility::Team, 3)
+    );
     assert_eq!(state(&store, 0, 6, level).await.platform, Some(0));
 
-    let patrol = stored::Waypoints { coordinates: vec![-10.0, 0.0, 90.0, -10.0, 0.0, 10.0], is_loop: true };
+    let patrol = stored::Waypoints {
+        coordinates: vec![-10.0, 0.0, 90.0, -10.0, 0.0, 10.0],
+        is_loop: true,
+    };
     let goal = Some(course::Goal::Waypoints(patrol));
-    let expected = stored::Course { goal, arrival_radius_m: Some(0.5), speed_m_s: Some(0.5) };
+    let expected = stored::Course {
+        goal,
+        arrival_radius_m: Some(0.5),
+        speed_m_s: Some(0.5),
+    };
     assert_eq!(character(&store, 0, 2).await.course, Some(expected));
-    let goal = Some(course::Goal::Chase(stored::Chase { character: 1, has_arrived: true }));
-    let expected = stored::Course { goal, arrival_radius_m: Some(1.5), speed_m_s: Some(f64::INFINITY) };
+    let goal = Some(course::Goal::Chase(stored::Chase {
+        character: 1,
+        has_arrived: true,
+    }));
+    let expected = stored::Course {
+        goal,
+        arrival_radius_m: Some(1.5),
+        speed_m_s: Some(f64::INFINITY),
+    };
     assert_eq!(character(&store, 0, 3).await.course, Some(expected));
 
-    let radial = Source::Radial { centre: Vec3::new(90.0, 0.0, 90.0), radius_m: 2.0, speed_m_s: -3.0 };
+    let radial = Source::Radial {
+        centre: Vec3::new(90.0, 0.0, 90.0),
+        radius_m: 2.0,
+        speed_m_s: -3.0,
+    };
     let lasting = [
         InfluenceKind::SpeedScale(0.5),
         InfluenceKind::Force(Vec3::NEG_Y),
-        InfluenceKind::Override { source: radial, priority: 9 },
+        InfluenceKind::Override {
+            source: radial,
+            priority: 9,
+        },
         InfluenceKind::Add(Source::MoveTo(Vec3::new(-30.0, 0.0, 31.0))),
-        InfluenceKind::Add(Source::JumpArc { offset: Vec3::X, height_m: 0.25 }),
+        InfluenceKind::Add(Source::JumpArc {
+            offset: Vec3::X,
+            height_m: 0.25,
+        }),
         InfluenceKind::Add(Source::Constant(Vec3::X * 0.001)),
         InfluenceKind::Clip(level.rules().clip_index("roll").unwrap()),
     ];
     let affected = state(&store, 0, 8, level).await;
-    assert_eq!(Vec::from_iter(affected.influences().map(|(influence, _)| influence.kind)), lasting);
+    assert_eq!(
+        Vec::from_iter(affected.influences().map(|(influence, _)| influence.kind)),
+        lasting
+    );
     let affected = character(&store, 0, 8).await;
     assert_eq!((affected.triggers, affected.errands.len()), (vec![4], 11));
-    let waiting = Vec::from_iter(affected.effects.into_iter().map(|scheduled| scheduled.effect.unwrap().kind.unwrap()));
+    let waiting = Vec::from_iter(
+        affected
+            .effects
+            .into_iter()
+            .map(|scheduled| scheduled.effect.unwrap().kind.unwrap()),
+    );
     let [
         effect::Kind::Impulse(impulse),
         effect::Kind::Launch(launch),
@@ -180,16 +303,35 @@ async fn characters_keep_their_places_looks_steering_and_effects() {
     };
     assert_eq!(*impulse, vector([0.0, -2.0, 0.0]));
     let velocity = Some(vector([0.0, 0.5, 0.0]));
-    assert_eq!(*launch, stored::Launch { velocity, replaces_horizontal: false, replaces_vertical: true });
-    assert_eq!((bow.duration_us, &bow.kind), (2_000_000, &Some(influence::Kind::Clip("bow".into()))));
+    assert_eq!(
+        *launch,
+        stored::Launch {
+            velocity,
+            replaces_horizontal: false,
+            replaces_vertical: true
+        }
+    );
+    assert_eq!(
+        (bow.duration_us, &bow.kind),
+        (2_000_000, &Some(influence::Kind::Clip("bow".into())))
+    );
 }
 
 #[test]
 fn a_cooldown_of_format_1_gets_its_abilitys_name() {
-    let mut old: format1::Record = format1::decode(&values::<Record>("record")[1].state).unwrap().unwrap();
+    let mut old: format1::Record = format1::decode(&values::<Record>("record")[1].state)
+        .unwrap()
+        .unwrap();
     old.state.cooldowns_us = [0, 7, 9, 0, 0, 0];
-    let cooldowns = convert::record(old, String::new(), unchanged().world.names()).state.unwrap().cooldowns;
-    let named = Vec::from_iter(cooldowns.iter().map(|cooldown| (&*cooldown.ability, cooldown.remaining_us)));
+    let cooldowns = convert::record(old, String::new(), unchanged().world.names())
+        .state
+        .unwrap()
+        .cooldowns;
+    let named = Vec::from_iter(
+        cooldowns
+            .iter()
+            .map(|cooldown| (&*cooldown.ability, cooldown.remaining_us)),
+    );
     assert_eq!(named, [("dash", 7), ("roll", 9)]);
 }
 
@@ -203,21 +345,64 @@ async fn objects_removals_and_deletions_are_kept() {
         yaw_rad: yaw_deg.to_radians(),
     };
     let waypoints = vec![Vec3::new(60.0, 3.0, 70.0)];
-    let route = Route { waypoints, speed_m_s: 2.0, pause_s: 1.0, is_loop: true, turn_deg_s: 15.0 };
+    let route = Route {
+        waypoints,
+        speed_m_s: 2.0,
+        pause_s: 1.0,
+        is_loop: true,
+        turn_deg_s: 15.0,
+    };
     let objects = [
-        (0, 1, Shape::Door { block: block([30.0, 2.0, 0.0], [1.0, 4.0, 6.0], 0.0), is_open: false }),
-        (0, 2, Shape::Door { block: block([30.0, 2.0, 10.0], [1.0, 4.0, 6.0], 0.0), is_open: true }),
-        (0, 3, Shape::Platform { block: block([60.0, 3.0, 60.0], [4.0, 1.0, 4.0], 90.0), route }),
-        (0, 4, Shape::Trigger(block([-30.0, 1.0, 30.0], [10.0, 2.0, 10.0], 0.0))),
-        (5, 1, Shape::Door { block: block([40.0, 12.0, 0.0], [2.0, 4.0, 6.0], 0.0), is_open: false }),
+        (
+            0,
+            1,
+            Shape::Door {
+                block: block([30.0, 2.0, 0.0], [1.0, 4.0, 6.0], 0.0),
+                is_open: false,
+            },
+        ),
+        (
+            0,
+            2,
+            Shape::Door {
+                block: block([30.0, 2.0, 10.0], [1.0, 4.0, 6.0], 0.0),
+                is_open: true,
+            },
+        ),
+        (
+            0,
+            3,
+            Shape::Platform {
+                block: block([60.0, 3.0, 60.0], [4.0, 1.0, 4.0], 90.0),
+                route,
+            },
+        ),
+        (
+            0,
+            4,
+            Shape::Trigger(block([-30.0, 1.0, 30.0], [10.0, 2.0, 10.0], 0.0)),
+        ),
+        (
+            5,
+            1,
+            Shape::Door {
+                block: block([40.0, 12.0, 0.0], [2.0, 4.0, 6.0], 0.0),
+                is_open: false,
+            },
+        ),
     ];
     for (world, id, shape) in objects {
         let key = FactKey::object(world, id);
         let fact = game.facts().get(key).unwrap();
         let object = throng_worlds::object_in(fact);
         assert_eq!(object.shape_at(u64::MAX), Some(&shape));
-        let old = values::<Fact>("fact").into_iter().find(|old| old.key() == key).unwrap();
-        let (Some(Body::Fixture(old)), Some(Body::Fixture(new))) = (&old.body, &fact.body) else { panic!("{key:?}") };
+        let old = values::<Fact>("fact")
+            .into_iter()
+            .find(|old| old.key() == key)
+            .unwrap();
+        let (Some(Body::Fixture(old)), Some(Body::Fixture(new))) = (&old.body, &fact.body) else {
+            panic!("{key:?}")
+        };
         assert_eq!(object.encode(), old.object);
         assert_eq!(new.for_clients, old.for_clients);
     }
@@ -244,8 +429,14 @@ async fn profiles_and_worlds_are_right_when_the_settings_change_with_the_upgrade
         add_bear,
         |blueprint| {
             add_bear(blueprint);
-            blueprint.rules.profiles.insert("ant".into(), Tunables::default());
-            blueprint.rules.clips.insert("bend".into(), vec![Vec3::ZERO; 2]);
+            blueprint
+                .rules
+                .profiles
+                .insert("ant".into(), Tunables::default());
+            blueprint
+                .rules
+                .clips
+                .insert("bend".into(), vec![Vec3::ZERO; 2]);
         },
         |blueprint| {
             add_bear(blueprint);
@@ -262,27 +453,56 @@ async fn profiles_and_worlds_are_right_when_the_settings_change_with_the_upgrade
         let definition = define(&["arena"], edit);
         let store = migrated(&definition).await;
         assert_profiles_and_levels(&store, &definition).await;
-        let clip = state(&store, 0, 8, &definition.world).await.influences().last().unwrap().0.kind;
-        assert_eq!(clip, InfluenceKind::Clip(definition.world.rules().clip_index("roll").unwrap()));
+        let clip = state(&store, 0, 8, &definition.world)
+            .await
+            .influences()
+            .last()
+            .unwrap()
+            .0
+            .kind;
+        assert_eq!(
+            clip,
+            InfluenceKind::Clip(definition.world.rules().clip_index("roll").unwrap())
+        );
     }
 }
 
 #[tokio::test]
 async fn a_world_without_a_level_says_so_and_takes_one_from_create_world() {
-    let ambiguous = define(&["annex", "arena"], |blueprint| blueprint.kill_height_m -= 1.0);
-    let cases =
-        [(ambiguous.clone(), ambiguous, "could not identify"), (unchanged(), define(&["annex"], |_| ()), "\"arena\"")];
+    let ambiguous = define(&["annex", "arena"], |blueprint| {
+        blueprint.kill_height_m -= 1.0
+    });
+    let cases = [
+        (ambiguous.clone(), ambiguous, "could not identify"),
+        (unchanged(), define(&["annex"], |_| ()), "\"arena\""),
+    ];
     for (at_upgrade, later, cause) in cases {
         let mut game = game(&migrated(&at_upgrade).await, &later).await;
         let refusal = game.level(5).err().unwrap();
-        assert!(refusal.code() == Code::FailedPrecondition && refusal.message().contains(cause), "{refusal}");
+        assert!(
+            refusal.code() == Code::FailedPrecondition && refusal.message().contains(cause),
+            "{refusal}"
+        );
 
-        let request = CreateWorldRequest { world: 5, level: "annex".into(), ..Default::default() };
+        let request = CreateWorldRequest {
+            world: 5,
+            level: "annex".into(),
+            ..Default::default()
+        };
         let (call, _) = game.create_world(0, &request).unwrap();
         game.learn(0, call.facts);
         assert_eq!(game.level(5).unwrap().name, "annex");
-        assert_eq!((game.facts().birth(4).unwrap().world, game.facts().objects(5).count()), (5, 1));
-        assert_eq!(game.create_world(0, &request).err().unwrap().code(), Code::AlreadyExists);
+        assert_eq!(
+            (
+                game.facts().birth(4).unwrap().world,
+                game.facts().objects(5).count()
+            ),
+            (5, 1)
+        );
+        assert_eq!(
+            game.create_world(0, &request).err().unwrap().code(),
+            Code::AlreadyExists
+        );
     }
 }
 
@@ -293,7 +513,10 @@ async fn a_migration_that_was_interrupted_anywhere_ends_the_same() {
     for done in 0..=whole.0.len() + whole.1.len() {
         let store = old_store().await;
         save(&store, whole.0.iter().take(done).cloned()).await;
-        store.merge(&whole.1[..done.saturating_sub(whole.0.len())]).await.unwrap();
+        store
+            .merge(&whole.1[..done.saturating_sub(whole.0.len())])
+            .await
+            .unwrap();
         migrate(&store, &definition).await.unwrap();
         assert_eq!(contents(&store).await, whole, "after {done} values");
         assert_eq!(store.format().await.unwrap(), Some(2));
@@ -305,13 +528,20 @@ async fn two_directors_migrate_at_once() {
     let definition = unchanged();
     let store = old_store().await;
     tokio::try_join!(migrate(&store, &definition), migrate(&store, &definition)).unwrap();
-    assert_eq!(contents(&store).await, contents(&migrated(&definition).await).await);
+    assert_eq!(
+        contents(&store).await,
+        contents(&migrated(&definition).await).await
+    );
 }
 
 #[tokio::test]
 async fn a_corrupt_record_is_left_as_it_is_and_stops_nothing() {
     let store = old_store().await;
-    let corrupt = Record { character: 999, state: vec![1, 2, 3].into(), ..Record::default() };
+    let corrupt = Record {
+        character: 999,
+        state: vec![1, 2, 3].into(),
+        ..Record::default()
+    };
     save(&store, [corrupt.clone()]).await;
     migrate(&store, &unchanged()).await.unwrap();
     assert_eq!(store.record(0, 999).await.unwrap(), Some(corrupt));
@@ -322,7 +552,10 @@ async fn a_corrupt_record_is_left_as_it_is_and_stops_nothing() {
 async fn nothing_is_touched_while_old_services_run_or_in_a_store_of_a_later_format() {
     let before = contents(&old_store().await).await;
     let in_use = old_store().await;
-    in_use.join(&Member::default(), Duration::from_secs(3600)).await.unwrap();
+    in_use
+        .join(&Member::default(), Duration::from_secs(3600))
+        .await
+        .unwrap();
     let later = old_store().await;
     later.mark_format(3).await.unwrap();
     for (store, cause) in [(in_use, "stop them all"), (later, "it has format 3")] {

@@ -21,8 +21,14 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn new(checkpoint: &Checkpoint, facts_read_at_us: Option<u64>) -> Self {
-        let checkpoint = Checkpoint { record: checkpoint.record.detached(), is_playing: checkpoint.is_playing };
-        Self { checkpoint, facts_read_at_us }
+        let checkpoint = Checkpoint {
+            record: checkpoint.record.detached(),
+            is_playing: checkpoint.is_playing,
+        };
+        Self {
+            checkpoint,
+            facts_read_at_us,
+        }
     }
 }
 
@@ -68,17 +74,28 @@ impl Queue {
     /// The store refuses these too, but only until it forgets the tombstone or the world is created again.
     pub(super) fn drop_erased(&mut self, facts: &Facts) {
         let seen_change = std::mem::replace(&mut self.seen_change, facts.changes());
-        let erasing = || facts.since(seen_change).map(|(fact, _)| fact).filter(|fact| fact.erasure.is_some());
+        let erasing = || {
+            facts
+                .since(seen_change)
+                .map(|(fact, _)| fact)
+                .filter(|fact| fact.erasure.is_some())
+        };
         if erasing().next().is_none() {
             return;
         }
-        self.waiting.retain(|_, entry| !facts.has_erased(&entry.checkpoint.record));
-        self.writing.retain(|entry| !facts.has_erased(&entry.checkpoint.record));
+        self.waiting
+            .retain(|_, entry| !facts.has_erased(&entry.checkpoint.record));
+        self.writing
+            .retain(|entry| !facts.has_erased(&entry.checkpoint.record));
         // These are many, and a character's tombstone outlasts them.
         let ends_world = |fact: &&Fact| fact.key().kind() == Kind::World && fact.expires_us > 0;
-        let worlds: FxHashSet<_> = erasing().filter(ends_world).map(|fact| fact.key().world).collect();
+        let worlds: FxHashSet<_> = erasing()
+            .filter(ends_world)
+            .map(|fact| fact.key().world)
+            .collect();
         if !worlds.is_empty() {
-            self.departed.retain(|(_, entry)| !worlds.contains(&entry.checkpoint.record.zone().world));
+            self.departed
+                .retain(|(_, entry)| !worlds.contains(&entry.checkpoint.record.zone().world));
         }
     }
 
@@ -89,15 +106,23 @@ impl Queue {
                 self.add(entry);
             }
         }
-        while self.departed.pop_front_if(|(written_at_us, _)| now_us >= *written_at_us + KEEP_US).is_some() {}
+        while self
+            .departed
+            .pop_front_if(|(written_at_us, _)| now_us >= *written_at_us + KEEP_US)
+            .is_some()
+        {}
         self.writing = self.waiting.drain().map(|(_, entry)| entry).collect();
         self.writing.clone()
     }
 
     pub(super) fn written(&mut self, now_us: u64) {
-        let last = self.writing.drain(..).filter(|entry| !entry.checkpoint.is_playing);
+        let last = self
+            .writing
+            .drain(..)
+            .filter(|entry| !entry.checkpoint.is_playing);
         self.departed.extend(last.map(|entry| (now_us, entry)));
-        self.departed.drain(..self.departed.len().saturating_sub(MAX_ENTRIES));
+        self.departed
+            .drain(..self.departed.len().saturating_sub(MAX_ENTRIES));
     }
 
     pub(super) fn failed(&mut self) {

@@ -7,9 +7,21 @@ const SECOND_US: u64 = 1_000_000;
 const LOGIN: u64 = FIRST_REAL_LOGIN;
 
 fn entry(world: u32, character: u64, sequence: u64, is_playing: bool) -> Entry {
-    let epoch = Some(Epoch { login: LOGIN, ..Epoch::default() });
-    let zone = Some(ZoneId { world, ..ZoneId::default() });
-    let record = Record { character, epoch, zone, sequence, ..Record::default() };
+    let epoch = Some(Epoch {
+        login: LOGIN,
+        ..Epoch::default()
+    });
+    let zone = Some(ZoneId {
+        world,
+        ..ZoneId::default()
+    });
+    let record = Record {
+        character,
+        epoch,
+        zone,
+        sequence,
+        ..Record::default()
+    };
     Entry::new(&Checkpoint { record, is_playing }, Some(LOGIN))
 }
 
@@ -18,7 +30,9 @@ fn write(queue: &mut Queue, now_s: u64, connections: u64) -> Vec<(u32, u64, u64)
     let batch = queue.take_batch(now_s * SECOND_US, connections);
     queue.written(now_s * SECOND_US);
     let records = batch.into_iter().map(|entry| entry.checkpoint.record);
-    let mut written: Vec<_> = records.map(|record| (record.zone().world, record.character, record.sequence)).collect();
+    let mut written: Vec<_> = records
+        .map(|record| (record.zone().world, record.character, record.sequence))
+        .collect();
     written.sort_unstable();
     written
 }
@@ -58,7 +72,10 @@ fn checkpoints_of_a_deleted_world_or_character_are_not_written_again() {
     queue.add(entry(0, 2, 1, false));
     let mut facts = Facts::default();
     for key in [FactKey::world(5), FactKey::character(2)] {
-        let erasure = Some(Erasure { first: 0, before: LOGIN + 2 });
+        let erasure = Some(Erasure {
+            first: 0,
+            before: LOGIN + 2,
+        });
         facts.merge(Fact {
             key: Some(key),
             version: LOGIN + 1,
@@ -74,10 +91,25 @@ fn checkpoints_of_a_deleted_world_or_character_are_not_written_again() {
 #[tokio::test]
 async fn a_gateway_that_missed_a_forgotten_deletion_updates_records_but_creates_none() {
     let store = MemoryStore::default();
-    super::save(&store, LOGIN, &[entry(0, 1, 1, true)]).await.unwrap();
+    super::save(&store, LOGIN, &[entry(0, 1, 1, true)])
+        .await
+        .unwrap();
     let expires_us = LOGIN + 5 * SECOND_US + TOMBSTONE_US;
-    store.forget(&[Fact { key: Some(FactKey::character(2)), expires_us, ..Fact::default() }]).await.unwrap();
-    super::save(&store, expires_us, &[entry(0, 1, 2, false), entry(0, 2, 2, false)]).await.unwrap();
+    store
+        .forget(&[Fact {
+            key: Some(FactKey::character(2)),
+            expires_us,
+            ..Fact::default()
+        }])
+        .await
+        .unwrap();
+    super::save(
+        &store,
+        expires_us,
+        &[entry(0, 1, 2, false), entry(0, 2, 2, false)],
+    )
+    .await
+    .unwrap();
     assert_eq!(store.record(0, 1).await.unwrap().unwrap().sequence, 2);
     assert_eq!(store.record(0, 2).await.unwrap(), None);
 }

@@ -2,7 +2,7 @@
 
 use super::{Gateway, Lookup, Session};
 use std::collections::BTreeMap;
-use throng_netcode::{Goodbye, GameMessage, Transmit};
+use throng_netcode::{GameMessage, Goodbye, Transmit};
 use throng_ownership::{Custody, Epoch, Login, NodeId, ZoneId, keeper_of};
 use throng_rpc::cluster::errand::Content;
 use throng_rpc::cluster::fact::Body;
@@ -33,7 +33,10 @@ impl Freshness {
     /// Whether the facts may hold NPCs that were removed long ago, and a director is there to say which.
     fn awaits_check(&self, now_us: u64) -> bool {
         let has_director = self.is_director_listed || !self.directors.is_empty();
-        has_director && self.read_at_us.is_some_and(|read_at_us| is_outdated(read_at_us, now_us))
+        has_director
+            && self
+                .read_at_us
+                .is_some_and(|read_at_us| is_outdated(read_at_us, now_us))
     }
 }
 
@@ -48,24 +51,45 @@ impl Gateway {
     }
 
     pub fn director_opened(&mut self, director: NodeId) {
-        let seats = self.sessions.iter().map(|(&character, session)| session.seat(character)).collect();
-        self.reports.open(director, seats, self.facts.since(0).map(|(fact, _)| fact.clone()).collect());
-        self.freshness.directors.insert(director, self.freshness.read_at_us.unwrap_or(0));
+        let seats = self
+            .sessions
+            .iter()
+            .map(|(&character, session)| session.seat(character))
+            .collect();
+        self.reports.open(
+            director,
+            seats,
+            self.facts.since(0).map(|(fact, _)| fact.clone()).collect(),
+        );
+        self.freshness
+            .directors
+            .insert(director, self.freshness.read_at_us.unwrap_or(0));
     }
 
     /// The others are handed the newest facts, of which it may have had the only other copy.
     pub fn director_closed(&mut self, director: NodeId) {
         self.reports.close(director);
         if self.freshness.directors.remove(&director).is_some() {
-            let since_us = self.freshness.read_at_us.unwrap_or(0).saturating_sub(RECENT_US);
-            let recent = self.facts.since(0).map(|(fact, _)| fact).filter(|fact| fact.version >= since_us);
+            let since_us = self
+                .freshness
+                .read_at_us
+                .unwrap_or(0)
+                .saturating_sub(RECENT_US);
+            let recent = self
+                .facts
+                .since(0)
+                .map(|(fact, _)| fact)
+                .filter(|fact| fact.version >= since_us);
             self.reports.hand_back(&recent.cloned().collect::<Vec<_>>());
         }
     }
 
     pub fn take_reports(&mut self) -> Vec<(NodeId, AttendRequest)> {
         let mut batches = self.reports.take_batches();
-        for (director, batch) in batches.iter_mut().filter(|(_, batch)| !batch.facts.is_empty()) {
+        for (director, batch) in batches
+            .iter_mut()
+            .filter(|(_, batch)| !batch.facts.is_empty())
+        {
             batch.facts_read_at_us = self.freshness.directors.get(director).copied().unwrap_or(0);
         }
         batches
@@ -73,13 +97,20 @@ impl Gateway {
 
     pub fn receive_errands(&mut self, now_us: u64, batch: AttendResponse, transmit: &mut Transmit) {
         self.notice_stall(now_us);
-        (self.reports.heard, self.world_hash) = (self.reports.heard.max(batch.heard), batch.world_hash);
-        batch.facts.into_iter().for_each(|fact| self.learn(now_us, fact, transmit));
+        (self.reports.heard, self.world_hash) =
+            (self.reports.heard.max(batch.heard), batch.world_hash);
+        batch
+            .facts
+            .into_iter()
+            .for_each(|fact| self.learn(now_us, fact, transmit));
         if batch.facts_read_at_us > 0 {
             self.freshness.read_at_us = self.freshness.read_at_us.max(Some(batch.facts_read_at_us));
         }
         self.links.tell(&self.facts);
-        batch.errands.into_iter().for_each(|errand| self.run_errand(now_us, errand));
+        batch
+            .errands
+            .into_iter()
+            .for_each(|errand| self.run_errand(now_us, errand));
     }
 
     fn learn(&mut self, now_us: u64, fact: Fact, transmit: &mut Transmit) {
@@ -88,10 +119,15 @@ impl Gateway {
             Some(Kind::Object) => self.objects_changed = self.facts.changes(),
             Some(Kind::Character) => {
                 self.strays.extend(is_birth.then_some(key.id));
-                let Some(session) = self.sessions.get(&key.id) else { return };
+                let Some(session) = self.sessions.get(&key.id) else {
+                    return;
+                };
                 if let Some(reason) = self.facts.removal(key.id, session.custody.epoch().login) {
-                    let peer = session.client.and_then(|address| self.peers.get_mut(&address));
-                    peer.into_iter().for_each(|peer| peer.kick(now_us, reason, transmit));
+                    let peer = session
+                        .client
+                        .and_then(|address| self.peers.get_mut(&address));
+                    peer.into_iter()
+                        .for_each(|peer| peer.kick(now_us, reason, transmit));
                     self.release(key.id, now_us, Goodbye::Removed.label());
                 }
             }
@@ -100,21 +136,51 @@ impl Gateway {
     }
 
     /// One for a character that is not here is dropped. Its director sends it again wherever that turns up.
-    fn run_errand(&mut self, now_us: u64, Errand { character, id, content, bots_only }: Errand) {
-        let Some(session) = self.sessions.get_mut(&character).filter(|session| now_us < session.leaves_at_us) else {
+    fn run_errand(
+        &mut self,
+        now_us: u64,
+        Errand {
+            character,
+            id,
+            content,
+            bots_only,
+        }: Errand,
+    ) {
+        let Some(session) = self
+            .sessions
+            .get_mut(&character)
+            .filter(|session| now_us < session.leaves_at_us)
+        else {
             return;
         };
         if bots_only && !is_bot_login(session.custody.epoch().login) {
-            return self.reports.receipt(&Receipt { character, errand: id, refusal: "it is not a bot".into() });
+            return self.reports.receipt(&Receipt {
+                character,
+                errand: id,
+                refusal: "it is not a bot".into(),
+            });
         }
         match (content, session.client) {
             (Some(Content::Order(order)), _) => {
-                let is_logged = session.custody.order(now_us, id, order.to_vec().into(), &mut self.links);
+                let is_logged =
+                    session
+                        .custody
+                        .order(now_us, id, order.to_vec().into(), &mut self.links);
                 self.metrics.shed.add("input", (!is_logged).into());
             }
             (Some(Content::Message(payload)), Some(client)) => {
-                if let Some(refusal) = self.post(client, GameMessage { id, payload: payload.into() }) {
-                    self.reports.receipt(&Receipt { character, errand: id, refusal: refusal.into() });
+                if let Some(refusal) = self.post(
+                    client,
+                    GameMessage {
+                        id,
+                        payload: payload.into(),
+                    },
+                ) {
+                    self.reports.receipt(&Receipt {
+                        character,
+                        errand: id,
+                        refusal: refusal.into(),
+                    });
                 }
             }
             _ => {}
@@ -133,19 +199,36 @@ impl Gateway {
         if self.strays.is_empty() && self.must_count_npcs && now_us >= self.count_npcs_at_us {
             (self.must_count_npcs, self.count_npcs_at_us) = (false, now_us + ADOPT_AGAIN_US);
             let all = self.facts.characters().map(|fact| fact.key().id);
-            self.strays.extend(
-                all.filter(|&id| !self.sessions.contains_key(&id) && keeper_of(id, &self.keepers) == Some(self.id)),
-            );
+            self.strays.extend(all.filter(|&id| {
+                !self.sessions.contains_key(&id) && keeper_of(id, &self.keepers) == Some(self.id)
+            }));
         }
-        for character in self.strays.split_off(self.strays.len().saturating_sub(ADOPTIONS_PER_UPKEEP)) {
-            let Some(birth) = self.facts.birth(character) else { continue };
-            if keeper_of(character, &self.keepers) != Some(self.id) || self.sessions.contains_key(&character) {
+        for character in self
+            .strays
+            .split_off(self.strays.len().saturating_sub(ADOPTIONS_PER_UPKEEP))
+        {
+            let Some(birth) = self.facts.birth(character) else {
+                continue;
+            };
+            if keeper_of(character, &self.keepers) != Some(self.id)
+                || self.sessions.contains_key(&character)
+            {
                 continue;
             }
             let age_us = now_us.saturating_sub(login_time_us(birth.login));
             let resume = (age_us / US_PER_RESUME).try_into().unwrap_or(u32::MAX);
-            let epoch = Epoch { login: birth.login, resume, gateway: self.id, hop: 0 };
-            let zone = ZoneId { world: birth.world, x: birth.zone_x, z: birth.zone_z, actor: 0 };
+            let epoch = Epoch {
+                login: birth.login,
+                resume,
+                gateway: self.id,
+                hop: 0,
+            };
+            let zone = ZoneId {
+                world: birth.world,
+                x: birth.zone_x,
+                z: birth.zone_z,
+                actor: 0,
+            };
             let login = Login {
                 character,
                 epoch,
@@ -154,8 +237,18 @@ impl Gateway {
                 world_hash: self.world_hash,
                 is_npc: true,
             };
-            let session = Session::new(now_us, Custody::begin(now_us, login, &mut self.links), None);
-            self.begin_session(character, session, Lookup { world: zone.world, character, trace: None, epoch });
+            let session =
+                Session::new(now_us, Custody::begin(now_us, login, &mut self.links), None);
+            self.begin_session(
+                character,
+                session,
+                Lookup {
+                    world: zone.world,
+                    character,
+                    trace: None,
+                    epoch,
+                },
+            );
         }
     }
 }

@@ -83,7 +83,14 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn new(settings: Settings, metrics: Metrics) -> Self {
-        let Settings { id, ticket_keys, public_address, max_players, traced_share, seed } = settings;
+        let Settings {
+            id,
+            ticket_keys,
+            public_address,
+            max_players,
+            traced_share,
+            seed,
+        } = settings;
         metrics.max_players.set(max_players as i64);
         let mut rng = StdRng::from_seed(seed);
         Self {
@@ -121,7 +128,11 @@ impl Gateway {
     }
 
     pub fn has_players(&self) -> bool {
-        !self.peers.is_empty() || self.sessions.values().any(|session| !session.custody.is_npc())
+        !self.peers.is_empty()
+            || self
+                .sessions
+                .values()
+                .any(|session| !session.custody.is_npc())
     }
 
     pub fn linked_hosts(&self) -> usize {
@@ -131,10 +142,18 @@ impl Gateway {
     pub fn follow(&mut self, topology: &Topology) {
         self.links.placement = topology.placement();
         self.freshness.is_director_listed = topology.with_role(Role::Director).next().is_some();
-        let keepers: Vec<_> = topology.gateways().into_iter().map(|(gateway, _)| gateway).collect();
+        let keepers: Vec<_> = topology
+            .gateways()
+            .into_iter()
+            .map(|(gateway, _)| gateway)
+            .collect();
         self.must_count_npcs |= std::mem::replace(&mut self.keepers, keepers) != self.keepers;
-        let others = topology.gateways().into_iter().filter(|(gateway, _)| *gateway != self.id);
-        self.tickets.set_gateways(others.map(|(_, addresses)| addresses));
+        let others = topology
+            .gateways()
+            .into_iter()
+            .filter(|(gateway, _)| *gateway != self.id);
+        self.tickets
+            .set_gateways(others.map(|(_, addresses)| addresses));
     }
 
     /// Replaces [`Settings::public_address`] with one address or more.

@@ -32,7 +32,14 @@ pub(super) struct Reports {
 
 impl Reports {
     pub(super) fn open(&mut self, director: NodeId, seats: VecDeque<Seat>, facts: VecDeque<Fact>) {
-        self.links.insert(director, Link { seats, facts, ..Link::default() });
+        self.links.insert(
+            director,
+            Link {
+                seats,
+                facts,
+                ..Link::default()
+            },
+        );
     }
 
     pub(super) fn close(&mut self, director: NodeId) {
@@ -46,31 +53,42 @@ impl Reports {
     }
 
     pub(super) fn seat(&mut self, seat: &Seat) {
-        self.links.values_mut().for_each(|link| link.seats.push_back(seat.clone()));
+        self.links
+            .values_mut()
+            .for_each(|link| link.seats.push_back(seat.clone()));
     }
 
     pub(super) fn receipt(&mut self, receipt: &Receipt) {
-        self.links.values_mut().for_each(|link| link.receipts.push_back(receipt.clone()));
+        self.links
+            .values_mut()
+            .for_each(|link| link.receipts.push_back(receipt.clone()));
     }
 
     /// Returns the number that it gives the notice.
     pub(super) fn notice(&mut self, notice: Notice) -> u64 {
         self.last_notice += 1;
-        self.notices.push_back(Notice { number: self.last_notice, ..notice });
+        self.notices.push_back(Notice {
+            number: self.last_notice,
+            ..notice
+        });
         self.last_notice
     }
 
     pub(super) fn take_batches(&mut self) -> Vec<(NodeId, AttendRequest)> {
         let mut batches = Vec::new();
         for (&director, link) in &mut self.links {
-            let first_untold = self.notices.len().saturating_sub((self.last_notice - link.told) as usize);
+            let first_untold = self
+                .notices
+                .len()
+                .saturating_sub((self.last_notice - link.told) as usize);
             let mut untold = self.notices.range(first_untold..).cloned();
             link.told = self.last_notice;
             while let Some(batch) = link.next_batch(&self.authorities, &mut untold) {
                 batches.push((director, batch));
             }
         }
-        self.notices.drain(..self.notices.len().saturating_sub(KEPT_NOTICES));
+        self.notices
+            .drain(..self.notices.len().saturating_sub(KEPT_NOTICES));
         self.notices.shrink_to(2 * KEPT_NOTICES);
         batches
     }
@@ -85,7 +103,9 @@ impl Link {
         let mut batch = AttendRequest::default();
         if self.told_authorities.as_ref() != Some(authorities) {
             self.told_authorities = Some(authorities.clone());
-            batch.authorities = Some(Authorities { hosts: authorities.iter().copied().collect() });
+            batch.authorities = Some(Authorities {
+                hosts: authorities.iter().copied().collect(),
+            });
         }
         // Seats come first, so that a director knows a character's world before a call on it returns.
         let mut size = BatchSize::default();
@@ -93,7 +113,8 @@ impl Link {
         batch.receipts = size.fill(|| self.receipts.pop_front());
         batch.notices = size.fill(|| notices.next());
         batch.facts = size.fill(|| self.facts.pop_front());
-        batch.has_listed_all = !size.is_full() && !std::mem::replace(&mut self.has_listed_all, true);
+        batch.has_listed_all =
+            !size.is_full() && !std::mem::replace(&mut self.has_listed_all, true);
         (batch != AttendRequest::default()).then_some(batch)
     }
 }

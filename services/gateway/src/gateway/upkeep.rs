@@ -38,17 +38,25 @@ pub(super) struct Timers {
 
 /// A zone's NPCs share the moment, so that it answers them in one batch and not in twenty.
 fn next_heartbeat_us(now_us: u64, zone: ZoneId) -> u64 {
-    let phase_us = u64::from((3 * zone.x + 7 * zone.z).unsigned_abs() + zone.actor + zone.world % 64) * UPKEEP_US;
+    let phase_us =
+        u64::from((3 * zone.x + 7 * zone.z).unsigned_abs() + zone.actor + zone.world % 64)
+            * UPKEEP_US;
     now_us + NPC_HEARTBEAT_US - (now_us + phase_us) % NPC_HEARTBEAT_US
 }
 
 impl Gateway {
     pub(super) fn notice_stall(&mut self, now_us: u64) {
-        let held_us = self.timers.called_at_us.replace(now_us).map_or(0, |last_us| now_us.saturating_sub(last_us));
+        let held_us = self
+            .timers
+            .called_at_us
+            .replace(now_us)
+            .map_or(0, |last_us| now_us.saturating_sub(last_us));
         if held_us >= STALL_US {
             // What clients and hosts sent meanwhile is still on its way in. Nobody is judged until it is.
             self.timers.upkeep_at_us = now_us + 2 * UPKEEP_US;
-            self.sessions.values_mut().for_each(|session| session.custody.excuse(held_us));
+            self.sessions
+                .values_mut()
+                .for_each(|session| session.custody.excuse(held_us));
         }
         if held_us >= LONG_STALL_US {
             self.timers.report_silence_at_us = now_us + RESUME_US;
@@ -79,10 +87,16 @@ impl Gateway {
                 self.facts.expire(now_us);
             }
             self.connects.retain(|_, pace| !pace.is_rested(now_us));
-            let unanswered: usize = self.sessions.values().map(|session| session.custody.unanswered_inputs()).sum();
+            let unanswered: usize = self
+                .sessions
+                .values()
+                .map(|session| session.custody.unanswered_inputs())
+                .sum();
             self.metrics.unanswered_inputs.set(unanswered as i64);
             self.metrics.hosts.set(self.linked_hosts() as i64);
-            self.metrics.clock_skew_seconds.set(self.links.largest_skew_us() as f64 / 1e6);
+            self.metrics
+                .clock_skew_seconds
+                .set(self.links.largest_skew_us() as f64 / 1e6);
         }
     }
 
@@ -97,7 +111,8 @@ impl Gateway {
                 }
             }
             match peer.stage {
-                Stage::Greeting { until_us } | Stage::Dismissed { until_us } if now_us < until_us => {}
+                Stage::Greeting { until_us } | Stage::Dismissed { until_us }
+                    if now_us < until_us => {}
                 Stage::Playing if !peer.connection.has_timed_out(now_us) => {}
                 stage => done.push((address, stage)),
             }
@@ -119,14 +134,21 @@ impl Gateway {
         let should_leave = (self.is_draining || self.is_cut_off) && self.tickets.has_alternative();
         let mut room = (self.peers.len() / SPREAD_UPKEEPS).max(MIN_MESSAGES_PER_UPKEEP);
         // A client that does not acknowledge gets nothing more, which bounds its channel.
-        for peer in
-            self.peers.values_mut().filter(|peer| peer.stage == Stage::Playing && peer.connection.is_delivered())
+        for peer in self
+            .peers
+            .values_mut()
+            .filter(|peer| peer.stage == Stage::Playing && peer.connection.is_delivered())
         {
             let session = self.sessions.get_mut(&peer.grant.admission.character);
             // Until a host has taken the session, it may be one that has ended.
-            let is_served = session.as_ref().is_some_and(|session| session.custody.record().is_some());
+            let is_served = session
+                .as_ref()
+                .is_some_and(|session| session.custody.record().is_some());
             let needs_ticket = is_served && self.tickets.is_due(now_us, peer);
-            let must_ask = should_leave && peer.asked_to_leave_at_us.is_none_or(|at_us| now_us >= at_us + ASK_AGAIN_US);
+            let must_ask = should_leave
+                && peer
+                    .asked_to_leave_at_us
+                    .is_none_or(|at_us| now_us >= at_us + ASK_AGAIN_US);
             if needs_ticket {
                 self.tickets.renew(now_us, peer, transmit);
             }
@@ -134,7 +156,9 @@ impl Gateway {
                 peer.asked_to_leave_at_us = Some(now_us);
                 peer.say(now_us, &GatewayMessage::GoElsewhere, transmit);
                 // Its moves will stop coming here a moment before its new gateway claims it.
-                session.into_iter().for_each(|session| session.moving_until_us = now_us + ASK_AGAIN_US);
+                session
+                    .into_iter()
+                    .for_each(|session| session.moving_until_us = now_us + ASK_AGAIN_US);
             }
             room -= usize::from(needs_ticket || must_ask);
             if room == 0 {
@@ -155,21 +179,51 @@ impl Gateway {
                 ended.push((character, Goodbye::Ended, Parting::Logout));
                 continue;
             }
-            let polled = session.poll(now_us, character, &mut self.links, &mut self.traces, &self.metrics);
+            let polled = session.poll(
+                now_us,
+                character,
+                &mut self.links,
+                &mut self.traces,
+                &self.metrics,
+            );
             session.report(character, &mut self.reports, &mut self.checkpoints);
             if let Err(reason) = polled {
-                ended.push((character, reason, if has_left { Parting::Logout } else { Parting::Handover }));
+                ended.push((
+                    character,
+                    reason,
+                    if has_left {
+                        Parting::Logout
+                    } else {
+                        Parting::Handover
+                    },
+                ));
             } else if let Some(record) = session.custody.record() {
                 let is_npc = session.custody.is_npc();
                 if now_us >= session.checkpoint_at_us {
-                    session.checkpoint_at_us = now_us + if is_npc { NPC_CHECKPOINT_US } else { CHECKPOINT_US };
-                    self.checkpoints.push(Checkpoint { record: record.clone(), is_playing: true });
+                    session.checkpoint_at_us = now_us
+                        + if is_npc {
+                            NPC_CHECKPOINT_US
+                        } else {
+                            CHECKPOINT_US
+                        };
+                    self.checkpoints.push(Checkpoint {
+                        record: record.clone(),
+                        is_playing: true,
+                    });
                 }
-                let excused_until_us =
-                    if is_npc { 0 } else { session.moving_until_us.max(self.timers.report_silence_at_us) };
+                let excused_until_us = if is_npc {
+                    0
+                } else {
+                    session
+                        .moving_until_us
+                        .max(self.timers.report_silence_at_us)
+                };
                 if !has_left && now_us >= session.report_silence_at_us.max(excused_until_us) {
-                    session.report_silence_at_us =
-                        if is_npc { next_heartbeat_us(now_us, record.zone()) } else { now_us };
+                    session.report_silence_at_us = if is_npc {
+                        next_heartbeat_us(now_us, record.zone())
+                    } else {
+                        now_us
+                    };
                     session.custody.submit(now_us, None, None, &mut self.links);
                 }
             }
@@ -191,27 +245,51 @@ impl Gateway {
 
     /// Whether every client has been asked to leave.
     pub fn has_asked_everyone(&self) -> bool {
-        self.peers.values().all(|peer| peer.stage != Stage::Playing || peer.asked_to_leave_at_us.is_some())
+        self.peers
+            .values()
+            .all(|peer| peer.stage != Stage::Playing || peer.asked_to_leave_at_us.is_some())
     }
 
     /// Logs every client out and admits no more. Characters go once their last moves have been applied.
     pub fn dismiss_everyone(&mut self, now_us: u64, transmit: &mut Transmit) {
         self.is_draining = true;
-        self.peers.values_mut().for_each(|peer| peer.dismiss(now_us, Goodbye::ShuttingDown, transmit));
-        for session in self.sessions.values_mut().filter(|session| session.client.is_some()) {
-            (session.client, session.leaves_at_us, session.leaves_for) = (None, now_us, Goodbye::ShuttingDown.label());
-            self.metrics.sessions_ended.add(Goodbye::ShuttingDown.label(), 1);
+        self.peers
+            .values_mut()
+            .for_each(|peer| peer.dismiss(now_us, Goodbye::ShuttingDown, transmit));
+        for session in self
+            .sessions
+            .values_mut()
+            .filter(|session| session.client.is_some())
+        {
+            (session.client, session.leaves_at_us, session.leaves_for) =
+                (None, now_us, Goodbye::ShuttingDown.label());
+            self.metrics
+                .sessions_ended
+                .add(Goodbye::ShuttingDown.label(), 1);
         }
     }
 
     /// Saves every character as it last heard of it. Clients are told nothing, and so try to resume.
     pub fn abandon_sessions(&mut self, now_us: u64) {
         self.peers.clear();
-        for (character, leaves_at_us) in
-            self.sessions.iter().map(|(&id, held)| (id, held.leaves_at_us)).collect::<Vec<_>>()
+        for (character, leaves_at_us) in self
+            .sessions
+            .iter()
+            .map(|(&id, held)| (id, held.leaves_at_us))
+            .collect::<Vec<_>>()
         {
-            let parting = if now_us >= leaves_at_us { Parting::Logout } else { Parting::Handover };
-            self.end_session(now_us, character, Goodbye::ShuttingDown, parting, &mut |_, _| ());
+            let parting = if now_us >= leaves_at_us {
+                Parting::Logout
+            } else {
+                Parting::Handover
+            };
+            self.end_session(
+                now_us,
+                character,
+                Goodbye::ShuttingDown,
+                parting,
+                &mut |_, _| (),
+            );
         }
     }
 }

@@ -11,7 +11,10 @@ const REPORTED_PER_GRANTED: usize = if cfg!(target_os = "linux") { 2 } else { 1 
 
 /// Warns of each buffer that the system keeps smaller.
 pub(crate) fn enlarge_buffers(socket: &UdpSocket) {
-    let results = [enlarge_receive_buffer(socket, BUFFER_BYTES), enlarge_send_buffer(socket, BUFFER_BYTES)];
+    let results = [
+        enlarge_receive_buffer(socket, BUFFER_BYTES),
+        enlarge_send_buffer(socket, BUFFER_BYTES),
+    ];
     for error in results.into_iter().filter_map(Result::err) {
         tracing::warn!("a busy gateway will drop datagrams: {error:#}");
     }
@@ -19,18 +22,37 @@ pub(crate) fn enlarge_buffers(socket: &UdpSocket) {
 
 fn enlarge_receive_buffer(socket: &UdpSocket, bytes: usize) -> anyhow::Result<()> {
     let options = SockRef::from(socket);
-    options.set_recv_buffer_size(bytes).context("cannot set SO_RCVBUF")?;
-    require_granted("SO_RCVBUF", "net.core.rmem_max", options.recv_buffer_size()?, bytes)
+    options
+        .set_recv_buffer_size(bytes)
+        .context("cannot set SO_RCVBUF")?;
+    require_granted(
+        "SO_RCVBUF",
+        "net.core.rmem_max",
+        options.recv_buffer_size()?,
+        bytes,
+    )
 }
 
 fn enlarge_send_buffer(socket: &UdpSocket, bytes: usize) -> anyhow::Result<()> {
     let options = SockRef::from(socket);
-    options.set_send_buffer_size(bytes).context("cannot set SO_SNDBUF")?;
-    require_granted("SO_SNDBUF", "net.core.wmem_max", options.send_buffer_size()?, bytes)
+    options
+        .set_send_buffer_size(bytes)
+        .context("cannot set SO_SNDBUF")?;
+    require_granted(
+        "SO_SNDBUF",
+        "net.core.wmem_max",
+        options.send_buffer_size()?,
+        bytes,
+    )
 }
 
 /// Linux caps a size without an error, so only reading it back shows that.
-fn require_granted(option: &str, sysctl: &str, reported_bytes: usize, asked_bytes: usize) -> anyhow::Result<()> {
+fn require_granted(
+    option: &str,
+    sysctl: &str,
+    reported_bytes: usize,
+    asked_bytes: usize,
+) -> anyhow::Result<()> {
     let granted_bytes = reported_bytes / REPORTED_PER_GRANTED;
     ensure!(
         granted_bytes >= asked_bytes,
@@ -51,7 +73,12 @@ mod tests {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         enlarge(&socket, cap_bytes).unwrap();
         let warning = enlarge(&socket, cap_bytes + 1).unwrap_err().to_string();
-        assert!(warning.contains(&format!("capped at {cap_bytes} bytes; raise net.core.{sysctl}")), "{warning}");
+        assert!(
+            warning.contains(&format!(
+                "capped at {cap_bytes} bytes; raise net.core.{sysctl}"
+            )),
+            "{warning}"
+        );
     }
 
     #[test]

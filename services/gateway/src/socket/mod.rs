@@ -62,8 +62,16 @@ struct Outbox {
 
 impl Outbox {
     fn push(&mut self, from: Option<IpAddr>, to: SocketAddr, datagram: &[u8]) {
-        let from = from.or_else(|| self.dialled.iter().find_map(|table| table.get(&to).copied()));
-        self.departures.push(Departure { from, to, bytes: self.bytes.len()..self.bytes.len() + datagram.len() });
+        let from = from.or_else(|| {
+            self.dialled
+                .iter()
+                .find_map(|table| table.get(&to).copied())
+        });
+        self.departures.push(Departure {
+            from,
+            to,
+            bytes: self.bytes.len()..self.bytes.len() + datagram.len(),
+        });
         self.bytes.extend_from_slice(datagram);
     }
 }
@@ -80,11 +88,22 @@ pub(crate) struct Socket<W> {
 impl<W: Wire> Socket<W> {
     pub(crate) fn new(wire: W, metrics: Metrics) -> Self {
         let (arrivals, outbox) = Default::default();
-        Self { wire, buffers: vec![[0; _]; BATCH], arrivals, outbox, forget_at_us: 0, metrics }
+        Self {
+            wire,
+            buffers: vec![[0; _]; BATCH],
+            arrivals,
+            outbox,
+            forget_at_us: 0,
+            metrics,
+        }
     }
 
     /// Passes what has arrived to `take`, which returns whether it was good.
-    pub(crate) fn receive(&mut self, now_us: u64, mut take: impl FnMut(SocketAddr, &mut [u8], &mut Transmit) -> bool) {
+    pub(crate) fn receive(
+        &mut self,
+        now_us: u64,
+        mut take: impl FnMut(SocketAddr, &mut [u8], &mut Transmit) -> bool,
+    ) {
         if now_us >= self.forget_at_us {
             self.forget_at_us = now_us + FORGET_US;
             self.outbox.dialled[1] = std::mem::take(&mut self.outbox.dialled[0]);
@@ -96,10 +115,25 @@ impl<W: Wire> Socket<W> {
                 Err(_) => self.metrics.datagrams_dropped.add("socket_error", 1),
                 Ok(()) => {}
             }
-            self.metrics.received_bytes.inc_by(self.arrivals.iter().map(|arrival| arrival.length as u64).sum());
+            self.metrics.received_bytes.inc_by(
+                self.arrivals
+                    .iter()
+                    .map(|arrival| arrival.length as u64)
+                    .sum(),
+            );
             let is_drained = (1..BATCH).contains(&self.arrivals.len()) && W::FILLS_BATCHES;
-            for (Arrival { from, to: local, length }, buffer) in self.arrivals.drain(..).zip(&mut self.buffers) {
-                let reply = &mut |to, datagram: &[u8]| self.outbox.push(local.filter(|_| to == from), to, datagram);
+            for (
+                Arrival {
+                    from,
+                    to: local,
+                    length,
+                },
+                buffer,
+            ) in self.arrivals.drain(..).zip(&mut self.buffers)
+            {
+                let reply = &mut |to, datagram: &[u8]| {
+                    self.outbox.push(local.filter(|_| to == from), to, datagram)
+                };
                 // A forged datagram must not change where a client's replies come from.
                 if take(from, &mut buffer[..length], reply) {
                     self.outbox.dialled[0].extend(local.map(|local| (from, local)));
@@ -121,7 +155,12 @@ impl<W: Wire> Socket<W> {
         while !unsent.is_empty() {
             let done = match self.wire.send(unsent, &self.outbox.bytes) {
                 Ok(count @ 1..) => {
-                    self.metrics.sent_bytes.inc_by(unsent[..count].iter().map(|sent| sent.bytes.len() as u64).sum());
+                    self.metrics.sent_bytes.inc_by(
+                        unsent[..count]
+                            .iter()
+                            .map(|sent| sent.bytes.len() as u64)
+                            .sum(),
+                    );
                     count
                 }
                 _ => {
@@ -150,14 +189,22 @@ mod tests {
     impl Wire for HalfDead {
         fn receive(&mut self, _: &mut [Buffer], arrivals: &mut Vec<Arrival>) -> io::Result<()> {
             let port = self.waiting.next().ok_or(ErrorKind::WouldBlock)?;
-            (port % 2 == 0).then_some(()).ok_or(ErrorKind::ConnectionReset)?;
-            arrivals.push(Arrival { from: ([127, 0, 0, 1], port).into(), to: None, length: 1 });
+            (port % 2 == 0)
+                .then_some(())
+                .ok_or(ErrorKind::ConnectionReset)?;
+            arrivals.push(Arrival {
+                from: ([127, 0, 0, 1], port).into(),
+                to: None,
+                length: 1,
+            });
             Ok(())
         }
 
         fn send(&mut self, departures: &[Departure], _: &[u8]) -> io::Result<usize> {
             let port = departures[0].to.port();
-            port.is_multiple_of(2).then_some(()).ok_or(ErrorKind::ConnectionRefused)?;
+            port.is_multiple_of(2)
+                .then_some(())
+                .ok_or(ErrorKind::ConnectionRefused)?;
             self.delivered.push(port);
             Ok(1)
         }
@@ -166,7 +213,13 @@ mod tests {
     #[test]
     fn errors_from_dead_clients_hold_up_nobody_else() {
         let (metrics, mut heard) = (Metrics::register(&Default::default()), Vec::new());
-        let mut socket = Socket::new(HalfDead { waiting: 0..20, ..HalfDead::default() }, metrics.clone());
+        let mut socket = Socket::new(
+            HalfDead {
+                waiting: 0..20,
+                ..HalfDead::default()
+            },
+            metrics.clone(),
+        );
         socket.receive(0, |from, _, _| {
             heard.push(from.port());
             true
@@ -175,6 +228,12 @@ mod tests {
         socket.flush();
         let living: Vec<_> = (0..20).step_by(2).collect();
         assert_eq!([&heard, &socket.wire.delivered], [&living; 2]);
-        assert_eq!([metrics.datagrams_dropped.get("socket_error"), metrics.shed.get("unsent_datagram")], [10, 10]);
+        assert_eq!(
+            [
+                metrics.datagrams_dropped.get("socket_error"),
+                metrics.shed.get("unsent_datagram")
+            ],
+            [10, 10]
+        );
     }
 }

@@ -16,7 +16,11 @@ impl Wire for SystemWire {
     fn receive(&mut self, buffers: &mut [Buffer], arrivals: &mut Vec<Arrival>) -> io::Result<()> {
         for buffer in buffers {
             match self.0.recv_from(buffer) {
-                Ok((length, from)) => arrivals.push(Arrival { from, to: None, length }),
+                Ok((length, from)) => arrivals.push(Arrival {
+                    from,
+                    to: None,
+                    length,
+                }),
                 Err(error) if arrivals.is_empty() => return Err(error),
                 Err(_) => break,
             }
@@ -25,6 +29,8 @@ impl Wire for SystemWire {
     }
 
     fn send(&mut self, departures: &[Departure], bytes: &[u8]) -> io::Result<usize> {
-        self.0.send_to(&bytes[departures[0].bytes.clone()], departures[0].to).map(|_| 1)
+        self.0
+            .send_to(&bytes[departures[0].bytes.clone()], departures[0].to)
+            .map(|_| 1)
     }
 }

@@ -93,7 +93,11 @@ impl<'a> Work<'a> {
 
     /// Gives up an ownership of which there is no state to keep.
     fn forget(&mut self, character: u64, epoch: Option<Epoch>) {
-        self.vacated.push(Record { character, epoch, ..Record::default() });
+        self.vacated.push(Record {
+            character,
+            epoch,
+            ..Record::default()
+        });
     }
 }
 
@@ -165,9 +169,14 @@ impl Zone {
 
     fn furnish(&mut self, world: Arc<World>) {
         self.triggers_expire_us = 0;
-        self.restless_until_us =
-            world.objects().map(|(_, object)| object.changes_at_us() + SETTLE_US).max().unwrap_or(0);
-        self.residents.all_mut().for_each(|resident| resident.character.wake());
+        self.restless_until_us = world
+            .objects()
+            .map(|(_, object)| object.changes_at_us() + SETTLE_US)
+            .max()
+            .unwrap_or(0);
+        self.residents
+            .all_mut()
+            .for_each(|resident| resident.character.wake());
         self.terms.world = world;
     }
 
@@ -176,12 +185,21 @@ impl Zone {
             return;
         }
         let world = &self.terms.world;
-        let changes_us = world.objects().filter_map(|(_, object)| object.next_change_us(now_us));
+        let changes_us = world
+            .objects()
+            .filter_map(|(_, object)| object.next_change_us(now_us));
         self.triggers_expire_us = changes_us.min().unwrap_or(u64::MAX);
         let [x, z] = self.terms.grid().corner(self.id);
         let size_m = self.terms.info.zone_size_m;
-        let square = Bounds::around([Vec3::new(x, f64::MIN, z), Vec3::new(x + size_m, f64::MAX, z + size_m)]);
-        self.triggers = Arc::new(Triggers::new(world, now_us, square.grown(Vec3::splat(TRIGGER_REACH_M))));
+        let square = Bounds::around([
+            Vec3::new(x, f64::MIN, z),
+            Vec3::new(x + size_m, f64::MAX, z + size_m),
+        ]);
+        self.triggers = Arc::new(Triggers::new(
+            world,
+            now_us,
+            square.grown(Vec3::splat(TRIGGER_REACH_M)),
+        ));
         for resident in self.residents.all_mut() {
             resident.character.set_triggers(&self.triggers);
             resident.has_stirred = true;
@@ -205,19 +223,47 @@ impl Zone {
         }));
         let publication = ticked.unwrap_or_else(|_| {
             self.metrics.panics.inc();
-            *self = Self { post: self.post, ..Self::new(self.id, self.terms.clone(), self.metrics.clone()) };
+            *self = Self {
+                post: self.post,
+                ..Self::new(self.id, self.terms.clone(), self.metrics.clone())
+            };
             let frames = std::mem::take(&mut work.frames);
-            Arc::new(Publication { source: self.id, frames, watchers: Default::default(), is_unseen: false })
+            Arc::new(Publication {
+                source: self.id,
+                frames,
+                watchers: Default::default(),
+                is_unseen: false,
+            })
         });
         let (spent_us, characters) = ((work.clock)() - now_us, self.residents.len());
-        let is_late = self.strain.ticked(now_us, self.terms.tick_us(), spent_us, characters, work.shed > 0);
+        let is_late = self.strain.ticked(
+            now_us,
+            self.terms.tick_us(),
+            spent_us,
+            characters,
+            work.shed > 0,
+        );
         self.sight.is_thinned = self.strain.thins_views();
         self.count(&work);
         self.metrics.tick_seconds.observe_us(spent_us);
         self.metrics.late_ticks.inc_by(is_late.into());
         self.metrics.queue_depth.observe(depth as f64);
-        let Work { replies, handoffs, vacated, recalls, spans, tally, .. } = work;
-        let spans = spans.emit(&self.metrics.tracer, self.id, now_us..now_us + spent_us, depth, characters);
+        let Work {
+            replies,
+            handoffs,
+            vacated,
+            recalls,
+            spans,
+            tally,
+            ..
+        } = work;
+        let spans = spans.emit(
+            &self.metrics.tracer,
+            self.id,
+            now_us..now_us + spent_us,
+            depth,
+            characters,
+        );
         let busy_us_per_s = self.strain.tick_cost_us(characters) as u32 * self.terms.info.tick_hz;
         TickOutput {
             replies,
@@ -236,12 +282,21 @@ impl Zone {
     fn handle_all(&mut self, now_us: u64, events: Vec<Event>, work: &mut Work) {
         let (deadline_us, mut is_late) = (now_us + self.terms.tick_us(), false);
         for (count, event) in (1_usize..).zip(events) {
-            is_late = is_late || (count.is_multiple_of(EVENTS_PER_CLOCK_READ) && (work.clock)() >= deadline_us);
+            is_late = is_late
+                || (count.is_multiple_of(EVENTS_PER_CLOCK_READ) && (work.clock)() >= deadline_us);
             let is_shed = is_late && event.is_packet();
             match event {
                 Event::Input(forward, leased_until_us) if is_shed => {
                     work.shed += 1;
-                    self.apply(now_us, Forward { input: None, ..forward }, leased_until_us, work);
+                    self.apply(
+                        now_us,
+                        Forward {
+                            input: None,
+                            ..forward
+                        },
+                        leased_until_us,
+                        work,
+                    );
                 }
                 event => self.handle(now_us, event, work),
             }
@@ -250,20 +305,42 @@ impl Zone {
 
     fn apply(&mut self, now_us: u64, forward: Forward, leased_until_us: u64, work: &mut Work) {
         let held = self.residents.get_mut(forward.character);
-        let Some(resident) = held.filter(|held| Some(held.epoch) == forward.epoch && !held.is_frozen) else { return };
+        let Some(resident) =
+            held.filter(|held| Some(held.epoch) == forward.epoch && !held.is_frozen)
+        else {
+            return;
+        };
         (resident.active_at_us, resident.leased_until_us) = (now_us, leased_until_us);
         resident.outbox.acknowledge(forward.acknowledged_reports);
-        let Some(mut input) = forward.input else { return };
-        let (traced, simulated) = (input.trace.take().map(|trace| (*trace, (work.clock)())), work.tally.simulated);
+        let Some(mut input) = forward.input else {
+            return;
+        };
+        let (traced, simulated) = (
+            input.trace.take().map(|trace| (*trace, (work.clock)())),
+            work.tally.simulated,
+        );
         // A panic that one character's input causes would recur wherever it goes, and must not take others along.
         match catch_unwind(AssertUnwindSafe(|| {
-            resident.apply(now_us, &self.terms, &work.destinations, input, &mut work.tally)
+            resident.apply(
+                now_us,
+                &self.terms,
+                &work.destinations,
+                input,
+                &mut work.tally,
+            )
         })) {
             Ok(applied) => {
                 work.unreadable += u64::from(applied.is_err());
                 if let Some((trace, start_us)) = traced {
-                    let (time_us, moves) = (start_us..(work.clock)(), work.tally.simulated - simulated);
-                    work.spans.applied(resident.id, trace, time_us, moves, applied.unwrap_or_default());
+                    let (time_us, moves) =
+                        (start_us..(work.clock)(), work.tally.simulated - simulated);
+                    work.spans.applied(
+                        resident.id,
+                        trace,
+                        time_us,
+                        moves,
+                        applied.unwrap_or_default(),
+                    );
                     resident.traces.push(trace);
                 }
             }
@@ -277,8 +354,12 @@ impl Zone {
 
     fn handle(&mut self, now_us: u64, event: Event, work: &mut Work) {
         match event {
-            Event::Attach(attach, leased_until_us) => self.attach(now_us, *attach, leased_until_us, work),
-            Event::Input(forward, leased_until_us) => self.apply(now_us, forward, leased_until_us, work),
+            Event::Attach(attach, leased_until_us) => {
+                self.attach(now_us, *attach, leased_until_us, work)
+            }
+            Event::Input(forward, leased_until_us) => {
+                self.apply(now_us, forward, leased_until_us, work)
+            }
             Event::Recall(recall) => self.recall(now_us, recall, work),
             Event::Detach(detach) => self.detach(now_us, detach, work),
             Event::Ghosts(publication) => self.stage.show(now_us, &self.terms, publication),
@@ -286,21 +367,35 @@ impl Zone {
             Event::Destination(id, world) => _ = work.destinations.insert(id, world),
             Event::Placed(post) => {
                 self.post = post;
-                self.residents
-                    .all_mut()
-                    .for_each(|resident| resident.belongs_here = belongs(resident.id, self.id, post));
+                self.residents.all_mut().for_each(|resident| {
+                    resident.belongs_here = belongs(resident.id, self.id, post)
+                });
             }
         }
     }
 
     fn attach(&mut self, now_us: u64, attach: Attach, leased_until_us: u64, work: &mut Work) {
-        let (epoch, record) = (attach.epoch.unwrap_or_default(), attach.record.unwrap_or_default());
+        let (epoch, record) = (
+            attach.epoch.unwrap_or_default(),
+            attach.record.unwrap_or_default(),
+        );
         let (id, world) = (record.character, &self.terms.world);
-        if self.residents.get(id).is_some_and(|held| held.epoch >= epoch) {
+        if self
+            .residents
+            .get(id)
+            .is_some_and(|held| held.epoch >= epoch)
+        {
             return;
         }
         let is_login = record.epoch().login != epoch.login;
-        let attached = match Character::attach(world, id, epoch.login, &record.state, &attach.arrival, now_us) {
+        let attached = match Character::attach(
+            world,
+            id,
+            epoch.login,
+            &record.state,
+            &attach.arrival,
+            now_us,
+        ) {
             Ok(_) if is_login && self.strain.refuses_logins() => Err(refusal::Reason::Overloaded),
             Ok(character) => Ok(character),
             Err(error) => {
@@ -315,10 +410,23 @@ impl Zone {
                 return work.replies.refuse(id, epoch, reason);
             }
         };
-        let moment = Moment { session_us: attach.session_us, world_us: now_us, answer_us: self.terms.answer_us() };
+        let moment = Moment {
+            session_us: attach.session_us,
+            world_us: now_us,
+            answer_us: self.terms.answer_us(),
+        };
         character.set_triggers(&self.triggers);
-        character.connect(world, u64::from(epoch.resume) << 32 | u64::from(epoch.gateway), moment, &mut work.tally);
-        let start_view = if is_login { View::new } else { View::continuing };
+        character.connect(
+            world,
+            u64::from(epoch.resume) << 32 | u64::from(epoch.gateway),
+            moment,
+            &mut work.tally,
+        );
+        let start_view = if is_login {
+            View::new
+        } else {
+            View::continuing
+        };
         let mut resident = Resident {
             id,
             epoch,
@@ -338,7 +446,12 @@ impl Zone {
             has_been_published: false,
             sequence: record.sequence,
             pose: Pose::of(character.state(), world),
-            pose_clock: PoseClock::new(now_us, record.pose_time_us, character.move_clock_us(), character.state()),
+            pose_clock: PoseClock::new(
+                now_us,
+                record.pose_time_us,
+                character.move_clock_us(),
+                character.state(),
+            ),
             character,
             traces: Vec::new(),
         };
@@ -348,7 +461,12 @@ impl Zone {
         for input in attach.inputs {
             self.apply(
                 now_us,
-                Forward { character: id, epoch: Some(epoch), input: Some(input), acknowledged_reports: 0 },
+                Forward {
+                    character: id,
+                    epoch: Some(epoch),
+                    input: Some(input),
+                    acknowledged_reports: 0,
+                },
                 leased_until_us,
                 work,
             );
@@ -358,14 +476,23 @@ impl Zone {
         }
     }
 
-    fn take_resident(&mut self, character: u64, is_meant: impl FnOnce(Epoch) -> bool) -> Option<Box<Resident>> {
-        self.residents.get(character).filter(|held| is_meant(held.epoch))?;
+    fn take_resident(
+        &mut self,
+        character: u64,
+        is_meant: impl FnOnce(Epoch) -> bool,
+    ) -> Option<Box<Resident>> {
+        self.residents
+            .get(character)
+            .filter(|held| is_meant(held.epoch))?;
         self.residents.remove(character)
     }
 
     fn recall(&mut self, now_us: u64, recall: Recall, work: &mut Work) {
-        if let Some(mut older) = self.take_resident(recall.character, |epoch| Some(epoch) < recall.epoch) {
-            work.replies.refuse(older.id, older.epoch, refusal::Reason::Superseded);
+        if let Some(mut older) =
+            self.take_resident(recall.character, |epoch| Some(epoch) < recall.epoch)
+        {
+            work.replies
+                .refuse(older.id, older.epoch, refusal::Reason::Superseded);
             // The new login may be in another world.
             if older.epoch.login < recall.epoch.unwrap_or_default().login {
                 older.character.leave_triggers();
@@ -375,22 +502,51 @@ impl Zone {
         work.recalls.push(recall);
     }
 
-    fn detach(&mut self, now_us: u64, Detach { character, epoch, is_logout }: Detach, work: &mut Work) {
+    fn detach(
+        &mut self,
+        now_us: u64,
+        Detach {
+            character,
+            epoch,
+            is_logout,
+        }: Detach,
+        work: &mut Work,
+    ) {
         match self.take_resident(character, |held| Some(held) == epoch) {
             None => work.forget(character, epoch),
             Some(mut resident) if is_logout => {
-                work.frames.push(resident.publish(now_us, &self.terms.world, true));
-                work.vacated.push(self.arena.record(now_us, &mut resident).ended());
+                work.frames
+                    .push(resident.publish(now_us, &self.terms.world, true));
+                work.vacated
+                    .push(self.arena.record(now_us, &mut resident).ended());
             }
             Some(mut resident) => work.vacated.push(self.arena.record(now_us, &mut resident)),
         }
     }
 
     fn count(&mut self, work: &Work) {
-        let Tally { simulated, lost, retired, over_budget, forced_updates, stuck, ref corrections } = work.tally;
-        let outcomes = [("simulated", simulated), ("lost", lost), ("retired", retired), ("over_budget", over_budget)];
-        outcomes.into_iter().for_each(|(outcome, count)| self.metrics.moves.add(outcome, count));
-        for Incident { reason, from, to, .. } in corrections {
+        let Tally {
+            simulated,
+            lost,
+            retired,
+            over_budget,
+            forced_updates,
+            stuck,
+            ref corrections,
+        } = work.tally;
+        let outcomes = [
+            ("simulated", simulated),
+            ("lost", lost),
+            ("retired", retired),
+            ("over_budget", over_budget),
+        ];
+        outcomes
+            .into_iter()
+            .for_each(|(outcome, count)| self.metrics.moves.add(outcome, count));
+        for Incident {
+            reason, from, to, ..
+        } in corrections
+        {
             self.metrics.corrections.add(reason.label(), 1);
             if !reason.is_relocation() {
                 self.metrics.correction_meters.observe(from.distance(*to));
@@ -399,7 +555,9 @@ impl Zone {
         self.metrics.forced_updates.inc_by(forced_updates);
         self.metrics.stuck_moves.inc_by(stuck);
         self.metrics.shed.add("unreadable_input", work.unreadable);
-        self.metrics.shed.add("deferred_update", std::mem::take(&mut self.sight.deferred));
+        self.metrics
+            .shed
+            .add("deferred_update", std::mem::take(&mut self.sight.deferred));
         self.metrics.shed.add("input", work.shed);
         self.metrics.shed.add("event", work.shed_reports);
     }

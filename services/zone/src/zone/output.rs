@@ -36,14 +36,25 @@ struct Turns {
 impl Turns {
     /// From 1 to `every`.
     fn ticks_to_next(&self, character: u64, every: u64) -> u64 {
-        every - (self.tick % every + if self.is_staggered { character % every } else { 0 }) % every
+        every
+            - (self.tick % every
+                + if self.is_staggered {
+                    character % every
+                } else {
+                    0
+                })
+                % every
     }
 }
 
 impl Zone {
     fn npc_turns(&self, now_us: u64) -> Turns {
         let ticks_in = |period_us: u64| (period_us / self.terms.tick_us()).max(1);
-        let move_us = if self.stage.has_audience(now_us) { NPC_MOVE_US } else { NPC_REFRESH_US };
+        let move_us = if self.stage.has_audience(now_us) {
+            NPC_MOVE_US
+        } else {
+            NPC_REFRESH_US
+        };
         Turns {
             tick: self.ticks + u64::from((3 * self.id.x + 5 * self.id.z).unsigned_abs()),
             ticks_per_move: ticks_in(move_us),
@@ -54,8 +65,12 @@ impl Zone {
 
     pub(super) fn publish(&mut self, now_us: u64, work: &mut Work) -> Arc<Publication> {
         self.ticks += 1;
-        let is_watcher = |resident: &Resident| resident.view.is_some() || resident.character.is_chasing();
-        let has_watcher = self.residents.due(self.ticks).any(|(resident, _)| is_watcher(resident));
+        let is_watcher =
+            |resident: &Resident| resident.view.is_some() || resident.character.is_chasing();
+        let has_watcher = self
+            .residents
+            .due(self.ticks)
+            .any(|(resident, _)| is_watcher(resident));
         self.stage.attend(now_us, &self.terms, has_watcher);
         let (world, turns) = (&*self.terms.world, self.npc_turns(now_us));
         let mut has_players = false;
@@ -77,19 +92,27 @@ impl Zone {
                         resident.character.wake();
                     }
                     let find = |target| self.stage.scene.pose_of(target).copied();
-                    resident.has_stirred |= resident.character.drive(world, now_us, find, &mut work.tally);
+                    resident.has_stirred |=
+                        resident
+                            .character
+                            .drive(world, now_us, find, &mut work.tally);
                 }
-                if !std::mem::take(&mut resident.has_stirred) && self.ticks < resident.refresh_tick {
+                if !std::mem::take(&mut resident.has_stirred) && self.ticks < resident.refresh_tick
+                {
                     return true;
                 }
-                resident.refresh_tick = self.ticks + turns.ticks_to_next(id, turns.ticks_per_refresh);
+                resident.refresh_tick =
+                    self.ticks + turns.ticks_to_next(id, turns.ticks_per_refresh);
             }
             has_players |= resident.view.is_some();
             resident.character.sense(world);
             let frame = resident.publish(now_us, world, has_emigrated);
             if is_watcher(resident) {
                 let feet = resident.character.state().feet;
-                watchers = Bounds { min: watchers.min.min(feet), max: watchers.max.max(feet) };
+                watchers = Bounds {
+                    min: watchers.min.min(feet),
+                    max: watchers.max.max(feet),
+                };
             }
             if now_us < leased_until_us {
                 resident.has_been_published = true;
@@ -99,8 +122,16 @@ impl Zone {
             }
             true
         });
-        let (frames, is_unseen) = (std::mem::take(&mut work.frames), !self.stage.has_audience(now_us));
-        let publication = Arc::new(Publication { source: self.id, frames, watchers, is_unseen });
+        let (frames, is_unseen) = (
+            std::mem::take(&mut work.frames),
+            !self.stage.has_audience(now_us),
+        );
+        let publication = Arc::new(Publication {
+            source: self.id,
+            frames,
+            watchers,
+            is_unseen,
+        });
         self.stage.show(now_us, &self.terms, publication.clone());
         // With nobody to look at it, a scene needs only to let go of those who have left.
         if has_players || self.ticks.is_multiple_of(self.terms.info.tick_hz.into()) {
@@ -111,10 +142,18 @@ impl Zone {
 
     pub(super) fn answer_players(&mut self, now_us: u64, work: &mut Work) {
         let grid = self.terms.grid();
-        for (resident, due_tick) in self.residents.due(self.ticks).filter(|(resident, _)| !resident.is_frozen) {
+        for (resident, due_tick) in self
+            .residents
+            .due(self.ticks)
+            .filter(|(resident, _)| !resident.is_frozen)
+        {
             if resident.view.is_none() && resident.belongs_here {
                 let is_idle = resident.character.is_idle() && now_us >= self.restless_until_us;
-                *due_tick = resident.refresh_tick.min(if is_idle { u64::MAX } else { resident.move_tick });
+                *due_tick = resident.refresh_tick.min(if is_idle {
+                    u64::MAX
+                } else {
+                    resident.move_tick
+                });
             }
             if !resident.has_been_published {
                 continue;
@@ -137,13 +176,25 @@ impl Zone {
             let traces = std::mem::take(&mut resident.traces);
             let start_us = (!traces.is_empty()).then(&mut work.clock);
             let has_emigrated = resident.has_emigrated(&self.terms);
-            let payload = resident.view.as_mut().filter(|_| !has_emigrated).map(|view| {
-                let (character, team) = (resident.id, resident.character.appearance().team);
-                let reply = resident.character.reply(&self.terms.world, now_us);
-                let effects = resident.character.coming_effects().to_vec();
-                let viewer = Viewer { character, pose: resident.pose, team, reply, effects };
-                self.arena.write(|out| view.write(now_us, &self.stage.scene, &mut self.sight, viewer, out))
-            });
+            let payload = resident
+                .view
+                .as_mut()
+                .filter(|_| !has_emigrated)
+                .map(|view| {
+                    let (character, team) = (resident.id, resident.character.appearance().team);
+                    let reply = resident.character.reply(&self.terms.world, now_us);
+                    let effects = resident.character.coming_effects().to_vec();
+                    let viewer = Viewer {
+                        character,
+                        pose: resident.pose,
+                        team,
+                        reply,
+                        effects,
+                    };
+                    self.arena.write(|out| {
+                        view.write(now_us, &self.stage.scene, &mut self.sight, viewer, out)
+                    })
+                });
             resident.character.forget_old_errands(now_us);
             let record = self.arena.record(now_us, resident);
             if has_left || is_evicted {
@@ -151,11 +202,20 @@ impl Zone {
                 work.handoffs.push(record.clone());
             }
             if let Some(start_us) = start_us {
-                work.spans.answered(resident.id, &traces, start_us..(work.clock)());
+                work.spans
+                    .answered(resident.id, &traces, start_us..(work.clock)());
             }
             let payload = payload.unwrap_or_default();
-            let snapshot = Snapshot { record: Some(record), payload, traces, is_frozen: resident.is_frozen };
-            work.replies.add(resident.epoch.gateway, snapshot, |batch, snapshot| batch.snapshots.push(snapshot));
+            let snapshot = Snapshot {
+                record: Some(record),
+                payload,
+                traces,
+                is_frozen: resident.is_frozen,
+            };
+            work.replies
+                .add(resident.epoch.gateway, snapshot, |batch, snapshot| {
+                    batch.snapshots.push(snapshot)
+                });
         }
     }
 }

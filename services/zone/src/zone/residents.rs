@@ -37,7 +37,13 @@ impl Residents {
     }
 
     pub(super) fn insert(&mut self, resident: Resident) {
-        self.0.insert(resident.id, Seat { due_tick: 0, resident: Box::new(resident) });
+        self.0.insert(
+            resident.id,
+            Seat {
+                due_tick: 0,
+                resident: Box::new(resident),
+            },
+        );
     }
 
     pub(super) fn remove(&mut self, character: u64) -> Option<Box<Resident>> {
@@ -54,6 +60,7 @@ impl Residents {
 
     /// Drops those that are due, and that `keep` rejects.
     pub(super) fn retain_due(&mut self, tick: u64, mut keep: impl FnMut(&mut Resident) -> bool) {
-        self.0.retain(|_, seat| seat.due_tick > tick || keep(&mut seat.resident));
+        self.0
+            .retain(|_, seat| seat.due_tick > tick || keep(&mut seat.resident));
     }
 }
