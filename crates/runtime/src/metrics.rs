@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 pub type FloatCounter = Counter<f64, AtomicU64>;
 pub type FloatGauge = Gauge<f64, AtomicU64>;
@@ -281,7 +282,12 @@ impl Histogram {
             .inspect(|exported| exported.record(value, &[]));
     }
 
-    /// For one that is kept in seconds.
+    /// Records `duration` in seconds.
+    pub fn observe_duration(&self, duration: Duration) {
+        self.observe(duration.as_secs_f64());
+    }
+
+    /// Records a time given in microseconds, in seconds.
     pub fn observe_us(&self, time_us: u64) {
         self.observe(time_us as f64 / 1e6);
     }
