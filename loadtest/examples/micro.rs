@@ -1,4 +1,5 @@
-//! The CPU time of the step, of view building and of the codecs, in hot loops over 1,000 roaming characters.
+//! This benchmark measures the CPU time of the step, of view building and of the codecs, in hot
+//! loops over 1,000 roaming characters.
 //!
 //!     cargo run --release --example micro
 
@@ -39,7 +40,6 @@ fn main() {
             seed as u64,
         );
         let state = State::dropped_at(roamer.find_spawn(&world).expect("there is ground"), 0);
-        let (cache, movement, pose, snapshot) = Default::default();
         let acks = ViewAcks {
             view: 0,
             snapshots: Acks::starting_at(u16::MAX - 100),
@@ -48,27 +48,25 @@ fn main() {
         Runner {
             roamer,
             state,
-            cache,
-            movement,
-            pose,
+            cache: Cache::default(),
+            movement: Move::default(),
+            pose: Pose::default(),
             view: View::new(0, 0),
-            snapshot,
+            snapshot: Vec::new(),
             acks,
         }
     };
     let mut runners: Vec<_> = (0..CHARACTERS).map(runner).collect();
-    let (mut scene, mut sight, mut seconds) = (
-        Scene::new([-half_m; 2], 2.0 * half_m, 100.0),
-        Sight::new(100.0, 20),
-        BTreeMap::new(),
-    );
+    let mut scene = Scene::new([-half_m; 2], 2.0 * half_m, 100.0);
+    let mut sight = Sight::new(100.0, 20);
+    let mut seconds = BTreeMap::new();
     for tick in 1..=TICKS {
         let now_us = u64::from(tick * TICK_US);
         let mut measure = |name: &'static str, work: &mut dyn FnMut(u64, &mut Runner)| {
             let started = ThreadTime::now();
-            (0..)
-                .zip(&mut runners)
-                .for_each(|(character, runner)| work(character, runner));
+            for (character, runner) in (0..).zip(&mut runners) {
+                work(character, runner);
+            }
             *seconds.entry(name).or_insert(0.0) += started.elapsed().as_secs_f64();
         };
         measure("steer a bot", &mut |_, runner| {
@@ -81,18 +79,18 @@ fn main() {
                 input,
             };
         });
-        measure(
-            "step one move",
-            &mut |_,
-                  Runner {
-                      cache,
-                      state,
-                      movement,
-                      ..
-                  }| {
-                _ = step(&world, cache, state, movement.input, TICK_US, now_us, &[])
-            },
-        );
+        measure("step one move", &mut |_, runner| {
+            let input = runner.movement.input;
+            _ = step(
+                &world,
+                &mut runner.cache,
+                &mut runner.state,
+                input,
+                TICK_US,
+                now_us,
+                &[],
+            );
+        });
         measure("encode and decode a packet of 3 moves", &mut |_, runner| {
             let packet = MovePacket {
                 acks: runner.acks,
@@ -115,39 +113,30 @@ fn main() {
         });
         measure(
             "write a snapshot of 100 in sight",
-            &mut |character,
-                  Runner {
-                      view,
-                      pose,
-                      snapshot,
-                      ..
-                  }| {
-                view.write(
-                    now_us,
-                    &scene,
-                    &mut sight,
-                    Viewer {
-                        character,
-                        team: 0,
-                        pose: *pose,
-                        reply: Reply::Ack(tick),
-                        effects: Vec::new(),
-                    },
-                    snapshot,
-                );
+            &mut |character, runner| {
+                let viewer = Viewer {
+                    character,
+                    team: 0,
+                    pose: runner.pose,
+                    reply: Reply::Ack(tick),
+                    effects: Vec::new(),
+                };
+                runner
+                    .view
+                    .write(now_us, &scene, &mut sight, viewer, &mut runner.snapshot);
             },
         );
         measure("decode a snapshot", &mut |_, runner| {
             let (header, entries) = read_snapshot(&runner.snapshot).expect("it is well formed");
-            entries.for_each(|entry| _ = black_box(entry));
+            for entry in entries {
+                _ = black_box(entry);
+            }
             runner.acks.snapshots.take(header.sequence);
             runner.view.acknowledge(runner.acks);
         });
     }
-    seconds.iter().for_each(|(name, total_s)| {
-        println!(
-            "{:7.0} ns  {name}",
-            total_s * 1e9 / f64::from(TICKS) / CHARACTERS as f64
-        )
-    });
+    for (name, total_s) in seconds {
+        let each_ns = total_s * 1e9 / f64::from(TICKS) / CHARACTERS as f64;
+        println!("{each_ns:7.0} ns  {name}");
+    }
 }

@@ -1,9 +1,12 @@
-//! Plays a game's backend: it keeps NPCs, and settles the shots that bots fire.
+//! The load tester plays a game's backend here: it spawns NPCs, and resolves the shots that bots
+//! fire.
 
+use crate::behaviour::area::Area;
+use crate::behaviour::roamer::Roamer;
+use crate::bot::context::BotContext;
 use crate::ids::{MAX_SUBSTITUTES, no_free_id, substitute};
-use crate::run::patiently;
-use crate::worker::Shared;
-use crate::{Area, Options, Roamer};
+use crate::options::Options;
+use crate::retry::retry_while_unavailable;
 use anyhow::Context;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -20,25 +23,22 @@ const WAYPOINTS: usize = 4;
 const WALK_M_S: f64 = 3.0;
 const KNOCK_BACK_M_S: f64 = 4.0;
 
-/// What a bot is told of its shot.
-pub(crate) const VERDICTS: [&str; 4] = ["hit", "blocked", "missed", "failed"];
-
 #[derive(Clone)]
 pub(crate) struct Backend {
     api: GameServiceClient<Authorized>,
-    /// The NPCs that it may have spawned.
+    /// The NPCs that this backend may have spawned.
     npcs: Arc<Mutex<Vec<u64>>>,
 }
 
 /// An NPC that is to be spawned.
-struct Wolf {
+struct PlannedNpc {
     character_id: u64,
-    /// It starts at the first.
+    /// The NPC starts at the first waypoint.
     waypoints: Vec<Vector3>,
     walks: bool,
 }
 
-impl Wolf {
+impl PlannedNpc {
     fn npc(&self) -> Npc {
         let attributes = [("name".into(), "Wolf".into())].into();
         Npc {
@@ -68,8 +68,8 @@ impl Backend {
         }
     }
 
-    /// Those that walk go round a few points of the area.
-    pub(crate) async fn populate(
+    /// Spawns this shard's NPCs. Those that walk go round a few points of the area.
+    pub(crate) async fn spawn_npcs(
         &self,
         options: &Options,
         world: &World,
@@ -77,68 +77,70 @@ impl Backend {
     ) -> anyhow::Result<()> {
         let total = options.npcs + options.idle_npcs;
         let area = Area::for_bots(options.plan.peak().max(total), world, info);
-        let places: Vec<_> = (0..options.shard.part_of(total))
+        let indices: Vec<_> = (0..options.shard.part_of(total))
             .map(|nth| options.shard.bot(nth))
             .collect();
-        for part in places.chunks(BATCH) {
-            let mut wolves = Vec::new();
-            for &place in part {
+        for part in indices.chunks(BATCH) {
+            let mut planned = Vec::new();
+            for &index in part {
                 let character_id = options
                     .first_character
                     .wrapping_add(NPC_OFFSET)
-                    .wrapping_add(place as u64);
+                    .wrapping_add(index as u64);
                 let mut roamer = Roamer::new(area, options.plan.seed ^ character_id);
                 let spots = (0..WAYPOINTS)
                     .map(|_| Some(Vector3::from(roamer.find_spawn(world)?.to_array())));
                 let waypoints = spots
                     .collect::<Option<_>>()
                     .context("the NPCs found no walkable ground in the level")?;
-                wolves.push(Wolf {
+                planned.push(PlannedNpc {
                     character_id,
                     waypoints,
-                    walks: place < options.npcs,
+                    walks: index < options.npcs,
                 });
             }
-            self.spawn(wolves).await?;
+            self.spawn(planned).await?;
         }
         Ok(())
     }
 
-    /// One whose id belongs to a real character takes another.
-    async fn spawn(&self, mut wolves: Vec<Wolf>) -> Result<(), Status> {
+    /// An NPC whose id belongs to a real character takes a substitute id.
+    async fn spawn(&self, mut planned: Vec<PlannedNpc>) -> Result<(), Status> {
         for _ in 0..=MAX_SUBSTITUTES {
-            let ids: Vec<_> = wolves.iter().map(|wolf| wolf.character_id).collect();
-            // An earlier run may have been killed.
+            let ids: Vec<_> = planned.iter().map(|npc| npc.character_id).collect();
+            // An earlier run may have been killed before it removed its NPCs.
             self.remove(&ids).await?;
             self.npcs.lock().expect("no holder panics").extend(ids);
-            let npcs = wolves.iter().map(Wolf::npc).collect();
+            let npcs = planned.iter().map(PlannedNpc::npc).collect();
             let spawn = SpawnRequest {
                 npcs,
                 idempotency_key: rand::random::<u128>().to_string(),
                 are_bots: true,
             };
             let spawned =
-                patiently(|| async { self.api.clone().spawn(spawn.clone()).await }).await?;
+                retry_while_unavailable(|| async { self.api.clone().spawn(spawn.clone()).await })
+                    .await?;
             let taken = BTreeSet::from_iter(spawned.into_inner().missed);
 
-            let placed = wolves
+            let placed = planned
                 .iter()
-                .filter(|wolf| !taken.contains(&wolf.character_id));
-            let steerings = placed.filter_map(Wolf::steering).collect();
+                .filter(|npc| !taken.contains(&npc.character_id));
+            let steerings = placed.filter_map(PlannedNpc::steering).collect();
             let steer = SteerRequest {
                 steerings,
                 skip_missing: true,
                 bots_only: true,
                 ..SteerRequest::default()
             };
-            patiently(|| async { self.api.clone().steer(steer.clone()).await }).await?;
+            retry_while_unavailable(|| async { self.api.clone().steer(steer.clone()).await })
+                .await?;
 
-            wolves.retain(|wolf| taken.contains(&wolf.character_id));
-            if wolves.is_empty() {
+            planned.retain(|npc| taken.contains(&npc.character_id));
+            if planned.is_empty() {
                 return Ok(());
             }
-            for wolf in &mut wolves {
-                wolf.character_id = substitute(wolf.character_id);
+            for npc in &mut planned {
+                npc.character_id = substitute(npc.character_id);
             }
         }
         Err(no_free_id())
@@ -153,39 +155,35 @@ impl Backend {
                 bots_only: true,
                 ..Default::default()
             };
-            patiently(|| async { self.api.clone().remove(request.clone()).await }).await?;
+            retry_while_unavailable(|| async { self.api.clone().remove(request.clone()).await })
+                .await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn clear(&self) -> Result<(), Status> {
+    pub(crate) async fn remove_npcs(&self) -> Result<(), Status> {
         let npcs = std::mem::take(&mut *self.npcs.lock().expect("no holder panics"));
         self.remove(&npcs).await
     }
 
     /// Answers the shots of this generator's bots, for as long as it is polled.
-    pub(crate) async fn referee(self, shared: Arc<Shared>) {
+    pub(crate) async fn answer_shots(self, context: Arc<BotContext>) {
         let mut request = WatchRequest {
             kinds: vec![EventKind::Action.into()],
             ..WatchRequest::default()
         };
         loop {
-            if let Ok(mut responses) = self
-                .api
-                .clone()
-                .watch(request.clone())
-                .await
-                .map(tonic::Response::into_inner)
-            {
+            if let Ok(response) = self.api.clone().watch(request.clone()).await {
+                let mut responses = response.into_inner();
                 while let Ok(Some(WatchResponse { events, cursor, .. })) = responses.message().await
                 {
                     request.cursor = cursor;
-                    let is_own = |id: u64| shared.ids.first_choice(id).is_some();
+                    let is_own = |id: u64| context.ids.first_choice(id).is_some();
                     for shot in events
                         .into_iter()
                         .filter(|event| is_own(event.character_id))
                     {
-                        tokio::spawn(answer(
+                        tokio::spawn(answer_shot(
                             self.api.clone(),
                             shot.character_id,
                             shot.action.unwrap_or_default(),
@@ -198,14 +196,16 @@ impl Backend {
     }
 }
 
-async fn answer(
+async fn answer_shot(
     mut api: GameServiceClient<Authorized>,
     shooter: u64,
     shot: Action,
 ) -> Result<(), Status> {
-    let verdict = settle(&mut api, shooter, &shot).await.unwrap_or("failed");
+    let result = resolve_shot(&mut api, shooter, &shot)
+        .await
+        .unwrap_or("failed");
     let message = Message {
-        payload: verdict.into(),
+        payload: result.into(),
         character_ids: vec![shooter],
         ..Message::default()
     };
@@ -215,10 +215,13 @@ async fn answer(
         bots_only: true,
         ..Default::default()
     };
-    api.send(request).await.map(drop)
+    api.send(request).await?;
+    Ok(())
 }
 
-async fn settle(
+/// Casts the shot in the world as the shooter saw it, and knocks back whoever is hit. Returns one
+/// of `SHOT_RESULTS`.
+async fn resolve_shot(
     api: &mut GameServiceClient<Authorized>,
     shooter: u64,
     shot: &Action,
@@ -280,6 +283,6 @@ async fn settle(
         bots_only: true,
         ..Default::default()
     })
-    .await
-    .map(|_| "hit")
+    .await?;
+    Ok("hit")
 }

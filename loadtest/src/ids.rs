@@ -1,13 +1,15 @@
-//! Which character each bot is. One whose id belongs to a real character takes another.
+//! This file assigns character ids to bots. A bot whose id belongs to a real character takes a
+//! substitute id.
 
-use crate::run::patiently;
+use crate::retry::retry_while_unavailable;
 use std::sync::atomic::{AtomicU64, Ordering};
 use throng_rpc::Authorized;
 use throng_rpc::v1::IssueTicketRequest;
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use tonic::{Code, Status};
 
-/// Far beyond any run's own ids, its NPCs' included. It is fixed, so that the next run finds the same bots again.
+/// Far beyond any run's own ids, its NPCs' included. It is fixed, so that the next run finds the
+/// same bots again.
 const SUBSTITUTE_STEP: u64 = 1 << 41;
 pub(crate) const MAX_SUBSTITUTES: usize = 16;
 
@@ -37,7 +39,7 @@ pub async fn bot_ticket(
             let request = request.clone();
             async move { api.issue_ticket(request).await }
         };
-        match patiently(ask).await {
+        match retry_while_unavailable(ask).await {
             Ok(response) => return Ok((request.character_id, response.into_inner().ticket.into())),
             Err(status) if status.code() == Code::AlreadyExists => {
                 request.character_id = substitute(request.character_id);
@@ -51,7 +53,7 @@ pub async fn bot_ticket(
 /// The ids under which this generator's bots have logged in.
 pub(crate) struct BotIds {
     first_character: u64,
-    /// By place in the whole run. 0 for a bot of another shard, or one that has not logged in.
+    /// By index in the whole run. 0 for a bot of another shard, or one that has not logged in.
     current: Vec<AtomicU64>,
 }
 
@@ -67,7 +69,8 @@ impl BotIds {
         self.current[bot].store(character, Ordering::Relaxed);
     }
 
-    /// The id that this bot asked for first. None if `character` is not one of them.
+    /// The id that the bot now called `character` asked for first. None if it is not one of this
+    /// generator's bots.
     pub(crate) fn first_choice(&self, character: u64) -> Option<u64> {
         let bot = character.wrapping_sub(self.first_character) % SUBSTITUTE_STEP;
         let current = self.current.get(usize::try_from(bot).ok()?)?;

@@ -1,38 +1,42 @@
-//! Bots: real predicting clients over real UDP, each with a simulated link, and the report of what they saw.
+//! The load tester runs bots against a cluster and reports what they measured. A bot is a real
+//! predicting client on a real UDP socket, behind a simulated link.
+//!
+//! One process is a "generator". [`run`] drives it: `logins` gets as many tickets as the [`Plan`]
+//! asks for, `workers` run each `bot` on its `network`, the bots record `stats`, and `report` adds
+//! those up. Several generators share a run by taking a [`Shard`] each.
 
 mod backend;
+mod behaviour;
 mod bot;
 mod capacity;
-mod cheat;
-mod crew;
-mod gun;
 mod ids;
-mod link;
-mod mailbox;
+mod logins;
+mod network;
+mod options;
+mod parse;
 mod plan;
+mod plan_file;
 mod report;
-mod roam;
-mod roster;
+mod retry;
 mod run;
-mod samples;
-mod scenario;
-mod servers;
-mod tally;
-mod threshold;
-mod traces;
-mod trail;
-mod wires;
-mod words;
-mod worker;
+mod server_usage;
+mod shard;
+mod stats;
+mod workers;
 
+pub use behaviour::area::Area;
+pub use behaviour::roamer::Roamer;
+pub use behaviour::scenario::Scenario;
 pub use capacity::find_capacity;
 pub use ids::bot_ticket;
-pub use link::{Link, LinkProfile, any_address_like};
+pub use network::link::{Link, LinkProfile};
+pub use network::sockets::any_address_like;
+pub use options::Options;
+pub use parse::{link_time, percentage};
 pub use plan::{MAX_BOTS, Plan};
-pub use report::{Progress, Report, comparison, html};
-pub use roam::{Area, Roamer};
-pub use roster::Shard;
-pub use run::{Options, run};
-pub use scenario::Scenario;
-pub use threshold::Threshold;
-pub use words::{link_time, percentage};
+pub use report::html::html;
+pub use report::schema::Report;
+pub use report::text::{Progress, comparison};
+pub use report::threshold::Threshold;
+pub use run::run;
+pub use shard::Shard;

@@ -1,28 +1,30 @@
-//! The course of a run: fetch the world, let the bots join, measure, and report.
+//! This file drives a run from start to end: fetch the world, let the bots join, measure, and
+//! report.
 
 use crate::backend::Backend;
-use crate::crew::Crew;
-use crate::roster::Roster;
-use crate::servers::{Census, detours};
-use crate::{Plan, Progress, Report, Scenario, Shard};
+use crate::behaviour::scenario::Scenario;
+use crate::logins::LoginScheduler;
+use crate::network::direct_addresses::DirectAddresses;
+use crate::options::Options;
+use crate::report::schema::{Part, Report};
+use crate::report::text::Progress;
+use crate::retry::retry_while_unavailable;
+use crate::server_usage::UsageSampler;
+use crate::workers::pool::WorkerPool;
 use anyhow::{anyhow, ensure};
-use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
-use throng_movement::{CustomModes, World};
+use throng_movement::World;
 use throng_rpc::cluster::operator_service_client::OperatorServiceClient;
 use throng_rpc::cluster::{ListMembersRequest, Member};
 use throng_rpc::v1::GetWorldRequest;
 use throng_rpc::v1::game_service_client::GameServiceClient;
-use throng_rpc::{Authorized, MAIN_WORLD, Tokens};
-use throng_runtime::Tracer;
+use throng_rpc::{Authorized, MAIN_WORLD};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tonic::{Code, Status};
+use tonic::Status;
 
-/// How long a cluster that is still starting is waited for.
-const UNAVAILABLE_PATIENCE: Duration = Duration::from_secs(6);
 /// How long the last bots have to join, once all have asked for their tickets.
 const JOIN_TIMEOUT_US: u64 = 15_000_000;
 const STEP: Duration = Duration::from_millis(10);
@@ -30,34 +32,7 @@ const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 /// Open files that the process needs besides its bots' sockets.
 const SPARE_FILES: u64 = 256;
 
-#[derive(Clone)]
-pub struct Options {
-    /// The director's API, as a URL or `host:port`.
-    pub api: String,
-    pub api_tokens: Tokens,
-    pub plan: Plan,
-    pub shard: Shard,
-    /// Measuring starts no sooner.
-    pub start_at: Option<SystemTime>,
-    /// The run's bots are this character and those that follow it.
-    pub first_character: u64,
-    /// Returning bots continue where they left, instead of being spread afresh.
-    pub keep_positions: bool,
-    /// Every bot has a name, as those of `game` always do.
-    pub has_names: bool,
-    /// How many NPCs walk about, and how many stand, over all shards.
-    pub npcs: usize,
-    pub idle_npcs: usize,
-    /// Bots reach gateways at their addresses inside the cluster.
-    pub is_direct: bool,
-    pub modes: CustomModes,
-    pub threads: NonZero<usize>,
-    pub tracer: Tracer,
-    /// Of moves.
-    pub traced_share: f64,
-}
-
-/// Plays until the plan is over or `stop`, on this thread and `options.threads` more.
+/// Plays until the plan is over or `stop` is cancelled, on this thread and `options.threads` more.
 pub fn run(
     options: &Options,
     stop: &CancellationToken,
@@ -86,8 +61,12 @@ pub fn run(
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let mut report = Report::of(options);
-    let named = |status: Status| {
+    let part = Part {
+        first_character: options.first_character,
+        shard: options.shard,
+    };
+    let mut report = Report::new(options.plan.describe(), part, bots, options.threads.get());
+    let explain_status = |status: Status| {
         anyhow!(
             "the API at {}: {}",
             options.api,
@@ -95,14 +74,14 @@ pub fn run(
         )
     };
     runtime
-        .block_on(conduct(options, stop, &mut report, show))
-        .map_err(|error| error.downcast().map_or_else(|other| other, named))?;
+        .block_on(run_async(options, stop, &mut report, show))
+        .map_err(|error| error.downcast().map_or_else(|other| other, explain_status))?;
     runtime.shutdown_background();
     report.judge(&options.plan.thresholds);
     Ok(report)
 }
 
-async fn conduct(
+async fn run_async(
     options: &Options,
     stop: &CancellationToken,
     report: &mut Report,
@@ -116,33 +95,28 @@ async fn conduct(
                 .get_world(GetWorldRequest { world: MAIN_WORLD })
                 .await
         };
-        let world =
-            throng_rpc::collect_world(patiently(open).await?.into_inner(), |part| part).await?;
-        Ok::<_, Status>((
-            world,
-            members
-                .list_members(ListMembersRequest {})
-                .await?
-                .into_inner()
-                .members,
-        ))
+        let parts = retry_while_unavailable(open).await?.into_inner();
+        let world = throng_rpc::collect_world(parts, |part| part).await?;
+        let listed = members.list_members(ListMembersRequest {}).await?;
+        Ok::<_, Status>((world, listed.into_inner().members))
     };
     let Some(((info, baked), members)) = stop.run_until_cancelled(download).await.transpose()?
     else {
         return Ok(());
     };
-    let mut crew = Crew::start(options, Arc::new(World::load_with(&baked, &options.modes)?))?;
+    let mut workers =
+        WorkerPool::start(options, Arc::new(World::load_with(&baked, &options.modes)?))?;
     drop(baked);
     report.begin(&info);
     let (sender, mut members) = watch::channel(members);
     members.mark_changed();
-    tokio::spawn(keep_listing(api.clone(), sender));
+    tokio::spawn(poll_members(api.clone(), sender));
 
-    let mut course = Course {
+    let mut runner = Runner {
         options,
-        crew: &crew,
+        workers: &workers,
         members,
-        census: Census::default(),
+        usage_sampler: UsageSampler::default(),
         sampled_at: Instant::now(),
         report,
     };
@@ -153,105 +127,109 @@ async fn conduct(
         .iter()
         .any(|group| group.scenario == Scenario::Game)
     {
-        tokio::spawn(backend.clone().referee(crew.shared.clone()));
+        tokio::spawn(backend.clone().answer_shots(workers.context.clone()));
     }
-    let mut roster = Roster::new(options, &crew, api, &info);
+    let mut logins = LoginScheduler::new(options, &workers, api, &info);
     let play = async {
-        backend.populate(options, &crew.shared.world, &info).await?;
-        let has_players = course.gather(&mut roster, &mut show).await?;
-        course.start_measuring(has_players);
+        backend
+            .spawn_npcs(options, &workers.context.world, &info)
+            .await?;
+        let has_players = runner.wait_for_joins(&mut logins, &mut show).await?;
+        runner.start_measuring(has_players);
         if has_players {
-            course.measure(&mut roster, &mut show).await
+            runner.measure(&mut logins, &mut show).await
         } else {
             Ok(())
         }
     };
     let played = stop.run_until_cancelled(play).await.unwrap_or(Ok(()));
-    course.sample();
-    drop(roster);
-    crew.finish()?;
-    report.end(crew.roll(), &crew.take_measures());
-    played.and(backend.clear().await.map_err(Into::into))
+    runner.sample();
+    drop(logins);
+    workers.finish()?;
+    report.end(workers.sessions(), &workers.take_measurements());
+    played.and(backend.remove_npcs().await.map_err(Into::into))
 }
 
-async fn keep_listing(api: Authorized, members: watch::Sender<Vec<Member>>) {
+async fn poll_members(api: Authorized, members: watch::Sender<Vec<Member>>) {
     let mut api = OperatorServiceClient::new(api);
     loop {
         sleep(SAMPLE_EVERY / 2).await;
         let answer = timeout(SAMPLE_EVERY, api.list_members(ListMembersRequest {})).await;
-        members.send_replace(
-            answer
-                .ok()
-                .and_then(Result::ok)
-                .map(|answer| answer.into_inner().members)
-                .unwrap_or_default(),
-        );
+        let listed = match answer {
+            Ok(Ok(response)) => response.into_inner().members,
+            _ => Vec::new(),
+        };
+        members.send_replace(listed);
     }
 }
 
-struct Course<'a> {
+/// The main thread's state while bots play.
+struct Runner<'a> {
     options: &'a Options,
-    crew: &'a Crew,
+    workers: &'a WorkerPool,
     /// Empty while the director does not answer.
     members: watch::Receiver<Vec<Member>>,
-    census: Census,
+    usage_sampler: UsageSampler,
     sampled_at: Instant,
     report: &'a mut Report,
 }
 
-impl Course<'_> {
-    /// Returns whether a second has passed, and been sampled.
-    async fn step(&mut self, roster: &mut Roster<'_>, bots: usize) -> anyhow::Result<bool> {
+impl Runner<'_> {
+    /// Moves towards `bots` bots and sleeps for one `STEP`. Returns whether it took a sample.
+    async fn step(&mut self, logins: &mut LoginScheduler<'_>, bots: usize) -> anyhow::Result<bool> {
         if self.options.is_direct
             && self.members.has_changed()?
             && !self.members.borrow_and_update().is_empty()
         {
-            self.crew.detour(&detours(&self.members.borrow()));
+            self.workers
+                .set_direct_addresses(&DirectAddresses::of(&self.members.borrow()));
         }
-        ensure!(!self.crew.has_failed(), "a thread of bots has stopped");
-        roster.keep(bots)?;
+        ensure!(!self.workers.has_failed(), "a thread of bots has stopped");
+        logins.update(bots)?;
         sleep(STEP).await;
-        Ok((self.sampled_at.elapsed() >= SAMPLE_EVERY)
-            .then(|| self.sample())
-            .is_some())
+        let is_sample_due = self.sampled_at.elapsed() >= SAMPLE_EVERY;
+        if is_sample_due {
+            self.sample();
+        }
+        Ok(is_sample_due)
     }
 
     fn sample(&mut self) {
-        let seconds = std::mem::replace(&mut self.sampled_at, Instant::now())
-            .elapsed()
-            .as_secs_f64();
-        let servers = self.census.read(&self.members.borrow(), seconds);
+        let now = Instant::now();
+        let seconds = (now - self.sampled_at).as_secs_f64();
+        self.sampled_at = now;
+        let servers = self.usage_sampler.read(&self.members.borrow(), seconds);
         self.report.sample(
             seconds,
-            self.crew.roll(),
-            &self.crew.take_measures(),
+            self.workers.sessions(),
+            &self.workers.take_measurements(),
             servers,
         );
     }
 
     /// Lets the bots that the plan starts with join. Returns false if none could.
-    async fn gather(
+    async fn wait_for_joins(
         &mut self,
-        roster: &mut Roster<'_>,
+        logins: &mut LoginScheduler<'_>,
         show: &mut impl FnMut(&Progress),
     ) -> anyhow::Result<bool> {
         loop {
             if self
-                .step(roster, self.options.plan.bots_at(Duration::ZERO))
+                .step(logins, self.options.plan.bots_at(Duration::ZERO))
                 .await?
             {
                 show(&Progress(self.report));
             }
-            let (roll, is_late) = (
-                self.crew.roll(),
-                self.crew.shared.now_us() > roster.last_join_us() + JOIN_TIMEOUT_US,
-            );
-            let has_players = roll.join_ms.count() > 0 || roster.wanted == 0;
+            let sessions = self.workers.sessions();
+            let is_late = self.workers.context.now_us() > logins.last_join_us() + JOIN_TIMEOUT_US;
+            let has_players = sessions.join_ms.count() > 0 || logins.wanted == 0;
             let is_time = self
                 .options
                 .start_at
                 .is_none_or(|at| at <= SystemTime::now());
-            if (is_late || roll.settled() >= roster.wanted as u64) && (is_time || !has_players) {
+            if (is_late || sessions.finished_logins() >= logins.wanted as u64)
+                && (is_time || !has_players)
+            {
                 return Ok(has_players);
             }
         }
@@ -264,36 +242,16 @@ impl Course<'_> {
 
     async fn measure(
         &mut self,
-        roster: &mut Roster<'_>,
+        logins: &mut LoginScheduler<'_>,
         show: &mut impl FnMut(&Progress),
     ) -> anyhow::Result<()> {
-        let (plan, started) = (&self.options.plan, Instant::now());
+        let plan = &self.options.plan;
+        let started = Instant::now();
         while started.elapsed() < plan.duration() {
-            if self.step(roster, plan.bots_at(started.elapsed())).await? {
+            if self.step(logins, plan.bots_at(started.elapsed())).await? {
                 show(&Progress(self.report));
             }
         }
         Ok(())
-    }
-}
-
-/// Repeats a call for a while if the cluster is not ready for it.
-pub(crate) async fn patiently<T, F: Future<Output = Result<T, Status>>>(
-    call: impl Fn() -> F,
-) -> Result<T, Status> {
-    let started = Instant::now();
-    loop {
-        match timeout(UNAVAILABLE_PATIENCE, call())
-            .await
-            .unwrap_or(Err(Status::unavailable("it does not answer")))
-        {
-            Err(status)
-                if status.code() == Code::Unavailable
-                    && started.elapsed() < UNAVAILABLE_PATIENCE =>
-            {
-                sleep(5 * STEP).await
-            }
-            result => return result,
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! A `throng dev` on free ports of loopback, with a flat floor.
+//! This file starts a `throng dev` with a flat floor, on free loopback ports.
 
 use anyhow::{Context, bail};
 use std::fs::{self, File};
@@ -16,12 +16,12 @@ const FLOOR: &str = "v -200 0 -200\nv -200 0 200\nv 200 0 200\nv 200 0 -200\nf 1
 const START_ATTEMPTS: u32 = 200;
 const START_PAUSE: Duration = Duration::from_millis(100);
 
-pub(crate) struct Dev {
+pub(crate) struct DevCluster {
     process: Child,
     folder: TempDir,
 }
 
-impl Dev {
+impl DevCluster {
     pub(crate) fn start(binary: &str) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir()?;
         let level = folder.path().join("floor.obj");
@@ -42,7 +42,7 @@ impl Dev {
         Ok(Self { process, folder })
     }
 
-    /// Waits until it issues tickets.
+    /// Waits until the cluster issues tickets.
     pub(crate) async fn connect(&self) -> anyhow::Result<Api> {
         let mut log = String::new();
         for _ in 0..START_ATTEMPTS {
@@ -73,7 +73,7 @@ impl Dev {
     }
 }
 
-impl Drop for Dev {
+impl Drop for DevCluster {
     fn drop(&mut self) {
         if let Err(error) = self.process.kill().and_then(|()| self.process.wait()) {
             eprintln!("cannot stop process {}: {error}", self.process.id());

@@ -1,18 +1,21 @@
-//! Measures rewound shots against a real `throng dev`, and prints a Markdown table. It takes a little over a minute.
+//! This example measures rewound shots against a real `throng dev`, and prints a Markdown table. It
+//! takes a little over a minute.
 //!
 //!     cargo build --release && cargo run --release --example rewind -- target/release/throng [SECONDS]
 //!
-//! Targets go to and fro over a zone border. For each smoothing mode, a shooter stands 20 m from their way and another
-//! 80 m. Each aims at the centre of what it draws, and a backend settles the shot as a game's would.
+//! Targets go to and fro over a zone border. For each smoothing mode, a shooter stands 20 m from
+//! their way and another 80 m. Each aims at the centre of what it draws, and a backend resolves the
+//! shot as a game's would.
 
+mod backend;
+mod cases;
 mod cluster;
 mod player;
-mod range;
-mod referee;
+mod shooting_range;
 
 use anyhow::{Context, ensure};
-use range::{DISTANCES_M, MODES, TARGETS, shooter_id};
-use referee::Scores;
+use backend::Scores;
+use cases::{DISTANCES_M, MODES, TARGETS, shooter_id};
 use std::time::Duration;
 
 const USAGE: &str = "usage: rewind PATH_OF_THRONG [SECONDS]";
@@ -25,16 +28,17 @@ async fn main() -> anyhow::Result<()> {
         .nth(2)
         .map_or(Ok(70), |text| text.parse())
         .context(USAGE)?;
-    let dev = cluster::Dev::start(&binary)?;
+    let dev = cluster::DevCluster::start(&binary)?;
     let mut api = dev.connect().await?;
-    let events = referee::watch(&mut api).await?;
-    let players = range::set_up(&mut api).await?;
-    let playing =
-        tokio::task::spawn_blocking(move || range::play(players, Duration::from_secs(seconds)));
+    let events = backend::watch(&mut api).await?;
+    let players = shooting_range::set_up(&mut api).await?;
+    let playing = tokio::task::spawn_blocking(move || {
+        shooting_range::play(players, Duration::from_secs(seconds))
+    });
     let mut scores = Scores::default();
     tokio::select! {
         played = playing => played??,
-        error = referee::settle_all(api, events, &mut scores) => return Err(error),
+        error = backend::resolve_shots(api, events, &mut scores) => return Err(error),
     }
     print_table(&scores)
 }

@@ -1,4 +1,5 @@
-//! A real client on a real socket, whose datagrams are held back to make a round trip of 100 ms.
+//! A player is a real client on a real socket, whose datagrams are delayed to make a round trip of
+//! 100 ms.
 
 use anyhow::bail;
 use std::collections::VecDeque;
@@ -32,7 +33,8 @@ impl Player {
         })
     }
 
-    /// Plays the network's part. Call it about every millisecond.
+    /// Sends the datagrams that are due, and queues those that have arrived. Call this about every
+    /// millisecond.
     pub(crate) fn carry_datagrams(&mut self, now_us: u64) -> anyhow::Result<()> {
         while let Some((_, to, datagram)) = self.up.pop_front_if(|(due_us, ..)| *due_us <= now_us) {
             self.socket.send_to(&datagram, to)?;

@@ -1,11 +1,12 @@
-//! A report's numbers by name, for thresholds and comparisons.
+//! Thresholds and comparisons look up a report's numbers by name, such as `ack_ms.p99`. This file
+//! lists those names and their values.
 
-use super::{Capacity, Cheating, Report};
-use crate::Threshold;
+use super::schema::Report;
+use crate::stats::counters::{Cheating, FALSE_POSITION, FAST_CLOCK, HONEST, SHOT_RESULTS};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-const REASONS: [&str; 8] = [
+const CORRECTION_REASONS: [&str; 8] = [
     "loss",
     "forced_update",
     "budget",
@@ -33,31 +34,35 @@ fn flatten(path: &str, value: &Value, keeps_empty: bool, figures: &mut BTreeMap<
             if keeps_empty || fields.get("count").is_none_or(|count| count != 0) =>
         {
             let separator = if path.is_empty() { "" } else { "." };
-            fields.iter().for_each(|(name, inner)| {
-                flatten(
-                    &[path, separator, name].concat(),
-                    inner,
-                    keeps_empty,
-                    figures,
-                )
-            });
+            for (name, inner) in fields {
+                let inner_path = [path, separator, name].concat();
+                flatten(&inner_path, inner, keeps_empty, figures);
+            }
         }
-        Value::Bool(truth) => _ = figures.insert(path.to_owned(), f64::from(*truth)),
-        other => figures.extend(other.as_f64().map(|number| (path.to_owned(), number))),
+        Value::Bool(truth) => {
+            figures.insert(path.to_owned(), f64::from(*truth));
+        }
+        other => {
+            if let Some(number) = other.as_f64() {
+                figures.insert(path.to_owned(), number);
+            }
+        }
     }
 }
 
 impl Report {
     fn flattened(&self, keeps_empty: bool) -> BTreeMap<String, f64> {
-        let labels = REASONS
-            .map(|reason| format!("corrections_by_reason.{reason}"))
-            .into_iter();
-        let labels =
-            labels.chain(crate::backend::VERDICTS.map(|verdict| format!("shots.{verdict}")));
-        let mut figures = labels
-            .chain(REFUSALS.map(|label| format!("refusals.{label}")))
-            .map(|name| (name, 0.0))
-            .collect();
+        // A label that never occurred is missing from the JSON, but counts as zero.
+        let mut figures = BTreeMap::new();
+        for reason in CORRECTION_REASONS {
+            figures.insert(format!("corrections_by_reason.{reason}"), 0.0);
+        }
+        for result in SHOT_RESULTS {
+            figures.insert(format!("shots.{result}"), 0.0);
+        }
+        for label in REFUSALS {
+            figures.insert(format!("refusals.{label}"), 0.0);
+        }
         flatten(
             "",
             &serde_json::to_value(self).expect("its keys are text"),
@@ -69,8 +74,8 @@ impl Report {
 
     /// Every name that a threshold may use.
     pub(crate) fn fields() -> Vec<String> {
-        let cheating = ["honest", "fast_clock", "false_position"]
-            .map(|trick| (trick.to_owned(), Cheating::default()))
+        let cheating = [HONEST, FAST_CLOCK, FALSE_POSITION]
+            .map(|kind| (kind.to_owned(), Cheating::default()))
             .into();
         Self {
             cheating,
@@ -85,60 +90,5 @@ impl Report {
         let mut figures = self.flattened(false);
         figures.retain(|name, _| self.servers.processes > 0 || !name.starts_with("servers."));
         figures
-    }
-
-    /// Judges the thresholds that it has already again, and these as well.
-    pub fn judge(&mut self, more: &[Threshold]) {
-        let old: Vec<Threshold> = self
-            .thresholds
-            .drain(..)
-            .filter_map(|verdict| verdict.threshold.parse().ok())
-            .collect();
-        for threshold in old.iter().chain(more) {
-            let verdict = threshold.judge(self);
-            if self
-                .thresholds
-                .iter()
-                .all(|other| other.threshold != verdict.threshold)
-            {
-                self.thresholds.push(verdict);
-            }
-        }
-    }
-
-    /// Whether every threshold held, and a search for capacity found any.
-    pub fn has_passed(&self) -> bool {
-        self.thresholds.iter().all(|verdict| verdict.held)
-            && !matches!(self.capacity, Some(Capacity { bots: 0, .. }))
-    }
-
-    pub fn has_players(&self) -> bool {
-        self.joins > 0
-    }
-
-    /// The commonest cause of a failed login or a disconnect.
-    pub fn main_failure(&self) -> Option<&str> {
-        self.failures
-            .iter()
-            .max_by_key(|(_, count)| **count)
-            .map(|(cause, _)| cause.as_str())
-    }
-
-    /// Why the run does not show that the cluster holds its bots.
-    pub(crate) fn faults(&self) -> Vec<String> {
-        let failed = self
-            .thresholds
-            .iter()
-            .filter(|verdict| !verdict.held)
-            .map(|verdict| verdict.threshold.clone());
-        let refused = (self.refused > 0).then(|| format!("{} logins failed", self.refused));
-        failed
-            .chain(refused)
-            .chain(
-                self.generator
-                    .is_bottleneck
-                    .then(|| "the generator fell behind".to_owned()),
-            )
-            .collect()
     }
 }

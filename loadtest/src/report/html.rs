@@ -1,8 +1,9 @@
-//! A report as one page that needs no other file and runs no script.
+//! This file renders a report as one HTML page that needs no other file and runs no script.
 
+use super::plot;
+use super::schema::Report;
 use super::text::short;
-use super::{Report, plot};
-use crate::samples::Samples;
+use crate::stats::samples::Samples;
 use std::time::{Duration, SystemTime};
 
 /// Each plot's title, and the names and timeline figures of its lines.
@@ -44,6 +45,7 @@ fn escape(text: &str) -> String {
         .replace('>', "&gt;")
 }
 
+/// A table without rows is left out altogether.
 fn table<Row: AsRef<[String]>>(
     title: &str,
     class: &str,
@@ -74,7 +76,10 @@ fn table<Row: AsRef<[String]>>(
     }
 }
 
-fn spread<const PER_UNIT: u32>(name: &str, samples: &Samples<PER_UNIT>) -> Option<Vec<String>> {
+fn percentile_row<const PER_UNIT: u32>(
+    name: &str,
+    samples: &Samples<PER_UNIT>,
+) -> Option<Vec<String>> {
     let figures = [0.5, 0.9, 0.99, 0.999, 1.0].map(|at| short(samples.at(at)));
     (samples.count() > 0).then(|| {
         [
@@ -94,16 +99,16 @@ fn tables(report: &Report, baseline: Option<&Report>) -> String {
             word.to_owned(),
         ]
     });
-    let spreads = [
-        spread("Move answered, ms", &report.ack_ms),
-        spread("Round trip, ms", &report.rtt_ms),
-        spread("Snapshot gap, ms", &report.snapshot_gap_ms),
-        spread("Join, ms", &report.join_ms),
-        spread("Shot settled, ms", &report.shot_ms),
-        spread("Proxy error, m", &report.proxy_error_m),
-        spread("Proxy delay, ms", &report.proxy_delay_ms),
-        spread("Zone tick, ms", &report.servers.tick_ms),
-        spread("Generator's lateness, ms", &report.generator.lateness_ms),
+    let percentiles = [
+        percentile_row("Move answered, ms", &report.ack_ms),
+        percentile_row("Round trip, ms", &report.rtt_ms),
+        percentile_row("Snapshot gap, ms", &report.snapshot_gap_ms),
+        percentile_row("Join, ms", &report.join_ms),
+        percentile_row("Shot settled, ms", &report.shot_ms),
+        percentile_row("Proxy error, m", &report.proxy_error_m),
+        percentile_row("Proxy delay, ms", &report.proxy_delay_ms),
+        percentile_row("Zone tick, ms", &report.servers.tick_ms),
+        percentile_row("Generator's lateness, ms", &report.generator.lateness_ms),
     ];
     let changes = baseline
         .map(|baseline| report.changes_from(baseline))
@@ -130,14 +135,14 @@ fn tables(report: &Report, baseline: Option<&Report>) -> String {
             "Percentiles",
             "numbers",
             &["", "Samples", "p50", "p90", "p99", "p99.9", "Max"],
-            spreads.into_iter().flatten(),
+            percentiles.into_iter().flatten(),
         ),
         table(
             "Totals",
             "words",
             &[],
             report
-                .facts()
+                .totals()
                 .into_iter()
                 .map(|(label, text)| [label.to_owned(), text]),
         ),
@@ -157,18 +162,17 @@ fn plots(report: &Report, baseline: Option<&Report>) -> String {
             &[],
         )
     });
-    // Along this axis, each unit adds a nine.
+    // Along this axis, each unit adds a nine to the percentile: 90%, 99%, 99.9%.
     let curve = |of: &Report| {
         (0..=80)
             .map(|step| f64::from(step) / 20.0)
             .map(|nines| [nines, of.ack_ms.at(1.0 - 0.1f64.powf(nines))])
             .collect()
     };
-    let curves = Vec::from_iter(
-        [("this run", Some(report)), ("baseline", baseline)]
-            .into_iter()
-            .filter_map(|(name, of)| Some((name, curve(of?)))),
-    );
+    let mut curves = vec![("this run", curve(report))];
+    if let Some(baseline) = baseline {
+        curves.push(("baseline", curve(baseline)));
+    }
     let marks = [
         (0.3, "50%"),
         (1.0, "90%"),

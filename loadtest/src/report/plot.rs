@@ -1,7 +1,8 @@
-//! Plots as inline SVG. They hold only numbers and our own labels.
+//! This file draws the HTML report's plots as inline SVG. They hold only numbers and fixed labels,
+//! so nothing needs escaping.
 
-use super::Track;
 use super::text::short;
+use crate::stats::counters::Track;
 use std::fmt::Write;
 
 const WIDTH: f64 = 400.0;
@@ -19,7 +20,7 @@ fn round_up(value: f64) -> f64 {
         * power
 }
 
-/// `marks` label the x axis. Without any, it is in seconds.
+/// Draws a line chart. `marks` label the x axis; without any, that axis is in seconds.
 pub(super) fn lines(
     title: &str,
     series: &[(&str, Vec<[f64; 2]>)],
@@ -32,20 +33,21 @@ pub(super) fn lines(
             .map(|point| point[axis])
             .fold(0.0, f64::max)
     };
-    let (right, top) = (largest(0).max(1.0), round_up(largest(1)));
+    let right = largest(0).max(1.0);
+    let top = round_up(largest(1));
     let mut svg = format!("<figure><figcaption>{title}");
-    for (index, (name, _)) in series.iter().enumerate().filter(|_| series.len() > 1) {
-        _ = write!(svg, "<span class='s{index}'>{name}</span>");
+    if series.len() > 1 {
+        for (index, (name, _)) in series.iter().enumerate() {
+            _ = write!(svg, "<span class='s{index}'>{name}</span>");
+        }
     }
     _ = write!(
         svg,
         "</figcaption><svg role='img' aria-label='{title}' viewBox='-44 -8 464 182'>"
     );
     for quarter in 0..=4 {
-        let (y, label) = (
-            HEIGHT * f64::from(4 - quarter) / 4.0,
-            format!("{:.4}", top * f64::from(quarter) / 4.0),
-        );
+        let y = HEIGHT * f64::from(4 - quarter) / 4.0;
+        let label = format!("{:.4}", top * f64::from(quarter) / 4.0);
         let label = label.trim_end_matches('0').trim_end_matches('.');
         _ = write!(
             svg,
@@ -83,7 +85,7 @@ pub(super) fn lines(
     svg + "</svg></figure>"
 }
 
-/// The bots from above, over the borders of zones.
+/// Draws the bots from above, over the borders of zones.
 pub(super) fn map(tracks: &[Track], zone_size_m: f64) -> String {
     let [[min_x, max_x], [min_z, max_z]] = [0, 2].map(|axis| {
         [f64::min, f64::max].map(|pick| {

@@ -1,6 +1,10 @@
-use super::*;
-use crate::tally::{Measures, Roll};
+//! These tests cover merging, warnings, HTML escaping and the timeline.
 
+use super::html::html;
+use super::schema::{Part, Report, Servers};
+use super::timeline::Timeline;
+use crate::shard::Shard;
+use crate::stats::counters::{Measurements, SessionStats};
 /// A shard of two that ran for two seconds, with one answer for each of `ack_ms`.
 fn shard(number: usize, ack_ms: std::ops::RangeInclusive<u64>, late_frames: u64) -> Report {
     let parts = vec![Part {
@@ -14,21 +18,23 @@ fn shard(number: usize, ack_ms: std::ops::RangeInclusive<u64>, late_frames: u64)
         started_unix_s: Some(100.0),
         ..Report::default()
     };
-    let mut measures = Measures {
+    let mut measurements = Measurements {
         moves: 600,
         played_us: 20_000_000,
         down_bytes: 1000 * number as u64,
         late_frames,
-        ..Measures::default()
+        ..Measurements::default()
     };
-    measures.lateness_ms.record_many(0, 600);
-    ack_ms.for_each(|ms| measures.ack_ms.record(ms * 1000));
-    let roll = Roll {
+    measurements.lateness_ms.record_many(0, 600);
+    for ms in ack_ms {
+        measurements.ack_ms.record(ms * 1000);
+    }
+    let sessions = SessionStats {
         playing: 10 * number as u64,
         failures: [("<script>".to_owned(), 1)].into(),
-        ..Roll::default()
+        ..SessionStats::default()
     };
-    report.sample(2.0, roll, &[measures], Servers::default());
+    report.sample(2.0, sessions, &[measurements], Servers::default());
     Report::from_json(serde_json::to_value(report).unwrap()).unwrap()
 }
 
@@ -92,14 +98,12 @@ fn text_from_a_report_stays_text_in_its_page() {
 fn a_long_run_keeps_few_points_and_its_worst_second() {
     let mut timeline = Timeline::default();
     for second in 0..10_000 {
-        timeline.push(
-            f64::from(second),
-            &Report {
-                duration_s: 1.0,
-                connected: u64::from(second == 4321),
-                ..Report::default()
-            },
-        );
+        let sample = Report {
+            duration_s: 1.0,
+            connected: u64::from(second == 4321),
+            ..Report::default()
+        };
+        timeline.push(f64::from(second), sample.timeline_point());
     }
     let series = timeline.series("connected");
     assert_eq!(

@@ -1,8 +1,9 @@
-//! A report in words: the progress line, the summary, and a comparison.
+//! This file renders a report as text: the progress line, the summary, and a comparison of two
+//! runs.
 
-use super::sums::ratio;
-use super::{Capacity, Report};
-use crate::cheat::Trick;
+use super::derived::ratio;
+use super::schema::{Capacity, Report};
+use crate::stats::counters::HONEST;
 use std::fmt::{self, Write};
 
 /// What two runs are compared by.
@@ -28,7 +29,7 @@ const COMPARED: [&str; 19] = [
     "generator.cores",
 ];
 
-/// To about three digits.
+/// Formats a number to about three digits.
 pub(super) fn short(number: f64) -> String {
     let digits = if number.fract() == 0.0 {
         0.0
@@ -54,31 +55,31 @@ impl Report {
 
     /// What a reader must know before believing the figures.
     pub(super) fn warnings(&self) -> Vec<String> {
-        let strains = self.generator.strains.join(", and ");
-        let strained = format!(
-            "The generator was the bottleneck: {strains}. Its delays are in these figures. Give it more cores, or use --shard."
-        );
+        let mut warnings = Vec::new();
+        if self.generator.is_bottleneck {
+            let reasons = self.generator.strains.join(", and ");
+            warnings.push(format!(
+                "The generator was the bottleneck: {reasons}. Its delays are in these figures. \
+                 Give it more cores, or use --shard."
+            ));
+        }
         let shards = self
             .parts
             .iter()
             .map(|part| part.shard.of)
             .max()
             .unwrap_or(1);
-        let partial = format!(
-            "This covers {} of the run's {shards} shards.",
-            self.parts.len()
-        );
-        [
-            (self.generator.is_bottleneck, strained),
-            (self.parts.len() < shards, partial),
-        ]
-        .into_iter()
-        .filter_map(|(applies, text)| applies.then_some(text))
-        .collect()
+        if self.parts.len() < shards {
+            warnings.push(format!(
+                "This covers {} of the run's {shards} shards.",
+                self.parts.len()
+            ));
+        }
+        warnings
     }
 
-    /// Labelled lines, but for the histograms.
-    pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
+    /// The summary's labelled lines, except for the histograms.
+    pub(super) fn totals(&self) -> Vec<(&'static str, String)> {
         let Self {
             moves,
             corrections,
@@ -90,40 +91,36 @@ impl Report {
             ..
         } = self;
         let percent = |count: u64| 100.0 * ratio(count as f64, *moves as f64);
-        let mut facts: Vec<_> = self
+        let mut lines: Vec<_> = self
             .failures
             .iter()
             .map(|(cause, bots)| ("failed", format!("{bots}: {cause}")))
             .collect();
-        facts.push((
+        lines.push((
             "logins",
             format!("{}, and {} refused", self.joins, self.refused),
         ));
-        facts.push((
+        lines.push((
             "moves",
             format!(
                 "{moves}, of which {corrections} corrected ({:.4}%)",
                 percent(*corrections)
             ),
         ));
-        facts.extend(
-            self.corrections_by_reason
-                .iter()
-                .map(|(reason, count)| ("", format!("{count} for {reason}"))),
-        );
-        facts.extend((percent(self.riding_moves) >= 1.0).then(|| {
-            (
-                "",
-                format!("{:.0}% on platforms", percent(self.riding_moves)),
-            )
-        }));
-        facts.push(("largest rollback", format!("{:.3} m", self.rollback_m_max)));
-        facts.push((
+        for (reason, count) in &self.corrections_by_reason {
+            lines.push(("", format!("{count} for {reason}")));
+        }
+        let riding_percent = percent(self.riding_moves);
+        if riding_percent >= 1.0 {
+            lines.push(("", format!("{riding_percent:.0}% on platforms")));
+        }
+        lines.push(("largest rollback", format!("{:.3} m", self.rollback_m_max)));
+        lines.push((
             "handoffs",
             format!("{handoffs}, with {resumes} resumes and {respawns} respawns"),
         ));
-        facts.push(("visible", format!("{:.1} each", self.visible_mean)));
-        facts.push((
+        lines.push(("visible", format!("{:.1} each", self.visible_mean)));
+        lines.push((
             "traffic per bot",
             format!(
                 "{:.2} kB/s down, {:.2} kB/s up",
@@ -131,27 +128,28 @@ impl Report {
                 self.up_bytes_per_s / 1e3
             ),
         ));
-        for (trick, cheating) in self
-            .cheating
-            .iter()
-            .filter(|(trick, _)| *trick != Trick::HONEST)
-        {
-            let (gain_percent, corrections) = (100.0 * cheating.gain, cheating.corrections);
-            facts.push((
-                "cheats",
-                format!("{trick} tried for +50% speed, got {gain_percent:+.1}%, and {corrections} corrections"),
-            ));
+        for (kind, cheating) in self.cheating.iter().filter(|(kind, _)| *kind != HONEST) {
+            let gain_percent = 100.0 * cheating.gain;
+            let corrections = cheating.corrections;
+            let text = format!(
+                "{kind} tried for +50% speed, got {gain_percent:+.1}%, \
+                 and {corrections} corrections"
+            );
+            lines.push(("cheats", text));
         }
         let shots: Vec<_> = self
             .shots
             .iter()
-            .map(|(verdict, count)| format!("{count} {verdict}"))
+            .map(|(result, count)| format!("{count} {result}"))
             .collect();
-        facts.extend((!shots.is_empty()).then(|| ("shots", shots.join(", "))));
+        if !shots.is_empty() {
+            lines.push(("shots", shots.join(", ")));
+        }
         if servers.processes > 0 {
-            let (cost_us, cores, memory_mb) =
-                (servers.us_per_player_s, servers.cores, servers.memory_mb);
-            facts.push((
+            let cost_us = servers.us_per_player_s;
+            let cores = servers.cores;
+            let memory_mb = servers.memory_mb;
+            lines.push((
                 "servers",
                 format!("{cost_us:.0} µs per player-second, {cores:.2} cores, {memory_mb:.0} MB"),
             ));
@@ -160,22 +158,24 @@ impl Report {
             "{:.2} cores on {} threads, {:.0} kB a bot",
             own.cores, own.threads, own.kb_per_bot
         );
-        let (rate, late, drops) = (own.packets_per_bot_s, own.late_frames, own.socket_drops);
-        facts.extend([
-            ("generator", load),
-            (
-                "",
-                format!("{rate:.1} packets/s a bot, {late} late frames, {drops} socket drops"),
-            ),
-        ]);
-        facts
+        let rate = own.packets_per_bot_s;
+        let late = own.late_frames;
+        let drops = own.socket_drops;
+        lines.push(("generator", load));
+        lines.push((
+            "",
+            format!("{rate:.1} packets/s a bot, {late} late frames, {drops} socket drops"),
+        ));
+        lines
     }
 
     /// Each figure's name, its value in `baseline` and here, and the change.
     pub(super) fn changes_from(&self, baseline: &Self) -> Vec<[String; 4]> {
-        let (before, after) = (baseline.figures(), self.figures());
+        let baseline_figures = baseline.figures();
+        let figures = self.figures();
         let row = |name: &str| {
-            let (before, after) = (*before.get(name)?, *after.get(name)?);
+            let before = *baseline_figures.get(name)?;
+            let after = *figures.get(name)?;
             let change = if before == 0.0 {
                 String::new()
             } else {
@@ -202,14 +202,14 @@ impl Capacity {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.warnings()
-            .iter()
-            .try_for_each(|warning| writeln!(out, "WARNING: {warning}"))?;
-        self.capacity
-            .iter()
-            .try_for_each(|capacity| writeln!(out, "{}", capacity.lines().join("\n  ")))?;
+        for warning in self.warnings() {
+            writeln!(out, "WARNING: {warning}")?;
+        }
+        if let Some(capacity) = &self.capacity {
+            writeln!(out, "{}", capacity.lines().join("\n  "))?;
+        }
         write!(out, "{}", self.headline())?;
-        let spreads = [
+        let histograms = [
             (
                 "move answered, ms",
                 self.ack_ms.count(),
@@ -247,20 +247,18 @@ impl fmt::Display for Report {
                 format!("{:.2}", self.servers.tick_ms),
             ),
         ];
-        let spreads = spreads
+        let histograms = histograms
             .into_iter()
             .filter_map(|(label, count, text)| (count > 0).then_some((label, text)));
-        self.facts()
-            .into_iter()
-            .chain(spreads)
-            .try_for_each(|(label, text)| write!(out, "\n  {label:<19}{text}"))?;
-        self.thresholds.iter().try_for_each(|verdict| {
-            let (word, value) = (
-                if verdict.held { "held" } else { "FAILED" },
-                verdict.value.map_or("not measured".into(), short),
-            );
-            write!(out, "\n{word:<7}{} ({value})", verdict.threshold)
-        })
+        for (label, text) in self.totals().into_iter().chain(histograms) {
+            write!(out, "\n  {label:<19}{text}")?;
+        }
+        for verdict in &self.thresholds {
+            let word = if verdict.held { "held" } else { "FAILED" };
+            let value = verdict.value.map_or("not measured".into(), short);
+            write!(out, "\n{word:<7}{} ({value})", verdict.threshold)?;
+        }
+        Ok(())
     }
 }
 
@@ -280,7 +278,7 @@ pub fn comparison(baseline: &Report, report: &Report) -> String {
     table
 }
 
-/// How a run stands.
+/// Displays as the one-line status of a run in progress.
 pub struct Progress<'a>(pub(crate) &'a Report);
 
 impl fmt::Display for Progress<'_> {

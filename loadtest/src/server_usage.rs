@@ -1,31 +1,19 @@
-//! Turns what a cluster's members say of themselves into the servers' side of a run.
+//! The usage sampler turns the counters that cluster members publish into the report's figures for
+//! the servers.
 
-use crate::report::Servers;
-use crate::wires::Detours;
+use crate::report::schema::Servers;
 use std::collections::BTreeMap;
 use throng_rpc::NodeId;
 use throng_rpc::cluster::Member;
 
-pub(crate) fn detours(members: &[Member]) -> Detours {
-    let mut detours = Detours::new();
-    for gateway in members {
-        let Ok(private) = gateway.private_address.parse() else {
-            continue;
-        };
-        let public = std::iter::once(&gateway.address).chain(&gateway.more_addresses);
-        detours.extend(public.filter_map(|address| Some([address.parse().ok()?, private])));
-    }
-    detours
-}
-
 #[derive(Default)]
-pub(crate) struct Census {
-    /// As each host last reported them.
+pub(crate) struct UsageSampler {
+    /// Each host's histogram of tick times at the last sample. It has eight buckets per doubling.
     ticks: BTreeMap<NodeId, Vec<u64>>,
 }
 
-impl Census {
-    /// The servers' side of the `seconds` since the last call.
+impl UsageSampler {
+    /// The servers' usage over the `seconds` since the last call.
     pub(crate) fn read(&mut self, members: &[Member], seconds: f64) -> Servers {
         let processes: BTreeMap<_, _> = members
             .iter()
@@ -55,7 +43,8 @@ impl Census {
             .iter()
             .map(|member| (member.id, member.ticks_by_time.clone()))
             .collect();
-        for (host, before) in std::mem::replace(&mut self.ticks, ticks) {
+        let previous = std::mem::replace(&mut self.ticks, ticks);
+        for (host, before) in previous {
             for (index, count) in self.ticks.get(&host).into_iter().flatten().enumerate() {
                 let new = count.saturating_sub(before.get(index).copied().unwrap_or(0));
                 servers
@@ -96,9 +85,9 @@ mod tests {
                 member(3, 2, 0, vec![]),
             ]
         };
-        let mut census = Census::default();
-        census.read(&cluster(vec![5; 80]), 1.0);
-        let servers = census.read(&cluster([vec![5; 80], vec![20]].concat()), 2.0);
+        let mut usage_sampler = UsageSampler::default();
+        usage_sampler.read(&cluster(vec![5; 80]), 1.0);
+        let servers = usage_sampler.read(&cluster([vec![5; 80], vec![20]].concat()), 2.0);
         assert_eq!(
             [
                 servers.cpu_seconds,

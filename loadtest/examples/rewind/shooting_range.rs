@@ -1,8 +1,8 @@
-//! The targets and the shooters: where they start, and what they do in each frame.
+//! This file places the targets and the shooters, and runs their frames.
 
+use crate::cases::{DISTANCES_M, MODES, TARGETS, Target, Volley, shooter_id};
 use crate::cluster::{Api, TOP_SPEED_M_S};
 use crate::player::Player;
-use crate::referee::Volley;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use throng_client::{Client, Input, Options, SmoothingMode, Vec3, World};
@@ -11,95 +11,19 @@ use throng_rpc::v1::{
     SpawnRequest, SteerRequest, Steering, Vector3, object,
 };
 
-pub(crate) const MODES: [SmoothingMode; 4] = [
-    SmoothingMode::Exponential,
-    SmoothingMode::Linear,
-    SmoothingMode::Buffered,
-    SmoothingMode::Off,
-];
-pub(crate) const DISTANCES_M: [u64; 2] = [20, 80];
-
 /// Targets turn this far to either side of the zone border at x = 0.
 const TURN_X_M: f64 = 45.0;
-/// They are shot at only this near to it, and so in steady motion.
+/// Targets are shot at only this near to the border, and so in steady motion.
 const WINDOW_X_M: f64 = 15.0;
 const LANE_Z_M: f64 = 20.0;
-/// Behind the lane, so that it is in nobody's line of fire.
-const DECK_Z_M: f64 = 17.0;
-const DECK_M_S: f64 = 5.0;
-const DECK_TURN_X_M: f64 = 40.0;
+/// The moving platform is behind the lane, so that it is in nobody's line of fire.
+const PLATFORM_Z_M: f64 = 17.0;
+const PLATFORM_M_S: f64 = 5.0;
+const PLATFORM_TURN_X_M: f64 = 40.0;
 const FRAME_US: u64 = 16_667;
 const RELOAD_US: u64 = 90_000;
 /// For logging in and getting up to speed.
 const WARM_UP_US: u64 = 4_000_000;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Target {
-    pub(crate) id: u64,
-    pub(crate) name: &'static str,
-    is_npc: bool,
-    speed_m_s: f64,
-    rides: bool,
-}
-
-pub(crate) const TARGETS: [Target; 8] = [
-    Target {
-        id: 1,
-        name: "Player, 6 m/s",
-        is_npc: false,
-        speed_m_s: 6.0,
-        rides: false,
-    },
-    Target {
-        id: 2,
-        name: "Player, 12 m/s",
-        is_npc: false,
-        speed_m_s: 12.0,
-        rides: false,
-    },
-    Target {
-        id: 3,
-        name: "NPC, 6 m/s",
-        is_npc: true,
-        speed_m_s: 6.0,
-        rides: false,
-    },
-    Target {
-        id: 4,
-        name: "NPC, 12 m/s",
-        is_npc: true,
-        speed_m_s: 12.0,
-        rides: false,
-    },
-    Target {
-        id: 5,
-        name: "Player standing on a 5 m/s platform",
-        is_npc: false,
-        speed_m_s: 0.0,
-        rides: true,
-    },
-    Target {
-        id: 6,
-        name: "Player, 6 m/s on that platform",
-        is_npc: false,
-        speed_m_s: 6.0,
-        rides: true,
-    },
-    Target {
-        id: 7,
-        name: "NPC standing on it",
-        is_npc: true,
-        speed_m_s: 0.0,
-        rides: true,
-    },
-    Target {
-        id: 8,
-        name: "NPC, 6 m/s on it",
-        is_npc: true,
-        speed_m_s: 6.0,
-        rides: true,
-    },
-];
 
 impl Target {
     fn place_at(&self, x: f64) -> Vector3 {
@@ -107,7 +31,7 @@ impl Target {
             Vector3 {
                 x,
                 y: 0.55,
-                z: DECK_Z_M,
+                z: PLATFORM_Z_M,
             }
         } else {
             Vector3 {
@@ -119,27 +43,21 @@ impl Target {
     }
 }
 
-/// `mode` is an index into [`MODES`].
-pub(crate) fn shooter_id(distance_m: u64, mode: usize) -> u64 {
-    distance_m + mode as u64
-}
-
 pub(crate) async fn set_up(api: &mut Api) -> anyhow::Result<Vec<Player>> {
     let parts = api
         .get_world(GetWorldRequest::default())
         .await?
         .into_inner();
-    let level = Arc::new(World::load(
-        &throng_rpc::collect_world(parts, |part| part).await?.1,
-    )?);
-    build_deck(api).await?;
+    let (_, baked) = throng_rpc::collect_world(parts, |part| part).await?;
+    let level = Arc::new(World::load(&baked)?);
+    build_platform(api).await?;
     let mut players = Vec::new();
     for target in TARGETS {
-        let start = target.place_at(-DECK_TURN_X_M);
+        let start = target.place_at(-PLATFORM_TURN_X_M);
         if target.is_npc {
             spawn(api, target, start).await?;
         } else {
-            players.push(admit(api, &level, target.id, start, SmoothingMode::Exponential).await?);
+            players.push(log_in(api, &level, target.id, start, SmoothingMode::Exponential).await?);
         }
     }
     for distance_m in DISTANCES_M {
@@ -149,20 +67,20 @@ pub(crate) async fn set_up(api: &mut Api) -> anyhow::Result<Vec<Player>> {
                 y: 0.05,
                 z: LANE_Z_M + distance_m as f64,
             };
-            players.push(admit(api, &level, shooter_id(distance_m, index), start, mode).await?);
+            players.push(log_in(api, &level, shooter_id(distance_m, index), start, mode).await?);
         }
     }
     Ok(players)
 }
 
-/// It is long enough to be under its walkers wherever it is on its way.
-async fn build_deck(api: &mut Api) -> anyhow::Result<()> {
+/// Builds the platform, long enough to stay under those who walk on it wherever it moves.
+async fn build_platform(api: &mut Api) -> anyhow::Result<()> {
     let centre = Vector3 {
-        x: -DECK_TURN_X_M,
+        x: -PLATFORM_TURN_X_M,
         y: 0.25,
-        z: DECK_Z_M,
+        z: PLATFORM_Z_M,
     };
-    let deck = Platform {
+    let platform = Platform {
         block: Some(Block {
             centre: Some(centre),
             size: Some(Vector3 {
@@ -173,16 +91,16 @@ async fn build_deck(api: &mut Api) -> anyhow::Result<()> {
             yaw_deg: 0.0,
         }),
         waypoints: vec![Vector3 {
-            x: DECK_TURN_X_M,
+            x: PLATFORM_TURN_X_M,
             ..centre
         }],
-        speed_m_s: DECK_M_S,
+        speed_m_s: PLATFORM_M_S,
         pause_s: 3.0,
         ..Platform::default()
     };
     let objects = vec![Object {
         object_id: 1,
-        kind: Some(object::Kind::Platform(deck)),
+        kind: Some(object::Kind::Platform(platform)),
     }];
     api.set_object(SetObjectRequest {
         objects,
@@ -223,7 +141,7 @@ async fn spawn(api: &mut Api, target: Target, start: Vector3) -> anyhow::Result<
     Ok(())
 }
 
-async fn admit(
+async fn log_in(
     api: &mut Api,
     level: &Arc<World>,
     id: u64,
@@ -242,8 +160,8 @@ async fn admit(
     Player::new(id, Client::new(level.clone(), &ticket, 0, &options)?)
 }
 
-/// One player's part: a target runs, and anybody else shoots.
-struct Part {
+/// Controls one player: a target runs, and anybody else shoots.
+struct Bot {
     player: Player,
     frame_at_us: u64,
     reloaded_at_us: u64,
@@ -251,43 +169,41 @@ struct Part {
     heading: f64,
 }
 
-impl Part {
+impl Bot {
     fn frame(&mut self, now_us: u64) -> anyhow::Result<()> {
-        if let Some(target) = TARGETS.iter().find(|target| target.id == self.player.id) {
-            if self
-                .player
-                .client
-                .owner()
-                .is_some_and(|owner| owner.feet.x * self.heading > TURN_X_M)
-            {
-                self.heading = -self.heading;
-            }
-            return self.player.frame(
-                now_us,
-                Input::towards(Vec3::X * self.heading * target.speed_m_s / TOP_SPEED_M_S),
-            );
+        match TARGETS.iter().find(|target| target.id == self.player.id) {
+            Some(target) => self.run(now_us, target.speed_m_s),
+            None => self.shoot(now_us),
         }
+    }
+
+    fn run(&mut self, now_us: u64, speed_m_s: f64) -> anyhow::Result<()> {
+        if let Some(owner) = self.player.client.owner()
+            && owner.feet.x * self.heading > TURN_X_M
+        {
+            self.heading = -self.heading;
+        }
+        let input = Input::towards(Vec3::X * self.heading * speed_m_s / TOP_SPEED_M_S);
+        self.player.frame(now_us, input)
+    }
+
+    fn shoot(&mut self, now_us: u64) -> anyhow::Result<()> {
         self.player.frame(now_us, Input::default())?;
-        if let Some(own) = self
-            .player
-            .client
-            .own_pose()
-            .filter(|_| now_us >= self.reloaded_at_us)
+        let client = &mut self.player.client;
+        if now_us >= self.reloaded_at_us
+            && let Some(own) = client.own_pose()
         {
             self.reloaded_at_us = now_us + RELOAD_US;
-            let drawn = self
-                .player
-                .client
+            let targets = client
                 .proxy_poses()
-                .filter(|pose| pose.feet.x.abs() < WINDOW_X_M);
-            let targets =
-                drawn.filter(|pose| TARGETS.iter().any(|target| target.id == pose.character));
+                .filter(|pose| pose.feet.x.abs() < WINDOW_X_M)
+                .filter(|pose| TARGETS.iter().any(|target| target.id == pose.character));
             let volley = Volley {
                 feet: own.feet,
                 targets: targets.map(|pose| (pose.character, pose.feet)).collect(),
             };
             if !volley.targets.is_empty() {
-                self.player.client.act(&serde_json::to_vec(&volley)?)?;
+                client.act(&serde_json::to_vec(&volley)?)?;
             }
         }
         Ok(())
@@ -296,9 +212,9 @@ impl Part {
 
 /// Runs everyone at 60 frames a second, each at a moment of its own.
 pub(crate) fn play(players: Vec<Player>, duration: Duration) -> anyhow::Result<()> {
-    let mut parts = Vec::new();
+    let mut bots = Vec::new();
     for (index, player) in (0..).zip(players) {
-        parts.push(Part {
+        bots.push(Bot {
             player,
             frame_at_us: index * 1300,
             reloaded_at_us: WARM_UP_US,
@@ -307,12 +223,12 @@ pub(crate) fn play(players: Vec<Player>, duration: Duration) -> anyhow::Result<(
     }
     let started = Instant::now();
     while started.elapsed() < duration {
-        for part in &mut parts {
+        for bot in &mut bots {
             let now_us = started.elapsed().as_micros() as u64;
-            part.player.carry_datagrams(now_us)?;
-            if now_us >= part.frame_at_us {
-                part.frame_at_us = now_us + FRAME_US - (now_us - part.frame_at_us) % FRAME_US;
-                part.frame(now_us)?;
+            bot.player.carry_datagrams(now_us)?;
+            if now_us >= bot.frame_at_us {
+                bot.frame_at_us = now_us + FRAME_US - (now_us - bot.frame_at_us) % FRAME_US;
+                bot.frame(now_us)?;
             }
         }
         std::thread::sleep(Duration::from_millis(1));

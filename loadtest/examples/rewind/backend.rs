@@ -1,9 +1,8 @@
-//! The game's backend: it settles each shot with the two fields of a `Rewind`, and keeps the scores.
+//! The game's backend resolves each shot with the two fields of a `Rewind`, and keeps the scores.
 
+use crate::cases::{DISTANCES_M, MODES, TARGETS, Volley, shooter_id};
 use crate::cluster::Api;
-use crate::range::{DISTANCES_M, MODES, TARGETS, shooter_id};
 use anyhow::{Context, anyhow};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use throng_client::Vec3;
 use throng_rpc::v1::query_request::Choice;
@@ -13,22 +12,15 @@ use throng_rpc::v1::{
 };
 use tonic::Streaming;
 
-/// Of a character of the usual size, from its feet.
+/// The centre of a character of the usual size, from its feet.
 const CENTRE: Vec3 = Vec3::new(0.0, 0.88, 0.0);
-
-/// An action's payload: one shot at each of some targets.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Volley {
-    pub(crate) feet: Vec3,
-    /// Each with where its feet were drawn.
-    pub(crate) targets: Vec<(u64, Vec3)>,
-}
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Score {
     pub(crate) shots: u32,
     pub(crate) hits: u32,
-    /// From where the target was drawn to where a rewound query finds it. Infinite if that finds nothing.
+    /// The distance from where the target was drawn to where a rewound query finds it. Infinite if
+    /// that finds nothing.
     pub(crate) largest_miss_m: f64,
 }
 
@@ -46,7 +38,7 @@ pub(crate) async fn watch(api: &mut Api) -> anyhow::Result<Streaming<WatchRespon
 }
 
 /// Returns only if something fails.
-pub(crate) async fn settle_all(
+pub(crate) async fn resolve_shots(
     mut api: Api,
     mut events: Streaming<WatchResponse>,
     scores: &mut Scores,
@@ -58,14 +50,14 @@ pub(crate) async fn settle_all(
             Err(status) => return status.into(),
         };
         for event in response.events {
-            if let Err(error) = settle(&mut api, event, scores).await {
+            if let Err(error) = resolve_volley(&mut api, event, scores).await {
                 return error;
             }
         }
     }
 }
 
-/// Passes through everyone but its target, since they share a lane.
+/// A ray that passes through everyone but its target, since they share a lane.
 fn ray(feet: Vec3, target: u64, drawn: Vec3) -> Sweep {
     let mut ignored_character_ids: Vec<_> = TARGETS
         .iter()
@@ -85,7 +77,7 @@ fn ray(feet: Vec3, target: u64, drawn: Vec3) -> Sweep {
     }
 }
 
-async fn settle(api: &mut Api, event: Event, scores: &mut Scores) -> anyhow::Result<()> {
+async fn resolve_volley(api: &mut Api, event: Event, scores: &mut Scores) -> anyhow::Result<()> {
     let action = event.action.context("an event has no action")?;
     let volley: Volley = serde_json::from_slice(&action.payload)?;
     let rewind = Some(Rewind {

@@ -1,18 +1,7 @@
-//! A simulated network between a bot and its gateway.
+//! A link simulates the delay and loss between a bot and its gateway.
 
-use crate::words::unknown;
+use crate::parse::unknown;
 use rand::{Rng, RngExt};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-
-/// What to bind a socket to, so that it gets a free port and can reach `peer`.
-pub fn any_address_like(peer: SocketAddr) -> SocketAddr {
-    let any: IpAddr = if peer.is_ipv4() {
-        Ipv4Addr::UNSPECIFIED.into()
-    } else {
-        Ipv6Addr::UNSPECIFIED.into()
-    };
-    (any, 0).into()
-}
 
 /// Jitter and loss apply to each direction on its own, so packets also overtake each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,12 +19,14 @@ impl LinkProfile {
         let mean_us = self.round_trip_us / 2;
         // No packet can be early by more than its whole delay, and the mean must hold.
         let jitter_us = self.jitter_us.min(mean_us);
-        (!rng.random_bool(self.loss))
-            .then(|| rng.random_range(mean_us - jitter_us..=mean_us + jitter_us))
+        if rng.random_bool(self.loss) {
+            return None;
+        }
+        Some(rng.random_range(mean_us - jitter_us..=mean_us + jitter_us))
     }
 }
 
-/// A profile, and spells in which nothing passes either way.
+/// A profile, plus bursts of loss during which nothing passes in either direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Link {
     pub profile: LinkProfile,
@@ -65,6 +56,7 @@ impl Link {
         }
     }
 
+    /// Looks up a preset, such as `wifi`.
     pub fn named(name: &str) -> Result<Self, String> {
         let plain = name
             .to_lowercase()
@@ -77,7 +69,8 @@ impl Link {
         found.ok_or_else(|| unknown("link", name, Self::PRESETS.map(|(name, _)| name)))
     }
 
-    /// As [`LinkProfile::delay_us`]. `burst_at_us` is when one bot's present or next burst starts, or 0 at first.
+    /// As [`LinkProfile::delay_us`]. `burst_at_us` is when one bot's present or next burst starts,
+    /// or 0 at first.
     pub(crate) fn delay_us(
         &self,
         now_us: u64,
@@ -86,13 +79,13 @@ impl Link {
     ) -> Option<u64> {
         if self.burst_every_us > 0 && (*burst_at_us == 0 || now_us >= *burst_at_us + self.burst_us)
         {
-            *burst_at_us = now_us
-                + 1
-                + (-(1.0 - rng.random::<f64>()).ln() * self.burst_every_us as f64) as u64;
+            // The waits between bursts are exponentially distributed.
+            let wait_us = -(1.0 - rng.random::<f64>()).ln() * self.burst_every_us as f64;
+            *burst_at_us = now_us + 1 + wait_us as u64;
         }
-        self.profile
-            .delay_us(rng)
-            .filter(|_| self.burst_every_us == 0 || now_us < *burst_at_us)
+        let delay_us = self.profile.delay_us(rng)?;
+        let is_in_burst = self.burst_every_us > 0 && now_us >= *burst_at_us;
+        (!is_in_burst).then_some(delay_us)
     }
 }
 
@@ -103,7 +96,8 @@ mod tests {
 
     #[test]
     fn bursts_lose_runs_of_packets() {
-        let (link, mut burst_at_us) = (Link::of([0, 0, 900, 100], 0.0), 0);
+        let link = Link::of([0, 0, 900, 100], 0.0);
+        let mut burst_at_us = 0;
         let mut rng = rand::rngs::SmallRng::seed_from_u64(1);
         let lost: Vec<_> = (0..2_000_000)
             .map(|ms| {

@@ -1,8 +1,9 @@
-//! Reads what waits on a bot's socket, and says how long each datagram has waited.
+//! The reader drains a bot's socket, and says how long each datagram has waited there.
 //!
-//! A bot reads once a frame, as a game does. Where the system stamps arrivals, that adds nothing to what it measures.
+//! A bot reads once a frame, as a game does. Where the operating system timestamps arrivals, that
+//! wait is kept out of the bot's measurements.
 
-pub(crate) use system::Mailbox;
+pub(crate) use system::DatagramReader;
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -18,12 +19,12 @@ mod system {
 
     const BATCH: usize = 4;
 
-    pub(crate) struct Mailbox {
+    pub(crate) struct DatagramReader {
         headers: MultiHeaders<SockaddrStorage>,
         buffers: [[u8; MAX_DATAGRAM_BYTES]; BATCH],
     }
 
-    impl Mailbox {
+    impl DatagramReader {
         pub(crate) fn new() -> Self {
             Self {
                 headers: MultiHeaders::preallocate(BATCH, Some(nix::cmsg_space!(TimeVal))),
@@ -31,18 +32,18 @@ mod system {
             }
         }
 
+        /// Turns on arrival timestamps.
         pub(crate) fn prepare(socket: &UdpSocket) -> io::Result<()> {
             Ok(setsockopt(socket, sockopt::ReceiveTimestamp, &true)?)
         }
 
         /// `take` gets each datagram's sender, its age in microseconds, and its bytes.
-        pub(crate) fn empty(
+        pub(crate) fn drain(
             &mut self,
             socket: &UdpSocket,
             mut take: impl FnMut(SocketAddr, u64, &[u8]),
         ) {
-            let mut count = BATCH;
-            while std::mem::take(&mut count) == BATCH {
+            loop {
                 let mut slices = self
                     .buffers
                     .each_mut()
@@ -60,7 +61,9 @@ mod system {
                     .elapsed()
                     .unwrap_or_default()
                     .as_micros() as u64;
-                for message in messages.inspect(|_| count += 1) {
+                let mut count = 0;
+                for message in messages {
+                    count += 1;
                     let address = message.address.expect("every datagram has a sender");
                     let v4 = address.as_sockaddr_in().map(|&v4| SocketAddr::from(v4));
                     let from = v4
@@ -74,6 +77,9 @@ mod system {
                     };
                     take(from, age_us, message.iovs().next().unwrap_or_default());
                 }
+                if count < BATCH {
+                    return;
+                }
             }
         }
     }
@@ -84,9 +90,9 @@ mod system {
     use std::net::{SocketAddr, UdpSocket};
     use throng_client::MAX_DATAGRAM_BYTES;
 
-    pub(crate) struct Mailbox([u8; MAX_DATAGRAM_BYTES]);
+    pub(crate) struct DatagramReader([u8; MAX_DATAGRAM_BYTES]);
 
-    impl Mailbox {
+    impl DatagramReader {
         pub(crate) fn new() -> Self {
             Self([0; _])
         }
@@ -95,7 +101,7 @@ mod system {
             Ok(())
         }
 
-        pub(crate) fn empty(
+        pub(crate) fn drain(
             &mut self,
             socket: &UdpSocket,
             mut take: impl FnMut(SocketAddr, u64, &[u8]),

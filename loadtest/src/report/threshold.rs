@@ -1,12 +1,12 @@
-//! Conditions on a report, such as `ack_ms.p99<100`.
+//! A threshold is a condition on a report, such as `ack_ms.p99<100`. Thresholds decide whether a
+//! run passed.
 
-use crate::Report;
-use crate::words::unknown;
-use serde::{Deserialize, Serialize};
+use super::schema::{Capacity, Report, Verdict};
+use crate::parse::unknown;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::str::FromStr;
 
-/// Each before any that begins it.
+/// They are tried in order, so `<=` must come before `<`.
 const COMPARISONS: [(&str, &[Ordering]); 5] = [
     ("<=", &[Less, Equal]),
     (">=", &[Greater, Equal]),
@@ -22,14 +22,6 @@ pub struct Threshold {
     limit: f64,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Verdict {
-    pub(crate) threshold: String,
-    /// None if nothing was measured, which fails.
-    pub(crate) value: Option<f64>,
-    pub(crate) held: bool,
-}
-
 impl FromStr for Threshold {
     type Err = String;
 
@@ -39,7 +31,8 @@ impl FromStr for Threshold {
             .find_map(|comparison| Some((text.split_once(comparison.0)?, comparison)));
         let ((field, limit), comparison) = parts
             .ok_or("write a field, one of < <= > >= ==, and a number, as in ack_ms.p99<100")?;
-        let (field, known) = (field.trim().to_lowercase(), Report::fields());
+        let field = field.trim().to_lowercase();
+        let known = Report::fields();
         if !known.contains(&field) {
             return Err(unknown("field", &field, known.iter().map(String::as_str)));
         }
@@ -71,6 +64,62 @@ impl Threshold {
             value,
             held,
         }
+    }
+}
+
+impl Report {
+    /// Judges the report's own thresholds again, and `more` as well.
+    pub fn judge(&mut self, more: &[Threshold]) {
+        let old: Vec<Threshold> = self
+            .thresholds
+            .drain(..)
+            .filter_map(|verdict| verdict.threshold.parse().ok())
+            .collect();
+        for threshold in old.iter().chain(more) {
+            let verdict = threshold.judge(self);
+            if self
+                .thresholds
+                .iter()
+                .all(|other| other.threshold != verdict.threshold)
+            {
+                self.thresholds.push(verdict);
+            }
+        }
+    }
+
+    /// Whether every threshold held, and a search for capacity found any.
+    pub fn has_passed(&self) -> bool {
+        self.thresholds.iter().all(|verdict| verdict.held)
+            && !matches!(self.capacity, Some(Capacity { bots: 0, .. }))
+    }
+
+    pub fn has_players(&self) -> bool {
+        self.joins > 0
+    }
+
+    /// The commonest cause of a failed login or a disconnect.
+    pub fn main_failure(&self) -> Option<&str> {
+        self.failures
+            .iter()
+            .max_by_key(|(_, count)| **count)
+            .map(|(cause, _)| cause.as_str())
+    }
+
+    /// Why the run does not show that the cluster holds its bots.
+    pub(crate) fn faults(&self) -> Vec<String> {
+        let mut faults: Vec<_> = self
+            .thresholds
+            .iter()
+            .filter(|verdict| !verdict.held)
+            .map(|verdict| verdict.threshold.clone())
+            .collect();
+        if self.refused > 0 {
+            faults.push(format!("{} logins failed", self.refused));
+        }
+        if self.generator.is_bottleneck {
+            faults.push("the generator fell behind".to_owned());
+        }
+        faults
     }
 }
 

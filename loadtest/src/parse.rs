@@ -1,4 +1,4 @@
-//! Reading what people type.
+//! These helpers parse values from flags and scenario files, and suggest names for misspellings.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub(crate) fn nearest<'a>(
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
-/// Says that `wrong` is no `kind`, and what may have been meant.
+/// The error message for a name that is not a known `kind`, with the likeliest right name.
 pub(crate) fn unknown<'a>(
     kind: &str,
     wrong: &str,
@@ -28,6 +28,7 @@ pub(crate) fn unknown<'a>(
     )
 }
 
+/// Parses a duration of a simulated link, such as `80ms`.
 pub fn link_time(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     if time <= Duration::from_secs(10) {
@@ -37,7 +38,7 @@ pub fn link_time(text: &str) -> Result<Duration, String> {
     }
 }
 
-/// As a share of 1.
+/// Parses a percentage such as `5%` into a share of 1.
 pub fn percentage(text: &str) -> Result<f64, &'static str> {
     let digits = text.strip_suffix('%').or((text == "0").then_some(text));
     let percent = digits

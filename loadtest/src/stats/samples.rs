@@ -1,4 +1,4 @@
-//! A histogram that can be written to a report, read back and merged.
+//! `Samples` is a histogram that can be written to a report, read back and merged.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,7 +12,7 @@ use std::fmt;
 const LARGEST: u64 = 1 << 40;
 const DIGITS: u8 = 3;
 
-/// Whole numbers to three digits, which are shown in units of `PER_UNIT`.
+/// Records whole numbers to three significant digits, and divides them by `PER_UNIT` for display.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Samples<const PER_UNIT: u32>(Histogram<u64>);
 
@@ -48,7 +48,7 @@ impl<const PER_UNIT: u32> Samples<PER_UNIT> {
         self.0.len()
     }
 
-    /// Zero without samples.
+    /// The value at `quantile`, or zero if there are no samples.
     pub(crate) fn at(&self, quantile: f64) -> f64 {
         if self.0.is_empty() {
             0.0
@@ -58,6 +58,7 @@ impl<const PER_UNIT: u32> Samples<PER_UNIT> {
     }
 }
 
+/// The JSON form. Only `hdr` is used when it is read back.
 #[derive(Deserialize, Serialize)]
 struct Written {
     count: u64,
@@ -73,10 +74,9 @@ struct Written {
 
 impl<const PER_UNIT: u32> Serialize for Samples<PER_UNIT> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ([p50, p90, p95, p99, p999, max], mut bytes) = (
-            [0.5, 0.9, 0.95, 0.99, 0.999, 1.0].map(|at| self.at(at)),
-            Vec::new(),
-        );
+        let [p50, p90, p95, p99, p999, max] =
+            [0.5, 0.9, 0.95, 0.99, 0.999, 1.0].map(|at| self.at(at));
+        let mut bytes = Vec::new();
         hdr::V2DeflateSerializer::new()
             .serialize(&self.0, &mut bytes)
             .map_err(serde::ser::Error::custom)?;
@@ -103,18 +103,17 @@ impl<'de, const PER_UNIT: u32> Deserialize<'de> for Samples<PER_UNIT> {
             .deserialize(&mut &bytes[..])
             .map_err(Error::custom)?;
         let mut samples = Self::default();
-        read.iter_recorded()
-            .for_each(|step| samples.record_many(step.value_iterated_to(), step.count_at_value()));
+        for step in read.iter_recorded() {
+            samples.record_many(step.value_iterated_to(), step.count_at_value());
+        }
         Ok(samples)
     }
 }
 
 impl<const PER_UNIT: u32> fmt::Display for Samples<PER_UNIT> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([p50, p99, max], digits) = (
-            [0.5, 0.99, 1.0].map(|at| self.at(at)),
-            out.precision().unwrap_or(0),
-        );
+        let [p50, p99, max] = [0.5, 0.99, 1.0].map(|at| self.at(at));
+        let digits = out.precision().unwrap_or(0);
         write!(
             out,
             "p50 {p50:.digits$}   p99 {p99:.digits$}   max {max:.digits$}"

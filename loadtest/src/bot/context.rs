@@ -1,0 +1,51 @@
+//! All bots of one generator share this context, across threads.
+
+use super::move_traces::TraceSettings;
+use super::position_history::{PositionHistories, PositionHistory};
+use crate::ids::BotIds;
+use crate::options::Options;
+use std::sync::{Arc, MutexGuard};
+use std::time::Instant;
+use throng_client::World;
+
+pub(crate) struct BotContext {
+    pub(crate) world: Arc<World>,
+    pub(crate) ids: BotIds,
+    pub(super) tracing: TraceSettings,
+    histories: PositionHistories,
+    started: Instant,
+}
+
+impl BotContext {
+    pub(crate) fn new(options: &Options, world: Arc<World>) -> Self {
+        let share = if options.tracer.is_exporting() {
+            options.traced_share
+        } else {
+            0.0
+        };
+        let tracing = TraceSettings {
+            tracer: options.tracer.clone(),
+            share,
+            started_unix_us: throng_runtime::now_us(),
+        };
+        let started = Instant::now();
+        let bots = options.plan.peak();
+        Self {
+            world,
+            ids: BotIds::new(options.first_character, bots),
+            tracing,
+            histories: PositionHistories::new(options.first_character, bots),
+            started,
+        }
+    }
+
+    /// None for a character that is not one of this generator's bots.
+    pub(super) fn history(&self, character: u64) -> Option<MutexGuard<'_, PositionHistory>> {
+        self.histories.of(self.ids.first_choice(character)?)
+    }
+
+    /// The run's clock, which starts at zero.
+    pub(crate) fn now_us(&self) -> u64 {
+        self.started.elapsed().as_micros() as u64
+    }
+}
