@@ -1,3 +1,5 @@
+//! `Bounds` is the axis-aligned bounding box that every query uses to reject distant geometry.
+
 use crate::Vec3;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +11,7 @@ pub struct Bounds {
 }
 
 impl Default for Bounds {
-    /// The box that holds nothing.
+    /// The empty box, which contains no point.
     fn default() -> Self {
         Self {
             min: Vec3::INFINITY,

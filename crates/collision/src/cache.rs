@@ -1,4 +1,4 @@
-//! The triangles around one character, and the queries that run on them.
+//! `Cache` keeps the triangles around one character. The sweep and overlap queries run on it.
 
 use crate::level::TriangleId;
 use crate::overlap::overlap;
@@ -6,20 +6,23 @@ use crate::sweep::Sweep;
 use crate::triangle::Triangle;
 use crate::{Bounds, Capsule, Hit, Level, Overlap, Vec3};
 
-/// How far a refill reaches beyond the query. More means rarer refills, but more triangles to skip in each query.
+/// How far a refill reaches beyond the query. A larger margin makes refills rarer, but leaves more
+/// triangles to skip in each query.
 const MARGIN: Vec3 = Vec3::new(1.25, 1.0, 1.25);
 
-/// Keep one per character and level, so that most queries never reach rapier.
+/// The triangles near recent queries. Keep one cache per character and level, so that most queries
+/// never reach rapier.
 #[derive(Clone, Default)]
 pub struct Cache {
     covered: Bounds,
-    /// Apart from the triangles, since a query reads all of these and few of those.
+    /// Each triangle's box. Stored separately, since a query reads every box but few triangles.
     boxes: Vec<Bounds>,
     triangles: Vec<(TriangleId, Triangle)>,
 }
 
 impl Cache {
-    /// Exactly the triangles whose boxes touch `bounds`, by id: the same sequence whatever was cached before.
+    /// Exactly the triangles whose boxes touch `bounds`, sorted by id, so the sequence is the same
+    /// whatever was cached before.
     fn near(&mut self, level: &Level, bounds: Bounds) -> impl Iterator<Item = &Triangle> {
         if !self.covered.contains(&bounds) {
             self.refill(level, bounds.grown(MARGIN));
@@ -34,9 +37,10 @@ impl Cache {
         self.covered = covered;
         self.triangles.clear();
         level.select(&covered, |id, corners| {
-            if Bounds::around(corners).touches(&covered) {
-                self.triangles
-                    .extend(Triangle::new(corners).map(|triangle| (id, triangle)));
+            if Bounds::around(corners).touches(&covered)
+                && let Some(triangle) = Triangle::new(corners)
+            {
+                self.triangles.push((id, triangle));
             }
         });
         self.triangles.sort_unstable_by_key(|&(id, _)| id);
@@ -60,9 +64,9 @@ impl Level {
         delta: Vec3,
     ) -> Option<Hit> {
         let mut sweep = Sweep::new(capsule, feet, delta)?;
-        cache
-            .near(self, capsule.swept_bounds(feet, delta))
-            .for_each(|triangle| sweep.triangle(triangle));
+        for triangle in cache.near(self, capsule.swept_bounds(feet, delta)) {
+            sweep.test_triangle(triangle);
+        }
         sweep.finish()
     }
 

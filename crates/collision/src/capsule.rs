@@ -1,3 +1,5 @@
+//! `Capsule` is a character's collision shape, with its tests against capsules and boxes.
+
 use crate::scalar::max;
 use crate::{Bounds, Vec3};
 use rapier3d::parry::query::{Ray, RayCast};
@@ -8,12 +10,12 @@ use rapier3d::prelude::Vector;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Capsule {
     pub radius_m: f64,
-    /// Caps included, so at least the radius.
+    /// Half the total height, caps included, so never less than the radius.
     pub half_height_m: f64,
 }
 
 impl Capsule {
-    /// From the centre to the centre of either cap.
+    /// The distance from the capsule's centre to the centre of either cap.
     pub(crate) fn half_axis_m(self) -> f64 {
         self.half_height_m - self.radius_m
     }
@@ -22,7 +24,8 @@ impl Capsule {
         feet + Vec3::Y * self.half_height_m
     }
 
-    /// How far along `direction`, a unit vector, it goes from `feet` before it touches `other`, and that one's normal.
+    /// Casts this capsule from `feet` along the unit vector `direction`. Returns the distance at
+    /// which it touches `other`, and the normal of `other` there.
     pub fn meets(
         self,
         feet: Vec3,
@@ -30,7 +33,8 @@ impl Capsule {
         other: Self,
         other_feet: Vec3,
     ) -> Option<(f64, Vec3)> {
-        // Two upright capsules meet where a ray meets their sum. The ray starts close by, since rapier works in `f32`.
+        // Two upright capsules meet where a ray meets their Minkowski sum. The ray starts close to
+        // the sum, since rapier works in `f32`.
         let sum = shape::Capsule::new_y(
             (self.half_axis_m() + other.half_axis_m()) as f32,
             (self.radius_m + other.radius_m) as f32,
@@ -47,19 +51,21 @@ impl Capsule {
         Some((skipped_m + f64::from(hit.time_of_impact), normal))
     }
 
-    /// Whether it touches an upright box around the origin that is grown by `margin_m` all round.
+    /// Whether the capsule is within `margin_m` of an upright box centred on the origin.
     pub fn touches(self, feet: Vec3, half_size: Vec3, margin_m: f64) -> bool {
         self.gap_m(feet, half_size) <= margin_m
     }
 
-    /// How far it is from an upright box around the origin. Not positive if it touches that.
+    /// The distance to an upright box centred on the origin. Zero or negative if they touch.
     pub fn gap_m(self, feet: Vec3, half_size: Vec3) -> f64 {
         let gap = self.centre(feet).abs() - half_size - Vec3::Y * self.half_axis_m();
         gap.max(Vec3::ZERO).length() - self.radius_m
     }
 
+    /// The box around the capsule while it moves from `feet` by `delta`.
     pub fn swept_bounds(self, feet: Vec3, delta: Vec3) -> Bounds {
-        let (from, to) = (self.centre(feet), self.centre(feet) + delta);
+        let from = self.centre(feet);
+        let to = self.centre(feet) + delta;
         let half_size = Vec3::new(self.radius_m, self.half_height_m, self.radius_m);
         Bounds {
             min: from.min(to),

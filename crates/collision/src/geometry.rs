@@ -1,4 +1,4 @@
-//! A level as plain data, the form in which it is baked.
+//! `Geometry` holds a level's meshes and terrains as plain data, the form in which they are baked.
 
 use crate::{Bounds, Vec3};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ pub struct Geometry {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mesh {
-    /// Vertices are relative to this, which keeps them precise far from the world's origin.
+    /// Vertices are relative to this point, which keeps them precise far from the world's origin.
     pub origin: Vec3,
     pub vertices: Vec<[f32; 3]>,
     pub triangles: Vec<[u32; 3]>,
@@ -28,7 +28,7 @@ pub struct Terrain {
     /// The spacing of samples along x and along z.
     pub cell_m: [f64; 2],
     pub samples_along_z: u32,
-    /// z runs fastest.
+    /// One height per sample, with z varying fastest.
     pub heights_m: Vec<f32>,
 }
 
@@ -66,7 +66,8 @@ impl Mesh {
             .extend((first + 2..self.vertices.len() as u32).map(|last| [first, last - 1, last]));
     }
 
-    /// Adds a box, or any shape that is a box deformed. Bits 0, 1 and 2 of a corner's index are its x, y and z.
+    /// Adds a box, or any shape that is a box deformed. Bits 0, 1 and 2 of a corner's index are its
+    /// x, y and z.
     pub fn push_block(&mut self, corners: [Vec3; 8]) {
         let first = self.vertices.len() as u32;
         self.vertices
@@ -148,6 +149,7 @@ impl Terrain {
     }
 }
 
+/// The position of one sample of a terrain. Columns run along x, and rows along z.
 pub(crate) fn terrain_sample(
     origin: Vec3,
     cell_m: [f64; 2],
@@ -164,10 +166,14 @@ pub(crate) fn terrain_sample(
 }
 
 impl Geometry {
-    /// Checks that it can be a level, and returns the box around it.
+    /// Checks that the geometry is valid for a level, and returns the box around it.
     pub fn checked_bounds(&self) -> Result<Bounds, GeometryError> {
-        self.meshes.iter().try_for_each(Mesh::check)?;
-        self.terrains.iter().try_for_each(Terrain::check)?;
+        for mesh in &self.meshes {
+            mesh.check()?;
+        }
+        for terrain in &self.terrains {
+            terrain.check()?;
+        }
         if self.terrains.is_empty() && self.meshes.iter().all(|mesh| mesh.triangles.is_empty()) {
             return Err(GeometryError::Empty);
         }
@@ -176,8 +182,12 @@ impl Geometry {
             .iter()
             .flat_map(|mesh| (0..mesh.vertices.len()).map(|i| mesh.vertex(i as u32)));
         let mut is_finite = true;
-        let points = vertices.chain(self.terrains.iter().flat_map(Terrain::samples));
-        let bounds = Bounds::around(points.inspect(|point| is_finite &= point.is_finite()));
+        let mut bounds = Bounds::default();
+        for point in vertices.chain(self.terrains.iter().flat_map(Terrain::samples)) {
+            is_finite &= point.is_finite();
+            bounds.min = bounds.min.min(point);
+            bounds.max = bounds.max.max(point);
+        }
         let reach_m = bounds.min.abs().max(bounds.max.abs()).max_element();
         if !is_finite {
             Err(GeometryError::NotFinite)

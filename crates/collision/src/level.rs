@@ -1,4 +1,4 @@
-//! The rapier world that holds a level, and the selection of triangles from it.
+//! `Level` stores geometry in rapier colliders, and selects the triangles near a query.
 
 use crate::geometry::terrain_sample;
 use crate::{Bounds, Geometry, GeometryError, Mesh, Terrain, Vec3};
@@ -9,25 +9,26 @@ use rapier3d::prelude::{
     QueryFilter, RigidBodySet, Vector,
 };
 
-/// rapier works in `f32`, whose steps reach 8 mm across the largest level. Asking it for this much more than is
-/// needed makes its answer a superset of the exact one.
+/// rapier works in `f32`, whose steps reach 8 mm across the largest level. Padding each query by
+/// this much makes rapier's answer a superset of the exact one.
 const SELECTION_PADDING_M: f64 = 0.05;
 
 /// Where a collider's `f32` data sits in the `f64` world.
 struct Placement {
     origin: Vec3,
-    /// Terrains only.
+    /// The spacing of a terrain's samples. Zero for a mesh.
     cell_m: [f64; 2],
 }
 
 /// Orders triangles: the collider's index, then the triangle's within it.
 pub(crate) type TriangleId = (u32, u32);
 
+/// Static geometry that is ready for queries.
 pub struct Level {
     broad_phase: BroadPhaseBvh,
     bodies: RigidBodySet,
     colliders: ColliderSet,
-    /// By each collider's user data.
+    /// Indexed by each collider's user data.
     placements: Vec<Placement>,
     terrains: Vec<ColliderHandle>,
     bounds: Bounds,
@@ -56,7 +57,8 @@ fn mesh_collider(mesh: Mesh) -> (ColliderBuilder, Placement) {
 }
 
 fn terrain_collider(terrain: Terrain) -> (ColliderBuilder, Placement) {
-    let (columns, rows) = (terrain.samples_along_x(), terrain.samples_along_z as usize);
+    let columns = terrain.samples_along_x();
+    let rows = terrain.samples_along_z as usize;
     let size = terrain_sample(Vec3::ZERO, terrain.cell_m, columns - 1, rows - 1, 0.0);
     // rapier's heightfields are centred.
     let collider = ColliderBuilder::heightfield(
@@ -93,14 +95,14 @@ impl Level {
         {
             let collider = collider.user_data(level.placements.len() as u128).build();
             let aabb = collider.compute_aabb();
-            let (is_terrain, handle) = (
-                collider.shape().as_heightfield().is_some(),
-                level.colliders.insert(collider),
-            );
+            let is_terrain = collider.shape().as_heightfield().is_some();
+            let handle = level.colliders.insert(collider);
             level
                 .broad_phase
                 .set_aabb(&IntegrationParameters::default(), handle, aabb);
-            level.terrains.extend(is_terrain.then_some(handle));
+            if is_terrain {
+                level.terrains.push(handle);
+            }
             level.placements.push(placement);
         }
         Ok(level)
@@ -110,17 +112,17 @@ impl Level {
         self.bounds
     }
 
-    /// True only if there is terrain below `point`. It needs no search, but may miss that which is close below.
+    /// True only if there is terrain below `point`. This needs no search, but may miss terrain that
+    /// is close below.
     pub fn is_well_over_terrain(&self, point: Vec3) -> bool {
         self.terrains.iter().any(|&handle| {
             let collider = &self.colliders[handle];
             let Placement { origin, cell_m } = self.placements[collider.user_data as usize];
             let terrain = collider.shape().as_heightfield().expect("it is a terrain");
-            let (offset, (rows, columns)) = (point - origin, terrain.num_cells_ij());
-            let (row, column) = (
-                (offset.z / cell_m[1]) as usize,
-                (offset.x / cell_m[0]) as usize,
-            );
+            let offset = point - origin;
+            let (rows, columns) = terrain.num_cells_ij();
+            let row = (offset.z / cell_m[1]) as usize;
+            let column = (offset.x / cell_m[0]) as usize;
             let is_below = |(down, right)| {
                 f64::from(terrain.heights()[(row + down, column + right)]) < offset.y
             };
@@ -134,13 +136,11 @@ impl Level {
 
     /// For drawing: at least the triangles that touch `bounds`, in no particular order.
     pub fn triangles(&self, bounds: &Bounds) -> Vec<[Vec3; 3]> {
-        let (mut found, reach) = (
-            Vec::new(),
-            Bounds {
-                min: bounds.min.max(self.bounds.min),
-                max: bounds.max.min(self.bounds.max),
-            },
-        );
+        let mut found = Vec::new();
+        let reach = Bounds {
+            min: bounds.min.max(self.bounds.min),
+            max: bounds.max.min(self.bounds.max),
+        };
         if bounds.touches(&self.bounds) {
             self.select(&reach, |_, corners| found.push(corners));
         }
@@ -188,7 +188,8 @@ impl Level {
                 };
                 for column in within(&near_columns, columns) {
                     for row in within(&near_rows, rows) {
-                        let (along_x, along_z) = (sample(column + 1, row), sample(column, row + 1));
+                        let along_x = sample(column + 1, row);
+                        let along_z = sample(column, row + 1);
                         let first = 2 * (column * rows + row) as u32;
                         visit((index, first), [sample(column, row), along_z, along_x]);
                         visit(

@@ -1,6 +1,8 @@
-//! A level and its queries. rapier3d holds the colliders and selects triangles; the sweep against them is exact `f64`.
+//! This crate answers collision queries against a level. rapier3d holds the colliders and selects
+//! nearby triangles, and the capsule sweep against those triangles is exact `f64`.
 //!
-//! Metres, Y up, right-handed. Triangles are two-sided. No result depends on the state of a [`Cache`].
+//! Units are metres, with Y up and right-handed axes. Triangles are two-sided. No result depends on
+//! the state of a [`Cache`].
 
 mod bounds;
 mod cache;

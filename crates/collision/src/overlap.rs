@@ -1,21 +1,22 @@
-//! How deep an upright capsule is in a triangle.
+//! The overlap test measures how deep an upright capsule penetrates a triangle.
 
 use crate::scalar::clamp;
 use crate::triangle::Triangle;
 use crate::{Capsule, Vec3};
 
-/// Anything shallower counts as touching.
+/// A shallower overlap counts as touching.
 const TOUCH_M: f64 = 1e-4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Overlap {
-    /// The way out; unit length.
+    /// The unit direction in which to push the capsule out.
     pub normal: Vec3,
     pub depth_m: f64,
 }
 
 pub(crate) fn overlap(capsule: Capsule, feet: Vec3, triangle: &Triangle) -> Option<Overlap> {
-    let (centre, half_axis_m) = (capsule.centre(feet), capsule.half_axis_m());
+    let centre = capsule.centre(feet);
+    let half_axis_m = capsule.half_axis_m();
     let from_corner = centre - triangle.corners[0];
     let face = triangle.normal_towards(from_corner);
     let nearest_cap = Vec3::Y
@@ -61,12 +62,13 @@ pub(crate) fn overlap(capsule: Capsule, feet: Vec3, triangle: &Triangle) -> Opti
     })
 }
 
-/// The shortest way from an edge to the vertical segment that reaches `half_axis_m` each way from the origin.
+/// The shortest vector from an edge to the capsule's axis, the vertical segment that reaches
+/// `half_axis_m` each way from the origin.
 fn edge_to_axis(from: Vec3, edge: Vec3, half_axis_m: f64) -> Vec3 {
-    let level_edge = edge.with_y(0.0);
-    let level_length_squared = level_edge.length_squared();
-    let along_to_line = if level_length_squared > 0.0 {
-        -from.dot(level_edge) / level_length_squared
+    let horizontal_edge = edge.with_y(0.0);
+    let horizontal_length_squared = horizontal_edge.length_squared();
+    let along_to_line = if horizontal_length_squared > 0.0 {
+        -from.dot(horizontal_edge) / horizontal_length_squared
     } else {
         0.0
     };

@@ -1,4 +1,5 @@
-//! Minimum and maximum that give the same bits everywhere. The standard ones may return either of two zeros.
+//! These `min`, `max` and `clamp` give the same bits on every platform. The standard ones may
+//! return either `0.0` or `-0.0` when given both.
 
 pub fn min(a: f64, b: f64) -> f64 {
     if b < a { b } else { a }

@@ -1,25 +1,29 @@
-//! The exact sweep of an upright capsule against triangles.
+//! `Sweep` finds the exact first contact of a moving upright capsule with triangles.
 //!
-//! Stretching a triangle along the capsule's axis makes a prism and turns the capsule into a ball. The ball's centre
-//! then meets a face, a cylinder round an edge or a sphere round a corner. All arithmetic is relative to the capsule's
-//! starting centre, so it is as precise far from the origin as near it.
+//! Stretching a triangle along the capsule's axis makes a prism and turns the capsule into a ball.
+//! The ball's centre then meets a face, a cylinder round an edge or a sphere round a corner. All
+//! arithmetic is relative to the capsule's starting centre, so it is as precise far from the origin
+//! as near it.
 
 use crate::scalar::{max, min};
 use crate::triangle::Triangle;
 use crate::{Capsule, Vec3};
 
-/// A path that would sink in by less than this is free, so that sliding along a wall does not catch on its seams.
+/// A path that would sink in by less than this is free, so that sliding along a wall does not catch
+/// on its seams.
 const GRAZE_M: f64 = 1e-7;
-/// Motion that closes on a surface by less than this is parallel to it, but for rounding.
+/// Motion that closes on a surface by less than this counts as parallel to the surface.
 const PARALLEL_M: f64 = 1e-9;
-/// Contacts this close together along the path are one, as when two faces share the edge that is hit.
+/// Contacts this close together along the path are merged, as when two faces share the edge that is
+/// hit.
 const TIE_M: f64 = 1e-6;
 /// Far more than any rounding, so that a quick rejection never changes a result.
 const REJECT_SLACK_M: f64 = 1e-3;
 
+/// The first contact of a sweep.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
-    /// The share of the move that is free.
+    /// The share of the move that is completed before the contact.
     pub fraction: f64,
     /// From the contact towards the capsule's axis; unit length.
     pub normal: Vec3,
@@ -35,8 +39,8 @@ pub(crate) struct Sweep {
     radius_m: f64,
     half_axis: Vec3,
     tie_fraction: f64,
-    level_length_m: f64,
-    /// Contacts later than this no longer matter.
+    horizontal_length_m: f64,
+    /// Contacts beyond this fraction of the move are ignored, since an earlier one was found.
     limit: f64,
     hit: Option<Hit>,
 }
@@ -51,7 +55,7 @@ impl Sweep {
             radius_m: capsule.radius_m,
             half_axis: Vec3::Y * capsule.half_axis_m(),
             tie_fraction: TIE_M / length_m,
-            level_length_m: delta.with_y(0.0).length(),
+            horizontal_length_m: delta.with_y(0.0).length(),
             limit: 1.0,
             hit: None,
         })
@@ -61,7 +65,7 @@ impl Sweep {
         self.hit
     }
 
-    pub(crate) fn triangle(&mut self, triangle: &Triangle) {
+    pub(crate) fn test_triangle(&mut self, triangle: &Triangle) {
         let from_corner = self.centre - triangle.corners[0];
         let normal = triangle.normal_towards(from_corner);
         let nearest_cap = if normal.y < 0.0 {
@@ -77,9 +81,10 @@ impl Sweep {
         if let Some(fraction) = self.reaches(normal, gap_m)
             && triangle.covers(&edges, nearest_cap + self.delta * fraction)
         {
-            return self.offer(triangle, fraction, normal);
+            self.add_contact(triangle, fraction, normal);
+            return;
         }
-        let reach_m = self.radius_m + self.level_length_m + REJECT_SLACK_M;
+        let reach_m = self.radius_m + self.horizontal_length_m + REJECT_SLACK_M;
         // Edges that pass well to one side, seen from above, need none of the divisions below.
         let is_aside = |from: Vec3, edge: Vec3| {
             let across = from.x * edge.z - from.z * edge.x;
@@ -89,12 +94,12 @@ impl Sweep {
             .into_iter()
             .filter(|&(from, edge)| !is_aside(from, edge))
         {
-            self.edge(triangle, from, edge, reach_m);
+            self.test_edge(triangle, from, edge, reach_m);
         }
     }
 
-    /// One edge stretched into a wall, with the corner that it starts from.
-    fn edge(&mut self, triangle: &Triangle, from: Vec3, edge: Vec3, reach_m: f64) {
+    /// Tests one edge, stretched vertically into a wall, and the corner that the edge starts from.
+    fn test_edge(&mut self, triangle: &Triangle, from: Vec3, edge: Vec3, reach_m: f64) {
         if let Some(across) = Vec3::new(edge.z, 0.0, -edge.x).try_normalize() {
             let normal = if across.dot(from) > 0.0 {
                 -across
@@ -106,55 +111,62 @@ impl Sweep {
                 return;
             }
             if let Some(fraction) = self.reaches(normal, gap_m) {
-                let (offset, level_edge) = (self.delta * fraction - from, edge.with_y(0.0));
-                let along = offset.dot(level_edge) / level_edge.length_squared();
+                let offset = self.delta * fraction - from;
+                let horizontal_edge = edge.with_y(0.0);
+                let along = offset.dot(horizontal_edge) / horizontal_edge.length_squared();
                 if (0.0..=1.0).contains(&along)
                     && (offset.y - edge.y * along).abs() <= self.half_axis.y
                 {
-                    return self.offer(triangle, fraction, normal);
+                    self.add_contact(triangle, fraction, normal);
+                    return;
                 }
             }
         }
         let is_corner_near = from.with_y(0.0).length_squared() <= reach_m * reach_m;
         if is_corner_near && self.half_axis.y > 0.0 {
-            self.cylinder(triangle, from - self.half_axis, self.half_axis * 2.0);
+            self.test_cylinder(triangle, from - self.half_axis, self.half_axis * 2.0);
         }
         let reach_y = self.radius_m + REJECT_SLACK_M;
         for end in [from - self.half_axis, from + self.half_axis] {
-            let [low, high] = [end.y + min(edge.y, 0.0), end.y + max(edge.y, 0.0)];
+            let low = end.y + min(edge.y, 0.0);
+            let high = end.y + max(edge.y, 0.0);
             if low > max(self.delta.y, 0.0) + reach_y || high < min(self.delta.y, 0.0) - reach_y {
                 continue;
             }
-            self.cylinder(triangle, end, edge);
+            self.test_cylinder(triangle, end, edge);
             if is_corner_near && let Some(fraction) = self.enters_ball(-end, self.delta) {
-                self.offer(triangle, fraction, self.delta * fraction - end);
+                self.add_contact(triangle, fraction, self.delta * fraction - end);
             }
         }
     }
 
-    fn cylinder(&mut self, triangle: &Triangle, from: Vec3, axis: Vec3) {
+    fn test_cylinder(&mut self, triangle: &Triangle, from: Vec3, axis: Vec3) {
         let per_length = axis / axis.length_squared();
-        let (start, pace) = (-from.dot(per_length), self.delta.dot(per_length));
-        let (offset, motion) = (-from - axis * start, self.delta - axis * pace);
+        let start = -from.dot(per_length);
+        let rate = self.delta.dot(per_length);
+        let offset = -from - axis * start;
+        let motion = self.delta - axis * rate;
         if let Some(fraction) = self.enters_ball(offset, motion)
-            && (0.0..=1.0).contains(&(start + pace * fraction))
+            && (0.0..=1.0).contains(&(start + rate * fraction))
         {
-            self.offer(triangle, fraction, offset + motion * fraction);
+            self.add_contact(triangle, fraction, offset + motion * fraction);
         }
     }
 
-    /// Whether the capsule, `gap_m` away from a plane, stays off it for as long as matters.
+    /// Whether the capsule, starting `gap_m` from a plane, stays off the plane up to `limit`.
     fn stays_clear(&self, normal: Vec3, gap_m: f64) -> bool {
         gap_m > -GRAZE_M && gap_m + normal.dot(self.delta) * self.limit > -GRAZE_M
     }
 
-    /// When the capsule touches a plane that it approaches. An overlap touches at once.
+    /// The fraction at which the capsule touches a plane that it approaches. Zero if they overlap
+    /// already.
     fn reaches(&self, normal: Vec3, gap_m: f64) -> Option<f64> {
         let closing_m = -normal.dot(self.delta);
         (closing_m > PARALLEL_M && gap_m >= -self.radius_m).then(|| max(gap_m, 0.0) / closing_m)
     }
 
-    /// When a point at `offset` that moves by `motion` comes within the capsule's radius of the origin.
+    /// The fraction at which a point at `offset`, moving by `motion`, comes within the capsule's
+    /// radius of the origin.
     fn enters_ball(&self, offset: Vec3, motion: Vec3) -> Option<f64> {
         let closing = -offset.dot(motion);
         let excess = offset.length_squared() - self.radius_m * self.radius_m;
@@ -164,7 +176,8 @@ impl Sweep {
             .then(|| max(excess, 0.0) / (closing + discriminant.sqrt()))
     }
 
-    fn offer(&mut self, triangle: &Triangle, fraction: f64, outward: Vec3) {
+    /// Keeps a contact if it is the earliest so far, or merges it with one that it ties with.
+    fn add_contact(&mut self, triangle: &Triangle, fraction: f64, outward: Vec3) {
         if fraction > self.limit {
             return;
         }

@@ -1,3 +1,5 @@
+//! These tests check sweeps and overlaps against parry, and that the cache changes no result.
+
 use crate::*;
 use parry3d_f64::math::{Pose, Vector};
 use parry3d_f64::query::{self, ShapeCastOptions};
@@ -22,7 +24,7 @@ fn level_of(mesh: Mesh) -> Level {
     .unwrap()
 }
 
-/// parry's view of the same case.
+/// The same triangle in parry, which gives the expected answers.
 struct Reference(shape::Triangle);
 
 impl Reference {
@@ -46,7 +48,8 @@ impl Reference {
     }
 
     fn cast(&self, feet: Vec3, delta: Vec3) -> Option<f64> {
-        let ((pose, capsule), delta) = (Self::capsule(feet), Vector::from_array(delta.to_array()));
+        let (pose, capsule) = Self::capsule(feet);
+        let delta = Vector::from_array(delta.to_array());
         let options = ShapeCastOptions::with_max_time_of_impact(1.0);
         let hit = query::cast_shapes(
             &pose,
@@ -62,7 +65,7 @@ impl Reference {
 }
 
 fn random_triangle(rng: &mut StdRng) -> (Level, Reference) {
-    // Half are snapped to a grid, so that level and vertical edges and faces come up.
+    // Half are snapped to a grid, so that horizontal and vertical edges and faces come up.
     let snap = rng.random_bool(0.5);
     loop {
         let mut mesh = Mesh::default();
@@ -80,7 +83,8 @@ fn random_triangle(rng: &mut StdRng) -> (Level, Reference) {
 
 #[test]
 fn the_sweep_agrees_with_parry() {
-    let (mut rng, mut hits) = (StdRng::seed_from_u64(1), 0);
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut hits = 0;
     for case in 0..20_000 {
         let (level, reference) = random_triangle(&mut rng);
         let feet = scatter(&mut rng, 2.0) - Vec3::Y * 0.88;
@@ -111,7 +115,8 @@ fn the_sweep_agrees_with_parry() {
 
 #[test]
 fn overlap_depth_agrees_with_parry() {
-    let (mut rng, mut overlaps) = (StdRng::seed_from_u64(2), 0);
+    let mut rng = StdRng::seed_from_u64(2);
+    let mut overlaps = 0;
     for case in 0..20_000 {
         let (level, reference) = random_triangle(&mut rng);
         let feet = scatter(&mut rng, 1.5) - Vec3::Y * 0.88;
@@ -165,16 +170,15 @@ fn a_warm_cache_a_cold_one_and_a_mesh_of_the_same_terrain_give_the_same_bits() {
     let mut rng = StdRng::seed_from_u64(3);
     for origin in [Vec3::ZERO, Vec3::new(-31_000.5, 20_000.0, 32_000.25)] {
         let (terrain, mesh) = rough_ground(&mut rng, origin);
-        let (level, twin) = (
-            Level::new(Geometry {
-                meshes: vec![],
-                terrains: vec![terrain],
-            })
-            .unwrap(),
-            level_of(mesh),
-        );
-        let (mut warm, mut feet, mut hits) =
-            (Cache::default(), origin + Vec3::new(10.0, 2.0, 9.0), 0);
+        let level = Level::new(Geometry {
+            meshes: vec![],
+            terrains: vec![terrain],
+        })
+        .unwrap();
+        let twin = level_of(mesh);
+        let mut warm = Cache::default();
+        let mut feet = origin + Vec3::new(10.0, 2.0, 9.0);
+        let mut hits = 0;
         for _ in 0..5000 {
             let target = origin
                 + Vec3::new(10.0, -1.0, 9.0)

@@ -1,3 +1,5 @@
+//! `Triangle` is a triangle with its normal, as the sweep, overlap and ray tests need it.
+
 use crate::Vec3;
 
 #[derive(Clone)]
@@ -8,7 +10,7 @@ pub(crate) struct Triangle {
 }
 
 impl Triangle {
-    /// None if it has no area.
+    /// None if the triangle has no area.
     pub(crate) fn new(corners @ [a, b, c]: [Vec3; 3]) -> Option<Self> {
         Some(Self {
             corners,
@@ -16,13 +18,11 @@ impl Triangle {
         })
     }
 
-    /// The start and the extent of each edge, seen from `origin`.
+    /// Each edge as its start, relative to `origin`, and the vector to its end.
     pub(crate) fn edges_from(&self, origin: Vec3) -> [(Vec3, Vec3); 3] {
-        let (a, b, c) = (
-            self.corners[0] - origin,
-            self.corners[1] - origin,
-            self.corners[2] - origin,
-        );
+        let a = self.corners[0] - origin;
+        let b = self.corners[1] - origin;
+        let c = self.corners[2] - origin;
         [(a, b - a), (b, c - b), (c, a - c)]
     }
 

@@ -1,9 +1,10 @@
-//! Whether a point is enclosed by triangles that face outward.
+//! The enclosure tests decide whether a point is inside triangles that face outward.
 //!
-//! The winding number is counted along rays: up by one where a ray leaves through the back of a face, and down by one
-//! where it enters through the front. A sum over the whole level would not do, since levels are not closed: an open
-//! floor takes a half off everything above it, and a room that faces inward cancels every pillar in it. So each ray
-//! asks only whether its count ever passes zero, and the rays vote.
+//! The winding number is counted along rays: up by one where a ray leaves through the back of a
+//! face, and down by one where it enters through the front. A sum over the whole level would not
+//! do, since levels are not closed: an open floor takes a half off everything above it, and a room
+//! that faces inward cancels every pillar in it. So each ray asks only whether its count ever
+//! passes zero, and the rays vote.
 
 use crate::scalar::min;
 use crate::triangle::Triangle;
@@ -11,26 +12,29 @@ use crate::{Bounds, Level, Vec3};
 
 /// Walls farther off than this enclose nothing.
 const REACH_M: f64 = 512.0;
-/// A ray goes in legs, so that each meets only the triangles along its way.
+/// A ray is cast in legs of this length, so that each leg selects only the triangles along its way.
 const LEG_M: f64 = 4.0;
-/// Of faces this close together the front counts first, so that a sheet with a face on each side encloses nothing.
+/// When two faces are this close together, the front-facing one counts first, so that a sheet with
+/// a face on each side encloses nothing.
 const COINCIDENT_M: f64 = 1e-3;
 /// A face whose normal is more upward than this is ground.
 const GROUND_NORMAL_Y: f64 = 0.5;
-const LEVEL_RAYS: u32 = 32;
+const HORIZONTAL_RAYS: u32 = 32;
 const UPWARD_RAYS: u32 = 8;
-/// Level rays rise a little, so that none runs along the top of a box.
-const LEVEL_RISE: f64 = 1e-4;
-/// The cosine and the sine of the golden angle, by which any number of rays spread evenly and miss the axes.
+/// Horizontal rays rise a little, so that none runs along the top of a box.
+const HORIZONTAL_RISE: f64 = 1e-4;
+/// The cosine and sine of the golden angle. Turning by it spreads any number of rays evenly, and
+/// misses the axes.
 const TURN: [f64; 2] = [-0.737_368_878_078_319_7, 0.675_490_294_261_523_8];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Outcome {
-    /// It left more solids than it had entered.
+    /// The ray left more solids than it had entered, so it started inside one.
     Leaves,
-    /// It ran into rising ground first. That says nothing, since a building need have no walls below the ground.
+    /// The ray ran into rising ground first. That proves nothing, since a building need have no
+    /// walls below the ground.
     MeetsGround,
-    /// It met faces, but left nothing that it started in.
+    /// The ray met faces, but did not start inside any solid.
     Passes,
     MeetsNothing,
 }
@@ -54,8 +58,8 @@ fn upward_rays() -> impl Iterator<Item = Vec3> {
     fan(UPWARD_RAYS, 2.0)
 }
 
-fn level_rays() -> impl Iterator<Item = Vec3> {
-    fan(LEVEL_RAYS, LEVEL_RISE)
+fn horizontal_rays() -> impl Iterator<Item = Vec3> {
+    fan(HORIZONTAL_RAYS, HORIZONTAL_RISE)
 }
 
 fn crossing(triangle: &Triangle, from: Vec3, direction: Vec3) -> Option<Crossing> {
@@ -81,49 +85,51 @@ fn crossing(triangle: &Triangle, from: Vec3, direction: Vec3) -> Option<Crossing
 }
 
 impl Level {
-    /// Whether faces that look outward surround `point` and something covers it. They need no bottom, and may have
-    /// small gaps. A room whose faces look inward encloses nothing, and neither does one with thick walls.
+    /// Whether outward-facing faces surround `point` and something covers it. The enclosure needs
+    /// no bottom, and may have small gaps. A room whose faces look inward encloses nothing, and
+    /// neither does a room with thick walls.
     pub fn encloses(&self, point: Vec3) -> bool {
         if !self.bounds().contains(&Bounds::around([point])) {
             return false;
         }
         let mut open_to_sky =
-            upward_rays().filter(|&ray| self.follow(point, ray) == Outcome::MeetsNothing);
+            upward_rays().filter(|&ray| self.cast_ray(point, ray) == Outcome::MeetsNothing);
         if open_to_sky.nth(UPWARD_RAYS as usize / 4).is_some() {
             return false;
         }
         let mut leaving = 0;
         let mut dissenting = 0;
-        for ray in level_rays() {
-            match self.follow(point, ray) {
+        for ray in horizontal_rays() {
+            match self.cast_ray(point, ray) {
                 Outcome::Leaves => leaving += 1,
                 Outcome::MeetsGround => {}
                 Outcome::Passes | Outcome::MeetsNothing => dissenting += 1,
             }
-            if dissenting > LEVEL_RAYS / 8 {
+            if dissenting > HORIZONTAL_RAYS / 8 {
                 return false;
             }
         }
-        leaving >= LEVEL_RAYS / 4 && leaving >= 7 * dissenting
+        leaving >= HORIZONTAL_RAYS / 4 && leaving >= 7 * dissenting
     }
 
-    /// Whether faces that look outward surround and cover `point` with no gap. Where they do not, it costs about one ray.
+    /// Whether outward-facing faces surround and cover `point` with no gap. A negative answer costs
+    /// about one ray.
     pub fn seals(&self, point: Vec3) -> bool {
         self.bounds().contains(&Bounds::around([point]))
             && upward_rays()
-                .chain(level_rays())
-                .all(|ray| self.follow(point, ray) == Outcome::Leaves)
+                .chain(horizontal_rays())
+                .all(|ray| self.cast_ray(point, ray) == Outcome::Leaves)
     }
 
     /// Whether `point` is under a face that looks up, with nothing at all below it.
     pub fn buries(&self, point: Vec3) -> bool {
         let up = Vec3::new(TURN[0], 1000.0, TURN[1]).normalize();
-        self.follow(point, up) == Outcome::Leaves
-            && self.follow(point, -up) == Outcome::MeetsNothing
+        self.cast_ray(point, up) == Outcome::Leaves
+            && self.cast_ray(point, -up) == Outcome::MeetsNothing
     }
 
-    /// No component of `direction` may be zero.
-    fn follow(&self, from: Vec3, direction: Vec3) -> Outcome {
+    /// Casts one ray and counts its crossings. No component of `direction` may be zero.
+    fn cast_ray(&self, from: Vec3, direction: Vec3) -> Outcome {
         let Bounds {
             min: least,
             max: greatest,
@@ -140,10 +146,12 @@ impl Level {
                 Bounds::around([from + direction * leg_m.start, from + direction * leg_m.end]);
             let leg = leg.grown(Vec3::splat(2.0 * COINCIDENT_M));
             self.select(&leg, |_, corners| {
-                if Bounds::around(corners).touches(&leg) {
-                    let found = Triangle::new(corners)
-                        .and_then(|triangle| crossing(&triangle, from, direction));
-                    crossings.extend(found.filter(|found| leg_m.contains(&found.distance_m)));
+                if Bounds::around(corners).touches(&leg)
+                    && let Some(triangle) = Triangle::new(corners)
+                    && let Some(found) = crossing(&triangle, from, direction)
+                    && leg_m.contains(&found.distance_m)
+                {
+                    crossings.push(found);
                 }
             });
             let order = |found: &Crossing| {
