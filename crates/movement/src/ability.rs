@@ -1,20 +1,24 @@
-//! Abilities: what the spare move flags do. Owner and authority both run them, so they are predicted and enforced.
+//! Abilities, such as a sprint or a dash, are bound to the spare input flags. The owner and the
+//! authority both run them, so they are predicted and enforced.
 
 use crate::{Influence, InfluenceKind, Input, Rules, Source, State, Vec3};
 
-/// Under the game's own root motion, unless that asks for less.
+/// A dash yields to the game's own root motion, unless the game gives that a lower priority.
 const DASH_PRIORITY: u8 = 64;
+/// The influence key of the ability on spare flag 0. The other five flags take the keys above.
 pub(crate) const FIRST_ABILITY_KEY: u32 = u32::MAX - 5;
 
 impl State {
-    /// Starts the abilities whose flags are newly set. Returns what the held ones multiply the speed limit by.
+    /// Starts the abilities whose flags are newly set. Returns the factor by which the held
+    /// abilities multiply the speed limit.
     pub(crate) fn use_abilities(&mut self, rules: &Rules, input: Input, duration_us: u32) -> f64 {
         let is_rooted = self
             .influences()
             .any(|(influence, _)| influence.kind == InfluenceKind::SpeedScale(0.0));
         let mut speed_scale = 1.0;
         for ability in rules.abilities.values() {
-            let (flag, slot) = (Input::spare(ability.flag), usize::from(ability.flag));
+            let flag = Input::spare(ability.flag);
+            let slot = usize::from(ability.flag);
             if input.has(flag) {
                 speed_scale *= ability.speed_scale;
             }
@@ -49,7 +53,8 @@ impl State {
                     self.cooldowns_us[slot] = cooldown_us;
                 }
             }
-            // Simulated time is what the time budget limits, so a fast clock cannot shorten this.
+            // Cooldowns run on simulated time, which the time budget limits, so a fast client clock
+            // cannot shorten them.
             self.cooldowns_us[slot] = self.cooldowns_us[slot].saturating_sub(duration_us);
         }
         speed_scale

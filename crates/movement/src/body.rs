@@ -1,27 +1,33 @@
-//! A character's capsule in the level, for the length of one step.
+//! `Body` is a character's capsule in the world, for the length of one step.
+//!
+//! This file has the basic moves: sweep, slide and push out. The files for walking, falling and the
+//! other parts of a step add their own methods to `Body`.
 
+use crate::effect::VelocityRequest;
 use crate::slide::{Contacts, MAX_CONTACTS};
 use crate::surroundings::{Hit, Surroundings};
-use crate::velocity::Request;
 use crate::{Cache, Footing, Mode, State, StepEvents, Tunables, Vec3, World};
 use throng_collision::Capsule;
 
 const MAX_PUSHES: usize = 16;
 
 pub(crate) struct Body<'a> {
-    pub(crate) around: Surroundings<'a>,
+    pub(crate) surroundings: Surroundings<'a>,
     pub(crate) tunables: &'a Tunables,
     pub(crate) capsule: Capsule,
     pub(crate) state: &'a mut State,
     pub(crate) events: StepEvents,
+    /// True for another player's character, which is only extrapolated between snapshots.
     pub(crate) is_proxy: bool,
     /// What abilities and influences multiply the speed limit by.
     pub(crate) speed_scale: f64,
     /// The velocity that root motion dictates.
-    pub(crate) replaced: Option<Vec3>,
-    pub(crate) request: Option<Request>,
-    /// Platforms move first. What they have pushed a character off the ground, spread over the move, is taken off its
-    /// own motion, or it would go that way twice.
+    pub(crate) root_motion: Option<Vec3>,
+    /// The velocity that path following asks for, in place of the input.
+    pub(crate) request: Option<VelocityRequest>,
+    /// Platforms move before the character does. This is how far they have pushed an airborne
+    /// character, divided by the move's duration. It is subtracted from the character's own motion,
+    /// which would otherwise cover that distance twice.
     pub(crate) head_start_m_s: Vec3,
 }
 
@@ -29,20 +35,20 @@ impl<'a> Body<'a> {
     pub(crate) fn new(world: &'a World, cache: &'a mut Cache, state: &'a mut State) -> Self {
         let tunables = world.tunables(state.profile);
         Self {
-            around: Surroundings::new(world, cache, state.time_us),
+            surroundings: Surroundings::new(world, cache, state.time_us),
             tunables,
             capsule: tunables.capsule(state.is_crouched),
             state,
             events: StepEvents::default(),
             is_proxy: false,
             speed_scale: 1.0,
-            replaced: None,
+            root_motion: None,
             request: None,
             head_start_m_s: Vec3::ZERO,
         }
     }
 
-    /// Changes to any mode but walking. A walker takes its platform's velocity with it.
+    /// Changes to any mode but walking. A walker inherits its platform's velocity.
     pub(crate) fn enter(&mut self, mode: Mode) {
         if self.state.mode == Mode::Walking {
             self.state.velocity += self.platform_velocity();
@@ -50,12 +56,15 @@ impl<'a> Body<'a> {
         if mode == Mode::None {
             self.state.velocity = Vec3::ZERO;
         }
-        self.state.platform.take_if(|_| mode != Mode::Falling);
-        (self.state.mode, self.state.footing) = (mode, Footing::default());
+        if mode != Mode::Falling {
+            self.state.platform = None;
+        }
+        self.state.mode = mode;
+        self.state.footing = Footing::default();
     }
 
     pub(crate) fn sweep_shape(&mut self, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Hit> {
-        self.around.sweep(capsule, feet, delta)
+        self.surroundings.sweep(capsule, feet, delta)
     }
 
     /// Moves `feet` by `delta`, or up to the first contact.
@@ -90,20 +99,23 @@ impl<'a> Body<'a> {
         normal.y >= self.tunables.walkable_normal_y
     }
 
-    /// Pushes the capsule out of whatever it overlaps, by at most `limit_m`. Returns whether it is free.
-    /// Where that fails it keeps the least overlapping position found, and reports that it is stuck.
+    /// Pushes the capsule out of whatever it overlaps, by at most `limit_m`. Returns whether the
+    /// capsule is free. If not, it stays at the least overlapping position found, and the `stuck`
+    /// event is set.
     pub(crate) fn push_out(&mut self, limit_m: f64) -> bool {
         let start = self.state.feet;
-        let (mut feet, mut least_depth_m) = (start, f64::INFINITY);
+        let mut feet = start;
+        let mut least_depth_m = f64::INFINITY;
         for _ in 0..MAX_PUSHES {
-            let Some(overlap) = self.around.overlap(self.capsule, feet) else {
+            let Some(overlap) = self.surroundings.overlap(self.capsule, feet) else {
                 self.state.feet = feet;
                 return true;
             };
             if overlap.depth_m < least_depth_m {
-                (self.state.feet, least_depth_m) = (feet, overlap.depth_m);
+                self.state.feet = feet;
+                least_depth_m = overlap.depth_m;
             }
-            feet += self.around.way_out(self.capsule, feet, overlap);
+            feet += self.surroundings.way_out(self.capsule, feet, overlap);
             if feet.distance(start) > limit_m {
                 break;
             }

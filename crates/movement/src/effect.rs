@@ -1,14 +1,13 @@
-//! What the server, or a predicted ability, does to a character besides its input.
+//! Effects are what the server, or a predicted ability, does to a character besides its input. An
+//! influence is an effect that lasts.
 
-use crate::{Mode, Vec3, WORLD_EXTENT_M, World};
+use crate::{Mode, Vec3};
 use serde::{Deserialize, Serialize};
 
 /// No effect leaves a character faster than this, which bounds the work of a sweep.
 pub(crate) const MAX_SPEED_M_S: f64 = 500.0;
-const MAX_FORCE_N: f64 = 1e9;
-const MAX_SPEED_SCALE: f64 = 16.0;
 
-/// Applies once, at the start of a move.
+/// A change to a character that applies once, at the start of a move.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Effect {
@@ -28,18 +27,19 @@ pub enum Effect {
         is_immediate: bool,
     },
     SetMode(Mode),
-    /// An index from [`crate::Rules::profile_index`].
+    /// Changes to the profile with this index from [`crate::Rules::profile_index`].
     SetProfile(u8),
-    /// Replaces any with the same key. Past [`crate::MAX_INFLUENCES`], the one nearest its end makes room.
+    /// Starts an influence, replacing any with the same key. Beyond [`crate::MAX_INFLUENCES`], the
+    /// influence nearest its end is dropped.
     Begin(Influence),
     /// Ends the influence with this key.
     Cancel(u32),
 }
 
-/// Acts on every move until its time is used.
+/// An effect that acts on every move until its duration is used up.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Influence {
-    /// Abilities use the six highest.
+    /// Identifies the influence, to replace or cancel it. Abilities use the six highest keys.
     pub key: u32,
     pub duration_us: u32,
     pub kind: InfluenceKind,
@@ -54,15 +54,17 @@ pub enum InfluenceKind {
     Force(Vec3),
     /// Path following: steers towards this velocity in place of the input.
     Follow(Vec3),
-    /// Root motion that replaces the velocity, unless a clip or one of higher priority does. Of equals, the later wins.
+    /// Root motion that replaces the velocity, unless a clip or an override of higher priority
+    /// does. At equal priority, the later one wins.
     Override { source: Source, priority: u8 },
-    /// Root motion on top of the velocity, which it leaves as it was.
+    /// Root motion that is added to the character's motion, and leaves its velocity unchanged.
     Add(Source),
-    /// An animation's root motion, by its index from [`crate::Rules::clip_index`]. It outranks all other.
+    /// An animation's root motion, by its index from [`crate::Rules::clip_index`]. A clip outranks
+    /// all other root motion.
     Clip(u8),
 }
 
-/// Root motion. Where it has no vertical part, gravity acts as usual.
+/// The path of root motion. Where the path has no vertical part, gravity acts as usual.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Source {
@@ -74,58 +76,22 @@ pub enum Source {
         radius_m: f64,
         speed_m_s: f64,
     },
-    /// Arrives at this place as its time ends, and stops.
+    /// Arrives at this position as the influence ends, and stops.
     MoveTo(Vec3),
     /// A parabola that ends `offset` away, and is `height_m` over the straight line at its middle.
     JumpArc { offset: Vec3, height_m: f64 },
 }
 
-fn is_within(vector: Vec3, limit: f64) -> bool {
-    vector.abs().cmple(Vec3::splat(limit)).all()
+/// An influence that a character is under, and how much of its duration is used.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Active {
+    pub influence: Influence,
+    pub elapsed_us: u32,
 }
 
-impl Source {
-    fn is_valid(&self) -> bool {
-        match *self {
-            Self::Constant(velocity) => is_within(velocity, MAX_SPEED_M_S),
-            Self::Radial {
-                centre,
-                radius_m,
-                speed_m_s,
-            } => {
-                is_within(centre, WORLD_EXTENT_M)
-                    && radius_m >= 0.0
-                    && speed_m_s.abs() <= MAX_SPEED_M_S
-            }
-            Self::MoveTo(target) => is_within(target, WORLD_EXTENT_M),
-            Self::JumpArc { offset, height_m } => {
-                is_within(offset, WORLD_EXTENT_M) && height_m.abs() <= WORLD_EXTENT_M
-            }
-        }
-    }
-}
-
-impl Effect {
-    /// Whether its numbers are finite and within limits, and what it names exists. The step ignores it otherwise.
-    pub fn is_valid(&self, world: &World) -> bool {
-        match *self {
-            Self::Impulse(push) | Self::Force(push) => is_within(push, MAX_FORCE_N),
-            Self::Launch { velocity, .. } | Self::RequestVelocity { velocity, .. } => {
-                is_within(velocity, MAX_SPEED_M_S)
-            }
-            Self::SetMode(Mode::Custom(index)) => world.custom_mode(index).is_some(),
-            Self::SetProfile(index) => usize::from(index) <= world.rules().profiles.len(),
-            Self::SetMode(_) | Self::Cancel(_) => true,
-            Self::Begin(Influence { duration_us: 0, .. }) => false,
-            Self::Begin(Influence { kind, .. }) => match kind {
-                InfluenceKind::SpeedScale(scale) => (0.0..=MAX_SPEED_SCALE).contains(&scale),
-                InfluenceKind::Force(force) => is_within(force, MAX_FORCE_N),
-                InfluenceKind::Follow(velocity) => is_within(velocity, MAX_SPEED_M_S),
-                InfluenceKind::Override { source, .. } | InfluenceKind::Add(source) => {
-                    source.is_valid()
-                }
-                InfluenceKind::Clip(index) => usize::from(index) < world.rules().clips.len(),
-            },
-        }
-    }
+/// A velocity that path following asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct VelocityRequest {
+    pub(crate) velocity: Vec3,
+    pub(crate) is_immediate: bool,
 }

@@ -1,4 +1,5 @@
-//! Moving through the air, and landing.
+//! The falling mode moves a character through the air, and lands it. Swimming, flying and custom
+//! modes share its `travel` methods.
 
 use crate::body::Body;
 use crate::slide::{Contacts, MAX_CONTACTS};
@@ -9,12 +10,12 @@ use throng_collision::scalar::{max, min};
 impl Body<'_> {
     /// One sub-step in the air. Returns the time left over after landing.
     pub(crate) fn fall(&mut self, wish: Vec3, step_s: f64) -> f64 {
-        if let Some(velocity) = self.replaced.filter(|velocity| velocity.y != 0.0) {
+        if let Some(velocity) = self.root_motion.filter(|velocity| velocity.y != 0.0) {
             return self.travel_through_air(velocity, velocity, step_s);
         }
         let tunables = self.tunables;
-        let level_velocity = self.state.velocity.with_y(0.0);
-        let is_slow = level_velocity.length() < tunables.air_control_boost_below_m_s;
+        let horizontal_velocity = self.state.velocity.with_y(0.0);
+        let is_slow = horizontal_velocity.length() < tunables.air_control_boost_below_m_s;
         let mut drive = self.drive(
             wish,
             tunables.walk_speed_m_s,
@@ -30,30 +31,32 @@ impl Body<'_> {
                 },
             1.0,
         );
-        self.drop_with(self.steer(&drive, level_velocity, step_s), step_s)
+        self.fall_with(self.steer(&drive, horizontal_velocity, step_s), step_s)
     }
 
-    /// Applies gravity and moves, ending at `level_velocity` horizontally. Returns the time left over after landing.
-    pub(crate) fn drop_with(&mut self, level_velocity: Vec3, step_s: f64) -> f64 {
+    /// Applies gravity and moves, ending with `horizontal_velocity`. Returns the time left over
+    /// after landing.
+    pub(crate) fn fall_with(&mut self, horizontal_velocity: Vec3, step_s: f64) -> f64 {
         let tunables = self.tunables;
         // Root motion sets the velocity at once.
-        let old = self.replaced.map_or(self.state.velocity, |velocity| {
+        let old = self.root_motion.map_or(self.state.velocity, |velocity| {
             velocity.with_y(self.state.velocity.y)
         });
-        let new = level_velocity.with_y(max(
+        let new = horizontal_velocity.with_y(max(
             old.y - tunables.gravity_m_s2 * step_s,
             -tunables.terminal_speed_m_s,
         ));
         self.travel_through_air((old + new) / 2.0, new, step_s)
     }
 
-    /// Moves at `mean_velocity`, and ends at `velocity`. Returns the time left over after landing or entering water.
+    /// Moves at `mean_velocity`, and ends at `velocity`. Returns the time left over after landing
+    /// or entering water.
     fn travel_through_air(&mut self, mean_velocity: Vec3, velocity: Vec3, step_s: f64) -> f64 {
         let centre = self.state.feet + Vec3::Y * self.tunables.half_height_m;
         let delta = (mean_velocity - self.head_start_m_s) * step_s;
         let may_swim = !self.is_proxy && velocity.y <= self.tunables.swim_speed_m_s;
         let entry = if may_swim {
-            self.around.water_entry(centre, delta)
+            self.surroundings.water_entry(centre, delta)
         } else {
             None
         };
@@ -75,8 +78,8 @@ impl Body<'_> {
             )
     }
 
-    /// Moves by `wanted` off the ground, sliding along what it meets, and keeps what is left of `velocity`.
-    /// Returns the share of the move that was left when it landed.
+    /// Moves by `wanted` off the ground, sliding along any surface in the way, and keeps the
+    /// unblocked part of `velocity`. Returns the share of the move that was left on landing.
     pub(crate) fn travel(&mut self, wanted: Vec3, velocity: Vec3, may_land: bool) -> f64 {
         let is_falling = self.state.mode == Mode::Falling;
         let mut slide = if is_falling {
@@ -84,7 +87,8 @@ impl Body<'_> {
         } else {
             Contacts::slide
         };
-        let (mut contacts, mut share_left) = (Contacts::default(), 1.0);
+        let mut contacts = Contacts::default();
+        let mut share_left = 1.0;
         self.state.velocity = velocity;
         for _ in 0..MAX_CONTACTS {
             let delta = slide(&contacts, wanted * share_left);
@@ -104,7 +108,8 @@ impl Body<'_> {
                 slide = Contacts::slide_without_climbing;
             }
             contacts.push(hit.normal);
-            // The walls and the ceiling of the platform that it jumped from move with it.
+            // The walls and ceiling of the platform that the character jumped from are moving too,
+            // so slide in the platform's frame.
             let frame = if hit.platform == self.state.platform {
                 self.platform_velocity()
             } else {
@@ -115,7 +120,8 @@ impl Body<'_> {
         0.0
     }
 
-    /// On the way up only real ground ends a jump, and not the edge or the steep face that it started beside.
+    /// On the way up, only walkable ground ends a jump, not the edge or steep face that the jump
+    /// started beside.
     fn is_landing(&self, hit: &Hit, delta: Vec3) -> bool {
         if delta.y > 0.0 {
             self.is_walkable(hit.normal)

@@ -1,36 +1,22 @@
-//! Finding the floor under a capsule, and keeping it at hover height.
+//! The floor check finds the ground under a capsule, and keeps the capsule at hover height.
 
 use crate::body::Body;
-use crate::crest::Crest;
+use crate::obstacle_top::ObstacleTop;
 use crate::slide::Contacts;
-use crate::surroundings::{Hit, Surroundings};
-use crate::{Cache, Footing, Mode, State, Vec3, World};
+use crate::surroundings::Hit;
+use crate::{FloorProbe, Footing, Mode, Vec3};
 use throng_collision::Capsule;
 use throng_collision::scalar::max;
 
-/// Stands in for a line down the capsule's axis.
-const NEEDLE: Capsule = Capsule {
+/// A very thin capsule, swept in place of a ray.
+pub(crate) const NEEDLE: Capsule = Capsule {
     radius_m: 0.001,
     half_height_m: 0.001,
 };
-/// How far a capsule on steep ground is let slide, to see whether something holds it.
+/// How far a capsule on steep ground is slid downhill, to see whether something holds it.
 const WEDGE_PROBE_M: f64 = 0.03;
 /// Absorbs rounding, so that a step of exactly the step height is climbed.
 pub(crate) const HEIGHT_SLACK_M: f64 = 1e-6;
-
-/// Which query decided on a floor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FloorProbe {
-    Capsule,
-    /// The first contact was on the capsule's rim.
-    ThinnerCapsule,
-    /// The capsule met only ground that it cannot stand on.
-    Line,
-    /// Steep faces hold it between them.
-    Wedge,
-    StepUp,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Floor {
@@ -56,11 +42,11 @@ impl Floor {
         }
     }
 
-    /// The same contact, counted as the edge of `crest`.
-    pub(crate) fn topped_by(self, crest: Crest) -> Self {
+    /// The same contact, counted as the edge of an obstacle with this top.
+    pub(crate) fn topped_by(self, top: ObstacleTop) -> Self {
         Self {
-            normal: crest.normal,
-            contact_y: crest.y,
+            normal: top.normal,
+            contact_y: top.y,
             ..self
         }
     }
@@ -83,7 +69,7 @@ impl Body<'_> {
         }
     }
 
-    fn probe_down(&mut self, capsule: Capsule, reach_m: f64) -> Option<(Hit, Floor)> {
+    pub(crate) fn probe_down(&mut self, capsule: Capsule, reach_m: f64) -> Option<(Hit, Floor)> {
         let feet = self.state.feet;
         let hit = self.sweep_shape(capsule, feet, Vec3::NEG_Y * reach_m)?;
         Some((hit, Floor::of_hit(&hit, capsule, feet, reach_m)))
@@ -95,7 +81,8 @@ impl Body<'_> {
             .filter(|floor| self.is_walkable(floor.normal))
     }
 
-    /// The ground that would hold the character. A walker looks a whole step down; others only as far as they hover.
+    /// The ground that would hold the character. A walker looks a whole step down; others only as
+    /// far as they hover.
     pub(crate) fn find_floor(&mut self) -> Option<Floor> {
         let tunables = self.tunables;
         let is_walking = self.state.mode == Mode::Walking;
@@ -111,7 +98,8 @@ impl Body<'_> {
             floor.probe = FloorProbe::ThinnerCapsule;
         }
         if !self.is_walkable(floor.normal) {
-            // A steep face near its top is the edge of that top, and holds a capsule as low as a sharp edge would.
+            // A steep face near its top is the edge of that top, and holds a capsule as low as a
+            // sharp edge would.
             let resting = self.state.feet - Vec3::Y * floor.distance_m;
             let hang_m = max(
                 self.capsule.radius_m,
@@ -122,8 +110,8 @@ impl Body<'_> {
                 },
             );
             floor = self
-                .crest(resting, &hit, resting.y + hang_m)
-                .map_or(floor, |crest| floor.topped_by(crest));
+                .obstacle_top(resting, &hit, resting.y + hang_m)
+                .map_or(floor, |top| floor.topped_by(top));
         }
         // Without this, hovering would lift a walker over any edge that its lower cap can touch.
         let is_too_high = is_walking && floor.contact_y > self.highest_step_y();
@@ -137,7 +125,7 @@ impl Body<'_> {
         on_axis.or_else(|| self.wedged_floor(&hit, floor))
     }
 
-    /// A step's height over the floor that the character stands on.
+    /// The height of the highest step that the character can climb from its floor.
     pub(crate) fn highest_step_y(&self) -> f64 {
         self.state.feet.y
             + self.state.footing.contact_rise_m
@@ -145,6 +133,7 @@ impl Body<'_> {
             + HEIGHT_SLACK_M
     }
 
+    /// Whether the edge that `hit` touches may hold the capsule. See `perch_threshold_m`.
     fn can_perch(&mut self, hit: &Hit) -> bool {
         let tunables = self.tunables;
         if tunables.perch_threshold_m == 0.0 || !self.is_near_side(hit, tunables.perch_threshold_m)
@@ -162,13 +151,14 @@ impl Body<'_> {
         .is_some()
     }
 
-    /// Steep faces hold a character when, between them, they leave it no steep way down.
+    /// Steep faces act as a floor when, together, they leave the capsule no steep way down.
     fn wedged_floor(&mut self, first: &Hit, touched: Floor) -> Option<Floor> {
         let walkable_y = self.tunables.walkable_normal_y;
         let mut feet = self.state.feet - Vec3::Y * touched.distance_m;
         let mut contacts = Contacts::default();
         contacts.push(first.normal);
-        // Each slope is a sine, squared. One face alone holds only a capsule that is balanced on its tip.
+        // Each slope is a sine, squared. One face alone holds only a capsule that is balanced on
+        // its tip.
         for gentle_slope in [
             1e-6,
             1.0 - walkable_y * walkable_y,
@@ -176,7 +166,7 @@ impl Body<'_> {
         ] {
             let descent = contacts.slide(Vec3::NEG_Y);
             if descent.length_squared() <= gentle_slope {
-                // It rests on the faces: hovering would let it inch up them.
+                // The capsule rests on the faces, because hovering would let it inch up them.
                 let distance_m = touched.distance_m + self.tunables.hover_m();
                 return Some(Floor {
                     distance_m,
@@ -193,22 +183,22 @@ impl Body<'_> {
         None
     }
 
-    /// Walks on `floor` from now on, at hover height.
+    /// Starts or continues walking on `floor`, at hover height.
     pub(crate) fn stand_on(&mut self, floor: Floor) {
         let tunables = self.tunables;
         if !(tunables.min_hover_m..=tunables.max_hover_m).contains(&floor.distance_m) {
             self.advance(Vec3::Y * (tunables.hover_m() - floor.distance_m));
         }
         self.state.platform = floor.platform;
-        if std::mem::replace(&mut self.state.mode, Mode::Walking) != Mode::Walking {
+        let was_walking = self.state.mode == Mode::Walking;
+        self.state.mode = Mode::Walking;
+        if !was_walking {
             // A walker's velocity is relative to what it stands on.
             self.state.velocity -= self.platform_velocity();
         }
-        (
-            self.state.velocity.y,
-            self.state.jumps,
-            self.events.floor_probe,
-        ) = (0.0, 0, Some(floor.probe));
+        self.state.velocity.y = 0.0;
+        self.state.jumps = 0;
+        self.events.floor_probe = Some(floor.probe);
         self.state.footing = Footing {
             normal: floor.normal,
             contact_rise_m: floor.contact_y - self.state.feet.y,
@@ -221,63 +211,4 @@ impl Body<'_> {
             None => self.enter(Mode::Falling),
         }
     }
-}
-
-/// Puts a character at `feet` without a move, out of any overlap and, if it walks, on the floor there.
-pub fn place(world: &World, cache: &mut Cache, state: &mut State, feet: Vec3) {
-    state.feet = feet;
-    let mut body = Body::new(world, cache, state);
-    body.push_out(body.tunables.max_push_out_m);
-    if body.state.mode == Mode::Walking {
-        body.keep_to_floor();
-    }
-}
-
-/// Whether terrain lies straight below `point`, or a mesh does down to `lowest_y`. Platforms do not count.
-pub fn has_ground_below(world: &World, point: Vec3, lowest_y: f64) -> bool {
-    let drop_m = max(point.y - max(lowest_y, world.bounds().min.y - 1.0), 1.0);
-    world.level.is_well_over_terrain(point)
-        || world
-            .level
-            .sweep(&mut Default::default(), NEEDLE, point, Vec3::NEG_Y * drop_m)
-            .is_some()
-}
-
-/// The height of the topmost part of the level, apart from its platforms, over `[x, z]`.
-pub fn top_height_m(world: &World, cache: &mut Cache, [x, z]: [f64; 2]) -> Option<f64> {
-    let (top_m, depth_m) = (
-        world.bounds().max.y + 1.0,
-        world.bounds().max.y - world.bounds().min.y + 2.0,
-    );
-    let hit = world.level.sweep(
-        &mut Surroundings::new(world, cache, 0).cache.level,
-        NEEDLE,
-        Vec3::new(x, top_m, z),
-        Vec3::NEG_Y * depth_m,
-    )?;
-    Some(top_m - depth_m * hit.fraction)
-}
-
-/// Whether any of the level, apart from its platforms, lies straight over the head of a character at `feet`.
-pub fn has_roof_over(world: &World, feet: Vec3) -> bool {
-    let head = feet + Vec3::Y * world.rules().movement.half_height_m;
-    let rise_m = max(world.bounds().max.y - head.y, 0.0) + 1.0;
-    world
-        .level
-        .sweep(&mut Default::default(), NEEDLE, head, Vec3::Y * rise_m)
-        .is_some()
-}
-
-/// Where a character that is dropped from `feet` would stand, if the first thing within `reach_m` is walkable,
-/// and is not a platform.
-pub fn standing_spot(world: &World, cache: &mut Cache, feet: Vec3, reach_m: f64) -> Option<Vec3> {
-    let mut state = State::dropped_at(feet, 0);
-    let mut body = Body::new(world, cache, &mut state);
-    let (hit, floor) = body.probe_down(body.capsule, reach_m)?;
-    if !body.is_walkable(hit.normal) || !body.is_walkable(floor.normal) || hit.platform.is_some() {
-        return None;
-    }
-    body.stand_on(floor);
-    body.push_out(0.0);
-    (!body.events.stuck).then_some(state.feet)
 }

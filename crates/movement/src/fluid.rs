@@ -1,4 +1,4 @@
-//! Swimming and flying.
+//! The swimming and flying modes move a character freely in three dimensions, against drag.
 
 use crate::body::Body;
 use crate::floor::HEIGHT_SLACK_M;
@@ -11,22 +11,26 @@ use throng_collision::scalar::{clamp, max, min};
 const SURFACED: f64 = 0.75;
 /// Keeps a surfaced swimmer's centre in the water in spite of rounding.
 const SURFACE_GAP_M: f64 = 0.001;
-/// A swimmer whose head is out of the water rises until no more of it than this is under. Below `SURFACED`, so it can jump.
+/// A swimmer whose head is out of the water rises until at most this share of its height is under.
+/// The value is below `SURFACED`, so that the swimmer can then jump.
 const TREADING: f64 = 0.7;
-/// Slows a swimmer that goes down without meaning to: it plunges by its speed divided by this.
+/// Drag on a swimmer that sinks without diving. The depth of the plunge is the entry speed divided
+/// by this.
 const PLUNGE_DRAG_PER_S: f64 = 8.0;
-/// A jump out of the water is for a bank that the swimmer would reach within this time.
+/// A swimmer jumps for a bank only if it would reach the bank within this time.
 const BANK_REACH_S: f64 = 0.5;
-/// How far over a bank such a jump takes the feet.
+/// How far above the bank that jump takes the feet.
 const BANK_CLEARANCE_M: f64 = 0.1;
 
 impl Body<'_> {
-    /// The share of its height that is under water, if its centre is. Crouching makes no difference.
+    /// The share of the character's height that is under water, or none if its centre is not.
+    /// Crouching makes no difference.
     fn immersion(&mut self) -> Option<f64> {
-        let (feet, half_height_m) = (self.state.feet, self.tunables.half_height_m);
+        let feet = self.state.feet;
+        let half_height_m = self.tunables.half_height_m;
         let well_overhead_y = feet.y + 3.0 * half_height_m;
         let surface_y = self
-            .around
+            .surroundings
             .water_surface_y(feet + Vec3::Y * half_height_m, well_overhead_y)?;
         Some(clamp(
             (surface_y - feet.y) / (2.0 * half_height_m),
@@ -42,16 +46,18 @@ impl Body<'_> {
                 .is_some_and(|immersion| immersion <= SURFACED)
     }
 
-    /// Whether a swimmer at the surface has met a slope that would only lift it out of the water to fall back in.
+    /// Whether a swimmer at the surface has met a slope that would only lift it out of the water to
+    /// fall back in.
     pub(crate) fn is_steep_bank(&mut self, hit: &Hit) -> bool {
         let feet = self.state.feet;
         self.is_at_surface()
             && self
-                .crest(feet, hit, feet.y + self.tunables.step_height_m)
+                .obstacle_top(feet, hit, feet.y + self.tunables.step_height_m)
                 .is_none()
     }
 
-    /// The velocity with which a swimmer gets onto a bank that lies `towards`, up to a step's height over the water.
+    /// The velocity with which a swimmer gets onto a bank that lies `towards`, up to a step's
+    /// height over the water.
     pub(crate) fn jump_to_bank(&mut self, towards: Vec3) -> Option<Vec3> {
         let tunables = self.tunables;
         let way = towards.with_y(0.0).try_normalize()?;
@@ -73,13 +79,13 @@ impl Body<'_> {
         feet = self.slid_from(feet, inland * self.capsule.radius_m);
         let drop = Vec3::Y * (start.y - feet.y);
         let top = self.sweep_from(&mut feet, drop)?;
-        let rise_m = self.crest(feet, &top, highest_y)?.y + BANK_CLEARANCE_M - start.y;
+        let rise_m = self.obstacle_top(feet, &top, highest_y)?.y + BANK_CLEARANCE_M - start.y;
         let rise_m_s = (2.0 * tunables.gravity_m_s2 * max(rise_m, 0.0)).sqrt();
         (rise_m_s > tunables.jump_speed_m_s).then_some((way * speed_m_s).with_y(rise_m_s))
     }
 
-    /// Rising at the surface, as after a jump, or faster than it can swim, a character stays in the air and so leaves
-    /// the water.
+    /// Starts swimming if the character is in water. A character that is rising at the surface, as
+    /// after a jump, or rising faster than it can swim, keeps falling and so leaves the water.
     pub(crate) fn begin_swimming(&mut self) {
         if !matches!(self.state.mode, Mode::Walking | Mode::Falling) {
             return;
@@ -120,7 +126,7 @@ impl Body<'_> {
             tunables.swim_braking_m_s2,
         );
         let mut velocity = self.steer(&drive, self.state.velocity, step_s);
-        if self.replaced.is_none() {
+        if self.root_motion.is_none() {
             let dives = self.request.map_or(wish.y, |request| request.velocity.y) < 0.0;
             let treads = tunables.buoyancy >= 1.0 && !dives;
             let mut lift = tunables.buoyancy * immersion;
@@ -128,7 +134,8 @@ impl Body<'_> {
                 lift = max(lift, max(immersion / TREADING, 1.0));
             }
             let sinking_m_s2 = tunables.gravity_m_s2 * (1.0 - lift);
-            // Braking stops anything slow, and at a high frame rate would keep a swimmer from ever sinking.
+            // Braking stops anything slow, and at a high frame rate would keep a swimmer from ever
+            // sinking.
             if velocity == Vec3::ZERO && sinking_m_s2 != 0.0 {
                 velocity.y = self.state.velocity.y;
             }

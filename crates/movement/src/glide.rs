@@ -1,4 +1,4 @@
-//! The simplified motion of other players' characters between snapshots.
+//! `Glider` extrapolates a proxy, which is another player's character, between snapshots.
 
 use crate::body::Body;
 use crate::{Cache, Mode, State, Vec3, World};
@@ -13,23 +13,25 @@ impl<'a> Glider<'a> {
     pub fn new(world: &'a World, cache: &'a mut Cache, state: &'a mut State) -> Self {
         let mut body = Body::new(world, cache, state);
         body.is_proxy = true;
-        // Snapshots carry no footing, and one that is stuck finds none.
+        // Snapshots carry no footing, and a proxy that is stuck finds no floor to take it from.
         body.state.footing.normal = body.state.footing.normal.normalize_or(Vec3::Y);
         Self(body)
     }
 
-    /// Moves it out of the level. Returns whether it was inside.
+    /// Pushes the proxy out of the level. Returns whether it was inside.
     pub fn push_out(&mut self) -> bool {
         let placed = self.0.state.feet;
         self.0.push_out(self.0.tunables.max_proxy_push_out_m);
         self.0.events.stuck || self.0.state.feet != placed
     }
 
-    /// Finds the floor of a character that a snapshot has placed. Returns whether that put it inside the level.
+    /// Finds the floor of a proxy that a snapshot has placed. Returns whether the snapshot put it
+    /// inside the level.
     pub fn settle(&mut self) -> bool {
-        let (was_inside, body) = (self.push_out(), &mut self.0);
+        let was_inside = self.push_out();
+        let body = &mut self.0;
         if body.state.mode == Mode::Walking && !body.events.stuck {
-            // Any contact of the lower cap may be what the authority stands it on.
+            // The authority may be standing the character on any contact of its lower cap.
             body.state.footing.contact_rise_m = body.capsule.radius_m;
             body.keep_to_floor();
         }
@@ -39,18 +41,23 @@ impl<'a> Glider<'a> {
     /// Moves on to the world time `time_us` with its platform. Returns the turn, in 65,536ths.
     pub fn ride_to(&mut self, time_us: u64) -> i16 {
         let from_us = std::mem::replace(&mut self.0.state.time_us, time_us);
-        self.0.around.time_us = time_us;
+        self.0.surroundings.time_us = time_us;
         self.0.follow_platform(from_us).cast_signed()
     }
 
     /// Carries on at its velocity, with collision and gravity but no input or friction.
     pub fn glide(&mut self, step_s: f64) {
-        let (velocity, body) = (self.0.state.velocity, &mut self.0);
+        let velocity = self.0.state.velocity;
+        let body = &mut self.0;
         match body.state.mode {
-            Mode::Falling => _ = body.drop_with(velocity.with_y(0.0), step_s),
+            Mode::Falling => {
+                body.fall_with(velocity.with_y(0.0), step_s);
+            }
             _ if velocity == Vec3::ZERO => {}
             Mode::Walking => body.stride_and_settle(velocity.with_y(0.0) * step_s),
-            _ => _ = body.travel(velocity * step_s, velocity, false),
+            _ => {
+                body.travel(velocity * step_s, velocity, false);
+            }
         }
     }
 
@@ -63,7 +70,8 @@ impl<'a> Glider<'a> {
 
     /// As much of `offset` as the character could be moved from `feet` without entering a wall.
     pub fn free_part(&mut self, feet: Vec3, offset: Vec3) -> Vec3 {
-        // Only the body above step height is swept, since stairs and slopes are meant to be cut across.
+        // Only the body above step height is swept, since stairs and slopes are meant to be cut
+        // across.
         let Capsule {
             radius_m,
             half_height_m,

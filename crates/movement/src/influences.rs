@@ -1,18 +1,11 @@
-//! The influences that a character is under, and what they come to in one move.
+//! This file starts and ends a character's influences, and sums them for each move.
 
 use crate::ability::FIRST_ABILITY_KEY;
-use crate::effect::MAX_SPEED_M_S;
+use crate::effect::{Active, MAX_SPEED_M_S};
 use crate::{Influence, InfluenceKind, Source, State, Vec3, World, seconds};
-use serde::{Deserialize, Serialize};
 
-/// With this many, a correction still fits one datagram.
+/// The most influences on one character. With this many, a correction still fits one datagram.
 pub const MAX_INFLUENCES: usize = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Active {
-    pub influence: Influence,
-    pub elapsed_us: u32,
-}
 
 /// Root motion that stands in for a character's own velocity.
 #[derive(Clone, Copy)]
@@ -24,17 +17,19 @@ pub(crate) struct Override {
 /// How root motion that runs out within a move leaves the character.
 #[derive(Clone, Copy)]
 pub(crate) struct Ending {
-    /// Multiplies the velocity, which was averaged over the whole move, to give that of its last instant.
+    /// The velocity is an average over the whole move. Multiplying it by this gives the velocity at
+    /// the root motion's last instant.
     pub(crate) scale: f64,
     pub(crate) is_ability: bool,
 }
 
 /// The sum of all influences over one move.
-pub(crate) struct Sway {
+pub(crate) struct InfluenceSum {
     pub(crate) speed_scale: f64,
     /// In newton-seconds.
     pub(crate) impulse: Vec3,
     pub(crate) replaced: Option<Override>,
+    /// The velocity that path following asks for.
     pub(crate) followed: Option<Vec3>,
     /// The distance that additive root motion covers.
     pub(crate) drift: Vec3,
@@ -45,7 +40,7 @@ impl Active {
         self.influence.duration_us.saturating_sub(self.elapsed_us)
     }
 
-    /// How far through its time it is before and after `span_us` more.
+    /// The share of the duration that has elapsed, before and after `span_us` more.
     fn progress(&self, span_us: u32) -> [f64; 2] {
         [self.elapsed_us, self.elapsed_us + span_us]
             .map(|at_us| f64::from(at_us) / f64::from(self.influence.duration_us))
@@ -81,14 +76,15 @@ impl Active {
         }
     }
 
-    /// A clip's keys are evenly spread over its time, and in the character's own axes.
+    /// A clip's keys are evenly spread over its duration, and are in the character's own axes.
     fn clip_displacement(&self, keys: &[Vec3], yaw: u16, span_us: u32) -> Vec3 {
         let [from, to] = self.progress(span_us).map(|t| {
             let at = t * (keys.len() - 1) as f64;
             let index = (at as usize).min(keys.len() - 2);
             keys[index] + (keys[index + 1] - keys[index]) * (at - index as f64)
         });
-        let ((sin, cos), local) = (libm::sincos(crate::angle_rad(yaw)), to - from);
+        let (sin, cos) = libm::sincos(crate::angle_rad(yaw));
+        let local = to - from;
         Vec3::new(
             local.x * cos + local.z * sin,
             local.y,
@@ -115,17 +111,17 @@ impl State {
         self.influences.retain(|active| active.influence.key != key);
     }
 
-    /// The influences that it is under, each with the time that it has left in microseconds.
+    /// The character's influences, each with its remaining time in microseconds.
     pub fn influences(&self) -> impl ExactSizeIterator<Item = (&Influence, u32)> {
         self.influences
             .iter()
             .map(|active| (&active.influence, active.remaining_us()))
     }
 
-    /// Uses `duration_us` of every influence.
-    pub(crate) fn sway(&mut self, world: &World, duration_us: u32) -> Sway {
+    /// Advances every influence by `duration_us`, drops those that end, and returns their sum.
+    pub(crate) fn advance_influences(&mut self, world: &World, duration_us: u32) -> InfluenceSum {
         const CLIP_RANK: u16 = 256;
-        let mut sway = Sway {
+        let mut sum = InfluenceSum {
             speed_scale: 1.0,
             impulse: Vec3::ZERO,
             replaced: None,
@@ -135,10 +131,8 @@ impl State {
         let mut top_rank = 0;
         for active in &mut self.influences {
             let span_us = duration_us.min(active.remaining_us());
-            let (is_last, is_ability) = (
-                span_us == active.remaining_us(),
-                active.influence.key >= FIRST_ABILITY_KEY,
-            );
+            let is_last = span_us == active.remaining_us();
+            let is_ability = active.influence.key >= FIRST_ABILITY_KEY;
             let mut replace = |rank: u16, displacement: Vec3, stops: bool| {
                 if rank >= top_rank {
                     let velocity =
@@ -149,16 +143,17 @@ impl State {
                         f64::from(duration_us) / f64::from(span_us)
                     };
                     let ending = is_last.then_some(Ending { scale, is_ability });
-                    (top_rank, sway.replaced) = (rank, Some(Override { velocity, ending }));
+                    top_rank = rank;
+                    sum.replaced = Some(Override { velocity, ending });
                 }
             };
             match active.influence.kind {
                 _ if span_us == 0 => {}
-                InfluenceKind::SpeedScale(scale) => sway.speed_scale *= scale,
-                InfluenceKind::Force(force) => sway.impulse += force * seconds(span_us),
-                InfluenceKind::Follow(velocity) => sway.followed = Some(velocity),
+                InfluenceKind::SpeedScale(scale) => sum.speed_scale *= scale,
+                InfluenceKind::Force(force) => sum.impulse += force * seconds(span_us),
+                InfluenceKind::Follow(velocity) => sum.followed = Some(velocity),
                 InfluenceKind::Add(source) => {
-                    sway.drift += active.displacement(source, self.feet, span_us)
+                    sum.drift += active.displacement(source, self.feet, span_us)
                 }
                 InfluenceKind::Override {
                     source:
@@ -193,9 +188,9 @@ impl State {
         } else {
             MAX_SPEED_M_S * seconds(duration_us)
         };
-        Sway {
-            drift: sway.drift.clamp_length_max(most_drift_m),
-            ..sway
+        InfluenceSum {
+            drift: sum.drift.clamp_length_max(most_drift_m),
+            ..sum
         }
     }
 }

@@ -1,3 +1,5 @@
+//! `Input` is what a player asks for in one move: a direction, flags and a view.
+
 use crate::Vec3;
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
@@ -5,7 +7,8 @@ use std::f64::consts::TAU;
 const FULL_AXIS: f64 = i16::MAX as f64;
 const ANGLE_STEPS: f64 = 65_536.0;
 
-/// What a player wants during one move, already rounded as it is sent, so that both sides simulate the same values.
+/// What a player wants during one move, already rounded as it is sent, so that both sides simulate
+/// the same values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
     /// The wanted direction in world axes; 32,767 is full strength.
@@ -18,6 +21,7 @@ pub struct Input {
     pub roll: u8,
 }
 
+/// Converts radians to 65,536ths of a turn.
 pub(crate) fn angle_steps(radians: f64) -> u16 {
     libm::round(radians / TAU * ANGLE_STEPS) as i64 as u16
 }
@@ -30,7 +34,7 @@ pub fn angle_rad(steps: u16) -> f64 {
 impl Input {
     /// Jump, if the character can.
     pub const JUMP: u8 = 1;
-    /// Crouch for as long as it is set.
+    /// Crouch for as long as this flag is set.
     pub const CROUCH: u8 = 2;
 
     /// One of the six flags, from 0 to 5, that are left for abilities and custom modes.

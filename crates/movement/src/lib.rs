@@ -1,13 +1,22 @@
-//! One pure movement step: state, input, duration and world go in, and the next state comes out.
+//! This crate is the movement step, a pure function from a character's state, an input, a duration
+//! and a world to the next state.
 //!
-//! The owner, its replay and the authority all run [`step`], and get the same bits: it uses `f64` with the four basic
-//! operations, `sqrt` and `libm` only. Metres, seconds, Y up, right-handed.
+//! The owner (the predicting client), its replay and the authority all run [`step()`] and get the
+//! same bits, because the step uses `f64` with only the four basic operations, `sqrt` and `libm`.
+//! Units are metres and seconds, with Y up and right-handed axes.
+//!
+//! Start reading at `step.rs`, which lists the stages of a move. Each stage is a method of `Body`,
+//! in a file such as `walking.rs`, `falling.rs` or `floor.rs`. `surroundings.rs` runs their
+//! collision queries against the [`World`].
 
 mod ability;
 mod body;
-mod crest;
+mod cast;
 mod custom;
+mod custom_movement;
 mod effect;
+mod effect_limits;
+mod events;
 mod falling;
 mod floor;
 mod fluid;
@@ -15,18 +24,22 @@ mod free_spot;
 mod glide;
 mod influences;
 mod input;
+mod jump_and_crouch;
+mod mode;
 mod names;
 mod object;
+mod obstacle_top;
+mod placement;
 mod platform;
-mod probing;
 mod pushing;
 mod riding;
 mod rules;
+mod rules_error;
 mod settings;
 mod slide;
-mod stance;
 mod state;
 mod step;
+mod sub_step;
 mod surroundings;
 #[cfg(test)]
 mod tests;
@@ -37,36 +50,39 @@ mod world;
 
 pub use custom::{CustomMode, CustomModes};
 pub use effect::{Effect, Influence, InfluenceKind, Source};
-pub use floor::FloorProbe;
+pub use events::{FloorProbe, StepEvents};
 pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
 pub use input::{Input, angle_rad};
+pub use mode::Mode;
 pub use object::{Block, MAX_OBJECT_ID, Object, Route, Shape};
 pub use platform::{Platform, PlatformError, PlatformPose};
 pub use riding::Ride;
-pub use rules::{Ability, Rules, RulesError};
+pub use rules::{Ability, Rules};
+pub use rules_error::RulesError;
 pub use settings::{Network, Tunables};
-pub use state::{Footing, Mode, State};
-pub use step::{StepEvents, step};
+pub use state::{Footing, State};
+pub use step::step;
 pub use surroundings::Cache;
 pub use throng_collision::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
 pub use world::{Blueprint, World, WorldError};
 
-// For Throng's own servers and tools. Like all that is hidden, they may change in any release.
+// These are for Throng's own servers and tools. Like every hidden item, they may change in any
+// release.
 #[doc(hidden)]
 pub use {
-    floor::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
+    cast::{Contact, cast},
+    effect::Active,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
-    influences::Active,
     names::{NameTable, Names},
     object::Phase,
-    probing::{Contact, cast},
+    placement::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
     rules::plain_name,
     step::step_coarsely,
     trigger::{Touch, Triggers},
 };
 
-/// Seconds in a count of microseconds, the unit of all times that are stored or sent.
+/// Converts microseconds, the unit of all times that are stored or sent, to seconds.
 pub fn seconds(duration_us: u32) -> f64 {
     f64::from(duration_us) / 1e6
 }

@@ -1,4 +1,5 @@
-//! The names behind the numbers in states and effects. A number changes with the settings, so only names are stored.
+//! `Names` maps the numbers of profiles, clips, abilities and custom modes to their names. The
+//! numbers change with the settings, so stored records hold only names.
 
 use crate::Rules;
 use crate::ability::FIRST_ABILITY_KEY;
@@ -34,10 +35,10 @@ impl NameTable {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Names {
-    /// The usual one is 0, and has the empty name.
+    /// The default profile is number 0, and has the empty name.
     pub profiles: NameTable,
     pub clips: NameTable,
-    /// By spare flag.
+    /// Numbered by spare flag.
     pub abilities: NameTable,
     pub custom_modes: NameTable,
 }

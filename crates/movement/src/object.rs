@@ -1,17 +1,17 @@
-//! Doors, platforms and triggers that a game sets while people play. Each change is tied to a world time, so owner and
-//! authority meet it on the same move.
+//! Objects are the doors, platforms and triggers that a game sets while people play. Each change is
+//! tied to a world time, so the owner and the authority apply it on the same move.
 
 use crate::platform::{MAX_PLATFORMS, Mover};
-use crate::{Bounds, Platform, PlatformError, PlatformPose, State, Vec3, World};
+use crate::{Bounds, Platform, PlatformError, PlatformPose, Vec3};
 use serde::{Deserialize, Serialize};
 use throng_collision::Mesh;
 
 pub const MAX_OBJECT_ID: u16 = 2048;
-/// An object's shapes take this many platform numbers in turn.
+/// Each object has this many platform numbers, which its successive shapes use in rotation.
 const MAX_PHASES: u8 = 16;
 const FORMAT_VERSION: u8 = 1;
-/// Longer than any move may trail the world's time.
-const PAST_US: u64 = 6_000_000;
+/// How long a replaced shape is kept: longer than any move may trail the world's time.
+const HISTORY_US: u64 = 6_000_000;
 
 /// An upright box.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,22 +23,14 @@ pub struct Block {
 }
 
 impl Block {
-    /// Whether the capsule of a character touches it.
-    pub fn touches(&self, world: &World, state: &State) -> bool {
-        let feet = PlatformPose::new(self.centre, self.yaw_rad).to_local(state.feet);
-        world
-            .tunables(state.profile)
-            .capsule(state.is_crouched)
-            .touches(feet, self.size / 2.0, 0.0)
-    }
-
     pub fn bounds(&self) -> Bounds {
         let half_size = Vec3::splat(self.size.with_y(0.0).length()).with_y(self.size.y) / 2.0;
         Bounds::around([self.centre]).grown(half_size)
     }
 
     fn mesh(&self) -> Mesh {
-        let (mut mesh, turned) = (Mesh::default(), PlatformPose::new(Vec3::ZERO, self.yaw_rad));
+        let mut mesh = Mesh::default();
+        let turned = PlatformPose::new(Vec3::ZERO, self.yaw_rad);
         let side =
             |corner: usize| Vec3::from([0, 1, 2].map(|axis| (corner >> axis & 1) as f64 - 0.5));
         mesh.push_block(std::array::from_fn(|corner| {
@@ -48,7 +40,8 @@ impl Block {
     }
 }
 
-/// The way of a platform, as in [`Platform`]. It starts at its block's centre.
+/// The path of a platform, with fields as in [`Platform`]. The path starts at the centre of the
+/// platform's block.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Route {
     pub waypoints: Vec<Vec3>,
@@ -67,13 +60,13 @@ pub enum Shape {
 }
 
 impl Shape {
-    /// As it is placed at first.
+    /// The shape's box, where it is first placed.
     pub fn block(&self) -> Block {
         let (Self::Door { block, .. } | Self::Platform { block, .. } | Self::Trigger(block)) = self;
         *block
     }
 
-    /// None if characters pass through it.
+    /// The shape's collider, or none if characters pass through the shape.
     fn mover(&self) -> Option<Result<Mover, PlatformError>> {
         let Route {
             waypoints,
@@ -86,10 +79,8 @@ impl Shape {
             Self::Platform { route, .. } => route.clone(),
             _ => return None,
         };
-        let (mesh, waypoints) = (
-            self.block().mesh(),
-            [vec![self.block().centre], waypoints].concat(),
-        );
+        let mesh = self.block().mesh();
+        let waypoints = [vec![self.block().centre], waypoints].concat();
         Some(Mover::new(Platform {
             mesh,
             waypoints,
@@ -106,14 +97,16 @@ impl Shape {
     }
 }
 
+/// One shape of an object, or its absence, from a world time until the next phase.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Phase {
     pub from_us: u64,
+    /// Which of the object's platform numbers this phase uses.
     pub turn: u8,
     pub shape: Option<Shape>,
 }
 
-/// What one object has been lately, and is about to be.
+/// One object's recent, current and scheduled shapes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     /// Earliest first.
@@ -121,7 +114,8 @@ pub struct Object {
 }
 
 impl Object {
-    /// Gives it `shape`, or none, from `from_us` on. Returns false if it has changed too often of late.
+    /// Gives the object `shape`, or none, from `from_us` on. Returns false if the object has
+    /// changed so often lately that no platform number is free.
     #[doc(hidden)]
     pub fn change(&mut self, now_us: u64, from_us: u64, shape: Option<Shape>) -> bool {
         let turn = self
@@ -129,20 +123,19 @@ impl Object {
             .last()
             .map_or(0, |last| (last.turn + 1) % MAX_PHASES);
         self.phases.retain(|phase| phase.from_us < from_us);
-        self.phases.drain(
-            ..self
-                .phases
-                .iter()
-                .skip(1)
-                .take_while(|next| next.from_us + PAST_US < now_us)
-                .count(),
-        );
+        let later_phases = self.phases.iter().skip(1);
+        let expired = later_phases
+            .take_while(|next| next.from_us + HISTORY_US < now_us)
+            .count();
+        self.phases.drain(..expired);
         let has_room = self.phases.iter().all(|phase| phase.turn != turn);
-        self.phases.extend(has_room.then_some(Phase {
-            from_us,
-            turn,
-            shape,
-        }));
+        if has_room {
+            self.phases.push(Phase {
+                from_us,
+                turn,
+                shape,
+            });
+        }
         has_room
     }
 
@@ -171,11 +164,11 @@ impl Object {
 
     #[doc(hidden)]
     pub fn without_triggers(mut self) -> Self {
-        self.phases.iter_mut().for_each(|phase| {
-            _ = phase
-                .shape
-                .take_if(|shape| matches!(shape, Shape::Trigger(_)))
-        });
+        for phase in &mut self.phases {
+            if matches!(phase.shape, Some(Shape::Trigger(_))) {
+                phase.shape = None;
+            }
+        }
         self
     }
 
@@ -202,7 +195,7 @@ impl Object {
             .then_some(Self { phases })
     }
 
-    /// Its solid phases, by platform number.
+    /// A collider for each solid phase, with its platform number.
     pub(crate) fn movers(&self, id: u16) -> impl Iterator<Item = (u16, Mover)> {
         let ends_us = self
             .phases
@@ -223,7 +216,7 @@ impl Object {
     }
 }
 
-/// They follow the numbers of the level's own platforms.
+/// The platform numbers of an object. They come after those of the level's own platforms.
 pub(crate) fn platforms_of(id: u16) -> std::ops::Range<u16> {
     let first = MAX_PLATFORMS as u16 + id * u16::from(MAX_PHASES);
     first..first + u16::from(MAX_PHASES)

@@ -1,4 +1,5 @@
-//! Moving platforms. A pose is a function of world time, so owner, authority and watchers need exchange none.
+//! Moving platforms follow a timetable. A platform's pose is a function of world time, so poses are
+//! never sent over the network.
 
 use crate::{Bounds, Vec3};
 use serde::{Deserialize, Serialize};
@@ -8,23 +9,24 @@ use throng_collision::{Geometry, GeometryError, Level, Mesh, WORLD_EXTENT_M};
 
 pub(crate) const MAX_PLATFORMS: usize = 4096;
 const MAX_WAYPOINTS: usize = 1024;
-/// A rider's place is sent in centimetres from the pivot, in 16 bits.
+/// A rider's position is sent in centimetres from the pivot, in 16 bits, which limits a platform's
+/// size.
 const MAX_REACH_M: f64 = 250.0;
 const MAX_SPEED_M_S: f64 = 100.0;
 const MAX_TURN_DEG_S: f64 = 720.0;
 const MAX_PAUSE_S: f64 = 86_400.0;
-/// Velocity is the motion over this span.
+/// A platform's velocity is measured over this span.
 const VELOCITY_SPAN_US: u64 = 1_000;
 
 /// A rigid shape that travels through waypoints and turns about the vertical.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Platform {
-    /// Around its pivot, which is the origin.
+    /// The shape, with its pivot at the origin.
     pub mesh: Mesh,
-    /// Where the pivot goes, in straight lines. With only one, it stays there.
+    /// The pivot travels through these in straight lines. With only one waypoint, it stays there.
     pub waypoints: Vec<Vec3>,
     pub speed_m_s: f64,
-    /// The stop at each waypoint.
+    /// How long the platform stops at each waypoint.
     pub pause_s: f64,
     /// From the last waypoint it goes straight to the first, instead of back the way that it came.
     pub is_loop: bool,
@@ -97,7 +99,8 @@ impl PlatformPose {
     }
 }
 
-/// A stop at `from`, and the way to `to`. Times are from the start of the cycle.
+/// One part of a timetable: a stop at `from`, then the trip to `to`. Times count from the start of
+/// the cycle.
 struct Leg {
     from: Vec3,
     to: Vec3,
@@ -105,18 +108,20 @@ struct Leg {
     arrives_us: u64,
 }
 
-/// A platform that is ready for queries. An upright capsule is the same at any yaw, so they run in its own frame.
+/// A platform that is ready for collision queries. An upright capsule is the same at any yaw, so
+/// queries run in the platform's own frame.
 pub(crate) struct Mover {
     pub(crate) level: Level,
-    /// Holds it at all times.
+    /// A box that contains the platform at all times.
     pub(crate) range: Bounds,
-    /// When it exists. Its timetable counts from the start of this.
+    /// The world times at which the platform exists. Its timetable counts from the first.
     pub(crate) life_us: Range<u64>,
-    /// No part of it ever moves faster.
+    /// No part of the platform ever moves faster.
     pub(crate) top_speed_m_s: f64,
     legs: Vec<Leg>,
     phase_us: u64,
-    /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large the time is.
+    /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large
+    /// the time is.
     turn_period_us: i64,
 }
 
@@ -169,25 +174,23 @@ impl Mover {
         };
         waypoints.extend(back.iter().rev().copied().collect::<Vec<_>>());
         let mut arrives_us = 0;
-        let leg = |ends: &[Vec3]| {
-            let (leaves_us, length_m) = (
-                arrives_us + microseconds(pause_s),
-                ends[0].distance(ends[1]),
-            );
-            arrives_us = leaves_us
-                + if length_m > 0.0 {
-                    microseconds(length_m / speed_m_s).max(1)
-                } else {
-                    1
-                };
-            Leg {
+        let mut legs = Vec::with_capacity(waypoints.len() - 1);
+        for ends in waypoints.windows(2) {
+            let leaves_us = arrives_us + microseconds(pause_s);
+            let length_m = ends[0].distance(ends[1]);
+            let trip_us = if length_m > 0.0 {
+                microseconds(length_m / speed_m_s).max(1)
+            } else {
+                1
+            };
+            arrives_us = leaves_us + trip_us;
+            legs.push(Leg {
                 from: ends[0],
                 to: ends[1],
                 leaves_us,
                 arrives_us,
-            }
-        };
-        let legs = waypoints.windows(2).map(leg).collect();
+            });
+        }
         let turn_period_us = if turn_deg_s == 0.0 {
             0
         } else {
@@ -236,7 +239,7 @@ impl Mover {
         PlatformPose::new(leg.from + (leg.to - leg.from) * along, yaw_rad)
     }
 
-    /// Of the part of it that is at `point`.
+    /// The velocity of the part of the platform that is at `point`.
     pub(crate) fn velocity(&self, point: Vec3, time_us: u64) -> Vec3 {
         let earlier = self
             .pose(time_us.wrapping_sub(VELOCITY_SPAN_US))

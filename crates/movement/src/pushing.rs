@@ -1,4 +1,5 @@
-//! Being pushed by platforms, and getting out from under them.
+//! Moving platforms and doors push a character out of their way here, and a character that is
+//! crushed is moved to a free position.
 
 use crate::body::Body;
 use crate::{Bounds, Mode, State, Vec3, World, seconds};
@@ -6,31 +7,34 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use throng_collision::scalar::{max, min};
 
-/// How far a platform may sink into a capsule between two looks, as a share of its radius. Two that close in on it
-/// must together stay under 1, or a face would cross the axis and push the wrong way.
+/// How far a platform may sink into a capsule between two checks, as a share of the capsule's
+/// radius. Two platforms that close in must together stay under 1, or a face would cross the
+/// capsule's axis and push the wrong way.
 const SINK_SHARE: f64 = 0.4;
-/// Enough for the tip of the longest platform at the fastest turn.
+/// The most checks in one move: enough for the tip of the longest platform at the fastest turn.
 const MAX_SLICES: u64 = 4096;
-/// A character whose last move is older than this was away, and has met nothing since.
+/// A character whose last move is older than this counts as absent, and was not pushed in the
+/// meantime.
 const MAX_ABSENCE_US: u64 = 1_000_000;
 /// A platform this near is still in contact.
 const CONTACT_M: f64 = 0.01;
 const ESCAPE_HEADINGS: u32 = 16;
 /// The search for a way out takes steps of this share of the distance so far.
 const ESCAPE_GROWTH: f64 = 0.125;
-/// A way on which a step gets less than this share of its length is blocked.
+/// An escape direction is blocked if a step along it covers less than this share of its length.
 const LEAST_PROGRESS: f64 = 0.01;
 
 /// What the platforms did to a character at one moment.
 enum Push {
     Moved(Vec3),
-    /// It was crushed or enclosed, and has been put beside the platform or on top of it.
+    /// The character was crushed or enclosed, and has been put beside the platform or on top.
     Escaped,
     Trapped,
 }
 
 impl World {
-    /// Whether a moving platform may reach the character at some time, so that it must keep making moves.
+    /// Whether a moving platform may reach the character at some time, so that it must keep making
+    /// moves.
     #[doc(hidden)]
     pub fn is_in_way_of_platform(&self, state: &State) -> bool {
         let bounds = self
@@ -45,10 +49,15 @@ impl World {
 }
 
 impl Body<'_> {
-    /// Lets the platforms carry and push the character from `from_us` to the end of the move, and leaves it out of any
-    /// overlap. Returns how far they turned it, in 65,536ths.
+    /// Lets the platforms carry and push the character from `from_us` to the end of the move, and
+    /// leaves it out of any overlap. Returns how far they turned it, in 65,536ths.
     pub(crate) fn meet_platforms(&mut self, from_us: u64, duration_us: u32) -> u16 {
-        if self.state.platform.is_none() && self.around.movers_near(self.bounds()).next().is_none()
+        if self.state.platform.is_none()
+            && self
+                .surroundings
+                .movers_near(self.bounds())
+                .next()
+                .is_none()
         {
             self.push_out(self.tunables.max_push_out_m);
             return 0;
@@ -70,10 +79,11 @@ impl Body<'_> {
             let slice_us = self.safe_span_us(now_us..to_us).max(shortest_us);
             now_us = now_us.saturating_add(slice_us).min(to_us);
             self.state.time_us = now_us;
-            self.around.time_us = now_us;
+            self.surroundings.time_us = now_us;
             turned = turned.wrapping_add(self.follow_platform(carried_to_us));
-            // A search that has failed is dear, and so is tried only once more.
-            match self.give_way(carried_to_us, !is_trapped || now_us == to_us) {
+            // The search for a way out is costly, so after a failure it is tried only once more, at
+            // the end of the move.
+            match self.leave_platforms(carried_to_us, !is_trapped || now_us == to_us) {
                 Push::Moved(push) if push == Vec3::ZERO => {}
                 Push::Moved(push) => {
                     pushed += push;
@@ -102,7 +112,7 @@ impl Body<'_> {
         let capsule = self.capsule;
         let feet = self.state.feet;
         let mut safe_s = f64::INFINITY;
-        for mover in self.around.movers_near(self.bounds()) {
+        for mover in self.surroundings.movers_near(self.bounds()) {
             if mover.moves()
                 && mover.life_us.start <= span_us.end
                 && mover.life_us.end > span_us.start
@@ -123,7 +133,8 @@ impl Body<'_> {
         (safe_s * 1e6) as u64
     }
 
-    /// The part of `pushed` that is straight out of the platform which made `last_push`, if that is still in contact.
+    /// The part of `pushed` along the normal of the platform that made `last_push`. Zero if that
+    /// platform is no longer in contact.
     fn push_still_felt(&mut self, pushed: Vec3, last_push: Vec3) -> Vec3 {
         let Some(way) = last_push.try_normalize() else {
             return Vec3::ZERO;
@@ -135,20 +146,21 @@ impl Body<'_> {
         }
     }
 
-    /// Moves the character out of the platforms as they are now. It last did so at `since_us`.
-    fn give_way(&mut self, since_us: u64, may_escape: bool) -> Push {
+    /// Moves the character out of the platforms at their current poses. `since_us` is the time of
+    /// the previous check.
+    fn leave_platforms(&mut self, since_us: u64, may_escape: bool) -> Push {
         let start = self.state.feet;
         let sealing = self
-            .around
+            .surroundings
             .platform_sealing(start + Vec3::Y * self.capsule.half_height_m);
         if sealing.is_none() && self.push_out(self.tunables.max_push_out_m) {
             return Push::Moved(self.state.feet - start);
         }
         let platform = sealing.or_else(|| {
-            self.around
+            self.surroundings
                 .fastest_platform_overlapping(self.capsule, start)
         });
-        let Some(mover) = self.around.world.mover(platform) else {
+        let Some(mover) = self.surroundings.world.mover(platform) else {
             return Push::Trapped;
         };
         self.events.stuck = true;
@@ -164,7 +176,8 @@ impl Body<'_> {
         Push::Trapped
     }
 
-    /// The nearest free place, up or to a side, that can be reached by passing through nothing but `crossed`.
+    /// The nearest free place, up or to a side, that can be reached by passing through nothing but
+    /// `crossed`.
     fn way_out_of(&mut self, crossed: Option<u16>, reach_m: f64) -> Option<Vec3> {
         let headings = (0..ESCAPE_HEADINGS)
             .map(|nth| libm::sincos(f64::from(nth) * TAU / f64::from(ESCAPE_HEADINGS)));
@@ -175,12 +188,12 @@ impl Body<'_> {
             let step_m = max(self.capsule.radius_m / 2.0, searched_m * ESCAPE_GROWTH);
             searched_m += step_m;
             for (way, from) in std::mem::take(&mut probes) {
-                self.around.ignored = crossed;
+                self.surroundings.ignored = crossed;
                 let mut feet = self.slid_from(from, way * step_m);
-                self.around.ignored = None;
+                self.surroundings.ignored = None;
                 let centre = feet + Vec3::Y * self.capsule.half_height_m;
-                if self.around.overlap(self.capsule, feet).is_none()
-                    && self.around.platform_sealing(centre).is_none()
+                if self.surroundings.overlap(self.capsule, feet).is_none()
+                    && self.surroundings.platform_sealing(centre).is_none()
                 {
                     let back = from - feet;
                     self.sweep_from(&mut feet, back);

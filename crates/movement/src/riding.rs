@@ -1,11 +1,12 @@
-//! Being carried by a platform.
+//! A platform carries and turns the character that rides it.
 
 use crate::body::Body;
 use crate::input::angle_steps;
-use crate::{Mode, State, Vec3, World};
+use crate::{Bounds, Input, Mode, State, Vec3, World};
 
-/// A character in the air is shown relative to the platform that it left, until it is this far beyond its edge.
-const ESCORT_M: f64 = 8.0;
+/// A character in the air is shown relative to the platform that it left, until it is this far
+/// beyond the platform's edge.
+const RIDE_MARGIN_M: f64 = 8.0;
 
 /// A character's place and velocity relative to a platform.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,13 +32,43 @@ impl State {
             velocity: self.velocity - inherited,
         })
     }
+
+    /// Renumbers a state that was saved under another level or other settings: finds its platform
+    /// again, and releases its ability flags.
+    #[doc(hidden)]
+    pub fn adapt_to(&mut self, world: &World) {
+        self.held_flags &= Input::JUMP | Input::CROUCH;
+        // An object's platform numbers come from its id, and stay.
+        if let Some(saved) = self
+            .platform
+            .filter(|&platform| crate::object::object_of(platform).is_none())
+        {
+            let mut platforms = std::iter::once(saved).chain(0..world.platform_count());
+            self.platform = platforms.find(|&platform| self.is_at_platform(world, platform));
+        }
+    }
+
+    fn is_at_platform(&self, world: &World, platform: u16) -> bool {
+        let Some(mover) = world.mover(Some(platform)) else {
+            return false;
+        };
+        let tunables = world.tunables(self.profile);
+        let reach = mover
+            .level
+            .bounds()
+            .grown(Vec3::splat(tunables.radius_m + tunables.max_hover_m));
+        reach.touches(&Bounds::around([mover
+            .pose(self.time_us)
+            .to_local(self.feet)]))
+    }
 }
 
 impl Body<'_> {
-    /// Of the character's platform, where the character is. A proxy's velocity is relative to it throughout.
+    /// The velocity of the character's platform at the character's feet. Zero for a proxy, whose
+    /// velocity stays relative to the platform in every mode.
     pub(crate) fn platform_velocity(&self) -> Vec3 {
         let mover = self
-            .around
+            .surroundings
             .world
             .mover(self.state.platform)
             .filter(|_| !self.is_proxy);
@@ -46,27 +77,31 @@ impl Body<'_> {
         })
     }
 
-    /// Moves the character as its platform has moved since `from_us`. Returns the turn, in 65,536ths.
+    /// Moves the character as its platform has moved since `from_us`. Returns the turn, in
+    /// 65,536ths.
     pub(crate) fn follow_platform(&mut self, from_us: u64) -> u16 {
-        let mover = self.around.world.mover(self.state.platform);
+        let mover = self.surroundings.world.mover(self.state.platform);
         let Some(mover) = mover.filter(|mover| mover.life_us.contains(&self.state.time_us)) else {
             self.state.platform = None;
             return 0;
         };
-        let (from, to) = (mover.pose(from_us), mover.pose(self.state.time_us));
+        let from = mover.pose(from_us);
+        let to = mover.pose(self.state.time_us);
         let local = from.to_local(self.state.feet);
         if self.state.mode != Mode::Walking && !self.is_proxy {
             let is_near = mover
                 .level
                 .bounds()
-                .grown(Vec3::splat(ESCORT_M))
-                .touches(&crate::Bounds::around([local]));
-            self.state.platform.take_if(|_| !is_near);
+                .grown(Vec3::splat(RIDE_MARGIN_M))
+                .touches(&Bounds::around([local]));
+            if !is_near {
+                self.state.platform = None;
+            }
             return 0;
         }
-        self.around.ignored = self.state.platform;
+        self.surroundings.ignored = self.state.platform;
         self.state.feet = self.slid_from(self.state.feet, to.to_world(local) - self.state.feet);
-        self.around.ignored = None;
+        self.surroundings.ignored = None;
         self.state.footing.normal = to.turn(from.unturn(self.state.footing.normal));
         angle_steps(to.yaw_rad).wrapping_sub(angle_steps(from.yaw_rad))
     }

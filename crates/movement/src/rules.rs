@@ -1,37 +1,14 @@
-//! All that owner and authority must share besides the level: settings, profiles, abilities and clips.
+//! `Rules` holds everything besides the level that the owner and the authority must share:
+//! settings, profiles, abilities and clips.
 
-use crate::{Input, Network, Tunables, Vec3};
+use crate::{Input, Network, RulesError, Tunables, Vec3};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
 /// Profiles and clips are named by one byte.
 const MAX_NAMED: usize = 255;
 const MAX_CLIP_KEYS: usize = 1024;
 const MAX_CLIP_REACH_M: f64 = 1000.0;
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{name} is {value}, but must be {expected}")]
-pub struct RulesError {
-    name: String,
-    value: String,
-    expected: String,
-}
-
-impl RulesError {
-    pub(crate) fn new(
-        table: &str,
-        name: &str,
-        value: impl Display,
-        expected: impl Display,
-    ) -> Self {
-        Self {
-            name: format!("{table}.{name}"),
-            value: value.to_string(),
-            expected: expected.to_string(),
-        }
-    }
-}
 
 /// The form in which settings and names are kept: lower case, with underscores for dashes.
 pub fn plain_name(name: &str) -> String {
@@ -51,7 +28,7 @@ pub struct Ability {
     pub dash_speed_m_s: f64,
     /// Pressing the flag plays this clip instead.
     pub clip: Option<String>,
-    /// Of the dash or the clip.
+    /// How long the dash or the clip lasts.
     pub duration_s: f64,
     /// From the start of one dash or clip until the next is allowed.
     pub cooldown_s: f64,
@@ -79,37 +56,23 @@ impl Ability {
             ("duration_s", self.duration_s, 0.001, 60.0),
             ("cooldown_s", self.cooldown_s, 0.0, 3600.0),
         ];
-        if let Some((name, value, low, high)) = ranges
-            .into_iter()
-            .find(|range| !(range.2..=range.3).contains(&range.1))
-        {
-            return Err(RulesError::new(
-                table,
-                name,
-                value,
-                format!("from {low} to {high}"),
-            ));
-        } else if rules
-            .abilities
-            .values()
-            .filter(|other| other.flag == self.flag)
-            .count()
-            > 1
-        {
-            return Err(RulesError::new(
-                table,
-                "flag",
-                self.flag,
-                "one that no other ability has",
-            ));
+        for (name, value, low, high) in ranges {
+            if !(low..=high).contains(&value) {
+                let expected = format!("from {low} to {high}");
+                return Err(RulesError::new(table, name, value, expected));
+            }
         }
-        let unknown_clip = self
-            .clip
-            .as_ref()
-            .filter(|name| !rules.clips.contains_key(*name));
-        unknown_clip.map_or(Ok(()), |name| {
-            Err(RulesError::new(table, "clip", name, "a name in [clips]"))
-        })
+        let abilities = rules.abilities.values();
+        if abilities.filter(|other| other.flag == self.flag).count() > 1 {
+            let expected = "one that no other ability has";
+            return Err(RulesError::new(table, "flag", self.flag, expected));
+        }
+        if let Some(name) = &self.clip
+            && !rules.clips.contains_key(name)
+        {
+            return Err(RulesError::new(table, "clip", name, "a name in [clips]"));
+        }
+        Ok(())
     }
 }
 
@@ -117,7 +80,7 @@ impl Ability {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rules {
-    /// For a character that has been given no profile.
+    /// The default profile, for a character that has been given no other.
     pub movement: Tunables,
     pub network: Network,
     pub profiles: BTreeMap<String, Tunables>,
@@ -130,7 +93,7 @@ impl Rules {
     pub fn check(&self) -> Result<(), RulesError> {
         self.movement.check("movement")?;
         self.network.check_ranges("network")?;
-        self.check_patience()?;
+        self.check_timeouts()?;
         for (table, count) in [
             ("profiles", self.profiles.len()),
             ("clips", self.clips.len()),
@@ -144,9 +107,9 @@ impl Rules {
                 ));
             }
         }
-        self.profiles
-            .iter()
-            .try_for_each(|(name, profile)| profile.check(&format!("profiles.{name}")))?;
+        for (name, profile) in &self.profiles {
+            profile.check(&format!("profiles.{name}"))?;
+        }
         for (name, keys) in &self.clips {
             if !(2..=MAX_CLIP_KEYS).contains(&keys.len())
                 || !keys.iter().all(|key| key.length() <= MAX_CLIP_REACH_M)
@@ -160,13 +123,15 @@ impl Rules {
                 ));
             }
         }
-        self.abilities
-            .iter()
-            .try_for_each(|(name, ability)| ability.check(&format!("abilities.{name}"), self))
+        for (name, ability) in &self.abilities {
+            ability.check(&format!("abilities.{name}"), self)?;
+        }
+        Ok(())
     }
 
-    /// An honest client must neither run out of budget nor count as silent between two of its packets.
-    fn check_patience(&self) -> Result<(), RulesError> {
+    /// An honest client must neither run out of budget nor count as silent between two of its
+    /// packets.
+    fn check_timeouts(&self) -> Result<(), RulesError> {
         let Network {
             send_interval_us,
             stationary_send_interval_us,
@@ -180,17 +145,13 @@ impl Rules {
             ("budget_burst_us", self.network.budget_burst_us),
             ("forced_after_us", self.network.forced_after_us),
         ];
-        spans
-            .into_iter()
-            .find(|(_, span_us)| (1..=longest_us).contains(span_us))
-            .map_or(Ok(()), |(name, span_us)| {
-                Err(RulesError::new(
-                    "network",
-                    name,
-                    span_us,
-                    format!("over the longest send interval, {longest_us}"),
-                ))
-            })
+        for (name, span_us) in spans {
+            if (1..=longest_us).contains(&span_us) {
+                let expected = format!("over the longest send interval, {longest_us}");
+                return Err(RulesError::new("network", name, span_us, expected));
+            }
+        }
+        Ok(())
     }
 
     /// The number by which states and effects name a profile. The empty name is 0, for `movement`.

@@ -1,4 +1,5 @@
-//! The tables of numbers that owner and authority must share, each with its default and its range.
+//! `Tunables` and `Network` are the settings that the owner and the authority must share, each with
+//! its default and its allowed range.
 
 use crate::RulesError;
 use serde::{Deserialize, Serialize};
@@ -74,7 +75,7 @@ settings! {
         air_control_boost: f64 = 2.0, 1.0..=100.0;
         air_control_boost_below_m_s: f64 = 0.25, 0.0..=100.0;
         radius_m: f64 = 0.34, 0.05..=10.0;
-        /// Caps included.
+        /// Half the capsule's height, caps included.
         half_height_m: f64 = 0.88, 0.05..=20.0;
         /// Kept between the radius and the standing half height.
         crouched_half_height_m: f64 = 0.4, 0.05..=20.0;
@@ -86,12 +87,14 @@ settings! {
         max_hover_m: f64 = 0.024, 0.001..=0.5;
         /// Contacts this close to the capsule's side are walls brushing past, not floor.
         rim_width_m: f64 = 0.0015, 0.0001..=0.01;
-        /// An edge this close to the capsule's side holds it only if there is ground not far below. Zero is off.
+        /// An edge this close to the capsule's side holds it only if there is ground not far below.
+        /// Zero is off.
         perch_threshold_m: f64 = 0.0, 0.0..=10.0;
         perch_extra_height_m: f64 = 0.4, 0.0..=10.0;
         walks_off_ledges: bool = true, false..=true;
         crouches_off_ledges: bool = false, false..=true;
-        /// A walker takes off where the ground's rise over run drops by more than this at once. Zero is off.
+        /// A walker takes off where the ground's rise over run drops by more than this at once.
+        /// Zero is off.
         catch_air_slope_change: f64 = 0.0, 0.0..=10.0;
         max_push_out_m: f64 = 5.0, 0.0..=50.0;
         max_proxy_push_out_m: f64 = 1.0, 0.0..=50.0;
@@ -101,7 +104,7 @@ settings! {
 }
 
 settings! {
-    /// How moves are sent and judged.
+    /// How a client sends moves, and how the authority checks them.
     Network {
         /// Time beyond this in one move is forfeited.
         max_move_us: u32 = 125_000, 10_000..=500_000;
@@ -112,7 +115,7 @@ settings! {
         throttled_send_interval_us: u32 = 50_000, 8_333..=200_000;
         /// A client that sees more characters than this is throttled. Zero is off.
         throttle_over_characters: u32 = 0, 0..=256;
-        /// So is one that says that its link carries no more than this. Zero is off.
+        /// A client that reports a bandwidth of no more than this is throttled. Zero is off.
         throttle_at_bytes_per_s: u32 = 0, 0..=1_000_000;
         /// The room in each packet for copies of unanswered moves.
         old_move_bytes: u32 = 256, 0..=400;
@@ -126,12 +129,14 @@ settings! {
         ack_interval_us: u32 = 0, 0..=1_000_000;
         /// The least time between corrections.
         correction_interval_us: u32 = 100_000, 0..=10_000_000;
-        /// The same for one that is forced, of the mode, or over `large_correction_m`.
+        /// The least time before a correction that is forced, changes the mode, or is over
+        /// `large_correction_m`.
         large_correction_interval_us: u32 = 50_000, 0..=10_000_000;
         large_correction_m: f64 = 0.15, 0.0..=100.0;
         /// For testing: the share of checks that fail whatever was reported.
         failed_check_share: f64 = 0.0, 0.0..=1.0;
-        /// How far a client's clock may get ahead of the server's. Too little corrects honest clients after a lag spike.
+        /// How far a client's clock may get ahead of the server's. Too little corrects honest
+        /// clients after a lag spike.
         budget_burst_us: u32 = 500_000, 50_000..=10_000_000;
         /// How much faster than the server's a client's clock may run for good.
         budget_drift: f64 = 0.01, 0.0..=1.0;

@@ -1,4 +1,4 @@
-//! What is left of a motion after the surfaces that block it.
+//! `Contacts` slides a motion along the surfaces that block it.
 
 use crate::Vec3;
 use throng_collision::scalar::max;
@@ -9,7 +9,7 @@ pub(crate) const MAX_CONTACTS: usize = 5;
 /// The normals of the surfaces met so far.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Contacts {
-    /// One spare, for the lid that [`Self::slide_without_climbing`] adds.
+    /// Has one spare slot, for the ceiling that [`Self::slide_without_climbing`] adds.
     normals: [Vec3; MAX_CONTACTS + 1],
     count: usize,
 }
@@ -20,8 +20,9 @@ impl Contacts {
         self.count += 1;
     }
 
-    /// The motion nearest to `wanted` that enters no surface: along one, along the line where two meet, or none.
-    /// It depends on what was wanted and not on earlier slides, so it never points backward and corners do not shake.
+    /// The motion nearest to `wanted` that enters no surface: along one, along the line where two
+    /// meet, or none. It depends on what was wanted and not on earlier slides, so it never points
+    /// backward and corners do not shake.
     pub(crate) fn slide(&self, wanted: Vec3) -> Vec3 {
         let normals = &self.normals[..self.count];
         let slack = -1e-12 * wanted.length();
@@ -47,15 +48,17 @@ impl Contacts {
         best
     }
 
-    /// Slides, but rises no more than `wanted` does, so that steep slopes do not turn speed into height.
+    /// Slides, but rises no more than `wanted` does, so that steep slopes do not turn speed into
+    /// height.
     pub(crate) fn slide_without_climbing(&self, wanted: Vec3) -> Vec3 {
-        let (slid, allowed_rise) = (self.slide(wanted), max(wanted.y, 0.0));
+        let slid = self.slide(wanted);
+        let allowed_rise = max(wanted.y, 0.0);
         if slid.y <= allowed_rise {
             return slid;
         }
-        let mut lidded = *self;
-        lidded.push(Vec3::NEG_Y);
-        let level = lidded.slide(slid);
-        level + (slid - level) * (allowed_rise / slid.y)
+        let mut with_ceiling = *self;
+        with_ceiling.push(Vec3::NEG_Y);
+        let horizontal = with_ceiling.slide(slid);
+        horizontal + (slid - horizontal) * (allowed_rise / slid.y)
     }
 }

@@ -1,41 +1,13 @@
-//! The order of work within one move.
+//! `step` runs one move. `run` lists the stages of the move in order.
 
 use crate::body::Body;
-use crate::effect::MAX_SPEED_M_S;
+use crate::effect::{MAX_SPEED_M_S, VelocityRequest};
 use crate::influences::{Ending, Override};
-use crate::velocity::Request;
-use crate::{Cache, Effect, FloorProbe, Input, Mode, State, Vec3, World, seconds};
-use throng_collision::scalar::min;
+use crate::sub_step::{MIN_STEP_S, sub_step_s};
+use crate::{Cache, Effect, Input, Mode, State, StepEvents, Vec3, World, seconds};
 
-/// Shorter spans are not simulated.
-pub(crate) const MIN_STEP_S: f64 = 1e-6;
-
-/// What happened during a move, for sounds, animation and debugging.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct StepEvents {
-    pub jumped: bool,
-    pub landed: bool,
-    /// It lost its floor without jumping or being pushed.
-    pub left_ledge: bool,
-    /// The capsule overlaps the level and could not be pushed out, or a platform has crushed or enclosed it.
-    pub stuck: bool,
-    /// What found the floor that it last stood on.
-    pub floor_probe: Option<FloorProbe>,
-    /// How far a platform turned it, in 65,536ths of a turn.
-    pub turned: i16,
-}
-
-/// The next slice of a span. Halving the last two avoids a sliver at the end.
-pub(crate) fn sub_step_s(remaining_s: f64, longest_s: f64) -> f64 {
-    if remaining_s > longest_s {
-        min(longest_s, remaining_s / 2.0)
-    } else {
-        remaining_s
-    }
-}
-
-/// Runs one move of `duration_us` that ends at the world time `time_us`, with the `effects` that are tied to it.
+/// Runs one move of `duration_us` that ends at the world time `time_us`, with the `effects` that
+/// are tied to it.
 pub fn step(
     world: &World,
     cache: &mut Cache,
@@ -48,7 +20,8 @@ pub fn step(
     run::<false>(world, cache, state, input, duration_us, time_us, effects)
 }
 
-/// The same at about half the cost, for a character that nobody predicts: walking is not cut into sub-steps.
+/// Like [`step`] at about half the cost, for a character that nobody predicts: walking is not cut
+/// into sub-steps.
 pub fn step_coarsely(
     world: &World,
     cache: &mut Cache,
@@ -72,7 +45,8 @@ fn run<const WALKS_AT_ONCE: bool>(
 ) -> StepEvents {
     let from_us = state.time_us;
     state.time_us = from_us.max(time_us);
-    let has_looked = std::mem::replace(&mut state.view_yaw, input.yaw) != input.yaw;
+    let has_looked = state.view_yaw != input.yaw;
+    state.view_yaw = input.yaw;
     if has_looked {
         state.yaw = input.yaw;
     }
@@ -82,24 +56,32 @@ fn run<const WALKS_AT_ONCE: bool>(
         .copied()
         .filter(|effect| effect.is_valid(world));
     let mut body = Body::new(world, cache, state);
-    effects.clone().for_each(|effect| body.change_state(effect));
+    for effect in effects.clone() {
+        body.change_state(effect);
+    }
     let held_scale = body.state.use_abilities(world.rules(), input, duration_us);
-    let sway = body.state.sway(world, duration_us);
-    body.speed_scale = held_scale * sway.speed_scale;
-    body.request = body.request.or(sway.followed.map(|velocity| Request {
-        velocity,
-        is_immediate: false,
-    }));
+    let influences = body.state.advance_influences(world, duration_us);
+    body.speed_scale = held_scale * influences.speed_scale;
+    if body.request.is_none()
+        && let Some(velocity) = influences.followed
+    {
+        body.request = Some(VelocityRequest {
+            velocity,
+            is_immediate: false,
+        });
+    }
     if body.state.mode != Mode::None {
         let duration_s = seconds(duration_us);
         body.try_jump(input, duration_us);
         body.events.turned = body.meet_platforms(from_us, duration_us).cast_signed();
-        body.take_pushes(effects.clone(), sway.impulse, duration_s);
+        body.apply_impulses(effects.clone(), influences.impulse, duration_s);
         body.crouch(input);
-        effects.for_each(|effect| body.launch(effect));
-        body.take_root_motion(
-            sway.replaced.map(|replaced| replaced.velocity),
-            sway.drift,
+        for effect in effects {
+            body.launch(effect);
+        }
+        body.apply_root_motion(
+            influences.replaced.map(|replaced| replaced.velocity),
+            influences.drift,
             duration_s,
         );
         body.begin_custom_mode(input);
@@ -107,7 +89,7 @@ fn run<const WALKS_AT_ONCE: bool>(
         if let Some(Override {
             velocity,
             ending: Some(ending),
-        }) = sway.replaced
+        }) = influences.replaced
         {
             body.end_root_motion(velocity, ending);
         }
@@ -121,6 +103,7 @@ fn run<const WALKS_AT_ONCE: bool>(
 }
 
 impl Body<'_> {
+    /// Applies an effect that changes the mode, profile, influences or requested velocity.
     fn change_state(&mut self, effect: Effect) {
         match effect {
             Effect::Begin(influence) => self.state.begin(influence),
@@ -129,14 +112,14 @@ impl Body<'_> {
                 velocity,
                 is_immediate,
             } => {
-                self.request = Some(Request {
+                self.request = Some(VelocityRequest {
                     velocity,
                     is_immediate,
                 })
             }
             Effect::SetProfile(profile) => {
                 self.state.profile = profile;
-                self.tunables = self.around.world.tunables(profile);
+                self.tunables = self.surroundings.world.tunables(profile);
                 self.capsule = self.tunables.capsule(self.state.is_crouched);
             }
             // Walking needs a floor, and a fall finds one.
@@ -147,12 +130,14 @@ impl Body<'_> {
         }
     }
 
-    /// Whether rising at `rise_m_s` beats gravity over this move, and so takes a walker off the ground.
+    /// Whether rising at `rise_m_s` beats gravity over this move, and so takes a walker off the
+    /// ground.
     fn lifts_off(&self, rise_m_s: f64, duration_s: f64) -> bool {
         self.state.mode == Mode::Walking && rise_m_s > self.tunables.gravity_m_s2 * duration_s
     }
 
-    fn take_pushes(
+    /// Applies the move's impulses and forces. `lasting` is the impulse from influences.
+    fn apply_impulses(
         &mut self,
         effects: impl Iterator<Item = Effect>,
         lasting: Vec3,
@@ -193,15 +178,16 @@ impl Body<'_> {
         self.enter(Mode::Falling);
     }
 
-    fn take_root_motion(&mut self, replaced: Option<Vec3>, drift: Vec3, duration_s: f64) {
-        self.replaced = replaced;
+    fn apply_root_motion(&mut self, replaced: Option<Vec3>, drift: Vec3, duration_s: f64) {
+        self.root_motion = replaced;
         if self.lifts_off(
             replaced.unwrap_or_default().y + drift.y / duration_s,
             duration_s,
         ) {
             self.enter(Mode::Falling);
         }
-        // Moved apart from the character's own motion, so that a wall cannot turn any of it into velocity.
+        // Additive root motion is swept separately from the character's own motion, so that a wall
+        // cannot turn any of it into velocity.
         if drift != Vec3::ZERO && self.state.mode == Mode::Walking {
             self.stride_and_settle(drift.with_y(0.0));
         } else if drift != Vec3::ZERO {
@@ -211,6 +197,7 @@ impl Body<'_> {
         }
     }
 
+    /// Sets the velocity that the character keeps when root motion ends within this move.
     fn end_root_motion(&mut self, dictated: Vec3, Ending { scale, is_ability }: Ending) {
         let old = self.state.velocity;
         let limit_m_s = if is_ability {
@@ -218,8 +205,8 @@ impl Body<'_> {
         } else {
             MAX_SPEED_M_S
         };
-        let is_gravitys = dictated.y == 0.0 && scale > 0.0;
-        let rise_m_s = if is_gravitys {
+        let gravity_sets_rise = dictated.y == 0.0 && scale > 0.0;
+        let rise_m_s = if gravity_sets_rise {
             old.y
         } else {
             (Vec3::Y * old.y * scale).clamp_length_max(MAX_SPEED_M_S).y
@@ -229,8 +216,10 @@ impl Body<'_> {
             .with_y(rise_m_s);
     }
 
+    /// Moves the character in sub-steps, each in the mode that it is in at that point.
     fn move_by_mode(&mut self, input: Input, mut remaining_s: f64, walks_at_once: bool) {
-        let (tunables, wish) = (self.tunables, input.wish());
+        let tunables = self.tunables;
+        let wish = input.wish();
         for steps_left in (0..tunables.max_sub_steps).rev() {
             if remaining_s < MIN_STEP_S {
                 break;
@@ -252,7 +241,8 @@ impl Body<'_> {
                 Mode::None => 0.0,
             };
             remaining_s = remaining_s - step_s + unused_s;
-            // The platform that it has landed on is posed for the end of the move, and has yet to carry it there.
+            // The platform that the character has landed on is posed for the end of the move, and
+            // has yet to carry the character there.
             if !was_walking && self.state.mode == Mode::Walking && self.state.platform.is_some() {
                 self.stride_and_settle(self.platform_velocity().with_y(0.0) * remaining_s);
             }

@@ -1,4 +1,5 @@
-//! The level and its platforms at one moment, and the queries that run on both.
+//! `Surroundings` runs collision and water queries against the level and its platforms at one world
+//! time.
 
 use crate::platform::{Mover, PlatformPose};
 use crate::{Bounds, Vec3, World};
@@ -11,11 +12,12 @@ const MARGIN_M: f64 = 16.0;
 /// Boxes of water with no more than this between them are joined.
 const WATER_JOINT_M: f64 = 1e-3;
 
-/// What is near one character. Keep one per character. No result depends on it.
+/// The triangles, platforms and water near one character. Keep one cache per character. No result
+/// depends on its contents.
 #[derive(Clone, Default)]
 pub struct Cache {
     pub(crate) level: throng_collision::Cache,
-    edition: u64,
+    revision: u64,
     covered: Bounds,
     platforms: Vec<NearPlatform>,
     water: Vec<Bounds>,
@@ -63,9 +65,9 @@ pub(crate) struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     pub(crate) fn new(world: &'a World, cache: &'a mut Cache, time_us: u64) -> Self {
-        if cache.edition != world.edition {
+        if cache.revision != world.revision {
             *cache = Cache {
-                edition: world.edition,
+                revision: world.revision,
                 ..Cache::default()
             };
         }
@@ -77,8 +79,10 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// Refills the cache's platforms and water, unless it already covers `bounds`.
     fn cover(&mut self, bounds: &Bounds) {
-        let (cache, world) = (&mut *self.cache, self.world);
+        let cache = &mut *self.cache;
+        let world = self.world;
         if !cache.covered.contains(bounds) {
             cache.covered = bounds.grown(Vec3::splat(MARGIN_M));
             let near = world
@@ -124,7 +128,12 @@ impl<'a> Surroundings<'a> {
                 && platform.life_us.contains(&self.time_us)
                 && Some(near.index) != self.ignored
             {
-                near.posed.take_if(|(time_us, _)| *time_us != self.time_us);
+                if near
+                    .posed
+                    .is_some_and(|(time_us, _)| time_us != self.time_us)
+                {
+                    near.posed = None;
+                }
                 let (_, pose) = near
                     .posed
                     .get_or_insert_with(|| (self.time_us, platform.pose(self.time_us)));
@@ -220,30 +229,28 @@ impl<'a> Surroundings<'a> {
         fastest
     }
 
-    /// The push that ends `overlap`. A platform's slides along the level, and so never forces a capsule through that.
+    /// The push that ends `overlap`. A push out of a platform slides along the level, so that it
+    /// never forces the capsule through the level.
     pub(crate) fn way_out(&mut self, capsule: Capsule, feet: Vec3, overlap: Overlap) -> Vec3 {
-        let (level, cache, push) = (
-            &self.world.level,
-            &mut self.cache.level,
-            overlap.normal * overlap.depth_m,
-        );
+        let level = &self.world.level;
+        let cache = &mut self.cache.level;
+        let push = overlap.normal * overlap.depth_m;
         if level.overlap(cache, capsule, feet) == Some(overlap) {
             return push;
         }
         let Some(wall) = level.sweep(cache, capsule, feet, push) else {
             return push;
         };
-        let (free, along) = (
-            push * wall.fraction,
-            (push * (1.0 - wall.fraction)).reject_from_normalized(wall.normal),
-        );
+        let free = push * wall.fraction;
+        let along = (push * (1.0 - wall.fraction)).reject_from_normalized(wall.normal);
         free + along
             * level
                 .sweep(cache, capsule, feet + free, along)
                 .map_or(1.0, |hit| hit.fraction)
     }
 
-    /// The height of the surface, if `point` is in water, or `highest_y` if that is lower. Boxes that touch are one water.
+    /// The height of the water's surface, capped at `highest_y`, if `point` is in water. Boxes that
+    /// touch are one body of water.
     pub(crate) fn water_surface_y(&mut self, point: Vec3, highest_y: f64) -> Option<f64> {
         self.cover(&Bounds {
             min: point,
@@ -270,7 +277,8 @@ impl<'a> Surroundings<'a> {
         Some(min(surface_y, highest_y))
     }
 
-    /// The share of `delta` after which a point that starts on dry land at `from` is first in water.
+    /// The share of `delta` after which a point that starts on dry land at `from` is first in
+    /// water.
     pub(crate) fn water_entry(&mut self, from: Vec3, delta: Vec3) -> Option<f64> {
         let way = Bounds::around([from, from + delta]);
         self.cover(&way);

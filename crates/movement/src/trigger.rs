@@ -1,9 +1,21 @@
-//! Which triggers a capsule touches along a move, and where it begins and ceases to.
+//! `Triggers` finds the triggers that a capsule touches along a move, and where each contact begins
+//! and ends.
 
-use crate::{Bounds, Capsule, PlatformPose, Shape, Vec3, World};
+use crate::{Block, Bounds, Capsule, PlatformPose, Shape, State, Vec3, World};
 
 /// Enough to narrow the longest move down to well under a millimetre.
 const SEARCH_STEPS: u32 = 32;
+
+impl Block {
+    /// Whether a character's capsule touches the block.
+    pub fn touches(&self, world: &World, state: &State) -> bool {
+        let feet = PlatformPose::new(self.centre, self.yaw_rad).to_local(state.feet);
+        world
+            .tunables(state.profile)
+            .capsule(state.is_crouched)
+            .touches(feet, self.size / 2.0, 0.0)
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Trigger {
@@ -16,9 +28,9 @@ struct Trigger {
 /// A world's triggers as they are at one time.
 #[derive(Default)]
 pub struct Triggers {
-    /// By rising id, as is the next.
+    /// Sorted by id.
     all: Vec<Trigger>,
-    /// Those that touch `home`, where nearly all sweeps are.
+    /// The triggers that touch `home`, where nearly all sweeps are. Sorted by id.
     near: Vec<Trigger>,
     home: Bounds,
 }
@@ -28,7 +40,7 @@ pub struct Triggers {
 pub struct Touch {
     pub id: u16,
     pub from: f64,
-    /// None if it still touches at the end.
+    /// None if the capsule still touches the trigger at the end of the move.
     pub until: Option<f64>,
 }
 
@@ -54,12 +66,17 @@ impl Triggers {
         Self { all, near, home }
     }
 
-    /// Those that `capsule` touches while its feet go straight from `start` to `end`, by rising id.
+    /// The triggers that `capsule` touches while its feet go straight from `start` to `end`, by
+    /// rising id.
     pub fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> impl Iterator<Item = Touch> {
         let swept = capsule.swept_bounds(start, end - start);
-        let is_at_home =
+        let is_within_home =
             swept.min.cmpge(self.home.min).all() && swept.max.cmple(self.home.max).all();
-        let candidates = if is_at_home { &self.near } else { &self.all };
+        let candidates = if is_within_home {
+            &self.near
+        } else {
+            &self.all
+        };
         let close = candidates
             .iter()
             .filter(move |trigger| trigger.bounds.touches(&swept));
@@ -97,7 +114,8 @@ impl Trigger {
     }
 }
 
-/// A fraction at which the gap closes. Both shapes are convex, so the gap has one minimum, and a ternary search finds it.
+/// A fraction at which the gap closes. Both shapes are convex, so the gap has one minimum, and a
+/// ternary search finds it.
 fn find_touch(gap_m: impl Fn(f64) -> f64) -> Option<f64> {
     let mut low = 0.0;
     let mut high = 1.0;
@@ -116,7 +134,7 @@ fn find_touch(gap_m: impl Fn(f64) -> f64) -> Option<f64> {
     None
 }
 
-/// The fraction nearest to `fails_at` at which `holds` does, starting from `holds_at`.
+/// The fraction nearest to `fails_at` at which `holds` is true, searching from `holds_at`.
 fn bisect(mut holds_at: f64, mut fails_at: f64, holds: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..SEARCH_STEPS {
         let middle = (holds_at + fails_at) / 2.0;

@@ -1,32 +1,27 @@
-//! How input, friction and braking change velocity.
+//! Input, friction and braking change a character's velocity here, in every mode.
 
 use crate::body::Body;
-use crate::step::{MIN_STEP_S, sub_step_s};
+use crate::effect::VelocityRequest;
+use crate::sub_step::{MIN_STEP_S, sub_step_s};
 use crate::{Mode, Tunables, Vec3};
 use throng_collision::scalar::{max, min};
 
-/// Speed above this multiple of the limit is braked away. Anything less is rounding, and is simply cut.
+/// Speed above this multiple of the limit is braked away. Anything less is rounding, and is simply
+/// cut.
 const OVER_LIMIT: f64 = 1.005;
 
 /// What drives and resists a character in its present mode.
 pub(crate) struct Drive {
     /// The input, up to unit length.
     pub(crate) wish: Vec3,
-    /// The share of the acceleration that the mode leaves.
+    /// The share of the acceleration that is available in this mode.
     pub(crate) control: f64,
-    /// Under full input.
+    /// The speed limit under full input.
     pub(crate) speed_limit_m_s: f64,
     pub(crate) friction_per_s: f64,
     pub(crate) braking_m_s2: f64,
-    /// Friction is also drag.
+    /// Whether friction also acts as drag.
     pub(crate) is_fluid: bool,
-}
-
-/// A velocity that path following asks for.
-#[derive(Clone, Copy)]
-pub(crate) struct Request {
-    pub(crate) velocity: Vec3,
-    pub(crate) is_immediate: bool,
 }
 
 impl Body<'_> {
@@ -53,21 +48,22 @@ impl Body<'_> {
         }
     }
 
-    /// The velocity after `step_s`: root motion's, or else by path following, or else by the input.
+    /// The velocity after `step_s`. Root motion decides it if there is any, then path following,
+    /// then the input.
     pub(crate) fn steer(&self, drive: &Drive, old: Vec3, step_s: f64) -> Vec3 {
-        let is_level = matches!(self.state.mode, Mode::Walking | Mode::Falling);
+        let is_horizontal = matches!(self.state.mode, Mode::Walking | Mode::Falling);
         let in_reach = |velocity: Vec3| {
-            if is_level {
+            if is_horizontal {
                 velocity.with_y(0.0)
             } else {
                 velocity
             }
         };
-        match (self.replaced, self.request) {
+        match (self.root_motion, self.request) {
             (Some(velocity), _) => in_reach(velocity),
             (
                 None,
-                Some(Request {
+                Some(VelocityRequest {
                     velocity,
                     is_immediate,
                 }),
@@ -95,10 +91,8 @@ impl Drive {
             return self.brake(tunables, old, step_s) * kept;
         };
         let least_limit_m_s = min(tunables.min_analog_speed_m_s, self.speed_limit_m_s);
-        let (speed_m_s, limit_m_s) = (
-            old.length(),
-            max(self.speed_limit_m_s * self.wish.length(), least_limit_m_s),
-        );
+        let speed_m_s = old.length();
+        let limit_m_s = max(self.speed_limit_m_s * self.wish.length(), least_limit_m_s);
         let (velocity, cap_m_s) = if speed_m_s > limit_m_s * OVER_LIMIT {
             let mut braked = self.brake(tunables, old, step_s);
             if braked.length() < limit_m_s && direction.dot(old) > 0.0 {
@@ -117,7 +111,8 @@ impl Drive {
         if old_speed_m_s == 0.0 || (friction_per_s == 0.0 && self.braking_m_s2 == 0.0) {
             return velocity;
         }
-        let (mut speed_m_s, mut remaining_s) = (old_speed_m_s, step_s);
+        let mut speed_m_s = old_speed_m_s;
+        let mut remaining_s = step_s;
         while remaining_s >= MIN_STEP_S && speed_m_s > 0.0 {
             let slice_s = sub_step_s(remaining_s, tunables.braking_step_s);
             speed_m_s -= (friction_per_s * speed_m_s + self.braking_m_s2) * slice_s;

@@ -1,18 +1,19 @@
-//! Moving along the ground: ramps, steps and walls.
+//! The walking mode moves a character along the ground: up ramps and steps, and along walls. A
+//! stride is the horizontal displacement of one sub-step.
 
 use crate::body::Body;
-use crate::floor::{Floor, FloorProbe};
+use crate::floor::Floor;
 use crate::slide::{Contacts, MAX_CONTACTS};
 use crate::surroundings::Hit;
-use crate::{Mode, Vec3};
+use crate::{FloorProbe, Mode, Vec3};
 use throng_collision::scalar::min;
 
-/// A move this long takes a step from the capsule's side to well under its rim.
+/// Moving this far forward takes a step's edge from the capsule's side to well inside its rim.
 const STEP_PROBE_M: f64 = 0.02;
 /// The most steps that one stride climbs.
 const MAX_STEPS: usize = 32;
-/// A stride shorter than this is spent.
-const SPENT_M: f64 = 1e-7;
+/// A stride shorter than this counts as finished.
+const MIN_STRIDE_M: f64 = 1e-7;
 
 /// Tilts a horizontal stride onto a slope, keeping its horizontal part.
 fn along_slope(stride: Vec3, slope: Vec3) -> Vec3 {
@@ -37,7 +38,7 @@ struct Stride {
 /// Where a capsule that was lifted and moved forward comes down.
 struct Descent {
     feet: Vec3,
-    /// None if it came down on nothing that holds it.
+    /// None if the capsule came down on nothing that holds it.
     landing: Option<Floor>,
     is_on_rim: bool,
 }
@@ -45,7 +46,8 @@ struct Descent {
 impl Body<'_> {
     /// One sub-step on the ground. Returns the time left over for a fall.
     pub(crate) fn walk(&mut self, wish: Vec3, step_s: f64) -> f64 {
-        let (tunables, is_crouched) = (self.tunables, self.state.is_crouched);
+        let tunables = self.tunables;
+        let is_crouched = self.state.is_crouched;
         let speed_m_s = if is_crouched {
             tunables.crouch_speed_m_s
         } else {
@@ -59,7 +61,8 @@ impl Body<'_> {
         );
         self.state.velocity = self.steer(&drive, self.state.velocity, step_s);
 
-        let (start, wanted) = (self.state.feet, self.state.velocity * step_s);
+        let start = self.state.feet;
+        let wanted = self.state.velocity * step_s;
         let mut stride = self.stride(wanted);
         let mut floor = stride.landing.or_else(|| self.find_floor());
         let may_drop = if is_crouched {
@@ -68,7 +71,8 @@ impl Body<'_> {
             tunables.walks_off_ledges
         };
         if floor.is_none() && !may_drop {
-            (floor, stride.was_obstructed) = (self.keep_from_ledge(start, wanted), true);
+            floor = self.keep_from_ledge(start, wanted);
+            stride.was_obstructed = true;
         }
         let moved = if stride.was_obstructed {
             (self.state.feet - start).with_y(0.0)
@@ -94,7 +98,8 @@ impl Body<'_> {
         step_s * (1.0 - used)
     }
 
-    /// Undoes a stride that lost the floor, and tries its part along the edge. None if the old floor has gone too.
+    /// Undoes a stride that lost the floor, and tries its part along the edge. None if the old
+    /// floor has gone too.
     fn keep_from_ledge(&mut self, start: Vec3, wanted: Vec3) -> Option<Floor> {
         self.state.feet = start;
         let old_floor = self.find_floor()?;
@@ -116,9 +121,11 @@ impl Body<'_> {
         Some(old_floor)
     }
 
-    /// Leaves the ground, still climbing as before, where it bends down too sharply. Returns whether it did.
+    /// Leaves the ground, still climbing as before, where it bends down too sharply. Returns
+    /// whether it did.
     fn catch_air(&mut self, floor: &Floor) -> bool {
-        let (velocity, least_bend) = (self.state.velocity, self.tunables.catch_air_slope_change);
+        let velocity = self.state.velocity;
+        let least_bend = self.tunables.catch_air_slope_change;
         let [old_m_s, new_m_s] =
             [self.state.footing.normal, floor.normal].map(|slope| along_slope(velocity, slope).y);
         let takes_off = least_bend > 0.0 && old_m_s - new_m_s > least_bend * velocity.length();
@@ -140,13 +147,14 @@ impl Body<'_> {
 
     /// Moves by the horizontal `wanted` along the floor, up ramps and steps, and along walls.
     fn stride(&mut self, mut wanted: Vec3) -> Stride {
-        let (mut slope, mut walls) = (self.state.footing.normal, Contacts::default());
+        let mut slope = self.state.footing.normal;
+        let mut walls = Contacts::default();
         let mut outcome = Stride::default();
         let mut contacts = 0;
         let mut steps = 0;
         while contacts < MAX_CONTACTS && steps < MAX_STEPS {
             let stride = walls.slide(wanted);
-            if stride.length_squared() < SPENT_M * SPENT_M {
+            if stride.length_squared() < MIN_STRIDE_M * MIN_STRIDE_M {
                 break;
             }
             outcome.landing = None;
@@ -184,21 +192,23 @@ impl Body<'_> {
         self.is_walkable(hit.opposed_face) && self.is_walkable(hit.normal) && !is_high_edge
     }
 
-    /// Where going up, forward and down would end, if that makes a legal step onto `obstacle`, and the share of `stride`
-    /// that it takes. That is at most the capsule's radius, so that nothing is jumped over unjudged.
+    /// Tries to step onto `obstacle` by going up, forward and down. Returns where that ends, and
+    /// the share of `stride` that it uses. It goes forward by at most the capsule's radius, so that
+    /// no obstacle is skipped unchecked.
     fn step_up(&mut self, stride: Vec3, obstacle: &Hit) -> Option<(Descent, f64)> {
         let length_m = stride.length();
-        if length_m < SPENT_M {
+        if length_m < MIN_STRIDE_M {
             return None;
         }
         let mut lifted = self.state.feet;
         self.sweep_from(&mut lifted, Vec3::Y * self.tunables.step_height_m);
         let mut share = min(self.capsule.radius_m / length_m, 1.0);
         let wall = self.sweep_shape(self.capsule, lifted, stride * share);
-        if wall.is_some_and(|wall| wall.fraction * share * length_m < SPENT_M) {
+        if wall.is_some_and(|wall| wall.fraction * share * length_m < MIN_STRIDE_M) {
             return None;
         }
-        // On steep stairs a long move comes down on a later one, which is too high.
+        // On steep stairs a long move comes down on a later stair, which is too high, so try
+        // shorter moves.
         let descent = loop {
             match self.forward_and_down(lifted, stride * share) {
                 Some(descent) => break descent,
@@ -221,7 +231,9 @@ impl Body<'_> {
     }
 
     fn forward_and_down(&mut self, lifted: Vec3, mut wanted: Vec3) -> Option<Descent> {
-        let (start, mut feet, mut walls) = (self.state.feet, lifted, Contacts::default());
+        let start = self.state.feet;
+        let mut feet = lifted;
+        let mut walls = Contacts::default();
         for _ in 0..MAX_CONTACTS {
             let Some(hit) = self.sweep_from(&mut feet, walls.slide(wanted)) else {
                 break;
@@ -230,7 +242,8 @@ impl Body<'_> {
             walls.push(as_wall(hit.normal, Vec3::Y));
         }
 
-        let (top, reach_m) = (feet, lifted.y - start.y + 2.0 * self.tunables.max_hover_m);
+        let top = feet;
+        let reach_m = lifted.y - start.y + 2.0 * self.tunables.max_hover_m;
         let Some(hit) = self.sweep_from(&mut feet, Vec3::NEG_Y * reach_m) else {
             return Some(Descent {
                 feet,
@@ -245,8 +258,8 @@ impl Body<'_> {
         };
         let highest_y = self.highest_step_y();
         let landing = self
-            .crest(feet, &hit, highest_y)
-            .map(|crest| floor.topped_by(crest));
+            .obstacle_top(feet, &hit, highest_y)
+            .map(|top| floor.topped_by(top));
         let is_legal = landing.is_some() || (feet.y <= start.y && floor.contact_y <= highest_y);
         is_legal.then_some(Descent {
             feet,

@@ -1,4 +1,5 @@
-//! A level and its rules, and the baked file that carries both.
+//! `World` is a loaded level with its rules and objects. `Blueprint` is the same level as plain
+//! data, which is baked into a file.
 
 use crate::object::platforms_of;
 use crate::platform::{MAX_PLATFORMS, Mover};
@@ -15,7 +16,8 @@ use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
 
 const MAGIC: &[u8; 8] = b"THRONGLV";
 const FORMAT_VERSION: u8 = 1;
-/// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse each other.
+/// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse
+/// each other.
 const STEP_VERSION: u32 = 2;
 const MAX_WATER_BOXES: usize = 4096;
 
@@ -56,7 +58,7 @@ pub enum WorldError {
     Water,
     #[error("the level has {0} platforms, and the limit is {MAX_PLATFORMS}")]
     TooManyPlatforms(usize),
-    /// Counted from 1.
+    /// Platforms are counted from 1 here.
     #[error("platform {0}: {1}")]
     Platform(usize, PlatformError),
     #[error("the level uses the custom movement mode {0:?}, which this program does not have")]
@@ -96,15 +98,17 @@ impl Blueprint {
     }
 }
 
-/// What the step runs in: a level, and the objects that the game has set in it. Clones share the level.
+/// What the step runs in: a level, and the objects that the game has set in it. Clones share the
+/// level.
 #[derive(Clone)]
 pub struct World {
     pub(crate) level: Arc<Level>,
-    /// The level's own, and then those of objects.
+    /// By platform number: the level's own platforms, and then those of objects.
     pub(crate) platforms: BTreeMap<u16, Arc<Mover>>,
     objects: BTreeMap<u16, Arc<Object>>,
-    /// Differs between any two worlds that differ, so that a cache can tell when it is stale.
-    pub(crate) edition: u64,
+    /// Changes with every load and every change of an object, so that a cache can tell when it is
+    /// stale.
+    pub(crate) revision: u64,
     pub(crate) custom_modes: CustomModes,
     rules: Rules,
     names: Arc<Names>,
@@ -116,7 +120,7 @@ pub struct World {
     hash: u64,
 }
 
-fn next_edition() -> u64 {
+fn next_revision() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
@@ -126,7 +130,8 @@ impl World {
         Self::load_with(baked, &CustomModes::new())
     }
 
-    /// For a game that has modes of its own. Those that the level does not name are left out.
+    /// Loads a level for a game that has custom modes. Modes that the level does not name are left
+    /// out.
     pub fn load_with(baked: &[u8], modes: &CustomModes) -> Result<Self, WorldError> {
         let Blueprint {
             rules,
@@ -169,7 +174,7 @@ impl World {
                 .collect::<Result<_, _>>()?,
             level: Arc::new(Level::new(geometry)?),
             objects: BTreeMap::new(),
-            edition: next_edition(),
+            revision: next_revision(),
             profiles: std::iter::once(&rules.movement)
                 .chain(rules.profiles.values())
                 .cloned()
@@ -188,7 +193,8 @@ impl World {
         Ok(world)
     }
 
-    /// Covers the level, the rules and the version of the step. Equal hashes mean equal simulations.
+    /// Covers the level, the rules and the version of the step. Equal hashes mean equal
+    /// simulations.
     pub fn hash(&self) -> u64 {
         self.hash
     }
@@ -202,7 +208,7 @@ impl World {
         &self.names
     }
 
-    /// Those of a profile, or the usual ones if there is no such profile.
+    /// The settings of a profile, or the default ones if there is no such profile.
     pub fn tunables(&self, profile: u8) -> &Tunables {
         self.profiles
             .get(usize::from(profile))
@@ -213,7 +219,8 @@ impl World {
         &self.water
     }
 
-    /// For drawing: the level's triangles that touch `bounds`, and maybe a few more. They are solid from both sides.
+    /// For drawing: the level's triangles that touch `bounds`, and maybe a few more. They are solid
+    /// from both sides.
     pub fn triangles(&self, bounds: &Bounds) -> Vec<[Vec3; 3]> {
         self.level.triangles(bounds)
     }
@@ -232,7 +239,7 @@ impl World {
             .map_or(0, |(last, _)| last + 1)
     }
 
-    /// Where to draw a platform. They are numbered from 0.
+    /// Where to draw a platform. Platforms are numbered from 0.
     pub fn platform_pose(&self, platform: u16, time_us: u64) -> Option<PlatformPose> {
         self.mover(Some(platform)).map(|mover| mover.pose(time_us))
     }
@@ -245,23 +252,26 @@ impl World {
     #[doc(hidden)]
     pub fn set_object(&mut self, id: u16, object: Object) {
         if id <= MAX_OBJECT_ID {
-            platforms_of(id).for_each(|platform| _ = self.platforms.remove(&platform));
+            for platform in platforms_of(id) {
+                self.platforms.remove(&platform);
+            }
             self.platforms.extend(
                 object
                     .movers(id)
                     .map(|(platform, mover)| (platform, Arc::new(mover))),
             );
             self.objects.insert(id, Arc::new(object));
-            self.edition = next_edition();
+            self.revision = next_revision();
         }
     }
 
-    /// By id.
+    /// The objects, by rising id.
     pub fn objects(&self) -> impl Iterator<Item = (u16, &Object)> {
         self.objects.iter().map(|(&id, object)| (id, &**object))
     }
 
-    /// Where an object is at `time_us`. A platform's block is turned by its own yaw, and then by that of its route.
+    /// Where an object is at `time_us`. A platform's block is turned by its own yaw, and then by
+    /// that of its route.
     pub fn object_pose(&self, id: u16, time_us: u64) -> Option<PlatformPose> {
         let block = self.objects.get(&id)?.shape_at(time_us)?.block();
         let mover = self

@@ -1,3 +1,5 @@
+//! These tests cover jumping, falling and air control.
+
 use super::*;
 
 #[test]
@@ -76,7 +78,8 @@ fn a_fall_onto_a_steep_slope_gains_no_height() {
 
 #[test]
 fn a_character_wedged_between_steep_faces_rests_and_may_jump() {
-    let (mut groove, mut pit) = (Mesh::default(), Mesh::default());
+    let mut groove = Mesh::default();
+    let mut pit = Mesh::default();
     for side in [-2.0, 3.0] {
         groove.push_face(&[
             v(0.0, 0.0, -9.0),
@@ -86,13 +89,14 @@ fn a_character_wedged_between_steep_faces_rests_and_may_jump() {
         ]);
     }
     let rim = |degrees| heading(degrees) * 4.0 + Vec3::Y * 8.0;
-    [0.0, 120.0, 240.0]
-        .into_iter()
-        .for_each(|from| pit.push_face(&[Vec3::ZERO, rim(from), rim(from + 120.0)]));
+    for from in [0.0, 120.0, 240.0] {
+        pit.push_face(&[Vec3::ZERO, rim(from), rim(from + 120.0)]);
+    }
     for world in [groove, pit].map(world_of) {
         let mut runner = Runner::dropped(&world, v(0.4, 5.0, 0.1));
         runner.hold(Vec3::ZERO, 3.0);
-        let (rest, path) = (runner.state.feet, runner.hold(Vec3::ZERO, 1.0));
+        let rest = runner.state.feet;
+        let path = runner.hold(Vec3::ZERO, 1.0);
         assert!(always_walks(&path) && path.iter().all(|state| state.feet.distance(rest) < 1e-6));
         assert!(runner.jump(Vec3::ZERO).jumped);
         assert_near(

@@ -1,4 +1,4 @@
-//! Long casts over terrain, against parry's test of every triangle.
+//! This test checks long casts over terrain against parry's test of every triangle.
 
 use super::{blueprint, load, v};
 use crate::{Blueprint, Capsule, Vec3, cast};
@@ -30,10 +30,8 @@ fn brute_force_m(capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<f64> {
             .map(|own| shape::Triangle::new(own, corner(x - 1, z), corner(x, z - 1)))
     });
     let pose = Pose::translation(feet.x, feet.y + capsule.half_height_m, feet.z);
-    let (shape, way) = (
-        shape::Capsule::new_y(capsule.half_height_m - capsule.radius_m, capsule.radius_m),
-        Vector::from_array(delta.to_array()),
-    );
+    let shape = shape::Capsule::new_y(capsule.half_height_m - capsule.radius_m, capsule.radius_m);
+    let way = Vector::from_array(delta.to_array());
     let options = ShapeCastOptions::with_max_time_of_impact(1.0);
     let hits = triangles.filter_map(|triangle| {
         cast_shapes(
@@ -69,31 +67,26 @@ fn level_and_slightly_tilted_casts_over_hills_hit_what_a_test_of_every_triangle_
         },
         ..blueprint(Default::default())
     });
-    let (mut rng, mut hits) = (StdRng::seed_from_u64(1), 0);
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut hits = 0;
     let shapes = [(0.001, 0.001), (0.34, 0.88)].map(|(radius_m, half_height_m)| Capsule {
         radius_m,
         half_height_m,
     });
     for case in 0..240 {
-        let (capsule, length_m, tilt) = (
-            shapes[case % 2],
-            [10.0, 100.0][case / 2 % 2],
-            [0.0, 0.01, -0.01][case / 4 % 3],
-        );
+        let capsule = shapes[case % 2];
+        let length_m = [10.0, 100.0][case / 2 % 2];
+        let tilt = [0.0, 0.01, -0.01][case / 4 % 3];
         let valleys = std::iter::repeat_with(|| [(); 2].map(|()| rng.random_range(17..24)));
         let [column, row] = valleys
             .into_iter()
             .find(|&[column, row]| height_m(column, row) < -1.0)
             .unwrap();
         let (x, z) = libm::sincos(rng.random_range(0.0..std::f64::consts::TAU));
-        let (feet, delta) = (
-            v(column as f64 * CELL_M, 0.0, row as f64 * CELL_M),
-            v(x, tilt, z) * length_m,
-        );
-        let (ours, theirs) = (
-            cast(&world, 0, capsule, feet, delta).map(|contact| contact.distance_m),
-            brute_force_m(capsule, feet, delta),
-        );
+        let feet = v(column as f64 * CELL_M, 0.0, row as f64 * CELL_M);
+        let delta = v(x, tilt, z) * length_m;
+        let ours = cast(&world, 0, capsule, feet, delta).map(|contact| contact.distance_m);
+        let theirs = brute_force_m(capsule, feet, delta);
         assert!(
             ours.is_some() == theirs.is_some()
                 && (ours.unwrap_or(0.0) - theirs.unwrap_or(0.0)).abs() < 0.01,

@@ -1,3 +1,5 @@
+//! These tests cover effects, influences, root motion and abilities.
+
 use super::*;
 
 fn lasting(key: u32, seconds: f64, kind: InfluenceKind) -> Effect {
@@ -141,10 +143,10 @@ fn each_source_takes_its_own_path() {
 #[test]
 fn a_clip_follows_the_facing_and_outranks_every_source() {
     let world = world_with(flat_ground(), |level| {
-        _ = level
+        level
             .rules
             .clips
-            .insert("roll".into(), vec![Vec3::ZERO, Vec3::Z * 2.0])
+            .insert("roll".into(), vec![Vec3::ZERO, Vec3::Z * 2.0]);
     });
     let mut runner = Runner::standing(&world, Vec3::ZERO);
     runner.effects = vec![
@@ -197,7 +199,7 @@ fn a_dash_waits_for_its_cooldown_however_often_it_is_pressed() {
         ..Ability::default()
     };
     let world = world_with(flat_ground(), |level| {
-        _ = level.rules.abilities.insert("dash".into(), dash)
+        level.rules.abilities.insert("dash".into(), dash);
     });
     let mut runner = Runner::standing(&world, Vec3::ZERO);
     let is_dashing = |frame: &u32| {
@@ -231,7 +233,7 @@ fn a_dash_in_the_air_ends_at_walking_speed() {
         ..Ability::default()
     };
     let world = world_with(flat_ground(), |level| {
-        _ = level.rules.abilities.insert("dash".into(), dash)
+        level.rules.abilities.insert("dash".into(), dash);
     });
     let mut runner = Runner::dropped(&world, Vec3::Y * 50.0);
     runner.hold_input(Input::default().with(Input::spare(0), true), 0.5);
@@ -245,7 +247,7 @@ fn a_rooted_character_neither_jumps_nor_dashes() {
         ..Ability::default()
     };
     let world = world_with(flat_ground(), |level| {
-        _ = level.rules.abilities.insert("dash".into(), dash)
+        level.rules.abilities.insert("dash".into(), dash);
     });
     let mut runner = Runner::standing(&world, Vec3::ZERO);
     let start = runner.state.feet;
@@ -278,7 +280,7 @@ fn a_profile_changes_speed_and_size() {
     };
     let wall = ground_with_boxes(&[(v(20.0, 0.0, -9.0), v(21.0, 9.0, 9.0))]);
     let world = world_with(wall, |level| {
-        _ = level.rules.profiles.insert("giant".into(), giant)
+        level.rules.profiles.insert("giant".into(), giant);
     });
     let path = Runner::standing(&world, Vec3::ZERO).hold_after(Effect::SetProfile(1), Vec3::X, 3.0);
     assert_near(path[59].velocity.x, 9.0, 1e-9);

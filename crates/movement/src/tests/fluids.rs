@@ -1,3 +1,5 @@
+//! These tests cover swimming and flying.
+
 use super::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -15,7 +17,8 @@ fn pool(buoyancy: f64) -> World {
 #[test]
 fn a_flyer_has_no_gravity_and_coasts_against_drag() {
     let world = world_of(flat_ground());
-    let (mut runner, way) = (Runner::standing(&world, Vec3::ZERO), v(0.6, 0.8, 0.0));
+    let mut runner = Runner::standing(&world, Vec3::ZERO);
+    let way = v(0.6, 0.8, 0.0);
     runner.hold_after(Effect::SetMode(Mode::Flying), way, 1.0);
     assert!(runner.state.velocity.distance(way * 6.0) < 1e-3);
     // Friction brakes at twice its half, and drags at its half.

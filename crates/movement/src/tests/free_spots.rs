@@ -1,3 +1,5 @@
+//! These tests cover the search for a free spot near a position that is inside the world.
+
 use super::*;
 use throng_collision::Terrain;
 
@@ -10,7 +12,7 @@ fn with_giant(mesh: Mesh) -> World {
         ..Tunables::default()
     };
     world_with(mesh, |level| {
-        _ = level.rules.profiles.insert("giant".into(), giant)
+        level.rules.profiles.insert("giant".into(), giant);
     })
 }
 
@@ -33,7 +35,8 @@ fn assert_free(world: &World, feet: Vec3) {
     assert_eq!(free_spot(world, 0, 0, feet), Some(feet));
 }
 
-/// For a building that reaches 3 m from the origin each way, and is too tall to be left through its roof.
+/// For a building that reaches 3 m from the origin each way, and is too tall to be left through its
+/// roof.
 #[track_caller]
 fn assert_put_outside(world: &World, feet: Vec3) {
     let spot = free_spot(world, 0, 0, feet).unwrap();

@@ -1,3 +1,5 @@
+//! These tests cover acceleration, braking and floor contact on open ground.
+
 use super::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -94,7 +96,8 @@ fn a_long_move_is_split_into_sub_steps() {
 fn large_floors_hold_at_a_constant_height() {
     let mut rng = StdRng::seed_from_u64(1);
     for half_m in [5.0, 50.0, 500.0, 5000.0] {
-        let (mut slab, mut sheet) = (Mesh::default(), Mesh::default());
+        let mut slab = Mesh::default();
+        let mut sheet = Mesh::default();
         slab.push_box(Bounds {
             min: v(-half_m, -1.0, -half_m),
             max: v(half_m, 0.0, half_m),
@@ -105,7 +108,8 @@ fn large_floors_hold_at_a_constant_height() {
                 let mut spot = || rng.random_range(-0.9..0.9) * half_m;
                 let mut runner = Runner::standing(&world, v(spot(), 0.0, spot()));
                 let mut path = runner.hold(Vec3::ZERO, 0.1);
-                // Heading for the centre each half second keeps 50 m of walking on the smallest floor.
+                // Heading for the centre each half second keeps 50 m of walking on the smallest
+                // floor.
                 while path
                     .windows(2)
                     .map(|pair| pair[0].feet.distance(pair[1].feet))
@@ -115,8 +119,9 @@ fn large_floors_hold_at_a_constant_height() {
                     path.extend(runner.hold(-runner.state.feet.with_y(0.0).normalize(), 0.5));
                 }
                 assert!(always_walks(&path));
-                path.iter()
-                    .for_each(|state| assert_near(state.feet.y, HOVER_M, 0.001));
+                for state in &path {
+                    assert_near(state.feet.y, HOVER_M, 0.001);
+                }
             }
         }
     }
@@ -128,7 +133,8 @@ fn seams_in_a_flat_floor_go_unnoticed() {
         (-10..10)
             .flat_map(|x| (-10..10).map(move |z| v(f64::from(x) + 0.5, 0.0, f64::from(z) + 0.5)))
     };
-    let (mut unwelded, mut boxes) = (Mesh::default(), Vec::new());
+    let mut unwelded = Mesh::default();
+    let mut boxes = Vec::new();
     for centre in tiles() {
         let [a, b, c, d] = square(centre, 0.5);
         unwelded.push_face(&[a, b, c]);

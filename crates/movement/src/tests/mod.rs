@@ -1,18 +1,19 @@
-//! Behaviour of the step. Expected values come from arithmetic on the default tunables.
+//! These are the step's tests and their shared helpers. Expected values come from arithmetic on the
+//! default tunables.
 
 mod air;
 mod casts;
+mod coarse_steps;
 mod effects;
 mod fluids;
 mod free_spots;
 mod ground;
+mod jump_and_crouch;
 mod obstacles;
 mod platforms;
 mod properties;
 mod pushing;
-mod stances;
 mod steps;
-mod walking;
 
 use crate::*;
 use rand::RngExt;
@@ -55,15 +56,16 @@ fn flat_ground() -> Mesh {
 
 fn ground_with_boxes(boxes: &[(Vec3, Vec3)]) -> Mesh {
     let mut mesh = flat_ground();
-    boxes
-        .iter()
-        .for_each(|&(min, max)| mesh.push_box(Bounds { min, max }));
+    for &(min, max) in boxes {
+        mesh.push_box(Bounds { min, max });
+    }
     mesh
 }
 
 /// Flat ground, and a ramp that rises towards +x from x = 2.
 fn ground_with_ramp(degrees: f64) -> Mesh {
-    let (mut mesh, up) = (flat_ground(), heading(degrees) * 200.0);
+    let mut mesh = flat_ground();
+    let up = heading(degrees) * 200.0;
     let top = |z| v(2.0 + up.x, up.z, z);
     mesh.push_face(&[
         v(2.0, 0.0, -200.0),
@@ -124,9 +126,9 @@ struct Runner<'a> {
     state: State,
     fps: u64,
     frames: u64,
-    /// It moves as an NPC does.
+    /// Whether to use `step_coarsely`, as an NPC does.
     is_coarse: bool,
-    /// For the next frame.
+    /// The effects to apply on the next frame.
     effects: Vec<Effect>,
 }
 
@@ -182,11 +184,12 @@ impl<'a> Runner<'a> {
     /// Returns the state after each frame.
     fn hold_input(&mut self, input: Input, seconds: f64) -> Vec<State> {
         let frames = libm::round(seconds * self.fps as f64) as usize;
-        let frame = |_| {
+        let mut path = Vec::new();
+        for _ in 0..frames {
             self.frame(input);
-            self.state.clone()
-        };
-        (0..frames).map(frame).collect()
+            path.push(self.state.clone());
+        }
+        path
     }
 
     fn hold(&mut self, direction: Vec3, seconds: f64) -> Vec<State> {
@@ -216,13 +219,13 @@ fn always_walks(path: &[State]) -> bool {
     path.iter().all(|state| state.mode == Mode::Walking)
 }
 
-/// Whether it overlaps the world by more than rounding, or is enclosed.
+/// Whether the character overlaps the world by more than rounding, or is enclosed.
 fn is_inside(world: &World, state: &State) -> bool {
     let mut cache = Cache::default();
-    let mut around = surroundings::Surroundings::new(world, &mut cache, state.time_us);
+    let mut surroundings = crate::surroundings::Surroundings::new(world, &mut cache, state.time_us);
     let capsule = world.tunables(state.profile).capsule(state.is_crouched);
-    around
+    surroundings
         .overlap(capsule, state.feet)
         .is_some_and(|overlap| overlap.depth_m > 1e-3)
-        || around.encloses(state.feet + Vec3::Y * capsule.half_height_m)
+        || surroundings.encloses(state.feet + Vec3::Y * capsule.half_height_m)
 }

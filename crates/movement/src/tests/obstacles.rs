@@ -1,3 +1,5 @@
+//! These tests cover ledges, ramps, walls and corners.
+
 use super::*;
 
 fn ledge(height_m: f64) -> Mesh {

@@ -1,3 +1,5 @@
+//! These tests cover riding on moving platforms.
+
 use super::*;
 
 fn world_with_platform(mesh: Mesh, platform: Platform) -> World {
@@ -32,7 +34,8 @@ fn a_turntable_carries_and_turns_its_rider() {
         },
     );
     let mut runner = Runner::standing(&world, v(8.0, 1.0, 0.0));
-    let (start, end) = (runner.state.clone(), &runner.hold(Vec3::ZERO, 3.0)[179]);
+    let start = runner.state.clone();
+    let end = &runner.hold(Vec3::ZERO, 3.0)[179];
     assert!(
         end.feet
             .distance(v(start.feet.z, start.feet.y, -start.feet.x))

@@ -1,3 +1,6 @@
+//! These tests check properties of every run: no escape through walls, the same bits on replay, and
+//! a recorded hash.
+
 use super::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -52,7 +55,8 @@ fn a_character_never_sinks_or_escapes_and_replay_gives_the_same_bits() {
             v(30_000.0, 100.0, -20_000.0)
         };
         let world = world_of(littered_room(&mut rng, origin));
-        let (mut cache, mut state) = (Cache::default(), State::dropped_at(origin + Vec3::Y, 0));
+        let mut cache = Cache::default();
+        let mut state = State::dropped_at(origin + Vec3::Y, 0);
         for (input, duration_us) in random_moves(&mut rng, 1500) {
             let mut replayed = state.clone();
             step(
@@ -124,12 +128,11 @@ fn no_effect_or_stance_takes_a_character_through_a_wall() {
                 max: v(8.0, 3.0, 8.0),
             });
         });
-        let (mut cache, mut state) = (Cache::default(), State::dropped_at(Vec3::Y, 0));
+        let mut cache = Cache::default();
+        let mut state = State::dropped_at(Vec3::Y, 0);
         for (input, duration_us) in random_moves(&mut rng, 1000) {
-            let (push, key) = (
-                scatter(&mut rng, Vec3::splat(200.0)),
-                rng.random_range(0..3),
-            );
+            let push = scatter(&mut rng, Vec3::splat(200.0));
+            let key = rng.random_range(0..3);
             let lasting = |kind| {
                 Effect::Begin(Influence {
                     key,
@@ -216,7 +219,7 @@ fn a_course_far_from_the_origin_is_walked_as_near_it() {
     );
 }
 
-/// The hash is a record and not a derivation: if it changes, `STEP_VERSION` must change with it.
+/// The expected hash was recorded, not derived. If it changes, `STEP_VERSION` must change too.
 #[test]
 fn a_recorded_run_has_one_hash_in_every_build() {
     let mut level = ground_with_ramp(30.0);
@@ -238,18 +241,18 @@ fn a_recorded_run_has_one_hash_in_every_build() {
             ..deck(3.0, &[v(0.0, 0.3, -6.0), v(-8.0, 0.6, -6.0)], 1.0)
         });
     });
-    let (mut runner, mut hash) = (
-        Runner::standing(&world, Vec3::ZERO),
-        ring::digest::Context::new(&ring::digest::SHA256),
-    );
+    let mut runner = Runner::standing(&world, Vec3::ZERO);
+    let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
     let mut seen = std::collections::BTreeSet::new();
     for frame in 0..20_000u32 {
         let leg = frame / 70;
         let input =
             Input::towards(heading(f64::from(leg * leg % 360) * 7.0)).looking(f64::from(leg), 0.0);
-        runner
-            .effects
-            .extend((frame % 1000 == 0).then_some(Effect::Impulse(v(-300.0, 500.0, 100.0))));
+        if frame % 1000 == 0 {
+            runner
+                .effects
+                .push(Effect::Impulse(v(-300.0, 500.0, 100.0)));
+        }
         runner.frame(
             input
                 .with(Input::JUMP, frame % 190 == 0)

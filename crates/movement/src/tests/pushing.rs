@@ -1,4 +1,4 @@
-//! Platforms and doors that run into a character.
+//! These tests cover platforms and doors that run into a character.
 
 use super::*;
 use rand::rngs::StdRng;

@@ -1,4 +1,4 @@
-//! Steps with every kind of edge, met at any pace.
+//! These tests climb steps with every kind of edge, at any speed and frame rate.
 
 use super::*;
 use rand::rngs::StdRng;
@@ -63,7 +63,8 @@ fn random_outline(rng: &mut StdRng, height_m: f64) -> Vec<[f64; 2]> {
     outline
 }
 
-/// Whether the outline is gentle enough to walk on from a height of `step_m` or less, and so goes on as a ramp.
+/// Whether the outline is gentle enough to walk on from a height of `step_m` or less, and so goes
+/// on as a ramp.
 fn is_walkable_by(outline: &[[f64; 2]], step_m: f64, walkable_normal_y: f64) -> bool {
     outline.windows(2).any(|edge| {
         let run_m = edge[1][0] - edge[0][0];
@@ -72,7 +73,8 @@ fn is_walkable_by(outline: &[[f64; 2]], step_m: f64, walkable_normal_y: f64) -> 
     })
 }
 
-/// Walks at a random pace and slant along `way`, for long enough to get `distance_m` past the origin.
+/// Walks at a random pace and slant along `way`, for long enough to get `distance_m` past the
+/// origin.
 fn approach(rng: &mut StdRng, world: &World, way_deg: f64, distance_m: f64) -> Vec<State> {
     let start_m = world.tunables(0).radius_m + rng.random_range(0.12..1.2);
     let mut runner = Runner::standing(world, heading(way_deg) * -start_m);

@@ -1,4 +1,4 @@
-//! Jumping and crouching.
+//! The jump and crouch flags of an input take effect here.
 
 use crate::body::Body;
 use crate::{Input, Mode, Vec3};
@@ -11,11 +11,9 @@ impl Body<'_> {
         if !input.has(Input::JUMP) {
             return;
         }
-        // A fall that began without a jump has used the first.
-        let (is_pushing_off, is_falling) = (
-            self.state.mode == Mode::Walking,
-            self.state.mode == Mode::Falling,
-        );
+        // A fall that began without a jump counts as having used the first jump.
+        let is_pushing_off = self.state.mode == Mode::Walking;
+        let is_falling = self.state.mode == Mode::Falling;
         let jumps_used = if is_falling {
             self.state.jumps.max(1)
         } else {
@@ -23,26 +21,26 @@ impl Body<'_> {
         };
         let is_new_press = self.state.held_flags & Input::JUMP == 0;
         let has_footing = is_pushing_off || (is_falling && is_new_press) || self.is_at_surface();
-        let jumps = has_footing
+        let starts_jump = has_footing
             && jumps_used < tunables.jump_count
             && !self.state.is_crouched
             && self.speed_scale > 0.0;
-        if jumps || (is_falling && hold_us > 0) {
-            // A held jump keeps up its speed over the lift that it began on.
-            let lift_m_s = if jumps {
+        if starts_jump || (is_falling && hold_us > 0) {
+            // A held jump keeps up its speed relative to the lift that it began on.
+            let lift_m_s = if starts_jump {
                 0.0
             } else {
                 self.platform_velocity().y
             };
             self.state.velocity.y = max(self.state.velocity.y, lift_m_s + tunables.jump_speed_m_s);
-            self.state.jump_hold_us = if jumps {
+            let hold_us = if starts_jump {
                 tunables.jump_hold_us
             } else {
                 hold_us
-            }
-            .saturating_sub(duration_us);
+            };
+            self.state.jump_hold_us = hold_us.saturating_sub(duration_us);
         }
-        if jumps {
+        if starts_jump {
             if self.state.mode == Mode::Swimming
                 && let Some(velocity) = self.jump_to_bank(input.wish())
             {
@@ -54,14 +52,15 @@ impl Body<'_> {
         }
     }
 
-    /// The feet stay put, in the air too: tucking them up would let a character climb steep slopes by crouching.
+    /// Crouches, or stands up if there is room. The feet stay put, even in the air: tucking them up
+    /// would let a character climb steep slopes by crouching.
     pub(crate) fn crouch(&mut self, input: Input) {
-        let wants_to =
+        let wants_crouch =
             input.has(Input::CROUCH) && matches!(self.state.mode, Mode::Walking | Mode::Falling);
-        if wants_to == self.state.is_crouched {
+        if wants_crouch == self.state.is_crouched {
             return;
         }
-        let capsule = self.tunables.capsule(wants_to);
+        let capsule = self.tunables.capsule(wants_crouch);
         let shrink_m = self.capsule.half_height_m - capsule.half_height_m;
         let rises_m = if self.state.mode == Mode::Walking {
             &[0.0][..]
@@ -72,9 +71,11 @@ impl Body<'_> {
             .iter()
             .map(|rise_m| self.state.feet + Vec3::Y * *rise_m);
         if let Some(feet) =
-            places.find(|&feet| wants_to || self.around.overlap(capsule, feet).is_none())
+            places.find(|&feet| wants_crouch || self.surroundings.overlap(capsule, feet).is_none())
         {
-            (self.state.feet, self.state.is_crouched, self.capsule) = (feet, wants_to, capsule);
+            self.state.feet = feet;
+            self.state.is_crouched = wants_crouch;
+            self.capsule = capsule;
         }
     }
 }

@@ -1,3 +1,5 @@
+//! These tests cover crouching, ledges, and multiple and held jumps.
+
 use super::*;
 
 fn crouching(direction: Vec3) -> Input {
@@ -74,11 +76,12 @@ fn a_second_jump_needs_a_new_press_and_a_held_one_goes_higher() {
     let apex_m = |change: fn(&mut Tunables), is_pressed: fn(u32) -> bool| {
         let world = world_with(flat_ground(), |level| change(&mut level.rules.movement));
         let mut runner = Runner::standing(&world, Vec3::ZERO);
-        let frame = |frame| {
+        let mut path = Vec::new();
+        for frame in 0..90 {
             runner.frame(Input::default().with(Input::JUMP, is_pressed(frame)));
-            runner.state.clone()
-        };
-        highest_m(&(0..90).map(frame).collect::<Vec<_>>()) - HOVER_M
+            path.push(runner.state.clone());
+        }
+        highest_m(&path) - HOVER_M
     };
     assert_near(
         apex_m(|tunables| tunables.jump_count = 2, |frame| frame < 40),

@@ -1,3 +1,5 @@
+//! This test covers `step_coarsely`, the cheaper step that NPCs use.
+
 use super::*;
 
 #[test]

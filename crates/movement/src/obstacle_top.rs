@@ -1,7 +1,7 @@
-//! Finding the top of an obstacle whose edge is bevelled, rounded or sloped.
+//! This search finds the top of an obstacle whose edge is bevelled, rounded or sloped.
 //!
-//! A capsule meets such an edge on a face that is too steep to stand on. Whether that is a step or a wall depends on
-//! how high the face goes, so a small ball follows it uphill.
+//! A capsule meets such an edge on a face that is too steep to stand on. Whether that is a step or
+//! a wall depends on how high the face goes, so a small ball follows it uphill.
 
 use crate::Vec3;
 use crate::body::Body;
@@ -9,31 +9,40 @@ use crate::surroundings::Hit;
 use throng_collision::Capsule;
 use throng_collision::scalar::{max, min};
 
-/// The ball's radius, as a share of the step height. A smaller one needs more hops, and a larger one meets the next stair.
+/// The ball's radius, as a share of the step height. A smaller ball needs more hops, and a larger
+/// one meets the next stair.
 const BALL_SHARE: f64 = 1.0 / 6.0;
 const MAX_HOPS: usize = 32;
-/// How much farther it goes once the slope is walkable, in case that is only part of a rounded edge.
+/// Extra hops after the slope becomes walkable, in case the ball is only partway over a rounded
+/// edge.
 const ROUNDING_HOPS: usize = 3;
-/// A face whose normal is more upward than this is level.
-const LEVEL_NORMAL_Y: f64 = 0.9999;
-/// A ridge between steep faces is a top if it runs within 15° of level. A steeper one would be a way up a pyramid.
+/// A face whose normal is more upward than this counts as horizontal.
+const HORIZONTAL_NORMAL_Y: f64 = 0.9999;
+/// A ridge between steep faces counts as a top if it is within 15° of horizontal. A steeper ridge
+/// would be a way up a pyramid.
 const RIDGE_NORMAL_Y: f64 = 0.966;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Crest {
+pub(crate) struct ObstacleTop {
     pub(crate) y: f64,
     pub(crate) normal: Vec3,
 }
 
 impl Body<'_> {
-    /// The top of what the lower cap of the capsule touches at `feet`, if that is no higher than `highest_y`.
-    pub(crate) fn crest(&mut self, feet: Vec3, hit: &Hit, highest_y: f64) -> Option<Crest> {
+    /// The top of the obstacle that the capsule's lower cap touches at `feet`, unless the top is
+    /// above `highest_y`.
+    pub(crate) fn obstacle_top(
+        &mut self,
+        feet: Vec3,
+        hit: &Hit,
+        highest_y: f64,
+    ) -> Option<ObstacleTop> {
         let contact = feet + (Vec3::Y - hit.normal) * self.capsule.radius_m;
-        let mut crest = self.as_crest(hit, contact.y);
+        let mut top = self.as_top(hit, contact.y);
         if contact.y > highest_y {
             return None;
-        } else if hit.upward_face.y > LEVEL_NORMAL_Y {
-            return crest;
+        } else if hit.upward_face.y > HORIZONTAL_NORMAL_Y {
+            return top;
         }
 
         let radius_m = min(
@@ -66,38 +75,38 @@ impl Body<'_> {
                 break;
             };
             let next_y = above.y - drop_m * next.fraction + radius_m * (1.0 - next.normal.y);
-            let found = self.as_crest(&next, next_y);
-            match crest {
+            let found = self.as_top(&next, next_y);
+            match top {
                 None if next_y > highest_y => break,
-                None => crest = found,
-                // That is the next stair.
+                None => top = found,
+                // A rise this large means that the ball has reached the next stair.
                 Some(_) if next_y - contact_y > radius_m => break,
                 Some(old) => {
-                    crest = found
+                    top = found
                         .filter(|new| new.y > old.y && new.normal.y > old.normal.y + 1e-4)
-                        .or(crest);
+                        .or(top);
                     rounding_hops += 1;
                 }
             }
             if rounding_hops == ROUNDING_HOPS
-                || crest.is_some_and(|crest| crest.normal.y > LEVEL_NORMAL_Y)
+                || top.is_some_and(|top| top.normal.y > HORIZONTAL_NORMAL_Y)
             {
                 break;
             }
             normal = next.normal;
             contact_y = next_y;
         }
-        crest.filter(|crest| crest.y <= highest_y)
+        top.filter(|top| top.y <= highest_y)
     }
 
-    fn as_crest(&self, hit: &Hit, y: f64) -> Option<Crest> {
+    fn as_top(&self, hit: &Hit, y: f64) -> Option<ObstacleTop> {
         if self.is_walkable(hit.upward_face) {
-            return Some(Crest {
+            return Some(ObstacleTop {
                 y,
                 normal: hit.upward_face,
             });
         }
         let is_ridge = hit.normal.y >= RIDGE_NORMAL_Y && self.is_walkable(hit.normal);
-        is_ridge.then_some(Crest { y, normal: Vec3::Y })
+        is_ridge.then_some(ObstacleTop { y, normal: Vec3::Y })
     }
 }
