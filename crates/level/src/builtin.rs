@@ -1,5 +1,5 @@
-//! The built-in level: hills with boxes, stairs and ramps, generated from a seed, and a pond and platforms near its
-//! centre.
+//! The built-in level is generated from a seed: hills with boxes, stairs and ramps, and a pond and
+//! platforms near the centre.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -7,18 +7,19 @@ use std::f64::consts::{PI, TAU};
 use throng_collision::{Bounds, Geometry, Mesh, Terrain, Vec3};
 use throng_movement::{Blueprint, Platform};
 
-/// The usual side of the square.
+/// The default side of the built-in level, which is a square.
 pub const BUILTIN_SIDE_M: u32 = 2048;
 const CELL_M: u32 = 2;
 /// Props are grouped into one mesh per tile.
 const TILE_M: u32 = 128;
-/// One per 400 square metres.
+/// One prop per 400 square metres.
 const PROPS_PER_TILE: usize = 41;
 /// Props reach this far down, so that none floats over a slope.
 const FOUNDATION_M: f64 = 4.0;
-/// No prop's centre is this near the origin or the pond, which leaves the spawn points and platforms free.
+/// No prop's centre is this near the origin or the pond, which leaves the spawn points and
+/// platforms free.
 const CLEARING_M: f64 = 20.0;
-/// The middle of its surface.
+/// The centre of the pond's surface.
 const POND: Vec3 = Vec3::new(-24.0, -3.0, 0.0);
 const POND_RADIUS_M: f64 = 10.0;
 const POND_DEPTH_M: f64 = 3.0;
@@ -43,10 +44,12 @@ fn ground(x: f64, z: f64) -> Vec3 {
     )
 }
 
-/// A ferry over the pond, a lift and a turntable. The first and the last cross a border between zones.
+/// A ferry over the pond, a lift and a turntable. The ferry and the turntable cross a border
+/// between zones.
 fn platforms() -> Vec<Platform> {
     let deck = |half_side_m: f64, waypoints: Vec<Vec3>, turn_deg_s: f64| {
-        let (mut mesh, corner) = (Mesh::default(), Vec3::new(half_side_m, 0.0, half_side_m));
+        let mut mesh = Mesh::default();
+        let corner = Vec3::new(half_side_m, 0.0, half_side_m);
         mesh.push_box(Bounds {
             min: (-corner).with_y(-0.3),
             max: corner,
@@ -95,11 +98,13 @@ impl Site {
             max: Vec3::new(to_m, tops_m[1], half_width_m),
         }
         .corners();
-        (corners[0b010].y, corners[0b110].y) = (tops_m[0], tops_m[0]);
+        corners[0b010].y = tops_m[0];
+        corners[0b110].y = tops_m[0];
         mesh.push_block(corners.map(|corner| self.place(corner)));
     }
 }
 
+/// The props of the tile whose least corner is `origin`.
 fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
     let mut mesh = Mesh {
         origin,
@@ -126,14 +131,16 @@ fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
             continue;
         }
         match index % 10 {
-            0 => (0..8).map(f64::from).for_each(|stair| {
-                site.block(
-                    &mut mesh,
-                    [0.3 * stair, 4.0],
-                    1.5,
-                    [0.18 * (stair + 1.0); 2],
-                );
-            }),
+            0 => {
+                for stair in (0..8).map(f64::from) {
+                    site.block(
+                        &mut mesh,
+                        [0.3 * stair, 4.0],
+                        1.5,
+                        [0.18 * (stair + 1.0); 2],
+                    );
+                }
+            }
             1 => site.block(&mut mesh, [-3.0, 3.0], 1.5, [-0.5, top_m]),
             _ => site.block(
                 &mut mesh,
@@ -146,7 +153,8 @@ fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
     mesh
 }
 
-/// A square around the origin, of at least `side_m`, with the default rules.
+/// Generates the built-in level: a square of at least `side_m` around the origin, with the default
+/// rules.
 pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
     let side_m = side_m.next_multiple_of(2 * TILE_M);
     let from_corner = |steps: u32, step_m: u32| f64::from(steps * step_m) - f64::from(side_m / 2);
@@ -212,29 +220,17 @@ mod tests {
     #[test]
     fn the_pond_can_be_swum_across() {
         let world = World::load(&builtin(256, 1).bake()).unwrap();
-        let (mut cache, mut state) = (
-            Cache::default(),
-            State::dropped_at(ground(-8.0, 0.0) + Vec3::Y * 0.1, 0),
-        );
-        let mut frame = |_| {
-            step(
-                &world,
-                &mut cache,
-                &mut state,
-                Input::towards(Vec3::NEG_X),
-                20_000,
-                0,
-                &[],
-            );
-            state.mode
-        };
-        assert!(
-            (0..500)
-                .map(&mut frame)
-                .filter(|&mode| mode == Mode::Swimming)
-                .count()
-                > 100
-        );
+        let mut cache = Cache::default();
+        let mut state = State::dropped_at(ground(-8.0, 0.0) + Vec3::Y * 0.1, 0);
+        let mut swimming_frames = 0;
+        for _ in 0..500 {
+            let input = Input::towards(Vec3::NEG_X);
+            step(&world, &mut cache, &mut state, input, 20_000, 0, &[]);
+            if state.mode == Mode::Swimming {
+                swimming_frames += 1;
+            }
+        }
+        assert!(swimming_frames > 100);
         assert!(
             state.feet.x < POND.x - POND_RADIUS_M,
             "it got to {}",

@@ -1,7 +1,7 @@
-//! Gathers the triangles and terrains of any number of files into one geometry.
+//! `Collector` gathers the triangles and terrains of any number of files into one geometry.
 
 use crate::limits::Limits;
-use crate::survey::{Part, Tally};
+use crate::stats::{Part, Stats};
 use crate::triangles::{self, Triangle, area_vector};
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat3};
@@ -9,14 +9,15 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use throng_collision::{Geometry, GeometryError, Mesh, Terrain, Vec3, WORLD_EXTENT_M};
 
-/// Each cube of this side becomes one mesh about its own centre, where `f32` is good to 0.03 mm. That also keeps the
-/// number of colliders apart from the number of nodes.
+/// Each cube with this side becomes one mesh about its own centre, where `f32` is good to 0.03 mm.
+/// Tiling also makes the number of colliders independent of the number of nodes.
 const TILE_M: f64 = 1024.0;
 
 #[derive(Default)]
 struct Tile {
     mesh: Mesh,
-    /// Exporters split a vertex for each normal and texture seam, which collision has no use for.
+    /// Merges equal vertices. Exporters split a vertex at each normal and texture seam, which
+    /// collision has no use for.
     index_by_bits: FxHashMap<[u32; 3], u32>,
 }
 
@@ -31,26 +32,27 @@ impl Collector {
     pub(crate) fn start_part(&mut self, label: String) {
         self.parts.push(Part {
             label,
-            tally: Tally::default(),
+            stats: Stats::default(),
         });
     }
 
-    /// Adds to the latest part. The caller has claimed the triangles from the limits.
+    /// Adds triangles to the latest part. The caller must have claimed them from the limits.
     pub(crate) fn add_triangles(
         &mut self,
         transform: DAffine3,
         triangles: impl Iterator<Item = Result<Triangle>>,
     ) -> Result<()> {
-        // Collision is two-sided, but the search for a spawn point tells floors from ceilings by their winding.
+        // Collision is two-sided, but the search for a spawn point tells floors from ceilings by
+        // their winding.
         let is_mirrored = transform.matrix3.determinant() < 0.0;
-        let mut tally = Tally::default();
+        let mut stats = Stats::default();
         for triangle in triangles {
             let [a, b, c] = triangle?.map(|corner| transform.transform_point3(corner));
             ensure!(
                 a.is_finite() && b.is_finite() && c.is_finite(),
                 GeometryError::NotFinite
             );
-            tally.count([a, b, c]);
+            stats.count([a, b, c]);
             let reach_m = a.abs().max(b.abs()).max(c.abs()).max_element();
             ensure!(
                 reach_m <= WORLD_EXTENT_M,
@@ -62,8 +64,8 @@ impl Collector {
         self.parts
             .last_mut()
             .expect("a part was started")
-            .tally
-            .add(&tally);
+            .stats
+            .add(&stats);
         Ok(())
     }
 
@@ -92,7 +94,8 @@ impl Collector {
         mesh.triangles.push(corners);
     }
 
-    /// A terrain's grid runs along the axes, so one that is turned or mirrored becomes triangles.
+    /// Adds a terrain. Its grid must run along the axes, so a turned or mirrored terrain becomes
+    /// triangles.
     pub(crate) fn add_terrain(
         &mut self,
         mut terrain: Terrain,
@@ -113,10 +116,9 @@ impl Collector {
         }
         terrain.origin = transform.transform_point3(terrain.origin);
         terrain.cell_m = [terrain.cell_m[0] * scale.x, terrain.cell_m[1] * scale.z];
-        terrain
-            .heights_m
-            .iter_mut()
-            .for_each(|height_m| *height_m *= scale.y as f32);
+        for height_m in &mut terrain.heights_m {
+            *height_m *= scale.y as f32;
+        }
         let geometry = Geometry {
             meshes: vec![],
             terrains: vec![terrain],
@@ -124,7 +126,7 @@ impl Collector {
         geometry.checked_bounds()?;
         self.parts.push(Part {
             label,
-            tally: Tally::of(triangles::of_geometry(&geometry)),
+            stats: Stats::of(triangles::of_geometry(&geometry)),
         });
         self.terrains.extend(geometry.terrains);
         Ok(())

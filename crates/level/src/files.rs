@@ -1,4 +1,5 @@
-//! The files of one level: finding those that others name, and reading them within the limits.
+//! `Files` reads the files of one level within the size limits. This file also resolves the names
+//! by which one file refers to another.
 
 use crate::limits::Limits;
 use anyhow::{Result, ensure};
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub(crate) struct Files {
     pub(crate) limits: Limits,
-    /// Canonical.
+    /// The canonical path of every file that was read.
     pub(crate) paths: RefCell<BTreeSet<PathBuf>>,
 }
 
@@ -27,11 +28,12 @@ impl Files {
     }
 }
 
+/// Decodes UTF-8, or UTF-16 if a byte order mark says so.
 pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// In lower case.
+/// The path's extension, in lower case.
 pub(crate) fn extension(path: &Path) -> String {
     path.extension()
         .unwrap_or_default()
@@ -39,7 +41,8 @@ pub(crate) fn extension(path: &Path) -> String {
         .to_lowercase()
 }
 
-/// The file that `referrer` calls `name`. Files made on Windows use backslashes, and any letter case works there.
+/// The file that `referrer` calls `name`. Files made on Windows use backslashes, and any letter
+/// case works there.
 pub(crate) fn named_by(referrer: &Path, name: &str) -> PathBuf {
     let folder = referrer.parent().unwrap_or(referrer).to_owned();
     Path::new(&name.replace('\\', "/"))

@@ -1,9 +1,10 @@
-//! From any file that can be a level to a blueprint that is known to load.
+//! `import` turns any supported file into a blueprint that is known to load.
 
 use crate::collector::Collector;
 use crate::files::{Files, extension};
-use crate::model::{self, Exclusions, Model};
-use crate::survey::{Part, Tally};
+use crate::formats;
+use crate::model::{Exclusions, Model};
+use crate::stats::{Part, Stats};
 use crate::world_file::{self, Features};
 use crate::{spawn, triangles};
 use anyhow::{Context, Result};
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 use throng_collision::{Geometry, Vec3, WORLD_EXTENT_M};
 use throng_movement::{Blueprint, Cache, Rules, World, standing_spot};
 
-/// How far the default kill height is below the lowest ground, water or platform: a fall of two seconds.
+/// How far the default kill height is below the lowest ground, water or platform: a fall of two
+/// seconds.
 const KILL_DEPTH_M: f64 = 20.0;
 
 #[derive(Debug)]
@@ -26,7 +28,8 @@ pub struct Import {
     pub sources: BTreeSet<PathBuf>,
 }
 
-/// The fixed geometry in world space, as it was read: triangles without area are still counted.
+/// Figures for the fixed geometry in world space, as it was read: triangles without area still
+/// count.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -46,16 +49,17 @@ pub fn import(path: &Path, rules: Rules) -> Result<Import> {
 }
 
 fn read(path: &Path, rules: Rules) -> Result<Import> {
-    let (files, mut warnings) = (Files::default(), Vec::new());
+    let files = Files::default();
+    let mut warnings = Vec::new();
     let bytes = files.read(path)?;
-    let (blueprint, parts) = if let Some(baked) = model::baked(&bytes, &files.limits)? {
+    let (blueprint, parts) = if let Some(baked) = formats::baked(&bytes, &files.limits)? {
         drop(bytes);
-        let tally = Tally::of(triangles::of_geometry(&baked.geometry));
+        let stats = Stats::of(triangles::of_geometry(&baked.geometry));
         (
             Blueprint { rules, ..baked },
             vec![Part {
                 label: "the baked level".to_owned(),
-                tally,
+                stats,
             }],
         )
     } else {
@@ -69,7 +73,7 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
                 exclusions: Exclusions::default(),
                 heightmap: None,
             };
-            warnings = model.read(bytes, &files, &mut collector)?;
+            warnings = formats::read(&model, bytes, &files, &mut collector)?;
             Features::default()
         };
         let (geometry, parts) = collector.finish();
@@ -79,12 +83,12 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
 
     let mut seen = BTreeSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
-    let Tally {
+    let Stats {
         triangles,
         area_m2,
         bounds,
         ..
-    } = Tally::of_parts(&parts);
+    } = Stats::of_parts(&parts);
     let report = Report {
         triangles,
         area_m2,
@@ -112,7 +116,7 @@ fn blueprint(geometry: Geometry, features: Features, rules: Rules) -> Result<Blu
             .iter()
             .map(|waypoint| waypoint.y)
             .fold(f64::INFINITY, f64::min);
-        pivot_y + Tally::of(triangles::of_mesh(&platform.mesh)).bounds.min.y
+        pivot_y + Stats::of(triangles::of_mesh(&platform.mesh)).bounds.min.y
     });
     let bottoms = water
         .iter()
@@ -137,10 +141,8 @@ fn with_spawn_points(
     parts: &[Part],
     warnings: &mut Vec<String>,
 ) -> Result<Blueprint> {
-    let (bounds, is_given) = (
-        Tally::of_parts(parts).bounds,
-        !blueprint.spawn_points.is_empty(),
-    );
+    let bounds = Stats::of_parts(parts).bounds;
+    let is_given = !blueprint.spawn_points.is_empty();
     if !is_given {
         let over_all_m = (bounds.max.y.max(blueprint.kill_height_m) + 1.0).min(WORLD_EXTENT_M);
         blueprint
@@ -153,10 +155,8 @@ fn with_spawn_points(
     blueprint.custom_modes = custom_modes;
 
     if is_given {
-        let (mut cache, lift) = (
-            Cache::default(),
-            Vec3::Y * blueprint.rules.movement.step_height_m,
-        );
+        let mut cache = Cache::default();
+        let lift = Vec3::Y * blueprint.rules.movement.step_height_m;
         for &point in &blueprint.spawn_points {
             let mut stands = |feet: Vec3| {
                 standing_spot(
@@ -177,7 +177,7 @@ fn with_spawn_points(
         blueprint.spawn_points = vec![feet];
     } else if let Some(Part { label, .. }) = parts
         .iter()
-        .max_by(|a, b| a.tally.area_m2.total_cmp(&b.tally.area_m2))
+        .max_by(|a, b| a.stats.area_m2.total_cmp(&b.stats.area_m2))
     {
         warnings.push(format!(
             "no walkable ground with head room was found on {label} or elsewhere, so characters will start in the air; \

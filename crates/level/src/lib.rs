@@ -1,8 +1,12 @@
-//! Sources of levels. Only directors and tools link this; clients load what it bakes.
+//! This crate imports levels from glTF, OBJ, heightmap and world files, and generates the built-in
+//! level. Start reading at `import.rs`.
+//!
+//! Only directors and tools link this crate. Clients load the baked result.
 
 mod builtin;
 mod collector;
 mod files;
+mod formats;
 mod gltf;
 mod heightmap;
 mod import;
@@ -10,7 +14,7 @@ mod limits;
 mod model;
 mod obj;
 mod spawn;
-mod survey;
+mod stats;
 #[cfg(test)]
 mod tests;
 pub mod toml_file;

@@ -1,11 +1,12 @@
-//! What one import may take in, over all its files. Each amount is claimed before the work that it stands for.
+//! `Limits` caps the bytes, triangles and samples of one import, over all its files. Each amount is
+//! claimed before the work that it stands for is done.
 
 use anyhow::{Result, ensure};
 use std::cell::Cell;
 
 pub(crate) struct Limit {
     unit: &'static str,
-    most: u64,
+    max: u64,
     claimed: Cell<u64>,
 }
 
@@ -20,16 +21,16 @@ impl Limit {
     pub(crate) fn check(&self, amount: u64) -> Result<()> {
         let claimed = self.claimed.get().saturating_add(amount);
         ensure!(
-            claimed <= self.most,
+            claimed <= self.max,
             "the level has at least {claimed} {}, and the limit is {}",
             self.unit,
-            self.most
+            self.max
         );
         Ok(())
     }
 
     pub(crate) fn remaining(&self) -> u64 {
-        self.most - self.claimed.get()
+        self.max - self.claimed.get()
     }
 }
 
@@ -41,9 +42,9 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let limit = |unit, most| Limit {
+        let limit = |unit, max| Limit {
             unit,
-            most,
+            max,
             claimed: Cell::new(0),
         };
         Self {

@@ -1,4 +1,4 @@
-//! Wavefront OBJ.
+//! The Wavefront OBJ importer strips a file down to its shape, and triangulates its faces.
 
 use crate::collector::Collector;
 use crate::files::text;
@@ -11,9 +11,10 @@ use std::iter::repeat;
 use throng_collision::Vec3;
 use tobj::LoadError;
 
-/// Cutting a concave face can take the square of its corners.
+/// Triangulating a concave face can take time in the square of its corners.
 const MAX_CORNERS: usize = 16_384;
-/// Each would leave a hole in the level if it were skipped. Curves, like lines, have no area.
+/// These statements are refused, since skipping one would leave a hole in the level. Curves, like
+/// lines, have no area and can be skipped.
 const FREE_FORM_SURFACES: [&str; 4] = ["surf", "bsp", "bzp", "cdp"];
 
 pub(crate) fn read(
@@ -49,7 +50,8 @@ pub(crate) fn read(
     drop(statements);
 
     for tobj::Model { name, mesh } in objects {
-        let (positions, mut indices) = (mesh.positions.as_chunks::<3>().0, mesh.indices.as_slice());
+        let positions = mesh.positions.as_chunks::<3>().0;
+        let mut indices = mesh.indices.as_slice();
         // tobj lists no arities for an object that is all triangles.
         let arities = mesh
             .face_arities
@@ -73,20 +75,27 @@ pub(crate) fn read(
     Ok(())
 }
 
-/// Only what decides the shape, each statement on the line where it ends. tobj would refuse a file over its
-/// materials or texture coordinates, and knows neither continued lines nor comments after a statement.
+/// The statements that decide the shape, each on the line where it ends. tobj would refuse a file
+/// over its materials or texture coordinates, and supports neither continued lines nor comments
+/// after a statement.
 fn shape_statements(
     text: &str,
     exclusions: &Exclusions,
     limits: &Limits,
     warnings: &mut Vec<String>,
 ) -> Result<String> {
-    let (mut kept, mut continued) = (String::new(), String::new());
-    let (mut is_object_excluded, mut is_group_excluded) = (false, false);
+    let mut kept = String::new();
+    let mut continued = String::new();
+    let mut is_object_excluded = false;
+    let mut is_group_excluded = false;
     let mut first_skipped_line = None;
     let mut skipped_faces = 0;
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.trim_end().split('\r'))) {
-        let joined = (!continued.is_empty()).then(|| std::mem::take(&mut continued) + line.trim());
+        let joined = if continued.is_empty() {
+            None
+        } else {
+            Some(std::mem::take(&mut continued) + line.trim())
+        };
         let statement = joined.as_deref().unwrap_or(line.trim());
         let (keyword, rest) = statement
             .split_once(char::is_whitespace)
@@ -99,21 +108,24 @@ fn shape_statements(
             }
             "v" | "V" => {
                 kept.push('v');
-                words
-                    .take(3)
-                    .for_each(|coordinate| kept.extend([" ", coordinate]));
+                for coordinate in words.take(3) {
+                    kept.extend([" ", coordinate]);
+                }
             }
             // `fo` is an older name for a face.
             "f" | "F" | "fo" | "FO" if !is_excluded => {
                 let start = kept.len();
                 kept.push('f');
-                let corners = words
-                    .map(|corner| kept.extend([" ", before(corner, b'/')]))
-                    .count();
+                let mut corners = 0;
+                for corner in words {
+                    kept.extend([" ", before(corner, b'/')]);
+                    corners += 1;
+                }
                 if corners >= 3 {
                     claim_face(corners, limits).with_context(|| format!("line {number}"))?;
                 } else {
-                    // Corners with commas between them are one word, but no stray.
+                    // Corners separated by commas look like one word. Refuse such a face instead of
+                    // skipping it.
                     let are_numbers = kept[start + 1..]
                         .split_ascii_whitespace()
                         .all(|word| word.parse::<i64>().is_ok());
@@ -127,14 +139,16 @@ fn shape_statements(
                 }
             }
             "o" | "O" => {
-                (is_object_excluded, is_group_excluded) = (exclusions.cover(rest.trim()), false);
+                is_object_excluded = exclusions.excludes(rest.trim());
+                is_group_excluded = false;
                 kept.extend(["o ", rest]);
             }
             "g" | "G" => {
-                // The format makes each word a name, but exporters also write one name with spaces in it.
-                is_group_excluded = exclusions.cover(rest.trim());
+                // The format makes each word a name, but exporters also write one name with spaces
+                // in it.
+                is_group_excluded = exclusions.excludes(rest.trim());
                 for name in words {
-                    is_group_excluded |= exclusions.cover(name);
+                    is_group_excluded |= exclusions.excludes(name);
                 }
                 kept.extend(["g ", rest]);
             }
@@ -168,7 +182,7 @@ fn shape_statements(
     Ok(kept)
 }
 
-/// Words are too short for the standard search to pay off.
+/// The part of `word` before the byte `end`. Words are too short for `str::find` to pay off.
 fn before(word: &str, end: u8) -> &str {
     &word[..word
         .bytes()
@@ -176,12 +190,14 @@ fn before(word: &str, end: u8) -> &str {
         .unwrap_or(word.len())]
 }
 
+/// A closure for `map_while` that passes words on until a `#` comment begins.
 fn up_to_comment() -> impl FnMut(&str) -> Option<&str> {
     let mut has_begun = false;
     move |word| {
         let kept = before(word, b'#');
-        (!std::mem::replace(&mut has_begun, kept.len() < word.len()) && !kept.is_empty())
-            .then_some(kept)
+        let is_in_comment = has_begun;
+        has_begun = kept.len() < word.len();
+        (!is_in_comment && !kept.is_empty()).then_some(kept)
     }
 }
 
@@ -193,7 +209,7 @@ fn claim_face(corners: usize, limits: &Limits) -> Result<()> {
     limits.triangles.claim(corners as u64 - 2)
 }
 
-/// Two triangles fewer than the face has corners, with its outline and its winding.
+/// Cuts a face of n corners into n - 2 triangles, keeping its outline and its winding.
 fn triangulate(face: &[Vec3]) -> Vec<Triangle> {
     let fan: Vec<_> = face[1..]
         .windows(2)

@@ -1,8 +1,8 @@
-//! What world files share with the other TOML files that people write: their text, and the wording of their errors.
+//! World files and other hand-written TOML files share this text decoding and wording of errors.
 
 use std::borrow::Cow;
 
-/// Windows PowerShell writes UTF-16, which its byte order mark tells.
+/// Decodes UTF-8, or UTF-16 with a byte order mark, which Windows PowerShell writes.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     crate::files::text(bytes)
 }
@@ -15,7 +15,8 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
         .count()
 }
 
-/// The line, its key and the cause. The library's own message would quote the line, which may hold a password.
+/// Describes an error by its line number, key and cause. The `toml` crate's own message would quote
+/// the line, which may hold a password.
 pub fn describe_syntax_error(text: &str, error: &toml::de::Error) -> String {
     let number = line_at(text, error.span().map_or(0, |span| span.start));
     let line = text.lines().nth(number - 1).unwrap_or_default();
@@ -23,7 +24,7 @@ pub fn describe_syntax_error(text: &str, error: &toml::de::Error) -> String {
     if let Some(key) = key_of(line) {
         message += &format!(", in `{key}`");
     }
-    // Text that is pasted from a web page brings these, and nobody can see them.
+    // Text pasted from a web page brings special spaces, which nobody can see.
     let is_invisible =
         |letter: &char| !letter.is_ascii() && (letter.is_whitespace() || *letter == '\u{200b}');
     if let Some(letter) = line.chars().find(is_invisible) {
@@ -35,7 +36,7 @@ pub fn describe_syntax_error(text: &str, error: &toml::de::Error) -> String {
     message
 }
 
-/// A token in base64 may end in `=` too, but no value follows that.
+/// The key that `line` sets, if any. A base64 token may end in `=` too, but no value follows it.
 fn key_of(line: &str) -> Option<&str> {
     let (key, value) = line.split_once('=')?;
     let key = key.trim();

@@ -1,10 +1,11 @@
-//! Baked geometry, seen as triangles in world space.
+//! These iterators present meshes and terrains as triangles in world space.
 
 use throng_collision::{Geometry, Mesh, Terrain, Vec3};
 
 pub(crate) type Triangle = [Vec3; 3];
 
-/// Along its normal, by the right-hand rule, and as long as its area.
+/// The vector along the triangle's normal, by the right-hand rule, whose length is the triangle's
+/// area.
 pub(crate) fn area_vector([a, b, c]: Triangle) -> Vec3 {
     (b - a).cross(c - a) / 2.0
 }
@@ -28,7 +29,8 @@ pub(crate) fn of_terrain(terrain: &Terrain) -> impl Iterator<Item = Triangle> {
     };
     (1..terrain.samples_along_x()).flat_map(move |column| {
         (1..rows).flat_map(move |row| {
-            let (along_x, along_z) = (sample(column, row - 1), sample(column - 1, row));
+            let along_x = sample(column, row - 1);
+            let along_z = sample(column - 1, row);
             [
                 [sample(column - 1, row - 1), along_z, along_x],
                 [along_z, sample(column, row), along_x],

@@ -1,9 +1,10 @@
-//! The world file, which places models and adds what they cannot say.
+//! A world file is TOML that places models, and adds spawn points, water and platforms.
 
 use crate::collector::Collector;
 use crate::files::{Files, extension, named_by, text};
+use crate::formats;
 use crate::heightmap::{self, tiles};
-use crate::model::{self, Exclusions, Model};
+use crate::model::{Exclusions, Model};
 use crate::toml_file::{describe_syntax_error, describe_wrong_version, line_at};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use glam::{DAffine3, DMat3};
@@ -16,7 +17,7 @@ use toml::de::{DeTable, DeValue};
 
 const FORMAT_VERSION: i64 = 1;
 const MAX_FILE_BYTES: usize = 4 << 20;
-/// Each is tried on every name in its model.
+/// Limited because each pattern is tried on every name in its model.
 const MAX_EXCLUSIONS: usize = 1024;
 
 #[derive(Default, Deserialize)]
@@ -97,7 +98,7 @@ struct Reader<'a> {
     warnings: &'a mut Vec<String>,
 }
 
-/// Adds its models to `collector`.
+/// Reads a world file, and adds its models to `collector`.
 pub(crate) fn read(
     path: &Path,
     bytes: &[u8],
@@ -127,9 +128,9 @@ pub(crate) fn read(
         files,
         warnings,
     };
-    models
-        .iter()
-        .try_for_each(|model| reader.place(model, collector))?;
+    for model in &models {
+        reader.place(model, collector)?;
+    }
     let platform = |(number, entry)| {
         reader
             .platform(entry)
@@ -148,7 +149,8 @@ pub(crate) fn read(
     })
 }
 
-/// Measures the heightmaps one at a time, so that their samples are never all in memory twice.
+/// Gives the heightmaps a shared scale. They are measured one at a time, so that their samples are
+/// never all in memory twice.
 fn share_one_scale(world_path: &Path, models: &mut [Placement]) -> Result<()> {
     let is_heightmap = |model: &&mut Placement| {
         heightmap::EXTENSIONS.contains(&&*extension(Path::new(&model.file)))
@@ -163,7 +165,7 @@ fn share_one_scale(world_path: &Path, models: &mut [Placement]) -> Result<()> {
     if heightmaps.len() < 2 || heightmaps.iter().all(is_scaled) {
         return Ok(());
     }
-    // Placing them reads them again, so this pass has limits of its own.
+    // Placing the heightmaps reads them again, so this pass has limits of its own.
     let files = Files::default();
     let mut tiles = Vec::new();
     let mut settings_of_tiles = Vec::new();
@@ -194,7 +196,7 @@ fn measure(
     files: &Files,
 ) -> Result<Option<heightmap::Scale>> {
     let bytes = files.read(path)?;
-    if model::baked(&bytes, &files.limits)?.is_some() {
+    if formats::baked(&bytes, &files.limits)?.is_some() {
         return Ok(None);
     }
     heightmap::measure(&bytes, &extension(path), settings, &files.limits).map(Some)
@@ -203,8 +205,8 @@ fn measure(
 fn parse(text: &str) -> Result<WorldFile> {
     let mut table =
         DeTable::parse(text).map_err(|error| anyhow!(describe_syntax_error(text, &error)))?;
-    tidy_table(table.get_mut(), text)?;
-    // This comes first, as another version may have other keys.
+    normalize_table(table.get_mut(), text)?;
+    // The version is checked first, as another version may have other keys.
     let Some(version) = table.get_ref().get("version") else {
         bail!("a world file must start with `version = {FORMAT_VERSION}`");
     };
@@ -231,11 +233,12 @@ fn parse(text: &str) -> Result<WorldFile> {
     })
 }
 
-/// Lets keys have any letter case, and refuses the infinities and NaNs that TOML allows. The parser bounds the depth.
-fn tidy_table(table: &mut DeTable, text: &str) -> Result<()> {
+/// Lets keys have any letter case, and refuses the infinities and NaNs that TOML allows. The parser
+/// bounds the depth.
+fn normalize_table(table: &mut DeTable, text: &str) -> Result<()> {
     for (mut key, mut value) in std::mem::take(table) {
         *key.get_mut() = key.get_ref().to_lowercase().into();
-        tidy_value(key.get_ref(), &mut value, text)?;
+        normalize_value(key.get_ref(), &mut value, text)?;
         ensure!(
             !table.contains_key(&key),
             "line {}: `{key}` is set twice",
@@ -246,11 +249,11 @@ fn tidy_table(table: &mut DeTable, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn tidy_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()> {
+fn normalize_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()> {
     let offset = value.span().start;
     match value.get_mut() {
-        DeValue::Table(table) => tidy_table(table, text),
-        // The library would drop the surplus, and no list here has more.
+        DeValue::Table(table) => normalize_table(table, text),
+        // serde would silently drop the surplus numbers, and no list here has more than three.
         DeValue::Array(values)
             if values.len() > 3
                 && values
@@ -262,9 +265,12 @@ fn tidy_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()>
                 line_at(text, offset)
             )
         }
-        DeValue::Array(values) => values
-            .iter_mut()
-            .try_for_each(|value| tidy_value(key, value, text)),
+        DeValue::Array(values) => {
+            for value in values.iter_mut() {
+                normalize_value(key, value, text)?;
+            }
+            Ok(())
+        }
         DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
             bail!(
                 "line {}: {number} is not a finite number, in `{key}`",
@@ -275,7 +281,8 @@ fn tidy_value(key: &str, value: &mut Spanned<DeValue>, text: &str) -> Result<()>
     }
 }
 
-/// Anticlockwise about axis 0, 1 or 2. It uses `libm`, so that every platform bakes the same bits.
+/// An anticlockwise rotation about axis 0, 1 or 2. It uses `libm`, so that every machine bakes the
+/// same bits.
 fn turn(axis: usize, angle_deg: f64) -> DMat3 {
     let (sin, cos) = libm::sincos((angle_deg % 360.0).to_radians());
     let [along, first, second] = [0, 1, 2].map(|offset| Vec3::AXES[(axis + offset) % 3]);
@@ -319,7 +326,8 @@ impl Reader<'_> {
             "{file}: `exclude` may have up to {MAX_EXCLUSIONS} patterns"
         );
         let path = &named_by(self.path, file);
-        let (transform, exclusions) = (placement.transform(), Exclusions::new(exclude));
+        let transform = placement.transform();
+        let exclusions = Exclusions::new(exclude);
         let model = Model {
             path,
             transform,
@@ -329,7 +337,7 @@ impl Reader<'_> {
         let warnings = self
             .files
             .read(path)
-            .and_then(|bytes| model.read(bytes, self.files, collector));
+            .and_then(|bytes| formats::read(&model, bytes, self.files, collector));
         let warnings = warnings.with_context(|| path.display().to_string())?;
         self.warnings
             .extend(warnings.iter().map(|warning| format!("{file}: {warning}")));
@@ -367,8 +375,9 @@ impl Reader<'_> {
                     geometry.terrains.is_empty(),
                     "a heightmap cannot be a platform"
                 );
-                crate::triangles::of_geometry(&geometry)
-                    .for_each(|triangle| mesh.push_face(&triangle));
+                for triangle in crate::triangles::of_geometry(&geometry) {
+                    mesh.push_face(&triangle);
+                }
             }
             _ => bail!("it needs either `size_m` or `model`"),
         }

@@ -1,8 +1,9 @@
-//! Accessors, read in place: many primitives may each use a little of a large one.
-//! The library's own reader panics on bad ranges, and knows no quantized positions.
+//! `Accessor` reads glTF accessors in place, since many primitives may each use a little of a large
+//! one. The `gltf` crate's own reader panics on bad ranges, and does not support quantized
+//! positions.
 
-use super::buffers::{Buffers, range};
-use super::document::item;
+use super::buffers::Buffers;
+use super::document::{item, range};
 use anyhow::{Context, Result, bail, ensure};
 use gltf::json::accessor::sparse::Sparse;
 use gltf::json::accessor::{ComponentType, GenericComponentType, IndexComponentType};
@@ -56,9 +57,9 @@ impl<'a, const N: usize> Elements<'a, N> {
     }
 }
 
-/// What a sparse accessor replaces.
+/// The elements that a sparse accessor replaces.
 struct Substitutes<'a, const N: usize> {
-    /// Ascending.
+    /// In ascending order.
     indices: Vec<u32>,
     values: Elements<'a, N>,
 }
@@ -107,10 +108,10 @@ impl<'a, const N: usize> Substitutes<'a, N> {
 pub(super) struct Accessor<'a, const N: usize> {
     pub(super) count: u64,
     pub(super) component: ComponentType,
-    /// Without them, all is zero.
+    /// None if the accessor has no buffer view, in which case every element is zero.
     elements: Option<Elements<'a, N>>,
     substitutes: Option<Substitutes<'a, N>>,
-    /// The stored value that stands for 1, if it is normalized.
+    /// The stored value that stands for 1, if the accessor is normalized.
     unit: Option<f64>,
 }
 
@@ -139,7 +140,7 @@ impl Accessor<'_, 1> {
 }
 
 impl<'a, const N: usize> Accessor<'a, N> {
-    /// The stored values of `accessor`, which were compressed.
+    /// Wraps the decompressed `values` of `accessor`.
     pub(super) fn of_decoded(values: &[f32], accessor: &json::Accessor) -> Self {
         let bytes = values
             .iter()
@@ -181,7 +182,8 @@ impl<'a, const N: usize> Accessor<'a, N> {
             matches!(accessor.type_, Valid(kind) if kind.multiplicity() == N),
             "it must have {N} components"
         );
-        let (count, offset) = (accessor.count.0, accessor.byte_offset.unwrap_or_default().0);
+        let count = accessor.count.0;
+        let offset = accessor.byte_offset.unwrap_or_default().0;
         let elements = accessor
             .buffer_view
             .map(|view| Elements::new(buffers.view(view)?, offset, count, component));

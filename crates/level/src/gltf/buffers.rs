@@ -1,6 +1,7 @@
-//! The bytes behind buffer views. Each buffer is fetched and each view decompressed once, and only if it is needed.
+//! `Buffers` supplies the bytes behind glTF buffer views. Each buffer is fetched and each view
+//! decompressed once, and only if needed.
 
-use super::document::{Document, MESHOPT, item};
+use super::document::{Document, MESHOPT, item, range};
 use super::meshopt::Compression;
 use crate::files::{Files, named_by};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -15,7 +16,7 @@ pub(super) struct Buffers<'a> {
     pub(super) document: &'a Document,
     pub(super) files: &'a Files,
     path: &'a Path,
-    /// A GLB's own.
+    /// The binary chunk of a GLB file.
     binary_chunk: Option<&'a [u8]>,
     fetched: Vec<OnceCell<Vec<u8>>>,
     decompressed: Vec<OnceCell<Vec<u8>>>,
@@ -28,15 +29,6 @@ fn once(cell: &OnceCell<Vec<u8>>, make: impl FnOnce() -> Result<Vec<u8>>) -> Res
     }
 }
 
-pub(super) fn range(bytes: &[u8], offset: u64, length: u64) -> Result<&[u8]> {
-    let (end, size) = (offset.saturating_add(length), bytes.len() as u64);
-    ensure!(
-        end <= size,
-        "it is out of range: it ends at byte {end} of {size}"
-    );
-    Ok(&bytes[offset as usize..end as usize])
-}
-
 impl<'a> Buffers<'a> {
     pub(super) fn new(
         document: &'a Document,
@@ -44,8 +36,8 @@ impl<'a> Buffers<'a> {
         path: &'a Path,
         files: &'a Files,
     ) -> Self {
-        let [fetched, decompressed] = [document.buffers.len(), document.buffer_views.len()]
-            .map(|count| vec![OnceCell::new(); count]);
+        let fetched = vec![OnceCell::new(); document.buffers.len()];
+        let decompressed = vec![OnceCell::new(); document.buffer_views.len()];
         Self {
             document,
             files,
@@ -56,7 +48,7 @@ impl<'a> Buffers<'a> {
         }
     }
 
-    /// Its bytes, and its stride if it has one.
+    /// The bytes of a buffer view, and its stride if it has one.
     pub(super) fn view(&self, index: Index<json::buffer::View>) -> Result<(&[u8], Option<usize>)> {
         let view = item(&self.document.buffer_views, index, "buffer view")?;
         let compression = view
@@ -94,7 +86,8 @@ impl<'a> Buffers<'a> {
                 "embedded",
             ),
         };
-        let (size, stated) = (bytes.len() as u64, buffer.byte_length.0);
+        let size = bytes.len() as u64;
+        let stated = buffer.byte_length.0;
         ensure!(
             size >= stated,
             "buffer {index} ({name:.60}) is truncated: it has {size} of its {stated} bytes"

@@ -1,4 +1,5 @@
-//! The parts of a glTF document that decide its shape. Materials and textures are never parsed, so cannot be wrong.
+//! `Document` holds the parts of a glTF file that decide its shape. Materials and textures are
+//! never parsed, so faults in them do not matter.
 
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4, DQuat};
@@ -11,7 +12,7 @@ use throng_collision::Vec3;
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 pub(super) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
 const ALSO_READ: [&str; 3] = [DRACO, "KHR_mesh_quantization", "EXT_mesh_gpu_instancing"];
-/// An extension with one of these in its name leaves the triangles as they are.
+/// An extension with one of these words in its name does not affect the triangles, and is ignored.
 const NOT_SHAPE: [&str; 12] = [
     "material",
     "texture",
@@ -56,14 +57,15 @@ struct Scene {
     nodes: Vec<Index<Node>>,
 }
 
-/// The library's own node rounds transforms to `f32`, which is 2 mm at the edge of the world.
+/// A scene node. The `gltf` crate's own type rounds transforms to `f32`, which is 2 mm at the edge
+/// of the world.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Node {
     pub(super) name: Option<String>,
     pub(super) mesh: Option<Index<json::Mesh>>,
     pub(super) skin: Option<Index<Skin>>,
-    /// Of its mesh's morph targets, in place of the mesh's own.
+    /// Weights for the mesh's morph targets, which override the mesh's own.
     pub(super) weights: Option<Vec<f32>>,
     pub(super) children: Vec<Index<Node>>,
     pub(super) extensions: NodeExtensions,
@@ -91,6 +93,7 @@ pub(super) struct Instancing {
     pub(super) attributes: BTreeMap<String, Index<json::Accessor>>,
 }
 
+/// The item at `index`, or an error that names its `kind`.
 pub(super) fn item<'a, T>(items: &'a [T], index: Index<T>, kind: &str) -> Result<&'a T> {
     items.get(index.value()).with_context(|| {
         format!(
@@ -116,11 +119,20 @@ pub(super) fn transform(
     )
 }
 
-/// glTF lets an integer be written as 2.0 or 2e0. The parser bounds the depth.
+/// Turns whole floats into integers, since glTF lets an integer be written as 2.0 or 2e0. The
+/// parser bounds the depth of the recursion.
 fn restore_integers(json: &mut Value) {
     match json {
-        Value::Array(items) => items.iter_mut().for_each(restore_integers),
-        Value::Object(members) => members.values_mut().for_each(restore_integers),
+        Value::Array(items) => {
+            for item in items {
+                restore_integers(item);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                restore_integers(member);
+            }
+        }
         _ => {
             if let Some(whole) = json
                 .as_f64()
@@ -169,7 +181,7 @@ impl Document {
         Ok(document)
     }
 
-    /// Those of the default scene, or else of the first.
+    /// The root nodes of the default scene, or else of the first scene.
     pub(super) fn roots(&self) -> Result<&[Index<Node>]> {
         ensure!(
             !self.scenes.is_empty(),
@@ -177,4 +189,15 @@ impl Document {
         );
         Ok(&item(&self.scenes, self.scene.unwrap_or(Index::new(0)), "scene")?.nodes)
     }
+}
+
+/// The `length` bytes at `offset`, or an error if they are out of range.
+pub(super) fn range(bytes: &[u8], offset: u64, length: u64) -> Result<&[u8]> {
+    let end = offset.saturating_add(length);
+    let size = bytes.len() as u64;
+    ensure!(
+        end <= size,
+        "it is out of range: it ends at byte {end} of {size}"
+    );
+    Ok(&bytes[offset as usize..end as usize])
 }

@@ -1,4 +1,4 @@
-//! Primitives under `KHR_draco_mesh_compression`.
+//! `Draco` decodes glTF primitives that are compressed with `KHR_draco_mesh_compression`.
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
@@ -22,7 +22,8 @@ pub(super) struct Draco {
 }
 
 impl Draco {
-    /// A few bytes can stand for millions of triangles, so the decoder is told what is left of the limits.
+    /// A few bytes can stand for millions of triangles, so the decoder is told what is left of the
+    /// limits.
     pub(super) fn decode(buffers: &Buffers, extension: &serde_json::Value) -> Result<Self> {
         let compression =
             Compression::deserialize(extension).context("its Draco extension is not valid")?;
@@ -60,7 +61,8 @@ impl Draco {
         Accessor::of_indices(self.mesh.faces().iter().flatten().map(|point| point.0))
     }
 
-    /// None if the attribute is not in the stream. `accessor` is the one that the primitive names for it.
+    /// None if the attribute is not in the stream. `accessor` is the one that the primitive names
+    /// for it.
     pub(super) fn attribute<const N: usize>(
         &self,
         buffers: &Buffers,

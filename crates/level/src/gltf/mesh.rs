@@ -1,4 +1,5 @@
-//! The triangles of a mesh, and the copies of it that one node draws.
+//! `Primitive` reads the triangles of a glTF mesh, and `Instances` the copies of a mesh that one
+//! node draws.
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
@@ -6,7 +7,7 @@ use super::document::{DRACO, Instancing, item, transform};
 use super::draco::Draco;
 use super::morph::Morph;
 use super::pose::Pose;
-use super::skin::Influences;
+use super::skin::JointWeights;
 use crate::triangles::Triangle;
 use anyhow::{Context, Result, bail, ensure};
 use glam::{DAffine3, DQuat};
@@ -19,7 +20,7 @@ use throng_collision::Vec3;
 pub(super) struct Primitive<'a> {
     pub(super) source: &'a json::mesh::Primitive,
     pub(super) triangles: u64,
-    pub(super) influences: Influences<'a>,
+    pub(super) joint_weights: JointWeights<'a>,
     mode: Mode,
     positions: Accessor<'a, 3>,
     indices: Option<Accessor<'a, 1>>,
@@ -47,7 +48,7 @@ impl<'a> Attributes<'a> {
         Accessor::open(self.buffers, index).map(Some)
     }
 
-    fn influences(&self) -> Result<Influences<'a>> {
+    fn joint_weights(&self) -> Result<JointWeights<'a>> {
         let mut sets = Vec::new();
         while let Some(joints) = self.open(Semantic::Joints(sets.len() as u32))? {
             let weights = self.open(Semantic::Weights(sets.len() as u32))?;
@@ -56,12 +57,12 @@ impl<'a> Attributes<'a> {
                 weights.context("a primitive has joints without weights")?,
             ));
         }
-        Ok(Influences(sets))
+        Ok(JointWeights(sets))
     }
 }
 
 impl<'a> Primitive<'a> {
-    /// None if it has no triangles.
+    /// None if the primitive has no triangles.
     pub(super) fn open(
         buffers: &'a Buffers,
         source: &'a json::mesh::Primitive,
@@ -97,10 +98,10 @@ impl<'a> Primitive<'a> {
             .filter(Accessor::has_data);
         let positions =
             positions.context("a primitive's positions are missing their buffer view")?;
-        let influences = if has_skin {
-            attributes.influences()?
+        let joint_weights = if has_skin {
+            attributes.joint_weights()?
         } else {
-            Influences::default()
+            JointWeights::default()
         };
         let indices = match &attributes.draco {
             Some(draco) => {
@@ -138,7 +139,7 @@ impl<'a> Primitive<'a> {
         Ok((triangles > 0).then_some(Self {
             source,
             triangles,
-            influences,
+            joint_weights,
             mode,
             positions,
             indices,
@@ -163,7 +164,7 @@ impl<'a> Primitive<'a> {
         morph.apply(vertex, self.positions.get(vertex)?.into())
     }
 
-    /// In the mesh's own space.
+    /// One triangle, in the mesh's own space.
     pub(super) fn triangle(&self, index: u32, morph: &Morph) -> Result<Triangle> {
         let [a, b, c] = self.vertices(index)?;
         Ok([
@@ -173,7 +174,7 @@ impl<'a> Primitive<'a> {
         ])
     }
 
-    /// In the world.
+    /// One triangle of a skinned mesh, in world space.
     pub(super) fn skinned_triangle(
         &self,
         index: u32,
@@ -181,7 +182,7 @@ impl<'a> Primitive<'a> {
         pose: &Pose,
     ) -> Result<Triangle> {
         let place = |vertex| {
-            let joints = self.influences.blend(vertex, pose.joint_matrices)?;
+            let joints = self.joint_weights.blend(vertex, pose.joint_matrices)?;
             anyhow::Ok(pose.place(self.position(vertex, morph)?, joints))
         };
         let [a, b, c] = self.vertices(index)?;
@@ -192,7 +193,8 @@ impl<'a> Primitive<'a> {
     }
 }
 
-/// Of `EXT_mesh_gpu_instancing`. Without it, there is one, at the node itself.
+/// A node's instances under `EXT_mesh_gpu_instancing`. Without that extension there is one
+/// instance, at the node itself.
 pub(super) struct Instances<'a> {
     pub(super) count: u64,
     translations: Option<Accessor<'a, 3>>,
@@ -209,14 +211,12 @@ fn element<const N: usize>(accessor: &Option<Accessor<N>>, index: u32) -> Result
 
 impl<'a> Instances<'a> {
     pub(super) fn open(buffers: &'a Buffers, instancing: Option<&Instancing>) -> Result<Self> {
-        let attribute = |name: &str| instancing?.attributes.get(name).copied();
-        let [translations, scales] = ["TRANSLATION", "SCALE"].map(|name| {
-            attribute(name)
-                .map(|index| Accessor::open(buffers, index))
-                .transpose()
-        });
-        let (translations, scales) = (translations?, scales?);
-        let rotations = attribute("ROTATION")
+        let index_of = |name: &str| instancing?.attributes.get(name).copied();
+        let translations = index_of("TRANSLATION").map(|index| Accessor::open(buffers, index));
+        let scales = index_of("SCALE").map(|index| Accessor::open(buffers, index));
+        let translations = translations.transpose()?;
+        let scales = scales.transpose()?;
+        let rotations = index_of("ROTATION")
             .map(|index| Accessor::open(buffers, index))
             .transpose()?;
         let counts = translations

@@ -1,6 +1,6 @@
-//! Buffer views under `EXT_meshopt_compression`.
+//! `Compression` decodes glTF buffer views that are compressed with `EXT_meshopt_compression`.
 
-use super::buffers::range;
+use super::document::range;
 use crate::limits::Limits;
 use anyhow::{Result, anyhow, bail, ensure};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -55,7 +55,7 @@ impl Compression {
     }
 
     fn attributes(&self, encoded: &[u8]) -> Result<Vec<u8>> {
-        // Words, since the filters need their alignment.
+        // The filters need 4-byte alignment, so decode into words.
         let mut words = vec![0_u32; self.count * self.byte_stride / 4];
         vertexcodec::decode_vertex_buffer(
             cast_slice_mut(&mut words),

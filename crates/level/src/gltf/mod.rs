@@ -1,4 +1,4 @@
-//! glTF and GLB: the walk over a scene's nodes.
+//! The glTF and GLB importer walks a scene's nodes, and adds each mesh to the collector.
 
 mod accessor;
 mod buffers;
@@ -26,7 +26,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 const GLB_HEADER_BYTES: usize = 12;
 
 /// A node that draws a mesh.
-struct Drawn<'a> {
+struct MeshNode<'a> {
     label: String,
     node: &'a Node,
     mesh: usize,
@@ -51,42 +51,43 @@ pub(crate) fn read(
         files,
     );
 
-    // Everything is counted before anything is placed, since a small file can ask for billions of triangles.
-    let (mut meshes, mut counted) = (BTreeMap::new(), Vec::new());
-    for drawn in drawn_nodes(&document, model)? {
+    // Everything is counted before anything is placed, since a small file can ask for billions of
+    // triangles.
+    let mut meshes = BTreeMap::new();
+    let mut counted = Vec::new();
+    for mesh_node in mesh_nodes(&document, model)? {
         let mut count = || {
-            let (_, triangles) = match meshes.entry(drawn.mesh_key()) {
+            let (_, triangles) = match meshes.entry(mesh_node.mesh_key()) {
                 Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(open_mesh(&buffers, &drawn)?),
+                Entry::Vacant(entry) => entry.insert(open_mesh(&buffers, &mesh_node)?),
             };
-            let instances = Instances::open(&buffers, drawn.node.extensions.instancing.as_ref())?;
+            let instances =
+                Instances::open(&buffers, mesh_node.node.extensions.instancing.as_ref())?;
             files
                 .limits
                 .triangles
                 .claim(triangles.saturating_mul(instances.count))?;
             anyhow::Ok((*triangles > 0).then_some(instances))
         };
-        counted.extend(
-            count()
-                .with_context(|| drawn.label.clone())?
-                .map(|instances| (drawn, instances)),
-        );
+        if let Some(instances) = count().with_context(|| mesh_node.label.clone())? {
+            counted.push((mesh_node, instances));
+        }
     }
     let mut skins = skin::Skins::new(&buffers, model.transform);
-    for (drawn, instances) in counted {
-        collector.start_part(drawn.label.clone());
-        let primitives = &meshes[&drawn.mesh_key()].0;
+    for (mesh_node, instances) in counted {
+        collector.start_part(mesh_node.label.clone());
+        let primitives = &meshes[&mesh_node.mesh_key()].0;
         let joint_matrices = skins
-            .joint_matrices(drawn.node.skin)
-            .with_context(|| drawn.label.clone())?;
-        drawn
+            .joint_matrices(mesh_node.node.skin)
+            .with_context(|| mesh_node.label.clone())?;
+        mesh_node
             .place(&buffers, primitives, &instances, joint_matrices, collector)
-            .with_context(|| drawn.label.clone())?;
+            .with_context(|| mesh_node.label.clone())?;
     }
     Ok(())
 }
 
-impl Drawn<'_> {
+impl MeshNode<'_> {
     /// A mesh's joints and weights are opened only for nodes that have a skin.
     fn mesh_key(&self) -> (usize, bool) {
         (self.mesh, self.node.skin.is_some())
@@ -108,8 +109,10 @@ impl Drawn<'_> {
         let mut morphs = Vec::new();
         for primitive in primitives {
             let morph = Morph::open(buffers, primitive.source, weights.unwrap_or_default())?;
-            // Any number of targets and joints may share the same bytes, so each reading of them counts.
-            let vertex_bytes = morph.bytes_per_vertex() + primitive.influences.bytes_per_vertex();
+            // Any number of targets and joints may share the same bytes, so each reading of them
+            // counts.
+            let vertex_bytes =
+                morph.bytes_per_vertex() + primitive.joint_weights.bytes_per_vertex();
             buffers
                 .files
                 .limits
@@ -154,7 +157,7 @@ fn split_glb(bytes: &[u8]) -> Result<Glb<'_>> {
         "it is truncated: it has {} of its {stated} bytes",
         bytes.len()
     );
-    // The library overflows on this.
+    // The `gltf` crate overflows on a shorter length.
     ensure!(
         stated >= GLB_HEADER_BYTES,
         "its header gives its length as {stated} bytes"
@@ -162,12 +165,13 @@ fn split_glb(bytes: &[u8]) -> Result<Glb<'_>> {
     Glb::from_slice(&bytes[..stated]).context("it is not a valid GLB of version 2")
 }
 
-/// Its primitives that have triangles, and how many those have.
-fn open_mesh<'a>(buffers: &'a Buffers, drawn: &Drawn) -> Result<(Vec<Primitive<'a>>, u64)> {
+/// The mesh's primitives that have triangles, and their total number of triangles.
+fn open_mesh<'a>(buffers: &'a Buffers, mesh_node: &MeshNode) -> Result<(Vec<Primitive<'a>>, u64)> {
     let mut opened = Vec::new();
     let mut triangles = 0_u64;
-    for primitive in &buffers.document.meshes[drawn.mesh].primitives {
-        if let Some(primitive) = Primitive::open(buffers, primitive, drawn.node.skin.is_some())? {
+    for primitive in &buffers.document.meshes[mesh_node.mesh].primitives {
+        if let Some(primitive) = Primitive::open(buffers, primitive, mesh_node.node.skin.is_some())?
+        {
             triangles = triangles.saturating_add(primitive.triangles);
             // Opening one may decompress it.
             buffers.files.limits.triangles.check(triangles)?;
@@ -177,11 +181,12 @@ fn open_mesh<'a>(buffers: &'a Buffers, drawn: &Drawn) -> Result<(Vec<Primitive<'
     Ok((opened, triangles))
 }
 
-/// It keeps its own stack, so that nodes may nest to any depth.
-fn drawn_nodes<'a>(document: &'a Document, model: &Model) -> Result<Vec<Drawn<'a>>> {
+/// The nodes that draw a mesh and are not excluded. The walk keeps its own stack, so that nodes may
+/// nest to any depth.
+fn mesh_nodes<'a>(document: &'a Document, model: &Model) -> Result<Vec<MeshNode<'a>>> {
     let is_excluded = |name: &Option<String>| {
         name.as_ref()
-            .is_some_and(|name| model.exclusions.cover(name))
+            .is_some_and(|name| model.exclusions.excludes(name))
     };
     let mut pending: Vec<_> = document
         .roots()?
@@ -189,18 +194,19 @@ fn drawn_nodes<'a>(document: &'a Document, model: &Model) -> Result<Vec<Drawn<'a
         .rev()
         .map(|&root| (root, model.transform))
         .collect();
-    let (mut is_visited, mut drawn) = (vec![false; document.nodes.len()], Vec::new());
+    let mut is_visited = vec![false; document.nodes.len()];
+    let mut found = Vec::new();
     while let Some((index, parent)) = pending.pop() {
         let node = item(&document.nodes, index, "node")?;
         let label = node
             .name
             .as_ref()
             .map_or_else(|| format!("node {index}"), |name| format!("node {name:?}"));
-        let is_repeat = std::mem::replace(&mut is_visited[index.value()], true);
         ensure!(
-            !is_repeat,
+            !is_visited[index.value()],
             "{label} is in a cycle of nodes, or has two parents"
         );
+        is_visited[index.value()] = true;
         if is_excluded(&node.name) {
             continue;
         }
@@ -213,7 +219,7 @@ fn drawn_nodes<'a>(document: &'a Document, model: &Model) -> Result<Vec<Drawn<'a
                     .name,
             )
         {
-            drawn.push(Drawn {
+            found.push(MeshNode {
                 label,
                 node,
                 mesh: mesh.value(),
@@ -221,5 +227,5 @@ fn drawn_nodes<'a>(document: &'a Document, model: &Model) -> Result<Vec<Drawn<'a
             });
         }
     }
-    Ok(drawn)
+    Ok(found)
 }

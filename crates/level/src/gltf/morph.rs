@@ -1,4 +1,4 @@
-//! Morph targets, at the weights that a node has before any animation.
+//! `Morph` applies glTF morph targets, at the weights that a node has before any animation.
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;

@@ -1,4 +1,4 @@
-//! Where the vertices of one copy of a mesh go.
+//! `Pose` places the vertices of one instance of a glTF mesh in the world.
 
 use glam::{DAffine3, DMat4};
 use throng_collision::Vec3;
@@ -7,9 +7,9 @@ use throng_collision::Vec3;
 const BIND_POSE_TOLERANCE_M: f64 = 0.001;
 
 pub(super) struct Pose<'a> {
-    /// Of the node, in the world.
+    /// The node's transform in the world.
     pub(super) node: DAffine3,
-    /// Within the node.
+    /// The instance's transform within the node.
     pub(super) instance: DAffine3,
     /// Empty unless the node has a skin.
     pub(super) joint_matrices: &'a [DMat4],
@@ -20,8 +20,9 @@ impl Pose<'_> {
         self.node * self.instance
     }
 
-    /// The place in the world of a vertex that `joints` move, and whether they mirror it. glTF has the node's own
-    /// transform ignored then, but where the two agree the node's is the exact one.
+    /// The world position of a vertex that `joints` move, and whether they mirror it. glTF ignores
+    /// a skinned node's own transform, but where the two agree the node's is used, since it is
+    /// exact.
     pub(super) fn place(&self, position: Vec3, joints: Option<DAffine3>) -> (Vec3, bool) {
         let rigid = self.rigid();
         let transform = joints.map_or(rigid, |joints| joints * self.instance);

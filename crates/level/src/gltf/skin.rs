@@ -1,4 +1,4 @@
-//! Skins, in the pose that their joints have before any animation.
+//! `Skins` poses glTF skins as their joints stand before any animation.
 
 use super::accessor::Accessor;
 use super::buffers::Buffers;
@@ -31,7 +31,7 @@ impl<'a> Skins<'a> {
         }
     }
 
-    /// For each joint, from the mesh's space to the world.
+    /// For each joint, the matrix from the mesh's space to the world.
     pub(super) fn joint_matrices(&mut self, skin: Option<Index<Skin>>) -> Result<&[DMat4]> {
         let Some(index) = skin else { return Ok(&[]) };
         let skin = item(&self.buffers.document.skins, index, "skin")?;
@@ -45,7 +45,8 @@ impl<'a> Skins<'a> {
     }
 }
 
-/// Where every node is, whether it is drawn or not: a joint may be excluded. None for a node in a cycle.
+/// The world transform of every node, drawn or not, since a joint may be excluded. None for a node
+/// in a cycle.
 fn global_transforms(document: &Document, origin: DAffine3) -> Vec<Option<DAffine3>> {
     let count = document.nodes.len();
     let children = |index: usize| {
@@ -101,9 +102,9 @@ fn joint_matrices(
 
 /// The joints that move each vertex of a primitive and their weights, in sets of four.
 #[derive(Default)]
-pub(super) struct Influences<'a>(pub(super) Vec<(Accessor<'a, 4>, Accessor<'a, 4>)>);
+pub(super) struct JointWeights<'a>(pub(super) Vec<(Accessor<'a, 4>, Accessor<'a, 4>)>);
 
-impl Influences<'_> {
+impl JointWeights<'_> {
     pub(super) fn bytes_per_vertex(&self) -> u64 {
         24 * self.0.len() as u64
     }
@@ -126,7 +127,8 @@ impl Influences<'_> {
                 }
             }
         }
-        // Stored weights are rounded, and any that did not add up to 1 would pull the vertex towards the origin.
+        // Stored weights are rounded, and any that did not add up to 1 would pull the vertex
+        // towards the origin.
         Ok((total_weight != 0.0).then(|| DAffine3::from_mat4(sum * total_weight.recip())))
     }
 }

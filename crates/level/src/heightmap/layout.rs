@@ -1,10 +1,11 @@
-//! One way to read the bytes of a RAW file, and how rough the ground is when they are read that way.
+//! `Layout` is one way to read the bytes of a RAW heightmap. `Roughness` measures how rough the
+//! ground is when read that way.
 
 use serde::Deserialize;
 
 /// A larger file is judged by this many of its samples.
 const MAX_PROBES: usize = 32_768;
-/// Multiples of it spread evenly, and fall in step with no length of row.
+/// Multiples of this spread evenly, and never fall in step with the length of a row.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -39,7 +40,8 @@ pub(super) struct Encoding {
 }
 
 impl Encoding {
-    /// The sample at the start of `bytes`. Integers run from 0 to `u16::MAX`, and a colour gives its red.
+    /// The sample at the start of `bytes`. Integers run from 0 to `u16::MAX`, and a colour gives
+    /// its red.
     pub(super) fn value(self, bytes: &[u8]) -> f32 {
         match (self.sample_type, self.is_big_endian) {
             (SampleType::U16, false) => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
@@ -78,7 +80,8 @@ pub(super) struct Layout {
     pub(super) rows: usize,
 }
 
-/// Mean squares of the differences between neighbouring samples. Slopes are first differences, and curvatures second.
+/// Mean squares of the differences between neighbouring samples. Slopes are first differences, and
+/// curvatures second.
 pub(super) struct Roughness {
     pub(super) slope_z: f64,
     pub(super) curvature_x: f64,
@@ -87,7 +90,7 @@ pub(super) struct Roughness {
 }
 
 impl Roughness {
-    /// Free of scale: 0 for a plane, and 12 for white noise.
+    /// Roughness that is independent of scale: 0 for a plane, and 12 for white noise.
     pub(super) fn overall(&self) -> f64 {
         match self.variance {
             0.0 => 0.0,
@@ -114,7 +117,7 @@ impl MeanSquare {
     }
 }
 
-/// The indices by which `count` samples are judged.
+/// The indices to examine, out of `count` samples.
 pub(super) fn probes(count: usize) -> impl Iterator<Item = usize> + Clone {
     let spread =
         move |probe: usize| ((probe as f64 * GOLDEN_RATIO).fract() * count as f64) as usize;

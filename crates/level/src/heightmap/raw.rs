@@ -1,14 +1,18 @@
-//! RAW heightmaps. They have no header, and one length fits many layouts: 65,536 bytes are 256 × 256 8-bit samples,
-//! 256 × 128 16-bit ones or 128 × 128 floats. Ground is smooth in its true layout only, so the samples decide.
+//! This reader decodes a RAW heightmap, and infers its layout.
+//!
+//! A RAW file has no header, and one length fits many layouts: 65,536 bytes are 256 × 256 8-bit
+//! samples, 256 × 128 16-bit ones or 128 × 128 floats. Ground is smooth only in its true layout, so
+//! the samples decide.
 
+use super::image::{Image, claim_samples, warn_of_colour};
 use super::layout::{Encoding, Layout, SampleType, probes};
-use super::{Image, Settings, claim_samples, warn_of_colour};
+use super::settings::Settings;
 use crate::limits::Limits;
 use anyhow::{Result, bail};
 
 /// Fewer samples than this cannot tell noise from ground.
 const MIN_SAMPLES_TO_JUDGE: usize = 36;
-/// With fewer, a difference of a fifth between two means may be chance.
+/// With fewer samples than this, a difference of a fifth between two means may be chance.
 const MIN_SAMPLES_FOR_STATISTICS: usize = 256;
 /// No shape with a shorter side is suggested.
 const MIN_SIDE: usize = 8;
@@ -16,7 +20,8 @@ const MIN_SIDE: usize = 8;
 const NOISE: f64 = 0.1;
 /// Another type of sample must be this many times smoother to be believed.
 const CLEARLY_SMOOTHER: f64 = 4.0;
-/// The same for another length of row. Rows of twice the true length only double each step, so it is lower.
+/// Another length of row must be this many times smoother to be believed. The bar is lower, because
+/// rows of twice the true length only double each step.
 const SMOOTHER: f64 = 1.5;
 
 pub(super) fn read(
@@ -58,7 +63,8 @@ pub(super) fn read(
     })
 }
 
-/// The type of sample is inferred, but a shape that is not square is only suggested: a truncated file has one too.
+/// The type of sample is inferred, but a shape that is not square is only suggested: a truncated
+/// file has one too.
 fn choose_layout(
     bytes: &[u8],
     sample_type: Option<SampleType>,
@@ -128,7 +134,7 @@ fn choose_layout(
     Ok(layout)
 }
 
-/// The most usual first.
+/// The encodings that the file could have, the most common first.
 fn possible_encodings(
     bytes: &[u8],
     sample_type: Option<SampleType>,
@@ -153,7 +159,8 @@ fn possible_encodings(
         }
     }
     if sample_type.is_some() {
-        // Floats in the wrong byte order are seldom heights. If neither order gives any, reading them will say why.
+        // Floats in the wrong byte order are seldom heights. If neither order gives any, reading
+        // them will say why.
         let first = encodings.first().copied();
         encodings.retain(|&encoding| is_plausible(bytes, encoding));
         return if encodings.is_empty() {
@@ -191,7 +198,7 @@ fn possible_encodings(
     }
 }
 
-/// From each probe to the end of the file.
+/// For each probed sample, the bytes from there to the end of the file.
 fn probed_samples(bytes: &[u8], sample_bytes: usize) -> impl Iterator<Item = &[u8]> + Clone {
     probes(bytes.len() / sample_bytes).map(move |index| &bytes[index * sample_bytes..])
 }
@@ -204,8 +211,9 @@ fn is_flat(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte == bytes[0])
 }
 
-/// Pairs of 8-bit samples make smooth 16-bit ground too, of half the width. But the two bytes of such a pair differ
-/// as any two neighbours do, while the low byte of a true sample is unrelated to the high one, or a copy of it.
+/// Whether the file holds 8-bit samples. Pairs of those make smooth 16-bit ground too, of half the
+/// width. But the two bytes of such a pair differ as any two neighbours do, while the low byte of a
+/// true 16-bit sample is unrelated to the high one, or a copy of it.
 fn are_single_bytes(bytes: &[u8]) -> bool {
     let differences = |first: usize, second: usize| {
         let pairs = probed_samples(bytes, 2).filter(|rest| rest.len() >= 4);
@@ -222,7 +230,8 @@ fn are_single_bytes(bytes: &[u8]) -> bool {
     bytes.len() >= MIN_SAMPLES_FOR_STATISTICS && changes_within_pairs_too && neighbours_are_closest
 }
 
-/// Bytes that always come in equal twos, threes or fours are one sample each time.
+/// The least possible size of a sample. Bytes that always come in equal twos, threes or fours are
+/// one sample each time.
 fn least_sample_bytes(bytes: &[u8], encodings: &[Encoding]) -> usize {
     let repeat = |&size: &usize| probed_samples(bytes, size).all(|rest| is_flat(&rest[..size]));
     let sizes = encodings
@@ -250,7 +259,8 @@ fn is_plausible(bytes: &[u8], encoding: Encoding) -> bool {
     }
 }
 
-/// Whether plausible floats or RGBA pixels have a pattern that smaller samples would not have, however rough they are.
+/// Whether plausible floats or RGBA pixels have a pattern that smaller samples would not have,
+/// however rough they are.
 fn is_evident(bytes: &[u8], encoding: Encoding) -> bool {
     let samples = probed_samples(bytes, 4);
     if encoding.sample_type == SampleType::Rgba8 {
@@ -260,7 +270,8 @@ fn is_evident(bytes: &[u8], encoding: Encoding) -> bool {
     let are_round = samples
         .clone()
         .all(|sample| encoding.value(sample).to_bits() as u16 == 0);
-    // With their halves swapped, floats get random exponents, while 8-bit or 16-bit samples look as they did.
+    // With their halves swapped, floats get random exponents, while 8-bit or 16-bit samples look as
+    // they did.
     let swapped =
         samples.map(|sample| f32::from_bits(encoding.value(sample).to_bits().rotate_left(16)));
     let wild = swapped
@@ -315,7 +326,8 @@ fn smoothest(bytes: &[u8], layouts: &[Layout]) -> Option<Layout> {
         .map(|(layout, _)| layout)
 }
 
-/// The wrong type of sample mixes high bytes with low ones along each row.
+/// Whether the rows look like noise, as when the wrong type of sample mixes high bytes with low
+/// ones.
 fn is_noise(bytes: &[u8], layout: Layout) -> bool {
     let roughness = layout.roughness(bytes);
     layout.samples() >= MIN_SAMPLES_TO_JUDGE && roughness.curvature_x > NOISE * roughness.variance
@@ -323,7 +335,8 @@ fn is_noise(bytes: &[u8], layout: Layout) -> bool {
 
 /// A shape in which the same samples fit together better.
 fn smoother_shape(bytes: &[u8], layout: Layout) -> Option<Layout> {
-    // Ground that repeats every few rows is smooth as a thin strip too, so strips count only if the rows are unrelated.
+    // Ground that repeats every few rows is smooth as a thin strip too, so strips count only if the
+    // rows are unrelated.
     let roughness = layout.roughness(bytes);
     let counts_strips = roughness.slope_z > roughness.variance;
     let mut shapes = shapes(bytes, layout.encoding);
@@ -335,7 +348,8 @@ fn smoother_shape(bytes: &[u8], layout: Layout) -> Option<Layout> {
 }
 
 fn is_smoother(bytes: &[u8], shape: Layout, than: Layout) -> bool {
-    // Elsewhere, the next row of a narrower shape lies within one row of `than`, and any level ground would favour it.
+    // Elsewhere, the next row of a narrower shape lies within one row of `than`, and any level
+    // ground would favour it.
     let indices =
         probes(than.samples()).filter(|index| index % than.columns + shape.columns >= than.columns);
     let new = shape.roughness_at(bytes, indices.clone());
@@ -356,8 +370,8 @@ fn is_smoother(bytes: &[u8], shape: Layout, than: Layout) -> bool {
     rows_meet_better || loses_a_cliff
 }
 
-/// The size of samples of some other type, such as coloured pixels or doubles: values that far apart are more alike
-/// than neighbouring samples of `layout`.
+/// The size of samples of some other type, such as coloured pixels or doubles: values that far
+/// apart are more alike than neighbouring samples of `layout`.
 fn wider_sample_bytes(bytes: &[u8], layout: Layout) -> Option<usize> {
     let sample_bytes = layout.encoding.sample_type.bytes();
     if sample_bytes > 2 || layout.samples() < MIN_SAMPLES_FOR_STATISTICS || !is_noise(bytes, layout)

@@ -1,10 +1,11 @@
-//! One scale for the heightmaps of a world file, so that tiles meet.
+//! The heightmaps of a world file get one shared scale here, so that neighbouring tiles meet.
 
-use super::Scale;
+use super::image::Scale;
 use glam::DAffine3;
 use throng_collision::{Bounds, Vec3};
 
-/// Tiles may share their edge samples or lie a cell apart, so edges this many cells apart still meet.
+/// Tiles may share their edge samples or lie a cell apart, so edges this many cells apart still
+/// meet.
 const SEAM_CELLS: f64 = 2.0;
 
 pub(crate) struct Tile {
@@ -34,9 +35,9 @@ impl Tile {
     }
 }
 
-/// The `height_m` for each of `tiles`, should it set none.
+/// The `height_m` that each of `tiles` uses if it sets none.
 pub(crate) fn shared_heights_m(tiles: &[Tile]) -> Vec<Option<f64>> {
-    // A tile of lowland in metres cannot be told from one that runs from 0 to 1, but the others can.
+    // A low tile in metres looks like one that runs from 0 to 1, so the other tiles decide.
     let floats_are_metres = tiles.iter().any(|tile| tile.scale.is_in_metres);
     let is_in_metres = |tile: &Tile| floats_are_metres && tile.scale.has_floats;
     let normalized: Vec<_> = tiles.iter().filter(|tile| !is_in_metres(tile)).collect();
@@ -53,7 +54,8 @@ pub(crate) fn shared_heights_m(tiles: &[Tile]) -> Vec<Option<f64>> {
         .collect()
 }
 
-/// That of a scaled tile that an unscaled one meets, or else the lowest default, which keeps every tile walkable.
+/// The height of a scaled tile that an unscaled one meets, or else the lowest default, which keeps
+/// every tile walkable.
 fn shared_height_m(tiles: &[&Tile]) -> Option<f64> {
     let unscaled = tiles.iter().filter(|tile| !tile.scale.is_stated);
     let mut scaled = tiles.iter().filter(|tile| tile.scale.is_stated);

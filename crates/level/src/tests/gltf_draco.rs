@@ -1,3 +1,5 @@
+//! These tests cover glTF primitives that are compressed with Draco.
+
 use super::gltf_file::{F32, GltfFile};
 use super::{assert_figures, assert_is_the_floor, assert_refused};
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! These tests check that faulty glTF files are refused with their cause, and never panic.
+
 use super::gltf_file::{F32, GltfFile};
 use super::gltf_scenes::meshopt_floor;
 use super::{assert_refused, read, read_all};
@@ -71,8 +73,9 @@ fn a_position_that_is_not_a_number_is_refused_by_node() {
 #[test]
 fn a_file_that_is_cut_short_anywhere_is_refused() {
     let glb = GltfFile::floor().glb();
-    (4..glb.len())
-        .for_each(|length| assert_refused(read("level.glb", &glb[..length]), "truncated"));
+    for length in 4..glb.len() {
+        assert_refused(read("level.glb", &glb[..length]), "truncated");
+    }
     let file = GltfFile::floor().with("/buffers/0/uri", json!("a.bin"));
     let text = file.json.to_string();
     assert_refused(read("level.gltf", &text[..text.len() / 2]), "truncated");

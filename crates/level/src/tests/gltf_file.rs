@@ -1,4 +1,4 @@
-//! Writes glTF for the tests.
+//! `GltfFile` builds the glTF files that the tests import.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Skins and morph targets.
+//! These tests cover glTF skins and morph targets.
 
 use super::gltf_file::{F32, GltfFile, U8, floats};
 use super::{assert_figures, assert_is_the_floor, assert_refused, read_all};
@@ -24,7 +24,8 @@ fn with_targets() -> GltfFile {
     )
 }
 
-/// Node 0 draws the floor, every vertex of which has `weights` for `joints`. Those are nodes 1 and 2.
+/// Node 0 draws the floor, every vertex of which has `weights` for `joints`. Those are nodes 1 and
+/// 2.
 fn skinned(joints: [Value; 2], weights: [f32; 2]) -> GltfFile {
     let mut file = GltfFile::floor();
     let indices = file.accessor(&[0, 1, 0, 0].repeat(4), U8, "VEC4", 4);

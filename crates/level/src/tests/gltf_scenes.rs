@@ -1,3 +1,5 @@
+//! These tests cover glTF scenes, accessors and buffers that must import correctly.
+
 use super::gltf_file::{CORNERS, F32, GltfFile, I16, U8, floats};
 use super::{assert_figures, assert_is_the_floor, read, read_all};
 use optimesh::{indexcodec, vertexcodec};
@@ -99,10 +101,8 @@ fn strips_and_fans_make_the_same_floor_and_lines_add_nothing() {
 #[test]
 fn a_sparse_accessor_replaces_the_elements_that_it_names() {
     let mut file = GltfFile::floor();
-    let (indices, values) = (
-        file.view(&[2, 3]),
-        file.view(&floats(&[[15.0, 0.0, 5.0], [15.0, 0.0, -5.0]])),
-    );
+    let indices = file.view(&[2, 3]);
+    let values = file.view(&floats(&[[15.0, 0.0, 5.0], [15.0, 0.0, -5.0]]));
     let indices = json!({"bufferView": indices, "componentType": U8});
     let file = file.with(
         "/accessors/0/sparse",
@@ -127,11 +127,13 @@ fn quantized_positions_are_normalized_and_may_be_padded() {
 }
 
 pub(super) fn meshopt_floor() -> GltfFile {
-    let (mut file, mut scratch) = (GltfFile::floor(), [0; 4096]);
+    let mut file = GltfFile::floor();
+    let mut scratch = [0; 4096];
     let mut compress = |view: usize, encoded: &[u8], mode: &str, count: usize, stride: usize| {
         let source = file.view(encoded).as_u64().unwrap() as usize;
         let mut compression = file.json["bufferViews"][source].clone();
-        (compression["mode"], compression["count"]) = (mode.into(), count.into());
+        compression["mode"] = mode.into();
+        compression["count"] = count.into();
         compression["byteStride"] = stride.into();
         let extensions = json!({"EXT_meshopt_compression": compression});
         file.json["bufferViews"][view] =

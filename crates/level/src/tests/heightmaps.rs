@@ -1,3 +1,5 @@
+//! These tests cover the orientation, scale and faults of heightmaps.
+
 use super::{assert_figures, assert_refused, assert_warns, read, read_all, standing_height_m};
 use crate::Import;
 use crate::triangles::{area_vector, of_geometry};
@@ -29,9 +31,10 @@ pub(super) fn placed(name: &str, bytes: &[u8], settings: &str) -> Result<Import,
     ])
 }
 
-/// At the least z from left to right, and then at the greatest.
+/// The heights of the four corners: left and right at the least z, then at the greatest z.
 pub(super) fn corner_heights_m(import: &Import) -> [f64; 4] {
-    let (min, max) = (import.report.min, import.report.max);
+    let min = import.report.min;
+    let max = import.report.max;
     [
         [min.x, min.z],
         [max.x, min.z],
@@ -87,7 +90,8 @@ fn the_top_left_of_the_image_is_at_the_least_x_and_z_in_every_format() {
             &bytes,
             &format!("heightmap = {{ size_m = [40, 30], height_m = 5{more} }}"),
         );
-        // The plane rises by 2 m across and 3 m down the image, and a character hovers 2 cm over it.
+        // The plane rises by 2 m across and 3 m down the image, and a character hovers 2 cm over
+        // it.
         assert!(
             (standing_height_m(result.as_ref().unwrap(), [10.0, -7.5]).unwrap() - 2.27).abs()
                 < 0.01
@@ -211,8 +215,9 @@ fn a_coloured_image_gets_a_warning() {
 #[test]
 fn each_fault_is_refused_with_its_cause() {
     let image = png([3, 2], ColorType::Grayscale, BitDepth::Eight, &GREYS);
-    (1..image.len())
-        .for_each(|length| assert_refused(read("a.png", &image[..length]), "truncated"));
+    for length in 1..image.len() {
+        assert_refused(read("a.png", &image[..length]), "truncated");
+    }
     assert_refused(
         read(
             "a.png",

@@ -1,4 +1,5 @@
-//! Imports of files that the tests write, with expected figures from arithmetic.
+//! These are the importers' tests and their shared helpers. The tests write their own files, and
+//! expected figures come from arithmetic.
 
 mod gltf_draco;
 mod gltf_errors;
@@ -19,7 +20,7 @@ use throng_movement::{Cache, Rules, World, standing_spot};
 /// Ten metres square about the origin, facing up.
 const FLOOR_OBJ: &str = "o Floor\nv -5 0 -5\nv -5 0 5\nv 5 0 5\nv 5 0 -5\nf 1 2 3 4\n";
 
-/// Writes the files, and imports the first. An error is its whole message.
+/// Writes the files, and imports the first. An error is returned as its whole message.
 fn read_all(files: &[(&str, &[u8])]) -> Result<Import, String> {
     let folder = tempfile::tempdir().unwrap();
     for (name, content) in files {
@@ -29,12 +30,13 @@ fn read_all(files: &[(&str, &[u8])]) -> Result<Import, String> {
     }
     let message = |error| format!("{error:#}");
     let result = import(&folder.path().join(files[0].0), Rules::default()).map_err(message);
-    result.inspect_err(|message| {
+    if let Err(message) = &result {
         assert!(
             message.contains(files[0].0),
             "the file is not named in: {message}"
-        )
-    })
+        );
+    }
+    result
 }
 
 fn read(name: &str, content: impl AsRef<[u8]>) -> Result<Import, String> {
@@ -96,12 +98,12 @@ fn standing_height_m(import: &Import, [x, z]: [f64; 2]) -> Option<f64> {
 /// An object of closed boxes, each given by its least and greatest corner.
 fn boxes_obj(name: &str, boxes: &[[[f64; 3]; 2]]) -> String {
     let mut mesh = Mesh::default();
-    boxes.iter().for_each(|&[min, max]| {
+    for &[min, max] in boxes {
         mesh.push_box(Bounds {
             min: min.into(),
             max: max.into(),
-        })
-    });
+        });
+    }
     let vertices = mesh
         .vertices
         .iter()

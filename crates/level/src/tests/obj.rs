@@ -1,3 +1,5 @@
+//! These tests cover the OBJ importer.
+
 use super::{
     FLOOR_OBJ, assert_figures, assert_is_the_floor, assert_refused, assert_warns, boxes_obj, read,
 };
@@ -166,9 +168,9 @@ fn each_fault_is_refused_with_its_cause() {
         ("v 0 0 -32769\nf 1 2 5", "±32768 m"),
         (&format!("f{}", " 1".repeat(16_385)), "16385 corners"),
     ];
-    cases.iter().for_each(|(ending, cause)| {
-        assert_refused(read("a.obj", format!("{FLOOR_OBJ}{ending}")), cause)
-    });
+    for (ending, cause) in cases {
+        assert_refused(read("a.obj", format!("{FLOOR_OBJ}{ending}")), cause);
+    }
     assert_refused(read("a.obj", "v 0 0 0"), "no triangles");
     assert_refused(read("a.obj", ""), "empty");
     assert_refused(read("a.fbx", FLOOR_OBJ), ".gltf, .glb, .obj");

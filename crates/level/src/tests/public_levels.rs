@@ -1,4 +1,5 @@
-//! Other people's files, against the figures that other readers gave for them in the `SOURCES.md` beside them.
+//! These tests import public levels, and compare them with the figures from other readers that are
+//! listed in the `SOURCES.md` beside the files.
 
 use super::heightmaps::corner_heights_m;
 use crate::triangles::{area_vector, of_geometry};
@@ -29,7 +30,7 @@ fn listed(heading: &str) -> Vec<(PathBuf, String)> {
     entries
 }
 
-/// Those on the rest of the line that has `marker`.
+/// The numbers on the rest of the line that has `marker`.
 fn numbers_after(notes: &str, marker: &str) -> Vec<f64> {
     let line = notes
         .split_once(marker)
@@ -52,7 +53,8 @@ fn read(path: &Path) -> Result<Import, String> {
 #[ignore = "needs the public levels"]
 fn models_have_the_listed_triangles_bounds_and_area() {
     for (path, notes) in [listed("Levels"), listed("Importer cases")].concat() {
-        let (figures, result) = (numbers_after(&notes, "- Triangles:"), read(&path));
+        let figures = numbers_after(&notes, "- Triangles:");
+        let result = read(&path);
         if figures == [0.0] {
             super::assert_refused(result, "no triangles");
         } else {
@@ -113,7 +115,8 @@ fn a_character_stands_where_it_starts_in_every_level() {
                 .all(|warning| warning.contains("no scale of its own")),
             "{path:?}: {report:?}"
         );
-        let (world, mut cache) = (World::load(&blueprint.bake()).unwrap(), Cache::default());
+        let world = World::load(&blueprint.bake()).unwrap();
+        let mut cache = Cache::default();
         let mut state = State::dropped_at(world.spawn_point(0), 0);
         for frame in 1..=20 {
             step(

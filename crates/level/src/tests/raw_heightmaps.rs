@@ -1,4 +1,4 @@
-//! RAW files, whose layout has to be told from their samples.
+//! These tests cover RAW heightmaps, whose layout is inferred from their samples.
 
 use super::heightmaps::placed;
 use super::{assert_refused, assert_warns, read};
@@ -41,7 +41,7 @@ fn encode(heights: &[f64], encoder: Encoder) -> Vec<u8> {
     heights.iter().copied().flat_map(encoder).collect()
 }
 
-/// To within half a step of an 8-bit sample.
+/// Checks the terrain's heights to within half a step of an 8-bit sample.
 #[track_caller]
 fn assert_ground(result: Result<Import, String>, rows: usize, heights: &[f64], white_m: f64) {
     let import = result.unwrap();

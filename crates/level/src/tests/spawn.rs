@@ -1,3 +1,5 @@
+//! These tests cover the choice of a spawn point, and the check of given ones.
+
 use super::{FLOOR_OBJ, assert_warns, boxes_obj, read, read_all};
 use throng_collision::Vec3;
 

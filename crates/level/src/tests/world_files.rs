@@ -1,3 +1,5 @@
+//! These tests cover world files.
+
 use super::{
     FLOOR_OBJ, assert_figures, assert_is_the_floor, assert_refused, boxes_obj, read, read_all,
 };
@@ -117,9 +119,9 @@ fn it_reads_the_same_however_it_was_saved() {
         FLOOR_WORLD.replace('/', "\\"),
         FLOOR_WORLD.to_uppercase(),
     ];
-    texts
-        .iter()
-        .for_each(|text| assert_is_the_floor(world(text)));
+    for text in &texts {
+        assert_is_the_floor(world(text));
+    }
 }
 
 #[test]
@@ -164,9 +166,10 @@ fn each_fault_is_refused_with_its_cause() {
         ),
         (&format!("exclude = {}", "[".repeat(100_000)), "line 5"),
     ];
-    endings.iter().for_each(|(ending, cause)| {
-        assert_refused(world(&format!("{FLOOR_WORLD}{ending}")), cause)
-    });
+    for (ending, cause) in endings {
+        assert_refused(world(&format!("{FLOOR_WORLD}{ending}")), cause);
+    }
+
     assert_refused(
         world(&FLOOR_WORLD.replace("version = 1", "")),
         "version = 1",

@@ -1,39 +1,45 @@
-//! Measures triangles, and tells from the measurements what an export probably got wrong.
+//! `Stats` measures imported triangles, and `likely_mistakes` tells from the figures what an export
+//! probably got wrong.
 
 use crate::triangles::{Triangle, area_vector};
 use throng_collision::{Bounds, Vec3};
 
-/// Few real walls are one face this tall, while in centimetres nearly all are.
+/// In metres few walls have one face this tall, while in a file in centimetres nearly all do.
 const TALL_WALL_M: f64 = 150.0;
 /// Smaller things that stand upright are more likely a wall from a kit than a floor on its side.
 const LEAST_FLOOR_SIDE_M: f64 = 4.0;
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tally {
+pub(crate) struct Stats {
     pub(crate) triangles: u64,
     pub(crate) area_m2: f64,
     pub(crate) bounds: Bounds,
-    /// As seen along each axis.
+    /// The area as seen along each axis.
     seen_area_m2: Vec3,
     wall_area_m2: f64,
     tall_wall_area_m2: f64,
 }
 
-impl Tally {
+impl Stats {
     pub(crate) fn of(triangles: impl Iterator<Item = Triangle>) -> Self {
-        let mut tally = Self::default();
-        triangles.for_each(|triangle| tally.count(triangle));
-        tally
+        let mut stats = Self::default();
+        for triangle in triangles {
+            stats.count(triangle);
+        }
+        stats
     }
 
     pub(crate) fn of_parts(parts: &[Part]) -> Self {
         let mut whole = Self::default();
-        parts.iter().for_each(|part| whole.add(&part.tally));
+        for part in parts {
+            whole.add(&part.stats);
+        }
         whole
     }
 
     pub(crate) fn count(&mut self, triangle: Triangle) {
-        let (seen_area_m2, bounds) = (area_vector(triangle).abs(), Bounds::around(triangle));
+        let seen_area_m2 = area_vector(triangle).abs();
+        let bounds = Bounds::around(triangle);
         let area_m2 = seen_area_m2.length();
         let wall_area_m2 = if seen_area_m2.y < 0.1 * area_m2 {
             area_m2
@@ -74,36 +80,37 @@ impl Tally {
 
 /// A node, an object or a heightmap.
 pub(crate) struct Part {
-    /// As messages give it, such as `node "Floor"`.
+    /// The name that messages use, such as `node "Floor"`.
     pub(crate) label: String,
-    pub(crate) tally: Tally,
+    pub(crate) stats: Stats,
 }
 
-/// About the parts of one file, where they have been placed.
+/// Warnings about the parts of one file, judged after they have been placed.
 pub(crate) fn likely_mistakes(parts: &[Part]) -> Vec<String> {
-    let whole = Tally::of_parts(parts);
-    let most = |measure: fn(&Tally) -> f64| {
+    let whole = Stats::of_parts(parts);
+    let most = |measure: fn(&Stats) -> f64| {
         parts
             .iter()
-            .max_by(|a, b| measure(&a.tally).total_cmp(&measure(&b.tally)))
+            .max_by(|a, b| measure(&a.stats).total_cmp(&measure(&b.stats)))
     };
-    let (size_m, mut mistakes) = (whole.size_m(), Vec::new());
+    let size_m = whole.size_m();
+    let mut mistakes = Vec::new();
 
     let is_floor_on_its_side = size_m.x.min(size_m.y) > LEAST_FLOOR_SIDE_M.max(1.5 * size_m.z)
         && whole.seen_area_m2.z > 1.5 * whole.seen_area_m2.y;
-    if is_floor_on_its_side && let Some(Part { label, .. }) = most(|tally| tally.seen_area_m2.z) {
+    if is_floor_on_its_side && let Some(Part { label, .. }) = most(|stats| stats.seen_area_m2.z) {
         mistakes.push(format!(
             "{label} faces along Z like a floor on its side, so the file may be Z up; \
              export it with Y up, or set up = \"z\" in a world file"
         ));
     }
     if whole.tall_wall_area_m2 > whole.wall_area_m2 / 2.0
-        && let Some(Part { label, tally }) = most(|tally| tally.tall_wall_area_m2)
+        && let Some(Part { label, stats }) = most(|stats| stats.tall_wall_area_m2)
     {
         mistakes.push(format!(
             "{label} is {:.0} m tall, so the file may be in centimetres; \
              export it in metres, or set scale = 0.01 in a world file",
-            tally.size_m().y
+            stats.size_m().y
         ));
     }
     mistakes
