@@ -1,4 +1,4 @@
-//! Acknowledgements of numbered, unreliable messages.
+//! `Acks` acknowledges numbered, unreliable messages with a sequence number and a bit field.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,8 @@ pub(crate) fn is_newer_u16(a: u16, b: u16) -> bool {
     a.wrapping_sub(b).cast_signed() > 0
 }
 
-/// The newest message that a receiver took, and which of the 32 before it. Receivers take messages only in order.
+/// The newest message that a receiver accepted, and which of the 32 before it were accepted. A
+/// receiver ignores messages that arrive out of order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Acks {
     newest: u16,
@@ -23,7 +24,7 @@ impl Acks {
         }
     }
 
-    /// Notes `sequence` and returns true, unless it is no newer than one already taken.
+    /// Records `sequence` and returns true, unless it is no newer than a message already accepted.
     pub fn take(&mut self, sequence: u16) -> bool {
         if !is_newer_u16(sequence, self.newest) {
             return false;
@@ -38,7 +39,8 @@ impl Acks {
         is_newer_u16(self.newest, other.newest)
     }
 
-    /// Whether `sequence` arrived; none while it may still do so. One too old to tell counts as lost.
+    /// Whether `sequence` arrived; None while it still may. A message too old to tell counts as
+    /// lost.
     pub fn arrived(self, sequence: u16) -> Option<bool> {
         if is_newer_u16(sequence, self.newest) {
             return None;

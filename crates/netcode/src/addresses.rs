@@ -1,11 +1,12 @@
-//! The order in which a ticket lists the addresses of several gateways.
+//! Orders the addresses of several gateways for a ticket.
 
 use std::net::SocketAddr;
 
-/// Lists one address of each gateway, then a second of each, and so on, so that a dead gateway costs a client one try.
+/// Lists one address of each gateway, then a second of each, and so on, so that a dead gateway
+/// costs a client one try.
 ///
-/// Each gateway starts at another of its addresses, so that a dead zone of a load balancer does not lead the whole list.
-/// `turn` moves all those starts on.
+/// Each gateway starts at a different one of its addresses, so that a load balancer's dead
+/// availability zone does not lead the whole list. `turn` rotates all those starts.
 pub fn interleave_addresses(gateways: &[&[SocketAddr]], turn: usize) -> Vec<SocketAddr> {
     let rounds = gateways
         .iter()

@@ -1,4 +1,5 @@
-//! The control channel: bounded messages, delivered once and in order.
+//! The control channel delivers bounded messages once and in order. It cuts them into fragments,
+//! and resends each fragment until it is acknowledged.
 
 use crate::acks::is_newer_u16;
 use crate::packet::Dropped;
@@ -6,7 +7,7 @@ use std::collections::VecDeque;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 const FRAGMENT_BYTES: usize = 1024;
-/// Fragments in flight, and so also the most that a receiver holds out of order.
+/// The most fragments in flight, and so also the most that a receiver holds out of order.
 const WINDOW: usize = 32;
 const MAX_QUEUED_FRAGMENTS: usize = 256;
 const RESEND_US: u64 = 200_000;
@@ -27,7 +28,8 @@ pub(crate) struct Fragment {
 
 struct Unacknowledged {
     fragment: Fragment,
-    /// None once the receiver holds it and waits only for earlier ones.
+    /// When to send the fragment next. None once the receiver holds it and waits only for earlier
+    /// ones.
     due_us: Option<u64>,
 }
 
@@ -47,13 +49,16 @@ impl Sender {
             return Err(SendError::Full);
         }
         let mut chunks = message.chunks(FRAGMENT_BYTES);
-        self.queue.extend((1..=count).map(|nth| Unacknowledged {
-            fragment: Fragment {
+        for nth in 1..=count {
+            let fragment = Fragment {
                 ends_message: nth == count,
                 bytes: chunks.next().unwrap_or_default().to_vec(),
-            },
-            due_us: Some(0),
-        }));
+            };
+            self.queue.push_back(Unacknowledged {
+                fragment,
+                due_us: Some(0),
+            });
+        }
         Ok(())
     }
 
@@ -70,7 +75,7 @@ impl Sender {
         }
     }
 
-    /// Takes what [`Receiver::acknowledgement`] reported.
+    /// Applies what [`Receiver::acknowledgement`] reported.
     pub(crate) fn acknowledge(&mut self, next_number: u16, held: u32) {
         let delivered = usize::from(next_number.wrapping_sub(self.first_number));
         if delivered > self.queue.len() {
@@ -122,7 +127,10 @@ impl Receiver {
             }
             if fragment.ends_message {
                 let message = std::mem::take(&mut self.partial);
-                messages.extend((!std::mem::take(&mut self.is_overlong)).then_some(message));
+                if !self.is_overlong {
+                    messages.push(message);
+                }
+                self.is_overlong = false;
             }
         }
         Ok(messages)

@@ -1,19 +1,23 @@
-//! An established conversation, the same on both ends.
+//! `Connection` is an established connection, the same on both ends. It carries unreliable
+//! messages, the control channel, pings and keep-alives.
 
 use crate::channel::{Fragment, Receiver, SendError, Sender};
 use crate::packet::{Dropped, Header, Kind, MAX_PAYLOAD_BYTES, Opener, Sealer};
-use crate::quality::{Gauge, Quality};
-use crate::{Transmit, US_PER_S};
+use crate::quality::{Quality, QualityMeter};
 use bytes::Buf;
 use std::net::SocketAddr;
 
+/// Sends one datagram.
+pub type Transmit<'a> = dyn FnMut(SocketAddr, &[u8]) + 'a;
+
+pub(crate) const US_PER_S: u64 = 1_000_000;
 /// The longest unreliable message.
 pub const MAX_BODY_BYTES: usize = MAX_PAYLOAD_BYTES - 1;
 /// Longer than the slowest send interval of a playing client, which therefore sends no keep-alives.
 const KEEP_ALIVE_US: u64 = 250_000;
 const DISCONNECT_COPIES: usize = 5;
 
-// The first byte of a payload.
+// The lanes. The first byte of a payload says which lane it belongs to.
 const UNRELIABLE: u8 = 0;
 const FRAGMENT: u8 = 1;
 const LAST_FRAGMENT: u8 = 2;
@@ -39,14 +43,14 @@ pub enum Incoming<'a> {
     Disconnect,
 }
 
-/// The sealed way to the peer.
-struct Outlet {
+/// Encrypts packets and sends them to the peer.
+struct PacketSender {
     peer: SocketAddr,
     sealer: Sealer,
     sent_at_us: u64,
 }
 
-impl Outlet {
+impl PacketSender {
     fn send(&mut self, now_us: u64, kind: Kind, parts: &[&[u8]], transmit: &mut Transmit) {
         self.sent_at_us = now_us;
         self.sealer
@@ -54,7 +58,8 @@ impl Outlet {
     }
 
     fn keep_alive(&mut self, now_us: u64, transmit: &mut Transmit) {
-        // netcode's client index and client count. Throng has no slots, so every client is number 0 of 1.
+        // netcode's client index and client count. Throng has no slots, so every client is number 0
+        // of 1.
         self.send(
             now_us,
             Kind::KeepAlive,
@@ -65,11 +70,11 @@ impl Outlet {
 }
 
 pub struct Connection {
-    outlet: Outlet,
+    packets: PacketSender,
     opener: Opener,
     sender: Sender,
     receiver: Receiver,
-    gauge: Gauge,
+    meter: QualityMeter,
     heard_at_us: u64,
     timeout_us: u64,
     /// The peer may still be dialing, and then only a keep-alive tells it that it is connected.
@@ -85,7 +90,7 @@ impl Connection {
         timeout_s: u32,
     ) -> Self {
         Self {
-            outlet: Outlet {
+            packets: PacketSender {
                 peer,
                 sealer,
                 sent_at_us: now_us,
@@ -93,7 +98,7 @@ impl Connection {
             opener,
             sender: Sender::default(),
             receiver: Receiver::default(),
-            gauge: Gauge::default(),
+            meter: QualityMeter::default(),
             heard_at_us: now_us,
             timeout_us: u64::from(timeout_s) * US_PER_S,
             is_unconfirmed: false,
@@ -101,7 +106,7 @@ impl Connection {
     }
 
     pub fn peer(&self) -> SocketAddr {
-        self.outlet.peer
+        self.packets.peer
     }
 
     pub fn silence_us(&self, now_us: u64) -> u64 {
@@ -112,7 +117,7 @@ impl Connection {
         now_us >= self.heard_at_us + self.timeout_us
     }
 
-    /// Opens, in place, a datagram that came from [`Self::peer`].
+    /// Decrypts, in place, a datagram that came from [`Self::peer`].
     pub fn receive<'a>(
         &mut self,
         now_us: u64,
@@ -124,8 +129,9 @@ impl Connection {
             return Err(Dropped::Unexpected);
         }
         let body = self.opener.open(header, datagram)?;
-        (self.heard_at_us, self.is_unconfirmed) = (now_us, false);
-        self.gauge.count(header.sequence);
+        self.heard_at_us = now_us;
+        self.is_unconfirmed = false;
+        self.meter.count(header.sequence);
         match header.kind {
             Kind::Payload => self.read_payload(now_us, body, transmit),
             Kind::Disconnect => Ok(Incoming::Disconnect),
@@ -154,12 +160,13 @@ impl Connection {
                     &next_number.to_le_bytes(),
                     &held.to_le_bytes(),
                 ];
-                self.outlet.send(now_us, Kind::Payload, &parts, transmit);
+                self.packets.send(now_us, Kind::Payload, &parts, transmit);
                 Ok(Incoming::Messages(messages))
             }
             FRAGMENT_ACK => {
-                self.sender
-                    .acknowledge(payload.try_get_u16_le()?, payload.try_get_u32_le()?);
+                let next_number = payload.try_get_u16_le()?;
+                let held = payload.try_get_u32_le()?;
+                self.sender.acknowledge(next_number, held);
                 Ok(Incoming::Nothing)
             }
             TRACED => {
@@ -167,18 +174,15 @@ impl Connection {
                 Ok(Incoming::Traced(context, body))
             }
             PING => {
-                self.outlet.send(
-                    now_us,
-                    Kind::Payload,
-                    &[&[PONG], &payload.try_get_u32_le()?.to_le_bytes()],
-                    transmit,
-                );
+                let stamp = payload.try_get_u32_le()?.to_le_bytes();
+                self.packets
+                    .send(now_us, Kind::Payload, &[&[PONG], &stamp], transmit);
                 Ok(Incoming::Nothing)
             }
-            PONG => Ok(self
-                .gauge
-                .pong(now_us, payload.try_get_u32_le()?)
-                .map_or(Incoming::Nothing, Incoming::Pong)),
+            PONG => {
+                let quality = self.meter.pong(now_us, payload.try_get_u32_le()?);
+                Ok(quality.map_or(Incoming::Nothing, Incoming::Pong))
+            }
             _ => Err(Dropped::Malformed),
         }
     }
@@ -193,7 +197,7 @@ impl Connection {
             "an unreliable message of {} bytes",
             body.len()
         );
-        self.outlet
+        self.packets
             .send(now_us, Kind::Payload, &[&[UNRELIABLE], body], transmit);
     }
 
@@ -206,18 +210,19 @@ impl Connection {
         transmit: &mut Transmit,
     ) {
         if context.len() + body.len() > MAX_BODY_BYTES {
-            return self.send_unreliable(now_us, body, transmit);
+            self.send_unreliable(now_us, body, transmit);
+            return;
         }
-        self.outlet
+        self.packets
             .send(now_us, Kind::Payload, &[&[TRACED], context, body], transmit);
     }
 
     /// Asks the peer for an [`Incoming::Pong`].
     pub fn ping(&mut self, now_us: u64, transmit: &mut Transmit) {
-        self.outlet.send(
+        self.packets.send(
             now_us,
             Kind::Payload,
-            &[&[PING], &self.gauge.ping(now_us).to_le_bytes()],
+            &[&[PING], &self.meter.ping(now_us).to_le_bytes()],
             transmit,
         );
     }
@@ -234,38 +239,39 @@ impl Connection {
 
     /// Sends the control fragments and the keep-alive that are due.
     pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) {
-        let mut must_confirm = self.is_unconfirmed && now_us > self.outlet.sent_at_us;
+        let mut must_confirm = self.is_unconfirmed && now_us > self.packets.sent_at_us;
         self.sender.send_due(now_us, |number, fragment| {
-            if std::mem::take(&mut must_confirm) {
-                self.outlet.keep_alive(now_us, transmit);
+            if must_confirm {
+                must_confirm = false;
+                self.packets.keep_alive(now_us, transmit);
             }
             let lane = if fragment.ends_message {
                 LAST_FRAGMENT
             } else {
                 FRAGMENT
             };
-            self.outlet.send(
+            self.packets.send(
                 now_us,
                 Kind::Payload,
                 &[&[lane], &number.to_le_bytes(), &fragment.bytes],
                 transmit,
             );
         });
-        if now_us >= self.outlet.sent_at_us + KEEP_ALIVE_US {
-            self.outlet.keep_alive(now_us, transmit);
+        if now_us >= self.packets.sent_at_us + KEEP_ALIVE_US {
+            self.packets.keep_alive(now_us, transmit);
         }
     }
 
     /// Tells a client that its handshake is complete.
     pub(crate) fn confirm(&mut self, now_us: u64, transmit: &mut Transmit) {
         self.is_unconfirmed = true;
-        self.outlet.keep_alive(now_us, transmit);
+        self.packets.keep_alive(now_us, transmit);
     }
 
-    /// Tells the peer, several times over, that the conversation has ended.
+    /// Tells the peer that the connection has ended, several times in case of loss.
     pub fn disconnect(mut self, now_us: u64, transmit: &mut Transmit) {
         for _ in 0..DISCONNECT_COPIES {
-            self.outlet.send(now_us, Kind::Disconnect, &[], transmit);
+            self.packets.send(now_us, Kind::Disconnect, &[], transmit);
         }
     }
 }

@@ -1,15 +1,15 @@
-//! The client's side of the handshake.
+//! `Dialer` runs the client's side of the handshake, trying the ticket's gateways in turn.
 
-use crate::connection::Connection;
+use crate::connection::{Connection, Transmit, US_PER_S};
 use crate::packet::{Dropped, Header, Kind, Opener, Sealer};
-use crate::ticket::{Route, TicketError, read_ticket};
-use crate::{Transmit, US_PER_S};
+use crate::ticket::{ConnectInfo, TicketError, read_ticket};
 use std::net::SocketAddr;
 
 const RESEND_US: u64 = 100_000;
-/// How long one gateway is asked before the next is tried. A late answer from an earlier one still counts.
-const PATIENCE_US: u64 = 1_000_000;
-const RESUME_PATIENCE_US: u64 = 300_000;
+/// How long one gateway is asked before the next is tried. A late answer from an earlier one still
+/// counts.
+const TURN_US: u64 = 1_000_000;
+const RESUME_TURN_US: u64 = 300_000;
 /// How long a challenge is answered before its gateway is taken for dead.
 const CHALLENGE_US: u64 = 1_500_000;
 
@@ -26,39 +26,41 @@ pub enum DialError {
 
 pub struct Dialer {
     request: Vec<u8>,
-    route: Route,
-    /// Moves into the connection, so that the sequence never restarts under the same key.
+    connect_info: ConnectInfo,
+    /// The sealer moves into the connection, so that the sequence never restarts under the same
+    /// key.
     sealer: Option<Sealer>,
-    /// The gateway that challenged us, and with what.
+    /// The gateway that sent a challenge, and the bytes to send back.
     challenge: Option<(SocketAddr, Vec<u8>)>,
     is_resuming: bool,
     /// How many gateways have had their turn.
     turns: usize,
     started_at_us: u64,
     send_at_us: u64,
-    move_on_at_us: u64,
+    next_turn_at_us: u64,
 }
 
 impl Dialer {
     pub fn new(now_us: u64, ticket: &[u8]) -> Result<Self, TicketError> {
-        let (request, route) = read_ticket(ticket)?;
+        let (request, connect_info) = read_ticket(ticket)?;
         Ok(Self {
-            sealer: Some(Sealer::new(&route.client_key, 0)),
+            sealer: Some(Sealer::new(&connect_info.client_key, 0)),
             request,
-            route,
+            connect_info,
             challenge: None,
             is_resuming: false,
             turns: 0,
             started_at_us: now_us,
             send_at_us: now_us,
-            move_on_at_us: now_us + PATIENCE_US,
+            next_turn_at_us: now_us + TURN_US,
         })
     }
 
-    /// For a ticket that has been dialled `earlier` times: its packets are numbered apart from theirs.
+    /// For a ticket that has been dialled `earlier` times: numbers this attempt's packets apart
+    /// from those of the earlier attempts, so that no nonce repeats.
     pub fn after_attempts(mut self, earlier: u16) -> Self {
         self.sealer = Some(Sealer::new(
-            &self.route.client_key,
+            &self.connect_info.client_key,
             u64::from(earlier) << 40,
         ));
         self
@@ -66,40 +68,45 @@ impl Dialer {
 
     /// Goes through the gateways faster, leaves out `except`, and asks again those that deny it.
     pub fn resuming(mut self, except: Option<SocketAddr>) -> Self {
-        self.route
+        self.connect_info
             .gateways
             .retain(|&gateway| Some(gateway) != except);
-        (self.is_resuming, self.move_on_at_us) = (true, self.started_at_us + RESUME_PATIENCE_US);
+        self.is_resuming = true;
+        self.next_turn_at_us = self.started_at_us + RESUME_TURN_US;
         self
     }
 
-    /// The gateways that it may still ask.
+    /// The gateways that the dialer may still ask.
     pub fn gateways(&self) -> &[SocketAddr] {
-        &self.route.gateways
+        &self.connect_info.gateways
     }
 
     /// How long the ticket allows a connection to be silent.
     pub fn timeout_us(&self) -> u64 {
-        u64::from(self.route.timeout_s) * US_PER_S
+        u64::from(self.connect_info.timeout_s) * US_PER_S
     }
 
     /// Sends what is due, or gives up.
     pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) -> Result<(), DialError> {
-        let gateways = &self.route.gateways;
+        let gateways = &self.connect_info.gateways;
         if gateways.is_empty() {
             return Err(DialError::Denied);
         } else if now_us.saturating_sub(self.started_at_us) >= self.timeout_us() {
             return Err(DialError::NoAnswer(gateways.clone()));
-        } else if now_us >= self.move_on_at_us {
-            (self.turns, self.challenge, self.send_at_us) = (self.turns + 1, None, now_us);
-            self.move_on_at_us = now_us
-                + if self.is_resuming {
-                    RESUME_PATIENCE_US
-                } else {
-                    PATIENCE_US
-                };
+        } else if now_us >= self.next_turn_at_us {
+            self.turns += 1;
+            self.challenge = None;
+            self.send_at_us = now_us;
+            let turn_us = if self.is_resuming {
+                RESUME_TURN_US
+            } else {
+                TURN_US
+            };
+            self.next_turn_at_us = now_us + turn_us;
         }
-        if let Some(sealer) = self.sealer.as_mut().filter(|_| now_us >= self.send_at_us) {
+        if now_us >= self.send_at_us
+            && let Some(sealer) = &mut self.sealer
+        {
             self.send_at_us = now_us + RESEND_US;
             match &self.challenge {
                 Some((gateway, challenge)) => {
@@ -120,21 +127,23 @@ impl Dialer {
         from: SocketAddr,
         datagram: &mut [u8],
     ) -> Result<Option<Connection>, Dropped> {
-        if !self.route.gateways.contains(&from) {
+        if !self.connect_info.gateways.contains(&from) {
             return Err(Dropped::UnknownSender);
         }
         let header = Header::read(datagram)?;
-        let mut opener = Opener::new(&self.route.gateway_key);
+        let mut opener = Opener::new(&self.connect_info.gateway_key);
         let body = opener.open(header, datagram)?;
         match header.kind {
             Kind::Challenge if self.challenge.is_none() => {
                 self.challenge = Some((from, body.to_vec()));
-                (self.send_at_us, self.move_on_at_us) = (now_us, now_us + CHALLENGE_US);
+                self.send_at_us = now_us;
+                self.next_turn_at_us = now_us + CHALLENGE_US;
             }
-            Kind::Denied => self.take_denial(now_us, from),
+            Kind::Denied => self.handle_denial(now_us, from),
             Kind::KeepAlive => {
-                let connect =
-                    |sealer| Connection::new(now_us, from, sealer, opener, self.route.timeout_s);
+                let connect = |sealer| {
+                    Connection::new(now_us, from, sealer, opener, self.connect_info.timeout_s)
+                };
                 return Ok(self.sealer.take().map(connect));
             }
             _ => return Err(Dropped::Unexpected),
@@ -142,8 +151,8 @@ impl Dialer {
         Ok(None)
     }
 
-    fn take_denial(&mut self, now_us: u64, from: SocketAddr) {
-        let gateways = &mut self.route.gateways;
+    fn handle_denial(&mut self, now_us: u64, from: SocketAddr) {
+        let gateways = &mut self.connect_info.gateways;
         let asked = self
             .challenge
             .as_ref()
@@ -152,10 +161,12 @@ impl Dialer {
             });
         if !self.is_resuming {
             gateways.retain(|&gateway| gateway != from);
-            self.challenge.take_if(|_| asked == from);
+            if asked == from {
+                self.challenge = None;
+            }
             self.send_at_us = now_us;
         } else if asked == from {
-            self.move_on_at_us = self.send_at_us;
+            self.next_turn_at_us = self.send_at_us;
         }
     }
 }

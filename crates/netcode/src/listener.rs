@@ -1,10 +1,9 @@
-//! The gateway's side of the handshake.
+//! `Listener` runs the gateway's side of the handshake, and lets each ticket connect only once.
 
-use crate::connection::Connection;
+use crate::admission::Admission;
+use crate::connection::{Connection, Transmit, US_PER_S};
 use crate::packet::{CHALLENGE_BYTES, Dropped, Header, Kind, Opener, REQUEST_PREFIX, Sealer};
-use crate::session::Admission;
 use crate::ticket::{Request, TicketKey};
-use crate::{Transmit, US_PER_S};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
@@ -16,11 +15,11 @@ const MAX_REMEMBERED_TICKETS: usize = 1 << 20;
 /// Keeps handshake packets' sequence numbers apart from a connection's, which share their key.
 const HANDSHAKE_SEQUENCE_BIT: u64 = 1 << 63;
 /// A client that has opened a new port may start its handshake again after this long.
-const HOLDER_US: u64 = 250_000;
+const ADDRESS_HOLD_US: u64 = 250_000;
 /// Far more than a load balancer goes through in the life of a ticket.
 const MAX_PUBLIC_ADDRESSES: usize = 256;
 
-/// Whom a gateway can take.
+/// Which kinds of connection a gateway has capacity for.
 #[derive(Clone, Copy)]
 pub struct Room {
     pub for_logins: bool,
@@ -56,13 +55,14 @@ struct Handshake {
 
 struct SeenTicket {
     expires_unix_s: u64,
-    /// The only address that may go on with it, and until when. None once it has connected.
+    /// The only address that may continue the ticket's handshake, and until when. None once the
+    /// ticket has connected.
     holder: Option<(SocketAddr, u64)>,
 }
 
 pub struct Listener {
     keys: Vec<TicketKey>,
-    /// The present ones, and then former ones, newest first.
+    /// The gateway's current addresses, and then its former ones, newest first.
     public_addresses: Vec<SocketAddr>,
     rng: StdRng,
     handshakes: FxHashMap<SocketAddr, Handshake>,
@@ -72,17 +72,17 @@ pub struct Listener {
 impl Listener {
     /// `seed` must be secret and never reused: sequence numbers and challenges are drawn from it.
     pub fn new(keys: Vec<TicketKey>, public_address: SocketAddr, seed: [u8; 32]) -> Self {
-        let (handshakes, tickets) = Default::default();
         Self {
             keys,
             public_addresses: vec![public_address],
             rng: StdRng::from_seed(seed),
-            handshakes,
-            tickets,
+            handshakes: FxHashMap::default(),
+            tickets: FxHashMap::default(),
         }
     }
 
-    /// Takes tickets that list any of these. Those that list a former address stay good, since clients still hold them.
+    /// Accepts tickets that list any of `addresses`. Tickets that list a former address stay valid,
+    /// since clients still hold them.
     pub fn add_public_addresses(&mut self, addresses: &[SocketAddr]) {
         self.public_addresses
             .retain(|former| !addresses.contains(former));
@@ -109,16 +109,15 @@ impl Listener {
     ) -> Result<Option<(Connection, Grant)>, Dropped> {
         if datagram.first() == Some(&REQUEST_PREFIX) {
             let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
-            return self
-                .challenge(now_us, from, request, room, transmit)
-                .map(|()| None);
+            self.challenge(now_us, from, request, room, transmit)?;
+            return Ok(None);
         }
         let header = Header::read(datagram)?;
         let handshake = self.handshakes.get(&from).ok_or(Dropped::UnknownSender)?;
         if header.kind != Kind::Response {
             return Err(Dropped::Unexpected);
         }
-        let mut opener = Opener::new(&handshake.request.route.client_key);
+        let mut opener = Opener::new(&handshake.request.connect_info.client_key);
         if opener.open(header, datagram)? != handshake.challenge {
             return Err(Dropped::Forged);
         }
@@ -140,24 +139,17 @@ impl Listener {
                 holder: None,
             },
         );
-        let sealer = Sealer::new(&request.route.gateway_key, self.random_sequence());
-        let mut connection = Connection::new(now_us, from, sealer, opener, request.route.timeout_s);
+        let sealer = Sealer::new(&request.connect_info.gateway_key, self.random_sequence());
+        let mut connection =
+            Connection::new(now_us, from, sealer, opener, request.connect_info.timeout_s);
         connection.confirm(now_us, transmit);
-        let Request {
-            client_id: ticket_id,
-            expires_unix_s,
-            route,
-            admission,
-        } = request;
-        Ok(Some((
-            connection,
-            Grant {
-                ticket_id,
-                admission,
-                expires_unix_s,
-                timeout_s: route.timeout_s,
-            },
-        )))
+        let grant = Grant {
+            ticket_id: request.client_id,
+            admission: request.admission,
+            expires_unix_s: request.expires_unix_s,
+            timeout_s: request.connect_info.timeout_s,
+        };
+        Ok(Some((connection, grant)))
     }
 
     /// Lets a ticket connect again, because nothing came of its connection.
@@ -165,6 +157,7 @@ impl Listener {
         self.tickets.remove(&ticket_id);
     }
 
+    /// Answers a connection request with a challenge, or with a denial if there is no room.
     fn challenge(
         &mut self,
         now_us: u64,
@@ -174,7 +167,7 @@ impl Listener {
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
         if !request
-            .route
+            .connect_info
             .gateways
             .iter()
             .any(|listed| self.public_addresses.contains(listed))
@@ -202,7 +195,7 @@ impl Listener {
             under_way.map_or_else(|| self.rng.random(), |handshake| handshake.challenge);
         let seen = SeenTicket {
             expires_unix_s: request.expires_unix_s,
-            holder: Some((from, now_us + HOLDER_US)),
+            holder: Some((from, now_us + ADDRESS_HOLD_US)),
         };
         let earlier = self
             .tickets
@@ -243,13 +236,14 @@ impl Listener {
         transmit: &mut Transmit,
     ) {
         let mut sealer = Sealer::new(
-            &request.route.gateway_key,
+            &request.connect_info.gateway_key,
             self.random_sequence() | HANDSHAKE_SEQUENCE_BIT,
         );
         sealer.seal(kind, &[body], |datagram| transmit(to, datagram));
     }
 
-    /// Every gateway that a ticket lists has its keys, so a fixed first sequence number would reuse nonces.
+    /// Every gateway that a ticket lists has its keys, so a fixed first sequence number would reuse
+    /// nonces.
     fn random_sequence(&mut self) -> u64 {
         self.rng.random::<u64>() >> 2
     }
@@ -276,7 +270,7 @@ mod tests {
         listener.add_public_addresses(&[at(2), at(3)]);
         listener.add_public_addresses(&[at(3), at(4)]);
         for port in 1..=5 {
-            let terms = TicketClaims {
+            let claims = TicketClaims {
                 admission: Admission::default(),
                 gateways: vec![at(port)],
                 issued_unix_s: 0,
@@ -284,7 +278,7 @@ mod tests {
                 timeout_s: 10,
             };
             let ticket = key
-                .issue(&terms, &mut StdRng::seed_from_u64(port.into()))
+                .issue(&claims, &mut StdRng::seed_from_u64(port.into()))
                 .unwrap();
             let mut request = Vec::new();
             Dialer::new(0, &ticket)

@@ -1,4 +1,4 @@
-//! Sealing and opening single packets.
+//! Encrypts (seals) and decrypts (opens) single packets, and reads their headers.
 
 use crate::replay::ReplayWindow;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
@@ -11,7 +11,8 @@ pub(crate) const MAX_PAYLOAD_BYTES: usize = MAX_DATAGRAM_BYTES - 1 - 8 - TAG_BYT
 /// A challenge's sequence number and token, which the client sends back unread.
 pub(crate) const CHALLENGE_BYTES: usize = 8 + 300;
 
-/// netcode's version string, then Throng's protocol id. Both are authenticated with every packet and ticket.
+/// netcode's version string, then Throng's protocol id. Both are authenticated with every packet
+/// and ticket.
 pub(crate) const PROTOCOL: &[u8; 21] = b"NETCODE 1.02\0THRONG\0\0";
 /// The prefix of a connection request, the one packet that is not sealed.
 pub(crate) const REQUEST_PREFIX: u8 = 0;
@@ -24,7 +25,7 @@ pub(crate) type Key = [u8; 32];
 #[non_exhaustive]
 pub enum Dropped {
     Malformed,
-    /// It failed authentication.
+    /// The datagram failed authentication.
     Forged,
     Replayed,
     Expired,
@@ -32,7 +33,8 @@ pub enum Dropped {
     WrongGateway,
     /// Its sender has neither a connection nor a handshake under way.
     UnknownSender,
-    /// It is not of a kind that this stage of the conversation takes, such as a late repeat of the handshake.
+    /// This stage of the connection does not accept such a packet, for example a late repeat of the
+    /// handshake.
     Unexpected,
     /// A table was at its limit.
     Overloaded,
@@ -123,7 +125,8 @@ fn associated_data(prefix: u8) -> Aad<[u8; PROTOCOL.len() + 1]> {
     Aad::from(data)
 }
 
-/// The sending half of a conversation. It is not `Clone`, so that no sequence number is used twice.
+/// Encrypts one direction of a connection. It is not `Clone`, so that no sequence number is used
+/// twice.
 pub(crate) struct Sealer {
     cipher: LessSafeKey,
     next_sequence: u64,
@@ -161,7 +164,7 @@ impl Sealer {
     }
 }
 
-/// The receiving half of a conversation.
+/// Decrypts one direction of a connection, and refuses replayed packets.
 pub(crate) struct Opener {
     cipher: LessSafeKey,
     seen: ReplayWindow,

@@ -1,4 +1,4 @@
-//! Remembers which recent sequence numbers have arrived.
+//! `ReplayWindow` remembers which recent sequence numbers have arrived, to refuse replayed packets.
 
 const WINDOW: u64 = 256;
 

@@ -1,3 +1,6 @@
+//! Tests the handshake, connections and the control channel in memory, with no sockets.
+
+use crate::connection::US_PER_S;
 use crate::replay::ReplayWindow;
 use crate::*;
 use rand::rngs::StdRng;
@@ -17,7 +20,7 @@ fn address(port: u16) -> SocketAddr {
 }
 
 fn ticket(key: u8, gateways: &[SocketAddr]) -> Vec<u8> {
-    let terms = TicketClaims {
+    let claims = TicketClaims {
         admission: Admission {
             character: 7,
             arrival: vec![1, 2, 3],
@@ -29,7 +32,7 @@ fn ticket(key: u8, gateways: &[SocketAddr]) -> Vec<u8> {
         timeout_s: 10,
     };
     TicketKey::from([key; 32])
-        .issue(&terms, &mut StdRng::seed_from_u64(1))
+        .issue(&claims, &mut StdRng::seed_from_u64(1))
         .unwrap()
 }
 
@@ -37,6 +40,7 @@ fn listener() -> Listener {
     Listener::new(vec![[1; 32].into(), [2; 32].into()], address(1), [0; 32])
 }
 
+/// The datagrams that `action` transmits.
 fn sent(action: impl FnOnce(&mut Transmit)) -> Vec<Vec<u8>> {
     let mut datagrams = Vec::new();
     action(&mut |_, datagram| datagrams.push(datagram.to_vec()));
@@ -60,7 +64,8 @@ fn no_reply(_: SocketAddr, _: &[u8]) {
 /// Returns the client's end and the gateway's.
 fn connect(listener: &mut Listener, ticket: &[u8]) -> (Connection, Connection) {
     let mut dialer = Dialer::new(NOW_US, ticket).unwrap();
-    let (mut client, mut gateway) = (None, None);
+    let mut client = None;
+    let mut gateway = None;
     for _ in 0..2 {
         let mut up = sent(|transmit| dialer.poll(NOW_US, transmit).unwrap()).remove(0);
         let mut down = sent(|transmit| {
@@ -124,7 +129,8 @@ fn bad_requests_get_no_reply() {
 
 #[test]
 fn a_ticket_connects_once_and_from_one_address() {
-    let (ticket, mut listener) = (ticket(1, &[address(1)]), listener());
+    let ticket = ticket(1, &[address(1)]);
+    let mut listener = listener();
     let replay = |listener: &mut Listener, port| {
         listener
             .receive(
@@ -234,7 +240,9 @@ fn control_messages_arrive_once_and_in_order_over_a_bad_link() {
     let messages: Vec<Vec<u8>> = lengths
         .map(|length| (0..length).map(|_| rng.random()).collect())
         .collect();
-    let (mut queued, mut received, mut now_us) = (0, Vec::new(), NOW_US);
+    let mut queued = 0;
+    let mut received = Vec::new();
+    let mut now_us = NOW_US;
     while received.len() < messages.len() {
         now_us += 100_000;
         while queued < messages.len() && client.queue_message(&messages[queued]).is_ok() {
@@ -268,14 +276,18 @@ fn the_control_channel_refuses_past_its_limits() {
         client.queue_message(&[0; MAX_MESSAGE_BYTES + 1]),
         Err(SendError::TooLong(MAX_MESSAGE_BYTES + 1))
     );
-    (0..4).for_each(|_| client.queue_message(&[0; MAX_MESSAGE_BYTES]).unwrap());
+    for _ in 0..4 {
+        client.queue_message(&[0; MAX_MESSAGE_BYTES]).unwrap();
+    }
     assert_eq!(client.queue_message(&[]), Err(SendError::Full));
 }
 
 #[test]
 fn the_replay_window_agrees_with_a_set() {
-    let (mut rng, mut window) = (StdRng::seed_from_u64(3), ReplayWindow::default());
-    let (mut seen, mut newest) = (HashSet::new(), 0u64);
+    let mut rng = StdRng::seed_from_u64(3);
+    let mut window = ReplayWindow::default();
+    let mut seen = HashSet::new();
+    let mut newest = 0u64;
     for _ in 0..50_000 {
         let reach = if rng.random_bool(0.01) { 600 } else { 20 };
         let sequence = newest.saturating_add_signed(rng.random_range(-300..reach));
@@ -332,12 +344,10 @@ fn a_corrupt_ticket_is_named() {
 #[test]
 fn a_resuming_dialer_gives_each_gateway_300_ms_and_returns_to_one_that_denied_it() {
     let ticket = ticket(1, &[address(1), address(2), address(3)]);
-    let (mut dialer, mut tried) = (
-        Dialer::new(NOW_US, &ticket)
-            .unwrap()
-            .resuming(Some(address(3))),
-        Vec::new(),
-    );
+    let mut dialer = Dialer::new(NOW_US, &ticket)
+        .unwrap()
+        .resuming(Some(address(3)));
+    let mut tried = Vec::new();
     for tenth in 0..5 {
         dialer
             .poll(NOW_US + tenth * 100_000, &mut |to, _| tried.push(to.port()))

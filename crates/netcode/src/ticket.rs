@@ -1,7 +1,8 @@
-//! Tickets: netcode's connect tokens, and the connection requests made from them.
+//! Issues and reads tickets, which are netcode's connect tokens, and opens the connection requests
+//! that clients make from them.
 
+use crate::admission::Admission;
 use crate::packet::{Dropped, Key, PROTOCOL, REQUEST_PREFIX, TAG_BYTES};
-use crate::session::Admission;
 use bytes::{Buf, BufMut};
 use chacha20poly1305::{AeadInOut, KeyInit, XChaCha20Poly1305};
 use rand::{CryptoRng, RngExt};
@@ -9,7 +10,8 @@ use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
 pub const TICKET_BYTES: usize = 2048;
-/// The standard allows 32, but that many IPv6 addresses would leave little to spare in the sealed part.
+/// The standard allows 32, but that many IPv6 addresses would leave little to spare in the sealed
+/// part.
 pub const MAX_TICKET_ADDRESSES: usize = 16;
 const SEALED_BYTES: usize = 1024;
 const NONCE_BYTES: usize = 24;
@@ -57,15 +59,16 @@ pub struct TicketClaims {
     pub timeout_s: u32,
 }
 
-/// The part that both the client's and the gateway's half of a ticket hold.
-pub(crate) struct Route {
+/// The timeout, addresses and packet keys, which both the client's and the gateway's half of a
+/// ticket hold.
+pub(crate) struct ConnectInfo {
     pub(crate) timeout_s: u32,
     pub(crate) gateways: Vec<SocketAddr>,
     pub(crate) client_key: Key,
     pub(crate) gateway_key: Key,
 }
 
-impl Route {
+impl ConnectInfo {
     fn write(&self, out: &mut Vec<u8>) {
         out.put_u32_le(self.timeout_s);
         out.put_u32_le(self.gateways.len() as u32);
@@ -77,9 +80,9 @@ impl Route {
                 }
                 IpAddr::V6(ip) => {
                     out.put_u8(2);
-                    ip.segments()
-                        .into_iter()
-                        .for_each(|segment| out.put_u16_le(segment));
+                    for segment in ip.segments() {
+                        out.put_u16_le(segment);
+                    }
                 }
             }
             out.put_u16_le(address.port());
@@ -89,7 +92,8 @@ impl Route {
     }
 
     fn read(input: &mut &[u8]) -> Result<Self, Dropped> {
-        let (timeout_s, count) = (input.try_get_u32_le()?, input.try_get_u32_le()?);
+        let timeout_s = input.try_get_u32_le()?;
+        let count = input.try_get_u32_le()?;
         if !(1..=32).contains(&count) {
             return Err(Dropped::Malformed);
         }
@@ -134,30 +138,31 @@ impl TicketKey {
     /// Makes a ticket with fresh packet keys. It must reach the client over a private channel.
     pub fn issue(
         &self,
-        terms: &TicketClaims,
+        claims: &TicketClaims,
         rng: &mut impl CryptoRng,
     ) -> Result<Vec<u8>, TicketError> {
-        if !(1..=MAX_TICKET_ADDRESSES).contains(&terms.gateways.len()) {
-            return Err(TicketError::Addresses(terms.gateways.len()));
+        if !(1..=MAX_TICKET_ADDRESSES).contains(&claims.gateways.len()) {
+            return Err(TicketError::Addresses(claims.gateways.len()));
         }
         let mut user_data = [0; USER_DATA_BYTES];
-        terms
+        claims
             .admission
             .write(&mut user_data)
             .ok_or(TicketError::AdmissionTooLong)?;
-        let route = Route {
-            timeout_s: terms.timeout_s,
-            gateways: terms.gateways.clone(),
+        let connect_info = ConnectInfo {
+            timeout_s: claims.timeout_s,
+            gateways: claims.gateways.clone(),
             client_key: rng.random(),
             gateway_key: rng.random(),
         };
-        let (client_id, nonce): (u64, [u8; NONCE_BYTES]) = (rng.random(), rng.random());
+        let client_id: u64 = rng.random();
+        let nonce: [u8; NONCE_BYTES] = rng.random();
 
         let mut sealed = client_id.to_le_bytes().to_vec();
-        route.write(&mut sealed);
+        connect_info.write(&mut sealed);
         sealed.put_slice(&user_data);
         sealed.resize(SEALED_BYTES - TAG_BYTES, 0);
-        let associated = associated_data(terms.expires_unix_s);
+        let associated = associated_data(claims.expires_unix_s);
         let tag = self.cipher().encrypt_inout_detached(
             &nonce.into(),
             &associated,
@@ -166,11 +171,11 @@ impl TicketKey {
         sealed.put_slice(&tag.expect("the ticket is short"));
 
         let mut ticket = PROTOCOL.to_vec();
-        ticket.put_u64_le(terms.issued_unix_s);
-        ticket.put_u64_le(terms.expires_unix_s);
+        ticket.put_u64_le(claims.issued_unix_s);
+        ticket.put_u64_le(claims.expires_unix_s);
         ticket.put_slice(&nonce);
         ticket.put_slice(&sealed);
-        route.write(&mut ticket);
+        connect_info.write(&mut ticket);
         ticket.resize(TICKET_BYTES, 0);
         Ok(ticket)
     }
@@ -181,16 +186,16 @@ impl TicketKey {
 }
 
 /// Splits a ticket into the connection request that it allows, and the client's half.
-pub(crate) fn read_ticket(ticket: &[u8]) -> Result<(Vec<u8>, Route), TicketError> {
+pub(crate) fn read_ticket(ticket: &[u8]) -> Result<(Vec<u8>, ConnectInfo), TicketError> {
     if ticket.len() != TICKET_BYTES {
         return Err(TicketError::Length(ticket.len()));
     }
     let after_issue_time = &ticket.strip_prefix(PROTOCOL).ok_or(TicketError::Corrupt)?[8..];
     let (forwarded, mut rest) = after_issue_time.split_at(8 + NONCE_BYTES + SEALED_BYTES);
-    let route = Route::read(&mut rest).or(Err(TicketError::Corrupt))?;
+    let connect_info = ConnectInfo::read(&mut rest).or(Err(TicketError::Corrupt))?;
     Ok((
         [&[REQUEST_PREFIX], &PROTOCOL[..], forwarded].concat(),
-        route,
+        connect_info,
     ))
 }
 
@@ -207,7 +212,7 @@ pub fn ticket_expiry_unix_s(ticket: &[u8]) -> Option<u64> {
 pub(crate) struct Request {
     pub(crate) client_id: u64,
     pub(crate) expires_unix_s: u64,
-    pub(crate) route: Route,
+    pub(crate) connect_info: ConnectInfo,
     pub(crate) admission: Admission,
 }
 
@@ -244,13 +249,14 @@ impl Request {
         };
         let plain = keys.iter().find_map(open).ok_or(Dropped::Forged)?;
         let mut input = &plain[..];
-        let (client_id, route) = (input.try_get_u64_le()?, Route::read(&mut input)?);
+        let client_id = input.try_get_u64_le()?;
+        let connect_info = ConnectInfo::read(&mut input)?;
         let admission = Admission::read(&read_array::<USER_DATA_BYTES>(&mut input)?)
             .ok_or(Dropped::Malformed)?;
         Ok(Self {
             client_id,
             expires_unix_s,
-            route,
+            connect_info,
             admission,
         })
     }

@@ -1,11 +1,13 @@
-//! What the game says of a character: what watchers receive, and who they may be.
+//! A character's appearance is what the game's backend sets on it: the attributes that viewers
+//! receive, and who may see it.
 
-use crate::{Malformed, put, take};
+use crate::codec::{Malformed, put, take};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub const MAX_ATTRIBUTES: usize = 8;
-/// Of all names and values. With this many a ticket still holds them.
+/// The limit on all of a character's attribute names and values together. This many still fit a
+/// ticket.
 pub const MAX_ATTRIBUTE_BYTES: usize = 128;
 
 pub type Attributes = BTreeMap<String, String>;
@@ -35,13 +37,15 @@ pub struct Appearance {
 }
 
 impl Visibility {
+    /// Whether a character on `own_team` is visible to a viewer on `viewers_team`.
     pub fn admits(self, own_team: u32, viewers_team: u32) -> bool {
         self == Self::Everyone || (self == Self::Team && own_team == viewers_team)
     }
 }
 
 impl Appearance {
-    /// The usual ones take no bytes. Otherwise the attributes come last, as they do in an announcement.
+    /// The default appearance takes no bytes. Otherwise the attributes come last, encoded as in an
+    /// announcement.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         if *self != Self::default() {
@@ -74,13 +78,13 @@ impl Appearance {
     }
 }
 
-/// Encoded looks, read as far as a zone needs them.
+/// A view of an encoded [`Appearance`], decoded only as far as a zone needs.
 #[derive(Clone, Copy, Default)]
 pub struct AppearanceRef<'a> {
     pub visibility: Visibility,
     pub team: u32,
     pub is_npc: bool,
-    /// Still encoded, or empty if there are none.
+    /// The attributes, still encoded, or empty if there are none.
     pub attributes: &'a [u8],
 }
 

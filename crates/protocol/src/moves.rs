@@ -1,6 +1,6 @@
-//! What an owner sends: its recent moves, and where the last one took it.
+//! Encodes the packet that an owner sends: its recent moves, and where the last one took it.
 
-use crate::{Malformed, dequantise, put, quantise, take};
+use crate::codec::{Malformed, dequantise, put, quantise, take};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Input, Mode, State, Vec3};
 use throng_netcode::Acks;
@@ -15,7 +15,8 @@ pub fn is_newer_u32(a: u32, b: u32) -> bool {
     a.wrapping_sub(b).cast_signed() > 0
 }
 
-/// Picks about `share` of all numbers, with no pattern and always the same ones. The switches for testing use it.
+/// Picks about `share` of all numbers, with no pattern and always the same ones. Test options use
+/// it to choose, for example, which packets to drop.
 pub fn is_in_share(number: u32, share: f64) -> bool {
     let mix = |hash: u32| (hash ^ hash >> 15).wrapping_mul(0x9e37_79b1);
     f64::from(mix(mix(mix(number)))) < share * 4_294_967_296.0
@@ -25,15 +26,16 @@ pub fn is_in_share(number: u32, share: f64) -> bool {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Move {
     pub number: u32,
-    /// On the owner's own clock, which wraps.
+    /// When the move ended, on the owner's own clock, which wraps.
     pub end_us: u32,
     pub duration_us: u32,
-    /// The world time that the owner simulated it at.
+    /// The world time at which the owner simulated the move.
     pub world_time_us: u64,
     pub input: Input,
 }
 
-/// A move as its difference from the one before it in the packet. The first differs from a move of zeros.
+/// A move as its difference from the one before it in the packet. The first differs from a move of
+/// zeros.
 #[derive(Serialize, Deserialize)]
 struct MoveDelta {
     numbers_later: u32,
@@ -72,14 +74,15 @@ impl MoveDelta {
 }
 
 impl Move {
-    /// The bytes that it takes in a packet, after `previous`.
+    /// The bytes that this move takes in a packet, after `previous`.
     pub fn bytes_after(&self, previous: &Self) -> usize {
         postcard::experimental::serialized_size(&MoveDelta::between(previous, self))
             .expect("counting cannot fail")
     }
 }
 
-/// What the owner says came of its last move. The authority compares it, and never trusts it.
+/// The result that the owner reports for its last move. The authority compares it with its own, and
+/// never trusts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
     feet_tenth_mm: [i32; 3],
@@ -107,12 +110,12 @@ impl Outcome {
     }
 }
 
-/// The snapshots of one view that a client has taken.
+/// Acknowledges the snapshots of one view that a client has applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ViewAcks {
     pub view: u8,
     pub snapshots: Acks,
-    /// Even those that it could have extrapolated.
+    /// The client wants even those updates that it could have extrapolated.
     pub wants_steady_updates: bool,
 }
 
@@ -140,7 +143,8 @@ impl MovePacket {
 
     pub fn decode(mut bytes: &[u8]) -> Result<Self, Malformed> {
         let (acks, correction, outcome) = take(&mut bytes)?;
-        let (mut moves, mut previous) = (Vec::with_capacity(8), Move::default());
+        let mut moves = Vec::with_capacity(8);
+        let mut previous = Move::default();
         while moves.is_empty() || !bytes.is_empty() {
             if moves.len() == MAX_MOVES_PER_PACKET {
                 return Err(Malformed);

@@ -1,10 +1,12 @@
-//! What the authority tells an owner about its own character.
+//! Defines what the authority tells an owner about its own character: acknowledgements, corrections
+//! and scheduled effects.
 
 use crate::is_newer_u32;
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, State};
 
-/// With this many and the largest correction, a header still leaves room for entries.
+/// The most effects in one snapshot. With the largest correction too, the header still leaves room
+/// for entries.
 pub const MAX_SENT_EFFECTS: usize = 4;
 
 /// Why the authority replaced an owner's state.
@@ -14,7 +16,7 @@ pub enum Reason {
     /// The first state of a session.
     Spawn,
     Teleport,
-    /// It fell out of the world.
+    /// The character fell out of the world.
     Respawn,
     /// Every copy of some move was lost.
     Loss,
@@ -28,7 +30,7 @@ pub enum Reason {
     Mode,
     /// The owner learnt of an effect too late to predict it.
     Effect,
-    /// The game asked for one, or a test did.
+    /// The game or a test asked for a correction.
     Forced,
 }
 
@@ -58,7 +60,8 @@ impl Reason {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Correction {
-    /// It is repeated under this id, with the newest state, until the owner echoes the id.
+    /// The correction is repeated under this id, with the newest state, until the owner echoes the
+    /// id.
     pub id: u8,
     pub reason: Reason,
     /// The last move that `state` includes; none before the session's first.
@@ -86,17 +89,19 @@ pub enum Reply {
 /// An effect that the authority has yet to apply.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scheduled {
-    /// On the owner's clock. Move numbers would not do: how many there are in a second is up to the owner.
+    /// When the effect is due, on the owner's clock. Move numbers would not do: how many there are
+    /// in a second is up to the owner.
     pub at_us: u32,
     pub effect: Effect,
 }
 
 impl Scheduled {
-    /// Those at the start of `list` that act on a move which ends at `end_us`.
+    /// The effects at the start of `list` that act on a move which ends at `end_us`.
     pub fn due(list: &[Self], end_us: u32) -> &[Self] {
-        &list[..list
+        let count = list
             .iter()
             .take_while(|scheduled| is_newer_u32(end_us, scheduled.at_us))
-            .count()]
+            .count();
+        &list[..count]
     }
 }

@@ -1,6 +1,8 @@
-//! What a zone sends each of its players every tick: the answer to their moves, and what they see.
+//! Writes and reads snapshots. A zone sends one to each of its players every tick, with the reply
+//! to their moves and the characters that they see.
 
-use crate::{Anchor, Attributes, Malformed, Pose, Reply, Scheduled, ShortPose, put, take};
+use crate::codec::{Malformed, put, take};
+use crate::{Anchor, Attributes, Pose, Reply, Scheduled, ShortPose};
 use serde::{Deserialize, Serialize};
 use throng_netcode::MAX_BODY_BYTES;
 
@@ -12,11 +14,11 @@ pub struct Header {
     pub coverage: Coverage,
     pub anchor: Anchor,
     pub reply: Reply,
-    /// The next few that come after the moves in `reply`, earliest first.
+    /// The next few effects that come after the moves in `reply`, earliest first.
     pub effects: Vec<Scheduled>,
 }
 
-/// How far a view has got with announcing those who were in sight when it began.
+/// How far a view has got with announcing the characters that were in sight when it began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Coverage {
     /// More may come, but the client should not wait for any beyond the view radius.
@@ -28,7 +30,7 @@ pub enum Coverage {
 /// A change to one of a view's 256 slots.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
-    /// It is repeated when the attributes change.
+    /// Assigns a slot to a character. It is sent again when the character's attributes change.
     Announce {
         slot: u8,
         character: u64,
@@ -77,8 +79,8 @@ impl<'a> SnapshotWriter<'a> {
         self.keep_if_it_fits(start)
     }
 
-    /// An update, or with a character and its encoded attributes an announcement.
-    /// `short` is the short form of `pose`, if it has one.
+    /// Writes an update, or an announcement if `announced` holds a character and its encoded
+    /// attributes. `short` is the short form of `pose`, if it has one.
     #[inline]
     pub fn pose(
         &mut self,
@@ -90,17 +92,12 @@ impl<'a> SnapshotWriter<'a> {
         let start = self.out.len();
         self.out.push(slot);
         if let Some((character, attributes)) = announced {
-            put(
-                self.out,
-                &(
-                    if attributes.is_empty() {
-                        ANNOUNCE
-                    } else {
-                        ANNOUNCE_WITH_ATTRIBUTES
-                    },
-                    character,
-                ),
-            );
+            let tag = if attributes.is_empty() {
+                ANNOUNCE
+            } else {
+                ANNOUNCE_WITH_ATTRIBUTES
+            };
+            put(self.out, &(tag, character));
             self.out.extend_from_slice(attributes);
         }
         match short {
@@ -125,7 +122,7 @@ pub fn read_snapshot(mut bytes: &[u8]) -> Result<(Header, Entries<'_>), Malforme
     Ok((header, Entries { bytes, anchor }))
 }
 
-/// The entries of a snapshot. A malformed one is the last.
+/// Iterates over the entries of a snapshot, and stops after a malformed one.
 pub struct Entries<'a> {
     bytes: &'a [u8],
     anchor: Anchor,
@@ -174,6 +171,13 @@ impl Iterator for Entries<'_> {
     type Item = Result<Entry, Malformed>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        (!self.bytes.is_empty()).then(|| self.entry().inspect_err(|_| self.bytes = &[]))
+        if self.bytes.is_empty() {
+            return None;
+        }
+        let entry = self.entry();
+        if entry.is_err() {
+            self.bytes = &[];
+        }
+        Some(entry)
     }
 }

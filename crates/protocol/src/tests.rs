@@ -1,10 +1,14 @@
+//! Tests the encodings against the examples in `docs/protocol.md`, and against random and damaged
+//! input.
+
 use crate::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use throng_movement::{Input, Mode, State, Vec3};
 use throng_netcode::{Acks, MAX_BODY_BYTES};
 
-/// The bytes of the block marked `name` in the protocol's documentation, which were worked out from its text.
+/// The bytes of the block marked `name` in the protocol's documentation, which were worked out from
+/// its text.
 fn documented(name: &str) -> Vec<u8> {
     let page = include_str!("../../../docs/protocol.md");
     let block = page
@@ -27,7 +31,8 @@ fn documented(name: &str) -> Vec<u8> {
 #[test]
 fn the_documented_move_packet_is_what_we_send() {
     let mut state = State::dropped_at(Vec3::new(1.0, 0.0, -0.5), 0);
-    (state.velocity, state.mode) = (Vec3::X * 6.0, Mode::Walking);
+    state.velocity = Vec3::X * 6.0;
+    state.mode = Mode::Walking;
     let input = Input::towards(Vec3::X);
     let first = Move {
         number: 7,
@@ -99,7 +104,9 @@ fn header(now_us: u64, viewer: &Pose) -> Header {
 
 #[test]
 fn poses_survive_at_any_distance_age_and_speed() {
-    let (mut rng, mut out, mut short_ones) = (StdRng::seed_from_u64(1), Vec::new(), 0);
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut out = Vec::new();
+    let mut short_ones = 0;
     for _ in 0..20_000 {
         let now_us = 1_800_000_000_000_000 + rng.random_range(0..1_000_000_000);
         let viewer = Pose {
@@ -165,7 +172,8 @@ fn poses_survive_at_any_distance_age_and_speed() {
 
 #[test]
 fn a_snapshot_stops_at_the_size_of_a_packet() {
-    let (mut out, pose) = (Vec::new(), Pose::default());
+    let mut out = Vec::new();
+    let pose = Pose::default();
     let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
     let written = (0..=255)
         .take_while(|&slot| writer.pose(slot, Some((u64::MAX, &[])), &pose, None))
@@ -209,7 +217,8 @@ fn moves_survive_whatever_their_values() {
 
 #[test]
 fn damaged_messages_are_refused_or_read_but_never_panic() {
-    let (mut rng, mut refused) = (StdRng::seed_from_u64(3), 0);
+    let mut rng = StdRng::seed_from_u64(3);
+    let mut refused = 0;
     let samples = [documented("moves"), documented("snapshot")];
     for case in 0..100_000 {
         let mut bytes = samples[case % 2].clone();

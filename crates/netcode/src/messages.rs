@@ -1,39 +1,9 @@
-//! What a ticket tells a gateway, and what client and gateway say on the control channel.
+//! Defines the messages that client and gateway exchange on the control channel.
 
 use serde::{Deserialize, Serialize};
 
 /// The version of everything inside payload packets.
 pub const PROTOCOL_VERSION: u8 = 2;
-const ADMISSION_VERSION: u8 = 1;
-
-/// A ticket's user data. The client can neither read nor change it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Admission {
-    pub character: u64,
-    pub login: u64,
-    pub resume: u32,
-    pub world: u32,
-    /// Of all the levels that a zone host must have.
-    pub world_hash: u64,
-    /// Of the one that the client must have.
-    pub level_hash: u64,
-    /// The column and row of the zone that a character with no saved record starts in.
-    pub zone: [i32; 2],
-    /// Where the character starts, in a form that only zones read.
-    pub arrival: Vec<u8>,
-}
-
-impl Admission {
-    pub(crate) fn write(&self, user_data: &mut [u8]) -> Option<()> {
-        postcard::to_slice(&(ADMISSION_VERSION, self), user_data)
-            .ok()
-            .map(drop)
-    }
-
-    pub(crate) fn read(user_data: &[u8]) -> Option<Self> {
-        postcard::from_bytes(user_data.strip_prefix(&[ADMISSION_VERSION])?).ok()
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ClientMessage {
@@ -58,11 +28,13 @@ pub const MAX_ACTION_BYTES: usize = 1000;
 /// A client may keep up this many actions a second, and send as many at once.
 pub const ACTIONS_PER_S: u64 = 30;
 
-/// Bytes for the game's backend. A client repeats it on each new connection until it has been taken.
+/// Bytes for the game's backend. A client repeats an action on each new connection until
+/// [`GatewayMessage::ActionsTaken`] covers it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Action {
-    /// From 1.
+    /// A session's actions are numbered from 1.
     pub number: u32,
+    /// The owner's last move before the action.
     pub move_number: u32,
     /// The time at which other characters were being drawn.
     pub view_time_us: u64,
@@ -71,7 +43,7 @@ pub struct Action {
     pub payload: Vec<u8>,
 }
 
-/// Bytes from the game's backend. One that is repeated has the same id.
+/// Bytes from the game's backend. A repeated message keeps its id, so the client can drop it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GameMessage {
     #[serde(with = "postcard::fixint::le")]
@@ -86,12 +58,14 @@ pub enum GatewayMessage {
     },
     /// The last message.
     Goodbye(Goodbye),
-    /// The first message, and repeated with a fresh ticket later. The ticket's trailing zeros are left out.
+    /// The first message, and repeated with a fresh ticket later. The ticket's trailing zeros are
+    /// left out.
     ResumeTicket(Vec<u8>),
     /// The client should resume on another gateway, and play on here until it has.
     GoElsewhere,
     GameMessages(Vec<GameMessage>),
-    /// By id. Each replaces what the client had of it, and another world replaces all.
+    /// Encoded doors and platforms, by id. Each replaces the client's copy, and a change of `world`
+    /// discards all the client's objects.
     Objects {
         world: u32,
         objects: Vec<(u16, Vec<u8>)>,

@@ -1,0 +1,35 @@
+//! `Admission` is what a director writes into a ticket for the gateway: who logs in, and where.
+
+use serde::{Deserialize, Serialize};
+
+const ADMISSION_VERSION: u8 = 1;
+
+/// A ticket's user data. The client can neither read nor change it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Admission {
+    pub character: u64,
+    /// Tells this login of the character from earlier ones.
+    pub login: u64,
+    /// 0 in a director's ticket, and higher in each resume ticket that follows it.
+    pub resume: u32,
+    pub world: u32,
+    /// The hash of all the levels that a zone host must have.
+    pub world_hash: u64,
+    /// The hash of the level that the client must have.
+    pub level_hash: u64,
+    /// The column and row of the zone that a character with no saved record starts in.
+    pub zone: [i32; 2],
+    /// Where the character starts, in a form that only zones read.
+    pub arrival: Vec<u8>,
+}
+
+impl Admission {
+    pub(crate) fn write(&self, user_data: &mut [u8]) -> Option<()> {
+        postcard::to_slice(&(ADMISSION_VERSION, self), user_data).ok()?;
+        Some(())
+    }
+
+    pub(crate) fn read(user_data: &[u8]) -> Option<Self> {
+        postcard::from_bytes(user_data.strip_prefix(&[ADMISSION_VERSION])?).ok()
+    }
+}
