@@ -2,7 +2,8 @@
 //!
 //!     cargo run --example replay -- LEVEL_FILE RECORDING
 //!
-//! Each line of the recording is a frame: microseconds, the direction's x, y and z, yaw, pitch and flags.
+//! Each line of the recording is a frame: microseconds, the direction's x, y and z, yaw, pitch and
+//! flags.
 
 use std::sync::Arc;
 use throng_client::{Input, Simulation, Vec3, World};

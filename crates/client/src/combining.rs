@@ -1,12 +1,14 @@
-//! When two frames may go to the authority as one move.
+//! Decides whether two consecutive frames may go to the authority as one move.
 
 use throng_movement::{Input, State, Vec3};
 
+/// Inputs within about 5 degrees of each other count as the same direction.
 const SAME_DIRECTION_COS: f64 = 0.996;
 /// Speed limits that differ by less than this are alike.
 const SAME_LIMIT_M_S: f64 = 0.1;
 
-/// Each move is given by the state that it starts from, and its input. `speed_m_s` is the limit under full input.
+/// Each move is given by the state that it starts from, and its input. `speed_m_s` is the limit
+/// under full input.
 pub(crate) fn can_combine(
     (start, first): (&State, Input),
     (middle, second): (&State, Input),
@@ -20,7 +22,8 @@ pub(crate) fn can_combine(
             state.velocity == Vec3::ZERO,
         )
     };
-    let (old, new) = (first.wish(), second.wish());
+    let old = first.wish();
+    let new = second.wish();
     first.flags == second.flags
         && stance(start) == stance(middle)
         && start.influences().len() + middle.influences().len() == 0
@@ -36,7 +39,8 @@ mod tests {
 
     #[test]
     fn only_like_moves_from_like_states_combine() {
-        let (resting, mut running) = (State::default(), State::default());
+        let resting = State::default();
+        let mut running = resting.clone();
         running.velocity = Vec3::X;
         let mut flying = running.clone();
         flying.mode = Mode::Flying;

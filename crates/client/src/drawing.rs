@@ -1,4 +1,4 @@
-//! All that an engine needs to draw one frame.
+//! Gives an engine the poses of characters, platforms and objects that it draws in one frame.
 
 use crate::{Client, Mode, PlatformPose, Proxy, Shape, State, Vec3, World};
 use std::f64::consts::TAU;
@@ -19,7 +19,8 @@ pub struct DrawnPose {
     pub height_m: f64,
     pub mode: Mode,
     pub is_crouched: bool,
-    /// 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+    /// The movement profile: 0 for none, and otherwise its place among the config file's profiles,
+    /// in the order of their names.
     pub profile: u8,
 }
 
@@ -45,19 +46,13 @@ impl DrawnPose {
     }
 
     fn of_proxy(world: &World, character: u64, proxy: &Proxy) -> Self {
-        let (feet, velocity, yaw_rad) = (
-            proxy.feet(),
-            proxy.velocity(),
-            proxy.yaw_rad().rem_euclid(TAU),
-        );
-        let (mode, is_crouched) = (proxy.mode(), proxy.is_crouched());
         Self {
             character,
-            feet,
-            velocity,
-            yaw_rad,
-            mode,
-            is_crouched,
+            feet: proxy.feet(),
+            velocity: proxy.velocity(),
+            yaw_rad: proxy.yaw_rad().rem_euclid(TAU),
+            mode: proxy.mode(),
+            is_crouched: proxy.is_crouched(),
             ..Self::default()
         }
         .sized(world, proxy.profile())
@@ -74,7 +69,8 @@ impl DrawnPose {
     }
 }
 
-/// A door or a platform that the game's backend has set, as it should be drawn now. It is an upright box.
+/// A door or a platform that the game's backend has set, as it should be drawn now. It is an
+/// upright box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DrawnObject {
@@ -87,9 +83,11 @@ pub struct DrawnObject {
 }
 
 impl Client {
-    /// The player's own character, once it has joined. It eases out of corrections instead of jumping.
+    /// The player's own character, once it has joined. It eases out of corrections instead of
+    /// jumping.
     pub fn own_pose(&self) -> Option<DrawnPose> {
-        let (character, feet) = (self.character()?, self.drawn_feet()?);
+        let character = self.character()?;
+        let feet = self.drawn_feet()?;
         Some(DrawnPose {
             character,
             feet,
@@ -103,24 +101,21 @@ impl Client {
             .map(|(character, proxy)| DrawnPose::of_proxy(self.world(), character, proxy))
     }
 
-    /// The level's own platforms, in the order of [`World::platform_triangles`]. There are none before joining.
+    /// The level's own platforms, in the order of [`World::platform_triangles`]. There are none
+    /// before joining.
     pub fn platform_poses(&self) -> impl Iterator<Item = PlatformPose> {
         (0..self.world().platform_count())
             .filter_map(|index| self.world().platform_pose(index, self.world_time_us()?))
     }
 
-    /// By id.
+    /// The doors and platforms that the game's backend has set, in order of id.
     pub fn objects(&self) -> impl Iterator<Item = DrawnObject> {
         self.world().objects().filter_map(|(id, object)| {
             let time_us = self.world_time_us()?;
-            let (shape, pose) = (
-                object.shape_at(time_us)?,
-                self.world().object_pose(id, time_us)?,
-            );
-            let (is_door, is_open) = (
-                matches!(shape, Shape::Door { .. }),
-                matches!(shape, Shape::Door { is_open: true, .. }),
-            );
+            let shape = object.shape_at(time_us)?;
+            let pose = self.world().object_pose(id, time_us)?;
+            let is_door = matches!(shape, Shape::Door { .. });
+            let is_open = matches!(shape, Shape::Door { is_open: true, .. });
             Some(DrawnObject {
                 id,
                 centre: pose.pivot,

@@ -1,39 +1,45 @@
+//! Defines the events that a client reports to the game, and the queue that holds and counts them.
+
 use crate::{DialError, Goodbye, Quality, Reason, Vec3};
 use std::collections::VecDeque;
 
-/// A game that never reads its events loses the oldest past this many, messages last.
+/// A game that never reads its events loses the oldest past this many. Messages from the backend
+/// are the last to be dropped.
 const MAX_EVENTS: usize = 4096;
 
-/// What [`crate::Client::poll_event`] gives.
+/// Something that has happened in a session, as [`crate::Client::poll_event`] returns it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
     /// The character is in the world, and [`crate::Client::owner`] has its state.
     Joined,
-    /// The session has ended for good, and everyone else has disappeared. To play again, get a new ticket.
+    /// The session has ended for good, and everyone else has disappeared. To play again, get a new
+    /// ticket.
     Disconnected(Disconnect),
-    /// The authority moved the owner. Both positions are of the present, after replay.
+    /// The authority moved the owner. `from` and `to` are its current position before and after the
+    /// replay of unanswered moves.
     Corrected {
         reason: Reason,
         from: Vec3,
         to: Vec3,
     },
     Jumped,
-    /// It lost its floor without jumping.
+    /// The owner lost its floor without jumping.
     LeftLedge,
     Landed,
-    /// It has come to be inside the level, and cannot be pushed out.
+    /// The owner is inside the level's geometry, and cannot be pushed out.
     Stuck,
     /// The authority has dealt with a move that was first sent at this time.
     Answered {
         sent_at_us: u64,
     },
-    /// A ping has been answered, as one is every 5 s. The loss is that of the way down.
+    /// The gateway has answered a ping, which is sent every 5 s. The loss is that of packets from
+    /// the gateway to the client.
     LinkMeasured(Quality),
     /// Another zone, or another host, has taken the character over.
     HandedOff,
-    /// The gateway is silent. Close the socket and go on with a new one, in case the old port is what fails.
-    /// A [`crate::Session`] does that by itself.
+    /// The gateway is silent. Close the socket and go on with a new one, in case the old port is
+    /// what fails. A [`crate::Session`] does that by itself.
     NeedsNewPort,
     /// The session goes on over a new connection.
     Resumed,
@@ -44,21 +50,25 @@ pub enum Event {
     Disappeared {
         character: u64,
     },
-    /// [`crate::Proxy::attributes`] has other values than when the character appeared, or last had this event.
+    /// [`crate::Proxy::attributes`] has changed since the character appeared or last had this
+    /// event.
     AttributesChanged {
         character: u64,
     },
     /// Bytes from the game's backend. Each comes once, in the order sent.
     Message(Vec<u8>),
-    /// [`crate::World::objects`] has news of a door or a platform, which may take effect a moment later.
+    /// A door or a platform in [`crate::World::objects`] has changed. The change may take effect a
+    /// moment later.
     ObjectChanged {
         object: u16,
     },
-    /// The character has been teleported to another world, and [`crate::Client::world`] is that one now.
+    /// The character has been teleported to another world, and [`crate::Client::world`] is that one
+    /// now.
     EnteredWorld {
         world: u32,
     },
-    /// The character is in a world whose level the client lacks. It stands still until [`crate::Client::add_level`].
+    /// The character is in a world whose level the client lacks. It stands still until
+    /// [`crate::Client::add_level`].
     NeedsLevel {
         world: u32,
         level_hash: u64,
@@ -71,7 +81,8 @@ pub enum Event {
 pub enum Disconnect {
     #[error(transparent)]
     NeverConnected(DialError),
-    /// No gateway answered, and by this machine's clock the ticket was too old. Only a [`crate::Session`] can tell.
+    /// No gateway answered, and by this machine's clock the ticket was too old. Only a
+    /// [`crate::Session`] can tell.
     #[error("the ticket has expired")]
     TicketExpired,
     #[error(transparent)]
@@ -111,12 +122,13 @@ impl Disconnect {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// As of the last ping. It is zero until the first, half a second after joining.
+    /// The link's quality at the last ping. It is zero until the first, half a second after
+    /// joining.
     pub link: Quality,
-    /// Of UDP payloads.
+    /// Both byte counts are of UDP payloads.
     pub sent_bytes: u64,
     pub received_bytes: u64,
-    /// Of wrong predictions. Teleports and respawns do not count.
+    /// Corrections of wrong predictions. Teleports and respawns do not count.
     pub corrections: u64,
     pub handoffs: u64,
     pub resumes: u64,
@@ -140,17 +152,14 @@ impl Events {
             _ => {}
         }
         if self.queue.len() == MAX_EVENTS {
-            self.queue.remove(
-                self.queue
-                    .iter()
-                    .position(|old| !matches!(old, Event::Message(_)))
-                    .unwrap_or(0),
-            );
+            let is_expendable = |old: &Event| !matches!(old, Event::Message(_));
+            let oldest = self.queue.iter().position(is_expendable).unwrap_or(0);
+            self.queue.remove(oldest);
         }
         self.queue.push_back(event);
     }
 
-    /// Returns whether there was any.
+    /// Removes every event equal to `event`, and returns whether there was any.
     pub(crate) fn remove_all(&mut self, event: &Event) -> bool {
         let before = self.queue.len();
         self.queue.retain(|other| other != event);

@@ -1,7 +1,9 @@
-//! What a game calls. A [`Session`] predicts the player's own character, and tracks everyone in sight.
+//! The client library that a game calls. A [`Session`] predicts the player's own character (the
+//! owner), and tracks every other character in sight (the proxies).
 //!
-//! It starts no thread and never blocks. It resumes by itself when a gateway dies or the player's address changes.
-//! Metres, seconds and radians; Y is up, and the axes are right-handed.
+//! The library starts no thread and never blocks. A session resumes by itself when a gateway dies
+//! or the player's address changes. Units are metres, seconds and radians; Y is up, and the axes
+//! are right-handed.
 //!
 //! The game's backend hands the game a baked level and a ticket. Then:
 //!
@@ -9,32 +11,35 @@
 #![doc = include_str!("../examples/first_frame.rs")]
 //! ```
 //!
-//! [`Client`] is the same without a socket or a clock, and [`Simulation`] moves a character with no cluster.
+//! [`Client`] is a session without a socket or a clock, and [`Simulation`] moves a character with
+//! no cluster.
 
+mod actions;
 mod client;
 mod combining;
 mod drawing;
 mod event;
-mod link;
-mod mail;
+mod frame;
+mod gateway_connection;
+mod levels;
+mod messages;
 mod options;
 mod owner;
 mod pacing;
 mod playback;
 mod proxy;
+mod proxy_table;
 mod redundancy;
-mod scenery;
 mod session;
-mod sight;
 mod simulation;
 mod smoothing;
 mod view_clock;
 mod world_clock;
 
+pub use actions::ActionError;
 pub use client::Client;
 pub use drawing::{DrawnObject, DrawnPose};
 pub use event::{Disconnect, Event, Stats};
-pub use mail::ActionError;
 pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
 pub use session::{ConnectError, Session};

@@ -1,13 +1,15 @@
-//! What a game may choose for its own client. None of it needs to agree with the cluster.
+//! Defines the settings that a game chooses for its own client. None needs to agree with the
+//! cluster.
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put them.
+    /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put
+    /// them.
     pub simulate_proxies: bool,
     pub smoothing: Smoothing,
-    /// Asks for updates of others even while extrapolation would do, for a game that interpolates by itself.
-    /// It about doubles the download. [`SmoothingMode::Buffered`] implies it.
+    /// Asks for updates of others even while extrapolation would do, for a game that interpolates
+    /// by itself. It about doubles the download. [`SmoothingMode::Buffered`] implies it.
     pub steady_updates: bool,
     /// Merges frames of like input into one move, which saves bytes and the server's time.
     pub combine_moves: bool,
@@ -15,7 +17,7 @@ pub struct Options {
     pub link_bytes_per_s: Option<u32>,
     /// For testing: the share of move packets that are not sent.
     pub dropped_move_share: f64,
-    /// For testing: they are dropped in bursts of this length, instead of one by one.
+    /// For testing: move packets are dropped in bursts of this length, instead of one by one.
     pub dropped_move_burst_us: u64,
 }
 
@@ -55,17 +57,20 @@ pub struct Smoothing {
     pub rotation_time_s: f64,
     /// A longer jump adds only this much to the error that is smoothed away.
     pub max_distance_m: f64,
-    /// A jump beyond this is shown as one.
+    /// A jump beyond this is not smoothed at all.
     pub snap_distance_m: f64,
     /// The longest that a linear blend takes.
     pub max_gap_s: f64,
     /// How far a linear blend may run past its end, as a share of its length.
     pub overshoot: f64,
-    /// How much later than usual a snapshot may come before a buffered character stops to wait for it.
+    /// How much later than usual a snapshot may come before a buffered character stops to wait for
+    /// it.
     pub buffer_s: f64,
-    /// Beyond this, a walker meets the level only about eight times a second, and may dip into a wall in between.
+    /// Beyond this distance, a walking character is checked for collisions only about eight times a
+    /// second, and may dip into a wall in between.
     pub detail_distance_m: f64,
-    /// A frame that applies a snapshot extrapolates in a straight line, and leaves meeting the level to the next one.
+    /// A frame that applies a snapshot extrapolates in a straight line, and leaves the collision
+    /// check to the next frame.
     pub skip_prediction_on_update: bool,
 }
 

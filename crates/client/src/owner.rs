@@ -1,4 +1,5 @@
-//! The player's own character: predicted at once, saved until answered, and replayed after a correction.
+//! Predicts the player's own character. Each move is simulated at once, saved until the authority
+//! answers it, and replayed after a correction.
 
 use crate::combining::can_combine;
 use crate::event::{Event, Events};
@@ -12,24 +13,27 @@ use throng_protocol::{
     Scheduled, ViewAcks, is_newer_u32,
 };
 
-/// Unanswered moves are kept for this long. Then they are dropped, and the next correction restores agreement.
+/// Unanswered moves are kept for this long. Then they are dropped, and the next correction restores
+/// agreement.
 const MAX_SAVED_US: u32 = 4_000_000;
-/// With the old moves, this many still fit one packet.
+/// This many new moves still fit one packet, together with the redundant copies of old ones.
 const MAX_UNSENT_MOVES: usize = 20;
-/// Both are close to their wrap, so that every session crosses it in its first seconds and not once in years.
+/// The move number and the clock start close to their wrap, so that every session crosses it in its
+/// first seconds and not once in years.
 const FIRST_MOVE_NUMBER: u32 = u32::MAX - 100;
 const FIRST_CLOCK_US: u32 = u32::MAX - 2_000_000;
 const MIN_OFFSET_M: f64 = 0.001;
 
-struct Saved {
+/// A move that the authority has not answered, and the state in which it ended.
+struct SavedMove {
     movement: Move,
     end: State,
-    /// How many scheduled effects acted on it.
+    /// How many scheduled effects acted on the move.
     effects: usize,
     is_important: bool,
     sent_at_us: Option<u64>,
-    /// It went on the control channel, and needs no more copies.
-    is_sure: bool,
+    /// The move went on the control channel, and needs no redundant copies.
+    was_sent_reliably: bool,
 }
 
 pub(crate) struct Owner {
@@ -37,9 +41,10 @@ pub(crate) struct Owner {
     cache: Cache,
     /// The state before the first saved move.
     answered: State,
-    saved: VecDeque<Saved>,
+    saved: VecDeque<SavedMove>,
     state: State,
-    /// Those that come after `answered`. The saved moves have used the first `effects_used`.
+    /// The scheduled effects that come after `answered`. The saved moves have used the first
+    /// `effects_used`.
     effects: Vec<Scheduled>,
     effects_used: usize,
     last_move: Move,
@@ -51,14 +56,14 @@ pub(crate) struct Owner {
     is_stuck: bool,
     correction_id: u8,
     /// A correction has been adopted, and the saved moves are yet to be run on top of it.
-    replay_for: Option<Reason>,
-    /// How far corrections have moved it since the last frame.
-    jump: Vec3,
+    pending_replay: Option<Reason>,
+    /// How far corrections have moved the character since the last frame.
+    correction_delta: Vec3,
     offset: Offset,
-    /// As much of the offset as keeps out of walls.
+    /// The part of `offset` that keeps the drawn character out of walls.
     shown_offset: Vec3,
     /// The character has moved or turned since the last packet.
-    pub(crate) has_news: bool,
+    pub(crate) has_moved: bool,
 }
 
 impl Owner {
@@ -81,15 +86,16 @@ impl Owner {
             is_last_move_open: false,
             is_stuck: false,
             correction_id: first.id,
-            replay_for: None,
-            jump: Vec3::ZERO,
+            pending_replay: None,
+            correction_delta: Vec3::ZERO,
             offset: Offset::default(),
             shown_offset: Vec3::ZERO,
-            has_news: true,
+            has_moved: true,
         }
     }
 
-    /// Its saved moves are not run again: an object's change is announced before the world time at which it happens.
+    /// Replaces the world. The saved moves need no replay, since an object's change is announced
+    /// before the world time at which it happens.
     pub(crate) fn set_world(&mut self, world: Arc<World>) {
         self.world = world;
     }
@@ -108,7 +114,8 @@ impl Owner {
     }
 
     pub(crate) fn displace(&mut self, offset: Vec3) {
-        (self.state.feet, self.is_last_move_open) = (self.state.feet + offset, false);
+        self.state.feet += offset;
+        self.is_last_move_open = false;
     }
 
     pub(crate) fn drawn_feet(&self) -> Vec3 {
@@ -119,9 +126,12 @@ impl Owner {
         self.answered.feet
     }
 
+    /// Fades the offset that hides corrections from the player.
     pub(crate) fn smooth(&mut self, smoothing: &Smoothing, step_s: f64) {
-        let (jump, feet) = (std::mem::take(&mut self.jump), self.state.feet);
-        if jump == Vec3::ZERO && self.offset.position.length_squared() < MIN_OFFSET_M * MIN_OFFSET_M
+        let correction_delta = std::mem::take(&mut self.correction_delta);
+        let feet = self.state.feet;
+        if correction_delta == Vec3::ZERO
+            && self.offset.position.length_squared() < MIN_OFFSET_M * MIN_OFFSET_M
         {
             self.shown_offset = Vec3::ZERO;
             return;
@@ -136,7 +146,7 @@ impl Owner {
             mode,
             ..smoothing.clone()
         };
-        self.offset.absorb(&smoothing, jump, 0.0, 0.0);
+        self.offset.absorb(&smoothing, correction_delta, 0.0, 0.0);
         self.offset.decay(&smoothing, step_s, false);
         self.shown_offset = Glider::new(&self.world, &mut self.cache, &mut self.state.clone())
             .free_part(feet, self.offset.position);
@@ -146,6 +156,7 @@ impl Owner {
         self.last_move.number.wrapping_sub(FIRST_MOVE_NUMBER).into()
     }
 
+    /// Applies the authority's reply, and takes its list of effects that are still to come.
     pub(crate) fn receive(&mut self, reply: Reply, effects: Vec<Scheduled>, events: &mut Events) {
         match reply {
             Reply::None => return,
@@ -155,17 +166,18 @@ impl Owner {
                 self.drop_through(number, events);
             }
             Reply::Correction(correction) => {
-                correction
-                    .after_move
-                    .inspect(|&number| self.drop_through(number, events));
-                // A repeat that was predicted rightly is no news, and neither is an effect that was replayed already.
+                if let Some(number) = correction.after_move {
+                    self.drop_through(number, events);
+                }
+                // A repeated correction, or one for an effect that was replayed already, needs no
+                // replay if its state is the predicted one.
                 let is_expected =
                     correction.id == self.correction_id || correction.reason == Reason::Effect;
                 self.correction_id = correction.id;
                 if !is_expected || correction.state != self.answered {
                     self.answered = correction.state;
-                    self.replay_for = self
-                        .replay_for
+                    self.pending_replay = self
+                        .pending_replay
                         .filter(|due| due.is_relocation())
                         .or(Some(correction.reason));
                 }
@@ -175,45 +187,54 @@ impl Owner {
             Scheduled::due(&effects, last.movement.end_us)
         });
         if past != &self.effects[..self.effects_used] {
-            self.replay_for.get_or_insert(Reason::Effect);
+            self.pending_replay.get_or_insert(Reason::Effect);
             self.effects_used = 0;
-            self.saved.iter_mut().for_each(|saved| saved.effects = 0);
+            for saved in &mut self.saved {
+                saved.effects = 0;
+            }
         }
         self.effects = effects;
     }
 
+    /// Retires the saved moves up to and including `number`.
     fn drop_through(&mut self, number: u32, events: &mut Events) {
         while let Some(saved) = self
             .saved
             .pop_front_if(|saved| !is_newer_u32(saved.movement.number, number))
         {
-            saved
-                .sent_at_us
-                .inspect(|&sent_at_us| events.push(Event::Answered { sent_at_us }));
+            if let Some(sent_at_us) = saved.sent_at_us {
+                events.push(Event::Answered { sent_at_us });
+            }
             self.retire(saved);
         }
     }
 
-    fn retire(&mut self, saved: Saved) {
+    fn retire(&mut self, saved: SavedMove) {
         self.answered = saved.end;
         self.effects.drain(..saved.effects);
         self.effects_used -= saved.effects;
     }
 
+    /// Runs the saved moves again from `answered`, if a replay is pending.
     fn replay(&mut self, events: &mut Events) {
-        let Some(reason) = self.replay_for.take() else {
+        let Some(reason) = self.pending_replay.take() else {
             return;
         };
-        let from = std::mem::replace(&mut self.state, self.answered.clone()).feet;
-        (self.effects_used, self.is_last_move_open) = (0, false);
+        let from = self.state.feet;
+        self.state = self.answered.clone();
+        self.effects_used = 0;
+        self.is_last_move_open = false;
         for index in 0..self.saved.len() {
-            self.saved[index].effects = self.simulate(self.saved[index].movement).1;
+            let (_, effects) = self.simulate(self.saved[index].movement);
+            self.saved[index].effects = effects;
             self.saved[index].end.clone_from(&self.state);
         }
         if reason.is_relocation() {
-            (self.jump, self.offset, self.shown_offset) = Default::default();
+            self.correction_delta = Vec3::ZERO;
+            self.offset = Offset::default();
+            self.shown_offset = Vec3::ZERO;
         } else {
-            self.jump += self.state.feet - from;
+            self.correction_delta += self.state.feet - from;
         }
         events.push(Event::Corrected {
             reason,
@@ -226,7 +247,7 @@ impl Owner {
         Scheduled::due(&self.effects[self.effects_used..], end_us)
     }
 
-    /// Also returns how many effects it used.
+    /// Runs one move. Returns what happened in it, and how many effects it used.
     fn simulate(&mut self, movement: Move) -> (StepEvents, usize) {
         let Move {
             input,
@@ -241,27 +262,25 @@ impl Owner {
             .map(|scheduled| scheduled.effect)
             .collect();
         self.effects_used += effects.len();
-        (
-            step(
-                &self.world,
-                &mut self.cache,
-                &mut self.state,
-                input,
-                duration_us,
-                world_time_us,
-                &effects,
-            ),
-            effects.len(),
-        )
+        let step_events = step(
+            &self.world,
+            &mut self.cache,
+            &mut self.state,
+            input,
+            duration_us,
+            world_time_us,
+            &effects,
+        );
+        (step_events, effects.len())
     }
 
     /// Replays if a correction is waiting, then predicts the time up to `now_us`.
-    pub(crate) fn frame(
+    pub(crate) fn predict(
         &mut self,
         now_us: u64,
         world_us: u64,
         mut input: Input,
-        combines: bool,
+        may_combine: bool,
         events: &mut Events,
     ) {
         self.replay(events);
@@ -282,40 +301,39 @@ impl Owner {
         if self.saved.front().is_some_and(|oldest| {
             movement.end_us.wrapping_sub(oldest.movement.end_us) > MAX_SAVED_US
         }) {
-            std::mem::take(&mut self.saved)
-                .into_iter()
-                .for_each(|saved| self.retire(saved));
+            for saved in std::mem::take(&mut self.saved) {
+                self.retire(saved);
+            }
         }
         let mut is_important = redundancy::is_important(self.last_move.input, input);
-        if combines && let Some(held) = self.rewind_to_combine(&movement) {
-            (movement.number, is_important) =
-                (held.movement.number, is_important || held.is_important);
+        if may_combine && let Some(held) = self.rewind_to_combine(&movement) {
+            movement.number = held.movement.number;
+            is_important |= held.is_important;
             movement.duration_us += held.movement.duration_us;
         }
 
-        let (start_mode, was_moving) = (self.state.mode, self.state.velocity != Vec3::ZERO);
-        let (happened, effects) = self.simulate(movement);
-        self.report(happened, events);
+        let start_mode = self.state.mode;
+        let was_moving = self.state.velocity != Vec3::ZERO;
+        let (step_events, effects) = self.simulate(movement);
+        self.push_step_events(step_events, events);
         let is_moving = self.state.velocity != Vec3::ZERO || self.state.platform.is_some();
-        self.has_news |= was_moving || is_moving || input != self.last_move.input;
+        self.has_moved |= was_moving || is_moving || input != self.last_move.input;
         is_important |= start_mode != self.state.mode;
         let end = self.state.clone();
-        self.saved.push_back(Saved {
+        self.saved.push_back(SavedMove {
             movement,
             end,
             effects,
             is_important,
             sent_at_us: None,
-            is_sure: false,
+            was_sent_reliably: false,
         });
-        (self.last_move, self.is_last_move_open) = (
-            movement,
-            effects == 0 && !happened.jumped && !happened.landed,
-        );
+        self.last_move = movement;
+        self.is_last_move_open = effects == 0 && !step_events.jumped && !step_events.landed;
     }
 
-    /// Undoes the last move and returns it, if it can be one with `next`.
-    fn rewind_to_combine(&mut self, next: &Move) -> Option<Saved> {
+    /// Undoes the last move and returns it, if it can be combined with `next`.
+    fn rewind_to_combine(&mut self, next: &Move) -> Option<SavedMove> {
         let held = self
             .saved
             .back()
@@ -327,24 +345,31 @@ impl Owner {
             .nth_back(1)
             .map_or(&self.answered, |before| &before.end);
         let speed_m_s = self.world.tunables(start.profile).walk_speed_m_s;
-        let combines = held.duration_us + next.duration_us < self.world.rules().network.max_move_us
+        let may_combine = held.duration_us + next.duration_us
+            < self.world.rules().network.max_move_us
             && self.effects_due(next.end_us).is_empty()
             && can_combine((start, held.input), (&self.state, next.input), speed_m_s);
-        combines.then(|| self.state.clone_from(start))?;
+        if !may_combine {
+            return None;
+        }
+        self.state.clone_from(start);
         self.saved.pop_back()
     }
 
-    fn report(&mut self, happened: StepEvents, events: &mut Events) {
-        let got_stuck = !std::mem::replace(&mut self.is_stuck, happened.stuck) && happened.stuck;
-        let all = [
-            (happened.jumped, Event::Jumped),
-            (happened.left_ledge, Event::LeftLedge),
-            (happened.landed, Event::Landed),
-            (got_stuck, Event::Stuck),
-        ];
-        all.into_iter()
-            .filter(|(did, _)| *did)
-            .for_each(|(_, event)| events.push(event));
+    fn push_step_events(&mut self, step_events: StepEvents, events: &mut Events) {
+        if step_events.jumped {
+            events.push(Event::Jumped);
+        }
+        if step_events.left_ledge {
+            events.push(Event::LeftLedge);
+        }
+        if step_events.landed {
+            events.push(Event::Landed);
+        }
+        if step_events.stuck && !self.is_stuck {
+            events.push(Event::Stuck);
+        }
+        self.is_stuck = step_events.stuck;
     }
 
     fn unsent(&self) -> usize {
@@ -359,7 +384,8 @@ impl Owner {
         self.unsent() >= MAX_UNSENT_MOVES
     }
 
-    /// Every unsent move, after copies of unanswered ones. None if there is no unsent move.
+    /// Builds a packet of redundant copies of unanswered moves, followed by every unsent move. None
+    /// if there is no unsent move.
     pub(crate) fn packet(
         &mut self,
         now_us: u64,
@@ -369,7 +395,10 @@ impl Owner {
         self.replay(events);
         let first_unsent = self.saved.len() - self.unsent();
         let next = self.saved.get(first_unsent)?.movement;
-        let old = self.saved.range(..first_unsent).filter(|old| !old.is_sure);
+        let old = self
+            .saved
+            .range(..first_unsent)
+            .filter(|old| !old.was_sent_reliably);
         let old: Vec<_> = old.map(|old| (old.movement, old.is_important)).collect();
         let mut moves = redundancy::choose(
             &old,
@@ -380,10 +409,10 @@ impl Owner {
             saved.sent_at_us = Some(now_us);
             moves.push(saved.movement);
         }
-        self.seal(acks, moves)
+        self.build_packet(acks, moves)
     }
 
-    /// Every move that has had no answer, for a new connection's control channel.
+    /// Builds a packet of every unanswered move, for a new connection's control channel.
     pub(crate) fn unanswered(
         &mut self,
         now_us: u64,
@@ -392,16 +421,18 @@ impl Owner {
     ) -> Option<MovePacket> {
         self.replay(events);
         for saved in &mut self.saved {
-            (saved.sent_at_us, saved.is_sure) = (saved.sent_at_us.or(Some(now_us)), true);
+            saved.sent_at_us = saved.sent_at_us.or(Some(now_us));
+            saved.was_sent_reliably = true;
         }
         let newest = self
             .saved
             .range(self.saved.len().saturating_sub(MAX_MOVES_PER_PACKET)..);
-        self.seal(acks, newest.map(|saved| saved.movement).collect())
+        self.build_packet(acks, newest.map(|saved| saved.movement).collect())
     }
 
-    fn seal(&mut self, acks: ViewAcks, moves: Vec<Move>) -> Option<MovePacket> {
-        (self.has_news, self.is_last_move_open) = (false, false);
+    fn build_packet(&mut self, acks: ViewAcks, moves: Vec<Move>) -> Option<MovePacket> {
+        self.has_moved = false;
+        self.is_last_move_open = false;
         let outcome = Outcome::of(&self.state);
         (!moves.is_empty()).then_some(MovePacket {
             acks,

@@ -1,4 +1,4 @@
-//! When move packets are sent.
+//! Decides when the client sends its next packet of moves.
 
 use crate::Options;
 use throng_movement::Network;
@@ -16,45 +16,47 @@ pub(crate) struct Pacing {
 }
 
 impl Pacing {
-    /// `has_news` says that the character has moved or turned since the last packet.
+    /// `has_moved` says that the character has moved or turned since the last packet.
     pub(crate) fn set_interval(
         &mut self,
         network: &Network,
         options: &Options,
-        has_news: bool,
+        has_moved: bool,
         visible: usize,
     ) {
         let is_throttled = (1..visible).contains(&(network.throttle_over_characters as usize))
             || options
                 .link_bytes_per_s
                 .is_some_and(|rate| (1..=network.throttle_at_bytes_per_s).contains(&rate));
-        let usual_us = if has_news {
+        let usual_us = if has_moved {
             network.send_interval_us
         } else {
             network.stationary_send_interval_us
         };
-        self.interval_us = usual_us
-            .max(if is_throttled {
-                network.throttled_send_interval_us
-            } else {
-                0
-            })
-            .into();
+        let interval_us = if is_throttled {
+            usual_us.max(network.throttled_send_interval_us)
+        } else {
+            usual_us
+        };
+        self.interval_us = interval_us.into();
     }
 
     pub(crate) fn is_due(&self, now_us: u64) -> bool {
         now_us + SEND_SLACK_US >= self.sent_at_us + self.interval_us
     }
 
-    /// Notes a packet. Returns false if the switches for testing drop it.
-    pub(crate) fn send(&mut self, now_us: u64, options: &Options) -> bool {
+    pub(crate) fn record_send(&mut self, now_us: u64) {
         // Keeping to the schedule holds the mean rate when frames do not divide the interval.
         let earliest_us = now_us.saturating_sub(self.interval_us / 2);
         self.sent_at_us = (self.sent_at_us + self.interval_us).clamp(earliest_us, now_us);
         self.packets = self.packets.wrapping_add(1);
-        let lot = now_us
+    }
+
+    /// Whether the options that simulate loss drop the packet that was just recorded.
+    pub(crate) fn drops_for_testing(&self, now_us: u64, options: &Options) -> bool {
+        let packet_or_burst = now_us
             .checked_div(options.dropped_move_burst_us)
             .map_or(self.packets, |burst| burst as u32);
-        !is_in_share(lot, options.dropped_move_share)
+        is_in_share(packet_or_burst, options.dropped_move_share)
     }
 }

@@ -1,18 +1,21 @@
-//! One character's poses, held until the view time reaches them.
+//! Buffers one proxy's poses until the view time reaches them.
 
-use crate::proxy::Frame;
+use crate::frame::Frame;
 use std::collections::VecDeque;
 use throng_protocol::{Pose, Stamp};
 
-/// A pose is not held behind one that is this much newer. That bounds the buffer, whatever the hosts' clocks say.
+/// A pose is not held behind one that is this much newer. That bounds the buffer, whatever the
+/// hosts' clocks say.
 const MAX_SPAN_S: f64 = 1.0;
-/// A buffered character that has had to wait runs this much faster, until it is at the view time again.
+/// A buffered character that has had to wait runs this much faster, until it is at the view time
+/// again.
 const CATCH_UP_RATE: f64 = 1.25;
-/// It skips whatever more it has lost.
+/// A buffered character that is further behind than this skips ahead.
 const MAX_BEHIND_US: u64 = 500_000;
-/// The weight of the newest wait in the usual one.
+/// The weight of the newest sample in the moving average `usual_wait_s`.
 const WAIT_WEIGHT: f64 = 0.2;
-/// Enough for an overloaded zone's two updates a second, and leaves a shot time to arrive within the rewind limit.
+/// The longest wait that counts. It covers an overloaded zone's two updates a second, and leaves a
+/// shot time to arrive within the rewind limit.
 const MAX_WAIT_S: f64 = 0.55;
 
 pub(crate) fn seconds_between(earlier: &Pose, later: &Pose) -> f64 {
@@ -24,11 +27,11 @@ pub(crate) fn seconds_between(earlier: &Pose, later: &Pose) -> f64 {
 }
 
 pub(crate) struct Playback {
-    /// From the one being shown up to the newest. It is never empty.
+    /// The poses from the one being shown up to the newest. It is never empty.
     poses: VecDeque<Pose>,
     /// The time at which a buffered character was last drawn.
     drawn_us: Option<u64>,
-    /// As of that frame.
+    /// The newest pose at the time of `drawn_us`.
     newest: Pose,
     /// The age that the newest pose usually reaches before the next one comes.
     usual_wait_s: Option<f64>,
@@ -45,7 +48,8 @@ impl Playback {
     }
 
     pub(crate) fn push(&mut self, pose: Pose) {
-        // One that has been drawn standing sets off from now, and not from when it was last heard of.
+        // A character that has been drawn standing starts to move from the time last drawn, and not
+        // from the time of its last pose.
         if let Some(last) = self.poses.back_mut().filter(|last| last.is_at_rest())
             && let Some(drawn_us) = self.drawn_us
         {
@@ -74,7 +78,8 @@ impl Playback {
         self.poses[0]
     }
 
-    /// For a buffered character: the poses before and after it, and how far it is from the first to the second.
+    /// Advances a buffered character. Returns the poses before and after the drawn time, and the
+    /// fraction of the way from the first to the second.
     pub(crate) fn advance(&mut self, frame: &Frame) -> (Pose, Pose, f64) {
         self.measure_wait(frame.arrival_time_us);
         let mut time_us = frame.view_time_us;
@@ -97,7 +102,8 @@ impl Playback {
     }
 
     fn measure_wait(&mut self, arrival_time_us: u64) {
-        let last = std::mem::replace(&mut self.newest, self.poses[self.poses.len() - 1]);
+        let last = self.newest;
+        self.newest = self.poses[self.poses.len() - 1];
         if last.stamp != self.newest.stamp && !last.is_at_rest() {
             let wait_s =
                 (arrival_time_us.saturating_sub(last.stamp.time_us()) as f64 / 1e6).min(MAX_WAIT_S);
@@ -106,7 +112,8 @@ impl Playback {
         }
     }
 
-    /// How far the view time must trail the arriving snapshots, for the next pose usually to come in time.
+    /// How far the view time must trail the arriving snapshots, for the next pose usually to come
+    /// in time.
     pub(crate) fn wait_s(&self) -> f64 {
         self.usual_wait_s
             .filter(|_| !self.newest.is_at_rest())

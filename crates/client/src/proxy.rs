@@ -1,50 +1,40 @@
-//! Another player's character: placed by snapshots, carried on between them, and drawn smoothly.
+//! A proxy is another character as this client draws it: placed by snapshots, extrapolated or
+//! interpolated between them, and smoothed.
 
+use crate::SmoothingMode;
+use crate::frame::Frame;
 use crate::playback::{Playback, seconds_between};
 use crate::smoothing::Offset;
-use crate::{Smoothing, SmoothingMode};
 use std::f64::consts::TAU;
 use throng_movement::{Cache, Glider, Mode, State, Vec3, World};
 use throng_protocol::{Attributes, MAX_EXTRAPOLATION_US, Pose};
 
 /// A shorter offset cannot show in a wall, and is not swept.
 const MIN_SWEPT_M: f64 = 0.001;
-/// A distant walker is swept only once it has gone straight on for this long.
+/// A distant walking character is swept against the level only once it has gone straight on for
+/// this long.
 const COARSE_STEP_S: f64 = 0.12;
 
-/// One frame, as every proxy needs it.
-pub(crate) struct Frame<'a> {
-    pub(crate) world: &'a World,
-    pub(crate) smoothing: &'a Smoothing,
-    /// The world time at which platforms are drawn.
-    pub(crate) time_us: u64,
-    /// The world time at which characters are drawn.
-    pub(crate) view_time_us: u64,
-    /// The world time of the snapshots that are arriving.
-    pub(crate) arrival_time_us: u64,
-    pub(crate) step_s: f64,
-    /// The owner's feet.
-    pub(crate) eye: Vec3,
-}
-
-/// What only a simulated proxy needs.
+/// The state of a proxy that is simulated between snapshots. See `Options::simulate_proxies`.
 struct Motion {
     /// The pose that last placed the capsule.
     applied: Pose,
     capsule: State,
     cache: Cache,
     offset: Offset,
-    /// As much of the offset as keeps out of walls.
+    /// The part of `offset` that keeps the drawn character out of walls.
     shown_offset: Vec3,
     playback: Playback,
-    /// The view time that it has been carried on to, and the latest that it may be.
-    carried_to_us: u64,
+    /// The view time that the proxy has been extrapolated to.
+    advanced_to_us: u64,
+    /// The view time at which extrapolation stops.
     stops_at_us: u64,
-    /// For how long it has been drawn ahead of its capsule.
+    /// How long the proxy has been drawn ahead of its capsule, without a collision sweep.
     unswept_s: f64,
     displaced_from: Vec3,
 }
 
+/// Another character in sight.
 pub struct Proxy {
     pose: Pose,
     /// Boxed, since most have none and a client holds hundreds.
@@ -52,6 +42,7 @@ pub struct Proxy {
     motion: Option<Box<Motion>>,
 }
 
+/// The shortest signed turn between two yaws, which are in 65,536ths of a turn.
 fn turn_rad(from: u16, to: u16) -> f64 {
     f64::from(to.wrapping_sub(from).cast_signed()) / 65_536.0 * TAU
 }
@@ -67,7 +58,7 @@ impl Motion {
             offset: Offset::default(),
             shown_offset: Vec3::ZERO,
             playback: Playback::new(pose),
-            carried_to_us: 0,
+            advanced_to_us: 0,
             stops_at_us: 0,
             unswept_s: 0.0,
             displaced_from,
@@ -80,15 +71,14 @@ impl Motion {
         Glider::new(world, &mut self.cache, &mut self.capsule)
     }
 
-    /// How far it is drawn ahead of its capsule: for a walker, along its floor.
+    /// How far the proxy is drawn ahead of its capsule. A walking character's lead follows its
+    /// floor.
     fn lead(&self) -> Vec3 {
         if self.capsule.mode != Mode::Walking {
             return self.capsule.velocity * self.unswept_s;
         }
-        let (stride, slope) = (
-            self.capsule.velocity.with_y(0.0) * self.unswept_s,
-            self.capsule.footing.normal,
-        );
+        let stride = self.capsule.velocity.with_y(0.0) * self.unswept_s;
+        let slope = self.capsule.footing.normal;
         if self.unswept_s > 0.0 {
             stride.with_y(-stride.dot(slope) / slope.y.max(0.5))
         } else {
@@ -97,28 +87,31 @@ impl Motion {
     }
 
     fn place(&mut self, pose: &Pose, frame: &Frame) {
-        (self.applied, self.displaced_from, self.unswept_s) =
-            (*pose, self.capsule.feet + self.lead(), 0.0);
+        self.applied = *pose;
+        self.displaced_from = self.capsule.feet + self.lead();
+        self.unswept_s = 0.0;
         self.capsule = pose.to_state(frame.world, frame.time_us);
         let was_inside = self.glider(frame.world).settle();
-        // Rounding may leave a resting character in the floor or just off its ledge. It must not fall for that.
+        // Rounding may leave a resting character in the floor or just off its ledge. It must not
+        // fall for that.
         let is_held = pose.velocity() == Vec3::ZERO && (was_inside || pose.mode == Mode::Walking);
-        self.carried_to_us = pose.stamp.time_us();
+        self.advanced_to_us = pose.stamp.time_us();
         self.stops_at_us =
-            self.carried_to_us
+            self.advanced_to_us
                 .saturating_add(if is_held { 0 } else { MAX_EXTRAPOLATION_US });
         if is_held {
             self.capsule.mode = pose.mode;
         }
     }
 
-    /// Moves it on to the view time. A walker that is distant, or any that is not to be swept, may only gain lead.
-    fn carry_on(&mut self, is_distant: bool, may_sweep: bool, frame: &Frame) {
+    /// Extrapolates to the view time. When the sweep is skipped, for a distant walking character or
+    /// without `may_sweep`, the capsule stays and only the lead grows.
+    fn advance_to_view_time(&mut self, is_distant: bool, may_sweep: bool, frame: &Frame) {
         let step_us = frame
             .view_time_us
             .min(self.stops_at_us)
-            .saturating_sub(self.carried_to_us);
-        self.carried_to_us += step_us;
+            .saturating_sub(self.advanced_to_us);
+        self.advanced_to_us += step_us;
         self.unswept_s += step_us as f64 / 1e6;
         let may_wait =
             is_distant && self.capsule.mode == Mode::Walking && self.unswept_s < COARSE_STEP_S;
@@ -132,15 +125,16 @@ impl Motion {
         let turn = self.glider(frame.world).ride_to(frame.time_us);
         self.capsule.yaw = self.capsule.yaw.wrapping_add_signed(turn);
         let due = self.playback.seek(frame.view_time_us);
-        let is_news = due != self.applied;
-        let may_sweep = !(is_news && frame.smoothing.skip_prediction_on_update);
-        self.carry_on(is_distant, may_sweep, frame);
-        if is_news {
-            // The old guess and the new one are compared at the same time, so steady motion leaves nothing to smooth.
+        let is_new_pose = due != self.applied;
+        let may_sweep = !(is_new_pose && frame.smoothing.skip_prediction_on_update);
+        self.advance_to_view_time(is_distant, may_sweep, frame);
+        if is_new_pose {
+            // The old guess and the new one are compared at the same time, so steady motion leaves
+            // nothing to smooth.
             let old_yaw = self.capsule.yaw;
             let gap_s = seconds_between(&self.applied, &due);
             self.place(&due, frame);
-            self.carry_on(is_distant, may_sweep, frame);
+            self.advance_to_view_time(is_distant, may_sweep, frame);
             let jump = self.capsule.feet + self.lead() - self.displaced_from;
             self.offset.absorb(
                 frame.smoothing,
@@ -150,7 +144,7 @@ impl Motion {
             );
         }
         let is_at_rest =
-            self.capsule.velocity == Vec3::ZERO || self.carried_to_us >= self.stops_at_us;
+            self.capsule.velocity == Vec3::ZERO || self.advanced_to_us >= self.stops_at_us;
         self.offset.decay(frame.smoothing, frame.step_s, is_at_rest);
     }
 
@@ -166,10 +160,13 @@ impl Motion {
             1.0 - along.max(0.0)
         };
         self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
-        let (drawn, wanted) = (self.capsule.feet, end.feet.lerp(start.feet, left));
-        (self.displaced_from, self.capsule) = (start.feet, end);
+        let drawn = self.capsule.feet;
+        let wanted = end.feet.lerp(start.feet, left);
+        self.displaced_from = start.feet;
+        self.capsule = end;
         self.capsule.feet = wanted;
-        // The straight line between two snapshots may cut a corner. It then slides round from where it was drawn.
+        // The straight line between two snapshots may cut a corner. The capsule then slides round
+        // the corner from where it was last drawn.
         let way = wanted - start.feet;
         if left > 0.0 && self.glider(frame.world).free_part(start.feet, way) != way {
             self.capsule.feet = drawn;
@@ -189,7 +186,7 @@ impl Proxy {
         }
     }
 
-    /// Returns whether they differ from those that it had.
+    /// Replaces the attributes, and returns whether they have changed.
     pub(crate) fn set_attributes(&mut self, attributes: Attributes) -> bool {
         let differ = attributes != *self.attributes();
         self.attributes = (!attributes.is_empty()).then(|| Box::new(attributes));
@@ -203,7 +200,8 @@ impl Proxy {
     }
 
     pub(crate) fn receive(&mut self, pose: Pose) {
-        // Around a handoff a zone repeats a pose, or has an older one than the zone before it showed.
+        // Around a handoff a zone may repeat a pose, or send an older one than the previous zone
+        // did.
         if pose.stamp < self.pose.stamp || pose == self.pose {
             return;
         }
@@ -230,7 +228,8 @@ impl Proxy {
             SmoothingMode::Buffered => motion.interpolate(frame),
             _ => motion.extrapolate(is_distant, frame),
         }
-        let (feet, offset) = (motion.capsule.feet, motion.offset.position + motion.lead());
+        let feet = motion.capsule.feet;
+        let offset = motion.offset.position + motion.lead();
         motion.shown_offset = if is_distant || offset.length() < MIN_SWEPT_M {
             offset
         } else {
@@ -238,7 +237,7 @@ impl Proxy {
         };
     }
 
-    /// Where to draw its feet.
+    /// Where to draw the character's feet.
     pub fn feet(&self) -> Vec3 {
         self.motion.as_ref().map_or_else(
             || self.pose.feet(),
@@ -246,7 +245,7 @@ impl Proxy {
         )
     }
 
-    /// Which way to draw it facing, about +Y. Zero faces +Z.
+    /// Which way to draw the character facing, about +Y. Zero faces +Z.
     pub fn yaw_rad(&self) -> f64 {
         let drawn = |motion: &Motion| turn_rad(0, motion.capsule.yaw) + motion.offset.yaw_rad;
         self.motion
@@ -254,7 +253,7 @@ impl Proxy {
             .map_or_else(|| turn_rad(0, u16::from(self.pose.yaw) << 8), drawn)
     }
 
-    /// Relative to its platform, if it has one.
+    /// The velocity, relative to the character's platform if it has one.
     pub fn velocity(&self) -> Vec3 {
         self.motion
             .as_ref()
@@ -273,12 +272,13 @@ impl Proxy {
             .map_or(self.pose.is_crouched, |motion| motion.capsule.is_crouched)
     }
 
-    /// For [`World::tunables`], which gives its size.
+    /// The movement profile. Pass it to [`World::tunables`] for the character's size.
     pub fn profile(&self) -> u8 {
         self.pose.profile
     }
 
-    /// The world time of the last snapshot's pose, in steps of 4 ms. It is drawn when the view time reaches that.
+    /// The world time of the last snapshot's pose, in steps of 4 ms. It is drawn when the view time
+    /// reaches that.
     pub fn received_time_us(&self) -> u64 {
         self.pose.stamp.time_us()
     }

@@ -1,40 +1,44 @@
-//! Which unanswered moves ride along in a packet, in case their earlier copies were lost.
+//! Chooses which unanswered moves a packet repeats, in case their earlier copies were lost.
 
 use throng_movement::Input;
 use throng_protocol::Move;
 
 /// Input that turns by more than this, as a cosine, is an important change.
 const SAME_DIRECTION_COS: f64 = 0.9;
-/// So is a change of strength by more than this.
+/// A change of strength by more than this is important too.
 const SAME_STRENGTH: f64 = 0.0005;
-/// The most that a move can take after any other of the same queue.
+/// The most bytes that a move can take when it is coded against any other saved move.
 const MAX_MOVE_BYTES: usize = 32;
 
-/// Whether losing `next` would matter: the move after a gap covers its time, but with that move's own input.
+/// Whether losing `next` would matter: the move after a gap covers its time, but with that move's
+/// own input.
 pub(crate) fn is_important(previous: Input, next: Input) -> bool {
-    let (old, new) = (previous.wish(), next.wish());
+    let old = previous.wish();
+    let new = next.wish();
     previous.flags != next.flags
         || (old.length() - new.length()).abs() > SAME_STRENGTH
         || old.dot(new) < SAME_DIRECTION_COS * old.length() * new.length()
 }
 
-/// Chooses, in order, among `old` moves marked as important or not. `next` is the first move that follows them.
-/// Important ones come first, oldest first; then the newest, whose copies have had the fewest chances.
+/// Chooses the `old` moves that fit the budget, and returns them in order. Each comes with whether
+/// it is important, and `next` is the first move after them. Important moves have priority, oldest
+/// first; then the newest, whose copies have had the fewest chances.
 pub(crate) fn choose(old: &[(Move, bool)], next: &Move, budget_bytes: usize) -> Vec<Move> {
-    // A move is charged for what it adds to the packet: the bytes of its successor, coded against it.
+    // A move is charged for what it adds to the packet: the bytes of its successor, coded against
+    // it.
     let cost = |index: usize| {
         old.get(index + 1)
             .map_or(next, |(later, _)| later)
             .bytes_after(&old[index].0)
     };
-    let mut room_bytes = budget_bytes;
-    let mut afford = |bytes: usize| {
-        room_bytes
-            .checked_sub(bytes)
-            .map(|left| room_bytes = left)
-            .is_some()
-    };
-    if (0..old.len()).all(|index| afford(cost(index))) {
+    let mut total_bytes = 0;
+    for index in 0..old.len() {
+        total_bytes += cost(index);
+        if total_bytes > budget_bytes {
+            break;
+        }
+    }
+    if total_bytes <= budget_bytes {
         return old.iter().map(|&(old, _)| old).collect();
     }
 
@@ -43,13 +47,14 @@ pub(crate) fn choose(old: &[(Move, bool)], next: &Move, budget_bytes: usize) -> 
         .take(budget_bytes / MAX_MOVE_BYTES);
     let mut chosen: Vec<usize> = important.collect();
     let mut room_bytes = budget_bytes - chosen.len() * MAX_MOVE_BYTES;
-    let fits = |&index: &usize| {
-        room_bytes
-            .checked_sub(cost(index))
-            .map(|left| room_bytes = left)
-            .is_some()
-    };
-    chosen.extend((0..old.len()).rev().take_while(fits));
+    for index in (0..old.len()).rev() {
+        let bytes = cost(index);
+        if bytes > room_bytes {
+            break;
+        }
+        room_bytes -= bytes;
+        chosen.push(index);
+    }
     chosen.sort_unstable();
     chosen.dedup();
     chosen.into_iter().map(|index| old[index].0).collect()

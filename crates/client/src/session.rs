@@ -1,4 +1,4 @@
-//! A client with a socket and a clock of its own.
+//! [`Session`] wraps a [`Client`] with a UDP socket and a clock.
 
 use crate::{
     ActionError, Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Stats, TicketError,
@@ -26,7 +26,7 @@ pub enum ConnectError {
 
 /// One login. It starts no thread and never blocks: all its work is done in [`Self::update`].
 ///
-/// It reads like the [`Client`] inside it, and logs out when it is dropped.
+/// It dereferences to the [`Client`] inside it, and logs out when it is dropped.
 pub struct Session {
     client: Client,
     socket: UdpSocket,
@@ -43,18 +43,20 @@ fn open_socket(client: &Client) -> io::Result<UdpSocket> {
         Ipv4Addr::UNSPECIFIED.into()
     };
     let socket = UdpSocket::bind((any, 0))?;
-    socket.set_nonblocking(true).map(|()| socket)
+    socket.set_nonblocking(true)?;
+    Ok(socket)
 }
 
 impl Session {
-    /// Starts to connect. [`crate::Event::Joined`] or [`crate::Event::Disconnected`] says how that ends.
+    /// Starts to connect. [`crate::Event::Joined`] or [`crate::Event::Disconnected`] says how that
+    /// ends.
     pub fn connect(
         level: Arc<World>,
         ticket: &[u8],
         options: &Options,
     ) -> Result<Self, ConnectError> {
         let mut client = Client::new(level, ticket, 0, options)?;
-        client.has_old_ticket =
+        client.is_ticket_expired =
             UNIX_EPOCH.elapsed().ok() >= ticket_expiry_unix_s(ticket).map(Duration::from_secs);
         Ok(Self {
             socket: open_socket(&client)?,
@@ -69,10 +71,13 @@ impl Session {
         self.started.elapsed().as_micros() as u64
     }
 
-    /// Call it once a frame. It reads what has arrived, moves the owner by `input`, sends, and advances the proxies.
+    /// Call it once a frame. It reads what has arrived, moves the owner by `input`, sends, and
+    /// advances the proxies.
     pub fn update(&mut self, input: Input) {
-        let (now_us, socket, mut buffer) = (self.now_us(), &self.socket, [0; MAX_DATAGRAM_BYTES]);
-        // A datagram that cannot be sent is one more that is lost.
+        let now_us = self.now_us();
+        let socket = &self.socket;
+        let mut buffer = [0; MAX_DATAGRAM_BYTES];
+        // A datagram that cannot be sent is treated like one lost on the way.
         let transmit = &mut |to, datagram: &[u8]| {
             self.sent_bytes += socket.send_to(datagram, to).unwrap_or(0) as u64
         };
@@ -90,14 +95,14 @@ impl Session {
             }
         }
         self.client.update(now_us, input, transmit);
-        if self.client.take_need_of_a_new_port()
+        if self.client.take_new_port_request()
             && let Ok(socket) = open_socket(&self.client)
         {
             self.socket = socket;
         }
     }
 
-    /// The next thing that has happened. After each update, call it until there is none.
+    /// Takes the oldest unread event. After each update, call it until there is none.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.client.poll_event()
     }
@@ -107,7 +112,7 @@ impl Session {
         self.client.act(payload)
     }
 
-    /// Gives it a level that the character may be teleported to.
+    /// Adds a level that the character may be teleported to.
     pub fn add_level(&mut self, level: Arc<World>) {
         self.client.add_level(level);
     }

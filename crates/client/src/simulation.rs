@@ -1,10 +1,11 @@
-//! One character with no cluster.
+//! [`Simulation`] moves one character offline, with no cluster.
 
 use crate::{DrawnPose, Input, State, World};
 use std::sync::Arc;
 use throng_movement::{Cache, step};
 
-/// Runs the movement step offline: for a menu, a test, or to check that an engine gets the same bits as the servers.
+/// Runs the movement step offline: for a menu, a test, or to check that an engine gets the same
+/// bits as the servers.
 pub struct Simulation {
     level: Arc<World>,
     cache: Cache,

@@ -1,4 +1,5 @@
-//! The offset by which a drawn character trails its capsule after a snapshot has moved that.
+//! Hides the jump when a snapshot moves a character's capsule: the drawn character keeps an offset
+//! from the capsule, which then fades.
 
 use crate::{Smoothing, SmoothingMode, Vec3};
 
@@ -9,14 +10,18 @@ const MAX_LAG_GAPS: f64 = 1.25;
 pub(crate) struct Offset {
     pub(crate) position: Vec3,
     pub(crate) yaw_rad: f64,
-    /// The offset with which the linear blend began, how long it takes, and how much of that is left.
-    start: (Vec3, f64),
+    /// The offset with which the linear blend began.
+    start_position: Vec3,
+    start_yaw_rad: f64,
+    /// How long the linear blend takes.
     blend_s: f64,
+    /// How much of the linear blend is left.
     lag_s: f64,
 }
 
 impl Offset {
-    /// Keeps the drawn pose where it is while a snapshot, `gap_s` after the last, moves and turns the capsule.
+    /// Keeps the drawn pose where it is while a snapshot, `gap_s` after the last, moves and turns
+    /// the capsule.
     pub(crate) fn absorb(&mut self, smoothing: &Smoothing, jump: Vec3, turn_rad: f64, gap_s: f64) {
         if smoothing.mode == SmoothingMode::Off || jump.length() > smoothing.snap_distance_m {
             *self = Self::default();
@@ -28,7 +33,9 @@ impl Offset {
             .max(smoothing.position_time_s)
             .min(smoothing.max_gap_s);
         self.lag_s = (self.lag_s + gap_s).min(allowance_s).max(0.0);
-        (self.start, self.blend_s) = ((self.position, self.yaw_rad), self.lag_s);
+        self.start_position = self.position;
+        self.start_yaw_rad = self.yaw_rad;
+        self.blend_s = self.lag_s;
     }
 
     pub(crate) fn decay(&mut self, smoothing: &Smoothing, step_s: f64, is_at_rest: bool) {
@@ -40,7 +47,8 @@ impl Offset {
             } else {
                 0.0
             };
-            (self.position, self.yaw_rad) = (self.start.0 * left, self.start.1 * left.max(0.0));
+            self.position = self.start_position * left;
+            self.yaw_rad = self.start_yaw_rad * left.max(0.0);
         } else {
             let position_time_s = smoothing.position_time_s / if is_at_rest { 2.0 } else { 1.0 };
             self.position *= (1.0 - step_s / position_time_s).max(0.0);
@@ -62,15 +70,15 @@ mod tests {
         is_at_rest: bool,
         expected_m: f64,
     ) {
-        let (smoothing, mut offset) = (
-            Smoothing {
-                mode,
-                ..Smoothing::default()
-            },
-            Offset::default(),
-        );
+        let smoothing = Smoothing {
+            mode,
+            ..Smoothing::default()
+        };
+        let mut offset = Offset::default();
         offset.absorb(&smoothing, Vec3::X * jump_m, 0.0, gap_s);
-        (0..frames).for_each(|_| offset.decay(&smoothing, 1.0 / 60.0, is_at_rest));
+        for _ in 0..frames {
+            offset.decay(&smoothing, 1.0 / 60.0, is_at_rest);
+        }
         assert!(
             (-offset.position.x - expected_m).abs() < 1e-4,
             "{} m is left",

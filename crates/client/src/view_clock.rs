@@ -1,25 +1,30 @@
-//! The view time: the world time at which other characters are drawn, and to which a shot is rewound.
+//! Keeps the view time: the world time at which other characters are drawn, and to which a shot is
+//! rewound.
 
 use crate::{Smoothing, SmoothingMode};
 
-/// Extrapolated characters are drawn this far behind the snapshots that are arriving, which is about the age of another
-/// zone's pose in one. With less, more is guessed, and a turn is overshot by more.
+/// Extrapolated characters are drawn this far behind the arriving snapshots, which is about the age
+/// of another zone's pose in a snapshot. A shorter delay needs more guessing, and overshoots turns
+/// further.
 const EXTRAPOLATED_DELAY_S: f64 = 0.03;
-/// The wait for a buffered character's next pose is at least a tick. It starts as that for a distant one.
+/// The wait for a buffered character's next pose is at least a tick.
 const MIN_WAIT_S: f64 = 0.05;
+/// The wait that is assumed at first, which is that of a distant character.
 const FIRST_WAIT_S: f64 = 0.25;
 /// The clock follows the arrival of snapshots over this long, which evens out their jitter.
 const FOLLOW_S: f64 = 1.0;
-/// One late snapshot pulls on it no harder than this.
+/// One late snapshot counts as an error of at most this.
 const MAX_PULL_US: i64 = 150_000;
+/// The clock jumps to correct a larger error than this.
 const SNAP_US: u64 = 500_000;
 /// The delay follows what is wanted over this long.
 const DELAY_FOLLOW_S: f64 = 0.5;
-/// In seconds a second. It grows fast, since a character stops when its buffer runs dry.
+/// How fast the delay may change, in seconds a second. It grows fast, since a character stops when
+/// its buffer runs dry.
 const MAX_DELAY_GROWTH: f64 = 0.25;
 const MAX_DELAY_DECLINE: f64 = 0.05;
 
-/// Both offsets are world time less local time.
+/// Both offsets are world time minus local time.
 #[derive(Default)]
 pub(crate) struct ViewClock {
     newest_offset_us: i64,
@@ -35,7 +40,8 @@ impl ViewClock {
         self.newest_offset_us = world_us.wrapping_sub(now_us).cast_signed();
     }
 
-    /// `longest_wait_s` is the age that a buffered character's newest pose usually reaches before the next one comes.
+    /// `longest_wait_s` is the age that a buffered character's newest pose usually reaches before
+    /// the next one comes.
     pub(crate) fn advance(
         &mut self,
         now_us: u64,

@@ -1,14 +1,16 @@
-//! The client's estimate of world time: that of the snapshots which are arriving now.
+//! Estimates the world time at which the owner is simulated, from the snapshots that are arriving.
 
-/// How much each snapshot may pull the estimate back. A late one says little, so this only follows drift.
+/// How much each snapshot may pull the estimate back. A late snapshot says little about the clock,
+/// so this is only enough to follow drift.
 const MAX_RETREAT_US: i64 = 200;
 /// Smaller errors are left alone, which keeps the offset out of most packets.
 const TOLERANCE_US: i64 = 10_000;
+/// The clock jumps to correct a larger error than this.
 const SNAP_US: i64 = 500_000;
 /// The clock runs at most one part in this many fast or slow.
 const SLEW_DIVISOR: u64 = 20;
 
-/// Both offsets are world time less local time.
+/// Both offsets are world time minus local time.
 #[derive(Default)]
 pub(crate) struct WorldClock {
     measured_offset_us: i64,

@@ -1,51 +1,53 @@
-//! The characters in sight, and the slots by which the present view names them.
+//! Tracks the characters in sight, and the slots by which the current view names them. A view is
+//! one zone's stream of snapshots; each handoff or resume starts a new one.
 
 use crate::Vec3;
 use crate::event::{Event, Events};
-use crate::proxy::{Frame, Proxy};
+use crate::frame::Frame;
+use crate::proxy::Proxy;
 use rustc_hash::FxHashMap;
 use throng_netcode::Acks;
 use throng_protocol::{Entry, Header, ViewAcks};
 
-struct Seen {
+struct Tracked {
     character: u64,
     proxy: Proxy,
-    /// None for a character of an earlier view that this one has yet to announce.
+    /// None for a character of an earlier view that the current view has yet to announce.
     slot: Option<u8>,
 }
 
-/// How a snapshot relates to those taken before it.
+/// How a snapshot relates to those applied before it.
 #[derive(PartialEq, Eq)]
-pub(crate) enum Order {
+pub(crate) enum SnapshotOrder {
     Stale,
     Next,
     NewView,
 }
 
-pub(crate) struct Sight {
+pub(crate) struct ProxyTable {
     acks: Option<ViewAcks>,
     wants_steady_updates: bool,
     is_complete: bool,
     /// The longest of the proxies' waits for a pose, as of the last frame.
     longest_wait_s: f64,
-    seen: Vec<Seen>,
-    /// Into `seen`, by slot. Updates are most of a client's work, and go through this and not the map.
+    tracked: Vec<Tracked>,
+    /// Indices into `tracked`, by slot. Updates are most of a client's work, so they use this array
+    /// and not the map.
     slots: Box<[Option<u32>; 256]>,
-    /// Into `seen`, by character.
+    /// Indices into `tracked`, by character.
     indices: FxHashMap<u64, u32>,
 }
 
-impl Sight {
+impl ProxyTable {
     pub(crate) fn new(wants_steady_updates: bool) -> Self {
-        let (seen, indices) = Default::default();
         Self {
             acks: None,
             wants_steady_updates,
             is_complete: false,
             longest_wait_s: 0.0,
-            seen,
+            tracked: Vec::new(),
             slots: Box::new([None; 256]),
-            indices,
+            indices: FxHashMap::default(),
         }
     }
 
@@ -53,8 +55,9 @@ impl Sight {
         self.acks
     }
 
-    /// Makes ready for a new connection, whose views count from 1. Returns what to acknowledge until the first.
-    pub(crate) fn start_over(&mut self) -> ViewAcks {
+    /// Prepares for a new connection, whose views count from 1. Returns what to acknowledge until
+    /// its first snapshot.
+    pub(crate) fn reset_for_new_connection(&mut self) -> ViewAcks {
         *self.acks.insert(ViewAcks {
             view: 0,
             snapshots: Acks::starting_at(0),
@@ -62,17 +65,19 @@ impl Sight {
         })
     }
 
-    /// Acknowledges a snapshot, unless a later one has been taken.
-    pub(crate) fn take(&mut self, header: &Header) -> Order {
+    /// Acknowledges a snapshot, unless a later one has been applied.
+    pub(crate) fn acknowledge(&mut self, header: &Header) -> SnapshotOrder {
         match &mut self.acks {
             Some(acks) if acks.view == header.view => {
                 if acks.snapshots.take(header.sequence) {
-                    Order::Next
+                    SnapshotOrder::Next
                 } else {
-                    Order::Stale
+                    SnapshotOrder::Stale
                 }
             }
-            Some(acks) if header.view.wrapping_sub(acks.view).cast_signed() < 0 => Order::Stale,
+            Some(acks) if header.view.wrapping_sub(acks.view).cast_signed() < 0 => {
+                SnapshotOrder::Stale
+            }
             _ => {
                 self.acks = Some(ViewAcks {
                     view: header.view,
@@ -80,19 +85,19 @@ impl Sight {
                     wants_steady_updates: self.wants_steady_updates,
                 });
                 self.is_complete = false;
-                self.slots.fill(None);
-                self.seen.iter_mut().for_each(|seen| seen.slot = None);
-                Order::NewView
+                self.clear_slots();
+                SnapshotOrder::NewView
             }
         }
     }
 
-    /// Reads the proxies in order. Updates come in no order, and each would otherwise wait for memory in turn.
+    /// Pulls the proxies into the CPU cache by reading them in order. Updates come in no order, and
+    /// each would otherwise be a cache miss.
     pub(crate) fn prefetch(&self) {
         std::hint::black_box(
-            self.seen
+            self.tracked
                 .iter()
-                .fold(0, |sum, seen| sum ^ seen.proxy.received_time_us()),
+                .fold(0, |sum, tracked| sum ^ tracked.proxy.received_time_us()),
         );
     }
 
@@ -101,7 +106,7 @@ impl Sight {
             Entry::Update { slot, pose } => {
                 // The slot is empty while its announcement is lost.
                 if let Some(index) = self.slots[usize::from(slot)] {
-                    self.seen[index as usize].proxy.receive(pose);
+                    self.tracked[index as usize].proxy.receive(pose);
                 }
             }
             Entry::Announce {
@@ -111,26 +116,27 @@ impl Sight {
                 pose,
             } => {
                 if self.slots[usize::from(slot)]
-                    .is_some_and(|index| self.seen[index as usize].character != character)
+                    .is_some_and(|index| self.tracked[index as usize].character != character)
                 {
                     self.vacate(slot, events);
                 }
                 let is_known = self.indices.contains_key(&character);
                 let index = *self.indices.entry(character).or_insert_with(|| {
                     events.push(Event::Appeared { character });
-                    self.seen.push(Seen {
+                    self.tracked.push(Tracked {
                         character,
                         proxy: Proxy::new(pose),
                         slot: None,
                     });
-                    self.seen.len() as u32 - 1
+                    self.tracked.len() as u32 - 1
                 });
-                let seen = &mut self.seen[index as usize];
-                seen.proxy.receive(pose);
-                if seen.proxy.set_attributes(attributes) && is_known {
+                let tracked = &mut self.tracked[index as usize];
+                tracked.proxy.receive(pose);
+                let have_attributes_changed = tracked.proxy.set_attributes(attributes);
+                if have_attributes_changed && is_known {
                     events.push(Event::AttributesChanged { character });
                 }
-                if let Some(old_slot) = seen.slot.replace(slot) {
+                if let Some(old_slot) = tracked.slot.replace(slot) {
                     self.slots[usize::from(old_slot)] = None;
                 }
                 self.slots[usize::from(slot)] = Some(index);
@@ -147,48 +153,57 @@ impl Sight {
 
     /// Drops a character that no slot names.
     fn forget(&mut self, index: u32, events: &mut Events) {
-        let character = self.seen.swap_remove(index as usize).character;
+        let character = self.tracked.swap_remove(index as usize).character;
         self.indices.remove(&character);
         events.push(Event::Disappeared { character });
-        if let Some(moved) = self.seen.get(index as usize) {
+        if let Some(moved) = self.tracked.get(index as usize) {
             self.indices.insert(moved.character, index);
-            moved
-                .slot
-                .inspect(|&slot| self.slots[usize::from(slot)] = Some(index));
+            if let Some(slot) = moved.slot {
+                self.slots[usize::from(slot)] = Some(index);
+            }
         }
     }
 
-    /// Drops whoever earlier views showed and this one, now complete, does not.
+    /// Marks the view complete, and drops the characters of earlier views that it has not
+    /// announced.
     pub(crate) fn complete(&mut self, events: &mut Events) {
-        if !std::mem::replace(&mut self.is_complete, true) {
+        if !self.is_complete {
+            self.is_complete = true;
             self.forget_unannounced(events);
         }
     }
 
-    /// Drops whoever earlier views showed and this one never will, before they are extrapolated astray.
+    /// Drops the characters of earlier views that are too far for this view ever to announce,
+    /// before they are extrapolated astray.
     pub(crate) fn forget_unannounced_beyond(
         &mut self,
         eye: Vec3,
         radius_m: f64,
         events: &mut Events,
     ) {
-        for index in (0..self.seen.len()).rev() {
-            let seen = &self.seen[index];
-            if seen.slot.is_none() && seen.proxy.feet().distance(eye) > radius_m {
+        for index in (0..self.tracked.len()).rev() {
+            let tracked = &self.tracked[index];
+            if tracked.slot.is_none() && tracked.proxy.feet().distance(eye) > radius_m {
                 self.forget(index as u32, events);
             }
         }
     }
 
     pub(crate) fn forget_all(&mut self, events: &mut Events) {
-        self.slots.fill(None);
-        self.seen.iter_mut().for_each(|seen| seen.slot = None);
+        self.clear_slots();
         self.forget_unannounced(events);
     }
 
+    fn clear_slots(&mut self) {
+        self.slots.fill(None);
+        for tracked in &mut self.tracked {
+            tracked.slot = None;
+        }
+    }
+
     pub(crate) fn forget_unannounced(&mut self, events: &mut Events) {
-        for index in (0..self.seen.len()).rev() {
-            if self.seen[index].slot.is_none() {
+        for index in (0..self.tracked.len()).rev() {
+            if self.tracked[index].slot.is_none() {
                 self.forget(index as u32, events);
             }
         }
@@ -196,9 +211,9 @@ impl Sight {
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
         self.longest_wait_s = 0.0;
-        for seen in &mut self.seen {
-            seen.proxy.advance(frame);
-            self.longest_wait_s = self.longest_wait_s.max(seen.proxy.wait_s());
+        for tracked in &mut self.tracked {
+            tracked.proxy.advance(frame);
+            self.longest_wait_s = self.longest_wait_s.max(tracked.proxy.wait_s());
         }
     }
 
@@ -206,13 +221,15 @@ impl Sight {
         self.longest_wait_s
     }
 
-    pub(crate) fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
-        self.seen.iter().map(|seen| (seen.character, &seen.proxy))
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
+        self.tracked
+            .iter()
+            .map(|tracked| (tracked.character, &tracked.proxy))
     }
 
-    pub(crate) fn proxy(&self, character: u64) -> Option<&Proxy> {
+    pub(crate) fn get(&self, character: u64) -> Option<&Proxy> {
         self.indices
             .get(&character)
-            .map(|&index| &self.seen[index as usize].proxy)
+            .map(|&index| &self.tracked[index as usize].proxy)
     }
 }

@@ -1,0 +1,343 @@
+//! [`Client`] holds the state of one session, and runs the work of each frame in order. The
+//! handling of incoming datagrams is in `receive.rs`.
+
+mod receive;
+
+use crate::actions::{ActionError, ActionQueue};
+use crate::event::{Disconnect, Event, Events};
+use crate::frame::Frame;
+use crate::gateway_connection::GatewayConnection;
+use crate::levels::LoadedLevels;
+use crate::messages::MessageDeduplicator;
+use crate::owner::Owner;
+use crate::pacing::Pacing;
+use crate::proxy::Proxy;
+use crate::proxy_table::ProxyTable;
+use crate::view_clock::ViewClock;
+use crate::world_clock::WorldClock;
+use crate::{DialError, Options, SmoothingMode};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use throng_movement::{Input, State, Vec3, World};
+use throng_netcode::{Action, TicketError, TraceContext, Transmit};
+use throng_protocol::WorldRef;
+
+/// A session without a socket or a clock, for a game that brings its own. Most games want a
+/// [`crate::Session`].
+///
+/// Each frame, pass it the datagrams that arrived, then call [`Client::update`]. Times are
+/// microseconds on any clock that never steps back.
+pub struct Client {
+    levels: LoadedLevels,
+    /// The world that the character is in, while the client lacks that world's level.
+    missing_level: Option<WorldRef>,
+    messages: MessageDeduplicator,
+    actions: ActionQueue,
+    options: Options,
+    ignores_corrections: bool,
+    /// None once the session has ended.
+    gateway: Option<GatewayConnection>,
+    disconnect_reason: Option<Disconnect>,
+    /// The ticket has expired by this machine's clock. That clock may be wrong, so the ticket is
+    /// tried all the same.
+    pub(crate) is_ticket_expired: bool,
+    pacing: Pacing,
+    character: Option<u64>,
+    owner: Option<Owner>,
+    proxies: ProxyTable,
+    world_clock: WorldClock,
+    view_clock: ViewClock,
+    updated_at_us: u64,
+    snapshots: u64,
+    trace: Option<TraceContext>,
+    pub(crate) events: Events,
+}
+
+impl Client {
+    /// Starts to connect with a ticket from the director.
+    pub fn new(
+        world: Arc<World>,
+        ticket: &[u8],
+        now_us: u64,
+        options: &Options,
+    ) -> Result<Self, TicketError> {
+        Ok(Self {
+            levels: LoadedLevels::new(world),
+            missing_level: None,
+            messages: MessageDeduplicator::default(),
+            actions: ActionQueue::default(),
+            gateway: Some(GatewayConnection::new(now_us, ticket)?),
+            disconnect_reason: None,
+            is_ticket_expired: false,
+            options: options.clone(),
+            ignores_corrections: false,
+            pacing: Pacing::default(),
+            character: None,
+            owner: None,
+            proxies: ProxyTable::new(
+                options.steady_updates || options.smoothing.mode == SmoothingMode::Buffered,
+            ),
+            world_clock: WorldClock::default(),
+            view_clock: ViewClock::default(),
+            updated_at_us: now_us,
+            snapshots: 0,
+            trace: None,
+            events: Events::default(),
+        })
+    }
+
+    /// Runs one frame: moves the owner by `input` up to `now_us`, sends what is due, and advances
+    /// the proxies.
+    pub fn update(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
+        if let Some(gateway) = &mut self.gateway {
+            if let Some(connection) = gateway.connection() {
+                self.actions.send(connection);
+            }
+            match gateway.poll(now_us, &mut self.events, transmit) {
+                Ok(()) if self.missing_level.is_some() => {
+                    if let Some(owner) = &mut self.owner {
+                        owner.skip_to(now_us);
+                    }
+                }
+                Ok(()) => self.play(now_us, input, transmit),
+                Err(reason) => self.close(now_us, reason, transmit),
+            }
+        }
+        self.updated_at_us = self.updated_at_us.max(now_us);
+    }
+
+    /// Predicts the owner, sends its moves if they are due, and advances the proxies.
+    fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
+        let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
+        if let Some(owner) = &mut self.owner {
+            owner.predict(
+                now_us,
+                self.world_clock.read(now_us),
+                input,
+                self.options.combine_moves,
+                &mut self.events,
+            );
+            owner.smooth(&self.options.smoothing, step_s);
+            self.view_clock.advance(
+                now_us,
+                step_s,
+                &self.options.smoothing,
+                self.proxies.longest_wait_s(),
+            );
+            let visible = self.proxies.iter().len();
+            self.pacing.set_interval(
+                &self.levels.world.rules().network,
+                &self.options,
+                owner.has_moved,
+                visible,
+            );
+            if self.pacing.is_due(now_us) || owner.has_a_full_packet() {
+                self.flush(now_us, transmit);
+            }
+        }
+        if self.options.simulate_proxies
+            && let Some(&State {
+                time_us, feet: eye, ..
+            }) = self.owner()
+            && let Some(view_time_us) = self.view_time_us()
+        {
+            self.proxies.advance(&Frame {
+                world: &self.levels.world,
+                smoothing: &self.options.smoothing,
+                time_us,
+                view_time_us,
+                arrival_time_us: self.view_clock.arrival_time_us(),
+                step_s,
+                eye,
+            });
+        }
+    }
+
+    /// Sends the moves that are waiting for the send interval, if there are any.
+    pub fn flush(&mut self, now_us: u64, transmit: &mut Transmit) {
+        if let Some(connection) = self
+            .gateway
+            .as_mut()
+            .and_then(GatewayConnection::connection)
+            && let Some(owner) = &mut self.owner
+            && let Some(acks) = self.proxies.acks()
+            && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
+        {
+            self.pacing.record_send(now_us);
+            if self.pacing.drops_for_testing(now_us, &self.options) {
+                return;
+            }
+            match self.trace.take() {
+                Some(context) => {
+                    connection.send_traced(now_us, &context, &packet.encode(), transmit)
+                }
+                None => connection.send_unreliable(now_us, &packet.encode(), transmit),
+            }
+        }
+    }
+
+    /// Has the cluster trace the next packet of moves, under a span of the game's own. Gateways
+    /// accept ten such packets a second.
+    pub fn trace_next_packet(&mut self, context: TraceContext) {
+        self.trace = Some(context);
+    }
+
+    /// Logs out. The character is saved where it is.
+    pub fn disconnect(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.flush(now_us, transmit);
+        self.close(now_us, Disconnect::LoggedOut, transmit);
+    }
+
+    fn close(&mut self, now_us: u64, reason: Disconnect, transmit: &mut Transmit) {
+        if let Some(gateway) = self.gateway.take() {
+            gateway.close(now_us, transmit);
+            self.proxies.forget_all(&mut self.events);
+            let reason = match reason {
+                Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.is_ticket_expired => {
+                    Disconnect::TicketExpired
+                }
+                reason => reason,
+            };
+            self.disconnect_reason = Some(reason.clone());
+            self.events.push(Event::Disconnected(reason));
+        }
+    }
+
+    /// While this is set, the owner keeps its own prediction whatever the authority says. Other
+    /// players still see the authority's version.
+    pub fn set_ignores_corrections(&mut self, ignores: bool) {
+        self.ignores_corrections = ignores;
+    }
+
+    /// Moves the owner without a move, as a cheat would.
+    #[doc(hidden)]
+    pub fn displace(&mut self, offset: Vec3) {
+        if let Some(owner) = &mut self.owner {
+            owner.displace(offset);
+        }
+    }
+
+    /// Sends `payload` to the game's backend, with the time that is being drawn. The action goes
+    /// out with the next update, and arrives once and in order. Returns the action's number.
+    pub fn act(&mut self, payload: &[u8]) -> Result<u32, ActionError> {
+        let owner = self
+            .owner
+            .as_ref()
+            .filter(|_| self.gateway.is_some())
+            .ok_or(ActionError::NotPlaying)?;
+        let platform_time_us = owner.state().time_us;
+        let action = Action {
+            number: 0,
+            move_number: owner.last_move(),
+            view_time_us: self.view_time_us().unwrap_or(platform_time_us),
+            platform_time_us,
+            payload: payload.to_vec(),
+        };
+        self.actions.queue(self.updated_at_us, action)
+    }
+
+    /// Adds a level that the character may be teleported to.
+    pub fn add_level(&mut self, level: Arc<World>) {
+        self.levels.add_level(level);
+    }
+
+    /// The level that the character is in, with the doors and platforms that the game has set.
+    pub fn world(&self) -> &Arc<World> {
+        &self.levels.world
+    }
+
+    /// The id of the world that the character is in.
+    pub fn world_id(&self) -> u32 {
+        self.levels.world_ref.world
+    }
+
+    /// The time for [`World::platform_pose`] that matches the owner and the proxies.
+    pub fn world_time_us(&self) -> Option<u64> {
+        self.owner().map(|owner| owner.time_us)
+    }
+
+    /// The world time at which the last frame drew other characters, and to which an action is
+    /// rewound.
+    pub fn view_time_us(&self) -> Option<u64> {
+        self.view_clock.view_time_us()
+    }
+
+    /// While resuming, removes any [`Event::NeedsNewPort`] and returns whether there was one.
+    pub(crate) fn take_new_port_request(&mut self) -> bool {
+        self.is_resuming() && self.events.remove_all(&Event::NeedsNewPort)
+    }
+
+    /// Takes the oldest unread event.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop()
+    }
+
+    /// Whether the character has joined, and the session has not ended.
+    pub fn is_playing(&self) -> bool {
+        self.owner.is_some() && self.gateway.is_some()
+    }
+
+    /// Why the session has ended, if it has.
+    pub fn disconnect_reason(&self) -> Option<&Disconnect> {
+        self.disconnect_reason.as_ref()
+    }
+
+    /// Whether the client is replacing its connection. The owner goes on moving meanwhile.
+    pub fn is_resuming(&self) -> bool {
+        self.gateway
+            .as_ref()
+            .is_some_and(GatewayConnection::is_resuming)
+    }
+
+    /// The gateways that the client is trying, or the one that it is connected to. The socket must
+    /// be of their IP version.
+    pub fn gateways(&self) -> Vec<SocketAddr> {
+        self.gateway
+            .as_ref()
+            .map(GatewayConnection::gateways)
+            .unwrap_or_default()
+    }
+
+    /// The id that the ticket was issued for, once the gateway has said so.
+    pub fn character(&self) -> Option<u64> {
+        self.character
+    }
+
+    /// The predicted state of the player's own character, once it has joined.
+    pub fn owner(&self) -> Option<&State> {
+        self.owner.as_ref().map(Owner::state)
+    }
+
+    /// Where to draw the owner's feet: as predicted, but easing out of corrections instead of
+    /// jumping.
+    pub fn drawn_feet(&self) -> Option<Vec3> {
+        self.owner.as_ref().map(Owner::drawn_feet)
+    }
+
+    /// For debugging: where the owner's feet were after the last move that the authority has
+    /// answered.
+    pub fn confirmed_feet(&self) -> Option<Vec3> {
+        self.owner.as_ref().map(Owner::confirmed_feet)
+    }
+
+    /// Every other character in sight, by id, in no particular order.
+    pub fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
+        self.proxies.iter()
+    }
+
+    pub fn proxy(&self, character: u64) -> Option<&Proxy> {
+        self.proxies.get(character)
+    }
+
+    /// How many snapshots have been applied. One that arrives after a later one is not counted.
+    #[doc(hidden)]
+    pub fn snapshots(&self) -> u64 {
+        self.snapshots
+    }
+
+    /// How many moves the owner has made.
+    #[doc(hidden)]
+    pub fn moves(&self) -> u64 {
+        self.owner.as_ref().map_or(0, Owner::moves)
+    }
+}

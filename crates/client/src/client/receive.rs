@@ -1,0 +1,179 @@
+//! The receiving half of [`Client`]: it applies the gateway's snapshots and control messages.
+
+use super::Client;
+use crate::event::Event;
+use crate::gateway_connection::{GatewayConnection, Received};
+use crate::owner::Owner;
+use crate::proxy_table::SnapshotOrder;
+use std::net::SocketAddr;
+use throng_movement::{MAX_OBJECT_ID, Object};
+use throng_netcode::{ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, Transmit};
+use throng_protocol::{Coverage, Malformed, Reply, Scheduled, WorldRef, read_snapshot};
+
+impl Client {
+    /// Handles one datagram. An error says why it was ignored, and is no reason to stop.
+    pub fn receive(
+        &mut self,
+        now_us: u64,
+        from: SocketAddr,
+        datagram: &mut [u8],
+        transmit: &mut Transmit,
+    ) -> Result<(), Dropped> {
+        let gateway = self.gateway.as_mut().ok_or(Dropped::UnknownSender)?;
+        let received = gateway.receive(now_us, from, datagram, transmit)?;
+        self.character = gateway.character;
+        for message in std::mem::take(&mut gateway.game_inbox) {
+            self.read_message(message);
+        }
+        match received {
+            Received::Nothing => {}
+            Received::Snapshot(snapshot) => self
+                .read_snapshot(now_us, snapshot)
+                .or(Err(Dropped::Malformed))?,
+            Received::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
+            Received::ReadyToGreet => self.greet(now_us, transmit),
+            Received::Ended(reason) => self.close(now_us, reason, transmit),
+        }
+        Ok(())
+    }
+
+    fn read_message(&mut self, message: GatewayMessage) {
+        match message {
+            GatewayMessage::GameMessages(messages) => {
+                self.messages.receive(messages, &mut self.events)
+            }
+            GatewayMessage::ActionsTaken(number) => self.actions.acknowledge(number),
+            GatewayMessage::Objects { world, objects } => self.read_objects(world, objects),
+            _ => {}
+        }
+    }
+
+    fn read_objects(&mut self, world: u32, objects: Vec<(u16, Vec<u8>)>) {
+        self.levels.expect_objects_of(world);
+        for (id, bytes) in objects {
+            if id > MAX_OBJECT_ID {
+                continue;
+            }
+            let object = Object::decode(&bytes).unwrap_or_default();
+            if self.levels.set_object(world, id, object) {
+                self.events.push(Event::ObjectChanged { object: id });
+            }
+        }
+        if let Some(owner) = &mut self.owner {
+            owner.set_world(self.levels.world.clone());
+        }
+    }
+
+    /// Sends the first message of a new connection: `Hello` on the session's first connection, and
+    /// `Resume` with the unanswered moves on any later one.
+    fn greet(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let world_hash = self.levels.world.hash();
+        self.actions.reset_for_new_connection();
+        let greeting = |is_resume: bool| {
+            if !is_resume {
+                return ClientMessage::Hello {
+                    version: PROTOCOL_VERSION,
+                    world_hash,
+                };
+            }
+            let acks = self.proxies.reset_for_new_connection();
+            let packet = self
+                .owner
+                .as_mut()
+                .and_then(|owner| owner.unanswered(now_us, acks, &mut self.events));
+            let unanswered = packet.map(|packet| packet.encode()).unwrap_or_default();
+            ClientMessage::Resume {
+                version: PROTOCOL_VERSION,
+                world_hash,
+                unanswered,
+            }
+        };
+        if let Some(gateway) = &mut self.gateway {
+            gateway.greet(now_us, greeting, transmit);
+        }
+    }
+
+    fn read_snapshot(&mut self, now_us: u64, snapshot: &[u8]) -> Result<(), Malformed> {
+        let (header, entries) = read_snapshot(snapshot)?;
+        let order = self.proxies.acknowledge(&header);
+        if order == SnapshotOrder::Stale {
+            return Ok(());
+        }
+        self.snapshots += 1;
+
+        let is_new_view = order == SnapshotOrder::NewView;
+        let world_us = header.anchor.stamp.time_us();
+        self.world_clock.observe(now_us, world_us, is_new_view);
+        self.view_clock.observe(now_us, world_us);
+
+        let gateway = self.gateway.as_mut();
+        let has_resumed = gateway.is_some_and(GatewayConnection::finish_resume);
+        if has_resumed {
+            self.events.push(Event::Resumed);
+        } else if is_new_view && self.owner.is_some() {
+            self.events.push(Event::HandedOff);
+        }
+
+        self.read_reply(now_us, header.reply, header.effects);
+
+        self.proxies.prefetch();
+        for entry in entries {
+            self.proxies.apply(entry?, &mut self.events);
+        }
+        match (header.coverage, &self.owner) {
+            (Coverage::Complete, _) => self.proxies.complete(&mut self.events),
+            (Coverage::Partial { radius_m }, Some(owner)) => {
+                self.proxies.forget_unannounced_beyond(
+                    owner.state().feet,
+                    radius_m.into(),
+                    &mut self.events,
+                );
+            }
+            (Coverage::Partial { .. }, None) => {}
+        }
+        Ok(())
+    }
+
+    /// Passes the authority's reply to the owner. The session's first correction creates the owner.
+    fn read_reply(&mut self, now_us: u64, reply: Reply, effects: Vec<Scheduled>) {
+        if let Reply::Correction(correction) = &reply {
+            let has_level = self.enter_world(correction.world_ref);
+            if !has_level {
+                return;
+            }
+        }
+        match (&mut self.owner, reply) {
+            (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {
+                let ack = ignored.after_move.map_or(Reply::None, Reply::Ack);
+                owner.receive(ack, effects, &mut self.events);
+            }
+            (Some(owner), reply) => owner.receive(reply, effects, &mut self.events),
+            (None, Reply::Correction(first)) => {
+                self.owner = Some(Owner::new(self.levels.world.clone(), now_us, *first));
+                self.events.push(Event::Joined);
+            }
+            (None, _) => {}
+        }
+    }
+
+    /// Switches to `world_ref` unless it is current. Returns false if the client lacks its level.
+    fn enter_world(&mut self, world_ref: WorldRef) -> bool {
+        let WorldRef { world, level_hash } = world_ref;
+        if world_ref != self.levels.world_ref {
+            if !self.levels.enter(world_ref) {
+                if self.missing_level != Some(world_ref) {
+                    self.missing_level = Some(world_ref);
+                    self.events.push(Event::NeedsLevel { world, level_hash });
+                }
+                return false;
+            }
+            self.proxies.forget_unannounced(&mut self.events);
+            if let Some(owner) = &mut self.owner {
+                owner.set_world(self.levels.world.clone());
+                self.events.push(Event::EnteredWorld { world });
+            }
+        }
+        self.missing_level = None;
+        true
+    }
+}
