@@ -1,4 +1,4 @@
-//! The `roam` workload: where bots go and who sees whom.
+//! Models the `roam` workload: where bots go and who sees whom.
 
 use crate::measure::Rng;
 use rapier3d::math::Vector;
@@ -122,7 +122,9 @@ impl Grid {
     }
 
     pub fn rebuild(&mut self, crowd: &Crowd) {
-        self.cells.iter_mut().for_each(Vec::clear);
+        for cell in &mut self.cells {
+            cell.clear();
+        }
         for (id, bot) in crowd.bots.iter().enumerate() {
             let cell = self.index(bot.position.z) * self.side + self.index(bot.position.x);
             self.cells[cell].push((id as u32, bot.position));
@@ -132,7 +134,8 @@ impl Grid {
     /// Fills `ids` with the bots in view of `eye`, the viewer included.
     pub fn visible(&self, eye: Vector, ids: &mut Vec<u32>) {
         ids.clear();
-        let (left, right) = (self.index(eye.x - VIEW_M), self.index(eye.x + VIEW_M));
+        let left = self.index(eye.x - VIEW_M);
+        let right = self.index(eye.x + VIEW_M);
         for row in self.index(eye.z - VIEW_M)..=self.index(eye.z + VIEW_M) {
             for cell in &self.cells[row * self.side..][left..=right] {
                 let in_view = cell

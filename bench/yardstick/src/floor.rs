@@ -1,9 +1,11 @@
-//! `floor`: the pieces of work that no server can avoid, and their sum per player-second.
+//! The `floor` benchmark times each piece of work that no server can avoid, and sums them per
+//! player-second.
 
 use crate::crowd::{self, Crowd, Grid, MOVE_HZ, NEAR_M, TICK_HZ, VISIBLE};
 use crate::level::Level;
 use crate::measure::{Meter, round};
-use crate::{Options, sweep};
+use crate::options::Options;
+use crate::walker;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 use serde_json::{Map, Value, json};
 use std::{hint::black_box, io, net::UdpSocket, thread, time::Duration};
@@ -31,7 +33,8 @@ fn udp_us(bytes: usize) -> io::Result<(f64, f64)> {
         .iter()
         .map(UdpSocket::local_addr)
         .collect::<io::Result<Vec<_>>>()?;
-    let (mut send, mut receive) = (Meter::default(), Meter::default());
+    let mut send = Meter::default();
+    let mut receive = Meter::default();
     let mut buffer = [0; 1200];
     for _ in 0..BATCHES {
         send.time(|| {
@@ -51,13 +54,15 @@ fn udp_us(bytes: usize) -> io::Result<(f64, f64)> {
     ))
 }
 
-/// The opposite case: one side's cost to sleep, wake for a datagram and answer a sleeping peer.
+/// The opposite case to [`udp_us`]: one side's cost to sleep, wake for a datagram and answer a
+/// sleeping peer.
 fn udp_ping_pong_us() -> io::Result<f64> {
     const TRIPS: usize = 10_000;
-    let (near, far) = (socket()?, socket()?);
+    let near = socket()?;
+    let far = socket()?;
     near.connect(far.local_addr()?)?;
     far.connect(near.local_addr()?)?;
-    let rally = |socket: &UdpSocket| {
+    let echo = |socket: &UdpSocket| {
         let mut buffer = [0; INPUT_BYTES];
         (0..TRIPS).try_for_each(|_| {
             socket
@@ -69,9 +74,9 @@ fn udp_ping_pong_us() -> io::Result<f64> {
     near.send(&[0; INPUT_BYTES])?;
     let mut meter = Meter::default();
     thread::scope(|scope| {
-        let peer = scope.spawn(|| rally(&far));
+        let peer = scope.spawn(|| echo(&far));
         meter
-            .time(|| rally(&near))
+            .time(|| echo(&near))
             .and(peer.join().expect("the peer does not panic"))
     })?;
     Ok(meter.us_per(TRIPS))
@@ -95,7 +100,8 @@ fn aead_us(bytes: usize) -> (f64, f64) {
     let key = key(0);
     let aad = Aad::from([0; 22]);
     let mut packets = vec![vec![0; bytes]; BATCH];
-    let (mut seal, mut open) = (Meter::default(), Meter::default());
+    let mut seal = Meter::default();
+    let mut open = Meter::default();
     for first in (0..BATCHES).map(|batch| batch * BATCH) {
         seal.time(|| {
             for (sequence, packet) in (first..).zip(&mut packets) {
@@ -136,9 +142,13 @@ fn replication(players: usize) -> Replication {
     let mut grid = Grid::new(&crowd);
     let mut views = vec![Vec::<Pair>::new(); players];
     let mut carried: Vec<Option<Pair>> = vec![None; players];
-    let (mut characters, mut ids, mut snapshot) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut upkeep, mut choose) = (Meter::default(), Meter::default());
-    let (mut pairs, mut bytes) = (0, 0);
+    let mut characters = Vec::new();
+    let mut ids = Vec::new();
+    let mut snapshot = Vec::new();
+    let mut upkeep = Meter::default();
+    let mut choose = Meter::default();
+    let mut pairs = 0;
+    let mut bytes = 0;
     for tick in 0..TICKS {
         crowd.glide();
         upkeep.time(|| {
@@ -148,8 +158,9 @@ fn replication(players: usize) -> Replication {
             for viewer in crowd::due(tick, players) {
                 grid.visible(crowd.bots[viewer].position, &mut ids);
                 let old = std::mem::take(&mut views[viewer]);
-                old.iter()
-                    .for_each(|pair| carried[pair.id as usize] = Some(*pair));
+                for pair in &old {
+                    carried[pair.id as usize] = Some(*pair);
+                }
                 let pair = |&id: &u32| {
                     carried[id as usize].unwrap_or(Pair {
                         id,
@@ -158,7 +169,9 @@ fn replication(players: usize) -> Replication {
                     })
                 };
                 views[viewer] = ids.iter().map(pair).collect();
-                old.iter().for_each(|pair| carried[pair.id as usize] = None);
+                for pair in &old {
+                    carried[pair.id as usize] = None;
+                }
             }
         });
         choose.time(|| {
@@ -194,9 +207,10 @@ pub fn run(options: &Options) -> Value {
     let (seal_600, open_600) = aead_us(SNAPSHOT_BYTES);
     let (seal_80, open_80) = aead_us(INPUT_BYTES);
     let replication = replication(options.players);
-    let move_us = sweep::walk(&Level::hills(options.cell_m), options.players);
+    let move_us = walker::walk(&Level::hills(options.cell_m), options.players);
 
-    let (moves, ticks) = (MOVE_HZ as f64, TICK_HZ as f64);
+    let moves = MOVE_HZ as f64;
+    let ticks = TICK_HZ as f64;
     let parts = [
         ("packets_in", moves * (receive_80 + open_80)),
         ("moves", moves * move_us),

@@ -1,4 +1,4 @@
-//! Static test levels held by rapier.
+//! Builds the static test level in rapier, and answers queries on it.
 
 use crate::measure::Rng;
 use rapier3d::parry::{query::ShapeCastOptions, utils::Array2};
@@ -50,7 +50,8 @@ impl Level {
         );
         let mut rng = Rng(2);
         let boxes = (0..BOXES).map(|i| {
-            let (x, z) = (rng.within(SIDE_M / 2.0), rng.within(SIDE_M / 2.0));
+            let x = rng.within(SIDE_M / 2.0);
+            let z = rng.within(SIDE_M / 2.0);
             let top = if i % 3 == 0 { 0.3 } else { rng.range(1.0, 3.0) };
             ColliderBuilder::cuboid(rng.range(0.5, 2.5), 3.0, rng.range(0.5, 2.5))
                 .translation(Vector::new(x, height(x, z) + top - 3.0, z))
@@ -83,7 +84,8 @@ impl Level {
 
     /// The centre of a capsule dropped from the sky, a few centimetres before it lands.
     pub fn drop_at(&self, x: f32, z: f32) -> Vector {
-        let (sky, fall) = (Vector::new(x, 25.0, z), Vector::NEG_Y * 50.0);
+        let sky = Vector::new(x, 25.0, z);
+        let fall = Vector::NEG_Y * 50.0;
         sky + fall * self.cast(sky, fall).expect("there is ground everywhere") + Vector::Y * 0.05
     }
 

@@ -1,23 +1,20 @@
-//! Runs the floor or the peer on the `roam` workload, and prints one JSON line. `docs/performance.md` gives the method.
+//! Measures two baselines for Throng's cost on the `roam` workload, and prints one JSON line.
+//! `floor` is the work that no server can avoid, and `replicon` is a comparable library.
+//! `docs/performance.md` gives the method.
 
 mod capsule;
 mod crowd;
+mod distance;
 mod floor;
 mod level;
 mod measure;
-mod referee;
+mod options;
 mod replicon;
-mod sweep;
 mod walk;
+mod walker;
 
+use options::Options;
 use std::process::ExitCode;
-
-pub struct Options {
-    pub players: usize,
-    /// Side of a terrain cell, as in Throng's built-in level.
-    pub cell_m: f32,
-    pub far_half_rate: bool,
-}
 
 fn run(command: &str, players: &str) -> Option<serde_json::Value> {
     let players = players

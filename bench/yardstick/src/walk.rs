@@ -1,15 +1,15 @@
 //! Walks a crowd over a level with a given controller, timing its moves and auditing the result.
 
 use crate::crowd::{Crowd, MOVE_HZ, SPEED_M_S};
+use crate::distance;
 use crate::level::{Level, STEP_M, swept_bounds};
 use crate::measure::Meter;
-use crate::referee;
 use rapier3d::math::Vector;
 use rapier3d::parry::bounding_volume::BoundingVolume;
 
 pub const DT_S: f32 = 1.0 / MOVE_HZ as f32;
 pub const GRAVITY_M_S2: f32 = 9.81;
-/// Positions audited in one walk, about.
+/// Roughly how many positions are audited in one walk.
 const AUDITS: usize = 20_000;
 
 /// One character's controller and whatever it keeps between moves.
@@ -18,7 +18,8 @@ pub trait Controller: Clone {
     fn advance(&mut self, level: &Level, centre: Vector, stride: Vector) -> Vector;
 }
 
-/// Microseconds a move. Every character makes one move per frame, so each move finds its data as cold as in a zone.
+/// Returns the microseconds that a move takes. Every character makes one move per frame, so each
+/// move finds its data as cold as in a zone.
 pub fn run(level: &Level, players: usize, moves: usize, controller: impl Controller) -> f64 {
     let mut crowd = Crowd::new(players);
     for bot in &mut crowd.bots {
@@ -72,7 +73,7 @@ pub fn gap_m(level: &Level, centre: Vector) -> f64 {
     level.triangles(
         &swept_bounds(centre, Vector::ZERO).loosened(STEP_M),
         |corners| {
-            gap = gap.min(referee::gap_m(corners, centre));
+            gap = gap.min(distance::gap_m(corners, centre));
         },
     );
     gap

@@ -19,7 +19,7 @@ static void print_events(ThrongClient *client) {
     }
 }
 
-static void print_sight(ThrongClient *client) {
+static void print_proxies(ThrongClient *client) {
     ThrongPose others[3];
     size_t count;
     check(throng_client_proxies(client, others, 3, &count));
@@ -56,7 +56,7 @@ int main(int argc, char **argv) {
         nanosleep(&(struct timespec){.tv_nsec = 16000000}, NULL);
     }
     printf("is at x = %.2f\n", own.feet.x);
-    print_sight(client);
+    print_proxies(client);
     throng_client_free(client);
     return EXIT_SUCCESS;
 }

@@ -54,7 +54,8 @@ enum ThrongStatus
   // A bug in the library. Free the handle.
   THRONG_STATUS_PANIC = 9,
   THRONG_STATUS_TICKET_EXPIRED = 20,
-  // No gateway answered: none can be reached, or the ticket is used, damaged or for another cluster.
+  // No gateway answered: none can be reached, or the ticket is used, damaged or for another
+  // cluster.
   THRONG_STATUS_NO_ANSWER = 21,
   // The cluster is full, or cannot take the player now. A new ticket may work later.
   THRONG_STATUS_UNAVAILABLE = 22,
@@ -92,13 +93,14 @@ enum ThrongEventKind
   THRONG_EVENT_KIND_JOINED = 1,
   // The session has ended. `status` and the text in `bytes` say why.
   THRONG_EVENT_KIND_DISCONNECTED = 2,
-  // The server has moved the character by `distance_m`. The text in `bytes` says why: "teleport", "loss" and so on.
+  // The server has moved the character by `distance_m`. The text in `bytes` says why:
+  // "teleport", "loss" and so on.
   THRONG_EVENT_KIND_CORRECTED = 3,
   THRONG_EVENT_KIND_JUMPED = 4,
-  // It lost its floor without jumping.
+  // The character lost its floor without jumping.
   THRONG_EVENT_KIND_LEFT_LEDGE = 5,
   THRONG_EVENT_KIND_LANDED = 6,
-  // It is inside the level, and cannot be pushed out.
+  // The character is inside the level's geometry, and cannot be pushed out.
   THRONG_EVENT_KIND_STUCK = 7,
   // Another zone, or another host, has taken the character over.
   THRONG_EVENT_KIND_HANDED_OFF = 8,
@@ -108,15 +110,16 @@ enum ThrongEventKind
   THRONG_EVENT_KIND_APPEARED = 10,
   // Character `id` is out of sight.
   THRONG_EVENT_KIND_DISAPPEARED = 11,
-  // Those of character `id`.
+  // The attributes of character `id` have changed.
   THRONG_EVENT_KIND_ATTRIBUTES_CHANGED = 12,
   // `bytes` are from the game's backend. Each message comes once, in the order sent.
   THRONG_EVENT_KIND_MESSAGE = 13,
-  // There is news of object `id`, which may take effect a moment later.
+  // Object `id` has changed. The change may take effect a moment later.
   THRONG_EVENT_KIND_OBJECT_CHANGED = 14,
   // The character has been teleported to world `id`.
   THRONG_EVENT_KIND_ENTERED_WORLD = 15,
-  // The character is in world `id`, and stands still until `throng_client_add_level` is given that of `level_hash`.
+  // The character is in world `id`, and stands still until `throng_client_add_level` is given
+  // the level whose hash is `level_hash`.
   THRONG_EVENT_KIND_NEEDS_LEVEL = 16,
 };
 #ifndef __cplusplus
@@ -137,7 +140,7 @@ enum ThrongMode
   THRONG_MODE_FALLING = 1,
   THRONG_MODE_SWIMMING = 2,
   THRONG_MODE_FLYING = 3,
-  // Nothing moves it, as in a cutscene.
+  // Nothing moves the character, as in a cutscene.
   THRONG_MODE_NONE = 4,
 };
 #ifndef __cplusplus
@@ -154,7 +157,8 @@ typedef struct ThrongClient ThrongClient;
 // A baked level, with its movement settings.
 typedef struct ThrongLevel ThrongLevel;
 
-// One character with no cluster: for a menu, a test, or to check that a platform gets the same bits as the servers.
+// One character with no cluster: for a menu, a test, or to check that a platform gets the same
+// bits as the servers.
 typedef struct ThrongSimulation ThrongSimulation;
 
 typedef struct {
@@ -174,7 +178,8 @@ typedef struct {
   uint8_t flags;
 } ThrongInput;
 
-// Bytes that the library owns. A zero follows them, so text can be used as a C string. Text is UTF-8.
+// Bytes that the library owns. A zero follows them, so text can be used as a C string. Text is
+// UTF-8.
 typedef struct {
   const uint8_t *data;
   size_t length;
@@ -187,7 +192,7 @@ typedef struct {
   uint64_t id;
   uint64_t level_hash;
   double distance_m;
-  // They last until the next poll.
+  // The bytes last until the next poll.
   ThrongBytes bytes;
 } ThrongEvent;
 
@@ -203,7 +208,8 @@ typedef struct {
   double height_m;
   ThrongMode mode;
   bool is_crouched;
-  // 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+  // The movement profile: 0 for none, and otherwise its place among the config file's profiles,
+  // in the order of their names.
   uint8_t profile;
 } ThrongPose;
 
@@ -227,7 +233,7 @@ typedef struct {
 typedef struct {
   uint64_t sent_bytes;
   uint64_t received_bytes;
-  // Of wrong predictions. Teleports and respawns do not count.
+  // Corrections of wrong predictions. Teleports and respawns do not count.
   uint64_t corrections;
   uint64_t handoffs;
   uint64_t resumes;
@@ -235,7 +241,7 @@ typedef struct {
   uint32_t round_trip_us;
   // The share of the gateway's packets that were lost between the last two pings.
   float loss;
-  // It is replacing its connection. The character goes on moving meanwhile.
+  // The client is replacing its connection. The character goes on moving meanwhile.
   bool is_resuming;
 } ThrongStats;
 
@@ -249,34 +255,38 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says how that ends.
+// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says
+// how that ends.
 ThrongStatus throng_client_connect(const ThrongLevel *level,
                                    const uint8_t *ticket,
                                    size_t length,
                                    uint32_t smoothing,
                                    ThrongClient **client);
 
-// Logs out, if it has not. The character is saved where it is.
+// Logs out if the session is still running, and frees the client. The character is saved where it
+// is.
 void throng_client_free(ThrongClient *client);
 
 // Logs out, and keeps the handle.
 ThrongStatus throng_client_disconnect(ThrongClient *client);
 
-// Call it once a frame. It reads what has arrived, moves the character by `input`, sends, and advances the others.
-// Once the session has ended, it fails with the reason.
+// Call it once a frame. It reads what has arrived, moves the character by `input`, sends, and
+// advances the others. Once the session has ended, it fails with the reason.
 ThrongStatus throng_client_update(ThrongClient *client, const ThrongInput *input);
 
 // Takes the next event. After each update, call it until the kind is `THRONG_EVENT_KIND_NONE`.
 ThrongStatus throng_client_poll_event(ThrongClient *client, ThrongEvent *event);
 
-// The player's own character, as predicted. It eases out of corrections, and stays when the session ends.
+// The player's own character, as predicted. It eases out of corrections, and stays when the
+// session ends.
 ThrongStatus throng_client_own_pose(const ThrongClient *client, ThrongPose *pose);
 
-// Lists every other character in sight, in no particular order. There are at most 256, except just after a handoff.
+// Lists every other character in sight, in no particular order. There are at most 256, except just
+// after a handoff.
 ThrongStatus throng_client_proxies(const ThrongClient *client, ThrongPose *poses, size_t capacity, size_t *count);
 
-// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
-// The text lasts until the next call of this function.
+// An attribute, such as "name", of another character. It is empty if the character has no such
+// attribute, or is out of sight. The text lasts until the next call of this function.
 ThrongStatus throng_client_attribute(ThrongClient *client, uint64_t character, const char *name, ThrongBytes *value);
 
 // Lists where the level's platforms are now, by number. There are none before joining.
@@ -288,10 +298,11 @@ ThrongStatus throng_client_platforms(const ThrongClient *client,
 // Lists the doors and platforms that the game's backend has set, by id.
 ThrongStatus throng_client_objects(const ThrongClient *client, ThrongObject *objects, size_t capacity, size_t *count);
 
-// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
+// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once
+// and in order.
 ThrongStatus throng_client_act(ThrongClient *client, const uint8_t *payload, size_t length);
 
-// Gives it a level that the character may be teleported to.
+// Adds a level that the character may be teleported to.
 ThrongStatus throng_client_add_level(ThrongClient *client, const ThrongLevel *level);
 
 // The `throng_level_hash` of the level that the character is in, which is the one to draw.
@@ -299,16 +310,17 @@ ThrongStatus throng_client_level_hash(const ThrongClient *client, uint64_t *hash
 
 ThrongStatus throng_client_stats(const ThrongClient *client, ThrongStats *stats);
 
-// Reads the file that `throng level bake` writes, or the director serves. It keeps no pointer to `baked`.
+// Reads the file that `throng level bake` writes, or the director serves. It keeps no pointer to
+// `baked`.
 ThrongStatus throng_level_load(const uint8_t *baked, size_t length, ThrongLevel **level);
 
-// Clients and simulations that use the level go on working.
+// Frees the handle. Clients and simulations that use the level go on working.
 void throng_level_free(ThrongLevel *level);
 
-// Equal hashes mean equal simulations.
+// The level's hash. Levels with equal hashes simulate identically.
 ThrongStatus throng_level_hash(const ThrongLevel *level, uint64_t *hash);
 
-// The box around all its triangles.
+// The box around all the level's triangles.
 ThrongStatus throng_level_bounds(const ThrongLevel *level, ThrongBounds *bounds);
 
 // The flag to set in an input to use an ability, such as "sprint", from the cluster's config file.
@@ -321,7 +333,8 @@ ThrongStatus throng_level_triangles(const ThrongLevel *level,
                                     size_t capacity,
                                     size_t *count);
 
-// Lists three corners for each triangle of a platform, around its pivot. Platforms are numbered from 0.
+// Lists three corners for each triangle of a platform, around its pivot. Platforms are numbered
+// from 0.
 ThrongStatus throng_level_platform_triangles(const ThrongLevel *level,
                                              uint16_t platform,
                                              ThrongVec3 *corners,
@@ -341,10 +354,11 @@ ThrongStatus throng_simulation_step(ThrongSimulation *simulation, const ThrongIn
 
 ThrongStatus throng_simulation_pose(const ThrongSimulation *simulation, ThrongPose *pose);
 
-// Of every bit of the character's state.
+// A hash of every bit of the character's state.
 ThrongStatus throng_simulation_hash(const ThrongSimulation *simulation, uint64_t *hash);
 
-// Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until another fails.
+// Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until another
+// fails.
 const char *throng_last_error(void);
 
 #ifdef __cplusplus

@@ -1,8 +1,8 @@
-//! One login.
+//! Exports the `throng_client_*` functions, which run one session.
 
 use crate::event::{ThrongEvent, ThrongEventKind};
 use crate::level::ThrongLevel;
-use crate::pointers::{answer, free, given, list, read_bytes, read_text};
+use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::{ThrongStatus, guard};
 use crate::values::{
     ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose, ThrongStats,
@@ -23,11 +23,13 @@ pub const THRONG_SMOOTHING_OFF: u32 = 3;
 /// One login, with its own UDP socket.
 pub struct ThrongClient {
     session: Session,
+    // These hold the bytes that the last event and the last attribute point to.
     event_bytes: Vec<u8>,
     attribute_bytes: Vec<u8>,
 }
 
-/// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says how that ends.
+/// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says
+/// how that ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_connect(
     level: Option<&ThrongLevel>,
@@ -36,7 +38,7 @@ pub unsafe extern "C" fn throng_client_connect(
     smoothing: u32,
     client: Option<&mut MaybeUninit<Box<ThrongClient>>>,
 ) -> ThrongStatus {
-    answer("client", client, || {
+    write_output("client", client, || {
         let mut options = Options::default();
         options.smoothing.mode = match smoothing {
             THRONG_SMOOTHING_EXPONENTIAL => SmoothingMode::Exponential,
@@ -48,9 +50,8 @@ pub unsafe extern "C" fn throng_client_connect(
                     .because("smoothing is no THRONG_SMOOTHING_ value"));
             }
         };
-        let (level, ticket) = (given("level", level)?.0.clone(), unsafe {
-            read_bytes("ticket", ticket, length)
-        }?);
+        let level = non_null("level", level)?.0.clone();
+        let ticket = unsafe { read_bytes("ticket", ticket, length) }?;
         let session = Session::connect(level, ticket, &options)?;
         Ok(Box::new(ThrongClient {
             session,
@@ -60,7 +61,8 @@ pub unsafe extern "C" fn throng_client_connect(
     })
 }
 
-/// Logs out, if it has not. The character is saved where it is.
+/// Logs out if the session is still running, and frees the client. The character is saved where it
+/// is.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_free(client: Option<Box<ThrongClient>>) {
     free(client);
@@ -69,22 +71,26 @@ pub extern "C" fn throng_client_free(client: Option<Box<ThrongClient>>) {
 /// Logs out, and keeps the handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_disconnect(client: Option<&mut ThrongClient>) -> ThrongStatus {
-    guard(|| given("client", client).map(|client| client.session.disconnect()))
+    guard(|| {
+        non_null("client", client)?.session.disconnect();
+        Ok(())
+    })
 }
 
-/// Call it once a frame. It reads what has arrived, moves the character by `input`, sends, and advances the others.
-/// Once the session has ended, it fails with the reason.
+/// Call it once a frame. It reads what has arrived, moves the character by `input`, sends, and
+/// advances the others. Once the session has ended, it fails with the reason.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_update(
     client: Option<&mut ThrongClient>,
     input: Option<&ThrongInput>,
 ) -> ThrongStatus {
     guard(|| {
-        let session = &mut given("client", client)?.session;
-        session.update(given("input", input)?.checked()?);
-        session.disconnect_reason().map_or(Ok(()), |reason| {
-            Err(ThrongStatus::of_ending(reason).because(reason))
-        })
+        let session = &mut non_null("client", client)?.session;
+        session.update(non_null("input", input)?.checked()?);
+        match session.disconnect_reason() {
+            Some(reason) => Err(ThrongStatus::of_disconnect(reason).because(reason)),
+            None => Ok(()),
+        }
     })
 }
 
@@ -94,32 +100,34 @@ pub extern "C" fn throng_client_poll_event(
     client: Option<&mut ThrongClient>,
     event: Option<&mut MaybeUninit<ThrongEvent>>,
 ) -> ThrongStatus {
-    answer("event", event, || {
+    write_output("event", event, || {
         let ThrongClient {
             session,
             event_bytes,
             ..
-        } = given("client", client)?;
+        } = non_null("client", client)?;
         let next = std::iter::from_fn(|| session.poll_event())
             .find_map(|event| ThrongEvent::of(event, event_bytes));
         Ok(next.unwrap_or(ThrongEvent::new(ThrongEventKind::None, 0)))
     })
 }
 
-/// The player's own character, as predicted. It eases out of corrections, and stays when the session ends.
+/// The player's own character, as predicted. It eases out of corrections, and stays when the
+/// session ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_own_pose(
     client: Option<&ThrongClient>,
     pose: Option<&mut MaybeUninit<ThrongPose>>,
 ) -> ThrongStatus {
-    answer("pose", pose, || {
-        let own = given("client", client)?.session.own_pose();
+    write_output("pose", pose, || {
+        let own = non_null("client", client)?.session.own_pose();
         own.map(Into::into)
             .ok_or_else(|| ThrongStatus::NotPlaying.because("the character has not joined"))
     })
 }
 
-/// Lists every other character in sight, in no particular order. There are at most 256, except just after a handoff.
+/// Lists every other character in sight, in no particular order. There are at most 256, except just
+/// after a handoff.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_proxies(
     client: Option<&ThrongClient>,
@@ -127,18 +135,18 @@ pub unsafe extern "C" fn throng_client_proxies(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe {
-        list(
+    write_output("count", count, || unsafe {
+        write_list(
             "poses",
             poses,
             capacity,
-            given("client", client)?.session.proxy_poses(),
+            non_null("client", client)?.session.proxy_poses(),
         )
     })
 }
 
-/// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
-/// The text lasts until the next call of this function.
+/// An attribute, such as "name", of another character. It is empty if the character has no such
+/// attribute, or is out of sight. The text lasts until the next call of this function.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_attribute(
     client: Option<&mut ThrongClient>,
@@ -146,15 +154,14 @@ pub unsafe extern "C" fn throng_client_attribute(
     name: *const c_char,
     value: Option<&mut MaybeUninit<ThrongBytes>>,
 ) -> ThrongStatus {
-    answer("value", value, || {
-        let (client, name) = (given("client", client)?, unsafe {
-            read_text("name", name)
-        }?);
+    write_output("value", value, || {
+        let client = non_null("client", client)?;
+        let name = unsafe { read_text("name", name) }?;
         let found = client
             .session
             .proxy(character)
             .and_then(|proxy| proxy.attributes().get(name));
-        Ok(ThrongBytes::kept_in(
+        Ok(ThrongBytes::copied_into(
             &mut client.attribute_bytes,
             found.map_or(&[], String::as_bytes),
         ))
@@ -169,12 +176,12 @@ pub unsafe extern "C" fn throng_client_platforms(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe {
-        list(
+    write_output("count", count, || unsafe {
+        write_list(
             "platforms",
             platforms,
             capacity,
-            given("client", client)?.session.platform_poses(),
+            non_null("client", client)?.session.platform_poses(),
         )
     })
 }
@@ -187,17 +194,18 @@ pub unsafe extern "C" fn throng_client_objects(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe {
-        list(
+    write_output("count", count, || unsafe {
+        write_list(
             "objects",
             objects,
             capacity,
-            given("client", client)?.session.objects(),
+            non_null("client", client)?.session.objects(),
         )
     })
 }
 
-/// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
+/// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once
+/// and in order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_act(
     client: Option<&mut ThrongClient>,
@@ -205,23 +213,23 @@ pub unsafe extern "C" fn throng_client_act(
     length: usize,
 ) -> ThrongStatus {
     guard(|| {
-        given("client", client)?
+        non_null("client", client)?
             .session
             .act(unsafe { read_bytes("payload", payload, length) }?)?;
         Ok(())
     })
 }
 
-/// Gives it a level that the character may be teleported to.
+/// Adds a level that the character may be teleported to.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_add_level(
     client: Option<&mut ThrongClient>,
     level: Option<&ThrongLevel>,
 ) -> ThrongStatus {
     guard(|| {
-        given("client", client)?
+        non_null("client", client)?
             .session
-            .add_level(given("level", level)?.0.clone());
+            .add_level(non_null("level", level)?.0.clone());
         Ok(())
     })
 }
@@ -232,8 +240,8 @@ pub extern "C" fn throng_client_level_hash(
     client: Option<&ThrongClient>,
     hash: Option<&mut MaybeUninit<u64>>,
 ) -> ThrongStatus {
-    answer("hash", hash, || {
-        Ok(given("client", client)?.session.world().hash())
+    write_output("hash", hash, || {
+        Ok(non_null("client", client)?.session.world().hash())
     })
 }
 
@@ -242,8 +250,8 @@ pub extern "C" fn throng_client_stats(
     client: Option<&ThrongClient>,
     stats: Option<&mut MaybeUninit<ThrongStats>>,
 ) -> ThrongStatus {
-    answer("stats", stats, || {
-        let session = &given("client", client)?.session;
+    write_output("stats", stats, || {
+        let session = &non_null("client", client)?.session;
         let Stats {
             link,
             sent_bytes,
@@ -253,17 +261,16 @@ pub extern "C" fn throng_client_stats(
             resumes,
             ..
         } = session.stats();
-        let (round_trip_us, loss, is_resuming) =
-            (link.round_trip_us, link.loss, session.is_resuming());
+
         Ok(ThrongStats {
             sent_bytes,
             received_bytes,
             corrections,
             handoffs,
             resumes,
-            round_trip_us,
-            loss,
-            is_resuming,
+            round_trip_us: link.round_trip_us,
+            loss: link.loss,
+            is_resuming: session.is_resuming(),
         })
     })
 }

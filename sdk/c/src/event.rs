@@ -1,4 +1,4 @@
-//! Events, flattened to one struct.
+//! Flattens the client's events into one C struct.
 
 use crate::status::ThrongStatus;
 use crate::values::ThrongBytes;
@@ -13,13 +13,14 @@ pub enum ThrongEventKind {
     Joined = 1,
     /// The session has ended. `status` and the text in `bytes` say why.
     Disconnected = 2,
-    /// The server has moved the character by `distance_m`. The text in `bytes` says why: "teleport", "loss" and so on.
+    /// The server has moved the character by `distance_m`. The text in `bytes` says why:
+    /// "teleport", "loss" and so on.
     Corrected = 3,
     Jumped = 4,
-    /// It lost its floor without jumping.
+    /// The character lost its floor without jumping.
     LeftLedge = 5,
     Landed = 6,
-    /// It is inside the level, and cannot be pushed out.
+    /// The character is inside the level's geometry, and cannot be pushed out.
     Stuck = 7,
     /// Another zone, or another host, has taken the character over.
     HandedOff = 8,
@@ -29,15 +30,16 @@ pub enum ThrongEventKind {
     Appeared = 10,
     /// Character `id` is out of sight.
     Disappeared = 11,
-    /// Those of character `id`.
+    /// The attributes of character `id` have changed.
     AttributesChanged = 12,
     /// `bytes` are from the game's backend. Each message comes once, in the order sent.
     Message = 13,
-    /// There is news of object `id`, which may take effect a moment later.
+    /// Object `id` has changed. The change may take effect a moment later.
     ObjectChanged = 14,
     /// The character has been teleported to world `id`.
     EnteredWorld = 15,
-    /// The character is in world `id`, and stands still until `throng_client_add_level` is given that of `level_hash`.
+    /// The character is in world `id`, and stands still until `throng_client_add_level` is given
+    /// the level whose hash is `level_hash`.
     NeedsLevel = 16,
 }
 
@@ -49,7 +51,7 @@ pub struct ThrongEvent {
     pub id: u64,
     pub level_hash: u64,
     pub distance_m: f64,
-    /// They last until the next poll.
+    /// The bytes last until the next poll.
     pub bytes: ThrongBytes,
 }
 
@@ -69,17 +71,17 @@ impl ThrongEvent {
         }
     }
 
-    /// None for those that only Rust programs get.
+    /// None for the events that only Rust programs get. `buffer` keeps the event's bytes.
     pub(crate) fn of(event: Event, buffer: &mut Vec<u8>) -> Option<Self> {
         use ThrongEventKind as Kind;
         let mut with = |kind, bytes: &[u8]| Self {
-            bytes: ThrongBytes::kept_in(buffer, bytes),
+            bytes: ThrongBytes::copied_into(buffer, bytes),
             ..Self::new(kind, 0)
         };
         Some(match event {
             Event::Joined => Self::new(Kind::Joined, 0),
             Event::Disconnected(reason) => Self {
-                status: ThrongStatus::of_ending(&reason),
+                status: ThrongStatus::of_disconnect(&reason),
                 ..with(Kind::Disconnected, reason.to_string().as_bytes())
             },
             Event::Corrected { reason, from, to } => Self {

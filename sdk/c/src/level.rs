@@ -1,6 +1,6 @@
-//! Loading a level, and what there is of it to draw.
+//! Exports the `throng_level_*` functions, which load a level and list its geometry for drawing.
 
-use crate::pointers::{answer, free, given, list, read_bytes, read_text};
+use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::ThrongStatus;
 use crate::values::{ThrongBounds, ThrongVec3};
 use std::ffi::c_char;
@@ -11,44 +11,44 @@ use throng_client::{Bounds, World};
 /// A baked level, with its movement settings.
 pub struct ThrongLevel(pub(crate) Arc<World>);
 
-/// Reads the file that `throng level bake` writes, or the director serves. It keeps no pointer to `baked`.
+/// Reads the file that `throng level bake` writes, or the director serves. It keeps no pointer to
+/// `baked`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_level_load(
     baked: *const u8,
     length: usize,
     level: Option<&mut MaybeUninit<Box<ThrongLevel>>>,
 ) -> ThrongStatus {
-    answer("level", level, || {
-        let world = World::load(unsafe { read_bytes("baked", baked, length) }?);
-        Ok(Box::new(ThrongLevel(Arc::new(world.map_err(|error| {
-            ThrongStatus::BadLevel.because(error)
-        })?))))
+    write_output("level", level, || {
+        let baked = unsafe { read_bytes("baked", baked, length) }?;
+        let world = World::load(baked).map_err(|error| ThrongStatus::BadLevel.because(error))?;
+        Ok(Box::new(ThrongLevel(Arc::new(world))))
     })
 }
 
-/// Clients and simulations that use the level go on working.
+/// Frees the handle. Clients and simulations that use the level go on working.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_level_free(level: Option<Box<ThrongLevel>>) {
     free(level);
 }
 
-/// Equal hashes mean equal simulations.
+/// The level's hash. Levels with equal hashes simulate identically.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_level_hash(
     level: Option<&ThrongLevel>,
     hash: Option<&mut MaybeUninit<u64>>,
 ) -> ThrongStatus {
-    answer("hash", hash, || Ok(given("level", level)?.0.hash()))
+    write_output("hash", hash, || Ok(non_null("level", level)?.0.hash()))
 }
 
-/// The box around all its triangles.
+/// The box around all the level's triangles.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_level_bounds(
     level: Option<&ThrongLevel>,
     bounds: Option<&mut MaybeUninit<ThrongBounds>>,
 ) -> ThrongStatus {
-    answer("bounds", bounds, || {
-        Ok((&given("level", level)?.0.bounds()).into())
+    write_output("bounds", bounds, || {
+        Ok((&non_null("level", level)?.0.bounds()).into())
     })
 }
 
@@ -59,9 +59,9 @@ pub unsafe extern "C" fn throng_level_ability_flag(
     name: *const c_char,
     flag: Option<&mut MaybeUninit<u8>>,
 ) -> ThrongStatus {
-    answer("flag", flag, || {
+    write_output("flag", flag, || {
         let name = unsafe { read_text("name", name) }?;
-        let flag = given("level", level)?.0.rules().ability_flag(name);
+        let flag = non_null("level", level)?.0.rules().ability_flag(name);
         flag.ok_or_else(|| {
             ThrongStatus::NotFound.because(format_args!("the level has no ability {name:?}"))
         })
@@ -77,17 +77,18 @@ pub unsafe extern "C" fn throng_level_triangles(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || {
-        let &ThrongBounds { min, max } = given("within", within)?;
-        let triangles = given("level", level)?.0.triangles(&Bounds {
+    write_output("count", count, || {
+        let &ThrongBounds { min, max } = non_null("within", within)?;
+        let triangles = non_null("level", level)?.0.triangles(&Bounds {
             min: min.into(),
             max: max.into(),
         });
-        unsafe { list("corners", corners, capacity, triangles.into_flattened()) }
+        unsafe { write_list("corners", corners, capacity, triangles.into_flattened()) }
     })
 }
 
-/// Lists three corners for each triangle of a platform, around its pivot. Platforms are numbered from 0.
+/// Lists three corners for each triangle of a platform, around its pivot. Platforms are numbered
+/// from 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_level_platform_triangles(
     level: Option<&ThrongLevel>,
@@ -96,14 +97,14 @@ pub unsafe extern "C" fn throng_level_platform_triangles(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || {
+    write_output("count", count, || {
         let missing =
             || ThrongStatus::NotFound.because(format_args!("the level has no platform {platform}"));
-        let triangles = given("level", level)?
+        let triangles = non_null("level", level)?
             .0
             .platform_triangles(platform)
             .ok_or_else(missing)?;
-        unsafe { list("corners", corners, capacity, triangles.into_flattened()) }
+        unsafe { write_list("corners", corners, capacity, triangles.into_flattened()) }
     })
 }
 
@@ -115,7 +116,12 @@ pub unsafe extern "C" fn throng_level_water(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> ThrongStatus {
-    answer("count", count, || unsafe {
-        list("boxes", boxes, capacity, given("level", level)?.0.water())
+    write_output("count", count, || unsafe {
+        write_list(
+            "boxes",
+            boxes,
+            capacity,
+            non_null("level", level)?.0.water(),
+        )
     })
 }

@@ -1,6 +1,8 @@
-//! The C interface, from which `include/throng.h` is generated. The head of that file has its rules.
+//! The C interface to the client library, from which `include/throng.h` is generated. The comment
+//! at the top of that header gives the rules for callers.
 
-// Each unsafe function has the same contract: a pointer is null, or points to as many items as are claimed.
+// Each unsafe function has the same contract: a pointer is null, or points to as many items as are
+// claimed.
 #![allow(clippy::missing_safety_doc)]
 
 pub mod client;
@@ -26,12 +28,10 @@ mod tests {
         if std::env::var_os("THRONG_BLESS").is_some() {
             std::fs::write("include/throng.h", &header).unwrap();
         }
-        let (kept, header) = (
-            std::fs::read_to_string("include/throng.h").unwrap(),
-            String::from_utf8(header).unwrap(),
-        );
+        let committed = std::fs::read_to_string("include/throng.h").unwrap();
+        let header = String::from_utf8(header).unwrap();
         assert!(
-            kept.lines().eq(header.lines()),
+            committed.lines().eq(header.lines()),
             "run THRONG_BLESS=1 cargo test -p throng-c"
         );
     }

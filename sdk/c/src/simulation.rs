@@ -1,13 +1,14 @@
-//! One character with no cluster.
+//! Exports the `throng_simulation_*` functions, which move one character offline, with no cluster.
 
 use crate::level::ThrongLevel;
-use crate::pointers::{answer, free, given};
+use crate::pointers::{free, non_null, write_output};
 use crate::status::{ThrongStatus, guard};
 use crate::values::{ThrongInput, ThrongPose};
 use std::mem::MaybeUninit;
 use throng_client::Simulation;
 
-/// One character with no cluster: for a menu, a test, or to check that a platform gets the same bits as the servers.
+/// One character with no cluster: for a menu, a test, or to check that a platform gets the same
+/// bits as the servers.
 pub struct ThrongSimulation(Simulation);
 
 /// Drops a character at the level's first spawn point, at world time 0.
@@ -16,9 +17,9 @@ pub extern "C" fn throng_simulation_new(
     level: Option<&ThrongLevel>,
     simulation: Option<&mut MaybeUninit<Box<ThrongSimulation>>>,
 ) -> ThrongStatus {
-    answer("simulation", simulation, || {
+    write_output("simulation", simulation, || {
         Ok(Box::new(ThrongSimulation(Simulation::new(
-            given("level", level)?.0.clone(),
+            non_null("level", level)?.0.clone(),
         ))))
     })
 }
@@ -36,9 +37,9 @@ pub extern "C" fn throng_simulation_step(
     duration_us: u32,
 ) -> ThrongStatus {
     guard(|| {
-        given("simulation", simulation)?
+        non_null("simulation", simulation)?
             .0
-            .step(given("input", input)?.checked()?, duration_us);
+            .step(non_null("input", input)?.checked()?, duration_us);
         Ok(())
     })
 }
@@ -48,18 +49,18 @@ pub extern "C" fn throng_simulation_pose(
     simulation: Option<&ThrongSimulation>,
     pose: Option<&mut MaybeUninit<ThrongPose>>,
 ) -> ThrongStatus {
-    answer("pose", pose, || {
-        Ok(given("simulation", simulation)?.0.pose().into())
+    write_output("pose", pose, || {
+        Ok(non_null("simulation", simulation)?.0.pose().into())
     })
 }
 
-/// Of every bit of the character's state.
+/// A hash of every bit of the character's state.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_simulation_hash(
     simulation: Option<&ThrongSimulation>,
     hash: Option<&mut MaybeUninit<u64>>,
 ) -> ThrongStatus {
-    answer("hash", hash, || {
-        Ok(given("simulation", simulation)?.0.state().hash())
+    write_output("hash", hash, || {
+        Ok(non_null("simulation", simulation)?.0.state().hash())
     })
 }

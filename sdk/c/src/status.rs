@@ -1,4 +1,5 @@
-//! Error codes, their messages, and the guard that keeps panics in.
+//! Defines the error codes and their messages, and the guard that stops panics from unwinding into
+//! C.
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
@@ -26,7 +27,8 @@ pub enum ThrongStatus {
     /// A bug in the library. Free the handle.
     Panic = 9,
     TicketExpired = 20,
-    /// No gateway answered: none can be reached, or the ticket is used, damaged or for another cluster.
+    /// No gateway answered: none can be reached, or the ticket is used, damaged or for another
+    /// cluster.
     NoAnswer = 21,
     /// The cluster is full, or cannot take the player now. A new ticket may work later.
     Unavailable = 22,
@@ -50,7 +52,7 @@ impl ThrongStatus {
         Failure(self, cause.to_string())
     }
 
-    pub(crate) fn of_ending(reason: &Disconnect) -> Self {
+    pub(crate) fn of_disconnect(reason: &Disconnect) -> Self {
         match reason.label() {
             "ticket_expired" => Self::TicketExpired,
             "no_answer" => Self::NoAnswer,
@@ -70,12 +72,10 @@ pub(crate) struct Failure(ThrongStatus, String);
 
 impl From<ConnectError> for Failure {
     fn from(error: ConnectError) -> Self {
-        if matches!(error, ConnectError::Ticket(_)) {
-            ThrongStatus::BadTicket
-        } else {
-            ThrongStatus::Socket
+        match error {
+            ConnectError::Ticket(_) => ThrongStatus::BadTicket.because(error),
+            _ => ThrongStatus::Socket.because(error),
         }
-        .because(error)
     }
 }
 
@@ -93,7 +93,8 @@ thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
 }
 
-/// Every exported function does its work in here.
+/// Runs the work of an exported function. It turns a failure or a panic into a status, and keeps
+/// the message for `throng_last_error`.
 pub(crate) fn guard(work: impl FnOnce() -> Result<(), Failure>) -> ThrongStatus {
     let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let cause = panic
@@ -108,14 +109,15 @@ pub(crate) fn guard(work: impl FnOnce() -> Result<(), Failure>) -> ThrongStatus 
     let Err(Failure(status, message)) = outcome else {
         return ThrongStatus::Ok;
     };
-    // A thread that is ending may have dropped it already.
+    // A thread that is ending may have dropped `LAST_ERROR` already.
     _ = LAST_ERROR.try_with(|last| {
         last.replace(CString::new(message.replace('\0', " ")).unwrap_or_default())
     });
     status
 }
 
-/// Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until another fails.
+/// Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until another
+/// fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_last_error() -> *const c_char {
     LAST_ERROR

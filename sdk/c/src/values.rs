@@ -1,4 +1,4 @@
-//! The plain structs that cross the interface. Their layout never changes.
+//! Defines the plain structs that cross the C interface. Their layout never changes.
 
 use crate::status::{Failure, ThrongStatus};
 use throng_client::{Bounds, DrawnObject, DrawnPose, Input, Mode, PlatformPose, Vec3};
@@ -77,7 +77,7 @@ pub enum ThrongMode {
     Falling = 1,
     Swimming = 2,
     Flying = 3,
-    /// Nothing moves it, as in a cutscene.
+    /// Nothing moves the character, as in a cutscene.
     None = 4,
 }
 
@@ -94,7 +94,8 @@ pub struct ThrongPose {
     pub height_m: f64,
     pub mode: ThrongMode,
     pub is_crouched: bool,
-    /// 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+    /// The movement profile: 0 for none, and otherwise its place among the config file's profiles,
+    /// in the order of their names.
     pub profile: u8,
 }
 
@@ -182,7 +183,8 @@ impl From<DrawnObject> for ThrongObject {
     }
 }
 
-/// Bytes that the library owns. A zero follows them, so text can be used as a C string. Text is UTF-8.
+/// Bytes that the library owns. A zero follows them, so text can be used as a C string. Text is
+/// UTF-8.
 #[repr(C)]
 pub struct ThrongBytes {
     pub data: *const u8,
@@ -190,7 +192,7 @@ pub struct ThrongBytes {
 }
 
 impl ThrongBytes {
-    pub(crate) fn kept_in(buffer: &mut Vec<u8>, bytes: &[u8]) -> Self {
+    pub(crate) fn copied_into(buffer: &mut Vec<u8>, bytes: &[u8]) -> Self {
         buffer.clear();
         buffer.extend(bytes.iter().chain(&[0]));
         Self {
@@ -205,7 +207,7 @@ impl ThrongBytes {
 pub struct ThrongStats {
     pub sent_bytes: u64,
     pub received_bytes: u64,
-    /// Of wrong predictions. Teleports and respawns do not count.
+    /// Corrections of wrong predictions. Teleports and respawns do not count.
     pub corrections: u64,
     pub handoffs: u64,
     pub resumes: u64,
@@ -213,6 +215,6 @@ pub struct ThrongStats {
     pub round_trip_us: u32,
     /// The share of the gateway's packets that were lost between the last two pings.
     pub loss: f32,
-    /// It is replacing its connection. The character goes on moving meanwhile.
+    /// The client is replacing its connection. The character goes on moving meanwhile.
     pub is_resuming: bool,
 }

@@ -1,6 +1,8 @@
+//! The `ThrongClient` node runs a session each frame, and turns its events into signals.
+
+use crate::convert::{from_godot, to_godot, to_transform};
 use crate::level::ThrongLevel;
 use crate::pose::ThrongPose;
-use crate::{from_godot, placed, to_godot};
 use godot::classes::node::ProcessMode;
 use godot::classes::notify::NodeNotification;
 use godot::global::Error;
@@ -21,14 +23,14 @@ enum Smoothing {
     Off,
 }
 
-/// One login. Each frame, before other nodes, it moves the character by its properties and emits what has happened.
-/// It goes on while the tree is paused, and logs out when it is freed.
+/// One login. Each frame, before other nodes, it moves the character by its properties and emits
+/// what has happened. It goes on while the tree is paused, and logs out when it is freed.
 #[derive(GodotClass)]
 #[class(init, base = Node)]
 struct ThrongClient {
     base: Base<Node>,
     session: Option<Session>,
-    has_announced_end: bool,
+    has_emitted_disconnected: bool,
     /// How other characters are drawn. It is read on joining.
     #[export]
     smoothing: Smoothing,
@@ -44,17 +46,18 @@ struct ThrongClient {
     jump: bool,
     #[var]
     crouch: bool,
-    /// Those from `ThrongLevel.get_ability_flag` that are held.
+    /// The flags from `ThrongLevel.get_ability_flag` that are held.
     #[var]
     ability_flags: u8,
-    /// Why the last call that failed did, or why the session has ended.
+    /// Why the last failed call failed, or why the session has ended.
     #[var(no_set)]
     error_message: GString,
 }
 
 #[godot_api]
 impl INode for ThrongClient {
-    // Not `ready` and `process`, which a script on the node would replace.
+    // Notifications are used instead of `ready` and `process`, which a script on the node would
+    // replace.
     fn on_notification(&mut self, what: NodeNotification) {
         match what {
             NodeNotification::READY => {
@@ -72,7 +75,8 @@ impl INode for ThrongClient {
 impl ThrongClient {
     #[signal]
     fn joined();
-    /// `reason` is a word such as "ticket_expired", "wrong_level" or "kicked", and `message` is for people.
+    /// `reason` is a word such as "ticket_expired", "wrong_level" or "kicked", and `message` is for
+    /// people.
     #[signal]
     fn disconnected(reason: StringName, message: GString);
     /// The server has moved the character. `reason` is a word such as "teleport" or "loss".
@@ -96,7 +100,7 @@ impl ThrongClient {
     fn disappeared(character: i64);
     #[signal]
     fn attributes_changed(character: i64);
-    /// From the game's backend. Each comes once, in the order sent.
+    /// A message from the game's backend. Each comes once, in the order sent.
     #[signal]
     fn message_received(payload: PackedByteArray);
     #[signal]
@@ -107,13 +111,14 @@ impl ThrongClient {
     #[signal]
     fn needs_level(world: u32, level_hash: i64);
 
-    /// Starts to connect with a ticket from the game's backend. `joined` or `disconnected` says how that ends.
+    /// Starts to connect with a ticket from the game's backend. `joined` or `disconnected` says how
+    /// that ends.
     #[func]
     fn join(&mut self, level: Option<Gd<ThrongLevel>>, ticket: PackedByteArray) -> Error {
         let Some(world) = self.world_of(level) else {
             return Error::ERR_INVALID_PARAMETER;
         };
-        if self.session.is_some() && !self.has_announced_end {
+        if self.session.is_some() && !self.has_emitted_disconnected {
             return self.fail(
                 Error::ERR_ALREADY_IN_USE,
                 "a session is under way: call leave, and wait for disconnected",
@@ -128,7 +133,8 @@ impl ThrongClient {
         };
         match Session::connect(world, ticket.as_slice(), &options) {
             Ok(session) => {
-                (self.session, self.has_announced_end) = (Some(session), false);
+                self.session = Some(session);
+                self.has_emitted_disconnected = false;
                 Error::OK
             }
             Err(error @ ConnectError::Ticket(_)) => self.fail(Error::ERR_INVALID_DATA, error),
@@ -139,10 +145,12 @@ impl ThrongClient {
     /// Logs out. The character is saved where it is.
     #[func]
     fn leave(&mut self) {
-        self.session.iter_mut().for_each(Session::disconnect);
+        if let Some(session) = &mut self.session {
+            session.disconnect();
+        }
     }
 
-    /// Gives it a level that the character may be teleported to. Call it after `join`.
+    /// Adds a level that the character may be teleported to. Call it after `join`.
     #[func]
     fn add_level(&mut self, level: Option<Gd<ThrongLevel>>) -> Error {
         let Some(world) = self.world_of(level) else {
@@ -155,15 +163,15 @@ impl ThrongClient {
         Error::OK
     }
 
-    /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once and in order.
+    /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive
+    /// once and in order.
     #[func]
     fn act(&mut self, payload: PackedByteArray) -> Error {
-        match self
-            .session
-            .as_mut()
-            .map_or(Err(ActionError::NotPlaying), |session| {
-                session.act(payload.as_slice())
-            }) {
+        let result = match &mut self.session {
+            Some(session) => session.act(payload.as_slice()),
+            None => Err(ActionError::NotPlaying),
+        };
+        match result {
             Ok(_) => Error::OK,
             Err(error @ ActionError::NotPlaying) => self.fail(Error::ERR_UNCONFIGURED, error),
             Err(error @ ActionError::TooMany) => self.fail(Error::ERR_BUSY, error),
@@ -187,7 +195,8 @@ impl ThrongClient {
             .collect()
     }
 
-    /// An attribute, such as "name", of another character. It is empty if that has none, or is out of sight.
+    /// An attribute, such as "name", of another character. It is empty if the character has no such
+    /// attribute, or is out of sight.
     #[func]
     fn get_attribute(&self, character: i64, name: GString) -> GString {
         let proxy = self
@@ -207,10 +216,13 @@ impl ThrongClient {
             .session
             .iter()
             .flat_map(|session| session.platform_poses());
-        poses.map(|pose| placed(pose.pivot, pose.yaw_rad)).collect()
+        poses
+            .map(|pose| to_transform(pose.pivot, pose.yaw_rad))
+            .collect()
     }
 
-    /// The boxes that the game's backend has set. Each has `id`, `transform`, `size`, `is_door` and `is_open`.
+    /// The boxes that the game's backend has set. Each has `id`, `transform`, `size`, `is_door` and
+    /// `is_open`.
     #[func]
     fn get_objects(&self) -> Array<VarDictionary> {
         let objects = self.session.iter().flat_map(|session| session.objects());
@@ -218,7 +230,7 @@ impl ThrongClient {
             .map(|object| {
                 vdict! {
                     "id" => object.id,
-                    "transform" => placed(object.centre, object.yaw_rad),
+                    "transform" => to_transform(object.centre, object.yaw_rad),
                     "size" => to_godot(object.size),
                     "is_door" => object.is_door,
                     "is_open" => object.is_open,
@@ -227,7 +239,8 @@ impl ThrongClient {
             .collect()
     }
 
-    /// `round_trip_us`, `loss`, `sent_bytes`, `received_bytes`, `corrections`, `handoffs`, `resumes`, `is_resuming`.
+    /// `round_trip_us`, `loss`, `sent_bytes`, `received_bytes`, `corrections`, `handoffs`,
+    /// `resumes`, `is_resuming`.
     #[func]
     fn get_stats(&self) -> VarDictionary {
         let stats = self
@@ -255,11 +268,11 @@ impl ThrongClient {
             .with(self.ability_flags, true)
             .with(Input::JUMP, self.jump)
             .with(Input::CROUCH, self.crouch);
-        self.session
-            .iter_mut()
-            .for_each(|session| session.update(input));
+        if let Some(session) = &mut self.session {
+            session.update(input);
+        }
         while let Some(event) = self.session.as_mut().and_then(Session::poll_event) {
-            self.announce(event);
+            self.emit_event(event);
         }
     }
 
@@ -276,12 +289,13 @@ impl ThrongClient {
         world
     }
 
-    fn announce(&mut self, event: Event) {
+    fn emit_event(&mut self, event: Event) {
         match event {
             Event::Joined => self.signals().joined().emit(),
             Event::Disconnected(reason) => {
                 let message = GString::from(&reason.to_string());
-                (self.error_message, self.has_announced_end) = (message.clone(), true);
+                self.error_message = message.clone();
+                self.has_emitted_disconnected = true;
                 self.signals().disconnected().emit(reason.label(), &message);
             }
             Event::Corrected { reason, from, to } => self

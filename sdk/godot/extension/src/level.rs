@@ -1,4 +1,6 @@
-use crate::{from_godot, to_godot};
+//! The `ThrongLevel` class loads a baked level, and gives its geometry to Godot for drawing.
+
+use crate::convert::{from_godot, to_godot};
 use godot::global::Error;
 use godot::prelude::*;
 use std::sync::Arc;
@@ -14,7 +16,7 @@ pub(crate) struct ThrongLevel {
     error_message: GString,
 }
 
-/// Godot's front faces are clockwise.
+/// Flattens triangles to corners, and reverses their winding: Godot's front faces are clockwise.
 fn corners(triangles: Option<Vec<[Vec3; 3]>>) -> PackedVector3Array {
     triangles
         .into_iter()
@@ -45,7 +47,7 @@ impl ThrongLevel {
         }
     }
 
-    /// Equal hashes mean equal simulations.
+    /// The level's hash. Levels with equal hashes simulate identically.
     #[func]
     fn get_hash(&self) -> i64 {
         self.world
@@ -53,7 +55,7 @@ impl ThrongLevel {
             .map_or(0, |world| world.hash().cast_signed())
     }
 
-    /// The box around all its triangles.
+    /// The box around all the level's triangles.
     #[func]
     fn get_bounds(&self) -> Aabb {
         self.world

@@ -1,4 +1,6 @@
-use crate::{placed, to_godot};
+//! The `ThrongPose` class tells a script where and how to draw one character.
+
+use crate::convert::{to_godot, to_transform};
 use godot::prelude::*;
 use throng_client::DrawnPose;
 
@@ -23,7 +25,8 @@ pub(crate) struct ThrongPose {
     mode: StringName,
     #[var(no_set)]
     is_crouched: bool,
-    /// 0 for none, and otherwise its place among the config file's profiles, in the order of their names.
+    /// The movement profile: 0 for none, and otherwise its place among the config file's profiles,
+    /// in the order of their names.
     #[var(no_set)]
     profile: u8,
 }
@@ -32,7 +35,7 @@ impl ThrongPose {
     pub(crate) fn of(pose: DrawnPose) -> Gd<Self> {
         Gd::from_object(Self {
             character: pose.character.cast_signed(),
-            transform: placed(pose.feet, pose.yaw_rad),
+            transform: to_transform(pose.feet, pose.yaw_rad),
             velocity: to_godot(pose.velocity),
             radius: pose.radius_m,
             height: pose.height_m,

@@ -1,4 +1,4 @@
-//! A minimal walking controller on the exact sweep, over cached triangles.
+//! `Walker` is a minimal walking controller, built on the exact sweep over cached triangles.
 
 use crate::capsule::{Hit, Sweep, Triangle};
 use crate::level::{Level, STEP_M, swept_bounds};

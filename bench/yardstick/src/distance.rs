@@ -1,4 +1,5 @@
-//! Slow `f64` geometry by numeric search. It shares no method with the sweep or with rapier.
+//! Finds the distance from a capsule to a triangle by slow `f64` search, to audit the walk. It
+//! shares no method with the sweep or with rapier.
 
 use crate::level::{HALF_AXIS_M, RADIUS_M};
 use rapier3d::glamx::DVec3;
@@ -10,7 +11,8 @@ fn widen(v: Vector) -> DVec3 {
 
 /// Where a convex function is least on `0..=1`.
 fn argmin(f: impl Fn(f64) -> f64) -> f64 {
-    let (mut low, mut high) = (0.0, 1.0);
+    let mut low = 0.0;
+    let mut high = 1.0;
     for _ in 0..32 {
         let middle = (low + high) / 2.0;
         if f(middle - 1e-7) < f(middle + 1e-7) {
