@@ -1,4 +1,6 @@
-//! The `OTEL_*` variables that decide whether and how to export. The exporters read the rest.
+//! Reads the `OTEL_*` variables that decide whether and how to export.
+//!
+//! The library's exporters read the other variables themselves.
 
 use anyhow::{Context, bail};
 use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Protocol};
@@ -12,16 +14,17 @@ pub(crate) fn variable(name: &str) -> Option<String> {
         .filter(|value| !value.is_empty())
 }
 
-fn word(name: &str) -> Option<String> {
+fn lowercase_variable(name: &str) -> Option<String> {
     variable(name).map(|value| value.to_lowercase())
 }
 
 pub(crate) struct Setting {
-    /// The variable that it came from.
+    /// The name of the variable that holds the value.
     pub(crate) name: String,
     pub(crate) value: String,
 }
 
+/// A kind of telemetry, as the names of the variables spell it.
 #[derive(Clone, Copy)]
 pub(crate) struct Signal(&'static str);
 
@@ -43,11 +46,12 @@ impl Signal {
         })
     }
 
-    /// None if the signal is not exported.
+    /// The protocol to export by, or `None` if the signal is not exported. With `is_needed`, export
+    /// is on by default even without an endpoint.
     pub(crate) fn protocol(self, is_needed: bool) -> anyhow::Result<Option<Protocol>> {
         let exporter = format!("OTEL_{}_EXPORTER", self.0);
-        let is_on = match word(&exporter).as_deref() {
-            _ if word("OTEL_SDK_DISABLED").as_deref() == Some("true") => false,
+        let is_on = match lowercase_variable(&exporter).as_deref() {
+            _ if lowercase_variable("OTEL_SDK_DISABLED").as_deref() == Some("true") => false,
             Some("none" | "prometheus") => false,
             Some("otlp") => true,
             Some(other) => bail!("{exporter} is {other:?}, but must be otlp or none"),
@@ -67,7 +71,7 @@ impl Signal {
         }
     }
 
-    /// An endpoint's scheme decides, and `INSECURE` does for one that has none.
+    /// The endpoint's scheme decides. For an endpoint without a scheme, `INSECURE` decides.
     pub(crate) fn uses_tls(self) -> bool {
         let Some(endpoint) = self.setting("ENDPOINT") else {
             return false;
@@ -87,7 +91,7 @@ impl Signal {
         timeout_ms.map_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Duration::from_millis)
     }
 
-    /// Each word of the values of its headers, which are where credentials go.
+    /// The words in the values of the `HEADERS` variable, which may be credentials.
     pub(crate) fn header_words(self) -> Vec<String> {
         let headers = self
             .setting("HEADERS")
@@ -109,9 +113,10 @@ impl Signal {
     }
 }
 
-/// The share of moves that `OTEL_TRACES_SAMPLER` asks for. Unset, it is none: there are far too many to trace all.
+/// The share of moves that `OTEL_TRACES_SAMPLER` asks for. The default is zero, since there are far
+/// too many moves to trace all.
 pub fn sampled_share() -> anyhow::Result<f64> {
-    match word("OTEL_TRACES_SAMPLER")
+    match lowercase_variable("OTEL_TRACES_SAMPLER")
         .as_deref()
         .map(|name| name.trim_start_matches("parentbased_"))
     {

@@ -1,6 +1,7 @@
-//! What became of an export, beyond the result that the library returns.
+//! Captures the details of an export's outcome that the library does not return.
 //!
-//! The library counts a partial success as a success, and tells of it only in its own logs, so those are listened to.
+//! The library counts a partial success as a success and reports it only in its own logs, so this
+//! module listens to those logs.
 
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -14,7 +15,7 @@ use tracing_subscriber::layer::{Context, SubscriberExt};
 pub(crate) struct Feedback {
     /// Spans or data points that the collector refused, while it took the rest.
     pub(crate) rejected: u64,
-    /// Why it did, or its warning.
+    /// The collector's reason for refusing them, or its warning.
     pub(crate) message: String,
     /// Why the latest HTTP request got no answer.
     pub(crate) network_error: Option<String>,
@@ -36,7 +37,7 @@ impl Visit for Feedback {
     fn record_debug(&mut self, _: &Field, _: &dyn Debug) {}
 }
 
-/// That of the export in progress. An exporter makes one at a time.
+/// The feedback on the export in progress. An exporter runs one export at a time.
 #[derive(Clone, Default)]
 pub(crate) struct SharedFeedback(Arc<Mutex<Feedback>>);
 
@@ -45,7 +46,7 @@ impl SharedFeedback {
         self.0.lock().expect("no holder panics")
     }
 
-    /// Takes the library's logs while an export runs.
+    /// A `tracing` subscriber that captures the library's logs while an export runs.
     pub(crate) fn listener(&self) -> Dispatch {
         Dispatch::new(
             tracing_subscriber::registry()

@@ -1,4 +1,5 @@
-//! The exporters' HTTP client, which keeps what the library would lose of an answer or an error.
+//! Wraps the exporters' HTTP client, to keep partial successes and network errors that the library
+//! would lose.
 
 use crate::feedback::SharedFeedback;
 use opentelemetry_http::{Bytes, HttpClient, HttpError, Request, Response};
@@ -17,7 +18,8 @@ impl fmt::Debug for Client {
 }
 
 impl Client {
-    /// OTLP writes a count as a string, and the library reads only numbers.
+    /// Reads a partial success from a JSON answer. OTLP writes the count as a string, and the
+    /// library reads only numbers.
     fn note_partial_success(&self, answer: &Value) {
         let partial = &answer["partialSuccess"];
         let mut feedback = self.feedback.lock();

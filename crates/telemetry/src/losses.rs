@@ -1,4 +1,4 @@
-//! Counts what a collector does not take of one signal, and warns of it now and then.
+//! Counts the spans or data points that a collector does not take, and rate-limits the warnings.
 
 use crate::feedback::{Feedback, SharedFeedback};
 use crate::transport::Transport;
@@ -18,22 +18,22 @@ pub(crate) struct Losses {
     dropped: Counter,
     feedback: SharedFeedback,
     listener: Dispatch,
-    /// A collector may quote the credentials that it was sent.
+    /// Words to redact from warnings, since a collector may quote the credentials that it was sent.
     secrets: Vec<String>,
-    log: Mutex<Log>,
+    log: Mutex<WarningState>,
 }
 
 #[derive(Default)]
-struct Log {
+struct WarningState {
     warned_at: Option<Instant>,
-    dropped_by_then: u64,
-    /// The latest since then.
+    dropped_at_last_warning: u64,
+    /// The cause of the latest loss since the last warning.
     cause: Option<String>,
 }
 
 /// What the next warning says.
 pub(crate) struct Warning {
-    /// Since the last one. It is zero if the collector only had something to say.
+    /// The number lost since the last warning. It is zero if the collector only sent a message.
     pub(crate) dropped: u64,
     pub(crate) cause: String,
 }
@@ -42,7 +42,7 @@ impl Losses {
     pub(crate) fn new(transport: &Transport, dropped: Counter) -> Self {
         let mut secrets = transport.signal.header_words();
         secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
-        // One may be part of another.
+        // Longest first, since one secret may be part of another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         let feedback = transport.feedback.clone();
         Self {
@@ -54,11 +54,11 @@ impl Losses {
         }
     }
 
-    fn log(&self) -> MutexGuard<'_, Log> {
+    fn log(&self) -> MutexGuard<'_, WarningState> {
         self.log.lock().expect("no holder panics")
     }
 
-    /// Runs an export of `count` spans or data points.
+    /// Runs an export of `count` spans or data points, and records what it lost.
     pub(crate) async fn track(&self, count: u64, export: impl Future<Output = OTelSdkResult>) {
         let result = export.with_subscriber(self.listener.clone()).await;
         let Feedback {
@@ -82,18 +82,18 @@ impl Losses {
         self.log().cause = Some(cause.chars().take(MAX_CAUSE_CHARS).collect());
     }
 
-    /// None if all is well, or if the last warning is too recent.
+    /// The warning to log, or `None` if all is well or the last warning is too recent.
     pub(crate) fn due_warning(&self) -> Option<Warning> {
         let mut log = self.log();
         let total = self.dropped.get();
-        let dropped = total - log.dropped_by_then;
+        let dropped = total - log.dropped_at_last_warning;
         if (dropped == 0 && log.cause.is_none())
             || log.warned_at.is_some_and(|at| at.elapsed() < WARN_EVERY)
         {
             return None;
         }
         log.warned_at = Some(Instant::now());
-        log.dropped_by_then = total;
+        log.dropped_at_last_warning = total;
         // Without a failed export, it was the queue that overflowed.
         Some(Warning {
             dropped,

@@ -1,6 +1,7 @@
-//! Takes metrics to the collector.
+//! Exports metrics to the collector periodically, and counts the data points that are lost.
 
 use crate::losses::{Losses, Warning};
+use crate::resource::resource;
 use crate::transport::Transport;
 use opentelemetry_otlp::MetricExporter;
 use opentelemetry_sdk::error::OTelSdkResult;
@@ -38,7 +39,7 @@ pub(crate) fn provider(
     };
     Ok(SdkMeterProvider::builder()
         .with_periodic_exporter(exporter)
-        .with_resource(crate::resource(service))
+        .with_resource(resource(service))
         .build())
 }
 

@@ -1,7 +1,8 @@
-//! Takes spans from their queue to the collector, in batches.
+//! Exports spans from their queue to the collector, in batches.
 
 use crate::environment::variable;
 use crate::losses::{Losses, Warning};
+use crate::resource::resource;
 use crate::transport::Transport;
 use opentelemetry::trace::{Link, SpanContext, SpanKind, Status, TraceFlags, TraceState};
 use opentelemetry::{InstrumentationScope, KeyValue};
@@ -17,13 +18,13 @@ use tokio::runtime::Handle;
 /// Keeps a request well under the 4 MiB that collectors take.
 const BATCH_SPANS: usize = 4096;
 
-pub(crate) struct Courier {
+pub(crate) struct BatchExporter {
     exporter: opentelemetry_otlp::SpanExporter,
     delay: Duration,
     losses: Losses,
 }
 
-impl Courier {
+impl BatchExporter {
     pub(crate) fn new(
         transport: &Transport,
         runtime: &Handle,
@@ -55,12 +56,10 @@ impl Courier {
         }
     }
 
-    /// Returns how many spans it took.
+    /// Exports one batch, and returns how many spans it took from the queue.
     fn export(&mut self, queue: &Receiver<(&'static str, Span)>) -> usize {
-        let (mut by_service, scope) = (
-            BTreeMap::<_, Vec<_>>::new(),
-            InstrumentationScope::builder("throng").build(),
-        );
+        let mut by_service = BTreeMap::<_, Vec<_>>::new();
+        let scope = InstrumentationScope::builder("throng").build();
         for (service, span) in queue.try_iter().take(BATCH_SPANS) {
             by_service
                 .entry(service)
@@ -69,7 +68,7 @@ impl Courier {
         }
         let count = by_service.values().map(Vec::len).sum();
         for (service, batch) in by_service {
-            self.exporter.set_resource(&crate::resource(service));
+            self.exporter.set_resource(&resource(service));
             futures_executor::block_on(
                 self.losses
                     .track(batch.len() as u64, self.exporter.export(batch)),
@@ -105,15 +104,15 @@ fn context(trace: Trace) -> SpanContext {
 
 fn span_data(mut span: Span, scope: &InstrumentationScope) -> SpanData {
     let time = |time_us| SystemTime::UNIX_EPOCH + Duration::from_micros(time_us);
-    // As text, since an id may not fit a signed number.
-    span.attributes.extend(
-        span.character
-            .map(|id| KeyValue::new("throng.character", id.to_string())),
-    );
+    if let Some(id) = span.character {
+        // The id is sent as text, since it may not fit a signed number.
+        span.attributes
+            .push(KeyValue::new("throng.character", id.to_string()));
+    }
     let mut links = SpanLinks::default();
-    links
-        .links
-        .extend(span.link.map(context).map(Link::with_context));
+    if let Some(linked) = span.link {
+        links.links.push(Link::with_context(context(linked)));
+    }
     let calls_store = span
         .attributes
         .first()

@@ -1,4 +1,5 @@
-//! Whom an exporter trusts and who it says that it is. The library reads none of these variables.
+//! Reads an exporter's trusted authorities and client certificate from the `OTEL_*` variables,
+//! which the library ignores.
 
 use crate::environment::{Setting, Signal};
 use anyhow::{Context, bail};
@@ -8,7 +9,7 @@ use tonic::transport::ClientTlsConfig;
 
 #[derive(Default)]
 pub(crate) struct Tls {
-    /// In place of the system's.
+    /// The authorities to trust instead of the system's.
     authorities: Option<Authorities>,
     /// A certificate chain and its key, as PEM.
     identity: Option<[Vec<u8>; 2]>,
@@ -21,7 +22,7 @@ fn read_identity(cert: &Path, key: &Path) -> anyhow::Result<[Vec<u8>; 2]> {
 }
 
 impl Tls {
-    /// None if the signal is sent in the clear.
+    /// Returns `None` if the signal is sent without TLS.
     pub(crate) fn read(signal: Signal) -> anyhow::Result<Option<Self>> {
         if !signal.uses_tls() {
             return Ok(None);

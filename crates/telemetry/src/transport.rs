@@ -1,4 +1,4 @@
-//! How the exporter of one signal reaches its collector.
+//! Configures how the exporter of one signal reaches its collector: protocol, TLS and timeout.
 
 use crate::environment::Signal;
 use crate::feedback::SharedFeedback;
@@ -42,10 +42,10 @@ impl Transport {
         &self,
         builder: B,
     ) -> reqwest::Result<B> {
-        let client = self
-            .tls
-            .as_ref()
-            .map_or_else(|| Ok(reqwest::blocking::Client::builder()), Tls::for_http)?;
+        let client = match &self.tls {
+            Some(tls) => tls.for_http()?,
+            None => reqwest::blocking::Client::builder(),
+        };
         let inner = client.timeout(self.signal.timeout()).build()?;
         let client = http::Client {
             inner,

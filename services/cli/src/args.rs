@@ -1,13 +1,18 @@
-//! The commands and their flags. `config` gives each flag a variable and a key.
+//! Defines the `throng` command line: its subcommands and the flags that all of them take.
+//!
+//! Each subcommand declares its own flags in its own file. Doc comments on flags are the help text.
+//! `config` gives each flag a `THRONG_*` variable and a key in the config file.
 
+use crate::dev::DevArgs;
+use crate::loadtest::LoadtestArgs;
+use crate::operator::{ExplainArgs, TraceArgs};
+use crate::report::ReportArgs;
+use crate::services::{DirectorArgs, GatewayArgs, ZoneArgs};
+use crate::simulate::SimulateArgs;
 use anyhow::Context;
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use std::num::NonZero;
+use clap::{Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
-use throng_loadtest::percentage;
 use throng_runtime::LogFormat;
-
-pub(crate) const MAX_BOTS: i64 = throng_loadtest::MAX_BOTS as i64;
 
 /// A movement backend for online worlds.
 #[derive(Parser)]
@@ -53,7 +58,7 @@ impl Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Runs the whole cluster in one process, with no secrets to set
-    Dev(Dev),
+    Dev(DevArgs),
     /// Prints new values for all the secrets that services and API callers need
     Keygen {
         /// Instead, writes each that is missing from this folder as a file. A variable that is set gives its value
@@ -69,219 +74,22 @@ pub(crate) enum Command {
         url: String,
     },
     /// Runs a director, which defines the world, issues tickets and places zones
-    Director(Director),
+    Director(DirectorArgs),
     /// Runs a zone host, which simulates and replicates characters
-    Zone(Zone),
+    Zone(ZoneArgs),
     /// Runs a gateway, which clients connect to
-    Gateway(Gateway),
+    Gateway(GatewayArgs),
     /// Plays bots against a cluster, and reports what they saw
-    Loadtest(Box<crate::loadtest::Loadtest>),
+    Loadtest(Box<LoadtestArgs>),
     /// Merges the reports of several generators, or compares two runs
-    Report(crate::report::Merge),
+    Report(ReportArgs),
     /// Tells how and why a character was corrected lately
-    Explain(crate::operator::Explain),
+    Explain(ExplainArgs),
     /// Traces every move of one character for a while
-    Trace(crate::operator::Trace),
+    Trace(TraceArgs),
     /// Checks or bakes a level
     #[command(subcommand)]
     Level(crate::level::Command),
     /// Runs a script of inputs through the movement step, and prints one JSON line per frame
-    Simulate(Simulate),
-}
-
-#[derive(Args)]
-pub(crate) struct Level {
-    /// A glTF, GLB, OBJ, heightmap, world or baked file [default: the built-in level]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) level: Option<PathBuf>,
-    /// The side of the built-in level, in metres [default: 2048, or what --bots need]
-    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(256..=8192))]
-    pub(crate) builtin_size: Option<u32>,
-    /// The seed of the built-in level
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    pub(crate) builtin_seed: u64,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "World")]
-pub(crate) struct World {
-    #[command(flatten)]
-    pub(crate) level: Level,
-    /// More levels, that the game can create worlds from, such as arena=arena.glb,cave=cave.obj
-    #[arg(long, value_name = "NAME=FILE", value_delimiter = ',', value_parser = named_level)]
-    pub(crate) levels: Vec<(String, PathBuf)>,
-    /// The side of a zone, in metres
-    #[arg(long, value_name = "M", default_value_t = 256.0)]
-    pub(crate) zone_size: f64,
-    /// How far players see, in metres
-    #[arg(long, value_name = "M", default_value_t = 100.0)]
-    pub(crate) view_radius: f64,
-    /// Ticks a second, and so snapshots a second
-    #[arg(long, value_name = "HZ", default_value_t = 20)]
-    pub(crate) tick_rate: u32,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Secrets")]
-pub(crate) struct SecretFiles {
-    /// Holds the value of THRONG_TICKET_KEY
-    #[arg(long, value_name = "FILE")]
-    pub(crate) ticket_key_file: Option<PathBuf>,
-    /// Holds the value of THRONG_CLUSTER_TOKEN
-    #[arg(long, value_name = "FILE")]
-    pub(crate) cluster_token_file: Option<PathBuf>,
-    /// Holds the value of THRONG_API_TOKEN
-    #[arg(long, value_name = "FILE")]
-    pub(crate) api_token_file: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub(crate) struct Sampling {
-    /// The share of moves to trace, over OTLP [default: what OTEL_TRACES_SAMPLER says, or 0%]
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
-    trace: Option<f64>,
-}
-
-impl Sampling {
-    pub(crate) fn share(&self) -> anyhow::Result<f64> {
-        self.trace.map_or_else(throng_telemetry::sampled_share, Ok)
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct Dev {
-    /// Bots to play in it
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
-    pub(crate) bots: u32,
-    /// Keeps the bots together in the middle of one zone, instead of spreading them out
-    #[arg(long)]
-    pub(crate) crowd: bool,
-    /// Keeps characters in this Redis instead of in memory
-    #[arg(long, value_name = "URL")]
-    pub(crate) redis: Option<String>,
-    /// Where the gateway listens for clients
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
-    pub(crate) udp: String,
-    /// Where clients reach the gateway, if not at --udp
-    #[arg(long, value_name = "ADDR")]
-    pub(crate) advertise: Option<String>,
-    /// Where the gRPC API listens
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
-    pub(crate) api: String,
-    /// Where the console, /healthz, /readyz and /metrics are served
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
-    pub(crate) http: String,
-    #[command(flatten)]
-    pub(crate) sampling: Sampling,
-    #[command(flatten)]
-    pub(crate) world: World,
-    #[command(flatten)]
-    pub(crate) secrets: SecretFiles,
-    #[command(flatten)]
-    pub(crate) redis_flags: crate::redis::Flags,
-    #[command(flatten)]
-    pub(crate) tls: crate::tls::Flags,
-}
-
-#[derive(Args)]
-pub(crate) struct Director {
-    /// The cluster's Redis, such as redis://127.0.0.1:6379
-    #[arg(long, value_name = "URL")]
-    pub(crate) redis: String,
-    /// Where the gRPC API listens
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
-    pub(crate) api: String,
-    /// Where zone hosts reach the director, if not at --api
-    #[arg(long, value_name = "ADDR")]
-    pub(crate) advertise: Option<String>,
-    /// Where the console, /healthz, /readyz and /metrics are served
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
-    pub(crate) http: String,
-    #[command(flatten)]
-    pub(crate) world: World,
-    #[command(flatten)]
-    pub(crate) secrets: SecretFiles,
-    #[command(flatten)]
-    pub(crate) redis_flags: crate::redis::Flags,
-    #[command(flatten)]
-    pub(crate) tls: crate::tls::Flags,
-}
-
-#[derive(Args)]
-pub(crate) struct Zone {
-    /// The cluster's Redis, such as redis://127.0.0.1:6379
-    #[arg(long, value_name = "URL")]
-    pub(crate) redis: String,
-    /// Where it listens for gateways and other hosts
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7701")]
-    pub(crate) grpc: String,
-    /// Where they reach it, if not at --grpc
-    #[arg(long, value_name = "ADDR")]
-    pub(crate) advertise: Option<String>,
-    /// Where /healthz, /readyz and /metrics are served
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7781")]
-    pub(crate) http: String,
-    /// Threads that run zones [default: one per core]
-    #[arg(long, value_name = "N")]
-    pub(crate) threads: Option<NonZero<u8>>,
-    #[command(flatten)]
-    pub(crate) secrets: SecretFiles,
-    #[command(flatten)]
-    pub(crate) redis_flags: crate::redis::Flags,
-    #[command(flatten)]
-    pub(crate) tls: crate::tls::Flags,
-}
-
-#[derive(Args)]
-pub(crate) struct Gateway {
-    /// The cluster's Redis, such as redis://127.0.0.1:6379
-    #[arg(long, value_name = "URL")]
-    pub(crate) redis: String,
-    /// Where it listens for clients
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
-    pub(crate) udp: String,
-    /// Where clients reach it, if not at --udp
-    #[arg(long, value_name = "ADDR")]
-    pub(crate) advertise: Option<String>,
-    /// Where /healthz, /readyz and /metrics are served
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7782")]
-    pub(crate) http: String,
-    /// Clients beyond this many are denied, and try the next gateway on their ticket
-    #[arg(long, value_name = "N", default_value = "10000")]
-    pub(crate) max_players: NonZero<usize>,
-    #[command(flatten)]
-    pub(crate) sampling: Sampling,
-    #[command(flatten)]
-    pub(crate) whereabouts: crate::kubernetes::Whereabouts,
-    #[command(flatten)]
-    pub(crate) secrets: SecretFiles,
-    #[command(flatten)]
-    pub(crate) redis_flags: crate::redis::Flags,
-    #[command(flatten)]
-    pub(crate) tls: crate::tls::Flags,
-}
-
-#[derive(Args)]
-pub(crate) struct Simulate {
-    #[command(flatten)]
-    pub(crate) level: Level,
-    /// The inputs as JSON, or what `throng explain --export` wrote
-    #[arg(long, value_name = "FILE")]
-    pub(crate) script: PathBuf,
-}
-
-fn named_level(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let (name, path) = text
-        .split_once('=')
-        .ok_or("write each level as NAME=FILE")?;
-    Ok((throng_movement::plain_name(name.trim()), path.trim().into()))
-}
-
-/// `asked`, or else one thread for every `cores_per_thread`.
-pub(crate) fn threads(asked: Option<NonZero<u8>>, cores_per_thread: usize) -> NonZero<usize> {
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    asked
-        .map(NonZero::from)
-        .or(NonZero::new(cores / cores_per_thread))
-        .unwrap_or(NonZero::<usize>::MIN)
+    Simulate(SimulateArgs),
 }

@@ -1,12 +1,11 @@
-//! `throng level`.
+//! Implements `throng level`, which checks a level or bakes it into the file that clients load.
 
-use crate::Game;
+use crate::game::Game;
 use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use throng_level::{Import, Report, import};
-use throng_movement::{Blueprint, Rules};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -48,24 +47,9 @@ pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
     Ok(writeln!(stdout(), "{summary}")?)
 }
 
-/// The level at `path`, under `rules`.
-pub(crate) fn read(path: &Path, rules: Rules) -> anyhow::Result<Blueprint> {
-    let Import {
-        blueprint, report, ..
-    } = import(path, rules)?;
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
-    Ok(blueprint)
-}
-
-fn json(
-    Import {
-        blueprint, report, ..
-    }: &Import,
-) -> anyhow::Result<String> {
-    let mut object = serde_json::to_value(report)?;
+fn json(import: &Import) -> anyhow::Result<String> {
+    let blueprint = &import.blueprint;
+    let mut object = serde_json::to_value(&import.report)?;
     object["spawn_points"] = serde_json::to_value(&blueprint.spawn_points)?;
     object["kill_height_m"] = blueprint.kill_height_m.into();
     object["water"] = blueprint.water.len().into();
@@ -73,11 +57,8 @@ fn json(
     Ok(object.to_string())
 }
 
-fn table(
-    Import {
-        blueprint, report, ..
-    }: &Import,
-) -> String {
+fn table(import: &Import) -> String {
+    let blueprint = &import.blueprint;
     let Report {
         triangles,
         area_m2,
@@ -85,8 +66,8 @@ fn table(
         max,
         warnings,
         ..
-    } = report;
-    let figures = [
+    } = &import.report;
+    let mut lines = vec![
         format!("triangles     {triangles}"),
         format!("area          {area_m2:.2} m²"),
         format!("min           {min:.3}"),
@@ -100,15 +81,13 @@ fn table(
         format!("water         {}", blueprint.water.len()),
         format!("platforms     {}", blueprint.platforms.len()),
     ];
-    let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));
-    figures
-        .into_iter()
-        .chain(warnings)
-        .collect::<Vec<_>>()
-        .join("\n")
+    for warning in warnings {
+        lines.push(format!("warning: {warning}"));
+    }
+    lines.join("\n")
 }
 
-/// Returns the file's size. It appears whole or not at all.
+/// Writes the baked level atomically, and returns its size in bytes.
 fn bake(import: &Import, output: &Path) -> anyhow::Result<usize> {
     let output = output
         .canonicalize()
@@ -122,7 +101,7 @@ fn bake(import: &Import, output: &Path) -> anyhow::Result<usize> {
         "it is not a regular file"
     );
     let baked = import.blueprint.bake();
-    // The library's own files are for their owner's eyes only.
+    // `make_in` gives the file normal permissions. By default, `tempfile` lets only its owner read.
     let mut file = tempfile::Builder::new()
         .make_in(output.with_file_name(""), |path| File::create_new(path))?;
     file.write_all(&baked)?;

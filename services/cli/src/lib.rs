@@ -1,8 +1,13 @@
-//! The `throng` command, as a library so that a game can build it with movement modes of its own.
+//! Implements the `throng` command, as a library so that a game can add movement modes to it.
+//!
+//! `args` lists the subcommands, `config` reads their settings, and `run_command` below calls the
+//! module that implements each.
 
 mod args;
 mod config;
 mod dev;
+mod flags;
+mod game;
 mod kubernetes;
 mod level;
 mod loadtest;
@@ -18,16 +23,15 @@ mod simulate;
 mod status_line;
 mod supervisor;
 mod tls;
+mod toml_file;
 
 use args::Command;
+use game::Game;
 use std::process::ExitCode;
-use throng_movement::{CustomModes, Rules};
+use throng_movement::CustomModes;
 
-/// What the config file and the game's code add to a level.
-struct Game {
-    rules: Rules,
-    modes: CustomModes,
-}
+/// The exit status of a load test or report in which a threshold did not hold.
+const THRESHOLD_FAILED: u8 = 3;
 
 fn run(modes: CustomModes) -> anyhow::Result<()> {
     let (cli, rules, origins) = config::parse()?;
@@ -40,16 +44,19 @@ fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
         Command::Director(_) | Command::Zone(_) | Command::Gateway(_)
     );
     cli.start_logs(if is_service { "info" } else { "warn" })?;
-    tls::install(&cli.command)?;
+    tls::install_crypto_provider();
+    install_tls(&cli.command)?;
     match cli.command {
         Command::Dev(args) => dev::run(args, game),
         Command::Keygen {
             kubernetes_secret: Some(name),
             ..
         } => kubernetes::fill_secret(&name),
-        Command::Keygen { folder, .. } => {
-            folder.map_or_else(secrets::print_new, |folder| secrets::fill(&folder))
-        }
+        Command::Keygen {
+            folder: Some(folder),
+            ..
+        } => secrets::fill_folder(&folder),
+        Command::Keygen { .. } => secrets::print_new(),
         Command::Ready { url } => net::require_ready(&url),
         Command::Director(args) => services::run_director(args, game),
         Command::Zone(args) => services::run_zone(args, game.modes),
@@ -63,14 +70,28 @@ fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
     }
 }
 
-/// Runs the command that this process was started with. Clients must load the level with the same `modes`.
+fn install_tls(command: &Command) -> anyhow::Result<()> {
+    match command {
+        Command::Dev(args) => args.tls.install(),
+        Command::Director(args) => args.tls.install(),
+        Command::Zone(args) => args.tls.install(),
+        Command::Gateway(args) => args.tls.install(),
+        Command::Loadtest(args) => args.tls.install(None),
+        Command::Explain(args) => args.target.tls.install(None),
+        Command::Trace(args) => args.target.tls.install(None),
+        _ => Ok(()),
+    }
+}
+
+/// Runs the command that this process was started with. Clients must load the level with the same
+/// `modes`.
 pub fn main(modes: CustomModes) -> ExitCode {
     match run(modes) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             if error.is::<report::ThresholdFailed>() {
-                ExitCode::from(3)
+                ExitCode::from(THRESHOLD_FAILED)
             } else {
                 ExitCode::FAILURE
             }

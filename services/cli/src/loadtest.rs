@@ -1,7 +1,8 @@
-//! `throng loadtest`.
+//! Implements `throng loadtest`, which plays bots against a cluster and reports what they saw.
 
-use crate::args::{self, MAX_BOTS, Sampling, SecretFiles};
+use crate::flags::{self, MAX_BOTS, Sampling};
 use crate::report::Outputs;
+use crate::secrets::SecretFiles;
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
 use anyhow::{Context, anyhow, ensure};
@@ -18,7 +19,7 @@ use throng_movement::CustomModes;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Args)]
-pub(crate) struct Loadtest {
+pub(crate) struct LoadtestArgs {
     /// The director's gRPC API
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7700")]
     api: String,
@@ -91,12 +92,18 @@ fn start_time(text: &str) -> Result<SystemTime, &'static str> {
         .ok_or("write a UTC time such as 2030-01-31T18:00:00Z, or @ and Unix seconds")
 }
 
-impl Loadtest {
+impl LoadtestArgs {
     fn plan(&self) -> anyhow::Result<Plan> {
-        let (mut link, time_us) = (self.link, |time: Duration| time.as_micros() as u64);
-        link.profile.round_trip_us = self.rtt.map_or(link.profile.round_trip_us, time_us);
-        link.profile.jitter_us = self.jitter.map_or(link.profile.jitter_us, time_us);
-        link.profile.loss = self.loss.unwrap_or(link.profile.loss);
+        let mut link = self.link;
+        if let Some(rtt) = self.rtt {
+            link.profile.round_trip_us = rtt.as_micros() as u64;
+        }
+        if let Some(jitter) = self.jitter {
+            link.profile.jitter_us = jitter.as_micros() as u64;
+        }
+        if let Some(loss) = self.loss {
+            link.profile.loss = loss;
+        }
         let steady =
             |scenario| Plan::steady(scenario, link, self.bots as usize, self.duration, self.seed);
         let mut plan = match (self.scenario.parse(), Path::new(&self.scenario)) {
@@ -104,7 +111,7 @@ impl Loadtest {
             (Err(unknown), path) if path.extension().is_none() && !path.exists() => {
                 return Err(anyhow!("--scenario: {unknown}"));
             }
-            (Err(_), path) => crate::config::read(path)
+            (Err(_), path) => crate::toml_file::read(path)
                 .and_then(|file| steady(Scenario::Roam).amended(file))
                 .with_context(|| format!("the scenario file {}", path.display()))?,
         };
@@ -118,10 +125,13 @@ impl Loadtest {
     }
 }
 
-pub(crate) fn run(args: Loadtest, modes: CustomModes) -> anyhow::Result<()> {
-    let (plan, traced_share) = (args.plan()?, args.sampling.share()?);
+pub(crate) fn run(args: LoadtestArgs, modes: CustomModes) -> anyhow::Result<()> {
+    let plan = args.plan()?;
+    let traced_share = args.sampling.share()?;
     args.outputs.check()?;
     let mut supervisor = Supervisor::new("throng-loadtest", traced_share > 0.0)?;
+    let is_game = args.scenario.parse() == Ok(Scenario::Game);
+    let default_npcs = if is_game { args.bots / 2 } else { 0 };
     let options = Options {
         api: args.api,
         api_tokens: args.secrets.api_token()?.tokens()?,
@@ -131,34 +141,26 @@ pub(crate) fn run(args: Loadtest, modes: CustomModes) -> anyhow::Result<()> {
         first_character: args.first_character,
         keep_positions: args.keep_positions,
         has_names: false,
-        npcs: args
-            .npcs
-            .unwrap_or(if args.scenario.parse() == Ok(Scenario::Game) {
-                args.bots / 2
-            } else {
-                0
-            }) as usize,
+        npcs: args.npcs.unwrap_or(default_npcs) as usize,
         idle_npcs: args.idle_npcs as usize,
         is_direct: args.direct,
         modes,
-        threads: args::threads(args.threads, 1),
+        threads: flags::threads(args.threads, 1),
         tracer: supervisor.registry.tracer("throng-loadtest"),
         traced_share,
     };
     supervisor.start("load test", move |stop| {
         let mut line = StatusLine::new(stderr());
-        let (play, show) = (
-            if args.find_capacity {
-                throng_loadtest::find_capacity
-            } else {
-                throng_loadtest::run
-            },
-            |progress: &Progress| line.show(progress),
-        );
-        let report = play(&options, &stop, show)?;
+        let show = |progress: &Progress| line.show(progress);
+        let report = if args.find_capacity {
+            throng_loadtest::find_capacity(&options, &stop, show)?
+        } else {
+            throng_loadtest::run(&options, &stop, show)?
+        };
         drop(line);
         let written = args.outputs.write(&report, None);
-        require_players(&report, &stop).and(written)
+        require_players(&report, &stop)?;
+        written
     })?;
     supervisor.finish()
 }

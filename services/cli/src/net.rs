@@ -1,4 +1,4 @@
-//! Listening sockets, and the addresses by which others reach them.
+//! Opens listening sockets, and works out the addresses by which others reach them.
 
 use anyhow::{Context, ensure};
 use std::io;
@@ -38,8 +38,8 @@ pub(crate) fn join(host: &str, port: impl std::fmt::Display) -> String {
     }
 }
 
-/// `address` in its usual form, unless others could not dial it. Its host may have brackets or not, since a manifest
-/// cannot know which version of IP it will be given.
+/// Normalises `address`, or returns `None` if others could not dial it. Its host may have brackets
+/// or not, since a manifest cannot know which version of IP it will be given.
 fn reachable(address: &str) -> Option<String> {
     let (host, port) = address.rsplit_once(':')?;
     let port = port.parse::<u16>().ok().filter(|&port| port > 0)?;
@@ -65,7 +65,8 @@ pub(crate) fn local(bound: SocketAddr) -> SocketAddr {
     }
 }
 
-/// What to tell others, as `host:port`. For a wildcard, that is this machine's address on the way to Redis.
+/// The `host:port` to tell others. For a wildcard socket, the host is this machine's address on the
+/// route to Redis.
 pub(crate) fn advertised(
     asked: Option<&str>,
     bound: SocketAddr,
@@ -82,7 +83,7 @@ pub(crate) fn advertised(
     else {
         return Ok(local(bound).to_string());
     };
-    let own = route_from(bound, resolve_patiently(&redis));
+    let own = route_from(bound, resolve_with_retries(&redis));
     Ok(own
         .with_context(|| format!("cannot tell which address reaches {bound}: set --advertise"))?
         .to_string())
@@ -104,8 +105,12 @@ fn route_from(
         .map(|own| SocketAddr::new(own.ip().to_canonical(), bound.port()))
 }
 
-/// Finds where a socket is reached from Redis's network. That fails until Redis's name resolves.
-pub(crate) fn private(bound: SocketAddr, redis: &RedisStore) -> throng_gateway::FindAddress {
+/// Returns a function that finds the address of `bound` on Redis's network. The function returns
+/// `None` until Redis's name resolves.
+pub(crate) fn private_address_finder(
+    bound: SocketAddr,
+    redis: &RedisStore,
+) -> throng_gateway::FindAddress {
     let servers: Vec<_> = redis
         .tcp_addresses()
         .into_iter()
@@ -125,15 +130,18 @@ pub(crate) fn private(bound: SocketAddr, redis: &RedisStore) -> throng_gateway::
     })
 }
 
-/// A container's name resolves only once that container has started. Of several sentinels, any one will do.
-fn resolve_patiently(servers: &[(&str, u16)]) -> Vec<SocketAddr> {
-    let (mut has_said, mut in_turn) = (false, servers.iter().cycle());
+/// Retries until one of `servers` resolves, since a container's name resolves only once that
+/// container has started. Of several sentinels, any one will do.
+fn resolve_with_retries(servers: &[(&str, u16)]) -> Vec<SocketAddr> {
+    let mut has_warned = false;
+    let mut in_turn = servers.iter().cycle();
     loop {
         let redis @ (host, _) = in_turn.next().expect("there is at least one");
         match redis.to_socket_addrs() {
             Ok(addresses) => return addresses.collect(),
-            Err(cause) if !std::mem::replace(&mut has_said, true) => {
-                tracing::warn!(%cause, "waiting for Redis's name, {host}, to resolve")
+            Err(cause) if !has_warned => {
+                has_warned = true;
+                tracing::warn!(%cause, "waiting for Redis's name, {host}, to resolve");
             }
             Err(_) => {}
         }
@@ -141,7 +149,7 @@ fn resolve_patiently(servers: &[(&str, u16)]) -> Vec<SocketAddr> {
     }
 }
 
-/// It trusts only `authorities`.
+/// An HTTP client for calls inside the cluster, which ignores proxy variables.
 pub(crate) fn http_client() -> reqwest::blocking::ClientBuilder {
     reqwest::blocking::Client::builder()
         .no_proxy()

@@ -1,6 +1,6 @@
-//! `throng explain` and `throng trace`: questions about one character of a running cluster.
+//! Implements `throng explain` and `throng trace`, which ask a cluster about one character.
 
-use crate::args::SecretFiles;
+use crate::secrets::SecretFiles;
 use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use std::fmt::Write as _;
@@ -31,7 +31,7 @@ pub(crate) struct Target {
 }
 
 #[derive(Args)]
-pub(crate) struct Explain {
+pub(crate) struct ExplainArgs {
     /// Shows only the correction nearest to a UTC time such as 2030-01-31T18:04:05Z, or to so long ago, such as 90s
     #[arg(long, value_name = "TIME", value_parser = moment)]
     at: Option<SystemTime>,
@@ -43,7 +43,7 @@ pub(crate) struct Explain {
 }
 
 #[derive(Args)]
-pub(crate) struct Trace {
+pub(crate) struct TraceArgs {
     /// For how long, up to 10m; 0s stops it
     #[arg(long = "for", id = "for", value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     duration: Duration,
@@ -64,27 +64,26 @@ impl Target {
         call: impl AsyncFnOnce(OperatorServiceClient<Authorized>) -> Result<Response<T>, Status>,
     ) -> anyhow::Result<T> {
         let tokens = self.secrets.api_token()?.tokens()?;
-        let answer = tokio::runtime::Builder::new_current_thread()
+        let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .build()?
-            .block_on(async {
-                let client =
-                    OperatorServiceClient::new(throng_rpc::connect_lazily(&self.api, &tokens)?);
-                tokio::time::timeout(CALL_TIMEOUT, call(client))
-                    .await
-                    .or(Err(Status::unavailable("it does not answer")))?
-            });
+            .build()?;
+        let answer = runtime.block_on(async {
+            let client =
+                OperatorServiceClient::new(throng_rpc::connect_lazily(&self.api, &tokens)?);
+            tokio::time::timeout(CALL_TIMEOUT, call(client))
+                .await
+                .or(Err(Status::unavailable("it does not answer")))?
+        });
         answer
             .map(Response::into_inner)
             .map_err(|status| anyhow!("the API at {}: {}", self.api, throng_rpc::explain(&status)))
     }
 }
 
-pub(crate) fn trace(Trace { duration, target }: Trace) -> anyhow::Result<()> {
-    let (character, duration_us) = (
-        target.character,
-        duration.as_micros().try_into().unwrap_or(u64::MAX),
-    );
+pub(crate) fn trace(args: TraceArgs) -> anyhow::Result<()> {
+    let TraceArgs { duration, target } = args;
+    let character = target.character;
+    let duration_us = duration.as_micros().try_into().unwrap_or(u64::MAX);
     target.call(async |mut api| {
         api.trace_character(TraceCharacterRequest {
             character,
@@ -100,7 +99,8 @@ pub(crate) fn trace(Trace { duration, target }: Trace) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub(crate) fn explain(Explain { at, export, target }: Explain) -> anyhow::Result<()> {
+pub(crate) fn explain(args: ExplainArgs) -> anyhow::Result<()> {
+    let ExplainArgs { at, export, target } = args;
     let character = target.character;
     let answer = target.call(async |mut api| {
         api.explain_character(ExplainCharacterRequest { character })
@@ -131,11 +131,13 @@ pub(crate) fn explain(Explain { at, export, target }: Explain) -> anyhow::Result
         incidents.sort_by_key(|incident| incident.time_us.abs_diff(at_us));
         incidents.truncate(1);
     }
-    incidents
-        .iter()
-        .rev()
-        .for_each(|incident| _ = writeln!(stdout(), "{}", describe(incident)));
-    export.map_or(Ok(()), |path| write_script(&incidents, &path))
+    for incident in incidents.iter().rev() {
+        _ = writeln!(stdout(), "{}", describe(incident));
+    }
+    if let Some(path) = export {
+        write_script(&incidents, &path)?;
+    }
+    Ok(())
 }
 
 fn time_of(incident: &Incident) -> humantime::Rfc3339Timestamp {

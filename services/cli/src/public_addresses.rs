@@ -1,4 +1,6 @@
-//! Keeps a gateway's public addresses current. Tickets hold addresses and not names, and a load balancer's change.
+//! Keeps a gateway's public addresses current.
+//!
+//! Tickets hold IP addresses and not names, and the addresses of a load balancer change.
 
 use anyhow::{Context, ensure};
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -8,7 +10,7 @@ use tokio::sync::watch;
 /// Far below the minute for which load balancers' DNS records usually live.
 const RESOLVE_EVERY: Duration = Duration::from_secs(5);
 
-/// For a gateway at one `host:port`.
+/// Follows the addresses of a gateway at one `host:port`.
 pub(crate) fn follow_name(
     name: String,
     bound: SocketAddr,
@@ -17,8 +19,8 @@ pub(crate) fn follow_name(
     Ok(follow(look_up()?, look_up))
 }
 
-/// For a gateway behind a load balancer, whose `host:port`s come from `names`. A new one's name takes minutes to resolve,
-/// so this waits.
+/// Follows the addresses of a load balancer, whose `host:port`s come from `names`. Blocks until the
+/// first lookup succeeds, which takes minutes for a new load balancer.
 pub(crate) fn follow_load_balancer(
     names: impl Fn() -> anyhow::Result<Vec<String>> + Send + 'static,
     bound: SocketAddr,
@@ -36,7 +38,8 @@ pub(crate) fn follow_load_balancer(
     }
 }
 
-/// Repeats `look_up` on a thread of its own, until the receiver is dropped. A failure leaves the addresses as they are.
+/// Repeats `look_up` on a thread of its own, until the receiver is dropped. A failure leaves the
+/// addresses as they are.
 fn follow(
     first: Vec<SocketAddr>,
     look_up: impl Fn() -> anyhow::Result<Vec<SocketAddr>> + Send + 'static,
@@ -48,7 +51,8 @@ fn follow(
         while !sender.is_closed() {
             std::thread::sleep(RESOLVE_EVERY);
             let found = look_up();
-            let was_failing = std::mem::replace(&mut is_failing, found.is_err());
+            let was_failing = is_failing;
+            is_failing = found.is_err();
             match found {
                 Ok(addresses) if addresses == *sender.borrow() => {}
                 Ok(addresses) => {
@@ -85,7 +89,8 @@ fn resolve(names: &[String], bound: SocketAddr) -> anyhow::Result<Vec<SocketAddr
     Ok(of_one_family(found, prefers_ipv6))
 }
 
-/// A client's socket speaks one version of IP. The order is fixed, since DNS servers shuffle theirs.
+/// Keeps the addresses of one version of IP, since a client's socket speaks only one. Sorts them,
+/// since DNS servers shuffle their answers.
 fn of_one_family(mut addresses: Vec<SocketAddr>, prefers_ipv6: bool) -> Vec<SocketAddr> {
     if addresses
         .iter()

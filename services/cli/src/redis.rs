@@ -1,4 +1,6 @@
-//! The flags that go with `--redis`. Passwords come from a variable or a file, never from a flag that `ps` would show.
+//! Defines the flags that go with `--redis`, and opens the store.
+//!
+//! Passwords come from a variable or a file, never from a flag that `ps` would show.
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
@@ -49,7 +51,8 @@ impl Flags {
     }
 }
 
-/// Unlike the cluster's own secrets, this is one value that may hold commas and spaces.
+/// Reads a password from `file`, or else from the variable `name`. Unlike the cluster's own
+/// secrets, a password is one value that may hold commas and spaces.
 pub(crate) fn password(name: &str, file: Option<&Path>) -> anyhow::Result<Option<String>> {
     let text = match (file, std::env::var(name)) {
         (Some(path), _) => std::fs::read_to_string(path)

@@ -1,4 +1,4 @@
-//! Writing load reports, and `throng report`.
+//! Writes load test reports, and implements `throng report`, which merges and compares them.
 
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -9,7 +9,7 @@ use throng_loadtest::{Report, Threshold};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
-/// It has an exit status of its own.
+/// The error for a failed threshold, which has an exit status of its own.
 #[derive(Debug, thiserror::Error)]
 #[error("a threshold did not hold")]
 pub(crate) struct ThresholdFailed;
@@ -28,7 +28,7 @@ pub(crate) struct Outputs {
 }
 
 #[derive(Args)]
-pub(crate) struct Merge {
+pub(crate) struct ReportArgs {
     /// JSON reports of one run. A file may hold several, and - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -39,7 +39,7 @@ pub(crate) struct Merge {
     outputs: Outputs,
 }
 
-fn is_standard(path: &Path) -> bool {
+fn is_stdio(path: &Path) -> bool {
     path == Path::new("-")
 }
 
@@ -48,7 +48,8 @@ fn cannot_write(path: &Path) -> String {
 }
 
 impl Outputs {
-    /// Finds out before a run rather than after it, and leaves an earlier report as it is.
+    /// Checks that the files can be written, so that a long run is not wasted. An existing report
+    /// is left as it is.
     pub(crate) fn check(&self) -> anyhow::Result<()> {
         ensure!(
             self.html.is_none() || self.html != self.json,
@@ -57,7 +58,7 @@ impl Outputs {
         for path in self
             .json
             .iter()
-            .filter(|path| !is_standard(path))
+            .filter(|path| !is_stdio(path))
             .chain(&self.html)
         {
             let is_new = !path.exists();
@@ -66,7 +67,9 @@ impl Outputs {
                 .create(true)
                 .open(path)
                 .with_context(|| cannot_write(path))?;
-            is_new.then(|| std::fs::remove_file(path)).transpose()?;
+            if is_new {
+                std::fs::remove_file(path)?;
+            }
         }
         Ok(())
     }
@@ -75,7 +78,7 @@ impl Outputs {
         let comparison =
             baseline.map(|baseline| format!("\n{}", throng_loadtest::comparison(baseline, report)));
         let summary = format!("{report}\n{}", comparison.unwrap_or_default());
-        if self.json.as_deref().is_some_and(is_standard) {
+        if self.json.as_deref().is_some_and(is_stdio) {
             _ = stderr().write_all(summary.as_bytes());
             writeln!(stdout(), "{}", serde_json::to_string(report)?)?;
         } else {
@@ -89,12 +92,13 @@ impl Outputs {
             std::fs::write(path, throng_loadtest::html(report, baseline))
                 .with_context(|| cannot_write(path))?;
         }
-        Ok(report.has_passed().then_some(()).ok_or(ThresholdFailed)?)
+        ensure!(report.has_passed(), ThresholdFailed);
+        Ok(())
     }
 }
 
 fn add_file(merged: &mut Option<Report>, path: &Path) -> anyhow::Result<()> {
-    let source: Box<dyn Read> = if is_standard(path) {
+    let source: Box<dyn Read> = if is_stdio(path) {
         Box::new(stdin())
     } else {
         Box::new(File::open(path)?)
@@ -117,25 +121,16 @@ fn add_file(merged: &mut Option<Report>, path: &Path) -> anyhow::Result<()> {
 
 fn read(paths: &[PathBuf]) -> anyhow::Result<Option<Report>> {
     let mut merged = None;
-    paths.iter().try_for_each(|path| {
-        add_file(&mut merged, path).with_context(|| format!("the report {}", path.display()))
-    })?;
+    for path in paths {
+        add_file(&mut merged, path).with_context(|| format!("the report {}", path.display()))?;
+    }
     Ok(merged)
 }
 
-pub(crate) fn run(
-    Merge {
-        files,
-        baseline,
-        outputs,
-    }: Merge,
-) -> anyhow::Result<()> {
-    let (mut report, baseline) = (
-        read(&files)?.context("there is no report in those files")?,
-        read(&baseline)?,
-    );
-    report.judge(&outputs.threshold);
-    outputs
-        .check()
-        .and_then(|()| outputs.write(&report, baseline.as_ref()))
+pub(crate) fn run(args: ReportArgs) -> anyhow::Result<()> {
+    let mut report = read(&args.files)?.context("there is no report in those files")?;
+    let baseline = read(&args.baseline)?;
+    report.judge(&args.outputs.threshold);
+    args.outputs.check()?;
+    args.outputs.write(&report, baseline.as_ref())
 }

@@ -1,4 +1,4 @@
-//! The file of inputs that `throng simulate` plays.
+//! Parses the file of inputs that `throng simulate` plays.
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
@@ -11,7 +11,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_SECONDS: f64 = 86_400.0;
 pub(crate) const REPLAY_VERSION: u64 = 1;
 
-pub(crate) enum Play {
+pub(crate) enum ScriptFile {
     Script(Script),
     /// From `throng explain --export`.
     Replay(Replay),
@@ -21,14 +21,14 @@ pub(crate) enum Play {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Script {
     pub(crate) start: Option<Vec3>,
-    #[serde(default = "usual_fps")]
+    #[serde(default = "default_fps")]
     pub(crate) fps: f64,
     #[serde(default)]
     pub(crate) profile: String,
     pub(crate) inputs: Vec<Entry>,
 }
 
-fn usual_fps() -> f64 {
+fn default_fps() -> f64 {
     60.0
 }
 
@@ -52,19 +52,19 @@ pub(crate) struct Entry {
 }
 
 /// Keys and names may be written in any case.
-fn lowered(value: Value) -> Value {
+fn lowercased(value: Value) -> Value {
     match value {
         Value::Object(fields) => fields
             .into_iter()
-            .map(|(key, value)| (key.to_lowercase(), lowered(value)))
+            .map(|(key, value)| (key.to_lowercase(), lowercased(value)))
             .collect(),
-        Value::Array(items) => items.into_iter().map(lowered).collect(),
+        Value::Array(items) => items.into_iter().map(lowercased).collect(),
         Value::String(name) => name.to_lowercase().into(),
         other => other,
     }
 }
 
-impl Play {
+impl ScriptFile {
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
         ensure!(
             std::fs::metadata(path)?.len() <= MAX_FILE_BYTES,
@@ -79,7 +79,7 @@ impl Play {
             );
             return Ok(Self::Replay(serde_path_to_error::deserialize(replay)?));
         }
-        let script: Script = serde_path_to_error::deserialize(lowered(file))?;
+        let script: Script = serde_path_to_error::deserialize(lowercased(file))?;
         ensure!(
             (1.0..=1000.0).contains(&script.fps),
             "fps is {}, but must be from 1 to 1000",
@@ -99,20 +99,21 @@ impl Play {
 }
 
 impl Entry {
-    /// What is held on all of its frames.
+    /// The input that is held on every frame of this entry.
     pub(crate) fn input(&self, rules: &Rules) -> anyhow::Result<Input> {
-        let input = Input::towards(self.direction).looking(self.yaw_deg.to_radians(), 0.0);
-        self.abilities
-            .iter()
-            .try_fold(input.with(Input::CROUCH, self.crouch), |input, name| {
-                let flag = rules
-                    .ability_flag(name)
-                    .with_context(|| format!("the config file has no ability {name:?}"))?;
-                Ok(input.with(flag, true))
-            })
+        let mut input = Input::towards(self.direction)
+            .looking(self.yaw_deg.to_radians(), 0.0)
+            .with(Input::CROUCH, self.crouch);
+        for name in &self.abilities {
+            let flag = rules
+                .ability_flag(name)
+                .with_context(|| format!("the config file has no ability {name:?}"))?;
+            input = input.with(flag, true);
+        }
+        Ok(input)
     }
 
-    /// What acts on its first frame.
+    /// The effects that act on the first frame of this entry.
     pub(crate) fn effects(&self, world: &World) -> anyhow::Result<Vec<Effect>> {
         let launch = |velocity| Effect::Launch {
             velocity,
@@ -124,12 +125,10 @@ impl Entry {
             self.impulse.map(Effect::Impulse),
             self.launch.map(launch),
         ];
-        let check = |effect: Effect| {
-            effect
-                .is_valid(world)
-                .then_some(effect)
-                .with_context(|| format!("{effect:?} is out of range"))
-        };
-        effects.into_iter().flatten().map(check).collect()
+        let effects: Vec<_> = effects.into_iter().flatten().collect();
+        for effect in &effects {
+            ensure!(effect.is_valid(world), "{effect:?} is out of range");
+        }
+        Ok(effects)
     }
 }

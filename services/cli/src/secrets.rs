@@ -1,7 +1,9 @@
-//! The cluster's three secrets. Each comes from a variable or a file, never from a flag that `ps` would show.
+//! Reads the cluster's three secrets, and implements `throng keygen`, which makes them.
+//!
+//! Each secret comes from a variable or a file, never from a flag that `ps` would show.
 
-use crate::args::SecretFiles;
 use anyhow::{Context, anyhow, ensure};
+use clap::Args;
 use hex::FromHex;
 use std::env::VarError;
 use std::io::Write;
@@ -13,7 +15,8 @@ const TICKET_KEY: &str = "THRONG_TICKET_KEY";
 const CLUSTER_TOKEN: &str = "THRONG_CLUSTER_TOKEN";
 const API_TOKEN: &str = "THRONG_API_TOKEN";
 const REDIS_PASSWORD: &str = "THRONG_REDIS_PASSWORD";
-/// The variable and the file name of each secret that `keygen` stores, which include a password for the cluster's Redis.
+/// The variable and the file name of each secret that `keygen` stores, which include a password for
+/// the cluster's Redis.
 pub(crate) const STORED: [(&str, &str); 4] = [
     (TICKET_KEY, "ticket-key"),
     (CLUSTER_TOKEN, "cluster-token"),
@@ -40,8 +43,9 @@ pub(crate) fn print_new() -> anyhow::Result<()> {
     Ok(std::io::stdout().write_all(lines.concat().as_bytes())?)
 }
 
-/// Gives each secret a file in `folder`, which only its owner can read. One that is there stays, unless its variable is set.
-pub(crate) fn fill(folder: &Path) -> anyhow::Result<()> {
+/// Gives each secret a file in `folder`, which only its owner can read. An existing file is kept,
+/// unless its variable is set.
+pub(crate) fn fill_folder(folder: &Path) -> anyhow::Result<()> {
     for (name, file) in STORED {
         let path = folder.join(file);
         let given = given(name)?;
@@ -58,10 +62,25 @@ pub(crate) fn fill(folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A secret's values: none if it is not set, or two while it is being replaced. The first is used, and both accepted.
+/// A secret's values: none if it is not set, or two while it is being replaced. The first is used,
+/// and both accepted.
 pub(crate) struct Secret {
     name: &'static str,
     values: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Secrets")]
+pub(crate) struct SecretFiles {
+    /// Holds the value of THRONG_TICKET_KEY
+    #[arg(long, value_name = "FILE")]
+    ticket_key_file: Option<PathBuf>,
+    /// Holds the value of THRONG_CLUSTER_TOKEN
+    #[arg(long, value_name = "FILE")]
+    cluster_token_file: Option<PathBuf>,
+    /// Holds the value of THRONG_API_TOKEN
+    #[arg(long, value_name = "FILE")]
+    api_token_file: Option<PathBuf>,
 }
 
 impl SecretFiles {
@@ -117,7 +136,7 @@ impl Secret {
         Ok(self)
     }
 
-    /// For a cluster that no other process joins.
+    /// Makes up a value if none is set, which suits a cluster that no other process joins.
     pub(crate) fn or_random(self) -> Self {
         if self.is_set() {
             self

@@ -1,118 +1,112 @@
-//! `throng director`, `throng zone` and `throng gateway`.
+//! Implements `throng director`, `throng zone` and `throng gateway`, which each run one service.
 
-use crate::kubernetes::Route;
-use crate::net::{advertised, listen_tcp, listen_udp, private};
+use crate::flags::{self, Sampling, WorldFlags};
+use crate::game::Game;
+use crate::kubernetes::{PublicAddress, PublicAddressFlags};
+use crate::net::{advertised, listen_tcp, listen_udp, private_address_finder};
 use crate::public_addresses::{follow_load_balancer, follow_name};
+use crate::secrets::SecretFiles;
 use crate::supervisor::Supervisor;
-use crate::{Game, args};
-use anyhow::Context;
 use axum::Router;
-use std::net::TcpListener;
+use clap::Args;
+use std::num::NonZero;
 use std::sync::Arc;
+use throng_director::Overseer;
 use throng_director::console::{self, Access};
-use throng_director::{Definition, Layout, Overseer};
-use throng_level::BUILTIN_SIDE_M;
-use throng_movement::{Blueprint, CustomModes};
+use throng_movement::CustomModes;
 use throng_store::RedisStore;
 use tokio_util::sync::CancellationToken;
 
-impl Game {
-    /// `least_side_m` is how large the built-in level must be, unless its size is given.
-    pub(crate) fn bake(&self, args: &args::Level, least_side_m: u32) -> anyhow::Result<Vec<u8>> {
-        let side_m = args
-            .builtin_size
-            .unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
-        let blueprint = match &args.level {
-            Some(path) => crate::level::read(path, self.rules.clone())?,
-            None => Blueprint {
-                rules: self.rules.clone(),
-                ..throng_level::builtin(side_m, args.builtin_seed)
-            },
-        };
-        Ok(Blueprint {
-            custom_modes: self.mode_names(),
-            ..blueprint
-        }
-        .bake())
-    }
-
-    pub(crate) fn mode_names(&self) -> Vec<String> {
-        self.modes
-            .iter()
-            .map(|mode| mode.name().to_owned())
-            .collect()
-    }
+#[derive(Args)]
+pub(crate) struct DirectorArgs {
+    /// The cluster's Redis, such as redis://127.0.0.1:6379
+    #[arg(long, value_name = "URL")]
+    redis: String,
+    /// Where the gRPC API listens
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
+    api: String,
+    /// Where zone hosts reach the director, if not at --api
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<String>,
+    /// Where the console, /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
+    http: String,
+    #[command(flatten)]
+    world: WorldFlags,
+    #[command(flatten)]
+    secrets: SecretFiles,
+    #[command(flatten)]
+    redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
-pub(crate) fn define_world(
-    args: &args::World,
-    game: &Game,
-    least_side_m: u32,
-) -> anyhow::Result<Definition> {
-    let layout = Layout {
-        zone_size_m: args.zone_size,
-        view_radius_m: args.view_radius,
-        tick_hz: args.tick_rate,
-    };
-    let mut definition =
-        Definition::new(game.bake(&args.level, least_side_m)?, layout, &game.modes)?;
-    for (name, path) in &args.levels {
-        let level = args::Level {
-            level: Some(path.clone()),
-            ..args.level
-        };
-        definition
-            .add_level(name, game.bake(&level, 0)?, &game.modes)
-            .with_context(|| format!("--levels {name}"))?;
-    }
-    Ok(definition)
+#[derive(Args)]
+pub(crate) struct ZoneArgs {
+    /// The cluster's Redis, such as redis://127.0.0.1:6379
+    #[arg(long, value_name = "URL")]
+    redis: String,
+    /// Where it listens for gateways and other hosts
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7701")]
+    grpc: String,
+    /// Where they reach it, if not at --grpc
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<String>,
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7781")]
+    http: String,
+    /// Threads that run zones [default: one per core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u8>>,
+    #[command(flatten)]
+    secrets: SecretFiles,
+    #[command(flatten)]
+    redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
-impl Supervisor {
-    pub(crate) fn start_director(
-        &mut self,
-        service: throng_director::Service,
-    ) -> anyhow::Result<()> {
-        self.readiness.push(service.readiness.clone());
-        self.start("director", |stop| throng_director::run(service, stop))
-    }
-
-    pub(crate) fn start_zone(&mut self, service: throng_zone::Service) -> anyhow::Result<()> {
-        self.readiness.push(service.readiness.clone());
-        self.start("zone host", |stop| throng_zone::run(service, stop))
-    }
-
-    pub(crate) fn start_gateway(&mut self, service: throng_gateway::Service) -> anyhow::Result<()> {
-        self.readiness.push(service.readiness.clone());
-        self.start("gateway", |stop| throng_gateway::run(service, stop))
-    }
+#[derive(Args)]
+pub(crate) struct GatewayArgs {
+    /// The cluster's Redis, such as redis://127.0.0.1:6379
+    #[arg(long, value_name = "URL")]
+    redis: String,
+    /// Where it listens for clients
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
+    udp: String,
+    /// Where clients reach it, if not at --udp
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<String>,
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7782")]
+    http: String,
+    /// Clients beyond this many are denied, and try the next gateway on their ticket
+    #[arg(long, value_name = "N", default_value = "10000")]
+    max_players: NonZero<usize>,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    public_address: PublicAddressFlags,
+    #[command(flatten)]
+    secrets: SecretFiles,
+    #[command(flatten)]
+    redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
 }
 
-/// `start` starts a service, and returns any HTTP routes of its own.
-fn supervise(
-    mut supervisor: Supervisor,
-    http: TcpListener,
-    store: RedisStore,
-    start: impl FnOnce(&mut Supervisor, Arc<RedisStore>) -> anyhow::Result<Router>,
-) -> anyhow::Result<()> {
-    let store = store.measured(throng_store::Metrics::register(&supervisor.registry));
-    let routes = start(&mut supervisor, Arc::new(store))?;
-    supervisor.serve_http(http, routes);
-    supervisor.finish()
+fn with_metrics(store: RedisStore, supervisor: &Supervisor) -> Arc<RedisStore> {
+    Arc::new(store.measured(throng_store::Metrics::register(&supervisor.registry)))
 }
 
-pub(crate) fn run_director(args: args::Director, game: Game) -> anyhow::Result<()> {
+pub(crate) fn run_director(args: DirectorArgs, game: Game) -> anyhow::Result<()> {
     let ticket_key = args.secrets.ticket_key()?.required()?.keys()?.remove(0);
     let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
     let api_tokens = args.secrets.api_token()?.required()?.tokens()?;
-    let (store, definition) = (
-        args.redis_flags.open(&args.redis)?,
-        define_world(&args.world, &game, 0)?,
-    );
-    let (listener, http) = (
-        listen_tcp("--api", &args.api)?,
-        listen_tcp("--http", &args.http)?,
-    );
+    let store = args.redis_flags.open(&args.redis)?;
+    let definition = game.define_world(&args.world, 0)?;
+    let listener = listen_tcp("--api", &args.api)?;
+    let http = listen_tcp("--http", &args.http)?;
     let address = advertised(
         args.advertise.as_deref(),
         listener.local_addr()?,
@@ -124,80 +118,66 @@ pub(crate) fn run_director(args: args::Director, game: Game) -> anyhow::Result<(
         is_dev: false,
         is_loopback: false,
     };
-    supervise(
-        Supervisor::new("throng-director", false)?,
-        http,
+
+    let mut supervisor = Supervisor::new("throng-director", false)?;
+    let store = with_metrics(store, &supervisor);
+    let service = throng_director::Service {
+        listener,
+        address,
+        overseer: overseer.clone(),
+        ticket_key,
+        api_tokens,
         store,
-        |supervisor, store| {
-            let service = throng_director::Service {
-                listener,
-                address,
-                overseer: overseer.clone(),
-                ticket_key,
-                api_tokens,
-                store,
-                readiness: throng_director::readiness(),
-                metrics: throng_director::Metrics::register(&supervisor.registry),
-            };
-            supervisor
-                .start_director(service)
-                .map(|()| console::routes(overseer, access, None))
-        },
-    )
+        readiness: throng_director::readiness(),
+        metrics: throng_director::Metrics::register(&supervisor.registry),
+    };
+    supervisor.start_director(service)?;
+    supervisor.serve_http(http, console::routes(overseer, access, None));
+    supervisor.finish()
 }
 
-pub(crate) fn run_zone(args: args::Zone, modes: CustomModes) -> anyhow::Result<()> {
-    let (cluster_tokens, store) = (
-        args.secrets.cluster_token()?.required()?.tokens()?,
-        args.redis_flags.open(&args.redis)?,
-    );
-    let (listener, http) = (
-        listen_tcp("--grpc", &args.grpc)?,
-        listen_tcp("--http", &args.http)?,
-    );
+pub(crate) fn run_zone(args: ZoneArgs, modes: CustomModes) -> anyhow::Result<()> {
+    let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
+    let store = args.redis_flags.open(&args.redis)?;
+    let listener = listen_tcp("--grpc", &args.grpc)?;
+    let http = listen_tcp("--http", &args.http)?;
     let address = advertised(
         args.advertise.as_deref(),
         listener.local_addr()?,
         Some(&store),
     )?;
-    supervise(
-        Supervisor::new("throng-zone", false)?,
-        http,
+
+    let mut supervisor = Supervisor::new("throng-zone", false)?;
+    let store = with_metrics(store, &supervisor);
+    let service = throng_zone::Service {
+        id: rand::random(),
+        crash: CancellationToken::new(),
+        listener,
+        address,
+        cluster_tokens,
+        modes,
+        threads: flags::threads(args.threads, 1),
         store,
-        |supervisor, store| {
-            let service = throng_zone::Service {
-                id: rand::random(),
-                crash: CancellationToken::new(),
-                listener,
-                address,
-                cluster_tokens,
-                modes,
-                threads: args::threads(args.threads, 1),
-                store,
-                readiness: throng_zone::readiness(),
-                metrics: throng_zone::Metrics::register(&supervisor.registry),
-            };
-            supervisor.start_zone(service).map(|()| Router::new())
-        },
-    )
+        readiness: throng_zone::readiness(),
+        metrics: throng_zone::Metrics::register(&supervisor.registry),
+    };
+    supervisor.start_zone(service)?;
+    supervisor.serve_http(http, Router::new());
+    supervisor.finish()
 }
 
-pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
+pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.required()?.keys()?;
-    let (cluster_tokens, store) = (
-        args.secrets.cluster_token()?.required()?.tokens()?,
-        args.redis_flags.open(&args.redis)?,
-    );
-    let (socket, http) = (
-        listen_udp("--udp", &args.udp)?,
-        listen_tcp("--http", &args.http)?,
-    );
+    let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
+    let store = args.redis_flags.open(&args.redis)?;
+    let socket = listen_udp("--udp", &args.udp)?;
+    let http = listen_tcp("--http", &args.http)?;
     let bound = socket.local_addr()?;
-    let public_addresses = match args.whereabouts.find(bound.port())? {
-        Some(Route::LoadBalancer(balancer)) => {
+    let public_addresses = match args.public_address.find(bound.port())? {
+        Some(PublicAddress::LoadBalancer(balancer)) => {
             follow_load_balancer(move || balancer.addresses(), bound)
         }
-        Some(Route::Fixed(address)) => {
+        Some(PublicAddress::Fixed(address)) => {
             follow_name(advertised(Some(&address), bound, None)?, bound)?
         }
         None => follow_name(
@@ -205,27 +185,25 @@ pub(crate) fn run_gateway(args: args::Gateway) -> anyhow::Result<()> {
             bound,
         )?,
     };
-    let private_address = private(bound, &store);
+    let private_address = private_address_finder(bound, &store);
     let traced_share = args.sampling.share()?;
-    supervise(
-        Supervisor::new("throng-gateway", traced_share > 0.0)?,
-        http,
+
+    let mut supervisor = Supervisor::new("throng-gateway", traced_share > 0.0)?;
+    let store = with_metrics(store, &supervisor);
+    let service = throng_gateway::Service {
+        socket,
+        public_addresses,
+        private_address,
+        ticket_keys,
+        cluster_tokens,
+        max_players: args.max_players.get(),
+        traced_share,
+        ends_sessions: false,
         store,
-        |supervisor, store| {
-            let service = throng_gateway::Service {
-                socket,
-                public_addresses,
-                private_address,
-                ticket_keys,
-                cluster_tokens,
-                max_players: args.max_players.get(),
-                traced_share,
-                ends_sessions: false,
-                store,
-                readiness: throng_gateway::readiness(),
-                metrics: throng_gateway::Metrics::register(&supervisor.registry),
-            };
-            supervisor.start_gateway(service).map(|()| Router::new())
-        },
-    )
+        readiness: throng_gateway::readiness(),
+        metrics: throng_gateway::Metrics::register(&supervisor.registry),
+    };
+    supervisor.start_gateway(service)?;
+    supervisor.serve_http(http, Router::new());
+    supervisor.finish()
 }

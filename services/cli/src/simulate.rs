@@ -1,15 +1,28 @@
-//! `throng simulate`: the movement step, offline.
+//! Implements `throng simulate`, which runs a script of inputs through the movement step offline.
 
-use crate::script::{Play, Script};
-use crate::{Game, args};
+use crate::flags::LevelFlags;
+use crate::game::Game;
+use crate::script::{Script, ScriptFile};
 use anyhow::{Context, ensure};
+use clap::Args;
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 use throng_authority::{Replay, Stride};
 use throng_movement::{
     Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step,
 };
 
+#[derive(Args)]
+pub(crate) struct SimulateArgs {
+    #[command(flatten)]
+    level: LevelFlags,
+    /// The inputs as JSON, or what `throng explain --export` wrote
+    #[arg(long, value_name = "FILE")]
+    script: PathBuf,
+}
+
+/// The JSON line that is printed for each frame.
 #[derive(Serialize)]
 struct Line {
     t: f64,
@@ -20,25 +33,24 @@ struct Line {
 }
 
 /// One entry of a script, checked against the world.
-struct Stretch {
+struct Segment {
     frames: u64,
     input: Input,
     jumps: bool,
     effects: Vec<Effect>,
 }
 
-pub(crate) fn run(args: args::Simulate, game: Game) -> anyhow::Result<()> {
+pub(crate) fn run(args: SimulateArgs, game: Game) -> anyhow::Result<()> {
     let name = || format!("the script {}", args.script.display());
-    let script = Play::read(&args.script).with_context(name)?;
+    let script = ScriptFile::read(&args.script).with_context(name)?;
     let world = World::load_with(&game.bake(&args.level, 0)?, &game.modes)?;
     let played = match script {
-        Play::Script(script) => {
-            let (state, stretches) = first_state(&world, &script)
-                .and_then(|state| Ok((state, stretches(&world, &script)?)))
-                .with_context(name)?;
-            play(&world, state, frames(&world, &stretches, script.fps))
+        ScriptFile::Script(script) => {
+            let state = first_state(&world, &script).with_context(name)?;
+            let segments = segments(&world, &script).with_context(name)?;
+            play(&world, state, frames(&world, &segments, script.fps))
         }
-        Play::Replay(Replay {
+        ScriptFile::Replay(Replay {
             world_hash,
             state,
             moves,
@@ -56,7 +68,7 @@ pub(crate) fn run(args: args::Simulate, game: Game) -> anyhow::Result<()> {
         }
     };
     match played {
-        // As when it is piped into `head`.
+        // The reader has gone, as `head` does when it has enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         played => Ok(played?),
     }
@@ -85,14 +97,12 @@ fn first_state(world: &World, script: &Script) -> anyhow::Result<State> {
     )
 }
 
-fn stretches(world: &World, script: &Script) -> anyhow::Result<Vec<Stretch>> {
+fn segments(world: &World, script: &Script) -> anyhow::Result<Vec<Segment>> {
     let check = |(index, entry): (usize, &crate::script::Entry)| {
         let which = || format!("inputs[{index}]");
-        let (input, effects) = (
-            entry.input(world.rules()).with_context(which)?,
-            entry.effects(world).with_context(which)?,
-        );
-        Ok(Stretch {
+        let input = entry.input(world.rules()).with_context(which)?;
+        let effects = entry.effects(world).with_context(which)?;
+        Ok(Segment {
             frames: (entry.seconds * script.fps).round() as u64,
             input,
             jumps: entry.jump,
@@ -103,20 +113,20 @@ fn stretches(world: &World, script: &Script) -> anyhow::Result<Vec<Stretch>> {
 }
 
 /// Each frame's move, with the time in seconds at its end.
-fn frames(world: &World, stretches: &[Stretch], fps: f64) -> impl Iterator<Item = (f64, Stride)> {
-    let frames = stretches
+fn frames(world: &World, segments: &[Segment], fps: f64) -> impl Iterator<Item = (f64, Stride)> {
+    let frames = segments
         .iter()
-        .flat_map(|stretch| (0..stretch.frames).map(move |nth| (stretch, nth == 0)));
+        .flat_map(|segment| (0..segment.frames).map(move |nth| (segment, nth == 0)));
     let end_us = move |number: u32| (f64::from(number) / fps * 1e6).round() as u64;
-    (1..).zip(frames).map(move |(number, (stretch, is_first))| {
+    (1..).zip(frames).map(move |(number, (segment, is_first))| {
         let stride = Stride {
             number: Some(number),
-            input: stretch.input.with(Input::JUMP, is_first && stretch.jumps),
+            input: segment.input.with(Input::JUMP, is_first && segment.jumps),
             duration_us: ((end_us(number) - end_us(number - 1)) as u32)
                 .min(world.rules().network.max_move_us),
             time_us: end_us(number),
             effects: if is_first {
-                stretch.effects[..].into()
+                segment.effects[..].into()
             } else {
                 Box::default()
             },
@@ -130,26 +140,17 @@ fn play(
     mut state: State,
     moves: impl Iterator<Item = (f64, Stride)>,
 ) -> io::Result<()> {
-    let (mut out, mut cache) = (BufWriter::new(io::stdout().lock()), Cache::default());
-    for (
-        t,
-        Stride {
-            input,
-            duration_us,
-            time_us,
-            effects,
-            ..
-        },
-    ) in moves
-    {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut cache = Cache::default();
+    for (t, next) in moves {
         step(
             world,
             &mut cache,
             &mut state,
-            input,
-            duration_us,
-            time_us,
-            &effects,
+            next.input,
+            next.duration_us,
+            next.time_us,
+            &next.effects,
         );
         let line = Line {
             t,

@@ -1,4 +1,4 @@
-//! Runs the parts of one process, each on a thread, until a signal or until one of them ends.
+//! Runs each service of a process on its own thread, until a signal comes or one of them ends.
 
 use anyhow::{Context, anyhow};
 use axum::Router;
@@ -12,7 +12,8 @@ use throng_telemetry::Telemetry;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
-struct Part {
+/// The thread of one service or load test.
+struct Worker {
     name: &'static str,
     stop: CancellationToken,
     thread: JoinHandle<anyhow::Result<()>>,
@@ -20,16 +21,16 @@ struct Part {
 
 pub(crate) struct Supervisor {
     runtime: Runtime,
-    /// Cancelled by a signal, or by a part that ends.
-    ending: CancellationToken,
-    parts: Vec<Part>,
+    /// Cancelled by a signal, or by a worker that ends.
+    shutdown: CancellationToken,
+    workers: Vec<Worker>,
     telemetry: Telemetry,
     pub(crate) registry: MetricRegistry,
     pub(crate) readiness: Vec<Readiness>,
 }
 
 impl Supervisor {
-    /// From here on, Ctrl-C and SIGTERM stop the process cleanly. A second one ends it at once.
+    /// From here on, Ctrl-C and SIGTERM stop the process cleanly. A second signal ends it at once.
     /// `service` and `needs_traces` are as for [`Telemetry::start`].
     pub(crate) fn new(service: &'static str, needs_traces: bool) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -37,11 +38,9 @@ impl Supervisor {
             .thread_name("http")
             .enable_all()
             .build()?;
-        let ending = CancellationToken::new();
-        let (mut signals, signalled) = (
-            runtime.block_on(async { Signals::listen() })?,
-            ending.clone(),
-        );
+        let shutdown = CancellationToken::new();
+        let mut signals = runtime.block_on(async { Signals::listen() })?;
+        let signalled = shutdown.clone();
         runtime.spawn(async move {
             signals.next().await;
             signalled.cancel();
@@ -51,32 +50,52 @@ impl Supervisor {
         let (telemetry, registry) = Telemetry::start(service, needs_traces, runtime.handle())?;
         Ok(Self {
             runtime,
-            ending,
-            parts: Vec::new(),
+            shutdown,
+            workers: Vec::new(),
             telemetry,
             registry,
             readiness: Vec::new(),
         })
     }
 
-    /// Parts are stopped in the reverse of the order in which they start.
+    /// Starts a worker. Workers are stopped in the reverse of the order in which they start.
     pub(crate) fn start(
         &mut self,
         name: &'static str,
         run: impl FnOnce(CancellationToken) -> anyhow::Result<()> + Send + 'static,
     ) -> anyhow::Result<()> {
-        let (stop, ending) = (CancellationToken::new(), self.ending.clone());
-        let its_stop = stop.clone();
+        let stop = CancellationToken::new();
+        let shutdown = self.shutdown.clone();
+        let worker_stop = stop.clone();
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            let result = catch_unwind(AssertUnwindSafe(|| run(its_stop)));
-            ending.cancel();
+            let result = catch_unwind(AssertUnwindSafe(|| run(worker_stop)));
+            shutdown.cancel();
             result.unwrap_or_else(|_| Err(anyhow!("it panicked")))
         })?;
-        self.parts.push(Part { name, stop, thread });
+        self.workers.push(Worker { name, stop, thread });
         Ok(())
     }
 
-    /// Serves `routes`, the metrics, and the readiness of the services that have been started so far.
+    pub(crate) fn start_director(
+        &mut self,
+        service: throng_director::Service,
+    ) -> anyhow::Result<()> {
+        self.readiness.push(service.readiness.clone());
+        self.start("director", |stop| throng_director::run(service, stop))
+    }
+
+    pub(crate) fn start_zone(&mut self, service: throng_zone::Service) -> anyhow::Result<()> {
+        self.readiness.push(service.readiness.clone());
+        self.start("zone host", |stop| throng_zone::run(service, stop))
+    }
+
+    pub(crate) fn start_gateway(&mut self, service: throng_gateway::Service) -> anyhow::Result<()> {
+        self.readiness.push(service.readiness.clone());
+        self.start("gateway", |stop| throng_gateway::run(service, stop))
+    }
+
+    /// Serves `routes`, the metrics, and the readiness of the services that have been started so
+    /// far.
     pub(crate) fn serve_http(&self, listener: TcpListener, routes: Router) {
         self.runtime
             .spawn(measure_process(&self.registry, self.readiness.clone()));
@@ -88,23 +107,22 @@ impl Supervisor {
         ));
     }
 
-    /// Runs `task` on this thread. Returns none if the process began to end first.
-    pub(crate) fn until_ending<T>(&self, task: impl Future<Output = T>) -> Option<T> {
-        self.runtime.block_on(self.ending.run_until_cancelled(task))
+    /// Runs `task` on this thread. Returns `None` if shutdown begins first.
+    pub(crate) fn until_shutdown<T>(&self, task: impl Future<Output = T>) -> Option<T> {
+        self.runtime
+            .block_on(self.shutdown.run_until_cancelled(task))
     }
 
-    /// Waits for the end, stops every part, and returns the first failure.
+    /// Waits for shutdown to begin, stops every worker, and returns the first failure.
     pub(crate) fn finish(self) -> anyhow::Result<()> {
-        self.runtime.block_on(self.ending.cancelled());
+        self.runtime.block_on(self.shutdown.cancelled());
         tracing::info!("stopping");
-        let stop = |Part { name, stop, thread }| {
+        let mut results = Vec::new();
+        for Worker { name, stop, thread } in self.workers.into_iter().rev() {
             stop.cancel();
-            thread
-                .join()
-                .expect("its panic was caught")
-                .with_context(|| format!("the {name} failed"))
-        };
-        let results: Vec<_> = self.parts.into_iter().rev().map(stop).collect();
+            let result = thread.join().expect("its panic was caught");
+            results.push(result.with_context(|| format!("the {name} failed")));
+        }
         self.telemetry.finish();
         // A name lookup for a collector may still be running.
         self.runtime.shutdown_background();

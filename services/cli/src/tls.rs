@@ -1,6 +1,5 @@
-//! The flags for TLS on gRPC and HTTP.
+//! Defines the TLS flags for gRPC and HTTP, and applies them to the whole process.
 
-use crate::args::Command;
 use anyhow::{Context, bail};
 use clap::Args;
 use std::path::PathBuf;
@@ -32,13 +31,17 @@ pub(crate) struct Trust {
 }
 
 impl Flags {
-    /// Of this process's own listeners.
+    /// The URL scheme of this process's own listeners.
     pub(crate) fn scheme(&self) -> &'static str {
         if self.tls_cert_file.is_some() {
             "https"
         } else {
             "http"
         }
+    }
+
+    pub(crate) fn install(&self) -> anyhow::Result<()> {
+        self.trust.install(self.identity()?)
     }
 
     fn identity(&self) -> anyhow::Result<Option<Identity>> {
@@ -52,38 +55,34 @@ impl Flags {
     }
 }
 
-/// Any one of the flags turns TLS on for the calls that this process makes.
-pub(crate) fn install(command: &Command) -> anyhow::Result<()> {
-    // The HTTP client does not choose one by itself. This fails only if a game has installed its own.
+/// Selects ring for rustls, since the HTTP client does not choose a provider by itself.
+pub(crate) fn install_crypto_provider() {
+    // This fails only if a game has installed its own provider.
     #[expect(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but needs no further build tools"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let (identity, trust) = match command {
-        Command::Dev(args) => (args.tls.identity()?, &args.tls.trust),
-        Command::Director(args) => (args.tls.identity()?, &args.tls.trust),
-        Command::Zone(args) => (args.tls.identity()?, &args.tls.trust),
-        Command::Gateway(args) => (args.tls.identity()?, &args.tls.trust),
-        Command::Loadtest(args) => (None, &args.tls),
-        Command::Explain(args) => (None, &args.target.tls),
-        Command::Trace(args) => (None, &args.target.tls),
-        _ => return Ok(()),
-    };
-    let authorities = trust
-        .tls_ca_file
-        .as_deref()
-        .map(Authorities::read)
-        .transpose()
-        .context("--tls-ca-file")?;
-    if identity.is_none() && authorities.is_none() && trust.tls_server_name.is_none() {
-        return Ok(());
+}
+
+impl Trust {
+    /// Any one of the TLS flags turns TLS on for the calls that this process makes.
+    pub(crate) fn install(&self, identity: Option<Identity>) -> anyhow::Result<()> {
+        let authorities = self
+            .tls_ca_file
+            .as_deref()
+            .map(Authorities::read)
+            .transpose()
+            .context("--tls-ca-file")?;
+        if identity.is_none() && authorities.is_none() && self.tls_server_name.is_none() {
+            return Ok(());
+        }
+        Tls {
+            identity,
+            authorities,
+            server_name: self.tls_server_name.clone(),
+        }
+        .install()
+        .context("--tls-server-name")
     }
-    Tls {
-        identity,
-        authorities,
-        server_name: trust.tls_server_name.clone(),
-    }
-    .install()
-    .context("--tls-server-name")
 }

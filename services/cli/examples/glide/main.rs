@@ -1,4 +1,6 @@
-//! The `throng` command with one more movement mode. The game's clients pass the same list to `World::load_with`.
+//! Builds the `throng` command with one more movement mode.
+//!
+//! The game's clients pass the same list of modes to `World::load_with`.
 
 mod mode;
 

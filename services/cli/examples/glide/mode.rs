@@ -1,4 +1,4 @@
-//! A glide: hold spare flag 5 on the way down to sink slowly and steer.
+//! Defines a glide mode: hold spare flag 5 on the way down to sink slowly and steer.
 
 use throng_movement::{CustomMode, Input, Mode, State, Tunables, Vec3};
 

@@ -1,12 +1,16 @@
-//! Where each flag that was not typed got its value, so that an error can point there.
+//! Tracks which variable or config key set each flag, so that an error can point there.
 
-use super::variable_name;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command};
 use std::error::Error;
 use std::path::Path;
 use toml::Table;
+
+/// The variable of the flag `id`: `THRONG_TICK_RATE` for `tick_rate`.
+pub(super) fn variable_name(id: &str) -> String {
+    format!("THRONG_{}", id.to_uppercase())
+}
 
 /// Each flag, such as `--tick-rate`, with the variable or the key that set it.
 pub(crate) struct Origins(Vec<(String, String)>);
@@ -47,12 +51,15 @@ impl Origins {
                 Some(ValueSource::DefaultValue) => file.and_then(|file| file.origin(command, id)),
                 _ => None,
             };
-            origins.extend(origin.map(|origin| (format!("--{}", id.replace('_', "-")), origin)));
+            if let Some(origin) = origin {
+                origins.push((format!("--{}", id.replace('_', "-")), origin));
+            }
         }
         Self(origins)
     }
 
-    /// Commands name the flag of a setting that they refuse. This adds what set the first flag that `error` names.
+    /// Adds to `error` the variable or key that set the first flag it names. Commands name only the
+    /// flag of a setting that they refuse.
     pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         let message = format!("{error:#}");
         let mut words =
@@ -102,7 +109,7 @@ impl BadValue {
         Some(Self { id, complaint })
     }
 
-    /// The one that this process's arguments give `command`.
+    /// The bad value, if any, that `command` finds in this process's arguments.
     pub(super) fn given_to(command: Command) -> Option<Self> {
         Self::of(&command.try_get_matches().err()?)
     }

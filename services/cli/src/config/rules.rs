@@ -1,14 +1,15 @@
-//! The movement settings: the config file's tables, under their variables.
+//! Reads the movement rules from the config file's tables, which `THRONG_*` variables override.
 
 use anyhow::{Context, anyhow};
 use std::path::Path;
 use throng_movement::Rules;
 use toml::{Table, Value};
 
-/// The tables that hold [`Rules`]. Their settings have no flags, and only those of the first two have variables.
+/// The tables that hold [`Rules`]. Their settings have no flags, and only those of the first two
+/// have variables.
 pub(super) const RULE_TABLES: [&str; 5] = ["movement", "network", "profiles", "abilities", "clips"];
 
-/// `file` was read from `path`, and is empty without one.
+/// Returns the checked rules. `file` was read from `path`, and is empty if there is no config file.
 pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules> {
     file.retain(|key, _| RULE_TABLES.contains(&key));
     let mut merged = file.clone();
@@ -23,7 +24,7 @@ pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules
     {
         return Err(error.context(format!("the config file {}", path.display())));
     }
-    // If the error names none of their keys, one of them has made another setting wrong.
+    // If the error names no variable's key, some variable has made another setting wrong.
     let is_any_named = variables.iter().any(|(_, key)| message.contains(key));
     let suspects = variables
         .iter()
@@ -36,7 +37,7 @@ pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules
     ))
 }
 
-/// Returns the name of each variable, with the key that it set.
+/// Writes the variables into `file`. Returns the name of each, with the key that it set.
 fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
     let mut applied = Vec::new();
     for (name, text) in std::env::vars_os()
@@ -64,8 +65,9 @@ fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
     Ok(applied)
 }
 
+/// Parses and checks the rules. Profiles inherit what they do not set from `[movement]`.
 fn checked(mut file: Table) -> anyhow::Result<Rules> {
-    let usual = file
+    let defaults = file
         .get("movement")
         .and_then(Value::as_table)
         .cloned()
@@ -76,7 +78,7 @@ fn checked(mut file: Table) -> anyhow::Result<Rules> {
         .into_iter()
         .flatten();
     for profile in profiles.filter_map(|(_, profile)| profile.as_table_mut()) {
-        for (key, value) in &usual {
+        for (key, value) in &defaults {
             profile.entry(key).or_insert(value.clone());
         }
     }

@@ -1,4 +1,4 @@
-//! The zone hosts of `throng dev`, which the console can kill.
+//! Runs the zone hosts of `throng dev`, and restarts any that the console kills.
 
 use crate::supervisor::Supervisor;
 use axum::extract::State;
@@ -16,12 +16,12 @@ use tonic::Status;
 
 const RESTART_AFTER: Duration = Duration::from_secs(5);
 
-/// What crashes each living host.
+/// The living hosts, each with the token that crashes it when cancelled.
 #[derive(Clone, Default)]
 pub(super) struct Hosts(Arc<Mutex<BTreeMap<NodeId, CancellationToken>>>);
 
 #[derive(Deserialize)]
-struct Victim {
+struct KillRequest {
     host: NodeId,
 }
 
@@ -33,7 +33,9 @@ impl Hosts {
     ) -> anyhow::Result<Self> {
         let hosts = Self::default();
         for _ in 0..count {
-            let (first, hosts, make) = (make()?, hosts.clone(), make.clone());
+            let first = make()?;
+            let hosts = hosts.clone();
+            let make = make.clone();
             supervisor.readiness.push(first.readiness.clone());
             supervisor.start("zone host", move |stop| {
                 hosts.keep_running(first, make, &stop)
@@ -58,10 +60,9 @@ impl Hosts {
                 .insert(service.id, service.crash.clone());
             let readiness = service.readiness.clone();
             throng_zone::run(service, stop.clone())?;
-            if timer
-                .block_on(async { tokio::time::timeout(RESTART_AFTER, stop.cancelled()).await })
-                .is_ok()
-            {
+            let pause = async { tokio::time::timeout(RESTART_AFTER, stop.cancelled()).await };
+            let is_stopping = timer.block_on(pause).is_ok();
+            if is_stopping {
                 return Ok(());
             }
             service = Service {
@@ -80,7 +81,7 @@ impl Hosts {
 
 async fn kill(
     State(hosts): State<Hosts>,
-    Json(Victim { host }): Json<Victim>,
+    Json(KillRequest { host }): Json<KillRequest>,
 ) -> Result<(), Refusal> {
     let mut living = hosts.0.lock().expect("no holder panics");
     if living.len() == 1 && living.contains_key(&host) {

@@ -1,13 +1,15 @@
-//! `throng dev`: the real services, over real UDP and gRPC, in one process.
+//! Implements `throng dev`, which runs the real services in one process, over real UDP and gRPC.
 
+mod console_client;
 mod hosts;
-mod pilot;
 
-use crate::Game;
-use crate::args::{self, MAX_BOTS};
+use crate::flags::{self, MAX_BOTS, Sampling, WorldFlags};
+use crate::game::Game;
 use crate::net::{advertised, listen_tcp, listen_udp, local};
 use crate::public_addresses::follow_name;
-use crate::services::define_world;
+use crate::secrets::SecretFiles;
+use clap::{Args, value_parser};
+
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
 use anyhow::ensure;
@@ -23,51 +25,81 @@ use throng_store::{MemoryStore, Store};
 
 /// Two, so that characters cross between hosts as they do in production.
 const ZONE_HOSTS: usize = 2;
-/// Below the load tester's, so that both can play at once.
+/// The first bot's character id. It is below those of `throng loadtest`, so both can play at once.
 const FIRST_BOT: u64 = 1_000_000;
+/// The character that the console steers. Like any bot, it takes another id if a real character has
+/// this one.
+const CONSOLE_CHARACTER: u64 = FIRST_BOT - 1;
 /// The largest built-in level that `--bots` may call for.
 const MAX_SIDE_M: u32 = 8192;
 /// How long the cluster may take to start before it says what it is waiting for.
 const QUIET_START: Duration = Duration::from_secs(2);
 
-pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
+#[derive(Args)]
+pub(crate) struct DevArgs {
+    /// Bots to play in it
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
+    bots: u32,
+    /// Keeps the bots together in the middle of one zone, instead of spreading them out
+    #[arg(long)]
+    crowd: bool,
+    /// Keeps characters in this Redis instead of in memory
+    #[arg(long, value_name = "URL")]
+    redis: Option<String>,
+    /// Where the gateway listens for clients
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7777")]
+    udp: String,
+    /// Where clients reach the gateway, if not at --udp
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<String>,
+    /// Where the gRPC API listens
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
+    api: String,
+    /// Where the console, /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
+    http: String,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    world: WorldFlags,
+    #[command(flatten)]
+    secrets: SecretFiles,
+    #[command(flatten)]
+    redis_flags: crate::redis::Flags,
+    #[command(flatten)]
+    pub(crate) tls: crate::tls::Flags,
+}
+
+pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.or_random().keys()?;
-    let (cluster_tokens, api_token) = (
-        args.secrets.cluster_token()?.or_random().tokens()?,
-        args.secrets.api_token()?,
-    );
+    let cluster_tokens = args.secrets.cluster_token()?.or_random().tokens()?;
+    let api_token = args.secrets.api_token()?;
     let api_tokens = api_token.tokens()?;
     let traced_share = args.sampling.share()?;
     let mut supervisor = Supervisor::new("throng-dev", traced_share > 0.0)?;
     let memory: Arc<dyn Store> = Arc::new(MemoryStore::default());
+    let store_metrics = throng_store::Metrics::register(&supervisor.registry);
     // A Redis connection belongs to the runtime that opened it, so each service gets its own.
-    let (redis, redis_flags, store_metrics) = (
-        args.redis,
-        args.redis_flags,
-        throng_store::Metrics::register(&supervisor.registry),
-    );
-    let store = Arc::new(move || match &redis {
-        Some(url) => anyhow::Ok(
-            Arc::new(redis_flags.open(url)?.measured(store_metrics.clone())) as Arc<dyn Store>,
-        ),
-        None => Ok(memory.clone()),
+    let open_store = Arc::new(move || -> anyhow::Result<Arc<dyn Store>> {
+        let Some(url) = &args.redis else {
+            return Ok(memory.clone());
+        };
+        let redis = args.redis_flags.open(url)?;
+        Ok(Arc::new(redis.measured(store_metrics.clone())))
     });
 
-    let (socket, api) = (
-        listen_udp("--udp", &args.udp)?,
-        listen_tcp("--api", &args.api)?,
-    );
-    let (http, api_address) = (listen_tcp("--http", &args.http)?, api.local_addr()?);
+    let socket = listen_udp("--udp", &args.udp)?;
+    let api = listen_tcp("--api", &args.api)?;
+    let http = listen_tcp("--http", &args.http)?;
+    let api_address = api.local_addr()?;
     ensure!(
         api_token.is_set() || api_address.ip().is_loopback(),
         "--api {} is open to other machines, so THRONG_API_TOKEN must be set; `throng keygen` makes one",
         args.api
     );
-    let (udp_address, api_address, http_address) = (
-        socket.local_addr()?,
-        local(api_address),
-        local(http.local_addr()?),
-    );
+    let udp_address = socket.local_addr()?;
+    let api_address = local(api_address);
+    let http_address = local(http.local_addr()?);
     let public_addresses = follow_name(
         advertised(args.advertise.as_deref(), udp_address, None)?,
         udp_address,
@@ -75,7 +107,7 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
     let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
-    let definition = define_world(&args.world, &game, (roam_side_m as u32).min(MAX_SIDE_M))?;
+    let definition = game.define_world(&args.world, (roam_side_m as u32).min(MAX_SIDE_M))?;
     let overseer = Overseer::new(definition, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
@@ -83,18 +115,17 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         overseer: overseer.clone(),
         ticket_key: ticket_keys[0].clone(),
         api_tokens: api_tokens.clone(),
-        store: store()?,
+        store: open_store()?,
         readiness: throng_director::readiness(),
         metrics: throng_director::Metrics::register(&supervisor.registry),
     };
     supervisor.start_director(director)?;
+
     let zones = throng_zone::Metrics::register(&supervisor.registry);
-    let (tokens, modes, metrics, host_store) = (
-        cluster_tokens.clone(),
-        game.modes.clone(),
-        zones.clone(),
-        store.clone(),
-    );
+    let tokens = cluster_tokens.clone();
+    let modes = game.modes.clone();
+    let metrics = zones.clone();
+    let open_host_store = open_store.clone();
     let hosts = Hosts::start(&mut supervisor, ZONE_HOSTS, move || {
         let listener = listen_tcp("a zone host's port", "127.0.0.1:0")?;
         Ok(throng_zone::Service {
@@ -104,12 +135,13 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
             listener,
             cluster_tokens: tokens.clone(),
             modes: modes.clone(),
-            threads: args::threads(None, ZONE_HOSTS),
-            store: host_store()?,
+            threads: flags::threads(None, ZONE_HOSTS),
+            store: open_host_store()?,
             readiness: throng_zone::readiness(),
             metrics: metrics.clone(),
         })
     })?;
+
     let gateway = throng_gateway::Metrics::register(&supervisor.registry);
     supervisor.start_gateway(throng_gateway::Service {
         socket,
@@ -121,16 +153,18 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         // The bots trace their own moves.
         traced_share: if args.bots == 0 { traced_share } else { 0.0 },
         ends_sessions: true,
-        store: store()?,
+        store: open_store()?,
         readiness: throng_gateway::readiness(),
         metrics: gateway.clone(),
     })?;
+
     let access = Access {
         api_tokens: api_tokens.clone(),
         is_dev: true,
         is_loopback: http.local_addr()?.ip().is_loopback(),
     };
-    let dev_calls = hosts.routes().merge(pilot::routes(
+    let dev_calls = hosts.routes().merge(console_client::routes(
+        CONSOLE_CHARACTER,
         overseer.clone(),
         api_address,
         api_tokens.clone(),
@@ -140,10 +174,8 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         console::routes(overseer.clone(), access, Some(dev_calls)),
     );
 
-    if supervisor
-        .until_ending(until_ready(&supervisor.readiness, &overseer))
-        .is_some()
-    {
+    let ready = supervisor.until_shutdown(until_ready(&supervisor.readiness, &overseer));
+    if ready.is_some() {
         let access = if api_token.is_set() {
             "needs THRONG_API_TOKEN"
         } else {
@@ -152,8 +184,11 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
         let scheme = args.tls.scheme();
         _ = writeln!(
             stdout(),
-            "Throng is running. Ctrl-C stops it.\n  console  {scheme}://{http_address}/\n  clients  udp://{public_address}\n  API      {scheme}://{api_address}  \
-             (gRPC, {access})\n  health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
+            "Throng is running. Ctrl-C stops it.\n  \
+             console  {scheme}://{http_address}/\n  \
+             clients  udp://{public_address}\n  \
+             API      {scheme}://{api_address}  (gRPC, {access})\n  \
+             health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
         );
         if args.bots > 0 {
             let scenario = if args.crowd {
@@ -180,19 +215,17 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
                 idle_npcs: 0,
                 is_direct: true,
                 modes: game.modes,
-                threads: args::threads(None, 1),
+                threads: flags::threads(None, 1),
                 tracer: supervisor.registry.tracer("throng-loadtest"),
                 traced_share,
             };
             let play = move |stop| {
-                crate::loadtest::require_players(
-                    &throng_loadtest::run(&bots, &stop, |_| ())?,
-                    &stop,
-                )
+                let report = throng_loadtest::run(&bots, &stop, |_| ())?;
+                crate::loadtest::require_players(&report, &stop)
             };
             supervisor.start("load test", play)?;
         }
-        supervisor.until_ending(show_status(&gateway, &zones));
+        supervisor.until_shutdown(show_status(&gateway, &zones));
     }
     supervisor.finish()?;
     _ = writeln!(stdout(), "Stopped.");
@@ -200,11 +233,12 @@ pub(crate) fn run(args: args::Dev, game: Game) -> anyhow::Result<()> {
 }
 
 async fn until_ready(services: &[Readiness], overseer: &Overseer) {
-    let (started, mut said) = (Instant::now(), String::new());
+    let started = Instant::now();
+    let mut last_printed = String::new();
     while let Some(waiting) = services.iter().find(|service| !service.is_ready()) {
-        if started.elapsed() > QUIET_START && said != waiting.explain() {
-            said = waiting.explain();
-            eprint!("{said}");
+        if started.elapsed() > QUIET_START && last_printed != waiting.explain() {
+            last_printed = waiting.explain();
+            eprint!("{last_printed}");
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
@@ -213,13 +247,17 @@ async fn until_ready(services: &[Readiness], overseer: &Overseer) {
 
 async fn show_status(gateway: &throng_gateway::Metrics, zones: &throng_zone::Metrics) {
     let totals = || [zones.moves.get("simulated"), gateway.sent_bytes.get()];
-    let (mut line, mut before, mut since) = (StatusLine::new(stdout()), totals(), Instant::now());
+    let mut line = StatusLine::new(stdout());
+    let mut before = totals();
+    let mut since = Instant::now();
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        let (now, elapsed_s) = (totals(), since.elapsed().as_secs_f64());
+        let now = totals();
+        let elapsed_s = since.elapsed().as_secs_f64();
         let [moves_per_s, bytes_per_s] =
             [0, 1].map(|index| (now[index] - before[index]) as f64 / elapsed_s);
-        (before, since) = (now, Instant::now());
+        before = now;
+        since = Instant::now();
         line.show(format_args!(
             "{} players | {} zones | {moves_per_s:.0} moves/s | {:.1} MB/s | {} handoffs | {} corrections",
             gateway.players.get(),

@@ -7,12 +7,12 @@ use clap::Args;
 use serde_json::Value;
 
 const SERVICES: &str = "namespaces/{namespace}/services";
-/// On a node, it replaces the node's own addresses.
+/// An annotation on a node, whose value is used instead of the node's own addresses.
 const HOST_ANNOTATION: &str = "throng/public-host";
 
 #[derive(Args)]
 #[command(next_help_heading = "Public address, in place of --advertise")]
-pub(crate) struct Whereabouts {
+pub(crate) struct PublicAddressFlags {
     /// The name or IP address at which clients reach it
     #[arg(long, value_name = "HOST", conflicts_with = "advertise")]
     public_host: Option<String>,
@@ -24,7 +24,7 @@ pub(crate) struct Whereabouts {
     kubernetes_service: Option<String>,
 }
 
-pub(crate) enum Route {
+pub(crate) enum PublicAddress {
     /// As `host:port`.
     Fixed(String),
     LoadBalancer(LoadBalancer),
@@ -35,13 +35,13 @@ pub(crate) struct LoadBalancer {
 }
 
 impl LoadBalancer {
-    /// As its Service has them now, each as `host:port`. A new one has none.
+    /// Fetches the load balancer's addresses, each as `host:port`. A new load balancer has none.
     pub(crate) fn addresses(&self) -> anyhow::Result<Vec<String>> {
         Ok(balancer_addresses(&fetch(SERVICES, Some(&self.service))?))
     }
 }
 
-/// Null if there is no name.
+/// Fetches the object `name`, or returns JSON null if no name is given.
 fn fetch(kind: &str, name: Option<&String>) -> anyhow::Result<Value> {
     let Some(name) = name else {
         return Ok(Value::Null);
@@ -66,7 +66,8 @@ fn balancer_addresses(service: &Value) -> Vec<String> {
         .collect()
 }
 
-/// A node may have addresses of a family that its cluster does not pass on to pods, so those come last.
+/// The host at which players reach `node`. A node may have addresses of an IP version that its
+/// cluster does not pass on to pods, so those come last.
 fn node_host(node: &Value, is_ipv6_cluster: bool) -> Option<&str> {
     if let Some(host) = node["metadata"]["annotations"][HOST_ANNOTATION].as_str() {
         return Some(host);
@@ -90,9 +91,9 @@ fn public_port(service: &Value, own_port: u16) -> u64 {
         .unwrap_or(own_port.into())
 }
 
-impl Whereabouts {
-    /// None unless one of the flags is set.
-    pub(crate) fn find(&self, own_port: u16) -> anyhow::Result<Option<Route>> {
+impl PublicAddressFlags {
+    /// Finds the public address. Returns `None` if none of the flags is set.
+    pub(crate) fn find(&self, own_port: u16) -> anyhow::Result<Option<PublicAddress>> {
         let node = fetch("nodes", self.kubernetes_node.as_ref())?;
         let service = fetch(SERVICES, self.kubernetes_service.as_ref())?;
         self.choose(&node, &service, own_port)
@@ -103,12 +104,12 @@ impl Whereabouts {
         node: &Value,
         service: &Value,
         own_port: u16,
-    ) -> anyhow::Result<Option<Route>> {
+    ) -> anyhow::Result<Option<PublicAddress>> {
         if let Some(name) = &self.kubernetes_service
             && self.public_host.is_none()
             && is_load_balancer(service)
         {
-            return Ok(Some(Route::LoadBalancer(LoadBalancer {
+            return Ok(Some(PublicAddress::LoadBalancer(LoadBalancer {
                 service: name.clone(),
             })));
         }
@@ -120,7 +121,7 @@ impl Whereabouts {
             host.is_some() || service.is_null(),
             "a NodePort needs --kubernetes-node or --public-host"
         );
-        Ok(host.map(|host| Route::Fixed(join(host, public_port(service, own_port)))))
+        Ok(host.map(|host| PublicAddress::Fixed(join(host, public_port(service, own_port)))))
     }
 }
 
@@ -135,14 +136,14 @@ mod tests {
 
     fn found(host: Option<&str>, node: &Value, service: &Value) -> Vec<String> {
         let public_host = host.map(str::to_owned);
-        let flags = Whereabouts {
+        let flags = PublicAddressFlags {
             public_host,
             kubernetes_node: None,
             kubernetes_service: Some("gateway".into()),
         };
         match flags.choose(node, service, 7777).unwrap().unwrap() {
-            Route::Fixed(address) => vec![address],
-            Route::LoadBalancer(_) => balancer_addresses(service),
+            PublicAddress::Fixed(address) => vec![address],
+            PublicAddress::LoadBalancer(_) => balancer_addresses(service),
         }
     }
 

@@ -1,10 +1,10 @@
-//! What the `throng` command asks of Kubernetes.
+//! Calls the Kubernetes API, to find a gateway's public address and to fill the cluster's Secret.
 
 mod address;
 mod api;
 mod secret;
 mod trust;
 
-pub(crate) use address::{Route, Whereabouts};
+pub(crate) use address::{PublicAddress, PublicAddressFlags};
 pub(crate) use api::is_ipv6_cluster;
 pub(crate) use secret::fill_secret;

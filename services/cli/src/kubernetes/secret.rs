@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 const SECRETS: &str = "namespaces/{namespace}/secrets";
 
-/// Gives the Secret `name` each key that it lacks, and creates it if need be. No key is ever replaced.
+/// Gives the Secret `name` each key that it lacks, and creates it if need be. No key is ever
+/// replaced.
 pub(crate) fn fill_secret(name: &str) -> anyhow::Result<()> {
     let path = format!("{SECRETS}/{name}");
     let stored = api::get(&path).with_context(|| format!("cannot read the Secret {name}"))?;

@@ -1,5 +1,5 @@
-//! Trusts the API server as Kubernetes' own clients do. Small clusters serve the very certificate that they hand out
-//! as their authority, which rustls alone refuses.
+//! Trusts the API server as Kubernetes' own clients do. Small clusters serve the very certificate
+//! that they hand out as their authority, which rustls alone refuses.
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};

@@ -1,4 +1,4 @@
-//! The addresses at which services listen, and those that they give out.
+//! Tests the addresses at which services listen, and those that they give out.
 
 use crate::faults::Deployment;
 use crate::process::{ANY_PORT, Process, eventually, free_address, load_test};

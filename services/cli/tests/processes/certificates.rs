@@ -1,9 +1,9 @@
-//! A new authority, and a certificate that it has signed.
+//! Makes a certificate authority and a certificate signed by it, for the TLS tests.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
-/// The paths of PEM files, which last as long as this does.
+/// The paths of PEM files, which are deleted when this is dropped.
 pub(crate) struct Certificates {
     pub(crate) ca: String,
     pub(crate) cert: String,

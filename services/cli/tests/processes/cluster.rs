@@ -1,4 +1,4 @@
-//! The services as separate processes, around a Redis of their own.
+//! Tests the services as separate processes, around a Redis of their own.
 
 use crate::process::{ANY_PORT, Process, free_address, keygen, load_test, throng};
 use rustix::process::Signal;
@@ -7,7 +7,9 @@ use std::process::Command;
 #[test]
 #[ignore = "needs redis-server"]
 fn services_wait_for_each_other_in_any_order_and_then_carry_bots_between_hosts() {
-    let (secrets, redis_address, folder) = (keygen(), free_address(), tempfile::tempdir().unwrap());
+    let secrets = keygen();
+    let redis_address = free_address();
+    let folder = tempfile::tempdir().unwrap();
     let start = |args: &[&str]| {
         let shared = [
             "--redis",

@@ -1,4 +1,4 @@
-//! An OTLP collector that keeps what it is sent, by gRPC and by HTTP on one port.
+//! Runs a mock OTLP collector that keeps what it is sent, by gRPC and by HTTP on one port.
 
 use crate::certificates::Certificates;
 use crate::process::ANY_PORT;
@@ -39,7 +39,7 @@ use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
 
 pub(crate) const PROTOCOLS: [&str; 3] = ["grpc", "http/protobuf", "http/json"];
-/// A collector that does not take everything quotes this, as careless ones do.
+/// A credential that the mock quotes in its refusals, as careless collectors do.
 pub(crate) const TOKEN: &str = "hunter2";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,16 +47,16 @@ pub(crate) enum Answer {
     #[default]
     Success,
     Unauthorized,
-    /// It rejects one span or data point of each request.
+    /// The collector rejects one span or data point of each request.
     PartialSuccess,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Received {
-    /// Each with its service.
+    /// Each span with the name of its service.
     pub(crate) spans: Arc<Mutex<Vec<(String, Span)>>>,
     pub(crate) metrics: Arc<Mutex<BTreeSet<String>>>,
-    /// Each as `signal key=value`.
+    /// Each attribute as `signal key=value`.
     pub(crate) resource_attributes: Arc<Mutex<BTreeSet<String>>>,
     answer: Answer,
 }
@@ -78,7 +78,7 @@ fn decode<T: Message + Default + DeserializeOwned>(headers: &HeaderMap, body: By
 }
 
 impl Received {
-    /// Returns the service's name.
+    /// Stores the resource's attributes, and returns the service's name.
     fn take_resource(&self, signal: &str, resource: Option<Resource>) -> String {
         let mut attributes = BTreeMap::new();
         for pair in resource.unwrap().attributes {
@@ -140,7 +140,8 @@ impl Received {
         }
     }
 
-    /// JSON is written out here, since OTLP has a 64-bit count as a string and the library's types do not.
+    /// JSON is written out here, since OTLP has a 64-bit count as a string and the library's types
+    /// do not.
     fn answer_http(
         &self,
         headers: &HeaderMap,
@@ -158,12 +159,14 @@ impl Received {
         }
     }
 
-    /// For each trace whose root has this name, its spans as `service name`. All must hang together.
+    /// For each trace whose root has this name, its spans as `service name`. Asserts that every
+    /// trace has exactly one root.
     pub(crate) fn trees(&self, root: &str) -> Vec<BTreeSet<String>> {
-        let (spans, mut traces) = (self.spans.lock().unwrap(), BTreeMap::<_, Vec<_>>::new());
-        spans
-            .iter()
-            .for_each(|entry| traces.entry(&entry.1.trace_id).or_default().push(entry));
+        let spans = self.spans.lock().unwrap();
+        let mut traces = BTreeMap::<_, Vec<_>>::new();
+        for entry in spans.iter() {
+            traces.entry(&entry.1.trace_id).or_default().push(entry);
+        }
         for all in traces.values() {
             let has_parent = |span: &Span| {
                 all.iter()
@@ -229,11 +232,9 @@ impl Collector {
         };
         let incoming =
             runtime.block_on(async { TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap() });
-        let (address, for_spans, for_metrics) = (
-            incoming.local_addr().unwrap(),
-            received.clone(),
-            received.clone(),
-        );
+        let address = incoming.local_addr().unwrap();
+        let for_spans = received.clone();
+        let for_metrics = received.clone();
         let grpc = Routes::new(TraceServiceServer::new(received.clone()))
             .add_service(MetricsServiceServer::new(received.clone()));
         let traces = async move |headers: HeaderMap, body: Bytes| {
@@ -267,7 +268,8 @@ impl Collector {
         }
     }
 
-    /// A second address, for clients with a certificate from the authority of `client`. tonic's TLS lacks HTTP/1.
+    /// Listens on a second address, for clients with a certificate from the authority of `client`.
+    /// A relay serves it, since tonic's TLS lacks HTTP/1.
     #[expect(
         deprecated,
         reason = "its successor needs a second cryptography library beside ring"

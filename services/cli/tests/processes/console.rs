@@ -1,4 +1,4 @@
-//! The console's HTTP API, and `throng explain`. Browser tests cover the page.
+//! Tests the console's HTTP API and `throng explain`. Browser tests cover the page.
 
 use crate::process::{Process, eventually, fails, throng};
 use serde_json::{Value, json};
@@ -53,7 +53,8 @@ fn dev_refuses_other_origins_and_names_and_needs_the_token_if_there_is_one() {
 
 #[test]
 fn a_correction_is_explained_and_its_moves_replay_to_where_the_authority_was() {
-    let (dev, folder) = (Process::dev(&[]), tempfile::tempdir().unwrap());
+    let dev = Process::dev(&[]);
+    let folder = tempfile::tempdir().unwrap();
     let explain = |character| throng(&["explain", character, "--api", &dev.address("--api")]);
     fails(&mut explain("7"), &["character 7 is not playing"]);
     let steer = |loss: f64| {
@@ -65,7 +66,7 @@ fn a_correction_is_explained_and_its_moves_replay_to_where_the_authority_was() {
         || (steer(0.0)["mode"] == "walking").then_some(()),
         || dev.output(),
     );
-    // The server stops the character while the client, unheard, runs on.
+    // The server gets no inputs and stops the character, while the client runs on.
     let lead_m = |state: &Value| {
         state["predicted"][2].as_f64().unwrap() - state["authoritative"][2].as_f64().unwrap()
     };

@@ -1,4 +1,4 @@
-//! The gateway as other programs see it: an independent netcode client, and senders of bad datagrams.
+//! Tests the gateway with an independent netcode client, and with bad datagrams.
 
 use crate::process::{ANY_PORT, Process, eventually};
 use std::net::UdpSocket;
@@ -13,10 +13,8 @@ use throng_rpc::v1::{GetWorldRequest, IssueTicketRequest};
 
 /// A ticket, and the world's hash.
 fn ticket(dev: &Process, character_id: u64) -> (Vec<u8>, u64) {
-    let (runtime, address) = (
-        tokio::runtime::Runtime::new().unwrap(),
-        dev.address("--api"),
-    );
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let address = dev.address("--api");
     let mut api = runtime
         .block_on(GameServiceClient::connect(format!("http://{address}")))
         .unwrap();
@@ -42,12 +40,12 @@ fn ticket(dev: &Process, character_id: u64) -> (Vec<u8>, u64) {
 }
 
 /// The reference netcode client, with just enough of Throng's payloads on top.
-struct Outsider {
+struct ReferenceClient {
     client: netcode::Client,
     started: Instant,
 }
 
-impl Outsider {
+impl ReferenceClient {
     fn payload(&mut self, is_wanted: impl Fn(&[u8]) -> bool, resend: &[u8]) -> Vec<u8> {
         let attempt = || {
             self.client.update(self.started.elapsed().as_secs_f64());
@@ -84,7 +82,7 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
     let (ticket, world_hash) = ticket(&dev, 42);
     let mut client = netcode::Client::new(ANY_PORT.parse().unwrap(), 0.0).unwrap();
     client.connect(&ticket.try_into().unwrap()).unwrap();
-    let mut outsider = Outsider {
+    let mut reference = ReferenceClient {
         client,
         started: Instant::now(),
     };
@@ -92,13 +90,14 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
     let hello = [&[2, 0, 0, 0, 2][..], &world_hash.to_le_bytes()].concat();
     // The welcome follows the two fragments of a resume ticket.
     assert_eq!(
-        outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello),
+        reference.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello),
         [2, 2, 0, 0, 42]
     );
 
-    let (header, spawn) = outsider.correction(1, &hello);
+    let (header, spawn) = reference.correction(1, &hello);
     assert_eq!(spawn.reason, Reason::Spawn);
-    let (start, input) = (spawn.state, Input::default());
+    let start = spawn.state;
+    let input = Input::default();
     let lie = MovePacket {
         acks: ViewAcks {
             view: header.view,
@@ -115,14 +114,14 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
             input,
         }],
     };
-    let (_, verdict) = outsider.correction(2, &[&[0][..], &lie.encode()].concat());
+    let (_, verdict) = reference.correction(2, &[&[0][..], &lie.encode()].concat());
     assert_eq!(
         (verdict.after_move, verdict.state.feet.with_y(0.0)),
         (Some(1), start.feet.with_y(0.0))
     );
     assert!(!verdict.reason.is_relocation());
 
-    outsider.client.disconnect();
+    reference.client.disconnect();
     dev.wait_for_metric(
         "throng_gateway_sessions_ended_total{reason=\"logged_out\"}",
         |count| count == 1.0,
@@ -135,14 +134,14 @@ fn a_client_of_protocol_1_is_told_that_its_version_is_wrong() {
     let (ticket, world_hash) = ticket(&dev, 42);
     let mut client = netcode::Client::new(ANY_PORT.parse().unwrap(), 0.0).unwrap();
     client.connect(&ticket.try_into().unwrap()).unwrap();
-    let mut outsider = Outsider {
+    let mut reference = ReferenceClient {
         client,
         started: Instant::now(),
     };
     let hello = [&[2, 0, 0, 0, 1][..], &world_hash.to_le_bytes()].concat();
     // In place of the welcome: goodbye, for reason 0.
     assert_eq!(
-        outsider.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello),
+        reference.payload(|payload| payload.starts_with(&[2, 2, 0]), &hello),
         [2, 2, 0, 1, 0]
     );
     dev.wait_for_metric(
@@ -155,17 +154,18 @@ fn a_client_of_protocol_1_is_told_that_its_version_is_wrong() {
 fn bad_datagrams_are_counted_and_get_no_reply() {
     let dev = Process::dev(&[]);
     let (ticket, _) = ticket(&dev, 1);
-    // A request is a zero, then the ticket without its issue time, up to the end of its sealed part.
+    // A request is a zero, then the ticket without its issue time, up to the end of its sealed
+    // part.
     let request = [&[0], &ticket[..21], &ticket[29..29 + 8 + 24 + 1024]].concat();
     let [holder, stranger] = [(); 2].map(|()| UdpSocket::bind(ANY_PORT).unwrap());
     for socket in [&holder, &stranger] {
         socket.connect(dev.address("--udp")).unwrap();
         socket.set_nonblocking(true).unwrap();
     }
-    // The copy comes at once: later, it might be the holder's own, from a new port.
-    [&holder, &stranger]
-        .into_iter()
-        .for_each(|socket| _ = socket.send(&request).unwrap());
+    // The stranger's copy is sent at once. Sent later, it could pass for the holder on a new port.
+    for socket in [&holder, &stranger] {
+        socket.send(&request).unwrap();
+    }
     let challenge_bytes = eventually(|| holder.recv(&mut [0; 2048]).ok(), || dev.output());
     dev.wait_for_metric(
         "throng_gateway_datagrams_dropped_total{reason=\"replayed\"}",
@@ -190,9 +190,9 @@ fn bad_datagrams_are_counted_and_get_no_reply() {
         ("unknown_sender", vec![vec![0x15; 40]]),
     ];
     for (reason, datagrams) in cases {
-        datagrams
-            .iter()
-            .for_each(|datagram| _ = stranger.send(datagram).unwrap());
+        for datagram in &datagrams {
+            stranger.send(datagram).unwrap();
+        }
         let dropped = format!("throng_gateway_datagrams_dropped_total{{reason=\"{reason}\"}}");
         dev.wait_for_metric(&dropped, |count| count == datagrams.len() as f64);
     }

@@ -1,3 +1,5 @@
+//! Tests `throng dev`, `throng ready` and `throng keygen`.
+
 use crate::process::{ANY_PORT, Process, fails, free_address, keygen, load_test, throng};
 use rustix::process::Signal;
 

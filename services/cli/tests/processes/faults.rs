@@ -1,4 +1,4 @@
-//! Separate processes that are stopped and replaced while bots play.
+//! Tests that bots keep playing while separate processes are stopped and replaced.
 
 use crate::process::{ANY_PORT, Process, eventually, fails, keygen, load_test, throng};
 use crate::redis_servers::Redis;
@@ -54,7 +54,7 @@ impl Deployment {
         ready(self.start(&["zone", "--grpc", ANY_PORT]))
     }
 
-    /// Returns once they have joined.
+    /// Starts `count` bots, and returns once they have joined.
     pub(crate) fn play(&self, director: &Process, count: usize) -> Bots {
         let report = NamedTempFile::new().unwrap();
         let mut command = throng(&[
@@ -89,7 +89,7 @@ impl Deployment {
 }
 
 impl Bots {
-    /// Ends the run, and returns its report.
+    /// Ends the run, asserts that no bot was disconnected, and returns the report.
     #[track_caller]
     pub(crate) fn all_stayed(mut self) -> serde_json::Value {
         self.process.signal(Signal::INT);
@@ -118,9 +118,11 @@ fn terminate(mut service: Process) {
 #[ignore = "needs redis-server"]
 fn a_host_with_two_open_streams_hands_its_players_over_and_exits_on_sigterm() {
     let deployment = Deployment::new();
-    let (director, first) = (deployment.director(), deployment.host());
+    let director = deployment.director();
+    let first = deployment.host();
     let _gateways = [(); 2].map(|()| ready(deployment.gateway()));
-    let (bots, second) = (deployment.play(&director, 50), deployment.host());
+    let bots = deployment.play(&director, 50);
+    let second = deployment.host();
     second.wait_for_metric("throng_zone_characters", |count| count > 0.0);
     terminate(first);
     second.wait_for_metric("throng_zone_characters", |count| count == 50.0);
@@ -132,15 +134,11 @@ fn a_host_with_two_open_streams_hands_its_players_over_and_exits_on_sigterm() {
 #[ignore = "needs redis-server"]
 fn play_goes_on_without_redis_and_sessions_are_restored_whether_or_not_it_keeps_its_data() {
     let mut deployment = Deployment::new();
-    let (director, host, _gateway) = (
-        deployment.director(),
-        deployment.host(),
-        ready(deployment.gateway()),
-    );
-    let (bots, folder) = (
-        deployment.play(&director, 100),
-        tempfile::tempdir().unwrap(),
-    );
+    let director = deployment.director();
+    let host = deployment.host();
+    let _gateway = ready(deployment.gateway());
+    let bots = deployment.play(&director, 100);
+    let folder = tempfile::tempdir().unwrap();
     let port = deployment.redis.address.port().to_string();
     for keeps_data in [true, false] {
         deployment.wait_for_keys("session", 100);
@@ -169,11 +167,10 @@ fn play_goes_on_without_redis_and_sessions_are_restored_whether_or_not_it_keeps_
 
         let path = folder.path().join("dump.rdb");
         if keeps_data {
-            std::fs::write(path, dump)
+            std::fs::write(path, dump).unwrap();
         } else {
-            std::fs::remove_file(path)
+            std::fs::remove_file(path).unwrap();
         }
-        .unwrap();
         let mut redis = Command::new("redis-server");
         deployment.redis.process = Process::start(redis.current_dir(&folder).args([
             "--bind",
@@ -204,12 +201,11 @@ fn play_goes_on_without_redis_and_sessions_are_restored_whether_or_not_it_keeps_
 #[ignore = "needs redis-server"]
 fn every_secret_is_rotated_by_three_rolling_restarts_without_a_disconnect() {
     let mut deployment = Deployment::new();
-    let (old, new) = (deployment.secrets.clone(), keygen());
-    let (mut director, mut host, mut gateway) = (
-        deployment.director(),
-        deployment.host(),
-        ready(deployment.gateway()),
-    );
+    let old = deployment.secrets.clone();
+    let new = keygen();
+    let mut director = deployment.director();
+    let mut host = deployment.host();
+    let mut gateway = ready(deployment.gateway());
     let bots = deployment.play(&director, 10);
     for values in [&[&old, &new][..], &[&new, &old], &[&new]] {
         let joined = |nth: usize| {
@@ -224,11 +220,17 @@ fn every_secret_is_rotated_by_three_rolling_restarts_without_a_disconnect() {
             .enumerate()
             .map(|(nth, (name, _))| (name.clone(), joined(nth)))
             .collect();
-        terminate(std::mem::replace(&mut director, deployment.director()));
-        let next = deployment.host();
-        terminate(std::mem::replace(&mut host, next));
+        // Each replacement is ready before the process that it replaces is stopped.
+        let next_director = deployment.director();
+        terminate(director);
+        director = next_director;
+        let next_host = deployment.host();
+        terminate(host);
+        host = next_host;
         host.wait_for_metric("throng_zone_characters", |count| count == 10.0);
-        terminate(std::mem::replace(&mut gateway, ready(deployment.gateway())));
+        let next_gateway = ready(deployment.gateway());
+        terminate(gateway);
+        gateway = next_gateway;
         gateway.wait_for_metric("throng_gateway_players", |count| count == 10.0);
     }
     let newcomer = load_test(

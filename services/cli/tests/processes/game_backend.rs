@@ -1,4 +1,4 @@
-//! A game's backend and its players, for tests that are not async.
+//! Plays a game's backend and its players, for tests that are not async.
 
 use crate::process::{Process, eventually};
 use std::sync::{Arc, mpsc};
@@ -18,7 +18,7 @@ pub(crate) struct Backend {
 }
 
 impl Backend {
-    /// Of a director that needs no token.
+    /// Connects to a director that needs no token.
     pub(crate) fn of(director: &Process) -> Self {
         Self::with_secrets(director, &[])
     }
@@ -120,7 +120,7 @@ impl Backend {
             .remove(0)
     }
 
-    /// The events of these kinds from now on. They end if any is lost.
+    /// Streams the events of these kinds from here on. The stream ends if any event is lost.
     pub(crate) fn watch(&self, kinds: &[EventKind]) -> mpsc::Receiver<Event> {
         let request = WatchRequest {
             kinds: kinds.iter().map(|&kind| kind.into()).collect(),

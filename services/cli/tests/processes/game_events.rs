@@ -1,4 +1,4 @@
-//! Events and queries of separate processes, while NPCs cross borders, a host dies and batches are huge.
+//! Tests events and queries while NPCs cross borders, a host dies and batches are huge.
 //!
 //! `THRONG_LEGS=12` makes the crossing last for a minute.
 
@@ -13,8 +13,9 @@ use throng_rpc::v1::*;
 
 const FLOOR: &str = "v -200 0 -200\nv -200 0 200\nv 200 0 200\nv 200 0 -200\nf 1 2 3 4\n";
 const CONFIG: &str = "[movement]\nwalk_speed_m_s = 12.0\n";
-/// At the borders, and 2 m to either side of them, where characters are handed off.
-const SHEETS_X: [f64; 9] = [-18.0, -16.0, -14.0, -2.0, 0.0, 2.0, 14.0, 16.0, 18.0];
+/// Where thin triggers stand: at the zone borders, and 2 m to either side, where characters are
+/// handed off.
+const TRIGGERS_X: [f64; 9] = [-18.0, -16.0, -14.0, -2.0, 0.0, 2.0, 14.0, 16.0, 18.0];
 const END_X: f64 = 30.0;
 
 struct Deployment {
@@ -50,7 +51,7 @@ impl Deployment {
         )
     }
 
-    /// The director, a gateway and a host at each address. It returns as soon as all are ready.
+    /// Starts the director, a gateway and a host at each address, and returns once all are ready.
     fn start_all(&self, hosts: &[&str]) -> Vec<Process> {
         let level = [
             "--level",
@@ -138,7 +139,7 @@ fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_
     let backend = Backend::with_secrets(&services[0], &deployment.secrets);
     set_triggers(
         &backend,
-        SHEETS_X.map(|x| (at(x, 1.0, 0.0), at(0.05, 4.0, 400.0))),
+        TRIGGERS_X.map(|x| (at(x, 1.0, 0.0), at(0.05, 4.0, 400.0))),
     );
     let ids = 1..=200;
     let lane_z = |id: u64| 0.4 * id as f64 - 40.0;
@@ -157,7 +158,7 @@ fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_
         EventKind::ExitedTrigger,
         EventKind::Arrived,
     ]);
-    let course = |id| {
+    let steering = |id| {
         let ends = [END_X, -END_X].into_iter().cycle().take(legs);
         Steering {
             character_id: id,
@@ -165,14 +166,14 @@ fn each_crossing_is_reported_once_and_queries_stay_whole_while_a_host_is_killed_
             ..Default::default()
         }
     };
-    steer(&backend, ids.clone().map(course).collect());
+    steer(&backend, ids.clone().map(steering).collect());
 
-    let sheets = 1..=SHEETS_X.len() as u32;
-    let there_and_back = sheets
+    let triggers = 1..=TRIGGERS_X.len() as u32;
+    let there_and_back = triggers
         .clone()
-        .chain(sheets.rev())
+        .chain(triggers.rev())
         .cycle()
-        .take(legs * SHEETS_X.len());
+        .take(legs * TRIGGERS_X.len());
     let mut expected: Vec<_> = there_and_back
         .flat_map(|id| {
             [
@@ -283,7 +284,7 @@ fn bursts_of_many_times_the_limit_of_grpc_break_no_stream_and_lose_no_event() {
         })
         .await
     });
-    // Whatever is repeated comes before this one's.
+    // The event for NPC 1 marks the end: any repeated event would come before it.
     backend.remove(&[1], false);
     let mut left = Vec::from_iter(
         std::iter::repeat_with(|| next(&leavings).character_id).take_while(|&id| id != 1),

@@ -1,3 +1,5 @@
+//! Tests `throng level`, and `throng dev` with imported levels.
+
 use crate::process::{ANY_PORT, Process, fails, load_test, throng};
 use serde_json::{Value, json};
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! `throng loadtest` and `throng report`.
+//! Tests `throng loadtest` and `throng report`.
 
 use crate::process::{ANY_PORT, Process, fails, free_address, load_test, throng};
 use rustix::process::Signal;
@@ -52,10 +52,8 @@ fn the_game_scenario_has_its_shots_settled_and_removes_its_npcs() {
 
 #[test]
 fn each_scenario_does_what_its_name_says() {
-    let (dev, folder) = (
-        Process::dev(&["--zone-size", "100"]),
-        tempfile::tempdir().unwrap(),
-    );
+    let dev = Process::dev(&["--zone-size", "100"]);
+    let folder = tempfile::tempdir().unwrap();
     let runs = [
         ("crowd", "1000"),
         ("border", "2000"),
@@ -122,7 +120,8 @@ fn each_scenario_does_what_its_name_says() {
 
 #[test]
 fn a_scenario_file_sets_stages_links_and_thresholds_which_set_the_exit_status() {
-    let (dev, folder) = (Process::dev(&[]), tempfile::tempdir().unwrap());
+    let dev = Process::dev(&[]);
+    let folder = tempfile::tempdir().unwrap();
     let [file, json, html] =
         ["mix.toml", "report.json", "report.html"].map(|name| folder.path().join(name));
     let text = "\u{feff}Thresholds = ['joins==12', 'ack_ms.p50<200']\r\n[links.far]\r\nRTT = '200ms'\r\n\r\n\
@@ -158,7 +157,8 @@ fn a_scenario_file_sets_stages_links_and_thresholds_which_set_the_exit_status() 
 
 #[test]
 fn shards_merge_into_one_report_and_runs_can_be_compared() {
-    let (dev, folder) = (Process::dev(&[]), tempfile::tempdir().unwrap());
+    let dev = Process::dev(&[]);
+    let folder = tempfile::tempdir().unwrap();
     let [first, second, merged] =
         ["1.json", "2.json", "all.json"].map(|name| folder.path().join(name));
     let shards = [(&first, "1/2"), (&second, "2/2")];
@@ -169,7 +169,9 @@ fn shards_merge_into_one_report_and_runs_can_be_compared() {
             &["--bots", "9", "--duration", "2s", "--shard", shard],
         )
     });
-    runs.into_iter().for_each(|mut run| run.succeeds());
+    for mut run in runs {
+        run.succeeds();
+    }
     let mut report = Process::start(
         throng(&["report"])
             .args([&first, &second])
@@ -201,7 +203,8 @@ fn shards_merge_into_one_report_and_runs_can_be_compared() {
 
 #[test]
 fn a_paused_server_shows_in_the_maxima_and_a_paused_generator_is_flagged() {
-    let (dev, folder) = (Process::dev(&[]), tempfile::tempdir().unwrap());
+    let dev = Process::dev(&[]);
+    let folder = tempfile::tempdir().unwrap();
     let json = folder.path().join("report.json");
     for pauses_server in [true, false] {
         let mut run = start(&dev, &json, &["--bots", "5", "--duration", "5m"]);

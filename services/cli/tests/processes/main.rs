@@ -1,4 +1,4 @@
-//! The `throng` binary as users run it: real processes and real sockets, on loopback.
+//! Tests the `throng` binary as users run it: real processes and real sockets, on loopback.
 #![cfg(unix)]
 
 mod addresses;

@@ -1,4 +1,4 @@
-//! Keeps the documentation true to the command line.
+//! Checks that `docs/configuration.md` matches the command line.
 
 use crate::process::throng;
 use std::collections::BTreeSet;
@@ -17,7 +17,8 @@ fn words<'a>(text: &'a str, prefix: &str) -> BTreeSet<&'a str> {
 
 #[test]
 fn the_configuration_page_lists_every_command_flag_variable_and_default_and_no_other() {
-    let (page, top) = (include_str!("../../../../docs/configuration.md"), help(&[]));
+    let page = include_str!("../../../../docs/configuration.md");
+    let top = help(&[]);
     let listing = top
         .split("Commands:\n")
         .nth(1)

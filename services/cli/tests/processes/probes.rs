@@ -1,4 +1,4 @@
-//! What Kubernetes' probes see while Redis is down.
+//! Tests what Kubernetes' probes see while Redis is down.
 
 use crate::process::{ANY_PORT, Process, eventually, keygen, throng};
 use crate::redis_servers::Redis;

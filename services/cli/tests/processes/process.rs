@@ -1,4 +1,4 @@
-//! Child processes that are waited on by condition, and ended when the test ends.
+//! Starts child processes, waits for conditions on them, and kills them when the test ends.
 
 use rustix::process::{Pid, Signal, kill_process};
 use std::io::{Read, Write};
@@ -9,10 +9,10 @@ use tempfile::NamedTempFile;
 
 pub(crate) const ANY_PORT: &str = "127.0.0.1:0";
 /// Only a test that has failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
-/// `throng` with these arguments, and none of the settings of whoever runs the tests. `THRONG` may name
-/// another build of it.
+/// `throng` with these arguments, and none of the settings of whoever runs the tests. `THRONG` may
+/// name another build of it.
 pub(crate) fn throng(args: &[&str]) -> Command {
     let mut command =
         Command::new(std::env::var_os("THRONG").unwrap_or(env!("CARGO_BIN_EXE_throng").into()));
@@ -24,6 +24,7 @@ pub(crate) fn free_address() -> SocketAddr {
     TcpListener::bind(ANY_PORT).unwrap().local_addr().unwrap()
 }
 
+/// Repeats `attempt` until it returns a value. Panics with `complaint` after [`TIMEOUT`].
 #[track_caller]
 pub(crate) fn eventually<T>(
     mut attempt: impl FnMut() -> Option<T>,
@@ -34,7 +35,7 @@ pub(crate) fn eventually<T>(
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(started.elapsed() < PATIENCE, "{}", complaint());
+        assert!(started.elapsed() < TIMEOUT, "{}", complaint());
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -99,12 +100,12 @@ impl Process {
         })
     }
 
-    /// Where it listens for `flag`.
+    /// The address at which the process listens for `flag`.
     pub(crate) fn address(&self, flag: &str) -> String {
         self.says(&format!("flag=\"{flag}\" address="))
     }
 
-    /// The status and the body.
+    /// Makes a GET request to the `--http` address, and returns the status and the body.
     pub(crate) fn get(&self, path: &str) -> (u16, String) {
         self.request(&format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n"))
     }
@@ -118,10 +119,8 @@ impl Process {
     }
 
     pub(crate) fn request(&self, request: &str) -> (u16, String) {
-        let (mut stream, mut response) = (
-            TcpStream::connect(self.address("--http")).unwrap(),
-            String::new(),
-        );
+        let mut stream = TcpStream::connect(self.address("--http")).unwrap();
+        let mut response = String::new();
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut response).unwrap();
         (
@@ -179,7 +178,8 @@ impl Drop for Process {
 #[track_caller]
 pub(crate) fn fails(command: &mut Command, causes: &[&str]) -> String {
     let mut process = Process::start(command);
-    let (status, output) = (process.exit_status(), process.output());
+    let status = process.exit_status();
+    let output = process.output();
     assert!(matches!(status.code(), Some(1 | 2)), "{status}: {output}");
     assert!(
         causes.iter().all(|cause| output.contains(cause)),

@@ -1,4 +1,4 @@
-//! Redis with passwords, TLS and a key prefix, and the kinds of server that are refused.
+//! Tests Redis with passwords, TLS and a key prefix, and the kinds of server that are refused.
 
 use crate::certificates::Certificates;
 use crate::process::{Process, fails, free_address, load_test};
@@ -9,10 +9,8 @@ use tempfile::NamedTempFile;
 
 #[test]
 fn wrong_redis_settings_are_named_and_passwords_are_not_shown() {
-    let (empty, certificates) = (
-        NamedTempFile::new().unwrap(),
-        Certificates::new("127.0.0.1"),
-    );
+    let empty = NamedTempFile::new().unwrap();
+    let certificates = Certificates::new("127.0.0.1");
     let cases = [
         (
             "redis",
@@ -139,9 +137,9 @@ fn clusters_with_different_prefixes_share_a_redis_without_meeting() {
         Process::start(&mut dev(&url)),
         Process::start(dev(&url).args(["--redis-prefix", "eu:test"])),
     ];
-    clusters
-        .iter()
-        .for_each(|cluster| _ = cluster.says("Throng is running"));
+    for cluster in &clusters {
+        cluster.says("Throng is running");
+    }
     for (cluster, bots) in clusters.iter().zip([6, 4]) {
         assert_eq!(
             load_test(
@@ -211,10 +209,8 @@ fn a_server_of_the_wrong_kind_is_refused_by_name() {
         "it is a sentinel",
     );
 
-    let (certificates, url) = (
-        Certificates::new("127.0.0.1"),
-        format!("rediss://{}", primary.address),
-    );
+    let certificates = Certificates::new("127.0.0.1");
+    let url = format!("rediss://{}", primary.address);
     stays_unready(
         gateway(&url).args(["--redis-ca-file", &certificates.ca]),
         "if it does not serve TLS",

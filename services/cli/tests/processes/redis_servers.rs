@@ -1,4 +1,4 @@
-//! Scratch Redis servers and sentinels, and services that use them.
+//! Starts temporary Redis servers and sentinels, and services that use them.
 
 use crate::certificates::Certificates;
 use crate::process::{ANY_PORT, Process, eventually, free_address, keygen, throng};
@@ -7,7 +7,8 @@ use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
 use tempfile::TempDir;
 
-/// Of the user that Throng logs in as. It holds characters that mean something in URLs and lists.
+/// The password of the user that Throng logs in as. It holds characters that mean something in URLs
+/// and lists.
 pub(crate) const PASSWORD: &str = "hunter2,/@#";
 
 /// The ACL rule that the docs give for `user`.
@@ -26,9 +27,11 @@ pub(crate) struct Redis {
 }
 
 impl Redis {
-    /// It is a sentinel if `config` monitors a primary. With `tls`, it serves nothing else.
+    /// Starts a server, which is a sentinel if `config` monitors a primary. With `tls`, it serves
+    /// only TLS.
     pub(crate) fn start(config: &str, tls: Option<&Certificates>) -> Self {
-        let (folder, address) = (tempfile::tempdir().unwrap(), free_address());
+        let folder = tempfile::tempdir().unwrap();
+        let address = free_address();
         let ports = match tls {
             None => format!("port {}", address.port()),
             Some(Certificates { ca, cert, key, .. }) => format!(
@@ -43,10 +46,10 @@ impl Redis {
         )
         .unwrap();
         let mut command = Command::new("redis-server");
-        command
-            .current_dir(&folder)
-            .arg("./conf")
-            .args(config.contains("sentinel monitor").then_some("--sentinel"));
+        command.current_dir(&folder).arg("./conf");
+        if config.contains("sentinel monitor") {
+            command.arg("--sentinel");
+        }
         let process = Process::start(&mut command);
         eventually(|| TcpStream::connect(address).ok(), || process.output());
         Self {

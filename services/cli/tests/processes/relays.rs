@@ -1,4 +1,4 @@
-//! Services behind relays on loopback, and on an address that is not the system's first choice.
+//! Tests services behind relays on loopback, and on an address that the system would not pick.
 
 use crate::faults::Deployment;
 use crate::process::{ANY_PORT, Process, eventually, free_address, load_test};
@@ -12,13 +12,13 @@ use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(10);
 
-/// Forwards TCP to `target`, except while its flag is set. It stops when that is dropped.
+/// Forwards TCP to `target`, except while the returned flag is set. Dropping the flag stops the
+/// relay.
 fn tcp_relay(target: SocketAddr) -> (SocketAddr, Arc<AtomicBool>) {
-    let (listener, is_frozen) = (
-        TcpListener::bind(ANY_PORT).unwrap(),
-        Arc::new(AtomicBool::new(false)),
-    );
-    let (address, flag) = (listener.local_addr().unwrap(), Arc::downgrade(&is_frozen));
+    let listener = TcpListener::bind(ANY_PORT).unwrap();
+    let is_frozen = Arc::new(AtomicBool::new(false));
+    let address = listener.local_addr().unwrap();
+    let flag = Arc::downgrade(&is_frozen);
     listener.set_nonblocking(true).unwrap();
     thread::spawn(move || {
         while flag.strong_count() > 0 {
@@ -30,11 +30,9 @@ fn tcp_relay(target: SocketAddr) -> (SocketAddr, Arc<AtomicBool>) {
                 continue;
             };
             for (from, to) in [(&near, &far), (&far, &near)] {
-                let (from, to, flag) = (
-                    from.try_clone().unwrap(),
-                    to.try_clone().unwrap(),
-                    flag.clone(),
-                );
+                let from = from.try_clone().unwrap();
+                let to = to.try_clone().unwrap();
+                let flag = flag.clone();
                 thread::spawn(move || pump(from, to, &flag));
             }
         }
@@ -44,14 +42,16 @@ fn tcp_relay(target: SocketAddr) -> (SocketAddr, Arc<AtomicBool>) {
 
 fn pump(mut from: TcpStream, mut to: TcpStream, is_frozen: &Weak<AtomicBool>) {
     let mut buffer = [0; 16_384];
-    _ = (from.set_nonblocking(false), to.set_nodelay(true));
+    _ = from.set_nonblocking(false);
+    _ = to.set_nodelay(true);
     loop {
         let length = from.read(&mut buffer).unwrap_or(0);
         while is_frozen.upgrade().is_some_and(|flag| flag.load(Relaxed)) {
             thread::sleep(POLL);
         }
         if length == 0 || to.write_all(&buffer[..length]).is_err() {
-            return drop(to.shutdown(Shutdown::Both));
+            _ = to.shutdown(Shutdown::Both);
+            return;
         }
     }
 }
@@ -59,9 +59,11 @@ fn pump(mut from: TcpStream, mut to: TcpStream, is_frozen: &Weak<AtomicBool>) {
 #[test]
 #[ignore = "needs redis-server"]
 fn a_host_that_falls_silent_without_closing_is_noticed_and_linked_again() {
-    let (deployment, grpc) = (Deployment::new(), free_address());
+    let deployment = Deployment::new();
+    let grpc = free_address();
     let (relay, is_frozen) = tcp_relay(grpc);
-    let (director, gateway) = (deployment.director(), deployment.gateway());
+    let director = deployment.director();
+    let gateway = deployment.gateway();
     gateway.says("waiting for a zone host");
     let _host = deployment.start(&[
         "zone",
@@ -93,25 +95,25 @@ fn a_host_that_falls_silent_without_closing_is_noticed_and_linked_again() {
 fn clients_are_sent_to_the_advertised_address_of_a_gateway_behind_a_relay() {
     let relay = UdpSocket::bind(ANY_PORT).unwrap();
     let dev = Process::dev(&["--advertise", &relay.local_addr().unwrap().to_string()]);
-    let (gateway, is_done) = (
-        dev.address("--udp").parse().unwrap(),
-        AtomicBool::new(false),
-    );
+    let gateway = dev.address("--udp").parse().unwrap();
+    let is_done = AtomicBool::new(false);
     relay.set_read_timeout(Some(POLL)).unwrap();
     let (report, relayed) = thread::scope(|scope| {
         let forward = scope.spawn(|| {
-            let (mut buffer, mut client, mut count) = ([0; 2048], gateway, 0);
+            let mut buffer = [0; 2048];
+            let mut client = gateway;
+            let mut count = 0;
             while !is_done.load(Relaxed) {
                 let Ok((length, from)) = relay.recv_from(&mut buffer) else {
                     continue;
                 };
-                client = if from == gateway { client } else { from };
-                count += relay
-                    .send_to(
-                        &buffer[..length],
-                        if from == gateway { client } else { gateway },
-                    )
-                    .map_or(0, |_| 1);
+                if from != gateway {
+                    client = from;
+                }
+                let to = if from == gateway { client } else { gateway };
+                if relay.send_to(&buffer[..length], to).is_ok() {
+                    count += 1;
+                }
             }
             count
         });

@@ -1,4 +1,4 @@
-//! Failover by Sentinel, while bots play.
+//! Tests failover by Redis Sentinel while bots play.
 
 use crate::certificates::Certificates;
 use crate::game_backend::Backend;
@@ -20,8 +20,8 @@ use throng_rpc::v1::{Block, DeleteWorldRequest, Object, SetObjectRequest, Vector
 
 const BOTS: usize = 10;
 
-/// Values that change with every write, by who or what they belong to.
-type Marks = BTreeMap<String, Vec<u8>>;
+/// Stored values that change with every write, keyed by service or character.
+type Values = BTreeMap<String, Vec<u8>>;
 
 impl Redis {
     /// A promotion closes every client's connection, so this question may go unanswered.
@@ -30,42 +30,43 @@ impl Redis {
             .is_ok_and(|info| info.contains("role:master"))
     }
 
-    fn heartbeats(&self) -> Marks {
+    fn heartbeats(&self) -> Values {
         self.ask::<Vec<(String, Vec<u8>)>>("ZRANGE throng:v1:member-deadlines 0 -1 WITHSCORES")
             .into_iter()
             .collect()
     }
 
-    fn checkpoints(&self) -> Marks {
+    fn checkpoints(&self) -> Values {
         let keys: Vec<String> = self.ask("KEYS throng:v1:*:character:*");
         keys.iter()
             .map(|key| (key.clone(), self.ask(&format!("HGET {key} record"))))
             .collect()
     }
 
-    /// Less the copy for clients, which directors make afresh.
-    fn facts(&self) -> BTreeMap<String, Fact> {
-        let mut facts = BTreeMap::new();
+    /// The stored registry entries, without each object's copy for clients, which directors
+    /// rebuild.
+    fn registry(&self) -> BTreeMap<String, Fact> {
+        let mut entries = BTreeMap::new();
         for (key, bytes) in self
-            .try_ask::<Marks>("HGETALL throng:v1:facts")
+            .try_ask::<Values>("HGETALL throng:v1:facts")
             .unwrap_or_default()
         {
-            let mut fact = Fact::decode(&bytes[..]).unwrap();
-            if let Some(Body::Fixture(fixture)) = &mut fact.body {
+            let mut entry = Fact::decode(&bytes[..]).unwrap();
+            if let Some(Body::Fixture(fixture)) = &mut entry.body {
                 fixture.for_clients.clear();
             }
-            facts.insert(key, fact);
+            entries.insert(key, entry);
         }
-        facts
+        entries
     }
 
-    /// Waits until `count` of the marks differ from `before`.
+    /// Waits until `count` of the values differ from `before`.
     #[track_caller]
-    fn is_written(&self, marks: fn(&Self) -> Marks, before: &Marks, count: usize) {
+    fn wait_for_writes(&self, values: fn(&Self) -> Values, before: &Values, count: usize) {
         let changed = || {
-            marks(self)
+            values(self)
                 .into_iter()
-                .filter(|(name, mark)| before.get(name) != Some(mark))
+                .filter(|(name, value)| before.get(name) != Some(value))
                 .count()
         };
         eventually(
@@ -111,7 +112,8 @@ impl Deployment {
         }
     }
 
-    /// Starts the service that `command` makes for a URL. `first` comes before the sentinels in that.
+    /// Starts the service that `command` makes for a URL. `first` comes before the sentinels in the
+    /// URL.
     fn serve(&self, first: Option<SocketAddr>, command: impl FnOnce(&str) -> Command) -> Process {
         let addresses = first
             .into_iter()
@@ -134,7 +136,8 @@ impl Deployment {
         cluster
     }
 
-    /// From now on nothing is replicated, as between a promotion and the moment that sentinels announce it.
+    /// From now on nothing is replicated, as between a promotion and the moment that sentinels
+    /// announce it.
     fn stop_replicating(&self) {
         self.primary.ask::<()>("ACL SETUSER default -psync -sync");
         self.primary.ask::<()>("CLIENT KILL TYPE replica");
@@ -165,7 +168,7 @@ impl Deployment {
                 .arg(report.path()),
         );
         self.replica
-            .is_written(Redis::checkpoints, &Marks::new(), BOTS);
+            .wait_for_writes(Redis::checkpoints, &Values::new(), BOTS);
         let services = self.primary.heartbeats().len();
 
         cause();
@@ -173,18 +176,17 @@ impl Deployment {
             || self.replica.is_primary().then_some(()),
             || self.sentinels[0].process.output(),
         );
-        let (promoted, heartbeats, checkpoints) = (
-            Instant::now(),
-            self.replica.heartbeats(),
-            self.replica.checkpoints(),
-        );
-        self.replica.is_written(Redis::heartbeats, &heartbeats, 1);
+        let promoted = Instant::now();
+        let heartbeats = self.replica.heartbeats();
+        let checkpoints = self.replica.checkpoints();
+        self.replica
+            .wait_for_writes(Redis::heartbeats, &heartbeats, 1);
         let first = promoted.elapsed();
         self.replica
-            .is_written(Redis::heartbeats, &heartbeats, services);
+            .wait_for_writes(Redis::heartbeats, &heartbeats, services);
         let every_service = promoted.elapsed();
         self.replica
-            .is_written(Redis::checkpoints, &checkpoints, BOTS);
+            .wait_for_writes(Redis::checkpoints, &checkpoints, BOTS);
         let every_player = promoted.elapsed();
         println!(
             "after promotion: first write {first:.2?}, every service {every_service:.2?}, every player {every_player:.2?}"
@@ -222,15 +224,16 @@ impl Deployment {
 #[test]
 #[ignore = "needs redis-server"]
 fn writes_leave_a_replaced_primary_that_still_accepts_them() {
-    let deployment @ Deployment {
+    let deployment = Deployment::start(30_000);
+    let Deployment {
         primary, replica, ..
-    } = &Deployment::start(30_000);
+    } = &deployment;
     // Sentinels cannot demote it now, so only their answers can tell the services to leave.
     primary.ask::<()>("ACL SETUSER default -slaveof -replicaof");
     let order_failover = || deployment.order_failover();
     deployment.fail_over(order_failover, || {
         let left_behind = (primary.heartbeats(), primary.checkpoints());
-        replica.is_written(Redis::checkpoints, &replica.checkpoints(), BOTS);
+        replica.wait_for_writes(Redis::checkpoints, &replica.checkpoints(), BOTS);
         assert!(
             primary.is_primary() && left_behind == (primary.heartbeats(), primary.checkpoints())
         );
@@ -240,9 +243,10 @@ fn writes_leave_a_replaced_primary_that_still_accepts_them() {
 #[test]
 #[ignore = "needs redis-server"]
 fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
-    let deployment @ Deployment {
+    let deployment = Deployment::start(30_000);
+    let Deployment {
         primary, replica, ..
-    } = &Deployment::start(30_000);
+    } = &deployment;
     let cluster = deployment.cluster(None);
     let backend = Backend::of(&cluster);
     let level = backend.level(0);
@@ -296,14 +300,14 @@ fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
     backend.create_world(4);
     backend.log_in(&level, 3, 5).disconnect();
     cluster.wait_for_metric("throng_gateway_players", |players| players == 0.0);
-    let answered = primary.facts();
+    let answered = primary.registry();
     // Two worlds, the trigger, and characters 2, 7 and 8.
-    assert_eq!([answered.len(), replica.facts().len()], [6, 2]);
+    assert_eq!([answered.len(), replica.registry().len()], [6, 2]);
 
     deployment.order_failover();
     eventually(
-        || (replica.facts() == answered).then_some(()),
-        || format!("{:?}, not {answered:?}", replica.facts()),
+        || (replica.registry() == answered).then_some(()),
+        || format!("{:?}, not {answered:?}", replica.registry()),
     );
     let expected = [
         "throng:v1:world:0:character:8",
@@ -337,7 +341,7 @@ fn no_answered_call_is_lost_with_two_directors_even_if_one_dies_in_the_failover(
     let [doomed, survivor] = directors
         .each_ref()
         .map(|director| Backend::with_secrets(director, &secrets));
-    // Each is answered only once its director has a stream from the gateway.
+    // Each call is answered only once its director has a stream from the gateway.
     doomed.spawn(0, &[1]);
     survivor.spawn(0, &[2]);
 

@@ -1,4 +1,4 @@
-//! Flags, variables, the config file and secrets.
+//! Tests flags, variables, the config file and secrets.
 
 use crate::process::{ANY_PORT, Process, fails, keygen, throng};
 use std::net::{TcpListener, UdpSocket};
@@ -23,10 +23,8 @@ fn dev() -> Command {
 #[test]
 fn a_flag_beats_a_variable_which_beats_a_commands_table_which_beats_the_top_of_the_file() {
     // Each value is out of range, so the error shows which one was used.
-    let (top, both) = (
-        config("tick_rate = 1"),
-        config("tick_rate = 1\n[dev]\ntick_rate = 2"),
-    );
+    let top = config("tick_rate = 1");
+    let both = config("tick_rate = 1\n[dev]\ntick_rate = 2");
     fails(
         dev().arg("--config").arg(top.path()),
         &["--tick-rate is 1,"],
@@ -179,10 +177,8 @@ fn a_value_that_a_command_refuses_is_traced_to_what_set_it() {
 
 #[test]
 fn a_taken_port_is_named() {
-    let (tcp, udp) = (
-        TcpListener::bind(ANY_PORT).unwrap(),
-        UdpSocket::bind(ANY_PORT).unwrap(),
-    );
+    let tcp = TcpListener::bind(ANY_PORT).unwrap();
+    let udp = UdpSocket::bind(ANY_PORT).unwrap();
     for (flag, address) in [
         ("--api", tcp.local_addr()),
         ("--http", tcp.local_addr()),

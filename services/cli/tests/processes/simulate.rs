@@ -1,4 +1,4 @@
-//! `throng simulate`, on a level floor.
+//! Tests `throng simulate` on a flat floor.
 
 use crate::process::{fails, throng};
 use serde_json::Value;
@@ -11,10 +11,8 @@ const CONFIG: &str = "[movement]\nwalk_speed_m_s = 4\n[profiles.Moon-Man]\ngravi
                       [clips]\nRoll = [[0, 0, 0], [0, 0, 3]]";
 
 fn simulate(script: &str) -> (Command, TempDir) {
-    let (mut command, folder) = (
-        throng(&["simulate", "--level", "floor.obj", "--script", "run.json"]),
-        TempDir::new().unwrap(),
-    );
+    let mut command = throng(&["simulate", "--level", "floor.obj", "--script", "run.json"]);
+    let folder = TempDir::new().unwrap();
     for (name, text) in [
         ("floor.obj", FLOOR),
         ("run.json", script),

@@ -1,4 +1,4 @@
-//! What stays in Redis, and what does not.
+//! Tests which keys stay in Redis and which are deleted.
 
 use crate::game_backend::Backend;
 use crate::process::{Process, eventually, throng};
@@ -16,7 +16,7 @@ struct Cluster {
 }
 
 impl Cluster {
-    /// With the least permissions.
+    /// Starts a cluster whose Redis user has only the documented permissions.
     fn start() -> Self {
         Self::on(Redis::start(&documented_rule("throng"), None))
     }
@@ -116,7 +116,8 @@ fn records_of_npcs_that_no_longer_exist_are_swept_away_and_no_others() {
     cluster.wait_for_records(3);
     let Cluster { process, redis, .. } = cluster;
     drop(process);
-    // As a version that erased nothing left it, ten minutes after removing NPC 7.
+    // Leaves Redis as an older version, which erased no records, would ten minutes after removing
+    // NPC 7.
     for command in [
         "HDEL throng:v1:facts 3:0:7",
         "HDEL throng:v1:fact-ranks 3:0:7 swept",
@@ -252,7 +253,7 @@ fn bots_leave_alone_the_players_and_npcs_whose_ids_they_would_have_taken() {
         assert!(backend.find(character).attributes.is_empty(), "{character}");
     }
     assert!(cluster.record(0, 2_000_001).is_empty() && cluster.record(0, first_npc + 1).is_empty());
-    // Those of the six bots expire, and those of their NPCs have gone.
+    // The six bots' records are set to expire, and their NPCs' records have gone.
     assert_eq!(cluster.redis.ask::<usize>("ZCARD throng:v1:bot-saves"), 6);
     cluster.wait_for_records(6 + 6);
 }

@@ -1,4 +1,4 @@
-//! Spans and metrics over OTLP.
+//! Tests the export of spans and metrics over OTLP.
 
 use crate::certificates::Certificates;
 use crate::collector::{Answer, Collector, PROTOCOLS, TOKEN, exporting_to};
@@ -119,10 +119,12 @@ fn one_character_can_be_traced_for_a_while() {
 
 #[test]
 fn the_last_spans_are_exported_at_exit_and_no_collector_can_hold_that_up() {
-    let (collector, silent) = (Collector::start(), TcpListener::bind(ANY_PORT).unwrap());
+    let collector = Collector::start();
+    let silent = TcpListener::bind(ANY_PORT).unwrap();
     let exit = |address, protocol| {
         let mut variables = exporting_to(address, protocol);
-        // Only the exit can set off an export, and only its own limit can end one.
+        // With these long delays, only the exit starts an export, and only the exit's time limit
+        // ends it.
         variables.extend(
             ["OTEL_BSP_SCHEDULE_DELAY", "OTEL_EXPORTER_OTLP_TIMEOUT"]
                 .map(|name| (name.into(), "600000".into())),
@@ -159,7 +161,8 @@ fn the_last_spans_are_exported_at_exit_and_no_collector_can_hold_that_up() {
 
 #[test]
 fn a_collector_that_takes_nothing_costs_counted_spans_and_few_warnings() {
-    let (silent, started) = (TcpListener::bind(ANY_PORT).unwrap(), Instant::now());
+    let silent = TcpListener::bind(ANY_PORT).unwrap();
+    let started = Instant::now();
     let mut variables = exporting_to(silent.local_addr().unwrap(), "http/protobuf");
     variables.push(("OTEL_EXPORTER_OTLP_TIMEOUT".into(), "200".into()));
     let dev = Process::dev_with(&["--trace", "100%"], &variables);

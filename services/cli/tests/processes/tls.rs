@@ -1,4 +1,4 @@
-//! TLS on gRPC and HTTP.
+//! Tests TLS on gRPC and HTTP.
 
 use crate::certificates::Certificates;
 use crate::process::{ANY_PORT, Process, eventually, fails, keygen, load_test, throng};
@@ -43,7 +43,7 @@ fn one_bot(api: &str) -> Command {
     ])
 }
 
-/// The whole response.
+/// Makes a GET request over TLS, and returns the response with its headers.
 fn get_over_tls(service: &Process, certificates: &Certificates, path: &str) -> String {
     let mut roots = RootCertStore::empty();
     roots
@@ -75,7 +75,8 @@ fn bots_play_over_tls_while_other_handshakes_stall_or_fail() {
     let dev = Process::dev(&serving(&certificates));
     assert!(dev.says("API      ").starts_with("https://"));
     let openings: [&[u8]; 4] = [b"", b"\x16\x03\x01\x02", b"\x16garbage garbage", b"garbage"];
-    // More than a port carries at once. Were they served in turn, they would outlast the test's patience.
+    // More handshakes than a port handles at once. Served in turn, they would outlast the test's
+    // timeout.
     let open = |flag, count| {
         let address = dev.address(flag);
         openings.iter().cycle().take(count).map(move |bytes| {
@@ -109,7 +110,8 @@ fn bots_play_over_tls_while_other_handshakes_stall_or_fail() {
 
 #[test]
 fn a_caller_is_told_why_tls_failed() {
-    let (certificates, stranger) = (Certificates::new(NAME), Certificates::new(NAME));
+    let certificates = Certificates::new(NAME);
+    let stranger = Certificates::new(NAME);
     let secure = Process::dev(&serving(&certificates));
     let api = secure.address("--api");
     fails(&mut one_bot(&api), &["this port serves TLS"]);
@@ -144,8 +146,8 @@ fn a_caller_is_told_why_tls_failed() {
 
 #[test]
 fn a_wrong_tls_file_is_named() {
-    let (Certificates { ca, cert, key, .. }, stranger) =
-        (&Certificates::new(NAME), Certificates::new(NAME));
+    let Certificates { ca, cert, key, .. } = &Certificates::new(NAME);
+    let stranger = Certificates::new(NAME);
     let cases: [(&[&str], &[&str]); 7] = [
         (
             &["--tls-cert-file", cert],
@@ -187,8 +189,9 @@ fn a_wrong_tls_file_is_named() {
 #[test]
 #[ignore = "needs redis-server"]
 fn separate_services_carry_bots_between_hosts_over_tls() {
-    let (secrets, certificates, redis) =
-        (keygen(), Certificates::new(NAME), Redis::start("", None));
+    let secrets = keygen();
+    let certificates = Certificates::new(NAME);
+    let redis = Redis::start("", None);
     let start = |args: &[&str], tls: &[&str]| {
         let shared = [
             "--redis",

@@ -1,4 +1,6 @@
-//! This build on the Redis in `tests/fixtures/format-1`. What is expected comes from the calls in its `make.py`.
+//! Tests this build on the Redis dump in `tests/fixtures/format-1`.
+//!
+//! The expected values come from the calls in the `make.py` of that folder.
 
 use crate::game_backend::Backend;
 use crate::process::{ANY_PORT, Process, eventually, throng};

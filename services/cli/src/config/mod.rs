@@ -1,4 +1,5 @@
-//! Layers the three sources of settings: flags over `THRONG_*` variables over the config file.
+//! Merges the three sources of settings: flags beat `THRONG_*` variables, which beat the config
+//! file.
 
 mod origins;
 mod rules;
@@ -7,24 +8,23 @@ use crate::args::Cli;
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Arg, CommandFactory, FromArgMatches};
 pub(crate) use origins::Origins;
-use origins::{BadValue, ConfigFile};
+use origins::{BadValue, ConfigFile, variable_name};
 use rules::RULE_TABLES;
-use std::path::{Path, PathBuf};
-use throng_level::toml_file::{decode, describe_syntax_error, describe_wrong_version};
-use throng_movement::{Rules, plain_name};
+use std::path::PathBuf;
+
+use throng_movement::Rules;
 use toml::{Table, Value};
 
-const FORMAT_VERSION: i64 = 1;
-const MAX_FILE_BYTES: u64 = 1 << 20;
-
+/// Parses this process's arguments, variables and config file.
 pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
     let mut command = command_with_variables();
+    // A first, lenient pass finds the config file, whose values become defaults for the second.
     let early = command.clone().ignore_errors(true).get_matches();
     let path = early.get_one::<PathBuf>("config").map(PathBuf::as_path);
     let mut table = Table::new();
     if let Some(path) = path {
         let name = || format!("the config file {}", path.display());
-        table = read(path).with_context(name)?;
+        table = crate::toml_file::read(path).with_context(name)?;
         command = with_file_defaults(command, &table).with_context(name)?;
     }
     let file = path.map(|path| ConfigFile {
@@ -33,7 +33,7 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
     });
     let matches = command.try_get_matches().map_err(|error| {
         let command = early.subcommand_name().unwrap_or_default();
-        blame(&error, command, file.as_ref()).unwrap_or_else(|| error.exit())
+        locate_bad_value(&error, command, file.as_ref()).unwrap_or_else(|| error.exit())
     })?;
     let origins = Origins::new(&matches, file.as_ref());
     Ok((
@@ -43,9 +43,14 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
     ))
 }
 
-/// The parser speaks of flags wherever a value came from, so the sources are tried in turn.
-/// None if the fault is in what was typed.
-fn blame(error: &clap::Error, command: &str, file: Option<&ConfigFile>) -> Option<anyhow::Error> {
+/// Names the variable or config key that holds a bad value. clap blames a flag wherever the value
+/// came from, so this parses again with one more source each time. Returns `None` if the fault is
+/// on the command line.
+fn locate_bad_value(
+    error: &clap::Error,
+    command: &str,
+    file: Option<&ConfigFile>,
+) -> Option<anyhow::Error> {
     let bad = BadValue::of(error)?;
     if BadValue::given_to(Cli::command()).is_some() {
         return None;
@@ -70,10 +75,6 @@ fn command_with_variables() -> clap::Command {
         .mut_subcommands(|command| command.mut_args(with_variable))
 }
 
-fn variable_name(id: &str) -> String {
-    format!("THRONG_{}", id.to_uppercase())
-}
-
 fn with_variable(arg: Arg) -> Arg {
     let name = variable_name(arg.get_id().as_str());
     // Compose and Kubernetes can leave a variable empty more easily than unset.
@@ -82,65 +83,6 @@ fn with_variable(arg: Arg) -> Arg {
     }
     // Help must not show the values: a Redis URL may hold a password.
     arg.env(name).hide_env_values(true)
-}
-
-/// A TOML file of version 1, with its keys in lower case.
-pub(crate) fn read(path: &Path) -> anyhow::Result<Table> {
-    ensure!(
-        std::fs::metadata(path)?.len() <= MAX_FILE_BYTES,
-        "it is over the limit of {MAX_FILE_BYTES} bytes"
-    );
-    let bytes = std::fs::read(path)?;
-    let text = decode(&bytes);
-    let table = text
-        .parse()
-        .map_err(|error| anyhow!(describe_syntax_error(&text, &error)))?;
-    let mut table = with_plain_keys(table)?;
-    match table.remove("version") {
-        None | Some(Value::Integer(FORMAT_VERSION)) => Ok(table),
-        Some(other) => {
-            let written = other.as_str().map(|text| format!("{text:?}"));
-            let written = written
-                .or(other.as_integer().map(|number| number.to_string()))
-                .unwrap_or_default();
-            bail!(describe_wrong_version(
-                &written,
-                other.type_str(),
-                FORMAT_VERSION
-            ))
-        }
-    }
-}
-
-/// Keys may be written in any case, and with the dashes of their flags.
-fn with_plain_keys(table: Table) -> anyhow::Result<Table> {
-    let mut plain = Table::new();
-    for (key, value) in table {
-        let value = match value {
-            Value::Table(inner) => with_plain_keys(inner)?.into(),
-            Value::Array(items) => {
-                let plain = |item| {
-                    if let Value::Table(inner) = item {
-                        with_plain_keys(inner).map(Value::from)
-                    } else {
-                        Ok(item)
-                    }
-                };
-                items
-                    .into_iter()
-                    .map(plain)
-                    .collect::<anyhow::Result<Vec<_>>>()?
-                    .into()
-            }
-            Value::String(name) if plain_name(&key) == "clip" => plain_name(&name).into(),
-            other => other,
-        };
-        ensure!(
-            plain.insert(plain_name(&key), value).is_none(),
-            "`{key}` is set twice"
-        );
-    }
-    Ok(plain)
 }
 
 fn has_setting(command: &clap::Command, key: &str) -> bool {

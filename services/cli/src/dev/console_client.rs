@@ -1,4 +1,4 @@
-//! A real client that the console steers, over a link whose delay and loss it sets.
+//! Runs the real client that the console steers, over a link whose delay and loss the page sets.
 
 use axum::extract::State;
 use axum::routing::post;
@@ -18,11 +18,9 @@ use throng_rpc::{Authorized, Tokens};
 use throng_runtime::now_us;
 use tonic::Status;
 
-/// Just below the bots. It is a bot too, and takes another id if a real character has this one.
-const CHARACTER: u64 = super::FIRST_BOT - 1;
-const TURN: Duration = Duration::from_millis(4);
+const POLL_INTERVAL: Duration = Duration::from_millis(4);
 const FRAME_US: u64 = 16_000;
-/// It logs out once the page has been silent for this long.
+/// The client logs out once the page has been silent for this long.
 const IDLE_US: u64 = 3_000_000;
 const SHOVE: Launch = Launch {
     velocity: Some(Vector3 {
@@ -44,41 +42,53 @@ struct Controls {
     loss: f64,
 }
 
+/// What the HTTP handlers share with the client's task.
 #[derive(Default)]
-struct Cockpit {
+struct Shared {
     controls: Controls,
     steered_at_us: u64,
-    is_flying: bool,
-    /// Once it has a ticket.
+    is_running: bool,
+    /// The id on the ticket, once the client has one.
     character: Option<u64>,
-    /// As `PilotState` in the console's `types.js`, or why the last flight failed.
+    /// What the page shows (`PilotState` in the console's `types.js`), or why the last session
+    /// failed.
     readings: Option<Result<Value, String>>,
 }
 
 #[derive(Clone)]
-struct Pilot {
+struct ConsoleClient {
+    preferred_character: u64,
     overseer: Overseer,
     api: SocketAddr,
     api_tokens: Tokens,
-    cockpit: Arc<Mutex<Cockpit>>,
+    shared: Arc<Mutex<Shared>>,
 }
 
-pub(super) fn routes(overseer: Overseer, api: SocketAddr, api_tokens: Tokens) -> Router {
-    let pilot = Pilot {
+pub(super) fn routes(
+    preferred_character: u64,
+    overseer: Overseer,
+    api: SocketAddr,
+    api_tokens: Tokens,
+) -> Router {
+    let console = ConsoleClient {
+        preferred_character,
         overseer,
         api,
         api_tokens,
-        cockpit: Arc::default(),
+        shared: Arc::default(),
     };
     Router::new()
         .route("/pilot", post(steer))
         .route("/shove", post(shove))
-        .with_state(pilot)
+        .with_state(console)
 }
 
-/// With no lead, so that the client cannot predict it.
-async fn shove(State(pilot): State<Pilot>) -> Result<(), Refusal> {
-    let character_id = pilot.cockpit().character.unwrap_or(CHARACTER);
+/// Launches the character with no lead time, so that the client cannot predict it.
+async fn shove(State(console): State<ConsoleClient>) -> Result<(), Refusal> {
+    let character_id = console
+        .shared()
+        .character
+        .unwrap_or(console.preferred_character);
     let effects = vec![Effect {
         character_id,
         kind: Some(effect::Kind::Launch(SHOVE)),
@@ -89,41 +99,51 @@ async fn shove(State(pilot): State<Pilot>) -> Result<(), Refusal> {
         bots_only: true,
         ..Default::default()
     };
-    Ok(pilot.api()?.apply_effect(request).await.map(drop)?)
+    console.api()?.apply_effect(request).await?;
+    Ok(())
 }
 
 async fn steer(
-    State(pilot): State<Pilot>,
+    State(console): State<ConsoleClient>,
     Json(controls): Json<Controls>,
 ) -> Result<Json<Value>, Refusal> {
     if !(0.0..=1.0).contains(&controls.loss) {
         return Err(Status::invalid_argument("loss must be from 0 to 1").into());
     }
-    let mut cockpit = pilot.cockpit();
-    if let Some(Err(cause)) = cockpit.readings.take_if(|readings| readings.is_err()) {
+    let mut shared = console.shared();
+    if let Some(Err(cause)) = shared.readings.take_if(|readings| readings.is_err()) {
         return Err(Status::unavailable(cause).into());
     }
     // A jump waits for the next frame.
-    cockpit.controls = Controls {
-        jump: controls.jump || cockpit.controls.jump,
+    shared.controls = Controls {
+        jump: controls.jump || shared.controls.jump,
         ..controls
     };
-    cockpit.steered_at_us = now_us();
-    if !std::mem::replace(&mut cockpit.is_flying, true) {
-        let pilot = pilot.clone();
+    shared.steered_at_us = now_us();
+    if !shared.is_running {
+        shared.is_running = true;
+        let console = console.clone();
         tokio::spawn(async move {
-            let readings = pilot.fly().await.err().map(|error| Err(error.to_string()));
-            *pilot.cockpit() = Cockpit {
+            let readings = console
+                .play()
+                .await
+                .err()
+                .map(|error| Err(error.to_string()));
+            *console.shared() = Shared {
                 readings,
-                ..Cockpit::default()
+                ..Shared::default()
             };
         });
     }
-    Ok(Json(
-        cockpit.readings.clone().and_then(Result::ok).unwrap_or_else(
-            || json!({"status": "joining", "predicted": null, "authoritative": null, "smoothed": null}),
-        ),
-    ))
+    let Some(Ok(readings)) = &shared.readings else {
+        return Ok(Json(json!({
+            "status": "joining",
+            "predicted": null,
+            "authoritative": null,
+            "smoothed": null,
+        })));
+    };
+    Ok(Json(readings.clone()))
 }
 
 /// A datagram on the simulated link.
@@ -134,9 +154,9 @@ struct InFlight {
     datagram: Vec<u8>,
 }
 
-impl Pilot {
-    fn cockpit(&self) -> MutexGuard<'_, Cockpit> {
-        self.cockpit.lock().expect("no holder panics")
+impl ConsoleClient {
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().expect("no holder panics")
     }
 
     fn api(&self) -> Result<GameServiceClient<Authorized>, Status> {
@@ -144,25 +164,31 @@ impl Pilot {
             .map(GameServiceClient::new)
     }
 
-    async fn fly(&self) -> anyhow::Result<()> {
+    /// Logs in and plays, until the page falls silent or the client is disconnected.
+    async fn play(&self) -> anyhow::Result<()> {
         let request = IssueTicketRequest {
-            character_id: CHARACTER,
+            character_id: self.preferred_character,
             ..Default::default()
         };
         let (character, ticket) = bot_ticket(self.api()?, request).await?;
-        self.cockpit().character = Some(character);
+        self.shared().character = Some(character);
         let world = self.overseer.definition.world.clone();
         let mut client = Client::new(world, &ticket, now_us(), &Options::default())?;
         let socket = UdpSocket::bind(any_address_like(client.gateways()[0]))?;
         socket.set_nonblocking(true)?;
-        let (mut in_flight, mut frame_at_us, mut corrections, mut last_correction) =
-            (Vec::<InFlight>::new(), 0, 0, Value::Null);
+        let mut in_flight = Vec::<InFlight>::new();
+        let mut frame_at_us = 0;
+        let mut corrections = 0;
+        let mut last_correction = Value::Null;
         loop {
-            tokio::time::sleep(TURN).await;
-            let (now_us, mut cockpit, mut buffer) =
-                (now_us(), self.cockpit(), [0; MAX_DATAGRAM_BYTES]);
-            if now_us > cockpit.steered_at_us + IDLE_US {
-                client.disconnect(now_us, &mut |to, datagram| _ = socket.send_to(datagram, to));
+            tokio::time::sleep(POLL_INTERVAL).await;
+            let now_us = now_us();
+            let mut shared = self.shared();
+            let mut buffer = [0; MAX_DATAGRAM_BYTES];
+            if now_us > shared.steered_at_us + IDLE_US {
+                client.disconnect(now_us, &mut |to, datagram| {
+                    _ = socket.send_to(datagram, to);
+                });
                 return Ok(());
             }
             let Controls {
@@ -171,7 +197,7 @@ impl Pilot {
                 crouch,
                 rtt_ms,
                 loss,
-            } = cockpit.controls;
+            } = shared.controls;
             let link = LinkProfile {
                 round_trip_us: u64::from(rtt_ms) * 1000,
                 jitter_us: 0,
@@ -180,21 +206,20 @@ impl Pilot {
             let due: Vec<_> = in_flight
                 .extract_if(.., |next| next.due_us <= now_us)
                 .collect();
-            let mut enter = |is_upward, gateway, datagram: &[u8]| {
-                let due_us = link
-                    .delay_us(&mut rand::rng())
-                    .map(|delay_us| now_us + delay_us);
-                in_flight.extend(due_us.map(|due_us| InFlight {
-                    due_us,
-                    is_upward,
-                    gateway,
-                    datagram: datagram.to_vec(),
-                }));
+            let mut enqueue = |is_upward, gateway, datagram: &[u8]| {
+                if let Some(delay_us) = link.delay_us(&mut rand::rng()) {
+                    in_flight.push(InFlight {
+                        due_us: now_us + delay_us,
+                        is_upward,
+                        gateway,
+                        datagram: datagram.to_vec(),
+                    });
+                }
             };
             while let Ok((length, from)) = socket.recv_from(&mut buffer) {
-                enter(false, from, &buffer[..length]);
+                enqueue(false, from, &buffer[..length]);
             }
-            let transmit = &mut |to, datagram: &[u8]| enter(true, to, datagram);
+            let transmit = &mut |to, datagram: &[u8]| enqueue(true, to, datagram);
             for InFlight {
                 is_upward,
                 gateway,
@@ -209,7 +234,8 @@ impl Pilot {
                 }
             }
             if now_us >= frame_at_us {
-                (frame_at_us, cockpit.controls.jump) = (now_us + FRAME_US, false);
+                frame_at_us = now_us + FRAME_US;
+                shared.controls.jump = false;
                 client.update(
                     now_us,
                     Input::towards(Vec3::new(x, 0.0, z))
@@ -229,11 +255,16 @@ impl Pilot {
                     _ => {}
                 }
             }
-            cockpit.readings = client.owner().map(|owner| {
+            shared.readings = client.owner().map(|owner| {
                 Ok(json!({
-                    "id": character.to_string(), "status": if client.is_resuming() { "resuming" } else { "playing" },
-                    "predicted": owner.feet, "authoritative": client.confirmed_feet(), "smoothed": client.drawn_feet(),
-                    "mode": owner.mode.label(), "corrections": corrections, "last_correction": last_correction,
+                    "id": character.to_string(),
+                    "status": if client.is_resuming() { "resuming" } else { "playing" },
+                    "predicted": owner.feet,
+                    "authoritative": client.confirmed_feet(),
+                    "smoothed": client.drawn_feet(),
+                    "mode": owner.mode.label(),
+                    "corrections": corrections,
+                    "last_correction": last_correction,
                 }))
             });
         }
