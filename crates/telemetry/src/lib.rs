@@ -18,10 +18,6 @@ pub use environment::sampled_share;
 use anyhow::Context;
 use environment::Signal;
 
-use opentelemetry::metrics::MeterProvider;
-
-use opentelemetry_sdk::metrics::SdkMeterProvider;
-
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -40,7 +36,7 @@ pub struct Telemetry {
     busy: mpsc::Sender<()>,
     /// Disconnects once every clone of `busy` is dropped.
     finished: mpsc::Receiver<()>,
-    meters: Option<SdkMeterProvider>,
+    registry: MetricRegistry,
 }
 
 impl Telemetry {
@@ -53,20 +49,19 @@ impl Telemetry {
         runtime: &Handle,
     ) -> anyhow::Result<(Self, MetricRegistry)> {
         let dropped_points = Counter::default();
-        let mut meters = None;
-        if let Some(transport) = Transport::of(Signal::METRICS, false)? {
-            let provider = metrics::provider(service, &transport, runtime, dropped_points.clone())
-                .context("the OTEL_* variables for metrics")?;
-            meters = Some(provider);
-        }
-        let meter = meters.as_ref().map(|meters| meters.meter("throng"));
+        let metric_export = Transport::of(Signal::METRICS, false)?
+            .map(|transport| {
+                metrics::exporting_provider(service, &transport, runtime, dropped_points.clone())
+            })
+            .transpose()
+            .context("the OTEL_* variables for metrics")?;
 
         let transport = Transport::of(Signal::TRACES, needs_traces)?;
         let (queue, queued) = transport
             .is_some()
             .then(|| mpsc::sync_channel(QUEUED_SPANS))
             .unzip();
-        let registry = MetricRegistry::new(meter, queue);
+        let registry = MetricRegistry::new(metric_export, queue);
         let help = "Data points of metrics that the collector did not take";
         registry.register_counter("throng_metric_points_dropped", help, dropped_points);
 
@@ -85,7 +80,7 @@ impl Telemetry {
             running,
             busy,
             finished,
-            meters,
+            registry: registry.clone(),
         };
         Ok((telemetry, registry))
     }
@@ -96,14 +91,12 @@ impl Telemetry {
             running,
             busy,
             finished,
-            meters,
+            registry,
         } = self;
         let started = Instant::now();
         drop(running);
         thread::spawn(move || {
-            if let Some(meters) = meters
-                && let Err(error) = meters.shutdown()
-            {
+            if let Err(error) = registry.finish_export() {
                 tracing::warn!(%error, "the last metrics were not exported");
             }
             drop(busy);

@@ -7,7 +7,7 @@ use opentelemetry_otlp::MetricExporter;
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData, ResourceMetrics};
 use opentelemetry_sdk::metrics::exporter::PushMetricExporter;
-use opentelemetry_sdk::metrics::{SdkMeterProvider, Temporality};
+use opentelemetry_sdk::metrics::{MeterProviderBuilder, SdkMeterProvider, Temporality};
 use std::time::Duration;
 use throng_runtime::metrics::Counter;
 use tokio::runtime::Handle;
@@ -17,12 +17,13 @@ struct Exporter {
     losses: Losses,
 }
 
-pub(crate) fn provider(
+/// Sets up a meter provider that exports over `transport`. The metric registry builds it.
+pub(crate) fn exporting_provider(
     service: &'static str,
     transport: &Transport,
     runtime: &Handle,
     dropped: Counter,
-) -> anyhow::Result<SdkMeterProvider> {
+) -> anyhow::Result<MeterProviderBuilder> {
     let inner = if transport.is_grpc() {
         let _inside = runtime.enter();
         transport
@@ -39,8 +40,7 @@ pub(crate) fn provider(
     };
     Ok(SdkMeterProvider::builder()
         .with_periodic_exporter(exporter)
-        .with_resource(resource(service))
-        .build())
+        .with_resource(resource(service)))
 }
 
 fn count_points<T>(data: &MetricData<T>) -> usize {
