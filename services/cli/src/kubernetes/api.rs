@@ -1,7 +1,12 @@
-//! Calls the API server as this pod's service account.
+//! Calls the Kubernetes API server as this pod's service account.
+//!
+//! Three kinds of request do not justify `kube-client`, which adds 30 crates to the build and whose
+//! TLS refuses the certificates that `trust` accepts. The downward API offers neither a node's
+//! external address nor a Service's port.
 
 use super::trust;
 use anyhow::{Context, bail};
+use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
@@ -17,26 +22,29 @@ pub(crate) fn is_ipv6_cluster() -> Option<bool> {
         .map(|host| host.contains(':'))
 }
 
-/// None if there is no such object. In every path, `{namespace}` stands for the pod's own.
+/// Fetches an object, or returns `None` if it does not exist.
 pub(super) fn get(path: &str) -> anyhow::Result<Option<Value>> {
-    match call(Method::GET, path, None)? {
+    let response = request(Method::GET, path)?.send()?;
+    match read_json(response)? {
         (StatusCode::NOT_FOUND, _) => Ok(None),
         (status, body) => require_success(status, body).map(Some),
     }
 }
 
-pub(super) fn create(path: &str, object: &Value) -> anyhow::Result<()> {
-    let (status, body) = call(Method::POST, path, Some(("application/json", object)))?;
-    require_success(status, body).map(drop)
-}
-
-pub(super) fn patch(path: &str, changes: &Value) -> anyhow::Result<()> {
-    let (status, body) = call(
-        Method::PATCH,
-        path,
-        Some(("application/merge-patch+json", changes)),
-    )?;
-    require_success(status, body).map(drop)
+/// Creates an object with `POST`, or merges `object` into an existing one with `PATCH`.
+pub(super) fn write(method: Method, path: &str, object: &Value) -> anyhow::Result<()> {
+    let media_type = if method == Method::PATCH {
+        "application/merge-patch+json"
+    } else {
+        "application/json"
+    };
+    let response = request(method, path)?
+        .header(CONTENT_TYPE, media_type)
+        .body(object.to_string())
+        .send()?;
+    let (status, body) = read_json(response)?;
+    require_success(status, body)?;
+    Ok(())
 }
 
 fn require_success(status: StatusCode, body: Value) -> anyhow::Result<Value> {
@@ -50,27 +58,20 @@ fn require_success(status: StatusCode, body: Value) -> anyhow::Result<Value> {
     }
 }
 
-fn call(
-    method: Method,
-    path: &str,
-    content: Option<(&str, &Value)>,
-) -> anyhow::Result<(StatusCode, Value)> {
+/// Starts an authenticated request. In `path`, `{namespace}` stands for the pod's own.
+fn request(method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
     let host = std::env::var(HOST_VARIABLE).context(HOST_VARIABLE)?;
     let port = std::env::var(PORT_VARIABLE).context(PORT_VARIABLE)?;
     let path = path.replace("{namespace}", read_account("namespace")?.trim());
     let url = format!("https://{}/api/v1/{path}", crate::net::join(&host, port));
     let client = crate::net::http_client()
-        .tls_backend_preconfigured(trust::only(&read_account("ca.crt")?)?)
+        .tls_backend_preconfigured(trust::tls_config(&read_account("ca.crt")?)?)
         .build()?;
-    let mut request = client
-        .request(method, url)
-        .bearer_auth(read_account("token")?.trim());
-    if let Some((media_type, body)) = content {
-        request = request
-            .header(CONTENT_TYPE, media_type)
-            .body(body.to_string());
-    }
-    let response = request.send()?;
+    let token = read_account("token")?;
+    Ok(client.request(method, url).bearer_auth(token.trim()))
+}
+
+fn read_json(response: Response) -> anyhow::Result<(StatusCode, Value)> {
     let status = response.status();
     let body = serde_json::from_reader(response)
         .with_context(|| format!("Kubernetes says {status}, but not in JSON"))?;

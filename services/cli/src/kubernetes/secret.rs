@@ -2,6 +2,7 @@
 
 use super::api;
 use anyhow::Context;
+use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 const SECRETS: &str = "namespaces/{namespace}/secrets";
@@ -22,7 +23,8 @@ pub(crate) fn fill_secret(name: &str) -> anyhow::Result<()> {
         }
     }
     let written = match stored {
-        None => api::create(
+        None => api::write(
+            Method::POST,
             SECRETS,
             &json!({"metadata": {"name": name}, "stringData": missing}),
         ),
@@ -30,7 +32,8 @@ pub(crate) fn fill_secret(name: &str) -> anyhow::Result<()> {
         Some(secret) => {
             // With the version, this fails if someone else has written since the read.
             let version = &secret["metadata"]["resourceVersion"];
-            api::patch(
+            api::write(
+                Method::PATCH,
                 &path,
                 &json!({"metadata": {"resourceVersion": version}, "stringData": missing}),
             )

@@ -1,5 +1,6 @@
-//! Trusts the API server as Kubernetes' own clients do. Small clusters serve the very certificate
-//! that they hand out as their authority, which rustls alone refuses.
+//! Verifies the API server's certificate as Kubernetes' own clients do.
+//!
+//! Small clusters serve their authority's own certificate, which rustls alone refuses.
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -12,10 +13,11 @@ use std::sync::Arc;
 #[derive(Debug)]
 struct Verifier {
     trusted: Vec<CertificateDer<'static>>,
-    usual: Arc<WebPkiServerVerifier>,
+    standard: Arc<WebPkiServerVerifier>,
 }
 
-pub(super) fn only(authorities_pem: &str) -> anyhow::Result<ClientConfig> {
+/// A TLS configuration that trusts only these authorities.
+pub(super) fn tls_config(authorities_pem: &str) -> anyhow::Result<ClientConfig> {
     let trusted = CertificateDer::pem_slice_iter(authorities_pem.as_bytes())
         .collect::<Result<Vec<_>, _>>()?;
     let mut roots = RootCertStore::empty();
@@ -23,7 +25,7 @@ pub(super) fn only(authorities_pem: &str) -> anyhow::Result<ClientConfig> {
     let provider = CryptoProvider::get_default().expect("one is installed at the start");
     let verifier = Verifier {
         trusted,
-        usual: WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
+        standard: WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
             .build()?,
     };
     let builder = ClientConfig::builder_with_provider(provider.clone())
@@ -46,7 +48,7 @@ impl ServerCertVerifier for Verifier {
         if self.trusted.iter().any(|trusted| trusted == served) {
             return Ok(ServerCertVerified::assertion());
         }
-        self.usual
+        self.standard
             .verify_server_cert(served, intermediates, name, ocsp, now)
     }
 
@@ -56,7 +58,8 @@ impl ServerCertVerifier for Verifier {
         served: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls12_signature(message, served, signed)
+        self.standard
+            .verify_tls12_signature(message, served, signed)
     }
 
     fn verify_tls13_signature(
@@ -65,10 +68,11 @@ impl ServerCertVerifier for Verifier {
         served: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls13_signature(message, served, signed)
+        self.standard
+            .verify_tls13_signature(message, served, signed)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.usual.supported_verify_schemes()
+        self.standard.supported_verify_schemes()
     }
 }
