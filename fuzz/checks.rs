@@ -8,15 +8,15 @@ use std::sync::{Arc, LazyLock};
 use throng_authority::{Arrival, Character, Moment, Order, Tally};
 use throng_client::{Client, Options};
 use throng_collision::{Geometry, Mesh};
-use throng_movement::{Blueprint, Bounds, Input, Rules, Vec3, World};
+use throng_movement::{LevelData, Bounds, Input, Rules, Vec3, World};
 use throng_netcode::{
     Admission, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener,
-    MAX_BODY_BYTES, MAX_MESSAGE_BYTES, Room, TicketClaims, TicketKey,
+    MAX_BODY_BYTES, MAX_MESSAGE_BYTES, Capacity, TicketClaims, TicketKey,
 };
 use throng_protocol::{MovePacket, Pose};
 
 const PEER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1));
-const ROOM: Room = Room {
+const ROOM: Capacity = Capacity {
     for_logins: true,
     for_resumes: true,
 };
@@ -41,11 +41,11 @@ pub static BAKED: LazyLock<Vec<u8>> = LazyLock::new(|| {
         meshes: vec![mesh],
         terrains: vec![],
     };
-    Blueprint {
+    LevelData {
         spawn_points: vec![Vec3::Y * 0.02],
         kill_height_m: -20.0,
         geometry,
-        ..Blueprint::default()
+        ..LevelData::default()
     }
     .bake()
 });
@@ -218,7 +218,7 @@ pub fn record(data: &[u8]) {
         _ = character.obey(&WORLD, &order, moment(0), tally);
         character.wait(&WORLD, moment(3_000_000), tally);
         assert!(
-            (character.world() != 0 || WORLD.holds(character.state().feet))
+            (character.world() != 0 || WORLD.is_in_bounds(character.state().feet))
                 && character.state().velocity.is_finite()
         );
     }
@@ -250,8 +250,8 @@ pub fn level(data: &[u8]) {
     if let Ok(import) = throng_level::import(&path, Rules::default()) {
         assert!(import.report.triangles > 0 && import.report.area_m2.is_finite());
         assert!(
-            !import.blueprint.custom_modes.is_empty()
-                || World::load(&import.blueprint.bake()).is_ok()
+            !import.level_data.custom_modes.is_empty()
+                || World::load(&import.level_data.bake()).is_ok()
         );
     }
 }

@@ -9,7 +9,7 @@ use std::hint::black_box;
 use throng_loadtest::{Area, Roamer};
 use throng_movement::{Cache, State, World, step};
 use throng_netcode::Acks;
-use throng_protocol::{Move, MovePacket, Outcome, Pose, Reply, ViewAcks, read_snapshot};
+use throng_protocol::{Move, MovePacket, MoveResult, Pose, Reply, ViewAcks, read_snapshot};
 use throng_replication::{Frame, Scene, Sight, View, Viewer};
 
 const CHARACTERS: usize = 1000;
@@ -95,7 +95,7 @@ fn main() {
             let packet = MovePacket {
                 acks: runner.acks,
                 correction: 1,
-                outcome: Outcome::of(&runner.state),
+                outcome: MoveResult::of(&runner.state),
                 moves: vec![runner.movement; 3],
             };
             black_box(MovePacket::decode(&packet.encode())).expect("it is well formed");

@@ -41,7 +41,7 @@ fn main() {
     } else {
         (Area::side_m(players, 100.0) * 1.05) as u32
     };
-    let (blueprint, layout) = (
+    let (level_data, layout) = (
         throng_level::builtin(side_m.max(BUILTIN_SIDE_M), 1),
         Layout {
             zone_size_m: 256.0,
@@ -50,7 +50,7 @@ fn main() {
         },
     );
     let mut cluster = Cluster::new(Setup {
-        blueprint,
+        level_data,
         layout,
         is_metered: true,
         max_players: players,

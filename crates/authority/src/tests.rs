@@ -3,11 +3,11 @@ mod records;
 use crate::*;
 use throng_collision::{Geometry, Mesh};
 use throng_movement::{
-    Block, Blueprint, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Object, Route,
+    Block, LevelData, Bounds, Cache, Effect, Influence, InfluenceKind, Input, Mode, Object, Route,
     Rules, Shape, State, Vec3, World, step,
 };
 use throng_netcode::Acks;
-use throng_protocol::{Move, MovePacket, Outcome, Reason, Reply, ViewAcks};
+use throng_protocol::{Move, MovePacket, MoveResult, Reason, Reply, ViewAcks};
 
 const FRAME_US: u32 = 20_000;
 
@@ -21,14 +21,14 @@ fn flat_world(change: impl FnOnce(&mut Rules)) -> World {
         meshes: vec![mesh],
         terrains: vec![],
     };
-    let mut blueprint = Blueprint {
+    let mut level_data = LevelData {
         spawn_points: vec![Vec3::Y * 0.01],
         kill_height_m: -20.0,
         geometry,
         ..Default::default()
     };
-    change(&mut blueprint.rules);
-    World::load(&blueprint.bake()).unwrap()
+    change(&mut level_data.rules);
+    World::load(&level_data.bake()).unwrap()
 }
 
 /// An authority, and an owner that has no latency and can be made to misbehave.
@@ -112,7 +112,7 @@ impl Pair {
         MovePacket {
             acks,
             correction: self.correction,
-            outcome: Outcome::of(&self.owner),
+            outcome: MoveResult::of(&self.owner),
             moves: vec![self.last],
         }
     }
@@ -198,7 +198,7 @@ fn the_error_check_compares_position_mode_and_velocity() {
         let mut pair = Pair::running();
         let mut packet = pair.stride();
         lie(&mut pair.owner);
-        packet.outcome = Outcome::of(&pair.owner);
+        packet.outcome = MoveResult::of(&pair.owner);
         pair.deliver(&packet, FRAME_US);
         pair.take_correction()
     };

@@ -1,7 +1,7 @@
 //! Comparing what an owner reports with the authority's own result, and the corrections that follow.
 
 use throng_movement::{Network, State};
-use throng_protocol::{Outcome, Reason, is_in_share};
+use throng_protocol::{MoveResult, Reason, is_sampled};
 
 const FIRST_CORRECTION: u8 = 1;
 
@@ -55,7 +55,7 @@ impl Verdicts {
         &mut self,
         network: &Network,
         state: &State,
-        reported: &Outcome,
+        reported: &MoveResult,
         number: u32,
         session_us: u64,
     ) -> Verdict {
@@ -85,7 +85,7 @@ impl Verdicts {
         let mismatch = mismatches
             .into_iter()
             .find_map(|(differs, reason)| differs.then_some(reason));
-        let is_forced = self.must_correct || is_in_share(number, network.failed_check_share);
+        let is_forced = self.must_correct || is_sampled(number, network.failed_check_share);
         let explained = mismatch.map(|mismatch| self.suspected.unwrap_or(mismatch));
         let Some(reason) = explained.or(is_forced.then_some(Reason::Forced)) else {
             self.suspected = None;

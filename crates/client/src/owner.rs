@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{Cache, Glider, Input, State, StepEvents, Vec3, World, step};
 use throng_protocol::{
-    Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, Reason, Reply,
-    Scheduled, ViewAcks, is_newer_u32,
+    Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, Reason, Reply,
+    ScheduledEffect, ViewAcks, is_newer_u32,
 };
 
 /// Unanswered moves are kept for this long. Then they are dropped, and the next correction restores
@@ -45,7 +45,7 @@ pub(crate) struct Owner {
     state: State,
     /// The scheduled effects that come after `answered`. The saved moves have used the first
     /// `effects_used`.
-    effects: Vec<Scheduled>,
+    effects: Vec<ScheduledEffect>,
     effects_used: usize,
     last_move: Move,
     clock_us: u64,
@@ -149,7 +149,7 @@ impl Owner {
         self.offset.absorb(&smoothing, correction_delta, 0.0, 0.0);
         self.offset.decay(&smoothing, step_s, false);
         self.shown_offset = Glider::new(&self.world, &mut self.cache, &mut self.state.clone())
-            .free_part(feet, self.offset.position);
+            .unblocked_offset(feet, self.offset.position);
     }
 
     pub(crate) fn moves(&self) -> u64 {
@@ -157,7 +157,12 @@ impl Owner {
     }
 
     /// Applies the authority's reply, and takes its list of effects that are still to come.
-    pub(crate) fn receive(&mut self, reply: Reply, effects: Vec<Scheduled>, events: &mut Events) {
+    pub(crate) fn receive(
+        &mut self,
+        reply: Reply,
+        effects: Vec<ScheduledEffect>,
+        events: &mut Events,
+    ) {
         match reply {
             Reply::None => return,
             Reply::Ack(number) => {
@@ -184,7 +189,7 @@ impl Owner {
             }
         }
         let past = self.saved.back().map_or(&[][..], |last| {
-            Scheduled::due(&effects, last.movement.end_us)
+            ScheduledEffect::due(&effects, last.movement.end_us)
         });
         if past != &self.effects[..self.effects_used] {
             self.pending_replay.get_or_insert(Reason::Effect);
@@ -243,8 +248,8 @@ impl Owner {
         });
     }
 
-    fn effects_due(&self, end_us: u32) -> &[Scheduled] {
-        Scheduled::due(&self.effects[self.effects_used..], end_us)
+    fn effects_due(&self, end_us: u32) -> &[ScheduledEffect] {
+        ScheduledEffect::due(&self.effects[self.effects_used..], end_us)
     }
 
     /// Runs one move. Returns what happened in it, and how many effects it used.
@@ -433,7 +438,7 @@ impl Owner {
     fn build_packet(&mut self, acks: ViewAcks, moves: Vec<Move>) -> Option<MovePacket> {
         self.has_moved = false;
         self.is_last_move_open = false;
-        let outcome = Outcome::of(&self.state);
+        let outcome = MoveResult::of(&self.state);
         (!moves.is_empty()).then_some(MovePacket {
             acks,
             correction: self.correction_id,

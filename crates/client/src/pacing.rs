@@ -2,7 +2,7 @@
 
 use crate::Options;
 use throng_movement::Network;
-use throng_protocol::is_in_share;
+use throng_protocol::is_sampled;
 
 /// A frame that comes this early for a send still sends, so that frames at the send rate all do.
 const SEND_SLACK_US: u64 = 2_000;
@@ -57,6 +57,6 @@ impl Pacing {
         let packet_or_burst = now_us
             .checked_div(options.dropped_move_burst_us)
             .map_or(self.packets, |burst| burst as u32);
-        is_in_share(packet_or_burst, options.dropped_move_share)
+        is_sampled(packet_or_burst, options.dropped_move_share)
     }
 }

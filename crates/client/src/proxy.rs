@@ -168,7 +168,7 @@ impl Motion {
         // The straight line between two snapshots may cut a corner. The capsule then slides round
         // the corner from where it was last drawn.
         let way = wanted - start.feet;
-        if left > 0.0 && self.glider(frame.world).free_part(start.feet, way) != way {
+        if left > 0.0 && self.glider(frame.world).unblocked_offset(start.feet, way) != way {
             self.capsule.feet = drawn;
             self.glider(frame.world).slide(wanted - drawn);
         } else if left > 0.0 {
@@ -233,7 +233,7 @@ impl Proxy {
         motion.shown_offset = if is_distant || offset.length() < MIN_SWEPT_M {
             offset
         } else {
-            motion.glider(frame.world).free_part(feet, offset)
+            motion.glider(frame.world).unblocked_offset(feet, offset)
         };
     }
 

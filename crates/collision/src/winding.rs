@@ -28,7 +28,7 @@ const HORIZONTAL_RISE: f64 = 1e-4;
 const TURN: [f64; 2] = [-0.737_368_878_078_319_7, 0.675_490_294_261_523_8];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Outcome {
+enum MoveResult {
     /// The ray left more solids than it had entered, so it started inside one.
     Leaves,
     /// The ray ran into rising ground first. That proves nothing, since a building need have no
@@ -93,7 +93,7 @@ impl Level {
             return false;
         }
         let mut open_to_sky =
-            upward_rays().filter(|&ray| self.cast_ray(point, ray) == Outcome::MeetsNothing);
+            upward_rays().filter(|&ray| self.cast_ray(point, ray) == MoveResult::MeetsNothing);
         if open_to_sky.nth(UPWARD_RAYS as usize / 4).is_some() {
             return false;
         }
@@ -101,9 +101,9 @@ impl Level {
         let mut dissenting = 0;
         for ray in horizontal_rays() {
             match self.cast_ray(point, ray) {
-                Outcome::Leaves => leaving += 1,
-                Outcome::MeetsGround => {}
-                Outcome::Passes | Outcome::MeetsNothing => dissenting += 1,
+                MoveResult::Leaves => leaving += 1,
+                MoveResult::MeetsGround => {}
+                MoveResult::Passes | MoveResult::MeetsNothing => dissenting += 1,
             }
             if dissenting > HORIZONTAL_RAYS / 8 {
                 return false;
@@ -114,29 +114,29 @@ impl Level {
 
     /// Whether outward-facing faces surround and cover `point` with no gap. A negative answer costs
     /// about one ray.
-    pub fn seals(&self, point: Vec3) -> bool {
+    pub fn encloses_without_gaps(&self, point: Vec3) -> bool {
         self.bounds().contains(&Bounds::around([point]))
             && upward_rays()
                 .chain(horizontal_rays())
-                .all(|ray| self.cast_ray(point, ray) == Outcome::Leaves)
+                .all(|ray| self.cast_ray(point, ray) == MoveResult::Leaves)
     }
 
     /// Whether `point` is under a face that looks up, with nothing at all below it.
-    pub fn buries(&self, point: Vec3) -> bool {
+    pub fn is_underground(&self, point: Vec3) -> bool {
         let up = Vec3::new(TURN[0], 1000.0, TURN[1]).normalize();
-        self.cast_ray(point, up) == Outcome::Leaves
-            && self.cast_ray(point, -up) == Outcome::MeetsNothing
+        self.cast_ray(point, up) == MoveResult::Leaves
+            && self.cast_ray(point, -up) == MoveResult::MeetsNothing
     }
 
     /// Casts one ray and counts its crossings. No component of `direction` may be zero.
-    fn cast_ray(&self, from: Vec3, direction: Vec3) -> Outcome {
+    fn cast_ray(&self, from: Vec3, direction: Vec3) -> MoveResult {
         let Bounds {
             min: least,
             max: greatest,
         } = self.bounds().grown(Vec3::ONE);
         let to_far_sides_m = ((least - from) / direction).max((greatest - from) / direction);
         let length_m = min(to_far_sides_m.min_element(), REACH_M);
-        let mut outcome = Outcome::MeetsNothing;
+        let mut outcome = MoveResult::MeetsNothing;
         let mut winding = 0;
         let mut crossings = Vec::new();
         let mut start_m = 0.0;
@@ -165,11 +165,11 @@ impl Level {
             for crossing in crossings.drain(..) {
                 winding += crossing.winding;
                 if winding > 0 {
-                    return Outcome::Leaves;
-                } else if crossing.is_ground && outcome == Outcome::MeetsNothing {
-                    return Outcome::MeetsGround;
+                    return MoveResult::Leaves;
+                } else if crossing.is_ground && outcome == MoveResult::MeetsNothing {
+                    return MoveResult::MeetsGround;
                 }
-                outcome = Outcome::Passes;
+                outcome = MoveResult::Passes;
             }
             start_m = leg_m.end;
         }

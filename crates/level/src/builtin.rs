@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use std::f64::consts::{PI, TAU};
 use throng_collision::{Bounds, Geometry, Mesh, Terrain, Vec3};
-use throng_movement::{Blueprint, Platform};
+use throng_movement::{LevelData, Platform};
 
 /// The default side of the built-in level, which is a square.
 pub const BUILTIN_SIDE_M: u32 = 2048;
@@ -155,7 +155,7 @@ fn tile(rng: &mut Xoshiro256PlusPlus, origin: Vec3) -> Mesh {
 
 /// Generates the built-in level: a square of at least `side_m` around the origin, with the default
 /// rules.
-pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
+pub fn builtin(side_m: u32, seed: u64) -> LevelData {
     let side_m = side_m.next_multiple_of(2 * TILE_M);
     let from_corner = |steps: u32, step_m: u32| f64::from(steps * step_m) - f64::from(side_m / 2);
     let grid = |count: u32, step_m: u32| {
@@ -179,7 +179,7 @@ pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
     let spawn_points = [(4.0, 4.0), (-4.0, 4.0), (-4.0, -4.0), (4.0, -4.0)]
         .map(|(x, z)| ground(x, z) + Vec3::Y * 0.3);
     let reach = Vec3::new(POND_RADIUS_M, 0.0, POND_RADIUS_M);
-    Blueprint {
+    LevelData {
         spawn_points: spawn_points.to_vec(),
         kill_height_m: -100.0,
         water: vec![Bounds {
@@ -191,7 +191,7 @@ pub fn builtin(side_m: u32, seed: u64) -> Blueprint {
             meshes,
             terrains: vec![terrain],
         },
-        ..Blueprint::default()
+        ..LevelData::default()
     }
 }
 

@@ -7,16 +7,16 @@ use crate::model::Model;
 use crate::{gltf, heightmap, obj, stats, triangles};
 use anyhow::{Result, bail, ensure};
 use throng_collision::Geometry;
-use throng_movement::{Blueprint, WorldError};
+use throng_movement::{LevelData, WorldError};
 
 /// Reads a baked level, or returns none for any other kind of file. Baked files are known by their
 /// content, so they may have any name.
-pub(crate) fn baked(bytes: &[u8], limits: &Limits) -> Result<Option<Blueprint>> {
-    let blueprint = match Blueprint::from_baked(bytes) {
+pub(crate) fn baked(bytes: &[u8], limits: &Limits) -> Result<Option<LevelData>> {
+    let level_data = match LevelData::from_baked(bytes) {
         Err(WorldError::NotBaked) => return Ok(None),
         other => other?,
     };
-    let Geometry { meshes, terrains } = &blueprint.geometry;
+    let Geometry { meshes, terrains } = &level_data.geometry;
     limits
         .triangles
         .claim(meshes.iter().map(|mesh| mesh.triangles.len() as u64).sum())?;
@@ -26,8 +26,8 @@ pub(crate) fn baked(bytes: &[u8], limits: &Limits) -> Result<Option<Blueprint>> 
             .map(|terrain| terrain.heights_m.len() as u64)
             .sum(),
     )?;
-    blueprint.geometry.checked_bounds()?;
-    Ok(Some(blueprint))
+    level_data.geometry.checked_bounds()?;
+    Ok(Some(level_data))
 }
 
 /// Adds `model` to `collector`, and returns warnings about it.
@@ -45,7 +45,7 @@ pub(crate) fn read(
         is_heightmap || model.heightmap.is_none(),
         "it is not a heightmap, so it takes no `heightmap` table"
     );
-    if let Some(Blueprint { geometry, .. }) = baked(&bytes, &files.limits)? {
+    if let Some(LevelData { geometry, .. }) = baked(&bytes, &files.limits)? {
         let triangles = geometry.meshes.iter().flat_map(triangles::of_mesh);
         collector.start_part("the baked level".to_owned());
         collector.add_triangles(model.transform, triangles.map(Ok))?;

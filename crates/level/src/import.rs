@@ -13,7 +13,7 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use throng_collision::{Geometry, Vec3, WORLD_EXTENT_M};
-use throng_movement::{Blueprint, Cache, Rules, World, standing_spot};
+use throng_movement::{Cache, LevelData, Rules, World, standing_spot};
 
 /// How far the default kill height is below the lowest ground, water or platform: a fall of two
 /// seconds.
@@ -22,7 +22,7 @@ const KILL_DEPTH_M: f64 = 20.0;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Import {
-    pub blueprint: Blueprint,
+    pub level_data: LevelData,
     pub report: Report,
     /// The canonical path of every file that was read.
     pub sources: BTreeSet<PathBuf>,
@@ -52,11 +52,11 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
     let files = Files::default();
     let mut warnings = Vec::new();
     let bytes = files.read(path)?;
-    let (blueprint, parts) = if let Some(baked) = formats::baked(&bytes, &files.limits)? {
+    let (level_data, parts) = if let Some(baked) = formats::baked(&bytes, &files.limits)? {
         drop(bytes);
         let stats = Stats::of(triangles::of_geometry(&baked.geometry));
         (
-            Blueprint { rules, ..baked },
+            LevelData { rules, ..baked },
             vec![Part {
                 label: "the baked level".to_owned(),
                 stats,
@@ -77,9 +77,9 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
             Features::default()
         };
         let (geometry, parts) = collector.finish();
-        (blueprint(geometry, features, rules)?, parts)
+        (level_data(geometry, features, rules)?, parts)
     };
-    let blueprint = with_spawn_points(blueprint, &parts, &mut warnings)?;
+    let level_data = with_spawn_points(level_data, &parts, &mut warnings)?;
 
     let mut seen = BTreeSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
@@ -97,13 +97,13 @@ fn read(path: &Path, rules: Rules) -> Result<Import> {
         warnings,
     };
     Ok(Import {
-        blueprint,
+        level_data,
         report,
         sources: files.paths.into_inner(),
     })
 }
 
-fn blueprint(geometry: Geometry, features: Features, rules: Rules) -> Result<Blueprint> {
+fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<LevelData> {
     let Features {
         spawn_points,
         kill_height_m,
@@ -124,40 +124,40 @@ fn blueprint(geometry: Geometry, features: Features, rules: Rules) -> Result<Blu
         .chain(platform_bottoms);
     let kill_height_m = kill_height_m
         .unwrap_or(bottoms.fold(geometry.checked_bounds()?.min.y, f64::min) - KILL_DEPTH_M);
-    Ok(Blueprint {
+    Ok(LevelData {
         rules,
         spawn_points,
         kill_height_m,
         water,
         platforms,
         geometry,
-        ..Blueprint::default()
+        ..LevelData::default()
     })
 }
 
 /// Loads the level as a zone would, which checks it, and then tries its spawn points or finds one.
 fn with_spawn_points(
-    mut blueprint: Blueprint,
+    mut level_data: LevelData,
     parts: &[Part],
     warnings: &mut Vec<String>,
-) -> Result<Blueprint> {
+) -> Result<LevelData> {
     let bounds = Stats::of_parts(parts).bounds;
-    let is_given = !blueprint.spawn_points.is_empty();
+    let is_given = !level_data.spawn_points.is_empty();
     if !is_given {
-        let over_all_m = (bounds.max.y.max(blueprint.kill_height_m) + 1.0).min(WORLD_EXTENT_M);
-        blueprint
+        let over_all_m = (bounds.max.y.max(level_data.kill_height_m) + 1.0).min(WORLD_EXTENT_M);
+        level_data
             .spawn_points
             .push(bounds.min.midpoint(bounds.max).with_y(over_all_m));
     }
     // Only the game has its custom modes, and standing needs none.
-    let custom_modes = std::mem::take(&mut blueprint.custom_modes);
-    let world = World::load(&blueprint.bake())?;
-    blueprint.custom_modes = custom_modes;
+    let custom_modes = std::mem::take(&mut level_data.custom_modes);
+    let world = World::load(&level_data.bake())?;
+    level_data.custom_modes = custom_modes;
 
     if is_given {
         let mut cache = Cache::default();
-        let lift = Vec3::Y * blueprint.rules.movement.step_height_m;
-        for &point in &blueprint.spawn_points {
+        let lift = Vec3::Y * level_data.rules.movement.step_height_m;
+        for &point in &level_data.spawn_points {
             let mut stands = |feet: Vec3| {
                 standing_spot(
                     &world,
@@ -173,8 +173,8 @@ fn with_spawn_points(
                 ));
             }
         }
-    } else if let Some(feet) = spawn::find(&world, &blueprint.geometry) {
-        blueprint.spawn_points = vec![feet];
+    } else if let Some(feet) = spawn::find(&world, &level_data.geometry) {
+        level_data.spawn_points = vec![feet];
     } else if let Some(Part { label, .. }) = parts
         .iter()
         .max_by(|a, b| a.stats.area_m2.total_cmp(&b.stats.area_m2))
@@ -184,5 +184,5 @@ fn with_spawn_points(
              check the up axis and the scale, or set spawn_points in a world file"
         ));
     }
-    Ok(blueprint)
+    Ok(level_data)
 }

@@ -121,7 +121,7 @@ fn spot_near(world: &World, cache: &mut Cache, point: Vec3, slack_m: f64) -> Opt
     // them.
     let lift_m = world.rules().movement.radius_m / 2.0 + slack_m;
     standing_spot(world, cache, point + Vec3::Y * lift_m, 2.0 * lift_m)
-        .filter(|&feet| world.holds(feet))
+        .filter(|&feet| world.is_in_bounds(feet))
 }
 
 /// The vertical lines, with their crossings. Half are dense about the middle. The rest are spread

@@ -6,7 +6,7 @@
 use crate::effect::VelocityRequest;
 use crate::slide::{Contacts, MAX_CONTACTS};
 use crate::surroundings::{Hit, Surroundings};
-use crate::{Cache, Footing, Mode, State, StepEvents, Tunables, Vec3, World};
+use crate::{Cache, FloorContact, Mode, State, StepEvents, Tunables, Vec3, World};
 use throng_collision::Capsule;
 
 const MAX_PUSHES: usize = 16;
@@ -60,7 +60,7 @@ impl<'a> Body<'a> {
             self.state.platform = None;
         }
         self.state.mode = mode;
-        self.state.footing = Footing::default();
+        self.state.footing = FloorContact::default();
     }
 
     pub(crate) fn sweep_shape(&mut self, capsule: Capsule, feet: Vec3, delta: Vec3) -> Option<Hit> {

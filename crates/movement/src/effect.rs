@@ -84,7 +84,7 @@ pub enum Source {
 
 /// An influence that a character is under, and how much of its duration is used.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Active {
+pub struct ActiveInfluence {
     pub influence: Influence,
     pub elapsed_us: u32,
 }

@@ -4,7 +4,7 @@ use crate::body::Body;
 use crate::obstacle_top::ObstacleTop;
 use crate::slide::Contacts;
 use crate::surroundings::Hit;
-use crate::{FloorProbe, Footing, Mode, Vec3};
+use crate::{FloorContact, FloorProbe, Mode, Vec3};
 use throng_collision::Capsule;
 use throng_collision::scalar::max;
 
@@ -199,7 +199,7 @@ impl Body<'_> {
         self.state.velocity.y = 0.0;
         self.state.jumps = 0;
         self.events.floor_probe = Some(floor.probe);
-        self.state.footing = Footing {
+        self.state.footing = FloorContact {
             normal: floor.normal,
             contact_rise_m: floor.contact_y - self.state.feet.y,
         };

@@ -34,7 +34,7 @@ pub fn free_spot_for(world: &World, time_us: u64, capsule: Capsule, feet: Vec3) 
     let mut surroundings = Surroundings::new(world, &mut cache, time_us);
     let knee = Vec3::Y * min(KNEE_M, capsule.half_height_m);
     let overlaps = surroundings.overlap(capsule, feet).is_some();
-    if !overlaps && world.holds(feet) && !surroundings.encloses(feet + knee) {
+    if !overlaps && world.is_in_bounds(feet) && !surroundings.encloses(feet + knee) {
         return Some(feet);
     }
 
@@ -44,12 +44,13 @@ pub fn free_spot_for(world: &World, time_us: u64, capsule: Capsule, feet: Vec3) 
     } else {
         &[knee]
     };
-    let is_open =
-        |part: &Vec3| !surroundings.encloses(feet + part) && !world.level.buries(feet + part);
+    let is_open = |part: &Vec3| {
+        !surroundings.encloses(feet + part) && !world.level.is_underground(feet + part)
+    };
     let open_part = parts.iter().copied().find(is_open);
     let part = open_part.unwrap_or(knee);
     spots_around(feet).find(|&spot| {
-        if !world.holds(spot) || surroundings.overlap(capsule, spot).is_some() {
+        if !world.is_in_bounds(spot) || surroundings.overlap(capsule, spot).is_some() {
             return false;
         }
         let is_beyond_wall = surroundings

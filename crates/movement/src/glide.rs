@@ -69,7 +69,7 @@ impl<'a> Glider<'a> {
     }
 
     /// As much of `offset` as the character could be moved from `feet` without entering a wall.
-    pub fn free_part(&mut self, feet: Vec3, offset: Vec3) -> Vec3 {
+    pub fn unblocked_offset(&mut self, feet: Vec3, offset: Vec3) -> Vec3 {
         // Only the body above step height is swept, since stairs and slopes are meant to be cut
         // across.
         let Capsule {

@@ -1,7 +1,7 @@
 //! This file starts and ends a character's influences, and sums them for each move.
 
 use crate::ability::FIRST_ABILITY_KEY;
-use crate::effect::{Active, MAX_SPEED_M_S};
+use crate::effect::{ActiveInfluence, MAX_SPEED_M_S};
 use crate::{Influence, InfluenceKind, Source, State, Vec3, World, seconds};
 
 /// The most influences on one character. With this many, a correction still fits one datagram.
@@ -35,7 +35,7 @@ pub(crate) struct InfluenceSum {
     pub(crate) drift: Vec3,
 }
 
-impl Active {
+impl ActiveInfluence {
     fn remaining_us(&self) -> u32 {
         self.influence.duration_us.saturating_sub(self.elapsed_us)
     }
@@ -101,7 +101,7 @@ impl State {
                 .min_by_key(|&index| self.influences[index].remaining_us());
             self.influences.remove(nearest_end.unwrap_or_default());
         }
-        self.influences.push(Active {
+        self.influences.push(ActiveInfluence {
             influence,
             elapsed_us: 0,
         });

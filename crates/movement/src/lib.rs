@@ -61,25 +61,25 @@ pub use riding::Ride;
 pub use rules::{Ability, Rules};
 pub use rules_error::RulesError;
 pub use settings::{Network, Tunables};
-pub use state::{Footing, State};
+pub use state::{FloorContact, State};
 pub use step::step;
 pub use surroundings::Cache;
 pub use throng_collision::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
-pub use world::{Blueprint, World, WorldError};
+pub use world::{LevelData, World, WorldError};
 
 // These are for Throng's own servers and tools. Like every hidden item, they may change in any
 // release.
 #[doc(hidden)]
 pub use {
     cast::{Contact, cast},
-    effect::Active,
+    effect::ActiveInfluence,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
     names::{NameTable, Names},
     object::Phase,
     placement::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
-    rules::plain_name,
+    rules::normalize_name,
     step::step_coarsely,
-    trigger::{Touch, Triggers},
+    trigger::{TriggerOverlap, Triggers},
 };
 
 /// Converts microseconds, the unit of all times that are stored or sent, to seconds.

@@ -11,7 +11,7 @@ const MAX_CLIP_KEYS: usize = 1024;
 const MAX_CLIP_REACH_M: f64 = 1000.0;
 
 /// The form in which settings and names are kept: lower case, with underscores for dashes.
-pub fn plain_name(name: &str) -> String {
+pub fn normalize_name(name: &str) -> String {
     name.to_lowercase().replace('-', "_")
 }
 
@@ -158,7 +158,7 @@ impl Rules {
     pub fn profile_index(&self, name: &str) -> Option<u8> {
         std::iter::once("")
             .chain(self.profiles.keys().map(String::as_str))
-            .position(|key| key == plain_name(name))?
+            .position(|key| key == normalize_name(name))?
             .try_into()
             .ok()
     }
@@ -174,7 +174,7 @@ impl Rules {
     /// The flag to set in an [`Input`] to use an ability.
     pub fn ability_flag(&self, name: &str) -> Option<u8> {
         self.abilities
-            .get(&plain_name(name))
+            .get(&normalize_name(name))
             .map(|ability| Input::spare(ability.flag))
     }
 }

@@ -1,13 +1,13 @@
 //! `State` is everything about a character that the step reads and writes.
 
-use crate::effect::Active;
+use crate::effect::ActiveInfluence;
 use crate::{Input, Mode, Vec3};
 use serde::{Deserialize, Serialize};
 
 /// What a walking character stands on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Footing {
+pub struct FloorContact {
     pub normal: Vec3,
     /// The height of the contact over the feet: negative on flat ground, positive when perched on
     /// an edge.
@@ -23,7 +23,7 @@ pub struct State {
     /// While walking, the velocity is relative to the character's platform.
     pub velocity: Vec3,
     pub mode: Mode,
-    pub footing: Footing,
+    pub footing: FloorContact,
     /// The facing, in the units of [`crate::Input::yaw`]: the view, plus any turn of the platform
     /// since the view last changed.
     pub yaw: u16,
@@ -54,7 +54,7 @@ pub struct State {
     #[doc(hidden)]
     pub jump_hold_us: u32,
     #[doc(hidden)]
-    pub influences: Vec<Active>,
+    pub influences: Vec<ActiveInfluence>,
 }
 
 impl State {
@@ -72,7 +72,7 @@ impl State {
     pub fn teleport(&mut self, feet: Vec3) {
         self.feet = feet;
         self.velocity = Vec3::ZERO;
-        self.footing = Footing::default();
+        self.footing = FloorContact::default();
         self.platform = None;
         if !matches!(self.mode, Mode::Flying | Mode::None) {
             self.mode = Mode::Falling;

@@ -197,7 +197,7 @@ impl<'a> Surroundings<'a> {
     pub(crate) fn platform_sealing(&mut self, point: Vec3) -> Option<u16> {
         let mut found = None;
         self.visit_platforms(Bounds::around([point]), |index, pose, level, _| {
-            if found.is_none() && level.seals(pose.to_local(point)) {
+            if found.is_none() && level.encloses_without_gaps(pose.to_local(point)) {
                 found = Some(index);
             }
         });

@@ -37,7 +37,7 @@ pub struct Triggers {
 
 /// The part of a move in which a capsule touches one trigger, in fractions of the move.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Touch {
+pub struct TriggerOverlap {
     pub id: u16,
     pub from: f64,
     /// None if the capsule still touches the trigger at the end of the move.
@@ -68,7 +68,12 @@ impl Triggers {
 
     /// The triggers that `capsule` touches while its feet go straight from `start` to `end`, by
     /// rising id.
-    pub fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> impl Iterator<Item = Touch> {
+    pub fn sweep(
+        &self,
+        capsule: Capsule,
+        start: Vec3,
+        end: Vec3,
+    ) -> impl Iterator<Item = TriggerOverlap> {
         let swept = capsule.swept_bounds(start, end - start);
         let is_within_home =
             swept.min.cmpge(self.home.min).all() && swept.max.cmple(self.home.max).all();
@@ -85,7 +90,7 @@ impl Triggers {
 }
 
 impl Trigger {
-    fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> Option<Touch> {
+    fn sweep(&self, capsule: Capsule, start: Vec3, end: Vec3) -> Option<TriggerOverlap> {
         let start = self.pose.to_local(start);
         let end = self.pose.to_local(end);
         // Exact at both ends, so that one move's end and the next one's start agree.
@@ -106,7 +111,7 @@ impl Trigger {
             bisect(inside, 0.0, touches)
         };
         let until = (!touches(1.0)).then(|| bisect(1.0, inside, |fraction| !touches(fraction)));
-        Some(Touch {
+        Some(TriggerOverlap {
             id: self.id,
             from,
             until,

@@ -1,4 +1,4 @@
-//! `World` is a loaded level with its rules and objects. `Blueprint` is the same level as plain
+//! `World` is a loaded level with its rules and objects. `LevelData` is the same level as plain
 //! data, which is baked into a file.
 
 use crate::object::platforms_of;
@@ -23,7 +23,7 @@ const MAX_WATER_BOXES: usize = 4096;
 
 /// A world as plain data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Blueprint {
+pub struct LevelData {
     pub rules: Rules,
     /// Where characters start and respawn. There is at least one.
     pub spawn_points: Vec<Vec3>,
@@ -69,7 +69,7 @@ pub enum WorldError {
     Rules(#[from] RulesError),
 }
 
-impl Blueprint {
+impl LevelData {
     /// Reads what [`Self::bake`] wrote.
     pub fn from_baked(baked: &[u8]) -> Result<Self, WorldError> {
         match baked
@@ -133,7 +133,7 @@ impl World {
     /// Loads a level for a game that has custom modes. Modes that the level does not name are left
     /// out.
     pub fn load_with(baked: &[u8], modes: &CustomModes) -> Result<Self, WorldError> {
-        let Blueprint {
+        let LevelData {
             rules,
             spawn_points,
             kill_height_m,
@@ -141,7 +141,7 @@ impl World {
             platforms,
             custom_modes,
             geometry,
-        } = Blueprint::from_baked(baked)?;
+        } = LevelData::from_baked(baked)?;
         rules.check()?;
         if water.len() > MAX_WATER_BOXES
             || !water.iter().all(|water| water.min.cmplt(water.max).all())
@@ -186,7 +186,7 @@ impl World {
             kill_height_m,
         };
         if world.spawn_points.is_empty()
-            || !world.spawn_points.iter().all(|&point| world.holds(point))
+            || !world.spawn_points.iter().all(|&point| world.is_in_bounds(point))
         {
             return Err(WorldError::SpawnPoints);
         }
@@ -302,7 +302,7 @@ impl World {
     }
 
     /// Whether a character may be at `feet`: above the kill height, and within the supported range.
-    pub fn holds(&self, feet: Vec3) -> bool {
+    pub fn is_in_bounds(&self, feet: Vec3) -> bool {
         feet.y >= self.kill_height_m && feet.abs().cmple(Vec3::splat(WORLD_EXTENT_M)).all()
     }
 }

@@ -20,7 +20,7 @@ pub struct Admission {
     /// The column and row of the zone that a character with no saved record starts in.
     pub zone: [i32; 2],
     /// Where the character starts, in a form that only zones read.
-    pub arrival: Vec<u8>,
+    pub spawn: Vec<u8>,
 }
 
 impl Admission {

@@ -27,7 +27,7 @@ pub use admission::Admission;
 pub use channel::{MAX_MESSAGE_BYTES, SendError};
 pub use connection::{Connection, Incoming, MAX_BODY_BYTES, TraceContext, Transmit};
 pub use dialer::{DialError, Dialer};
-pub use listener::{Grant, Listener, Room};
+pub use listener::{AcceptedTicket, Capacity, Listener};
 pub use messages::{
     ACTIONS_PER_S, Action, ClientMessage, GameMessage, GatewayMessage, Goodbye, MAX_ACTION_BYTES,
     PROTOCOL_VERSION,

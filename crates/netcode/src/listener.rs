@@ -21,12 +21,12 @@ const MAX_PUBLIC_ADDRESSES: usize = 256;
 
 /// Which kinds of connection a gateway has capacity for.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct Capacity {
     pub for_logins: bool,
     pub for_resumes: bool,
 }
 
-impl Room {
+impl Capacity {
     fn fits(self, request: &Request) -> bool {
         if request.admission.resume == 0 {
             self.for_logins
@@ -38,7 +38,7 @@ impl Room {
 
 /// What the ticket of a new connection said.
 #[derive(Clone, Debug)]
-pub struct Grant {
+pub struct AcceptedTicket {
     /// Random, and different for each ticket.
     pub ticket_id: u64,
     pub admission: Admission,
@@ -91,7 +91,7 @@ impl Listener {
     }
 
     /// Whether a datagram is for [`Self::receive`], even if its sender has a connection.
-    pub fn takes(datagram: &[u8]) -> bool {
+    pub fn is_handshake(datagram: &[u8]) -> bool {
         datagram.first().is_some_and(|&prefix| {
             prefix == REQUEST_PREFIX || prefix & 0x0f == Kind::Response as u8
         })
@@ -104,9 +104,9 @@ impl Listener {
         now_us: u64,
         from: SocketAddr,
         datagram: &mut [u8],
-        room: Room,
+        room: Capacity,
         transmit: &mut Transmit,
-    ) -> Result<Option<(Connection, Grant)>, Dropped> {
+    ) -> Result<Option<(Connection, AcceptedTicket)>, Dropped> {
         if datagram.first() == Some(&REQUEST_PREFIX) {
             let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
             self.challenge(now_us, from, request, room, transmit)?;
@@ -143,7 +143,7 @@ impl Listener {
         let mut connection =
             Connection::new(now_us, from, sealer, opener, request.connect_info.timeout_s);
         connection.confirm(now_us, transmit);
-        let grant = Grant {
+        let grant = AcceptedTicket {
             ticket_id: request.client_id,
             admission: request.admission,
             expires_unix_s: request.expires_unix_s,
@@ -163,7 +163,7 @@ impl Listener {
         now_us: u64,
         from: SocketAddr,
         request: Request,
-        room: Room,
+        room: Capacity,
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
         if !request
@@ -285,7 +285,7 @@ mod tests {
                 .unwrap()
                 .poll(0, &mut |_, datagram| request = datagram.to_vec())
                 .unwrap();
-            let room = Room {
+            let room = Capacity {
                 for_logins: true,
                 for_resumes: true,
             };

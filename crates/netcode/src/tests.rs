@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::net::SocketAddr;
 
 const NOW_US: u64 = 1_800_000_000 * US_PER_S;
-const OPEN: Room = Room {
+const OPEN: Capacity = Capacity {
     for_logins: true,
     for_resumes: true,
 };
@@ -23,7 +23,7 @@ fn ticket(key: u8, gateways: &[SocketAddr]) -> Vec<u8> {
     let claims = TicketClaims {
         admission: Admission {
             character: 7,
-            arrival: vec![1, 2, 3],
+            spawn: vec![1, 2, 3],
             ..Admission::default()
         },
         gateways: gateways.to_vec(),
@@ -79,8 +79,8 @@ fn connect(listener: &mut Listener, ticket: &[u8]) -> (Connection, Connection) {
         );
         client = dialer.receive(NOW_US, address(1), &mut down[0]).unwrap();
     }
-    let (gateway, Grant { admission, .. }) = gateway.unwrap();
-    assert_eq!((admission.character, admission.arrival), (7, vec![1, 2, 3]));
+    let (gateway, AcceptedTicket { admission, .. }) = gateway.unwrap();
+    assert_eq!((admission.character, admission.spawn), (7, vec![1, 2, 3]));
     (client.unwrap(), gateway)
 }
 
@@ -183,7 +183,7 @@ fn a_full_gateway_denies() {
             NOW_US,
             address(9),
             &mut request(&ticket),
-            Room {
+            Capacity {
                 for_logins: false,
                 ..OPEN
             },
@@ -352,7 +352,7 @@ fn a_resuming_dialer_gives_each_gateway_300_ms_and_returns_to_one_that_denied_it
         dialer
             .poll(NOW_US + tenth * 100_000, &mut |to, _| tried.push(to.port()))
             .unwrap();
-        let full = Room {
+        let full = Capacity {
             for_logins: false,
             for_resumes: false,
         };

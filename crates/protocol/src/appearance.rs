@@ -63,7 +63,7 @@ impl Appearance {
             team,
             is_npc,
             mut attributes,
-        } = AppearanceRef::at(bytes)?;
+        } = AppearanceRef::decode(bytes)?;
         let attributes = if attributes.is_empty() {
             Attributes::new()
         } else {
@@ -90,7 +90,7 @@ pub struct AppearanceRef<'a> {
 
 impl<'a> AppearanceRef<'a> {
     #[inline]
-    pub fn at(mut bytes: &'a [u8]) -> Result<Self, Malformed> {
+    pub fn decode(mut bytes: &'a [u8]) -> Result<Self, Malformed> {
         if bytes.is_empty() {
             return Ok(Self::default());
         }

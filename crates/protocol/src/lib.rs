@@ -17,10 +17,10 @@ pub use appearance::{
 };
 pub use codec::Malformed;
 pub use moves::{
-    MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, Outcome, ViewAcks, is_in_share,
-    is_newer_u32,
+    MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, ViewAcks, is_newer_u32,
+    is_sampled,
 };
 pub use pose::{BaseOffset, MAX_EXTRAPOLATION_US, Pose, Stamp};
-pub use reply::{Correction, MAX_SENT_EFFECTS, Reason, Reply, Scheduled, WorldRef};
+pub use reply::{Correction, MAX_SENT_EFFECTS, Reason, Reply, ScheduledEffect, WorldRef};
 pub use short_pose::{Anchor, ShortPose};
 pub use snapshot::{Coverage, Entries, Entry, Header, SnapshotWriter, read_snapshot};

@@ -17,7 +17,7 @@ pub fn is_newer_u32(a: u32, b: u32) -> bool {
 
 /// Picks about `share` of all numbers, with no pattern and always the same ones. Test options use
 /// it to choose, for example, which packets to drop.
-pub fn is_in_share(number: u32, share: f64) -> bool {
+pub fn is_sampled(number: u32, share: f64) -> bool {
     let mix = |hash: u32| (hash ^ hash >> 15).wrapping_mul(0x9e37_79b1);
     f64::from(mix(mix(mix(number)))) < share * 4_294_967_296.0
 }
@@ -84,14 +84,14 @@ impl Move {
 /// The result that the owner reports for its last move. The authority compares it with its own, and
 /// never trusts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct MoveResult {
     feet_tenth_mm: [i32; 3],
     velocity_cm_s: [i32; 3],
     pub mode: Mode,
     pub effects_taken: u8,
 }
 
-impl Outcome {
+impl MoveResult {
     pub fn of(state: &State) -> Self {
         Self {
             feet_tenth_mm: quantise(state.feet, 1e4),
@@ -124,7 +124,7 @@ pub struct MovePacket {
     pub acks: ViewAcks,
     /// The id of the last correction that the owner applied.
     pub correction: u8,
-    pub outcome: Outcome,
+    pub outcome: MoveResult,
     /// Oldest first; 1 to [`MAX_MOVES_PER_PACKET`] of them.
     pub moves: Vec<Move>,
 }

@@ -88,14 +88,14 @@ pub enum Reply {
 
 /// An effect that the authority has yet to apply.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Scheduled {
+pub struct ScheduledEffect {
     /// When the effect is due, on the owner's clock. Move numbers would not do: how many there are
     /// in a second is up to the owner.
     pub at_us: u32,
     pub effect: Effect,
 }
 
-impl Scheduled {
+impl ScheduledEffect {
     /// The effects at the start of `list` that act on a move which ends at `end_us`.
     pub fn due(list: &[Self], end_us: u32) -> &[Self] {
         let count = list

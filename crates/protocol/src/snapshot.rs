@@ -2,7 +2,7 @@
 //! to their moves and the characters that they see.
 
 use crate::codec::{Malformed, put, take};
-use crate::{Anchor, Attributes, Pose, Reply, Scheduled, ShortPose};
+use crate::{Anchor, Attributes, Pose, Reply, ScheduledEffect, ShortPose};
 use serde::{Deserialize, Serialize};
 use throng_netcode::MAX_BODY_BYTES;
 
@@ -15,7 +15,7 @@ pub struct Header {
     pub anchor: Anchor,
     pub reply: Reply,
     /// The next few effects that come after the moves in `reply`, earliest first.
-    pub effects: Vec<Scheduled>,
+    pub effects: Vec<ScheduledEffect>,
 }
 
 /// How far a view has got with announcing the characters that were in sight when it began.

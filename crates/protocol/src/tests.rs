@@ -48,7 +48,7 @@ fn the_documented_move_packet_is_what_we_send() {
             wants_steady_updates: false,
         },
         correction: 1,
-        outcome: Outcome::of(&state),
+        outcome: MoveResult::of(&state),
         moves: vec![
             first,
             Move {
@@ -246,7 +246,7 @@ fn input_is_rounded_finely_with_exact_ends() {
 fn a_share_of_numbers_is_picked_evenly() {
     let picked = |share| {
         (0..100_000)
-            .filter(|&number| is_in_share(number, share))
+            .filter(|&number| is_sampled(number, share))
             .count()
     };
     assert_eq!([picked(0.0), picked(1.0)], [0, 100_000]);

@@ -43,7 +43,7 @@ impl Frame {
             visibility: Visibility::Nobody,
             ..AppearanceRef::default()
         };
-        AppearanceRef::at(self.appearance.as_deref().unwrap_or_default()).unwrap_or(hidden)
+        AppearanceRef::decode(self.appearance.as_deref().unwrap_or_default()).unwrap_or(hidden)
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use crate::scene::{Entry, point_of};
 use crate::{Scene, Sight};
 use std::cmp::Reverse;
 use throng_netcode::Acks;
-use throng_protocol::{Anchor, Coverage, Header, Pose, Reply, Scheduled, SnapshotWriter, ViewAcks};
+use throng_protocol::{Anchor, Coverage, Header, Pose, Reply, ScheduledEffect, SnapshotWriter, ViewAcks};
 
 const SLOTS: usize = 256;
 /// In a full view, a newcomer displaces only a character whose squared distance is this many times its own.
@@ -71,7 +71,7 @@ pub struct Viewer {
     pub pose: Pose,
     pub team: u32,
     pub reply: Reply,
-    pub effects: Vec<Scheduled>,
+    pub effects: Vec<ScheduledEffect>,
 }
 
 pub struct View {

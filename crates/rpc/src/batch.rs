@@ -1,72 +1,68 @@
-//! Keeps the messages of streams under gRPC's size limit.
+//! Splits the batches of streams into messages that stay under gRPC's size limit.
 
 use prost::Message;
 
 /// The largest message that a gRPC peer accepts by default.
 pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
-/// A batch is closed once it holds this much. Its last entry may go over, so an entry must be under 3 MiB.
-const BATCH_BYTES: usize = 1 << 20;
-/// The tag and the length before an entry, at most.
-const ENTRY_HEADER_BYTES: usize = 6;
+/// A message is closed once it holds this much. Its last item may go over, so no item may be as
+/// large as 3 MiB.
+const FULL_BYTES: usize = 1 << 20;
+/// The most that the tag and the length before an item take.
+const ITEM_HEADER_BYTES: usize = 6;
 
-/// How large a batch is, so far.
-#[derive(Clone, Copy, Default)]
-pub struct BatchSize {
-    bytes: usize,
+/// A domain type that is sent on a stream.
+pub trait Batch: Sized {
+    type Message: Message;
+
+    /// One message, or several if the batch is large. Handling them in order has the same effect
+    /// as handling the batch whole.
+    fn into_messages(self) -> Vec<Self::Message>;
+
+    /// Leaves out any item that lacks a required field.
+    fn from_message(message: Self::Message) -> Self;
 }
 
-impl BatchSize {
-    pub fn is_full(self) -> bool {
-        self.bytes >= BATCH_BYTES
-    }
+/// Fills messages with the items of one batch, in order.
+pub(crate) struct Splitter<M> {
+    /// The fields that every message has.
+    template: M,
+    messages: Vec<M>,
+    last_bytes: usize,
+}
 
-    pub fn add(&mut self, entry: &impl Message) {
-        self.bytes += entry.encoded_len() + ENTRY_HEADER_BYTES;
-    }
-
-    /// Takes entries from `next` until it has no more, or the batch is full.
-    pub fn fill<T: Message>(&mut self, mut next: impl FnMut() -> Option<T>) -> Vec<T> {
-        let mut entries = Vec::new();
-        while !self.is_full()
-            && let Some(entry) = next()
-        {
-            self.add(&entry);
-            entries.push(entry);
+impl<M: Clone> Splitter<M> {
+    pub(crate) fn new(template: M) -> Self {
+        Self {
+            messages: vec![template.clone()],
+            template,
+            last_bytes: 0,
         }
-        entries
     }
-}
 
-/// The batches that wait for one stream.
-#[derive(Default)]
-pub struct Batches<B> {
-    batches: Vec<B>,
-    last_size: BatchSize,
-}
+    /// The message that is being filled.
+    pub(crate) fn last(&mut self) -> &mut M {
+        self.messages.last_mut().expect("there is a message")
+    }
 
-impl<B: Default> Batches<B> {
-    /// Has `put` place `entry` in the last batch, or in a new one if that is full.
-    pub fn add<T: Message>(&mut self, entry: T, put: impl FnOnce(&mut B, T)) {
-        if self.batches.is_empty() || self.last_size.is_full() {
-            self.batches.push(B::default());
-            self.last_size = BatchSize::default();
+    /// Converts `items` and appends them to the list that `field` picks.
+    pub(crate) fn extend<T: Message>(
+        &mut self,
+        items: Vec<impl Into<T>>,
+        field: impl Fn(&mut M) -> &mut Vec<T>,
+    ) {
+        field(self.last()).reserve(items.len());
+        for item in items {
+            if self.last_bytes >= FULL_BYTES {
+                self.messages.push(self.template.clone());
+                self.last_bytes = 0;
+            }
+            let item = item.into();
+            self.last_bytes += item.encoded_len() + ITEM_HEADER_BYTES;
+            field(self.last()).push(item);
         }
-        self.last_size.add(&entry);
-        put(self.batches.last_mut().expect("there is a batch"), entry);
     }
-}
 
-impl<B> Batches<B> {
-    pub fn drain(&mut self) -> impl Iterator<Item = B> {
-        self.batches.drain(..)
-    }
-}
-
-impl<B> IntoIterator for Batches<B> {
-    type Item = B;
-    type IntoIter = std::vec::IntoIter<B>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.batches.into_iter()
+    pub(crate) fn finish(self) -> Vec<M> {
+        self.messages
     }
 }

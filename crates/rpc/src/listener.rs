@@ -52,7 +52,8 @@ impl Protocol {
             Self::Grpc => {
                 let empty_settings = [0, 0, 0, 4, 0, 0, 0, 0, 0];
                 let go_away = [0, 0, 8 + NEEDS_TLS.len() as u8, 7, 0, 0, 0, 0, 0];
-                let (last_stream, inadequate_security) = (0u32.to_be_bytes(), 12u32.to_be_bytes());
+                let last_stream = 0u32.to_be_bytes();
+                let inadequate_security = 12u32.to_be_bytes();
                 [
                     &empty_settings[..],
                     &go_away,

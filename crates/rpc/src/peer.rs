@@ -1,6 +1,7 @@
-//! The checks on calls between services: the token, the version of their protocol, and whom a call is meant for.
+//! Checks each call between services: its token, its protocol version, and whom it is meant for.
 
-use crate::{Bearer, NodeId, Tokens};
+use crate::auth::{Bearer, Tokens};
+use throng_domain::NodeId;
 use tonic::service::Interceptor;
 use tonic::{Request, Status};
 
@@ -9,7 +10,7 @@ pub const CLUSTER_PROTOCOL: u32 = 2;
 const PROTOCOL_HEADER: &str = "throng-protocol";
 const NODE_HEADER: &str = "throng-node";
 
-/// A client's interceptor, for calls to one service.
+/// The client's interceptor, which adds what [`PeerCheck`] asks for.
 #[derive(Clone)]
 pub struct PeerHeaders {
     pub(crate) bearer: Bearer,
@@ -21,12 +22,14 @@ impl Interceptor for PeerHeaders {
         request
             .metadata_mut()
             .insert(PROTOCOL_HEADER, CLUSTER_PROTOCOL.into());
-        request.metadata_mut().insert(NODE_HEADER, self.peer.into());
+        request
+            .metadata_mut()
+            .insert(NODE_HEADER, self.peer.0.into());
         self.bearer.call(request)
     }
 }
 
-/// A server's interceptor.
+/// The server's interceptor, which refuses a call that fails any of the checks.
 #[derive(Clone)]
 pub struct PeerCheck {
     pub tokens: Tokens,
@@ -53,7 +56,7 @@ impl Interceptor for PeerCheck {
             )));
         }
         // A service that restarts on the same address has a new id, and none of the old one's characters.
-        if number(NODE_HEADER) != Some(self.own_id) {
+        if number(NODE_HEADER) != Some(self.own_id.0) {
             return Err(Status::unavailable(
                 "the service that was at this address has been replaced",
             ));
@@ -62,7 +65,7 @@ impl Interceptor for PeerCheck {
     }
 }
 
-/// Why `service` is refused.
+/// The message that refuses `service` for speaking another protocol version.
 pub fn other_protocol(service: &str, protocol: u32) -> String {
     format!(
         "{service} speaks cluster protocol {protocol}, not {CLUSTER_PROTOCOL}: run one release on all services"
@@ -78,7 +81,7 @@ mod tests {
         let tokens = Tokens::new("TOKEN", &["secret".into()]).unwrap();
         let mut check = PeerCheck {
             tokens: tokens.clone(),
-            own_id: 7,
+            own_id: NodeId(7),
         };
         let call_to = |peer| {
             PeerHeaders {
@@ -88,10 +91,10 @@ mod tests {
             .call(Request::new(()))
             .unwrap()
         };
-        assert!(check.call(call_to(7)).is_ok());
+        assert!(check.call(call_to(NodeId(7))).is_ok());
         assert!(
             check
-                .call(call_to(8))
+                .call(call_to(NodeId(8)))
                 .unwrap_err()
                 .message()
                 .contains("replaced")

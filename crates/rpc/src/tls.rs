@@ -114,7 +114,8 @@ pub(crate) fn is_installed() -> bool {
 }
 
 pub(crate) fn client_config() -> ClientTlsConfig {
-    let (tls, config) = (INSTALLED.get(), ClientTlsConfig::new());
+    let tls = INSTALLED.get();
+    let config = ClientTlsConfig::new();
     let config = match tls.and_then(|tls| tls.authorities.as_ref()) {
         Some(authorities) => {
             config.ca_certificate(tonic::transport::Certificate::from_pem(authorities.pem()))

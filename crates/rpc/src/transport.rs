@@ -1,10 +1,14 @@
 //! The connection settings that every gRPC client and server shares.
 
-use crate::{Bearer, Connection, Listener, NodeId, PeerHeaders, Protocol, Tokens, tls};
+use crate::auth::{Bearer, Tokens};
+use crate::listener::{Connection, Listener, Protocol};
+use crate::peer::PeerHeaders;
+use crate::tls;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use std::error::Error;
 use std::io;
 use std::time::Duration;
+use throng_domain::{GatewayId, NodeId};
 use tonic::Status;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint, Server};
@@ -18,9 +22,9 @@ const WINDOW_BYTES: u32 = 8 << 20;
 /// Each frame costs a write, so a tick's batch should be one.
 const MAX_FRAME_BYTES: u32 = 1 << 20;
 
-/// What generated clients are built on.
+/// The channel for generated clients of the public API.
 pub type Authorized = InterceptedService<Channel, Bearer>;
-/// The same between services.
+/// The channel for generated clients of another service.
 pub type PeerChannel = InterceptedService<Channel, PeerHeaders>;
 
 /// A channel to `address`, a URL or `host:port`, that connects on first use and again after each break. It uses
@@ -29,7 +33,8 @@ pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Stat
     Ok(InterceptedService::new(channel(address)?, tokens.bearer()))
 }
 
-/// The same to the service with the id `peer`. Any other at `address` refuses its calls.
+/// Like [`connect_lazily`], but to the service with the id `peer`. Any other service at `address`
+/// refuses the calls.
 pub fn connect_to_peer(
     peer: NodeId,
     address: &str,
@@ -111,8 +116,9 @@ pub fn explain(status: &Status) -> String {
     }
 }
 
-/// A connection that closes is no fault in itself, since a gateway that stops does that. A refused batch is one.
-pub fn log_broken_stream(gateway: crate::NodeId, status: &Status) {
+/// Logs why a gateway's stream ended. A closed connection is normal, since a gateway that stops
+/// closes it. Anything else, such as a refused batch, gets a warning.
+pub fn log_broken_stream(gateway: GatewayId, status: &Status) {
     if status
         .source()
         .map(first_cause)
@@ -120,11 +126,15 @@ pub fn log_broken_stream(gateway: crate::NodeId, status: &Status) {
     {
         tracing::info!(
             cause = explain(status),
-            gateway,
+            gateway = gateway.0,
             "a gateway has disconnected"
         );
     } else {
-        tracing::warn!(cause = explain(status), gateway, "a gateway's stream broke");
+        tracing::warn!(
+            cause = explain(status),
+            gateway = gateway.0,
+            "a gateway's stream broke"
+        );
     }
 }
 

@@ -1,7 +1,7 @@
-//! `/healthz`, `/readyz`, `/servingz` and `/metrics`.
+//! Serves the probes `/healthz`, `/readyz` and `/servingz`, and `/metrics`.
 
-use crate::Readiness;
 use crate::metrics::MetricRegistry;
+use crate::readiness::Readiness;
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;

@@ -1,4 +1,4 @@
-//! Structured logs on standard error.
+//! Sets up structured logs on standard error.
 
 use std::io::{self, IsTerminal};
 use tracing_subscriber::EnvFilter;

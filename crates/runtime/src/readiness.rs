@@ -1,4 +1,4 @@
-//! What a service is waiting for.
+//! Tracks what a service is waiting for, which its readiness probes and its logs report.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,7 +12,7 @@ pub struct Readiness {
 
 struct Wait {
     cause: String,
-    /// The service has had this, and carries on without it.
+    /// The service has had what it waits for, and carries on without it.
     is_outage: bool,
 }
 

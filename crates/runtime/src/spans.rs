@@ -1,21 +1,22 @@
-//! Spans as plain records. Logic fills in times that it already has, and another thread exports them.
+//! Spans of traces, as plain records. Logic fills in the times that it already has, and another
+//! thread exports them.
 
+use crate::clock::now;
 use crate::metrics::Counter;
-use crate::now_us;
 use opentelemetry::{KeyValue, Value};
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::mpsc::SyncSender;
-use throng_rpc::cluster::{self, Trace};
+use throng_domain::{CharacterId, SpanRecord, Trace, WorldTime};
 
 #[derive(Clone, Debug)]
 pub struct Span {
-    /// Its `parent` is zero for a root.
+    /// The trace's `parent` is zero for a root span.
     pub trace: Trace,
     pub id: u64,
     pub name: Cow<'static, str>,
-    pub time_us: Range<u64>,
-    pub character: Option<u64>,
+    pub time: Range<WorldTime>,
+    pub character: Option<CharacterId>,
     pub attributes: Vec<KeyValue>,
     /// A span of another trace.
     pub link: Option<Trace>,
@@ -23,14 +24,14 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn child(trace: Trace, name: impl Into<Cow<'static, str>>, time_us: Range<u64>) -> Self {
+    pub fn child(trace: Trace, name: impl Into<Cow<'static, str>>, time: Range<WorldTime>) -> Self {
         let name = name.into();
-        let id = trace.child_id(&name, time_us.start);
+        let id = trace.child_id(&name, time.start);
         Self {
             trace,
             id,
             name,
-            time_us,
+            time,
             character: None,
             attributes: Vec::new(),
             link: None,
@@ -39,14 +40,14 @@ impl Span {
     }
 
     /// The span that `trace` names as its parent.
-    pub fn root(trace: Trace, name: &'static str, time_us: Range<u64>) -> Self {
+    pub fn root(trace: Trace, name: &'static str, time: Range<WorldTime>) -> Self {
         Self {
             id: trace.parent,
-            ..Self::child(Trace { parent: 0, ..trace }, name, time_us)
+            ..Self::child(Trace { parent: 0, ..trace }, name, time)
         }
     }
 
-    /// What its children are made from.
+    /// The context for this span's children.
     pub fn inside(&self) -> Trace {
         Trace {
             parent: self.id,
@@ -54,7 +55,7 @@ impl Span {
         }
     }
 
-    pub fn about(self, character: u64) -> Self {
+    pub fn about(self, character: CharacterId) -> Self {
         Self {
             character: Some(character),
             ..self
@@ -66,9 +67,9 @@ impl Span {
         self
     }
 
-    pub fn ending(self, end_us: u64) -> Self {
+    pub fn ending(self, end: WorldTime) -> Self {
         Self {
-            time_us: self.time_us.start..end_us,
+            time: self.time.start..end,
             ..self
         }
     }
@@ -95,7 +96,7 @@ impl Tracer {
     }
 
     /// Returns a copy for a host to keep, if the span is of a watched character.
-    pub fn emit(&self, span: Span) -> Option<cluster::Span> {
+    pub fn emit(&self, span: Span) -> Option<SpanRecord> {
         let attribute = |pair: &KeyValue| {
             (
                 pair.key.as_str().trim_start_matches("throng.").into(),
@@ -105,14 +106,14 @@ impl Tracer {
         let kept = span
             .character
             .filter(|_| span.trace.is_watched)
-            .map(|character| cluster::Span {
+            .map(|character| SpanRecord {
                 character,
-                trace: Some(span.trace),
+                trace: span.trace,
                 id: span.id,
                 service: self.service.to_owned(),
                 name: span.name.to_string(),
-                start_us: span.time_us.start,
-                end_us: span.time_us.end,
+                start: span.time.start,
+                end: span.time.end,
                 attributes: span.attributes.iter().map(attribute).collect(),
             });
         if self
@@ -127,8 +128,8 @@ impl Tracer {
 }
 
 /// Awaits `call`, and also says when it began and ended.
-pub async fn timed<T>(call: impl Future<Output = T>) -> (Range<u64>, T) {
-    let start_us = now_us();
+pub async fn timed<T>(call: impl Future<Output = T>) -> (Range<WorldTime>, T) {
+    let start = now();
     let result = call.await;
-    (start_us..now_us(), result)
+    (start..now(), result)
 }

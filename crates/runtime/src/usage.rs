@@ -1,32 +1,32 @@
-//! What this process takes of its machine.
+//! Measures the CPU time and memory that this process takes.
 
-use crate::now_us;
+use crate::clock::now;
 use std::sync::{LazyLock, Mutex};
-use throng_rpc::cluster::Usage;
+use throng_domain::{Duration, Usage};
 
-const REFRESH_US: u64 = 1_000_000;
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
 
-/// At most a second old. What the system does not tell is zero.
+/// The process's usage, at most a second old. What the system does not tell is zero.
 pub fn usage() -> Usage {
     static LAST: LazyLock<Mutex<Usage>> = LazyLock::new(|| {
-        Usage {
+        Mutex::new(Usage {
             process: rand::random(),
             ..Usage::default()
-        }
-        .into()
+        })
     });
-    let (mut last, read_at_us) = (LAST.lock().expect("no holder panics"), now_us());
-    if read_at_us >= last.read_at_us + REFRESH_US {
-        let cpu_us = cpu_time::ProcessTime::try_now()
-            .map_or(0, |time| time.as_duration().as_micros() as u64);
+    let mut last = LAST.lock().expect("no holder panics");
+    let read_at = now();
+    if read_at >= last.read_at + REFRESH_EVERY {
+        let cpu_time = cpu_time::ProcessTime::try_now();
+        let cpu_time = cpu_time.map_or(Duration::ZERO, |time| time.as_duration());
+        let used = cpu_time.saturating_sub(last.cpu_time);
+        let memory = memory_stats::memory_stats();
         *last = Usage {
             process: last.process,
-            cpu_us,
-            cores: cpu_us.saturating_sub(last.cpu_us) as f32
-                / (read_at_us - last.read_at_us) as f32,
-            resident_bytes: memory_stats::memory_stats()
-                .map_or(0, |stats| stats.physical_mem as u64),
-            read_at_us,
+            cpu_time,
+            cores: used.div_duration_f32(read_at - last.read_at),
+            resident_bytes: memory.map_or(0, |stats| stats.physical_mem as u64),
+            read_at,
         };
     }
     *last

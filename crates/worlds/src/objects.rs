@@ -1,9 +1,8 @@
-//! The stored form of doors, platforms and triggers.
+//! Converts to and from the stored format of doors, platforms and triggers.
 
+use throng_domain::registry::{EntryBody, RegistryEntry};
 use throng_movement::{Block, Object, Phase, Route, Shape};
-use throng_rpc::cluster::Fact;
-use throng_rpc::cluster::fact::Body;
-use throng_rpc::stored::{self, Unreadable, double, narrow, phase, required, vector};
+use throng_stored::{self as stored, Unreadable, double, narrow, phase, required, vector};
 
 pub fn store_object(object: &Object) -> Vec<u8> {
     stored::encode(&stored::Object {
@@ -21,15 +20,15 @@ pub fn load_object(bytes: &[u8]) -> Result<Object, Unreadable> {
     required(Object::from_phases(phases))
 }
 
-/// One that has gone with its world, or that cannot be read, has no shape.
-pub fn object_in(fact: &Fact) -> Object {
-    match &fact.body {
-        Some(Body::Fixture(fixture)) if !fixture.object.is_empty() => {
-            load_object(&fixture.object).unwrap_or_else(|error| {
-                tracing::error!(world = fact.key().world, object = fact.key().id, %error, "cannot read an object");
+/// The object that a registry entry holds. It has no shape if it has been deleted with its world,
+/// or cannot be read.
+pub fn object_in(entry: &RegistryEntry) -> Object {
+    match &entry.body {
+        Some(EntryBody::Object(object)) if !object.stored.is_empty() => load_object(&object.stored)
+            .unwrap_or_else(|error| {
+                tracing::error!(key = ?entry.key, %error, "cannot read an object");
                 Object::default()
-            })
-        }
+            }),
         _ => Object::default(),
     }
 }

@@ -168,7 +168,7 @@ fn a_games_own_mode_is_run_by_owner_and_authority_alike() {
         ..Setup::default()
     };
     setup
-        .blueprint
+        .level_data
         .custom_modes
         .push(glide::Glide.name().into());
     let mut cluster = Cluster::new(setup);

@@ -217,7 +217,7 @@ fn a_panic_in_a_zone_costs_one_character_a_failover() {
         modes: vec![trap.clone()],
         ..Setup::default()
     };
-    setup.blueprint.custom_modes = vec!["trap".into()];
+    setup.level_data.custom_modes = vec!["trap".into()];
     let mut cluster = Cluster::new(setup);
     let [victim, bystander] = [1, 2].map(|character| cluster.join(character, v(50.0, 0.0, 50.0)));
     cluster[victim].input = Input::towards(Vec3::X).with(Input::spare(0), true);

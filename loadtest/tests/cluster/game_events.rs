@@ -204,14 +204,14 @@ fn a_chaser_arrives_only_with_a_clear_line_to_its_target() {
     for (half_m, height_m, arrivals) in
         [(0.5, 4.0, 0), (0.05, 4.0, 0), (0.1, 1.0, 0), (0.1, 0.6, 1)]
     {
-        let mut blueprint = plain();
+        let mut level_data = plain();
         let wall = Bounds {
             min: v(50.0 - half_m, 0.0, 0.0),
             max: v(50.0 + half_m, height_m, 100.0),
         };
-        blueprint.geometry.meshes[0].push_box(wall);
+        level_data.geometry.meshes[0].push_box(wall);
         let mut cluster = Cluster::new(Setup {
-            blueprint,
+            level_data,
             ..Setup::default()
         });
         cluster

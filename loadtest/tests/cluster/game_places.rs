@@ -2,11 +2,11 @@
 
 use crate::backend::{at, npc, place_of};
 use crate::sim::{Cluster, Setup, plain, v};
-use throng_movement::{Blueprint, Bounds, Tunables};
+use throng_movement::{LevelData, Bounds, Tunables};
 use throng_rpc::v1::{DeleteWorldRequest, Npc};
 use tonic::Code;
 
-fn with_sizes() -> Blueprint {
+fn with_sizes() -> LevelData {
     let mut level = plain();
     for (name, radius_m, half_height_m) in [("giant", 1.2, 3.0), ("rat", 0.2, 0.3)] {
         let mut size = Tunables::default();
@@ -20,7 +20,7 @@ fn with_sizes() -> Blueprint {
 }
 
 /// A tunnel of 3 by 3 m along x at z = 50, under a roof 0.5 m thick, and one 0.8 m high at z = 150.
-fn with_tunnels() -> Blueprint {
+fn with_tunnels() -> LevelData {
     let mut level = with_sizes();
     for (z, height_m) in [(50.0, 3.0), (150.0, 0.8)] {
         let mesh = &mut level.geometry.meshes[0];
@@ -44,7 +44,7 @@ fn with_tunnels() -> Blueprint {
 fn a_teleport_to_another_world_needs_room_for_the_characters_own_size() {
     let levels = vec![("mine", with_tunnels())];
     let mut cluster = Cluster::new(Setup {
-        blueprint: with_sizes(),
+        level_data: with_sizes(),
         levels,
         ..Setup::default()
     });
@@ -86,7 +86,7 @@ fn a_teleport_to_another_world_needs_room_for_the_characters_own_size() {
 fn a_player_leaves_a_deleted_world_even_if_no_spawn_point_has_room_for_it() {
     let levels = vec![("plain", with_sizes())];
     let mut cluster = Cluster::new(Setup {
-        blueprint: with_tunnels(),
+        level_data: with_tunnels(),
         levels,
         ..Setup::default()
     });

@@ -155,15 +155,15 @@ impl Range {
 
     /// With a shooter for each smoothing mode, 20 m and 80 m from the target's way.
     fn set_up(self) -> Cluster {
-        let mut blueprint = plain();
-        blueprint.rules.movement.walk_speed_m_s = self.speed_m_s.max(1.0);
+        let mut level_data = plain();
+        level_data.rules.movement.walk_speed_m_s = self.speed_m_s.max(1.0);
         let layout = Layout {
             zone_size_m: 100.0,
             view_radius_m: 100.0,
             tick_hz: 20,
         };
         let mut cluster = Cluster::new(Setup {
-            blueprint,
+            level_data,
             layout,
             seed: self.speed_m_s as u64,
             ..Setup::default()

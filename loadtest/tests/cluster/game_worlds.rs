@@ -3,7 +3,7 @@
 use crate::backend::{at, block, npc, place_of};
 use crate::sim::{Cluster, Setup, link, plain, v};
 use throng_client::{Event, Input, Reason, Vec3};
-use throng_movement::{Blueprint, Bounds};
+use throng_movement::{LevelData, Bounds};
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::{DeleteWorldRequest, Door, EventKind, Npc, Platform, Steering};
 use tonic::Code;
@@ -170,8 +170,8 @@ fn an_npc_that_nobody_sees_sets_off_every_thin_trigger_at_any_pace() {
 }
 
 /// Its floor is 20 m up.
-fn tower() -> Blueprint {
-    let mut tower = Blueprint {
+fn tower() -> LevelData {
+    let mut tower = LevelData {
         spawn_points: vec![v(0.0, 20.02, 0.0)],
         ..plain()
     };

@@ -87,7 +87,7 @@ fn moves_in_flight_during_a_handoff_are_applied_once_and_in_order() {
 fn swaying_on_a_border_hands_off_at_most_once_and_each_crossing_exactly_once() {
     let mut setup = Setup::default();
     // The usual acceleration cannot cover 0.6 m in a quarter of a second.
-    setup.blueprint.rules.movement.acceleration_m_s2 = 200.0;
+    setup.level_data.rules.movement.acceleration_m_s2 = 200.0;
     let mut cluster = Cluster::new(setup);
     let (player, mut reach) = (cluster.join(1, v(-0.3, 0.0, 50.0)), [0.0f64; 2]);
     cluster.watch(60.0, |player, now_us| {

@@ -57,7 +57,7 @@ fn joining_a_crowd_fits_small_datagrams_and_shows_the_nearest_within_two_seconds
 #[test]
 fn delay_jitter_and_loss_cause_almost_no_corrections() {
     let mut cluster = Cluster::new(Setup {
-        blueprint: throng_level::builtin(256, 1),
+        level_data: throng_level::builtin(256, 1),
         ..Setup::default()
     });
     let (world, area) = (

@@ -74,7 +74,7 @@ fn a_zone_fed_a_fifth_too_much_keeps_ticking_sheds_input_thins_views_and_refuses
 #[test]
 fn joins_leaves_and_handoffs_outlast_a_stalled_zone_and_its_delay_is_soon_normal() {
     let mut setup = Setup::default();
-    setup.blueprint.rules.network.send_interval_us = 16_666;
+    setup.level_data.rules.network.send_interval_us = 16_666;
     let mut cluster = crowded(setup, 500, 10.0);
     let crosser = cluster.join(900, v(-3.0, 0.0, 500.0));
     cluster.stalled_zone = Some(ZoneId::default());

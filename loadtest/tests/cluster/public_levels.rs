@@ -19,7 +19,7 @@ fn bots_never_fall_out_of_the_level() {
     ] {
         let baked = throng_level::import(&folder.join(file), Rules::default())
             .unwrap()
-            .blueprint
+            .level_data
             .bake();
         let world = World::load(&baked).unwrap();
         let area = Area::for_bots(
@@ -37,7 +37,7 @@ fn bots_never_fall_out_of_the_level() {
             (1..1800).map(|frame| frame * 33_333).find_map(|now_us| {
                 let input = roamer.steer(now_us, &world, &state);
                 step(&world, &mut cache, &mut state, input, 33_333, now_us, &[]);
-                (!world.holds(state.feet)).then_some(seed)
+                (!world.is_in_bounds(state.feet)).then_some(seed)
             })
         };
         assert_eq!(

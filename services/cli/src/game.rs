@@ -5,7 +5,7 @@ use anyhow::Context;
 use std::path::Path;
 use throng_director::{Definition, Layout};
 use throng_level::BUILTIN_SIDE_M;
-use throng_movement::{Blueprint, CustomModes, Rules};
+use throng_movement::{LevelData, CustomModes, Rules};
 
 /// What the config file and the game's code add to a level.
 pub(crate) struct Game {
@@ -19,15 +19,15 @@ impl Game {
         let side_m = args
             .builtin_size
             .unwrap_or(least_side_m.max(BUILTIN_SIDE_M));
-        let mut blueprint = match &args.level {
+        let mut level_data = match &args.level {
             Some(path) => self.read_level(path)?,
-            None => Blueprint {
+            None => LevelData {
                 rules: self.rules.clone(),
                 ..throng_level::builtin(side_m, args.builtin_seed)
             },
         };
-        blueprint.custom_modes = self.mode_names();
-        Ok(blueprint.bake())
+        level_data.custom_modes = self.mode_names();
+        Ok(level_data.bake())
     }
 
     pub(crate) fn mode_names(&self) -> Vec<String> {
@@ -63,11 +63,11 @@ impl Game {
     }
 
     /// Imports the level at `path`, and logs its warnings.
-    fn read_level(&self, path: &Path) -> anyhow::Result<Blueprint> {
+    fn read_level(&self, path: &Path) -> anyhow::Result<LevelData> {
         let import = throng_level::import(path, self.rules.clone())?;
         for warning in &import.report.warnings {
             tracing::warn!("{}: {warning}", path.display());
         }
-        Ok(import.blueprint)
+        Ok(import.level_data)
     }
 }

@@ -34,7 +34,7 @@ pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
         Command::Check { file, json: false } => table(&import(&file, rules)?),
         Command::Bake { file, output } => {
             let mut import = import(&file, rules)?;
-            import.blueprint.custom_modes = game.mode_names();
+            import.level_data.custom_modes = game.mode_names();
             let bytes = bake(&import, &output)
                 .with_context(|| format!("cannot write {}", output.display()))?;
             format!(
@@ -48,17 +48,17 @@ pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
 }
 
 fn json(import: &Import) -> anyhow::Result<String> {
-    let blueprint = &import.blueprint;
+    let level_data = &import.level_data;
     let mut object = serde_json::to_value(&import.report)?;
-    object["spawn_points"] = serde_json::to_value(&blueprint.spawn_points)?;
-    object["kill_height_m"] = blueprint.kill_height_m.into();
-    object["water"] = blueprint.water.len().into();
-    object["platforms"] = blueprint.platforms.len().into();
+    object["spawn_points"] = serde_json::to_value(&level_data.spawn_points)?;
+    object["kill_height_m"] = level_data.kill_height_m.into();
+    object["water"] = level_data.water.len().into();
+    object["platforms"] = level_data.platforms.len().into();
     Ok(object.to_string())
 }
 
 fn table(import: &Import) -> String {
-    let blueprint = &import.blueprint;
+    let level_data = &import.level_data;
     let Report {
         triangles,
         area_m2,
@@ -74,12 +74,12 @@ fn table(import: &Import) -> String {
         format!("max           {max:.3}"),
         format!(
             "spawn points  {}, first at {:.3}",
-            blueprint.spawn_points.len(),
-            blueprint.spawn_points[0]
+            level_data.spawn_points.len(),
+            level_data.spawn_points[0]
         ),
-        format!("kill height   {:.3} m", blueprint.kill_height_m),
-        format!("water         {}", blueprint.water.len()),
-        format!("platforms     {}", blueprint.platforms.len()),
+        format!("kill height   {:.3} m", level_data.kill_height_m),
+        format!("water         {}", level_data.water.len()),
+        format!("platforms     {}", level_data.platforms.len()),
     ];
     for warning in warnings {
         lines.push(format!("warning: {warning}"));
@@ -100,7 +100,7 @@ fn bake(import: &Import, output: &Path) -> anyhow::Result<usize> {
         output.is_file() || !output.exists(),
         "it is not a regular file"
     );
-    let baked = import.blueprint.bake();
+    let baked = import.level_data.bake();
     // `make_in` gives the file normal permissions. By default, `tempfile` lets only its owner read.
     let mut file = tempfile::Builder::new()
         .make_in(output.with_file_name(""), |path| File::create_new(path))?;

@@ -3,7 +3,7 @@
 use anyhow::{anyhow, bail, ensure};
 use std::path::Path;
 use throng_level::toml_file::{decode, describe_syntax_error, describe_wrong_version};
-use throng_movement::plain_name;
+use throng_movement::normalize_name;
 use toml::{Table, Value};
 
 const FORMAT_VERSION: i64 = 1;
@@ -53,11 +53,11 @@ fn with_plain_keys(table: Table) -> anyhow::Result<Table> {
                 }
                 Value::Array(plain_items)
             }
-            Value::String(name) if plain_name(&key) == "clip" => plain_name(&name).into(),
+            Value::String(name) if normalize_name(&key) == "clip" => normalize_name(&name).into(),
             other => other,
         };
         ensure!(
-            plain.insert(plain_name(&key), value).is_none(),
+            plain.insert(normalize_name(&key), value).is_none(),
             "`{key}` is set twice"
         );
     }

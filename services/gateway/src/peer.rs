@@ -1,7 +1,7 @@
 //! What the gateway keeps per connection.
 
 use crate::gateway::Mailbox;
-use throng_netcode::{Connection, GatewayMessage, Goodbye, Grant, Transmit};
+use throng_netcode::{Connection, GatewayMessage, Goodbye, AcceptedTicket, Transmit};
 
 /// A client may keep up 150 packets a second, a little over the fastest send rate.
 const US_PER_PACKET: u64 = 1_000_000 / 150;
@@ -60,7 +60,7 @@ pub(crate) enum Traffic {
 
 pub(crate) struct Peer {
     pub(crate) connection: Connection,
-    pub(crate) grant: Grant,
+    pub(crate) grant: AcceptedTicket,
     pub(crate) stage: Stage,
     pub(crate) renew_ticket_at_us: u64,
     /// Which list of gateways its resume ticket has.
@@ -74,7 +74,7 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
-    pub(crate) fn new(now_us: u64, connection: Connection, grant: Grant) -> Self {
+    pub(crate) fn new(now_us: u64, connection: Connection, grant: AcceptedTicket) -> Self {
         Self {
             connection,
             grant,

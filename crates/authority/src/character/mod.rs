@@ -17,8 +17,8 @@ use throng_movement::{
     Cache, Effect, Mode, State, StepEvents, Triggers, Vec3, World, free_spot_for, place, step,
 };
 use throng_protocol::{
-    Appearance, Correction, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, Outcome, Reason,
-    Reply, Scheduled, WorldRef, is_newer_u32,
+    Appearance, Correction, MAX_SENT_EFFECTS, MIN_MOVE_US, Move, MovePacket, MoveResult, Reason,
+    Reply, ScheduledEffect, WorldRef, is_newer_u32,
 };
 
 /// How far a move's world time may trail the zone's: a slow round trip, and a failover on top.
@@ -299,7 +299,7 @@ impl Character {
     }
 
     /// The effects that the next snapshot announces.
-    pub fn coming_effects(&self) -> &[Scheduled] {
+    pub fn coming_effects(&self) -> &[ScheduledEffect] {
         let count = self
             .record
             .last_move
@@ -487,7 +487,7 @@ impl Character {
                 speed_m_s: fall_m_s,
             });
         }
-        if !world.holds(self.record.state.feet) {
+        if !world.is_in_bounds(self.record.state.feet) {
             self.respawn(world, tally);
         }
     }
@@ -505,7 +505,7 @@ impl Character {
             &record.effects[..]
         };
         let due = record.last_move.map_or(unclocked, |last| {
-            Scheduled::due(&record.effects, clock_us(last))
+            ScheduledEffect::due(&record.effects, clock_us(last))
         });
         let overdue = record
             .effect_deadlines_us
@@ -523,7 +523,7 @@ impl Character {
     fn check(
         &mut self,
         world: &World,
-        reported: &Outcome,
+        reported: &MoveResult,
         number: u32,
         moment: Moment,
         tally: &mut Tally,

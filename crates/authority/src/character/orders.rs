@@ -4,7 +4,7 @@ use super::{Character, Moment, Tally};
 use crate::record::Done;
 use crate::{Change, Order};
 use throng_movement::{Effect, World};
-use throng_protocol::{Scheduled, attributes_fit};
+use throng_protocol::{ScheduledEffect, attributes_fit};
 
 const MAX_SCHEDULED_EFFECTS: usize = 32;
 const MAX_LEAD_US: u32 = 60_000_000;
@@ -70,7 +70,7 @@ impl Character {
     ) -> Result<(), Refusal> {
         self.is_resting = false;
         match *order {
-            Order::Teleport(feet) if !world.holds(feet) => self.respawn(world, tally),
+            Order::Teleport(feet) if !world.is_in_bounds(feet) => self.respawn(world, tally),
             Order::Teleport(feet) => {
                 self.travel(
                     world,
@@ -163,8 +163,8 @@ impl Character {
         record
             .missing_profile
             .take_if(|_| matches!(effect, Effect::SetProfile(_)));
-        let index = Scheduled::due(&record.effects, at_us.wrapping_add(1)).len();
-        record.effects.insert(index, Scheduled { at_us, effect });
+        let index = ScheduledEffect::due(&record.effects, at_us.wrapping_add(1)).len();
+        record.effects.insert(index, ScheduledEffect { at_us, effect });
         record.effect_deadlines_us.insert(index, deadline_us);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::loader::Loader;
 use crate::Unreadable;
-use throng_movement::{Active, Effect, Influence, InfluenceKind, Mode, Names, Source};
+use throng_movement::{ActiveInfluence, Effect, Influence, InfluenceKind, Mode, Names, Source};
 use throng_rpc::stored::mode::Builtin;
 use throng_rpc::stored::{
     self, double, effect, influence, influence_key, mode, narrow, required, source, vector,
@@ -34,7 +34,7 @@ pub(super) fn store(effect: Effect, names: &Names) -> stored::Effect {
         Effect::SetMode(mode) => effect::Kind::SetMode(store_mode(mode, names)),
         Effect::SetProfile(profile) => effect::Kind::SetProfile(names.profiles.name(profile)),
         Effect::Begin(influence) => effect::Kind::Begin(store_influence(
-            Active {
+            ActiveInfluence {
                 influence,
                 elapsed_us: 0,
             },
@@ -109,10 +109,10 @@ pub(super) fn load_mode(mode: stored::Mode, loader: &mut Loader) -> Result<Mode,
 }
 
 pub(super) fn store_influence(
-    Active {
+    ActiveInfluence {
         influence,
         elapsed_us,
-    }: Active,
+    }: ActiveInfluence,
     names: &Names,
 ) -> stored::Influence {
     let Influence {
@@ -146,7 +146,7 @@ pub(super) fn store_influence(
 pub(super) fn load_influence(
     saved: stored::Influence,
     loader: &mut Loader,
-) -> Result<Option<Active>, Unreadable> {
+) -> Result<Option<ActiveInfluence>, Unreadable> {
     let stored::Influence {
         key,
         duration_us,
@@ -174,7 +174,7 @@ pub(super) fn load_influence(
             InfluenceKind::Clip(index)
         }
     };
-    Ok(Some(Active {
+    Ok(Some(ActiveInfluence {
         influence: Influence {
             key,
             duration_us,

@@ -18,7 +18,7 @@ use loader::Loader;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{Effect, Names, State, World};
-use throng_protocol::{Appearance, Attributes, Scheduled, WorldRef};
+use throng_protocol::{Appearance, Attributes, ScheduledEffect, WorldRef};
 use throng_rpc::stored::{self, narrow, required};
 
 /// The number of the field `attributes` in `Character`.
@@ -47,7 +47,7 @@ pub(crate) struct Record {
     /// Time that the owner has let pass unsimulated during its present fall.
     pub(crate) hung_us: u64,
     /// Earliest first.
-    pub(crate) effects: Vec<Scheduled>,
+    pub(crate) effects: Vec<ScheduledEffect>,
     /// For each effect, the session time at which it applies whatever the owner's clock says.
     pub(crate) effect_deadlines_us: Vec<u64>,
     pub(crate) verdicts: Verdicts,
@@ -99,7 +99,7 @@ impl Record {
         if let Some(name) = missing_profile {
             state.profile.clone_from(name);
         }
-        let scheduled = |(scheduled, &deadline_us): (&Scheduled, &u64)| stored::ScheduledEffect {
+        let scheduled = |(scheduled, &deadline_us): (&ScheduledEffect, &u64)| stored::ScheduledEffect {
             effect: Some(effect::store(scheduled.effect, names)),
             at_us: scheduled.at_us,
             deadline_us,
@@ -179,7 +179,7 @@ impl Record {
         let mut effect_deadlines_us = Vec::new();
         for scheduled in character.effects {
             if let Some(effect) = effect::load(required(scheduled.effect)?, loader)? {
-                effects.push(Scheduled {
+                effects.push(ScheduledEffect {
                     at_us: scheduled.at_us,
                     effect,
                 });

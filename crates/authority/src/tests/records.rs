@@ -6,10 +6,10 @@ use crate::*;
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
 use throng_movement::{
-    Ability, Blueprint, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind, Input,
+    Ability, LevelData, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind, Input,
     Mode, Platform, Source, State, Tunables, Vec3, World,
 };
-use throng_protocol::{Appearance, Reason, Scheduled, Visibility};
+use throng_protocol::{Appearance, Reason, ScheduledEffect, Visibility};
 use throng_rpc::stored;
 
 /// The key of the dash or clip of the ability on flag 0.
@@ -43,7 +43,7 @@ fn world(names: &[&'static str], platforms_x: &[f64]) -> World {
         waypoints: vec![Vec3::X * x],
         ..Platform::default()
     };
-    let mut blueprint = Blueprint {
+    let mut level_data = LevelData {
         spawn_points: vec![Vec3::Y],
         kill_height_m: -20.0,
         platforms: platforms_x.iter().map(platform).collect(),
@@ -51,25 +51,25 @@ fn world(names: &[&'static str], platforms_x: &[f64]) -> World {
             meshes: vec![mesh.clone()],
             terrains: vec![],
         },
-        ..Blueprint::default()
+        ..LevelData::default()
     };
     let mut modes = CustomModes::new();
     for (flag, &name) in (0..).zip(names) {
         let mut ability = Ability::default();
         ability.flag = flag;
-        blueprint.rules.abilities.insert(name.into(), ability);
-        blueprint
+        level_data.rules.abilities.insert(name.into(), ability);
+        level_data
             .rules
             .profiles
             .insert(name.into(), Tunables::default());
-        blueprint
+        level_data
             .rules
             .clips
             .insert(name.into(), vec![Vec3::ZERO; 2]);
-        blueprint.custom_modes.push(name.into());
+        level_data.custom_modes.push(name.into());
         modes.push(Arc::new(Inert(name)));
     }
-    World::load_with(&blueprint.bake(), &modes).unwrap()
+    World::load_with(&level_data.bake(), &modes).unwrap()
 }
 
 fn encoded(record: &Record) -> Vec<u8> {
@@ -107,7 +107,7 @@ fn npc(world: &World) -> Record {
 fn schedule(record: &mut Record, effects: &[Effect]) {
     record.effects = (1..)
         .zip(effects)
-        .map(|(at_us, &effect)| Scheduled { at_us, effect })
+        .map(|(at_us, &effect)| ScheduledEffect { at_us, effect })
         .collect();
     record.effect_deadlines_us = (100..).take(effects.len()).collect();
 }
@@ -124,7 +124,7 @@ fn user_of(world: &World, index: u8) -> Record {
     record.state.profile = index + 1;
     record.state.mode = Mode::Custom(index);
     record.state.cooldowns_us[usize::from(index)] = 5;
-    record.state.influences.push(throng_movement::Active {
+    record.state.influences.push(throng_movement::ActiveInfluence {
         influence,
         elapsed_us: 2,
     });
@@ -195,7 +195,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
             duration_us: 9,
             kind,
         };
-        record.state.influences.push(throng_movement::Active {
+        record.state.influences.push(throng_movement::ActiveInfluence {
             influence,
             elapsed_us: 2,
         });

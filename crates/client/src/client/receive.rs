@@ -8,7 +8,7 @@ use crate::proxy_table::SnapshotOrder;
 use std::net::SocketAddr;
 use throng_movement::{MAX_OBJECT_ID, Object};
 use throng_netcode::{ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, Transmit};
-use throng_protocol::{Coverage, Malformed, Reply, Scheduled, WorldRef, read_snapshot};
+use throng_protocol::{Coverage, Malformed, Reply, ScheduledEffect, WorldRef, read_snapshot};
 
 impl Client {
     /// Handles one datagram. An error says why it was ignored, and is no reason to stop.
@@ -135,7 +135,7 @@ impl Client {
     }
 
     /// Passes the authority's reply to the owner. The session's first correction creates the owner.
-    fn read_reply(&mut self, now_us: u64, reply: Reply, effects: Vec<Scheduled>) {
+    fn read_reply(&mut self, now_us: u64, reply: Reply, effects: Vec<ScheduledEffect>) {
         if let Reply::Correction(correction) = &reply {
             let has_level = self.enter_world(correction.world_ref);
             if !has_level {

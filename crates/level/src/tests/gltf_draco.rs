@@ -38,8 +38,8 @@ fn both_methods_are_decoded_and_placed_by_the_node() {
 fn an_uncompressed_copy_is_read_instead() {
     let with_copy = with_uncompressed_copy(b"not Draco").read().unwrap();
     assert_eq!(
-        with_copy.blueprint,
-        GltfFile::floor().read().unwrap().blueprint
+        with_copy.level_data,
+        GltfFile::floor().read().unwrap().level_data
     );
 }
 

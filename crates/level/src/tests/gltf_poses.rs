@@ -128,7 +128,7 @@ fn a_mesh_is_morphed_then_skinned_then_placed_and_a_mirrored_floor_still_faces_u
         b"version = 1\nmodels = [{ file = 'a.glb', position = [0, 1, 0], exclude = ['Bone'] }]";
     let result = read_all(&[("world.toml", world), ("a.glb", &file.glb())]);
     assert!(
-        of_geometry(&result.as_ref().unwrap().blueprint.geometry)
+        of_geometry(&result.as_ref().unwrap().level_data.geometry)
             .all(|triangle| area_vector(triangle).y > 0.0)
     );
     assert_figures(result, 2, 100.0, [-6.0, 7.0, -5.0], [4.0, 7.0, 5.0]);
@@ -141,8 +141,8 @@ fn a_skin_in_its_bind_pose_bakes_to_the_same_bytes_as_no_skin() {
     let joint = json!({"matrix": bind.to_cols_array()});
     let file = bound_at(skinned([joint.clone(), joint], [0.3, 0.7]), bind);
     assert_eq!(
-        file.read().unwrap().blueprint.bake(),
-        GltfFile::floor().read().unwrap().blueprint.bake()
+        file.read().unwrap().level_data.bake(),
+        GltfFile::floor().read().unwrap().level_data.bake()
     );
 }
 

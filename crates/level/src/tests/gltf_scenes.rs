@@ -27,7 +27,7 @@ fn a_mirrored_matrix_is_read_by_columns_and_the_floor_still_faces_up() {
         json!([-2, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 2, 3, 1]),
     );
     assert_figures(file.read(), 2, 200.0, [-9.0, 2.0, -2.0], [11.0, 2.0, 8.0]);
-    let geometry = file.read().unwrap().blueprint.geometry;
+    let geometry = file.read().unwrap().level_data.geometry;
     assert!(
         crate::triangles::of_geometry(&geometry)
             .all(|triangle| crate::triangles::area_vector(triangle).y > 0.0)

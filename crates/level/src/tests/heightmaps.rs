@@ -42,7 +42,7 @@ pub(super) fn corner_heights_m(import: &Import) -> [f64; 4] {
         [max.x, max.z],
     ]
     .map(|[x, z]| {
-        let mut corners = of_geometry(&import.blueprint.geometry).flatten();
+        let mut corners = of_geometry(&import.level_data.geometry).flatten();
         corners
             .find(|corner| (corner.x - x).abs() + (corner.z - z).abs() < 1e-3)
             .unwrap()
@@ -163,7 +163,7 @@ fn a_bare_heightmap_is_lowered_until_it_is_walkable() {
     let ridges: Vec<u8> = (0..65 * 65)
         .map(|index| if index % 65 % 2 == 0 { 0 } else { 255 })
         .collect();
-    let geometry = read("a.raw", ridges).unwrap().blueprint.geometry;
+    let geometry = read("a.raw", ridges).unwrap().level_data.geometry;
     let slopes_deg = of_geometry(&geometry)
         .map(|triangle| area_vector(triangle).normalize().y.acos().to_degrees());
     assert!((slopes_deg.fold(0.0, f64::max) - 30.0).abs() < 0.1);
@@ -192,7 +192,7 @@ fn images_in_one_world_file_have_one_scale_unless_they_set_their_own() {
     ])
     .unwrap();
     let heights_m: Vec<_> = import
-        .blueprint
+        .level_data
         .geometry
         .terrains
         .iter()

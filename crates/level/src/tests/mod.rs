@@ -84,7 +84,7 @@ fn assert_warns(import: &Import, words: &[&str]) {
 
 /// How high a character stands when it is dropped over `[x, z]`, in the baked level.
 fn standing_height_m(import: &Import, [x, z]: [f64; 2]) -> Option<f64> {
-    let world = World::load(&import.blueprint.bake()).unwrap();
+    let world = World::load(&import.level_data.bake()).unwrap();
     let Bounds { min, max } = world.bounds();
     standing_spot(
         &world,

@@ -86,7 +86,7 @@ fn vertices_far_apart_and_far_out_are_baked_to_a_tenth_of_a_millimetre() {
         .collect();
     let geometry = read("a.obj", vertices + "f 1 2 3\nf 4 5 6")
         .unwrap()
-        .blueprint
+        .level_data
         .geometry;
     let baked: Vec<_> = crate::triangles::of_geometry(&geometry).flatten().collect();
     assert_eq!(baked.len(), 6);
@@ -104,7 +104,7 @@ fn triangles_without_area_are_counted_but_not_baked() {
     assert_eq!(
         (
             import.report.triangles,
-            import.blueprint.geometry.meshes[0].triangles.len()
+            import.level_data.geometry.meshes[0].triangles.len()
         ),
         (3, 2)
     );

@@ -95,7 +95,7 @@ fn heightmaps_have_the_listed_corners_and_are_mostly_walkable() {
             corners
         );
         assert_eq!(import.report.triangles as f64, *triangles);
-        let walkable = of_geometry(&import.blueprint.geometry)
+        let walkable = of_geometry(&import.level_data.geometry)
             .filter(|&t| area_vector(t).normalize().y >= 0.71);
         assert!(walkable.count() as f64 > 0.95 * triangles, "{path:?}");
     }
@@ -106,7 +106,7 @@ fn heightmaps_have_the_listed_corners_and_are_mostly_walkable() {
 fn a_character_stands_where_it_starts_in_every_level() {
     for (path, _) in [listed("Levels"), listed("Heightmaps")].concat() {
         let Import {
-            blueprint, report, ..
+            level_data, report, ..
         } = read(&path).unwrap();
         assert!(
             report
@@ -115,7 +115,7 @@ fn a_character_stands_where_it_starts_in_every_level() {
                 .all(|warning| warning.contains("no scale of its own")),
             "{path:?}: {report:?}"
         );
-        let world = World::load(&blueprint.bake()).unwrap();
+        let world = World::load(&level_data.bake()).unwrap();
         let mut cache = Cache::default();
         let mut state = State::dropped_at(world.spawn_point(0), 0);
         for frame in 1..=20 {

@@ -45,7 +45,7 @@ fn encode(heights: &[f64], encoder: Encoder) -> Vec<u8> {
 #[track_caller]
 fn assert_ground(result: Result<Import, String>, rows: usize, heights: &[f64], white_m: f64) {
     let import = result.unwrap();
-    let terrain = &import.blueprint.geometry.terrains[0];
+    let terrain = &import.level_data.geometry.terrains[0];
     assert_eq!(
         [terrain.samples_along_z as usize, terrain.heights_m.len()],
         [rows, heights.len()]
@@ -226,7 +226,7 @@ fn seam_heights_m(ground: Ground, west_settings: &str) -> [Vec<f32>; 2] {
         ("west.r32", &tile(0)),
         ("east.r32", &tile(32)),
     ]);
-    let terrains = import.unwrap().blueprint.geometry.terrains;
+    let terrains = import.unwrap().level_data.geometry.terrains;
     [
         terrains[0].heights_m[32 * 33..].to_vec(),
         terrains[1].heights_m[..33].to_vec(),

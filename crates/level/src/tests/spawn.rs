@@ -8,7 +8,7 @@ const GROUND: [[f64; 3]; 2] = [[-10.0, -3.0, -10.0], [10.0, 0.0, 10.0]];
 fn spawn_among(boxes: &[[[f64; 3]; 2]]) -> Vec3 {
     let import = read("a.obj", boxes_obj("Level", boxes)).unwrap();
     assert_eq!(import.report.warnings, [""; 0]);
-    import.blueprint.spawn_points[0]
+    import.level_data.spawn_points[0]
 }
 
 #[track_caller]
@@ -22,7 +22,7 @@ fn open_ground_starts_in_its_middle_and_kills_well_below() {
     assert_stands_at(feet, 0.0);
     assert_eq!([feet.x, feet.z], [0.0; 2]);
     assert_eq!(
-        read("a.obj", FLOOR_OBJ).unwrap().blueprint.kill_height_m,
+        read("a.obj", FLOOR_OBJ).unwrap().level_data.kill_height_m,
         -20.0
     );
 }
@@ -61,7 +61,7 @@ fn a_floor_that_faces_down_will_do() {
     assert_stands_at(
         read("a.obj", FLOOR_OBJ.replace("1 2 3 4", "4 3 2 1"))
             .unwrap()
-            .blueprint
+            .level_data
             .spawn_points[0],
         0.0,
     );
@@ -71,7 +71,7 @@ fn a_floor_that_faces_down_will_do() {
 fn dry_ground_is_preferred() {
     let world = b"version = 1\nmodels = [{ file = 'a.obj' }]\nwater = [{ min = [-9, -1, -9], max = [2, 3, 9] }]";
     let import = read_all(&[("world.toml", world), ("a.obj", FLOOR_OBJ.as_bytes())]).unwrap();
-    assert!(import.blueprint.spawn_points[0].x > 2.0);
+    assert!(import.level_data.spawn_points[0].x > 2.0);
 }
 
 #[test]

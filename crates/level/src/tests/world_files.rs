@@ -86,10 +86,10 @@ fn spawn_points_water_and_platforms_reach_the_baked_world() {
         model = { file = 'brick.obj', scale = 2 }
         waypoints = [[20, 0, 0]]
         turn_deg_s = 30";
-    let blueprint = world(text).unwrap().blueprint;
-    assert_eq!(blueprint.kill_height_m, -30.5 - 20.0);
-    assert_eq!(blueprint.platforms[1].mesh.triangles.len(), 12);
-    let world = World::load(&blueprint.bake()).unwrap();
+    let level_data = world(text).unwrap().level_data;
+    assert_eq!(level_data.kill_height_m, -30.5 - 20.0);
+    assert_eq!(level_data.platforms[1].mesh.triangles.len(), 12);
+    let world = World::load(&level_data.bake()).unwrap();
     assert_eq!(world.spawn_point(0), Vec3::new(1.0, 0.0, 2.0));
     assert_eq!(
         world.water(),
@@ -194,11 +194,11 @@ fn each_fault_is_refused_with_its_cause() {
 
 #[test]
 fn a_baked_file_is_a_level_under_any_name_and_can_be_placed() {
-    let blueprint = world(&format!("kill_height_m = -3\n{FLOOR_WORLD}"))
+    let level_data = world(&format!("kill_height_m = -3\n{FLOOR_WORLD}"))
         .unwrap()
-        .blueprint;
-    let baked = blueprint.bake();
-    assert_eq!(read("a.glb", &baked).unwrap().blueprint, blueprint);
+        .level_data;
+    let baked = level_data.bake();
+    assert_eq!(read("a.glb", &baked).unwrap().level_data, level_data);
     assert_is_the_floor(read("a.level", &baked));
     assert_refused(read("a.level", &baked[..baked.len() - 1]), "truncated");
     let text = b"version = 1\nmodels = [{ file = 'a.level', position = [0, 2, 0] }]";

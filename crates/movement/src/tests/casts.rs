@@ -1,7 +1,7 @@
 //! This test checks long casts over terrain against parry's test of every triangle.
 
-use super::{blueprint, load, v};
-use crate::{Blueprint, Capsule, Vec3, cast};
+use super::{level_data, load, v};
+use crate::{Capsule, LevelData, Vec3, cast};
 use parry3d_f64::math::{Pose, Vector};
 use parry3d_f64::query::{ShapeCastOptions, cast_shapes};
 use parry3d_f64::shape;
@@ -60,12 +60,12 @@ fn level_and_slightly_tilted_casts_over_hills_hit_what_a_test_of_every_triangle_
         samples_along_z: SAMPLES as u32,
         heights_m,
     }];
-    let world = load(&Blueprint {
+    let world = load(&LevelData {
         geometry: Geometry {
             meshes: vec![],
             terrains,
         },
-        ..blueprint(Default::default())
+        ..level_data(Default::default())
     });
     let mut rng = StdRng::seed_from_u64(1);
     let mut hits = 0;

@@ -135,12 +135,12 @@ fn a_crater_is_free_and_the_inside_of_a_hill_is_not() {
             samples_along_z: 41,
             heights_m,
         }];
-        load(&Blueprint {
+        load(&LevelData {
             geometry: Geometry {
                 meshes: vec![],
                 terrains,
             },
-            ..blueprint(Mesh::default())
+            ..level_data(Mesh::default())
         })
     };
     assert_free(&world(1.0), Vec3::Y * 0.1);

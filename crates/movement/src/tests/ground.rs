@@ -157,12 +157,12 @@ fn seams_in_a_flat_floor_go_unnoticed() {
             .collect(),
     };
     for meshes in [vec![welded], vec![unwelded], boxes] {
-        let world = load(&Blueprint {
+        let world = load(&LevelData {
             geometry: Geometry {
                 meshes,
                 terrains: vec![],
             },
-            ..blueprint(Mesh::default())
+            ..level_data(Mesh::default())
         });
         let routes = [
             (v(-9.0, 0.0, 0.0), 0.0),
@@ -196,12 +196,12 @@ fn terrain_has_no_holes_on_its_grid_lines() {
         samples_along_z: 65,
         heights_m,
     }];
-    let world = load(&Blueprint {
+    let world = load(&LevelData {
         geometry: Geometry {
             meshes: vec![],
             terrains,
         },
-        ..blueprint(Mesh::default())
+        ..level_data(Mesh::default())
     });
     // Every vertex and the middle of every edge, diagonals included.
     for (x, z) in (0..129).flat_map(|x| (0..129).map(move |z| (x, z))) {

@@ -76,31 +76,31 @@ fn ground_with_ramp(degrees: f64) -> Mesh {
     mesh
 }
 
-fn blueprint(mesh: Mesh) -> Blueprint {
+fn level_data(mesh: Mesh) -> LevelData {
     let geometry = Geometry {
         meshes: vec![mesh],
         terrains: vec![],
     };
-    Blueprint {
+    LevelData {
         spawn_points: vec![Vec3::ZERO],
         kill_height_m: -1000.0,
         geometry,
-        ..Blueprint::default()
+        ..LevelData::default()
     }
 }
 
-fn load(blueprint: &Blueprint) -> World {
-    World::load(&blueprint.bake()).unwrap()
+fn load(level_data: &LevelData) -> World {
+    World::load(&level_data.bake()).unwrap()
 }
 
 fn world_of(mesh: Mesh) -> World {
-    load(&blueprint(mesh))
+    load(&level_data(mesh))
 }
 
-fn world_with(mesh: Mesh, change: impl FnOnce(&mut Blueprint)) -> World {
-    let mut blueprint = blueprint(mesh);
-    change(&mut blueprint);
-    load(&blueprint)
+fn world_with(mesh: Mesh, change: impl FnOnce(&mut LevelData)) -> World {
+    let mut level_data = level_data(mesh);
+    change(&mut level_data);
+    load(&level_data)
 }
 
 /// A square slab, with its pivot in the middle of its top.

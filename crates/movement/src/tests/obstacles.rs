@@ -41,9 +41,9 @@ fn steps_up_to_the_step_height_are_climbed_at_any_speed_and_frame_rate() {
 
 #[test]
 fn a_low_step_height_is_not_beaten_by_hovering() {
-    let mut blueprint = blueprint(ledge(0.25));
-    blueprint.rules.movement.step_height_m = 0.15;
-    let world = load(&blueprint);
+    let mut level_data = level_data(ledge(0.25));
+    level_data.rules.movement.step_height_m = 0.15;
+    let world = load(&level_data);
     assert_near(
         highest_m(&Runner::standing(&world, Vec3::NEG_X).hold(Vec3::X, 3.0)),
         HOVER_M,
@@ -64,9 +64,9 @@ fn small_drops_are_followed_and_large_ones_fallen() {
 #[test]
 fn an_edge_holds_an_overhanging_capsule_unless_perching_forbids_it() {
     for (threshold_m, height_m, holds) in [(0.0, 3.0, true), (0.2, 3.0, false), (0.2, 0.8, true)] {
-        let mut blueprint = blueprint(ledge(height_m));
-        blueprint.rules.movement.perch_threshold_m = threshold_m;
-        let world = load(&blueprint);
+        let mut level_data = level_data(ledge(height_m));
+        level_data.rules.movement.perch_threshold_m = threshold_m;
+        let world = load(&level_data);
         let mut runner = Runner::dropped(&world, v(0.34 - 0.25, height_m, 0.0));
         runner.hold(Vec3::ZERO, 3.0);
         // 0.25 m out, the lower cap hangs 0.34 - sqrt(0.34² - 0.25²) below the edge.

@@ -95,7 +95,7 @@ fn a_character_never_sinks_or_escapes_and_replay_gives_the_same_bits() {
 
 #[test]
 fn a_damaged_baked_level_is_refused() {
-    let baked = blueprint(flat_ground()).bake();
+    let baked = level_data(flat_ground()).bake();
     let changed = |index: usize| {
         let mut copy = baked.clone();
         copy[index] ^= 2;
@@ -111,7 +111,7 @@ fn a_damaged_baked_level_is_refused() {
 
 #[test]
 fn the_hash_covers_level_and_rules() {
-    let mut slower = blueprint(flat_ground());
+    let mut slower = level_data(flat_ground());
     slower.rules.movement.walk_speed_m_s = 5.0;
     let hash = world_of(flat_ground()).hash();
     assert_eq!(hash, world_of(flat_ground()).hash());
@@ -206,7 +206,7 @@ fn a_course_far_from_the_origin_is_walked_as_near_it() {
                 .all(|(far, near)| far.distance(*near) < 0.01)
         );
     }
-    let too_far = blueprint(Mesh {
+    let too_far = level_data(Mesh {
         origin: Vec3::X * 100_000.0,
         ..flat_ground()
     });

@@ -27,7 +27,7 @@ use store::Store;
 use throng_collision::{Geometry, Mesh};
 use throng_director::{Definition, Issuer, Layout};
 use throng_loadtest::LinkProfile;
-use throng_movement::{Blueprint, Bounds, CustomModes, Vec3};
+use throng_movement::{LevelData, Bounds, CustomModes, Vec3};
 use throng_netcode::TicketKey;
 use throng_ownership::{NodeId, ZoneGrid, ZoneId};
 use throng_rpc::cluster::Assignment;
@@ -42,7 +42,7 @@ pub(crate) fn v(x: f64, y: f64, z: f64) -> Vec3 {
 }
 
 /// Four kilometres of level ground at height zero.
-pub(crate) fn plain() -> Blueprint {
+pub(crate) fn plain() -> LevelData {
     let mut mesh = Mesh::default();
     mesh.push_box(Bounds {
         min: v(-2000.0, -1.0, -2000.0),
@@ -52,11 +52,11 @@ pub(crate) fn plain() -> Blueprint {
         meshes: vec![mesh],
         terrains: vec![],
     };
-    Blueprint {
+    LevelData {
         spawn_points: vec![v(50.0, 0.02, 50.0)],
         kill_height_m: -50.0,
         geometry,
-        ..Blueprint::default()
+        ..LevelData::default()
     }
 }
 
@@ -83,9 +83,9 @@ pub(crate) enum Sabotage {
 
 pub(crate) struct Setup {
     pub(crate) seed: u64,
-    pub(crate) blueprint: Blueprint,
+    pub(crate) level_data: LevelData,
     /// More levels, by name.
-    pub(crate) levels: Vec<(&'static str, Blueprint)>,
+    pub(crate) levels: Vec<(&'static str, LevelData)>,
     pub(crate) modes: CustomModes,
     pub(crate) layout: Layout,
     /// One way, between any two servers.
@@ -115,7 +115,7 @@ impl Default for Setup {
         };
         Self {
             seed: 1,
-            blueprint: plain(),
+            level_data: plain(),
             levels: Vec::new(),
             modes: Vec::new(),
             layout,
@@ -164,7 +164,7 @@ impl Cluster {
     pub(crate) fn new(setup: Setup) -> Self {
         let mut rng = SmallRng::seed_from_u64(setup.seed);
         let mut definition =
-            Definition::new(setup.blueprint.bake(), setup.layout, &setup.modes).unwrap();
+            Definition::new(setup.level_data.bake(), setup.layout, &setup.modes).unwrap();
         setup.levels.iter().for_each(|(name, level)| {
             definition
                 .add_level(name, level.bake(), &setup.modes)
@@ -244,9 +244,9 @@ impl Cluster {
     }
 
     /// On the plain, after `change`.
-    pub(crate) fn with(change: impl FnOnce(&mut Blueprint)) -> Self {
+    pub(crate) fn with(change: impl FnOnce(&mut LevelData)) -> Self {
         let mut setup = Setup::default();
-        change(&mut setup.blueprint);
+        change(&mut setup.level_data);
         Self::new(setup)
     }
 

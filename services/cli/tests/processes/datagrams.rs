@@ -6,7 +6,7 @@ use std::time::Instant;
 use throng_movement::{Input, State, Vec3};
 use throng_netcode::Acks;
 use throng_protocol::{
-    Correction, Header, Move, MovePacket, Outcome, Reason, Reply, ViewAcks, read_snapshot,
+    Correction, Header, Move, MovePacket, MoveResult, Reason, Reply, ViewAcks, read_snapshot,
 };
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{GetWorldRequest, IssueTicketRequest};
@@ -105,7 +105,7 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
             wants_steady_updates: false,
         },
         correction: spawn.id,
-        outcome: Outcome::of(&State::dropped_at(start.feet + Vec3::X * 50.0, 0)),
+        outcome: MoveResult::of(&State::dropped_at(start.feet + Vec3::X * 50.0, 0)),
         moves: vec![Move {
             number: 1,
             end_us: 20_000,

@@ -125,7 +125,7 @@ pub(super) fn spot(
     position: Vector3,
 ) -> Result<Vec3, Status> {
     let feet = point("position", Some(position))?;
-    if !world.holds(feet) {
+    if !world.is_in_bounds(feet) {
         return Err(wrong("position", "is below the level's kill height"));
     }
     let blocked =

@@ -101,7 +101,7 @@ fn influence(
             };
             return world
                 .rules()
-                .clip_index(&throng_movement::plain_name(&name))
+                .clip_index(&throng_movement::normalize_name(&name))
                 .map(InfluenceKind::Clip)
                 .ok_or_else(unknown);
         }

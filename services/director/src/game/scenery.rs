@@ -6,7 +6,7 @@ use super::checks::{self, batch, inside, number, wrong};
 use crate::definition::Level;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use throng_movement::{MAX_OBJECT_ID, Route, Shape, WORLD_EXTENT_M, World, plain_name};
+use throng_movement::{MAX_OBJECT_ID, Route, Shape, WORLD_EXTENT_M, World, normalize_name};
 use throng_rpc::MAIN_WORLD;
 use throng_rpc::cluster::fact::Body;
 use throng_rpc::cluster::{Fact, FactKey, Fixture, Instance};
@@ -90,7 +90,7 @@ impl Game {
         let (levels, key) = (&self.definition.levels, FactKey::world(world));
         let Some(level) = levels
             .iter()
-            .find(|level| level.name == plain_name(&request.level))
+            .find(|level| level.name == normalize_name(&request.level))
         else {
             let names: Vec<_> = levels[1..].iter().map(|level| &level.name).collect();
             return Err(Status::not_found(format!(

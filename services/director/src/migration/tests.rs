@@ -5,7 +5,7 @@ use crate::{Game, Layout};
 use prost::Message;
 use throng_authority::Character;
 use throng_movement::{
-    Block, Blueprint, InfluenceKind, Mode, Route, Shape, Source, State, Tunables, Vec3, World,
+    Block, LevelData, InfluenceKind, Mode, Route, Shape, Source, State, Tunables, Vec3, World,
 };
 use throng_protocol::Visibility;
 use throng_rpc::cluster::{FactKey, Member};
@@ -53,11 +53,11 @@ async fn old_store() -> MemoryStore {
 }
 
 /// The town as world 0, and the arena under each of `names`, after `edit` of each.
-fn define(names: &[&str], edit: impl Fn(&mut Blueprint)) -> Definition {
+fn define(names: &[&str], edit: impl Fn(&mut LevelData)) -> Definition {
     let bake = |baked| {
-        let mut blueprint = Blueprint::from_baked(baked).unwrap();
-        edit(&mut blueprint);
-        blueprint.bake()
+        let mut level_data = LevelData::from_baked(baked).unwrap();
+        edit(&mut level_data);
+        level_data.bake()
     };
     let layout = Layout {
         zone_size_m: 256.0,
@@ -77,19 +77,19 @@ fn unchanged() -> Definition {
     define(&["arena"], |_| ())
 }
 
-fn add_bear(blueprint: &mut Blueprint) {
-    blueprint
+fn add_bear(level_data: &mut LevelData) {
+    level_data
         .rules
         .profiles
-        .insert("bear".into(), blueprint.rules.movement.clone());
+        .insert("bear".into(), level_data.rules.movement.clone());
 }
 
-fn set_everywhere(blueprint: &mut Blueprint, set: impl Fn(&mut Tunables)) {
-    for tunables in blueprint
+fn set_everywhere(level_data: &mut LevelData, set: impl Fn(&mut Tunables)) {
+    for tunables in level_data
         .rules
         .profiles
         .values_mut()
-        .chain([&mut blueprint.rules.movement])
+        .chain([&mut level_data.rules.movement])
     {
         set(tunables);
     }
@@ -159,7 +159,7 @@ fn a_baked_level_of_format_1_opens_and_bakes_to_the_same_bytes() {
         Vec3::new(-50.0, 5.0, -50.0)
     );
     assert_eq!(town.bounds().max, Vec3::new(100.0, 0.0, 100.0));
-    assert_eq!(Blueprint::from_baked(TOWN).unwrap().bake(), TOWN);
+    assert_eq!(LevelData::from_baked(TOWN).unwrap().bake(), TOWN);
 }
 
 #[tokio::test]
@@ -414,10 +414,10 @@ async fn objects_removals_and_deletions_are_kept() {
 async fn profiles_and_worlds_are_right_after_a_later_change_of_the_settings() {
     let store = migrated(&unchanged()).await;
     assert_profiles_and_levels(&store, &unchanged()).await;
-    let later = define(&["annex", "arena"], |blueprint| {
-        add_bear(blueprint);
-        blueprint.rules.movement.gravity_m_s2 = 1.234;
-        blueprint.kill_height_m -= 1.0;
+    let later = define(&["annex", "arena"], |level_data| {
+        add_bear(level_data);
+        level_data.rules.movement.gravity_m_s2 = 1.234;
+        level_data.kill_height_m -= 1.0;
     });
     migrate(&store, &later).await.unwrap();
     assert_profiles_and_levels(&store, &later).await;
@@ -425,29 +425,29 @@ async fn profiles_and_worlds_are_right_after_a_later_change_of_the_settings() {
 
 #[tokio::test]
 async fn profiles_and_worlds_are_right_when_the_settings_change_with_the_upgrade() {
-    let edits: [fn(&mut Blueprint); 5] = [
+    let edits: [fn(&mut LevelData); 5] = [
         add_bear,
-        |blueprint| {
-            add_bear(blueprint);
-            blueprint
+        |level_data| {
+            add_bear(level_data);
+            level_data
                 .rules
                 .profiles
                 .insert("ant".into(), Tunables::default());
-            blueprint
+            level_data
                 .rules
                 .clips
                 .insert("bend".into(), vec![Vec3::ZERO; 2]);
         },
-        |blueprint| {
-            add_bear(blueprint);
-            set_everywhere(blueprint, |tunables| tunables.gravity_m_s2 = 1.234);
+        |level_data| {
+            add_bear(level_data);
+            set_everywhere(level_data, |tunables| tunables.gravity_m_s2 = 1.234);
         },
-        |blueprint| {
-            add_bear(blueprint);
-            set_everywhere(blueprint, |tunables| tunables.walk_speed_m_s = 7.25);
+        |level_data| {
+            add_bear(level_data);
+            set_everywhere(level_data, |tunables| tunables.walk_speed_m_s = 7.25);
         },
         // As when an importer reads a level's files differently.
-        |blueprint| blueprint.kill_height_m -= 1.0,
+        |level_data| level_data.kill_height_m -= 1.0,
     ];
     for edit in edits {
         let definition = define(&["arena"], edit);
@@ -469,8 +469,8 @@ async fn profiles_and_worlds_are_right_when_the_settings_change_with_the_upgrade
 
 #[tokio::test]
 async fn a_world_without_a_level_says_so_and_takes_one_from_create_world() {
-    let ambiguous = define(&["annex", "arena"], |blueprint| {
-        blueprint.kill_height_m -= 1.0
+    let ambiguous = define(&["annex", "arena"], |level_data| {
+        level_data.kill_height_m -= 1.0
     });
     let cases = [
         (ambiguous.clone(), ambiguous, "could not identify"),

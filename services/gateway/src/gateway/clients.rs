@@ -6,7 +6,7 @@ use bytes::BytesMut;
 use std::net::SocketAddr;
 use throng_netcode::{
     Admission, ClientMessage, Dropped, GatewayMessage, Goodbye, Incoming, Listener,
-    PROTOCOL_VERSION, Quality, Room, TraceContext, Transmit,
+    PROTOCOL_VERSION, Quality, Capacity, TraceContext, Transmit,
 };
 use throng_ownership::{Custody, Epoch, Login, Parting, ZoneId};
 use throng_rpc::cluster::LinkQuality;
@@ -31,7 +31,7 @@ impl Gateway {
     ) -> bool {
         self.notice_stall(now_us);
         let read = match self.peers.get_mut(&from) {
-            Some(_) if !Listener::takes(datagram) => {
+            Some(_) if !Listener::is_handshake(datagram) => {
                 self.read_from_peer(now_us, from, datagram, transmit)
             }
             _ => self.read_handshake(now_us, from, datagram, transmit),
@@ -53,7 +53,7 @@ impl Gateway {
             self.max_players
         };
         let peers = self.peers.len();
-        let room = Room {
+        let room = Capacity {
             for_logins: peers < limit,
             for_resumes: peers < limit.saturating_mul(RESUME_ROOM_FACTOR),
         };

@@ -1,8 +1,11 @@
-//! The stored form of characters and objects. Its fields are tagged, so a new one needs no migration.
+//! The stored format of characters and objects, generated from `proto/throng/stored`.
+//!
+//! Its fields are tagged, so a new one needs no migration.
 
-tonic::include_proto!("throng.stored.v1");
+include!(concat!(env!("OUT_DIR"), "/throng.stored.v1.rs"));
 
-/// The first byte of a stored character, arrival or object. It is raised only by a change that needs a migration.
+/// The first byte of a stored character, spawn or object. Only a change that needs a migration
+/// raises it.
 pub const FORMAT_VERSION: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,17 +37,17 @@ pub fn decode<M: prost::Message + Default>(bytes: &[u8]) -> Result<M, Unreadable
     }
 }
 
-/// For a field that is always written.
+/// Unwraps a field that is always written.
 pub fn required<T>(field: Option<T>) -> Result<T, Unreadable> {
     field.ok_or(Unreadable::Corrupt)
 }
 
-/// For a number that protobuf has no small type for.
+/// Converts back a number that was widened, since protobuf has nothing under 32 bits.
 pub fn narrow<T: TryFrom<u32>>(number: u32) -> Result<T, Unreadable> {
     number.try_into().or(Err(Unreadable::Corrupt))
 }
 
-/// Leaves out 0.0, and keeps -0.0.
+/// Leaves out 0.0 but keeps -0.0, so that a record comes back with the same bits.
 pub fn double(value: f64) -> Option<f64> {
     (value.to_bits() != 0).then_some(value)
 }

@@ -1,0 +1,87 @@
+//! One type for each kind of id, so that the compiler refuses to swap two.
+
+use std::fmt;
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($number:ty)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub $number);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(formatter)
+            }
+        }
+    };
+}
+
+macro_rules! service_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        id!($(#[$doc])* $name(u32));
+
+        impl From<$name> for NodeId {
+            fn from(id: $name) -> Self {
+                Self(id.0)
+            }
+        }
+    };
+}
+
+id!(
+    /// A player's character or an NPC. The game chooses it, and it is the same in every world.
+    CharacterId(u64)
+);
+id!(
+    /// One running copy of a level, with its own characters and objects.
+    WorldId(u32)
+);
+id!(
+    /// A door, a platform or a trigger, within its world.
+    ObjectId(u16)
+);
+id!(
+    /// One command of the game to one character. A repeat has the same id, and so applies once.
+    CommandId(u64)
+);
+id!(
+    /// A hash of all of a cluster's levels and settings. Services must agree on it.
+    WorldHash(u64)
+);
+id!(
+    /// A running service of any role. It is random, and new at every start.
+    NodeId(u32)
+);
+service_id!(
+    /// The [`NodeId`] of a gateway.
+    GatewayId
+);
+service_id!(
+    /// The [`NodeId`] of a zone host.
+    HostId
+);
+service_id!(
+    /// The [`NodeId`] of a director.
+    DirectorId
+);
+
+impl WorldId {
+    /// The world that a director is started with.
+    pub const MAIN: Self = Self(0);
+}
+
+impl WorldHash {
+    /// Combines the names and hashes of levels, the main world's first. With one level, the result
+    /// is that level's hash.
+    pub fn of_levels<'a>(levels: impl IntoIterator<Item = (&'a str, u64)>) -> Self {
+        const FNV_PRIME: u64 = 0x100_0000_01b3;
+        let mut combined = 0u64;
+        for (name, hash) in levels {
+            for byte in name.bytes() {
+                combined = (combined ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
+            }
+            combined = combined.rotate_left(7) ^ hash;
+        }
+        Self(combined)
+    }
+}

@@ -1,0 +1,31 @@
+//! The types that Throng's services share: ids, times, records, and the messages between them.
+//!
+//! This crate knows nothing of gRPC, protobuf or physics. `throng-rpc` converts these types to and
+//! from the wire. Moves, snapshots and a character's state are opaque bytes here.
+
+mod epoch;
+mod event;
+mod ids;
+mod input;
+pub mod messages;
+mod placement;
+mod record;
+pub mod registry;
+mod time;
+mod topology;
+mod trace;
+mod zone;
+
+pub use epoch::{Epoch, LoginId};
+pub use event::{Action, Event, EventKind};
+pub use ids::{
+    CharacterId, CommandId, DirectorId, GatewayId, HostId, NodeId, ObjectId, WorldHash, WorldId,
+};
+pub use input::{Input, InputContent, LinkQuality};
+pub use placement::{Placement, actor_for, gateway_for_npc};
+pub use record::{Checkpoint, CommandAck, Record, Report};
+pub use std::time::Duration;
+pub use time::{WorldTime, micros};
+pub use topology::{Assignment, Member, Role, Topology, TopologyCache, Usage, ZoneLoad};
+pub use trace::{SpanRecord, Trace};
+pub use zone::{Layout, ZoneGrid, ZoneId};

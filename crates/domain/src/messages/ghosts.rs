@@ -1,0 +1,29 @@
+//! Ghosts: read-only copies of characters, which hosts send each other so that players can see
+//! across the borders of zones.
+
+use crate::epoch::Epoch;
+use crate::ids::{CharacterId, HostId};
+use crate::zone::ZoneId;
+use bytes::Bytes;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ghost {
+    pub character: CharacterId,
+    pub epoch: Epoch,
+    /// A long pose, encoded as in snapshots.
+    pub pose: Bytes,
+    /// The encoded attributes and visibility. Empty for the default ones.
+    pub appearance: Bytes,
+    /// The character has left the world.
+    pub is_gone: bool,
+}
+
+/// The ghosts of one tick of one zone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GhostBatch {
+    pub sender: HostId,
+    pub source: ZoneId,
+    pub ghosts: Vec<Ghost>,
+    /// Opposite corners of the box around the source's players and chasing NPCs, if it has any.
+    pub observers: Option<[[f64; 3]; 2]>,
+}

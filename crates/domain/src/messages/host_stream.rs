@@ -1,0 +1,153 @@
+//! The batches between a gateway and a zone host: inputs one way, and snapshots the other.
+
+use crate::epoch::Epoch;
+use crate::ids::{CharacterId, HostId, WorldHash};
+use crate::input::{Input, LinkQuality};
+use crate::record::Record;
+use crate::registry::RegistryEntry;
+use crate::time::WorldTime;
+use crate::trace::{SpanRecord, Trace};
+use bytes::Bytes;
+use std::time::Duration;
+
+/// A host handles the lists in the order of these fields.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GatewayToHost {
+    /// The newest [`HostStatus::clock`] that the gateway has had from this host. The host publishes
+    /// a character only for a short lease after the echo that came with its last input.
+    pub clock_echo: WorldTime,
+    /// Worlds and objects that are new to the host.
+    pub entries: Vec<RegistryEntry>,
+    pub attaches: Vec<Attach>,
+    pub inputs: Vec<Forward>,
+    pub recalls: Vec<Recall>,
+    pub detaches: Vec<Detach>,
+    pub ping: Option<Ping>,
+    /// The gateway's spans of watched characters, for the host to keep.
+    pub spans: Vec<SpanRecord>,
+}
+
+/// Makes a zone the authority over a character. Repeating it is harmless.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attach {
+    pub epoch: Epoch,
+    /// The state to continue from. It also names the character and the zone.
+    pub record: Record,
+    /// The inputs that came after the record.
+    pub inputs: Vec<Input>,
+    /// From the ticket: where and how a new login starts.
+    pub spawn: Bytes,
+    pub world_hash: WorldHash,
+    /// When the attach was sent, counted from the start of the session.
+    pub session_time: Duration,
+    pub trace: Option<Trace>,
+    pub link: Option<LinkQuality>,
+}
+
+/// One input, addressed to the character's authority.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Forward {
+    pub character: CharacterId,
+    pub epoch: Epoch,
+    /// None if the gateway only acknowledges reports.
+    pub input: Option<Input>,
+    /// The `report_count` of the newest record that the gateway has.
+    pub acknowledged_reports: u64,
+}
+
+/// Announces a new session. The host gives up any older copy of the character, and always answers
+/// with [`Recalled`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Recall {
+    pub character: CharacterId,
+    pub epoch: Epoch,
+}
+
+/// Ends a zone's authority over a character.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Detach {
+    pub character: CharacterId,
+    pub epoch: Epoch,
+    /// The character has left the world, rather than moved to another zone.
+    pub is_logout: bool,
+}
+
+/// Sent five times a second, and always answered.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ping {
+    /// The hosts that answer this gateway, have the receiver's levels, and are not draining.
+    pub healthy_hosts: Vec<HostId>,
+    pub sent_at: WorldTime,
+}
+
+/// A gateway handles the lists in the order of these fields.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostToGateway {
+    pub status: HostStatus,
+    /// The `sent_at` of the ping that this batch answers.
+    pub pong: Option<WorldTime>,
+    pub snapshots: Vec<Snapshot>,
+    /// Characters in a handoff, which this host asks to have attached to it.
+    pub claims: Vec<Record>,
+    pub recalled: Vec<Recalled>,
+    pub refusals: Vec<Refusal>,
+    pub trace_requests: Vec<TraceRequest>,
+}
+
+/// What a host says of itself in every batch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HostStatus {
+    pub clock: WorldTime,
+    pub world_hash: WorldHash,
+    /// The host is stopping, and wants no more characters.
+    pub is_draining: bool,
+}
+
+/// The result of one tick for one character.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// For the gateway to keep, in case the character needs another zone.
+    pub record: Record,
+    /// For the client. The gateway encrypts it without decoding it. It is empty for an NPC.
+    pub payload: Bytes,
+    /// The traces of the moves that the snapshot answers.
+    pub traces: Vec<Trace>,
+    /// This is the zone's last snapshot of the character before a handoff.
+    pub is_frozen: bool,
+}
+
+/// A host's answer to [`Recall`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Recalled {
+    pub character: CharacterId,
+    /// The epoch of the recall.
+    pub epoch: Epoch,
+    /// None if the host has no copy.
+    pub record: Option<Record>,
+}
+
+/// A host will not simulate a character under this epoch, so its session must end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub character: CharacterId,
+    pub epoch: Epoch,
+    pub reason: RefusalReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalReason {
+    /// A later session has the character.
+    Superseded,
+    WrongWorld,
+    UnreadableRecord,
+    Overloaded,
+    /// A reason that this release does not know.
+    Unknown,
+}
+
+/// Asks a character's gateway to trace all of its moves for a while.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceRequest {
+    pub character: CharacterId,
+    pub duration: Duration,
+}

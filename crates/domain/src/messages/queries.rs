@@ -1,0 +1,73 @@
+//! What a director asks a zone host about its characters, and the answers.
+
+use super::ghosts::Ghost;
+use crate::ids::{CharacterId, WorldId};
+use crate::input::LinkQuality;
+use crate::time::WorldTime;
+use crate::trace::SpanRecord;
+use crate::zone::ZoneId;
+use bytes::Bytes;
+
+/// Asks what a host published of some characters around a moment of the last second.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PoseQuery {
+    /// Characters to find in any world, in rising order.
+    pub characters: Vec<CharacterId>,
+    /// The world that `area` is in.
+    pub world: WorldId,
+    /// Also finds whoever has its feet between these two corners.
+    pub area: Option<[[f64; 3]; 2]>,
+    /// A past time, which goes by the poses' stamps. None is now.
+    pub time: Option<WorldTime>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PoseAnswer {
+    /// For each character, its last pose up to the time and its first pose after it.
+    pub samples: Vec<PoseSample>,
+    /// The newest pose of each character that the host has not published around that time. Such a
+    /// character may have moved on to another host.
+    pub stale_samples: Vec<PoseSample>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PoseSample {
+    pub ghost: Ghost,
+    pub source: ZoneId,
+    pub published_at: WorldTime,
+}
+
+/// Where one zone's characters are, for the console's map.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ZoneSurvey {
+    pub zone: ZoneId,
+    pub busy_us_per_s: u32,
+    /// Each character, with the position of its feet in centimetres.
+    pub characters: Vec<(CharacterId, [i32; 3])>,
+}
+
+/// What a host knows of one character, whether or not it still has it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inspection {
+    /// Set only while the host has the character.
+    pub ghost: Option<Ghost>,
+    /// Set only while the host has the character.
+    pub zone: Option<ZoneId>,
+    pub link: Option<LinkQuality>,
+    pub corrections: Vec<CorrectionRecord>,
+    pub spans: Vec<SpanRecord>,
+}
+
+/// One correction of a client, as `throng explain` shows it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CorrectionRecord {
+    pub time: WorldTime,
+    pub reason: String,
+    pub explanation: String,
+    /// Where the client said that its feet were.
+    pub from: [f64; 3],
+    /// Where the authority put them.
+    pub to: [f64; 3],
+    /// The encoded moves that led to a large correction. Empty for a small one.
+    pub replay: Bytes,
+}

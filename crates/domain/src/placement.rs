@@ -1,0 +1,76 @@
+//! Chooses the host for a zone, the actor for a character and the gateway for an NPC.
+//!
+//! Each choice is a rendezvous hash, so services that know the same members agree without talking,
+//! and losing a member moves only what was on it.
+
+use crate::ids::{CharacterId, GatewayId, HostId};
+use crate::zone::ZoneId;
+use std::collections::BTreeMap;
+
+/// Which host should run each zone. It is only a preference: any host can run any zone.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Placement {
+    /// The hosts that may be given zones.
+    pub hosts: Vec<HostId>,
+    /// A director's choices, which come before the hash.
+    pub assigned: BTreeMap<ZoneId, HostId>,
+}
+
+impl Placement {
+    /// How many actors the zone's square should have.
+    pub fn actors(&self, zone: ZoneId) -> u32 {
+        self.assigned.range(zone.all_actors()).count().max(1) as u32
+    }
+
+    /// The actor of the zone's square that should simulate `character`.
+    pub fn actor_of(&self, character: CharacterId, zone: ZoneId) -> ZoneId {
+        zone.with_actor(actor_for(character, self.actors(zone)))
+    }
+
+    pub fn host_of(&self, zone: ZoneId) -> Option<HostId> {
+        self.choose(zone, self.hosts.iter().copied())
+    }
+
+    /// The zone's assigned host if that is a candidate, and otherwise the one that the hash picks.
+    pub fn choose(&self, zone: ZoneId, candidates: impl Iterator<Item = HostId>) -> Option<HostId> {
+        let assigned = self.assigned.get(&zone).copied();
+        candidates.max_by_key(|&host| (Some(host) == assigned, zone_weight(zone, host), host))
+    }
+}
+
+/// Which of a zone's `actors` should simulate a character.
+pub fn actor_for(character: CharacterId, actors: u32) -> u32 {
+    (0..actors)
+        .max_by_key(|&actor| character_weight(character, actor))
+        .unwrap_or(0)
+}
+
+/// Which of the `gateways` should hold an NPC's session.
+pub fn gateway_for_npc(character: CharacterId, gateways: &[GatewayId]) -> Option<GatewayId> {
+    gateways
+        .iter()
+        .copied()
+        .max_by_key(|&gateway| (character_weight(character, gateway.0), gateway))
+}
+
+fn zone_weight(zone: ZoneId, host: HostId) -> u64 {
+    let x = zone.x.cast_unsigned();
+    let z = zone.z.cast_unsigned();
+    hash([host.0, zone.world.0, x, z]).wrapping_mul(2 * u64::from(zone.actor) + 1)
+}
+
+fn character_weight(character: CharacterId, candidate: u32) -> u64 {
+    hash([candidate, character.0 as u32, (character.0 >> 32) as u32])
+}
+
+/// Every service must compute the same weight in every release, so this uses no library's hash.
+fn hash<const N: usize>(words: [u32; N]) -> u64 {
+    let mut hash = 1u64;
+    for word in words {
+        let product = (hash ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        hash = (product ^ product >> 32)
+            .wrapping_mul(0xd6e8_feb8_6659_fd93)
+            .rotate_left(29);
+    }
+    hash
+}

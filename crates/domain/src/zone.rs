@@ -1,0 +1,97 @@
+//! The grid that divides each world into square zones.
+
+use crate::ids::WorldId;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// One actor of one square of a world. The square starts at (`x`, `z`) times the zone size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ZoneId {
+    pub world: WorldId,
+    pub x: i32,
+    pub z: i32,
+    /// Usually 0. A crowded square has several actors, each with a share of its characters.
+    pub actor: u32,
+}
+
+impl ZoneId {
+    pub fn with_actor(self, actor: u32) -> Self {
+        Self { actor, ..self }
+    }
+
+    /// Every actor that this zone's square might have.
+    pub fn all_actors(self) -> RangeInclusive<Self> {
+        self.with_actor(0)..=self.with_actor(u32::MAX)
+    }
+}
+
+/// How a cluster divides and replicates its worlds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Layout {
+    pub zone_size_m: f64,
+    pub view_radius_m: f64,
+    pub tick_hz: u32,
+}
+
+impl Layout {
+    pub fn grid(self) -> ZoneGrid {
+        ZoneGrid {
+            size_m: self.zone_size_m,
+        }
+    }
+
+    pub fn tick_period(self) -> Duration {
+        Duration::from_micros(1_000_000 / u64::from(self.tick_hz.max(1)))
+    }
+}
+
+/// Squares on the ground plane, with a corner at the origin. Points are `[x, z]` in metres.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ZoneGrid {
+    pub size_m: f64,
+}
+
+impl ZoneGrid {
+    pub fn zone_at(self, world: WorldId, point: [f64; 2]) -> ZoneId {
+        let [x, z] = point.map(|axis| (axis / self.size_m).floor() as i32);
+        ZoneId {
+            world,
+            x,
+            z,
+            actor: 0,
+        }
+    }
+
+    /// The zone's corner with the least x and z.
+    #[inline]
+    pub fn corner(self, zone: ZoneId) -> [f64; 2] {
+        [zone.x, zone.z].map(|index| f64::from(index) * self.size_m)
+    }
+
+    /// Whether `point` is in `zone` or within `reach_m` of it.
+    #[inline]
+    pub fn is_near(self, zone: ZoneId, point: [f64; 2], reach_m: f64) -> bool {
+        let corner = self.corner(zone);
+        let [x, z] = [0, 1].map(|axis| {
+            let before_m = corner[axis] - point[axis];
+            let beyond_m = point[axis] - corner[axis] - self.size_m;
+            before_m.max(beyond_m).max(0.0)
+        });
+        x * x + z * z <= reach_m * reach_m
+    }
+
+    /// Actor 0 of `zone`, and of every zone with a point within `reach_m` of it along both axes.
+    pub fn around(self, zone: ZoneId, reach_m: f64) -> impl Iterator<Item = ZoneId> {
+        let rings = (reach_m / self.size_m).ceil() as i32;
+        let span = move |centre: i32| centre.saturating_sub(rings)..=centre.saturating_add(rings);
+        let world = zone.world;
+        span(zone.x).flat_map(move |x| {
+            span(zone.z).map(move |z| ZoneId {
+                world,
+                x,
+                z,
+                actor: 0,
+            })
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! Converts game events to and from the public API's.
+
+use super::fields::Malformed;
+use crate::generated::v1;
+use throng_domain::{Action, CharacterId, Event, EventKind, ObjectId, WorldId, WorldTime};
+
+impl From<Event> for v1::Event {
+    fn from(event: Event) -> Self {
+        let mut message = Self {
+            character_id: event.character.0,
+            world: event.world.0,
+            time_us: event.time.as_micros(),
+            position: event.position.map(Into::into),
+            is_npc: event.is_npc,
+            ..Self::default()
+        };
+        let kind = match event.kind {
+            EventKind::Joined => v1::EventKind::Joined,
+            EventKind::Left { reason } => {
+                message.reason = reason;
+                v1::EventKind::Left
+            }
+            EventKind::EnteredTrigger(trigger) => {
+                message.object_id = trigger.0.into();
+                v1::EventKind::EnteredTrigger
+            }
+            EventKind::ExitedTrigger(trigger) => {
+                message.object_id = trigger.0.into();
+                v1::EventKind::ExitedTrigger
+            }
+            EventKind::Arrived { target } => {
+                message.target_id = target.unwrap_or_default().0;
+                v1::EventKind::Arrived
+            }
+            EventKind::Landed { speed_m_s } => {
+                message.speed_m_s = speed_m_s;
+                v1::EventKind::Landed
+            }
+            EventKind::Suspected { reason } => {
+                message.reason = reason;
+                v1::EventKind::Suspected
+            }
+            EventKind::Action(action) => {
+                message.action = Some(action.into());
+                v1::EventKind::Action
+            }
+        };
+        message.set_kind(kind);
+        message
+    }
+}
+
+impl TryFrom<v1::Event> for Event {
+    type Error = Malformed;
+
+    fn try_from(message: v1::Event) -> Result<Self, Malformed> {
+        let trigger = u16::try_from(message.object_id).or(Err(Malformed("object id")))?;
+        let kind = match message.kind() {
+            v1::EventKind::Unspecified => return Err(Malformed("event kind")),
+            v1::EventKind::Joined => EventKind::Joined,
+            v1::EventKind::Left => EventKind::Left {
+                reason: message.reason,
+            },
+            v1::EventKind::EnteredTrigger => EventKind::EnteredTrigger(ObjectId(trigger)),
+            v1::EventKind::ExitedTrigger => EventKind::ExitedTrigger(ObjectId(trigger)),
+            v1::EventKind::Arrived => EventKind::Arrived {
+                target: (message.target_id != 0).then_some(CharacterId(message.target_id)),
+            },
+            v1::EventKind::Landed => EventKind::Landed {
+                speed_m_s: message.speed_m_s,
+            },
+            v1::EventKind::Suspected => EventKind::Suspected {
+                reason: message.reason,
+            },
+            v1::EventKind::Action => {
+                EventKind::Action(message.action.ok_or(Malformed("action"))?.into())
+            }
+        };
+        Ok(Self {
+            kind,
+            character: CharacterId(message.character_id),
+            world: WorldId(message.world),
+            time: WorldTime::from_micros(message.time_us),
+            position: message.position.map(v1::Vector3::to_array),
+            is_npc: message.is_npc,
+        })
+    }
+}
+
+impl From<Action> for v1::Action {
+    fn from(action: Action) -> Self {
+        Self {
+            payload: action.payload,
+            number: action.number,
+            move_number: action.move_number,
+            view_time_us: action.view_time.as_micros(),
+            platform_time_us: action.platform_time.as_micros(),
+        }
+    }
+}
+
+impl From<v1::Action> for Action {
+    fn from(message: v1::Action) -> Self {
+        Self {
+            payload: message.payload,
+            number: message.number,
+            move_number: message.move_number,
+            view_time: WorldTime::from_micros(message.view_time_us),
+            platform_time: WorldTime::from_micros(message.platform_time_us),
+        }
+    }
+}

@@ -1,0 +1,339 @@
+//! Converts the batches between a gateway and a zone host.
+
+use super::fields::{list, micros_or_zero, optional_time, or_default, valid_list};
+use crate::batch::{Batch, Splitter};
+use crate::generated::cluster::v1 as wire;
+use throng_domain::messages::{
+    Attach, Detach, Forward, GatewayToHost, HostStatus, HostToGateway, Ping, Recall, Recalled,
+    Refusal, RefusalReason, Snapshot, TraceRequest,
+};
+use throng_domain::{
+    CharacterId, CommandId, Duration, HostId, Input, InputContent, WorldHash, WorldTime, micros,
+};
+use wire::input::Content;
+use wire::refusal::Reason;
+
+impl Batch for GatewayToHost {
+    type Message = wire::StreamInputsRequest;
+
+    fn into_messages(self) -> Vec<Self::Message> {
+        let mut messages = Splitter::new(Self::Message {
+            clock_echo_us: self.clock_echo.as_micros(),
+            ..Default::default()
+        });
+        messages.extend(self.entries, |message| &mut message.entries);
+        messages.extend(self.attaches, |message| &mut message.attaches);
+        messages.extend(self.inputs, |message| &mut message.inputs);
+        messages.extend(self.recalls, |message| &mut message.recalls);
+        messages.extend(self.detaches, |message| &mut message.detaches);
+        messages.last().ping = self.ping.map(Into::into);
+        messages.extend(self.spans, |message| &mut message.spans);
+        messages.finish()
+    }
+
+    fn from_message(message: Self::Message) -> Self {
+        Self {
+            clock_echo: WorldTime::from_micros(message.clock_echo_us),
+            entries: valid_list(message.entries),
+            attaches: list(message.attaches),
+            inputs: list(message.inputs),
+            recalls: list(message.recalls),
+            detaches: list(message.detaches),
+            ping: message.ping.map(Into::into),
+            spans: list(message.spans),
+        }
+    }
+}
+
+impl Batch for HostToGateway {
+    type Message = wire::StreamInputsResponse;
+
+    fn into_messages(self) -> Vec<Self::Message> {
+        let mut messages = Splitter::new(Self::Message {
+            status: Some(self.status.into()),
+            ..Default::default()
+        });
+        messages.last().pong_us = micros_or_zero(self.pong);
+        messages.extend(self.snapshots, |message| &mut message.snapshots);
+        messages.extend(self.claims, |message| &mut message.claims);
+        messages.extend(self.recalled, |message| &mut message.recalled);
+        messages.extend(self.refusals, |message| &mut message.refusals);
+        messages.extend(self.trace_requests, |message| &mut message.trace_requests);
+        messages.finish()
+    }
+
+    fn from_message(message: Self::Message) -> Self {
+        Self {
+            status: or_default(message.status),
+            pong: optional_time(message.pong_us),
+            snapshots: list(message.snapshots),
+            claims: list(message.claims),
+            recalled: list(message.recalled),
+            refusals: list(message.refusals),
+            trace_requests: list(message.trace_requests),
+        }
+    }
+}
+
+impl From<Input> for wire::Input {
+    fn from(input: Input) -> Self {
+        let (content, command_id) = match input.content {
+            InputContent::Silence => (None, 0),
+            InputContent::Moves(packet) => (Some(Content::Moves(packet)), 0),
+            InputContent::Command(id, command) => (Some(Content::Command(command)), id.0),
+            InputContent::Logout => (Some(Content::Logout(true)), 0),
+        };
+        Self {
+            sequence: input.sequence,
+            session_us: micros(input.session_time),
+            content,
+            command_id,
+            gateway_stall_us: micros(input.gateway_stall).try_into().unwrap_or(u32::MAX),
+            trace: input.trace.map(|trace| Box::new((*trace).into())),
+            link: input.link.map(Into::into),
+        }
+    }
+}
+
+impl From<wire::Input> for Input {
+    fn from(message: wire::Input) -> Self {
+        let content = match message.content {
+            None => InputContent::Silence,
+            Some(Content::Moves(packet)) => InputContent::Moves(packet),
+            Some(Content::Command(command)) => {
+                InputContent::Command(CommandId(message.command_id), command)
+            }
+            Some(Content::Logout(_)) => InputContent::Logout,
+        };
+        Self {
+            sequence: message.sequence,
+            session_time: Duration::from_micros(message.session_us),
+            content,
+            gateway_stall: Duration::from_micros(message.gateway_stall_us.into()),
+            trace: message.trace.map(|trace| Box::new((*trace).into())),
+            link: message.link.map(Into::into),
+        }
+    }
+}
+
+impl From<Refusal> for wire::Refusal {
+    fn from(refusal: Refusal) -> Self {
+        let reason = match refusal.reason {
+            RefusalReason::Superseded => Reason::Superseded,
+            RefusalReason::WrongWorld => Reason::WrongWorld,
+            RefusalReason::UnreadableRecord => Reason::UnreadableRecord,
+            RefusalReason::Overloaded => Reason::Overloaded,
+            RefusalReason::Unknown => Reason::Unspecified,
+        };
+        Self {
+            character: refusal.character.0,
+            epoch: Some(refusal.epoch.into()),
+            reason: reason.into(),
+        }
+    }
+}
+
+impl From<wire::Refusal> for Refusal {
+    fn from(message: wire::Refusal) -> Self {
+        let reason = match message.reason() {
+            Reason::Superseded => RefusalReason::Superseded,
+            Reason::WrongWorld => RefusalReason::WrongWorld,
+            Reason::UnreadableRecord => RefusalReason::UnreadableRecord,
+            Reason::Overloaded => RefusalReason::Overloaded,
+            Reason::Unspecified => RefusalReason::Unknown,
+        };
+        Self {
+            character: CharacterId(message.character),
+            epoch: or_default(message.epoch),
+            reason,
+        }
+    }
+}
+
+impl From<Attach> for wire::Attach {
+    fn from(attach: Attach) -> Self {
+        Self {
+            epoch: Some(attach.epoch.into()),
+            record: Some(attach.record.into()),
+            inputs: list(attach.inputs),
+            spawn: attach.spawn,
+            world_hash: attach.world_hash.0,
+            session_us: micros(attach.session_time),
+            trace: attach.trace.map(Into::into),
+            link: attach.link.map(Into::into),
+        }
+    }
+}
+
+impl From<wire::Attach> for Attach {
+    fn from(message: wire::Attach) -> Self {
+        Self {
+            epoch: or_default(message.epoch),
+            record: or_default(message.record),
+            inputs: list(message.inputs),
+            spawn: message.spawn,
+            world_hash: WorldHash(message.world_hash),
+            session_time: Duration::from_micros(message.session_us),
+            trace: message.trace.map(Into::into),
+            link: message.link.map(Into::into),
+        }
+    }
+}
+
+impl From<Forward> for wire::Forward {
+    fn from(forward: Forward) -> Self {
+        Self {
+            character: forward.character.0,
+            epoch: Some(forward.epoch.into()),
+            input: forward.input.map(Into::into),
+            acknowledged_reports: forward.acknowledged_reports,
+        }
+    }
+}
+
+impl From<wire::Forward> for Forward {
+    fn from(message: wire::Forward) -> Self {
+        Self {
+            character: CharacterId(message.character),
+            epoch: or_default(message.epoch),
+            input: message.input.map(Into::into),
+            acknowledged_reports: message.acknowledged_reports,
+        }
+    }
+}
+
+impl From<Recall> for wire::Recall {
+    fn from(recall: Recall) -> Self {
+        Self {
+            character: recall.character.0,
+            epoch: Some(recall.epoch.into()),
+        }
+    }
+}
+
+impl From<wire::Recall> for Recall {
+    fn from(message: wire::Recall) -> Self {
+        Self {
+            character: CharacterId(message.character),
+            epoch: or_default(message.epoch),
+        }
+    }
+}
+
+impl From<Detach> for wire::Detach {
+    fn from(detach: Detach) -> Self {
+        Self {
+            character: detach.character.0,
+            epoch: Some(detach.epoch.into()),
+            is_logout: detach.is_logout,
+        }
+    }
+}
+
+impl From<wire::Detach> for Detach {
+    fn from(message: wire::Detach) -> Self {
+        Self {
+            character: CharacterId(message.character),
+            epoch: or_default(message.epoch),
+            is_logout: message.is_logout,
+        }
+    }
+}
+
+impl From<Ping> for wire::Ping {
+    fn from(ping: Ping) -> Self {
+        Self {
+            healthy_hosts: ping.healthy_hosts.iter().map(|id| id.0).collect(),
+            sent_us: ping.sent_at.as_micros(),
+        }
+    }
+}
+
+impl From<wire::Ping> for Ping {
+    fn from(message: wire::Ping) -> Self {
+        Self {
+            healthy_hosts: message.healthy_hosts.into_iter().map(HostId).collect(),
+            sent_at: WorldTime::from_micros(message.sent_us),
+        }
+    }
+}
+
+impl From<HostStatus> for wire::HostStatus {
+    fn from(status: HostStatus) -> Self {
+        Self {
+            clock_us: status.clock.as_micros(),
+            world_hash: status.world_hash.0,
+            is_draining: status.is_draining,
+        }
+    }
+}
+
+impl From<wire::HostStatus> for HostStatus {
+    fn from(message: wire::HostStatus) -> Self {
+        Self {
+            clock: WorldTime::from_micros(message.clock_us),
+            world_hash: WorldHash(message.world_hash),
+            is_draining: message.is_draining,
+        }
+    }
+}
+
+impl From<Snapshot> for wire::Snapshot {
+    fn from(snapshot: Snapshot) -> Self {
+        Self {
+            record: Some(snapshot.record.into()),
+            payload: snapshot.payload,
+            traces: list(snapshot.traces),
+            is_frozen: snapshot.is_frozen,
+        }
+    }
+}
+
+impl From<wire::Snapshot> for Snapshot {
+    fn from(message: wire::Snapshot) -> Self {
+        Self {
+            record: or_default(message.record),
+            payload: message.payload,
+            traces: list(message.traces),
+            is_frozen: message.is_frozen,
+        }
+    }
+}
+
+impl From<Recalled> for wire::Recalled {
+    fn from(answer: Recalled) -> Self {
+        Self {
+            character: answer.character.0,
+            epoch: Some(answer.epoch.into()),
+            record: answer.record.map(Into::into),
+        }
+    }
+}
+
+impl From<wire::Recalled> for Recalled {
+    fn from(message: wire::Recalled) -> Self {
+        Self {
+            character: CharacterId(message.character),
+            epoch: or_default(message.epoch),
+            record: message.record.map(Into::into),
+        }
+    }
+}
+
+impl From<TraceRequest> for wire::StartTraceRequest {
+    fn from(request: TraceRequest) -> Self {
+        Self {
+            character: request.character.0,
+            duration_us: micros(request.duration),
+        }
+    }
+}
+
+impl From<wire::StartTraceRequest> for TraceRequest {
+    fn from(message: wire::StartTraceRequest) -> Self {
+        Self {
+            character: CharacterId(message.character),
+            duration: Duration::from_micros(message.duration_us),
+        }
+    }
+}

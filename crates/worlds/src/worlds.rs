@@ -1,0 +1,113 @@
+//! A service's loaded levels and its copy of the registry, and the worlds that they make together.
+
+use crate::objects::object_in;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use throng_domain::registry::{EntryBody, Registry, RegistryEntry, RegistryKey, WorldEntry};
+use throng_domain::{WorldHash, WorldId, WorldTime};
+use throng_movement::World;
+
+pub struct NamedLevel {
+    /// Empty for the main world's level.
+    pub name: String,
+    pub world: Arc<World>,
+}
+
+#[derive(Default)]
+pub struct Worlds {
+    /// The main world's level comes first.
+    levels: Vec<NamedLevel>,
+    hash: WorldHash,
+    registry: Registry,
+    /// A cache of the worlds that have been asked for, with their objects.
+    built: BTreeMap<WorldId, Arc<World>>,
+}
+
+impl Worlds {
+    pub fn new(levels: Vec<NamedLevel>) -> Self {
+        let hashes = levels
+            .iter()
+            .map(|level| (&*level.name, level.world.hash()));
+        Self {
+            hash: WorldHash::of_levels(hashes),
+            levels,
+            ..Self::default()
+        }
+    }
+
+    pub fn hash(&self) -> WorldHash {
+        self.hash
+    }
+
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// A world's entry in the registry, even if the world has lately been deleted.
+    pub fn entry(&self, world: WorldId) -> Option<&WorldEntry> {
+        match self
+            .registry
+            .get(RegistryKey::World(world))?
+            .body
+            .as_ref()?
+        {
+            EntryBody::World(entry) => Some(entry),
+            _ => None,
+        }
+    }
+
+    /// A world's level, without its objects. None if there is no such world, or if no loaded level
+    /// has the name that it asks for.
+    pub fn level(&self, world: WorldId) -> Option<&NamedLevel> {
+        let name = match world {
+            WorldId::MAIN => "",
+            _ => self.entry(world)?.level.as_deref()?,
+        };
+        self.levels.iter().find(|level| level.name == name)
+    }
+
+    /// A world's level, with its objects.
+    pub fn get(&mut self, world: WorldId) -> Option<Arc<World>> {
+        if !self.built.contains_key(&world) {
+            let mut built = World::clone(&self.level(world)?.world);
+            for (entry, _) in self.registry.objects(world) {
+                set_object(&mut built, entry);
+            }
+            self.built.insert(world, Arc::new(built));
+        }
+        self.built.get(&world).cloned()
+    }
+
+    /// Merges entries into the registry, and returns the worlds that have changed.
+    pub fn merge(&mut self, entries: Vec<RegistryEntry>) -> BTreeSet<WorldId> {
+        let mut changed = BTreeSet::new();
+        for entry in entries {
+            let is_new = self.registry.merge(entry.clone());
+            let Some(world) = entry.key.world().filter(|_| is_new) else {
+                continue;
+            };
+            changed.insert(world);
+            if entry.key == RegistryKey::World(world) {
+                self.built.remove(&world);
+            } else if let Some(built) = self.built.get_mut(&world) {
+                set_object(Arc::make_mut(built), &entry);
+            }
+        }
+        changed
+    }
+
+    /// Forgets the tombstones that have expired, and returns them.
+    pub fn expire(&mut self, now: WorldTime) -> Vec<RegistryEntry> {
+        let expired = self.registry.expire(now);
+        for world in expired.iter().filter_map(|entry| entry.key.world()) {
+            self.built.remove(&world);
+        }
+        expired
+    }
+}
+
+fn set_object(world: &mut World, entry: &RegistryEntry) {
+    if let (RegistryKey::Object(_, id), Some(EntryBody::Object(_))) = (entry.key, &entry.body) {
+        world.set_object(id.0, object_in(entry));
+    }
+}
