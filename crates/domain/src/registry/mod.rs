@@ -5,11 +5,13 @@
 //! the same entries agree, whatever the order.
 
 mod entry;
+mod page;
 mod replica;
 mod tombstones;
 
 pub use entry::{
     EntryBody, Erasure, NpcEntry, ObjectEntry, RegistryEntry, RegistryKey, WorldEntry,
 };
+pub use page::{Bookmark, RegistryPage};
 pub use replica::Registry;
 pub use tombstones::{TOMBSTONE_LIFE, is_outdated, may_have_missed};
