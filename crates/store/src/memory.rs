@@ -1,51 +1,67 @@
-//! The store of a cluster that runs in one process.
+//! `MemoryStore` is the store of a cluster that runs in one process.
 
-use crate::{Bookmark, Checkpoint, FACTS_PER_PAGE, Store, StoreError, Verdict};
+use crate::error::StoreError;
+use crate::store::{ENTRIES_PER_PAGE, OrphanCheck, RecordPage, Store, Versioned};
 use async_trait::async_trait;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
-use throng_rpc::cluster::fact_key::Kind;
-use throng_rpc::cluster::{Assignments, Epoch, Fact, FactKey, Member, Record};
-use throng_rpc::{Facts, NodeId, is_bot_login};
+use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryKey, RegistryPage};
+use throng_domain::{
+    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
+    WorldId, WorldTime,
+};
 
-struct Expiring<T>(T, Instant);
+/// This store never loses its registry, so its bookmarks all have one early time.
+const BEGAN_AT: WorldTime = WorldTime::from_micros(1);
+
+struct Expiring<T> {
+    value: T,
+    expires_at: Instant,
+}
 
 impl<T> Expiring<T> {
     fn new(value: T, life: Duration) -> Self {
-        Self(value, Instant::now() + life)
+        Self {
+            value,
+            expires_at: Instant::now() + life,
+        }
     }
 
     fn live(&self) -> Option<&T> {
-        (Instant::now() < self.1).then_some(&self.0)
+        (Instant::now() < self.expires_at).then_some(&self.value)
     }
 }
 
-pub(crate) struct Saved {
-    pub(crate) record: Record,
+struct Saved {
+    record: Record,
     session: Option<Expiring<Epoch>>,
-    /// That of its world's fact at the time.
+    /// The version that the world's registry entry had when the record was saved.
     world_version: u64,
-    at: Instant,
+    saved_at: Instant,
 }
 
 #[derive(Default)]
-pub(crate) struct Tables {
-    pub(crate) format: Option<u32>,
-    /// By character and world.
-    pub(crate) records: BTreeMap<(u64, u32), Saved>,
+struct Tables {
+    format: Option<u32>,
+    records: BTreeMap<(CharacterId, WorldId), Saved>,
     members: BTreeMap<NodeId, Expiring<Member>>,
-    leaders: BTreeMap<u32, Expiring<NodeId>>,
-    assignments: BTreeMap<u32, Assignments>,
-    facts: Facts,
-    horizon_us: u64,
+    leaders: BTreeMap<WorldId, Expiring<DirectorId>>,
+    assignments: BTreeMap<WorldId, Vec<Assignment>>,
+    registry: Registry,
+    horizon: WorldTime,
+}
+
+fn in_any_world(character: CharacterId) -> RangeInclusive<(CharacterId, WorldId)> {
+    (character, WorldId(0))..=(character, WorldId(u32::MAX))
 }
 
 #[derive(Default)]
 pub struct MemoryStore(Mutex<Tables>);
 
 impl MemoryStore {
-    pub(crate) fn tables(&self) -> MutexGuard<'_, Tables> {
+    fn tables(&self) -> MutexGuard<'_, Tables> {
         self.0.lock().expect("no holder panics")
     }
 }
@@ -71,66 +87,57 @@ impl Store for MemoryStore {
     ) -> Result<(), StoreError> {
         let mut tables = self.tables();
         for Checkpoint { record, is_playing } in checkpoints {
-            let world = record.zone().world;
-            let key = (record.character, world);
-            let is_older = tables
-                .records
-                .get(&key)
-                .is_some_and(|held| held.record.rank() > record.rank());
-            if is_older || tables.facts.has_erased(record) {
+            let key = (record.character, record.zone.world);
+            let held = tables.records.get(&key);
+            let is_older = held.is_some_and(|held| held.record.rank() > record.rank());
+            if is_older || tables.registry.has_erased(record) {
                 continue;
             }
-            let session = is_playing.then(|| Expiring::new(record.epoch(), session_life));
-            let world_version = tables
-                .facts
-                .get(FactKey::world(world))
-                .map_or(0, |fact| fact.version);
-            tables.records.insert(
-                key,
-                Saved {
-                    record: record.detached(),
-                    session,
-                    world_version,
-                    at: Instant::now(),
-                },
-            );
+            let world = tables.registry.get(RegistryKey::World(record.zone.world));
+            let saved = Saved {
+                record: record.deep_copy(),
+                session: is_playing.then(|| Expiring::new(record.epoch, session_life)),
+                world_version: world.map_or(0, |entry| entry.version),
+                saved_at: Instant::now(),
+            };
+            tables.records.insert(key, saved);
         }
         Ok(())
     }
 
-    async fn record(&self, world: u32, character: u64) -> Result<Option<Record>, StoreError> {
-        Ok(self
-            .tables()
-            .records
-            .get(&(character, world))
-            .map(|saved| saved.record.clone()))
+    async fn record(
+        &self,
+        world: WorldId,
+        character: CharacterId,
+    ) -> Result<Option<Record>, StoreError> {
+        let tables = self.tables();
+        let saved = tables.records.get(&(character, world));
+        Ok(saved.map(|saved| saved.record.clone()))
     }
 
-    async fn last_logins(&self, characters: &[u64]) -> Result<Vec<u64>, StoreError> {
+    async fn last_logins(&self, characters: &[CharacterId]) -> Result<Vec<LoginId>, StoreError> {
         let tables = self.tables();
-        let last_login = |&character: &u64| {
-            let records = tables.records.range((character, 0)..=(character, u32::MAX));
-            records
-                .map(|(_, saved)| saved.record.epoch().login)
-                .max()
-                .unwrap_or(0)
+        let last_login = |&character: &CharacterId| {
+            let records = tables.records.range(in_any_world(character));
+            let logins = records.map(|(_, saved)| saved.record.epoch.login);
+            logins.max().unwrap_or_default()
         };
         Ok(characters.iter().map(last_login).collect())
     }
 
-    async fn session(&self, world: u32, character: u64) -> Result<Option<Epoch>, StoreError> {
-        Ok(self
-            .tables()
-            .records
-            .get(&(character, world))
-            .and_then(|saved| saved.session.as_ref()?.live())
-            .copied())
+    async fn session(
+        &self,
+        world: WorldId,
+        character: CharacterId,
+    ) -> Result<Option<Epoch>, StoreError> {
+        let tables = self.tables();
+        let saved = tables.records.get(&(character, world));
+        Ok(saved.and_then(|saved| saved.session.as_ref()?.live().copied()))
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
-        self.tables()
-            .members
-            .insert(member.id, Expiring::new(member.clone(), life));
+        let listing = Expiring::new(member.clone(), life);
+        self.tables().members.insert(member.id, listing);
         Ok(())
     }
 
@@ -142,99 +149,101 @@ impl Store for MemoryStore {
     async fn members(&self) -> Result<Vec<Member>, StoreError> {
         let mut tables = self.tables();
         tables.members.retain(|_, member| member.live().is_some());
-        Ok(tables
-            .members
-            .values()
-            .map(|member| member.0.clone())
-            .collect())
+        let members = tables.members.values();
+        Ok(members.map(|member| member.value.clone()).collect())
     }
 
-    async fn lead(&self, world: u32, director: NodeId, life: Duration) -> Result<bool, StoreError> {
+    async fn lead(
+        &self,
+        world: WorldId,
+        director: DirectorId,
+        life: Duration,
+    ) -> Result<bool, StoreError> {
         let mut tables = self.tables();
-        let may_lead = tables
-            .leaders
-            .get(&world)
-            .and_then(Expiring::live)
-            .is_none_or(|&leader| leader == director);
+        let leader = tables.leaders.get(&world).and_then(Expiring::live);
+        let may_lead = leader.is_none_or(|&leader| leader == director);
         if may_lead {
             tables.leaders.insert(world, Expiring::new(director, life));
         }
         Ok(may_lead)
     }
 
-    async fn assign(&self, world: u32, assignments: &Assignments) -> Result<(), StoreError> {
-        self.tables().assignments.insert(world, assignments.clone());
-        Ok(())
-    }
-
-    async fn assignments(&self, world: u32) -> Result<Assignments, StoreError> {
-        Ok(self
-            .tables()
+    async fn assign(&self, world: WorldId, assignments: &[Assignment]) -> Result<(), StoreError> {
+        self.tables()
             .assignments
-            .get(&world)
-            .cloned()
-            .unwrap_or_default())
-    }
-
-    async fn merge(&self, facts: &[Fact]) -> Result<(), StoreError> {
-        let mut tables = self.tables();
-        facts
-            .iter()
-            .for_each(|fact| _ = tables.facts.merge(fact.clone()));
+            .insert(world, assignments.to_vec());
         Ok(())
     }
 
-    async fn facts(&self, after: Bookmark) -> Result<(Vec<Fact>, Bookmark), StoreError> {
-        let (tables, mut reached) = (
-            self.tables(),
-            if after.store == 1 {
-                after
-            } else {
-                Bookmark {
-                    store: 1,
-                    change: 0,
-                }
-            },
-        );
-        let page = tables
-            .facts
-            .since(reached.change)
-            .take(FACTS_PER_PAGE)
-            .inspect(|&(_, change)| reached.change = change);
-        Ok((page.map(|(fact, _)| fact.clone()).collect(), reached))
+    async fn assignments(&self, world: WorldId) -> Result<Vec<Assignment>, StoreError> {
+        let tables = self.tables();
+        Ok(tables.assignments.get(&world).cloned().unwrap_or_default())
     }
 
-    async fn forget(&self, facts: &[Fact]) -> Result<(), StoreError> {
+    async fn merge(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {
         let mut tables = self.tables();
-        for fact in facts {
-            tables.facts.forget(fact);
-            tables.horizon_us = tables.horizon_us.max(fact.deleted_at_us().unwrap_or(0));
+        for entry in entries {
+            tables.registry.merge(entry.clone());
         }
         Ok(())
     }
 
-    async fn horizon_us(&self) -> Result<u64, StoreError> {
-        Ok(self.tables().horizon_us)
+    async fn registry_page(&self, after: Bookmark) -> Result<RegistryPage, StoreError> {
+        let tables = self.tables();
+        let mut bookmark = Bookmark {
+            store_began_at: BEGAN_AT,
+            change: 0,
+        };
+        if after.store_began_at == BEGAN_AT {
+            bookmark = after;
+        }
+        let mut entries = Vec::new();
+        let changed = tables.registry.since(bookmark.change);
+        for (entry, change) in changed.take(ENTRIES_PER_PAGE) {
+            entries.push(entry.clone());
+            bookmark.change = change;
+        }
+        Ok(RegistryPage {
+            is_last: entries.len() < ENTRIES_PER_PAGE,
+            entries,
+            bookmark,
+        })
     }
 
-    async fn erase(&self, facts: &[Fact]) -> Result<(), StoreError> {
+    async fn forget(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {
+        let mut tables = self.tables();
+        for entry in entries {
+            tables.registry.forget(entry);
+            tables.horizon = tables.horizon.max(entry.deleted_at().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    async fn horizon(&self) -> Result<WorldTime, StoreError> {
+        Ok(self.tables().horizon)
+    }
+
+    async fn erase(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {
         let records = &mut self.tables().records;
-        for fact in facts {
-            let Some(erasure) = fact.erasure else {
+        for entry in entries {
+            let Some(erasure) = entry.erasure else {
                 continue;
             };
-            let key = fact.key();
-            if key.kind() == Kind::World {
-                records.retain(|&(_, world), saved| {
-                    world != key.world || !erasure.covers(saved.world_version)
-                });
-            } else {
-                let all_worlds = (key.id, 0)..=(key.id, u32::MAX);
-                records
-                    .extract_if(all_worlds, |_, saved| {
-                        erasure.covers(saved.record.epoch().login)
-                    })
-                    .count();
+            match entry.key {
+                RegistryKey::World(erased) => records.retain(|&(_, world), saved| {
+                    world != erased || !erasure.covers(saved.world_version)
+                }),
+                RegistryKey::Character(character) => {
+                    let erased: Vec<_> = records
+                        .range(in_any_world(character))
+                        .filter(|(_, saved)| erasure.covers(saved.record.epoch.login.0))
+                        .map(|(&key, _)| key)
+                        .collect();
+                    for key in erased {
+                        records.remove(&key);
+                    }
+                }
+                RegistryKey::Object(..) => {}
             }
         }
         Ok(())
@@ -242,13 +251,34 @@ impl Store for MemoryStore {
 
     async fn expire_bots(&self, idle: Duration) -> Result<(), StoreError> {
         self.tables().records.retain(|_, saved| {
-            !is_bot_login(saved.record.epoch().login) || saved.at.elapsed() < idle
+            !saved.record.epoch.login.is_bot() || saved.saved_at.elapsed() < idle
         });
         Ok(())
     }
 
-    /// It starts empty, so there is nothing that an earlier version could have left.
-    async fn sweep_once(&self, _: Verdict<'_>) -> Result<usize, StoreError> {
+    /// This store starts empty, so an earlier version can have left nothing in it.
+    async fn sweep_once(&self, _: OrphanCheck<'_>) -> Result<usize, StoreError> {
         Ok(0)
+    }
+}
+
+#[async_trait]
+impl Versioned for MemoryStore {
+    async fn format(&self) -> Result<Option<u32>, StoreError> {
+        Ok(self.tables().format)
+    }
+
+    async fn mark_format(&self, version: u32) -> Result<(), StoreError> {
+        self.tables().format.get_or_insert(version);
+        Ok(())
+    }
+
+    async fn records(&self, _: u64) -> Result<RecordPage, StoreError> {
+        let tables = self.tables();
+        let records = tables.records.values().map(|saved| saved.record.clone());
+        Ok(RecordPage {
+            records: records.collect(),
+            ..RecordPage::default()
+        })
     }
 }

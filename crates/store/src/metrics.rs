@@ -1,8 +1,9 @@
-//! How long calls to the store take.
+//! Metrics and spans show how long calls to the store take, and how many fail.
 
-use crate::{Store, StoreError};
+use crate::error::StoreError;
+use crate::store::Store;
 use std::ops::Range;
-use throng_rpc::cluster::Trace;
+use throng_domain::{Trace, WorldTime};
 use throng_runtime::Span;
 use throng_runtime::metrics::{Counters, Histograms, MetricRegistry, SHORT_TIMES_S};
 
@@ -34,9 +35,10 @@ pub fn call_span<T>(
     store: &dyn Store,
     trace: Trace,
     call: &str,
-    timed: &(Range<u64>, Result<T, StoreError>),
+    timed: &(Range<WorldTime>, Result<T, StoreError>),
 ) -> Span {
-    let span = Span::child(trace, format!("{} {call}", store.system()), timed.0.clone());
+    let (time, result) = timed;
+    let span = Span::child(trace, format!("{} {call}", store.system()), time.clone());
     span.with("db.system.name", store.system())
-        .failing(timed.1.as_ref().err())
+        .failing(result.as_ref().err())
 }

@@ -1,60 +1,22 @@
-//! One suite, run in memory and against Redis and Valkey.
+//! One suite of tests runs in memory and against Redis and Valkey.
 
 mod connections;
 mod erasing;
+mod fixtures;
 mod repair;
 mod server;
 
-use crate::*;
+use crate::store::{ENTRIES_PER_PAGE, Store};
 use erasing::*;
-use throng_rpc::cluster::{Assignment, FactKey, ZoneId};
+use fixtures::{CHARACTER, LONG, SHORT, checkpoint, entry, eventually};
+use throng_domain::registry::{Bookmark, RegistryKey};
+use throng_domain::{
+    Assignment, CharacterId, Checkpoint, DirectorId, HostId, Member, NodeId, ObjectId, Record,
+    WorldId, WorldTime, ZoneId,
+};
 
-const LONG: Duration = Duration::from_secs(600);
-const SHORT: Duration = Duration::from_millis(20);
-
-fn checkpoint(
-    world: u32,
-    [login, resume, gateway, hop]: [u32; 4],
-    sequence: u64,
-    is_playing: bool,
-) -> Checkpoint {
-    // Logins are times in microseconds, and beyond what a double holds exactly when they reach 2⁵³.
-    let epoch = Some(Epoch {
-        login: (1 << 60) + u64::from(login),
-        resume,
-        gateway,
-        hop,
-    });
-    let zone = Some(ZoneId {
-        world,
-        x: -1,
-        z: 2,
-        actor: 0,
-    });
-    let record = Record {
-        character: u64::MAX,
-        epoch,
-        zone,
-        sequence,
-        state: vec![0, 255, 13, 10].into(),
-        ..Record::default()
-    };
-    Checkpoint { record, is_playing }
-}
-
-async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
-    let wait = async {
-        while !holds().await {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-    };
-    tokio::time::timeout(Duration::from_secs(30), wait)
-        .await
-        .expect("the condition never held");
-}
-
-async fn only_later_records_replace_stored_ones(store: &dyn Store, world: u32) {
-    assert_eq!(store.record(world, u64::MAX).await.unwrap(), None);
+async fn only_later_records_replace_stored_ones(store: &dyn Store, world: WorldId) {
+    assert_eq!(store.record(world, CHARACTER).await.unwrap(), None);
     let ranks = [
         ([1, 9, 9, 9], 9),
         ([2, 0, 9, 9], 9),
@@ -68,15 +30,18 @@ async fn only_later_records_replace_stored_ones(store: &dyn Store, world: u32) {
         let newest_first: Vec<_> = rising[..=index].iter().rev().cloned().collect();
         store.save(&newest_first, LONG).await.unwrap();
         assert_eq!(
-            store.record(world, u64::MAX).await.unwrap().as_ref(),
+            store.record(world, CHARACTER).await.unwrap().as_ref(),
             Some(&newest.record)
         );
     }
-    assert_eq!(store.record(world ^ 1, u64::MAX).await.unwrap(), None);
+    assert_eq!(
+        store.record(WorldId(world.0 ^ 1), CHARACTER).await.unwrap(),
+        None
+    );
 }
 
-async fn a_session_ends_at_its_own_logout_or_by_expiring(store: &dyn Store, world: u32) {
-    let session = async || store.session(world, u64::MAX).await.unwrap();
+async fn a_session_ends_at_its_own_logout_or_by_expiring(store: &dyn Store, world: WorldId) {
+    let session = async || store.session(world, CHARACTER).await.unwrap();
     let playing = checkpoint(world, [2, 0, 0, 1], 1, true);
     store
         .save(
@@ -85,7 +50,7 @@ async fn a_session_ends_at_its_own_logout_or_by_expiring(store: &dyn Store, worl
         )
         .await
         .unwrap();
-    assert_eq!(session().await, playing.record.epoch);
+    assert_eq!(session().await, Some(playing.record.epoch));
     store
         .save(
             &[Checkpoint {
@@ -104,16 +69,16 @@ async fn a_session_ends_at_its_own_logout_or_by_expiring(store: &dyn Store, worl
         .unwrap();
     eventually(async || session().await.is_none()).await;
     assert_eq!(
-        store.record(world, u64::MAX).await.unwrap(),
+        store.record(world, CHARACTER).await.unwrap(),
         Some(playing.record)
     );
 }
 
-async fn a_large_batch_is_saved_whole(store: &dyn Store, world: u32) {
+async fn a_large_batch_is_saved_whole(store: &dyn Store, world: WorldId) {
     let template = checkpoint(world, [1; 4], 1, false);
     let of = |character| Checkpoint {
         record: Record {
-            character,
+            character: CharacterId(character),
             ..template.record.clone()
         },
         is_playing: false,
@@ -124,15 +89,16 @@ async fn a_large_batch_is_saved_whole(store: &dyn Store, world: u32) {
         .unwrap();
     for character in [0, 499, 500, 1233] {
         assert_eq!(
-            store.record(world, character).await.unwrap(),
+            store.record(world, CharacterId(character)).await.unwrap(),
             Some(of(character).record)
         );
     }
 }
 
-async fn members_are_listed_until_they_leave_or_expire(store: &dyn Store, first_id: u32) {
+async fn members_are_listed_until_they_leave_or_expire(store: &dyn Store, _: WorldId) {
+    let first_id = 4;
     let member = |nth: u32| Member {
-        id: first_id + nth,
+        id: NodeId(first_id + nth),
         address: format!("host{nth}:1"),
         ..Member::default()
     };
@@ -142,89 +108,83 @@ async fn members_are_listed_until_they_leave_or_expire(store: &dyn Store, first_
             .await
             .unwrap()
             .into_iter()
-            .filter(|m| m.id / 4 == first_id / 4)
+            .filter(|member| member.id.0 / 4 == first_id / 4)
             .collect::<Vec<_>>()
     };
     store.join(&member(1), LONG).await.unwrap();
     store.join(&member(0), LONG).await.unwrap();
     assert_eq!(listed().await, [member(0), member(1)]);
-    store.leave(first_id).await.unwrap();
+    store.leave(NodeId(first_id)).await.unwrap();
     assert_eq!(listed().await, [member(1)]);
     store.join(&member(1), SHORT).await.unwrap();
     eventually(async || listed().await.is_empty()).await;
 }
 
-async fn one_director_leads_until_its_lease_expires(store: &dyn Store, world: u32) {
+async fn one_director_leads_until_its_lease_expires(store: &dyn Store, world: WorldId) {
     assert!(
-        store.lead(world, 1, LONG).await.unwrap() && !store.lead(world, 2, LONG).await.unwrap()
+        store.lead(world, DirectorId(1), LONG).await.unwrap()
+            && !store.lead(world, DirectorId(2), LONG).await.unwrap()
     );
-    assert!(store.lead(world, 1, SHORT).await.unwrap());
-    eventually(async || store.lead(world, 2, LONG).await.unwrap()).await;
-    assert!(!store.lead(world, 1, LONG).await.unwrap());
+    assert!(store.lead(world, DirectorId(1), SHORT).await.unwrap());
+    eventually(async || store.lead(world, DirectorId(2), LONG).await.unwrap()).await;
+    assert!(!store.lead(world, DirectorId(1), LONG).await.unwrap());
 }
 
-async fn assignments_are_replaced_whole(store: &dyn Store, world: u32) {
-    assert_eq!(
-        store.assignments(world).await.unwrap(),
-        Assignments::default()
-    );
+async fn assignments_are_replaced_whole(store: &dyn Store, world: WorldId) {
+    assert_eq!(store.assignments(world).await.unwrap(), []);
     for hosts in [&[1, 2][..], &[3], &[]] {
-        let zones = hosts
+        let assignments: Vec<_> = hosts
             .iter()
             .map(|&host| Assignment {
-                zone: Some(ZoneId {
+                zone: ZoneId {
                     world,
                     x: 0,
                     z: -1,
                     actor: 0,
-                }),
-                host,
+                },
+                host: HostId(host),
                 resting_rounds: 0,
             })
             .collect();
-        let assignments = Assignments { zones };
+
         store.assign(world, &assignments).await.unwrap();
         assert_eq!(store.assignments(world).await.unwrap(), assignments);
     }
 }
 
-async fn facts_are_read_in_pages_and_only_later_ones_replace_or_delete(
+async fn entries_are_read_in_pages_and_only_later_ones_replace_or_delete(
     store: &dyn Store,
-    world: u32,
+    world: WorldId,
 ) {
-    let fact = |id, version: u64| Fact {
-        key: Some(FactKey::object(world, id)),
-        version: (1 << 60) + version,
-        ..Fact::default()
+    let entry = |id, version: u64| {
+        let key = RegistryKey::Object(world, ObjectId(id));
+        entry(key, (1 << 60) + version, None)
     };
-    let all: Vec<_> = (0..700).map(|id| fact(id, 9)).collect();
+    let all: Vec<_> = (0..700).map(|id| entry(id, 9)).collect();
     store.merge(&all).await.unwrap();
-    let (first, halfway) = store
-        .facts(Bookmark {
-            store: 7,
-            change: u64::MAX / 2,
-        })
-        .await
-        .unwrap();
-    let (second, end) = store.facts(halfway).await.unwrap();
-    assert_eq!(
-        (first.len(), [first, second].concat()),
-        (FACTS_PER_PAGE, all)
-    );
+    let of_another_store = Bookmark {
+        store_began_at: WorldTime::from_micros(7),
+        change: u64::MAX / 2,
+    };
+    let first = store.registry_page(of_another_store).await.unwrap();
+    let second = store.registry_page(first.bookmark).await.unwrap();
+    assert_eq!(first.entries.len(), ENTRIES_PER_PAGE);
+    assert_eq!([first.is_last, second.is_last], [false, true]);
+    assert_eq!([first.entries, second.entries].concat(), all);
     store
         .merge(&[
-            fact(1, 8),
-            fact(2, 9),
-            fact(3, 10),
-            fact(4, 10),
-            fact(5, 10),
+            entry(1, 8),
+            entry(2, 9),
+            entry(3, 10),
+            entry(4, 10),
+            entry(5, 10),
         ])
         .await
         .unwrap();
-    store.forget(&[fact(3, 9), fact(4, 10)]).await.unwrap();
+    store.forget(&[entry(3, 9), entry(4, 10)]).await.unwrap();
     assert_eq!(
-        store.facts(end).await.unwrap().0,
-        [fact(3, 10), fact(5, 10)]
+        store.registry_page(second.bookmark).await.unwrap().entries,
+        [entry(3, 10), entry(5, 10)]
     );
 }
 
@@ -233,7 +193,7 @@ macro_rules! on_every_store {
         mod in_memory {
             $(#[tokio::test]
             async fn $case() {
-                super::$case(&crate::MemoryStore::default(), 4).await;
+                super::$case(&crate::memory::MemoryStore::default(), super::WorldId(4)).await;
             })*
         }
         mod in_redis {
@@ -241,7 +201,7 @@ macro_rules! on_every_store {
             #[ignore = "needs redis-server"]
             async fn $case() {
                 let server = super::server::Server::start("redis-server").await;
-                super::$case(&server.store(), 4).await;
+                super::$case(&server.store(), super::WorldId(4)).await;
             })*
         }
         mod in_valkey {
@@ -249,7 +209,7 @@ macro_rules! on_every_store {
             #[ignore = "needs valkey-server"]
             async fn $case() {
                 let server = super::server::Server::start("valkey-server").await;
-                super::$case(&server.store(), 4).await;
+                super::$case(&server.store(), super::WorldId(4)).await;
             })*
         }
     };
@@ -262,7 +222,7 @@ on_every_store!(
     members_are_listed_until_they_leave_or_expire,
     one_director_leads_until_its_lease_expires,
     assignments_are_replaced_whole,
-    facts_are_read_in_pages_and_only_later_ones_replace_or_delete,
+    entries_are_read_in_pages_and_only_later_ones_replace_or_delete,
     erasing_a_world_leaves_the_others_and_its_next_instance,
     erasing_a_character_covers_every_world_and_refuses_late_checkpoints,
     only_idle_bots_expire,

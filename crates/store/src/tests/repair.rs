@@ -1,43 +1,50 @@
-//! Keys that Redis has lost or may evict, and keys that an earlier version wrote.
+//! These tests cover keys that Redis has lost or may evict, and keys that an earlier version wrote.
 
-use super::erasing::{TIME, fact, held, playing};
+use super::fixtures::{LONG, TIME, bot_login, entry, eventually, held, playing};
 use super::server::Server;
-use super::{LONG, eventually};
-use crate::{Bookmark, Store};
+use crate::store::Store;
 use prost::Message;
 use redis::Cmd;
 use std::time::Duration;
-use throng_rpc::cluster::{FactKey, Member, Record};
+use throng_domain::registry::{Bookmark, RegistryKey};
+use throng_domain::{CharacterId, Member, NodeId, Record, WorldId};
+use throng_rpc::cluster as wire;
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
-async fn any_one_lost_key_of_the_facts_is_noticed_and_what_is_left_is_kept() {
+async fn any_one_lost_key_of_the_registry_is_noticed_and_what_is_left_is_kept() {
     let old: Vec<_> = (1..=3)
-        .map(|world| fact(FactKey::world(world), TIME, None))
+        .map(|world| entry(RegistryKey::World(WorldId(world)), TIME, None))
         .collect();
-    let new = fact(FactKey::world(4), TIME, None);
+    let new = entry(RegistryKey::World(WorldId(4)), TIME, None);
     for key in ["facts", "fact-ranks", "fact-changes"] {
         for is_written_first in [false, true] {
             let server = Server::start("redis-server").await;
             let store = server.store();
             store.merge(&old).await.unwrap();
-            let (_, before) = store.facts(Bookmark::default()).await.unwrap();
+            let before = store.registry_page(Bookmark::default()).await.unwrap();
             server.ask::<()>(Cmd::del(format!("throng:v1:{key}")));
             if is_written_first {
                 store.merge(std::slice::from_ref(&new)).await.unwrap();
             }
-            let (left, after) = store.facts(before).await.unwrap();
-            assert_ne!(after.store, before.store, "{key}");
+            let after = store.registry_page(before.bookmark).await.unwrap();
+            assert_ne!(
+                after.bookmark.store_began_at, before.bookmark.store_began_at,
+                "{key}"
+            );
             assert_eq!(
-                left.len(),
+                after.entries.len(),
                 if key == "facts" { 0 } else { 3 } + usize::from(is_written_first),
                 "{key}"
             );
 
-            // As a director does, when the store has a new name.
+            // As a director does, when the store has begun afresh.
             store.merge(&old).await.unwrap();
-            let (all, _) = store.facts(Bookmark::default()).await.unwrap();
-            assert!(old.iter().all(|fact| all.contains(fact)), "{key}: {all:?}");
+            let all = store.registry_page(Bookmark::default()).await.unwrap();
+            assert!(
+                old.iter().all(|entry| all.entries.contains(entry)),
+                "{key}: {all:?}"
+            );
         }
     }
 }
@@ -48,7 +55,7 @@ async fn a_dead_member_is_not_listed_for_ever_when_the_deadlines_are_lost() {
     let server = Server::start("redis-server").await;
     let store = server.store();
     let [dead, alive] = [1, 2].map(|id| Member {
-        id,
+        id: NodeId(id),
         ..Member::default()
     });
     store.join(&dead, LONG).await.unwrap();
@@ -96,7 +103,7 @@ async fn records_that_no_list_names_are_found_and_nothing_is_left_of_them() {
     let store = server.store();
     let ids = [(0, 1), (5, 1), (6, 2), (0, 3), (5, 3)];
     store
-        .merge(&[fact(FactKey::world(6), TIME, None)])
+        .merge(&[entry(RegistryKey::World(WorldId(6)), TIME, None)])
         .await
         .unwrap();
     for (world, character) in ids {
@@ -104,7 +111,7 @@ async fn records_that_no_list_names_are_found_and_nothing_is_left_of_them() {
             ("rank", format!("{TIME:020}{:050}", 0).into_bytes()),
             (
                 "record",
-                playing(world, character, TIME).record.encode_to_vec(),
+                wire::Record::from(playing(world, character, TIME).record).encode_to_vec(),
             ),
         ];
         server.ask::<()>(Cmd::hset_multiple(
@@ -115,7 +122,7 @@ async fn records_that_no_list_names_are_found_and_nothing_is_left_of_them() {
     assert_eq!(store.sweep_once(&|_| None).await.unwrap(), 0);
     assert_eq!(
         store
-            .sweep_once(&|record: &Record| Some(record.character == 3))
+            .sweep_once(&|record: &Record| Some(record.character == CharacterId(3)))
             .await
             .unwrap(),
         2
@@ -124,12 +131,15 @@ async fn records_that_no_list_names_are_found_and_nothing_is_left_of_them() {
     assert_eq!(held(&store, &ids).await, [true, true, true, false, false]);
 
     store
-        .save(&[playing(5, 4, throng_rpc::bot_login(TIME))], LONG)
+        .save(&[playing(5, 4, bot_login(TIME))], LONG)
         .await
         .unwrap();
     store.expire_bots(Duration::ZERO).await.unwrap();
-    let deletions =
-        [FactKey::character(1), FactKey::world(6)].map(|key| fact(key, TIME + 1, Some(TIME + 2)));
+    let deletions = [
+        RegistryKey::Character(CharacterId(1)),
+        RegistryKey::World(WorldId(6)),
+    ]
+    .map(|key| entry(key, TIME + 1, Some(TIME + 2)));
     store.erase(&deletions).await.unwrap();
     let mut keys: Vec<String> = server.ask(Cmd::keys("*"));
     keys.sort();

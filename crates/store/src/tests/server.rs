@@ -1,11 +1,14 @@
-//! A scratch server, whose user has only the permissions that the docs ask for.
+//! `Server` runs a scratch Redis, whose user has only the permissions that the docs ask for.
 
-use super::{LONG, checkpoint, eventually};
-use crate::{RedisOptions, RedisStore, Store, StoreError};
+use super::fixtures::{LONG, checkpoint, entry, eventually};
+use crate::error::StoreError;
+use crate::redis::{RedisOptions, RedisStore};
+use crate::store::Store;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use tempfile::TempDir;
-use throng_rpc::cluster::{Assignments, Fact, FactKey, Member};
+use throng_domain::registry::RegistryKey;
+use throng_domain::{CharacterId, Member, NodeId, ObjectId, WorldId};
 
 fn documented_rule() -> &'static str {
     include_str!("../../../../docs/redis.md")
@@ -87,26 +90,23 @@ async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
     store
         .save(
             &[
-                checkpoint(0, [1; 4], 1, true),
-                checkpoint(0, [1; 4], 2, false),
+                checkpoint(WorldId::MAIN, [1; 4], 1, true),
+                checkpoint(WorldId::MAIN, [1; 4], 2, false),
             ],
             LONG,
         )
         .await?;
     store.join(&Member::default(), Duration::ZERO).await?;
     store.members().await?;
-    store.leave(0).await?;
-    let facts = [Fact {
-        key: Some(FactKey::object(0, 1)),
-        version: 1,
-        ..Fact::default()
-    }];
-    store.merge(&facts).await?;
-    store.facts(Default::default()).await?;
-    store.forget(&facts).await?;
-    store.last_logins(&[1]).await?;
-    store.assignments(0).await?;
-    store.assign(0, &Assignments::default()).await
+    store.leave(NodeId(0)).await?;
+    let key = RegistryKey::Object(WorldId::MAIN, ObjectId(1));
+    let entries = [entry(key, 1, None)];
+    store.merge(&entries).await?;
+    store.registry_page(Default::default()).await?;
+    store.forget(&entries).await?;
+    store.last_logins(&[CharacterId(1)]).await?;
+    store.assignments(WorldId::MAIN).await?;
+    store.assign(WorldId::MAIN, &[]).await
 }
 
 #[tokio::test]

@@ -1,4 +1,6 @@
--- Each record comes with a field's name and a range. It is deleted if that field starts with a number in the range.
+-- Deletes records.
+-- Each record comes with a field's name and a range. It is deleted if that field starts with a
+-- number in the range.
 for_each_record(function(keys, world, character, field, first, before)
   local number = (redis.call('HGET', keys.record, field) or first):sub(1, 20)
   if first <= number and number < before then

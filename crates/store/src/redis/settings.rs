@@ -1,7 +1,8 @@
-//! Reads a Redis URL and the settings beside it. No message quotes the URL, which may hold a password.
+//! `Target` is parsed from a Redis URL and the settings beside it. No error message quotes the URL,
+//! which may hold a password.
 
-use crate::StoreError;
-use crate::redis_server::Access;
+use super::server::{Access, NO_CLUSTER_MODE};
+use crate::error::StoreError;
 use percent_encoding::percent_decode_str;
 use redis::{
     ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
@@ -13,24 +14,22 @@ const SENTINEL_PORT: u16 = 26379;
 const SERVER_FORM: &str = "not a Redis URL such as redis://host:6379";
 const SENTINEL_FORM: &str =
     "not a Sentinel URL such as redis+sentinel://host1:26379,host2:26379/mymaster";
-pub(crate) const NO_CLUSTER_MODE: &str =
-    "Redis cluster mode is not supported: use one primary, or Sentinel";
 
-/// What a URL does not say. It has no `Debug`, which would show the passwords.
+/// The settings that a URL does not hold. This type has no `Debug`, which would show the passwords.
 #[derive(Clone, Default)]
 pub struct RedisOptions {
     /// Replaces the password in the URL.
     pub password: Option<String>,
     pub sentinel_user: Option<String>,
     pub sentinel_password: Option<String>,
-    /// Trusted in place of the system's.
+    /// The certificate authorities to trust in place of the system's.
     pub authorities: Option<Authorities>,
     /// Starts every key, in place of `throng`.
     pub prefix: Option<String>,
 }
 
 impl RedisOptions {
-    pub(crate) fn checked_prefix(&self) -> Result<&str, StoreError> {
+    pub(super) fn checked_prefix(&self) -> Result<&str, StoreError> {
         let prefix = self.prefix.as_deref().unwrap_or(DEFAULT_PREFIX);
         // Anything else could mean something in an ACL rule's key pattern.
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte);
@@ -47,13 +46,13 @@ fn wrong(message: impl Into<String>) -> StoreError {
     StoreError::Settings(message.into())
 }
 
-pub(crate) struct Target {
+pub(super) struct Target {
     /// How to log in to the primary.
-    pub(crate) access: Access,
-    pub(crate) location: Location,
+    pub(super) access: Access,
+    pub(super) location: Location,
 }
 
-pub(crate) enum Location {
+pub(super) enum Location {
     Fixed(ConnectionAddr),
     Sentinels {
         addresses: Vec<ConnectionAddr>,
@@ -63,7 +62,7 @@ pub(crate) enum Location {
 }
 
 impl Target {
-    pub(crate) fn parse(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
+    pub(super) fn parse(url: &str, options: &RedisOptions) -> Result<Self, StoreError> {
         let (scheme, rest) = url
             .trim()
             .split_once(':')
@@ -81,7 +80,7 @@ impl Target {
             uses_tls,
             authorities: options.authorities.clone(),
         };
-        let (login, location) = match (base, variant) {
+        let (mut login, location) = match (base, variant) {
             (_, "cluster") => return Err(wrong(NO_CLUSTER_MODE)),
             ("unix", "") | (_, "unix") => {
                 let info = parse_one(url)?;
@@ -92,14 +91,14 @@ impl Target {
             }
             ("redis" | "rediss" | "valkey" | "valkeys", "" | "sentinel") => {
                 let rest = rest.strip_prefix("//").ok_or_else(|| wrong(SERVER_FORM))?;
-                // At the last @, so that a password with an unescaped / or # is never taken for a host and shown.
+                // Split at the last @, so that a password with an unescaped / or # is never taken
+                // for a host and shown.
                 let (credentials, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
                 let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
                 let login = login(&decode(user)?, &decode(password)?);
                 if variant == "sentinel" {
-                    let [user, password] = [&options.sentinel_user, &options.sentinel_password];
-                    let [user, password] =
-                        [user, password].map(|text| text.as_deref().unwrap_or_default());
+                    let user = options.sentinel_user.as_deref().unwrap_or_default();
+                    let password = options.sentinel_password.as_deref().unwrap_or_default();
                     let (location, db) =
                         parse_sentinels(rest, access(self::login(user, password)))?;
                     (login.set_db(db), location)
@@ -117,10 +116,9 @@ impl Target {
             }
             _ => return Err(wrong(SERVER_FORM)),
         };
-        let login = options
-            .password
-            .iter()
-            .fold(login, RedisConnectionInfo::set_password);
+        if let Some(password) = &options.password {
+            login = login.set_password(password);
+        }
         let target = Self {
             access: access(login.set_protocol(ProtocolVersion::RESP2)),
             location,
@@ -129,7 +127,8 @@ impl Target {
         Ok(target)
     }
 
-    /// The library would skip the login, and so act as the default user.
+    /// For a user without a password the library would skip the login, and so act as the default
+    /// user.
     fn check_users_have_passwords(&self) -> Result<(), StoreError> {
         let lacks_password = |access: &Access| {
             access.login.username().is_some() && access.login.password().is_none()
@@ -145,7 +144,7 @@ impl Target {
         }
     }
 
-    pub(crate) fn tcp_addresses(&self) -> Vec<(&str, u16)> {
+    pub(super) fn tcp_addresses(&self) -> Vec<(&str, u16)> {
         let addresses = match &self.location {
             Location::Fixed(address) => std::slice::from_ref(address),
             Location::Sentinels { addresses, .. } => addresses,
@@ -171,7 +170,7 @@ fn decode(text: &str) -> Result<String, StoreError> {
         .map_err(|_| wrong("an escape in the URL is not UTF-8"))
 }
 
-/// Either may be empty, for none.
+/// An empty user or password means none.
 fn login(user: &str, password: &str) -> RedisConnectionInfo {
     let login = RedisConnectionInfo::default();
     let login = if user.is_empty() {

@@ -1,7 +1,6 @@
-//! Opens one connection to one Redis server or sentinel, and puts its failures into words.
+//! `Access` opens one connection to one Redis server or sentinel, and puts its failures into words.
 
-use crate::StoreError;
-use crate::redis_settings::NO_CLUSTER_MODE;
+use crate::error::StoreError;
 use redis::aio::MultiplexedConnection;
 use redis::{
     AsyncConnectionConfig, Client, ConnectionAddr, ErrorKind, IntoConnectionInfo,
@@ -11,18 +10,21 @@ use std::collections::HashMap;
 use std::time::Duration;
 use throng_rpc::Authorities;
 
-/// For connecting, and for each answer. It is also how long a paused server holds up a call.
+pub(super) const NO_CLUSTER_MODE: &str =
+    "Redis cluster mode is not supported: use one primary, or Sentinel";
+/// Applies to connecting, and to each answer. It is also how long a paused server holds up a call.
 const TIMEOUT: Duration = Duration::from_secs(1);
 
+/// How to log in to a server.
 #[derive(Clone)]
-pub(crate) struct Access {
-    pub(crate) login: RedisConnectionInfo,
-    pub(crate) uses_tls: bool,
-    pub(crate) authorities: Option<Authorities>,
+pub(super) struct Access {
+    pub(super) login: RedisConnectionInfo,
+    pub(super) uses_tls: bool,
+    pub(super) authorities: Option<Authorities>,
 }
 
 impl Access {
-    pub(crate) fn address(&self, host: String, port: u16) -> ConnectionAddr {
+    pub(super) fn address(&self, host: String, port: u16) -> ConnectionAddr {
         if self.uses_tls {
             ConnectionAddr::TcpTls {
                 host,
@@ -35,7 +37,7 @@ impl Access {
         }
     }
 
-    pub(crate) async fn connect(
+    pub(super) async fn connect(
         &self,
         address: &ConnectionAddr,
     ) -> RedisResult<MultiplexedConnection> {
@@ -66,7 +68,7 @@ impl Access {
     }
 
     /// Refuses a server that cannot hold the store, before a command fails on it less clearly.
-    pub(crate) async fn connect_to_primary(
+    pub(super) async fn connect_to_primary(
         &self,
         address: &ConnectionAddr,
     ) -> Result<MultiplexedConnection, StoreError> {
@@ -82,7 +84,7 @@ impl Access {
             .query_async(&mut connection)
             .await
         {
-            // Some proxies do not know it.
+            // Some proxies do not know HELLO.
             Err(error) if error.code() == Some("ERR") => HashMap::new(),
             answer => answer.map_err(failed)?,
         };
@@ -102,7 +104,7 @@ impl Access {
     }
 
     /// When only one side uses TLS, all that the other sees is a broken or silent connection.
-    pub(crate) fn explain_opening(&self, error: &RedisError) -> String {
+    pub(super) fn explain_opening(&self, error: &RedisError) -> String {
         let cause = explain(error);
         if error.is_connection_refusal() {
             cause
@@ -118,7 +120,7 @@ impl Access {
     }
 }
 
-pub(crate) fn explain(error: &RedisError) -> String {
+pub(super) fn explain(error: &RedisError) -> String {
     let text = error.to_string();
     match error.code() {
         // The server's own words may quote the password.

@@ -1,7 +1,10 @@
--- Comes before each script about records. KEYS: the facts' ranks, the bots' saves, then four for each record. ARGV: the
--- first login that is not a bot's, one value of the script's own, then five for each record: its world, its character,
--- and three of the script's own. Ranks, logins and versions are digits of one length, so they compare as text.
-local ranks_key, bots_key, first_real_login = KEYS[1], KEYS[2], ARGV[1]
+-- Comes before each script about records. KEYS: the entries' ranks, the bots' saves, then four for
+-- each record. ARGV: the first login that is not a bot's, one value of the script's own, then five
+-- for each record: its world, its character, and three of the script's own. Ranks, logins and
+-- versions are digits of one length, so they compare as text.
+local ranks_key = KEYS[1]
+local bots_key = KEYS[2]
+local first_real_login = ARGV[1]
 local time = redis.call('TIME')
 local now_us = string.format('%020.0f', time[1] * 1000000 + time[2])
 
@@ -16,12 +19,13 @@ local function is_bot(rank)
   return rank:sub(1, 20) < first_real_login
 end
 
--- The rank of a world's fact, which starts with its version.
+-- The rank of a world's entry, which starts with its version.
 local function world_rank(world)
   return world ~= '0' and redis.call('HGET', ranks_key, '1:' .. world .. ':0') or now_us
 end
 
--- Lists a record by its character and by its world. World 0 needs neither: it is always tried, and never deleted.
+-- Lists a record by its character and by its world. World 0 needs neither: it is always tried, and
+-- never deleted.
 local function index(keys, world, character, version)
   if world ~= '0' then
     redis.call('HSET', keys.record, 'world-version', version)

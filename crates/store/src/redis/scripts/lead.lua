@@ -1,3 +1,4 @@
+-- Takes or renews a lease, and returns 1 if the director holds it.
 -- KEYS: the lease. ARGV: a director's id, the lease's life in ms.
 local leader = redis.call('GET', KEYS[1])
 if leader and leader ~= ARGV[1] then

@@ -1,3 +1,4 @@
+-- Drops the members that have expired, and returns the others.
 -- KEYS: the members, their deadlines.
 local time = redis.call('TIME')
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', time[1] * 1000 + time[2] / 1000)) do

@@ -1,11 +1,11 @@
-//! Refuses a Redis that may evict keys which have no expiry.
+//! The store refuses a Redis that may evict keys which have no expiry.
 
 use redis::aio::MultiplexedConnection;
 use redis::{InfoDict, RedisResult};
 use std::collections::HashMap;
 
-/// None if the user may run neither `INFO` nor `CONFIG GET`.
-pub(crate) async fn policy(connection: &mut MultiplexedConnection) -> RedisResult<Option<String>> {
+/// The server's eviction policy. None if the user may run neither `INFO` nor `CONFIG GET`.
+pub(super) async fn policy(connection: &mut MultiplexedConnection) -> RedisResult<Option<String>> {
     let info: Option<InfoDict> = unless_refused(
         redis::cmd("INFO")
             .arg("memory")
@@ -24,7 +24,7 @@ pub(crate) async fn policy(connection: &mut MultiplexedConnection) -> RedisResul
     Ok(config.and_then(|mut config| config.remove("maxmemory-policy")))
 }
 
-/// An ACL gives `NOPERM`, and a proxy or a renamed command `ERR`.
+/// Turns a refusal into None. An ACL gives `NOPERM`, and a proxy or a renamed command `ERR`.
 fn unless_refused<T>(answer: RedisResult<T>) -> RedisResult<Option<T>> {
     match answer {
         Err(error) if matches!(error.code(), Some("NOPERM" | "ERR")) => Ok(None),
@@ -33,7 +33,7 @@ fn unless_refused<T>(answer: RedisResult<T>) -> RedisResult<Option<T>> {
 }
 
 /// Why a server with this policy cannot hold the store, if it cannot.
-pub(crate) fn objection(policy: &str) -> Option<String> {
+pub(super) fn objection(policy: &str) -> Option<String> {
     policy.starts_with("allkeys-").then(|| {
         format!(
             "its maxmemory-policy is {policy}, which evicts positions and worlds; set noeviction or a volatile policy"

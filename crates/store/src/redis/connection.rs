@@ -1,9 +1,10 @@
-//! The one connection to the primary that all calls share, as they share each attempt to open it.
+//! All calls share one connection to the primary, and each attempt to open it.
 
-use crate::redis_server::explain;
-use crate::redis_settings::{Location, Target};
-use crate::sentinels::{Primary, Sentinels};
-use crate::{StoreError, eviction};
+use super::eviction;
+use super::sentinels::{Primary, Sentinels};
+use super::server::explain;
+use super::settings::{Location, Target};
+use crate::error::StoreError;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use redis::aio::MultiplexedConnection;
@@ -12,22 +13,23 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-/// Until then a failed attempt answers for new calls too, so that a stream of calls is not a stream of connections.
+/// For this long a failed attempt answers for new calls too, so that a stream of calls is not a
+/// stream of connections.
 const RETRY_AFTER: Duration = Duration::from_millis(100);
-/// `CONFIG SET` can change it under an open connection.
+/// `CONFIG SET` can change the eviction policy under an open connection.
 const CHECK_POLICY_EVERY: Duration = Duration::from_secs(1);
 
-struct Open {
+struct OpenConnection {
     connection: MultiplexedConnection,
     address: ConnectionAddr,
     /// What the sentinels said, if there are any.
     primary: Option<Primary>,
     is_broken: AtomicBool,
-    /// When its eviction policy is next looked at. None if the server does not show it.
+    /// When the eviction policy is next checked. None if the server does not show it.
     check_policy_at: Mutex<Option<Instant>>,
 }
 
-impl Open {
+impl OpenConnection {
     fn refuse(&self, cause: String) -> StoreError {
         StoreError::Redis {
             address: self.address.to_string(),
@@ -36,7 +38,7 @@ impl Open {
     }
 
     fn fail(&self, error: &RedisError) -> StoreError {
-        // A new connection would be refused these just the same.
+        // A new connection would get these errors too.
         if !matches!(error.code(), Some("NOPERM" | "OOM" | "LOADING" | "BUSY")) {
             self.is_broken.store(true, Ordering::Relaxed);
         }
@@ -65,8 +67,8 @@ impl Open {
     }
 }
 
-/// A failure comes with its time.
-type Attempt = Shared<BoxFuture<'static, Result<Arc<Open>, (StoreError, Instant)>>>;
+/// An attempt to connect. A failure comes with the time at which it happened.
+type Attempt = Shared<BoxFuture<'static, Result<Arc<OpenConnection>, (StoreError, Instant)>>>;
 
 struct Dialler {
     target: Target,
@@ -76,7 +78,7 @@ struct Dialler {
 }
 
 impl Dialler {
-    async fn open(&self) -> Result<Open, StoreError> {
+    async fn open(&self) -> Result<OpenConnection, StoreError> {
         let (address, primary) = match &self.target.location {
             Location::Fixed(address) => (address.clone(), None),
             Location::Sentinels {
@@ -88,17 +90,16 @@ impl Dialler {
                     .sentinels
                     .get_or_init(|| Sentinels::follow(addresses, access, primary_name));
                 let primary = sentinels.primary().await?;
-                (
-                    self.target
-                        .access
-                        .address(primary.host.clone(), primary.port),
-                    Some(primary),
-                )
+                let address = self
+                    .target
+                    .access
+                    .address(primary.host.clone(), primary.port);
+                (address, Some(primary))
             }
         };
         let connection = self.target.access.connect_to_primary(&address).await?;
         let check_policy_at = Mutex::new(Some(Instant::now()));
-        let open = Open {
+        let open = OpenConnection {
             connection,
             address,
             primary,
@@ -113,7 +114,7 @@ impl Dialler {
         Ok(open)
     }
 
-    fn is_usable(&self, open: &Open) -> bool {
+    fn is_usable(&self, open: &OpenConnection) -> bool {
         let followed = self.sentinels.get().zip(open.primary.as_ref());
         let is_replaced =
             followed.is_some_and(|(sentinels, primary)| sentinels.have_replaced(primary));
@@ -121,13 +122,13 @@ impl Dialler {
     }
 }
 
-pub(crate) struct Link {
+pub(super) struct SharedConnection {
     dialler: Arc<Dialler>,
     latest: Mutex<Option<Attempt>>,
 }
 
-impl Link {
-    pub(crate) fn new(target: Target) -> Self {
+impl SharedConnection {
+    pub(super) fn new(target: Target) -> Self {
         let dialler = Dialler {
             target,
             sentinels: OnceLock::new(),
@@ -139,17 +140,17 @@ impl Link {
         }
     }
 
-    pub(crate) fn connections(&self) -> u64 {
+    pub(super) fn times_opened(&self) -> u64 {
         self.dialler.opened.load(Ordering::Relaxed)
     }
 
-    pub(crate) async fn until_no_failover(&self) {
+    pub(super) async fn until_no_failover(&self) {
         if let Some(sentinels) = self.dialler.sentinels.get() {
             sentinels.until_no_failover().await;
         }
     }
 
-    pub(crate) fn target(&self) -> &Target {
+    pub(super) fn target(&self) -> &Target {
         &self.dialler.target
     }
 
@@ -170,14 +171,15 @@ impl Link {
                     .map_err(|error| (error, Instant::now()))
             };
             let attempt = open.boxed().shared();
-            // Otherwise it would stall if its callers gave up, and hand the next one a stale timeout.
+            // Without a task of its own, the attempt would stall if its callers gave up, and hand
+            // the next caller a stale timeout.
             tokio::spawn(attempt.clone());
             attempt
         };
         latest.get_or_insert_with(start).clone()
     }
 
-    pub(crate) async fn run<T, F>(
+    pub(super) async fn run<T, F>(
         &self,
         command: impl FnOnce(MultiplexedConnection) -> F,
     ) -> Result<T, StoreError>

@@ -1,10 +1,11 @@
-//! Follows what each sentinel says about the primary.
+//! `Sentinels` follows what each sentinel says about the primary.
 //!
-//! The library's own Sentinel client asks one sentinel after another, and only when it connects. A replaced primary
-//! accepts writes for seconds more and then discards them, so here every sentinel is asked all the time.
+//! The library's own Sentinel client asks one sentinel after another, and only when it connects. A
+//! replaced primary accepts writes for seconds more and then discards them, so here every sentinel
+//! is asked all the time.
 
-use crate::StoreError;
-use crate::redis_server::Access;
+use super::server::Access;
+use crate::error::StoreError;
 use redis::aio::MultiplexedConnection;
 use redis::{ConnectionAddr, ErrorKind, RedisResult};
 use std::collections::HashMap;
@@ -21,12 +22,12 @@ const HEAR_ALL_WITHIN: Duration = Duration::from_millis(200);
 const FAILOVER_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Primary {
-    pub(crate) host: String,
-    pub(crate) port: u16,
-    /// Each failover raises it.
+pub(super) struct Primary {
+    pub(super) host: String,
+    pub(super) port: u16,
+    /// Raised by each failover.
     config_epoch: u64,
-    /// The sentinel is replacing it.
+    /// The sentinel is replacing this primary.
     is_failing_over: bool,
 }
 
@@ -36,26 +37,28 @@ impl Primary {
     }
 }
 
-/// A sentinel's latest answer, or why it gave none. None until it has been tried.
+/// A sentinel's latest answer, or why it gave none. None until it has been asked.
 type Answer = Option<Result<Primary, String>>;
 
-pub(crate) struct Sentinels {
+pub(super) struct Sentinels {
     addresses: Vec<ConnectionAddr>,
     answers: watch::Receiver<Vec<Answer>>,
     _askers: JoinSet<()>,
 }
 
 impl Sentinels {
-    /// Asks until it is dropped.
-    pub(crate) fn follow(
+    /// Keeps asking every sentinel until the result is dropped.
+    pub(super) fn follow(
         addresses: &[ConnectionAddr],
         access: &Access,
         primary_name: &str,
     ) -> Self {
-        let ((sender, answers), mut askers) =
-            (watch::channel(vec![None; addresses.len()]), JoinSet::new());
+        let (sender, answers) = watch::channel(vec![None; addresses.len()]);
+        let mut askers = JoinSet::new();
         for (index, address) in addresses.iter().cloned().enumerate() {
-            let (sender, access, name) = (sender.clone(), access.clone(), primary_name.to_owned());
+            let sender = sender.clone();
+            let access = access.clone();
+            let name = primary_name.to_owned();
             askers.spawn(async move {
                 let mut open = None;
                 loop {
@@ -72,7 +75,7 @@ impl Sentinels {
         }
     }
 
-    pub(crate) async fn primary(&self) -> Result<Primary, StoreError> {
+    pub(super) async fn primary(&self) -> Result<Primary, StoreError> {
         let all_tried = |answers: &Vec<Answer>| answers.iter().all(Option::is_some);
         let mut answers = self.answers.clone();
         _ = time::timeout(HEAR_ALL_WITHIN, answers.wait_for(all_tried)).await;
@@ -100,7 +103,7 @@ impl Sentinels {
     }
 
     /// Waits for fresh answers first, since a failover may have begun after the last.
-    pub(crate) async fn until_no_failover(&self) {
+    pub(super) async fn until_no_failover(&self) {
         time::sleep(ASK_EVERY + HEAR_ALL_WITHIN).await;
         let is_quiet =
             |answers: &Vec<Answer>| !named(answers).any(|primary| primary.is_failing_over);
@@ -112,7 +115,7 @@ impl Sentinels {
         }
     }
 
-    pub(crate) fn have_replaced(&self, primary: &Primary) -> bool {
+    pub(super) fn have_replaced(&self, primary: &Primary) -> bool {
         is_replaced(primary, &self.answers.borrow())
     }
 }
@@ -125,7 +128,7 @@ fn newest(answers: &[Answer]) -> Option<&Primary> {
     named(answers).max_by_key(|primary| primary.config_epoch)
 }
 
-/// Silence replaces nothing, and nor does a sentinel that has missed a failover.
+/// Neither a silent sentinel nor one that has missed a failover counts against `primary`.
 fn is_replaced(primary: &Primary, answers: &[Answer]) -> bool {
     let latest_epoch = newest(answers)
         .map(|newest| newest.config_epoch)
@@ -158,7 +161,8 @@ async fn ask(
 
 async fn query(sentinel: &mut MultiplexedConnection, name: &str) -> RedisResult<Option<Primary>> {
     let ask = |question| redis::cmd("SENTINEL").arg(question).arg(name).clone();
-    // The epoch first, so that a failover between the two cannot pair the old address with the new epoch.
+    // The epoch is read first, so that a failover between the two cannot pair the old address with
+    // the new epoch.
     let state: HashMap<String, String> = match ask("MASTER").query_async(sentinel).await {
         Err(error)
             if error
@@ -176,7 +180,8 @@ async fn query(sentinel: &mut MultiplexedConnection, name: &str) -> RedisResult<
         ErrorKind::UnexpectedReturnType,
         "its answer has no config-epoch",
     ))?;
-    // This changes at the promotion. The address in `state` changes only once every replica has followed.
+    // This address changes at the promotion. The address in `state` changes only once every replica
+    // has followed.
     let address: Option<(String, u16)> =
         ask("GET-MASTER-ADDR-BY-NAME").query_async(sentinel).await?;
     let is_failing_over = state

@@ -1,6 +1,8 @@
--- ARGV[2] is the session's life in ms. Each record comes with its rank, its bytes, and its epoch or '' at logout.
-local function is_erased(fact_rank, number)
-  return fact_rank and #fact_rank > 40 and fact_rank:sub(41, 60) <= number and number < fact_rank:sub(61, 80)
+-- Saves each record, unless it has been erased or a later one is stored.
+-- ARGV[2] is the session's life in ms. Each record comes with its rank, its bytes, and its epoch or
+-- '' at logout.
+local function is_erased(entry_rank, number)
+  return entry_rank and #entry_rank > 40 and entry_rank:sub(41, 60) <= number and number < entry_rank:sub(61, 80)
 end
 
 for_each_record(function(keys, world, character, rank, record, epoch)

@@ -1,7 +1,9 @@
+-- Lists a member.
 -- KEYS: the members, their deadlines. ARGV: an id, its member, its life in ms.
 -- Deadlines are on Redis's own clock, so that services need not agree on the time.
 local time = redis.call('TIME')
--- Members whose deadlines have been lost would never expire. Those that live are back at their next refresh.
+-- Members whose deadlines have been lost would never expire. Those that live are back at their next
+-- refresh.
 if not redis.call('ZRANGE', KEYS[2], 0, 0)[1] then
   redis.call('DEL', KEYS[1])
 end
