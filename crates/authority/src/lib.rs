@@ -1,39 +1,46 @@
-//! The authority over one character: it repeats the owner's moves, checks the result and corrects the owner.
+//! This crate is the authority over one character: it repeats the owner's moves, checks the result
+//! and corrects the owner. Start with `moves.rs`, which holds the whole path of a move.
 //!
-//! Budgets and silences are measured by when inputs reached the gateway, so a slow zone blames no client, and
-//! replaying the same inputs on the same record gives the same character on any host.
+//! Three clocks appear here:
+//!
+//! - World time is the zone's clock, a `WorldTime`.
+//! - Session time says when an input reached the gateway, as a `Duration` since the session began.
+//!   Time budgets and silences are measured by it, so a slow zone blames no client, and replaying
+//!   the same inputs on the same record gives the same character on any host.
+//! - The move clock is the owner's own count of simulated microseconds, a `u32` that wraps.
 
+mod apply_command;
+mod attach;
 mod budget;
 mod character;
-mod compact;
-mod conduct;
-mod course;
-mod journal;
-mod order;
-mod record;
+mod command;
+mod connection;
+mod correction;
+mod data;
+mod effects;
+mod encoding;
+mod forced_updates;
+mod free_spots;
+mod moves;
+mod npc;
+mod replay;
+mod spawn;
+mod stats;
+mod steering;
+mod stored;
+mod suspicion;
+mod teleports;
 #[cfg(test)]
 mod tests;
-mod verdict;
+mod time;
+mod triggers;
 
-pub use character::{Character, Finding, Moment, Tally};
-pub use course::{Course, Goal};
-pub use journal::{Incident, Replay, Stride};
-pub use order::{Arrival, Change, Order};
-pub use throng_rpc::stored::Unreadable;
-
-/// What a game may want to hear of.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Happening {
-    Joined,
-    /// This and the next have the id of a trigger.
-    Entered(u16),
-    Exited(u16),
-    /// With whom it was chasing, or 0.
-    Arrived {
-        target: u64,
-    },
-    Landed {
-        speed_m_s: f64,
-    },
-    Suspected(&'static str),
-}
+pub use character::Character;
+pub use command::{Change, CharacterCommand};
+pub use correction::CorrectionDetail;
+pub use replay::{Replay, ReplayMove};
+pub use spawn::SpawnOptions;
+pub use stats::{CheckResult, MoveStats};
+pub use steering::{Goal, Steering};
+pub use throng_stored::Unreadable;
+pub use time::InputTime;

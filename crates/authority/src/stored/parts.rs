@@ -1,10 +1,12 @@
-//! The stored form of a record's looks, verdicts and course.
+//! These functions store and load a character's appearance, budget, correction state and steering.
 
-use crate::verdict::Verdicts;
-use crate::{Course, Goal, Unreadable};
+use crate::budget::Budget;
+use crate::data::CorrectionState;
+use crate::steering::{Goal, Steering};
+use throng_domain::{CharacterId, Duration, micros};
 use throng_movement::Vec3;
 use throng_protocol::{Appearance, Attributes, Reason, Visibility};
-use throng_rpc::stored::{self, course, double, narrow, required};
+use throng_stored::{self as stored, Unreadable, double, narrow, required, steering};
 
 const REASONS: [(Reason, stored::Reason); 11] = [
     (Reason::Spawn, stored::Reason::Spawn),
@@ -20,7 +22,7 @@ const REASONS: [(Reason, stored::Reason); 11] = [
     (Reason::Forced, stored::Reason::Forced),
 ];
 
-/// The attributes are stored beside it.
+/// Leaves out the attributes, which have a field of their own.
 pub(super) fn store_appearance(appearance: &Appearance) -> stored::Appearance {
     let Appearance {
         attributes: _,
@@ -58,41 +60,34 @@ pub(super) fn load_appearance(
     })
 }
 
-pub(super) fn store_verdicts(verdicts: &Verdicts) -> stored::Verdicts {
-    let Verdicts {
-        correction_id,
-        pending,
-        suspected,
-        is_ready,
-        must_correct,
-        ignores_errors,
-        corrected_at_us,
-    } = *verdicts;
-    stored::Verdicts {
-        correction_id: correction_id.into(),
-        pending: pending
-            .map_or(stored::Reason::Unspecified, store_reason)
-            .into(),
-        suspected: suspected
-            .map_or(stored::Reason::Unspecified, store_reason)
-            .into(),
-        is_ready,
-        must_correct,
-        ignores_errors,
-        corrected_at_us,
-    }
+pub(super) fn store_budget(budget: &Budget) -> stored::Budget {
+let Budget { balance_us, filled_to, credit_us, credit_until, absence } = *budget;
+stored::Budget { balance_us, filled_to_us: micros(filled_to), credit_us, credit_until_us: micros(credit_until), absent_us: micros(absence) }
 }
 
-pub(super) fn load_verdicts(verdicts: stored::Verdicts) -> Result<Verdicts, Unreadable> {
-    Ok(Verdicts {
-        correction_id: narrow(verdicts.correction_id)?,
-        pending: load_reason(verdicts.pending()),
-        suspected: load_reason(verdicts.suspected()),
-        is_ready: verdicts.is_ready,
-        must_correct: verdicts.must_correct,
-        ignores_errors: verdicts.ignores_errors,
-        corrected_at_us: verdicts.corrected_at_us,
-    })
+pub(super) fn load_budget(budget: stored::Budget) -> Budget {
+Budget { balance_us: budget.balance_us, filled_to: Duration::from_micros(budget.filled_to_us), credit_us: budget.credit_us, credit_until: Duration::from_micros(budget.credit_until_us), absence: Duration::from_micros(budget.absent_us) }
+}
+
+pub(super) fn store_corrections(corrections: &CorrectionState) -> stored::CorrectionState {
+let CorrectionState { latest_id, pending, likely_cause, owner_has_state, corrected_at } = *corrections;
+stored::CorrectionState {
+correction_id: latest_id.into(),
+pending: pending.map_or(stored::Reason::Unspecified, store_reason).into(),
+suspected: likely_cause.map_or(stored::Reason::Unspecified, store_reason).into(),
+is_ready: owner_has_state,
+corrected_at_us: corrected_at.map(micros),
+}
+}
+
+pub(super) fn load_corrections(corrections: stored::CorrectionState) -> Result<CorrectionState, Unreadable> {
+Ok(CorrectionState {
+latest_id: narrow(corrections.correction_id)?,
+pending: load_reason(corrections.pending()),
+likely_cause: load_reason(corrections.suspected()),
+owner_has_state: corrections.is_ready,
+corrected_at: corrections.corrected_at_us.map(Duration::from_micros),
+})
 }
 
 fn store_reason(reason: Reason) -> stored::Reason {
@@ -110,19 +105,19 @@ fn load_reason(reason: stored::Reason) -> Option<Reason> {
         .map(|pair| pair.0)
 }
 
-pub(super) fn store_course(course: &Course) -> stored::Course {
-    let Course {
+pub(super) fn store_steering(steering: &Steering) -> stored::Steering {
+    let Steering {
         ref goal,
         arrival_radius_m,
         speed_m_s,
-    } = *course;
+    } = *steering;
     let goal = match *goal {
         Goal::Waypoints {
             ref points,
             is_loop,
         } => {
             let coordinates = points.iter().flat_map(|point| point.to_array()).collect();
-            course::Goal::Waypoints(stored::Waypoints {
+            steering::Goal::Waypoints(stored::Waypoints {
                 coordinates,
                 is_loop,
             })
@@ -130,21 +125,21 @@ pub(super) fn store_course(course: &Course) -> stored::Course {
         Goal::Chase {
             character,
             has_arrived,
-        } => course::Goal::Chase(stored::Chase {
-            character,
+        } => steering::Goal::Chase(stored::Chase {
+            character: character.0,
             has_arrived,
         }),
     };
-    stored::Course {
+    stored::Steering {
         goal: Some(goal),
         arrival_radius_m: double(arrival_radius_m),
         speed_m_s: double(speed_m_s),
     }
 }
 
-pub(super) fn load_course(course: stored::Course) -> Result<Course, Unreadable> {
-    let goal = match *required(course.goal.as_ref())? {
-        course::Goal::Waypoints(stored::Waypoints {
+pub(super) fn load_steering(steering: stored::Steering) -> Result<Steering, Unreadable> {
+    let goal = match *required(steering.goal.as_ref())? {
+        steering::Goal::Waypoints(stored::Waypoints {
             ref coordinates,
             is_loop,
         }) => {
@@ -156,17 +151,17 @@ pub(super) fn load_course(course: stored::Course) -> Result<Course, Unreadable> 
                 is_loop,
             }
         }
-        course::Goal::Chase(stored::Chase {
+        steering::Goal::Chase(stored::Chase {
             character,
             has_arrived,
         }) => Goal::Chase {
-            character,
+            character: CharacterId(character),
             has_arrived,
         },
     };
-    Ok(Course {
+    Ok(Steering {
         goal,
-        arrival_radius_m: course.arrival_radius_m(),
-        speed_m_s: course.speed_m_s(),
+        arrival_radius_m: steering.arrival_radius_m(),
+        speed_m_s: steering.speed_m_s(),
     })
 }

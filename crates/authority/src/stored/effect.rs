@@ -1,11 +1,10 @@
-//! The stored form of effects, influences and modes. One that names a removed clip or ability is loaded as none.
+//! These functions store and load effects, influences and modes. An effect or influence that names
+//! a removed clip or ability loads as `None`.
 
-use super::loader::Loader;
-use crate::Unreadable;
+use super::names::NameResolver;
 use throng_movement::{ActiveInfluence, Effect, Influence, InfluenceKind, Mode, Names, Source};
-use throng_rpc::stored::mode::Builtin;
-use throng_rpc::stored::{
-    self, double, effect, influence, influence_key, mode, narrow, required, source, vector,
+use throng_stored::mode::Builtin;
+use throng_stored::{self as stored, Unreadable, double, effect, influence, influence_key, mode, narrow, required, source, vector,
 };
 
 pub(super) fn store(effect: Effect, names: &Names) -> stored::Effect {
@@ -48,7 +47,7 @@ pub(super) fn store(effect: Effect, names: &Names) -> stored::Effect {
 
 pub(super) fn load(
     effect: stored::Effect,
-    loader: &mut Loader,
+    resolver: &mut NameResolver,
 ) -> Result<Option<Effect>, Unreadable> {
     Ok(match required(effect.kind)? {
         effect::Kind::Impulse(impulse) => Some(Effect::Impulse(impulse.load())),
@@ -69,12 +68,12 @@ pub(super) fn load(
             velocity: required(velocity)?.load(),
             is_immediate,
         }),
-        effect::Kind::SetMode(mode) => Some(Effect::SetMode(load_mode(mode, loader)?)),
-        effect::Kind::SetProfile(name) => Some(Effect::SetProfile(loader.profile(&name))),
+        effect::Kind::SetMode(mode) => Some(Effect::SetMode(load_mode(mode, resolver)?)),
+        effect::Kind::SetProfile(name) => Some(Effect::SetProfile(resolver.profile(&name))),
         effect::Kind::Begin(begun) => {
-            load_influence(begun, loader)?.map(|active| Effect::Begin(active.influence))
+            load_influence(begun, resolver)?.map(|active| Effect::Begin(active.influence))
         }
-        effect::Kind::Cancel(key) => load_key(key, loader)?.map(Effect::Cancel),
+        effect::Kind::Cancel(key) => load_key(key, resolver)?.map(Effect::Cancel),
     })
 }
 
@@ -92,9 +91,9 @@ pub(super) fn store_mode(mode: Mode, names: &Names) -> stored::Mode {
     stored::Mode { kind: Some(kind) }
 }
 
-pub(super) fn load_mode(mode: stored::Mode, loader: &mut Loader) -> Result<Mode, Unreadable> {
+pub(super) fn load_mode(mode: stored::Mode, resolver: &mut NameResolver) -> Result<Mode, Unreadable> {
     match required(mode.kind)? {
-        mode::Kind::Custom(name) => Ok(loader
+        mode::Kind::Custom(name) => Ok(resolver
             .custom_mode(&name)
             .map_or(Mode::Falling, Mode::Custom)),
         mode::Kind::Builtin(number) => match Builtin::try_from(number) {
@@ -109,12 +108,8 @@ pub(super) fn load_mode(mode: stored::Mode, loader: &mut Loader) -> Result<Mode,
 }
 
 pub(super) fn store_influence(
-    ActiveInfluence {
-        influence,
-        elapsed_us,
-    }: ActiveInfluence,
-    names: &Names,
-) -> stored::Influence {
+active: ActiveInfluence, names: &Names) -> stored::Influence {
+let ActiveInfluence { influence, elapsed_us } = active;
     let Influence {
         key,
         duration_us,
@@ -145,7 +140,7 @@ pub(super) fn store_influence(
 
 pub(super) fn load_influence(
     saved: stored::Influence,
-    loader: &mut Loader,
+    resolver: &mut NameResolver,
 ) -> Result<Option<ActiveInfluence>, Unreadable> {
     let stored::Influence {
         key,
@@ -153,7 +148,7 @@ pub(super) fn load_influence(
         elapsed_us,
         kind,
     } = saved;
-    let Some(key) = load_key(required(key)?, loader)? else {
+    let Some(key) = load_key(required(key)?, resolver)? else {
         return Ok(None);
     };
     let kind = match required(kind)? {
@@ -168,7 +163,7 @@ pub(super) fn load_influence(
         }
         influence::Kind::Add(source) => InfluenceKind::Add(load_source(source)?),
         influence::Kind::Clip(name) => {
-            let Some(index) = loader.clip(&name) else {
+            let Some(index) = resolver.clip(&name) else {
                 return Ok(None);
             };
             InfluenceKind::Clip(index)
@@ -192,10 +187,10 @@ fn store_key(key: u32, names: &Names) -> stored::InfluenceKey {
     stored::InfluenceKey { kind: Some(kind) }
 }
 
-fn load_key(key: stored::InfluenceKey, loader: &Loader) -> Result<Option<u32>, Unreadable> {
+fn load_key(key: stored::InfluenceKey, resolver: &NameResolver) -> Result<Option<u32>, Unreadable> {
     Ok(match required(key.kind)? {
         influence_key::Kind::Number(key) => Some(key),
-        influence_key::Kind::Ability(name) => loader.names.key_of_ability(&name),
+        influence_key::Kind::Ability(name) => resolver.names.key_of_ability(&name),
     })
 }
 

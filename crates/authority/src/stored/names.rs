@@ -1,17 +1,19 @@
-//! Turns stored names into the numbers that they have under the present settings.
+//! Profiles, clips and custom modes are stored by name. [`NameResolver`] turns those names into the
+//! numbers that they have under the present settings.
 
 use std::sync::Arc;
+use throng_domain::CharacterId;
 use throng_movement::{Names, World};
 
 const USUAL_PROFILE: u8 = 0;
 
-pub(super) struct Loader<'a> {
+pub(super) struct NameResolver<'a> {
     pub(super) names: &'a Arc<Names>,
-    /// Each name that the settings do not have, after what is to be said of it.
+    /// A warning and a name, for each name that the settings do not have.
     missing: Vec<(&'static str, String)>,
 }
 
-impl<'a> Loader<'a> {
+impl<'a> NameResolver<'a> {
     pub(super) fn new(world: &'a World) -> Self {
         Self {
             names: world.names(),
@@ -19,7 +21,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn note(&mut self, number: Option<u8>, name: &str, consequence: &'static str) -> Option<u8> {
+    fn note_if_missing(&mut self, number: Option<u8>, name: &str, consequence: &'static str) -> Option<u8> {
         if number.is_none() {
             self.missing.push((consequence, name.to_owned()));
         }
@@ -28,11 +30,12 @@ impl<'a> Loader<'a> {
 
     pub(super) fn profile(&mut self, name: &str) -> u8 {
         let consequence = "a character's profile is not in the settings, so it has the usual one";
-        self.note(self.names.profiles.number(name), name, consequence)
+        self.note_if_missing(self.names.profiles.number(name), name, consequence)
             .unwrap_or(USUAL_PROFILE)
     }
 
-    /// Also returns the name if it is missing. That is logged only once, and not at every handoff.
+    /// Resolves the character's present profile, and also returns its name if that is missing.
+/// `was_missing` keeps the warning from being logged again at every handoff.
     pub(super) fn own_profile(&mut self, name: &str, was_missing: bool) -> (u8, Option<String>) {
         match self.names.profiles.number(name) {
             Some(profile) => (profile, None),
@@ -42,7 +45,7 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn clip(&mut self, name: &str) -> Option<u8> {
-        self.note(
+        self.note_if_missing(
             self.names.clips.number(name),
             name,
             "a character's clip is not in the settings, so it ends",
@@ -50,16 +53,16 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn custom_mode(&mut self, name: &str) -> Option<u8> {
-        self.note(
+        self.note_if_missing(
             self.names.custom_modes.number(name),
             name,
             "a character's mode is not in this game, so it falls",
         )
     }
 
-    pub(super) fn log_missing(&self, character: u64) {
+    pub(super) fn log_missing(&self, character: CharacterId) {
         for (consequence, name) in &self.missing {
-            tracing::warn!(character, name, "{consequence}");
+            tracing::warn!(character = character.0, name, "{consequence}");
         }
     }
 }

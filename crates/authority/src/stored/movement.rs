@@ -1,10 +1,9 @@
-//! The stored form of the step's state.
+//! These functions store and load the movement step's [`State`].
 
 use super::effect::{load_influence, load_mode, store_influence, store_mode};
-use super::loader::Loader;
-use crate::Unreadable;
+use super::names::NameResolver;
 use throng_movement::{Names, State};
-use throng_rpc::stored::{self, double, narrow, required, vector};
+use throng_stored::{self as stored, Unreadable, double, narrow, required, vector};
 
 pub(super) fn store(state: &State, names: &Names) -> stored::State {
     let running = (0..)
@@ -43,13 +42,13 @@ pub(super) fn store(state: &State, names: &Names) -> stored::State {
 pub(super) fn load(
     saved: stored::State,
     profile: u8,
-    loader: &mut Loader,
+    resolver: &mut NameResolver,
 ) -> Result<State, Unreadable> {
     let mut state = State::dropped_at(required(saved.feet)?.load(), saved.time_us);
     state.velocity = required(saved.velocity)?.load();
     state.footing.normal = required(saved.footing_normal)?.load();
     state.footing.contact_rise_m = saved.contact_rise_m();
-    state.mode = load_mode(required(saved.mode)?, loader)?;
+    state.mode = load_mode(required(saved.mode)?, resolver)?;
     state.yaw = narrow(saved.yaw)?;
     state.platform = saved.platform.map(narrow).transpose()?;
     state.is_crouched = saved.is_crouched;
@@ -61,12 +60,12 @@ pub(super) fn load(
     state.jump_hold_us = saved.jump_hold_us;
     state.custom_memory = saved.custom_memory;
     for cooldown in saved.cooldowns {
-        if let Some(flag) = loader.names.abilities.number(&cooldown.ability) {
+        if let Some(flag) = resolver.names.abilities.number(&cooldown.ability) {
             state.cooldowns_us[usize::from(flag)] = cooldown.remaining_us;
         }
     }
     for influence in saved.influences {
-        state.influences.extend(load_influence(influence, loader)?);
+        if let Some(active) = load_influence(influence, resolver)? { state.influences.push(active); }
     }
     Ok(state)
 }

@@ -1,0 +1,128 @@
+//! These methods apply the game's commands to a character, each command at most once.
+
+use crate::character::Character;
+use crate::command::{Change, CharacterCommand};
+use crate::data::AppliedCommand;
+use crate::stats::MoveStats;
+use crate::time::{InputTime, from_us};
+use throng_domain::{CommandId, Duration, WorldTime};
+use throng_movement::{Effect, World};
+use throng_protocol::attributes_fit;
+
+/// A repeated command is recognised for this long, if it is among the last [`REMEMBERED_COMMANDS`].
+const COMMAND_MEMORY: Duration = Duration::from_secs(60);
+const REMEMBERED_COMMANDS: usize = 128;
+/// The lead of a player's change of profile, which covers most round trips.
+const PROFILE_LEAD: Duration = Duration::from_millis(200);
+
+/// Why a command was not applied.
+type Refusal = &'static str;
+
+impl Character {
+    /// Applies `command`, unless one with the same `id` has been applied. `destination` is the
+    /// world that the command leads to.
+    pub fn apply_command_once(
+        &mut self,
+        world: &World,
+        destination: &World,
+        id: CommandId,
+        command: &CharacterCommand,
+        time: InputTime,
+        stats: &mut MoveStats,
+    ) -> Result<(), Refusal> {
+        if self.data.applied_commands.iter().any(|old| old.id == id) {
+            return Ok(());
+        }
+        self.apply(world, destination, command, time, stats)?;
+        let applied = &mut self.data.applied_commands;
+        applied.push_back(AppliedCommand {
+            id,
+            unix_s: time.now.as_unix_secs() as u32,
+        });
+        applied.drain(..applied.len().saturating_sub(REMEMBERED_COMMANDS));
+        Ok(())
+    }
+
+    pub fn forget_old_commands(&mut self, now: WorldTime) {
+        let applied = &mut self.data.applied_commands;
+        while let Some(oldest) = applied.front()
+            && u64::from(oldest.unix_s) + COMMAND_MEMORY.as_secs() < now.as_unix_secs()
+        {
+            applied.pop_front();
+        }
+    }
+
+    /// Applies a command that keeps the character in `world`.
+    pub fn apply_command(
+        &mut self,
+        world: &World,
+        command: &CharacterCommand,
+        time: InputTime,
+        stats: &mut MoveStats,
+    ) -> Result<(), Refusal> {
+        self.apply(world, world, command, time, stats)
+    }
+
+    fn apply(
+        &mut self,
+        world: &World,
+        destination: &World,
+        command: &CharacterCommand,
+        time: InputTime,
+        stats: &mut MoveStats,
+    ) -> Result<(), Refusal> {
+        self.is_resting = false;
+        match *command {
+            CharacterCommand::Teleport(feet) if !world.is_in_bounds(feet) => {
+                self.respawn(world, stats);
+            }
+            CharacterCommand::Teleport(feet) => {
+                let feet = self.room_at(world, time.now, feet)?;
+                self.travel(world, self.data.world_ref, feet, stats);
+            }
+            CharacterCommand::Travel(to, feet) => {
+                let feet = self.room_at(destination, time.now, feet)?;
+                self.travel(world, to, feet, stats);
+            }
+            CharacterCommand::Evacuate(to) => {
+                let feet = self.spawn_spot(destination, time.now);
+                self.travel(world, to, feet, stats);
+            }
+            CharacterCommand::Affect { effect, lead_us } => {
+                self.schedule_effect(world, effect, from_us(lead_us), time)?;
+            }
+            CharacterCommand::Change(ref change) => self.change(world, change, time)?,
+            CharacterCommand::Steer(ref steering) => {
+                self.data.steering = steering.clone().map(Box::new);
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies all of `change`, or none of it.
+    fn change(&mut self, world: &World, change: &Change, time: InputTime) -> Result<(), Refusal> {
+        let mut attributes = self.data.appearance.attributes.clone();
+        attributes.extend(change.attributes.clone());
+        attributes.retain(|_, value| !value.is_empty());
+        if !attributes_fit(&attributes) {
+            return Err("with those that it has, its attributes would be over the limit");
+        }
+        if let Some(profile) = change.profile {
+            let lead = if self.data.appearance.is_npc {
+                Duration::ZERO
+            } else {
+                PROFILE_LEAD
+            };
+            self.schedule_effect(world, Effect::SetProfile(profile), lead, time)?;
+        }
+        let appearance = &mut self.data.appearance;
+        appearance.attributes = attributes;
+        if let Some(visibility) = change.visibility {
+            appearance.visibility = visibility;
+        }
+        if let Some(team) = change.team {
+            appearance.team = team;
+        }
+        Ok(())
+    }
+}

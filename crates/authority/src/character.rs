@@ -1,0 +1,66 @@
+//! [`Character`] is one character on the server. This file has its fields and accessors; each of
+//! its jobs, such as moves, commands and triggers, has a file of its own.
+
+use crate::correction::Disruptions;
+use crate::data::CharacterData;
+use crate::replay::MoveHistory;
+use std::sync::Arc;
+use throng_domain::{CharacterId, EventKind, WorldId, WorldTime};
+use throng_movement::{Cache, State, Triggers, Vec3};
+use throng_protocol::Appearance;
+
+/// A player's character or an NPC. Only `data` survives a handoff.
+pub struct Character {
+    pub(crate) id: CharacterId,
+    pub(crate) data: CharacterData,
+    pub(crate) cache: Cache,
+    pub(crate) history: MoveHistory,
+    pub(crate) disruptions: Disruptions,
+    /// When a snapshot last acknowledged a move.
+    pub(crate) acknowledged_at: WorldTime,
+    /// The world time at which session time was zero.
+    pub(crate) session_began_at: Option<WorldTime>,
+    /// Events for the game, each with where the feet were.
+    pub(crate) events: Vec<(EventKind, Vec3)>,
+    /// The world's triggers, or `None` once the character is on its way out of that world.
+    pub(crate) triggers: Option<Arc<Triggers>>,
+    /// The character as it was saved just before it left for another world.
+    pub(crate) departure: Option<Vec<u8>>,
+    /// An NPC stands on the level, with nothing to move it.
+    pub(crate) is_resting: bool,
+    /// An NPC was in motion when this zone last moved it, and so is owed all the time since.
+    pub(crate) is_under_way: bool,
+}
+
+impl Character {
+    pub fn state(&self) -> &State {
+        &self.data.state
+    }
+
+    pub fn appearance(&self) -> &Appearance {
+        &self.data.appearance
+    }
+
+    pub fn world(&self) -> WorldId {
+        WorldId(self.data.world_ref.world)
+    }
+
+    /// The number of the last move that was applied or retired.
+    pub fn last_move(&self) -> Option<u32> {
+        self.data.last_move.map(|last| last.number)
+    }
+
+    /// The move clock at the end of the last move, or of a forced update since.
+    pub fn move_clock_us(&self) -> Option<u32> {
+        self.data.last_move.map(|last| last.clock_us)
+    }
+
+    /// Returns the events since the last call, each with where the feet were.
+    pub fn take_events(&mut self) -> Vec<(EventKind, Vec3)> {
+        std::mem::take(&mut self.events)
+    }
+
+    pub(crate) fn emit(&mut self, event: EventKind) {
+        self.events.push((event, self.data.state.feet));
+    }
+}

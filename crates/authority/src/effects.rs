@@ -1,0 +1,94 @@
+//! Effects are scheduled on the move clock, so that the owner and the authority start each one in
+//! the same move.
+
+use crate::character::Character;
+use crate::time::{InputTime, from_us, to_us};
+use throng_domain::{Duration, WorldTime};
+use throng_movement::{Effect, World};
+use throng_protocol::{MAX_SENT_EFFECTS, ScheduledEffect};
+
+const MAX_SCHEDULED_EFFECTS: usize = 32;
+const MAX_LEAD: Duration = Duration::from_secs(60);
+/// How long an owner can put off an effect by holding its clock back.
+const MAX_EFFECT_DELAY: Duration = Duration::from_secs(2);
+
+impl Character {
+    /// The effects that the next snapshot announces.
+    pub fn coming_effects(&self) -> &[ScheduledEffect] {
+        if self.data.last_move.is_none() {
+            return &[];
+        }
+        let effects = &self.data.effects;
+        &effects[..effects.len().min(MAX_SENT_EFFECTS)]
+    }
+
+    /// Schedules `effect` to start after `lead`, or says why it cannot be.
+    pub(crate) fn schedule_effect(
+        &mut self,
+        world: &World,
+        effect: Effect,
+        lead: Duration,
+        time: InputTime,
+    ) -> Result<(), &'static str> {
+        let data = &mut self.data;
+        if !effect.is_valid(world) {
+            return Err("the effect is not valid");
+        }
+        if data.effects.len() >= MAX_SCHEDULED_EFFECTS {
+            return Err("too many effects are waiting to start");
+        }
+        let lead = lead.min(MAX_LEAD);
+        let (at_us, deadline) = if data.appearance.is_npc {
+            // An NPC has no owner, and goes by world time.
+            let deadline = (time.now + lead) - WorldTime::ZERO;
+            (to_us(deadline), deadline)
+        } else {
+            // The lead counts from the snapshot that announces the effect, and the owner's clock
+            // has run on since its last move.
+            let idle_time = data.budget.idle_time(time.session_time).min(MAX_LEAD);
+            let ahead_us = if lead.is_zero() {
+                0
+            } else {
+                to_us(lead + idle_time + time.answer_delay)
+            };
+            let clock_us = data.last_move.map_or(0, |last| last.clock_us);
+            let deadline = time.session_time + from_us(ahead_us) + MAX_EFFECT_DELAY;
+            (clock_us.wrapping_add(ahead_us), deadline)
+        };
+        if matches!(effect, Effect::SetProfile(_)) {
+            data.missing_profile = None;
+        }
+        let index = ScheduledEffect::due(&data.effects, at_us.wrapping_add(1)).len();
+        data.effects.insert(index, ScheduledEffect { at_us, effect });
+        data.effect_deadlines.insert(index, deadline);
+        Ok(())
+    }
+
+    /// Removes the effects that start in the next step: those that the move clock has reached, and
+    /// those whose deadline `session_time` has.
+    pub(crate) fn take_due_effects(&mut self, world: &World, session_time: Duration) -> Vec<Effect> {
+        let data = &mut self.data;
+        debug_assert_eq!(data.effects.len(), data.effect_deadlines.len());
+        let due = match data.last_move {
+            Some(last) => {
+                // A long silence advances the move clock only up to a limit, but effects must not
+                // wait for the silence to end.
+                let limit = from_us(world.rules().network.forced_limit_us);
+                let past_limit = data.forced_time.saturating_sub(limit);
+                let clock_us = last.clock_us.wrapping_add(to_us(past_limit));
+                ScheduledEffect::due(&data.effects, clock_us).len()
+            }
+            None if data.appearance.is_npc => 0,
+            None => data.effects.len(),
+        };
+        let overdue = data
+            .effect_deadlines
+            .iter()
+            .rposition(|&deadline| deadline <= session_time)
+            .map_or(0, |index| index + 1);
+        let count = due.max(overdue);
+        data.effect_deadlines.drain(..count);
+        let taken = data.effects.drain(..count);
+        taken.map(|scheduled| scheduled.effect).collect()
+    }
+}

@@ -1,0 +1,84 @@
+//! A character keeps its last few moves, so that a large correction can be run again offline.
+
+use crate::encoding::{decode, encode};
+use serde::{Deserialize, Serialize};
+use throng_movement::{Effect, Input, State};
+use throng_stored::Unreadable;
+
+/// A full history holds between one and two pages of this many moves.
+const PAGE_MOVES: usize = 32;
+
+/// The arguments of one call to the movement step. The field names are keys in JSON files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReplayMove {
+    /// `None` for a forced update.
+    pub number: Option<u32>,
+    pub input: Input,
+    pub duration_us: u32,
+    pub time_us: u64,
+    pub effects: Box<[Effect]>,
+}
+
+/// Running `moves` from `state` ends where the authority did, bit for bit. The field names are keys
+/// in JSON files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replay {
+    pub world_hash: u64,
+    pub state: State,
+    pub moves: Vec<ReplayMove>,
+}
+
+impl Replay {
+    pub fn encode(&self) -> Vec<u8> {
+        encode(self)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
+        decode(bytes)
+    }
+}
+
+#[derive(Default)]
+struct Page {
+    start: State,
+    moves: Vec<ReplayMove>,
+}
+
+/// The last moves, in two pages so that the state is copied only once a page.
+#[derive(Default)]
+pub(crate) struct MoveHistory {
+    older: Page,
+    newer: Page,
+}
+
+impl MoveHistory {
+    /// Adds a move that is about to run from `state`.
+    pub(crate) fn push(&mut self, state: &State, next: ReplayMove) -> &ReplayMove {
+        if self.newer.moves.len() == PAGE_MOVES {
+            std::mem::swap(&mut self.older, &mut self.newer);
+            self.newer.moves.clear();
+        }
+        if self.newer.moves.is_empty() {
+            self.newer.start.clone_from(state);
+        }
+        self.newer.moves.push_mut(next)
+    }
+
+    /// Must be called when something other than a move has changed the state.
+    pub(crate) fn clear(&mut self) {
+        self.older.moves.clear();
+        self.newer.moves.clear();
+    }
+
+    pub(crate) fn replay(&self, world_hash: u64) -> Option<Replay> {
+        let pages = [&self.older, &self.newer];
+        let first = pages.iter().find(|page| !page.moves.is_empty())?;
+        Some(Replay {
+            world_hash,
+            state: first.start.clone(),
+            moves: pages.iter().flat_map(|page| &page.moves).cloned().collect(),
+        })
+    }
+}

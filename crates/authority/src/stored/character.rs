@@ -1,0 +1,153 @@
+//! These methods store and load a whole [`CharacterData`].
+
+use super::names::NameResolver;
+use super::{effect, movement, parts};
+use crate::data::{AppliedCommand, CharacterData, ConnectionId, LastMove};
+use crate::free_spots::free_from_level;
+use crate::suspicion::Suspicion;
+use throng_domain::{CharacterId, CommandId, Duration, LoginId, ObjectId, WorldTime, micros};
+use throng_movement::{Effect, World};
+use throng_protocol::{Attributes, ScheduledEffect, WorldRef};
+use throng_stored::{self as stored, Unreadable, narrow, required};
+
+/// The number of the field `attributes` in `Character`.
+const ATTRIBUTES_FIELD: u32 = 11;
+
+impl CharacterData {
+/// Replaces the contents of `out`. This runs for every snapshot, so it allocates only for lists
+/// and names that are set.
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        let Self { state, login, connection, heard_at, last_move, budget, forced_time, skipped_air_time, effects, effect_deadlines, corrections, world_ref, appearance, applied_commands, triggers, suspicion, steering, missing_profile, names } = self;
+        let mut state = movement::store(state, names);
+        if let Some(name) = missing_profile {
+            state.profile.clone_from(name);
+        }
+        let mut stored_effects = Vec::with_capacity(effects.len());
+for (scheduled, &deadline) in effects.iter().zip(effect_deadlines) {
+stored_effects.push(stored::ScheduledEffect { effect: Some(effect::store(scheduled.effect, names)), at_us: scheduled.at_us, deadline_us: micros(deadline) });
+}
+let character = stored::Character {
+            state: Some(state),
+            login: login.0,
+            connection: connection.0,
+            heard_at_us: heard_at.as_micros(),
+            last_move: last_move
+                .map(|LastMove { number, clock_us }| stored::LastMove { number, clock_us }),
+            budget: Some(parts::store_budget(budget)),
+            corrections: Some(parts::store_corrections(corrections)),
+            world: world_ref.world,
+            level_hash: world_ref.level_hash,
+            appearance: Some(parts::store_appearance(appearance)),
+            attributes: Attributes::new(),
+            applied_commands: applied_commands.iter().map(|applied| stored::AppliedCommand { id: applied.id.0, unix_s: applied.unix_s }).collect(),
+triggers: triggers.iter().map(|id| id.0.into()).collect(),
+steering: steering.as_deref().map(parts::store_steering),
+forced_us: micros(*forced_time),
+hung_us: micros(*skipped_air_time),
+effects: stored_effects,
+suspicion_clear_at_us: suspicion.clear_at.as_micros(),
+is_profile_missing: missing_profile.is_some(),
+        };
+        stored::encode_into(&character, out);
+        append_attributes(&appearance.attributes, out);
+    }
+
+    pub(crate) fn decode(bytes: &[u8], world: &World) -> Result<Self, Unreadable> {
+        Self::load(stored::decode(bytes)?, &mut NameResolver::new(world))
+    }
+
+    /// Decodes for the zone that attaches `character` under `login`. Logs the names that the
+/// settings no longer have, and adapts the state to a level that has changed.
+pub(crate) fn restore(
+        bytes: &[u8],
+        world: &World,
+        character: CharacterId,
+        login: LoginId,
+    ) -> Result<Self, Unreadable> {
+        let mut resolver = NameResolver::new(world);
+        let mut data = Self::load(stored::decode(bytes)?, &mut resolver)?;
+        let is_same_login = data.login == login;
+        // Another login brings a profile of its own.
+        if is_same_login {
+            resolver.log_missing(character);
+        }
+        // A player's login never outlasts its level, so within one login a player has another hash
+// only on its way to another world.
+if data.world_ref.level_hash != world.hash()
+            && (data.appearance.is_npc || !is_same_login)
+        {
+            data.world_ref.level_hash = world.hash();
+            data.state.adapt_to(world);
+            if is_same_login {
+                free_from_level(world, &mut data.state, character);
+            }
+        }
+        Ok(data)
+    }
+
+    fn load(character: stored::Character, resolver: &mut NameResolver) -> Result<Self, Unreadable> {
+        let state = required(character.state)?;
+        let (profile, missing_profile) =
+            resolver.own_profile(&state.profile, character.is_profile_missing);
+        let mut effects = Vec::new();
+        let mut effect_deadlines = Vec::new();
+        for scheduled in character.effects {
+            if let Some(effect) = effect::load(required(scheduled.effect)?, resolver)? {
+                effects.push(ScheduledEffect {
+                    at_us: scheduled.at_us,
+                    effect,
+                });
+                effect_deadlines.push(Duration::from_micros(scheduled.deadline_us));
+            }
+        }
+        let has_new_profile = effects
+            .iter()
+            .any(|scheduled| matches!(scheduled.effect, Effect::SetProfile(_)));
+        Ok(Self {
+            state: movement::load(state, profile, resolver)?,
+            login: LoginId(character.login),
+            connection: ConnectionId(character.connection),
+            heard_at: WorldTime::from_micros(character.heard_at_us),
+            last_move: character.last_move.map(|last| LastMove {
+                number: last.number,
+                clock_us: last.clock_us,
+            }),
+            budget: parts::load_budget(required(character.budget)?),
+            forced_time: Duration::from_micros(character.forced_us),
+            skipped_air_time: Duration::from_micros(character.hung_us),
+            effects,
+            effect_deadlines,
+            corrections: parts::load_corrections(required(character.corrections)?)?,
+            world_ref: WorldRef {
+                world: character.world,
+                level_hash: character.level_hash,
+            },
+            appearance: parts::load_appearance(
+                required(character.appearance)?,
+                character.attributes,
+            )?,
+            applied_commands: character.applied_commands.iter().map(|applied| AppliedCommand { id: CommandId(applied.id), unix_s: applied.unix_s }).collect(),
+triggers: character.triggers.into_iter().map(|id| narrow(id).map(ObjectId)).collect::<Result<_, _>>()?,
+suspicion: Suspicion { clear_at: WorldTime::from_micros(character.suspicion_clear_at_us) },
+steering: character.steering.map(parts::load_steering).transpose()?.map(Box::new),
+missing_profile: missing_profile.filter(|_| !has_new_profile),
+            names: resolver.names.clone(),
+        })
+    }
+}
+
+/// Writes the attributes after the message, which protobuf allows since fields may come in any
+/// order. Putting them in the message would copy each of their strings for every snapshot.
+fn append_attributes(attributes: &Attributes, out: &mut Vec<u8>) {
+    use prost::encoding::btree_map;
+    use prost::encoding::string::{encode, encoded_len};
+    btree_map::encode(
+        encode,
+        encoded_len,
+        encode,
+        encoded_len,
+        ATTRIBUTES_FIELD,
+        attributes,
+        out,
+    );
+}

@@ -1,0 +1,59 @@
+//! These methods store and load an NPC's [`SpawnOptions`].
+
+use super::names::NameResolver;
+use super::parts::{load_appearance, store_appearance};
+use crate::encoding;
+use crate::spawn::SpawnOptions;
+use throng_domain::{CharacterId, WorldId};
+use throng_movement::World;
+use throng_stored::{self as stored, Unreadable, Vector, required, vector};
+
+impl SpawnOptions {
+    /// Encodes the options for an NPC's registry entry, which outlasts the settings of `world`.
+    pub fn store(&self, world: &World) -> Vec<u8> {
+        let Self { world: id, feet, relocate, profile, ref appearance } = *self;
+        stored::encode(&stored::Spawn {
+            world: id.0,
+            feet: feet.map(vector),
+            relocate,
+            profile: world.names().profiles.name(profile),
+            appearance: Some(store_appearance(appearance)),
+            attributes: appearance.attributes.clone(),
+        })
+    }
+
+    /// Changes stored options so that the NPC starts at a spawn point of another `world`.
+    pub fn move_stored(bytes: &[u8], world: WorldId) -> Result<Vec<u8>, Unreadable> {
+        Ok(stored::encode(&stored::Spawn {
+world: world.0,
+            feet: None,
+            ..stored::decode(bytes)?
+        }))
+    }
+
+    /// Reads the options of a ticket or of an NPC. Also returns the profile's name, if the settings
+/// no longer have that profile.
+pub(crate) fn restore(
+        bytes: &[u8],
+        world: &World,
+        character: CharacterId,
+    ) -> Result<(Self, Option<String>), Unreadable> {
+        if bytes.first() == Some(&encoding::FORMAT_VERSION) {
+            return Ok((Self::decode(bytes)?, None));
+        }
+        let stored::Spawn {
+            world: id,
+            feet,
+            relocate,
+            profile,
+            appearance,
+            attributes,
+        } = stored::decode(bytes)?;
+        let appearance = load_appearance(required(appearance)?, attributes)?;
+        let mut resolver = NameResolver::new(world);
+        let (profile, missing_profile) = resolver.own_profile(&profile, false);
+        resolver.log_missing(character);
+let options = Self { world: WorldId(id), feet: feet.map(Vector::load), relocate, profile, appearance };
+Ok((options, missing_profile))
+}
+}

@@ -1,0 +1,69 @@
+//! A character reports the triggers that it enters and exits. For each trigger, the two kinds of
+//! event alternate.
+
+use crate::character::Character;
+use std::sync::Arc;
+use throng_domain::{EventKind, ObjectId};
+use throng_movement::{Triggers, Vec3, World};
+
+impl Character {
+    /// Gives the character its world's present triggers. They take effect at its next move, or at
+    /// [`Self::update_triggers`].
+    pub fn set_triggers(&mut self, triggers: &Arc<Triggers>) {
+        if let Some(own) = &mut self.triggers {
+            *own = triggers.clone();
+        }
+    }
+
+    /// Exits every trigger and enters no more, because the character is about to leave its world.
+    pub fn leave_triggers(&mut self) {
+        self.triggers = None;
+        for id in std::mem::take(&mut self.data.triggers) {
+            self.emit(EventKind::ExitedTrigger(id));
+        }
+    }
+
+    /// Enters and exits triggers according to where the character stands.
+    pub fn update_triggers(&mut self, world: &World) {
+        self.sweep_triggers(world, self.data.state.feet);
+    }
+
+    /// Reports the triggers that the character entered or exited on its way from `start`, in the
+    /// order that it did.
+    pub(crate) fn sweep_triggers(&mut self, world: &World, start: Vec3) {
+        let Some(triggers) = &self.triggers else {
+            return;
+        };
+        let state = &self.data.state;
+        let capsule = world.tunables(state.profile).capsule(state.is_crouched);
+        let touches: Vec<_> = triggers.sweep(capsule, start, state.feet).collect();
+        let inside = &mut self.data.triggers;
+        // Each event comes with the fraction of the way at which it happened.
+        let mut crossings = Vec::new();
+        for &id in inside.iter() {
+            let found = touches.binary_search_by_key(&id.0, |touch| touch.id);
+            if found.is_err() {
+                crossings.push((0.0, EventKind::ExitedTrigger(id)));
+            }
+        }
+        for touch in &touches {
+            let id = ObjectId(touch.id);
+            if inside.binary_search(&id).is_err() {
+                crossings.push((touch.from, EventKind::EnteredTrigger(id)));
+            }
+            if let Some(until) = touch.until {
+                crossings.push((until, EventKind::ExitedTrigger(id)));
+            }
+        }
+        inside.clear();
+        for touch in &touches {
+            if touch.until.is_none() {
+                inside.push(ObjectId(touch.id));
+            }
+        }
+        crossings.sort_by(|a, b| f64::total_cmp(&a.0, &b.0));
+        for (fraction, event) in crossings {
+            self.events.push((event, start.lerp(state.feet, fraction)));
+        }
+    }
+}
