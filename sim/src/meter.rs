@@ -1,0 +1,39 @@
+//! The meter adds up the CPU time that the servers' logic takes, for the benchmark.
+
+use cpu_time::ThreadTime;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+use throng_domain::ZoneId;
+
+pub struct Meter {
+    is_on: bool,
+    /// The time in gateways and in hosts' routers. Their calls are too short for the CPU clock, so
+    /// this is wall time.
+    pub routing: Duration,
+    /// The CPU time of each tick of each actor.
+    pub ticks: BTreeMap<ZoneId, Vec<Duration>>,
+}
+
+impl Meter {
+    pub(crate) fn new(is_on: bool) -> Self {
+        Self { is_on, routing: Duration::ZERO, ticks: BTreeMap::new() }
+    }
+
+    pub fn reset(&mut self) { *self = Self::new(self.is_on); }
+
+    pub(crate) fn time_routing<T>(&mut self, call: impl FnOnce() -> T) -> T {
+        if !self.is_on { return call(); }
+        let started = Instant::now();
+        let result = call();
+        self.routing += started.elapsed();
+        result
+    }
+
+    pub(crate) fn time_tick<T>(&mut self, zone: ZoneId, call: impl FnOnce() -> T) -> T {
+        if !self.is_on { return call(); }
+        let started = ThreadTime::now();
+        let result = call();
+        self.ticks.entry(zone).or_default().push(started.elapsed());
+        result
+    }
+}

@@ -1,0 +1,10 @@
+//! These modules hold the methods and helpers with which a scenario drives a cluster and checks it.
+
+mod assertions;
+mod backend;
+mod calls;
+mod faults;
+mod inspection;
+mod logins;
+pub(crate) mod roamers;
+pub(crate) mod values;

@@ -1,0 +1,224 @@
+//! These tests run the fuzz targets' checks on good inputs with seeded damage.
+//! `THRONG_FUZZ_CORPUS` names a folder in which to save the good inputs.
+
+#[allow(unreachable_pub, reason = "it is also the root of the fuzz crate")]
+#[path = "../../../fuzz/checks.rs"]
+mod checks;
+
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use std::path::PathBuf;
+use throng_authority::{SpawnOptions, CharacterCommand};
+use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
+use throng_netcode::{ClientMessage, Dialer, GatewayMessage};
+use throng_protocol::{Anchor, Header, MovePacket, Pose, SnapshotWriter};
+
+/// Runs `check` on each sample, and then on `rounds` damaged copies of them.
+fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
+    if let Some(folder) =
+        std::env::var_os("THRONG_FUZZ_CORPUS").map(|root| PathBuf::from(root).join(name))
+    {
+        std::fs::create_dir_all(&folder).unwrap();
+for (nth, bytes) in samples.iter().enumerate() {
+std::fs::write(folder.join(nth.to_string()), bytes).unwrap();
+}
+    }
+    let mut rng = SmallRng::seed_from_u64(1);
+for sample in &samples {
+check(sample);
+}
+    for _ in 0..rounds {
+        let mut bytes = samples.choose(&mut rng).unwrap().clone();
+        for _ in 0..rng.random_range(1..5) {
+            let at = rng.random_range(0..bytes.len());
+            match rng.random_range(0..8) {
+                0 => bytes.truncate(at + 1),
+                1 => _ = bytes.splice(at..at, [0xff; 4]),
+                2 | 3 => bytes[at] ^= 1 << rng.random_range(0..8),
+                _ => bytes[at] = rng.random(),
+            }
+        }
+        check(&bytes);
+    }
+}
+
+/// Puts its length before each message, as the fuzz targets expect.
+fn joined(messages: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    messages
+        .into_iter()
+        .flat_map(|bytes| [vec![u8::try_from(bytes.len()).unwrap()], bytes].concat())
+        .collect()
+}
+
+/// An example from the protocol's page.
+fn documented(name: &str) -> Vec<u8> {
+    let block = include_str!("../../../docs/protocol.md")
+        .split_once(&format!("```text {name}"))
+        .unwrap()
+        .1;
+    let lines = block
+        .lines()
+        .take_while(|line| *line != "```")
+        .flat_map(|line| line.split('#').next());
+    hex::decode(lines.collect::<String>().replace(' ', "")).unwrap()
+}
+
+#[test]
+fn handshakes_and_tickets() {
+    let mut request = Vec::new();
+    Dialer::new(0, &checks::TICKET)
+        .unwrap()
+        .poll(0, &mut |_, datagram| request = datagram.to_vec())
+        .unwrap();
+    survives(
+        "datagram",
+        checks::datagram,
+        3000,
+        &[
+            request,
+            checks::TICKET.clone(),
+            vec![0x13; 326],
+            vec![0x14; 26],
+        ],
+    );
+}
+
+#[test]
+fn control_messages() {
+    let resume = ClientMessage::Resume {
+        version: 1,
+        world_hash: 2,
+        unanswered: vec![3; 20],
+    }
+    .encode();
+    let fragments = [
+        [&[2, 1, 0], &resume[9..]].concat(),
+        [&[1, 0, 0], &resume[..9]].concat(),
+        vec![3, 1, 0, 2, 0, 0, 0],
+    ];
+    survives("control", checks::control, 2000, &[joined(fragments)]);
+}
+
+#[test]
+fn move_packets() {
+    let mut packet = MovePacket {
+        correction: 1,
+        ..MovePacket::decode(&documented("moves")).unwrap()
+    };
+    let later = |_| {
+        for next in &mut packet.moves {
+next.number = next.number.wrapping_add(3);
+next.end_us = next.end_us.wrapping_add(200_000);
+        }
+        packet.encode()
+    };
+    survives("moves", checks::moves, 3000, &[joined((0..8).map(later))]);
+}
+
+#[test]
+fn snapshots() {
+let world = World::load(&checks::BAKED).unwrap();
+let mut character = checks::character();
+    let pose = Pose::of(character.state(), &world);
+    let snapshot = |sequence| {
+let reply = character.reply(&world, 0);
+let anchor = Anchor::new(0, &pose);
+let mut out = Vec::new();
+        let header = Header {
+            view: 1,
+            sequence,
+            coverage: throng_protocol::Coverage::Complete,
+            anchor,
+            reply,
+            effects: vec![],
+        };
+        SnapshotWriter::new(&mut out, &header).pose(3, Some((9, &[1, 1, 97, 1, 98])), &pose, None);
+        [vec![0], out].concat()
+    };
+    let rest = [
+        [vec![0], documented("snapshot")].concat(),
+        [vec![2, 2, 0], GatewayMessage::GoElsewhere.encode()].concat(),
+    ];
+    survives(
+        "snapshot",
+        checks::snapshot,
+        2000,
+        &[joined((0..3).map(snapshot).chain(rest))],
+    );
+}
+
+#[test]
+fn records_commands_and_ghosts() {
+let mut record = Vec::new();
+let mut pose = Vec::new();
+let character = checks::character();
+    character.save(&mut record);
+    Pose::of(character.state(), &World::load(&checks::BAKED).unwrap()).encode(&mut pose);
+    let kind = InfluenceKind::Override {
+        source: Source::JumpArc {
+            offset: Vec3::X,
+            height_m: 2.0,
+        },
+        priority: 1,
+    };
+    let command = CharacterCommand::Affect {
+        effect: Effect::Begin(Influence {
+            key: 1,
+            duration_us: 500_000,
+            kind,
+        }),
+        lead_us: 0,
+    };
+    survives(
+        "record",
+        checks::record,
+        5000,
+        &[record, pose, command.encode(), SpawnOptions::default().encode()],
+    );
+}
+
+#[test]
+fn level_files() {
+    let gltf = r#"{"asset":{"version":"2.0"},"scenes":[{"nodes":[0]}],"nodes":[{"mesh":0,"scale":[9,1,9],"children":[1]},{}],
+        "meshes":[{"primitives":[{"attributes":{"POSITION":0},"mode":4}]}],"bufferViews":[{"buffer":0,"byteLength":36}],
+        "accessors":[{"bufferView":0,"componentType":5126,"type":"VEC3","count":3}],"buffers":[{"byteLength":36,
+        "uri":"data:application/octet-stream;base64,AAAAAAAAAAAAAAAAAAAAAAAAAAAAAIA/AACAPwAAAAAAAAAA"}]}"#;
+    let json = format!("{gltf:<width$}", width = gltf.len().next_multiple_of(4));
+    let [whole, chunk] = [20 + json.len() as u32, json.len() as u32].map(u32::to_le_bytes);
+    let glb = [
+        b"glTF",
+        &2u32.to_le_bytes(),
+        &whole,
+        &chunk,
+        b"JSON",
+        json.as_bytes(),
+    ]
+    .concat();
+    let obj = "o Floor\nv 0 0 0\nv 0 0 9\nv 4 0 4\nv 9 0 0\nv 1 0 1\nf 1 2 3/1 -2 5\n";
+    let mut png = Vec::new();
+    png::Encoder::new(&mut png, 4, 4)
+        .write_header()
+        .unwrap()
+        .write_image_data(&[9; 16])
+        .unwrap();
+    let world = "version = 1\n[[models]]\nfile = \"floor.obj\"\nscale = 2.5\n[[platforms]]\nsize_m = [4, 1, 4]\nwaypoints = [[1, 0, 1]]\n";
+    let files: [&[u8]; checks::LEVEL_FILES.len()] = [
+        &checks::BAKED,
+        gltf.as_bytes(),
+        &glb,
+        obj.as_bytes(),
+        &png,
+        &[7; 32],
+        world.as_bytes(),
+    ];
+    survives(
+        "level",
+        checks::level,
+        1500,
+        &(0..)
+            .zip(files)
+            .map(|(kind, bytes)| [&[kind], bytes].concat())
+            .collect::<Vec<_>>(),
+    );
+}

@@ -1,0 +1,10 @@
+//! These scenarios run the real gateway, zone, director and client logic together in the simulator.
+//! They are one test binary, so that they are linked once.
+
+mod decoders;
+mod game_api;
+mod movement;
+mod random_faults;
+mod sessions;
+mod traces;
+mod zones;

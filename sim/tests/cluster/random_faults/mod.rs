@@ -1,0 +1,7 @@
+//! These scenarios inject faults that a seed chooses. `THRONG_SEEDS=0..10000` chooses the seeds.
+
+mod event_feed;
+mod exactly_once;
+mod recovery;
+mod run;
+mod true_answers;

@@ -1,0 +1,4 @@
+//! These scenarios test how a session begins, ends, and resumes on another connection.
+
+mod logins;
+mod resuming;
