@@ -1,27 +1,31 @@
-//! What must hold for any bytes that reach a decoder. The fuzz targets and the seeded tests both call these.
+//! These checks say what must hold for any bytes that reach a decoder. The fuzz targets and the
+//! seeded tests both call them.
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::{Arc, LazyLock};
-use throng_authority::{Arrival, Character, Moment, Order, Tally};
+use throng_authority::{
+    Character, CharacterCommand, InputTime, MoveStats, SpawnOptions, Unreadable,
+};
 use throng_client::{Client, Options};
 use throng_collision::{Geometry, Mesh};
-use throng_movement::{LevelData, Bounds, Input, Rules, Vec3, World};
+use throng_domain::{CharacterId, Duration, LoginId, WorldId, WorldTime};
+use throng_movement::{Bounds, Input, LevelData, Rules, Vec3, World};
 use throng_netcode::{
-    Admission, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener,
-    MAX_BODY_BYTES, MAX_MESSAGE_BYTES, Capacity, TicketClaims, TicketKey,
+    Admission, Capacity, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener,
+    MAX_BODY_BYTES, MAX_MESSAGE_BYTES, TicketClaims, TicketKey,
 };
 use throng_protocol::{MovePacket, Pose};
 
 const PEER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1));
-const ROOM: Capacity = Capacity {
+const CAPACITY: Capacity = Capacity {
     for_logins: true,
     for_resumes: true,
 };
 const FRAME_US: u64 = 20_000;
-/// Where the client's key lies in a ticket with one IPv4 address. The gateway's follows it.
+/// Where the client's key lies in a ticket with one IPv4 address. The gateway's key follows it.
 const CLIENT_KEY_AT: usize = 21 + 16 + 24 + 1024 + 8 + 7;
 pub const LEVEL_FILES: [&str; 7] = [
     "a.level", "a.gltf", "a.glb", "a.obj", "a.png", "a.r16", "a.toml",
@@ -51,7 +55,7 @@ pub static BAKED: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 static WORLD: LazyLock<Arc<World>> = LazyLock::new(|| Arc::new(World::load(&BAKED).unwrap()));
 pub static TICKET: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let terms = TicketClaims {
+    let claims = TicketClaims {
         admission: Admission::default(),
         gateways: vec![PEER],
         issued_unix_s: 0,
@@ -59,11 +63,12 @@ pub static TICKET: LazyLock<Vec<u8>> = LazyLock::new(|| {
         timeout_s: 10,
     };
     TicketKey::from([1; 32])
-        .issue(&terms, &mut StdRng::seed_from_u64(1))
+        .issue(&claims, &mut StdRng::seed_from_u64(1))
         .unwrap()
 });
 
-/// Several messages in one input: each is its length in one byte, and then its bytes.
+/// Splits one input into messages, each a length byte and then that many bytes. Gives each message
+/// with its time, one frame after the last.
 fn messages(mut data: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
     let next = move || {
         let length = usize::from(*data.split_off_first()?);
@@ -81,15 +86,11 @@ fn listener() -> Listener {
 /// A payload packet under the key at `key_at` in the ticket.
 fn sealed(key_at: usize, sequence: u64, payload: &[u8]) -> Vec<u8> {
     const PREFIX: u8 = 0x85;
-    let (key, sequence) = (
-        UnboundKey::new(&CHACHA20_POLY1305, &TICKET[key_at..][..32]).unwrap(),
-        sequence.to_le_bytes(),
-    );
+    let key = UnboundKey::new(&CHACHA20_POLY1305, &TICKET[key_at..][..32]).unwrap();
+    let sequence = sequence.to_le_bytes();
     let nonce = Nonce::try_assume_unique_for_key(&[&[0; 4], &sequence[..]].concat()).unwrap();
-    let (associated, mut body) = (
-        Aad::from([&TICKET[..21], &[PREFIX]].concat()),
-        payload.to_vec(),
-    );
+    let associated = Aad::from([&TICKET[..21], &[PREFIX]].concat());
+    let mut body = payload.to_vec();
     LessSafeKey::new(key)
         .seal_in_place_append_tag(nonce, associated, &mut body)
         .unwrap();
@@ -98,18 +99,17 @@ fn sealed(key_at: usize, sequence: u64, payload: &[u8]) -> Vec<u8> {
 
 /// A client that has said hello, and the gateway's end of its connection.
 fn connected() -> (Client, Connection) {
-    let (mut client, mut listener) = (
-        Client::new(WORLD.clone(), &TICKET, 0, &Options::default()).unwrap(),
-        listener(),
-    );
+    let mut client = Client::new(WORLD.clone(), &TICKET, 0, &Options::default()).unwrap();
+    let mut listener = listener();
     let mut gateway = None;
     while gateway.is_none() {
-        let (mut up, mut down) = (Vec::new(), Vec::new());
+        let mut up = Vec::new();
+        let mut down = Vec::new();
         client.update(0, Input::default(), &mut |_, datagram| {
             up = datagram.to_vec()
         });
         gateway = listener
-            .receive(0, PEER, &mut up, ROOM, &mut |_, datagram| {
+            .receive(0, PEER, &mut up, CAPACITY, &mut |_, datagram| {
                 down = datagram.to_vec()
             })
             .unwrap();
@@ -127,9 +127,9 @@ fn connected() -> (Client, Connection) {
     (client, gateway)
 }
 
-/// What anyone can send, and what a game might take for a ticket.
+/// Checks a datagram that anyone can send, and bytes that a game might take for a ticket.
 pub fn datagram(data: &[u8]) {
-    _ = listener().receive(0, PEER, &mut data.to_vec(), ROOM, &mut |_, reply| {
+    _ = listener().receive(0, PEER, &mut data.to_vec(), CAPACITY, &mut |_, reply| {
         assert!(reply.len() < data.len())
     });
     assert!(!matches!(
@@ -145,7 +145,7 @@ pub fn datagram(data: &[u8]) {
     }
 }
 
-/// An authenticated client's payloads.
+/// Checks a gateway against the payloads of an authenticated client.
 pub fn control(data: &[u8]) {
     let (_, mut gateway) = connected();
     for (now_us, payload) in messages(data) {
@@ -154,9 +154,9 @@ pub fn control(data: &[u8]) {
             Ok(Incoming::Messages(messages)) => {
                 for message in messages {
                     assert!(message.len() <= MAX_MESSAGE_BYTES);
-                    ClientMessage::decode(&message).inspect(|read| {
-                        assert_eq!(ClientMessage::decode(&read.encode()).as_ref(), Some(read))
-                    });
+                    if let Some(read) = ClientMessage::decode(&message) {
+                        assert_eq!(ClientMessage::decode(&read.encode()), Some(read));
+                    }
                 }
             }
             Err(dropped) => assert_eq!(dropped.label(), "malformed"),
@@ -166,26 +166,43 @@ pub fn control(data: &[u8]) {
     }
 }
 
-pub fn character() -> Character {
-    Character::attach(&WORLD, 1, 1, &[], &Arrival::default().encode(), 0).unwrap()
+fn attach(saved: &[u8], spawn: &[u8]) -> Result<Character, Unreadable> {
+    Character::attach(
+        &WORLD,
+        CharacterId(1),
+        LoginId(1),
+        saved,
+        spawn,
+        WorldTime::ZERO,
+    )
 }
 
-fn moment(now_us: u64) -> Moment {
-    Moment {
-        session_us: now_us,
-        world_us: now_us,
-        answer_us: 0,
+pub fn character() -> Character {
+    attach(&[], &SpawnOptions::default().encode()).unwrap()
+}
+
+fn input_time(now_us: u64) -> InputTime {
+    InputTime {
+        session_time: Duration::from_micros(now_us),
+        now: WorldTime::from_micros(now_us),
+        answer_delay: Duration::ZERO,
     }
 }
 
 /// Whatever a client claims, its character moves no faster than its time allows.
 pub fn moves(data: &[u8]) {
     let mut character = character();
-    for (now_us, packet) in
-        messages(data).filter_map(|(now_us, bytes)| Some((now_us, MovePacket::decode(bytes).ok()?)))
-    {
+    for (now_us, bytes) in messages(data) {
+        let Ok(packet) = MovePacket::decode(bytes) else {
+            continue;
+        };
         assert_eq!(MovePacket::decode(&packet.encode()).as_ref(), Ok(&packet));
-        character.receive(&WORLD, &packet, moment(now_us), &mut Tally::default());
+        character.receive_moves(
+            &WORLD,
+            &packet,
+            input_time(now_us),
+            &mut MoveStats::default(),
+        );
         let most_m = 6.0 * (0.5 + 1.01 * now_us as f64 / 1e6);
         assert!(
             character.state().feet.with_y(0.0).length() <= most_m,
@@ -195,7 +212,7 @@ pub fn moves(data: &[u8]) {
     }
 }
 
-/// A gateway's payloads.
+/// Checks a client against the payloads of a gateway.
 pub fn snapshot(data: &[u8]) {
     let (mut client, _) = connected();
     for (now_us, payload) in messages(data) {
@@ -206,19 +223,20 @@ pub fn snapshot(data: &[u8]) {
     }
 }
 
-/// What servers send each other, and read from the store.
+/// Checks the bytes that servers send each other, and read from the store.
 pub fn record(data: &[u8]) {
-    if let Ok(character) = Character::attach(&WORLD, 1, 1, data, data, 0) {
+    if let Ok(character) = attach(data, data) {
         let mut saved = Vec::new();
         character.save(&mut saved);
-        assert!(Character::attach(&WORLD, 1, 1, &saved, &[], 0).is_ok());
+        assert!(attach(&saved, &[]).is_ok());
     }
-    if let Ok(order) = Order::decode(data) {
-        let (mut character, tally) = (character(), &mut Tally::default());
-        _ = character.obey(&WORLD, &order, moment(0), tally);
-        character.wait(&WORLD, moment(3_000_000), tally);
+    if let Ok(command) = CharacterCommand::decode(data) {
+        let mut character = character();
+        let stats = &mut MoveStats::default();
+        _ = character.apply_command(&WORLD, &command, input_time(0), stats);
+        character.receive_silence(&WORLD, input_time(3_000_000), stats);
         assert!(
-            (character.world() != 0 || WORLD.is_in_bounds(character.state().feet))
+            (character.world() != WorldId::MAIN || WORLD.is_in_bounds(character.state().feet))
                 && character.state().velocity.is_finite()
         );
     }
@@ -231,7 +249,7 @@ pub fn record(data: &[u8]) {
 
 /// The first byte chooses among [`LEVEL_FILES`]. Whatever is imported must also load.
 pub fn level(data: &[u8]) {
-    let (Some((&kind, bytes)), folder) = (data.split_first(), tempfile::tempdir().unwrap()) else {
+    let Some((&kind, bytes)) = data.split_first() else {
         return;
     };
     // A file may name others, and only those of this folder are to be read.
@@ -240,6 +258,7 @@ pub fn level(data: &[u8]) {
     if matches!(name, "a.gltf" | "a.glb" | "a.toml") && bytes.windows(2).any(leads_out) {
         return;
     }
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
     std::fs::write(

@@ -25,7 +25,10 @@ pub enum CharacterCommand {
     Teleport(Vec3),
     /// Schedules an effect, `lead_us` ahead on the move clock. With no lead the effect acts on the
     /// next move, and costs a correction. With a lead of the owner's round trip it costs none.
-    Affect { effect: Effect, lead_us: u32 },
+    Affect {
+        effect: Effect,
+        lead_us: u32,
+    },
     /// Teleports to any world.
     Travel(WorldRef, Vec3),
     Change(Change),

@@ -31,8 +31,8 @@ impl CorrectionDetail {
     /// Says why the correction happened, for `throng explain`.
     pub fn explanation(&self) -> String {
         let lost_moves = self.disruptions.lost_moves;
-let forced_ms = micros(self.disruptions.forced_time) / 1000;
-let cut_ms = micros(self.disruptions.cut_time) / 1000;
+        let forced_ms = micros(self.disruptions.forced_time) / 1000;
+        let cut_ms = micros(self.disruptions.cut_time) / 1000;
         // A character that has just changed zone has brought its reason along, but no figures.
         let figure = |count: u64, unit: &str| {
             if count > 0 {

@@ -59,14 +59,19 @@ impl Character {
             data.missing_profile = None;
         }
         let index = ScheduledEffect::due(&data.effects, at_us.wrapping_add(1)).len();
-        data.effects.insert(index, ScheduledEffect { at_us, effect });
+        data.effects
+            .insert(index, ScheduledEffect { at_us, effect });
         data.effect_deadlines.insert(index, deadline);
         Ok(())
     }
 
     /// Removes the effects that start in the next step: those that the move clock has reached, and
     /// those whose deadline `session_time` has.
-    pub(crate) fn take_due_effects(&mut self, world: &World, session_time: Duration) -> Vec<Effect> {
+    pub(crate) fn take_due_effects(
+        &mut self,
+        world: &World,
+        session_time: Duration,
+    ) -> Vec<Effect> {
         let data = &mut self.data;
         debug_assert_eq!(data.effects.len(), data.effect_deadlines.len());
         let due = match data.last_move {

@@ -126,7 +126,11 @@ impl Character {
         let was_forced = !is_newer_u32(next.end_us, last.clock_us) || (is_past_limit && !is_newest);
         data.last_move = Some(LastMove {
             number: next.number,
-            clock_us: if was_forced { last.clock_us } else { next.end_us },
+            clock_us: if was_forced {
+                last.clock_us
+            } else {
+                next.end_us
+            },
         });
         if was_forced || !data.corrections.owner_has_state {
             stats.retired += 1;
@@ -264,7 +268,12 @@ impl Character {
                 self.data.corrections.likely_cause = None;
                 self.disruptions = Disruptions::default();
                 if network.trusts_client_position && error_m > ROUNDING_M {
-                    place(world, &mut self.cache, &mut self.data.state, reported.feet());
+                    place(
+                        world,
+                        &mut self.cache,
+                        &mut self.data.state,
+                        reported.feet(),
+                    );
                     self.history.clear();
                 }
                 "acknowledged"

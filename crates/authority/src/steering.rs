@@ -21,7 +21,7 @@ pub enum Goal {
     },
     Chase {
         #[serde(with = "encoding::character_id")]
-character: CharacterId,
+        character: CharacterId,
         has_arrived: bool,
     },
 }
@@ -39,7 +39,9 @@ pub(crate) enum SteeringOutput {
     Move(Input),
     Stand,
     /// The NPC stands, having just reached its last waypoint or the `target` of its chase.
-    Arrived { target: Option<CharacterId> },
+    Arrived {
+        target: Option<CharacterId>,
+    },
 }
 
 impl Steering {
@@ -48,8 +50,8 @@ impl Steering {
     }
 
     /// Decides a move that lasts `step_s`. `find` gives the pose of a character, and `is_in_sight`
-/// says whether nothing lies between the NPC and that pose.
-pub(crate) fn steer(
+    /// says whether nothing lies between the NPC and that pose.
+    pub(crate) fn steer(
         &mut self,
         state: &State,
         tunables: &Tunables,
@@ -71,11 +73,15 @@ pub(crate) fn steer(
         };
         let goal = match &mut self.goal {
             Goal::Waypoints { points, is_loop } => {
-                if let Some(&next) = points.first() && is_within(next, self.arrival_radius_m) {
-points.rotate_left(1);
-if !*is_loop { points.pop(); }
-}
-let Some(&next) = points.first() else {
+                if let Some(&next) = points.first()
+                    && is_within(next, self.arrival_radius_m)
+                {
+                    points.rotate_left(1);
+                    if !*is_loop {
+                        points.pop();
+                    }
+                }
+                let Some(&next) = points.first() else {
                     return SteeringOutput::Arrived { target: None };
                 };
                 next
@@ -87,13 +93,20 @@ let Some(&next) = points.first() else {
                 let Some(target) = find(*character) else {
                     return SteeringOutput::Stand;
                 };
-                let radius_m = self.arrival_radius_m * if *has_arrived { CHASE_HYSTERESIS } else { 1.0 };
+                let radius_m =
+                    self.arrival_radius_m * if *has_arrived { CHASE_HYSTERESIS } else { 1.0 };
                 let is_near = is_within(target.feet(), radius_m) && is_in_sight(&target);
                 let had_arrived = *has_arrived;
-*has_arrived = is_near;
-if is_near && had_arrived { return SteeringOutput::Stand; }
-if is_near { return SteeringOutput::Arrived { target: Some(*character) }; }
-target.feet()
+                *has_arrived = is_near;
+                if is_near && had_arrived {
+                    return SteeringOutput::Stand;
+                }
+                if is_near {
+                    return SteeringOutput::Arrived {
+                        target: Some(*character),
+                    };
+                }
+                target.feet()
             }
         };
         let top_m_s = match state.mode {
@@ -106,5 +119,5 @@ target.feet()
         let strength = self.speed_m_s.min(way.length() / (2.0 * step_s)) / top_m_s;
         let input = Input::towards(way.normalize_or_zero() * strength.min(1.0));
         SteeringOutput::Move(input.looking(way.x.atan2(way.z), 0.0))
-}
+    }
 }

@@ -41,7 +41,13 @@ impl Character {
     }
 
     /// Teleports the character from `world` to `feet` in the world `to`, which may be the same.
-    pub(crate) fn travel(&mut self, world: &World, to: WorldRef, feet: Vec3, stats: &mut MoveStats) {
+    pub(crate) fn travel(
+        &mut self,
+        world: &World,
+        to: WorldRef,
+        feet: Vec3,
+        stats: &mut MoveStats,
+    ) {
         if WorldId(to.world) != self.world() {
             self.leave_triggers();
             let mut departure = Vec::new();

@@ -14,19 +14,43 @@ use throng_stored::{self as stored, Unreadable, narrow, required};
 const ATTRIBUTES_FIELD: u32 = 11;
 
 impl CharacterData {
-/// Replaces the contents of `out`. This runs for every snapshot, so it allocates only for lists
-/// and names that are set.
+    /// Replaces the contents of `out`. This runs for every snapshot, so it allocates only for lists
+    /// and names that are set.
     pub(crate) fn encode(&self, out: &mut Vec<u8>) {
-        let Self { state, login, connection, heard_at, last_move, budget, forced_time, skipped_air_time, effects, effect_deadlines, corrections, world_ref, appearance, applied_commands, triggers, suspicion, steering, missing_profile, names } = self;
+        let Self {
+            state,
+            login,
+            connection,
+            heard_at,
+            last_move,
+            budget,
+            forced_time,
+            skipped_air_time,
+            effects,
+            effect_deadlines,
+            corrections,
+            world_ref,
+            appearance,
+            applied_commands,
+            triggers,
+            suspicion,
+            steering,
+            missing_profile,
+            names,
+        } = self;
         let mut state = movement::store(state, names);
         if let Some(name) = missing_profile {
             state.profile.clone_from(name);
         }
         let mut stored_effects = Vec::with_capacity(effects.len());
-for (scheduled, &deadline) in effects.iter().zip(effect_deadlines) {
-stored_effects.push(stored::ScheduledEffect { effect: Some(effect::store(scheduled.effect, names)), at_us: scheduled.at_us, deadline_us: micros(deadline) });
-}
-let character = stored::Character {
+        for (scheduled, &deadline) in effects.iter().zip(effect_deadlines) {
+            stored_effects.push(stored::ScheduledEffect {
+                effect: Some(effect::store(scheduled.effect, names)),
+                at_us: scheduled.at_us,
+                deadline_us: micros(deadline),
+            });
+        }
+        let character = stored::Character {
             state: Some(state),
             login: login.0,
             connection: connection.0,
@@ -39,14 +63,20 @@ let character = stored::Character {
             level_hash: world_ref.level_hash,
             appearance: Some(parts::store_appearance(appearance)),
             attributes: Attributes::new(),
-            applied_commands: applied_commands.iter().map(|applied| stored::AppliedCommand { id: applied.id.0, unix_s: applied.unix_s }).collect(),
-triggers: triggers.iter().map(|id| id.0.into()).collect(),
-steering: steering.as_deref().map(parts::store_steering),
-forced_us: micros(*forced_time),
-hung_us: micros(*skipped_air_time),
-effects: stored_effects,
-suspicion_clear_at_us: suspicion.clear_at.as_micros(),
-is_profile_missing: missing_profile.is_some(),
+            applied_commands: applied_commands
+                .iter()
+                .map(|applied| stored::AppliedCommand {
+                    id: applied.id.0,
+                    unix_s: applied.unix_s,
+                })
+                .collect(),
+            triggers: triggers.iter().map(|id| id.0.into()).collect(),
+            steering: steering.as_deref().map(parts::store_steering),
+            forced_us: micros(*forced_time),
+            hung_us: micros(*skipped_air_time),
+            effects: stored_effects,
+            suspicion_clear_at_us: suspicion.clear_at.as_micros(),
+            is_profile_missing: missing_profile.is_some(),
         };
         stored::encode_into(&character, out);
         append_attributes(&appearance.attributes, out);
@@ -57,8 +87,8 @@ is_profile_missing: missing_profile.is_some(),
     }
 
     /// Decodes for the zone that attaches `character` under `login`. Logs the names that the
-/// settings no longer have, and adapts the state to a level that has changed.
-pub(crate) fn restore(
+    /// settings no longer have, and adapts the state to a level that has changed.
+    pub(crate) fn restore(
         bytes: &[u8],
         world: &World,
         character: CharacterId,
@@ -72,10 +102,8 @@ pub(crate) fn restore(
             resolver.log_missing(character);
         }
         // A player's login never outlasts its level, so within one login a player has another hash
-// only on its way to another world.
-if data.world_ref.level_hash != world.hash()
-            && (data.appearance.is_npc || !is_same_login)
-        {
+        // only on its way to another world.
+        if data.world_ref.level_hash != world.hash() && (data.appearance.is_npc || !is_same_login) {
             data.world_ref.level_hash = world.hash();
             data.state.adapt_to(world);
             if is_same_login {
@@ -126,11 +154,28 @@ if data.world_ref.level_hash != world.hash()
                 required(character.appearance)?,
                 character.attributes,
             )?,
-            applied_commands: character.applied_commands.iter().map(|applied| AppliedCommand { id: CommandId(applied.id), unix_s: applied.unix_s }).collect(),
-triggers: character.triggers.into_iter().map(|id| narrow(id).map(ObjectId)).collect::<Result<_, _>>()?,
-suspicion: Suspicion { clear_at: WorldTime::from_micros(character.suspicion_clear_at_us) },
-steering: character.steering.map(parts::load_steering).transpose()?.map(Box::new),
-missing_profile: missing_profile.filter(|_| !has_new_profile),
+            applied_commands: character
+                .applied_commands
+                .iter()
+                .map(|applied| AppliedCommand {
+                    id: CommandId(applied.id),
+                    unix_s: applied.unix_s,
+                })
+                .collect(),
+            triggers: character
+                .triggers
+                .into_iter()
+                .map(|id| narrow(id).map(ObjectId))
+                .collect::<Result<_, _>>()?,
+            suspicion: Suspicion {
+                clear_at: WorldTime::from_micros(character.suspicion_clear_at_us),
+            },
+            steering: character
+                .steering
+                .map(parts::load_steering)
+                .transpose()?
+                .map(Box::new),
+            missing_profile: missing_profile.filter(|_| !has_new_profile),
             names: resolver.names.clone(),
         })
     }

@@ -4,7 +4,9 @@
 use super::names::NameResolver;
 use throng_movement::{ActiveInfluence, Effect, Influence, InfluenceKind, Mode, Names, Source};
 use throng_stored::mode::Builtin;
-use throng_stored::{self as stored, Unreadable, double, effect, influence, influence_key, mode, narrow, required, source, vector,
+use throng_stored::{
+    self as stored, Unreadable, double, effect, influence, influence_key, mode, narrow, required,
+    source, vector,
 };
 
 pub(super) fn store(effect: Effect, names: &Names) -> stored::Effect {
@@ -91,7 +93,10 @@ pub(super) fn store_mode(mode: Mode, names: &Names) -> stored::Mode {
     stored::Mode { kind: Some(kind) }
 }
 
-pub(super) fn load_mode(mode: stored::Mode, resolver: &mut NameResolver) -> Result<Mode, Unreadable> {
+pub(super) fn load_mode(
+    mode: stored::Mode,
+    resolver: &mut NameResolver,
+) -> Result<Mode, Unreadable> {
     match required(mode.kind)? {
         mode::Kind::Custom(name) => Ok(resolver
             .custom_mode(&name)
@@ -107,9 +112,11 @@ pub(super) fn load_mode(mode: stored::Mode, resolver: &mut NameResolver) -> Resu
     }
 }
 
-pub(super) fn store_influence(
-active: ActiveInfluence, names: &Names) -> stored::Influence {
-let ActiveInfluence { influence, elapsed_us } = active;
+pub(super) fn store_influence(active: ActiveInfluence, names: &Names) -> stored::Influence {
+    let ActiveInfluence {
+        influence,
+        elapsed_us,
+    } = active;
     let Influence {
         key,
         duration_us,

@@ -65,7 +65,9 @@ pub(super) fn load(
         }
     }
     for influence in saved.influences {
-        if let Some(active) = load_influence(influence, resolver)? { state.influences.push(active); }
+        if let Some(active) = load_influence(influence, resolver)? {
+            state.influences.push(active);
+        }
     }
     Ok(state)
 }

@@ -21,7 +21,12 @@ impl<'a> NameResolver<'a> {
         }
     }
 
-    fn note_if_missing(&mut self, number: Option<u8>, name: &str, consequence: &'static str) -> Option<u8> {
+    fn note_if_missing(
+        &mut self,
+        number: Option<u8>,
+        name: &str,
+        consequence: &'static str,
+    ) -> Option<u8> {
         if number.is_none() {
             self.missing.push((consequence, name.to_owned()));
         }
@@ -35,7 +40,7 @@ impl<'a> NameResolver<'a> {
     }
 
     /// Resolves the character's present profile, and also returns its name if that is missing.
-/// `was_missing` keeps the warning from being logged again at every handoff.
+    /// `was_missing` keeps the warning from being logged again at every handoff.
     pub(super) fn own_profile(&mut self, name: &str, was_missing: bool) -> (u8, Option<String>) {
         match self.names.profiles.number(name) {
             Some(profile) => (profile, None),

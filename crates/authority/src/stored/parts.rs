@@ -61,33 +61,63 @@ pub(super) fn load_appearance(
 }
 
 pub(super) fn store_budget(budget: &Budget) -> stored::Budget {
-let Budget { balance_us, filled_to, credit_us, credit_until, absence } = *budget;
-stored::Budget { balance_us, filled_to_us: micros(filled_to), credit_us, credit_until_us: micros(credit_until), absent_us: micros(absence) }
+    let Budget {
+        balance_us,
+        filled_to,
+        credit_us,
+        credit_until,
+        absence,
+    } = *budget;
+    stored::Budget {
+        balance_us,
+        filled_to_us: micros(filled_to),
+        credit_us,
+        credit_until_us: micros(credit_until),
+        absent_us: micros(absence),
+    }
 }
 
 pub(super) fn load_budget(budget: stored::Budget) -> Budget {
-Budget { balance_us: budget.balance_us, filled_to: Duration::from_micros(budget.filled_to_us), credit_us: budget.credit_us, credit_until: Duration::from_micros(budget.credit_until_us), absence: Duration::from_micros(budget.absent_us) }
+    Budget {
+        balance_us: budget.balance_us,
+        filled_to: Duration::from_micros(budget.filled_to_us),
+        credit_us: budget.credit_us,
+        credit_until: Duration::from_micros(budget.credit_until_us),
+        absence: Duration::from_micros(budget.absent_us),
+    }
 }
 
 pub(super) fn store_corrections(corrections: &CorrectionState) -> stored::CorrectionState {
-let CorrectionState { latest_id, pending, likely_cause, owner_has_state, corrected_at } = *corrections;
-stored::CorrectionState {
-correction_id: latest_id.into(),
-pending: pending.map_or(stored::Reason::Unspecified, store_reason).into(),
-suspected: likely_cause.map_or(stored::Reason::Unspecified, store_reason).into(),
-is_ready: owner_has_state,
-corrected_at_us: corrected_at.map(micros),
-}
+    let CorrectionState {
+        latest_id,
+        pending,
+        likely_cause,
+        owner_has_state,
+        corrected_at,
+    } = *corrections;
+    stored::CorrectionState {
+        correction_id: latest_id.into(),
+        pending: pending
+            .map_or(stored::Reason::Unspecified, store_reason)
+            .into(),
+        suspected: likely_cause
+            .map_or(stored::Reason::Unspecified, store_reason)
+            .into(),
+        is_ready: owner_has_state,
+        corrected_at_us: corrected_at.map(micros),
+    }
 }
 
-pub(super) fn load_corrections(corrections: stored::CorrectionState) -> Result<CorrectionState, Unreadable> {
-Ok(CorrectionState {
-latest_id: narrow(corrections.correction_id)?,
-pending: load_reason(corrections.pending()),
-likely_cause: load_reason(corrections.suspected()),
-owner_has_state: corrections.is_ready,
-corrected_at: corrections.corrected_at_us.map(Duration::from_micros),
-})
+pub(super) fn load_corrections(
+    corrections: stored::CorrectionState,
+) -> Result<CorrectionState, Unreadable> {
+    Ok(CorrectionState {
+        latest_id: narrow(corrections.correction_id)?,
+        pending: load_reason(corrections.pending()),
+        likely_cause: load_reason(corrections.suspected()),
+        owner_has_state: corrections.is_ready,
+        corrected_at: corrections.corrected_at_us.map(Duration::from_micros),
+    })
 }
 
 fn store_reason(reason: Reason) -> stored::Reason {

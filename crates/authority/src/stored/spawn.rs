@@ -11,7 +11,13 @@ use throng_stored::{self as stored, Unreadable, Vector, required, vector};
 impl SpawnOptions {
     /// Encodes the options for an NPC's registry entry, which outlasts the settings of `world`.
     pub fn store(&self, world: &World) -> Vec<u8> {
-        let Self { world: id, feet, relocate, profile, ref appearance } = *self;
+        let Self {
+            world: id,
+            feet,
+            relocate,
+            profile,
+            ref appearance,
+        } = *self;
         stored::encode(&stored::Spawn {
             world: id.0,
             feet: feet.map(vector),
@@ -25,15 +31,15 @@ impl SpawnOptions {
     /// Changes stored options so that the NPC starts at a spawn point of another `world`.
     pub fn move_stored(bytes: &[u8], world: WorldId) -> Result<Vec<u8>, Unreadable> {
         Ok(stored::encode(&stored::Spawn {
-world: world.0,
+            world: world.0,
             feet: None,
             ..stored::decode(bytes)?
         }))
     }
 
     /// Reads the options of a ticket or of an NPC. Also returns the profile's name, if the settings
-/// no longer have that profile.
-pub(crate) fn restore(
+    /// no longer have that profile.
+    pub(crate) fn restore(
         bytes: &[u8],
         world: &World,
         character: CharacterId,
@@ -53,7 +59,13 @@ pub(crate) fn restore(
         let mut resolver = NameResolver::new(world);
         let (profile, missing_profile) = resolver.own_profile(&profile, false);
         resolver.log_missing(character);
-let options = Self { world: WorldId(id), feet: feet.map(Vector::load), relocate, profile, appearance };
-Ok((options, missing_profile))
-}
+        let options = Self {
+            world: WorldId(id),
+            feet: feet.map(Vector::load),
+            relocate,
+            profile,
+            appearance,
+        };
+        Ok((options, missing_profile))
+    }
 }

@@ -1,16 +1,21 @@
-//! The stored form of a record, under the same settings and under others.
+//! These tests store a character, and load it under the same settings and under others.
 
-use super::Pair;
-use crate::record::{Done, Record};
-use crate::*;
+use crate::character::Character;
+use crate::command::{Change, CharacterCommand};
+use crate::data::{AppliedCommand, CharacterData, ConnectionId, LastMove};
+use crate::spawn::SpawnOptions;
+use crate::stats::MoveStats;
+use crate::steering::{Goal, Steering};
+use crate::tests::pair::{Pair, attach, input_time};
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
+use throng_domain::{CharacterId, CommandId, Duration, LoginId, ObjectId, WorldTime};
 use throng_movement::{
-    Ability, LevelData, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind, Input,
-    Mode, Platform, Source, State, Tunables, Vec3, World,
+    Ability, ActiveInfluence, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind,
+    Input, LevelData, Mode, Platform, Source, State, Tunables, Vec3, World,
 };
 use throng_protocol::{Appearance, Reason, ScheduledEffect, Visibility};
-use throng_rpc::stored;
+use throng_stored as stored;
 
 /// The key of the dash or clip of the ability on flag 0.
 const FIRST_ABILITY_KEY: u32 = u32::MAX - 5;
@@ -31,7 +36,8 @@ impl CustomMode for Inert {
     }
 }
 
-/// Each of the `names` is that of a profile, a clip, an ability and a custom mode. Platforms stand at `platforms_x`.
+/// A world with a profile, a clip, an ability and a custom mode for each of the `names`. Platforms
+/// stand at `platforms_x`.
 fn world(names: &[&'static str], platforms_x: &[f64]) -> World {
     let mut mesh = Mesh::default();
     mesh.push_box(Bounds {
@@ -72,20 +78,20 @@ fn world(names: &[&'static str], platforms_x: &[f64]) -> World {
     World::load_with(&level_data.bake(), &modes).unwrap()
 }
 
-fn encoded(record: &Record) -> Vec<u8> {
+fn encoded(data: &CharacterData) -> Vec<u8> {
     let mut bytes = Vec::new();
-    record.encode(&mut bytes);
+    data.encode(&mut bytes);
     bytes
 }
 
-fn birth(world: &World, profile: u8) -> Vec<u8> {
-    Arrival {
+fn npc_spawn(world: &World, profile: u8) -> Vec<u8> {
+    SpawnOptions {
         profile,
         appearance: Appearance {
             is_npc: true,
             ..Appearance::default()
         },
-        ..Arrival::default()
+        ..SpawnOptions::default()
     }
     .store(world)
 }
@@ -96,41 +102,45 @@ fn saved(character: &Character) -> Vec<u8> {
     bytes
 }
 
-fn npc(world: &World) -> Record {
-    Record::decode(
-        &saved(&Character::attach(world, 1, 1, &[], &birth(world, 0), 0).unwrap()),
-        world,
-    )
-    .unwrap()
+fn npc(world: &World) -> CharacterData {
+    let character = attach(world, 1, &[], &npc_spawn(world, 0)).unwrap();
+    CharacterData::decode(&saved(&character), world).unwrap()
 }
 
-fn schedule(record: &mut Record, effects: &[Effect]) {
-    record.effects = (1..)
+fn restore(data: &CharacterData, world: &World) -> CharacterData {
+    CharacterData::restore(&encoded(data), world, CharacterId(1), LoginId(1)).unwrap()
+}
+
+fn schedule(data: &mut CharacterData, effects: &[Effect]) {
+    data.effects = (1..)
         .zip(effects)
         .map(|(at_us, &effect)| ScheduledEffect { at_us, effect })
         .collect();
-    record.effect_deadlines_us = (100..).take(effects.len()).collect();
+    data.effect_deadlines = (100..)
+        .take(effects.len())
+        .map(Duration::from_micros)
+        .collect();
 }
 
-/// An NPC that uses the profile, clip, ability and mode of the name at `index` in every way that it can.
-fn user_of(world: &World, index: u8) -> Record {
+/// An NPC that makes every possible use of the profile, clip, ability and mode at `index`.
+fn user_of(world: &World, index: u8) -> CharacterData {
     let key = FIRST_ABILITY_KEY + u32::from(index);
     let influence = Influence {
         key,
         duration_us: 9,
         kind: InfluenceKind::Clip(index),
     };
-    let mut record = npc(world);
-    record.state.profile = index + 1;
-    record.state.mode = Mode::Custom(index);
-    record.state.cooldowns_us[usize::from(index)] = 5;
-    record.state.influences.push(throng_movement::ActiveInfluence {
+    let mut data = npc(world);
+    data.state.profile = index + 1;
+    data.state.mode = Mode::Custom(index);
+    data.state.cooldowns_us[usize::from(index)] = 5;
+    data.state.influences.push(ActiveInfluence {
         influence,
         elapsed_us: 2,
     });
     let mode = Effect::SetMode(Mode::Custom(index));
     schedule(
-        &mut record,
+        &mut data,
         &[
             Effect::SetProfile(index + 1),
             mode,
@@ -138,14 +148,14 @@ fn user_of(world: &World, index: u8) -> Record {
             Effect::Cancel(key),
         ],
     );
-    record
+    data
 }
 
 #[test]
 fn every_field_of_a_record_comes_back_with_the_same_bits() {
     let world = world(&["dragon", "rat"], &[]);
     let odd = Vec3::new(-0.0, f64::MIN_POSITIVE / 4.0, 0.1);
-    let mut record = npc(&world);
+    let mut data = npc(&world);
     // The state's fields in their order, so that this fails until a new one is added here.
     let public = (
         odd,
@@ -168,7 +178,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         8u32,
         Vec::<u8>::new(),
     );
-    record.state = postcard::from_bytes(&postcard::to_stdvec(&(public, rest)).unwrap()).unwrap();
+    data.state = postcard::from_bytes(&postcard::to_stdvec(&(public, rest)).unwrap()).unwrap();
     let kinds = [
         InfluenceKind::SpeedScale(-0.0),
         InfluenceKind::Force(odd),
@@ -195,7 +205,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
             duration_us: 9,
             kind,
         };
-        record.state.influences.push(throng_movement::ActiveInfluence {
+        data.state.influences.push(ActiveInfluence {
             influence,
             elapsed_us: 2,
         });
@@ -213,7 +223,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
             is_immediate: true,
         },
         Effect::SetProfile(0),
-        Effect::Begin(record.state.influences[3].influence),
+        Effect::Begin(data.state.influences[3].influence),
         Effect::Cancel(0),
     ];
     effects.extend(
@@ -226,32 +236,35 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         ]
         .map(Effect::SetMode),
     );
-    schedule(&mut record, &effects);
-    record.connection = 11;
-    record.heard_at_us = 12;
-    record.last_move = Some(crate::record::LastMove {
+    schedule(&mut data, &effects);
+    data.connection = ConnectionId(11);
+    data.heard_at = WorldTime::from_micros(12);
+    data.last_move = Some(LastMove {
         number: 0,
         clock_us: 13,
     });
-    record.budget.restart(14);
-    record.budget.fill(&world.rules().network, 15, 16);
-    record.forced_us = 17;
-    record.hung_us = 18;
-    record.verdicts.suspected = Some(Reason::Forced);
-    record.verdicts.is_ready = true;
-    record.verdicts.ignores_errors = true;
-    record.verdicts.corrected_at_us = Some(0);
-    record.world_ref.world = 19;
-    record.appearance.attributes =
+    data.budget.restart(Duration::from_micros(14));
+    data.budget.fill(
+        &world.rules().network,
+        Duration::from_micros(15),
+        Duration::from_micros(16),
+    );
+    data.forced_time = Duration::from_micros(17);
+    data.skipped_air_time = Duration::from_micros(18);
+    data.corrections.likely_cause = Some(Reason::Forced);
+    data.corrections.owner_has_state = true;
+    data.corrections.corrected_at = Some(Duration::ZERO);
+    data.world_ref.world = 19;
+    data.appearance.attributes =
         [("name".into(), "Ember".into()), (String::new(), "é".into())].into();
-    record.appearance.visibility = Visibility::Nobody;
-    record.appearance.team = 20;
-    record.errands.push_back(Done {
-        errand: u64::MAX,
+    data.appearance.visibility = Visibility::Nobody;
+    data.appearance.team = 20;
+    data.applied_commands.push_back(AppliedCommand {
+        id: CommandId(u64::MAX),
         unix_s: 21,
     });
-    record.triggers = vec![1, 2048];
-    record.conduct.clear_at_us = 22;
+    data.triggers = vec![ObjectId(1), ObjectId(2048)];
+    data.suspicion.clear_at = WorldTime::from_micros(22);
     let patrol = Goal::Waypoints {
         points: vec![odd, -odd],
         is_loop: true,
@@ -259,18 +272,18 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
     for goal in [
         patrol,
         Goal::Chase {
-            character: 23,
+            character: CharacterId(23),
             has_arrived: true,
         },
     ] {
-        record.course = Some(Box::new(Course {
+        data.steering = Some(Box::new(Steering {
             goal,
             arrival_radius_m: 0.5,
             speed_m_s: f64::INFINITY,
         }));
-        let restored = Record::restore(&encoded(&record), &world, 1, 1).unwrap();
+        let restored = restore(&data, &world);
         // Unlike `==`, the text tells -0.0 from 0.0.
-        assert_eq!(format!("{restored:?}"), format!("{record:?}"));
+        assert_eq!(format!("{restored:?}"), format!("{data:?}"));
     }
 }
 
@@ -281,23 +294,18 @@ fn profiles_clips_abilities_and_modes_keep_their_names_when_others_are_added_or_
         (world(&["bear", "dragon", "rat"], &[]), 2),
         (world(&["rat"], &[]), 0),
     ] {
-        let restored = Record::restore(&encoded(&user_of(&before, 1)), &after, 1, 1).unwrap();
+        let restored = restore(&user_of(&before, 1), &after);
         assert_eq!(restored, user_of(&after, index));
-        let newborn = Character::attach(&after, 1, 1, &[], &birth(&before, 2), 0).unwrap();
-        assert_eq!(newborn.state().profile, index + 1);
+        let spawned = attach(&after, 1, &[], &npc_spawn(&before, 2)).unwrap();
+        assert_eq!(spawned.state().profile, index + 1);
     }
 }
 
 #[test]
 fn what_has_been_removed_from_the_settings_falls_back_or_ends() {
     let after = world(&["bear", "dragon"], &[]);
-    let restored = Record::restore(
-        &encoded(&user_of(&world(&["dragon", "rat"], &[]), 1)),
-        &after,
-        1,
-        1,
-    )
-    .unwrap();
+    let before = world(&["dragon", "rat"], &[]);
+    let restored = restore(&user_of(&before, 1), &after);
     let mut expected = npc(&after);
     schedule(
         &mut expected,
@@ -310,45 +318,43 @@ fn what_has_been_removed_from_the_settings_falls_back_or_ends() {
 fn a_removed_profile_returns_with_its_name_unless_the_game_has_given_another() {
     let with_rat = world(&["dragon", "rat"], &[]);
     let without = world(&["bear", "dragon"], &[]);
-    let attach = |world: &World, record: &[u8]| {
-        Character::attach(world, 1, 1, record, &birth(&with_rat, 2), 0).unwrap()
-    };
-    for record in [Vec::new(), saved(&attach(&with_rat, &[]))] {
-        let mut character = attach(&without, &saved(&attach(&without, &record)));
+    let reattach =
+        |world: &World, data: &[u8]| attach(world, 1, data, &npc_spawn(&with_rat, 2)).unwrap();
+    for data in [Vec::new(), saved(&reattach(&with_rat, &[]))] {
+        let mut character = reattach(&without, &saved(&reattach(&without, &data)));
         assert_eq!(character.state().profile, 0);
-        assert_eq!(attach(&with_rat, &saved(&character)).state().profile, 2);
+        assert_eq!(reattach(&with_rat, &saved(&character)).state().profile, 2);
 
-        let change = Order::Change(Change {
+        let change = CharacterCommand::Change(Change {
             profile: Some(0),
             ..Change::default()
         });
-        let moment = Moment {
-            session_us: 0,
-            world_us: 0,
-            answer_us: 0,
-        };
+        let time = input_time(0, 0);
         character
-            .obey(&without, &change, moment, &mut Tally::default())
+            .apply_command(&without, &change, time, &mut MoveStats::default())
             .unwrap();
-        character.drive(&without, 100_000, |_| None, &mut Tally::default());
-        assert_eq!(attach(&with_rat, &saved(&character)).state().profile, 0);
+        character.move_npc(
+            &without,
+            WorldTime::from_micros(100_000),
+            |_| None,
+            &mut MoveStats::default(),
+        );
+        assert_eq!(reattach(&with_rat, &saved(&character)).state().profile, 0);
     }
 }
 
 #[test]
 fn under_another_level_a_platform_is_found_by_its_place_and_abilities_are_let_go() {
-    let mut record = npc(&world(&[], &[10.0, 20.0]));
-    record.state.feet = Vec3::new(21.0, 0.02, 0.0);
-    record.state.platform = Some(1);
-    record.state.held_flags = Input::CROUCH | Input::spare(0);
+    let mut data = npc(&world(&[], &[10.0, 20.0]));
+    data.state.feet = Vec3::new(21.0, 0.02, 0.0);
+    data.state.platform = Some(1);
+    data.state.held_flags = Input::CROUCH | Input::spare(0);
     for (platforms_x, platform) in [
         (&[10.0, 20.0, 30.0], Some(1)),
         (&[5.0, 10.0, 20.0], Some(2)),
         (&[5.0; 3], None),
     ] {
-        let state = Record::restore(&encoded(&record), &world(&[], platforms_x), 1, 1)
-            .unwrap()
-            .state;
+        let state = restore(&data, &world(&[], platforms_x)).state;
         assert_eq!(
             (state.platform, state.held_flags),
             (platform, Input::CROUCH)

@@ -1,0 +1,9 @@
+//! These tests drive one character through the public API. `stored` has tests of its own.
+
+mod budget;
+mod commands;
+mod connections;
+mod effects;
+mod moves;
+mod npc;
+pub(crate) mod pair;
