@@ -1,9 +1,15 @@
-//! A uniform grid over a zone and its surroundings, rebuilt each tick.
+//! A uniform grid that finds the characters near a point. It is rebuilt each tick.
+
+use throng_protocol::Pose;
 
 const MAX_CELLS_PER_SIDE: usize = 64;
 
 /// A position in centimetres. `f32` holds every whole centimetre of the largest level exactly.
 pub(crate) type Point = [f32; 3];
+
+pub(crate) fn point_of(pose: &Pose) -> Point {
+    pose.feet_cm.map(|axis| axis as f32)
+}
 
 pub(crate) fn distance_squared(a: Point, b: Point) -> f32 {
     let [x, y, z] = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
@@ -63,10 +69,8 @@ impl Grid {
 
     /// Visits each point within `radius_cm` of `centre`, with its squared distance.
     pub(crate) fn within(&self, centre: Point, radius_cm: f32, mut visit: impl FnMut(u32, f32)) {
-        let (left, right) = (
-            self.index(0, centre[0] - radius_cm),
-            self.index(0, centre[0] + radius_cm),
-        );
+        let left = self.index(0, centre[0] - radius_cm);
+        let right = self.index(0, centre[0] + radius_cm);
         for row in self.index(1, centre[2] - radius_cm)..=self.index(1, centre[2] + radius_cm) {
             let [from, to] =
                 [left, right + 1].map(|column| self.starts[row * self.side + column] as usize);

@@ -1,108 +1,104 @@
-//! What one player is being told about, and the writing of its snapshots.
+//! One player's view: which characters it is being told about, and the writing of its snapshots.
 
-use crate::grid::{Point, distance_squared};
-use crate::news::{TIERS, interest};
-use crate::scene::{Entry, point_of};
-use crate::{Scene, Sight};
+use crate::context::ViewContext;
+use crate::grid::{Point, distance_squared, point_of};
+use crate::scene::Scene;
+use crate::update_schedule::{TIERS, dirty_bit};
 use std::cmp::Reverse;
+use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_netcode::Acks;
-use throng_protocol::{Anchor, Coverage, Header, Pose, Reply, ScheduledEffect, SnapshotWriter, ViewAcks};
+use throng_protocol::{
+    Anchor, Coverage, Header, Pose, Reply, ScheduledEffect, SnapshotWriter, ViewAcks,
+};
 
+/// A snapshot names each tracked character by a slot of one byte.
 const SLOTS: usize = 256;
-/// In a full view, a newcomer displaces only a character whose squared distance is this many times its own.
+/// In a full view, a newcomer displaces only a character whose squared distance is this many times
+/// its own.
 const DISPLACE_RATIO: f32 = 1.5;
-/// In one search. A dense crowd would otherwise fill its snapshots with comings and goings.
+/// The most that one search displaces. A dense crowd would otherwise fill its snapshots with
+/// announcements and removals.
 const MAX_DISPLACED: usize = 24;
-/// A new zone's ghosts take a moment to arrive, resting NPCs up to 0.4 s.
-/// Until then the view must not say that it is complete.
-const SETTLE_US: u64 = 500_000;
-/// An update's usual size with its slot, and the most that an announcement usually adds.
+/// A new zone's ghosts take a moment to arrive, resting NPCs up to 0.4 s. Until then the view must
+/// not say that it is complete.
+const MIN_COMPLETE_AGE: Duration = Duration::from_millis(500);
+/// In a crowd somebody is always being announced, so the wait for all announcements is bounded.
+const MAX_INCOMPLETE_AGE: Duration = Duration::from_secs(2);
+/// An update's usual size, with its slot.
 const UPDATE_BYTES: usize = 12;
+/// The most that an announcement usually adds to an update.
 const ANNOUNCEMENT_BYTES: usize = 11;
 /// Close to the wrap, so that every view crosses it in its first seconds.
 const FIRST_SEQUENCE: u16 = u16::MAX - 100;
 
-/// The progress of an announcement or a removal, which must arrive.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Notice {
-    Due,
-    SentIn(u16),
-    Arrived,
-}
-
-impl Notice {
-    fn settle(&mut self, acks: Option<Acks>) {
-        if let Self::SentIn(sequence) = *self
-            && let Some(arrived) = acks.and_then(|acks| acks.arrived(sequence))
-        {
-            *self = if arrived { Self::Arrived } else { Self::Due };
-        }
-    }
-}
-
-struct Tracked {
-    index: u32,
-    generation: u16,
-    /// The snapshot that last had its pose.
-    sent_in: u16,
-    announcement: Notice,
-    /// Of the looks that were announced.
-    edition: u8,
-    slot: u8,
-    tier: u8,
-    /// Above zero while it is owed an update, and growing.
-    priority: u8,
-}
-
-impl Tracked {
-    /// One that has come nearer may be out by more than its new tier allows.
-    fn measure(&mut self, squared_cm: f32) {
-        let tier = TIERS
-            .iter()
-            .map(|tier| u8::from(squared_cm > tier.within_cm * tier.within_cm))
-            .sum();
-        self.priority |= u8::from(tier < std::mem::replace(&mut self.tier, tier));
-    }
-}
-
 /// The player whose snapshot is being written.
 pub struct Viewer {
-    pub character: u64,
+    pub character: CharacterId,
     pub pose: Pose,
     pub team: u32,
+    /// The acknowledgement or the correction of the player's moves.
     pub reply: Reply,
     pub effects: Vec<ScheduledEffect>,
 }
 
 pub struct View {
     number: u8,
+    /// The sequence number of the last snapshot.
     sequence: u16,
     ticks: u32,
-    started_at_us: u64,
+    started_at: WorldTime,
+    /// The client has been told of everyone in sight, and may drop any others that it still draws.
     is_complete: bool,
-    /// The client may still be drawing characters of an earlier view, out to the distance at which they are dropped.
+    /// The client may still be drawing the characters of an earlier view, out to the distance at
+    /// which they are dropped.
     has_predecessor: bool,
+    /// The client has asked for updates at the full rate.
     is_steady: bool,
     team: u32,
     acks: Option<Acks>,
-    /// Every snapshot up to this one has arrived, or been made good.
+    /// Every snapshot up to this one has arrived, or its updates have been queued again.
     repaired_to: u16,
-    /// In a crowd, no newcomer beyond this squared distance has a chance.
+    /// In a crowd, a newcomer beyond this squared distance has no chance of a slot.
     contested_squared_cm: f32,
     tracked: Vec<Tracked>,
-    removals: Vec<(u8, Notice)>,
-    /// A slot is reused only once its removal has arrived, so an update never reaches the wrong character.
+    removals: Vec<(u8, Delivery)>,
+    /// A slot is reused only once its removal has arrived, so an update never reaches the wrong
+    /// character.
     free_slots: Vec<u8>,
+}
+
+/// A character that the client is being told about.
+struct Tracked {
+    /// Its entry in the scene.
+    index: u32,
+    generation: u16,
+    /// The snapshot that last had its pose.
+    sent_in: u16,
+    announcement: Delivery,
+    /// The version of its appearance that was announced.
+    appearance_version: u8,
+    slot: u8,
+    tier: u8,
+    /// Above zero while it is owed an update, and growing.
+    priority: u8,
+}
+
+/// The progress of an announcement or a removal, which is repeated until it arrives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Delivery {
+    Due,
+    SentIn(u16),
+    Arrived,
 }
 
 impl View {
     /// `number` must be higher, on a counter that wraps, than that of the player's last view.
-    pub fn new(now_us: u64, number: u8) -> Self {
+    pub fn new(now: WorldTime, number: u8) -> Self {
         Self {
             number,
             sequence: FIRST_SEQUENCE,
             ticks: 0,
-            started_at_us: now_us,
+            started_at: now,
             is_complete: false,
             has_predecessor: false,
             is_steady: false,
@@ -116,14 +112,15 @@ impl View {
         }
     }
 
-    /// For a player whose client already has characters, as after a handoff.
-    pub fn continuing(now_us: u64, number: u8) -> Self {
+    /// A view for a player whose client already draws characters, as after a handoff.
+    pub fn continuing(now: WorldTime, number: u8) -> Self {
         Self {
             has_predecessor: true,
-            ..Self::new(now_us, number)
+            ..Self::new(now, number)
         }
     }
 
+    /// Takes the client's word on which snapshots have arrived.
     pub fn acknowledge(&mut self, acks: ViewAcks) {
         self.is_steady = acks.wants_steady_updates;
         // Packets may arrive out of order.
@@ -135,42 +132,28 @@ impl View {
         }
     }
 
-    /// Replaces the contents of `out` with this tick's snapshot.
-    pub fn write(
+    /// Replaces the contents of `out` with this tick's snapshot: the answer to the player's own
+    /// moves, and then as many updates of others as fit one datagram.
+    pub fn write_snapshot(
         &mut self,
-        now_us: u64,
+        now: WorldTime,
         scene: &Scene,
-        sight: &mut Sight,
+        context: &mut ViewContext,
         viewer: Viewer,
         out: &mut Vec<u8>,
     ) {
         let eye = point_of(&viewer.pose);
         self.repair_losses();
-        if std::mem::replace(&mut self.team, viewer.team) != viewer.team {
-            self.tracked
-                .iter_mut()
-                .for_each(|tracked| tracked.priority |= 1);
-        }
-        // Views take turns, by their character's id.
-        if self.ticks == 0
-            || u64::from(self.ticks)
-                .wrapping_add(viewer.character)
-                .is_multiple_of(sight.ticks_per_search)
-        {
-            self.search(scene, sight, eye, scene.index_of(viewer.character));
-            let all_arrived = || {
-                self.tracked
-                    .iter()
-                    .all(|tracked| tracked.announcement == Notice::Arrived)
-            };
-            // In a crowd somebody is always being announced, so the wait for that is bounded.
-            let age_us = now_us.saturating_sub(self.started_at_us);
-            self.is_complete = self.is_complete
-                || (age_us >= SETTLE_US && (all_arrived() || age_us >= 4 * SETTLE_US));
+        self.set_team(viewer.team);
+        // Views search at different ticks, by their character's id.
+        let turn = u64::from(self.ticks).wrapping_add(viewer.character.0);
+        if self.ticks == 0 || turn.is_multiple_of(context.ticks_per_search) {
+            self.search(scene, context, eye, scene.index_of(viewer.character));
+            self.is_complete = self.is_complete || self.has_become_complete(now);
         }
         self.ticks = self.ticks.wrapping_add(1);
         self.sequence = self.sequence.wrapping_add(1);
-        let radius_m = (sight.enter_cm / 100.0) as u32;
+        let radius_m = (context.enter_cm / 100.0) as u32;
         let header = Header {
             view: self.number,
             sequence: self.sequence,
@@ -179,173 +162,175 @@ impl View {
             } else {
                 Coverage::Partial { radius_m }
             },
-            anchor: Anchor::new(now_us, &viewer.pose),
+            anchor: Anchor::new(now.as_micros(), &viewer.pose),
             reply: viewer.reply,
             effects: viewer.effects,
         };
         let mut writer = SnapshotWriter::new(out, &header);
-        let wanted_bytes = self.find_due(scene, sight, eye);
+        let wanted_bytes = self.find_due(scene, context, eye);
         self.write_removals(&mut writer);
         if wanted_bytes > writer.room_bytes() {
-            sight
+            let priority = |position: u8| self.tracked[usize::from(position)].priority;
+            context
                 .due
-                .sort_by_key(|&position| Reverse(self.tracked[usize::from(position)].priority));
+                .sort_by_key(|&position| Reverse(priority(position)));
         }
-        self.write_poses(scene, sight, &mut writer);
+        self.write_poses(scene, context, &mut writer);
     }
 
-    /// No later update may be coming for a character whose last one was lost.
+    /// Queues an update for each character whose last one was lost, since no other may be coming.
     fn repair_losses(&mut self) {
-        while self.repaired_to != self.sequence
-            && let Some(arrived) = self
-                .acks
-                .and_then(|acks| acks.arrived(self.repaired_to.wrapping_add(1)))
-        {
-            self.repaired_to = self.repaired_to.wrapping_add(1);
-            if !arrived {
-                self.tracked.iter_mut().for_each(|tracked| {
-                    tracked.priority |= u8::from(tracked.sent_in == self.repaired_to)
-                });
+        while self.repaired_to != self.sequence {
+            let next = self.repaired_to.wrapping_add(1);
+            let Some(has_arrived) = self.acks.and_then(|acks| acks.arrived(next)) else {
+                return;
+            };
+            self.repaired_to = next;
+            if !has_arrived {
+                for tracked in &mut self.tracked {
+                    tracked.priority |= u8::from(tracked.sent_in == next);
+                }
             }
         }
     }
 
-    /// Lists the characters that are owed an update, and drops those of them that are out of sight.
-    /// Returns about how many bytes the list needs.
-    fn find_due(&mut self, scene: &Scene, sight: &mut Sight, eye: Point) -> usize {
-        // With no branch, since which of them have news is beyond prediction.
-        let (mut candidates, mut count) = ([0; SLOTS + 1], 0);
+    /// After a change of team, every tracked character's visibility must be checked again.
+    fn set_team(&mut self, team: u32) {
+        if self.team != team {
+            self.team = team;
+            for tracked in &mut self.tracked {
+                tracked.priority |= 1;
+            }
+        }
+    }
+
+    fn has_become_complete(&self, now: WorldTime) -> bool {
+        let age = now - self.started_at;
+        let is_announced = |tracked: &Tracked| tracked.announcement == Delivery::Arrived;
+        age >= MAX_INCOMPLETE_AGE
+            || (age >= MIN_COMPLETE_AGE && self.tracked.iter().all(is_announced))
+    }
+
+    /// Lists the characters that are owed an update in `context.due`, and drops those of them that
+    /// are out of sight. Returns about how many bytes the list needs.
+    fn find_due(&mut self, scene: &Scene, context: &mut ViewContext, eye: Point) -> usize {
+        // This loop has no branch, because the CPU cannot predict which characters are dirty.
+        let mut candidates = [0; SLOTS + 1];
+        let mut count = 0;
         for (position, tracked) in self.tracked.iter_mut().enumerate() {
-            let has_news = scene.news[tracked.index as usize]
-                & interest(tracked.tier.into(), self.is_steady)
-                != 0;
-            tracked.priority |= u8::from(has_news);
+            let bit = dirty_bit(tracked.tier.into(), self.is_steady);
+            tracked.priority |= u8::from(scene.dirty[tracked.index as usize] & bit != 0);
             candidates[count] = position as u8;
             count +=
-                usize::from((tracked.priority > 0) | (tracked.announcement != Notice::Arrived));
+                usize::from((tracked.priority > 0) | (tracked.announcement != Delivery::Arrived));
         }
-        let (mut announcements, mut gone) = (0, Vec::new());
-        sight.due.clear();
+        let mut announcements = 0;
+        let mut gone = Vec::new();
+        context.due.clear();
         for &position in &candidates[..count] {
             let tracked = &mut self.tracked[usize::from(position)];
-            tracked.announcement.settle(self.acks);
+            tracked.announcement.apply_acks(self.acks);
             let entry = &scene.entries[tracked.index as usize];
-            if std::mem::replace(&mut tracked.edition, entry.edition) != entry.edition {
-                tracked.announcement = Notice::Due;
+            if tracked.appearance_version != entry.appearance_version {
+                tracked.appearance_version = entry.appearance_version;
+                tracked.announcement = Delivery::Due;
             }
-            let is_unannounced = tracked.announcement == Notice::Due;
+            let is_unannounced = tracked.announcement == Delivery::Due;
             let squared_cm = distance_squared(point_of(&entry.frame.pose), eye);
-            let is_beyond = squared_cm > sight.leave_cm * sight.leave_cm;
-            if entry.generation != tracked.generation
-                || is_beyond
-                || !entry.frame.is_visible_to(self.team)
-            {
+            let is_too_far = squared_cm > context.leave_cm * context.leave_cm;
+            let has_left = entry.generation != tracked.generation;
+            if has_left || is_too_far || !entry.frame.is_visible_to(self.team) {
                 gone.push(position);
             } else if is_unannounced || tracked.priority > 0 {
-                tracked.priority = tracked
-                    .priority
-                    .saturating_add(TIERS[usize::from(tracked.tier)].urgency);
+                let urgency = TIERS[usize::from(tracked.tier)].urgency;
+                tracked.priority = tracked.priority.saturating_add(urgency);
                 announcements += usize::from(is_unannounced);
-                sight.due.push(position - gone.len() as u8);
+                // Its position once those before it have been removed.
+                context.due.push(position - gone.len() as u8);
             }
         }
-        gone.iter().rev().for_each(|&position| {
-            self.removals
-                .push((self.tracked.remove(position.into()).slot, Notice::Due))
-        });
-        sight.due.len() * UPDATE_BYTES + announcements * ANNOUNCEMENT_BYTES
+        for &position in gone.iter().rev() {
+            let removed = self.tracked.remove(position.into());
+            self.removals.push((removed.slot, Delivery::Due));
+        }
+        context.due.len() * UPDATE_BYTES + announcements * ANNOUNCEMENT_BYTES
     }
 
     fn write_removals(&mut self, writer: &mut SnapshotWriter) {
-        self.removals.retain_mut(|(slot, notice)| {
-            notice.settle(self.acks);
-            match notice {
-                Notice::Due if writer.remove(*slot) => *notice = Notice::SentIn(self.sequence),
-                Notice::Arrived => self.free_slots.push(*slot),
+        self.removals.retain_mut(|(slot, delivery)| {
+            delivery.apply_acks(self.acks);
+            match delivery {
+                Delivery::Due if writer.remove(*slot) => {
+                    *delivery = Delivery::SentIn(self.sequence)
+                }
+                Delivery::Arrived => self.free_slots.push(*slot),
                 _ => {}
             }
-            *notice != Notice::Arrived
+            *delivery != Delivery::Arrived
         });
     }
 
-    fn write_poses(&mut self, scene: &Scene, sight: &mut Sight, writer: &mut SnapshotWriter) {
-        for (written, &position) in sight.due.iter().enumerate() {
+    fn write_poses(
+        &mut self,
+        scene: &Scene,
+        context: &mut ViewContext,
+        writer: &mut SnapshotWriter,
+    ) {
+        for (written, &position) in context.due.iter().enumerate() {
             let tracked = &mut self.tracked[usize::from(position)];
             let frame = &scene.entries[tracked.index as usize].frame;
-            let announced = (tracked.announcement == Notice::Due)
-                .then(|| (frame.character, frame.appearance_ref().attributes));
-            if !writer.pose(tracked.slot, announced, &frame.pose, frame.short.as_ref()) {
-                sight.deferred += (sight.due.len() - written) as u64;
+            let announcement = (tracked.announcement == Delivery::Due)
+                .then(|| (frame.character.0, frame.appearance_ref().attributes));
+            if !writer.pose(
+                tracked.slot,
+                announcement,
+                &frame.pose,
+                frame.short.as_ref(),
+            ) {
+                context.deferred += (context.due.len() - written) as u64;
                 return;
             }
-            (tracked.priority, tracked.sent_in) = (0, self.sequence);
-            if announced.is_some() {
-                tracked.announcement = Notice::SentIn(self.sequence);
+            tracked.priority = 0;
+            tracked.sent_in = self.sequence;
+            if announcement.is_some() {
+                tracked.announcement = Delivery::SentIn(self.sequence);
             }
         }
     }
 
-    /// Measures those that it tracks, and starts to track whoever has come into range, nearest first.
-    fn search(&mut self, scene: &Scene, sight: &mut Sight, eye: Point, own_index: Option<u32>) {
-        let Sight {
-            positions,
-            distances,
-            newcomers,
-            ..
-        } = sight;
-        positions.resize(scene.entries.len(), 0);
-        (1..)
-            .zip(&self.tracked)
-            .for_each(|(position, tracked)| positions[tracked.index as usize] = position);
-        distances.clear();
-        distances.resize(self.tracked.len() + 1, f32::INFINITY);
-        newcomers.clear();
-        let reach_cm = if self.has_predecessor && !self.is_complete {
-            sight.leave_cm
-        } else {
-            sight.enter_cm
-        };
-        let reach_squared_cm = self.contested_squared_cm.min(reach_cm * reach_cm);
-        scene.grid.within(eye, sight.leave_cm, |index, squared_cm| {
-            let position = positions[index as usize];
-            distances[usize::from(position)] = squared_cm;
-            if (position == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {
-                newcomers.push((squared_cm, index));
-            }
-        });
-        self.tracked
-            .iter()
-            .for_each(|tracked| positions[tracked.index as usize] = 0);
-        newcomers
-            .retain(|&(_, index)| scene.entries[index as usize].frame.is_visible_to(self.team));
+    /// Measures the distance to each tracked character, drops those that are too far, and starts
+    /// to track whoever has come into range, nearest first.
+    fn search(
+        &mut self,
+        scene: &Scene,
+        context: &mut ViewContext,
+        eye: Point,
+        own_index: Option<u32>,
+    ) {
+        self.measure_surroundings(scene, context, eye, own_index);
+        let newcomers = &mut context.newcomers;
+        let distances = &mut context.distances[1..];
 
         let nearest_first =
             |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
-        // Slots that are being removed will be free by a later search, so nobody is displaced for their sake.
+        // Slots that are being removed will be free by a later search, so they count as room.
         let room = SLOTS - self.tracked.len();
+        let most = room + MAX_DISPLACED;
         self.contested_squared_cm = f32::INFINITY;
-        if newcomers.len() > room + MAX_DISPLACED {
-            self.contested_squared_cm = 2.0
-                * newcomers
-                    .select_nth_unstable_by(room + MAX_DISPLACED, nearest_first)
-                    .1
-                    .0;
-            newcomers.truncate(room + MAX_DISPLACED);
+        if newcomers.len() > most {
+            let (_, first_left_out, _) = newcomers.select_nth_unstable_by(most, nearest_first);
+            self.contested_squared_cm = 2.0 * first_left_out.0;
+            newcomers.truncate(most);
         }
         newcomers.sort_unstable_by(nearest_first);
-        displace(
-            &mut distances[1..],
-            newcomers.get(room..).unwrap_or_default(),
-        );
-        let mut distances = distances[1..].iter();
+        displace(distances, newcomers.get(room..).unwrap_or_default());
+
+        let mut distances = distances.iter();
         self.tracked.retain_mut(|tracked| {
-            let squared_cm = distances
-                .next()
-                .copied()
-                .filter(|squared_cm| squared_cm.is_finite());
+            let squared_cm = distances.next().filter(|squared_cm| squared_cm.is_finite());
             match squared_cm {
-                Some(squared_cm) => tracked.measure(squared_cm),
-                None => self.removals.push((tracked.slot, Notice::Due)),
+                Some(&squared_cm) => tracked.set_distance(squared_cm),
+                None => self.removals.push((tracked.slot, Delivery::Due)),
             }
             squared_cm.is_some()
         });
@@ -353,30 +338,99 @@ impl View {
             let Some(slot) = self.free_slots.pop() else {
                 break;
             };
-            let (
-                &Entry {
-                    generation,
-                    edition,
-                    ..
-                },
-                sent_in,
-            ) = (&scene.entries[index as usize], self.sequence);
-            let tracked = Tracked {
+            let entry = &scene.entries[index as usize];
+            let mut tracked = Tracked {
                 index,
-                generation,
-                edition,
-                sent_in,
-                announcement: Notice::Due,
+                generation: entry.generation,
+                appearance_version: entry.appearance_version,
+                sent_in: self.sequence,
+                announcement: Delivery::Due,
                 slot,
                 tier: 0,
                 priority: 0,
             };
-            self.tracked.push_mut(tracked).measure(squared_cm);
+            tracked.set_distance(squared_cm);
+            self.tracked.push(tracked);
+        }
+        debug_assert_eq!(
+            self.tracked.len() + self.removals.len() + self.free_slots.len(),
+            SLOTS
+        );
+    }
+
+    /// Fills `context.distances` and `context.newcomers`. A tracked character that is out of range
+    /// gets an infinite distance. Index 0 takes the distances of untracked ones, to save a branch.
+    fn measure_surroundings(
+        &self,
+        scene: &Scene,
+        context: &mut ViewContext,
+        eye: Point,
+        own_index: Option<u32>,
+    ) {
+        let ViewContext {
+            positions,
+            distances,
+            newcomers,
+            ..
+        } = context;
+        positions.resize(scene.entries.len(), 0);
+        for (position, tracked) in (1..).zip(&self.tracked) {
+            positions[tracked.index as usize] = position;
+        }
+        distances.clear();
+        distances.resize(self.tracked.len() + 1, f32::INFINITY);
+        newcomers.clear();
+        let reach_cm = if self.has_predecessor && !self.is_complete {
+            context.leave_cm
+        } else {
+            context.enter_cm
+        };
+        let reach_squared_cm = self.contested_squared_cm.min(reach_cm * reach_cm);
+        scene
+            .grid
+            .within(eye, context.leave_cm, |index, squared_cm| {
+                let position = positions[index as usize];
+                distances[usize::from(position)] = squared_cm;
+                if (position == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {
+                    newcomers.push((squared_cm, index));
+                }
+            });
+        for tracked in &self.tracked {
+            positions[tracked.index as usize] = 0;
+        }
+        newcomers
+            .retain(|&(_, index)| scene.entries[index as usize].frame.is_visible_to(self.team));
+    }
+}
+
+impl Tracked {
+    /// A character that moves to a nearer tier gets an update, since that tier allows less error.
+    fn set_distance(&mut self, squared_cm: f32) {
+        let tier = TIERS
+            .iter()
+            .map(|tier| u8::from(squared_cm > tier.within_cm * tier.within_cm))
+            .sum();
+        self.priority |= u8::from(tier < self.tier);
+        self.tier = tier;
+    }
+}
+
+impl Delivery {
+    fn apply_acks(&mut self, acks: Option<Acks>) {
+        if let Self::SentIn(sequence) = *self
+            && let Some(has_arrived) = acks.and_then(|acks| acks.arrived(sequence))
+        {
+            *self = if has_arrived {
+                Self::Arrived
+            } else {
+                Self::Due
+            };
         }
     }
 }
 
-/// Puts the farthest characters out of reach for as long as those `left_out`, nearest first, are clearly nearer.
+/// Gives the farthest tracked characters an infinite distance, which drops them, for as long as the
+/// newcomers that found no slot are clearly nearer. `left_out` is sorted nearest first.
 fn displace(distances: &mut [f32], left_out: &[(f32, u32)]) {
     if left_out.is_empty() {
         return;
@@ -388,9 +442,10 @@ fn displace(distances: &mut [f32], left_out: &[(f32, u32)]) {
         farthest.truncate(left_out.len());
     }
     farthest.sort_unstable_by(farthest_first);
-    let clearly_farther = farthest
-        .into_iter()
-        .zip(left_out)
-        .take_while(|(old, new)| **old > new.0 * DISPLACE_RATIO);
-    clearly_farther.for_each(|(old, _)| *old = f32::INFINITY);
+    for (tracked_squared_cm, (newcomer_squared_cm, _)) in farthest.into_iter().zip(left_out) {
+        if *tracked_squared_cm <= newcomer_squared_cm * DISPLACE_RATIO {
+            break;
+        }
+        *tracked_squared_cm = f32::INFINITY;
+    }
 }

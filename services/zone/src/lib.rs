@@ -1,35 +1,36 @@
-//! The zone host: one actor per zone, or several for a crowd, each the authority over its characters.
+//! The zone host: the service that is the authority over characters.
 //!
-//! [`Zone`] and [`Host`] are the logic: one zone's tick, and the routing between zones, gateways and other hosts.
-//! [`run`] is the shell that gives them actix arbiters, gRPC streams and the store.
+//! A [`Zone`] simulates the characters in one square of a world. Read `tick.rs` first: it runs the
+//! stages that lie beside it, `inputs`, `npcs`, `triggers`, `publish`, `handoffs` and `snapshots`.
+//!
+//! - `state/` holds what the stages work on, above all the table of entities.
+//! - `router/` holds the [`Router`], which passes messages between the host's zones, the gateways
+//!   and other hosts, and says when each zone ticks.
+//! - `io/` is the shell: actix actors, gRPC and the store. Nothing outside it has a socket, a
+//!   thread or a clock.
+//!
+//! To drive the logic without the shell, as the simulator does:
+//!
+//! 1. Give the router what arrives, and call [`Router::poll`] at [`Router::next_tick_at`].
+//! 2. After each call, carry out [`Router::take_actions`] in order.
+//! 3. Give each [`ZoneMessage`] to its zone's method of the same name, in order, and the result of
+//!    a tick to [`Router::ticked`].
+//! 4. After each message, call [`Zone::restart`] if [`Zone::has_panicked`].
 
-mod actor;
-mod events;
-mod grpc;
-mod history;
-mod host;
-mod inbox;
-mod ledger;
-mod metrics;
-mod mirror;
-mod outbox;
-mod peers;
-mod pose_clock;
-mod replies;
-mod resident;
-mod service;
-mod shelf;
-mod strain;
-mod switchboard;
-mod terms;
-mod tick_spans;
-mod witnesses;
-mod zone;
+mod handoffs;
+mod inputs;
+mod io;
+mod npcs;
+mod publish;
+mod router;
+mod snapshots;
+mod state;
+mod tick;
+mod triggers;
 
-pub use history::Excerpt;
-pub use host::{Action, Host};
-pub use inbox::{Event, Inbox, Post};
-pub use metrics::Metrics;
-pub use service::{Service, readiness, run};
-pub use terms::Terms;
-pub use zone::{TickOutput, Zone};
+pub use io::service::{Service, readiness, run};
+pub use router::{Action, HANDOFF_TIMEOUT, LevelStatus, PoseExcerpt, Router};
+pub use state::messages::{self, ZoneMessage};
+pub use state::metrics::Metrics;
+pub use state::output::TickOutput;
+pub use tick::Zone;

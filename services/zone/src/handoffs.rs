@@ -1,0 +1,172 @@
+//! The handoff stage, and the other ways in which a zone gains or loses a character.
+//!
+//! Only an attach from a gateway makes a zone a character's authority. A character that should go
+//! elsewhere is frozen, and waits for its gateway to detach it.
+
+use crate::inputs;
+use crate::state::ZoneState;
+use crate::state::entity::{Entity, Status};
+use crate::state::messages::{Attach, LeasedInput};
+use crate::state::output::Clock;
+use crate::state::publication::ground_point;
+use crate::state::settings::HANDOFF_MARGIN_M;
+use throng_authority::Character;
+use throng_domain::messages::{self, Detach, Forward, Recall, RefusalReason};
+use throng_domain::{Duration, WorldTime};
+
+/// A character is dropped after this long frozen, or with no word from its gateway.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3);
+/// A zone on the wrong host keeps a new character for this long, so that two hosts which disagree
+/// about placement do not pass it back and forth.
+const MIN_STAY: Duration = Duration::from_secs(1);
+/// Spreads the move of a whole zone to another host over several ticks.
+const MAX_EVICTIONS_PER_TICK: usize = 64;
+
+/// Marks the characters that have crossed the zone's border, or that placement wants on another
+/// actor. The snapshot stage sends their last record, and freezes them.
+pub(crate) fn find_leavers(zone: &mut ZoneState, now: WorldTime) {
+    let grid = zone.settings.grid();
+    let mut leavers = 0;
+    for entity in zone.entities.awake(zone.ticks) {
+        if entity.is_frozen() || !entity.has_been_published {
+            continue;
+        }
+        let has_crossed = entity.has_left_world()
+            || !grid.is_near(zone.id, ground_point(&entity.pose), HANDOFF_MARGIN_M);
+        let is_evicted = !entity.belongs_here
+            && now >= entity.attached_at + MIN_STAY
+            && leavers < MAX_EVICTIONS_PER_TICK;
+        if has_crossed {
+            // Its events so far took place in this zone's world.
+            entity.report_events(now);
+            let feet = entity.character.state().feet;
+            entity.zone = grid.zone_at(entity.character.world(), [feet.x, feet.z]);
+        }
+        if has_crossed || is_evicted {
+            entity.status = Status::Leaving;
+            leavers += 1;
+        }
+    }
+}
+
+/// Drops the characters whose gateways have neither sent an input nor detached them for long.
+pub(crate) fn drop_abandoned(zone: &mut ZoneState, now: WorldTime) {
+    let abandoned: Vec<_> = zone
+        .entities
+        .awake(zone.ticks)
+        .filter(|entity| now >= entity.active_at + ABANDONED_AFTER)
+        .map(|entity| entity.id)
+        .collect();
+    for id in abandoned {
+        if let Some(mut entity) = zone.entities.remove(id) {
+            let record = entity.record(now, &mut zone.arena);
+            zone.pending.released.push(record);
+        }
+    }
+}
+
+/// Loads a character from its record, and applies the inputs that came after that.
+pub(crate) fn attach(zone: &mut ZoneState, now: WorldTime, clock: Clock, message: Attach) {
+    let attach = *message.attach;
+    let id = attach.record.character;
+    let epoch = attach.epoch;
+    if zone
+        .entities
+        .get(id)
+        .is_some_and(|held| held.epoch >= epoch)
+    {
+        return;
+    }
+    match load_character(zone, now, &attach) {
+        Ok(character) => {
+            let mut entity = Entity::new(now, zone.id, &zone.world, &attach, character);
+            entity.belongs_here = zone.placement.wants(id, zone.id);
+            entity.leased_until = message.leased_until;
+            zone.entities.insert(entity);
+        }
+        Err(reason) => {
+            zone.pending.release_without_record(id, epoch);
+            zone.pending.replies.refuse(id, epoch, reason);
+            return;
+        }
+    }
+    let replayed = attach.inputs.len();
+    for input in attach.inputs {
+        let input = LeasedInput {
+            forward: Forward {
+                character: id,
+                epoch,
+                input: Some(input),
+                acknowledged_reports: 0,
+            },
+            leased_until: message.leased_until,
+        };
+        inputs::apply(zone, now, clock, input, &message.destinations);
+    }
+    if let Some(trace) = attach.trace {
+        zone.pending.spans.attached(id, trace, clock(), replayed);
+    }
+}
+
+fn load_character(
+    zone: &mut ZoneState,
+    now: WorldTime,
+    attach: &messages::Attach,
+) -> Result<Character, RefusalReason> {
+    let record = &attach.record;
+    let login = attach.epoch.login;
+    let loaded = Character::attach(
+        &zone.world,
+        record.character,
+        login,
+        &record.state,
+        &attach.spawn,
+        now,
+    );
+    let mut character = loaded.map_err(|error| {
+        tracing::error!(character = record.character.0, %error, "cannot read a character's record");
+        RefusalReason::UnreadableRecord
+    })?;
+    let is_new_login = record.epoch.login != login;
+    if is_new_login && zone.overload.refuses_logins() {
+        return Err(RefusalReason::Overloaded);
+    }
+    character.set_triggers(&zone.triggers);
+    let time = zone.settings.input_time(now, attach.session_time);
+    character.connect(&zone.world, attach.epoch, time, &mut zone.pending.stats);
+    Ok(character)
+}
+
+/// Gives up a character that has moved to another zone, or has logged out.
+pub(crate) fn detach(zone: &mut ZoneState, now: WorldTime, detach: Detach) {
+    let is_meant = |entity: &Entity| entity.epoch == detach.epoch;
+    let Some(mut entity) = zone.entities.remove_if(detach.character, is_meant) else {
+        zone.pending
+            .release_without_record(detach.character, detach.epoch);
+        return;
+    };
+    let mut record = entity.record(now, &mut zone.arena);
+    if detach.is_logout {
+        record = record.ended();
+        let last_frame = entity.make_frame(now, &zone.world, true);
+        zone.pending.frames.push(last_frame);
+    }
+    zone.pending.released.push(record);
+}
+
+/// Gives up a character that a later session asks for, and tells the earlier session so.
+pub(crate) fn recall(zone: &mut ZoneState, now: WorldTime, recall: Recall) {
+    let is_older = |entity: &Entity| entity.epoch < recall.epoch;
+    if let Some(mut entity) = zone.entities.remove_if(recall.character, is_older) {
+        zone.pending
+            .replies
+            .refuse(entity.id, entity.epoch, RefusalReason::Superseded);
+        // A new login may be in another world.
+        if entity.epoch.login < recall.epoch.login {
+            entity.character.leave_triggers();
+        }
+        let record = entity.record(now, &mut zone.arena);
+        zone.pending.released.push(record);
+    }
+    zone.pending.recalls.push(recall);
+}

@@ -1,0 +1,74 @@
+//! The publish stage: shows the zone's characters to others, and takes in its neighbours' ghosts.
+
+use crate::state::ZoneState;
+use crate::state::publication::Publication;
+use std::sync::Arc;
+use throng_domain::{Duration, WorldTime};
+use throng_movement::Bounds;
+
+/// An NPC's inputs come only once a second, so its lease is this much longer than a player's.
+const NPC_EXTRA_LEASE: Duration = Duration::from_millis(2400);
+
+/// Adds what neighbouring zones have published to the scene.
+pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<Arc<Publication>>) {
+    zone.pending.messages += ghosts.len();
+    for publication in ghosts {
+        zone.scene.add(now, publication);
+    }
+    let has_observer = zone
+        .entities
+        .awake(zone.ticks)
+        .any(|entity| entity.is_observer());
+    zone.scene.set_observed(now, has_observer);
+}
+
+/// Packs each character's pose into a frame, and readies the scene for the snapshots. Returns the
+/// frames, for the neighbouring zones and for queries.
+pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publication> {
+    let npc_turns = zone.npc_turns(now);
+    let mut has_players = false;
+    let mut observers = Bounds::default();
+    zone.pending.frames.reserve(zone.last_frame_count);
+    for entity in zone.entities.awake(zone.ticks) {
+        if !entity.must_be_published(zone.ticks) {
+            continue;
+        }
+        let mut leased_until = entity.leased_until;
+        if entity.is_npc() {
+            leased_until += NPC_EXTRA_LEASE;
+            entity.next_refresh_tick = npc_turns.next_refresh_tick(entity.id);
+        } else {
+            has_players = true;
+        }
+        if entity.is_observer() {
+            let feet = entity.character.state().feet;
+            observers.min = observers.min.min(feet);
+            observers.max = observers.max.max(feet);
+        }
+        let frame = entity.make_frame(now, &zone.world, entity.has_left_world());
+        // Past its lease, the gateway may have given the character to another host.
+        let is_leased = now < leased_until;
+        if is_leased {
+            entity.has_been_published = true;
+            zone.pending.frames.push(frame);
+        }
+        entity.has_changed = !is_leased;
+    }
+    zone.last_frame_count = zone.pending.frames.len();
+    let publication = Arc::new(Publication {
+        source: zone.id,
+        frames: std::mem::take(&mut zone.pending.frames),
+        observers,
+        is_unseen: !zone.scene.is_seen(now),
+    });
+    zone.scene.add(now, publication.clone());
+    // With no player to write a snapshot for, the scene only has to drop those who have left.
+    if has_players
+        || zone
+            .ticks
+            .is_multiple_of(zone.settings.layout.tick_hz.into())
+    {
+        zone.scene.prepare(now, &zone.view_context);
+    }
+    publication
+}

@@ -1,0 +1,127 @@
+//! What a host keeps for operators: recent corrections and spans, the times of ticks, and the
+//! answers for the console's map and its page on one character.
+
+use super::directory::Directory;
+use super::ghosts;
+use super::pose_history::PoseHistory;
+use super::recent::RecentPerCharacter;
+use rustc_hash::FxHashSet;
+use throng_authority::CorrectionDetail;
+use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
+use throng_domain::{
+    CharacterId, Duration, SpanRecord, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
+};
+use throng_replication::Frame;
+
+const CORRECTIONS_PER_CHARACTER: usize = 16;
+const MAX_CORRECTIONS: usize = 8192;
+const SPANS_PER_CHARACTER: usize = 256;
+const MAX_SPANS: usize = 4096;
+
+/// Corrections and spans stay here after their character has left the host.
+pub(super) struct Diagnostics {
+    corrections: RecentPerCharacter<CorrectionRecord>,
+    spans: RecentPerCharacter<SpanRecord>,
+    ticks_by_time: Vec<u64>,
+}
+
+impl Default for Diagnostics {
+    fn default() -> Self {
+        Self {
+            corrections: RecentPerCharacter::new(CORRECTIONS_PER_CHARACTER, MAX_CORRECTIONS),
+            spans: RecentPerCharacter::new(SPANS_PER_CHARACTER, MAX_SPANS),
+            ticks_by_time: Vec::new(),
+        }
+    }
+}
+
+impl Diagnostics {
+    pub(super) fn keep_corrections(&mut self, now: WorldTime, corrections: &[CorrectionDetail]) {
+        for correction in corrections {
+            let replay = correction.replay.as_ref().map(|replay| replay.encode());
+            let record = CorrectionRecord {
+                time: now,
+                reason: correction.reason.label().to_owned(),
+                explanation: correction.explanation(),
+                from: correction.from.to_array(),
+                to: correction.to.to_array(),
+                replay: replay.unwrap_or_default().into(),
+            };
+            self.corrections.push(correction.character, record);
+        }
+    }
+
+    pub(super) fn keep_spans(&mut self, spans: Vec<SpanRecord>) {
+        for span in spans {
+            self.spans.push(span.character, span);
+        }
+    }
+
+    pub(super) fn count_tick(&mut self, busy: Duration) {
+        let index = ((micros(busy) as f64).log2() * 8.0).round() as usize;
+        if self.ticks_by_time.len() <= index {
+            self.ticks_by_time.resize(index + 1, 0);
+        }
+        self.ticks_by_time[index] += 1;
+    }
+
+    /// At each index i, how many ticks have taken about 2^(i/8) microseconds.
+    pub(super) fn ticks_by_time(&self) -> &[u64] {
+        &self.ticks_by_time
+    }
+
+    pub(super) fn inspect(
+        &self,
+        now: WorldTime,
+        character: CharacterId,
+        poses: &PoseHistory,
+        directory: &Directory,
+    ) -> Inspection {
+        let zone = directory
+            .authority(character)
+            .map(|authority| authority.zone);
+        let frame = zone.and_then(|zone| {
+            present_frames(now, zone, poses, directory).find(|frame| frame.character == character)
+        });
+        Inspection {
+            ghost: ghosts::encode(frame.as_slice()).pop(),
+            zone,
+            link: directory.link(character),
+            corrections: self.corrections.of(character).cloned().collect(),
+            spans: self.spans.of(character).cloned().collect(),
+        }
+    }
+}
+
+/// Where the characters in the main world's occupied zones are.
+pub(super) fn survey(
+    now: WorldTime,
+    loads: impl Iterator<Item = ZoneLoad>,
+    poses: &PoseHistory,
+    directory: &Directory,
+) -> Vec<ZoneSurvey> {
+    let occupied = loads.filter(|load| load.zone.world == WorldId::MAIN && load.characters > 0);
+    let surveys = occupied.map(|load| ZoneSurvey {
+        zone: load.zone,
+        busy_us_per_s: load.busy_us_per_s,
+        characters: present_frames(now, load.zone, poses, directory)
+            .map(|frame| (frame.character, frame.pose.feet_cm))
+            .collect(),
+    });
+    surveys.collect()
+}
+
+/// The newest frame of each character that `zone` still has.
+fn present_frames<'a>(
+    now: WorldTime,
+    zone: ZoneId,
+    poses: &'a PoseHistory,
+    directory: &'a Directory,
+) -> impl Iterator<Item = &'a Frame> {
+    let mut seen = FxHashSet::default();
+    poses.latest_frames(now, zone).filter(move |frame| {
+        let is_newest = seen.insert(frame.character);
+        let authority = directory.authority(frame.character);
+        is_newest && !frame.is_gone && authority.is_some_and(|authority| authority.zone == zone)
+    })
+}

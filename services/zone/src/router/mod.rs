@@ -1,0 +1,493 @@
+//! The router: passes gateways' inputs to this host's zones, and the zones' output back out.
+//!
+//! It also checks epochs, starts and stops zones, exchanges ghosts and handoffs with other hosts,
+//! and answers queries from what the zones have published. It simulates nothing itself.
+
+mod action;
+mod diagnostics;
+mod directory;
+mod ghosts;
+mod inbox;
+mod liveness;
+mod pose_history;
+mod recent;
+#[cfg(test)]
+mod tests;
+mod zones;
+
+pub use action::{Action, HANDOFF_TIMEOUT};
+pub use pose_history::PoseExcerpt;
+
+use crate::state::messages::{self, Destination, LeasedInput, SetWorld, ZoneMessage};
+use crate::state::metrics::Metrics;
+use crate::state::output::TickOutput;
+use crate::state::publication::Publication;
+use crate::state::replies::Replies;
+use crate::state::settings::ZoneSettings;
+use diagnostics::Diagnostics;
+use directory::{AttachCheck, Authority, Directory};
+use ghosts::GhostExchange;
+use liveness::Liveness;
+use pose_history::PoseHistory;
+use std::sync::Arc;
+use throng_authority::CharacterCommand;
+use throng_domain::messages::{
+    Attach, Detach, Forward, GatewayToHost, GhostBatch, HostStatus, HostToGateway, Inspection,
+    PoseQuery, Recall, RefusalReason, TraceRequest, ZoneSurvey,
+};
+use throng_domain::{
+    CharacterId, Duration, GatewayId, HostId, Input, InputContent, Layout, Member, Placement,
+    Record, Role, Topology, WorldTime,
+};
+use throng_worlds::{NamedLevel, Worlds};
+use zones::RunningZones;
+
+/// An input lets its character be published until this long after the host clock that its gateway
+/// echoed. Gateways wait longer than this for a silent host, so a host that wakes from a pause
+/// shows nobody that another has taken over.
+const LEASE: Duration = Duration::from_millis(600);
+/// A draining host stops after this long, and gateways fail over whoever is left on it.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+const EXPIRE_EVERY: Duration = Duration::from_secs(5);
+
+/// Whether this host has loaded the levels and settings that the directors have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LevelStatus {
+    Current,
+    /// The host is given no new zones, but goes on running those that it has.
+    Outdated,
+    /// The host should exit, since a restart loads the directors' levels.
+    OutdatedAndIdle,
+}
+
+pub struct Router {
+    id: HostId,
+    settings: ZoneSettings,
+    worlds: Worlds,
+    zones: RunningZones,
+    /// Which zone has each character, and under which epoch.
+    directory: Directory,
+    liveness: Liveness,
+    /// Its hosts are those that gateways find healthy, and not those that the store lists.
+    placement: Placement,
+    ghosts: GhostExchange,
+    poses: PoseHistory,
+    diagnostics: Diagnostics,
+    /// Set once the host is draining.
+    drain_deadline: Option<WorldTime>,
+    is_outdated: bool,
+    expire_at: WorldTime,
+    /// What is to be sent to gateways and other hosts.
+    outgoing: Vec<Action>,
+    metrics: Metrics,
+}
+
+impl Router {
+    /// The first of the `levels` is the main world's.
+    pub fn new(id: HostId, levels: Vec<NamedLevel>, layout: Layout, metrics: Metrics) -> Self {
+        let settings = ZoneSettings { layout };
+        Self {
+            id,
+            settings,
+            worlds: Worlds::new(levels),
+            zones: RunningZones::new(layout, metrics.clone()),
+            directory: Directory::default(),
+            liveness: Liveness::default(),
+            placement: Placement::default(),
+            ghosts: GhostExchange::new(id, settings),
+            poses: PoseHistory::default(),
+            diagnostics: Diagnostics::default(),
+            drain_deadline: None,
+            is_outdated: false,
+            expire_at: WorldTime::ZERO,
+            outgoing: Vec::new(),
+            metrics,
+        }
+    }
+
+    /// What the shell must do, in this order. Call it after every other method.
+    pub fn take_actions(&mut self) -> Vec<Action> {
+        let mut actions = self.zones.take_actions();
+        actions.append(&mut self.outgoing);
+        actions
+    }
+
+    /// Takes a gateway's batch, and passes each item to the zone that it is for.
+    pub fn receive_batch(&mut self, now: WorldTime, gateway: GatewayId, batch: GatewayToHost) {
+        let leased_until = batch.clock_echo + LEASE;
+        let mut replies = Replies::default();
+        for world_id in self.worlds.merge(batch.entries) {
+            for zone in self.zones.in_world(world_id) {
+                if let Some(world) = self.worlds.get(world_id) {
+                    self.zones
+                        .send(zone, ZoneMessage::SetWorld(SetWorld(world)));
+                }
+            }
+        }
+        for attach in batch.attaches {
+            self.attach(now, attach, leased_until, &mut replies);
+        }
+        for forward in batch.inputs {
+            self.route_input(now, forward, leased_until);
+        }
+        for recall in batch.recalls {
+            self.recall(now, recall, &mut replies);
+        }
+        for detach in batch.detaches {
+            if let Some(zone) = self.directory.zone_of(detach.character, detach.epoch) {
+                self.zones
+                    .send(zone, ZoneMessage::Detach(messages::Detach(detach)));
+            }
+        }
+        if let Some(ping) = batch.ping {
+            self.liveness.pinged(now, gateway, ping.healthy_hosts);
+            self.update_placement(now);
+            replies.for_gateway(gateway).pong = Some(ping.sent_at);
+        }
+        self.diagnostics.keep_spans(batch.spans);
+        self.send_replies(now, replies);
+    }
+
+    /// Queues moves for their zone's next tick. A command goes to the zone at once.
+    fn route_input(&mut self, now: WorldTime, mut forward: Forward, leased_until: WorldTime) {
+        // An input that crossed a handoff ends here. The gateway has sent it again with the attach.
+        let Some(zone) = self.directory.zone_of(forward.character, forward.epoch) else {
+            return;
+        };
+        let mut is_command = false;
+        let mut destination = None;
+        if let Some(input) = &mut forward.input {
+            is_command = !input.may_be_shed();
+            destination = self.prepare_input(now, input);
+            self.directory.set_link(forward.character, input.link);
+        }
+        let input = LeasedInput {
+            forward,
+            leased_until,
+        };
+        if is_command {
+            self.zones.send(
+                zone,
+                ZoneMessage::Command(messages::Command { input, destination }),
+            );
+        } else {
+            self.zones.queue_input(zone, input);
+        }
+    }
+
+    /// Stamps a traced input, and returns the world that a teleport leads to.
+    fn prepare_input(&mut self, now: WorldTime, input: &mut Input) -> Option<Destination> {
+        if let Some(trace) = &mut input.trace {
+            trace.queued_at = now;
+        }
+        let InputContent::Command(_, bytes) = &input.content else {
+            return None;
+        };
+        let id = CharacterCommand::decode(bytes).ok()?.destination()?;
+        let world = self.worlds.get(id)?;
+        Some(Destination { id, world })
+    }
+
+    /// When [`Self::poll`] should next be called. None if no zone is waiting for a tick.
+    pub fn next_tick_at(&self) -> Option<WorldTime> {
+        self.zones.next_tick_at()
+    }
+
+    /// Sends a tick, with its queued moves and ghosts, to each zone that is due.
+    pub fn poll(&mut self, now: WorldTime) {
+        self.zones.start_due_ticks(now);
+    }
+
+    /// Takes the output of a zone's tick: sends its snapshots to their gateways, starts its
+    /// handoffs, and shares its publication.
+    pub fn ticked(&mut self, now: WorldTime, output: TickOutput) {
+        self.zones.tick_ended(now, &output);
+        self.diagnostics.count_tick(output.busy);
+        self.diagnostics.keep_corrections(now, &output.corrections);
+        self.diagnostics.keep_spans(output.spans);
+        for record in &output.released {
+            self.directory.release(now, record);
+        }
+        let mut replies = output.replies;
+        for recall in output.recalls {
+            let record = self.directory.last_record(recall.character).cloned();
+            replies.answer_recall(recall, record);
+        }
+        self.send_replies(now, replies);
+        for record in output.handoffs {
+            self.hand_off(now, record);
+        }
+        if !output.publication.frames.is_empty() {
+            let batches = self
+                .ghosts
+                .for_other_hosts(now, &output.publication, &self.placement);
+            for (host, batch) in batches {
+                self.outgoing.push(Action::SendGhosts(host, batch));
+            }
+            self.poses.keep(now, output.publication.clone());
+            self.share_with_zones(now, self.id, output.publication);
+        }
+    }
+
+    fn send_replies(&mut self, now: WorldTime, replies: Replies) {
+        for (gateway, batch) in replies.into_batches() {
+            self.send_to_gateway(now, gateway, batch);
+        }
+    }
+
+    fn send_to_gateway(&mut self, now: WorldTime, gateway: GatewayId, mut batch: HostToGateway) {
+        batch.status = HostStatus {
+            clock: now,
+            world_hash: self.worlds.hash(),
+            is_draining: self.is_draining(),
+        };
+        self.outgoing.push(Action::SendToGateway(gateway, batch));
+    }
+
+    fn attach(
+        &mut self,
+        now: WorldTime,
+        mut attach: Attach,
+        leased_until: WorldTime,
+        replies: &mut Replies,
+    ) {
+        let character = attach.record.character;
+        let zone = attach.record.zone;
+        let epoch = attach.epoch;
+        if attach.world_hash != self.worlds.hash() {
+            replies.refuse(character, epoch, RefusalReason::WrongWorld);
+            return;
+        }
+        // A new world may still be on its way here. The gateway attaches again if it hears nothing.
+        let Some(world) = self.worlds.get(zone.world) else {
+            return;
+        };
+        match self.directory.check_attach(now, character, epoch) {
+            AttachCheck::Current => {}
+            AttachCheck::Late => return,
+            AttachCheck::Superseded => {
+                replies.refuse(character, epoch, RefusalReason::Superseded);
+                return;
+            }
+        }
+        let earlier = self
+            .directory
+            .set_authority(character, Authority { epoch, zone });
+        if let Some(earlier) = earlier.filter(|earlier| earlier.zone != zone) {
+            let detach = Detach {
+                character,
+                epoch: earlier.epoch,
+                is_logout: false,
+            };
+            self.zones
+                .send(earlier.zone, ZoneMessage::Detach(messages::Detach(detach)));
+        }
+        let has_started = self.zones.occupy(now, zone, world);
+        if has_started {
+            self.zones.follow_placement(zone, &self.placement, self.id);
+            for publication in self.ghosts.recent_near(now, zone) {
+                self.zones.queue_ghosts(zone, publication.clone());
+            }
+        }
+        self.directory.set_link(character, attach.link);
+        if let Some(trace) = &mut attach.trace {
+            trace.queued_at = now;
+        }
+        let mut destinations = Vec::new();
+        for input in &mut attach.inputs {
+            destinations.extend(self.prepare_input(now, input));
+        }
+        self.zones.send(
+            zone,
+            ZoneMessage::Attach(messages::Attach {
+                attach: Box::new(attach),
+                leased_until,
+                destinations,
+            }),
+        );
+    }
+
+    fn recall(&mut self, now: WorldTime, recall: Recall, replies: &mut Replies) {
+        self.directory.fence(now, recall.character, recall.epoch);
+        match self.directory.authority(recall.character) {
+            Some(Authority { zone, .. }) if self.zones.is_running(zone) => {
+                self.zones
+                    .send(zone, ZoneMessage::Recall(messages::Recall(recall)));
+            }
+            _ => {
+                let record = self.directory.last_record(recall.character).cloned();
+                replies.answer_recall(recall, record);
+            }
+        }
+    }
+
+    /// Offers a frozen character to the host of its next zone.
+    fn hand_off(&mut self, now: WorldTime, mut record: Record) {
+        record.zone = self.placement.actor_of(record.character, record.zone);
+        match self.placement.host_of(record.zone) {
+            Some(host) if host != self.id => {
+                self.metrics.handoffs.add("another_host", 1);
+                self.outgoing.push(Action::OfferHandoff(host, record));
+            }
+            _ => {
+                self.metrics.handoffs.add("this_host", 1);
+                self.claim(now, record);
+            }
+        }
+    }
+
+    /// Takes another host's offer of a character. Returns false if that host should keep it.
+    pub fn accept_handoff(&mut self, now: WorldTime, record: Record) -> bool {
+        !self.zones.is_stalled(now, record.zone) && !self.is_draining() && self.claim(now, record)
+    }
+
+    /// Takes back a character that another host refused or did not answer for. This host then runs
+    /// the character's next zone itself.
+    pub fn handoff_failed(&mut self, now: WorldTime, record: Record) {
+        self.metrics.failed_handoffs.inc();
+        self.claim(now, record);
+    }
+
+    /// Asks a frozen character's gateway to attach it here. Returns false if it cannot be reached.
+    fn claim(&mut self, now: WorldTime, record: Record) -> bool {
+        let gateway = record.epoch.gateway;
+        self.send_if_live(
+            now,
+            gateway,
+            HostToGateway {
+                claims: vec![record],
+                ..HostToGateway::default()
+            },
+        )
+    }
+
+    fn send_if_live(&mut self, now: WorldTime, gateway: GatewayId, batch: HostToGateway) -> bool {
+        let is_live = self.liveness.is_live(now, gateway);
+        if is_live {
+            self.send_to_gateway(now, gateway, batch);
+        }
+        is_live
+    }
+
+    pub fn receive_ghosts(&mut self, now: WorldTime, batch: GhostBatch) {
+        self.share_with_zones(now, batch.sender, Arc::new(ghosts::decode(batch)));
+    }
+
+    /// Queues a publication for each running zone near its source, except the one that made it.
+    fn share_with_zones(&mut self, now: WorldTime, maker: HostId, publication: Arc<Publication>) {
+        let own_zone = (maker == self.id).then_some(publication.source);
+        for square in self.settings.neighbourhood(publication.source) {
+            self.zones
+                .queue_ghosts_in_square(square, own_zone, &publication);
+        }
+        self.ghosts.remember(now, maker, publication);
+    }
+
+    pub fn gateway_connected(&mut self, now: WorldTime, gateway: GatewayId) {
+        self.liveness.connected(now, gateway);
+    }
+
+    /// The gateway's characters are held for a while, and dropped unless it attaches them again.
+    pub fn gateway_disconnected(&mut self, gateway: GatewayId) {
+        self.liveness.disconnected(gateway);
+    }
+
+    /// Takes the store's picture of the cluster, and expires old state. Call it a few times a second.
+    pub fn follow(&mut self, now: WorldTime, topology: &Topology) -> LevelStatus {
+        self.placement.assigned = topology.placement().assigned;
+        self.update_placement(now);
+        if now >= self.expire_at {
+            self.expire_at = now + EXPIRE_EVERY;
+            self.poses.expire(now);
+            self.worlds.expire(now);
+            self.directory
+                .expire(now, |zone| self.zones.is_running(zone));
+            self.ghosts.expire(now);
+        }
+        if topology.directors().next().is_some() {
+            let own_hash = self.worlds.hash();
+            self.is_outdated = topology
+                .directors()
+                .all(|(_, director)| director.world_hash != own_hash);
+        }
+        match (self.is_outdated, self.zones.is_empty()) {
+            (false, _) => LevelStatus::Current,
+            (true, false) => LevelStatus::Outdated,
+            (true, true) => LevelStatus::OutdatedAndIdle,
+        }
+    }
+
+    fn update_placement(&mut self, now: WorldTime) {
+        let mut hosts = self.liveness.healthy_hosts(now);
+        if self.is_draining() {
+            hosts.remove(&self.id);
+        }
+        self.placement.hosts = hosts.into_iter().collect();
+        for zone in self.zones.ids() {
+            self.zones.follow_placement(zone, &self.placement, self.id);
+        }
+    }
+
+    /// From now on the host hands its characters off, and takes new ones only if no other host can.
+    pub fn drain(&mut self, now: WorldTime) {
+        self.drain_deadline.get_or_insert(now + DRAIN_TIMEOUT);
+        self.update_placement(now);
+    }
+
+    fn is_draining(&self) -> bool {
+        self.drain_deadline.is_some()
+    }
+
+    /// Whether the host is draining and may stop: it has no character left, nobody to hand one to,
+    /// or no more time.
+    pub fn is_drained(&self, now: WorldTime) -> bool {
+        let is_empty = || self.zones.loads().all(|load| load.characters == 0);
+        self.drain_deadline.is_some_and(|deadline| {
+            now >= deadline || self.placement.hosts.is_empty() || is_empty()
+        })
+    }
+
+    /// What the host lists about itself in the store. The shell adds its address and its threads.
+    pub fn member(&self) -> Member {
+        Member {
+            id: self.id.into(),
+            role: Role::ZoneHost,
+            world_hash: self.worlds.hash(),
+            zones: self.zones.loads().collect(),
+            ticks_by_time: self.diagnostics.ticks_by_time().to_vec(),
+            is_closing: self.is_outdated || self.is_draining(),
+            ..Member::default()
+        }
+    }
+
+    /// Takes the part of the pose history that answers `query`, to be read elsewhere.
+    pub fn locate(&self, now: WorldTime, query: PoseQuery) -> PoseExcerpt {
+        self.poses.excerpt(now, self.settings, query)
+    }
+
+    pub fn survey(&self, now: WorldTime) -> Vec<ZoneSurvey> {
+        diagnostics::survey(now, self.zones.loads(), &self.poses, &self.directory)
+    }
+
+    pub fn inspect(&self, now: WorldTime, character: CharacterId) -> Inspection {
+        self.diagnostics
+            .inspect(now, character, &self.poses, &self.directory)
+    }
+
+    /// Passes the request to the character's gateway. Returns false if this host knows of none.
+    pub fn start_trace(&mut self, now: WorldTime, request: TraceRequest) -> bool {
+        let Some(authority) = self.directory.authority(request.character) else {
+            return false;
+        };
+        let batch = HostToGateway {
+            trace_requests: vec![request],
+            ..HostToGateway::default()
+        };
+        self.send_if_live(now, authority.epoch.gateway, batch)
+    }
+
+    /// How many characters the router remembers in any way.
+    pub fn footprint(&self) -> usize {
+        self.directory.len()
+    }
+}

@@ -1,0 +1,235 @@
+//! The zones that run on this host: starts and stops them, queues their input and times their ticks.
+
+use super::action::Action;
+use super::inbox::Inbox;
+use crate::state::messages::{LeasedInput, SetPlacement, ZoneMessage, ZonePlacement};
+use crate::state::metrics::Metrics;
+use crate::state::output::TickOutput;
+use crate::state::publication::Publication;
+use crate::tick::Zone;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use throng_domain::{
+    Duration, HostId, Layout, Placement, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
+};
+use throng_movement::World;
+
+/// An empty zone is stopped after this long.
+const LINGER: Duration = Duration::from_secs(2);
+/// A zone that has not ticked for this long accepts no handoffs.
+const STALLED_AFTER: Duration = Duration::from_millis(400);
+/// Zones tick at this many different moments of the period, so that their snapshots do not all
+/// reach a gateway at once.
+const PHASES: u64 = 4;
+/// A tick that has overrun its period is followed this soon. Waiting for the zone's usual moment
+/// would cost up to a whole period more.
+const PAUSE_AFTER_OVERRUN: Duration = Duration::from_millis(1);
+
+struct RunningZone {
+    inbox: Inbox,
+    /// What the zone was last told about its placement.
+    placement: ZonePlacement,
+    characters: usize,
+    busy_us_per_s: u32,
+    occupied_at: WorldTime,
+    ticked_at: WorldTime,
+}
+
+pub(super) struct RunningZones {
+    layout: Layout,
+    zones: BTreeMap<ZoneId, RunningZone>,
+    /// When each zone next ticks. A zone is left out while its tick is under way.
+    schedule: BTreeSet<(WorldTime, ZoneId)>,
+    actions: Vec<Action>,
+    metrics: Metrics,
+}
+
+impl RunningZones {
+    pub(super) fn new(layout: Layout, metrics: Metrics) -> Self {
+        Self {
+            layout,
+            zones: BTreeMap::new(),
+            schedule: BTreeSet::new(),
+            actions: Vec::new(),
+            metrics,
+        }
+    }
+
+    pub(super) fn take_actions(&mut self) -> Vec<Action> {
+        std::mem::take(&mut self.actions)
+    }
+
+    /// Holds moves until the zone's next tick, so that they need not wake its thread.
+    pub(super) fn queue_input(&mut self, zone: ZoneId, input: LeasedInput) {
+        if let Some(running) = self.zones.get_mut(&zone) {
+            running.inbox.push_input(input, &self.metrics);
+        }
+    }
+
+    pub(super) fn queue_ghosts(&mut self, zone: ZoneId, publication: Arc<Publication>) {
+        if let Some(running) = self.zones.get_mut(&zone) {
+            running.inbox.push_ghosts(publication, &self.metrics);
+        }
+    }
+
+    /// Queues ghosts for every running actor of a square, but for `except`.
+    pub(super) fn queue_ghosts_in_square(
+        &mut self,
+        square: ZoneId,
+        except: Option<ZoneId>,
+        publication: &Arc<Publication>,
+    ) {
+        for (&zone, running) in self.zones.range_mut(square.all_actors()) {
+            if Some(zone) != except {
+                running
+                    .inbox
+                    .push_ghosts(publication.clone(), &self.metrics);
+            }
+        }
+    }
+
+    /// Sends a message at once. The moves that arrived before it go first.
+    pub(super) fn send(&mut self, zone: ZoneId, message: ZoneMessage) {
+        let Some(running) = self.zones.get_mut(&zone) else {
+            return;
+        };
+        if let Some(inputs) = running.inbox.take_inputs() {
+            self.actions
+                .push(Action::SendToZone(zone, ZoneMessage::Inputs(inputs)));
+        }
+        self.actions.push(Action::SendToZone(zone, message));
+    }
+
+    pub(super) fn next_tick_at(&self) -> Option<WorldTime> {
+        self.schedule.first().map(|&(time, _)| time)
+    }
+
+    pub(super) fn start_due_ticks(&mut self, now: WorldTime) {
+        while let Some(&(time, zone)) = self.schedule.first()
+            && time <= now
+        {
+            self.schedule.pop_first();
+            let running = self.zones.get_mut(&zone).expect("a scheduled zone runs");
+            let tick = ZoneMessage::Tick(running.inbox.take_tick());
+            self.actions.push(Action::SendToZone(zone, tick));
+        }
+    }
+
+    /// Schedules the zone's next tick, or stops the zone if it has long been empty.
+    pub(super) fn tick_ended(&mut self, now: WorldTime, output: &TickOutput) {
+        let zone = output.publication.source;
+        let running = self
+            .zones
+            .get_mut(&zone)
+            .expect("a zone is stopped only between ticks");
+        let growth = output.characters as i64 - running.characters as i64;
+        self.metrics.characters.inc_by(growth);
+        running.characters = output.characters;
+        running.busy_us_per_s = output.busy_us_per_s;
+        running.ticked_at = now;
+        if output.characters > 0 {
+            running.occupied_at = now;
+        }
+        if now >= running.occupied_at + LINGER {
+            self.zones.remove(&zone);
+            self.metrics.zones.dec();
+            self.actions.push(Action::StopZone(zone));
+        } else if output.has_overrun {
+            self.schedule.insert((now + PAUSE_AFTER_OVERRUN, zone));
+        } else {
+            self.schedule.insert((self.next_moment(now, zone), zone));
+        }
+    }
+
+    /// The zone's next moment in the tick period. Missed ones are skipped: a tick applies all that
+    /// has arrived, so there is nothing to catch up.
+    fn next_moment(&self, now: WorldTime, zone: ZoneId) -> WorldTime {
+        let period_us = micros(self.layout.tick_period());
+        // The four zones around any corner each get a phase of their own.
+        let phase = ((zone.x & 1) + 2 * (zone.z & 1)) as u64 + u64::from(zone.actor);
+        let phase_us = phase % PHASES * period_us / PHASES;
+        now + Duration::from_micros(period_us - (now.as_micros() + phase_us) % period_us)
+    }
+
+    /// Notes that a character is being attached, and returns whether the zone had to be started.
+    pub(super) fn occupy(&mut self, now: WorldTime, zone: ZoneId, world: Arc<World>) -> bool {
+        if let Some(running) = self.zones.get_mut(&zone) {
+            running.occupied_at = now;
+            return false;
+        }
+        let running = RunningZone {
+            inbox: Inbox::default(),
+            placement: ZonePlacement::default(),
+            characters: 0,
+            busy_us_per_s: 0,
+            occupied_at: now,
+            ticked_at: now,
+        };
+        self.zones.insert(zone, running);
+        self.schedule.insert((self.next_moment(now, zone), zone));
+        self.metrics.zones.inc();
+        let logic = Zone::new(zone, self.layout, world, self.metrics.clone());
+        self.actions.push(Action::StartZone(zone, Box::new(logic)));
+        true
+    }
+
+    /// Tells a zone what `placement` says about it, if that has changed.
+    pub(super) fn follow_placement(
+        &mut self,
+        zone: ZoneId,
+        placement: &Placement,
+        this_host: HostId,
+    ) {
+        let wanted = ZonePlacement {
+            is_on_its_host: placement.host_of(zone).is_none_or(|host| host == this_host),
+            actors: placement.actors(zone),
+        };
+        if let Some(running) = self.zones.get_mut(&zone)
+            && running.placement != wanted
+        {
+            running.placement = wanted;
+            self.send(zone, ZoneMessage::SetPlacement(SetPlacement(wanted)));
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.zones.is_empty()
+    }
+
+    pub(super) fn is_running(&self, zone: ZoneId) -> bool {
+        self.zones.contains_key(&zone)
+    }
+
+    pub(super) fn is_stalled(&self, now: WorldTime, zone: ZoneId) -> bool {
+        self.zones
+            .get(&zone)
+            .is_some_and(|running| now > running.ticked_at + STALLED_AFTER)
+    }
+
+    pub(super) fn ids(&self) -> Vec<ZoneId> {
+        self.zones.keys().copied().collect()
+    }
+
+    pub(super) fn in_world(&self, world: WorldId) -> Vec<ZoneId> {
+        let zones = self.zones.keys().copied();
+        zones.filter(|zone| zone.world == world).collect()
+    }
+
+    pub(super) fn loads(&self) -> impl Iterator<Item = ZoneLoad> {
+        self.zones.iter().map(|(&zone, running)| ZoneLoad {
+            zone,
+            characters: running.characters as u32,
+            busy_us_per_s: running.busy_us_per_s,
+        })
+    }
+}
+
+/// Hosts that share a process share their gauges, so each takes its part back when it ends.
+impl Drop for RunningZones {
+    fn drop(&mut self) {
+        for running in self.zones.values() {
+            self.metrics.zones.dec();
+            self.metrics.characters.dec_by(running.characters as i64);
+        }
+    }
+}

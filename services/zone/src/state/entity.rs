@@ -1,0 +1,224 @@
+//! An entity: one character, with all that its zone keeps about it besides its simulation.
+
+use super::arena::Arena;
+use super::outbox::Outbox;
+use super::pose_clock::PoseClock;
+use super::publication::{PublishedFrame, ground_point};
+use bytes::Bytes;
+use std::sync::Arc;
+use throng_authority::Character;
+use throng_domain::messages::Attach;
+use throng_domain::{CharacterId, Epoch, Event, Record, Report, Trace, WorldId, WorldTime, ZoneId};
+use throng_movement::{Mode, Vec3, World};
+use throng_protocol::Pose;
+use throng_replication::{Frame, View};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Active,
+    /// This tick sends the character's last snapshot, and starts its handoff.
+    Leaving,
+    /// The handoff has begun. The character is neither simulated nor published, and only a new
+    /// attach would bring it back.
+    Frozen,
+}
+
+/// `repr(C)` keeps the small fields together, which every stage reads, ahead of the large ones.
+#[repr(C)]
+pub(crate) struct Entity {
+    pub(crate) id: CharacterId,
+    pub(crate) status: Status,
+    is_npc: bool,
+    /// Placement wants the character on this actor and this host.
+    pub(crate) belongs_here: bool,
+    pub(crate) has_been_published: bool,
+    /// An input has been applied since the gateway's last record.
+    pub(crate) has_new_input: bool,
+    /// The character has changed since its last frame. Only an NPC's frames wait for that.
+    pub(crate) has_changed: bool,
+    /// When the gateway last sent an input, or when the character froze.
+    pub(crate) active_at: WorldTime,
+    /// The character may be published until this time.
+    pub(crate) leased_until: WorldTime,
+    pub(crate) attached_at: WorldTime,
+    /// When an NPC next moves.
+    pub(crate) next_move_tick: u64,
+    /// When an NPC is next published even if it has not changed.
+    pub(crate) next_refresh_tick: u64,
+    /// The last input that was applied.
+    pub(crate) sequence: u64,
+    pub(crate) epoch: Epoch,
+    /// The zone that the character belongs in: this one, until its handoff.
+    pub(crate) zone: ZoneId,
+    /// The world of the zone that holds this entity.
+    attached_in: WorldId,
+    /// The last pose that was published.
+    pub(crate) pose: Pose,
+    pose_clock: PoseClock,
+    /// The encoded attributes and visibility, or None for the default ones.
+    appearance: Option<Arc<[u8]>>,
+    /// The traces of the moves that the next snapshot answers.
+    pub(crate) traces: Vec<Trace>,
+    pub(crate) outbox: Outbox,
+    /// What the player is being told about others. None for an NPC.
+    pub(crate) view: Option<View>,
+    pub(crate) character: Character,
+}
+
+impl Entity {
+    /// `character` was loaded from the attach's record.
+    pub(crate) fn new(
+        now: WorldTime,
+        zone: ZoneId,
+        world: &World,
+        attach: &Attach,
+        character: Character,
+    ) -> Self {
+        let record = &attach.record;
+        let is_npc = character.appearance().is_npc;
+        let view_number = attach.epoch.hop as u8;
+        let view = if is_npc {
+            None
+        } else if record.epoch.login == attach.epoch.login {
+            Some(View::continuing(now, view_number))
+        } else {
+            Some(View::new(now, view_number))
+        };
+        let mut entity = Self {
+            id: record.character,
+            status: Status::Active,
+            is_npc,
+            belongs_here: true,
+            has_been_published: false,
+            has_new_input: true,
+            has_changed: true,
+            active_at: now,
+            leased_until: WorldTime::ZERO,
+            attached_at: now,
+            next_move_tick: 0,
+            next_refresh_tick: 0,
+            sequence: record.sequence,
+            epoch: attach.epoch,
+            zone,
+            attached_in: zone.world,
+            pose: Pose::of(character.state(), world),
+            pose_clock: PoseClock::new(
+                now,
+                record.pose_time,
+                character.move_clock_us(),
+                character.state(),
+            ),
+            appearance: None,
+            traces: Vec::new(),
+            outbox: Outbox::after(record.report_count),
+            view,
+            character,
+        };
+        entity.encode_appearance();
+        entity
+    }
+
+    pub(crate) fn is_npc(&self) -> bool {
+        self.is_npc
+    }
+
+    pub(crate) fn is_frozen(&self) -> bool {
+        self.status == Status::Frozen
+    }
+
+    /// Whether the character needs to see others, as a player or a chasing NPC does.
+    pub(crate) fn is_observer(&self) -> bool {
+        !self.is_npc || self.character.is_chasing()
+    }
+
+    /// Whether the character has been teleported to another world.
+    pub(crate) fn has_left_world(&self) -> bool {
+        self.character.world() != self.attached_in
+    }
+
+    pub(crate) fn must_be_published(&self, tick: u64) -> bool {
+        !self.is_frozen() && (!self.is_npc || self.has_changed || tick >= self.next_refresh_tick)
+    }
+
+    pub(crate) fn freeze(&mut self, now: WorldTime) {
+        self.status = Status::Frozen;
+        self.active_at = now;
+    }
+
+    /// Call it whenever the character's attributes or visibility may have changed.
+    pub(crate) fn encode_appearance(&mut self) {
+        let encoded = self.character.appearance().encode();
+        self.appearance = (!encoded.is_empty()).then(|| encoded.into());
+        self.has_changed = true;
+    }
+
+    /// Moves the character's new events to its outbox.
+    pub(crate) fn report_events(&mut self, now: WorldTime) {
+        for (kind, feet) in self.character.take_events() {
+            self.outbox.push(Report::Event(Event {
+                kind,
+                character: self.id,
+                world: self.zone.world,
+                time: now,
+                position: Some(feet.to_array()),
+                is_npc: self.is_npc,
+            }));
+        }
+    }
+
+    /// The character's frame for this tick. One that `is_gone` keeps its last pose.
+    pub(crate) fn make_frame(
+        &mut self,
+        now: WorldTime,
+        world: &World,
+        is_gone: bool,
+    ) -> PublishedFrame {
+        let previous_point = ground_point(&self.pose);
+        if !is_gone {
+            let time = self.pose_time(now);
+            self.pose = Pose::at(self.character.state(), world, time.as_micros());
+        }
+        let mut frame = Frame::new(self.id, self.epoch, self.pose, is_gone);
+        frame.appearance.clone_from(&self.appearance);
+        PublishedFrame {
+            frame,
+            previous_point,
+        }
+    }
+
+    /// The time at which other clients should draw the character's present state.
+    fn pose_time(&mut self, now: WorldTime) -> WorldTime {
+        let state = self.character.state();
+        if !self.is_npc {
+            return self
+                .pose_clock
+                .stamp(now, self.character.move_clock_us(), state);
+        }
+        // An NPC at rest is not stepped, so its state's time stands still.
+        if state.velocity == Vec3::ZERO && state.mode != Mode::Falling {
+            return now;
+        }
+        WorldTime::from_micros(state.time_us.max(self.pose.stamp.time_us()))
+    }
+
+    /// The character's present record, with every event that led to it.
+    pub(crate) fn record(&mut self, now: WorldTime, arena: &mut Arena) -> Record {
+        self.report_events(now);
+        self.record_with(arena.write(|out| self.character.save(out)))
+    }
+
+    /// A record around a `state` that the character has saved.
+    pub(crate) fn record_with(&self, state: Bytes) -> Record {
+        Record {
+            character: self.id,
+            epoch: self.epoch,
+            zone: self.zone,
+            sequence: self.sequence,
+            state,
+            has_ended: false,
+            pose_time: self.pose_clock.last_stamp(),
+            report_count: self.outbox.count(),
+            reports: self.outbox.unacknowledged(),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The state of one zone, which the stages of a tick work on, and the messages into and out of it.
+
+pub(crate) mod arena;
+pub(crate) mod entities;
+pub(crate) mod entity;
+pub mod messages;
+pub(crate) mod metrics;
+pub(crate) mod npc_turns;
+pub(crate) mod outbox;
+pub(crate) mod output;
+pub(crate) mod overload;
+pub(crate) mod pose_clock;
+pub(crate) mod publication;
+pub(crate) mod replies;
+pub(crate) mod scene;
+pub(crate) mod settings;
+pub(crate) mod spans;
+mod zone;
+
+pub(crate) use zone::ZoneState;

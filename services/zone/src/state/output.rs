@@ -1,0 +1,71 @@
+//! What a zone gathers between two ticks, and what it hands to the router at the end of one.
+
+use super::publication::{Publication, PublishedFrame};
+use super::replies::Replies;
+use super::spans::TickSpans;
+use std::sync::Arc;
+use throng_authority::{CorrectionDetail, MoveStats};
+use throng_domain::messages::Recall;
+use throng_domain::{CharacterId, Duration, Epoch, Record, SpanRecord, WorldTime};
+use throng_replication::Frame;
+
+/// Reads the time. The shell passes the world clock, and the simulator a made-up one.
+pub(crate) type Clock<'a> = &'a mut dyn FnMut() -> WorldTime;
+
+/// What the handlers and the stages have produced since the last tick ended.
+#[derive(Default)]
+pub(crate) struct Pending {
+    pub(crate) replies: Replies,
+    pub(crate) frames: Vec<PublishedFrame>,
+    pub(crate) handoffs: Vec<Record>,
+    pub(crate) released: Vec<Record>,
+    pub(crate) recalls: Vec<Recall>,
+    pub(crate) spans: TickSpans,
+    pub(crate) stats: MoveStats,
+    /// How many inputs, publications and other messages have been handled.
+    pub(crate) messages: usize,
+    /// The time that handlers have taken ahead of the tick.
+    pub(crate) busy: Duration,
+    pub(crate) unreadable_inputs: u64,
+    pub(crate) shed_inputs: u64,
+    pub(crate) shed_reports: u64,
+}
+
+impl Pending {
+    /// Tells the router that the zone does not have a character, and has no state of it to keep.
+    pub(crate) fn release_without_record(&mut self, character: CharacterId, epoch: Epoch) {
+        self.released.push(Record {
+            character,
+            epoch,
+            ..Record::default()
+        });
+    }
+}
+
+pub struct TickOutput {
+    /// The snapshots and refusals for each gateway.
+    pub(crate) replies: Replies,
+    pub(crate) publication: Arc<Publication>,
+    /// The records of characters that have just been frozen, each naming its next zone.
+    pub(crate) handoffs: Vec<Record>,
+    /// The last records of characters that the zone no longer holds.
+    pub(crate) released: Vec<Record>,
+    /// Recalls that can be answered, now that the zone has given up their characters.
+    pub(crate) recalls: Vec<Recall>,
+    pub(crate) corrections: Vec<CorrectionDetail>,
+    /// The spans of watched characters.
+    pub(crate) spans: Vec<SpanRecord>,
+    pub(crate) characters: usize,
+    pub(crate) busy_us_per_s: u32,
+    /// The time that the tick and the handlers before it took.
+    pub(crate) busy: Duration,
+    /// The tick took a whole period or more.
+    pub(crate) has_overrun: bool,
+}
+
+impl TickOutput {
+    /// The characters that the tick shows to others.
+    pub fn published(&self) -> impl Iterator<Item = &Frame> {
+        self.publication.frames()
+    }
+}

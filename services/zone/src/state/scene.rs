@@ -1,0 +1,107 @@
+//! A zone's scene, which is kept up only while a player or a chasing NPC in the zone observes it.
+//!
+//! A zone with nothing but wandering NPCs only keeps a short backlog of publications, from which
+//! the scene is built when an observer arrives.
+
+use super::publication::{Publication, ground_point};
+use super::settings::ZoneSettings;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use throng_domain::{Duration, WorldTime, ZoneId};
+use throng_movement::Bounds;
+use throng_replication::{Scene, ViewContext};
+
+/// Every character is published within this time, so a backlog this long has them all.
+const BACKLOG_LENGTH: Duration = Duration::from_millis(500);
+/// The scene is dropped once nobody has observed it for this long.
+const LINGER: Duration = Duration::from_secs(3);
+
+pub(crate) struct LazyScene {
+    zone: ZoneId,
+    settings: ZoneSettings,
+    scene: Scene,
+    /// When the zone last had an observer. None while publications go to the backlog.
+    observed_at: Option<WorldTime>,
+    /// When an observer in any zone was last near enough to see into this one.
+    seen_at: Option<WorldTime>,
+    backlog: VecDeque<(WorldTime, Arc<Publication>)>,
+}
+
+impl LazyScene {
+    pub(crate) fn new(zone: ZoneId, settings: ZoneSettings) -> Self {
+        Self {
+            zone,
+            settings,
+            scene: empty_scene(zone, settings),
+            observed_at: None,
+            seen_at: None,
+            backlog: VecDeque::new(),
+        }
+    }
+
+    pub(crate) fn get(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// Whether anybody, here or in a neighbouring zone, may be looking at this zone's characters.
+    pub(crate) fn is_seen(&self, now: WorldTime) -> bool {
+        let last_looked_at = self.observed_at.max(self.seen_at);
+        last_looked_at.is_some_and(|time| now <= time + LINGER)
+    }
+
+    /// Builds or drops the scene as needed. Call it once a tick, before the scene is read.
+    pub(crate) fn set_observed(&mut self, now: WorldTime, has_observer: bool) {
+        while self
+            .backlog
+            .front()
+            .is_some_and(|(time, _)| *time + BACKLOG_LENGTH < now)
+        {
+            self.backlog.pop_front();
+        }
+        if has_observer {
+            self.observed_at = Some(now);
+            for (time, publication) in std::mem::take(&mut self.backlog) {
+                self.add(time, publication);
+            }
+        } else if self.observed_at.is_some_and(|time| time + LINGER < now) {
+            self.observed_at = None;
+            self.scene = empty_scene(self.zone, self.settings);
+        }
+    }
+
+    pub(crate) fn add(&mut self, now: WorldTime, publication: Arc<Publication>) {
+        if self.is_within_sight_of(publication.observers) {
+            self.seen_at = self.seen_at.max(Some(now));
+        }
+        if self.observed_at.is_none() {
+            self.backlog.push_back((now, publication));
+            return;
+        }
+        let grid = self.settings.grid();
+        let reach_m = self.settings.ghost_reach_m();
+        let is_own = publication.source == self.zone;
+        for frame in publication.frames() {
+            let is_wanted =
+                || is_own || grid.is_near(self.zone, ground_point(&frame.pose), reach_m);
+            self.scene.publish(now, frame, is_wanted);
+        }
+    }
+
+    pub(crate) fn prepare(&mut self, now: WorldTime, context: &ViewContext) {
+        self.scene.prepare(now, context);
+    }
+
+    fn is_within_sight_of(&self, Bounds { min, max }: Bounds) -> bool {
+        let grid = self.settings.grid();
+        let [x, z] = grid.corner(self.zone);
+        let nearest = [x.max(min.x).min(max.x), z.max(min.z).min(max.z)];
+        min.is_finite() && grid.is_near(self.zone, nearest, self.settings.ghost_reach_m())
+    }
+}
+
+fn empty_scene(zone: ZoneId, settings: ZoneSettings) -> Scene {
+    let reach_m = settings.ghost_reach_m();
+    let corner_m = settings.grid().corner(zone).map(|axis| axis - reach_m);
+    let side_m = settings.layout.zone_size_m + 2.0 * reach_m;
+    Scene::new(corner_m, side_m, settings.layout.view_radius_m)
+}

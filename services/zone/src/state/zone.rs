@@ -1,0 +1,203 @@
+//! Everything that one zone keeps from tick to tick.
+
+use super::arena::Arena;
+use super::entities::Entities;
+use super::messages::ZonePlacement;
+use super::metrics::Metrics;
+use super::npc_turns::NpcTurns;
+use super::output::{Pending, TickOutput};
+use super::overload::Overload;
+use super::publication::Publication;
+use super::scene::LazyScene;
+use super::settings::ZoneSettings;
+use std::ops::Range;
+use std::sync::Arc;
+use throng_domain::{Duration, WorldTime, ZoneId};
+use throng_movement::{Triggers, World};
+use throng_replication::ViewContext;
+
+/// For how long after an object's change NPCs stay awake. It is longer than the time between two
+/// of their moves.
+const OBJECT_SETTLE_TIME: Duration = Duration::from_millis(500);
+
+pub(crate) struct ZoneState {
+    pub(crate) id: ZoneId,
+    pub(crate) settings: ZoneSettings,
+    /// The level, with its doors, platforms and triggers.
+    pub(crate) world: Arc<World>,
+    pub(crate) placement: ZonePlacement,
+    /// The characters that this zone is the authority over.
+    pub(crate) entities: Entities,
+    /// The poses of everyone that the zone's players might see.
+    pub(crate) scene: LazyScene,
+    pub(crate) view_context: ViewContext,
+    /// The triggers in and around the zone.
+    pub(crate) triggers: Arc<Triggers>,
+    pub(crate) triggers_change_at: WorldTime,
+    /// An object is about to change, and resting NPCs stay awake until this time to notice it.
+    pub(crate) objects_settle_at: WorldTime,
+    pub(crate) ticks: u64,
+    /// How many frames the last tick published, as a guess at the next one's.
+    pub(crate) last_frame_count: usize,
+    /// What goes out at the end of the next tick.
+    pub(crate) pending: Pending,
+    pub(crate) arena: Arena,
+    pub(crate) overload: Overload,
+    pub(crate) metrics: Metrics,
+}
+
+impl ZoneState {
+    pub(crate) fn new(
+        id: ZoneId,
+        settings: ZoneSettings,
+        world: Arc<World>,
+        metrics: Metrics,
+    ) -> Self {
+        Self {
+            id,
+            settings,
+            placement: ZonePlacement::default(),
+            entities: Entities::default(),
+            scene: LazyScene::new(id, settings),
+            view_context: ViewContext::new(settings.layout.view_radius_m, settings.layout.tick_hz),
+            triggers: Arc::default(),
+            triggers_change_at: WorldTime::ZERO,
+            objects_settle_at: objects_settle_at(&world),
+            world,
+            ticks: 0,
+            last_frame_count: 0,
+            pending: Pending::default(),
+            arena: Arena::default(),
+            overload: Overload::default(),
+            metrics,
+        }
+    }
+
+    /// Forgets every character. What is waiting to be sent was made before, and is kept.
+    pub(crate) fn clear(&mut self) {
+        *self = Self {
+            placement: self.placement,
+            pending: std::mem::take(&mut self.pending),
+            ..Self::new(
+                self.id,
+                self.settings,
+                self.world.clone(),
+                self.metrics.clone(),
+            )
+        };
+    }
+
+    pub(crate) fn set_world(&mut self, world: Arc<World>) {
+        self.triggers_change_at = WorldTime::ZERO;
+        self.objects_settle_at = objects_settle_at(&world);
+        self.world = world;
+        for entity in self.entities.wake_all() {
+            entity.character.wake();
+        }
+    }
+
+    pub(crate) fn set_placement(&mut self, placement: ZonePlacement) {
+        self.placement = placement;
+        for entity in self.entities.wake_all() {
+            entity.belongs_here = placement.wants(entity.id, self.id);
+        }
+    }
+
+    pub(crate) fn npc_turns(&self, now: WorldTime) -> NpcTurns {
+        NpcTurns::new(
+            self.id,
+            self.ticks,
+            self.settings.tick_period(),
+            self.entities.len(),
+            self.scene.is_seen(now),
+        )
+    }
+
+    /// Accounts for a tick that ran during `time`, and hands over what is pending. There is no
+    /// `publication` if the tick panicked.
+    pub(crate) fn finish_tick(
+        &mut self,
+        time: Range<WorldTime>,
+        publication: Option<Arc<Publication>>,
+    ) -> TickOutput {
+        let mut pending = std::mem::take(&mut self.pending);
+        let characters = if publication.is_some() {
+            self.entities.len()
+        } else {
+            0
+        };
+        let publication = publication.unwrap_or_else(|| {
+            Arc::new(Publication {
+                source: self.id,
+                frames: std::mem::take(&mut pending.frames),
+                ..Publication::default()
+            })
+        });
+
+        let busy = pending.busy + (time.end - time.start);
+        let has_shed = pending.shed_inputs > 0;
+        let period = self.settings.tick_period();
+        let is_late = self
+            .overload
+            .record_tick(time.start, period, busy, characters, has_shed);
+        self.view_context.is_throttled = self.overload.throttles_views();
+        self.count(&pending, busy, is_late);
+
+        let tick_cost_us = self.overload.tick_cost_us(characters) as u32;
+        TickOutput {
+            replies: pending.replies,
+            publication,
+            handoffs: pending.handoffs,
+            released: pending.released,
+            recalls: pending.recalls,
+            corrections: pending.stats.corrections,
+            spans: pending.spans.emit(
+                &self.metrics.tracer,
+                self.id,
+                time.clone(),
+                pending.messages,
+                characters,
+            ),
+            characters,
+            busy_us_per_s: tick_cost_us * self.settings.layout.tick_hz,
+            busy,
+            has_overrun: time.end - time.start >= period,
+        }
+    }
+
+    fn count(&mut self, pending: &Pending, busy: Duration, is_late: bool) {
+        let metrics = &self.metrics;
+        let stats = &pending.stats;
+        metrics.moves.add("simulated", stats.simulated);
+        metrics.moves.add("lost", stats.lost);
+        metrics.moves.add("retired", stats.retired);
+        metrics.moves.add("over_budget", stats.over_budget);
+        for correction in &stats.corrections {
+            metrics.corrections.add(correction.reason.label(), 1);
+            if !correction.reason.is_relocation() {
+                metrics
+                    .correction_meters
+                    .observe(correction.from.distance(correction.to));
+            }
+        }
+        metrics.forced_updates.inc_by(stats.forced_updates);
+        metrics.stuck_moves.inc_by(stats.stuck);
+        let deferred_updates = std::mem::take(&mut self.view_context.deferred);
+        metrics.shed.add("deferred_update", deferred_updates);
+        metrics
+            .shed
+            .add("unreadable_input", pending.unreadable_inputs);
+        metrics.shed.add("input", pending.shed_inputs);
+        metrics.shed.add("event", pending.shed_reports);
+        metrics.tick_seconds.observe_duration(busy);
+        metrics.late_ticks.inc_by(is_late.into());
+        metrics.queue_depth.observe(pending.messages as f64);
+    }
+}
+
+fn objects_settle_at(world: &World) -> WorldTime {
+    let changes_us = world.objects().map(|(_, object)| object.changes_at_us());
+    changes_us.max().map_or(WorldTime::ZERO, |last_us| {
+        WorldTime::from_micros(last_us) + OBJECT_SETTLE_TIME
+    })
+}

@@ -1,0 +1,136 @@
+//! One zone: its tick, which runs the stages in order, and its handlers for the other messages.
+
+use crate::state::ZoneState;
+use crate::state::messages::{
+    Attach, Command, Detach, Inputs, Recall, SetPlacement, SetWorld, Tick,
+};
+use crate::state::metrics::Metrics;
+use crate::state::output::{Clock, TickOutput};
+use crate::state::publication::Publication;
+use crate::state::settings::ZoneSettings;
+use crate::{handoffs, inputs, npcs, publish, snapshots, triggers};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use throng_domain::{Layout, WorldTime, ZoneId};
+use throng_movement::World;
+
+/// The stages of a tick. They all work on the zone's table of entities, and leave what is to be
+/// sent in `zone.pending`.
+fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) -> Arc<Publication> {
+    zone.ticks += 1;
+    inputs::apply_batch(zone, now, clock, tick.inputs);
+    publish::receive_ghosts(zone, now, tick.ghosts);
+    handoffs::drop_abandoned(zone, now);
+    npcs::move_npcs(zone, now);
+    triggers::detect_crossings(zone);
+    let publication = publish::publish_poses(zone, now);
+    handoffs::find_leavers(zone, now);
+    snapshots::write_snapshots(zone, now, clock);
+    npcs::put_to_sleep(zone, now);
+    publication
+}
+
+/// The authority over the characters in one square of a world.
+///
+/// Each handler acts at once, and whatever it has to send goes out with the next tick. `clock`
+/// gives the time, and is read again during long work so that an overloaded zone can shed some.
+pub struct Zone {
+    state: ZoneState,
+    has_panicked: bool,
+}
+
+impl Zone {
+    pub fn new(id: ZoneId, layout: Layout, world: Arc<World>, metrics: Metrics) -> Self {
+        Self {
+            state: ZoneState::new(id, ZoneSettings { layout }, world, metrics),
+            has_panicked: false,
+        }
+    }
+
+    /// Runs the stages, and returns all that the zone has to send since the last tick.
+    pub fn tick(&mut self, clock: Clock, tick: Tick) -> TickOutput {
+        let now = clock();
+        let publication = self.catch_panic(now, |zone| run_stages(zone, now, clock, tick));
+        self.state.finish_tick(now..clock(), publication)
+    }
+
+    /// Applies moves ahead of the tick, because a message that must follow them has come.
+    pub fn inputs(&mut self, clock: Clock, inputs: Inputs) {
+        self.handle(clock, |zone, now, clock| {
+            inputs::apply_batch(zone, now, clock, inputs)
+        });
+    }
+
+    pub fn command(&mut self, clock: Clock, command: Command) {
+        self.handle(clock, |zone, now, clock| {
+            inputs::apply_command(zone, now, clock, command)
+        });
+    }
+
+    pub fn attach(&mut self, clock: Clock, attach: Attach) {
+        self.handle(clock, |zone, now, clock| {
+            handoffs::attach(zone, now, clock, attach)
+        });
+    }
+
+    pub fn detach(&mut self, clock: Clock, Detach(detach): Detach) {
+        self.handle(clock, |zone, now, _| handoffs::detach(zone, now, detach));
+    }
+
+    pub fn recall(&mut self, clock: Clock, Recall(recall): Recall) {
+        self.handle(clock, |zone, now, _| handoffs::recall(zone, now, recall));
+    }
+
+    pub fn set_world(&mut self, clock: Clock, SetWorld(world): SetWorld) {
+        self.handle(clock, |zone, _, _| zone.set_world(world));
+    }
+
+    pub fn set_placement(&mut self, clock: Clock, SetPlacement(placement): SetPlacement) {
+        self.handle(clock, |zone, _, _| zone.set_placement(placement));
+    }
+
+    /// Runs a handler, and charges its time to the next tick.
+    fn handle(&mut self, clock: Clock, handler: impl FnOnce(&mut ZoneState, WorldTime, Clock)) {
+        let now = clock();
+        self.catch_panic(now, |zone| handler(zone, now, clock));
+        self.state.pending.messages += 1;
+        self.state.pending.busy += clock() - now;
+    }
+
+    /// An actix supervisor catches no panic, and one would end every zone on the thread.
+    fn catch_panic<T>(
+        &mut self,
+        now: WorldTime,
+        work: impl FnOnce(&mut ZoneState) -> T,
+    ) -> Option<T> {
+        debug_assert!(
+            !self.has_panicked,
+            "a zone that has panicked is restarted first"
+        );
+        let result = catch_unwind(AssertUnwindSafe(|| {
+            triggers::refresh(&mut self.state, now);
+            work(&mut self.state)
+        }));
+        if result.is_err() {
+            self.has_panicked = true;
+            self.state.metrics.panics.inc();
+        }
+        result.ok()
+    }
+
+    /// Whether the last message ended in a panic, so that the zone's state cannot be trusted.
+    pub fn has_panicked(&self) -> bool {
+        self.has_panicked
+    }
+
+    /// Starts again with no characters. Their gateways notice the silence, and attach them anew.
+    pub fn restart(&mut self) {
+        self.state.clear();
+        self.has_panicked = false;
+    }
+
+    /// How many characters the zone holds in any form: its own, frozen or not, and ghosts.
+    pub fn footprint(&self) -> usize {
+        self.state.entities.len() + self.state.scene.get().characters()
+    }
+}
