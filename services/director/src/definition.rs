@@ -1,24 +1,16 @@
-//! The levels that a director serves.
+//! A `Definition` holds the levels that a director serves, and how their worlds are divided.
 
 use anyhow::ensure;
 use bytes::Bytes;
 use std::sync::Arc;
 use throng_movement::{CustomModes, World};
 use throng_rpc::v1::{GetWorldResponse, WorldInfo};
-use throng_rpc::{MAIN_WORLD, library_hash};
+use throng_domain::{Layout, WorldHash, WorldId};
 use throng_worlds::NamedLevel;
 
 const CHUNK_BYTES: usize = 1 << 20;
-/// Each zone hears from every zone within sight, and their number grows with the square of this.
+/// Each zone hears from every zone within sight, and their number grows with the square of this ratio.
 const MAX_ZONES_IN_A_RADIUS: f64 = 4.0;
-
-/// How a world is divided, seen and ticked.
-#[derive(Clone, Copy, Debug)]
-pub struct Layout {
-    pub zone_size_m: f64,
-    pub view_radius_m: f64,
-    pub tick_hz: u32,
-}
 
 #[derive(Clone)]
 pub(crate) struct Level {
@@ -29,10 +21,12 @@ pub(crate) struct Level {
 
 #[derive(Clone)]
 pub struct Definition {
-    /// This and the next are of world 0.
+    /// The main world's level.
     pub world: Arc<World>,
-    pub info: WorldInfo,
-    /// The first is that of world 0, and has no name.
+    pub layout: Layout,
+/// The main world, as the API describes it.
+pub info: WorldInfo,
+    /// The first level is the main world's, and has no name.
     pub(crate) levels: Vec<Level>,
 }
 
@@ -57,14 +51,12 @@ impl Definition {
             "--tick-rate is {tick_hz}, but must be from 10 to 60"
         );
         let world = Arc::new(World::load_with(&baked, modes)?);
-        let (hash, baked_level_bytes) = (world.hash(), baked.len() as u64);
+        
         let info = WorldInfo {
-            world: MAIN_WORLD,
-            hash,
+            world: WorldId::MAIN.0, hash: world.hash(),
             zone_size_m,
             view_radius_m,
-            tick_hz,
-            baked_level_bytes,
+            tick_hz, baked_level_bytes: baked.len() as u64,
         };
         Ok(Self {
             levels: vec![Level {
@@ -72,8 +64,7 @@ impl Definition {
                 world: world.clone(),
                 baked: baked.into(),
             }],
-            world,
-            info,
+            world, layout, info,
         })
     }
 
@@ -114,9 +105,8 @@ impl Definition {
             .collect()
     }
 
-    /// Of all its levels.
-    pub fn hash(&self) -> u64 {
-        library_hash(
+    /// The hash of all the levels.
+    pub fn hash(&self) -> WorldHash { WorldHash::of_levels(
             self.levels
                 .iter()
                 .map(|level| (&*level.name, level.world.hash())),
@@ -127,17 +117,15 @@ impl Definition {
         self.levels.iter().find(|level| level.name == name)
     }
 
-    pub(crate) fn describe(&self, world: u32, level: &Level) -> WorldInfo {
-        WorldInfo {
-            world,
-            hash: level.world.hash(),
+    pub(crate) fn describe(&self, world: WorldId, level: &Level) -> WorldInfo {
+        WorldInfo { world: world.0, hash: level.world.hash(),
             baked_level_bytes: level.baked.len() as u64,
             ..self.info
         }
     }
 
     /// The messages that carry a level, each well under gRPC's limit.
-    pub(crate) fn parts(&self, world: u32, level: &Level) -> Vec<GetWorldResponse> {
+    pub(crate) fn parts(&self, world: WorldId, level: &Level) -> Vec<GetWorldResponse> {
         let part = |(index, chunk)| GetWorldResponse {
             info: (index == 0).then(|| self.describe(world, level)),
             chunk: level.baked.slice_ref(chunk),

@@ -1,24 +1,25 @@
-//! The director: defines the world, serves the game API and places zones on hosts. Players keep moving without it.
+//! The director defines the world, serves the game API and places zones on hosts. Players keep
+//! moving without it.
+//!
+//! - `game` is the director's state: sessions, commands, events and the registry.
+//! - `api` checks each `throng.v1` request, applies it to that state, and makes the response.
+//! - `registry_sync` decides what to read from the store and what to write back.
+//! - `balancer` chooses a host for each zone.
+//! - `migration` converts what format 1 stored.
+//! - `io` is the shell: gRPC, HTTP, the store and the clock. The simulator replaces only this.
 
 mod api;
-pub mod console;
+mod balancer;
 mod definition;
 mod game;
-mod metrics;
+mod io;
 mod migration;
-mod operator;
-mod overseer;
-mod placer;
-mod rest;
-mod service;
-mod tickets;
+mod registry_sync;
+pub mod timing;
 
-pub use definition::{Definition, Layout};
-pub use game::{
-    Call, Found, Game, Inquiry, Outcome, Reading, Search, SearchStep, Selection, Sweep, Watcher,
-};
-pub use metrics::Metrics;
-pub use overseer::Overseer;
-pub use placer::place;
-pub use service::{Service, readiness, run};
-pub use tickets::{Applicant, Issuer};
+pub use api::{Call, Found, Issuer, Outcome, PendingQuery, PendingTicket, Search, SearchStep, Selection, Sweep, Watcher};
+pub use balancer::place;
+pub use definition::Definition;
+pub use game::Game;
+pub use io::{ClusterView, Metrics, Service, console, readiness, run};
+pub use registry_sync::{Cleanup, RegistryRead, RegistrySync, WriteBack};

@@ -1,46 +1,45 @@
-//! What clients' recent actions say they were drawing, beyond the view time that a `Rewind` carries.
+//! The view log keeps what clients' recent actions say they were drawing, beyond the view time that a `Rewind` carries.
 //!
-//! A client draws doors and platforms at its own character's time, since that may stand on one, and other characters
-//! somewhat earlier. A rider is drawn by both times at once, so a rewind needs the two.
+//! A client draws doors and platforms at its own character's time, since that may stand on one, and other characters somewhat earlier. A rider is drawn by both times at once, so a rewind needs the two.
 
-use super::inquiries::{MAX_LEAD_US, MAX_REWIND_US};
 use std::collections::BTreeMap;
-use throng_rpc::v1::Action;
+use std::ops::RangeInclusive;
+use throng_domain::{Action, CharacterId, Duration, WorldTime};
+
+const MAX_REWIND: Duration = Duration::from_secs(1);
+/// How far a client's clock may be ahead of this director's.
+const MAX_LEAD: Duration = Duration::from_millis(100);
+
+/// The times to which a query may rewind.
+pub(crate) fn rewind_range(now: WorldTime) -> RangeInclusive<WorldTime> {
+    now - MAX_REWIND..=now + MAX_LEAD
+}
 
 /// Platform times, by character and view time.
 #[derive(Default)]
-pub(super) struct ViewLog(BTreeMap<(u64, u64), u64>);
+pub(crate) struct ViewLog(BTreeMap<(CharacterId, WorldTime), WorldTime>);
 
 impl ViewLog {
-    pub(super) fn note(&mut self, now_us: u64, character: u64, action: &Action) {
+    pub(super) fn note(&mut self, now: WorldTime, character: CharacterId, action: &Action) {
         // The client chooses both times, and may see a door no farther back than it may see a character.
-        let earliest_us = now_us.saturating_sub(MAX_REWIND_US);
-        let latest_us = now_us + MAX_LEAD_US;
-        if (earliest_us..=latest_us).contains(&action.view_time_us) {
-            self.0.insert(
-                (character, action.view_time_us),
-                action.platform_time_us.clamp(earliest_us, latest_us),
-            );
+        let allowed = rewind_range(now);
+        if allowed.contains(&action.view_time) {
+            let platform_time = action.platform_time.clamp(*allowed.start(), *allowed.end());
+            self.0.insert((character, action.view_time), platform_time);
         }
     }
 
-    /// A view time that is no action's, as when a backend follows a projectile, gets the lead of the last one before it.
-    pub(super) fn platform_time_us(&self, character: u64, view_time_us: u64) -> u64 {
-        let earliest_us = view_time_us.saturating_sub(MAX_REWIND_US);
-        match self
-            .0
-            .range((character, earliest_us)..=(character, view_time_us))
-            .next_back()
-        {
-            Some((&(_, noted_us), platform_time_us)) => {
-                platform_time_us + (view_time_us - noted_us)
-            }
-            None => view_time_us,
+    /// A view time that no action had, as when a backend follows a projectile, gets the lead of the last action before it.
+    pub(crate) fn platform_time(&self, character: CharacterId, view_time: WorldTime) -> WorldTime {
+        let recent = (character, view_time - MAX_REWIND)..=(character, view_time);
+        match self.0.range(recent).next_back() {
+            Some((&(_, noted), &platform_time)) => platform_time + (view_time - noted),
+            None => view_time,
         }
     }
 
-    pub(super) fn expire(&mut self, now_us: u64) {
+    pub(super) fn expire(&mut self, now: WorldTime) {
         self.0
-            .retain(|&(_, view_time_us), _| view_time_us + 2 * MAX_REWIND_US >= now_us);
+            .retain(|&(_, view_time), _| view_time + 2 * MAX_REWIND >= now);
     }
 }

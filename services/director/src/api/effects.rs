@@ -1,7 +1,7 @@
-//! From the API's effects to the step's.
+//! These functions check the API's effects, and convert them to the movement step's.
 
 use super::checks::{self, digest, inside, number, vector, wrong};
-use throng_authority::Order;
+use throng_authority::CharacterCommand;
 use throng_movement::{Effect, Influence, InfluenceKind, Source, WORLD_EXTENT_M, World};
 use throng_rpc::v1::effect::Kind;
 use throng_rpc::v1::{self, JumpArc, Launch, Radial, RootMotion, root_motion};
@@ -10,7 +10,7 @@ use tonic::Status;
 const MAX_SPEED_M_S: f64 = 500.0;
 const MAX_FORCE_N: f64 = 1e9;
 
-pub(super) fn order(effect: &v1::Effect, world: &World) -> Result<Order, Status> {
+pub(super) fn command(effect: &v1::Effect, world: &World) -> Result<CharacterCommand, Status> {
     checks::at_most("key", effect.key.len(), 256, "bytes")?;
     // The highest keys are those of abilities.
     let key = digest(&[&effect.key]) as u32 >> 1;
@@ -22,11 +22,8 @@ pub(super) fn order(effect: &v1::Effect, world: &World) -> Result<Order, Status>
             kind,
         }))
     };
-    let read = match effect
-        .kind
-        .clone()
-        .ok_or_else(|| wrong("kind", "is missing"))?
-    {
+    let kind = effect.kind.clone();
+    let checked = match kind.ok_or_else(|| wrong("kind", "is missing"))? {
         Kind::SpeedScale(scale) => lasting(InfluenceKind::SpeedScale(number(
             "speed_scale",
             scale,
@@ -54,8 +51,8 @@ pub(super) fn order(effect: &v1::Effect, world: &World) -> Result<Order, Status>
             lasting(influence(motion, world).map_err(inside("root_motion"))?)?
         }
     };
-    Ok(Order::Affect {
-        effect: read,
+    Ok(CharacterCommand::Affect {
+        effect: checked,
         lead_us: (number("lead_s", effect.lead_s, 0.0..=60.0)? * 1e6) as u32,
     })
 }

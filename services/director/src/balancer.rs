@@ -1,9 +1,7 @@
-//! Decides which host should run each occupied zone.
+//! The balancer decides which host should run each occupied zone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use throng_ownership::{NodeId, ZoneId};
-use throng_rpc::cluster::{Assignment, Assignments};
-use throng_store::Topology;
+use throng_domain::{Assignment, HostId, Topology, ZoneId};
 
 /// Two hosts are uneven if their loads differ by more than this share of the greater.
 const UNEVEN: f64 = 0.3;
@@ -13,96 +11,73 @@ const MIN_RELIEF: f64 = 0.25;
 const BORDER_WORTH: f64 = 0.2;
 /// A move that only joins neighbours must leave the hosts this even, so that it is never undone for load.
 const EVEN: f64 = 0.15;
+/// A zone that has moved, or changed its number of actors, stays as it is for this many rounds.
 const RESTING_ROUNDS: u32 = 5;
 /// A zone gains actors while each has more to do than this, which is a quarter of a core.
 const ACTOR_BUSY_US_PER_S: f64 = 250_000.0;
-/// It loses one when the rest would be under this share of that.
+/// A zone loses an actor when the rest would each have under this share of that load.
 const MERGE_SHARE: f64 = 0.6;
-/// Each sees all the others' characters, so more would gain little.
+/// Each actor sees all the others' characters, so more actors would gain little.
 const MAX_ACTORS: f64 = 64.0;
 
 struct Zone {
-    host: NodeId,
+    host: HostId,
     busy_us_per_s: f64,
     resting_rounds: u32,
 }
 
 struct Plan {
     zones: BTreeMap<ZoneId, Zone>,
-    threads: BTreeMap<NodeId, f64>,
-    /// Per thread.
-    loads: BTreeMap<NodeId, f64>,
+    threads: BTreeMap<HostId, f64>,
+    /// Each host's busy microseconds a second, for each of its threads.
+    loads: BTreeMap<HostId, f64>,
     /// Each host takes part in at most one move a round.
-    involved: BTreeSet<NodeId>,
+    involved: BTreeSet<HostId>,
 }
 
-/// One round: zones stay where they are, unless that leaves hosts uneven or neighbours needlessly apart.
-pub fn place(topology: &Topology) -> Assignments {
+/// Plans one round. Zones stay where they are, unless that leaves hosts uneven or neighbours needlessly apart.
+pub fn place(topology: &Topology) -> Vec<Assignment> {
     let mut plan = Plan::of(topology);
-    plan.size_crowds(topology);
+    plan.resize_actors(topology);
     let mut by_load: Vec<_> = plan.loads.keys().copied().collect();
     by_load.sort_by(|a, b| plan.loads[b].total_cmp(&plan.loads[a]));
     for &busy in &by_load {
         if let Some(&idle) = by_load.iter().rfind(|host| !plan.involved.contains(host))
-            && let Some(zone) = plan.best_relief(busy, idle)
+            && let Some(zone) = plan.best_zone_to_move(busy, idle)
         {
-            plan.shift(zone, idle);
+            plan.move_zone(zone, idle);
         }
     }
     for zone in plan.zones.keys().copied().collect::<Vec<_>>() {
-        if let Some(host) = plan.better_company(zone) {
-            plan.shift(zone, host);
+        if let Some(host) = plan.host_with_more_neighbours(zone) {
+            plan.move_zone(zone, host);
         }
     }
-    let assign = |(
-        id,
-        Zone {
-            host,
-            resting_rounds,
-            ..
-        },
-    )| Assignment {
-        zone: Some(id),
-        host,
-        resting_rounds,
-    };
-    Assignments {
-        zones: plan.zones.into_iter().map(assign).collect(),
-    }
-}
+    let assignments = plan.zones.into_iter().map(|(id, zone)| Assignment { zone: id, host: zone.host, resting_rounds: zone.resting_rounds });
+assignments.collect() }
 
 impl Plan {
     fn of(topology: &Topology) -> Self {
-        let (placement, hosts) = (topology.placement(), || topology.open_hosts());
-        let threads: BTreeMap<_, _> = hosts()
-            .map(|host| (host.id, f64::from(host.threads.max(1))))
-            .collect();
-        let (mut zones, mut loads) = (
-            BTreeMap::new(),
-            BTreeMap::from_iter(hosts().map(|host| (host.id, 0.0))),
-        );
-        for load in hosts()
-            .flat_map(|host| &host.zones)
-            .filter(|load| load.characters > 0)
-        {
-            let (id, busy_us_per_s) =
-                (load.zone.unwrap_or_default(), f64::from(load.busy_us_per_s));
-            let host = placement.host_of(id).expect("the reporter is a host");
-            zones
-                .entry(id)
-                .or_insert(Zone {
-                    host,
-                    busy_us_per_s: 0.0,
-                    resting_rounds: 0,
-                })
-                .busy_us_per_s += busy_us_per_s;
-            *loads.entry(host).or_default() += busy_us_per_s / threads[&host];
-        }
-        for earlier in &topology.assignments.zones {
-            let zone = zones.entry(earlier.zone.unwrap_or_default());
-            zone.and_modify(|zone| zone.resting_rounds = earlier.resting_rounds.saturating_sub(1));
-        }
-        Self {
+        let placement = topology.placement();
+let mut threads = BTreeMap::new();
+let mut loads = BTreeMap::new();
+for (host, member) in topology.open_hosts() {
+threads.insert(host, f64::from(member.threads.max(1)));
+loads.insert(host, 0.0);
+}
+let mut zones = BTreeMap::new();
+let reported = topology.open_hosts().flat_map(|(_, member)| &member.zones);
+for load in reported.filter(|load| load.characters > 0) {
+let busy_us_per_s = f64::from(load.busy_us_per_s);
+let host = placement.host_of(load.zone).expect("the reporter is a host");
+let zone = zones.entry(load.zone).or_insert(Zone { host, busy_us_per_s: 0.0, resting_rounds: 0 });
+zone.busy_us_per_s += busy_us_per_s;
+*loads.entry(host).or_default() += busy_us_per_s / threads[&host];
+}
+for earlier in &topology.assignments {
+if let Some(zone) = zones.get_mut(&earlier.zone) { zone.resting_rounds = earlier.resting_rounds.saturating_sub(1); }
+}
+Self {
             zones,
             threads,
             loads,
@@ -111,17 +86,13 @@ impl Plan {
     }
 
     /// Gives each zone as many actors as its load calls for, numbered from 0. New ones go to the idlest hosts.
-    fn size_crowds(&mut self, topology: &Topology) {
-        let (placement, most) = (
-            topology.placement(),
-            self.threads.values().sum::<f64>().min(MAX_ACTORS),
-        );
-        for square in BTreeSet::from_iter(self.zones.keys().map(|zone| zone.with_actor(0))) {
-            let (had, present) = (
-                placement.actors(square),
-                self.zones.range(square.all_actors()),
-            );
-            let needed = present
+    fn resize_actors(&mut self, topology: &Topology) {
+        let placement = topology.placement();
+let most = self.threads.values().sum::<f64>().min(MAX_ACTORS);
+for square in BTreeSet::from_iter(self.zones.keys().map(|zone| zone.with_actor(0))) {
+            let had = placement.actors(square);
+let present = self.zones.range(square.all_actors());
+let needed = present
                 .clone()
                 .map(|(_, zone)| zone.busy_us_per_s)
                 .sum::<f64>()
@@ -157,16 +128,10 @@ impl Plan {
                         resting_rounds: 0,
                     }
                 });
-                zone.resting_rounds = if wanted == had {
-                    zone.resting_rounds
-                } else {
-                    RESTING_ROUNDS
-                };
-            }
-        }
-    }
+                if wanted != had { zone.resting_rounds = RESTING_ROUNDS; }
+}}}
 
-    fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
+fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
         let beside = move |(x, z)| ZoneId {
             x: id.x.saturating_add(x),
             z: id.z.saturating_add(z),
@@ -177,8 +142,8 @@ impl Plan {
             .filter_map(move |step| self.zones.get(&beside(step)))
     }
 
-    /// How many more of its neighbours are on `host` than on its own.
-    fn borders_saved(&self, id: ZoneId, host: NodeId) -> i32 {
+    /// How many more of the zone's neighbours are on `host` than on its own.
+    fn borders_saved(&self, id: ZoneId, host: HostId) -> i32 {
         self.neighbours(id)
             .map(|other| {
                 i32::from(other.host == host) - i32::from(other.host == self.zones[&id].host)
@@ -186,20 +151,20 @@ impl Plan {
             .sum()
     }
 
-    /// The loads of its own host and of `host` once it has moved there. None if it may not move.
-    fn loads_after(&self, id: ZoneId, host: NodeId) -> Option<[f64; 2]> {
+    /// The loads of the zone's own host and of `host` once the zone has moved there. None if it may not move.
+    fn loads_after(&self, id: ZoneId, host: HostId) -> Option<[f64; 2]> {
         let zone = &self.zones[&id];
         let is_free = zone.resting_rounds == 0
             && ![zone.host, host]
                 .iter()
                 .any(|host| self.involved.contains(host));
-        let after = |host: NodeId, sign: f64| {
+        let after = |host: HostId, sign: f64| {
             self.loads[&host] + sign * zone.busy_us_per_s / self.threads[&host]
         };
         is_free.then(|| [after(zone.host, -1.0), after(host, 1.0)])
     }
 
-    fn best_relief(&self, busy: NodeId, idle: NodeId) -> Option<ZoneId> {
+    fn best_zone_to_move(&self, busy: HostId, idle: HostId) -> Option<ZoneId> {
         let gap = self.loads[&busy] - self.loads[&idle];
         let worth = |id: ZoneId| {
             let relief = self
@@ -221,7 +186,7 @@ impl Plan {
             .map(|(id, _)| id)
     }
 
-    fn better_company(&self, id: ZoneId) -> Option<NodeId> {
+    fn host_with_more_neighbours(&self, id: ZoneId) -> Option<HostId> {
         let stays_even = |[left, joined]: [f64; 2]| joined - left <= EVEN * joined;
         let hosts = self.neighbours(id).map(|other| other.host);
         let better = hosts.filter(|&host| {
@@ -230,32 +195,23 @@ impl Plan {
         better.max_by_key(|&host| self.borders_saved(id, host))
     }
 
-    fn shift(&mut self, id: ZoneId, host: NodeId) {
+    fn move_zone(&mut self, id: ZoneId, host: HostId) {
         let zone = self.zones.get_mut(&id).expect("it is planned");
         self.involved.extend([zone.host, host]);
-        (zone.host, zone.resting_rounds) = (host, RESTING_ROUNDS);
+        zone.host = host;
+zone.resting_rounds = RESTING_ROUNDS;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use throng_rpc::cluster::{Member, Role, ZoneLoad};
+    use throng_domain::{Member, NodeId, Role, ZoneLoad};
 
     /// A row of zones, each with its load and its host, on hosts with these numbers of threads, numbered from 1.
-    fn row(threads: &[u32], zones: &[(u32, NodeId)]) -> Topology {
-        let id = |x: usize| {
-            Some(ZoneId {
-                world: 0,
-                x: x as i32,
-                z: 0,
-                actor: 0,
-            })
-        };
-        let member = |(id, &threads)| Member {
-            id,
-            role: Role::ZoneHost.into(),
-            threads,
+    fn row(threads: &[u32], zones: &[(u32, u32)]) -> Topology {
+        let id = |x: usize| ZoneId { x: x as i32, ..ZoneId::default() };
+let member = |(id, &threads)| Member { id: NodeId(id), role: Role::ZoneHost, threads,
             ..Member::default()
         };
         let mut members: Vec<_> = (1..).zip(threads).map(member).collect();
@@ -266,29 +222,21 @@ mod tests {
         };
         members[0].zones = zones.iter().enumerate().map(load).collect();
         let assign = |(x, &(_, host))| Assignment {
-            zone: id(x),
-            host,
+            zone: id(x), host: HostId(host),
             resting_rounds: 0,
         };
-        Topology {
-            members,
-            assignments: Assignments {
-                zones: zones.iter().enumerate().map(assign).collect(),
-            },
-        }
-    }
+        Topology { members, assignments: zones.iter().enumerate().map(assign).collect() }}
 
-    fn round(topology: &mut Topology) -> Vec<NodeId> {
+fn round(topology: &mut Topology) -> Vec<u32> {
         topology.assignments = place(topology);
         topology
             .assignments
-            .zones
             .iter()
-            .map(|assignment| assignment.host)
+            .map(|assignment| assignment.host.0)
             .collect()
     }
 
-    fn settled(mut topology: Topology) -> Vec<NodeId> {
+    fn settled(mut topology: Topology) -> Vec<u32> {
         let rounds: Vec<_> = (0..60).map(|_| round(&mut topology)).collect();
         assert!(
             rounds[40..].iter().all(|hosts| *hosts == rounds[59]),
@@ -361,7 +309,7 @@ mod tests {
         assert_eq!(round(&mut topology), [1, 2, 2]);
         topology.members[0].zones[0].busy_us_per_s = 10;
         topology.members[0].zones[2].busy_us_per_s = 900;
-        topology.assignments.zones[2].resting_rounds = 99;
+        topology.assignments[2].resting_rounds = 99;
         assert_eq!([(); 5].map(|()| round(&mut topology)[1]), [2, 2, 2, 2, 1]);
     }
 

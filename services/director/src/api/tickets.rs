@@ -1,42 +1,58 @@
-//! The logic of admitting a character.
+//! The `Issuer` gives each ticket its login and its gateways, and seals it.
 
-use crate::Definition;
+use crate::definition::Definition;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use throng_authority::Arrival;
+use throng_authority::SpawnOptions;
+use throng_domain::{CharacterId, Duration, Epoch, GatewayId, LoginId, Record, WorldTime};
 use throng_movement::World;
 use throng_netcode::{
     Admission, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, interleave_addresses,
 };
-use throng_ownership::{NodeId, ZoneGrid};
 use throng_rpc::v1::IssueTicketResponse;
-use throng_rpc::{bot_login, is_bot_login};
 use tonic::Status;
 
 /// Long enough to reach a client that is still loading; short enough that gateways need not remember many.
-const TICKET_LIFE_S: u64 = 60;
+const TICKET_LIFE: Duration = Duration::from_secs(60);
 const CONNECTION_TIMEOUT_S: u32 = 10;
 /// A client that finds none of this many gateways alive needs a new ticket.
 const GATEWAYS_PER_TICKET: usize = 8;
 
-pub struct Applicant {
-    pub character: u64,
-    pub arrival: Arrival,
-    pub level: Arc<World>,
-    /// That of its stored record, or the time at which it was removed.
-    pub last_login: u64,
-    /// The gateway that it is playing on now.
-    pub playing_on: Option<NodeId>,
+/// A checked request for a ticket, to which the caller adds what the store knows.
+pub struct PendingTicket {
+    pub character: CharacterId,
+    pub spawn: SpawnOptions,
     pub is_bot: bool,
+    pub(super) level: Arc<World>,
+    /// The character's latest known login, or the time at which it was removed.
+    pub(super) last_login: LoginId,
+    /// The gateway that the character is playing on.
+    pub(super) playing_on: Option<GatewayId>,
+}
+
+impl PendingTicket {
+    /// Takes the character's stored record and session in the ticket's world.
+    pub fn note_stored(&mut self, record: Option<&Record>, session: Option<Epoch>) {
+        if let Some(record) = record {
+            self.note_login(record.epoch.login);
+        }
+        self.playing_on = session.map(|epoch| epoch.gateway);
+    }
+
+    /// Takes a stored login. A bot needs the last one of any world, so that its ticket is refused if a real character has its id.
+    pub fn note_login(&mut self, login: LoginId) {
+        self.last_login = self.last_login.max(login);
+    }
 }
 
 pub struct Issuer {
     key: TicketKey,
     definition: Definition,
     rng: StdRng,
-    last_login: u64,
+    /// Rises with each ticket, even within one microsecond.
+    last_issued_at: WorldTime,
     issued: usize,
 }
 
@@ -47,28 +63,25 @@ impl Issuer {
             key,
             definition,
             rng: StdRng::from_seed(seed),
-            last_login: 0,
+            last_issued_at: WorldTime::ZERO,
             issued: 0,
         }
     }
 
-    /// Also returns the number of the login.
+    /// Also returns the ticket's login.
     pub fn issue(
         &mut self,
-        now_us: u64,
-        applicant: &Applicant,
-        gateways: &[(NodeId, Vec<SocketAddr>)],
-    ) -> Result<(IssueTicketResponse, u64), Status> {
-        let (
-            info,
-            &Applicant {
-                character,
-                ref arrival,
-                ref level,
-                ..
-            },
-        ) = (self.definition.info, applicant);
-        if applicant.is_bot && !is_bot_login(applicant.last_login) {
+        now: WorldTime,
+        pending: &PendingTicket,
+        gateways: &[(GatewayId, Vec<SocketAddr>)],
+    ) -> Result<(IssueTicketResponse, LoginId), Status> {
+        let PendingTicket {
+            character,
+            spawn,
+            level,
+            ..
+        } = pending;
+        if pending.is_bot && !pending.last_login.is_bot() {
             return Err(Status::already_exists(format!(
                 "character_id is {character}, which is not a bot"
             )));
@@ -78,44 +91,40 @@ impl Issuer {
                 "no gateway is ready: none is running, or none has reached a zone host",
             ));
         }
-        let feet = arrival.feet.unwrap_or_else(|| level.spawn_point(character));
-        // Logins are times, so they grow even if the store loses everything. The stored one covers a slow clock.
-        self.last_login = now_us.max(self.last_login + 1);
-        let least = if applicant.is_bot {
-            bot_login(self.last_login)
+        // Logins are times, so they grow even if the store loses everything. The stored login covers a slow clock.
+        self.last_issued_at = now.max(self.last_issued_at + Duration::from_micros(1));
+        let least = if pending.is_bot {
+            LoginId::bot(self.last_issued_at)
         } else {
-            self.last_login
+            LoginId::real(self.last_issued_at)
         };
-        let login = least.max(applicant.last_login + 1);
+        let login = least.max(LoginId(pending.last_login.0 + 1));
         self.issued += 1;
-        let addresses = choose_addresses(gateways, applicant.playing_on, self.issued);
 
-        let zone = ZoneGrid {
-            size_m: info.zone_size_m,
-        }
-        .zone_at(arrival.world, [feet.x, feet.z]);
+        let feet = spawn.feet.unwrap_or_else(|| level.spawn_point(character.0));
+        let grid = self.definition.layout.grid();
+        let zone = grid.zone_at(spawn.world, [feet.x, feet.z]);
         let admission = Admission {
-            character,
-            login,
+            character: character.0,
+            login: login.0,
             resume: 0,
-            world: arrival.world,
-            world_hash: self.definition.hash(),
+            world: spawn.world.0,
+            world_hash: self.definition.hash().0,
             level_hash: level.hash(),
             zone: [zone.x, zone.z],
-            arrival: arrival.encode(),
+            arrival: spawn.encode(),
         };
-        let issued_unix_s = now_us / 1_000_000;
-        let expires_unix_s = issued_unix_s + TICKET_LIFE_S;
-        let terms = TicketClaims {
+        let expires_unix_s = (now + TICKET_LIFE).as_unix_secs();
+        let claims = TicketClaims {
             admission,
-            gateways: addresses,
-            issued_unix_s,
+            gateways: choose_addresses(gateways, pending.playing_on, self.issued),
+            issued_unix_s: now.as_unix_secs(),
             expires_unix_s,
             timeout_s: CONNECTION_TIMEOUT_S,
         };
         let ticket = self
             .key
-            .issue(&terms, &mut self.rng)
+            .issue(&claims, &mut self.rng)
             .expect("the admission and the addresses fit");
         Ok((
             IssueTicketResponse {
@@ -127,10 +136,10 @@ impl Issuer {
     }
 }
 
-/// Gateways take turns, except that one which has the character can replace its session fastest.
+/// Gateways take turns, except that the gateway which has the character comes first, since it can replace its session fastest.
 fn choose_addresses(
-    gateways: &[(NodeId, Vec<SocketAddr>)],
-    playing_on: Option<NodeId>,
+    gateways: &[(GatewayId, Vec<SocketAddr>)],
+    playing_on: Option<GatewayId>,
     turn: usize,
 ) -> Vec<SocketAddr> {
     let first = gateways
@@ -160,7 +169,7 @@ mod tests {
             let addresses =
                 |id| (0..each).map(move |host| SocketAddr::from(([10, 0, id, host], 7777)));
             let gateways: Vec<_> = (0..gateway_count)
-                .map(|id| (NodeId::from(id), addresses(id).collect()))
+                .map(|id| (GatewayId(id.into()), addresses(id).collect()))
                 .collect();
             let total = usize::from(gateway_count * each);
             let mut leaders = BTreeSet::new();
@@ -171,7 +180,7 @@ mod tests {
                     [listed; 2]
                 );
                 leaders.insert(chosen[0]);
-                let relogin = choose_addresses(&gateways, Some(0), turn);
+                let relogin = choose_addresses(&gateways, Some(GatewayId(0)), turn);
                 assert!(addresses(0).any(|address| address == relogin[0]));
             }
             assert_eq!(leaders.len(), total);

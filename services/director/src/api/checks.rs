@@ -1,7 +1,8 @@
-//! Reading the fields of requests. Each error names its field.
+//! These functions check the fields of requests, and convert them. Each error names its field.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use throng_domain::WorldTime;
 use throng_movement::{Block, FREE_SPOT_REACH_M, Vec3, WORLD_EXTENT_M, World, free_spot};
 use throng_protocol::{
     Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit,
@@ -21,12 +22,11 @@ pub(super) fn inside(path: impl Display) -> impl FnOnce(Status) -> Status {
 }
 
 pub(super) fn at_most(field: &str, count: usize, limit: usize, unit: &str) -> Result<(), Status> {
-    (count <= limit).then_some(()).ok_or_else(|| {
-        wrong(
-            field,
-            format!("has {count} {unit}, and the limit is {limit}"),
-        )
-    })
+    if count > limit {
+        let what = format!("has {count} {unit}, and the limit is {limit}");
+        return Err(wrong(field, what));
+    }
+    Ok(())
 }
 
 pub(super) fn batch_size(field: &str, count: usize) -> Result<(), Status> {
@@ -46,28 +46,26 @@ pub(super) fn batch<T, U>(
 }
 
 pub(super) fn number(field: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64, Status> {
-    let what = || {
-        format!(
-            "is {value}, but must be from {} to {}",
-            range.start(),
-            range.end()
-        )
-    };
-    range
-        .contains(&value)
-        .then_some(value)
-        .ok_or_else(|| wrong(field, what()))
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    let (least, most) = range.into_inner();
+    let what = format!("is {value}, but must be from {least} to {most}");
+    Err(wrong(field, what))
+}
+
+/// Protobuf cannot tell 0 from a number that is not set.
+pub(super) fn or_if_zero(value: f64, default: f64) -> f64 {
+    if value == 0.0 { default } else { value }
 }
 
 pub(super) fn vector(field: &str, value: Option<Vector3>, limit: f64) -> Result<Vec3, Status> {
     let vector = Vec3::from(value.ok_or_else(|| wrong(field, "is missing"))?.to_array());
-    let what = || format!("is {vector}, but must be finite and within ±{limit} along each axis");
-    vector
-        .abs()
-        .cmple(Vec3::splat(limit))
-        .all()
-        .then_some(vector)
-        .ok_or_else(|| wrong(field, what()))
+    if vector.abs().cmple(Vec3::splat(limit)).all() {
+        return Ok(vector);
+    }
+    let what = format!("is {vector}, but must be finite and within ±{limit} along each axis");
+    Err(wrong(field, what))
 }
 
 pub(super) fn point(field: &str, value: Option<Vector3>) -> Result<Vec3, Status> {
@@ -83,7 +81,7 @@ pub(super) fn points(field: &str, values: &[Vector3], limit: usize) -> Result<Ve
         .collect()
 }
 
-/// Its centre and its radius.
+/// Returns the centre and the radius.
 pub(super) fn sphere(field: &str, value: Option<v1::Sphere>) -> Result<(Vec3, f64), Status> {
     let v1::Sphere { centre, radius_m } = value.ok_or_else(|| wrong(field, "is missing"))?;
     let read = || {
@@ -106,7 +104,8 @@ pub(super) fn block(
         yaw_deg,
     } = value.ok_or_else(|| wrong(field, "is missing"))?;
     let read = || {
-        let (centre, size) = (point("centre", centre)?, vector("size", size, longest_m)?);
+        let centre = point("centre", centre)?;
+        let size = vector("size", size, longest_m)?;
         number("size", size.min_element(), 0.01..=longest_m)?;
         Ok(Block {
             centre,
@@ -120,7 +119,7 @@ pub(super) fn block(
 /// Where a character can be put, at or near `position`.
 pub(super) fn spot(
     world: &World,
-    now_us: u64,
+    now: WorldTime,
     profile: u8,
     position: Vector3,
 ) -> Result<Vec3, Status> {
@@ -130,18 +129,19 @@ pub(super) fn spot(
     }
     let blocked =
         || format!("position is inside the level, with no free spot within {FREE_SPOT_REACH_M} m");
-    free_spot(world, now_us, profile, feet).ok_or_else(|| Status::failed_precondition(blocked()))
+    free_spot(world, now.as_micros(), profile, feet)
+        .ok_or_else(|| Status::failed_precondition(blocked()))
 }
 
 /// `position` itself, if a character of some profile can be put at or near it.
 pub(super) fn place_for_any_profile(
     world: &World,
-    now_us: u64,
+    now: WorldTime,
     position: Vector3,
 ) -> Result<Vec3, Status> {
-    let mut found = spot(world, now_us, 0, position);
+    let mut found = spot(world, now, 0, position);
     for profile in 1..=world.rules().profiles.len() as u8 {
-        found = found.or_else(|_| spot(world, now_us, profile, position));
+        found = found.or_else(|_| spot(world, now, profile, position));
     }
     found.map(|_| position.to_array().into())
 }
@@ -168,19 +168,16 @@ pub(super) fn attributes(values: &Attributes) -> Result<Attributes, Status> {
 }
 
 pub(super) fn visibility(value: i32) -> Result<Option<Visibility>, Status> {
-    Ok(
-        match v1::Visibility::try_from(value)
-            .or(Err(wrong("visibility", "must be a value of Visibility")))?
-        {
-            v1::Visibility::Unspecified => None,
-            v1::Visibility::Everyone => Some(Visibility::Everyone),
-            v1::Visibility::Team => Some(Visibility::Team),
-            v1::Visibility::Nobody => Some(Visibility::Nobody),
-        },
-    )
+    match v1::Visibility::try_from(value) {
+        Ok(v1::Visibility::Unspecified) => Ok(None),
+        Ok(v1::Visibility::Everyone) => Ok(Some(Visibility::Everyone)),
+        Ok(v1::Visibility::Team) => Ok(Some(Visibility::Team)),
+        Ok(v1::Visibility::Nobody) => Ok(Some(Visibility::Nobody)),
+        Err(_) => Err(wrong("visibility", "must be a value of Visibility")),
+    }
 }
 
-/// The same on every director, and in every release.
+/// A hash that is the same on every director, and in every release.
 pub(super) fn digest(parts: &[&str]) -> u64 {
     let digest = ring::digest::digest(&ring::digest::SHA256, parts.join("\0").as_bytes());
     u64::from_le_bytes(

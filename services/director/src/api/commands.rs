@@ -1,0 +1,198 @@
+//! `Steer`, `Update`, `Teleport` and `ApplyEffect` send commands to characters' zones.
+
+use super::call::{Call, Delivery};
+use super::checks::{self, batch, number, or_if_zero, wrong};
+use super::effects;
+use super::lookup::Target;
+use crate::game::Game;
+use crate::game::entries::CallContext;
+use throng_authority::{Change, CharacterCommand, Goal, Steering};
+use throng_domain::messages::CommandContent;
+use throng_domain::{CharacterId, WorldId, WorldTime};
+use throng_protocol::WorldRef;
+use throng_rpc::v1::{self, ApplyEffectRequest, SteerRequest, TeleportRequest, UpdateRequest};
+use tonic::Status;
+
+const MAX_WAYPOINTS: usize = 64;
+
+/// A list in a request, each of whose items names one character.
+struct Items<'a, T> {
+    field: &'static str,
+    items: &'a [T],
+    character_id: fn(&T) -> u64,
+    skip_missing: bool,
+}
+
+impl Game {
+    /// Sends the command that `command_for` makes of each item.
+    fn command_each<T>(
+        &mut self,
+        context: CallContext,
+        list: Items<T>,
+        mut command_for: impl FnMut(&mut Self, &T, &Target) -> Result<CharacterCommand, Status>,
+    ) -> Result<Call, Status> {
+        let mut deliveries = Vec::new();
+        batch(list.field, list.items, |item| {
+            let character = CharacterId((list.character_id)(item));
+            let mut content = None;
+            if let Some(target) =
+                self.find_for(context, "character_id", character, list.skip_missing)?
+            {
+                let command = command_for(self, item, &target)?;
+                content = Some(CommandContent::ForZone(command.encode().into()));
+            }
+            let id = context.command_id(deliveries.len());
+            deliveries.push(Delivery {
+                character,
+                id,
+                content,
+            });
+            Ok(())
+        })?;
+        self.dispatch(context, deliveries)
+    }
+
+    /// Sends any command, even one that the API has no call for.
+    pub fn command(
+        &mut self,
+        now: WorldTime,
+        character: CharacterId,
+        command: &CharacterCommand,
+    ) -> Result<Call, Status> {
+        let context = self.begin_call(now, "", "", false)?;
+        let list = Items {
+            field: "commands",
+            items: &[character],
+            character_id: |character| character.0,
+            skip_missing: false,
+        };
+        self.command_each(context, list, |_, _, _| Ok(command.clone()))
+    }
+
+    pub fn steer(&mut self, now: WorldTime, request: &SteerRequest) -> Result<Call, Status> {
+        let context = self.begin_call(now, "Steer", &request.idempotency_key, request.bots_only)?;
+        let list = Items {
+            field: "steerings",
+            items: &request.steerings,
+            character_id: |item| item.character_id,
+            skip_missing: request.skip_missing,
+        };
+        self.command_each(context, list, |game, item, target| {
+            if !target.is_npc {
+                return Err(Status::failed_precondition(format!(
+                    "character_id is {}, which is a player",
+                    item.character_id
+                )));
+            }
+            if item.chase_character_id != 0 {
+                let chased = CharacterId(item.chase_character_id);
+                game.find("chase_character_id", chased, request.skip_missing)?;
+            }
+            steering(item).map(CharacterCommand::Steer)
+        })
+    }
+
+    pub fn update(&mut self, now: WorldTime, request: &UpdateRequest) -> Result<Call, Status> {
+        let context =
+            self.begin_call(now, "Update", &request.idempotency_key, request.bots_only)?;
+        let list = Items {
+            field: "changes",
+            items: &request.changes,
+            character_id: |item| item.character_id,
+            skip_missing: request.skip_missing,
+        };
+        self.command_each(context, list, |game, item, _| {
+            let profile = item
+                .profile
+                .as_ref()
+                .map(|name| checks::profile(&game.definition.world, name))
+                .transpose()?;
+            Ok(CharacterCommand::Change(Change {
+                profile,
+                attributes: checks::attributes(&item.attributes)?,
+                visibility: checks::visibility(item.visibility)?,
+                team: item.team,
+            }))
+        })
+    }
+
+    pub fn teleport(&mut self, now: WorldTime, request: &TeleportRequest) -> Result<Call, Status> {
+        let context = self.begin_call(now, "Teleport", &request.idempotency_key, false)?;
+        let list = Items {
+            field: "destinations",
+            items: &request.destinations,
+            character_id: |item| item.character_id,
+            skip_missing: request.skip_missing,
+        };
+        self.command_each(context, list, |game, item, target| {
+            let world = item.world.map_or(target.world, WorldId);
+            let level = game.world(world)?;
+            let destination = WorldRef {
+                world: world.0,
+                level_hash: level.hash(),
+            };
+            let Some(position) = item.position else {
+                let feet = level.spawn_point(item.character_id);
+                return Ok(CharacterCommand::Travel(destination, feet));
+            };
+            // Only the character's zone knows its size, and for certain which world it is in.
+            let feet = checks::place_for_any_profile(&level, now, position)?;
+            Ok(match item.world {
+                Some(_) => CharacterCommand::Travel(destination, feet),
+                None => CharacterCommand::Teleport(feet),
+            })
+        })
+    }
+
+    pub fn apply_effect(
+        &mut self,
+        now: WorldTime,
+        request: &ApplyEffectRequest,
+    ) -> Result<Call, Status> {
+        let key = &request.idempotency_key;
+        let context = self.begin_call(now, "ApplyEffect", key, request.bots_only)?;
+        let list = Items {
+            field: "effects",
+            items: &request.effects,
+            character_id: |item| item.character_id,
+            skip_missing: request.skip_missing,
+        };
+        self.command_each(context, list, |game, item, _| {
+            effects::command(item, &game.definition.world)
+        })
+    }
+}
+
+/// None if the NPC is to stop.
+fn steering(asked: &v1::Steering) -> Result<Option<Steering>, Status> {
+    let points = checks::points("waypoints", &asked.waypoints, MAX_WAYPOINTS)?;
+    let goal = match (points.is_empty(), asked.chase_character_id) {
+        (true, 0) => return Ok(None),
+        (false, 0) => Goal::Waypoints {
+            points,
+            is_loop: asked.is_loop,
+        },
+        (true, chased) if chased != asked.character_id => Goal::Chase {
+            character: CharacterId(chased),
+            has_arrived: false,
+        },
+        _ => {
+            return Err(wrong(
+                "chase_character_id",
+                "must be another character, and goes without waypoints",
+            ));
+        }
+    };
+    let default_radius_m = match goal {
+        Goal::Waypoints { .. } => 0.5,
+        Goal::Chase { .. } => 1.5,
+    };
+    let radius_m = or_if_zero(asked.arrival_radius_m, default_radius_m);
+    let arrival_radius_m = number("arrival_radius_m", radius_m, 0.1..=1000.0)?;
+    let speed_m_s = number("speed_m_s", asked.speed_m_s, 0.0..=500.0)?;
+    Ok(Some(Steering {
+        goal,
+        arrival_radius_m,
+        speed_m_s: or_if_zero(speed_m_s, f64::INFINITY),
+    }))
+}

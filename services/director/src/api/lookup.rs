@@ -1,0 +1,122 @@
+//! These methods find the characters and worlds that a request names, or say why they cannot.
+
+use crate::definition::Level;
+use crate::game::Game;
+use crate::game::entries::CallContext;
+use std::sync::Arc;
+use throng_domain::registry::RegistryKey;
+use throng_domain::{CharacterId, LoginId, WorldId};
+use throng_movement::World;
+use tonic::{Code, Status};
+
+/// A character that a request names.
+pub(super) struct Target {
+    pub(super) world: WorldId,
+    pub(super) is_npc: bool,
+    pub(super) is_bot: bool,
+}
+
+/// Whether a call may have failed only because this director is behind the store or a gateway.
+pub(crate) fn may_be_for_lack_of_news(failure: &Status) -> bool {
+    matches!(
+        failure.code(),
+        Code::NotFound | Code::AlreadyExists | Code::Unavailable
+    )
+}
+
+pub(super) fn no_such_world(world: WorldId) -> Status {
+    Status::not_found(format!("world is {world}, which does not exist"))
+}
+
+impl Game {
+    /// None if the character is in no world, and may be skipped.
+    pub(super) fn find(
+        &self,
+        field: &str,
+        character: CharacterId,
+        may_skip: bool,
+    ) -> Result<Option<Target>, Status> {
+        if let Some(session) = self.sessions.live(character) {
+            Ok(Some(Target {
+                world: session.world,
+                is_npc: session.is_npc,
+                is_bot: session.epoch.login.is_bot(),
+            }))
+        } else if let Some(npc) = self.registry().npc(character) {
+            Ok(Some(Target {
+                world: npc.zone.world,
+                is_npc: true,
+                is_bot: npc.login.is_bot(),
+            }))
+        } else if !self.has_heard_all() {
+            Err(Status::unavailable(format!(
+                "{field} is not known, but a gateway has yet to report"
+            )))
+        } else if may_skip {
+            Ok(None)
+        } else {
+            Err(Status::not_found(format!(
+                "{field} is {character}, which is not in any world"
+            )))
+        }
+    }
+
+    /// Like [`Self::find`], but also None if the call must leave the character alone.
+    pub(super) fn find_for(
+        &self,
+        context: CallContext,
+        field: &str,
+        character: CharacterId,
+        may_skip: bool,
+    ) -> Result<Option<Target>, Status> {
+        let target = self.find(field, character, may_skip)?;
+        Ok(target.filter(|target| target.is_bot || !context.bots_only))
+    }
+
+    /// The highest login under which a character has lately played, or been spawned or removed.
+    pub(super) fn last_login(&self, character: CharacterId) -> LoginId {
+        let entry = self.registry().get(RegistryKey::Character(character));
+        let registered = entry.map(|entry| LoginId(entry.version));
+        let played = self
+            .sessions
+            .get(character)
+            .map(|session| session.epoch.login);
+        registered.max(played).unwrap_or_default()
+    }
+
+    pub(super) fn world_exists(&self, world: WorldId) -> bool {
+        let entry = self.registry().get(RegistryKey::World(world));
+        world == WorldId::MAIN || entry.is_some_and(|entry| entry.expires_at.is_none())
+    }
+
+    /// A world's level, with the world's objects in it.
+    pub(super) fn world(&mut self, world: WorldId) -> Result<Arc<World>, Status> {
+        if !self.world_exists(world) {
+            return Err(no_such_world(world));
+        }
+        self.worlds
+            .get(world)
+            .ok_or_else(|| self.missing_level(world))
+    }
+
+    fn missing_level(&self, world: WorldId) -> Status {
+        let entry = self.worlds.entry(world);
+        let cause = match entry.and_then(|entry| entry.level.as_ref()) {
+            Some(name) => format!(
+                "whose level {name:?} is not among the director's --levels; add it again, or call"
+            ),
+            None => "whose level the upgrade could not identify; call".to_owned(),
+        };
+        Status::failed_precondition(format!(
+            "world is {world}, {cause} CreateWorld to give the world a level. Its NPCs, objects and positions are kept"
+        ))
+    }
+
+    /// The level that a world was created from.
+    pub(crate) fn level(&mut self, world: WorldId) -> Result<Level, Status> {
+        self.world(world)?;
+        let named = self.worlds.level(world);
+        let level = named.and_then(|named| self.definition.level(&named.name));
+        Ok(level.expect("a world is built from a level").clone())
+    }
+}

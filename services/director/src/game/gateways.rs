@@ -1,0 +1,44 @@
+//! `Gateways` tracks which gateways are listed, which have a stream open, and what they have said.
+
+use std::collections::{BTreeMap, BTreeSet};
+use throng_domain::{GatewayId, HostId};
+
+pub(super) struct Stream {
+    /// The last change of the registry that the gateway has been sent.
+    pub(super) sent_change: u64,
+    /// The number of the gateway's last event, if it waits for an acknowledgement.
+    pub(super) unacknowledged_event: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Gateways {
+    pub(super) streams: BTreeMap<GatewayId, Stream>,
+    /// The gateways that the store lists. None until the store has answered.
+    listed: Option<Vec<GatewayId>>,
+    /// The gateways that have reported all their sessions.
+    pub(super) heard: BTreeSet<GatewayId>,
+    /// For each gateway, the hosts that know where its characters are.
+    pub(super) authorities: BTreeMap<GatewayId, Vec<HostId>>,
+}
+
+impl Gateways {
+    /// Takes the store's list, and forgets the gateways that are neither listed nor connected.
+    pub(super) fn set_listed(&mut self, listed: Vec<GatewayId>) {
+        let is_known =
+            |gateway: &GatewayId| listed.contains(gateway) || self.streams.contains_key(gateway);
+        self.heard.retain(is_known);
+        self.authorities.retain(|gateway, _| is_known(gateway));
+        self.listed = Some(listed);
+    }
+
+    pub(super) fn have_all_reported(&self) -> bool {
+        let listed = self.listed.as_ref();
+        listed.is_some_and(|listed| listed.iter().all(|gateway| self.heard.contains(gateway)))
+    }
+
+    /// Whether some gateway has a stream open, and every listed one has.
+    pub(super) fn are_all_connected(&self) -> bool {
+        let mut listed = self.listed.iter().flatten();
+        !self.streams.is_empty() && listed.all(|gateway| self.streams.contains_key(gateway))
+    }
+}
