@@ -69,3 +69,26 @@ impl Epoch {
         self.hop > 1
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn epochs_compare_by_login_then_resume_then_gateway_then_hop() {
+        let epoch = |[login, resume, gateway, hop]: [u32; 4]| Epoch {
+            login: LoginId(login.into()),
+            resume,
+            gateway: GatewayId(gateway),
+            hop,
+        };
+        let rising = [
+            [0, 9, 9, 9],
+            [1, 0, 9, 9],
+            [1, 1, 0, 9],
+            [1, 1, 1, 0],
+            [1, 1, 1, 1],
+        ];
+        assert!(rising.map(epoch).is_sorted());
+    }
+}

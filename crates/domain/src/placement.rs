@@ -74,3 +74,49 @@ fn hash<const N: usize>(words: [u32; N]) -> u64 {
     }
     hash
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::zone::ZoneGrid;
+
+    #[test]
+    fn the_fallback_spreads_zones_and_moves_only_those_of_a_lost_host() {
+        let grid = ZoneGrid { size_m: 1.0 };
+        let zones: Vec<_> = grid.around(ZoneId::default(), 15.0).collect();
+        let placement = |hosts: &[u32]| Placement {
+            hosts: hosts.iter().copied().map(HostId).collect(),
+            ..Placement::default()
+        };
+        let three = placement(&[1, 2, 3]);
+        let two = placement(&[3, 1]);
+        for &host in &three.hosts {
+            let share = zones
+                .iter()
+                .filter(|&&zone| three.host_of(zone) == Some(host));
+            assert!((270..370).contains(&share.count()));
+        }
+        for zone in zones {
+            let before = three.host_of(zone);
+            assert!(before == Some(HostId(2)) || before == two.host_of(zone));
+        }
+    }
+
+    #[test]
+    fn actors_share_characters_evenly_and_a_new_one_takes_only_its_own_share() {
+        let choices = |actors| -> Vec<_> {
+            (1..=6000)
+                .map(|id| actor_for(CharacterId(id), actors))
+                .collect()
+        };
+        let five = choices(5);
+        let six = choices(6);
+        for actor in 0..6 {
+            let share = six.iter().filter(|&&chosen| chosen == actor).count();
+            assert!((900..1100).contains(&share));
+        }
+        for (before, after) in five.into_iter().zip(six) {
+            assert!(before == after || after == 5);
+        }
+    }
+}

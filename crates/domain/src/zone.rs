@@ -95,3 +95,24 @@ impl ZoneGrid {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_grid_has_a_corner_at_the_origin() {
+        let grid = ZoneGrid { size_m: 100.0 };
+        let origin = ZoneId::default();
+        let expected = ZoneId {
+            x: -1,
+            z: 1,
+            ..origin
+        };
+        assert_eq!(grid.zone_at(WorldId::MAIN, [-0.01, 100.0]), expected);
+        assert!(grid.is_near(origin, [103.0, -4.0], 5.0));
+        assert!(!grid.is_near(origin, [103.0, -4.0], 4.9));
+        assert_eq!(grid.around(origin, 100.0).count(), 9);
+        assert_eq!(grid.around(origin, 101.0).count(), 25);
+    }
+}

@@ -1,3 +1,5 @@
+//! The metrics that a gateway exports.
+
 use throng_runtime::Tracer;
 use throng_runtime::metrics::{
     Counter, Counters, FloatCounter, FloatGauge, Gauge, Histogram, MetricRegistry, SHORT_TIMES_S,

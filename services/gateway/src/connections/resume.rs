@@ -1,22 +1,22 @@
-//! The tickets with which clients continue their sessions on another connection.
+//! Resume tickets let clients continue their sessions on another connection or gateway.
 
-use crate::peer::Peer;
+use super::peer::Peer;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
+use throng_domain::{Duration, WorldTime};
 use throng_netcode::{
     Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, Transmit,
     interleave_addresses,
 };
 
-const TICKET_LIFE_S: u64 = 120;
-/// Besides this gateway. A client gets through all of their addresses in half of its timeout.
+const TICKET_LIFE: Duration = Duration::from_secs(120);
+/// How many other gateways a ticket lists. A client tries all their addresses in half its timeout.
 const OTHER_GATEWAYS: usize = 7;
-const US_PER_S: u64 = 1_000_000;
 
-pub(crate) struct ResumeTickets {
+pub(super) struct ResumeTickets {
     key: TicketKey,
-    /// Never empty.
+    /// This gateway's addresses. Never empty.
     own: Vec<SocketAddr>,
     /// The addresses of each other gateway.
     others: Vec<Vec<SocketAddr>>,
@@ -26,7 +26,7 @@ pub(crate) struct ResumeTickets {
 }
 
 impl ResumeTickets {
-    pub(crate) fn new(key: TicketKey, own: SocketAddr, seed: [u8; 32]) -> Self {
+    pub(super) fn new(key: TicketKey, own: SocketAddr, seed: [u8; 32]) -> Self {
         Self {
             key,
             own: vec![own],
@@ -36,7 +36,11 @@ impl ResumeTickets {
         }
     }
 
-    pub(crate) fn set_own_addresses(&mut self, addresses: &[SocketAddr]) {
+    pub(super) fn own_addresses(&self) -> &[SocketAddr] {
+        &self.own
+    }
+
+    pub(super) fn set_own_addresses(&mut self, addresses: &[SocketAddr]) {
         assert!(!addresses.is_empty(), "a gateway has an address");
         if addresses != self.own {
             self.own = addresses.to_vec();
@@ -46,8 +50,9 @@ impl ResumeTickets {
         }
     }
 
-    /// Takes the addresses of each other gateway. One that ran here before this one may still be among them.
-    pub(crate) fn set_gateways(&mut self, gateways: impl Iterator<Item = Vec<SocketAddr>>) {
+    /// Takes the addresses of each other gateway. An earlier process at this gateway's address may
+    /// still be among them.
+    pub(super) fn set_gateways(&mut self, gateways: impl Iterator<Item = Vec<SocketAddr>>) {
         let mut others = Vec::new();
         for mut addresses in gateways {
             // A client's socket speaks one version of IP.
@@ -61,59 +66,62 @@ impl ResumeTickets {
         others.sort_unstable();
         others.dedup();
         if others != self.others {
-            (self.others, self.edition) = (others, self.edition.wrapping_add(1));
+            self.others = others;
+            self.edition = self.edition.wrapping_add(1);
         }
     }
 
-    pub(crate) fn has_alternative(&self) -> bool {
+    pub(super) fn knows_other_gateway(&self) -> bool {
         !self.others.is_empty()
     }
 
-    pub(crate) fn is_due(&self, now_us: u64, peer: &Peer) -> bool {
-        now_us >= peer.renew_ticket_at_us || peer.ticket_edition != self.edition
+    pub(super) fn is_due(&self, now: WorldTime, peer: &Peer) -> bool {
+        now >= peer.renew_ticket_at || peer.ticket_edition != self.edition
     }
 
-    pub(crate) fn renew(&mut self, now_us: u64, peer: &mut Peer, transmit: &mut Transmit) {
-        self.send(now_us, peer, now_us / US_PER_S + TICKET_LIFE_S, transmit);
+    /// A connection's first resume ticket expires with the ticket that the client came with, so
+    /// that tickets alone cannot be renewed for ever.
+    pub(super) fn send_first(&mut self, now: WorldTime, peer: &mut Peer, transmit: &mut Transmit) {
+        let expires_unix_s = peer.ticket.expires_unix_s;
+        self.send(now, peer, expires_unix_s, transmit);
     }
 
-    pub(crate) fn send(
+    pub(super) fn renew(&mut self, now: WorldTime, peer: &mut Peer, transmit: &mut Transmit) {
+        self.send(now, peer, (now + TICKET_LIFE).as_unix_secs(), transmit);
+    }
+
+    fn send(
         &mut self,
-        now_us: u64,
+        now: WorldTime,
         peer: &mut Peer,
         expires_unix_s: u64,
         transmit: &mut Transmit,
     ) {
-        let admission = Admission {
-            resume: peer.grant.admission.resume.saturating_add(1),
-            ..peer.grant.admission.clone()
-        };
-        let gateways = self.choose_addresses(peer.grant.ticket_id as usize);
-        let (issued_unix_s, timeout_s) = (now_us / US_PER_S, peer.grant.timeout_s);
-        let terms = TicketClaims {
-            admission,
-            gateways,
-            issued_unix_s,
+        let claims = TicketClaims {
+            admission: Admission {
+                resume: peer.ticket.admission.resume.saturating_add(1),
+                ..peer.ticket.admission.clone()
+            },
+            gateways: self.choose_addresses(peer.ticket.ticket_id as usize),
+            issued_unix_s: now.as_unix_secs(),
             expires_unix_s,
-            timeout_s,
+            timeout_s: peer.ticket.timeout_s,
         };
-        let Ok(mut ticket) = self.key.issue(&terms, &mut self.rng) else {
+        let Ok(mut ticket) = self.key.issue(&claims, &mut self.rng) else {
             return;
         };
-        ticket.truncate(
-            ticket
-                .iter()
-                .rposition(|&byte| byte != 0)
-                .map_or(0, |last| last + 1),
-        );
-        peer.say(now_us, &GatewayMessage::ResumeTicket(ticket), transmit);
-        (peer.renew_ticket_at_us, peer.ticket_edition) = (
-            now_us.midpoint(expires_unix_s.saturating_mul(US_PER_S)),
-            self.edition,
-        );
+        // The client restores the trailing zeros.
+        let last_nonzero = ticket.iter().rposition(|&byte| byte != 0);
+        ticket.truncate(last_nonzero.map_or(0, |last| last + 1));
+        peer.send(now, &GatewayMessage::ResumeTicket(ticket), transmit);
+        let expires_at = WorldTime::from_unix_secs(expires_unix_s);
+        let halfway_us = now.as_micros().midpoint(expires_at.as_micros());
+        peer.renew_ticket_at = WorldTime::from_micros(halfway_us);
+        peer.ticket_edition = self.edition;
     }
 
-    /// Each client starts at another gateway, so that all of them share what this one loses. This one comes last.
+    /// Each client's list starts at a different gateway, so that the others share the clients that
+    /// this gateway loses. This gateway comes last.
     fn choose_addresses(&self, turn: usize) -> Vec<SocketAddr> {
         let count = self.others.len().max(1);
         let (before, after) = self.others.split_at(turn % count);
@@ -171,7 +179,7 @@ mod tests {
     #[test]
     fn only_a_change_of_addresses_makes_tickets_due() {
         let mut tickets = tickets(10..12, &[at(10..12)]);
-        assert!(!tickets.has_alternative());
+        assert!(!tickets.knows_other_gateway());
         let edition = tickets.edition;
         tickets.set_own_addresses(&at(10..12));
         assert_eq!(tickets.edition, edition);

@@ -1,6 +1,7 @@
-//! `recvmmsg` and `sendmmsg`, with the local address of each datagram where the socket has several.
+//! On Linux, `recvmmsg` and `sendmmsg` move datagrams in batches. Where the socket has several
+//! local addresses, they also carry the one that each datagram uses.
 
-use super::{Arrival, BATCH, Buffer, Departure, Wire};
+use super::wire::{Arrival, BATCH, Buffer, Departure, Wire};
 use nix::libc::{in_addr, in_pktinfo, in6_addr, in6_pktinfo};
 use nix::sys::socket::{
     ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, SockaddrStorage, recvmmsg,
@@ -16,7 +17,7 @@ pub(crate) struct SystemWire {
     socket: UdpSocket,
     incoming: Headers,
     outgoing: Headers,
-    /// With room for a source address.
+    /// Like `outgoing`, but with room for a source address.
     outgoing_from: Headers,
 }
 
@@ -35,13 +36,11 @@ impl SystemWire {
                 nix::cmsg_space!(in6_pktinfo)
             }
         };
-        let [incoming, outgoing, outgoing_from] =
-            [Some(space()), None, Some(space())].map(|space| Headers::preallocate(BATCH, space));
         Ok(Self {
             socket,
-            incoming,
-            outgoing,
-            outgoing_from,
+            incoming: Headers::preallocate(BATCH, Some(space())),
+            outgoing: Headers::preallocate(BATCH, None),
+            outgoing_from: Headers::preallocate(BATCH, Some(space())),
         })
     }
 }
@@ -105,7 +104,8 @@ impl Wire for SystemWire {
                 )
             })
             .unzip();
-        let (v4, v6);
+        let v4;
+        let v6;
         let source = match from {
             None => None,
             Some(IpAddr::V4(ip)) => {

@@ -1,4 +1,4 @@
-//! The size of the UDP socket's buffers.
+//! This file enlarges the UDP socket's buffers, and warns if the system caps them.
 
 use anyhow::{Context, ensure};
 use socket2::SockRef;

@@ -1,6 +1,7 @@
-//! One system call for each datagram. Replies leave from whichever address the system picks.
+//! On systems other than Linux, each datagram takes one system call, and replies leave from
+//! whichever address the system picks.
 
-use super::{Arrival, Buffer, Departure, Wire};
+use super::wire::{Arrival, Buffer, Departure, Wire};
 use std::io;
 use std::net::UdpSocket;
 

@@ -1,10 +1,12 @@
-//! The gateway's UDP socket: datagrams in batches, and each reply from the address that its client dialled.
+//! The gateway's UDP socket moves datagrams in batches, and sends each reply from the address that
+//! its client dialled.
 
 mod buffers;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+mod wire;
 
 pub(crate) use buffers::enlarge_buffers;
 #[cfg(target_os = "linux")]
@@ -12,51 +14,25 @@ pub(crate) use linux::SystemWire;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::SystemWire;
 
-use crate::Metrics;
+use crate::metrics::Metrics;
 use rustc_hash::FxHashMap;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
-use std::ops::Range;
-use throng_netcode::{MAX_DATAGRAM_BYTES, Transmit};
+use throng_domain::{Duration, WorldTime};
+use throng_netcode::Transmit;
+use wire::{Arrival, BATCH, Buffer, Departure, Wire};
 
-const BATCH: usize = 64;
 /// Bounds one turn, so that a flood cannot keep snapshots from going out.
 const BATCHES_PER_TURN: usize = 64;
-/// Longer than a connection may be silent.
-const FORGET_US: u64 = 15_000_000;
-
-/// One byte more than is legal, so that a longer datagram is seen to be too long.
-pub(crate) type Buffer = [u8; MAX_DATAGRAM_BYTES + 1];
-
-pub(crate) struct Arrival {
-    pub(crate) from: SocketAddr,
-    /// The local address that it was sent to, if the socket is bound to all of them.
-    pub(crate) to: Option<IpAddr>,
-    pub(crate) length: usize,
-}
-
-pub(crate) struct Departure {
-    pub(crate) from: Option<IpAddr>,
-    pub(crate) to: SocketAddr,
-    pub(crate) bytes: Range<usize>,
-}
-
-/// The system's calls.
-pub(crate) trait Wire {
-    /// A call that leaves a buffer unused has emptied the socket.
-    const FILLS_BATCHES: bool = false;
-
-    /// Fills the first buffers, and adds an arrival for each.
-    fn receive(&mut self, buffers: &mut [Buffer], arrivals: &mut Vec<Arrival>) -> io::Result<()>;
-    /// Sends the first datagrams, and returns how many. An error is that of the very first.
-    fn send(&mut self, departures: &[Departure], bytes: &[u8]) -> io::Result<usize>;
-}
+/// How often dialled addresses age. This is longer than a connection may be silent.
+const FORGET_INTERVAL: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 struct Outbox {
     departures: Vec<Departure>,
     bytes: Vec<u8>,
-    /// The local address that each client uses. Those not heard from lately age into the second table, and out.
+    /// The local address that each client uses. A client that is not heard ages into the second
+    /// table, and then out of it.
     dialled: [FxHashMap<SocketAddr, IpAddr>; 2],
 }
 
@@ -81,31 +57,30 @@ pub(crate) struct Socket<W> {
     buffers: Vec<Buffer>,
     arrivals: Vec<Arrival>,
     outbox: Outbox,
-    forget_at_us: u64,
+    forget_at: WorldTime,
     metrics: Metrics,
 }
 
 impl<W: Wire> Socket<W> {
     pub(crate) fn new(wire: W, metrics: Metrics) -> Self {
-        let (arrivals, outbox) = Default::default();
         Self {
             wire,
             buffers: vec![[0; _]; BATCH],
-            arrivals,
-            outbox,
-            forget_at_us: 0,
+            arrivals: Vec::new(),
+            outbox: Outbox::default(),
+            forget_at: WorldTime::ZERO,
             metrics,
         }
     }
 
-    /// Passes what has arrived to `take`, which returns whether it was good.
+    /// Passes each waiting datagram to `take`, which returns whether the datagram was good.
     pub(crate) fn receive(
         &mut self,
-        now_us: u64,
+        now: WorldTime,
         mut take: impl FnMut(SocketAddr, &mut [u8], &mut Transmit) -> bool,
     ) {
-        if now_us >= self.forget_at_us {
-            self.forget_at_us = now_us + FORGET_US;
+        if now >= self.forget_at {
+            self.forget_at = now + FORGET_INTERVAL;
             self.outbox.dialled[1] = std::mem::take(&mut self.outbox.dialled[0]);
         }
         for _ in 0..BATCHES_PER_TURN {
@@ -122,21 +97,19 @@ impl<W: Wire> Socket<W> {
                     .sum(),
             );
             let is_drained = (1..BATCH).contains(&self.arrivals.len()) && W::FILLS_BATCHES;
-            for (
-                Arrival {
+            for (arrival, buffer) in self.arrivals.drain(..).zip(&mut self.buffers) {
+                let Arrival {
                     from,
                     to: local,
                     length,
-                },
-                buffer,
-            ) in self.arrivals.drain(..).zip(&mut self.buffers)
-            {
+                } = arrival;
                 let reply = &mut |to, datagram: &[u8]| {
                     self.outbox.push(local.filter(|_| to == from), to, datagram)
                 };
                 // A forged datagram must not change where a client's replies come from.
-                if take(from, &mut buffer[..length], reply) {
-                    self.outbox.dialled[0].extend(local.map(|local| (from, local)));
+                let is_good = take(from, &mut buffer[..length], reply);
+                if is_good && let Some(local) = local {
+                    self.outbox.dialled[0].insert(from, local);
                 }
             }
             if is_drained {
@@ -178,6 +151,8 @@ impl<W: Wire> Socket<W> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::io;
+    use std::ops::Range;
 
     /// Clients on odd ports are dead: each causes an error where its datagram would be.
     #[derive(Default)]
@@ -189,9 +164,9 @@ mod tests {
     impl Wire for HalfDead {
         fn receive(&mut self, _: &mut [Buffer], arrivals: &mut Vec<Arrival>) -> io::Result<()> {
             let port = self.waiting.next().ok_or(ErrorKind::WouldBlock)?;
-            (port % 2 == 0)
-                .then_some(())
-                .ok_or(ErrorKind::ConnectionReset)?;
+            if !port.is_multiple_of(2) {
+                return Err(ErrorKind::ConnectionReset.into());
+            }
             arrivals.push(Arrival {
                 from: ([127, 0, 0, 1], port).into(),
                 to: None,
@@ -202,9 +177,9 @@ mod tests {
 
         fn send(&mut self, departures: &[Departure], _: &[u8]) -> io::Result<usize> {
             let port = departures[0].to.port();
-            port.is_multiple_of(2)
-                .then_some(())
-                .ok_or(ErrorKind::ConnectionRefused)?;
+            if !port.is_multiple_of(2) {
+                return Err(ErrorKind::ConnectionRefused.into());
+            }
             self.delivered.push(port);
             Ok(1)
         }
@@ -212,7 +187,8 @@ mod tests {
 
     #[test]
     fn errors_from_dead_clients_hold_up_nobody_else() {
-        let (metrics, mut heard) = (Metrics::register(&Default::default()), Vec::new());
+        let metrics = Metrics::register(&Default::default());
+        let mut heard = Vec::new();
         let mut socket = Socket::new(
             HalfDead {
                 waiting: 0..20,
@@ -220,11 +196,13 @@ mod tests {
             },
             metrics.clone(),
         );
-        socket.receive(0, |from, _, _| {
+        socket.receive(WorldTime::ZERO, |from, _, _| {
             heard.push(from.port());
             true
         });
-        (0..20).for_each(|port| socket.transmit()(([127, 0, 0, 1], port).into(), b"snapshot"));
+        for port in 0..20 {
+            socket.transmit()(([127, 0, 0, 1], port).into(), b"snapshot");
+        }
         socket.flush();
         let living: Vec<_> = (0..20).step_by(2).collect();
         assert_eq!([&heard, &socket.wire.delivered], [&living; 2]);

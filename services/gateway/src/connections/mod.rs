@@ -1,0 +1,431 @@
+//! Connections are the gateway's side of its clients: handshakes, encryption, rate limits, resume
+//! tickets and reliable messages.
+
+mod greeting;
+mod messages;
+mod peer;
+mod resume;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use greeting::Greeting;
+
+use crate::directors::DirectorLinks;
+use crate::login::Login;
+use crate::metrics::Metrics;
+use crate::rate_limit::{Rate, RateLimiter};
+use crate::sessions::{Delivery, Disconnect, Sessions};
+use crate::settings::Settings;
+use bytes::{Bytes, BytesMut};
+use peer::{ASK_AGAIN_AFTER, Peer, Stage, Traffic};
+use rand::RngExt;
+use rand::rngs::StdRng;
+use resume::ResumeTickets;
+use rustc_hash::FxHashMap;
+use std::net::SocketAddr;
+use throng_domain::registry::Registry;
+use throng_domain::{CharacterId, Duration, GatewayId, LinkQuality, Member, Role, WorldTime};
+use throng_netcode::{
+    Action, Capacity, Dropped, GameMessage, Goodbye, Incoming, Listener, TraceContext, Transmit,
+};
+
+/// Packets wait for their batch in blocks of this size, so that they need no allocation each.
+const PACKET_BLOCK_BYTES: usize = 16 * 1024;
+/// How often one character may connect. Resume tickets would otherwise allow any number.
+const CONNECT_RATE: Rate = Rate::new(Duration::from_millis(500), 10);
+/// Players that another gateway has lost are taken in up to this many times the limit.
+const RESUME_CAPACITY_FACTOR: usize = 2;
+/// Tickets and requests to leave are spread over this many upkeeps.
+const SPREAD_UPKEEPS: usize = 40;
+const MIN_CLIENTS_PER_UPKEEP: usize = 16;
+
+/// What a good datagram means to the rest of the gateway.
+pub(crate) enum Received<'a> {
+    /// A packet of moves, and the trace that its client asks for.
+    Moves(CharacterId, Bytes, Option<&'a TraceContext>),
+    /// Encoded reliable messages, in the order sent.
+    Messages(Vec<Vec<u8>>),
+    LinkQuality(CharacterId, LinkQuality),
+    Disconnect(Disconnect),
+    /// The client has been dismissed for sending too much, and the datagram counts as dropped.
+    Flood(Disconnect),
+    Nothing,
+}
+
+pub(crate) struct Connections {
+    gateway: GatewayId,
+    max_players: usize,
+    listener: Listener,
+    tickets: ResumeTickets,
+    peers: FxHashMap<SocketAddr, Peer>,
+    connect_limits: FxHashMap<CharacterId, RateLimiter>,
+    packet_block: BytesMut,
+    metrics: Metrics,
+}
+
+impl Connections {
+    /// Decrypts a datagram. New clients are denied unless the gateway `is_open`.
+    pub(crate) fn receive<'a>(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        datagram: &'a mut [u8],
+        is_open: bool,
+        transmit: &mut Transmit,
+    ) -> Result<Received<'a>, Dropped> {
+        let peer = match self.peers.get_mut(&from) {
+            Some(peer) if !Listener::is_handshake(datagram) => peer,
+            _ => return self.receive_handshake(now, from, datagram, is_open, transmit),
+        };
+        let incoming = peer
+            .connection
+            .receive(now.as_micros(), datagram, transmit)?;
+        let character = peer.character();
+        let is_playing = peer.is_playing();
+        let traffic = peer.count_packet(now);
+        match incoming {
+            Incoming::Disconnect => Ok(self.remove(from, now, "logged_out")),
+            _ if traffic == Traffic::Flood && is_playing => {
+                Ok(Received::Flood(peer.dismiss_for_flooding(now, transmit)))
+            }
+            _ if traffic == Traffic::Flood => Err(Dropped::Overloaded),
+            Incoming::Unreliable(_) | Incoming::Traced(..) if !is_playing => {
+                Err(Dropped::Unexpected)
+            }
+            Incoming::Unreliable(_) | Incoming::Traced(..) if traffic == Traffic::Excess => {
+                Err(Dropped::Overloaded)
+            }
+            Incoming::Unreliable(packet) => Ok(Received::Moves(character, self.keep(packet), None)),
+            Incoming::Traced(context, packet) => {
+                let trace = peer.may_trace(now).then_some(context);
+                Ok(Received::Moves(character, self.keep(packet), trace))
+            }
+            Incoming::Messages(messages) => Ok(Received::Messages(messages)),
+            Incoming::Pong(quality) => {
+                let round_trip = Duration::from_micros(quality.round_trip_us.into());
+                self.metrics.client_round_trip.observe_duration(round_trip);
+                if !is_playing {
+                    return Ok(Received::Nothing);
+                }
+                let link = LinkQuality {
+                    round_trip_us: quality.round_trip_us,
+                    loss: quality.loss,
+                };
+                Ok(Received::LinkQuality(character, link))
+            }
+            Incoming::Nothing => Ok(Received::Nothing),
+        }
+    }
+
+    /// Copies a packet out of the socket's buffer.
+    fn keep(&mut self, packet: &[u8]) -> Bytes {
+        if self.packet_block.capacity() < packet.len() {
+            self.packet_block = BytesMut::with_capacity(PACKET_BLOCK_BYTES);
+        }
+        self.packet_block.extend_from_slice(packet);
+        self.packet_block.split().freeze()
+    }
+
+    /// Encrypts a snapshot, and sends it to its client.
+    pub(crate) fn send_snapshot(
+        &mut self,
+        now: WorldTime,
+        delivery: Delivery,
+        transmit: &mut Transmit,
+    ) {
+        let Some(peer) = self.peers.get_mut(&delivery.client) else {
+            return;
+        };
+        peer.set_world(delivery.world);
+        if !peer.is_muted(now) && !delivery.payload.is_empty() {
+            peer.connection
+                .send_unreliable(now.as_micros(), &delivery.payload, transmit);
+        }
+    }
+
+    pub(crate) fn count_dropped(&self, reason: &Dropped) {
+        self.metrics.datagrams_dropped.add(reason.label(), 1);
+    }
+
+    pub(crate) fn new(settings: &Settings, rng: &mut StdRng, metrics: Metrics) -> Self {
+        metrics.max_players.set(settings.max_players as i64);
+        let keys = settings.ticket_keys.clone();
+        Self {
+            gateway: settings.id,
+            max_players: settings.max_players,
+            tickets: ResumeTickets::new(keys[0].clone(), settings.public_address, rng.random()),
+            listener: Listener::new(keys, settings.public_address, rng.random()),
+            peers: FxHashMap::default(),
+            connect_limits: FxHashMap::default(),
+            packet_block: BytesMut::new(),
+            metrics,
+        }
+    }
+
+    fn receive_handshake(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        datagram: &mut [u8],
+        is_open: bool,
+        transmit: &mut Transmit,
+    ) -> Result<Received<'static>, Dropped> {
+        let limit = if is_open { self.max_players } else { 0 };
+        let capacity = Capacity {
+            for_logins: self.peers.len() < limit,
+            for_resumes: self.peers.len() < limit.saturating_mul(RESUME_CAPACITY_FACTOR),
+        };
+        let accepted =
+            self.listener
+                .receive(now.as_micros(), from, datagram, capacity, transmit)?;
+        let Some((connection, ticket)) = accepted else {
+            return Ok(Received::Nothing);
+        };
+        let mut peer = Peer::new(now, connection, ticket);
+        let limiter = self.connect_limits.entry(peer.character()).or_default();
+        if !limiter.allows(now, CONNECT_RATE) {
+            return Err(Dropped::Overloaded);
+        }
+        // If the client has kept its port, its character waits for it to resume.
+        let leaves_at = now + Duration::from_secs(peer.ticket.timeout_s.into());
+        let replaced = self.remove(from, leaves_at, "replaced");
+        self.tickets.send_first(now, &mut peer, transmit);
+        self.peers.insert(from, peer);
+        Ok(replaced)
+    }
+
+    /// Forgets a connection. Its character, if it has one, stays until `leaves_at`.
+    fn remove(
+        &mut self,
+        client: SocketAddr,
+        leaves_at: WorldTime,
+        reason: &'static str,
+    ) -> Received<'static> {
+        match self.peers.remove(&client) {
+            Some(peer) if peer.is_playing() => {
+                Received::Disconnect(peer.disconnect(leaves_at, reason))
+            }
+            _ => Received::Nothing,
+        }
+    }
+
+    /// Answers a client's first message. Returns its login if the client is welcome.
+    pub(crate) fn greet(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        greeting: &Greeting,
+        sessions: &Sessions,
+        registry: &Registry,
+        transmit: &mut Transmit,
+    ) -> Option<Login> {
+        let peer = self.peers.get_mut(&from)?;
+        if !matches!(peer.stage(), Stage::Greeting { .. }) {
+            return None;
+        }
+        let login = peer.login(self.gateway);
+        if let Some(reason) = registry.removal(login.character, login.epoch.login) {
+            self.metrics.sessions_ended.add(Goodbye::Removed.label(), 1);
+            peer.kick(now, reason, transmit);
+            return None;
+        }
+        let is_superseded = sessions
+            .epoch(login.character)
+            .is_some_and(|held| held >= login.epoch);
+        if let Some(reason) = greeting.refusal(&peer.ticket.admission, is_superseded) {
+            self.metrics.sessions_ended.add(reason.label(), 1);
+            peer.dismiss(now, reason, transmit);
+            return None;
+        }
+        peer.welcome(now, transmit);
+        Some(login)
+    }
+
+    /// Passes a player's action on to the directors, or dismisses a client that sends too much.
+    pub(crate) fn receive_action(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        action: Action,
+        sessions: &Sessions,
+        directors: &mut DirectorLinks,
+        transmit: &mut Transmit,
+    ) -> Option<Disconnect> {
+        let peer = self.peers.get_mut(&from).filter(|peer| peer.is_playing())?;
+        if !peer.may_act(now, &action) {
+            return Some(peer.dismiss_for_flooding(now, transmit));
+        }
+        let record = sessions.copy_record(peer.character());
+        peer.publish_action(now, action, record, directors);
+        None
+    }
+
+    /// Queues a message from the game, or refuses its command if too many are waiting.
+    pub(crate) fn queue_message(
+        &mut self,
+        client: SocketAddr,
+        message: GameMessage,
+        directors: &mut DirectorLinks,
+    ) {
+        if let Some(peer) = self.peers.get_mut(&client) {
+            peer.queue_message(message, directors);
+        }
+    }
+
+    /// Sends each client its next reliable messages, once it has acknowledged the last.
+    pub(crate) fn send_messages(
+        &mut self,
+        now: WorldTime,
+        directors: &mut DirectorLinks,
+        transmit: &mut Transmit,
+    ) {
+        for peer in self.peers.values_mut().filter(|peer| peer.is_ready()) {
+            peer.send_queued(now, directors, transmit);
+        }
+    }
+
+    /// Sends keep-alives and pings, and closes expired connections. Returns the players that have
+    /// timed out.
+    pub(crate) fn poll(&mut self, now: WorldTime, transmit: &mut Transmit) -> Vec<Disconnect> {
+        let mut expired = Vec::new();
+        for (&client, peer) in &mut self.peers {
+            peer.poll(now, transmit);
+            if peer.has_expired(now) {
+                expired.push(client);
+            }
+        }
+        let mut timed_out = Vec::new();
+        for client in expired {
+            let peer = self.peers.remove(&client).expect("it was just seen");
+            match peer.stage() {
+                Stage::Greeting { .. } => self.listener.release(peer.ticket.ticket_id),
+                Stage::Playing => timed_out.push(peer.disconnect(now, "timed_out")),
+                Stage::Dismissed { .. } => peer.connection.disconnect(now.as_micros(), transmit),
+            }
+        }
+        timed_out
+    }
+
+    /// Renews resume tickets, and asks clients to use them unless the gateway `is_open`.
+    pub(crate) fn prepare_resumes(
+        &mut self,
+        now: WorldTime,
+        is_open: bool,
+        sessions: &mut Sessions,
+        transmit: &mut Transmit,
+    ) {
+        let should_leave = !is_open && self.tickets.knows_other_gateway();
+        let mut budget = (self.peers.len() / SPREAD_UPKEEPS).max(MIN_CLIENTS_PER_UPKEEP);
+        for peer in self.peers.values_mut().filter(|peer| peer.is_ready()) {
+            // Until a host has taken the session, its login may be one that has ended.
+            let needs_ticket =
+                self.tickets.is_due(now, peer) && sessions.is_served(peer.character());
+            let must_ask = should_leave && peer.may_be_asked_to_leave(now);
+            if needs_ticket {
+                self.tickets.renew(now, peer, transmit);
+            }
+            if must_ask {
+                peer.ask_to_leave(now, transmit);
+                // The client's moves will stop coming here just before its new gateway claims it.
+                sessions.excuse_silence(peer.character(), now + ASK_AGAIN_AFTER);
+            }
+            if needs_ticket || must_ask {
+                budget -= 1;
+            }
+            if budget == 0 {
+                break;
+            }
+        }
+    }
+
+    /// Forgets old handshakes, used tickets and idle rate limiters.
+    pub(crate) fn expire(&mut self, now: WorldTime) {
+        self.listener.expire(now.as_micros());
+        self.connect_limits
+            .retain(|_, limiter| !limiter.is_idle(now));
+    }
+
+    /// Tells a client why its session has ended.
+    pub(crate) fn dismiss(
+        &mut self,
+        now: WorldTime,
+        client: SocketAddr,
+        reason: Goodbye,
+        transmit: &mut Transmit,
+    ) {
+        if let Some(peer) = self.peers.get_mut(&client) {
+            tracing::debug!(character = peer.character().0, %reason, "ending a session");
+            self.metrics.sessions_ended.add(reason.label(), 1);
+            peer.dismiss(now, reason, transmit);
+        }
+    }
+
+    /// Tells a client the game's reason for removing its character.
+    pub(crate) fn kick(
+        &mut self,
+        now: WorldTime,
+        client: SocketAddr,
+        reason: &str,
+        transmit: &mut Transmit,
+    ) {
+        if let Some(peer) = self.peers.get_mut(&client) {
+            peer.kick(now, reason, transmit);
+        }
+    }
+
+    pub(crate) fn dismiss_all(&mut self, now: WorldTime, transmit: &mut Transmit) {
+        for peer in self.peers.values_mut() {
+            peer.dismiss(now, Goodbye::ShuttingDown, transmit);
+        }
+    }
+
+    /// Forgets every connection without telling its client.
+    pub(crate) fn clear(&mut self) {
+        self.peers.clear();
+    }
+
+    pub(crate) fn set_public_addresses(&mut self, addresses: &[SocketAddr]) {
+        self.listener.add_public_addresses(addresses);
+        self.tickets.set_own_addresses(addresses);
+    }
+
+    /// Takes the listed gateways, on which clients can resume.
+    pub(crate) fn set_gateways(&mut self, gateways: Vec<(GatewayId, Vec<SocketAddr>)>) {
+        let others = gateways.into_iter().filter(|(id, _)| *id != self.gateway);
+        self.tickets
+            .set_gateways(others.map(|(_, addresses)| addresses));
+    }
+
+    /// Describes to the cluster where clients can connect, and how many.
+    pub(crate) fn member(&self, players: usize, private_address: Option<SocketAddr>) -> Member {
+        let addresses = self.tickets.own_addresses();
+        Member {
+            id: self.gateway.into(),
+            role: Role::Gateway,
+            address: addresses[0].to_string(),
+            more_addresses: addresses[1..].iter().map(ToString::to_string).collect(),
+            private_address: private_address
+                .as_ref()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+            players: players as u32,
+            max_players: self.max_players as u32,
+            ..Member::default()
+        }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.peers.len()
+    }
+
+    pub(crate) fn knows_other_gateway(&self) -> bool {
+        self.tickets.knows_other_gateway()
+    }
+
+    /// Whether some player has yet to be asked to leave.
+    pub(crate) fn has_unasked_clients(&self) -> bool {
+        self.peers
+            .values()
+            .any(|peer| peer.is_playing() && !peer.was_asked_to_leave())
+    }
+}

@@ -1,0 +1,483 @@
+//! The gateway coordinates its parts. Datagrams, batches and the time go in, and datagrams, batches
+//! and store requests come out.
+
+use crate::checkpoints::CheckpointQueue;
+use crate::connections::{Connections, Greeting, Received};
+use crate::directors::DirectorLinks;
+use crate::hosts::HostLinks;
+use crate::metrics::Metrics;
+use crate::npcs::NpcAdoption;
+use crate::sessions::{Outputs, SessionEnd, Sessions};
+use crate::settings::Settings;
+use crate::shutdown::{Remaining, Shutdown, ShutdownMode, ShutdownStage};
+use crate::store_requests::{Lookup, StoreRequests};
+use crate::timers::Timers;
+use crate::traces::Traces;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use std::net::SocketAddr;
+use throng_domain::messages::{
+    Command, DirectorToGateway, GatewayToDirector, GatewayToHost, HostToGateway,
+};
+use throng_domain::registry::{Registry, RegistryEntry, RegistryKey};
+use throng_domain::{DirectorId, HostId, Member, Record, Topology, WorldTime};
+use throng_netcode::{ClientMessage, Dropped, Goodbye, Transmit};
+
+pub struct Gateway {
+    connections: Connections,
+    sessions: Sessions,
+    hosts: HostLinks,
+    directors: DirectorLinks,
+    npcs: NpcAdoption,
+    store: StoreRequests,
+    traces: Traces,
+    timers: Timers,
+    shutdown: Shutdown,
+}
+
+/// The path of a move, and of the snapshot that answers it.
+impl Gateway {
+    /// Takes a datagram from anyone, and returns whether it was good. A bad one is counted and gets
+    /// no reply.
+    pub fn receive_datagram(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        datagram: &mut [u8],
+        transmit: &mut Transmit,
+    ) -> bool {
+        self.detect_stall(now);
+        let result = self.dispatch_datagram(now, from, datagram, transmit);
+        if let Err(reason) = &result {
+            self.connections.count_dropped(reason);
+        }
+        result.is_ok()
+    }
+
+    fn dispatch_datagram(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        datagram: &mut [u8],
+        transmit: &mut Transmit,
+    ) -> Result<(), Dropped> {
+        let is_open = self.is_open();
+        match self
+            .connections
+            .receive(now, from, datagram, is_open, transmit)?
+        {
+            Received::Moves(character, packet, trace) => {
+                let (sessions, mut outputs) = self.split();
+                sessions.submit_moves(now, character, packet, trace, &mut outputs);
+            }
+            Received::Messages(messages) => {
+                for message in messages {
+                    let message = ClientMessage::decode(&message).ok_or(Dropped::Malformed)?;
+                    self.receive_message(now, from, message, transmit);
+                }
+            }
+            Received::LinkQuality(character, link) => self.sessions.set_link(character, link),
+            Received::Disconnect(disconnect) => self.sessions.disconnect(disconnect),
+            Received::Flood(disconnect) => {
+                self.sessions.disconnect(disconnect);
+                return Err(Dropped::Overloaded);
+            }
+            Received::Nothing => {}
+        }
+        Ok(())
+    }
+
+    pub fn take_host_batches(&mut self) -> impl Iterator<Item = (HostId, GatewayToHost)> {
+        self.hosts.take_batches()
+    }
+
+    pub fn receive_host_batch(
+        &mut self,
+        now: WorldTime,
+        host: HostId,
+        batch: HostToGateway,
+        transmit: &mut Transmit,
+    ) {
+        self.detect_stall(now);
+        self.hosts
+            .receive_status(now, host, batch.status, batch.pong);
+        for snapshot in batch.snapshots {
+            let (sessions, mut outputs) = self.split();
+            if let Some(delivery) = sessions.receive_snapshot(now, snapshot, &mut outputs) {
+                self.connections.send_snapshot(now, delivery, transmit);
+            }
+        }
+        for record in batch.claims {
+            let (sessions, mut outputs) = self.split();
+            sessions.receive_claim(now, host, record, &mut outputs);
+        }
+        for answer in batch.recalled {
+            let (sessions, mut outputs) = self.split();
+            if let Some(end) = sessions.receive_recalled(now, host, answer, &mut outputs) {
+                self.end_session(now, end, transmit);
+            }
+        }
+        for refusal in batch.refusals {
+            if let Some(end) = self.sessions.receive_refusal(refusal) {
+                self.end_session(now, end, transmit);
+            }
+        }
+        for request in batch.trace_requests {
+            self.sessions.watch(now, request);
+        }
+    }
+
+    /// Borrows the sessions together with the parts that they write to.
+    fn split(&mut self) -> (&mut Sessions, Outputs<'_>) {
+        let outputs = Outputs {
+            hosts: &mut self.hosts,
+            directors: &mut self.directors,
+            store: &mut self.store,
+            traces: &mut self.traces,
+        };
+        (&mut self.sessions, outputs)
+    }
+}
+
+/// How sessions begin and end.
+impl Gateway {
+    fn receive_message(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        message: ClientMessage,
+        transmit: &mut Transmit,
+    ) {
+        match message {
+            ClientMessage::Hello {
+                version,
+                world_hash,
+            } => {
+                self.log_in(now, from, Greeting::hello(version, world_hash), transmit);
+            }
+            ClientMessage::Resume {
+                version,
+                unanswered,
+                ..
+            } => {
+                self.log_in(now, from, Greeting::resume(version, unanswered), transmit);
+            }
+            ClientMessage::Action(action) => {
+                let flooder = self.connections.receive_action(
+                    now,
+                    from,
+                    action,
+                    &self.sessions,
+                    &mut self.directors,
+                    transmit,
+                );
+                if let Some(disconnect) = flooder {
+                    self.sessions.disconnect(disconnect);
+                }
+            }
+        }
+    }
+
+    fn log_in(
+        &mut self,
+        now: WorldTime,
+        from: SocketAddr,
+        greeting: Greeting,
+        transmit: &mut Transmit,
+    ) {
+        let registry = self.directors.registry();
+        let welcomed =
+            self.connections
+                .greet(now, from, &greeting, &self.sessions, registry, transmit);
+        let Some(login) = welcomed else {
+            return;
+        };
+        let character = login.character;
+        let replaced = SessionEnd::handover(character, Goodbye::Replaced);
+        let earlier = self.end_session(now, replaced, transmit);
+        let (sessions, mut outputs) = self.split();
+        sessions.begin_player(now, login, from, earlier, &mut outputs);
+        if !greeting.unanswered.is_empty() {
+            let packet = greeting.unanswered.into();
+            sessions.submit_moves(now, character, packet, None, &mut outputs);
+        }
+    }
+
+    /// Gives a character up, saves it, and tells its client why. Returns its last record.
+    fn end_session(
+        &mut self,
+        now: WorldTime,
+        end: SessionEnd,
+        transmit: &mut Transmit,
+    ) -> Option<Record> {
+        let (sessions, mut outputs) = self.split();
+        let ended = sessions.end(now, end, &mut outputs)?;
+        if ended.may_free_npc {
+            self.npcs.request_scan();
+        }
+        if let Some(client) = ended.client {
+            self.connections.dismiss(now, client, end.reason, transmit);
+        }
+        ended.record
+    }
+
+    /// Each lookup must be answered with [`Self::finish_lookup`].
+    pub fn take_lookups(&mut self) -> Vec<Lookup> {
+        self.store.take_lookups()
+    }
+
+    /// Takes the store's answer: the record if there is one, or an error if the store failed.
+    pub fn finish_lookup<E>(
+        &mut self,
+        now: WorldTime,
+        lookup: Lookup,
+        answer: Result<Option<Record>, E>,
+        transmit: &mut Transmit,
+    ) {
+        let (sessions, mut outputs) = self.split();
+        if let Some(end) = sessions.finish_lookup(now, lookup, answer, &mut outputs) {
+            self.end_session(now, end, transmit);
+        }
+    }
+
+    /// Moves new checkpoints to `queue`. Returns whether to write them at once: a character has
+    /// left a world, and its next login there may read the store at any moment.
+    pub fn queue_checkpoints(&mut self, queue: &mut CheckpointQueue) -> bool {
+        let synced_at = self.directors.registry_synced_at();
+        queue.extend(
+            self.store.take_checkpoints(),
+            self.directors.registry(),
+            synced_at,
+        )
+    }
+}
+
+/// Streams to zone hosts and directors.
+impl Gateway {
+    pub fn host_connected(&mut self, now: WorldTime, host: HostId) {
+        self.hosts.open(now, host);
+        self.hosts.send_registry(self.directors.registry());
+        self.sessions.announce_all(host, &mut self.hosts);
+    }
+
+    /// Fails the host's characters over to other hosts at once.
+    pub fn host_disconnected(&mut self, now: WorldTime, host: HostId, transmit: &mut Transmit) {
+        self.detect_stall(now);
+        self.hosts.close(host);
+        self.poll_sessions(now, transmit);
+    }
+
+    pub fn director_connected(&mut self, director: DirectorId) {
+        self.directors.open(director, self.sessions.list());
+    }
+
+    pub fn director_disconnected(&mut self, director: DirectorId) {
+        self.directors.close(director);
+    }
+
+    pub fn take_director_batches(&mut self) -> Vec<(DirectorId, GatewayToDirector)> {
+        self.directors.take_batches()
+    }
+
+    pub fn receive_director_batch(
+        &mut self,
+        now: WorldTime,
+        batch: DirectorToGateway,
+        transmit: &mut Transmit,
+    ) {
+        self.detect_stall(now);
+        self.directors.receive_status(&batch);
+        for entry in batch.entries {
+            self.receive_entry(now, entry, transmit);
+        }
+        self.hosts.send_registry(self.directors.registry());
+        for command in batch.commands {
+            self.receive_command(now, command);
+        }
+    }
+
+    fn receive_entry(&mut self, now: WorldTime, entry: RegistryEntry, transmit: &mut Transmit) {
+        let key = entry.key;
+        let is_new = self.directors.merge(entry);
+        if is_new && let RegistryKey::Character(character) = key {
+            let registry = self.directors.registry();
+            if registry.npc(character).is_some() {
+                self.npcs.add_candidate(character);
+            }
+            if let Some((client, reason)) = self.sessions.apply_removal(now, character, registry) {
+                self.connections.kick(now, client, reason, transmit);
+            }
+        }
+    }
+
+    fn receive_command(&mut self, now: WorldTime, command: Command) {
+        let (sessions, mut outputs) = self.split();
+        if let Some((client, message)) = sessions.receive_command(now, command, &mut outputs) {
+            self.connections
+                .queue_message(client, message, &mut self.directors);
+        }
+    }
+}
+
+/// Periodic work.
+impl Gateway {
+    /// Runs the timers. Call it once a turn, after passing in what has arrived.
+    pub fn poll(&mut self, now: WorldTime, transmit: &mut Transmit) {
+        self.detect_stall(now);
+        if self.timers.start_upkeep(now) {
+            self.hosts.poll(now);
+            self.poll_connections(now, transmit);
+            self.adopt_npcs(now);
+            self.poll_sessions(now, transmit);
+        }
+        if self.timers.start_cleanup(now) {
+            self.connections.expire(now);
+            self.directors.expire(now);
+            self.sessions.update_gauges();
+            self.hosts.update_gauges();
+        }
+    }
+
+    fn detect_stall(&mut self, now: WorldTime) {
+        if let Some(stall) = self.timers.detect_stall(now) {
+            self.sessions.credit_stall(now, stall);
+        }
+    }
+
+    fn poll_connections(&mut self, now: WorldTime, transmit: &mut Transmit) {
+        for disconnect in self.connections.poll(now, transmit) {
+            self.sessions.disconnect(disconnect);
+        }
+        let is_open = self.is_open();
+        self.connections
+            .prepare_resumes(now, is_open, &mut self.sessions, transmit);
+        self.connections
+            .send_messages(now, &mut self.directors, transmit);
+    }
+
+    fn adopt_npcs(&mut self, now: WorldTime) {
+        if !self.is_open() || self.directors.is_registry_suspect(now) {
+            return;
+        }
+        let is_held = |character| self.sessions.epoch(character).is_some();
+        let logins = self.npcs.take_logins(
+            now,
+            self.directors.registry(),
+            self.directors.world_hash(),
+            is_held,
+        );
+        let (sessions, mut outputs) = self.split();
+        for login in logins {
+            sessions.begin_npc(now, login, &mut outputs);
+        }
+    }
+
+    fn poll_sessions(&mut self, now: WorldTime, transmit: &mut Transmit) {
+        let (sessions, mut outputs) = self.split();
+        for end in sessions.poll(now, &mut outputs) {
+            self.end_session(now, end, transmit);
+        }
+    }
+
+    /// Ends the open spans. Call it once datagrams and batches have been sent.
+    pub fn end_spans(&mut self, clock: impl Fn() -> WorldTime) {
+        self.traces.end_spans(clock, |span| {
+            if let Some(host) = self.sessions.host(span.character) {
+                self.hosts.send_span(host, span);
+            }
+        });
+    }
+}
+
+/// Starting, membership of the cluster, and shutdown.
+impl Gateway {
+    pub fn new(settings: Settings, metrics: Metrics) -> Self {
+        let mut rng = StdRng::from_seed(settings.seed);
+        Self {
+            connections: Connections::new(&settings, &mut rng, metrics.clone()),
+            sessions: Sessions::new(metrics.clone()),
+            hosts: HostLinks::new(metrics.clone()),
+            directors: DirectorLinks::default(),
+            npcs: NpcAdoption::new(settings.id),
+            store: StoreRequests::default(),
+            traces: Traces::new(metrics.tracer, settings.traced_share, rng.random()),
+            timers: Timers::default(),
+            shutdown: Shutdown::default(),
+        }
+    }
+
+    pub fn set_topology(&mut self, topology: &Topology) {
+        let gateways = topology.gateways();
+        self.hosts.set_placement(topology.placement());
+        self.directors.set_topology(topology);
+        self.npcs
+            .set_gateways(gateways.iter().map(|(id, _)| *id).collect());
+        self.connections.set_gateways(gateways);
+    }
+
+    /// Replaces [`Settings::public_address`] with one address or more.
+    pub fn set_public_addresses(&mut self, addresses: &[SocketAddr]) {
+        self.connections.set_public_addresses(addresses);
+    }
+
+    /// What the gateway lists about itself in the store, or None if it should not be listed.
+    /// Directors send players only to gateways that are listed.
+    pub fn member(&self, private_address: Option<SocketAddr>) -> Option<Member> {
+        if self.hosts.count() == 0 || self.shutdown.has_started() {
+            return None;
+        }
+        Some(
+            self.connections
+                .member(self.sessions.player_count(), private_address),
+        )
+    }
+
+    /// Whether the gateway wants clients and NPCs. If not, they are better off on another.
+    fn is_open(&self) -> bool {
+        !self.shutdown.has_started() && !self.hosts.is_cut_off()
+    }
+
+    pub fn host_count(&self) -> usize {
+        self.hosts.count()
+    }
+
+    /// How many connections and how many sessions the gateway holds.
+    pub fn footprint(&self) -> (usize, usize) {
+        (self.connections.count(), self.sessions.count())
+    }
+
+    pub fn registry(&self) -> &Registry {
+        self.directors.registry()
+    }
+
+    /// Admits nobody more. Keep running the gateway until [`Self::poll_shutdown`] says that it has
+    /// finished, and then call [`Self::abandon_sessions`].
+    pub fn start_shutdown(&mut self, now: WorldTime, mode: ShutdownMode, transmit: &mut Transmit) {
+        self.shutdown.start(now, mode);
+        if mode == ShutdownMode::LogOut {
+            self.connections.dismiss_all(now, transmit);
+            self.sessions.disconnect_all(now);
+        }
+    }
+
+    pub fn poll_shutdown(&mut self, now: WorldTime) -> ShutdownStage {
+        if !self.shutdown.has_started() {
+            return ShutdownStage::Running;
+        }
+        let remaining = Remaining {
+            has_unasked_clients: self.connections.has_unasked_clients(),
+            has_players: self.connections.count() > 0 || self.sessions.player_count() > 0,
+            has_sessions: self.sessions.count() > 0,
+            knows_other_gateway: self.connections.knows_other_gateway(),
+        };
+        self.shutdown.advance(now, remaining)
+    }
+
+    /// Saves every character's newest record. Clients are told nothing, and so try to resume.
+    pub fn abandon_sessions(&mut self, now: WorldTime) {
+        self.connections.clear();
+        for end in self.sessions.ends_for_shutdown(now) {
+            self.end_session(now, end, &mut |_, _| ());
+        }
+    }
+}

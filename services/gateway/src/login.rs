@@ -1,0 +1,17 @@
+//! A login holds what a session starts from. It comes from a player's ticket or an NPC's entry.
+
+use bytes::Bytes;
+use throng_domain::{CharacterId, Epoch, WorldHash, ZoneId};
+
+#[derive(Default)]
+pub(crate) struct Login {
+    pub(crate) character: CharacterId,
+    /// The session's first epoch, with a hop of zero.
+    pub(crate) epoch: Epoch,
+    /// Where a character with no record starts.
+    pub(crate) zone: ZoneId,
+    /// How the character starts, in a form that only zones decode.
+    pub(crate) spawn: Bytes,
+    pub(crate) world_hash: WorldHash,
+    pub(crate) is_npc: bool,
+}

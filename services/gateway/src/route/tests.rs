@@ -1,0 +1,210 @@
+//! Tests of a route's search, handoffs and failovers, with two hosts.
+
+use super::*;
+use crate::metrics::Metrics;
+use bytes::Bytes;
+use std::collections::BTreeMap;
+use throng_domain::messages::{GatewayToHost, HostStatus};
+use throng_domain::{CharacterId, CommandId, GatewayId, LoginId, Placement, WorldHash, ZoneId};
+
+const FIRST: HostId = HostId(1);
+const SECOND: HostId = HostId(2);
+const LOGIN: Epoch = Epoch {
+    login: LoginId(5),
+    resume: 0,
+    gateway: GatewayId(9),
+    hop: 0,
+};
+
+fn at(us: u64) -> WorldTime {
+    WorldTime::from_micros(us)
+}
+
+fn hop(hop: u32) -> Epoch {
+    Epoch { hop, ..LOGIN }
+}
+
+fn record(epoch: Epoch, sequence: u64, state: &'static str) -> Record {
+    Record {
+        character: CharacterId(1),
+        epoch,
+        sequence,
+        state: state.into(),
+        ..Record::default()
+    }
+}
+
+/// A session that has just begun, with two hosts of which the first is preferred.
+fn searching(epoch: Epoch) -> (Route, HostLinks) {
+    let mut hosts = HostLinks::new(Metrics::register(&Default::default()));
+    hosts.set_placement(Placement {
+        assigned: [(ZoneId::default(), FIRST)].into(),
+        ..Placement::default()
+    });
+    for host in [FIRST, SECOND] {
+        hosts.open(at(0), host);
+        hosts.receive_status(at(0), host, HostStatus::default(), None);
+    }
+    let login = Login {
+        character: CharacterId(1),
+        epoch,
+        ..Login::default()
+    };
+    (Route::begin(at(0), login, &mut hosts), hosts)
+}
+
+/// A session on the first host, with three inputs of which its record includes one.
+fn playing() -> (Route, HostLinks) {
+    let (mut route, mut hosts) = searching(LOGIN);
+    route.receive_stored(None);
+    assert_eq!(
+        poll(&mut route, 500_000, &mut hosts),
+        Ok(Progress::Attached)
+    );
+    for _ in 0..3 {
+        let moves = InputContent::Moves("move".into());
+        assert!(route.submit(at(500_000), moves, None, &mut hosts));
+    }
+    assert!(route.update(at(1_000_000), record(hop(1), 1, "first"), &mut hosts));
+    sent(&mut hosts);
+    (route, hosts)
+}
+
+fn poll(route: &mut Route, now_us: u64, hosts: &mut HostLinks) -> Result<Progress, RouteError> {
+    route.poll(at(now_us), hosts, |_| None)
+}
+
+fn sent(hosts: &mut HostLinks) -> BTreeMap<HostId, GatewayToHost> {
+    hosts.take_batches().collect()
+}
+
+/// The hop, state and input numbers of the one attach in `batch`.
+fn attach_in(batch: &GatewayToHost) -> (u32, Bytes, Vec<u64>) {
+    let [attach] = &batch.attaches[..] else {
+        panic!("{batch:?}")
+    };
+    let inputs = attach.inputs.iter().map(|input| input.sequence).collect();
+    (attach.epoch.hop, attach.record.state.clone(), inputs)
+}
+
+#[test]
+fn a_login_starts_from_the_newest_of_checkpoint_and_live_copies() {
+    let (mut route, mut hosts) = searching(LOGIN);
+    let batches = sent(&mut hosts);
+    assert!(batches.values().map(|batch| batch.recalls.len()).eq([1, 1]));
+    let earlier = Epoch {
+        login: LoginId(4),
+        ..hop(3)
+    };
+    route.receive_recalled(SECOND, Some(record(earlier, 80, "live")));
+    route.receive_stored(Some(record(earlier, 60, "stored")));
+    assert_eq!(poll(&mut route, 1000, &mut hosts), Ok(Progress::Nothing));
+    route.receive_recalled(FIRST, None);
+    assert_eq!(poll(&mut route, 1000, &mut hosts), Ok(Progress::Attached));
+    assert_eq!(
+        attach_in(&sent(&mut hosts)[&FIRST]),
+        (1, "live".into(), vec![])
+    );
+}
+
+#[test]
+fn a_login_fails_without_the_store_or_after_a_later_one() {
+    let (mut route, mut hosts) = searching(LOGIN);
+    assert_eq!(
+        poll(&mut route, 3_000_000, &mut hosts),
+        Err(RouteError::Unavailable)
+    );
+    let later = Epoch {
+        login: LoginId(6),
+        ..LOGIN
+    };
+    route.receive_stored(Some(record(later, 1, "later")));
+    assert_eq!(poll(&mut route, 0, &mut hosts), Err(RouteError::Superseded));
+    assert_eq!(route.end(EndKind::Handover, &mut hosts), None);
+}
+
+#[test]
+fn a_claim_attaches_the_new_host_with_later_inputs_and_fences_the_old() {
+    let (mut route, mut hosts) = playing();
+    let now = at(1_000_000);
+    assert!(route.claim(now, SECOND, record(hop(1), 2, "frozen"), &mut hosts));
+    let batches = sent(&mut hosts);
+    assert_eq!(attach_in(&batches[&SECOND]), (2, "frozen".into(), vec![3]));
+    assert_eq!(batches[&FIRST].detaches[0].epoch, hop(1));
+    assert!(!route.update(now, record(hop(1), 3, "late"), &mut hosts));
+    assert!(!route.claim(now, FIRST, record(hop(1), 2, "frozen"), &mut hosts));
+}
+
+#[test]
+fn a_silent_or_closed_host_is_replaced_from_the_gateways_record() {
+    for (closes, fails_at_us) in [(false, 1_750_000), (true, 1_749_999)] {
+        let (mut route, mut hosts) = playing();
+        assert_eq!(
+            poll(&mut route, 1_749_999, &mut hosts),
+            Ok(Progress::Nothing)
+        );
+        if closes {
+            hosts.close(FIRST);
+        }
+        assert_eq!(
+            poll(&mut route, fails_at_us, &mut hosts),
+            Ok(Progress::FailedOver)
+        );
+        assert_eq!(
+            attach_in(&sent(&mut hosts)[&SECOND]),
+            (2, "first".into(), vec![2, 3])
+        );
+    }
+}
+
+#[test]
+fn a_full_log_sheds_old_moves_and_keeps_commands() {
+    let (mut route, mut hosts) = playing();
+    let command = InputContent::Command(CommandId(0), "teleport".into());
+    route.submit(at(0), command, None, &mut hosts);
+    let shed = (0..600)
+        .filter(|_| !route.submit(at(0), InputContent::Silence, None, &mut hosts))
+        .count();
+    assert_eq!(shed, 3 + 600 - 512);
+    hosts.close(FIRST);
+    poll(&mut route, 1_000_000, &mut hosts).unwrap();
+    let (_, _, inputs) = attach_in(&sent(&mut hosts)[&SECOND]);
+    assert_eq!((inputs.len(), inputs[0], inputs[511]), (512, 4, 604));
+}
+
+#[test]
+fn a_resume_needs_no_store_once_a_host_has_returned_its_record_unless_that_has_ended() {
+    for (has_ended, expected) in [
+        (false, Ok(Progress::Attached)),
+        (true, Err(RouteError::Ended)),
+    ] {
+        let (mut route, mut hosts) = searching(Epoch { resume: 1, ..LOGIN });
+        let held = Record {
+            has_ended,
+            ..record(hop(2), 9, "held")
+        };
+        route.receive_recalled(FIRST, Some(held));
+        route.receive_recalled(SECOND, None);
+        assert_eq!(poll(&mut route, 1000, &mut hosts), expected);
+    }
+}
+
+#[test]
+fn a_session_waits_for_a_host_of_its_own_world_and_then_says_that_there_is_none() {
+    let (mut route, mut hosts) = playing();
+    let other_world = HostStatus {
+        world_hash: WorldHash(5),
+        ..HostStatus::default()
+    };
+    hosts.receive_status(at(1_000_000), SECOND, other_world, None);
+    hosts.close(FIRST);
+    assert_eq!(
+        poll(&mut route, 10_999_999, &mut hosts),
+        Ok(Progress::Nothing)
+    );
+    assert!(sent(&mut hosts).is_empty());
+    assert_eq!(
+        poll(&mut route, 11_000_000, &mut hosts),
+        Err(RouteError::WrongWorld)
+    );
+}

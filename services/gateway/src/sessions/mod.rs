@@ -1,0 +1,435 @@
+//! Sessions are the characters that this gateway holds, players and NPCs alike. This file passes
+//! what clients, hosts, directors and the store say to the right session.
+
+mod session;
+#[cfg(test)]
+mod tests;
+mod types;
+
+pub(crate) use types::{Delivery, Disconnect, EndedSession, Outputs, SessionEnd};
+
+use crate::hosts::HostLinks;
+use crate::login::Login;
+use crate::metrics::Metrics;
+use crate::route::Route;
+use crate::store_requests::Lookup;
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+use session::Session;
+use std::net::SocketAddr;
+use throng_domain::messages::{
+    Command, CommandContent, Recalled, Refusal, RefusalReason, SessionUpdate, Snapshot,
+    TraceRequest,
+};
+use throng_domain::registry::Registry;
+use throng_domain::{
+    CharacterId, CommandAck, Duration, Epoch, HostId, InputContent, LinkQuality, Record, Trace,
+    WorldTime,
+};
+use throng_netcode::{GameMessage, Goodbye, MAX_BODY_BYTES, TraceContext};
+
+/// After the gateway has stalled this long, its clients may be resuming elsewhere.
+const LONG_STALL: Duration = Duration::from_millis(700);
+/// For how long their silence is then not reported.
+const RESUME_GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Sessions {
+    by_character: FxHashMap<CharacterId, Session>,
+    player_count: usize,
+    /// Until then no player is reported silent.
+    silence_excused_until: WorldTime,
+    metrics: Metrics,
+}
+
+impl Sessions {
+    /// Sends a client's packet of moves on its character's route. `asked` is the trace that the
+    /// client asks for.
+    pub(crate) fn submit_moves(
+        &mut self,
+        now: WorldTime,
+        character: CharacterId,
+        packet: Bytes,
+        asked: Option<&TraceContext>,
+        outputs: &mut Outputs,
+    ) {
+        let Some(session) = self.by_character.get_mut(&character) else {
+            return;
+        };
+        session.note_moves(now);
+        let trace = outputs
+            .traces
+            .sample_packet(now, character, asked, session.is_watched(now));
+        let moves = InputContent::Moves(packet);
+        if !session.route.submit(now, moves, trace, outputs.hosts) {
+            self.metrics.shed.add("input", 1);
+        }
+    }
+
+    /// Keeps a snapshot's record, and returns the part that is for the client. Drops a snapshot
+    /// that is not from the character's present authority.
+    pub(crate) fn receive_snapshot(
+        &mut self,
+        now: WorldTime,
+        snapshot: Snapshot,
+        outputs: &mut Outputs,
+    ) -> Option<Delivery> {
+        let Snapshot {
+            record,
+            payload,
+            traces,
+            is_frozen,
+        } = snapshot;
+        let world = record.zone.world;
+        if payload.len() <= MAX_BODY_BYTES
+            && let Some(session) = self.by_character.get_mut(&record.character)
+            && session.route.update(now, record, outputs.hosts)
+        {
+            session.publish_changes(outputs);
+            session.trace_snapshot(now, &traces, payload.len(), is_frozen, outputs.traces);
+            let client = session.client()?;
+            return Some(Delivery {
+                client,
+                world,
+                payload,
+            });
+        }
+        self.metrics.shed.add("stale_snapshot", 1);
+        None
+    }
+
+    /// Completes a handoff: `host` has been given the character's record, and asks for authority.
+    pub(crate) fn receive_claim(
+        &mut self,
+        now: WorldTime,
+        host: HostId,
+        record: Record,
+        outputs: &mut Outputs,
+    ) {
+        if let Some(session) = self.by_character.get_mut(&record.character)
+            && session.route.claim(now, host, record, outputs.hosts)
+        {
+            session.publish_changes(outputs);
+            self.metrics.handoffs.inc();
+        }
+    }
+
+    pub(crate) fn new(metrics: Metrics) -> Self {
+        Self {
+            by_character: FxHashMap::default(),
+            player_count: 0,
+            silence_excused_until: WorldTime::ZERO,
+            metrics,
+        }
+    }
+
+    /// `earlier` is the last record of the session that this one replaces on this gateway.
+    pub(crate) fn begin_player(
+        &mut self,
+        now: WorldTime,
+        login: Login,
+        client: SocketAddr,
+        earlier: Option<Record>,
+        outputs: &mut Outputs,
+    ) {
+        let character = login.character;
+        let epoch = login.epoch;
+        let mut session = Session::new(now, Route::begin(now, login, outputs.hosts), Some(client));
+        session.route.offer_record(earlier);
+        let mut trace = None;
+        if let Some(span) = outputs.traces.session_span(now, character, epoch) {
+            trace = Some(session.trace_attach(span));
+        }
+        tracing::debug!(
+            character = character.0,
+            resume = epoch.resume,
+            trace_id = trace.map(|trace| trace.id()),
+            "a session begins"
+        );
+        self.insert(session, trace, outputs);
+        self.player_count += 1;
+        self.metrics.players.inc();
+        if epoch.resume == 0 {
+            self.metrics.logins.inc();
+        } else {
+            self.metrics.resumes.inc();
+        }
+    }
+
+    /// Does nothing if the character already has a session.
+    pub(crate) fn begin_npc(&mut self, now: WorldTime, login: Login, outputs: &mut Outputs) {
+        if !self.by_character.contains_key(&login.character) {
+            let route = Route::begin(now, login, outputs.hosts);
+            self.insert(Session::new(now, route, None), None, outputs);
+            self.metrics.npcs.inc();
+        }
+    }
+
+    fn insert(&mut self, session: Session, trace: Option<Trace>, outputs: &mut Outputs) {
+        outputs.directors.send_session(&session.describe());
+        let login = session.route.login();
+        outputs.store.look_up(login, trace);
+        let replaced = self.by_character.insert(login.character, session);
+        debug_assert!(replaced.is_none(), "a character has one session");
+    }
+
+    /// The session that began with `epoch`, unless it has ended.
+    fn find(&mut self, character: CharacterId, epoch: Epoch) -> Option<&mut Session> {
+        let session = self.by_character.get_mut(&character)?;
+        (session.route.login().epoch == epoch).then_some(session)
+    }
+
+    /// Takes the store's answer for a new session. Returns how the session must end, if it must.
+    pub(crate) fn finish_lookup<E>(
+        &mut self,
+        now: WorldTime,
+        lookup: Lookup,
+        answer: Result<Option<Record>, E>,
+        outputs: &mut Outputs,
+    ) -> Option<SessionEnd> {
+        let session = self.find(lookup.character, lookup.epoch)?;
+        match answer {
+            Ok(stored) => {
+                session
+                    .route
+                    .receive_stored(outputs.directors.unless_erased(stored));
+                self.try_first_attach(now, lookup.character, outputs)
+            }
+            // A host may still have the record of a session that resumes.
+            Err(_) if lookup.epoch.resume > 0 => None,
+            Err(_) => Some(SessionEnd::handover(lookup.character, Goodbye::Unavailable)),
+        }
+    }
+
+    /// Takes a host's answer for a new session. Returns how the session must end, if it must.
+    pub(crate) fn receive_recalled(
+        &mut self,
+        now: WorldTime,
+        host: HostId,
+        answer: Recalled,
+        outputs: &mut Outputs,
+    ) -> Option<SessionEnd> {
+        let session = self.find(answer.character, answer.epoch)?;
+        let copy = outputs.directors.unless_erased(answer.record);
+        session.route.receive_recalled(host, copy);
+        self.try_first_attach(now, answer.character, outputs)
+    }
+
+    fn try_first_attach(
+        &mut self,
+        now: WorldTime,
+        character: CharacterId,
+        outputs: &mut Outputs,
+    ) -> Option<SessionEnd> {
+        let session = self.by_character.get_mut(&character)?;
+        if !session.route.is_searching() {
+            return None;
+        }
+        if let Err(reason) = session.poll_route(now, outputs, &self.metrics) {
+            return Some(SessionEnd::handover(character, reason));
+        }
+        session.publish_changes(outputs);
+        None
+    }
+
+    /// Returns how the refused session must end, unless it already has.
+    pub(crate) fn receive_refusal(&mut self, refusal: Refusal) -> Option<SessionEnd> {
+        // Any hop will do: the whole session is refused, and the refusal may have crossed a handoff.
+        self.find(refusal.character, refusal.epoch.session())?;
+        let reason = match refusal.reason {
+            RefusalReason::Superseded => Goodbye::Replaced,
+            RefusalReason::WrongWorld => Goodbye::WrongWorld,
+            RefusalReason::UnreadableRecord => Goodbye::UnreadableRecord,
+            RefusalReason::Overloaded => Goodbye::Overloaded,
+            RefusalReason::Unknown => Goodbye::Unavailable,
+        };
+        Some(SessionEnd::handover(refusal.character, reason))
+    }
+
+    /// Routes a command to its character's zone, or returns its message and the client to send it
+    /// to. A command for a character that is not here is dropped, because its director sends it
+    /// again to wherever the character turns up.
+    pub(crate) fn receive_command(
+        &mut self,
+        now: WorldTime,
+        command: Command,
+        outputs: &mut Outputs,
+    ) -> Option<(SocketAddr, GameMessage)> {
+        let session = self.by_character.get_mut(&command.character)?;
+        if session.has_left(now) {
+            return None;
+        }
+        if command.bots_only && !session.route.epoch().login.is_bot() {
+            outputs.directors.send_ack(&CommandAck {
+                character: command.character,
+                command: command.id,
+                refusal: Some("it is not a bot".into()),
+            });
+            return None;
+        }
+        match command.content {
+            CommandContent::ForZone(encoded) => {
+                // The log would otherwise keep the director's whole batch in memory.
+                let content = InputContent::Command(command.id, Bytes::copy_from_slice(&encoded));
+                if !session.route.submit(now, content, None, outputs.hosts) {
+                    self.metrics.shed.add("input", 1);
+                }
+                None
+            }
+            CommandContent::ForClient(payload) => {
+                let client = session.client()?;
+                let message = GameMessage {
+                    id: command.id.0,
+                    payload: payload.into(),
+                };
+                Some((client, message))
+            }
+        }
+    }
+
+    /// Logs a character out if the game has removed it. Returns the client to kick, and the reason.
+    pub(crate) fn apply_removal<'a>(
+        &mut self,
+        now: WorldTime,
+        character: CharacterId,
+        registry: &'a Registry,
+    ) -> Option<(SocketAddr, &'a str)> {
+        let session = self.by_character.get_mut(&character)?;
+        let reason = registry.removal(character, session.route.epoch().login)?;
+        let client = session.client();
+        session.disconnect(now, Goodbye::Removed.label(), &self.metrics);
+        Some((client?, reason))
+    }
+
+    pub(crate) fn disconnect(&mut self, disconnect: Disconnect) {
+        if let Some(session) = self.by_character.get_mut(&disconnect.character) {
+            session.disconnect(disconnect.leaves_at, disconnect.reason, &self.metrics);
+        }
+    }
+
+    /// Logs every connected player out. Each goes once its last moves have been applied.
+    pub(crate) fn disconnect_all(&mut self, now: WorldTime) {
+        for session in self.by_character.values_mut() {
+            if session.client().is_some() {
+                session.disconnect(now, Goodbye::ShuttingDown.label(), &self.metrics);
+            }
+        }
+    }
+
+    /// Runs every session's timers, and returns the sessions that must end.
+    pub(crate) fn poll(&mut self, now: WorldTime, outputs: &mut Outputs) -> Vec<SessionEnd> {
+        let mut ends = Vec::new();
+        outputs.directors.clear_authorities();
+        for session in self.by_character.values_mut() {
+            if let Some(end) = session.poll(now, self.silence_excused_until, outputs, &self.metrics)
+            {
+                ends.push(end);
+            }
+        }
+        ends
+    }
+
+    pub(crate) fn ends_for_shutdown(&self, now: WorldTime) -> Vec<SessionEnd> {
+        let sessions = self.by_character.values();
+        sessions
+            .map(|session| session.forced_end(now, Goodbye::ShuttingDown))
+            .collect()
+    }
+
+    /// Gives a character up and saves it. Returns None if it has no session.
+    pub(crate) fn end(
+        &mut self,
+        now: WorldTime,
+        end: SessionEnd,
+        outputs: &mut Outputs,
+    ) -> Option<EndedSession> {
+        let session = self.by_character.remove(&end.character)?;
+        if session.route.login().is_npc {
+            self.metrics.npcs.dec();
+        } else {
+            self.player_count -= 1;
+            self.metrics.players.dec();
+        }
+        Some(session.end(now, end, outputs))
+    }
+
+    /// Announces every session to a host whose stream has just opened.
+    pub(crate) fn announce_all(&mut self, host: HostId, hosts: &mut HostLinks) {
+        for session in self.by_character.values_mut() {
+            session.route.announce(host, hosts);
+        }
+    }
+
+    /// Notes that the gateway stood still, so that no client is blamed for it.
+    pub(crate) fn credit_stall(&mut self, now: WorldTime, stall: Duration) {
+        for session in self.by_character.values_mut() {
+            session.route.credit_stall(stall);
+        }
+        if stall >= LONG_STALL {
+            self.silence_excused_until = now + RESUME_GRACE;
+        }
+    }
+
+    /// Stops a client being reported silent while it may be on its way to another gateway.
+    pub(crate) fn excuse_silence(&mut self, character: CharacterId, until: WorldTime) {
+        if let Some(session) = self.by_character.get_mut(&character) {
+            session.excuse_silence(until);
+        }
+    }
+
+    pub(crate) fn set_link(&mut self, character: CharacterId, link: LinkQuality) {
+        if let Some(session) = self.by_character.get_mut(&character) {
+            session.route.set_link(link);
+        }
+    }
+
+    /// Traces all of a character's moves for a while.
+    pub(crate) fn watch(&mut self, now: WorldTime, request: TraceRequest) {
+        if let Some(session) = self.by_character.get_mut(&request.character) {
+            session.watch(now + request.duration);
+        }
+    }
+
+    pub(crate) fn update_gauges(&self) {
+        let sessions = self.by_character.values();
+        let unanswered: usize = sessions
+            .map(|session| session.route.unanswered_inputs())
+            .sum();
+        self.metrics.unanswered_inputs.set(unanswered as i64);
+    }
+
+    /// Describes every session, for a director whose stream has just opened.
+    pub(crate) fn list(&self) -> Vec<SessionUpdate> {
+        self.by_character.values().map(Session::describe).collect()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.by_character.len()
+    }
+
+    pub(crate) fn player_count(&self) -> usize {
+        self.player_count
+    }
+
+    fn route(&self, character: CharacterId) -> Option<&Route> {
+        self.by_character
+            .get(&character)
+            .map(|session| &session.route)
+    }
+
+    pub(crate) fn epoch(&self, character: CharacterId) -> Option<Epoch> {
+        self.route(character).map(Route::epoch)
+    }
+
+    pub(crate) fn host(&self, character: CharacterId) -> Option<HostId> {
+        self.route(character)?.host()
+    }
+
+    /// Whether a zone has taken the character in its present session.
+    pub(crate) fn is_served(&self, character: CharacterId) -> bool {
+        self.route(character).and_then(Route::record).is_some()
+    }
+
+    pub(crate) fn copy_record(&self, character: CharacterId) -> Option<Record> {
+        self.route(character).map(Route::copy_record)
+    }
+}

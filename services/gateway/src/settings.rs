@@ -1,0 +1,18 @@
+//! The settings that a gateway's logic is started with.
+
+use std::net::SocketAddr;
+use throng_domain::GatewayId;
+use throng_netcode::TicketKey;
+
+pub struct Settings {
+    pub id: GatewayId,
+    /// A ticket may be sealed with any of these keys. The first also seals resume tickets.
+    pub ticket_keys: Vec<TicketKey>,
+    /// The gateway's address, as tickets list it.
+    pub public_address: SocketAddr,
+    pub max_players: usize,
+    /// The share of packets to trace, among those whose clients ask for no trace.
+    pub traced_share: f64,
+    /// Secret, and new at every start.
+    pub seed: [u8; 32],
+}
