@@ -9,7 +9,8 @@ const UNEVEN: f64 = 0.3;
 const MIN_RELIEF: f64 = 0.25;
 /// A border that a move keeps inside one host is worth this share of the gap.
 const BORDER_WORTH: f64 = 0.2;
-/// A move that only joins neighbours must leave the hosts this even, so that it is never undone for load.
+/// A move that only joins neighbours must leave the hosts this even, so that it is never undone for
+/// load.
 const EVEN: f64 = 0.15;
 /// A zone that has moved, or changed its number of actors, stays as it is for this many rounds.
 const RESTING_ROUNDS: u32 = 5;
@@ -35,7 +36,8 @@ struct Plan {
     involved: BTreeSet<HostId>,
 }
 
-/// Plans one round. Zones stay where they are, unless that leaves hosts uneven or neighbours needlessly apart.
+/// Plans one round. Zones stay where they are, unless that leaves hosts uneven or neighbours
+/// needlessly apart.
 pub fn place(topology: &Topology) -> Vec<Assignment> {
     let mut plan = Plan::of(topology);
     plan.resize_actors(topology);
@@ -53,31 +55,44 @@ pub fn place(topology: &Topology) -> Vec<Assignment> {
             plan.move_zone(zone, host);
         }
     }
-    let assignments = plan.zones.into_iter().map(|(id, zone)| Assignment { zone: id, host: zone.host, resting_rounds: zone.resting_rounds });
-assignments.collect() }
+    let assignments = plan.zones.into_iter().map(|(id, zone)| Assignment {
+        zone: id,
+        host: zone.host,
+        resting_rounds: zone.resting_rounds,
+    });
+    assignments.collect()
+}
 
 impl Plan {
     fn of(topology: &Topology) -> Self {
         let placement = topology.placement();
-let mut threads = BTreeMap::new();
-let mut loads = BTreeMap::new();
-for (host, member) in topology.open_hosts() {
-threads.insert(host, f64::from(member.threads.max(1)));
-loads.insert(host, 0.0);
-}
-let mut zones = BTreeMap::new();
-let reported = topology.open_hosts().flat_map(|(_, member)| &member.zones);
-for load in reported.filter(|load| load.characters > 0) {
-let busy_us_per_s = f64::from(load.busy_us_per_s);
-let host = placement.host_of(load.zone).expect("the reporter is a host");
-let zone = zones.entry(load.zone).or_insert(Zone { host, busy_us_per_s: 0.0, resting_rounds: 0 });
-zone.busy_us_per_s += busy_us_per_s;
-*loads.entry(host).or_default() += busy_us_per_s / threads[&host];
-}
-for earlier in &topology.assignments {
-if let Some(zone) = zones.get_mut(&earlier.zone) { zone.resting_rounds = earlier.resting_rounds.saturating_sub(1); }
-}
-Self {
+        let mut threads = BTreeMap::new();
+        let mut loads = BTreeMap::new();
+        for (host, member) in topology.open_hosts() {
+            threads.insert(host, f64::from(member.threads.max(1)));
+            loads.insert(host, 0.0);
+        }
+        let mut zones = BTreeMap::new();
+        let reported = topology.open_hosts().flat_map(|(_, member)| &member.zones);
+        for load in reported.filter(|load| load.characters > 0) {
+            let busy_us_per_s = f64::from(load.busy_us_per_s);
+            let host = placement
+                .host_of(load.zone)
+                .expect("the reporter is a host");
+            let zone = zones.entry(load.zone).or_insert(Zone {
+                host,
+                busy_us_per_s: 0.0,
+                resting_rounds: 0,
+            });
+            zone.busy_us_per_s += busy_us_per_s;
+            *loads.entry(host).or_default() += busy_us_per_s / threads[&host];
+        }
+        for earlier in &topology.assignments {
+            if let Some(zone) = zones.get_mut(&earlier.zone) {
+                zone.resting_rounds = earlier.resting_rounds.saturating_sub(1);
+            }
+        }
+        Self {
             zones,
             threads,
             loads,
@@ -85,14 +100,15 @@ Self {
         }
     }
 
-    /// Gives each zone as many actors as its load calls for, numbered from 0. New ones go to the idlest hosts.
+    /// Gives each zone as many actors as its load calls for, numbered from 0. New ones go to the
+    /// idlest hosts.
     fn resize_actors(&mut self, topology: &Topology) {
         let placement = topology.placement();
-let most = self.threads.values().sum::<f64>().min(MAX_ACTORS);
-for square in BTreeSet::from_iter(self.zones.keys().map(|zone| zone.with_actor(0))) {
+        let most = self.threads.values().sum::<f64>().min(MAX_ACTORS);
+        for square in BTreeSet::from_iter(self.zones.keys().map(|zone| zone.with_actor(0))) {
             let had = placement.actors(square);
-let present = self.zones.range(square.all_actors());
-let needed = present
+            let present = self.zones.range(square.all_actors());
+            let needed = present
                 .clone()
                 .map(|(_, zone)| zone.busy_us_per_s)
                 .sum::<f64>()
@@ -128,10 +144,14 @@ let needed = present
                         resting_rounds: 0,
                     }
                 });
-                if wanted != had { zone.resting_rounds = RESTING_ROUNDS; }
-}}}
+                if wanted != had {
+                    zone.resting_rounds = RESTING_ROUNDS;
+                }
+            }
+        }
+    }
 
-fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
+    fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
         let beside = move |(x, z)| ZoneId {
             x: id.x.saturating_add(x),
             z: id.z.saturating_add(z),
@@ -151,7 +171,8 @@ fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
             .sum()
     }
 
-    /// The loads of the zone's own host and of `host` once the zone has moved there. None if it may not move.
+    /// The loads of the zone's own host and of `host` once the zone has moved there. None if it may
+    /// not move.
     fn loads_after(&self, id: ZoneId, host: HostId) -> Option<[f64; 2]> {
         let zone = &self.zones[&id];
         let is_free = zone.resting_rounds == 0
@@ -199,7 +220,7 @@ fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
         let zone = self.zones.get_mut(&id).expect("it is planned");
         self.involved.extend([zone.host, host]);
         zone.host = host;
-zone.resting_rounds = RESTING_ROUNDS;
+        zone.resting_rounds = RESTING_ROUNDS;
     }
 }
 
@@ -208,10 +229,17 @@ mod tests {
     use super::*;
     use throng_domain::{Member, NodeId, Role, ZoneLoad};
 
-    /// A row of zones, each with its load and its host, on hosts with these numbers of threads, numbered from 1.
+    /// A row of zones, each with its load and its host, on hosts with these numbers of threads,
+    /// numbered from 1.
     fn row(threads: &[u32], zones: &[(u32, u32)]) -> Topology {
-        let id = |x: usize| ZoneId { x: x as i32, ..ZoneId::default() };
-let member = |(id, &threads)| Member { id: NodeId(id), role: Role::ZoneHost, threads,
+        let id = |x: usize| ZoneId {
+            x: x as i32,
+            ..ZoneId::default()
+        };
+        let member = |(id, &threads)| Member {
+            id: NodeId(id),
+            role: Role::ZoneHost,
+            threads,
             ..Member::default()
         };
         let mut members: Vec<_> = (1..).zip(threads).map(member).collect();
@@ -222,12 +250,17 @@ let member = |(id, &threads)| Member { id: NodeId(id), role: Role::ZoneHost, thr
         };
         members[0].zones = zones.iter().enumerate().map(load).collect();
         let assign = |(x, &(_, host))| Assignment {
-            zone: id(x), host: HostId(host),
+            zone: id(x),
+            host: HostId(host),
             resting_rounds: 0,
         };
-        Topology { members, assignments: zones.iter().enumerate().map(assign).collect() }}
+        Topology {
+            members,
+            assignments: zones.iter().enumerate().map(assign).collect(),
+        }
+    }
 
-fn round(topology: &mut Topology) -> Vec<u32> {
+    fn round(topology: &mut Topology) -> Vec<u32> {
         topology.assignments = place(topology);
         topology
             .assignments

@@ -3,13 +3,14 @@
 use anyhow::ensure;
 use bytes::Bytes;
 use std::sync::Arc;
+use throng_domain::{Layout, WorldHash, WorldId};
 use throng_movement::{CustomModes, World};
 use throng_rpc::v1::{GetWorldResponse, WorldInfo};
-use throng_domain::{Layout, WorldHash, WorldId};
 use throng_worlds::NamedLevel;
 
 const CHUNK_BYTES: usize = 1 << 20;
-/// Each zone hears from every zone within sight, and their number grows with the square of this ratio.
+/// Each zone hears from every zone within sight, and their number grows with the square of this
+/// ratio.
 const MAX_ZONES_IN_A_RADIUS: f64 = 4.0;
 
 #[derive(Clone)]
@@ -24,8 +25,8 @@ pub struct Definition {
     /// The main world's level.
     pub world: Arc<World>,
     pub layout: Layout,
-/// The main world, as the API describes it.
-pub info: WorldInfo,
+    /// The main world, as the API describes it.
+    pub info: WorldInfo,
     /// The first level is the main world's, and has no name.
     pub(crate) levels: Vec<Level>,
 }
@@ -51,12 +52,14 @@ impl Definition {
             "--tick-rate is {tick_hz}, but must be from 10 to 60"
         );
         let world = Arc::new(World::load_with(&baked, modes)?);
-        
+
         let info = WorldInfo {
-            world: WorldId::MAIN.0, hash: world.hash(),
+            world: WorldId::MAIN.0,
+            hash: world.hash(),
             zone_size_m,
             view_radius_m,
-            tick_hz, baked_level_bytes: baked.len() as u64,
+            tick_hz,
+            baked_level_bytes: baked.len() as u64,
         };
         Ok(Self {
             levels: vec![Level {
@@ -64,7 +67,9 @@ impl Definition {
                 world: world.clone(),
                 baked: baked.into(),
             }],
-            world, layout, info,
+            world,
+            layout,
+            info,
         })
     }
 
@@ -106,7 +111,8 @@ impl Definition {
     }
 
     /// The hash of all the levels.
-    pub fn hash(&self) -> WorldHash { WorldHash::of_levels(
+    pub fn hash(&self) -> WorldHash {
+        WorldHash::of_levels(
             self.levels
                 .iter()
                 .map(|level| (&*level.name, level.world.hash())),
@@ -118,7 +124,9 @@ impl Definition {
     }
 
     pub(crate) fn describe(&self, world: WorldId, level: &Level) -> WorldInfo {
-        WorldInfo { world: world.0, hash: level.world.hash(),
+        WorldInfo {
+            world: world.0,
+            hash: level.world.hash(),
             baked_level_bytes: level.baked.len() as u64,
             ..self.info
         }

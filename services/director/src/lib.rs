@@ -17,7 +17,10 @@ mod migration;
 mod registry_sync;
 pub mod timing;
 
-pub use api::{Call, Found, Issuer, Outcome, PendingQuery, PendingTicket, Search, SearchStep, Selection, Sweep, Watcher};
+pub use api::{
+    Call, Found, Issuer, Outcome, PendingQuery, PendingTicket, Search, SearchStep, Selection,
+    Sweep, Watcher,
+};
 pub use balancer::place;
 pub use definition::Definition;
 pub use game::Game;

@@ -11,7 +11,8 @@ use std::mem;
 use throng_domain::registry::{Bookmark, RegistryEntry, RegistryKey, RegistryPage};
 use throng_domain::{Duration, WorldTime};
 
-/// Gives directors time to read the last position of a character that was removed while its gateway was dead.
+/// Gives directors time to read the last position of a character that was removed while its gateway
+/// was dead.
 const ERASE_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -21,7 +22,8 @@ pub struct RegistrySync {
     bookmark: Bookmark,
     /// The last change of the director's registry that the store has been given.
     written_change: u64,
-    /// Entries whose erased records may still be stored, each with the time at which it was written.
+    /// Entries whose erased records may still be stored, each with the time at which it was
+    /// written.
     unerased: VecDeque<(WorldTime, RegistryEntry)>,
     /// Tombstones that the store has yet to forget.
     expired: Vec<RegistryEntry>,
@@ -61,7 +63,11 @@ impl Cleanup {
 impl RegistrySync {
     /// Reads and writes everything again. Call it when the store fails to give a page.
     pub fn restart(&mut self, connections: u64) {
-        *self = Self { connections, expired: mem::take(&mut self.expired), ..Self::default() };
+        *self = Self {
+            connections,
+            expired: mem::take(&mut self.expired),
+            ..Self::default()
+        };
     }
 
     /// Where the next page begins.
@@ -74,11 +80,21 @@ impl RegistrySync {
         if game.is_outdated(now) {
             self.restart(connections);
         }
-        RegistryRead { began_at: now, keys: None }
+        RegistryRead {
+            began_at: now,
+            keys: None,
+        }
     }
 
     /// Takes the page after [`Self::bookmark`]. Returns whether the read needs no more pages.
-    pub fn receive_page(&mut self, now: WorldTime, game: &mut Game, read: &mut RegistryRead, page: RegistryPage, connections: u64) -> bool {
+    pub fn receive_page(
+        &mut self,
+        now: WorldTime,
+        game: &mut Game,
+        read: &mut RegistryRead,
+        page: RegistryPage,
+        connections: u64,
+    ) -> bool {
         if connections != self.connections {
             self.restart(connections);
             return false;
@@ -96,8 +112,19 @@ impl RegistrySync {
     }
 
     /// Ends a read with the store's `horizon`, which must be fetched after the last page.
-    pub fn finish_read(&self, now: WorldTime, game: &mut Game, read: RegistryRead, horizon: WorldTime) {
-        let reading = StoreReading { began_at: read.began_at, store_began_at: self.bookmark.store_began_at, horizon, keys: read.keys };
+    pub fn finish_read(
+        &self,
+        now: WorldTime,
+        game: &mut Game,
+        read: RegistryRead,
+        horizon: WorldTime,
+    ) {
+        let reading = StoreReading {
+            began_at: read.began_at,
+            store_began_at: self.bookmark.store_began_at,
+            horizon,
+            keys: read.keys,
+        };
         game.reconcile(now, reading);
     }
 
@@ -105,7 +132,10 @@ impl RegistrySync {
     pub fn begin_write(&mut self, game: &mut Game) -> WriteBack {
         self.expired.extend(game.take_expired());
         let changed = game.registry().since(self.written_change);
-        WriteBack { entries: changed.map(|(entry, _)| entry.clone()).collect(), last_change: game.registry().last_change() }
+        WriteBack {
+            entries: changed.map(|(entry, _)| entry.clone()).collect(),
+            last_change: game.registry().last_change(),
+        }
     }
 
     /// Notes that the store has merged the entries.
@@ -119,8 +149,13 @@ impl RegistrySync {
     }
 
     pub fn take_cleanup(&mut self, now: WorldTime) -> Cleanup {
-        let count = self.unerased.partition_point(|&(written_at, _)| now - written_at >= ERASE_AFTER);
-        Cleanup { due: self.unerased.drain(..count).collect(), expired: mem::take(&mut self.expired) }
+        let count = self
+            .unerased
+            .partition_point(|&(written_at, _)| now - written_at >= ERASE_AFTER);
+        Cleanup {
+            due: self.unerased.drain(..count).collect(),
+            expired: mem::take(&mut self.expired),
+        }
     }
 
     /// Takes back a cleanup that the store has failed, so that it is tried again.

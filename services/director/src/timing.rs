@@ -5,21 +5,25 @@ use std::time::Duration;
 /// How often the game's timers run, and the registry is exchanged with the store.
 pub const POLL_EVERY: Duration = Duration::from_millis(250);
 
-/// How often zones are rebalanced. The last round's move has finished by then, and shows in the hosts' loads.
+/// How often zones are rebalanced. The last round's move has finished by then, and shows in the
+/// hosts' loads.
 pub const PLACE_EVERY: Duration = Duration::from_secs(2);
 /// How long one director keeps the lease on placing zones without renewing it.
 pub const PLACEMENT_LEASE: Duration = Duration::from_secs(5);
 
 /// How often the stored records that nobody needs are deleted.
 pub const CLEAN_UP_EVERY: Duration = Duration::from_millis(500);
-/// Long enough for a load test to go on where the last one stopped, even across a restart of the cluster.
+/// Long enough for a load test to go on where the last one stopped, even across a restart of the
+/// cluster.
 pub const BOT_RECORD_LIFE: Duration = Duration::from_secs(600);
 /// Gateways save the characters that have left a world within this time.
 pub const LAST_CHECKPOINTS_WITHIN: Duration = Duration::from_millis(600);
 
-/// How long a call waits for gateways that have yet to report, as when this director has just started.
+/// How long a call waits for gateways that have yet to report, as when this director has just
+/// started.
 pub const GATEWAY_REPORT_TIMEOUT: Duration = Duration::from_secs(3);
-/// How long a ticket waits for a gateway to be listed. It is several times the interval at which services list themselves, and read the list.
+/// How long a ticket waits for a gateway to be listed. It is several times the interval at which
+/// services list themselves, and read the list.
 pub const GATEWAY_LISTING_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub const HOST_ANSWER_TIMEOUT: Duration = Duration::from_millis(700);
@@ -27,6 +31,7 @@ pub const HOST_ANSWER_TIMEOUT: Duration = Duration::from_millis(700);
 pub const IDLE_HOST_ANSWER_TIMEOUT: Duration = Duration::from_millis(100);
 /// How long a search pauses while something is failing over.
 pub const SEARCH_AGAIN_AFTER: Duration = Duration::from_millis(25);
-/// How often a query is tried. The attempts together outlast the login of a character that it names.
+/// How often a query is tried. The attempts together outlast the login of a character that it
+/// names.
 pub const QUERY_ATTEMPTS: usize = 6;
 pub const QUERY_AGAIN_AFTER: Duration = Duration::from_millis(200);

@@ -40,7 +40,8 @@ pub struct Outcome {
     pub characters: Vec<v1::Character>,
 }
 
-/// Store the call's entries, pass them to [`Game::learn`], and then ask for [`Game::progress`] until the call has ended.
+/// Store the call's entries, pass them to [`Game::learn`], and then ask for [`Game::progress`]
+/// until the call has ended.
 pub struct Call {
     pub entries: Vec<RegistryEntry>,
     pub(super) context: CallContext,

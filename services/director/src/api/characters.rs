@@ -17,7 +17,8 @@ use tonic::Status;
 
 const MAX_NPCS: usize = 100_000;
 
-/// Takes out the bots whose ids belong to stored real characters, and returns those ids. `stored_logins` has the last stored login for each of the request's NPCs.
+/// Takes out the bots whose ids belong to stored real characters, and returns those ids.
+/// `stored_logins` has the last stored login for each of the request's NPCs.
 pub(crate) fn leave_out_real_characters(
     request: &mut SpawnRequest,
     stored_logins: &[LoginId],

@@ -1,6 +1,8 @@
 //! A `Search` gathers the hosts' answers to a pose query until they are complete.
 //!
-//! Gateways say which hosts know where their characters are, and name a dead or silent host until its last character has another. So the answers are complete once those hosts have all answered, and a search that meets a failure waits for the failover.
+//! Gateways say which hosts know where their characters are, and name a dead or silent host until
+//! its last character has another. So the answers are complete once those hosts have all answered,
+//! and a search that meets a failure waits for the failover.
 
 use crate::game::Game;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +26,8 @@ pub struct Search {
     gives_up_at: WorldTime,
     /// What the first round found, once a second round is needed.
     first_round: Option<Found>,
-    /// Each host's first answer about the past, which it may have forgotten by the end of a failover.
+    /// Each host's first answer about the past, which it may have forgotten by the end of a
+    /// failover.
     past: BTreeMap<HostId, Vec<PoseSample>>,
 }
 
@@ -137,7 +140,8 @@ impl Game {
         Ok(SearchStep::Done(found))
     }
 
-    /// Keeps a stale sample only if its character is still in a world, and `samples` has none of that character from the same epoch or a later one.
+    /// Keeps a stale sample only if its character is still in a world, and `samples` has none of
+    /// that character from the same epoch or a later one.
     fn drop_superseded(&self, stale: &mut Vec<PoseSample>, samples: &[PoseSample]) {
         if stale.is_empty() {
             return;

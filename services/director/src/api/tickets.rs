@@ -14,7 +14,8 @@ use throng_netcode::{
 use throng_rpc::v1::IssueTicketResponse;
 use tonic::Status;
 
-/// Long enough to reach a client that is still loading; short enough that gateways need not remember many.
+/// Long enough to reach a client that is still loading; short enough that gateways need not
+/// remember many.
 const TICKET_LIFE: Duration = Duration::from_secs(60);
 const CONNECTION_TIMEOUT_S: u32 = 10;
 /// A client that finds none of this many gateways alive needs a new ticket.
@@ -41,7 +42,8 @@ impl PendingTicket {
         self.playing_on = session.map(|epoch| epoch.gateway);
     }
 
-    /// Takes a stored login. A bot needs the last one of any world, so that its ticket is refused if a real character has its id.
+    /// Takes a stored login. A bot needs the last one of any world, so that its ticket is refused
+    /// if a real character has its id.
     pub fn note_login(&mut self, login: LoginId) {
         self.last_login = self.last_login.max(login);
     }
@@ -91,7 +93,8 @@ impl Issuer {
                 "no gateway is ready: none is running, or none has reached a zone host",
             ));
         }
-        // Logins are times, so they grow even if the store loses everything. The stored login covers a slow clock.
+        // Logins are times, so they grow even if the store loses everything. The stored login
+        // covers a slow clock.
         self.last_issued_at = now.max(self.last_issued_at + Duration::from_micros(1));
         let least = if pending.is_bot {
             LoginId::bot(self.last_issued_at)
@@ -136,7 +139,8 @@ impl Issuer {
     }
 }
 
-/// Gateways take turns, except that the gateway which has the character comes first, since it can replace its session fastest.
+/// Gateways take turns, except that the gateway which has the character comes first, since it can
+/// replace its session fastest.
 fn choose_addresses(
     gateways: &[(GatewayId, Vec<SocketAddr>)],
     playing_on: Option<GatewayId>,

@@ -12,7 +12,8 @@ use throng_domain::{CharacterId, GatewayId, WorldId, WorldTime};
 use throng_protocol::WorldRef;
 use throng_worlds::Worlds;
 
-/// Takes a character out of a world that has been deleted, notes which world an NPC is in, and removes a bot NPC once a real player has its id.
+/// Takes a character out of a world that has been deleted, notes which world an NPC is in, and
+/// removes a bot NPC once a real player has its id.
 pub(super) fn align(
     now: WorldTime,
     character: CharacterId,

@@ -1,4 +1,5 @@
-//! `PendingCommands` holds the commands that are on their way to characters. Each is repeated until it is acknowledged, and takes effect once.
+//! `PendingCommands` holds the commands that are on their way to characters. Each is repeated until
+//! it is acknowledged, and takes effect once.
 
 use super::sessions::SessionDirectory;
 use rustc_hash::FxHashMap;
@@ -10,7 +11,8 @@ use throng_domain::{CharacterId, CommandAck, CommandId, Duration, GatewayId, Wor
 
 /// Longer than any resume, and well within the time for which records and clients remember ids.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(20);
-/// Only commands for zones are repeated by time, since their acknowledgement is lost with its snapshot. A message's acknowledgement is lost only with its stream.
+/// Only commands for zones are repeated by time, since their acknowledgement is lost with its
+/// snapshot. A message's acknowledgement is lost only with its stream.
 const REPEAT_EVERY: Duration = Duration::from_secs(1);
 /// How long calls can find a command's result.
 const RESULT_MEMORY: Duration = Duration::from_secs(5);

@@ -1,4 +1,5 @@
-//! `DuplicateFilter` recognises an event that comes a second time, through another gateway or from a client that has resumed.
+//! `DuplicateFilter` recognises an event that comes a second time, through another gateway or from
+//! a client that has resumed.
 
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
@@ -6,7 +7,8 @@ use throng_domain::{CharacterId, Duration, Event, EventKind, LoginId, WorldTime}
 
 /// This many keys are remembered however old they are.
 const MIN_KEYS: usize = 65_536;
-/// A burst can come between an event and its duplicate, so more keys are remembered for longer than any resume takes.
+/// A burst can come between an event and its duplicate, so more keys are remembered for longer than
+/// any resume takes.
 const MEMORY: Duration = Duration::from_secs(30);
 const MAX_KEYS: usize = 1 << 20;
 
@@ -19,7 +21,8 @@ pub(super) enum EventKey {
         login: LoginId,
         number: u32,
     },
-    /// A zone repeats a report to the next gateway. The number alone would recur after a return to a checkpoint.
+    /// A zone repeats a report to the next gateway. The number alone would recur after a return to
+    /// a checkpoint.
     Report {
         character: CharacterId,
         time: WorldTime,

@@ -124,7 +124,8 @@ fn npc_erasure(npc: &NpcEntry, earlier: Option<Erasure>) -> Erasure {
     erasure
 }
 
-/// Replaces a tombstone that has been forgotten. It outranks `entry` only narrowly, so that it loses to anything that the game has written since.
+/// Replaces a tombstone that has been forgotten. It outranks `entry` only narrowly, so that it
+/// loses to anything that the game has written since.
 pub(super) fn renewed_tombstone(now: WorldTime, entry: &RegistryEntry) -> RegistryEntry {
     let mut tombstone = RegistryEntry {
         version: entry.version + VERSION_STEP,
@@ -151,7 +152,9 @@ pub(super) fn renewed_tombstone(now: WorldTime, entry: &RegistryEntry) -> Regist
     tombstone
 }
 
-/// Gives an object's entry the bytes that clients get. Their protocol may change without a migration, so stored bytes are replaced. An unreadable object is reported where its world is built.
+/// Gives an object's entry the bytes that clients get. Their protocol may change without a
+/// migration, so stored bytes are replaced. An unreadable object is reported where its world is
+/// built.
 pub(super) fn encode_for_clients(entry: &mut RegistryEntry) {
     if let Some(EntryBody::Object(body)) = &mut entry.body
         && let Ok(object) = load_object(&body.stored)

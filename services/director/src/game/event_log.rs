@@ -1,4 +1,5 @@
-//! The event log keeps the recent events of all gateways. Each gateway numbers its own events, so a cursor means the same to every director.
+//! The event log keeps the recent events of all gateways. Each gateway numbers its own events, so a
+//! cursor means the same to every director.
 
 use super::duplicates::{DuplicateFilter, EventKey};
 use bytes::Bytes;
@@ -9,7 +10,8 @@ use std::sync::{Arc, Weak};
 use throng_domain::{Duration, Event, EventKind, NodeId, WorldTime};
 
 const KEPT_EVENTS: usize = 65_536;
-/// More events are kept for a reader that has yet to read them, as after a burst, up to this much memory in all.
+/// More events are kept for a reader that has yet to read them, as after a burst, up to this much
+/// memory in all.
 const MAX_BYTES: usize = 192 << 20;
 /// With the largest actions, a page is still about a quarter of gRPC's limit.
 const EVENTS_PER_PAGE: usize = 1000;

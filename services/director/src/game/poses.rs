@@ -39,7 +39,8 @@ struct Published {
 }
 
 impl Published {
-    /// Clients draw a pose at its stamp, but drop a character as soon as they hear that it has gone.
+    /// Clients draw a pose at its stamp, but drop a character as soon as they hear that it has
+    /// gone.
     fn shown_at(&self) -> WorldTime {
         if self.is_gone {
             self.published_at
@@ -94,7 +95,8 @@ fn shown(all: Vec<Published>, view: Option<&View>) -> Option<Seen> {
         .into_iter()
         .partition(|published| published.shown_at() <= time);
     if earlier.is_empty() {
-        // A host that fails takes its poses with it. The next host's first pose is then the nearest that there is.
+        // A host that fails takes its poses with it. The next host's first pose is then the nearest
+        // that there is.
         let first = later.into_iter().min_by_key(Published::shown_at)?;
         return (first.epoch.follows_a_zone() && !first.is_gone).then_some(first.seen);
     }
@@ -121,7 +123,8 @@ fn shown(all: Vec<Published>, view: Option<&View>) -> Option<Seen> {
 }
 
 impl View<'_> {
-    /// A rider is put on its platform as the client drew that. A query by id also finds characters of other levels.
+    /// A rider is put on its platform as the client drew that. A query by id also finds characters
+    /// of other levels.
     fn feet(&self, seen: &Seen) -> Vec3 {
         if seen.world != self.world {
             return seen.pose.feet();
@@ -141,7 +144,8 @@ impl View<'_> {
             .then(|| from.lerp(to, micros(self.time - before.stamp()) as f64 / gap_us))
     }
 
-    /// Moves the character on against the level, as the client did. On a fast link a shot arrives before its target's next pose.
+    /// Moves the character on against the level, as the client did. On a fast link a shot arrives
+    /// before its target's next pose.
     fn extrapolate(&self, seen: &Seen) -> Vec3 {
         if seen.pose.is_at_rest() {
             return self.feet(seen);

@@ -52,7 +52,8 @@ pub(crate) struct SessionDirectory {
     away_since: BTreeMap<CharacterId, WorldTime>,
     /// NPCs that a second gateway serves under a lower epoch, each with that gateway.
     ///
-    /// The second gateway's clock may be behind the first one's. If every record was lost too, nothing tells it to count higher.
+    /// The second gateway's clock may be behind the first one's. If every record was lost too,
+    /// nothing tells it to count higher.
     outranked: BTreeMap<CharacterId, (GatewayId, SessionUpdate)>,
 }
 

@@ -1,7 +1,9 @@
 //! `StaleCopies` keeps a copy of the registry that was cut off for long from bringing back what the
 //! game has removed meanwhile.
 //!
-//! Such a copy may have missed a tombstone that everyone has since forgotten. An entry that it holds and the store lacks is obsolete. It gets a new tombstone, which clears it from gateways, hosts, clients and the store as the first one would have.
+//! Such a copy may have missed a tombstone that everyone has since forgotten. An entry that it
+//! holds and the store lacks is obsolete. It gets a new tombstone, which clears it from gateways,
+//! hosts, clients and the store as the first one would have.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -65,7 +67,8 @@ impl StaleCopies {
         }
     }
 
-    /// The horizon to judge entries by. It is zero if the store has begun afresh since then, because such a store lacks entries for having lost them.
+    /// The horizon to judge entries by. It is zero if the store has begun afresh since then,
+    /// because such a store lacks entries for having lost them.
     pub(super) fn horizon(&self, reading: &StoreReading) -> WorldTime {
         let horizon = reading.horizon.max(self.own_horizon);
         if horizon > reading.store_began_at {

@@ -165,7 +165,8 @@ impl Game {
         Some(state.feet.to_array())
     }
 
-    /// Runs the timers. Returns the characters that have been lost, each with its world. The caller fetches each one's record and passes it to [`Self::report_lost`].
+    /// Runs the timers. Returns the characters that have been lost, each with its world. The caller
+    /// fetches each one's record and passes it to [`Self::report_lost`].
     pub fn poll(&mut self, now: WorldTime) -> Vec<(WorldId, CharacterId)> {
         if now >= self.next_expiry {
             self.next_expiry = now + EXPIRE_EVERY;

@@ -1,6 +1,9 @@
-//! The view log keeps what clients' recent actions say they were drawing, beyond the view time that a `Rewind` carries.
+//! The view log keeps what clients' recent actions say they were drawing, beyond the view time that
+//! a `Rewind` carries.
 //!
-//! A client draws doors and platforms at its own character's time, since that may stand on one, and other characters somewhat earlier. A rider is drawn by both times at once, so a rewind needs the two.
+//! A client draws doors and platforms at its own character's time, since that may stand on one, and
+//! other characters somewhat earlier. A rider is drawn by both times at once, so a rewind needs the
+//! two.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -21,7 +24,8 @@ pub(crate) struct ViewLog(BTreeMap<(CharacterId, WorldTime), WorldTime>);
 
 impl ViewLog {
     pub(super) fn note(&mut self, now: WorldTime, character: CharacterId, action: &Action) {
-        // The client chooses both times, and may see a door no farther back than it may see a character.
+        // The client chooses both times, and may see a door no farther back than it may see a
+        // character.
         let allowed = rewind_range(now);
         if allowed.contains(&action.view_time) {
             let platform_time = action.platform_time.clamp(*allowed.start(), *allowed.end());
@@ -29,7 +33,8 @@ impl ViewLog {
         }
     }
 
-    /// A view time that no action had, as when a backend follows a projectile, gets the lead of the last action before it.
+    /// A view time that no action had, as when a backend follows a projectile, gets the lead of the
+    /// last action before it.
     pub(crate) fn platform_time(&self, character: CharacterId, view_time: WorldTime) -> WorldTime {
         let recent = (character, view_time - MAX_REWIND)..=(character, view_time);
         match self.0.range(recent).next_back() {

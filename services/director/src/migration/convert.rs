@@ -1,13 +1,13 @@
-//! From the layouts of format 1 to tagged fields.
+//! These functions convert the layouts of format 1 to the tagged fields of format 2.
 
 use super::format1::{self as old, Effect, Goal, InfluenceKind, Mode, Shape, Source};
 use throng_movement::Names;
-use throng_rpc::stored::mode::Builtin;
-use throng_rpc::stored::{
-    self, course, double, effect, influence, influence_key, mode, phase, source, vector,
+use throng_stored::mode::Builtin;
+use throng_stored::{
+    self as stored, double, effect, influence, influence_key, mode, phase, source, steering, vector,
 };
 
-pub(super) fn record(record: old::Record, profile: String, names: &Names) -> stored::Character {
+pub(crate) fn record(record: old::Record, profile: String, names: &Names) -> stored::Character {
     let old::Budget {
         balance_us,
         filled_to_us,
@@ -35,21 +35,21 @@ pub(super) fn record(record: old::Record, profile: String, names: &Names) -> sto
             credit_until_us,
             absent_us,
         }),
-        verdicts: Some(verdicts(&record.verdicts)),
+        corrections: Some(corrections(&record.corrections)),
         world: record.world,
         level_hash: record.level_hash,
         appearance: Some(appearance(&record.appearance)),
         attributes: record.appearance.attributes,
-        errands: record
-            .errands
+        applied_commands: record
+            .applied_commands
             .iter()
-            .map(|done| stored::Errand {
+            .map(|done| stored::AppliedCommand {
                 id: done.id,
                 unix_s: done.unix_s,
             })
             .collect(),
         triggers: record.triggers.into_iter().map(u32::from).collect(),
-        course: record.course.map(course),
+        steering: record.steering.map(steering),
         forced_us: record.forced_us,
         hung_us: record.hung_us,
         effects: record
@@ -58,31 +58,27 @@ pub(super) fn record(record: old::Record, profile: String, names: &Names) -> sto
             .zip(record.effect_deadlines_us)
             .map(scheduled)
             .collect(),
-        conduct_clear_at_us: record.conduct_clear_at_us,
+        suspicion_clear_at_us: record.suspicion_clear_at_us,
         is_profile_missing: false,
     }
 }
 
-pub(super) fn arrival(arrival: old::Arrival, profile: String) -> stored::Arrival {
-    stored::Arrival {
-        world: arrival.world,
-        feet: arrival.feet.map(vector),
-        relocate: arrival.relocate,
+pub(super) fn spawn(spawn: old::Spawn, profile: String) -> stored::Spawn {
+    stored::Spawn {
+        world: spawn.world,
+        feet: spawn.feet.map(vector),
+        relocate: spawn.relocate,
         profile,
-        appearance: Some(appearance(&arrival.appearance)),
-        attributes: arrival.appearance.attributes,
+        appearance: Some(appearance(&spawn.appearance)),
+        attributes: spawn.appearance.attributes,
     }
 }
 
 pub(super) fn object(phases: old::Object) -> stored::Object {
-    let phase = |old::Phase {
-                     from_us,
-                     turn,
-                     shape: old,
-                 }| stored::Phase {
-        from_us,
-        turn: turn.into(),
-        shape: old.map(shape),
+    let phase = |old: old::Phase| stored::Phase {
+        from_us: old.from_us,
+        turn: old.turn.into(),
+        shape: old.shape.map(shape),
     };
     stored::Object {
         phases: phases.into_iter().map(phase).collect(),
@@ -232,9 +228,9 @@ fn source(old: Source) -> stored::Source {
     stored::Source { kind: Some(kind) }
 }
 
-fn verdicts(old: &old::Verdicts) -> stored::Verdicts {
+fn corrections(old: &old::CorrectionState) -> stored::CorrectionState {
     let reason = |old: Option<u8>| old.map_or(0, |index| i32::from(index) + 1);
-    stored::Verdicts {
+    stored::CorrectionState {
         correction_id: old.correction_id.into(),
         pending: reason(old.pending),
         suspected: reason(old.suspected),
@@ -253,21 +249,21 @@ fn appearance(old: &old::Appearance) -> stored::Appearance {
     }
 }
 
-fn course(old: old::Course) -> stored::Course {
+fn steering(old: old::Steering) -> stored::Steering {
     let goal = match old.goal {
-        Goal::Waypoints { points, is_loop } => course::Goal::Waypoints(stored::Waypoints {
+        Goal::Waypoints { points, is_loop } => steering::Goal::Waypoints(stored::Waypoints {
             coordinates: points.into_flattened(),
             is_loop,
         }),
         Goal::Chase {
             character,
             has_arrived,
-        } => course::Goal::Chase(stored::Chase {
+        } => steering::Goal::Chase(stored::Chase {
             character,
             has_arrived,
         }),
     };
-    stored::Course {
+    stored::Steering {
         goal: Some(goal),
         arrival_radius_m: double(old.arrival_radius_m),
         speed_m_s: double(old.speed_m_s),
@@ -275,14 +271,10 @@ fn course(old: old::Course) -> stored::Course {
 }
 
 fn shape(old: Shape) -> phase::Shape {
-    let block = |old::Block {
-                     centre,
-                     size,
-                     yaw_rad,
-                 }| stored::Block {
-        centre: Some(vector(centre)),
-        size: Some(vector(size)),
-        yaw_rad: double(yaw_rad),
+    let block = |old: old::Block| stored::Block {
+        centre: Some(vector(old.centre)),
+        size: Some(vector(old.size)),
+        yaw_rad: double(old.yaw_rad),
     };
     match old {
         Shape::Door {

@@ -1,80 +1,81 @@
-//! The layouts of format 1. They are postcard, which has no tags: never add, remove or reorder anything here.
+//! These types are the layouts of format 1. It is postcard, which has no tags: never add, remove or
+//! reorder anything here.
 
 use ring::digest::{SHA256, digest};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
-use throng_rpc::stored::Unreadable;
+use throng_stored::Unreadable;
 
 const FORMAT_VERSION: u8 = 1;
 const STEP_VERSION: u32 = 1;
 
-/// None if it is empty, or of another format.
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<Option<T>, Unreadable> {
+/// None if the bytes are empty, or of another format.
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<Option<T>, Unreadable> {
     let body = bytes.strip_prefix(&[FORMAT_VERSION]);
     body.map(|body| postcard::from_bytes(body).or(Err(Unreadable::Corrupt)))
         .transpose()
 }
 
 /// The hash of a baked level that ends in `checksum`.
-pub(super) fn level_hash(checksum: &[u8]) -> u64 {
+pub(crate) fn level_hash(checksum: &[u8]) -> u64 {
     let hash = digest(&SHA256, &[checksum, &STEP_VERSION.to_le_bytes()].concat());
     u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes"))
 }
 
-pub(super) type Vector = [f64; 3];
+pub(crate) type Vector = [f64; 3];
 
 #[derive(Deserialize)]
-pub(super) struct Record {
-    pub(super) state: State,
-    pub(super) login: u64,
-    pub(super) connection: u64,
-    pub(super) heard_at_us: u64,
-    /// Its number and the owner's clock.
-    pub(super) last_move: Option<(u32, u32)>,
-    pub(super) budget: Budget,
-    pub(super) forced_us: u64,
-    pub(super) hung_us: u64,
-    /// Each after its time.
-    pub(super) effects: Vec<(u32, Effect)>,
-    pub(super) effect_deadlines_us: Vec<u64>,
-    pub(super) verdicts: Verdicts,
-    pub(super) world: u32,
-    /// Of the level at its login, or at its last change of world.
+pub(crate) struct Record {
+    pub(crate) state: State,
+    pub(crate) login: u64,
+    pub(crate) connection: u64,
+    pub(crate) heard_at_us: u64,
+    /// The move's number and the owner's clock.
+    pub(crate) last_move: Option<(u32, u32)>,
+    pub(crate) budget: Budget,
+    pub(crate) forced_us: u64,
+    pub(crate) hung_us: u64,
+    /// Scheduled effects, each preceded by its time.
+    pub(crate) effects: Vec<(u32, Effect)>,
+    pub(crate) effect_deadlines_us: Vec<u64>,
+    pub(crate) corrections: CorrectionState,
+    pub(crate) world: u32,
+    /// The hash of the level at the login, or at the last change of world.
     #[serde(with = "postcard::fixint::le")]
-    pub(super) level_hash: u64,
-    pub(super) appearance: Appearance,
-    pub(super) errands: Vec<Errand>,
-    pub(super) triggers: Vec<u16>,
-    pub(super) conduct_clear_at_us: u64,
-    pub(super) course: Option<Course>,
+    pub(crate) level_hash: u64,
+    pub(crate) appearance: Appearance,
+    pub(crate) applied_commands: Vec<AppliedCommand>,
+    pub(crate) triggers: Vec<u16>,
+    pub(crate) suspicion_clear_at_us: u64,
+    pub(crate) steering: Option<Steering>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct State {
-    pub(super) feet: Vector,
-    pub(super) velocity: Vector,
-    pub(super) mode: Mode,
-    pub(super) footing_normal: Vector,
-    pub(super) contact_rise_m: f64,
-    pub(super) yaw: u16,
-    pub(super) time_us: u64,
-    pub(super) platform: Option<u16>,
-    pub(super) is_crouched: bool,
-    pub(super) profile: u8,
-    pub(super) cooldowns_us: [u32; 6],
-    pub(super) custom_memory: u64,
-    pub(super) effects_taken: u8,
-    pub(super) view_yaw: u16,
-    pub(super) held_flags: u8,
-    pub(super) jumps: u8,
-    pub(super) jump_hold_us: u32,
-    /// Each with the time that has elapsed.
-    pub(super) influences: Vec<(Influence, u32)>,
+pub(crate) struct State {
+    pub(crate) feet: Vector,
+    pub(crate) velocity: Vector,
+    pub(crate) mode: Mode,
+    pub(crate) footing_normal: Vector,
+    pub(crate) contact_rise_m: f64,
+    pub(crate) yaw: u16,
+    pub(crate) time_us: u64,
+    pub(crate) platform: Option<u16>,
+    pub(crate) is_crouched: bool,
+    pub(crate) profile: u8,
+    pub(crate) cooldowns_us: [u32; 6],
+    pub(crate) custom_memory: u64,
+    pub(crate) effects_taken: u8,
+    pub(crate) view_yaw: u16,
+    pub(crate) held_flags: u8,
+    pub(crate) jumps: u8,
+    pub(crate) jump_hold_us: u32,
+    /// Each influence, with the time that has elapsed.
+    pub(crate) influences: Vec<(Influence, u32)>,
 }
 
 #[derive(Deserialize)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     Walking,
     Falling,
     Swimming,
@@ -84,7 +85,7 @@ pub(super) enum Mode {
 }
 
 #[derive(Deserialize)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Impulse(Vector),
     Force(Vector),
     Launch {
@@ -103,14 +104,14 @@ pub(super) enum Effect {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Influence {
-    pub(super) key: u32,
-    pub(super) duration_us: u32,
-    pub(super) kind: InfluenceKind,
+pub(crate) struct Influence {
+    pub(crate) key: u32,
+    pub(crate) duration_us: u32,
+    pub(crate) kind: InfluenceKind,
 }
 
 #[derive(Deserialize)]
-pub(super) enum InfluenceKind {
+pub(crate) enum InfluenceKind {
     SpeedScale(f64),
     Force(Vector),
     Follow(Vector),
@@ -120,7 +121,7 @@ pub(super) enum InfluenceKind {
 }
 
 #[derive(Deserialize)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Constant(Vector),
     Radial {
         centre: Vector,
@@ -135,75 +136,75 @@ pub(super) enum Source {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Budget {
-    pub(super) balance_us: u32,
-    pub(super) filled_to_us: u64,
-    pub(super) credit_us: u32,
-    pub(super) credit_until_us: u64,
-    pub(super) absent_us: u64,
+pub(crate) struct Budget {
+    pub(crate) balance_us: u32,
+    pub(crate) filled_to_us: u64,
+    pub(crate) credit_us: u32,
+    pub(crate) credit_until_us: u64,
+    pub(crate) absent_us: u64,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Verdicts {
-    pub(super) correction_id: u8,
-    /// This and the next count from 0, in the order of [`throng_rpc::stored::Reason`].
-    pub(super) pending: Option<u8>,
-    pub(super) suspected: Option<u8>,
-    pub(super) is_ready: bool,
-    pub(super) must_correct: bool,
-    pub(super) ignores_errors: bool,
-    pub(super) corrected_at_us: Option<u64>,
+pub(crate) struct CorrectionState {
+    pub(crate) correction_id: u8,
+    /// `pending` and `suspected` count from 0, in the order of [`throng_stored::Reason`].
+    pub(crate) pending: Option<u8>,
+    pub(crate) suspected: Option<u8>,
+    pub(crate) is_ready: bool,
+    pub(crate) must_correct: bool,
+    pub(crate) ignores_errors: bool,
+    pub(crate) corrected_at_us: Option<u64>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Appearance {
-    pub(super) attributes: BTreeMap<String, String>,
-    /// Numbered as [`throng_rpc::stored::Visibility`] is.
-    pub(super) visibility: u8,
-    pub(super) team: u32,
-    pub(super) is_npc: bool,
+pub(crate) struct Appearance {
+    pub(crate) attributes: BTreeMap<String, String>,
+    /// Numbered as [`throng_stored::Visibility`] is.
+    pub(crate) visibility: u8,
+    pub(crate) team: u32,
+    pub(crate) is_npc: bool,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Errand {
+pub(crate) struct AppliedCommand {
     #[serde(with = "postcard::fixint::le")]
-    pub(super) id: u64,
-    pub(super) unix_s: u32,
+    pub(crate) id: u64,
+    pub(crate) unix_s: u32,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Course {
-    pub(super) goal: Goal,
-    pub(super) arrival_radius_m: f64,
-    pub(super) speed_m_s: f64,
+pub(crate) struct Steering {
+    pub(crate) goal: Goal,
+    pub(crate) arrival_radius_m: f64,
+    pub(crate) speed_m_s: f64,
 }
 
 #[derive(Deserialize)]
-pub(super) enum Goal {
+pub(crate) enum Goal {
     Waypoints { points: Vec<Vector>, is_loop: bool },
     Chase { character: u64, has_arrived: bool },
 }
 
 #[derive(Deserialize)]
-pub(super) struct Arrival {
-    pub(super) world: u32,
-    pub(super) feet: Option<Vector>,
-    pub(super) relocate: bool,
-    pub(super) profile: u8,
-    pub(super) appearance: Appearance,
+pub(crate) struct Spawn {
+    pub(crate) world: u32,
+    pub(crate) feet: Option<Vector>,
+    pub(crate) relocate: bool,
+    pub(crate) profile: u8,
+    pub(crate) appearance: Appearance,
 }
 
-pub(super) type Object = Vec<Phase>;
+pub(crate) type Object = Vec<Phase>;
 
 #[derive(Deserialize)]
-pub(super) struct Phase {
-    pub(super) from_us: u64,
-    pub(super) turn: u8,
-    pub(super) shape: Option<Shape>,
+pub(crate) struct Phase {
+    pub(crate) from_us: u64,
+    pub(crate) turn: u8,
+    pub(crate) shape: Option<Shape>,
 }
 
 #[derive(Deserialize)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Door {
         block: Block,
         is_open: bool,
@@ -220,8 +221,8 @@ pub(super) enum Shape {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Block {
-    pub(super) centre: Vector,
-    pub(super) size: Vector,
-    pub(super) yaw_rad: f64,
+pub(crate) struct Block {
+    pub(crate) centre: Vector,
+    pub(crate) size: Vector,
+    pub(crate) yaw_rad: f64,
 }

@@ -1,4 +1,5 @@
-//! Decides which names the numbers and hashes of format 1 stood for. Whatever a hash does not prove is logged.
+//! `History` decides which names the numbers and hashes of format 1 stood for. Whatever a hash does
+//! not prove is logged.
 
 use super::format1;
 use super::search::{self, Origin};
@@ -6,12 +7,13 @@ use super::survey::Survey;
 use crate::definition::Level;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use throng_domain::{CharacterId, LoginId, WorldId};
 use throng_movement::Names;
 
 /// How many ids one warning lists.
 const LISTED_NPCS: usize = 100;
 
-pub(super) struct History {
+pub(crate) struct History {
     survey: Survey,
     origins: BTreeMap<u64, Origin>,
     newest_hash: Option<u64>,
@@ -19,12 +21,12 @@ pub(super) struct History {
     /// The one unexplained hash of a world, if there is just one level that it can be.
     by_elimination: Option<(u64, String)>,
     /// NPCs, by the number of a profile and the name that was assumed for it.
-    guesses: BTreeMap<(u8, String), BTreeSet<u64>>,
-    unidentified_worlds: BTreeSet<u32>,
+    guesses: BTreeMap<(u8, String), BTreeSet<CharacterId>>,
+    unidentified_worlds: BTreeSet<WorldId>,
 }
 
 impl History {
-    pub(super) fn new(survey: Survey, levels: &[Level]) -> Self {
+    pub(crate) fn new(survey: Survey, levels: &[Level]) -> Self {
         let newest_hash = survey.newest_hash();
         // Players' older hashes are many, and decide nothing that outlasts a login but a cooldown.
         let mut wanted =
@@ -49,7 +51,8 @@ impl History {
         self.origins.get(&hash?).map(|origin| &origin.names)
     }
 
-    /// For its clips, abilities, modes and waiting effects. These are brief, so an NPC's date from the last run.
+    /// The names of a record's clips, abilities, modes and waiting effects. These are brief, so an
+    /// NPC's are from the last run.
     pub(super) fn names_in_record(&self, record: &format1::Record) -> &Names {
         let own = self.names_under(Some(record.level_hash));
         let newest = self.names_under(self.newest_hash);
@@ -61,17 +64,21 @@ impl History {
         known.unwrap_or(&self.present)
     }
 
-    pub(super) fn profile_in_record(&mut self, character: u64, record: &format1::Record) -> String {
+    pub(super) fn profile_in_record(
+        &mut self,
+        character: CharacterId,
+        record: &format1::Record,
+    ) -> String {
         let number = record.state.profile;
         if !record.appearance.is_npc {
-            // Its next ticket replaces it.
+            // A player's next ticket replaces its profile.
             return self.names_in_record(record).profiles.name(number);
         }
-        let at_birth = self
+        let at_spawn = self
             .survey
-            .profiles_at_birth
-            .get(&(character, record.login));
-        let was_updated = at_birth.is_some_and(|&at_birth| at_birth != number);
+            .profiles_at_spawn
+            .get(&(character, LoginId(record.login)));
+        let was_updated = at_spawn.is_some_and(|&at_spawn| at_spawn != number);
         self.profile(
             character,
             number,
@@ -83,13 +90,19 @@ impl History {
         )
     }
 
-    pub(super) fn profile_in_birth(&mut self, character: u64, login: u64, number: u8) -> String {
+    pub(super) fn profile_in_spawn(
+        &mut self,
+        character: CharacterId,
+        login: LoginId,
+        number: u8,
+    ) -> String {
         let hash = self.survey.npc_hashes.get(&(character, login)).copied();
         self.profile(character, number, hash.or(self.newest_hash))
     }
 
-    /// Without proof, a number means what format 1 would have taken it for. No two numbers get one name.
-    fn profile(&mut self, character: u64, number: u8, hash: Option<u64>) -> String {
+    /// Without proof, a number means what format 1 would have taken it for. No two numbers get one
+    /// name.
+    fn profile(&mut self, character: CharacterId, number: u8, hash: Option<u64>) -> String {
         if let Some(names) = self.names_under(hash) {
             return names.profiles.name(number);
         }
@@ -107,14 +120,14 @@ impl History {
         name
     }
 
-    pub(super) fn level_of_world(&mut self, world: u32, hash: u64) -> Option<String> {
+    pub(super) fn level_of_world(&mut self, world: WorldId, hash: u64) -> Option<String> {
         if let Some(Origin {
             level, has_twin, ..
         }) = self.origins.get(&hash)
         {
             if *has_twin {
                 tracing::warn!(
-                    world,
+                    world = world.0,
                     level,
                     "several levels are the same as a world's; it follows the first"
                 );
@@ -135,7 +148,7 @@ impl History {
             .filter(|(unexplained, _)| *unexplained == hash)
         {
             tracing::warn!(
-                world,
+                world = world.0,
                 level,
                 "a world's level has changed; it follows the only one that it can have had"
             );
@@ -143,16 +156,16 @@ impl History {
         }
         if self.survey.world_hashes.contains(&hash) && self.unidentified_worlds.insert(world) {
             tracing::warn!(
-                world,
+                world = world.0,
                 "a world's level cannot be identified; call CreateWorld to name it. Nothing is lost"
             );
         }
         None
     }
 
-    pub(super) fn log_guesses(&mut self) {
+    pub(crate) fn log_guesses(&mut self) {
         for ((number, profile), npcs) in std::mem::take(&mut self.guesses) {
-            let first_ids = Vec::from_iter(npcs.iter().take(LISTED_NPCS));
+            let first_ids = Vec::from_iter(npcs.iter().take(LISTED_NPCS).map(|npc| npc.0));
             tracing::warn!(
                 number,
                 profile,
@@ -182,9 +195,9 @@ fn eliminate(
         .hashes
         .values()
         .filter(|usage| usage.is_of_main_world)
-        .max_by_key(|usage| usage.last_begun_us);
+        .max_by_key(|usage| usage.last_begun_at);
     let is_not_main =
-        main.is_some_and(|main| main.first_begun_us <= survey.hashes[&hash].last_heard_us);
+        main.is_some_and(|main| main.first_begun_at <= survey.hashes[&hash].last_heard_at);
     let is_possible = |level: &&Level| match level.name.as_str() {
         "" => !is_not_main,
         name => origins.values().all(|origin| origin.level != name),

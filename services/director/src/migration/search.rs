@@ -1,6 +1,8 @@
-//! Finds the level and the settings behind a stored hash, by undoing likely edits of the present settings.
+//! This search finds the level and the settings behind a stored hash, by undoing likely edits of
+//! the present settings.
 //!
-//! A match is proof. It relies on a baked level's bytes being those of format 1, which the fixture's tests check.
+//! A match is proof. It relies on a baked level's bytes being those of format 1, which the
+//! fixture's tests check.
 
 use super::format1;
 use crate::definition::Level;
@@ -13,7 +15,7 @@ use throng_movement::{Names, Rules};
 /// A baked level is this header, the settings, the rest of the level, and a checksum of all those.
 const HEADER_BYTES: usize = 9;
 const CHECKSUM_BYTES: usize = 32;
-/// These three keep a fruitless search to some seconds.
+/// These three limits keep a fruitless search to some seconds.
 const MAX_COMBINATIONS: usize = 1024;
 const MAX_CANDIDATES: usize = 16_384;
 const MAX_HASHED_BYTES: usize = 4 << 30;
@@ -40,7 +42,7 @@ enum Undo {
     },
 }
 
-/// Leaves out the hashes that it cannot explain.
+/// Finds the origin of each `wanted` hash, and leaves out those that it cannot explain.
 pub(super) fn origins(levels: &[Level], mut wanted: BTreeSet<u64>) -> BTreeMap<u64, Origin> {
     let present = levels[0].world.rules();
     let present_bytes = postcard::to_stdvec(present)
@@ -92,12 +94,14 @@ pub(super) fn origins(levels: &[Level], mut wanted: BTreeSet<u64>) -> BTreeMap<u
     origins
 }
 
-/// None if a setting cannot have that value.
+/// The settings after the `undos`. None if a setting cannot have that value.
 fn undone(tree: &Value, undos: &[Undo]) -> Option<Rules> {
     let mut tree = tree.clone();
     for undo in undos {
         match undo {
-            Undo::Remove { table, name } => _ = tree[table].as_object_mut()?.remove(name),
+            Undo::Remove { table, name } => {
+                tree[table].as_object_mut()?.remove(name);
+            }
             Undo::Set { pointers, value } => {
                 for pointer in pointers {
                     if let Some(setting) = tree.pointer_mut(pointer) {
@@ -197,7 +201,8 @@ fn other_values<'a>(tree: &'a Value, undos: &'a [Undo]) -> impl Iterator<Item = 
         })
 }
 
-/// Those of two significant digits, as people write them, from a quarter of `value` to four times it.
+/// The numbers of two significant digits, as people write them, from a quarter of `value` to four
+/// times it.
 fn round_numbers_near(value: f64) -> impl Iterator<Item = Value> {
     let all =
         (-4..8).flat_map(|exponent| (10..100).map(move |digits| format!("{digits}e{exponent}")));

@@ -1,96 +1,73 @@
-//! What a store shows of the levels and settings that it was written under.
+//! A `Survey` collects what a store shows of the levels and settings that it was written under.
 //!
-//! Migrated values keep their hashes and logins, so a half-migrated store shows the same.
+//! Migrated values keep their hashes and logins, so a half-migrated store shows the same. The
+//! survey passes over what it cannot read, which the migration reports.
 
-use super::{all_facts, format1};
+use super::{convert, format1};
 use std::collections::{BTreeMap, BTreeSet};
-use throng_rpc::cluster::fact::Body;
-use throng_rpc::cluster::{Fact, Record};
-use throng_rpc::{MAIN_WORLD, stored};
-use throng_store::{Store, StoreError};
+use throng_domain::registry::{EntryBody, RegistryEntry, RegistryKey};
+use throng_domain::{CharacterId, LoginId, Record, WorldId, WorldTime};
+use throng_stored as stored;
 
 /// When a level hash was in use.
 pub(super) struct Usage {
-    /// This and the next are of the logins and the worlds that began under it.
-    pub(super) first_begun_us: u64,
-    pub(super) last_begun_us: u64,
-    /// Of the characters that have it.
-    pub(super) last_heard_us: u64,
+    /// When the first and the last login or world began under the hash.
+    pub(super) first_begun_at: WorldTime,
+    pub(super) last_begun_at: WorldTime,
+    /// When a character with the hash was last heard from.
+    pub(super) last_heard_at: WorldTime,
     pub(super) is_of_main_world: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
-    pub(super) has_old_values: bool,
+pub(crate) struct Survey {
+    pub(crate) has_old_values: bool,
     pub(super) hashes: BTreeMap<u64, Usage>,
-    /// Those of worlds that have no level's name yet, or had none before the migration.
+    /// The hashes of worlds that have no level's name yet, or had none before the migration.
     pub(super) world_hashes: BTreeSet<u64>,
-    /// By id and login.
-    pub(super) npc_hashes: BTreeMap<(u64, u64), u64>,
-    /// By id and login, for births of format 1.
-    pub(super) profiles_at_birth: BTreeMap<(u64, u64), u8>,
+    /// The hash in each NPC's record.
+    pub(super) npc_hashes: BTreeMap<(CharacterId, LoginId), u64>,
+    /// The profile of each NPC whose entry is of format 1.
+    pub(super) profiles_at_spawn: BTreeMap<(CharacterId, LoginId), u8>,
 }
 
 impl Survey {
-    /// It passes over what it cannot read, which the migration reports.
-    pub(super) async fn of(store: &dyn Store) -> Result<Self, StoreError> {
-        let mut survey = Self::default();
-        for fact in all_facts(store).await? {
-            survey.add_fact(&fact);
-        }
-        let mut cursor = 0;
-        loop {
-            let page = store.records(cursor).await?;
-            for record in &page.records {
-                survey.add_record(record);
-            }
-            if page.cursor == 0 {
-                return Ok(survey);
-            }
-            cursor = page.cursor;
-        }
-    }
-
     /// The hash under which something last began.
     pub(super) fn newest_hash(&self) -> Option<u64> {
         self.hashes
             .iter()
-            .max_by_key(|(_, usage)| usage.last_begun_us)
+            .max_by_key(|(_, usage)| usage.last_begun_at)
             .map(|(&hash, _)| hash)
     }
 
-    fn add_fact(&mut self, fact: &Fact) {
-        match &fact.body {
-            Some(Body::Instance(instance)) if instance.level_hash != 0 && fact.expires_us == 0 => {
-                self.world_hashes.insert(instance.level_hash);
-                self.add_usage(
-                    instance.level_hash,
-                    fact.key().world,
-                    fact.version,
-                    fact.version,
-                );
+    pub(crate) fn add_entry(&mut self, entry: &RegistryEntry) {
+        match (entry.key, &entry.body) {
+            (RegistryKey::World(id), Some(EntryBody::World(world)))
+                if world.level_hash != 0 && entry.expires_at.is_none() =>
+            {
+                self.world_hashes.insert(world.level_hash);
+                let created_at = WorldTime::from_micros(entry.version);
+                self.add_usage(world.level_hash, id, created_at, created_at);
             }
-            Some(Body::Fixture(fixture)) => {
-                self.has_old_values |= matches!(
-                    format1::decode::<format1::Object>(&fixture.object),
-                    Ok(Some(_))
-                );
+            (_, Some(EntryBody::Object(object))) => {
+                let old = format1::decode::<format1::Object>(&object.stored);
+                self.has_old_values |= matches!(old, Ok(Some(_)));
             }
-            Some(Body::Birth(birth)) => {
-                if let Ok(Some(arrival)) = format1::decode::<format1::Arrival>(&birth.arrival) {
+            (RegistryKey::Character(id), Some(EntryBody::Npc(npc))) => {
+                if let Ok(Some(spawn)) = format1::decode::<format1::Spawn>(&npc.spawn) {
                     self.has_old_values = true;
-                    self.profiles_at_birth
-                        .insert((fact.key().id, birth.login), arrival.profile);
+                    self.profiles_at_spawn
+                        .insert((id, npc.login), spawn.profile);
                 }
             }
             _ => {}
         }
     }
 
-    fn add_record(&mut self, record: &Record) {
+    pub(crate) fn add_record(&mut self, record: &Record) {
         let character = if let Ok(Some(old)) = format1::decode::<format1::Record>(&record.state) {
             self.has_old_values = true;
-            super::convert::record(old, String::new(), &Default::default())
+            convert::record(old, String::new(), &Default::default())
         } else if let Ok(character) = stored::decode::<stored::Character>(&record.state) {
             character
         } else {
@@ -98,30 +75,32 @@ impl Survey {
         };
         self.add_usage(
             character.level_hash,
-            character.world,
-            character.login,
-            character.heard_at_us,
+            WorldId(character.world),
+            WorldTime::from_micros(character.login),
+            WorldTime::from_micros(character.heard_at_us),
         );
         if character
             .appearance
             .is_some_and(|appearance| appearance.is_npc)
         {
-            self.npc_hashes
-                .insert((record.character, character.login), character.level_hash);
+            self.npc_hashes.insert(
+                (record.character, LoginId(character.login)),
+                character.level_hash,
+            );
         }
     }
 
-    fn add_usage(&mut self, hash: u64, world: u32, begun_us: u64, heard_us: u64) {
+    fn add_usage(&mut self, hash: u64, world: WorldId, begun_at: WorldTime, heard_at: WorldTime) {
         let unused = Usage {
-            first_begun_us: u64::MAX,
-            last_begun_us: 0,
-            last_heard_us: 0,
+            first_begun_at: WorldTime::NEVER,
+            last_begun_at: WorldTime::ZERO,
+            last_heard_at: WorldTime::ZERO,
             is_of_main_world: false,
         };
         let usage = self.hashes.entry(hash).or_insert(unused);
-        usage.first_begun_us = usage.first_begun_us.min(begun_us);
-        usage.last_begun_us = usage.last_begun_us.max(begun_us);
-        usage.last_heard_us = usage.last_heard_us.max(heard_us);
-        usage.is_of_main_world |= world == MAIN_WORLD;
+        usage.first_begun_at = usage.first_begun_at.min(begun_at);
+        usage.last_begun_at = usage.last_begun_at.max(begun_at);
+        usage.last_heard_at = usage.last_heard_at.max(heard_at);
+        usage.is_of_main_world |= world == WorldId::MAIN;
     }
 }

@@ -1,0 +1,11 @@
+//! The director serves its console over HTTP, and tickets and levels for backends without gRPC.
+
+mod access;
+mod error;
+mod rest;
+mod routes;
+mod views;
+
+pub use access::Access;
+pub use error::HttpError;
+pub use routes::routes;

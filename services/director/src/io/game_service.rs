@@ -1,0 +1,212 @@
+//! `GameService` is the gRPC service that a game's backend calls.
+
+use super::director::{Director, unavailable};
+use crate::api::{
+    Outcome, check_sphere_count, leave_out_real_characters, players_in, sphere_query,
+};
+use crate::timing::{LAST_CHECKPOINTS_WITHIN, QUERY_AGAIN_AFTER, QUERY_ATTEMPTS};
+use futures_util::stream::{self, BoxStream, StreamExt};
+use throng_domain::registry::RegistryKey;
+use throng_domain::{CharacterId, WorldId};
+use throng_rpc::v1::game_service_server::GameService;
+use throng_rpc::v1::*;
+use tonic::{Code, Request, Response, Status};
+
+type Reply<T> = Result<Response<T>, Status>;
+type Stream<T> = BoxStream<'static, Result<T, Status>>;
+
+impl Director {
+    fn count<T>(&self, method: &'static str, request: Request<T>) -> T {
+        self.metrics.calls.add(method, 1);
+        request.into_inner()
+    }
+
+    async fn run_query(&self, request: &QueryRequest) -> Result<QueryResponse, Status> {
+        let mut attempt = 1;
+        loop {
+            let query = self.plan(|game, now| game.query(now, request)).await?;
+            let found = self.search(&query.poses, request.allow_partial).await?;
+            match query.answer(found.samples) {
+                Ok(answer) => {
+                    return Ok(QueryResponse {
+                        is_partial: found.is_partial,
+                        ..answer
+                    });
+                }
+                Err(status) if status.code() == Code::Unavailable && attempt < QUERY_ATTEMPTS => {
+                    attempt += 1;
+                }
+                Err(status) => return Err(status),
+            }
+            tokio::time::sleep(QUERY_AGAIN_AFTER).await;
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl GameService for Director {
+    type GetWorldStream = Stream<GetWorldResponse>;
+    type WatchStream = Stream<WatchResponse>;
+
+    async fn issue_ticket(
+        &self,
+        request: Request<IssueTicketRequest>,
+    ) -> Reply<IssueTicketResponse> {
+        self.ticket(self.count("IssueTicket", request))
+            .await
+            .map(Response::new)
+    }
+
+    async fn get_world(&self, request: Request<GetWorldRequest>) -> Reply<Self::GetWorldStream> {
+        let world = WorldId(self.count("GetWorld", request).world);
+        let level = self.plan(|game, _| game.level(world)).await?;
+        let parts = stream::iter(self.definition.parts(world, &level));
+        Ok(Response::new(parts.map(Ok).boxed()))
+    }
+
+    async fn spawn(&self, request: Request<SpawnRequest>) -> Reply<SpawnResponse> {
+        let mut request = self.count("Spawn", request);
+        let mut missed = Vec::new();
+        if request.are_bots {
+            let ids = Vec::from_iter(request.npcs.iter().map(|npc| CharacterId(npc.character_id)));
+            let logins = self.store.last_logins(&ids).await.map_err(unavailable)?;
+            missed = leave_out_real_characters(&mut request, &logins);
+        }
+        let (outcome, ()) = self
+            .write_registry(|game, now| Ok((game.spawn(now, &request)?, ())))
+            .await?;
+        missed.extend(outcome.missed);
+        Ok(Response::new(SpawnResponse { missed }))
+    }
+
+    async fn remove(&self, request: Request<RemoveRequest>) -> Reply<RemoveResponse> {
+        let request = self.count("Remove", request);
+        let (Outcome { missed, characters }, ()) = self
+            .write_registry(|game, now| Ok((game.remove(now, &request)?, ())))
+            .await?;
+        Ok(Response::new(RemoveResponse { missed, characters }))
+    }
+
+    async fn steer(&self, request: Request<SteerRequest>) -> Reply<SteerResponse> {
+        let request = self.count("Steer", request);
+        let Outcome { missed, .. } = self
+            .send_commands(|game, now| game.steer(now, &request))
+            .await?;
+        Ok(Response::new(SteerResponse { missed }))
+    }
+
+    async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
+        let request = self.count("Update", request);
+        let Outcome { missed, .. } = self
+            .send_commands(|game, now| game.update(now, &request))
+            .await?;
+        Ok(Response::new(UpdateResponse { missed }))
+    }
+
+    async fn teleport(&self, request: Request<TeleportRequest>) -> Reply<TeleportResponse> {
+        let request = self.count("Teleport", request);
+        let Outcome { missed, .. } = self
+            .send_commands(|game, now| game.teleport(now, &request))
+            .await?;
+        Ok(Response::new(TeleportResponse { missed }))
+    }
+
+    async fn apply_effect(
+        &self,
+        request: Request<ApplyEffectRequest>,
+    ) -> Reply<ApplyEffectResponse> {
+        let request = self.count("ApplyEffect", request);
+        let Outcome { missed, .. } = self
+            .send_commands(|game, now| game.apply_effect(now, &request))
+            .await?;
+        Ok(Response::new(ApplyEffectResponse { missed }))
+    }
+
+    async fn query(&self, request: Request<QueryRequest>) -> Reply<QueryResponse> {
+        self.run_query(&self.count("Query", request))
+            .await
+            .map(Response::new)
+    }
+
+    async fn cast(&self, request: Request<CastRequest>) -> Reply<CastResponse> {
+        let request = self.count("Cast", request);
+        let query = self.plan(|game, now| game.cast(now, &request)).await?;
+        let found = self.search(&query.poses, request.allow_partial).await?;
+        let answer = tokio::task::spawn_blocking(move || CastResponse {
+            is_partial: found.is_partial,
+            ..query.answer(found.samples)
+        })
+        .await;
+        answer
+            .map(Response::new)
+            .map_err(|error| Status::internal(error.to_string()))
+    }
+
+    async fn set_object(&self, request: Request<SetObjectRequest>) -> Reply<SetObjectResponse> {
+        let request = self.count("SetObject", request);
+        let (_, time) = self
+            .write_registry(|game, now| game.set_object(now, &request))
+            .await?;
+        Ok(Response::new(SetObjectResponse {
+            time_us: time.as_micros(),
+        }))
+    }
+
+    async fn send(&self, request: Request<SendRequest>) -> Reply<SendResponse> {
+        let request = self.count("Send", request);
+        check_sphere_count(&request)?;
+        let mut nearby = Vec::new();
+        for (index, message) in request.messages.iter().enumerate() {
+            nearby.push(match sphere_query(message) {
+                Some(query) => players_in(index, self.run_query(&query).await)?,
+                None => Vec::new(),
+            });
+        }
+        let Outcome { missed, .. } = self
+            .send_commands(|game, now| game.send(now, &request, &nearby))
+            .await?;
+        Ok(Response::new(SendResponse { missed }))
+    }
+
+    /// A response is made only when the last has been taken, so a slow watcher holds nothing up.
+    async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
+        let request = self.count("Watch", request);
+        self.until_all_have_reported().await;
+        let watcher = self.with_game(|game| game.watch(&request))?;
+        let start = (self.clone(), watcher);
+        let responses = stream::unfold(start, |(director, mut watcher)| async move {
+            let response = director.until(|game| game.read(&mut watcher)).await;
+            Some((Ok(response), (director, watcher)))
+        });
+        Ok(Response::new(responses.boxed()))
+    }
+
+    async fn create_world(
+        &self,
+        request: Request<CreateWorldRequest>,
+    ) -> Reply<CreateWorldResponse> {
+        let request = self.count("CreateWorld", request);
+        let (_, info) = self
+            .write_registry(|game, now| game.create_world(now, &request))
+            .await?;
+        Ok(Response::new(CreateWorldResponse { info: Some(info) }))
+    }
+
+    async fn delete_world(
+        &self,
+        request: Request<DeleteWorldRequest>,
+    ) -> Reply<DeleteWorldResponse> {
+        let request = self.count("DeleteWorld", request);
+        self.write_registry(|game, now| Ok((game.delete_world(now, &request)?, ())))
+            .await?;
+        tokio::time::sleep(LAST_CHECKPOINTS_WITHIN).await;
+        // The tombstone is looked up, because a repeated call writes none.
+        let key = RegistryKey::World(WorldId(request.world));
+        let tombstone = self.with_game(|game| game.registry().get(key).cloned());
+        self.store
+            .erase(tombstone.as_slice())
+            .await
+            .map_err(unavailable)?;
+        Ok(Response::new(DeleteWorldResponse {}))
+    }
+}
