@@ -7,7 +7,10 @@ use std::net::SocketAddr;
 use throng_domain::{NodeId, ZoneId};
 use throng_gateway::Lookup;
 use throng_rpc::Message;
-use throng_rpc::cluster::{HandoffRequest, StreamGhostsRequest, StreamInputsRequest, StreamInputsResponse, StreamSessionsRequest, StreamSessionsResponse};
+use throng_rpc::cluster::{
+    HandoffRequest, StreamGhostsRequest, StreamInputsRequest, StreamInputsResponse,
+    StreamSessionsRequest, StreamSessionsResponse,
+};
 
 pub(crate) enum Event {
     /// The player with this index runs a frame.
@@ -60,7 +63,8 @@ pub(crate) enum Work {
 }
 
 pub(crate) enum GatewayWork {
-    Poll,
+    /// The gateway runs its timers, and sends its batches.
+    Turn,
     Datagram(Datagram),
     FromHost(StreamId, StreamInputsResponse),
     FromDirector(StreamId, StreamSessionsResponse),
@@ -69,12 +73,17 @@ pub(crate) enum GatewayWork {
 }
 
 pub(crate) enum HostWork {
-    /// Of the actor with this number, which may have stopped since.
-    Tick(ZoneId, u64),
+    /// A zone's tick is due.
+    PollRouter,
+    /// The time that a zone's last message took has passed.
+    ResumeZone(ZoneId),
     FromGateway(StreamId, StreamInputsRequest),
     Ghosts(StreamGhostsRequest),
     Handoff(CallId, HandoffRequest),
-    HandoffEnded { call: CallId, is_accepted: bool },
+    HandoffEnded {
+        call: CallId,
+        is_accepted: bool,
+    },
 }
 
 /// A kind of gRPC call. Messages stay in order only within one kind.
@@ -90,8 +99,12 @@ impl Work {
     /// The call that carries this work, and the size of its message in bytes.
     pub(crate) fn on_the_wire(&self) -> (Rpc, usize) {
         match self {
-            Self::Gateway(GatewayWork::FromHost(_, message)) => (Rpc::Stream, message.encoded_len()),
-            Self::Gateway(GatewayWork::FromDirector(_, message)) => (Rpc::Stream, message.encoded_len()),
+            Self::Gateway(GatewayWork::FromHost(_, message)) => {
+                (Rpc::Stream, message.encoded_len())
+            }
+            Self::Gateway(GatewayWork::FromDirector(_, message)) => {
+                (Rpc::Stream, message.encoded_len())
+            }
             Self::Host(HostWork::FromGateway(_, message)) => (Rpc::Stream, message.encoded_len()),
             Self::Director(_, message) => (Rpc::Stream, message.encoded_len()),
             Self::Host(HostWork::Ghosts(message)) => (Rpc::Ghosts, message.encoded_len()),

@@ -13,14 +13,21 @@ pub(crate) struct EventQueue {
 
 impl EventQueue {
     pub(crate) fn starting_at(now: WorldTime) -> Self {
-        Self { now, events: BTreeMap::new(), scheduled: 0 }
+        Self {
+            now,
+            events: BTreeMap::new(),
+            scheduled: 0,
+        }
     }
 
-    pub(crate) fn now(&self) -> WorldTime { self.now }
+    pub(crate) fn now(&self) -> WorldTime {
+        self.now
+    }
 
     pub(crate) fn schedule(&mut self, delay: Duration, event: Event) {
         self.scheduled += 1;
-        self.events.insert((self.now + delay, self.scheduled), event);
+        self.events
+            .insert((self.now + delay, self.scheduled), event);
     }
 
     /// Moves the clock to the next event, or to `deadline` if that comes first.

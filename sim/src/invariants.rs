@@ -30,32 +30,64 @@ pub(crate) struct Invariants {
 
 impl Invariants {
     pub(crate) fn new(allows_rival_sessions: bool) -> Self {
-        Self { states: BTreeMap::new(), authorities: BTreeMap::new(), first_published: BTreeMap::new(), allows_rival_sessions }
+        Self {
+            states: BTreeMap::new(),
+            authorities: BTreeMap::new(),
+            first_published: BTreeMap::new(),
+            allows_rival_sessions,
+        }
     }
 
     pub(crate) fn check_frame(&mut self, now: WorldTime, frame: &Frame) {
         let character = frame.character;
         let epoch = frame.epoch;
-        let overlap = if frame.appearance_ref().is_npc { NPC_OVERLAP } else { PLAYER_OVERLAP };
-        self.first_published.entry((character, epoch)).or_insert(now);
-        let later = self.first_published.range((Excluded((character, epoch)), Unbounded));
+        let overlap = if frame.appearance_ref().is_npc {
+            NPC_OVERLAP
+        } else {
+            PLAYER_OVERLAP
+        };
+        self.first_published
+            .entry((character, epoch))
+            .or_insert(now);
+        let later = self
+            .first_published
+            .range((Excluded((character, epoch)), Unbounded));
         for (&(_, newer), &since) in later.take_while(|((other, _), _)| *other == character) {
             let is_excused = self.allows_rival_sessions && !newer.is_same_session(epoch);
-            assert!(is_excused || now <= since + overlap, "a stale authority published {character}: {epoch:?} after {newer:?}");
+            assert!(
+                is_excused || now <= since + overlap,
+                "a stale authority published {character}: {epoch:?} after {newer:?}"
+            );
         }
     }
 
     /// Checks a snapshot's record. Returns the decoded character, unless it has a later epoch.
-    pub(crate) fn check_record(&mut self, world: &World, host: HostId, record: &Record) -> Option<Character> {
+    pub(crate) fn check_record(
+        &mut self,
+        world: &World,
+        host: HostId,
+        record: &Record,
+    ) -> Option<Character> {
         let id = record.character;
         let epoch = record.epoch;
-        let character = Character::attach(world, id, epoch.login, &record.state, &[], WorldTime::ZERO).unwrap();
+        let character =
+            Character::attach(world, id, epoch.login, &record.state, &[], WorldTime::ZERO).unwrap();
         let last_move = character.last_move();
-        let authority = Authority { host, sequence: record.sequence, last_move };
+        let authority = Authority {
+            host,
+            sequence: record.sequence,
+            last_move,
+        };
         if let Some(before) = self.authorities.insert((id, epoch), authority) {
             assert_eq!(before.host, host, "{id} has two authorities in {epoch:?}");
-            let went_back = before.last_move.zip(last_move).is_some_and(|(earlier, later)| is_newer_u32(earlier, later));
-            assert!(before.sequence <= record.sequence && !went_back, "the moves of {id} were applied out of order");
+            let went_back = before
+                .last_move
+                .zip(last_move)
+                .is_some_and(|(earlier, later)| is_newer_u32(earlier, later));
+            assert!(
+                before.sequence <= record.sequence && !went_back,
+                "the moves of {id} were applied out of order"
+            );
         }
         let next = self.authorities.range((id, epoch)..).nth(1);
         if next.is_some_and(|((other, _), _)| *other == id) {

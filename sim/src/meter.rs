@@ -12,28 +12,48 @@ pub struct Meter {
     pub routing: Duration,
     /// The CPU time of each tick of each actor.
     pub ticks: BTreeMap<ZoneId, Vec<Duration>>,
+    since_tick: BTreeMap<ZoneId, Duration>,
 }
 
 impl Meter {
     pub(crate) fn new(is_on: bool) -> Self {
-        Self { is_on, routing: Duration::ZERO, ticks: BTreeMap::new() }
+        Self {
+            is_on,
+            routing: Duration::ZERO,
+            ticks: BTreeMap::new(),
+            since_tick: BTreeMap::new(),
+        }
     }
 
-    pub fn reset(&mut self) { *self = Self::new(self.is_on); }
+    pub fn reset(&mut self) {
+        *self = Self::new(self.is_on);
+    }
 
     pub(crate) fn time_routing<T>(&mut self, call: impl FnOnce() -> T) -> T {
-        if !self.is_on { return call(); }
+        if !self.is_on {
+            return call();
+        }
         let started = Instant::now();
         let result = call();
         self.routing += started.elapsed();
         result
     }
 
-    pub(crate) fn time_tick<T>(&mut self, zone: ZoneId, call: impl FnOnce() -> T) -> T {
-        if !self.is_on { return call(); }
+    /// Times a zone's handling of one message. Any but a tick counts towards the zone's next tick.
+    pub(crate) fn time_zone(&mut self, zone: ZoneId, is_tick: bool, call: impl FnOnce()) {
+        if !self.is_on {
+            call();
+            return;
+        }
         let started = ThreadTime::now();
-        let result = call();
-        self.ticks.entry(zone).or_default().push(started.elapsed());
-        result
+        call();
+        let since_tick = self.since_tick.entry(zone).or_default();
+        *since_tick += started.elapsed();
+        if is_tick {
+            self.ticks
+                .entry(zone)
+                .or_default()
+                .push(std::mem::take(since_tick));
+        }
     }
 }

@@ -38,6 +38,7 @@ pub(crate) struct Network {
     slow_route_lag: Duration,
     max_skew_us: i64,
     skews_us: BTreeMap<NodeId, i64>,
+    alive: BTreeSet<NodeId>,
     gateway_addresses: BTreeMap<SocketAddr, GatewayId>,
     /// By the server that holds the end, and its peer.
     streams: BTreeMap<(NodeId, NodeId), StreamEnd>,
@@ -53,7 +54,9 @@ pub(crate) struct Network {
     unplugged: BTreeSet<NodeId>,
 }
 
-fn ordered(a: NodeId, b: NodeId) -> (NodeId, NodeId) { (a.min(b), a.max(b)) }
+fn ordered(a: NodeId, b: NodeId) -> (NodeId, NodeId) {
+    (a.min(b), a.max(b))
+}
 
 /// Clocks and timers.
 impl Network {
@@ -66,6 +69,7 @@ impl Network {
             slow_route_lag: Duration::from_micros(setup.slow_route_us),
             max_skew_us: setup.skew_us,
             skews_us: BTreeMap::new(),
+            alive: BTreeSet::new(),
             gateway_addresses: BTreeMap::new(),
             streams: BTreeMap::new(),
             routes: BTreeMap::new(),
@@ -77,7 +81,9 @@ impl Network {
     }
 
     /// The true time.
-    pub(crate) fn now(&self) -> WorldTime { self.queue.now() }
+    pub(crate) fn now(&self) -> WorldTime {
+        self.queue.now()
+    }
 
     /// The time on a server's own clock.
     pub(crate) fn clock(&self, server: impl Into<NodeId>) -> WorldTime {
@@ -95,13 +101,18 @@ impl Network {
         let phase = self.random_delay(REFRESH_INTERVAL);
         let skew_us = self.rng.random_range(-self.max_skew_us..=self.max_skew_us);
         self.skews_us.insert(id, skew_us);
+        self.alive.insert(id);
         self.schedule(phase, id, Work::Refresh);
         id
     }
 
     /// Gives a server work that comes from no other server.
     pub(crate) fn schedule(&mut self, delay: Duration, to: impl Into<NodeId>, work: Work) {
-        let delivery = Delivery { to: to.into(), from: None, work };
+        let delivery = Delivery {
+            to: to.into(),
+            from: None,
+            work,
+        };
         self.queue.schedule(delay, Event::ToServer(delivery));
     }
 }
@@ -124,7 +135,11 @@ impl Network {
 
     pub(crate) fn send_to_gateway(&mut self, delay: Duration, datagram: Datagram) {
         if let Some(gateway) = self.gateway_at(datagram.to) {
-            self.schedule(delay, gateway, Work::Gateway(GatewayWork::Datagram(datagram)));
+            self.schedule(
+                delay,
+                gateway,
+                Work::Gateway(GatewayWork::Datagram(datagram)),
+            );
         }
     }
 
@@ -133,32 +148,51 @@ impl Network {
         let from = from.into();
         let to = to.into();
         let (rpc, bytes) = work.on_the_wire();
-        assert!(bytes <= MAX_MESSAGE_BYTES, "gRPC would refuse a message of {bytes} bytes on {rpc:?}");
+        assert!(
+            bytes <= MAX_MESSAGE_BYTES,
+            "gRPC would refuse a message of {bytes} bytes on {rpc:?}"
+        );
 
         let now = self.now();
-        let mut delay = self.delay + Duration::from_micros(self.rng.random_range(0..=self.jitter_us));
-        if let Some(&lag) = self.answer_lags.get(&from) && self.is_gateway(to) {
+        let mut delay =
+            self.delay + Duration::from_micros(self.rng.random_range(0..=self.jitter_us));
+        if let Some(&lag) = self.answer_lags.get(&from)
+            && self.is_gateway(to)
+        {
             delay += lag;
         }
         let route = self.routes.entry((from, to, rpc)).or_insert_with(|| {
             let is_slow = !self.slow_route_lag.is_zero() && self.rng.random_ratio(1, 3);
             Route {
-                lag: if is_slow { self.slow_route_lag } else { Duration::ZERO },
+                lag: if is_slow {
+                    self.slow_route_lag
+                } else {
+                    Duration::ZERO
+                },
                 last_arrival: WorldTime::ZERO,
             }
         });
         route.last_arrival = route.last_arrival.max(now + delay + route.lag);
-        let delivery = Delivery { to, from: Some(from), work };
-        self.queue.schedule(route.last_arrival - now, Event::ToServer(delivery));
+        let delivery = Delivery {
+            to,
+            from: Some(from),
+            work,
+        };
+        self.queue
+            .schedule(route.last_arrival - now, Event::ToServer(delivery));
     }
 
     fn is_gateway(&self, server: NodeId) -> bool {
-        self.gateway_addresses.values().any(|&gateway| server == gateway.into())
+        self.gateway_addresses
+            .values()
+            .any(|&gateway| server == gateway.into())
     }
 
     /// Returns a delivery that is due, unless a partition or a pause holds it back.
     pub(crate) fn let_through(&mut self, delivery: Delivery) -> Option<Delivery> {
-        let partition = delivery.from.and_then(|from| self.partitions.get_mut(&ordered(from, delivery.to)));
+        let partition = delivery
+            .from
+            .and_then(|from| self.partitions.get_mut(&ordered(from, delivery.to)));
         match partition.or(self.paused.get_mut(&delivery.to)) {
             Some(waiting) => {
                 waiting.push(delivery);
@@ -168,18 +202,30 @@ impl Network {
         }
     }
 
+    pub(crate) fn is_alive(&self, server: impl Into<NodeId>) -> bool {
+        self.alive.contains(&server.into())
+    }
+
     /// Whether a call to `peer` would get no answer at all, rather than a refusal.
     pub(crate) fn is_silent(&self, caller: impl Into<NodeId>, peer: impl Into<NodeId>) -> bool {
         let peer = peer.into();
-        self.paused.contains_key(&peer) || self.unplugged.contains(&peer) || self.partitions.contains_key(&ordered(caller.into(), peer))
+        self.paused.contains_key(&peer)
+            || self.unplugged.contains(&peer)
+            || self.partitions.contains_key(&ordered(caller.into(), peer))
     }
 }
 
 /// Streams.
 impl Network {
     /// The stream that `server` believes it has with `peer`.
-    pub(crate) fn stream(&self, server: impl Into<NodeId>, peer: impl Into<NodeId>) -> Option<StreamId> {
-        self.streams.get(&(server.into(), peer.into())).map(|end| end.id)
+    pub(crate) fn stream(
+        &self,
+        server: impl Into<NodeId>,
+        peer: impl Into<NodeId>,
+    ) -> Option<StreamId> {
+        self.streams
+            .get(&(server.into(), peer.into()))
+            .map(|end| end.id)
     }
 
     pub(crate) fn open_stream(&mut self, gateway: GatewayId, peer: impl Into<NodeId>) {
@@ -187,13 +233,22 @@ impl Network {
         let peer = peer.into();
         let id = StreamId(self.rng.random());
         for key in [(gateway, peer), (peer, gateway)] {
-            self.streams.insert(key, StreamEnd { id, silent_since: None });
+            self.streams.insert(
+                key,
+                StreamEnd {
+                    id,
+                    silent_since: None,
+                },
+            );
         }
     }
 
     fn peers(&self, server: NodeId) -> Vec<NodeId> {
         let own = (server, NodeId(0))..=(server, NodeId(u32::MAX));
-        self.streams.range(own).map(|(&(_, peer), _)| peer).collect()
+        self.streams
+            .range(own)
+            .map(|(&(_, peer), _)| peer)
+            .collect()
     }
 
     /// Closes the server's streams that are reset or have timed out, and returns their peers.
@@ -225,7 +280,9 @@ impl Network {
 impl Network {
     /// Frees a dead server's port, and resets its streams.
     pub(crate) fn remove_server(&mut self, server: NodeId) {
-        self.gateway_addresses.retain(|_, &mut gateway| server != gateway.into());
+        self.gateway_addresses
+            .retain(|_, &mut gateway| server != gateway.into());
+        self.alive.remove(&server);
         self.paused.remove(&server);
         for peer in self.peers(server) {
             self.streams.remove(&(server, peer));
@@ -233,9 +290,13 @@ impl Network {
         }
     }
 
-    pub(crate) fn unplug(&mut self, server: NodeId) { self.unplugged.insert(server); }
+    pub(crate) fn unplug(&mut self, server: NodeId) {
+        self.unplugged.insert(server);
+    }
 
-    pub(crate) fn delay_answers(&mut self, server: NodeId, lag: Duration) { self.answer_lags.insert(server, lag); }
+    pub(crate) fn delay_answers(&mut self, server: NodeId, lag: Duration) {
+        self.answer_lags.insert(server, lag);
+    }
 
     pub(crate) fn pause(&mut self, server: NodeId, duration: Duration) {
         self.paused.entry(server).or_default();
@@ -246,7 +307,8 @@ impl Network {
     /// the threads that tick and the threads that read streams wake in no fixed order.
     pub(crate) fn wake(&mut self, server: NodeId) -> Vec<Delivery> {
         let waiting = self.paused.remove(&server).unwrap_or_default();
-        let (timers, mut deliveries): (Vec<_>, Vec<_>) = waiting.into_iter().partition(Delivery::is_timer);
+        let (timers, mut deliveries): (Vec<_>, Vec<_>) =
+            waiting.into_iter().partition(Delivery::is_timer);
         for timer in timers {
             let index = self.rng.random_range(0..=deliveries.len());
             deliveries.insert(index, timer);
@@ -254,10 +316,15 @@ impl Network {
         deliveries
     }
 
-    pub(crate) fn partition(&mut self, a: NodeId, b: NodeId) { self.partitions.entry(ordered(a, b)).or_default(); }
+    pub(crate) fn partition(&mut self, a: NodeId, b: NodeId) {
+        self.partitions.entry(ordered(a, b)).or_default();
+    }
 
     /// Ends every partition, and returns what has waited.
     pub(crate) fn heal_partitions(&mut self) -> Vec<Delivery> {
-        std::mem::take(&mut self.partitions).into_values().flatten().collect()
+        std::mem::take(&mut self.partitions)
+            .into_values()
+            .flatten()
+            .collect()
     }
 }

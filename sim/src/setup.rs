@@ -47,7 +47,11 @@ impl Default for Setup {
             level_data: flat_level(),
             levels: Vec::new(),
             modes: Vec::new(),
-            layout: Layout { zone_size_m: 100.0, view_radius_m: 50.0, tick_hz: 20 },
+            layout: Layout {
+                zone_size_m: 100.0,
+                view_radius_m: 50.0,
+                tick_hz: 20,
+            },
             server_delay_us: 500,
             server_jitter_us: 0,
             slow_route_us: 0,
@@ -79,11 +83,17 @@ pub enum PlantedBug {
 /// A square of flat ground, four kilometres wide, at height zero.
 pub fn flat_level() -> LevelData {
     let mut mesh = Mesh::default();
-    mesh.push_box(Bounds { min: Vec3::new(-2000.0, -1.0, -2000.0), max: Vec3::new(2000.0, 0.0, 2000.0) });
+    mesh.push_box(Bounds {
+        min: Vec3::new(-2000.0, -1.0, -2000.0),
+        max: Vec3::new(2000.0, 0.0, 2000.0),
+    });
     LevelData {
         spawn_points: vec![Vec3::new(50.0, 0.02, 50.0)],
         kill_height_m: -50.0,
-        geometry: Geometry { meshes: vec![mesh], terrains: vec![] },
+        geometry: Geometry {
+            meshes: vec![mesh],
+            terrains: vec![],
+        },
         ..LevelData::default()
     }
 }

@@ -54,17 +54,25 @@ pub struct Player {
 
 /// The index of the player that has, or once had, this address.
 pub(crate) fn player_at(address: SocketAddr) -> usize {
-    let SocketAddr::V4(address) = address else { unreachable!("players have IPv4 addresses") };
+    let SocketAddr::V4(address) = address else {
+        unreachable!("players have IPv4 addresses")
+    };
     (address.ip().to_bits() & 0xff_ffff) as usize
 }
 
 impl Player {
     /// Where the client predicts its own character.
-    pub fn feet(&self) -> Vec3 { self.client.owner().unwrap().feet }
+    pub fn feet(&self) -> Vec3 {
+        self.client.owner().unwrap().feet
+    }
 
-    pub fn authority_feet(&self) -> Vec3 { self.authority.as_ref().unwrap().1.feet }
+    pub fn authority_feet(&self) -> Vec3 {
+        self.authority.as_ref().unwrap().1.feet
+    }
 
-    pub fn count(&self, event: &Event) -> usize { self.events.iter().filter(|&other| other == event).count() }
+    pub fn count(&self, event: &Event) -> usize {
+        self.events.iter().filter(|&other| other == event).count()
+    }
 
     pub fn corrections(&self) -> Vec<Reason> {
         let reason = |event: &Event| match event {
@@ -90,7 +98,12 @@ impl Player {
         })
     }
 
-    pub(crate) fn start(network: &mut Network, index: usize, character: u64, client: Client) -> Self {
+    pub(crate) fn start(
+        network: &mut Network,
+        index: usize,
+        character: u64,
+        client: Client,
+    ) -> Self {
         let phase = network.random_delay(Duration::from_millis(16));
         network.queue.schedule(phase, SimEvent::Frame(index));
         Self {
@@ -100,7 +113,10 @@ impl Player {
             fps: 60,
             frozen_until_us: 0,
             clock_rate: 1.0,
-            link: LinkProfile { round_trip_us: 2_000, ..LinkProfile::default() },
+            link: LinkProfile {
+                round_trip_us: 2_000,
+                ..LinkProfile::default()
+            },
             filter: Box::new(|_, _| true),
             address: (Ipv4Addr::from_bits(index as u32), 1).into(),
             dead_port: None,
@@ -119,12 +135,18 @@ impl Player {
     pub(crate) fn run_frame(&mut self, network: &mut Network) {
         let start_us = |frame: u64| frame * 1_000_000 / self.fps;
         let frame_time = Duration::from_micros(start_us(self.frames + 1) - start_us(self.frames));
-        network.queue.schedule(frame_time, SimEvent::Frame(player_at(self.address)));
-        if !self.frozen_for(network.now()).is_zero() { return; }
+        network
+            .queue
+            .schedule(frame_time, SimEvent::Frame(player_at(self.address)));
+        if !self.frozen_for(network.now()).is_zero() {
+            return;
+        }
         let input = self.input;
         self.input = input.with(Input::JUMP, false);
         self.frames += 1;
-        self.with_client(network, |client, now_us, transmit| client.update(now_us, input, transmit));
+        self.with_client(network, |client, now_us, transmit| {
+            client.update(now_us, input, transmit)
+        });
     }
 
     /// Puts a gateway's datagram on the link to this player.
@@ -135,7 +157,9 @@ impl Player {
     }
 
     pub(crate) fn receive(&mut self, network: &mut Network, mut datagram: Datagram) {
-        if datagram.to != self.address { return; }
+        if datagram.to != self.address {
+            return;
+        }
         let wait = self.frozen_for(network.now());
         if !wait.is_zero() {
             network.queue.schedule(wait, SimEvent::ToPlayer(datagram));
@@ -148,13 +172,21 @@ impl Player {
     }
 
     /// Calls the client with its own time, notes what it reports, and sends what it transmits.
-    pub(crate) fn with_client(&mut self, network: &mut Network, call: impl FnOnce(&mut Client, u64, &mut Transmit)) {
+    pub(crate) fn with_client(
+        &mut self,
+        network: &mut Network,
+        call: impl FnOnce(&mut Client, u64, &mut Transmit),
+    ) {
         let now_us = self.read_clock_us(network.now());
         let from = self.address;
         let snapshots_before = self.client.snapshots();
         let mut datagrams = Vec::new();
         call(&mut self.client, now_us, &mut |to, bytes| {
-            datagrams.push(Datagram { from, to, bytes: bytes.to_vec() });
+            datagrams.push(Datagram {
+                from,
+                to,
+                bytes: bytes.to_vec(),
+            });
         });
         if self.client.snapshots() > snapshots_before {
             let gap_us = now_us - self.last_snapshot_at_us.unwrap_or(now_us);
@@ -171,19 +203,32 @@ impl Player {
         }
         for datagram in datagrams {
             let delay = self.link_delay(network, Direction::Up, &datagram.bytes);
-            if let Some(delay) = delay && self.dead_port != Some(from.port()) {
+            if let Some(delay) = delay
+                && self.dead_port != Some(from.port())
+            {
                 network.send_to_gateway(delay, datagram);
             }
         }
     }
 
     /// None if the datagram is lost.
-    fn link_delay(&mut self, network: &mut Network, direction: Direction, bytes: &[u8]) -> Option<Duration> {
-        if !(self.filter)(direction, bytes) { return None; }
-        self.link.delay_us(&mut network.rng).map(Duration::from_micros)
+    fn link_delay(
+        &mut self,
+        network: &mut Network,
+        direction: Direction,
+        bytes: &[u8],
+    ) -> Option<Duration> {
+        if !(self.filter)(direction, bytes) {
+            return None;
+        }
+        self.link
+            .delay_us(&mut network.rng)
+            .map(Duration::from_micros)
     }
 
-    fn frozen_for(&self, now: WorldTime) -> Duration { WorldTime::from_micros(self.frozen_until_us) - now }
+    fn frozen_for(&self, now: WorldTime) -> Duration {
+        WorldTime::from_micros(self.frozen_until_us) - now
+    }
 
     fn read_clock_us(&mut self, now: WorldTime) -> u64 {
         self.clock_us += micros(now - self.clock_read_at) as f64 * self.clock_rate;

@@ -10,24 +10,46 @@ impl Cluster {
     /// agree on where it is.
     #[track_caller]
     pub fn assert_agreement(&mut self) {
-        for player in &mut self.players { player.input = Input::default(); }
+        for player in &mut self.players {
+            player.input = Input::default();
+        }
         self.run(3.0);
         // Hosts count at their ticks, so a character that is moving to another host is missing for
         // a moment.
         let players = self.playing().len();
         for _ in 0..20 {
-            if self.character_count() != players { self.run(0.01); }
+            if self.character_count() != players {
+                self.run(0.01);
+            }
         }
         let playing = self.playing();
         let characters: BTreeSet<_> = playing.iter().map(|player| player.character).collect();
-        assert_eq!([characters.len(), self.character_count()], [playing.len(); 2], "characters and authorities, against players");
+        assert_eq!(
+            [characters.len(), self.character_count()],
+            [playing.len(); 2],
+            "characters and authorities, against players"
+        );
         for player in &playing {
             let id = player.character;
-            assert!(player.feet().distance(player.authority_feet()) < 0.018, "{id} and its authority disagree");
-            assert_eq!(player.client.proxies().len(), playing.len() - 1, "how many {id} sees");
+            assert!(
+                player.feet().distance(player.authority_feet()) < 0.018,
+                "{id} and its authority disagree"
+            );
+            assert_eq!(
+                player.client.proxies().len(),
+                playing.len() - 1,
+                "how many {id} sees"
+            );
             for other in playing.iter().filter(|other| other.character != id) {
-                let seen = player.client.proxy(other.character).map(|proxy| proxy.received_feet());
-                assert!(seen.is_some_and(|feet| feet.distance(other.feet()) < 0.04), "{id} sees {} at {seen:?}", other.character);
+                let seen = player
+                    .client
+                    .proxy(other.character)
+                    .map(|proxy| proxy.received_feet());
+                assert!(
+                    seen.is_some_and(|feet| feet.distance(other.feet()) < 0.04),
+                    "{id} sees {} at {seen:?}",
+                    other.character
+                );
             }
         }
     }
@@ -40,7 +62,10 @@ impl Cluster {
         for player in &self.players {
             assert_eq!(player.disconnect(), None);
             assert_eq!(player.corrections(), []);
-            let has_lost_sight = player.events.iter().any(|event| matches!(event, Event::Disappeared { .. }));
+            let has_lost_sight = player
+                .events
+                .iter()
+                .any(|event| matches!(event, Event::Disappeared { .. }));
             assert!(!has_lost_sight, "{:?}", player.events);
             let gap_us = player.longest_snapshot_gap_us;
             assert!(gap_us as f64 <= gap_s * 1e6, "a gap of {gap_us} µs");
@@ -48,6 +73,9 @@ impl Cluster {
     }
 
     fn playing(&self) -> Vec<&Player> {
-        self.players.iter().filter(|player| player.client.is_playing()).collect()
+        self.players
+            .iter()
+            .filter(|player| player.client.is_playing())
+            .collect()
     }
 }

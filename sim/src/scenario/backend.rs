@@ -1,94 +1,52 @@
-//! Short ways to make the game API's calls.
+//! These methods make the game API's usual calls, as a game's backend would. Unless it says
+//! otherwise, each runs the cluster until its call has been answered.
 
-use crate::sim::Cluster;
-use throng_client::Vec3;
+use crate::cluster::Cluster;
+use throng_authority::CharacterCommand;
 use throng_director::Watcher;
+use throng_domain::CharacterId;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
 use tonic::Status;
 
-pub(crate) fn at(x: f64, y: f64, z: f64) -> Option<Vector3> {
-    Some(Vector3 { x, y, z })
-}
-
-pub(crate) fn to_vec3(position: Option<Vector3>) -> Vec3 {
-    position.unwrap().to_array().into()
-}
-
-pub(crate) fn npc(character_id: u64, position: Option<Vector3>) -> Npc {
-    Npc {
-        character_id,
-        position,
-        ..Npc::default()
-    }
-}
-
-pub(crate) fn effect(character_id: u64, kind: effect::Kind) -> Effect {
-    Effect {
-        character_id,
-        kind: Some(kind),
-        ..Effect::default()
-    }
-}
-
-pub(crate) fn block(centre: Option<Vector3>, size: Option<Vector3>) -> Block {
-    Block {
-        centre,
-        size,
-        yaw_deg: 0.0,
-    }
-}
-
 impl Cluster {
-    pub(crate) fn spawn(&mut self, npcs: Vec<Npc>) -> Result<(), Status> {
-        self.call(|game, now| {
-            game.spawn(
-                now,
-                &SpawnRequest {
-                    npcs,
-                    ..Default::default()
-                },
-            )
-        })
-        .map(drop)
+    pub fn spawn(&mut self, npcs: Vec<Npc>) -> Result<(), Status> {
+        let request = SpawnRequest {
+            npcs,
+            ..Default::default()
+        };
+        self.call(|game, now| game.spawn(now, &request))?;
+        Ok(())
     }
 
-    pub(crate) fn steer(&mut self, steering: Steering) -> Result<(), Status> {
-        self.call(|game, now| {
-            game.steer(
-                now,
-                &SteerRequest {
-                    steerings: vec![steering],
-                    ..Default::default()
-                },
-            )
-        })
-        .map(drop)
+    pub fn steer(&mut self, steering: Steering) -> Result<(), Status> {
+        let request = SteerRequest {
+            steerings: vec![steering],
+            ..Default::default()
+        };
+        self.call(|game, now| game.steer(now, &request))?;
+        Ok(())
     }
 
-    pub(crate) fn update(&mut self, change: Change) -> Result<(), Status> {
-        self.call(|game, now| {
-            game.update(
-                now,
-                &UpdateRequest {
-                    changes: vec![change],
-                    ..Default::default()
-                },
-            )
-        })
-        .map(drop)
+    pub fn update(&mut self, change: Change) -> Result<(), Status> {
+        let request = UpdateRequest {
+            changes: vec![change],
+            ..Default::default()
+        };
+        self.call(|game, now| game.update(now, &request))?;
+        Ok(())
     }
 
-    pub(crate) fn apply_effect(&mut self, effect: Effect) -> Result<(), Status> {
+    pub fn apply_effect(&mut self, effect: Effect) -> Result<(), Status> {
         let request = ApplyEffectRequest {
             effects: vec![effect],
             ..Default::default()
         };
-        self.call(|game, now| game.apply_effect(now, &request))
-            .map(drop)
+        self.call(|game, now| game.apply_effect(now, &request))?;
+        Ok(())
     }
 
-    pub(crate) fn teleport(
+    pub fn teleport(
         &mut self,
         character_id: u64,
         world: Option<u32>,
@@ -102,23 +60,29 @@ impl Cluster {
             }],
             ..Default::default()
         };
-        self.call(|game, now| game.teleport(now, &request))
-            .map(drop)
+        self.call(|game, now| game.teleport(now, &request))?;
+        Ok(())
     }
 
-    pub(crate) fn remove(&mut self, character: u64, reason: &str) -> Result<Character, Status> {
+    /// Sends a character any command, and does not wait for its acknowledgement.
+    pub fn command(&mut self, character: u64, command: &CharacterCommand) {
+        self.begin_call(|game, now| game.command(now, CharacterId(character), command))
+            .unwrap();
+    }
+
+    /// Returns the character's last state.
+    pub fn remove(&mut self, character: u64, reason: &str) -> Result<Character, Status> {
         let request = RemoveRequest {
             character_ids: vec![character],
             reason: reason.into(),
             ..Default::default()
         };
-        Ok(self
-            .call(|game, now| game.remove(now, &request))?
-            .characters
-            .remove(0))
+        let mut outcome = self.call(|game, now| game.remove(now, &request))?;
+        Ok(outcome.characters.remove(0))
     }
 
-    pub(crate) fn set_object(
+    /// A `kind` of None removes the object.
+    pub fn set_object(
         &mut self,
         world: u32,
         object_id: u32,
@@ -129,48 +93,66 @@ impl Cluster {
             world,
             ..Default::default()
         };
-        self.call(|game, now| Ok(game.set_object(now, &request)?.0))
-            .map(drop)
+        self.call(|game, now| Ok(game.set_object(now, &request)?.0))?;
+        Ok(())
     }
 
-    pub(crate) fn create_world(&mut self, world: u32, level: &str) -> Result<(), Status> {
+    pub fn create_world(&mut self, world: u32, level: &str) -> Result<(), Status> {
         let request = CreateWorldRequest {
             world,
             level: level.into(),
             ..Default::default()
         };
-        self.call(|game, now| Ok(game.create_world(now, &request)?.0))
-            .map(drop)
+        self.call(|game, now| Ok(game.create_world(now, &request)?.0))?;
+        Ok(())
     }
 
-    pub(crate) fn query(&mut self, choice: Choice) -> Result<Vec<Character>, Status> {
-        let request = QueryRequest {
-            choice: Some(choice),
+    pub fn delete_world(&mut self, world: u32) -> Result<(), Status> {
+        let request = DeleteWorldRequest {
+            world,
             ..Default::default()
         };
-        let (inquiry, sightings) = self.inquire(|game, now| game.query(now, &request))?;
-        Ok(inquiry.answer(sightings)?.characters)
+        self.call(|game, now| game.delete_world(now, &request))?;
+        Ok(())
     }
 
-    pub(crate) fn find(&mut self, character: u64) -> Result<Character, Status> {
-        Ok(self
-            .query(Choice::Ids(CharacterIds {
-                character_ids: vec![character],
-            }))?
-            .remove(0))
+    pub fn find(&mut self, character: u64) -> Result<Character, Status> {
+        let ids = CharacterIds {
+            character_ids: vec![character],
+        };
+        Ok(self.query(Choice::Ids(ids))?.remove(0))
     }
 
-    pub(crate) fn cast(&mut self, sweep: Sweep, rewind: Option<Rewind>) -> Result<Hit, Status> {
+    pub fn query(&mut self, choice: Choice) -> Result<Vec<Character>, Status> {
+        self.query_rewound(choice, None)
+    }
+
+    pub fn query_rewound(
+        &mut self,
+        choice: Choice,
+        rewind: Option<Rewind>,
+    ) -> Result<Vec<Character>, Status> {
+        let request = QueryRequest {
+            choice: Some(choice),
+            rewind,
+            ..Default::default()
+        };
+        let (query, samples) = self.gather_poses(|game, now| game.query(now, &request))?;
+        Ok(query.answer(samples)?.characters)
+    }
+
+    pub fn cast(&mut self, sweep: Sweep, rewind: Option<Rewind>) -> Result<Hit, Status> {
         let request = CastRequest {
             sweeps: vec![sweep],
             rewind,
             ..Default::default()
         };
-        let (inquiry, sightings) = self.inquire(|game, now| game.cast(now, &request))?;
-        Ok(inquiry.answer(sightings).hits.remove(0))
+        let (query, samples) = self.gather_poses(|game, now| game.cast(now, &request))?;
+        Ok(query.answer(samples).hits.remove(0))
     }
 
-    pub(crate) fn watch_events(&mut self, kinds: &[EventKind]) -> Watcher {
+    /// Starts to watch events of these kinds, or of every kind if none is given. It does not wait.
+    pub fn watch_events(&mut self, kinds: &[EventKind]) -> Watcher {
         let request = WatchRequest {
             kinds: kinds.iter().map(|&kind| kind.into()).collect(),
             ..Default::default()
@@ -178,7 +160,8 @@ impl Cluster {
         self.with_game(|game, _| game.watch(&request)).unwrap()
     }
 
-    pub(crate) fn events(&mut self, watcher: &mut Watcher) -> Vec<Event> {
+    /// Returns the watcher's new events, of which none may have been lost. It does not wait.
+    pub fn take_events(&mut self, watcher: &mut Watcher) -> Vec<Event> {
         let mut events = Vec::new();
         while let Some(response) = self.with_game(|game, _| Ok(game.read(watcher))).unwrap() {
             assert!(!response.fell_behind, "events were lost");

@@ -23,11 +23,14 @@ impl Cluster {
     }
 
     pub fn heal_partitions(&mut self) {
-        for delivery in self.network.heal_partitions() { self.deliver(delivery); }
+        for delivery in self.network.heal_partitions() {
+            self.deliver(delivery);
+        }
     }
 
     /// Delays all that a host sends to gateways.
     pub fn delay_answers(&mut self, host: HostId, lag_us: u64) {
-        self.network.delay_answers(host.into(), Duration::from_micros(lag_us));
+        self.network
+            .delay_answers(host.into(), Duration::from_micros(lag_us));
     }
 }

@@ -5,7 +5,10 @@ use throng_client::Options;
 use throng_loadtest::{Area, Roamer};
 
 /// The corner of four zones. All who roam here are in sight of each other.
-const ZONE_CORNER: Area = Area { min: [-12.0; 2], max: [12.0; 2] };
+const ZONE_CORNER: Area = Area {
+    min: [-12.0; 2],
+    max: [12.0; 2],
+};
 
 /// The roamers of characters 1 and up, which must be the cluster's only players.
 pub struct Roamers(Vec<Roamer>);
@@ -24,7 +27,9 @@ impl Roamers {
 
     pub fn join_in(cluster: &mut Cluster, area: Area, characters: u64, seed: u64) -> Self {
         let mut roamers = Self::new(area, characters, seed);
-        for character in 1..=characters { roamers.log_in(cluster, character); }
+        for character in 1..=characters {
+            roamers.log_in(cluster, character);
+        }
         roamers.roam(cluster, 1.5);
         roamers
     }
@@ -41,7 +46,9 @@ impl Roamers {
     pub fn roam(&mut self, cluster: &mut Cluster, seconds: f64) {
         let world = cluster.definition.world.clone();
         cluster.run_with_frames(seconds, |player, now_us| {
-            if let Some(owner) = player.client.owner() && player.client.is_playing() {
+            if let Some(owner) = player.client.owner()
+                && player.client.is_playing()
+            {
                 player.input = self.0[player.character as usize - 1].steer(now_us, &world, owner);
             }
         });

@@ -7,29 +7,66 @@ use throng_rpc::v1::{Block, Effect, Npc, Sweep, Vector3, effect};
 pub const SECOND_US: u64 = 1_000_000;
 /// From a character's feet to its chest.
 pub const CHEST: Vec3 = Vec3::new(0.0, 0.9, 0.0);
-pub const SMOOTHING_MODES: [SmoothingMode; 4] = [SmoothingMode::Off, SmoothingMode::Exponential, SmoothingMode::Linear, SmoothingMode::Buffered];
+pub const SMOOTHING_MODES: [SmoothingMode; 4] = [
+    SmoothingMode::Off,
+    SmoothingMode::Exponential,
+    SmoothingMode::Linear,
+    SmoothingMode::Buffered,
+];
 
 /// A vector for a level or a client.
-pub fn v(x: f64, y: f64, z: f64) -> Vec3 { Vec3::new(x, y, z) }
-
-/// A vector for the game API.
-pub fn at(x: f64, y: f64, z: f64) -> Option<Vector3> { Some(Vector3 { x, y, z }) }
-
-/// Converts a vector from the game API, which must be set.
-pub fn to_vec3(vector: Option<Vector3>) -> Vec3 { vector.unwrap().to_array().into() }
-
-pub fn link(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> LinkProfile {
-    LinkProfile { round_trip_us: round_trip_ms * 1000, jitter_us: jitter_ms * 1000, loss }
+pub fn v(x: f64, y: f64, z: f64) -> Vec3 {
+    Vec3::new(x, y, z)
 }
 
-pub fn npc(character_id: u64, position: Option<Vector3>) -> Npc { Npc { character_id, position, ..Npc::default() } }
+/// A vector for the game API.
+pub fn at(x: f64, y: f64, z: f64) -> Option<Vector3> {
+    Some(Vector3 { x, y, z })
+}
 
-pub fn effect(character_id: u64, kind: effect::Kind) -> Effect { Effect { character_id, kind: Some(kind), ..Effect::default() } }
+/// Converts a vector from the game API, which must be set.
+pub fn to_vec3(vector: Option<Vector3>) -> Vec3 {
+    vector.unwrap().to_array().into()
+}
 
-pub fn block(centre: Option<Vector3>, size: Option<Vector3>) -> Block { Block { centre, size, yaw_deg: 0.0 } }
+pub fn link(round_trip_ms: u64, jitter_ms: u64, loss: f64) -> LinkProfile {
+    LinkProfile {
+        round_trip_us: round_trip_ms * 1000,
+        jitter_us: jitter_ms * 1000,
+        loss,
+    }
+}
+
+pub fn npc(character_id: u64, position: Option<Vector3>) -> Npc {
+    Npc {
+        character_id,
+        position,
+        ..Npc::default()
+    }
+}
+
+pub fn effect(character_id: u64, kind: effect::Kind) -> Effect {
+    Effect {
+        character_id,
+        kind: Some(kind),
+        ..Effect::default()
+    }
+}
+
+pub fn block(centre: Option<Vector3>, size: Option<Vector3>) -> Block {
+    Block {
+        centre,
+        size,
+        yaw_deg: 0.0,
+    }
+}
 
 /// A sweep of 80 m with no radius.
 pub fn ray(from: Vec3, through: Vec3) -> Sweep {
     let to = from + (through - from).normalize() * 80.0;
-    Sweep { from: Some(from.to_array().into()), to: Some(to.to_array().into()), ..Sweep::default() }
+    Sweep {
+        from: Some(from.to_array().into()),
+        to: Some(to.to_array().into()),
+        ..Sweep::default()
+    }
 }

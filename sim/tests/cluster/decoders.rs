@@ -9,7 +9,7 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use std::path::PathBuf;
-use throng_authority::{SpawnOptions, CharacterCommand};
+use throng_authority::{CharacterCommand, SpawnOptions};
 use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
 use throng_netcode::{ClientMessage, Dialer, GatewayMessage};
 use throng_protocol::{Anchor, Header, MovePacket, Pose, SnapshotWriter};
@@ -20,14 +20,14 @@ fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
         std::env::var_os("THRONG_FUZZ_CORPUS").map(|root| PathBuf::from(root).join(name))
     {
         std::fs::create_dir_all(&folder).unwrap();
-for (nth, bytes) in samples.iter().enumerate() {
-std::fs::write(folder.join(nth.to_string()), bytes).unwrap();
-}
+        for (nth, bytes) in samples.iter().enumerate() {
+            std::fs::write(folder.join(nth.to_string()), bytes).unwrap();
+        }
     }
     let mut rng = SmallRng::seed_from_u64(1);
-for sample in &samples {
-check(sample);
-}
+    for sample in &samples {
+        check(sample);
+    }
     for _ in 0..rounds {
         let mut bytes = samples.choose(&mut rng).unwrap().clone();
         for _ in 0..rng.random_range(1..5) {
@@ -108,8 +108,8 @@ fn move_packets() {
     };
     let later = |_| {
         for next in &mut packet.moves {
-next.number = next.number.wrapping_add(3);
-next.end_us = next.end_us.wrapping_add(200_000);
+            next.number = next.number.wrapping_add(3);
+            next.end_us = next.end_us.wrapping_add(200_000);
         }
         packet.encode()
     };
@@ -118,13 +118,13 @@ next.end_us = next.end_us.wrapping_add(200_000);
 
 #[test]
 fn snapshots() {
-let world = World::load(&checks::BAKED).unwrap();
-let mut character = checks::character();
+    let world = World::load(&checks::BAKED).unwrap();
+    let mut character = checks::character();
     let pose = Pose::of(character.state(), &world);
     let snapshot = |sequence| {
-let reply = character.reply(&world, 0);
-let anchor = Anchor::new(0, &pose);
-let mut out = Vec::new();
+        let reply = character.reply(&world, 0);
+        let anchor = Anchor::new(0, &pose);
+        let mut out = Vec::new();
         let header = Header {
             view: 1,
             sequence,
@@ -150,9 +150,9 @@ let mut out = Vec::new();
 
 #[test]
 fn records_commands_and_ghosts() {
-let mut record = Vec::new();
-let mut pose = Vec::new();
-let character = checks::character();
+    let mut record = Vec::new();
+    let mut pose = Vec::new();
+    let character = checks::character();
     character.save(&mut record);
     Pose::of(character.state(), &World::load(&checks::BAKED).unwrap()).encode(&mut pose);
     let kind = InfluenceKind::Override {
@@ -174,7 +174,12 @@ let character = checks::character();
         "record",
         checks::record,
         5000,
-        &[record, pose, command.encode(), SpawnOptions::default().encode()],
+        &[
+            record,
+            pose,
+            command.encode(),
+            SpawnOptions::default().encode(),
+        ],
     );
 }
 

@@ -1,12 +1,12 @@
 //! These scenarios check the spans that gateways and zones make.
 
-use throng_sim::{Cluster, Setup, v};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, sync_channel};
 use throng_client::{Input, Vec3};
 use throng_domain::Trace;
 use throng_runtime::Span;
 use throng_runtime::metrics::MetricRegistry;
+use throng_sim::{Cluster, Setup, v};
 
 type Spans = Receiver<(&'static str, Span)>;
 
@@ -14,8 +14,12 @@ type Spans = Receiver<(&'static str, Span)>;
 fn traced(traced_share: f64, capacity: usize) -> (Cluster, Spans, MetricRegistry) {
     let (sender, spans) = sync_channel(capacity);
     let registry = MetricRegistry::new(None, Some(sender));
-    let cluster = Cluster::new(Setup { registry: registry.clone(), traced_share, ..Setup::default() });
-(cluster, spans, registry)
+    let cluster = Cluster::new(Setup {
+        registry: registry.clone(),
+        traced_share,
+        ..Setup::default()
+    });
+    (cluster, spans, registry)
 }
 
 /// Each trace as the sorted paths of its spans. A span whose parent is missing starts with `?`.
@@ -31,12 +35,12 @@ fn trees(spans: &Spans) -> Vec<String> {
         }
     }
     let mut by_trace = BTreeMap::<_, Vec<_>>::new();
-for (_, span) in spans.try_iter() {
-by_trace.entry(span.trace.id()).or_default().push(span);
-}
+    for (_, span) in spans.try_iter() {
+        by_trace.entry(span.trace.id()).or_default().push(span);
+    }
     for link in by_trace.values().flatten().filter_map(|span| span.link) {
-assert_eq!(&*by_trace[&link.id()][0].name, "tick");
-assert_eq!(by_trace[&link.id()][0].id, link.parent);
+        assert_eq!(&*by_trace[&link.id()][0].name, "tick");
+        assert_eq!(by_trace[&link.id()][0].id, link.parent);
     }
     let tree = |all: &Vec<Span>| {
         let mut paths: Vec<_> = all.iter().map(|span| path(span, all)).collect();
@@ -116,8 +120,8 @@ fn spans_that_nobody_takes_are_counted_and_hold_up_no_player() {
     let player = cluster.join(1, v(50.0, 0.0, 50.0));
     cluster[player].input = Input::towards(Vec3::X * 0.5);
     cluster.run(5.0);
-assert!(spans.try_iter().count() == 10);
-assert!(registry.dropped_spans().get() >= 5 * 30 * 7 - 20);
+    assert!(spans.try_iter().count() == 10);
+    assert!(registry.dropped_spans().get() >= 5 * 30 * 7 - 20);
     cluster.assert_nobody_noticed(0.055);
 }
 
@@ -130,8 +134,11 @@ fn the_gateway_reports_how_far_the_clocks_of_hosts_are_off() {
     cluster.kill(cluster.gateways()[0]);
     cluster.run(2.0);
     let gateway_clock = cluster.clock(cluster.gateways()[0]);
-let worst = cluster.hosts().into_iter().map(|host| cluster.clock(host).abs_diff(gateway_clock)).max().unwrap();
-    assert!(
-        (cluster.gateway_metrics.clock_skew_seconds.get() - worst.as_secs_f64()).abs() < 0.001
-    );
+    let worst = cluster
+        .hosts()
+        .into_iter()
+        .map(|host| cluster.clock(host).abs_diff(gateway_clock))
+        .max()
+        .unwrap();
+    assert!((cluster.gateway_metrics.clock_skew_seconds.get() - worst.as_secs_f64()).abs() < 0.001);
 }

@@ -15,7 +15,8 @@ use throng_rpc::v1::{
 };
 use tonic::Code;
 
-/// Returns the shares of shots that hit: with rewind, without, and with rewind but aimed a metre aside.
+/// Returns the shares of shots that hit: with rewind, without, and with rewind but aimed a metre
+/// aside.
 fn accuracy(shooter_x: f64, area: Area) -> [f64; 3] {
     let mut hits = [0.0; 3];
     let mut shots = 0.0;
@@ -95,14 +96,16 @@ fn shots_at_a_running_target_as_drawn_hit_with_rewind_and_mostly_miss_without() 
 }
 
 const TARGET: u64 = 1;
-/// The target's direction. It is off the axes, so that a velocity is rounded on its way to a client.
+/// The target's direction. It is off the axes, so that a velocity is rounded on its way to a
+/// client.
 const HEADING: Vec3 = Vec3::new(0.997_551, 0.0, 0.069_943);
 /// How long the target moves before the first shot.
 const RUN_UP_S: f64 = 2.0;
 /// The time from the first shot to the last.
 const SHOOTING_S: f64 = 3.0;
 
-/// A target in steady motion, which crosses the border between two hosts at x = 0 while it is shot at.
+/// A target in steady motion, which crosses the border between two hosts at x = 0 while it is shot
+/// at.
 #[derive(Clone, Copy, Debug)]
 struct ShootingRange {
     is_npc: bool,
@@ -225,7 +228,7 @@ impl ShootingRange {
                 let ids = Choice::Ids(CharacterIds {
                     character_ids: vec![TARGET],
                 });
-                let found = to_vec3(cluster.query_rewound(ids, rewind).unwrap()[0].position);
+                let found = to_vec3(cluster.query_rewound(ids, Some(rewind)).unwrap()[0].position);
                 let largest_m = largest_misses_m.entry(event.character_id).or_default();
                 *largest_m = largest_m.max(found.distance(drawn));
                 let sweep = Sweep {

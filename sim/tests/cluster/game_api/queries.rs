@@ -105,22 +105,8 @@ fn a_rewound_query_finds_those_whose_poses_were_lost_with_their_host() {
             view_time_us: cluster.now_us() - 100_000,
         });
         fault(&mut cluster);
-        let request = QueryRequest {
-            choice: Some(around(0.0, 100.0)),
-            rewind,
-            ..Default::default()
-        };
-        let (inquiry, sightings) = cluster
-            .inquire(|game, now| game.query(now, &request))
-            .unwrap();
-        let mut found = Vec::from_iter(
-            inquiry
-                .answer(sightings)
-                .unwrap()
-                .characters
-                .iter()
-                .map(|found| found.character_id),
-        );
+        let characters = cluster.query_rewound(around(0.0, 100.0), rewind).unwrap();
+        let mut found = Vec::from_iter(characters.iter().map(|found| found.character_id));
         found.sort_unstable();
         assert_eq!(found, [2, 8, 9]);
     }
@@ -134,13 +120,13 @@ fn only_a_caller_who_asks_gets_a_partial_answer() {
         choice: Some(around(0.0, 100.0)),
         ..Default::default()
     };
-    let inquiry = cluster
+    let query = cluster
         .with_game(|game, now| game.query(now, &request))
         .unwrap();
-    let mut search = cluster.begin_search(&inquiry, true).unwrap();
+    let mut search = cluster.begin_search(&query, true).unwrap();
     let found = cluster.advance_search(&mut search).unwrap().unwrap();
     assert_eq!(found.is_partial, true);
-    assert_eq!(inquiry.answer(found.sightings).unwrap().characters.len(), 2);
+    assert_eq!(query.answer(found.samples).unwrap().characters.len(), 2);
 
     cluster.pause(cluster.hosts()[1], 60.0);
     assert_eq!(
@@ -203,7 +189,8 @@ fn a_query_waits_for_stored_npcs_when_every_gateway_and_host_has_restarted() {
 
 #[test]
 fn a_query_is_whole_when_npcs_fail_over_to_a_host_that_has_only_just_been_linked() {
-    // The round trip is longer than a gateway's upkeep interval, so an upkeep comes before the host's first answer.
+    // The round trip is longer than a gateway's upkeep interval, so an upkeep comes before the
+    // host's first answer.
     let mut cluster = Cluster::new(Setup {
         server_delay_us: 30_000,
         ..Setup::default()

@@ -53,7 +53,7 @@ fn a_rewind_without_a_world_looks_in_that_of_the_shooter() {
             radius_m: 40.0,
         });
         let found: Vec<_> = cluster
-            .query_rewound(sphere, rewind)
+            .query_rewound(sphere, Some(rewind))
             .unwrap()
             .iter()
             .map(|found| found.character_id)

@@ -9,7 +9,8 @@ use throng_rpc::v1::{Destination, Door, EventKind, Npc, RemoveRequest, TeleportR
 use throng_sim::{Cluster, Setup, at, block, npc, to_vec3, v};
 use tonic::Code;
 
-/// Longer than the ten minutes for which a removal is remembered, and the half minute in which everyone then forgets it.
+/// Longer than the ten minutes for which a removal is remembered, and the half minute in which
+/// everyone then forgets it.
 const LONG_S: f64 = 660.0;
 
 /// Spawns NPCs 1 to 8 in world 0, and creates world 5 with a door and NPC 9.
@@ -217,7 +218,8 @@ fn a_gateway_that_was_cut_off_for_over_ten_minutes_brings_nothing_back() {
 #[test]
 fn a_director_that_was_cut_off_from_the_store_for_over_ten_minutes_brings_nothing_back() {
     let mut cluster = populated();
-    // The simulator runs one director at a time, so this one stands aside while another does the removing.
+    // The simulator runs one director at a time, so this one stands aside while another does the
+    // removing.
     let stale = cluster.director.running.take().unwrap();
     cluster.kill(stale.id);
     cluster.run(2.0);

@@ -128,7 +128,8 @@ fn a_character_whose_link_is_cut_lands_stops_and_is_removed() {
 fn a_move_after_long_idling_and_every_wrap_is_seen_at_once() {
     let mut cluster = Cluster::new(Setup::default());
     let [idler, watcher] = [1, 2].map(|character| cluster.join(character, v(20.0, 0.0, 50.0)));
-    // Idles up to 40,000 and 70,000 ticks. Move numbers, the owner's clock and snapshot numbers start just under their wraps.
+    // Idles up to 40,000 and 70,000 ticks. Move numbers, the owner's clock and snapshot numbers
+    // start just under their wraps.
     for idle_s in [2000.0, 1500.0] {
         for player in [idler, watcher] {
             cluster[player].fps = 10;

@@ -64,7 +64,8 @@ fn leaving_and_entering_sight_on_a_reordering_link_ends_in_agreement() {
         };
         cluster[runner].input = Input::towards(Vec3::X * sign);
         cluster.run_until(5.0, passes(52.0));
-        // The removal is first sent within 0.25 s of this, and again as soon as it is known to be lost.
+        // The removal is first sent within 0.25 s of this, and again as soon as it is known to be
+        // lost.
         let mut snapshots = if sign > 0.0 { 0 } else { 100 };
         cluster[watcher].filter = Box::new(move |direction, _| {
             snapshots += u32::from(direction == Direction::Down);
@@ -211,7 +212,8 @@ fn a_rider_of_a_turning_deck_is_not_corrected_and_is_seen_on_it_across_a_border(
     assert_eq!(cluster[rider].corrections(), []);
 }
 
-/// How far each frame drew each of 30 roamers from its own path of the last second, in rising order.
+/// How far each frame drew each of 30 roamers from its own path of the last second, in rising
+/// order.
 fn errors_at_a_zone_corner_m(view_radius_m: f64, round_trip_ms: u64) -> Vec<f64> {
     let layout = Layout {
         zone_size_m: 100.0,

@@ -24,7 +24,8 @@ fn assert_recovered(run: &mut Run) {
         let is_expected = match player.disconnect() {
             None => player.client.is_playing(),
             Some(Disconnect::LoggedOut) => true,
-            // A client that missed its goodbye is told so when it resumes, or finds the later login over as well.
+            // A client that missed its goodbye is told so when it resumes, or finds the later login
+            // over as well.
             Some(Disconnect::Goodbye(Goodbye::Replaced) | Disconnect::Closed) if has_rival => true,
             Some(_) => run.is_harsh && player.client.owner().is_none(),
         };

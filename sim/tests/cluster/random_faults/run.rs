@@ -27,7 +27,6 @@ enum Fault {
     StopDirector,
     LogIn,
     LogOut,
-
     ChangeAddress,
     FreezeClient,
 }
@@ -85,7 +84,7 @@ impl Run {
             planted_bug,
             ..Setup::default()
         });
-        cluster.us_per_clock_read = 100;
+        cluster.zone_timing.us_per_clock_read = 100;
         let roamers = Roamers::join(&mut cluster, CHARACTERS, seed);
         for player in &mut cluster.players {
             let loss = rng.random_range(0.0..if is_harsh { 0.15 } else { 0.03 });

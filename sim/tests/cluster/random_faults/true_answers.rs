@@ -8,7 +8,7 @@ use super::event_feed::EventFeed;
 use super::run::{Run, assert_every_seed_passes, failures_of};
 use std::cell::RefCell;
 use std::rc::Rc;
-use throng_director::{Inquiry, Search, Selection};
+use throng_director::{PendingQuery, Search, Selection};
 use throng_domain::DirectorId;
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::query_request::Choice;
@@ -19,7 +19,8 @@ use throng_sim::{Cluster, PendingCall, PlantedBug, at, block, npc, to_vec3};
 use tonic::Code;
 
 const PLAYERS: [u64; 5] = [1, 2, 3, 4, 5];
-/// Two NPCs, each with the x of its centre. Each circles the corner of four zones. Players see the first, and nobody the second.
+/// Two NPCs, each with the x of its centre. Each circles the corner of four zones. Players see the
+/// first, and nobody the second.
 const PATROLS: [(u64, f64); 2] = [(101, 0.0), (102, 200.0)];
 const IDLE_NPC: u64 = 103;
 /// This NPC is sent from world to world, and within each by a teleport that names none.
@@ -94,12 +95,13 @@ struct Backend {
     teleports: u32,
     is_travelling: bool,
     teleport: Option<PendingCall>,
-    query: Option<(DirectorId, Inquiry<Selection>, Search)>,
+    query: Option<(DirectorId, PendingQuery<Selection>, Search)>,
     /// How many queries have found everyone.
     answers: u32,
 }
 
-/// Where the traveller is after so many teleports. Every other teleport changes its world, and the rest its host.
+/// Where the traveller is after so many teleports. Every other teleport changes its world, and the
+/// rest its host.
 fn destination(teleports: u32) -> (u32, f64) {
     let world = if teleports.div_ceil(2) % 2 == 1 {
         OTHER_WORLD
@@ -170,17 +172,17 @@ impl Backend {
                 choice: Some(Choice::Sphere(sphere)),
                 ..Default::default()
             };
-            let inquiry = cluster
+            let query = cluster
                 .with_game(|game, now| game.query(now, &request))
                 .unwrap();
-            let search = cluster.begin_search(&inquiry, false).unwrap();
-            self.query = Some((director, inquiry, search));
+            let search = cluster.begin_search(&query, false).unwrap();
+            self.query = Some((director, query, search));
         }
-        let (_, inquiry, search) = self.query.as_mut().unwrap();
+        let (_, query, search) = self.query.as_mut().unwrap();
         match cluster.advance_search(search) {
             Ok(None) => return,
             Ok(Some(found)) => {
-                let characters = inquiry.answer(found.sightings).unwrap().characters;
+                let characters = query.answer(found.samples).unwrap().characters;
                 let ids = characters.iter().map(|character| character.character_id);
                 let mut ids: Vec<_> = ids.filter(|&id| id != TRAVELLER).collect();
                 ids.sort_unstable();

@@ -50,7 +50,7 @@ fn a_client_whose_address_changes_goes_on_and_a_late_packet_does_not_switch_it_b
             .address
             .set_ip([7, 0, 0, runner as u8].into());
         cluster.run(3.0);
-        cluster.send_to_gateway(0, old_address, old_gateway, delayed.take().unwrap());
+        cluster.send_to_gateway(old_address, old_gateway, delayed.take().unwrap());
         cluster.run(3.0);
         assert_eq!(cluster[runner].count(&Event::Resumed), 2);
         assert_eq!(cluster[runner].disconnect(), None);

@@ -27,7 +27,7 @@ fn a_busy_zone_gains_actors_on_both_hosts_while_people_play_and_loses_them_again
     let (mut cluster, mut roamers) = crowd(true);
     assert_eq!(cluster.characters_per_actor(), [40]);
     // An actor reads the clock once a tick, and again if it has 64 events.
-    cluster.us_per_clock_read = 15_000;
+    cluster.zone_timing.us_per_clock_read = 15_000;
     roamers.roam(&mut cluster, 10.0);
     assert!(cluster.characters_per_actor().len() >= 2);
     assert!(
@@ -37,7 +37,7 @@ fn a_busy_zone_gains_actors_on_both_hosts_while_people_play_and_loses_them_again
             .all(|host| cluster.characters_on(host) > 0)
     );
     cluster.assert_nobody_noticed(0.2);
-    cluster.us_per_clock_read = 100;
+    cluster.zone_timing.us_per_clock_read = 100;
     roamers.roam(&mut cluster, 30.0);
     assert_eq!(cluster.characters_per_actor(), vec![40]);
     assert_eq!(cluster.footprint().0, 1);

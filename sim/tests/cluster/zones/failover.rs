@@ -13,7 +13,7 @@ fn after(fault: impl FnOnce(&mut Cluster)) -> Cluster {
         balances_zones: true,
         ..Setup::default()
     });
-    cluster.us_per_clock_read = 100;
+    cluster.zone_timing.us_per_clock_read = 100;
     let mut roamers = Roamers::join(&mut cluster, 12, 1);
     fault(&mut cluster);
     roamers.roam(&mut cluster, 10.0);
@@ -128,7 +128,8 @@ fn a_handoff_survives_the_loss_of_anything_in_any_phase() {
         |cluster, _| cluster.kill(cluster.gateway_of(0)),
         |cluster, _| cluster[0].filter = Box::new(|_: Direction, _| false),
     ];
-    // With 20 ms between servers, these delays fall before and after the offer, the claim, the attach and the first snapshot.
+    // With 20 ms between servers, these delays fall before and after the offer, the claim, the
+    // attach and the first snapshot.
     for delay_ms in (0..150).step_by(15) {
         for (kind, fault) in faults.iter().enumerate() {
             let mut cluster = Cluster::new(Setup {

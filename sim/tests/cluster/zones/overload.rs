@@ -47,7 +47,7 @@ fn a_zone_fed_a_fifth_too_much_keeps_ticking_sheds_input_thins_views_and_refuses
     };
     assert!((9..=11).contains(&far_updates_in_2_s(&mut cluster)));
     // 300 packets come in a tick, and the zone can take 250.
-    cluster.us_per_clock_read = 50_000 * 64 / 250;
+    cluster.zone_timing.us_per_clock_read = 50_000 * 64 / 250;
     cluster.run(7.0);
     assert!((2..=4).contains(&far_updates_in_2_s(&mut cluster)));
     let [refused, elsewhere] = [(900, 50.0), (901, -50.0)]
@@ -58,13 +58,13 @@ fn a_zone_fed_a_fifth_too_much_keeps_ticking_sheds_input_thins_views_and_refuses
         Some(&Disconnect::Goodbye(Goodbye::Overloaded))
     );
     assert!(cluster[elsewhere].client.is_playing());
-    assert!(cluster.longest_tick_gap_us <= 100_000);
+    assert!(cluster.zone_timing.longest_tick_gap_us <= 100_000);
     assert!(cluster.zone_metrics.shed.get("input") > 10 * 1000);
 
     let host = cluster.busiest_host();
     cluster.drain_host(host);
     cluster.run_until(6.0, |cluster| !cluster.hosts().contains(&host));
-    cluster.us_per_clock_read = 0;
+    cluster.zone_timing.us_per_clock_read = 0;
     cluster.run(2.0);
     cluster.join(900, v(50.0, 0.0, 50.0));
     assert!((0..200).all(|player| cluster[player].client.is_playing()));
@@ -76,12 +76,12 @@ fn joins_leaves_and_handoffs_outlast_a_stalled_zone_and_its_delay_is_soon_normal
     setup.level_data.rules.network.send_interval_us = 16_666;
     let mut cluster = crowded(setup, 500, 10.0);
     let crosser = cluster.join(900, v(-3.0, 0.0, 500.0));
-    cluster.stalled_zone = Some(ZoneId::default());
+    cluster.zone_timing.stalled_zone = Some(ZoneId::default());
     cluster[crosser].input = Input::towards(Vec3::X);
     cluster.log_out(0);
     let joiner = dial(&mut cluster, 901, v(500.0, 0.02, 500.0));
     cluster.run(5.0);
-    cluster.stalled_zone = None;
+    cluster.zone_timing.stalled_zone = None;
     cluster.run(1.0);
     assert!(
         cluster.players[1..]
