@@ -115,7 +115,7 @@ impl Issuer {
             world_hash: self.definition.hash().0,
             level_hash: level.hash(),
             zone: [zone.x, zone.z],
-            arrival: spawn.encode(),
+            spawn: spawn.encode(),
         };
         let expires_unix_s = (now + TICKET_LIFE).as_unix_secs();
         let claims = TicketClaims {

@@ -114,7 +114,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
                 own_id: id.into(),
             }),
         ))
-        .serve_with_incoming(throng_rpc::incoming(listener)?);
+        .serve_with_incoming(throng_rpc::incoming(service.listener)?);
     let served = stop.run_until_cancelled(server).await;
     stop.cancel();
     presence.await?;

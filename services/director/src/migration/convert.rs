@@ -235,8 +235,7 @@ fn corrections(old: &old::CorrectionState) -> stored::CorrectionState {
         pending: reason(old.pending),
         suspected: reason(old.suspected),
         is_ready: old.is_ready,
-        must_correct: old.must_correct,
-        ignores_errors: old.ignores_errors,
+
         corrected_at_us: old.corrected_at_us,
     }
 }

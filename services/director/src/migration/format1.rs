@@ -151,8 +151,9 @@ pub(crate) struct CorrectionState {
     pub(crate) pending: Option<u8>,
     pub(crate) suspected: Option<u8>,
     pub(crate) is_ready: bool,
-    pub(crate) must_correct: bool,
-    pub(crate) ignores_errors: bool,
+    /// These two flags are read past, since format 2 has no use for them.
+    _must_correct: bool,
+    _ignores_errors: bool,
     pub(crate) corrected_at_us: Option<u64>,
 }
 
