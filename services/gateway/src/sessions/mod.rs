@@ -233,7 +233,7 @@ impl Sessions {
 
     /// Returns how the refused session must end, unless it already has.
     pub(crate) fn receive_refusal(&mut self, refusal: Refusal) -> Option<SessionEnd> {
-        // Any hop will do: the whole session is refused, and the refusal may have crossed a handoff.
+        // Any hop will do: a refusal is of the whole session, and may have crossed a handoff.
         self.find(refusal.character, refusal.epoch.session())?;
         let reason = match refusal.reason {
             RefusalReason::Superseded => Goodbye::Replaced,
