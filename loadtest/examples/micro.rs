@@ -6,11 +6,12 @@
 use cpu_time::ThreadTime;
 use std::collections::BTreeMap;
 use std::hint::black_box;
+use throng_domain::{CharacterId, WorldTime};
 use throng_loadtest::{Area, Roamer};
 use throng_movement::{Cache, State, World, step};
 use throng_netcode::Acks;
 use throng_protocol::{Move, MovePacket, MoveResult, Pose, Reply, ViewAcks, read_snapshot};
-use throng_replication::{Frame, Scene, Sight, View, Viewer};
+use throng_replication::{Frame, Scene, View, ViewContext, Viewer};
 
 const CHARACTERS: usize = 1000;
 const TICKS: u32 = 600;
@@ -51,17 +52,18 @@ fn main() {
             cache: Cache::default(),
             movement: Move::default(),
             pose: Pose::default(),
-            view: View::new(0, 0),
+            view: View::new(WorldTime::ZERO, 0),
             snapshot: Vec::new(),
             acks,
         }
     };
     let mut runners: Vec<_> = (0..CHARACTERS).map(runner).collect();
     let mut scene = Scene::new([-half_m; 2], 2.0 * half_m, 100.0);
-    let mut sight = Sight::new(100.0, 20);
+    let mut context = ViewContext::new(100.0, 20);
     let mut seconds = BTreeMap::new();
     for tick in 1..=TICKS {
         let now_us = u64::from(tick * TICK_US);
+        let now = WorldTime::from_micros(now_us);
         let mut measure = |name: &'static str, work: &mut dyn FnMut(u64, &mut Runner)| {
             let started = ThreadTime::now();
             for (character, runner) in (0..).zip(&mut runners) {
@@ -103,19 +105,24 @@ fn main() {
         measure("encode and publish a frame", &mut |character, runner| {
             runner.pose = Pose::of(&runner.state, &world);
             scene.publish(
-                now_us,
-                &Frame::new(character, Default::default(), runner.pose, false),
+                now,
+                &Frame::new(
+                    CharacterId(character),
+                    Default::default(),
+                    runner.pose,
+                    false,
+                ),
                 || true,
             );
             if character + 1 == CHARACTERS as u64 {
-                scene.prepare(now_us, &sight);
+                scene.prepare(now, &context);
             }
         });
         measure(
             "write a snapshot of 100 in sight",
             &mut |character, runner| {
                 let viewer = Viewer {
-                    character,
+                    character: CharacterId(character),
                     team: 0,
                     pose: runner.pose,
                     reply: Reply::Ack(tick),
@@ -123,7 +130,7 @@ fn main() {
                 };
                 runner
                     .view
-                    .write(now_us, &scene, &mut sight, viewer, &mut runner.snapshot);
+                    .write_snapshot(now, &scene, &mut context, viewer, &mut runner.snapshot);
             },
         );
         measure("decode a snapshot", &mut |_, runner| {

@@ -12,9 +12,10 @@ use rand::{RngExt, SeedableRng};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
+use throng_domain::WorldId;
+use throng_rpc::Authorized;
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{IssueTicketRequest, Vector3, WorldInfo};
-use throng_rpc::{Authorized, MAIN_WORLD};
 use tokio::task::JoinSet;
 use tonic::{Code, Status};
 
@@ -184,12 +185,16 @@ impl<'a> LoginScheduler<'a> {
         let scenario = plan.groups[group].scenario;
         let link = plan.groups[group].link;
         let seed = plan.seed.rotate_left(32) ^ u64::from(generation).rotate_left(48) ^ character;
-        let (steering, feet) =
-            scenario.place_bot(world, self.areas[group], seed, throng_runtime::now_us())?;
+        let (steering, feet) = scenario.place_bot(
+            world,
+            self.areas[group],
+            seed,
+            throng_runtime::now().as_micros(),
+        )?;
         let is_named = self.options.has_names || scenario == Scenario::Game;
         let request = IssueTicketRequest {
             character_id: character,
-            world: MAIN_WORLD,
+            world: WorldId::MAIN.0,
             position: Some(Vector3 {
                 x: feet.x,
                 y: feet.y,

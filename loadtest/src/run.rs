@@ -14,12 +14,13 @@ use crate::workers::pool::WorkerPool;
 use anyhow::{anyhow, ensure};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
+use throng_domain::WorldId;
 use throng_movement::World;
+use throng_rpc::Authorized;
 use throng_rpc::cluster::operator_service_client::OperatorServiceClient;
 use throng_rpc::cluster::{ListMembersRequest, Member};
 use throng_rpc::v1::GetWorldRequest;
 use throng_rpc::v1::game_service_client::GameServiceClient;
-use throng_rpc::{Authorized, MAIN_WORLD};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -92,7 +93,9 @@ async fn run_async(
         let mut members = OperatorServiceClient::new(api.clone());
         let open = || async {
             GameServiceClient::new(api.clone())
-                .get_world(GetWorldRequest { world: MAIN_WORLD })
+                .get_world(GetWorldRequest {
+                    world: WorldId::MAIN.0,
+                })
                 .await
         };
         let parts = retry_while_unavailable(open).await?.into_inner();
@@ -237,7 +240,8 @@ impl Runner<'_> {
 
     fn start_measuring(&mut self, has_players: bool) {
         self.sample();
-        self.report.started_unix_s = has_players.then(|| throng_runtime::now_us() as f64 / 1e6);
+        self.report.started_unix_s =
+            has_players.then(|| throng_runtime::now().as_micros() as f64 / 1e6);
     }
 
     async fn measure(

@@ -3,13 +3,13 @@
 
 use crate::report::schema::Servers;
 use std::collections::BTreeMap;
-use throng_rpc::NodeId;
+
 use throng_rpc::cluster::Member;
 
 #[derive(Default)]
 pub(crate) struct UsageSampler {
-    /// Each host's histogram of tick times at the last sample. It has eight buckets per doubling.
-    ticks: BTreeMap<NodeId, Vec<u64>>,
+    /// By host id: its histogram of tick times at the last sample, with eight buckets per doubling.
+    ticks: BTreeMap<u32, Vec<u64>>,
 }
 
 impl UsageSampler {

@@ -3,22 +3,13 @@
 
 use crate::encoding::{decode, encode};
 use crate::steering::Steering;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
 use throng_movement::{Effect, Vec3};
 use throng_protocol::{Attributes, Visibility, WorldRef};
 use throng_stored::Unreadable;
 
-// The number that each kind of command is encoded with. 2 and 3 are reserved.
-const TELEPORT: u32 = 0;
-const AFFECT: u32 = 1;
-const TRAVEL: u32 = 4;
-const CHANGE: u32 = 5;
-const STEER: u32 = 6;
-const EVACUATE: u32 = 7;
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum CharacterCommand {
     /// Puts the feet at the free spot nearest to this point, at rest.
@@ -58,31 +49,10 @@ impl CharacterCommand {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        match self {
-            Self::Teleport(feet) => encode(&(TELEPORT, feet)),
-            Self::Affect { effect, lead_us } => encode(&(AFFECT, effect, lead_us)),
-            Self::Travel(to, feet) => encode(&(TRAVEL, to, feet)),
-            Self::Change(change) => encode(&(CHANGE, change)),
-            Self::Steer(steering) => encode(&(STEER, steering)),
-            Self::Evacuate(to) => encode(&(EVACUATE, to)),
-        }
+        encode(self)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
-        match decode(bytes)? {
-            TELEPORT => fields(bytes).map(Self::Teleport),
-            AFFECT => fields(bytes).map(|(effect, lead_us)| Self::Affect { effect, lead_us }),
-            TRAVEL => fields(bytes).map(|(to, feet)| Self::Travel(to, feet)),
-            CHANGE => fields(bytes).map(Self::Change),
-            STEER => fields(bytes).map(Self::Steer),
-            EVACUATE => fields(bytes).map(Self::Evacuate),
-            _ => Err(Unreadable::Corrupt),
-        }
+        decode(bytes)
     }
-}
-
-/// Decodes what follows a command's kind.
-fn fields<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
-    let (_kind, fields): (u32, T) = decode(bytes)?;
-    Ok(fields)
 }

@@ -64,9 +64,7 @@ impl CorrectionDetail {
             Reason::Effect => {
                 "Effect: the server applied an effect before the client had heard of it.".into()
             }
-            Reason::Forced => {
-                "Forced: the game, or `failed_check_share`, asked for a correction.".into()
-            }
+            Reason::Forced => "Forced: `failed_check_share` asked for a correction.".into(),
             Reason::Teleport => "Teleport: the game moved the character.".into(),
             Reason::Respawn => "Respawn: the character had left the world.".into(),
             Reason::Velocity => mismatch("velocity"),

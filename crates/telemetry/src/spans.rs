@@ -10,7 +10,7 @@ use opentelemetry_sdk::trace::{SpanData, SpanExporter, SpanLinks};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
-use throng_rpc::cluster::Trace;
+use throng_domain::{Trace, WorldTime};
 use throng_runtime::Span;
 use throng_runtime::metrics::Counter;
 use tokio::runtime::Handle;
@@ -103,7 +103,7 @@ fn context(trace: Trace) -> SpanContext {
 }
 
 fn span_data(mut span: Span, scope: &InstrumentationScope) -> SpanData {
-    let time = |time_us| SystemTime::UNIX_EPOCH + Duration::from_micros(time_us);
+    let time = |time: WorldTime| SystemTime::UNIX_EPOCH + (time - WorldTime::ZERO);
     if let Some(id) = span.character {
         // The id is sent as text, since it may not fit a signed number.
         span.attributes
@@ -127,8 +127,8 @@ fn span_data(mut span: Span, scope: &InstrumentationScope) -> SpanData {
             SpanKind::Internal
         },
         name: span.name,
-        start_time: time(span.time_us.start),
-        end_time: time(span.time_us.end.max(span.time_us.start)),
+        start_time: time(span.time.start),
+        end_time: time(span.time.end.max(span.time.start)),
         attributes: span.attributes,
         dropped_attributes_count: 0,
         events: Default::default(),

@@ -26,7 +26,7 @@ impl BotContext {
         let tracing = TraceSettings {
             tracer: options.tracer.clone(),
             share,
-            started_unix_us: throng_runtime::now_us(),
+            started_unix_us: throng_runtime::now().as_micros(),
         };
         let started = Instant::now();
         let bots = options.plan.peak();

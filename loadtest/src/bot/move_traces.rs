@@ -4,8 +4,9 @@
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::collections::VecDeque;
+use std::ops::Range;
 use throng_client::Client;
-use throng_rpc::cluster::Trace;
+use throng_domain::{CharacterId, Trace, WorldTime};
 use throng_runtime::{Span, Tracer};
 
 /// A move that is neither answered nor seen within this time is given up.
@@ -23,10 +24,13 @@ pub(crate) struct TraceSettings {
 }
 
 impl TraceSettings {
-    fn emit(&self, mut span: Span, character: u64) {
-        span.time_us =
-            self.started_unix_us + span.time_us.start..self.started_unix_us + span.time_us.end;
-        self.tracer.emit(span.about(character));
+    fn emit(&self, span: Span, character: u64) {
+        self.tracer.emit(span.about(CharacterId(character)));
+    }
+
+    fn world_time(&self, run_time_us: Range<u64>) -> Range<WorldTime> {
+        let convert = |time_us| WorldTime::from_micros(self.started_unix_us + time_us);
+        convert(run_time_us.start)..convert(run_time_us.end)
     }
 
     /// Emits a span for each move in `unseen` that `watcher` has now received. Its pose of
@@ -45,7 +49,11 @@ impl TraceSettings {
             traced.world_us < world_us + ROUNDING_US && traced.due_us < placed_us + ROUNDING_US
         };
         while let Some(traced) = unseen.pop_front_if(is_shown) {
-            let span = Span::child(traced.trace, "watcher", traced.due_us..now_us);
+            let span = Span::child(
+                traced.trace,
+                "watcher",
+                self.world_time(traced.due_us..now_us),
+            );
             self.emit(span.with("throng.watcher", watcher.to_string()), character);
         }
     }
@@ -114,15 +122,21 @@ impl MoveTracer {
             .unanswered
             .pop_front_if(|traced| traced.due_us <= sent_at_us)
         {
-            tracing.emit(Span::root(trace, "move", sent_at_us..now_us), character);
-            tracing.emit(Span::child(trace, "answer", now_us..now_us), character);
+            tracing.emit(
+                Span::root(trace, "move", tracing.world_time(sent_at_us..now_us)),
+                character,
+            );
+            tracing.emit(
+                Span::child(trace, "answer", tracing.world_time(now_us..now_us)),
+                character,
+            );
         }
     }
 
     /// The cluster's spans of a move need their root even if no answer comes.
     pub(crate) fn give_up(&mut self, tracing: &TraceSettings, now_us: u64, character: u64) {
         for TracedMove { trace, due_us, .. } in self.unanswered.drain(..) {
-            let span = Span::root(trace, "move", due_us..now_us);
+            let span = Span::root(trace, "move", tracing.world_time(due_us..now_us));
             tracing.emit(
                 span.failing(Some("the session ended before the answer came")),
                 character,

@@ -56,7 +56,10 @@ fn named_level(text: &str) -> Result<(String, PathBuf), &'static str> {
     let (name, path) = text
         .split_once('=')
         .ok_or("write each level as NAME=FILE")?;
-    Ok((throng_movement::normalize_name(name.trim()), path.trim().into()))
+    Ok((
+        throng_movement::normalize_name(name.trim()),
+        path.trim().into(),
+    ))
 }
 
 /// The number of threads to run: `asked`, or else one for every `cores_per_thread` cores.

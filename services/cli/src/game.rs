@@ -3,9 +3,10 @@
 use crate::flags::{LevelFlags, WorldFlags};
 use anyhow::Context;
 use std::path::Path;
-use throng_director::{Definition, Layout};
+use throng_director::Definition;
+use throng_domain::Layout;
 use throng_level::BUILTIN_SIDE_M;
-use throng_movement::{LevelData, CustomModes, Rules};
+use throng_movement::{CustomModes, LevelData, Rules};
 
 /// What the config file and the game's code add to a level.
 pub(crate) struct Game {

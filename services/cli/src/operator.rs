@@ -11,7 +11,7 @@ use throng_authority::Replay;
 use throng_movement::Vec3;
 use throng_rpc::Authorized;
 use throng_rpc::cluster::operator_service_client::OperatorServiceClient;
-use throng_rpc::cluster::{ExplainCharacterRequest, Incident, TraceCharacterRequest};
+use throng_rpc::cluster::{Correction, ExplainCharacterRequest, TraceCharacterRequest};
 use throng_rpc::v1::Vector3;
 use tonic::{Response, Status};
 
@@ -106,18 +106,18 @@ pub(crate) fn explain(args: ExplainArgs) -> anyhow::Result<()> {
         api.explain_character(ExplainCharacterRequest { character })
             .await
     })?;
-    let mut incidents = answer.incidents;
+    let mut corrections = answer.corrections;
     if answer.silent_hosts > 0 {
         eprintln!(
             "warning: {} of the zone hosts did not answer, and may know more",
             answer.silent_hosts
         );
     }
-    if incidents.is_empty() && !answer.is_playing {
+    if corrections.is_empty() && !answer.is_playing {
         bail!(
             "character {character} is not playing, and no zone host remembers a correction of it"
         );
-    } else if incidents.is_empty() {
+    } else if corrections.is_empty() {
         _ = writeln!(
             stdout(),
             "Character {character} is playing, and has not been corrected lately."
@@ -128,38 +128,38 @@ pub(crate) fn explain(args: ExplainArgs) -> anyhow::Result<()> {
             .duration_since(SystemTime::UNIX_EPOCH)
             .unwrap_or_default()
             .as_micros() as u64;
-        incidents.sort_by_key(|incident| incident.time_us.abs_diff(at_us));
-        incidents.truncate(1);
+        corrections.sort_by_key(|correction| correction.time_us.abs_diff(at_us));
+        corrections.truncate(1);
     }
-    for incident in incidents.iter().rev() {
-        _ = writeln!(stdout(), "{}", describe(incident));
+    for correction in corrections.iter().rev() {
+        _ = writeln!(stdout(), "{}", describe(correction));
     }
     if let Some(path) = export {
-        write_script(&incidents, &path)?;
+        write_script(&corrections, &path)?;
     }
     Ok(())
 }
 
-fn time_of(incident: &Incident) -> humantime::Rfc3339Timestamp {
+fn time_of(correction: &Correction) -> humantime::Rfc3339Timestamp {
     humantime::format_rfc3339_millis(
-        SystemTime::UNIX_EPOCH + Duration::from_micros(incident.time_us),
+        SystemTime::UNIX_EPOCH + Duration::from_micros(correction.time_us),
     )
 }
 
-fn describe(incident: &Incident) -> String {
-    let Incident {
+fn describe(correction: &Correction) -> String {
+    let Correction {
         reason,
         explanation,
         from,
         to,
         replay,
         ..
-    } = incident;
+    } = correction;
     let [from, to] =
         [from, to].map(|point| point.map_or(Vec3::ZERO, |Vector3 { x, y, z }| Vec3::new(x, y, z)));
     let mut text = format!(
         "{}  {reason}, {:.3} m\n",
-        time_of(incident),
+        time_of(correction),
         from.distance(to)
     );
     _ = writeln!(text, "  From {from:.3} to {to:.3}.\n  {explanation}");
@@ -173,14 +173,14 @@ fn describe(incident: &Incident) -> String {
     text
 }
 
-fn write_script(incidents: &[Incident], path: &Path) -> anyhow::Result<()> {
-    let incident = incidents
+fn write_script(corrections: &[Correction], path: &Path) -> anyhow::Result<()> {
+    let correction = corrections
         .iter()
-        .find(|incident| !incident.replay.is_empty());
-    let incident = incident.context(
+        .find(|correction| !correction.replay.is_empty());
+    let correction = correction.context(
         "there is nothing to export: moves are kept only for corrections over `large_correction_m`",
     )?;
-    let replay = Replay::decode(&incident.replay).context("cannot read the kept moves")?;
+    let replay = Replay::decode(&correction.replay).context("cannot read the kept moves")?;
     let script = serde_json::to_string_pretty(
         &serde_json::json!({"version": crate::script::REPLAY_VERSION, "replay": replay}),
     )?;
@@ -189,7 +189,7 @@ fn write_script(incidents: &[Incident], path: &Path) -> anyhow::Result<()> {
     _ = writeln!(
         stdout(),
         "Wrote the moves before {} to {}.",
-        time_of(incident),
+        time_of(correction),
         path.display()
     );
     Ok(())

@@ -11,8 +11,9 @@ use axum::Router;
 use clap::Args;
 use std::num::NonZero;
 use std::sync::Arc;
-use throng_director::Overseer;
+use throng_director::ClusterView;
 use throng_director::console::{self, Access};
+use throng_domain::HostId;
 use throng_movement::CustomModes;
 use throng_store::RedisStore;
 use tokio_util::sync::CancellationToken;
@@ -112,7 +113,7 @@ pub(crate) fn run_director(args: DirectorArgs, game: Game) -> anyhow::Result<()>
         listener.local_addr()?,
         Some(&store),
     )?;
-    let overseer = Overseer::new(definition, cluster_tokens);
+    let cluster_view = ClusterView::new(definition, cluster_tokens);
     let access = Access {
         api_tokens: api_tokens.clone(),
         is_dev: false,
@@ -124,7 +125,7 @@ pub(crate) fn run_director(args: DirectorArgs, game: Game) -> anyhow::Result<()>
     let service = throng_director::Service {
         listener,
         address,
-        overseer: overseer.clone(),
+        view: cluster_view.clone(),
         ticket_key,
         api_tokens,
         store,
@@ -132,7 +133,7 @@ pub(crate) fn run_director(args: DirectorArgs, game: Game) -> anyhow::Result<()>
         metrics: throng_director::Metrics::register(&supervisor.registry),
     };
     supervisor.start_director(service)?;
-    supervisor.serve_http(http, console::routes(overseer, access, None));
+    supervisor.serve_http(http, console::routes(cluster_view, access, None));
     supervisor.finish()
 }
 
@@ -150,7 +151,7 @@ pub(crate) fn run_zone(args: ZoneArgs, modes: CustomModes) -> anyhow::Result<()>
     let mut supervisor = Supervisor::new("throng-zone", false)?;
     let store = with_metrics(store, &supervisor);
     let service = throng_zone::Service {
-        id: rand::random(),
+        id: HostId(rand::random()),
         crash: CancellationToken::new(),
         listener,
         address,

@@ -8,7 +8,7 @@ use clap::Args;
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
-use throng_authority::{Replay, Stride};
+use throng_authority::{Replay, ReplayMove};
 use throng_movement::{
     Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step,
 };
@@ -60,7 +60,7 @@ pub(crate) fn run(args: SimulateArgs, game: Game) -> anyhow::Result<()> {
                     "warning: these moves were made in another world; give the director's --level and --config"
                 );
             }
-            let timed = |elapsed_us: &mut u64, stride: Stride| {
+            let timed = |elapsed_us: &mut u64, stride: ReplayMove| {
                 *elapsed_us += u64::from(stride.duration_us);
                 Some((*elapsed_us as f64 / 1e6, stride))
             };
@@ -113,13 +113,17 @@ fn segments(world: &World, script: &Script) -> anyhow::Result<Vec<Segment>> {
 }
 
 /// Each frame's move, with the time in seconds at its end.
-fn frames(world: &World, segments: &[Segment], fps: f64) -> impl Iterator<Item = (f64, Stride)> {
+fn frames(
+    world: &World,
+    segments: &[Segment],
+    fps: f64,
+) -> impl Iterator<Item = (f64, ReplayMove)> {
     let frames = segments
         .iter()
         .flat_map(|segment| (0..segment.frames).map(move |nth| (segment, nth == 0)));
     let end_us = move |number: u32| (f64::from(number) / fps * 1e6).round() as u64;
     (1..).zip(frames).map(move |(number, (segment, is_first))| {
-        let stride = Stride {
+        let stride = ReplayMove {
             number: Some(number),
             input: segment.input.with(Input::JUMP, is_first && segment.jumps),
             duration_us: ((end_us(number) - end_us(number - 1)) as u32)
@@ -138,7 +142,7 @@ fn frames(world: &World, segments: &[Segment], fps: f64) -> impl Iterator<Item =
 fn play(
     world: &World,
     mut state: State,
-    moves: impl Iterator<Item = (f64, Stride)>,
+    moves: impl Iterator<Item = (f64, ReplayMove)>,
 ) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     let mut cache = Cache::default();

@@ -143,7 +143,7 @@ fn measure_process(
     async move {
         loop {
             ready.set(services.iter().all(Readiness::is_ready).into());
-            cpu_seconds.inc_by(usage().cpu_us as f64 / 1e6 - cpu_seconds.get());
+            cpu_seconds.inc_by(usage().cpu_time.as_secs_f64() - cpu_seconds.get());
             resident_bytes.set(usage().resident_bytes as i64);
             tokio::time::sleep(Duration::from_secs(1)).await;
         }

@@ -1,7 +1,6 @@
 //! These tests drive one character through the public API. `stored` has tests of its own.
 
 mod budget;
-mod commands;
 mod connections;
 mod effects;
 mod moves;

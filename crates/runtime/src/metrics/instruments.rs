@@ -76,11 +76,6 @@ impl Histogram {
     pub fn observe_duration(&self, duration: Duration) {
         self.observe(duration.as_secs_f64());
     }
-
-    /// Records a time given in microseconds, in seconds.
-    pub fn observe_us(&self, time_us: u64) {
-        self.observe(time_us as f64 / 1e6);
-    }
 }
 
 /// A histogram for each value of one label.

@@ -9,13 +9,13 @@ use std::net::{SocketAddr, UdpSocket};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use throng_client::{Client, Event, Input, MAX_DATAGRAM_BYTES, Options, Vec3};
-use throng_director::Overseer;
-use throng_director::console::Refusal;
+use throng_director::ClusterView;
+use throng_director::console::HttpError;
 use throng_loadtest::{LinkProfile, any_address_like, bot_ticket};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{ApplyEffectRequest, Effect, IssueTicketRequest, Launch, Vector3, effect};
 use throng_rpc::{Authorized, Tokens};
-use throng_runtime::now_us;
+use throng_runtime::now;
 use tonic::Status;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
@@ -58,7 +58,7 @@ struct Shared {
 #[derive(Clone)]
 struct ConsoleClient {
     preferred_character: u64,
-    overseer: Overseer,
+    cluster_view: ClusterView,
     api: SocketAddr,
     api_tokens: Tokens,
     shared: Arc<Mutex<Shared>>,
@@ -66,13 +66,13 @@ struct ConsoleClient {
 
 pub(super) fn routes(
     preferred_character: u64,
-    overseer: Overseer,
+    cluster_view: ClusterView,
     api: SocketAddr,
     api_tokens: Tokens,
 ) -> Router {
     let console = ConsoleClient {
         preferred_character,
-        overseer,
+        cluster_view,
         api,
         api_tokens,
         shared: Arc::default(),
@@ -84,7 +84,7 @@ pub(super) fn routes(
 }
 
 /// Launches the character with no lead time, so that the client cannot predict it.
-async fn shove(State(console): State<ConsoleClient>) -> Result<(), Refusal> {
+async fn shove(State(console): State<ConsoleClient>) -> Result<(), HttpError> {
     let character_id = console
         .shared()
         .character
@@ -106,7 +106,7 @@ async fn shove(State(console): State<ConsoleClient>) -> Result<(), Refusal> {
 async fn steer(
     State(console): State<ConsoleClient>,
     Json(controls): Json<Controls>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, HttpError> {
     if !(0.0..=1.0).contains(&controls.loss) {
         return Err(Status::invalid_argument("loss must be from 0 to 1").into());
     }
@@ -119,7 +119,7 @@ async fn steer(
         jump: controls.jump || shared.controls.jump,
         ..controls
     };
-    shared.steered_at_us = now_us();
+    shared.steered_at_us = now().as_micros();
     if !shared.is_running {
         shared.is_running = true;
         let console = console.clone();
@@ -172,8 +172,8 @@ impl ConsoleClient {
         };
         let (character, ticket) = bot_ticket(self.api()?, request).await?;
         self.shared().character = Some(character);
-        let world = self.overseer.definition.world.clone();
-        let mut client = Client::new(world, &ticket, now_us(), &Options::default())?;
+        let world = self.cluster_view.definition.world.clone();
+        let mut client = Client::new(world, &ticket, now().as_micros(), &Options::default())?;
         let socket = UdpSocket::bind(any_address_like(client.gateways()[0]))?;
         socket.set_nonblocking(true)?;
         let mut in_flight = Vec::<InFlight>::new();
@@ -182,7 +182,7 @@ impl ConsoleClient {
         let mut last_correction = Value::Null;
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
-            let now_us = now_us();
+            let now_us = now().as_micros();
             let mut shared = self.shared();
             let mut buffer = [0; MAX_DATAGRAM_BYTES];
             if now_us > shared.steered_at_us + IDLE_US {

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use throng_director::console::Refusal;
-use throng_rpc::NodeId;
+use throng_director::console::HttpError;
+use throng_domain::HostId;
 use throng_zone::Service;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -18,11 +18,11 @@ const RESTART_AFTER: Duration = Duration::from_secs(5);
 
 /// The living hosts, each with the token that crashes it when cancelled.
 #[derive(Clone, Default)]
-pub(super) struct Hosts(Arc<Mutex<BTreeMap<NodeId, CancellationToken>>>);
+pub(super) struct Hosts(Arc<Mutex<BTreeMap<HostId, CancellationToken>>>);
 
 #[derive(Deserialize)]
 struct KillRequest {
-    host: NodeId,
+    host: u32,
 }
 
 impl Hosts {
@@ -82,7 +82,8 @@ impl Hosts {
 async fn kill(
     State(hosts): State<Hosts>,
     Json(KillRequest { host }): Json<KillRequest>,
-) -> Result<(), Refusal> {
+) -> Result<(), HttpError> {
+    let host = HostId(host);
     let mut living = hosts.0.lock().expect("no holder panics");
     if living.len() == 1 && living.contains_key(&host) {
         return Err(Status::failed_precondition(

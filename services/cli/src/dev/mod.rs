@@ -17,8 +17,9 @@ use hosts::Hosts;
 use std::io::{Write, stdout};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use throng_director::Overseer;
+use throng_director::ClusterView;
 use throng_director::console::{self, Access};
+use throng_domain::HostId;
 use throng_loadtest::{Area, Link, Plan, Scenario};
 use throng_runtime::Readiness;
 use throng_store::{MemoryStore, Store};
@@ -108,11 +109,11 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
     let definition = game.define_world(&args.world, (roam_side_m as u32).min(MAX_SIDE_M))?;
-    let overseer = Overseer::new(definition, cluster_tokens.clone());
+    let cluster_view = ClusterView::new(definition, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
         address: api_address.to_string(),
-        overseer: overseer.clone(),
+        view: cluster_view.clone(),
         ticket_key: ticket_keys[0].clone(),
         api_tokens: api_tokens.clone(),
         store: open_store()?,
@@ -129,7 +130,7 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
     let hosts = Hosts::start(&mut supervisor, ZONE_HOSTS, move || {
         let listener = listen_tcp("a zone host's port", "127.0.0.1:0")?;
         Ok(throng_zone::Service {
-            id: rand::random(),
+            id: HostId(rand::random()),
             crash: Default::default(),
             address: listener.local_addr()?.to_string(),
             listener,
@@ -165,16 +166,16 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
     };
     let dev_calls = hosts.routes().merge(console_client::routes(
         CONSOLE_CHARACTER,
-        overseer.clone(),
+        cluster_view.clone(),
         api_address,
         api_tokens.clone(),
     ));
     supervisor.serve_http(
         http,
-        console::routes(overseer.clone(), access, Some(dev_calls)),
+        console::routes(cluster_view.clone(), access, Some(dev_calls)),
     );
 
-    let ready = supervisor.until_shutdown(until_ready(&supervisor.readiness, &overseer));
+    let ready = supervisor.until_shutdown(until_ready(&supervisor.readiness, &cluster_view));
     if ready.is_some() {
         let access = if api_token.is_set() {
             "needs THRONG_API_TOKEN"
@@ -232,7 +233,7 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn until_ready(services: &[Readiness], overseer: &Overseer) {
+async fn until_ready(services: &[Readiness], cluster_view: &ClusterView) {
     let started = Instant::now();
     let mut last_printed = String::new();
     while let Some(waiting) = services.iter().find(|service| !service.is_ready()) {
@@ -242,7 +243,7 @@ async fn until_ready(services: &[Readiness], overseer: &Overseer) {
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    overseer.until_a_gateway_is_listed().await;
+    cluster_view.until_a_gateway_is_listed().await;
 }
 
 async fn show_status(gateway: &throng_gateway::Metrics, zones: &throng_zone::Metrics) {

@@ -13,8 +13,8 @@ use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
 use std::time::Instant;
 use tempfile::NamedTempFile;
-use throng_rpc::cluster::Fact;
-use throng_rpc::cluster::fact::Body;
+use throng_rpc::cluster::RegistryEntry;
+use throng_rpc::cluster::registry_entry::Body;
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::{Block, DeleteWorldRequest, Object, SetObjectRequest, Vector3};
 
@@ -45,15 +45,15 @@ impl Redis {
 
     /// The stored registry entries, without each object's copy for clients, which directors
     /// rebuild.
-    fn registry(&self) -> BTreeMap<String, Fact> {
+    fn registry(&self) -> BTreeMap<String, RegistryEntry> {
         let mut entries = BTreeMap::new();
         for (key, bytes) in self
             .try_ask::<Values>("HGETALL throng:v1:facts")
             .unwrap_or_default()
         {
-            let mut entry = Fact::decode(&bytes[..]).unwrap();
-            if let Some(Body::Fixture(fixture)) = &mut entry.body {
-                fixture.for_clients.clear();
+            let mut entry = RegistryEntry::decode(&bytes[..]).unwrap();
+            if let Some(Body::Object(object)) = &mut entry.body {
+                object.for_clients.clear();
             }
             entries.insert(key, entry);
         }

@@ -59,8 +59,7 @@ pub fn readiness() -> Readiness {
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     let threads = service.threads.get();
     let runtime = io_runtime(threads)?;
-    let runtime = std::cell::Cell::new(Some(runtime));
-    let system = System::with_tokio_rt(|| runtime.take().expect("actix asks for one runtime"));
+    let system = System::with_tokio_rt(|| runtime);
     system.block_on(async {
         let arbiters: Vec<_> = (0..threads).map(|_| Arbiter::new()).collect();
         let handles = arbiters.iter().map(Arbiter::handle).collect();
