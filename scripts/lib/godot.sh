@@ -1,13 +1,24 @@
 # shellcheck shell=bash
 GODOT=${GODOT:-godot}
 
-# Puts the extension in sdk/godot/addons/throng, and has Godot take note of it.
+godot_crate=(--locked --manifest-path sdk/godot/extension/Cargo.toml --target-dir target/godot)
+
 build_godot_addon() {
-  cargo build --release --locked --manifest-path sdk/godot/extension/Cargo.toml --target-dir target/godot
+  cargo build --release "${godot_crate[@]}"
+  install_godot_addon release
+}
+
+# Godot's bindings take minutes to compile, so one debug build under clippy serves for both the lint and the tests.
+build_and_lint_godot_addon() {
+  RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc "${godot_crate[@]}" -- -D warnings
+}
+
+# install_godot_addon PROFILE puts the extension in sdk/godot/addons/throng, and has Godot take note of it.
+install_godot_addon() {
   mkdir -p sdk/godot/addons/throng/bin sdk/godot/.godot
   # A new file, since a running editor has the old one mapped.
   rm -f sdk/godot/addons/throng/bin/*
-  find target/godot/release -maxdepth 1 -name '*throng_godot.*' \( -name '*.so' -o -name '*.dylib' -o -name '*.dll' \) \
+  find "target/godot/$1" -maxdepth 1 -name '*throng_godot.*' \( -name '*.so' -o -name '*.dylib' -o -name '*.dll' \) \
     -exec cp {} sdk/godot/addons/throng/bin \;
   echo res://addons/throng/throng.gdextension >sdk/godot/.godot/extension_list.cfg
 }

@@ -27,3 +27,27 @@ pypi() {
 }
 
 deploy_tools() { conda deploy kubernetes-helm=3.19 buf actionlint docker-compose; }
+
+manifest_tools() {
+  deploy_tools
+  pypi python kubernetes-validate==1.34.1
+}
+
+backend_tools() {
+  conda grpcurl grpcurl
+  pypi python -r tests/requirements.txt -r tests/backend/requirements.txt
+}
+
+console_tools() {
+  debian chromium chromium
+  conda lint biome=2.4 typescript=5.9
+  pypi python -r tests/requirements.txt -r tests/console/requirements.txt
+}
+
+sdk_tools() {
+  debian valgrind valgrind
+  debian cppcheck cppcheck
+  debian g++ g++
+  conda dotnet dotnet-sdk=8
+  pypi python -r tests/requirements.txt -r tests/sdk/requirements.txt
+}
