@@ -64,7 +64,8 @@ impl Keys {
         format!("{}:member-deadlines", self.root)
     }
 
-    /// The registry's three keys say "fact" for an entry. Existing stores have these names.
+    /// The registry's three keys, and its metric label, say "fact" for an entry. They keep these
+    /// names because existing stores and dashboards have them.
     pub(super) fn entries(&self) -> String {
         format!("{}:facts", self.root)
     }

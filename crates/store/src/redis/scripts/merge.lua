@@ -8,7 +8,8 @@ if ARGV[1] ~= '0' and tonumber(ARGV[1]) > tonumber(redis.call('HGET', KEYS[2], '
   redis.call('HSET', KEYS[2], 'horizon', ARGV[1])
 end
 local time = redis.call('TIME')
-local change = math.max(time[1] * 1000000 + time[2], redis.call('ZRANGE', KEYS[3], -1, -1, 'WITHSCORES')[2] or 0)
+local last_change = redis.call('ZRANGE', KEYS[3], -1, -1, 'WITHSCORES')[2] or 0
+local change = math.max(time[1] * 1000000 + time[2], last_change)
 for i = 2, #ARGV, 3 do
   local key = ARGV[i]
   local rank = ARGV[i + 1]:sub(1, 40)

@@ -10,7 +10,12 @@ local now_us = string.format('%020.0f', time[1] * 1000000 + time[2])
 
 local function for_each_record(visit)
   for n = 1, (#KEYS - 2) / 4 do
-    local keys = { record = KEYS[4 * n - 1], session = KEYS[4 * n], worlds = KEYS[4 * n + 1], characters = KEYS[4 * n + 2] }
+    local keys = {
+      record = KEYS[4 * n - 1],
+      session = KEYS[4 * n],
+      worlds = KEYS[4 * n + 1],
+      characters = KEYS[4 * n + 2],
+    }
     visit(keys, unpack(ARGV, 5 * n - 2, 5 * n + 2))
   end
 end

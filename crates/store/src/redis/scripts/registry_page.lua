@@ -13,7 +13,9 @@ if not store then
 end
 local change = store == ARGV[1] and ARGV[2] or '0'
 local page = {}
-local changed = redis.call('ZRANGEBYSCORE', KEYS[3], '(' .. change, '+inf', 'WITHSCORES', 'LIMIT', 0, ARGV[3])
+local changed = redis.call(
+  'ZRANGEBYSCORE', KEYS[3], '(' .. change, '+inf', 'WITHSCORES', 'LIMIT', 0, ARGV[3]
+)
 for i = 1, #changed, 2 do
   local entry = redis.call('HGET', KEYS[1], changed[i])
   if not entry then
