@@ -44,7 +44,7 @@ function show(character, world, absence) {
   setChildren(
     byId("character-link"),
     link
-      ? [...fact("Round trip", `${Math.round(link.round_trip_ms)} ms`), ...fact("Upstream loss", percent(link.loss))]
+      ? [...row("Round trip", `${Math.round(link.round_trip_ms)} ms`), ...row("Upstream loss", percent(link.loss))]
       : [],
   );
   byId("corrections").dataset.empty = state ? "None. The server agrees with this client." : "None is known.";
@@ -52,7 +52,7 @@ function show(character, world, absence) {
 }
 
 /** @param {string} name @param {string} value */
-function fact(name, value, colour = "") {
+function row(name, value, colour = "") {
   const definition = element("dd", "", value);
   if (colour) definition.style.color = colour;
   return [element("dt", "", name), definition];
@@ -61,16 +61,16 @@ function fact(name, value, colour = "") {
 /** @param {CharacterState} state @param {World} world */
 function stateFacts(state, world) {
   return [
-    fact("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
-    fact("Position", position(state.feet)),
-    fact("Speed", `${Math.hypot(...state.velocity).toFixed(1)} m/s`),
-    fact("Profile", state.profile || "default"),
-    fact("View radius", distance(world.view_radius_m)),
-    fact("Zone", state.zone.join(", ")),
-    fact("Host", nodeName(state.host), hostColour(state.host)),
-    fact("Gateway", nodeName(state.gateway)),
-    fact("Hops", String(state.hop)),
-    fact("Resumes", String(state.resumes)),
+    row("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
+    row("Position", position(state.feet)),
+    row("Speed", `${Math.hypot(...state.velocity).toFixed(1)} m/s`),
+    row("Profile", state.profile || "default"),
+    row("View radius", distance(world.view_radius_m)),
+    row("Zone", state.zone.join(", ")),
+    row("Host", nodeName(state.host), hostColour(state.host)),
+    row("Gateway", nodeName(state.gateway)),
+    row("Hops", String(state.hop)),
+    row("Resumes", String(state.resumes)),
   ].flat();
 }
 
