@@ -6,8 +6,7 @@
 //!     cargo run --release -p throng-sim --example simulated -- crowd PLAYERS ACTORS
 
 use std::time::Duration;
-use throng_domain::Layout;
-use throng_domain::ZoneId;
+use throng_domain::{Layout, ZoneId};
 use throng_level::BUILTIN_SIDE_M;
 use throng_loadtest::Area;
 use throng_sim::{Cluster, Roamers, Setup};
@@ -74,9 +73,10 @@ fn main() {
             .iter()
             .filter(|player| player.client.is_playing())
     };
+    let visible: usize = playing().map(|player| player.client.proxies().len()).sum();
     let figures = serde_json::json!({
         "players": playing().count(),
-        "visible_mean": playing().map(|player| player.client.proxies().len()).sum::<usize>() / players,
+        "visible_mean": visible / players,
         "corrections": cluster.zone_metrics.corrections.total(),
         "actors": cluster.characters_per_actor().len(),
         "actors_us_per_player_s": cost_us(ticks.iter().sum()).round(),

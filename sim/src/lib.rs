@@ -22,7 +22,7 @@ mod store;
 
 pub use cluster::Cluster;
 pub use nodes::director::PendingCall;
-pub use nodes::player::{Direction, Player};
+pub use nodes::player::{Direction, Filter, Player};
 pub use scenario::roamers::Roamers;
 pub use scenario::values::{
     CHEST, SECOND_US, SMOOTHING_MODES, at, block, effect, link, npc, ray, to_vec3, v,

@@ -10,6 +10,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use std::path::PathBuf;
 use throng_authority::{CharacterCommand, SpawnOptions};
+use throng_domain::WorldTime;
 use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
 use throng_netcode::{ClientMessage, Dialer, GatewayMessage};
 use throng_protocol::{Anchor, Header, MovePacket, Pose, SnapshotWriter};
@@ -25,7 +26,7 @@ fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
         }
     }
     let mut rng = SmallRng::seed_from_u64(1);
-    for sample in &samples {
+    for sample in samples {
         check(sample);
     }
     for _ in 0..rounds {
@@ -34,7 +35,9 @@ fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
             let at = rng.random_range(0..bytes.len());
             match rng.random_range(0..8) {
                 0 => bytes.truncate(at + 1),
-                1 => _ = bytes.splice(at..at, [0xff; 4]),
+                1 => {
+                    bytes.splice(at..at, [0xff; 4]);
+                }
                 2 | 3 => bytes[at] ^= 1 << rng.random_range(0..8),
                 _ => bytes[at] = rng.random(),
             }
@@ -122,7 +125,7 @@ fn snapshots() {
     let mut character = checks::character();
     let pose = Pose::of(character.state(), &world);
     let snapshot = |sequence| {
-        let reply = character.reply(&world, 0);
+        let reply = character.reply(&world, WorldTime::ZERO);
         let anchor = Anchor::new(0, &pose);
         let mut out = Vec::new();
         let header = Header {

@@ -3,9 +3,7 @@
 use throng_client::{ActionError, Disconnect, Event, Input, Options, Reason, Vec3};
 use throng_rpc::v1::effect::Kind;
 use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{
-    self as api, Change, EventKind, IssueTicketRequest, Sphere, Steering, Visibility,
-};
+use throng_rpc::v1::{self as api, Change, EventKind, IssueTicketRequest, Sphere, Visibility};
 use throng_sim::{Cluster, Setup, at, effect, link, npc, to_vec3, v};
 use tonic::Code;
 

@@ -9,11 +9,7 @@ use throng_client::{Input, Vec3};
 use throng_domain::Layout;
 use throng_loadtest::{Area, LinkProfile, Roamer};
 use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{
-    CharacterIds, Door, EventKind, Platform, QueryRequest, Rewind, Sphere, Steering, Sweep, hit,
-    object,
-};
-use tonic::Code;
+use throng_rpc::v1::{CharacterIds, EventKind, Platform, Rewind, Steering, Sweep, object};
 
 /// Returns the shares of shots that hit: with rewind, without, and with rewind but aimed a metre
 /// aside.

@@ -1,12 +1,9 @@
 //! These scenarios spawn and steer NPCs through the game API.
 
-use throng_client::{ActionError, Disconnect, Event, Input, Options, Reason, Vec3};
+use throng_client::{Event, Input, Vec3};
 use throng_rpc::v1::effect::Kind;
-use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{
-    self as api, Change, EventKind, IssueTicketRequest, Sphere, Steering, Visibility,
-};
-use throng_sim::{Cluster, Setup, at, effect, link, npc, to_vec3, v};
+use throng_rpc::v1::{self as api, EventKind, Steering};
+use throng_sim::{Cluster, Setup, at, effect, npc, to_vec3, v};
 use tonic::Code;
 
 #[test]
@@ -34,7 +31,7 @@ fn an_npc_walks_its_waypoints_across_borders_at_its_speed_and_says_when_it_has_a
         [joined, arrived].map(|event| (event.kind(), event.is_npc)),
         [(EventKind::Joined, true), (EventKind::Arrived, true)]
     );
-    // 40 m, less half a metre at each end of the second leg.
+    // The path is 40 m, less half a metre at each end of the second leg.
     assert!(
         (9.6..10.6).contains(&((arrived.time_us - joined.time_us) as f64 / 1e6)),
         "{arrived:?} after {joined:?}"
@@ -160,7 +157,7 @@ fn a_resting_npc_sets_off_without_a_leap_and_an_effect_waits_for_its_lead() {
         })
         .unwrap();
     cluster.run(0.1);
-    // At 6 m/s, and one move's head start.
+    // The NPC runs at 6 m/s, and may have one move's head start.
     let reach_m = 6.0 * ((cluster.now_us() - began_us) as f64 / 1e6 + 0.125);
     assert!((50.1..50.0 + reach_m).contains(&to_vec3(cluster.find(8).unwrap().position).x));
 

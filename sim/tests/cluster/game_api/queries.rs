@@ -12,7 +12,7 @@ fn around(x: f64, radius_m: f64) -> Choice {
     })
 }
 
-/// A player and an NPC on each of two hosts.
+/// Puts a player and an NPC on each of two hosts.
 fn four_characters() -> Cluster {
     let mut cluster = Cluster::new(Setup::default());
     cluster.join(1, v(-10.0, 0.0, 50.0));

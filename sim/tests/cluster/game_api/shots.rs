@@ -1,18 +1,11 @@
 //! These scenarios check what a cast hits, and the world and time in which a rewind looks.
 
-use throng_sim::{
-    CHEST, Cluster, SMOOTHING_MODES, Setup, at, block, flat_level, link, npc, ray, to_vec3, v,
-};
+use throng_sim::{CHEST, Cluster, Setup, at, block, npc, ray, to_vec3, v};
 
-use std::collections::BTreeMap;
 use throng_client::{Input, Vec3};
-use throng_domain::Layout;
-use throng_loadtest::{Area, LinkProfile, Roamer};
+
 use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{
-    CharacterIds, Door, EventKind, Platform, QueryRequest, Rewind, Sphere, Steering, Sweep, hit,
-    object,
-};
+use throng_rpc::v1::{Door, EventKind, Rewind, Sphere, Sweep, hit, object};
 use tonic::Code;
 
 #[test]

@@ -163,7 +163,7 @@ fn deleting_a_players_data_kicks_it_and_its_next_login_starts_afresh() {
         Some(Disconnect::Kicked(_))
     ));
     assert_eq!(cluster.stored_keys(), []);
-    // Its last host still has a copy.
+    // The character's last host still has a copy.
     cluster.join(1, v(30.0, 0.0, 30.0));
     assert_eq!(
         to_vec3(cluster.find(1).unwrap().position).round(),
@@ -218,8 +218,8 @@ fn a_gateway_that_was_cut_off_for_over_ten_minutes_brings_nothing_back() {
 #[test]
 fn a_director_that_was_cut_off_from_the_store_for_over_ten_minutes_brings_nothing_back() {
     let mut cluster = populated();
-    // The simulator runs one director at a time, so this one stands aside while another does the
-    // removing.
+    // The simulator runs one director at a time, so the stale one stands aside while another
+    // does the removing.
     let stale = cluster.director.running.take().unwrap();
     cluster.kill(stale.id);
     cluster.run(2.0);

@@ -114,7 +114,7 @@ fn smoothing_is_even_and_keeps_out_of_walls() {
     let mut longest_steps_m = [0.0f64; 4];
     cluster.run_with_frames(30.0, |player, _| {
         if player.character == 1 {
-            // Round the pillar, leaning on it.
+            // The runner circles the pillar, leaning on it.
             let outward = (player.feet() - v(20.0, 0.0, 50.0)).with_y(0.0).normalize();
             player.input = Input::towards(outward.rotate_y(2.0));
             return;
@@ -184,7 +184,7 @@ fn a_rider_of_a_turning_deck_is_not_corrected_and_is_seen_on_it_across_a_border(
             .platform_pose(0, player.client.world_time_us().unwrap())
             .unwrap();
         if player.character == 1 {
-            // In the middle of each trip and each stop.
+            // The rider jumps in the middle of each trip and each stop.
             player.input = Input::default().with(
                 Input::JUMP,
                 (now_us + 2_500_000) % 7_500_000 / 100_000 == 45,
@@ -192,7 +192,8 @@ fn a_rider_of_a_turning_deck_is_not_corrected_and_is_seen_on_it_across_a_border(
             rider_on_deck = Some(deck.to_local(player.feet()));
             return;
         }
-        let (Some(rider_on_deck), proxy) = (rider_on_deck, player.client.proxy(1).unwrap()) else {
+        let proxy = player.client.proxy(1).unwrap();
+        let Some(rider_on_deck) = rider_on_deck else {
             return;
         };
         let seen = deck.to_local(proxy.feet());

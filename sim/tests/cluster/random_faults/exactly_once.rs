@@ -245,7 +245,7 @@ fn assert_exactly_once(run: &mut Run, backend: &Backend) {
     cluster.run_until(0.5, |cluster| {
         cluster.character_count() == cluster.players.len() + npcs.len()
     });
-    for &npc in &npcs {
+    for &npc in npcs {
         cluster.remove(npc, "").unwrap();
     }
     for player in 0..cluster.players.len() {

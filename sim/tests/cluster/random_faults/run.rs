@@ -120,8 +120,10 @@ impl Run {
         let cluster = &mut self.cluster;
         let player = self.rng.random_range(0..cluster.players.len());
         let at_ms = cluster.now_us() % 1_000_000_000 / 1000;
-        self.log
-            .push(format!("{at_ms} ms: {fault:?} for {seconds:.2} s (host {host}, gateway {gateway}, player {player})"));
+        let targets = format!("host {host}, gateway {gateway}, player {player}");
+        self.log.push(format!(
+            "{at_ms} ms: {fault:?} for {seconds:.2} s ({targets})"
+        ));
         match fault {
             KillHost => cluster.kill(host),
             UnplugHost => cluster.unplug(host),

@@ -33,8 +33,8 @@ fn a_second_login_replaces_the_first_and_watchers_see_one_character() {
     let mut cluster = Cluster::new(Setup::default());
     let watcher = cluster.join(2, v(0.0, 0.0, 60.0));
     let mut playing = wander(&mut cluster);
-    // Gateways take turns, so this goes through the other one and then, with a login between,
-    // through the same.
+    // Gateways take turns, so the second login goes through the other gateway. The third has
+    // another login before it, and goes through the same gateway as the second.
     for others in [0, 1] {
         for _ in 0..others {
             cluster.join(3, v(900.0, 0.0, 0.0));

@@ -46,7 +46,7 @@ fn jump_across(middle_x: f64, jump_m: f64) -> (Cluster, BTreeMap<u32, Vec3>) {
 
 #[test]
 fn moves_in_flight_during_a_handoff_are_applied_once_and_in_order() {
-    // On the border, and on each frame around the handoff, which comes 2 m beyond it.
+    // It jumps on the border, and on each frame around the handoff, which comes 2 m beyond it.
     for jump_m in [0.0, 1.8, 1.9, 2.0, 2.1, 2.2, 2.3, 2.5, 3.0] {
         let (two_zones, crossing) = jump_across(0.0, jump_m);
         let (one_zone, reference) = jump_across(50.0, jump_m);
