@@ -6,10 +6,10 @@
 use super::mailbox::start_supervised;
 use super::peers::Peers;
 use super::requests::{
-    Drain, Follow, GatewayBatch, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
+    Drain, Follow, GatewayBatches, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
     HandoffFailed, HandoffOffered, Inspect, Locate, StartTrace, Survey,
 };
-use crate::router::{Action, Router};
+use crate::router::{Action, MAX_INPUTS_PER_TICK, Router};
 use crate::state::messages::{
     Attach, Command, Detach, Inputs, Recall, SetPlacement, SetWorld, Tick, ZoneMessage,
 };
@@ -27,9 +27,9 @@ use throng_rpc::Batch;
 use throng_runtime::now;
 use tokio::sync::watch;
 
-/// Only a zone that has stood still for long gets this many messages. Gateways then attach its
-/// characters elsewhere.
-const ZONE_MAILBOX_CAPACITY: usize = 65_536;
+/// Room for 65,536 commands and the like, even if each follows a batch of one input. Only a zone
+/// that has stood still for long gets so many, and gateways then attach its characters elsewhere.
+const ZONE_MAILBOX_CAPACITY: usize = 65_536 + MAX_INPUTS_PER_TICK;
 
 pub(super) struct RouterActor {
     router: Router,
@@ -49,11 +49,17 @@ impl Actor for RouterActor {
     type Context = Context<Self>;
 }
 
-impl Handler<GatewayBatch> for RouterActor {
+impl Handler<GatewayBatches> for RouterActor {
     type Result = ();
 
-    fn handle(&mut self, GatewayBatch(gateway, batch): GatewayBatch, context: &mut Context<Self>) {
-        self.router.receive_batch(now(), gateway, batch);
+    fn handle(
+        &mut self,
+        GatewayBatches(gateway, batches): GatewayBatches,
+        context: &mut Context<Self>,
+    ) {
+        for batch in batches {
+            self.router.receive_batch(now(), gateway, batch);
+        }
         self.perform_actions(context);
     }
 }
@@ -88,8 +94,10 @@ impl RouterActor {
         }
     }
 
-    /// Carries out what the router has decided, and sets the timer for the next tick.
+    /// Starts the ticks that are due, carries out what the router has decided, and sets the timer
+    /// for the next tick. actix runs no timer while the mailbox is busy, so every handler does this.
     fn perform_actions(&mut self, context: &mut Context<Self>) {
+        self.router.poll(now());
         for action in self.router.take_actions() {
             match action {
                 Action::SendToZone(zone, message) => self.send_to_zone(zone, message),
@@ -122,9 +130,11 @@ impl RouterActor {
             }
             context.cancel_future(timer);
         }
-        let timer = context.run_later(due_at - now(), |actor, context| {
-            actor.tick_timer = None;
-            actor.router.poll(now());
+        let timer = context.run_later(due_at - now(), move |actor, context| {
+            // A timer that has just been cancelled may still fire, and must leave its successor alone.
+            actor
+                .tick_timer
+                .take_if(|&mut (set_for, _)| set_for == due_at);
             actor.perform_actions(context);
         });
         self.tick_timer = Some((due_at, timer));
@@ -132,14 +142,17 @@ impl RouterActor {
 
     fn send_to_zone(&self, zone: ZoneId, message: ZoneMessage) {
         let (address, _) = &self.zones[&zone];
-        // Only `try_send` respects the mailbox's bound. A tick may ignore it: the next tick waits
-        // for this one's output, so it must arrive, and there is never more than one.
+        // Only `try_send` respects the mailbox's bound. Ticks and inputs ignore it, since the router
+        // bounds them itself: to one tick at a time, and to so many inputs for each tick.
         let is_sent = match message {
             ZoneMessage::Tick(tick) => {
                 address.do_send(tick);
                 true
             }
-            ZoneMessage::Inputs(inputs) => address.try_send(inputs).is_ok(),
+            ZoneMessage::Inputs(inputs) => {
+                address.do_send(inputs);
+                true
+            }
             ZoneMessage::Command(command) => address.try_send(command).is_ok(),
             ZoneMessage::Attach(attach) => address.try_send(attach).is_ok(),
             ZoneMessage::Detach(detach) => address.try_send(detach).is_ok(),
@@ -283,8 +296,11 @@ impl Handler<GatewayDisconnected> for RouterActor {
 impl Handler<Ghosts> for RouterActor {
     type Result = ();
 
-    fn handle(&mut self, Ghosts(batch): Ghosts, _: &mut Context<Self>) {
-        self.router.receive_ghosts(now(), batch);
+    fn handle(&mut self, Ghosts(batches): Ghosts, context: &mut Context<Self>) {
+        for batch in batches {
+            self.router.receive_ghosts(now(), batch);
+        }
+        self.perform_actions(context);
     }
 }
 

@@ -2,11 +2,12 @@
 
 use super::actors::RouterActor;
 use super::requests::{
-    GatewayBatch, GatewayConnected, GatewayDisconnected, Ghosts, HandoffOffered, Inspect, Locate,
+    GatewayBatches, GatewayConnected, GatewayDisconnected, Ghosts, HandoffOffered, Inspect, Locate,
     StartTrace, Survey,
 };
 use actix::{Addr, Handler, Message};
-use throng_domain::messages::{GatewayToHost, GhostBatch};
+use futures_util::StreamExt;
+use std::sync::Arc;
 use throng_domain::{CharacterId, GatewayId};
 use throng_rpc::Batch;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
@@ -15,28 +16,54 @@ use throng_rpc::cluster::{
     LocateResponse, StartTraceRequest, StartTraceResponse, StreamGhostsRequest,
     StreamGhostsResponse, StreamInputsRequest, StreamInputsResponse, SurveyRequest, SurveyResponse,
 };
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
 /// How many messages may wait for one gateway: a few ticks of many zones.
 const QUEUED_MESSAGES: usize = 1024;
 
+/// The most batches of one stream that go to the router in one message.
+const BATCHES_PER_MESSAGE: usize = 64;
+
 #[derive(Clone)]
 pub(super) struct HostService {
-    pub(super) router: Addr<RouterActor>,
+    router: Addr<RouterActor>,
+    /// Lets one query at a time read the pose history, so that queries take at most one core.
+    query_turn: Arc<Semaphore>,
 }
 
 impl HostService {
-    /// Passes a gateway's batches to the router until its stream ends.
-    async fn read_gateway_stream(
+    pub(super) fn new(router: Addr<RouterActor>) -> Self {
+        Self {
+            router,
+            query_turn: Arc::new(Semaphore::new(1)),
+        }
+    }
+
+    /// Passes a stream's batches to the router until the stream ends. All that have arrived go in one
+    /// message, so that a busy router catches up.
+    async fn pass_on<B: Batch, M>(
         &self,
-        gateway: GatewayId,
-        mut messages: Streaming<StreamInputsRequest>,
-    ) -> Result<(), Status> {
-        while let Some(message) = messages.message().await? {
-            let batch = GatewayToHost::from_message(message);
-            self.ask(GatewayBatch(gateway, batch)).await?;
+        messages: Streaming<B::Message>,
+        to_message: impl Fn(Vec<B>) -> M,
+    ) -> Result<(), Status>
+    where
+        M: Message<Result = ()> + Send + 'static,
+        RouterActor: Handler<M, Context = actix::Context<RouterActor>>,
+    {
+        let mut chunks = messages.ready_chunks(BATCHES_PER_MESSAGE);
+        while let Some(chunk) = chunks.next().await {
+            let mut batches = Vec::with_capacity(chunk.len());
+            let mut result = Ok(());
+            for message in chunk {
+                match message {
+                    Ok(message) => batches.push(B::from_message(message)),
+                    Err(status) => result = Err(status),
+                }
+            }
+            self.ask(to_message(batches)).await?;
+            result?;
         }
         Ok(())
     }
@@ -72,7 +99,8 @@ impl ZoneHostService for HostService {
             service
                 .router
                 .do_send(GatewayConnected(gateway, stream.clone()));
-            if let Err(status) = service.read_gateway_stream(gateway, messages).await {
+            let to_message = |batches| GatewayBatches(gateway, batches);
+            if let Err(status) = service.pass_on(messages, to_message).await {
                 throng_rpc::log_broken_stream(gateway, &status);
             }
             service.router.do_send(GatewayDisconnected(gateway, stream));
@@ -84,10 +112,7 @@ impl ZoneHostService for HostService {
         &self,
         request: Request<Streaming<StreamGhostsRequest>>,
     ) -> Result<Response<StreamGhostsResponse>, Status> {
-        let mut messages = request.into_inner();
-        while let Some(message) = messages.message().await? {
-            self.ask(Ghosts(GhostBatch::from_message(message))).await?;
-        }
+        self.pass_on(request.into_inner(), Ghosts).await?;
         Ok(Response::new(StreamGhostsResponse {}))
     }
 
@@ -111,7 +136,15 @@ impl ZoneHostService for HostService {
         request: Request<LocateRequest>,
     ) -> Result<Response<LocateResponse>, Status> {
         let excerpt = self.ask(Locate(request.into_inner().into())).await?;
-        Ok(Response::new(excerpt.read().into()))
+        // A large query takes milliseconds, for which it must not hold up the router's thread.
+        let turn = self.query_turn.clone().acquire_owned().await;
+        let reading = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            Response::new(excerpt.read().into())
+        });
+        reading
+            .await
+            .map_err(|error| Status::internal(error.to_string()))
     }
 
     async fn survey(&self, _: Request<SurveyRequest>) -> Result<Response<SurveyResponse>, Status> {

@@ -26,9 +26,9 @@ macro_rules! request {
 }
 
 request!(GatewayConnected(GatewayId, GatewayStream) -> ());
-request!(GatewayBatch(GatewayId, GatewayToHost) -> ());
+request!(GatewayBatches(GatewayId, Vec<GatewayToHost>) -> ());
 request!(GatewayDisconnected(GatewayId, GatewayStream) -> ());
-request!(Ghosts(GhostBatch) -> ());
+request!(Ghosts(Vec<GhostBatch>) -> ());
 request!(
     /// Another host offers a character. The answer says whether this one takes it.
     HandoffOffered(Record) -> bool

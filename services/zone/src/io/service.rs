@@ -143,9 +143,7 @@ async fn serve(
     let peers = Peers::new(id, tokens.clone());
     let router = RouterActor::new(router, arbiters, peers, member, metrics).start();
 
-    let host_service = HostService {
-        router: router.clone(),
-    };
+    let host_service = HostService::new(router.clone());
     let check = PeerCheck {
         tokens,
         own_id: id.into(),

@@ -9,7 +9,7 @@ use crate::state::publication::Publication;
 use std::sync::Arc;
 
 /// Several ticks of input for the busiest zone that one core can serve.
-const MAX_INPUTS_PER_TICK: usize = 32_768;
+pub(crate) const MAX_INPUTS_PER_TICK: usize = 32_768;
 const MAX_PUBLICATIONS_PER_TICK: usize = 1024;
 
 #[derive(Default)]

@@ -16,6 +16,7 @@ mod tests;
 mod zones;
 
 pub use action::{Action, HANDOFF_TIMEOUT};
+pub(crate) use inbox::MAX_INPUTS_PER_TICK;
 pub use pose_history::PoseExcerpt;
 
 use crate::state::messages::{self, Destination, LeasedInput, SetWorld, ZoneMessage};

@@ -161,7 +161,7 @@ impl ZoneState {
             characters,
             busy_us_per_s: tick_cost_us * self.settings.layout.tick_hz,
             busy,
-            has_overrun: time.end - time.start >= period,
+            has_overrun: busy >= period,
         }
     }
 
