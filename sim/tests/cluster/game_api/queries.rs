@@ -125,7 +125,7 @@ fn only_a_caller_who_asks_gets_a_partial_answer() {
         .unwrap();
     let mut search = cluster.begin_search(&query, true).unwrap();
     let found = cluster.advance_search(&mut search).unwrap().unwrap();
-    assert_eq!(found.is_partial, true);
+    assert!(found.is_partial);
     assert_eq!(query.answer(found.samples).unwrap().characters.len(), 2);
 
     cluster.pause(cluster.hosts()[1], 60.0);

@@ -122,7 +122,7 @@ fn root_motion_profiles_and_modes_are_predicted_on_a_bad_link_and_seen_by_others
     let seen = cluster[watcher].client.proxy(1).unwrap();
     assert_eq!(seen.mode(), Mode::Flying);
     assert_eq!(seen.profile(), 1);
-    assert_eq!(seen.is_crouched(), false);
+    assert!(!seen.is_crouched());
     assert!(seen.feet().distance(target) < 0.01);
     assert!(cluster[player].feet().distance(target) < 1e-6);
     assert_eq!(cluster[player].corrections(), []);

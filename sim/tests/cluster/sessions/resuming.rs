@@ -85,6 +85,8 @@ fn the_only_gateway_can_be_restarted() {
     let (mut cluster, runner, watcher) = watched_runner(true);
     let address = cluster[runner].client.gateways()[0];
     cluster.drain_gateway(cluster.gateway_of(runner));
+    // The gateway waits a moment for a replacement to be listed, and holds its port meanwhile.
+    cluster.run_until(2.0, |cluster| cluster.gateways().is_empty());
     cluster.run(1.0);
     for _ in 0..address.port() {
         cluster.start_gateway();
