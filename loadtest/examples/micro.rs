@@ -11,7 +11,7 @@ use throng_loadtest::{Area, Roamer};
 use throng_movement::{Cache, State, World, step};
 use throng_netcode::Acks;
 use throng_protocol::{Move, MovePacket, MoveResult, Pose, Reply, ViewAcks, read_snapshot};
-use throng_replication::{Frame, Scene, View, ViewContext, Viewer};
+use throng_replication::{PackedPose, Scene, View, ViewContext, Viewer};
 
 const CHARACTERS: usize = 1000;
 const TICKS: u32 = 600;
@@ -106,7 +106,7 @@ fn main() {
             runner.pose = Pose::of(&runner.state, &world);
             scene.publish(
                 now,
-                &Frame::new(
+                &PackedPose::new(
                     CharacterId(character),
                     Default::default(),
                     runner.pose,

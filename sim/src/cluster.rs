@@ -126,7 +126,8 @@ impl Cluster {
             self.setup.layout,
             self.zone_metrics.clone(),
         );
-        self.hosts.insert(id, HostNode::new(id, router));
+        self.hosts
+            .insert(id, HostNode::new(id, router, self.zone_metrics.clone()));
         id
     }
 

@@ -7,7 +7,7 @@ use throng_authority::Character;
 use throng_domain::{CharacterId, Duration, Epoch, HostId, Record, WorldTime};
 use throng_movement::{State, World};
 use throng_protocol::is_newer_u32;
-use throng_replication::Frame;
+use throng_replication::PackedPose;
 
 /// How long the frames of two authorities may overlap. Scenes prefer the newer meanwhile.
 const PLAYER_OVERLAP: Duration = Duration::from_millis(600);
@@ -38,10 +38,10 @@ impl Invariants {
         }
     }
 
-    pub(crate) fn check_frame(&mut self, now: WorldTime, frame: &Frame) {
-        let character = frame.character;
-        let epoch = frame.epoch;
-        let overlap = if frame.appearance_ref().is_npc {
+    pub(crate) fn check_published(&mut self, now: WorldTime, packed: &PackedPose) {
+        let character = packed.character;
+        let epoch = packed.epoch;
+        let overlap = if packed.appearance_ref().is_npc {
             NPC_OVERLAP
         } else {
             PLAYER_OVERLAP

@@ -28,12 +28,18 @@ pub struct Store {
 }
 
 impl Store {
-    /// Restarts the store empty, and reachable by all.
+    /// Empties the store and makes it reachable by all. Connections stay open, as after `FLUSHALL`.
     pub fn lose_everything(&mut self) {
         *self = Self {
-            connections: self.connections + 1,
+            connections: self.connections,
             ..Self::default()
         };
+    }
+
+    /// Empties the store as a restart does, so that servers also see their connections break.
+    pub fn restart_empty(&mut self) {
+        self.lose_everything();
+        self.connections += 1;
     }
 
     pub(crate) fn is_reached_by(&self, server: impl Into<NodeId>) -> bool {

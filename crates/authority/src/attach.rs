@@ -4,7 +4,7 @@
 use crate::budget::Budget;
 use crate::character::Character;
 use crate::correction::Disruptions;
-use crate::data::{CharacterData, ConnectionId, CorrectionState};
+use crate::data::{CharacterData, CorrectionState, SessionId};
 use crate::free_spots::spawn_spot;
 use crate::replay::MoveHistory;
 use crate::spawn::SpawnOptions;
@@ -103,7 +103,7 @@ fn begin_login(
     Ok(CharacterData {
         state,
         login,
-        connection: ConnectionId::default(),
+        connection: SessionId::default(),
         heard_at: now,
         last_move: None,
         budget: Budget::full(&world.rules().network),

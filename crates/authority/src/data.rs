@@ -20,7 +20,7 @@ pub(crate) struct CharacterData {
     /// changes and applied commands.
     pub(crate) login: LoginId,
     /// The connection that the session times in this data belong to.
-    pub(crate) connection: ConnectionId,
+    pub(crate) connection: SessionId,
     /// When the last input was applied.
     pub(crate) heard_at: WorldTime,
     pub(crate) last_move: Option<LastMove>,
@@ -52,9 +52,9 @@ pub(crate) struct CharacterData {
 
 /// Tells apart the connections of one login.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct ConnectionId(pub(crate) u64);
+pub(crate) struct SessionId(pub(crate) u64);
 
-impl ConnectionId {
+impl SessionId {
     pub(crate) fn of(epoch: Epoch) -> Self {
         Self(u64::from(epoch.resume) << 32 | u64::from(epoch.gateway.0))
     }

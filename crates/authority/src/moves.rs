@@ -79,7 +79,7 @@ impl Character {
         if let Some(number) = move_to_check {
             result = Some(self.check(world, &packet.outcome, number, time, stats));
         }
-        // A packet with nothing new must not put off a forced update.
+        // This runs a forced update if one is due, as it may be after a packet of only repeats.
         self.receive_silence(world, time, stats);
         result
     }
@@ -121,7 +121,7 @@ impl Character {
             data.corrections.likely_cause.get_or_insert(Reason::Loss);
         }
         // Forced updates advance the move clock only up to a limit. Past it the clock no longer
-        // shows which moves they replaced, but all except the newest must have been.
+        // shows which moves they replaced, so every move but the newest counts as replaced.
         let is_past_limit = data.forced_time > from_us(network.forced_limit_us);
         let was_forced = !is_newer_u32(next.end_us, last.clock_us) || (is_past_limit && !is_newest);
         data.last_move = Some(LastMove {

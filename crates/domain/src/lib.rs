@@ -6,7 +6,7 @@
 mod epoch;
 mod event;
 mod ids;
-mod input;
+
 pub mod messages;
 mod placement;
 mod record;
@@ -21,7 +21,7 @@ pub use event::{Action, Event, EventKind};
 pub use ids::{
     CharacterId, CommandId, DirectorId, GatewayId, HostId, NodeId, ObjectId, WorldHash, WorldId,
 };
-pub use input::{Input, InputContent, LinkQuality};
+pub use messages::host_stream::{Input, InputContent, LinkQuality};
 pub use placement::{Placement, actor_for, gateway_for_npc};
 pub use record::{Checkpoint, CommandAck, Record, Report};
 pub use std::time::Duration;

@@ -20,7 +20,8 @@ pub struct Record {
     pub state: Bytes,
     /// The login is over, and no ticket may resume it.
     pub has_ended: bool,
-    /// The time stamp of a player's last published pose, from which the next zone's stamps continue.
+    /// The time stamp of a player's last published pose, from which the next zone's stamps
+    /// continue.
     pub pose_time: WorldTime,
     /// How many reports the character's zones have made, up to this state.
     pub report_count: u64,

@@ -21,7 +21,7 @@ const FORMAT_VERSION: u8 = 1;
 const STEP_VERSION: u32 = 2;
 const MAX_WATER_BOXES: usize = 4096;
 
-/// A world as plain data.
+/// A level as plain data, before it is baked or loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LevelData {
     pub rules: Rules,
@@ -186,7 +186,10 @@ impl World {
             kill_height_m,
         };
         if world.spawn_points.is_empty()
-            || !world.spawn_points.iter().all(|&point| world.is_in_bounds(point))
+            || !world
+                .spawn_points
+                .iter()
+                .all(|&point| world.is_in_bounds(point))
         {
             return Err(WorldError::SpawnPoints);
         }

@@ -2,7 +2,8 @@
 
 use crate::update_schedule::Cadence;
 
-/// A character is dropped only this far beyond the view radius, so one on the edge does not flicker.
+/// A character is dropped only this far beyond the view radius, so one on the edge does not
+/// flicker.
 const LEAVE_MARGIN_M: f64 = 2.0;
 /// How often a view looks for characters that have come into range.
 const SEARCH_HZ: u32 = 4;
@@ -15,13 +16,13 @@ pub struct ViewContext {
     pub(crate) ticks_per_search: u64,
     normal_cadence: Cadence,
     throttled_cadence: Cadence,
-    /// During a search, for each entry of the scene: one more than its position in the view, or 0.
-    pub(crate) positions: Vec<u16>,
-    /// During a search, for each position in the view: that character's squared distance.
+    /// During a search, for each entry of the scene: one more than its row in the view, or 0.
+    pub(crate) rows: Vec<u16>,
+    /// During a search, for each row in the view: that character's squared distance.
     pub(crate) distances: Vec<f32>,
     /// During a search: the squared distance and the scene entry of each untracked character.
     pub(crate) newcomers: Vec<(f32, u32)>,
-    /// While a snapshot is written: the positions in the view that are owed an update.
+    /// While a snapshot is written: the rows in the view that are owed an update.
     pub(crate) due: Vec<u8>,
     /// Counts the updates that were due but did not fit their snapshot.
     pub deferred: u64,
@@ -37,7 +38,7 @@ impl ViewContext {
             ticks_per_search: (tick_hz / SEARCH_HZ).max(1).into(),
             normal_cadence: Cadence::new(tick_hz, false),
             throttled_cadence: Cadence::new(tick_hz, true),
-            positions: Vec::new(),
+            rows: Vec::new(),
             distances: Vec::new(),
             newcomers: Vec::new(),
             due: Vec::new(),

@@ -1,12 +1,12 @@
 //! Interest management: which characters each player is told about, and how often.
 //!
-//! Each character is encoded once a tick into a [`Frame`]. A zone's [`Scene`] holds the frames of
-//! its own characters and of ghosts. Each player's [`View`] chooses among those frames, and copies
-//! them into the player's snapshot.
+//! Each character is encoded once a tick into a [`PackedPose`]. A zone's [`Scene`] holds the packed
+//! poses of its own characters and of ghosts. Each player's [`View`] chooses among those packed
+//! poses, and copies them into the player's snapshot.
 
 mod context;
-mod frame;
 mod grid;
+mod packed_pose;
 mod scene;
 #[cfg(test)]
 mod tests;
@@ -14,6 +14,6 @@ mod update_schedule;
 mod view;
 
 pub use context::ViewContext;
-pub use frame::Frame;
+pub use packed_pose::PackedPose;
 pub use scene::Scene;
 pub use view::{View, Viewer};

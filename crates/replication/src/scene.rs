@@ -1,18 +1,19 @@
 //! The scene: everyone that one zone's players might see, both its own characters and ghosts.
 
 use crate::context::ViewContext;
-use crate::frame::Frame;
 use crate::grid::{Grid, point_of};
+use crate::packed_pose::PackedPose;
 use crate::update_schedule::{DIRTY_FOR_EVERYONE, DirtyBits, LastSent};
 use rustc_hash::FxHashMap;
 use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_protocol::Pose;
 
-/// A character that nobody has published for this long is dropped. It outlasts a failover or a resume.
+/// A character that nobody has published for this long is dropped. It outlasts a failover or a
+/// resume.
 const EXPIRY: Duration = Duration::from_secs(3);
 
 pub(crate) struct Entry {
-    pub(crate) frame: Frame,
+    pub(crate) packed: PackedPose,
     /// Raised when the character leaves, so that views can tell that their index is stale.
     pub(crate) generation: u16,
     /// Raised when the character's appearance changes, so that views announce it again.
@@ -56,37 +57,42 @@ impl Scene {
     }
 
     pub fn pose_of(&self, character: CharacterId) -> Option<&Pose> {
-        let frame = &self.entries[self.index_of(character)? as usize].frame;
-        (!frame.is_gone).then_some(&frame.pose)
+        let packed = &self.entries[self.index_of(character)? as usize].packed;
+        (!packed.is_gone).then_some(&packed.pose)
     }
 
     pub(crate) fn index_of(&self, character: CharacterId) -> Option<u32> {
         self.indices.get(&character).copied()
     }
 
-    /// Takes `frame` unless a newer one is held. A new character is added only if `is_wanted`.
-    pub fn publish(&mut self, now: WorldTime, frame: &Frame, is_wanted: impl FnOnce() -> bool) {
-        match self.index_of(frame.character) {
-            Some(index) => self.entries[index as usize].update(now, frame),
-            None if is_wanted() => self.add(now, frame),
+    /// Takes `packed` unless a newer one is held. A new character is added only if `is_wanted`.
+    pub fn publish(
+        &mut self,
+        now: WorldTime,
+        packed: &PackedPose,
+        is_wanted: impl FnOnce() -> bool,
+    ) {
+        match self.index_of(packed.character) {
+            Some(index) => self.entries[index as usize].update(now, packed),
+            None if is_wanted() => self.add(now, packed),
             None => {}
         }
     }
 
-    fn add(&mut self, now: WorldTime, frame: &Frame) {
-        let last_sent = LastSent::new(now, frame.pose);
+    fn add(&mut self, now: WorldTime, packed: &PackedPose) {
+        let last_sent = LastSent::new(now, packed.pose);
         if let Some(index) = self.free_indices.pop() {
             let entry = &mut self.entries[index as usize];
-            entry.frame = frame.clone();
+            entry.packed = packed.clone();
             entry.expires_at = now + EXPIRY;
             self.last_sent[index as usize] = last_sent;
-            self.indices.insert(frame.character, index);
+            self.indices.insert(packed.character, index);
         } else {
             self.indices
-                .insert(frame.character, self.entries.len() as u32);
+                .insert(packed.character, self.entries.len() as u32);
             self.last_sent.push(last_sent);
             self.entries.push(Entry {
-                frame: frame.clone(),
+                packed: packed.clone(),
                 generation: 0,
                 appearance_version: 0,
                 expires_at: now + EXPIRY,
@@ -105,12 +111,12 @@ impl Scene {
         for (index, ((entry, last_sent), turns)) in (0..).zip(characters) {
             if now >= entry.expires_at {
                 entry.expire();
-                self.indices.remove(&entry.frame.character);
+                self.indices.remove(&entry.packed.character);
                 self.free_indices.push(index);
             }
             let mut dirty = 0;
-            if !entry.frame.is_gone {
-                dirty = last_sent.update(now, &entry.frame.pose, turns);
+            if !entry.packed.is_gone {
+                dirty = last_sent.update(now, &entry.packed.pose, turns);
             }
             if entry.is_dirty_for_everyone {
                 entry.is_dirty_for_everyone = false;
@@ -122,34 +128,34 @@ impl Scene {
             .entries
             .iter()
             .zip(0..)
-            .filter(|(entry, _)| !entry.frame.is_gone);
+            .filter(|(entry, _)| !entry.packed.is_gone);
         self.grid
-            .rebuild(present.map(|(entry, index)| (point_of(&entry.frame.pose), index)));
+            .rebuild(present.map(|(entry, index)| (point_of(&entry.packed.pose), index)));
     }
 }
 
 impl Entry {
-    fn update(&mut self, now: WorldTime, frame: &Frame) {
-        let rank = |frame: &Frame| (frame.epoch, frame.is_gone, frame.pose.stamp);
-        if rank(frame) < rank(&self.frame) {
+    fn update(&mut self, now: WorldTime, packed: &PackedPose) {
+        let rank = |packed: &PackedPose| (packed.epoch, packed.is_gone, packed.pose.stamp);
+        if rank(packed) < rank(&self.packed) {
             return;
         }
-        // A character that has left keeps its entry until that expires, so that late frames cannot
-        // bring it back.
-        if frame.is_gone {
+        // A character that has left keeps its entry until that expires, so that late packed poses
+        // cannot bring it back.
+        if packed.is_gone {
             self.generation = self.generation.wrapping_add(1);
             self.is_dirty_for_everyone = true;
         }
-        if self.frame.appearance != frame.appearance {
+        if self.packed.appearance != packed.appearance {
             self.appearance_version = self.appearance_version.wrapping_add(1);
             self.is_dirty_for_everyone = true;
         }
-        self.frame = frame.clone();
+        self.packed = packed.clone();
         self.expires_at = now + EXPIRY;
     }
 
     fn expire(&mut self) {
-        self.frame.is_gone = true;
+        self.packed.is_gone = true;
         self.is_dirty_for_everyone = true;
         self.expires_at = WorldTime::NEVER;
         self.generation = self.generation.wrapping_add(1);

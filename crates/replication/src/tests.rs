@@ -48,7 +48,7 @@ impl Fixture {
         };
         self.scene.publish(
             self.now,
-            &Frame::new(
+            &PackedPose::new(
                 CharacterId(character),
                 Epoch {
                     hop,

@@ -44,7 +44,8 @@ pub(crate) const TIERS: [Tier; 3] = [
 ];
 /// The rate of all but the nearest tier, in an overloaded zone.
 const THROTTLED_RATE_HZ: u32 = 2;
-/// A stop is sent twice. A client that missed it would run the character on until the loss is noticed.
+/// A stop is sent twice. A client that missed it would run the character on until the loss is
+/// noticed.
 const STOP_REPEAT: Duration = Duration::from_millis(300);
 const RESTING_REFRESH: Duration = Duration::from_secs(3);
 /// A change of velocity counts as the distance that it makes in this time.
@@ -120,8 +121,8 @@ impl LastSent {
     }
 }
 
-/// Whether a client that extrapolates from `sent` shows `pose` well enough. Height is ignored, since
-/// the client follows the ground by itself.
+/// Whether a client that extrapolates from `sent` shows `pose` well enough. Height is ignored,
+/// since the client follows the ground by itself.
 fn extrapolates_to(sent: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
     if pose.is_at_rest() {
         // A platform carries its riders on the client too, so their world position may differ.

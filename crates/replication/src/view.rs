@@ -28,7 +28,7 @@ const MAX_INCOMPLETE_AGE: Duration = Duration::from_secs(2);
 const UPDATE_BYTES: usize = 12;
 /// The most that an announcement usually adds to an update.
 const ANNOUNCEMENT_BYTES: usize = 11;
-/// Close to the wrap, so that every view crosses it in its first seconds.
+/// Every view wraps its sequence number in its first seconds, so that a bug in that shows early.
 const FIRST_SEQUENCE: u16 = u16::MAX - 100;
 
 /// The player whose snapshot is being written.
@@ -170,10 +170,8 @@ impl View {
         let wanted_bytes = self.find_due(scene, context, eye);
         self.write_removals(&mut writer);
         if wanted_bytes > writer.room_bytes() {
-            let priority = |position: u8| self.tracked[usize::from(position)].priority;
-            context
-                .due
-                .sort_by_key(|&position| Reverse(priority(position)));
+            let priority = |row: u8| self.tracked[usize::from(row)].priority;
+            context.due.sort_by_key(|&row| Reverse(priority(row)));
         }
         self.write_poses(scene, context, &mut writer);
     }
@@ -217,18 +215,18 @@ impl View {
         // This loop has no branch, because the CPU cannot predict which characters are dirty.
         let mut candidates = [0; SLOTS + 1];
         let mut count = 0;
-        for (position, tracked) in self.tracked.iter_mut().enumerate() {
+        for (row, tracked) in self.tracked.iter_mut().enumerate() {
             let bit = dirty_bit(tracked.tier.into(), self.is_steady);
             tracked.priority |= u8::from(scene.dirty[tracked.index as usize] & bit != 0);
-            candidates[count] = position as u8;
+            candidates[count] = row as u8;
             count +=
                 usize::from((tracked.priority > 0) | (tracked.announcement != Delivery::Arrived));
         }
         let mut announcements = 0;
         let mut gone = Vec::new();
         context.due.clear();
-        for &position in &candidates[..count] {
-            let tracked = &mut self.tracked[usize::from(position)];
+        for &row in &candidates[..count] {
+            let tracked = &mut self.tracked[usize::from(row)];
             tracked.announcement.apply_acks(self.acks);
             let entry = &scene.entries[tracked.index as usize];
             if tracked.appearance_version != entry.appearance_version {
@@ -236,21 +234,21 @@ impl View {
                 tracked.announcement = Delivery::Due;
             }
             let is_unannounced = tracked.announcement == Delivery::Due;
-            let squared_cm = distance_squared(point_of(&entry.frame.pose), eye);
+            let squared_cm = distance_squared(point_of(&entry.packed.pose), eye);
             let is_too_far = squared_cm > context.leave_cm * context.leave_cm;
             let has_left = entry.generation != tracked.generation;
-            if has_left || is_too_far || !entry.frame.is_visible_to(self.team) {
-                gone.push(position);
+            if has_left || is_too_far || !entry.packed.is_visible_to(self.team) {
+                gone.push(row);
             } else if is_unannounced || tracked.priority > 0 {
                 let urgency = TIERS[usize::from(tracked.tier)].urgency;
                 tracked.priority = tracked.priority.saturating_add(urgency);
                 announcements += usize::from(is_unannounced);
-                // Its position once those before it have been removed.
-                context.due.push(position - gone.len() as u8);
+                // Its row once those before it have been removed.
+                context.due.push(row - gone.len() as u8);
             }
         }
-        for &position in gone.iter().rev() {
-            let removed = self.tracked.remove(position.into());
+        for &row in gone.iter().rev() {
+            let removed = self.tracked.remove(row.into());
             self.removals.push((removed.slot, Delivery::Due));
         }
         context.due.len() * UPDATE_BYTES + announcements * ANNOUNCEMENT_BYTES
@@ -276,16 +274,16 @@ impl View {
         context: &mut ViewContext,
         writer: &mut SnapshotWriter,
     ) {
-        for (written, &position) in context.due.iter().enumerate() {
-            let tracked = &mut self.tracked[usize::from(position)];
-            let frame = &scene.entries[tracked.index as usize].frame;
+        for (written, &row) in context.due.iter().enumerate() {
+            let tracked = &mut self.tracked[usize::from(row)];
+            let packed = &scene.entries[tracked.index as usize].packed;
             let announcement = (tracked.announcement == Delivery::Due)
-                .then(|| (frame.character.0, frame.appearance_ref().attributes));
+                .then(|| (packed.character.0, packed.appearance_ref().attributes));
             if !writer.pose(
                 tracked.slot,
                 announcement,
-                &frame.pose,
-                frame.short.as_ref(),
+                &packed.pose,
+                packed.short.as_ref(),
             ) {
                 context.deferred += (context.due.len() - written) as u64;
                 return;
@@ -368,14 +366,14 @@ impl View {
         own_index: Option<u32>,
     ) {
         let ViewContext {
-            positions,
+            rows,
             distances,
             newcomers,
             ..
         } = context;
-        positions.resize(scene.entries.len(), 0);
-        for (position, tracked) in (1..).zip(&self.tracked) {
-            positions[tracked.index as usize] = position;
+        rows.resize(scene.entries.len(), 0);
+        for (row, tracked) in (1..).zip(&self.tracked) {
+            rows[tracked.index as usize] = row;
         }
         distances.clear();
         distances.resize(self.tracked.len() + 1, f32::INFINITY);
@@ -389,17 +387,20 @@ impl View {
         scene
             .grid
             .within(eye, context.leave_cm, |index, squared_cm| {
-                let position = positions[index as usize];
-                distances[usize::from(position)] = squared_cm;
-                if (position == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {
+                let row = rows[index as usize];
+                distances[usize::from(row)] = squared_cm;
+                if (row == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {
                     newcomers.push((squared_cm, index));
                 }
             });
         for tracked in &self.tracked {
-            positions[tracked.index as usize] = 0;
+            rows[tracked.index as usize] = 0;
         }
-        newcomers
-            .retain(|&(_, index)| scene.entries[index as usize].frame.is_visible_to(self.team));
+        newcomers.retain(|&(_, index)| {
+            scene.entries[index as usize]
+                .packed
+                .is_visible_to(self.team)
+        });
     }
 }
 

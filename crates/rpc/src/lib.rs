@@ -8,16 +8,17 @@ mod auth;
 mod batch;
 mod convert;
 mod generated;
+mod level_download;
 mod listener;
 mod peer;
 mod tls;
 mod transport;
-mod world;
 
 pub use auth::{Bearer, InvalidToken, Tokens};
 pub use batch::{Batch, MAX_MESSAGE_BYTES};
 pub use convert::Malformed;
 pub use generated::{cluster::v1 as cluster, v1};
+pub use level_download::collect_world;
 pub use listener::{Connection, Listener, Protocol};
 pub use peer::{CLUSTER_PROTOCOL, PeerCheck, PeerHeaders, other_protocol};
 pub use prost::Message;
@@ -26,4 +27,3 @@ pub use transport::{
     Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, log_broken_stream,
     server,
 };
-pub use world::collect_world;

@@ -12,7 +12,8 @@ use tokio_rustls::TlsAcceptor;
 use tonic::transport::server::Connected;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
-/// Beyond this the oldest is dropped, so that idle connections can neither use up descriptors nor keep others out.
+/// Beyond this the oldest is dropped, so that idle connections can neither use up descriptors nor
+/// keep others out.
 const MAX_HANDSHAKES: usize = 256;
 /// Accepting fails while the process is out of descriptors, and would otherwise spin.
 const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
@@ -113,7 +114,8 @@ impl Listener {
                 },
                 accepted = self.socket.accept() => match accepted {
                     Ok((stream, peer)) => {
-                        // A gRPC server's own `tcp_nodelay` does not apply to connections that it is given.
+                        // A gRPC server's own `tcp_nodelay` does not apply to connections that it
+                        // is given.
                         _ = stream.set_nodelay(true);
                         match self.acceptor.clone() {
                             Some(acceptor) => self.start_handshake(acceptor, stream, peer),
@@ -169,7 +171,8 @@ async fn handshake(
     }
     stream.write_all(&protocol.refusal()).await?;
     stream.shutdown().await?;
-    // Closing with bytes unread would reset the connection, and the client might never see the refusal.
+    // Closing with bytes unread would reset the connection, and the client might never see the
+    // refusal.
     _ = tokio::io::copy(&mut stream, &mut tokio::io::sink()).await;
     Err(io::Error::other(NEEDS_TLS))
 }

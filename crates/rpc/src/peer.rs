@@ -55,7 +55,8 @@ impl Interceptor for PeerCheck {
                 protocol,
             )));
         }
-        // A service that restarts on the same address has a new id, and none of the old one's characters.
+        // A service that restarts on the same address has a new id, and none of the old one's
+        // characters.
         if number(NODE_HEADER) != Some(self.own_id.0) {
             return Err(Status::unavailable(
                 "the service that was at this address has been replaced",

@@ -42,7 +42,8 @@ fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>,
 pub struct Authorities(Vec<u8>);
 
 impl Authorities {
-    /// Checks the file now, since clients skip what they cannot parse and would fail only when they connect.
+    /// Checks the file now, since clients skip what they cannot parse and would fail only when they
+    /// connect.
     pub fn read(path: &Path) -> Result<Self, TlsError> {
         let pem = read(path)?;
         for certificate in certificates(path, &pem)? {

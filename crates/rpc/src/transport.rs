@@ -27,8 +27,9 @@ pub type Authorized = InterceptedService<Channel, Bearer>;
 /// The channel for generated clients of another service.
 pub type PeerChannel = InterceptedService<Channel, PeerHeaders>;
 
-/// A channel to `address`, a URL or `host:port`, that connects on first use and again after each break. It uses
-/// TLS for an `https` URL, and for any address once the process has [`Tls`](crate::Tls) settings.
+/// A channel to `address`, a URL or `host:port`, that connects on first use and again after each
+/// break. It uses TLS for an `https` URL, and for any address once the process has
+/// [`Tls`](crate::Tls) settings.
 pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Status> {
     Ok(InterceptedService::new(channel(address)?, tokens.bearer()))
 }
@@ -97,7 +98,8 @@ pub fn incoming(
     Ok(stream::unfold(Listener::new(listener, Protocol::Grpc)?, next).boxed())
 }
 
-/// A failed call in words: its first cause, such as a refused connection, or else the server's message.
+/// A failed call in words: its first cause, such as a refused connection, or else the server's
+/// message.
 pub fn explain(status: &Status) -> String {
     let Some(cause) = status.source().map(first_cause) else {
         return status.message().to_owned();

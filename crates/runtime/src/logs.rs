@@ -13,7 +13,8 @@ pub enum LogFormat {
 
 /// `filter` is a level, or directives such as `warn,throng_zone=debug`. Call this once.
 pub fn init_logs(filter: &str, format: LogFormat) -> Result<(), ParseError> {
-    // OpenTelemetry's own debug logs quote endpoints, which may hold a key. The exporters report their own failures.
+    // OpenTelemetry's own debug logs quote endpoints, which may hold a key. The exporters report
+    // their own failures.
     let filter = EnvFilter::try_new(filter)?.add_directive("opentelemetry=off".parse()?);
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)

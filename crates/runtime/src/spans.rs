@@ -82,7 +82,8 @@ impl Span {
     }
 }
 
-/// Where one service's spans go. It never waits: a span that finds the queue full is counted and dropped.
+/// Where one service's spans go. It never waits: a span that finds the queue full is counted and
+/// dropped.
 #[derive(Clone, Default)]
 pub struct Tracer {
     pub(crate) service: &'static str,

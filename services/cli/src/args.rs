@@ -23,7 +23,8 @@ pub(crate) struct Cli {
     /// A TOML file of settings. A flag beats its variable, and a variable beats the file
     #[arg(long, global = true, value_name = "FILE", help_heading = "General")]
     config: Option<PathBuf>,
-    /// A log level, or directives such as warn,throng_zone=debug [default: info for services, otherwise warn]
+    /// A log level, or directives such as warn,throng_zone=debug [default: info for services,
+    /// otherwise warn]
     #[arg(long, global = true, value_name = "FILTER", help_heading = "General")]
     log: Option<String>,
     /// How logs are written to standard error
@@ -61,10 +62,12 @@ pub(crate) enum Command {
     Dev(DevArgs),
     /// Prints new values for all the secrets that services and API callers need
     Keygen {
-        /// Instead, writes each that is missing from this folder as a file. A variable that is set gives its value
+        /// Instead, writes each that is missing from this folder as a file. A variable that is set
+        /// gives its value
         #[arg(long, value_name = "DIR")]
         folder: Option<PathBuf>,
-        /// Instead, adds each that is missing to this Secret in the pod's namespace, and creates that if need be
+        /// Instead, adds each that is missing to this Secret in the pod's namespace, and creates
+        /// that if need be
         #[arg(long, value_name = "NAME", conflicts_with = "folder")]
         kubernetes_secret: Option<String>,
     },

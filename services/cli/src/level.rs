@@ -1,6 +1,6 @@
 //! Implements `throng level`, which checks a level or bakes it into the file that clients load.
 
-use crate::game::Game;
+use crate::level_baker::LevelBaker;
 use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io::{Write, stdout};
@@ -27,14 +27,14 @@ pub(crate) enum Command {
     },
 }
 
-pub(crate) fn run(command: Command, game: Game) -> anyhow::Result<()> {
-    let rules = game.rules.clone();
+pub(crate) fn run(command: Command, baker: LevelBaker) -> anyhow::Result<()> {
+    let rules = baker.rules.clone();
     let summary = match command {
         Command::Check { file, json: true } => json(&import(&file, rules)?)?,
         Command::Check { file, json: false } => table(&import(&file, rules)?),
         Command::Bake { file, output } => {
             let mut import = import(&file, rules)?;
-            import.level_data.custom_modes = game.mode_names();
+            import.level_data.custom_modes = baker.mode_names();
             let bytes = bake(&import, &output)
                 .with_context(|| format!("cannot write {}", output.display()))?;
             format!(

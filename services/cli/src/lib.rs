@@ -7,9 +7,9 @@ mod args;
 mod config;
 mod dev;
 mod flags;
-mod game;
 mod kubernetes;
 mod level;
+mod level_baker;
 mod loadtest;
 mod net;
 mod operator;
@@ -26,7 +26,7 @@ mod tls;
 mod toml_file;
 
 use args::Command;
-use game::Game;
+use level_baker::LevelBaker;
 use std::process::ExitCode;
 use throng_movement::CustomModes;
 
@@ -35,10 +35,10 @@ const THRESHOLD_FAILED: u8 = 3;
 
 fn run(modes: CustomModes) -> anyhow::Result<()> {
     let (cli, rules, origins) = config::parse()?;
-    run_command(cli, Game { rules, modes }).map_err(|error| origins.explain(error))
+    run_command(cli, LevelBaker { rules, modes }).map_err(|error| origins.explain(error))
 }
 
-fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
+fn run_command(cli: args::Cli, baker: LevelBaker) -> anyhow::Result<()> {
     let is_service = matches!(
         cli.command,
         Command::Director(_) | Command::Zone(_) | Command::Gateway(_)
@@ -47,7 +47,7 @@ fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
     tls::install_crypto_provider();
     install_tls(&cli.command)?;
     match cli.command {
-        Command::Dev(args) => dev::run(args, game),
+        Command::Dev(args) => dev::run(args, baker),
         Command::Keygen {
             kubernetes_secret: Some(name),
             ..
@@ -58,14 +58,14 @@ fn run_command(cli: args::Cli, game: Game) -> anyhow::Result<()> {
         } => secrets::fill_folder(&folder),
         Command::Keygen { .. } => secrets::print_new(),
         Command::Ready { url } => net::require_ready(&url),
-        Command::Director(args) => services::run_director(args, game),
-        Command::Zone(args) => services::run_zone(args, game.modes),
+        Command::Director(args) => services::run_director(args, baker),
+        Command::Zone(args) => services::run_zone(args, baker.modes),
         Command::Gateway(args) => services::run_gateway(args),
         Command::Explain(args) => operator::explain(args),
         Command::Trace(args) => operator::trace(args),
-        Command::Level(command) => level::run(command, game),
-        Command::Simulate(args) => simulate::run(args, game),
-        Command::Loadtest(args) => loadtest::run(*args, game.modes),
+        Command::Level(command) => level::run(command, baker),
+        Command::Simulate(args) => simulate::run(args, baker),
+        Command::Loadtest(args) => loadtest::run(*args, baker.modes),
         Command::Report(args) => report::run(args),
     }
 }

@@ -32,7 +32,8 @@ pub(crate) struct LoadtestArgs {
     /// roam, crowd, border, churn, platforms, cheaters, game, or a TOML file that mixes them
     #[arg(long, value_name = "NAME", default_value = "roam")]
     scenario: String,
-    /// NPCs that walk about during the run [default: half as many as bots in `game`, and otherwise none]
+    /// NPCs that walk about during the run [default: half as many as bots in `game`, and otherwise
+    /// none]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     npcs: Option<u32>,
     /// NPCs that stand still
@@ -56,16 +57,20 @@ pub(crate) struct LoadtestArgs {
     /// Runs only this generator's part of the bots, such as 2/4
     #[arg(long, value_name = "N/OF", default_value = "1/1")]
     shard: Shard,
-    /// Measuring starts no sooner than this UTC time, such as 2030-01-31T18:00:00Z, or @ and Unix seconds
+    /// Measuring starts no sooner than this UTC time, such as 2030-01-31T18:00:00Z, or @ and Unix
+    /// seconds
     #[arg(long, value_name = "TIME", value_parser = start_time)]
     start_at: Option<SystemTime>,
-    /// The first bot's character id; the others follow it. A bot whose id belongs to a real character takes another
+    /// The first bot's character id; the others follow it. A bot whose id belongs to a real
+    /// character takes another
     #[arg(long, value_name = "ID", default_value_t = 2_000_000)]
     first_character: u64,
-    /// Bots that have played in the last 10 minutes continue where they left, instead of being spread afresh
+    /// Bots that have played in the last 10 minutes continue where they left, instead of being
+    /// spread afresh
     #[arg(long, value_parser = BoolishValueParser::new())]
     keep_positions: bool,
-    /// For bots inside the cluster's network: they reach gateways there, and not at their public addresses
+    /// For bots inside the cluster's network: they reach gateways there, and not at their public
+    /// addresses
     #[arg(long, value_parser = BoolishValueParser::new())]
     direct: bool,
     /// Decides where bots start and how they steer

@@ -32,10 +32,12 @@ pub(crate) struct Target {
 
 #[derive(Args)]
 pub(crate) struct ExplainArgs {
-    /// Shows only the correction nearest to a UTC time such as 2030-01-31T18:04:05Z, or to so long ago, such as 90s
+    /// Shows only the correction nearest to a UTC time such as 2030-01-31T18:04:05Z, or to so long
+    /// ago, such as 90s
     #[arg(long, value_name = "TIME", value_parser = moment)]
     at: Option<SystemTime>,
-    /// Writes the moves before that correction, or else the newest large one, as a script for `throng simulate`
+    /// Writes the moves before that correction, or else the newest large one, as a script for
+    /// `throng simulate`
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
     #[command(flatten)]

@@ -1,8 +1,8 @@
 //! Implements `throng director`, `throng zone` and `throng gateway`, which each run one service.
 
 use crate::flags::{self, Sampling, WorldFlags};
-use crate::game::Game;
 use crate::kubernetes::{PublicAddress, PublicAddressFlags};
+use crate::level_baker::LevelBaker;
 use crate::net::{advertised, listen_tcp, listen_udp, private_address_finder};
 use crate::public_addresses::{follow_load_balancer, follow_name};
 use crate::secrets::SecretFiles;
@@ -100,12 +100,12 @@ fn with_metrics(store: RedisStore, supervisor: &Supervisor) -> Arc<RedisStore> {
     Arc::new(store.measured(throng_store::Metrics::register(&supervisor.registry)))
 }
 
-pub(crate) fn run_director(args: DirectorArgs, game: Game) -> anyhow::Result<()> {
+pub(crate) fn run_director(args: DirectorArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let ticket_key = args.secrets.ticket_key()?.required()?.keys()?.remove(0);
     let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
     let api_tokens = args.secrets.api_token()?.required()?.tokens()?;
     let store = args.redis_flags.open(&args.redis)?;
-    let definition = game.define_world(&args.world, 0)?;
+    let definition = baker.define_world(&args.world, 0)?;
     let listener = listen_tcp("--api", &args.api)?;
     let http = listen_tcp("--http", &args.http)?;
     let address = advertised(

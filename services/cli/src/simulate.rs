@@ -1,7 +1,7 @@
 //! Implements `throng simulate`, which runs a script of inputs through the movement step offline.
 
 use crate::flags::LevelFlags;
-use crate::game::Game;
+use crate::level_baker::LevelBaker;
 use crate::script::{Script, ScriptFile};
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -40,10 +40,10 @@ struct Segment {
     effects: Vec<Effect>,
 }
 
-pub(crate) fn run(args: SimulateArgs, game: Game) -> anyhow::Result<()> {
+pub(crate) fn run(args: SimulateArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let name = || format!("the script {}", args.script.display());
     let script = ScriptFile::read(&args.script).with_context(name)?;
-    let world = World::load_with(&game.bake(&args.level, 0)?, &game.modes)?;
+    let world = World::load_with(&baker.bake(&args.level, 0)?, &baker.modes)?;
     let played = match script {
         ScriptFile::Script(script) => {
             let state = first_state(&world, &script).with_context(name)?;

@@ -67,7 +67,7 @@ impl Gateway {
             .receive(now, from, datagram, is_open, transmit)?
         {
             Received::Moves(character, packet, trace) => {
-                let (sessions, mut outputs) = self.split();
+                let (sessions, mut outputs) = self.sessions_and_outputs();
                 sessions.submit_moves(now, character, packet, trace, &mut outputs);
             }
             Received::Messages(messages) => {
@@ -101,18 +101,18 @@ impl Gateway {
         self.detect_stall(now);
         self.hosts
             .receive_status(now, host, batch.status, batch.pong);
-        for snapshot in batch.snapshots {
-            let (sessions, mut outputs) = self.split();
-            if let Some(delivery) = sessions.receive_snapshot(now, snapshot, &mut outputs) {
-                self.connections.send_snapshot(now, delivery, transmit);
+        for update in batch.updates {
+            let (sessions, mut outputs) = self.sessions_and_outputs();
+            if let Some(outgoing) = sessions.receive_update(now, update, &mut outputs) {
+                self.connections.send_snapshot(now, outgoing, transmit);
             }
         }
         for record in batch.claims {
-            let (sessions, mut outputs) = self.split();
+            let (sessions, mut outputs) = self.sessions_and_outputs();
             sessions.receive_claim(now, host, record, &mut outputs);
         }
         for answer in batch.recalled {
-            let (sessions, mut outputs) = self.split();
+            let (sessions, mut outputs) = self.sessions_and_outputs();
             if let Some(end) = sessions.receive_recalled(now, host, answer, &mut outputs) {
                 self.end_session(now, end, transmit);
             }
@@ -123,12 +123,12 @@ impl Gateway {
             }
         }
         for request in batch.trace_requests {
-            self.sessions.watch(now, request);
+            self.sessions.start_tracing(now, request);
         }
     }
 
     /// Borrows the sessions together with the parts that they write to.
-    fn split(&mut self) -> (&mut Sessions, Outputs<'_>) {
+    fn sessions_and_outputs(&mut self) -> (&mut Sessions, Outputs<'_>) {
         let outputs = Outputs {
             hosts: &mut self.hosts,
             directors: &mut self.directors,
@@ -193,9 +193,9 @@ impl Gateway {
             return;
         };
         let character = login.character;
-        let replaced = SessionEnd::handover(character, Goodbye::Replaced);
+        let replaced = SessionEnd::resumable(character, Goodbye::Replaced);
         let earlier = self.end_session(now, replaced, transmit);
-        let (sessions, mut outputs) = self.split();
+        let (sessions, mut outputs) = self.sessions_and_outputs();
         sessions.begin_player(now, login, from, earlier, &mut outputs);
         if !greeting.unanswered.is_empty() {
             let packet = greeting.unanswered.into();
@@ -210,7 +210,7 @@ impl Gateway {
         end: SessionEnd,
         transmit: &mut Transmit,
     ) -> Option<Record> {
-        let (sessions, mut outputs) = self.split();
+        let (sessions, mut outputs) = self.sessions_and_outputs();
         let ended = sessions.end(now, end, &mut outputs)?;
         if ended.may_free_npc {
             self.npcs.request_scan();
@@ -234,7 +234,7 @@ impl Gateway {
         answer: Result<Option<Record>, E>,
         transmit: &mut Transmit,
     ) {
-        let (sessions, mut outputs) = self.split();
+        let (sessions, mut outputs) = self.sessions_and_outputs();
         if let Some(end) = sessions.finish_lookup(now, lookup, answer, &mut outputs) {
             self.end_session(now, end, transmit);
         }
@@ -257,7 +257,7 @@ impl Gateway {
     pub fn host_connected(&mut self, now: WorldTime, host: HostId) {
         self.hosts.open(now, host);
         self.hosts.send_registry(self.directors.registry());
-        self.sessions.announce_all(host, &mut self.hosts);
+        self.sessions.recall_all_from(host, &mut self.hosts);
     }
 
     /// Fails the host's characters over to other hosts at once.
@@ -311,7 +311,7 @@ impl Gateway {
     }
 
     fn receive_command(&mut self, now: WorldTime, command: Command) {
-        let (sessions, mut outputs) = self.split();
+        let (sessions, mut outputs) = self.sessions_and_outputs();
         if let Some((client, message)) = sessions.receive_command(now, command, &mut outputs) {
             self.connections
                 .queue_message(client, message, &mut self.directors);
@@ -366,14 +366,14 @@ impl Gateway {
             self.directors.world_hash(),
             is_held,
         );
-        let (sessions, mut outputs) = self.split();
+        let (sessions, mut outputs) = self.sessions_and_outputs();
         for login in logins {
             sessions.begin_npc(now, login, &mut outputs);
         }
     }
 
     fn poll_sessions(&mut self, now: WorldTime, transmit: &mut Transmit) {
-        let (sessions, mut outputs) = self.split();
+        let (sessions, mut outputs) = self.sessions_and_outputs();
         for end in sessions.poll(now, &mut outputs) {
             self.end_session(now, end, transmit);
         }
@@ -382,8 +382,10 @@ impl Gateway {
     /// Ends the open spans. Call it once datagrams and batches have been sent.
     pub fn end_spans(&mut self, clock: impl Fn() -> WorldTime) {
         self.traces.end_spans(clock, |span| {
-            if let Some(host) = self.sessions.host(span.character) {
-                self.hosts.send_span(host, span);
+            if let Some(host) = self.sessions.host(span.character)
+                && let Some(batch) = self.hosts.batch_for(host)
+            {
+                batch.spans.push(span);
             }
         });
     }

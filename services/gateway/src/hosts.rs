@@ -3,11 +3,9 @@
 
 use crate::metrics::Metrics;
 use std::collections::BTreeMap;
-use throng_domain::messages::{Attach, Detach, Forward, GatewayToHost, HostStatus, Ping, Recall};
+use throng_domain::messages::{GatewayToHost, HostStatus, Ping};
 use throng_domain::registry::{Registry, RegistryKey};
-use throng_domain::{
-    Duration, HostId, Placement, SpanRecord, WorldHash, WorldTime, ZoneId, micros,
-};
+use throng_domain::{Duration, HostId, Placement, WorldHash, WorldTime, ZoneId, micros};
 
 const PING_INTERVAL: Duration = Duration::from_millis(200);
 /// A host that has said nothing for this long is chosen last.
@@ -38,11 +36,9 @@ struct HostLink {
 }
 
 impl HostLinks {
-    /// Like the other `send_` methods, this drops what is meant for a host that has no stream.
-    pub(crate) fn send_input(&mut self, host: HostId, forward: Forward) {
-        if let Some(link) = self.links.get_mut(&host) {
-            link.batch.inputs.push(forward);
-        }
+    /// The batch that goes to `host` at the end of the turn. None if the host has no stream.
+    pub(crate) fn batch_for(&mut self, host: HostId) -> Option<&mut GatewayToHost> {
+        Some(&mut self.links.get_mut(&host)?.batch)
     }
 
     /// Takes the batch of each host for which something is waiting.
@@ -69,30 +65,6 @@ impl HostLinks {
         }
         if let Some(sent_at) = pong {
             self.metrics.host_round_trip.observe_duration(now - sent_at);
-        }
-    }
-
-    pub(crate) fn send_attach(&mut self, host: HostId, attach: Attach) {
-        if let Some(link) = self.links.get_mut(&host) {
-            link.batch.attaches.push(attach);
-        }
-    }
-
-    pub(crate) fn send_detach(&mut self, host: HostId, detach: Detach) {
-        if let Some(link) = self.links.get_mut(&host) {
-            link.batch.detaches.push(detach);
-        }
-    }
-
-    pub(crate) fn send_recall(&mut self, host: HostId, recall: Recall) {
-        if let Some(link) = self.links.get_mut(&host) {
-            link.batch.recalls.push(recall);
-        }
-    }
-
-    pub(crate) fn send_span(&mut self, host: HostId, span: SpanRecord) {
-        if let Some(link) = self.links.get_mut(&host) {
-            link.batch.spans.push(span);
         }
     }
 

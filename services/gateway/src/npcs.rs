@@ -3,7 +3,7 @@
 //! The listed gateways share the NPCs by a hash. A gateway that adopts an NPC does so with a higher
 //! epoch, so the gateway that had it before loses it.
 
-use crate::login::Login;
+use crate::session_start::SessionStart;
 use throng_domain::registry::{NpcEntry, Registry};
 use throng_domain::{
     CharacterId, Duration, Epoch, GatewayId, WorldHash, WorldTime, gateway_for_npc, micros,
@@ -61,7 +61,7 @@ impl NpcAdoption {
         registry: &Registry,
         world_hash: WorldHash,
         is_held: impl Fn(CharacterId) -> bool,
-    ) -> Vec<Login> {
+    ) -> Vec<SessionStart> {
         if !self.gateways.contains(&self.gateway) {
             return Vec::new();
         }
@@ -80,7 +80,7 @@ impl NpcAdoption {
             if let Some(npc) = registry.npc(character)
                 && self.is_own(character)
             {
-                logins.push(Login {
+                logins.push(SessionStart {
                     character,
                     epoch: self.epoch(now, npc),
                     zone: npc.zone.with_actor(0),

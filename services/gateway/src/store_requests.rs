@@ -1,6 +1,6 @@
 //! Store requests are the reads and writes that sessions ask for, until the shell collects them.
 
-use crate::login::Login;
+use crate::session_start::SessionStart;
 use throng_domain::{CharacterId, Checkpoint, Epoch, Record, Trace, WorldId};
 
 /// A request for a character's stored record.
@@ -20,7 +20,7 @@ pub(crate) struct StoreRequests {
 }
 
 impl StoreRequests {
-    pub(crate) fn look_up(&mut self, login: &Login, trace: Option<Trace>) {
+    pub(crate) fn look_up(&mut self, login: &SessionStart, trace: Option<Trace>) {
         self.lookups.push(Lookup {
             world: login.zone.world,
             character: login.character,

@@ -11,7 +11,7 @@ use crate::state::output::Clock;
 use crate::state::publication::ground_point;
 use crate::state::settings::HANDOFF_MARGIN_M;
 use throng_authority::Character;
-use throng_domain::messages::{self, Detach, Forward, Recall, RefusalReason};
+use throng_domain::messages::{self, AddressedInput, Detach, Recall, RefusalReason};
 use throng_domain::{Duration, WorldTime};
 
 /// A character is dropped after this long frozen, or with no word from its gateway.
@@ -93,7 +93,7 @@ pub(crate) fn attach(zone: &mut ZoneState, now: WorldTime, clock: Clock, message
     let replayed = attach.inputs.len();
     for input in attach.inputs {
         let input = LeasedInput {
-            forward: Forward {
+            addressed: AddressedInput {
                 character: id,
                 epoch,
                 input: Some(input),
@@ -148,8 +148,8 @@ pub(crate) fn detach(zone: &mut ZoneState, now: WorldTime, detach: Detach) {
     let mut record = entity.record(now, &mut zone.arena);
     if detach.is_logout {
         record = record.ended();
-        let last_frame = entity.make_frame(now, &zone.world, true);
-        zone.pending.frames.push(last_frame);
+        let last_pose = entity.pack_pose(now, &zone.world, true);
+        zone.pending.packed_poses.push(last_pose);
     }
     zone.pending.released.push(record);
 }

@@ -33,7 +33,7 @@ pub(crate) fn apply_batch(
         }
         if is_late {
             // The lease and the acknowledgement that came with the moves still count.
-            input.forward.input = None;
+            input.addressed.input = None;
             zone.pending.shed_inputs += 1;
         }
         apply(zone, now, clock, input, &[]);
@@ -57,21 +57,21 @@ pub(crate) fn apply(
     now: WorldTime,
     clock: Clock,
     LeasedInput {
-        forward,
+        addressed,
         leased_until,
     }: LeasedInput,
     destinations: &[Destination],
 ) {
-    let Some(entity) = zone.entities.get_mut(forward.character) else {
+    let Some(entity) = zone.entities.get_mut(addressed.character) else {
         return;
     };
-    if entity.epoch != forward.epoch || entity.is_frozen() {
+    if entity.epoch != addressed.epoch || entity.is_frozen() {
         return;
     }
     entity.active_at = now;
     entity.leased_until = leased_until;
-    entity.outbox.acknowledge(forward.acknowledged_reports);
-    let Some(mut input) = forward.input else {
+    entity.outbox.acknowledge(addressed.acknowledged_reports);
+    let Some(mut input) = addressed.input else {
         return;
     };
 
@@ -93,8 +93,8 @@ pub(crate) fn apply(
     }));
     let Ok(result) = result else {
         zone.metrics.panics.inc();
-        zone.entities.remove(forward.character);
-        pending.release_without_record(forward.character, forward.epoch);
+        zone.entities.remove(addressed.character);
+        pending.release_without_record(addressed.character, addressed.epoch);
         return;
     };
     if result.is_err() {

@@ -29,7 +29,9 @@ mod tick;
 mod triggers;
 
 pub use io::service::{Service, readiness, run};
-pub use router::{Action, HANDOFF_TIMEOUT, LevelStatus, PoseExcerpt, Router};
+pub use router::{
+    HANDOFF_TIMEOUT, LevelStatus, PoseExcerpt, Router, RouterAction, ZONE_MAILBOX_CAPACITY,
+};
 pub use state::messages::{self, ZoneMessage};
 pub use state::metrics::Metrics;
 pub use state::output::TickOutput;

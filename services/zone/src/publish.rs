@@ -22,13 +22,13 @@ pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<A
     zone.scene.set_observed(now, has_observer);
 }
 
-/// Packs each character's pose into a frame, and readies the scene for the snapshots. Returns the
-/// frames, for the neighbouring zones and for queries.
+/// Packs each character's pose, and readies the scene for the snapshots. Returns the
+/// packed poses, for the neighbouring zones and for queries.
 pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publication> {
     let npc_turns = zone.npc_turns(now);
     let mut has_players = false;
     let mut observers = Bounds::default();
-    zone.pending.frames.reserve(zone.last_frame_count);
+    zone.pending.packed_poses.reserve(zone.last_pose_count);
     for entity in zone.entities.awake(zone.ticks) {
         if !entity.must_be_published(zone.ticks) {
             continue;
@@ -45,19 +45,19 @@ pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publica
             observers.min = observers.min.min(feet);
             observers.max = observers.max.max(feet);
         }
-        let frame = entity.make_frame(now, &zone.world, entity.has_left_world());
+        let packed = entity.pack_pose(now, &zone.world, entity.has_left_world());
         // Past its lease, the gateway may have given the character to another host.
         let is_leased = now < leased_until;
         if is_leased {
             entity.has_been_published = true;
-            zone.pending.frames.push(frame);
+            zone.pending.packed_poses.push(packed);
         }
         entity.has_changed = !is_leased;
     }
-    zone.last_frame_count = zone.pending.frames.len();
+    zone.last_pose_count = zone.pending.packed_poses.len();
     let publication = Arc::new(Publication {
         source: zone.id,
-        frames: std::mem::take(&mut zone.pending.frames),
+        packed_poses: std::mem::take(&mut zone.pending.packed_poses),
         observers,
         is_unseen: !zone.scene.is_seen(now),
     });

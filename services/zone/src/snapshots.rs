@@ -5,7 +5,7 @@ use crate::state::entity::{Entity, Status};
 use crate::state::output::Clock;
 use bytes::Bytes;
 use throng_domain::WorldTime;
-use throng_domain::messages::Snapshot;
+use throng_domain::messages::CharacterUpdate;
 use throng_movement::World;
 use throng_replication::Viewer;
 
@@ -25,12 +25,12 @@ pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock
         let traces = std::mem::take(&mut entity.traces);
         let traced_from = (!traces.is_empty()).then(&mut *clock);
 
-        let mut payload = Bytes::new();
+        let mut snapshot = Bytes::new();
         if let Some(viewer) = viewer(entity, &zone.world, now)
             && let Some(view) = &mut entity.view
         {
             let scene = zone.scene.get();
-            payload = zone
+            snapshot = zone
                 .arena
                 .write(|out| view.write_snapshot(now, scene, &mut zone.view_context, viewer, out));
         }
@@ -47,9 +47,9 @@ pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock
             pending.spans.answered(entity.id, &traces, start..clock());
         }
         let batch = pending.replies.for_gateway(entity.epoch.gateway);
-        batch.snapshots.push(Snapshot {
+        batch.updates.push(CharacterUpdate {
             record,
-            payload,
+            snapshot,
             traces,
             is_frozen: entity.is_frozen(),
         });

@@ -11,7 +11,7 @@ use throng_domain::messages::{GatewayToHost, GhostBatch, HostToGateway};
 use throng_domain::{GatewayId, HostId, Member, NodeId, Record, TopologyCache, WorldTime, ZoneId};
 use throng_rpc::Batch;
 use throng_rpc::cluster::HandoffRequest;
-use throng_zone::{Action, HANDOFF_TIMEOUT, Router};
+use throng_zone::{HANDOFF_TIMEOUT, Metrics, Router, RouterAction};
 
 /// How many threads each host says that it has. The director balances zones by it.
 const THREADS: u32 = 2;
@@ -25,10 +25,11 @@ pub(crate) struct HostNode {
     offers: BTreeMap<CallId, Record>,
     /// When the earliest timer for the router fires, on the host's clock.
     poll_at: WorldTime,
+    metrics: Metrics,
 }
 
 impl HostNode {
-    pub(crate) fn new(id: HostId, router: Router) -> Self {
+    pub(crate) fn new(id: HostId, router: Router, metrics: Metrics) -> Self {
         Self {
             id,
             router,
@@ -36,6 +37,7 @@ impl HostNode {
             topology: TopologyCache::default(),
             offers: BTreeMap::new(),
             poll_at: WorldTime::NEVER,
+            metrics,
         }
     }
 
@@ -135,31 +137,32 @@ impl HostNode {
         }
     }
 
-    fn perform(&mut self, context: &mut Context, action: Action) {
+    fn perform(&mut self, context: &mut Context, action: RouterAction) {
         match action {
-            Action::StartZone(id, zone) => {
+            RouterAction::StartZone(id, zone) => {
                 self.actors.insert(id, ZoneActor::new(id, *zone));
             }
-            Action::StopZone(zone) => {
+            RouterAction::StopZone(zone) => {
                 self.actors.remove(&zone);
             }
-            Action::SendToZone(zone, message) => {
-                self.actors
-                    .get_mut(&zone)
-                    .unwrap()
-                    .mailbox
-                    .push_back(message);
+            RouterAction::SendToZone(zone, message) => {
+                let actor = self.actors.get_mut(&zone).unwrap();
+                actor.send(message, &self.metrics);
                 self.run_actor(context, zone);
             }
-            Action::SendToGateway(gateway, batch) => self.send_to_gateway(context, gateway, batch),
-            Action::SendGhosts(host, batch) => {
+            RouterAction::SendToGateway(gateway, batch) => {
+                self.send_to_gateway(context, gateway, batch)
+            }
+            RouterAction::SendGhosts(host, batch) => {
                 for message in batch.into_messages() {
                     context
                         .network
                         .send(self.id, host, Work::Host(HostWork::Ghosts(message)));
                 }
             }
-            Action::OfferHandoff(host, record) => self.offer_handoff(context.network, host, record),
+            RouterAction::OfferHandoff(host, record) => {
+                self.offer_handoff(context.network, host, record)
+            }
         }
     }
 
@@ -183,8 +186,10 @@ impl HostNode {
             if let Some(output) = &actor.output
                 && !context.setup.is_benchmark
             {
-                for frame in output.published() {
-                    context.invariants.check_frame(context.network.now(), frame);
+                for packed in output.published() {
+                    context
+                        .invariants
+                        .check_published(context.network.now(), packed);
                 }
             }
             if !busy_for.is_zero() {
@@ -203,7 +208,7 @@ impl HostNode {
             }
         }
         if !context.setup.is_benchmark {
-            for snapshot in &batch.snapshots {
+            for snapshot in &batch.updates {
                 self.check_record(context, &snapshot.record);
             }
         }
@@ -272,7 +277,7 @@ impl HostNode {
                 .store
                 .refresh(context.network.now(), self.id.into(), Some(member))
         {
-            self.router.follow(
+            self.router.set_topology(
                 context.network.clock(self.id),
                 &self.topology.refresh(shown),
             );

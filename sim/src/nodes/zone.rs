@@ -4,7 +4,7 @@
 use crate::meter::Meter;
 use std::collections::VecDeque;
 use throng_domain::{Duration, WorldTime, ZoneId, micros};
-use throng_zone::{TickOutput, Zone, ZoneMessage};
+use throng_zone::{Metrics, TickOutput, ZONE_MAILBOX_CAPACITY, Zone, ZoneMessage};
 
 /// How slow zones are, on every host.
 #[derive(Default)]
@@ -37,6 +37,16 @@ impl ZoneActor {
             is_busy: false,
             output: None,
             last_tick_at: None,
+        }
+    }
+
+    /// Adds a message to the mailbox, which has the same bound as a real one.
+    pub(super) fn send(&mut self, message: ZoneMessage, metrics: &Metrics) {
+        let ignores_bound = matches!(message, ZoneMessage::Tick(_) | ZoneMessage::Inputs(_));
+        if ignores_bound || self.mailbox.len() < ZONE_MAILBOX_CAPACITY {
+            self.mailbox.push_back(message);
+        } else {
+            metrics.shed.add("command", 1);
         }
     }
 

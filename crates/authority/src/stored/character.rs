@@ -2,7 +2,7 @@
 
 use super::names::NameResolver;
 use super::{effect, movement, parts};
-use crate::data::{AppliedCommand, CharacterData, ConnectionId, LastMove};
+use crate::data::{AppliedCommand, CharacterData, LastMove, SessionId};
 use crate::free_spots::free_from_level;
 use crate::suspicion::Suspicion;
 use throng_domain::{CharacterId, CommandId, Duration, LoginId, ObjectId, WorldTime, micros};
@@ -134,7 +134,7 @@ impl CharacterData {
         Ok(Self {
             state: movement::load(state, profile, resolver)?,
             login: LoginId(character.login),
-            connection: ConnectionId(character.connection),
+            connection: SessionId(character.connection),
             heard_at: WorldTime::from_micros(character.heard_at_us),
             last_move: character.last_move.map(|last| LastMove {
                 number: last.number,

@@ -2,7 +2,7 @@
 
 use crate::character::Character;
 use crate::command::{Change, CharacterCommand};
-use crate::data::{AppliedCommand, CharacterData, ConnectionId, LastMove};
+use crate::data::{AppliedCommand, CharacterData, LastMove, SessionId};
 use crate::spawn::SpawnOptions;
 use crate::stats::MoveStats;
 use crate::steering::{Goal, Steering};
@@ -237,7 +237,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         .map(Effect::SetMode),
     );
     schedule(&mut data, &effects);
-    data.connection = ConnectionId(11);
+    data.connection = SessionId(11);
     data.heard_at = WorldTime::from_micros(12);
     data.last_move = Some(LastMove {
         number: 0,

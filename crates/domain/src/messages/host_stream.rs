@@ -1,8 +1,7 @@
 //! The batches between a gateway and a zone host: inputs one way, and snapshots the other.
 
 use crate::epoch::Epoch;
-use crate::ids::{CharacterId, HostId, WorldHash};
-use crate::input::{Input, LinkQuality};
+use crate::ids::{CharacterId, CommandId, HostId, WorldHash};
 use crate::record::Record;
 use crate::registry::RegistryEntry;
 use crate::time::WorldTime;
@@ -19,7 +18,7 @@ pub struct GatewayToHost {
     /// Worlds and objects that are new to the host.
     pub entries: Vec<RegistryEntry>,
     pub attaches: Vec<Attach>,
-    pub inputs: Vec<Forward>,
+    pub inputs: Vec<AddressedInput>,
     pub recalls: Vec<Recall>,
     pub detaches: Vec<Detach>,
     pub ping: Option<Ping>,
@@ -46,7 +45,7 @@ pub struct Attach {
 
 /// One input, addressed to the character's authority.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Forward {
+pub struct AddressedInput {
     pub character: CharacterId,
     pub epoch: Epoch,
     /// None if the gateway only acknowledges reports.
@@ -55,8 +54,51 @@ pub struct Forward {
     pub acknowledged_reports: u64,
 }
 
-/// Announces a new session. The host gives up any older copy of the character, and always answers
-/// with [`Recalled`].
+/// One entry of a session's input log.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Input {
+    /// Counts the inputs of a session, from 1.
+    pub sequence: u64,
+    /// When the input reached the gateway, counted from the start of the session.
+    pub session_time: Duration,
+    pub content: InputContent,
+    /// For how long the gateway itself has stalled since the input before.
+    pub gateway_stall: Duration,
+    pub trace: Option<Box<Trace>>,
+    /// Set only when the client's link has just been measured.
+    pub link: Option<LinkQuality>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum InputContent {
+    /// The client has sent nothing for a while. For an NPC, this is its gateway's heartbeat.
+    #[default]
+    Silence,
+    /// A client's packet of moves, exactly as it was decrypted. Only the zone decodes it.
+    Moves(Bytes),
+    /// An encoded command from the game, such as a teleport.
+    Command(CommandId, Bytes),
+    /// The character is about to leave the world.
+    Logout,
+}
+
+impl Input {
+    /// Whether dropping the input does no harm, because a client repeats its moves.
+    pub fn may_be_shed(&self) -> bool {
+        matches!(self.content, InputContent::Silence | InputContent::Moves(_))
+    }
+}
+
+/// The quality of the network between a client and its gateway.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LinkQuality {
+    pub round_trip_us: u32,
+    /// The share of the client's packets that did not arrive.
+    pub loss: f32,
+}
+
+/// Tells a host of a new session. The host gives up any older copy of the character, and always
+/// answers with [`Recalled`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Recall {
     pub character: CharacterId,
@@ -86,7 +128,7 @@ pub struct HostToGateway {
     pub status: HostStatus,
     /// The `sent_at` of the ping that this batch answers.
     pub pong: Option<WorldTime>,
-    pub snapshots: Vec<Snapshot>,
+    pub updates: Vec<CharacterUpdate>,
     /// Characters in a handoff, which this host asks to have attached to it.
     pub claims: Vec<Record>,
     pub recalled: Vec<Recalled>,
@@ -105,11 +147,11 @@ pub struct HostStatus {
 
 /// The result of one tick for one character.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Snapshot {
+pub struct CharacterUpdate {
     /// For the gateway to keep, in case the character needs another zone.
     pub record: Record,
-    /// For the client. The gateway encrypts it without decoding it. It is empty for an NPC.
-    pub payload: Bytes,
+    /// The client's datagram, which the gateway encrypts without decoding. Empty for an NPC.
+    pub snapshot: Bytes,
     /// The traces of the moves that the snapshot answers.
     pub traces: Vec<Trace>,
     /// This is the zone's last snapshot of the character before a handoff.

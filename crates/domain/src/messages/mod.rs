@@ -5,7 +5,7 @@
 
 mod director_stream;
 mod ghosts;
-mod host_stream;
+pub(crate) mod host_stream;
 mod queries;
 
 pub use director_stream::{
@@ -13,7 +13,7 @@ pub use director_stream::{
 };
 pub use ghosts::{Ghost, GhostBatch};
 pub use host_stream::{
-    Attach, Detach, Forward, GatewayToHost, HostStatus, HostToGateway, Ping, Recall, Recalled,
-    Refusal, RefusalReason, Snapshot, TraceRequest,
+    AddressedInput, Attach, CharacterUpdate, Detach, GatewayToHost, HostStatus, HostToGateway,
+    Ping, Recall, Recalled, Refusal, RefusalReason, TraceRequest,
 };
 pub use queries::{CorrectionRecord, Inspection, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey};

@@ -1,8 +1,8 @@
 //! What a director asks a zone host about its characters, and the answers.
 
 use super::ghosts::Ghost;
+use super::host_stream::LinkQuality;
 use crate::ids::{CharacterId, WorldId};
-use crate::input::LinkQuality;
 use crate::time::WorldTime;
 use crate::trace::SpanRecord;
 use crate::zone::ZoneId;

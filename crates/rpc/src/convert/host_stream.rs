@@ -4,8 +4,8 @@ use super::fields::{list, micros_or_zero, optional_time, or_default, valid_list}
 use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::messages::{
-    Attach, Detach, Forward, GatewayToHost, HostStatus, HostToGateway, Ping, Recall, Recalled,
-    Refusal, RefusalReason, Snapshot, TraceRequest,
+    AddressedInput, Attach, CharacterUpdate, Detach, GatewayToHost, HostStatus, HostToGateway,
+    Ping, Recall, Recalled, Refusal, RefusalReason, TraceRequest,
 };
 use throng_domain::{
     CharacterId, CommandId, Duration, HostId, Input, InputContent, WorldHash, WorldTime, micros,
@@ -54,7 +54,7 @@ impl Batch for HostToGateway {
             ..Default::default()
         });
         messages.last().pong_us = micros_or_zero(self.pong);
-        messages.extend(self.snapshots, |message| &mut message.snapshots);
+        messages.extend(self.updates, |message| &mut message.updates);
         messages.extend(self.claims, |message| &mut message.claims);
         messages.extend(self.recalled, |message| &mut message.recalled);
         messages.extend(self.refusals, |message| &mut message.refusals);
@@ -66,7 +66,7 @@ impl Batch for HostToGateway {
         Self {
             status: or_default(message.status),
             pong: optional_time(message.pong_us),
-            snapshots: list(message.snapshots),
+            updates: list(message.updates),
             claims: list(message.claims),
             recalled: list(message.recalled),
             refusals: list(message.refusals),
@@ -180,19 +180,19 @@ impl From<wire::Attach> for Attach {
     }
 }
 
-impl From<Forward> for wire::Forward {
-    fn from(forward: Forward) -> Self {
+impl From<AddressedInput> for wire::AddressedInput {
+    fn from(addressed: AddressedInput) -> Self {
         Self {
-            character: forward.character.0,
-            epoch: Some(forward.epoch.into()),
-            input: forward.input.map(Into::into),
-            acknowledged_reports: forward.acknowledged_reports,
+            character: addressed.character.0,
+            epoch: Some(addressed.epoch.into()),
+            input: addressed.input.map(Into::into),
+            acknowledged_reports: addressed.acknowledged_reports,
         }
     }
 }
 
-impl From<wire::Forward> for Forward {
-    fn from(message: wire::Forward) -> Self {
+impl From<wire::AddressedInput> for AddressedInput {
+    fn from(message: wire::AddressedInput) -> Self {
         Self {
             character: CharacterId(message.character),
             epoch: or_default(message.epoch),
@@ -278,22 +278,22 @@ impl From<wire::HostStatus> for HostStatus {
     }
 }
 
-impl From<Snapshot> for wire::Snapshot {
-    fn from(snapshot: Snapshot) -> Self {
+impl From<CharacterUpdate> for wire::CharacterUpdate {
+    fn from(update: CharacterUpdate) -> Self {
         Self {
-            record: Some(snapshot.record.into()),
-            payload: snapshot.payload,
-            traces: list(snapshot.traces),
-            is_frozen: snapshot.is_frozen,
+            record: Some(update.record.into()),
+            snapshot: update.snapshot,
+            traces: list(update.traces),
+            is_frozen: update.is_frozen,
         }
     }
 }
 
-impl From<wire::Snapshot> for Snapshot {
-    fn from(message: wire::Snapshot) -> Self {
+impl From<wire::CharacterUpdate> for CharacterUpdate {
+    fn from(message: wire::CharacterUpdate) -> Self {
         Self {
             record: or_default(message.record),
-            payload: message.payload,
+            snapshot: message.snapshot,
             traces: list(message.traces),
             is_frozen: message.is_frozen,
         }

@@ -4,7 +4,7 @@ mod console_client;
 mod hosts;
 
 use crate::flags::{self, MAX_BOTS, Sampling, WorldFlags};
-use crate::game::Game;
+use crate::level_baker::LevelBaker;
 use crate::net::{advertised, listen_tcp, listen_udp, local};
 use crate::public_addresses::follow_name;
 use crate::secrets::SecretFiles;
@@ -71,7 +71,7 @@ pub(crate) struct DevArgs {
     pub(crate) tls: crate::tls::Flags,
 }
 
-pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
+pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let ticket_keys = args.secrets.ticket_key()?.or_random().keys()?;
     let cluster_tokens = args.secrets.cluster_token()?.or_random().tokens()?;
     let api_token = args.secrets.api_token()?;
@@ -108,7 +108,7 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
     let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
-    let definition = game.define_world(&args.world, (roam_side_m as u32).min(MAX_SIDE_M))?;
+    let definition = baker.define_world(&args.world, (roam_side_m as u32).min(MAX_SIDE_M))?;
     let cluster_view = ClusterView::new(definition, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
@@ -124,7 +124,7 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
 
     let zones = throng_zone::Metrics::register(&supervisor.registry);
     let tokens = cluster_tokens.clone();
-    let modes = game.modes.clone();
+    let modes = baker.modes.clone();
     let metrics = zones.clone();
     let open_host_store = open_store.clone();
     let hosts = Hosts::start(&mut supervisor, ZONE_HOSTS, move || {
@@ -215,7 +215,7 @@ pub(crate) fn run(args: DevArgs, game: Game) -> anyhow::Result<()> {
                 npcs: 0,
                 idle_npcs: 0,
                 is_direct: true,
-                modes: game.modes,
+                modes: baker.modes,
                 threads: flags::threads(None, 1),
                 tracer: supervisor.registry.tracer("throng-loadtest"),
                 traced_share,

@@ -67,7 +67,7 @@ impl Call {
 }
 
 /// One character that a call has a command for.
-pub(super) struct Delivery {
+pub(super) struct PlannedCommand {
     pub(super) character: CharacterId,
     pub(super) id: CommandId,
     /// None if the character is skipped.
@@ -99,7 +99,7 @@ impl Game {
     pub(super) fn dispatch(
         &mut self,
         context: CallContext,
-        deliveries: Vec<Delivery>,
+        deliveries: Vec<PlannedCommand>,
     ) -> Result<Call, Status> {
         let ids = deliveries
             .iter()
@@ -108,7 +108,7 @@ impl Game {
             return Err(Status::resource_exhausted(cause.to_string()));
         }
         let mut call = Call::new(context);
-        for Delivery {
+        for PlannedCommand {
             character,
             id,
             content,

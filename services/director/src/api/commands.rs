@@ -1,6 +1,6 @@
 //! `Steer`, `Update`, `Teleport` and `ApplyEffect` send commands to characters' zones.
 
-use super::call::{Call, Delivery};
+use super::call::{Call, PlannedCommand};
 use super::checks::{self, batch, number, or_if_zero, wrong};
 use super::effects;
 use super::lookup::Target;
@@ -42,7 +42,7 @@ impl Game {
                 content = Some(CommandContent::ForZone(command.encode().into()));
             }
             let id = context.command_id(deliveries.len());
-            deliveries.push(Delivery {
+            deliveries.push(PlannedCommand {
                 character,
                 id,
                 content,

@@ -1,6 +1,6 @@
 //! `Send` delivers messages to the clients of players, which it names by id or by a sphere.
 
-use super::call::{Call, Delivery};
+use super::call::{Call, PlannedCommand};
 use super::checks::{at_most, batch_size, inside};
 use crate::game::Game;
 use std::collections::BTreeSet;
@@ -85,7 +85,7 @@ impl Game {
                             "character_ids has {character}, which is an NPC"
                         )));
                     }
-                    deliveries.push(Delivery {
+                    deliveries.push(PlannedCommand {
                         character,
                         id: context.command_id(index),
                         content: target.map(|_| CommandContent::ForClient(message.payload.clone())),

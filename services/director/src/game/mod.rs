@@ -3,7 +3,6 @@
 //!
 //! `state` joins the parts, each of which has a file of its own. Nothing here knows gRPC.
 
-mod alignment;
 mod cold_start;
 pub(crate) mod commands;
 mod duplicates;
@@ -11,6 +10,7 @@ pub(crate) mod entries;
 pub(crate) mod event_log;
 mod gateways;
 pub(crate) mod poses;
+mod reconcile;
 pub(crate) mod sessions;
 mod stale_copies;
 mod state;

@@ -1,12 +1,12 @@
 //! `Game` joins the parts of a director's state, and passes on to each what concerns it.
 
-use super::alignment::align;
 use super::cold_start::ColdStart;
 use super::commands::PendingCommands;
 use super::duplicates::EventKey;
 use super::entries::{encode_for_clients, renewed_tombstone};
 use super::event_log::EventLog;
 use super::gateways::{Gateways, Stream};
+use super::reconcile::align;
 use super::sessions::SessionDirectory;
 use super::stale_copies::{StaleCopies, StoreReading, is_obsolete};
 use super::view_log::ViewLog;

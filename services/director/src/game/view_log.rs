@@ -1,5 +1,5 @@
-//! The view log keeps what clients' recent actions say they were drawing, beyond the view time that
-//! a `Rewind` carries.
+//! The view log keeps what clients' recent actions say they were drawing, in addition to the view
+//! time that a `Rewind` carries.
 //!
 //! A client draws doors and platforms at its own character's time, since that may stand on one, and
 //! other characters somewhat earlier. A rider is drawn by both times at once, so a rewind needs the

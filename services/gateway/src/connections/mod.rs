@@ -11,10 +11,10 @@ mod tests;
 pub(crate) use greeting::Greeting;
 
 use crate::directors::DirectorLinks;
-use crate::login::Login;
 use crate::metrics::Metrics;
 use crate::rate_limit::{Rate, RateLimiter};
-use crate::sessions::{Delivery, Disconnect, Sessions};
+use crate::session_start::SessionStart;
+use crate::sessions::{Disconnect, OutgoingSnapshot, Sessions};
 use crate::settings::Settings;
 use bytes::{Bytes, BytesMut};
 use peer::{ASK_AGAIN_AFTER, Peer, Stage, Traffic};
@@ -130,16 +130,16 @@ impl Connections {
     pub(crate) fn send_snapshot(
         &mut self,
         now: WorldTime,
-        delivery: Delivery,
+        outgoing: OutgoingSnapshot,
         transmit: &mut Transmit,
     ) {
-        let Some(peer) = self.peers.get_mut(&delivery.client) else {
+        let Some(peer) = self.peers.get_mut(&outgoing.client) else {
             return;
         };
-        peer.set_world(delivery.world);
-        if !peer.is_muted(now) && !delivery.payload.is_empty() {
+        peer.set_world(outgoing.world);
+        if !peer.is_muted(now) && !outgoing.payload.is_empty() {
             peer.connection
-                .send_unreliable(now.as_micros(), &delivery.payload, transmit);
+                .send_unreliable(now.as_micros(), &outgoing.payload, transmit);
         }
     }
 
@@ -218,7 +218,7 @@ impl Connections {
         sessions: &Sessions,
         registry: &Registry,
         transmit: &mut Transmit,
-    ) -> Option<Login> {
+    ) -> Option<SessionStart> {
         let peer = self.peers.get_mut(&from)?;
         if !matches!(peer.stage(), Stage::Greeting { .. }) {
             return None;
@@ -317,7 +317,7 @@ impl Connections {
         let should_leave = !is_open && self.tickets.knows_other_gateway();
         let mut budget = (self.peers.len() / SPREAD_UPKEEPS).max(MIN_CLIENTS_PER_UPKEEP);
         for peer in self.peers.values_mut().filter(|peer| peer.is_ready()) {
-            // Until a host has taken the session, its login may be one that has ended.
+            // No resume ticket is issued until a zone has confirmed that the login is live.
             let needs_ticket =
                 self.tickets.is_due(now, peer) && sessions.is_served(peer.character());
             let must_ask = should_leave && peer.may_be_asked_to_leave(now);

@@ -2,8 +2,8 @@
 
 use super::messages::MessageQueue;
 use crate::directors::DirectorLinks;
-use crate::login::Login;
 use crate::rate_limit::{Rate, RateLimiter};
+use crate::session_start::SessionStart;
 use crate::sessions::Disconnect;
 use throng_domain::{
     CharacterId, Duration, Epoch, Event, EventKind, GatewayId, LoginId, Record, WorldHash, WorldId,
@@ -112,10 +112,10 @@ impl Peer {
         }
     }
 
-    pub(super) fn login(&self, gateway: GatewayId) -> Login {
+    pub(super) fn login(&self, gateway: GatewayId) -> SessionStart {
         let admission = &self.ticket.admission;
         let [x, z] = admission.zone;
-        Login {
+        SessionStart {
             character: self.character(),
             epoch: Epoch {
                 login: LoginId(admission.login),

@@ -1,221 +1,142 @@
-//! The event loop carries datagrams, batches and the store's answers to and from the gateway's
-//! logic.
+//! This file starts a gateway on its own thread: the event loop and the tasks beside it.
 
 use super::checkpoint_writer::CheckpointWriter;
-use super::socket::{Socket, SystemWire};
-use super::streams::{StreamEvent, Streams};
+use super::event_loop::{EventLoop, HOST_NEED, Membership};
+use super::socket::{Socket, SystemWire, enlarge_buffers};
+use super::streams::Streams;
 use crate::gateway::Gateway;
 use crate::metrics::Metrics;
-use crate::shutdown::{ShutdownMode, ShutdownStage};
-use crate::store_requests::Lookup;
-use crate::timers::TURN_INTERVAL;
-use std::net::SocketAddr;
+use crate::settings::Settings;
+use crate::shutdown::ShutdownMode;
+use cpu_time::ThreadTime;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::{Arc, OnceLock};
-use throng_domain::messages::{GatewayToDirector, GatewayToHost};
-use throng_domain::{DirectorId, HostId, Member, Record, Topology, WorldTime};
-use throng_runtime::{Readiness, now, timed};
-use throng_store::{Store, StoreError, call_span};
+use throng_domain::{Duration, GatewayId, Topology};
+use throng_netcode::TicketKey;
+use throng_rpc::Tokens;
+use throng_runtime::Readiness;
+use throng_store::{Presence, STORE_NEED, Store};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{self, MissedTickBehavior};
+use tokio_util::sync::CancellationToken;
 
-/// What the gateway's readiness waits for while it has no stream to a host.
-pub(super) const HOST_NEED: &str = "a zone host";
-const PLAYERS_NEED: &str = "its players to leave";
+/// Finds an address. It may block, and is called until it succeeds.
+pub type FindAddress = Box<dyn Fn() -> Option<SocketAddr> + Send>;
 
-pub(super) struct EventLoop {
-    pub(super) gateway: Gateway,
-    pub(super) socket: Socket<SystemWire>,
-    pub(super) hosts: Streams<GatewayToHost>,
-    pub(super) directors: Streams<GatewayToDirector>,
-    pub(super) store: Arc<dyn Store>,
-    pub(super) lookups: JoinSet<(Lookup, Result<Option<Record>, StoreError>)>,
-    pub(super) checkpoints: CheckpointWriter,
-    pub(super) membership: Membership,
-    pub(super) readiness: Readiness,
-    pub(super) metrics: Metrics,
+pub struct Service {
+    pub socket: UdpSocket,
+    /// Where clients reach the socket. Never empty.
+    pub public_addresses: watch::Receiver<Vec<SocketAddr>>,
+    /// Where bots inside the cluster reach the socket.
+    pub private_address: FindAddress,
+    pub ticket_keys: Vec<TicketKey>,
+    pub cluster_tokens: Tokens,
+    pub max_players: usize,
+    /// The share of packets to trace, among those whose clients ask for no trace.
+    pub traced_share: f64,
+    /// The whole cluster stops with this gateway, so its clients are logged out rather than left to
+    /// resume.
+    pub ends_sessions: bool,
+    pub store: Arc<dyn Store>,
+    /// From [`readiness`].
+    pub readiness: Readiness,
+    pub metrics: Metrics,
 }
 
-/// What the event loop shares with the tasks that find its addresses and list it in the store.
-pub(super) struct Membership {
-    pub(super) topology: watch::Receiver<Topology>,
-    pub(super) public_addresses: watch::Receiver<Vec<SocketAddr>>,
-    pub(super) private_address: Arc<OnceLock<SocketAddr>>,
-    pub(super) member: watch::Sender<Option<Member>>,
+pub fn readiness() -> Readiness {
+    Readiness::new("the gateway", &[STORE_NEED, HOST_NEED])
 }
 
-impl EventLoop {
-    /// Moves go to hosts once a turn, but snapshots go to clients as soon as they arrive.
-    pub(super) async fn run_until(&mut self, is_done: impl Fn(&mut Gateway) -> bool) {
-        let mut turns = time::interval(TURN_INTERVAL);
-        turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        while !is_done(&mut self.gateway) {
-            tokio::select! {
-                biased;
-                _ = turns.tick() => self.turn(),
-                Some(event) = self.hosts.events.recv() => {
-                    self.handle_host_event(event);
-                    self.read_socket();
-                }
+/// Runs a gateway on this thread until `stop`, and then sends its clients to other gateways.
+pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
+    service.socket.set_nonblocking(true)?;
+    enlarge_buffers(&service.socket);
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(serve(service, stop))
+}
+
+async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
+    let id = GatewayId(rand::random());
+    let metrics = service.metrics;
+    let store = service.store;
+    let mut public_addresses = service.public_addresses;
+    let public_address = public_addresses.borrow()[0];
+    public_addresses.mark_changed();
+
+    let (topology_sender, topology) = watch::channel(Topology::default());
+    let (member_sender, member) = watch::channel(None);
+    let presence = Presence {
+        id: id.into(),
+        store: store.clone(),
+        readiness: service.readiness.clone(),
+        topology: topology_sender,
+    };
+    let checkpoints = CheckpointWriter::new(store.clone(), metrics.clone());
+    let finished = CancellationToken::new();
+    let presence = tokio::spawn(presence.keep(move || member.borrow().clone(), finished.clone()));
+    let writer = tokio::spawn(checkpoints.clone().run(finished.clone()));
+    tokio::spawn(count_busy_time(metrics.clone()));
+
+    let settings = Settings {
+        id,
+        ticket_keys: service.ticket_keys,
+        public_address,
+        max_players: service.max_players,
+        traced_share: service.traced_share,
+        seed: rand::random(),
+    };
+    let mut event_loop = EventLoop {
+        gateway: Gateway::new(settings, metrics.clone()),
+        socket: Socket::new(SystemWire::new(service.socket)?, metrics.clone()),
+        hosts: Streams::new(id, service.cluster_tokens.clone()),
+        directors: Streams::new(id, service.cluster_tokens),
+        store,
+        lookups: JoinSet::new(),
+        checkpoints,
+        membership: Membership {
+            topology,
+            public_addresses,
+            private_address: find_in_background(service.private_address),
+            member: member_sender,
+        },
+        readiness: service.readiness,
+        metrics,
+    };
+    event_loop.run_until(|_| stop.is_cancelled()).await;
+    let mode = if service.ends_sessions {
+        ShutdownMode::LogOut
+    } else {
+        ShutdownMode::Drain
+    };
+    event_loop.shut_down(mode).await;
+    finished.cancel();
+    tokio::try_join!(presence, writer)?;
+    Ok(())
+}
+
+/// Calls `find` on another thread, until it succeeds or the result is dropped.
+fn find_in_background(find: FindAddress) -> Arc<OnceLock<SocketAddr>> {
+    let found = Arc::new(OnceLock::new());
+    let wanted = Arc::downgrade(&found);
+    std::thread::spawn(move || {
+        while let Some(found) = wanted.upgrade() {
+            if let Some(address) = find() {
+                found.get_or_init(|| address);
+                return;
             }
-            self.socket.flush();
-            self.gateway.end_spans(now);
+            std::thread::sleep(Duration::from_millis(250));
         }
-    }
+    });
+    found
+}
 
-    fn turn(&mut self) {
-        self.update_addresses();
-        self.read_socket();
-        let now = now();
-        self.finish_lookups(now);
-        while let Ok(event) = self.directors.events.try_recv() {
-            self.handle_director_event(now, event);
-        }
-        self.update_topology();
-        self.gateway.poll(now, &mut self.socket.transmit());
-        self.send_output();
-        self.publish_member();
-    }
-
-    fn read_socket(&mut self) {
-        let now = now();
-        self.socket.receive(now, |from, datagram, reply| {
-            self.gateway.receive_datagram(now, from, datagram, reply)
-        });
-    }
-
-    /// Sends the gateway's batches and store requests.
-    fn send_output(&mut self) {
-        for director in self.directors.send(self.gateway.take_director_batches()) {
-            self.close_director(director, "a director has stopped reading its stream");
-        }
-        for host in self.hosts.send(self.gateway.take_host_batches()) {
-            self.close_host(host, "a zone host has stopped reading its stream");
-        }
-        for lookup in self.gateway.take_lookups() {
-            self.start_lookup(lookup);
-        }
-        self.checkpoints.take_from(&mut self.gateway);
-    }
-
-    fn handle_host_event(&mut self, event: StreamEvent<GatewayToHost>) {
-        match event {
-            StreamEvent::Batch(host, batch) => {
-                self.gateway
-                    .receive_host_batch(now(), host, batch, &mut self.socket.transmit());
-            }
-            StreamEvent::Opened(host, stream) => {
-                if self.hosts.opened(host, stream) {
-                    self.gateway.host_connected(now(), host);
-                    self.publish_member();
-                    self.readiness.has(HOST_NEED);
-                }
-            }
-            StreamEvent::Closed(host, cause) => self.close_host(host, &cause),
-        }
-    }
-
-    fn close_host(&mut self, host: HostId, cause: &str) {
-        if self.hosts.closed(host) {
-            self.metrics.streams_lost.add("zone_host", 1);
-            tracing::warn!(cause, "lost a zone host");
-            self.gateway
-                .host_disconnected(now(), host, &mut self.socket.transmit());
-            self.publish_member();
-        }
-        if self.gateway.host_count() == 0 {
-            self.readiness.wait_for(HOST_NEED, cause);
-        }
-    }
-
-    fn handle_director_event(&mut self, now: WorldTime, event: StreamEvent<GatewayToDirector>) {
-        match event {
-            StreamEvent::Batch(_, batch) => {
-                self.gateway
-                    .receive_director_batch(now, batch, &mut self.socket.transmit());
-            }
-            StreamEvent::Opened(director, stream) => {
-                if self.directors.opened(director, stream) {
-                    self.gateway.director_connected(director);
-                }
-            }
-            StreamEvent::Closed(director, cause) => self.close_director(director, &cause),
-        }
-    }
-
-    fn close_director(&mut self, director: DirectorId, cause: &str) {
-        if self.directors.closed(director) {
-            self.metrics.streams_lost.add("director", 1);
-            tracing::warn!(cause, "lost a director");
-        }
-        self.gateway.director_disconnected(director);
-    }
-
-    fn start_lookup(&mut self, lookup: Lookup) {
-        let store = self.store.clone();
-        let tracer = self.metrics.tracer.clone();
-        self.lookups.spawn(async move {
-            let call = timed(store.record(lookup.world, lookup.character)).await;
-            if let Some(trace) = lookup.trace {
-                tracer.emit(call_span(&*store, trace, "record", &call));
-            }
-            let (_, answer) = call;
-            (lookup, answer)
-        });
-    }
-
-    fn finish_lookups(&mut self, now: WorldTime) {
-        while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {
-            if let Err(error) = &answer {
-                let character = lookup.character.0;
-                tracing::debug!(%error, character, "could not read a checkpoint");
-            }
-            self.gateway
-                .finish_lookup(now, lookup, answer, &mut self.socket.transmit());
-        }
-    }
-
-    fn update_addresses(&mut self) {
-        let addresses = &mut self.membership.public_addresses;
-        if addresses.has_changed().unwrap_or(false) {
-            self.gateway
-                .set_public_addresses(&addresses.borrow_and_update());
-        }
-    }
-
-    fn update_topology(&mut self) {
-        if !self.membership.topology.has_changed().unwrap_or(false) {
-            return;
-        }
-        let topology = self.membership.topology.borrow_and_update();
-        self.gateway.set_topology(&topology);
-        self.hosts.set_topology(&topology);
-        self.directors.set_topology(&topology);
-        if self.gateway.host_count() == 0 && topology.hosts().next().is_none() {
-            self.readiness.wait_for(HOST_NEED, "none is running");
-        }
-    }
-
-    fn publish_member(&self) {
-        let private_address = self.membership.private_address.get().copied();
-        self.membership
-            .member
-            .send_replace(self.gateway.member(private_address));
-    }
-
-    pub(super) async fn shut_down(&mut self, mode: ShutdownMode) {
-        self.gateway
-            .start_shutdown(now(), mode, &mut self.socket.transmit());
-        self.publish_member();
-        if mode == ShutdownMode::Drain {
-            self.run_until(|gateway| gateway.poll_shutdown(now()) != ShutdownStage::AskingClients)
-                .await;
-            self.readiness.wait_for(PLAYERS_NEED, "it is stopping");
-        }
-        self.run_until(|gateway| gateway.poll_shutdown(now()) == ShutdownStage::Finished)
-            .await;
-        self.gateway.abandon_sessions(now());
-        self.send_output();
-        self.gateway.end_spans(now);
+async fn count_busy_time(metrics: Metrics) {
+    while let Ok(busy_s) = ThreadTime::try_now().map(|time| time.as_duration().as_secs_f64()) {
+        metrics
+            .busy_seconds
+            .inc_by(busy_s - metrics.busy_seconds.get());
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

@@ -235,9 +235,9 @@ impl<B: Outgoing> StreamTask<B> {
 mod tests {
     use super::*;
     use crate::hosts::HostLinks;
-    use crate::login::Login;
     use crate::metrics::Metrics;
     use crate::route::Route;
+    use crate::session_start::SessionStart;
     use throng_domain::messages::HostStatus;
     use throng_domain::{CharacterId, Duration, InputContent, WorldTime};
 
@@ -248,9 +248,9 @@ mod tests {
         hosts.open(start, HostId(1));
         hosts.receive_status(start, HostId(1), HostStatus::default(), None);
         for id in 0..80 {
-            let login = Login {
+            let login = SessionStart {
                 character: CharacterId(id),
-                ..Login::default()
+                ..SessionStart::default()
             };
             let mut route = Route::begin(start, login, &mut hosts);
             let moves = InputContent::Moves(vec![0; 64 << 10].into());

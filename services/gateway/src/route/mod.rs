@@ -11,11 +11,11 @@ mod search;
 mod tests;
 
 use crate::hosts::HostLinks;
-use crate::login::Login;
+use crate::session_start::SessionStart;
 use input_log::InputLog;
 use reports::{NumberedReport, take_new_reports};
 use search::RecordSearch;
-use throng_domain::messages::{Attach, Detach, Forward, Recall};
+use throng_domain::messages::{AddressedInput, Attach, Detach, Recall};
 use throng_domain::{
     Duration, Epoch, HostId, Input, InputContent, LinkQuality, Record, Trace, WorldId, WorldTime,
 };
@@ -33,7 +33,7 @@ const NPC_FAILOVER_AFTER: Duration = Duration::from_secs(2);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 
 pub(crate) struct Route {
-    login: Login,
+    start: SessionStart,
     epoch: Epoch,
     phase: Phase,
     /// The newest record. It is from an earlier session until a zone has answered this one.
@@ -42,7 +42,7 @@ pub(crate) struct Route {
     /// When the last snapshot came, or else when the session began.
     served_at: WorldTime,
     /// The host that made the newest record.
-    authority: Option<HostId>,
+    record_host: Option<HostId>,
     /// The reports that came with records, and have yet to be passed on.
     reports: Vec<NumberedReport>,
     /// Goes with each attach while it is set.
@@ -85,7 +85,7 @@ pub(crate) enum EndKind {
     /// Other players see the character leave, and no ticket can resume its login.
     Logout,
     /// Another session has the character, or may yet take it.
-    Handover,
+    Resumable,
 }
 
 impl Route {
@@ -105,21 +105,23 @@ impl Route {
         had_room
     }
 
+    /// Adds an input to the batch that goes to the authority's host at the end of the turn.
     fn forward(&self, input: Option<Input>, hosts: &mut HostLinks) {
-        if let Some(host) = self.host() {
-            let forward = Forward {
-                character: self.login.character,
+        if let Some(host) = self.host()
+            && let Some(batch) = hosts.batch_for(host)
+        {
+            batch.inputs.push(AddressedInput {
+                character: self.start.character,
                 epoch: self.epoch,
                 input,
                 acknowledged_reports: self.record.report_count,
-            };
-            hosts.send_input(host, forward);
+            });
         }
     }
 
     /// Takes the record that came with a snapshot. Returns false if the snapshot is from an earlier
     /// authority, and must be dropped.
-    pub(crate) fn update(
+    pub(crate) fn accept_record(
         &mut self,
         now: WorldTime,
         mut record: Record,
@@ -133,7 +135,7 @@ impl Route {
         }
         *heard_at = now;
         self.served_at = now;
-        self.authority = Some(*host);
+        self.record_host = Some(*host);
         if record.sequence >= self.record.sequence
             && record.report_count >= self.record.report_count
         {
@@ -143,7 +145,7 @@ impl Route {
                 .extend(take_new_reports(&mut record, self.record.report_count));
             self.record = record;
             // A player's next move acknowledges reports. An NPC's heartbeat may be a second away.
-            if has_reports && self.login.is_npc {
+            if has_reports && self.start.is_npc {
                 self.forward(None, hosts);
             }
         }
@@ -159,7 +161,7 @@ impl Route {
         record: Record,
         hosts: &mut HostLinks,
     ) -> bool {
-        let is_current = self.update(now, record, hosts);
+        let is_current = self.accept_record(now, record, hosts);
         if is_current {
             self.attach(now, host, hosts);
         }
@@ -177,57 +179,63 @@ impl Route {
             epoch: self.epoch,
             record: self.record.clone(),
             inputs: self.log.to_vec(),
-            spawn: self.login.spawn.clone(),
-            world_hash: self.login.world_hash,
+            spawn: self.start.spawn.clone(),
+            world_hash: self.start.world_hash,
             session_time: self.log.session_time(now),
             trace: self.trace,
             link: self.log.link(),
         };
-        hosts.send_attach(host, attach);
+        if let Some(batch) = hosts.batch_for(host) {
+            batch.attaches.push(attach);
+        }
     }
 
     fn detach(&self, is_logout: bool, hosts: &mut HostLinks) {
         if let Some(host) = self.host() {
             let detach = Detach {
-                character: self.login.character,
+                character: self.start.character,
                 epoch: self.epoch,
                 is_logout,
             };
-            hosts.send_detach(host, detach);
+            if let Some(batch) = hosts.batch_for(host) {
+                batch.detaches.push(detach);
+            }
         }
     }
 
     /// Announces a new session to every host. The caller reads the store, and passes the result to
     /// [`Self::receive_stored`].
-    pub(crate) fn begin(now: WorldTime, login: Login, hosts: &mut HostLinks) -> Self {
+    pub(crate) fn begin(now: WorldTime, start: SessionStart, hosts: &mut HostLinks) -> Self {
         let mut route = Self {
-            epoch: login.epoch,
+            epoch: start.epoch,
             phase: Phase::Searching(Box::default()),
             record: Record {
-                character: login.character,
-                zone: login.zone,
+                character: start.character,
+                zone: start.zone,
                 ..Record::default()
             },
             log: InputLog::new(now),
             served_at: now,
-            authority: None,
+            record_host: None,
             reports: Vec::new(),
             trace: None,
-            login,
+            start,
         };
         for host in hosts.ids() {
-            route.announce(host, hosts);
+            route.recall_from(host, hosts);
         }
         route
     }
 
     /// Has `host` give up any earlier session of the character, and refuse it from then on.
-    pub(crate) fn announce(&mut self, host: HostId, hosts: &mut HostLinks) {
+    pub(crate) fn recall_from(&mut self, host: HostId, hosts: &mut HostLinks) {
         let recall = Recall {
-            character: self.login.character,
-            epoch: self.login.epoch,
+            character: self.start.character,
+            epoch: self.start.epoch,
         };
-        hosts.send_recall(host, recall);
+        if let Some(batch) = hosts.batch_for(host) {
+            batch.recalls.push(recall);
+        }
         if let Phase::Searching(search) = &mut self.phase {
             search.await_host(host);
         }
@@ -238,7 +246,7 @@ impl Route {
         if let Phase::Searching(search) = &mut self.phase
             && let Some(earlier) = earlier
         {
-            search.consider(earlier, &self.login, &mut self.record);
+            search.consider(earlier, &self.start, &mut self.record);
         }
     }
 
@@ -249,7 +257,7 @@ impl Route {
         }
     }
 
-    /// Takes a host's answer to [`Self::announce`].
+    /// Takes a host's answer to [`Self::recall_from`].
     pub(crate) fn receive_recalled(&mut self, host: HostId, copy: Option<Record>) {
         self.offer_record(copy);
         if let Phase::Searching(search) = &mut self.phase {
@@ -272,7 +280,7 @@ impl Route {
             return Ok(self.attach_to_best_host(now, None, hosts));
         }
         if now >= self.served_at + GIVE_UP_AFTER {
-            return Err(if hosts.all_refuse(self.login.world_hash) {
+            return Err(if hosts.all_refuse(self.start.world_hash) {
                 RouteError::WrongWorld
             } else {
                 RouteError::Unavailable
@@ -281,7 +289,7 @@ impl Route {
         let Phase::Attached { host, heard_at } = self.phase else {
             return Ok(self.attach_to_best_host(now, None, hosts));
         };
-        let timeout = if self.login.is_npc {
+        let timeout = if self.start.is_npc {
             NPC_FAILOVER_AFTER
         } else {
             FAILOVER_AFTER
@@ -336,8 +344,8 @@ impl Route {
     ) -> Progress {
         self.record.zone = hosts
             .placement()
-            .actor_of(self.login.character, self.record.zone);
-        let Some(host) = hosts.choose(now, self.record.zone, self.login.world_hash, failed) else {
+            .actor_of(self.start.character, self.record.zone);
+        let Some(host) = hosts.choose(now, self.record.zone, self.start.world_hash, failed) else {
             self.detach(false, hosts);
             self.phase = Phase::Unattached;
             return Progress::Nothing;
@@ -362,12 +370,12 @@ impl Route {
         let record = self.record()?.deep_copy();
         Some(match kind {
             EndKind::Logout => record.ended(),
-            EndKind::Handover => record,
+            EndKind::Resumable => record,
         })
     }
 
-    /// Returns each report of the character's zones once, in order. Call it after [`Self::update`],
-    /// [`Self::claim`] and [`Self::poll`].
+    /// Returns each report of the character's zones once, in order. Call it after
+    /// [`Self::accept_record`], [`Self::claim`] and [`Self::poll`].
     pub(crate) fn take_reports(&mut self) -> Vec<NumberedReport> {
         std::mem::take(&mut self.reports)
     }
@@ -384,8 +392,8 @@ impl Route {
         self.trace = trace;
     }
 
-    pub(crate) fn login(&self) -> &Login {
-        &self.login
+    pub(crate) fn start(&self) -> &SessionStart {
+        &self.start
     }
 
     pub(crate) fn epoch(&self) -> Epoch {
@@ -402,13 +410,13 @@ impl Route {
 
     /// The host that knows where the character is. After an attach, this stays the old host until
     /// the new one has answered.
-    pub(crate) fn authority(&self) -> Option<HostId> {
-        self.authority
+    pub(crate) fn record_host(&self) -> Option<HostId> {
+        self.record_host
     }
 
     /// The newest record that this session has produced.
     pub(crate) fn record(&self) -> Option<&Record> {
-        (!self.is_searching() && self.record.epoch > self.login.epoch).then_some(&self.record)
+        (!self.is_searching() && self.record.epoch > self.start.epoch).then_some(&self.record)
     }
 
     /// A copy of the newest record from any session, without its reports.

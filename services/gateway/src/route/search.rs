@@ -2,7 +2,7 @@
 
 use super::reports::{NumberedReport, take_new_reports};
 use crate::hosts::HostLinks;
-use crate::login::Login;
+use crate::session_start::SessionStart;
 use throng_domain::{HostId, Record, Report};
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ impl RecordSearch {
     }
 
     /// Replaces `best` with `found`, if `login` should rather start from that.
-    pub(super) fn consider(&mut self, found: Record, login: &Login, best: &mut Record) {
+    pub(super) fn consider(&mut self, found: Record, login: &SessionStart, best: &mut Record) {
         // A real character does not start where a bot with its id has left.
         if found.epoch.login.is_bot() && !login.epoch.login.is_bot() {
             return;

@@ -45,10 +45,10 @@ fn searching(epoch: Epoch) -> (Route, HostLinks) {
         hosts.open(at(0), host);
         hosts.receive_status(at(0), host, HostStatus::default(), None);
     }
-    let login = Login {
+    let login = SessionStart {
         character: CharacterId(1),
         epoch,
-        ..Login::default()
+        ..SessionStart::default()
     };
     (Route::begin(at(0), login, &mut hosts), hosts)
 }
@@ -65,7 +65,7 @@ fn playing() -> (Route, HostLinks) {
         let moves = InputContent::Moves("move".into());
         assert!(route.submit(at(500_000), moves, None, &mut hosts));
     }
-    assert!(route.update(at(1_000_000), record(hop(1), 1, "first"), &mut hosts));
+    assert!(route.accept_record(at(1_000_000), record(hop(1), 1, "first"), &mut hosts));
     sent(&mut hosts);
     (route, hosts)
 }
@@ -120,7 +120,7 @@ fn a_login_fails_without_the_store_or_after_a_later_one() {
     };
     route.receive_stored(Some(record(later, 1, "later")));
     assert_eq!(poll(&mut route, 0, &mut hosts), Err(RouteError::Superseded));
-    assert_eq!(route.end(EndKind::Handover, &mut hosts), None);
+    assert_eq!(route.end(EndKind::Resumable, &mut hosts), None);
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn a_claim_attaches_the_new_host_with_later_inputs_and_fences_the_old() {
     let batches = sent(&mut hosts);
     assert_eq!(attach_in(&batches[&SECOND]), (2, "frozen".into(), vec![3]));
     assert_eq!(batches[&FIRST].detaches[0].epoch, hop(1));
-    assert!(!route.update(now, record(hop(1), 3, "late"), &mut hosts));
+    assert!(!route.accept_record(now, record(hop(1), 3, "late"), &mut hosts));
     assert!(!route.claim(now, FIRST, record(hop(1), 2, "frozen"), &mut hosts));
 }
 

@@ -6,19 +6,19 @@ mod session;
 mod tests;
 mod types;
 
-pub(crate) use types::{Delivery, Disconnect, EndedSession, Outputs, SessionEnd};
+pub(crate) use types::{Disconnect, EndedSession, OutgoingSnapshot, Outputs, SessionEnd};
 
 use crate::hosts::HostLinks;
-use crate::login::Login;
 use crate::metrics::Metrics;
 use crate::route::Route;
+use crate::session_start::SessionStart;
 use crate::store_requests::Lookup;
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use session::Session;
 use std::net::SocketAddr;
 use throng_domain::messages::{
-    Command, CommandContent, Recalled, Refusal, RefusalReason, SessionUpdate, Snapshot,
+    CharacterUpdate, Command, CommandContent, Recalled, Refusal, RefusalReason, SessionUpdate,
     TraceRequest,
 };
 use throng_domain::registry::Registry;
@@ -65,32 +65,32 @@ impl Sessions {
         }
     }
 
-    /// Keeps a snapshot's record, and returns the part that is for the client. Drops a snapshot
-    /// that is not from the character's present authority.
-    pub(crate) fn receive_snapshot(
+    /// Keeps an update's record, and returns its snapshot for the client. Drops an update that is
+    /// not from the character's present authority.
+    pub(crate) fn receive_update(
         &mut self,
         now: WorldTime,
-        snapshot: Snapshot,
+        update: CharacterUpdate,
         outputs: &mut Outputs,
-    ) -> Option<Delivery> {
-        let Snapshot {
+    ) -> Option<OutgoingSnapshot> {
+        let CharacterUpdate {
             record,
-            payload,
+            snapshot,
             traces,
             is_frozen,
-        } = snapshot;
+        } = update;
         let world = record.zone.world;
-        if payload.len() <= MAX_BODY_BYTES
+        if snapshot.len() <= MAX_BODY_BYTES
             && let Some(session) = self.by_character.get_mut(&record.character)
-            && session.route.update(now, record, outputs.hosts)
+            && session.route.accept_record(now, record, outputs.hosts)
         {
             session.publish_changes(outputs);
-            session.trace_snapshot(now, &traces, payload.len(), is_frozen, outputs.traces);
+            session.trace_snapshot(now, &traces, snapshot.len(), is_frozen, outputs.traces);
             let client = session.client()?;
-            return Some(Delivery {
+            return Some(OutgoingSnapshot {
                 client,
                 world,
-                payload,
+                payload: snapshot,
             });
         }
         self.metrics.shed.add("stale_snapshot", 1);
@@ -126,7 +126,7 @@ impl Sessions {
     pub(crate) fn begin_player(
         &mut self,
         now: WorldTime,
-        login: Login,
+        login: SessionStart,
         client: SocketAddr,
         earlier: Option<Record>,
         outputs: &mut Outputs,
@@ -156,7 +156,7 @@ impl Sessions {
     }
 
     /// Does nothing if the character already has a session.
-    pub(crate) fn begin_npc(&mut self, now: WorldTime, login: Login, outputs: &mut Outputs) {
+    pub(crate) fn begin_npc(&mut self, now: WorldTime, login: SessionStart, outputs: &mut Outputs) {
         if !self.by_character.contains_key(&login.character) {
             let route = Route::begin(now, login, outputs.hosts);
             self.insert(Session::new(now, route, None), None, outputs);
@@ -166,7 +166,7 @@ impl Sessions {
 
     fn insert(&mut self, session: Session, trace: Option<Trace>, outputs: &mut Outputs) {
         outputs.directors.send_session(&session.describe());
-        let login = session.route.login();
+        let login = session.route.start();
         outputs.store.look_up(login, trace);
         let replaced = self.by_character.insert(login.character, session);
         debug_assert!(replaced.is_none(), "a character has one session");
@@ -175,7 +175,7 @@ impl Sessions {
     /// The session that began with `epoch`, unless it has ended.
     fn find(&mut self, character: CharacterId, epoch: Epoch) -> Option<&mut Session> {
         let session = self.by_character.get_mut(&character)?;
-        (session.route.login().epoch == epoch).then_some(session)
+        (session.route.start().epoch == epoch).then_some(session)
     }
 
     /// Takes the store's answer for a new session. Returns how the session must end, if it must.
@@ -196,7 +196,10 @@ impl Sessions {
             }
             // A host may still have the record of a session that resumes.
             Err(_) if lookup.epoch.resume > 0 => None,
-            Err(_) => Some(SessionEnd::handover(lookup.character, Goodbye::Unavailable)),
+            Err(_) => Some(SessionEnd::resumable(
+                lookup.character,
+                Goodbye::Unavailable,
+            )),
         }
     }
 
@@ -225,7 +228,7 @@ impl Sessions {
             return None;
         }
         if let Err(reason) = session.poll_route(now, outputs, &self.metrics) {
-            return Some(SessionEnd::handover(character, reason));
+            return Some(SessionEnd::resumable(character, reason));
         }
         session.publish_changes(outputs);
         None
@@ -233,7 +236,7 @@ impl Sessions {
 
     /// Returns how the refused session must end, unless it already has.
     pub(crate) fn receive_refusal(&mut self, refusal: Refusal) -> Option<SessionEnd> {
-        // Any hop will do: a refusal is of the whole session, and may have crossed a handoff.
+        // The epoch's hop is ignored: a refusal ends the whole session, even after a handoff.
         self.find(refusal.character, refusal.epoch.session())?;
         let reason = match refusal.reason {
             RefusalReason::Superseded => Goodbye::Replaced,
@@ -242,7 +245,7 @@ impl Sessions {
             RefusalReason::Overloaded => Goodbye::Overloaded,
             RefusalReason::Unknown => Goodbye::Unavailable,
         };
-        Some(SessionEnd::handover(refusal.character, reason))
+        Some(SessionEnd::resumable(refusal.character, reason))
     }
 
     /// Routes a command to its character's zone, or returns its message and the client to send it
@@ -343,7 +346,7 @@ impl Sessions {
         outputs: &mut Outputs,
     ) -> Option<EndedSession> {
         let session = self.by_character.remove(&end.character)?;
-        if session.route.login().is_npc {
+        if session.route.start().is_npc {
             self.metrics.npcs.dec();
         } else {
             self.player_count -= 1;
@@ -353,9 +356,9 @@ impl Sessions {
     }
 
     /// Announces every session to a host whose stream has just opened.
-    pub(crate) fn announce_all(&mut self, host: HostId, hosts: &mut HostLinks) {
+    pub(crate) fn recall_all_from(&mut self, host: HostId, hosts: &mut HostLinks) {
         for session in self.by_character.values_mut() {
-            session.route.announce(host, hosts);
+            session.route.recall_from(host, hosts);
         }
     }
 
@@ -383,9 +386,9 @@ impl Sessions {
     }
 
     /// Traces all of a character's moves for a while.
-    pub(crate) fn watch(&mut self, now: WorldTime, request: TraceRequest) {
+    pub(crate) fn start_tracing(&mut self, now: WorldTime, request: TraceRequest) {
         if let Some(session) = self.by_character.get_mut(&request.character) {
-            session.watch(now + request.duration);
+            session.start_tracing(now + request.duration);
         }
     }
 

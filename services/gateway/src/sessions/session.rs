@@ -67,7 +67,7 @@ impl Session {
     }
 
     fn character(&self) -> CharacterId {
-        self.route.login().character
+        self.route.start().character
     }
 
     pub(super) fn client(&self) -> Option<SocketAddr> {
@@ -86,7 +86,7 @@ impl Session {
         self.silence_excused_until = until;
     }
 
-    pub(super) fn watch(&mut self, until: WorldTime) {
+    pub(super) fn start_tracing(&mut self, until: WorldTime) {
         self.watched_until = until;
     }
 
@@ -95,7 +95,7 @@ impl Session {
     }
 
     pub(super) fn describe(&self) -> SessionUpdate {
-        let login = self.route.login();
+        let login = self.route.start();
         SessionUpdate {
             character: login.character,
             epoch: login.epoch,
@@ -116,7 +116,7 @@ impl Session {
             self.checkpoint_at = WorldTime::ZERO;
             outputs.directors.send_session(&self.describe());
         }
-        if let Some(host) = self.route.authority() {
+        if let Some(host) = self.route.record_host() {
             outputs.directors.add_authority(host);
         }
         for (number, report) in self.route.take_reports() {
@@ -191,7 +191,7 @@ impl Session {
         let zone = record.zone;
         if now >= self.checkpoint_at {
             outputs.store.save(record.clone());
-            self.checkpoint_at = if self.route.login().is_npc {
+            self.checkpoint_at = if self.route.start().is_npc {
                 now + NPC_CHECKPOINT_INTERVAL
             } else {
                 now + CHECKPOINT_INTERVAL
@@ -240,7 +240,7 @@ impl Session {
         if self.has_left(now) || now < self.report_silence_at {
             return;
         }
-        if self.route.login().is_npc {
+        if self.route.start().is_npc {
             self.report_silence_at = next_heartbeat(now, zone);
         } else if now < self.silence_excused_until.max(all_excused_until) {
             return;
@@ -261,7 +261,7 @@ impl Session {
         self.client = None;
         self.leaves_at = leaves_at;
         self.leave_reason = reason;
-        let is_player = !self.route.login().is_npc;
+        let is_player = !self.route.start().is_npc;
         metrics.sessions_ended.add(reason, is_player.into());
     }
 
@@ -270,7 +270,7 @@ impl Session {
         let kind = if self.has_left(now) {
             EndKind::Logout
         } else {
-            EndKind::Handover
+            EndKind::Resumable
         };
         SessionEnd {
             character: self.character(),

@@ -19,7 +19,7 @@ pub(crate) struct Outputs<'a> {
 }
 
 /// A snapshot's payload, on its way to a client.
-pub(crate) struct Delivery {
+pub(crate) struct OutgoingSnapshot {
     pub(crate) client: SocketAddr,
     /// The world that the character is in.
     pub(crate) world: WorldId,
@@ -44,11 +44,11 @@ pub(crate) struct SessionEnd {
 }
 
 impl SessionEnd {
-    pub(crate) fn handover(character: CharacterId, reason: Goodbye) -> Self {
+    pub(crate) fn resumable(character: CharacterId, reason: Goodbye) -> Self {
         Self {
             character,
             reason,
-            kind: EndKind::Handover,
+            kind: EndKind::Resumable,
         }
     }
 }

@@ -4,12 +4,12 @@
 //! service's own thread, and the zones' actors on a pool of arbiters, which are actix's threads.
 
 use super::mailbox::start_supervised;
-use super::peers::Peers;
+use super::other_hosts::OtherHosts;
 use super::requests::{
-    Drain, Follow, GatewayBatches, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
-    HandoffFailed, HandoffOffered, Inspect, Locate, StartTrace, Survey,
+    Drain, GatewayBatches, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
+    HandoffFailed, HandoffOffered, Inspect, Locate, SetTopology, StartTrace, Survey,
 };
-use crate::router::{Action, MAX_INPUTS_PER_TICK, Router};
+use crate::router::{Router, RouterAction, ZONE_MAILBOX_CAPACITY};
 use crate::state::messages::{
     Attach, Command, Detach, Inputs, Recall, SetPlacement, SetWorld, Tick, ZoneMessage,
 };
@@ -27,17 +27,13 @@ use throng_rpc::Batch;
 use throng_runtime::now;
 use tokio::sync::watch;
 
-/// Room for 65,536 commands and the like, even if each follows a batch of one input. Only a zone
-/// that has stood still for long gets so many, and gateways then attach its characters elsewhere.
-const ZONE_MAILBOX_CAPACITY: usize = 65_536 + MAX_INPUTS_PER_TICK;
-
 pub(super) struct RouterActor {
     router: Router,
     arbiters: Vec<ArbiterHandle>,
     /// Each zone's address, and the index of its arbiter.
     zones: FxHashMap<ZoneId, (Addr<ZoneActor>, usize)>,
     gateways: FxHashMap<GatewayId, GatewayStream>,
-    peers: Peers,
+    other_hosts: OtherHosts,
     /// The timer that is set for the next tick, and its time.
     tick_timer: Option<(WorldTime, SpawnHandle)>,
     /// Where the host's entry in the list of members is read from.
@@ -77,7 +73,7 @@ impl RouterActor {
     pub(super) fn new(
         router: Router,
         arbiters: Vec<ArbiterHandle>,
-        peers: Peers,
+        other_hosts: OtherHosts,
         member: watch::Sender<Option<Member>>,
         metrics: Metrics,
     ) -> Self {
@@ -87,7 +83,7 @@ impl RouterActor {
             arbiters,
             zones: FxHashMap::default(),
             gateways: FxHashMap::default(),
-            peers,
+            other_hosts,
             tick_timer: None,
             member,
             metrics,
@@ -95,24 +91,25 @@ impl RouterActor {
     }
 
     /// Starts the ticks that are due, carries out what the router has decided, and sets the timer
-    /// for the next tick. actix runs no timer while the mailbox is busy, so every handler does this.
+    /// for the next tick. actix runs no timer while the mailbox is busy, so every handler does
+    /// this.
     fn perform_actions(&mut self, context: &mut Context<Self>) {
         self.router.poll(now());
         for action in self.router.take_actions() {
             match action {
-                Action::SendToZone(zone, message) => self.send_to_zone(zone, message),
-                Action::SendToGateway(gateway, batch) => self.send_to_gateway(gateway, batch),
-                Action::StartZone(id, zone) => self.start_zone(id, *zone, context.address()),
-                Action::StopZone(zone) => {
+                RouterAction::SendToZone(zone, message) => self.send_to_zone(zone, message),
+                RouterAction::SendToGateway(gateway, batch) => self.send_to_gateway(gateway, batch),
+                RouterAction::StartZone(id, zone) => self.start_zone(id, *zone, context.address()),
+                RouterAction::StopZone(zone) => {
                     // An actor ends when its last address is dropped.
                     self.zones.remove(&zone);
                 }
-                Action::SendGhosts(host, batch) => {
-                    let shed = self.peers.send_ghosts(host, batch);
+                RouterAction::SendGhosts(host, batch) => {
+                    let shed = self.other_hosts.send_ghosts(host, batch);
                     self.metrics.shed.add("ghosts", shed);
                 }
-                Action::OfferHandoff(host, record) => {
-                    self.peers
+                RouterAction::OfferHandoff(host, record) => {
+                    self.other_hosts
                         .offer_handoff(host, record, context.address().recipient());
                 }
             }
@@ -131,7 +128,8 @@ impl RouterActor {
             context.cancel_future(timer);
         }
         let timer = context.run_later(due_at - now(), move |actor, context| {
-            // A timer that has just been cancelled may still fire, and must leave its successor alone.
+            // A timer that has just been cancelled may still fire, and must leave its successor
+            // alone.
             actor
                 .tick_timer
                 .take_if(|&mut (set_for, _)| set_for == due_at);
@@ -142,8 +140,8 @@ impl RouterActor {
 
     fn send_to_zone(&self, zone: ZoneId, message: ZoneMessage) {
         let (address, _) = &self.zones[&zone];
-        // Only `try_send` respects the mailbox's bound. Ticks and inputs ignore it, since the router
-        // bounds them itself: to one tick at a time, and to so many inputs for each tick.
+        // Only `try_send` respects the mailbox's bound. Ticks and inputs ignore it, since the
+        // router bounds them itself: to one tick at a time, and to so many inputs for each tick.
         let is_sent = match message {
             ZoneMessage::Tick(tick) => {
                 address.do_send(tick);
@@ -361,12 +359,16 @@ impl Handler<StartTrace> for RouterActor {
     }
 }
 
-impl Handler<Follow> for RouterActor {
-    type Result = MessageResult<Follow>;
+impl Handler<SetTopology> for RouterActor {
+    type Result = MessageResult<SetTopology>;
 
-    fn handle(&mut self, Follow(topology): Follow, context: &mut Context<Self>) -> Self::Result {
-        self.peers.follow(&topology);
-        let status = self.router.follow(now(), &topology);
+    fn handle(
+        &mut self,
+        SetTopology(topology): SetTopology,
+        context: &mut Context<Self>,
+    ) -> Self::Result {
+        self.other_hosts.set_topology(&topology);
+        let status = self.router.set_topology(now(), &topology);
         self.member.send_replace(Some(self.router.member()));
         self.perform_actions(context);
         MessageResult(status)

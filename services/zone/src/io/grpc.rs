@@ -41,8 +41,8 @@ impl HostService {
         }
     }
 
-    /// Passes a stream's batches to the router until the stream ends. All that have arrived go in one
-    /// message, so that a busy router catches up.
+    /// Passes a stream's batches to the router until the stream ends. All that have arrived go in
+    /// one message, so that a busy router catches up.
     async fn pass_on<B: Batch, M>(
         &self,
         messages: Streaming<B::Message>,

@@ -5,6 +5,6 @@ mod actors;
 mod grpc;
 mod levels;
 mod mailbox;
-mod peers;
+mod other_hosts;
 mod requests;
 pub(crate) mod service;

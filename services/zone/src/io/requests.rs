@@ -44,7 +44,7 @@ request!(
     /// The answer says whether the character's gateway has been asked.
     StartTrace(TraceRequest) -> bool
 );
-request!(Follow(Topology) -> LevelStatus);
+request!(SetTopology(Topology) -> LevelStatus);
 request!(
     /// Starts to drain the host, or goes on with it. The answer says whether the host may stop.
     Drain -> bool

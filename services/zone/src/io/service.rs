@@ -3,8 +3,8 @@
 use super::actors::RouterActor;
 use super::grpc::HostService;
 use super::levels::{WORLD_NEED, wait_for_levels};
-use super::peers::Peers;
-use super::requests::{Drain, Follow};
+use super::other_hosts::OtherHosts;
+use super::requests::{Drain, SetTopology};
 use crate::router::{LevelStatus, Router};
 use crate::state::metrics::Metrics;
 use actix::{Actor, Addr, Arbiter, ArbiterHandle, System};
@@ -140,8 +140,8 @@ async fn serve(
         return Ok(());
     };
     let router = Router::new(id, levels, layout, metrics.clone());
-    let peers = Peers::new(id, tokens.clone());
-    let router = RouterActor::new(router, arbiters, peers, member, metrics).start();
+    let other_hosts = OtherHosts::new(id, tokens.clone());
+    let router = RouterActor::new(router, arbiters, other_hosts, member, metrics).start();
 
     let host_service = HostService::new(router.clone());
     let check = PeerCheck {
@@ -173,7 +173,7 @@ async fn follow_topology(
         }
         let topology = topology.borrow_and_update().clone();
         let is_listed = topology.is_listed(id);
-        let status = router.send(Follow(topology)).await;
+        let status = router.send(SetTopology(topology)).await;
         match status.context(STOPPED_ROUTER)? {
             LevelStatus::Current if is_listed => readiness.has(WORLD_NEED),
             LevelStatus::Current => {}

@@ -9,10 +9,10 @@ use throng_domain::{Duration, GatewayId, HostId, Record, ZoneId};
 /// failed handoff is usually taken back before it becomes a failover.
 pub const HANDOFF_TIMEOUT: Duration = Duration::from_millis(400);
 
-pub enum Action {
+pub enum RouterAction {
     /// Give the new zone a mailbox and a thread to run on.
     StartZone(ZoneId, Box<Zone>),
-    /// A zone's messages must reach it in order.
+    /// A zone's messages must reach it in order. A full mailbox sheds all but ticks and inputs.
     SendToZone(ZoneId, ZoneMessage),
     StopZone(ZoneId),
     SendToGateway(GatewayId, HostToGateway),

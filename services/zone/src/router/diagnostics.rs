@@ -11,7 +11,7 @@ use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
 use throng_domain::{
     CharacterId, Duration, SpanRecord, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
 };
-use throng_replication::Frame;
+use throng_replication::PackedPose;
 
 const CORRECTIONS_PER_CHARACTER: usize = 16;
 const MAX_CORRECTIONS: usize = 8192;
@@ -80,11 +80,11 @@ impl Diagnostics {
         let zone = directory
             .authority(character)
             .map(|authority| authority.zone);
-        let frame = zone.and_then(|zone| {
-            present_frames(now, zone, poses, directory).find(|frame| frame.character == character)
+        let packed = zone.and_then(|zone| {
+            present_poses(now, zone, poses, directory).find(|packed| packed.character == character)
         });
         Inspection {
-            ghost: ghosts::encode(frame.as_slice()).pop(),
+            ghost: ghosts::encode(packed.as_slice()).pop(),
             zone,
             link: directory.link(character),
             corrections: self.corrections.of(character).cloned().collect(),
@@ -104,24 +104,24 @@ pub(super) fn survey(
     let surveys = occupied.map(|load| ZoneSurvey {
         zone: load.zone,
         busy_us_per_s: load.busy_us_per_s,
-        characters: present_frames(now, load.zone, poses, directory)
-            .map(|frame| (frame.character, frame.pose.feet_cm))
+        characters: present_poses(now, load.zone, poses, directory)
+            .map(|packed| (packed.character, packed.pose.feet_cm))
             .collect(),
     });
     surveys.collect()
 }
 
-/// The newest frame of each character that `zone` still has.
-fn present_frames<'a>(
+/// The newest packed pose of each character that `zone` still has.
+fn present_poses<'a>(
     now: WorldTime,
     zone: ZoneId,
     poses: &'a PoseHistory,
     directory: &'a Directory,
-) -> impl Iterator<Item = &'a Frame> {
+) -> impl Iterator<Item = &'a PackedPose> {
     let mut seen = FxHashSet::default();
-    poses.latest_frames(now, zone).filter(move |frame| {
-        let is_newest = seen.insert(frame.character);
-        let authority = directory.authority(frame.character);
-        is_newest && !frame.is_gone && authority.is_some_and(|authority| authority.zone == zone)
+    poses.latest_poses(now, zone).filter(move |packed| {
+        let is_newest = seen.insert(packed.character);
+        let authority = directory.authority(packed.character);
+        is_newest && !packed.is_gone && authority.is_some_and(|authority| authority.zone == zone)
     })
 }

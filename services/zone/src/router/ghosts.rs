@@ -1,7 +1,7 @@
-//! Chooses which of a zone's characters each other host gets as ghosts, and converts between frames
-//! and ghosts.
+//! Chooses which of a zone's characters each other host gets as ghosts, and converts between packed
+//! poses and ghosts.
 
-use crate::state::publication::{Publication, PublishedFrame, ground_point};
+use crate::state::publication::{Publication, PublishedPose, ground_point};
 use crate::state::settings::ZoneSettings;
 use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,7 +10,7 @@ use throng_domain::messages::{Ghost, GhostBatch};
 use throng_domain::{Duration, HostId, Placement, WorldTime, ZoneId};
 use throng_movement::Bounds;
 use throng_protocol::Pose;
-use throng_replication::Frame;
+use throng_replication::PackedPose;
 
 /// A publication that is older than this is not shown to a zone that has just started.
 const RECENT: Duration = Duration::from_millis(500);
@@ -88,27 +88,27 @@ impl GhostExchange {
                     .iter()
                     .any(|&square| grid.is_near(square, point, reach_m))
             };
-            let mut frames = Vec::new();
-            for PublishedFrame {
-                frame,
+            let mut packed_poses = Vec::new();
+            for PublishedPose {
+                packed,
                 previous_point,
-            } in &publication.frames
+            } in &publication.packed_poses
             {
-                if is_near(ground_point(&frame.pose)) || is_near(*previous_point) {
-                    frames.push(frame);
+                if is_near(ground_point(&packed.pose)) || is_near(*previous_point) {
+                    packed_poses.push(packed);
                 }
             }
-            if frames.is_empty() {
+            if packed_poses.is_empty() {
                 continue;
             }
             // A batch without ghosts still tells the other host where the zone runs.
             if publication.is_unseen {
-                frames.clear();
+                packed_poses.clear();
             }
             let batch = GhostBatch {
                 sender: self.this_host,
                 source: publication.source,
-                ghosts: encode(&frames),
+                ghosts: encode(&packed_poses),
                 observers: min.is_finite().then(|| [min.to_array(), max.to_array()]),
             };
             batches.push((host, batch));
@@ -138,50 +138,50 @@ impl GhostExchange {
     }
 }
 
-/// Encodes frames as ghosts, whose bytes are all slices of one buffer.
-pub(super) fn encode(frames: &[&Frame]) -> Vec<Ghost> {
+/// Encodes packed poses as ghosts, whose bytes are all slices of one buffer.
+pub(super) fn encode(packed_poses: &[&PackedPose]) -> Vec<Ghost> {
     let mut buffer = Vec::new();
-    let mut ranges = Vec::with_capacity(frames.len());
-    for frame in frames {
+    let mut ranges = Vec::with_capacity(packed_poses.len());
+    for packed in packed_poses {
         let start = buffer.len();
-        frame.pose.encode(&mut buffer);
+        packed.pose.encode(&mut buffer);
         let middle = buffer.len();
-        buffer.extend_from_slice(frame.appearance.as_deref().unwrap_or_default());
+        buffer.extend_from_slice(packed.appearance.as_deref().unwrap_or_default());
         ranges.push((start..middle, middle..buffer.len()));
     }
     let buffer = Bytes::from(buffer);
-    let ghosts = frames
+    let ghosts = packed_poses
         .iter()
         .zip(ranges)
-        .map(|(frame, (pose, appearance))| Ghost {
-            character: frame.character,
-            epoch: frame.epoch,
+        .map(|(packed, (pose, appearance))| Ghost {
+            character: packed.character,
+            epoch: packed.epoch,
             pose: buffer.slice(pose),
             appearance: buffer.slice(appearance),
-            is_gone: frame.is_gone,
+            is_gone: packed.is_gone,
         });
     ghosts.collect()
 }
 
 /// Turns another host's batch back into a publication. A ghost with a corrupt pose is left out.
 pub(super) fn decode(batch: GhostBatch) -> Publication {
-    let mut frames = Vec::with_capacity(batch.ghosts.len());
+    let mut packed_poses = Vec::with_capacity(batch.ghosts.len());
     for ghost in batch.ghosts {
         let Ok(pose) = Pose::decode(&ghost.pose) else {
             continue;
         };
-        let mut frame = Frame::new(ghost.character, ghost.epoch, pose, ghost.is_gone);
+        let mut packed = PackedPose::new(ghost.character, ghost.epoch, pose, ghost.is_gone);
         if !ghost.appearance.is_empty() {
-            frame.appearance = Some(ghost.appearance[..].into());
+            packed.appearance = Some(ghost.appearance[..].into());
         }
-        frames.push(PublishedFrame {
-            frame,
+        packed_poses.push(PublishedPose {
+            packed,
             previous_point: ground_point(&pose),
         });
     }
     Publication {
         source: batch.source,
-        frames,
+        packed_poses,
         observers: Bounds::around(batch.observers.into_iter().flatten().map(Into::into)),
         is_unseen: false,
     }

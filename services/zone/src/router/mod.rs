@@ -7,7 +7,7 @@ mod action;
 mod diagnostics;
 mod directory;
 mod ghosts;
-mod inbox;
+
 mod liveness;
 mod pose_history;
 mod recent;
@@ -15,9 +15,9 @@ mod recent;
 mod tests;
 mod zones;
 
-pub use action::{Action, HANDOFF_TIMEOUT};
-pub(crate) use inbox::MAX_INPUTS_PER_TICK;
+pub use action::{HANDOFF_TIMEOUT, RouterAction};
 pub use pose_history::PoseExcerpt;
+pub use zones::ZONE_MAILBOX_CAPACITY;
 
 use crate::state::messages::{self, Destination, LeasedInput, SetWorld, ZoneMessage};
 use crate::state::metrics::Metrics;
@@ -33,8 +33,8 @@ use pose_history::PoseHistory;
 use std::sync::Arc;
 use throng_authority::CharacterCommand;
 use throng_domain::messages::{
-    Attach, Detach, Forward, GatewayToHost, GhostBatch, HostStatus, HostToGateway, Inspection,
-    PoseQuery, Recall, RefusalReason, TraceRequest, ZoneSurvey,
+    AddressedInput, Attach, Detach, GatewayToHost, GhostBatch, HostStatus, HostToGateway,
+    Inspection, PoseQuery, Recall, RefusalReason, TraceRequest, ZoneSurvey,
 };
 use throng_domain::{
     CharacterId, Duration, GatewayId, HostId, Input, InputContent, Layout, Member, Placement,
@@ -45,7 +45,7 @@ use zones::RunningZones;
 
 /// An input lets its character be published until this long after the host clock that its gateway
 /// echoed. Gateways wait longer than this for a silent host, so a host that wakes from a pause
-/// shows nobody that another has taken over.
+/// never publishes a character that another host has taken over.
 const LEASE: Duration = Duration::from_millis(600);
 /// A draining host stops after this long, and gateways fail over whoever is left on it.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -69,7 +69,7 @@ pub struct Router {
     /// Which zone has each character, and under which epoch.
     directory: Directory,
     liveness: Liveness,
-    /// Its hosts are those that gateways find healthy, and not those that the store lists.
+    /// `placement.hosts` comes from gateways' pings, and not from the store.
     placement: Placement,
     ghosts: GhostExchange,
     poses: PoseHistory,
@@ -79,7 +79,7 @@ pub struct Router {
     is_outdated: bool,
     expire_at: WorldTime,
     /// What is to be sent to gateways and other hosts.
-    outgoing: Vec<Action>,
+    outgoing: Vec<RouterAction>,
     metrics: Metrics,
 }
 
@@ -107,7 +107,7 @@ impl Router {
     }
 
     /// What the shell must do, in this order. Call it after every other method.
-    pub fn take_actions(&mut self) -> Vec<Action> {
+    pub fn take_actions(&mut self) -> Vec<RouterAction> {
         let mut actions = self.zones.take_actions();
         actions.append(&mut self.outgoing);
         actions
@@ -128,8 +128,8 @@ impl Router {
         for attach in batch.attaches {
             self.attach(now, attach, leased_until, &mut replies);
         }
-        for forward in batch.inputs {
-            self.route_input(now, forward, leased_until);
+        for addressed in batch.inputs {
+            self.route_input(now, addressed, leased_until);
         }
         for recall in batch.recalls {
             self.recall(now, recall, &mut replies);
@@ -149,24 +149,29 @@ impl Router {
         self.send_replies(now, replies);
     }
 
-    /// Queues moves for their zone's next tick. A command goes to the zone at once.
-    fn route_input(&mut self, now: WorldTime, mut forward: Forward, leased_until: WorldTime) {
-        // An input that crossed a handoff ends here. The gateway has sent it again with the attach.
-        let Some(zone) = self.directory.zone_of(forward.character, forward.epoch) else {
+    /// Queues moves for their zone's next tick. A command or a logout goes to the zone at once.
+    fn route_input(
+        &mut self,
+        now: WorldTime,
+        mut addressed: AddressedInput,
+        leased_until: WorldTime,
+    ) {
+        // An input with a stale epoch is dropped. The gateway has sent it again with its attach.
+        let Some(zone) = self.directory.zone_of(addressed.character, addressed.epoch) else {
             return;
         };
-        let mut is_command = false;
+        let mut must_deliver = false;
         let mut destination = None;
-        if let Some(input) = &mut forward.input {
-            is_command = !input.may_be_shed();
+        if let Some(input) = &mut addressed.input {
+            must_deliver = !input.may_be_shed();
             destination = self.prepare_input(now, input);
-            self.directory.set_link(forward.character, input.link);
+            self.directory.set_link(addressed.character, input.link);
         }
         let input = LeasedInput {
-            forward,
+            addressed,
             leased_until,
         };
-        if is_command {
+        if must_deliver {
             self.zones.send(
                 zone,
                 ZoneMessage::Command(messages::Command { input, destination }),
@@ -218,12 +223,12 @@ impl Router {
         for record in output.handoffs {
             self.hand_off(now, record);
         }
-        if !output.publication.frames.is_empty() {
+        if !output.publication.packed_poses.is_empty() {
             let batches = self
                 .ghosts
                 .for_other_hosts(now, &output.publication, &self.placement);
             for (host, batch) in batches {
-                self.outgoing.push(Action::SendGhosts(host, batch));
+                self.outgoing.push(RouterAction::SendGhosts(host, batch));
             }
             self.poses.keep(now, output.publication.clone());
             self.share_with_zones(now, self.id, output.publication);
@@ -242,7 +247,8 @@ impl Router {
             world_hash: self.worlds.hash(),
             is_draining: self.is_draining(),
         };
-        self.outgoing.push(Action::SendToGateway(gateway, batch));
+        self.outgoing
+            .push(RouterAction::SendToGateway(gateway, batch));
     }
 
     fn attach(
@@ -328,7 +334,7 @@ impl Router {
         match self.placement.host_of(record.zone) {
             Some(host) if host != self.id => {
                 self.metrics.handoffs.add("another_host", 1);
-                self.outgoing.push(Action::OfferHandoff(host, record));
+                self.outgoing.push(RouterAction::OfferHandoff(host, record));
             }
             _ => {
                 self.metrics.handoffs.add("this_host", 1);
@@ -393,8 +399,9 @@ impl Router {
         self.liveness.disconnected(gateway);
     }
 
-    /// Takes the store's picture of the cluster, and expires old state. Call it a few times a second.
-    pub fn follow(&mut self, now: WorldTime, topology: &Topology) -> LevelStatus {
+    /// Takes the store's picture of the cluster, and expires old state. Call it a few times a
+    /// second.
+    pub fn set_topology(&mut self, now: WorldTime, topology: &Topology) -> LevelStatus {
         self.placement.assigned = topology.placement().assigned;
         self.update_placement(now);
         if now >= self.expire_at {

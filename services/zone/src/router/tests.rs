@@ -1,13 +1,13 @@
 //! Checks the order and the limits of the messages to a zone, and the timing of its ticks.
 
-use super::action::Action;
+use super::action::RouterAction;
 use super::zones::RunningZones;
 use crate::state::messages::{Detach, LeasedInput, ZoneMessage};
 use crate::state::metrics::Metrics;
 use crate::tick::Zone;
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
-use throng_domain::messages::Forward;
+use throng_domain::messages::AddressedInput;
 use throng_domain::{Duration, Layout, WorldTime, ZoneId};
 use throng_movement::{Bounds, LevelData, Vec3, World};
 
@@ -44,7 +44,7 @@ fn floor() -> Arc<World> {
 fn start(zone: ZoneId, metrics: &Metrics) -> (RunningZones, Box<Zone>) {
     let mut zones = RunningZones::new(LAYOUT, metrics.clone());
     zones.occupy(START, zone, floor());
-    let Some(Action::StartZone(_, logic)) = zones.take_actions().pop() else {
+    let Some(RouterAction::StartZone(_, logic)) = zones.take_actions().pop() else {
         panic!("the zone was not started")
     };
     (zones, logic)
@@ -53,7 +53,7 @@ fn start(zone: ZoneId, metrics: &Metrics) -> (RunningZones, Box<Zone>) {
 fn messages(zones: &mut RunningZones) -> Vec<ZoneMessage> {
     let mut messages = Vec::new();
     for action in zones.take_actions() {
-        if let Action::SendToZone(_, message) = action {
+        if let RouterAction::SendToZone(_, message) = action {
             messages.push(message);
         }
     }
@@ -62,7 +62,7 @@ fn messages(zones: &mut RunningZones) -> Vec<ZoneMessage> {
 
 fn input() -> LeasedInput {
     LeasedInput {
-        forward: Forward::default(),
+        addressed: AddressedInput::default(),
         leased_until: START,
     }
 }

@@ -1,8 +1,8 @@
-//! The zones that run on this host: starts and stops them, queues their input and times their ticks.
+//! The zones that run on this host: starts and stops them, queues their input and times their
+//! ticks.
 
-use super::action::Action;
-use super::inbox::Inbox;
-use crate::state::messages::{LeasedInput, SetPlacement, ZoneMessage, ZonePlacement};
+use super::action::RouterAction;
+use crate::state::messages::{Inputs, LeasedInput, SetPlacement, Tick, ZoneMessage, ZonePlacement};
 use crate::state::metrics::Metrics;
 use crate::state::output::TickOutput;
 use crate::state::publication::Publication;
@@ -24,6 +24,12 @@ const PHASES: u64 = 4;
 /// A tick that has overrun its period is followed this soon. Waiting for the zone's usual moment
 /// would cost up to a whole period more.
 const PAUSE_AFTER_OVERRUN: Duration = Duration::from_millis(1);
+/// Several ticks of input for the busiest zone that one core can serve.
+const MAX_INPUTS_PER_TICK: usize = 32_768;
+const MAX_PUBLICATIONS_PER_TICK: usize = 1024;
+/// Room for 65,536 commands and the like, even if each follows a batch of one input. Only a zone
+/// that has stood still for long gets so many, and gateways then attach its characters elsewhere.
+pub const ZONE_MAILBOX_CAPACITY: usize = 65_536 + MAX_INPUTS_PER_TICK;
 
 struct RunningZone {
     inbox: Inbox,
@@ -40,7 +46,7 @@ pub(super) struct RunningZones {
     zones: BTreeMap<ZoneId, RunningZone>,
     /// When each zone next ticks. A zone is left out while its tick is under way.
     schedule: BTreeSet<(WorldTime, ZoneId)>,
-    actions: Vec<Action>,
+    actions: Vec<RouterAction>,
     metrics: Metrics,
 }
 
@@ -55,7 +61,7 @@ impl RunningZones {
         }
     }
 
-    pub(super) fn take_actions(&mut self) -> Vec<Action> {
+    pub(super) fn take_actions(&mut self) -> Vec<RouterAction> {
         std::mem::take(&mut self.actions)
     }
 
@@ -95,9 +101,9 @@ impl RunningZones {
         };
         if let Some(inputs) = running.inbox.take_inputs() {
             self.actions
-                .push(Action::SendToZone(zone, ZoneMessage::Inputs(inputs)));
+                .push(RouterAction::SendToZone(zone, ZoneMessage::Inputs(inputs)));
         }
-        self.actions.push(Action::SendToZone(zone, message));
+        self.actions.push(RouterAction::SendToZone(zone, message));
     }
 
     pub(super) fn next_tick_at(&self) -> Option<WorldTime> {
@@ -111,7 +117,7 @@ impl RunningZones {
             self.schedule.pop_first();
             let running = self.zones.get_mut(&zone).expect("a scheduled zone runs");
             let tick = ZoneMessage::Tick(running.inbox.take_tick());
-            self.actions.push(Action::SendToZone(zone, tick));
+            self.actions.push(RouterAction::SendToZone(zone, tick));
         }
     }
 
@@ -133,7 +139,7 @@ impl RunningZones {
         if now >= running.occupied_at + LINGER {
             self.zones.remove(&zone);
             self.metrics.zones.dec();
-            self.actions.push(Action::StopZone(zone));
+            self.actions.push(RouterAction::StopZone(zone));
         } else if output.has_overrun {
             self.schedule.insert((now + PAUSE_AFTER_OVERRUN, zone));
         } else {
@@ -169,7 +175,8 @@ impl RunningZones {
         self.schedule.insert((self.next_moment(now, zone), zone));
         self.metrics.zones.inc();
         let logic = Zone::new(zone, self.layout, world, self.metrics.clone());
-        self.actions.push(Action::StartZone(zone, Box::new(logic)));
+        self.actions
+            .push(RouterAction::StartZone(zone, Box::new(logic)));
         true
     }
 
@@ -221,6 +228,53 @@ impl RunningZones {
             characters: running.characters as u32,
             busy_us_per_s: running.busy_us_per_s,
         })
+    }
+}
+
+/// The moves and ghosts that wait for one zone's next tick. Each kind has a limit of its own, and
+/// other messages do not wait here, so a flood of moves never crowds out a login or a handoff.
+#[derive(Default)]
+struct Inbox {
+    inputs: Vec<LeasedInput>,
+    /// Includes those that have been sent ahead of the tick.
+    inputs_since_tick: usize,
+    ghosts: Vec<Arc<Publication>>,
+}
+
+impl Inbox {
+    fn push_input(&mut self, input: LeasedInput, metrics: &Metrics) {
+        if self.inputs_since_tick < MAX_INPUTS_PER_TICK {
+            self.inputs_since_tick += 1;
+            self.inputs.push(input);
+        } else {
+            metrics.shed.add("input", 1);
+        }
+    }
+
+    fn push_ghosts(&mut self, publication: Arc<Publication>, metrics: &Metrics) {
+        if self.ghosts.len() < MAX_PUBLICATIONS_PER_TICK {
+            self.ghosts.push(publication);
+        } else {
+            metrics.shed.add("ghosts", 1);
+        }
+    }
+
+    /// Takes the waiting inputs ahead of the tick, if there are any.
+    fn take_inputs(&mut self) -> Option<Inputs> {
+        if self.inputs.is_empty() {
+            return None;
+        }
+        // A copy of the exact size leaves the large buffer here for the rest of the tick.
+        Some(Inputs(self.inputs.drain(..).collect()))
+    }
+
+    fn take_tick(&mut self) -> Tick {
+        let next_inputs = Vec::with_capacity(self.inputs_since_tick);
+        self.inputs_since_tick = 0;
+        Tick {
+            inputs: Inputs(std::mem::replace(&mut self.inputs, next_inputs)),
+            ghosts: std::mem::take(&mut self.ghosts),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::arena::Arena;
 use super::outbox::Outbox;
 use super::pose_clock::PoseClock;
-use super::publication::{PublishedFrame, ground_point};
+use super::publication::{PublishedPose, ground_point};
 use bytes::Bytes;
 use std::sync::Arc;
 use throng_authority::Character;
@@ -11,7 +11,7 @@ use throng_domain::messages::Attach;
 use throng_domain::{CharacterId, Epoch, Event, Record, Report, Trace, WorldId, WorldTime, ZoneId};
 use throng_movement::{Mode, Vec3, World};
 use throng_protocol::Pose;
-use throng_replication::{Frame, View};
+use throng_replication::{PackedPose, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -34,7 +34,8 @@ pub(crate) struct Entity {
     pub(crate) has_been_published: bool,
     /// An input has been applied since the gateway's last record.
     pub(crate) has_new_input: bool,
-    /// The character has changed since its last frame. Only an NPC's frames wait for that.
+    /// The character has changed since its last packed pose. Only an NPC's packed poses wait for
+    /// that.
     pub(crate) has_changed: bool,
     /// When the gateway last sent an input, or when the character froze.
     pub(crate) active_at: WorldTime,
@@ -166,22 +167,22 @@ impl Entity {
         }
     }
 
-    /// The character's frame for this tick. One that `is_gone` keeps its last pose.
-    pub(crate) fn make_frame(
+    /// The character's packed pose for this tick. One that `is_gone` keeps its last pose.
+    pub(crate) fn pack_pose(
         &mut self,
         now: WorldTime,
         world: &World,
         is_gone: bool,
-    ) -> PublishedFrame {
+    ) -> PublishedPose {
         let previous_point = ground_point(&self.pose);
         if !is_gone {
             let time = self.pose_time(now);
             self.pose = Pose::at(self.character.state(), world, time.as_micros());
         }
-        let mut frame = Frame::new(self.id, self.epoch, self.pose, is_gone);
-        frame.appearance.clone_from(&self.appearance);
-        PublishedFrame {
-            frame,
+        let mut packed = PackedPose::new(self.id, self.epoch, self.pose, is_gone);
+        packed.appearance.clone_from(&self.appearance);
+        PublishedPose {
+            packed,
             previous_point,
         }
     }

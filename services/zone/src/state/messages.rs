@@ -2,7 +2,7 @@
 
 use super::publication::Publication;
 use std::sync::Arc;
-use throng_domain::messages::{self, Forward};
+use throng_domain::messages::{self, AddressedInput};
 use throng_domain::{CharacterId, WorldId, WorldTime, ZoneId, actor_for};
 use throng_movement::World;
 
@@ -55,7 +55,7 @@ pub struct SetWorld(pub(crate) Arc<World>);
 pub struct SetPlacement(pub(crate) ZonePlacement);
 
 pub(crate) struct LeasedInput {
-    pub(crate) forward: Forward,
+    pub(crate) addressed: AddressedInput,
     /// The input allows its character to be published until this time.
     pub(crate) leased_until: WorldTime,
 }

@@ -1,13 +1,13 @@
 //! What a zone gathers between two ticks, and what it hands to the router at the end of one.
 
-use super::publication::{Publication, PublishedFrame};
+use super::publication::{Publication, PublishedPose};
 use super::replies::Replies;
 use super::spans::TickSpans;
 use std::sync::Arc;
 use throng_authority::{CorrectionDetail, MoveStats};
 use throng_domain::messages::Recall;
 use throng_domain::{CharacterId, Duration, Epoch, Record, SpanRecord, WorldTime};
-use throng_replication::Frame;
+use throng_replication::PackedPose;
 
 /// Reads the time. The shell passes the world clock, and the simulator a made-up one.
 pub(crate) type Clock<'a> = &'a mut dyn FnMut() -> WorldTime;
@@ -16,7 +16,7 @@ pub(crate) type Clock<'a> = &'a mut dyn FnMut() -> WorldTime;
 #[derive(Default)]
 pub(crate) struct Pending {
     pub(crate) replies: Replies,
-    pub(crate) frames: Vec<PublishedFrame>,
+    pub(crate) packed_poses: Vec<PublishedPose>,
     pub(crate) handoffs: Vec<Record>,
     pub(crate) released: Vec<Record>,
     pub(crate) recalls: Vec<Recall>,
@@ -65,7 +65,7 @@ pub struct TickOutput {
 
 impl TickOutput {
     /// The characters that the tick shows to others.
-    pub fn published(&self) -> impl Iterator<Item = &Frame> {
-        self.publication.frames()
+    pub fn published(&self) -> impl Iterator<Item = &PackedPose> {
+        self.publication.packed_poses()
     }
 }

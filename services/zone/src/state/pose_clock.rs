@@ -34,8 +34,8 @@ pub(crate) struct PoseClock {
 }
 
 impl PoseClock {
-    /// Continues from the last zone's `last_stamp`, so that a handoff changes no stamp. Clients would
-    /// ignore the earlier ones that a host with a slow clock would otherwise give.
+    /// Continues from the last zone's `last_stamp`, so that a handoff changes no stamp. Clients
+    /// would ignore the earlier ones that a host with a slow clock would otherwise give.
     pub(crate) fn new(
         now: WorldTime,
         last_stamp: WorldTime,

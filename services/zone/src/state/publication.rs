@@ -1,30 +1,30 @@
-//! A publication: the frames that one zone made of its own characters in one tick.
+//! A publication: the packed poses that one zone made of its own characters in one tick.
 
 use throng_domain::ZoneId;
 use throng_movement::Bounds;
 use throng_protocol::Pose;
-use throng_replication::Frame;
+use throng_replication::PackedPose;
 
 /// The zones of one host share a publication by reference.
 #[derive(Default)]
 pub(crate) struct Publication {
     pub(crate) source: ZoneId,
-    pub(crate) frames: Vec<PublishedFrame>,
+    pub(crate) packed_poses: Vec<PublishedPose>,
     /// The box around the source's players and chasing NPCs.
     pub(crate) observers: Bounds,
     /// Nobody is near enough to see these characters, so other hosts need no ghosts of them.
     pub(crate) is_unseen: bool,
 }
 
-pub(crate) struct PublishedFrame {
-    pub(crate) frame: Frame,
-    /// Where the character's frame before was. Whoever saw it there must learn where it went.
+pub(crate) struct PublishedPose {
+    pub(crate) packed: PackedPose,
+    /// Where the character was published before. Whoever saw it there must learn where it went.
     pub(crate) previous_point: [f64; 2],
 }
 
 impl Publication {
-    pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame> {
-        self.frames.iter().map(|published| &published.frame)
+    pub(crate) fn packed_poses(&self) -> impl Iterator<Item = &PackedPose> {
+        self.packed_poses.iter().map(|published| &published.packed)
     }
 }
 

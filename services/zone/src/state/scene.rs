@@ -80,10 +80,10 @@ impl LazyScene {
         let grid = self.settings.grid();
         let reach_m = self.settings.ghost_reach_m();
         let is_own = publication.source == self.zone;
-        for frame in publication.frames() {
+        for packed in publication.packed_poses() {
             let is_wanted =
-                || is_own || grid.is_near(self.zone, ground_point(&frame.pose), reach_m);
-            self.scene.publish(now, frame, is_wanted);
+                || is_own || grid.is_near(self.zone, ground_point(&packed.pose), reach_m);
+            self.scene.publish(now, packed, is_wanted);
         }
     }
 

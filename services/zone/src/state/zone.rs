@@ -37,8 +37,8 @@ pub(crate) struct ZoneState {
     /// An object is about to change, and resting NPCs stay awake until this time to notice it.
     pub(crate) objects_settle_at: WorldTime,
     pub(crate) ticks: u64,
-    /// How many frames the last tick published, as a guess at the next one's.
-    pub(crate) last_frame_count: usize,
+    /// How many packed poses the last tick published, as a guess at the next one's.
+    pub(crate) last_pose_count: usize,
     /// What goes out at the end of the next tick.
     pub(crate) pending: Pending,
     pub(crate) arena: Arena,
@@ -65,7 +65,7 @@ impl ZoneState {
             objects_settle_at: objects_settle_at(&world),
             world,
             ticks: 0,
-            last_frame_count: 0,
+            last_pose_count: 0,
             pending: Pending::default(),
             arena: Arena::default(),
             overload: Overload::default(),
@@ -129,7 +129,7 @@ impl ZoneState {
         let publication = publication.unwrap_or_else(|| {
             Arc::new(Publication {
                 source: self.id,
-                frames: std::mem::take(&mut pending.frames),
+                packed_poses: std::mem::take(&mut pending.packed_poses),
                 ..Publication::default()
             })
         });

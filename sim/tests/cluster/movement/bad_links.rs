@@ -103,7 +103,8 @@ fn a_clock_that_runs_a_fifth_fast_is_corrected_and_gains_only_the_budget() {
     // Both cross two borders, neither of which may refill the budget.
     cluster.run(40.0);
     let gain_m = cluster[cheat].authority_feet().x - cluster[honest].authority_feet().x;
-    // The budget allows a burst of 0.5 s and 1% of drift, at 6 m/s, against the 48 m that its clock claims.
+    // The budget allows a burst of 0.5 s and 1% of drift, at 6 m/s, against the 48 m that its clock
+    // claims.
     assert!(
         (6.0 * 0.5..=6.0 * (0.5 + 0.4)).contains(&gain_m),
         "it gained {gain_m} m"

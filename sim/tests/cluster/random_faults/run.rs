@@ -142,6 +142,7 @@ impl Run {
             CutHostFromHost => cluster.partition(host, other_host),
             CutHostFromGateway => cluster.partition(host, gateway),
             StopStore => cluster.store.is_down = true,
+            EmptyStore if self.rng.random() => cluster.store.restart_empty(),
             EmptyStore => cluster.store.lose_everything(),
             StopDirector => cluster.director.is_down = true,
             LogIn if cluster.can_issue_tickets() => {

@@ -9,12 +9,12 @@ use throng_level::BUILTIN_SIDE_M;
 use throng_movement::{CustomModes, LevelData, Rules};
 
 /// What the config file and the game's code add to a level.
-pub(crate) struct Game {
+pub(crate) struct LevelBaker {
     pub(crate) rules: Rules,
     pub(crate) modes: CustomModes,
 }
 
-impl Game {
+impl LevelBaker {
     /// `least_side_m` is how large the built-in level must be, unless its size is given.
     pub(crate) fn bake(&self, args: &LevelFlags, least_side_m: u32) -> anyhow::Result<Vec<u8>> {
         let side_m = args

@@ -45,35 +45,35 @@ impl GhostStream {
     }
 }
 
-struct Peer {
+struct OtherHost {
     client: Client,
     ghosts: GhostStream,
 }
 
-pub(super) struct Peers {
+pub(super) struct OtherHosts {
     this_host: HostId,
     tokens: Tokens,
-    peers: FxHashMap<HostId, Peer>,
+    other_hosts: FxHashMap<HostId, OtherHost>,
 }
 
-impl Peers {
+impl OtherHosts {
     pub(super) fn new(this_host: HostId, tokens: Tokens) -> Self {
         Self {
             this_host,
             tokens,
-            peers: FxHashMap::default(),
+            other_hosts: FxHashMap::default(),
         }
     }
 
     /// Opens a stream to each listed host that has none, or whose stream has broken. A host that is
     /// no longer listed is kept while its stream lasts, since the store may have lost its entry.
-    pub(super) fn follow(&mut self, topology: &Topology) {
-        self.peers
-            .retain(|&host, peer| topology.is_listed(host) || peer.ghosts.is_open());
+    pub(super) fn set_topology(&mut self, topology: &Topology) {
+        self.other_hosts
+            .retain(|&host, other| topology.is_listed(host) || other.ghosts.is_open());
         for (host, member) in topology.hosts() {
-            match self.peers.get_mut(&host) {
-                Some(peer) if peer.ghosts.is_open() => {}
-                Some(peer) => peer.ghosts = GhostStream::open(peer.client.clone()),
+            match self.other_hosts.get_mut(&host) {
+                Some(other) if other.ghosts.is_open() => {}
+                Some(other) => other.ghosts = GhostStream::open(other.client.clone()),
                 None if host == self.this_host => {}
                 None => self.connect(host, &member.address),
             }
@@ -85,7 +85,7 @@ impl Peers {
             Ok(channel) => {
                 let client = Client::new(channel);
                 let ghosts = GhostStream::open(client.clone());
-                self.peers.insert(host, Peer { client, ghosts });
+                self.other_hosts.insert(host, OtherHost { client, ghosts });
             }
             Err(status) => tracing::warn!(cause = status.message(), "cannot call a zone host"),
         }
@@ -93,10 +93,10 @@ impl Peers {
 
     /// Returns how many messages were shed.
     pub(super) fn send_ghosts(&self, host: HostId, batch: GhostBatch) -> u64 {
-        let peer = self.peers.get(&host);
+        let other = self.other_hosts.get(&host);
         let mut shed = 0;
         for message in batch.into_messages() {
-            if peer.is_none_or(|peer| peer.ghosts.sender.try_send(message).is_err()) {
+            if other.is_none_or(|other| other.ghosts.sender.try_send(message).is_err()) {
                 shed += 1;
             }
         }
@@ -110,7 +110,10 @@ impl Peers {
         record: Record,
         router: Recipient<HandoffFailed>,
     ) {
-        let client = self.peers.get(&host).map(|peer| peer.client.clone());
+        let client = self
+            .other_hosts
+            .get(&host)
+            .map(|other| other.client.clone());
         tokio::spawn(async move {
             if let Err(cause) = call_handoff(client, record.clone()).await {
                 tracing::debug!(

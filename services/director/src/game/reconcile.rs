@@ -1,4 +1,4 @@
-//! A director keeps sessions and the registry in line with each other, with no call to ask for it.
+//! A director reconciles sessions with the registry in the background.
 //!
 //! Every director does this, and all choose the same ids, so each change applies once.
 

@@ -1,11 +1,11 @@
-//! A frame: one character at one tick, packed once for every viewer and every zone.
+//! A packed pose: one character at one tick, packed once for every viewer and every zone.
 
 use std::sync::Arc;
 use throng_domain::{CharacterId, Epoch};
 use throng_protocol::{AppearanceRef, Pose, ShortPose, Visibility};
 
 #[derive(Clone, Debug)]
-pub struct Frame {
+pub struct PackedPose {
     pub character: CharacterId,
     pub epoch: Epoch,
     pub pose: Pose,
@@ -17,7 +17,7 @@ pub struct Frame {
     pub appearance: Option<Arc<[u8]>>,
 }
 
-impl Frame {
+impl PackedPose {
     pub fn new(character: CharacterId, epoch: Epoch, pose: Pose, is_gone: bool) -> Self {
         Self {
             character,

@@ -2,7 +2,7 @@
 //! connections, or while the gateway stalled.
 
 use crate::character::Character;
-use crate::data::ConnectionId;
+use crate::data::SessionId;
 use crate::stats::MoveStats;
 use crate::time::InputTime;
 use throng_domain::{Duration, Epoch};
@@ -15,7 +15,7 @@ impl Character {
         let began_at = time.now - time.session_time;
         self.session_began_at = Some(began_at);
         let data = &mut self.data;
-        let connection = ConnectionId::of(epoch);
+        let connection = SessionId::of(epoch);
         let is_new = data.connection != connection;
         data.connection = connection;
         if !is_new || data.appearance.is_npc {

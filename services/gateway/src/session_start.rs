@@ -1,10 +1,10 @@
-//! A login holds what a session starts from. It comes from a player's ticket or an NPC's entry.
+//! What a session starts from, which comes from a player's ticket or an NPC's registry entry.
 
 use bytes::Bytes;
 use throng_domain::{CharacterId, Epoch, WorldHash, ZoneId};
 
 #[derive(Default)]
-pub(crate) struct Login {
+pub(crate) struct SessionStart {
     pub(crate) character: CharacterId,
     /// The session's first epoch, with a hop of zero.
     pub(crate) epoch: Epoch,

@@ -1,0 +1,221 @@
+//! The event loop carries datagrams, batches and the store's answers to and from the gateway's
+//! logic.
+
+use super::checkpoint_writer::CheckpointWriter;
+use super::socket::{Socket, SystemWire};
+use super::streams::{StreamEvent, Streams};
+use crate::gateway::Gateway;
+use crate::metrics::Metrics;
+use crate::shutdown::{ShutdownMode, ShutdownStage};
+use crate::store_requests::Lookup;
+use crate::timers::TURN_INTERVAL;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+use throng_domain::messages::{GatewayToDirector, GatewayToHost};
+use throng_domain::{DirectorId, HostId, Member, Record, Topology, WorldTime};
+use throng_runtime::{Readiness, now, timed};
+use throng_store::{Store, StoreError, call_span};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{self, MissedTickBehavior};
+
+/// What the gateway's readiness waits for while it has no stream to a host.
+pub(super) const HOST_NEED: &str = "a zone host";
+const PLAYERS_NEED: &str = "its players to leave";
+
+pub(super) struct EventLoop {
+    pub(super) gateway: Gateway,
+    pub(super) socket: Socket<SystemWire>,
+    pub(super) hosts: Streams<GatewayToHost>,
+    pub(super) directors: Streams<GatewayToDirector>,
+    pub(super) store: Arc<dyn Store>,
+    pub(super) lookups: JoinSet<(Lookup, Result<Option<Record>, StoreError>)>,
+    pub(super) checkpoints: CheckpointWriter,
+    pub(super) membership: Membership,
+    pub(super) readiness: Readiness,
+    pub(super) metrics: Metrics,
+}
+
+/// What the event loop shares with the tasks that find its addresses and list it in the store.
+pub(super) struct Membership {
+    pub(super) topology: watch::Receiver<Topology>,
+    pub(super) public_addresses: watch::Receiver<Vec<SocketAddr>>,
+    pub(super) private_address: Arc<OnceLock<SocketAddr>>,
+    pub(super) member: watch::Sender<Option<Member>>,
+}
+
+impl EventLoop {
+    /// Moves go to hosts once a turn, but snapshots go to clients as soon as they arrive.
+    pub(super) async fn run_until(&mut self, is_done: impl Fn(&mut Gateway) -> bool) {
+        let mut turns = time::interval(TURN_INTERVAL);
+        turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while !is_done(&mut self.gateway) {
+            tokio::select! {
+                biased;
+                _ = turns.tick() => self.turn(),
+                Some(event) = self.hosts.events.recv() => {
+                    self.handle_host_event(event);
+                    self.read_socket();
+                }
+            }
+            self.socket.flush();
+            self.gateway.end_spans(now);
+        }
+    }
+
+    fn turn(&mut self) {
+        self.update_addresses();
+        self.read_socket();
+        let now = now();
+        self.finish_lookups(now);
+        while let Ok(event) = self.directors.events.try_recv() {
+            self.handle_director_event(now, event);
+        }
+        self.update_topology();
+        self.gateway.poll(now, &mut self.socket.transmit());
+        self.send_output();
+        self.publish_member();
+    }
+
+    fn read_socket(&mut self) {
+        let now = now();
+        self.socket.receive(now, |from, datagram, reply| {
+            self.gateway.receive_datagram(now, from, datagram, reply)
+        });
+    }
+
+    /// Sends the gateway's batches and store requests.
+    fn send_output(&mut self) {
+        for director in self.directors.send(self.gateway.take_director_batches()) {
+            self.close_director(director, "a director has stopped reading its stream");
+        }
+        for host in self.hosts.send(self.gateway.take_host_batches()) {
+            self.close_host(host, "a zone host has stopped reading its stream");
+        }
+        for lookup in self.gateway.take_lookups() {
+            self.start_lookup(lookup);
+        }
+        self.checkpoints.take_from(&mut self.gateway);
+    }
+
+    fn handle_host_event(&mut self, event: StreamEvent<GatewayToHost>) {
+        match event {
+            StreamEvent::Batch(host, batch) => {
+                self.gateway
+                    .receive_host_batch(now(), host, batch, &mut self.socket.transmit());
+            }
+            StreamEvent::Opened(host, stream) => {
+                if self.hosts.opened(host, stream) {
+                    self.gateway.host_connected(now(), host);
+                    self.publish_member();
+                    self.readiness.has(HOST_NEED);
+                }
+            }
+            StreamEvent::Closed(host, cause) => self.close_host(host, &cause),
+        }
+    }
+
+    fn close_host(&mut self, host: HostId, cause: &str) {
+        if self.hosts.closed(host) {
+            self.metrics.streams_lost.add("zone_host", 1);
+            tracing::warn!(cause, "lost a zone host");
+            self.gateway
+                .host_disconnected(now(), host, &mut self.socket.transmit());
+            self.publish_member();
+        }
+        if self.gateway.host_count() == 0 {
+            self.readiness.wait_for(HOST_NEED, cause);
+        }
+    }
+
+    fn handle_director_event(&mut self, now: WorldTime, event: StreamEvent<GatewayToDirector>) {
+        match event {
+            StreamEvent::Batch(_, batch) => {
+                self.gateway
+                    .receive_director_batch(now, batch, &mut self.socket.transmit());
+            }
+            StreamEvent::Opened(director, stream) => {
+                if self.directors.opened(director, stream) {
+                    self.gateway.director_connected(director);
+                }
+            }
+            StreamEvent::Closed(director, cause) => self.close_director(director, &cause),
+        }
+    }
+
+    fn close_director(&mut self, director: DirectorId, cause: &str) {
+        if self.directors.closed(director) {
+            self.metrics.streams_lost.add("director", 1);
+            tracing::warn!(cause, "lost a director");
+        }
+        self.gateway.director_disconnected(director);
+    }
+
+    fn start_lookup(&mut self, lookup: Lookup) {
+        let store = self.store.clone();
+        let tracer = self.metrics.tracer.clone();
+        self.lookups.spawn(async move {
+            let call = timed(store.record(lookup.world, lookup.character)).await;
+            if let Some(trace) = lookup.trace {
+                tracer.emit(call_span(&*store, trace, "record", &call));
+            }
+            let (_, answer) = call;
+            (lookup, answer)
+        });
+    }
+
+    fn finish_lookups(&mut self, now: WorldTime) {
+        while let Some(Ok((lookup, answer))) = self.lookups.try_join_next() {
+            if let Err(error) = &answer {
+                let character = lookup.character.0;
+                tracing::debug!(%error, character, "could not read a checkpoint");
+            }
+            self.gateway
+                .finish_lookup(now, lookup, answer, &mut self.socket.transmit());
+        }
+    }
+
+    fn update_addresses(&mut self) {
+        let addresses = &mut self.membership.public_addresses;
+        if addresses.has_changed().unwrap_or(false) {
+            self.gateway
+                .set_public_addresses(&addresses.borrow_and_update());
+        }
+    }
+
+    fn update_topology(&mut self) {
+        if !self.membership.topology.has_changed().unwrap_or(false) {
+            return;
+        }
+        let topology = self.membership.topology.borrow_and_update();
+        self.gateway.set_topology(&topology);
+        self.hosts.set_topology(&topology);
+        self.directors.set_topology(&topology);
+        if self.gateway.host_count() == 0 && topology.hosts().next().is_none() {
+            self.readiness.wait_for(HOST_NEED, "none is running");
+        }
+    }
+
+    fn publish_member(&self) {
+        let private_address = self.membership.private_address.get().copied();
+        self.membership
+            .member
+            .send_replace(self.gateway.member(private_address));
+    }
+
+    pub(super) async fn shut_down(&mut self, mode: ShutdownMode) {
+        self.gateway
+            .start_shutdown(now(), mode, &mut self.socket.transmit());
+        self.publish_member();
+        if mode == ShutdownMode::Drain {
+            self.run_until(|gateway| gateway.poll_shutdown(now()) != ShutdownStage::AskingClients)
+                .await;
+            self.readiness.wait_for(PLAYERS_NEED, "it is stopping");
+        }
+        self.run_until(|gateway| gateway.poll_shutdown(now()) == ShutdownStage::Finished)
+            .await;
+        self.gateway.abandon_sessions(now());
+        self.send_output();
+        self.gateway.end_spans(now);
+    }
+}
