@@ -234,7 +234,7 @@ pub fn record(data: &[u8]) {
         let mut character = character();
         let stats = &mut MoveStats::default();
         _ = character.apply_command(&WORLD, &command, input_time(0), stats);
-        character.receive_silence(&WORLD, input_time(3_000_000), stats);
+        character.force_update_if_due(&WORLD, input_time(3_000_000), stats);
         assert!(
             (character.world() != WorldId::MAIN || WORLD.is_in_bounds(character.state().feet))
                 && character.state().velocity.is_finite()

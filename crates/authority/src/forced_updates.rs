@@ -15,7 +15,7 @@ const MAX_FORCED_SPAN: Duration = Duration::from_secs(1);
 
 impl Character {
     /// Notes that no further move came up to `time`. Too long a silence causes a forced update.
-    pub fn receive_silence(&mut self, world: &World, time: InputTime, stats: &mut MoveStats) {
+    pub fn force_update_if_due(&mut self, world: &World, time: InputTime, stats: &mut MoveStats) {
         let network = &world.rules().network;
         let data = &mut self.data;
         // An input that is replayed after a failover reached the gateway long before, and its

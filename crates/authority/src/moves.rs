@@ -79,8 +79,8 @@ impl Character {
         if let Some(number) = move_to_check {
             result = Some(self.check(world, &packet.outcome, number, time, stats));
         }
-        // This runs a forced update if one is due, as it may be after a packet of only repeats.
-        self.receive_silence(world, time, stats);
+        // One may be due even now, if the packet held only repeats.
+        self.force_update_if_due(world, time, stats);
         result
     }
 
@@ -120,8 +120,8 @@ impl Character {
             self.disruptions.lost_moves += u64::from(lost);
             data.corrections.likely_cause.get_or_insert(Reason::Loss);
         }
-        // Forced updates advance the move clock only up to a limit. Past it the clock no longer
-        // shows which moves they replaced, so every move but the newest counts as replaced.
+        // After a silence longer than `forced_limit_us`, the move clock no longer shows which moves
+        // forced updates have replaced. The backlog is then retired, and only the newest move runs.
         let is_past_limit = data.forced_time > from_us(network.forced_limit_us);
         let was_forced = !is_newer_u32(next.end_us, last.clock_us) || (is_past_limit && !is_newest);
         data.last_move = Some(LastMove {
@@ -228,7 +228,7 @@ impl Character {
     }
 
     /// Reports the triggers and the landing of a step from `start`, and respawns a character that
-    /// has left the world.
+    /// is out of bounds.
     pub(crate) fn after_step(
         &mut self,
         world: &World,

@@ -5,6 +5,7 @@ use crate::correction::CorrectionDetail;
 /// Counts of moves, summed over any number of characters.
 #[derive(Debug, Default, PartialEq)]
 pub struct MoveStats {
+    /// Moves that were run in full.
     pub simulated: u64,
     /// Moves of which no copy arrived before a later move did.
     pub lost: u64,

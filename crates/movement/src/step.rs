@@ -34,7 +34,7 @@ pub fn step_coarsely(
     run::<true>(world, cache, state, input, duration_us, time_us, effects)
 }
 
-fn run<const WALKS_AT_ONCE: bool>(
+fn run<const SKIPS_WALK_SUB_STEPS: bool>(
     world: &World,
     cache: &mut Cache,
     state: &mut State,
@@ -85,7 +85,7 @@ fn run<const WALKS_AT_ONCE: bool>(
             duration_s,
         );
         body.begin_custom_mode(input);
-        body.move_by_mode(input, duration_s, WALKS_AT_ONCE);
+        body.move_by_mode(input, duration_s, SKIPS_WALK_SUB_STEPS);
         if let Some(Override {
             velocity,
             ending: Some(ending),
@@ -94,7 +94,7 @@ fn run<const WALKS_AT_ONCE: bool>(
             body.end_root_motion(velocity, ending);
         }
     }
-    // A view that the player has just set is in world axes already.
+    // A turning platform turns its rider, unless the player has just turned the camera.
     if !has_looked {
         body.state.yaw = body.state.yaw.wrapping_add_signed(body.events.turned);
     }
@@ -217,7 +217,7 @@ impl Body<'_> {
     }
 
     /// Moves the character in sub-steps, each in the mode that it is in at that point.
-    fn move_by_mode(&mut self, input: Input, mut remaining_s: f64, walks_at_once: bool) {
+    fn move_by_mode(&mut self, input: Input, mut remaining_s: f64, skips_walk_sub_steps: bool) {
         let tunables = self.tunables;
         let wish = input.wish();
         for steps_left in (0..tunables.max_sub_steps).rev() {
@@ -226,7 +226,7 @@ impl Body<'_> {
             }
             self.begin_swimming();
             let was_walking = self.state.mode == Mode::Walking;
-            let is_last = steps_left == 0 || (was_walking && walks_at_once);
+            let is_last = steps_left == 0 || (was_walking && skips_walk_sub_steps);
             let step_s = if is_last {
                 remaining_s
             } else {

@@ -30,7 +30,7 @@ pub enum Reason {
     Mode,
     /// The owner learnt of an effect too late to predict it.
     Effect,
-    /// The game or a test asked for a correction.
+    /// The test setting `failed_check_share` asked for a correction. It is no forced update.
     Forced,
 }
 

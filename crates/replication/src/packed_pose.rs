@@ -9,7 +9,7 @@ pub struct PackedPose {
     pub character: CharacterId,
     pub epoch: Epoch,
     pub pose: Pose,
-    /// The character has left the world.
+    /// The character has logged out, or has been teleported to another world.
     pub is_gone: bool,
     /// The pose in its compact encoding, if it fits that.
     pub(crate) short: Option<ShortPose>,

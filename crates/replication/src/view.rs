@@ -83,7 +83,8 @@ struct Tracked {
     priority: u8,
 }
 
-/// The progress of an announcement or a removal, which is repeated until it arrives.
+/// The progress of an announcement, which introduces a character to the client, or of a removal.
+/// Both are repeated until they arrive.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Delivery {
     Due,
@@ -142,13 +143,18 @@ impl View {
         viewer: Viewer,
         out: &mut Vec<u8>,
     ) {
-        let eye = point_of(&viewer.pose);
+        let viewer_position = point_of(&viewer.pose);
         self.repair_losses();
         self.set_team(viewer.team);
         // Views search at different ticks, by their character's id.
-        let turn = u64::from(self.ticks).wrapping_add(viewer.character.0);
-        if self.ticks == 0 || turn.is_multiple_of(context.ticks_per_search) {
-            self.search(scene, context, eye, scene.index_of(viewer.character));
+        let search_phase = u64::from(self.ticks).wrapping_add(viewer.character.0);
+        if self.ticks == 0 || search_phase.is_multiple_of(context.ticks_per_search) {
+            self.search(
+                scene,
+                context,
+                viewer_position,
+                scene.index_of(viewer.character),
+            );
             self.is_complete = self.is_complete || self.has_become_complete(now);
         }
         self.ticks = self.ticks.wrapping_add(1);
@@ -167,7 +173,7 @@ impl View {
             effects: viewer.effects,
         };
         let mut writer = SnapshotWriter::new(out, &header);
-        let wanted_bytes = self.find_due(scene, context, eye);
+        let wanted_bytes = self.find_due(scene, context, viewer_position);
         self.write_removals(&mut writer);
         if wanted_bytes > writer.room_bytes() {
             let priority = |row: u8| self.tracked[usize::from(row)].priority;
@@ -211,7 +217,12 @@ impl View {
 
     /// Lists the characters that are owed an update in `context.due`, and drops those of them that
     /// are out of sight. Returns about how many bytes the list needs.
-    fn find_due(&mut self, scene: &Scene, context: &mut ViewContext, eye: Point) -> usize {
+    fn find_due(
+        &mut self,
+        scene: &Scene,
+        context: &mut ViewContext,
+        viewer_position: Point,
+    ) -> usize {
         // This loop has no branch, because the CPU cannot predict which characters are dirty.
         let mut candidates = [0; SLOTS + 1];
         let mut count = 0;
@@ -234,7 +245,7 @@ impl View {
                 tracked.announcement = Delivery::Due;
             }
             let is_unannounced = tracked.announcement == Delivery::Due;
-            let squared_cm = distance_squared(point_of(&entry.packed.pose), eye);
+            let squared_cm = distance_squared(point_of(&entry.packed.pose), viewer_position);
             let is_too_far = squared_cm > context.leave_cm * context.leave_cm;
             let has_left = entry.generation != tracked.generation;
             if has_left || is_too_far || !entry.packed.is_visible_to(self.team) {
@@ -302,10 +313,10 @@ impl View {
         &mut self,
         scene: &Scene,
         context: &mut ViewContext,
-        eye: Point,
+        viewer_position: Point,
         own_index: Option<u32>,
     ) {
-        self.measure_surroundings(scene, context, eye, own_index);
+        self.measure_surroundings(scene, context, viewer_position, own_index);
         let newcomers = &mut context.newcomers;
         let distances = &mut context.distances[1..];
 
@@ -362,7 +373,7 @@ impl View {
         &self,
         scene: &Scene,
         context: &mut ViewContext,
-        eye: Point,
+        viewer_position: Point,
         own_index: Option<u32>,
     ) {
         let ViewContext {
@@ -386,7 +397,7 @@ impl View {
         let reach_squared_cm = self.contested_squared_cm.min(reach_cm * reach_cm);
         scene
             .grid
-            .within(eye, context.leave_cm, |index, squared_cm| {
+            .within(viewer_position, context.leave_cm, |index, squared_cm| {
                 let row = rows[index as usize];
                 distances[usize::from(row)] = squared_cm;
                 if (row == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {

@@ -101,9 +101,9 @@ impl Gateway {
         self.detect_stall(now);
         self.hosts
             .receive_status(now, host, batch.status, batch.pong);
-        for update in batch.updates {
+        for result in batch.results {
             let (sessions, mut outputs) = self.sessions_and_outputs();
-            if let Some(outgoing) = sessions.receive_update(now, update, &mut outputs) {
+            if let Some(outgoing) = sessions.receive_tick_result(now, result, &mut outputs) {
                 self.connections.send_snapshot(now, outgoing, transmit);
             }
         }
@@ -189,14 +189,14 @@ impl Gateway {
         let welcomed =
             self.connections
                 .greet(now, from, &greeting, &self.sessions, registry, transmit);
-        let Some(login) = welcomed else {
+        let Some(start) = welcomed else {
             return;
         };
-        let character = login.character;
+        let character = start.character;
         let replaced = SessionEnd::resumable(character, Goodbye::Replaced);
         let earlier = self.end_session(now, replaced, transmit);
         let (sessions, mut outputs) = self.sessions_and_outputs();
-        sessions.begin_player(now, login, from, earlier, &mut outputs);
+        sessions.begin_player(now, start, from, earlier, &mut outputs);
         if !greeting.unanswered.is_empty() {
             let packet = greeting.unanswered.into();
             sessions.submit_moves(now, character, packet, None, &mut outputs);
@@ -360,15 +360,15 @@ impl Gateway {
             return;
         }
         let is_held = |character| self.sessions.epoch(character).is_some();
-        let logins = self.npcs.take_logins(
+        let starts = self.npcs.take_starts(
             now,
             self.directors.registry(),
             self.directors.world_hash(),
             is_held,
         );
         let (sessions, mut outputs) = self.sessions_and_outputs();
-        for login in logins {
-            sessions.begin_npc(now, login, &mut outputs);
+        for start in starts {
+            sessions.begin_npc(now, start, &mut outputs);
         }
     }
 

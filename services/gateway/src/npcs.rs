@@ -55,7 +55,7 @@ impl NpcAdoption {
 
     /// Returns a login for each of the next NPCs that fall to this gateway. Some may already have
     /// a session here.
-    pub(crate) fn take_logins(
+    pub(crate) fn take_starts(
         &mut self,
         now: WorldTime,
         registry: &Registry,
@@ -133,7 +133,7 @@ mod tests {
         }
         let now = LoginId::FIRST_REAL.time() + Duration::from_secs(10);
         let is_held = |character: CharacterId| character.0 < 20;
-        let take = |npcs: &mut NpcAdoption| npcs.take_logins(now, &registry, WorldHash(0), is_held);
+        let take = |npcs: &mut NpcAdoption| npcs.take_starts(now, &registry, WorldHash(0), is_held);
         let mut npcs = NpcAdoption::new(GatewayId(1));
         npcs.set_gateways(vec![GatewayId(2)]);
         assert!(take(&mut npcs).is_empty());

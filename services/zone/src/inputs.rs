@@ -32,7 +32,7 @@ pub(crate) fn apply_batch(
             is_late = clock() >= deadline;
         }
         if is_late {
-            // The lease and the acknowledgement that came with the moves still count.
+            // The lease and the gateway's acknowledgement of reports still count.
             input.addressed.input = None;
             zone.pending.shed_inputs += 1;
         }
@@ -132,7 +132,7 @@ fn simulate(
         InputContent::Moves(bytes) => {
             let Ok(packet) = MovePacket::decode(&bytes) else {
                 // Nonsense counts as silence, or it would keep a character hanging in the air.
-                entity.character.receive_silence(world, time, stats);
+                entity.character.force_update_if_due(world, time, stats);
                 return Err(Unreadable);
             };
             if let Some(view) = &mut entity.view {
@@ -140,7 +140,7 @@ fn simulate(
             }
             return Ok(entity.character.receive_moves(world, &packet, time, stats));
         }
-        InputContent::Silence => entity.character.receive_silence(world, time, stats),
+        InputContent::Silence => entity.character.force_update_if_due(world, time, stats),
         InputContent::Command(id, bytes) => {
             let command = CharacterCommand::decode(&bytes).or(Err(Unreadable))?;
             let result = match destination_of(&command, world, destinations) {

@@ -5,7 +5,7 @@ use crate::state::entity::{Entity, Status};
 use crate::state::output::Clock;
 use bytes::Bytes;
 use throng_domain::WorldTime;
-use throng_domain::messages::CharacterUpdate;
+use throng_domain::messages::TickResult;
 use throng_movement::World;
 use throng_replication::Viewer;
 
@@ -19,7 +19,7 @@ pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock
         }
         entity.report_events(now);
         pending.shed_reports += entity.outbox.take_shed();
-        if !needs_snapshot(entity) {
+        if !has_result(entity) {
             continue;
         }
         let traces = std::mem::take(&mut entity.traces);
@@ -47,7 +47,7 @@ pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock
             pending.spans.answered(entity.id, &traces, start..clock());
         }
         let batch = pending.replies.for_gateway(entity.epoch.gateway);
-        batch.updates.push(CharacterUpdate {
+        batch.results.push(TickResult {
             record,
             snapshot,
             traces,
@@ -56,8 +56,8 @@ pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock
     }
 }
 
-/// A player gets a snapshot every tick. An NPC's gateway gets one only if there is news.
-fn needs_snapshot(entity: &Entity) -> bool {
+/// A player has a result in every tick. An NPC's record is sent only if there is news.
+fn has_result(entity: &Entity) -> bool {
     !entity.is_npc()
         || entity.has_new_input
         || entity.outbox.has_unsent()

@@ -208,7 +208,7 @@ impl HostNode {
             }
         }
         if !context.setup.is_benchmark {
-            for snapshot in &batch.updates {
+            for snapshot in &batch.results {
                 self.check_record(context, &snapshot.record);
             }
         }

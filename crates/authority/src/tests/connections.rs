@@ -95,7 +95,7 @@ fn an_input_that_is_replayed_late_does_not_shorten_the_time_between_connections(
     pair.connect(7, input_time(0, pair.server_us));
     let later = input_time(0, pair.server_us + 2_000_000);
     pair.character
-        .receive_silence(&pair.world, later, &mut pair.stats);
+        .force_update_if_due(&pair.world, later, &mut pair.stats);
     pair.connect(8, later);
     pair.server_us = 0;
     pair.stats = MoveStats::default();

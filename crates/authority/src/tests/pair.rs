@@ -176,7 +176,7 @@ impl Pair {
     pub(crate) fn wait(&mut self, elapsed_us: u32) {
         let time = self.after(elapsed_us);
         self.character
-            .receive_silence(&self.world, time, &mut self.stats);
+            .force_update_if_due(&self.world, time, &mut self.stats);
     }
 
     pub(crate) fn command(&mut self, command: CharacterCommand) {

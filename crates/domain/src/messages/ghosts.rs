@@ -14,7 +14,7 @@ pub struct Ghost {
     pub pose: Bytes,
     /// The encoded attributes and visibility. Empty for the default ones.
     pub appearance: Bytes,
-    /// The character has left the world.
+    /// The character has logged out, or has been teleported to another world.
     pub is_gone: bool,
 }
 

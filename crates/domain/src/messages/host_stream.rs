@@ -78,7 +78,7 @@ pub enum InputContent {
     Moves(Bytes),
     /// An encoded command from the game, such as a teleport.
     Command(CommandId, Bytes),
-    /// The character is about to leave the world.
+    /// The character is about to log out.
     Logout,
 }
 
@@ -110,7 +110,7 @@ pub struct Recall {
 pub struct Detach {
     pub character: CharacterId,
     pub epoch: Epoch,
-    /// The character has left the world, rather than moved to another zone.
+    /// The character has logged out, rather than moved to another zone.
     pub is_logout: bool,
 }
 
@@ -128,7 +128,7 @@ pub struct HostToGateway {
     pub status: HostStatus,
     /// The `sent_at` of the ping that this batch answers.
     pub pong: Option<WorldTime>,
-    pub updates: Vec<CharacterUpdate>,
+    pub results: Vec<TickResult>,
     /// Characters in a handoff, which this host asks to have attached to it.
     pub claims: Vec<Record>,
     pub recalled: Vec<Recalled>,
@@ -147,7 +147,7 @@ pub struct HostStatus {
 
 /// The result of one tick for one character.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct CharacterUpdate {
+pub struct TickResult {
     /// For the gateway to keep, in case the character needs another zone.
     pub record: Record,
     /// The client's datagram, which the gateway encrypts without decoding. Empty for an NPC.

@@ -13,7 +13,7 @@ pub use director_stream::{
 };
 pub use ghosts::{Ghost, GhostBatch};
 pub use host_stream::{
-    AddressedInput, Attach, CharacterUpdate, Detach, GatewayToHost, HostStatus, HostToGateway,
-    Ping, Recall, Recalled, Refusal, RefusalReason, TraceRequest,
+    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, Ping, Recall,
+    Recalled, Refusal, RefusalReason, TickResult, TraceRequest,
 };
 pub use queries::{CorrectionRecord, Inspection, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey};

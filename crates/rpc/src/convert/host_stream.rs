@@ -4,8 +4,8 @@ use super::fields::{list, micros_or_zero, optional_time, or_default, valid_list}
 use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::messages::{
-    AddressedInput, Attach, CharacterUpdate, Detach, GatewayToHost, HostStatus, HostToGateway,
-    Ping, Recall, Recalled, Refusal, RefusalReason, TraceRequest,
+    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, Ping, Recall,
+    Recalled, Refusal, RefusalReason, TickResult, TraceRequest,
 };
 use throng_domain::{
     CharacterId, CommandId, Duration, HostId, Input, InputContent, WorldHash, WorldTime, micros,
@@ -54,7 +54,7 @@ impl Batch for HostToGateway {
             ..Default::default()
         });
         messages.last().pong_us = micros_or_zero(self.pong);
-        messages.extend(self.updates, |message| &mut message.updates);
+        messages.extend(self.results, |message| &mut message.results);
         messages.extend(self.claims, |message| &mut message.claims);
         messages.extend(self.recalled, |message| &mut message.recalled);
         messages.extend(self.refusals, |message| &mut message.refusals);
@@ -66,7 +66,7 @@ impl Batch for HostToGateway {
         Self {
             status: or_default(message.status),
             pong: optional_time(message.pong_us),
-            updates: list(message.updates),
+            results: list(message.results),
             claims: list(message.claims),
             recalled: list(message.recalled),
             refusals: list(message.refusals),
@@ -278,19 +278,19 @@ impl From<wire::HostStatus> for HostStatus {
     }
 }
 
-impl From<CharacterUpdate> for wire::CharacterUpdate {
-    fn from(update: CharacterUpdate) -> Self {
+impl From<TickResult> for wire::TickResult {
+    fn from(result: TickResult) -> Self {
         Self {
-            record: Some(update.record.into()),
-            snapshot: update.snapshot,
-            traces: list(update.traces),
-            is_frozen: update.is_frozen,
+            record: Some(result.record.into()),
+            snapshot: result.snapshot,
+            traces: list(result.traces),
+            is_frozen: result.is_frozen,
         }
     }
 }
 
-impl From<wire::CharacterUpdate> for CharacterUpdate {
-    fn from(message: wire::CharacterUpdate) -> Self {
+impl From<wire::TickResult> for TickResult {
+    fn from(message: wire::TickResult) -> Self {
         Self {
             record: or_default(message.record),
             snapshot: message.snapshot,

@@ -256,7 +256,7 @@ impl Connections {
             return Some(peer.dismiss_for_flooding(now, transmit));
         }
         let record = sessions.copy_record(peer.character());
-        peer.publish_action(now, action, record, directors);
+        peer.report_action(now, action, record, directors);
         None
     }
 
@@ -326,7 +326,7 @@ impl Connections {
             }
             if must_ask {
                 peer.ask_to_leave(now, transmit);
-                // The client's moves will stop coming here just before its new gateway claims it.
+                // The client's moves will stop coming here just before its new gateway recalls it.
                 sessions.excuse_silence(peer.character(), now + ASK_AGAIN_AFTER);
             }
             if needs_ticket || must_ask {

@@ -182,7 +182,7 @@ impl Peer {
     }
 
     /// Sends an action to the directors as an event. `record` is the character's newest.
-    pub(super) fn publish_action(
+    pub(super) fn report_action(
         &mut self,
         now: WorldTime,
         action: Action,

@@ -74,7 +74,7 @@ impl EventLoop {
         self.update_topology();
         self.gateway.poll(now, &mut self.socket.transmit());
         self.send_output();
-        self.publish_member();
+        self.update_listing();
     }
 
     fn read_socket(&mut self) {
@@ -107,7 +107,7 @@ impl EventLoop {
             StreamEvent::Opened(host, stream) => {
                 if self.hosts.opened(host, stream) {
                     self.gateway.host_connected(now(), host);
-                    self.publish_member();
+                    self.update_listing();
                     self.readiness.has(HOST_NEED);
                 }
             }
@@ -121,7 +121,7 @@ impl EventLoop {
             tracing::warn!(cause, "lost a zone host");
             self.gateway
                 .host_disconnected(now(), host, &mut self.socket.transmit());
-            self.publish_member();
+            self.update_listing();
         }
         if self.gateway.host_count() == 0 {
             self.readiness.wait_for(HOST_NEED, cause);
@@ -196,7 +196,7 @@ impl EventLoop {
         }
     }
 
-    fn publish_member(&self) {
+    fn update_listing(&self) {
         let private_address = self.membership.private_address.get().copied();
         self.membership
             .member
@@ -206,7 +206,7 @@ impl EventLoop {
     pub(super) async fn shut_down(&mut self, mode: ShutdownMode) {
         self.gateway
             .start_shutdown(now(), mode, &mut self.socket.transmit());
-        self.publish_member();
+        self.update_listing();
         if mode == ShutdownMode::Drain {
             self.run_until(|gateway| gateway.poll_shutdown(now()) != ShutdownStage::AskingClients)
                 .await;

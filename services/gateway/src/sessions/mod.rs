@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use session::Session;
 use std::net::SocketAddr;
 use throng_domain::messages::{
-    CharacterUpdate, Command, CommandContent, Recalled, Refusal, RefusalReason, SessionUpdate,
+    Command, CommandContent, Recalled, Refusal, RefusalReason, SessionUpdate, TickResult,
     TraceRequest,
 };
 use throng_domain::registry::Registry;
@@ -65,26 +65,26 @@ impl Sessions {
         }
     }
 
-    /// Keeps an update's record, and returns its snapshot for the client. Drops an update that is
+    /// Keeps a result's record, and returns its snapshot for the client. Drops a result that is
     /// not from the character's present authority.
-    pub(crate) fn receive_update(
+    pub(crate) fn receive_tick_result(
         &mut self,
         now: WorldTime,
-        update: CharacterUpdate,
+        result: TickResult,
         outputs: &mut Outputs,
     ) -> Option<OutgoingSnapshot> {
-        let CharacterUpdate {
+        let TickResult {
             record,
             snapshot,
             traces,
             is_frozen,
-        } = update;
+        } = result;
         let world = record.zone.world;
         if snapshot.len() <= MAX_BODY_BYTES
             && let Some(session) = self.by_character.get_mut(&record.character)
             && session.route.accept_record(now, record, outputs.hosts)
         {
-            session.publish_changes(outputs);
+            session.report_changes(outputs);
             session.trace_snapshot(now, &traces, snapshot.len(), is_frozen, outputs.traces);
             let client = session.client()?;
             return Some(OutgoingSnapshot {
@@ -108,7 +108,7 @@ impl Sessions {
         if let Some(session) = self.by_character.get_mut(&record.character)
             && session.route.claim(now, host, record, outputs.hosts)
         {
-            session.publish_changes(outputs);
+            session.report_changes(outputs);
             self.metrics.handoffs.inc();
         }
     }
@@ -126,14 +126,14 @@ impl Sessions {
     pub(crate) fn begin_player(
         &mut self,
         now: WorldTime,
-        login: SessionStart,
+        start: SessionStart,
         client: SocketAddr,
         earlier: Option<Record>,
         outputs: &mut Outputs,
     ) {
-        let character = login.character;
-        let epoch = login.epoch;
-        let mut session = Session::new(now, Route::begin(now, login, outputs.hosts), Some(client));
+        let character = start.character;
+        let epoch = start.epoch;
+        let mut session = Session::new(now, Route::begin(now, start, outputs.hosts), Some(client));
         session.route.offer_record(earlier);
         let mut trace = None;
         if let Some(span) = outputs.traces.session_span(now, character, epoch) {
@@ -156,9 +156,9 @@ impl Sessions {
     }
 
     /// Does nothing if the character already has a session.
-    pub(crate) fn begin_npc(&mut self, now: WorldTime, login: SessionStart, outputs: &mut Outputs) {
-        if !self.by_character.contains_key(&login.character) {
-            let route = Route::begin(now, login, outputs.hosts);
+    pub(crate) fn begin_npc(&mut self, now: WorldTime, start: SessionStart, outputs: &mut Outputs) {
+        if !self.by_character.contains_key(&start.character) {
+            let route = Route::begin(now, start, outputs.hosts);
             self.insert(Session::new(now, route, None), None, outputs);
             self.metrics.npcs.inc();
         }
@@ -166,9 +166,9 @@ impl Sessions {
 
     fn insert(&mut self, session: Session, trace: Option<Trace>, outputs: &mut Outputs) {
         outputs.directors.send_session(&session.describe());
-        let login = session.route.start();
-        outputs.store.look_up(login, trace);
-        let replaced = self.by_character.insert(login.character, session);
+        let start = session.route.start();
+        outputs.store.look_up(start, trace);
+        let replaced = self.by_character.insert(start.character, session);
         debug_assert!(replaced.is_none(), "a character has one session");
     }
 
@@ -230,7 +230,7 @@ impl Sessions {
         if let Err(reason) = session.poll_route(now, outputs, &self.metrics) {
             return Some(SessionEnd::resumable(character, reason));
         }
-        session.publish_changes(outputs);
+        session.report_changes(outputs);
         None
     }
 

@@ -95,12 +95,12 @@ impl Session {
     }
 
     pub(super) fn describe(&self) -> SessionUpdate {
-        let login = self.route.start();
+        let start = self.route.start();
         SessionUpdate {
-            character: login.character,
-            epoch: login.epoch,
+            character: start.character,
+            epoch: start.epoch,
             world: self.route.world(),
-            is_npc: login.is_npc,
+            is_npc: start.is_npc,
             is_served: self.route.record().is_some(),
             is_gone: false,
             record: None,
@@ -109,7 +109,7 @@ impl Session {
 
     /// Passes on what is new in the route's record, whether that came from a snapshot, a claim or a
     /// recall.
-    pub(super) fn publish_changes(&mut self, outputs: &mut Outputs) {
+    pub(super) fn report_changes(&mut self, outputs: &mut Outputs) {
         let served_in = self.route.record().map(|record| record.zone.world);
         if self.served_in != served_in {
             self.served_in = served_in;
@@ -183,7 +183,7 @@ impl Session {
             });
         }
         let polled = self.poll_route(now, outputs, metrics);
-        self.publish_changes(outputs);
+        self.report_changes(outputs);
         if let Err(reason) = polled {
             return Some(self.forced_end(now, reason));
         }

@@ -23,7 +23,7 @@ fn epoch(hop: u32) -> Epoch {
     }
 }
 
-fn snapshot(hop: u32, sequence: u64) -> CharacterUpdate {
+fn snapshot(hop: u32, sequence: u64) -> TickResult {
     let zone = ZoneId {
         x: 1,
         ..ZoneId::default()
@@ -35,9 +35,9 @@ fn snapshot(hop: u32, sequence: u64) -> CharacterUpdate {
         sequence,
         ..Record::default()
     };
-    CharacterUpdate {
+    TickResult {
         record,
-        ..CharacterUpdate::default()
+        ..TickResult::default()
     }
 }
 
@@ -74,7 +74,7 @@ fn with_session(is_npc: bool, test: impl FnOnce(&mut Sessions, &mut Outputs)) {
         record: None,
     };
     sessions.receive_recalled(at(0), HOST, answer, outputs);
-    sessions.receive_update(at(0), snapshot(1, 0), outputs);
+    sessions.receive_tick_result(at(0), snapshot(1, 0), outputs);
     assert!(sessions.is_served(CHARACTER));
     test(&mut sessions, outputs);
 }
@@ -100,12 +100,12 @@ fn only_a_snapshot_of_the_present_epoch_reaches_the_client() {
     with_session(false, |sessions, outputs| {
         assert!(
             sessions
-                .receive_update(at(1), snapshot(1, 0), outputs)
+                .receive_tick_result(at(1), snapshot(1, 0), outputs)
                 .is_some()
         );
         assert!(
             sessions
-                .receive_update(at(1), snapshot(2, 0), outputs)
+                .receive_tick_result(at(1), snapshot(2, 0), outputs)
                 .is_none()
         );
         assert_eq!(sessions.metrics.shed.get("stale_snapshot"), 1);
@@ -135,7 +135,7 @@ fn a_logout_waits_for_the_zone_to_apply_it() {
     with_session(false, |sessions, outputs| {
         sessions.disconnect_all(at(10));
         assert_eq!(inputs_at([10, 60], sessions, outputs), [1, 0]);
-        sessions.receive_update(at(70), snapshot(1, 1), outputs);
+        sessions.receive_tick_result(at(70), snapshot(1, 1), outputs);
         let end = sessions.poll(at(110), outputs)[0];
         assert_eq!(end.kind, EndKind::Logout);
         let record = sessions.end(at(110), end, outputs).unwrap().record.unwrap();

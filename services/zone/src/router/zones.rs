@@ -27,8 +27,8 @@ const PAUSE_AFTER_OVERRUN: Duration = Duration::from_millis(1);
 /// Several ticks of input for the busiest zone that one core can serve.
 const MAX_INPUTS_PER_TICK: usize = 32_768;
 const MAX_PUBLICATIONS_PER_TICK: usize = 1024;
-/// Room for 65,536 commands and the like, even if each follows a batch of one input. Only a zone
-/// that has stood still for long gets so many, and gateways then attach its characters elsewhere.
+/// Room for 65,536 attaches, commands and the like, and for one `Inputs` message for each input.
+/// Only a zone that has stalled for long gets so many, and its gateways then fail over.
 pub const ZONE_MAILBOX_CAPACITY: usize = 65_536 + MAX_INPUTS_PER_TICK;
 
 struct RunningZone {
