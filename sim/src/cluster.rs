@@ -3,7 +3,7 @@
 use crate::event::{Delivery, Event, Work};
 use crate::invariants::Invariants;
 use crate::meter::Meter;
-use crate::network::{Network, REFRESH_INTERVAL};
+use crate::network::Network;
 use crate::nodes::context::Context;
 use crate::nodes::director::DirectorNode;
 use crate::nodes::gateway::GatewayNode;
@@ -17,7 +17,9 @@ use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use throng_director::timing::POLL_EVERY;
 use throng_director::{Definition, Issuer};
-use throng_domain::{Assignment, Duration, GatewayId, HostId, NodeId, WorldTime, ZoneGrid, ZoneId};
+use throng_domain::{
+    Assignment, Duration, GatewayId, HostId, NodeId, REFRESH_INTERVAL, WorldTime, ZoneGrid, ZoneId,
+};
 use throng_movement::LevelData;
 use throng_zone::Router;
 

@@ -8,11 +8,9 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
-use throng_domain::{Duration, GatewayId, NodeId, WorldTime, micros};
+use throng_domain::{Duration, GatewayId, NodeId, REFRESH_INTERVAL, WorldTime, micros};
 use throng_rpc::MAX_MESSAGE_BYTES;
 
-/// How often each server talks to the store.
-pub(crate) const REFRESH_INTERVAL: Duration = Duration::from_millis(250);
 /// How long gRPC's keep-alive takes to give up on a silent peer.
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
 

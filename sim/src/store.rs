@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryPage};
 use throng_domain::{
-    Assignment, CharacterId, Duration, Member, NodeId, Record, Topology, WorldId, WorldTime,
+    Assignment, CharacterId, MEMBER_LIFE, Member, NodeId, Record, Topology, WorldId, WorldTime,
 };
-
-/// How long a member stays listed after its last refresh.
-const MEMBER_LIFE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Store {

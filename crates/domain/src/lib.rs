@@ -26,6 +26,9 @@ pub use placement::{Placement, actor_for, gateway_for_npc};
 pub use record::{Checkpoint, CommandAck, Record, Report};
 pub use std::time::Duration;
 pub use time::{WorldTime, micros};
-pub use topology::{Assignment, Member, Role, Topology, TopologyCache, Usage, ZoneLoad};
+pub use topology::{
+    Assignment, MEMBER_LIFE, Member, REFRESH_INTERVAL, Role, Topology, TopologyCache, Usage,
+    ZoneLoad,
+};
 pub use trace::{SpanRecord, Trace};
 pub use zone::{Layout, ZoneGrid, ZoneId};

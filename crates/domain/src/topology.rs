@@ -8,6 +8,10 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+/// How often each service lists itself in the store, and reads the topology.
+pub const REFRESH_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a member stays listed after its last refresh.
+pub const MEMBER_LIFE: Duration = Duration::from_secs(3);
 /// A member is believed gone once this many refreshes in a row have missed it.
 const MISSES_UNTIL_GONE: u8 = 4;
 

@@ -4,8 +4,10 @@ use crate::error::StoreError;
 use crate::store::Store;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
-use throng_domain::{Member, NodeId, Topology, TopologyCache, WorldId};
+
+use throng_domain::{
+    MEMBER_LIFE, Member, NodeId, REFRESH_INTERVAL, Topology, TopologyCache, WorldId,
+};
 use throng_rpc::{CLUSTER_PROTOCOL, other_protocol};
 use throng_runtime::{Readiness, usage};
 use tokio::sync::watch;
@@ -14,9 +16,6 @@ use tokio_util::sync::CancellationToken;
 
 /// What a service's readiness waits for until the store answers.
 pub const STORE_NEED: &str = "the store";
-const REFRESH_EVERY: Duration = Duration::from_millis(250);
-/// A member that misses this much of its refreshes is no longer listed.
-const MEMBER_LIFE: Duration = Duration::from_secs(3);
 
 /// Warns once of each such member. `refused` remembers the members that the last call left out.
 fn leave_out_other_releases(members: &mut Vec<Member>, refused: &mut BTreeSet<NodeId>) {
@@ -43,7 +42,7 @@ impl Presence {
     pub async fn keep(self, describe: impl Fn() -> Option<Member>, stop: CancellationToken) {
         let mut cache = TopologyCache::default();
         let mut refused = BTreeSet::new();
-        let mut refreshes = time::interval(REFRESH_EVERY);
+        let mut refreshes = time::interval(REFRESH_INTERVAL);
         refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
             let member = describe().map(|member| Member {
