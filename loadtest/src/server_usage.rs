@@ -3,7 +3,6 @@
 
 use crate::report::schema::Servers;
 use std::collections::BTreeMap;
-
 use throng_rpc::cluster::Member;
 
 #[derive(Default)]

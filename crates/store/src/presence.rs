@@ -4,7 +4,6 @@ use crate::error::StoreError;
 use crate::store::Store;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-
 use throng_domain::{
     MEMBER_LIFE, Member, NodeId, REFRESH_INTERVAL, Topology, TopologyCache, WorldId,
 };

@@ -8,11 +8,10 @@ use crate::level_baker::LevelBaker;
 use crate::net::{advertised, listen_tcp, listen_udp, local};
 use crate::public_addresses::follow_name;
 use crate::secrets::SecretFiles;
-use clap::{Args, value_parser};
-
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
 use anyhow::ensure;
+use clap::{Args, value_parser};
 use hosts::Hosts;
 use std::io::{Write, stdout};
 use std::sync::Arc;

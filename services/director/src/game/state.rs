@@ -22,7 +22,6 @@ use throng_domain::{
     CharacterId, DirectorId, Duration, Event, EventKind, GatewayId, HostId, LoginId, NodeId,
     Record, Topology, WorldId, WorldTime,
 };
-
 use throng_worlds::Worlds;
 
 const EXPIRE_EVERY: Duration = Duration::from_secs(10);

@@ -7,7 +7,6 @@ mod action;
 mod diagnostics;
 mod directory;
 mod ghosts;
-
 mod liveness;
 mod pose_history;
 mod recent;

@@ -1,15 +1,14 @@
 //! These scenarios shoot at moving targets, and check that a rewind finds each where it was drawn.
 
-use throng_sim::{
-    CHEST, Cluster, SMOOTHING_MODES, Setup, at, block, flat_level, link, npc, ray, to_vec3, v,
-};
-
 use std::collections::BTreeMap;
 use throng_client::{Input, Vec3};
 use throng_domain::Layout;
 use throng_loadtest::{Area, LinkProfile, Roamer};
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::{CharacterIds, EventKind, Platform, Rewind, Steering, Sweep, object};
+use throng_sim::{
+    CHEST, Cluster, SMOOTHING_MODES, Setup, at, block, flat_level, link, npc, ray, to_vec3, v,
+};
 
 /// Returns the shares of shots that hit: with rewind, without, and with rewind but aimed a metre
 /// aside.

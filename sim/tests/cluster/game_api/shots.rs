@@ -1,11 +1,9 @@
 //! These scenarios check what a cast hits, and the world and time in which a rewind looks.
 
-use throng_sim::{CHEST, Cluster, Setup, at, block, npc, ray, to_vec3, v};
-
 use throng_client::{Input, Vec3};
-
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::{Door, EventKind, Rewind, Sphere, Sweep, hit, object};
+use throng_sim::{CHEST, Cluster, Setup, at, block, npc, ray, to_vec3, v};
 use tonic::Code;
 
 #[test]

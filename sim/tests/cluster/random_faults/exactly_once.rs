@@ -6,10 +6,9 @@ use super::run::{Run, assert_every_seed_passes};
 use std::cell::RefCell;
 use std::rc::Rc;
 use throng_client::Event;
-use throng_sim::{Cluster, PendingCall, at, effect, npc};
-
 use throng_rpc::v1::effect::Kind;
 use throng_rpc::v1::{ApplyEffectRequest, EventKind, Message, SendRequest, Steering, Vector3};
+use throng_sim::{Cluster, PendingCall, at, effect, npc};
 use tonic::{Code, Status};
 
 const NPCS: [u64; 3] = [101, 102, 103];
