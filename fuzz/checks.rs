@@ -23,6 +23,7 @@ const PEER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1
 const CAPACITY: Capacity = Capacity {
     for_logins: true,
     for_resumes: true,
+    for_stranded_resumes: false,
 };
 const FRAME_US: u64 = 20_000;
 /// Where the client's key lies in a ticket with one IPv4 address. The gateway's key follows it.

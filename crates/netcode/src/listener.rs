@@ -24,15 +24,18 @@ const MAX_PUBLIC_ADDRESSES: usize = 256;
 pub struct Capacity {
     pub for_logins: bool,
     pub for_resumes: bool,
+    /// For a resume whose ticket lists no other gateway.
+    pub for_stranded_resumes: bool,
 }
 
 impl Capacity {
-    fn fits(self, request: &Request) -> bool {
+    fn fits(self, request: &Request, own_addresses: &[SocketAddr]) -> bool {
         if request.admission.resume == 0 {
-            self.for_logins
-        } else {
-            self.for_resumes
+            return self.for_logins;
         }
+        let mut listed = request.connect_info.gateways.iter();
+        self.for_resumes
+            || (self.for_stranded_resumes && listed.all(|address| own_addresses.contains(address)))
     }
 }
 
@@ -98,18 +101,18 @@ impl Listener {
     }
 
     /// Takes a datagram that belongs to no connection. `now_us` is Unix time.
-    /// The holder of a valid ticket for which there is no `room` is told that it is denied.
+    /// The holder of a valid ticket for which there is no `capacity` is told that it is denied.
     pub fn receive(
         &mut self,
         now_us: u64,
         from: SocketAddr,
         datagram: &mut [u8],
-        room: Capacity,
+        capacity: Capacity,
         transmit: &mut Transmit,
     ) -> Result<Option<(Connection, AcceptedTicket)>, Dropped> {
         if datagram.first() == Some(&REQUEST_PREFIX) {
             let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
-            self.challenge(now_us, from, request, room, transmit)?;
+            self.challenge(now_us, from, request, capacity, transmit)?;
             return Ok(None);
         }
         let header = Header::read(datagram)?;
@@ -128,7 +131,7 @@ impl Listener {
             .is_some_and(|seen| seen.holder.is_none())
         {
             return Err(Dropped::Replayed);
-        } else if !room.fits(&request) {
+        } else if !capacity.fits(&request, &self.public_addresses) {
             self.reply(from, &request, Kind::Denied, &[], transmit);
             return Ok(None);
         }
@@ -163,7 +166,7 @@ impl Listener {
         now_us: u64,
         from: SocketAddr,
         request: Request,
-        room: Capacity,
+        capacity: Capacity,
         transmit: &mut Transmit,
     ) -> Result<(), Dropped> {
         if !request
@@ -210,7 +213,7 @@ impl Listener {
         {
             self.handshakes.remove(&holder);
         }
-        if room.fits(&request) {
+        if capacity.fits(&request, &self.public_addresses) {
             self.reply(from, &request, Kind::Challenge, &challenge, transmit);
             let gives_up_at_us = now_us + HANDSHAKE_US;
             self.handshakes.insert(

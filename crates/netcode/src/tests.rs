@@ -13,6 +13,7 @@ const NOW_US: u64 = 1_800_000_000 * US_PER_S;
 const OPEN: Capacity = Capacity {
     for_logins: true,
     for_resumes: true,
+    for_stranded_resumes: false,
 };
 
 fn address(port: u16) -> SocketAddr {
@@ -355,6 +356,7 @@ fn a_resuming_dialer_gives_each_gateway_300_ms_and_returns_to_one_that_denied_it
         let full = Capacity {
             for_logins: false,
             for_resumes: false,
+            for_stranded_resumes: false,
         };
         let mut denial = sent(|out| {
             drop(listener().receive(NOW_US, address(9), &mut request(&ticket), full, out))

@@ -456,9 +456,12 @@ impl Gateway {
     /// finished, and then call [`Self::abandon_sessions`].
     pub fn start_shutdown(&mut self, now: WorldTime, mode: ShutdownMode, transmit: &mut Transmit) {
         self.shutdown.start(now, mode);
-        if mode == ShutdownMode::LogOut {
-            self.connections.dismiss_all(now, transmit);
-            self.sessions.disconnect_all(now);
+        match mode {
+            ShutdownMode::Drain => self.connections.start_draining(),
+            ShutdownMode::LogOut => {
+                self.connections.dismiss_all(now, transmit);
+                self.sessions.disconnect_all(now);
+            }
         }
     }
 

@@ -55,6 +55,7 @@ pub(crate) enum Received<'a> {
 pub(crate) struct Connections {
     gateway: GatewayId,
     max_players: usize,
+    is_draining: bool,
     listener: Listener,
     tickets: ResumeTickets,
     peers: FxHashMap<SocketAddr, Peer>,
@@ -153,6 +154,7 @@ impl Connections {
         Self {
             gateway: settings.id,
             max_players: settings.max_players,
+            is_draining: false,
             tickets: ResumeTickets::new(keys[0].clone(), settings.public_address, rng.random()),
             listener: Listener::new(keys, settings.public_address, rng.random()),
             peers: FxHashMap::default(),
@@ -170,10 +172,13 @@ impl Connections {
         is_open: bool,
         transmit: &mut Transmit,
     ) -> Result<Received<'static>, Dropped> {
-        let limit = if is_open { self.max_players } else { 0 };
+        let has_room_to_resume =
+            self.peers.len() < self.max_players.saturating_mul(RESUME_CAPACITY_FACTOR);
         let capacity = Capacity {
-            for_logins: self.peers.len() < limit,
-            for_resumes: self.peers.len() < limit.saturating_mul(RESUME_CAPACITY_FACTOR),
+            for_logins: is_open && self.peers.len() < self.max_players,
+            for_resumes: is_open && has_room_to_resume,
+            // Such a client can learn of the other gateways only from this one.
+            for_stranded_resumes: self.is_draining && has_room_to_resume,
         };
         let accepted =
             self.listener
@@ -192,6 +197,10 @@ impl Connections {
         self.tickets.send_first(now, &mut peer, transmit);
         self.peers.insert(from, peer);
         Ok(replaced)
+    }
+
+    pub(crate) fn start_draining(&mut self) {
+        self.is_draining = true;
     }
 
     /// Forgets a connection. Its character, if it has one, stays until `leaves_at`.

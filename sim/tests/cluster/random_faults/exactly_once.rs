@@ -8,7 +8,7 @@ use std::rc::Rc;
 use throng_client::Event;
 use throng_rpc::v1::effect::Kind;
 use throng_rpc::v1::{ApplyEffectRequest, EventKind, Message, SendRequest, Steering, Vector3};
-use throng_sim::{Cluster, PendingCall, at, effect, npc};
+use throng_sim::{Cluster, PendingCall, Player, at, effect, npc};
 use tonic::{Code, Status};
 
 const NPCS: [u64; 3] = [101, 102, 103];
@@ -170,6 +170,8 @@ fn assert_exactly_once(run: &mut Run, backend: &Backend) {
     let npcs = if are_npcs_lost { &[][..] } else { &NPCS[..] };
     let is_alive =
         |caller: &&Caller| !NPCS.contains(&caller.character) || npcs.contains(&caller.character);
+    let disconnects: Vec<_> = cluster.players.iter().map(Player::disconnect).collect();
+    let disconnects = format!("{disconnects:?}");
     for &Caller {
         character,
         sends,
@@ -180,7 +182,7 @@ fn assert_exactly_once(run: &mut Run, backend: &Backend) {
     {
         assert!(
             acknowledged > 0 && !has_asked,
-            "calls for {character} never ended"
+            "calls for {character} never ended; the disconnects were {disconnects:?}"
         );
         if sends {
             let payload = |event: &Event| {

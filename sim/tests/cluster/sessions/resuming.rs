@@ -100,6 +100,21 @@ fn the_only_gateway_can_be_restarted() {
 }
 
 #[test]
+fn a_client_whose_ticket_lists_only_a_draining_gateway_learns_of_the_others_from_it() {
+    let (mut cluster, runner, watcher) = watched_runner(true);
+    let draining = cluster.gateway_of(runner);
+    // The ticket that lists the new gateway goes to the runner's old port.
+    let port = cluster[runner].address.port();
+    cluster[runner].address.set_port(port + 100);
+    let replacement = cluster.start_gateway();
+    cluster.drain_gateway(draining);
+    cluster.run(12.0);
+    assert_eq!(cluster[runner].disconnect(), None);
+    assert_eq!(cluster.gateway_of(runner), replacement);
+    assert_one_unbroken_character(&mut cluster, watcher);
+}
+
+#[test]
 fn a_ticket_is_renewed_so_that_a_long_session_can_still_resume() {
     let (mut cluster, runner, _) = watched_runner(false);
     cluster[runner].input = Input::default();
