@@ -291,6 +291,7 @@ mod tests {
             let room = Capacity {
                 for_logins: true,
                 for_resumes: true,
+                for_stranded_resumes: false,
             };
             let refusal = listener
                 .receive(0, at(9), &mut request, room, &mut |_, _| {})
