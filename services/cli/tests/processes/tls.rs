@@ -114,33 +114,44 @@ fn a_caller_is_told_why_tls_failed() {
     let stranger = Certificates::new(NAME);
     let secure = Process::dev(&serving(&certificates));
     let api = secure.address("--api");
-    fails(&mut one_bot(&api), &["this port serves TLS"]);
-    fails(
-        one_bot(&api).args(trusting(&stranger)),
-        &["not from a trusted authority"],
-    );
-    fails(
-        one_bot(&api).args(["--tls-ca-file", &certificates.ca]),
-        &["not valid for name", NAME],
-    );
-    // This variable stands in for the system's roots.
-    fails(
-        one_bot(&format!("https://{api}")).env("SSL_CERT_FILE", &certificates.ca),
-        &["not valid for name"],
-    );
+    let plain = Process::dev(&[]);
+    let plain_url = format!("http://{}", plain.address("--api"));
+
+    // A caller retries for seconds before it gives up, so they all call at once.
+    std::thread::scope(|scope| {
+        scope.spawn(|| fails(&mut one_bot(&api), &["this port serves TLS"]));
+        scope.spawn(|| {
+            fails(
+                one_bot(&api).args(trusting(&stranger)),
+                &["not from a trusted authority"],
+            )
+        });
+        scope.spawn(|| {
+            fails(
+                one_bot(&api).args(["--tls-ca-file", &certificates.ca]),
+                &["not valid for name", NAME],
+            )
+        });
+        // This variable stands in for the system's roots.
+        scope.spawn(|| {
+            fails(
+                one_bot(&format!("https://{api}")).env("SSL_CERT_FILE", &certificates.ca),
+                &["not valid for name"],
+            )
+        });
+        scope.spawn(|| {
+            fails(
+                one_bot(&plain_url).args(trusting(&certificates)),
+                &["the server does not serve TLS"],
+            )
+        });
+    });
     assert_eq!(
         secure.get("/readyz"),
         (
             400,
             "this port serves TLS, but the client did not use it\n".to_owned()
         )
-    );
-
-    let plain = Process::dev(&[]);
-    let url = format!("http://{}", plain.address("--api"));
-    fails(
-        one_bot(&url).args(trusting(&certificates)),
-        &["the server does not serve TLS"],
     );
 }
 
