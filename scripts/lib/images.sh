@@ -41,7 +41,8 @@ throng_image() {
 
 # unharmed REPORT
 unharmed() {
-  jq -c '{connected, disconnects, resumes, corrections, rollback_m_max, gap_ms: .snapshot_gap_ms.max}' "$1"
+  jq -c '{connected, disconnects, resumes, corrections_by_reason, rollback_m_max, gap_ms: .snapshot_gap_ms.max,
+    bots_late_ms: .generator.lateness_ms.max}' "$1"
   jq -e '.connected == .bots and .disconnects == 0 and .rollback_m_max < 0.02' "$1" >/dev/null
 }
 
