@@ -61,9 +61,10 @@ launch() {
   await "$1" 'is ready|Ready to accept' >/dev/null
 }
 
+# launch_cluster [HOSTS [GATEWAYS]] starts two of each by default.
 launch_cluster() {
-  for name in redis director zone1 zone2 gateway1 gateway2; do launch "$name"; done
-  sleep 1 # until everyone lists both gateways
+  for name in redis director $(seq -f zone%g "${1:-2}") $(seq -f gateway%g "${2:-2}"); do launch "$name"; done
+  sleep 1 # until everyone lists all gateways
 }
 
 # play NAME [flags for `throng loadtest`...] returns once the bots are measuring.
