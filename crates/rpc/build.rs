@@ -20,6 +20,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".")
         .btree_map(".")
         .boxed(".throng.cluster.v1.Input.trace")
+        .boxed(".throng.cluster.v1.ResultItem.item.single")
         .compile_fds(protox::compile(files, [ROOT])?)?;
     Ok(())
 }

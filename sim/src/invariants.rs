@@ -10,7 +10,7 @@ use throng_protocol::is_newer_u32;
 use throng_replication::PackedPose;
 
 /// How long the frames of two authorities may overlap. Scenes prefer the newer meanwhile.
-const PLAYER_OVERLAP: Duration = Duration::from_millis(600);
+const PLAYER_OVERLAP: Duration = Duration::from_millis(350);
 const NPC_OVERLAP: Duration = Duration::from_secs(3);
 
 /// What the last snapshot of a character in one epoch said.

@@ -68,6 +68,13 @@ impl Character {
         self.data.encode(out);
     }
 
+    /// Like [`Self::save`], but leaves out the end, which only a command can change. Returns how
+    /// many bytes that is.
+    pub fn save_hot_part(&self, out: &mut Vec<u8>) -> usize {
+        self.data.encode_hot_part(out);
+        self.data.cold_bytes()
+    }
+
     /// Reads a `saved` character's state and appearance without attaching it.
     pub fn peek(saved: &[u8], world: &World) -> Result<(State, Appearance), Unreadable> {
         let data = CharacterData::decode(saved, world)?;

@@ -20,6 +20,13 @@ pub struct MoveStats {
     pub corrections: Vec<CorrectionDetail>,
 }
 
+impl MoveStats {
+    /// Rises whenever something other than a plain move happens to a character.
+    pub fn irregularities(&self) -> u64 {
+        self.over_budget + self.forced_updates + self.corrections.len() as u64
+    }
+}
+
 /// How the check of a packet's last move came out.
 #[derive(Clone, Copy, Debug)]
 pub struct CheckResult {

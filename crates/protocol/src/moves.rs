@@ -141,9 +141,14 @@ impl MovePacket {
         out
     }
 
-    pub fn decode(mut bytes: &[u8]) -> Result<Self, Malformed> {
+    pub fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
+        Self::decode_into(bytes, Vec::new())
+    }
+
+    /// Reuses the memory of `moves`.
+    pub fn decode_into(mut bytes: &[u8], mut moves: Vec<Move>) -> Result<Self, Malformed> {
         let (acks, correction, outcome) = take(&mut bytes)?;
-        let mut moves = Vec::with_capacity(8);
+        moves.clear();
         let mut previous = Move::default();
         while moves.is_empty() || !bytes.is_empty() {
             if moves.len() == MAX_MOVES_PER_PACKET {

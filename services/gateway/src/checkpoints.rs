@@ -51,6 +51,8 @@ pub struct CheckpointQueue {
     written_last: VecDeque<(WorldTime, QueuedCheckpoint)>,
     /// The store's count of connections, at the last batch.
     connections: u64,
+    /// The count has changed, and the sessions have yet to hear of it.
+    pub(crate) has_reconnected: bool,
     /// The last change of the registry that has been checked for deletions.
     seen_change: u64,
     /// How many checkpoints were given up for lack of room, and are not in the metrics yet.
@@ -61,9 +63,9 @@ pub struct CheckpointQueue {
 impl CheckpointQueue {
     /// How often a batch is written, and how long the writer pauses after an error.
     pub const WRITE_INTERVAL: Duration = Duration::from_millis(250);
-    /// How long the store lists a session after its last checkpoint. This is several checkpoints
-    /// long, so that one late write does not end a session.
-    pub const SESSION_LIFE: Duration = Duration::from_secs(5);
+    /// How long the store lists a session after its last checkpoint. A resting player has one
+    /// every 10 s.
+    pub const SESSION_LIFE: Duration = Duration::from_secs(15);
 
     pub fn new(metrics: Metrics) -> Self {
         Self {
@@ -71,6 +73,7 @@ impl CheckpointQueue {
             writing: Vec::new(),
             written_last: VecDeque::new(),
             connections: 0,
+            has_reconnected: false,
             seen_change: 0,
             shed: 0,
             metrics,
@@ -87,10 +90,9 @@ impl CheckpointQueue {
     ) -> bool {
         self.drop_erased(registry);
         let mut has_last = false;
-        for mut checkpoint in checkpoints {
+        for checkpoint in checkpoints {
             if !registry.has_erased(&checkpoint.record) {
                 has_last |= !checkpoint.is_playing;
-                checkpoint.record = checkpoint.record.deep_copy();
                 self.add(QueuedCheckpoint {
                     checkpoint,
                     registry_synced_at,
@@ -151,6 +153,7 @@ impl CheckpointQueue {
         // A new connection may lead to a new primary, which lacks the latest writes.
         if connections != self.connections {
             self.connections = connections;
+            self.has_reconnected = true;
             for (_, queued) in std::mem::take(&mut self.written_last) {
                 self.add(queued);
             }

@@ -4,7 +4,7 @@
 use crate::checkpoints::CheckpointQueue;
 use crate::connections::{Connections, Greeting, Received};
 use crate::directors::DirectorLinks;
-use crate::hosts::HostLinks;
+use crate::hosts::{HostLinks, Urgency};
 use crate::metrics::Metrics;
 use crate::npcs::NpcAdoption;
 use crate::sessions::{Outputs, SessionEnd, Sessions};
@@ -17,7 +17,8 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use std::net::SocketAddr;
 use throng_domain::messages::{
-    Command, DirectorToGateway, GatewayToDirector, GatewayToHost, HostToGateway,
+    Command, DirectorToGateway, GatewayToDirector, GatewayToHost, HostToGateway, PackedResult,
+    ResultItem,
 };
 use throng_domain::registry::{Registry, RegistryEntry, RegistryKey};
 use throng_domain::{DirectorId, HostId, Member, Record, Topology, WorldTime};
@@ -47,6 +48,7 @@ impl Gateway {
         transmit: &mut Transmit,
     ) -> bool {
         self.detect_stall(now);
+        self.timers.note_datagram(now);
         let result = self.dispatch_datagram(now, from, datagram, transmit);
         if let Err(reason) = &result {
             self.connections.count_dropped(reason);
@@ -87,8 +89,11 @@ impl Gateway {
         Ok(())
     }
 
-    pub fn take_host_batches(&mut self) -> impl Iterator<Item = (HostId, GatewayToHost)> {
-        self.hosts.take_batches()
+    pub fn take_host_batches(
+        &mut self,
+        now: WorldTime,
+    ) -> impl Iterator<Item = (HostId, GatewayToHost)> {
+        self.hosts.take_batches(now)
     }
 
     pub fn receive_host_batch(
@@ -101,11 +106,8 @@ impl Gateway {
         self.detect_stall(now);
         self.hosts
             .receive_status(now, host, batch.status, batch.pong);
-        for result in batch.results {
-            let (sessions, mut outputs) = self.sessions_and_outputs();
-            if let Some(outgoing) = sessions.receive_tick_result(now, result, &mut outputs) {
-                self.connections.send_snapshot(now, outgoing, transmit);
-            }
+        for item in batch.results {
+            self.receive_results(now, item, transmit);
         }
         for record in batch.claims {
             let (sessions, mut outputs) = self.sessions_and_outputs();
@@ -124,6 +126,25 @@ impl Gateway {
         }
         for request in batch.trace_requests {
             self.sessions.start_tracing(now, request);
+        }
+    }
+
+    fn receive_results(&mut self, now: WorldTime, item: ResultItem, transmit: &mut Transmit) {
+        match item {
+            ResultItem::Packed(items) => {
+                for result in PackedResult::read_all(&items.bytes) {
+                    if let Some(outgoing) = self.sessions.receive_packed_result(now, result) {
+                        self.connections.send_snapshot(now, outgoing, transmit);
+                    }
+                }
+            }
+            ResultItem::Single(mut result) => {
+                let (sessions, mut outputs) = self.sessions_and_outputs();
+                if let Some(outgoing) = sessions.receive_tick_result(now, &mut result, &mut outputs)
+                {
+                    self.connections.send_snapshot(now, outgoing, transmit);
+                }
+            }
         }
     }
 
@@ -198,8 +219,7 @@ impl Gateway {
         let (sessions, mut outputs) = self.sessions_and_outputs();
         sessions.begin_player(now, start, from, earlier, &mut outputs);
         if !greeting.unanswered.is_empty() {
-            let packet = greeting.unanswered.into();
-            sessions.submit_moves(now, character, packet, None, &mut outputs);
+            sessions.submit_moves(now, character, &greeting.unanswered, None, &mut outputs);
         }
     }
 
@@ -243,6 +263,9 @@ impl Gateway {
     /// Moves new checkpoints to `queue`. Returns whether to write them at once: a character has
     /// left a world, and its next login there may read the store at any moment.
     pub fn queue_checkpoints(&mut self, queue: &mut CheckpointQueue) -> bool {
+        if std::mem::take(&mut queue.has_reconnected) {
+            self.sessions.forget_checkpoints();
+        }
         let synced_at = self.directors.registry_synced_at();
         queue.extend(
             self.store.take_checkpoints(),
@@ -324,7 +347,10 @@ impl Gateway {
     /// Runs the timers. Call it once a turn, after passing in what has arrived.
     pub fn poll(&mut self, now: WorldTime, transmit: &mut Transmit) {
         self.detect_stall(now);
-        if self.timers.start_upkeep(now) {
+        if self
+            .timers
+            .start_upkeep(now, self.hosts.is_before_tick(now))
+        {
             self.hosts.poll(now);
             self.poll_connections(now, transmit);
             self.adopt_npcs(now);
@@ -336,6 +362,13 @@ impl Gateway {
             self.sessions.update_gauges();
             self.hosts.update_gauges();
         }
+    }
+
+    /// When the next turn should be. Call it once this turn's batches have been taken.
+    pub fn next_turn_at(&self, now: WorldTime) -> WorldTime {
+        let has_sessions = self.sessions.count() > 0;
+        self.timers
+            .next_turn_at(now, self.hosts.next_send_at(now), has_sessions)
     }
 
     fn detect_stall(&mut self, now: WorldTime) {
@@ -383,7 +416,7 @@ impl Gateway {
     pub fn end_spans(&mut self, clock: impl Fn() -> WorldTime) {
         self.traces.end_spans(clock, |span| {
             if let Some(host) = self.sessions.host(span.character)
-                && let Some(batch) = self.hosts.batch_for(host)
+                && let Some(batch) = self.hosts.batch_for(host, Urgency::NextTick)
             {
                 batch.spans.push(span);
             }

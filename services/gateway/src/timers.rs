@@ -1,10 +1,12 @@
 //! The timers say when the gateway's periodic work is due, and detect that it has stalled.
 
-use throng_domain::{Duration, WorldTime};
+use throng_domain::{Duration, WorldTime, micros};
 
-/// The socket is read, and batches are sent, this often. Each batch wakes a host, and waking costs
-/// more than the batch's moves do.
+/// The socket is read this often. Waking for each datagram would cost more than handling it.
 pub const TURN_INTERVAL: Duration = Duration::from_millis(10);
+/// A gateway with no session takes a turn only for its upkeep, once no datagram has come for this
+/// long.
+const IDLE_AFTER: Duration = Duration::from_secs(1);
 /// How long a zone host or a director may take to accept a stream.
 pub const STREAM_OPEN_TIMEOUT: Duration = Duration::from_secs(3);
 /// The pause before a broken stream is opened again.
@@ -19,6 +21,9 @@ const MIN_STALL: Duration = Duration::from_millis(200);
 pub(crate) struct Timers {
     called_at: Option<WorldTime>,
     upkeep_at: WorldTime,
+    /// Upkeep may be brought forward as far as this.
+    earliest_upkeep_at: WorldTime,
+    idle_at: WorldTime,
     cleanup_at: WorldTime,
 }
 
@@ -31,16 +36,44 @@ impl Timers {
         }
         // What clients and hosts sent meanwhile is still on its way in, so timeouts must wait.
         self.upkeep_at = now + 2 * UPKEEP_INTERVAL;
+        self.earliest_upkeep_at = self.upkeep_at;
         Some(now - last_call)
     }
 
-    /// Returns whether upkeep is due, and if so schedules the next.
-    pub(crate) fn start_upkeep(&mut self, now: WorldTime) -> bool {
-        let is_due = now >= self.upkeep_at;
+    /// Returns whether upkeep is due, and if so schedules the next. The best turn for it is the last
+    /// before a tick, since what it sends then leaves at once.
+    pub(crate) fn start_upkeep(&mut self, now: WorldTime, is_before_tick: bool) -> bool {
+        let is_due = now >= self.upkeep_at || (is_before_tick && now >= self.earliest_upkeep_at);
         if is_due {
             self.upkeep_at = now + UPKEEP_INTERVAL;
+            self.earliest_upkeep_at = now + TURN_INTERVAL / 2;
+            if is_before_tick {
+                // At a high tick rate, not every tick needs one.
+                self.earliest_upkeep_at = now + UPKEEP_INTERVAL - TURN_INTERVAL;
+            }
         }
         is_due
+    }
+
+    pub(crate) fn note_datagram(&mut self, now: WorldTime) {
+        self.idle_at = now + IDLE_AFTER;
+    }
+
+    /// Turns are spaced so that one falls on `send_at`, when a batch must leave for a tick.
+    pub(crate) fn next_turn_at(
+        &self,
+        now: WorldTime,
+        send_at: Option<WorldTime>,
+        has_sessions: bool,
+    ) -> WorldTime {
+        match send_at {
+            Some(send_at) => {
+                let spare_us = micros(send_at - (now + TURN_INTERVAL / 2));
+                send_at - TURN_INTERVAL * (spare_us / micros(TURN_INTERVAL)) as u32
+            }
+            None if has_sessions || now < self.idle_at => now + TURN_INTERVAL,
+            None => now + UPKEEP_INTERVAL,
+        }
     }
 
     /// Returns whether cleanup is due, and if so schedules the next.
@@ -65,7 +98,17 @@ mod tests {
         assert_eq!(timers.detect_stall(at(1199)), None);
         let stall = timers.detect_stall(at(1399));
         assert_eq!(stall, Some(Duration::from_millis(200)));
-        let started = [1498, 1499, 1548, 1549].map(|ms| timers.start_upkeep(at(ms)));
+        let started = [1498, 1499, 1548, 1549].map(|ms| timers.start_upkeep(at(ms), false));
         assert_eq!(started, [false, true, false, true]);
+    }
+
+    #[test]
+    fn turns_come_every_10_ms_and_one_falls_on_the_moment_to_send() {
+        let at = |ms| WorldTime::ZERO + Duration::from_millis(ms);
+        let timers = Timers::default();
+        let next =
+            [997, 1007, 1013, 1044].map(|ms| timers.next_turn_at(at(ms), Some(at(1046)), true));
+        assert_eq!(next, [1006, 1016, 1026, 1046].map(at));
+        assert_eq!(timers.next_turn_at(at(1000), None, false), at(1050));
     }
 }

@@ -6,8 +6,8 @@
 use crate::inputs;
 use crate::state::ZoneState;
 use crate::state::entity::{Entity, Status};
-use crate::state::messages::{Attach, LeasedInput};
-use crate::state::output::Clock;
+use crate::state::messages::{Attach, Leased};
+use crate::state::output::{Clock, FinishedRecall};
 use crate::state::publication::ground_point;
 use crate::state::settings::HANDOFF_MARGIN_M;
 use throng_authority::Character;
@@ -59,7 +59,7 @@ pub(crate) fn drop_abandoned(zone: &mut ZoneState, now: WorldTime) {
         .collect();
     for id in abandoned {
         if let Some(mut entity) = zone.entities.remove(id) {
-            let record = entity.record(now, &mut zone.arena);
+            let record = entity.record(now);
             zone.pending.released.push(record);
         }
     }
@@ -92,16 +92,16 @@ pub(crate) fn attach(zone: &mut ZoneState, now: WorldTime, clock: Clock, message
     }
     let replayed = attach.inputs.len();
     for input in attach.inputs {
-        let input = LeasedInput {
-            addressed: AddressedInput {
+        let input = Leased {
+            input: AddressedInput {
                 character: id,
                 epoch,
                 input: Some(input),
-                acknowledged_reports: 0,
+                acknowledged_reports: None,
             },
             leased_until: message.leased_until,
         };
-        inputs::apply(zone, now, clock, input, &message.destinations);
+        inputs::apply_single(zone, now, clock, input, &message.destinations);
     }
     if let Some(trace) = attach.trace {
         zone.pending.spans.attached(id, trace, clock(), replayed);
@@ -145,7 +145,7 @@ pub(crate) fn detach(zone: &mut ZoneState, now: WorldTime, detach: Detach) {
             .release_without_record(detach.character, detach.epoch);
         return;
     };
-    let mut record = entity.record(now, &mut zone.arena);
+    let mut record = entity.record(now);
     if detach.is_logout {
         record = record.ended();
         let last_pose = entity.pack_pose(now, &zone.world, true);
@@ -157,16 +157,22 @@ pub(crate) fn detach(zone: &mut ZoneState, now: WorldTime, detach: Detach) {
 /// Gives up a character that a later session asks for, and tells the earlier session so.
 pub(crate) fn recall(zone: &mut ZoneState, now: WorldTime, recall: Recall) {
     let is_older = |entity: &Entity| entity.epoch < recall.epoch;
+    let mut leased_by = None;
     if let Some(mut entity) = zone.entities.remove_if(recall.character, is_older) {
         zone.pending
             .replies
             .refuse(entity.id, entity.epoch, RefusalReason::Superseded);
+        if !entity.is_frozen() && now < entity.leased_until {
+            leased_by = Some(entity.epoch.gateway);
+        }
         // A new login may be in another world.
         if entity.epoch.login < recall.epoch.login {
             entity.character.leave_triggers();
         }
-        let record = entity.record(now, &mut zone.arena);
+        let record = entity.record(now);
         zone.pending.released.push(record);
     }
-    zone.pending.recalls.push(recall);
+    zone.pending
+        .recalls
+        .push(FinishedRecall { recall, leased_by });
 }

@@ -2,18 +2,36 @@
 
 use crate::state::ZoneState;
 use crate::state::entity::Entity;
-use crate::state::messages::{Command, Destination, Inputs, LeasedInput};
+use crate::state::messages::{Command, Destination, Inputs, Leased};
 use crate::state::output::Clock;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use throng_authority::{CharacterCommand, CheckResult, InputTime, MoveStats};
-use throng_domain::{CommandAck, CommandId, Input, InputContent, Record, Report, WorldTime};
+use throng_domain::messages::{AddressedInput, InputItem, PackedInput};
+use throng_domain::{
+    CommandAck, CommandId, Duration, Input, InputContent, Record, Report, WorldTime,
+};
 use throng_movement::World;
-use throng_protocol::MovePacket;
+use throng_protocol::{Move, MovePacket};
 
 const INPUTS_PER_CLOCK_READ: usize = 64;
+/// No input has this sequence number. With it, only the lease and the gateway's acknowledgement of
+/// reports count.
+const NO_INPUT: u64 = 0;
 
 /// An input's bytes could not be decoded.
 struct Unreadable;
+
+/// What applying one input to its entity needs.
+struct Context<'a> {
+    world: &'a World,
+    time: InputTime,
+    stats: &'a mut MoveStats,
+    /// Kept only for its memory.
+    moves: &'a mut Vec<Move>,
+}
+
+/// How the check of a move came out, if there was one.
+type Outcome = Result<Option<CheckResult>, Unreadable>;
 
 /// Applies a batch of moves in order. Once the zone has been busy for a whole tick period, it sheds
 /// the rest, which clients repeat.
@@ -21,27 +39,134 @@ pub(crate) fn apply_batch(
     zone: &mut ZoneState,
     now: WorldTime,
     clock: Clock,
-    Inputs(inputs): Inputs,
+    Inputs(items): Inputs,
 ) {
     let period = zone.settings.tick_period();
     let deadline = now + period - zone.pending.busy;
     let mut is_late = zone.pending.busy >= period;
-    zone.pending.messages += inputs.len();
-    for (count, mut input) in (1_usize..).zip(inputs) {
+    let mut count = 0_usize;
+    let mut must_shed = |zone: &mut ZoneState, clock: Clock| {
+        count += 1;
         if !is_late && count.is_multiple_of(INPUTS_PER_CLOCK_READ) {
             is_late = clock() >= deadline;
         }
-        if is_late {
-            // The lease and the gateway's acknowledgement of reports still count.
-            input.addressed.input = None;
-            zone.pending.shed_inputs += 1;
+        zone.pending.messages += 1;
+        zone.pending.shed_inputs += u64::from(is_late);
+        is_late
+    };
+    for Leased {
+        input,
+        leased_until,
+    } in items
+    {
+        match input {
+            InputItem::Packed(items) => {
+                for mut input in PackedInput::read_all(&items.bytes) {
+                    if must_shed(zone, clock) {
+                        input.sequence = NO_INPUT;
+                    }
+                    apply(zone, now, &input, leased_until, |entity, context| {
+                        receive_moves(entity, input.moves, context)
+                    });
+                }
+            }
+            InputItem::Single(mut input) => {
+                if must_shed(zone, clock) {
+                    input.input = None;
+                }
+                apply_single(
+                    zone,
+                    now,
+                    clock,
+                    Leased {
+                        input,
+                        leased_until,
+                    },
+                    &[],
+                );
+            }
         }
-        apply(zone, now, clock, input, &[]);
     }
 }
 
+/// Runs `simulate` if this zone is the character's authority under the input's epoch, and the input
+/// is new. Returns how the check of a move came out, or None if the input was not applied.
+fn apply(
+    zone: &mut ZoneState,
+    now: WorldTime,
+    input: &PackedInput,
+    leased_until: WorldTime,
+    simulate: impl FnOnce(&mut Entity, &mut Context) -> Outcome,
+) -> Option<Option<CheckResult>> {
+    let entity = zone.entities.get_mut(input.character)?;
+    if entity.epoch != input.epoch || entity.is_frozen() {
+        return None;
+    }
+    entity.active_at = now;
+    entity.leased_until = leased_until;
+    if let Some(count) = input.acknowledged_reports {
+        entity.outbox.acknowledge(count);
+    }
+    // An input after a teleport to another world is for the character's zone there.
+    if input.sequence <= entity.sequence || entity.has_left_world() {
+        return None;
+    }
+    // A replay would have the inputs that were shed here.
+    if input.sequence > entity.sequence + 1 {
+        entity.expedite_record();
+    }
+    entity.sequence = input.sequence;
+    entity.has_new_input = true;
+
+    let pending = &mut zone.pending;
+    let irregularities = pending.stats.irregularities();
+    let mut context = Context {
+        world: &zone.world,
+        time: zone.settings.input_time(now, input.session_time),
+        stats: &mut pending.stats,
+        moves: &mut zone.moves,
+    };
+    // A panic that one character's input causes would recur in any zone that took the character,
+    // so it must not take the others along.
+    let Ok(outcome) = catch_unwind(AssertUnwindSafe(|| simulate(entity, &mut context))) else {
+        zone.metrics.panics.inc();
+        zone.entities.remove(input.character);
+        pending.release_without_record(input.character, input.epoch);
+        return None;
+    };
+    if pending.stats.irregularities() != irregularities {
+        entity.expedite_record();
+    }
+    pending.unreadable_inputs += u64::from(outcome.is_err());
+    Some(outcome.unwrap_or_default())
+}
+
+/// Decodes a client's packet, and gives it to the character. An empty one stands for silence.
+fn receive_moves(entity: &mut Entity, bytes: &[u8], context: &mut Context) -> Outcome {
+    let Context { world, time, .. } = *context;
+    let Ok(packet) = MovePacket::decode_into(bytes, std::mem::take(context.moves)) else {
+        // Nonsense counts as silence, or it would keep a character hanging in the air.
+        entity
+            .character
+            .force_update_if_due(world, time, context.stats);
+        return if bytes.is_empty() {
+            Ok(None)
+        } else {
+            Err(Unreadable)
+        };
+    };
+    if let Some(view) = &mut entity.view {
+        view.acknowledge(packet.acks);
+    }
+    let check = entity
+        .character
+        .receive_moves(world, &packet, time, context.stats);
+    *context.moves = packet.moves;
+    Ok(check)
+}
+
 pub(crate) fn apply_command(zone: &mut ZoneState, now: WorldTime, clock: Clock, command: Command) {
-    apply(
+    apply_single(
         zone,
         now,
         clock,
@@ -50,97 +175,68 @@ pub(crate) fn apply_command(zone: &mut ZoneState, now: WorldTime, clock: Clock, 
     );
 }
 
-/// Applies one input, if this zone is the character's authority under the input's epoch.
-/// `destinations` has the world that a teleport leads to.
-pub(crate) fn apply(
+/// Applies an input of any kind. `destinations` has the world that a teleport leads to.
+pub(crate) fn apply_single(
     zone: &mut ZoneState,
     now: WorldTime,
     clock: Clock,
-    LeasedInput {
-        addressed,
+    Leased {
+        input: addressed,
         leased_until,
-    }: LeasedInput,
+    }: Leased<AddressedInput>,
     destinations: &[Destination],
 ) {
-    let Some(entity) = zone.entities.get_mut(addressed.character) else {
-        return;
+    let mut input = addressed.input.unwrap_or(Input {
+        sequence: NO_INPUT,
+        ..Input::default()
+    });
+    let header = PackedInput {
+        character: addressed.character,
+        epoch: addressed.epoch,
+        sequence: input.sequence,
+        session_time: input.session_time,
+        acknowledged_reports: addressed.acknowledged_reports,
+        moves: &[],
     };
-    if entity.epoch != addressed.epoch || entity.is_frozen() {
-        return;
-    }
-    entity.active_at = now;
-    entity.leased_until = leased_until;
-    entity.outbox.acknowledge(addressed.acknowledged_reports);
-    let Some(mut input) = addressed.input else {
-        return;
-    };
-
-    let pending = &mut zone.pending;
     let traced = input.trace.take().map(|trace| (*trace, clock()));
-    let simulated_before = pending.stats.simulated;
-    let time = zone.settings.input_time(now, input.session_time);
-    // A panic that one character's input causes would recur in any zone that took the character,
-    // so it must not take the others along.
-    let result = catch_unwind(AssertUnwindSafe(|| {
+    let simulated_before = zone.pending.stats.simulated;
+    let applied = apply(zone, now, &header, leased_until, |entity, context| {
+        entity.traces.extend(traced.map(|(trace, _)| trace));
         simulate(
             entity,
-            &zone.world,
+            input.content,
+            input.gateway_stall,
             destinations,
-            input,
-            time,
-            &mut pending.stats,
+            context,
         )
-    }));
-    let Ok(result) = result else {
-        zone.metrics.panics.inc();
-        zone.entities.remove(addressed.character);
-        pending.release_without_record(addressed.character, addressed.epoch);
-        return;
-    };
-    if result.is_err() {
-        pending.unreadable_inputs += 1;
-    }
-    if let Some((trace, start)) = traced {
+    });
+    if let Some(check) = applied
+        && let Some((trace, start)) = traced
+    {
+        let pending = &mut zone.pending;
         let moves = pending.stats.simulated - simulated_before;
-        let check = result.unwrap_or_default();
         pending
             .spans
-            .applied(entity.id, trace, start..clock(), moves, check);
-        entity.traces.push(trace);
+            .applied(header.character, trace, start..clock(), moves, check);
     }
 }
 
-/// Decodes an input and gives it to the character. Returns how the check of a move came out.
 fn simulate(
     entity: &mut Entity,
-    world: &World,
+    content: InputContent,
+    gateway_stall: Duration,
     destinations: &[Destination],
-    input: Input,
-    time: InputTime,
-    stats: &mut MoveStats,
-) -> Result<Option<CheckResult>, Unreadable> {
-    // An input after a teleport to another world is for the character's zone there.
-    if input.sequence <= entity.sequence || entity.has_left_world() {
-        return Ok(None);
+    context: &mut Context,
+) -> Outcome {
+    let Context { world, time, .. } = *context;
+    if !gateway_stall.is_zero() {
+        entity.character.credit_stall(time, gateway_stall);
     }
-    entity.sequence = input.sequence;
-    entity.has_new_input = true;
-    if !input.gateway_stall.is_zero() {
-        entity.character.credit_stall(time, input.gateway_stall);
-    }
-    match input.content {
-        InputContent::Moves(bytes) => {
-            let Ok(packet) = MovePacket::decode(&bytes) else {
-                // Nonsense counts as silence, or it would keep a character hanging in the air.
-                entity.character.force_update_if_due(world, time, stats);
-                return Err(Unreadable);
-            };
-            if let Some(view) = &mut entity.view {
-                view.acknowledge(packet.acks);
-            }
-            return Ok(entity.character.receive_moves(world, &packet, time, stats));
-        }
-        InputContent::Silence => entity.character.force_update_if_due(world, time, stats),
+    match content {
+        InputContent::Moves(bytes) => return receive_moves(entity, &bytes, context),
+        InputContent::Silence => entity
+            .character
+            .force_update_if_due(world, time, context.stats),
         InputContent::Command(id, bytes) => {
             let command = CharacterCommand::decode(&bytes).or(Err(Unreadable))?;
             let result = match destination_of(&command, world, destinations) {
@@ -150,13 +246,16 @@ fn simulate(
                     id,
                     &command,
                     time,
-                    stats,
+                    context.stats,
                 ),
                 None => Err("the world that it was to go to does not exist"),
             };
             acknowledge_command(entity, time.now, id, result);
         }
-        InputContent::Logout => entity.character.leave_triggers(),
+        InputContent::Logout => {
+            entity.character.leave_triggers();
+            entity.expedite_record();
+        }
     }
     Ok(None)
 }

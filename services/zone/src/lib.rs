@@ -1,7 +1,8 @@
 //! The zone host: the service that is the authority over characters.
 //!
 //! A [`Zone`] simulates the characters in one square of a world. Read `tick.rs` first: it runs the
-//! stages that lie beside it, `inputs`, `npcs`, `triggers`, `publish`, `handoffs` and `snapshots`.
+//! stages that lie beside it, `inputs`, `npcs`, `triggers`, `publish`, `ghosts`, `handoffs` and
+//! `snapshots`.
 //!
 //! - `state/` holds what the stages work on, above all the table of entities.
 //! - `router/` holds the [`Router`], which passes messages between the host's zones, the gateways
@@ -11,12 +12,13 @@
 //!
 //! To drive the logic without the shell, as the simulator does:
 //!
-//! 1. Give the router what arrives, and call [`Router::poll`] at [`Router::next_tick_at`].
+//! 1. Give the router what arrives, and call [`Router::poll`] at [`Router::next_poll_at`].
 //! 2. After each call, carry out [`Router::take_actions`] in order.
 //! 3. Give each [`ZoneMessage`] to its zone's method of the same name, in order, and the result of
 //!    a tick to [`Router::ticked`].
 //! 4. After each message, call [`Zone::restart`] if [`Zone::has_panicked`].
 
+mod ghosts;
 mod handoffs;
 mod inputs;
 mod io;
@@ -28,6 +30,7 @@ mod state;
 mod tick;
 mod triggers;
 
+pub use ghosts::ReceivedGhosts;
 pub use io::service::{Service, readiness, run};
 pub use router::{
     HANDOFF_TIMEOUT, LevelStatus, PoseExcerpt, Router, RouterAction, ZONE_MAILBOX_CAPACITY,

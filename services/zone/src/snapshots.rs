@@ -1,16 +1,22 @@
-//! The snapshot stage: writes each player's snapshot, and each character's record for its gateway.
+//! The snapshot stage: writes each player's snapshot, and tells each character's gateway enough to
+//! continue it in another zone.
 
 use crate::state::ZoneState;
 use crate::state::entity::{Entity, Status};
 use crate::state::output::Clock;
 use bytes::Bytes;
-use throng_domain::WorldTime;
-use throng_domain::messages::TickResult;
+use throng_domain::messages::{PackedResult, RecordUpdate, TickResult};
+use throng_domain::{Duration, WorldTime};
 use throng_movement::World;
 use throng_replication::Viewer;
 
+/// A player's record is updated this often, and its gateway's log covers the time between. Longer
+/// would lengthen that log, and the replay after a failover.
+const RECORD_INTERVAL: Duration = Duration::from_millis(250);
+
 pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock) {
     let pending = &mut zone.pending;
+    let snapshot = &mut zone.scratch;
     for entity in zone.entities.awake(zone.ticks) {
         // A gateway that has a record from this host tells queries to look here, so the record
         // waits until there is a pose to find.
@@ -22,37 +28,50 @@ pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock
         if !has_result(entity) {
             continue;
         }
-        let traces = std::mem::take(&mut entity.traces);
-        let traced_from = (!traces.is_empty()).then(&mut *clock);
+        let traced_from = (!entity.traces.is_empty()).then(&mut *clock);
 
-        let mut snapshot = Bytes::new();
+        snapshot.clear();
         if let Some(viewer) = viewer(entity, &zone.world, now)
             && let Some(view) = &mut entity.view
         {
-            let scene = zone.scene.get();
-            snapshot = zone
-                .arena
-                .write(|out| view.write_snapshot(now, scene, &mut zone.view_context, viewer, out));
+            view.write_snapshot(
+                now,
+                zone.scene.get(),
+                &mut zone.view_context,
+                viewer,
+                snapshot,
+            );
         }
-        entity.character.forget_old_commands(now);
-        let record = entity.record(now, &mut zone.arena);
+        let has_record =
+            needs_whole_record(entity) || entity.is_npc() || now >= entity.record_due_at;
+        if has_record {
+            entity.character.forget_old_commands(now);
+            entity.record_due_at = now + RECORD_INTERVAL;
+        }
         entity.has_new_input = false;
-        entity.outbox.mark_sent();
 
-        if entity.status == Status::Leaving {
-            entity.freeze(now);
-            pending.handoffs.push(record.clone());
+        if needs_whole_record(entity) {
+            let result = whole_result(entity, now, snapshot);
+            if result.is_frozen {
+                pending.handoffs.push(result.record.clone());
+            }
+            if let Some(start) = traced_from {
+                pending
+                    .spans
+                    .answered(entity.id, &result.traces, start..clock());
+            }
+            zone.results.push_single(result);
+        } else {
+            let result = PackedResult {
+                character: entity.id,
+                epoch: entity.epoch,
+                sequence: entity.sequence,
+                feet: entity.character.state().feet.to_array(),
+                snapshot,
+                record: has_record.then(|| record_update(entity, &mut zone.hot_state)),
+            };
+            zone.results.push_packed(zone.id, &result);
         }
-        if let Some(start) = traced_from {
-            pending.spans.answered(entity.id, &traces, start..clock());
-        }
-        let batch = pending.replies.for_gateway(entity.epoch.gateway);
-        batch.results.push(TickResult {
-            record,
-            snapshot,
-            traces,
-            is_frozen: entity.is_frozen(),
-        });
     }
 }
 
@@ -62,6 +81,39 @@ fn has_result(entity: &Entity) -> bool {
         || entity.has_new_input
         || entity.outbox.has_unsent()
         || entity.status == Status::Leaving
+}
+
+/// The cold part of a state changes only by a command, and every command makes a report. So a
+/// gateway that has acknowledged all reports under this epoch has the cold part too.
+fn needs_whole_record(entity: &Entity) -> bool {
+    !entity.outbox.is_acknowledged()
+        || !entity.traces.is_empty()
+        || entity.status == Status::Leaving
+}
+
+/// Freezes a character that is leaving.
+fn whole_result(entity: &mut Entity, now: WorldTime, snapshot: &[u8]) -> TickResult {
+    let record = entity.record(now);
+    entity.outbox.mark_sent();
+    if entity.status == Status::Leaving {
+        entity.freeze(now);
+    }
+    TickResult {
+        record,
+        feet: entity.character.state().feet.to_array(),
+        snapshot: Bytes::copy_from_slice(snapshot),
+        traces: std::mem::take(&mut entity.traces),
+        is_frozen: entity.is_frozen(),
+    }
+}
+
+fn record_update<'a>(entity: &Entity, hot_state: &'a mut Vec<u8>) -> RecordUpdate<'a> {
+    let cold_bytes = entity.character.save_hot_part(hot_state);
+    RecordUpdate {
+        pose_time: entity.pose_stamp(),
+        hot_state,
+        cold_bytes: cold_bytes as u32,
+    }
 }
 
 /// The part of a snapshot that is about the player itself, above all the acknowledgement or the

@@ -8,10 +8,10 @@ use crate::state::metrics::Metrics;
 use crate::state::output::{Clock, TickOutput};
 use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
-use crate::{handoffs, inputs, npcs, publish, snapshots, triggers};
+use crate::{ghosts, handoffs, inputs, npcs, publish, snapshots, triggers};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use throng_domain::{Layout, WorldTime, ZoneId};
+use throng_domain::{CharacterId, Layout, Record, WorldTime, ZoneId};
 use throng_movement::World;
 
 /// The stages of a tick. They all work on the zone's table of entities, and leave what is to be
@@ -24,6 +24,7 @@ fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) ->
     npcs::move_npcs(zone, now);
     triggers::detect_crossings(zone);
     let publication = publish::publish_poses(zone, now);
+    ghosts::pack_ghosts(zone, &publication, &tick.ghost_targets);
     handoffs::find_leavers(zone, now);
     snapshots::write_snapshots(zone, now, clock);
     npcs::put_to_sleep(zone, now);
@@ -127,6 +128,11 @@ impl Zone {
     pub fn restart(&mut self) {
         self.state.clear();
         self.has_panicked = false;
+    }
+
+    /// A character's present record, for the simulator's checks.
+    pub fn record(&self, character: CharacterId) -> Option<Record> {
+        Some(self.state.entities.get(character)?.peek_record())
     }
 
     /// How many characters the zone holds in any form: its own, frozen or not, and ghosts.

@@ -131,21 +131,28 @@ impl GatewayNode {
         if is_urgent || self.has_exited || now >= self.write_checkpoints_at {
             self.write_checkpoints(context, now);
         }
-        self.send_output(context.network);
+        // A gateway that exits sends all that it has left.
+        let sent_at = if self.has_exited {
+            WorldTime::NEVER
+        } else {
+            now
+        };
+        self.send_output(context.network, sent_at);
         self.logic.end_spans(|| now);
+        let wait = self.logic.next_turn_at(now) - now;
         context
             .network
-            .schedule(TURN_INTERVAL, self.id, Work::Gateway(GatewayWork::Turn));
+            .schedule(wait, self.id, Work::Gateway(GatewayWork::Turn));
     }
 
-    fn send_output(&mut self, network: &mut Network) {
+    fn send_output(&mut self, network: &mut Network, now: WorldTime) {
         for (director, batch) in self.logic.take_director_batches() {
             let stream = network.stream(self.id, director).unwrap();
             for message in batch.into_messages() {
                 network.send(self.id, director, Work::Director(stream, message));
             }
         }
-        for (host, batch) in self.logic.take_host_batches() {
+        for (host, batch) in self.logic.take_host_batches(now) {
             let stream = network.stream(self.id, host).unwrap();
             for message in batch.into_messages() {
                 network.send(

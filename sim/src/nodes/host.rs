@@ -57,7 +57,7 @@ impl HostNode {
                 let batch = GhostBatch::from_message(message);
                 context
                     .meter
-                    .time_routing(|| self.router.receive_ghosts(now, batch));
+                    .time_routing(|| self.router.receive_ghosts(now, batch.into()));
             }
             HostWork::Handoff(call, request) => {
                 let is_accepted = self
@@ -126,7 +126,7 @@ impl HostNode {
                 self.perform(context, action);
             }
         }
-        if let Some(due_at) = self.router.next_tick_at()
+        if let Some(due_at) = self.router.next_poll_at()
             && due_at < self.poll_at
         {
             self.poll_at = due_at;
@@ -191,6 +191,12 @@ impl HostNode {
                         .invariants
                         .check_published(context.network.now(), packed);
                 }
+                for character in output.answered() {
+                    // A zone that has panicked has been emptied.
+                    if let Some(record) = actor.zone.record(character) {
+                        check_record(context, self.id, &record);
+                    }
+                }
             }
             if !busy_for.is_zero() {
                 actor.is_busy = true;
@@ -207,11 +213,6 @@ impl HostNode {
                 claim.reports.clear();
             }
         }
-        if !context.setup.is_benchmark {
-            for snapshot in &batch.results {
-                self.check_record(context, &snapshot.record);
-            }
-        }
         let Some(stream) = context.network.stream(self.id, gateway) else {
             return;
         };
@@ -221,21 +222,6 @@ impl HostNode {
                 gateway,
                 Work::Gateway(GatewayWork::FromHost(stream, message)),
             );
-        }
-    }
-
-    /// Checks a snapshot's record, and shows its state to the players of that character.
-    fn check_record(&self, context: &mut Context, record: &Record) {
-        let Some(character) = context
-            .invariants
-            .check_record(context.world, self.id, record)
-        else {
-            return;
-        };
-        for player in context.players.iter_mut() {
-            if player.character == record.character.0 {
-                player.authority = Some((character.last_move(), character.state().clone()));
-            }
         }
     }
 
@@ -293,5 +279,17 @@ impl HostNode {
     /// For each running zone, how many copies of characters it holds in any form.
     pub(crate) fn zone_footprints(&self) -> impl Iterator<Item = usize> {
         self.actors.values().map(|actor| actor.zone.footprint())
+    }
+}
+
+/// Checks the state that a snapshot shows, and tells it to the players of that character.
+fn check_record(context: &mut Context, host: HostId, record: &Record) {
+    let Some(character) = context.invariants.check_record(context.world, host, record) else {
+        return;
+    };
+    for player in context.players.iter_mut() {
+        if player.character == record.character.0 {
+            player.authority = Some((character.last_move(), character.state().clone()));
+        }
     }
 }

@@ -14,9 +14,27 @@ use throng_stored::{self as stored, Unreadable, narrow, required};
 const ATTRIBUTES_FIELD: u32 = 11;
 
 impl CharacterData {
-    /// Replaces the contents of `out`. This runs for every snapshot, so it allocates only for lists
-    /// and names that are set.
+    /// Replaces the contents of `out`.
     pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        self.encode_hot_part(out);
+        append_attributes(&self.appearance.attributes, out);
+    }
+
+    /// How many bytes [`Self::encode`] writes after the hot part.
+    pub(crate) fn cold_bytes(&self) -> usize {
+        use prost::encoding::string::encoded_len;
+        let attributes = &self.appearance.attributes;
+        prost::encoding::btree_map::encoded_len(
+            encoded_len,
+            encoded_len,
+            ATTRIBUTES_FIELD,
+            attributes,
+        )
+    }
+
+    /// Replaces the contents of `out` with all but the attributes. This runs a few times a second
+    /// for every player, so it allocates only for lists and names that are set.
+    pub(crate) fn encode_hot_part(&self, out: &mut Vec<u8>) {
         let Self {
             state,
             login,
@@ -79,7 +97,6 @@ impl CharacterData {
             is_profile_missing: missing_profile.is_some(),
         };
         stored::encode_into(&character, out);
-        append_attributes(&appearance.attributes, out);
     }
 
     pub(crate) fn decode(bytes: &[u8], world: &World) -> Result<Self, Unreadable> {
@@ -182,7 +199,7 @@ impl CharacterData {
 }
 
 /// Writes the attributes after the message, which protobuf allows since fields may come in any
-/// order. Putting them in the message would copy each of their strings for every snapshot.
+/// order. They change only by a command, so they need not travel with each update of a record.
 fn append_attributes(attributes: &Attributes, out: &mut Vec<u8>) {
     use prost::encoding::btree_map;
     use prost::encoding::string::{encode, encoded_len};

@@ -6,6 +6,24 @@ use crate::ids::{CharacterId, HostId};
 use crate::zone::ZoneId;
 use bytes::Bytes;
 
+/// What one host sends another in one tick.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GhostBatch {
+    pub sender: HostId,
+    pub zones: Vec<ZoneGhosts>,
+}
+
+/// The ghosts of one tick of one zone.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ZoneGhosts {
+    pub source: ZoneId,
+    /// [`PackedGhost`](super::PackedGhost)s, back to back.
+    pub ghosts: Bytes,
+    /// Opposite corners of the box around the source's players and chasing NPCs, if it has any.
+    pub observers: Option<[[f64; 3]; 2]>,
+}
+
+/// A ghost on its own, as the answer to a query holds it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ghost {
     pub character: CharacterId,
@@ -16,14 +34,4 @@ pub struct Ghost {
     pub appearance: Bytes,
     /// The character has logged out, or has been teleported to another world.
     pub is_gone: bool,
-}
-
-/// The ghosts of one tick of one zone.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct GhostBatch {
-    pub sender: HostId,
-    pub source: ZoneId,
-    pub ghosts: Vec<Ghost>,
-    /// Opposite corners of the box around the source's players and chasing NPCs, if it has any.
-    pub observers: Option<[[f64; 3]; 2]>,
 }

@@ -1,5 +1,6 @@
 //! The batches between a gateway and a zone host: inputs one way, and snapshots the other.
 
+use super::packed::PackedItems;
 use crate::epoch::Epoch;
 use crate::ids::{CharacterId, CommandId, HostId, WorldHash};
 use crate::record::Record;
@@ -18,7 +19,8 @@ pub struct GatewayToHost {
     /// Worlds and objects that are new to the host.
     pub entries: Vec<RegistryEntry>,
     pub attaches: Vec<Attach>,
-    pub inputs: Vec<AddressedInput>,
+    /// Each character's are in the order of its log.
+    pub inputs: Vec<InputItem>,
     pub recalls: Vec<Recall>,
     pub detaches: Vec<Detach>,
     pub ping: Option<Ping>,
@@ -43,6 +45,13 @@ pub struct Attach {
     pub link: Option<LinkQuality>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum InputItem {
+    /// Nearly all inputs travel as [`PackedInput`](super::PackedInput)s.
+    Packed(PackedItems),
+    Single(AddressedInput),
+}
+
 /// One input, addressed to the character's authority.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AddressedInput {
@@ -50,8 +59,8 @@ pub struct AddressedInput {
     pub epoch: Epoch,
     /// None if the gateway only acknowledges reports.
     pub input: Option<Input>,
-    /// The `report_count` of the newest record that the gateway has.
-    pub acknowledged_reports: u64,
+    /// The `report_count` of the gateway's record, if that was made under this epoch.
+    pub acknowledged_reports: Option<u64>,
 }
 
 /// One entry of a session's input log.
@@ -114,12 +123,19 @@ pub struct Detach {
     pub is_logout: bool,
 }
 
-/// Sent five times a second, and always answered.
+/// Tells a host how the gateway finds the other hosts. Each is in one list at most.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ping {
-    /// The hosts that answer this gateway, have the receiver's levels, and are not draining.
+    /// The hosts that have just answered, have the receiver's levels, and are not draining.
     pub healthy_hosts: Vec<HostId>,
-    pub sent_at: WorldTime,
+    /// The hosts that were healthy when last asked, which was some time ago.
+    pub idle_hosts: Vec<HostId>,
+    /// The hosts that are silent, draining, or have other levels.
+    pub unfit_hosts: Vec<HostId>,
+    /// The longest that the next ping will take.
+    pub interval: Duration,
+    /// Set if the host must answer at once, with this as its `pong`.
+    pub sent_at: Option<WorldTime>,
 }
 
 /// A gateway handles the lists in the order of these fields.
@@ -128,7 +144,8 @@ pub struct HostToGateway {
     pub status: HostStatus,
     /// The `sent_at` of the ping that this batch answers.
     pub pong: Option<WorldTime>,
-    pub results: Vec<TickResult>,
+    /// Each character's are in the order of its ticks.
+    pub results: Vec<ResultItem>,
     /// Characters in a handoff, which this host asks to have attached to it.
     pub claims: Vec<Record>,
     pub recalled: Vec<Recalled>,
@@ -140,16 +157,26 @@ pub struct HostToGateway {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct HostStatus {
     pub clock: WorldTime,
+    /// Zones tick whenever the clock is a multiple of this.
+    pub tick_period: Duration,
     pub world_hash: WorldHash,
     /// The host is stopping, and wants no more characters.
     pub is_draining: bool,
 }
 
-/// The result of one tick for one character.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ResultItem {
+    /// Nearly all results travel as [`PackedResult`](super::PackedResult)s.
+    Packed(PackedItems),
+    Single(Box<TickResult>),
+}
+
+/// The result of one tick for one character, with its whole record.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TickResult {
     /// For the gateway to keep, in case the character needs another zone.
     pub record: Record,
+    pub feet: [f64; 3],
     /// The client's datagram, which the gateway encrypts without decoding. Empty for an NPC.
     pub snapshot: Bytes,
     /// The traces of the moves that the snapshot answers.
@@ -166,6 +193,8 @@ pub struct Recalled {
     pub epoch: Epoch,
     /// None if the host has no copy.
     pub record: Option<Record>,
+    /// The host was the character's authority until the recall, so no other has a newer copy.
+    pub was_authority: bool,
 }
 
 /// A host will not simulate a character under this epoch, so its session must end.

@@ -6,14 +6,18 @@
 mod director_stream;
 mod ghosts;
 pub(crate) mod host_stream;
+mod packed;
 mod queries;
 
 pub use director_stream::{
     Command, CommandContent, DirectorToGateway, GatewayToDirector, NumberedEvent, SessionUpdate,
 };
-pub use ghosts::{Ghost, GhostBatch};
+pub use ghosts::{Ghost, GhostBatch, ZoneGhosts};
 pub use host_stream::{
-    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, Ping, Recall,
-    Recalled, Refusal, RefusalReason, TickResult, TraceRequest,
+    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, InputItem, Ping,
+    Recall, Recalled, Refusal, RefusalReason, ResultItem, TickResult, TraceRequest,
+};
+pub use packed::{
+    FULL_BUFFER_BYTES, PackedGhost, PackedInput, PackedItems, PackedResult, RecordUpdate,
 };
 pub use queries::{CorrectionRecord, Inspection, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey};

@@ -3,7 +3,7 @@
 use super::fields::{list, or_default};
 use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
-use throng_domain::messages::{Ghost, GhostBatch};
+use throng_domain::messages::{Ghost, GhostBatch, ZoneGhosts};
 use throng_domain::{CharacterId, HostId};
 
 impl Batch for GhostBatch {
@@ -12,28 +12,40 @@ impl Batch for GhostBatch {
     fn into_messages(self) -> Vec<Self::Message> {
         let mut messages = Splitter::new(Self::Message {
             sender: self.sender.0,
-            source: Some(self.source.into()),
-            ghosts: Vec::new(),
-            observers: self
-                .observers
-                .into_iter()
-                .flatten()
-                .map(Into::into)
-                .collect(),
+            zones: Vec::new(),
         });
-        messages.extend(self.ghosts, |message| &mut message.ghosts);
+        messages.extend(self.zones, |message| &mut message.zones);
         messages.finish()
     }
 
     fn from_message(message: Self::Message) -> Self {
+        Self {
+            sender: HostId(message.sender),
+            zones: list(message.zones),
+        }
+    }
+}
+
+impl From<ZoneGhosts> for wire::ZoneGhosts {
+    fn from(zone: ZoneGhosts) -> Self {
+        let corners = zone.observers.into_iter().flatten();
+        Self {
+            source: Some(zone.source.into()),
+            ghosts: zone.ghosts,
+            observers: corners.map(Into::into).collect(),
+        }
+    }
+}
+
+impl From<wire::ZoneGhosts> for ZoneGhosts {
+    fn from(message: wire::ZoneGhosts) -> Self {
         let observers = match message.observers[..] {
             [min, max] => Some([min.to_array(), max.to_array()]),
             _ => None,
         };
         Self {
-            sender: HostId(message.sender),
             source: or_default(message.source),
-            ghosts: list(message.ghosts),
+            ghosts: message.ghosts,
             observers,
         }
     }

@@ -1,17 +1,19 @@
 //! Converts the batches between a gateway and a zone host.
 
-use super::fields::{list, micros_or_zero, optional_time, or_default, valid_list};
+use super::fields::{Malformed, list, micros_or_zero, optional_time, or_default, valid_list};
 use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::messages::{
-    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, Ping, Recall,
-    Recalled, Refusal, RefusalReason, TickResult, TraceRequest,
+    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, InputItem,
+    PackedItems, Ping, Recall, Recalled, Refusal, RefusalReason, ResultItem, TickResult,
+    TraceRequest,
 };
 use throng_domain::{
     CharacterId, CommandId, Duration, HostId, Input, InputContent, WorldHash, WorldTime, micros,
 };
 use wire::input::Content;
 use wire::refusal::Reason;
+use wire::{input_item, result_item};
 
 impl Batch for GatewayToHost {
     type Message = wire::StreamInputsRequest;
@@ -36,7 +38,7 @@ impl Batch for GatewayToHost {
             clock_echo: WorldTime::from_micros(message.clock_echo_us),
             entries: valid_list(message.entries),
             attaches: list(message.attaches),
-            inputs: list(message.inputs),
+            inputs: valid_list(message.inputs),
             recalls: list(message.recalls),
             detaches: list(message.detaches),
             ping: message.ping.map(Into::into),
@@ -66,12 +68,74 @@ impl Batch for HostToGateway {
         Self {
             status: or_default(message.status),
             pong: optional_time(message.pong_us),
-            results: list(message.results),
+            results: valid_list(message.results),
             claims: list(message.claims),
             recalled: list(message.recalled),
             refusals: list(message.refusals),
             trace_requests: list(message.trace_requests),
         }
+    }
+}
+
+impl From<PackedItems> for wire::PackedItems {
+    fn from(items: PackedItems) -> Self {
+        Self {
+            zone: Some(items.zone.into()),
+            count: items.count,
+            bytes: items.bytes,
+        }
+    }
+}
+
+impl From<wire::PackedItems> for PackedItems {
+    fn from(message: wire::PackedItems) -> Self {
+        Self {
+            zone: or_default(message.zone),
+            count: message.count,
+            bytes: message.bytes,
+        }
+    }
+}
+
+impl From<InputItem> for wire::InputItem {
+    fn from(item: InputItem) -> Self {
+        let item = match item {
+            InputItem::Packed(items) => input_item::Item::Packed(items.into()),
+            InputItem::Single(input) => input_item::Item::Single(input.into()),
+        };
+        Self { item: Some(item) }
+    }
+}
+
+impl TryFrom<wire::InputItem> for InputItem {
+    type Error = Malformed;
+
+    fn try_from(message: wire::InputItem) -> Result<Self, Malformed> {
+        Ok(match message.item.ok_or(Malformed("input"))? {
+            input_item::Item::Packed(items) => Self::Packed(items.into()),
+            input_item::Item::Single(input) => Self::Single(input.into()),
+        })
+    }
+}
+
+impl From<ResultItem> for wire::ResultItem {
+    fn from(item: ResultItem) -> Self {
+        let item = match item {
+            ResultItem::Packed(items) => result_item::Item::Packed(items.into()),
+            ResultItem::Single(result) => result_item::Item::Single(Box::new((*result).into())),
+        };
+        Self { item: Some(item) }
+    }
+}
+
+impl TryFrom<wire::ResultItem> for ResultItem {
+    type Error = Malformed;
+
+    fn try_from(message: wire::ResultItem) -> Result<Self, Malformed> {
+        Ok(match message.item.ok_or(Malformed("result"))? {
+            result_item::Item::Packed(items) => Self::Packed(items.into()),
+            result_item::Item::Single(result) => Self::Single(Box::new((*result).into())),
+        })
     }
 }
 
@@ -242,18 +306,26 @@ impl From<wire::Detach> for Detach {
 
 impl From<Ping> for wire::Ping {
     fn from(ping: Ping) -> Self {
+        let numbers = |hosts: Vec<HostId>| hosts.into_iter().map(|id| id.0).collect();
         Self {
-            healthy_hosts: ping.healthy_hosts.iter().map(|id| id.0).collect(),
-            sent_us: ping.sent_at.as_micros(),
+            healthy_hosts: numbers(ping.healthy_hosts),
+            idle_hosts: numbers(ping.idle_hosts),
+            unfit_hosts: numbers(ping.unfit_hosts),
+            interval_us: micros(ping.interval),
+            sent_us: micros_or_zero(ping.sent_at),
         }
     }
 }
 
 impl From<wire::Ping> for Ping {
     fn from(message: wire::Ping) -> Self {
+        let ids = |numbers: Vec<u32>| numbers.into_iter().map(HostId).collect();
         Self {
-            healthy_hosts: message.healthy_hosts.into_iter().map(HostId).collect(),
-            sent_at: WorldTime::from_micros(message.sent_us),
+            healthy_hosts: ids(message.healthy_hosts),
+            idle_hosts: ids(message.idle_hosts),
+            unfit_hosts: ids(message.unfit_hosts),
+            interval: Duration::from_micros(message.interval_us),
+            sent_at: optional_time(message.sent_us),
         }
     }
 }
@@ -262,6 +334,7 @@ impl From<HostStatus> for wire::HostStatus {
     fn from(status: HostStatus) -> Self {
         Self {
             clock_us: status.clock.as_micros(),
+            tick_period_us: micros(status.tick_period),
             world_hash: status.world_hash.0,
             is_draining: status.is_draining,
         }
@@ -272,6 +345,7 @@ impl From<wire::HostStatus> for HostStatus {
     fn from(message: wire::HostStatus) -> Self {
         Self {
             clock: WorldTime::from_micros(message.clock_us),
+            tick_period: Duration::from_micros(message.tick_period_us),
             world_hash: WorldHash(message.world_hash),
             is_draining: message.is_draining,
         }
@@ -282,6 +356,7 @@ impl From<TickResult> for wire::TickResult {
     fn from(result: TickResult) -> Self {
         Self {
             record: Some(result.record.into()),
+            feet: Some(result.feet.into()),
             snapshot: result.snapshot,
             traces: list(result.traces),
             is_frozen: result.is_frozen,
@@ -293,6 +368,7 @@ impl From<wire::TickResult> for TickResult {
     fn from(message: wire::TickResult) -> Self {
         Self {
             record: or_default(message.record),
+            feet: message.feet.unwrap_or_default().to_array(),
             snapshot: message.snapshot,
             traces: list(message.traces),
             is_frozen: message.is_frozen,
@@ -306,6 +382,7 @@ impl From<Recalled> for wire::Recalled {
             character: answer.character.0,
             epoch: Some(answer.epoch.into()),
             record: answer.record.map(Into::into),
+            was_authority: answer.was_authority,
         }
     }
 }
@@ -316,6 +393,7 @@ impl From<wire::Recalled> for Recalled {
             character: CharacterId(message.character),
             epoch: or_default(message.epoch),
             record: message.record.map(Into::into),
+            was_authority: message.was_authority,
         }
     }
 }

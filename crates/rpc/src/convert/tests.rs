@@ -138,8 +138,22 @@ fn an_attach_with_every_kind_of_input_and_report_comes_back_the_same() {
         }],
         ping: Some(Ping {
             healthy_hosts: vec![HostId(1), HostId(2)],
-            sent_at: TIME,
+            idle_hosts: vec![HostId(3)],
+            unfit_hosts: vec![HostId(4)],
+            interval: Duration::from_micros(5),
+            sent_at: Some(TIME),
         }),
+        inputs: vec![
+            InputItem::Packed(PackedItems {
+                zone: ZONE,
+                count: 2,
+                bytes: "inputs".into(),
+            }),
+            InputItem::Single(AddressedInput {
+                acknowledged_reports: Some(0),
+                ..AddressedInput::default()
+            }),
+        ],
         ..GatewayToHost::default()
     };
     assert_eq!(through_the_wire(batch.clone()), [batch]);

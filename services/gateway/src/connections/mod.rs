@@ -16,7 +16,6 @@ use crate::rate_limit::{Rate, RateLimiter};
 use crate::session_start::SessionStart;
 use crate::sessions::{Disconnect, OutgoingSnapshot, Sessions};
 use crate::settings::Settings;
-use bytes::{Bytes, BytesMut};
 use peer::{ASK_AGAIN_AFTER, Peer, Stage, Traffic};
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -29,8 +28,6 @@ use throng_netcode::{
     Action, Capacity, Dropped, GameMessage, Goodbye, Incoming, Listener, TraceContext, Transmit,
 };
 
-/// Packets wait for their batch in blocks of this size, so that they need no allocation each.
-const PACKET_BLOCK_BYTES: usize = 16 * 1024;
 /// How often one character may connect. Resume tickets would otherwise allow any number.
 const CONNECT_RATE: Rate = Rate::new(Duration::from_millis(500), 10);
 /// Players that another gateway has lost are taken in up to this many times the limit.
@@ -42,7 +39,7 @@ const MIN_CLIENTS_PER_UPKEEP: usize = 16;
 /// What a good datagram means to the rest of the gateway.
 pub(crate) enum Received<'a> {
     /// A packet of moves, and the trace that its client asks for.
-    Moves(CharacterId, Bytes, Option<&'a TraceContext>),
+    Moves(CharacterId, &'a [u8], Option<&'a TraceContext>),
     /// Encoded reliable messages, in the order sent.
     Messages(Vec<Vec<u8>>),
     LinkQuality(CharacterId, LinkQuality),
@@ -60,7 +57,6 @@ pub(crate) struct Connections {
     tickets: ResumeTickets,
     peers: FxHashMap<SocketAddr, Peer>,
     connect_limits: FxHashMap<CharacterId, RateLimiter>,
-    packet_block: BytesMut,
     metrics: Metrics,
 }
 
@@ -96,10 +92,10 @@ impl Connections {
             Incoming::Unreliable(_) | Incoming::Traced(..) if traffic == Traffic::Excess => {
                 Err(Dropped::Overloaded)
             }
-            Incoming::Unreliable(packet) => Ok(Received::Moves(character, self.keep(packet), None)),
+            Incoming::Unreliable(packet) => Ok(Received::Moves(character, packet, None)),
             Incoming::Traced(context, packet) => {
                 let trace = peer.may_trace(now).then_some(context);
-                Ok(Received::Moves(character, self.keep(packet), trace))
+                Ok(Received::Moves(character, packet, trace))
             }
             Incoming::Messages(messages) => Ok(Received::Messages(messages)),
             Incoming::Pong(quality) => {
@@ -118,15 +114,6 @@ impl Connections {
         }
     }
 
-    /// Copies a packet out of the socket's buffer.
-    fn keep(&mut self, packet: &[u8]) -> Bytes {
-        if self.packet_block.capacity() < packet.len() {
-            self.packet_block = BytesMut::with_capacity(PACKET_BLOCK_BYTES);
-        }
-        self.packet_block.extend_from_slice(packet);
-        self.packet_block.split().freeze()
-    }
-
     /// Encrypts a snapshot, and sends it to its client.
     pub(crate) fn send_snapshot(
         &mut self,
@@ -140,7 +127,7 @@ impl Connections {
         peer.set_world(outgoing.world);
         if !peer.is_muted(now) && !outgoing.payload.is_empty() {
             peer.connection
-                .send_unreliable(now.as_micros(), &outgoing.payload, transmit);
+                .send_unreliable(now.as_micros(), outgoing.payload, transmit);
         }
     }
 
@@ -159,7 +146,6 @@ impl Connections {
             listener: Listener::new(keys, settings.public_address, rng.random()),
             peers: FxHashMap::default(),
             connect_limits: FxHashMap::default(),
-            packet_block: BytesMut::new(),
             metrics,
         }
     }
@@ -265,7 +251,8 @@ impl Connections {
             return Some(peer.dismiss_for_flooding(now, transmit));
         }
         let record = sessions.copy_record(peer.character());
-        peer.report_action(now, action, record, directors);
+        let feet = sessions.feet(peer.character());
+        peer.report_action(now, action, record, feet, directors);
         None
     }
 

@@ -181,12 +181,14 @@ impl Peer {
         action.payload.len() <= MAX_ACTION_BYTES && self.action_limit.allows(now, ACTION_RATE)
     }
 
-    /// Sends an action to the directors as an event. `record` is the character's newest.
+    /// Sends an action to the directors as an event. `record` is the character's newest, and `feet` is
+    /// where its last snapshot had it.
     pub(super) fn report_action(
         &mut self,
         now: WorldTime,
         action: Action,
         record: Option<Record>,
+        feet: Option<[f64; 3]>,
         directors: &mut DirectorLinks,
     ) {
         let number = action.number;
@@ -204,10 +206,11 @@ impl Peer {
                 .as_ref()
                 .map_or(self.world(), |record| record.zone.world),
             time: now,
-            position: None,
+            position: feet,
             is_npc: false,
         };
         let login = LoginId(self.ticket.admission.login);
+        let record = record.filter(|_| feet.is_none());
         let event_number = directors.send_own_event(event, record, login);
         self.messages.confirm_action_after(number, event_number);
     }

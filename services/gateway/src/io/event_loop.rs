@@ -8,7 +8,6 @@ use crate::gateway::Gateway;
 use crate::metrics::Metrics;
 use crate::shutdown::{ShutdownMode, ShutdownStage};
 use crate::store_requests::Lookup;
-use crate::timers::TURN_INTERVAL;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use throng_domain::messages::{GatewayToDirector, GatewayToHost};
@@ -17,7 +16,7 @@ use throng_runtime::{Readiness, now, timed};
 use throng_store::{Store, StoreError, call_span};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{self, MissedTickBehavior};
+use tokio::time::{self, Instant};
 
 /// What the gateway's readiness waits for while it has no stream to a host.
 pub(super) const HOST_NEED: &str = "a zone host";
@@ -45,18 +44,19 @@ pub(super) struct Membership {
 }
 
 impl EventLoop {
-    /// Moves go to hosts once a turn, but snapshots go to clients as soon as they arrive.
+    /// Moves go to hosts once a tick, but snapshots go to clients as soon as they arrive.
     pub(super) async fn run_until(&mut self, is_done: impl Fn(&mut Gateway) -> bool) {
-        let mut turns = time::interval(TURN_INTERVAL);
-        turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut next_turn = std::pin::pin!(time::sleep_until(Instant::now()));
         while !is_done(&mut self.gateway) {
             tokio::select! {
                 biased;
-                _ = turns.tick() => self.turn(),
-                Some(event) = self.hosts.events.recv() => {
-                    self.handle_host_event(event);
-                    self.read_socket();
+                () = &mut next_turn => {
+                    self.turn();
+                    let now = now();
+                    let wait = self.gateway.next_turn_at(now) - now;
+                    next_turn.as_mut().reset(Instant::now() + wait);
                 }
+                Some(event) = self.hosts.events.recv() => self.handle_host_event(event),
             }
             self.socket.flush();
             self.gateway.end_spans(now);
@@ -73,7 +73,7 @@ impl EventLoop {
         }
         self.update_topology();
         self.gateway.poll(now, &mut self.socket.transmit());
-        self.send_output();
+        self.send_output(now);
         self.update_listing();
     }
 
@@ -85,11 +85,11 @@ impl EventLoop {
     }
 
     /// Sends the gateway's batches and store requests.
-    fn send_output(&mut self) {
+    fn send_output(&mut self, now: WorldTime) {
         for director in self.directors.send(self.gateway.take_director_batches()) {
             self.close_director(director, "a director has stopped reading its stream");
         }
-        for host in self.hosts.send(self.gateway.take_host_batches()) {
+        for host in self.hosts.send(self.gateway.take_host_batches(now)) {
             self.close_host(host, "a zone host has stopped reading its stream");
         }
         for lookup in self.gateway.take_lookups() {
@@ -215,7 +215,7 @@ impl EventLoop {
         self.run_until(|gateway| gateway.poll_shutdown(now()) == ShutdownStage::Finished)
             .await;
         self.gateway.abandon_sessions(now());
-        self.send_output();
+        self.send_output(WorldTime::NEVER);
         self.gateway.end_spans(now);
     }
 }

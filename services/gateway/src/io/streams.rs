@@ -260,7 +260,7 @@ mod tests {
             route.poll(later, &mut hosts, |_| None).unwrap();
         }
         let attaches: Vec<_> = hosts
-            .take_batches()
+            .take_batches(start)
             .flat_map(|(_, batch)| batch.into_messages())
             .map(|message| message.attaches.len())
             .collect();

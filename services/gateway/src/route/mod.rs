@@ -10,22 +10,25 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use crate::hosts::HostLinks;
+use crate::hosts::{HostLinks, SILENT_AFTER, Urgency};
 use crate::session_start::SessionStart;
-use input_log::InputLog;
+use input_log::{InputLog, moves_or_silence};
 use reports::{NumberedReport, take_new_reports};
 use search::RecordSearch;
-use throng_domain::messages::{AddressedInput, Attach, Detach, Recall};
+use throng_domain::messages::{
+    AddressedInput, Attach, Detach, PackedInput, PackedResult, Recall, RecordUpdate,
+};
 use throng_domain::{
     Duration, Epoch, HostId, Input, InputContent, LinkQuality, Record, Trace, WorldId, WorldTime,
+    ZoneId,
 };
 
 /// How long a new session waits for hosts to return their copies of the character.
 const RECALL_TIMEOUT: Duration = Duration::from_millis(500);
 /// How long it waits for the store. Going on without the store would lose the character's place.
 const STORE_TIMEOUT: Duration = Duration::from_secs(3);
-/// An authority that sends no snapshot for this long is replaced. With less, a busy host would lose
-/// its players.
+/// An authority that sends no snapshot for this long is replaced, even if its host still answers.
+/// With less, a busy host would lose its players.
 const FAILOVER_AFTER: Duration = Duration::from_millis(750);
 /// The same for an NPC, whose authority answers only its heartbeats.
 const NPC_FAILOVER_AFTER: Duration = Duration::from_secs(2);
@@ -39,6 +42,10 @@ pub(crate) struct Route {
     /// The newest record. It is from an earlier session until a zone has answered this one.
     record: Record,
     log: InputLog,
+    /// The last input that a snapshot has answered.
+    answered_sequence: u64,
+    /// Where the last snapshot had the character. The record may be older.
+    feet: Option<[f64; 3]>,
     /// When the last snapshot came, or else when the session began.
     served_at: WorldTime,
     /// The host that made the newest record.
@@ -54,6 +61,7 @@ enum Phase {
     Searching(Box<RecordSearch>),
     Attached {
         host: HostId,
+        zone: ZoneId,
         heard_at: WorldTime,
     },
     /// No host is reachable.
@@ -89,8 +97,35 @@ pub(crate) enum EndKind {
 }
 
 impl Route {
-    /// Logs an input and forwards it to the authority. Returns false if the log was full, so that
-    /// this input or an older one was shed.
+    /// Logs a packet of moves, or silence if it is empty, and forwards it to the authority. Returns
+    /// false if the log was full, so that this input or an older one was shed.
+    pub(crate) fn submit_moves(
+        &mut self,
+        now: WorldTime,
+        packet: &[u8],
+        trace: Option<Trace>,
+        hosts: &mut HostLinks,
+    ) -> bool {
+        if trace.is_some() || self.log.has_news() {
+            return self.submit(now, moves_or_silence(packet), trace, hosts);
+        }
+        let had_room = !self.log.is_full();
+        let input = PackedInput {
+            character: self.start.character,
+            epoch: self.epoch,
+            acknowledged_reports: self.acknowledged_reports(),
+            moves: packet,
+            ..PackedInput::default()
+        };
+        if let Some(packed) = self.log.append_packed(now, input)
+            && let Phase::Attached { host, zone, .. } = self.phase
+        {
+            hosts.send_packed(host, zone, packed);
+        }
+        had_room
+    }
+
+    /// The same for an input of any kind.
     pub(crate) fn submit(
         &mut self,
         now: WorldTime,
@@ -105,37 +140,76 @@ impl Route {
         had_room
     }
 
-    /// Adds an input to the batch that goes to the authority's host at the end of the turn.
     fn forward(&self, input: Option<Input>, hosts: &mut HostLinks) {
-        if let Some(host) = self.host()
-            && let Some(batch) = hosts.batch_for(host)
-        {
-            batch.inputs.push(AddressedInput {
+        if let Phase::Attached { host, zone, .. } = self.phase {
+            let addressed = AddressedInput {
                 character: self.start.character,
                 epoch: self.epoch,
                 input,
-                acknowledged_reports: self.record.report_count,
-            });
+                acknowledged_reports: self.acknowledged_reports(),
+            };
+            hosts.send_input(host, zone, addressed);
         }
     }
 
-    /// Takes the record that came with a snapshot. Returns false if the snapshot is from an earlier
-    /// authority, and must be dropped.
+    fn acknowledged_reports(&self) -> Option<u64> {
+        (self.record.epoch == self.epoch).then_some(self.record.report_count)
+    }
+
+    /// Takes what came with a snapshot. Returns false if the snapshot is from an earlier authority,
+    /// and must be dropped.
+    pub(crate) fn accept_result(&mut self, now: WorldTime, result: &PackedResult) -> bool {
+        if !self.hear(now, result.epoch, result.sequence) {
+            return false;
+        }
+        self.feet = Some(result.feet);
+        if let Some(update) = result.record {
+            self.update_record(result.sequence, update);
+        }
+        true
+    }
+
+    /// Returns whether `epoch` is that of the present authority.
+    fn hear(&mut self, now: WorldTime, epoch: Epoch, sequence: u64) -> bool {
+        let Phase::Attached { host, heard_at, .. } = &mut self.phase else {
+            return false;
+        };
+        if epoch != self.epoch {
+            return false;
+        }
+        *heard_at = now;
+        self.served_at = now;
+        self.record_host = Some(*host);
+        self.answered_sequence = sequence;
+        true
+    }
+
+    fn update_record(&mut self, sequence: u64, update: RecordUpdate) {
+        let record = &mut self.record;
+        let cold_start = record.state.len().checked_sub(update.cold_bytes as usize);
+        if let Some(cold_start) = cold_start
+            && record.epoch == self.epoch
+            && sequence >= record.sequence
+        {
+            record.state = [update.hot_state, &record.state[cold_start..]]
+                .concat()
+                .into();
+            record.sequence = sequence;
+            record.pose_time = update.pose_time;
+            self.log.acknowledge(sequence);
+        }
+    }
+
+    /// Takes a whole record. Returns false if it is from an earlier authority.
     pub(crate) fn accept_record(
         &mut self,
         now: WorldTime,
         mut record: Record,
         hosts: &mut HostLinks,
     ) -> bool {
-        let Phase::Attached { host, heard_at } = &mut self.phase else {
-            return false;
-        };
-        if record.epoch != self.epoch {
+        if !self.hear(now, record.epoch, record.sequence) {
             return false;
         }
-        *heard_at = now;
-        self.served_at = now;
-        self.record_host = Some(*host);
         if record.sequence >= self.record.sequence
             && record.report_count >= self.record.report_count
         {
@@ -143,7 +217,7 @@ impl Route {
             let has_reports = !record.reports.is_empty();
             self.reports
                 .extend(take_new_reports(&mut record, self.record.report_count));
-            self.record = record;
+            self.record = record.deep_copy();
             // A player's next move acknowledges reports. An NPC's heartbeat may be a second away.
             if has_reports && self.start.is_npc {
                 self.forward(None, hosts);
@@ -173,6 +247,7 @@ impl Route {
         self.epoch.hop += 1;
         self.phase = Phase::Attached {
             host,
+            zone: self.record.zone,
             heard_at: now,
         };
         let attach = Attach {
@@ -185,7 +260,7 @@ impl Route {
             trace: self.trace,
             link: self.log.link(),
         };
-        if let Some(batch) = hosts.batch_for(host) {
+        if let Some(batch) = hosts.batch_for(host, Urgency::NextTick) {
             batch.attaches.push(attach);
         }
     }
@@ -197,7 +272,7 @@ impl Route {
                 epoch: self.epoch,
                 is_logout,
             };
-            if let Some(batch) = hosts.batch_for(host) {
+            if let Some(batch) = hosts.batch_for(host, Urgency::NextTick) {
                 batch.detaches.push(detach);
             }
         }
@@ -215,6 +290,8 @@ impl Route {
                 ..Record::default()
             },
             log: InputLog::new(now),
+            answered_sequence: 0,
+            feet: None,
             served_at: now,
             record_host: None,
             reports: Vec::new(),
@@ -222,22 +299,28 @@ impl Route {
             start,
         };
         for host in hosts.ids() {
-            route.recall_from(host, hosts);
+            // A session that resumes has most likely come to where its neighbours are.
+            let urgency = if route.epoch.resume == 0 || hosts.is_in_use(now, host) {
+                Urgency::Now
+            } else {
+                Urgency::Eventually
+            };
+            route.recall_from(host, urgency, hosts);
         }
         route
     }
 
     /// Has `host` give up any earlier session of the character, and refuse it from then on.
-    pub(crate) fn recall_from(&mut self, host: HostId, hosts: &mut HostLinks) {
+    pub(crate) fn recall_from(&mut self, host: HostId, urgency: Urgency, hosts: &mut HostLinks) {
         let recall = Recall {
             character: self.start.character,
             epoch: self.start.epoch,
         };
-        if let Some(batch) = hosts.batch_for(host) {
+        if let Some(batch) = hosts.batch_for(host, urgency) {
             batch.recalls.push(recall);
         }
         if let Phase::Searching(search) = &mut self.phase {
-            search.await_host(host);
+            search.await_host(host, urgency);
         }
     }
 
@@ -258,10 +341,16 @@ impl Route {
     }
 
     /// Takes a host's answer to [`Self::recall_from`].
-    pub(crate) fn receive_recalled(&mut self, host: HostId, copy: Option<Record>) {
+    pub(crate) fn receive_recalled(
+        &mut self,
+        host: HostId,
+        copy: Option<Record>,
+        was_authority: bool,
+    ) {
+        let was_authority = was_authority && copy.is_some();
         self.offer_record(copy);
         if let Phase::Searching(search) = &mut self.phase {
-            search.note_host_answer(host);
+            search.note_host_answer(host, was_authority);
         }
     }
 
@@ -286,7 +375,7 @@ impl Route {
                 RouteError::Unavailable
             });
         }
-        let Phase::Attached { host, heard_at } = self.phase else {
+        let Phase::Attached { host, heard_at, .. } = self.phase else {
             return Ok(self.attach_to_best_host(now, None, hosts));
         };
         let timeout = if self.start.is_npc {
@@ -294,7 +383,8 @@ impl Route {
         } else {
             FAILOVER_AFTER
         };
-        if hosts.is_open(host) && now < heard_at + timeout {
+        let is_lost = now >= heard_at + SILENT_AFTER && hosts.is_lost(now, host);
+        if hosts.is_open(host) && !is_lost && now < heard_at + timeout {
             return Ok(Progress::Nothing);
         }
         if self.trace.is_none() {
@@ -304,7 +394,7 @@ impl Route {
     }
 
     /// Returns whether the search is over, so that the record is the one to start from.
-    fn finish_search(&mut self, now: WorldTime, hosts: &HostLinks) -> Result<bool, RouteError> {
+    fn finish_search(&mut self, now: WorldTime, hosts: &mut HostLinks) -> Result<bool, RouteError> {
         let Phase::Searching(search) = &mut self.phase else {
             return Ok(true);
         };
@@ -312,6 +402,7 @@ impl Route {
             return Err(RouteError::Superseded);
         }
         let waited = now - self.served_at;
+        let awaits_hosts = search.awaits_hosts(waited, hosts);
         let is_own_login = self.record.epoch.login == self.epoch.login;
         // A resume that has found its own record needs no store.
         if !search.has_store_answered() && !is_own_login {
@@ -320,7 +411,7 @@ impl Route {
             }
             return Ok(false);
         }
-        if waited < RECALL_TIMEOUT && search.awaits_open_host(hosts) {
+        if waited < RECALL_TIMEOUT && awaits_hosts {
             return Ok(false);
         }
         // This check must wait for the hosts. A login has also ended in each world that it has
@@ -431,8 +522,20 @@ impl Route {
         self.record.zone.world
     }
 
+    pub(crate) fn feet(&self) -> Option<[f64; 3]> {
+        self.feet
+    }
+
+    pub(crate) fn set_feet(&mut self, feet: [f64; 3]) {
+        self.feet = Some(feet);
+    }
+
     pub(crate) fn unanswered_inputs(&self) -> usize {
-        self.log.len()
+        let unanswered = self
+            .log
+            .last_sequence()
+            .saturating_sub(self.answered_sequence);
+        self.log.len().min(unanswered as usize)
     }
 
     pub(crate) fn is_searching(&self) -> bool {

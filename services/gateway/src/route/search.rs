@@ -1,28 +1,56 @@
-//! A new session searches the store and every host for its character's newest record.
+//! A new session searches the store and the hosts for its character's newest record.
 
 use super::reports::{NumberedReport, take_new_reports};
-use crate::hosts::HostLinks;
+use crate::hosts::{HostLinks, Urgency};
 use crate::session_start::SessionStart;
-use throng_domain::{HostId, Record, Report};
+use throng_domain::{Duration, HostId, Record, Report};
+
+/// A host answers with its next tick. After this long, the others are asked in any case.
+const LIKELY_HOSTS_TIMEOUT: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct RecordSearch {
     awaited_hosts: Vec<HostId>,
+    /// The hosts whose recall waits for their next ping, since they are unlikely to have a copy.
+    deferred_hosts: Vec<HostId>,
+    /// The character's authority has given it up, so no other host has a newer copy.
+    has_found_authority: bool,
     has_store_answered: bool,
     /// The newest record of an earlier login in another world, which this login ends.
     displaced: Option<Record>,
 }
 
 impl RecordSearch {
-    pub(super) fn await_host(&mut self, host: HostId) {
-        self.awaited_hosts.push(host);
+    pub(super) fn await_host(&mut self, host: HostId, urgency: Urgency) {
+        if urgency == Urgency::Now {
+            self.awaited_hosts.push(host);
+        } else {
+            self.deferred_hosts.push(host);
+        }
     }
 
-    pub(super) fn note_host_answer(&mut self, host: HostId) {
+    pub(super) fn note_host_answer(&mut self, host: HostId, was_authority: bool) {
         self.awaited_hosts.retain(|&other| other != host);
+        self.deferred_hosts.retain(|&other| other != host);
+        self.has_found_authority |= was_authority;
     }
 
-    pub(super) fn awaits_open_host(&self, hosts: &HostLinks) -> bool {
+    /// Whether some host may yet return a newer copy. If the likely hosts have not had the
+    /// authority, this sends the others their recalls at once.
+    pub(super) fn awaits_hosts(&mut self, waited: Duration, hosts: &mut HostLinks) -> bool {
+        if self.has_found_authority {
+            return false;
+        }
+        if waited >= LIKELY_HOSTS_TIMEOUT || !self.awaits_open_host(hosts) {
+            for host in self.deferred_hosts.drain(..) {
+                hosts.batch_for(host, Urgency::Now);
+                self.awaited_hosts.push(host);
+            }
+        }
+        self.awaits_open_host(hosts)
+    }
+
+    fn awaits_open_host(&self, hosts: &HostLinks) -> bool {
         self.awaited_hosts.iter().any(|&host| hosts.is_open(host))
     }
 

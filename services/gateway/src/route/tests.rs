@@ -62,8 +62,7 @@ fn playing() -> (Route, HostLinks) {
         Ok(Progress::Attached)
     );
     for _ in 0..3 {
-        let moves = InputContent::Moves("move".into());
-        assert!(route.submit(at(500_000), moves, None, &mut hosts));
+        assert!(route.submit_moves(at(500_000), b"move", None, &mut hosts));
     }
     assert!(route.accept_record(at(1_000_000), record(hop(1), 1, "first"), &mut hosts));
     sent(&mut hosts);
@@ -75,7 +74,7 @@ fn poll(route: &mut Route, now_us: u64, hosts: &mut HostLinks) -> Result<Progres
 }
 
 fn sent(hosts: &mut HostLinks) -> BTreeMap<HostId, GatewayToHost> {
-    hosts.take_batches().collect()
+    hosts.take_batches(WorldTime::NEVER).collect()
 }
 
 /// The hop, state and input numbers of the one attach in `batch`.
@@ -96,10 +95,10 @@ fn a_login_starts_from_the_newest_of_checkpoint_and_live_copies() {
         login: LoginId(4),
         ..hop(3)
     };
-    route.receive_recalled(SECOND, Some(record(earlier, 80, "live")));
+    route.receive_recalled(SECOND, Some(record(earlier, 80, "live")), false);
     route.receive_stored(Some(record(earlier, 60, "stored")));
     assert_eq!(poll(&mut route, 1000, &mut hosts), Ok(Progress::Nothing));
-    route.receive_recalled(FIRST, None);
+    route.receive_recalled(FIRST, None, false);
     assert_eq!(poll(&mut route, 1000, &mut hosts), Ok(Progress::Attached));
     assert_eq!(
         attach_in(&sent(&mut hosts)[&FIRST]),
@@ -163,7 +162,7 @@ fn a_full_log_sheds_old_moves_and_keeps_commands() {
     let command = InputContent::Command(CommandId(0), "teleport".into());
     route.submit(at(0), command, None, &mut hosts);
     let shed = (0..600)
-        .filter(|_| !route.submit(at(0), InputContent::Silence, None, &mut hosts))
+        .filter(|_| !route.submit_moves(at(0), &[], None, &mut hosts))
         .count();
     assert_eq!(shed, 3 + 600 - 512);
     hosts.close(FIRST);
@@ -183,8 +182,8 @@ fn a_resume_needs_no_store_once_a_host_has_returned_its_record_unless_that_has_e
             has_ended,
             ..record(hop(2), 9, "held")
         };
-        route.receive_recalled(FIRST, Some(held));
-        route.receive_recalled(SECOND, None);
+        route.receive_recalled(FIRST, Some(held), false);
+        route.receive_recalled(SECOND, None, false);
         assert_eq!(poll(&mut route, 1000, &mut hosts), expected);
     }
 }
@@ -207,4 +206,47 @@ fn a_session_waits_for_a_host_of_its_own_world_and_then_says_that_there_is_none(
         poll(&mut route, 11_000_000, &mut hosts),
         Err(RouteError::WrongWorld)
     );
+}
+
+#[test]
+fn a_failover_replays_from_the_last_update_of_the_record_with_its_cold_part() {
+    let (mut route, mut hosts) = playing();
+    let mut result = PackedResult {
+        epoch: hop(1),
+        sequence: 2,
+        record: Some(RecordUpdate {
+            hot_state: b"la",
+            cold_bytes: "st".len() as u32,
+            ..RecordUpdate::default()
+        }),
+        ..PackedResult::default()
+    };
+    assert!(route.accept_result(at(1_000_000), &result));
+    result.sequence = 3;
+    result.record = None;
+    assert!(route.accept_result(at(1_000_000), &result));
+    assert_eq!(route.unanswered_inputs(), 0);
+    hosts.close(FIRST);
+    poll(&mut route, 1_000_000, &mut hosts).unwrap();
+    assert_eq!(
+        attach_in(&sent(&mut hosts)[&SECOND]),
+        (2, "last".into(), vec![3])
+    );
+}
+
+#[test]
+fn a_resume_asks_idle_hosts_at_once_only_if_no_host_in_use_was_the_authority() {
+    for was_authority in [true, false] {
+        let (_, mut hosts) = playing();
+        let resume = SessionStart {
+            epoch: Epoch { resume: 1, ..LOGIN },
+            ..SessionStart::default()
+        };
+        let mut route = Route::begin(at(1_000_000), resume, &mut hosts);
+        assert!(sent(&mut hosts).into_keys().eq([FIRST]));
+        route.receive_recalled(FIRST, Some(record(hop(1), 9, "held")), was_authority);
+        let progress = poll(&mut route, 1_001_000, &mut hosts);
+        assert_eq!(progress == Ok(Progress::Attached), was_authority);
+        assert_eq!(sent(&mut hosts).contains_key(&SECOND), !was_authority);
+    }
 }

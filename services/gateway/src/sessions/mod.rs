@@ -1,6 +1,7 @@
 //! Sessions are the characters that this gateway holds, players and NPCs alike. This file passes
 //! what clients, hosts, directors and the store say to the right session.
 
+mod checkpoint_timer;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -8,7 +9,7 @@ mod types;
 
 pub(crate) use types::{Disconnect, EndedSession, OutgoingSnapshot, Outputs, SessionEnd};
 
-use crate::hosts::HostLinks;
+use crate::hosts::{HostLinks, Urgency};
 use crate::metrics::Metrics;
 use crate::route::Route;
 use crate::session_start::SessionStart;
@@ -18,8 +19,8 @@ use rustc_hash::FxHashMap;
 use session::Session;
 use std::net::SocketAddr;
 use throng_domain::messages::{
-    Command, CommandContent, Recalled, Refusal, RefusalReason, SessionUpdate, TickResult,
-    TraceRequest,
+    Command, CommandContent, PackedResult, Recalled, Refusal, RefusalReason, SessionUpdate,
+    TickResult, TraceRequest,
 };
 use throng_domain::registry::Registry;
 use throng_domain::{
@@ -48,7 +49,7 @@ impl Sessions {
         &mut self,
         now: WorldTime,
         character: CharacterId,
-        packet: Bytes,
+        packet: &[u8],
         asked: Option<&TraceContext>,
         outputs: &mut Outputs,
     ) {
@@ -59,33 +60,58 @@ impl Sessions {
         let trace = outputs
             .traces
             .sample_packet(now, character, asked, session.is_watched(now));
-        let moves = InputContent::Moves(packet);
-        if !session.route.submit(now, moves, trace, outputs.hosts) {
+        if !session
+            .route
+            .submit_moves(now, packet, trace, outputs.hosts)
+        {
             self.metrics.shed.add("input", 1);
         }
     }
 
-    /// Keeps a result's record, and returns its snapshot for the client. Drops a result that is
-    /// not from the character's present authority.
-    pub(crate) fn receive_tick_result(
+    /// Returns a result's snapshot for the client. Drops a result that is not from the character's
+    /// present authority.
+    pub(crate) fn receive_packed_result<'a>(
         &mut self,
         now: WorldTime,
-        result: TickResult,
+        result: PackedResult<'a>,
+    ) -> Option<OutgoingSnapshot<'a>> {
+        if result.snapshot.len() <= MAX_BODY_BYTES
+            && let Some(session) = self.by_character.get_mut(&result.character)
+            && session.route.accept_result(now, &result)
+        {
+            return Some(OutgoingSnapshot {
+                client: session.client()?,
+                world: session.route.world(),
+                payload: result.snapshot,
+            });
+        }
+        self.metrics.shed.add("stale_snapshot", 1);
+        None
+    }
+
+    /// The same for a result with a whole record, which this takes out of it.
+    pub(crate) fn receive_tick_result<'a>(
+        &mut self,
+        now: WorldTime,
+        result: &'a mut TickResult,
         outputs: &mut Outputs,
-    ) -> Option<OutgoingSnapshot> {
-        let TickResult {
-            record,
-            snapshot,
-            traces,
-            is_frozen,
-        } = result;
+    ) -> Option<OutgoingSnapshot<'a>> {
+        let record = std::mem::take(&mut result.record);
+        let snapshot = &result.snapshot;
         let world = record.zone.world;
         if snapshot.len() <= MAX_BODY_BYTES
             && let Some(session) = self.by_character.get_mut(&record.character)
             && session.route.accept_record(now, record, outputs.hosts)
         {
             session.report_changes(outputs);
-            session.trace_snapshot(now, &traces, snapshot.len(), is_frozen, outputs.traces);
+            session.route.set_feet(result.feet);
+            session.trace_snapshot(
+                now,
+                &result.traces,
+                snapshot.len(),
+                result.is_frozen,
+                outputs.traces,
+            );
             let client = session.client()?;
             return Some(OutgoingSnapshot {
                 client,
@@ -213,7 +239,9 @@ impl Sessions {
     ) -> Option<SessionEnd> {
         let session = self.find(answer.character, answer.epoch)?;
         let copy = outputs.directors.unless_erased(answer.record);
-        session.route.receive_recalled(host, copy);
+        session
+            .route
+            .receive_recalled(host, copy, answer.was_authority);
         self.try_first_attach(now, answer.character, outputs)
     }
 
@@ -358,7 +386,14 @@ impl Sessions {
     /// Announces every session to a host whose stream has just opened.
     pub(crate) fn recall_all_from(&mut self, host: HostId, hosts: &mut HostLinks) {
         for session in self.by_character.values_mut() {
-            session.route.recall_from(host, hosts);
+            session.route.recall_from(host, Urgency::Now, hosts);
+        }
+    }
+
+    /// Has even the unchanged characters saved again, since the store may have lost them.
+    pub(crate) fn forget_checkpoints(&mut self) {
+        for session in self.by_character.values_mut() {
+            session.checkpoints.forget();
         }
     }
 
@@ -430,6 +465,10 @@ impl Sessions {
     /// Whether a zone has taken the character in its present session.
     pub(crate) fn is_served(&self, character: CharacterId) -> bool {
         self.route(character).and_then(Route::record).is_some()
+    }
+
+    pub(crate) fn feet(&self, character: CharacterId) -> Option<[f64; 3]> {
+        self.route(character)?.feet()
     }
 
     pub(crate) fn copy_record(&self, character: CharacterId) -> Option<Record> {

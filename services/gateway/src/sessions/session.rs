@@ -1,6 +1,7 @@
 //! A session is one character's time on this gateway: its route, its client, and its timers for
 //! checkpoints, silence and logout.
 
+use super::checkpoint_timer::CheckpointTimer;
 use super::types::{EndedSession, Outputs, SessionEnd};
 use crate::hosts::HostLinks;
 use crate::metrics::Metrics;
@@ -10,8 +11,7 @@ use crate::traces::Traces;
 use std::net::SocketAddr;
 use throng_domain::messages::SessionUpdate;
 use throng_domain::{
-    CharacterId, Duration, Event, EventKind, InputContent, Report, Trace, WorldId, WorldTime,
-    ZoneId, micros,
+    CharacterId, Duration, Event, EventKind, Report, Trace, WorldId, WorldTime, ZoneId, micros,
 };
 use throng_netcode::Goodbye;
 use throng_runtime::Span;
@@ -20,8 +20,6 @@ use throng_runtime::Span;
 const SILENT_AFTER: Duration = Duration::from_millis(220);
 /// An NPC's authority hears from the gateway this often.
 const NPC_HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
-const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
-const NPC_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The span of a traced login, handoff or failover. The next authority's first snapshot ends it.
 struct AttachSpan {
@@ -41,7 +39,7 @@ pub(super) struct Session {
     report_silence_at: WorldTime,
     /// Until then the client may be on its way to another gateway.
     silence_excused_until: WorldTime,
-    checkpoint_at: WorldTime,
+    pub(super) checkpoints: CheckpointTimer,
     /// Until then every move is traced.
     watched_until: WorldTime,
     /// The world in which directors know the character to be served.
@@ -52,6 +50,7 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn new(now: WorldTime, route: Route, client: Option<SocketAddr>) -> Self {
         Self {
+            checkpoints: CheckpointTimer::new(route.start().is_npc),
             route,
             client,
             leaves_at: WorldTime::NEVER,
@@ -59,7 +58,6 @@ impl Session {
             is_logging_out: false,
             report_silence_at: now + SILENT_AFTER,
             silence_excused_until: WorldTime::ZERO,
-            checkpoint_at: WorldTime::ZERO,
             watched_until: WorldTime::ZERO,
             served_in: None,
             attach_span: None,
@@ -113,7 +111,7 @@ impl Session {
         let served_in = self.route.record().map(|record| record.zone.world);
         if self.served_in != served_in {
             self.served_in = served_in;
-            self.checkpoint_at = WorldTime::ZERO;
+            self.checkpoints.expedite();
             outputs.directors.send_session(&self.describe());
         }
         if let Some(host) = self.route.record_host() {
@@ -189,13 +187,8 @@ impl Session {
         }
         let record = self.route.record()?;
         let zone = record.zone;
-        if now >= self.checkpoint_at {
+        if self.checkpoints.poll(now, record, self.route.feet()) {
             outputs.store.save(record.clone());
-            self.checkpoint_at = if self.route.start().is_npc {
-                now + NPC_CHECKPOINT_INTERVAL
-            } else {
-                now + CHECKPOINT_INTERVAL
-            };
         }
         self.report_silence(now, zone, all_excused_until, outputs.hosts);
         None
@@ -247,7 +240,7 @@ impl Session {
         } else {
             self.report_silence_at = now;
         }
-        self.route.submit(now, InputContent::Silence, None, hosts);
+        self.route.submit_moves(now, &[], None, hosts);
     }
 
     /// Parts the character from its client. It stays until `leaves_at`, and until its moves have

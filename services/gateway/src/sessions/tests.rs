@@ -72,9 +72,10 @@ fn with_session(is_npc: bool, test: impl FnOnce(&mut Sessions, &mut Outputs)) {
         character: CHARACTER,
         epoch: epoch(0),
         record: None,
+        was_authority: false,
     };
     sessions.receive_recalled(at(0), HOST, answer, outputs);
-    sessions.receive_tick_result(at(0), snapshot(1, 0), outputs);
+    sessions.receive_tick_result(at(0), &mut snapshot(1, 0), outputs);
     assert!(sessions.is_served(CHARACTER));
     test(&mut sessions, outputs);
 }
@@ -89,7 +90,7 @@ fn inputs_at<const N: usize>(
         assert_eq!(sessions.poll(at(ms), outputs), []);
         outputs
             .hosts
-            .take_batches()
+            .take_batches(WorldTime::NEVER)
             .map(|(_, batch)| batch.inputs.len())
             .sum()
     })
@@ -100,12 +101,12 @@ fn only_a_snapshot_of_the_present_epoch_reaches_the_client() {
     with_session(false, |sessions, outputs| {
         assert!(
             sessions
-                .receive_tick_result(at(1), snapshot(1, 0), outputs)
+                .receive_tick_result(at(1), &mut snapshot(1, 0), outputs)
                 .is_some()
         );
         assert!(
             sessions
-                .receive_tick_result(at(1), snapshot(2, 0), outputs)
+                .receive_tick_result(at(1), &mut snapshot(2, 0), outputs)
                 .is_none()
         );
         assert_eq!(sessions.metrics.shed.get("stale_snapshot"), 1);
@@ -135,7 +136,7 @@ fn a_logout_waits_for_the_zone_to_apply_it() {
     with_session(false, |sessions, outputs| {
         sessions.disconnect_all(at(10));
         assert_eq!(inputs_at([10, 60], sessions, outputs), [1, 0]);
-        sessions.receive_tick_result(at(70), snapshot(1, 1), outputs);
+        sessions.receive_tick_result(at(70), &mut snapshot(1, 1), outputs);
         let end = sessions.poll(at(110), outputs)[0];
         assert_eq!(end.kind, EndKind::Logout);
         let record = sessions.end(at(110), end, outputs).unwrap().record.unwrap();

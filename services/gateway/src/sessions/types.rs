@@ -5,7 +5,6 @@ use crate::hosts::HostLinks;
 use crate::route::EndKind;
 use crate::store_requests::StoreRequests;
 use crate::traces::Traces;
-use bytes::Bytes;
 use std::net::SocketAddr;
 use throng_domain::{CharacterId, Record, WorldId, WorldTime};
 use throng_netcode::Goodbye;
@@ -19,11 +18,11 @@ pub(crate) struct Outputs<'a> {
 }
 
 /// A snapshot's payload, on its way to a client.
-pub(crate) struct OutgoingSnapshot {
+pub(crate) struct OutgoingSnapshot<'a> {
     pub(crate) client: SocketAddr,
     /// The world that the character is in.
     pub(crate) world: WorldId,
-    pub(crate) payload: Bytes,
+    pub(crate) payload: &'a [u8],
 }
 
 /// A character has lost its client. It stays until `leaves_at`, and until its moves are applied.

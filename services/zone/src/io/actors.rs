@@ -118,7 +118,7 @@ impl RouterActor {
     }
 
     fn set_tick_timer(&mut self, context: &mut Context<Self>) {
-        let Some(due_at) = self.router.next_tick_at() else {
+        let Some(due_at) = self.router.next_poll_at() else {
             return;
         };
         if let Some((set_for, timer)) = self.tick_timer {

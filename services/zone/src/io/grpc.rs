@@ -8,6 +8,7 @@ use super::requests::{
 use actix::{Addr, Handler, Message};
 use futures_util::StreamExt;
 use std::sync::Arc;
+use throng_domain::messages::GhostBatch;
 use throng_domain::{CharacterId, GatewayId};
 use throng_rpc::Batch;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
@@ -112,7 +113,9 @@ impl ZoneHostService for HostService {
         &self,
         request: Request<Streaming<StreamGhostsRequest>>,
     ) -> Result<Response<StreamGhostsResponse>, Status> {
-        self.pass_on(request.into_inner(), Ghosts).await?;
+        let unpack =
+            |batches: Vec<GhostBatch>| Ghosts(batches.into_iter().map(Into::into).collect());
+        self.pass_on(request.into_inner(), unpack).await?;
         Ok(Response::new(StreamGhostsResponse {}))
     }
 

@@ -1,10 +1,9 @@
 //! The messages that the router's actor takes from gRPC calls and from the service's main task.
 
+use crate::ghosts::ReceivedGhosts;
 use crate::router::{LevelStatus, PoseExcerpt};
 use actix::Message;
-use throng_domain::messages::{
-    GatewayToHost, GhostBatch, Inspection, PoseQuery, TraceRequest, ZoneSurvey,
-};
+use throng_domain::messages::{GatewayToHost, Inspection, PoseQuery, TraceRequest, ZoneSurvey};
 use throng_domain::{CharacterId, GatewayId, Record, Topology};
 use throng_rpc::cluster::StreamInputsResponse;
 use tokio::sync::mpsc;
@@ -28,7 +27,7 @@ macro_rules! request {
 request!(GatewayConnected(GatewayId, GatewayStream) -> ());
 request!(GatewayBatches(GatewayId, Vec<GatewayToHost>) -> ());
 request!(GatewayDisconnected(GatewayId, GatewayStream) -> ());
-request!(Ghosts(Vec<GhostBatch>) -> ());
+request!(Ghosts(Vec<ReceivedGhosts>) -> ());
 request!(
     /// Another host offers a character. The answer says whether this one takes it.
     HandoffOffered(Record) -> bool

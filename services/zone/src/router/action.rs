@@ -7,7 +7,7 @@ use throng_domain::{Duration, GatewayId, HostId, Record, ZoneId};
 
 /// How long another host has to accept a handoff. Gateways wait longer for a silent character, so a
 /// failed handoff is usually taken back before it becomes a failover.
-pub const HANDOFF_TIMEOUT: Duration = Duration::from_millis(400);
+pub const HANDOFF_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub enum RouterAction {
     /// Give the new zone a mailbox and a thread to run on.

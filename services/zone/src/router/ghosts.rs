@@ -1,15 +1,14 @@
-//! Chooses which of a zone's characters each other host gets as ghosts, and converts between packed
-//! poses and ghosts.
+//! Remembers where zones run, so as to tell each zone which other hosts need its ghosts. Also
+//! encodes the ghosts that answer a query.
 
-use crate::state::publication::{Publication, PublishedPose, ground_point};
+use crate::state::messages::GhostTarget;
+use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
 use bytes::Bytes;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use throng_domain::messages::{Ghost, GhostBatch};
+use throng_domain::messages::Ghost;
 use throng_domain::{Duration, HostId, Placement, WorldTime, ZoneId};
-use throng_movement::Bounds;
-use throng_protocol::Pose;
 use throng_replication::PackedPose;
 
 /// A publication that is older than this is not shown to a zone that has just started.
@@ -71,70 +70,29 @@ impl GhostExchange {
             .map(|(&(_, host), (_, publication))| (host, publication))
     }
 
-    /// For each other host, one copy of each character that the players in its zones might see.
-    pub(super) fn for_other_hosts(
-        &self,
-        now: WorldTime,
-        publication: &Publication,
-        placement: &Placement,
-    ) -> Vec<(HostId, GhostBatch)> {
-        let grid = self.settings.grid();
-        let reach_m = self.settings.ghost_reach_m();
-        let Bounds { min, max } = publication.observers;
-        let mut batches = Vec::new();
-        for (host, squares) in self.neighbours_by_host(now, publication.source, placement) {
-            let is_near = |point| {
-                squares
-                    .iter()
-                    .any(|&square| grid.is_near(square, point, reach_m))
-            };
-            let mut packed_poses = Vec::new();
-            for PublishedPose {
-                packed,
-                previous_point,
-            } in &publication.packed_poses
-            {
-                if is_near(ground_point(&packed.pose)) || is_near(*previous_point) {
-                    packed_poses.push(packed);
-                }
-            }
-            if packed_poses.is_empty() {
-                continue;
-            }
-            // A batch without ghosts still tells the other host where the zone runs.
-            if publication.is_unseen {
-                packed_poses.clear();
-            }
-            let batch = GhostBatch {
-                sender: self.this_host,
-                source: publication.source,
-                ghosts: encode(&packed_poses),
-                observers: min.is_finite().then(|| [min.to_array(), max.to_array()]),
-            };
-            batches.push((host, batch));
-        }
-        batches
-    }
-
     /// The squares near `source` that each other host should run, or is running in any case.
-    fn neighbours_by_host(
+    pub(super) fn targets(
         &self,
         now: WorldTime,
         source: ZoneId,
         placement: &Placement,
-    ) -> BTreeMap<HostId, Vec<ZoneId>> {
+    ) -> Vec<GhostTarget> {
         let mut squares_by_host = BTreeMap::<HostId, Vec<ZoneId>>::new();
         for square in self.settings.neighbourhood(source) {
             let placed = (0..placement.actors(square))
                 .filter_map(|actor| placement.host_of(square.with_actor(actor)));
             let running = self.recent_in(now, square).map(|(host, _)| host);
-            for host in BTreeSet::from_iter(placed.chain(running)) {
-                if host != self.this_host {
-                    squares_by_host.entry(host).or_default().push(square);
+            for host in placed.chain(running).filter(|&host| host != self.this_host) {
+                let squares = squares_by_host.entry(host).or_default();
+                if squares.last() != Some(&square) {
+                    squares.push(square);
                 }
             }
         }
-        squares_by_host
+        let targets = squares_by_host.into_iter();
+        targets
+            .map(|(host, squares)| GhostTarget { host, squares })
+            .collect()
     }
 }
 
@@ -161,28 +119,4 @@ pub(super) fn encode(packed_poses: &[&PackedPose]) -> Vec<Ghost> {
             is_gone: packed.is_gone,
         });
     ghosts.collect()
-}
-
-/// Turns another host's batch back into a publication. A ghost with a corrupt pose is left out.
-pub(super) fn decode(batch: GhostBatch) -> Publication {
-    let mut packed_poses = Vec::with_capacity(batch.ghosts.len());
-    for ghost in batch.ghosts {
-        let Ok(pose) = Pose::decode(&ghost.pose) else {
-            continue;
-        };
-        let mut packed = PackedPose::new(ghost.character, ghost.epoch, pose, ghost.is_gone);
-        if !ghost.appearance.is_empty() {
-            packed.appearance = Some(ghost.appearance[..].into());
-        }
-        packed_poses.push(PublishedPose {
-            packed,
-            previous_point: ground_point(&pose),
-        });
-    }
-    Publication {
-        source: batch.source,
-        packed_poses,
-        observers: Bounds::around(batch.observers.into_iter().flatten().map(Into::into)),
-        is_unseen: false,
-    }
 }

@@ -8,6 +8,7 @@ mod diagnostics;
 mod directory;
 mod ghosts;
 mod liveness;
+mod outbox;
 mod pose_history;
 mod recent;
 #[cfg(test)]
@@ -18,21 +19,22 @@ pub use action::{HANDOFF_TIMEOUT, RouterAction};
 pub use pose_history::PoseExcerpt;
 pub use zones::ZONE_MAILBOX_CAPACITY;
 
-use crate::state::messages::{self, Destination, LeasedInput, SetWorld, ZoneMessage};
+use crate::ghosts::ReceivedGhosts;
+use crate::state::messages::{self, Destination, Leased, SetWorld, ZoneMessage};
 use crate::state::metrics::Metrics;
-use crate::state::output::TickOutput;
+use crate::state::output::{FinishedRecall, TickOutput};
 use crate::state::publication::Publication;
-use crate::state::replies::Replies;
 use crate::state::settings::ZoneSettings;
 use diagnostics::Diagnostics;
 use directory::{AttachCheck, Authority, Directory};
 use ghosts::GhostExchange;
 use liveness::Liveness;
+use outbox::Outbox;
 use pose_history::PoseHistory;
 use std::sync::Arc;
 use throng_authority::CharacterCommand;
 use throng_domain::messages::{
-    AddressedInput, Attach, Detach, GatewayToHost, GhostBatch, HostStatus, HostToGateway,
+    AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, InputItem,
     Inspection, PoseQuery, Recall, RefusalReason, TraceRequest, ZoneSurvey,
 };
 use throng_domain::{
@@ -45,7 +47,7 @@ use zones::RunningZones;
 /// An input lets its character be published until this long after the host clock that its gateway
 /// echoed. Gateways wait longer than this for a silent host, so a host that wakes from a pause
 /// never publishes a character that another host has taken over.
-const LEASE: Duration = Duration::from_millis(600);
+const LEASE: Duration = Duration::from_millis(350);
 /// A draining host stops after this long, and gateways fail over whoever is left on it.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 const EXPIRE_EVERY: Duration = Duration::from_secs(5);
@@ -77,6 +79,7 @@ pub struct Router {
     drain_deadline: Option<WorldTime>,
     is_outdated: bool,
     expire_at: WorldTime,
+    outbox: Outbox,
     /// What is to be sent to gateways and other hosts.
     outgoing: Vec<RouterAction>,
     metrics: Metrics,
@@ -100,6 +103,7 @@ impl Router {
             drain_deadline: None,
             is_outdated: false,
             expire_at: WorldTime::ZERO,
+            outbox: Outbox::default(),
             outgoing: Vec::new(),
             metrics,
         }
@@ -115,7 +119,6 @@ impl Router {
     /// Takes a gateway's batch, and passes each item to the zone that it is for.
     pub fn receive_batch(&mut self, now: WorldTime, gateway: GatewayId, batch: GatewayToHost) {
         let leased_until = batch.clock_echo + LEASE;
-        let mut replies = Replies::default();
         for world_id in self.worlds.merge(batch.entries) {
             for zone in self.zones.in_world(world_id) {
                 if let Some(world) = self.worlds.get(world_id) {
@@ -125,13 +128,26 @@ impl Router {
             }
         }
         for attach in batch.attaches {
-            self.attach(now, attach, leased_until, &mut replies);
+            self.attach(now, attach, leased_until);
         }
-        for addressed in batch.inputs {
-            self.route_input(now, addressed, leased_until);
+        for input in batch.inputs {
+            match input {
+                // The zone checks each one's epoch.
+                InputItem::Packed(ref items) => {
+                    self.zones.queue_input(
+                        items.zone,
+                        Leased {
+                            input,
+                            leased_until,
+                        },
+                    );
+                }
+                InputItem::Single(addressed) => self.route_input(now, addressed, leased_until),
+            }
         }
+        let mut must_answer = false;
         for recall in batch.recalls {
-            self.recall(now, recall, &mut replies);
+            must_answer |= self.recall(now, recall);
         }
         for detach in batch.detaches {
             if let Some(zone) = self.directory.zone_of(detach.character, detach.epoch) {
@@ -140,12 +156,19 @@ impl Router {
             }
         }
         if let Some(ping) = batch.ping {
-            self.liveness.pinged(now, gateway, ping.healthy_hosts);
-            self.update_placement(now);
-            replies.for_gateway(gateway).pong = Some(ping.sent_at);
+            if ping.sent_at.is_some() {
+                self.outbox.replies.for_gateway(gateway).pong = ping.sent_at;
+                must_answer = true;
+            }
+            self.liveness.pinged(now, gateway, ping);
+            if self.update_healthy_hosts(now) {
+                self.follow_placement();
+            }
         }
         self.diagnostics.keep_spans(batch.spans);
-        self.send_replies(now, replies);
+        if must_answer {
+            self.send_to_gateway(now, gateway);
+        }
     }
 
     /// Queues moves for their zone's next tick. A command or a logout goes to the zone at once.
@@ -166,17 +189,24 @@ impl Router {
             destination = self.prepare_input(now, input);
             self.directory.set_link(addressed.character, input.link);
         }
-        let input = LeasedInput {
-            addressed,
-            leased_until,
-        };
         if must_deliver {
+            let input = Leased {
+                input: addressed,
+                leased_until,
+            };
             self.zones.send(
                 zone,
                 ZoneMessage::Command(messages::Command { input, destination }),
             );
         } else {
-            self.zones.queue_input(zone, input);
+            let input = InputItem::Single(addressed);
+            self.zones.queue_input(
+                zone,
+                Leased {
+                    input,
+                    leased_until,
+                },
+            );
         }
     }
 
@@ -193,18 +223,24 @@ impl Router {
         Some(Destination { id, world })
     }
 
-    /// When [`Self::poll`] should next be called. None if no zone is waiting for a tick.
-    pub fn next_tick_at(&self) -> Option<WorldTime> {
-        self.zones.next_tick_at()
+    /// When [`Self::poll`] should next be called. None if nothing is waiting for its time.
+    pub fn next_poll_at(&self) -> Option<WorldTime> {
+        let times = [self.zones.next_tick_at(), self.outbox.due_at()];
+        times.into_iter().flatten().min()
     }
 
-    /// Sends a tick, with its queued moves and ghosts, to each zone that is due.
+    /// Sends a tick, with its queued moves and ghosts, to each zone that is due. Also sends the
+    /// output that has waited too long for a slow zone's.
     pub fn poll(&mut self, now: WorldTime) {
-        self.zones.start_due_ticks(now);
+        if self.outbox.due_at().is_some_and(|due_at| now >= due_at) {
+            self.flush(now);
+        }
+        self.zones
+            .start_due_ticks(now, |zone| self.ghosts.targets(now, zone, &self.placement));
     }
 
-    /// Takes the output of a zone's tick: sends its snapshots to their gateways, starts its
-    /// handoffs, and shares its publication.
+    /// Takes the output of a zone's tick, and shares its publication. Snapshots, ghosts and
+    /// handoffs leave once the other zones have ticked too.
     pub fn ticked(&mut self, now: WorldTime, output: TickOutput) {
         self.zones.tick_ended(now, &output);
         self.diagnostics.count_tick(output.busy);
@@ -213,55 +249,71 @@ impl Router {
         for record in &output.released {
             self.directory.release(now, record);
         }
-        let mut replies = output.replies;
-        for recall in output.recalls {
-            let record = self.directory.last_record(recall.character).cloned();
-            replies.answer_recall(recall, record);
+        let replies = &mut self.outbox.replies;
+        for (gateway, item) in output.results {
+            replies.for_gateway(gateway).results.push(item);
         }
-        self.send_replies(now, replies);
+        replies.add_refusals(output.replies);
+        for FinishedRecall { recall, leased_by } in output.recalls {
+            let record = self.directory.last_record(recall.character).cloned();
+            // A gateway whose stream has closed does not wait for its lease to end.
+            let was_authority =
+                leased_by.is_some_and(|gateway| self.liveness.is_live(now, gateway));
+            replies.answer_recall(recall, record, was_authority);
+        }
+        for (host, ghosts) in output.ghosts {
+            self.outbox.add_ghosts(host, ghosts);
+        }
         for record in output.handoffs {
             self.hand_off(now, record);
         }
         if !output.publication.packed_poses.is_empty() {
-            let batches = self
-                .ghosts
-                .for_other_hosts(now, &output.publication, &self.placement);
-            for (host, batch) in batches {
-                self.outgoing.push(RouterAction::SendGhosts(host, batch));
-            }
             self.poses.keep(now, output.publication.clone());
             self.share_with_zones(now, self.id, output.publication);
         }
-    }
-
-    fn send_replies(&mut self, now: WorldTime, replies: Replies) {
-        for (gateway, batch) in replies.into_batches() {
-            self.send_to_gateway(now, gateway, batch);
+        if self.zones.is_any_ticking() {
+            self.outbox.start_timer(now);
+        } else {
+            self.flush(now);
         }
     }
 
-    fn send_to_gateway(&mut self, now: WorldTime, gateway: GatewayId, mut batch: HostToGateway) {
-        batch.status = HostStatus {
-            clock: now,
-            world_hash: self.worlds.hash(),
-            is_draining: self.is_draining(),
-        };
-        self.outgoing
-            .push(RouterAction::SendToGateway(gateway, batch));
+    fn flush(&mut self, now: WorldTime) {
+        let status = self.status(now);
+        self.outbox.flush(self.id, status, &mut self.outgoing);
     }
 
-    fn attach(
-        &mut self,
-        now: WorldTime,
-        mut attach: Attach,
-        leased_until: WorldTime,
-        replies: &mut Replies,
-    ) {
+    /// Sends all that is waiting for one gateway at once.
+    fn send_to_gateway(&mut self, now: WorldTime, gateway: GatewayId) {
+        if let Some(mut batch) = self.outbox.replies.take(gateway) {
+            batch.status = self.status(now);
+            self.outgoing
+                .push(RouterAction::SendToGateway(gateway, batch));
+        }
+    }
+
+    fn status(&self, now: WorldTime) -> HostStatus {
+        HostStatus {
+            clock: now,
+            tick_period: self.settings.tick_period(),
+            world_hash: self.worlds.hash(),
+            is_draining: self.is_draining(),
+        }
+    }
+
+    fn refuse(&mut self, now: WorldTime, attach: &Attach, reason: RefusalReason) {
+        self.outbox
+            .replies
+            .refuse(attach.record.character, attach.epoch, reason);
+        self.outbox.start_timer(now);
+    }
+
+    fn attach(&mut self, now: WorldTime, mut attach: Attach, leased_until: WorldTime) {
         let character = attach.record.character;
         let zone = attach.record.zone;
         let epoch = attach.epoch;
         if attach.world_hash != self.worlds.hash() {
-            replies.refuse(character, epoch, RefusalReason::WrongWorld);
+            self.refuse(now, &attach, RefusalReason::WrongWorld);
             return;
         }
         // A new world may still be on its way here. The gateway attaches again if it hears nothing.
@@ -272,7 +324,7 @@ impl Router {
             AttachCheck::Current => {}
             AttachCheck::Late => return,
             AttachCheck::Superseded => {
-                replies.refuse(character, epoch, RefusalReason::Superseded);
+                self.refuse(now, &attach, RefusalReason::Superseded);
                 return;
             }
         }
@@ -313,16 +365,20 @@ impl Router {
         );
     }
 
-    fn recall(&mut self, now: WorldTime, recall: Recall, replies: &mut Replies) {
+    /// Returns whether the answer is ready. If not, it comes with the next tick of the character's
+    /// zone.
+    fn recall(&mut self, now: WorldTime, recall: Recall) -> bool {
         self.directory.fence(now, recall.character, recall.epoch);
         match self.directory.authority(recall.character) {
             Some(Authority { zone, .. }) if self.zones.is_running(zone) => {
                 self.zones
                     .send(zone, ZoneMessage::Recall(messages::Recall(recall)));
+                false
             }
             _ => {
                 let record = self.directory.last_record(recall.character).cloned();
-                replies.answer_recall(recall, record);
+                self.outbox.replies.answer_recall(recall, record, false);
+                true
             }
         }
     }
@@ -333,11 +389,14 @@ impl Router {
         match self.placement.host_of(record.zone) {
             Some(host) if host != self.id => {
                 self.metrics.handoffs.add("another_host", 1);
-                self.outgoing.push(RouterAction::OfferHandoff(host, record));
+                self.outbox.add_handoff(host, record);
             }
             _ => {
                 self.metrics.handoffs.add("this_host", 1);
-                self.claim(now, record);
+                let gateway = record.epoch.gateway;
+                if self.liveness.is_live(now, gateway) {
+                    self.outbox.replies.for_gateway(gateway).claims.push(record);
+                }
             }
         }
     }
@@ -357,26 +416,33 @@ impl Router {
     /// Asks a frozen character's gateway to attach it here. Returns false if it cannot be reached.
     fn claim(&mut self, now: WorldTime, record: Record) -> bool {
         let gateway = record.epoch.gateway;
-        self.send_if_live(
-            now,
-            gateway,
-            HostToGateway {
-                claims: vec![record],
-                ..HostToGateway::default()
-            },
-        )
+        self.send_if_live(now, gateway, |batch| batch.claims.push(record))
     }
 
-    fn send_if_live(&mut self, now: WorldTime, gateway: GatewayId, batch: HostToGateway) -> bool {
-        let is_live = self.liveness.is_live(now, gateway);
-        if is_live {
-            self.send_to_gateway(now, gateway, batch);
+    /// Has `fill` add to a gateway's batch, which leaves with the output of a tick under way, or
+    /// else at once.
+    fn send_if_live(
+        &mut self,
+        now: WorldTime,
+        gateway: GatewayId,
+        fill: impl FnOnce(&mut HostToGateway),
+    ) -> bool {
+        if !self.liveness.is_live(now, gateway) {
+            return false;
         }
-        is_live
+        fill(self.outbox.replies.for_gateway(gateway));
+        if self.zones.is_any_ticking() {
+            self.outbox.start_timer(now);
+        } else {
+            self.send_to_gateway(now, gateway);
+        }
+        true
     }
 
-    pub fn receive_ghosts(&mut self, now: WorldTime, batch: GhostBatch) {
-        self.share_with_zones(now, batch.sender, Arc::new(ghosts::decode(batch)));
+    pub fn receive_ghosts(&mut self, now: WorldTime, ghosts: ReceivedGhosts) {
+        for publication in ghosts.publications {
+            self.share_with_zones(now, ghosts.sender, publication);
+        }
     }
 
     /// Queues a publication for each running zone near its source, except the one that made it.
@@ -425,11 +491,22 @@ impl Router {
     }
 
     fn update_placement(&mut self, now: WorldTime) {
+        self.update_healthy_hosts(now);
+        self.follow_placement();
+    }
+
+    /// Returns whether they have changed.
+    fn update_healthy_hosts(&mut self, now: WorldTime) -> bool {
         let mut hosts = self.liveness.healthy_hosts(now);
         if self.is_draining() {
             hosts.remove(&self.id);
         }
+        let has_changed = !hosts.iter().eq(&self.placement.hosts);
         self.placement.hosts = hosts.into_iter().collect();
+        has_changed
+    }
+
+    fn follow_placement(&mut self) {
         for zone in self.zones.ids() {
             self.zones.follow_placement(zone, &self.placement, self.id);
         }
@@ -486,11 +563,9 @@ impl Router {
         let Some(authority) = self.directory.authority(request.character) else {
             return false;
         };
-        let batch = HostToGateway {
-            trace_requests: vec![request],
-            ..HostToGateway::default()
-        };
-        self.send_if_live(now, authority.epoch.gateway, batch)
+        self.send_if_live(now, authority.epoch.gateway, |batch| {
+            batch.trace_requests.push(request)
+        })
     }
 
     /// How many characters the router remembers in any way.

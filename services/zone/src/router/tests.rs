@@ -2,12 +2,12 @@
 
 use super::action::RouterAction;
 use super::zones::RunningZones;
-use crate::state::messages::{Detach, LeasedInput, ZoneMessage};
+use crate::state::messages::{Detach, Leased, ZoneMessage};
 use crate::state::metrics::Metrics;
 use crate::tick::Zone;
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
-use throng_domain::messages::AddressedInput;
+use throng_domain::messages::{AddressedInput, InputItem};
 use throng_domain::{Duration, Layout, WorldTime, ZoneId};
 use throng_movement::{Bounds, LevelData, Vec3, World};
 
@@ -60,9 +60,9 @@ fn messages(zones: &mut RunningZones) -> Vec<ZoneMessage> {
     messages
 }
 
-fn input() -> LeasedInput {
-    LeasedInput {
-        addressed: AddressedInput::default(),
+fn input() -> Leased<InputItem> {
+    Leased {
+        input: InputItem::Single(AddressedInput::default()),
         leased_until: START,
     }
 }
@@ -81,7 +81,7 @@ fn a_flood_of_moves_is_shed_and_counted_while_other_messages_get_through_in_orde
     );
     assert_eq!(metrics.shed.get("input"), 150_000 - 32_768);
 
-    zones.start_due_ticks(after_ms(50));
+    zones.start_due_ticks(after_ms(50), |_| Vec::new());
     zones.queue_input(zone, input());
     zones.send(zone, ZoneMessage::Detach(Detach(Default::default())));
     assert!(
@@ -92,18 +92,11 @@ fn a_flood_of_moves_is_shed_and_counted_while_other_messages_get_through_in_orde
 #[test]
 fn a_zone_has_one_tick_under_way_skips_missed_ones_and_follows_an_overrun_at_once() {
     let metrics = Metrics::register(&Default::default());
-    // Phase 2 of 4 is half a period early.
-    let (mut zones, mut logic) = start(
-        ZoneId {
-            z: 1,
-            ..ZoneId::default()
-        },
-        &metrics,
-    );
-    assert_eq!(zones.next_tick_at(), Some(after_ms(25)));
-    for (start_ms, end_ms, next_ms) in [(25, 30, 75), (300, 310, 325), (325, 390, 391)] {
-        zones.start_due_ticks(after_ms(start_ms));
-        zones.start_due_ticks(WorldTime::NEVER);
+    let (mut zones, mut logic) = start(ZoneId::default(), &metrics);
+    assert_eq!(zones.next_tick_at(), Some(after_ms(50)));
+    for (start_ms, end_ms, next_ms) in [(50, 55, 100), (325, 335, 350), (350, 415, 416)] {
+        zones.start_due_ticks(after_ms(start_ms), |_| Vec::new());
+        zones.start_due_ticks(WorldTime::NEVER, |_| Vec::new());
         let Ok([ZoneMessage::Tick(tick)]) = <[_; 1]>::try_from(messages(&mut zones)) else {
             panic!("there was not exactly one tick")
         };

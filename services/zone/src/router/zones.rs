@@ -2,13 +2,16 @@
 //! ticks.
 
 use super::action::RouterAction;
-use crate::state::messages::{Inputs, LeasedInput, SetPlacement, Tick, ZoneMessage, ZonePlacement};
+use crate::state::messages::{
+    GhostTarget, Inputs, Leased, SetPlacement, Tick, ZoneMessage, ZonePlacement,
+};
 use crate::state::metrics::Metrics;
 use crate::state::output::TickOutput;
 use crate::state::publication::Publication;
 use crate::tick::Zone;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use throng_domain::messages::InputItem;
 use throng_domain::{
     Duration, HostId, Layout, Placement, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
 };
@@ -18,9 +21,6 @@ use throng_movement::World;
 const LINGER: Duration = Duration::from_secs(2);
 /// A zone that has not ticked for this long accepts no handoffs.
 const STALLED_AFTER: Duration = Duration::from_millis(400);
-/// Zones tick at this many different moments of the period, so that their snapshots do not all
-/// reach a gateway at once.
-const PHASES: u64 = 4;
 /// A tick that has overrun its period is followed this soon. Waiting for the zone's usual moment
 /// would cost up to a whole period more.
 const PAUSE_AFTER_OVERRUN: Duration = Duration::from_millis(1);
@@ -66,7 +66,7 @@ impl RunningZones {
     }
 
     /// Holds moves until the zone's next tick, so that they need not wake its thread.
-    pub(super) fn queue_input(&mut self, zone: ZoneId, input: LeasedInput) {
+    pub(super) fn queue_input(&mut self, zone: ZoneId, input: Leased<InputItem>) {
         if let Some(running) = self.zones.get_mut(&zone) {
             running.inbox.push_input(input, &self.metrics);
         }
@@ -110,13 +110,22 @@ impl RunningZones {
         self.schedule.first().map(|&(time, _)| time)
     }
 
-    pub(super) fn start_due_ticks(&mut self, now: WorldTime) {
+    /// Whether some zone's tick has started, and its output has yet to come.
+    pub(super) fn is_any_ticking(&self) -> bool {
+        self.schedule.len() < self.zones.len()
+    }
+
+    pub(super) fn start_due_ticks(
+        &mut self,
+        now: WorldTime,
+        ghost_targets: impl Fn(ZoneId) -> Vec<GhostTarget>,
+    ) {
         while let Some(&(time, zone)) = self.schedule.first()
             && time <= now
         {
             self.schedule.pop_first();
             let running = self.zones.get_mut(&zone).expect("a scheduled zone runs");
-            let tick = ZoneMessage::Tick(running.inbox.take_tick());
+            let tick = ZoneMessage::Tick(running.inbox.take_tick(ghost_targets(zone)));
             self.actions.push(RouterAction::SendToZone(zone, tick));
         }
     }
@@ -143,18 +152,15 @@ impl RunningZones {
         } else if output.has_overrun {
             self.schedule.insert((now + PAUSE_AFTER_OVERRUN, zone));
         } else {
-            self.schedule.insert((self.next_moment(now, zone), zone));
+            self.schedule.insert((self.next_moment(now), zone));
         }
     }
 
-    /// The zone's next moment in the tick period. Missed ones are skipped: a tick applies all that
-    /// has arrived, so there is nothing to catch up.
-    fn next_moment(&self, now: WorldTime, zone: ZoneId) -> WorldTime {
+    /// All zones tick at the same moments, so that one message carries the inputs or the snapshots
+    /// of all. Missed moments are skipped: a tick applies all that has arrived.
+    fn next_moment(&self, now: WorldTime) -> WorldTime {
         let period_us = micros(self.layout.tick_period());
-        // The four zones around any corner each get a phase of their own.
-        let phase = ((zone.x & 1) + 2 * (zone.z & 1)) as u64 + u64::from(zone.actor);
-        let phase_us = phase % PHASES * period_us / PHASES;
-        now + Duration::from_micros(period_us - (now.as_micros() + phase_us) % period_us)
+        now + Duration::from_micros(period_us - now.as_micros() % period_us)
     }
 
     /// Notes that a character is being attached, and returns whether the zone had to be started.
@@ -172,7 +178,7 @@ impl RunningZones {
             ticked_at: now,
         };
         self.zones.insert(zone, running);
-        self.schedule.insert((self.next_moment(now, zone), zone));
+        self.schedule.insert((self.next_moment(now), zone));
         self.metrics.zones.inc();
         let logic = Zone::new(zone, self.layout, world, self.metrics.clone());
         self.actions
@@ -235,19 +241,23 @@ impl RunningZones {
 /// other messages do not wait here, so a flood of moves never crowds out a login or a handoff.
 #[derive(Default)]
 struct Inbox {
-    inputs: Vec<LeasedInput>,
+    inputs: Vec<Leased<InputItem>>,
     /// Includes those that have been sent ahead of the tick.
     inputs_since_tick: usize,
     ghosts: Vec<Arc<Publication>>,
 }
 
 impl Inbox {
-    fn push_input(&mut self, input: LeasedInput, metrics: &Metrics) {
+    fn push_input(&mut self, input: Leased<InputItem>, metrics: &Metrics) {
+        let count = match &input.input {
+            InputItem::Packed(items) => items.count as usize,
+            InputItem::Single(_) => 1,
+        };
         if self.inputs_since_tick < MAX_INPUTS_PER_TICK {
-            self.inputs_since_tick += 1;
+            self.inputs_since_tick += count;
             self.inputs.push(input);
         } else {
-            metrics.shed.add("input", 1);
+            metrics.shed.add("input", count as u64);
         }
     }
 
@@ -264,16 +274,15 @@ impl Inbox {
         if self.inputs.is_empty() {
             return None;
         }
-        // A copy of the exact size leaves the large buffer here for the rest of the tick.
-        Some(Inputs(self.inputs.drain(..).collect()))
+        Some(Inputs(std::mem::take(&mut self.inputs)))
     }
 
-    fn take_tick(&mut self) -> Tick {
-        let next_inputs = Vec::with_capacity(self.inputs_since_tick);
+    fn take_tick(&mut self, ghost_targets: Vec<GhostTarget>) -> Tick {
         self.inputs_since_tick = 0;
         Tick {
-            inputs: Inputs(std::mem::replace(&mut self.inputs, next_inputs)),
+            inputs: Inputs(std::mem::take(&mut self.inputs)),
             ghosts: std::mem::take(&mut self.ghosts),
+            ghost_targets,
         }
     }
 }

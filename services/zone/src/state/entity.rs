@@ -1,6 +1,5 @@
 //! An entity: one character, with all that its zone keeps about it besides its simulation.
 
-use super::arena::Arena;
 use super::outbox::Outbox;
 use super::pose_clock::PoseClock;
 use super::publication::{PublishedPose, ground_point};
@@ -42,6 +41,8 @@ pub(crate) struct Entity {
     /// The character may be published until this time.
     pub(crate) leased_until: WorldTime,
     pub(crate) attached_at: WorldTime,
+    /// When a player's gateway next gets an update of its record.
+    pub(crate) record_due_at: WorldTime,
     /// When an NPC next moves.
     pub(crate) next_move_tick: u64,
     /// When an NPC is next published even if it has not changed.
@@ -96,6 +97,7 @@ impl Entity {
             active_at: now,
             leased_until: WorldTime::ZERO,
             attached_at: now,
+            record_due_at: now,
             next_move_tick: 0,
             next_refresh_tick: 0,
             sequence: record.sequence,
@@ -203,9 +205,25 @@ impl Entity {
     }
 
     /// The character's present record, with every event that led to it.
-    pub(crate) fn record(&mut self, now: WorldTime, arena: &mut Arena) -> Record {
+    pub(crate) fn record(&mut self, now: WorldTime) -> Record {
         self.report_events(now);
-        self.record_with(arena.write(|out| self.character.save(out)))
+        self.peek_record()
+    }
+
+    pub(crate) fn peek_record(&self) -> Record {
+        let mut state = Vec::new();
+        self.character.save(&mut state);
+        self.record_with(state.into())
+    }
+
+    /// Has the next result bring the record up to date, because a replay of the gateway's log in
+    /// another zone might not end in the same state.
+    pub(crate) fn expedite_record(&mut self) {
+        self.record_due_at = WorldTime::ZERO;
+    }
+
+    pub(crate) fn pose_stamp(&self) -> WorldTime {
+        self.pose_clock.last_stamp()
     }
 
     /// A record around a `state` that the character has saved.
@@ -217,7 +235,7 @@ impl Entity {
             sequence: self.sequence,
             state,
             has_ended: false,
-            pose_time: self.pose_clock.last_stamp(),
+            pose_time: self.pose_stamp(),
             report_count: self.outbox.count(),
             reports: self.outbox.unacknowledged(),
         }

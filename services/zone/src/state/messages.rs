@@ -2,8 +2,8 @@
 
 use super::publication::Publication;
 use std::sync::Arc;
-use throng_domain::messages::{self, AddressedInput};
-use throng_domain::{CharacterId, WorldId, WorldTime, ZoneId, actor_for};
+use throng_domain::messages::{self, AddressedInput, InputItem};
+use throng_domain::{CharacterId, HostId, WorldId, WorldTime, ZoneId, actor_for};
 use throng_movement::World;
 
 /// Any of the messages, for a queue that keeps them in order.
@@ -23,14 +23,21 @@ pub enum ZoneMessage {
 pub struct Tick {
     pub(crate) inputs: Inputs,
     pub(crate) ghosts: Vec<Arc<Publication>>,
+    pub(crate) ghost_targets: Vec<GhostTarget>,
+}
+
+/// Another host, and the squares near the zone that it runs.
+pub(crate) struct GhostTarget {
+    pub(crate) host: HostId,
+    pub(crate) squares: Vec<ZoneId>,
 }
 
 /// A batch of moves and silences, any of which may be shed.
-pub struct Inputs(pub(crate) Vec<LeasedInput>);
+pub struct Inputs(pub(crate) Vec<Leased<InputItem>>);
 
 /// An input that must not be shed: a command from the game, or a logout.
 pub struct Command {
-    pub(crate) input: LeasedInput,
+    pub(crate) input: Leased<AddressedInput>,
     pub(crate) destination: Option<Destination>,
 }
 
@@ -54,9 +61,9 @@ pub struct SetWorld(pub(crate) Arc<World>);
 /// Tells the zone which characters to hand on. This is how a zone is drained, moved or split.
 pub struct SetPlacement(pub(crate) ZonePlacement);
 
-pub(crate) struct LeasedInput {
-    pub(crate) addressed: AddressedInput,
-    /// The input allows its character to be published until this time.
+pub(crate) struct Leased<T> {
+    pub(crate) input: T,
+    /// An input allows its character to be published until this time.
     pub(crate) leased_until: WorldTime,
 }
 

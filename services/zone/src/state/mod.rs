@@ -1,6 +1,5 @@
 //! The state of one zone, which the stages of a tick work on, and the messages into and out of it.
 
-pub(crate) mod arena;
 pub(crate) mod entities;
 pub(crate) mod entity;
 pub mod messages;
@@ -12,6 +11,7 @@ pub(crate) mod overload;
 pub(crate) mod pose_clock;
 pub(crate) mod publication;
 pub(crate) mod replies;
+mod results;
 pub(crate) mod scene;
 pub(crate) mod settings;
 pub(crate) mod spans;

@@ -12,6 +12,8 @@ pub(crate) struct Outbox {
     count: u64,
     /// The count when the gateway was last sent a snapshot.
     sent_count: u64,
+    /// The gateway has a record from this zone.
+    has_gateway_answered: bool,
     shed: u64,
 }
 
@@ -22,6 +24,7 @@ impl Outbox {
             unacknowledged: VecDeque::new(),
             count,
             sent_count: count,
+            has_gateway_answered: false,
             shed: 0,
         }
     }
@@ -35,14 +38,23 @@ impl Outbox {
         self.count += 1;
     }
 
-    /// Drops the reports up to number `count`.
+    /// Drops the reports up to number `count`, which the gateway has in a record from this zone.
     pub(crate) fn acknowledge(&mut self, count: u64) {
+        self.has_gateway_answered = true;
+        if self.unacknowledged.is_empty() {
+            return;
+        }
         let still_waiting = self.count.saturating_sub(count) as usize;
         let acknowledged = self.unacknowledged.len().saturating_sub(still_waiting);
         self.unacknowledged.drain(..acknowledged);
         if self.unacknowledged.is_empty() {
             self.unacknowledged.shrink_to_fit();
         }
+    }
+
+    /// Whether the gateway has a record from this zone, and every report.
+    pub(crate) fn is_acknowledged(&self) -> bool {
+        self.has_gateway_answered && self.unacknowledged.is_empty()
     }
 
     pub(crate) fn count(&self) -> u64 {

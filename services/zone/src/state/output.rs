@@ -5,8 +5,10 @@ use super::replies::Replies;
 use super::spans::TickSpans;
 use std::sync::Arc;
 use throng_authority::{CorrectionDetail, MoveStats};
-use throng_domain::messages::Recall;
-use throng_domain::{CharacterId, Duration, Epoch, Record, SpanRecord, WorldTime};
+use throng_domain::messages::{PackedResult, Recall, ResultItem, ZoneGhosts};
+use throng_domain::{
+    CharacterId, Duration, Epoch, GatewayId, HostId, Record, SpanRecord, WorldTime,
+};
 use throng_replication::PackedPose;
 
 /// Reads the time. The shell passes the world clock, and the simulator a made-up one.
@@ -17,9 +19,10 @@ pub(crate) type Clock<'a> = &'a mut dyn FnMut() -> WorldTime;
 pub(crate) struct Pending {
     pub(crate) replies: Replies,
     pub(crate) packed_poses: Vec<PublishedPose>,
+    pub(crate) ghosts: Vec<(HostId, ZoneGhosts)>,
     pub(crate) handoffs: Vec<Record>,
     pub(crate) released: Vec<Record>,
-    pub(crate) recalls: Vec<Recall>,
+    pub(crate) recalls: Vec<FinishedRecall>,
     pub(crate) spans: TickSpans,
     pub(crate) stats: MoveStats,
     /// How many inputs, publications and other messages have been handled.
@@ -29,6 +32,12 @@ pub(crate) struct Pending {
     pub(crate) unreadable_inputs: u64,
     pub(crate) shed_inputs: u64,
     pub(crate) shed_reports: u64,
+}
+
+pub(crate) struct FinishedRecall {
+    pub(crate) recall: Recall,
+    /// The gateway whose lease the character was under, if the zone was still its authority.
+    pub(crate) leased_by: Option<GatewayId>,
 }
 
 impl Pending {
@@ -43,15 +52,17 @@ impl Pending {
 }
 
 pub struct TickOutput {
-    /// The snapshots and refusals for each gateway.
+    pub(crate) results: Vec<(GatewayId, ResultItem)>,
+    /// The refusals for each gateway.
     pub(crate) replies: Replies,
+    pub(crate) ghosts: Vec<(HostId, ZoneGhosts)>,
     pub(crate) publication: Arc<Publication>,
     /// The records of characters that have just been frozen, each naming its next zone.
     pub(crate) handoffs: Vec<Record>,
     /// The last records of characters that the zone no longer holds.
     pub(crate) released: Vec<Record>,
     /// Recalls that can be answered, now that the zone has given up their characters.
-    pub(crate) recalls: Vec<Recall>,
+    pub(crate) recalls: Vec<FinishedRecall>,
     pub(crate) corrections: Vec<CorrectionDetail>,
     /// The spans of watched characters.
     pub(crate) spans: Vec<SpanRecord>,
@@ -64,6 +75,22 @@ pub struct TickOutput {
 }
 
 impl TickOutput {
+    /// The characters whose gateways get a result.
+    pub fn answered(&self) -> Vec<CharacterId> {
+        let mut characters = Vec::new();
+        for (_, item) in &self.results {
+            match item {
+                ResultItem::Packed(items) => {
+                    characters.extend(
+                        PackedResult::read_all(&items.bytes).map(|result| result.character),
+                    );
+                }
+                ResultItem::Single(result) => characters.push(result.record.character),
+            }
+        }
+        characters
+    }
+
     /// The characters that the tick shows to others.
     pub fn published(&self) -> impl Iterator<Item = &PackedPose> {
         self.publication.packed_poses()

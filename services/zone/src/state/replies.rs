@@ -20,13 +20,30 @@ impl Replies {
         });
     }
 
-    pub(crate) fn answer_recall(&mut self, recall: Recall, record: Option<Record>) {
+    pub(crate) fn answer_recall(
+        &mut self,
+        recall: Recall,
+        record: Option<Record>,
+        was_authority: bool,
+    ) {
         let Recall { character, epoch } = recall;
         self.for_gateway(epoch.gateway).recalled.push(Recalled {
             character,
             epoch,
             record,
+            was_authority,
         });
+    }
+
+    /// Adds a zone's replies, which are all refusals.
+    pub(crate) fn add_refusals(&mut self, other: Self) {
+        for (gateway, batch) in other.0 {
+            self.for_gateway(gateway).refusals.extend(batch.refusals);
+        }
+    }
+
+    pub(crate) fn take(&mut self, gateway: GatewayId) -> Option<HostToGateway> {
+        self.0.remove(&gateway)
     }
 
     pub(crate) fn into_batches(self) -> impl Iterator<Item = (GatewayId, HostToGateway)> {

@@ -1,6 +1,5 @@
 //! Everything that one zone keeps from tick to tick.
 
-use super::arena::Arena;
 use super::entities::Entities;
 use super::messages::ZonePlacement;
 use super::metrics::Metrics;
@@ -8,12 +7,14 @@ use super::npc_turns::NpcTurns;
 use super::output::{Pending, TickOutput};
 use super::overload::Overload;
 use super::publication::Publication;
+use super::results::Results;
 use super::scene::LazyScene;
 use super::settings::ZoneSettings;
 use std::ops::Range;
 use std::sync::Arc;
 use throng_domain::{Duration, WorldTime, ZoneId};
 use throng_movement::{Triggers, World};
+use throng_protocol::Move;
 use throng_replication::ViewContext;
 
 /// For how long after an object's change NPCs stay awake. It is longer than the time between two
@@ -41,7 +42,11 @@ pub(crate) struct ZoneState {
     pub(crate) last_pose_count: usize,
     /// What goes out at the end of the next tick.
     pub(crate) pending: Pending,
-    pub(crate) arena: Arena,
+    pub(crate) results: Results,
+    /// These are kept only for their memory.
+    pub(crate) scratch: Vec<u8>,
+    pub(crate) hot_state: Vec<u8>,
+    pub(crate) moves: Vec<Move>,
     pub(crate) overload: Overload,
     pub(crate) metrics: Metrics,
 }
@@ -67,7 +72,10 @@ impl ZoneState {
             ticks: 0,
             last_pose_count: 0,
             pending: Pending::default(),
-            arena: Arena::default(),
+            results: Results::default(),
+            scratch: Vec::new(),
+            hot_state: Vec::new(),
+            moves: Vec::new(),
             overload: Overload::default(),
             metrics,
         }
@@ -93,6 +101,7 @@ impl ZoneState {
         self.world = world;
         for entity in self.entities.wake_all() {
             entity.character.wake();
+            entity.expedite_record();
         }
     }
 
@@ -145,7 +154,9 @@ impl ZoneState {
 
         let tick_cost_us = self.overload.tick_cost_us(characters) as u32;
         TickOutput {
+            results: self.results.take(self.id),
             replies: pending.replies,
+            ghosts: pending.ghosts,
             publication,
             handoffs: pending.handoffs,
             released: pending.released,

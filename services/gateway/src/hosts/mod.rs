@@ -1,15 +1,21 @@
 //! The host links track which zone hosts the gateway can reach and how healthy each is. Every batch
 //! for a host is built here.
 
+mod batch;
+mod host_clock;
+mod link;
+
+pub(crate) use link::{SILENT_AFTER, Urgency};
+
 use crate::metrics::Metrics;
+use link::{HostLink, PING_INTERVAL};
 use std::collections::BTreeMap;
-use throng_domain::messages::{GatewayToHost, HostStatus, Ping};
+use throng_domain::messages::{AddressedInput, GatewayToHost, HostStatus, Ping};
 use throng_domain::registry::{Registry, RegistryKey};
 use throng_domain::{Duration, HostId, Placement, WorldHash, WorldTime, ZoneId, micros};
 
-const PING_INTERVAL: Duration = Duration::from_millis(200);
-/// A host that has said nothing for this long is chosen last.
-const UNRESPONSIVE_AFTER: Duration = Duration::from_millis(600);
+/// How many idle hosts are pinged in each [`PING_INTERVAL`], however many there are.
+const IDLE_PINGS_PER_INTERVAL: usize = 2;
 /// A gateway that has had no responsive host for this long is cut off.
 const CUT_OFF_AFTER: Duration = Duration::from_secs(1);
 
@@ -22,29 +28,50 @@ pub(crate) struct HostLinks {
     metrics: Metrics,
 }
 
-#[derive(Default)]
-struct HostLink {
-    batch: GatewayToHost,
-    /// None until the host's first answer.
-    status: Option<HostStatus>,
-    heard_at: WorldTime,
-    ping_at: WorldTime,
-    /// A lower bound on how far the host's clock is from the gateway's.
-    clock_skew: Duration,
-    /// The last change of the registry that the host has been sent.
-    sent_change: u64,
-}
-
 impl HostLinks {
-    /// The batch that goes to `host` at the end of the turn. None if the host has no stream.
-    pub(crate) fn batch_for(&mut self, host: HostId) -> Option<&mut GatewayToHost> {
-        Some(&mut self.links.get_mut(&host)?.batch)
+    /// Adds one [`PackedInput`](throng_domain::messages::PackedInput) to the batch for `host`.
+    pub(crate) fn send_packed(&mut self, host: HostId, zone: ZoneId, packed: &[u8]) {
+        if let Some(link) = self.links.get_mut(&host) {
+            link.builder(Urgency::NextTick).push_packed(zone, packed);
+        }
     }
 
-    /// Takes the batch of each host for which something is waiting.
-    pub(crate) fn take_batches(&mut self) -> impl Iterator<Item = (HostId, GatewayToHost)> {
+    pub(crate) fn send_input(&mut self, host: HostId, zone: ZoneId, input: AddressedInput) {
+        if let Some(link) = self.links.get_mut(&host) {
+            link.builder(Urgency::NextTick).push_single(zone, input);
+        }
+    }
+
+    /// The batch for `host`, to add something other than an input. None if it has no stream.
+    pub(crate) fn batch_for(
+        &mut self,
+        host: HostId,
+        urgency: Urgency,
+    ) -> Option<&mut GatewayToHost> {
+        Some(&mut self.links.get_mut(&host)?.builder(urgency).batch)
+    }
+
+    /// Takes the batches that are due. A host usually gets one just before each of its ticks.
+    pub(crate) fn take_batches(
+        &mut self,
+        now: WorldTime,
+    ) -> impl Iterator<Item = (HostId, GatewayToHost)> {
         let links = self.links.iter_mut();
-        links.filter_map(|(&host, link)| Some((host, link.take_batch()?)))
+        links.filter_map(move |(&host, link)| Some((host, link.take_batch(now)?)))
+    }
+
+    /// When the next batch should leave to be in time for a tick.
+    pub(crate) fn next_send_at(&self, now: WorldTime) -> Option<WorldTime> {
+        self.links
+            .values()
+            .filter_map(|link| link.send_at(now))
+            .min()
+    }
+
+    /// Whether this is the last turn before a tick of some host that is in use.
+    pub(crate) fn is_before_tick(&self, now: WorldTime) -> bool {
+        let mut links = self.links.values();
+        links.any(|link| link.is_in_use(now) && link.is_before_tick(now))
     }
 
     /// Takes what every batch from a host says of the host itself. `pong` is the time of the ping
@@ -57,11 +84,7 @@ impl HostLinks {
         pong: Option<WorldTime>,
     ) {
         if let Some(link) = self.links.get_mut(&host) {
-            link.heard_at = now;
-            link.status = Some(status);
-            if let Some(sent_at) = pong {
-                link.clock_skew = (sent_at - status.clock).max(status.clock - now);
-            }
+            link.hear(now, status, pong);
         }
         if let Some(sent_at) = pong {
             self.metrics.host_round_trip.observe_duration(now - sent_at);
@@ -73,7 +96,7 @@ impl HostLinks {
         for link in self.links.values_mut() {
             for (entry, _) in registry.since(link.sent_change) {
                 if !matches!(entry.key, RegistryKey::Character(_)) {
-                    link.batch.entries.push(entry.clone());
+                    link.builder(Urgency::Now).batch.entries.push(entry.clone());
                 }
             }
             link.sent_change = registry.last_change();
@@ -91,11 +114,7 @@ impl HostLinks {
     }
 
     pub(crate) fn open(&mut self, now: WorldTime, host: HostId) {
-        let link = HostLink {
-            heard_at: now,
-            ..HostLink::default()
-        };
-        self.links.insert(host, link);
+        self.links.insert(host, HostLink::new(now));
         self.is_cut_off = false;
     }
 
@@ -106,37 +125,77 @@ impl HostLinks {
 
     /// Checks whether the gateway is cut off, and pings the hosts that are due for it.
     pub(crate) fn poll(&mut self, now: WorldTime) {
-        if self.links.values().any(|link| link.is_responsive(now)) {
+        if self.has_responsive(now) {
             self.responsive_at = now;
         }
         self.is_cut_off = now >= self.responsive_at + CUT_OFF_AFTER;
 
-        let due = self.links.iter().filter(|(_, link)| now >= link.ping_at);
-        let pings: Vec<_> = due
-            .map(|(&host, link)| (host, self.ping_for(now, link)))
-            .collect();
+        let idle_interval = self.idle_ping_interval(now);
+        let mut pings = Vec::new();
+        for (&host, link) in &self.links {
+            let interval = if link.is_in_use(now) {
+                PING_INTERVAL
+            } else {
+                idle_interval
+            };
+            if link.is_ping_due(now, interval) {
+                pings.push((host, self.ping_for(now, link)));
+            }
+        }
         for (host, ping) in pings {
             let link = self.links.get_mut(&host).expect("it was just seen");
-            link.batch.ping = Some(ping);
-            link.ping_at = now + PING_INTERVAL;
+            link.ping(now, ping);
         }
+    }
+
+    /// Once a host is slow to answer, all are asked, since its characters may soon need another.
+    fn idle_ping_interval(&self, now: WorldTime) -> Duration {
+        if self.links.values().any(|link| link.is_overdue(now)) {
+            return PING_INTERVAL;
+        }
+        let idle = self.links.values().filter(|link| !link.is_in_use(now));
+        longest_ping_interval(idle.count())
     }
 
     /// A ping tells its receiver which hosts can be given zones.
     fn ping_for(&self, now: WorldTime, receiver: &HostLink) -> Ping {
-        let mut healthy_hosts = Vec::new();
+        let mut ping = Ping {
+            interval: longest_ping_interval(self.links.len()),
+            ..Ping::default()
+        };
+        if receiver.is_in_use(now + 2 * PING_INTERVAL) {
+            ping.interval = PING_INTERVAL;
+        }
         for (&host, link) in &self.links {
             let has_same_levels = receiver
                 .status
                 .is_none_or(|status| link.may_serve(status.world_hash));
-            if has_same_levels && link.is_responsive(now) && !link.is_draining() {
-                healthy_hosts.push(host);
+            if !has_same_levels || link.is_silent(now) || link.is_draining() {
+                ping.unfit_hosts.push(host);
+            } else if link.was_heard_lately(now) {
+                ping.healthy_hosts.push(host);
+            } else {
+                ping.idle_hosts.push(host);
             }
         }
-        Ping {
-            healthy_hosts,
-            sent_at: now,
-        }
+        ping
+    }
+
+    fn has_responsive(&self, now: WorldTime) -> bool {
+        self.links.values().any(|link| !link.is_silent(now))
+    }
+
+    /// Whether `host` says nothing at all, while some other host still answers.
+    pub(crate) fn is_lost(&self, now: WorldTime, host: HostId) -> bool {
+        let is_silent = self.links.get(&host).is_none_or(|link| link.is_silent(now));
+        is_silent && self.has_responsive(now)
+    }
+
+    /// Whether `host` has had an input from this gateway lately.
+    pub(crate) fn is_in_use(&self, now: WorldTime, host: HostId) -> bool {
+        self.links
+            .get(&host)
+            .is_some_and(|link| link.is_in_use(now))
     }
 
     /// The best reachable host for `zone`, among those with the right levels. An unhealthy host, or
@@ -150,7 +209,7 @@ impl HostLinks {
     ) -> Option<HostId> {
         let fitness = |(&host, link): (&HostId, &HostLink)| {
             [
-                link.is_responsive(now),
+                !link.is_silent(now),
                 Some(host) != failed,
                 !link.is_draining(),
             ]
@@ -196,7 +255,7 @@ impl HostLinks {
     }
 
     pub(crate) fn update_gauges(&self) {
-        let skews = self.links.values().map(|link| link.clock_skew);
+        let skews = self.links.values().map(|link| link.clock.skew());
         let largest_skew_us = micros(skews.max().unwrap_or_default());
         self.metrics.hosts.set(self.links.len() as i64);
         self.metrics
@@ -205,30 +264,8 @@ impl HostLinks {
     }
 }
 
-impl HostLink {
-    fn take_batch(&mut self) -> Option<GatewayToHost> {
-        if self.batch == GatewayToHost::default() {
-            return None;
-        }
-        let mut batch = std::mem::take(&mut self.batch);
-        batch.clock_echo = self.status.map_or(WorldTime::ZERO, |status| status.clock);
-        // The next turn will have about as many inputs.
-        self.batch.inputs.reserve(batch.inputs.len());
-        Some(batch)
-    }
-
-    fn is_responsive(&self, now: WorldTime) -> bool {
-        now < self.heard_at + UNRESPONSIVE_AFTER
-    }
-
-    fn may_serve(&self, world_hash: WorldHash) -> bool {
-        self.status
-            .is_none_or(|status| status.world_hash == world_hash)
-    }
-
-    fn is_draining(&self) -> bool {
-        self.status.is_some_and(|status| status.is_draining)
-    }
+fn longest_ping_interval(idle_hosts: usize) -> Duration {
+    PING_INTERVAL * idle_hosts.div_ceil(IDLE_PINGS_PER_INTERVAL).max(1) as u32
 }
 
 #[cfg(test)]
@@ -267,12 +304,16 @@ mod tests {
         };
         for (status, heard_at) in [(fit, at(0)), (draining, at(900)), (other_world, at(900))] {
             let mut hosts = two_hosts();
-            hosts.receive_status(heard_at, HostId(1), status, None);
+            hosts.receive_status(at(0), HostId(1), status, None);
+            hosts.poll(at(200));
+            if heard_at > at(0) {
+                hosts.receive_status(heard_at, HostId(1), status, None);
+            }
             hosts.receive_status(at(900), HostId(2), fit, None);
             let chosen = hosts.choose(at(1000), ZoneId::default(), WorldHash(0), None);
             assert_eq!(chosen, Some(HostId(2)));
             hosts.poll(at(1000));
-            let mut batches: BTreeMap<_, _> = hosts.take_batches().collect();
+            let mut batches: BTreeMap<_, _> = hosts.take_batches(at(1000)).collect();
             let batch = batches.remove(&HostId(2)).unwrap();
             assert_eq!(batch.clock_echo, at(77));
             assert_eq!(batch.ping.unwrap().healthy_hosts, [HostId(2)]);
@@ -282,25 +323,46 @@ mod tests {
     #[test]
     fn a_gateway_is_cut_off_a_second_after_its_last_host_was_responsive() {
         let mut hosts = two_hosts();
-        for (ms, expected) in [(599, false), (1598, false), (1599, true)] {
+        for (ms, expected) in [(0, false), (374, false), (1373, false), (1374, true)] {
             hosts.poll(at(ms));
             assert_eq!(hosts.is_cut_off(), expected);
         }
     }
 
+    /// Runs 100 s of upkeeps against hosts that answer at once, and counts the batches of each.
+    fn batches_in_100_s(host_count: u32, host_in_use: HostId) -> BTreeMap<HostId, usize> {
+        let mut hosts = HostLinks::new(Metrics::register(&Default::default()));
+        for host in (0..host_count).map(HostId) {
+            hosts.open(at(0), host);
+        }
+        let mut counts = BTreeMap::new();
+        for turn in 0..10_000 {
+            let now = at(10 * turn + 6);
+            hosts.send_packed(host_in_use, ZoneId::default(), b"moves");
+            if turn % 5 == 4 {
+                hosts.poll(now);
+            }
+            for (host, _) in hosts.take_batches(now).collect::<Vec<_>>() {
+                *counts.entry(host).or_default() += 1;
+                let status = HostStatus {
+                    clock: now,
+                    tick_period: Duration::from_millis(50),
+                    ..HostStatus::default()
+                };
+                hosts.receive_status(now, host, status, None);
+            }
+        }
+        counts
+    }
+
     #[test]
-    fn clock_skew_is_how_far_the_hosts_clock_lies_outside_the_round_trip() {
-        let mut hosts = two_hosts();
-        for (clock_ms, skew_ms) in [(970, 30), (1005, 0), (1050, 40)] {
-            let status = HostStatus {
-                clock: at(clock_ms),
-                ..HostStatus::default()
-            };
-            hosts.receive_status(at(1010), HostId(1), status, Some(at(1000)));
-            assert_eq!(
-                hosts.links[&HostId(1)].clock_skew,
-                Duration::from_millis(skew_ms)
-            );
+    fn a_host_in_use_gets_a_batch_a_tick_and_the_idle_ones_share_ten_pings_a_second() {
+        for host_count in [3, 9, 65] {
+            let mut counts = batches_in_100_s(host_count, HostId(0));
+            let in_use = counts.remove(&HostId(0)).unwrap();
+            assert!(in_use.abs_diff(20 * 100) <= 2, "{in_use}");
+            let idle: usize = counts.values().sum();
+            assert!(idle.abs_diff(10 * 100) <= counts.len(), "{idle}");
         }
     }
 }
