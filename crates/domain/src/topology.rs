@@ -39,7 +39,7 @@ pub struct Member {
     pub world_hash: WorldHash,
     /// Zone hosts: the zones that they run.
     pub zones: Vec<ZoneLoad>,
-    /// Zone hosts: how many threads run zones.
+    /// Zone hosts and gateways: how many threads run zones, or shards.
     pub threads: u32,
     /// Zone hosts: draining, or with outdated levels. They are still dialled, but given no zones.
     pub is_closing: bool,
@@ -53,6 +53,15 @@ pub struct Member {
     pub private_address: String,
     /// Gateways: their public addresses besides `address`, as when a load balancer has several.
     pub more_addresses: Vec<String>,
+    /// Gateways: the ids of their shards, besides the first, which has the member's own.
+    pub shards: Vec<GatewayId>,
+}
+
+impl Member {
+    /// The ids under which a gateway holds sessions and opens streams.
+    pub fn shard_ids(&self) -> impl Iterator<Item = GatewayId> {
+        std::iter::once(GatewayId(self.id.0)).chain(self.shards.iter().copied())
+    }
 }
 
 /// The CPU time and memory that a process takes. Members that share a process report the same.
@@ -130,6 +139,20 @@ impl Topology {
             }
         }
         gateways
+    }
+
+    /// The ids of all shards of all gateways.
+    pub fn gateway_shards(&self) -> Vec<GatewayId> {
+        self.with_role(Role::Gateway)
+            .flat_map(Member::shard_ids)
+            .collect()
+    }
+
+    /// The listed gateway that `shard` belongs to.
+    pub fn gateway_of_shard(&self, shard: GatewayId) -> Option<GatewayId> {
+        let mut gateways = self.with_role(Role::Gateway);
+        let gateway = gateways.find(|gateway| gateway.shard_ids().any(|id| id == shard))?;
+        Some(GatewayId(gateway.id.0))
     }
 
     pub fn placement(&self) -> Placement {

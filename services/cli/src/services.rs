@@ -84,6 +84,9 @@ pub(crate) struct GatewayArgs {
     /// Clients beyond this many are denied, and try the next gateway on their ticket
     #[arg(long, value_name = "N", default_value = "10000")]
     max_players: NonZero<usize>,
+    /// Threads that serve clients [default: one per core, once the first holds 2000 characters]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u8>>,
     #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
@@ -198,6 +201,8 @@ pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
         ticket_keys,
         cluster_tokens,
         max_players: args.max_players.get(),
+        threads: flags::threads(args.threads, 1),
+        starts_threads_at_once: args.threads.is_some(),
         traced_share,
         ends_sessions: false,
         store,

@@ -445,8 +445,7 @@ impl Gateway {
         let gateways = topology.gateways();
         self.hosts.set_placement(topology.placement());
         self.directors.set_topology(topology);
-        self.npcs
-            .set_gateways(gateways.iter().map(|(id, _)| *id).collect());
+        self.npcs.set_gateways(topology.gateway_shards());
         self.connections.set_gateways(gateways);
     }
 
@@ -470,6 +469,15 @@ impl Gateway {
     /// Whether the gateway wants clients and NPCs. If not, they are better off on another.
     fn is_open(&self) -> bool {
         !self.shutdown.has_started() && !self.hosts.is_cut_off()
+    }
+
+    /// The limit on players is for all shards of a gateway together.
+    pub fn set_other_shards_connections(&mut self, connections: usize) {
+        self.connections.set_other_shards_connections(connections);
+    }
+
+    pub fn clients(&self) -> impl Iterator<Item = SocketAddr> {
+        self.connections.clients()
     }
 
     pub fn host_count(&self) -> usize {

@@ -84,7 +84,7 @@ impl Metrics {
             sent_bytes: add.counter("sent_bytes", "UDP payload sent"),
             busy_seconds: add.float_counter(
                 "busy_seconds",
-                "CPU time of the thread that moves its packets",
+                "Mean CPU time of the threads that move its packets",
             ),
             clock_skew_seconds: add.float_gauge(
                 "clock_skew_seconds",

@@ -3,8 +3,8 @@
 use super::fields::{list, or_default};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::{
-    Assignment, Duration, HostId, Member, NodeId, Role, Usage, WorldHash, WorldTime, ZoneLoad,
-    micros,
+    Assignment, Duration, GatewayId, HostId, Member, NodeId, Role, Usage, WorldHash, WorldTime,
+    ZoneLoad, micros,
 };
 
 impl From<Member> for wire::Member {
@@ -24,6 +24,7 @@ impl From<Member> for wire::Member {
             max_players: member.max_players,
             private_address: member.private_address,
             more_addresses: member.more_addresses,
+            shards: member.shards.iter().map(|id| id.0).collect(),
         }
     }
 }
@@ -45,6 +46,7 @@ impl From<wire::Member> for Member {
             max_players: message.max_players,
             private_address: message.private_address,
             more_addresses: message.more_addresses,
+            shards: message.shards.into_iter().map(GatewayId).collect(),
         }
     }
 }

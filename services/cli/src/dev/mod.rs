@@ -147,6 +147,8 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
         socket,
         public_addresses,
         private_address: Box::new(move || Some(local(udp_address))),
+        threads: crate::flags::threads(None, 2),
+        starts_threads_at_once: false,
         ticket_keys,
         cluster_tokens,
         max_players: 2 * MAX_BOTS as usize,

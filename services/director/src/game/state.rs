@@ -66,7 +66,7 @@ impl Game {
     }
 
     pub fn follow(&mut self, topology: &Topology) {
-        let listed = topology.gateways().into_iter().map(|(id, _)| id).collect();
+        let listed = topology.gateway_shards();
         self.gateways.set_listed(listed);
         self.has_hosts = topology.hosts().next().is_some();
     }

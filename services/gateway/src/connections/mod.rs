@@ -52,6 +52,7 @@ pub(crate) enum Received<'a> {
 pub(crate) struct Connections {
     gateway: GatewayId,
     max_players: usize,
+    other_shards_connections: usize,
     is_draining: bool,
     listener: Listener,
     tickets: ResumeTickets,
@@ -141,6 +142,7 @@ impl Connections {
         Self {
             gateway: settings.id,
             max_players: settings.max_players,
+            other_shards_connections: 0,
             is_draining: false,
             tickets: ResumeTickets::new(keys[0].clone(), settings.public_address, rng.random()),
             listener: Listener::new(keys, settings.public_address, rng.random()),
@@ -158,10 +160,11 @@ impl Connections {
         is_open: bool,
         transmit: &mut Transmit,
     ) -> Result<Received<'static>, Dropped> {
+        let connections = self.peers.len() + self.other_shards_connections;
         let has_room_to_resume =
-            self.peers.len() < self.max_players.saturating_mul(RESUME_CAPACITY_FACTOR);
+            connections < self.max_players.saturating_mul(RESUME_CAPACITY_FACTOR);
         let capacity = Capacity {
-            for_logins: is_open && self.peers.len() < self.max_players,
+            for_logins: is_open && connections < self.max_players,
             for_resumes: is_open && has_room_to_resume,
             // Such a client can learn of the other gateways only from this one.
             for_stranded_resumes: self.is_draining && has_room_to_resume,
@@ -408,6 +411,14 @@ impl Connections {
             max_players: self.max_players as u32,
             ..Member::default()
         }
+    }
+
+    pub(crate) fn set_other_shards_connections(&mut self, connections: usize) {
+        self.other_shards_connections = connections;
+    }
+
+    pub(crate) fn clients(&self) -> impl Iterator<Item = SocketAddr> {
+        self.peers.keys().copied()
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -2,6 +2,7 @@
 //! logic.
 
 use super::checkpoint_writer::CheckpointWriter;
+use super::shards::{PortSharing, Shards};
 use super::socket::{Socket, SystemWire};
 use super::streams::{StreamEvent, Streams};
 use crate::gateway::Gateway;
@@ -11,7 +12,7 @@ use crate::store_requests::Lookup;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use throng_domain::messages::{GatewayToDirector, GatewayToHost};
-use throng_domain::{DirectorId, HostId, Member, Record, Topology, WorldTime};
+use throng_domain::{DirectorId, HostId, Record, Topology, WorldTime};
 use throng_runtime::{Readiness, now, timed};
 use throng_store::{Store, StoreError, call_span};
 use tokio::sync::watch;
@@ -25,13 +26,15 @@ const PLAYERS_NEED: &str = "its players to leave";
 pub(super) struct EventLoop {
     pub(super) gateway: Gateway,
     pub(super) socket: Socket<SystemWire>,
+    pub(super) port_sharing: PortSharing,
     pub(super) hosts: Streams<GatewayToHost>,
     pub(super) directors: Streams<GatewayToDirector>,
     pub(super) store: Arc<dyn Store>,
     pub(super) lookups: JoinSet<(Lookup, Result<Option<Record>, StoreError>)>,
     pub(super) checkpoints: CheckpointWriter,
     pub(super) membership: Membership,
-    pub(super) readiness: Readiness,
+    /// Only the first shard reports the gateway's readiness.
+    pub(super) readiness: Option<Readiness>,
     pub(super) metrics: Metrics,
 }
 
@@ -40,7 +43,9 @@ pub(super) struct Membership {
     pub(super) topology: watch::Receiver<Topology>,
     pub(super) public_addresses: watch::Receiver<Vec<SocketAddr>>,
     pub(super) private_address: Arc<OnceLock<SocketAddr>>,
-    pub(super) member: watch::Sender<Option<Member>>,
+    pub(super) shards: Shards,
+    /// Which of the shards this is.
+    pub(super) index: usize,
 }
 
 impl EventLoop {
@@ -65,6 +70,7 @@ impl EventLoop {
 
     fn turn(&mut self) {
         self.update_addresses();
+        self.follow_other_shards();
         self.read_socket();
         let now = now();
         self.finish_lookups(now);
@@ -75,6 +81,15 @@ impl EventLoop {
         self.gateway.poll(now, &mut self.socket.transmit());
         self.send_output(now);
         self.update_listing();
+    }
+
+    fn follow_other_shards(&mut self) {
+        let Membership { shards, index, .. } = &self.membership;
+        let (connections, _) = self.gateway.footprint();
+        let others = shards.exchange_connections(*index, connections);
+        self.gateway.set_other_shards_connections(others);
+        self.port_sharing
+            .poll(now(), shards, &self.gateway, &mut self.socket);
     }
 
     fn read_socket(&mut self) {
@@ -108,7 +123,9 @@ impl EventLoop {
                 if self.hosts.opened(host, stream) {
                     self.gateway.host_connected(now(), host);
                     self.update_listing();
-                    self.readiness.has(HOST_NEED);
+                    if let Some(readiness) = &self.readiness {
+                        readiness.has(HOST_NEED);
+                    }
                 }
             }
             StreamEvent::Closed(host, cause) => self.close_host(host, &cause),
@@ -124,7 +141,7 @@ impl EventLoop {
             self.update_listing();
         }
         if self.gateway.host_count() == 0 {
-            self.readiness.wait_for(HOST_NEED, cause);
+            self.wait_for(HOST_NEED, cause);
         }
     }
 
@@ -191,14 +208,22 @@ impl EventLoop {
         self.gateway.set_topology(&topology);
         self.hosts.set_topology(&topology);
         self.directors.set_topology(&topology);
-        if self.gateway.host_count() == 0 && topology.hosts().next().is_none() {
-            self.readiness.wait_for(HOST_NEED, "none is running");
+        let lists_host = topology.hosts().next().is_some();
+        drop(topology);
+        if self.gateway.host_count() == 0 && !lists_host {
+            self.wait_for(HOST_NEED, "none is running");
+        }
+    }
+
+    fn wait_for(&self, need: &'static str, cause: &str) {
+        if let Some(readiness) = &self.readiness {
+            readiness.wait_for(need, cause);
         }
     }
 
     fn update_listing(&self) {
         let private_address = self.membership.private_address.get().copied();
-        self.membership
+        self.membership.shards.all[self.membership.index]
             .member
             .send_replace(self.gateway.member(private_address));
     }
@@ -210,7 +235,7 @@ impl EventLoop {
         if mode == ShutdownMode::Drain {
             self.run_until(|gateway| gateway.poll_shutdown(now()) != ShutdownStage::AskingClients)
                 .await;
-            self.readiness.wait_for(PLAYERS_NEED, "it is stopping");
+            self.wait_for(PLAYERS_NEED, "it is stopping");
         }
         self.run_until(|gateway| gateway.poll_shutdown(now()) == ShutdownStage::Finished)
             .await;

@@ -3,6 +3,7 @@
 mod checkpoint_writer;
 mod event_loop;
 mod service;
+mod shards;
 mod socket;
 mod streams;
 

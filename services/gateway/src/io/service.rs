@@ -1,7 +1,8 @@
-//! This file starts a gateway on its own thread: the event loop and the tasks beside it.
+//! This file starts a gateway: each shard's event loop on its thread, and the tasks beside them.
 
 use super::checkpoint_writer::CheckpointWriter;
 use super::event_loop::{EventLoop, HOST_NEED, Membership};
+use super::shards::{PortShare, PortSharing, Shards};
 use super::socket::{Socket, SystemWire, enlarge_buffers};
 use super::streams::Streams;
 use crate::gateway::Gateway;
@@ -10,15 +11,23 @@ use crate::settings::Settings;
 use crate::shutdown::ShutdownMode;
 use cpu_time::ThreadTime;
 use std::net::{SocketAddr, UdpSocket};
+use std::num::NonZero;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
-use throng_domain::{Duration, GatewayId, Topology};
+use throng_domain::{Duration, Topology};
 use throng_netcode::TicketKey;
 use throng_rpc::Tokens;
 use throng_runtime::Readiness;
 use throng_store::{Presence, STORE_NEED, Store};
-use tokio::sync::watch;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// Each shard costs every host a message a tick. That is worth it only once the first shard holds
+/// this many sessions, which take about a quarter of a core.
+const SESSIONS_FOR_MORE_SHARDS: usize = 2000;
 
 /// Finds an address. It may block, and is called until it succeeds.
 pub type FindAddress = Box<dyn Fn() -> Option<SocketAddr> + Send>;
@@ -32,6 +41,10 @@ pub struct Service {
     pub ticket_keys: Vec<TicketKey>,
     pub cluster_tokens: Tokens,
     pub max_players: usize,
+    /// How many shards may run. Only Linux runs more than one.
+    pub threads: NonZero<usize>,
+    /// If not, all but the first start once that is busy.
+    pub starts_threads_at_once: bool,
     /// The share of packets to trace, among those whose clients ask for no trace.
     pub traced_share: f64,
     /// The whole cluster stops with this gateway, so its clients are logged out rather than left to
@@ -47,73 +60,191 @@ pub fn readiness() -> Readiness {
     Readiness::new("the gateway", &[STORE_NEED, HOST_NEED])
 }
 
-/// Runs a gateway on this thread until `stop`, and then sends its clients to other gateways.
+/// Runs a gateway until `stop`, and then sends its clients to other gateways. Its first shard runs
+/// on this thread.
 pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     service.socket.set_nonblocking(true)?;
     enlarge_buffers(&service.socket);
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(serve(service, stop))
+    new_runtime()?.block_on(serve(service, stop))
+}
+
+fn new_runtime() -> std::io::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build()
 }
 
 async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let id = GatewayId(rand::random());
-    let metrics = service.metrics;
-    let store = service.store;
-    let mut public_addresses = service.public_addresses;
-    let public_address = public_addresses.borrow()[0];
-    public_addresses.mark_changed();
-
+    let shard_count = if cfg!(target_os = "linux") {
+        service.threads.get()
+    } else {
+        1
+    };
+    let shards = Shards::new(shard_count);
     let (topology_sender, topology) = watch::channel(Topology::default());
-    let (member_sender, member) = watch::channel(None);
     let presence = Presence {
-        id: id.into(),
-        store: store.clone(),
+        id: shards.all[0].id.into(),
+        store: service.store.clone(),
         readiness: service.readiness.clone(),
         topology: topology_sender,
     };
-    let checkpoints = CheckpointWriter::new(store.clone(), metrics.clone());
-    let finished = CancellationToken::new();
-    let presence = tokio::spawn(presence.keep(move || member.borrow().clone(), finished.clone()));
-    let writer = tokio::spawn(checkpoints.clone().run(finished.clone()));
-    tokio::spawn(count_busy_time(metrics.clone()));
-
-    let settings = Settings {
-        id,
+    let shared = Shared {
+        shards: shards.clone(),
+        topology,
+        public_addresses: service.public_addresses,
+        private_address: find_in_background(service.private_address),
         ticket_keys: service.ticket_keys,
-        public_address,
+        cluster_tokens: service.cluster_tokens,
         max_players: service.max_players,
         traced_share: service.traced_share,
-        seed: rand::random(),
+        ends_sessions: service.ends_sessions,
+        store: service.store,
+        metrics: service.metrics,
+        stop: stop.child_token(),
+        serving: TaskTracker::new(),
+        failed: CancellationToken::new(),
     };
-    let mut event_loop = EventLoop {
-        gateway: Gateway::new(settings, metrics.clone()),
-        socket: Socket::new(SystemWire::new(service.socket)?, metrics.clone()),
-        hosts: Streams::new(id, service.cluster_tokens.clone()),
-        directors: Streams::new(id, service.cluster_tokens),
-        store,
-        lookups: JoinSet::new(),
-        checkpoints,
-        membership: Membership {
-            topology,
-            public_addresses,
-            private_address: find_in_background(service.private_address),
-            member: member_sender,
+    let finished = CancellationToken::new();
+    let presence = tokio::spawn(presence.keep(move || shards.member(), finished.clone()));
+
+    let socket = Arc::new(service.socket.try_clone()?);
+    let for_others = shared.clone();
+    let port_sharing = PortSharing::Alone {
+        sessions: if service.starts_threads_at_once {
+            0
+        } else {
+            SESSIONS_FOR_MORE_SHARDS
         },
-        readiness: service.readiness,
-        metrics,
+        socket: socket.clone(),
+        start_others: Box::new(move || {
+            (1..shard_count)
+                .map(|index| for_others.start_shard(index))
+                .collect()
+        }),
     };
-    event_loop.run_until(|_| stop.is_cancelled()).await;
-    let mode = if service.ends_sessions {
-        ShutdownMode::LogOut
-    } else {
-        ShutdownMode::Drain
-    };
-    event_loop.shut_down(mode).await;
+    let wire = SystemWire::new(service.socket)?;
+    let mut event_loop = shared.event_loop(0, Some(wire), port_sharing);
+    event_loop.readiness = Some(service.readiness);
+    shared.run_shard(&mut event_loop).await?;
+    shared.serving.close();
+    shared.serving.wait().await;
     finished.cancel();
-    tokio::try_join!(presence, writer)?;
+    presence.await?;
+    anyhow::ensure!(
+        !shared.failed.is_cancelled(),
+        "one of the gateway's threads has failed"
+    );
     Ok(())
+}
+
+/// What every shard is started with.
+#[derive(Clone)]
+struct Shared {
+    shards: Shards,
+    topology: watch::Receiver<Topology>,
+    public_addresses: watch::Receiver<Vec<SocketAddr>>,
+    private_address: Arc<OnceLock<SocketAddr>>,
+    ticket_keys: Vec<TicketKey>,
+    cluster_tokens: Tokens,
+    max_players: usize,
+    traced_share: f64,
+    ends_sessions: bool,
+    store: Arc<dyn Store>,
+    metrics: Metrics,
+    stop: CancellationToken,
+    /// Counts the further shards that have yet to finish.
+    serving: TaskTracker,
+    failed: CancellationToken,
+}
+
+impl Shared {
+    /// Starts a further shard on a thread of its own, and returns where to send its socket.
+    fn start_shard(&self, index: usize) -> oneshot::Sender<PortShare> {
+        let (sender, share) = oneshot::channel();
+        let shared = self.clone();
+        let serving = self.serving.token();
+        let run = move || -> anyhow::Result<()> {
+            // An error or a panic stops the other shards too, so that the gateway is restarted.
+            let _stops = shared.stop.clone().drop_guard();
+            let fails = shared.failed.clone().drop_guard();
+            let runtime = new_runtime()?;
+            runtime.block_on(async {
+                let mut event_loop = shared.event_loop(index, None, PortSharing::Waiting(share));
+                shared.run_shard(&mut event_loop).await
+            })?;
+            fails.disarm();
+            drop(serving);
+            // This runtime may be driving the connection to the store, which other shards need.
+            runtime
+                .block_on(shared.topology.clone().wait_for(|_| false))
+                .ok();
+            Ok(())
+        };
+        let thread = std::thread::Builder::new().name(format!("gateway {index}"));
+        let started = thread.spawn(|| {
+            if let Err(error) = run() {
+                tracing::error!(%error, "one of the gateway's threads has failed");
+            }
+        });
+        if let Err(error) = started {
+            tracing::warn!(%error, "cannot start another thread for the gateway");
+        }
+        sender
+    }
+
+    fn event_loop(
+        &self,
+        index: usize,
+        wire: Option<SystemWire>,
+        port_sharing: PortSharing,
+    ) -> EventLoop {
+        let id = self.shards.all[index].id;
+        let metrics = &self.metrics;
+        let settings = Settings {
+            id,
+            ticket_keys: self.ticket_keys.clone(),
+            public_address: self.public_addresses.borrow()[0],
+            max_players: self.max_players,
+            traced_share: self.traced_share,
+            seed: rand::random(),
+        };
+        let mut membership = Membership {
+            topology: self.topology.clone(),
+            public_addresses: self.public_addresses.clone(),
+            private_address: self.private_address.clone(),
+            shards: self.shards.clone(),
+            index,
+        };
+        membership.public_addresses.mark_changed();
+        EventLoop {
+            gateway: Gateway::new(settings, metrics.clone()),
+            socket: Socket::new(wire, metrics.clone()),
+            port_sharing,
+            hosts: Streams::new(id, self.cluster_tokens.clone()),
+            directors: Streams::new(id, self.cluster_tokens.clone()),
+            store: self.store.clone(),
+            lookups: JoinSet::new(),
+            checkpoints: CheckpointWriter::new(self.store.clone(), metrics.clone()),
+            membership,
+            readiness: None,
+            metrics: metrics.clone(),
+        }
+    }
+
+    /// Returns once the shard has given up its sessions, and saved them.
+    async fn run_shard(&self, event_loop: &mut EventLoop) -> anyhow::Result<()> {
+        self.shards.running.fetch_add(1, Ordering::Relaxed);
+        tokio::spawn(count_busy_time(self.shards.clone(), self.metrics.clone()));
+        let finished = CancellationToken::new();
+        let writer = tokio::spawn(event_loop.checkpoints.clone().run(finished.clone()));
+        event_loop.run_until(|_| self.stop.is_cancelled()).await;
+        let mode = if self.ends_sessions {
+            ShutdownMode::LogOut
+        } else {
+            ShutdownMode::Drain
+        };
+        event_loop.shut_down(mode).await;
+        finished.cancel();
+        Ok(writer.await?)
+    }
 }
 
 /// Calls `find` on another thread, until it succeeds or the result is dropped.
@@ -132,11 +263,15 @@ fn find_in_background(find: FindAddress) -> Arc<OnceLock<SocketAddr>> {
     found
 }
 
-async fn count_busy_time(metrics: Metrics) {
-    while let Ok(busy_s) = ThreadTime::try_now().map(|time| time.as_duration().as_secs_f64()) {
+/// Adds this thread's share of the shards' mean CPU time to the metric.
+async fn count_busy_time(shards: Shards, metrics: Metrics) {
+    let mut counted = Duration::ZERO;
+    while let Ok(busy) = ThreadTime::try_now().map(|time| time.as_duration()) {
+        let running = shards.running.load(Ordering::Relaxed) as f64;
         metrics
             .busy_seconds
-            .inc_by(busy_s - metrics.busy_seconds.get());
+            .inc_by((busy - counted).as_secs_f64() / running);
+        counted = busy;
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }

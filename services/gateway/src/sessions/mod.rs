@@ -37,6 +37,8 @@ const RESUME_GRACE: Duration = Duration::from_secs(2);
 pub(crate) struct Sessions {
     by_character: FxHashMap<CharacterId, Session>,
     player_count: usize,
+    /// This shard's part of the gauge.
+    unanswered_inputs: usize,
     /// Until then no player is reported silent.
     silence_excused_until: WorldTime,
     metrics: Metrics,
@@ -143,6 +145,7 @@ impl Sessions {
         Self {
             by_character: FxHashMap::default(),
             player_count: 0,
+            unanswered_inputs: 0,
             silence_excused_until: WorldTime::ZERO,
             metrics,
         }
@@ -427,12 +430,14 @@ impl Sessions {
         }
     }
 
-    pub(crate) fn update_gauges(&self) {
+    pub(crate) fn update_gauges(&mut self) {
         let sessions = self.by_character.values();
         let unanswered: usize = sessions
             .map(|session| session.route.unanswered_inputs())
             .sum();
-        self.metrics.unanswered_inputs.set(unanswered as i64);
+        let growth = unanswered as i64 - self.unanswered_inputs as i64;
+        self.metrics.unanswered_inputs.inc_by(growth);
+        self.unanswered_inputs = unanswered;
     }
 
     /// Describes every session, for a director whose stream has just opened.

@@ -21,8 +21,8 @@ use throng_movement::World;
 const LINGER: Duration = Duration::from_secs(2);
 /// A zone that has not ticked for this long accepts no handoffs.
 const STALLED_AFTER: Duration = Duration::from_millis(400);
-/// A tick that has overrun its period is followed this soon. Waiting for the zone's usual moment
-/// would cost up to a whole period more.
+/// A tick that runs past the next one's moment is followed this soon, since that one's inputs are
+/// waiting already.
 const PAUSE_AFTER_OVERRUN: Duration = Duration::from_millis(1);
 /// Several ticks of input for the busiest zone that one core can serve.
 const MAX_INPUTS_PER_TICK: usize = 32_768;
@@ -39,6 +39,7 @@ struct RunningZone {
     busy_us_per_s: u32,
     occupied_at: WorldTime,
     ticked_at: WorldTime,
+    tick_started_at: WorldTime,
 }
 
 pub(super) struct RunningZones {
@@ -125,6 +126,7 @@ impl RunningZones {
         {
             self.schedule.pop_first();
             let running = self.zones.get_mut(&zone).expect("a scheduled zone runs");
+            running.tick_started_at = now;
             let tick = ZoneMessage::Tick(running.inbox.take_tick(ghost_targets(zone)));
             self.actions.push(RouterAction::SendToZone(zone, tick));
         }
@@ -142,6 +144,7 @@ impl RunningZones {
         running.characters = output.characters;
         running.busy_us_per_s = output.busy_us_per_s;
         running.ticked_at = now;
+        let started_at = running.tick_started_at;
         if output.characters > 0 {
             running.occupied_at = now;
         }
@@ -149,7 +152,7 @@ impl RunningZones {
             self.zones.remove(&zone);
             self.metrics.zones.dec();
             self.actions.push(RouterAction::StopZone(zone));
-        } else if output.has_overrun {
+        } else if now >= self.next_moment(started_at) {
             self.schedule.insert((now + PAUSE_AFTER_OVERRUN, zone));
         } else {
             self.schedule.insert((self.next_moment(now), zone));
@@ -176,6 +179,7 @@ impl RunningZones {
             busy_us_per_s: 0,
             occupied_at: now,
             ticked_at: now,
+            tick_started_at: now,
         };
         self.zones.insert(zone, running);
         self.schedule.insert((self.next_moment(now), zone));

@@ -70,8 +70,6 @@ pub struct TickOutput {
     pub(crate) busy_us_per_s: u32,
     /// The time that the tick and the handlers before it took.
     pub(crate) busy: Duration,
-    /// `busy` is a whole period or more.
-    pub(crate) has_overrun: bool,
 }
 
 impl TickOutput {

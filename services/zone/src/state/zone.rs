@@ -172,7 +172,6 @@ impl ZoneState {
             characters,
             busy_us_per_s: tick_cost_us * self.settings.layout.tick_hz,
             busy,
-            has_overrun: busy >= period,
         }
     }
 

@@ -6,6 +6,7 @@ mod buffers;
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+mod sharing;
 mod wire;
 
 pub(crate) use buffers::enlarge_buffers;
@@ -13,11 +14,14 @@ pub(crate) use buffers::enlarge_buffers;
 pub(crate) use linux::SystemWire;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::SystemWire;
+pub(crate) use sharing::{Forwarder, bind_beside};
 
 use crate::metrics::Metrics;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use sharing::Forwarded;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
+use std::sync::mpsc::Receiver;
 use throng_domain::{Duration, WorldTime};
 use throng_netcode::Transmit;
 use wire::{Arrival, BATCH, Buffer, Departure, Wire};
@@ -53,7 +57,14 @@ impl Outbox {
 }
 
 pub(crate) struct Socket<W> {
-    wire: W,
+    /// None in a further shard, until the port is shared.
+    wire: Option<W>,
+    /// In the first shard, while the others start: who has sent a good datagram.
+    senders: Option<FxHashSet<SocketAddr>>,
+    /// In the first shard, once the port is shared.
+    forwarded: Option<Receiver<Forwarded>>,
+    /// In a further shard.
+    forwarder: Option<Forwarder>,
     buffers: Vec<Buffer>,
     arrivals: Vec<Arrival>,
     outbox: Outbox,
@@ -62,9 +73,12 @@ pub(crate) struct Socket<W> {
 }
 
 impl<W: Wire> Socket<W> {
-    pub(crate) fn new(wire: W, metrics: Metrics) -> Self {
+    pub(crate) fn new(wire: Option<W>, metrics: Metrics) -> Self {
         Self {
             wire,
+            senders: None,
+            forwarded: None,
+            forwarder: None,
             buffers: vec![[0; _]; BATCH],
             arrivals: Vec::new(),
             outbox: Outbox::default(),
@@ -82,40 +96,92 @@ impl<W: Wire> Socket<W> {
         if now >= self.forget_at {
             self.forget_at = now + FORGET_INTERVAL;
             self.outbox.dialled[1] = std::mem::take(&mut self.outbox.dialled[0]);
+            if let Some(forwarder) = &mut self.forwarder {
+                forwarder.expire(now);
+            }
         }
         for _ in 0..BATCHES_PER_TURN {
-            match self.wire.receive(&mut self.buffers, &mut self.arrivals) {
+            let Some(wire) = &mut self.wire else {
+                break;
+            };
+            match wire.receive(&mut self.buffers, &mut self.arrivals) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 // Windows reports here that an earlier datagram found its client gone.
                 Err(_) => self.metrics.datagrams_dropped.add("socket_error", 1),
                 Ok(()) => {}
             }
-            self.metrics.received_bytes.inc_by(
-                self.arrivals
-                    .iter()
-                    .map(|arrival| arrival.length as u64)
-                    .sum(),
-            );
+            let lengths = self.arrivals.iter().map(|arrival| arrival.length as u64);
+            self.metrics.received_bytes.inc_by(lengths.sum());
             let is_drained = (1..BATCH).contains(&self.arrivals.len()) && W::FILLS_BATCHES;
-            for (arrival, buffer) in self.arrivals.drain(..).zip(&mut self.buffers) {
-                let Arrival {
-                    from,
-                    to: local,
-                    length,
-                } = arrival;
-                let reply = &mut |to, datagram: &[u8]| {
-                    self.outbox.push(local.filter(|_| to == from), to, datagram)
-                };
-                // A forged datagram must not change where a client's replies come from.
-                let is_good = take(from, &mut buffer[..length], reply);
-                if is_good && let Some(local) = local {
-                    self.outbox.dialled[0].insert(from, local);
-                }
-            }
+            self.pass_arrivals(now, &mut take);
             if is_drained {
                 break;
             }
         }
+        for _ in 0..BATCHES_PER_TURN * BATCH {
+            let Some(Ok(forwarded)) = self.forwarded.as_ref().map(Receiver::try_recv) else {
+                break;
+            };
+            self.arrivals.push(forwarded.copy_to(&mut self.buffers[0]));
+            self.pass_arrivals(now, &mut take);
+        }
+    }
+
+    fn pass_arrivals(
+        &mut self,
+        now: WorldTime,
+        take: &mut impl FnMut(SocketAddr, &mut [u8], &mut Transmit) -> bool,
+    ) {
+        for (arrival, buffer) in self.arrivals.drain(..).zip(&mut self.buffers) {
+            let Arrival {
+                from,
+                to: local,
+                length,
+            } = arrival;
+            let datagram = &mut buffer[..length];
+            if let Some(forwarder) = &mut self.forwarder
+                && let Some(is_queued) = forwarder.forward(now, arrival, datagram)
+            {
+                self.metrics
+                    .datagrams_dropped
+                    .add("overloaded", (!is_queued).into());
+                continue;
+            }
+            let reply = &mut |to, datagram: &[u8]| {
+                self.outbox.push(local.filter(|_| to == from), to, datagram)
+            };
+            // A forged datagram must not change where a client's replies come from.
+            if take(from, datagram, reply) {
+                if let Some(local) = local {
+                    self.outbox.dialled[0].insert(from, local);
+                }
+                if let Some(senders) = &mut self.senders {
+                    senders.insert(from);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn start_noting_senders(&mut self) {
+        self.senders = Some(FxHashSet::default());
+    }
+
+    /// Returns what the other shards need to leave this one its `clients`, and the noted senders.
+    pub(crate) fn start_sharing(
+        &mut self,
+        now: WorldTime,
+        clients: impl Iterator<Item = SocketAddr>,
+    ) -> Forwarder {
+        let senders = self.senders.take().into_iter().flatten();
+        let (forwarder, forwarded) = Forwarder::new(now, clients.chain(senders));
+        self.forwarded = Some(forwarded);
+        forwarder
+    }
+
+    /// Gives a further shard its share of the port.
+    pub(crate) fn join(&mut self, wire: W, forwarder: Forwarder) {
+        self.wire = Some(wire);
+        self.forwarder = Some(forwarder);
     }
 
     /// Queues a datagram for [`Self::flush`].
@@ -125,8 +191,10 @@ impl<W: Wire> Socket<W> {
 
     pub(crate) fn flush(&mut self) {
         let mut unsent = &self.outbox.departures[..];
-        while !unsent.is_empty() {
-            let done = match self.wire.send(unsent, &self.outbox.bytes) {
+        while !unsent.is_empty()
+            && let Some(wire) = &mut self.wire
+        {
+            let done = match wire.send(unsent, &self.outbox.bytes) {
                 Ok(count @ 1..) => {
                     self.metrics.sent_bytes.inc_by(
                         unsent[..count]
@@ -190,10 +258,10 @@ mod tests {
         let metrics = Metrics::register(&Default::default());
         let mut heard = Vec::new();
         let mut socket = Socket::new(
-            HalfDead {
+            Some(HalfDead {
                 waiting: 0..20,
                 ..HalfDead::default()
-            },
+            }),
             metrics.clone(),
         );
         socket.receive(WorldTime::ZERO, |from, _, _| {
@@ -205,7 +273,7 @@ mod tests {
         }
         socket.flush();
         let living: Vec<_> = (0..20).step_by(2).collect();
-        assert_eq!([&heard, &socket.wire.delivered], [&living; 2]);
+        assert_eq!([&heard, &socket.wire.unwrap().delivered], [&living; 2]);
         assert_eq!(
             [
                 metrics.datagrams_dropped.get("socket_error"),
@@ -213,5 +281,31 @@ mod tests {
             ],
             [10, 10]
         );
+    }
+
+    #[test]
+    fn clients_from_before_the_port_was_shared_stay_with_the_first_shard() {
+        let metrics = Metrics::register(&Default::default());
+        let wire = |waiting| HalfDead {
+            waiting,
+            ..HalfDead::default()
+        };
+        let ports_heard = |socket: &mut Socket<HalfDead>| {
+            let mut ports = Vec::new();
+            socket.receive(WorldTime::ZERO, |from, _, _| {
+                ports.push(from.port());
+                from.port() != 2
+            });
+            ports
+        };
+        let mut first = Socket::new(Some(wire(0..3)), metrics.clone());
+        first.start_noting_senders();
+        assert_eq!(ports_heard(&mut first), [0, 2]);
+        let connected = ([127, 0, 0, 1], 4).into();
+        let forwarder = first.start_sharing(WorldTime::ZERO, [connected].into_iter());
+        let mut second = Socket::new(None, metrics);
+        second.join(wire(0..7), forwarder);
+        assert_eq!(ports_heard(&mut second), [2, 6]);
+        assert_eq!(ports_heard(&mut first), [0, 4]);
     }
 }

@@ -11,6 +11,7 @@ pub(super) const BATCH: usize = 64;
 /// One byte more than is legal, so that a longer datagram is seen to be too long.
 pub(crate) type Buffer = [u8; MAX_DATAGRAM_BYTES + 1];
 
+#[derive(Clone, Copy)]
 pub(crate) struct Arrival {
     pub(crate) from: SocketAddr,
     /// The local address that the datagram was sent to, if the socket is bound to all of them.
