@@ -27,7 +27,10 @@ level:
   volume: {}
 
 redis:
-  # An external Redis. If empty, the chart runs one.
+  # An external Redis. If empty, the chart runs one. Its password goes in existingSecret.
+  #   One server:      redis://redis:6379
+  #   Sentinel:        redis+sentinel://sentinel-0:26379,sentinel-1:26379/mymaster
+  #   A Redis Cluster: redis+cluster://redis-0.redis:6379,redis-1.redis:6379
   url: ""
   image: redis:7.4-alpine
   persistence:

@@ -51,6 +51,13 @@ class Rendered(unittest.TestCase):
                 names = [variable["name"] for variable in container["env"]]
                 self.assertEqual("THRONG_REDIS_PASSWORD" in names, has_password, settings)
 
+    def test_a_redis_cluster_replaces_the_charts_own_redis(self):
+        url = "redis+cluster://redis-0.redis:6379,redis-1.redis:6379"
+        setting = "redis.url=" + url.replace(",", r"\,")
+        self.assertNotIn("throng-redis", render("StatefulSet", setting))
+        for container in service_containers(setting).values():
+            self.assertIn({"name": "THRONG_REDIS", "value": url}, container["env"])
+
     def test_the_default_policy_opens_only_the_api_the_metrics_and_the_players_port(self):
         self.assertEqual(ports_open_to_all("gateway.port=9000"), {("UDP", 9000), ("TCP", 7700), ("TCP", 7780)})
 

@@ -8,4 +8,8 @@ pub enum StoreError {
     Settings(String),
     #[error("the store holds something unreadable: {0}")]
     Corrupt(#[from] prost::DecodeError),
+    #[error("the store's format is {0:?}, which is not a number")]
+    UnknownFormat(String),
+    #[error("a copy into this Redis Cluster has not finished; run throng copy-store again")]
+    UnfinishedCopy,
 }

@@ -6,15 +6,16 @@
 mod error;
 mod memory;
 mod metrics;
+mod outage;
 mod presence;
 mod redis;
 mod store;
 #[cfg(test)]
 mod tests;
 
-pub use self::redis::{RedisOptions, RedisStore};
+pub use self::redis::{Copied, CopyError, RedisOptions, RedisStore, copy_to_cluster};
 pub use error::StoreError;
 pub use memory::MemoryStore;
 pub use metrics::{Metrics, call_span};
 pub use presence::{Presence, STORE_NEED};
-pub use store::{OrphanCheck, RecordPage, Store, Versioned};
+pub use store::{OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned};

@@ -1,7 +1,9 @@
 //! `MemoryStore` is the store of a cluster that runs in one process.
 
 use crate::error::StoreError;
-use crate::store::{ENTRIES_PER_PAGE, OrphanCheck, RecordPage, Store, Versioned};
+use crate::store::{
+    ENTRIES_PER_PAGE, OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned,
+};
 use async_trait::async_trait;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -10,7 +12,7 @@ use std::time::{Duration, Instant};
 use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryKey, RegistryPage};
 use throng_domain::{
     Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
-    WorldId, WorldTime,
+    Topology, WorldId, WorldTime,
 };
 
 /// This store never loses its registry, so its bookmarks all have one early time.
@@ -146,11 +148,22 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    async fn members(&self) -> Result<Vec<Member>, StoreError> {
+    async fn topology(
+        &self,
+        world: WorldId,
+        _: Option<TopologyVersion>,
+    ) -> Result<Option<TopologyReading>, StoreError> {
         let mut tables = self.tables();
         tables.members.retain(|_, member| member.live().is_some());
         let members = tables.members.values();
-        Ok(members.map(|member| member.value.clone()).collect())
+        let topology = Topology {
+            members: members.map(|member| member.value.clone()).collect(),
+            assignments: tables.assignments.get(&world).cloned().unwrap_or_default(),
+        };
+        Ok(Some(TopologyReading {
+            version: None,
+            topology,
+        }))
     }
 
     async fn lead(
@@ -173,11 +186,6 @@ impl Store for MemoryStore {
             .assignments
             .insert(world, assignments.to_vec());
         Ok(())
-    }
-
-    async fn assignments(&self, world: WorldId) -> Result<Vec<Assignment>, StoreError> {
-        let tables = self.tables();
-        Ok(tables.assignments.get(&world).cloned().unwrap_or_default())
     }
 
     async fn merge(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {

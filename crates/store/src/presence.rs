@@ -1,11 +1,13 @@
 //! `Presence` keeps a service listed in the store, and keeps its copy of the topology current.
 
 use crate::error::StoreError;
-use crate::store::Store;
+use crate::outage::OutageGrace;
+use crate::store::{Store, TopologyReading};
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 use throng_domain::{
-    MEMBER_LIFE, Member, NodeId, REFRESH_INTERVAL, Topology, TopologyCache, WorldId,
+    MEMBER_LIFE, Member, NodeId, REFRESH_INTERVAL, Role, Topology, TopologyCache, WorldId,
 };
 use throng_rpc::{CLUSTER_PROTOCOL, other_protocol};
 use throng_runtime::{Readiness, usage};
@@ -32,7 +34,8 @@ pub struct Presence {
     pub id: NodeId,
     pub store: Arc<dyn Store>,
     pub readiness: Readiness,
-    /// The cluster as the store last showed it. It is kept while the store is down.
+    /// The cluster as the store last showed it. It is kept while the store is down. Members' loads
+    /// are kept current only for a director.
     pub topology: watch::Sender<Topology>,
 }
 
@@ -41,6 +44,8 @@ impl Presence {
     pub async fn keep(self, describe: impl Fn() -> Option<Member>, stop: CancellationToken) {
         let mut cache = TopologyCache::default();
         let mut refused = BTreeSet::new();
+        let mut last = TopologyReading::default();
+        let mut grace = OutageGrace::default();
         let mut refreshes = time::interval(REFRESH_INTERVAL);
         refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
@@ -49,13 +54,26 @@ impl Presence {
                 protocol: CLUSTER_PROTOCOL,
                 ..member
             });
-            match self.refresh(member).await {
-                Ok(mut topology) => {
-                    leave_out_other_releases(&mut topology.members, &mut refused);
-                    self.topology.send_replace(cache.refresh(topology));
+            match self.refresh(member, &last).await {
+                Ok(changed) => {
+                    if let Some(reading) = changed {
+                        last = reading;
+                        leave_out_other_releases(&mut last.topology.members, &mut refused);
+                    }
+                    let mut shown = last.topology.clone();
+                    grace.refreshed(
+                        Instant::now(),
+                        &mut shown.members,
+                        &self.topology.borrow().members,
+                    );
+                    // Even if nothing has changed, since the cache counts refreshes.
+                    self.topology.send_replace(cache.refresh(shown));
                     self.readiness.has(STORE_NEED);
                 }
-                Err(error) => self.readiness.serve_without(STORE_NEED, error),
+                Err(error) => {
+                    grace.refresh_failed();
+                    self.readiness.serve_without(STORE_NEED, error);
+                }
             }
         }
         if let Err(error) = self.store.leave(self.id).await {
@@ -63,7 +81,16 @@ impl Presence {
         }
     }
 
-    async fn refresh(&self, member: Option<Member>) -> Result<Topology, StoreError> {
+    /// Returns the topology if it has changed since `last`.
+    async fn refresh(
+        &self,
+        member: Option<Member>,
+        last: &TopologyReading,
+    ) -> Result<Option<TopologyReading>, StoreError> {
+        let needs_loads = member
+            .as_ref()
+            .is_some_and(|member| member.role == Role::Director);
+        let known = last.version.filter(|_| !needs_loads);
         let listing = async {
             match &member {
                 Some(member) => self.store.join(member, MEMBER_LIFE).await,
@@ -71,14 +98,7 @@ impl Presence {
             }
         };
         // Together, so that they share one round trip.
-        let ((), members, assignments) = tokio::try_join!(
-            listing,
-            self.store.members(),
-            self.store.assignments(WorldId::MAIN)
-        )?;
-        Ok(Topology {
-            members,
-            assignments,
-        })
+        let ((), changed) = tokio::try_join!(listing, self.store.topology(WorldId::MAIN, known))?;
+        Ok(changed)
     }
 }

@@ -2,11 +2,12 @@
 
 use crate::error::StoreError;
 use async_trait::async_trait;
+use std::num::NonZeroU64;
 use std::time::Duration;
 use throng_domain::registry::{Bookmark, RegistryEntry, RegistryPage};
 use throng_domain::{
     Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
-    WorldId, WorldTime,
+    Topology, WorldId, WorldTime,
 };
 
 /// How many registry entries one call reads or writes.
@@ -59,8 +60,19 @@ pub trait Store: Versioned + Send + Sync {
 
     async fn leave(&self, member: NodeId) -> Result<(), StoreError>;
 
-    /// The listed members, in the order of their ids.
-    async fn members(&self) -> Result<Vec<Member>, StoreError>;
+    /// The listed members, in the order of their ids, and a world's assignments. Returns None if
+    /// they still have the `known` version. A change in a member's load makes no new version: that
+    /// is its `usage`, `zones`, `ticks_by_time` and `players`.
+    async fn topology(
+        &self,
+        world: WorldId,
+        known: Option<TopologyVersion>,
+    ) -> Result<Option<TopologyReading>, StoreError>;
+
+    async fn members(&self) -> Result<Vec<Member>, StoreError> {
+        let reading = self.topology(WorldId::MAIN, None).await?;
+        Ok(reading.unwrap_or_default().topology.members)
+    }
 
     /// Takes or renews the lease on placing a world's zones. Returns whether `director` holds it.
     async fn lead(
@@ -72,8 +84,6 @@ pub trait Store: Versioned + Send + Sync {
 
     /// Replaces all of a world's assignments.
     async fn assign(&self, world: WorldId, assignments: &[Assignment]) -> Result<(), StoreError>;
-
-    async fn assignments(&self, world: WorldId) -> Result<Vec<Assignment>, StoreError>;
 
     /// Stores each entry, unless the stored entry with its key has the same or a higher rank.
     async fn merge(&self, entries: &[RegistryEntry]) -> Result<(), StoreError>;
@@ -91,7 +101,8 @@ pub trait Store: Versioned + Send + Sync {
     /// Deletes the records that the erasures of these entries cover.
     async fn erase(&self, entries: &[RegistryEntry]) -> Result<(), StoreError>;
 
-    /// Deletes bots' records that have not been saved for `idle`.
+    /// Deletes bots' records that have not been saved for `idle`. Frequent calls may leave them for
+    /// a little longer.
     async fn expire_bots(&self, idle: Duration) -> Result<(), StoreError>;
 
     /// Deletes the records that `is_orphan` names, and returns how many. Once a pass has judged
@@ -110,6 +121,16 @@ pub trait Versioned {
 
     /// A page of the records of all worlds, starting from cursor 0. A record may come twice.
     async fn records(&self, cursor: u64) -> Result<RecordPage, StoreError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TopologyVersion(pub(crate) NonZeroU64);
+
+#[derive(Debug, Default)]
+pub struct TopologyReading {
+    /// None if the store keeps no version, so that each reading is whole.
+    pub version: Option<TopologyVersion>,
+    pub topology: Topology,
 }
 
 #[derive(Debug, Default)]

@@ -1,10 +1,12 @@
-//! One suite of tests runs in memory and against Redis and Valkey.
+//! One suite of tests runs in memory and against Redis, Valkey and a Redis Cluster.
 
+mod cluster;
 mod connections;
 mod erasing;
 mod fixtures;
 mod repair;
 mod server;
+mod versions;
 
 use crate::store::{ENTRIES_PER_PAGE, Store};
 use erasing::*;
@@ -131,7 +133,11 @@ async fn one_director_leads_until_its_lease_expires(store: &dyn Store, world: Wo
 }
 
 async fn assignments_are_replaced_whole(store: &dyn Store, world: WorldId) {
-    assert_eq!(store.assignments(world).await.unwrap(), []);
+    let stored = async || {
+        let reading = store.topology(world, None).await.unwrap();
+        reading.unwrap().topology.assignments
+    };
+    assert_eq!(stored().await, []);
     for hosts in [&[1, 2][..], &[3], &[]] {
         let assignments: Vec<_> = hosts
             .iter()
@@ -148,7 +154,7 @@ async fn assignments_are_replaced_whole(store: &dyn Store, world: WorldId) {
             .collect();
 
         store.assign(world, &assignments).await.unwrap();
-        assert_eq!(store.assignments(world).await.unwrap(), assignments);
+        assert_eq!(stored().await, assignments);
     }
 }
 
@@ -211,6 +217,16 @@ macro_rules! on_every_store {
                 let server = super::server::Server::start("valkey-server").await;
                 super::$case(&server.store(), super::WorldId(4)).await;
             })*
+        }
+        #[tokio::test]
+        #[ignore = "needs redis-server"]
+        async fn every_case_holds_in_a_redis_cluster() {
+            let mut cluster = cluster::Cluster::start().await;
+            $($case(&cluster.store(stringify!($case)), WorldId(4)).await;)*
+            cluster.records_spread_evenly_and_a_scan_finds_them_all().await;
+            cluster.forgotten_deletions_leave_nothing().await;
+            cluster.one_evicting_primary_is_refused().await;
+            cluster.a_restart_counts_as_a_new_connection().await;
         }
     };
 }

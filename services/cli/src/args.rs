@@ -3,6 +3,7 @@
 //! Each subcommand declares its own flags in its own file. Doc comments on flags are the help text.
 //! `config` gives each flag a `THRONG_*` variable and a key in the config file.
 
+use crate::copy_store::CopyStoreArgs;
 use crate::dev::DevArgs;
 use crate::loadtest::LoadtestArgs;
 use crate::operator::{ExplainArgs, TraceArgs};
@@ -82,6 +83,8 @@ pub(crate) enum Command {
     Zone(ZoneArgs),
     /// Runs a gateway, which clients connect to
     Gateway(GatewayArgs),
+    /// Copies the stored data from one Redis into a Redis Cluster, while no service runs
+    CopyStore(CopyStoreArgs),
     /// Plays bots against a cluster, and reports what they saw
     Loadtest(Box<LoadtestArgs>),
     /// Merges the reports of several generators, or compares two runs

@@ -5,6 +5,7 @@
 
 mod args;
 mod config;
+mod copy_store;
 mod dev;
 mod flags;
 mod kubernetes;
@@ -61,6 +62,7 @@ fn run_command(cli: args::Cli, baker: LevelBaker) -> anyhow::Result<()> {
         Command::Director(args) => services::run_director(args, baker),
         Command::Zone(args) => services::run_zone(args, baker.modes),
         Command::Gateway(args) => services::run_gateway(args),
+        Command::CopyStore(args) => copy_store::run(args),
         Command::Explain(args) => operator::explain(args),
         Command::Trace(args) => operator::trace(args),
         Command::Level(command) => level::run(command, baker),

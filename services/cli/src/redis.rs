@@ -32,7 +32,11 @@ pub(crate) struct Flags {
 
 impl Flags {
     pub(crate) fn open(&self, url: &str) -> anyhow::Result<RedisStore> {
-        let options = RedisOptions {
+        RedisStore::new(url, &self.options()?).context("--redis")
+    }
+
+    pub(crate) fn options(&self) -> anyhow::Result<RedisOptions> {
+        Ok(RedisOptions {
             password: password("THRONG_REDIS_PASSWORD", self.redis_password_file.as_deref())?,
             sentinel_user: self.redis_sentinel_user.clone(),
             sentinel_password: password(
@@ -46,8 +50,7 @@ impl Flags {
                 .transpose()
                 .context("--redis-ca-file")?,
             prefix: self.redis_prefix.clone(),
-        };
-        RedisStore::new(url, &options).context("--redis")
+        })
     }
 }
 

@@ -1,6 +1,8 @@
-//! All calls share one connection to the primary, and each attempt to open it.
+//! Calls share one connection to the primary or the cluster, and each attempt to open it.
 
+use super::cluster::{ClusterDialler, OpenCluster};
 use super::eviction;
+use super::link::Link;
 use super::sentinels::{Primary, Sentinels};
 use super::server::explain;
 use super::settings::{Location, Target};
@@ -19,7 +21,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// `CONFIG SET` can change the eviction policy under an open connection.
 const CHECK_POLICY_EVERY: Duration = Duration::from_secs(1);
 
-struct OpenConnection {
+struct OpenPrimary {
     connection: MultiplexedConnection,
     address: ConnectionAddr,
     /// What the sentinels said, if there are any.
@@ -29,7 +31,11 @@ struct OpenConnection {
     check_policy_at: Mutex<Option<Instant>>,
 }
 
-impl OpenConnection {
+impl OpenPrimary {
+    fn link(&self) -> Link {
+        Link::Server(self.connection.clone())
+    }
+
     fn refuse(&self, cause: String) -> StoreError {
         StoreError::Redis {
             address: self.address.to_string(),
@@ -52,7 +58,7 @@ impl OpenConnection {
             Some(at) if *at <= now => *at = now + CHECK_POLICY_EVERY,
             _ => return Ok(()),
         }
-        let policy = eviction::policy(&mut self.connection.clone())
+        let policy = eviction::policy(|command| self.link().query(command))
             .await
             .map_err(|error| self.fail(&error))?;
         let Some(policy) = policy else {
@@ -67,6 +73,11 @@ impl OpenConnection {
     }
 }
 
+enum OpenConnection {
+    Primary(OpenPrimary),
+    Cluster(OpenCluster),
+}
+
 /// An attempt to connect. A failure comes with the time at which it happened.
 type Attempt = Shared<BoxFuture<'static, Result<Arc<OpenConnection>, (StoreError, Instant)>>>;
 
@@ -74,13 +85,21 @@ struct Dialler {
     target: Target,
     /// Started by the first call, since there may be no runtime before it.
     sentinels: OnceLock<Sentinels>,
-    opened: AtomicU64,
+    cluster: OnceLock<ClusterDialler>,
+    opened: Arc<AtomicU64>,
 }
 
 impl Dialler {
     async fn open(&self) -> Result<OpenConnection, StoreError> {
-        let (address, primary) = match &self.target.location {
-            Location::Fixed(address) => (address.clone(), None),
+        let open = match &self.target.location {
+            Location::Fixed(address) => self.open_primary(address.clone(), None).await?,
+            Location::Cluster(seeds) => {
+                let access = self.target.access.clone();
+                let cluster = self.cluster.get_or_init(|| {
+                    ClusterDialler::new(seeds.clone(), access, self.opened.clone())
+                });
+                OpenConnection::Cluster(cluster.open().await?)
+            }
             Location::Sentinels {
                 addresses,
                 access,
@@ -94,12 +113,21 @@ impl Dialler {
                     .target
                     .access
                     .address(primary.host.clone(), primary.port);
-                (address, Some(primary))
+                self.open_primary(address, Some(primary)).await?
             }
         };
+        self.opened.fetch_add(1, Ordering::SeqCst);
+        Ok(open)
+    }
+
+    async fn open_primary(
+        &self,
+        address: ConnectionAddr,
+        primary: Option<Primary>,
+    ) -> Result<OpenConnection, StoreError> {
         let connection = self.target.access.connect_to_primary(&address).await?;
         let check_policy_at = Mutex::new(Some(Instant::now()));
-        let open = OpenConnection {
+        let open = OpenPrimary {
             connection,
             address,
             primary,
@@ -110,11 +138,14 @@ impl Dialler {
         if open.primary.is_some() {
             tracing::info!(address = %open.address, "connected to the Redis primary");
         }
-        self.opened.fetch_add(1, Ordering::Relaxed);
-        Ok(open)
+        Ok(OpenConnection::Primary(open))
     }
 
     fn is_usable(&self, open: &OpenConnection) -> bool {
+        let open = match open {
+            OpenConnection::Primary(open) => open,
+            OpenConnection::Cluster(cluster) => return !cluster.is_outdated(),
+        };
         let followed = self.sentinels.get().zip(open.primary.as_ref());
         let is_replaced =
             followed.is_some_and(|(sentinels, primary)| sentinels.have_replaced(primary));
@@ -132,7 +163,8 @@ impl SharedConnection {
         let dialler = Dialler {
             target,
             sentinels: OnceLock::new(),
-            opened: AtomicU64::new(0),
+            cluster: OnceLock::new(),
+            opened: Arc::default(),
         };
         Self {
             dialler: Arc::new(dialler),
@@ -141,7 +173,7 @@ impl SharedConnection {
     }
 
     pub(super) fn times_opened(&self) -> u64 {
-        self.dialler.opened.load(Ordering::Relaxed)
+        self.dialler.opened.load(Ordering::SeqCst)
     }
 
     pub(super) async fn until_no_failover(&self) {
@@ -179,17 +211,18 @@ impl SharedConnection {
         latest.get_or_insert_with(start).clone()
     }
 
-    pub(super) async fn run<T, F>(
-        &self,
-        command: impl FnOnce(MultiplexedConnection) -> F,
-    ) -> Result<T, StoreError>
+    pub(super) async fn run<T, F>(&self, command: impl FnOnce(Link) -> F) -> Result<T, StoreError>
     where
         F: Future<Output = RedisResult<T>>,
     {
         let open = self.attempt().await.map_err(|(error, _)| error)?;
-        open.check_policy_if_due().await?;
-        command(open.connection.clone())
-            .await
-            .map_err(|error| open.fail(&error))
+        match &*open {
+            OpenConnection::Primary(primary) => {
+                primary.check_policy_if_due().await?;
+                let answer = command(primary.link()).await;
+                answer.map_err(|error| primary.fail(&error))
+            }
+            OpenConnection::Cluster(cluster) => cluster.run(command).await,
+        }
     }
 }

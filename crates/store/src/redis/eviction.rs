@@ -1,27 +1,27 @@
 //! The store refuses a Redis that may evict keys which have no expiry.
 
-use redis::aio::MultiplexedConnection;
-use redis::{InfoDict, RedisResult};
+use redis::{Cmd, InfoDict, RedisResult, Value, from_redis_value};
 use std::collections::HashMap;
 
-/// The server's eviction policy. None if the user may run neither `INFO` nor `CONFIG GET`.
-pub(super) async fn policy(connection: &mut MultiplexedConnection) -> RedisResult<Option<String>> {
-    let info: Option<InfoDict> = unless_refused(
-        redis::cmd("INFO")
-            .arg("memory")
-            .query_async(connection)
-            .await,
-    )?;
-    if let Some(policy) = info.and_then(|info| info.get("maxmemory_policy")) {
+/// The eviction policy of the server that `ask` sends commands to. None if the user may run neither
+/// `INFO` nor `CONFIG GET`.
+pub(super) async fn policy<F>(ask: impl Fn(Cmd) -> F) -> RedisResult<Option<String>>
+where
+    F: Future<Output = RedisResult<Value>>,
+{
+    let info = redis::cmd("INFO").arg("memory").clone();
+    if let Some(info) = unless_refused(ask(info).await)?
+        && let Some(policy) = from_redis_value::<InfoDict>(info)?.get("maxmemory_policy")
+    {
         return Ok(Some(policy));
     }
-    let config = redis::cmd("CONFIG")
-        .arg("GET")
-        .arg("maxmemory-policy")
-        .query_async(connection)
-        .await;
-    let config: Option<HashMap<String, String>> = unless_refused(config)?;
-    Ok(config.and_then(|mut config| config.remove("maxmemory-policy")))
+    let mut config = redis::cmd("CONFIG");
+    config.arg("GET").arg("maxmemory-policy");
+    let Some(config) = unless_refused(ask(config).await)? else {
+        return Ok(None);
+    };
+    let mut config: HashMap<String, String> = from_redis_value(config)?;
+    Ok(config.remove("maxmemory-policy"))
 }
 
 /// Turns a refusal into None. An ACL gives `NOPERM`, and a proxy or a renamed command `ERR`.

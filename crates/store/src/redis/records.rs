@@ -1,13 +1,16 @@
 //! Characters' records are saved in Redis, indexed by character and by world, and deleted here.
 
 use super::client::RedisStore;
+use super::cluster;
+use super::keys::Bucket;
+use super::link::Link;
 use crate::error::StoreError;
 use crate::store::{OrphanCheck, RecordPage};
 use prost::Message;
 use redis::{Cmd, Script, ScriptInvocation};
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use throng_domain::registry::{Erasure, RegistryEntry, RegistryKey};
 use throng_domain::{CharacterId, Checkpoint, LoginId, Record, WorldId, WorldTime};
 use throng_rpc::cluster as wire;
@@ -15,7 +18,12 @@ use throng_rpc::cluster as wire;
 /// Redis serves nobody else while a script runs, so a large batch goes in parts.
 const RECORDS_PER_CALL: usize = 500;
 const KEYS_PER_SCAN: usize = 2000;
-/// The field of a record's hash that a character's erasure is compared with.
+/// Looking for idle bots takes a call for each bucket, so it is done only this many times in the
+/// life of a bot's record.
+const SEARCHES_PER_BOT_LIFE: u32 = 60;
+/// The field of a record's hash that holds the record itself.
+pub(super) const RECORD_FIELD: &str = "record";
+/// The field that a character's erasure is compared with.
 const LOGIN_FIELD: &str = "rank";
 /// The field that a world's erasure is compared with.
 const WORLD_VERSION_FIELD: &str = "world-version";
@@ -23,6 +31,8 @@ const WORLD_VERSION_FIELD: &str = "world-version";
 static SAVE: LazyLock<Script> = LazyLock::new(|| about_records(include_str!("scripts/save.lua")));
 static ERASE: LazyLock<Script> = LazyLock::new(|| about_records(include_str!("scripts/erase.lua")));
 static INDEX: LazyLock<Script> = LazyLock::new(|| about_records(include_str!("scripts/index.lua")));
+static RESTORE: LazyLock<Script> =
+    LazyLock::new(|| about_records(include_str!("scripts/restore.lua")));
 
 fn about_records(script: &str) -> Script {
     Script::new(&[include_str!("scripts/records.lua"), script].concat())
@@ -42,10 +52,19 @@ fn padded(number: u64) -> String {
     format!("{number:020}")
 }
 
-#[derive(Clone, Copy)]
-struct RecordId {
-    world: WorldId,
-    character: CharacterId,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct RecordId {
+    pub(super) world: WorldId,
+    pub(super) character: CharacterId,
+}
+
+/// A record's fields as Redis holds them, whether or not this release can decode them.
+pub(super) struct StoredRecord {
+    pub(super) id: RecordId,
+    rank: Vec<u8>,
+    encoded: Vec<u8>,
+    /// Empty in world 0.
+    world_version: Vec<u8>,
 }
 
 impl RecordId {
@@ -56,8 +75,9 @@ impl RecordId {
         }
     }
 
-    fn parse(text: &str, separator: &str) -> Option<Self> {
-        let (world, character) = text.split_once(separator)?;
+    /// Reads a member of the bots' saves.
+    fn parse(text: &str) -> Option<Self> {
+        let (world, character) = text.split_once(':')?;
         Some(Self {
             world: WorldId(world.parse().ok()?),
             character: CharacterId(character.parse().ok()?),
@@ -66,22 +86,36 @@ impl RecordId {
 }
 
 impl RedisStore {
-    /// Begins a call as `records.lua` describes it.
-    fn prepare(&self, script: &'static Script, own: u64) -> ScriptInvocation<'static> {
-        let mut call = script.key(self.keys.entry_ranks());
-        call.key(self.keys.bot_saves())
-            .arg(padded(LoginId::FIRST_REAL.0))
-            .arg(own);
-        call
-    }
-
-    /// Adds a record's keys and ids to a call. The caller must add three values of its own.
-    fn add_record(&self, call: &mut ScriptInvocation, RecordId { world, character }: RecordId) {
-        call.key(self.keys.record(world, character))
-            .key(self.keys.session(world, character));
-        call.key(self.keys.worlds_of(character))
-            .key(self.keys.characters_of(world));
-        call.arg(world.0).arg(character.0);
+    /// Makes the calls that `records.lua` describes, each within one bucket. `add_values` must add
+    /// the script's three values for an item.
+    fn calls<T>(
+        &self,
+        script: &'static Script,
+        own: u64,
+        items: &[T],
+        id_of: impl Fn(&T) -> RecordId,
+        add_values: impl Fn(&mut ScriptInvocation, &T),
+    ) -> Vec<ScriptInvocation<'static>> {
+        let mut calls = Vec::new();
+        for (bucket, items) in self.keys.by_bucket(items, |item| id_of(item).character) {
+            for part in items.chunks(RECORDS_PER_CALL) {
+                let mut call = script.key(self.keys.fences(bucket));
+                call.key(self.keys.bot_saves(bucket))
+                    .arg(padded(LoginId::FIRST_REAL.0))
+                    .arg(own);
+                for item in part {
+                    let RecordId { world, character } = id_of(item);
+                    call.key(self.keys.record(world, character))
+                        .key(self.keys.session(world, character));
+                    call.key(self.keys.worlds_of(character))
+                        .key(self.keys.characters_of(world, bucket));
+                    call.arg(world.0).arg(character.0);
+                    add_values(&mut call, item);
+                }
+                calls.push(call);
+            }
+        }
+        calls
     }
 
     pub(super) async fn save_records(
@@ -89,36 +123,39 @@ impl RedisStore {
         checkpoints: &[Checkpoint],
         session_ms: u64,
     ) -> Result<(), StoreError> {
-        for part in checkpoints.chunks(RECORDS_PER_CALL) {
-            let mut call = self.prepare(&SAVE, session_ms);
-            for Checkpoint { record, is_playing } in part {
-                let epoch = if *is_playing {
-                    wire::Epoch::from(record.epoch).encode_to_vec()
-                } else {
-                    Vec::new()
-                };
-                self.add_record(&mut call, RecordId::of(record));
-                call.arg(rank_text(record))
-                    .arg(wire::Record::from(record.clone()).encode_to_vec())
-                    .arg(epoch);
-            }
-            self.invoke::<()>("save", call).await?;
-        }
-        Ok(())
+        let id_of = |checkpoint: &Checkpoint| RecordId::of(&checkpoint.record);
+        let calls = self.calls(&SAVE, session_ms, checkpoints, id_of, |call, checkpoint| {
+            let Checkpoint { record, is_playing } = checkpoint;
+            let epoch = if *is_playing {
+                wire::Epoch::from(record.epoch).encode_to_vec()
+            } else {
+                Vec::new()
+            };
+            call.arg(rank_text(record))
+                .arg(wire::Record::from(record.clone()).encode_to_vec())
+                .arg(epoch);
+        });
+        self.invoke_in_buckets("save", calls).await
+    }
+
+    pub(super) async fn restore_records(&self, records: &[StoredRecord]) -> Result<(), StoreError> {
+        let id_of = |record: &StoredRecord| record.id;
+        let calls = self.calls(&RESTORE, 0, records, id_of, |call, record| {
+            call.arg(&record.rank)
+                .arg(&record.encoded)
+                .arg(&record.world_version);
+        });
+        self.invoke_in_buckets("copy", calls).await
     }
 
     async fn delete(&self, records: &[(RecordId, Erasure)], field: &str) -> Result<(), StoreError> {
-        for part in records.chunks(RECORDS_PER_CALL) {
-            let mut call = self.prepare(&ERASE, 0);
-            for &(id, erasure) in part {
-                self.add_record(&mut call, id);
-                call.arg(field)
-                    .arg(padded(erasure.first))
-                    .arg(padded(erasure.before));
-            }
-            self.invoke::<()>("erase", call).await?;
-        }
-        Ok(())
+        let id_of = |&(id, _): &(RecordId, Erasure)| id;
+        let calls = self.calls(&ERASE, 0, records, id_of, |call, (_, erasure)| {
+            call.arg(field)
+                .arg(padded(erasure.first))
+                .arg(padded(erasure.before));
+        });
+        self.invoke_in_buckets("erase", calls).await
     }
 
     /// For each character, the records that it may have.
@@ -126,33 +163,53 @@ impl RedisStore {
         &self,
         characters: &[CharacterId],
     ) -> Result<Vec<Vec<RecordId>>, StoreError> {
+        let list = |&character: &CharacterId| Cmd::hvals(self.keys.worlds_of(character));
+        let commands = characters.iter().map(list).collect();
+        let lists: Vec<Vec<u32>> = self.query_in_buckets("worlds", commands).await?;
         let mut all = Vec::new();
-        for part in characters.chunks(RECORDS_PER_CALL) {
-            let mut pipeline = redis::pipe();
-            for &character in part {
-                pipeline.hvals(self.keys.worlds_of(character));
-            }
-            let lists: Vec<Vec<u32>> = self.query_all("worlds", pipeline).await?;
-            for (&character, worlds) in part.iter().zip(lists) {
-                let worlds = worlds.into_iter().map(WorldId).chain([WorldId::MAIN]);
-                all.push(worlds.map(|world| RecordId { world, character }).collect());
-            }
+        for (&character, worlds) in characters.iter().zip(lists) {
+            let worlds = worlds.into_iter().map(WorldId).chain([WorldId::MAIN]);
+            all.push(worlds.map(|world| RecordId { world, character }).collect());
         }
         Ok(all)
     }
 
-    /// Gives None for each record that does not exist.
-    async fn read_encoded(&self, ids: &[RecordId]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        let mut all = Vec::new();
-        for part in ids.chunks(RECORDS_PER_CALL) {
-            let mut pipeline = redis::pipe();
-            for id in part {
-                pipeline.hget(self.keys.record(id.world, id.character), "record");
-            }
-            let found: Vec<Option<Vec<u8>>> = self.query_all("record", pipeline).await?;
-            all.extend(found);
-        }
-        Ok(all)
+    /// Gives None for each record that does not exist, or lacks the field.
+    async fn read_field(
+        &self,
+        ids: &[RecordId],
+        field: &str,
+    ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        let read = |id: &RecordId| Cmd::hget(self.keys.record(id.world, id.character), field);
+        self.query_in_buckets("record", ids.iter().map(read).collect())
+            .await
+    }
+
+    pub(super) async fn read_ranks(
+        &self,
+        ids: &[RecordId],
+    ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        self.read_field(ids, LOGIN_FIELD).await
+    }
+
+    /// Leaves out records that do not exist.
+    pub(super) async fn read_stored(
+        &self,
+        ids: &[RecordId],
+    ) -> Result<Vec<StoredRecord>, StoreError> {
+        let ranks = self.read_ranks(ids).await?;
+        let values = self.read_field(ids, RECORD_FIELD).await?;
+        let versions = self.read_field(ids, WORLD_VERSION_FIELD).await?;
+        let fields = ids.iter().zip(ranks).zip(values).zip(versions);
+        let records = fields.filter_map(|(((&id, rank), encoded), version)| {
+            Some(StoredRecord {
+                id,
+                rank: rank?,
+                encoded: encoded?,
+                world_version: version.unwrap_or_default(),
+            })
+        });
+        Ok(records.collect())
     }
 
     /// Leaves out records that do not exist, and gives an error for each that cannot be decoded.
@@ -160,7 +217,7 @@ impl RedisStore {
         &self,
         ids: &[RecordId],
     ) -> Result<Vec<Result<Record, StoreError>>, StoreError> {
-        let found = self.read_encoded(ids).await?;
+        let found = self.read_field(ids, RECORD_FIELD).await?;
         Ok(found
             .iter()
             .flatten()
@@ -217,85 +274,94 @@ impl RedisStore {
         self.delete(&records, LOGIN_FIELD).await
     }
 
-    /// The first members of a sorted set whose scores are at most `max`.
+    /// From each bucket's sorted set, the first members whose scores are at most `max`. Also
+    /// returns whether there may be more.
     async fn lowest<T: redis::FromRedisValue>(
         &self,
-        key: String,
+        key_of: impl Fn(Bucket) -> String,
         max: u64,
-    ) -> Result<Vec<T>, StoreError> {
+    ) -> Result<(Vec<T>, bool), StoreError> {
         let count = RECORDS_PER_CALL as isize;
-        self.query("erase", Cmd::zrangebyscore_limit(key, 0, max, 0, count))
-            .await
+        let read = |bucket| Cmd::zrangebyscore_limit(key_of(bucket), 0, max, 0, count);
+        let commands = self.keys.buckets().map(read).collect();
+        let lists: Vec<Vec<T>> = self.query_in_buckets("erase", commands).await?;
+        let has_more = lists.iter().any(|list| list.len() == RECORDS_PER_CALL);
+        Ok((lists.into_iter().flatten().collect(), has_more))
     }
 
     async fn erase_world(&self, world: WorldId, erasure: Erasure) -> Result<(), StoreError> {
         loop {
-            let characters: Vec<u64> = self
-                .lowest(
-                    self.keys.characters_of(world),
-                    erasure.before.saturating_sub(1),
-                )
-                .await?;
+            let key_of = |bucket| self.keys.characters_of(world, bucket);
+            let last_version = erasure.before.saturating_sub(1);
+            let (characters, has_more) = self.lowest::<u64>(key_of, last_version).await?;
+            let characters = characters.into_iter().map(CharacterId);
             let records: Vec<_> = characters
-                .iter()
-                .map(|&id| {
-                    (
-                        RecordId {
-                            world,
-                            character: CharacterId(id),
-                        },
-                        erasure,
-                    )
-                })
+                .map(|character| (RecordId { world, character }, erasure))
                 .collect();
             self.delete(&records, WORLD_VERSION_FIELD).await?;
-            if records.len() < RECORDS_PER_CALL {
+            if !has_more {
                 return Ok(());
             }
         }
     }
 
     pub(super) async fn erase_idle_bots(&self, idle: Duration) -> Result<(), StoreError> {
-        let (now_s, past_us): (u64, u64) = self.query("erase", redis::cmd("TIME")).await?;
+        let expired_at = || self.bots_expired_at.lock().expect("no holder panics");
+        let pause = idle / SEARCHES_PER_BOT_LIFE;
+        if expired_at().is_some_and(|at| at.elapsed() < pause) {
+            return Ok(());
+        }
+        let time = self.run_in_buckets("time", |link| link.query(redis::cmd("TIME")));
+        let (now_s, past_us): (u64, u64) = time.await?;
         let saved_by = WorldTime::from_micros(now_s * 1_000_000 + past_us) - idle;
         let any_bot = Erasure {
             first: 0,
             before: LoginId::FIRST_REAL.0,
         };
         loop {
-            let names: Vec<String> = self
-                .lowest(self.keys.bot_saves(), saved_by.as_micros())
-                .await?;
+            let key_of = |bucket| self.keys.bot_saves(bucket);
+            let (names, has_more) = self.lowest::<String>(key_of, saved_by.as_micros()).await?;
             let records: Vec<_> = names
                 .iter()
-                .filter_map(|name| Some((RecordId::parse(name, ":")?, any_bot)))
+                .filter_map(|name| Some((RecordId::parse(name)?, any_bot)))
                 .collect();
             self.delete(&records, LOGIN_FIELD).await?;
-            if records.len() < RECORDS_PER_CALL {
+            if !has_more {
+                *expired_at() = Some(Instant::now());
                 return Ok(());
             }
         }
     }
 
     /// Some of the records, and the cursor for more, which is 0 at the end.
-    async fn scan_records(&self, cursor: u64) -> Result<(Vec<RecordId>, u64), StoreError> {
-        let prefix = self.keys.world_prefix();
-        let mut scan = redis::cmd("SCAN");
-        scan.arg(cursor)
-            .arg("MATCH")
-            .arg(format!("{prefix}*:character:*"))
-            .arg("COUNT")
-            .arg(KEYS_PER_SCAN);
-        let (next, keys): (u64, Vec<String>) = self.query("scan", scan).await?;
-        let ids = keys
-            .iter()
-            .filter_map(|key| RecordId::parse(key.strip_prefix(&prefix)?, ":character:"));
+    pub(super) async fn scan_records(
+        &self,
+        cursor: u64,
+    ) -> Result<(Vec<RecordId>, u64), StoreError> {
+        let command = |cursor: u64| {
+            let mut scan = redis::cmd("SCAN");
+            scan.arg(cursor)
+                .arg("MATCH")
+                .arg(self.keys.any_record())
+                .arg("COUNT")
+                .arg(KEYS_PER_SCAN);
+            scan
+        };
+        let scan = |link: Link| async move {
+            match link {
+                Link::Cluster(connection) => cluster::scan(connection, cursor, command).await,
+                server => server.query(command(cursor)).await,
+            }
+        };
+        let (next, keys) = self.run_in_buckets("scan", scan).await?;
+        let ids = keys.iter().filter_map(|key| self.keys.parse_record(key));
+        let ids = ids.map(|(world, character)| RecordId { world, character });
         Ok((ids.collect(), next))
     }
 
     pub(super) async fn read_record_page(&self, cursor: u64) -> Result<RecordPage, StoreError> {
         let (ids, cursor) = self.scan_records(cursor).await?;
-        let values = self.read_encoded(&ids).await?;
+        let values = self.read_field(&ids, RECORD_FIELD).await?;
         let mut page = RecordPage {
             cursor,
             ..RecordPage::default()
@@ -314,9 +380,9 @@ impl RedisStore {
     }
 
     /// Indexes the records that were saved before there were indexes. This scans once in the life
-    /// of a store.
+    /// of a store. A cluster has never had such records.
     async fn ensure_indexed(&self) -> Result<(), StoreError> {
-        if self.read_mark("indexed").await? > 0 {
+        if self.is_cluster() || self.read_mark("indexed").await? > 0 {
             return Ok(());
         }
         let _only_scanner = self.indexing.lock().await;
@@ -327,14 +393,11 @@ impl RedisStore {
         loop {
             let (mut ids, next) = self.scan_records(cursor).await?;
             ids.retain(|id| id.world != WorldId::MAIN);
-            for part in ids.chunks(RECORDS_PER_CALL) {
-                let mut call = self.prepare(&INDEX, 0);
-                for &id in part {
-                    self.add_record(&mut call, id);
-                    call.arg(&["", "", ""]);
-                }
-                self.invoke::<()>("index", call).await?;
-            }
+            let add_no_values = |call: &mut ScriptInvocation, _: &RecordId| {
+                call.arg(&["", "", ""]);
+            };
+            let calls = self.calls(&INDEX, 0, &ids, |&id| id, add_no_values);
+            self.invoke_in_buckets("index", calls).await?;
             if next == 0 {
                 return self.set_mark("indexed").await;
             }

@@ -22,9 +22,15 @@ fn encodable(entries: &[RegistryEntry]) -> Vec<wire::RegistryEntry> {
     entries.iter().cloned().map(Into::into).collect()
 }
 
+/// The entry's field in the registry's keys.
+pub(super) fn entry_name(entry: &wire::RegistryEntry) -> String {
+    let wire::RegistryKey { kind, world, id } = entry.key.unwrap_or_default();
+    format!("{kind}:{world}:{id}")
+}
+
 /// The rank includes the erasure, so that scripts can refuse a late checkpoint without decoding the
 /// entry.
-fn rank_text(entry: &wire::RegistryEntry) -> String {
+pub(super) fn rank_text(entry: &wire::RegistryEntry) -> String {
     let rank = format!("{:020}{:020}", entry.version, entry.request);
     match entry.erasure {
         Some(wire::Erasure { first, before }) => format!("{rank}{first:020}{before:020}"),
@@ -54,15 +60,39 @@ impl RedisStore {
     }
 
     pub(super) async fn merge_entries(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {
-        self.write_entries(&encodable(entries), Message::encode_to_vec, WorldTime::ZERO)
-            .await
+        self.merge_encodable(&encodable(entries)).await
+    }
+
+    /// The fences come second. Directors merge every entry that they read, so they raise any fence
+    /// that a failure has left out, but nobody would know of a fence without its entry.
+    pub(super) async fn merge_encodable(
+        &self,
+        entries: &[wire::RegistryEntry],
+    ) -> Result<(), StoreError> {
+        self.write_entries(entries, Message::encode_to_vec, WorldTime::ZERO)
+            .await?;
+        if self.is_cluster() {
+            self.raise_fences(entries).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn forget_entries(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {
         let deletions = entries.iter().filter_map(RegistryEntry::deleted_at);
         let horizon = deletions.max().unwrap_or_default();
-        self.write_entries(&encodable(entries), |_| Vec::new(), horizon)
-            .await
+        let entries = encodable(entries);
+        if self.is_cluster() && !entries.is_empty() {
+            // Once a fence is gone, only the horizon stops a late checkpoint.
+            self.raise_horizon(horizon).await?;
+            self.drop_fences(&entries).await?;
+        }
+        self.write_entries(&entries, |_| Vec::new(), horizon).await
+    }
+
+    pub(super) async fn raise_horizon(&self, horizon: WorldTime) -> Result<(), StoreError> {
+        let mut script = MERGE.key(&self.registry_keys());
+        script.arg(horizon.as_micros());
+        self.invoke("merge", script).await
     }
 
     /// An empty `value` deletes the entry. The stored horizon only rises.
@@ -76,9 +106,8 @@ impl RedisStore {
             let mut script = MERGE.key(&self.registry_keys());
             script.arg(horizon.as_micros());
             for entry in part {
-                let wire::RegistryKey { kind, world, id } = entry.key.unwrap_or_default();
                 script
-                    .arg(format!("{kind}:{world}:{id}"))
+                    .arg(entry_name(entry))
                     .arg(rank_text(entry))
                     .arg(value(entry));
             }
@@ -131,11 +160,16 @@ impl RedisStore {
         Ok(entries)
     }
 
+    /// Reads every entry, without the help of the indexes.
+    pub(super) async fn stored_entries(&self) -> Result<Vec<wire::RegistryEntry>, StoreError> {
+        let encoded: Vec<Vec<u8>> = self.query("facts", Cmd::hvals(self.keys.entries())).await?;
+        self.decode_all("facts", &encoded)
+    }
+
     /// Ranks the entries that are left. Directors write the others again, when a bookmark shows
     /// them that the store has begun afresh.
     async fn rebuild_indexes(&self) -> Result<(), StoreError> {
-        let left: Vec<Vec<u8>> = self.query("facts", Cmd::hvals(self.keys.entries())).await?;
-        let entries = self.decode_all("facts", &left)?;
+        let entries = self.stored_entries().await?;
         self.write_entries(&entries, Message::encode_to_vec, WorldTime::ZERO)
             .await
     }

@@ -19,7 +19,7 @@ const ASK_EVERY: Duration = Duration::from_millis(250);
 /// How long a first connection waits for the slower sentinels, in case the fastest is out of date.
 const HEAR_ALL_WITHIN: Duration = Duration::from_millis(200);
 /// A promotion takes a second or two.
-const FAILOVER_PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const FAILOVER_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Primary {

@@ -3,17 +3,19 @@
 use crate::error::StoreError;
 use redis::aio::MultiplexedConnection;
 use redis::{
-    AsyncConnectionConfig, Client, ConnectionAddr, ErrorKind, IntoConnectionInfo,
+    AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, ErrorKind, IntoConnectionInfo,
     RedisConnectionInfo, RedisError, RedisResult, TlsCertificates, Value,
 };
 use std::collections::HashMap;
 use std::time::Duration;
 use throng_rpc::Authorities;
 
-pub(super) const NO_CLUSTER_MODE: &str =
-    "Redis cluster mode is not supported: use one primary, or Sentinel";
+const NEEDS_CLUSTER_URL: &str =
+    "it is a node of a Redis Cluster, which needs a URL such as redis+cluster://host:6379";
+const NEEDS_SENTINEL_URL: &str =
+    "it is a sentinel, which needs a URL such as redis+sentinel://host:26379/mymaster";
 /// Applies to connecting, and to each answer. It is also how long a paused server holds up a call.
-const TIMEOUT: Duration = Duration::from_secs(1);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How to log in to a server.
 #[derive(Clone)]
@@ -37,26 +39,32 @@ impl Access {
         }
     }
 
+    pub(super) fn connection_info(&self, address: &ConnectionAddr) -> RedisResult<ConnectionInfo> {
+        // Naming the library would take a permission that nothing else needs.
+        let login = self.login.clone().set_skip_set_lib_name();
+        Ok(address
+            .clone()
+            .into_connection_info()?
+            .set_redis_settings(login))
+    }
+
+    /// None if the system's authorities are trusted.
+    pub(super) fn certificates(&self) -> Option<TlsCertificates> {
+        self.authorities
+            .as_ref()
+            .map(|authorities| TlsCertificates {
+                client_tls: None,
+                root_cert: Some(authorities.pem().to_vec()),
+            })
+    }
+
     pub(super) async fn connect(
         &self,
         address: &ConnectionAddr,
     ) -> RedisResult<MultiplexedConnection> {
-        // Naming the library would take a permission that nothing else needs.
-        let info = address
-            .clone()
-            .into_connection_info()?
-            .set_redis_settings(self.login.clone().set_skip_set_lib_name());
-        let client = match &self.authorities {
-            Some(authorities) => {
-                let root_cert = Some(authorities.pem().to_vec());
-                Client::build_with_tls(
-                    info,
-                    TlsCertificates {
-                        client_tls: None,
-                        root_cert,
-                    },
-                )?
-            }
+        let info = self.connection_info(address)?;
+        let client = match self.certificates() {
+            Some(certificates) => Client::build_with_tls(info, certificates)?,
             None => Client::open(info)?,
         };
         let config = AsyncConnectionConfig::new()
@@ -67,10 +75,39 @@ impl Access {
             .await
     }
 
-    /// Refuses a server that cannot hold the store, before a command fails on it less clearly.
     pub(super) async fn connect_to_primary(
         &self,
         address: &ConnectionAddr,
+    ) -> Result<MultiplexedConnection, StoreError> {
+        let objection = |mode: &str, role: &str| match (mode, role) {
+            ("cluster", _) => Some(NEEDS_CLUSTER_URL),
+            ("sentinel", _) => Some(NEEDS_SENTINEL_URL),
+            (_, "replica") => Some("it is a replica, and not the primary"),
+            _ => None,
+        };
+        self.connect_unless(address, objection).await
+    }
+
+    pub(super) async fn connect_to_cluster_node(
+        &self,
+        address: &ConnectionAddr,
+    ) -> Result<MultiplexedConnection, StoreError> {
+        let objection = |mode: &str, _: &str| match mode {
+            "standalone" => {
+                Some("it is not a node of a Redis Cluster, so take +cluster out of the URL")
+            }
+            "sentinel" => Some(NEEDS_SENTINEL_URL),
+            _ => None,
+        };
+        self.connect_unless(address, objection).await
+    }
+
+    /// Refuses a server of the wrong kind, before a command fails on it less clearly. `objection`
+    /// is given the server's mode and role.
+    async fn connect_unless(
+        &self,
+        address: &ConnectionAddr,
+        objection: fn(&str, &str) -> Option<&'static str>,
     ) -> Result<MultiplexedConnection, StoreError> {
         let refuse = |cause: &str| StoreError::Redis {
             address: address.to_string(),
@@ -88,18 +125,13 @@ impl Access {
             Err(error) if error.code() == Some("ERR") => HashMap::new(),
             answer => answer.map_err(failed)?,
         };
-        let says =
-            |field: &str, text: &str| hello.get(field) == Some(&Value::BulkString(text.into()));
-        if says("mode", "cluster") {
-            Err(refuse(NO_CLUSTER_MODE))
-        } else if says("mode", "sentinel") {
-            Err(refuse(
-                "it is a sentinel, which needs a URL such as redis+sentinel://host:26379/mymaster",
-            ))
-        } else if says("role", "replica") {
-            Err(refuse("it is a replica, and not the primary"))
-        } else {
-            Ok(connection)
+        let field = |name: &str| match hello.get(name) {
+            Some(Value::BulkString(text)) => String::from_utf8_lossy(text),
+            _ => "".into(),
+        };
+        match objection(&field("mode"), &field("role")) {
+            Some(cause) => Err(refuse(cause)),
+            None => Ok(connection),
         }
     }
 
@@ -128,8 +160,8 @@ pub(super) fn explain(error: &RedisError) -> String {
             "it refused the user or the password".to_owned()
         }
         _ if text.contains("NOAUTH") => "it needs a password, and none is set".to_owned(),
-        Some("MOVED" | "ASK" | "CROSSSLOT" | "CLUSTERDOWN") => NO_CLUSTER_MODE.to_owned(),
-        _ if text.contains("in cluster mode") => NO_CLUSTER_MODE.to_owned(),
+        Some("MOVED" | "ASK" | "CROSSSLOT" | "CLUSTERDOWN") => NEEDS_CLUSTER_URL.to_owned(),
+        _ if text.contains("in cluster mode") => NEEDS_CLUSTER_URL.to_owned(),
         _ if text.contains("UnknownIssuer") => {
             "its TLS certificate is not from a trusted authority".to_owned()
         }

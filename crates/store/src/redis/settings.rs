@@ -1,7 +1,7 @@
 //! `Target` is parsed from a Redis URL and the settings beside it. No error message quotes the URL,
 //! which may hold a password.
 
-use super::server::{Access, NO_CLUSTER_MODE};
+use super::server::Access;
 use crate::error::StoreError;
 use percent_encoding::percent_decode_str;
 use redis::{
@@ -10,10 +10,12 @@ use redis::{
 use throng_rpc::Authorities;
 
 const DEFAULT_PREFIX: &str = "throng";
+const SERVER_PORT: u16 = 6379;
 const SENTINEL_PORT: u16 = 26379;
 const SERVER_FORM: &str = "not a Redis URL such as redis://host:6379";
 const SENTINEL_FORM: &str =
     "not a Sentinel URL such as redis+sentinel://host1:26379,host2:26379/mymaster";
+const CLUSTER_FORM: &str = "not a Redis Cluster URL such as redis+cluster://host1:6379,host2:6379";
 
 /// The settings that a URL does not hold. This type has no `Debug`, which would show the passwords.
 #[derive(Clone, Default)]
@@ -46,12 +48,14 @@ fn wrong(message: impl Into<String>) -> StoreError {
     StoreError::Settings(message.into())
 }
 
+#[derive(Clone)]
 pub(super) struct Target {
-    /// How to log in to the primary.
+    /// How to log in to the primary, or to each node of a cluster.
     pub(super) access: Access,
     pub(super) location: Location,
 }
 
+#[derive(Clone)]
 pub(super) enum Location {
     Fixed(ConnectionAddr),
     Sentinels {
@@ -59,6 +63,8 @@ pub(super) enum Location {
         access: Access,
         primary_name: String,
     },
+    /// Some nodes of a Redis Cluster, which tell of the others.
+    Cluster(Vec<ConnectionAddr>),
 }
 
 impl Target {
@@ -81,7 +87,6 @@ impl Target {
             authorities: options.authorities.clone(),
         };
         let (mut login, location) = match (base, variant) {
-            (_, "cluster") => return Err(wrong(NO_CLUSTER_MODE)),
             ("unix", "") | (_, "unix") => {
                 let info = parse_one(url)?;
                 (
@@ -89,7 +94,7 @@ impl Target {
                     Location::Fixed(info.addr().clone()),
                 )
             }
-            ("redis" | "rediss" | "valkey" | "valkeys", "" | "sentinel") => {
+            ("redis" | "rediss" | "valkey" | "valkeys", "" | "sentinel" | "cluster") => {
                 let rest = rest.strip_prefix("//").ok_or_else(|| wrong(SERVER_FORM))?;
                 // Split at the last @, so that a password with an unescaped / or # is never taken
                 // for a host and shown.
@@ -102,10 +107,13 @@ impl Target {
                     let (location, db) =
                         parse_sentinels(rest, access(self::login(user, password)))?;
                     (login.set_db(db), location)
+                } else if variant == "cluster" {
+                    let location = parse_cluster(rest, &access(login.clone()))?;
+                    (login, location)
                 } else if rest.contains(',') {
-                    return Err(wrong(format!(
-                        "only redis+sentinel:// takes several hosts. {NO_CLUSTER_MODE}"
-                    )));
+                    return Err(wrong(
+                        "only redis+sentinel:// and redis+cluster:// take several hosts",
+                    ));
                 } else {
                     let info = parse_one(&format!("{base}://{rest}"))?;
                     (
@@ -147,7 +155,7 @@ impl Target {
     pub(super) fn tcp_addresses(&self) -> Vec<(&str, u16)> {
         let addresses = match &self.location {
             Location::Fixed(address) => std::slice::from_ref(address),
-            Location::Sentinels { addresses, .. } => addresses,
+            Location::Sentinels { addresses, .. } | Location::Cluster(addresses) => addresses,
         };
         let hosts = addresses.iter().filter_map(|address| match address {
             ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
@@ -185,6 +193,41 @@ fn login(user: &str, password: &str) -> RedisConnectionInfo {
     }
 }
 
+/// Reads `host[:port],…`.
+fn parse_hosts(hosts: &str, default_port: u16, access: &Access) -> Option<Vec<ConnectionAddr>> {
+    let address = |host: &str| {
+        let has_port = host.contains(':') && !host.ends_with(']');
+        let port = if has_port {
+            String::new()
+        } else {
+            format!(":{default_port}")
+        };
+        match parse_one(&format!("redis://{}{port}", host.trim()))
+            .ok()?
+            .addr()
+        {
+            ConnectionAddr::Tcp(host, port) => Some(access.address(host.clone(), *port)),
+            _ => None,
+        }
+    };
+    hosts.split(',').map(address).collect()
+}
+
+/// Reads `host[:port],…[/0]`.
+fn parse_cluster(text: &str, access: &Access) -> Result<Location, StoreError> {
+    let (hosts, db) = text.split_once('/').unwrap_or((text, ""));
+    if text.contains(['?', '#']) {
+        return Err(wrong(CLUSTER_FORM));
+    }
+    if !matches!(db, "" | "0") {
+        return Err(wrong(
+            "a Redis Cluster has only database 0; set a key prefix instead",
+        ));
+    }
+    let seeds = parse_hosts(hosts, SERVER_PORT, access).ok_or_else(|| wrong(CLUSTER_FORM))?;
+    Ok(Location::Cluster(seeds))
+}
+
 /// Reads `host[:port],…/name[/db]`, and also returns the database.
 fn parse_sentinels(text: &str, access: Access) -> Result<(Location, i64), StoreError> {
     let (hosts, name, db) = match text.trim_end_matches('/').split('/').collect::<Vec<_>>()[..] {
@@ -193,22 +236,8 @@ fn parse_sentinels(text: &str, access: Access) -> Result<(Location, i64), StoreE
         [hosts, name, db] if !name.is_empty() => (hosts, name, db),
         _ => return Err(wrong(SENTINEL_FORM)),
     };
-    let address = |host: &str| {
-        let has_port = host.contains(':') && !host.ends_with(']');
-        let port = if has_port {
-            String::new()
-        } else {
-            format!(":{SENTINEL_PORT}")
-        };
-        match parse_one(&format!("redis://{}{port}", host.trim()))
-            .as_ref()
-            .map(ConnectionInfo::addr)
-        {
-            Ok(ConnectionAddr::Tcp(host, port)) => Ok(access.address(host.clone(), *port)),
-            _ => Err(wrong(SENTINEL_FORM)),
-        }
-    };
-    let addresses = hosts.split(',').map(address).collect::<Result<_, _>>()?;
+    let addresses =
+        parse_hosts(hosts, SENTINEL_PORT, &access).ok_or_else(|| wrong(SENTINEL_FORM))?;
     let db = db.parse::<u32>().map_err(|_| wrong(SENTINEL_FORM))?;
     Ok((
         Location::Sentinels {
@@ -267,6 +296,20 @@ mod tests {
                 Some("x"),
                 3,
             ),
+            (
+                "redis+cluster://a,[::1],c:7",
+                &[("a", 6379), ("::1", 6379), ("c", 7)],
+                None,
+                None,
+                0,
+            ),
+            (
+                "rediss+cluster://me:x,/@a:1/0",
+                &[("a", 1)],
+                Some("me"),
+                Some("x,/"),
+                0,
+            ),
         ];
         for (url, hosts, user, password, db) in cases {
             let target = parse(url).unwrap();
@@ -291,7 +334,15 @@ mod tests {
             ("redis://me:hunter2", "redis://"),
             ("redis://hunter2@a", "no password"),
             ("redis://:hunter2@a,b", "several hosts"),
-            ("redis+cluster://:hunter2@a", "cluster mode"),
+            ("redis+cluster://:hunter2@", "redis+cluster://host1"),
+            ("redis+cluster://me:hunter2", "redis+cluster://host1"),
+            ("redis+cluster://:hunter2@a,,b", "redis+cluster://host1"),
+            (
+                "redis+cluster://a?password=hunter2",
+                "redis+cluster://host1",
+            ),
+            ("redis+cluster://:hunter2@a/1", "only database 0"),
+            ("redis+cluster://hunter2@a", "no password"),
             ("redis+sentinel://:hunter2@a", "mymaster"),
             ("redis+sentinel://:hunter2@a,,b/main", "mymaster"),
             ("redis+sentinel://a/main?password=hunter2", "mymaster"),

@@ -1,23 +1,27 @@
 //! `RedisStore` implements the store's traits here.
 
 use super::client::RedisStore;
+use super::cluster::OpenCluster;
+use super::records::RECORD_FIELD;
+use super::sentinels::FAILOVER_PATIENCE;
 use crate::error::StoreError;
-use crate::store::{OrphanCheck, RecordPage, Store, Versioned};
+use crate::store::{OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned};
 use async_trait::async_trait;
-use prost::Message;
 use redis::{Cmd, Script};
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use throng_domain::registry::{Bookmark, RegistryEntry, RegistryPage};
 use throng_domain::{
     Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
     WorldId, WorldTime,
 };
 use throng_rpc::cluster as wire;
+use tokio::time::sleep;
 
-static JOIN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/join.lua")));
-static MEMBERS: LazyLock<Script> =
-    LazyLock::new(|| Script::new(include_str!("scripts/members.lua")));
+/// Stands in for the format while a copy into the store is unfinished.
+pub(super) const COPYING: &str = "copying";
+const PROBE_AGAIN_AFTER: Duration = Duration::from_millis(100);
+
 static LEAD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scripts/lead.lua")));
 
 fn millis(life: Duration) -> u64 {
@@ -25,8 +29,21 @@ fn millis(life: Duration) -> u64 {
 }
 
 impl RedisStore {
-    fn member_keys(&self) -> [String; 2] {
-        [self.keys.members(), self.keys.member_deadlines()]
+    /// Waits until every bucket has a primary, and then until a new one would have been noticed.
+    async fn settle_cluster(&self) -> Result<(), StoreError> {
+        let started = Instant::now();
+        let probe = |bucket| Cmd::hget(self.keys.fences(bucket), "probe");
+        let probes: Vec<_> = self.keys.buckets().map(probe).collect();
+        while let Err(error) = self.query_in_buckets::<()>("settle", probes.clone()).await {
+            if started.elapsed() >= FAILOVER_PATIENCE {
+                // The caller's last write can still reach the other primaries.
+                tracing::warn!(%error, "a primary is still down, so its last writes may be lost");
+                return Ok(());
+            }
+            sleep(PROBE_AGAIN_AFTER).await;
+        }
+        sleep(OpenCluster::NOTICE_WITHIN).await;
+        Ok(())
     }
 }
 
@@ -37,10 +54,13 @@ impl Store for RedisStore {
     }
 
     fn connections(&self) -> u64 {
-        self.connection.times_opened()
+        self.times_opened()
     }
 
     async fn settle(&self) -> Result<(), StoreError> {
+        if self.is_cluster() {
+            return self.settle_cluster().await;
+        }
         self.connection.until_no_failover().await;
         self.query("settle", redis::cmd("TIME")).await
     }
@@ -58,7 +78,7 @@ impl Store for RedisStore {
         world: WorldId,
         character: CharacterId,
     ) -> Result<Option<Record>, StoreError> {
-        let command = Cmd::hget(self.keys.record(world, character), "record");
+        let command = Cmd::hget(self.keys.record(world, character), RECORD_FIELD);
         let record: Option<wire::Record> = self.fetch("record", command).await?;
         Ok(record.map(Record::from))
     }
@@ -78,25 +98,19 @@ impl Store for RedisStore {
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {
-        let encoded = wire::Member::from(member.clone()).encode_to_vec();
-        let mut script = JOIN.key(&self.member_keys());
-        script.arg(member.id.0).arg(encoded).arg(millis(life));
-        self.invoke("join", script).await
+        self.list_member(member, millis(life)).await
     }
 
     async fn leave(&self, member: NodeId) -> Result<(), StoreError> {
-        let mut pipeline = redis::pipe();
-        pipeline.hdel(self.keys.members(), member.0);
-        pipeline.zrem(self.keys.member_deadlines(), member.0);
-        self.query_all("leave", pipeline).await
+        self.remove_member(member).await
     }
 
-    async fn members(&self) -> Result<Vec<Member>, StoreError> {
-        let script = MEMBERS.key(&self.member_keys());
-        let encoded: Vec<Vec<u8>> = self.invoke("members", script).await?;
-        let mut members: Vec<wire::Member> = self.decode_all("members", &encoded)?;
-        members.sort_by_key(|member| member.id);
-        Ok(members.into_iter().map(Member::from).collect())
+    async fn topology(
+        &self,
+        world: WorldId,
+        known: Option<TopologyVersion>,
+    ) -> Result<Option<TopologyReading>, StoreError> {
+        self.read_topology(world, known).await
     }
 
     async fn lead(
@@ -111,17 +125,7 @@ impl Store for RedisStore {
     }
 
     async fn assign(&self, world: WorldId, assignments: &[Assignment]) -> Result<(), StoreError> {
-        let zones = assignments.iter().copied().map(Into::into).collect();
-        let encoded = wire::Assignments { zones }.encode_to_vec();
-        let command = Cmd::set(self.keys.placement(world), encoded);
-        self.query("assign", command).await
-    }
-
-    async fn assignments(&self, world: WorldId) -> Result<Vec<Assignment>, StoreError> {
-        let command = Cmd::get(self.keys.placement(world));
-        let stored: Option<wire::Assignments> = self.fetch("assignments", command).await?;
-        let zones = stored.unwrap_or_default().zones;
-        Ok(zones.into_iter().map(Assignment::from).collect())
+        self.write_assignments(world, assignments).await
     }
 
     async fn merge(&self, entries: &[RegistryEntry]) -> Result<(), StoreError> {
@@ -156,7 +160,13 @@ impl Store for RedisStore {
 #[async_trait]
 impl Versioned for RedisStore {
     async fn format(&self) -> Result<Option<u32>, StoreError> {
-        self.query("format", Cmd::get(self.keys.format())).await
+        let mark: Option<String> = self.query("format", Cmd::get(self.keys.format())).await?;
+        let parse = |mark: String| match mark.parse() {
+            Ok(format) => Ok(format),
+            Err(_) if mark == COPYING => Err(StoreError::UnfinishedCopy),
+            Err(_) => Err(StoreError::UnknownFormat(mark)),
+        };
+        mark.map(parse).transpose()
     }
 
     async fn mark_format(&self, version: u32) -> Result<(), StoreError> {

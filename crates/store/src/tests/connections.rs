@@ -15,6 +15,7 @@ async fn an_unreachable_redis_is_named_without_its_password() {
     for url in [
         format!("redis://user:hunter2@{closed}"),
         format!("redis+sentinel://user:hunter2@{closed}/main"),
+        format!("redis+cluster://user:hunter2@{closed}"),
     ] {
         let error = RedisStore::new(&url, &RedisOptions::default())
             .unwrap()

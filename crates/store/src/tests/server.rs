@@ -10,10 +10,10 @@ use tempfile::TempDir;
 use throng_domain::registry::RegistryKey;
 use throng_domain::{CharacterId, Member, NodeId, ObjectId, WorldId};
 
-fn documented_rule() -> &'static str {
+pub(super) fn documented_rule(user: &str) -> &'static str {
     include_str!("../../../../docs/redis.md")
         .lines()
-        .find(|line| line.starts_with("user throng on"))
+        .find(|line| line.starts_with(&format!("user {user} on")))
         .unwrap()
 }
 
@@ -24,13 +24,13 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) async fn start(program: &str) -> Self {
-        Self::with_rule(program, documented_rule()).await
+        Self::with_rule(program, documented_rule("throng")).await
     }
 
     pub(super) async fn with_permission(permission: &str) -> Self {
         Self::with_rule(
             "redis-server",
-            &format!("{} {permission}", documented_rule()),
+            &format!("{} {permission}", documented_rule("throng")),
         )
         .await
     }
@@ -105,14 +105,13 @@ async fn use_every_command(store: &dyn Store) -> Result<(), StoreError> {
     store.registry_page(Default::default()).await?;
     store.forget(&entries).await?;
     store.last_logins(&[CharacterId(1)]).await?;
-    store.assignments(WorldId::MAIN).await?;
     store.assign(WorldId::MAIN, &[]).await
 }
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn the_documented_rule_grants_nothing_that_is_not_needed() {
-    let rule = documented_rule();
+    let rule = documented_rule("throng");
     use_every_command(&Server::start("redis-server").await.store())
         .await
         .unwrap();

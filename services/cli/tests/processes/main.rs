@@ -4,8 +4,10 @@
 mod addresses;
 mod certificates;
 mod cluster;
+mod cluster_nodes;
 mod collector;
 mod console;
+mod copy_store;
 mod datagrams;
 mod dev;
 mod faults;
@@ -18,6 +20,7 @@ mod manual;
 mod probes;
 mod process;
 mod redis;
+mod redis_cluster;
 mod redis_servers;
 mod relays;
 mod sentinel;

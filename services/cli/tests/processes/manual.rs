@@ -49,6 +49,7 @@ fn the_configuration_page_lists_every_command_flag_variable_and_default_and_no_o
         "API_TOKEN",
         "REDIS_PASSWORD",
         "REDIS_SENTINEL_PASSWORD",
+        "TO_PASSWORD",
     ];
     let known = hidden
         .iter()

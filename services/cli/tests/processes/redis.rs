@@ -1,7 +1,7 @@
 //! Tests Redis with passwords, TLS and a key prefix, and the kinds of server that are refused.
 
 use crate::certificates::Certificates;
-use crate::process::{Process, fails, free_address, load_test};
+use crate::process::{Process, fails, load_test};
 use crate::redis_servers::{
     PASSWORD, Redis, dev, documented_rule, gateway, reaches_the_store, stays_unready,
 };
@@ -39,9 +39,9 @@ fn wrong_redis_settings_are_named_and_passwords_are_not_shown() {
         ),
         (
             "redis+cluster",
-            "--redis-prefix",
-            "a",
-            "cluster mode is not supported",
+            "--redis-ca-file",
+            &certificates.ca,
+            "does not ask for TLS",
         ),
     ];
     for (scheme, flag, value, cause) in cases {
@@ -175,20 +175,21 @@ fn clusters_with_different_prefixes_share_a_redis_without_meeting() {
 #[test]
 #[ignore = "needs redis-server"]
 fn a_server_of_the_wrong_kind_is_refused_by_name() {
-    let node = Redis::start(
-        &format!(
-            "cluster-enabled yes\ncluster-port {}",
-            free_address().port()
-        ),
-        None,
-    );
+    let node = Redis::cluster_node(None);
     for db in [0, 1] {
         stays_unready(
             &mut gateway(&format!("redis://{}/{db}", node.address)),
-            "cluster mode is not supported",
+            "needs a URL such as redis+cluster://",
         );
     }
     let primary = Redis::start("", None);
+    for (server, cause) in [
+        (&node, "it knows of no slots"),
+        (&primary, "it is not a node of a Redis Cluster"),
+    ] {
+        let url = format!("redis+cluster://{}", server.address);
+        stays_unready(&mut gateway(&url), cause);
+    }
     let replica = Redis::start(
         &format!("replicaof 127.0.0.1 {}", primary.address.port()),
         None,

@@ -59,12 +59,16 @@ impl Redis {
         }
     }
 
-    /// Runs a command as the default user.
+    /// Connects as the default user.
+    pub(crate) fn connect(&self) -> redis::RedisResult<redis::Connection> {
+        redis::Client::open(format!("redis://{}", self.address))?.get_connection()
+    }
+
     pub(crate) fn try_ask<T: FromRedisValue>(&self, command: &str) -> redis::RedisResult<T> {
         let words: Vec<_> = command.split(' ').collect();
-        let mut connection =
-            redis::Client::open(format!("redis://{}", self.address))?.get_connection()?;
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut connection)
+        redis::cmd(words[0])
+            .arg(&words[1..])
+            .query(&mut self.connect()?)
     }
 
     #[track_caller]

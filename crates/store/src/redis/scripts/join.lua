@@ -1,11 +1,14 @@
 -- Lists a member.
--- KEYS: the members, their deadlines. ARGV: an id, its member, its life in ms.
--- Deadlines are on Redis's own clock, so that services need not agree on the time.
-local time = redis.call('TIME')
+-- ARGV: an id, the fields that give its load, its other fields, its life in ms. Two encoded
+-- messages in a row decode as one.
 -- Members whose deadlines have been lost would never expire. Those that live are back at their next
 -- refresh.
 if not redis.call('ZRANGE', KEYS[2], 0, 0)[1] then
   redis.call('DEL', KEYS[1])
 end
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-redis.call('ZADD', KEYS[2], time[1] * 1000 + time[2] / 1000 + ARGV[3], ARGV[1])
+local held = redis.call('HGET', KEYS[1], ARGV[1])
+if not held or held:sub(-#ARGV[3]) ~= ARGV[3] then
+  raise_version()
+end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2] .. ARGV[3])
+redis.call('ZADD', KEYS[2], now_ms + ARGV[4], ARGV[1])

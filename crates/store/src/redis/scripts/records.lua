@@ -1,4 +1,4 @@
--- Comes before each script about records. KEYS: the entries' ranks, the bots' saves, then four for
+-- Comes before each script about records. KEYS: a bucket's fences, its bots' saves, then four for
 -- each record. ARGV: the first login that is not a bot's, one value of the script's own, then five
 -- for each record: its world, its character, and three of the script's own. Ranks, logins and
 -- versions are digits of one length, so they compare as text.

@@ -1,0 +1,3 @@
+-- Takes a member off the list.
+-- ARGV: its id.
+remove_member(ARGV[1])
