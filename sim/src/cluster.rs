@@ -12,13 +12,16 @@ use crate::nodes::player::{Player, player_at};
 use crate::nodes::zone::ZoneTiming;
 use crate::setup::{Setup, TICKET_KEY};
 use crate::store::Store;
+use crate::traffic::Traffic;
 use rand::RngExt;
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::{Index, IndexMut};
 use throng_director::timing::POLL_EVERY;
 use throng_director::{Definition, Issuer};
 use throng_domain::{
-    Assignment, Duration, GatewayId, HostId, NodeId, REFRESH_INTERVAL, WorldTime, ZoneGrid, ZoneId,
+    Assignment, Duration, GatewayId, HostId, NodeId, REFRESH_INTERVAL, Role, WorldTime, ZoneGrid,
+    ZoneId,
 };
 use throng_movement::LevelData;
 use throng_zone::Router;
@@ -179,6 +182,11 @@ impl Cluster {
         self.network.now().as_micros()
     }
 
+    /// What has been sent since the last call.
+    pub fn take_traffic(&mut self) -> Traffic {
+        mem::take(&mut self.network.traffic).join(mem::take(&mut self.store.traffic))
+    }
+
     pub fn run(&mut self, seconds: f64) {
         self.run_with_frames(seconds, |_, _| ());
     }
@@ -227,19 +235,22 @@ impl Cluster {
         };
         let from = from.unwrap_or(to);
         if self.gateways.contains_key(&GatewayId(to.0)) {
+            self.meter.role = Role::Gateway;
             self.deliver_to_gateway(GatewayId(to.0), from, work);
         } else if self.hosts.contains_key(&HostId(to.0)) {
+            self.meter.role = Role::ZoneHost;
             self.deliver_to_host(HostId(to.0), from, work);
         } else if let Some(director) = &mut self.director.running
             && to == director.id.into()
         {
-            match work {
+            self.meter.role = Role::Director;
+            self.meter.time_routing(|| match work {
                 Work::Director(stream, message) => {
                     director.receive(&mut self.network, GatewayId(from.0), stream, message);
                 }
                 Work::CheckStreams => director.check_streams(&mut self.network),
                 _ => {}
-            }
+            });
         }
     }
 
@@ -310,12 +321,16 @@ impl Cluster {
             .queue
             .schedule(POLL_EVERY, Event::RefreshDirector);
         if !self.director.is_down {
-            self.director.refresh(
-                &mut self.network,
-                &mut self.store,
-                &self.definition,
-                self.setup.balances_zones,
-            );
+            self.meter.role = Role::Director;
+            self.meter.time_routing(|| {
+                self.director.refresh(
+                    &mut self.network,
+                    &mut self.store,
+                    &self.definition,
+                    self.setup.balances_zones,
+                );
+            });
+            self.issuer.follow(&self.director.topology);
         } else if let Some(crashed) = self.director.running.take() {
             self.kill(crashed.id);
         }

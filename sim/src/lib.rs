@@ -19,6 +19,7 @@ mod nodes;
 mod scenario;
 mod setup;
 mod store;
+mod traffic;
 
 pub use cluster::Cluster;
 pub use nodes::director::PendingCall;
@@ -28,3 +29,4 @@ pub use scenario::values::{
     CHEST, SECOND_US, SMOOTHING_MODES, at, block, effect, link, npc, ray, to_vec3, v,
 };
 pub use setup::{PlantedBug, Setup, flat_level};
+pub use traffic::{Flow, Link, Traffic};

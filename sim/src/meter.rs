@@ -3,13 +3,17 @@
 use cpu_time::ThreadTime;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
-use throng_domain::ZoneId;
+use throng_domain::{Role, ZoneId};
 
 pub struct Meter {
     is_on: bool,
-    /// The time in gateways and in hosts' routers. Their calls are too short for the CPU clock, so
-    /// this is wall time.
-    pub routing: Duration,
+    /// The time in gateways, in hosts' routers, and in the director. Their calls are too short for
+    /// the CPU clock, so this is wall time.
+    pub gateways: Duration,
+    pub routers: Duration,
+    pub director: Duration,
+    /// The role of the server that is being run.
+    pub(crate) role: Role,
     /// The CPU time of each tick of each actor.
     pub ticks: BTreeMap<ZoneId, Vec<Duration>>,
     since_tick: BTreeMap<ZoneId, Duration>,
@@ -19,7 +23,10 @@ impl Meter {
     pub(crate) fn new(is_on: bool) -> Self {
         Self {
             is_on,
-            routing: Duration::ZERO,
+            gateways: Duration::ZERO,
+            routers: Duration::ZERO,
+            director: Duration::ZERO,
+            role: Role::Unknown,
             ticks: BTreeMap::new(),
             since_tick: BTreeMap::new(),
         }
@@ -29,13 +36,19 @@ impl Meter {
         *self = Self::new(self.is_on);
     }
 
+    /// Times a call to any logic but a zone's.
     pub(crate) fn time_routing<T>(&mut self, call: impl FnOnce() -> T) -> T {
         if !self.is_on {
             return call();
         }
         let started = Instant::now();
         let result = call();
-        self.routing += started.elapsed();
+        let total = match self.role {
+            Role::ZoneHost => &mut self.routers,
+            Role::Director => &mut self.director,
+            Role::Gateway | Role::Unknown => &mut self.gateways,
+        };
+        *total += started.elapsed();
         result
     }
 

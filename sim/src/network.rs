@@ -4,6 +4,7 @@
 use crate::event::{Datagram, Delivery, Event, GatewayWork, Rpc, StreamId, Work};
 use crate::event_queue::EventQueue;
 use crate::setup::Setup;
+use crate::traffic::{Link, Traffic};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,6 +31,7 @@ struct Route {
 pub(crate) struct Network {
     pub(crate) queue: EventQueue,
     pub(crate) rng: SmallRng,
+    pub(crate) traffic: Traffic,
     /// The one-way delay between any two servers.
     pub(crate) delay: Duration,
     jitter_us: u64,
@@ -62,6 +64,7 @@ impl Network {
         Self {
             queue: EventQueue::starting_at(now),
             rng: SmallRng::seed_from_u64(setup.seed),
+            traffic: Traffic::default(),
             delay: Duration::from_micros(setup.server_delay_us),
             jitter_us: setup.server_jitter_us,
             slow_route_lag: Duration::from_micros(setup.slow_route_us),
@@ -132,6 +135,8 @@ impl Network {
     }
 
     pub(crate) fn send_to_gateway(&mut self, delay: Duration, datagram: Datagram) {
+        self.traffic
+            .count(Link::ClientToGateway, datagram.bytes.len());
         if let Some(gateway) = self.gateway_at(datagram.to) {
             self.schedule(
                 delay,
@@ -150,6 +155,9 @@ impl Network {
             bytes <= MAX_MESSAGE_BYTES,
             "gRPC would refuse a message of {bytes} bytes on {rpc:?}"
         );
+        if let Some(link) = Link::of(&work) {
+            self.traffic.count(link, bytes);
+        }
 
         let now = self.now();
         let mut delay =

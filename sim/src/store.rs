@@ -1,10 +1,16 @@
 //! This store stands in for Redis: it holds records, the registry, members and assignments.
 
+use crate::traffic::{Link, Traffic};
 use std::collections::{BTreeMap, BTreeSet};
 use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryPage};
 use throng_domain::{
     Assignment, CharacterId, MEMBER_LIFE, Member, NodeId, Record, Topology, WorldId, WorldTime,
 };
+use throng_rpc::{Message, cluster as wire};
+
+/// As in the Redis store.
+const RECORDS_PER_CALL: usize = 500;
+const TOPOLOGY_VERSION_BYTES: usize = 8;
 
 #[derive(Default)]
 pub struct Store {
@@ -22,6 +28,27 @@ pub struct Store {
     /// Each member, with the time at which its listing expires.
     members: BTreeMap<NodeId, (Member, WorldTime)>,
     pub(crate) assignments: Vec<Assignment>,
+    /// What each gateway and host last read, which a real one keeps in its `Presence`.
+    readings: BTreeMap<NodeId, Topology>,
+    pub(crate) traffic: Traffic,
+}
+
+fn without_load(member: &Member) -> Member {
+    Member {
+        usage: None,
+        zones: Vec::new(),
+        ticks_by_time: Vec::new(),
+        players: 0,
+        ..member.clone()
+    }
+}
+
+/// The size of `values` once each is encoded as a `W`.
+fn encoded_bytes<'a, T: Clone + 'a, W: From<T> + Message>(
+    values: impl IntoIterator<Item = &'a T>,
+) -> usize {
+    let encoded = values.into_iter().map(|value| W::from(value.clone()));
+    encoded.map(|message| message.encoded_len()).sum()
 }
 
 impl Store {
@@ -29,6 +56,7 @@ impl Store {
     pub fn lose_everything(&mut self) {
         *self = Self {
             connections: self.connections,
+            traffic: std::mem::take(&mut self.traffic),
             ..Self::default()
         };
     }
@@ -47,8 +75,25 @@ impl Store {
         self.records.get(&(world, character))
     }
 
+    /// Like [`Self::record`], as a server's call.
+    pub(crate) fn fetch(&mut self, world: WorldId, character: CharacterId) -> Option<Record> {
+        let record = self.record(world, character).cloned();
+        let bytes = encoded_bytes::<_, wire::Record>(&record);
+        self.traffic.count(Link::StoreRecords, bytes);
+        record
+    }
+
+    /// Counts the calls that carry this many records to [`Self::save`].
+    pub(crate) fn begin_saves(&mut self, records: usize) {
+        for _ in 0..records.div_ceil(RECORDS_PER_CALL) {
+            self.traffic.count(Link::StoreRecords, 0);
+        }
+    }
+
     /// Keeps a record, unless the game has erased it or the store has a later one.
     pub(crate) fn save(&mut self, record: Record) {
+        let bytes = encoded_bytes::<_, wire::Record>([&record]);
+        self.traffic.count_bytes(Link::StoreRecords, bytes);
         let key = (record.zone.world, record.character);
         let is_outranked = self
             .records
@@ -73,8 +118,11 @@ impl Store {
             0
         };
         let changes = self.registry.since(read);
+        let entries: Vec<_> = changes.map(|(entry, _)| entry.clone()).collect();
+        let bytes = encoded_bytes::<_, wire::RegistryEntry>(&entries);
+        self.traffic.count(Link::StoreRegistry, bytes);
         RegistryPage {
-            entries: changes.map(|(entry, _)| entry.clone()).collect(),
+            entries,
             bookmark: Bookmark {
                 store_began_at,
                 change: self.registry.last_change(),
@@ -89,7 +137,7 @@ impl Store {
     }
 
     /// Lists or unlists a server, and returns what the store then shows. Returns None if the server
-    /// cannot reach the store.
+    /// cannot reach the store. The topology is read again only if more than loads has changed.
     pub(crate) fn refresh(
         &mut self,
         now: WorldTime,
@@ -99,15 +147,58 @@ impl Store {
         if !self.is_reached_by(server) {
             return None;
         }
-        self.members
-            .retain(|&other, (_, expires_at)| other != server && now < *expires_at);
+        let bytes = encoded_bytes::<_, wire::Member>(&member);
+        self.traffic.count(Link::StoreTopology, bytes);
+        self.members.remove(&server);
         if let Some(member) = member {
             self.members.insert(server, (member, now + MEMBER_LIFE));
         }
-        let members = self.members.values().map(|(member, _)| member.clone());
-        Some(Topology {
-            members: members.collect(),
+        self.members.retain(|_, (_, expires_at)| now < *expires_at);
+        if let Some(last) = self.readings.get(&server)
+            && self.differs_only_in_loads(last)
+        {
+            self.traffic
+                .count(Link::StoreTopology, TOPOLOGY_VERSION_BYTES);
+            return Some(last.clone());
+        }
+        let topology = self.read_topology();
+        self.readings.insert(server, topology.clone());
+        Some(topology)
+    }
+
+    /// A director follows the loads, and so reads everything each time.
+    pub(crate) fn refresh_director(&mut self, now: WorldTime, id: NodeId) -> Option<Topology> {
+        if !self.is_reached_by(id) {
+            return None;
+        }
+        self.members.retain(|_, (_, expires_at)| now < *expires_at);
+        Some(self.read_topology())
+    }
+
+    fn differs_only_in_loads(&self, topology: &Topology) -> bool {
+        let listed = self
+            .members
+            .values()
+            .map(|(member, _)| without_load(member));
+        topology.assignments == self.assignments
+            && listed.eq(topology.members.iter().map(without_load))
+    }
+
+    fn read_topology(&mut self) -> Topology {
+        let members = Vec::from_iter(self.members.values().map(|(member, _)| member.clone()));
+        let bytes = TOPOLOGY_VERSION_BYTES
+            + encoded_bytes::<_, wire::Member>(&members)
+            + encoded_bytes::<_, wire::Assignment>(&self.assignments);
+        self.traffic.count(Link::StoreTopology, bytes);
+        Topology {
+            members,
             assignments: self.assignments.clone(),
-        })
+        }
+    }
+
+    pub(crate) fn assign(&mut self, assignments: Vec<Assignment>) {
+        let bytes = encoded_bytes::<_, wire::Assignment>(&assignments);
+        self.traffic.count(Link::StoreTopology, bytes);
+        self.assignments = assignments;
     }
 }

@@ -3,6 +3,7 @@
 //! This crate knows nothing of gRPC, protobuf or physics. `throng-rpc` converts these types to and
 //! from the wire. Moves, snapshots and a character's state are opaque bytes here.
 
+mod affinity;
 mod epoch;
 mod event;
 mod ids;
@@ -16,6 +17,7 @@ mod topology;
 mod trace;
 mod zone;
 
+pub use affinity::Affinity;
 pub use epoch::{Epoch, LoginId};
 pub use event::{Action, Event, EventKind};
 pub use ids::{
@@ -31,4 +33,4 @@ pub use topology::{
     ZoneLoad,
 };
 pub use trace::{SpanRecord, Trace};
-pub use zone::{Layout, ZoneGrid, ZoneId};
+pub use zone::{Layout, SquareRange, ZoneGrid, ZoneId};

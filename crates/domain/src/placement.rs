@@ -28,13 +28,25 @@ impl Placement {
     }
 
     pub fn host_of(&self, zone: ZoneId) -> Option<HostId> {
-        self.choose(zone, self.hosts.iter().copied())
+        let preferred = self.preferred_host(zone);
+        preferred
+            .filter(|host| self.hosts.contains(host))
+            .or_else(|| self.choose(zone, self.hosts.iter().copied()))
     }
 
-    /// The zone's assigned host if that is a candidate, and otherwise the one that the hash picks.
+    /// The zone's assigned host. An empty square has none, and goes with a square that it touches,
+    /// so that the edge of a patch is no border to send ghosts across.
+    fn preferred_host(&self, zone: ZoneId) -> Option<HostId> {
+        let touching = zone.beside().into_iter().chain(zone.diagonal());
+        std::iter::once(zone)
+            .chain(touching.filter(|_| zone.actor == 0))
+            .find_map(|zone| self.assigned.get(&zone).copied())
+    }
+
+    /// The zone's preferred host if that is a candidate, and otherwise the one that the hash picks.
     pub fn choose(&self, zone: ZoneId, candidates: impl Iterator<Item = HostId>) -> Option<HostId> {
-        let assigned = self.assigned.get(&zone).copied();
-        candidates.max_by_key(|&host| (Some(host) == assigned, zone_weight(zone, host), host))
+        let preferred = self.preferred_host(zone);
+        candidates.max_by_key(|&host| (Some(host) == preferred, zone_weight(zone, host), host))
     }
 }
 
@@ -64,7 +76,7 @@ fn character_weight(character: CharacterId, candidate: u32) -> u64 {
 }
 
 /// Every service must compute the same weight in every release, so this uses no library's hash.
-fn hash<const N: usize>(words: [u32; N]) -> u64 {
+pub(crate) fn hash<const N: usize>(words: [u32; N]) -> u64 {
     let mut hash = 1u64;
     for word in words {
         let product = (hash ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -99,6 +111,18 @@ mod tests {
         for zone in zones {
             let before = three.host_of(zone);
             assert!(before == Some(HostId(2)) || before == two.host_of(zone));
+        }
+    }
+
+    #[test]
+    fn the_empty_squares_around_an_assigned_one_go_with_it() {
+        let grid = ZoneGrid { size_m: 1.0 };
+        let placement = Placement {
+            hosts: (1..=64).map(HostId).collect(),
+            assigned: [(ZoneId::default(), HostId(7))].into(),
+        };
+        for zone in grid.around(ZoneId::default(), 1.0) {
+            assert_eq!(placement.host_of(zone), Some(HostId(7)));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The grid that divides each world into square zones.
 
 use crate::ids::WorldId;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -15,13 +16,57 @@ pub struct ZoneId {
 }
 
 impl ZoneId {
+    /// Sorts before every other.
+    pub const FIRST: Self = Self {
+        world: WorldId(0),
+        x: i32::MIN,
+        z: i32::MIN,
+        actor: 0,
+    };
+
     pub fn with_actor(self, actor: u32) -> Self {
         Self { actor, ..self }
+    }
+
+    /// The same actor of the four squares that share a side with this one.
+    pub fn beside(self) -> [Self; 4] {
+        [(-1, 0), (1, 0), (0, -1), (0, 1)].map(|step| self.shifted(step))
+    }
+
+    /// The same actor of the four squares that share only a corner with this one.
+    pub fn diagonal(self) -> [Self; 4] {
+        [(-1, -1), (-1, 1), (1, -1), (1, 1)].map(|step| self.shifted(step))
+    }
+
+    fn shifted(self, (x, z): (i32, i32)) -> Self {
+        Self {
+            x: self.x.saturating_add(x),
+            z: self.z.saturating_add(z),
+            ..self
+        }
     }
 
     /// Every actor that this zone's square might have.
     pub fn all_actors(self) -> RangeInclusive<Self> {
         self.with_actor(0)..=self.with_actor(u32::MAX)
+    }
+}
+
+/// A rectangle of one world's squares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SquareRange {
+    first: ZoneId,
+    last: ZoneId,
+}
+
+impl SquareRange {
+    /// The entries of all actors of these squares.
+    pub fn select<T>(self, zones: &BTreeMap<ZoneId, T>) -> impl Iterator<Item = (&ZoneId, &T)> {
+        let Self { first, last } = self;
+        zones
+            .range(first..)
+            .take_while(move |&(&zone, _)| zone.with_actor(0) <= last)
+            .filter(move |(zone, _)| (first.z..=last.z).contains(&zone.z))
     }
 }
 
@@ -59,6 +104,14 @@ impl ZoneGrid {
             x,
             z,
             actor: 0,
+        }
+    }
+
+    /// The squares that the rectangle from `min` to `max` touches.
+    pub fn squares_between(self, world: WorldId, min: [f64; 2], max: [f64; 2]) -> SquareRange {
+        SquareRange {
+            first: self.zone_at(world, min),
+            last: self.zone_at(world, max),
         }
     }
 
@@ -114,5 +167,18 @@ mod tests {
         assert!(!grid.is_near(origin, [103.0, -4.0], 4.9));
         assert_eq!(grid.around(origin, 100.0).count(), 9);
         assert_eq!(grid.around(origin, 101.0).count(), 25);
+    }
+
+    #[test]
+    fn a_range_selects_every_actor_of_its_squares_in_its_own_world() {
+        let grid = ZoneGrid { size_m: 100.0 };
+        let mut zones = BTreeMap::new();
+        for world in [0, 1, 2].map(WorldId) {
+            for square in grid.around(grid.zone_at(world, [0.0; 2]), 300.0) {
+                zones.extend([(square, ()), (square.with_actor(1), ())]);
+            }
+        }
+        let squares = grid.squares_between(WorldId(1), [-1.0, 100.0], [150.0, 299.0]);
+        assert_eq!(squares.select(&zones).count(), 3 * 2 * 2);
     }
 }

@@ -1,5 +1,6 @@
 //! The balancer decides which host should run each occupied zone.
 
+use crate::patches::Patches;
 use std::collections::{BTreeMap, BTreeSet};
 use throng_domain::{Assignment, HostId, Topology, ZoneId};
 
@@ -9,9 +10,13 @@ const UNEVEN: f64 = 0.3;
 const MIN_RELIEF: f64 = 0.25;
 /// A border that a move keeps inside one host is worth this share of the gap.
 const BORDER_WORTH: f64 = 0.2;
-/// A move that only joins neighbours must leave the hosts this even, so that it is never undone for
-/// load.
-const EVEN: f64 = 0.15;
+/// A move that only makes patches more compact may take a host this far from the mean load, so that
+/// it is never undone for load.
+const EVEN: f64 = 0.1;
+/// Such a move must gain more than this, in squared zone widths.
+const MIN_GAIN: f64 = 1.0;
+/// How many of a host's most promising moves are also tried as exchanges.
+const EXCHANGES_PER_HOST: usize = 32;
 /// A zone that has moved, or changed its number of actors, stays as it is for this many rounds.
 const RESTING_ROUNDS: u32 = 5;
 /// A zone gains actors while each has more to do than this, which is a quarter of a core.
@@ -27,6 +32,16 @@ struct Zone {
     resting_rounds: u32,
 }
 
+/// A zone's move to another host, which makes the patches more compact.
+#[derive(Clone, Copy)]
+struct Compaction {
+    zone: ZoneId,
+    host: HostId,
+    /// A zone that comes from that host in exchange.
+    partner: Option<ZoneId>,
+    gain: f64,
+}
+
 struct Plan {
     zones: BTreeMap<ZoneId, Zone>,
     threads: BTreeMap<HostId, f64>,
@@ -36,25 +51,15 @@ struct Plan {
     involved: BTreeSet<HostId>,
 }
 
-/// Plans one round. Zones stay where they are, unless that leaves hosts uneven or neighbours
-/// needlessly apart.
+/// Plans one round. Zones stay where they are, unless that leaves hosts uneven or their
+/// patches needlessly scattered.
 pub fn place(topology: &Topology) -> Vec<Assignment> {
     let mut plan = Plan::of(topology);
     plan.resize_actors(topology);
-    let mut by_load: Vec<_> = plan.loads.keys().copied().collect();
-    by_load.sort_by(|a, b| plan.loads[b].total_cmp(&plan.loads[a]));
-    for &busy in &by_load {
-        if let Some(&idle) = by_load.iter().rfind(|host| !plan.involved.contains(host))
-            && let Some(zone) = plan.best_zone_to_move(busy, idle)
-        {
-            plan.move_zone(zone, idle);
-        }
-    }
-    for zone in plan.zones.keys().copied().collect::<Vec<_>>() {
-        if let Some(host) = plan.host_with_more_neighbours(zone) {
-            plan.move_zone(zone, host);
-        }
-    }
+    let hosts = plan.zones.iter().map(|(&id, zone)| (id, zone.host));
+    let patches = Patches::new(hosts.collect());
+    plan.even_out(&patches);
+    plan.compact(&patches);
     let assignments = plan.zones.into_iter().map(|(id, zone)| Assignment {
         zone: id,
         host: zone.host,
@@ -122,8 +127,10 @@ impl Plan {
                 }
                 _ => had,
             };
-            self.zones
-                .retain(|zone, _| zone.with_actor(0) != square || zone.actor < wanted);
+            let spare = square.with_actor(wanted)..=square.with_actor(u32::MAX);
+            for id in Vec::from_iter(self.zones.range(spare).map(|(&id, _)| id)) {
+                self.zones.remove(&id);
+            }
             let busy_us_per_s = needed * ACTOR_BUSY_US_PER_S / f64::from(wanted);
             for id in (0..wanted).map(|actor| square.with_actor(actor)) {
                 let zone = self.zones.entry(id).or_insert_with(|| {
@@ -151,69 +158,97 @@ impl Plan {
         }
     }
 
-    fn neighbours(&self, id: ZoneId) -> impl Iterator<Item = &Zone> {
-        let beside = move |(x, z)| ZoneId {
-            x: id.x.saturating_add(x),
-            z: id.z.saturating_add(z),
-            ..id
-        };
-        [(-1, 0), (1, 0), (0, -1), (0, 1)]
-            .into_iter()
-            .filter_map(move |step| self.zones.get(&beside(step)))
+    /// The zones of each host that may move in this round.
+    fn movable_zones(&self) -> BTreeMap<HostId, Vec<ZoneId>> {
+        let mut movable = BTreeMap::<HostId, Vec<ZoneId>>::new();
+        for (&id, zone) in &self.zones {
+            if zone.resting_rounds == 0 && !self.involved.contains(&zone.host) {
+                movable.entry(zone.host).or_default().push(id);
+            }
+        }
+        movable
     }
 
-    /// How many more of the zone's neighbours are on `host` than on its own.
-    fn borders_saved(&self, id: ZoneId, host: HostId) -> i32 {
-        self.neighbours(id)
-            .map(|other| {
-                i32::from(other.host == host) - i32::from(other.host == self.zones[&id].host)
-            })
-            .sum()
+    /// The loads of two hosts once the first has given the second this much to do.
+    fn loads_after(&self, [giver, taker]: [HostId; 2], busy_us_per_s: f64) -> [f64; 2] {
+        [
+            self.loads[&giver] - busy_us_per_s / self.threads[&giver],
+            self.loads[&taker] + busy_us_per_s / self.threads[&taker],
+        ]
     }
 
-    /// The loads of the zone's own host and of `host` once the zone has moved there. None if it may
-    /// not move.
-    fn loads_after(&self, id: ZoneId, host: HostId) -> Option<[f64; 2]> {
+    /// Has each busy host give a zone to the idlest, or to a host beside that zone.
+    fn even_out(&mut self, patches: &Patches) {
+        let movable = self.movable_zones();
+        let mut by_load: Vec<_> = self.loads.keys().copied().collect();
+        by_load.sort_by(|a, b| self.loads[b].total_cmp(&self.loads[a]));
+        for busy in &by_load {
+            if self.involved.contains(busy) {
+                continue;
+            }
+            let idlest = by_load.iter().rfind(|host| !self.involved.contains(host));
+            let mut options = Vec::new();
+            for &id in movable.get(busy).into_iter().flatten() {
+                for host in patches.hosts_beside(id).chain(idlest.copied()) {
+                    let borders = BORDER_WORTH * f64::from(patches.borders_saved(id, host));
+                    let relief = self.relief(id, host);
+                    options.extend(relief.map(|relief| (id, host, relief + borders)));
+                }
+            }
+            if let Some((id, host, _)) = options.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)) {
+                self.move_zone(id, host);
+            }
+        }
+    }
+
+    /// The share of the gap between two hosts that the zone's move would close. None if the move is
+    /// not called for.
+    fn relief(&self, id: ZoneId, host: HostId) -> Option<f64> {
         let zone = &self.zones[&id];
-        let is_free = zone.resting_rounds == 0
-            && ![zone.host, host]
-                .iter()
-                .any(|host| self.involved.contains(host));
-        let after = |host: HostId, sign: f64| {
-            self.loads[&host] + sign * zone.busy_us_per_s / self.threads[&host]
-        };
-        is_free.then(|| [after(zone.host, -1.0), after(host, 1.0)])
+        let gap = self.loads[&zone.host] - self.loads[&host];
+        if gap <= UNEVEN * self.loads[&zone.host] || self.involved.contains(&host) {
+            return None;
+        }
+        let [left, joined] = self.loads_after([zone.host, host], zone.busy_us_per_s);
+        let relief = 1.0 - (left - joined).abs() / gap;
+        (relief >= MIN_RELIEF).then_some(relief)
     }
 
-    fn best_zone_to_move(&self, busy: HostId, idle: HostId) -> Option<ZoneId> {
-        let gap = self.loads[&busy] - self.loads[&idle];
-        let worth = |id: ZoneId| {
-            let relief = self
-                .loads_after(id, idle)
-                .map(|[left, joined]| 1.0 - (left - joined).abs() / gap)?;
-            (relief >= MIN_RELIEF).then(|| {
-                (
-                    id,
-                    relief + BORDER_WORTH * f64::from(self.borders_saved(id, idle)),
-                )
-            })
-        };
-        let own = self
-            .zones
-            .iter()
-            .filter(|(_, zone)| zone.host == busy && gap > UNEVEN * self.loads[&busy]);
-        own.filter_map(|(&id, _)| worth(id))
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|(id, _)| id)
+    /// Makes the moves and exchanges that gain most.
+    fn compact(&mut self, patches: &Patches) {
+        let mean_load = self.loads.values().sum::<f64>() / self.loads.len() as f64;
+        let mut options = Vec::new();
+        for zones in self.movable_zones().values() {
+            options.extend(compactions(patches, zones));
+        }
+        options.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+        for option in options {
+            if self.allows(option, mean_load) {
+                let own = self.zones[&option.zone].host;
+                self.move_zone(option.zone, option.host);
+                if let Some(partner) = option.partner {
+                    self.move_zone(partner, own);
+                }
+            }
+        }
     }
 
-    fn host_with_more_neighbours(&self, id: ZoneId) -> Option<HostId> {
-        let stays_even = |[left, joined]: [f64; 2]| joined - left <= EVEN * joined;
-        let hosts = self.neighbours(id).map(|other| other.host);
-        let better = hosts.filter(|&host| {
-            self.borders_saved(id, host) > 0 && self.loads_after(id, host).is_some_and(stays_even)
-        });
-        better.max_by_key(|&host| self.borders_saved(id, host))
+    /// Whether the hosts are free, and would end near the mean load or no farther apart than now.
+    fn allows(&self, option: Compaction, mean_load: f64) -> bool {
+        let zone = &self.zones[&option.zone];
+        let partner = option.partner.map(|id| &self.zones[&id]);
+        let hosts = [zone.host, option.host];
+        if hosts.iter().any(|host| self.involved.contains(host))
+            || partner.is_some_and(|partner| partner.resting_rounds > 0)
+        {
+            return false;
+        }
+        let [giver, taker] = hosts.map(|host| self.loads[&host]);
+        let least = giver.min(taker).min(mean_load * (1.0 - EVEN));
+        let most = giver.max(taker).max(mean_load * (1.0 + EVEN));
+        let returned = partner.map_or(0.0, |partner| partner.busy_us_per_s);
+        let after = self.loads_after(hosts, zone.busy_us_per_s - returned);
+        after.iter().all(|load| (least..=most).contains(load))
     }
 
     fn move_zone(&mut self, id: ZoneId, host: HostId) {
@@ -222,6 +257,36 @@ impl Plan {
         zone.host = host;
         zone.resting_rounds = RESTING_ROUNDS;
     }
+}
+
+/// The moves and exchanges of one host's `zones` that are worth making, whatever the loads.
+fn compactions(patches: &Patches, zones: &[ZoneId]) -> Vec<Compaction> {
+    let rate = |zone, host, partner| Compaction {
+        zone,
+        host,
+        partner,
+        gain: patches.gain(zone, host, partner),
+    };
+    let mut moves = Vec::new();
+    for &zone in zones {
+        let hosts = patches.hosts_near(zone).into_iter();
+        moves.extend(hosts.map(|host| rate(zone, host, None)));
+    }
+    moves.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+
+    let mut options = Vec::new();
+    for &Compaction { zone, host, .. } in moves.iter().take(EXCHANGES_PER_HOST) {
+        let partners = patches.partners(zone, host).iter();
+        options.extend(partners.map(|&partner| rate(zone, host, Some(partner))));
+    }
+    // A zone moves alone only to join a neighbour. Dividing a patch would lower its distances too.
+    options.extend(moves.into_iter().filter(|option| {
+        let mut beside = patches.hosts_beside(option.zone);
+        beside.any(|host| host == option.host)
+            && patches.borders_saved(option.zone, option.host) >= 0
+    }));
+    options.retain(|option| option.gain > MIN_GAIN);
+    options
 }
 
 #[cfg(test)]
@@ -334,6 +399,91 @@ mod tests {
             settled(row(&[1, 1], &[(250, 1), (10, 2), (250, 1), (500, 2)])),
             [1, 1, 1, 2]
         );
+    }
+
+    /// A square of equally busy zones, which the hash has scattered over the hosts.
+    fn scattered(side: usize, hosts: usize) -> Topology {
+        let mut topology = row(&vec![1; hosts], &vec![(1000, 1); side * side]);
+        topology.assignments.clear();
+        for (nth, load) in topology.members[0].zones.iter_mut().enumerate() {
+            load.zone.x = (nth / side) as i32;
+            load.zone.z = (nth % side) as i32;
+        }
+        topology
+    }
+
+    /// Runs rounds until no zone has moved lately. Returns how many times zones moved.
+    fn settle(topology: &mut Topology) -> usize {
+        let mut moves = 0;
+        for _ in 0..150 {
+            round(topology);
+            let rests = || topology.assignments.iter().map(|it| it.resting_rounds);
+            moves += rests().filter(|&rounds| rounds == RESTING_ROUNDS).count();
+            if rests().all(|rounds| rounds == 0) {
+                return moves;
+            }
+        }
+        panic!("it never settled");
+    }
+
+    /// How many sides of zones lie between two hosts.
+    fn border(topology: &Topology) -> usize {
+        let hosts = topology.placement().assigned;
+        let foreign = |(zone, host): (&ZoneId, &HostId)| {
+            let beside = zone.beside().into_iter().filter_map(|it| hosts.get(&it));
+            beside.filter(|&other| other != host).count()
+        };
+        hosts.iter().map(foreign).sum::<usize>() / 2
+    }
+
+    fn assert_even(topology: &Topology) {
+        let counts = topology.open_hosts().map(|(host, _)| {
+            let assignments = topology.assignments.iter();
+            assignments.filter(|it| it.host == host).count()
+        });
+        let counts: Vec<_> = counts.collect();
+        let least = *counts.iter().min().unwrap() as f64;
+        let most = *counts.iter().max().unwrap() as f64;
+        assert!(most - least <= UNEVEN * most, "{counts:?}");
+    }
+
+    #[test]
+    fn scattered_zones_gather_into_patches_with_little_more_border_than_squares_have() {
+        for (side, hosts_a_side) in [(2, 1), (8, 2), (12, 4), (24, 8)] {
+            let mut topology = scattered(side, hosts_a_side * hosts_a_side);
+            let moves = settle(&mut topology);
+            assert_even(&topology);
+            let of_squares = 2 * (hosts_a_side - 1) * side;
+            let border = border(&topology);
+            assert!(4 * border <= 5 * of_squares, "{border} for {of_squares}");
+            assert!(moves <= 3 * side * side, "{moves} moves");
+        }
+    }
+
+    #[test]
+    fn two_hosts_with_a_chequered_square_exchange_one_pair_of_zones() {
+        let mut topology = scattered(2, 2);
+        round(&mut topology);
+        for assignment in &mut topology.assignments {
+            assignment.host = HostId(1 + (assignment.zone.x + assignment.zone.z) as u32 % 2);
+            assignment.resting_rounds = 0;
+        }
+        assert_eq!(settle(&mut topology), 2);
+        assert_eq!(border(&topology), 2);
+    }
+
+    #[test]
+    fn most_zones_stay_when_a_host_goes_or_comes() {
+        let mut topology = scattered(24, 64);
+        settle(&mut topology);
+        let last = topology.members.pop().unwrap();
+        let after_loss = settle(&mut topology);
+        assert_even(&topology);
+        topology.members.push(last);
+        let after_return = settle(&mut topology);
+        assert_even(&topology);
+        assert!(after_loss.max(after_return) < 24 * 24 / 4);
+        assert!(4 * border(&topology) <= 5 * 2 * 7 * 24);
     }
 
     #[test]

@@ -4,7 +4,7 @@
 //! - `game` is the director's state: sessions, commands, events and the registry.
 //! - `api` checks each `throng.v1` request, applies it to that state, and makes the response.
 //! - `registry_sync` decides what to read from the store and what to write back.
-//! - `balancer` chooses a host for each zone.
+//! - `balancer` chooses a host for each zone, and `patches` says how compact that leaves them.
 //! - `migration` converts what format 1 stored.
 //! - `io` is the shell: gRPC, HTTP, the store and the clock. The simulator replaces only this.
 
@@ -14,6 +14,7 @@ mod definition;
 mod game;
 mod io;
 mod migration;
+mod patches;
 mod registry_sync;
 pub mod timing;
 

@@ -51,7 +51,10 @@ pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publica
         if is_leased {
             entity.has_been_published = true;
             zone.pending.packed_poses.push(packed);
+        } else if !entity.is_withheld {
+            zone.pending.unpublished.push(entity.id);
         }
+        entity.is_withheld = !is_leased;
         entity.has_changed = !is_leased;
     }
     zone.last_pose_count = zone.pending.packed_poses.len();

@@ -62,7 +62,7 @@ impl DirectorNode {
         running.clean_up_store(network, store);
 
         let now = network.now();
-        let Some(shown) = store.refresh(now, running.id.into(), None) else {
+        let Some(shown) = store.refresh_director(now, running.id.into()) else {
             return;
         };
         self.topology = self.topology_cache.refresh(shown);
@@ -70,7 +70,7 @@ impl DirectorNode {
         let place_zones_at = self.place_zones_at.get_or_insert(now + PLACE_EVERY);
         if balances_zones && now >= *place_zones_at {
             *place_zones_at = now + PLACE_EVERY;
-            store.assignments = place(&self.topology);
+            store.assign(place(&self.topology));
         }
     }
 }

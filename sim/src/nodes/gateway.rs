@@ -82,10 +82,7 @@ impl GatewayNode {
                 let answer = if context.store.is_down {
                     Err(())
                 } else {
-                    Ok(context
-                        .store
-                        .record(lookup.world, lookup.character)
-                        .cloned())
+                    Ok(context.store.fetch(lookup.world, lookup.character))
                 };
                 self.with_logic(context, |logic, now, transmit| {
                     logic.finish_lookup(now, lookup, answer, transmit);
@@ -179,6 +176,7 @@ impl GatewayNode {
             self.checkpoints.failed();
             return;
         }
+        store.begin_saves(batch.len());
         for queued in batch {
             let record = &queued.checkpoint.record;
             let is_stored = store.record(record.zone.world, record.character).is_some();

@@ -3,6 +3,7 @@
 
 use crate::event::{Datagram, Event as SimEvent};
 use crate::network::Network;
+use crate::traffic::Link;
 use std::net::{Ipv4Addr, SocketAddr};
 use throng_client::{Client, Disconnect, Event, Input, Reason, State, Transmit, Vec3};
 use throng_domain::{Duration, WorldTime, micros};
@@ -151,6 +152,9 @@ impl Player {
 
     /// Puts a gateway's datagram on the link to this player.
     pub(crate) fn send_down(&mut self, network: &mut Network, datagram: Datagram) {
+        network
+            .traffic
+            .count(Link::GatewayToClient, datagram.bytes.len());
         if let Some(delay) = self.link_delay(network, Direction::Down, &datagram.bytes) {
             network.queue.schedule(delay, SimEvent::ToPlayer(datagram));
         }

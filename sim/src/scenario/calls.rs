@@ -4,10 +4,11 @@
 use crate::cluster::Cluster;
 use crate::nodes::director::{PendingCall, RunningDirector};
 use crate::setup::PlantedBug;
+use crate::traffic::Link;
 use std::collections::BTreeMap;
 use throng_director::timing::SEARCH_AGAIN_AFTER;
 use throng_director::{Call, Found, Game, Outcome, PendingQuery, Search, SearchStep};
-use throng_domain::messages::{PoseAnswer, PoseQuery, PoseSample};
+use throng_domain::messages::{PoseAnswer, PoseSample};
 use throng_domain::{DirectorId, HostId, WorldTime};
 use throng_rpc::cluster::{LocateRequest, LocateResponse};
 use throng_rpc::{MAX_MESSAGE_BYTES, Message};
@@ -105,7 +106,7 @@ impl Cluster {
     pub fn advance_search(&mut self, search: &mut Search) -> Result<Option<Found>, Status> {
         let director = self.director.id().ok_or_else(unavailable)?;
         loop {
-            let answers = self.ask_hosts(director, &search.request);
+            let answers = self.ask_hosts(director, search);
             match self.with_game(|game, now| game.advance_search(now, search, answers))? {
                 SearchStep::Done(found) => return Ok(Some(found)),
                 SearchStep::AskNow => {}
@@ -114,17 +115,25 @@ impl Cluster {
         }
     }
 
-    /// Each host that the director can reach answers at once.
-    fn ask_hosts(&self, director: DirectorId, query: &PoseQuery) -> BTreeMap<HostId, PoseAnswer> {
+    /// Each host that the director asks, and can reach, answers at once.
+    fn ask_hosts(&mut self, director: DirectorId, search: &Search) -> BTreeMap<HostId, PoseAnswer> {
         let mut answers = BTreeMap::new();
-        for (&id, host) in &self.hosts {
+        for &id in &search.hosts {
+            let Some(host) = self.hosts.get(&id) else {
+                continue;
+            };
             if self.network.is_silent(director, id) {
                 continue;
             }
-            let request = LocateRequest::from(query.clone());
-            let excerpt = host.router.locate(self.network.clock(id), request.into());
+            let request = LocateRequest::from(search.request.clone());
+            let now = self.network.clock(id);
+            let traffic = &mut self.network.traffic;
+            traffic.count(Link::DirectorToHost, request.encoded_len());
+            let excerpt = host.router.locate(now, request.into());
             let response = LocateResponse::from(excerpt.read());
-            assert!(response.encoded_len() <= MAX_MESSAGE_BYTES);
+            let bytes = response.encoded_len();
+            assert!(bytes <= MAX_MESSAGE_BYTES);
+            traffic.count(Link::HostToDirector, bytes);
             let mut answer = PoseAnswer::from(response);
             if self.setup.planted_bug == Some(PlantedBug::NoStalePoses) {
                 answer.stale_samples.clear();

@@ -44,6 +44,12 @@ impl Cluster {
         zones.iter().map(|load| load.characters as usize).sum()
     }
 
+    /// How many players and NPCs a gateway holds.
+    pub fn sessions_on(&self, gateway: GatewayId) -> usize {
+        let (_, sessions) = self.gateways[&gateway].logic.footprint();
+        sessions
+    }
+
     /// How many characters all hosts together are the authority over.
     pub fn character_count(&self) -> usize {
         self.hosts

@@ -68,8 +68,7 @@ impl Cluster {
         let mut pending = self.with_game(|game, now| game.admit(now, request))?;
         let stored = self.store.record(WorldId(request.world), pending.character);
         pending.note_stored(stored, None);
-        let gateways = self.director.topology.gateways();
-        let (response, _) = self.issuer.issue(self.network.now(), &pending, &gateways)?;
+        let (response, _) = self.issuer.issue(self.network.now(), &pending)?;
         Ok(response.ticket.into())
     }
 

@@ -6,5 +6,6 @@ mod calls;
 mod faults;
 mod inspection;
 mod logins;
+mod placement;
 pub(crate) mod roamers;
 pub(crate) mod values;

@@ -7,6 +7,7 @@ use crate::ids::{CharacterId, CommandId, HostId, WorldHash, WorldId};
 use crate::record::{CommandAck, Record};
 use crate::registry::RegistryEntry;
 use crate::time::WorldTime;
+use crate::zone::ZoneId;
 use bytes::Bytes;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +40,17 @@ pub struct SessionUpdate {
     pub is_gone: bool,
     /// The character's last record, if it has logged out.
     pub record: Option<Record>,
+    /// None until the session has been attached.
+    pub location: Option<Location>,
+}
+
+/// Where a query finds a character.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The host that made its newest record, or before that the one that it is attached to.
+    pub host: HostId,
+    /// Actor 0 of the zone in that record.
+    pub square: ZoneId,
 }
 
 #[derive(Clone, Debug, PartialEq)]

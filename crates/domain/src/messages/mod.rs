@@ -10,7 +10,8 @@ mod packed;
 mod queries;
 
 pub use director_stream::{
-    Command, CommandContent, DirectorToGateway, GatewayToDirector, NumberedEvent, SessionUpdate,
+    Command, CommandContent, DirectorToGateway, GatewayToDirector, Location, NumberedEvent,
+    SessionUpdate,
 };
 pub use ghosts::{Ghost, GhostBatch, ZoneGhosts};
 pub use host_stream::{
@@ -20,4 +21,6 @@ pub use host_stream::{
 pub use packed::{
     FULL_BUFFER_BYTES, PackedGhost, PackedInput, PackedItems, PackedResult, RecordUpdate,
 };
-pub use queries::{CorrectionRecord, Inspection, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey};
+pub use queries::{
+    CorrectionRecord, Inspection, LAST_POSE_LIFE, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey,
+};

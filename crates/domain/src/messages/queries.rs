@@ -5,8 +5,15 @@ use super::host_stream::LinkQuality;
 use crate::ids::{CharacterId, WorldId};
 use crate::time::WorldTime;
 use crate::trace::SpanRecord;
-use crate::zone::ZoneId;
+use crate::zone::{SquareRange, ZoneGrid, ZoneId};
 use bytes::Bytes;
+use std::time::Duration;
+
+/// A character's last pose stands for it this long, which outlasts a failover, a resume and the
+/// move of an NPC to another gateway.
+pub const LAST_POSE_LIFE: Duration = Duration::from_secs(6);
+/// Covers how far a character strays from its zone before its handoff.
+const STRAY_M: f64 = 16.0;
 
 /// Asks what a host published of some characters around a moment of the last second.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +26,16 @@ pub struct PoseQuery {
     pub area: Option<[[f64; 3]; 2]>,
     /// A past time, which goes by the poses' stamps. None is now.
     pub time: Option<WorldTime>,
+}
+
+impl PoseQuery {
+    /// The squares whose characters may be in the area, if there is one.
+    pub fn squares(&self, grid: ZoneGrid) -> Option<SquareRange> {
+        let [[min_x, _, min_z], [max_x, _, max_z]] = self.area?;
+        let min = [min_x - STRAY_M, min_z - STRAY_M];
+        let max = [max_x + STRAY_M, max_z + STRAY_M];
+        Some(grid.squares_between(self.world, min, max))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

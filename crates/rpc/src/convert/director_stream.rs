@@ -4,7 +4,8 @@ use super::fields::{Malformed, list, micros_or_zero, optional_time, or_default, 
 use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::messages::{
-    Command, CommandContent, DirectorToGateway, GatewayToDirector, NumberedEvent, SessionUpdate,
+    Command, CommandContent, DirectorToGateway, GatewayToDirector, Location, NumberedEvent,
+    SessionUpdate,
 };
 use throng_domain::{CharacterId, CommandId, HostId, LoginId, WorldHash, WorldId, WorldTime};
 use wire::command::Content;
@@ -133,6 +134,10 @@ impl From<SessionUpdate> for wire::SessionUpdate {
             character: session.character.0,
             epoch: Some(session.epoch.into()),
             world: session.world.0,
+            location: session.location.map(|location| wire::Location {
+                host: location.host.0,
+                square: Some(location.square.into()),
+            }),
             is_npc: session.is_npc,
             is_served: session.is_served,
             is_gone: session.is_gone,
@@ -147,6 +152,10 @@ impl From<wire::SessionUpdate> for SessionUpdate {
             character: CharacterId(message.character),
             epoch: or_default(message.epoch),
             world: WorldId(message.world),
+            location: message.location.map(|location| Location {
+                host: HostId(location.host),
+                square: or_default(location.square),
+            }),
             is_npc: message.is_npc,
             is_served: message.is_served,
             is_gone: message.is_gone,

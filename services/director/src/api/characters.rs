@@ -67,6 +67,7 @@ impl Game {
             level,
             last_login: self.last_login(character),
             playing_on: None,
+            last_zone: None,
             is_bot: request.is_bot,
         })
     }

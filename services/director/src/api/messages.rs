@@ -12,7 +12,7 @@ use tonic::Status;
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 const MAX_RECIPIENTS: usize = 100_000;
-/// Each sphere is a question to every host.
+/// Each sphere is a question to the hosts around it.
 const MAX_SPHERES: usize = 100;
 
 pub(crate) fn check_sphere_count(request: &SendRequest) -> Result<(), Status> {
@@ -77,6 +77,7 @@ impl Game {
                 let total = deliveries.len() + message.character_ids.len() + near.len();
                 at_most("character_ids", total, MAX_RECIPIENTS, "recipients in all")?;
                 let named = message.character_ids.iter().copied().map(CharacterId);
+                let near = BTreeSet::from_iter(near.iter().copied());
                 for character in BTreeSet::from_iter(named.chain(near.iter().copied())) {
                     let may_skip = request.skip_missing || near.contains(&character);
                     let target = self.find_for(context, "character_ids", character, may_skip)?;

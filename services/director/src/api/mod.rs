@@ -10,6 +10,7 @@ mod characters;
 mod checks;
 mod commands;
 mod effects;
+mod gateway_choice;
 mod lookup;
 mod messages;
 mod objects;

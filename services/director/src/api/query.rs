@@ -17,7 +17,7 @@ use tonic::Status;
 
 const MAX_LISTED: usize = 10_000;
 
-/// A query or a cast that waits for every host's answer to `poses`.
+/// A query or a cast that waits for the hosts' answers to `poses`.
 pub struct PendingQuery<T> {
     pub poses: PoseQuery,
     pub(super) level: Arc<World>,

@@ -3,6 +3,9 @@
 //! Gateways say which hosts know where their characters are, and name a dead or silent host until
 //! its last character has another. So the answers are complete once those hosts have all answered,
 //! and a search that meets a failure waits for the failover.
+//!
+//! Only the hosts that have lately had the query's characters or squares are asked. All are asked
+//! while that is in doubt.
 
 use crate::game::Game;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,10 +18,14 @@ use tonic::Status;
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Search {
-    /// What to ask every host next.
+    /// What to ask next.
     pub request: PoseQuery,
-    /// The hosts to wait for.
+    /// The hosts to ask.
+    pub hosts: BTreeSet<HostId>,
+    /// Those of them to wait for.
     pub authorities: BTreeSet<HostId>,
+    /// A character was not where its gateway had said, so every host is asked from now on.
+    asks_all: bool,
     first_request: PoseQuery,
     allows_partial: bool,
     /// Whether stored NPCs had yet to return to their zones when the hosts were asked.
@@ -61,16 +68,47 @@ fn without_a_past(samples: &[PoseSample], time: WorldTime) -> BTreeSet<Character
 
 impl Game {
     pub fn begin_search(&self, now: WorldTime, request: PoseQuery, allows_partial: bool) -> Search {
-        Search {
+        let mut search = Search {
             first_request: request.clone(),
             request,
-            authorities: self.authorities(),
+            hosts: BTreeSet::new(),
+            authorities: BTreeSet::new(),
+            asks_all: false,
             allows_partial,
             is_early: self.awaits_stored_npcs(),
             gives_up_at: now + SEARCH_TIMEOUT,
             first_round: None,
             past: BTreeMap::new(),
+        };
+        self.choose_hosts(now, &mut search);
+        search
+    }
+
+    /// Chooses whom to ask for `search.request`, as things stand now.
+    fn choose_hosts(&self, now: WorldTime, search: &mut Search) {
+        if search.asks_all || !self.knows_all_locations(now) {
+            search.authorities = self.authorities();
+            search.hosts = search.authorities.clone();
+            search.hosts.extend(&self.hosts);
+            return;
         }
+        let locations = &self.sessions.locations;
+        let squares = search.request.squares(self.definition.layout.grid());
+        search.hosts = squares.map_or_else(BTreeSet::new, |all| locations.hosts_in(now, all));
+        for &character in &search.request.characters {
+            search.hosts.extend(locations.hosts_of(now, character));
+        }
+        let hosts = search.hosts.iter().copied();
+        search.authorities = hosts.filter(|&host| self.is_authority(host)).collect();
+    }
+
+    /// Whether a character that the request names is in a world, but no host that was asked has
+    /// published it around the time.
+    fn misses_someone(&self, search: &Search, answers: &BTreeMap<HostId, PoseAnswer>) -> bool {
+        let samples = answers.values().flat_map(|answer| &answer.samples);
+        let found: BTreeSet<_> = samples.map(|sample| sample.ghost.character).collect();
+        let mut named = search.request.characters.iter();
+        named.any(|&id| !found.contains(&id) && self.sessions.live(id).is_some())
     }
 
     /// Takes the answers to `search.request`, of the hosts that gave one.
@@ -80,7 +118,9 @@ impl Game {
         search: &mut Search,
         answers: BTreeMap<HostId, PoseAnswer>,
     ) -> Result<SearchStep, Status> {
-        let awaited = mem::replace(&mut search.authorities, self.authorities());
+        let awaited = mem::take(&mut search.authorities);
+        let asked = mem::take(&mut search.hosts);
+        self.choose_hosts(now, search);
         let is_answered = awaited
             .union(&search.authorities)
             .all(|host| answers.contains_key(host));
@@ -90,7 +130,7 @@ impl Game {
         let is_first_round = first_round.is_none();
         if !is_complete && !search.allows_partial {
             if now >= search.gives_up_at {
-                let culprit = if is_answered && self.has_hosts {
+                let culprit = if is_answered && !self.hosts.is_empty() {
                     "a gateway"
                 } else {
                     "a zone host"
@@ -105,7 +145,15 @@ impl Game {
                 }
             }
             search.request = search.first_request.clone();
+            self.choose_hosts(now, search);
             return Ok(SearchStep::AskLater);
+        }
+        let has_asked_all = || self.hosts.iter().all(|host| asked.contains(host));
+        if !search.asks_all && self.misses_someone(search, &answers) && !has_asked_all() {
+            search.asks_all = true;
+            search.first_round = first_round;
+            self.choose_hosts(now, search);
+            return Ok(SearchStep::AskNow);
         }
 
         let mut found = first_round.unwrap_or_default();
@@ -134,6 +182,7 @@ impl Game {
             search.request.characters = Vec::from_iter(unsure);
             search.request.area = None;
             search.first_round = Some(found);
+            self.choose_hosts(now, search);
             return Ok(SearchStep::AskNow);
         }
         found.samples.extend(stale);

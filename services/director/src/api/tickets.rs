@@ -1,16 +1,16 @@
 //! The `Issuer` gives each ticket its login and its gateways, and seals it.
 
+use super::gateway_choice::{Arrival, GatewayChooser};
 use crate::definition::Definition;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_authority::SpawnOptions;
-use throng_domain::{CharacterId, Duration, Epoch, GatewayId, LoginId, Record, WorldTime};
-use throng_movement::World;
-use throng_netcode::{
-    Admission, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, interleave_addresses,
+use throng_domain::{
+    CharacterId, Duration, Epoch, GatewayId, LoginId, Record, Topology, WorldTime, ZoneId,
 };
+use throng_movement::World;
+use throng_netcode::{Admission, TicketClaims, TicketKey};
 use throng_rpc::v1::IssueTicketResponse;
 use tonic::Status;
 
@@ -18,8 +18,6 @@ use tonic::Status;
 /// remember many.
 const TICKET_LIFE: Duration = Duration::from_secs(60);
 const CONNECTION_TIMEOUT_S: u32 = 10;
-/// A client that finds none of this many gateways alive needs a new ticket.
-const GATEWAYS_PER_TICKET: usize = 8;
 
 /// A checked request for a ticket, to which the caller adds what the store knows.
 pub struct PendingTicket {
@@ -31,6 +29,8 @@ pub struct PendingTicket {
     pub(super) last_login: LoginId,
     /// The gateway that the character is playing on.
     pub(super) playing_on: Option<GatewayId>,
+    /// The zone in the character's stored record.
+    pub(super) last_zone: Option<ZoneId>,
 }
 
 impl PendingTicket {
@@ -38,6 +38,7 @@ impl PendingTicket {
     pub fn note_stored(&mut self, record: Option<&Record>, session: Option<Epoch>) {
         if let Some(record) = record {
             self.note_login(record.epoch.login);
+            self.last_zone = Some(record.zone);
         }
         self.playing_on = session.map(|epoch| epoch.gateway);
     }
@@ -55,7 +56,7 @@ pub struct Issuer {
     rng: StdRng,
     /// Rises with each ticket, even within one microsecond.
     last_issued_at: WorldTime,
-    issued: usize,
+    gateways: GatewayChooser,
 }
 
 impl Issuer {
@@ -66,8 +67,13 @@ impl Issuer {
             definition,
             rng: StdRng::from_seed(seed),
             last_issued_at: WorldTime::ZERO,
-            issued: 0,
+            gateways: GatewayChooser::default(),
         }
+    }
+
+    /// Call it whenever the topology has changed.
+    pub fn follow(&mut self, topology: &Topology) {
+        self.gateways.follow(topology);
     }
 
     /// Also returns the ticket's login.
@@ -75,7 +81,6 @@ impl Issuer {
         &mut self,
         now: WorldTime,
         pending: &PendingTicket,
-        gateways: &[(GatewayId, Vec<SocketAddr>)],
     ) -> Result<(IssueTicketResponse, LoginId), Status> {
         let PendingTicket {
             character,
@@ -88,7 +93,7 @@ impl Issuer {
                 "character_id is {character}, which is not a bot"
             )));
         }
-        if gateways.is_empty() {
+        if self.gateways.is_empty() {
             return Err(Status::unavailable(
                 "no gateway is ready: none is running, or none has reached a zone host",
             ));
@@ -102,11 +107,16 @@ impl Issuer {
             LoginId::real(self.last_issued_at)
         };
         let login = least.max(LoginId(pending.last_login.0 + 1));
-        self.issued += 1;
 
         let feet = spawn.feet.unwrap_or_else(|| level.spawn_point(character.0));
         let grid = self.definition.layout.grid();
         let zone = grid.zone_at(spawn.world, [feet.x, feet.z]);
+        let last_zone = pending.last_zone.filter(|_| !spawn.relocate);
+        let arrival = Arrival {
+            character: *character,
+            square: last_zone.unwrap_or(zone),
+            playing_on: pending.playing_on,
+        };
         let admission = Admission {
             character: character.0,
             login: login.0,
@@ -120,7 +130,7 @@ impl Issuer {
         let expires_unix_s = (now + TICKET_LIFE).as_unix_secs();
         let claims = TicketClaims {
             admission,
-            gateways: choose_addresses(gateways, pending.playing_on, self.issued),
+            gateways: self.gateways.choose(now, arrival),
             issued_unix_s: now.as_unix_secs(),
             expires_unix_s,
             timeout_s: CONNECTION_TIMEOUT_S,
@@ -136,58 +146,5 @@ impl Issuer {
             },
             login,
         ))
-    }
-}
-
-/// Gateways take turns, except that the gateway which has the character comes first, since it can
-/// replace its session fastest.
-fn choose_addresses(
-    gateways: &[(GatewayId, Vec<SocketAddr>)],
-    playing_on: Option<GatewayId>,
-    turn: usize,
-) -> Vec<SocketAddr> {
-    let first = gateways
-        .iter()
-        .position(|&(id, _)| Some(id) == playing_on)
-        .unwrap_or(turn);
-    let mut chosen = Vec::new();
-    for nth in 0..gateways.len().min(GATEWAYS_PER_TICKET) {
-        let (_, addresses) = &gateways[(first + nth) % gateways.len()];
-        chosen.push(addresses.as_slice());
-    }
-    let mut addresses = interleave_addresses(&chosen, turn / gateways.len());
-    addresses.truncate(MAX_TICKET_ADDRESSES);
-    addresses
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::collections::BTreeSet;
-
-    #[test]
-    fn a_ticket_lists_as_many_addresses_as_fit_and_each_address_leads_some_ticket() {
-        for (gateway_count, each, listed) in
-            [(2, 3, 6), (3, 3, 9), (10, 1, 8), (10, 3, 16), (1, 20, 16)]
-        {
-            let addresses =
-                |id| (0..each).map(move |host| SocketAddr::from(([10, 0, id, host], 7777)));
-            let gateways: Vec<_> = (0..gateway_count)
-                .map(|id| (GatewayId(id.into()), addresses(id).collect()))
-                .collect();
-            let total = usize::from(gateway_count * each);
-            let mut leaders = BTreeSet::new();
-            for turn in 0..total {
-                let chosen = choose_addresses(&gateways, None, turn);
-                assert_eq!(
-                    [chosen.len(), BTreeSet::from_iter(&chosen).len()],
-                    [listed; 2]
-                );
-                leaders.insert(chosen[0]);
-                let relogin = choose_addresses(&gateways, Some(GatewayId(0)), turn);
-                assert!(addresses(0).any(|address| address == relogin[0]));
-            }
-            assert_eq!(leaders.len(), total);
-        }
     }
 }

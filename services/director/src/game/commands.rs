@@ -121,6 +121,10 @@ impl PendingCommands {
         }
     }
 
+    pub(super) fn has_outbox(&self, gateway: GatewayId) -> bool {
+        self.outboxes.contains_key(&gateway)
+    }
+
     pub(super) fn take_outbox(&mut self, gateway: GatewayId) -> Vec<Command> {
         self.outboxes.remove(&gateway).unwrap_or_default()
     }

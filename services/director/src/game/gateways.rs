@@ -1,7 +1,7 @@
 //! `Gateways` tracks which gateways are listed, which have a stream open, and what they have said.
 
 use std::collections::{BTreeMap, BTreeSet};
-use throng_domain::{GatewayId, HostId};
+use throng_domain::{GatewayId, HostId, WorldTime};
 
 pub(super) struct Stream {
     /// The last change of the registry that the gateway has been sent.
@@ -18,7 +18,11 @@ pub(super) struct Gateways {
     /// The gateways that have reported all their sessions.
     pub(super) heard: BTreeSet<GatewayId>,
     /// For each gateway, the hosts that know where its characters are.
-    pub(super) authorities: BTreeMap<GatewayId, Vec<HostId>>,
+    authorities: BTreeMap<GatewayId, Vec<HostId>>,
+    /// The same, as pairs that sort by host.
+    named_by: BTreeSet<(HostId, GatewayId)>,
+    /// When a stream last opened or closed.
+    pub(super) changed_at: WorldTime,
 }
 
 impl Gateways {
@@ -28,7 +32,26 @@ impl Gateways {
             |gateway: &GatewayId| listed.contains(gateway) || self.streams.contains_key(gateway);
         self.heard.retain(is_known);
         self.authorities.retain(|gateway, _| is_known(gateway));
+        self.named_by.retain(|(_, gateway)| is_known(gateway));
         self.listed = Some(listed);
+    }
+
+    pub(super) fn set_authorities(&mut self, gateway: GatewayId, hosts: Vec<HostId>) {
+        for host in self.authorities.remove(&gateway).unwrap_or_default() {
+            self.named_by.remove(&(host, gateway));
+        }
+        self.named_by
+            .extend(hosts.iter().map(|&host| (host, gateway)));
+        self.authorities.insert(gateway, hosts);
+    }
+
+    pub(super) fn authorities(&self) -> BTreeSet<HostId> {
+        self.named_by.iter().map(|&(host, _)| host).collect()
+    }
+
+    pub(super) fn is_authority(&self, host: HostId) -> bool {
+        let pairs = (host, GatewayId(0))..=(host, GatewayId(u32::MAX));
+        self.named_by.range(pairs).next().is_some()
     }
 
     pub(super) fn have_all_reported(&self) -> bool {

@@ -9,6 +9,7 @@ mod duplicates;
 pub(crate) mod entries;
 pub(crate) mod event_log;
 mod gateways;
+mod locations;
 pub(crate) mod poses;
 mod reconcile;
 pub(crate) mod sessions;

@@ -1,5 +1,6 @@
 //! The session directory says who is playing, and on which gateway.
 
+use super::locations::Locations;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use throng_domain::messages::SessionUpdate;
@@ -55,6 +56,8 @@ pub(crate) struct SessionDirectory {
     /// The second gateway's clock may be behind the first one's. If every record was lost too,
     /// nothing tells it to count higher.
     outranked: BTreeMap<CharacterId, (GatewayId, SessionUpdate)>,
+    /// A session that has yet to be attached keeps the location of the one before.
+    pub(crate) locations: Locations,
 }
 
 impl SessionDirectory {
@@ -123,6 +126,12 @@ impl SessionDirectory {
             is_served: update.is_served,
             state,
         };
+        if update.location.is_some() {
+            self.locations.set(now, character, update.location);
+        }
+        if session.has_ended() {
+            self.locations.set(now, character, None);
+        }
         self.sessions.insert(character, session);
         if update.is_gone {
             self.away_since.insert(character, now);
@@ -214,6 +223,7 @@ impl SessionDirectory {
             return None;
         }
         session.state = SessionState::Ended(last.map(Box::new));
+        self.locations.set(now, character, None);
         self.away_since.insert(character, now);
         session.has_played.then(|| session.clone())
     }

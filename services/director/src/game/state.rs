@@ -16,7 +16,9 @@ use rand::rngs::StdRng;
 use std::collections::BTreeSet;
 use std::mem;
 use throng_authority::Character;
-use throng_domain::messages::{DirectorToGateway, GatewayToDirector, NumberedEvent, SessionUpdate};
+use throng_domain::messages::{
+    DirectorToGateway, GatewayToDirector, LAST_POSE_LIFE, NumberedEvent, SessionUpdate,
+};
 use throng_domain::registry::{EntryBody, Registry, RegistryEntry, RegistryKey, is_outdated};
 use throng_domain::{
     CharacterId, DirectorId, Duration, Event, EventKind, GatewayId, HostId, LoginId, NodeId,
@@ -36,8 +38,8 @@ pub struct Game {
     pub(crate) views: ViewLog,
     gateways: Gateways,
     stale_copies: StaleCopies,
-    /// Whether the store lists any zone host.
-    pub(crate) has_hosts: bool,
+    /// The zone hosts that the store lists.
+    pub(crate) hosts: Vec<HostId>,
     cold_start: Option<ColdStart>,
     next_expiry: WorldTime,
     /// Tombstones that have expired, until [`Self::take_expired`].
@@ -57,7 +59,7 @@ impl Game {
             views: ViewLog::default(),
             gateways: Gateways::default(),
             stale_copies: StaleCopies::default(),
-            has_hosts: false,
+            hosts: Vec::new(),
             cold_start: Some(ColdStart::NEW),
             next_expiry: WorldTime::ZERO,
             expired: Vec::new(),
@@ -68,7 +70,8 @@ impl Game {
     pub fn follow(&mut self, topology: &Topology) {
         let listed = topology.gateway_shards();
         self.gateways.set_listed(listed);
-        self.has_hosts = topology.hosts().next().is_some();
+        self.hosts = topology.hosts().map(|(host, _)| host).collect();
+        self.sessions.locations.follow(topology);
     }
 
     /// Whether this director knows of everyone who is playing.
@@ -78,8 +81,16 @@ impl Game {
 
     /// The hosts that know where characters are.
     pub fn authorities(&self) -> BTreeSet<HostId> {
-        let hosts = self.gateways.authorities.values().flatten();
-        hosts.copied().collect()
+        self.gateways.authorities()
+    }
+
+    pub(crate) fn is_authority(&self, host: HostId) -> bool {
+        self.gateways.is_authority(host)
+    }
+
+    /// Whether every gateway has been reporting locations for as long as hosts keep a pose.
+    pub(crate) fn knows_all_locations(&self, now: WorldTime) -> bool {
+        now >= self.gateways.changed_at + LAST_POSE_LIFE && self.gateways.are_all_connected()
     }
 
     pub fn registry(&self) -> &Registry {
@@ -103,6 +114,7 @@ impl Game {
 
     pub fn stream_closed(&mut self, now: WorldTime, gateway: GatewayId) {
         self.gateways.streams.remove(&gateway);
+        self.gateways.changed_at = now;
         if self.gateways.streams.is_empty() {
             self.cold_start = Some(ColdStart::NEW);
         }
@@ -117,7 +129,7 @@ impl Game {
                 .screen(now, gateway, batch.entries, batch.registry_synced_at);
         self.learn(now, trusted);
         if let Some(hosts) = batch.authorities {
-            self.gateways.authorities.insert(gateway, hosts);
+            self.gateways.set_authorities(gateway, hosts);
         }
         for ack in batch.acks {
             self.commands.acknowledge(now, ack);
@@ -185,6 +197,7 @@ impl Game {
         self.stale_copies.note_expired(&expired);
         self.expired.extend(expired);
         self.views.expire(now);
+        self.sessions.locations.expire(now);
         let is_connected =
             |source: NodeId| self.gateways.streams.contains_key(&GatewayId(source.0));
         self.events.expire(now, is_connected);
@@ -217,8 +230,16 @@ impl Game {
             world_hash,
             ..DirectorToGateway::default()
         };
+        let last_change = self.worlds.registry().last_change();
         let mut batches = Vec::new();
         for (&gateway, stream) in &mut self.gateways.streams {
+            // This runs after every call and every batch, and most gateways have nothing coming.
+            let has_news = stream.sent_change < last_change
+                || stream.unacknowledged_event.is_some()
+                || self.commands.has_outbox(gateway);
+            if !has_news {
+                continue;
+            }
             let mut batch = empty.clone();
             for (entry, change) in self.worlds.registry().since(stream.sent_change) {
                 batch.entries.push(entry.clone());
@@ -248,7 +269,7 @@ impl Game {
     }
 
     fn poll_cold_start(&mut self, now: WorldTime) {
-        if !self.has_hosts {
+        if self.hosts.is_empty() {
             self.cold_start = Some(ColdStart::NEW);
         } else if let Some(cold_start) = self.cold_start {
             // Nobody adopts a dead gateway's NPCs while it is still listed.

@@ -39,6 +39,7 @@ impl Director {
         loop {
             if timeout(POLL_EVERY, topology.changed()).await.is_ok() {
                 self.with_game(|game| game.follow(&topology.borrow_and_update()));
+                self.hosts.follow(self.authorities());
             }
             for (world, character) in self.with_game(|game| game.poll(now())) {
                 tokio::spawn(self.clone().report_lost(world, character));

@@ -83,7 +83,7 @@ impl ClusterView {
             .map(|(director, _)| director.authorities())
             .unwrap_or_default();
         self.hosts
-            .ask_each(&authorities, |_| HOST_ANSWER_TIMEOUT, ask)
+            .ask_each(&self.hosts.all(authorities), |_| HOST_ANSWER_TIMEOUT, ask)
             .await
     }
 

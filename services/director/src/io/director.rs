@@ -29,13 +29,14 @@ pub(super) struct Shared {
 pub(super) struct Director {
     pub(super) definition: Definition,
     pub(super) topology: watch::Receiver<Topology>,
-    hosts: HostClients,
+    pub(super) hosts: HostClients,
     shared: Arc<Mutex<Shared>>,
     /// Signalled whenever a call or a watcher may have got further.
     pub(super) changed: watch::Sender<()>,
     /// Locked while the registry is read from the store, or written to it.
     pub(super) sync: Arc<tokio::sync::Mutex<RegistrySync>>,
-    pub(super) issuer: Arc<Mutex<Issuer>>,
+    /// With a receiver that tells whether the issuer has had the newest topology.
+    pub(super) issuer: Arc<Mutex<(Issuer, watch::Receiver<Topology>)>>,
     pub(super) store: Arc<dyn Store>,
     pub(super) metrics: Metrics,
 }
@@ -54,6 +55,8 @@ impl Director {
         metrics: Metrics,
     ) -> Self {
         let issuer = Issuer::new(ticket_key, definition.clone(), rand::random());
+        let mut issuer_topology = hosts.topology.clone();
+        issuer_topology.mark_changed();
         let shared = Shared {
             game: Game::new(id, definition.clone(), rand::random()),
             streams: BTreeMap::new(),
@@ -65,7 +68,7 @@ impl Director {
             shared: Arc::new(Mutex::new(shared)),
             changed: watch::Sender::new(()),
             sync: Arc::default(),
-            issuer: Arc::new(Mutex::new(issuer)),
+            issuer: Arc::new(Mutex::new((issuer, issuer_topology))),
             store,
             metrics,
         }
@@ -164,8 +167,7 @@ impl Director {
         let mut search =
             self.with_game(|game| game.begin_search(now(), request.clone(), allows_partial));
         loop {
-            let authorities = self.authorities();
-            let answers = self.hosts.locate(&authorities, &search).await;
+            let answers = self.hosts.locate(&search).await;
             match self.with_game(|game| game.advance_search(now(), &mut search, answers))? {
                 SearchStep::Done(found) => return Ok(found),
                 SearchStep::AskNow => {}

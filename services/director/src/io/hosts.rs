@@ -1,4 +1,4 @@
-//! `HostClients` puts a director's questions to all zone hosts at once.
+//! `HostClients` puts a director's questions to several zone hosts at once.
 
 use crate::api::Search;
 use crate::timing::{HOST_ANSWER_TIMEOUT, IDLE_HOST_ANSWER_TIMEOUT};
@@ -36,38 +36,55 @@ impl HostClients {
         }
     }
 
-    /// A client for each listed host, and for each of the `authorities` that has ever been listed.
-    fn clients(&self, authorities: &BTreeSet<HostId>) -> BTreeMap<HostId, HostClient> {
-        let topology = self.topology.borrow();
+    /// The listed hosts, and the `authorities`.
+    pub(super) fn all(&self, mut authorities: BTreeSet<HostId>) -> BTreeSet<HostId> {
+        authorities.extend(self.topology.borrow().hosts().map(|(host, _)| host));
+        authorities
+    }
+
+    /// Keeps a client for each listed host, and for each of the `authorities` that has ever been
+    /// listed.
+    pub(super) fn follow(&self, authorities: BTreeSet<HostId>) {
+        let hosts = self.all(authorities);
+        let kept = self.clients(&hosts);
+        *self.clients.lock().expect("no holder panics") = kept;
+    }
+
+    /// A client for each of `hosts` whose address is known.
+    fn clients(&self, hosts: &BTreeSet<HostId>) -> BTreeMap<HostId, HostClient> {
         let mut clients = self.clients.lock().expect("no holder panics");
-        let is_listed = |id| topology.hosts().any(|(host, _)| host == id);
-        clients.retain(|&id, _| is_listed(id) || authorities.contains(&id));
-        for (host, member) in topology.hosts() {
-            let Entry::Vacant(entry) = clients.entry(host) else {
-                continue;
-            };
-            match throng_rpc::connect_to_peer(member.id, &member.address, &self.cluster_tokens) {
-                Ok(channel) => {
-                    let client = HostClient::new(channel);
-                    entry.insert(client.max_decoding_message_size(MAX_ANSWER_BYTES));
-                }
-                Err(status) => tracing::warn!(cause = status.message(), "cannot call a zone host"),
+        let client_for = |&host: &HostId| match clients.entry(host) {
+            Entry::Occupied(entry) => Some((host, entry.get().clone())),
+            Entry::Vacant(entry) => Some((host, entry.insert(self.connect(host)?).clone())),
+        };
+        hosts.iter().filter_map(client_for).collect()
+    }
+
+    fn connect(&self, host: HostId) -> Option<HostClient> {
+        let topology = self.topology.borrow();
+        let (_, member) = topology.hosts().find(|&(id, _)| id == host)?;
+        match throng_rpc::connect_to_peer(member.id, &member.address, &self.cluster_tokens) {
+            Ok(channel) => {
+                Some(HostClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES))
+            }
+            Err(status) => {
+                tracing::warn!(cause = status.message(), "cannot call a zone host");
+                None
             }
         }
-        clients.clone()
     }
 
     /// Each host's answer, which is None if the host fails or takes longer than its `timeout`.
     pub(super) async fn ask_each<T, F>(
         &self,
-        authorities: &BTreeSet<HostId>,
+        hosts: &BTreeSet<HostId>,
         timeout: impl Fn(HostId) -> Duration,
         ask: impl Fn(HostClient) -> F,
     ) -> BTreeMap<HostId, Option<T>>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
-        let answers = self.clients(authorities).into_iter().map(|(host, client)| {
+        let answers = self.clients(hosts).into_iter().map(|(host, client)| {
             let answer = tokio::time::timeout(timeout(host), ask(client));
             async move {
                 let failure = match answer.await {
@@ -87,11 +104,7 @@ impl HostClients {
     }
 
     /// The answers to a search's request, of the hosts that give one.
-    pub(super) async fn locate(
-        &self,
-        authorities: &BTreeSet<HostId>,
-        search: &Search,
-    ) -> BTreeMap<HostId, PoseAnswer> {
+    pub(super) async fn locate(&self, search: &Search) -> BTreeMap<HostId, PoseAnswer> {
         let timeout = |host| {
             if search.authorities.contains(&host) {
                 HOST_ANSWER_TIMEOUT
@@ -101,7 +114,7 @@ impl HostClients {
         };
         let request = &LocateRequest::from(search.request.clone());
         let ask = |mut host: HostClient| async move { host.locate(request.clone()).await };
-        let answers = self.ask_each(authorities, timeout, ask).await;
+        let answers = self.ask_each(&search.hosts, timeout, ask).await;
         answers
             .into_iter()
             .filter_map(|(host, answer)| Some((host, answer?.into())))

@@ -36,9 +36,12 @@ impl Director {
             (Err(error), _) | (_, Err(error)) => Err(unavailable(error.clone())),
             (Ok(record), Ok(session)) => {
                 pending.note_stored(record.as_ref(), *session);
-                let gateways = self.topology.borrow().gateways();
-                let mut issuer = self.issuer.lock().expect("no holder panics");
-                issuer.issue(now(), &pending, &gateways)
+                let (issuer, topology) = &mut *self.issuer.lock().expect("no holder panics");
+                let topology = topology.borrow_and_update();
+                if topology.has_changed() {
+                    issuer.follow(&topology);
+                }
+                issuer.issue(now(), &pending)
             }
         };
 

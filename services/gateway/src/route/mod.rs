@@ -16,7 +16,7 @@ use input_log::{InputLog, moves_or_silence};
 use reports::{NumberedReport, take_new_reports};
 use search::RecordSearch;
 use throng_domain::messages::{
-    AddressedInput, Attach, Detach, PackedInput, PackedResult, Recall, RecordUpdate,
+    AddressedInput, Attach, Detach, Location, PackedInput, PackedResult, Recall, RecordUpdate,
 };
 use throng_domain::{
     Duration, Epoch, HostId, Input, InputContent, LinkQuality, Record, Trace, WorldId, WorldTime,
@@ -503,6 +503,13 @@ impl Route {
     /// the new one has answered.
     pub(crate) fn record_host(&self) -> Option<HostId> {
         self.record_host
+    }
+
+    pub(crate) fn location(&self) -> Option<Location> {
+        Some(Location {
+            host: self.record_host.or(self.host())?,
+            square: self.record.zone.with_actor(0),
+        })
     }
 
     /// The newest record that this session has produced.

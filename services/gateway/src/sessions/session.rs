@@ -9,7 +9,7 @@ use crate::route::{EndKind, Progress, Route, RouteError};
 use crate::timers::UPKEEP_INTERVAL;
 use crate::traces::Traces;
 use std::net::SocketAddr;
-use throng_domain::messages::SessionUpdate;
+use throng_domain::messages::{Location, SessionUpdate};
 use throng_domain::{
     CharacterId, Duration, Event, EventKind, Report, Trace, WorldId, WorldTime, ZoneId, micros,
 };
@@ -44,6 +44,8 @@ pub(super) struct Session {
     watched_until: WorldTime,
     /// The world in which directors know the character to be served.
     served_in: Option<WorldId>,
+    /// Where directors know to look for the character.
+    reported_location: Option<Location>,
     attach_span: Option<Box<AttachSpan>>,
 }
 
@@ -60,6 +62,7 @@ impl Session {
             silence_excused_until: WorldTime::ZERO,
             watched_until: WorldTime::ZERO,
             served_in: None,
+            reported_location: None,
             attach_span: None,
         }
     }
@@ -102,6 +105,7 @@ impl Session {
             is_served: self.route.record().is_some(),
             is_gone: false,
             record: None,
+            location: self.route.location(),
         }
     }
 
@@ -109,9 +113,14 @@ impl Session {
     /// recall.
     pub(super) fn report_changes(&mut self, outputs: &mut Outputs) {
         let served_in = self.route.record().map(|record| record.zone.world);
-        if self.served_in != served_in {
+        let has_changed_world = self.served_in != served_in;
+        if has_changed_world {
             self.served_in = served_in;
             self.checkpoints.expedite();
+        }
+        let location = self.route.location();
+        if has_changed_world || self.reported_location != location {
+            self.reported_location = location;
             outputs.directors.send_session(&self.describe());
         }
         if let Some(host) = self.route.record_host() {

@@ -7,16 +7,19 @@ mod action;
 mod diagnostics;
 mod directory;
 mod ghosts;
+mod last_poses;
 mod liveness;
 mod outbox;
+mod pose_excerpt;
 mod pose_history;
+mod pose_index;
 mod recent;
 #[cfg(test)]
 mod tests;
 mod zones;
 
 pub use action::{HANDOFF_TIMEOUT, RouterAction};
-pub use pose_history::PoseExcerpt;
+pub use pose_excerpt::PoseExcerpt;
 pub use zones::ZONE_MAILBOX_CAPACITY;
 
 use crate::ghosts::ReceivedGhosts;
@@ -98,7 +101,7 @@ impl Router {
             liveness: Liveness::default(),
             placement: Placement::default(),
             ghosts: GhostExchange::new(id, settings),
-            poses: PoseHistory::default(),
+            poses: PoseHistory::new(settings),
             diagnostics: Diagnostics::default(),
             drain_deadline: None,
             is_outdated: false,
@@ -243,6 +246,7 @@ impl Router {
     /// handoffs leave once the other zones have ticked too.
     pub fn ticked(&mut self, now: WorldTime, output: TickOutput) {
         self.zones.tick_ended(now, &output);
+        self.poses.keep_tick(now, &output);
         self.diagnostics.count_tick(output.busy);
         self.diagnostics.keep_corrections(now, &output.corrections);
         self.diagnostics.keep_spans(output.spans);
@@ -268,7 +272,6 @@ impl Router {
             self.hand_off(now, record);
         }
         if !output.publication.packed_poses.is_empty() {
-            self.poses.keep(now, output.publication.clone());
             self.share_with_zones(now, self.id, output.publication);
         }
         if self.zones.is_any_ticking() {
@@ -332,6 +335,7 @@ impl Router {
             .directory
             .set_authority(character, Authority { epoch, zone });
         if let Some(earlier) = earlier.filter(|earlier| earlier.zone != zone) {
+            self.poses.keep_last_pose(earlier.zone, character);
             let detach = Detach {
                 character,
                 epoch: earlier.epoch,
@@ -546,7 +550,7 @@ impl Router {
 
     /// Takes the part of the pose history that answers `query`, to be read elsewhere.
     pub fn locate(&self, now: WorldTime, query: PoseQuery) -> PoseExcerpt {
-        self.poses.excerpt(now, self.settings, query)
+        self.poses.excerpt(now, &self.directory, query)
     }
 
     pub fn survey(&self, now: WorldTime) -> Vec<ZoneSurvey> {

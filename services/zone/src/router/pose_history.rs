@@ -1,83 +1,81 @@
 //! Keeps what this host's zones have published lately, to answer `Query` and `Cast` and to rewind.
+//!
+//! A character is in one of its zone's last few publications, unless the zone has stopped
+//! publishing it. Only then is its pose copied, so a tick costs no work for each character.
 
-use super::ghosts;
+use super::directory::Directory;
+use super::last_poses::LastPoses;
+use super::pose_excerpt::{PoseExcerpt, WINDOW};
+use super::pose_index::{IndexedPublication, is_inside};
+use crate::state::output::TickOutput;
 use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
-use rustc_hash::FxHashMap;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
-use throng_domain::messages::{PoseAnswer, PoseQuery, PoseSample};
-use throng_domain::{CharacterId, Duration, WorldTime, ZoneId};
+use throng_domain::messages::{LAST_POSE_LIFE, PoseQuery};
+use throng_domain::{CharacterId, Duration, WorldTime, ZoneId, micros};
 use throng_movement::Bounds;
 use throng_replication::PackedPose;
 
-/// A second of rewind, and the window before that.
+/// A second of rewind, and the window before that. A zone that has ticked less often keeps as many
+/// publications, and so for longer.
 const PUBLICATION_LIFE: Duration = Duration::from_millis(1500);
-/// Every character is published within this time of any moment, unless its tick is late or it is
-/// changing zones.
-const WINDOW: Duration = Duration::from_millis(450);
-/// A character's last packed pose stands for it this long, which outlasts a failover, a resume and
-/// the move of an NPC to another gateway.
-const LAST_POSE_LIFE: Duration = Duration::from_secs(6);
 
-/// A packed pose, owned or borrowed, with where and when it was published.
-#[derive(Clone, Copy)]
-struct Sample<F> {
-    packed: F,
-    source: ZoneId,
-    published_at: WorldTime,
-}
-
-#[derive(Default)]
 pub(super) struct PoseHistory {
-    /// Oldest first, each with its time.
-    publications: VecDeque<(WorldTime, Arc<Publication>)>,
-    last_poses: FxHashMap<CharacterId, Sample<PackedPose>>,
-}
-
-/// The part of the history that can answer one query. It shares the publications by reference, so
-/// it is quick to take and can be read on another thread.
-pub struct PoseExcerpt {
-    query: PoseQuery,
-    time: WorldTime,
-    area: Bounds,
-    publications: Vec<(WorldTime, Arc<Publication>)>,
-    /// The last packed poses that match the query, but are too far from its time to be in
-    /// `publications`.
-    stale_poses: Vec<Sample<PackedPose>>,
+    settings: ZoneSettings,
+    /// Each zone's, oldest first.
+    publications: BTreeMap<ZoneId, VecDeque<Arc<IndexedPublication>>>,
+    last_poses: LastPoses,
 }
 
 impl PoseHistory {
-    pub(super) fn keep(&mut self, now: WorldTime, publication: Arc<Publication>) {
-        self.expire_publications(now);
-        for packed in publication.packed_poses() {
-            let last = self.last_poses.get(&packed.character);
-            if last.is_none_or(|last| last.packed.epoch <= packed.epoch) {
-                let sample = Sample {
-                    packed: packed.clone(),
-                    source: publication.source,
-                    published_at: now,
-                };
-                self.last_poses.insert(packed.character, sample);
-            }
+    pub(super) fn new(settings: ZoneSettings) -> Self {
+        Self {
+            settings,
+            publications: BTreeMap::new(),
+            last_poses: LastPoses::new(settings.grid()),
         }
-        self.publications.push_back((now, publication));
     }
 
-    fn expire_publications(&mut self, now: WorldTime) {
-        while self
-            .publications
-            .front()
-            .is_some_and(|(time, _)| *time + PUBLICATION_LIFE < now)
-        {
-            self.publications.pop_front();
+    /// How many ticks `span` has, counting those at both of its ends.
+    fn ticks_in(&self, span: Duration) -> usize {
+        micros(span).div_ceil(micros(self.settings.tick_period())) as usize + 1
+    }
+
+    pub(super) fn keep_tick(&mut self, now: WorldTime, output: &TickOutput) {
+        if !output.publication.packed_poses.is_empty() {
+            self.keep(now, output.publication.clone());
+        }
+        let records = output.handoffs.iter().chain(&output.released);
+        let departed = records.map(|record| record.character);
+        for character in departed.chain(output.unpublished.iter().copied()) {
+            self.keep_last_pose(output.publication.source, character);
+        }
+    }
+
+    fn keep(&mut self, now: WorldTime, publication: Arc<Publication>) {
+        let capacity = self.ticks_in(PUBLICATION_LIFE);
+        let kept = self.publications.entry(publication.source).or_default();
+        if kept.len() == capacity {
+            kept.pop_front();
+        }
+        kept.push_back(Arc::new(IndexedPublication::new(now, publication)));
+    }
+
+    /// Call it whenever `zone` stops publishing a character.
+    pub(super) fn keep_last_pose(&mut self, zone: ZoneId, character: CharacterId) {
+        let kept = self.publications.get(&zone).into_iter().flatten();
+        if let Some(last) = kept.rev().find_map(|indexed| indexed.find(character)) {
+            self.last_poses.insert(last.to_owned());
         }
     }
 
     pub(super) fn expire(&mut self, now: WorldTime) {
-        self.expire_publications(now);
-        self.last_poses
-            .retain(|_, last| now < last.published_at + LAST_POSE_LIFE);
+        self.publications.retain(|_, kept| {
+            kept.retain(|indexed| now < indexed.published_at + LAST_POSE_LIFE);
+            !kept.is_empty()
+        });
+        self.last_poses.expire(now);
     }
 
     /// The packed poses that `zone` has published in the last moments, newest first.
@@ -86,148 +84,66 @@ impl PoseHistory {
         now: WorldTime,
         zone: ZoneId,
     ) -> impl Iterator<Item = &PackedPose> {
-        self.publications
-            .iter()
-            .rev()
-            .take_while(move |(time, _)| *time + WINDOW >= now)
-            .filter(move |(_, publication)| publication.source == zone)
-            .flat_map(|(_, publication)| publication.packed_poses())
+        let kept = self.publications.get(&zone).into_iter().flatten();
+        kept.rev()
+            .take_while(move |indexed| indexed.published_at + WINDOW >= now)
+            .flat_map(|indexed| indexed.publication.packed_poses())
+    }
+
+    /// The publications that have each of the zone's characters as of `time`, and all later ones.
+    fn publications_since(
+        &self,
+        now: WorldTime,
+        zone: ZoneId,
+        time: WorldTime,
+    ) -> impl Iterator<Item = &Arc<IndexedPublication>> {
+        let look_back = self.ticks_in(WINDOW);
+        let kept = self.publications.get(&zone).into_iter();
+        kept.flat_map(move |kept| {
+            let earlier = kept.partition_point(|indexed| indexed.published_at <= time);
+            kept.range(earlier.saturating_sub(look_back)..)
+        })
+        .filter(move |indexed| now < indexed.published_at + LAST_POSE_LIFE)
     }
 
     pub(super) fn excerpt(
         &self,
         now: WorldTime,
-        settings: ZoneSettings,
+        directory: &Directory,
         query: PoseQuery,
     ) -> PoseExcerpt {
         let time = query.time.unwrap_or(now);
         let area = Bounds::around(query.area.into_iter().flatten().map(Into::into));
-
-        let mut publications = Vec::new();
-        for (published_at, publication) in &self.publications {
-            let source = publication.source;
-            let is_near =
-                || source.world == query.world && settings.character_bounds(source).touches(&area);
-            if published_at.abs_diff(time) <= WINDOW && (!query.characters.is_empty() || is_near())
-            {
-                publications.push((*published_at, publication.clone()));
-            }
+        let mut characters = BTreeSet::from_iter(query.characters.iter().copied());
+        let mut zones_near = BTreeSet::new();
+        if let Some(squares) = query.squares(self.settings.grid()) {
+            zones_near.extend(squares.select(&self.publications).map(|(&zone, _)| zone));
+            let last_poses = self.last_poses.near(now, squares);
+            let inside = last_poses.filter(|last| is_inside(&last.packed, &area));
+            characters.extend(inside.map(|last| last.packed.character));
         }
 
-        let is_stale = |last: &&Sample<PackedPose>| {
-            last.published_at.abs_diff(time) > WINDOW && now < last.published_at + LAST_POSE_LIFE
-        };
-        let is_in_area = |last: &&Sample<PackedPose>| {
-            last.source.world == query.world && is_inside(&last.packed, &area)
-        };
-        let in_area = self.last_poses.values().filter(is_stale).filter(is_in_area);
-        let named = query
-            .characters
-            .iter()
-            .filter_map(|character| self.last_poses.get(character))
-            .filter(is_stale);
+        let mut zones = zones_near.clone();
+        let mut last_poses = Vec::new();
+        for &character in &characters {
+            let authority = directory.authority(character);
+            zones.extend(authority.map(|authority| authority.zone));
+            for last in self.last_poses.of(now, character) {
+                zones.insert(last.source);
+                last_poses.push(last.clone());
+            }
+        }
+        let publications = zones
+            .into_iter()
+            .flat_map(|zone| self.publications_since(now, zone, time));
         PoseExcerpt {
-            stale_poses: in_area.chain(named).cloned().collect(),
+            publications: publications.cloned().collect(),
             query,
             time,
             area,
-            publications,
+            characters,
+            zones_near,
+            last_poses,
         }
     }
-}
-
-/// One character's samples on either side of the query's time.
-#[derive(Default)]
-struct Bracket<'a> {
-    before: Option<Sample<&'a PackedPose>>,
-    after: Option<Sample<&'a PackedPose>>,
-}
-
-impl PoseExcerpt {
-    pub fn read(&self) -> PoseAnswer {
-        let mut brackets = FxHashMap::<CharacterId, Bracket>::default();
-        // Anyone who has been in the area at any time gets a bracket, so that an old pose inside it
-        // never stands for a character that has left since.
-        for sample in self.samples() {
-            if sample.source.world == self.query.world && is_inside(sample.packed, &self.area) {
-                brackets.entry(sample.packed.character).or_default();
-            }
-        }
-        for &character in &self.query.characters {
-            brackets.entry(character).or_default();
-        }
-        for stale in &self.stale_poses {
-            brackets.entry(stale.packed.character).or_default();
-        }
-
-        for sample in self.samples() {
-            let Some(bracket) = brackets.get_mut(&sample.packed.character) else {
-                continue;
-            };
-            if self.shown_at(sample) <= self.time {
-                bracket.before = Some(sample);
-            } else if bracket.after.is_none() {
-                bracket.after = Some(sample);
-            }
-        }
-
-        let mut stale_samples = Vec::new();
-        for stale in &self.stale_poses {
-            let bracket = &brackets[&stale.packed.character];
-            if bracket.before.is_none() && bracket.after.is_none() {
-                stale_samples.push(Sample {
-                    packed: &stale.packed,
-                    source: stale.source,
-                    published_at: stale.published_at,
-                });
-            }
-        }
-        let samples = brackets
-            .into_values()
-            .flat_map(|bracket| [bracket.before, bracket.after])
-            .flatten();
-        PoseAnswer {
-            samples: encode(samples.collect()),
-            stale_samples: encode(stale_samples),
-        }
-    }
-
-    /// Oldest first.
-    fn samples(&self) -> impl Iterator<Item = Sample<&PackedPose>> {
-        self.publications
-            .iter()
-            .flat_map(|(published_at, publication)| {
-                publication.packed_poses().map(|packed| Sample {
-                    packed,
-                    source: publication.source,
-                    published_at: *published_at,
-                })
-            })
-    }
-
-    /// A rewind goes by what clients drew. They draw a pose at its stamp, but drop a character as
-    /// soon as they hear that it has gone.
-    fn shown_at(&self, sample: Sample<&PackedPose>) -> WorldTime {
-        if self.query.time.is_some() && !sample.packed.is_gone {
-            WorldTime::from_micros(sample.packed.pose.stamp.time_us())
-        } else {
-            sample.published_at
-        }
-    }
-}
-
-fn is_inside(packed: &PackedPose, area: &Bounds) -> bool {
-    area.touches(&Bounds::around([packed.pose.feet()]))
-}
-
-fn encode(samples: Vec<Sample<&PackedPose>>) -> Vec<PoseSample> {
-    let packed_poses: Vec<_> = samples.iter().map(|sample| sample.packed).collect();
-    let pairs = ghosts::encode(&packed_poses).into_iter().zip(samples);
-    pairs
-        .map(|(ghost, sample)| PoseSample {
-            ghost,
-            source: sample.source,
-            published_at: sample.published_at,
-        })
-        .collect()
 }

@@ -79,6 +79,11 @@ impl Entities {
             .map(|row| &mut *row.entity)
     }
 
+    /// Wakes nobody.
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entity> {
+        self.rows.iter_mut().map(|row| &mut *row.entity)
+    }
+
     pub(crate) fn wake_all(&mut self) -> impl Iterator<Item = &mut Entity> {
         self.rows.iter_mut().map(Row::wake)
     }

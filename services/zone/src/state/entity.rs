@@ -31,6 +31,8 @@ pub(crate) struct Entity {
     /// Placement wants the character on this actor and this host.
     pub(crate) belongs_here: bool,
     pub(crate) has_been_published: bool,
+    /// The last packed pose was withheld for lack of a lease.
+    pub(crate) is_withheld: bool,
     /// An input has been applied since the gateway's last record.
     pub(crate) has_new_input: bool,
     /// The character has changed since its last packed pose. Only an NPC's packed poses wait for
@@ -92,6 +94,7 @@ impl Entity {
             is_npc,
             belongs_here: true,
             has_been_published: false,
+            is_withheld: false,
             has_new_input: true,
             has_changed: true,
             active_at: now,

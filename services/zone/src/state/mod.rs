@@ -5,6 +5,7 @@ pub(crate) mod entity;
 pub mod messages;
 pub(crate) mod metrics;
 pub(crate) mod npc_turns;
+pub(crate) mod objects;
 pub(crate) mod outbox;
 pub(crate) mod output;
 pub(crate) mod overload;

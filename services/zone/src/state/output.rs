@@ -22,6 +22,7 @@ pub(crate) struct Pending {
     pub(crate) ghosts: Vec<(HostId, ZoneGhosts)>,
     pub(crate) handoffs: Vec<Record>,
     pub(crate) released: Vec<Record>,
+    pub(crate) unpublished: Vec<CharacterId>,
     pub(crate) recalls: Vec<FinishedRecall>,
     pub(crate) spans: TickSpans,
     pub(crate) stats: MoveStats,
@@ -61,6 +62,8 @@ pub struct TickOutput {
     pub(crate) handoffs: Vec<Record>,
     /// The last records of characters that the zone no longer holds.
     pub(crate) released: Vec<Record>,
+    /// Others that the zone has stopped publishing: their leases have run out, or it has panicked.
+    pub(crate) unpublished: Vec<CharacterId>,
     /// Recalls that can be answered, now that the zone has given up their characters.
     pub(crate) recalls: Vec<FinishedRecall>,
     pub(crate) corrections: Vec<CorrectionDetail>,

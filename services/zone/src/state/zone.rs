@@ -4,6 +4,7 @@ use super::entities::Entities;
 use super::messages::ZonePlacement;
 use super::metrics::Metrics;
 use super::npc_turns::NpcTurns;
+use super::objects;
 use super::output::{Pending, TickOutput};
 use super::overload::Overload;
 use super::publication::Publication;
@@ -13,7 +14,7 @@ use super::settings::ZoneSettings;
 use std::ops::Range;
 use std::sync::Arc;
 use throng_domain::{Duration, WorldTime, ZoneId};
-use throng_movement::{Triggers, World};
+use throng_movement::{Bounds, Triggers, World};
 use throng_protocol::Move;
 use throng_replication::ViewContext;
 
@@ -35,6 +36,8 @@ pub(crate) struct ZoneState {
     /// The triggers in and around the zone.
     pub(crate) triggers: Arc<Triggers>,
     pub(crate) triggers_change_at: WorldTime,
+    /// When an object that reaches into the zone next changes.
+    pub(crate) near_objects_change_at: WorldTime,
     /// An object is about to change, and resting NPCs stay awake until this time to notice it.
     pub(crate) objects_settle_at: WorldTime,
     pub(crate) ticks: u64,
@@ -67,7 +70,8 @@ impl ZoneState {
             view_context: ViewContext::new(settings.layout.view_radius_m, settings.layout.tick_hz),
             triggers: Arc::default(),
             triggers_change_at: WorldTime::ZERO,
-            objects_settle_at: objects_settle_at(&world),
+            near_objects_change_at: WorldTime::ZERO,
+            objects_settle_at: objects_settle_at(&world, &settings.character_bounds(id)),
             world,
             ticks: 0,
             last_pose_count: 0,
@@ -83,6 +87,8 @@ impl ZoneState {
 
     /// Forgets every character. What is waiting to be sent was made before, and is kept.
     pub(crate) fn clear(&mut self) {
+        let forgotten = self.entities.iter_mut().map(|entity| entity.id);
+        self.pending.unpublished.extend(forgotten);
         *self = Self {
             placement: self.placement,
             pending: std::mem::take(&mut self.pending),
@@ -96,13 +102,24 @@ impl ZoneState {
     }
 
     pub(crate) fn set_world(&mut self, world: Arc<World>) {
-        self.triggers_change_at = WorldTime::ZERO;
-        self.objects_settle_at = objects_settle_at(&world);
-        self.world = world;
-        for entity in self.entities.wake_all() {
-            entity.character.wake();
-            entity.expedite_record();
+        let bounds = self.settings.character_bounds(self.id);
+        let changed = objects::changed(&self.world, &world);
+        let is_near = self.world.hash() != world.hash()
+            || changed
+                .iter()
+                .any(|object| objects::reaches(object, &bounds));
+        if changed.into_iter().any(objects::has_trigger) {
+            self.triggers_change_at = WorldTime::ZERO;
         }
+        if is_near {
+            self.near_objects_change_at = WorldTime::ZERO;
+            self.objects_settle_at = objects_settle_at(&world, &bounds);
+            for entity in self.entities.wake_all() {
+                entity.character.wake();
+                entity.expedite_record();
+            }
+        }
+        self.world = world;
     }
 
     pub(crate) fn set_placement(&mut self, placement: ZonePlacement) {
@@ -160,6 +177,7 @@ impl ZoneState {
             publication,
             handoffs: pending.handoffs,
             released: pending.released,
+            unpublished: pending.unpublished,
             recalls: pending.recalls,
             corrections: pending.stats.corrections,
             spans: pending.spans.emit(
@@ -205,8 +223,11 @@ impl ZoneState {
     }
 }
 
-fn objects_settle_at(world: &World) -> WorldTime {
-    let changes_us = world.objects().map(|(_, object)| object.changes_at_us());
+fn objects_settle_at(world: &World, bounds: &Bounds) -> WorldTime {
+    let changes_us = world
+        .objects()
+        .filter(|(_, object)| objects::reaches(object, bounds))
+        .map(|(_, object)| object.changes_at_us());
     changes_us.max().map_or(WorldTime::ZERO, |last_us| {
         WorldTime::from_micros(last_us) + OBJECT_SETTLE_TIME
     })

@@ -8,6 +8,7 @@ mod hit_accuracy;
 mod large_batches;
 mod npcs;
 mod queries;
+mod query_routing;
 mod safe_positions;
 mod shots;
 mod stored_data;

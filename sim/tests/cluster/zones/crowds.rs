@@ -79,5 +79,6 @@ fn the_meter_has_every_tick_of_every_actor() {
     cluster.meter.ticks.clear();
     cluster.run(1.0);
     assert!(cluster.meter.ticks.values().map(Vec::len).eq([20, 20]));
-    assert!(!cluster.meter.routing.is_zero());
+    assert!(!cluster.meter.routers.is_zero());
+    assert!(!cluster.meter.gateways.is_zero());
 }

@@ -4,3 +4,4 @@ mod crowds;
 mod failover;
 mod handoffs;
 mod overload;
+mod scale;

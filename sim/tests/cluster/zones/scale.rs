@@ -1,0 +1,62 @@
+//! These scenarios check what keeps a player's cost the same in a larger cluster, and its counting.
+
+use std::collections::{BTreeMap, BTreeSet};
+use throng_domain::WorldId;
+use throng_loadtest::Area;
+use throng_sim::{Cluster, Link, Roamers, Setup, v};
+
+#[test]
+fn the_players_of_one_host_log_in_through_one_gateway() {
+    let mut cluster = Cluster::new(Setup {
+        is_benchmark: true,
+        ..Setup::default()
+    });
+    for _ in 0..2 {
+        cluster.start_host();
+        cluster.start_gateway();
+    }
+    cluster.run(1.0);
+    // Four zones, and so one for each host.
+    let area = Area {
+        min: [-90.0; 2],
+        max: [90.0; 2],
+    };
+    cluster.settle_placement(area);
+    cluster.run(1.0);
+    let mut roamers = Roamers::new(area, 130, 1);
+    for character in 1..=130 {
+        roamers.log_in(&mut cluster, character);
+    }
+    cluster.run(0.5);
+
+    let grid = cluster.definition.layout.grid();
+    let mut gateways_by_zone = BTreeMap::<_, BTreeSet<_>>::new();
+    // The first 50 take turns.
+    for player in 50..130 {
+        let feet = cluster[player].feet();
+        let zone = grid.zone_at(WorldId::MAIN, [feet.x, feet.z]);
+        let gateways = gateways_by_zone.entry(zone).or_default();
+        gateways.insert(cluster.gateway_of(player));
+    }
+    assert!(gateways_by_zone.values().map(BTreeSet::len).eq([1; 4]));
+    assert_eq!(BTreeSet::from_iter(gateways_by_zone.values()).len(), 4);
+}
+
+#[test]
+fn traffic_is_counted_by_kind_of_link() {
+    let mut cluster = Cluster::new(Setup::default());
+    cluster.join(1, v(-10.0, 0.0, 50.0));
+    cluster.join(2, v(10.0, 0.0, 50.0));
+    cluster.take_traffic();
+    cluster.run(10.0);
+    let traffic = cluster.take_traffic();
+    // Each of two zones tells the other's host of its player, 20 times a second.
+    assert_eq!(traffic.on(Link::Ghosts).messages, 2 * 20 * 10);
+    assert_eq!(traffic.on(Link::Handoffs).messages, 0);
+    // Four times a second, four servers list themselves, and they and the director ask for news.
+    assert_eq!(traffic.on(Link::StoreTopology).messages, (4 + 5) * 4 * 10);
+    for link in [Link::GatewayToHost, Link::HostToGateway, Link::Ghosts] {
+        let flow = traffic.on(link);
+        assert!(flow.messages >= 2 * 20 * 10 && flow.bytes > flow.messages);
+    }
+}
