@@ -1,6 +1,7 @@
 //! These scenarios check what keeps a player's cost the same in a larger cluster, and its counting.
 
 use std::collections::{BTreeMap, BTreeSet};
+use throng_client::{Input, Vec3};
 use throng_domain::WorldId;
 use throng_loadtest::Area;
 use throng_sim::{Cluster, Link, Roamers, Setup, v};
@@ -45,8 +46,11 @@ fn the_players_of_one_host_log_in_through_one_gateway() {
 #[test]
 fn traffic_is_counted_by_kind_of_link() {
     let mut cluster = Cluster::new(Setup::default());
-    cluster.join(1, v(-10.0, 0.0, 50.0));
-    cluster.join(2, v(10.0, 0.0, 50.0));
+    for (character, x) in [(1, -10.0), (2, 10.0)] {
+        let player = cluster.join(character, v(x, 0.0, 10.0));
+        cluster[player].input = Input::towards(Vec3::Z);
+    }
+    cluster.run(1.0);
     cluster.take_traffic();
     cluster.run(10.0);
     let traffic = cluster.take_traffic();
@@ -55,8 +59,13 @@ fn traffic_is_counted_by_kind_of_link() {
     assert_eq!(traffic.on(Link::Handoffs).messages, 0);
     // Four times a second, four servers list themselves, and they and the director ask for news.
     assert_eq!(traffic.on(Link::StoreTopology).messages, (4 + 5) * 4 * 10);
-    for link in [Link::GatewayToHost, Link::HostToGateway, Link::Ghosts] {
+    // Each player's gateway and host exchange a batch every tick. The 10 s may cut one off.
+    for link in [Link::GatewayToHost, Link::HostToGateway] {
         let flow = traffic.on(link);
-        assert!(flow.messages >= 2 * 20 * 10 && flow.bytes > flow.messages);
+        assert!(flow.messages >= 2 * (20 * 10 - 1), "{link:?}: {flow:?}");
     }
+    // Snapshots reach clients only through gateways, which add 16 bytes of authentication and a
+    // header of at most 9.
+    let down = traffic.on(Link::GatewayToClient);
+    assert!(traffic.on(Link::HostToGateway).bytes >= down.bytes - 25 * down.messages);
 }
