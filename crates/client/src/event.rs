@@ -38,7 +38,7 @@ pub enum Event {
     LinkMeasured(Quality),
     /// Another zone, or another host, has taken the character over.
     HandedOff,
-    /// The gateway is silent. Close the socket and go on with a new one, in case the old port is
+    /// No gateway answers. Close the socket and go on with a new one, in case the old port is
     /// what fails. A [`crate::Session`] does that by itself.
     NeedsNewPort,
     /// The session goes on over a new connection.

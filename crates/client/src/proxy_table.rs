@@ -55,14 +55,18 @@ impl ProxyTable {
         self.acks
     }
 
-    /// Prepares for a new connection, whose views count from 1. Returns what to acknowledge until
-    /// its first snapshot.
-    pub(crate) fn reset_for_new_connection(&mut self) -> ViewAcks {
-        *self.acks.insert(ViewAcks {
+    /// What to acknowledge on a new connection, whose views count from 1, until its first snapshot.
+    pub(crate) fn acks_of_no_view(&self) -> ViewAcks {
+        ViewAcks {
             view: 0,
             snapshots: Acks::starting_at(0),
             wants_steady_updates: self.wants_steady_updates,
-        })
+        }
+    }
+
+    /// Makes the next snapshot start a view, whatever its number.
+    pub(crate) fn reset_for_new_connection(&mut self) {
+        self.acks = None;
     }
 
     /// Acknowledges a snapshot, unless a later one has been applied.

@@ -14,7 +14,10 @@ pub(crate) const US_PER_S: u64 = 1_000_000;
 /// The longest unreliable message.
 pub const MAX_BODY_BYTES: usize = MAX_PAYLOAD_BYTES - 1;
 /// Longer than the slowest send interval of a playing client, which therefore sends no keep-alives.
-const KEEP_ALIVE_US: u64 = 250_000;
+const CLIENT_KEEP_ALIVE_US: u64 = 250_000;
+/// A client looks for another gateway after 0.2 s of silence, so one with no snapshot to send must
+/// speak sooner.
+const GATEWAY_KEEP_ALIVE_US: u64 = 100_000;
 const DISCONNECT_COPIES: usize = 5;
 
 // The lanes. The first byte of a payload says which lane it belongs to.
@@ -77,6 +80,7 @@ pub struct Connection {
     meter: QualityMeter,
     heard_at_us: u64,
     timeout_us: u64,
+    keep_alive_us: u64,
     /// The peer may still be dialing, and then only a keep-alive tells it that it is connected.
     is_unconfirmed: bool,
 }
@@ -101,6 +105,7 @@ impl Connection {
             meter: QualityMeter::default(),
             heard_at_us: now_us,
             timeout_us: u64::from(timeout_s) * US_PER_S,
+            keep_alive_us: CLIENT_KEEP_ALIVE_US,
             is_unconfirmed: false,
         }
     }
@@ -227,6 +232,13 @@ impl Connection {
         );
     }
 
+    /// Asks the peer for a sign of life. Unlike [`Self::ping`], it measures nothing.
+    pub fn probe(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let stamp = QualityMeter::unawaited_stamp(now_us).to_le_bytes();
+        self.packets
+            .send(now_us, Kind::Payload, &[&[PING], &stamp], transmit);
+    }
+
     /// Queues a control message for [`Self::poll`] to send.
     pub fn queue_message(&mut self, message: &[u8]) -> Result<(), SendError> {
         self.sender.push(message)
@@ -257,13 +269,14 @@ impl Connection {
                 transmit,
             );
         });
-        if now_us >= self.packets.sent_at_us + KEEP_ALIVE_US {
+        if now_us >= self.packets.sent_at_us + self.keep_alive_us {
             self.packets.keep_alive(now_us, transmit);
         }
     }
 
-    /// Tells a client that its handshake is complete.
+    /// Makes this the gateway's end, and tells the client that its handshake is complete.
     pub(crate) fn confirm(&mut self, now_us: u64, transmit: &mut Transmit) {
+        self.keep_alive_us = GATEWAY_KEEP_ALIVE_US;
         self.is_unconfirmed = true;
         self.packets.keep_alive(now_us, transmit);
     }

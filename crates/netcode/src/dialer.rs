@@ -32,6 +32,8 @@ pub struct Dialer {
     sealer: Option<Sealer>,
     /// The gateway that sent a challenge, and the bytes to send back.
     challenge: Option<(SocketAddr, Vec<u8>)>,
+    /// Before any challenge, a keep-alive can only be from an earlier connection with this ticket.
+    was_ever_challenged: bool,
     is_resuming: bool,
     /// How many gateways have had their turn.
     turns: usize,
@@ -48,6 +50,7 @@ impl Dialer {
             request,
             connect_info,
             challenge: None,
+            was_ever_challenged: false,
             is_resuming: false,
             turns: 0,
             started_at_us: now_us,
@@ -79,6 +82,11 @@ impl Dialer {
     /// The gateways that the dialer may still ask.
     pub fn gateways(&self) -> &[SocketAddr] {
         &self.connect_info.gateways
+    }
+
+    /// Whether the dialer is answering a gateway's challenge.
+    pub fn is_challenged(&self) -> bool {
+        self.challenge.is_some()
     }
 
     /// How long the ticket allows a connection to be silent.
@@ -136,11 +144,12 @@ impl Dialer {
         match header.kind {
             Kind::Challenge if self.challenge.is_none() => {
                 self.challenge = Some((from, body.to_vec()));
+                self.was_ever_challenged = true;
                 self.send_at_us = now_us;
                 self.next_turn_at_us = now_us + CHALLENGE_US;
             }
             Kind::Denied => self.handle_denial(now_us, from),
-            Kind::KeepAlive => {
+            Kind::KeepAlive if self.was_ever_challenged => {
                 let connect = |sealer| {
                     Connection::new(now_us, from, sealer, opener, self.connect_info.timeout_s)
                 };

@@ -34,6 +34,11 @@ impl QualityMeter {
         stamp
     }
 
+    /// A stamp whose pong ends no measurement, since it is over half an hour from any ping's.
+    pub(crate) fn unawaited_stamp(now_us: u64) -> u32 {
+        (now_us as u32).wrapping_add(1 << 31)
+    }
+
     /// Ends the measurement. None unless `stamp` is that of the last ping.
     pub(crate) fn pong(&mut self, now_us: u64, stamp: u32) -> Option<Quality> {
         self.awaited.take_if(|awaited| *awaited == stamp)?;

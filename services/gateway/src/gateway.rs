@@ -21,7 +21,9 @@ use throng_domain::messages::{
     ResultItem,
 };
 use throng_domain::registry::{Registry, RegistryEntry, RegistryKey};
-use throng_domain::{DirectorId, HostId, Member, Record, Topology, WorldTime};
+use throng_domain::{
+    CharacterId, DirectorId, GatewayId, HostId, Member, Record, Topology, WorldTime,
+};
 use throng_netcode::{ClientMessage, Dropped, Goodbye, Transmit};
 
 pub struct Gateway {
@@ -239,6 +241,13 @@ impl Gateway {
             self.connections.dismiss(now, client, end.reason, transmit);
         }
         ended.record
+    }
+
+    /// Asks a player to resume elsewhere, trying `gateway` first. It plays on here until it has.
+    /// Returns false if the player is not here, or no such gateway is listed.
+    pub fn move_player(&mut self, character: CharacterId, gateway: GatewayId) -> bool {
+        let client = self.sessions.client(character);
+        client.is_some_and(|client| self.connections.request_move(client, gateway))
     }
 
     /// Each lookup must be answered with [`Self::finish_lookup`].

@@ -6,7 +6,7 @@ use crate::nodes::player::Player;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_client::{Client, Options, Transmit, Vec3, World};
-use throng_domain::{Duration, WorldId};
+use throng_domain::{CharacterId, Duration, GatewayId, WorldId};
 use throng_rpc::v1::IssueTicketRequest;
 use tonic::Status;
 
@@ -75,6 +75,14 @@ impl Cluster {
     pub fn can_issue_tickets(&self) -> bool {
         let has_director = !self.director.is_down && self.director.running.is_some();
         has_director && !self.store.is_down && !self.director.topology.gateways().is_empty()
+    }
+
+    /// Has a player's gateway send it to another. Returns false if the gateway refuses.
+    pub fn move_player(&mut self, player: usize, to: GatewayId) -> bool {
+        let character = CharacterId(self[player].character);
+        let from = self.gateway_of(player);
+        let gateway = self.gateways.get_mut(&from).unwrap();
+        gateway.logic.move_player(character, to)
     }
 
     pub fn log_out(&mut self, player: usize) {

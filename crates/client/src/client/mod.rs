@@ -103,6 +103,7 @@ impl Client {
                 Err(reason) => self.close(now_us, reason, transmit),
             }
         }
+        self.greet_if_due(now_us, transmit);
         self.updated_at_us = self.updated_at_us.max(now_us);
     }
 
@@ -155,18 +156,29 @@ impl Client {
 
     /// Sends the moves that are waiting for the send interval, if there are any.
     pub fn flush(&mut self, now_us: u64, transmit: &mut Transmit) {
-        if let Some(connection) = self
-            .gateway
-            .as_mut()
-            .and_then(GatewayConnection::connection)
-            && let Some(owner) = &mut self.owner
-            && let Some(acks) = self.proxies.acks()
-            && let Some(packet) = owner.packet(now_us, acks, &mut self.events)
-        {
-            self.pacing.record_send(now_us);
-            if self.pacing.drops_for_testing(now_us, &self.options) {
-                return;
-            }
+        let (Some(gateway), Some(owner), Some(acks)) =
+            (&mut self.gateway, &mut self.owner, self.proxies.acks())
+        else {
+            return;
+        };
+        if gateway.connection().is_none() {
+            return;
+        }
+        let Some(mut packet) = owner.packet(now_us, acks, &mut self.events) else {
+            return;
+        };
+        self.pacing.record_send(now_us);
+        if self.pacing.drops_for_testing(now_us, &self.options) {
+            return;
+        }
+        // The old gateway has the character until the new one has recalled it.
+        if let Some(previous) = gateway.previous_connection() {
+            previous.send_unreliable(now_us, &packet.encode(), transmit);
+        }
+        if gateway.is_resuming() {
+            packet.acks = self.proxies.acks_of_no_view();
+        }
+        if let Some(connection) = gateway.connection() {
             match self.trace.take() {
                 Some(context) => {
                     connection.send_traced(now_us, &context, &packet.encode(), transmit)

@@ -2,7 +2,7 @@
 
 use super::Client;
 use crate::event::Event;
-use crate::gateway_connection::{GatewayConnection, Received};
+use crate::gateway_connection::Received;
 use crate::owner::Owner;
 use crate::proxy_table::SnapshotOrder;
 use std::net::SocketAddr;
@@ -28,12 +28,15 @@ impl Client {
         match received {
             Received::Nothing => {}
             Received::Snapshot(snapshot) => self
-                .read_snapshot(now_us, snapshot)
+                .read_snapshot(now_us, snapshot, false)
+                .or(Err(Dropped::Malformed))?,
+            Received::FirstSnapshot(snapshot) => self
+                .read_snapshot(now_us, snapshot, true)
                 .or(Err(Dropped::Malformed))?,
             Received::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
-            Received::ReadyToGreet => self.greet(now_us, transmit),
             Received::Ended(reason) => self.close(now_us, reason, transmit),
         }
+        self.greet_if_due(now_us, transmit);
         Ok(())
     }
 
@@ -66,7 +69,14 @@ impl Client {
 
     /// Sends the first message of a new connection: `Hello` on the session's first connection, and
     /// `Resume` with the unanswered moves on any later one.
-    fn greet(&mut self, now_us: u64, transmit: &mut Transmit) {
+    pub(super) fn greet_if_due(&mut self, now_us: u64, transmit: &mut Transmit) {
+        let Some(gateway) = self
+            .gateway
+            .as_mut()
+            .filter(|gateway| gateway.should_greet())
+        else {
+            return;
+        };
         let world_hash = self.levels.world.hash();
         self.actions.reset_for_new_connection();
         let greeting = |is_resume: bool| {
@@ -76,7 +86,7 @@ impl Client {
                     world_hash,
                 };
             }
-            let acks = self.proxies.reset_for_new_connection();
+            let acks = self.proxies.acks_of_no_view();
             let packet = self
                 .owner
                 .as_mut()
@@ -88,13 +98,19 @@ impl Client {
                 unanswered,
             }
         };
-        if let Some(gateway) = &mut self.gateway {
-            gateway.greet(now_us, greeting, transmit);
-        }
+        gateway.greet(now_us, greeting, transmit);
     }
 
-    fn read_snapshot(&mut self, now_us: u64, snapshot: &[u8]) -> Result<(), Malformed> {
+    fn read_snapshot(
+        &mut self,
+        now_us: u64,
+        snapshot: &[u8],
+        ends_resume: bool,
+    ) -> Result<(), Malformed> {
         let (header, entries) = read_snapshot(snapshot)?;
+        if ends_resume {
+            self.proxies.reset_for_new_connection();
+        }
         let order = self.proxies.acknowledge(&header);
         if order == SnapshotOrder::Stale {
             return Ok(());
@@ -106,9 +122,8 @@ impl Client {
         self.world_clock.observe(now_us, world_us, is_new_view);
         self.view_clock.observe(now_us, world_us);
 
-        let gateway = self.gateway.as_mut();
-        let has_resumed = gateway.is_some_and(GatewayConnection::finish_resume);
-        if has_resumed {
+        if ends_resume && let Some(gateway) = &mut self.gateway {
+            gateway.finish_resume();
             self.events.push(Event::Resumed);
         } else if is_new_view && self.owner.is_some() {
             self.events.push(Event::HandedOff);

@@ -73,6 +73,8 @@ impl Connections {
     ) -> Result<Received<'a>, Dropped> {
         let peer = match self.peers.get_mut(&from) {
             Some(peer) if !Listener::is_handshake(datagram) => peer,
+            // A client that looks for another gateway may find a second address of this one.
+            Some(peer) if peer.is_in_use(now) => return Err(Dropped::Unexpected),
             _ => return self.receive_handshake(now, from, datagram, is_open, transmit),
         };
         let incoming = peer
@@ -203,6 +205,11 @@ impl Connections {
             Some(peer) if peer.is_playing() => {
                 Received::Disconnect(peer.disconnect(leaves_at, reason))
             }
+            // After a false alarm, the client needs the same ticket for the next.
+            Some(peer) if matches!(peer.stage(), Stage::Greeting { .. }) => {
+                self.listener.release(peer.ticket.ticket_id);
+                Received::Nothing
+            }
             _ => Received::Nothing,
         }
     }
@@ -305,7 +312,18 @@ impl Connections {
         timed_out
     }
 
-    /// Renews resume tickets, and asks clients to use them unless the gateway `is_open`.
+    /// Has a player asked, at the next upkeep, to move to `gateway`. Returns false if the client is
+    /// not playing here, or no such gateway is listed.
+    pub(crate) fn request_move(&mut self, client: SocketAddr, gateway: GatewayId) -> bool {
+        let Some(peer) = self.peers.get_mut(&client).filter(|peer| peer.is_playing()) else {
+            return false;
+        };
+        peer.destination = self.tickets.lists(gateway).then_some(gateway);
+        peer.destination.is_some()
+    }
+
+    /// Renews resume tickets. Asks the clients that are to move to use them, and all clients unless
+    /// the gateway `is_open`.
     pub(crate) fn prepare_resumes(
         &mut self,
         now: WorldTime,
@@ -317,9 +335,11 @@ impl Connections {
         let mut budget = (self.peers.len() / SPREAD_UPKEEPS).max(MIN_CLIENTS_PER_UPKEEP);
         for peer in self.peers.values_mut().filter(|peer| peer.is_ready()) {
             // No resume ticket is issued until a zone has confirmed that the login is live.
-            let needs_ticket =
-                self.tickets.is_due(now, peer) && sessions.is_served(peer.character());
-            let must_ask = should_leave && peer.may_be_asked_to_leave(now);
+            let is_moving = peer.destination.is_some() && peer.may_be_asked_to_leave(now);
+            let needs_ticket = (is_moving || self.tickets.is_due(now, peer))
+                && sessions.is_served(peer.character());
+            let must_ask =
+                (should_leave || (is_moving && needs_ticket)) && peer.may_be_asked_to_leave(now);
             if needs_ticket {
                 self.tickets.renew(now, peer, transmit);
             }
@@ -391,8 +411,7 @@ impl Connections {
     /// Takes the listed gateways, on which clients can resume.
     pub(crate) fn set_gateways(&mut self, gateways: Vec<(GatewayId, Vec<SocketAddr>)>) {
         let others = gateways.into_iter().filter(|(id, _)| *id != self.gateway);
-        self.tickets
-            .set_gateways(others.map(|(_, addresses)| addresses));
+        self.tickets.set_gateways(others);
     }
 
     /// Describes to the cluster where clients can connect, and how many.

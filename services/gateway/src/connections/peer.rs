@@ -31,6 +31,8 @@ const TRACE_RATE: Rate = Rate::new(Duration::from_millis(100), 20);
 const GREETING_TIMEOUT: Duration = Duration::from_secs(3);
 /// Four of a client's keep-alives.
 const MUTE_AFTER: Duration = Duration::from_secs(1);
+/// A client that sends moves is heard more often than this.
+const IN_USE_WITHIN: Duration = Duration::from_millis(250);
 /// How long a goodbye is repeated for a client that does not hang up.
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
 const FIRST_PING_AFTER: Duration = Duration::from_millis(300);
@@ -66,6 +68,8 @@ pub(super) struct Peer {
     pub(super) renew_ticket_at: WorldTime,
     /// Which list of gateways the client's resume ticket has.
     pub(super) ticket_edition: u32,
+    /// The gateway that the client has yet to be asked to move to.
+    pub(super) destination: Option<GatewayId>,
     stage: Stage,
     asked_to_leave_at: Option<WorldTime>,
     ping_at: WorldTime,
@@ -83,6 +87,7 @@ impl Peer {
             ticket,
             renew_ticket_at: WorldTime::ZERO,
             ticket_edition: 0,
+            destination: None,
             stage: Stage::Greeting {
                 until: now + GREETING_TIMEOUT,
             },
@@ -152,8 +157,16 @@ impl Peer {
     /// A player that is not heard is sent nothing. If only its path to the gateway is broken, the
     /// silence makes it open a new port.
     pub(super) fn is_muted(&self, now: WorldTime) -> bool {
-        let silence = Duration::from_micros(self.connection.silence_us(now.as_micros()));
-        self.is_playing() && silence >= MUTE_AFTER
+        self.is_playing() && self.silence(now) >= MUTE_AFTER
+    }
+
+    /// Whether a client is playing on this connection at the moment.
+    pub(super) fn is_in_use(&self, now: WorldTime) -> bool {
+        self.is_playing() && self.silence(now) < IN_USE_WITHIN
+    }
+
+    fn silence(&self, now: WorldTime) -> Duration {
+        Duration::from_micros(self.connection.silence_us(now.as_micros()))
     }
 
     pub(super) fn has_expired(&self, now: WorldTime) -> bool {
@@ -276,6 +289,7 @@ impl Peer {
 
     pub(super) fn ask_to_leave(&mut self, now: WorldTime, transmit: &mut Transmit) {
         self.asked_to_leave_at = Some(now);
+        self.destination = None;
         self.send(now, &GatewayMessage::GoElsewhere, transmit);
     }
 

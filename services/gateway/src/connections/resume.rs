@@ -4,7 +4,7 @@ use super::peer::Peer;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::net::SocketAddr;
-use throng_domain::{Duration, WorldTime};
+use throng_domain::{Duration, GatewayId, WorldTime};
 use throng_netcode::{
     Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, Transmit,
     interleave_addresses,
@@ -18,8 +18,8 @@ pub(super) struct ResumeTickets {
     key: TicketKey,
     /// This gateway's addresses. Never empty.
     own: Vec<SocketAddr>,
-    /// The addresses of each other gateway.
-    others: Vec<Vec<SocketAddr>>,
+    /// Each other gateway and its addresses, in the order of those.
+    others: Vec<(GatewayId, Vec<SocketAddr>)>,
     /// Counts the changes of `own` and `others`.
     edition: u32,
     rng: StdRng,
@@ -52,19 +52,22 @@ impl ResumeTickets {
 
     /// Takes the addresses of each other gateway. An earlier process at this gateway's address may
     /// still be among them.
-    pub(super) fn set_gateways(&mut self, gateways: impl Iterator<Item = Vec<SocketAddr>>) {
+    pub(super) fn set_gateways(
+        &mut self,
+        gateways: impl Iterator<Item = (GatewayId, Vec<SocketAddr>)>,
+    ) {
         let mut others = Vec::new();
-        for mut addresses in gateways {
+        for (id, mut addresses) in gateways {
             // A client's socket speaks one version of IP.
             addresses.retain(|other| {
                 !self.own.contains(other) && other.is_ipv4() == self.own[0].is_ipv4()
             });
             if !addresses.is_empty() {
-                others.push(addresses);
+                others.push((id, addresses));
             }
         }
-        others.sort_unstable();
-        others.dedup();
+        others.sort_unstable_by(|a, b| (&a.1, a.0).cmp(&(&b.1, b.0)));
+        others.dedup_by(|a, b| a.1 == b.1);
         if others != self.others {
             self.others = others;
             self.edition = self.edition.wrapping_add(1);
@@ -73,6 +76,14 @@ impl ResumeTickets {
 
     pub(super) fn knows_other_gateway(&self) -> bool {
         !self.others.is_empty()
+    }
+
+    pub(super) fn lists(&self, gateway: GatewayId) -> bool {
+        self.position(gateway).is_some()
+    }
+
+    fn position(&self, gateway: GatewayId) -> Option<usize> {
+        self.others.iter().position(|(id, _)| *id == gateway)
     }
 
     pub(super) fn is_due(&self, now: WorldTime, peer: &Peer) -> bool {
@@ -102,7 +113,7 @@ impl ResumeTickets {
                 resume: peer.ticket.admission.resume.saturating_add(1),
                 ..peer.ticket.admission.clone()
             },
-            gateways: self.choose_addresses(peer.ticket.ticket_id as usize),
+            gateways: self.choose_addresses(peer.ticket.ticket_id as usize, peer.destination),
             issued_unix_s: now.as_unix_secs(),
             expires_unix_s,
             timeout_s: peer.ticket.timeout_s,
@@ -120,16 +131,17 @@ impl ResumeTickets {
         peer.ticket_edition = self.edition;
     }
 
-    /// Each client's list starts at a different gateway, so that the others share the clients that
-    /// this gateway loses. This gateway comes last.
-    fn choose_addresses(&self, turn: usize) -> Vec<SocketAddr> {
+    /// Unless one is to be `first`, each client's list starts at a different gateway, so that the
+    /// others share the clients that this gateway loses. This gateway comes last.
+    fn choose_addresses(&self, turn: usize, first: Option<GatewayId>) -> Vec<SocketAddr> {
         let count = self.others.len().max(1);
-        let (before, after) = self.others.split_at(turn % count);
+        let start = first.and_then(|first| self.position(first));
+        let (before, after) = self.others.split_at(start.unwrap_or(turn % count));
         let others: Vec<_> = after
             .iter()
             .chain(before)
             .take(OTHER_GATEWAYS)
-            .map(Vec::as_slice)
+            .map(|(_, addresses)| addresses.as_slice())
             .collect();
         let mut addresses = interleave_addresses(&others, turn / count);
         let mut own = interleave_addresses(&[self.own.as_slice()], turn / count);
@@ -153,7 +165,7 @@ mod tests {
 
     fn tickets(own: Range<u16>, others: &[Vec<SocketAddr>]) -> ResumeTickets {
         let mut tickets = ResumeTickets::new([1; 32].into(), at(1..2)[0], [0; 32]);
-        tickets.set_gateways(others.iter().cloned());
+        tickets.set_gateways((1..).map(GatewayId).zip(others.iter().cloned()));
         tickets.set_own_addresses(&at(own));
         tickets
     }
@@ -162,7 +174,7 @@ mod tests {
     fn a_resume_ticket_lists_every_address_of_the_others_and_then_its_own() {
         let tickets = tickets(10..13, &[at(20..23), at(23..25), at(10..13)]);
         for turn in 0..12 {
-            let mut listed = tickets.choose_addresses(turn);
+            let mut listed = tickets.choose_addresses(turn, None);
             listed[..5].sort();
             listed[5..].sort();
             assert_eq!(listed, [at(20..25), at(10..13)].concat());
@@ -171,9 +183,12 @@ mod tests {
 
     #[test]
     fn too_many_addresses_leave_room_for_both_this_gateway_and_the_others() {
-        let listed = tickets(100..120, &[at(200..220)]).choose_addresses(0);
+        let listed = tickets(100..120, &[at(200..220)]).choose_addresses(0, None);
         assert_eq!(listed, [at(200..208), at(100..108)].concat());
-        assert_eq!(tickets(100..120, &[]).choose_addresses(0), at(100..116));
+        assert_eq!(
+            tickets(100..120, &[]).choose_addresses(0, None),
+            at(100..116)
+        );
     }
 
     #[test]

@@ -463,6 +463,10 @@ impl Sessions {
         self.route(character).map(Route::epoch)
     }
 
+    pub(crate) fn client(&self, character: CharacterId) -> Option<SocketAddr> {
+        self.by_character.get(&character)?.client()
+    }
+
     pub(crate) fn host(&self, character: CharacterId) -> Option<HostId> {
         self.route(character)?.host()
     }

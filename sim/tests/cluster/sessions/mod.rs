@@ -1,4 +1,5 @@
 //! These scenarios test how a session begins, ends, and resumes on another connection.
 
 mod logins;
+mod pauses;
 mod resuming;
