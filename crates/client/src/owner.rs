@@ -398,23 +398,32 @@ impl Owner {
         events: &mut Events,
     ) -> Option<MovePacket> {
         self.replay(events);
+        let moves = self.moves_to_send(|old| !old.was_sent_reliably)?;
         let first_unsent = self.saved.len() - self.unsent();
-        let next = self.saved.get(first_unsent)?.movement;
-        let old = self
-            .saved
-            .range(..first_unsent)
-            .filter(|old| !old.was_sent_reliably);
-        let old: Vec<_> = old.map(|old| (old.movement, old.is_important)).collect();
-        let mut moves = redundancy::choose(
-            &old,
-            &next,
-            self.world.rules().network.old_move_bytes as usize,
-        );
         for saved in self.saved.range_mut(first_unsent..) {
             saved.sent_at_us = Some(now_us);
-            moves.push(saved.movement);
         }
         self.build_packet(acks, moves)
+    }
+
+    /// The moves of the next [`Self::packet`], for a gateway that did not get the greeting.
+    pub(crate) fn moves_for_previous_gateway(&self) -> Option<Vec<Move>> {
+        self.moves_to_send(|_| true)
+    }
+
+    fn moves_to_send(&self, needs_copies: impl Fn(&SavedMove) -> bool) -> Option<Vec<Move>> {
+        let first_unsent = self.saved.len() - self.unsent();
+        let next = self.saved.get(first_unsent)?.movement;
+        let old: Vec<_> = self
+            .saved
+            .range(..first_unsent)
+            .filter(|old| needs_copies(old))
+            .map(|old| (old.movement, old.is_important))
+            .collect();
+        let budget_bytes = self.world.rules().network.old_move_bytes as usize;
+        let mut moves = redundancy::choose(&old, &next, budget_bytes);
+        moves.extend(self.saved.range(first_unsent..).map(|saved| saved.movement));
+        Some(moves)
     }
 
     /// Builds a packet of every unanswered move, for a new connection's control channel.

@@ -20,7 +20,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, State, Vec3, World};
 use throng_netcode::{Action, TicketError, TraceContext, Transmit};
-use throng_protocol::WorldRef;
+use throng_protocol::{MovePacket, WorldRef};
 
 /// A session without a socket or a clock, for a game that brings its own. Most games want a
 /// [`crate::Session`].
@@ -164,6 +164,9 @@ impl Client {
         if gateway.connection().is_none() {
             return;
         }
+        let previous_moves = gateway
+            .previous_connection()
+            .and_then(|_| owner.moves_for_previous_gateway());
         let Some(mut packet) = owner.packet(now_us, acks, &mut self.events) else {
             return;
         };
@@ -172,8 +175,11 @@ impl Client {
             return;
         }
         // The old gateway has the character until the new one has recalled it.
-        if let Some(previous) = gateway.previous_connection() {
-            previous.send_unreliable(now_us, &packet.encode(), transmit);
+        if let Some(previous) = gateway.previous_connection()
+            && let Some(moves) = previous_moves
+        {
+            let copy = MovePacket { moves, ..packet };
+            previous.send_unreliable(now_us, &copy.encode(), transmit);
         }
         if gateway.is_resuming() {
             packet.acks = self.proxies.acks_of_no_view();
