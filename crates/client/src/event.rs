@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 /// A game that never reads its events loses the oldest past this many. Messages from the backend
 /// are the last to be dropped.
 const MAX_EVENTS: usize = 4096;
+/// Few frames have more.
+const USUAL_EVENTS: usize = 8;
 
 /// Something that has happened in a session, as [`crate::Client::poll_event`] returns it.
 #[derive(Clone, Debug, PartialEq)]
@@ -167,6 +169,11 @@ impl Events {
     }
 
     pub(crate) fn pop(&mut self) -> Option<Event> {
-        self.queue.pop_front()
+        let event = self.queue.pop_front();
+        if event.is_none() {
+            // A ring that a crowd has grown would otherwise cycle through cold memory for good.
+            self.queue.shrink_to(USUAL_EVENTS);
+        }
+        event
     }
 }

@@ -15,4 +15,5 @@ pub(crate) struct Frame<'a> {
     pub(crate) step_s: f64,
     /// The owner's feet.
     pub(crate) eye: Vec3,
+    pub(crate) simulation_distance_m: f64,
 }

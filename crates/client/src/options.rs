@@ -7,6 +7,8 @@ pub struct Options {
     /// Extrapolates and smooths other characters. Without it they stay where the last snapshot put
     /// them.
     pub simulate_proxies: bool,
+    /// Characters beyond this distance are not simulated either. The default is no limit.
+    pub simulation_distance_m: f64,
     pub smoothing: Smoothing,
     /// Asks for updates of others even while extrapolation would do, for a game that interpolates
     /// by itself. It about doubles the download. [`SmoothingMode::Buffered`] implies it.
@@ -25,6 +27,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             simulate_proxies: true,
+            simulation_distance_m: f64::INFINITY,
             smoothing: Smoothing::default(),
             steady_updates: false,
             combine_moves: true,

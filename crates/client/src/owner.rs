@@ -414,14 +414,14 @@ impl Owner {
     fn moves_to_send(&self, needs_copies: impl Fn(&SavedMove) -> bool) -> Option<Vec<Move>> {
         let first_unsent = self.saved.len() - self.unsent();
         let next = self.saved.get(first_unsent)?.movement;
-        let old: Vec<_> = self
+        let old = self
             .saved
             .range(..first_unsent)
             .filter(|old| needs_copies(old))
-            .map(|old| (old.movement, old.is_important))
-            .collect();
+            .map(|old| (old.movement, old.is_important));
         let budget_bytes = self.world.rules().network.old_move_bytes as usize;
-        let mut moves = redundancy::choose(&old, &next, budget_bytes);
+        let mut moves = Vec::with_capacity(self.saved.len());
+        redundancy::choose(old, &next, budget_bytes, &mut moves);
         moves.extend(self.saved.range(first_unsent..).map(|saved| saved.movement));
         Some(moves)
     }

@@ -199,6 +199,11 @@ impl Proxy {
         self.attributes.as_deref().unwrap_or(NONE)
     }
 
+    /// Reads both ends of what [`Self::receive`] needs, which may lie in two cache lines.
+    pub(crate) fn prefetch(&self) {
+        std::hint::black_box((self.pose.stamp, self.pose.profile, self.motion.is_some()));
+    }
+
     pub(crate) fn receive(&mut self, pose: Pose) {
         // Around a handoff a zone may repeat a pose, or send an older one than the previous zone
         // did.
@@ -219,6 +224,10 @@ impl Proxy {
     }
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
+        if self.pose.feet().distance_squared(frame.eye) > frame.simulation_distance_m.powi(2) {
+            self.motion = None;
+            return;
+        }
         let motion = self
             .motion
             .get_or_insert_with(|| Motion::new(self.pose, frame));

@@ -95,14 +95,13 @@ impl ProxyTable {
         }
     }
 
-    /// Pulls the proxies into the CPU cache by reading them in order. Updates come in no order, and
-    /// each would otherwise be a cache miss.
-    pub(crate) fn prefetch(&self) {
-        std::hint::black_box(
-            self.tracked
-                .iter()
-                .fold(0, |sum, tracked| sum ^ tracked.proxy.received_time_us()),
-        );
+    /// Pulls the proxies in these slots into the CPU cache. The reads of this short loop overlap,
+    /// whereas each update would wait for its own cache miss.
+    pub(crate) fn prefetch(&self, slots: impl Iterator<Item = u8>) {
+        let indices = slots.filter_map(|slot| self.slots[usize::from(slot)]);
+        for index in indices {
+            self.tracked[index as usize].proxy.prefetch();
+        }
     }
 
     pub(crate) fn apply(&mut self, entry: Entry, events: &mut Events) {

@@ -20,28 +20,37 @@ pub(crate) fn is_important(previous: Input, next: Input) -> bool {
         || old.dot(new) < SAME_DIRECTION_COS * old.length() * new.length()
 }
 
-/// Chooses the `old` moves that fit the budget, and returns them in order. Each comes with whether
-/// it is important, and `next` is the first move after them. Important moves have priority, oldest
-/// first; then the newest, whose copies have had the fewest chances.
-pub(crate) fn choose(old: &[(Move, bool)], next: &Move, budget_bytes: usize) -> Vec<Move> {
+/// Chooses the `old` moves that fit the budget, and adds them to `out` in order. Each comes with
+/// whether it is important, and `next` is the first move after them. Important moves have priority,
+/// oldest first; then the newest, whose copies have had the fewest chances.
+pub(crate) fn choose(
+    old: impl DoubleEndedIterator<Item = (Move, bool)> + Clone,
+    next: &Move,
+    budget_bytes: usize,
+    out: &mut Vec<Move>,
+) {
     // A move is charged for what it adds to the packet: the bytes of its successor, coded against
     // it.
+    let mut later = *next;
+    let mut total_bytes = 0;
+    let all_fit = old.clone().rev().all(|(earlier, _)| {
+        total_bytes += later.bytes_after(&earlier);
+        later = earlier;
+        total_bytes <= budget_bytes
+    });
+    if all_fit {
+        out.extend(old.map(|(old, _)| old));
+    } else {
+        choose_some(&Vec::from_iter(old), next, budget_bytes, out);
+    }
+}
+
+fn choose_some(old: &[(Move, bool)], next: &Move, budget_bytes: usize, out: &mut Vec<Move>) {
     let cost = |index: usize| {
         old.get(index + 1)
             .map_or(next, |(later, _)| later)
             .bytes_after(&old[index].0)
     };
-    let mut total_bytes = 0;
-    for index in 0..old.len() {
-        total_bytes += cost(index);
-        if total_bytes > budget_bytes {
-            break;
-        }
-    }
-    if total_bytes <= budget_bytes {
-        return old.iter().map(|&(old, _)| old).collect();
-    }
-
     let important = (0..old.len())
         .filter(|&index| old[index].1)
         .take(budget_bytes / MAX_MOVE_BYTES);
@@ -57,7 +66,7 @@ pub(crate) fn choose(old: &[(Move, bool)], next: &Move, budget_bytes: usize) -> 
     }
     chosen.sort_unstable();
     chosen.dedup();
-    chosen.into_iter().map(|index| old[index].0).collect()
+    out.extend(chosen.into_iter().map(|index| old[index].0));
 }
 
 #[cfg(test)]
@@ -77,13 +86,10 @@ mod tests {
     }
 
     fn chosen(count: u32, important: &[u32], budget_bytes: usize) -> Vec<u32> {
-        let old: Vec<_> = (0..count)
-            .map(|number| (numbered(number), important.contains(&number)))
-            .collect();
-        choose(&old, &numbered(count), budget_bytes)
-            .iter()
-            .map(|old| old.number)
-            .collect()
+        let old = (0..count).map(|number| (numbered(number), important.contains(&number)));
+        let mut chosen = Vec::new();
+        choose(old, &numbered(count), budget_bytes, &mut chosen);
+        chosen.iter().map(|old| old.number).collect()
     }
 
     #[test]

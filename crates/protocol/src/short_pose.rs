@@ -125,6 +125,7 @@ impl ShortPose {
     }
 
     /// The length of the short pose that starts with `first_byte`, if one does.
+    #[inline]
     pub(crate) fn length(first_byte: u8) -> Option<usize> {
         (first_byte & 3 <= FALLING_TAG).then(|| 12 - Self::unused_bytes(first_byte))
     }
@@ -139,13 +140,23 @@ impl ShortPose {
         out.truncate(out.len() - Self::unused_bytes(self.0[0]));
     }
 
-    pub(crate) fn resolve(bytes: &[u8], anchor: &Anchor) -> Pose {
-        let mut padded = [0; 16];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        let mut bits = Bits {
-            value: u128::from_le_bytes(padded),
-            used: 0,
-        };
+    /// Reads a short pose from the front of `input`, if one is there, and advances past it.
+    #[inline]
+    pub(crate) fn take(input: &mut &[u8], anchor: &Anchor) -> Option<Pose> {
+        let length = Self::length(*input.first()?)?;
+        // Reading a fixed length and masking it is faster than copying a variable one.
+        let window = input.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; 16];
+            padded[..input.len()].copy_from_slice(input);
+            padded
+        });
+        *input = input.get(length..)?;
+        let value = u128::from_le_bytes(window) & ((1 << (8 * length)) - 1);
+        Some(Self::resolve(Bits { value, used: 0 }, anchor))
+    }
+
+    #[inline]
+    fn resolve(mut bits: Bits, anchor: &Anchor) -> Pose {
         let mode = if bits.pop(2) == u64::from(WALKING_TAG) {
             Mode::Walking
         } else {

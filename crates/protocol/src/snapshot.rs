@@ -123,12 +123,27 @@ pub fn read_snapshot(mut bytes: &[u8]) -> Result<(Header, Entries<'_>), Malforme
 }
 
 /// Iterates over the entries of a snapshot, and stops after a malformed one.
+#[derive(Clone)]
 pub struct Entries<'a> {
     bytes: &'a [u8],
     anchor: Anchor,
 }
 
 impl Entries<'_> {
+    /// The slots that the remaining entries name, found without decoding the usual ones.
+    #[inline]
+    pub fn slots(&self) -> impl Iterator<Item = u8> {
+        let mut rest = self.clone();
+        std::iter::from_fn(move || {
+            let &[slot, first_byte] = rest.bytes.first_chunk()?;
+            match ShortPose::length(first_byte) {
+                Some(length) => rest.bytes = rest.bytes.get(1 + length..)?,
+                None => drop(rest.entry().ok()?),
+            }
+            Some(slot)
+        })
+    }
+
     fn entry(&mut self) -> Result<Entry, Malformed> {
         match *self.bytes {
             [slot, REMOVE, ..] => {
@@ -162,17 +177,20 @@ impl Entries<'_> {
         if first_byte == LONG_POSE {
             return take::<(u8, Pose)>(&mut self.bytes).map(|(_, pose)| pose);
         }
-        let short = ShortPose::length(first_byte).and_then(|length| self.bytes.split_off(..length));
-        Ok(ShortPose::resolve(short.ok_or(Malformed)?, &self.anchor))
+        ShortPose::take(&mut self.bytes, &self.anchor).ok_or(Malformed)
     }
 }
 
 impl Iterator for Entries<'_> {
     type Item = Result<Entry, Malformed>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        if self.bytes.is_empty() {
-            return None;
+        let (&slot, mut rest) = self.bytes.split_first()?;
+        // Nearly every entry is an update with a short pose.
+        if let Some(pose) = ShortPose::take(&mut rest, &self.anchor) {
+            self.bytes = rest;
+            return Some(Ok(Entry::Update { slot, pose }));
         }
         let entry = self.entry();
         if entry.is_err() {

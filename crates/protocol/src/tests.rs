@@ -186,6 +186,21 @@ fn a_snapshot_stops_at_the_size_of_a_packet() {
 }
 
 #[test]
+fn the_slots_of_every_kind_of_entry_are_listed() {
+    let mut out = Vec::new();
+    let pose = Pose::default();
+    let short = ShortPose::of(&pose);
+    let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
+    writer.pose(5, None, &pose, short.as_ref());
+    writer.remove(9);
+    writer.pose(2, Some((77, &[])), &pose, short.as_ref());
+    writer.pose(7, None, &pose, None);
+    writer.pose(3, None, &pose, short.as_ref());
+    let (_, entries) = read_snapshot(&out).unwrap();
+    assert_eq!(Vec::from_iter(entries.slots()), [5, 9, 2, 7, 3]);
+}
+
+#[test]
 fn moves_survive_whatever_their_values() {
     let mut rng = StdRng::seed_from_u64(2);
     let template = MovePacket::decode(&documented("moves")).unwrap();

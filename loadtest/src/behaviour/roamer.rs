@@ -35,6 +35,8 @@ pub struct Roamer {
     pub(crate) keeps_crossing: bool,
     rng: SmallRng,
     heading: Vec3,
+    /// The last input's heading, and that input. Most frames need no new angle.
+    last_input: Option<(Vec3, Input)>,
     turn_at_us: u64,
     look_at_us: u64,
     jump_at_us: Option<u64>,
@@ -47,6 +49,7 @@ impl Roamer {
             keeps_crossing: false,
             rng: SmallRng::seed_from_u64(seed),
             heading: Vec3::ZERO,
+            last_input: None,
             turn_at_us: 0,
             look_at_us: 0,
             jump_at_us: None,
@@ -128,8 +131,16 @@ impl Roamer {
         if jumps || self.jump_at_us.is_none() {
             self.jump_at_us = Some(now_us + self.rng.random_range(2_000_000..=18_000_000));
         }
-        Input::towards(self.heading)
-            .looking(self.heading.x.atan2(self.heading.z), 0.0)
-            .with(Input::JUMP, jumps)
+        self.running_input().with(Input::JUMP, jumps)
+    }
+
+    fn running_input(&mut self) -> Input {
+        let heading = self.heading;
+        self.last_input.take_if(|(last, _)| *last != heading);
+        let (_, input) = self.last_input.get_or_insert_with(|| {
+            let yaw_rad = heading.x.atan2(heading.z);
+            (heading, Input::towards(heading).looking(yaw_rad, 0.0))
+        });
+        *input
     }
 }

@@ -16,6 +16,9 @@ use throng_client::{
 pub(crate) const FRAME_US: u64 = 33_333;
 /// Proxies are measured within this distance of a watching bot.
 const WATCH_M: f64 = 30.0;
+/// A watcher simulates proxies from this far, so that their smoothing has settled when they are
+/// measured.
+const SIMULATE_M: f64 = WATCH_M + 10.0;
 
 /// Everything that a worker needs to start a bot.
 pub(crate) struct BotSpec {
@@ -63,6 +66,10 @@ impl Bot {
         let cheat = spec.cheat.map(Cheat::new);
         let mut options = Options::default();
         options.simulate_proxies = spec.is_watcher;
+        // A shooter's nearest target may be at any distance.
+        if !spec.is_shooter {
+            options.simulation_distance_m = SIMULATE_M;
+        }
         let clock_us = cheat
             .as_ref()
             .map_or(now_us, |cheat| cheat.clock_us(now_us));

@@ -7,6 +7,8 @@ use std::sync::{Mutex, MutexGuard};
 use throng_movement::Vec3;
 
 const LENGTH_US: u64 = 1_000_000;
+/// A second of frames. Every bot writes and few read, so only readers check a point's age.
+const MAX_POINTS: usize = 31;
 
 /// Every bot's history, by character.
 pub(crate) struct PositionHistories {
@@ -42,9 +44,7 @@ impl PositionHistory {
     }
 
     pub(crate) fn push(&mut self, now_us: u64, feet: Vec3) {
-        while let Some(&(at_us, _)) = self.points.front()
-            && at_us + LENGTH_US < now_us
-        {
+        if self.points.len() == MAX_POINTS {
             self.points.pop_front();
         }
         self.unseen.pop_front_if(|traced| traced.is_stale(now_us));
@@ -56,9 +56,10 @@ impl PositionHistory {
     pub(crate) fn nearest(&self, point: Vec3) -> Option<(f64, u64)> {
         let mut points = self.points.iter().rev();
         let mut later = points.next()?;
+        let oldest_us = later.0.saturating_sub(LENGTH_US);
         let mut least_m2 = f64::INFINITY;
         let mut best = None;
-        for earlier in points {
+        for earlier in points.take_while(|(at_us, _)| *at_us >= oldest_us) {
             let segment = later.1 - earlier.1;
             let offset = point - earlier.1;
             let reach = offset.dot(segment);

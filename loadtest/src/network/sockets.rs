@@ -44,12 +44,12 @@ pub(crate) struct InFlight {
 struct DelayQueue(BinaryHeap<Reverse<InFlight>>);
 
 impl DelayQueue {
-    fn push(&mut self, due_us: u64, slot: usize, gateway: SocketAddr, datagram: &[u8]) {
+    fn push(&mut self, due_us: u64, slot: usize, gateway: SocketAddr, datagram: Vec<u8>) {
         self.0.push(Reverse(InFlight {
             due_us,
             slot,
             gateway,
-            datagram: datagram.to_vec(),
+            datagram,
         }));
     }
 
@@ -58,6 +58,27 @@ impl DelayQueue {
             return None;
         }
         self.0.pop().map(|next| next.0)
+    }
+}
+
+/// Buffers of datagrams that have been dealt with. The last one in is reused first, while it is
+/// still in the CPU cache.
+#[derive(Default)]
+struct BufferPool(Vec<Vec<u8>>);
+
+impl BufferPool {
+    const MAX_BUFFERS: usize = 256;
+
+    fn copy(&mut self, datagram: &[u8]) -> Vec<u8> {
+        let mut buffer = self.0.pop().unwrap_or_default();
+        datagram.clone_into(&mut buffer);
+        buffer
+    }
+
+    fn recycle(&mut self, buffer: Vec<u8>) {
+        if self.0.len() < Self::MAX_BUFFERS {
+            self.0.push(buffer);
+        }
     }
 }
 
@@ -85,6 +106,9 @@ pub(crate) struct BotSockets {
     sockets: Vec<Option<BotSocket>>,
     rng: SmallRng,
     upward: DelayQueue,
+    /// Datagrams with no delay, in the order sent. They wait for [`Self::send_due`].
+    undelayed: Vec<InFlight>,
+    buffers: BufferPool,
     pub(crate) direct_addresses: DirectAddresses,
     traffic: Traffic,
 }
@@ -95,6 +119,8 @@ impl BotSockets {
             sockets: Vec::new(),
             rng: SmallRng::seed_from_u64(seed),
             upward: DelayQueue::default(),
+            undelayed: Vec::new(),
+            buffers: BufferPool::default(),
             direct_addresses: DirectAddresses::default(),
             traffic: Traffic::default(),
         }
@@ -136,20 +162,29 @@ impl BotSockets {
         self.sockets[slot] = None;
     }
 
-    /// Sends a datagram through the slot's link, which may delay or lose it.
+    /// Puts a datagram on the slot's link, which may delay or lose it.
     pub(crate) fn send(&mut self, now_us: u64, slot: usize, gateway: SocketAddr, datagram: &[u8]) {
         self.traffic.up_bytes += wire_bytes(datagram);
         self.traffic.packets_sent += 1;
         let Some(bot) = &mut self.sockets[slot] else {
             return;
         };
-        match bot
+        let Some(delay_us) = bot
             .link
             .delay_us(now_us, &mut bot.burst_at_us, &mut self.rng)
-        {
-            Some(0) => self.send_now(slot, gateway, datagram),
-            Some(delay_us) => self.upward.push(now_us + delay_us, slot, gateway, datagram),
-            None => {}
+        else {
+            return;
+        };
+        let datagram = self.buffers.copy(datagram);
+        if delay_us > 0 {
+            self.upward.push(now_us + delay_us, slot, gateway, datagram);
+        } else {
+            self.undelayed.push(InFlight {
+                due_us: now_us,
+                slot,
+                gateway,
+                datagram,
+            });
         }
     }
 
@@ -168,9 +203,23 @@ impl BotSockets {
 
     /// Sends the datagrams whose delay is over.
     pub(crate) fn send_due(&mut self, now_us: u64) {
-        while let Some(due) = self.upward.pop_due(now_us) {
-            self.send_now(due.slot, due.gateway, &due.datagram);
+        let mut due = std::mem::take(&mut self.undelayed);
+        due.extend(std::iter::from_fn(|| self.upward.pop_due(now_us)));
+        for next in due.drain(..) {
+            self.send_now(next.slot, next.gateway, &next.datagram);
+            self.recycle(next);
         }
+        self.undelayed = due;
+    }
+
+    /// Whether a link is holding back a datagram on its way up.
+    pub(crate) fn is_delaying(&self) -> bool {
+        !self.upward.0.is_empty()
+    }
+
+    /// Takes back a datagram that has been dealt with, for its buffer.
+    pub(crate) fn recycle(&mut self, done: InFlight) {
+        self.buffers.recycle(done.datagram);
     }
 
     /// Moves the datagrams on a slot's socket onto its link. Each delay counts from the arrival.
@@ -194,7 +243,7 @@ impl BotSockets {
                     *read_at_us + delay_us,
                     slot,
                     self.direct_addresses.to_public(from),
-                    datagram,
+                    self.buffers.copy(datagram),
                 );
             }
         });

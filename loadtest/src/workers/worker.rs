@@ -15,10 +15,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The thread wakes this often, instead of waking for each frame.
-const PACE_US: u64 = 1000;
+const PACE_US: u64 = 2000;
+/// The pace while links are delaying datagrams, whose delays it would otherwise lengthen.
+const DELAYING_PACE_US: u64 = 1000;
+/// A batch takes about half a millisecond, and its bots fit the CPU's cache.
+const BATCH_FRAMES: usize = 32;
 /// Late frames are made up, so that they count from when they were due, but not further back than
-/// this. A second of frames with no socket read between them would look to a client like a dead
-/// gateway.
+/// this.
 const MAX_BACKLOG_US: u64 = 500_000;
 const READ_CPU_EVERY_US: u64 = 100_000;
 
@@ -85,8 +88,13 @@ impl Worker {
                 }
                 Ok(Command::Finish) | Err(TryRecvError::Disconnected) => break,
                 Err(TryRecvError::Empty) => {
+                    let pace_us = if self.sockets.is_delaying() {
+                        DELAYING_PACE_US
+                    } else {
+                        PACE_US
+                    };
                     let rest_us =
-                        (self.stepped_at_us + PACE_US).saturating_sub(self.context.now_us());
+                        (self.stepped_at_us + pace_us).saturating_sub(self.context.now_us());
                     // Always sleep a little, so that the main thread can lock the stats.
                     std::thread::sleep(Duration::from_micros(rest_us.max(1)));
                     self.step(&mut reader, &mut lock_stats())?;
@@ -166,45 +174,84 @@ impl Worker {
         Ok(())
     }
 
+    /// Runs the frames that are due, a batch at a time: all its reads, all its frames, and then all
+    /// its sends. Each kind of work then finds its code in the CPU's caches.
     fn run_frames(
         &mut self,
         until_us: u64,
         reader: &mut DatagramReader,
         stats: &mut Stats,
     ) -> anyhow::Result<()> {
-        while let Some(mut next) = self.frames.peek_mut().filter(|next| next.0.0 <= until_us) {
-            let Reverse((due_us, slot)) = *next;
+        let mut batch = Vec::with_capacity(BATCH_FRAMES);
+        loop {
             let now_us = self.context.now_us();
-            let skipped = (now_us - due_us).saturating_sub(MAX_BACKLOG_US) / FRAME_US;
+            let due = std::iter::from_fn(|| self.take_due_frame(until_us, now_us, stats));
+            batch.extend(due.take(BATCH_FRAMES));
+            if batch.is_empty() {
+                return Ok(());
+            }
+            for &(_, slot) in &batch {
+                self.sockets.read(self.context.now_us(), slot, reader);
+            }
+            let now_us = self.context.now_us();
+            for (due_us, slot) in batch.drain(..) {
+                self.run_frame(now_us, due_us, slot, stats)?;
+            }
+            self.sockets.send_due(now_us);
+        }
+    }
+
+    /// The time and the slot of the next frame up to `until_us` that has a bot.
+    fn take_due_frame(
+        &mut self,
+        until_us: u64,
+        now_us: u64,
+        stats: &mut Stats,
+    ) -> Option<(u64, usize)> {
+        loop {
+            let mut next = self.frames.peek_mut().filter(|next| next.0.0 <= until_us)?;
+            let Reverse((due_us, slot)) = *next;
+            let late_us = now_us - due_us;
+            let skipped = late_us.saturating_sub(MAX_BACKLOG_US) / FRAME_US;
             *next = Reverse((due_us + (1 + skipped) * FRAME_US, slot));
-            let Some(bot) = &mut self.slots[slot].bot else {
-                continue;
-            };
-            stats
-                .measurements
-                .lateness_ms
-                .record_many(now_us - due_us, 1 + skipped);
-            stats.measurements.late_frames += u64::from(now_us - due_us > FRAME_US) + skipped;
-            self.sockets.read(now_us, slot, reader);
-            while let Some(mut arrival) = self.sockets.receive(now_us, slot) {
-                let reply =
-                    &mut |to, datagram: &[u8]| self.sockets.send(now_us, slot, to, datagram);
-                bot.receive(
-                    arrival.due_us,
-                    arrival.gateway,
-                    &mut arrival.datagram,
-                    &self.context,
-                    stats,
-                    reply,
-                );
+            if self.slots[slot].bot.is_some() {
+                let measurements = &mut stats.measurements;
+                measurements.lateness_ms.record_many(late_us, 1 + skipped);
+                measurements.late_frames += u64::from(late_us > FRAME_US) + skipped;
+                return Some((due_us, slot));
             }
-            bot.frame(due_us, &self.context, stats, &mut |to, datagram| {
-                self.sockets.send(now_us, slot, to, datagram)
-            });
-            if bot.needs_new_port {
-                bot.needs_new_port = false;
-                self.sockets.reopen(slot)?;
-            }
+        }
+    }
+
+    fn run_frame(
+        &mut self,
+        now_us: u64,
+        due_us: u64,
+        slot: usize,
+        stats: &mut Stats,
+    ) -> anyhow::Result<()> {
+        let Some(bot) = &mut self.slots[slot].bot else {
+            return Ok(());
+        };
+        while let Some(mut arrival) = self.sockets.receive(now_us, slot) {
+            let reply = &mut |to, datagram: &[u8]| self.sockets.send(now_us, slot, to, datagram);
+            bot.receive(
+                arrival.due_us,
+                arrival.gateway,
+                &mut arrival.datagram,
+                &self.context,
+                stats,
+                reply,
+            );
+            self.sockets.recycle(arrival);
+        }
+        bot.frame(due_us, &self.context, stats, &mut |to, datagram| {
+            self.sockets.send(now_us, slot, to, datagram)
+        });
+        if bot.needs_new_port {
+            bot.needs_new_port = false;
+            self.sockets.send_due(now_us);
+            self.sockets.reopen(slot)?;
         }
         Ok(())
     }

@@ -150,6 +150,7 @@ impl Client {
                 arrival_time_us: self.view_clock.arrival_time_us(),
                 step_s,
                 eye,
+                simulation_distance_m: self.options.simulation_distance_m,
             });
         }
     }

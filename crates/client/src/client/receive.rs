@@ -131,7 +131,7 @@ impl Client {
 
         self.read_reply(now_us, header.reply, header.effects);
 
-        self.proxies.prefetch();
+        self.proxies.prefetch(entries.slots());
         for entry in entries {
             self.proxies.apply(entry?, &mut self.events);
         }

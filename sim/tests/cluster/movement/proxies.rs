@@ -18,6 +18,27 @@ fn join_watchers(cluster: &mut Cluster, feet: Vec3) -> Vec<usize> {
 }
 
 #[test]
+fn only_characters_within_the_simulation_distance_move_between_snapshots() {
+    let mut cluster = Cluster::new(Setup::default());
+    let walkers = [(1, 60.0), (2, 80.0)].map(|(id, z)| cluster.join(id, v(45.0, 0.0, z)));
+    let watcher = cluster.join_with(3, v(50.0, 0.0, 50.0), |options| {
+        options.simulation_distance_m = 20.0
+    });
+    for walker in walkers {
+        cluster[walker].input = Input::towards(Vec3::X);
+    }
+    let mut has_moved = [false; 2];
+    for _ in 0..20 {
+        cluster.run(0.07);
+        for (character, has_moved) in (1..).zip(&mut has_moved) {
+            let seen = cluster[watcher].client.proxy(character).unwrap();
+            *has_moved |= seen.feet() != seen.received_feet();
+        }
+    }
+    assert_eq!(has_moved, [true, false]);
+}
+
+#[test]
 fn a_final_place_and_facing_arrive_though_the_last_updates_are_lost() {
     for is_link_bad in [false, true] {
         let mut cluster = Cluster::new(Setup::default());

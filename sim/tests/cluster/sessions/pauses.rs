@@ -191,6 +191,24 @@ fn a_player_moves_to_the_gateway_that_is_named_and_misses_one_snapshot_on_any_li
 }
 
 #[test]
+fn players_that_turn_and_jump_on_a_lossy_link_move_between_gateways_uncorrected() {
+    let (mut cluster, mut roamers) = roaming(link(120, 25, 0.03));
+    for player in &mut cluster.players {
+        player.fps = 60;
+    }
+    let gateways = cluster.gateways();
+    for _ in 0..10 {
+        for player in 0..12 {
+            let other = gateways[usize::from(cluster.gateway_of(player) == gateways[0])];
+            assert!(cluster.move_player(player, other));
+        }
+        roamers.roam(&mut cluster, 2.0);
+    }
+    assert_eq!(cluster.gateway_metrics.resumes.get(), 10 * 12);
+    cluster.assert_nobody_noticed(0.3);
+}
+
+#[test]
 fn players_on_the_mobile_link_never_change_gateway() {
     const STEP_S: f64 = 0.05;
     let mobile = Link::named("mobile").unwrap();

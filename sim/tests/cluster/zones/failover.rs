@@ -54,13 +54,13 @@ fn the_players_of_a_killed_gateway_resume_on_another_even_with_the_store_down() 
             .sum::<usize>(),
         6
     );
-    cluster.assert_nobody_noticed(1.3);
+    cluster.assert_nobody_noticed(0.6);
 }
 
 #[test]
 fn a_gateway_that_stalls_blames_no_client() {
-    for stall_s in [0.3, 0.6, 0.9, 1.05, 1.2, 5.0] {
-        after(|cluster| cluster.pause(cluster.gateway_of(0), stall_s)).assert_nobody_noticed(1.3);
+    for stall_s in [0.2, 0.25, 0.3, 0.35, 0.4, 0.6, 0.9, 1.05, 1.2, 5.0] {
+        after(|cluster| cluster.pause(cluster.gateway_of(0), stall_s)).assert_nobody_noticed(0.6);
     }
 }
 
