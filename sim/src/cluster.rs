@@ -301,16 +301,18 @@ impl Cluster {
             && network.stream(id, director.id).is_none()
         {
             network.open_stream(id, director.id);
+            gateway.wake(network);
             gateway.logic.director_connected(director.id);
             director.with_game(network, |game, now| game.stream_opened(now, id));
         }
-        for &host_id in &gateway.listed_hosts {
+        for host_id in gateway.listed_hosts.clone() {
             if let Some(host) = self.hosts.get_mut(&host_id)
                 && network.stream(id, host_id).is_none()
                 && !network.is_silent(id, host_id)
             {
                 network.open_stream(id, host_id);
                 host.router.gateway_connected(network.clock(host_id), id);
+                gateway.wake(network);
                 gateway.logic.host_connected(network.clock(id), host_id);
             }
         }

@@ -37,6 +37,14 @@ impl Character {
         &self.data.state
     }
 
+    /// Starts to load what the next move reads outside this struct.
+    pub fn prefetch(&self) {
+        for range in self.cache.memory() {
+            throng_domain::prefetch_range(range);
+        }
+        self.history.prefetch_next();
+    }
+
     pub fn appearance(&self) -> &Appearance {
         &self.data.appearance
     }

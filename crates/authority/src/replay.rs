@@ -66,6 +66,11 @@ impl MoveHistory {
         self.newer.moves.push_mut(next)
     }
 
+    pub(crate) fn prefetch_next(&self) {
+        let next = self.newer.moves.as_ptr_range().end;
+        throng_domain::prefetch_range(next..next.wrapping_add(2));
+    }
+
     /// Must be called when something other than a move has changed the state.
     pub(crate) fn clear(&mut self) {
         self.older.moves.clear();

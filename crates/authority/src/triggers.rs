@@ -34,6 +34,9 @@ impl Character {
         let Some(triggers) = &self.triggers else {
             return;
         };
+        if triggers.is_empty() && self.data.triggers.is_empty() {
+            return;
+        }
         let state = &self.data.state;
         let capsule = world.tunables(state.profile).capsule(state.is_crouched);
         let touches: Vec<_> = triggers.sweep(capsule, start, state.feet).collect();

@@ -1,6 +1,7 @@
 //! `Level` stores geometry in rapier colliders, and selects the triangles near a query.
 
 use crate::geometry::terrain_sample;
+use crate::indexed_mesh::IndexedMesh;
 use crate::{Bounds, Geometry, GeometryError, Mesh, Terrain, Vec3};
 use rapier3d::parry::query::DefaultQueryDispatcher;
 use rapier3d::parry::utils::Array2;
@@ -18,6 +19,8 @@ struct Placement {
     origin: Vec3,
     /// The spacing of a terrain's samples. Zero for a mesh.
     cell_m: [f64; 2],
+    /// A mesh's collider is only the box around it.
+    mesh: Option<IndexedMesh>,
 }
 
 /// Orders triangles: the collider's index, then the triangle's within it.
@@ -44,14 +47,17 @@ fn padded_aabb(bounds: &Bounds, origin: Vec3) -> Aabb {
 }
 
 fn mesh_collider(mesh: Mesh) -> (ColliderBuilder, Placement) {
-    let vertices = mesh.vertices.into_iter().map(Vector::from_array).collect();
-    let collider =
-        ColliderBuilder::trimesh(vertices, mesh.triangles).expect("the mesh has triangles");
+    let origin = mesh.origin;
+    let mesh = IndexedMesh::new(mesh);
+    let aabb = mesh.local_aabb();
+    let half_size = aabb.half_extents();
+    let collider = ColliderBuilder::cuboid(half_size.x, half_size.y, half_size.z);
     (
-        collider.translation(vector(mesh.origin)),
+        collider.translation(vector(origin) + aabb.center()),
         Placement {
-            origin: mesh.origin,
+            origin,
             cell_m: [0.0; 2],
+            mesh: Some(mesh),
         },
     )
 }
@@ -71,6 +77,7 @@ fn terrain_collider(terrain: Terrain) -> (ColliderBuilder, Placement) {
         Placement {
             origin: terrain.origin,
             cell_m: terrain.cell_m,
+            mesh: None,
         },
     )
 }
@@ -117,7 +124,7 @@ impl Level {
     pub fn is_well_over_terrain(&self, point: Vec3) -> bool {
         self.terrains.iter().any(|&handle| {
             let collider = &self.colliders[handle];
-            let Placement { origin, cell_m } = self.placements[collider.user_data as usize];
+            let Placement { origin, cell_m, .. } = self.placements[collider.user_data as usize];
             let terrain = collider.shape().as_heightfield().expect("it is a terrain");
             let offset = point - origin;
             let (rows, columns) = terrain.num_cells_ij();
@@ -158,17 +165,15 @@ impl Level {
         );
         for (_, collider) in queries.intersect_aabb_conservative(padded_aabb(bounds, Vec3::ZERO)) {
             let index = collider.user_data as u32;
-            let Placement { origin, cell_m } = self.placements[index as usize];
-            if let Some(mesh) = collider.shape().as_trimesh() {
-                let vertex = |i: u32| {
-                    origin + Vec3::from(mesh.vertices()[i as usize].to_array().map(f64::from))
-                };
-                for triangle in mesh.bvh().intersect_aabb(&padded_aabb(bounds, origin)) {
-                    visit(
-                        (index, triangle),
-                        mesh.indices()[triangle as usize].map(vertex),
-                    );
-                }
+            let Placement {
+                origin,
+                cell_m,
+                ref mesh,
+            } = self.placements[index as usize];
+            if let Some(mesh) = mesh {
+                mesh.select(&padded_aabb(bounds, origin), |triangle, corners| {
+                    visit((index, triangle), corners);
+                });
             } else if let Some(terrain) = collider.shape().as_heightfield() {
                 let (rows, columns) = terrain.num_cells_ij();
                 let centre = origin + terrain_sample(Vec3::ZERO, cell_m, columns, rows, 0.0) / 2.0;

@@ -8,6 +8,7 @@ mod bounds;
 mod cache;
 mod capsule;
 mod geometry;
+mod indexed_mesh;
 mod level;
 mod overlap;
 pub mod scalar;

@@ -10,6 +10,7 @@ mod ids;
 
 pub mod messages;
 mod placement;
+mod prefetch;
 mod record;
 pub mod registry;
 mod time;
@@ -25,6 +26,7 @@ pub use ids::{
 };
 pub use messages::host_stream::{Input, InputContent, LinkQuality};
 pub use placement::{Placement, actor_for, gateway_for_npc};
+pub use prefetch::{PREFETCH_BATCH, prefetch, prefetch_range};
 pub use record::{Checkpoint, CommandAck, Record, Report};
 pub use std::time::Duration;
 pub use time::{WorldTime, micros};

@@ -34,6 +34,13 @@ impl WorldTime {
         self.0 / 1_000_000
     }
 
+    /// The first later moment that is a whole number of periods. Periodic work that goes by this
+    /// shares its wake-ups.
+    pub fn next_multiple_of(self, period: Duration) -> Self {
+        let period_us = micros(period);
+        self + Duration::from_micros(period_us - self.0 % period_us)
+    }
+
     /// The time between two moments, whichever is the later.
     #[inline]
     pub fn abs_diff(self, other: Self) -> Duration {

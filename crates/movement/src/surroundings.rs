@@ -23,6 +23,14 @@ pub struct Cache {
     water: Vec<Bounds>,
 }
 
+impl Cache {
+    /// The memory that the next step is likely to read, for a server to prefetch.
+    #[doc(hidden)]
+    pub fn memory(&self) -> [std::ops::Range<*const u8>; 2] {
+        self.level.memory()
+    }
+}
+
 #[derive(Clone)]
 struct NearPlatform {
     index: u16,

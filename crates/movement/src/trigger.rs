@@ -66,6 +66,10 @@ impl Triggers {
         Self { all, near, home }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     /// The triggers that `capsule` touches while its feet go straight from `start` to `end`, by
     /// rising id.
     pub fn sweep(

@@ -121,6 +121,11 @@ impl View {
         }
     }
 
+    /// Starts to load what the next snapshot reads outside this struct.
+    pub fn prefetch(&self) {
+        throng_domain::prefetch(&self.tracked[..]);
+    }
+
     /// Takes the client's word on which snapshots have arrived.
     pub fn acknowledge(&mut self, acks: ViewAcks) {
         self.is_steady = acks.wants_steady_updates;

@@ -70,6 +70,13 @@ pub fn now() -> WorldTime {
     WorldTime::from_micros(clock.read(micros(started.elapsed()), unix_us))
 }
 
+/// The time until the clock next shows a whole number of periods. Periodic work that waits for this
+/// shares its wake-ups, which cost an idle service more than the work does.
+pub fn until_multiple_of(period: std::time::Duration) -> std::time::Duration {
+    let now = now();
+    now.next_multiple_of(period) - now
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ mod readiness;
 mod spans;
 mod usage;
 
-pub use clock::now;
+pub use clock::{now, until_multiple_of};
 pub use http::serve_http;
 pub use logs::{LogFormat, init_logs};
 pub use readiness::Readiness;

@@ -10,9 +10,9 @@ use throng_domain::{
     MEMBER_LIFE, Member, NodeId, REFRESH_INTERVAL, Role, Topology, TopologyCache, WorldId,
 };
 use throng_rpc::{CLUSTER_PROTOCOL, other_protocol};
-use throng_runtime::{Readiness, usage};
+use throng_runtime::{Readiness, until_multiple_of, usage};
 use tokio::sync::watch;
-use tokio::time::{self, MissedTickBehavior};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 /// What a service's readiness waits for until the store answers.
@@ -46,9 +46,7 @@ impl Presence {
         let mut refused = BTreeSet::new();
         let mut last = TopologyReading::default();
         let mut grace = OutageGrace::default();
-        let mut refreshes = time::interval(REFRESH_INTERVAL);
-        refreshes.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        while stop.run_until_cancelled(refreshes.tick()).await.is_some() {
+        loop {
             let member = describe().map(|member| Member {
                 usage: Some(usage()),
                 protocol: CLUSTER_PROTOCOL,
@@ -74,6 +72,10 @@ impl Presence {
                     grace.refresh_failed();
                     self.readiness.serve_without(STORE_NEED, error);
                 }
+            }
+            let next = sleep(until_multiple_of(REFRESH_INTERVAL));
+            if stop.run_until_cancelled(next).await.is_none() {
+                break;
             }
         }
         if let Err(error) = self.store.leave(self.id).await {

@@ -13,6 +13,7 @@ use crate::shutdown::{Remaining, Shutdown, ShutdownMode, ShutdownStage};
 use crate::store_requests::{Lookup, StoreRequests};
 use crate::timers::Timers;
 use crate::traces::Traces;
+use crate::travellers::Travellers;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use std::net::SocketAddr;
@@ -22,16 +23,18 @@ use throng_domain::messages::{
 };
 use throng_domain::registry::{Registry, RegistryEntry, RegistryKey};
 use throng_domain::{
-    CharacterId, DirectorId, GatewayId, HostId, Member, Record, Topology, WorldTime,
+    CharacterId, DirectorId, GatewayId, HostId, Member, PREFETCH_BATCH, Record, Topology, WorldTime,
 };
 use throng_netcode::{ClientMessage, Dropped, Goodbye, Transmit};
 
 pub struct Gateway {
+    id: GatewayId,
     connections: Connections,
     sessions: Sessions,
     hosts: HostLinks,
     directors: DirectorLinks,
     npcs: NpcAdoption,
+    travellers: Travellers,
     store: StoreRequests,
     traces: Traces,
     timers: Timers,
@@ -56,6 +59,13 @@ impl Gateway {
             self.connections.count_dropped(reason);
         }
         result.is_ok()
+    }
+
+    /// Makes the next datagrams cheaper to take, if they are from the first [`PREFETCH_BATCH`] of
+    /// these clients.
+    pub fn prefetch_senders(&self, clients: impl Iterator<Item = SocketAddr>) {
+        let characters = self.connections.prefetch(clients);
+        let _ = self.sessions.prefetch(characters);
     }
 
     fn dispatch_datagram(
@@ -134,7 +144,12 @@ impl Gateway {
     fn receive_results(&mut self, now: WorldTime, item: ResultItem, transmit: &mut Transmit) {
         match item {
             ResultItem::Packed(items) => {
-                for result in PackedResult::read_all(&items.bytes) {
+                let mut ahead = PackedResult::read_all(&items.bytes).map(|result| result.character);
+                for (index, result) in PackedResult::read_all(&items.bytes).enumerate() {
+                    if index.is_multiple_of(PREFETCH_BATCH) {
+                        let clients = self.sessions.prefetch(&mut ahead);
+                        let _ = self.connections.prefetch(clients);
+                    }
                     if let Some(outgoing) = self.sessions.receive_packed_result(now, result) {
                         self.connections.send_snapshot(now, outgoing, transmit);
                     }
@@ -319,6 +334,9 @@ impl Gateway {
     ) {
         self.detect_stall(now);
         self.directors.receive_status(&batch);
+        if let Some(gateways) = batch.crowded_gateways {
+            self.travellers.set_crowded(gateways);
+        }
         for entry in batch.entries {
             self.receive_entry(now, entry, transmit);
         }
@@ -360,7 +378,7 @@ impl Gateway {
             .timers
             .start_upkeep(now, self.hosts.is_before_tick(now))
         {
-            self.hosts.poll(now);
+            self.hosts.poll(now, self.sessions.count() > 0);
             self.poll_connections(now, transmit);
             self.adopt_npcs(now);
             self.poll_sessions(now, transmit);
@@ -368,16 +386,22 @@ impl Gateway {
         if self.timers.start_cleanup(now) {
             self.connections.expire(now);
             self.directors.expire(now);
+            self.move_travellers(now);
             self.sessions.update_gauges();
             self.hosts.update_gauges();
         }
     }
 
     /// When the next turn should be. Call it once this turn's batches have been taken.
-    pub fn next_turn_at(&self, now: WorldTime) -> WorldTime {
+    pub fn next_turn_at(&mut self, now: WorldTime) -> WorldTime {
         let has_sessions = self.sessions.count() > 0;
         self.timers
             .next_turn_at(now, self.hosts.next_send_at(now), has_sessions)
+    }
+
+    /// Whether the next turn is far off, so that whatever arrives must bring it forward.
+    pub fn is_asleep(&self) -> bool {
+        self.timers.is_asleep()
     }
 
     fn detect_stall(&mut self, now: WorldTime) {
@@ -395,6 +419,16 @@ impl Gateway {
             .prepare_resumes(now, is_open, &mut self.sessions, transmit);
         self.connections
             .send_messages(now, &mut self.directors, transmit);
+    }
+
+    fn move_travellers(&mut self, now: WorldTime) {
+        let hosts_in_use = self.hosts.count_in_use(now);
+        for (character, gateway) in self
+            .travellers
+            .poll(now, hosts_in_use, self.sessions.players())
+        {
+            self.move_player(character, gateway);
+        }
     }
 
     fn adopt_npcs(&mut self, now: WorldTime) {
@@ -438,6 +472,8 @@ impl Gateway {
     pub fn new(settings: Settings, metrics: Metrics) -> Self {
         let mut rng = StdRng::from_seed(settings.seed);
         Self {
+            id: settings.id,
+            travellers: Travellers::default(),
             connections: Connections::new(&settings, &mut rng, metrics.clone()),
             sessions: Sessions::new(metrics.clone()),
             hosts: HostLinks::new(metrics.clone()),
@@ -455,6 +491,7 @@ impl Gateway {
         self.hosts.set_placement(topology.placement());
         self.directors.set_topology(topology);
         self.npcs.set_gateways(topology.gateway_shards());
+        self.travellers.set_topology(self.id, topology);
         self.connections.set_gateways(gateways);
     }
 

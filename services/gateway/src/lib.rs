@@ -26,6 +26,7 @@ mod shutdown;
 mod store_requests;
 mod timers;
 mod traces;
+mod travellers;
 
 pub use checkpoints::{CheckpointQueue, QueuedCheckpoint};
 pub use gateway::Gateway;

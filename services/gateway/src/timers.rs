@@ -4,9 +4,10 @@ use throng_domain::{Duration, WorldTime, micros};
 
 /// The socket is read this often. Waking for each datagram would cost more than handling it.
 pub const TURN_INTERVAL: Duration = Duration::from_millis(10);
-/// A gateway with no session takes a turn only for its upkeep, once no datagram has come for this
-/// long.
+/// A gateway with no session is idle once no datagram has come for this long.
 const IDLE_AFTER: Duration = Duration::from_secs(1);
+/// An idle gateway takes a turn this often, and whenever something arrives.
+const IDLE_TURN_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a zone host or a director may take to accept a stream.
 pub const STREAM_OPEN_TIMEOUT: Duration = Duration::from_secs(3);
 /// The pause before a broken stream is opened again.
@@ -24,6 +25,8 @@ pub(crate) struct Timers {
     /// Upkeep may be brought forward as far as this.
     earliest_upkeep_at: WorldTime,
     idle_at: WorldTime,
+    /// The gateway is idle, so a long gap before the next call is no stall.
+    is_asleep: bool,
     cleanup_at: WorldTime,
 }
 
@@ -31,6 +34,10 @@ impl Timers {
     /// Returns the time since the last call, if that is long enough to be a stall.
     pub(crate) fn detect_stall(&mut self, now: WorldTime) -> Option<Duration> {
         let last_call = self.called_at.replace(now)?;
+        if std::mem::take(&mut self.is_asleep) {
+            self.upkeep_at = now;
+            return None;
+        }
         if now < last_call + MIN_STALL {
             return None;
         }
@@ -61,7 +68,7 @@ impl Timers {
 
     /// Turns are spaced so that one falls on `send_at`, when a batch must leave for a tick.
     pub(crate) fn next_turn_at(
-        &self,
+        &mut self,
         now: WorldTime,
         send_at: Option<WorldTime>,
         has_sessions: bool,
@@ -72,8 +79,15 @@ impl Timers {
                 send_at - TURN_INTERVAL * (spare_us / micros(TURN_INTERVAL)) as u32
             }
             None if has_sessions || now < self.idle_at => now + TURN_INTERVAL,
-            None => now + UPKEEP_INTERVAL,
+            None => {
+                self.is_asleep = true;
+                now.next_multiple_of(IDLE_TURN_INTERVAL)
+            }
         }
+    }
+
+    pub(crate) fn is_asleep(&self) -> bool {
+        self.is_asleep
     }
 
     /// Returns whether cleanup is due, and if so schedules the next.
@@ -105,10 +119,10 @@ mod tests {
     #[test]
     fn turns_come_every_10_ms_and_one_falls_on_the_moment_to_send() {
         let at = |ms| WorldTime::ZERO + Duration::from_millis(ms);
-        let timers = Timers::default();
+        let mut timers = Timers::default();
         let next =
             [997, 1007, 1013, 1044].map(|ms| timers.next_turn_at(at(ms), Some(at(1046)), true));
         assert_eq!(next, [1006, 1016, 1026, 1046].map(at));
-        assert_eq!(timers.next_turn_at(at(1000), None, false), at(1050));
+        assert_eq!(timers.next_turn_at(at(1000), None, false), at(1250));
     }
 }

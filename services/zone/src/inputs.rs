@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use throng_authority::{CharacterCommand, CheckResult, InputTime, MoveStats};
 use throng_domain::messages::{AddressedInput, InputItem, PackedInput};
 use throng_domain::{
-    CommandAck, CommandId, Duration, Input, InputContent, Record, Report, WorldTime,
+    CommandAck, CommandId, Duration, Input, InputContent, PREFETCH_BATCH, Record, Report, WorldTime,
 };
 use throng_movement::World;
 use throng_protocol::{Move, MovePacket};
@@ -33,17 +33,17 @@ struct Context<'a> {
 /// How the check of a move came out, if there was one.
 type Outcome = Result<Option<CheckResult>, Unreadable>;
 
-/// Applies a batch of moves in order. Once the zone has been busy for a whole tick period, it sheds
-/// the rest, which clients repeat.
+/// Applies a batch of moves in order. Once the zone has been busy for `budget` since its last tick,
+/// it sheds the rest, which clients repeat.
 pub(crate) fn apply_batch(
     zone: &mut ZoneState,
     now: WorldTime,
     clock: Clock,
+    budget: Duration,
     Inputs(items): Inputs,
 ) {
-    let period = zone.settings.tick_period();
-    let deadline = now + period - zone.pending.busy;
-    let mut is_late = zone.pending.busy >= period;
+    let deadline = now + budget - zone.pending.busy;
+    let mut is_late = zone.pending.busy >= budget;
     let mut count = 0_usize;
     let mut must_shed = |zone: &mut ZoneState, clock: Clock| {
         count += 1;
@@ -61,7 +61,11 @@ pub(crate) fn apply_batch(
     {
         match input {
             InputItem::Packed(items) => {
-                for mut input in PackedInput::read_all(&items.bytes) {
+                let mut ahead = PackedInput::read_all(&items.bytes).map(|input| input.character);
+                for (index, mut input) in PackedInput::read_all(&items.bytes).enumerate() {
+                    if index.is_multiple_of(PREFETCH_BATCH) {
+                        zone.entities.prefetch(&mut ahead);
+                    }
                     if must_shed(zone, clock) {
                         input.sequence = NO_INPUT;
                     }

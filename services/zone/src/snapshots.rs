@@ -17,7 +17,11 @@ const RECORD_INTERVAL: Duration = Duration::from_millis(250);
 pub(crate) fn write_snapshots(zone: &mut ZoneState, now: WorldTime, clock: Clock) {
     let pending = &mut zone.pending;
     let snapshot = &mut zone.scratch;
-    for entity in zone.entities.awake(zone.ticks) {
+    let mut entities = zone.entities.awake(zone.ticks).peekable();
+    while let Some(entity) = entities.next() {
+        if let Some(view) = entities.peek().and_then(|next| next.view.as_ref()) {
+            view.prefetch();
+        }
         // A gateway that has a record from this host tells queries to look here, so the record
         // waits until there is a pose to find.
         if entity.is_frozen() || !entity.has_been_published {

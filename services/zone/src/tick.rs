@@ -18,7 +18,7 @@ use throng_movement::World;
 /// sent in `zone.pending`.
 fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) -> Arc<Publication> {
     zone.ticks += 1;
-    inputs::apply_batch(zone, now, clock, tick.inputs);
+    inputs::apply_batch(zone, now, clock, zone.settings.tick_period(), tick.inputs);
     publish::receive_ghosts(zone, now, tick.ghosts);
     handoffs::drop_abandoned(zone, now);
     npcs::move_npcs(zone, now);
@@ -58,7 +58,9 @@ impl Zone {
     /// Applies moves ahead of the tick, because a message that must follow them has come.
     pub fn inputs(&mut self, clock: Clock, inputs: Inputs) {
         self.handle(clock, |zone, now, clock| {
-            inputs::apply_batch(zone, now, clock, inputs)
+            // The tick is held up meanwhile, and may follow one that took a whole period.
+            let budget = zone.settings.tick_period() / 2;
+            inputs::apply_batch(zone, now, clock, budget, inputs)
         });
     }
 

@@ -27,6 +27,8 @@ pub(crate) struct GatewayNode {
     pub(crate) listed_hosts: Vec<HostId>,
     checkpoints: CheckpointQueue,
     write_checkpoints_at: WorldTime,
+    /// On the network's clock. A `Turn` that comes sooner has been overtaken by a wake-up.
+    turn_at: WorldTime,
     /// The gateway has finished draining, and its process should end.
     pub(crate) has_exited: bool,
 }
@@ -53,11 +55,15 @@ impl GatewayNode {
             listed_hosts: Vec::new(),
             checkpoints: CheckpointQueue::new(metrics),
             write_checkpoints_at: WorldTime::ZERO,
+            turn_at: WorldTime::ZERO,
             has_exited: false,
         }
     }
 
     pub(crate) fn handle(&mut self, context: &mut Context, from: NodeId, work: GatewayWork) {
+        if !matches!(work, GatewayWork::Turn) {
+            self.wake(context.network);
+        }
         match work {
             GatewayWork::Datagram(mut datagram) => {
                 self.with_logic(context, |logic, now, transmit| {
@@ -88,8 +94,21 @@ impl GatewayNode {
                     logic.finish_lookup(now, lookup, answer, transmit);
                 });
             }
+            GatewayWork::Turn if context.network.now() < self.turn_at => {}
             GatewayWork::Turn => self.turn(context),
         }
+    }
+
+    /// Gives a sleeping gateway a turn, since something is about to arrive.
+    pub(crate) fn wake(&mut self, network: &mut Network) {
+        if self.logic.is_asleep() {
+            self.schedule_turn(network, Duration::ZERO);
+        }
+    }
+
+    fn schedule_turn(&mut self, network: &mut Network, wait: Duration) {
+        self.turn_at = network.now() + wait;
+        network.schedule(wait, self.id, Work::Gateway(GatewayWork::Turn));
     }
 
     /// Calls the logic with the gateway's own time, and sends what it transmits to the players.
@@ -137,9 +156,7 @@ impl GatewayNode {
         self.send_output(context.network, sent_at);
         self.logic.end_spans(|| now);
         let wait = self.logic.next_turn_at(now) - now;
-        context
-            .network
-            .schedule(wait, self.id, Work::Gateway(GatewayWork::Turn));
+        self.schedule_turn(context.network, wait);
     }
 
     fn send_output(&mut self, network: &mut Network, now: WorldTime) {
@@ -199,6 +216,7 @@ impl GatewayNode {
 
     /// Lists or unlists the gateway in the store, and gives its logic what the store shows.
     pub(crate) fn refresh(&mut self, context: &mut Context) {
+        self.wake(context.network);
         let member = self.logic.member(None);
         if let Some(shown) = context
             .store
@@ -211,6 +229,7 @@ impl GatewayNode {
     }
 
     pub(crate) fn drain(&mut self, context: &mut Context) {
+        self.wake(context.network);
         self.with_logic(context, |logic, now, transmit| {
             logic.start_shutdown(now, ShutdownMode::Drain, transmit);
         });

@@ -3,7 +3,7 @@
 
 use crate::epoch::{Epoch, LoginId};
 use crate::event::Event;
-use crate::ids::{CharacterId, CommandId, HostId, WorldHash, WorldId};
+use crate::ids::{CharacterId, CommandId, GatewayId, HostId, WorldHash, WorldId};
 use crate::record::{CommandAck, Record};
 use crate::registry::RegistryEntry;
 use crate::time::WorldTime;
@@ -78,6 +78,8 @@ pub struct DirectorToGateway {
     pub acknowledged_events: u64,
     /// What a host must have loaded to serve this director's worlds.
     pub world_hash: WorldHash,
+    /// The gateways that should be sent no travelling players. None if they are as before.
+    pub crowded_gateways: Option<Vec<GatewayId>>,
 }
 
 /// What the game wants done to one character. Repeating it is harmless, and it is answered with a

@@ -7,7 +7,9 @@ use throng_domain::messages::{
     Command, CommandContent, DirectorToGateway, GatewayToDirector, Location, NumberedEvent,
     SessionUpdate,
 };
-use throng_domain::{CharacterId, CommandId, HostId, LoginId, WorldHash, WorldId, WorldTime};
+use throng_domain::{
+    CharacterId, CommandId, GatewayId, HostId, LoginId, WorldHash, WorldId, WorldTime,
+};
 use wire::command::Content;
 
 impl Batch for GatewayToDirector {
@@ -55,6 +57,9 @@ impl Batch for DirectorToGateway {
         });
         messages.extend(self.entries, |message| &mut message.entries);
         messages.last().registry_synced_at_us = micros_or_zero(self.registry_synced_at);
+        messages.last().crowded_gateways = self.crowded_gateways.map(|ids| wire::GatewayList {
+            gateways: ids.iter().map(|id| id.0).collect(),
+        });
         messages.extend(self.commands, |message| &mut message.commands);
         messages.finish()
     }
@@ -64,6 +69,9 @@ impl Batch for DirectorToGateway {
             entries: valid_list(message.entries),
             registry_synced_at: optional_time(message.registry_synced_at_us),
             commands: valid_list(message.commands),
+            crowded_gateways: message
+                .crowded_gateways
+                .map(|list| list.gateways.into_iter().map(GatewayId).collect()),
             acknowledged_events: message.acknowledged_events,
             world_hash: WorldHash(message.world_hash),
         }

@@ -16,6 +16,8 @@ const ARRIVAL_TIME: Duration = Duration::from_secs(1);
 
 struct Candidate {
     id: GatewayId,
+    /// Its further shards, under whose ids it also holds sessions.
+    shards: Vec<GatewayId>,
     addresses: Vec<SocketAddr>,
     /// Includes those that are on their way.
     players: u32,
@@ -52,8 +54,15 @@ impl GatewayChooser {
         self.gateways.clear();
         for (id, addresses) in topology.gateways() {
             let (players, max_players) = topology.players_on(id);
+            let member = topology
+                .members
+                .iter()
+                .find(|member| member.id == id.into());
             self.gateways.push(Candidate {
                 id,
+                shards: member
+                    .map(|member| member.shards.clone())
+                    .unwrap_or_default(),
                 addresses,
                 players,
                 max_players,
@@ -73,7 +82,9 @@ impl GatewayChooser {
     }
 
     fn index_of(&self, id: GatewayId) -> Option<usize> {
-        self.gateways.iter().position(|gateway| gateway.id == id)
+        self.gateways
+            .iter()
+            .position(|gateway| gateway.id == id || gateway.shards.contains(&id))
     }
 
     /// The gateway that has the character comes first, since it can replace its session fastest.

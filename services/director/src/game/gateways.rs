@@ -1,13 +1,15 @@
 //! `Gateways` tracks which gateways are listed, which have a stream open, and what they have said.
 
 use std::collections::{BTreeMap, BTreeSet};
-use throng_domain::{GatewayId, HostId, WorldTime};
+use throng_domain::{Affinity, GatewayId, HostId, Role, Topology, WorldTime};
 
 pub(super) struct Stream {
     /// The last change of the registry that the gateway has been sent.
     pub(super) sent_change: u64,
     /// The number of the gateway's last event, if it waits for an acknowledgement.
     pub(super) unacknowledged_event: Option<u64>,
+    /// The gateway has been told which gateways are crowded.
+    pub(super) knows_crowded: bool,
 }
 
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub(super) struct Gateways {
     authorities: BTreeMap<GatewayId, Vec<HostId>>,
     /// The same, as pairs that sort by host.
     named_by: BTreeSet<(HostId, GatewayId)>,
+    /// The gateways that have too many players to be sent travellers.
+    pub(super) crowded: Vec<GatewayId>,
     /// When a stream last opened or closed.
     pub(super) changed_at: WorldTime,
 }
@@ -34,6 +38,26 @@ impl Gateways {
         self.authorities.retain(|gateway, _| is_known(gateway));
         self.named_by.retain(|(_, gateway)| is_known(gateway));
         self.listed = Some(listed);
+    }
+
+    pub(super) fn follow_loads(&mut self, topology: &Topology) {
+        let gateways: Vec<_> = topology.with_role(Role::Gateway).collect();
+        let players: u32 = gateways.iter().map(|gateway| gateway.players).sum();
+        let mean_players = players / gateways.len().max(1) as u32;
+        let mut crowded = Vec::new();
+        for gateway in gateways {
+            if gateway.players >= gateway.max_players
+                || Affinity::is_lopsided(gateway.players, mean_players)
+            {
+                crowded.push(GatewayId(gateway.id.0));
+            }
+        }
+        if crowded != self.crowded {
+            self.crowded = crowded;
+            for stream in self.streams.values_mut() {
+                stream.knows_crowded = false;
+            }
+        }
     }
 
     pub(super) fn set_authorities(&mut self, gateway: GatewayId, hosts: Vec<HostId>) {

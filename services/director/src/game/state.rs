@@ -70,6 +70,7 @@ impl Game {
     pub fn follow(&mut self, topology: &Topology) {
         let listed = topology.gateway_shards();
         self.gateways.set_listed(listed);
+        self.gateways.follow_loads(topology);
         self.hosts = topology.hosts().map(|(host, _)| host).collect();
         self.sessions.locations.follow(topology);
     }
@@ -108,6 +109,7 @@ impl Game {
         let stream = Stream {
             sent_change,
             unacknowledged_event: None,
+            knows_crowded: false,
         };
         self.gateways.streams.insert(gateway, stream);
     }
@@ -236,6 +238,7 @@ impl Game {
             // This runs after every call and every batch, and most gateways have nothing coming.
             let has_news = stream.sent_change < last_change
                 || stream.unacknowledged_event.is_some()
+                || !stream.knows_crowded
                 || self.commands.has_outbox(gateway);
             if !has_news {
                 continue;
@@ -247,6 +250,10 @@ impl Game {
             }
             batch.commands = self.commands.take_outbox(gateway);
             batch.acknowledged_events = stream.unacknowledged_event.take().unwrap_or(0);
+            if !stream.knows_crowded {
+                stream.knows_crowded = true;
+                batch.crowded_gateways = Some(self.gateways.crowded.clone());
+            }
             if batch != empty {
                 batches.push((gateway, batch));
             }

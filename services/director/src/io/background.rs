@@ -5,7 +5,7 @@ use super::director::Director;
 use crate::balancer::place;
 use crate::timing::{BOT_RECORD_LIFE, CLEAN_UP_EVERY, PLACE_EVERY, PLACEMENT_LEASE, POLL_EVERY};
 use throng_domain::{CharacterId, DirectorId, WorldId};
-use throng_runtime::now;
+use throng_runtime::{now, until_multiple_of};
 use throng_store::StoreError;
 use tokio::time::{sleep, timeout};
 
@@ -19,7 +19,7 @@ impl Director {
 
     async fn keep_placing(self, id: DirectorId) {
         loop {
-            sleep(PLACE_EVERY).await;
+            sleep(until_multiple_of(PLACE_EVERY)).await;
             if let Err(error) = self.place_if_leading(id).await {
                 tracing::debug!(%error, "skipped a round of placement");
             }
@@ -37,7 +37,11 @@ impl Director {
     async fn keep_polling(self) {
         let mut topology = self.topology.clone();
         loop {
-            if timeout(POLL_EVERY, topology.changed()).await.is_ok() {
+            // While the store answers, its refreshes set the pace.
+            if timeout(POLL_EVERY + POLL_EVERY / 5, topology.changed())
+                .await
+                .is_ok()
+            {
                 self.with_game(|game| game.follow(&topology.borrow_and_update()));
                 self.hosts.follow(self.authorities());
             }
@@ -65,7 +69,7 @@ impl Director {
             if let Err(error) = self.sync_registry().await {
                 tracing::debug!(%error, "could not bring the registry up to date");
             }
-            sleep(POLL_EVERY).await;
+            sleep(until_multiple_of(POLL_EVERY)).await;
         }
     }
 
@@ -81,7 +85,7 @@ impl Director {
     async fn keep_cleaning_up(self) {
         let mut has_swept = false;
         loop {
-            sleep(CLEAN_UP_EVERY).await;
+            sleep(until_multiple_of(CLEAN_UP_EVERY)).await;
             if let Err(error) = self.clean_up().await {
                 tracing::debug!(%error, "could not delete records; it will be tried again");
             }

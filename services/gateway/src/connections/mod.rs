@@ -23,7 +23,10 @@ use resume::ResumeTickets;
 use rustc_hash::FxHashMap;
 use std::net::SocketAddr;
 use throng_domain::registry::Registry;
-use throng_domain::{CharacterId, Duration, GatewayId, LinkQuality, Member, Role, WorldTime};
+use throng_domain::{
+    CharacterId, Duration, GatewayId, LinkQuality, Member, PREFETCH_BATCH, Role, WorldTime,
+    prefetch,
+};
 use throng_netcode::{
     Action, Capacity, Dropped, GameMessage, Goodbye, Incoming, Listener, TraceContext, Transmit,
 };
@@ -132,6 +135,22 @@ impl Connections {
             peer.connection
                 .send_unreliable(now.as_micros(), outgoing.payload, transmit);
         }
+    }
+
+    /// Starts to load the first [`PREFETCH_BATCH`] of these clients' connections. Returns their
+    /// characters.
+    pub(crate) fn prefetch(
+        &self,
+        clients: impl Iterator<Item = SocketAddr>,
+    ) -> impl Iterator<Item = CharacterId> {
+        let mut peers = [None; PREFETCH_BATCH];
+        for (slot, client) in peers.iter_mut().zip(clients) {
+            *slot = self.peers.get(&client);
+        }
+        for peer in peers.into_iter().flatten() {
+            prefetch(peer);
+        }
+        peers.into_iter().flatten().map(Peer::character)
     }
 
     pub(crate) fn count_dropped(&self, reason: &Dropped) {

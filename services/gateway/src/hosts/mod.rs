@@ -16,6 +16,8 @@ use throng_domain::{Duration, HostId, Placement, WorldHash, WorldTime, ZoneId, m
 
 /// How many idle hosts are pinged in each [`PING_INTERVAL`], however many there are.
 const IDLE_PINGS_PER_INTERVAL: usize = 2;
+/// A gateway with no session pings each host at most this often.
+const EMPTY_PING_INTERVAL: Duration = Duration::from_secs(1);
 /// A gateway that has had no responsive host for this long is cut off.
 const CUT_OFF_AFTER: Duration = Duration::from_secs(1);
 
@@ -124,13 +126,13 @@ impl HostLinks {
     }
 
     /// Checks whether the gateway is cut off, and pings the hosts that are due for it.
-    pub(crate) fn poll(&mut self, now: WorldTime) {
+    pub(crate) fn poll(&mut self, now: WorldTime, has_sessions: bool) {
         if self.has_responsive(now) {
             self.responsive_at = now;
         }
         self.is_cut_off = now >= self.responsive_at + CUT_OFF_AFTER;
 
-        let idle_interval = self.idle_ping_interval(now);
+        let idle_interval = self.idle_ping_interval(now, has_sessions);
         let mut pings = Vec::new();
         for (&host, link) in &self.links {
             let interval = if link.is_in_use(now) {
@@ -149,18 +151,25 @@ impl HostLinks {
     }
 
     /// Once a host is slow to answer, all are asked, since its characters may soon need another.
-    fn idle_ping_interval(&self, now: WorldTime) -> Duration {
+    fn idle_ping_interval(&self, now: WorldTime, has_sessions: bool) -> Duration {
+        if !has_sessions {
+            return self.longest_ping_interval();
+        }
         if self.links.values().any(|link| link.is_overdue(now)) {
             return PING_INTERVAL;
         }
         let idle = self.links.values().filter(|link| !link.is_in_use(now));
-        longest_ping_interval(idle.count())
+        shared_ping_interval(idle.count())
+    }
+
+    fn longest_ping_interval(&self) -> Duration {
+        shared_ping_interval(self.links.len()).max(EMPTY_PING_INTERVAL)
     }
 
     /// A ping tells its receiver which hosts can be given zones.
     fn ping_for(&self, now: WorldTime, receiver: &HostLink) -> Ping {
         let mut ping = Ping {
-            interval: longest_ping_interval(self.links.len()),
+            interval: self.longest_ping_interval(),
             ..Ping::default()
         };
         if receiver.is_in_use(now + 2 * PING_INTERVAL) {
@@ -242,6 +251,13 @@ impl HostLinks {
         self.links.keys().copied().collect()
     }
 
+    pub(crate) fn count_in_use(&self, now: WorldTime) -> usize {
+        self.links
+            .values()
+            .filter(|link| link.is_in_use(now))
+            .count()
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.links.len()
     }
@@ -264,7 +280,7 @@ impl HostLinks {
     }
 }
 
-fn longest_ping_interval(idle_hosts: usize) -> Duration {
+fn shared_ping_interval(idle_hosts: usize) -> Duration {
     PING_INTERVAL * idle_hosts.div_ceil(IDLE_PINGS_PER_INTERVAL).max(1) as u32
 }
 
@@ -305,14 +321,14 @@ mod tests {
         for (status, heard_at) in [(fit, at(0)), (draining, at(900)), (other_world, at(900))] {
             let mut hosts = two_hosts();
             hosts.receive_status(at(0), HostId(1), status, None);
-            hosts.poll(at(200));
+            hosts.poll(at(200), true);
             if heard_at > at(0) {
                 hosts.receive_status(heard_at, HostId(1), status, None);
             }
             hosts.receive_status(at(900), HostId(2), fit, None);
             let chosen = hosts.choose(at(1000), ZoneId::default(), WorldHash(0), None);
             assert_eq!(chosen, Some(HostId(2)));
-            hosts.poll(at(1000));
+            hosts.poll(at(1000), true);
             let mut batches: BTreeMap<_, _> = hosts.take_batches(at(1000)).collect();
             let batch = batches.remove(&HostId(2)).unwrap();
             assert_eq!(batch.clock_echo, at(77));
@@ -324,7 +340,7 @@ mod tests {
     fn a_gateway_is_cut_off_a_second_after_its_last_host_was_responsive() {
         let mut hosts = two_hosts();
         for (ms, expected) in [(0, false), (374, false), (1373, false), (1374, true)] {
-            hosts.poll(at(ms));
+            hosts.poll(at(ms), true);
             assert_eq!(hosts.is_cut_off(), expected);
         }
     }
@@ -340,7 +356,7 @@ mod tests {
             let now = at(10 * turn + 6);
             hosts.send_packed(host_in_use, ZoneId::default(), b"moves");
             if turn % 5 == 4 {
-                hosts.poll(now);
+                hosts.poll(now, true);
             }
             for (host, _) in hosts.take_batches(now).collect::<Vec<_>>() {
                 *counts.entry(host).or_default() += 1;

@@ -5,7 +5,7 @@ use crate::gateway::Gateway;
 use crate::metrics::Metrics;
 use std::sync::{Arc, Mutex, MutexGuard};
 use throng_domain::WorldTime;
-use throng_runtime::now;
+use throng_runtime::{now, until_multiple_of};
 use throng_store::{Store, StoreError};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -41,11 +41,19 @@ impl CheckpointWriter {
     /// Writes until `stop`, and once more after it. What fails to be written is tried again.
     pub(super) async fn run(self, stop: CancellationToken) {
         let interval = CheckpointQueue::WRITE_INTERVAL;
+        let mut has_written = false;
         loop {
-            let due = timeout(interval, self.urgent.notified());
+            // An idle gateway shares its wake-ups. Busy ones must not all write at once.
+            let wait = if has_written {
+                interval
+            } else {
+                until_multiple_of(interval)
+            };
+            let due = timeout(wait, self.urgent.notified());
             if stop.run_until_cancelled(due).await.is_none() {
                 break;
             }
+            has_written = self.queue().waiting() > 0;
             if let Err(error) = self.write().await {
                 tracing::debug!(%error, "could not write checkpoints; they will be tried again");
                 stop.run_until_cancelled(sleep(interval)).await;

@@ -9,6 +9,7 @@ use crate::gateway::Gateway;
 use crate::metrics::Metrics;
 use crate::shutdown::{ShutdownMode, ShutdownStage};
 use crate::store_requests::Lookup;
+use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use throng_domain::messages::{GatewayToDirector, GatewayToHost};
@@ -53,15 +54,25 @@ impl EventLoop {
     pub(super) async fn run_until(&mut self, is_done: impl Fn(&mut Gateway) -> bool) {
         let mut next_turn = std::pin::pin!(time::sleep_until(Instant::now()));
         while !is_done(&mut self.gateway) {
+            let is_asleep = self.gateway.is_asleep();
+            let mut must_turn = is_asleep;
             tokio::select! {
                 biased;
-                () = &mut next_turn => {
-                    self.turn();
-                    let now = now();
-                    let wait = self.gateway.next_turn_at(now) - now;
-                    next_turn.as_mut().reset(Instant::now() + wait);
-                }
+                () = &mut next_turn => must_turn = true,
                 Some(event) = self.hosts.events.recv() => self.handle_host_event(event),
+                Some(event) = self.directors.events.recv(), if is_asleep => {
+                    self.handle_director_event(now(), event);
+                }
+                Ok(()) = self.membership.topology.changed(), if is_asleep => {
+                    self.membership.topology.mark_changed();
+                }
+                () = self.socket.wait_for_datagram(), if is_asleep => {}
+            }
+            if must_turn {
+                self.turn();
+                let now = now();
+                let wait = self.gateway.next_turn_at(now) - now;
+                next_turn.as_mut().reset(Instant::now() + wait);
             }
             self.socket.flush();
             self.gateway.end_spans(now);
@@ -94,9 +105,20 @@ impl EventLoop {
 
     fn read_socket(&mut self) {
         let now = now();
-        self.socket.receive(now, |from, datagram, reply| {
-            self.gateway.receive_datagram(now, from, datagram, reply)
-        });
+        let gateway = RefCell::new(&mut self.gateway);
+        self.socket.receive(
+            now,
+            |arrivals| {
+                gateway
+                    .borrow()
+                    .prefetch_senders(arrivals.iter().map(|arrival| arrival.from))
+            },
+            |from, datagram, reply| {
+                gateway
+                    .borrow_mut()
+                    .receive_datagram(now, from, datagram, reply)
+            },
+        );
     }
 
     /// Sends the gateway's batches and store requests.

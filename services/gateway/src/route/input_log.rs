@@ -8,6 +8,7 @@ use throng_domain::{Duration, Input, InputContent, LinkQuality, Trace, WorldTime
 
 /// Over ten seconds of ordinary play. Past it, the oldest moves are shed.
 const MAX_INPUTS: usize = 512;
+const USUAL_PACKED_BYTES: usize = 128;
 
 pub(super) struct InputLog {
     /// The inputs that are only moves or silence, as they were sent.
@@ -35,6 +36,11 @@ impl InputLog {
             link: None,
             unreported_link: None,
         }
+    }
+
+    pub(super) fn prefetch_next(&self) {
+        let next = self.packed.as_ptr_range().end;
+        throng_domain::prefetch_range(next..next.wrapping_add(USUAL_PACKED_BYTES));
     }
 
     /// Whether the next input has more to report than a packed one can.

@@ -471,6 +471,10 @@ impl Route {
         std::mem::take(&mut self.reports)
     }
 
+    pub(crate) fn prefetch_log(&self) {
+        self.log.prefetch_next();
+    }
+
     pub(crate) fn credit_stall(&mut self, stall: Duration) {
         self.log.credit_stall(stall);
     }

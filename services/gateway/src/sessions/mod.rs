@@ -24,8 +24,8 @@ use throng_domain::messages::{
 };
 use throng_domain::registry::Registry;
 use throng_domain::{
-    CharacterId, CommandAck, Duration, Epoch, HostId, InputContent, LinkQuality, Record, Trace,
-    WorldTime,
+    CharacterId, CommandAck, Duration, Epoch, HostId, InputContent, LinkQuality, PREFETCH_BATCH,
+    Record, Trace, WorldTime, prefetch,
 };
 use throng_netcode::{GameMessage, Goodbye, MAX_BODY_BYTES, TraceContext};
 
@@ -139,6 +139,25 @@ impl Sessions {
             session.report_changes(outputs);
             self.metrics.handoffs.inc();
         }
+    }
+
+    /// Starts to load the first [`PREFETCH_BATCH`] of these characters' sessions. Returns their
+    /// clients.
+    pub(crate) fn prefetch(
+        &self,
+        characters: impl Iterator<Item = CharacterId>,
+    ) -> impl Iterator<Item = SocketAddr> {
+        let mut sessions = [None; PREFETCH_BATCH];
+        for (slot, character) in sessions.iter_mut().zip(characters) {
+            *slot = self.by_character.get(&character);
+        }
+        for session in sessions.into_iter().flatten() {
+            prefetch(session);
+        }
+        for session in sessions.into_iter().flatten() {
+            session.route.prefetch_log();
+        }
+        sessions.into_iter().flatten().filter_map(Session::client)
     }
 
     pub(crate) fn new(metrics: Metrics) -> Self {
@@ -443,6 +462,14 @@ impl Sessions {
     /// Describes every session, for a director whose stream has just opened.
     pub(crate) fn list(&self) -> Vec<SessionUpdate> {
         self.by_character.values().map(Session::describe).collect()
+    }
+
+    /// Each connected player that a zone has taken, and that zone's host.
+    pub(crate) fn players(&self) -> impl Iterator<Item = (CharacterId, HostId)> {
+        let sessions = self.by_character.iter();
+        sessions
+            .filter(|(_, session)| session.client().is_some())
+            .filter_map(|(&character, session)| Some((character, session.route.record_host()?)))
     }
 
     pub(crate) fn count(&self) -> usize {

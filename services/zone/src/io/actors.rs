@@ -7,7 +7,7 @@ use super::mailbox::start_supervised;
 use super::other_hosts::OtherHosts;
 use super::requests::{
     Drain, GatewayBatches, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
-    HandoffFailed, HandoffOffered, Inspect, Locate, SetTopology, StartTrace, Survey,
+    HandoffFailed, HandoffOffered, Inspect, Locate, SetTopology, StartTrace, Survey, TickOutputs,
 };
 use crate::router::{Router, RouterAction, ZONE_MAILBOX_CAPACITY};
 use crate::state::messages::{
@@ -25,11 +25,13 @@ use throng_domain::messages::HostToGateway;
 use throng_domain::{GatewayId, Member, WorldTime, ZoneId};
 use throng_rpc::Batch;
 use throng_runtime::now;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 pub(super) struct RouterActor {
     router: Router,
     arbiters: Vec<ArbiterHandle>,
+    /// For each arbiter, where its zones leave their output.
+    outputs: Vec<mpsc::UnboundedSender<TickOutput>>,
     /// Each zone's address, and the index of its arbiter.
     zones: FxHashMap<ZoneId, (Addr<ZoneActor>, usize)>,
     gateways: FxHashMap<GatewayId, GatewayStream>,
@@ -43,6 +45,23 @@ pub(super) struct RouterActor {
 
 impl Actor for RouterActor {
     type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        for arbiter in &self.arbiters {
+            let (sender, outputs) = mpsc::unbounded_channel();
+            arbiter.spawn(pass_outputs(outputs, context.address()));
+            self.outputs.push(sender);
+        }
+    }
+}
+
+/// Runs on an arbiter, and so only after the zones there that were due. Their outputs then wake the
+/// router once. A zone has at most one output on its way, so the queues need no bound.
+async fn pass_outputs(mut queued: mpsc::UnboundedReceiver<TickOutput>, router: Addr<RouterActor>) {
+    let mut outputs = Vec::new();
+    while queued.recv_many(&mut outputs, usize::MAX).await > 0 {
+        router.do_send(TickOutputs(std::mem::take(&mut outputs)));
+    }
 }
 
 impl Handler<GatewayBatches> for RouterActor {
@@ -60,11 +79,13 @@ impl Handler<GatewayBatches> for RouterActor {
     }
 }
 
-impl Handler<TickOutput> for RouterActor {
+impl Handler<TickOutputs> for RouterActor {
     type Result = ();
 
-    fn handle(&mut self, output: TickOutput, context: &mut Context<Self>) {
-        self.router.ticked(now(), output);
+    fn handle(&mut self, TickOutputs(outputs): TickOutputs, context: &mut Context<Self>) {
+        for output in outputs {
+            self.router.ticked(now(), output);
+        }
         self.perform_actions(context);
     }
 }
@@ -81,6 +102,7 @@ impl RouterActor {
         Self {
             router,
             arbiters,
+            outputs: Vec::new(),
             zones: FxHashMap::default(),
             gateways: FxHashMap::default(),
             other_hosts,
@@ -99,7 +121,7 @@ impl RouterActor {
             match action {
                 RouterAction::SendToZone(zone, message) => self.send_to_zone(zone, message),
                 RouterAction::SendToGateway(gateway, batch) => self.send_to_gateway(gateway, batch),
-                RouterAction::StartZone(id, zone) => self.start_zone(id, *zone, context.address()),
+                RouterAction::StartZone(id, zone) => self.start_zone(id, *zone),
                 RouterAction::StopZone(zone) => {
                     // An actor ends when its last address is dropped.
                     self.zones.remove(&zone);
@@ -122,7 +144,7 @@ impl RouterActor {
             return;
         };
         if let Some((set_for, timer)) = self.tick_timer {
-            if set_for <= due_at {
+            if set_for == due_at {
                 return;
             }
             context.cancel_future(timer);
@@ -175,7 +197,7 @@ impl RouterActor {
 
     /// Starts a zone on the arbiter with the fewest actors of the same square, since those are
     /// there to use different cores, and then with the fewest actors of all.
-    fn start_zone(&mut self, id: ZoneId, zone: Zone, router: Addr<Self>) {
+    fn start_zone(&mut self, id: ZoneId, zone: Zone) {
         let mut loads = vec![(0, 0); self.arbiters.len()];
         for (other, &(_, arbiter)) in &self.zones {
             loads[arbiter].0 += usize::from(id.all_actors().contains(other));
@@ -184,7 +206,8 @@ impl RouterActor {
         let arbiter = (0..loads.len())
             .min_by_key(|&arbiter| loads[arbiter])
             .expect("there is an arbiter");
-        let actor = ZoneActor { zone, router };
+        let outputs = self.outputs[arbiter].clone();
+        let actor = ZoneActor { zone, outputs };
         let address = start_supervised(&self.arbiters[arbiter], ZONE_MAILBOX_CAPACITY, actor);
         self.zones.insert(id, (address, arbiter));
     }
@@ -192,7 +215,7 @@ impl RouterActor {
 
 struct ZoneActor {
     zone: Zone,
-    router: Addr<RouterActor>,
+    outputs: mpsc::UnboundedSender<TickOutput>,
 }
 
 impl Actor for ZoneActor {
@@ -218,17 +241,13 @@ impl Message for Tick {
     type Result = ();
 }
 
-impl Message for TickOutput {
-    type Result = ();
-}
-
 impl Handler<Tick> for ZoneActor {
     type Result = ();
 
     fn handle(&mut self, tick: Tick, context: &mut Context<Self>) {
         let output = self.zone.tick(&mut now, tick);
-        // The router's mailbox holds at most one output from each zone, so this needs no bound.
-        self.router.do_send(output);
+        // It fails only while the host is stopping.
+        let _ = self.outputs.send(output);
         self.stop_after_panic(context);
     }
 }

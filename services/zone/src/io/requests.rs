@@ -2,6 +2,7 @@
 
 use crate::ghosts::ReceivedGhosts;
 use crate::router::{LevelStatus, PoseExcerpt};
+use crate::state::output::TickOutput;
 use actix::Message;
 use throng_domain::messages::{GatewayToHost, Inspection, PoseQuery, TraceRequest, ZoneSurvey};
 use throng_domain::{CharacterId, GatewayId, Record, Topology};
@@ -27,6 +28,7 @@ macro_rules! request {
 request!(GatewayConnected(GatewayId, GatewayStream) -> ());
 request!(GatewayBatches(GatewayId, Vec<GatewayToHost>) -> ());
 request!(GatewayDisconnected(GatewayId, GatewayStream) -> ());
+request!(TickOutputs(Vec<TickOutput>) -> ());
 request!(Ghosts(Vec<ReceivedGhosts>) -> ());
 request!(
     /// Another host offers a character. The answer says whether this one takes it.

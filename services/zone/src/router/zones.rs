@@ -12,9 +12,7 @@ use crate::tick::Zone;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use throng_domain::messages::InputItem;
-use throng_domain::{
-    Duration, HostId, Layout, Placement, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
-};
+use throng_domain::{Duration, HostId, Layout, Placement, WorldId, WorldTime, ZoneId, ZoneLoad};
 use throng_movement::World;
 
 /// An empty zone is stopped after this long.
@@ -162,8 +160,7 @@ impl RunningZones {
     /// All zones tick at the same moments, so that one message carries the inputs or the snapshots
     /// of all. Missed moments are skipped: a tick applies all that has arrived.
     fn next_moment(&self, now: WorldTime) -> WorldTime {
-        let period_us = micros(self.layout.tick_period());
-        now + Duration::from_micros(period_us - now.as_micros() % period_us)
+        now.next_multiple_of(self.layout.tick_period())
     }
 
     /// Notes that a character is being attached, and returns whether the zone had to be started.

@@ -22,6 +22,10 @@ pub(crate) struct SystemWire {
 }
 
 impl SystemWire {
+    pub(super) fn socket(&self) -> &UdpSocket {
+        &self.socket
+    }
+
     pub(crate) fn new(socket: UdpSocket) -> io::Result<Self> {
         let bound = socket.local_addr()?.ip();
         match bound {

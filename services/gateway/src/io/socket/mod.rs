@@ -22,7 +22,7 @@ use sharing::Forwarded;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::mpsc::Receiver;
-use throng_domain::{Duration, WorldTime};
+use throng_domain::{Duration, PREFETCH_BATCH, WorldTime};
 use throng_netcode::Transmit;
 use wire::{Arrival, BATCH, Buffer, Departure, Wire};
 
@@ -72,6 +72,22 @@ pub(crate) struct Socket<W> {
     metrics: Metrics,
 }
 
+impl Socket<SystemWire> {
+    /// Waits for a datagram. The socket is watched only meanwhile, since each datagram for a
+    /// watched socket wakes the thread.
+    pub(crate) async fn wait_for_datagram(&self) {
+        let watched = self
+            .wire
+            .as_ref()
+            .map(|wire| tokio::net::UdpSocket::from_std(wire.socket().try_clone()?));
+        match watched {
+            // Reading the socket reports any error.
+            Some(Ok(socket)) => drop(socket.readable().await),
+            _ => std::future::pending().await,
+        }
+    }
+}
+
 impl<W: Wire> Socket<W> {
     pub(crate) fn new(wire: Option<W>, metrics: Metrics) -> Self {
         Self {
@@ -88,9 +104,11 @@ impl<W: Wire> Socket<W> {
     }
 
     /// Passes each waiting datagram to `take`, which returns whether the datagram was good.
+    /// `announce` is shown them beforehand, a few at a time.
     pub(crate) fn receive(
         &mut self,
         now: WorldTime,
+        announce: impl Fn(&[Arrival]),
         mut take: impl FnMut(SocketAddr, &mut [u8], &mut Transmit) -> bool,
     ) {
         if now >= self.forget_at {
@@ -113,7 +131,7 @@ impl<W: Wire> Socket<W> {
             let lengths = self.arrivals.iter().map(|arrival| arrival.length as u64);
             self.metrics.received_bytes.inc_by(lengths.sum());
             let is_drained = (1..BATCH).contains(&self.arrivals.len()) && W::FILLS_BATCHES;
-            self.pass_arrivals(now, &mut take);
+            self.pass_arrivals(now, &announce, &mut take);
             if is_drained {
                 break;
             }
@@ -123,16 +141,20 @@ impl<W: Wire> Socket<W> {
                 break;
             };
             self.arrivals.push(forwarded.copy_to(&mut self.buffers[0]));
-            self.pass_arrivals(now, &mut take);
+            self.pass_arrivals(now, &announce, &mut take);
         }
     }
 
     fn pass_arrivals(
         &mut self,
         now: WorldTime,
+        announce: &impl Fn(&[Arrival]),
         take: &mut impl FnMut(SocketAddr, &mut [u8], &mut Transmit) -> bool,
     ) {
-        for (arrival, buffer) in self.arrivals.drain(..).zip(&mut self.buffers) {
+        for (index, (&arrival, buffer)) in self.arrivals.iter().zip(&mut self.buffers).enumerate() {
+            if index.is_multiple_of(PREFETCH_BATCH) {
+                announce(&self.arrivals[index..]);
+            }
             let Arrival {
                 from,
                 to: local,
@@ -160,6 +182,7 @@ impl<W: Wire> Socket<W> {
                 }
             }
         }
+        self.arrivals.clear();
     }
 
     pub(crate) fn start_noting_senders(&mut self) {
@@ -264,10 +287,14 @@ mod tests {
             }),
             metrics.clone(),
         );
-        socket.receive(WorldTime::ZERO, |from, _, _| {
-            heard.push(from.port());
-            true
-        });
+        socket.receive(
+            WorldTime::ZERO,
+            |_| (),
+            |from, _, _| {
+                heard.push(from.port());
+                true
+            },
+        );
         for port in 0..20 {
             socket.transmit()(([127, 0, 0, 1], port).into(), b"snapshot");
         }
@@ -292,10 +319,14 @@ mod tests {
         };
         let ports_heard = |socket: &mut Socket<HalfDead>| {
             let mut ports = Vec::new();
-            socket.receive(WorldTime::ZERO, |from, _, _| {
-                ports.push(from.port());
-                from.port() != 2
-            });
+            socket.receive(
+                WorldTime::ZERO,
+                |_| (),
+                |from, _, _| {
+                    ports.push(from.port());
+                    from.port() != 2
+                },
+            );
             ports
         };
         let mut first = Socket::new(Some(wire(0..3)), metrics.clone());

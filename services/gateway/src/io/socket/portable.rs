@@ -8,6 +8,10 @@ use std::net::UdpSocket;
 pub(crate) struct SystemWire(UdpSocket);
 
 impl SystemWire {
+    pub(super) fn socket(&self) -> &UdpSocket {
+        &self.0
+    }
+
     pub(crate) fn new(socket: UdpSocket) -> io::Result<Self> {
         Ok(Self(socket))
     }
