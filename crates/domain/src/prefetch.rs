@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-/// How many characters to load at once. More would push the first out of the nearest cache.
-pub const PREFETCH_BATCH: usize = 16;
+/// How many characters to load at once. The CPU drops requests when too many are under way.
+pub const PREFETCH_BATCH: usize = 8;
 const CACHE_LINE_BYTES: usize = 64;
 /// The CPU loads the rest of a longer run by itself.
 const MAX_BYTES: usize = 2048;

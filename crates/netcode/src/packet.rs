@@ -109,6 +109,8 @@ impl Header {
     }
 }
 
+/// A cipher is its key padded to 544 bytes. Making one for each packet costs less than fetching a
+/// kept one from memory.
 fn cipher(key: &Key) -> LessSafeKey {
     LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, key).expect("the key has 32 bytes"))
 }
@@ -128,14 +130,14 @@ fn associated_data(prefix: u8) -> Aad<[u8; PROTOCOL.len() + 1]> {
 /// Encrypts one direction of a connection. It is not `Clone`, so that no sequence number is used
 /// twice.
 pub(crate) struct Sealer {
-    cipher: LessSafeKey,
+    key: Key,
     next_sequence: u64,
 }
 
 impl Sealer {
     pub(crate) fn new(key: &Key, first_sequence: u64) -> Self {
         Self {
-            cipher: cipher(key),
+            key: *key,
             next_sequence: first_sequence,
         }
     }
@@ -156,9 +158,11 @@ impl Sealer {
             end += part.len();
         }
         let body = &mut datagram[start..end];
-        let tag =
-            self.cipher
-                .seal_in_place_separate_tag(nonce(sequence), associated_data(prefix), body);
+        let tag = cipher(&self.key).seal_in_place_separate_tag(
+            nonce(sequence),
+            associated_data(prefix),
+            body,
+        );
         datagram[end..][..TAG_BYTES].copy_from_slice(tag.expect("the body is short").as_ref());
         send(&datagram[..end + TAG_BYTES]);
     }
@@ -166,14 +170,14 @@ impl Sealer {
 
 /// Decrypts one direction of a connection, and refuses replayed packets.
 pub(crate) struct Opener {
-    cipher: LessSafeKey,
+    key: Key,
     seen: ReplayWindow,
 }
 
 impl Opener {
     pub(crate) fn new(key: &Key) -> Self {
         Self {
-            cipher: cipher(key),
+            key: *key,
             seen: ReplayWindow::default(),
         }
     }
@@ -194,8 +198,7 @@ impl Opener {
         }
         let associated = associated_data(datagram[0]);
         let sealed = &mut datagram[header.bytes..];
-        let body = self
-            .cipher
+        let body = cipher(&self.key)
             .open_in_place(nonce(header.sequence), associated, sealed)
             .or(Err(Dropped::Forged))?;
         if guarded {

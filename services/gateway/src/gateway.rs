@@ -25,7 +25,7 @@ use throng_domain::registry::{Registry, RegistryEntry, RegistryKey};
 use throng_domain::{
     CharacterId, DirectorId, GatewayId, HostId, Member, PREFETCH_BATCH, Record, Topology, WorldTime,
 };
-use throng_netcode::{ClientMessage, Dropped, Goodbye, Transmit};
+use throng_netcode::{ClientMessage, Dropped, Goodbye, Listener, Transmit};
 
 pub struct Gateway {
     id: GatewayId,
@@ -54,6 +54,9 @@ impl Gateway {
     ) -> bool {
         self.detect_stall(now);
         self.timers.note_datagram(now);
+        if Listener::is_handshake(datagram) {
+            self.timers.note_handshake(now);
+        }
         let result = self.dispatch_datagram(now, from, datagram, transmit);
         if let Err(reason) = &result {
             self.connections.count_dropped(reason);
@@ -395,8 +398,12 @@ impl Gateway {
     /// When the next turn should be. Call it once this turn's batches have been taken.
     pub fn next_turn_at(&mut self, now: WorldTime) -> WorldTime {
         let has_sessions = self.sessions.count() > 0;
-        self.timers
-            .next_turn_at(now, self.hosts.next_send_at(now), has_sessions)
+        self.timers.next_turn_at(
+            now,
+            self.hosts.next_send_at(now),
+            has_sessions,
+            self.connections.count(),
+        )
     }
 
     /// Whether the next turn is far off, so that whatever arrives must bring it forward.

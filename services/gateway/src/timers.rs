@@ -1,9 +1,16 @@
 //! The timers say when the gateway's periodic work is due, and detect that it has stalled.
 
+use std::ops::Range;
 use throng_domain::{Duration, WorldTime, micros};
 
 /// The socket is read this often. Waking for each datagram would cost more than handling it.
 pub const TURN_INTERVAL: Duration = Duration::from_millis(10);
+/// Between these numbers of clients, turns are this far apart. With fewer, the wake-ups cost too
+/// little to matter. With more, a socket's usual buffer would overflow.
+const SLOW_TURN_INTERVAL: Duration = Duration::from_millis(25);
+const CLIENTS_FOR_SLOW_TURNS: Range<usize> = 100..600;
+/// A handshake takes several turns, so they stay fast for this long after each of its datagrams.
+const HANDSHAKE_TIME: Duration = Duration::from_millis(100);
 /// A gateway with no session is idle once no datagram has come for this long.
 const IDLE_AFTER: Duration = Duration::from_secs(1);
 /// An idle gateway takes a turn this often, and whenever something arrives.
@@ -25,6 +32,7 @@ pub(crate) struct Timers {
     /// Upkeep may be brought forward as far as this.
     earliest_upkeep_at: WorldTime,
     idle_at: WorldTime,
+    handshake_until: WorldTime,
     /// The gateway is idle, so a long gap before the next call is no stall.
     is_asleep: bool,
     cleanup_at: WorldTime,
@@ -66,17 +74,27 @@ impl Timers {
         self.idle_at = now + IDLE_AFTER;
     }
 
+    pub(crate) fn note_handshake(&mut self, now: WorldTime) {
+        self.handshake_until = now + HANDSHAKE_TIME;
+    }
+
     /// Turns are spaced so that one falls on `send_at`, when a batch must leave for a tick.
     pub(crate) fn next_turn_at(
         &mut self,
         now: WorldTime,
         send_at: Option<WorldTime>,
         has_sessions: bool,
+        clients: usize,
     ) -> WorldTime {
+        let interval = if CLIENTS_FOR_SLOW_TURNS.contains(&clients) && now >= self.handshake_until {
+            SLOW_TURN_INTERVAL
+        } else {
+            TURN_INTERVAL
+        };
         match send_at {
             Some(send_at) => {
                 let spare_us = micros(send_at - (now + TURN_INTERVAL / 2));
-                send_at - TURN_INTERVAL * (spare_us / micros(TURN_INTERVAL)) as u32
+                send_at - interval * (spare_us / micros(interval)) as u32
             }
             None if has_sessions || now < self.idle_at => now + TURN_INTERVAL,
             None => {
@@ -121,8 +139,13 @@ mod tests {
         let at = |ms| WorldTime::ZERO + Duration::from_millis(ms);
         let mut timers = Timers::default();
         let next =
-            [997, 1007, 1013, 1044].map(|ms| timers.next_turn_at(at(ms), Some(at(1046)), true));
+            [997, 1007, 1013, 1044].map(|ms| timers.next_turn_at(at(ms), Some(at(1046)), true, 1));
         assert_eq!(next, [1006, 1016, 1026, 1046].map(at));
-        assert_eq!(timers.next_turn_at(at(1000), None, false), at(1250));
+        assert_eq!(timers.next_turn_at(at(1000), None, false, 0), at(1250));
+        let among_500 =
+            |timers: &mut Timers| timers.next_turn_at(at(997), Some(at(1046)), true, 500);
+        assert_eq!(among_500(&mut timers), at(1046 - 25));
+        timers.note_handshake(at(997));
+        assert_eq!(among_500(&mut timers), at(1006));
     }
 }

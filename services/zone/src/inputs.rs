@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use throng_authority::{CharacterCommand, CheckResult, InputTime, MoveStats};
 use throng_domain::messages::{AddressedInput, InputItem, PackedInput};
 use throng_domain::{
-    CommandAck, CommandId, Duration, Input, InputContent, PREFETCH_BATCH, Record, Report, WorldTime,
+    CommandAck, CommandId, Duration, Input, InputContent, Record, Report, WorldTime, prefetch,
 };
 use throng_movement::World;
 use throng_protocol::{Move, MovePacket};
@@ -61,10 +61,16 @@ pub(crate) fn apply_batch(
     {
         match input {
             InputItem::Packed(items) => {
-                let mut ahead = PackedInput::read_all(&items.bytes).map(|input| input.character);
-                for (index, mut input) in PackedInput::read_all(&items.bytes).enumerate() {
-                    if index.is_multiple_of(PREFETCH_BATCH) {
-                        zone.entities.prefetch(&mut ahead);
+                let characters = PackedInput::read_all(&items.bytes).map(|input| input.character);
+                let mut next = characters.clone().skip(1);
+                let mut after_next = characters.skip(2);
+                for mut input in PackedInput::read_all(&items.bytes) {
+                    // An entity must be loaded before what it points to can be.
+                    if let Some(entity) = next.next().and_then(|id| zone.entities.get(id)) {
+                        entity.character.prefetch();
+                    }
+                    if let Some(entity) = after_next.next().and_then(|id| zone.entities.get(id)) {
+                        prefetch(entity);
                     }
                     if must_shed(zone, clock) {
                         input.sequence = NO_INPUT;

@@ -93,7 +93,7 @@ impl<'a> PackedInput<'a> {
         })
     }
 
-    pub fn read_all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+    pub fn read_all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> + Clone {
         std::iter::from_fn(move || Self::read(&mut bytes))
     }
 }

@@ -5,7 +5,7 @@
 
 use super::entity::Entity;
 use rustc_hash::FxHashMap;
-use throng_domain::{CharacterId, PREFETCH_BATCH, prefetch};
+use throng_domain::CharacterId;
 
 struct Row {
     /// The first tick that must look at the entity.
@@ -33,20 +33,6 @@ impl Entities {
 
     pub(crate) fn get(&self, id: CharacterId) -> Option<&Entity> {
         Some(&self.rows[*self.row_of.get(&id)?].entity)
-    }
-
-    /// Starts to load what a move reads, for the first [`PREFETCH_BATCH`] of these characters.
-    pub(crate) fn prefetch(&self, characters: impl Iterator<Item = CharacterId>) {
-        let mut entities = [None; PREFETCH_BATCH];
-        for (slot, id) in entities.iter_mut().zip(characters) {
-            *slot = self.get(id);
-        }
-        for entity in entities.into_iter().flatten() {
-            prefetch(entity);
-        }
-        for entity in entities.into_iter().flatten() {
-            entity.character.prefetch();
-        }
     }
 
     /// Wakes the entity.
