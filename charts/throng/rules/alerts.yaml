@@ -172,6 +172,6 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its {{ $labels.limit }}"
           description: >-
-            A full gateway denies logins, and a busy one delays all its players. Add gateways; each has one thread, so
-            more cores do not help. Raise --max-players only if the thread has room. If it is busy with few players,
+            A full gateway denies logins, and a busy one delays all its players. Add gateways, or give them more
+            cores. Raise --max-players only if the threads have room. If it is busy with few players,
             see "Datagrams ignored" on the cluster dashboard for a flood.

@@ -3,6 +3,7 @@
 use crate::process::{ANY_PORT, Process, eventually, fails, keygen, load_test, throng};
 use crate::redis_servers::Redis;
 use rustix::process::Signal;
+use std::collections::BTreeSet;
 use std::process::Command;
 use tempfile::NamedTempFile;
 
@@ -112,6 +113,37 @@ fn ready(service: Process) -> Process {
 fn terminate(mut service: Process) {
     service.signal(Signal::TERM);
     service.succeeds();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs redis-server"]
+fn a_gateways_threads_share_its_port_and_its_players_and_all_drain_on_sigterm() {
+    let deployment = Deployment::new();
+    let director = deployment.director();
+    let _host = deployment.host();
+    let first = deployment.start(&["gateway", "--udp", ANY_PORT, "--threads", "3"]);
+    first.says("shares its port");
+    let mut rival = deployment.start(&["gateway", "--udp", &first.address("--udp")]);
+    assert!(!rival.exit_status().success());
+
+    let bots = deployment.play(&director, 60);
+    deployment.wait_for_keys("session", 60);
+    let redis = &deployment.redis;
+    let mut shards = BTreeSet::new();
+    for key in redis.try_ask::<Vec<String>>("KEYS *:record:*").unwrap() {
+        let rank = redis
+            .try_ask::<String>(&format!("HGET {key} rank"))
+            .unwrap();
+        // A rank starts with a login of 20 digits, a resume of 10 and a gateway's id of 10.
+        shards.insert(rank[30..40].to_owned());
+    }
+    assert_eq!(shards.len(), 3);
+
+    let second = ready(deployment.gateway());
+    terminate(first);
+    second.wait_for_metric("throng_gateway_players", |count| count == 60.0);
+    bots.all_stayed();
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn a_paused_host_is_replaced_and_shows_nothing_stale_when_it_wakes() {
             .all(|host| cluster.characters_on(host) > 0),
         "it is given zones again"
     );
-    cluster.assert_nobody_noticed(1.0);
+    cluster.assert_nobody_noticed(0.5);
 }
 
 #[test]

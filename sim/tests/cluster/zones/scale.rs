@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use throng_client::{Input, Vec3};
-use throng_domain::WorldId;
+use throng_domain::{Layout, WorldId};
 use throng_loadtest::Area;
 use throng_sim::{Cluster, Link, Roamers, Setup, v};
 
@@ -41,6 +41,41 @@ fn the_players_of_one_host_log_in_through_one_gateway() {
     }
     assert!(gateways_by_zone.values().map(BTreeSet::len).eq([1; 4]));
     assert_eq!(BTreeSet::from_iter(gateways_by_zone.values()).len(), 4);
+}
+
+#[test]
+fn travellers_are_moved_between_gateways_unnoticed_even_while_a_server_is_lost() {
+    let faults: [(fn(&mut Cluster), f64); 4] = [
+        (|_| (), 0.2),
+        (|cluster| cluster.kill(cluster.busiest_host()), 0.3),
+        (|cluster| cluster.pause(cluster.busiest_host(), 2.5), 1.0),
+        (|cluster| cluster.kill(cluster.gateway_of(0)), 0.6),
+    ];
+    for (fault, gap_s) in faults {
+        let usual = Setup::default();
+        let mut cluster = Cluster::new(Setup {
+            layout: Layout {
+                zone_size_m: 16.0,
+                view_radius_m: 64.0,
+                ..usual.layout
+            },
+            ..usual
+        });
+        for _ in 0..6 {
+            cluster.start_host();
+        }
+        cluster.run(1.0);
+        let area = Area {
+            min: [-20.0; 2],
+            max: [20.0; 2],
+        };
+        let mut roamers = Roamers::join_in(&mut cluster, area, 30, 1);
+        roamers.roam(&mut cluster, 8.0);
+        assert!(cluster.gateway_metrics.resumes.get() > 0);
+        fault(&mut cluster);
+        roamers.roam(&mut cluster, 6.0);
+        cluster.assert_nobody_noticed(gap_s);
+    }
 }
 
 #[test]
