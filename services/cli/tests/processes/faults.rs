@@ -128,10 +128,10 @@ fn a_gateways_threads_share_its_port_and_its_players_and_all_drain_on_sigterm() 
     assert!(!rival.exit_status().success());
 
     let bots = deployment.play(&director, 60);
-    deployment.wait_for_keys("session", 60);
+    deployment.wait_for_keys("character", 60);
     let redis = &deployment.redis;
     let mut shards = BTreeSet::new();
-    for key in redis.try_ask::<Vec<String>>("KEYS *:record:*").unwrap() {
+    for key in redis.try_ask::<Vec<String>>("KEYS *:character:*").unwrap() {
         let rank = redis
             .try_ask::<String>(&format!("HGET {key} rank"))
             .unwrap();

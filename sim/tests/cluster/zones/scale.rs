@@ -45,7 +45,8 @@ fn the_players_of_one_host_log_in_through_one_gateway() {
 
 #[test]
 fn travellers_are_moved_between_gateways_unnoticed_even_while_a_server_is_lost() {
-    let faults: [(fn(&mut Cluster), f64); 4] = [
+    type Fault = fn(&mut Cluster);
+    let faults: [(Fault, f64); 4] = [
         (|_| (), 0.2),
         (|cluster| cluster.kill(cluster.busiest_host()), 0.3),
         (|cluster| cluster.pause(cluster.busiest_host(), 2.5), 1.0),
