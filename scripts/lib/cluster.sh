@@ -61,9 +61,9 @@ launch() {
   await "$1" 'is ready|Ready to accept' >/dev/null
 }
 
-# launch_cluster [HOSTS [GATEWAYS]] starts two of each by default.
+# launch_cluster HOSTS GATEWAYS
 launch_cluster() {
-  for name in redis director $(seq -f zone%g "${1:-2}") $(seq -f gateway%g "${2:-2}"); do launch "$name"; done
+  for name in redis director $(seq -f zone%g "$1") $(seq -f gateway%g "$2"); do launch "$name"; done
   sleep 1 # until everyone lists all gateways
 }
 
