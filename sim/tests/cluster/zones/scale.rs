@@ -70,8 +70,14 @@ fn travellers_are_moved_between_gateways_unnoticed_even_while_a_server_is_lost()
             min: [-20.0; 2],
             max: [20.0; 2],
         };
+        cluster.settle_placement(area);
+        cluster.run(1.0);
         let mut roamers = Roamers::join_in(&mut cluster, area, 30, 1);
         roamers.roam(&mut cluster, 8.0);
+        let hosts = cluster.hosts().into_iter();
+        let on_hosts: Vec<_> = hosts.map(|host| cluster.characters_on(host)).collect();
+        let in_use = on_hosts.iter().filter(|&&count| count > 0).count();
+        assert!(in_use > 4, "{on_hosts:?}");
         assert!(cluster.gateway_metrics.resumes.get() > 0);
         fault(&mut cluster);
         roamers.roam(&mut cluster, 6.0);
