@@ -1,7 +1,7 @@
 //! Implements `throng copy-store`, which moves the stored data into a Redis Cluster.
 
 use crate::redis::{Flags, password};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use std::path::PathBuf;
 use throng_rpc::Authorities;
@@ -27,6 +27,10 @@ pub(crate) struct CopyStoreArgs {
 }
 
 pub(crate) fn run(args: CopyStoreArgs) -> anyhow::Result<()> {
+    ensure!(
+        args.to.to_ascii_lowercase().contains("+cluster://"),
+        "--to: not a Redis Cluster URL such as redis+cluster://host1:6379,host2:6379"
+    );
     let source_options = args.redis_flags.options()?;
     let authorities = args.to_ca_file.as_deref().map(Authorities::read);
     let target_options = RedisOptions {

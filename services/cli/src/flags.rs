@@ -62,6 +62,10 @@ fn named_level(text: &str) -> Result<(String, PathBuf), &'static str> {
     ))
 }
 
+pub(crate) fn thread_count(text: &str) -> Result<NonZero<u8>, &'static str> {
+    text.parse().or(Err("expected a number from 1 to 255"))
+}
+
 /// The number of threads to run: `asked`, or else one for every `cores_per_thread` cores.
 pub(crate) fn threads(asked: Option<NonZero<u8>>, cores_per_thread: usize) -> NonZero<usize> {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);

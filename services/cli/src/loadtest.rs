@@ -77,7 +77,7 @@ pub(crate) struct LoadtestArgs {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Threads that run bots [default: one per core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = flags::thread_count)]
     threads: Option<NonZero<u8>>,
     #[command(flatten)]
     outputs: Outputs,

@@ -57,7 +57,7 @@ pub(crate) struct ZoneArgs {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7781")]
     http: String,
     /// Threads that run zones [default: one per core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = flags::thread_count)]
     threads: Option<NonZero<u8>>,
     #[command(flatten)]
     secrets: SecretFiles,
@@ -84,8 +84,9 @@ pub(crate) struct GatewayArgs {
     /// Clients beyond this many are denied, and try the next gateway on their ticket
     #[arg(long, value_name = "N", default_value = "10000")]
     max_players: NonZero<usize>,
-    /// Threads that serve clients [default: one per core, once the first holds 2000 characters]
-    #[arg(long, value_name = "N")]
+    /// Threads that serve clients [default: one per core and per 1000 of --max-players,
+    /// whichever is fewer, once the first holds 2000 characters]
+    #[arg(long, value_name = "N", value_parser = flags::thread_count)]
     threads: Option<NonZero<u8>>,
     #[command(flatten)]
     sampling: Sampling,
@@ -201,7 +202,7 @@ pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
         ticket_keys,
         cluster_tokens,
         max_players: args.max_players.get(),
-        threads: flags::threads(args.threads, 1),
+        threads: gateway_threads(args.threads, args.max_players),
         starts_threads_at_once: args.threads.is_some(),
         traced_share,
         ends_sessions: false,
@@ -212,4 +213,14 @@ pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
     supervisor.start_gateway(service)?;
     supervisor.serve_http(http, Router::new());
     supervisor.finish()
+}
+
+/// Each thread costs every host a stream, so a large machine starts no more than can be kept busy.
+fn gateway_threads(asked: Option<NonZero<u8>>, max_players: NonZero<usize>) -> NonZero<usize> {
+    const PLAYERS_PER_THREAD: NonZero<usize> = NonZero::new(1000).unwrap();
+    let threads = flags::threads(asked, 1);
+    match asked {
+        Some(_) => threads,
+        None => threads.min(max_players.div_ceil(PLAYERS_PER_THREAD)),
+    }
 }

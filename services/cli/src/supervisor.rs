@@ -33,6 +33,8 @@ impl Supervisor {
     /// From here on, Ctrl-C and SIGTERM stop the process cleanly. A second signal ends it at once.
     /// `service` and `needs_traces` are as for [`Telemetry::start`].
     pub(crate) fn new(service: &'static str, needs_traces: bool) -> anyhow::Result<Self> {
+        // Each gateway shard has a stream to each host, and the usual soft limit is only 1,024.
+        rlimit::increase_nofile_limit(u64::MAX)?;
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("http")

@@ -110,7 +110,7 @@ impl RedisStore {
         let others: HashMap<_, _> = other.stored_entries().await?.iter().map(ranked).collect();
         for (name, rank) in self.stored_entries().await?.iter().map(ranked) {
             if others.get(&name) < Some(&rank) {
-                return Ok(Some(format!("the registry entry {name}")));
+                return Ok(Some(format!("a world, object or NPC (entry {name})")));
             }
         }
         let mut cursor = 0;

@@ -6,6 +6,7 @@ mod rules;
 
 use crate::args::Cli;
 use anyhow::{Context, anyhow, bail, ensure};
+use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, CommandFactory, FromArgMatches};
 pub(crate) use origins::Origins;
 use origins::{BadValue, ConfigFile, variable_name};
@@ -33,7 +34,8 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
     });
     let matches = command.try_get_matches().map_err(|error| {
         let command = early.subcommand_name().unwrap_or_default();
-        locate_bad_value(&error, command, file.as_ref()).unwrap_or_else(|| error.exit())
+        locate_bad_value(&error, command, file.as_ref())
+            .unwrap_or_else(|| without_credentials(error).exit())
     })?;
     let origins = Origins::new(&matches, file.as_ref());
     Ok((
@@ -41,6 +43,18 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
         rules::read(table, path)?,
         origins,
     ))
+}
+
+/// clap quotes an argument that it did not expect, which may be a URL whose flag was forgotten.
+fn without_credentials(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(text)) = error.get(kind)
+            && let Some((_, host)) = text.rsplit_once('@')
+        {
+            error.insert(kind, ContextValue::String(format!("...@{host}")));
+        }
+    }
+    error
 }
 
 /// Names the variable or config key that holds a bad value. clap blames a flag wherever the value
@@ -106,8 +120,9 @@ fn with_file_defaults(mut command: clap::Command, file: &Table) -> anyhow::Resul
         .into_iter()
         .filter(|(name, _)| !RULE_TABLES.contains(&name.as_str()))
     {
+        let name = name.replace('_', "-");
         let inner = command
-            .find_subcommand(name)
+            .find_subcommand(&name)
             .with_context(|| format!("[{name}] is neither a command nor one of {RULE_TABLES:?}"))?;
         let mut inner = inner.clone();
         for (key, value) in table.as_table().into_iter().flatten() {

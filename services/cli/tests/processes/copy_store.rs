@@ -46,14 +46,32 @@ fn only_a_copy_from_one_redis_to_a_cluster_is_accepted() {
     let single = "redis://:hunter2@127.0.0.1:1";
     let cluster = "redis+cluster://:hunter2@127.0.0.1:1";
     let cases = [
-        (single, single, "the target a redis+cluster:// URL"),
+        (single, single, "--to: not a Redis Cluster URL"),
         (cluster, cluster, "the source must be one Redis"),
-        (single, "hunter2", "--to: not a Redis URL"),
+        (single, "hunter2", "--to: not a Redis Cluster URL"),
     ];
     for (from, to, cause) in cases {
         let output = fails(&mut copy(from, to), &[cause]);
         assert!(!output.contains("hunter2"), "{output}");
     }
+}
+
+#[test]
+fn a_url_without_its_flag_is_refused_without_its_password() {
+    let url = "redis://:hunter2@127.0.0.1:1";
+    for args in [&["copy-store", url][..], &["zone", url], &[url]] {
+        let output = fails(&mut throng(args), &["...@127.0.0.1:1"]);
+        assert!(!output.contains("hunter2"), "{output}");
+    }
+}
+
+#[test]
+fn the_config_file_can_name_both_stores() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let table = "[copy-store]\nfrom = 'redis://127.0.0.1:1'\nto = 'redis://127.0.0.1:2'";
+    std::fs::write(&file, table).unwrap();
+    let mut command = throng(&["copy-store", "--config"]);
+    fails(command.arg(file.path()), &["--to: not a Redis Cluster URL"]);
 }
 
 #[test]

@@ -57,6 +57,10 @@ impl Deployment {
 
     /// Starts `count` bots, and returns once they have joined.
     pub(crate) fn play(&self, director: &Process, count: usize) -> Bots {
+        self.play_with(director, count, &[])
+    }
+
+    fn play_with(&self, director: &Process, count: usize, flags: &[&str]) -> Bots {
         let report = NamedTempFile::new().unwrap();
         let mut command = throng(&[
             "loadtest",
@@ -70,6 +74,7 @@ impl Deployment {
             command
                 .arg(report.path())
                 .args(["--bots", &count.to_string()])
+                .args(flags)
                 .envs(self.secrets.clone()),
         );
         process.says(&format!(" s | {count}/{count} bots"));
@@ -144,6 +149,27 @@ fn a_gateways_threads_share_its_port_and_its_players_and_all_drain_on_sigterm() 
     terminate(first);
     second.wait_for_metric("throng_gateway_players", |count| count == 60.0);
     bots.all_stayed();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs redis-server and two cores"]
+fn a_gateway_that_started_more_threads_under_load_drains_its_earlier_players_whole() {
+    let deployment = Deployment::new();
+    let director = deployment.director();
+    let _host = deployment.host();
+    let first = ready(deployment.gateway());
+    let bots = deployment.play_with(&director, 60, &["--rtt", "200ms"]);
+    let load = ["--idle-npcs", "2100", "--first-character", "5000000"];
+    let npcs = deployment.play_with(&director, 1, &load);
+    first.says("shares its port");
+    npcs.all_stayed();
+    first.wait_for_metric("throng_gateway_npcs", |count| count == 0.0);
+
+    let second = ready(deployment.gateway());
+    terminate(first);
+    second.wait_for_metric("throng_gateway_players", |count| count == 60.0);
+    assert_eq!(bots.all_stayed()["rollback_m_max"], 0.0);
 }
 
 #[test]

@@ -265,4 +265,9 @@ impl EventLoop {
         self.send_output(WorldTime::NEVER);
         self.gateway.end_spans(now);
     }
+
+    /// Closes the streams.
+    pub(super) fn into_socket(self) -> Socket<SystemWire> {
+        self.socket
+    }
 }

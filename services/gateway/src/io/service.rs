@@ -161,22 +161,25 @@ impl Shared {
         let (sender, share) = oneshot::channel();
         let shared = self.clone();
         let serving = self.serving.token();
+        // An error or a panic stops the other shards too, so that the gateway is restarted.
+        let stops = self.stop.clone().drop_guard();
+        let fails = self.failed.clone().drop_guard();
         let run = move || -> anyhow::Result<()> {
-            // An error or a panic stops the other shards too, so that the gateway is restarted.
-            let _stops = shared.stop.clone().drop_guard();
-            let fails = shared.failed.clone().drop_guard();
-            let runtime = new_runtime()?;
-            runtime.block_on(async {
+            let _stops = stops;
+            new_runtime()?.block_on(async {
                 let mut event_loop = shared.event_loop(index, None, PortSharing::Waiting(share));
-                shared.run_shard(&mut event_loop).await
-            })?;
-            fails.disarm();
-            drop(serving);
-            // This runtime may be driving the connection to the store, which other shards need.
-            runtime
-                .block_on(shared.topology.clone().wait_for(|_| false))
-                .ok();
-            Ok(())
+                shared.run_shard(&mut event_loop).await?;
+                fails.disarm();
+                drop(serving);
+                // The first shard may still have clients whose datagrams come here. This runtime
+                // may also be driving the connection to the store, which other shards need.
+                let mut topology = shared.topology.clone();
+                tokio::select! {
+                    () = event_loop.into_socket().keep_forwarding() => {}
+                    _ = topology.wait_for(|_| false) => {}
+                }
+                Ok(())
+            })
         };
         let thread = std::thread::Builder::new().name(format!("gateway {index}"));
         let started = thread.spawn(|| {
@@ -185,7 +188,7 @@ impl Shared {
             }
         });
         if let Err(error) = started {
-            tracing::warn!(%error, "cannot start another thread for the gateway");
+            tracing::error!(%error, "cannot start another thread for the gateway");
         }
         sender
     }

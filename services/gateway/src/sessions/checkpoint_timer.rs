@@ -4,8 +4,9 @@ use throng_domain::{Duration, Epoch, Record, WorldTime};
 
 const PLAYER_INTERVAL: Duration = Duration::from_secs(1);
 const NPC_INTERVAL: Duration = Duration::from_secs(10);
-/// An unchanged character skips this many checkpoints in a row. The next keeps its session listed.
-const MAX_SKIPPED: u8 = 9;
+/// An unchanged character is still saved this often, which keeps its session listed and repairs a
+/// record that the store has lost.
+const RESTING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// A record's clocks always run on. These parts of it show whether anything has happened.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +23,7 @@ pub(super) struct CheckpointTimer {
     /// What the last checkpoints had, the newest first. A record may be a little older than its
     /// `feet`, so only two alike show that the saved one is current.
     saved: [Option<Progress>; 2],
-    skipped: u8,
+    saved_at: WorldTime,
 }
 
 impl CheckpointTimer {
@@ -35,7 +36,7 @@ impl CheckpointTimer {
             },
             due_at: WorldTime::ZERO,
             saved: [None; 2],
-            skipped: 0,
+            saved_at: WorldTime::ZERO,
         }
     }
 
@@ -50,12 +51,11 @@ impl CheckpointTimer {
             report_count: record.report_count,
             feet,
         });
-        if self.saved == [progress; 2] && self.skipped < MAX_SKIPPED {
-            self.skipped += 1;
+        if self.saved == [progress; 2] && now < self.saved_at + RESTING_INTERVAL {
             return false;
         }
         self.saved = [progress, self.saved[0]];
-        self.skipped = 0;
+        self.saved_at = now;
         true
     }
 
@@ -82,5 +82,15 @@ mod tests {
             timer.poll(now, &Record::default(), Some(feet))
         });
         assert_eq!(saved_s.collect::<Vec<_>>(), [0, 1, 2, 3, 4, 14, 24]);
+    }
+
+    #[test]
+    fn a_resting_npc_is_saved_every_ten_seconds() {
+        let mut timer = CheckpointTimer::new(true);
+        let saved_s = (0..45).filter(|&second| {
+            let now = WorldTime::from_unix_secs(second);
+            timer.poll(now, &Record::default(), Some([0.0; 3]))
+        });
+        assert_eq!(saved_s.collect::<Vec<_>>(), [0, 10, 20, 30, 40]);
     }
 }

@@ -86,6 +86,14 @@ impl Socket<SystemWire> {
             _ => std::future::pending().await,
         }
     }
+
+    /// Passes on the first shard's datagrams, and drops all others. Never returns.
+    pub(crate) async fn keep_forwarding(mut self) {
+        loop {
+            self.receive(throng_runtime::now(), |_| (), |_, _, _| false);
+            self.wait_for_datagram().await;
+        }
+    }
 }
 
 impl<W: Wire> Socket<W> {
