@@ -11,6 +11,7 @@ mod last_poses;
 mod liveness;
 mod outbox;
 mod pose_excerpt;
+mod pose_grid;
 mod pose_history;
 mod pose_index;
 mod recent;

@@ -102,7 +102,7 @@ impl PoseExcerpt {
         let corners_cm = corners_cm(&self.area);
         for indexed in &self.publications {
             if self.zones_near.contains(&indexed.publication.source) {
-                indexed.visit_inside(corners_cm, &mut add);
+                indexed.grid().visit_inside(corners_cm, &mut add);
             }
         }
         brackets

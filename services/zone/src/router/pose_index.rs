@@ -1,25 +1,13 @@
 //! Indexes one publication by id and by cell. Each index is built by the first query that needs it,
 //! so a tick about which nobody asks costs nothing.
 
+use super::pose_grid::{Place, PoseGrid};
 use crate::state::publication::Publication;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, OnceLock};
 use throng_domain::{CharacterId, WorldTime, ZoneId};
 use throng_movement::Bounds;
 use throng_replication::PackedPose;
-
-/// About as wide as the box around a short cast.
-const CELL_SIZE_CM: i32 = 1600;
-
-/// The x and z of a square on the ground.
-type Cell = [i32; 2];
-
-/// All that a search by area needs of a pose, which is far larger.
-struct Place {
-    cell: Cell,
-    feet_cm: [i32; 3],
-    character: CharacterId,
-}
 
 /// A packed pose, owned or borrowed, with where and when it was published.
 #[derive(Clone, Copy)]
@@ -57,8 +45,7 @@ pub(super) struct IndexedPublication {
     pub(super) published_at: WorldTime,
     pub(super) publication: Arc<Publication>,
     row_by_id: OnceLock<FxHashMap<CharacterId, u32>>,
-    /// Sorted by cell.
-    places: OnceLock<Vec<Place>>,
+    grid: OnceLock<PoseGrid>,
 }
 
 impl IndexedPublication {
@@ -67,7 +54,7 @@ impl IndexedPublication {
             published_at,
             publication,
             row_by_id: OnceLock::new(),
-            places: OnceLock::new(),
+            grid: OnceLock::new(),
         }
     }
 
@@ -96,53 +83,15 @@ impl IndexedPublication {
         rows.get(&character).map(|&row| self.sample(row))
     }
 
-    fn places(&self) -> &[Place] {
-        self.places.get_or_init(|| {
+    pub(super) fn grid(&self) -> &PoseGrid {
+        self.grid.get_or_init(|| {
             let places = self.publication.packed_poses().map(|packed| Place {
-                cell: cell_at(packed.pose.feet_cm),
                 feet_cm: packed.pose.feet_cm,
                 character: packed.character,
             });
-            let mut places = Vec::from_iter(places);
-            places.sort_unstable_by_key(|place| place.cell);
-            places
+            PoseGrid::new(places.collect())
         })
     }
-
-    /// Calls `visit` for each character that has its feet between two corners.
-    pub(super) fn visit_inside(
-        &self,
-        [min_cm, max_cm]: [[i32; 3]; 2],
-        mut visit: impl FnMut(CharacterId),
-    ) {
-        let [min_x, min_z] = cell_at(min_cm);
-        let [max_x, max_z] = cell_at(max_cm);
-        let is_between = |feet_cm: [i32; 3]| {
-            (0..3).all(|axis| min_cm[axis] <= feet_cm[axis] && feet_cm[axis] <= max_cm[axis])
-        };
-        let mut rest = self.places();
-        while let Some(place) = rest.first() {
-            let [x, z] = place.cell;
-            let next_cell = if x > max_x {
-                return;
-            } else if x < min_x || z < min_z {
-                [x.max(min_x), min_z]
-            } else if z > max_z {
-                [x + 1, min_z]
-            } else {
-                if is_between(place.feet_cm) {
-                    visit(place.character);
-                }
-                rest = &rest[1..];
-                continue;
-            };
-            rest = &rest[rest.partition_point(|place| place.cell < next_cell)..];
-        }
-    }
-}
-
-fn cell_at([x_cm, _, z_cm]: [i32; 3]) -> Cell {
-    [x_cm, z_cm].map(|cm| cm.div_euclid(CELL_SIZE_CM))
 }
 
 /// The corners of a box around `area`, in the centimetres that poses have.
