@@ -34,8 +34,8 @@ struct Arguments {
     /// At least 2 [default: as many as hosts]
     #[arg(long, global = true)]
     gateways: Option<usize>,
-    /// Simulated seconds from the logins to the measurement
-    #[arg(long, global = true, default_value_t = 1.5)]
+    /// Simulated seconds from the logins to the measurement. Travellers are moved only after 3 s
+    #[arg(long, global = true, default_value_t = 6.0)]
     warm_up_s: f64,
     /// Simulated seconds to measure [default: 30,000 player-seconds, and at least 1 s]
     #[arg(long, global = true)]

@@ -201,10 +201,10 @@ impl Entity {
                 .stamp(now, self.character.move_clock_us(), state);
         }
         // An NPC at rest is not stepped, so its state's time stands still.
-        if state.velocity == Vec3::ZERO && state.mode != Mode::Falling {
-            return now;
-        }
-        WorldTime::from_micros(state.time_us.max(self.pose.stamp.time_us()))
+        let is_at_rest = state.velocity == Vec3::ZERO && state.mode != Mode::Falling;
+        let moved_at = WorldTime::from_micros(state.time_us).min(now);
+        self.pose_clock
+            .advance_to(if is_at_rest { now } else { moved_at })
     }
 
     /// The character's present record, with every event that led to it.

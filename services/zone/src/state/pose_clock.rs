@@ -79,6 +79,11 @@ impl PoseClock {
         let stamp = WorldTime::from_micros(now_us.saturating_add_signed(-i64::from(error_us)));
         self.last_move = this_move;
         self.last_velocity = state.velocity;
+        self.advance_to(stamp)
+    }
+
+    /// Returns `stamp`, or the last one if that is later. An NPC's stamps need only this.
+    pub(crate) fn advance_to(&mut self, stamp: WorldTime) -> WorldTime {
         self.last_stamp = self.last_stamp.max(stamp);
         self.last_stamp
     }

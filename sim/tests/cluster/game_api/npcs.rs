@@ -204,3 +204,33 @@ fn a_launched_npc_reports_its_landing() {
         "{landed:?}"
     );
 }
+
+#[test]
+fn a_watcher_keeps_up_with_an_npc_that_crosses_to_a_host_with_a_slower_clock() {
+    for seed in 0..6 {
+        let mut cluster = Cluster::new(Setup {
+            seed,
+            skew_us: 2_000_000,
+            ..Setup::default()
+        });
+        let watcher = cluster.join(1, v(2.0, 0.0, 2.0));
+        cluster.spawn(vec![npc(9, at(5.0, 0.0, 5.0))]).unwrap();
+        // It stops for a moment at each corner.
+        for (x, z) in [(5.0, -5.0), (-5.0, -5.0), (-5.0, 5.0), (5.0, 5.0)].repeat(2) {
+            let steering = Steering {
+                character_id: 9,
+                waypoints: Vec::from_iter(at(x, 0.0, z)),
+                speed_m_s: 4.0,
+                ..Default::default()
+            };
+            cluster.steer(steering).unwrap();
+            for _ in 0..6 {
+                cluster.run(0.5);
+                let seen = cluster[watcher].client.proxy(9).unwrap().received_feet();
+                // It goes this far in a second.
+                let lag_m = seen.distance(cluster.newest_state(9).feet);
+                assert!(lag_m < 4.0, "{lag_m} m behind with seed {seed}");
+            }
+        }
+    }
+}
