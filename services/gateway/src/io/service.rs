@@ -105,6 +105,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let finished = CancellationToken::new();
     let presence = tokio::spawn(presence.keep(move || shards.member(), finished.clone()));
 
+    // Closing a socket would move other shards' clients, so every shard's stays open until the end.
     let socket = Arc::new(service.socket.try_clone()?);
     let for_others = shared.clone();
     let port_sharing = PortSharing::Alone {
@@ -124,6 +125,8 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     let mut event_loop = shared.event_loop(0, Some(wire), port_sharing);
     event_loop.readiness = Some(service.readiness);
     shared.run_shard(&mut event_loop).await?;
+    // This ends its streams in good order, before the process exits.
+    drop(event_loop);
     shared.serving.close();
     shared.serving.wait().await;
     finished.cancel();

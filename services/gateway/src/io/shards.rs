@@ -87,8 +87,7 @@ pub(super) enum PortSharing {
     },
     /// A further shard waits for its socket.
     Waiting(oneshot::Receiver<PortShare>),
-    /// Closing a socket would move other shards' clients, so the first shard keeps all open.
-    Done { _sockets: Vec<UdpSocket> },
+    Done,
 }
 
 impl PortSharing {
@@ -123,8 +122,8 @@ impl PortSharing {
             } => {
                 if now >= *until && shards.are_all_ready() {
                     let forwarder = own_socket.start_sharing(now, gateway.clients());
-                    let _sockets = share(socket, std::mem::take(others), &forwarder);
-                    *self = Self::Done { _sockets };
+                    share(socket, std::mem::take(others), &forwarder);
+                    *self = Self::Done;
                 }
             }
             Self::Waiting(receiver) => {
@@ -132,41 +131,27 @@ impl PortSharing {
                     let wire =
                         SystemWire::new(socket).expect("the first socket took the same options");
                     own_socket.join(wire, forwarder);
-                    *self = Self::Done {
-                        _sockets: Vec::new(),
-                    };
+                    *self = Self::Done;
                 }
             }
-            Self::Done { .. } => {}
+            Self::Done => {}
         }
     }
 }
 
-/// Gives each further shard a socket, and returns a second handle to each.
-fn share(
-    first: &UdpSocket,
-    others: Vec<oneshot::Sender<PortShare>>,
-    forwarder: &Forwarder,
-) -> Vec<UdpSocket> {
-    let open = || -> std::io::Result<_> {
-        let socket = bind_beside(first)?;
-        enlarge_buffers(&socket);
-        Ok((socket.try_clone()?, socket))
-    };
-    let mut sockets = Vec::new();
+/// Gives each further shard a socket.
+fn share(first: &UdpSocket, others: Vec<oneshot::Sender<PortShare>>, forwarder: &Forwarder) {
+    let mut threads = 1;
     for other in others {
-        match open() {
-            Ok((handle, socket)) => {
+        match bind_beside(first) {
+            Ok(socket) => {
+                enlarge_buffers(&socket);
                 if other.send((socket, forwarder.clone())).is_ok() {
-                    sockets.push(handle);
+                    threads += 1;
                 }
             }
             Err(error) => tracing::warn!(%error, "a thread cannot share the gateway's UDP port"),
         }
     }
-    tracing::info!(
-        threads = 1 + sockets.len(),
-        "the gateway shares its port among threads"
-    );
-    sockets
+    tracing::info!(threads, "the gateway shares its port among threads");
 }

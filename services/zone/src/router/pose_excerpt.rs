@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use throng_domain::messages::{PoseAnswer, PoseQuery, PoseSample};
-use throng_domain::{CharacterId, Duration, WorldTime, ZoneId};
+use throng_domain::{CharacterId, Duration, WorldTime, ZoneId, prefetch};
 use throng_movement::Bounds;
 use throng_replication::PackedPose;
 
@@ -100,9 +100,13 @@ impl PoseExcerpt {
         };
         self.characters.iter().copied().for_each(&mut add);
         let corners_cm = corners_cm(&self.area);
-        for indexed in &self.publications {
-            if self.zones_near.contains(&indexed.publication.source) {
-                indexed.grid().visit_inside(corners_cm, &mut add);
+        let publications = self.publications.iter();
+        let near = publications.filter(|it| self.zones_near.contains(&it.publication.source));
+        let runs = near.flat_map(|indexed| indexed.grid().near(corners_cm));
+        let runs: Vec<_> = runs.inspect(|&run| prefetch(run)).collect();
+        for place in runs.into_iter().flatten() {
+            if place.is_between(corners_cm) {
+                add(place.character);
             }
         }
         brackets
@@ -142,7 +146,8 @@ fn samples_of<'a>(
     wanted: &FxHashMap<CharacterId, Bracket>,
 ) -> Vec<Sample<&'a PackedPose>> {
     if wanted.len() < indexed.len() {
-        return wanted.keys().filter_map(|&id| indexed.find(id)).collect();
+        let found = wanted.keys().filter_map(|&id| indexed.find(id));
+        return found.inspect(|sample| prefetch(sample.packed)).collect();
     }
     let all = indexed.samples().rev();
     all.filter(|sample| wanted.contains_key(&sample.packed.character))

@@ -9,6 +9,12 @@ pub(super) struct Place {
     pub(super) character: CharacterId,
 }
 
+impl Place {
+    pub(super) fn is_between(&self, [min_cm, max_cm]: [[i32; 3]; 2]) -> bool {
+        (0..3).all(|axis| (min_cm[axis]..=max_cm[axis]).contains(&self.feet_cm[axis]))
+    }
+}
+
 /// It just covers its places, with about one cell for each.
 pub(super) struct PoseGrid {
     /// The least x and z.
@@ -70,27 +76,16 @@ impl PoseGrid {
         x * self.cells_a_side + z
     }
 
-    /// Calls `visit` for each character that has its feet between two corners.
-    pub(super) fn visit_inside(
-        &self,
-        [min_cm, max_cm]: [[i32; 3]; 2],
-        mut visit: impl FnMut(CharacterId),
-    ) {
+    /// The places of the cells that a box touches, as one run for each x.
+    pub(super) fn near(&self, [min_cm, max_cm]: [[i32; 3]; 2]) -> impl Iterator<Item = &[Place]> {
         let [min_x, min_z] = self.nearest_cell(min_cm);
         let [max_x, max_z] = self.nearest_cell(max_cm);
-        let is_between = |feet_cm: [i32; 3]| {
-            (0..3).all(|axis| min_cm[axis] <= feet_cm[axis] && feet_cm[axis] <= max_cm[axis])
-        };
-        for x in min_x..=max_x {
+        (min_x..=max_x).filter_map(move |x| {
             let start = self.starts[self.index_of([x, min_z])] as usize;
             let end = self.starts[self.index_of([x, max_z]) + 1] as usize;
             // The range is backwards if the corners are those of an empty box.
-            for place in self.places.get(start..end).unwrap_or_default() {
-                if is_between(place.feet_cm) {
-                    visit(place.character);
-                }
-            }
-        }
+            self.places.get(start..end)
+        })
     }
 }
 
@@ -115,8 +110,9 @@ mod tests {
                 assert!(grid.starts.len() <= 2 * places.len() + 3);
                 for _ in 0..100 {
                     let [min, max] = [point(), point()];
-                    let mut found = Vec::new();
-                    grid.visit_inside([min, max], |id| found.push(id));
+                    let near = grid.near([min, max]).flatten();
+                    let inside = near.filter(|place| place.is_between([min, max]));
+                    let mut found = Vec::from_iter(inside.map(|place| place.character));
                     found.sort();
                     let inside = places.iter().filter(|place| {
                         (0..3).all(|axis| (min[axis]..=max[axis]).contains(&place.feet_cm[axis]))
