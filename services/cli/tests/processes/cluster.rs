@@ -1,6 +1,6 @@
 //! Tests the services as separate processes, around a Redis of their own.
 
-use crate::process::{ANY_PORT, Process, free_address, keygen, load_test, throng};
+use crate::process::{ANY_PORT, Process, eventually, free_address, keygen, load_test, throng};
 use rustix::process::Signal;
 use std::process::Command;
 
@@ -58,6 +58,17 @@ fn services_wait_for_each_other_in_any_order_and_then_carry_bots_between_hosts()
         service.says("is ready");
         assert_eq!(service.get("/readyz").0, 200);
     }
+    // A gateway is ready a moment before the director reads that it is.
+    let (_, token) = secrets
+        .iter()
+        .find(|(name, _)| name == "THRONG_API_TOKEN")
+        .unwrap();
+    let request = format!("GET /api/cluster HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\r\n");
+    let listing = || director.request(&request).1;
+    eventually(
+        || (listing().matches(r#":"gateway""#).count() == 2).then_some(()),
+        listing,
+    );
     let report = load_test(&director, &secrets, &["--bots", "40", "--duration", "5s"]);
     assert_eq!([&report["connected"], &report["disconnects"]], [40, 0]);
     assert!(
