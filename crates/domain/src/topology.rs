@@ -156,13 +156,6 @@ impl Topology {
         Some(GatewayId(gateway.id.0))
     }
 
-    /// How many players a gateway holds, and how many it may.
-    pub fn players_on(&self, gateway: GatewayId) -> (u32, u32) {
-        let mut members = self.members.iter();
-        let member = members.find(|member| member.id == gateway.into());
-        member.map_or((0, 0), |member| (member.players, member.max_players))
-    }
-
     /// Brings `affinity` up to date with the open hosts and the gateways.
     pub fn update_affinity(&self, affinity: &mut Affinity) {
         let hosts = self
@@ -170,13 +163,6 @@ impl Topology {
             .map(|(host, member)| (host, member.threads.max(1)));
         let gateways = self.gateways().into_iter().map(|(gateway, _)| gateway);
         affinity.follow(hosts.collect(), gateways.collect());
-    }
-
-    /// The host's preferred gateways. To ask often, keep an [`Affinity`].
-    pub fn gateways_for(&self, host: HostId) -> Vec<GatewayId> {
-        let mut affinity = Affinity::default();
-        self.update_affinity(&mut affinity);
-        affinity.gateways_for(host).collect()
     }
 
     pub fn placement(&self) -> Placement {

@@ -147,7 +147,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
         socket,
         public_addresses,
         private_address: Box::new(move || Some(local(udp_address))),
-        threads: crate::flags::threads(None, 2),
+        threads: flags::threads(None, 2),
         starts_threads_at_once: false,
         ticket_keys,
         cluster_tokens,

@@ -53,19 +53,15 @@ impl GatewayChooser {
     pub(super) fn follow(&mut self, topology: &Topology) {
         self.gateways.clear();
         for (id, addresses) in topology.gateways() {
-            let (players, max_players) = topology.players_on(id);
-            let member = topology
-                .members
-                .iter()
-                .find(|member| member.id == id.into());
+            let mut members = topology.members.iter();
+            let member = members.find(|member| member.id == id.into());
+            let member = member.expect("a gateway is a member");
             self.gateways.push(Candidate {
                 id,
-                shards: member
-                    .map(|member| member.shards.clone())
-                    .unwrap_or_default(),
+                shards: member.shards.clone(),
                 addresses,
-                players,
-                max_players,
+                players: member.players,
+                max_players: member.max_players,
             });
         }
         for &(_, id) in &self.on_their_way {
@@ -203,6 +199,11 @@ mod tests {
         chooser
     }
 
+    fn hosts_gateway(topology: &Topology) -> GatewayId {
+        let affinity = chooser(topology).affinity;
+        affinity.gateways_for(HOST).next().unwrap()
+    }
+
     fn order(chooser: &mut GatewayChooser, arrival: Arrival) -> Vec<GatewayId> {
         let addresses = chooser.choose(WorldTime::ZERO, arrival).into_iter();
         let gateway_at = |address| match address {
@@ -242,7 +243,7 @@ mod tests {
     #[test]
     fn the_hosts_gateway_leads_until_it_has_a_quarter_and_32_more_than_the_mean() {
         let topology = cluster(4, 1, 100);
-        let own = topology.gateways_for(HOST)[0];
+        let own = hosts_gateway(&topology);
         let mut chooser = chooser(&topology);
         let orders: Vec<_> = (0..90).map(|_| order(&mut chooser, NEWCOMER)).collect();
         assert!(orders.iter().all(|order| order.len() == 4));
@@ -254,7 +255,7 @@ mod tests {
     #[test]
     fn a_full_gateway_comes_last_and_one_other_stands_in_for_it() {
         let mut topology = cluster(4, 1, 900);
-        let own = topology.gateways_for(HOST)[0];
+        let own = hosts_gateway(&topology);
         topology.members[own.0 as usize].players = 1000;
         let mut chooser = chooser(&topology);
         let orders: Vec<_> = (0..8).map(|_| order(&mut chooser, NEWCOMER)).collect();
