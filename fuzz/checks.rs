@@ -179,7 +179,7 @@ fn attach(saved: &[u8], spawn: &[u8]) -> Result<Character, Unreadable> {
 }
 
 pub fn character() -> Character {
-    attach(&[], &SpawnOptions::default().encode()).unwrap()
+    attach(&[], &SpawnOptions::default().encode().concat()).unwrap()
 }
 
 fn input_time(now_us: u64) -> InputTime {

@@ -45,6 +45,7 @@ fn main() {
             view: 0,
             snapshots: Acks::starting_at(u16::MAX - 100),
             wants_steady_updates: false,
+            lacks_attributes: None,
         };
         Runner {
             roamer,
@@ -124,6 +125,7 @@ fn main() {
                 let viewer = Viewer {
                     character: CharacterId(character),
                     team: 0,
+                    party: 0,
                     pose: runner.pose,
                     reply: Reply::Ack(tick),
                     effects: Vec::new(),
@@ -139,7 +141,7 @@ fn main() {
                 _ = black_box(entry);
             }
             runner.acks.snapshots.take(header.sequence);
-            runner.view.acknowledge(runner.acks);
+            runner.view.acknowledge(&runner.acks);
         });
     }
     for (name, total_s) in seconds {

@@ -41,7 +41,7 @@ impl Invariants {
     pub(crate) fn check_published(&mut self, now: WorldTime, packed: &PackedPose) {
         let character = packed.character;
         let epoch = packed.epoch;
-        let overlap = if packed.appearance_ref().is_npc {
+        let overlap = if packed.appearance_without_attributes().is_npc {
             NPC_OVERLAP
         } else {
             PLAYER_OVERLAP

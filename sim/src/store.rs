@@ -4,8 +4,10 @@ use crate::traffic::{Link, Traffic};
 use std::collections::{BTreeMap, BTreeSet};
 use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryPage};
 use throng_domain::{
-    Assignment, CharacterId, MEMBER_LIFE, Member, NodeId, Record, Topology, WorldId, WorldTime,
+    Assignment, CharacterId, LoginId, MEMBER_LIFE, Member, NodeId, Record, Topology, WorldId,
+    WorldTime,
 };
+use throng_gateway::{Lookup, Stored};
 use throng_rpc::{Message, cluster as wire};
 
 /// As in the Redis store.
@@ -19,6 +21,8 @@ pub struct Store {
     pub cut_off: BTreeSet<NodeId>,
     pub records: BTreeMap<(WorldId, CharacterId), Record>,
     pub registry: Registry,
+    /// The encoded attributes that did not fit the ticket of each login.
+    pub(crate) ticket_attributes: BTreeMap<(CharacterId, LoginId), Vec<u8>>,
     /// When a director first read the registry. A new value shows that the store has lost its data.
     began_at: Option<WorldTime>,
     /// How often servers have had to connect again, because the store restarted.
@@ -75,12 +79,18 @@ impl Store {
         self.records.get(&(world, character))
     }
 
-    /// Like [`Self::record`], as a server's call.
-    pub(crate) fn fetch(&mut self, world: WorldId, character: CharacterId) -> Option<Record> {
-        let record = self.record(world, character).cloned();
-        let bytes = encoded_bytes::<_, wire::Record>(&record);
+    /// Answers a gateway's call.
+    pub(crate) fn look_up(&mut self, lookup: Lookup) -> Stored {
+        let record = self.record(lookup.world, lookup.character).cloned();
+        let attributes = lookup
+            .attributes_of
+            .and_then(|login| self.ticket_attributes.get(&(lookup.character, login)));
+        let bytes = encoded_bytes::<_, wire::Record>(&record) + attributes.map_or(0, Vec::len);
         self.traffic.count(Link::StoreRecords, bytes);
-        record
+        Stored {
+            record,
+            attributes: attributes.cloned().map(Into::into),
+        }
     }
 
     /// Counts the calls that carry this many records to [`Self::save`].

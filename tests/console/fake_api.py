@@ -16,6 +16,7 @@ WORLD = {
     "max": [1024, 20, 1024],
     "spawn": [0, 0, 0],
     "water": [],
+    "ladders": [{"min": [0, 0, 0], "max": [1, 5, 1]}],
 }
 
 
@@ -69,5 +70,8 @@ class FakeApi:
     def character(self):
         state = {"feet": [0, 5, 0], "velocity": [3, 0, 4], "mode": self.text, "is_crouched": False}
         state |= {"profile": self.text, "zone": [0, 0], "host": 1, "gateway": 3, "resumes": 0, "hop": 1}
+        state |= {"yaw_deg": 90, "pitch_deg": -30, "animation": 7, "animation_start_us": 1, "abilities": [self.text]}
+        state |= {"party": "12", "view_range_m": 900, "is_spectator": False, "visibility": "team"}
+        state |= {"attributes": {self.text: self.text}}
         correction = {"time_us": 0, "reason": self.text, "distance_m": 1, "explanation": self.text}
         return {"id": "1", "state": state, "link": None, "corrections": [correction], "traces": self.traces}

@@ -26,9 +26,18 @@ def test_names_with_markup_stay_text(page, origin):
     find(page, 1)
     page.get_by_role("button", name="Trace a move").click()
     expect(fact(page, "Profile")).to_have_text(MARKUP)
-    for place in ("#hosts", "#corrections", "#spans"):
+    for place in ("#hosts", "#corrections", "#spans", "#character-settings", "#character-attributes"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("b, img[onerror]")).to_have_count(0)
+
+
+def test_the_inspector_shows_what_the_game_has_set(page, origin):
+    FakeApi(page, characters=1)
+    page.goto(origin)
+    find(page, 1)
+    for name, value in {"Yaw, pitch": "90°, -30°", "Party": "12", "Seen from": "900 m", "Seen by": "team"}.items():
+        expect(fact(page, name)).to_have_text(value)
+    expect(fact(page, "Animation")).to_contain_text("7, since")
 
 
 def test_outside_dev_there_are_no_dev_controls(page, origin):

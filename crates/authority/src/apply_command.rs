@@ -1,7 +1,7 @@
 //! These methods apply the game's commands to a character, each command at most once.
 
 use crate::character::Character;
-use crate::command::{Change, CharacterCommand};
+use crate::command::{Change, CharacterCommand, Placing};
 use crate::data::AppliedCommand;
 use crate::stats::MoveStats;
 use crate::time::{InputTime, from_us};
@@ -12,8 +12,8 @@ use throng_protocol::attributes_fit;
 /// A repeated command is recognised for this long, if it is among the last [`REMEMBERED_COMMANDS`].
 const COMMAND_MEMORY: Duration = Duration::from_secs(60);
 const REMEMBERED_COMMANDS: usize = 128;
-/// The lead of a player's change of profile, which covers most round trips.
-const PROFILE_LEAD: Duration = Duration::from_millis(200);
+/// The usual lead of a player's change of profile or abilities, which covers most round trips.
+const CHANGE_LEAD: Duration = Duration::from_millis(200);
 
 /// Why a command was not applied.
 type Refusal = &'static str;
@@ -73,20 +73,21 @@ impl Character {
     ) -> Result<(), Refusal> {
         self.is_resting = false;
         match *command {
-            CharacterCommand::Teleport(feet) if !world.is_in_bounds(feet) => {
-                self.respawn(world, stats);
+            CharacterCommand::Teleport(placing) if !world.is_in_bounds(placing.feet) => {
+                self.respawn(world, time.now, stats);
             }
-            CharacterCommand::Teleport(feet) => {
-                let feet = self.room_at(world, time.now, feet)?;
-                self.travel(world, self.data.world_ref, feet, stats);
+            CharacterCommand::Teleport(placing) => {
+                let feet = self.room_at(world, time.now, placing.feet)?;
+                let to = self.data.world_ref;
+                self.travel(world, time.now, to, Placing { feet, ..placing }, stats);
             }
-            CharacterCommand::Travel(to, feet) => {
-                let feet = self.room_at(destination, time.now, feet)?;
-                self.travel(world, to, feet, stats);
+            CharacterCommand::Travel(to, placing) => {
+                let feet = self.room_at(destination, time.now, placing.feet)?;
+                self.travel(world, time.now, to, Placing { feet, ..placing }, stats);
             }
             CharacterCommand::Evacuate(to) => {
                 let feet = self.spawn_spot(destination, time.now);
-                self.travel(world, to, feet, stats);
+                self.travel(world, time.now, to, feet.into(), stats);
             }
             CharacterCommand::Affect { effect, lead_us } => {
                 self.schedule_effect(world, effect, from_us(lead_us), time)?;
@@ -107,13 +108,20 @@ impl Character {
         if !attributes_fit(&attributes) {
             return Err("with those that it has, its attributes would be over the limit");
         }
-        if let Some(profile) = change.profile {
-            let lead = if self.data.appearance.is_npc {
-                Duration::ZERO
-            } else {
-                PROFILE_LEAD
-            };
-            self.schedule_effect(world, Effect::SetProfile(profile), lead, time)?;
+        let effects = [
+            change.profile.map(Effect::SetProfile),
+            change.abilities.map(Effect::SetAbilities),
+        ];
+        let effects = Vec::from_iter(effects.into_iter().flatten());
+        self.check_effects(world, &effects)?;
+        let lead = if self.data.appearance.is_npc {
+            Duration::ZERO
+        } else {
+            change.lead_us.map_or(CHANGE_LEAD, from_us)
+        };
+        for effect in effects {
+            self.supersede_later(effect, lead, time);
+            self.schedule_effect(world, effect, lead, time)?;
         }
         let appearance = &mut self.data.appearance;
         appearance.attributes = attributes;
@@ -123,6 +131,16 @@ impl Character {
         if let Some(team) = change.team {
             appearance.team = team;
         }
+        if let Some(party) = change.party {
+            appearance.party = party;
+        }
+        if let Some(view_range_m) = change.view_range_m {
+            appearance.view_range_m = view_range_m;
+        }
+        if let Some(animation) = change.animation {
+            appearance.animation = animation;
+        }
+        appearance.abilities = change.abilities.or(appearance.abilities);
         Ok(())
     }
 }

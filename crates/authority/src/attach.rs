@@ -10,7 +10,6 @@ use crate::replay::MoveHistory;
 use crate::spawn::SpawnOptions;
 use crate::suspicion::Suspicion;
 use std::collections::VecDeque;
-use std::sync::Arc;
 use throng_domain::{CharacterId, Duration, EventKind, LoginId, WorldTime};
 use throng_movement::{Cache, Mode, State, Vec3, World, free_spot_for};
 use throng_protocol::{Appearance, WorldRef};
@@ -49,6 +48,7 @@ impl Character {
         };
         Ok(Self {
             id,
+            ignores_triggers: data.state.is_spectator,
             data,
             cache: Cache::default(),
             history: MoveHistory::default(),
@@ -56,7 +56,6 @@ impl Character {
             acknowledged_at: WorldTime::ZERO,
             session_began_at: None,
             events,
-            triggers: Some(Arc::default()),
             departure: None,
             is_resting: false,
             is_under_way: false,
@@ -104,7 +103,22 @@ fn begin_login(
     // Logging out must not be a way to shed a root or a cooldown.
     let mut state = earlier_state.unwrap_or_default();
     state.teleport(feet);
-    state.mode = Mode::Falling;
+    let is_spectator = spawn.appearance.is_spectator;
+    state.mode = match spawn.mode {
+        Some(Mode::None) => Mode::None,
+        _ if is_spectator => Mode::Flying,
+        // Walking needs a floor, and a fall finds one.
+        Some(Mode::Walking) | None => Mode::Falling,
+        Some(mode) => mode,
+    };
+    state.is_spectator = is_spectator;
+    state.is_crouched &= !is_spectator;
+    state.abilities = spawn.appearance.abilities;
+    if let Some(yaw) = spawn.yaw {
+        state.yaw = yaw;
+        // A player keeps this facing until its view first leaves zero, where a new client's starts.
+        state.view_yaw = if spawn.appearance.is_npc { yaw } else { 0 };
+    }
     state.time_us = now.as_micros();
     state.profile = spawn.profile;
     Ok(CharacterData {
@@ -118,7 +132,7 @@ fn begin_login(
         skipped_air_time: Duration::ZERO,
         effects: Vec::new(),
         effect_deadlines: Vec::new(),
-        corrections: CorrectionState::at_spawn(),
+        corrections: CorrectionState::at_spawn(spawn.yaw),
         world_ref: WorldRef {
             world: spawn.world.0,
             level_hash: world.hash(),

@@ -4,9 +4,8 @@
 use crate::correction::Disruptions;
 use crate::data::CharacterData;
 use crate::replay::MoveHistory;
-use std::sync::Arc;
 use throng_domain::{CharacterId, EventKind, WorldId, WorldTime};
-use throng_movement::{Cache, State, Triggers, Vec3};
+use throng_movement::{Cache, State, Vec3};
 use throng_protocol::Appearance;
 
 /// A player's character or an NPC. Only `data` survives a handoff.
@@ -22,8 +21,8 @@ pub struct Character {
     pub(crate) session_began_at: Option<WorldTime>,
     /// Events for the game, each with where the feet were.
     pub(crate) events: Vec<(EventKind, Vec3)>,
-    /// The world's triggers, or `None` once the character is on its way out of that world.
-    pub(crate) triggers: Option<Arc<Triggers>>,
+    /// The character is a spectator, or is on its way out of its world.
+    pub(crate) ignores_triggers: bool,
     /// The character as it was saved just before it left for another world.
     pub(crate) departure: Option<Vec<u8>>,
     /// An NPC stands on the level, with nothing to move it.

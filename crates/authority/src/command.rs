@@ -6,14 +6,14 @@ use crate::steering::Steering;
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
 use throng_movement::{Effect, Vec3};
-use throng_protocol::{Attributes, Visibility, WorldRef};
+use throng_protocol::{Animation, Attributes, Visibility, WorldRef};
 use throng_stored::Unreadable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum CharacterCommand {
-    /// Puts the feet at the free spot nearest to this point, at rest.
-    Teleport(Vec3),
+    /// Teleports within the character's world.
+    Teleport(Placing),
     /// Schedules an effect, `lead_us` ahead on the move clock. With no lead the effect acts on the
     /// next move, and costs a correction. With a lead of the owner's round trip it costs none.
     Affect {
@@ -21,7 +21,7 @@ pub enum CharacterCommand {
         lead_us: u32,
     },
     /// Teleports to any world.
-    Travel(WorldRef, Vec3),
+    Travel(WorldRef, Placing),
     Change(Change),
     /// Tells an NPC where to go. `None` stops it.
     Steer(Option<Steering>),
@@ -29,7 +29,22 @@ pub enum CharacterCommand {
     Evacuate(WorldRef),
 }
 
-/// A change of profile or appearance. What is left out stays as it is.
+/// Where a teleport leaves a character, at rest.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Placing {
+    /// It goes to the free spot nearest to this point.
+    pub feet: Vec3,
+    /// None keeps its facing.
+    pub yaw: Option<u16>,
+}
+
+impl From<Vec3> for Placing {
+    fn from(feet: Vec3) -> Self {
+        Self { feet, yaw: None }
+    }
+}
+
+/// A change of profile, abilities or appearance. What is left out stays as it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub profile: Option<u8>,
@@ -37,6 +52,13 @@ pub struct Change {
     pub attributes: Attributes,
     pub visibility: Option<Visibility>,
     pub team: Option<u32>,
+    /// The input flags of those that it may use.
+    pub abilities: Option<u8>,
+    pub party: Option<u64>,
+    pub view_range_m: Option<u16>,
+    pub animation: Option<Animation>,
+    /// The lead of a player's new profile and abilities, if it is not the usual one.
+    pub lead_us: Option<u32>,
 }
 
 impl CharacterCommand {

@@ -86,16 +86,19 @@ pub(crate) struct CorrectionState {
     pub(crate) owner_has_state: bool,
     /// The session time of the last check that failed.
     pub(crate) corrected_at: Option<Duration>,
+    /// The facing that the game gave with the pending spawn or teleport.
+    pub(crate) given_yaw: Option<u16>,
 }
 
 impl CorrectionState {
-    pub(crate) fn at_spawn() -> Self {
+    pub(crate) fn at_spawn(given_yaw: Option<u16>) -> Self {
         Self {
             latest_id: FIRST_CORRECTION,
             pending: Some(Reason::Spawn),
             likely_cause: None,
             owner_has_state: false,
             corrected_at: None,
+            given_yaw,
         }
     }
 }

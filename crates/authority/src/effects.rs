@@ -3,8 +3,9 @@
 
 use crate::character::Character;
 use crate::time::{InputTime, from_us, to_us};
+use std::mem::discriminant;
 use throng_domain::{Duration, WorldTime};
-use throng_movement::{Effect, World};
+use throng_movement::{Effect, Mode, World};
 use throng_protocol::{MAX_SENT_EFFECTS, ScheduledEffect};
 
 const MAX_SCHEDULED_EFFECTS: usize = 32;
@@ -22,6 +23,63 @@ impl Character {
         &effects[..effects.len().min(MAX_SENT_EFFECTS)]
     }
 
+    /// Says why `effects` cannot all be scheduled, if they cannot.
+    pub(crate) fn check_effects(
+        &self,
+        world: &World,
+        effects: &[Effect],
+    ) -> Result<(), &'static str> {
+        let is_grounding = |effect: &Effect| match effect {
+            Effect::SetMode(mode) => !matches!(mode, Mode::Flying | Mode::None),
+            _ => false,
+        };
+        if !effects.iter().all(|effect| effect.is_valid(world)) {
+            Err("the effect is not valid")
+        } else if self.data.state.is_spectator && effects.iter().any(is_grounding) {
+            Err("a spectator can only fly or be held still")
+        } else if self.data.effects.len() + effects.len() > MAX_SCHEDULED_EFFECTS {
+            Err("too many effects are waiting to start")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// When an effect with this `lead` starts on the move clock, and its deadline.
+    fn start_of(&self, lead: Duration, time: InputTime) -> (u32, Duration) {
+        let data = &self.data;
+        let lead = lead.min(MAX_LEAD);
+        if data.appearance.is_npc {
+            // An NPC has no owner, and goes by world time.
+            let deadline = (time.now + lead) - WorldTime::ZERO;
+            return (to_us(deadline), deadline);
+        }
+        // The lead counts from the snapshot that announces the effect, and the owner's clock has
+        // run on since its last move.
+        let idle_time = data.budget.idle_time(time.session_time).min(MAX_LEAD);
+        let ahead_us = if lead.is_zero() {
+            0
+        } else {
+            to_us(lead + idle_time + time.answer_delay)
+        };
+        let clock_us = data.last_move.map_or(0, |last| last.clock_us);
+        let deadline = time.session_time + from_us(ahead_us) + MAX_EFFECT_DELAY;
+        (clock_us.wrapping_add(ahead_us), deadline)
+    }
+
+    /// Drops the effects of the same kind as `effect` that would start after it. An earlier change
+    /// with a longer lead would otherwise undo a later one.
+    pub(crate) fn supersede_later(&mut self, effect: Effect, lead: Duration, time: InputTime) {
+        let (at_us, _) = self.start_of(lead, time);
+        let data = &mut self.data;
+        let earlier = ScheduledEffect::due(&data.effects, at_us.wrapping_add(1)).len();
+        for index in (earlier..data.effects.len()).rev() {
+            if discriminant(&data.effects[index].effect) == discriminant(&effect) {
+                data.effects.remove(index);
+                data.effect_deadlines.remove(index);
+            }
+        }
+    }
+
     /// Schedules `effect` to start after `lead`, or says why it cannot be.
     pub(crate) fn schedule_effect(
         &mut self,
@@ -30,31 +88,9 @@ impl Character {
         lead: Duration,
         time: InputTime,
     ) -> Result<(), &'static str> {
+        self.check_effects(world, &[effect])?;
+        let (at_us, deadline) = self.start_of(lead, time);
         let data = &mut self.data;
-        if !effect.is_valid(world) {
-            return Err("the effect is not valid");
-        }
-        if data.effects.len() >= MAX_SCHEDULED_EFFECTS {
-            return Err("too many effects are waiting to start");
-        }
-        let lead = lead.min(MAX_LEAD);
-        let (at_us, deadline) = if data.appearance.is_npc {
-            // An NPC has no owner, and goes by world time.
-            let deadline = (time.now + lead) - WorldTime::ZERO;
-            (to_us(deadline), deadline)
-        } else {
-            // The lead counts from the snapshot that announces the effect, and the owner's clock
-            // has run on since its last move.
-            let idle_time = data.budget.idle_time(time.session_time).min(MAX_LEAD);
-            let ahead_us = if lead.is_zero() {
-                0
-            } else {
-                to_us(lead + idle_time + time.answer_delay)
-            };
-            let clock_us = data.last_move.map_or(0, |last| last.clock_us);
-            let deadline = time.session_time + from_us(ahead_us) + MAX_EFFECT_DELAY;
-            (clock_us.wrapping_add(ahead_us), deadline)
-        };
         if matches!(effect, Effect::SetProfile(_)) {
             data.missing_profile = None;
         }

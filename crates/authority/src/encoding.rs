@@ -14,8 +14,16 @@ pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
 
 /// Ignores any bytes after the value.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
+    decode_with_rest(bytes).map(|(value, _)| value)
+}
+
+pub(crate) fn decode_with_rest<T: DeserializeOwned>(
+    bytes: &[u8],
+) -> Result<(T, &[u8]), Unreadable> {
     match bytes.split_first() {
-        Some((&FORMAT_VERSION, body)) => postcard::from_bytes(body).or(Err(Unreadable::Corrupt)),
+        Some((&FORMAT_VERSION, body)) => {
+            postcard::take_from_bytes(body).or(Err(Unreadable::Corrupt))
+        }
         Some((&version, _)) => Err(Unreadable::Version(version)),
         None => Err(Unreadable::Corrupt),
     }

@@ -90,6 +90,7 @@ impl Character {
         let is_latest = id == corrections.latest_id;
         if is_latest {
             corrections.pending = None;
+            corrections.given_yaw = None;
         }
         if is_latest || (FIRST_CORRECTION..=corrections.latest_id).contains(&id) {
             corrections.owner_has_state = true;
@@ -224,7 +225,7 @@ impl Character {
             arguments.time_us,
             &arguments.effects,
         );
-        self.after_step(world, start, events, fall_m_s, stats);
+        self.after_step(world, time.now, start, events, fall_m_s, stats);
     }
 
     /// Reports the triggers and the landing of a step from `start`, and respawns a character that
@@ -232,12 +233,13 @@ impl Character {
     pub(crate) fn after_step(
         &mut self,
         world: &World,
+        now: WorldTime,
         start: Vec3,
         events: StepEvents,
         fall_m_s: f64,
         stats: &mut MoveStats,
     ) {
-        self.sweep_triggers(world, start);
+        self.sweep_triggers(world, now, start);
         stats.stuck += u64::from(events.stuck);
         if events.landed && fall_m_s >= MIN_LANDING_M_S {
             self.emit(EventKind::Landed {
@@ -245,7 +247,7 @@ impl Character {
             });
         }
         if !world.is_in_bounds(self.data.state.feet) {
-            self.respawn(world, stats);
+            self.respawn(world, now, stats);
         }
     }
 
@@ -375,12 +377,15 @@ impl Character {
     pub fn reply(&mut self, world: &World, now: WorldTime) -> Reply {
         let after_move = self.last_move();
         if let Some(reason) = self.data.corrections.pending {
+            let checksum = || world.nearby_objects_checksum(&self.data.state);
             return Reply::Correction(Box::new(Correction {
                 id: self.data.corrections.latest_id,
                 reason,
                 after_move,
                 state: self.data.state.clone(),
                 world_ref: self.data.world_ref,
+                nearby_objects_checksum: reason.is_relocation().then(checksum).unwrap_or(0),
+                given_yaw: self.data.corrections.given_yaw,
             }));
         }
         // A snapshot's list of effects means nothing without the move that it follows, so a

@@ -2,25 +2,15 @@
 
 use crate::character::Character;
 use crate::stats::MoveStats;
-use crate::steering::{Goal, SteeringOutput};
 use crate::time::{from_us, to_us};
-use throng_domain::{CharacterId, Duration, EventKind, WorldTime, micros};
-use throng_movement::{Capsule, Input, Mode, Vec3, World, cast, seconds, step_coarsely};
+use throng_domain::{CharacterId, Duration, WorldTime, micros};
+use throng_movement::{Mode, Vec3, World, seconds, step_coarsely};
 use throng_protocol::Pose;
 
 /// An NPC that has not been moved for longer than this loses the rest of the time.
 const MAX_CATCH_UP: Duration = Duration::from_millis(500);
 /// The longest move of a slow, steady walk.
 const MAX_STEADY_MOVE: Duration = Duration::from_millis(250);
-/// A capsule so thin that it stands in for a ray.
-const SIGHT_LINE: Capsule = Capsule {
-    radius_m: 0.001,
-    half_height_m: 0.001,
-};
-
-fn centre(world: &World, feet: Vec3, profile: u8, is_crouched: bool) -> Vec3 {
-    feet + Vec3::Y * world.tunables(profile).capsule(is_crouched).half_height_m
-}
 
 impl Character {
     /// Makes a resting NPC look at its surroundings again.
@@ -33,9 +23,10 @@ impl Character {
         self.is_resting && self.data.steering.is_none() && self.data.effects.is_empty()
     }
 
-    pub fn is_chasing(&self) -> bool {
+    /// Whether the NPC chases or faces another character, and so must know where that is.
+    pub fn watches_someone(&self) -> bool {
         let steering = self.data.steering.as_ref();
-        steering.is_some_and(|steering| matches!(steering.goal, Goal::Chase { .. }))
+        steering.is_some_and(|steering| steering.watches_someone())
     }
 
     /// Moves an NPC on to `now`, in moves of equal length. `find` gives the pose of another
@@ -63,7 +54,7 @@ impl Character {
         let mut has_changed = false;
         for moves_left in (0..moves).rev() {
             let end = now - Duration::from_micros(moves_left * move_us);
-            has_changed |= self.make_move(world, end, duration, &find, stats);
+            has_changed |= self.make_move(world, now, end, duration, &find, stats);
         }
         self.is_under_way = has_changed && !self.is_resting;
         has_changed
@@ -89,24 +80,29 @@ impl Character {
     fn make_move(
         &mut self,
         world: &World,
+        now: WorldTime,
         end: WorldTime,
         duration: Duration,
-        find: impl FnOnce(CharacterId) -> Option<Pose>,
+        find: impl Fn(CharacterId) -> Option<Pose>,
         stats: &mut MoveStats,
     ) -> bool {
         if self.is_idle() {
             return false;
         }
-        let input = self.steer(world, end, duration, find);
-        let effects = self.take_due_effects(world, end - WorldTime::ZERO);
-        if self.is_resting && input.is_none() && effects.is_empty() {
+        let controls = self.controls(world, end, seconds(to_us(duration)), find);
+        let mut effects = self.take_due_effects(world, end - WorldTime::ZERO);
+        if self.is_resting && controls.is_none() && effects.is_empty() {
             return false;
+        }
+        // A request would cancel a push that comes in the same move.
+        if effects.is_empty() {
+            effects.extend(controls.as_ref().and_then(|controls| controls.request));
         }
         let state = &mut self.data.state;
         let start = state.feet;
         let fall_m_s = -state.velocity.y;
-        let is_steered = input.is_some();
-        let input = input.unwrap_or(state.neutral_input());
+        let is_steered = controls.is_some();
+        let input = controls.map_or(state.neutral_input(), |controls| controls.input);
         // This host's clock may be behind that of the NPC's previous host.
         state.time_us = state.time_us.min(end.as_micros());
         let events = step_coarsely(
@@ -123,38 +119,7 @@ impl Character {
         let is_left_alone =
             !is_steered && state.platform.is_none() && state.influences().len() == 0;
         self.is_resting = is_still && is_left_alone && !world.is_in_way_of_platform(state);
-        self.after_step(world, start, events, fall_m_s, stats);
+        self.after_step(world, now, start, events, fall_m_s, stats);
         true
-    }
-
-    /// Returns the input for one move, or `None` to stand. Reports an arrival to the game.
-    fn steer(
-        &mut self,
-        world: &World,
-        end: WorldTime,
-        duration: Duration,
-        find: impl FnOnce(CharacterId) -> Option<Pose>,
-    ) -> Option<Input> {
-        let steering = self.data.steering.as_mut()?;
-        let state = &self.data.state;
-        let is_in_sight = |target: &Pose| {
-            let from = centre(world, state.feet, state.profile, state.is_crouched);
-            let to = centre(world, target.feet(), target.profile, target.is_crouched);
-            cast(world, end.as_micros(), SIGHT_LINE, from, to - from).is_none()
-        };
-        let tunables = world.tunables(state.profile);
-        let step_s = seconds(to_us(duration));
-        let output = steering.steer(state, tunables, step_s, find, is_in_sight);
-        if steering.is_over() {
-            self.data.steering = None;
-        }
-        match output {
-            SteeringOutput::Move(input) => Some(input),
-            SteeringOutput::Stand => None,
-            SteeringOutput::Arrived { target } => {
-                self.emit(EventKind::Arrived { target });
-                None
-            }
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! [`SpawnOptions`] say where and as what a login or a new NPC starts.
 
-use crate::encoding::{self, decode, encode};
+use crate::encoding::{self, decode_with_rest, encode};
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
-use throng_movement::Vec3;
-use throng_protocol::Appearance;
+use throng_movement::{Mode, Vec3};
+use throng_protocol::{Appearance, EncodedAttributes};
 use throng_stored::Unreadable;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,16 +18,26 @@ pub struct SpawnOptions {
     /// An index from [`throng_movement::Rules::profile_index`].
     pub profile: u8,
     pub appearance: Appearance,
+    pub yaw: Option<u16>,
+    /// By default it falls until it finds a floor.
+    pub mode: Option<Mode>,
 }
 
 impl SpawnOptions {
     /// Encodes the options for a ticket, which is small and valid only under the settings that it
     /// was issued with. An NPC's options outlast the settings, and use [`Self::store`].
-    pub fn encode(&self) -> Vec<u8> {
-        encode(self)
+    ///
+    /// The second part is the attributes. It follows the first, or is left out if there are none.
+    pub fn encode(&self) -> [Vec<u8>; 2] {
+        let mut attributes = Vec::new();
+        EncodedAttributes::append(&self.appearance.attributes, &mut attributes);
+        [encode(self), attributes]
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
-        decode(bytes)
+        let (mut options, rest): (Self, _) = decode_with_rest(bytes)?;
+        let attributes = EncodedAttributes(rest).decode();
+        options.appearance.attributes = attributes.or(Err(Unreadable::Corrupt))?;
+        Ok(options)
     }
 }

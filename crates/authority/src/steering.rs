@@ -1,9 +1,9 @@
-//! [`Steering`] says where an NPC is going, and makes the input that takes it there.
+//! [`Steering`] says where an NPC is going and what it faces.
 
 use crate::encoding;
 use serde::{Deserialize, Serialize};
 use throng_domain::CharacterId;
-use throng_movement::{Input, Mode, State, Tunables, Vec3};
+use throng_movement::{Mode, State, Vec3};
 use throng_protocol::Pose;
 
 /// A walker has reached a goal that is up to this far above or below it, since waypoints seldom
@@ -24,6 +24,13 @@ pub enum Goal {
         character: CharacterId,
         has_arrived: bool,
     },
+    Stand,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Facing {
+    Character(#[serde(with = "encoding::character_id")] CharacterId),
+    Yaw(u16),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,11 +39,14 @@ pub struct Steering {
     pub arrival_radius_m: f64,
     /// Infinity means as fast as the NPC can go.
     pub speed_m_s: f64,
+    /// By default it faces the way that it goes.
+    pub facing: Option<Facing>,
 }
 
 /// What an NPC does in one move.
 pub(crate) enum SteeringOutput {
-    Move(Input),
+    /// It heads for a goal at this offset.
+    Approach(Vec3),
     Stand,
     /// The NPC stands, having just reached its last waypoint or the `target` of its chase.
     Arrived {
@@ -45,33 +55,40 @@ pub(crate) enum SteeringOutput {
 }
 
 impl Steering {
+    /// Whether the NPC has nowhere to go, and nobody to keep facing.
     pub(crate) fn is_over(&self) -> bool {
-        matches!(&self.goal, Goal::Waypoints { points, .. } if points.is_empty())
+        self.goal == Goal::Stand && !self.watches_someone()
     }
 
-    /// Decides a move that lasts `step_s`. `find` gives the pose of a character, and `is_in_sight`
-    /// says whether nothing lies between the NPC and that pose.
+    pub(crate) fn watches_someone(&self) -> bool {
+        matches!(self.goal, Goal::Chase { .. }) || matches!(self.facing, Some(Facing::Character(_)))
+    }
+
+    /// Decides the next move. `highest_y` says how near to a height the NPC can rise, `find` gives
+    /// the pose of a character, and `is_in_sight` says whether nothing lies between the NPC and a
+    /// pose.
     pub(crate) fn steer(
         &mut self,
         state: &State,
-        tunables: &Tunables,
-        step_s: f64,
+        mut highest_y: impl FnMut(f64) -> f64,
         find: impl FnOnce(CharacterId) -> Option<Pose>,
         is_in_sight: impl FnOnce(&Pose) -> bool,
     ) -> SteeringOutput {
         let ignores_height = matches!(state.mode, Mode::Walking | Mode::Falling);
-        let way_to = |goal: Vec3| {
-            if ignores_height {
-                (goal - state.feet).with_y(0.0)
+        let mut way_to = |goal: Vec3| {
+            let y = if ignores_height {
+                state.feet.y
             } else {
-                goal - state.feet
-            }
+                highest_y(goal.y)
+            };
+            goal.with_y(y) - state.feet
         };
-        let is_within = |goal: Vec3, radius_m: f64| {
+        let mut is_within = |goal: Vec3, radius_m: f64| {
             way_to(goal).length() <= radius_m
                 && (goal.y - state.feet.y).abs() <= radius_m + HEIGHT_SLACK_M
         };
         let goal = match &mut self.goal {
+            Goal::Stand => return SteeringOutput::Stand,
             Goal::Waypoints { points, is_loop } => {
                 if let Some(&next) = points.first()
                     && is_within(next, self.arrival_radius_m)
@@ -82,6 +99,7 @@ impl Steering {
                     }
                 }
                 let Some(&next) = points.first() else {
+                    self.goal = Goal::Stand;
                     return SteeringOutput::Arrived { target: None };
                 };
                 next
@@ -109,15 +127,6 @@ impl Steering {
                 target.feet()
             }
         };
-        let top_m_s = match state.mode {
-            Mode::Swimming => tunables.swim_speed_m_s,
-            Mode::Flying => tunables.fly_speed_m_s,
-            _ => tunables.walk_speed_m_s,
-        };
-        // The NPC slows down rather than overshoot, or it could circle a goal for ever.
-        let way = way_to(goal);
-        let strength = self.speed_m_s.min(way.length() / (2.0 * step_s)) / top_m_s;
-        let input = Input::towards(way.normalize_or_zero() * strength.min(1.0));
-        SteeringOutput::Move(input.looking(way.x.atan2(way.z), 0.0))
+        SteeringOutput::Approach(way_to(goal))
     }
 }

@@ -1,9 +1,10 @@
 //! Teleports and respawns put a character somewhere without a move, at a spot where it fits.
 
 use crate::character::Character;
+use crate::command::Placing;
 use crate::free_spots::spawn_spot;
 use crate::stats::MoveStats;
-use throng_domain::{WorldId, WorldTime};
+use throng_domain::{EventKind, WorldId, WorldTime};
 use throng_movement::{Capsule, Effect, Vec3, World, free_spot_for};
 use throng_protocol::{Reason, WorldRef};
 
@@ -35,17 +36,19 @@ impl Character {
         spawn_spot(world, now, self.coming_capsule(world), self.id)
     }
 
-    pub(crate) fn respawn(&mut self, world: &World, stats: &mut MoveStats) {
+    pub(crate) fn respawn(&mut self, world: &World, now: WorldTime, stats: &mut MoveStats) {
         let feet = self.spawn_spot(world, WorldTime::from_micros(self.data.state.time_us));
-        self.relocate(world, feet, Reason::Respawn, stats);
+        self.relocate(world, now, feet.into(), Reason::Respawn, stats);
+        self.emit(EventKind::Respawned);
     }
 
-    /// Teleports the character from `world` to `feet` in the world `to`, which may be the same.
+    /// Teleports the character from `world` to a place in the world `to`, which may be the same.
     pub(crate) fn travel(
         &mut self,
         world: &World,
+        now: WorldTime,
         to: WorldRef,
-        feet: Vec3,
+        placing: Placing,
         stats: &mut MoveStats,
     ) {
         if WorldId(to.world) != self.world() {
@@ -56,7 +59,7 @@ impl Character {
             self.data.world_ref = to;
             self.data.steering = None;
         }
-        self.relocate(world, feet, Reason::Teleport, stats);
+        self.relocate(world, now, placing, Reason::Teleport, stats);
     }
 
     /// What [`Self::save`] gave just before the character left for another world.
@@ -64,12 +67,26 @@ impl Character {
         self.departure.take()
     }
 
-    fn relocate(&mut self, world: &World, feet: Vec3, reason: Reason, stats: &mut MoveStats) {
-        if !self.data.appearance.is_npc {
-            self.correct(world, reason, self.data.state.feet, feet, stats);
+    fn relocate(
+        &mut self,
+        world: &World,
+        now: WorldTime,
+        Placing { feet, yaw }: Placing,
+        reason: Reason,
+        stats: &mut MoveStats,
+    ) {
+        let state = &mut self.data.state;
+        let from = state.feet;
+        state.teleport(feet);
+        state.yaw = yaw.unwrap_or(state.yaw);
+        if self.data.appearance.is_npc {
+            state.view_yaw = state.yaw;
+        } else {
+            self.correct(world, reason, from, feet, stats);
+            let corrections = &mut self.data.corrections;
+            corrections.given_yaw = yaw.or(corrections.given_yaw);
         }
-        self.data.state.teleport(feet);
-        self.update_triggers(world);
+        self.update_triggers(world, now);
         self.history.clear();
     }
 }

@@ -2,44 +2,32 @@
 //! event alternate.
 
 use crate::character::Character;
-use std::sync::Arc;
-use throng_domain::{EventKind, ObjectId};
-use throng_movement::{Triggers, Vec3, World};
+use throng_domain::{EventKind, ObjectId, WorldTime};
+use throng_movement::{Vec3, World};
 
 impl Character {
-    /// Gives the character its world's present triggers. They take effect at its next move, or at
-    /// [`Self::update_triggers`].
-    pub fn set_triggers(&mut self, triggers: &Arc<Triggers>) {
-        if let Some(own) = &mut self.triggers {
-            *own = triggers.clone();
-        }
-    }
-
     /// Exits every trigger and enters no more, because the character is about to leave its world.
     pub fn leave_triggers(&mut self) {
-        self.triggers = None;
+        self.ignores_triggers = true;
         for id in std::mem::take(&mut self.data.triggers) {
             self.emit(EventKind::ExitedTrigger(id));
         }
     }
 
     /// Enters and exits triggers according to where the character stands.
-    pub fn update_triggers(&mut self, world: &World) {
-        self.sweep_triggers(world, self.data.state.feet);
+    pub fn update_triggers(&mut self, world: &World, now: WorldTime) {
+        self.sweep_triggers(world, now, self.data.state.feet);
     }
 
     /// Reports the triggers that the character entered or exited on its way from `start`, in the
     /// order that it did.
-    pub(crate) fn sweep_triggers(&mut self, world: &World, start: Vec3) {
-        let Some(triggers) = &self.triggers else {
-            return;
-        };
-        if triggers.is_empty() && self.data.triggers.is_empty() {
+    pub(crate) fn sweep_triggers(&mut self, world: &World, now: WorldTime, start: Vec3) {
+        if self.ignores_triggers || (!world.has_triggers() && self.data.triggers.is_empty()) {
             return;
         }
         let state = &self.data.state;
         let capsule = world.tunables(state.profile).capsule(state.is_crouched);
-        let touches: Vec<_> = triggers.sweep(capsule, start, state.feet).collect();
+        let touches = world.sweep_triggers(now.as_micros(), capsule, start, state.feet);
         let inside = &mut self.data.triggers;
         // Each event comes with the fraction of the way at which it happened.
         let mut crossings = Vec::new();

@@ -1,7 +1,7 @@
 //! Gives an engine the poses of characters, platforms and objects that it draws in one frame.
 
 use crate::{Client, Mode, PlatformPose, Proxy, Shape, State, Vec3, World};
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use throng_movement::angle_rad;
 
 /// A character as it should be drawn now. It is an upright capsule.
@@ -22,6 +22,12 @@ pub struct DrawnPose {
     /// The movement profile: 0 for none, and otherwise its place among the config file's profiles,
     /// in the order of their names.
     pub profile: u8,
+    /// How far up it looks, from minus to plus a quarter turn.
+    pub pitch_rad: f64,
+    /// The number that the game's backend has set. The player's own character has none.
+    pub animation: u32,
+    /// How far into that animation it is, by the view time. Zero if none has been set.
+    pub animation_time_s: f64,
 }
 
 impl DrawnPose {
@@ -34,7 +40,9 @@ impl DrawnPose {
             ..
         } = state;
         let yaw_rad = angle_rad(state.yaw);
+        let pitch_rad = (angle_rad(state.pitch) + PI) % TAU - PI;
         Self {
+            pitch_rad: pitch_rad.clamp(-FRAC_PI_2, FRAC_PI_2),
             feet,
             velocity,
             yaw_rad,
@@ -45,8 +53,18 @@ impl DrawnPose {
         .sized(world, state.profile)
     }
 
-    fn of_proxy(world: &World, character: u64, proxy: &Proxy) -> Self {
+    fn of_proxy(client: &Client, character: u64, proxy: &Proxy) -> Self {
+        let animation = proxy.animation();
+        let view_time_us = client
+            .view_time_us()
+            .filter(|_| animation.started_at_us > 0);
+        let animation_time_us = view_time_us
+            .unwrap_or(0)
+            .saturating_sub(animation.started_at_us);
         Self {
+            pitch_rad: proxy.pitch_rad(),
+            animation: animation.number,
+            animation_time_s: animation_time_us as f64 / 1e6,
             character,
             feet: proxy.feet(),
             velocity: proxy.velocity(),
@@ -55,7 +73,7 @@ impl DrawnPose {
             is_crouched: proxy.is_crouched(),
             ..Self::default()
         }
-        .sized(world, proxy.profile())
+        .sized(client.world(), proxy.profile())
     }
 
     fn sized(self, world: &World, profile: u8) -> Self {
@@ -74,7 +92,7 @@ impl DrawnPose {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DrawnObject {
-    pub id: u16,
+    pub id: u32,
     pub centre: Vec3,
     pub size: Vec3,
     pub yaw_rad: f64,
@@ -98,7 +116,15 @@ impl Client {
     /// Every other character in sight, in no particular order.
     pub fn proxy_poses(&self) -> impl ExactSizeIterator<Item = DrawnPose> {
         self.proxies()
-            .map(|(character, proxy)| DrawnPose::of_proxy(self.world(), character, proxy))
+            .map(|(character, proxy)| DrawnPose::of_proxy(self, character, proxy))
+    }
+
+    /// One character, which may be the player's own. None if it is out of sight.
+    pub fn pose_of(&self, character: u64) -> Option<DrawnPose> {
+        match self.proxy(character) {
+            Some(proxy) => Some(DrawnPose::of_proxy(self, character, proxy)),
+            None => self.own_pose().filter(|own| own.character == character),
+        }
     }
 
     /// The level's own platforms, in the order of [`World::platform_triangles`]. There are none
@@ -108,7 +134,7 @@ impl Client {
             .filter_map(|index| self.world().platform_pose(index, self.world_time_us()?))
     }
 
-    /// The doors and platforms that the game's backend has set, in order of id.
+    /// The doors and platforms that the game's backend has set around the player, in order of id.
     pub fn objects(&self) -> impl Iterator<Item = DrawnObject> {
         self.world().objects().filter_map(|(id, object)| {
             let time_us = self.world_time_us()?;

@@ -25,6 +25,11 @@ pub enum Event {
         from: Vec3,
         to: Vec3,
     },
+    /// The game has turned the character, with its spawn or a teleport. It faces this way until the
+    /// input's yaw next changes, so turn the camera to it.
+    Turned {
+        yaw_rad: f64,
+    },
     Jumped,
     /// The owner lost its floor without jumping.
     LeftLedge,
@@ -59,10 +64,15 @@ pub enum Event {
     },
     /// Bytes from the game's backend. Each comes once, in the order sent.
     Message(Vec<u8>),
-    /// A door or a platform in [`crate::World::objects`] has changed. The change may take effect a
-    /// moment later.
+    /// [`crate::Proxy::animation`] has been set since the character appeared, perhaps to the same
+    /// number.
+    AnimationChanged {
+        character: u64,
+    },
+    /// A door or a platform in [`crate::World::objects`] has changed, come near or been left behind.
+    /// A change may take effect a moment later.
     ObjectChanged {
-        object: u16,
+        object: u32,
     },
     /// The character has been teleported to another world, and [`crate::Client::world`] is that one
     /// now.

@@ -1,6 +1,6 @@
 //! Holds the levels that the game has loaded, and the current world with its doors and platforms.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use throng_movement::{Object, World};
 use throng_protocol::WorldRef;
@@ -13,7 +13,10 @@ pub(crate) struct LoadedLevels {
     /// The world that `objects` belong to. It may not be the current one, since objects can arrive
     /// before the correction that takes the owner to their world.
     objects_world: u32,
-    objects: BTreeMap<u16, Object>,
+    objects: BTreeMap<u32, Object>,
+    /// Objects from an earlier connection or visit, which the gateway does not keep up to date
+    /// unless it sends them again.
+    unconfirmed: BTreeSet<u32>,
 }
 
 impl LoadedLevels {
@@ -28,6 +31,7 @@ impl LoadedLevels {
             levels: vec![level],
             objects_world: 0,
             objects: BTreeMap::new(),
+            unconfirmed: BTreeSet::new(),
         }
     }
 
@@ -36,30 +40,34 @@ impl LoadedLevels {
         self.levels.push(level);
     }
 
-    /// Makes `world_ref` the current world. Returns false if its level is not loaded.
-    pub(crate) fn enter(&mut self, world_ref: WorldRef) -> bool {
-        let Some(level) = self
-            .levels
-            .iter()
-            .find(|level| level.hash() == world_ref.level_hash)
-        else {
-            return false;
-        };
-        self.world = level.clone();
-        self.world_ref = world_ref;
+    /// A world with the objects that have arrived for it. None if its level is not loaded.
+    pub(crate) fn build(&self, world_ref: WorldRef) -> Option<Arc<World>> {
+        if world_ref == self.world_ref {
+            return Some(self.world.clone());
+        }
+        let mut levels = self.levels.iter();
+        let mut world = levels
+            .find(|level| level.hash() == world_ref.level_hash)?
+            .clone();
         if self.objects_world == world_ref.world {
             for (&id, object) in &self.objects {
-                Arc::make_mut(&mut self.world).set_object(id, object.clone());
+                Arc::make_mut(&mut world).set_object(id, object.clone());
             }
         }
-        true
+        Some(world)
     }
 
-    /// Stores an object of `world`. Returns whether that has changed the current world.
-    pub(crate) fn set_object(&mut self, world: u32, id: u16, object: Object) -> bool {
-        self.expect_objects_of(world);
-        let old = self.objects.insert(id, object.clone());
-        let changes_current = old.is_none_or(|old| old != object) && world == self.world_ref.world;
+    /// Stores an object of the expected world, or removes one that has no phases. Returns whether
+    /// that has changed the current world.
+    pub(crate) fn set_object(&mut self, id: u32, object: Object) -> bool {
+        self.unconfirmed.remove(&id);
+        let kept = (!object.phases().is_empty()).then_some(&object);
+        match kept {
+            Some(object) => self.objects.insert(id, object.clone()),
+            None => self.objects.remove(&id),
+        };
+        let changes_current =
+            self.objects_world == self.world_ref.world && self.world.object(id) != kept;
         if changes_current {
             Arc::make_mut(&mut self.world).set_object(id, object);
         }
@@ -71,6 +79,20 @@ impl LoadedLevels {
         if self.objects_world != world {
             self.objects_world = world;
             self.objects.clear();
+            self.doubt_objects();
         }
+    }
+
+    /// Notes that the gateway knows of none of the client's objects.
+    pub(crate) fn doubt_objects(&mut self) {
+        self.unconfirmed = self.objects.keys().copied().collect();
+        if self.objects_world == self.world_ref.world {
+            let current = self.world.objects().map(|(id, _)| id);
+            self.unconfirmed.extend(current);
+        }
+    }
+
+    pub(crate) fn take_unconfirmed(&mut self) -> BTreeSet<u32> {
+        std::mem::take(&mut self.unconfirmed)
     }
 }

@@ -15,6 +15,7 @@
 //! no cluster.
 
 mod actions;
+mod attribute_patches;
 mod client;
 mod combining;
 mod drawing;
@@ -45,10 +46,10 @@ pub use proxy::Proxy;
 pub use session::{ConnectError, Session};
 pub use simulation::Simulation;
 pub use throng_movement::{
-    Block, Bounds, CustomMode, Input, Mode, Object, PlatformPose, Shape, State, Tunables, Vec3,
-    World, WorldError,
+    Block, Bounds, Capsule, Contact, CustomMode, Input, Ladder, Mode, Object, PlatformPose, Probe,
+    Shape, State, Tunables, Vec3, World, WorldError,
 };
 pub use throng_netcode::{
     DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,
 };
-pub use throng_protocol::{Attributes, Reason};
+pub use throng_protocol::{Animation, Attributes, Reason};

@@ -105,6 +105,11 @@ impl Owner {
         self.clock_us = now_us;
     }
 
+    /// Whether `correction` is a repeat of the last.
+    pub(crate) fn has_adopted(&self, correction: &Correction) -> bool {
+        correction.id == self.correction_id
+    }
+
     pub(crate) fn last_move(&self) -> u32 {
         self.last_move.number
     }

@@ -7,7 +7,7 @@ use crate::playback::{Playback, seconds_between};
 use crate::smoothing::Offset;
 use std::f64::consts::TAU;
 use throng_movement::{Cache, Glider, Mode, State, Vec3, World};
-use throng_protocol::{Attributes, MAX_EXTRAPOLATION_US, Pose};
+use throng_protocol::{Animation, Attributes, MAX_EXTRAPOLATION_US, Pose};
 
 /// A shorter offset cannot show in a wall, and is not swept.
 const MIN_SWEPT_M: f64 = 0.001;
@@ -32,13 +32,21 @@ struct Motion {
     /// How long the proxy has been drawn ahead of its capsule, without a collision sweep.
     unswept_s: f64,
     displaced_from: Vec3,
+    pitch_rad: f64,
+}
+
+/// What the game's backend has set.
+#[derive(Default)]
+struct Extras {
+    attributes: Attributes,
+    animation: Animation,
 }
 
 /// Another character in sight.
 pub struct Proxy {
     pose: Pose,
     /// Boxed, since most have none and a client holds hundreds.
-    attributes: Option<Box<Attributes>>,
+    extras: Option<Box<Extras>>,
     motion: Option<Box<Motion>>,
 }
 
@@ -62,6 +70,7 @@ impl Motion {
             stops_at_us: 0,
             unswept_s: 0.0,
             displaced_from,
+            pitch_rad: pose.pitch_rad(),
         });
         motion.place(&pose, frame);
         motion
@@ -146,6 +155,11 @@ impl Motion {
         let is_at_rest =
             self.capsule.velocity == Vec3::ZERO || self.advanced_to_us >= self.stops_at_us;
         self.offset.decay(frame.smoothing, frame.step_s, is_at_rest);
+        let share = match frame.smoothing.mode {
+            SmoothingMode::Off => 1.0,
+            _ => (frame.step_s / frame.smoothing.rotation_time_s).min(1.0),
+        };
+        self.pitch_rad += (due.pitch_rad() - self.pitch_rad) * share;
     }
 
     fn interpolate(&mut self, frame: &Frame) {
@@ -160,6 +174,7 @@ impl Motion {
             1.0 - along.max(0.0)
         };
         self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
+        self.pitch_rad = to.pitch_rad() + (from.pitch_rad() - to.pitch_rad()) * left;
         let drawn = self.capsule.feet;
         let wanted = end.feet.lerp(start.feet, left);
         self.displaced_from = start.feet;
@@ -181,7 +196,7 @@ impl Proxy {
     pub(crate) fn new(pose: Pose) -> Self {
         Self {
             pose,
-            attributes: None,
+            extras: None,
             motion: None,
         }
     }
@@ -189,14 +204,32 @@ impl Proxy {
     /// Replaces the attributes, and returns whether they have changed.
     pub(crate) fn set_attributes(&mut self, attributes: Attributes) -> bool {
         let differ = attributes != *self.attributes();
-        self.attributes = (!attributes.is_empty()).then(|| Box::new(attributes));
+        if differ {
+            self.extras.get_or_insert_default().attributes = attributes;
+        }
         differ
+    }
+
+    /// Returns whether the animation has changed.
+    pub(crate) fn set_animation(&mut self, animation: Animation) -> bool {
+        let differs = animation != self.animation();
+        if differs {
+            self.extras.get_or_insert_default().animation = animation;
+        }
+        differs
+    }
+
+    /// The number that the game's backend has set, and when. [`crate::DrawnPose`] has how far into
+    /// it the character is.
+    pub fn animation(&self) -> Animation {
+        let extras = self.extras.as_ref();
+        extras.map_or(Animation::default(), |extras| extras.animation)
     }
 
     /// What the game's backend has set, such as a name.
     pub fn attributes(&self) -> &Attributes {
         const NONE: &Attributes = &Attributes::new();
-        self.attributes.as_deref().unwrap_or(NONE)
+        self.extras.as_ref().map_or(NONE, |it| &it.attributes)
     }
 
     /// Reads both ends of what [`Self::receive`] needs, which may lie in two cache lines.
@@ -204,10 +237,15 @@ impl Proxy {
         std::hint::black_box((self.pose.stamp, self.pose.profile, self.motion.is_some()));
     }
 
-    pub(crate) fn receive(&mut self, pose: Pose) {
+    /// Without a `pitch`, the character keeps its last.
+    pub(crate) fn receive(&mut self, mut pose: Pose, pitch: Option<i8>) {
         // Around a handoff a zone may repeat a pose, or send an older one than the previous zone
         // did.
-        if pose.stamp < self.pose.stamp || pose == self.pose {
+        if pose.stamp < self.pose.stamp {
+            pose = self.pose;
+        }
+        pose.pitch = pitch.unwrap_or(self.pose.pitch);
+        if pose == self.pose {
             return;
         }
         self.pose = pose;
@@ -260,6 +298,13 @@ impl Proxy {
         self.motion
             .as_deref()
             .map_or_else(|| turn_rad(0, u16::from(self.pose.yaw) << 8), drawn)
+    }
+
+    /// How far up the character looks, from minus to plus a quarter turn.
+    pub fn pitch_rad(&self) -> f64 {
+        self.motion
+            .as_ref()
+            .map_or_else(|| self.pose.pitch_rad(), |motion| motion.pitch_rad)
     }
 
     /// The velocity, relative to the character's platform if it has one.

@@ -2,18 +2,28 @@
 //! one zone's stream of snapshots; each handoff or resume starts a new one.
 
 use crate::Vec3;
+use crate::attribute_patches::AttributePatches;
 use crate::event::{Event, Events};
 use crate::frame::Frame;
 use crate::proxy::Proxy;
 use rustc_hash::FxHashMap;
 use throng_netcode::Acks;
-use throng_protocol::{Entry, Header, ViewAcks};
+use throng_protocol::{
+    Announcement, Attributes, Coverage, Details, Entry, Fragment, Header, Pose, ViewAcks,
+    apply_patch, attributes_checksum,
+};
+
+/// A new view's zone takes a moment to hear of distant characters, perhaps from other hosts. The
+/// client keeps those that were pinned for this long.
+const PINNED_GRACE_US: u64 = 2_000_000;
 
 struct Tracked {
     character: u64,
     proxy: Proxy,
     /// None for a character of an earlier view that the current view has yet to announce.
     slot: Option<u8>,
+    /// It is seen because of its party or its view range.
+    is_pinned: bool,
 }
 
 /// How a snapshot relates to those applied before it.
@@ -28,6 +38,12 @@ pub(crate) struct ProxyTable {
     acks: Option<ViewAcks>,
     wants_steady_updates: bool,
     is_complete: bool,
+    /// The world time until which the pinned characters of earlier views are kept.
+    keeps_pinned_until_us: Option<u64>,
+    view_radius_m: f64,
+    patches: AttributePatches,
+    /// The characters that the snapshot being read has brought into sight.
+    newcomers: Vec<u64>,
     /// The longest of the proxies' waits for a pose, as of the last frame.
     longest_wait_s: f64,
     tracked: Vec<Tracked>,
@@ -44,6 +60,10 @@ impl ProxyTable {
             acks: None,
             wants_steady_updates,
             is_complete: false,
+            keeps_pinned_until_us: None,
+            view_radius_m: f64::INFINITY,
+            patches: AttributePatches::default(),
+            newcomers: Vec::new(),
             longest_wait_s: 0.0,
             tracked: Vec::new(),
             slots: Box::new([None; 256]),
@@ -52,7 +72,10 @@ impl ProxyTable {
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
-        self.acks
+        Some(ViewAcks {
+            lacks_attributes: self.patches.lacking(),
+            ..self.acks?
+        })
     }
 
     /// What to acknowledge on a new connection, whose views count from 1, until its first snapshot.
@@ -61,6 +84,7 @@ impl ProxyTable {
             view: 0,
             snapshots: Acks::starting_at(0),
             wants_steady_updates: self.wants_steady_updates,
+            lacks_attributes: None,
         }
     }
 
@@ -86,9 +110,11 @@ impl ProxyTable {
                 self.acks = Some(ViewAcks {
                     view: header.view,
                     snapshots: Acks::starting_at(header.sequence),
-                    wants_steady_updates: self.wants_steady_updates,
+                    ..self.acks_of_no_view()
                 });
                 self.is_complete = false;
+                let world_us = header.anchor.stamp.time_us();
+                self.keeps_pinned_until_us = Some(world_us.saturating_add(PINNED_GRACE_US));
                 self.clear_slots();
                 SnapshotOrder::NewView
             }
@@ -109,46 +135,92 @@ impl ProxyTable {
             Entry::Update { slot, pose } => {
                 // The slot is empty while its announcement is lost.
                 if let Some(index) = self.slots[usize::from(slot)] {
-                    self.tracked[index as usize].proxy.receive(pose);
+                    self.tracked[index as usize].proxy.receive(pose, None);
                 }
             }
-            Entry::Announce {
+            Entry::DetailedUpdate {
                 slot,
-                character,
-                attributes,
+                details,
                 pose,
-            } => {
-                if self.slots[usize::from(slot)]
-                    .is_some_and(|index| self.tracked[index as usize].character != character)
-                {
-                    self.vacate(slot, events);
-                }
-                let is_known = self.indices.contains_key(&character);
-                let index = *self.indices.entry(character).or_insert_with(|| {
-                    events.push(Event::Appeared { character });
-                    self.tracked.push(Tracked {
-                        character,
-                        proxy: Proxy::new(pose),
-                        slot: None,
-                    });
-                    self.tracked.len() as u32 - 1
-                });
-                let tracked = &mut self.tracked[index as usize];
-                tracked.proxy.receive(pose);
-                let have_attributes_changed = tracked.proxy.set_attributes(attributes);
-                if have_attributes_changed && is_known {
-                    events.push(Event::AttributesChanged { character });
-                }
-                if let Some(old_slot) = tracked.slot.replace(slot) {
-                    self.slots[usize::from(old_slot)] = None;
-                }
-                self.slots[usize::from(slot)] = Some(index);
-            }
+            } => self.apply_details(slot, details, pose, events),
+            Entry::Attributes { slot, fragment } => self.apply_fragment(slot, fragment, events),
             Entry::Remove { slot } => self.vacate(slot, events),
         }
     }
 
+    fn apply_details(&mut self, slot: u8, mut details: Details, pose: Pose, events: &mut Events) {
+        if let Some(announcement) = details.announcement {
+            self.announce(slot, announcement, pose, events);
+            details.pitch.get_or_insert(0);
+            details.status.get_or_insert_default();
+        }
+        let Some(index) = self.slots[usize::from(slot)] else {
+            return;
+        };
+        let tracked = &mut self.tracked[index as usize];
+        let character = tracked.character;
+        tracked.proxy.receive(pose, details.pitch);
+        if let Some(status) = details.status {
+            tracked.is_pinned = status.is_pinned;
+            if tracked.proxy.set_animation(status.animation) && !self.newcomers.contains(&character)
+            {
+                events.push(Event::AnimationChanged { character });
+            }
+        }
+    }
+
+    fn announce(&mut self, slot: u8, announcement: Announcement, pose: Pose, events: &mut Events) {
+        let character = announcement.character;
+        if self.slots[usize::from(slot)]
+            .is_some_and(|index| self.tracked[index as usize].character != character)
+        {
+            self.vacate(slot, events);
+        }
+        let index = *self.indices.entry(character).or_insert_with(|| {
+            events.push(Event::Appeared { character });
+            self.newcomers.push(character);
+            self.tracked.push(Tracked {
+                character,
+                proxy: Proxy::new(pose),
+                slot: None,
+                is_pinned: false,
+            });
+            self.tracked.len() as u32 - 1
+        });
+        let tracked = &mut self.tracked[index as usize];
+        if let Some(old_slot) = tracked.slot.replace(slot) {
+            self.slots[usize::from(old_slot)] = None;
+            self.patches.reset(old_slot, false);
+        }
+        self.slots[usize::from(slot)] = Some(index);
+        let is_lacking = |checksum| checksum != attributes_checksum(tracked.proxy.attributes());
+        let checksum = announcement.attributes_checksum;
+        self.patches.reset(slot, checksum.is_some_and(is_lacking));
+        if checksum.is_none() {
+            self.set_attributes(index, Attributes::new(), events);
+        }
+    }
+
+    fn apply_fragment(&mut self, slot: u8, fragment: Fragment, events: &mut Events) {
+        if let Some(index) = self.slots[usize::from(slot)]
+            && let Some(patch) = self.patches.add(slot, fragment)
+            && let Ok(patched) =
+                apply_patch(self.tracked[index as usize].proxy.attributes(), &patch)
+        {
+            self.set_attributes(index, patched, events);
+        }
+    }
+
+    fn set_attributes(&mut self, index: u32, attributes: Attributes, events: &mut Events) {
+        let tracked = &mut self.tracked[index as usize];
+        let character = tracked.character;
+        if tracked.proxy.set_attributes(attributes) && !self.newcomers.contains(&character) {
+            events.push(Event::AttributesChanged { character });
+        }
+    }
+
     fn vacate(&mut self, slot: u8, events: &mut Events) {
+        self.patches.reset(slot, false);
         if let Some(index) = self.slots[usize::from(slot)].take() {
             self.forget(index, events);
         }
@@ -167,27 +239,33 @@ impl ProxyTable {
         }
     }
 
-    /// Marks the view complete, and drops the characters of earlier views that it has not
-    /// announced.
-    pub(crate) fn complete(&mut self, events: &mut Events) {
-        if !self.is_complete {
-            self.is_complete = true;
-            self.forget_unannounced(events);
-        }
-    }
-
-    /// Drops the characters of earlier views that are too far for this view ever to announce,
-    /// before they are extrapolated astray.
-    pub(crate) fn forget_unannounced_beyond(
+    /// Drops the characters of earlier views that this view will not announce. Call it after the
+    /// entries of a snapshot that was made at `world_us`. `eye` is where the owner is.
+    pub(crate) fn finish_snapshot(
         &mut self,
-        eye: Vec3,
-        radius_m: f64,
+        coverage: Coverage,
+        world_us: u64,
+        eye: Option<Vec3>,
         events: &mut Events,
     ) {
-        for index in (0..self.tracked.len()).rev() {
-            let tracked = &self.tracked[index];
-            if tracked.slot.is_none() && tracked.proxy.feet().distance(eye) > radius_m {
-                self.forget(index as u32, events);
+        self.newcomers.clear();
+        match coverage {
+            // Those that are too far ever to be announced go at once, before they are extrapolated
+            // astray.
+            Coverage::Partial { radius_m } => {
+                let radius_m = f64::from(radius_m);
+                self.view_radius_m = radius_m;
+                let is_far = |feet: Vec3| eye.is_some_and(|eye| feet.distance(eye) > radius_m);
+                self.forget_unannounced_if(|it| !it.is_pinned && is_far(it.proxy.feet()), events);
+            }
+            Coverage::Complete => {
+                if !std::mem::replace(&mut self.is_complete, true) {
+                    self.forget_unannounced_if(|tracked| !tracked.is_pinned, events);
+                }
+                let is_over = |until_us: &mut u64| world_us >= *until_us;
+                if self.keeps_pinned_until_us.take_if(is_over).is_some() {
+                    self.forget_unannounced(events);
+                }
             }
         }
     }
@@ -199,14 +277,20 @@ impl ProxyTable {
 
     fn clear_slots(&mut self) {
         self.slots.fill(None);
+        self.patches = AttributePatches::default();
         for tracked in &mut self.tracked {
             tracked.slot = None;
         }
     }
 
     pub(crate) fn forget_unannounced(&mut self, events: &mut Events) {
+        self.forget_unannounced_if(|_| true, events);
+    }
+
+    fn forget_unannounced_if(&mut self, is_meant: impl Fn(&Tracked) -> bool, events: &mut Events) {
         for index in (0..self.tracked.len()).rev() {
-            if self.tracked[index].slot.is_none() {
+            let tracked = &self.tracked[index];
+            if tracked.slot.is_none() && is_meant(tracked) {
                 self.forget(index as u32, events);
             }
         }
@@ -216,7 +300,11 @@ impl ProxyTable {
         self.longest_wait_s = 0.0;
         for tracked in &mut self.tracked {
             tracked.proxy.advance(frame);
-            self.longest_wait_s = self.longest_wait_s.max(tracked.proxy.wait_s());
+            // A far character's rare updates must not hold back everyone near.
+            let distance_m = || tracked.proxy.received_feet().distance(frame.eye);
+            if !tracked.is_pinned || distance_m() <= self.view_radius_m {
+                self.longest_wait_s = self.longest_wait_s.max(tracked.proxy.wait_s());
+            }
         }
     }
 

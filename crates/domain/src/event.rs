@@ -36,6 +36,7 @@ pub enum EventKind {
         reason: String,
     },
     Action(Action),
+    Respawned,
 }
 
 /// What a client says that its player did. Only its size and rate are checked.

@@ -38,7 +38,11 @@ id!(
 );
 id!(
     /// A door, a platform or a trigger, within its world.
-    ObjectId(u16)
+    ObjectId(u32)
+);
+id!(
+    /// Characters that see each other at any distance. The game chooses it, and not 0.
+    PartyId(u64)
 );
 id!(
     /// One command of the game to one character. A repeat has the same id, and so applies once.

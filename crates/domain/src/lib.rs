@@ -22,13 +22,15 @@ pub use affinity::Affinity;
 pub use epoch::{Epoch, LoginId};
 pub use event::{Action, Event, EventKind};
 pub use ids::{
-    CharacterId, CommandId, DirectorId, GatewayId, HostId, NodeId, ObjectId, WorldHash, WorldId,
+    CharacterId, CommandId, DirectorId, GatewayId, HostId, NodeId, ObjectId, PartyId, WorldHash,
+    WorldId,
 };
 pub use messages::host_stream::{Input, InputContent, LinkQuality};
 pub use placement::{Placement, actor_for, gateway_for_npc};
 pub use prefetch::{PREFETCH_BATCH, prefetch, prefetch_range};
 pub use record::{Checkpoint, CommandAck, Record, Report};
 pub use std::time::Duration;
+pub use throng_grid::Rect;
 pub use time::{WorldTime, micros};
 pub use topology::{
     Assignment, MEMBER_LIFE, Member, REFRESH_INTERVAL, Role, Topology, TopologyCache, Usage,

@@ -46,6 +46,20 @@ impl ZoneId {
         }
     }
 
+    /// Every zone that `world` might have.
+    pub fn all_in(world: WorldId) -> RangeInclusive<Self> {
+        let last = Self {
+            world,
+            x: i32::MAX,
+            z: i32::MAX,
+            actor: u32::MAX,
+        };
+        Self {
+            world,
+            ..Self::FIRST
+        }..=last
+    }
+
     /// Every actor that this zone's square might have.
     pub fn all_actors(self) -> RangeInclusive<Self> {
         self.with_actor(0)..=self.with_actor(u32::MAX)

@@ -108,6 +108,7 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
         spawn_points,
         kill_height_m,
         water,
+        ladders,
         platforms,
     } = features;
     let platform_bottoms = platforms.iter().map(|platform| {
@@ -129,6 +130,7 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
         spawn_points,
         kill_height_m,
         water,
+        ladders,
         platforms,
         geometry,
         ..LevelData::default()

@@ -1,4 +1,4 @@
-//! A world file is TOML that places models, and adds spawn points, water and platforms.
+//! A world file is TOML that places models, and adds spawn points, water, ladders and platforms.
 
 use crate::collector::Collector;
 use crate::files::{Files, extension, named_by, text};
@@ -11,7 +11,7 @@ use glam::{DAffine3, DMat3};
 use serde::Deserialize;
 use std::path::Path;
 use throng_collision::{Bounds, Mesh, Vec3};
-use throng_movement::Platform;
+use throng_movement::{Ladder, Platform};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -19,6 +19,7 @@ const FORMAT_VERSION: i64 = 1;
 const MAX_FILE_BYTES: usize = 4 << 20;
 /// Limited because each pattern is tried on every name in its model.
 const MAX_EXCLUSIONS: usize = 1024;
+const DEFAULT_CLIMB_M_S: f64 = 3.0;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +30,7 @@ struct WorldFile {
     kill_height_m: Option<f64>,
     models: Vec<Placement>,
     water: Vec<Water>,
+    ladders: Vec<LadderEntry>,
     platforms: Vec<PlatformEntry>,
 }
 
@@ -69,6 +71,28 @@ struct Water {
     max: Vec3,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LadderEntry {
+    min: Vec3,
+    max: Vec3,
+    yaw_deg: f64,
+    speed_m_s: Option<f64>,
+}
+
+impl From<LadderEntry> for Ladder {
+    fn from(entry: LadderEntry) -> Self {
+        Self {
+            bounds: Bounds {
+                min: entry.min,
+                max: entry.max,
+            },
+            yaw_rad: entry.yaw_deg.rem_euclid(360.0).to_radians(),
+            speed_m_s: entry.speed_m_s.unwrap_or(DEFAULT_CLIMB_M_S),
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct PlatformEntry {
@@ -89,6 +113,7 @@ pub(crate) struct Features {
     pub(crate) spawn_points: Vec<Vec3>,
     pub(crate) kill_height_m: Option<f64>,
     pub(crate) water: Vec<Bounds>,
+    pub(crate) ladders: Vec<Ladder>,
     pub(crate) platforms: Vec<Platform>,
 }
 
@@ -115,6 +140,7 @@ pub(crate) fn read(
         kill_height_m,
         mut models,
         water,
+        ladders,
         platforms,
         ..
     } = parse(&text(bytes))?;
@@ -145,6 +171,7 @@ pub(crate) fn read(
         spawn_points,
         kill_height_m,
         water,
+        ladders: ladders.into_iter().map(Ladder::from).collect(),
         platforms,
     })
 }

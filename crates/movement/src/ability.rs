@@ -9,6 +9,19 @@ const DASH_PRIORITY: u8 = 64;
 pub(crate) const FIRST_ABILITY_KEY: u32 = u32::MAX - 5;
 
 impl State {
+    /// The input flags of the abilities that the character may use.
+    pub fn ability_flags(&self, rules: &Rules) -> u8 {
+        rules.all_ability_flags() & self.abilities.unwrap_or(u8::MAX)
+    }
+
+    /// `input` without the flags of the abilities that the character lacks.
+    pub(crate) fn permitted(&self, rules: &Rules, input: Input) -> Input {
+        match self.abilities {
+            Some(granted) => input.with(rules.all_ability_flags() & !granted, false),
+            None => input,
+        }
+    }
+
     /// Starts the abilities whose flags are newly set. Returns the factor by which the held
     /// abilities multiply the speed limit.
     pub(crate) fn use_abilities(&mut self, rules: &Rules, input: Input, duration_us: u32) -> f64 {

@@ -1,15 +1,16 @@
 //! The step starts and runs a game's [`crate::CustomMode`]s here.
 
 use crate::body::Body;
-use crate::{Input, Mode};
+use crate::{Input, Mode, Probe};
 
 impl Body<'_> {
     pub(crate) fn begin_custom_mode(&mut self, input: Input) {
         let modes = self.surroundings.world.custom_modes.iter();
+        let probe = &mut Probe(&mut self.surroundings);
         if !matches!(self.state.mode, Mode::Custom(_))
             && let Some((index, _)) = (0..=u8::MAX)
                 .zip(modes)
-                .find(|(_, mode)| mode.begins(self.state, input))
+                .find(|(_, mode)| mode.begins_with_probe(self.state, input, probe))
         {
             self.enter(Mode::Custom(index));
         }
@@ -19,8 +20,10 @@ impl Body<'_> {
     pub(crate) fn move_in_custom_mode(&mut self, index: u8, input: Input, step_s: f64) -> f64 {
         let mode = self.surroundings.world.custom_mode(index);
         let mut memory = self.state.custom_memory;
-        let velocity = mode
-            .and_then(|mode| mode.velocity(self.state, input, self.tunables, step_s, &mut memory));
+        let probe = &mut Probe(&mut self.surroundings);
+        let velocity = mode.and_then(|mode| {
+            mode.velocity_with_probe(self.state, input, self.tunables, step_s, &mut memory, probe)
+        });
         self.state.custom_memory = memory;
         let Some(velocity) = velocity.filter(|velocity| velocity.is_finite()) else {
             self.enter(Mode::Falling);

@@ -34,6 +34,8 @@ pub enum Effect {
     Begin(Influence),
     /// Ends the influence with this key.
     Cancel(u32),
+    /// From now on, only the abilities with these input flags may be used.
+    SetAbilities(u8),
 }
 
 /// An effect that acts on every move until its duration is used up.

@@ -42,7 +42,7 @@ impl Effect {
             }
             Self::SetMode(Mode::Custom(index)) => world.custom_mode(index).is_some(),
             Self::SetProfile(index) => usize::from(index) <= world.rules().profiles.len(),
-            Self::SetMode(_) | Self::Cancel(_) => true,
+            Self::SetMode(_) | Self::Cancel(_) | Self::SetAbilities(_) => true,
             Self::Begin(Influence { duration_us: 0, .. }) => false,
             Self::Begin(Influence { kind, .. }) => match kind {
                 InfluenceKind::SpeedScale(scale) => (0.0..=MAX_SPEED_SCALE).contains(&scale),

@@ -24,7 +24,7 @@ pub(crate) struct Floor {
     pub(crate) distance_m: f64,
     pub(crate) normal: Vec3,
     pub(crate) contact_y: f64,
-    pub(crate) platform: Option<u16>,
+    pub(crate) platform: Option<u32>,
     pub(crate) probe: FloorProbe,
 }
 

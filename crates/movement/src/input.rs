@@ -16,13 +16,14 @@ pub struct Input {
     pub flags: u8,
     /// In 65,536ths of a turn about +Y. Zero faces +Z.
     pub yaw: u16,
+    /// In the same units, upward from the horizon.
     pub pitch: u16,
     /// In 256ths of a turn.
     pub roll: u8,
 }
 
 /// Converts radians to 65,536ths of a turn.
-pub(crate) fn angle_steps(radians: f64) -> u16 {
+pub fn angle_steps(radians: f64) -> u16 {
     libm::round(radians / TAU * ANGLE_STEPS) as i64 as u16
 }
 

@@ -20,7 +20,9 @@ impl Body<'_> {
             0
         };
         let is_new_press = self.state.held_flags & Input::JUMP == 0;
-        let has_footing = is_pushing_off || (is_falling && is_new_press) || self.is_at_surface();
+        let is_climbing = self.state.mode == Mode::Climbing;
+        let has_footing =
+            is_pushing_off || ((is_falling || is_climbing) && is_new_press) || self.is_at_surface();
         let starts_jump = has_footing
             && jumps_used < tunables.jump_count
             && !self.state.is_crouched
@@ -45,6 +47,9 @@ impl Body<'_> {
                 && let Some(velocity) = self.jump_to_bank(input.wish())
             {
                 self.state.velocity = velocity;
+            }
+            if is_climbing {
+                self.push_off_ladder();
             }
             self.enter(Mode::Falling);
             self.state.jumps = jumps_used + 1;

@@ -12,6 +12,7 @@
 mod ability;
 mod body;
 mod cast;
+mod climbing;
 mod custom;
 mod custom_movement;
 mod effect;
@@ -25,9 +26,11 @@ mod glide;
 mod influences;
 mod input;
 mod jump_and_crouch;
+mod ladder;
 mod mode;
 mod names;
 mod object;
+mod object_table;
 mod obstacle_top;
 mod placement;
 mod platform;
@@ -37,6 +40,7 @@ mod rules;
 mod rules_error;
 mod settings;
 mod slide;
+mod spectating;
 mod state;
 mod step;
 mod sub_step;
@@ -48,12 +52,14 @@ mod velocity;
 mod walking;
 mod world;
 
+pub use cast::{Contact, Probe};
 pub use custom::{CustomMode, CustomModes};
 pub use effect::{Effect, Influence, InfluenceKind, Source};
 pub use events::{FloorProbe, StepEvents};
 pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
-pub use input::{Input, angle_rad};
+pub use input::{Input, angle_rad, angle_steps};
+pub use ladder::Ladder;
 pub use mode::Mode;
 pub use object::{Block, MAX_OBJECT_ID, Object, Route, Shape};
 pub use platform::{Platform, PlatformError, PlatformPose};
@@ -71,15 +77,18 @@ pub use world::{LevelData, World, WorldError};
 // release.
 #[doc(hidden)]
 pub use {
-    cast::{Contact, cast},
+    cast::cast,
     effect::ActiveInfluence,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
     names::{NameTable, Names},
     object::Phase,
-    placement::{has_ground_below, has_roof_over, place, standing_spot, top_height_m},
+    placement::{
+        has_ground_below, has_roof_over, highest_swimming_y, place, standing_spot, top_height_m,
+    },
     rules::normalize_name,
     step::step_coarsely,
-    trigger::{TriggerOverlap, Triggers},
+    throng_grid::Rect,
+    trigger::TriggerOverlap,
 };
 
 /// Converts microseconds, the unit of all times that are stored or sent, to seconds.

@@ -15,6 +15,8 @@ pub enum Mode {
     None,
     /// One of the game's own [`crate::CustomModes`].
     Custom(u8),
+    /// On a [`crate::Ladder`].
+    Climbing,
 }
 
 impl Mode {
@@ -26,6 +28,7 @@ impl Mode {
             Self::Flying => "flying",
             Self::None => "none",
             Self::Custom(_) => "custom",
+            Self::Climbing => "climbing",
         }
     }
 }

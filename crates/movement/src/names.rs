@@ -1,8 +1,8 @@
 //! `Names` maps the numbers of profiles, clips, abilities and custom modes to their names. The
 //! numbers change with the settings, so stored records hold only names.
 
-use crate::Rules;
 use crate::ability::FIRST_ABILITY_KEY;
+use crate::{Input, Rules};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +23,10 @@ impl NameTable {
             .get(&number)
             .cloned()
             .unwrap_or_else(|| format!("#{number}"))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.values().map(String::as_str)
     }
 
     pub fn number(&self, name: &str) -> Option<u8> {
@@ -65,6 +69,22 @@ impl Names {
     pub fn ability_with_key(&self, key: u32) -> Option<String> {
         let flag = key.checked_sub(FIRST_ABILITY_KEY)?;
         self.abilities.0.get(&(flag as u8)).cloned()
+    }
+
+    /// The abilities whose input flags are among `flags`.
+    pub fn abilities_in(&self, flags: u8) -> Vec<String> {
+        let all = self.abilities.0.iter();
+        all.filter(|&(&flag, _)| flags & Input::spare(flag) != 0)
+            .map(|(_, name)| name.clone())
+            .collect()
+    }
+
+    /// The input flags of those of `abilities` that exist.
+    pub fn flags_of(&self, abilities: &[String]) -> u8 {
+        let numbers = abilities.iter();
+        numbers
+            .filter_map(|name| self.abilities.number(name))
+            .fold(0, |flags, flag| flags | Input::spare(flag))
     }
 
     pub fn key_of_ability(&self, name: &str) -> Option<u32> {

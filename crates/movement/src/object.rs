@@ -5,11 +5,14 @@ use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{Bounds, Platform, PlatformError, PlatformPose, Vec3};
 use serde::{Deserialize, Serialize};
 use throng_collision::Mesh;
+use throng_grid::Rect;
 
-pub const MAX_OBJECT_ID: u16 = 2048;
+pub const MAX_OBJECT_ID: u32 = 1_000_000;
 /// Each object has this many platform numbers, which its successive shapes use in rotation.
 const MAX_PHASES: u8 = 16;
 const FORMAT_VERSION: u8 = 1;
+/// Covers the rounding of a collider's corners.
+const REACH_SLACK_M: f64 = 0.01;
 /// How long a replaced shape is kept: longer than any move may trail the world's time.
 const HISTORY_US: u64 = 6_000_000;
 
@@ -26,6 +29,13 @@ impl Block {
     pub fn bounds(&self) -> Bounds {
         let half_size = Vec3::splat(self.size.with_y(0.0).length()).with_y(self.size.y) / 2.0;
         Bounds::around([self.centre]).grown(half_size)
+    }
+
+    /// Where the block is at `time_us`, if `mover` moves it.
+    pub(crate) fn pose_on(&self, mover: Option<&Mover>, time_us: u64) -> PlatformPose {
+        let unmoved = PlatformPose::new(self.centre, 0.0);
+        let moved = mover.map_or(unmoved, |mover| mover.pose(time_us));
+        PlatformPose::new(moved.pivot, moved.yaw_rad + self.yaw_rad)
     }
 
     fn mesh(&self) -> Mesh {
@@ -49,6 +59,8 @@ pub struct Route {
     pub pause_s: f64,
     pub is_loop: bool,
     pub turn_deg_s: f64,
+    /// The platform stays at its last waypoint.
+    pub is_one_way: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +78,23 @@ impl Shape {
         *block
     }
 
+    pub(crate) fn is_trigger(&self) -> bool {
+        matches!(self, Self::Trigger(_))
+    }
+
+    /// The ground that the shape may ever cover. It holds the `range` of the shape's collider at
+    /// any yaw, which keeps the step's results from depending on what its cache has listed.
+    pub(crate) fn reach(&self) -> Rect {
+        let Block { centre, size, .. } = self.block();
+        let mut centres = Rect::at([centre.x, centre.z]);
+        if let Self::Platform { route, .. } = self {
+            for point in &route.waypoints {
+                centres = centres.union(Rect::at([point.x, point.z]));
+            }
+        }
+        centres.grown((size.x + size.z) / 2.0 + REACH_SLACK_M)
+    }
+
     /// The shape's collider, or none if characters pass through the shape.
     fn mover(&self) -> Option<Result<Mover, PlatformError>> {
         let Route {
@@ -74,6 +103,7 @@ impl Shape {
             pause_s,
             is_loop,
             turn_deg_s,
+            is_one_way,
         } = match self {
             Self::Door { is_open: false, .. } => Route::default(),
             Self::Platform { route, .. } => route.clone(),
@@ -81,7 +111,7 @@ impl Shape {
         };
         let mesh = self.block().mesh();
         let waypoints = [vec![self.block().centre], waypoints].concat();
-        Some(Mover::new(Platform {
+        let platform = Platform {
             mesh,
             waypoints,
             speed_m_s,
@@ -89,7 +119,12 @@ impl Shape {
             is_loop,
             turn_deg_s,
             phase_s: 0.0,
-        }))
+        };
+        Some(if is_one_way {
+            Mover::one_way(platform)
+        } else {
+            Mover::new(platform)
+        })
     }
 
     pub fn check(&self) -> Result<(), PlatformError> {
@@ -140,26 +175,42 @@ impl Object {
     }
 
     pub fn shape_at(&self, time_us: u64) -> Option<&Shape> {
-        self.phases
-            .iter()
-            .rfind(|phase| phase.from_us <= time_us)?
-            .shape
-            .as_ref()
+        self.phase_at(time_us)?.shape.as_ref()
+    }
+
+    pub(crate) fn phase_at(&self, time_us: u64) -> Option<&Phase> {
+        self.phases.iter().rfind(|phase| phase.from_us <= time_us)
+    }
+
+    /// Where the object is at `time_us`. A platform's block is turned by its own yaw, and then by
+    /// that of its route.
+    #[doc(hidden)]
+    pub fn pose_at(&self, time_us: u64) -> Option<PlatformPose> {
+        let phase = self.phase_at(time_us)?;
+        let shape = phase.shape.as_ref()?;
+        let mover = shape.mover().and_then(Result::ok);
+        let mover = mover.map(|mover| mover.during(phase.from_us..u64::MAX));
+        Some(shape.block().pose_on(mover.as_ref(), time_us))
+    }
+
+    /// The ground that its shapes, recent and to come, may cover. None if it has none.
+    #[doc(hidden)]
+    pub fn reach(&self) -> Option<Rect> {
+        self.reach_of(|_| true)
+    }
+
+    pub(crate) fn reach_of(&self, counts: impl Fn(&Shape) -> bool) -> Option<Rect> {
+        let shapes = self.phases.iter().filter_map(|phase| phase.shape.as_ref());
+        shapes
+            .filter(|shape| counts(shape))
+            .map(Shape::reach)
+            .reduce(Rect::union)
     }
 
     /// The world time of its last change.
     #[doc(hidden)]
     pub fn changes_at_us(&self) -> u64 {
         self.phases.last().map_or(0, |last| last.from_us)
-    }
-
-    /// The world time of its first change after `time_us`.
-    #[doc(hidden)]
-    pub fn next_change_us(&self, time_us: u64) -> Option<u64> {
-        self.phases
-            .iter()
-            .map(|phase| phase.from_us)
-            .find(|&from_us| from_us > time_us)
     }
 
     #[doc(hidden)]
@@ -196,7 +247,7 @@ impl Object {
     }
 
     /// A collider for each solid phase, with its platform number.
-    pub(crate) fn movers(&self, id: u16) -> impl Iterator<Item = (u16, Mover)> {
+    pub(crate) fn movers(&self, id: u32) -> impl Iterator<Item = (u32, Mover)> {
         let ends_us = self
             .phases
             .iter()
@@ -208,20 +259,14 @@ impl Object {
             .zip(ends_us)
             .filter_map(move |(phase, until_us)| {
                 let mover = phase.shape.as_ref()?.mover()?.ok()?;
-                Some((
-                    platforms_of(id).start + u16::from(phase.turn),
-                    mover.during(phase.from_us..until_us),
-                ))
+                let platform =
+                    MAX_PLATFORMS as u32 + id * u32::from(MAX_PHASES) + u32::from(phase.turn);
+                Some((platform, mover.during(phase.from_us..until_us)))
             })
     }
 }
 
-/// The platform numbers of an object. They come after those of the level's own platforms.
-pub(crate) fn platforms_of(id: u16) -> std::ops::Range<u16> {
-    let first = MAX_PLATFORMS as u16 + id * u16::from(MAX_PHASES);
-    first..first + u16::from(MAX_PHASES)
-}
-
-pub(crate) fn object_of(platform: u16) -> Option<u16> {
-    Some(platform.checked_sub(MAX_PLATFORMS as u16)? / u16::from(MAX_PHASES))
+/// The object that has this platform number. Those of objects come after the level's own.
+pub(crate) fn object_of(platform: u32) -> Option<u32> {
+    Some(platform.checked_sub(MAX_PLATFORMS as u32)? / u32::from(MAX_PHASES))
 }

@@ -17,6 +17,20 @@ pub fn place(world: &World, cache: &mut Cache, state: &mut State, feet: Vec3) {
     }
 }
 
+/// How high a swimmer's feet can rise where it is, up to `ceiling_y`. None out of the water.
+pub fn highest_swimming_y(
+    world: &World,
+    cache: &mut Cache,
+    state: &State,
+    ceiling_y: f64,
+) -> Option<f64> {
+    let half_height_m = world.tunables(state.profile).half_height_m;
+    let centre = state.feet + Vec3::Y * half_height_m;
+    let highest_centre_y = max(ceiling_y, state.feet.y) + half_height_m;
+    let mut surroundings = Surroundings::new(world, cache, state.time_us);
+    Some(surroundings.water_surface_y(centre, highest_centre_y)? - half_height_m)
+}
+
 /// Whether terrain lies straight below `point`, or a mesh does down to `lowest_y`. Platforms do not
 /// count.
 pub fn has_ground_below(world: &World, point: Vec3, lowest_y: f64) -> bool {

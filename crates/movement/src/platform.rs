@@ -118,7 +118,11 @@ pub(crate) struct Mover {
     pub(crate) life_us: Range<u64>,
     /// No part of the platform ever moves faster.
     pub(crate) top_speed_m_s: f64,
+    /// The world time from which the platform stands still for good.
+    pub(crate) rests_from_us: u64,
     legs: Vec<Leg>,
+    /// The timetable stops at this point of its first cycle.
+    last_us: u64,
     phase_us: u64,
     /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large
     /// the time is.
@@ -202,10 +206,25 @@ impl Mover {
             range,
             life_us: 0..u64::MAX,
             top_speed_m_s,
+            rests_from_us: if top_speed_m_s > 0.0 { u64::MAX } else { 0 },
             legs,
+            last_us: u64::MAX,
             phase_us,
             turn_period_us,
         })
+    }
+
+    /// A platform that stays at its last waypoint.
+    pub(crate) fn one_way(platform: Platform) -> Result<Self, PlatformError> {
+        let trips = platform.waypoints.len().saturating_sub(1);
+        let mut mover = Self::new(platform)?;
+        if let Some(last) = mover.legs[..trips].last() {
+            mover.last_us = last.arrives_us;
+            if mover.turn_period_us == 0 {
+                mover.rests_from_us = last.arrives_us;
+            }
+        }
+        Ok(mover)
     }
 
     pub(crate) fn moves(&self) -> bool {
@@ -213,14 +232,18 @@ impl Mover {
     }
 
     pub(crate) fn during(self, life_us: Range<u64>) -> Self {
-        Self { life_us, ..self }
+        Self {
+            rests_from_us: (self.rests_from_us.saturating_add(life_us.start)).min(life_us.end),
+            life_us,
+            ..self
+        }
     }
 
     pub(crate) fn pose(&self, time_us: u64) -> PlatformPose {
         let time_us = time_us
             .saturating_sub(self.life_us.start)
             .wrapping_add(self.phase_us);
-        let in_cycle_us = time_us % self.legs[self.legs.len() - 1].arrives_us;
+        let in_cycle_us = time_us.min(self.last_us) % self.legs[self.legs.len() - 1].arrives_us;
         let leg = &self.legs[self
             .legs
             .partition_point(|leg| leg.arrives_us <= in_cycle_us)];

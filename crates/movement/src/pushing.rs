@@ -41,10 +41,8 @@ impl World {
             .tunables(state.profile)
             .capsule(state.is_crouched)
             .swept_bounds(state.feet, Vec3::ZERO);
-        let mut movers = self.platforms.values();
-        movers.any(|mover| {
-            mover.moves() && mover.life_us.end > state.time_us && mover.range.touches(&bounds)
-        })
+        self.movers_near(bounds)
+            .any(|(_, mover)| mover.moves() && mover.rests_from_us > state.time_us)
     }
 }
 
@@ -178,7 +176,7 @@ impl Body<'_> {
 
     /// The nearest free place, up or to a side, that can be reached by passing through nothing but
     /// `crossed`.
-    fn way_out_of(&mut self, crossed: Option<u16>, reach_m: f64) -> Option<Vec3> {
+    fn way_out_of(&mut self, crossed: Option<u32>, reach_m: f64) -> Option<Vec3> {
         let headings = (0..ESCAPE_HEADINGS)
             .map(|nth| libm::sincos(f64::from(nth) * TAU / f64::from(ESCAPE_HEADINGS)));
         let ways = headings.map(|(x, z)| Vec3::new(x, 0.0, z)).chain([Vec3::Y]);

@@ -2,16 +2,20 @@
 
 use crate::body::Body;
 use crate::input::angle_steps;
+use crate::object::object_of;
+use crate::platform::Mover;
 use crate::{Bounds, Input, Mode, State, Vec3, World};
 
 /// A character in the air is shown relative to the platform that it left, until it is this far
 /// beyond the platform's edge.
 const RIDE_MARGIN_M: f64 = 8.0;
+/// An object's next shape keeps the riders of the last if it starts this near to where that ended.
+const SAME_PLACE_M: f64 = 0.001;
 
 /// A character's place and velocity relative to a platform.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ride {
-    pub platform: u16,
+    pub platform: u32,
     /// In the platform's own frame.
     pub feet: Vec3,
     /// In world axes.
@@ -41,14 +45,14 @@ impl State {
         // An object's platform numbers come from its id, and stay.
         if let Some(saved) = self
             .platform
-            .filter(|&platform| crate::object::object_of(platform).is_none())
+            .filter(|&platform| object_of(platform).is_none())
         {
-            let mut platforms = std::iter::once(saved).chain(0..world.platform_count());
+            let mut platforms = std::iter::once(saved).chain(0..world.platform_count().into());
             self.platform = platforms.find(|&platform| self.is_at_platform(world, platform));
         }
     }
 
-    fn is_at_platform(&self, world: &World, platform: u16) -> bool {
+    fn is_at_platform(&self, world: &World, platform: u32) -> bool {
         let Some(mover) = world.mover(Some(platform)) else {
             return false;
         };
@@ -60,6 +64,17 @@ impl State {
         reach.touches(&Bounds::around([mover
             .pose(self.time_us)
             .to_local(self.feet)]))
+    }
+}
+
+impl World {
+    /// The platform that goes on from where `platform` ends, as when a lift is sent to a floor.
+    fn successor_of(&self, platform: u32, mover: &Mover) -> Option<u32> {
+        let end_us = mover.life_us.end;
+        let mut siblings = self.objects.movers_of(object_of(platform)?).iter();
+        let (successor, next) = siblings.find(|(_, next)| next.life_us.start == end_us)?;
+        let gap_m = next.pose(end_us).pivot.distance(mover.pose(end_us).pivot);
+        (gap_m <= SAME_PLACE_M).then_some(*successor)
     }
 }
 
@@ -79,14 +94,31 @@ impl Body<'_> {
 
     /// Moves the character as its platform has moved since `from_us`. Returns the turn, in
     /// 65,536ths.
-    pub(crate) fn follow_platform(&mut self, from_us: u64) -> u16 {
-        let mover = self.surroundings.world.mover(self.state.platform);
-        let Some(mover) = mover.filter(|mover| mover.life_us.contains(&self.state.time_us)) else {
-            self.state.platform = None;
-            return 0;
-        };
+    pub(crate) fn follow_platform(&mut self, mut from_us: u64) -> u16 {
+        let world = self.surroundings.world;
+        let now_us = self.state.time_us;
+        let mut turned = 0u16;
+        while let Some(platform) = self.state.platform
+            && let Some(mover) = world.mover(Some(platform))
+        {
+            if mover.life_us.contains(&now_us) {
+                return turned.wrapping_add(self.ride(mover, from_us, now_us));
+            }
+            let has_ended = mover.life_us.end <= now_us;
+            let Some(successor) = world.successor_of(platform, mover).filter(|_| has_ended) else {
+                break;
+            };
+            self.state.platform = Some(successor);
+            turned = turned.wrapping_add(self.ride(mover, from_us, mover.life_us.end));
+            from_us = mover.life_us.end;
+        }
+        self.state.platform = None;
+        turned
+    }
+
+    fn ride(&mut self, mover: &Mover, from_us: u64, to_us: u64) -> u16 {
         let from = mover.pose(from_us);
-        let to = mover.pose(self.state.time_us);
+        let to = mover.pose(to_us);
         let local = from.to_local(self.state.feet);
         if self.state.mode != Mode::Walking && !self.is_proxy {
             let is_near = mover

@@ -171,6 +171,11 @@ impl Rules {
             .ok()
     }
 
+    pub(crate) fn all_ability_flags(&self) -> u8 {
+        let abilities = self.abilities.values();
+        abilities.fold(0, |flags, ability| flags | Input::spare(ability.flag))
+    }
+
     /// The flag to set in an [`Input`] to use an ability.
     pub fn ability_flag(&self, name: &str) -> Option<u8> {
         self.abilities

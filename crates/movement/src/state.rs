@@ -30,7 +30,8 @@ pub struct State {
     /// The world time at the end of the last move, in microseconds of Unix time.
     pub time_us: u64,
     /// The platform that the character stands on, or has just left and is still falling near.
-    pub platform: Option<u16>,
+    /// [`crate::World::base_pose`] says where it is.
+    pub platform: Option<u32>,
     pub is_crouched: bool,
     /// An index from [`crate::Rules::profile_index`].
     pub profile: u8,
@@ -55,6 +56,15 @@ pub struct State {
     pub jump_hold_us: u32,
     #[doc(hidden)]
     pub influences: Vec<ActiveInfluence>,
+    /// The pitch of the last move's input.
+    #[serde(default)]
+    pub pitch: u16,
+    /// The input flags of the abilities that the character may use. None is all of them.
+    #[serde(default)]
+    pub abilities: Option<u8>,
+    /// A spectator flies through everything.
+    #[serde(default)]
+    pub is_spectator: bool,
 }
 
 impl State {
@@ -98,6 +108,7 @@ impl State {
     pub fn neutral_input(&self) -> Input {
         Input {
             yaw: self.view_yaw,
+            pitch: self.pitch,
             ..Input::default()
         }
     }

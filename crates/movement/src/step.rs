@@ -50,6 +50,7 @@ fn run<const SKIPS_WALK_SUB_STEPS: bool>(
     if has_looked {
         state.yaw = input.yaw;
     }
+    state.pitch = input.pitch;
     state.effects_taken = state.effects_taken.wrapping_add(effects.len() as u8);
     let effects = effects
         .iter()
@@ -59,6 +60,7 @@ fn run<const SKIPS_WALK_SUB_STEPS: bool>(
     for effect in effects.clone() {
         body.change_state(effect);
     }
+    let input = body.state.permitted(world.rules(), input);
     let held_scale = body.state.use_abilities(world.rules(), input, duration_us);
     let influences = body.state.advance_influences(world, duration_us);
     body.speed_scale = held_scale * influences.speed_scale;
@@ -70,8 +72,10 @@ fn run<const SKIPS_WALK_SUB_STEPS: bool>(
             is_immediate: false,
         });
     }
-    if body.state.mode != Mode::None {
-        let duration_s = seconds(duration_us);
+    let duration_s = seconds(duration_us);
+    if body.state.is_spectator {
+        body.spectate(input, &influences, duration_s);
+    } else if body.state.mode != Mode::None {
         body.try_jump(input, duration_us);
         body.events.turned = body.meet_platforms(from_us, duration_us).cast_signed();
         body.apply_impulses(effects.clone(), influences.impulse, duration_s);
@@ -85,6 +89,7 @@ fn run<const SKIPS_WALK_SUB_STEPS: bool>(
             duration_s,
         );
         body.begin_custom_mode(input);
+        body.grab_ladder(input);
         body.move_by_mode(input, duration_s, SKIPS_WALK_SUB_STEPS);
         if let Some(Override {
             velocity,
@@ -103,11 +108,13 @@ fn run<const SKIPS_WALK_SUB_STEPS: bool>(
 }
 
 impl Body<'_> {
-    /// Applies an effect that changes the mode, profile, influences or requested velocity.
+    /// Applies an effect that changes the mode, profile, abilities, influences or requested
+    /// velocity.
     fn change_state(&mut self, effect: Effect) {
         match effect {
             Effect::Begin(influence) => self.state.begin(influence),
             Effect::Cancel(key) => self.state.cancel(key),
+            Effect::SetAbilities(flags) => self.state.abilities = Some(flags),
             Effect::RequestVelocity {
                 velocity,
                 is_immediate,
@@ -198,7 +205,7 @@ impl Body<'_> {
     }
 
     /// Sets the velocity that the character keeps when root motion ends within this move.
-    fn end_root_motion(&mut self, dictated: Vec3, Ending { scale, is_ability }: Ending) {
+    pub(crate) fn end_root_motion(&mut self, dictated: Vec3, Ending { scale, is_ability }: Ending) {
         let old = self.state.velocity;
         let limit_m_s = if is_ability {
             self.tunables.walk_speed_m_s * self.speed_scale
@@ -238,6 +245,7 @@ impl Body<'_> {
                 Mode::Swimming => self.swim(wish, step_s),
                 Mode::Flying => self.fly(wish, step_s),
                 Mode::Custom(index) => self.move_in_custom_mode(index, input, step_s),
+                Mode::Climbing => self.climb(input, step_s),
                 Mode::None => 0.0,
             };
             remaining_s = remaining_s - step_s + unused_s;

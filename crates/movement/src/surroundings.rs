@@ -1,8 +1,9 @@
 //! `Surroundings` runs collision and water queries against the level and its platforms at one world
 //! time.
 
+use crate::ladder::reach_of;
 use crate::platform::{Mover, PlatformPose};
-use crate::{Bounds, Vec3, World};
+use crate::{Bounds, Ladder, Vec3, World};
 use std::sync::Arc;
 use throng_collision::scalar::{max, min};
 use throng_collision::{Capsule, Level, Overlap};
@@ -17,10 +18,12 @@ const WATER_JOINT_M: f64 = 1e-3;
 #[derive(Clone, Default)]
 pub struct Cache {
     pub(crate) level: throng_collision::Cache,
+    load_number: u64,
     revision: u64,
     covered: Bounds,
     platforms: Vec<NearPlatform>,
     water: Vec<Bounds>,
+    ladders: Vec<Ladder>,
 }
 
 impl Cache {
@@ -33,7 +36,7 @@ impl Cache {
 
 #[derive(Clone)]
 struct NearPlatform {
-    index: u16,
+    index: u32,
     mover: Arc<Mover>,
     cache: throng_collision::Cache,
     posed: Option<(u64, PlatformPose)>,
@@ -46,11 +49,11 @@ pub(crate) struct Hit {
     pub(crate) normal: Vec3,
     pub(crate) upward_face: Vec3,
     pub(crate) opposed_face: Vec3,
-    pub(crate) platform: Option<u16>,
+    pub(crate) platform: Option<u32>,
 }
 
 impl Hit {
-    fn new(hit: throng_collision::Hit, platform: Option<u16>, turn: impl Fn(Vec3) -> Vec3) -> Self {
+    fn new(hit: throng_collision::Hit, platform: Option<u32>, turn: impl Fn(Vec3) -> Vec3) -> Self {
         let [normal, upward_face, opposed_face] =
             [hit.normal, hit.upward_face, hit.opposed_face].map(turn);
         Self {
@@ -68,16 +71,18 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) cache: &'a mut Cache,
     pub(crate) time_us: u64,
     /// A platform that queries pass through.
-    pub(crate) ignored: Option<u16>,
+    pub(crate) ignored: Option<u32>,
 }
 
 impl<'a> Surroundings<'a> {
     pub(crate) fn new(world: &'a World, cache: &'a mut Cache, time_us: u64) -> Self {
         if cache.revision != world.revision {
-            *cache = Cache {
-                revision: world.revision,
-                ..Cache::default()
-            };
+            if cache.load_number != world.load_number {
+                *cache = Cache::default();
+                cache.load_number = world.load_number;
+            }
+            cache.revision = world.revision;
+            cache.covered = Bounds::default();
         }
         Self {
             world,
@@ -87,17 +92,14 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// Refills the cache's platforms and water, unless it already covers `bounds`.
+    /// Refills the cache's platforms, water and ladders, unless it already covers `bounds`.
     fn cover(&mut self, bounds: &Bounds) {
         let cache = &mut *self.cache;
         let world = self.world;
         if !cache.covered.contains(bounds) {
             cache.covered = bounds.grown(Vec3::splat(MARGIN_M));
-            let near = world
-                .platforms
-                .iter()
-                .filter(|(_, platform)| platform.range.touches(&cache.covered));
-            let listed = |(&index, mover): (_, &Arc<Mover>)| NearPlatform {
+            let near = world.movers_near(cache.covered);
+            let listed = |(index, mover): (_, &Arc<Mover>)| NearPlatform {
                 index,
                 mover: mover.clone(),
                 cache: Default::default(),
@@ -110,7 +112,25 @@ impl<'a> Surroundings<'a> {
                 .filter(|water| water.touches(&cache.covered))
                 .copied()
                 .collect();
+            cache.ladders = world
+                .ladders()
+                .iter()
+                .filter(|ladder| ladder.bounds.touches(&cache.covered))
+                .copied()
+                .collect();
         }
+    }
+
+    /// The highest ladder that a character can hold, so that it climbs from one to the next.
+    pub(crate) fn ladder_at(&mut self, capsule: Capsule, feet: Vec3) -> Option<Ladder> {
+        if self.world.ladders().is_empty() {
+            return None;
+        }
+        self.cover(&reach_of(capsule, feet));
+        let ladders = self.cache.ladders.iter().copied();
+        ladders
+            .filter(|ladder| ladder.is_in_reach(capsule, feet))
+            .max_by(|a, b| a.bounds.max.y.total_cmp(&b.bounds.max.y))
     }
 
     /// The platforms whose range touches `bounds`, whenever they exist.
@@ -123,11 +143,11 @@ impl<'a> Surroundings<'a> {
             .filter(move |mover| mover.range.touches(&bounds))
     }
 
-    /// Visits, by index, the platforms whose range touches `bounds`.
+    /// Visits, always in the same order, the platforms whose range touches `bounds`.
     fn visit_platforms(
         &mut self,
         bounds: Bounds,
-        mut visit: impl FnMut(u16, &PlatformPose, &Level, &mut throng_collision::Cache),
+        mut visit: impl FnMut(u32, &PlatformPose, &Level, &mut throng_collision::Cache),
     ) {
         self.cover(&bounds);
         for near in &mut self.cache.platforms {
@@ -202,7 +222,7 @@ impl<'a> Surroundings<'a> {
     }
 
     /// A platform in whose solid body `point` is.
-    pub(crate) fn platform_sealing(&mut self, point: Vec3) -> Option<u16> {
+    pub(crate) fn platform_sealing(&mut self, point: Vec3) -> Option<u32> {
         let mut found = None;
         self.visit_platforms(Bounds::around([point]), |index, pose, level, _| {
             if found.is_none() && level.encloses_without_gaps(pose.to_local(point)) {
@@ -216,7 +236,7 @@ impl<'a> Surroundings<'a> {
         &mut self,
         capsule: Capsule,
         feet: Vec3,
-    ) -> Option<u16> {
+    ) -> Option<u32> {
         let world = self.world;
         let speed_m_s = |platform| {
             world

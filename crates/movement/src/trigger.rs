@@ -1,7 +1,8 @@
-//! `Triggers` finds the triggers that a capsule touches along a move, and where each contact begins
+//! A sweep finds the triggers that a capsule touches along a move, and where each contact begins
 //! and ends.
 
-use crate::{Block, Bounds, Capsule, PlatformPose, Shape, State, Vec3, World};
+use crate::object_table::ground_of;
+use crate::{Block, Capsule, PlatformPose, Shape, State, Vec3, World};
 
 /// Enough to narrow the longest move down to well under a millimetre.
 const SEARCH_STEPS: u32 = 32;
@@ -17,79 +18,53 @@ impl Block {
     }
 }
 
-#[derive(Clone, Copy)]
 struct Trigger {
-    id: u16,
-    bounds: Bounds,
+    id: u32,
     pose: PlatformPose,
     half_size: Vec3,
-}
-
-/// A world's triggers as they are at one time.
-#[derive(Default)]
-pub struct Triggers {
-    /// Sorted by id.
-    all: Vec<Trigger>,
-    /// The triggers that touch `home`, where nearly all sweeps are. Sorted by id.
-    near: Vec<Trigger>,
-    home: Bounds,
 }
 
 /// The part of a move in which a capsule touches one trigger, in fractions of the move.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TriggerOverlap {
-    pub id: u16,
+    pub id: u32,
     pub from: f64,
     /// None if the capsule still touches the trigger at the end of the move.
     pub until: Option<f64>,
 }
 
-impl Triggers {
-    pub fn new(world: &World, time_us: u64, home: Bounds) -> Self {
-        let mut all = Vec::new();
-        for (id, object) in world.objects() {
-            if let Some(Shape::Trigger(block)) = object.shape_at(time_us) {
-                let pose = PlatformPose::new(block.centre, block.yaw_rad);
-                all.push(Trigger {
-                    id,
-                    bounds: block.bounds(),
-                    pose,
-                    half_size: block.size / 2.0,
-                });
-            }
-        }
-        let near = all
-            .iter()
-            .filter(|trigger| trigger.bounds.touches(&home))
-            .copied()
-            .collect();
-        Self { all, near, home }
+impl World {
+    #[doc(hidden)]
+    pub fn has_triggers(&self) -> bool {
+        self.objects.has_triggers()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
-    }
-
-    /// The triggers that `capsule` touches while its feet go straight from `start` to `end`, by
-    /// rising id.
-    pub fn sweep(
+    /// The triggers of `time_us` that `capsule` touches while its feet go straight from `start` to
+    /// `end`, by rising id.
+    #[doc(hidden)]
+    pub fn sweep_triggers(
         &self,
+        time_us: u64,
         capsule: Capsule,
         start: Vec3,
         end: Vec3,
-    ) -> impl Iterator<Item = TriggerOverlap> {
+    ) -> Vec<TriggerOverlap> {
         let swept = capsule.swept_bounds(start, end - start);
-        let is_within_home =
-            swept.min.cmpge(self.home.min).all() && swept.max.cmple(self.home.max).all();
-        let candidates = if is_within_home {
-            &self.near
-        } else {
-            &self.all
-        };
-        let close = candidates
-            .iter()
-            .filter(move |trigger| trigger.bounds.touches(&swept));
-        close.filter_map(move |trigger| trigger.sweep(capsule, start, end))
+        let mut overlaps = Vec::new();
+        for id in self.objects.triggers_near(ground_of(&swept)) {
+            let shape = self.object(id).and_then(|object| object.shape_at(time_us));
+            if let Some(Shape::Trigger(block)) = shape
+                && block.bounds().touches(&swept)
+            {
+                let trigger = Trigger {
+                    id,
+                    pose: PlatformPose::new(block.centre, block.yaw_rad),
+                    half_size: block.size / 2.0,
+                };
+                overlaps.extend(trigger.sweep(capsule, start, end));
+            }
+        }
+        overlaps
     }
 }
 

@@ -1,24 +1,29 @@
 //! `World` is a loaded level with its rules and objects. `LevelData` is the same level as plain
 //! data, which is baked into a file.
 
-use crate::object::platforms_of;
+use crate::ladder::MAX_LADDERS;
+use crate::object_table::{ObjectTable, ground_of};
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, CustomMode, CustomModes, MAX_OBJECT_ID, Names, Object, Platform, PlatformError,
-    PlatformPose, Rules, RulesError, Tunables, Vec3,
+    Bounds, CustomMode, CustomModes, Ladder, MAX_OBJECT_ID, Names, Object, Platform, PlatformError,
+    PlatformPose, Rect, Rules, RulesError, State, Tunables, Vec3,
 };
 use ring::digest;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
 
 const MAGIC: &[u8; 8] = b"THRONGLV";
-const FORMAT_VERSION: u8 = 1;
+/// A level with ladders has them after all else. One without them keeps version 1, and so its hash.
+const FORMAT_VERSION: u8 = 2;
+const VERSION_WITHOUT_LADDERS: u8 = 1;
 /// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse
 /// each other.
-const STEP_VERSION: u32 = 2;
+const STEP_VERSION: u32 = 3;
+/// An owner that has been put somewhere must know the doors and platforms within this distance
+/// before it moves. The rest arrive while it covers that.
+const NEARBY_OBJECTS_M: f64 = 24.0;
 const MAX_WATER_BOXES: usize = 4096;
 
 /// A level as plain data, before it is baked or loaded.
@@ -35,6 +40,8 @@ pub struct LevelData {
     /// The names of the [`CustomMode`]s that whoever loads it must have.
     pub custom_modes: Vec<String>,
     pub geometry: Geometry,
+    #[serde(skip)]
+    pub ladders: Vec<Ladder>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -43,7 +50,7 @@ pub enum WorldError {
     #[error("this is not a baked Throng level")]
     NotBaked,
     #[error(
-        "the baked level has format version {0}, and this build reads version {FORMAT_VERSION}"
+        "the baked level has format version {0}, and this build reads up to version {FORMAT_VERSION}"
     )]
     Version(u8),
     #[error("the baked level is truncated or corrupt")]
@@ -61,6 +68,11 @@ pub enum WorldError {
     /// Platforms are counted from 1 here.
     #[error("platform {0}: {1}")]
     Platform(usize, PlatformError),
+    #[error("the level has {0} ladders, and the limit is {MAX_LADDERS}")]
+    TooManyLadders(usize),
+    /// Ladders are counted from 1 here.
+    #[error("ladder {0}: {1}")]
+    Ladder(usize, &'static str),
     #[error("the level uses the custom movement mode {0:?}, which this program does not have")]
     CustomMode(String),
     #[error(transparent)]
@@ -72,27 +84,32 @@ pub enum WorldError {
 impl LevelData {
     /// Reads what [`Self::bake`] wrote.
     pub fn from_baked(baked: &[u8]) -> Result<Self, WorldError> {
-        match baked
-            .strip_prefix(MAGIC)
-            .ok_or(WorldError::NotBaked)?
-            .first()
-        {
-            Some(&FORMAT_VERSION) => {}
-            Some(&version) => return Err(WorldError::Version(version)),
-            None => return Err(WorldError::Corrupt),
+        let rest = baked.strip_prefix(MAGIC).ok_or(WorldError::NotBaked)?;
+        let &version = rest.first().ok_or(WorldError::Corrupt)?;
+        if !(VERSION_WITHOUT_LADDERS..=FORMAT_VERSION).contains(&version) {
+            return Err(WorldError::Version(version));
         }
         let (content, checksum) = baked.split_last_chunk::<32>().ok_or(WorldError::Corrupt)?;
         if digest::digest(&digest::SHA256, content).as_ref() != checksum {
             return Err(WorldError::Corrupt);
         }
-        postcard::from_bytes(content.get(MAGIC.len() + 1..).unwrap_or_default())
-            .or(Err(WorldError::Corrupt))
+        let body = content.get(MAGIC.len() + 1..).unwrap_or_default();
+        let (mut level_data, rest): (Self, _) =
+            postcard::take_from_bytes(body).or(Err(WorldError::Corrupt))?;
+        if version != VERSION_WITHOUT_LADDERS {
+            level_data.ladders = postcard::from_bytes(rest).or(Err(WorldError::Corrupt))?;
+        }
+        Ok(level_data)
     }
 
     /// The file that [`World::load`] reads.
     pub fn bake(&self) -> Vec<u8> {
-        let header = [&MAGIC[..], &[FORMAT_VERSION]].concat();
-        let mut baked = postcard::to_extend(self, header).expect("a vector grows as needed");
+        let baked = if self.ladders.is_empty() {
+            postcard::to_stdvec(&(MAGIC, VERSION_WITHOUT_LADDERS, self))
+        } else {
+            postcard::to_stdvec(&(MAGIC, FORMAT_VERSION, self, &self.ladders))
+        };
+        let mut baked = baked.expect("a vector grows as needed");
         baked.extend_from_slice(digest::digest(&digest::SHA256, &baked).as_ref());
         baked
     }
@@ -103,19 +120,21 @@ impl LevelData {
 #[derive(Clone)]
 pub struct World {
     pub(crate) level: Arc<Level>,
-    /// By platform number: the level's own platforms, and then those of objects.
-    pub(crate) platforms: BTreeMap<u16, Arc<Mover>>,
-    objects: BTreeMap<u16, Arc<Object>>,
-    /// Changes with every load and every change of an object, so that a cache can tell when it is
-    /// stale.
+    /// The level's own platforms.
+    platforms: Arc<[Arc<Mover>]>,
+    pub(crate) objects: ObjectTable,
+    /// Differs for every load, so that a cache can tell when its triangles are stale.
+    pub(crate) load_number: u64,
+    /// Changes with every change of an object too.
     pub(crate) revision: u64,
     pub(crate) custom_modes: CustomModes,
     rules: Rules,
     names: Arc<Names>,
     /// By profile index.
     profiles: Vec<Tunables>,
-    water: Vec<Bounds>,
-    spawn_points: Vec<Vec3>,
+    water: Arc<[Bounds]>,
+    ladders: Arc<[Ladder]>,
+    spawn_points: Arc<[Vec3]>,
     kill_height_m: f64,
     hash: u64,
 }
@@ -141,6 +160,7 @@ impl World {
             platforms,
             custom_modes,
             geometry,
+            ladders,
         } = LevelData::from_baked(baked)?;
         rules.check()?;
         if water.len() > MAX_WATER_BOXES
@@ -149,10 +169,16 @@ impl World {
             return Err(WorldError::Water);
         } else if platforms.len() > MAX_PLATFORMS {
             return Err(WorldError::TooManyPlatforms(platforms.len()));
+        } else if ladders.len() > MAX_LADDERS {
+            return Err(WorldError::TooManyLadders(ladders.len()));
         }
-        let mover = |(index, platform): (u16, _)| match Mover::new(platform) {
-            Ok(mover) => Ok((index, Arc::new(mover))),
-            Err(error) => Err(WorldError::Platform(usize::from(index) + 1, error)),
+        for (number, ladder) in (1..).zip(&ladders) {
+            let check = ladder.check();
+            check.map_err(|cause| WorldError::Ladder(number, cause))?;
+        }
+        let mover = |(number, platform)| match Mover::new(platform) {
+            Ok(mover) => Ok(Arc::new(mover)),
+            Err(error) => Err(WorldError::Platform(number, error)),
         };
         let mode = |name: String| {
             modes
@@ -167,13 +193,14 @@ impl World {
         );
         let world = Self {
             names: Arc::new(Names::new(&rules, &custom_modes)),
-            platforms: (0..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
+            platforms: (1..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
             custom_modes: custom_modes
                 .into_iter()
                 .map(mode)
                 .collect::<Result<_, _>>()?,
             level: Arc::new(Level::new(geometry)?),
-            objects: BTreeMap::new(),
+            objects: ObjectTable::default(),
+            load_number: next_revision(),
             revision: next_revision(),
             profiles: std::iter::once(&rules.movement)
                 .chain(rules.profiles.values())
@@ -181,8 +208,9 @@ impl World {
                 .collect(),
             hash: u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes")),
             rules,
-            water,
-            spawn_points,
+            water: water.into(),
+            ladders: ladders.into(),
+            spawn_points: spawn_points.into(),
             kill_height_m,
         };
         if world.spawn_points.is_empty()
@@ -222,6 +250,10 @@ impl World {
         &self.water
     }
 
+    pub fn ladders(&self) -> &[Ladder] {
+        &self.ladders
+    }
+
     /// For drawing: the level's triangles that touch `bounds`, and maybe a few more. They are solid
     /// from both sides.
     pub fn triangles(&self, bounds: &Bounds) -> Vec<[Vec3; 3]> {
@@ -230,64 +262,80 @@ impl World {
 
     /// For drawing: a platform's triangles, around its pivot.
     pub fn platform_triangles(&self, platform: u16) -> Option<Vec<[Vec3; 3]>> {
-        self.mover(Some(platform))
+        self.mover(Some(platform.into()))
             .map(|mover| mover.level.triangles(&mover.level.bounds()))
     }
 
     /// How many platforms the level itself has.
     pub fn platform_count(&self) -> u16 {
-        self.platforms
-            .range(..MAX_PLATFORMS as u16)
-            .next_back()
-            .map_or(0, |(last, _)| last + 1)
+        self.platforms.len() as u16
     }
 
-    /// Where to draw a platform. Platforms are numbered from 0.
+    /// Where to draw one of the level's platforms. They are numbered from 0.
     pub fn platform_pose(&self, platform: u16, time_us: u64) -> Option<PlatformPose> {
+        self.base_pose(platform.into(), time_us)
+    }
+
+    /// Where a character's [`State::platform`] is, which may be the level's or an object.
+    pub fn base_pose(&self, platform: u32, time_us: u64) -> Option<PlatformPose> {
         self.mover(Some(platform)).map(|mover| mover.pose(time_us))
     }
 
-    pub(crate) fn mover(&self, platform: Option<u16>) -> Option<&Mover> {
-        self.platforms.get(&platform?).map(AsRef::as_ref)
+    pub(crate) fn mover(&self, platform: Option<u32>) -> Option<&Mover> {
+        match self.platforms.get(platform? as usize) {
+            Some(mover) => Some(mover),
+            None => self.objects.mover(platform?),
+        }
     }
 
-    /// Ignores an id beyond [`MAX_OBJECT_ID`].
+    /// The platforms and closed doors whose range touches `bounds`, whenever they exist. Their
+    /// order is the same for any `bounds`.
+    pub(crate) fn movers_near(&self, bounds: Bounds) -> impl Iterator<Item = (u32, &Arc<Mover>)> {
+        let of_objects = self.objects.movers_near(ground_of(&bounds));
+        (0..)
+            .zip(self.platforms.iter())
+            .chain(of_objects.map(|(platform, mover)| (*platform, mover)))
+            .filter(move |(_, mover)| mover.range.touches(&bounds))
+    }
+
+    /// An object without phases is removed. Ignores an id beyond [`MAX_OBJECT_ID`].
     #[doc(hidden)]
-    pub fn set_object(&mut self, id: u16, object: Object) {
+    pub fn set_object(&mut self, id: u32, object: Object) {
         if id <= MAX_OBJECT_ID {
-            for platform in platforms_of(id) {
-                self.platforms.remove(&platform);
-            }
-            self.platforms.extend(
-                object
-                    .movers(id)
-                    .map(|(platform, mover)| (platform, Arc::new(mover))),
-            );
-            self.objects.insert(id, Arc::new(object));
+            self.objects.set(id, object);
             self.revision = next_revision();
         }
     }
 
+    pub fn object(&self, id: u32) -> Option<&Object> {
+        self.objects.get(id)
+    }
+
     /// The objects, by rising id.
-    pub fn objects(&self) -> impl Iterator<Item = (u16, &Object)> {
-        self.objects.iter().map(|(&id, object)| (id, &**object))
+    pub fn objects(&self) -> impl Iterator<Item = (u32, &Object)> {
+        self.objects.starting_at(0)
+    }
+
+    /// The ids of the objects that may reach into `area` at some time, in rising order.
+    #[doc(hidden)]
+    pub fn objects_near(&self, area: Rect) -> Vec<u32> {
+        self.objects.near(area)
+    }
+
+    /// Equal on the owner and the authority once the owner has the doors and platforms around it.
+    #[doc(hidden)]
+    pub fn nearby_objects_checksum(&self, state: &State) -> u32 {
+        self.objects
+            .checksum_near(state.feet, NEARBY_OBJECTS_M, state.time_us)
     }
 
     /// Where an object is at `time_us`. A platform's block is turned by its own yaw, and then by
     /// that of its route.
-    pub fn object_pose(&self, id: u16, time_us: u64) -> Option<PlatformPose> {
-        let block = self.objects.get(&id)?.shape_at(time_us)?.block();
-        let mover = self
-            .platforms
-            .range(platforms_of(id))
-            .find(|(_, mover)| mover.life_us.contains(&time_us));
-        let moved = mover.map_or(PlatformPose::new(block.centre, 0.0), |(_, mover)| {
-            mover.pose(time_us)
-        });
-        Some(PlatformPose::new(
-            moved.pivot,
-            moved.yaw_rad + block.yaw_rad,
-        ))
+    pub fn object_pose(&self, id: u32, time_us: u64) -> Option<PlatformPose> {
+        let block = self.object(id)?.shape_at(time_us)?.block();
+        let mut movers = self.objects.movers_of(id).iter().map(|(_, mover)| &**mover);
+        let mover = movers.find(|mover| mover.life_us.contains(&time_us));
+        Some(block.pose_on(mover, time_us))
     }
 
     pub(crate) fn custom_mode(&self, index: u8) -> Option<&dyn CustomMode> {
@@ -302,6 +350,12 @@ impl World {
     /// Characters take the spawn points in turn, by id.
     pub fn spawn_point(&self, character: u64) -> Vec3 {
         self.spawn_points[(character % self.spawn_points.len() as u64) as usize]
+    }
+
+    pub(crate) fn nearest_in_bounds(&self, feet: Vec3) -> Vec3 {
+        let extent = Vec3::splat(WORLD_EXTENT_M);
+        feet.max(Vec3::NEG_INFINITY.with_y(self.kill_height_m))
+            .clamp(-extent, extent)
     }
 
     /// Whether a character may be at `feet`: above the kill height, and within the supported range.

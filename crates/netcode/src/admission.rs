@@ -21,9 +21,14 @@ pub struct Admission {
     pub zone: [i32; 2],
     /// Where the character starts, in a form that only zones read.
     pub spawn: Vec<u8>,
+    /// The character's attributes did not fit in `spawn`. The store has them, to be appended to it.
+    pub has_stored_attributes: bool,
 }
 
 impl Admission {
+    /// What a ticket's 256 bytes of user data leave for `spawn`, whatever the other fields are.
+    pub const MAX_SPAWN_BYTES: usize = 192;
+
     pub(crate) fn write(&self, user_data: &mut [u8]) -> Option<()> {
         postcard::to_slice(&(ADMISSION_VERSION, self), user_data).ok()?;
         Some(())

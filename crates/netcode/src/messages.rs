@@ -64,11 +64,14 @@ pub enum GatewayMessage {
     /// The client should resume on another gateway, and play on here until it has.
     GoElsewhere,
     GameMessages(Vec<GameMessage>),
-    /// Encoded doors and platforms, by id. Each replaces the client's copy, and a change of `world`
-    /// discards all the client's objects.
+    /// Encoded doors and platforms near the character, by id. Each replaces the client's copy, and
+    /// an empty one removes it. A change of `world` discards all the client's objects.
     Objects {
         world: u32,
-        objects: Vec<(u16, Vec<u8>)>,
+        objects: Vec<(u32, Vec<u8>)>,
+        /// All that are near have now been sent, so the client can drop any others that it has from
+        /// an earlier connection or an earlier visit.
+        is_complete: bool,
     },
     /// Every action up to this number has reached a director.
     ActionsTaken(u32),

@@ -1,24 +1,11 @@
-//! A character's appearance is what the game's backend sets on it: the attributes that viewers
-//! receive, and who may see it.
+//! A character's appearance is what the game's backend sets on it: what viewers receive besides its
+//! pose, and who may see it.
 
 use crate::codec::{Malformed, put, take};
+use crate::{Attributes, EncodedAttributes};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
-pub const MAX_ATTRIBUTES: usize = 8;
-/// The limit on all of a character's attribute names and values together. This many still fit a
-/// ticket.
-pub const MAX_ATTRIBUTE_BYTES: usize = 128;
-
-pub type Attributes = BTreeMap<String, String>;
-
-pub fn attributes_fit(attributes: &Attributes) -> bool {
-    let bytes: usize = attributes
-        .iter()
-        .map(|(name, value)| name.len() + value.len())
-        .sum();
-    attributes.len() <= MAX_ATTRIBUTES && bytes <= MAX_ATTRIBUTE_BYTES
-}
+pub const MAX_VIEW_RANGE_M: u16 = 2000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Visibility {
@@ -28,78 +15,93 @@ pub enum Visibility {
     Nobody,
 }
 
+/// A number that means something to the game, and the world time since which it has held.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Animation {
+    pub number: u32,
+    /// Zero if the game has never set one.
+    pub started_at_us: u64,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Appearance {
-    pub attributes: Attributes,
+    // These three come first, so that deciding who sees the character reads nothing else.
+    pub is_spectator: bool,
     pub visibility: Visibility,
     pub team: u32,
     pub is_npc: bool,
-}
-
-impl Visibility {
-    /// Whether a character on `own_team` is visible to a viewer on `viewers_team`.
-    pub fn admits(self, own_team: u32, viewers_team: u32) -> bool {
-        self == Self::Everyone || (self == Self::Team && own_team == viewers_team)
-    }
+    /// Zero is none.
+    pub party: u64,
+    pub view_range_m: u16,
+    /// The input flags of the abilities that it was last granted. None is all of them.
+    pub abilities: Option<u8>,
+    pub animation: Animation,
+    /// They are encoded after the rest.
+    #[serde(skip)]
+    pub attributes: Attributes,
 }
 
 impl Appearance {
-    /// The default appearance takes no bytes. Otherwise the attributes come last, encoded as in an
-    /// announcement.
+    pub fn is_visible_to(&self, viewers_team: u32) -> bool {
+        let is_admitted = match self.visibility {
+            Visibility::Everyone => true,
+            Visibility::Team => self.team == viewers_team,
+            Visibility::Nobody => false,
+        };
+        is_admitted && !self.is_spectator
+    }
+
+    /// The default appearance takes no bytes.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         if *self != Self::default() {
-            put(
-                &mut out,
-                &(self.visibility, self.team, self.is_npc, &self.attributes),
-            );
+            put(&mut out, self);
+            EncodedAttributes::append(&self.attributes, &mut out);
         }
         out
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Malformed> {
-        let AppearanceRef {
-            visibility,
-            team,
-            is_npc,
-            mut attributes,
-        } = AppearanceRef::decode(bytes)?;
-        let attributes = if attributes.is_empty() {
-            Attributes::new()
-        } else {
-            take(&mut attributes)?
-        };
+        let (appearance, attributes) = AppearanceRef(bytes).split()?;
         Ok(Self {
-            attributes,
-            visibility,
-            team,
-            is_npc,
+            attributes: attributes.decode()?,
+            ..appearance
         })
     }
 }
 
-/// A view of an encoded [`Appearance`], decoded only as far as a zone needs.
+/// An encoded [`Appearance`], which a zone decodes only as far as it needs.
 #[derive(Clone, Copy, Default)]
-pub struct AppearanceRef<'a> {
-    pub visibility: Visibility,
-    pub team: u32,
-    pub is_npc: bool,
-    /// The attributes, still encoded, or empty if there are none.
-    pub attributes: &'a [u8],
-}
+pub struct AppearanceRef<'a>(pub &'a [u8]);
 
 impl<'a> AppearanceRef<'a> {
+    /// One that cannot be decoded hides its character.
     #[inline]
-    pub fn decode(mut bytes: &'a [u8]) -> Result<Self, Malformed> {
+    pub fn is_visible_to(self, viewers_team: u32) -> bool {
+        let mut bytes = self.0;
+        bytes.is_empty()
+            || take(&mut bytes).is_ok_and(|(is_spectator, visibility, team)| {
+                let start = Appearance {
+                    is_spectator,
+                    visibility,
+                    team,
+                    ..Appearance::default()
+                };
+                start.is_visible_to(viewers_team)
+            })
+    }
+
+    /// The appearance without its attributes, and those.
+    pub fn split(self) -> Result<(Appearance, EncodedAttributes<'a>), Malformed> {
+        let mut bytes = self.0;
         if bytes.is_empty() {
-            return Ok(Self::default());
+            return Ok(Default::default());
         }
-        let (visibility, team, is_npc) = take(&mut bytes)?;
-        Ok(Self {
-            visibility,
-            team,
-            is_npc,
-            attributes: if bytes == [0] { &[] } else { bytes },
-        })
+        let appearance = take(&mut bytes)?;
+        Ok((appearance, EncodedAttributes(bytes)))
+    }
+
+    pub fn attributes(self) -> EncodedAttributes<'a> {
+        self.split().unwrap_or_default().1
     }
 }

@@ -2,7 +2,9 @@
 //! `docs/protocol.md` gives the bytes.
 
 mod appearance;
+mod attributes;
 mod codec;
+mod entry;
 mod moves;
 mod pose;
 mod reply;
@@ -11,16 +13,18 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
-pub use appearance::{
-    Appearance, AppearanceRef, Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility,
-    attributes_fit,
+pub use appearance::{Animation, Appearance, AppearanceRef, MAX_VIEW_RANGE_M, Visibility};
+pub use attributes::{
+    Attributes, EncodedAttributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, apply_patch,
+    attributes_checksum, attributes_fit,
 };
 pub use codec::Malformed;
+pub use entry::{Announcement, Details, Entry, Fragment, Status};
 pub use moves::{
-    MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, ViewAcks, is_newer_u32,
-    is_sampled,
+    MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, SlotSet, ViewAcks,
+    is_newer_u32, is_sampled,
 };
 pub use pose::{BaseOffset, MAX_EXTRAPOLATION_US, Pose, Stamp};
 pub use reply::{Correction, MAX_SENT_EFFECTS, Reason, Reply, ScheduledEffect, WorldRef};
 pub use short_pose::{Anchor, ShortPose};
-pub use snapshot::{Coverage, Entries, Entry, Header, SnapshotWriter, read_snapshot};
+pub use snapshot::{Coverage, Entries, Header, SnapshotWriter, read_snapshot};

@@ -117,6 +117,27 @@ pub struct ViewAcks {
     pub snapshots: Acks,
     /// The client wants even those updates that it could have extrapolated.
     pub wants_steady_updates: bool,
+    /// The slots that were announced with the checksum of attributes that the client lacks.
+    pub lacks_attributes: Option<SlotSet>,
+}
+
+/// Some of a view's 256 slots.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SlotSet([u8; 32]);
+
+impl SlotSet {
+    pub fn contains(&self, slot: u8) -> bool {
+        self.0[usize::from(slot / 8)] & 1 << (slot % 8) != 0
+    }
+
+    pub fn set(&mut self, slot: u8, is_member: bool) {
+        let byte = &mut self.0[usize::from(slot / 8)];
+        *byte = *byte & !(1 << (slot % 8)) | u8::from(is_member) << (slot % 8);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

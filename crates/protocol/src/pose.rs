@@ -2,7 +2,11 @@
 
 use crate::codec::{Malformed, dequantise, put, quantise, take};
 use serde::{Deserialize, Serialize};
+use std::f64::consts::FRAC_PI_2;
 use throng_movement::{Mode, Ride, State, Vec3, World};
+
+/// The pitch of a character that looks straight up.
+const ZENITH: f64 = i8::MAX as f64;
 
 /// A character is extrapolated at most this long past its last pose, both for drawing and for
 /// rewind.
@@ -25,7 +29,7 @@ impl Stamp {
 /// A character's position relative to its movement base, the platform that it rides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BaseOffset {
-    pub platform: u16,
+    pub platform: u32,
     feet_cm: [i16; 3],
 }
 
@@ -51,6 +55,10 @@ pub struct Pose {
     /// Viewers draw the platform at another time than the stamp's, so they place a rider by this
     /// and not by `feet_cm`.
     pub base: Option<BaseOffset>,
+    /// In 127ths of a quarter turn, upward. A snapshot has it apart from the pose, so that it costs
+    /// nothing while it stays the same.
+    #[serde(skip)]
+    pub pitch: i8,
 }
 
 impl Pose {
@@ -60,6 +68,8 @@ impl Pose {
             platform: ride.platform,
             feet_cm: quantise(ride.feet, 1e2).map(|cm| cm as i16),
         };
+        let quarter_turns = f64::from(state.pitch.cast_signed()) / 16_384.0;
+        let pitch = quarter_turns.clamp(-1.0, 1.0) * ZENITH;
         Self {
             stamp: Stamp::at(state.time_us),
             feet_cm: quantise(state.feet, 1e2),
@@ -69,6 +79,7 @@ impl Pose {
             is_crouched: state.is_crouched,
             profile: state.profile,
             base: ride.map(base),
+            pitch: (pitch + 0.5f64.copysign(pitch)) as i8,
         }
     }
 
@@ -84,7 +95,7 @@ impl Pose {
         let feet = state.feet - pose.velocity() * rounding_s;
         pose.feet_cm = quantise(feet, 1e2);
         if let Some(base) = &mut pose.base
-            && let Some(platform) = world.platform_pose(base.platform, state.time_us)
+            && let Some(platform) = world.base_pose(base.platform, state.time_us)
         {
             base.feet_cm = quantise(platform.to_local(feet), 1e2).map(|cm| cm as i16);
         }
@@ -101,7 +112,7 @@ impl Pose {
         state.is_crouched = self.is_crouched;
         state.profile = self.profile;
         if let Some(base) = self.base
-            && let Some(platform) = world.platform_pose(base.platform, platform_time_us)
+            && let Some(platform) = world.base_pose(base.platform, platform_time_us)
         {
             state.feet = platform.to_world(base.feet());
             state.platform = Some(base.platform);
@@ -122,12 +133,17 @@ impl Pose {
         dequantise(self.velocity_cm_s, 1e2)
     }
 
-    /// Appends the long form, which holds any pose.
+    pub fn pitch_rad(&self) -> f64 {
+        f64::from(self.pitch) / ZENITH * FRAC_PI_2
+    }
+
+    /// Appends the long form, which holds any pose, and then the pitch.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        put(out, self);
+        put(out, &(self, self.pitch));
     }
 
     pub fn decode(mut bytes: &[u8]) -> Result<Self, Malformed> {
-        take(&mut bytes)
+        let (pose, pitch) = take(&mut bytes)?;
+        Ok(Self { pitch, ..pose })
     }
 }

@@ -68,6 +68,11 @@ pub struct Correction {
     pub after_move: Option<u32>,
     pub state: State,
     pub world_ref: WorldRef,
+    /// For a relocation: the authority's `World::nearby_objects_checksum`. An owner whose own
+    /// differs has yet to get the doors and platforms there.
+    pub nearby_objects_checksum: u32,
+    /// The facing that the game gave with a spawn or a teleport.
+    pub given_yaw: Option<u16>,
 }
 
 /// A world, and the level that it is an instance of.

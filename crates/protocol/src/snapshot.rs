@@ -2,7 +2,8 @@
 //! to their moves and the characters that they see.
 
 use crate::codec::{Malformed, put, take};
-use crate::{Anchor, Attributes, Pose, Reply, ScheduledEffect, ShortPose};
+use crate::entry::{FRAGMENT, LONG_POSE, REMOVE};
+use crate::{Anchor, Details, Entry, Fragment, Pose, Reply, ScheduledEffect, ShortPose};
 use serde::{Deserialize, Serialize};
 use throng_netcode::MAX_BODY_BYTES;
 
@@ -27,35 +28,16 @@ pub enum Coverage {
     Complete,
 }
 
-/// A change to one of a view's 256 slots.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Entry {
-    /// Assigns a slot to a character. It is sent again when the character's attributes change.
-    Announce {
-        slot: u8,
-        character: u64,
-        attributes: Attributes,
-        pose: Pose,
-    },
-    Update {
-        slot: u8,
-        pose: Pose,
-    },
-    Remove {
-        slot: u8,
-    },
-}
-
-// The byte after an entry's slot, where that does not start a short pose.
-const LONG_POSE: u8 = 0b010;
-const REMOVE: u8 = 0b011;
-const ANNOUNCE: u8 = 0b111;
-const ANNOUNCE_WITH_ATTRIBUTES: u8 = 0b110;
+/// The most that a fragment's entry takes besides its bytes.
+const FRAGMENT_OVERHEAD_BYTES: usize = 7;
+/// A patch is not cut into smaller fragments than this.
+const MIN_FRAGMENT_BYTES: usize = 64;
 
 /// Fills one snapshot. Each method returns false, and adds nothing, if its entry does not fit.
 pub struct SnapshotWriter<'a> {
     out: &'a mut Vec<u8>,
     anchor: Anchor,
+    limit_bytes: usize,
 }
 
 impl<'a> SnapshotWriter<'a> {
@@ -66,11 +48,17 @@ impl<'a> SnapshotWriter<'a> {
         Self {
             out,
             anchor: header.anchor,
+            limit_bytes: MAX_BODY_BYTES,
         }
     }
 
+    /// Keeps the last `bytes` of the snapshot free, until this is called again.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.limit_bytes = MAX_BODY_BYTES - bytes;
+    }
+
     pub fn room_bytes(&self) -> usize {
-        MAX_BODY_BYTES.saturating_sub(self.out.len())
+        self.limit_bytes.saturating_sub(self.out.len())
     }
 
     pub fn remove(&mut self, slot: u8) -> bool {
@@ -79,26 +67,19 @@ impl<'a> SnapshotWriter<'a> {
         self.keep_if_it_fits(start)
     }
 
-    /// Writes an update, or an announcement if `announced` holds a character and its encoded
-    /// attributes. `short` is the short form of `pose`, if it has one.
+    /// `short` is the short form of `pose`, if it has one.
     #[inline]
     pub fn pose(
         &mut self,
         slot: u8,
-        announced: Option<(u64, &[u8])>,
+        details: Option<&Details>,
         pose: &Pose,
         short: Option<&ShortPose>,
     ) -> bool {
         let start = self.out.len();
         self.out.push(slot);
-        if let Some((character, attributes)) = announced {
-            let tag = if attributes.is_empty() {
-                ANNOUNCE
-            } else {
-                ANNOUNCE_WITH_ATTRIBUTES
-            };
-            put(self.out, &(tag, character));
-            self.out.extend_from_slice(attributes);
+        if let Some(details) = details {
+            details.append_to(self.out);
         }
         match short {
             Some(short) if self.anchor.reaches(pose) => short.append_to(self.out),
@@ -107,8 +88,24 @@ impl<'a> SnapshotWriter<'a> {
         self.keep_if_it_fits(start)
     }
 
+    /// Writes as much of a patch of attributes as fits, from `offset` on. Returns how much that is.
+    pub fn fragment(&mut self, slot: u8, patch: &[u8], offset: usize) -> usize {
+        let rest = &patch[offset..];
+        let room_bytes = self.room_bytes().saturating_sub(FRAGMENT_OVERHEAD_BYTES);
+        if room_bytes < rest.len().min(MIN_FRAGMENT_BYTES) {
+            return 0;
+        }
+        let fragment = Fragment {
+            offset: offset as u16,
+            is_last: rest.len() <= room_bytes,
+            bytes: &rest[..rest.len().min(room_bytes)],
+        };
+        put(self.out, &(slot, FRAGMENT, fragment));
+        fragment.bytes.len()
+    }
+
     fn keep_if_it_fits(&mut self, start: usize) -> bool {
-        let fits = self.out.len() <= MAX_BODY_BYTES;
+        let fits = self.out.len() <= self.limit_bytes;
         if !fits {
             self.out.truncate(start);
         }
@@ -129,7 +126,7 @@ pub struct Entries<'a> {
     anchor: Anchor,
 }
 
-impl Entries<'_> {
+impl<'a> Entries<'a> {
     /// The slots that the remaining entries name, found without decoding the usual ones.
     #[inline]
     pub fn slots(&self) -> impl Iterator<Item = u8> {
@@ -144,32 +141,27 @@ impl Entries<'_> {
         })
     }
 
-    fn entry(&mut self) -> Result<Entry, Malformed> {
-        match *self.bytes {
-            [slot, REMOVE, ..] => {
-                self.bytes = &self.bytes[2..];
-                Ok(Entry::Remove { slot })
+    fn entry(&mut self) -> Result<Entry<'a>, Malformed> {
+        let slot = take(&mut self.bytes)?;
+        Ok(match *self.bytes.first().ok_or(Malformed)? {
+            REMOVE => {
+                self.bytes = &self.bytes[1..];
+                Entry::Remove { slot }
             }
-            [slot, tag @ (ANNOUNCE | ANNOUNCE_WITH_ATTRIBUTES), ..] => {
-                self.bytes = &self.bytes[2..];
-                let character = take(&mut self.bytes)?;
-                let attributes = if tag == ANNOUNCE {
-                    Attributes::new()
-                } else {
-                    take(&mut self.bytes)?
-                };
-                Ok(Entry::Announce {
-                    slot,
-                    character,
-                    attributes,
-                    pose: self.pose()?,
-                })
+            FRAGMENT => {
+                let (_, fragment): (u8, _) = take(&mut self.bytes)?;
+                Entry::Attributes { slot, fragment }
             }
-            _ => Ok(Entry::Update {
-                slot: take(&mut self.bytes)?,
+            tag if tag & REMOVE == REMOVE => Entry::DetailedUpdate {
+                slot,
+                details: Details::take(&mut self.bytes)?,
                 pose: self.pose()?,
-            }),
-        }
+            },
+            _ => Entry::Update {
+                slot,
+                pose: self.pose()?,
+            },
+        })
     }
 
     fn pose(&mut self) -> Result<Pose, Malformed> {
@@ -181,8 +173,8 @@ impl Entries<'_> {
     }
 }
 
-impl Iterator for Entries<'_> {
-    type Item = Result<Entry, Malformed>;
+impl<'a> Iterator for Entries<'a> {
+    type Item = Result<Entry<'a>, Malformed>;
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {

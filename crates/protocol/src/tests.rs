@@ -46,6 +46,7 @@ fn the_documented_move_packet_is_what_we_send() {
             view: 1,
             snapshots: Acks::starting_at(5),
             wants_steady_updates: false,
+            lacks_attributes: None,
         },
         correction: 1,
         outcome: MoveResult::of(&state),
@@ -81,14 +82,23 @@ fn the_documented_snapshot_reads_as_described() {
     };
     let expected = [
         Entry::Remove { slot: 4 },
-        Entry::Announce {
+        Entry::DetailedUpdate {
             slot: 9,
-            character: 300,
-            attributes: Attributes::new(),
+            details: announcing(300),
             pose,
         },
     ];
     assert_eq!(entries.collect::<Result<Vec<_>, _>>().unwrap(), expected);
+}
+
+fn announcing(character: u64) -> Details {
+    Details {
+        announcement: Some(Announcement {
+            character,
+            attributes_checksum: None,
+        }),
+        ..Details::default()
+    }
 }
 
 fn header(now_us: u64, viewer: &Pose) -> Header {
@@ -138,6 +148,7 @@ fn poses_survive_at_any_distance_age_and_speed() {
             is_crouched: rng.random(),
             profile: if rng.random() { rng.random() } else { 0 },
             base: None,
+            pitch: 0,
         };
         let mut writer = SnapshotWriter::new(&mut out, &header(now_us, &viewer));
         let room_bytes = writer.room_bytes();
@@ -176,7 +187,7 @@ fn a_snapshot_stops_at_the_size_of_a_packet() {
     let pose = Pose::default();
     let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
     let written = (0..=255)
-        .take_while(|&slot| writer.pose(slot, Some((u64::MAX, &[])), &pose, None))
+        .take_while(|&slot| writer.pose(slot, Some(&announcing(u64::MAX)), &pose, None))
         .count();
     assert!(out.len() <= MAX_BODY_BYTES && out.len() > MAX_BODY_BYTES - 24);
     assert_eq!(
@@ -193,7 +204,7 @@ fn the_slots_of_every_kind_of_entry_are_listed() {
     let mut writer = SnapshotWriter::new(&mut out, &header(0, &pose));
     writer.pose(5, None, &pose, short.as_ref());
     writer.remove(9);
-    writer.pose(2, Some((77, &[])), &pose, short.as_ref());
+    writer.pose(2, Some(&announcing(77)), &pose, short.as_ref());
     writer.pose(7, None, &pose, None);
     writer.pose(3, None, &pose, short.as_ref());
     let (_, entries) = read_snapshot(&out).unwrap();

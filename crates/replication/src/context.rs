@@ -18,7 +18,8 @@ pub struct ViewContext {
     throttled_cadence: Cadence,
     /// During a search, for each entry of the scene: one more than its row in the view, or 0.
     pub(crate) rows: Vec<u16>,
-    /// During a search, for each row in the view: that character's squared distance.
+    /// During a search, for each row in the view: that character's squared distance. Here and in
+    /// `newcomers`, that of a pinned character is negated, which ranks it ahead of all others.
     pub(crate) distances: Vec<f32>,
     /// During a search: the squared distance and the scene entry of each untracked character.
     pub(crate) newcomers: Vec<(f32, u32)>,

@@ -4,10 +4,14 @@
 //! poses of its own characters and of ghosts. Each player's [`View`] chooses among those packed
 //! poses, and copies them into the player's snapshot.
 
+mod attribute_transfers;
 mod context;
+mod delivery;
 mod grid;
 mod packed_pose;
+mod pins;
 mod scene;
+mod sent_details;
 #[cfg(test)]
 mod tests;
 mod update_schedule;

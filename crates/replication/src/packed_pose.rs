@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use throng_domain::{CharacterId, Epoch};
-use throng_protocol::{AppearanceRef, Pose, ShortPose, Visibility};
+use throng_protocol::{Appearance, AppearanceRef, Pose, ShortPose};
 
 #[derive(Clone, Debug)]
 pub struct PackedPose {
@@ -13,7 +13,7 @@ pub struct PackedPose {
     pub is_gone: bool,
     /// The pose in its compact encoding, if it fits that.
     pub(crate) short: Option<ShortPose>,
-    /// The encoded attributes and visibility, or None for the default ones.
+    /// The encoded appearance, or None for the default one.
     pub appearance: Option<Arc<[u8]>>,
 }
 
@@ -29,19 +29,17 @@ impl PackedPose {
         }
     }
 
-    /// An appearance that cannot be decoded hides the character.
     #[inline]
-    pub fn appearance_ref(&self) -> AppearanceRef<'_> {
-        let hidden = AppearanceRef {
-            visibility: Visibility::Nobody,
-            ..AppearanceRef::default()
-        };
-        AppearanceRef::decode(self.appearance.as_deref().unwrap_or_default()).unwrap_or(hidden)
+    pub(crate) fn appearance_ref(&self) -> AppearanceRef<'_> {
+        AppearanceRef(self.appearance.as_deref().unwrap_or_default())
+    }
+
+    pub fn appearance_without_attributes(&self) -> Appearance {
+        self.appearance_ref().split().unwrap_or_default().0
     }
 
     #[inline]
     pub(crate) fn is_visible_to(&self, viewers_team: u32) -> bool {
-        let appearance = self.appearance_ref();
-        appearance.visibility.admits(appearance.team, viewers_team)
+        self.appearance_ref().is_visible_to(viewers_team)
     }
 }

@@ -3,6 +3,7 @@
 use crate::context::ViewContext;
 use crate::grid::{Grid, point_of};
 use crate::packed_pose::PackedPose;
+use crate::pins::Pinnable;
 use crate::update_schedule::{DIRTY_FOR_EVERYONE, DirtyBits, LastSent};
 use rustc_hash::FxHashMap;
 use throng_domain::{CharacterId, Duration, WorldTime};
@@ -16,12 +17,13 @@ pub(crate) struct Entry {
     pub(crate) packed: PackedPose,
     /// Raised when the character leaves, so that views can tell that their index is stale.
     pub(crate) generation: u16,
-    /// Raised when the character's appearance changes, so that views announce it again.
+    /// Raised when the character's appearance changes, so that views send what is new.
     pub(crate) appearance_version: u8,
     /// Never, while the entry is free.
     expires_at: WorldTime,
     /// The character has left or changed its appearance, and every view has yet to hear of it.
     is_dirty_for_everyone: bool,
+    is_pinnable: bool,
 }
 
 pub struct Scene {
@@ -32,6 +34,7 @@ pub struct Scene {
     last_sent: Vec<LastSent>,
     ticks: usize,
     pub(crate) grid: Grid,
+    pub(crate) pinnable: Pinnable,
     indices: FxHashMap<CharacterId, u32>,
     free_indices: Vec<u32>,
 }
@@ -46,6 +49,7 @@ impl Scene {
             last_sent: Vec::new(),
             ticks: 0,
             grid: Grid::new(corner_m.map(cm), cm(side_m), cm(view_radius_m / 2.0)),
+            pinnable: Pinnable::default(),
             indices: FxHashMap::default(),
             free_indices: Vec::new(),
         }
@@ -73,7 +77,9 @@ impl Scene {
         is_wanted: impl FnOnce() -> bool,
     ) {
         match self.index_of(packed.character) {
-            Some(index) => self.entries[index as usize].update(now, packed),
+            Some(index) => {
+                self.entries[index as usize].update(now, packed, index, &mut self.pinnable)
+            }
             None if is_wanted() => self.add(now, packed),
             None => {}
         }
@@ -85,11 +91,12 @@ impl Scene {
             let entry = &mut self.entries[index as usize];
             entry.packed = packed.clone();
             entry.expires_at = now + EXPIRY;
+            entry.is_pinnable = self.pinnable.insert(index, packed);
             self.last_sent[index as usize] = last_sent;
             self.indices.insert(packed.character, index);
         } else {
-            self.indices
-                .insert(packed.character, self.entries.len() as u32);
+            let index = self.entries.len() as u32;
+            self.indices.insert(packed.character, index);
             self.last_sent.push(last_sent);
             self.entries.push(Entry {
                 packed: packed.clone(),
@@ -97,6 +104,7 @@ impl Scene {
                 appearance_version: 0,
                 expires_at: now + EXPIRY,
                 is_dirty_for_everyone: false,
+                is_pinnable: self.pinnable.insert(index, packed),
             });
         }
     }
@@ -111,12 +119,13 @@ impl Scene {
         for (index, ((entry, last_sent), turns)) in (0..).zip(characters) {
             if now >= entry.expires_at {
                 entry.expire();
+                self.pinnable.remove(index, &entry.packed);
                 self.indices.remove(&entry.packed.character);
                 self.free_indices.push(index);
             }
             let mut dirty = 0;
             if !entry.packed.is_gone {
-                dirty = last_sent.update(now, &entry.packed.pose, turns);
+                dirty = last_sent.update(now, &entry.packed.pose, turns, entry.is_pinnable);
             }
             if entry.is_dirty_for_everyone {
                 entry.is_dirty_for_everyone = false;
@@ -135,7 +144,7 @@ impl Scene {
 }
 
 impl Entry {
-    fn update(&mut self, now: WorldTime, packed: &PackedPose) {
+    fn update(&mut self, now: WorldTime, packed: &PackedPose, index: u32, pinnable: &mut Pinnable) {
         let rank = |packed: &PackedPose| (packed.epoch, packed.is_gone, packed.pose.stamp);
         if rank(packed) < rank(&self.packed) {
             return;
@@ -147,6 +156,8 @@ impl Entry {
             self.is_dirty_for_everyone = true;
         }
         if self.packed.appearance != packed.appearance {
+            pinnable.remove(index, &self.packed);
+            self.is_pinnable = pinnable.insert(index, packed);
             self.appearance_version = self.appearance_version.wrapping_add(1);
             self.is_dirty_for_everyone = true;
         }

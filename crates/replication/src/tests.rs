@@ -70,6 +70,7 @@ impl Fixture {
         let viewer = Viewer {
             character: CharacterId(0),
             team: 0,
+            party: 0,
             pose: Pose::default(),
             reply: Reply::None,
             effects: vec![],
@@ -83,16 +84,16 @@ impl Fixture {
         let (header, entries) = read_snapshot(&out).unwrap();
         let acks = self.acks.get_or_insert(Acks::starting_at(header.sequence));
         acks.take(header.sequence);
-        self.view.acknowledge(ViewAcks {
+        self.view.acknowledge(&ViewAcks {
             view: 0,
             snapshots: *acks,
             wants_steady_updates: self.is_steady,
+            lacks_attributes: None,
         });
         for entry in entries {
             match entry.unwrap() {
-                Entry::Announce {
-                    slot, character, ..
-                } => {
+                Entry::DetailedUpdate { slot, details, .. } => {
+                    let character = details.announcement.unwrap().character;
                     assert_eq!(
                         self.slots.insert(slot, character),
                         None,
@@ -100,6 +101,7 @@ impl Fixture {
                     );
                     self.announced.push(character);
                 }
+                Entry::Attributes { .. } => unreachable!("nobody has attributes"),
                 Entry::Remove { slot } => drop(self.slots.remove(&slot)),
                 Entry::Update { slot, .. } => {
                     if let Some(&character) = self.slots.get(&slot) {

@@ -48,10 +48,14 @@ const THROTTLED_RATE_HZ: u32 = 2;
 /// noticed.
 const STOP_REPEAT: Duration = Duration::from_millis(300);
 const RESTING_REFRESH: Duration = Duration::from_secs(3);
+/// A pose from afar is already old when it arrives, so it is refreshed sooner.
+const PINNABLE_REFRESH: Duration = Duration::from_millis(350);
 /// A change of velocity counts as the distance that it makes in this time.
 const LOOKAHEAD_S: f32 = 0.25;
 /// In 256ths of a turn.
 const YAW_TOLERANCE: u8 = 2;
+/// In the steps of `Pose::pitch`.
+const PITCH_TOLERANCE: u8 = 2;
 
 /// Which viewers need an update of a character. There is a bit for each tier, and another for each
 /// tier of clients that asked for steady updates.
@@ -98,7 +102,13 @@ impl LastSent {
     }
 
     /// Says which viewers need `pose`, and notes that they are sent it.
-    pub(crate) fn update(&mut self, now: WorldTime, pose: &Pose, turns: Turns) -> DirtyBits {
+    pub(crate) fn update(
+        &mut self,
+        now: WorldTime,
+        pose: &Pose,
+        turns: Turns,
+        is_pinnable: bool,
+    ) -> DirtyBits {
         let mut dirty = 0;
         for (index, tier) in TIERS.iter().enumerate() {
             if !turns[index] {
@@ -110,6 +120,7 @@ impl LastSent {
                 let refresh = match (sent.is_at_rest(), pose.is_at_rest()) {
                     (true, true) => RESTING_REFRESH,
                     (false, true) => STOP_REPEAT,
+                    (_, false) if is_pinnable && index == TIERS.len() - 1 => PINNABLE_REFRESH,
                     (_, false) => tier.refresh,
                 };
                 *sent = *pose;
@@ -151,7 +162,8 @@ fn extrapolates_to(sent: &Pose, pose: &Pose, tolerance_cm: f32) -> bool {
     let turned = sent.yaw.wrapping_sub(pose.yaw).cast_signed().unsigned_abs();
     let has_same_posture = sent.is_crouched == pose.is_crouched
         && sent.profile == pose.profile
-        && turned <= YAW_TOLERANCE;
+        && turned <= YAW_TOLERANCE
+        && sent.pitch.abs_diff(pose.pitch) <= PITCH_TOLERANCE;
     walks_on_fixed_ground(sent)
         && walks_on_fixed_ground(pose)
         && has_same_posture

@@ -5,6 +5,7 @@ use crate::store::{
     ENTRIES_PER_PAGE, OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned,
 };
 use async_trait::async_trait;
+use bytes::Bytes;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard};
@@ -48,6 +49,8 @@ struct Saved {
 struct Tables {
     format: Option<u32>,
     records: BTreeMap<(CharacterId, WorldId), Saved>,
+    /// Logins are times, so the oldest come first.
+    ticket_attributes: BTreeMap<(LoginId, CharacterId), Expiring<Bytes>>,
     members: BTreeMap<NodeId, Expiring<Member>>,
     leaders: BTreeMap<WorldId, Expiring<DirectorId>>,
     assignments: BTreeMap<WorldId, Vec<Assignment>>,
@@ -135,6 +138,34 @@ impl Store for MemoryStore {
         let tables = self.tables();
         let saved = tables.records.get(&(character, world));
         Ok(saved.and_then(|saved| saved.session.as_ref()?.live().copied()))
+    }
+
+    async fn save_ticket_attributes(
+        &self,
+        character: CharacterId,
+        login: LoginId,
+        attributes: &[u8],
+        life: Duration,
+    ) -> Result<(), StoreError> {
+        let saved = &mut self.tables().ticket_attributes;
+        while let Some(oldest) = saved.first_entry()
+            && oldest.get().live().is_none()
+        {
+            oldest.remove();
+        }
+        let attributes = Bytes::copy_from_slice(attributes);
+        saved.insert((login, character), Expiring::new(attributes, life));
+        Ok(())
+    }
+
+    async fn ticket_attributes(
+        &self,
+        character: CharacterId,
+        login: LoginId,
+    ) -> Result<Option<Bytes>, StoreError> {
+        let tables = self.tables();
+        let saved = tables.ticket_attributes.get(&(login, character));
+        Ok(saved.and_then(Expiring::live).cloned())
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {

@@ -2,6 +2,7 @@
 
 use crate::error::StoreError;
 use async_trait::async_trait;
+use bytes::Bytes;
 use std::num::NonZeroU64;
 use std::time::Duration;
 use throng_domain::registry::{Bookmark, RegistryEntry, RegistryPage};
@@ -54,6 +55,21 @@ pub trait Store: Versioned + Send + Sync {
         world: WorldId,
         character: CharacterId,
     ) -> Result<Option<Epoch>, StoreError>;
+
+    /// Keeps, for `life`, the encoded attributes that did not fit the ticket of this login.
+    async fn save_ticket_attributes(
+        &self,
+        character: CharacterId,
+        login: LoginId,
+        attributes: &[u8],
+        life: Duration,
+    ) -> Result<(), StoreError>;
+
+    async fn ticket_attributes(
+        &self,
+        character: CharacterId,
+        login: LoginId,
+    ) -> Result<Option<Bytes>, StoreError>;
 
     /// Lists `member` for `life`.
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError>;

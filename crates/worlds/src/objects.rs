@@ -85,6 +85,7 @@ fn store_shape(shape: &Shape) -> phase::Shape {
                     pause_s,
                     is_loop,
                     turn_deg_s,
+                    is_one_way,
                 },
             ..
         } => phase::Shape::Platform(stored::Platform {
@@ -94,6 +95,7 @@ fn store_shape(shape: &Shape) -> phase::Shape {
             pause_s: double(pause_s),
             is_loop,
             turn_deg_s: double(turn_deg_s),
+            is_one_way,
         }),
         Shape::Trigger(_) => phase::Shape::Trigger(block),
         _ => unreachable!("{shape:?} has no stored form"),
@@ -117,6 +119,7 @@ fn load_shape(shape: phase::Shape) -> Result<Shape, Unreadable> {
                 pause_s: platform.pause_s(),
                 is_loop: platform.is_loop,
                 turn_deg_s: platform.turn_deg_s(),
+                is_one_way: platform.is_one_way,
             };
             Shape::Platform {
                 block: load_block(required(platform.block)?)?,

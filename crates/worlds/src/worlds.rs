@@ -1,11 +1,11 @@
 //! A service's loaded levels and its copy of the registry, and the worlds that they make together.
 
 use crate::objects::object_in;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_domain::registry::{EntryBody, Registry, RegistryEntry, RegistryKey, WorldEntry};
-use throng_domain::{WorldHash, WorldId, WorldTime};
-use throng_movement::World;
+use throng_domain::{ObjectId, WorldHash, WorldId, WorldTime};
+use throng_movement::{Object, World};
 
 pub struct NamedLevel {
     /// Empty for the main world's level.
@@ -70,7 +70,7 @@ impl Worlds {
     pub fn get(&mut self, world: WorldId) -> Option<Arc<World>> {
         if !self.built.contains_key(&world) {
             let mut built = World::clone(&self.level(world)?.world);
-            for (entry, _) in self.registry.objects(world) {
+            for entry in self.registry.objects(world, ObjectId(0)) {
                 set_object(&mut built, entry);
             }
             self.built.insert(world, Arc::new(built));
@@ -78,18 +78,22 @@ impl Worlds {
         self.built.get(&world).cloned()
     }
 
-    /// Merges entries into the registry, and returns the worlds that have changed.
-    pub fn merge(&mut self, entries: Vec<RegistryEntry>) -> BTreeSet<WorldId> {
-        let mut changed = BTreeSet::new();
+    /// Merges entries into the registry. Returns the worlds that have changed, each with those of
+    /// its objects that have.
+    pub fn merge(&mut self, entries: Vec<RegistryEntry>) -> BTreeMap<WorldId, Vec<ObjectId>> {
+        let mut changed = BTreeMap::<_, Vec<_>>::new();
         for entry in entries {
             let is_new = self.registry.merge(entry.clone());
             let Some(world) = entry.key.world().filter(|_| is_new) else {
                 continue;
             };
-            changed.insert(world);
-            if entry.key == RegistryKey::World(world) {
+            let changed_objects = changed.entry(world).or_default();
+            let RegistryKey::Object(_, id) = entry.key else {
                 self.built.remove(&world);
-            } else if let Some(built) = self.built.get_mut(&world) {
+                continue;
+            };
+            changed_objects.push(id);
+            if let Some(built) = self.built.get_mut(&world) {
                 set_object(Arc::make_mut(built), &entry);
             }
         }
@@ -99,8 +103,16 @@ impl Worlds {
     /// Forgets the tombstones that have expired, and returns them.
     pub fn expire(&mut self, now: WorldTime) -> Vec<RegistryEntry> {
         let expired = self.registry.expire(now);
-        for world in expired.iter().filter_map(|entry| entry.key.world()) {
-            self.built.remove(&world);
+        for entry in &expired {
+            match entry.key {
+                RegistryKey::World(world) => drop(self.built.remove(&world)),
+                RegistryKey::Object(world, id) => {
+                    if let Some(built) = self.built.get_mut(&world) {
+                        Arc::make_mut(built).set_object(id.0, Object::default());
+                    }
+                }
+                RegistryKey::Character(_) => {}
+            }
         }
         expired
     }

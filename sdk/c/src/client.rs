@@ -5,11 +5,12 @@ use crate::level::ThrongLevel;
 use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::{ThrongStatus, guard};
 use crate::values::{
-    ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose, ThrongStats,
+    ThrongAnimationState, ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose,
+    ThrongStats,
 };
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use throng_client::{Options, Session, SmoothingMode, Stats};
+use throng_client::{Event, Options, Session, SmoothingMode, Stats};
 
 /// Others are extrapolated, and each error fades. It suits most games.
 pub const THRONG_SMOOTHING_EXPONENTIAL: u32 = 0;
@@ -26,6 +27,8 @@ pub struct ThrongClient {
     // These hold the bytes that the last event and the last attribute point to.
     event_bytes: Vec<u8>,
     attribute_bytes: Vec<u8>,
+    /// From the last Turned event. `ThrongEvent` has no field for it.
+    given_yaw_rad: f64,
 }
 
 /// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says
@@ -57,6 +60,7 @@ pub unsafe extern "C" fn throng_client_connect(
             session,
             event_bytes: Vec::new(),
             attribute_bytes: Vec::new(),
+            given_yaw_rad: 0.0,
         }))
     })
 }
@@ -104,9 +108,15 @@ pub extern "C" fn throng_client_poll_event(
         let ThrongClient {
             session,
             event_bytes,
+            given_yaw_rad,
             ..
         } = non_null("client", client)?;
         let next = std::iter::from_fn(|| session.poll_event())
+            .inspect(|event| {
+                if let Event::Turned { yaw_rad } = event {
+                    *given_yaw_rad = *yaw_rad;
+                }
+            })
             .find_map(|event| ThrongEvent::of(event, event_bytes));
         Ok(next.unwrap_or(ThrongEvent::new(ThrongEventKind::None, 0)))
     })
@@ -142,6 +152,44 @@ pub unsafe extern "C" fn throng_client_proxies(
             capacity,
             non_null("client", client)?.session.proxy_poses(),
         )
+    })
+}
+
+/// Where a character looks and what it plays. It may be the player's own. The status is NotFound if
+/// it is out of sight.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_animation_state(
+    client: Option<&ThrongClient>,
+    character: u64,
+    state: Option<&mut MaybeUninit<ThrongAnimationState>>,
+) -> ThrongStatus {
+    write_output("state", state, || {
+        let pose = non_null("client", client)?.session.pose_of(character);
+        pose.map(Into::into).ok_or_else(|| {
+            ThrongStatus::NotFound.because(format_args!("character {character} is out of sight"))
+        })
+    })
+}
+
+/// The way that the last Turned event turned the character. Zero before the first.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_given_yaw(
+    client: Option<&ThrongClient>,
+    yaw_rad: Option<&mut MaybeUninit<f64>>,
+) -> ThrongStatus {
+    write_output("yaw_rad", yaw_rad, || {
+        Ok(non_null("client", client)?.given_yaw_rad)
+    })
+}
+
+/// The flags of the abilities that the character may use now. There are none before joining.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_granted_abilities(
+    client: Option<&ThrongClient>,
+    flags: Option<&mut MaybeUninit<u8>>,
+) -> ThrongStatus {
+    write_output("flags", flags, || {
+        Ok(non_null("client", client)?.session.granted_abilities())
     })
 }
 
@@ -186,7 +234,7 @@ pub unsafe extern "C" fn throng_client_platforms(
     })
 }
 
-/// Lists the doors and platforms that the game's backend has set, by id.
+/// Lists the doors and platforms that the game's backend has set around the player, by id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_objects(
     client: Option<&ThrongClient>,

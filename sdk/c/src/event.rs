@@ -34,13 +34,19 @@ pub enum ThrongEventKind {
     AttributesChanged = 12,
     /// `bytes` are from the game's backend. Each message comes once, in the order sent.
     Message = 13,
-    /// Object `id` has changed. The change may take effect a moment later.
+    /// Object `id` has changed, come near or been left behind. A change may take effect a moment
+    /// later.
     ObjectChanged = 14,
     /// The character has been teleported to world `id`.
     EnteredWorld = 15,
     /// The character is in world `id`, and stands still until `throng_client_add_level` is given
     /// the level whose hash is `level_hash`.
     NeedsLevel = 16,
+    /// The game has turned the character, with its spawn or a teleport. Turn the camera to
+    /// `throng_client_given_yaw`.
+    Turned = 17,
+    /// The game has set the animation of character `id`, perhaps to the same number.
+    AnimationChanged = 18,
 }
 
 /// Fields that a kind does not name are zero or empty.
@@ -97,6 +103,8 @@ impl ThrongEvent {
             Event::Appeared { character } => Self::new(Kind::Appeared, character),
             Event::Disappeared { character } => Self::new(Kind::Disappeared, character),
             Event::AttributesChanged { character } => Self::new(Kind::AttributesChanged, character),
+            Event::Turned { .. } => Self::new(Kind::Turned, 0),
+            Event::AnimationChanged { character } => Self::new(Kind::AnimationChanged, character),
             Event::Message(payload) => with(Kind::Message, &payload),
             Event::ObjectChanged { object } => Self::new(Kind::ObjectChanged, object.into()),
             Event::EnteredWorld { world } => Self::new(Kind::EnteredWorld, world.into()),

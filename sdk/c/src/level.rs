@@ -2,7 +2,7 @@
 
 use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::ThrongStatus;
-use crate::values::{ThrongBounds, ThrongVec3};
+use crate::values::{ThrongBounds, ThrongLadder, ThrongVec3};
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -105,6 +105,20 @@ pub unsafe extern "C" fn throng_level_platform_triangles(
             .platform_triangles(platform)
             .ok_or_else(missing)?;
         unsafe { write_list("corners", corners, capacity, triangles.into_flattened()) }
+    })
+}
+
+/// Lists the level's ladders.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_level_ladders(
+    level: Option<&ThrongLevel>,
+    ladders: *mut ThrongLadder,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> ThrongStatus {
+    write_output("count", count, || {
+        let all = non_null("level", level)?.0.ladders();
+        unsafe { write_list("ladders", ladders, capacity, all) }
     })
 }
 

@@ -1,7 +1,7 @@
 //! Defines the plain structs that cross the C interface. Their layout never changes.
 
 use crate::status::{Failure, ThrongStatus};
-use throng_client::{Bounds, DrawnObject, DrawnPose, Input, Mode, PlatformPose, Vec3};
+use throng_client::{Bounds, DrawnObject, DrawnPose, Input, Ladder, Mode, PlatformPose, Vec3};
 
 /// In `ThrongInput.flags`: jump, if the character can.
 pub const THRONG_JUMP: u8 = 1;
@@ -44,6 +44,23 @@ impl From<&Bounds> for ThrongBounds {
     }
 }
 
+/// A box in which characters climb.
+#[repr(C)]
+pub struct ThrongLadder {
+    pub bounds: ThrongBounds,
+    /// Which way a climber faces: towards the wall.
+    pub yaw_rad: f64,
+}
+
+impl From<&Ladder> for ThrongLadder {
+    fn from(ladder: &Ladder) -> Self {
+        Self {
+            bounds: (&ladder.bounds).into(),
+            yaw_rad: ladder.yaw_rad,
+        }
+    }
+}
+
 /// What the player wants during one frame. All zeros is standing still.
 #[repr(C)]
 pub struct ThrongInput {
@@ -79,6 +96,8 @@ pub enum ThrongMode {
     Flying = 3,
     /// Nothing moves the character, as in a cutscene.
     None = 4,
+    /// On a ladder.
+    Climbing = 5,
 }
 
 /// A character as it should be drawn now. It is an upright capsule.
@@ -117,6 +136,7 @@ impl From<DrawnPose> for ThrongPose {
             Mode::Falling => ThrongMode::Falling,
             Mode::Swimming => ThrongMode::Swimming,
             Mode::Flying => ThrongMode::Flying,
+            Mode::Climbing => ThrongMode::Climbing,
             _ => ThrongMode::None,
         };
         Self {
@@ -129,6 +149,27 @@ impl From<DrawnPose> for ThrongPose {
             mode,
             is_crouched,
             profile,
+        }
+    }
+}
+
+/// What a character's animator needs besides its pose.
+#[repr(C)]
+pub struct ThrongAnimationState {
+    /// How far up it looks, from minus to plus a quarter turn.
+    pub pitch_rad: f64,
+    /// How far into its animation it is. Zero if none has been set.
+    pub animation_time_s: f64,
+    /// The number that the game's backend has set. The player's own character has none.
+    pub animation: u32,
+}
+
+impl From<DrawnPose> for ThrongAnimationState {
+    fn from(pose: DrawnPose) -> Self {
+        Self {
+            pitch_rad: pose.pitch_rad,
+            animation_time_s: pose.animation_time_s,
+            animation: pose.animation,
         }
     }
 }
@@ -176,7 +217,7 @@ impl From<DrawnObject> for ThrongObject {
             centre: centre.into(),
             size: size.into(),
             yaw_rad,
-            id: id.into(),
+            id,
             is_door,
             is_open,
         }

@@ -103,6 +103,10 @@ namespace Throng
             Level level, ushort platform, ref Vec3 corners, nuint capacity, out nuint count);
 
         [DllImport(Library)]
+        internal static extern Status throng_level_ladders(
+            Level level, ref Ladder ladders, nuint capacity, out nuint count);
+
+        [DllImport(Library)]
         internal static extern Status throng_level_water(Level level, ref Box boxes, nuint capacity, out nuint count);
 
         [DllImport(Library)]
@@ -127,6 +131,16 @@ namespace Throng
         [DllImport(Library)]
         internal static extern Status throng_client_proxies(
             Client client, ref CharacterPose poses, nuint capacity, out nuint count);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_animation_state(
+            Client client, ulong character, out CharacterAnimation state);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_given_yaw(Client client, out double yawRad);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_granted_abilities(Client client, out MoveFlags flags);
 
         [DllImport(Library)]
         internal static extern Status throng_client_attribute(

@@ -63,10 +63,33 @@ namespace Throng
         /// <summary>Every other character in sight, in no particular order.</summary>
         public ReadOnlySpan<CharacterPose> Proxies() => Fill(listProxies, ref proxies);
 
+        /// <summary>Where a character looks and what it plays. It is false if that is out of sight.</summary>
+        public bool TryGetAnimationState(ulong character, out CharacterAnimation state)
+        {
+            state = default;
+            var status = throng_client_animation_state(handle, character, out state);
+            Check(status == Status.NotFound ? Status.Ok : status);
+            return status == Status.Ok;
+        }
+
+        /// <summary>The way that the last Turned event turned the character. Turn the camera to it.</summary>
+        public double GivenYawRad()
+        {
+            Check(throng_client_given_yaw(handle, out var yawRad));
+            return yawRad;
+        }
+
+        /// <summary>The flags of the abilities that the character may use now.</summary>
+        public MoveFlags GrantedAbilities()
+        {
+            Check(throng_client_granted_abilities(handle, out var flags));
+            return flags;
+        }
+
         /// <summary>Where the level's platforms are now, by number.</summary>
         public ReadOnlySpan<PlatformPose> Platforms() => Fill(listPlatforms, ref platforms);
 
-        /// <summary>The doors and platforms that the game's backend has set, by id.</summary>
+        /// <summary>The doors and platforms that the game's backend has set around the player, by id.</summary>
         public ReadOnlySpan<WorldObject> Objects() => Fill(listObjects, ref objects);
 
         /// <summary>A new string, empty if there is none. Read it on Appeared and AttributesChanged.</summary>

@@ -44,6 +44,9 @@ namespace Throng
         public Box[] Water() => ListAll((ref Box start, nuint capacity, out nuint count) =>
             throng_level_water(Handle, ref start, capacity, out count));
 
+        public Ladder[] Ladders() => ListAll((ref Ladder start, nuint capacity, out nuint count) =>
+            throng_level_ladders(Handle, ref start, capacity, out count));
+
         /// <summary>Clients and simulations that use the level go on working.</summary>
         public void Dispose() => Handle.Dispose();
     }

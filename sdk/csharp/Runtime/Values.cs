@@ -23,6 +23,14 @@ namespace Throng
         public Box(Vec3 min, Vec3 max) => (Min, Max) = (min, max);
     }
 
+    /// <summary>A box in which characters climb.</summary>
+    public readonly struct Ladder
+    {
+        public readonly Box Bounds;
+        /// <summary>Which way a climber faces: towards the wall.</summary>
+        public readonly double YawRad;
+    }
+
     /// <summary>The other six are for abilities: see <see cref="ThrongLevel.AbilityFlag"/>.</summary>
     [Flags]
     public enum MoveFlags : byte { None = 0, Jump = 1, Crouch = 2 }
@@ -38,7 +46,7 @@ namespace Throng
         public MoveFlags Flags;
     }
 
-    public enum MoveMode { Walking, Falling, Swimming, Flying, None }
+    public enum MoveMode { Walking, Falling, Swimming, Flying, None, Climbing }
 
     /// <summary>How other characters are drawn.</summary>
     public enum Smoothing : uint { Exponential, Linear, Buffered, Off }
@@ -58,6 +66,17 @@ namespace Throng
         public readonly byte Profile;
 
         public bool IsCrouched => isCrouched != 0;
+    }
+
+    /// <summary>What a character's animator needs besides its pose.</summary>
+    public readonly struct CharacterAnimation
+    {
+        /// <summary>How far up it looks, from minus to plus a quarter turn.</summary>
+        public readonly double PitchRad;
+        /// <summary>How far into its animation it is. Zero if none has been set.</summary>
+        public readonly double AnimationTimeS;
+        /// <summary>The number that the game's backend has set. The player's own character has none.</summary>
+        public readonly uint Animation;
     }
 
     /// <summary>Where to draw one of the level's platforms: turn its triangles about +Y, then add the pivot.</summary>

@@ -11,13 +11,15 @@ const KEYS: Dictionary[StringName, Key] = {
 	&"sprint": KEY_SHIFT,
 }
 const RAD_PER_PIXEL := 0.005
+## With the camera at this pitch, the character looks straight ahead.
+const LEVEL_PITCH_RAD := -0.35
 
 var sprint_flag := 0
 var distance_m := 9.0
 
 
 func _ready() -> void:
-	rotation = Vector3(-0.35, -0.75 * PI, 0)
+	rotation = Vector3(LEVEL_PITCH_RAD, -0.75 * PI, 0)
 	for action: StringName in KEYS:
 		var press := InputEventKey.new()
 		press.physical_keycode = KEYS[action]
@@ -45,6 +47,7 @@ func steer(client: ThrongClient, own: ThrongPose) -> void:
 	if own.mode in [&"swimming", &"flying"]:
 		way.y = Input.get_axis(&"crouch", &"jump")
 	client.direction = way
+	client.pitch = rotation.x - LEVEL_PITCH_RAD
 	client.jump = Input.is_action_pressed(&"jump")
 	client.crouch = Input.is_action_pressed(&"crouch")
 	client.ability_flags = sprint_flag if Input.is_action_pressed(&"sprint") else 0

@@ -2,6 +2,7 @@ extends Node3D
 ## One character: a capsule with a visor, and its name.
 
 var _body := MeshInstance3D.new()
+var _head := Node3D.new()
 var _label := Label3D.new()
 
 
@@ -16,8 +17,10 @@ func _init(colour: Color) -> void:
 	glass.material = _paint(Color(0.1, 0.12, 0.16))
 	var visor := MeshInstance3D.new()
 	visor.mesh = glass
-	visor.position = Vector3(0, 0.55, 0.35)
-	_body.add_child(visor)
+	visor.position.z = 0.35
+	_head.position.y = 0.55
+	_head.add_child(visor)
+	_body.add_child(_head)
 	_label.billboard = BaseMaterial3D.BILLBOARD_ENABLED
 	_label.pixel_size = 0.011
 	_label.visibility_range_end = 32.0
@@ -34,6 +37,9 @@ func show_pose(pose: ThrongPose) -> void:
 	# The mesh is 1 m wide and 2 m tall.
 	_body.scale = Vector3(2 * pose.radius, pose.height / 2, 2 * pose.radius)
 	_body.position.y = pose.height / 2
+	_head.rotation.x = -pose.pitch
+	# It has one animation for every number: a bow, once a second.
+	_body.rotation.x = 0.4 * absf(sin(PI * pose.animation_time)) if pose.animation else 0.0
 	_label.position.y = pose.height + 0.35
 
 

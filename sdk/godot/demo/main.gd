@@ -27,6 +27,7 @@ func _ready() -> void:
 	_client.appeared.connect(_add_figure)
 	_client.attributes_changed.connect(_name_figure)
 	_client.disappeared.connect(_remove_figure)
+	_client.turned.connect(_turn)
 	_client.needs_level.connect(_add_level.unbind(1))
 	_client.entered_world.connect(_show_world)
 	_join()
@@ -66,6 +67,12 @@ func _show_world(world: int) -> void:
 	if _levels[world] and _world == world:
 		_scenery.show_level(_levels[world])
 		_controls.sprint_flag = _levels[world].get_ability_flag("sprint")
+
+
+func _turn(yaw: float) -> void:
+	_client.yaw = yaw
+	# A camera looks along its -Z.
+	_controls.rotation.y = yaw + PI
 
 
 func _add_figure(character: int) -> void:

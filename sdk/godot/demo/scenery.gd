@@ -1,5 +1,5 @@
 extends Node3D
-## Draws the level around the player, its water and platforms, and the game's objects.
+## Draws the level around the player, its water, ladders and platforms, and the game's objects.
 
 const SURFACE := preload("surface.gdshader")
 const REACH := Vector3(220, 2000, 220)
@@ -29,8 +29,11 @@ func show_level(level: ThrongLevel) -> void:
 	blue.albedo_color = Color(0.15, 0.4, 0.75, 0.75)
 	blue.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA
 	for box: AABB in level.get_water():
-		var water := _add(BoxMesh.new(), blue)
-		water.transform = Transform3D(Basis.from_scale(box.size), box.get_center())
+		_add_box(box, blue)
+	var yellow := blue.duplicate() as StandardMaterial3D
+	yellow.albedo_color = Color(0.9, 0.8, 0.3, 0.5)
+	for ladder: Dictionary in level.get_ladders():
+		_add_box(ladder.box, yellow)
 
 
 func follow(client: ThrongClient, feet: Vector3) -> void:
@@ -55,6 +58,11 @@ func _add(mesh: Mesh, material: Material) -> MeshInstance3D:
 	instance.material_override = material
 	add_child(instance)
 	return instance
+
+
+func _add_box(box: AABB, material: Material) -> void:
+	var instance := _add(BoxMesh.new(), material)
+	instance.transform = Transform3D(Basis.from_scale(box.size), box.get_center())
 
 
 static func _surface(colour: Color) -> Material:

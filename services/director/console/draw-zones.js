@@ -1,7 +1,7 @@
-// Zones, tinted by host and load, and the platforms that move through them.
+// Zones, tinted by host and load, and the platforms and ladders in them.
 
 /** @import { Camera } from "./camera.js" */
-/** @import { Cluster, Zone } from "./types.js" */
+/** @import { Cluster, World, Zone } from "./types.js" */
 import { counted, percent } from "./format.js";
 import { hostColour } from "./palette.js";
 
@@ -48,5 +48,15 @@ export function drawPlatforms(context, camera, platforms) {
   context.fillStyle = "#b4c2d466";
   for (const { feet } of platforms) {
     context.fillRect(camera.screenX(feet[0]) - side_px / 2, camera.screenY(feet[2]) - side_px / 2, side_px, side_px);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Camera} camera @param {World["ladders"]} ladders */
+export function drawLadders(context, camera, ladders) {
+  context.fillStyle = "#f2d06b";
+  for (const { min, max } of ladders) {
+    const width_px = Math.max(3, (max[0] - min[0]) * camera.px_per_m);
+    const height_px = Math.max(3, (max[2] - min[2]) * camera.px_per_m);
+    context.fillRect(camera.screenX(min[0]), camera.screenY(min[2]), width_px, height_px);
   }
 }

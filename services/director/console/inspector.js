@@ -41,6 +41,11 @@ function show(character, world, absence) {
   const { state, link, corrections = [] } = character ?? {};
   byId("character-state").dataset.empty = absence;
   setChildren(byId("character-state"), state ? stateFacts(state, world) : []);
+  setChildren(byId("character-settings"), state ? gameFacts(state) : []);
+  setChildren(
+    byId("character-attributes"),
+    Object.entries(state?.attributes ?? {}).flatMap(([name, value]) => row(name, value)),
+  );
   setChildren(
     byId("character-link"),
     link
@@ -64,6 +69,7 @@ function stateFacts(state, world) {
     row("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
     row("Position", position(state.feet)),
     row("Speed", `${Math.hypot(...state.velocity).toFixed(1)} m/s`),
+    row("Yaw, pitch", `${Math.round(state.yaw_deg)}°, ${Math.round(state.pitch_deg)}°`),
     row("Profile", state.profile || "default"),
     row("View radius", distance(world.view_radius_m)),
     row("Zone", state.zone.join(", ")),
@@ -71,6 +77,18 @@ function stateFacts(state, world) {
     row("Gateway", nodeName(state.gateway)),
     row("Hops", String(state.hop)),
     row("Resumes", String(state.resumes)),
+  ].flat();
+}
+
+/** What the game's backend has set. @param {CharacterState} state */
+function gameFacts(state) {
+  const { abilities, animation, animation_start_us, party, view_range_m } = state;
+  return [
+    row("Abilities", abilities ? abilities.join(", ") || "none" : "all"),
+    row("Seen by", state.is_spectator ? "nobody: a spectator" : state.visibility),
+    animation_start_us ? row("Animation", `${animation}, since ${timeOfDay(animation_start_us)}`) : [],
+    party === "0" ? [] : row("Party", party),
+    view_range_m ? row("Seen from", distance(view_range_m)) : [],
   ].flat();
 }
 

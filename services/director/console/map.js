@@ -6,7 +6,7 @@ import { Camera } from "./camera.js";
 import { byId, setText } from "./dom.js";
 import { drawCrowd } from "./draw-crowd.js";
 import { drawPilot, drawSelection, drawViewRadius } from "./draw-markers.js";
-import { drawPlatforms, drawZones } from "./draw-zones.js";
+import { drawLadders, drawPlatforms, drawZones } from "./draw-zones.js";
 import { distance } from "./format.js";
 import { watchGestures } from "./gestures.js";
 import { Terrain } from "./terrain.js";
@@ -182,6 +182,7 @@ export class LiveMap {
     this.#terrain.draw(this.#ground, camera);
     drawZones(this.#ground, camera, cluster.zones, this.#world.zone_size_m);
     drawPlatforms(this.#ground, camera, cluster.platforms);
+    drawLadders(this.#ground, camera, this.#world.ladders);
 
     const most_m = MAX_SCALE_BAR_PX / camera.px_per_m;
     const decade_m = 10 ** Math.floor(Math.log10(most_m));

@@ -12,6 +12,7 @@
  * @property {Vec3} max
  * @property {Vec3} spawn
  * @property {{min: Vec3, max: Vec3}[]} water
+ * @property {{min: Vec3, max: Vec3}[]} ladders
  */
 
 /**
@@ -47,6 +48,16 @@
  * @property {string} mode
  * @property {boolean} is_crouched
  * @property {string} profile
+ * @property {number} yaw_deg
+ * @property {number} pitch_deg
+ * @property {number} animation
+ * @property {number} animation_start_us Zero if none has been set.
+ * @property {string[] | null} abilities Null is all of them.
+ * @property {string} party "0" is none.
+ * @property {number} view_range_m From how far others see it. Zero is the view radius.
+ * @property {boolean} is_spectator
+ * @property {"everyone" | "team" | "nobody"} visibility
+ * @property {Record<string, string>} attributes
  * @property {[number, number]} zone
  * @property {number} host
  * @property {number} gateway

@@ -1,6 +1,7 @@
 //! The director links hold the gateway's copy of the registry, and build the batches that tell
 //! directors who plays here and on which hosts, which commands are done, and what has happened.
 
+use crate::object_index::{ObjectChange, ObjectIndex, object_entry};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use throng_domain::messages::{DirectorToGateway, GatewayToDirector, NumberedEvent, SessionUpdate};
 use throng_domain::registry::{Registry, RegistryEntry, RegistryKey, is_outdated};
@@ -20,8 +21,9 @@ const EXPIRE_INTERVAL: Duration = Duration::from_secs(30);
 pub(crate) struct DirectorLinks {
     links: BTreeMap<DirectorId, DirectorLink>,
     is_director_listed: bool,
-    /// As the last director to send a batch has it.
+    /// These two are as the last director to send a batch has them.
     world_hash: WorldHash,
+    view_radius_m: f64,
     /// The hosts that know where this gateway's characters are.
     authorities: BTreeSet<HostId>,
 
@@ -33,8 +35,7 @@ pub(crate) struct DirectorLinks {
     registry: Registry,
     /// When a director last found the registry complete.
     registry_synced_at: Option<WorldTime>,
-    /// The last change of the registry that was to an object.
-    last_object_change: u64,
+    objects: ObjectIndex,
     expire_at: WorldTime,
 }
 
@@ -160,15 +161,20 @@ impl DirectorLinks {
     pub(crate) fn receive_status(&mut self, batch: &DirectorToGateway) {
         self.acknowledged_events = self.acknowledged_events.max(batch.acknowledged_events);
         self.world_hash = batch.world_hash;
+        self.view_radius_m = batch.view_radius_m;
         self.registry_synced_at = self.registry_synced_at.max(batch.registry_synced_at);
     }
 
     /// Adds an entry to the registry, and returns whether it was new.
     pub(crate) fn merge(&mut self, entry: RegistryEntry) -> bool {
-        let is_object = matches!(entry.key, RegistryKey::Object(..));
+        let RegistryKey::Object(world, id) = entry.key else {
+            return self.registry.merge(entry);
+        };
+        let versions = [self.registry.get(entry.key), Some(&entry)];
+        let reaches = versions.map(|entry| object_entry(entry?)?.reach);
         let is_new = self.registry.merge(entry);
-        if is_new && is_object {
-            self.last_object_change = self.registry.last_change();
+        if is_new {
+            self.objects.apply(ObjectChange { world, id, reaches });
         }
         is_new
     }
@@ -177,7 +183,13 @@ impl DirectorLinks {
     pub(crate) fn expire(&mut self, now: WorldTime) {
         if now >= self.expire_at {
             self.expire_at = now + EXPIRE_INTERVAL;
-            self.registry.expire(now);
+            for tombstone in self.registry.expire(now) {
+                if let RegistryKey::Object(world, id) = tombstone.key {
+                    let reach = object_entry(&tombstone).and_then(|object| object.reach);
+                    let reaches = [reach, None];
+                    self.objects.apply(ObjectChange { world, id, reaches });
+                }
+            }
         }
     }
 
@@ -208,8 +220,12 @@ impl DirectorLinks {
         self.registry_synced_at
     }
 
-    pub(crate) fn last_object_change(&self) -> u64 {
-        self.last_object_change
+    pub(crate) fn objects(&self) -> &ObjectIndex {
+        &self.objects
+    }
+
+    pub(crate) fn view_radius_m(&self) -> f64 {
+        self.view_radius_m
     }
 
     pub(crate) fn acknowledged_events(&self) -> u64 {

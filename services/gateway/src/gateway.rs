@@ -10,7 +10,7 @@ use crate::npcs::NpcAdoption;
 use crate::sessions::{Outputs, SessionEnd, Sessions};
 use crate::settings::Settings;
 use crate::shutdown::{Remaining, Shutdown, ShutdownMode, ShutdownStage};
-use crate::store_requests::{Lookup, StoreRequests};
+use crate::store_requests::{Lookup, StoreRequests, Stored};
 use crate::timers::Timers;
 use crate::traces::Traces;
 use crate::travellers::Travellers;
@@ -273,12 +273,12 @@ impl Gateway {
         self.store.take_lookups()
     }
 
-    /// Takes the store's answer: the record if there is one, or an error if the store failed.
+    /// Takes the store's answer, which is an error if the store failed.
     pub fn finish_lookup<E>(
         &mut self,
         now: WorldTime,
         lookup: Lookup,
-        answer: Result<Option<Record>, E>,
+        answer: Result<Stored, E>,
         transmit: &mut Transmit,
     ) {
         let (sessions, mut outputs) = self.sessions_and_outputs();
@@ -425,7 +425,7 @@ impl Gateway {
         self.connections
             .prepare_resumes(now, is_open, &mut self.sessions, transmit);
         self.connections
-            .send_messages(now, &mut self.directors, transmit);
+            .send_messages(now, &self.sessions, &mut self.directors, transmit);
     }
 
     fn move_travellers(&mut self, now: WorldTime) {

@@ -85,6 +85,7 @@ impl NpcAdoption {
                     epoch: self.epoch(now, npc),
                     zone: npc.zone.with_actor(0),
                     spawn: npc.spawn.clone(),
+                    has_stored_attributes: false,
                     world_hash,
                     is_npc: true,
                 });

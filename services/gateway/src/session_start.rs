@@ -12,6 +12,8 @@ pub(crate) struct SessionStart {
     pub(crate) zone: ZoneId,
     /// How the character starts, in a form that only zones decode.
     pub(crate) spawn: Bytes,
+    /// The rest of `spawn` must be read from the store.
+    pub(crate) has_stored_attributes: bool,
     pub(crate) world_hash: WorldHash,
     pub(crate) is_npc: bool,
 }

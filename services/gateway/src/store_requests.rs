@@ -1,7 +1,8 @@
 //! Store requests are the reads and writes that sessions ask for, until the shell collects them.
 
 use crate::session_start::SessionStart;
-use throng_domain::{CharacterId, Checkpoint, Epoch, Record, Trace, WorldId};
+use bytes::Bytes;
+use throng_domain::{CharacterId, Checkpoint, Epoch, LoginId, Record, Trace, WorldId};
 
 /// A request for a character's stored record.
 #[derive(Clone, Copy, Debug)]
@@ -9,8 +10,17 @@ pub struct Lookup {
     pub world: WorldId,
     pub character: CharacterId,
     pub trace: Option<Trace>,
+    /// The login whose ticket has left its attributes in the store, if it has.
+    pub attributes_of: Option<LoginId>,
     /// The first epoch of the session that asks.
     pub(crate) epoch: Epoch,
+}
+
+/// The store's answer to a [`Lookup`].
+#[derive(Default)]
+pub struct Stored {
+    pub record: Option<Record>,
+    pub attributes: Option<Bytes>,
 }
 
 #[derive(Default)]
@@ -25,6 +35,7 @@ impl StoreRequests {
             world: login.zone.world,
             character: login.character,
             trace,
+            attributes_of: login.has_stored_attributes.then_some(login.epoch.login),
             epoch: login.epoch,
         });
     }

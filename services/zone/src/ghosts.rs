@@ -4,9 +4,10 @@
 use crate::state::ZoneState;
 use crate::state::messages::GhostTarget;
 use crate::state::publication::{Publication, PublishedPose, ground_point};
+use bytes::Bytes;
 use std::sync::Arc;
-use throng_domain::HostId;
-use throng_domain::messages::{GhostBatch, PackedGhost, ZoneGhosts};
+use throng_domain::messages::{FULL_BUFFER_BYTES, GhostBatch, PackedGhost, ZoneGhosts};
+use throng_domain::{HostId, PartyId, WorldId};
 use throng_movement::Bounds;
 use throng_protocol::Pose;
 use throng_replication::PackedPose;
@@ -38,33 +39,56 @@ pub(crate) fn pack_ghosts(
             continue;
         }
         // A message without ghosts still tells the other host where the zone runs.
-        let mut ghosts = Vec::new();
+        let mut writer = GhostWriter::default();
         if !publication.is_unseen {
-            ghosts.reserve(publication.packed_poses.len() * GHOST_BYTES);
+            let expected_bytes = publication.packed_poses.len() * GHOST_BYTES;
+            writer.buffer.reserve(expected_bytes);
             for published in in_reach {
-                write_ghost(&published.packed, &mut zone.scratch, &mut ghosts);
+                writer.write(&published.packed);
             }
         }
-        let ghosts = ZoneGhosts {
-            source: publication.source,
-            ghosts: ghosts.into(),
-            observers: min.is_finite().then(|| [min.to_array(), max.to_array()]),
-        };
-        zone.pending.ghosts.push((*host, ghosts));
+        for ghosts in writer.finish() {
+            let ghosts = ZoneGhosts {
+                source: publication.source,
+                ghosts,
+                observers: min.is_finite().then(|| [min.to_array(), max.to_array()]),
+            };
+            zone.pending.ghosts.push((*host, ghosts));
+        }
     }
 }
 
-fn write_ghost(packed: &PackedPose, pose: &mut Vec<u8>, out: &mut Vec<u8>) {
-    pose.clear();
-    packed.pose.encode(pose);
-    let ghost = PackedGhost {
-        character: packed.character,
-        epoch: packed.epoch,
-        is_gone: packed.is_gone,
-        pose,
-        appearance: packed.appearance.as_deref().unwrap_or_default(),
-    };
-    ghost.write(out);
+/// Packs ghosts into buffers, each of which fits a message.
+#[derive(Default)]
+pub(crate) struct GhostWriter {
+    full_buffers: Vec<Bytes>,
+    buffer: Vec<u8>,
+    /// Kept only for its memory.
+    pose: Vec<u8>,
+}
+
+impl GhostWriter {
+    pub(crate) fn write(&mut self, packed: &PackedPose) {
+        if self.buffer.len() >= FULL_BUFFER_BYTES {
+            let full = std::mem::take(&mut self.buffer);
+            self.full_buffers.push(full.into());
+        }
+        self.pose.clear();
+        packed.pose.encode(&mut self.pose);
+        let ghost = PackedGhost {
+            character: packed.character,
+            epoch: packed.epoch,
+            is_gone: packed.is_gone,
+            pose: &self.pose,
+            appearance: packed.appearance.as_deref().unwrap_or_default(),
+        };
+        ghost.write(&mut self.buffer);
+    }
+
+    /// One buffer at least.
+    pub(crate) fn finish(self) -> impl Iterator<Item = Bytes> {
+        self.full_buffers.into_iter().chain([self.buffer.into()])
+    }
 }
 
 /// Another host's ghosts, as publications. The shell makes them on the thread that reads the
@@ -72,11 +96,18 @@ fn write_ghost(packed: &PackedPose, pose: &mut Vec<u8>, out: &mut Vec<u8>) {
 pub struct ReceivedGhosts {
     pub(crate) sender: HostId,
     pub(crate) publications: Vec<Arc<Publication>>,
+    pub(crate) far: Vec<(WorldId, Vec<PackedPose>)>,
+    pub(crate) subscriptions: Vec<(WorldId, PartyId)>,
 }
 
 impl From<GhostBatch> for ReceivedGhosts {
     fn from(batch: GhostBatch) -> Self {
+        let far = batch.far.iter();
         Self {
+            far: far
+                .map(|far| (far.world, read_ghosts(&far.ghosts).collect()))
+                .collect(),
+            subscriptions: batch.subscriptions,
             sender: batch.sender,
             publications: batch.zones.iter().map(unpack).map(Arc::new).collect(),
         }
@@ -84,19 +115,23 @@ impl From<GhostBatch> for ReceivedGhosts {
 }
 
 /// A ghost with a corrupt pose is left out.
-fn unpack(zone: &ZoneGhosts) -> Publication {
-    let mut packed_poses = Vec::with_capacity(PackedGhost::read_all(&zone.ghosts).count());
-    for ghost in PackedGhost::read_all(&zone.ghosts) {
-        let Ok(pose) = Pose::decode(ghost.pose) else {
-            continue;
-        };
+fn read_ghosts(bytes: &[u8]) -> impl Iterator<Item = PackedPose> {
+    PackedGhost::read_all(bytes).filter_map(|ghost| {
+        let pose = Pose::decode(ghost.pose).ok()?;
         let mut packed = PackedPose::new(ghost.character, ghost.epoch, pose, ghost.is_gone);
         if !ghost.appearance.is_empty() {
             packed.appearance = Some(ghost.appearance.into());
         }
+        Some(packed)
+    })
+}
+
+fn unpack(zone: &ZoneGhosts) -> Publication {
+    let mut packed_poses = Vec::with_capacity(PackedGhost::read_all(&zone.ghosts).count());
+    for packed in read_ghosts(&zone.ghosts) {
         packed_poses.push(PublishedPose {
+            previous_point: ground_point(&packed.pose),
             packed,
-            previous_point: ground_point(&pose),
         });
     }
     Publication {

@@ -131,7 +131,6 @@ fn load_character(
     if is_new_login && zone.overload.refuses_logins() {
         return Err(RefusalReason::Overloaded);
     }
-    character.set_triggers(&zone.triggers);
     let time = zone.settings.input_time(now, attach.session_time);
     character.connect(&zone.world, attach.epoch, time, &mut zone.pending.stats);
     Ok(character)
@@ -149,6 +148,7 @@ pub(crate) fn detach(zone: &mut ZoneState, now: WorldTime, detach: Detach) {
     if detach.is_logout {
         record = record.ended();
         let last_pose = entity.pack_pose(now, &zone.world, true);
+        entity.offer_far_pose(now, &last_pose.packed, &mut zone.pending.far_poses);
         zone.pending.packed_poses.push(last_pose);
     }
     zone.pending.released.push(record);

@@ -166,7 +166,7 @@ fn receive_moves(entity: &mut Entity, bytes: &[u8], context: &mut Context) -> Ou
         };
     };
     if let Some(view) = &mut entity.view {
-        view.acknowledge(packet.acks);
+        view.acknowledge(&packet.acks);
     }
     let check = entity
         .character

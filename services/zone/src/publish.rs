@@ -2,12 +2,28 @@
 
 use crate::state::ZoneState;
 use crate::state::publication::Publication;
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 use throng_domain::{Duration, WorldTime};
 use throng_movement::Bounds;
+use throng_replication::PackedPose;
 
 /// An NPC's inputs come only once a second, so its lease is this much longer than a player's.
 const NPC_EXTRA_LEASE: Duration = Duration::from_millis(2400);
+
+/// Adds the far poses that the zone's players might see to the scene.
+pub(crate) fn receive_far_poses(zone: &mut ZoneState, now: WorldTime, far: &[Arc<[PackedPose]>]) {
+    if far.is_empty() {
+        return;
+    }
+    let players = zone.entities.awake(zone.ticks).filter(|it| !it.is_npc());
+    let parties: FxHashSet<_> = players.map(|it| it.character.appearance().party).collect();
+    if !parties.is_empty() {
+        for poses in far {
+            zone.scene.add_far(now, poses, &parties);
+        }
+    }
+}
 
 /// Adds what neighbouring zones have published to the scene.
 pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<Arc<Publication>>) {
@@ -50,6 +66,7 @@ pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publica
         let is_leased = now < leased_until;
         if is_leased {
             entity.has_been_published = true;
+            entity.offer_far_pose(now, &packed.packed, &mut zone.pending.far_poses);
             zone.pending.packed_poses.push(packed);
         } else if !entity.is_withheld {
             zone.pending.unpublished.push(entity.id);

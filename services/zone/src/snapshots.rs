@@ -130,6 +130,7 @@ fn viewer(entity: &mut Entity, world: &World, now: WorldTime) -> Option<Viewer> 
         character: entity.id,
         pose: entity.pose,
         team: entity.character.appearance().team,
+        party: entity.character.appearance().party,
         reply: entity.character.reply(world, now),
         effects: entity.character.coming_effects().to_vec(),
     })

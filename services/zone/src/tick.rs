@@ -19,10 +19,11 @@ use throng_movement::World;
 fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) -> Arc<Publication> {
     zone.ticks += 1;
     inputs::apply_batch(zone, now, clock, zone.settings.tick_period(), tick.inputs);
+    publish::receive_far_poses(zone, now, &tick.far_poses);
     publish::receive_ghosts(zone, now, tick.ghosts);
     handoffs::drop_abandoned(zone, now);
     npcs::move_npcs(zone, now);
-    triggers::detect_crossings(zone);
+    triggers::detect_crossings(zone, now);
     let publication = publish::publish_poses(zone, now);
     ghosts::pack_ghosts(zone, &publication, &tick.ghost_targets);
     handoffs::find_leavers(zone, now);
@@ -51,7 +52,7 @@ impl Zone {
     /// Runs the stages, and returns all that the zone has to send since the last tick.
     pub fn tick(&mut self, clock: Clock, tick: Tick) -> TickOutput {
         let now = clock();
-        let publication = self.catch_panic(now, |zone| run_stages(zone, now, clock, tick));
+        let publication = self.catch_panic(|zone| run_stages(zone, now, clock, tick));
         self.state.finish_tick(now..clock(), publication)
     }
 
@@ -84,8 +85,8 @@ impl Zone {
         self.handle(clock, |zone, now, _| handoffs::recall(zone, now, recall));
     }
 
-    pub fn set_world(&mut self, clock: Clock, SetWorld(world): SetWorld) {
-        self.handle(clock, |zone, _, _| zone.set_world(world));
+    pub fn set_world(&mut self, clock: Clock, SetWorld { world, changed }: SetWorld) {
+        self.handle(clock, |zone, _, _| zone.set_world(world, &changed));
     }
 
     pub fn set_placement(&mut self, clock: Clock, SetPlacement(placement): SetPlacement) {
@@ -95,25 +96,18 @@ impl Zone {
     /// Runs a handler, and charges its time to the next tick.
     fn handle(&mut self, clock: Clock, handler: impl FnOnce(&mut ZoneState, WorldTime, Clock)) {
         let now = clock();
-        self.catch_panic(now, |zone| handler(zone, now, clock));
+        self.catch_panic(|zone| handler(zone, now, clock));
         self.state.pending.messages += 1;
         self.state.pending.busy += clock() - now;
     }
 
     /// An actix supervisor catches no panic, and one would end every zone on the thread.
-    fn catch_panic<T>(
-        &mut self,
-        now: WorldTime,
-        work: impl FnOnce(&mut ZoneState) -> T,
-    ) -> Option<T> {
+    fn catch_panic<T>(&mut self, work: impl FnOnce(&mut ZoneState) -> T) -> Option<T> {
         debug_assert!(
             !self.has_panicked,
             "a zone that has panicked is restarted first"
         );
-        let result = catch_unwind(AssertUnwindSafe(|| {
-            triggers::refresh(&mut self.state, now);
-            work(&mut self.state)
-        }));
+        let result = catch_unwind(AssertUnwindSafe(|| work(&mut self.state)));
         if result.is_err() {
             self.has_panicked = true;
             self.state.metrics.panics.inc();

@@ -88,7 +88,7 @@ impl GatewayNode {
                 let answer = if context.store.is_down {
                     Err(())
                 } else {
-                    Ok(context.store.fetch(lookup.world, lookup.character))
+                    Ok(context.store.look_up(lookup))
                 };
                 self.with_logic(context, |logic, now, transmit| {
                     logic.finish_lookup(now, lookup, answer, transmit);

@@ -57,6 +57,7 @@ impl Cluster {
                 character_id,
                 world,
                 position,
+                yaw_deg: None,
             }],
             ..Default::default()
         };

@@ -32,6 +32,16 @@ impl Cluster {
         player
     }
 
+    /// Like `join`, with a ticket that is issued for `request`.
+    pub fn join_as(&mut self, request: &IssueTicketRequest) -> usize {
+        let ticket = self.ticket(request).unwrap();
+        let world = self.definition.world.clone();
+        let player = self.dial_with(request.character_id, &ticket, world, &Options::default());
+        self.run_until(2.0, |cluster| cluster[player].client.is_playing());
+        self.run(0.5);
+        player
+    }
+
     /// Starts a client with a new ticket, and does not wait. `feet` is where a new character
     /// starts.
     pub fn dial(
@@ -68,8 +78,12 @@ impl Cluster {
         let mut pending = self.with_game(|game, now| game.admit(now, request))?;
         let stored = self.store.record(WorldId(request.world), pending.character);
         pending.note_stored(stored, None);
-        let (response, _) = self.issuer.issue(self.network.now(), &pending)?;
-        Ok(response.ticket.into())
+        let issued = self.issuer.issue(self.network.now(), &pending)?;
+        if let Some(attributes) = issued.attributes {
+            let key = (pending.character, issued.login);
+            self.store.ticket_attributes.insert(key, attributes);
+        }
+        Ok(issued.response.ticket.into())
     }
 
     pub fn can_issue_tickets(&self) -> bool {

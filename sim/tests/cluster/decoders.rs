@@ -13,7 +13,9 @@ use throng_authority::{CharacterCommand, SpawnOptions};
 use throng_domain::WorldTime;
 use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
 use throng_netcode::{ClientMessage, Dialer, GatewayMessage};
-use throng_protocol::{Anchor, Header, MovePacket, Pose, SnapshotWriter};
+use throng_protocol::{
+    Anchor, Announcement, Details, Header, MovePacket, Pose, SnapshotWriter, Status,
+};
 
 /// Runs `check` on each sample, and then on `rounds` damaged copies of them.
 fn survives(name: &str, check: fn(&[u8]), rounds: usize, samples: &[Vec<u8>]) {
@@ -136,7 +138,17 @@ fn snapshots() {
             reply,
             effects: vec![],
         };
-        SnapshotWriter::new(&mut out, &header).pose(3, Some((9, &[1, 1, 97, 1, 98])), &pose, None);
+        let details = Details {
+            announcement: Some(Announcement {
+                character: 9,
+                attributes_checksum: Some(1),
+            }),
+            pitch: Some(-9),
+            status: Some(Status::default()),
+        };
+        let mut writer = SnapshotWriter::new(&mut out, &header);
+        writer.pose(3, Some(&details), &pose, None);
+        writer.fragment(3, &[1, 1, 97, 1, 98], 0);
         [vec![0], out].concat()
     };
     let rest = [
@@ -181,7 +193,7 @@ fn records_commands_and_ghosts() {
             record,
             pose,
             command.encode(),
-            SpawnOptions::default().encode(),
+            SpawnOptions::default().encode().concat(),
         ],
     );
 }

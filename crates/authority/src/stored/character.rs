@@ -8,7 +8,7 @@ use crate::suspicion::Suspicion;
 use throng_domain::{CharacterId, CommandId, Duration, LoginId, ObjectId, WorldTime, micros};
 use throng_movement::{Effect, World};
 use throng_protocol::{Attributes, ScheduledEffect, WorldRef};
-use throng_stored::{self as stored, Unreadable, narrow, required};
+use throng_stored::{self as stored, Unreadable, required};
 
 /// The number of the field `attributes` in `Character`.
 const ATTRIBUTES_FIELD: u32 = 11;
@@ -79,7 +79,7 @@ impl CharacterData {
             corrections: Some(parts::store_corrections(corrections)),
             world: world_ref.world,
             level_hash: world_ref.level_hash,
-            appearance: Some(parts::store_appearance(appearance)),
+            appearance: Some(parts::store_appearance(appearance, names)),
             attributes: Attributes::new(),
             applied_commands: applied_commands
                 .iter()
@@ -88,7 +88,7 @@ impl CharacterData {
                     unix_s: applied.unix_s,
                 })
                 .collect(),
-            triggers: triggers.iter().map(|id| id.0.into()).collect(),
+            triggers: triggers.iter().map(|id| id.0).collect(),
             steering: steering.as_deref().map(parts::store_steering),
             forced_us: micros(*forced_time),
             hung_us: micros(*skipped_air_time),
@@ -170,6 +170,7 @@ impl CharacterData {
             appearance: parts::load_appearance(
                 required(character.appearance)?,
                 character.attributes,
+                resolver.names,
             )?,
             applied_commands: character
                 .applied_commands
@@ -179,11 +180,7 @@ impl CharacterData {
                     unix_s: applied.unix_s,
                 })
                 .collect(),
-            triggers: character
-                .triggers
-                .into_iter()
-                .map(|id| narrow(id).map(ObjectId))
-                .collect::<Result<_, _>>()?,
+            triggers: character.triggers.into_iter().map(ObjectId).collect(),
             suspicion: Suspicion {
                 clear_at: WorldTime::from_micros(character.suspicion_clear_at_us),
             },

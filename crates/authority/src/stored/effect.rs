@@ -42,6 +42,7 @@ pub(super) fn store(effect: Effect, names: &Names) -> stored::Effect {
             names,
         )),
         Effect::Cancel(key) => effect::Kind::Cancel(store_key(key, names)),
+        Effect::SetAbilities(flags) => effect::Kind::SetAbilities(store_abilities(flags, names)),
         _ => unreachable!("{effect:?} has no stored form"),
     };
     stored::Effect { kind: Some(kind) }
@@ -76,7 +77,16 @@ pub(super) fn load(
             load_influence(begun, resolver)?.map(|active| Effect::Begin(active.influence))
         }
         effect::Kind::Cancel(key) => load_key(key, resolver)?.map(Effect::Cancel),
+        effect::Kind::SetAbilities(abilities) => Some(Effect::SetAbilities(
+            resolver.names.flags_of(&abilities.names),
+        )),
     })
+}
+
+pub(super) fn store_abilities(flags: u8, names: &Names) -> stored::Abilities {
+    stored::Abilities {
+        names: names.abilities_in(flags),
+    }
 }
 
 pub(super) fn store_mode(mode: Mode, names: &Names) -> stored::Mode {
@@ -87,6 +97,7 @@ pub(super) fn store_mode(mode: Mode, names: &Names) -> stored::Mode {
         Mode::Swimming => builtin(Builtin::Swimming),
         Mode::Flying => builtin(Builtin::Flying),
         Mode::None => builtin(Builtin::None),
+        Mode::Climbing => builtin(Builtin::Climbing),
         Mode::Custom(index) => mode::Kind::Custom(names.custom_modes.name(index)),
         _ => unreachable!("{mode:?} has no stored form"),
     };
@@ -107,6 +118,7 @@ pub(super) fn load_mode(
             Ok(Builtin::Swimming) => Ok(Mode::Swimming),
             Ok(Builtin::Flying) => Ok(Mode::Flying),
             Ok(Builtin::None) => Ok(Mode::None),
+            Ok(Builtin::Climbing) => Ok(Mode::Climbing),
             Ok(Builtin::Unspecified) | Err(_) => Err(Unreadable::Corrupt),
         },
     }

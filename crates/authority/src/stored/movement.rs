@@ -1,6 +1,6 @@
 //! These functions store and load the movement step's [`State`].
 
-use super::effect::{load_influence, load_mode, store_influence, store_mode};
+use super::effect::{load_influence, load_mode, store_abilities, store_influence, store_mode};
 use super::names::NameResolver;
 use throng_movement::{Names, State};
 use throng_stored::{self as stored, Unreadable, double, narrow, required, vector};
@@ -21,7 +21,7 @@ pub(super) fn store(state: &State, names: &Names) -> stored::State {
         contact_rise_m: double(state.footing.contact_rise_m),
         yaw: state.yaw.into(),
         time_us: state.time_us,
-        platform: state.platform.map(u32::from),
+        platform: state.platform,
         is_crouched: state.is_crouched,
         profile: names.profiles.name(state.profile),
         effects_taken: state.effects_taken.into(),
@@ -31,6 +31,9 @@ pub(super) fn store(state: &State, names: &Names) -> stored::State {
         jump_hold_us: state.jump_hold_us,
         cooldowns: running.map(cooldown).collect(),
         custom_memory: state.custom_memory,
+        pitch: state.pitch.into(),
+        abilities: state.abilities.map(|flags| store_abilities(flags, names)),
+        is_spectator: state.is_spectator,
         influences: state
             .influences
             .iter()
@@ -50,7 +53,7 @@ pub(super) fn load(
     state.footing.contact_rise_m = saved.contact_rise_m();
     state.mode = load_mode(required(saved.mode)?, resolver)?;
     state.yaw = narrow(saved.yaw)?;
-    state.platform = saved.platform.map(narrow).transpose()?;
+    state.platform = saved.platform;
     state.is_crouched = saved.is_crouched;
     state.profile = profile;
     state.effects_taken = narrow(saved.effects_taken)?;
@@ -59,6 +62,10 @@ pub(super) fn load(
     state.jumps = narrow(saved.jumps)?;
     state.jump_hold_us = saved.jump_hold_us;
     state.custom_memory = saved.custom_memory;
+    state.pitch = narrow(saved.pitch)?;
+    let granted = saved.abilities;
+    state.abilities = granted.map(|granted| resolver.names.flags_of(&granted.names));
+    state.is_spectator = saved.is_spectator;
     for cooldown in saved.cooldowns {
         if let Some(flag) = resolver.names.abilities.number(&cooldown.ability) {
             state.cooldowns_us[usize::from(flag)] = cooldown.remaining_us;

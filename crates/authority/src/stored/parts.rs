@@ -1,12 +1,13 @@
 //! These functions store and load a character's appearance, budget, correction state and steering.
 
+use super::effect::store_abilities;
 use crate::budget::Budget;
 use crate::data::CorrectionState;
-use crate::steering::{Goal, Steering};
+use crate::steering::{Facing, Goal, Steering};
 use throng_domain::{CharacterId, Duration, micros};
-use throng_movement::Vec3;
-use throng_protocol::{Appearance, Attributes, Reason, Visibility};
-use throng_stored::{self as stored, Unreadable, double, narrow, required, steering};
+use throng_movement::{Names, Vec3};
+use throng_protocol::{Animation, Appearance, Attributes, Reason, Visibility};
+use throng_stored::{self as stored, Unreadable, double, narrow, steering};
 
 const REASONS: [(Reason, stored::Reason); 11] = [
     (Reason::Spawn, stored::Reason::Spawn),
@@ -23,12 +24,17 @@ const REASONS: [(Reason, stored::Reason); 11] = [
 ];
 
 /// Leaves out the attributes, which have a field of their own.
-pub(super) fn store_appearance(appearance: &Appearance) -> stored::Appearance {
+pub(super) fn store_appearance(appearance: &Appearance, names: &Names) -> stored::Appearance {
     let Appearance {
         attributes: _,
         visibility,
         team,
         is_npc,
+        is_spectator,
+        party,
+        view_range_m,
+        abilities,
+        animation,
     } = *appearance;
     let visibility = match visibility {
         Visibility::Everyone => stored::Visibility::Unspecified,
@@ -39,12 +45,19 @@ pub(super) fn store_appearance(appearance: &Appearance) -> stored::Appearance {
         visibility: visibility.into(),
         team,
         is_npc,
+        is_spectator,
+        party,
+        view_range_m: view_range_m.into(),
+        abilities: abilities.map(|flags| store_abilities(flags, names)),
+        animation: animation.number,
+        animation_started_at_us: animation.started_at_us,
     }
 }
 
 pub(super) fn load_appearance(
     appearance: stored::Appearance,
     attributes: Attributes,
+    names: &Names,
 ) -> Result<Appearance, Unreadable> {
     let visibility =
         match stored::Visibility::try_from(appearance.visibility).or(Err(Unreadable::Corrupt))? {
@@ -57,6 +70,16 @@ pub(super) fn load_appearance(
         visibility,
         team: appearance.team,
         is_npc: appearance.is_npc,
+        is_spectator: appearance.is_spectator,
+        party: appearance.party,
+        view_range_m: narrow(appearance.view_range_m)?,
+        abilities: appearance
+            .abilities
+            .map(|granted| names.flags_of(&granted.names)),
+        animation: Animation {
+            number: appearance.animation,
+            started_at_us: appearance.animation_started_at_us,
+        },
     })
 }
 
@@ -94,6 +117,7 @@ pub(super) fn store_corrections(corrections: &CorrectionState) -> stored::Correc
         likely_cause,
         owner_has_state,
         corrected_at,
+        given_yaw,
     } = *corrections;
     stored::CorrectionState {
         correction_id: latest_id.into(),
@@ -105,6 +129,7 @@ pub(super) fn store_corrections(corrections: &CorrectionState) -> stored::Correc
             .into(),
         is_ready: owner_has_state,
         corrected_at_us: corrected_at.map(micros),
+        given_yaw: given_yaw.map(u32::from),
     }
 }
 
@@ -117,6 +142,7 @@ pub(super) fn load_corrections(
         likely_cause: load_reason(corrections.suspected()),
         owner_has_state: corrections.is_ready,
         corrected_at: corrections.corrected_at_us.map(Duration::from_micros),
+        given_yaw: corrections.given_yaw.map(narrow).transpose()?,
     })
 }
 
@@ -140,6 +166,7 @@ pub(super) fn store_steering(steering: &Steering) -> stored::Steering {
         ref goal,
         arrival_radius_m,
         speed_m_s,
+        facing,
     } = *steering;
     let goal = match *goal {
         Goal::Waypoints {
@@ -147,32 +174,38 @@ pub(super) fn store_steering(steering: &Steering) -> stored::Steering {
             is_loop,
         } => {
             let coordinates = points.iter().flat_map(|point| point.to_array()).collect();
-            steering::Goal::Waypoints(stored::Waypoints {
+            Some(steering::Goal::Waypoints(stored::Waypoints {
                 coordinates,
                 is_loop,
-            })
+            }))
         }
         Goal::Chase {
             character,
             has_arrived,
-        } => steering::Goal::Chase(stored::Chase {
+        } => Some(steering::Goal::Chase(stored::Chase {
             character: character.0,
             has_arrived,
-        }),
+        })),
+        Goal::Stand => None,
     };
     stored::Steering {
-        goal: Some(goal),
+        goal,
+        facing: facing.map(|facing| match facing {
+            Facing::Character(character) => steering::Facing::FaceCharacter(character.0),
+            Facing::Yaw(yaw) => steering::Facing::FaceYaw(yaw.into()),
+        }),
         arrival_radius_m: double(arrival_radius_m),
         speed_m_s: double(speed_m_s),
     }
 }
 
 pub(super) fn load_steering(steering: stored::Steering) -> Result<Steering, Unreadable> {
-    let goal = match *required(steering.goal.as_ref())? {
-        steering::Goal::Waypoints(stored::Waypoints {
+    let goal = match steering.goal {
+        None => Goal::Stand,
+        Some(steering::Goal::Waypoints(stored::Waypoints {
             ref coordinates,
             is_loop,
-        }) => {
+        })) => {
             let (points, []) = coordinates.as_chunks::<3>() else {
                 return Err(Unreadable::Corrupt);
             };
@@ -181,16 +214,22 @@ pub(super) fn load_steering(steering: stored::Steering) -> Result<Steering, Unre
                 is_loop,
             }
         }
-        steering::Goal::Chase(stored::Chase {
+        Some(steering::Goal::Chase(stored::Chase {
             character,
             has_arrived,
-        }) => Goal::Chase {
+        })) => Goal::Chase {
             character: CharacterId(character),
             has_arrived,
         },
     };
+    let facing = match steering.facing {
+        None => None,
+        Some(steering::Facing::FaceCharacter(id)) => Some(Facing::Character(CharacterId(id))),
+        Some(steering::Facing::FaceYaw(yaw)) => Some(Facing::Yaw(narrow(yaw)?)),
+    };
     Ok(Steering {
         goal,
+        facing,
         arrival_radius_m: steering.arrival_radius_m(),
         speed_m_s: steering.speed_m_s(),
     })

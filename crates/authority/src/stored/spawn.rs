@@ -1,12 +1,13 @@
 //! These methods store and load an NPC's [`SpawnOptions`].
 
+use super::effect::{load_mode, store_mode};
 use super::names::NameResolver;
 use super::parts::{load_appearance, store_appearance};
 use crate::encoding;
 use crate::spawn::SpawnOptions;
 use throng_domain::{CharacterId, WorldId};
 use throng_movement::World;
-use throng_stored::{self as stored, Unreadable, Vector, required, vector};
+use throng_stored::{self as stored, Unreadable, Vector, narrow, required, vector};
 
 impl SpawnOptions {
     /// Encodes the options for an NPC's registry entry, which outlasts the settings of `world`.
@@ -17,13 +18,17 @@ impl SpawnOptions {
             relocate,
             profile,
             ref appearance,
+            yaw,
+            mode,
         } = *self;
         stored::encode(&stored::Spawn {
             world: id.0,
             feet: feet.map(vector),
             relocate,
             profile: world.names().profiles.name(profile),
-            appearance: Some(store_appearance(appearance)),
+            appearance: Some(store_appearance(appearance, world.names())),
+            yaw: yaw.map(u32::from),
+            mode: mode.map(|mode| store_mode(mode, world.names())),
             attributes: appearance.attributes.clone(),
         })
     }
@@ -54,10 +59,15 @@ impl SpawnOptions {
             profile,
             appearance,
             attributes,
+            yaw,
+            mode,
         } = stored::decode(bytes)?;
-        let appearance = load_appearance(required(appearance)?, attributes)?;
+        let appearance = load_appearance(required(appearance)?, attributes, world.names())?;
         let mut resolver = NameResolver::new(world);
         let (profile, missing_profile) = resolver.own_profile(&profile, false);
+        let mode = mode
+            .map(|mode| load_mode(mode, &mut resolver))
+            .transpose()?;
         resolver.log_missing(character);
         let options = Self {
             world: WorldId(id),
@@ -65,6 +75,8 @@ impl SpawnOptions {
             relocate,
             profile,
             appearance,
+            yaw: yaw.map(narrow).transpose()?,
+            mode,
         };
         Ok((options, missing_profile))
     }

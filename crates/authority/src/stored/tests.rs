@@ -5,7 +5,7 @@ use crate::command::{Change, CharacterCommand};
 use crate::data::{AppliedCommand, CharacterData, LastMove, SessionId};
 use crate::spawn::SpawnOptions;
 use crate::stats::MoveStats;
-use crate::steering::{Goal, Steering};
+use crate::steering::{Facing, Goal, Steering};
 use crate::tests::pair::{Pair, attach, input_time};
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
@@ -14,7 +14,7 @@ use throng_movement::{
     Ability, ActiveInfluence, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind,
     Input, LevelData, Mode, Platform, Source, State, Tunables, Vec3, World,
 };
-use throng_protocol::{Appearance, Reason, ScheduledEffect, Visibility};
+use throng_protocol::{Animation, Appearance, Reason, ScheduledEffect, Visibility};
 use throng_stored as stored;
 
 /// The key of the dash or clip of the ability on flag 0.
@@ -164,7 +164,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         (odd, -0.0f64),
         u16::MAX,
         u64::MAX,
-        Some(0u16),
+        Some(0u32),
         true,
         2u8,
     );
@@ -177,6 +177,9 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         7u8,
         8u32,
         Vec::<u8>::new(),
+        u16::MAX,
+        Some(0b1000u8),
+        true,
     );
     data.state = postcard::from_bytes(&postcard::to_stdvec(&(public, rest)).unwrap()).unwrap();
     let kinds = [
@@ -225,6 +228,8 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         Effect::SetProfile(0),
         Effect::Begin(data.state.influences[3].influence),
         Effect::Cancel(0),
+        Effect::SetAbilities(Some(0)),
+        Effect::SetAbilities(None),
     ];
     effects.extend(
         [
@@ -232,6 +237,7 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
             Mode::Falling,
             Mode::Swimming,
             Mode::Flying,
+            Mode::Climbing,
             Mode::None,
         ]
         .map(Effect::SetMode),
@@ -259,27 +265,39 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         [("name".into(), "Ember".into()), (String::new(), "é".into())].into();
     data.appearance.visibility = Visibility::Nobody;
     data.appearance.team = 20;
+    data.appearance.party = u64::MAX;
+    data.appearance.view_range_m = 2000;
+    data.appearance.is_spectator = true;
+    data.appearance.abilities = Some(0b100);
+    data.appearance.animation = Animation {
+        number: 26,
+        started_at_us: 27,
+    };
+    data.corrections.given_yaw = Some(0);
     data.applied_commands.push_back(AppliedCommand {
         id: CommandId(u64::MAX),
         unix_s: 21,
     });
-    data.triggers = vec![ObjectId(1), ObjectId(2048)];
+    data.triggers = vec![ObjectId(1), ObjectId(1_000_000)];
     data.suspicion.clear_at = WorldTime::from_micros(22);
     let patrol = Goal::Waypoints {
         points: vec![odd, -odd],
         is_loop: true,
     };
-    for goal in [
-        patrol,
-        Goal::Chase {
-            character: CharacterId(23),
-            has_arrived: true,
-        },
+    let chase = Goal::Chase {
+        character: CharacterId(23),
+        has_arrived: true,
+    };
+    for (goal, facing) in [
+        (patrol, Facing::Character(CharacterId(24))),
+        (chase, Facing::Yaw(0)),
+        (Goal::Stand, Facing::Yaw(25)),
     ] {
         data.steering = Some(Box::new(Steering {
             goal,
             arrival_radius_m: 0.5,
             speed_m_s: f64::INFINITY,
+            facing: Some(facing),
         }));
         let restored = restore(&data, &world);
         // Unlike `==`, the text tells -0.0 from 0.0.

@@ -87,7 +87,7 @@ fn a_silent_client_lands_and_stops_and_its_late_moves_are_retired() {
 #[test]
 fn tiny_moves_do_not_hold_a_character_in_the_air() {
     let mut pair = Pair::running();
-    pair.command(CharacterCommand::Teleport(Vec3::Y * 4.0));
+    pair.command(CharacterCommand::Teleport((Vec3::Y * 4.0).into()));
     for _ in 0..8 {
         let packet = pair.predict(Input::default(), 2000);
         pair.deliver(&packet, 200_000);
@@ -98,7 +98,7 @@ fn tiny_moves_do_not_hold_a_character_in_the_air() {
 #[test]
 fn a_stream_of_the_shortest_moves_does_not_hold_a_character_in_the_air() {
     let mut pair = Pair::running();
-    pair.command(CharacterCommand::Teleport(Vec3::Y * 4.0));
+    pair.command(CharacterCommand::Teleport((Vec3::Y * 4.0).into()));
     for _ in 0..600 {
         let packet = pair.predict(Input::default(), 1);
         pair.deliver(&packet, 2000);

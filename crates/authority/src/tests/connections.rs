@@ -12,8 +12,9 @@ fn a_record_continues_its_login_and_gives_another_only_its_place() {
     let mut pair = Pair::running();
     let mut saved = Vec::new();
     pair.character.save(&mut saved);
-    let log_in =
-        |login, spawn: SpawnOptions| attach(&pair.world, login, &saved, &spawn.encode()).unwrap();
+    let log_in = |login, spawn: SpawnOptions| {
+        attach(&pair.world, login, &saved, &spawn.encode().concat()).unwrap()
+    };
     let elsewhere = SpawnOptions {
         feet: Some(Vec3::Z),
         ..SpawnOptions::default()
@@ -57,7 +58,13 @@ fn logging_in_again_does_not_shed_a_root() {
     pair.run(50);
     let mut saved = Vec::new();
     pair.character.save(&mut saved);
-    let returned = attach(&pair.world, 2, &saved, &SpawnOptions::default().encode()).unwrap();
+    let returned = attach(
+        &pair.world,
+        2,
+        &saved,
+        &SpawnOptions::default().encode().concat(),
+    )
+    .unwrap();
     assert_eq!(
         returned.state().influences().collect::<Vec<_>>(),
         [(&root, 8_000_000)]
@@ -114,7 +121,7 @@ fn an_input_that_is_replayed_late_does_not_shorten_the_time_between_connections(
 #[test]
 fn resuming_again_and_again_does_not_keep_a_character_in_the_air() {
     let mut pair = Pair::running();
-    pair.command(CharacterCommand::Teleport(Vec3::Y * 50.0));
+    pair.command(CharacterCommand::Teleport((Vec3::Y * 50.0).into()));
     let mut heights = Vec::new();
     for gateway in 1..=32 {
         pair.server_us += 500_000;

@@ -181,7 +181,9 @@ fn a_large_correction_names_its_cause_and_keeps_moves_that_end_where_the_authori
 #[test]
 fn falling_out_of_the_world_respawns() {
     let mut pair = Pair::running();
-    pair.command(CharacterCommand::Teleport(Vec3::new(1000.0, -19.9, 0.0)));
+    pair.command(CharacterCommand::Teleport(
+        Vec3::new(1000.0, -19.9, 0.0).into(),
+    ));
     assert_eq!(pair.take_correction(), Some(Reason::Teleport));
     pair.run(10);
     assert_eq!(pair.take_correction(), Some(Reason::Respawn));

@@ -52,7 +52,7 @@ pub(crate) fn attach(
 }
 
 pub(crate) fn spawn_default(world: &World) -> Character {
-    attach(world, 1, &[], &SpawnOptions::default().encode()).unwrap()
+    attach(world, 1, &[], &SpawnOptions::default().encode().concat()).unwrap()
 }
 
 pub(crate) fn input_time(session_us: u64, world_us: u64) -> InputTime {
@@ -141,6 +141,7 @@ impl Pair {
             view: 0,
             snapshots: Acks::starting_at(0),
             wants_steady_updates: false,
+            lacks_attributes: None,
         };
         MovePacket {
             acks,

@@ -31,6 +31,10 @@ pub struct Client {
     levels: LoadedLevels,
     /// The world that the character is in, while the client lacks that world's level.
     missing_level: Option<WorldRef>,
+    /// Since when a relocation has been waiting for the doors and platforms at its end.
+    awaits_objects_since_us: Option<u64>,
+    /// The last correction whose given facing the game has been told.
+    turned_by: Option<(u8, u16)>,
     messages: MessageDeduplicator,
     actions: ActionQueue,
     options: Options,
@@ -64,6 +68,8 @@ impl Client {
         Ok(Self {
             levels: LoadedLevels::new(world),
             missing_level: None,
+            awaits_objects_since_us: None,
+            turned_by: None,
             messages: MessageDeduplicator::default(),
             actions: ActionQueue::default(),
             gateway: Some(GatewayConnection::new(now_us, ticket)?),
@@ -260,7 +266,7 @@ impl Client {
         self.levels.add_level(level);
     }
 
-    /// The level that the character is in, with the doors and platforms that the game has set.
+    /// The level that the character is in, with the game's doors and platforms around it.
     pub fn world(&self) -> &Arc<World> {
         &self.levels.world
     }
@@ -325,6 +331,13 @@ impl Client {
     /// The predicted state of the player's own character, once it has joined.
     pub fn owner(&self) -> Option<&State> {
         self.owner.as_ref().map(Owner::state)
+    }
+
+    /// The input flags of the abilities that the character may use now. There are none before
+    /// joining.
+    pub fn granted_abilities(&self) -> u8 {
+        let rules = self.world().rules();
+        self.owner().map_or(0, |owner| owner.ability_flags(rules))
     }
 
     /// Where to draw the owner's feet: as predicted, but easing out of corrections instead of

@@ -6,9 +6,13 @@ use crate::gateway_connection::Received;
 use crate::owner::Owner;
 use crate::proxy_table::SnapshotOrder;
 use std::net::SocketAddr;
-use throng_movement::{MAX_OBJECT_ID, Object};
+use throng_movement::{MAX_OBJECT_ID, Object, World, angle_rad};
 use throng_netcode::{ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, Transmit};
-use throng_protocol::{Coverage, Malformed, Reply, ScheduledEffect, WorldRef, read_snapshot};
+use throng_protocol::{Correction, Malformed, Reply, ScheduledEffect, WorldRef, read_snapshot};
+
+/// A relocation waits this long at most for the doors and platforms at its end. The owner keeps its
+/// unanswered moves for longer.
+const MAX_OBJECT_WAIT_US: u64 = 2_000_000;
 
 impl Client {
     /// Handles one datagram. An error says why it was ignored, and is no reason to stop.
@@ -46,24 +50,33 @@ impl Client {
                 self.messages.receive(messages, &mut self.events)
             }
             GatewayMessage::ActionsTaken(number) => self.actions.acknowledge(number),
-            GatewayMessage::Objects { world, objects } => self.read_objects(world, objects),
+            GatewayMessage::Objects {
+                world,
+                objects,
+                is_complete,
+            } => self.read_objects(world, objects, is_complete),
             _ => {}
         }
     }
 
-    fn read_objects(&mut self, world: u32, objects: Vec<(u16, Vec<u8>)>) {
+    fn read_objects(&mut self, world: u32, objects: Vec<(u32, Vec<u8>)>, is_complete: bool) {
         self.levels.expect_objects_of(world);
         for (id, bytes) in objects {
-            if id > MAX_OBJECT_ID {
-                continue;
-            }
-            let object = Object::decode(&bytes).unwrap_or_default();
-            if self.levels.set_object(world, id, object) {
-                self.events.push(Event::ObjectChanged { object: id });
+            self.set_object(id, Object::decode(&bytes).unwrap_or_default());
+        }
+        if is_complete {
+            for id in self.levels.take_unconfirmed() {
+                self.set_object(id, Object::default());
             }
         }
         if let Some(owner) = &mut self.owner {
             owner.set_world(self.levels.world.clone());
+        }
+    }
+
+    fn set_object(&mut self, id: u32, object: Object) {
+        if id <= MAX_OBJECT_ID && self.levels.set_object(id, object) {
+            self.events.push(Event::ObjectChanged { object: id });
         }
     }
 
@@ -79,6 +92,7 @@ impl Client {
         };
         let world_hash = self.levels.world.hash();
         self.actions.reset_for_new_connection();
+        self.levels.doubt_objects();
         let greeting = |is_resume: bool| {
             if !is_resume {
                 return ClientMessage::Hello {
@@ -135,27 +149,22 @@ impl Client {
         for entry in entries {
             self.proxies.apply(entry?, &mut self.events);
         }
-        match (header.coverage, &self.owner) {
-            (Coverage::Complete, _) => self.proxies.complete(&mut self.events),
-            (Coverage::Partial { radius_m }, Some(owner)) => {
-                self.proxies.forget_unannounced_beyond(
-                    owner.state().feet,
-                    radius_m.into(),
-                    &mut self.events,
-                );
-            }
-            (Coverage::Partial { .. }, None) => {}
-        }
+        let eye = self.owner.as_ref().map(|owner| owner.state().feet);
+        self.proxies
+            .finish_snapshot(header.coverage, world_us, eye, &mut self.events);
         Ok(())
     }
 
     /// Passes the authority's reply to the owner. The session's first correction creates the owner.
     fn read_reply(&mut self, now_us: u64, reply: Reply, effects: Vec<ScheduledEffect>) {
+        let mut given_yaw = None;
         if let Reply::Correction(correction) = &reply {
-            let has_level = self.enter_world(correction.world_ref);
-            if !has_level {
+            if !self.prepare_for(now_us, correction) {
                 return;
             }
+            given_yaw = correction.given_yaw.map(|yaw| (correction.id, yaw));
+        } else if reply != Reply::None {
+            self.awaits_objects_since_us = None;
         }
         match (&mut self.owner, reply) {
             (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {
@@ -169,19 +178,31 @@ impl Client {
             }
             (None, _) => {}
         }
+        if let Some((_, yaw)) = given_yaw.filter(|_| given_yaw != self.turned_by) {
+            self.turned_by = given_yaw;
+            let yaw_rad = angle_rad(yaw);
+            self.events.push(Event::Turned { yaw_rad });
+        }
     }
 
-    /// Switches to `world_ref` unless it is current. Returns false if the client lacks its level.
-    fn enter_world(&mut self, world_ref: WorldRef) -> bool {
+    /// Switches to the correction's world. Returns false if the client lacks what it needs to move
+    /// there, so that the correction must wait for a later snapshot.
+    fn prepare_for(&mut self, now_us: u64, correction: &Correction) -> bool {
+        let world_ref = correction.world_ref;
         let WorldRef { world, level_hash } = world_ref;
-        if world_ref != self.levels.world_ref {
-            if !self.levels.enter(world_ref) {
-                if self.missing_level != Some(world_ref) {
-                    self.missing_level = Some(world_ref);
-                    self.events.push(Event::NeedsLevel { world, level_hash });
-                }
-                return false;
+        let Some(built) = self.levels.build(world_ref) else {
+            if self.missing_level != Some(world_ref) {
+                self.missing_level = Some(world_ref);
+                self.events.push(Event::NeedsLevel { world, level_hash });
             }
+            return false;
+        };
+        if self.awaits_objects(now_us, &built, correction) {
+            return false;
+        }
+        if world_ref != self.levels.world_ref {
+            self.levels.world = built;
+            self.levels.world_ref = world_ref;
             self.proxies.forget_unannounced(&mut self.events);
             if let Some(owner) = &mut self.owner {
                 owner.set_world(self.levels.world.clone());
@@ -190,5 +211,19 @@ impl Client {
         }
         self.missing_level = None;
         true
+    }
+
+    /// An owner that moved without the doors and platforms around it would be corrected again.
+    fn awaits_objects(&mut self, now_us: u64, world: &World, correction: &Correction) -> bool {
+        let is_adopted = |owner: &Owner| owner.has_adopted(correction);
+        if !correction.reason.is_relocation()
+            || self.owner.as_ref().is_some_and(is_adopted)
+            || world.nearby_objects_checksum(&correction.state)
+                == correction.nearby_objects_checksum
+        {
+            self.awaits_objects_since_us = None;
+            return false;
+        }
+        now_us < *self.awaits_objects_since_us.get_or_insert(now_us) + MAX_OBJECT_WAIT_US
     }
 }

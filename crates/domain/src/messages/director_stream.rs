@@ -78,6 +78,8 @@ pub struct DirectorToGateway {
     pub acknowledged_events: u64,
     /// What a host must have loaded to serve this director's worlds.
     pub world_hash: WorldHash,
+    /// How far players see, and so how far from them objects matter.
+    pub view_radius_m: f64,
     /// The gateways that should be sent no travelling players. None if they are as before.
     pub crowded_gateways: Option<Vec<GatewayId>>,
 }

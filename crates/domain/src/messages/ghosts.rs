@@ -2,7 +2,7 @@
 //! across the borders of zones.
 
 use crate::epoch::Epoch;
-use crate::ids::{CharacterId, HostId};
+use crate::ids::{CharacterId, HostId, PartyId, WorldId};
 use crate::zone::ZoneId;
 use bytes::Bytes;
 
@@ -11,6 +11,17 @@ use bytes::Bytes;
 pub struct GhostBatch {
     pub sender: HostId,
     pub zones: Vec<ZoneGhosts>,
+    pub far: Vec<FarGhosts>,
+    /// The sender has players in these parties, and wants their members' ghosts for a few seconds.
+    pub subscriptions: Vec<(WorldId, PartyId)>,
+}
+
+/// Ghosts of characters that are seen from beyond the view radius.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FarGhosts {
+    pub world: WorldId,
+    /// [`PackedGhost`](super::PackedGhost)s, back to back.
+    pub ghosts: Bytes,
 }
 
 /// The ghosts of one tick of one zone.
@@ -30,7 +41,7 @@ pub struct Ghost {
     pub epoch: Epoch,
     /// A long pose, encoded as in snapshots.
     pub pose: Bytes,
-    /// The encoded attributes and visibility. Empty for the default ones.
+    /// The encoded appearance. Empty for the default one.
     pub appearance: Bytes,
     /// The character has logged out, or has been teleported to another world.
     pub is_gone: bool,

@@ -13,7 +13,7 @@ pub use director_stream::{
     Command, CommandContent, DirectorToGateway, GatewayToDirector, Location, NumberedEvent,
     SessionUpdate,
 };
-pub use ghosts::{Ghost, GhostBatch, ZoneGhosts};
+pub use ghosts::{FarGhosts, Ghost, GhostBatch, ZoneGhosts};
 pub use host_stream::{
     AddressedInput, Attach, Detach, GatewayToHost, HostStatus, HostToGateway, InputItem, Ping,
     Recall, Recalled, Refusal, RefusalReason, ResultItem, TickResult, TraceRequest,

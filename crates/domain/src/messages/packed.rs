@@ -65,7 +65,7 @@ pub struct PackedGhost<'a> {
     pub is_gone: bool,
     /// A long pose, encoded as in snapshots.
     pub pose: &'a [u8],
-    /// The encoded attributes and visibility. Empty for the default ones.
+    /// The encoded appearance. Empty for the default one.
     pub appearance: &'a [u8],
 }
 

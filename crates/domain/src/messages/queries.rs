@@ -26,6 +26,8 @@ pub struct PoseQuery {
     pub area: Option<[[f64; 3]; 2]>,
     /// A past time, which goes by the poses' stamps. None is now.
     pub time: Option<WorldTime>,
+    /// The asker has no use for attributes, which can be most of an answer.
+    pub omits_attributes: bool,
 }
 
 impl PoseQuery {

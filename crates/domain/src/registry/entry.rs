@@ -6,6 +6,7 @@ use crate::ids::{CharacterId, ObjectId, WorldId};
 use crate::time::WorldTime;
 use crate::zone::ZoneId;
 use bytes::Bytes;
+use throng_grid::Rect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RegistryKey {
@@ -20,6 +21,13 @@ impl RegistryKey {
         match self {
             Self::World(world) | Self::Object(world, _) => Some(world),
             Self::Character(_) => None,
+        }
+    }
+
+    pub fn object(self) -> Option<ObjectId> {
+        match self {
+            Self::Object(_, object) => Some(object),
+            Self::World(_) | Self::Character(_) => None,
         }
     }
 }
@@ -70,13 +78,15 @@ pub struct WorldEntry {
     pub level: Option<String>,
 }
 
-/// A door, a platform or a trigger. Gateways decode neither field.
+/// A door, a platform or a trigger. Gateways decode none of its bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ObjectEntry {
     /// The object in its stored format.
     pub stored: Bytes,
     /// The object in the clients' protocol. Each director makes it afresh from `stored`.
     pub for_clients: Bytes,
+    /// The ground that it may cover as a door or a platform. It is made with `for_clients`.
+    pub reach: Option<Rect>,
 }
 
 /// How an NPC was spawned.

@@ -5,14 +5,15 @@ use crate::epoch::LoginId;
 use crate::ids::{CharacterId, ObjectId, WorldId};
 use crate::record::Record;
 use crate::time::WorldTime;
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Registry {
     /// Each entry, with the number of the change that brought it.
     by_key: BTreeMap<RegistryKey, (RegistryEntry, u64)>,
     by_change: BTreeMap<u64, RegistryKey>,
+    /// When each tombstone expires. One that has been replaced since stays listed until then.
+    expiries: BTreeSet<(WorldTime, RegistryKey)>,
     last_change: u64,
 }
 
@@ -27,6 +28,8 @@ impl Registry {
             return false;
         }
         self.last_change += 1;
+        self.expiries
+            .extend(entry.expires_at.map(|time| (time, key)));
         if let Some((_, replaced_change)) = self.by_key.insert(key, (entry, self.last_change)) {
             self.by_change.remove(&replaced_change);
         }
@@ -51,20 +54,11 @@ impl Registry {
             .map(|(&change, key)| (&self.by_key[key].0, change))
     }
 
-    fn within(
-        &self,
-        keys: RangeInclusive<RegistryKey>,
-    ) -> impl Iterator<Item = (&RegistryEntry, u64)> {
-        self.by_key
-            .range(keys)
-            .map(|(_, (entry, change))| (entry, *change))
-    }
-
-    /// The entries of a world's objects, each with the number of its change.
-    pub fn objects(&self, world: WorldId) -> impl Iterator<Item = (&RegistryEntry, u64)> {
-        let first = RegistryKey::Object(world, ObjectId(0));
-        let last = RegistryKey::Object(world, ObjectId(u16::MAX));
-        self.within(first..=last)
+    /// The entries of a world's objects from `first` on, by rising id.
+    pub fn objects(&self, world: WorldId, first: ObjectId) -> impl Iterator<Item = &RegistryEntry> {
+        let first = RegistryKey::Object(world, first);
+        let last = RegistryKey::Object(world, ObjectId(u32::MAX));
+        self.by_key.range(first..=last).map(|(_, (entry, _))| entry)
     }
 
     /// The entries of NPCs and of removed characters.
@@ -128,13 +122,16 @@ impl Registry {
 
     /// Forgets the tombstones that have expired, and returns them.
     pub fn expire(&mut self, now: WorldTime) -> Vec<RegistryEntry> {
-        let entries = self.by_key.values().map(|(entry, _)| entry);
-        let expired: Vec<_> = entries
-            .filter(|entry| entry.expires_at.is_some_and(|time| time <= now))
-            .cloned()
-            .collect();
-        for entry in &expired {
-            self.forget(entry);
+        let mut expired = Vec::new();
+        while let Some(&(time, key)) = self.expiries.first()
+            && time <= now
+        {
+            self.expiries.pop_first();
+            let held = self.get(key).filter(|held| held.expires_at == Some(time));
+            if let Some(tombstone) = held.cloned() {
+                self.forget(&tombstone);
+                expired.push(tombstone);
+            }
         }
         expired
     }

@@ -24,7 +24,7 @@ fn random_speed_m_s(rng: &mut StdRng) -> f64 {
     [1.0, 4.0, 12.0, 100.0, rng.random_range(1.0..100.0)][rng.random_range(0..5)]
 }
 
-fn door(world: &mut World, id: u16, from_us: u64, centre: Vec3, size: Vec3) {
+fn door(world: &mut World, id: u32, from_us: u64, centre: Vec3, size: Vec3) {
     let mut object = Object::default();
     object.change(
         0,

@@ -53,6 +53,7 @@ impl Batch for DirectorToGateway {
         let mut messages = Splitter::new(Self::Message {
             acknowledged_events: self.acknowledged_events,
             world_hash: self.world_hash.0,
+            view_radius_m: self.view_radius_m,
             ..Default::default()
         });
         messages.extend(self.entries, |message| &mut message.entries);
@@ -74,6 +75,7 @@ impl Batch for DirectorToGateway {
                 .map(|list| list.gateways.into_iter().map(GatewayId).collect()),
             acknowledged_events: message.acknowledged_events,
             world_hash: WorldHash(message.world_hash),
+            view_radius_m: message.view_radius_m,
         }
     }
 }

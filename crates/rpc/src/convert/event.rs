@@ -21,11 +21,11 @@ impl From<Event> for v1::Event {
                 v1::EventKind::Left
             }
             EventKind::EnteredTrigger(trigger) => {
-                message.object_id = trigger.0.into();
+                message.object_id = trigger.0;
                 v1::EventKind::EnteredTrigger
             }
             EventKind::ExitedTrigger(trigger) => {
-                message.object_id = trigger.0.into();
+                message.object_id = trigger.0;
                 v1::EventKind::ExitedTrigger
             }
             EventKind::Arrived { target } => {
@@ -44,6 +44,7 @@ impl From<Event> for v1::Event {
                 message.action = Some(action.into());
                 v1::EventKind::Action
             }
+            EventKind::Respawned => v1::EventKind::Respawned,
         };
         message.set_kind(kind);
         message
@@ -54,10 +55,11 @@ impl TryFrom<v1::Event> for Event {
     type Error = Malformed;
 
     fn try_from(message: v1::Event) -> Result<Self, Malformed> {
-        let trigger = u16::try_from(message.object_id).or(Err(Malformed("object id")))?;
+        let trigger = message.object_id;
         let kind = match message.kind() {
             v1::EventKind::Unspecified => return Err(Malformed("event kind")),
             v1::EventKind::Joined => EventKind::Joined,
+            v1::EventKind::Respawned => EventKind::Respawned,
             v1::EventKind::Left => EventKind::Left {
                 reason: message.reason,
             },

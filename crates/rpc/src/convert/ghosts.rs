@@ -3,8 +3,8 @@
 use super::fields::{list, or_default};
 use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
-use throng_domain::messages::{Ghost, GhostBatch, ZoneGhosts};
-use throng_domain::{CharacterId, HostId};
+use throng_domain::messages::{FarGhosts, Ghost, GhostBatch, ZoneGhosts};
+use throng_domain::{CharacterId, HostId, PartyId, WorldId};
 
 impl Batch for GhostBatch {
     type Message = wire::StreamGhostsRequest;
@@ -12,9 +12,11 @@ impl Batch for GhostBatch {
     fn into_messages(self) -> Vec<Self::Message> {
         let mut messages = Splitter::new(Self::Message {
             sender: self.sender.0,
-            zones: Vec::new(),
+            ..Default::default()
         });
         messages.extend(self.zones, |message| &mut message.zones);
+        messages.extend(self.far, |message| &mut message.far);
+        messages.extend(self.subscriptions, |message| &mut message.subscriptions);
         messages.finish()
     }
 
@@ -22,7 +24,42 @@ impl Batch for GhostBatch {
         Self {
             sender: HostId(message.sender),
             zones: list(message.zones),
+            far: list(message.far),
+            subscriptions: list(message.subscriptions),
         }
+    }
+}
+
+impl From<FarGhosts> for wire::FarGhosts {
+    fn from(far: FarGhosts) -> Self {
+        Self {
+            world: far.world.0,
+            ghosts: far.ghosts,
+        }
+    }
+}
+
+impl From<wire::FarGhosts> for FarGhosts {
+    fn from(message: wire::FarGhosts) -> Self {
+        Self {
+            world: WorldId(message.world),
+            ghosts: message.ghosts,
+        }
+    }
+}
+
+impl From<(WorldId, PartyId)> for wire::Party {
+    fn from((world, party): (WorldId, PartyId)) -> Self {
+        Self {
+            world: world.0,
+            id: party.0,
+        }
+    }
+}
+
+impl From<wire::Party> for (WorldId, PartyId) {
+    fn from(message: wire::Party) -> Self {
+        (WorldId(message.world), PartyId(message.id))
     }
 }
 

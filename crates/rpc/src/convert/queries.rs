@@ -15,6 +15,7 @@ impl From<PoseQuery> for wire::LocateRequest {
             min: query.area.map(|[min, _]| min.into()),
             max: query.area.map(|[_, max]| max.into()),
             time_us: micros_or_zero(query.time),
+            omits_attributes: query.omits_attributes,
         }
     }
 }
@@ -27,6 +28,7 @@ impl From<wire::LocateRequest> for PoseQuery {
             world: WorldId(message.world),
             area: corners.map(|(min, max)| [min.to_array(), max.to_array()]),
             time: optional_time(message.time_us),
+            omits_attributes: message.omits_attributes,
         }
     }
 }

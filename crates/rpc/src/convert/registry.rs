@@ -5,7 +5,7 @@ use crate::generated::cluster::v1 as wire;
 use throng_domain::registry::{
     EntryBody, Erasure, NpcEntry, ObjectEntry, RegistryEntry, RegistryKey, WorldEntry,
 };
-use throng_domain::{CharacterId, LoginId, ObjectId, WorldId, ZoneId};
+use throng_domain::{CharacterId, LoginId, ObjectId, Rect, WorldId, ZoneId};
 use wire::registry_entry::Body;
 use wire::registry_key::Kind;
 
@@ -138,7 +138,9 @@ impl From<wire::WorldEntry> for WorldEntry {
 
 impl From<ObjectEntry> for wire::ObjectEntry {
     fn from(object: ObjectEntry) -> Self {
+        let corners = object.reach.iter().flat_map(|reach| [reach.min, reach.max]);
         Self {
+            reach: corners.flatten().collect(),
             stored: object.stored,
             for_clients: object.for_clients,
         }
@@ -147,7 +149,12 @@ impl From<ObjectEntry> for wire::ObjectEntry {
 
 impl From<wire::ObjectEntry> for ObjectEntry {
     fn from(message: wire::ObjectEntry) -> Self {
+        let reach = match *message.reach.as_chunks().0 {
+            [min, max] => Some(Rect { min, max }),
+            _ => None,
+        };
         Self {
+            reach,
             stored: message.stored,
             for_clients: message.for_clients,
         }

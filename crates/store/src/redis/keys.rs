@@ -6,7 +6,7 @@
 
 use crc16::{State, XMODEM};
 use std::collections::BTreeMap;
-use throng_domain::{CharacterId, WorldId};
+use throng_domain::{CharacterId, LoginId, WorldId};
 
 const LAYOUT_VERSION: u32 = 1;
 const CLUSTER_SLOTS: u16 = 16_384;
@@ -109,6 +109,11 @@ impl Keys {
     pub(super) fn session(&self, world: WorldId, character: CharacterId) -> String {
         let root = self.root_of(character);
         format!("{root}:world:{world}:session:{character}")
+    }
+
+    pub(super) fn ticket_attributes(&self, character: CharacterId, login: LoginId) -> String {
+        let root = self.root_of(character);
+        format!("{root}:ticket-attributes:{character}:{}", login.0)
     }
 
     /// The worlds, besides the main one, in which a character has a record.

@@ -7,6 +7,7 @@ use super::sentinels::FAILOVER_PATIENCE;
 use crate::error::StoreError;
 use crate::store::{OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned};
 use async_trait::async_trait;
+use bytes::Bytes;
 use redis::{Cmd, Script};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -95,6 +96,31 @@ impl Store for RedisStore {
         let command = Cmd::get(self.keys.session(world, character));
         let epoch: Option<wire::Epoch> = self.fetch("session", command).await?;
         Ok(epoch.map(Epoch::from))
+    }
+
+    async fn save_ticket_attributes(
+        &self,
+        character: CharacterId,
+        login: LoginId,
+        attributes: &[u8],
+        life: Duration,
+    ) -> Result<(), StoreError> {
+        let mut command = Cmd::set(self.keys.ticket_attributes(character, login), attributes);
+        command.arg("PX").arg(millis(life));
+        let saved = self.query_in_buckets::<()>("save_ticket_attributes", vec![command]);
+        saved.await.map(drop)
+    }
+
+    async fn ticket_attributes(
+        &self,
+        character: CharacterId,
+        login: LoginId,
+    ) -> Result<Option<Bytes>, StoreError> {
+        let command = Cmd::get(self.keys.ticket_attributes(character, login));
+        let mut values: Vec<Option<Vec<u8>>> = self
+            .query_in_buckets("ticket_attributes", vec![command])
+            .await?;
+        Ok(values.pop().flatten().map(Bytes::from))
     }
 
     async fn join(&self, member: &Member, life: Duration) -> Result<(), StoreError> {

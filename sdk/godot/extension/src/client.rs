@@ -82,6 +82,9 @@ impl ThrongClient {
     /// The server has moved the character. `reason` is a word such as "teleport" or "loss".
     #[signal]
     fn corrected(reason: StringName, distance: f64);
+    /// The game has turned the character, with its spawn or a teleport. Turn the camera to `yaw`.
+    #[signal]
+    fn turned(yaw: f64);
     #[signal]
     fn jumped();
     #[signal]
@@ -100,11 +103,15 @@ impl ThrongClient {
     fn disappeared(character: i64);
     #[signal]
     fn attributes_changed(character: i64);
+    /// The game has set the character's animation, perhaps to the same number.
+    #[signal]
+    fn animation_changed(character: i64);
     /// A message from the game's backend. Each comes once, in the order sent.
     #[signal]
     fn message_received(payload: PackedByteArray);
+    /// A door or a platform has changed, come near or been left behind.
     #[signal]
-    fn object_changed(object: u16);
+    fn object_changed(object: u32);
     #[signal]
     fn entered_world(world: u32);
     /// The character stands still until `add_level` is given the level of this world.
@@ -195,6 +202,14 @@ impl ThrongClient {
             .collect()
     }
 
+    /// The flags of the abilities that the character may use now.
+    #[func]
+    fn get_granted_abilities(&self) -> u8 {
+        self.session
+            .as_ref()
+            .map_or(0, |session| session.granted_abilities())
+    }
+
     /// An attribute, such as "name", of another character. It is empty if the character has no such
     /// attribute, or is out of sight.
     #[func]
@@ -221,8 +236,8 @@ impl ThrongClient {
             .collect()
     }
 
-    /// The boxes that the game's backend has set. Each has `id`, `transform`, `size`, `is_door` and
-    /// `is_open`.
+    /// The boxes that the game's backend has set around the player. Each has `id`, `transform`,
+    /// `size`, `is_door` and `is_open`.
     #[func]
     fn get_objects(&self) -> Array<VarDictionary> {
         let objects = self.session.iter().flat_map(|session| session.objects());
@@ -302,6 +317,11 @@ impl ThrongClient {
                 .signals()
                 .corrected()
                 .emit(reason.label(), from.distance(to)),
+            Event::Turned { yaw_rad } => self.signals().turned().emit(yaw_rad),
+            Event::AnimationChanged { character } => self
+                .signals()
+                .animation_changed()
+                .emit(character.cast_signed()),
             Event::Jumped => self.signals().jumped().emit(),
             Event::LeftLedge => self.signals().left_ledge().emit(),
             Event::Landed => self.signals().landed().emit(),

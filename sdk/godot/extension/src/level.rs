@@ -98,6 +98,15 @@ impl ThrongLevel {
             .collect()
     }
 
+    /// Each ladder has a `box`, and the `yaw` that a climber faces.
+    #[func]
+    fn get_ladders(&self) -> Array<VarDictionary> {
+        let ladders = self.world.iter().flat_map(|world| world.ladders());
+        ladders
+            .map(|ladder| vdict! { "box" => aabb(&ladder.bounds), "yaw" => ladder.yaw_rad })
+            .collect()
+    }
+
     /// The flag for an ability, such as "sprint", or 0 if the level has no such ability.
     #[func]
     fn get_ability_flag(&self, name: GString) -> u8 {

@@ -20,7 +20,7 @@ pub(crate) struct ThrongPose {
     radius: f64,
     #[var(no_set)]
     height: f64,
-    /// "walking", "falling", "swimming", "flying" or "none".
+    /// "walking", "falling", "swimming", "flying", "climbing" or "none".
     #[var(no_set)]
     mode: StringName,
     #[var(no_set)]
@@ -29,6 +29,15 @@ pub(crate) struct ThrongPose {
     /// in the order of their names.
     #[var(no_set)]
     profile: u8,
+    /// How far up it looks, in radians.
+    #[var(no_set)]
+    pitch: f64,
+    /// The number that the game's backend has set. The player's own character has none.
+    #[var(no_set)]
+    animation: u32,
+    /// How many seconds into that animation it is. Zero if none has been set.
+    #[var(no_set)]
+    animation_time: f64,
 }
 
 impl ThrongPose {
@@ -42,6 +51,9 @@ impl ThrongPose {
             mode: pose.mode.label().into(),
             is_crouched: pose.is_crouched,
             profile: pose.profile,
+            pitch: pose.pitch_rad,
+            animation: pose.animation,
+            animation_time: pose.animation_time_s,
         })
     }
 }

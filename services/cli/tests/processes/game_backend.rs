@@ -99,6 +99,7 @@ impl Backend {
             character_id,
             world: Some(world),
             position,
+            yaw_deg: None,
         };
         let request = TeleportRequest {
             destinations: ids.iter().map(destination).collect(),

@@ -56,7 +56,10 @@ impl Game {
             .filter(|sweep| sweep.ignored.is_some())
             .map(|sweep| sweep.capsule.swept_bounds(sweep.feet, sweep.delta));
         let bounds = Bounds::around(reaches.flat_map(|reach| [reach.min, reach.max]));
-        self.begin_query(now, WorldId(request.world), request.rewind, bounds, sweeps)
+        let world = WorldId(request.world);
+        let mut query = self.begin_query(now, world, request.rewind, bounds, sweeps)?;
+        query.poses.omits_attributes = true;
+        Ok(query)
     }
 }
 

@@ -58,9 +58,15 @@ impl Game {
             attributes: request.attributes.clone(),
             visibility: request.visibility,
             team: request.team,
+            abilities: request.abilities.clone(),
+            party: request.party,
+            view_range_m: request.view_range_m,
+            yaw_deg: request.yaw_deg,
+            mode: request.mode.clone(),
         };
         let (mut spawn, level) = self.spawn_options(now, &described)?;
         spawn.relocate = request.relocate;
+        spawn.appearance.is_spectator = request.is_spectator;
         Ok(PendingTicket {
             character,
             spawn,
@@ -95,14 +101,20 @@ impl Game {
             attributes,
             visibility,
             team: asked.team,
-            is_npc: false,
+            party: asked.party,
+            view_range_m: checks::view_range_m(asked.view_range_m)?,
+            abilities: checks::abilities(&level, asked.abilities.as_ref())?,
+            ..Appearance::default()
         };
+        let mode = (!asked.mode.is_empty()).then(|| checks::mode(&level, &asked.mode));
         let spawn = SpawnOptions {
             world,
             feet,
             relocate: true,
             profile,
             appearance,
+            yaw: checks::yaw(asked.yaw_deg)?,
+            mode: mode.transpose()?,
         };
         Ok((spawn, level))
     }

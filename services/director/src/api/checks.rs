@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use throng_domain::WorldTime;
-use throng_movement::{Block, FREE_SPOT_REACH_M, Vec3, WORLD_EXTENT_M, World, free_spot};
+use throng_movement::{
+    Block, FREE_SPOT_REACH_M, Mode, Vec3, WORLD_EXTENT_M, World, angle_steps, free_spot,
+};
 use throng_protocol::{
-    Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, Visibility, attributes_fit,
+    Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, MAX_VIEW_RANGE_M, Visibility, attributes_fit,
 };
 use throng_rpc::v1::{self, Vector3};
 use tonic::Status;
@@ -154,6 +156,55 @@ pub(super) fn profile(world: &World, name: &str) -> Result<u8, Status> {
             format!("must be empty or one of {:?}", rules.profiles.keys()),
         )
     })
+}
+
+/// The input flags of the abilities that are named. None if they are not set.
+pub(super) fn abilities(
+    world: &World,
+    asked: Option<&v1::Abilities>,
+) -> Result<Option<u8>, Status> {
+    let Some(asked) = asked else {
+        return Ok(None);
+    };
+    let rules = world.rules();
+    let flags = batch("abilities.names", &asked.names, |name| {
+        Ok(rules.ability_flag(name))
+    })?;
+    if let Some(index) = flags.iter().position(Option::is_none) {
+        let what = format!("must be one of {:?}", rules.abilities.keys());
+        return Err(wrong(&format!("abilities.names[{index}]"), what));
+    }
+    Ok(Some(
+        flags.into_iter().flatten().fold(0, |all, flag| all | flag),
+    ))
+}
+
+pub(super) fn mode(world: &World, name: &str) -> Result<Mode, Status> {
+    let built_in = [Mode::Flying, Mode::Walking, Mode::None];
+    let custom = &world.names().custom_modes;
+    let mut modes = built_in.into_iter();
+    modes
+        .find(|mode| mode.label().eq_ignore_ascii_case(name))
+        .or_else(|| custom.number(name).map(Mode::Custom))
+        .ok_or_else(|| {
+            let names = Vec::from_iter(built_in.map(Mode::label).into_iter().chain(custom.names()));
+            wrong("mode", format!("must be one of {names:?}"))
+        })
+}
+
+pub(super) fn yaw(yaw_deg: Option<f64>) -> Result<Option<u16>, Status> {
+    let checked = yaw_deg.map(|yaw_deg| number("yaw_deg", yaw_deg, -720.0..=720.0));
+    Ok(checked
+        .transpose()?
+        .map(|yaw_deg| angle_steps(yaw_deg.to_radians())))
+}
+
+pub(super) fn view_range_m(range_m: f64) -> Result<u16, Status> {
+    Ok(number("view_range_m", range_m, 0.0..=MAX_VIEW_RANGE_M.into())?.ceil() as u16)
+}
+
+pub(super) fn lead_us(lead_s: f64) -> Result<u32, Status> {
+    Ok((number("lead_s", lead_s, 0.0..=60.0)? * 1e6) as u32)
 }
 
 pub(super) fn attributes(values: &Attributes) -> Result<Attributes, Status> {

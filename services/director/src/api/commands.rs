@@ -6,10 +6,10 @@ use super::effects;
 use super::lookup::Target;
 use crate::game::Game;
 use crate::game::entries::CallContext;
-use throng_authority::{Change, CharacterCommand, Goal, Steering};
+use throng_authority::{Change, CharacterCommand, Facing, Goal, Placing, Steering};
 use throng_domain::messages::CommandContent;
 use throng_domain::{CharacterId, WorldId, WorldTime};
-use throng_protocol::WorldRef;
+use throng_protocol::{Animation, WorldRef};
 use throng_rpc::v1::{self, ApplyEffectRequest, SteerRequest, TeleportRequest, UpdateRequest};
 use tonic::Status;
 
@@ -84,9 +84,12 @@ impl Game {
                     item.character_id
                 )));
             }
-            if item.chase_character_id != 0 {
-                let chased = CharacterId(item.chase_character_id);
-                game.find("chase_character_id", chased, request.skip_missing)?;
+            let others = [
+                ("chase_character_id", item.chase_character_id),
+                ("face_character_id", item.face_character_id),
+            ];
+            for (field, id) in others.into_iter().filter(|&(_, id)| id != 0) {
+                game.find(field, CharacterId(id), request.skip_missing)?;
             }
             steering(item).map(CharacterCommand::Steer)
         })
@@ -102,16 +105,25 @@ impl Game {
             skip_missing: request.skip_missing,
         };
         self.command_each(context, list, |game, item, _| {
+            let level = &game.definition.world;
             let profile = item
                 .profile
                 .as_ref()
-                .map(|name| checks::profile(&game.definition.world, name))
+                .map(|name| checks::profile(level, name))
                 .transpose()?;
             Ok(CharacterCommand::Change(Change {
                 profile,
                 attributes: checks::attributes(&item.attributes)?,
                 visibility: checks::visibility(item.visibility)?,
                 team: item.team,
+                abilities: checks::abilities(level, item.abilities.as_ref())?,
+                party: item.party,
+                view_range_m: item.view_range_m.map(checks::view_range_m).transpose()?,
+                animation: item.animation.map(|number| Animation {
+                    number,
+                    started_at_us: now.as_micros(),
+                }),
+                lead_us: Some(checks::lead_us(item.lead_s)?).filter(|_| item.lead_s != 0.0),
             }))
         })
     }
@@ -131,15 +143,16 @@ impl Game {
                 world: world.0,
                 level_hash: level.hash(),
             };
+            let yaw = checks::yaw(item.yaw_deg)?;
             let Some(position) = item.position else {
                 let feet = level.spawn_point(item.character_id);
-                return Ok(CharacterCommand::Travel(destination, feet));
+                return Ok(CharacterCommand::Travel(destination, Placing { feet, yaw }));
             };
             // Only the character's zone knows its size, and for certain which world it is in.
             let feet = checks::place_for_any_profile(&level, now, position)?;
             Ok(match item.world {
-                Some(_) => CharacterCommand::Travel(destination, feet),
-                None => CharacterCommand::Teleport(feet),
+                Some(_) => CharacterCommand::Travel(destination, Placing { feet, yaw }),
+                None => CharacterCommand::Teleport(Placing { feet, yaw }),
             })
         })
     }
@@ -163,11 +176,26 @@ impl Game {
     }
 }
 
-/// None if the NPC is to stop.
+fn facing(asked: &v1::Steering) -> Result<Option<Facing>, Status> {
+    match (asked.face_character_id, checks::yaw(asked.yaw_deg)?) {
+        (0, yaw) => Ok(yaw.map(Facing::Yaw)),
+        (faced, None) if faced != asked.character_id => {
+            Ok(Some(Facing::Character(CharacterId(faced))))
+        }
+        _ => Err(wrong(
+            "face_character_id",
+            "must be another character, and goes without yaw_deg",
+        )),
+    }
+}
+
+/// None if the NPC is only to stop.
 fn steering(asked: &v1::Steering) -> Result<Option<Steering>, Status> {
     let points = checks::points("waypoints", &asked.waypoints, MAX_WAYPOINTS)?;
+    let facing = facing(asked)?;
     let goal = match (points.is_empty(), asked.chase_character_id) {
-        (true, 0) => return Ok(None),
+        (true, 0) if facing.is_none() => return Ok(None),
+        (true, 0) => Goal::Stand,
         (false, 0) => Goal::Waypoints {
             points,
             is_loop: asked.is_loop,
@@ -184,7 +212,7 @@ fn steering(asked: &v1::Steering) -> Result<Option<Steering>, Status> {
         }
     };
     let default_radius_m = match goal {
-        Goal::Waypoints { .. } => 0.5,
+        Goal::Waypoints { .. } | Goal::Stand => 0.5,
         Goal::Chase { .. } => 1.5,
     };
     let radius_m = or_if_zero(asked.arrival_radius_m, default_radius_m);
@@ -192,6 +220,7 @@ fn steering(asked: &v1::Steering) -> Result<Option<Steering>, Status> {
     let speed_m_s = number("speed_m_s", asked.speed_m_s, 0.0..=500.0)?;
     Ok(Some(Steering {
         goal,
+        facing,
         arrival_radius_m,
         speed_m_s: or_if_zero(speed_m_s, f64::INFINITY),
     }))

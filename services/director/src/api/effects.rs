@@ -47,13 +47,14 @@ pub(super) fn command(effect: &v1::Effect, world: &World) -> Result<CharacterCom
             MAX_FORCE_N,
         )?))?,
         Kind::Impulse(impulse) => Effect::Impulse(vector("impulse", Some(impulse), MAX_FORCE_N)?),
+        Kind::Mode(name) => Effect::SetMode(checks::mode(world, &name)?),
         Kind::RootMotion(motion) => {
             lasting(influence(motion, world).map_err(inside("root_motion"))?)?
         }
     };
     Ok(CharacterCommand::Affect {
         effect: checked,
-        lead_us: (number("lead_s", effect.lead_s, 0.0..=60.0)? * 1e6) as u32,
+        lead_us: checks::lead_us(effect.lead_s)?,
     })
 }
 

@@ -30,6 +30,7 @@ pub(crate) fn sphere_query(message: &Message) -> Option<QueryRequest> {
     Some(QueryRequest {
         choice: Some(Choice::Sphere(message.within?)),
         world: message.world,
+        include_spectators: true,
         ..QueryRequest::default()
     })
 }

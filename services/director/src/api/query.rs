@@ -25,6 +25,7 @@ pub struct PendingQuery<T> {
     pub(super) platform_time: WorldTime,
     /// The character whose view the query rewinds to.
     viewer: Option<CharacterId>,
+    includes_spectators: bool,
     pub(super) question: T,
 }
 
@@ -82,12 +83,14 @@ impl Game {
             world,
             area: has_area.then(|| [bounds.min.to_array(), bounds.max.to_array()]),
             time: view_time,
+            omits_attributes: false,
         };
         Ok(PendingQuery {
             poses,
             level,
             platform_time,
             viewer,
+            includes_spectators: false,
             question,
         })
     }
@@ -107,7 +110,9 @@ impl Game {
         };
         let world = WorldId(request.world);
         let mut query = self.begin_query(now, world, request.rewind, bounds, selection)?;
+        query.includes_spectators = request.include_spectators;
         if let Selection::Ids { ids, .. } = &query.question {
+            query.includes_spectators = true;
             query.poses.characters.extend(ids);
             query.poses.characters.sort();
         }
@@ -151,9 +156,10 @@ impl<T> PendingQuery<T> {
         if let Some(viewer) = self.viewer {
             let viewer = scene.remove(&viewer);
             let team = viewer.map_or(0, |viewer| viewer.appearance.team);
-            scene.retain(|_, Seen { appearance, .. }| {
-                appearance.visibility.admits(appearance.team, team)
-            });
+            scene.retain(|_, seen| seen.appearance.is_visible_to(team));
+        }
+        if !self.includes_spectators {
+            scene.retain(|_, seen| !seen.appearance.is_spectator);
         }
         scene
     }

@@ -1,11 +1,31 @@
 //! Several calls of the API describe a character in their responses, all in this way.
 
+use prost::Message;
 use throng_domain::{CharacterId, WorldId};
 use throng_movement::World;
 use throng_protocol::{Appearance, Pose, Visibility};
 use throng_rpc::v1;
 
-pub(super) fn character(
+/// Under the 4 MiB that gRPC clients accept by default.
+const MAX_RESPONSE_BYTES: usize = 4_000_000;
+/// The most that the tag and the length before a character take.
+const ITEM_HEADER_BYTES: usize = 3;
+
+/// Leaves out the farthest characters of an answer that a client would refuse for its size.
+pub(crate) fn fit_in_one_message(mut response: v1::QueryResponse) -> v1::QueryResponse {
+    let mut bytes = 0;
+    let first_too_many = response.characters.iter().position(|character| {
+        bytes += character.encoded_len() + ITEM_HEADER_BYTES;
+        bytes > MAX_RESPONSE_BYTES
+    });
+    if let Some(count) = first_too_many {
+        response.characters.truncate(count);
+        response.is_truncated = true;
+    }
+    response
+}
+
+pub(crate) fn character(
     id: CharacterId,
     world: WorldId,
     pose: &Pose,
@@ -34,5 +54,14 @@ pub(super) fn character(
         visibility: visibility.into(),
         team: appearance.team,
         is_npc: appearance.is_npc,
+        pitch_deg: pose.pitch_rad().to_degrees(),
+        animation: appearance.animation.number,
+        animation_start_us: appearance.animation.started_at_us,
+        abilities: appearance.abilities.map(|flags| v1::Abilities {
+            names: level.names().abilities_in(flags),
+        }),
+        party: appearance.party,
+        view_range_m: appearance.view_range_m.into(),
+        is_spectator: appearance.is_spectator,
     }
 }

@@ -19,6 +19,19 @@ use tonic::Status;
 const TICKET_LIFE: Duration = Duration::from_secs(60);
 const CONNECTION_TIMEOUT_S: u32 = 10;
 
+pub struct IssuedTicket {
+    pub response: IssueTicketResponse,
+    pub login: LoginId,
+    /// The attributes, if they did not fit. The store must have them before the ticket is given
+    /// out, and keep them for [`Self::ATTRIBUTES_LIFE`].
+    pub attributes: Option<Vec<u8>>,
+}
+
+impl IssuedTicket {
+    /// Outlasts the ticket, on a gateway whose clock is behind too.
+    pub const ATTRIBUTES_LIFE: Duration = TICKET_LIFE.saturating_mul(2);
+}
+
 /// A checked request for a ticket, to which the caller adds what the store knows.
 pub struct PendingTicket {
     pub character: CharacterId,
@@ -76,12 +89,11 @@ impl Issuer {
         self.gateways.follow(topology);
     }
 
-    /// Also returns the ticket's login.
     pub fn issue(
         &mut self,
         now: WorldTime,
         pending: &PendingTicket,
-    ) -> Result<(IssueTicketResponse, LoginId), Status> {
+    ) -> Result<IssuedTicket, Status> {
         let PendingTicket {
             character,
             spawn,
@@ -117,6 +129,11 @@ impl Issuer {
             square: last_zone.unwrap_or(zone),
             playing_on: pending.playing_on,
         };
+        let [mut encoded, mut attributes] = spawn.encode();
+        let has_stored_attributes = encoded.len() + attributes.len() > Admission::MAX_SPAWN_BYTES;
+        if !has_stored_attributes {
+            encoded.append(&mut attributes);
+        }
         let admission = Admission {
             character: character.0,
             login: login.0,
@@ -125,7 +142,8 @@ impl Issuer {
             world_hash: self.definition.hash().0,
             level_hash: level.hash(),
             zone: [zone.x, zone.z],
-            spawn: spawn.encode(),
+            spawn: encoded,
+            has_stored_attributes,
         };
         let expires_unix_s = (now + TICKET_LIFE).as_unix_secs();
         let claims = TicketClaims {
@@ -139,12 +157,13 @@ impl Issuer {
             .key
             .issue(&claims, &mut self.rng)
             .expect("the admission and the addresses fit");
-        Ok((
-            IssueTicketResponse {
+        Ok(IssuedTicket {
+            response: IssueTicketResponse {
                 ticket: ticket.into(),
                 expires_unix_s,
             },
             login,
-        ))
+            attributes: has_stored_attributes.then_some(attributes),
+        })
     }
 }

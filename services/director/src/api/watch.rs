@@ -68,6 +68,7 @@ fn kind_of(event: &Event) -> v1::EventKind {
         EventKind::Landed { .. } => v1::EventKind::Landed,
         EventKind::Suspected { .. } => v1::EventKind::Suspected,
         EventKind::Action(_) => v1::EventKind::Action,
+        EventKind::Respawned => v1::EventKind::Respawned,
     }
 }
 

@@ -6,7 +6,7 @@ use super::lookup::no_such_world;
 use crate::game::Game;
 use crate::game::entries::CallContext;
 use throng_domain::registry::{EntryBody, ObjectEntry, RegistryEntry, RegistryKey, WorldEntry};
-use throng_domain::{WorldId, WorldTime};
+use throng_domain::{ObjectId, WorldId, WorldTime};
 use throng_movement::normalize_name;
 use throng_rpc::v1::{CreateWorldRequest, DeleteWorldRequest, WorldInfo};
 use tonic::Status;
@@ -100,7 +100,7 @@ impl Game {
         let held = held.ok_or_else(|| no_such_world(world))?;
         let registry = self.registry();
         let mut tombstones = Vec::new();
-        for (object, _) in registry.objects(world) {
+        for object in registry.objects(world, ObjectId(0)) {
             let body = EntryBody::Object(ObjectEntry::default());
             tombstones.push(context.tombstone(registry, object.key, body));
         }

@@ -159,6 +159,8 @@ pub(super) fn encode_for_clients(entry: &mut RegistryEntry) {
     if let Some(EntryBody::Object(body)) = &mut entry.body
         && let Ok(object) = load_object(&body.stored)
     {
-        body.for_clients = object.without_triggers().encode().into();
+        let object = object.without_triggers();
+        body.for_clients = object.encode().into();
+        body.reach = object.reach();
     }
 }

@@ -88,6 +88,17 @@ impl SessionDirectory {
             .collect()
     }
 
+    /// How many players and how many NPCs each world has.
+    pub(crate) fn populations(&self) -> BTreeMap<WorldId, [u32; 2]> {
+        let mut populations = BTreeMap::<_, [u32; 2]>::new();
+        for session in self.sessions.values() {
+            if session.has_played && !session.has_ended() {
+                populations.entry(session.world).or_default()[usize::from(session.is_npc)] += 1;
+            }
+        }
+        populations
+    }
+
     /// Applies a gateway's update. Returns whether there is a new route to the character.
     pub(super) fn update(
         &mut self,

@@ -230,6 +230,7 @@ impl Game {
         let world_hash = self.definition.hash();
         let empty = DirectorToGateway {
             world_hash,
+            view_radius_m: self.definition.layout.view_radius_m,
             ..DirectorToGateway::default()
         };
         let last_change = self.worlds.registry().last_change();

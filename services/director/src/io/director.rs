@@ -137,6 +137,15 @@ impl Director {
         Ok(())
     }
 
+    /// Reads what other directors have written, and waits for the gateways' reports. Without the
+    /// store, the game goes on with what it has.
+    pub(super) async fn catch_up(&self) {
+        if let Err(error) = self.read_registry(&mut *self.sync.lock().await).await {
+            tracing::debug!(%error, "planning a call without the newest registry entries");
+        }
+        self.until_all_have_reported().await;
+    }
+
     /// Runs `plan`, and runs it again after catching up if it may have failed only for lack of
     /// news.
     pub(super) async fn plan<T>(
@@ -145,10 +154,7 @@ impl Director {
     ) -> Result<T, Status> {
         match self.with_game(|game| plan(game, now())) {
             Err(failure) if may_be_for_lack_of_news(&failure) => {
-                if let Err(error) = self.read_registry(&mut *self.sync.lock().await).await {
-                    tracing::debug!(%error, "planning a call without the newest registry entries");
-                }
-                self.until_all_have_reported().await;
+                self.catch_up().await;
                 self.with_game(|game| plan(game, now()))
             }
             planned => planned,

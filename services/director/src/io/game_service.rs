@@ -2,7 +2,8 @@
 
 use super::director::{Director, unavailable};
 use crate::api::{
-    Outcome, check_sphere_count, leave_out_real_characters, players_in, sphere_query,
+    Outcome, check_sphere_count, fit_in_one_message, leave_out_real_characters, players_in,
+    sphere_query,
 };
 use crate::timing::{LAST_CHECKPOINTS_WITHIN, QUERY_AGAIN_AFTER, QUERY_ATTEMPTS};
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -10,6 +11,7 @@ use throng_domain::registry::RegistryKey;
 use throng_domain::{CharacterId, WorldId};
 use throng_rpc::v1::game_service_server::GameService;
 use throng_rpc::v1::*;
+use throng_runtime::now;
 use tonic::{Code, Request, Response, Status};
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -123,9 +125,8 @@ impl GameService for Director {
     }
 
     async fn query(&self, request: Request<QueryRequest>) -> Reply<QueryResponse> {
-        self.run_query(&self.count("Query", request))
-            .await
-            .map(Response::new)
+        let answer = self.run_query(&self.count("Query", request)).await?;
+        Ok(Response::new(fit_in_one_message(answer)))
     }
 
     async fn cast(&self, request: Request<CastRequest>) -> Reply<CastResponse> {
@@ -150,6 +151,22 @@ impl GameService for Director {
         Ok(Response::new(SetObjectResponse {
             time_us: time.as_micros(),
         }))
+    }
+
+    async fn list_objects(
+        &self,
+        request: Request<ListObjectsRequest>,
+    ) -> Reply<ListObjectsResponse> {
+        let request = self.count("ListObjects", request);
+        self.catch_up().await;
+        self.with_game(|game| game.list_objects(now(), &request))
+            .map(Response::new)
+    }
+
+    async fn list_worlds(&self, request: Request<ListWorldsRequest>) -> Reply<ListWorldsResponse> {
+        self.count("ListWorlds", request);
+        self.catch_up().await;
+        Ok(Response::new(self.with_game(|game| game.list_worlds())))
     }
 
     async fn send(&self, request: Request<SendRequest>) -> Reply<SendResponse> {

@@ -1,8 +1,9 @@
 //! A director asks the store about a character before it issues a ticket, and traces the login.
 
 use super::director::{Director, unavailable};
+use crate::api::IssuedTicket;
 use crate::timing::GATEWAY_LISTING_TIMEOUT;
-use throng_domain::{LoginId, Trace};
+use throng_domain::{CharacterId, LoginId, Trace};
 use throng_rpc::v1::{IssueTicketRequest, IssueTicketResponse};
 use throng_runtime::{Span, now, timed};
 use throng_store::call_span;
@@ -45,9 +46,14 @@ impl Director {
             }
         };
 
+        let issued = match issued {
+            Ok(ticket) => self.store_attributes(character, ticket).await,
+            failed => failed,
+        };
+
         self.metrics.tickets.inc_by(issued.is_ok().into());
-        let login = match issued {
-            Ok((_, login)) => login,
+        let login = match &issued {
+            Ok(ticket) => ticket.login,
             Err(_) => LoginId(rand::random()),
         };
         let trace = Trace::of_login(character, login);
@@ -68,6 +74,22 @@ impl Director {
         for span in spans {
             self.metrics.tracer.emit(span);
         }
-        issued.map(|(ticket, _)| ticket)
+        issued.map(|ticket| ticket.response)
+    }
+
+    /// Passes the ticket on once the store has the attributes that did not fit it.
+    async fn store_attributes(
+        &self,
+        character: CharacterId,
+        ticket: IssuedTicket,
+    ) -> Result<IssuedTicket, Status> {
+        if let Some(attributes) = &ticket.attributes {
+            let life = IssuedTicket::ATTRIBUTES_LIFE;
+            self.store
+                .save_ticket_attributes(character, ticket.login, attributes, life)
+                .await
+                .map_err(unavailable)?;
+        }
+        Ok(ticket)
     }
 }

@@ -71,6 +71,7 @@ pub(super) fn spawn(spawn: old::Spawn, profile: String) -> stored::Spawn {
         profile,
         appearance: Some(appearance(&spawn.appearance)),
         attributes: spawn.appearance.attributes,
+        ..Default::default()
     }
 }
 
@@ -113,6 +114,9 @@ fn state(old: old::State, profile: String, names: &Names) -> stored::State {
         jump_hold_us: old.jump_hold_us,
         cooldowns,
         custom_memory: old.custom_memory,
+        pitch: 0,
+        abilities: None,
+        is_spectator: false,
         influences: old
             .influences
             .into_iter()
@@ -235,8 +239,8 @@ fn corrections(old: &old::CorrectionState) -> stored::CorrectionState {
         pending: reason(old.pending),
         suspected: reason(old.suspected),
         is_ready: old.is_ready,
-
         corrected_at_us: old.corrected_at_us,
+        given_yaw: None,
     }
 }
 
@@ -245,6 +249,7 @@ fn appearance(old: &old::Appearance) -> stored::Appearance {
         visibility: old.visibility.into(),
         team: old.team,
         is_npc: old.is_npc,
+        ..Default::default()
     }
 }
 
@@ -265,6 +270,7 @@ fn steering(old: old::Steering) -> stored::Steering {
     stored::Steering {
         goal: Some(goal),
         arrival_radius_m: double(old.arrival_radius_m),
+        facing: None,
         speed_m_s: double(old.speed_m_s),
     }
 }
@@ -297,6 +303,7 @@ fn shape(old: Shape) -> phase::Shape {
             pause_s: double(pause_s),
             is_loop,
             turn_deg_s: double(turn_deg_s),
+            is_one_way: false,
         }),
         Shape::Trigger(old) => phase::Shape::Trigger(block(old)),
     }

@@ -3,10 +3,12 @@
 
 mod greeting;
 mod messages;
+mod nearby_objects;
 mod peer;
 mod resume;
 #[cfg(test)]
 mod tests;
+mod window;
 
 pub(crate) use greeting::Greeting;
 
@@ -301,11 +303,12 @@ impl Connections {
     pub(crate) fn send_messages(
         &mut self,
         now: WorldTime,
+        sessions: &Sessions,
         directors: &mut DirectorLinks,
         transmit: &mut Transmit,
     ) {
         for peer in self.peers.values_mut().filter(|peer| peer.is_ready()) {
-            peer.send_queued(now, directors, transmit);
+            peer.send_queued(now, sessions, directors, transmit);
         }
     }
 

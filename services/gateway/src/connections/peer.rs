@@ -1,10 +1,11 @@
 //! A peer is one client's connection, with its stage, its rate limits and its timers.
 
 use super::messages::MessageQueue;
+use super::nearby_objects::NearbyObjects;
 use crate::directors::DirectorLinks;
 use crate::rate_limit::{Rate, RateLimiter};
 use crate::session_start::SessionStart;
-use crate::sessions::Disconnect;
+use crate::sessions::{Disconnect, Sessions};
 use throng_domain::{
     CharacterId, Duration, Epoch, Event, EventKind, GatewayId, LoginId, Record, WorldHash, WorldId,
     WorldTime, ZoneId,
@@ -74,6 +75,7 @@ pub(super) struct Peer {
     asked_to_leave_at: Option<WorldTime>,
     ping_at: WorldTime,
     messages: MessageQueue,
+    objects: NearbyObjects,
     packet_limit: RateLimiter,
     flood_limit: RateLimiter,
     action_limit: RateLimiter,
@@ -84,6 +86,7 @@ impl Peer {
     pub(super) fn new(now: WorldTime, connection: Connection, ticket: AcceptedTicket) -> Self {
         Self {
             connection,
+            objects: NearbyObjects::new(ticket.admission.resume > 0),
             ticket,
             renew_ticket_at: WorldTime::ZERO,
             ticket_edition: 0,
@@ -135,6 +138,7 @@ impl Peer {
                 actor: 0,
             },
             spawn: admission.spawn.clone().into(),
+            has_stored_attributes: admission.has_stored_attributes,
             world_hash: WorldHash(admission.world_hash),
             is_npc: false,
         }
@@ -236,13 +240,16 @@ impl Peer {
     pub(super) fn send_queued(
         &mut self,
         now: WorldTime,
+        sessions: &Sessions,
         directors: &mut DirectorLinks,
         transmit: &mut Transmit,
     ) {
-        for message in self
-            .messages
-            .take_next(self.character(), self.world(), directors)
-        {
+        let character = self.character();
+        let feet = || sessions.feet(character);
+        if let Some(objects) = self.objects.take_next(now, self.world(), feet, directors) {
+            self.send(now, &objects, transmit);
+        }
+        for message in self.messages.take_next(character, directors) {
             self.send(now, &message, transmit);
         }
     }

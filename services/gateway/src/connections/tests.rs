@@ -4,7 +4,7 @@ use super::greeting::Greeting;
 use super::messages::MessageQueue;
 use crate::directors::DirectorLinks;
 use throng_domain::messages::DirectorToGateway;
-use throng_domain::{CharacterId, DirectorId, WorldId};
+use throng_domain::{CharacterId, DirectorId};
 use throng_netcode::{Admission, GameMessage, GatewayMessage, Goodbye, PROTOCOL_VERSION};
 
 const CHARACTER: CharacterId = CharacterId(1);
@@ -18,12 +18,12 @@ fn messages_go_a_window_at_a_time_and_are_acknowledged_once_delivered() {
         let payload = vec![0; 1024 - 12];
         queue.push(CHARACTER, GameMessage { id, payload }, &mut directors);
     }
-    let next = queue.take_next(CHARACTER, WorldId::MAIN, &mut directors);
+    let next = queue.take_next(CHARACTER, &mut directors);
     assert!(matches!(&next[..], [GatewayMessage::GameMessages(sent)] if sent.len() == 8192 / 1024));
     let acks = directors.take_batches().remove(0).1.acks;
     assert!(matches!(&acks[..], [ack] if ack.command.0 == 256 && ack.refusal.is_some()));
 
-    queue.take_next(CHARACTER, WorldId::MAIN, &mut directors);
+    queue.take_next(CHARACTER, &mut directors);
     let acks = directors.take_batches().remove(0).1.acks;
     assert!(acks.iter().map(|ack| ack.command.0).eq(0..8));
 }
@@ -42,10 +42,7 @@ fn an_action_is_confirmed_only_after_a_director_has_its_event() {
             acknowledged_events,
             ..DirectorToGateway::default()
         });
-        assert_eq!(
-            queue.take_next(CHARACTER, WorldId::MAIN, &mut directors),
-            expected
-        );
+        assert_eq!(queue.take_next(CHARACTER, &mut directors), expected);
     }
 }
 
@@ -60,6 +57,7 @@ fn only_a_new_login_must_have_the_level_of_its_ticket() {
         level_hash: 7,
         zone: [0, 0],
         spawn: Vec::new(),
+        has_stored_attributes: false,
     };
     let hello = |level_hash| Greeting::hello(PROTOCOL_VERSION, level_hash);
     let resume = Greeting::resume(PROTOCOL_VERSION, Vec::new());

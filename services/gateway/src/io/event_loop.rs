@@ -8,12 +8,12 @@ use super::streams::{StreamEvent, Streams};
 use crate::gateway::Gateway;
 use crate::metrics::Metrics;
 use crate::shutdown::{ShutdownMode, ShutdownStage};
-use crate::store_requests::Lookup;
+use crate::store_requests::{Lookup, Stored};
 use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use throng_domain::messages::{GatewayToDirector, GatewayToHost};
-use throng_domain::{DirectorId, HostId, Record, Topology, WorldTime};
+use throng_domain::{DirectorId, HostId, Topology, WorldTime};
 use throng_runtime::{Readiness, now, timed};
 use throng_store::{Store, StoreError, call_span};
 use tokio::sync::watch;
@@ -31,7 +31,7 @@ pub(super) struct EventLoop {
     pub(super) hosts: Streams<GatewayToHost>,
     pub(super) directors: Streams<GatewayToDirector>,
     pub(super) store: Arc<dyn Store>,
-    pub(super) lookups: JoinSet<(Lookup, Result<Option<Record>, StoreError>)>,
+    pub(super) lookups: JoinSet<(Lookup, Result<Stored, StoreError>)>,
     pub(super) checkpoints: CheckpointWriter,
     pub(super) membership: Membership,
     /// Only the first shard reports the gateway's readiness.
@@ -194,11 +194,20 @@ impl EventLoop {
         let store = self.store.clone();
         let tracer = self.metrics.tracer.clone();
         self.lookups.spawn(async move {
-            let call = timed(store.record(lookup.world, lookup.character)).await;
+            let record = timed(store.record(lookup.world, lookup.character));
+            let attributes = async {
+                match lookup.attributes_of {
+                    Some(login) => store.ticket_attributes(lookup.character, login).await,
+                    None => Ok(None),
+                }
+            };
+            let (call, attributes) = tokio::join!(record, attributes);
             if let Some(trace) = lookup.trace {
                 tracer.emit(call_span(&*store, trace, "record", &call));
             }
-            let (_, answer) = call;
+            let (_, record) = call;
+            let answer = attributes
+                .and_then(|attributes| record.map(|record| Stored { record, attributes }));
             (lookup, answer)
         });
     }

@@ -340,6 +340,11 @@ impl Route {
         }
     }
 
+    /// Completes the ticket's spawn options with the attributes that the store had for it.
+    pub(crate) fn receive_attributes(&mut self, attributes: &[u8]) {
+        self.start.spawn = [&self.start.spawn, attributes].concat().into();
+    }
+
     /// Takes a host's answer to [`Self::recall_from`].
     pub(crate) fn receive_recalled(
         &mut self,

@@ -13,7 +13,7 @@ use crate::hosts::{HostLinks, Urgency};
 use crate::metrics::Metrics;
 use crate::route::Route;
 use crate::session_start::SessionStart;
-use crate::store_requests::Lookup;
+use crate::store_requests::{Lookup, Stored};
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use session::Session;
@@ -231,19 +231,30 @@ impl Sessions {
         &mut self,
         now: WorldTime,
         lookup: Lookup,
-        answer: Result<Option<Record>, E>,
+        answer: Result<Stored, E>,
         outputs: &mut Outputs,
     ) -> Option<SessionEnd> {
         let session = self.find(lookup.character, lookup.epoch)?;
+        let is_new_login = lookup.epoch.resume == 0;
         match answer {
-            Ok(stored) => {
+            // The store has lost them. A new ticket is better than a character without its name.
+            Ok(Stored {
+                attributes: None, ..
+            }) if is_new_login && lookup.attributes_of.is_some() => Some(SessionEnd::resumable(
+                lookup.character,
+                Goodbye::Unavailable,
+            )),
+            Ok(Stored { record, attributes }) => {
+                if let Some(attributes) = attributes {
+                    session.route.receive_attributes(&attributes);
+                }
                 session
                     .route
-                    .receive_stored(outputs.directors.unless_erased(stored));
+                    .receive_stored(outputs.directors.unless_erased(record));
                 self.try_first_attach(now, lookup.character, outputs)
             }
             // A host may still have the record of a session that resumes.
-            Err(_) if lookup.epoch.resume > 0 => None,
+            Err(_) if !is_new_login => None,
             Err(_) => Some(SessionEnd::resumable(
                 lookup.character,
                 Goodbye::Unavailable,

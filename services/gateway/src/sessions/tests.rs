@@ -67,7 +67,7 @@ fn with_session(is_npc: bool, test: impl FnOnce(&mut Sessions, &mut Outputs)) {
         sessions.begin_player(at(0), login, ([10, 0, 0, 1], 1).into(), None, outputs);
     }
     let lookup = outputs.store.take_lookups()[0];
-    sessions.finish_lookup(at(0), lookup, Ok::<_, ()>(None), outputs);
+    sessions.finish_lookup(at(0), lookup, Ok::<_, ()>(Default::default()), outputs);
     let answer = Recalled {
         character: CHARACTER,
         epoch: epoch(0),

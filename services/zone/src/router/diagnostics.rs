@@ -84,7 +84,7 @@ impl Diagnostics {
             present_poses(now, zone, poses, directory).find(|packed| packed.character == character)
         });
         Inspection {
-            ghost: ghosts::encode(packed.as_slice()).pop(),
+            ghost: ghosts::encode(packed.as_slice(), false).pop(),
             zone,
             link: directory.link(character),
             corrections: self.corrections.of(character).cloned().collect(),

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_domain::messages::Ghost;
 use throng_domain::{Duration, HostId, Placement, WorldTime, ZoneId};
+use throng_protocol::AppearanceRef;
 use throng_replication::PackedPose;
 
 /// A publication that is older than this is not shown to a zone that has just started.
@@ -97,14 +98,19 @@ impl GhostExchange {
 }
 
 /// Encodes packed poses as ghosts, whose bytes are all slices of one buffer.
-pub(super) fn encode(packed_poses: &[&PackedPose]) -> Vec<Ghost> {
+pub(super) fn encode(packed_poses: &[&PackedPose], omits_attributes: bool) -> Vec<Ghost> {
     let mut buffer = Vec::new();
     let mut ranges = Vec::with_capacity(packed_poses.len());
     for packed in packed_poses {
         let start = buffer.len();
         packed.pose.encode(&mut buffer);
         let middle = buffer.len();
-        buffer.extend_from_slice(packed.appearance.as_deref().unwrap_or_default());
+        let appearance = packed.appearance.as_deref().unwrap_or_default();
+        let mut length = appearance.len();
+        if omits_attributes {
+            length -= AppearanceRef(appearance).attributes().0.len();
+        }
+        buffer.extend_from_slice(&appearance[..length]);
         ranges.push((start..middle, middle..buffer.len()));
     }
     let buffer = Bytes::from(buffer);

@@ -6,6 +6,7 @@
 mod action;
 mod diagnostics;
 mod directory;
+mod far_exchange;
 mod ghosts;
 mod last_poses;
 mod liveness;
@@ -31,6 +32,7 @@ use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
 use diagnostics::Diagnostics;
 use directory::{AttachCheck, Authority, Directory};
+use far_exchange::FarExchange;
 use ghosts::GhostExchange;
 use liveness::Liveness;
 use outbox::Outbox;
@@ -77,6 +79,7 @@ pub struct Router {
     /// `placement.hosts` comes from gateways' pings, and not from the store.
     placement: Placement,
     ghosts: GhostExchange,
+    far: FarExchange,
     poses: PoseHistory,
     diagnostics: Diagnostics,
     /// Set once the host is draining.
@@ -102,6 +105,7 @@ impl Router {
             liveness: Liveness::default(),
             placement: Placement::default(),
             ghosts: GhostExchange::new(id, settings),
+            far: FarExchange::new(id),
             poses: PoseHistory::new(settings),
             diagnostics: Diagnostics::default(),
             drain_deadline: None,
@@ -123,11 +127,13 @@ impl Router {
     /// Takes a gateway's batch, and passes each item to the zone that it is for.
     pub fn receive_batch(&mut self, now: WorldTime, gateway: GatewayId, batch: GatewayToHost) {
         let leased_until = batch.clock_echo + LEASE;
-        for world_id in self.worlds.merge(batch.entries) {
+        for (world_id, changed) in self.worlds.merge(batch.entries) {
+            let changed = Arc::<[_]>::from(changed);
             for zone in self.zones.in_world(world_id) {
                 if let Some(world) = self.worlds.get(world_id) {
+                    let changed = changed.clone();
                     self.zones
-                        .send(zone, ZoneMessage::SetWorld(SetWorld(world)));
+                        .send(zone, ZoneMessage::SetWorld(SetWorld { world, changed }));
                 }
             }
         }
@@ -239,6 +245,9 @@ impl Router {
         if self.outbox.due_at().is_some_and(|due_at| now >= due_at) {
             self.flush(now);
         }
+        for (world, poses) in self.far.take_arrived() {
+            self.zones.queue_far_poses(world, &poses.into());
+        }
         self.zones
             .start_due_ticks(now, |zone| self.ghosts.targets(now, zone, &self.placement));
     }
@@ -267,7 +276,13 @@ impl Router {
             replies.answer_recall(recall, record, was_authority);
         }
         for (host, ghosts) in output.ghosts {
-            self.outbox.add_ghosts(host, ghosts);
+            self.outbox.for_host(host).zones.push(ghosts);
+        }
+        if !output.far_poses.is_empty() {
+            let world = output.publication.source.world;
+            let hosts = &self.placement.hosts;
+            self.far
+                .publish(now, world, output.far_poses, hosts, &mut self.outbox);
         }
         for record in output.handoffs {
             self.hand_off(now, record);
@@ -448,6 +463,13 @@ impl Router {
         for publication in ghosts.publications {
             self.share_with_zones(now, ghosts.sender, publication);
         }
+        self.far.subscribe(now, ghosts.sender, ghosts.subscriptions);
+        for (world, poses) in ghosts.far {
+            // Without a zone there is no tick to take them.
+            if !self.zones.in_world(world).is_empty() {
+                self.far.receive(world, poses);
+            }
+        }
     }
 
     /// Queues a publication for each running zone near its source, except the one that made it.
@@ -481,6 +503,7 @@ impl Router {
             self.directory
                 .expire(now, |zone| self.zones.is_running(zone));
             self.ghosts.expire(now);
+            self.far.expire(now);
         }
         if topology.directors().next().is_some() {
             let own_hash = self.worlds.hash();

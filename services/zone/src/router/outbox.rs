@@ -4,7 +4,7 @@
 use super::action::RouterAction;
 use crate::state::replies::Replies;
 use std::collections::BTreeMap;
-use throng_domain::messages::{GhostBatch, HostStatus, ZoneGhosts};
+use throng_domain::messages::{GhostBatch, HostStatus};
 use throng_domain::{Duration, HostId, Record, WorldTime};
 
 /// The longest that one zone's output waits for the others'. Each further message costs both ends
@@ -14,15 +14,15 @@ const MAX_WAIT: Duration = Duration::from_millis(10);
 #[derive(Default)]
 pub(super) struct Outbox {
     pub(super) replies: Replies,
-    ghosts: BTreeMap<HostId, Vec<ZoneGhosts>>,
+    ghosts: BTreeMap<HostId, GhostBatch>,
     /// They go after the replies, so that a claim seldom overtakes a character's last snapshot.
     handoffs: Vec<(HostId, Record)>,
     due_at: Option<WorldTime>,
 }
 
 impl Outbox {
-    pub(super) fn add_ghosts(&mut self, host: HostId, ghosts: ZoneGhosts) {
-        self.ghosts.entry(host).or_default().push(ghosts);
+    pub(super) fn for_host(&mut self, host: HostId) -> &mut GhostBatch {
+        self.ghosts.entry(host).or_default()
     }
 
     pub(super) fn add_handoff(&mut self, host: HostId, record: Record) {
@@ -49,8 +49,11 @@ impl Outbox {
             batch.status = status;
             actions.push(RouterAction::SendToGateway(gateway, batch));
         }
-        for (host, zones) in std::mem::take(&mut self.ghosts) {
-            actions.push(RouterAction::SendGhosts(host, GhostBatch { sender, zones }));
+        for (host, batch) in std::mem::take(&mut self.ghosts) {
+            actions.push(RouterAction::SendGhosts(
+                host,
+                GhostBatch { sender, ..batch },
+            ));
         }
         for (host, record) in self.handoffs.drain(..) {
             actions.push(RouterAction::OfferHandoff(host, record));

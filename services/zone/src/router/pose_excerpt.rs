@@ -86,8 +86,8 @@ impl PoseExcerpt {
             }
         }
         PoseAnswer {
-            samples: encode(samples),
-            stale_samples: encode(stale_samples),
+            samples: encode(samples, self.query.omits_attributes),
+            stale_samples: encode(stale_samples, self.query.omits_attributes),
         }
     }
 
@@ -154,9 +154,11 @@ fn samples_of<'a>(
         .collect()
 }
 
-fn encode(samples: Vec<Sample<&PackedPose>>) -> Vec<PoseSample> {
+fn encode(samples: Vec<Sample<&PackedPose>>, omits_attributes: bool) -> Vec<PoseSample> {
     let packed_poses: Vec<_> = samples.iter().map(|sample| sample.packed).collect();
-    let pairs = ghosts::encode(&packed_poses).into_iter().zip(samples);
+    let pairs = ghosts::encode(&packed_poses, omits_attributes)
+        .into_iter()
+        .zip(samples);
     pairs
         .map(|(ghost, sample)| PoseSample {
             ghost,

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use throng_domain::messages::InputItem;
 use throng_domain::{Duration, HostId, Layout, Placement, WorldId, WorldTime, ZoneId, ZoneLoad};
 use throng_movement::World;
+use throng_replication::PackedPose;
 
 /// An empty zone is stopped after this long.
 const LINGER: Duration = Duration::from_secs(2);
@@ -89,6 +90,17 @@ impl RunningZones {
                 running
                     .inbox
                     .push_ghosts(publication.clone(), &self.metrics);
+            }
+        }
+    }
+
+    /// Queues far poses for every running zone of their world.
+    pub(super) fn queue_far_poses(&mut self, world: WorldId, poses: &Arc<[PackedPose]>) {
+        for (_, running) in self.zones.range_mut(ZoneId::all_in(world)) {
+            if running.inbox.far_poses.len() < MAX_PUBLICATIONS_PER_TICK {
+                running.inbox.far_poses.push(poses.clone());
+            } else {
+                self.metrics.shed.add("ghosts", 1);
             }
         }
     }
@@ -225,8 +237,8 @@ impl RunningZones {
     }
 
     pub(super) fn in_world(&self, world: WorldId) -> Vec<ZoneId> {
-        let zones = self.zones.keys().copied();
-        zones.filter(|zone| zone.world == world).collect()
+        let zones = self.zones.range(ZoneId::all_in(world));
+        zones.map(|(&zone, _)| zone).collect()
     }
 
     pub(super) fn loads(&self) -> impl Iterator<Item = ZoneLoad> {
@@ -246,6 +258,7 @@ struct Inbox {
     /// Includes those that have been sent ahead of the tick.
     inputs_since_tick: usize,
     ghosts: Vec<Arc<Publication>>,
+    far_poses: Vec<Arc<[PackedPose]>>,
 }
 
 impl Inbox {
@@ -283,6 +296,7 @@ impl Inbox {
         Tick {
             inputs: Inputs(std::mem::take(&mut self.inputs)),
             ghosts: std::mem::take(&mut self.ghosts),
+            far_poses: std::mem::take(&mut self.far_poses),
             ghost_targets,
         }
     }

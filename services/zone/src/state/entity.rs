@@ -1,5 +1,6 @@
 //! An entity: one character, with all that its zone keeps about it besides its simulation.
 
+use super::far_poses::{FarPose, FarSchedule};
 use super::outbox::Outbox;
 use super::pose_clock::PoseClock;
 use super::publication::{PublishedPose, ground_point};
@@ -28,6 +29,8 @@ pub(crate) struct Entity {
     pub(crate) id: CharacterId,
     pub(crate) status: Status,
     is_npc: bool,
+    /// [`FarSchedule::has_audience`], kept among the fields that every tick reads.
+    is_seen_from_afar: bool,
     /// Placement wants the character on this actor and this host.
     pub(crate) belongs_here: bool,
     pub(crate) has_been_published: bool,
@@ -59,7 +62,7 @@ pub(crate) struct Entity {
     /// The last pose that was published.
     pub(crate) pose: Pose,
     pose_clock: PoseClock,
-    /// The encoded attributes and visibility, or None for the default ones.
+    /// The encoded appearance, or None for the default one.
     appearance: Option<Arc<[u8]>>,
     /// The traces of the moves that the next snapshot answers.
     pub(crate) traces: Vec<Trace>,
@@ -67,6 +70,7 @@ pub(crate) struct Entity {
     /// What the player is being told about others. None for an NPC.
     pub(crate) view: Option<View>,
     pub(crate) character: Character,
+    far_schedule: FarSchedule,
 }
 
 impl Entity {
@@ -92,6 +96,7 @@ impl Entity {
             id: record.character,
             status: Status::Active,
             is_npc,
+            is_seen_from_afar: false,
             belongs_here: true,
             has_been_published: false,
             is_withheld: false,
@@ -119,6 +124,7 @@ impl Entity {
             outbox: Outbox::after(record.report_count),
             view,
             character,
+            far_schedule: FarSchedule::default(),
         };
         entity.encode_appearance();
         entity
@@ -132,9 +138,10 @@ impl Entity {
         self.status == Status::Frozen
     }
 
-    /// Whether the character needs to see others, as a player or a chasing NPC does.
+    /// Whether the character needs to see others, as a player does, or an NPC that chases or faces
+    /// someone.
     pub(crate) fn is_observer(&self) -> bool {
-        !self.is_npc || self.character.is_chasing()
+        !self.is_npc || self.character.watches_someone()
     }
 
     /// Whether the character has been teleported to another world.
@@ -151,11 +158,33 @@ impl Entity {
         self.active_at = now;
     }
 
-    /// Call it whenever the character's attributes or visibility may have changed.
+    /// Call it whenever the character's appearance may have changed.
     pub(crate) fn encode_appearance(&mut self) {
-        let encoded = self.character.appearance().encode();
-        self.appearance = (!encoded.is_empty()).then(|| encoded.into());
+        let appearance = self.character.appearance();
+        let encoded = appearance.encode();
+        if self.appearance.as_deref().unwrap_or_default() != encoded {
+            self.appearance = (!encoded.is_empty()).then(|| encoded.into());
+            self.far_schedule.follow(appearance);
+            self.is_seen_from_afar = self.far_schedule.has_audience();
+        }
         self.has_changed = true;
+    }
+
+    pub(crate) fn is_seen_from_afar(&self) -> bool {
+        self.is_seen_from_afar
+    }
+
+    /// Adds the character's `packed` pose to `out`, if a far pose of it is due.
+    pub(crate) fn offer_far_pose(
+        &mut self,
+        now: WorldTime,
+        packed: &PackedPose,
+        out: &mut Vec<FarPose>,
+    ) {
+        if self.is_seen_from_afar {
+            self.far_schedule.offer(now, packed, !self.is_npc, out);
+            self.is_seen_from_afar = self.far_schedule.has_audience();
+        }
     }
 
     /// Moves the character's new events to its outbox.

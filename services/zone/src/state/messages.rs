@@ -3,8 +3,9 @@
 use super::publication::Publication;
 use std::sync::Arc;
 use throng_domain::messages::{self, AddressedInput, InputItem};
-use throng_domain::{CharacterId, HostId, WorldId, WorldTime, ZoneId, actor_for};
+use throng_domain::{CharacterId, HostId, ObjectId, WorldId, WorldTime, ZoneId, actor_for};
 use throng_movement::World;
+use throng_replication::PackedPose;
 
 /// Any of the messages, for a queue that keeps them in order.
 pub enum ZoneMessage {
@@ -23,6 +24,7 @@ pub enum ZoneMessage {
 pub struct Tick {
     pub(crate) inputs: Inputs,
     pub(crate) ghosts: Vec<Arc<Publication>>,
+    pub(crate) far_poses: Vec<Arc<[PackedPose]>>,
     pub(crate) ghost_targets: Vec<GhostTarget>,
 }
 
@@ -55,8 +57,11 @@ pub struct Detach(pub(crate) messages::Detach);
 /// Has the zone give up a character to a later session.
 pub struct Recall(pub(crate) messages::Recall);
 
-/// Replaces the zone's world, after an object in it has changed.
-pub struct SetWorld(pub(crate) Arc<World>);
+/// Replaces the zone's world, after objects in it have changed.
+pub struct SetWorld {
+    pub(crate) world: Arc<World>,
+    pub(crate) changed: Arc<[ObjectId]>,
+}
 
 /// Tells the zone which characters to hand on. This is how a zone is drained, moved or split.
 pub struct SetPlacement(pub(crate) ZonePlacement);

@@ -2,6 +2,7 @@
 
 pub(crate) mod entities;
 pub(crate) mod entity;
+pub(crate) mod far_poses;
 pub mod messages;
 pub(crate) mod metrics;
 pub(crate) mod npc_turns;

@@ -1,77 +1,71 @@
-//! Tells which doors, platforms and triggers concern a zone, so that a change elsewhere in the
-//! world wakes none of its characters.
+//! Follows when the doors, platforms and triggers near a zone change, so that a change elsewhere in
+//! the world wakes none of its characters.
 
-use std::collections::BTreeMap;
-use throng_movement::{Bounds, Object, Shape, Vec3, World};
+use std::collections::BTreeSet;
+use throng_domain::{Duration, ObjectId, Rect, WorldTime};
+use throng_movement::{Object, World};
 
-/// Whether any of the object's shapes, recent or to come, reaches into `bounds` on its route.
-pub(crate) fn reaches(object: &Object, bounds: &Bounds) -> bool {
-    shapes(object).any(|shape| {
-        let block = shape.block();
-        let waypoints: &[Vec3] = match shape {
-            Shape::Platform { route, .. } => &route.waypoints,
-            _ => &[],
+/// For how long after an object's change NPCs stay awake. It is longer than the time between two
+/// of their moves.
+const SETTLE_TIME: Duration = Duration::from_millis(500);
+
+pub(crate) struct NearObjects {
+    /// The ground that any part of the zone's characters may be on.
+    area: Rect,
+    /// The times of the changes that the zone has yet to notice.
+    changes_at: BTreeSet<WorldTime>,
+    /// Resting NPCs stay awake until this time, to notice the last change.
+    pub(crate) settle_at: WorldTime,
+}
+
+impl NearObjects {
+    pub(crate) fn new(world: &World, area: Rect) -> Self {
+        let mut near = Self {
+            area,
+            changes_at: BTreeSet::new(),
+            settle_at: WorldTime::ZERO,
         };
-        let centres = Bounds::around(waypoints.iter().copied().chain([block.centre]));
-        let half_size = block.bounds().max - block.centre;
-        centres.grown(half_size).touches(bounds)
-    })
-}
-
-pub(crate) fn has_trigger(object: &Object) -> bool {
-    shapes(object).any(|shape| matches!(shape, Shape::Trigger(_)))
-}
-
-fn shapes(object: &Object) -> impl Iterator<Item = &Shape> {
-    let phases = object.phases().iter();
-    phases.filter_map(|phase| phase.shape.as_ref())
-}
-
-/// Both versions of each object that differs between two versions of a world.
-pub(crate) fn changed<'a>(before: &'a World, after: &'a World) -> Vec<&'a Object> {
-    let mut earlier = BTreeMap::from_iter(before.objects());
-    let mut changed = Vec::new();
-    for (id, object) in after.objects() {
-        let replaced = earlier.remove(&id);
-        if replaced != Some(object) {
-            changed.push(object);
-            changed.extend(replaced);
+        for id in world.objects_near(area) {
+            near.note(world.object(id));
         }
+        near
     }
-    changed.extend(earlier.into_values());
-    changed
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use throng_movement::{Block, Route};
-
-    fn platform(waypoints: Vec<Vec3>) -> Object {
-        let shape = Shape::Platform {
-            // Its diagonal is 10 m, so it reaches 5 m from its centre as it turns.
-            block: Block {
-                centre: Vec3::ZERO,
-                size: Vec3::new(6.0, 1.0, 8.0),
-                yaw_rad: 0.0,
-            },
-            route: Route {
-                waypoints,
-                ..Route::default()
-            },
+    /// Returns whether the object reaches into the zone.
+    fn note(&mut self, object: Option<&Object>) -> bool {
+        let Some(object) = object.filter(|object| self.is_near(object)) else {
+            return false;
         };
-        let mut object = Object::default();
-        object.change(0, 1, Some(shape));
-        object
+        for phase in object.phases() {
+            let time = WorldTime::from_micros(phase.from_us);
+            self.changes_at.insert(time);
+            self.settle_at = self.settle_at.max(time + SETTLE_TIME);
+        }
+        true
     }
 
-    #[test]
-    fn a_platform_reaches_all_along_its_route_and_still_does_just_after_its_removal() {
-        let at = |x| Bounds::around([Vec3::new(x, 0.0, 0.0)]);
-        let mut ferry = platform(vec![Vec3::X * 300.0]);
-        ferry.change(2, 3, None);
-        let reached = [-5.1, -4.9, 150.0, 304.9, 305.1].map(|x| reaches(&ferry, &at(x)));
-        assert_eq!(reached, [false, true, true, true, false]);
-        assert!(!reaches(&platform(Vec::new()), &at(150.0)));
+    fn is_near(&self, object: &Object) -> bool {
+        object.reach().is_some_and(|reach| reach.touches(self.area))
+    }
+
+    /// Takes the objects that differ between two versions of the world. Returns whether any of them
+    /// is near, in either version.
+    pub(crate) fn follow(&mut self, before: &World, after: &World, changed: &[ObjectId]) -> bool {
+        let mut is_any_near = false;
+        for &ObjectId(id) in changed {
+            is_any_near |= self.note(after.object(id));
+            is_any_near |= before.object(id).is_some_and(|old| self.is_near(old));
+        }
+        is_any_near
+    }
+
+    /// Whether a change has taken effect since the last call.
+    pub(crate) fn take_change(&mut self, now: WorldTime) -> bool {
+        let mut has_changed = false;
+        while self.changes_at.first().is_some_and(|&time| time <= now) {
+            self.changes_at.pop_first();
+            has_changed = true;
+        }
+        has_changed
     }
 }

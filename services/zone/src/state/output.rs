@@ -1,5 +1,6 @@
 //! What a zone gathers between two ticks, and what it hands to the router at the end of one.
 
+use super::far_poses::FarPose;
 use super::publication::{Publication, PublishedPose};
 use super::replies::Replies;
 use super::spans::TickSpans;
@@ -20,6 +21,7 @@ pub(crate) struct Pending {
     pub(crate) replies: Replies,
     pub(crate) packed_poses: Vec<PublishedPose>,
     pub(crate) ghosts: Vec<(HostId, ZoneGhosts)>,
+    pub(crate) far_poses: Vec<FarPose>,
     pub(crate) handoffs: Vec<Record>,
     pub(crate) released: Vec<Record>,
     pub(crate) unpublished: Vec<CharacterId>,
@@ -57,6 +59,7 @@ pub struct TickOutput {
     /// The refusals for each gateway.
     pub(crate) replies: Replies,
     pub(crate) ghosts: Vec<(HostId, ZoneGhosts)>,
+    pub(crate) far_poses: Vec<FarPose>,
     pub(crate) publication: Arc<Publication>,
     /// The records of characters that have just been frozen, each naming its next zone.
     pub(crate) handoffs: Vec<Record>,

@@ -5,11 +5,12 @@
 
 use super::publication::{Publication, ground_point};
 use super::settings::ZoneSettings;
+use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_domain::{Duration, WorldTime, ZoneId};
 use throng_movement::Bounds;
-use throng_replication::{Scene, ViewContext};
+use throng_replication::{PackedPose, Scene, ViewContext};
 
 /// Every character is published within this time, so a backlog this long has them all.
 const BACKLOG_LENGTH: Duration = Duration::from_millis(500);
@@ -83,6 +84,26 @@ impl LazyScene {
         for packed in publication.packed_poses() {
             let is_wanted =
                 || is_own || grid.is_near(self.zone, ground_point(&packed.pose), reach_m);
+            self.scene.publish(now, packed, is_wanted);
+        }
+    }
+
+    /// Takes those of `poses` that are in the `parties` of the zone's players, or within their view
+    /// range of the zone.
+    pub(crate) fn add_far(
+        &mut self,
+        now: WorldTime,
+        poses: &[PackedPose],
+        parties: &FxHashSet<u64>,
+    ) {
+        let grid = self.settings.grid();
+        for packed in poses {
+            let is_wanted = || {
+                let appearance = packed.appearance_without_attributes();
+                let reach_m = ZoneSettings::reach_m(appearance.view_range_m.into());
+                (appearance.party != 0 && parties.contains(&appearance.party))
+                    || grid.is_near(self.zone, ground_point(&packed.pose), reach_m)
+            };
             self.scene.publish(now, packed, is_wanted);
         }
     }

@@ -1,8 +1,7 @@
 //! The distances and times that follow from a cluster's zone size, view radius and tick rate.
 
 use throng_authority::InputTime;
-use throng_domain::{Duration, Layout, WorldTime, ZoneGrid, ZoneId};
-use throng_movement::{Bounds, Vec3};
+use throng_domain::{Duration, Layout, Rect, WorldTime, ZoneGrid, ZoneId};
 use throng_replication::ViewContext;
 
 /// How far a character may stray from its zone before it is handed off. Too little bounces players
@@ -37,7 +36,12 @@ impl ZoneSettings {
 
     /// How far outside a zone its players may see.
     pub(crate) fn ghost_reach_m(self) -> f64 {
-        ViewContext::farthest_m(self.layout.view_radius_m) + HANDOFF_MARGIN_M
+        Self::reach_m(self.layout.view_radius_m)
+    }
+
+    /// How far outside a zone its players may see a character that has this view range.
+    pub(crate) fn reach_m(range_m: f64) -> f64 {
+        ViewContext::farthest_m(range_m) + HANDOFF_MARGIN_M
     }
 
     /// Actor 0 of `zone`, and of each zone whose players might see its characters.
@@ -46,14 +50,10 @@ impl ZoneSettings {
             .around(zone, self.ghost_reach_m() + HANDOFF_MARGIN_M)
     }
 
-    /// The space that any part of `zone`'s characters may be in.
-    pub(crate) fn character_bounds(self, zone: ZoneId) -> Bounds {
-        let [x, z] = self.grid().corner(zone);
-        let size_m = self.layout.zone_size_m;
-        let square = Bounds::around([
-            Vec3::new(x, f64::MIN, z),
-            Vec3::new(x + size_m, f64::MAX, z + size_m),
-        ]);
-        square.grown(Vec3::splat(CHARACTER_REACH_M))
+    /// The ground that any part of `zone`'s characters may be on.
+    pub(crate) fn character_area(self, zone: ZoneId) -> Rect {
+        let min = self.grid().corner(zone);
+        let max = min.map(|axis| axis + self.layout.zone_size_m);
+        Rect { min, max }.grown(CHARACTER_REACH_M)
     }
 }

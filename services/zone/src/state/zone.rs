@@ -4,7 +4,7 @@ use super::entities::Entities;
 use super::messages::ZonePlacement;
 use super::metrics::Metrics;
 use super::npc_turns::NpcTurns;
-use super::objects;
+use super::objects::NearObjects;
 use super::output::{Pending, TickOutput};
 use super::overload::Overload;
 use super::publication::Publication;
@@ -13,14 +13,10 @@ use super::scene::LazyScene;
 use super::settings::ZoneSettings;
 use std::ops::Range;
 use std::sync::Arc;
-use throng_domain::{Duration, WorldTime, ZoneId};
-use throng_movement::{Bounds, Triggers, World};
+use throng_domain::{Duration, ObjectId, WorldTime, ZoneId};
+use throng_movement::World;
 use throng_protocol::Move;
 use throng_replication::ViewContext;
-
-/// For how long after an object's change NPCs stay awake. It is longer than the time between two
-/// of their moves.
-const OBJECT_SETTLE_TIME: Duration = Duration::from_millis(500);
 
 pub(crate) struct ZoneState {
     pub(crate) id: ZoneId,
@@ -33,13 +29,7 @@ pub(crate) struct ZoneState {
     /// The poses of everyone that the zone's players might see.
     pub(crate) scene: LazyScene,
     pub(crate) view_context: ViewContext,
-    /// The triggers in and around the zone.
-    pub(crate) triggers: Arc<Triggers>,
-    pub(crate) triggers_change_at: WorldTime,
-    /// When an object that reaches into the zone next changes.
-    pub(crate) near_objects_change_at: WorldTime,
-    /// An object is about to change, and resting NPCs stay awake until this time to notice it.
-    pub(crate) objects_settle_at: WorldTime,
+    pub(crate) near_objects: NearObjects,
     pub(crate) ticks: u64,
     /// How many packed poses the last tick published, as a guess at the next one's.
     pub(crate) last_pose_count: usize,
@@ -68,10 +58,7 @@ impl ZoneState {
             entities: Entities::default(),
             scene: LazyScene::new(id, settings),
             view_context: ViewContext::new(settings.layout.view_radius_m, settings.layout.tick_hz),
-            triggers: Arc::default(),
-            triggers_change_at: WorldTime::ZERO,
-            near_objects_change_at: WorldTime::ZERO,
-            objects_settle_at: objects_settle_at(&world, &settings.character_bounds(id)),
+            near_objects: NearObjects::new(&world, settings.character_area(id)),
             world,
             ticks: 0,
             last_pose_count: 0,
@@ -101,19 +88,9 @@ impl ZoneState {
         };
     }
 
-    pub(crate) fn set_world(&mut self, world: Arc<World>) {
-        let bounds = self.settings.character_bounds(self.id);
-        let changed = objects::changed(&self.world, &world);
-        let is_near = self.world.hash() != world.hash()
-            || changed
-                .iter()
-                .any(|object| objects::reaches(object, &bounds));
-        if changed.into_iter().any(objects::has_trigger) {
-            self.triggers_change_at = WorldTime::ZERO;
-        }
-        if is_near {
-            self.near_objects_change_at = WorldTime::ZERO;
-            self.objects_settle_at = objects_settle_at(&world, &bounds);
+    pub(crate) fn set_world(&mut self, world: Arc<World>, changed: &[ObjectId]) {
+        let is_near = self.near_objects.follow(&self.world, &world, changed);
+        if is_near || self.world.hash() != world.hash() {
             for entity in self.entities.wake_all() {
                 entity.character.wake();
                 entity.expedite_record();
@@ -130,12 +107,16 @@ impl ZoneState {
     }
 
     pub(crate) fn npc_turns(&self, now: WorldTime) -> NpcTurns {
+        self.npc_turns_if(self.scene.is_seen(now))
+    }
+
+    pub(crate) fn npc_turns_if(&self, is_seen: bool) -> NpcTurns {
         NpcTurns::new(
             self.id,
             self.ticks,
             self.settings.tick_period(),
             self.entities.len(),
-            self.scene.is_seen(now),
+            is_seen,
         )
     }
 
@@ -174,6 +155,7 @@ impl ZoneState {
             results: self.results.take(self.id),
             replies: pending.replies,
             ghosts: pending.ghosts,
+            far_poses: pending.far_poses,
             publication,
             handoffs: pending.handoffs,
             released: pending.released,
@@ -221,14 +203,4 @@ impl ZoneState {
         metrics.late_ticks.inc_by(is_late.into());
         metrics.queue_depth.observe(pending.messages as f64);
     }
-}
-
-fn objects_settle_at(world: &World, bounds: &Bounds) -> WorldTime {
-    let changes_us = world
-        .objects()
-        .filter(|(_, object)| objects::reaches(object, bounds))
-        .map(|(_, object)| object.changes_at_us());
-    changes_us.max().map_or(WorldTime::ZERO, |last_us| {
-        WorldTime::from_micros(last_us) + OBJECT_SETTLE_TIME
-    })
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use throng_client::Disconnect;
-use throng_domain::registry::RegistryKey;
 use throng_domain::{CharacterId, WorldId};
+use throng_domain::{ObjectId, registry::RegistryKey};
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::{Destination, Door, EventKind, Npc, RemoveRequest, TeleportRequest};
 use throng_sim::{Cluster, Setup, at, block, npc, to_vec3, v};
@@ -75,11 +75,13 @@ fn a_world_remembers_a_teleport_made_in_the_tick_in_which_the_character_left_it(
             character_id: 1,
             world: None,
             position: at(250.0, 0.0, 50.0),
+            yaw_deg: None,
         },
         Destination {
             character_id: 1,
             world: Some(5),
             position: None,
+            yaw_deg: None,
         },
     ];
     cluster
@@ -250,8 +252,8 @@ fn a_long_outage_in_which_the_store_loses_everything_discards_nothing() {
         cluster
             .store
             .registry
-            .objects(WorldId(5))
-            .filter(|(entry, _)| entry.expires_at.is_none())
+            .objects(WorldId(5), ObjectId(1))
+            .filter(|entry| entry.expires_at.is_none())
             .count(),
         1
     );

@@ -192,7 +192,7 @@ fn an_owner_that_ignores_corrections_takes_the_last_one_when_it_stops() {
     let mut cluster = Cluster::new(Setup::default());
     let player = cluster.join(1, v(50.0, 0.0, 50.0));
     cluster[player].client.set_ignores_corrections(true);
-    cluster.command(1, &CharacterCommand::Teleport(v(60.0, 0.02, 50.0)));
+    cluster.command(1, &CharacterCommand::Teleport(v(60.0, 0.02, 50.0).into()));
     cluster.run(6.0);
     assert_eq!(cluster[player].feet().x, 50.0);
     assert_eq!(cluster[player].corrections(), []);
@@ -237,7 +237,7 @@ fn the_drawn_owner_eases_out_of_a_correction_but_not_out_of_a_teleport() {
     assert!(
         longest_steps_m(
             &mut cluster,
-            CharacterCommand::Teleport(feet + Vec3::Z * 2.0)
+            CharacterCommand::Teleport((feet + Vec3::Z * 2.0).into())
         )
         .iter()
         .all(|&step_m| step_m >= 2.0)

@@ -144,6 +144,7 @@ impl Backend {
             character_id: TRAVELLER,
             world,
             position: at(x, 0.0, HOME_Z),
+            yaw_deg: None,
         }];
         let idempotency_key = self.teleports.to_string();
         let request = TeleportRequest {

@@ -169,7 +169,10 @@ fn a_hundred_players_are_teleported_to_a_zone_that_is_no_neighbour() {
     cluster.run(1.5);
     let target = |character: u64| v(520.0 + character as f64 / 10.0, 0.0215, 50.0);
     for character in 1..=100 {
-        cluster.command(character, &CharacterCommand::Teleport(target(character)));
+        cluster.command(
+            character,
+            &CharacterCommand::Teleport(target(character).into()),
+        );
     }
     cluster.assert_agreement();
     for player in &cluster.players {

@@ -167,7 +167,7 @@ fn watchers_on_both_sides_cannot_tell_a_handoff() {
     cluster[runner].input = Input::default();
     cluster.run(0.5);
     let target = v(500.0, 0.0215, 50.0);
-    cluster.command(1, &CharacterCommand::Teleport(target));
+    cluster.command(1, &CharacterCommand::Teleport(target.into()));
     cluster.run(3.0);
     assert!(cluster[runner].feet().distance(target) < 0.01);
     assert!(cluster[runner].client.is_playing());

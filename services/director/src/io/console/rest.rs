@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use throng_domain::WorldId;
 use throng_protocol::Attributes;
-use throng_rpc::v1::{IssueTicketRequest, Vector3, Visibility};
+use throng_rpc::v1::{Abilities, IssueTicketRequest, Vector3, Visibility};
 use tonic::Status;
 
 pub(super) fn routes() -> Router<ClusterView> {
@@ -27,6 +27,24 @@ pub(super) fn routes() -> Router<ClusterView> {
 enum Id {
     Number(u64),
     Digits(String),
+}
+
+impl Id {
+    /// Zero if there is none.
+    fn number(id: Option<Self>, field: &str) -> Result<u64, Status> {
+        match id.unwrap_or(Self::Number(0)) {
+            Self::Number(id) => Ok(id),
+            Self::Digits(id) => id
+                .parse()
+                .map_err(|error| Status::invalid_argument(format!("{field}: {error}"))),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct AbilityNames {
+    names: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,17 +68,21 @@ struct Application {
     attributes: Attributes,
     visibility: Option<String>,
     team: u32,
+    abilities: Option<AbilityNames>,
+    party: Option<Id>,
+    #[serde(alias = "viewRangeM")]
+    view_range_m: f64,
+    #[serde(alias = "isSpectator")]
+    is_spectator: bool,
+    #[serde(alias = "yawDeg")]
+    yaw_deg: Option<f64>,
+    mode: String,
 }
 
 async fn ticket(State(view): State<ClusterView>, body: Bytes) -> Result<Json<Value>, HttpError> {
     let Json(asked) = Json::<Application>::from_bytes(&body)
         .map_err(|error| Status::invalid_argument(error.body_text()))?;
-    let character_id = match asked.character_id.unwrap_or(Id::Number(0)) {
-        Id::Number(id) => id,
-        Id::Digits(id) => id
-            .parse()
-            .map_err(|error| Status::invalid_argument(format!("character_id: {error}")))?,
-    };
+    let character_id = Id::number(asked.character_id, "character_id")?;
     let visibility = asked.visibility.map_or(0, |name| {
         let name = format!(
             "VISIBILITY_{}",
@@ -87,6 +109,14 @@ async fn ticket(State(view): State<ClusterView>, body: Bytes) -> Result<Json<Val
         visibility,
         team,
         is_bot: false,
+        abilities: asked
+            .abilities
+            .map(|AbilityNames { names }| Abilities { names }),
+        party: Id::number(asked.party, "party")?,
+        view_range_m: asked.view_range_m,
+        is_spectator: asked.is_spectator,
+        yaw_deg: asked.yaw_deg,
+        mode: asked.mode,
     };
     let issue = |director: Director| async move { director.ticket(request).await };
     let issued = view.on_director(issue).await?;

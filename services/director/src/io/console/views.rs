@@ -1,6 +1,7 @@
 //! These handlers return what the page shows, in the shapes of `console/types.js`.
 
 use super::error::HttpError;
+use crate::api;
 use crate::definition::Definition;
 use crate::io::cluster_view::ClusterView;
 use axum::Json;
@@ -11,7 +12,8 @@ use std::collections::BTreeMap;
 use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
 use throng_domain::{CharacterId, HostId, Member, Role, SpanRecord};
 use throng_movement::{Cache, Vec3, WORLD_EXTENT_M, World, top_height_m};
-use throng_protocol::Pose;
+use throng_protocol::{Appearance, Pose};
+use throng_rpc::v1::Visibility;
 use throng_runtime::now;
 use tonic::Status;
 
@@ -28,6 +30,7 @@ pub(super) fn world(definition: &Definition, is_dev: bool) -> Value {
         "max": world.bounds().max,
         "spawn": world.spawn_point(0),
         "water": world.water(),
+        "ladders": Vec::from_iter(world.ladders().iter().map(|ladder| ladder.bounds)),
     })
 }
 
@@ -151,16 +154,29 @@ fn state(known: &Inspection, authority: Option<HostId>, level: &World) -> Option
     let ghost = known.ghost.as_ref()?;
     let pose = Pose::decode(&ghost.pose).ok()?;
     let zone = known.zone?;
-    let profile = pose
-        .profile
-        .checked_sub(1)
-        .and_then(|index| level.rules().profiles.keys().nth(index.into()));
+    let appearance = Appearance::decode(&ghost.appearance).ok()?;
+    let described = api::character(ghost.character, zone.world, &pose, appearance, level);
+    let visibility = match described.visibility() {
+        Visibility::Team => "team",
+        Visibility::Nobody => "nobody",
+        _ => "everyone",
+    };
     Some(json!({
         "feet": pose.feet(),
         "velocity": pose.velocity(),
         "mode": pose.mode.label(),
         "is_crouched": pose.is_crouched,
-        "profile": profile.map_or("", String::as_str),
+        "profile": described.profile,
+        "yaw_deg": described.yaw_deg,
+        "pitch_deg": described.pitch_deg,
+        "animation": described.animation,
+        "animation_start_us": described.animation_start_us,
+        "abilities": described.abilities.map(|granted| granted.names),
+        "party": described.party.to_string(),
+        "view_range_m": described.view_range_m,
+        "is_spectator": described.is_spectator,
+        "visibility": visibility,
+        "attributes": described.attributes,
         "zone": [zone.x, zone.z],
         "host": authority.map(|host| host.0),
         "gateway": ghost.epoch.gateway.0,

@@ -2,7 +2,7 @@
 
 use super::fixture::*;
 use crate::io::migration::passes::migrate;
-use throng_domain::{CharacterId, Duration, Member, Record, WorldId, WorldTime};
+use throng_domain::{CharacterId, Duration, Member, ObjectId, Record, WorldId, WorldTime};
 use throng_movement::{InfluenceKind, LevelData, Tunables, Vec3};
 use throng_rpc::v1::CreateWorldRequest;
 use throng_store::{Store, Versioned};
@@ -93,7 +93,7 @@ async fn a_world_without_a_level_says_so_and_takes_one_from_create_world() {
         assert_eq!(
             (
                 game.registry().npc(CharacterId(4)).unwrap().zone.world.0,
-                game.registry().objects(WorldId(5)).count()
+                game.registry().objects(WorldId(5), ObjectId(1)).count()
             ),
             (5, 1)
         );

@@ -125,6 +125,7 @@ async fn characters_keep_their_places_appearance_steering_and_effects() {
         goal,
         arrival_radius_m: Some(0.5),
         speed_m_s: Some(0.5),
+        facing: None,
     };
     assert_eq!(character(&store, 0, 2).await.steering, Some(expected));
     let goal = Some(steering::Goal::Chase(stored::Chase {
@@ -135,6 +136,7 @@ async fn characters_keep_their_places_appearance_steering_and_effects() {
         goal,
         arrival_radius_m: Some(1.5),
         speed_m_s: Some(f64::INFINITY),
+        facing: None,
     };
     assert_eq!(character(&store, 0, 3).await.steering, Some(expected));
 
@@ -231,6 +233,7 @@ async fn objects_removals_and_deletions_are_kept() {
         pause_s: 1.0,
         is_loop: true,
         turn_deg_s: 15.0,
+        is_one_way: false,
     };
     let objects = [
         (

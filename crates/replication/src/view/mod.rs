@@ -1,24 +1,25 @@
 //! One player's view: which characters it is being told about, and the writing of its snapshots.
 
+mod search;
+
+use crate::attribute_transfers::{AttributeTransfers, SMALL_BYTES};
 use crate::context::ViewContext;
+use crate::delivery::Delivery;
 use crate::grid::{Point, distance_squared, point_of};
+use crate::packed_pose::PackedPose;
 use crate::scene::Scene;
+use crate::sent_details::SentDetails;
 use crate::update_schedule::{TIERS, dirty_bit};
 use std::cmp::Reverse;
 use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_netcode::Acks;
 use throng_protocol::{
-    Anchor, Coverage, Header, Pose, Reply, ScheduledEffect, SnapshotWriter, ViewAcks,
+    Anchor, Announcement, Coverage, Details, Header, Pose, Reply, ScheduledEffect, SnapshotWriter,
+    Status, ViewAcks,
 };
 
 /// A snapshot names each tracked character by a slot of one byte.
 const SLOTS: usize = 256;
-/// In a full view, a newcomer displaces only a character whose squared distance is this many times
-/// its own.
-const DISPLACE_RATIO: f32 = 1.5;
-/// The most that one search displaces. A dense crowd would otherwise fill its snapshots with
-/// announcements and removals.
-const MAX_DISPLACED: usize = 24;
 /// A new zone's ghosts take a moment to arrive, resting NPCs up to 0.4 s. Until then the view must
 /// not say that it is complete.
 const MIN_COMPLETE_AGE: Duration = Duration::from_millis(500);
@@ -28,6 +29,12 @@ const MAX_INCOMPLETE_AGE: Duration = Duration::from_secs(2);
 const UPDATE_BYTES: usize = 12;
 /// The most that an announcement usually adds to an update.
 const ANNOUNCEMENT_BYTES: usize = 11;
+/// The most that an entry with all its details takes, with the start of a fragment after it.
+const MAX_DETAILED_BYTES: usize = 96;
+/// Poses leave this much of a snapshot to attributes that are waiting, which a crowd would starve.
+const ATTRIBUTES_SHARE_BYTES: usize = 256;
+/// No pose has this pitch.
+const LOST_PITCH: i8 = i8::MIN;
 /// Every view wraps its sequence number in its first seconds, so that a bug in that shows early.
 const FIRST_SEQUENCE: u16 = u16::MAX - 100;
 
@@ -36,6 +43,7 @@ pub struct Viewer {
     pub character: CharacterId,
     pub pose: Pose,
     pub team: u32,
+    pub party: u64,
     /// The acknowledgement or the correction of the player's moves.
     pub reply: Reply,
     pub effects: Vec<ScheduledEffect>,
@@ -55,6 +63,7 @@ pub struct View {
     /// The client has asked for updates at the full rate.
     is_steady: bool,
     team: u32,
+    party: u64,
     acks: Option<Acks>,
     /// Every snapshot up to this one has arrived, or its updates have been queued again.
     repaired_to: u16,
@@ -65,6 +74,8 @@ pub struct View {
     /// A slot is reused only once its removal has arrived, so an update never reaches the wrong
     /// character.
     free_slots: Vec<u8>,
+    sent_details: SentDetails,
+    attributes: AttributeTransfers,
 }
 
 /// A character that the client is being told about.
@@ -75,21 +86,17 @@ struct Tracked {
     /// The snapshot that last had its pose.
     sent_in: u16,
     announcement: Delivery,
-    /// The version of its appearance that was announced.
+    /// The last version of its appearance that the view has looked at.
     appearance_version: u8,
     slot: u8,
     tier: u8,
     /// Above zero while it is owed an update, and growing.
     priority: u8,
-}
-
-/// The progress of an announcement, which introduces a character to the client, or of a removal.
-/// Both are repeated until they arrive.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Delivery {
-    Due,
-    SentIn(u16),
-    Arrived,
+    /// The one that the client was last sent.
+    pitch: i8,
+    is_pinned: bool,
+    /// Its status must be compared with the one that was sent.
+    may_lack_status: bool,
 }
 
 impl View {
@@ -104,12 +111,15 @@ impl View {
             has_predecessor: false,
             is_steady: false,
             team: 0,
+            party: 0,
             acks: None,
             repaired_to: FIRST_SEQUENCE,
             contested_squared_cm: f32::INFINITY,
             tracked: Vec::new(),
             removals: Vec::new(),
             free_slots: (0..=u8::MAX).rev().collect(),
+            sent_details: SentDetails::default(),
+            attributes: AttributeTransfers::default(),
         }
     }
 
@@ -127,7 +137,7 @@ impl View {
     }
 
     /// Takes the client's word on which snapshots have arrived.
-    pub fn acknowledge(&mut self, acks: ViewAcks) {
+    pub fn acknowledge(&mut self, acks: &ViewAcks) {
         self.is_steady = acks.wants_steady_updates;
         // Packets may arrive out of order.
         let is_newer = self
@@ -135,6 +145,12 @@ impl View {
             .is_none_or(|known| acks.snapshots.is_later_than(known));
         if acks.view == self.number && is_newer {
             self.acks = Some(acks.snapshots);
+            if !self.attributes.is_idle() {
+                self.attributes.apply_acks(acks.snapshots);
+            }
+            if let Some(lacking) = &acks.lacks_attributes {
+                self.attributes.supply(lacking);
+            }
         }
     }
 
@@ -151,6 +167,7 @@ impl View {
         let viewer_position = point_of(&viewer.pose);
         self.repair_losses();
         self.set_team(viewer.team);
+        self.party = viewer.party;
         // Views search at different ticks, by their character's id.
         let search_phase = u64::from(self.ticks).wrapping_add(viewer.character.0);
         if self.ticks == 0 || search_phase.is_multiple_of(context.ticks_per_search) {
@@ -180,11 +197,16 @@ impl View {
         let mut writer = SnapshotWriter::new(out, &header);
         let wanted_bytes = self.find_due(scene, context, viewer_position);
         self.write_removals(&mut writer);
+        if self.attributes.has_any_due() {
+            writer.reserve(ATTRIBUTES_SHARE_BYTES);
+        }
         if wanted_bytes > writer.room_bytes() {
             let priority = |row: u8| self.tracked[usize::from(row)].priority;
             context.due.sort_by_key(|&row| Reverse(priority(row)));
         }
         self.write_poses(scene, context, &mut writer);
+        writer.reserve(0);
+        self.attributes.write(&mut writer, self.sequence);
     }
 
     /// Queues an update for each character whose last one was lost, since no other may be coming.
@@ -197,7 +219,13 @@ impl View {
             self.repaired_to = next;
             if !has_arrived {
                 for tracked in &mut self.tracked {
-                    tracked.priority |= u8::from(tracked.sent_in == next);
+                    let (had_pitch, had_status) = self.sent_details.lose(tracked.slot, next);
+                    if had_pitch {
+                        tracked.pitch = LOST_PITCH;
+                    }
+                    tracked.may_lack_status |= had_status;
+                    tracked.priority |=
+                        u8::from(tracked.sent_in == next || had_pitch || had_status);
                 }
             }
         }
@@ -245,17 +273,23 @@ impl View {
             let tracked = &mut self.tracked[usize::from(row)];
             tracked.announcement.apply_acks(self.acks);
             let entry = &scene.entries[tracked.index as usize];
-            if tracked.appearance_version != entry.appearance_version {
-                tracked.appearance_version = entry.appearance_version;
-                tracked.announcement = Delivery::Due;
-            }
             let is_unannounced = tracked.announcement == Delivery::Due;
             let squared_cm = distance_squared(point_of(&entry.packed.pose), viewer_position);
-            let is_too_far = squared_cm > context.leave_cm * context.leave_cm;
+            let is_too_far = squared_cm > context.leave_cm * context.leave_cm && !tracked.is_pinned;
             let has_left = entry.generation != tracked.generation;
             if has_left || is_too_far || !entry.packed.is_visible_to(self.team) {
                 gone.push(row);
-            } else if is_unannounced || tracked.priority > 0 {
+                continue;
+            }
+            if tracked.appearance_version != entry.appearance_version {
+                tracked.appearance_version = entry.appearance_version;
+                tracked.may_lack_status = true;
+                if !is_unannounced {
+                    let appearance = entry.packed.appearance.clone();
+                    self.attributes.change(tracked.slot, appearance);
+                }
+            }
+            if is_unannounced || tracked.priority > 0 {
                 let urgency = TIERS[usize::from(tracked.tier)].urgency;
                 tracked.priority = tracked.priority.saturating_add(urgency);
                 announcements += usize::from(is_unannounced);
@@ -273,6 +307,7 @@ impl View {
     fn write_removals(&mut self, writer: &mut SnapshotWriter) {
         self.removals.retain_mut(|(slot, delivery)| {
             delivery.apply_acks(self.acks);
+            self.attributes.forget(*slot);
             match delivery {
                 Delivery::Due if writer.remove(*slot) => {
                     *delivery = Delivery::SentIn(self.sequence)
@@ -293,176 +328,70 @@ impl View {
         for (written, &row) in context.due.iter().enumerate() {
             let tracked = &mut self.tracked[usize::from(row)];
             let packed = &scene.entries[tracked.index as usize].packed;
-            let announcement = (tracked.announcement == Delivery::Due)
-                .then(|| (packed.character.0, packed.appearance_ref().attributes));
-            if !writer.pose(
-                tracked.slot,
-                announcement,
-                &packed.pose,
-                packed.short.as_ref(),
-            ) {
+            let is_plain = tracked.announcement != Delivery::Due
+                && tracked.pitch == packed.pose.pitch
+                && !tracked.may_lack_status;
+            let fits = if is_plain {
+                writer.pose(tracked.slot, None, &packed.pose, packed.short.as_ref())
+            } else {
+                self.write_details(row.into(), packed, writer)
+            };
+            if !fits {
                 context.deferred += (context.due.len() - written) as u64;
                 return;
             }
+            let tracked = &mut self.tracked[usize::from(row)];
             tracked.priority = 0;
             tracked.sent_in = self.sequence;
-            if announcement.is_some() {
-                tracked.announcement = Delivery::SentIn(self.sequence);
-            }
         }
     }
 
-    /// Measures the distance to each tracked character, drops those that are too far, and starts
-    /// to track whoever has come into range, nearest first.
-    fn search(
+    /// Writes a pose with its announcement, pitch or status. Returns false if it does not fit.
+    fn write_details(
         &mut self,
-        scene: &Scene,
-        context: &mut ViewContext,
-        viewer_position: Point,
-        own_index: Option<u32>,
-    ) {
-        self.measure_surroundings(scene, context, viewer_position, own_index);
-        let newcomers = &mut context.newcomers;
-        let distances = &mut context.distances[1..];
-
-        let nearest_first =
-            |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
-        // Slots that are being removed will be free by a later search, so they count as room.
-        let room = SLOTS - self.tracked.len();
-        let most = room + MAX_DISPLACED;
-        self.contested_squared_cm = f32::INFINITY;
-        if newcomers.len() > most {
-            let (_, first_left_out, _) = newcomers.select_nth_unstable_by(most, nearest_first);
-            self.contested_squared_cm = 2.0 * first_left_out.0;
-            newcomers.truncate(most);
-        }
-        newcomers.sort_unstable_by(nearest_first);
-        displace(distances, newcomers.get(room..).unwrap_or_default());
-
-        let mut distances = distances.iter();
-        self.tracked.retain_mut(|tracked| {
-            let squared_cm = distances.next().filter(|squared_cm| squared_cm.is_finite());
-            match squared_cm {
-                Some(&squared_cm) => tracked.set_distance(squared_cm),
-                None => self.removals.push((tracked.slot, Delivery::Due)),
-            }
-            squared_cm.is_some()
-        });
-        for &(squared_cm, index) in &*newcomers {
-            let Some(slot) = self.free_slots.pop() else {
-                break;
-            };
-            let entry = &scene.entries[index as usize];
-            let mut tracked = Tracked {
-                index,
-                generation: entry.generation,
-                appearance_version: entry.appearance_version,
-                sent_in: self.sequence,
-                announcement: Delivery::Due,
-                slot,
-                tier: 0,
-                priority: 0,
-            };
-            tracked.set_distance(squared_cm);
-            self.tracked.push(tracked);
-        }
-        debug_assert_eq!(
-            self.tracked.len() + self.removals.len() + self.free_slots.len(),
-            SLOTS
-        );
-    }
-
-    /// Fills `context.distances` and `context.newcomers`. A tracked character that is out of range
-    /// gets an infinite distance. Index 0 takes the distances of untracked ones, to save a branch.
-    fn measure_surroundings(
-        &self,
-        scene: &Scene,
-        context: &mut ViewContext,
-        viewer_position: Point,
-        own_index: Option<u32>,
-    ) {
-        let ViewContext {
-            rows,
-            distances,
-            newcomers,
-            ..
-        } = context;
-        rows.resize(scene.entries.len(), 0);
-        for (row, tracked) in (1..).zip(&self.tracked) {
-            rows[tracked.index as usize] = row;
-        }
-        distances.clear();
-        distances.resize(self.tracked.len() + 1, f32::INFINITY);
-        newcomers.clear();
-        let reach_cm = if self.has_predecessor && !self.is_complete {
-            context.leave_cm
-        } else {
-            context.enter_cm
+        row: usize,
+        packed: &PackedPose,
+        writer: &mut SnapshotWriter,
+    ) -> bool {
+        let tracked = &mut self.tracked[row];
+        let slot = tracked.slot;
+        let pitch = packed.pose.pitch;
+        let (appearance, attributes) = packed.appearance_ref().split().unwrap_or_default();
+        let status = Status {
+            is_pinned: tracked.is_pinned,
+            animation: appearance.animation,
         };
-        let reach_squared_cm = self.contested_squared_cm.min(reach_cm * reach_cm);
-        scene
-            .grid
-            .within(viewer_position, context.leave_cm, |index, squared_cm| {
-                let row = rows[index as usize];
-                distances[usize::from(row)] = squared_cm;
-                if (row == 0) & (squared_cm <= reach_squared_cm) && Some(index) != own_index {
-                    newcomers.push((squared_cm, index));
-                }
+        let mut details = Details::default();
+        if tracked.announcement == Delivery::Due {
+            let size = attributes.0.len();
+            if (1..=SMALL_BYTES).contains(&size) && writer.room_bytes() < size + MAX_DETAILED_BYTES
+            {
+                return false;
+            }
+            details.announcement = Some(Announcement {
+                character: packed.character.0,
+                attributes_checksum: (size > 0).then(|| attributes.checksum()),
             });
-        for tracked in &self.tracked {
-            rows[tracked.index as usize] = 0;
+            details.pitch = (pitch != 0).then_some(pitch);
+            details.status = (status != Status::default()).then_some(status);
+        } else {
+            details.pitch = (pitch != tracked.pitch).then_some(pitch);
+            let lacks_status = tracked.may_lack_status && !self.sent_details.has(slot, status);
+            details.status = lacks_status.then_some(status);
         }
-        newcomers.retain(|&(_, index)| {
-            scene.entries[index as usize]
-                .packed
-                .is_visible_to(self.team)
-        });
-    }
-}
-
-impl Tracked {
-    /// A character that moves to a nearer tier gets an update, since that tier allows less error.
-    fn set_distance(&mut self, squared_cm: f32) {
-        let tier = TIERS
-            .iter()
-            .map(|tier| u8::from(squared_cm > tier.within_cm * tier.within_cm))
-            .sum();
-        self.priority |= u8::from(tier < self.tier);
-        self.tier = tier;
-    }
-}
-
-impl Delivery {
-    fn apply_acks(&mut self, acks: Option<Acks>) {
-        if let Self::SentIn(sequence) = *self
-            && let Some(has_arrived) = acks.and_then(|acks| acks.arrived(sequence))
-        {
-            *self = if has_arrived {
-                Self::Arrived
-            } else {
-                Self::Due
-            };
+        if !writer.pose(slot, Some(&details), &packed.pose, packed.short.as_ref()) {
+            return false;
         }
-    }
-}
-
-/// Gives the farthest tracked characters an infinite distance, which drops them, for as long as the
-/// newcomers that found no slot are clearly nearer. `left_out` is sorted nearest first.
-fn displace(distances: &mut [f32], left_out: &[(f32, u32)]) {
-    if left_out.is_empty() {
-        return;
-    }
-    let mut farthest: Vec<_> = distances.iter_mut().collect();
-    let farthest_first = |a: &&mut f32, b: &&mut f32| b.total_cmp(a);
-    if farthest.len() > left_out.len() {
-        farthest.select_nth_unstable_by(left_out.len(), farthest_first);
-        farthest.truncate(left_out.len());
-    }
-    farthest.sort_unstable_by(farthest_first);
-    for (tracked_squared_cm, (newcomer_squared_cm, _)) in farthest.into_iter().zip(left_out) {
-        if *tracked_squared_cm <= newcomer_squared_cm * DISPLACE_RATIO {
-            break;
+        tracked.pitch = pitch;
+        tracked.may_lack_status = false;
+        self.sent_details.note(slot, &details, self.sequence);
+        if details.announcement.is_some() {
+            tracked.announcement = Delivery::SentIn(self.sequence);
+            // Until the view is complete, the client keeps the characters of the one before.
+            let may_have = self.has_predecessor && (!self.is_complete || tracked.is_pinned);
+            self.attributes.begin(slot, packed, may_have);
+            self.attributes.write_if_small(slot, writer, self.sequence);
         }
-        *tracked_squared_cm = f32::INFINITY;
+        true
     }
 }
