@@ -1,19 +1,70 @@
-"""The Python backend, with two real clients."""
+"""The Python backend, with real clients."""
 
+import json
+import math
 import os
+import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
+
+import pytest
 
 from dev_cluster import ROOT, dev_cluster, running
+from player import CLIMBING, ENTERED_WORLD, FLYING, TURNED, WALKING, playing, until
+
+EXAMPLE = ROOT / "examples/backend"
+TOKEN = "t" * 32
+ANN, BOB, WOLF, DRAGON, BAT = 1, 2, 1000, 1001, 1002
+ABILITIES = ("sprint", "charge", "stride")
+ROOF_M = 6
+WALK_M_S = 6
 
 
-def test_players_are_named_bitten_let_through_and_shot(tmp_path):
-    backend, play = ROOT / "examples/backend/backend.py", os.environ["THRONG_PLAY"]
-    with (
-        dev_cluster(THRONG_API_TOKEN=(token := "t" * 32)) as dev,
-        running(
-            sys.executable, backend, "Ann", "Bob", cwd=tmp_path, THRONG_API=dev.api, THRONG_API_TOKEN=token
-        ) as game,
-    ):
+@pytest.fixture
+def dev():
+    flags = ("--level", EXAMPLE / "world.toml", "--config", EXAMPLE / "game.toml")
+    with dev_cluster(*flags, THRONG_API_TOKEN=TOKEN) as dev:
+        yield dev
+
+
+def backend(dev, folder):
+    command = (sys.executable, EXAMPLE / "backend.py", "Ann", "Bob")
+    return running(*command, cwd=folder, THRONG_API=dev.api, THRONG_API_TOKEN=TOKEN)
+
+
+def call(dev, method, **request):
+    arguments = ["-plaintext", "-H", f"authorization: Bearer {TOKEN}", "-d", json.dumps(request), dev.api]
+    command = ["grpcurl", *arguments, f"throng.v1.GameService/{method}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        until(lambda: process.poll() is not None)  # The clients play on meanwhile.
+        assert process.returncode == 0
+        return json.load(process.stdout)
+
+
+def place(dev, player, x, y, z, **more):
+    """Saves the player a walk."""
+    destination = {"character_id": player.pose().character, "position": {"x": x, "y": y, "z": z}} | more
+    call(dev, "Teleport", destinations=[destination])
+
+
+@contextmanager
+def peaceful_game(dev, folder):
+    """Without the wolf, whose bites would throw players off their course."""
+    with backend(dev, folder) as says:
+        says("The tickets are ready")
+        call(dev, "Remove", character_ids=[WOLF])
+        with playing(folder, "Ann") as ann, playing(folder, "Bob") as bob:
+            until(lambda: ann.pose().mode == WALKING and BOB in ann.sees() and ANN in bob.sees())
+            yield ann, bob
+
+
+def is_near(value, expected, within=0.1):
+    return abs(value - expected) <= within
+
+
+def test_players_are_named_bitten_let_through_and_shot(dev, tmp_path):
+    play = os.environ["THRONG_PLAY"]
+    with backend(dev, tmp_path) as game:
         game("The tickets are ready")
         with running(play, "world.level", "Ann.ticket", "120", cwd=tmp_path) as ann:
             ann("^hears Welcome, Ann$")
@@ -27,3 +78,120 @@ def test_players_are_named_bitten_let_through_and_shot(tmp_path):
                 ann('^sees 2: .*"Bob"')
                 bob('^sees 1: .*"Ann"')
                 bob('^sees 1000: .*"health"')
+
+
+def test_a_scout_climbs_to_the_boots_flies_and_loses_both_in_a_fall(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, bob):
+        assert ann.abilities(*ABILITIES) == {"sprint"}
+        assert bob.abilities(*ABILITIES) == {"charge"}
+
+        for nonsense in ("[1]", "[" * 1000, f"[[{10**400}, 0, 0], [0, 0, 0]]", "dance"):
+            bob.act(nonsense)
+        until(lambda: "You cannot do that" in bob.heard)
+
+        # Two shots in one frame take 10 each.
+        for _ in range(2):
+            bob.act("[[4, 1, 0], [0, 1, 0]]")
+        until(lambda: bob.heard.count("You hit Ann") == 2)
+        until(lambda: bob.attribute(ANN, "health") == "80")
+
+        place(dev, ann, -14, 0.1, 0)
+        until(lambda: is_near(ann.pose().feet.x, -14))
+        ann.move(x=-1)
+        until(lambda: ann.pose().mode == CLIMBING)
+        until(lambda: ann.pose().feet.x < -17.5)
+        ann.move()
+        assert is_near(ann.pose().feet.y, ROOF_M)
+        until(lambda: ann.abilities(*ABILITIES) == {"sprint", "stride"})
+        until(lambda: "feet" in json.loads(bob.attribute(ANN, "equipment")))
+
+        place(dev, ann, 0, 0.1, 20)
+        until(lambda: is_near(ann.pose().feet.z, 20))
+        ann.move(z=1, ability="stride")
+        bob.move(z=1, ability="stride")
+        until(lambda: is_near(ann.pose().velocity.z, 2 * WALK_M_S))
+        assert is_near(bob.pose().velocity.z, WALK_M_S)
+        bob.move()
+
+        ann.act("mount")
+        ann.move(y=1)
+        until(lambda: ann.pose().mode == FLYING and ann.pose().velocity.y > 14)
+        until(lambda: bob.attribute(ANN, "mount") == "gryphon")
+
+        place(dev, ann, 205, -8, 0)
+        ann.move(y=-1)
+        until(lambda: "You wake in the yard, barefoot" in ann.heard)
+        ann.move()
+        until(lambda: ann.abilities(*ABILITIES) == {"sprint"} and ann.pose().mode == WALKING)
+        until(lambda: bob.attribute(ANN, "health") == "100" and bob.attribute(ANN, "mount") == "")
+        assert "feet" not in json.loads(bob.attribute(ANN, "equipment"))
+
+
+def test_a_party_sees_farther_and_a_game_master_is_unseen(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, bob), playing(tmp_path, "game-master") as master:
+        # Through the tower, whose walls are at -16 and -24.
+        place(dev, master, -15, 3, 2)
+        until(lambda: is_near(master.pose().feet.x, -15))
+        master.move(x=-1)
+        until(lambda: master.pose().feet.x < -18)
+        master.move()
+        assert set(master.sees()) == {ANN, BOB}
+        assert set(ann.sees()) == {BOB}
+
+        place(dev, bob, 190, 0.1, 0)
+        until(lambda: BOB not in ann.sees())
+        bob.act("join Ann")
+        until(lambda: BOB in ann.sees() and ANN in bob.sees())
+        assert is_near(ann.sees()[BOB].feet.x, 190)
+        bob.act("leave")
+        until(lambda: BOB not in ann.sees())
+
+
+def test_the_portal_leads_to_a_bat_and_to_a_dragon_that_is_seen_from_afar(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, _):
+        place(dev, ann, -23.5, ROOF_M + 0.1, 0)
+        until(lambda: ENTERED_WORLD in ann.events and TURNED in ann.events)
+        assert is_near(ann.given_yaw_deg(), 90)
+        until(lambda: set(ann.sees()) == {DRAGON, BAT})
+
+        def dragon_faces(yaw_deg):
+            return is_near(math.degrees(ann.sees()[DRAGON].yaw_rad) % 360, yaw_deg, within=2)
+
+        assert is_near(ann.sees()[DRAGON].feet.x, 150) and dragon_faces(270)
+        # The bat flies between heights of 3 and 9 m.
+        until(lambda: ann.sees()[BAT].feet.y > 8)
+        until(lambda: ann.sees()[BAT].feet.y < 4)
+
+        place(dev, ann, 160, 0.1, 10)
+        until(lambda: dragon_faces(45) and ann.animation(DRAGON) == 1)
+        place(dev, ann, 160, 0.1, 50)
+        until(lambda: dragon_faces(270) and ann.animation(DRAGON) == 0)
+
+
+def test_a_restarted_backend_finds_the_lift_upstairs_and_the_door_open(dev, tmp_path):
+    def objects():
+        return {listed["object"]["objectId"]: listed for listed in call(dev, "ListObjects")["objects"]}
+
+    def is_door_open():
+        return objects()[1]["object"]["door"].get("isOpen", False)
+
+    with ExitStack() as clients:
+        with backend(dev, tmp_path) as first:
+            first("World 1: found 0 objects, and made 2")
+            first("The tickets are ready")
+            call(dev, "Remove", character_ids=[WOLF])
+            ann, bob = (clients.enter_context(playing(tmp_path, name)) for name in ("Ann", "Bob"))
+            place(dev, ann, -20, 0.4, 5.5)
+            place(dev, bob, 8, 0.1, 0)
+            until(is_door_open)
+            ann.act("lift up")
+            until(lambda: is_near(ann.pose().feet.y, ROOF_M))
+        with backend(dev, tmp_path) as second:
+            second("World 0: found 5 objects, and made 0")
+            second("World 1: found 2 objects, and made 0")
+            second("The tickets are ready")
+            # The lift is 0.3 m thick.
+            assert objects()[3]["position"]["y"] == pytest.approx(ROOF_M - 0.15)
+            assert is_door_open()
+            place(dev, bob, 0, 0.1, 0)
+            until(lambda: not is_door_open())

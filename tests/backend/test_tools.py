@@ -64,6 +64,13 @@ def test_grpcurl_calls_every_method(dev):
         )
         call("Teleport", destinations=[{"character_id": 7, "world": 5}])
         watch("EVENT_KIND_ENTERED_TRIGGER")
+        assert call("ListWorlds")["worlds"] == [{}, {"world": 5, "npcs": 1}]
+        lift = {"block": {"centre": {"y": 50}, "size": dict.fromkeys("xyz", 2)}, "speed_m_s": 3}
+        call("SetObject", world=5, objects=[{"object_id": 2, "platform": lift}])
+        call("SetObject", world=5, objects=[{"object_id": 2, "move_to": {"position": {"y": 60}}}])
+        assert [listed["object"]["objectId"] for listed in call("ListObjects", world=5)["objects"]] == [1, 2]
+        (listed,) = call("ListObjects", world=5, after_object_id=1)["objects"]
+        assert listed["object"]["platform"]["waypoints"] == [{"y": 60}]
         assert call("Send", messages=[{"payload": "aGk=", "character_ids": [9]}], skip_missing=True) == {
             "missed": ["9"]
         }
