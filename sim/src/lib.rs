@@ -26,7 +26,8 @@ pub use nodes::director::PendingCall;
 pub use nodes::player::{Direction, Filter, Player};
 pub use scenario::roamers::Roamers;
 pub use scenario::values::{
-    CHEST, SECOND_US, SMOOTHING_MODES, at, block, effect, link, npc, ray, to_vec3, v,
+    CHEST, SECOND_US, SMOOTHING_MODES, abilities, at, block, change, door, effect, link, login,
+    npc, ray, to_vec3, v,
 };
 pub use setup::{PlantedBug, Setup, flat_level};
 pub use traffic::{Flow, Link, Traffic};

@@ -1,14 +1,13 @@
 """One `throng dev` with bots, and the files that a backend would hand a game."""
 
-import base64
 import itertools
-import json
 from pathlib import Path
-from urllib.request import Request, urlopen
+from urllib.request import urlopen
 
 import pytest
 
 from dev_cluster import dev_cluster
+from programs import issue_ticket
 
 # These all start at (4, 4), four metres from a border.
 CHARACTERS = itertools.count(800_004, 4)
@@ -28,7 +27,4 @@ def level(dev, tmp_path):
 
 @pytest.fixture
 def ticket(dev, tmp_path):
-    wish = json.dumps({"character_id": next(CHARACTERS)}).encode()
-    issued = json.load(urlopen(Request(f"{dev.console}/v1/tickets", wish, {"Content-Type": "application/json"})))
-    (path := tmp_path / "player.ticket").write_bytes(base64.b64decode(issued["ticket"]))
-    return path
+    return issue_ticket(dev, tmp_path, character_id=next(CHARACTERS))

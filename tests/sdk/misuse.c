@@ -34,6 +34,7 @@ static void misuse_level(ThrongLevel *level, uint8_t *baked, size_t length) {
     assert(!throng_level_triangles(level, &nowhere, NULL, 0, &count) && count == 0);
     FAILS(NOT_FOUND, "platform 3", throng_level_platform_triangles(level, 3, NULL, 0, &count));
     NULL_IS("count", throng_level_water(level, NULL, 0, NULL));
+    NULL_IS("level", throng_level_ladders(NULL, NULL, 0, &count));
 
     // A box has twelve triangles. Valgrind sees a write past the four corners.
     ThrongVec3 *corners = malloc(4 * sizeof *corners);
@@ -56,6 +57,10 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     ThrongEvent event;
     ThrongBytes value;
     ThrongStats stats;
+    ThrongAnimationState state;
+    NULL_IS("client", throng_client_animation_state(NULL, 1, &state));
+    NULL_IS("client", throng_client_given_yaw(NULL, &pose.yaw_rad));
+    NULL_IS("client", throng_client_granted_abilities(NULL, &pose.profile));
     NULL_IS("client", throng_client_update(NULL, &still));
     NULL_IS("client", throng_client_poll_event(NULL, &event));
     NULL_IS("client", throng_client_own_pose(NULL, &pose));
@@ -76,6 +81,7 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     NULL_IS("poses", throng_client_proxies(client, NULL, 1, &count));
     NULL_IS("payload", throng_client_act(client, NULL, 1));
     NULL_IS("level", throng_client_add_level(client, NULL));
+    FAILS(NOT_FOUND, "out of sight", throng_client_animation_state(client, 1, &state));
     FAILS(NOT_PLAYING, "not joined", throng_client_own_pose(client, &pose));
     FAILS(NOT_PLAYING, "not in the world", throng_client_act(client, NULL, 0));
     assert(!throng_client_attribute(client, 1, "name", &value) && value.length == 0 && value.data[0] == 0);

@@ -1,9 +1,12 @@
-"""What scripts/check-sdk has built."""
+"""What scripts/check-sdk has built, and how to run it."""
 
+import base64
+import json
 import os
 import re
 import subprocess
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 from dev_cluster import ROOT
 
@@ -26,6 +29,12 @@ def run(*command, status=0, cwd=None, **variables):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, cwd=cwd, env=os.environ | variables)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def issue_ticket(dev, folder, **wish):
+    request = Request(f"{dev.console}/v1/tickets", json.dumps(wish).encode(), {"Content-Type": "application/json"})
+    (path := folder / "player.ticket").write_bytes(base64.b64decode(json.load(urlopen(request))["ticket"]))
+    return path
 
 
 def assert_it_played(output):

@@ -106,7 +106,7 @@ impl Character {
         attributes.extend(change.attributes.clone());
         attributes.retain(|_, value| !value.is_empty());
         if !attributes_fit(&attributes) {
-            return Err("with those that it has, its attributes would be over the limit");
+            return Err("with those that it has, it would have over 64 attributes or 1,024 bytes");
         }
         let effects = [
             change.profile.map(Effect::SetProfile),

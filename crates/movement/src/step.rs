@@ -182,7 +182,10 @@ impl Body<'_> {
         let kept = if replaces_horizontal { Vec3::ZERO } else { old };
         let kept = kept.with_y(if replaces_vertical { 0.0 } else { old.y });
         self.state.velocity = (kept + velocity).clamp_length_max(MAX_SPEED_M_S);
-        self.enter(Mode::Falling);
+        // Only the game ends a flight, or one knock-back would ground a dragon for good.
+        if self.state.mode != Mode::Flying {
+            self.enter(Mode::Falling);
+        }
     }
 
     fn apply_root_motion(&mut self, replaced: Option<Vec3>, drift: Vec3, duration_s: f64) {

@@ -13,8 +13,8 @@ use erasing::*;
 use fixtures::{CHARACTER, LONG, SHORT, checkpoint, entry, eventually};
 use throng_domain::registry::{Bookmark, RegistryKey};
 use throng_domain::{
-    Assignment, CharacterId, Checkpoint, DirectorId, HostId, Member, NodeId, ObjectId, Record,
-    WorldId, WorldTime, ZoneId,
+    Assignment, CharacterId, Checkpoint, DirectorId, HostId, LoginId, Member, NodeId, ObjectId,
+    Record, WorldId, WorldTime, ZoneId,
 };
 
 async fn only_later_records_replace_stored_ones(store: &dyn Store, world: WorldId) {
@@ -95,6 +95,19 @@ async fn a_large_batch_is_saved_whole(store: &dyn Store, world: WorldId) {
             Some(of(character).record)
         );
     }
+}
+
+async fn a_logins_attributes_are_kept_for_their_life(store: &dyn Store, _: WorldId) {
+    let read = async |login| store.ticket_attributes(CHARACTER, LoginId(login)).await;
+    for (login, life) in [(1, SHORT), (2, LONG)] {
+        store
+            .save_ticket_attributes(CHARACTER, LoginId(login), &[login as u8; 1200], life)
+            .await
+            .unwrap();
+    }
+    eventually(async || read(1).await.unwrap().is_none()).await;
+    assert_eq!(read(2).await.unwrap().unwrap(), vec![2; 1200]);
+    assert_eq!(read(3).await.unwrap(), None);
 }
 
 async fn members_are_listed_until_they_leave_or_expire(store: &dyn Store, _: WorldId) {
@@ -235,6 +248,7 @@ on_every_store!(
     only_later_records_replace_stored_ones,
     a_session_ends_at_its_own_logout_or_by_expiring,
     a_large_batch_is_saved_whole,
+    a_logins_attributes_are_kept_for_their_life,
     members_are_listed_until_they_leave_or_expire,
     one_director_leads_until_its_lease_expires,
     assignments_are_replaced_whole,

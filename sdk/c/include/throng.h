@@ -114,13 +114,19 @@ enum ThrongEventKind
   THRONG_EVENT_KIND_ATTRIBUTES_CHANGED = 12,
   // `bytes` are from the game's backend. Each message comes once, in the order sent.
   THRONG_EVENT_KIND_MESSAGE = 13,
-  // Object `id` has changed. The change may take effect a moment later.
+  // Object `id` has changed, come near or been left behind. A change may take effect a moment
+  // later.
   THRONG_EVENT_KIND_OBJECT_CHANGED = 14,
   // The character has been teleported to world `id`.
   THRONG_EVENT_KIND_ENTERED_WORLD = 15,
   // The character is in world `id`, and stands still until `throng_client_add_level` is given
   // the level whose hash is `level_hash`.
   THRONG_EVENT_KIND_NEEDS_LEVEL = 16,
+  // The game has turned the character, with its spawn or a teleport. Turn the camera to
+  // `throng_client_given_yaw`.
+  THRONG_EVENT_KIND_TURNED = 17,
+  // The game has set the animation of character `id`, perhaps to the same number.
+  THRONG_EVENT_KIND_ANIMATION_CHANGED = 18,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -142,6 +148,8 @@ enum ThrongMode
   THRONG_MODE_FLYING = 3,
   // Nothing moves the character, as in a cutscene.
   THRONG_MODE_NONE = 4,
+  // On a ladder.
+  THRONG_MODE_CLIMBING = 5,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -213,6 +221,16 @@ typedef struct {
   uint8_t profile;
 } ThrongPose;
 
+// What a character's animator needs besides its pose.
+typedef struct {
+  // How far up it looks, from minus to plus a quarter turn.
+  double pitch_rad;
+  // How far into its animation it is. Zero if none has been set.
+  double animation_time_s;
+  // The number that the game's backend has set. The player's own character has none.
+  uint32_t animation;
+} ThrongAnimationState;
+
 // Where to draw one of the level's platforms: turn its triangles about +Y, then add the pivot.
 typedef struct {
   ThrongVec3 pivot;
@@ -251,6 +269,13 @@ typedef struct {
   ThrongVec3 max;
 } ThrongBounds;
 
+// A box in which characters climb.
+typedef struct {
+  ThrongBounds bounds;
+  // Which way a climber faces: towards the wall.
+  double yaw_rad;
+} ThrongLadder;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -285,6 +310,16 @@ ThrongStatus throng_client_own_pose(const ThrongClient *client, ThrongPose *pose
 // after a handoff.
 ThrongStatus throng_client_proxies(const ThrongClient *client, ThrongPose *poses, size_t capacity, size_t *count);
 
+// Where a character looks and what it plays. It may be the player's own. The status is NotFound if
+// it is out of sight.
+ThrongStatus throng_client_animation_state(const ThrongClient *client, uint64_t character, ThrongAnimationState *state);
+
+// The way that the last Turned event turned the character. Zero before the first.
+ThrongStatus throng_client_given_yaw(const ThrongClient *client, double *yaw_rad);
+
+// The flags of the abilities that the character may use now. There are none before joining.
+ThrongStatus throng_client_granted_abilities(const ThrongClient *client, uint8_t *flags);
+
 // An attribute, such as "name", of another character. It is empty if the character has no such
 // attribute, or is out of sight. The text lasts until the next call of this function.
 ThrongStatus throng_client_attribute(ThrongClient *client, uint64_t character, const char *name, ThrongBytes *value);
@@ -295,7 +330,7 @@ ThrongStatus throng_client_platforms(const ThrongClient *client,
                                      size_t capacity,
                                      size_t *count);
 
-// Lists the doors and platforms that the game's backend has set, by id.
+// Lists the doors and platforms that the game's backend has set around the player, by id.
 ThrongStatus throng_client_objects(const ThrongClient *client, ThrongObject *objects, size_t capacity, size_t *count);
 
 // Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once
@@ -340,6 +375,9 @@ ThrongStatus throng_level_platform_triangles(const ThrongLevel *level,
                                              ThrongVec3 *corners,
                                              size_t capacity,
                                              size_t *count);
+
+// Lists the level's ladders.
+ThrongStatus throng_level_ladders(const ThrongLevel *level, ThrongLadder *ladders, size_t capacity, size_t *count);
 
 // Lists the boxes of water. The top of each is its surface.
 ThrongStatus throng_level_water(const ThrongLevel *level, ThrongBounds *boxes, size_t capacity, size_t *count);

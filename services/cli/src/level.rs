@@ -53,6 +53,7 @@ fn json(import: &Import) -> anyhow::Result<String> {
     object["spawn_points"] = serde_json::to_value(&level_data.spawn_points)?;
     object["kill_height_m"] = level_data.kill_height_m.into();
     object["water"] = level_data.water.len().into();
+    object["ladders"] = level_data.ladders.len().into();
     object["platforms"] = level_data.platforms.len().into();
     Ok(object.to_string())
 }
@@ -79,6 +80,7 @@ fn table(import: &Import) -> String {
         ),
         format!("kill height   {:.3} m", level_data.kill_height_m),
         format!("water         {}", level_data.water.len()),
+        format!("ladders       {}", level_data.ladders.len()),
         format!("platforms     {}", level_data.platforms.len()),
     ];
     for warning in warnings {

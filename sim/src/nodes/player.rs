@@ -44,6 +44,8 @@ pub struct Player {
     /// How long the newest answered move waited.
     pub answered_in_us: u64,
     pub longest_snapshot_gap_us: u64,
+    /// Of the datagrams that have reached the client.
+    pub received_bytes: u64,
     /// The last move and the state in the newest snapshot that a zone made.
     pub authority: Option<(Option<u32>, State)>,
 
@@ -125,6 +127,7 @@ impl Player {
             events: Vec::new(),
             answered_in_us: 0,
             longest_snapshot_gap_us: 0,
+            received_bytes: 0,
             authority: None,
             last_snapshot_at_us: None,
             clock_us: 0.0,
@@ -169,6 +172,7 @@ impl Player {
             network.queue.schedule(wait, SimEvent::ToPlayer(datagram));
             return;
         }
+        self.received_bytes += datagram.bytes.len() as u64;
         self.with_client(network, |client, now_us, transmit| {
             // Late and repeated datagrams are refused, which is routine.
             _ = client.receive(now_us, datagram.from, &mut datagram.bytes, transmit);

@@ -9,6 +9,9 @@ use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
 use tonic::Status;
 
+/// The most that one call may name.
+const MAX_BATCH: usize = 1000;
+
 impl Cluster {
     pub fn spawn(&mut self, npcs: Vec<Npc>) -> Result<(), Status> {
         let request = SpawnRequest {
@@ -96,6 +99,22 @@ impl Cluster {
         };
         self.call(|game, now| Ok(game.set_object(now, &request)?.0))?;
         Ok(())
+    }
+
+    /// Sets any number of objects in the main world, in as many calls as that takes.
+    pub fn set_objects(&mut self, objects: impl IntoIterator<Item = (u32, object::Kind)>) {
+        let objects = objects.into_iter().map(|(object_id, kind)| Object {
+            object_id,
+            kind: Some(kind),
+        });
+        for batch in Vec::from_iter(objects).chunks(MAX_BATCH) {
+            let request = SetObjectRequest {
+                objects: batch.to_vec(),
+                ..Default::default()
+            };
+            self.call(|game, now| Ok(game.set_object(now, &request)?.0))
+                .unwrap();
+        }
     }
 
     pub fn create_world(&mut self, world: u32, level: &str) -> Result<(), Status> {

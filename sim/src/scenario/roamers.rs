@@ -10,7 +10,7 @@ const ZONE_CORNER: Area = Area {
     max: [12.0; 2],
 };
 
-/// The roamers of characters 1 and up, which must be the cluster's only players.
+/// The roamers of characters 1 and up. Players with higher ids are left to the scenario.
 pub struct Roamers(Vec<Roamer>);
 
 impl Roamers {
@@ -48,8 +48,9 @@ impl Roamers {
         cluster.run_with_frames(seconds, |player, now_us| {
             if let Some(owner) = player.client.owner()
                 && player.client.is_playing()
+                && let Some(roamer) = self.0.get_mut(player.character as usize - 1)
             {
-                player.input = self.0[player.character as usize - 1].steer(now_us, &world, owner);
+                player.input = roamer.steer(now_us, &world, owner);
             }
         });
     }

@@ -2,7 +2,9 @@
 
 use throng_client::{SmoothingMode, Vec3};
 use throng_loadtest::LinkProfile;
-use throng_rpc::v1::{Block, Effect, Npc, Sweep, Vector3, effect};
+use throng_rpc::v1::{
+    Abilities, Block, Change, Door, Effect, IssueTicketRequest, Npc, Sweep, Vector3, effect, object,
+};
 
 pub const SECOND_US: u64 = 1_000_000;
 /// From a character's feet to its chest.
@@ -43,6 +45,36 @@ pub fn npc(character_id: u64, position: Option<Vector3>) -> Npc {
         position,
         ..Npc::default()
     }
+}
+
+/// A ticket for a new character at `position`.
+pub fn login(character_id: u64, position: Option<Vector3>) -> IssueTicketRequest {
+    IssueTicketRequest {
+        character_id,
+        position,
+        ..IssueTicketRequest::default()
+    }
+}
+
+/// A change of nothing.
+pub fn change(character_id: u64) -> Change {
+    Change {
+        character_id,
+        ..Change::default()
+    }
+}
+
+pub fn abilities(names: &[&str]) -> Option<Abilities> {
+    let names = names.iter().map(|&name| name.into()).collect();
+    Some(Abilities { names })
+}
+
+/// A closed door, which is 4 m wide along z and 3 m high, and stands on the flat level.
+pub fn door(x: f64, z: f64) -> object::Kind {
+    object::Kind::Door(Door {
+        block: Some(block(at(x, 1.5, z), at(0.4, 3.0, 4.0))),
+        is_open: false,
+    })
 }
 
 pub fn effect(character_id: u64, kind: effect::Kind) -> Effect {

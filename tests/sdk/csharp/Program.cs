@@ -3,6 +3,12 @@ using System.Reflection;
 using System.Runtime.InteropServices;
 using Throng;
 
+if (args[0] == "climb")
+{
+    Climber.Run(args[1], args[2]);
+    return;
+}
+
 var nativeEvent = typeof(Vec3).Assembly.GetType("Throng.Native+Event")!;
 Type[] structs = [typeof(MoveInput), typeof(CharacterPose), nativeEvent, typeof(LinkStats), typeof(WorldObject), typeof(PlatformPose), typeof(Box)];
 Console.WriteLine($"sizes {string.Join(' ', structs.Select(Marshal.SizeOf))}");

@@ -228,8 +228,8 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
         Effect::SetProfile(0),
         Effect::Begin(data.state.influences[3].influence),
         Effect::Cancel(0),
-        Effect::SetAbilities(Some(0)),
-        Effect::SetAbilities(None),
+        Effect::SetAbilities(0),
+        Effect::SetAbilities(0b1100),
     ];
     effects.extend(
         [

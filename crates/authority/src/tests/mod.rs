@@ -1,5 +1,6 @@
 //! These tests drive one character through the public API. `stored` has tests of its own.
 
+mod abilities;
 mod budget;
 mod connections;
 mod effects;

@@ -112,6 +112,19 @@ fn spawn_points_water_and_platforms_reach_the_baked_world() {
 }
 
 #[test]
+fn a_ladder_reaches_the_baked_world_with_the_usual_speed() {
+    let ladder = "[[ladders]]\nmin = [1, 0, 2]\nmax = [2, 9, 3]\nyaw_deg = 90";
+    let level_data = world(&format!("{FLOOR_WORLD}{ladder}")).unwrap().level_data;
+    let world = World::load(&level_data.bake()).unwrap();
+    let [ladder] = world.ladders() else {
+        panic!("it has one ladder")
+    };
+    assert_eq!(ladder.bounds.min, Vec3::new(1.0, 0.0, 2.0));
+    assert_eq!(ladder.bounds.max, Vec3::new(2.0, 9.0, 3.0));
+    assert_eq!([ladder.yaw_rad.to_degrees(), ladder.speed_m_s], [90.0, 3.0]);
+}
+
+#[test]
 fn it_reads_the_same_however_it_was_saved() {
     let texts = [
         format!("\u{feff}{FLOOR_WORLD}"),
@@ -155,6 +168,11 @@ fn each_fault_is_refused_with_its_cause() {
         (
             "[[water]]\nmin = [0, 0, 0]\nmax = [1, -1, 1]",
             "`min` below `max`",
+        ),
+        ("[[ladders]]\nmin = [0, 0, 0]\nmax = [1, 1, 1]", "yaw_deg"),
+        (
+            "[[ladders]]\nmin = [0, 0, 0]\nmax = [1, 0, 1]\nyaw_deg = 0",
+            "ladder 1: `min` must be below `max`",
         ),
         (
             "[[platforms]]\nwaypoints = [[0, 0, 0]]",

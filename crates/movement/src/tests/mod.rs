@@ -3,6 +3,7 @@
 
 mod air;
 mod casts;
+mod climbing;
 mod coarse_steps;
 mod effects;
 mod fluids;
@@ -11,6 +12,7 @@ mod ground;
 mod jump_and_crouch;
 mod obstacles;
 mod platforms;
+mod probes;
 mod properties;
 mod pushing;
 mod steps;

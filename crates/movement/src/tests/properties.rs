@@ -267,6 +267,6 @@ fn a_recorded_run_has_one_hash_in_every_build() {
     );
     assert_eq!(
         u64::from_be_bytes(*hash.finish().as_ref().first_chunk().unwrap()),
-        2_301_329_469_905_813_395
+        8_604_233_266_139_568_800
     );
 }

@@ -47,6 +47,10 @@ pub(super) fn command(effect: &v1::Effect, world: &World) -> Result<CharacterCom
             MAX_FORCE_N,
         )?))?,
         Kind::Impulse(impulse) => Effect::Impulse(vector("impulse", Some(impulse), MAX_FORCE_N)?),
+        Kind::Mode(_) if effect.duration_s != 0.0 => {
+            let reason = "must be 0 for a mode, which holds until another is set";
+            return Err(wrong("duration_s", reason));
+        }
         Kind::Mode(name) => Effect::SetMode(checks::mode(world, &name)?),
         Kind::RootMotion(motion) => {
             lasting(influence(motion, world).map_err(inside("root_motion"))?)?

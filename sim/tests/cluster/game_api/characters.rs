@@ -19,7 +19,7 @@ fn watchers_get_attributes_from_the_ticket_and_each_change_on_a_bad_link_and_ove
     let mut cluster = Cluster::new(Setup::default());
     let watcher = cluster.join(1, v(5.0, 0.0, 50.0));
     cluster[watcher].link = link(100, 20, 0.3);
-    let longest = "x".repeat(128 - 17);
+    let longest = "x".repeat(1024 - 17);
     let given = attributes(&[("name", "Åsa"), ("hp", "100"), ("long", &longest)]);
     let request = IssueTicketRequest {
         character_id: u64::MAX,

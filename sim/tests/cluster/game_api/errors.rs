@@ -106,7 +106,7 @@ fn bad_input_gets_its_status_and_names_the_field() {
         ),
         (
             cluster.spawn(vec![Npc {
-                attributes: attributes(9),
+                attributes: attributes(65),
                 ..npc(3, None)
             }]),
             InvalidArgument,

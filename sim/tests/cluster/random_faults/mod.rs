@@ -2,6 +2,7 @@
 
 mod event_feed;
 mod exactly_once;
+mod game_settings;
 mod recovery;
 mod run;
 mod true_answers;

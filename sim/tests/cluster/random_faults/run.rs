@@ -1,11 +1,13 @@
 //! A `Run` plays one seed: it injects random faults into a cluster while players roam.
 
+use crate::game_api::modes::add_sprint;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use throng_sim::{Cluster, PlantedBug, Roamers, Setup, link};
+use throng_movement::{Bounds, Ladder, LevelData};
+use throng_sim::{Cluster, PlantedBug, Roamers, Setup, flat_level, link, v};
 
 const CHARACTERS: u64 = 5;
 
@@ -55,6 +57,21 @@ const GENTLE_FAULTS: [Fault; 16] = [
 /// These silence a client, which costs it a correction, so only harsh runs have them.
 const HARSH_FAULTS: [Fault; 2] = [ChangeAddress, FreezeClient];
 
+/// Flat ground, with a ladder 900 m from the roamers that is too long to be climbed in a run.
+fn level() -> LevelData {
+    let mut level = flat_level();
+    add_sprint(&mut level);
+    level.ladders.push(Ladder {
+        bounds: Bounds {
+            min: v(900.0, 0.0, -1.0),
+            max: v(901.0, 500.0, 1.0),
+        },
+        yaw_rad: 90f64.to_radians(),
+        speed_m_s: 1.0,
+    });
+    level
+}
+
 /// One seed's cluster, its roaming players, and the faults that it has had.
 pub(crate) struct Run {
     pub(crate) cluster: Cluster,
@@ -75,6 +92,7 @@ impl Run {
         let is_harsh = seed % 2 == 1;
         let mut cluster = Cluster::new(Setup {
             seed,
+            level_data: level(),
             server_delay_us: rng.random_range(100..5000),
             server_jitter_us: rng.random_range(0..if is_harsh { 50_000 } else { 5000 }),
             slow_route_us: rng.random_range(0..if is_harsh { 40_000 } else { 20_000 }),

@@ -5,9 +5,7 @@ use crate::migration::{convert, format1};
 use throng_authority::Character;
 use throng_domain::registry::{EntryBody, RegistryKey};
 use throng_domain::{CharacterId, LoginId, ObjectId, Record, WorldId, WorldTime};
-use throng_movement::{
-    Block, InfluenceKind, LevelData, Mode, Route, Shape, Source, State, Vec3, World,
-};
+use throng_movement::{Block, InfluenceKind, LevelData, Mode, Route, Shape, Source, Vec3, World};
 use throng_protocol::Visibility;
 use throng_store::Store;
 use throng_stored::{self as stored, effect, influence, steering, vector};
@@ -44,8 +42,9 @@ async fn a_migrated_record_has_the_state_that_begins_the_old_one_and_a_zone_save
             old
         );
         let (state, _) = Character::peek(&new.state, &definition.world).unwrap();
-        let (old_state, _) = postcard::take_from_bytes::<State>(&old.state[1..]).unwrap();
-        assert_eq!(state.hash(), old_state.hash());
+        let encoded = postcard::to_stdvec(&state).unwrap();
+        // Format 1 had no pitch, no granted abilities and no spectators.
+        assert!(old.state[1..].starts_with(encoded.strip_suffix(&[0; 3]).unwrap()));
 
         let login = old.epoch.login;
         let mut saved = Vec::new();
@@ -287,8 +286,11 @@ async fn objects_removals_and_deletions_are_kept() {
         else {
             panic!("{key:?}")
         };
-        assert_eq!(object.encode(), old.stored);
-        assert_eq!(new.for_clients, old.for_clients);
+        // Format 1 had no one-way platforms.
+        let is_platform = matches!(shape, Shape::Platform { .. });
+        let added: &[u8] = if is_platform { &[0] } else { &[] };
+        assert_eq!(object.encode(), [&old.stored, added].concat());
+        assert_eq!(new.for_clients, [&old.for_clients, added].concat());
     }
     assert_eq!(
         game.registry().removal(CharacterId(7), LoginId(0)),
