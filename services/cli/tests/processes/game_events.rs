@@ -12,23 +12,34 @@ use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
 
 const FLOOR: &str = "v -200 0 -200\nv -200 0 200\nv 200 0 200\nv 200 0 -200\nf 1 2 3 4\n";
+const WORLD: &str = "version = 1\nmodels = [{ file = 'floor.obj' }]\n";
 const CONFIG: &str = "[movement]\nwalk_speed_m_s = 12.0\n";
 /// Where thin triggers stand: at the zone borders, and 2 m to either side, where characters are
 /// handed off.
 const TRIGGERS_X: [f64; 9] = [-18.0, -16.0, -14.0, -2.0, 0.0, 2.0, 14.0, 16.0, 18.0];
 const END_X: f64 = 30.0;
 
-struct Deployment {
+pub(crate) struct Deployment {
     redis: Redis,
-    secrets: Vec<(String, String)>,
+    pub(crate) secrets: Vec<(String, String)>,
     files: TempDir,
 }
 
 impl Deployment {
     fn new() -> Self {
+        Self::with_files(&[
+            ("floor.obj", FLOOR),
+            ("world.toml", WORLD),
+            ("config.toml", CONFIG),
+        ])
+    }
+
+    /// The director reads `world.toml` and `config.toml`.
+    pub(crate) fn with_files(texts: &[(&str, &str)]) -> Self {
         let files = tempfile::tempdir().unwrap();
-        std::fs::write(files.path().join("floor.obj"), FLOOR).unwrap();
-        std::fs::write(files.path().join("fast.toml"), CONFIG).unwrap();
+        for (name, text) in texts {
+            std::fs::write(files.path().join(name), text).unwrap();
+        }
         Self {
             redis: Redis::start("", None),
             secrets: keygen(),
@@ -52,12 +63,12 @@ impl Deployment {
     }
 
     /// Starts the director, a gateway and a host at each address, and returns once all are ready.
-    fn start_all(&self, hosts: &[&str]) -> Vec<Process> {
+    pub(crate) fn start_all(&self, hosts: &[&str]) -> Vec<Process> {
         let level = [
             "--level",
-            "floor.obj",
+            "world.toml",
             "--config",
-            "fast.toml",
+            "config.toml",
             "--zone-size",
             "16",
             "--view-radius",

@@ -126,6 +126,11 @@ impl Run {
             .retain(|fault| !matches!(fault, LogIn | LogOut));
     }
 
+    pub(crate) fn forbid_store_faults(&mut self) {
+        self.gentle_faults
+            .retain(|fault| !matches!(fault, StopStore | EmptyStore));
+    }
+
     /// Returns id 0, which no server has, if `servers` is empty.
     fn pick<Id: Copy + Default>(&mut self, servers: Vec<Id>) -> Id {
         servers.choose(&mut self.rng).copied().unwrap_or_default()
