@@ -135,7 +135,7 @@ impl<'a> Entries<'a> {
             let &[slot, first_byte] = rest.bytes.first_chunk()?;
             match ShortPose::length(first_byte) {
                 Some(length) => rest.bytes = rest.bytes.get(1 + length..)?,
-                None => drop(rest.entry().ok()?),
+                None => _ = rest.entry().ok()?,
             }
             Some(slot)
         })

@@ -100,7 +100,7 @@ impl PendingQuery<Vec<Sweep>> {
             Some(contact) => match contact.object {
                 None => hit(Kind::Level, contact.distance_m, Some(contact.normal)),
                 Some(object) => Hit {
-                    object_id: object.into(),
+                    object_id: object,
                     ..hit(Kind::Object, contact.distance_m, Some(contact.normal))
                 },
             },
