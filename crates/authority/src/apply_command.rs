@@ -120,7 +120,6 @@ impl Character {
             change.lead_us.map_or(CHANGE_LEAD, from_us)
         };
         for effect in effects {
-            self.supersede_later(effect, lead, time);
             self.schedule_effect(world, effect, lead, time)?;
         }
         let appearance = &mut self.data.appearance;

@@ -13,6 +13,16 @@ const MAX_LEAD: Duration = Duration::from_secs(60);
 /// How long an owner can put off an effect by holding its clock back.
 const MAX_EFFECT_DELAY: Duration = Duration::from_secs(2);
 
+fn supersedes(new: Effect, waiting: Effect) -> bool {
+    match (new, waiting) {
+        (Effect::Cancel(key), Effect::Begin(influence)) => influence.key == key,
+        (Effect::SetMode(_) | Effect::SetProfile(_) | Effect::SetAbilities(_), _) => {
+            discriminant(&new) == discriminant(&waiting)
+        }
+        _ => false,
+    }
+}
+
 impl Character {
     /// The effects that the next snapshot announces.
     pub fn coming_effects(&self) -> &[ScheduledEffect] {
@@ -66,14 +76,13 @@ impl Character {
         (clock_us.wrapping_add(ahead_us), deadline)
     }
 
-    /// Drops the effects of the same kind as `effect` that would start after it. An earlier change
-    /// with a longer lead would otherwise undo a later one.
-    pub(crate) fn supersede_later(&mut self, effect: Effect, lead: Duration, time: InputTime) {
-        let (at_us, _) = self.start_of(lead, time);
+    /// Drops the waiting effects that would start after `at_us` and undo `effect`, so that an
+    /// earlier call with a longer lead does not beat a later one.
+    fn drop_superseded(&mut self, effect: Effect, at_us: u32) {
         let data = &mut self.data;
         let earlier = ScheduledEffect::due(&data.effects, at_us.wrapping_add(1)).len();
         for index in (earlier..data.effects.len()).rev() {
-            if discriminant(&data.effects[index].effect) == discriminant(&effect) {
+            if supersedes(effect, data.effects[index].effect) {
                 data.effects.remove(index);
                 data.effect_deadlines.remove(index);
             }
@@ -90,6 +99,7 @@ impl Character {
     ) -> Result<(), &'static str> {
         self.check_effects(world, &[effect])?;
         let (at_us, deadline) = self.start_of(lead, time);
+        self.drop_superseded(effect, at_us);
         let data = &mut self.data;
         if matches!(effect, Effect::SetProfile(_)) {
             data.missing_profile = None;

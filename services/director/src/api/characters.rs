@@ -10,7 +10,7 @@ use std::sync::Arc;
 use throng_authority::SpawnOptions;
 use throng_domain::registry::{EntryBody, Erasure, NpcEntry, RegistryEntry, RegistryKey};
 use throng_domain::{CharacterId, LoginId, WorldId, WorldTime};
-use throng_movement::World;
+use throng_movement::{Mode, World};
 use throng_protocol::Appearance;
 use throng_rpc::v1::{IssueTicketRequest, Npc, RemoveRequest, SpawnRequest};
 use tonic::Status;
@@ -67,6 +67,12 @@ impl Game {
         let (mut spawn, level) = self.spawn_options(now, &described)?;
         spawn.relocate = request.relocate;
         spawn.appearance.is_spectator = request.is_spectator;
+        if request.is_spectator && !matches!(spawn.mode, None | Some(Mode::Flying | Mode::None)) {
+            return Err(wrong(
+                "mode",
+                r#"must be "flying" or "none" for a spectator"#,
+            ));
+        }
         Ok(PendingTicket {
             character,
             spawn,

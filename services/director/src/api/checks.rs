@@ -207,15 +207,24 @@ pub(super) fn lead_us(lead_s: f64) -> Result<u32, Status> {
     Ok((number("lead_s", lead_s, 0.0..=60.0)? * 1e6) as u32)
 }
 
+/// An empty value is a removal. Those that are set and those that are removed each have the limit.
 pub(super) fn attributes(values: &Attributes) -> Result<Attributes, Status> {
-    let what = || {
-        format!(
-            "may have {MAX_ATTRIBUTES} entries, and {MAX_ATTRIBUTE_BYTES} bytes of names and values"
-        )
-    };
-    attributes_fit(values)
-        .then(|| values.clone())
-        .ok_or_else(|| wrong("attributes", what()))
+    let (removed, set): (Attributes, _) =
+        values.clone().into_iter().partition(|it| it.1.is_empty());
+    match [set, removed].iter().find(|part| !attributes_fit(part)) {
+        None => Ok(values.clone()),
+        Some(part) => {
+            let entries = part.len();
+            let bytes: usize = part.iter().map(|it| it.0.len() + it.1.len()).sum();
+            let limits = format!(
+                "may have {MAX_ATTRIBUTES} entries, and {MAX_ATTRIBUTE_BYTES} bytes of names and values"
+            );
+            Err(wrong(
+                "attributes",
+                format!("{limits}, not {entries} and {bytes}"),
+            ))
+        }
+    }
 }
 
 pub(super) fn visibility(value: i32) -> Result<Option<Visibility>, Status> {

@@ -179,13 +179,11 @@ impl Game {
 fn facing(asked: &v1::Steering) -> Result<Option<Facing>, Status> {
     match (asked.face_character_id, checks::yaw(asked.yaw_deg)?) {
         (0, yaw) => Ok(yaw.map(Facing::Yaw)),
-        (faced, None) if faced != asked.character_id => {
-            Ok(Some(Facing::Character(CharacterId(faced))))
+        (_, Some(_)) => Err(wrong("face_character_id", "goes without yaw_deg")),
+        (faced, None) if faced == asked.character_id => {
+            Err(wrong("face_character_id", "must be another character"))
         }
-        _ => Err(wrong(
-            "face_character_id",
-            "must be another character, and goes without yaw_deg",
-        )),
+        (faced, None) => Ok(Some(Facing::Character(CharacterId(faced)))),
     }
 }
 

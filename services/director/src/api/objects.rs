@@ -116,6 +116,10 @@ fn sent_to(asked: &v1::MoveTo, object: &Object, changes_at: WorldTime) -> Result
         return Err(Status::not_found("object_id is not that of a platform"));
     };
     let speed_m_s = or_if_zero(asked.speed_m_s, route.speed_m_s);
+    if speed_m_s == 0.0 {
+        let reason = "must be set, since the platform has no speed of its own";
+        return Err(wrong("move_to.speed_m_s", reason));
+    }
     Ok(Shape::Platform {
         block: Block {
             centre: pose.pivot,

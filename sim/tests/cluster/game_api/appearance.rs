@@ -155,6 +155,22 @@ fn a_watcher_on_a_bad_link_ends_with_the_last_of_many_changes() {
 }
 
 #[test]
+fn one_change_replaces_a_full_set_of_attributes_with_another() {
+    let mut cluster = Cluster::new(Setup::default());
+    cluster.join_as(&IssueTicketRequest {
+        attributes: full_attributes("a"),
+        ..login(1, None)
+    });
+    let story = Attributes::from([("story".into(), "x".repeat(1019))]);
+    let mut replacing = change(1);
+    replacing.attributes = full_attributes("");
+    replacing.attributes.extend(story.clone());
+    cluster.update(replacing).unwrap();
+    cluster.run(0.2);
+    assert_eq!(cluster.find(1).unwrap().attributes, story);
+}
+
+#[test]
 fn one_byte_more_is_refused_at_login_and_in_a_change() {
     let mut cluster = Cluster::new(Setup::default());
     let mut request = IssueTicketRequest {

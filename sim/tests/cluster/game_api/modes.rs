@@ -119,7 +119,13 @@ fn what_cannot_be_given_is_refused_with_what_can() {
         ..effect(1, Kind::Mode("flying".into()))
     };
     let unknown_mode = effect(1, Kind::Mode("warp".into()));
+    let walking_spectator = IssueTicketRequest {
+        is_spectator: true,
+        mode: "walking".into(),
+        ..login(2, None)
+    };
     for (result, hint) in [
+        (cluster.ticket(&walking_spectator).map(drop), "spectator"),
         (cluster.apply_effect(unknown_mode), "flying"),
         (cluster.apply_effect(short_flight), "duration_s"),
         (cluster.update(unknown_ability), "sprint"),
@@ -129,6 +135,33 @@ fn what_cannot_be_given_is_refused_with_what_can() {
         assert_eq!(refusal.code(), Code::InvalidArgument);
         assert!(refusal.message().contains(hint), "{refusal}");
     }
+}
+
+#[test]
+fn a_later_mode_and_a_cancel_withdraw_what_was_to_start_after_them() {
+    let mut cluster = Cluster::new(Setup::default());
+    let player = cluster.join(1, v(50.0, 0.0, 50.0));
+    cluster[player].link = link(100, 0, 0.0);
+    cluster[player].input = Input::towards(Vec3::X);
+    for (kind, key, lead_s, duration_s) in [
+        (Kind::Mode("flying".into()), "", 1.5, 0.0),
+        (Kind::Root(true), "net", 1.0, 60.0),
+        (Kind::SpeedScale(0.5), "mud", 1.0, 60.0),
+        (Kind::Mode("walking".into()), "", 0.25, 0.0),
+        (Kind::Cancel(true), "net", 0.25, 0.0),
+    ] {
+        let effect = Effect {
+            key: key.into(),
+            lead_s,
+            duration_s,
+            ..effect(1, kind)
+        };
+        cluster.apply_effect(effect).unwrap();
+    }
+    cluster.run(3.0);
+    assert_eq!(cluster.find(1).unwrap().mode, "walking");
+    assert!((speed_m_s(&mut cluster, 1) - 0.5 * WALK_M_S).abs() < 0.02);
+    assert_eq!(cluster[player].corrections(), []);
 }
 
 #[test]
