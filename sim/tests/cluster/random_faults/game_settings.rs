@@ -102,14 +102,14 @@ fn play(run: &mut Run) {
     set_characters_going(&mut run.cluster);
     run.roam(1.5);
     if run.is_harsh {
-        // A character that loses its gateway and its host together has only its checkpoint.
-        run.forbid_store_faults();
+        // A character that loses its gateway and its host together needs its checkpoint, and their
+        // replacements need a director to learn of the lift.
+        run.forbid_store_and_director_faults();
         run.roam(CHECKPOINT_AGE_S);
     }
     for player in &mut run.cluster.players {
         player.events.clear();
     }
-    let first_gateways = run.cluster.gateways();
     run.play();
     for player in &mut run.cluster.players {
         assert_eq!(player.disconnect(), None);
@@ -122,14 +122,6 @@ fn play(run: &mut Run) {
         player.link.loss = 0.0;
     }
     run.roam(4.0);
-    let rider_y = to_vec3(run.cluster.find(RIDER).unwrap().position).y;
-    // New gateways and hosts know of no lift until a director has reached them.
-    let gateways = run.cluster.gateways();
-    let may_fall = run.is_harsh && !first_gateways.iter().any(|it| gateways.contains(it));
-    assert!(
-        may_fall || (rider_y - LIFT_TOP_M - 0.1).abs() < 0.05,
-        "{rider_y}"
-    );
     assert_authorities_have_it_all(&mut run.cluster);
     assert_clients_have_it_all(&run.cluster);
 }
@@ -142,6 +134,8 @@ fn assert_authorities_have_it_all(cluster: &mut Cluster) {
     let spectator = find(SPECTATOR);
     let is_in_the_ground = (-1.5..-0.1).contains(&to_vec3(spectator.position).y);
     assert!(is_in_the_ground, "{spectator:?}");
+    let rider_y = to_vec3(find(RIDER).position).y;
+    assert!((rider_y - LIFT_TOP_M - 0.1).abs() < 0.05, "{rider_y}");
     let dragon = find(DRAGON);
     assert_eq!((&*dragon.mode, dragon.yaw_deg), ("flying", 45.0));
     assert!(to_vec3(dragon.position).y > 28.0, "{dragon:?}");

@@ -126,9 +126,9 @@ impl Run {
             .retain(|fault| !matches!(fault, LogIn | LogOut));
     }
 
-    pub(crate) fn forbid_store_faults(&mut self) {
+    pub(crate) fn forbid_store_and_director_faults(&mut self) {
         self.gentle_faults
-            .retain(|fault| !matches!(fault, StopStore | EmptyStore));
+            .retain(|fault| !matches!(fault, StopStore | EmptyStore | StopDirector));
     }
 
     /// Returns id 0, which no server has, if `servers` is empty.
