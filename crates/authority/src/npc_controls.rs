@@ -3,14 +3,9 @@
 use crate::character::Character;
 use crate::steering::{Facing, SteeringOutput};
 use throng_domain::{CharacterId, EventKind, WorldTime};
-use throng_movement::{Capsule, Effect, Input, Mode, State, Vec3, World, cast, highest_swimming_y};
+use throng_movement::{Effect, Input, Mode, NEEDLE, State, Vec3, World, cast, highest_swimming_y};
 use throng_protocol::Pose;
 
-/// A capsule so thin that it stands in for a ray.
-const SIGHT_LINE: Capsule = Capsule {
-    radius_m: 0.001,
-    half_height_m: 0.001,
-};
 /// A direction with less than this along the ground says nothing about yaw.
 const LEAST_HEADING_M: f64 = 0.01;
 /// The step ignores a request for more.
@@ -23,8 +18,23 @@ pub(crate) struct Controls {
     pub(crate) request: Option<Effect>,
 }
 
-fn centre(world: &World, feet: Vec3, profile: u8, is_crouched: bool) -> Vec3 {
-    feet + Vec3::Y * world.tunables(profile).capsule(is_crouched).half_height_m
+/// The NPC's centre, and the way from there to that of `target`.
+fn sight_line(world: &World, state: &State, target: &Pose) -> (Vec3, Vec3) {
+    let centre = |feet: Vec3, profile: u8, is_crouched: bool| {
+        feet + Vec3::Y * world.tunables(profile).capsule(is_crouched).half_height_m
+    };
+    let from = centre(state.feet, state.profile, state.is_crouched);
+    let to = centre(target.feet(), target.profile, target.is_crouched);
+    (from, to - from)
+}
+
+fn top_speed_m_s(world: &World, state: &State) -> f64 {
+    let tunables = world.tunables(state.profile);
+    match state.mode {
+        Mode::Swimming => tunables.swim_speed_m_s,
+        Mode::Flying => tunables.fly_speed_m_s,
+        _ => tunables.walk_speed_m_s,
+    }
 }
 
 fn is_afloat(state: &State) -> bool {
@@ -60,12 +70,7 @@ impl Controls {
     fn approach(&mut self, world: &World, state: &State, way: Vec3, speed_m_s: f64, step_s: f64) {
         // The NPC slows down rather than overshoot, or it could circle a goal for ever.
         let speed_m_s = speed_m_s.min(way.length() / (2.0 * step_s));
-        let tunables = world.tunables(state.profile);
-        let top_m_s = match state.mode {
-            Mode::Swimming => tunables.swim_speed_m_s,
-            Mode::Flying => tunables.fly_speed_m_s,
-            _ => tunables.walk_speed_m_s,
-        };
+        let top_m_s = top_speed_m_s(world, state);
         let heading = way.normalize_or_zero();
         self.input.direction = Input::towards(heading * (speed_m_s / top_m_s).min(1.0)).direction;
         if is_afloat(state) {
@@ -76,12 +81,8 @@ impl Controls {
 
     fn brake(&mut self, world: &World, state: &State, step_s: f64) {
         let tunables = world.tunables(state.profile);
-        let limit_m_s = match state.mode {
-            Mode::Swimming => tunables.swim_speed_m_s,
-            _ => tunables.fly_speed_m_s,
-        };
         // A request is cut to the speed limit, which would end a knock-back at once.
-        if state.velocity.length() > limit_m_s {
+        if state.velocity.length() > top_speed_m_s(world, state) {
             self.input.direction = Input::towards(-state.velocity.normalize()).direction;
         } else {
             let change = state
@@ -117,9 +118,8 @@ impl Character {
         match facing {
             Some(Facing::Character(character)) => {
                 if let Some(target) = find(character) {
-                    let from = centre(world, state.feet, state.profile, state.is_crouched);
-                    let to = centre(world, target.feet(), target.profile, target.is_crouched);
-                    controls.look_along(to - from);
+                    let (_, way) = sight_line(world, state, &target);
+                    controls.look_along(way);
                 }
             }
             Some(Facing::Yaw(yaw)) => controls.input.yaw = yaw,
@@ -144,9 +144,8 @@ impl Character {
         let steering = self.data.steering.as_mut()?;
         let state = &self.data.state;
         let is_in_sight = |target: &Pose| {
-            let from = centre(world, state.feet, state.profile, state.is_crouched);
-            let to = centre(world, target.feet(), target.profile, target.is_crouched);
-            cast(world, end.as_micros(), SIGHT_LINE, from, to - from).is_none()
+            let (from, way) = sight_line(world, state, target);
+            cast(world, end.as_micros(), NEEDLE, from, way).is_none()
         };
         let highest_y = |goal_y: f64| match state.mode {
             Mode::Swimming => highest_swimming_y(world, &mut self.cache, state, goal_y)

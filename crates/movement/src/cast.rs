@@ -1,6 +1,7 @@
 //! Casts sweep a capsule over a long distance: for a game's queries such as line of sight, and for
 //! the probes of custom modes.
 
+use crate::floor::NEEDLE;
 use crate::object::object_of;
 use crate::surroundings::Surroundings;
 use crate::{Cache, Capsule, Vec3, World};
@@ -10,11 +11,6 @@ const LEG_M: f64 = 4.0;
 
 /// The farthest that a custom mode can probe, which bounds the work of a move.
 const MAX_PROBE_M: f64 = 100.0;
-/// A capsule so thin that it stands in for a ray.
-const RAY: Capsule = Capsule {
-    radius_m: 0.001,
-    half_height_m: 0.001,
-};
 
 /// What a ray or a sweep has met first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +29,7 @@ pub struct Probe<'a, 'b>(pub(crate) &'a mut Surroundings<'b>);
 impl Probe<'_, '_> {
     /// What a ray meets between `from` and `from + delta`. It reaches up to 100 m.
     pub fn ray(&mut self, from: Vec3, delta: Vec3) -> Option<Contact> {
-        self.sweep(RAY, from - Vec3::Y * RAY.half_height_m, delta)
+        self.sweep(NEEDLE, from - Vec3::Y * NEEDLE.half_height_m, delta)
     }
 
     /// What an upright capsule meets when its feet move by `delta`. It reaches up to 100 m.

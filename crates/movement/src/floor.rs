@@ -9,7 +9,7 @@ use throng_collision::Capsule;
 use throng_collision::scalar::max;
 
 /// A very thin capsule, swept in place of a ray.
-pub(crate) const NEEDLE: Capsule = Capsule {
+pub const NEEDLE: Capsule = Capsule {
     radius_m: 0.001,
     half_height_m: 0.001,
 };

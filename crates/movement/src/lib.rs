@@ -79,6 +79,7 @@ pub use world::{LevelData, World, WorldError};
 pub use {
     cast::cast,
     effect::ActiveInfluence,
+    floor::NEEDLE,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
     names::{NameTable, Names},
     object::Phase,

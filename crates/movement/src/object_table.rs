@@ -60,9 +60,9 @@ impl ObjectTable {
         Some(&self.rows.get(&id)?.object)
     }
 
-    /// The objects from `first` on, by rising id.
-    pub(crate) fn starting_at(&self, first: u32) -> impl Iterator<Item = (u32, &Object)> {
-        self.rows.range(first..).map(|(&id, row)| (id, &row.object))
+    /// By rising id.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Object)> {
+        self.rows.iter().map(|(&id, row)| (id, &row.object))
     }
 
     /// The colliders of an object's solid phases, earliest first.

@@ -313,7 +313,7 @@ impl World {
 
     /// The objects, by rising id.
     pub fn objects(&self) -> impl Iterator<Item = (u32, &Object)> {
-        self.objects.starting_at(0)
+        self.objects.iter()
     }
 
     /// The ids of the objects that may reach into `area` at some time, in rising order.

@@ -10,12 +10,14 @@ pub const MAX_ATTRIBUTE_BYTES: usize = 1024;
 
 pub type Attributes = BTreeMap<String, String>;
 
+/// The size that [`MAX_ATTRIBUTE_BYTES`] limits.
+pub fn attribute_bytes(attributes: &Attributes) -> usize {
+    let pairs = attributes.iter();
+    pairs.map(|(name, value)| name.len() + value.len()).sum()
+}
+
 pub fn attributes_fit(attributes: &Attributes) -> bool {
-    let bytes: usize = attributes
-        .iter()
-        .map(|(name, value)| name.len() + value.len())
-        .sum();
-    attributes.len() <= MAX_ATTRIBUTES && bytes <= MAX_ATTRIBUTE_BYTES
+    attributes.len() <= MAX_ATTRIBUTES && attribute_bytes(attributes) <= MAX_ATTRIBUTE_BYTES
 }
 
 /// Names and values in turn, in the order of the names. None at all take no bytes.

@@ -16,7 +16,7 @@ mod tests;
 pub use appearance::{Animation, Appearance, AppearanceRef, MAX_VIEW_RANGE_M, Visibility};
 pub use attributes::{
     Attributes, EncodedAttributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, apply_patch,
-    attributes_checksum, attributes_fit,
+    attribute_bytes, attributes_checksum, attributes_fit,
 };
 pub use codec::Malformed;
 pub use entry::{Announcement, Details, Entry, Fragment, Status};

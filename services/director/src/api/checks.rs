@@ -7,7 +7,8 @@ use throng_movement::{
     Block, FREE_SPOT_REACH_M, Mode, Vec3, WORLD_EXTENT_M, World, angle_steps, free_spot,
 };
 use throng_protocol::{
-    Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, MAX_VIEW_RANGE_M, Visibility, attributes_fit,
+    Attributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, MAX_VIEW_RANGE_M, Visibility, attribute_bytes,
+    attributes_fit,
 };
 use throng_rpc::v1::{self, Vector3};
 use tonic::Status;
@@ -215,7 +216,7 @@ pub(super) fn attributes(values: &Attributes) -> Result<Attributes, Status> {
         None => Ok(values.clone()),
         Some(part) => {
             let entries = part.len();
-            let bytes: usize = part.iter().map(|it| it.0.len() + it.1.len()).sum();
+            let bytes = attribute_bytes(part);
             let limits = format!(
                 "may have {MAX_ATTRIBUTES} entries, and {MAX_ATTRIBUTE_BYTES} bytes of names and values"
             );
