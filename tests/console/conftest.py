@@ -34,7 +34,7 @@ def page(browser):
     context = browser.new_context(viewport={"width": 1400, "height": 900})
     context.set_default_timeout(PATIENCE_S * 1000)
     if os.environ.get("THRONG_CONSOLE_FROM_SOURCE"):
-        context.route(lambda url: not is_api(url), serve_source)
+        context.route(lambda url: url.startswith("http") and not is_api(url), serve_source)
     page = context.new_page()
     errors, hosts = [], set()
 

@@ -1,12 +1,14 @@
 """Answers the page's API calls, for clusters that are costly or impossible to run."""
 
+import itertools
 import math
 import random
 import struct
 import time
-from urllib.parse import urlparse
+from urllib.parse import parse_qsl, urlparse
 
 ZONE_SIZE_M = 256
+TILE_SIDE_M = 35
 WORLD = {
     "is_dev": False,
     "zone_size_m": ZONE_SIZE_M,
@@ -30,6 +32,12 @@ class FakeApi:
         # Stands in every field that a user or another process fills.
         self.text = "plain"
         self.traces = []
+        self.path = None
+        self.circle_radius_m = 10
+        # Each navmesh tile is one polygon, which costs 1 unless it is listed. None leaves a hole.
+        self.tile_costs = {}
+        self.navmesh_refusal = None
+        self.navmesh_queries = []
         page.route("**/api/**", self.answer)
 
     def answer(self, route):
@@ -40,6 +48,8 @@ class FakeApi:
             route.fulfill(json=WORLD)
         elif path == "heights":
             route.fulfill(body=struct.pack("<f", 5) * 128 * 128)
+        elif path == "navmesh":
+            self.answer_navmesh(route)
         elif path == "cluster":
             route.fulfill(json=self.cluster())
         elif path == "characters/1":
@@ -51,11 +61,22 @@ class FakeApi:
         else:
             route.fulfill(status=404, body="unknown")
 
+    def answer_navmesh(self, route):
+        query = dict(parse_qsl(urlparse(route.request.url).query))
+        self.navmesh_queries.append(query)
+        if self.navmesh_refusal:
+            route.fulfill(status=503, body=self.navmesh_refusal)
+            return
+        x_m, z_m, side_m = (float(query[name]) for name in ("x", "z", "side_m"))
+        tiles = itertools.product(tiles_along(x_m, side_m), tiles_along(z_m, side_m))
+        polygons = [{"corners_cm": tile_corners_cm(*tile), "cost": self.tile_costs.get(tile, 1)} for tile in tiles]
+        route.fulfill(json={"polygons": [polygon for polygon in polygons if polygon["cost"]]})
+
     def cluster(self):
         zones = {}
         for number, (x_m, z_m) in enumerate(self.centres_m, start=1):
             angle = time.monotonic() / 2 + number
-            x_m, z_m = x_m + 10 * math.cos(angle), z_m + 10 * math.sin(angle)
+            x_m, z_m = x_m + self.circle_radius_m * math.cos(angle), z_m + self.circle_radius_m * math.sin(angle)
             x, z = int(x_m // ZONE_SIZE_M), int(z_m // ZONE_SIZE_M)
             empty = {"x": x, "z": z, "host": 1 + (x >= 0), "characters": 0, "busy_share": 0.1, "ids": [], "feet_cm": []}
             zone = zones.setdefault((x, z), empty)
@@ -74,4 +95,14 @@ class FakeApi:
         state |= {"party": "12", "view_range_m": 900, "is_spectator": False, "visibility": "team"}
         state |= {"attributes": {self.text: self.text}}
         correction = {"time_us": 0, "reason": self.text, "distance_m": 1, "explanation": self.text}
-        return {"id": "1", "state": state, "link": None, "corrections": [correction], "traces": self.traces}
+        history = {"corrections": [correction], "traces": self.traces}
+        return {"id": "1", "state": state, "link": None, "path": self.path} | history
+
+
+def tiles_along(least_m, side_m):
+    return range(int(least_m // TILE_SIDE_M), int((least_m + side_m) // TILE_SIDE_M) + 1)
+
+
+def tile_corners_cm(x, z):
+    corners = [(x, z), (x + 1, z), (x + 1, z + 1), (x, z + 1)]
+    return [100 * axis_m for column, row in corners for axis_m in (column * TILE_SIDE_M, 5, row * TILE_SIDE_M)]

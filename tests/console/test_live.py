@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from console_page import drawn_character, fact, find, take_control
+from console_page import drawn_character, fact, find, ground_green, take_control, wait_until
 from dev_cluster import FIRST_BOT, dev_cluster
 
 
@@ -31,6 +31,18 @@ def test_a_traced_move_shows_its_waterfall(page, origin):
         row = page.locator(f"#spans li:has(.name:text-is('{name}'))").first
         expect(row.locator(".bar")).to_be_visible()
         expect(row.locator(".duration")).to_have_text(re.compile(r"^[\d.]+ [µm]?s$"))
+
+
+def test_the_navmesh_toggle_draws_the_levels_mesh(page, origin):
+    page.goto(origin)
+    find(page, FIRST_BOT)
+    for _ in range(2):
+        page.get_by_role("button", name="Zoom in").click()
+    page.get_by_role("button", name="Navmesh").click()
+    expect(page.locator("#navmesh-status")).to_have_text("Navmesh, default profile")
+    with_mesh = ground_green(page)
+    page.get_by_role("button", name="Navmesh").click()
+    wait_until(page, lambda: ground_green(page) < with_mesh - 5)
 
 
 def test_an_unknown_character_is_said_not_to_be_playing(page, origin):

@@ -1,6 +1,6 @@
 // Calls to the director.
 
-/** @import { Character, Cluster, PilotState, World } from "./types.js" */
+/** @import { Character, Cluster, PilotState, Polygon, World } from "./types.js" */
 import { askForToken, storedToken } from "./token.js";
 
 const TIMEOUT_MS = 8000;
@@ -44,6 +44,15 @@ export const cluster = async () => (await call("cluster")).json();
 /** @param {number} x_m @param {number} z_m @param {number} side_m */
 export async function heights(x_m, z_m, side_m) {
   return new Float32Array(await (await call(`heights?x=${x_m}&z=${z_m}&side_m=${side_m}`)).arrayBuffer());
+}
+
+/**
+ * @param {number} x_m @param {number} z_m @param {number} side_m @param {string} profile Empty is the default.
+ * @returns {Promise<Polygon[]>} Those of every navmesh tile that the square touches.
+ */
+export async function navmesh(x_m, z_m, side_m, profile) {
+  const whose = profile && `&profile=${encodeURIComponent(profile)}`;
+  return (await (await call(`navmesh?x=${x_m}&z=${z_m}&side_m=${side_m}${whose}`)).json()).polygons;
 }
 
 /** @param {string} id @returns {Promise<Character | null>} Null if the cluster knows nothing of it. */

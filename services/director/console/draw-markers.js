@@ -9,13 +9,13 @@ const PREDICTED_COLOUR = "#6ee7a8";
 const AUTHORITATIVE_COLOUR = "#ff7085";
 
 /** @param {CanvasRenderingContext2D} context @param {number} x @param {number} y @param {number} radius_px */
-function circle(context, x, y, radius_px) {
+export function circle(context, x, y, radius_px) {
   context.beginPath();
   context.arc(x, y, radius_px, 0, TURN);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {string} text @param {number} x @param {number} y */
-function label(context, text, x, y, colour = "#fff") {
+export function label(context, text, x, y, colour = "#fff") {
   context.font = "600 11px system-ui, sans-serif";
   const width_px = context.measureText(text).width;
   context.fillStyle = "#070b11d9";

@@ -1,10 +1,11 @@
 // The panel for the selected character.
 
-/** @import { Character, CharacterState, Correction, World } from "./types.js" */
+/** @import { Character, CharacterState, Correction, Path, World } from "./types.js" */
 import * as api from "./api.js";
 import { byId, element, setChildren } from "./dom.js";
 import { distance, nodeName, percent, position, timeOfDay } from "./format.js";
 import { hostColour } from "./palette.js";
+import { describePath, pathColour } from "./path.js";
 import { poll } from "./poll.js";
 import { Tracer } from "./tracer.js";
 
@@ -12,9 +13,9 @@ const PERIOD_MS = 300;
 
 /**
  * Shows a character until the returned function is called.
- * @param {string} id @param {World} world
+ * @param {string} id @param {World} world @param {(character: Character | null) => void} onUpdate
  */
-export function inspect(id, world) {
+export function inspect(id, world, onUpdate) {
   const tracer = new Tracer(id);
   byId("character-id").textContent = id;
   show(null, world, "Looking it up…");
@@ -28,6 +29,7 @@ export function inspect(id, world) {
     if (stopped.aborted) return;
     show(character, world, absence);
     tracer.update(character);
+    onUpdate(character);
   });
   return () => {
     stop();
@@ -38,9 +40,9 @@ export function inspect(id, world) {
 
 /** @param {Character | null} character @param {World} world @param {string} absence Said if it has no state. */
 function show(character, world, absence) {
-  const { state, link, corrections = [] } = character ?? {};
+  const { state, link, path, corrections = [] } = character ?? {};
   byId("character-state").dataset.empty = absence;
-  setChildren(byId("character-state"), state ? stateFacts(state, world) : []);
+  setChildren(byId("character-state"), state ? stateFacts(state, path, world) : []);
   setChildren(byId("character-settings"), state ? gameFacts(state) : []);
   setChildren(
     byId("character-attributes"),
@@ -63,8 +65,8 @@ function row(name, value, colour = "") {
   return [element("dt", "", name), definition];
 }
 
-/** @param {CharacterState} state @param {World} world */
-function stateFacts(state, world) {
+/** @param {CharacterState} state @param {Path | null | undefined} path @param {World} world */
+function stateFacts(state, path, world) {
   return [
     row("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
     row("Position", position(state.feet)),
@@ -77,6 +79,7 @@ function stateFacts(state, world) {
     row("Gateway", nodeName(state.gateway)),
     row("Hops", String(state.hop)),
     row("Resumes", String(state.resumes)),
+    path ? row("Path", describePath(path), pathColour(path)) : [],
   ].flat();
 }
 

@@ -39,8 +39,8 @@ let stopInspecting = null;
 function select(id) {
   if (id === map.selectedId) return;
   stopInspecting?.();
-  stopInspecting = id === null ? null : inspect(id, world);
-  map.selectedId = id;
+  stopInspecting = id === null ? null : inspect(id, world, (character) => map.showSelected(character));
+  map.select(id);
   map.follow(false);
   byId("hint").hidden = id !== null;
 }

@@ -1,14 +1,16 @@
 // The map: its camera, its controls and its frames.
 
 /** @import { Crowd } from "./crowd.js" */
-/** @import { Cluster, PilotState, World } from "./types.js" */
+/** @import { Character, Cluster, Path, PilotState, World } from "./types.js" */
 import { Camera } from "./camera.js";
 import { byId, setText } from "./dom.js";
 import { drawCrowd } from "./draw-crowd.js";
 import { drawPilot, drawSelection, drawViewRadius } from "./draw-markers.js";
+import { drawPath } from "./draw-path.js";
 import { drawLadders, drawPlatforms, drawZones } from "./draw-zones.js";
 import { distance } from "./format.js";
 import { watchGestures } from "./gestures.js";
+import { Navmesh } from "./navmesh.js";
 import { Terrain } from "./terrain.js";
 
 const PICK_RADIUS_PX = 14;
@@ -27,25 +29,31 @@ export class LiveMap {
   pilot = null;
   /** @type {Cluster | null} */
   #cluster = null;
+  /** The selected character's. @type {Path | null} */
+  #path = null;
   /** The level and zones have a canvas of their own, because most frames do not change them. */
   #ground = contextOf("ground");
   #figures = contextOf("map");
   #isGroundStale = true;
   #isFollowing = false;
+  #isNavmeshShown = false;
   /** The view keeps the whole crowd in sight until the user moves it. */
   #isFitting = true;
   #drawn_ms = 0;
   #world;
   #crowd;
   #terrain;
+  #navmesh;
 
   /** @param {World} world @param {Crowd} crowd @param {(id: string | null) => void} onPick */
   constructor(world, crowd, onPick) {
     this.#world = world;
     this.#crowd = crowd;
-    this.#terrain = new Terrain(world, () => {
+    const redrawGround = () => {
       this.#isGroundStale = true;
-    });
+    };
+    this.#terrain = new Terrain(world, redrawGround);
+    this.#navmesh = new Navmesh(world, redrawGround);
     this.#watchControls(onPick);
     this.#resize();
     new ResizeObserver(() => this.#resize()).observe(this.#figures.canvas);
@@ -63,6 +71,20 @@ export class LiveMap {
     if (!this.#cluster) this.camera.ease(Infinity);
     this.#cluster = cluster;
     this.#isGroundStale = true;
+  }
+
+  /** @param {string | null} id */
+  select(id) {
+    this.selectedId = id;
+    this.#path = null;
+    // The navmesh stays until the next character's profile is known, since it is often the same.
+    if (id === null) this.showSelected(null);
+  }
+
+  /** Shows the selected character's path, and the navmesh of its profile. @param {Character | null} character */
+  showSelected(character) {
+    this.#path = character?.path ?? null;
+    this.#navmesh.profile = character?.state?.profile ?? "";
   }
 
   /** Keeps the selected character in the centre. @param {boolean} isFollowing */
@@ -104,6 +126,7 @@ export class LiveMap {
     byId("zoom-in").onclick = () => zoom(2);
     byId("zoom-out").onclick = () => zoom(0.5);
     byId("follow").onclick = () => this.follow(!this.#isFollowing);
+    byId("navmesh").onclick = () => this.#showNavmesh(!this.#isNavmeshShown);
     byId("fit-crowd").onclick = () => {
       this.follow(false);
       this.#isFitting = true;
@@ -115,6 +138,14 @@ export class LiveMap {
       this.#isFitting = false;
       camera.fit({ left_m: min[0], top_m: min[2], right_m: max[0], bottom_m: max[2] });
     };
+  }
+
+  /** @param {boolean} isShown */
+  #showNavmesh(isShown) {
+    this.#isNavmeshShown = isShown;
+    this.#isGroundStale = true;
+    byId("navmesh").setAttribute("aria-pressed", String(isShown));
+    for (const id of ["navmesh-key", "costly-key"]) byId(id).hidden = !isShown;
   }
 
   #isCrowdOutOfView() {
@@ -170,6 +201,7 @@ export class LiveMap {
     context.clearRect(0, 0, camera.width_px, camera.height_px);
     drawCrowd(context, camera, this.#crowd, now_ms, this.pilot?.id);
     if (selected) drawViewRadius(context, camera, selected, this.#world.view_radius_m);
+    if (selected && this.#path) drawPath(context, camera, this.#path);
     if (selected && "id" in selected) drawSelection(context, camera, selected);
     if (this.pilot) drawPilot(context, camera, this.pilot);
   }
@@ -180,6 +212,7 @@ export class LiveMap {
     this.#isGroundStale = false;
     this.#ground.clearRect(0, 0, camera.width_px, camera.height_px);
     this.#terrain.draw(this.#ground, camera);
+    if (this.#isNavmeshShown) setText(byId("navmesh-status"), this.#navmesh.draw(this.#ground, camera));
     drawZones(this.#ground, camera, cluster.zones, this.#world.zone_size_m);
     drawPlatforms(this.#ground, camera, cluster.platforms);
     drawLadders(this.#ground, camera, this.#world.ladders);

@@ -80,10 +80,23 @@
 /** @typedef {{time_us: number, reason: string, distance_m: number, explanation: string}} Correction */
 
 /**
+ * @typedef {object} Polygon A convex piece of the navmesh.
+ * @property {number[]} corners_cm Three numbers for each corner.
+ * @property {number} cost Over 1 in water or a costly area.
+ */
+
+/**
+ * @typedef {object} Path
+ * @property {Vec3[]} points From where it was planned.
+ * @property {string} reason Why it stops short of its goal. Empty if it does not.
+ */
+
+/**
  * @typedef {object} Character
  * @property {string} id
  * @property {CharacterState | null} state
  * @property {{round_trip_ms: number, loss: number} | null} link
+ * @property {Path | null} path The one that an NPC is on.
  * @property {Correction[]} corrections Newest first.
  * @property {Trace[]} traces Newest first.
  */
