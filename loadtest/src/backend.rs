@@ -3,6 +3,7 @@
 
 use crate::behaviour::area::Area;
 use crate::behaviour::roamer::Roamer;
+use crate::behaviour::scenario::Scenario;
 use crate::bot::context::BotContext;
 use crate::ids::{MAX_SUBSTITUTES, no_free_id, substitute};
 use crate::options::Options;
@@ -21,6 +22,10 @@ const NPC_OFFSET: u64 = 1 << 40;
 const BATCH: usize = 1000;
 const WAYPOINTS: usize = 4;
 const WALK_M_S: f64 = 3.0;
+const HUNT_M_S: f64 = 5.0;
+const TERRITORY_M: f64 = 15.0;
+const SENSE_M: f64 = 10.0;
+const LEASH_M: f64 = 30.0;
 const KNOCK_BACK_M_S: f64 = 4.0;
 
 #[derive(Clone)]
@@ -35,7 +40,15 @@ struct PlannedNpc {
     character_id: u64,
     /// The NPC starts at the first waypoint.
     waypoints: Vec<Vector3>,
-    walks: bool,
+    habit: Habit,
+}
+
+#[derive(Clone, Copy)]
+enum Habit {
+    Stands,
+    Walks,
+    /// It wanders, and chases the bots that it notices within this distance.
+    Hunts(f64),
 }
 
 impl PlannedNpc {
@@ -50,13 +63,30 @@ impl PlannedNpc {
     }
 
     fn steering(&self) -> Option<Steering> {
-        self.walks.then(|| Steering {
-            character_id: self.character_id,
-            waypoints: self.waypoints.clone(),
-            is_loop: true,
-            speed_m_s: WALK_M_S,
-            ..Steering::default()
-        })
+        let character_id = self.character_id;
+        match self.habit {
+            Habit::Stands => None,
+            Habit::Walks => Some(Steering {
+                character_id,
+                waypoints: self.waypoints.clone(),
+                is_loop: true,
+                speed_m_s: WALK_M_S,
+                ..Steering::default()
+            }),
+            Habit::Hunts(sense_radius_m) => Some(Steering {
+                character_id,
+                wander: Some(Wander {
+                    radius_m: TERRITORY_M,
+                    speed_m_s: WALK_M_S,
+                    ..Wander::default()
+                }),
+                speed_m_s: HUNT_M_S,
+                sense_radius_m,
+                leash_m: LEASH_M,
+                chases_noticed: true,
+                ..Steering::default()
+            }),
+        }
     }
 }
 
@@ -68,7 +98,7 @@ impl Backend {
         }
     }
 
-    /// Spawns this shard's NPCs. Those that walk go round a few points of the area.
+    /// Spawns this shard's NPCs. Those that walk go round a few points of the area, or hunt.
     pub(crate) async fn spawn_npcs(
         &self,
         options: &Options,
@@ -76,7 +106,14 @@ impl Backend {
         info: &WorldInfo,
     ) -> anyhow::Result<()> {
         let total = options.npcs + options.idle_npcs;
-        let area = Area::for_bots(options.plan.peak().max(total), world, info);
+        let bots = options.plan.peak();
+        // Hunters keep to the bots' own area, however many they are.
+        let (habit, spread_for) = if options.plan.has(Scenario::Hunt) {
+            (Habit::Hunts(SENSE_M.min(info.view_radius_m)), bots)
+        } else {
+            (Habit::Walks, bots.max(total))
+        };
+        let area = Area::for_bots(spread_for, world, info);
         let indices: Vec<_> = (0..options.shard.part_of(total))
             .map(|nth| options.shard.bot(nth))
             .collect();
@@ -96,7 +133,11 @@ impl Backend {
                 planned.push(PlannedNpc {
                     character_id,
                     waypoints,
-                    walks: index < options.npcs,
+                    habit: if index < options.npcs {
+                        habit
+                    } else {
+                        Habit::Stands
+                    },
                 });
             }
             self.spawn(planned).await?;

@@ -75,6 +75,10 @@ impl Plan {
             .all(|stage| [stage.from, stage.to] == [self.peak(); 2])
     }
 
+    pub(crate) fn has(&self, scenario: Scenario) -> bool {
+        self.groups.iter().any(|group| group.scenario == scenario)
+    }
+
     pub(crate) fn peak(&self) -> usize {
         self.stages
             .iter()

@@ -6,6 +6,7 @@
 use std::net::SocketAddr;
 use throng_domain::{NodeId, ZoneId};
 use throng_gateway::Lookup;
+use throng_navigation::PathJob;
 use throng_rpc::Message;
 use throng_rpc::cluster::{
     HandoffRequest, StreamGhostsRequest, StreamInputsRequest, StreamInputsResponse,
@@ -77,6 +78,8 @@ pub(crate) enum HostWork {
     PollRouter,
     /// The time that a zone's last message took has passed.
     ResumeZone(ZoneId),
+    /// The time that these searches took has passed.
+    FindPaths(Vec<PathJob>),
     FromGateway(StreamId, StreamInputsRequest),
     Ghosts(StreamGhostsRequest),
     Handoff(CallId, HandoffRequest),

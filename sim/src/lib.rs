@@ -13,6 +13,7 @@ mod cluster;
 mod event;
 mod event_queue;
 mod invariants;
+mod lone_npc;
 mod meter;
 mod network;
 mod nodes;
@@ -22,6 +23,7 @@ mod store;
 mod traffic;
 
 pub use cluster::Cluster;
+pub use lone_npc::{Walk, random_pairs, walk_alone};
 pub use nodes::director::PendingCall;
 pub use nodes::player::{Direction, Filter, Player};
 pub use scenario::roamers::Roamers;

@@ -93,9 +93,7 @@ impl Character {
                 self.schedule_effect(world, effect, from_us(lead_us), time)?;
             }
             CharacterCommand::Change(ref change) => self.change(world, change, time)?,
-            CharacterCommand::Steer(ref steering) => {
-                self.data.steering = steering.clone().map(Box::new);
-            }
+            CharacterCommand::Steer(ref steering) => self.set_steering(steering.clone()),
         }
         Ok(())
     }

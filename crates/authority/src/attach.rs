@@ -59,6 +59,7 @@ impl Character {
             departure: None,
             is_resting: false,
             is_under_way: false,
+            progress: None,
         })
     }
 

@@ -3,6 +3,7 @@
 
 use crate::correction::Disruptions;
 use crate::data::CharacterData;
+use crate::npc::Progress;
 use crate::replay::MoveHistory;
 use throng_domain::{CharacterId, EventKind, WorldId, WorldTime};
 use throng_movement::{Cache, State, Vec3};
@@ -29,6 +30,8 @@ pub struct Character {
     pub(crate) is_resting: bool,
     /// An NPC was in motion when this zone last moved it, and so is owed all the time since.
     pub(crate) is_under_way: bool,
+    /// How an NPC is getting on with its steering. It starts afresh in each zone.
+    pub(crate) progress: Option<Box<Progress>>,
 }
 
 impl Character {

@@ -2,7 +2,7 @@
 //! as opaque bytes.
 
 use crate::encoding::{decode, encode};
-use crate::steering::Steering;
+use crate::npc::Steering;
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
 use throng_movement::{Effect, Vec3};

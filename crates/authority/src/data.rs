@@ -2,7 +2,7 @@
 //! which `stored` defines, is the opaque state in a [`throng_domain::Record`].
 
 use crate::budget::Budget;
-use crate::steering::Steering;
+use crate::npc::Steering;
 use crate::suspicion::Suspicion;
 use std::collections::VecDeque;
 use std::sync::Arc;

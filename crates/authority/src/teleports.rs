@@ -81,6 +81,7 @@ impl Character {
         state.yaw = yaw.unwrap_or(state.yaw);
         if self.data.appearance.is_npc {
             state.view_yaw = state.yaw;
+            self.forget_path();
         } else {
             self.correct(world, reason, from, feet, stats);
             let corrections = &mut self.data.corrections;

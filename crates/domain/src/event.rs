@@ -24,7 +24,7 @@ pub enum EventKind {
     },
     EnteredTrigger(ObjectId),
     ExitedTrigger(ObjectId),
-    /// An NPC has reached its last waypoint, or the `target` that it was chasing.
+    /// An NPC has reached its destination, its last waypoint, or the `target` that it was chasing.
     Arrived {
         target: Option<CharacterId>,
     },
@@ -37,6 +37,20 @@ pub enum EventKind {
     },
     Action(Action),
     Respawned,
+    /// An NPC has found no way to its destination, or to the `target` that it chases.
+    Blocked {
+        reason: String,
+        target: Option<CharacterId>,
+    },
+    /// An NPC has given up chasing `target`, and is going home.
+    Leashed {
+        reason: String,
+        target: CharacterId,
+    },
+    /// A player has come into an NPC's sight.
+    Noticed {
+        target: CharacterId,
+    },
 }
 
 /// What a client says that its player did. Only its size and rate are checked.

@@ -110,6 +110,7 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
         water,
         ladders,
         platforms,
+        navigation,
     } = features;
     let platform_bottoms = platforms.iter().map(|platform| {
         let pivot_y = platform
@@ -132,6 +133,7 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
         water,
         ladders,
         platforms,
+        navigation,
         geometry,
         ..LevelData::default()
     })

@@ -12,6 +12,7 @@ mod heightmap;
 mod import;
 mod limits;
 mod model;
+mod navigation;
 mod obj;
 mod spawn;
 mod stats;

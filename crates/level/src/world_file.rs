@@ -1,17 +1,19 @@
-//! A world file is TOML that places models, and adds spawn points, water, ladders and platforms.
+//! A world file is TOML that places models, and adds spawn points, water, ladders, platforms
+//! and hints for paths.
 
 use crate::collector::Collector;
 use crate::files::{Files, extension, named_by, text};
 use crate::formats;
 use crate::heightmap::{self, tiles};
 use crate::model::{Exclusions, Model};
+use crate::navigation::{self, AreaEntry, LinkEntry, NavigationTable};
 use crate::toml_file::{describe_syntax_error, describe_wrong_version, line_at};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use glam::{DAffine3, DMat3};
 use serde::Deserialize;
 use std::path::Path;
 use throng_collision::{Bounds, Mesh, Vec3};
-use throng_movement::{Ladder, Platform};
+use throng_movement::{Ladder, Navigation, Platform};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -32,6 +34,9 @@ struct WorldFile {
     water: Vec<Water>,
     ladders: Vec<LadderEntry>,
     platforms: Vec<PlatformEntry>,
+    navigation: NavigationTable,
+    links: Vec<LinkEntry>,
+    areas: Vec<AreaEntry>,
 }
 
 #[derive(Deserialize)]
@@ -115,6 +120,7 @@ pub(crate) struct Features {
     pub(crate) water: Vec<Bounds>,
     pub(crate) ladders: Vec<Ladder>,
     pub(crate) platforms: Vec<Platform>,
+    pub(crate) navigation: Navigation,
 }
 
 struct Reader<'a> {
@@ -142,8 +148,12 @@ pub(crate) fn read(
         water,
         ladders,
         platforms,
+        navigation,
+        links,
+        areas,
         ..
     } = parse(&text(bytes))?;
+    let navigation = navigation::navigation(navigation, links, areas)?;
     ensure!(
         !models.is_empty(),
         "it has no [[models]], and so no triangles"
@@ -172,6 +182,7 @@ pub(crate) fn read(
         kill_height_m,
         water,
         ladders: ladders.into_iter().map(Ladder::from).collect(),
+        navigation,
         platforms,
     })
 }

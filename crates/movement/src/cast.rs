@@ -50,8 +50,19 @@ pub fn cast(
     feet: Vec3,
     delta: Vec3,
 ) -> Option<Contact> {
-    let mut cache = Cache::default();
-    let mut surroundings = Surroundings::new(world, &mut cache, time_us);
+    cast_nearby(world, &mut Cache::default(), time_us, capsule, feet, delta)
+}
+
+/// Like [`cast`], and quicker near the character whose `cache` it is.
+pub fn cast_nearby(
+    world: &World,
+    cache: &mut Cache,
+    time_us: u64,
+    capsule: Capsule,
+    feet: Vec3,
+    delta: Vec3,
+) -> Option<Contact> {
+    let mut surroundings = Surroundings::new(world, cache, time_us);
     cast_through(&mut surroundings, capsule, feet, delta)
 }
 

@@ -31,7 +31,8 @@ impl Ladder {
         }
     }
 
-    pub(crate) fn facing(&self) -> Vec3 {
+    #[doc(hidden)]
+    pub fn facing(&self) -> Vec3 {
         let (sin, cos) = libm::sincos(self.yaw_rad);
         Vec3::new(sin, 0.0, cos)
     }

@@ -29,6 +29,7 @@ mod jump_and_crouch;
 mod ladder;
 mod mode;
 mod names;
+mod navigation;
 mod object;
 mod object_table;
 mod obstacle_top;
@@ -61,6 +62,7 @@ pub use influences::MAX_INFLUENCES;
 pub use input::{Input, angle_rad, angle_steps};
 pub use ladder::Ladder;
 pub use mode::Mode;
+pub use navigation::{Area, Link, Navigation};
 pub use object::{Block, MAX_OBJECT_ID, Object, Route, Shape};
 pub use platform::{Platform, PlatformError, PlatformPose};
 pub use riding::Ride;
@@ -77,7 +79,7 @@ pub use world::{LevelData, World, WorldError};
 // release.
 #[doc(hidden)]
 pub use {
-    cast::cast,
+    cast::{cast, cast_nearby},
     effect::ActiveInfluence,
     floor::NEEDLE,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},

@@ -5,8 +5,8 @@ use crate::ladder::MAX_LADDERS;
 use crate::object_table::{ObjectTable, ground_of};
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, CustomMode, CustomModes, Ladder, MAX_OBJECT_ID, Names, Object, Platform, PlatformError,
-    PlatformPose, Rect, Rules, RulesError, State, Tunables, Vec3,
+    Bounds, CustomMode, CustomModes, Ladder, MAX_OBJECT_ID, Names, Navigation, Object, Platform,
+    PlatformError, PlatformPose, Rect, Rules, RulesError, State, Tunables, Vec3,
 };
 use ring::digest;
 use serde::{Deserialize, Serialize};
@@ -15,8 +15,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
 
 const MAGIC: &[u8; 8] = b"THRONGLV";
-/// A level with ladders has them after all else. One without them keeps version 1, and so its hash.
-const FORMAT_VERSION: u8 = 2;
+/// Version 2 adds ladders after all else, and version 3 navigation after those. A level has the
+/// lowest version that holds it, and so keeps its hash.
+const FORMAT_VERSION: u8 = 3;
+const VERSION_WITHOUT_NAVIGATION: u8 = 2;
 const VERSION_WITHOUT_LADDERS: u8 = 1;
 /// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse
 /// each other.
@@ -42,6 +44,8 @@ pub struct LevelData {
     pub geometry: Geometry,
     #[serde(skip)]
     pub ladders: Vec<Ladder>,
+    #[serde(skip)]
+    pub navigation: Navigation,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -73,6 +77,8 @@ pub enum WorldError {
     /// Ladders are counted from 1 here.
     #[error("ladder {0}: {1}")]
     Ladder(usize, &'static str),
+    #[error("{0}")]
+    Navigation(String),
     #[error("the level uses the custom movement mode {0:?}, which this program does not have")]
     CustomMode(String),
     #[error(transparent)]
@@ -96,18 +102,23 @@ impl LevelData {
         let body = content.get(MAGIC.len() + 1..).unwrap_or_default();
         let (mut level_data, rest): (Self, _) =
             postcard::take_from_bytes(body).or(Err(WorldError::Corrupt))?;
-        if version != VERSION_WITHOUT_LADDERS {
+        if version == VERSION_WITHOUT_NAVIGATION {
             level_data.ladders = postcard::from_bytes(rest).or(Err(WorldError::Corrupt))?;
+        } else if version == FORMAT_VERSION {
+            (level_data.ladders, level_data.navigation) =
+                postcard::from_bytes(rest).or(Err(WorldError::Corrupt))?;
         }
         Ok(level_data)
     }
 
     /// The file that [`World::load`] reads.
     pub fn bake(&self) -> Vec<u8> {
-        let baked = if self.ladders.is_empty() {
+        let baked = if self.navigation != Navigation::default() {
+            postcard::to_stdvec(&(MAGIC, FORMAT_VERSION, self, &self.ladders, &self.navigation))
+        } else if self.ladders.is_empty() {
             postcard::to_stdvec(&(MAGIC, VERSION_WITHOUT_LADDERS, self))
         } else {
-            postcard::to_stdvec(&(MAGIC, FORMAT_VERSION, self, &self.ladders))
+            postcard::to_stdvec(&(MAGIC, VERSION_WITHOUT_NAVIGATION, self, &self.ladders))
         };
         let mut baked = baked.expect("a vector grows as needed");
         baked.extend_from_slice(digest::digest(&digest::SHA256, &baked).as_ref());
@@ -134,6 +145,7 @@ pub struct World {
     profiles: Vec<Tunables>,
     water: Arc<[Bounds]>,
     ladders: Arc<[Ladder]>,
+    navigation: Arc<Navigation>,
     spawn_points: Arc<[Vec3]>,
     kill_height_m: f64,
     hash: u64,
@@ -161,8 +173,10 @@ impl World {
             custom_modes,
             geometry,
             ladders,
+            navigation,
         } = LevelData::from_baked(baked)?;
         rules.check()?;
+        navigation.check().map_err(WorldError::Navigation)?;
         if water.len() > MAX_WATER_BOXES
             || !water.iter().all(|water| water.min.cmplt(water.max).all())
         {
@@ -210,6 +224,7 @@ impl World {
             rules,
             water: water.into(),
             ladders: ladders.into(),
+            navigation: Arc::new(navigation),
             spawn_points: spawn_points.into(),
             kill_height_m,
         };
@@ -252,6 +267,16 @@ impl World {
 
     pub fn ladders(&self) -> &[Ladder] {
         &self.ladders
+    }
+
+    pub fn navigation(&self) -> &Navigation {
+        &self.navigation
+    }
+
+    /// The fixed geometry, without platforms and doors.
+    #[doc(hidden)]
+    pub fn level(&self) -> &Level {
+        &self.level
     }
 
     /// For drawing: the level's triangles that touch `bounds`, and maybe a few more. They are solid

@@ -7,7 +7,6 @@
 mod attribute_transfers;
 mod context;
 mod delivery;
-mod grid;
 mod packed_pose;
 mod pins;
 mod scene;

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 use throng_domain::{CharacterId, Epoch};
+use throng_grid::Point;
 use throng_protocol::{Appearance, AppearanceRef, Pose, ShortPose};
+
+pub(crate) fn point_of(pose: &Pose) -> Point {
+    pose.feet_cm.map(|axis| axis as f32)
+}
 
 #[derive(Clone, Debug)]
 pub struct PackedPose {

@@ -1,12 +1,12 @@
 //! The scene: everyone that one zone's players might see, both its own characters and ghosts.
 
 use crate::context::ViewContext;
-use crate::grid::{Grid, point_of};
-use crate::packed_pose::PackedPose;
+use crate::packed_pose::{PackedPose, point_of};
 use crate::pins::Pinnable;
 use crate::update_schedule::{DIRTY_FOR_EVERYONE, DirtyBits, LastSent};
 use rustc_hash::FxHashMap;
 use throng_domain::{CharacterId, Duration, WorldTime};
+use throng_grid::PointGrid;
 use throng_protocol::Pose;
 
 /// A character that nobody has published for this long is dropped. It outlasts a failover or a
@@ -24,6 +24,7 @@ pub(crate) struct Entry {
     /// The character has left or changed its appearance, and every view has yet to hear of it.
     is_dirty_for_everyone: bool,
     is_pinnable: bool,
+    is_npc: bool,
 }
 
 pub struct Scene {
@@ -33,7 +34,7 @@ pub struct Scene {
     /// One for each entry.
     last_sent: Vec<LastSent>,
     ticks: usize,
-    pub(crate) grid: Grid,
+    pub(crate) grid: PointGrid,
     pub(crate) pinnable: Pinnable,
     indices: FxHashMap<CharacterId, u32>,
     free_indices: Vec<u32>,
@@ -48,7 +49,7 @@ impl Scene {
             dirty: Vec::new(),
             last_sent: Vec::new(),
             ticks: 0,
-            grid: Grid::new(corner_m.map(cm), cm(side_m), cm(view_radius_m / 2.0)),
+            grid: PointGrid::new(corner_m.map(cm), cm(side_m), cm(view_radius_m / 2.0)),
             pinnable: Pinnable::default(),
             indices: FxHashMap::default(),
             free_indices: Vec::new(),
@@ -63,6 +64,12 @@ impl Scene {
     pub fn pose_of(&self, character: CharacterId) -> Option<&Pose> {
         let packed = &self.entries[self.index_of(character)? as usize].packed;
         (!packed.is_gone).then_some(&packed.pose)
+    }
+
+    /// Everyone who has not left, and whether each is an NPC.
+    pub fn present(&self) -> impl Iterator<Item = (&PackedPose, bool)> {
+        let present = self.entries.iter().filter(|entry| !entry.packed.is_gone);
+        present.map(|entry| (&entry.packed, entry.is_npc))
     }
 
     pub(crate) fn index_of(&self, character: CharacterId) -> Option<u32> {
@@ -92,6 +99,7 @@ impl Scene {
             entry.packed = packed.clone();
             entry.expires_at = now + EXPIRY;
             entry.is_pinnable = self.pinnable.insert(index, packed);
+            entry.is_npc = packed.appearance_without_attributes().is_npc;
             self.last_sent[index as usize] = last_sent;
             self.indices.insert(packed.character, index);
         } else {
@@ -105,6 +113,7 @@ impl Scene {
                 expires_at: now + EXPIRY,
                 is_dirty_for_everyone: false,
                 is_pinnable: self.pinnable.insert(index, packed),
+                is_npc: packed.appearance_without_attributes().is_npc,
             });
         }
     }
@@ -158,6 +167,7 @@ impl Entry {
         if self.packed.appearance != packed.appearance {
             pinnable.remove(index, &self.packed);
             self.is_pinnable = pinnable.insert(index, packed);
+            self.is_npc = packed.appearance_without_attributes().is_npc;
             self.appearance_version = self.appearance_version.wrapping_add(1);
             self.is_dirty_for_everyone = true;
         }

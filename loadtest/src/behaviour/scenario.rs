@@ -29,6 +29,7 @@ pub enum Scenario {
     Platforms,
     Cheaters,
     Game,
+    Hunt,
 }
 
 impl FromStr for Scenario {
@@ -43,7 +44,7 @@ impl FromStr for Scenario {
 }
 
 impl Scenario {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Roam,
         Self::Crowd,
         Self::Border,
@@ -51,6 +52,7 @@ impl Scenario {
         Self::Platforms,
         Self::Cheaters,
         Self::Game,
+        Self::Hunt,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -62,11 +64,12 @@ impl Scenario {
             Self::Platforms => "platforms",
             Self::Cheaters => "cheaters",
             Self::Game => "game",
+            Self::Hunt => "hunt",
         }
     }
 
     pub(crate) fn is_spread_out(self) -> bool {
-        matches!(self, Self::Roam | Self::Churn | Self::Cheaters | Self::Game)
+        !matches!(self, Self::Crowd | Self::Border | Self::Platforms)
     }
 
     /// The area in which `bots` bots of this scenario play.

@@ -1,6 +1,8 @@
-//! Implements `throng level`, which checks a level or bakes it into the file that clients load.
+//! Implements `throng level`, which checks a level, bakes it into the file that clients load, or
+//! finds a path on it.
 
 use crate::level_baker::LevelBaker;
+use crate::level_path::{self, PathArgs};
 use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io::{Write, stdout};
@@ -25,6 +27,8 @@ pub(crate) enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
+    /// Finds the way that an NPC would take, or says why there is none
+    Path(PathArgs),
 }
 
 pub(crate) fn run(command: Command, baker: LevelBaker) -> anyhow::Result<()> {
@@ -32,6 +36,7 @@ pub(crate) fn run(command: Command, baker: LevelBaker) -> anyhow::Result<()> {
     let summary = match command {
         Command::Check { file, json: true } => json(&import(&file, rules)?)?,
         Command::Check { file, json: false } => table(&import(&file, rules)?),
+        Command::Path(args) => level_path::run(&args, &baker)?,
         Command::Bake { file, output } => {
             let mut import = import(&file, rules)?;
             import.level_data.custom_modes = baker.mode_names();
@@ -54,6 +59,8 @@ fn json(import: &Import) -> anyhow::Result<String> {
     object["kill_height_m"] = level_data.kill_height_m.into();
     object["water"] = level_data.water.len().into();
     object["ladders"] = level_data.ladders.len().into();
+    object["links"] = level_data.navigation.links.len().into();
+    object["areas"] = level_data.navigation.areas.len().into();
     object["platforms"] = level_data.platforms.len().into();
     Ok(object.to_string())
 }
@@ -82,6 +89,8 @@ fn table(import: &Import) -> String {
         format!("water         {}", level_data.water.len()),
         format!("ladders       {}", level_data.ladders.len()),
         format!("platforms     {}", level_data.platforms.len()),
+        format!("links         {}", level_data.navigation.links.len()),
+        format!("areas         {}", level_data.navigation.areas.len()),
     ];
     for warning in warnings {
         lines.push(format!("warning: {warning}"));

@@ -11,6 +11,7 @@ mod flags;
 mod kubernetes;
 mod level;
 mod level_baker;
+mod level_path;
 mod loadtest;
 mod net;
 mod operator;

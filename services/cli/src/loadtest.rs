@@ -29,10 +29,11 @@ pub(crate) struct LoadtestArgs {
     /// How long they are measured, once they have joined
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     duration: Duration,
-    /// roam, crowd, border, churn, platforms, cheaters, game, or a TOML file that mixes them
+    /// roam, crowd, border, churn, platforms, cheaters, game, hunt, or a TOML file that mixes them
     #[arg(long, value_name = "NAME", default_value = "roam")]
     scenario: String,
-    /// NPCs that walk about during the run [default: half as many as bots in `game`, and otherwise
+    /// NPCs that walk about during the run [default: half as many as bots in `game`, twice as many in
+    /// `hunt`, and otherwise
     /// none]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     npcs: Option<u32>,
@@ -135,8 +136,11 @@ pub(crate) fn run(args: LoadtestArgs, modes: CustomModes) -> anyhow::Result<()> 
     let traced_share = args.sampling.share()?;
     args.outputs.check()?;
     let mut supervisor = Supervisor::new("throng-loadtest", traced_share > 0.0)?;
-    let is_game = args.scenario.parse() == Ok(Scenario::Game);
-    let default_npcs = if is_game { args.bots / 2 } else { 0 };
+    let default_npcs = match args.scenario.parse() {
+        Ok(Scenario::Game) => args.bots / 2,
+        Ok(Scenario::Hunt) => args.bots.saturating_mul(2),
+        _ => 0,
+    };
     let options = Options {
         api: args.api,
         api_tokens: args.secrets.api_token()?.tokens()?,

@@ -19,8 +19,8 @@ mod registry_sync;
 pub mod timing;
 
 pub use api::{
-    Call, Found, IssuedTicket, Issuer, Outcome, PendingQuery, PendingTicket, Search, SearchStep,
-    Selection, Sweep, Watcher,
+    Call, Found, IssuedTicket, Issuer, Outcome, PathSearch, PendingQuery, PendingTicket, Search,
+    SearchStep, Selection, Sweep, Watcher,
 };
 pub use balancer::place;
 pub use definition::Definition;

@@ -31,10 +31,12 @@ pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<A
     for publication in ghosts {
         zone.scene.add(now, publication);
     }
+    // Wanderers and sentries have nobody to notice, or to be seen overlapping by, until one is near.
+    let is_in_sight = zone.scene.is_in_sight(now);
     let has_observer = zone
         .entities
         .awake(zone.ticks)
-        .any(|entity| entity.is_observer());
+        .any(|entity| entity.is_observer() || (is_in_sight && entity.character.minds_others()));
     zone.scene.set_observed(now, has_observer);
 }
 

@@ -7,14 +7,25 @@ use crate::network::Network;
 use crate::setup::PlantedBug;
 use rand::RngExt;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 use throng_domain::messages::{GatewayToHost, GhostBatch, HostToGateway};
-use throng_domain::{GatewayId, HostId, Member, NodeId, Record, TopologyCache, WorldTime, ZoneId};
+use throng_domain::{
+    Duration, GatewayId, HostId, Member, NodeId, Record, TopologyCache, WorldTime, ZoneId,
+};
+use throng_navigation::Navigator;
 use throng_rpc::Batch;
 use throng_rpc::cluster::HandoffRequest;
 use throng_zone::{HANDOFF_TIMEOUT, Metrics, Router, RouterAction};
 
 /// How many threads each host says that it has. The director balances zones by it.
 const THREADS: u32 = 2;
+/// A search takes up to this long, or with [`BAKING_SHARE`] as long as one that bakes its tiles.
+const SEARCH_US: u64 = 2_000;
+const BAKING_US: u64 = 250_000;
+const BAKING_SHARE: f64 = 0.02;
+
+/// No path depends on what is cached, so all hosts of all clusters share their tiles.
+pub(crate) static NAVIGATOR: LazyLock<Navigator> = LazyLock::new(Navigator::default);
 
 pub(crate) struct HostNode {
     id: HostId,
@@ -81,6 +92,11 @@ impl HostNode {
                     self.poll_at = WorldTime::NEVER;
                 }
                 context.meter.time_routing(|| self.router.poll(now));
+            }
+            HostWork::FindPaths(jobs) => {
+                for job in jobs {
+                    job.run(&NAVIGATOR);
+                }
             }
             HostWork::ResumeZone(zone) => {
                 // The zone may have been stopped since.
@@ -159,6 +175,13 @@ impl HostNode {
                         .network
                         .send(self.id, host, Work::Host(HostWork::Ghosts(message)));
                 }
+            }
+            RouterAction::FindPaths(jobs) => {
+                let network = &mut *context.network;
+                let bakes = network.rng.random_bool(BAKING_SHARE);
+                let longest_us = if bakes { BAKING_US } else { SEARCH_US };
+                let delay = Duration::from_micros(network.rng.random_range(0..longest_us));
+                network.schedule(delay, self.id, Work::Host(HostWork::FindPaths(jobs)));
             }
             RouterAction::OfferHandoff(host, record) => {
                 self.offer_handoff(context.network, host, record)

@@ -2,6 +2,7 @@
 //! otherwise, each runs the cluster until its call has been answered.
 
 use crate::cluster::Cluster;
+use crate::nodes::host::NAVIGATOR;
 use throng_authority::CharacterCommand;
 use throng_director::Watcher;
 use throng_domain::CharacterId;
@@ -23,8 +24,12 @@ impl Cluster {
     }
 
     pub fn steer(&mut self, steering: Steering) -> Result<(), Status> {
+        self.steer_all(vec![steering])
+    }
+
+    pub fn steer_all(&mut self, steerings: Vec<Steering>) -> Result<(), Status> {
         let request = SteerRequest {
-            steerings: vec![steering],
+            steerings,
             ..Default::default()
         };
         self.call(|game, now| game.steer(now, &request))?;
@@ -169,6 +174,11 @@ impl Cluster {
         };
         let (query, samples) = self.gather_poses(|game, now| game.cast(now, &request))?;
         Ok(query.answer(samples).hits.remove(0))
+    }
+
+    pub fn find_paths(&mut self, request: &FindPathRequest) -> Result<Vec<Path>, Status> {
+        let search = self.with_game(|game, now| game.find_path(now, request))?;
+        Ok(search.answer(&NAVIGATOR, || Ok(()))?.paths)
     }
 
     /// Starts to watch events of these kinds, or of every kind if none is given. It does not wait.

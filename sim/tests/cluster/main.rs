@@ -4,6 +4,7 @@
 mod decoders;
 mod game_api;
 mod movement;
+mod navigation;
 mod random_faults;
 mod sessions;
 mod traces;

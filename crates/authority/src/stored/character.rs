@@ -89,7 +89,7 @@ impl CharacterData {
                 })
                 .collect(),
             triggers: triggers.iter().map(|id| id.0).collect(),
-            steering: steering.as_deref().map(parts::store_steering),
+            steering: steering.as_deref().map(super::steering::store),
             forced_us: micros(*forced_time),
             hung_us: micros(*skipped_air_time),
             effects: stored_effects,
@@ -186,7 +186,7 @@ impl CharacterData {
             },
             steering: character
                 .steering
-                .map(parts::load_steering)
+                .map(super::steering::load)
                 .transpose()?
                 .map(Box::new),
             missing_profile: missing_profile.filter(|_| !has_new_profile),

@@ -11,5 +11,6 @@ mod movement;
 mod names;
 mod parts;
 mod spawn;
+mod steering;
 #[cfg(test)]
 mod tests;

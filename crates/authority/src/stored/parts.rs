@@ -1,13 +1,12 @@
-//! These functions store and load a character's appearance, budget, correction state and steering.
+//! These functions store and load a character's appearance, budget and correction state.
 
 use super::effect::store_abilities;
 use crate::budget::Budget;
 use crate::data::CorrectionState;
-use crate::steering::{Facing, Goal, Steering};
-use throng_domain::{CharacterId, Duration, micros};
-use throng_movement::{Names, Vec3};
+use throng_domain::{Duration, micros};
+use throng_movement::Names;
 use throng_protocol::{Animation, Appearance, Attributes, Reason, Visibility};
-use throng_stored::{self as stored, Unreadable, double, narrow, steering};
+use throng_stored::{self as stored, Unreadable, narrow};
 
 const REASONS: [(Reason, stored::Reason); 11] = [
     (Reason::Spawn, stored::Reason::Spawn),
@@ -159,78 +158,4 @@ fn load_reason(reason: stored::Reason) -> Option<Reason> {
         .iter()
         .find(|pair| pair.1 == reason)
         .map(|pair| pair.0)
-}
-
-pub(super) fn store_steering(steering: &Steering) -> stored::Steering {
-    let Steering {
-        ref goal,
-        arrival_radius_m,
-        speed_m_s,
-        facing,
-    } = *steering;
-    let goal = match *goal {
-        Goal::Waypoints {
-            ref points,
-            is_loop,
-        } => {
-            let coordinates = points.iter().flat_map(|point| point.to_array()).collect();
-            Some(steering::Goal::Waypoints(stored::Waypoints {
-                coordinates,
-                is_loop,
-            }))
-        }
-        Goal::Chase {
-            character,
-            has_arrived,
-        } => Some(steering::Goal::Chase(stored::Chase {
-            character: character.0,
-            has_arrived,
-        })),
-        Goal::Stand => None,
-    };
-    stored::Steering {
-        goal,
-        facing: facing.map(|facing| match facing {
-            Facing::Character(character) => steering::Facing::FaceCharacter(character.0),
-            Facing::Yaw(yaw) => steering::Facing::FaceYaw(yaw.into()),
-        }),
-        arrival_radius_m: double(arrival_radius_m),
-        speed_m_s: double(speed_m_s),
-    }
-}
-
-pub(super) fn load_steering(steering: stored::Steering) -> Result<Steering, Unreadable> {
-    let goal = match steering.goal {
-        None => Goal::Stand,
-        Some(steering::Goal::Waypoints(stored::Waypoints {
-            ref coordinates,
-            is_loop,
-        })) => {
-            let (points, []) = coordinates.as_chunks::<3>() else {
-                return Err(Unreadable::Corrupt);
-            };
-            Goal::Waypoints {
-                points: points.iter().copied().map(Vec3::from).collect(),
-                is_loop,
-            }
-        }
-        Some(steering::Goal::Chase(stored::Chase {
-            character,
-            has_arrived,
-        })) => Goal::Chase {
-            character: CharacterId(character),
-            has_arrived,
-        },
-    };
-    let facing = match steering.facing {
-        None => None,
-        Some(steering::Facing::FaceCharacter(id)) => Some(Facing::Character(CharacterId(id))),
-        Some(steering::Facing::FaceYaw(yaw)) => Some(Facing::Yaw(narrow(yaw)?)),
-    };
-    Ok(Steering {
-        goal,
-        facing,
-        arrival_radius_m: steering.arrival_radius_m(),
-        speed_m_s: steering.speed_m_s(),
-    })
 }

@@ -3,9 +3,9 @@
 use crate::character::Character;
 use crate::command::{Change, CharacterCommand};
 use crate::data::{AppliedCommand, CharacterData, LastMove, SessionId};
+use crate::npc::{Crowd, Facing, Goal, Route, Steering, Surroundings, Wander};
 use crate::spawn::SpawnOptions;
 use crate::stats::MoveStats;
-use crate::steering::{Facing, Goal, Steering};
 use crate::tests::pair::{Pair, attach, input_time};
 use std::sync::Arc;
 use throng_collision::{Geometry, Mesh};
@@ -14,6 +14,7 @@ use throng_movement::{
     Ability, ActiveInfluence, Bounds, CustomMode, CustomModes, Effect, Influence, InfluenceKind,
     Input, LevelData, Mode, Platform, Source, State, Tunables, Vec3, World,
 };
+use throng_navigation::{Leg, Traversal};
 use throng_protocol::{Animation, Appearance, Reason, ScheduledEffect, Visibility};
 use throng_stored as stored;
 
@@ -287,17 +288,50 @@ fn every_field_of_a_record_comes_back_with_the_same_bits() {
     let chase = Goal::Chase {
         character: CharacterId(23),
         has_arrived: true,
+        is_blocked: true,
     };
     for (goal, facing) in [
         (patrol, Facing::Character(CharacterId(24))),
         (chase, Facing::Yaw(0)),
         (Goal::Stand, Facing::Yaw(25)),
+        (
+            Goal::Destination(Vec3::new(26.0, -0.0, 27.0)),
+            Facing::Yaw(0),
+        ),
+        (Goal::Wander(None), Facing::Yaw(0)),
+        (Goal::Wander(Some(Vec3::ZERO)), Facing::Yaw(0)),
+        (Goal::Return, Facing::Yaw(0)),
     ] {
         data.steering = Some(Box::new(Steering {
             goal,
             arrival_radius_m: 0.5,
             speed_m_s: f64::INFINITY,
             facing: Some(facing),
+            home: Some(Vec3::splat(28.0)),
+            wander: Some(Wander {
+                radius_m: 29.0,
+                speed_m_s: f64::INFINITY,
+                pause_s: 30.0,
+            }),
+            leash_m: 31.0,
+            sense_radius_m: 32.0,
+            chases_noticed: true,
+            noticed: vec![CharacterId(33), CharacterId(34)],
+            route: Route {
+                from: Vec3::splat(35.0),
+                legs: [
+                    Traversal::Walk,
+                    Traversal::Drop,
+                    Traversal::Bank,
+                    Traversal::Ladder,
+                    Traversal::Jump { arc_m: 36.0 },
+                ]
+                .map(|traversal| Leg {
+                    to: Vec3::splat(37.0),
+                    traversal,
+                })
+                .into(),
+            },
         }));
         let restored = restore(&data, &world);
         // Unlike `==`, the text tells -0.0 from 0.0.
@@ -354,7 +388,7 @@ fn a_removed_profile_returns_with_its_name_unless_the_game_has_given_another() {
         character.move_npc(
             &without,
             WorldTime::from_micros(100_000),
-            |_| None,
+            Surroundings::nobody(&Crowd::default()),
             &mut MoveStats::default(),
         );
         assert_eq!(reattach(&with_rat, &saved(&character)).state().profile, 0);

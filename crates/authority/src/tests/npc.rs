@@ -1,6 +1,7 @@
 //! These tests cover characters that have no owner.
 
 use super::pair::{flat_world, spawn_default};
+use crate::npc::{Crowd, Surroundings};
 use crate::stats::MoveStats;
 use throng_domain::WorldTime;
 use throng_movement::{Block, Object, Route, Shape, Vec3};
@@ -26,7 +27,7 @@ fn a_block_pushes_an_npc_that_has_come_to_rest() {
         npc.move_npc(
             &world,
             WorldTime::from_micros(tenths * 100_000),
-            |_| None,
+            Surroundings::nobody(&Crowd::default()),
             &mut MoveStats::default(),
         );
     }

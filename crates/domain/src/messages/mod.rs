@@ -22,5 +22,6 @@ pub use packed::{
     FULL_BUFFER_BYTES, PackedGhost, PackedInput, PackedItems, PackedResult, RecordUpdate,
 };
 pub use queries::{
-    CorrectionRecord, Inspection, LAST_POSE_LIFE, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey,
+    CorrectionRecord, Inspection, LAST_POSE_LIFE, PathRecord, PoseAnswer, PoseQuery, PoseSample,
+    ZoneSurvey,
 };

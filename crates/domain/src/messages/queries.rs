@@ -75,6 +75,15 @@ pub struct Inspection {
     pub link: Option<LinkQuality>,
     pub corrections: Vec<CorrectionRecord>,
     pub spans: Vec<SpanRecord>,
+    pub path: Option<PathRecord>,
+}
+
+/// The path that an NPC is on, from where it was planned.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PathRecord {
+    pub points: Vec<[f64; 3]>,
+    /// Empty if the path is complete.
+    pub reason: String,
 }
 
 /// One correction of a client, as `throng explain` shows it.

@@ -5,13 +5,14 @@ mod search;
 use crate::attribute_transfers::{AttributeTransfers, SMALL_BYTES};
 use crate::context::ViewContext;
 use crate::delivery::Delivery;
-use crate::grid::{Point, distance_squared, point_of};
 use crate::packed_pose::PackedPose;
+use crate::packed_pose::point_of;
 use crate::scene::Scene;
 use crate::sent_details::SentDetails;
 use crate::update_schedule::{TIERS, dirty_bit};
 use std::cmp::Reverse;
 use throng_domain::{CharacterId, Duration, WorldTime};
+use throng_grid::{Point, distance_squared};
 use throng_netcode::Acks;
 use throng_protocol::{
     Anchor, Announcement, Coverage, Details, Header, Pose, Reply, ScheduledEffect, SnapshotWriter,

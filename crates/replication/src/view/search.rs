@@ -3,9 +3,10 @@
 use super::{SLOTS, Tracked, View};
 use crate::context::ViewContext;
 use crate::delivery::Delivery;
-use crate::grid::{Point, distance_squared, point_of};
+use crate::packed_pose::point_of;
 use crate::scene::Scene;
 use crate::update_schedule::TIERS;
+use throng_grid::{Point, distance_squared};
 
 /// In a full view, a newcomer displaces only a character whose squared distance is this many times
 /// its own.

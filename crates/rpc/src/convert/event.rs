@@ -45,6 +45,20 @@ impl From<Event> for v1::Event {
                 v1::EventKind::Action
             }
             EventKind::Respawned => v1::EventKind::Respawned,
+            EventKind::Blocked { reason, target } => {
+                message.reason = reason;
+                message.target_id = target.unwrap_or_default().0;
+                v1::EventKind::Blocked
+            }
+            EventKind::Leashed { reason, target } => {
+                message.reason = reason;
+                message.target_id = target.0;
+                v1::EventKind::Leashed
+            }
+            EventKind::Noticed { target } => {
+                message.target_id = target.0;
+                v1::EventKind::Noticed
+            }
         };
         message.set_kind(kind);
         message
@@ -56,6 +70,7 @@ impl TryFrom<v1::Event> for Event {
 
     fn try_from(message: v1::Event) -> Result<Self, Malformed> {
         let trigger = message.object_id;
+        let target = CharacterId(message.target_id);
         let kind = match message.kind() {
             v1::EventKind::Unspecified => return Err(Malformed("event kind")),
             v1::EventKind::Joined => EventKind::Joined,
@@ -66,8 +81,17 @@ impl TryFrom<v1::Event> for Event {
             v1::EventKind::EnteredTrigger => EventKind::EnteredTrigger(ObjectId(trigger)),
             v1::EventKind::ExitedTrigger => EventKind::ExitedTrigger(ObjectId(trigger)),
             v1::EventKind::Arrived => EventKind::Arrived {
-                target: (message.target_id != 0).then_some(CharacterId(message.target_id)),
+                target: (target.0 != 0).then_some(target),
             },
+            v1::EventKind::Blocked => EventKind::Blocked {
+                reason: message.reason,
+                target: (target.0 != 0).then_some(target),
+            },
+            v1::EventKind::Leashed => EventKind::Leashed {
+                reason: message.reason,
+                target,
+            },
+            v1::EventKind::Noticed => EventKind::Noticed { target },
             v1::EventKind::Landed => EventKind::Landed {
                 speed_m_s: message.speed_m_s,
             },

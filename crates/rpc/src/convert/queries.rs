@@ -3,7 +3,7 @@
 use super::fields::{list, micros_or_zero, optional_time, or_default};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::messages::{
-    CorrectionRecord, Inspection, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey,
+    CorrectionRecord, Inspection, PathRecord, PoseAnswer, PoseQuery, PoseSample, ZoneSurvey,
 };
 use throng_domain::{CharacterId, WorldId, WorldTime};
 
@@ -106,6 +106,10 @@ impl From<Inspection> for wire::InspectResponse {
             link: inspection.link.map(Into::into),
             corrections: list(inspection.corrections),
             spans: list(inspection.spans),
+            path: inspection.path.map(|path| wire::NpcPath {
+                points: list(path.points),
+                reason: path.reason,
+            }),
         }
     }
 }
@@ -118,6 +122,10 @@ impl From<wire::InspectResponse> for Inspection {
             link: message.link.map(Into::into),
             corrections: list(message.corrections),
             spans: list(message.spans),
+            path: message.path.map(|path| PathRecord {
+                points: path.points.into_iter().map(|it| it.to_array()).collect(),
+                reason: path.reason,
+            }),
         }
     }
 }

@@ -46,6 +46,17 @@ fn record_with_every_report() -> Record {
         },
         EventKind::EnteredTrigger(ObjectId(8)),
         EventKind::ExitedTrigger(ObjectId(9)),
+        EventKind::Blocked {
+            reason: "closed_door".to_owned(),
+            target: None,
+        },
+        EventKind::Leashed {
+            reason: "lost".to_owned(),
+            target: CharacterId(3),
+        },
+        EventKind::Noticed {
+            target: CharacterId(4),
+        },
         EventKind::Arrived { target: None },
         EventKind::Arrived {
             target: Some(CharacterId(10)),

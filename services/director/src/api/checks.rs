@@ -149,7 +149,7 @@ pub(super) fn place_for_any_profile(
     found.map(|_| position.to_array().into())
 }
 
-pub(super) fn profile(world: &World, name: &str) -> Result<u8, Status> {
+pub(crate) fn profile(world: &World, name: &str) -> Result<u8, Status> {
     let rules = world.rules();
     rules.profile_index(name).ok_or_else(|| {
         wrong(

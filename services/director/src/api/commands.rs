@@ -1,19 +1,18 @@
 //! `Steer`, `Update`, `Teleport` and `ApplyEffect` send commands to characters' zones.
 
 use super::call::{Call, PlannedCommand};
-use super::checks::{self, batch, number, or_if_zero, wrong};
+use super::checks::{self, batch};
 use super::effects;
 use super::lookup::Target;
+use super::steering::steering;
 use crate::game::Game;
 use crate::game::entries::CallContext;
-use throng_authority::{Change, CharacterCommand, Facing, Goal, Placing, Steering};
+use throng_authority::{Change, CharacterCommand, Placing};
 use throng_domain::messages::CommandContent;
 use throng_domain::{CharacterId, WorldId, WorldTime};
 use throng_protocol::{Animation, WorldRef};
-use throng_rpc::v1::{self, ApplyEffectRequest, SteerRequest, TeleportRequest, UpdateRequest};
+use throng_rpc::v1::{ApplyEffectRequest, SteerRequest, TeleportRequest, UpdateRequest};
 use tonic::Status;
-
-const MAX_WAYPOINTS: usize = 64;
 
 /// A list in a request, each of whose items names one character.
 struct Items<'a, T> {
@@ -91,7 +90,7 @@ impl Game {
             for (field, id) in others.into_iter().filter(|&(_, id)| id != 0) {
                 game.find(field, CharacterId(id), request.skip_missing)?;
             }
-            steering(item).map(CharacterCommand::Steer)
+            steering(item, game.definition.layout.view_radius_m).map(CharacterCommand::Steer)
         })
     }
 
@@ -174,52 +173,4 @@ impl Game {
             effects::command(item, &game.definition.world)
         })
     }
-}
-
-fn facing(asked: &v1::Steering) -> Result<Option<Facing>, Status> {
-    match (asked.face_character_id, checks::yaw(asked.yaw_deg)?) {
-        (0, yaw) => Ok(yaw.map(Facing::Yaw)),
-        (_, Some(_)) => Err(wrong("face_character_id", "goes without yaw_deg")),
-        (faced, None) if faced == asked.character_id => {
-            Err(wrong("face_character_id", "must be another character"))
-        }
-        (faced, None) => Ok(Some(Facing::Character(CharacterId(faced)))),
-    }
-}
-
-/// None if the NPC is only to stop.
-fn steering(asked: &v1::Steering) -> Result<Option<Steering>, Status> {
-    let points = checks::points("waypoints", &asked.waypoints, MAX_WAYPOINTS)?;
-    let facing = facing(asked)?;
-    let goal = match (points.is_empty(), asked.chase_character_id) {
-        (true, 0) if facing.is_none() => return Ok(None),
-        (true, 0) => Goal::Stand,
-        (false, 0) => Goal::Waypoints {
-            points,
-            is_loop: asked.is_loop,
-        },
-        (true, chased) if chased != asked.character_id => Goal::Chase {
-            character: CharacterId(chased),
-            has_arrived: false,
-        },
-        _ => {
-            return Err(wrong(
-                "chase_character_id",
-                "must be another character, and goes without waypoints",
-            ));
-        }
-    };
-    let default_radius_m = match goal {
-        Goal::Waypoints { .. } | Goal::Stand => 0.5,
-        Goal::Chase { .. } => 1.5,
-    };
-    let radius_m = or_if_zero(asked.arrival_radius_m, default_radius_m);
-    let arrival_radius_m = number("arrival_radius_m", radius_m, 0.1..=1000.0)?;
-    let speed_m_s = number("speed_m_s", asked.speed_m_s, 0.0..=500.0)?;
-    Ok(Some(Steering {
-        goal,
-        facing,
-        arrival_radius_m,
-        speed_m_s: or_if_zero(speed_m_s, f64::INFINITY),
-    }))
 }

@@ -90,7 +90,7 @@ impl Game {
     }
 
     /// A world's level, with the world's objects in it.
-    pub(super) fn world(&mut self, world: WorldId) -> Result<Arc<World>, Status> {
+    pub(crate) fn world(&mut self, world: WorldId) -> Result<Arc<World>, Status> {
         if !self.world_exists(world) {
             return Err(no_such_world(world));
         }

@@ -69,6 +69,9 @@ fn kind_of(event: &Event) -> v1::EventKind {
         EventKind::Suspected { .. } => v1::EventKind::Suspected,
         EventKind::Action(_) => v1::EventKind::Action,
         EventKind::Respawned => v1::EventKind::Respawned,
+        EventKind::Blocked { .. } => v1::EventKind::Blocked,
+        EventKind::Leashed { .. } => v1::EventKind::Leashed,
+        EventKind::Noticed { .. } => v1::EventKind::Noticed,
     }
 }
 

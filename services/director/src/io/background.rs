@@ -86,6 +86,7 @@ impl Director {
         let mut has_swept = false;
         loop {
             sleep(until_multiple_of(CLEAN_UP_EVERY)).await;
+            self.pathfinder.navigator.expire(now().as_micros());
             if let Err(error) = self.clean_up().await {
                 tracing::debug!(%error, "could not delete records; it will be tried again");
             }

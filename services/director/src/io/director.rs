@@ -2,6 +2,7 @@
 
 use super::hosts::HostClients;
 use super::metrics::Metrics;
+use super::pathfinder::Pathfinder;
 use crate::api::{Call, Found, Issuer, Outcome, SearchStep, may_be_for_lack_of_news};
 use crate::definition::Definition;
 use crate::game::Game;
@@ -38,6 +39,7 @@ pub(super) struct Director {
     /// With a receiver that tells whether the issuer has had the newest topology.
     pub(super) issuer: Arc<Mutex<(Issuer, watch::Receiver<Topology>)>>,
     pub(super) store: Arc<dyn Store>,
+    pub(super) pathfinder: Pathfinder,
     pub(super) metrics: Metrics,
 }
 
@@ -70,6 +72,7 @@ impl Director {
             sync: Arc::default(),
             issuer: Arc::new(Mutex::new((issuer, issuer_topology))),
             store,
+            pathfinder: Pathfinder::default(),
             metrics,
         }
     }

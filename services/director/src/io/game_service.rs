@@ -143,6 +143,14 @@ impl GameService for Director {
             .map_err(|error| Status::internal(error.to_string()))
     }
 
+    async fn find_path(&self, request: Request<FindPathRequest>) -> Reply<FindPathResponse> {
+        let request = self.count("FindPath", request);
+        // Another director may just have opened a door.
+        self.catch_up().await;
+        let search = self.plan(|game, now| game.find_path(now, &request)).await?;
+        self.pathfinder.answer(search).await.map(Response::new)
+    }
+
     async fn set_object(&self, request: Request<SetObjectRequest>) -> Reply<SetObjectResponse> {
         let request = self.count("SetObject", request);
         let (_, time) = self

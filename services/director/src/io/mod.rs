@@ -13,6 +13,7 @@ mod hosts;
 mod metrics;
 mod migration;
 mod operator_service;
+mod pathfinder;
 mod service;
 mod tickets;
 

@@ -265,13 +265,14 @@ fn steering(old: old::Steering) -> stored::Steering {
         } => steering::Goal::Chase(stored::Chase {
             character,
             has_arrived,
+            is_blocked: false,
         }),
     };
     stored::Steering {
         goal: Some(goal),
         arrival_radius_m: double(old.arrival_radius_m),
-        facing: None,
         speed_m_s: double(old.speed_m_s),
+        ..stored::Steering::default()
     }
 }
 

@@ -5,6 +5,7 @@
 
 use super::mailbox::start_supervised;
 use super::other_hosts::OtherHosts;
+use super::pathfinder::Pathfinder;
 use super::requests::{
     Drain, GatewayBatches, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
     HandoffFailed, HandoffOffered, Inspect, Locate, SetTopology, StartTrace, Survey, TickOutputs,
@@ -36,6 +37,7 @@ pub(super) struct RouterActor {
     zones: FxHashMap<ZoneId, (Addr<ZoneActor>, usize)>,
     gateways: FxHashMap<GatewayId, GatewayStream>,
     other_hosts: OtherHosts,
+    pathfinder: Pathfinder,
     /// The timer that is set for the next tick, and its time.
     tick_timer: Option<(WorldTime, SpawnHandle)>,
     /// Where the host's entry in the list of members is read from.
@@ -95,6 +97,7 @@ impl RouterActor {
         router: Router,
         arbiters: Vec<ArbiterHandle>,
         other_hosts: OtherHosts,
+        pathfinder: Pathfinder,
         member: watch::Sender<Option<Member>>,
         metrics: Metrics,
     ) -> Self {
@@ -106,6 +109,7 @@ impl RouterActor {
             zones: FxHashMap::default(),
             gateways: FxHashMap::default(),
             other_hosts,
+            pathfinder,
             tick_timer: None,
             member,
             metrics,
@@ -130,6 +134,7 @@ impl RouterActor {
                     let shed = self.other_hosts.send_ghosts(host, batch);
                     self.metrics.shed.add("ghosts", shed);
                 }
+                RouterAction::FindPaths(jobs) => self.pathfinder.send(jobs),
                 RouterAction::OfferHandoff(host, record) => {
                     self.other_hosts
                         .offer_handoff(host, record, context.address().recipient());

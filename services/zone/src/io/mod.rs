@@ -6,5 +6,6 @@ mod grpc;
 mod levels;
 mod mailbox;
 mod other_hosts;
+mod pathfinder;
 mod requests;
 pub(crate) mod service;

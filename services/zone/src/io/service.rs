@@ -4,6 +4,7 @@ use super::actors::RouterActor;
 use super::grpc::HostService;
 use super::levels::{WORLD_NEED, wait_for_levels};
 use super::other_hosts::OtherHosts;
+use super::pathfinder::Pathfinder;
 use super::requests::{Drain, SetTopology};
 use crate::router::{LevelStatus, Router};
 use crate::state::metrics::Metrics;
@@ -141,7 +142,9 @@ async fn serve(
     };
     let router = Router::new(id, levels, layout, metrics.clone());
     let other_hosts = OtherHosts::new(id, tokens.clone());
-    let router = RouterActor::new(router, arbiters, other_hosts, member, metrics).start();
+    let pathfinder = Pathfinder::start(metrics.clone())?;
+    let router =
+        RouterActor::new(router, arbiters, other_hosts, pathfinder, member, metrics).start();
 
     let host_service = HostService::new(router.clone());
     let check = PeerCheck {

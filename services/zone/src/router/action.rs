@@ -4,6 +4,7 @@ use crate::state::messages::ZoneMessage;
 use crate::tick::Zone;
 use throng_domain::messages::{GhostBatch, HostToGateway};
 use throng_domain::{Duration, GatewayId, HostId, Record, ZoneId};
+use throng_navigation::PathJob;
 
 /// How long another host has to accept a handoff. Gateways wait longer for a silent character, so a
 /// failed handoff is usually taken back before it becomes a failover.
@@ -17,6 +18,8 @@ pub enum RouterAction {
     StopZone(ZoneId),
     SendToGateway(GatewayId, HostToGateway),
     SendGhosts(HostId, GhostBatch),
+    /// Run these away from the zones' threads. Each answers its NPC by itself.
+    FindPaths(Vec<PathJob>),
     /// Call the other host. If it refuses, or takes longer than [`HANDOFF_TIMEOUT`], pass the
     /// record to [`Router::handoff_failed`](crate::Router::handoff_failed).
     OfferHandoff(HostId, Record),

@@ -5,12 +5,14 @@ use super::directory::Directory;
 use super::ghosts;
 use super::pose_history::PoseHistory;
 use super::recent::RecentPerCharacter;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Weak;
 use throng_authority::CorrectionDetail;
-use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
+use throng_domain::messages::{CorrectionRecord, Inspection, PathRecord, ZoneSurvey};
 use throng_domain::{
     CharacterId, Duration, SpanRecord, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
 };
+use throng_navigation::Path;
 use throng_replication::PackedPose;
 
 const CORRECTIONS_PER_CHARACTER: usize = 16;
@@ -22,6 +24,7 @@ const MAX_SPANS: usize = 4096;
 pub(super) struct Diagnostics {
     corrections: RecentPerCharacter<CorrectionRecord>,
     spans: RecentPerCharacter<SpanRecord>,
+    paths: FxHashMap<CharacterId, Weak<Path>>,
     ticks_by_time: Vec<u64>,
 }
 
@@ -30,6 +33,7 @@ impl Default for Diagnostics {
         Self {
             corrections: RecentPerCharacter::new(CORRECTIONS_PER_CHARACTER, MAX_CORRECTIONS),
             spans: RecentPerCharacter::new(SPANS_PER_CHARACTER, MAX_SPANS),
+            paths: FxHashMap::default(),
             ticks_by_time: Vec::new(),
         }
     }
@@ -55,6 +59,14 @@ impl Diagnostics {
         for span in spans {
             self.spans.push(span.character, span);
         }
+    }
+
+    pub(super) fn keep_paths(&mut self, paths: Vec<(CharacterId, Weak<Path>)>) {
+        self.paths.extend(paths);
+    }
+
+    pub(super) fn forget_finished_paths(&mut self) {
+        self.paths.retain(|_, path| path.strong_count() > 0);
     }
 
     pub(super) fn count_tick(&mut self, busy: Duration) {
@@ -83,7 +95,13 @@ impl Diagnostics {
         let packed = zone.and_then(|zone| {
             present_poses(now, zone, poses, directory).find(|packed| packed.character == character)
         });
+        let path = self.paths.get(&character).and_then(Weak::upgrade);
+        let path = path.filter(|_| zone.is_some()).map(|path| PathRecord {
+            points: path.points().map(|point| point.to_array()).collect(),
+            reason: path.reason().to_owned(),
+        });
         Inspection {
+            path,
             ghost: ghosts::encode(packed.as_slice(), false).pop(),
             zone,
             link: directory.link(character),

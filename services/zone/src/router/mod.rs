@@ -260,6 +260,11 @@ impl Router {
         self.diagnostics.count_tick(output.busy);
         self.diagnostics.keep_corrections(now, &output.corrections);
         self.diagnostics.keep_spans(output.spans);
+        self.diagnostics.keep_paths(output.new_paths);
+        if !output.path_jobs.is_empty() {
+            self.outgoing
+                .push(RouterAction::FindPaths(output.path_jobs));
+        }
         for record in &output.released {
             self.directory.release(now, record);
         }
@@ -504,6 +509,7 @@ impl Router {
                 .expire(now, |zone| self.zones.is_running(zone));
             self.ghosts.expire(now);
             self.far.expire(now);
+            self.diagnostics.forget_finished_paths();
         }
         if topology.directors().next().is_some() {
             let own_hash = self.worlds.hash();

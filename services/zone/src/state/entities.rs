@@ -5,6 +5,7 @@
 
 use super::entity::Entity;
 use rustc_hash::FxHashMap;
+use throng_authority::Chasing;
 use throng_domain::CharacterId;
 
 struct Row {
@@ -24,6 +25,23 @@ impl Row {
 pub(crate) struct Entities {
     rows: Vec<Row>,
     row_of: FxHashMap<CharacterId, usize>,
+    /// Whom the NPC in each row chased at the end of its last tick.
+    chased: Vec<Option<CharacterId>>,
+}
+
+/// Tells whom each NPC chases, while the entities themselves are being changed.
+pub(crate) struct Chases<'a> {
+    row_of: &'a FxHashMap<CharacterId, usize>,
+    chased: &'a [Option<CharacterId>],
+}
+
+impl Chases<'_> {
+    pub(crate) fn of(&self, npc: CharacterId) -> Chasing {
+        match self.row_of.get(&npc) {
+            Some(&row) => self.chased[row].map_or(Chasing::Nobody, Chasing::Character),
+            None => Chasing::Unknown,
+        }
+    }
 }
 
 impl Entities {
@@ -44,6 +62,7 @@ impl Entities {
     pub(crate) fn insert(&mut self, entity: Entity) {
         self.remove(entity.id);
         self.row_of.insert(entity.id, self.rows.len());
+        self.chased.push(entity.character.chased());
         self.rows.push(Row {
             wake_tick: 0,
             entity: Box::new(entity),
@@ -53,6 +72,7 @@ impl Entities {
     pub(crate) fn remove(&mut self, id: CharacterId) -> Option<Box<Entity>> {
         let index = self.row_of.remove(&id)?;
         let removed = self.rows.swap_remove(index);
+        self.chased.swap_remove(index);
         if let Some(moved) = self.rows.get(index) {
             self.row_of.insert(moved.entity.id, index);
         }
@@ -73,10 +93,19 @@ impl Entities {
     }
 
     pub(crate) fn awake(&mut self, tick: u64) -> impl Iterator<Item = &mut Entity> {
-        self.rows
-            .iter_mut()
-            .filter(move |row| row.wake_tick <= tick)
-            .map(|row| &mut *row.entity)
+        self.awake_with_chases(tick).0
+    }
+
+    pub(crate) fn awake_with_chases(
+        &mut self,
+        tick: u64,
+    ) -> (impl Iterator<Item = &mut Entity>, Chases<'_>) {
+        let awake = self.rows.iter_mut().filter(move |it| it.wake_tick <= tick);
+        let chases = Chases {
+            row_of: &self.row_of,
+            chased: &self.chased,
+        };
+        (awake.map(|row| &mut *row.entity), chases)
     }
 
     /// Wakes nobody.
@@ -94,8 +123,11 @@ impl Entities {
         tick: u64,
         wake_tick_of: impl Fn(&Entity) -> Option<u64>,
     ) {
-        for row in &mut self.rows {
+        for (row, chased) in self.rows.iter_mut().zip(&mut self.chased) {
             if row.wake_tick <= tick {
+                if row.entity.is_npc() {
+                    *chased = row.entity.character.chased();
+                }
                 row.wake_tick = wake_tick_of(&row.entity).unwrap_or(0);
             }
         }

@@ -139,7 +139,7 @@ impl Entity {
     }
 
     /// Whether the character needs to see others, as a player does, or an NPC that chases or faces
-    /// someone.
+    /// someone or has a destination.
     pub(crate) fn is_observer(&self) -> bool {
         !self.is_npc || self.character.watches_someone()
     }

@@ -18,6 +18,9 @@ pub struct Metrics {
     pub stuck_moves: Counter,
     pub handoffs: Counters,
     pub failed_handoffs: Counter,
+    pub paths: Counters,
+    pub waiting_paths: Gauge,
+    pub navmesh_bytes: Gauge,
     pub shed: Counters,
     pub panics: Counter,
     pub tick_seconds: Histogram,
@@ -59,6 +62,9 @@ impl Metrics {
                 "failed_handoffs",
                 "Handoffs that the other host refused or did not answer",
             ),
+            paths: add.counters("paths", "result", "Searches for NPCs' paths"),
+            waiting_paths: add.gauge("waiting_paths", "Searches that wait for tiles to be baked"),
+            navmesh_bytes: add.gauge("navmesh_bytes", "The memory of the baked navmesh tiles"),
             shed: add
                 .counters(
                     "shed",

@@ -4,12 +4,13 @@ use super::far_poses::FarPose;
 use super::publication::{Publication, PublishedPose};
 use super::replies::Replies;
 use super::spans::TickSpans;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use throng_authority::{CorrectionDetail, MoveStats};
 use throng_domain::messages::{PackedResult, Recall, ResultItem, ZoneGhosts};
 use throng_domain::{
     CharacterId, Duration, Epoch, GatewayId, HostId, Record, SpanRecord, WorldTime,
 };
+use throng_navigation::{Path, PathJob};
 use throng_replication::PackedPose;
 
 /// Reads the time. The shell passes the world clock, and the simulator a made-up one.
@@ -26,6 +27,8 @@ pub(crate) struct Pending {
     pub(crate) released: Vec<Record>,
     pub(crate) unpublished: Vec<CharacterId>,
     pub(crate) recalls: Vec<FinishedRecall>,
+    pub(crate) path_jobs: Vec<PathJob>,
+    pub(crate) new_paths: Vec<(CharacterId, Weak<Path>)>,
     pub(crate) spans: TickSpans,
     pub(crate) stats: MoveStats,
     /// How many inputs, publications and other messages have been handled.
@@ -69,6 +72,10 @@ pub struct TickOutput {
     pub(crate) unpublished: Vec<CharacterId>,
     /// Recalls that can be answered, now that the zone has given up their characters.
     pub(crate) recalls: Vec<FinishedRecall>,
+    /// The searches that NPCs have asked for.
+    pub(crate) path_jobs: Vec<PathJob>,
+    /// The paths that NPCs have set out on. Each lives for as long as its NPC keeps it.
+    pub(crate) new_paths: Vec<(CharacterId, Weak<Path>)>,
     pub(crate) corrections: Vec<CorrectionDetail>,
     /// The spans of watched characters.
     pub(crate) spans: Vec<SpanRecord>,

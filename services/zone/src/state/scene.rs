@@ -1,4 +1,4 @@
-//! A zone's scene, which is kept up only while a player or a chasing NPC in the zone observes it.
+//! A zone's scene, which is kept up only while a player or an NPC in the zone observes it.
 //!
 //! A zone with nothing but wandering NPCs only keeps a short backlog of publications, from which
 //! the scene is built when an observer arrives.
@@ -48,6 +48,11 @@ impl LazyScene {
     pub(crate) fn is_seen(&self, now: WorldTime) -> bool {
         let last_looked_at = self.observed_at.max(self.seen_at);
         last_looked_at.is_some_and(|time| now <= time + LINGER)
+    }
+
+    /// Whether an observer in any zone has lately been near enough to see into this one.
+    pub(crate) fn is_in_sight(&self, now: WorldTime) -> bool {
+        self.seen_at.is_some_and(|time| now <= time + LINGER)
     }
 
     /// Builds or drops the scene as needed. Call it once a tick, before the scene is read.

@@ -1,5 +1,6 @@
 //! Everything that one zone keeps from tick to tick.
 
+use super::door_changes::DoorChanges;
 use super::entities::Entities;
 use super::messages::ZonePlacement;
 use super::metrics::Metrics;
@@ -13,6 +14,7 @@ use super::scene::LazyScene;
 use super::settings::ZoneSettings;
 use std::ops::Range;
 use std::sync::Arc;
+use throng_authority::Crowd;
 use throng_domain::{Duration, ObjectId, WorldTime, ZoneId};
 use throng_movement::World;
 use throng_protocol::Move;
@@ -30,6 +32,9 @@ pub(crate) struct ZoneState {
     pub(crate) scene: LazyScene,
     pub(crate) view_context: ViewContext,
     pub(crate) near_objects: NearObjects,
+    pub(crate) door_changes: DoorChanges,
+    /// The scene, indexed for NPCs.
+    pub(crate) crowd: Crowd,
     pub(crate) ticks: u64,
     /// How many packed poses the last tick published, as a guess at the next one's.
     pub(crate) last_pose_count: usize,
@@ -51,6 +56,9 @@ impl ZoneState {
         world: Arc<World>,
         metrics: Metrics,
     ) -> Self {
+        let area = settings.character_area(id);
+        let mut door_changes = DoorChanges::default();
+        door_changes.follow(&world, world.objects_near(area).into_iter().map(ObjectId));
         Self {
             id,
             settings,
@@ -58,7 +66,9 @@ impl ZoneState {
             entities: Entities::default(),
             scene: LazyScene::new(id, settings),
             view_context: ViewContext::new(settings.layout.view_radius_m, settings.layout.tick_hz),
-            near_objects: NearObjects::new(&world, settings.character_area(id)),
+            near_objects: NearObjects::new(&world, area),
+            door_changes,
+            crowd: Crowd::new(area),
             world,
             ticks: 0,
             last_pose_count: 0,
@@ -90,6 +100,7 @@ impl ZoneState {
 
     pub(crate) fn set_world(&mut self, world: Arc<World>, changed: &[ObjectId]) {
         let is_near = self.near_objects.follow(&self.world, &world, changed);
+        self.door_changes.follow(&world, changed.iter().copied());
         if is_near || self.world.hash() != world.hash() {
             for entity in self.entities.wake_all() {
                 entity.character.wake();
@@ -161,6 +172,8 @@ impl ZoneState {
             released: pending.released,
             unpublished: pending.unpublished,
             recalls: pending.recalls,
+            path_jobs: pending.path_jobs,
+            new_paths: pending.new_paths,
             corrections: pending.stats.corrections,
             spans: pending.spans.emit(
                 &self.metrics.tracer,

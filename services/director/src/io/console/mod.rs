@@ -2,6 +2,7 @@
 
 mod access;
 mod error;
+mod navmesh;
 mod rest;
 mod routes;
 mod views;

@@ -36,9 +36,9 @@ pub(super) fn world(definition: &Definition, is_dev: bool) -> Value {
 
 #[derive(Deserialize)]
 pub(super) struct Square {
-    x: f64,
-    z: f64,
-    side_m: f64,
+    pub(super) x: f64,
+    pub(super) z: f64,
+    pub(super) side_m: f64,
 }
 
 /// The heights of a square's cells, row after row along z, as little-endian `f32`. A hole is NaN.
@@ -145,6 +145,7 @@ pub(super) async fn character(
         "id": id.to_string(),
         "state": state(&known, report.authority, &view.definition.world),
         "link": link,
+        "path": known.path.as_ref().map(|path| json!({"points": path.points, "reason": path.reason})),
         "corrections": Value::from_iter(known.corrections.iter().map(correction)),
         "traces": traces(&known.spans),
     })))

@@ -124,18 +124,19 @@ async fn characters_keep_their_places_appearance_steering_and_effects() {
         goal,
         arrival_radius_m: Some(0.5),
         speed_m_s: Some(0.5),
-        facing: None,
+        ..Default::default()
     };
     assert_eq!(character(&store, 0, 2).await.steering, Some(expected));
     let goal = Some(steering::Goal::Chase(stored::Chase {
         character: 1,
         has_arrived: true,
+        is_blocked: false,
     }));
     let expected = stored::Steering {
         goal,
         arrival_radius_m: Some(1.5),
         speed_m_s: Some(f64::INFINITY),
-        facing: None,
+        ..Default::default()
     };
     assert_eq!(character(&store, 0, 3).await.steering, Some(expected));
 

@@ -1,22 +1,17 @@
 //! A uniform grid that finds the characters near a point. It is rebuilt each tick.
 
-use throng_protocol::Pose;
-
 const MAX_CELLS_PER_SIDE: usize = 64;
 
 /// A position in centimetres. `f32` holds every whole centimetre of the largest level exactly.
-pub(crate) type Point = [f32; 3];
+pub type Point = [f32; 3];
 
-pub(crate) fn point_of(pose: &Pose) -> Point {
-    pose.feet_cm.map(|axis| axis as f32)
-}
-
-pub(crate) fn distance_squared(a: Point, b: Point) -> f32 {
+#[inline]
+pub fn distance_squared(a: Point, b: Point) -> f32 {
     let [x, y, z] = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
     x * x + y * y + z * z
 }
 
-pub(crate) struct Grid {
+pub struct PointGrid {
     corner_cm: [f32; 2],
     cells_per_cm: f32,
     side: usize,
@@ -25,9 +20,9 @@ pub(crate) struct Grid {
     points: Vec<(Point, u32)>,
 }
 
-impl Grid {
+impl PointGrid {
     /// Points outside the square belong to its edge cells.
-    pub(crate) fn new(corner_cm: [f32; 2], side_cm: f32, cell_cm: f32) -> Self {
+    pub fn new(corner_cm: [f32; 2], side_cm: f32, cell_cm: f32) -> Self {
         let side = ((side_cm / cell_cm) as usize).clamp(1, MAX_CELLS_PER_SIDE);
         Self {
             corner_cm,
@@ -38,15 +33,17 @@ impl Grid {
         }
     }
 
+    #[inline]
     fn index(&self, axis: usize, coordinate_cm: f32) -> usize {
         (((coordinate_cm - self.corner_cm[axis]) * self.cells_per_cm) as usize).min(self.side - 1)
     }
 
+    #[inline]
     fn cell(&self, point: Point) -> usize {
         self.index(1, point[2]) * self.side + self.index(0, point[0])
     }
 
-    pub(crate) fn rebuild(&mut self, points: impl Iterator<Item = (Point, u32)> + Clone) {
+    pub fn rebuild(&mut self, points: impl Iterator<Item = (Point, u32)> + Clone) {
         self.starts.clear();
         self.starts.resize(self.side * self.side + 1, 0);
         for (point, _) in points.clone() {
@@ -68,7 +65,7 @@ impl Grid {
     }
 
     /// Visits each point within `radius_cm` of `centre`, with its squared distance.
-    pub(crate) fn within(&self, centre: Point, radius_cm: f32, mut visit: impl FnMut(u32, f32)) {
+    pub fn within(&self, centre: Point, radius_cm: f32, mut visit: impl FnMut(u32, f32)) {
         let left = self.index(0, centre[0] - radius_cm);
         let right = self.index(0, centre[0] + radius_cm);
         for row in self.index(1, centre[2] - radius_cm)..=self.index(1, centre[2] + radius_cm) {

@@ -1,10 +1,11 @@
 //! These methods turn an NPC's steering into the controls of one move, as a player would work them.
 
+use super::goals::Pilot;
+use super::situation::{Drive, Situation, Surroundings, sight_line, top_speed_m_s};
+use super::steering::Facing;
 use crate::character::Character;
-use crate::steering::{Facing, SteeringOutput};
-use throng_domain::{CharacterId, EventKind, WorldTime};
-use throng_movement::{Effect, Input, Mode, NEEDLE, State, Vec3, World, cast, highest_swimming_y};
-use throng_protocol::Pose;
+use throng_domain::WorldTime;
+use throng_movement::{Effect, Input, Mode, State, Vec3, World};
 
 /// A direction with less than this along the ground says nothing about yaw.
 const LEAST_HEADING_M: f64 = 0.01;
@@ -16,25 +17,8 @@ pub(crate) struct Controls {
     /// Air and water have too little grip for an input to turn or stop with, so a flyer or a
     /// swimmer asks for its velocity.
     pub(crate) request: Option<Effect>,
-}
-
-/// The NPC's centre, and the way from there to that of `target`.
-fn sight_line(world: &World, state: &State, target: &Pose) -> (Vec3, Vec3) {
-    let centre = |feet: Vec3, profile: u8, is_crouched: bool| {
-        feet + Vec3::Y * world.tunables(profile).capsule(is_crouched).half_height_m
-    };
-    let from = centre(state.feet, state.profile, state.is_crouched);
-    let to = centre(target.feet(), target.profile, target.is_crouched);
-    (from, to - from)
-}
-
-fn top_speed_m_s(world: &World, state: &State) -> f64 {
-    let tunables = world.tunables(state.profile);
-    match state.mode {
-        Mode::Swimming => tunables.swim_speed_m_s,
-        Mode::Flying => tunables.fly_speed_m_s,
-        _ => tunables.walk_speed_m_s,
-    }
+    /// As in [`Drive`].
+    pub(crate) lowest_y: Option<f64>,
 }
 
 fn is_afloat(state: &State) -> bool {
@@ -53,6 +37,7 @@ impl Controls {
         Self {
             input: state.neutral_input(),
             request: None,
+            lowest_y: None,
         }
     }
 
@@ -67,7 +52,8 @@ impl Controls {
         }
     }
 
-    fn approach(&mut self, world: &World, state: &State, way: Vec3, speed_m_s: f64, step_s: f64) {
+    fn approach(&mut self, world: &World, state: &State, drive: Drive, step_s: f64) {
+        let Drive { way, speed_m_s, .. } = drive;
         // The NPC slows down rather than overshoot, or it could circle a goal for ever.
         let speed_m_s = speed_m_s.min(way.length() / (2.0 * step_s));
         let top_m_s = top_speed_m_s(world, state);
@@ -76,6 +62,9 @@ impl Controls {
         if is_afloat(state) {
             self.request = request(heading * speed_m_s.min(MAX_REQUEST_M_S));
         }
+        self.request = drive.effect.or(self.request);
+        self.input = self.input.with(Input::JUMP, drive.jumps);
+        self.lowest_y = drive.lowest_y;
         self.look_along(way);
     }
 
@@ -94,21 +83,21 @@ impl Controls {
 }
 
 impl Character {
-    /// The controls for a move that ends at `end`, or `None` to leave them alone. Reports an arrival
-    /// to the game.
+    /// The controls for a move that ends at `end`, or `None` to leave them alone. Reports arrivals
+    /// and the like to the game.
     pub(crate) fn controls(
         &mut self,
         world: &World,
         end: WorldTime,
         step_s: f64,
-        find: impl Fn(CharacterId) -> Option<Pose>,
+        others: Surroundings,
     ) -> Option<Controls> {
         let facing = self.data.steering.as_ref().and_then(|it| it.facing);
-        let approach = self.steer(world, end, &find);
+        let approach = self.steer(world, end, step_s, others);
         let state = &self.data.state;
         let mut controls = Controls::neutral(state);
-        if let Some((way, speed_m_s)) = approach {
-            controls.approach(world, state, way, speed_m_s, step_s);
+        if let Some(drive) = approach {
+            controls.approach(world, state, drive, step_s);
         } else {
             controls.input.pitch = 0;
             if is_afloat(state) && state.velocity != Vec3::ZERO && state.influences().len() == 0 {
@@ -117,7 +106,7 @@ impl Character {
         }
         match facing {
             Some(Facing::Character(character)) => {
-                if let Some(target) = find(character) {
+                if let Some(target) = (others.pose_of)(character) {
                     let (_, way) = sight_line(world, state, &target);
                     controls.look_along(way);
                 }
@@ -134,36 +123,35 @@ impl Character {
         (approach.is_some() || has_turned || !is_neutral).then_some(controls)
     }
 
-    /// The offset of the NPC's goal and its wanted speed, unless it is to stand.
+    /// None if the NPC is to stand.
     fn steer(
         &mut self,
         world: &World,
         end: WorldTime,
-        find: impl FnOnce(CharacterId) -> Option<Pose>,
-    ) -> Option<(Vec3, f64)> {
+        step_s: f64,
+        others: Surroundings,
+    ) -> Option<Drive> {
         let steering = self.data.steering.as_mut()?;
-        let state = &self.data.state;
-        let is_in_sight = |target: &Pose| {
-            let (from, way) = sight_line(world, state, target);
-            cast(world, end.as_micros(), NEEDLE, from, way).is_none()
+        let situation = &mut Situation {
+            id: self.id,
+            team: self.data.appearance.team,
+            world,
+            state: &self.data.state,
+            cache: &mut self.cache,
+            others,
+            now: end,
+            step_s,
+            events: &mut self.events,
         };
-        let highest_y = |goal_y: f64| match state.mode {
-            Mode::Swimming => highest_swimming_y(world, &mut self.cache, state, goal_y)
-                .map_or(goal_y, |surface_y| surface_y.min(goal_y)),
-            _ => goal_y,
+        let mut pilot = Pilot {
+            steering,
+            progress: self.progress.get_or_insert_default(),
+            situation,
         };
-        let output = steering.steer(state, highest_y, find, is_in_sight);
-        let speed_m_s = steering.speed_m_s;
+        let drive = pilot.decide();
         if steering.is_over() {
-            self.data.steering = None;
+            self.set_steering(None);
         }
-        match output {
-            SteeringOutput::Approach(way) => Some((way, speed_m_s)),
-            SteeringOutput::Stand => None,
-            SteeringOutput::Arrived { target } => {
-                self.emit(EventKind::Arrived { target });
-                None
-            }
-        }
+        drive
     }
 }

@@ -1,0 +1,274 @@
+//! A `Mesh` is one search's view of a navmesh. It loads tiles as the search reaches them, and joins
+//! them where their edges meet.
+
+use crate::agent::{Agent, TileId};
+use crate::bake;
+use crate::cache::{TileCache, TileKey};
+use crate::plane::{Portal, ground};
+use crate::polygon::{Across, Polygon};
+use crate::solids::Solids;
+use crate::tile::{SIDES, Tile, TileLink, axis_along};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use throng_movement::{Rect, Vec3, World};
+
+/// A point may be this far over or under its ground, since points seldom have the ground's height.
+const HEIGHT_SLACK_M: f64 = 3.0;
+/// Floors are at least the agent's height apart, so edges within this share of it are one floor's.
+const SAME_FLOOR_SHARE: f64 = 0.6;
+
+/// A search has come to a tile that it may not bake yet.
+pub(crate) struct Unbaked;
+
+/// Where meshes get their tiles.
+pub(crate) struct TileSource<'a> {
+    pub(crate) cache: &'a Mutex<TileCache>,
+    pub(crate) world: &'a World,
+    pub(crate) time_us: u64,
+    pub(crate) bakes_left: Cell<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PolygonId {
+    /// The tile's place in the mesh's list.
+    pub(crate) slot: u16,
+    pub(crate) index: u16,
+}
+
+/// A point on the mesh.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot {
+    pub(crate) polygon: PolygonId,
+    pub(crate) point: Vec3,
+}
+
+struct LoadedTile {
+    id: TileId,
+    tile: Arc<Tile>,
+    /// The number of its first polygon, among all that are loaded.
+    first_polygon: usize,
+    neighbours: [Option<u16>; 4],
+}
+
+pub(crate) struct Mesh<'a> {
+    source: &'a TileSource<'a>,
+    pub(crate) agent: Agent,
+    hash: u64,
+    counts_doors: bool,
+    tiles: Vec<LoadedTile>,
+    slots: FxHashMap<TileId, u16>,
+    polygon_count: usize,
+    /// Whether a closed door touches any of the loaded tiles.
+    pub(crate) has_door: bool,
+}
+
+/// No holder leaves the cache half changed.
+pub(crate) fn lock(cache: &Mutex<TileCache>) -> MutexGuard<'_, TileCache> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Mesh<'a> {
+    pub(crate) fn new(source: &'a TileSource, agent: Agent, counts_doors: bool) -> Self {
+        Self {
+            source,
+            agent,
+            hash: agent.mesh_hash(source.world),
+            counts_doors,
+            tiles: Vec::with_capacity(16),
+            slots: FxHashMap::with_capacity_and_hasher(14, Default::default()),
+            polygon_count: 0,
+            has_door: false,
+        }
+    }
+
+    pub(crate) fn world(&self) -> &'a World {
+        self.source.world
+    }
+
+    /// Returns the tile's slot.
+    pub(crate) fn load(&mut self, id: TileId) -> Result<u16, Unbaked> {
+        if let Some(&slot) = self.slots.get(&id) {
+            return Ok(slot);
+        }
+        let tile = self.fetch(id)?;
+        let slot = self.tiles.len() as u16;
+        let first_polygon = self.polygon_count;
+        self.polygon_count += tile.polygons.len();
+        self.slots.insert(id, slot);
+        self.tiles.push(LoadedTile {
+            id,
+            tile,
+            first_polygon,
+            neighbours: [None; 4],
+        });
+        Ok(slot)
+    }
+
+    fn fetch(&mut self, id: TileId) -> Result<Arc<Tile>, Unbaked> {
+        let TileSource {
+            cache,
+            world,
+            time_us,
+            ref bakes_left,
+        } = *self.source;
+        let reach = bake::reach(&self.agent, id);
+        let solids = Solids::within(world, reach, time_us, self.counts_doors);
+        self.has_door |= solids.has_door;
+        let key = TileKey {
+            mesh_hash: self.hash,
+            tile: id,
+            solids_hash: solids.hash(),
+        };
+        if let Some(tile) = lock(cache).get(key) {
+            return Ok(tile);
+        }
+        if !bake::is_beyond_level(world, &self.agent, id, &solids) {
+            bakes_left.set(bakes_left.get().checked_sub(1).ok_or(Unbaked)?);
+        }
+        let tile = Arc::new(bake::bake(world, &self.agent, id, &solids));
+        lock(cache).insert(key, tile.clone());
+        Ok(tile)
+    }
+
+    pub(crate) fn tile(&self, slot: u16) -> &Tile {
+        &self.tiles[usize::from(slot)].tile
+    }
+
+    pub(crate) fn tile_id(&self, slot: u16) -> TileId {
+        self.tiles[usize::from(slot)].id
+    }
+
+    pub(crate) fn tile_count(&self) -> usize {
+        self.tiles.len()
+    }
+
+    pub(crate) fn polygon_count(&self) -> usize {
+        self.polygon_count
+    }
+
+    pub(crate) fn polygon(&self, id: PolygonId) -> &Polygon {
+        &self.tile(id.slot).polygons[usize::from(id.index)]
+    }
+
+    /// Counts up from 0 to [`Self::polygon_count`].
+    pub(crate) fn number(&self, id: PolygonId) -> usize {
+        self.tiles[usize::from(id.slot)].first_polygon + usize::from(id.index)
+    }
+
+    pub(crate) fn links(&self, id: PolygonId) -> &[TileLink] {
+        &self.tile(id.slot).links[self.polygon(id).links.clone()]
+    }
+
+    /// The ground whose objects have had a part in the loaded tiles.
+    pub(crate) fn reach(&self) -> Rect {
+        let reaches = self.tiles.iter().map(|it| bake::reach(&self.agent, it.id));
+        reaches.reduce(Rect::union).unwrap_or_default()
+    }
+
+    /// Replaces `out` with the polygons that touch `id`, each with the edge between.
+    pub(crate) fn neighbours(
+        &mut self,
+        id: PolygonId,
+        out: &mut Vec<(PolygonId, Portal)>,
+    ) -> Result<(), Unbaked> {
+        let known = self.tiles[usize::from(id.slot)].neighbours;
+        while let Err(side) = self.loaded_neighbours(id, out) {
+            debug_assert!(known[side].is_none());
+            let [x, z] = self.tile_id(id.slot);
+            let slot = self.load([x + SIDES[side][0], z + SIDES[side][1]])?;
+            self.tiles[usize::from(id.slot)].neighbours[side] = Some(slot);
+        }
+        Ok(())
+    }
+
+    /// Fails with a side whose tile it does not know yet.
+    fn loaded_neighbours(
+        &self,
+        id: PolygonId,
+        out: &mut Vec<(PolygonId, Portal)>,
+    ) -> Result<(), usize> {
+        out.clear();
+        let polygon = self.polygon(id);
+        for (portal, across) in polygon.portals() {
+            match across {
+                Across::Wall => {}
+                Across::Polygon(index) => out.push((PolygonId { index, ..id }, portal)),
+                Across::Side(side) => {
+                    let neighbours = &self.tiles[usize::from(id.slot)].neighbours;
+                    let slot = neighbours[usize::from(side)].ok_or(usize::from(side))?;
+                    self.join(polygon, portal, side, slot, out);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the polygons of the tile in `slot` that share a part of `polygon`'s edge on `side`.
+    fn join(
+        &self,
+        polygon: &Polygon,
+        edge: Portal,
+        side: u8,
+        slot: u16,
+        out: &mut Vec<(PolygonId, Portal)>,
+    ) {
+        let axis = axis_along(side);
+        let tile = self.tile(slot);
+        for other in &tile.sides[usize::from(side ^ 2)] {
+            let mut shared = edge;
+            for end in [&mut shared.left, &mut shared.right] {
+                end[axis] = end[axis].max(other.span_m.start).min(other.span_m.end);
+            }
+            if shared.left[axis] == shared.right[axis] {
+                continue;
+            }
+            let middle = shared.left.midpoint(shared.right);
+            let index = other.polygon;
+            let rise_m = tile.polygons[usize::from(index)].lift(middle).y - polygon.lift(middle).y;
+            if rise_m.abs() <= self.agent.height_m * SAME_FLOOR_SHARE {
+                out.push((PolygonId { slot, index }, shared));
+            }
+        }
+    }
+
+    /// The spot that is nearest to `point`, in the tiles within `reach_m` of it.
+    pub(crate) fn nearest(&mut self, point: Vec3, reach_m: f64) -> Result<Option<Spot>, Unbaked> {
+        let at = Rect::at([point.x, point.z]);
+        let own = self.agent.tile_at(ground(point));
+        let others = self.agent.tiles_in(at.grown(reach_m));
+        let mut least_m2 = f64::INFINITY;
+        let mut nearest = None;
+        for id in std::iter::once(own).chain(others.filter(|&id| id != own)) {
+            if self.agent.tile_area(id).gap_m(at).powi(2) < least_m2 {
+                let slot = self.load(id)?;
+                if let Some((index, point)) = self.tile(slot).nearest(point, &mut least_m2) {
+                    let polygon = PolygonId { slot, index };
+                    nearest = Some(Spot { polygon, point });
+                }
+            }
+        }
+        Ok(nearest)
+    }
+
+    /// The spot on which someone at `point` stands, floats or will land.
+    pub(crate) fn locate(&mut self, point: Vec3) -> Result<Option<Spot>, Unbaked> {
+        let floating_y = self.agent.floating_y(self.world(), point);
+        let point = point.with_y(floating_y.unwrap_or(point.y));
+        let snap_m = self.agent.snap_m();
+        let is_near = |spot: &Spot| {
+            let offset = spot.point - point;
+            ground(offset).length_squared() <= snap_m * snap_m && offset.y.abs() <= HEIGHT_SLACK_M
+        };
+        Ok(self.nearest(point, snap_m)?.filter(is_near))
+    }
+
+    /// Where a link ends, unless there is no ground for it.
+    pub(crate) fn landing(&mut self, link: &TileLink) -> Result<Option<Spot>, Unbaked> {
+        let floating_y = self.agent.floating_y(self.world(), link.to);
+        let landing_y = floating_y.unwrap_or(link.to.y);
+        let slack_m = self.agent.capsule.half_height_m;
+        let is_level = |spot: &Spot| (spot.point.y - landing_y).abs() <= slack_m;
+        Ok(self.locate(link.to)?.filter(is_level))
+    }
+}

@@ -1,0 +1,127 @@
+//! A `Polygon` is a convex piece of ground. Searches see it flat, and it knows its own heights.
+
+use crate::plane::{Portal, Vec2, leftness, nearest_on_segment, raised};
+use std::ops::Range;
+use throng_movement::{Bounds, Vec3};
+
+/// Height samples are at most this far apart.
+const SAMPLE_SPACING_M: f64 = 1.6;
+
+/// What lies beyond an edge.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Across {
+    Wall,
+    /// Another polygon of the tile.
+    Polygon(u16),
+    /// The tile on this side, as an index of [`crate::tile::SIDES`].
+    Side(u8),
+}
+
+pub(crate) struct Edge {
+    pub(crate) start: Vec2,
+    pub(crate) across: Across,
+}
+
+pub(crate) struct Polygon {
+    /// The inside is to the left of each.
+    pub(crate) edges: Box<[Edge]>,
+    /// Of one metre.
+    pub(crate) cost: f64,
+    /// Those of the tile's links that start here.
+    pub(crate) links: Range<usize>,
+    pub(crate) bounds: Bounds,
+    /// A grid over `bounds`, with x varying fastest. Empty if the polygon is level.
+    heights_m: Box<[f32]>,
+    cells: [u16; 2],
+}
+
+impl Polygon {
+    /// `ground_y` gives the height at any point of the polygon.
+    pub(crate) fn new(edges: Box<[Edge]>, cost: f64, ground_y: impl Fn(Vec2) -> f64) -> Self {
+        let bounds = Bounds::around(edges.iter().map(|edge| raised(edge.start, 0.0)));
+        let mut polygon = Self {
+            edges,
+            cost,
+            links: 0..0,
+            bounds,
+            heights_m: Box::default(),
+            cells: [0; 2],
+        };
+        let (corner, size) = polygon.footprint();
+        let cells = (size / SAMPLE_SPACING_M).ceil();
+        polygon.cells = cells.to_array().map(|count| count as u16);
+        let mut heights_m = Vec::new();
+        for row in 0..=polygon.cells[1] {
+            for column in 0..=polygon.cells[0] {
+                let point = corner + Vec2::new(column.into(), row.into()) / cells * size;
+                heights_m.push(ground_y(polygon.nearest(point)));
+            }
+        }
+        polygon.bounds.min.y = heights_m.iter().copied().fold(f64::INFINITY, f64::min);
+        polygon.bounds.max.y = heights_m.iter().copied().fold(f64::MIN, f64::max);
+        if polygon.bounds.min.y < polygon.bounds.max.y {
+            polygon.heights_m = heights_m.iter().map(|&y| y as f32).collect();
+        }
+        polygon
+    }
+
+    /// The least corner of its bounds, and their size.
+    fn footprint(&self) -> (Vec2, Vec2) {
+        let Bounds { min, max } = self.bounds;
+        (
+            Vec2::new(min.x, min.z),
+            Vec2::new(max.x - min.x, max.z - min.z),
+        )
+    }
+
+    /// Each edge as someone inside sees it.
+    pub(crate) fn portals(&self) -> impl Iterator<Item = (Portal, Across)> {
+        let mut last = &self.edges[self.edges.len() - 1];
+        self.edges.iter().map(move |next| {
+            let edge = std::mem::replace(&mut last, next);
+            let portal = Portal {
+                right: edge.start,
+                left: next.start,
+            };
+            (portal, edge.across)
+        })
+    }
+
+    /// The point of the polygon that is nearest to `point`.
+    pub(crate) fn nearest(&self, point: Vec2) -> Vec2 {
+        let mut nearest = point;
+        let mut least_m2 = f64::INFINITY;
+        for (Portal { left, right }, _) in self.portals() {
+            if leftness(right, left, point) < 0.0 {
+                let candidate = nearest_on_segment(right, left, point);
+                if candidate.distance_squared(point) < least_m2 {
+                    least_m2 = candidate.distance_squared(point);
+                    nearest = candidate;
+                }
+            }
+        }
+        nearest
+    }
+
+    /// The ground at `point`, which is in the polygon.
+    pub(crate) fn lift(&self, point: Vec2) -> Vec3 {
+        if self.heights_m.is_empty() {
+            return raised(point, self.bounds.min.y);
+        }
+        let (corner, size) = self.footprint();
+        let cells = Vec2::from(self.cells.map(f64::from));
+        let at = (point - corner) / size * cells;
+        let column = (at.x as usize).min(usize::from(self.cells[0]) - 1);
+        let row = (at.y as usize).min(usize::from(self.cells[1]) - 1);
+        let [near_y, far_y] = [row, row + 1].map(|row| {
+            let first = row * (usize::from(self.cells[0]) + 1) + column;
+            let [from_y, to_y] = [first, first + 1].map(|at| f64::from(self.heights_m[at]));
+            from_y + (to_y - from_y) * (at.x - column as f64)
+        });
+        raised(point, near_y + (far_y - near_y) * (at.y - row as f64))
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.edges) + size_of_val(&*self.heights_m)
+    }
+}
