@@ -96,7 +96,9 @@ fn danger(own: &Disc, velocity: Vec2, other: &Disc) -> f64 {
     if other.velocity != Vec2::ZERO {
         closing += velocity - own.velocity;
     }
-    let meeting_cost = |in_s: f64| MEETING_COST_S / (in_s + REACTION_S) - MEETING_COST_S / (HORIZON_S + REACTION_S);
+    let meeting_cost = |in_s: f64| {
+        MEETING_COST_S / (in_s + REACTION_S) - MEETING_COST_S / (HORIZON_S + REACTION_S)
+    };
     let clearance_m2 = offset.length_squared() - reach_m * reach_m;
     let approach = offset.dot(closing);
     if clearance_m2 <= 0.0 {

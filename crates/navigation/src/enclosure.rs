@@ -74,7 +74,9 @@ pub(crate) fn is_enclosed(
             return Ok(false);
         }
         arrivals.add_tile(mesh, polygon.slot)?;
-        mesh.neighbours(polygon, &mut neighbours)?;
+        mesh.neighbours_beyond(polygon, &mut neighbours)?;
+        let exits = mesh.polygon(polygon).exits.iter();
+        neighbours.extend(exits.map(|&(portal, index)| (PolygonId { index, ..polygon }, portal)));
         let linked = arrivals.sources.remove(&polygon).unwrap_or_default();
         let sources = neighbours.iter().map(|&(other, _)| other).chain(linked);
         flooded.extend(sources.filter(|&source| seen.insert(source)));

@@ -12,6 +12,7 @@ mod bake;
 mod cache;
 mod enclosure;
 mod formation;
+mod frontier;
 mod funnel;
 mod mesh;
 mod navigator;

@@ -5,7 +5,7 @@ use crate::agent::{Agent, TileId};
 use crate::bake;
 use crate::cache::{TileCache, TileKey};
 use crate::plane::{Portal, ground};
-use crate::polygon::{Across, Polygon};
+use crate::polygon::Polygon;
 use crate::solids::Solids;
 use crate::tile::{SIDES, Tile, TileLink, axis_along};
 use rustc_hash::FxHashMap;
@@ -151,9 +151,9 @@ impl<'a> Mesh<'a> {
         &self.tile(id.slot).polygons[usize::from(id.index)]
     }
 
-    /// Counts up from 0 to [`Self::polygon_count`].
-    pub(crate) fn number(&self, id: PolygonId) -> usize {
-        self.tiles[usize::from(id.slot)].first_polygon + usize::from(id.index)
+    /// The number of a tile's first polygon. They count up from 0 to [`Self::polygon_count`].
+    pub(crate) fn first_number(&self, slot: u16) -> usize {
+        self.tiles[usize::from(slot)].first_polygon
     }
 
     pub(crate) fn links(&self, id: PolygonId) -> &[TileLink] {
@@ -166,42 +166,30 @@ impl<'a> Mesh<'a> {
         reaches.reduce(Rect::union).unwrap_or_default()
     }
 
-    /// Replaces `out` with the polygons that touch `id`, each with the edge between.
-    pub(crate) fn neighbours(
+    /// Replaces `out` with the polygons of other tiles that touch `id`, each with the edge between.
+    pub(crate) fn neighbours_beyond(
         &mut self,
         id: PolygonId,
         out: &mut Vec<(PolygonId, Portal)>,
     ) -> Result<(), Unbaked> {
-        let known = self.tiles[usize::from(id.slot)].neighbours;
-        while let Err(side) = self.loaded_neighbours(id, out) {
-            debug_assert!(known[side].is_none());
-            let [x, z] = self.tile_id(id.slot);
-            let slot = self.load([x + SIDES[side][0], z + SIDES[side][1]])?;
-            self.tiles[usize::from(id.slot)].neighbours[side] = Some(slot);
+        out.clear();
+        for exit in 0..self.polygon(id).side_exits.len() {
+            let (portal, side) = self.polygon(id).side_exits[exit];
+            let slot = self.tile_beyond(id.slot, side.into())?;
+            self.join(self.polygon(id), portal, side, slot, out);
         }
         Ok(())
     }
 
-    /// Fails with a side whose tile it does not know yet.
-    fn loaded_neighbours(
-        &self,
-        id: PolygonId,
-        out: &mut Vec<(PolygonId, Portal)>,
-    ) -> Result<(), usize> {
-        out.clear();
-        let polygon = self.polygon(id);
-        for (portal, across) in polygon.portals() {
-            match across {
-                Across::Wall => {}
-                Across::Polygon(index) => out.push((PolygonId { index, ..id }, portal)),
-                Across::Side(side) => {
-                    let neighbours = &self.tiles[usize::from(id.slot)].neighbours;
-                    let slot = neighbours[usize::from(side)].ok_or(usize::from(side))?;
-                    self.join(polygon, portal, side, slot, out);
-                }
-            }
+    fn tile_beyond(&mut self, slot: u16, side: usize) -> Result<u16, Unbaked> {
+        if let Some(known) = self.tiles[usize::from(slot)].neighbours[side] {
+            return Ok(known);
         }
-        Ok(())
+        let [x, z] = self.tile_id(slot);
+        let beyond = self.load([x + SIDES[side][0], z + SIDES[side][1]])?;
+        self.tiles[usize::from(slot)].neighbours[side] = Some(beyond);
+        self.tiles[usize::from(beyond)].neighbours[side ^ 2] = Some(slot);
+        Ok(beyond)
     }
 
     /// Adds the polygons of the tile in `slot` that share a part of `polygon`'s edge on `side`.
@@ -214,14 +202,16 @@ impl<'a> Mesh<'a> {
         out: &mut Vec<(PolygonId, Portal)>,
     ) {
         let axis = axis_along(side);
+        let least_m = edge.left[axis].min(edge.right[axis]);
+        let most_m = edge.left[axis].max(edge.right[axis]);
         let tile = self.tile(slot);
         for other in &tile.sides[usize::from(side ^ 2)] {
+            if other.span_m.end <= least_m || other.span_m.start >= most_m {
+                continue;
+            }
             let mut shared = edge;
             for end in [&mut shared.left, &mut shared.right] {
-                end[axis] = end[axis].max(other.span_m.start).min(other.span_m.end);
-            }
-            if shared.left[axis] == shared.right[axis] {
-                continue;
+                end[axis] = end[axis].clamp(other.span_m.start, other.span_m.end);
             }
             let middle = shared.left.midpoint(shared.right);
             let index = other.polygon;

@@ -25,6 +25,10 @@ pub(crate) struct Edge {
 pub(crate) struct Polygon {
     /// The inside is to the left of each.
     pub(crate) edges: Box<[Edge]>,
+    /// The edges that lead to other polygons of the tile, each with that polygon's index.
+    pub(crate) exits: Box<[(Portal, u16)]>,
+    /// The edges on the tile's sides, each with its side.
+    pub(crate) side_exits: Box<[(Portal, u8)]>,
     /// Of one metre.
     pub(crate) cost: f64,
     /// Those of the tile's links that start here.
@@ -41,12 +45,15 @@ impl Polygon {
         let bounds = Bounds::around(edges.iter().map(|edge| raised(edge.start, 0.0)));
         let mut polygon = Self {
             edges,
+            exits: Box::default(),
+            side_exits: Box::default(),
             cost,
             links: 0..0,
             bounds,
             heights_m: Box::default(),
             cells: [0; 2],
         };
+        polygon.list_exits();
         let (corner, size) = polygon.footprint();
         let cells = (size / SAMPLE_SPACING_M).ceil();
         polygon.cells = cells.to_array().map(|count| count as u16);
@@ -63,6 +70,25 @@ impl Polygon {
             polygon.heights_m = heights_m.iter().map(|&y| y as f32).collect();
         }
         polygon
+    }
+
+    fn list_exits(&mut self) {
+        let mut exits = Vec::new();
+        let mut side_exits = Vec::new();
+        for (portal, across) in self.portals() {
+            match across {
+                Across::Wall => {}
+                Across::Polygon(index) => exits.push((portal, index)),
+                Across::Side(side) => side_exits.push((portal, side)),
+            }
+        }
+        self.exits = exits.into();
+        self.side_exits = side_exits.into();
+    }
+
+    /// Whether whoever comes in has at most one way on, which stays in the tile.
+    pub(crate) fn is_passage(&self) -> bool {
+        self.exits.len() <= 2 && self.side_exits.is_empty() && self.links.is_empty()
     }
 
     /// The least corner of its bounds, and their size.
@@ -85,6 +111,11 @@ impl Polygon {
             };
             (portal, edge.across)
         })
+    }
+
+    pub(crate) fn contains(&self, point: Vec2) -> bool {
+        self.portals()
+            .all(|(edge, _)| leftness(edge.right, edge.left, point) >= 0.0)
     }
 
     /// The point of the polygon that is nearest to `point`.
@@ -122,6 +153,7 @@ impl Polygon {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.edges) + size_of_val(&*self.heights_m)
+        let exits = size_of_val(&*self.exits) + size_of_val(&*self.side_exits);
+        size_of::<Self>() + exits + size_of_val(&*self.edges) + size_of_val(&*self.heights_m)
     }
 }

@@ -1,26 +1,18 @@
-//! `Search` is A* over polygons.
-//!
-//! Each node carries a funnel, so its cost is that of a taut line, and not of one through the middle
-//! of each edge. On open ground the search then keeps close to the straight line, and loads few tiles.
+//! `Search` is A* over polygons, which knows when to give up.
 
 use crate::enclosure::is_enclosed;
+use crate::frontier::{Entry, Frontier, Node};
 use crate::funnel::{Funnel, pull_taut};
 use crate::mesh::{Mesh, PolygonId, Spot, Unbaked};
 use crate::path::{Failure, Leg, Traversal};
 use crate::plane::{Portal, Vec2, ground};
-use crate::tile::{TileLink, nearer_spot};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use crate::tile::nearer_spot;
 use throng_movement::Vec3;
 
 const MAX_TILES: usize = 768;
 const MAX_POLYGONS: usize = 200_000;
-/// Leans the search towards the goal, for paths that are at most this much longer.
-const GREED: f64 = 1.01;
 /// The tiles that a search may load near its ends before it counts as being lost.
 const SPARE_TILES: usize = 12;
-/// In [`Search::estimates_m`], for a polygon that has been expanded.
-const CLOSED: f32 = -1.0;
 
 pub(crate) struct Goal {
     pub(crate) point: Vec3,
@@ -34,34 +26,12 @@ pub(crate) struct Limits {
     pub(crate) takes_links: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Entry {
-    Edge(Portal),
-    /// The parent polygon's link with this index. Until its end has been looked up, the node has
-    /// the parent's polygon.
-    Link(u16),
-}
-
-#[derive(Clone, Copy)]
-struct Node {
-    polygon: PolygonId,
-    parent: u32,
-    entry: Entry,
-    funnel: Funnel,
-}
-
 pub(crate) struct Search<'m, 'a> {
     mesh: &'m mut Mesh<'a>,
     start: Spot,
     goal: Goal,
-    limits: Limits,
-    /// The first is the start.
-    nodes: Vec<Node>,
-    /// The bits of each node's estimate, which sort as the number does, above its index.
-    open: BinaryHeap<Reverse<u64>>,
-    /// The least estimate so far, by polygon number.
-    estimates_m: Vec<f32>,
-    expanded: Vec<u32>,
+    takes_links: bool,
+    frontier: Frontier,
 }
 
 impl<'m, 'a> Search<'m, 'a> {
@@ -69,12 +39,9 @@ impl<'m, 'a> Search<'m, 'a> {
         Self {
             mesh,
             start,
+            frontier: Frontier::new(ground(goal.point), goal.polygon, limits.max_cost_m),
             goal,
-            limits,
-            nodes: Vec::with_capacity(256),
-            open: BinaryHeap::with_capacity(64),
-            estimates_m: Vec::new(),
-            expanded: Vec::with_capacity(256),
+            takes_links: limits.takes_links,
         }
     }
 
@@ -97,19 +64,19 @@ impl<'m, 'a> Search<'m, 'a> {
             polygon: self.start.polygon,
             parent: 0,
             entry: Entry::Edge(Portal::at(start)),
-            funnel: Funnel::new(start, 0.0),
+            is_closed: false,
         };
-        self.offer(first, 0.0);
+        self.frontier.offer(first, Funnel::new(start, 0.0), 0.0);
+        self.frontier.cover(self.mesh);
         let distance_m = start.distance(ground(self.goal.point));
         let mut lost_at_tiles =
             SPARE_TILES + (4.0 * distance_m / self.mesh.agent.tile_m()) as usize;
         let mut neighbours = Vec::with_capacity(16);
-        while let Some(Reverse(key)) = self.open.pop() {
-            let index = key as u32;
-            let Some(node) = self.enter(index)? else {
+        while let Some((index, funnel)) = self.frontier.pop() {
+            let Some(polygon) = self.enter(index)? else {
                 continue;
             };
-            if Some(node.polygon) == self.goal.polygon {
+            if Some(polygon) == self.goal.polygon {
                 return Ok(Ok(index));
             }
             let tiles = self.mesh.tile_count();
@@ -126,108 +93,47 @@ impl<'m, 'a> Search<'m, 'a> {
                 }
                 lost_at_tiles = self.mesh.tile_count() * 3 / 2;
             }
-            self.mesh.neighbours(node.polygon, &mut neighbours)?;
-            self.expand(index, &node, &neighbours);
+            self.mesh.neighbours_beyond(polygon, &mut neighbours)?;
+            self.expand((index, &funnel), polygon, &neighbours);
         }
         Ok(Err(Failure::Unreachable))
     }
 
-    fn estimate_m(&mut self, polygon: PolygonId) -> &mut f32 {
-        let number = self.mesh.number(polygon);
-        if number >= self.estimates_m.len() {
-            self.estimates_m
-                .resize(self.mesh.polygon_count(), f32::INFINITY);
-        }
-        &mut self.estimates_m[number]
-    }
-
     /// Closes a node's polygon. None if a better node has done so, or if it is a link to nowhere.
-    fn enter(&mut self, index: u32) -> Result<Option<Node>, Unbaked> {
-        let mut node = self.nodes[index as usize];
+    fn enter(&mut self, index: u32) -> Result<Option<PolygonId>, Unbaked> {
+        let node = &mut self.frontier.nodes[index as usize];
         if let Entry::Link(link) = node.entry {
             let link = self.mesh.links(node.polygon)[usize::from(link)];
             let Some(landing) = self.mesh.landing(&link)? else {
                 return Ok(None);
             };
             node.polygon = landing.polygon;
-            self.nodes[index as usize] = node;
+            self.frontier.cover(self.mesh);
         }
-        if std::mem::replace(self.estimate_m(node.polygon), CLOSED) == CLOSED {
-            return Ok(None);
-        }
-        self.expanded.push(index);
-        Ok(Some(node))
+        let polygon = self.frontier.nodes[index as usize].polygon;
+        Ok(self.frontier.close(self.mesh, index).then_some(polygon))
     }
 
-    fn expand(&mut self, parent: u32, node: &Node, neighbours: &[(PolygonId, Portal)]) {
-        let goal = ground(self.goal.point);
-        let cost = self.mesh.polygon(node.polygon).cost;
-        for &(polygon, portal) in neighbours {
-            if *self.estimate_m(polygon) == CLOSED {
-                continue;
-            }
-            let mut funnel = node.funnel.through(portal, cost);
-            let (crossing, cost_m) = funnel.crossing(portal, goal, cost);
-            let next_cost = self.mesh.polygon(polygon).cost;
-            if next_cost != cost {
-                funnel = Funnel::new(crossing, cost_m);
-            }
-            let is_last = Some(polygon) == self.goal.polygon;
-            let rest_cost = if is_last { next_cost } else { GREED };
-            let estimate_m = cost_m + rest_cost * crossing.distance(goal);
-            let least_m = self.estimate_m(polygon);
-            if (estimate_m as f32) < *least_m {
-                *least_m = estimate_m as f32;
-                let node = Node {
-                    polygon,
-                    parent,
-                    entry: Entry::Edge(portal),
-                    funnel,
-                };
-                self.offer(node, estimate_m);
-            }
+    fn expand(&mut self, from: (u32, &Funnel), id: PolygonId, beyond: &[(PolygonId, Portal)]) {
+        let mesh = &*self.mesh;
+        let polygon = mesh.polygon(id);
+        self.frontier.cover(mesh);
+        let exits = polygon.exits.iter();
+        let within = exits.map(|&(portal, index)| (PolygonId { index, ..id }, portal));
+        for exit in within.chain(beyond.iter().copied()) {
+            self.frontier.cross(mesh, from, polygon.cost, exit);
         }
-        if self.limits.takes_links {
-            self.expand_links(parent, node, cost);
-        }
-    }
-
-    fn expand_links(&mut self, parent: u32, node: &Node, cost: f64) {
-        for index in 0..self.mesh.links(node.polygon).len() {
-            let TileLink {
-                from,
-                to,
-                traversal,
-                ..
-            } = self.mesh.links(node.polygon)[index];
-            let cost_m = node.funnel.cost_to(ground(from), cost) + traversal.cost_m(from, to);
-            let beyond = Node {
-                polygon: node.polygon,
-                parent,
-                entry: Entry::Link(index as u16),
-                funnel: Funnel::new(ground(to), cost_m),
-            };
-            self.offer(
-                beyond,
-                cost_m + GREED * ground(to - self.goal.point).length(),
-            );
-        }
-    }
-
-    fn offer(&mut self, node: Node, estimate_m: f64) {
-        if estimate_m <= self.limits.max_cost_m {
-            let rank = u64::from((estimate_m as f32).to_bits());
-            self.open
-                .push(Reverse(rank << 32 | self.nodes.len() as u64));
-            self.nodes.push(node);
+        if self.takes_links && !polygon.links.is_empty() {
+            self.frontier.take_links(mesh, from, polygon.cost);
         }
     }
 
     fn nearest_reached(&self) -> (u32, Vec3) {
         let mut nearest = (0, self.start.point);
         let mut least_m2 = f64::INFINITY;
-        for &index in &self.expanded {
-            let polygon = self.mesh.polygon(self.nodes[index as usize].polygon);
+        let nodes = (0..).zip(&self.frontier.nodes);
+        for (index, node) in nodes.filter(|(_, node)| node.is_closed) {
+            let polygon = self.mesh.polygon(node.polygon);
             if let Some(point) = nearer_spot(polygon, self.goal.point, &mut least_m2) {
                 nearest = (index, point);
             }
@@ -240,16 +146,16 @@ impl<'m, 'a> Search<'m, 'a> {
         let mut index = last;
         while index != 0 {
             corridor.push(index);
-            index = self.nodes[index as usize].parent;
+            index = self.frontier.nodes[index as usize].parent;
         }
         let mut walk = Walk::from(ground(self.start.point));
         let mut legs = Vec::with_capacity(16);
         for &index in corridor.iter().rev() {
-            let node = self.nodes[index as usize];
+            let node = self.frontier.nodes[index as usize];
             match node.entry {
                 Entry::Edge(portal) => walk.cross(portal, node.polygon),
                 Entry::Link(link) => {
-                    let behind = self.nodes[node.parent as usize].polygon;
+                    let behind = self.frontier.nodes[node.parent as usize].polygon;
                     let link = self.mesh.links(behind)[usize::from(link)];
                     let to = self.mesh.landing(&link)?.map_or(link.to, |spot| spot.point);
                     walk.finish(self.mesh, link.from, &mut legs);

@@ -2,6 +2,7 @@
 //! Water, areas, the regions themselves and links are added here.
 
 mod links;
+mod merging;
 mod polygons;
 mod regions;
 mod voxels;

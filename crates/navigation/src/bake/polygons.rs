@@ -1,14 +1,16 @@
 //! Outlines the regions of a tile, and cuts them into convex polygons.
 
+use super::merging::{Outline, merge};
 use super::voxels::Voxels;
 use crate::agent::TILE_CELLS;
 use crate::plane::Vec2;
 use crate::polygon::{Across, Edge, Polygon};
 use glam::U16Vec3;
 use rerecast::{BuildContoursFlags, PolygonNavmesh, RegionId, RegionVertexId};
+use rustc_hash::FxHashMap;
 
 /// How far an outline may stray from its cells. Less leaves a staircase along a slanting wall.
-const OUTLINE_ERROR_CELLS: f32 = 1.1;
+const OUTLINE_ERROR_CELLS: f32 = 1.3;
 const MAX_CORNERS: u16 = 12;
 /// Outward from a column, as far as an outline may stray.
 const NEAR_COLUMNS: [i16; 5] = [0, -1, 1, -2, 2];
@@ -25,37 +27,42 @@ fn cut(voxels: &Voxels, error_cells: f32) -> anyhow::Result<PolygonNavmesh> {
 
 pub(super) fn polygons(voxels: &Voxels) -> anyhow::Result<Vec<Polygon>> {
     // The smoothed outline of a thin region may cross itself, and an exact one cannot.
-    let mesh = cut(
-        voxels,
-        std::env::var("KE").map_or(OUTLINE_ERROR_CELLS, |it| it.parse().unwrap()),
-    )
-    .or_else(|_| cut(voxels, 0.0))?;
-    let neighbours = mesh.polygon_neighbors.chunks(MAX_CORNERS.into());
-    let mut polygons = Vec::with_capacity(mesh.polygon_count());
-    for (index, (corners, neighbours)) in mesh.polygons().zip(neighbours).enumerate() {
-        let corners = Vec::from_iter(corners.map(|corner| mesh.vertices[usize::from(corner)]));
+    let mesh = cut(voxels, OUTLINE_ERROR_CELLS).or_else(|_| cut(voxels, 0.0))?;
+    let outlines = mesh.polygons().enumerate().map(|(index, corners)| {
+        let mut corners = Vec::from_iter(corners);
         // `rerecast` goes round the other way.
-        let edges = (0..corners.len()).rev().map(|edge| {
-            let start = corners[(edge + 1) % corners.len()];
+        corners.reverse();
+        Outline {
+            corners,
+            area_type: mesh.areas[index],
+            regions: vec![mesh.regions[index]],
+        }
+    });
+    let outlines = merge(outlines.collect(), &mesh.vertices);
+    let mut owners = FxHashMap::default();
+    for (index, outline) in (0..).zip(&outlines) {
+        owners.extend(outline.edges().map(|edge| (edge, index)));
+    }
+    let polygon = |outline: &Outline| {
+        let edges = outline.edges().map(|[from, to]| {
+            let ends = [from, to].map(|corner| mesh.vertices[usize::from(corner)]);
+            let neighbour = owners.get(&[to, from]).copied();
             Edge {
-                start: voxels.corner(start.x, start.z),
-                across: across(neighbours[edge], &mesh, [start, corners[edge]]),
+                start: voxels.corner(ends[0].x, ends[0].z),
+                across: neighbour.map_or_else(|| side_or_wall(ends), Across::Polygon),
             }
         });
+        let any_height = mesh.vertices[usize::from(outline.corners[0])].y;
         let ground_y = |point| {
-            let cells = height_in(voxels, mesh.regions[index], point);
-            voxels.height_m(cells.unwrap_or(corners[0].y))
+            let cells = height_in(voxels, &outline.regions, point);
+            voxels.height_m(cells.unwrap_or(any_height))
         };
-        let cost = voxels.cost(mesh.areas[index]);
-        polygons.push(Polygon::new(edges.collect(), cost, ground_y));
-    }
-    Ok(polygons)
+        Polygon::new(edges.collect(), voxels.cost(outline.area_type), ground_y)
+    };
+    Ok(outlines.iter().map(polygon).collect())
 }
 
-fn across(neighbour: u16, mesh: &PolygonNavmesh, [a, b]: [U16Vec3; 2]) -> Across {
-    if usize::from(neighbour) < mesh.polygon_count() {
-        return Across::Polygon(neighbour);
-    }
+fn side_or_wall([a, b]: [U16Vec3; 2]) -> Across {
     let is_on_side = [
         a.x.max(b.x) == 0,
         a.z.min(b.z) == TILE_CELLS,
@@ -66,7 +73,7 @@ fn across(neighbour: u16, mesh: &PolygonNavmesh, [a, b]: [U16Vec3; 2]) -> Across
     side.map_or(Across::Wall, |side| Across::Side(side as u8))
 }
 
-fn height_in(voxels: &Voxels, region: RegionId, point: Vec2) -> Option<u16> {
+fn height_in(voxels: &Voxels, regions: &[RegionId], point: Vec2) -> Option<u16> {
     let [x, z] = voxels.column_at(point);
     let field = &voxels.field;
     let columns = NEAR_COLUMNS
@@ -75,6 +82,6 @@ fn height_in(voxels: &Voxels, region: RegionId, point: Vec2) -> Option<u16> {
     columns
         .map(|(dx, dz)| field.cell_at(x.saturating_add_signed(dx), z.saturating_add_signed(dz)))
         .flat_map(|cell| &field.spans[cell.index_range()])
-        .find(|span| span.region == region)
+        .find(|span| regions.contains(&span.region))
         .map(|span| span.y)
 }

@@ -97,7 +97,11 @@ fn a_pack_that_is_too_large_or_meets_a_wall_stands_in_rows() {
     let prey = v(15.0, 0.0, 50.0);
     let wall = [[15.5, 40.0, 16.0, 60.0]];
     let corridor = [[8.0, 48.5, 22.0, 49.0], [8.0, 51.0, 22.0, 51.5]];
-    for (ids, walls) in [(100..140, &[][..]), (100..112, &wall), (100..108, &corridor)] {
+    for (ids, walls) in [
+        (100..140, &[][..]),
+        (100..112, &wall),
+        (100..108, &corridor),
+    ] {
         let mut cluster = penned_pack(1, prey, ids.clone(), walls);
         let mut events = cluster.watch_events(&[EventKind::Blocked]);
         cluster.run(25.0);
