@@ -45,6 +45,12 @@ impl Character {
             throng_domain::prefetch_range(range);
         }
         self.history.prefetch_next();
+        if let Some(steering) = &self.data.steering {
+            throng_domain::prefetch(&**steering);
+        }
+        if let Some(progress) = &self.progress {
+            throng_domain::prefetch(&**progress);
+        }
     }
 
     pub fn appearance(&self) -> &Appearance {

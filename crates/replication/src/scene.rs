@@ -7,7 +7,7 @@ use crate::update_schedule::{DIRTY_FOR_EVERYONE, DirtyBits, LastSent};
 use rustc_hash::FxHashMap;
 use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_grid::PointGrid;
-use throng_protocol::Pose;
+use throng_protocol::{Pose, Visibility};
 
 /// A character that nobody has published for this long is dropped. It outlasts a failover or a
 /// resume.
@@ -25,6 +25,8 @@ pub(crate) struct Entry {
     is_dirty_for_everyone: bool,
     is_pinnable: bool,
     is_npc: bool,
+    /// Every team sees the character, so a view need not read its appearance.
+    is_public: bool,
 }
 
 pub struct Scene {
@@ -99,22 +101,25 @@ impl Scene {
             entry.packed = packed.clone();
             entry.expires_at = now + EXPIRY;
             entry.is_pinnable = self.pinnable.insert(index, packed);
-            entry.is_npc = packed.appearance_without_attributes().is_npc;
+            entry.note_appearance();
             self.last_sent[index as usize] = last_sent;
             self.indices.insert(packed.character, index);
         } else {
             let index = self.entries.len() as u32;
             self.indices.insert(packed.character, index);
             self.last_sent.push(last_sent);
-            self.entries.push(Entry {
+            let mut entry = Entry {
                 packed: packed.clone(),
                 generation: 0,
                 appearance_version: 0,
                 expires_at: now + EXPIRY,
                 is_dirty_for_everyone: false,
                 is_pinnable: self.pinnable.insert(index, packed),
-                is_npc: packed.appearance_without_attributes().is_npc,
-            });
+                is_npc: false,
+                is_public: false,
+            };
+            entry.note_appearance();
+            self.entries.push(entry);
         }
     }
 
@@ -164,15 +169,35 @@ impl Entry {
             self.generation = self.generation.wrapping_add(1);
             self.is_dirty_for_everyone = true;
         }
-        if self.packed.appearance != packed.appearance {
+        // The zones of one host share an appearance, which spares most comparisons and copies.
+        let address = |packed: &PackedPose| packed.appearance.as_deref().map(<[u8]>::as_ptr);
+        if address(&self.packed) != address(packed) && self.packed.appearance != packed.appearance {
             pinnable.remove(index, &self.packed);
             self.is_pinnable = pinnable.insert(index, packed);
-            self.is_npc = packed.appearance_without_attributes().is_npc;
             self.appearance_version = self.appearance_version.wrapping_add(1);
             self.is_dirty_for_everyone = true;
+            self.packed.appearance.clone_from(&packed.appearance);
+            self.note_appearance();
         }
-        self.packed = packed.clone();
+        self.packed = PackedPose {
+            appearance: self.packed.appearance.take(),
+            ..*packed
+        };
         self.expires_at = now + EXPIRY;
+    }
+
+    fn note_appearance(&mut self) {
+        let Ok((appearance, _)) = self.packed.appearance_ref().split() else {
+            self.is_public = false;
+            return;
+        };
+        self.is_npc = appearance.is_npc;
+        self.is_public = appearance.visibility == Visibility::Everyone && !appearance.is_spectator;
+    }
+
+    #[inline]
+    pub(crate) fn is_visible_to(&self, viewers_team: u32) -> bool {
+        self.is_public || self.packed.is_visible_to(viewers_team)
     }
 
     fn expire(&mut self) {

@@ -5,7 +5,7 @@ use crate::state::entity::Entity;
 use crate::state::publication::ground_point;
 use std::sync::Arc;
 use throng_authority::{Neighbour, Surroundings};
-use throng_domain::WorldTime;
+use throng_domain::{WorldTime, prefetch};
 use throng_movement::Rect;
 use throng_navigation::PathJob;
 
@@ -29,7 +29,13 @@ pub(crate) fn move_npcs(zone: &mut ZoneState, now: WorldTime) {
         chasing: &|npc| chases.of(npc),
         crowd: &zone.crowd,
     };
-    for entity in entities.filter(|entity| has_turn(entity, zone.ticks)) {
+    let mut movers = Vec::from_iter(entities.filter(|entity| has_turn(entity, zone.ticks))).into_iter();
+    while let Some(entity) = movers.next() {
+        // An entity must be loaded before what it points to can be.
+        if let [next, after_next, ..] = movers.as_slice() {
+            next.character.prefetch();
+            prefetch(&**after_next);
+        }
         entity.next_move_tick = if entity.is_seen_from_afar() {
             turns_if_seen.next_move_tick(entity.id)
         } else {

@@ -175,11 +175,12 @@ impl Pilot<'_, '_> {
             return None;
         }
 
-        // It goes round the target, and not through it.
+        // It goes round the target and not through it, if there is room.
         let turn_rad = (at - centre).angle_to(place - centre);
         let rest_rad = turn_rad - turn_rad.clamp(-MAX_ORBIT_RAD, MAX_ORBIT_RAD);
         let aim = centre + Vec2::from_angle(-rest_rad).rotate(place - centre);
-        let way = if aim.is_finite() { aim } else { place } - at;
+        let goes_round = rest_rad.abs() > 0.0 && self.situation.has_room_at(centre, aim);
+        let way = if goes_round { aim } else { place } - at;
         Some(Drive {
             lowest_y: Some(state.feet.y),
             ..Drive::along(raised(way, 0.0), self.steering.speed_m_s)

@@ -150,7 +150,7 @@ impl Situation<'_> {
     }
 
     /// Whether the NPC could go from `from` to `to` at its present height, and not touch a wall.
-    fn has_room_at(&mut self, from: Vec2, to: Vec2) -> bool {
+    pub(super) fn has_room_at(&mut self, from: Vec2, to: Vec2) -> bool {
         let tunables = self.tunables();
         let reach = to - from + (to - from).normalize_or_zero() * tunables.radius_m;
         let centre = raised(from, self.state.feet.y + tunables.half_height_m);

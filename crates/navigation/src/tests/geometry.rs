@@ -31,8 +31,8 @@ fn a_path_goes_round_the_nearer_end_of_a_wall() {
     assert_length(&path, 21.0 + 0.65, 0.35);
 }
 
-/// Whether a path leads through a gap in a wall that is turned by `yaw_rad` and moved by `shift`.
-fn passes(width_m: f64, yaw_rad: f64, shift: Vec3) -> Option<Failure> {
+/// Why no path leads through a gap in a wall that is turned by `yaw_rad` and moved by `shift`.
+fn failure_at_gap(width_m: f64, yaw_rad: f64, shift: Vec3) -> Option<Failure> {
     let pose = placed(v(17.0, 0.0, 17.0) + shift, yaw_rad);
     let mut level = level_of(&[between([13.0, -1.0, 13.0], [21.0, 0.0, 21.0])]);
     for side in [-1.0, 1.0] {
@@ -50,19 +50,12 @@ fn passes(width_m: f64, yaw_rad: f64, shift: Vec3) -> Option<Failure> {
 #[test]
 fn a_doorway_of_a_metre_is_open_at_any_angle_and_one_narrower_than_the_capsule_is_not() {
     let mut rng = SmallRng::seed_from_u64(1);
-    let trials = std::env::var("TRIALS").map_or(24, |it| it.parse().unwrap());
-    let mut bad = Vec::new();
-    for trial in 0..trials {
-        let yaw_rad = (f64::from(trial) * 7.5).to_radians();
+    for degrees in (0..180).step_by(5) {
+        let yaw_rad = f64::from(degrees).to_radians();
         let shift = v(rng.random(), 0.0, rng.random());
-        if passes(1.0, yaw_rad, shift).is_some() {
-            bad.push((trial * 15 / 2 % 90, 1));
-        }
-        if passes(0.6, yaw_rad, shift) != Some(Failure::TooNarrow) {
-            bad.push((trial * 15 / 2 % 90, 0));
-        }
+        let failures = [1.0, 0.6].map(|width_m| failure_at_gap(width_m, yaw_rad, shift));
+        assert_eq!(failures, [None, Some(Failure::TooNarrow)], "{degrees}°");
     }
-    assert_eq!(bad, []);
 }
 
 #[test]
@@ -154,7 +147,7 @@ fn no_path_among_random_pillars_passes_through_one_and_each_has_a_way_back() {
         half_height_m: 0.5,
     };
     let mut complete = 0;
-    for _ in 0..std::env::var("LEVELS").map_or(4, |it| it.parse().unwrap()) {
+    for _ in 0..4 {
         let mut level = level_of(&[between([-20.0, -1.0, -20.0], [20.0, 0.0, 20.0])]);
         let mut point = || v(rng.random(), 0.5, rng.random()) * 40.0 - 20.0;
         for _ in 0..150 {

@@ -278,7 +278,7 @@ impl View {
             let squared_cm = distance_squared(point_of(&entry.packed.pose), viewer_position);
             let is_too_far = squared_cm > context.leave_cm * context.leave_cm && !tracked.is_pinned;
             let has_left = entry.generation != tracked.generation;
-            if has_left || is_too_far || !entry.packed.is_visible_to(self.team) {
+            if has_left || is_too_far || !entry.is_visible_to(self.team) {
                 gone.push(row);
                 continue;
             }

@@ -124,11 +124,9 @@ impl View {
         for tracked in &self.tracked {
             context.rows[tracked.index as usize] = 0;
         }
-        context.newcomers.retain(|&(_, index)| {
-            scene.entries[index as usize]
-                .packed
-                .is_visible_to(self.team)
-        });
+        context
+            .newcomers
+            .retain(|&(_, index)| scene.entries[index as usize].is_visible_to(self.team));
     }
 
     /// Ranks the viewer's party, and then those within their view range, ahead of all others.

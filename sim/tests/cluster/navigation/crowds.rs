@@ -115,7 +115,6 @@ fn a_pack_that_is_too_large_or_meets_a_wall_stands_in_rows() {
 
 #[test]
 fn two_streams_pass_in_a_corridor() {
-    let kv: f64 = std::env::var("V").map_or(3.0, |it| it.parse().unwrap());
     let corridor = [[35.0, 48.0, 65.0, 48.5], [35.0, 51.5, 65.0, 52.0]];
     let mut cluster = Cluster::with_level(|level| add_walls(level, &corridor));
     let mut events = cluster.watch_events(&NEWS);
@@ -129,7 +128,7 @@ fn two_streams_pass_in_a_corridor() {
     let npcs = (100..120).map(|id| npc(id, at(50.0 + start(id)[0], 0.0, start(id)[1])));
     cluster.spawn(npcs.collect()).unwrap();
     let steerings = (100..120).map(|id| Steering {
-        speed_m_s: kv,
+        speed_m_s: 3.0,
         ..go_to(
             id,
             50.0 + start(id)[0] - 24.0f64.copysign(start(id)[0]),
@@ -139,14 +138,11 @@ fn two_streams_pass_in_a_corridor() {
     cluster.steer_all(steerings.collect()).unwrap();
     // Each is in the way of five who come towards it.
     let mut least_m = f64::INFINITY;
-    let mut n = 0;
     for _ in 0..300 {
         cluster.run(0.05);
-        let g = least_gap_m(&all_feet(&mut cluster, 100..120));
-        n += usize::from(g < 0.55);
-        least_m = least_m.min(g);
+        least_m = least_m.min(least_gap_m(&all_feet(&mut cluster, 100..120)));
     }
-    println!("GAP corridor {least_m:.2} {n}");
+    println!("GAP corridor {least_m:.2}");
     assert!(least_m > WIDTH_M / 2.0, "{least_m}");
     let events = cluster.take_events(&mut events);
     assert_eq!(gist(&events), [(EventKind::Arrived, "", 0); 20]);
