@@ -139,7 +139,8 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
     })
 }
 
-/// Loads the level as a zone would, which checks it, and then tries its spawn points or finds one.
+/// Loads the level as a zone would, which checks it, and then tries its links, and its spawn points
+/// or finds one.
 fn with_spawn_points(
     mut level_data: LevelData,
     parts: &[Part],
@@ -157,6 +158,7 @@ fn with_spawn_points(
     let custom_modes = std::mem::take(&mut level_data.custom_modes);
     let world = World::load(&level_data.bake())?;
     level_data.custom_modes = custom_modes;
+    warnings.extend(crate::navigation::dangling_link(&world));
 
     if is_given {
         let mut cache = Cache::default();

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use throng_collision::{Bounds, Vec3};
-use throng_movement::{Area, Link, Navigation};
+use throng_movement::{Area, Link, NEEDLE, Navigation, World, cast};
 
 /// Unless it is given, a jump's arc is this, plus the rise or fall that it has to clear.
 const BASE_ARC_M: f64 = 1.0;
@@ -54,6 +54,21 @@ fn area((number, entry): (usize, AreaEntry)) -> Result<Area> {
             max: entry.max,
         },
         cost: entry.cost,
+    })
+}
+
+/// Warns of the first link that no path will take, because one of its ends is in the air.
+pub(crate) fn dangling_link(world: &World) -> Option<String> {
+    let reach = Vec3::Y * world.rules().movement.half_height_m;
+    let is_in_air = |&end: &Vec3| {
+        let span = Bounds::around([end - reach, end + reach]);
+        cast(world, 0, NEEDLE, span.max, -2.0 * reach).is_none()
+            && !world.water().iter().any(|water| water.touches(&span))
+    };
+    let mut links = (1..).zip(&world.navigation().links);
+    links.find_map(|(number, link)| {
+        let end = [link.from, link.to].into_iter().find(is_in_air)?;
+        Some(format!("link {number} has no ground at {end:.2}"))
     })
 }
 

@@ -19,6 +19,7 @@ mod effect;
 mod effect_limits;
 mod events;
 mod falling;
+mod fixture;
 mod floor;
 mod fluid;
 mod free_spot;
@@ -81,6 +82,7 @@ pub use world::{LevelData, World, WorldError};
 pub use {
     cast::{cast, cast_nearby},
     effect::ActiveInfluence,
+    fixture::Fixture,
     floor::NEEDLE,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
     names::{NameTable, Names},

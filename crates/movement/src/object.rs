@@ -38,9 +38,7 @@ impl Block {
         PlatformPose::new(moved.pivot, moved.yaw_rad + self.yaw_rad)
     }
 
-    /// The box's triangles, around its centre.
-    #[doc(hidden)]
-    pub fn mesh(&self) -> Mesh {
+    fn mesh(&self) -> Mesh {
         let mut mesh = Mesh::default();
         let turned = PlatformPose::new(Vec3::ZERO, self.yaw_rad);
         let side =

@@ -74,7 +74,10 @@ pub(crate) fn is_enclosed(
             return Ok(false);
         }
         arrivals.add_tile(mesh, polygon.slot)?;
-        mesh.neighbours_beyond(polygon, &mut neighbours)?;
+        neighbours.clear();
+        for side_exit in 0..mesh.polygon(polygon).side_exits.len() {
+            mesh.neighbours_beyond(polygon, side_exit, &mut neighbours)?;
+        }
         let exits = mesh.polygon(polygon).exits.iter();
         neighbours.extend(exits.map(|&(portal, index)| (PolygonId { index, ..polygon }, portal)));
         let linked = arrivals.sources.remove(&polygon).unwrap_or_default();

@@ -22,6 +22,9 @@ pub(crate) enum Entry {
     /// The parent polygon's link with this index. Until its end has been looked up, the node has
     /// the parent's polygon.
     Link(u16),
+    /// The parent polygon's side exit with this index, which leads to a tile that is loaded only if
+    /// the node comes up. The node has the parent's polygon and funnel, and is on no path.
+    Side(u16),
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +67,7 @@ impl Frontier {
         self.estimates_m.resize(mesh.polygon_count(), f32::INFINITY);
     }
 
+    #[inline]
     pub(crate) fn offer(&mut self, node: Node, funnel: Funnel, estimate_m: f64) {
         if estimate_m <= self.max_cost_m {
             let rank = u64::from((estimate_m as f32).to_bits());
@@ -89,7 +93,7 @@ impl Frontier {
     }
 
     /// Goes from the node `parent`, in whose polygon a metre costs `cost`, through `portal`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cross(
         &mut self,
         mesh: &Mesh,
@@ -139,6 +143,22 @@ impl Frontier {
             (portal, polygon.index) = *exit;
             funnel = funnel.through(portal, cost);
         }
+    }
+
+    /// Ranks a side exit of the node `parent`, without looking at what is beyond.
+    pub(crate) fn put_off(&mut self, mesh: &Mesh, (parent, funnel): (u32, &Funnel), exit: usize) {
+        let id = self.nodes[parent as usize].polygon;
+        let polygon = mesh.polygon(id);
+        let (portal, _) = polygon.side_exits[exit];
+        let beyond = funnel.through(portal, polygon.cost);
+        let (crossing, cost_m) = beyond.crossing(portal, self.goal, polygon.cost);
+        let node = Node {
+            polygon: id,
+            parent,
+            entry: Entry::Side(exit as u16),
+            is_closed: false,
+        };
+        self.offer(node, *funnel, cost_m + GREED * crossing.distance(self.goal));
     }
 
     /// Goes from the node `parent` over each link of its polygon.

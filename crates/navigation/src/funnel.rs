@@ -67,25 +67,29 @@ impl Funnel {
 
     /// Where the shortest way to `goal` crosses `portal`, the last edge that the funnel went
     /// through, and the cost up to there.
+    #[inline]
     pub(crate) fn crossing(&self, portal: Portal, goal: Vec2, cost: f64) -> (Vec2, f64) {
         let Portal { left, right } = portal;
         let along = left - right;
-        // A path to a goal on the near side touches the edge where one to its mirror image would.
-        let goal_behind = leftness(right, left, goal);
-        let mut aim = goal;
-        if goal_behind > 0.0 {
-            aim -= along.perp() * (2.0 * goal_behind / along.length_squared());
-        }
+        let aim = aim_beyond(portal, goal);
         let (corner, length_m) = self.last_corner(aim);
         let heading = aim - corner;
         let share = (corner - right).perp_dot(heading) / along.perp_dot(heading);
-        // `max` also turns the NaN of a heading along the edge into 0.
-        let point = right + along * share.max(0.0).min(1.0);
+        // A heading along the edge gives NaN, which counts as 0.
+        let point = right + along * if share > 0.0 { share.min(1.0) } else { 0.0 };
         (
             point,
             self.cost_m + cost * (length_m + corner.distance(point)),
         )
     }
+}
+
+/// A path to a goal on the near side of an edge touches the edge where one to its mirror image would.
+#[inline]
+fn aim_beyond(Portal { left, right }: Portal, goal: Vec2) -> Vec2 {
+    let along = left - right;
+    let behind = leftness(right, left, goal).max(0.0);
+    goal - along.perp() * (2.0 * behind / along.length_squared())
 }
 
 /// Visits the corners of the shortest line from `start` through `portals`, each with the index of

@@ -30,6 +30,6 @@ pub use avoidance::{Disc, avoid};
 pub use formation::{Clearance, surround};
 pub use navigator::{Navigator, PathQuery};
 pub use path::{Failure, Leg, Path, Traversal};
-pub use plane::{Vec2, ground, raised};
+pub use plane::{Vec2, ground, nearest_on_segment, raised};
 pub use queue::{PathAnswer, PathJob, PathQueue, PathRequest};
-pub use solids::{OBJECT_LEAD_US, shapes_paths};
+pub use solids::OBJECT_LEAD_US;

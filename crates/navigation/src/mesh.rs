@@ -96,11 +96,17 @@ impl<'a> Mesh<'a> {
         let first_polygon = self.polygon_count;
         self.polygon_count += tile.polygons.len();
         self.slots.insert(id, slot);
+        let neighbours = SIDES.map(|[x, z]| self.slots.get(&[id[0] + x, id[1] + z]).copied());
+        for (side, neighbour) in neighbours.into_iter().enumerate() {
+            if let Some(neighbour) = neighbour {
+                self.tiles[usize::from(neighbour)].neighbours[side ^ 2] = Some(slot);
+            }
+        }
         self.tiles.push(LoadedTile {
             id,
             tile,
             first_polygon,
-            neighbours: [None; 4],
+            neighbours,
         });
         Ok(slot)
     }
@@ -114,7 +120,7 @@ impl<'a> Mesh<'a> {
         } = *self.source;
         let reach = bake::reach(&self.agent, id);
         let solids = Solids::within(world, reach, time_us, self.counts_doors);
-        self.has_door |= solids.has_door;
+        self.has_door |= solids.has_door();
         let key = TileKey {
             mesh_hash: self.hash,
             tile: id,
@@ -166,18 +172,21 @@ impl<'a> Mesh<'a> {
         reaches.reduce(Rect::union).unwrap_or_default()
     }
 
-    /// Replaces `out` with the polygons of other tiles that touch `id`, each with the edge between.
+    /// Whether the tile on a side of the one in `slot` is loaded, so that crossing to it bakes nothing.
+    pub(crate) fn knows_beyond(&self, slot: u16, side: u8) -> bool {
+        self.tiles[usize::from(slot)].neighbours[usize::from(side)].is_some()
+    }
+
+    /// Adds the polygons that lie beyond one of the side exits of `id`, each with the edge between.
     pub(crate) fn neighbours_beyond(
         &mut self,
         id: PolygonId,
+        side_exit: usize,
         out: &mut Vec<(PolygonId, Portal)>,
     ) -> Result<(), Unbaked> {
-        out.clear();
-        for exit in 0..self.polygon(id).side_exits.len() {
-            let (portal, side) = self.polygon(id).side_exits[exit];
-            let slot = self.tile_beyond(id.slot, side.into())?;
-            self.join(self.polygon(id), portal, side, slot, out);
-        }
+        let (portal, side) = self.polygon(id).side_exits[side_exit];
+        let slot = self.tile_beyond(id.slot, side.into())?;
+        self.join(self.polygon(id), portal, side, slot, out);
         Ok(())
     }
 
@@ -186,10 +195,7 @@ impl<'a> Mesh<'a> {
             return Ok(known);
         }
         let [x, z] = self.tile_id(slot);
-        let beyond = self.load([x + SIDES[side][0], z + SIDES[side][1]])?;
-        self.tiles[usize::from(slot)].neighbours[side] = Some(beyond);
-        self.tiles[usize::from(beyond)].neighbours[side ^ 2] = Some(slot);
-        Ok(beyond)
+        self.load([x + SIDES[side][0], z + SIDES[side][1]])
     }
 
     /// Adds the polygons of the tile in `slot` that share a part of `polygon`'s edge on `side`.
@@ -213,10 +219,18 @@ impl<'a> Mesh<'a> {
             for end in [&mut shared.left, &mut shared.right] {
                 end[axis] = end[axis].clamp(other.span_m.start, other.span_m.end);
             }
-            let middle = shared.left.midpoint(shared.right);
             let index = other.polygon;
-            let rise_m = tile.polygons[usize::from(index)].lift(middle).y - polygon.lift(middle).y;
-            if rise_m.abs() <= self.agent.height_m * SAME_FLOOR_SHARE {
+            let beyond = &tile.polygons[usize::from(index)];
+            let slack_m = self.agent.height_m * SAME_FLOOR_SHARE;
+            let [own, theirs] = [&polygon.bounds, &beyond.bounds];
+            let is_one_floor = || {
+                let middle = shared.left.midpoint(shared.right);
+                (beyond.lift(middle).y - polygon.lift(middle).y).abs() <= slack_m
+            };
+            // Their bounds settle most cases.
+            let most_apart_m = (own.max.y - theirs.min.y).max(theirs.max.y - own.min.y);
+            let least_apart_m = (own.min.y - theirs.max.y).max(theirs.min.y - own.max.y);
+            if most_apart_m <= slack_m || (least_apart_m <= slack_m && is_one_floor()) {
                 out.push((PolygonId { slot, index }, shared));
             }
         }

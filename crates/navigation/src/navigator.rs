@@ -8,7 +8,7 @@ use crate::plane::ground;
 use crate::search::{Goal, Limits, Search};
 use std::cell::Cell;
 use std::sync::Mutex;
-use throng_movement::{Rect, Vec3, World};
+use throng_movement::{Bounds, Rect, Vec3, World};
 
 /// A goal beyond this is too far.
 const MAX_DISTANCE_M: f64 = 3000.0;
@@ -179,7 +179,12 @@ fn goal_of(mesh: &mut Mesh, query: &PathQuery) -> Result<(Goal, Option<Failure>)
     } else {
         (query.to, Failure::OffMesh)
     };
-    let nearest = mesh.nearest(point, OFF_MESH_REACH_M)?;
+    let mut nearest = mesh.nearest(point, OFF_MESH_REACH_M)?;
+    if nearest.is_none() {
+        // With a polygon to aim for, a search towards the void ends at the level's edge.
+        let Bounds { min, max } = mesh.world().bounds();
+        nearest = mesh.nearest(point.clamp(min, max), OFF_MESH_REACH_M)?;
+    }
     let goal = Goal {
         point: nearest.map_or(point, |spot| spot.point),
         polygon: nearest.map(|spot| spot.polygon),

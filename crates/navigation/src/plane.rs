@@ -17,7 +17,7 @@ pub(crate) fn leftness(origin: Vec2, through: Vec2, point: Vec2) -> f64 {
     (through - origin).perp_dot(point - origin)
 }
 
-pub(crate) fn nearest_on_segment(start: Vec2, end: Vec2, point: Vec2) -> Vec2 {
+pub fn nearest_on_segment(start: Vec2, end: Vec2, point: Vec2) -> Vec2 {
     let along = end - start;
     let share = (point - start).dot(along) / along.length_squared().max(f64::MIN_POSITIVE);
     start + along * share.clamp(0.0, 1.0)

@@ -1,11 +1,12 @@
 //! A `Polygon` is a convex piece of ground. Searches see it flat, and it knows its own heights.
 
-use crate::plane::{Portal, Vec2, leftness, nearest_on_segment, raised};
+use crate::plane::{Portal, Vec2, ground, leftness, nearest_on_segment, raised};
 use std::ops::Range;
 use throng_movement::{Bounds, Vec3};
 
 /// Height samples are at most this far apart.
 const SAMPLE_SPACING_M: f64 = 1.6;
+const LEAST_SIZE_M: f64 = 1e-6;
 
 /// What lies beyond an edge.
 #[derive(Clone, Copy, PartialEq)]
@@ -94,9 +95,10 @@ impl Polygon {
     /// The least corner of its bounds, and their size.
     fn footprint(&self) -> (Vec2, Vec2) {
         let Bounds { min, max } = self.bounds;
+        // A smoothed outline can leave a polygon with no width.
         (
-            Vec2::new(min.x, min.z),
-            Vec2::new(max.x - min.x, max.z - min.z),
+            ground(min),
+            ground(max - min).max(Vec2::splat(LEAST_SIZE_M)),
         )
     }
 
@@ -135,10 +137,16 @@ impl Polygon {
     }
 
     /// The ground at `point`, which is in the polygon.
+    #[inline]
     pub(crate) fn lift(&self, point: Vec2) -> Vec3 {
         if self.heights_m.is_empty() {
-            return raised(point, self.bounds.min.y);
+            raised(point, self.bounds.min.y)
+        } else {
+            self.interpolate(point)
         }
+    }
+
+    fn interpolate(&self, point: Vec2) -> Vec3 {
         let (corner, size) = self.footprint();
         let cells = Vec2::from(self.cells.map(f64::from));
         let at = (point - corner) / size * cells;

@@ -32,6 +32,8 @@ pub(crate) struct Search<'m, 'a> {
     goal: Goal,
     takes_links: bool,
     frontier: Frontier,
+    /// Kept only for its memory.
+    beyond: Vec<(PolygonId, Portal)>,
 }
 
 impl<'m, 'a> Search<'m, 'a> {
@@ -42,6 +44,7 @@ impl<'m, 'a> Search<'m, 'a> {
             frontier: Frontier::new(ground(goal.point), goal.polygon, limits.max_cost_m),
             goal,
             takes_links: limits.takes_links,
+            beyond: Vec::new(),
         }
     }
 
@@ -70,9 +73,13 @@ impl<'m, 'a> Search<'m, 'a> {
         self.frontier.cover(self.mesh);
         let distance_m = start.distance(ground(self.goal.point));
         let mut lost_at_tiles =
-            SPARE_TILES + (4.0 * distance_m / self.mesh.agent.tile_m()) as usize;
-        let mut neighbours = Vec::with_capacity(16);
+            SPARE_TILES + (2.5 * distance_m / self.mesh.agent.tile_m()) as usize;
         while let Some((index, funnel)) = self.frontier.pop() {
+            let node = self.frontier.nodes[index as usize];
+            if let Entry::Side(exit) = node.entry {
+                self.cross_side((node.parent, &funnel), node.polygon, exit.into())?;
+                continue;
+            }
             let Some(polygon) = self.enter(index)? else {
                 continue;
             };
@@ -92,9 +99,9 @@ impl<'m, 'a> Search<'m, 'a> {
                     break;
                 }
                 lost_at_tiles = self.mesh.tile_count() * 3 / 2;
+                self.frontier.cover(self.mesh);
             }
-            self.mesh.neighbours_beyond(polygon, &mut neighbours)?;
-            self.expand((index, &funnel), polygon, &neighbours);
+            self.expand((index, &funnel), polygon)?;
         }
         Ok(Err(Failure::Unreachable))
     }
@@ -114,18 +121,41 @@ impl<'m, 'a> Search<'m, 'a> {
         Ok(self.frontier.close(self.mesh, index).then_some(polygon))
     }
 
-    fn expand(&mut self, from: (u32, &Funnel), id: PolygonId, beyond: &[(PolygonId, Portal)]) {
+    fn expand(&mut self, from: (u32, &Funnel), id: PolygonId) -> Result<(), Unbaked> {
         let mesh = &*self.mesh;
         let polygon = mesh.polygon(id);
-        self.frontier.cover(mesh);
-        let exits = polygon.exits.iter();
-        let within = exits.map(|&(portal, index)| (PolygonId { index, ..id }, portal));
-        for exit in within.chain(beyond.iter().copied()) {
+        for &(portal, index) in &polygon.exits {
+            let exit = (PolygonId { index, ..id }, portal);
             self.frontier.cross(mesh, from, polygon.cost, exit);
         }
         if self.takes_links && !polygon.links.is_empty() {
             self.frontier.take_links(mesh, from, polygon.cost);
         }
+        for exit in 0..polygon.side_exits.len() {
+            let (_, side) = self.mesh.polygon(id).side_exits[exit];
+            if self.mesh.knows_beyond(id.slot, side) {
+                self.cross_side(from, id, exit)?;
+            } else {
+                self.frontier.put_off(self.mesh, from, exit);
+            }
+        }
+        Ok(())
+    }
+
+    fn cross_side(
+        &mut self,
+        from: (u32, &Funnel),
+        id: PolygonId,
+        exit: usize,
+    ) -> Result<(), Unbaked> {
+        self.beyond.clear();
+        self.mesh.neighbours_beyond(id, exit, &mut self.beyond)?;
+        self.frontier.cover(self.mesh);
+        let cost = self.mesh.polygon(id).cost;
+        for &exit in &self.beyond {
+            self.frontier.cross(self.mesh, from, cost, exit);
+        }
+        Ok(())
     }
 
     fn nearest_reached(&self) -> (u32, Vec3) {
@@ -154,6 +184,7 @@ impl<'m, 'a> Search<'m, 'a> {
             let node = self.frontier.nodes[index as usize];
             match node.entry {
                 Entry::Edge(portal) => walk.cross(portal, node.polygon),
+                Entry::Side(_) => unreachable!("it is the parent of no node"),
                 Entry::Link(link) => {
                     let behind = self.frontier.nodes[node.parent as usize].polygon;
                     let link = self.mesh.links(behind)[usize::from(link)];

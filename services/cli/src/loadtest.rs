@@ -33,8 +33,7 @@ pub(crate) struct LoadtestArgs {
     #[arg(long, value_name = "NAME", default_value = "roam")]
     scenario: String,
     /// NPCs that walk about during the run [default: half as many as bots in `game`, twice as many in
-    /// `hunt`, and otherwise
-    /// none]
+    /// `hunt`, and otherwise none]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     npcs: Option<u32>,
     /// NPCs that stand still

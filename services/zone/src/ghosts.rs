@@ -5,6 +5,7 @@ use crate::state::ZoneState;
 use crate::state::messages::GhostTarget;
 use crate::state::publication::{Publication, PublishedPose, ground_point};
 use bytes::Bytes;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use throng_domain::messages::{FULL_BUFFER_BYTES, GhostBatch, PackedGhost, ZoneGhosts};
 use throng_domain::{HostId, PartyId, WorldId};
@@ -116,11 +117,14 @@ impl From<GhostBatch> for ReceivedGhosts {
 
 /// A ghost with a corrupt pose is left out.
 fn read_ghosts(bytes: &[u8]) -> impl Iterator<Item = PackedPose> {
-    PackedGhost::read_all(bytes).filter_map(|ghost| {
+    // NPCs of one kind look alike, and share one copy.
+    let mut appearances = FxHashMap::<_, Arc<[u8]>>::default();
+    PackedGhost::read_all(bytes).filter_map(move |ghost| {
         let pose = Pose::decode(ghost.pose).ok()?;
         let mut packed = PackedPose::new(ghost.character, ghost.epoch, pose, ghost.is_gone);
         if !ghost.appearance.is_empty() {
-            packed.appearance = Some(ghost.appearance.into());
+            let shared = appearances.entry(ghost.appearance);
+            packed.appearance = Some(shared.or_insert_with(|| ghost.appearance.into()).clone());
         }
         Some(packed)
     })

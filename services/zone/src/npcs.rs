@@ -29,7 +29,8 @@ pub(crate) fn move_npcs(zone: &mut ZoneState, now: WorldTime) {
         chasing: &|npc| chases.of(npc),
         crowd: &zone.crowd,
     };
-    let mut movers = Vec::from_iter(entities.filter(|entity| has_turn(entity, zone.ticks))).into_iter();
+    let mut movers =
+        Vec::from_iter(entities.filter(|entity| has_turn(entity, zone.ticks))).into_iter();
     while let Some(entity) = movers.next() {
         // An entity must be loaded before what it points to can be.
         if let [next, after_next, ..] = movers.as_slice() {

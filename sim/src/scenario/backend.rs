@@ -178,7 +178,9 @@ impl Cluster {
 
     pub fn find_paths(&mut self, request: &FindPathRequest) -> Result<Vec<Path>, Status> {
         let search = self.with_game(|game, now| game.find_path(now, request))?;
-        Ok(search.answer(&NAVIGATOR, || Ok(()))?.paths)
+        let found =
+            search.answer(|world, time_us, query| Ok(NAVIGATOR.find_path(world, time_us, query)));
+        Ok(found?.paths)
     }
 
     /// Starts to watch events of these kinds, or of every kind if none is given. It does not wait.

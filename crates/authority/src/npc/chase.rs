@@ -15,6 +15,8 @@ use throng_protocol::Pose;
 const CHASE_HYSTERESIS: f64 = 1.5;
 /// A leashed chaser gives up on a target that has been out of view for this long.
 const LOST_AFTER: Duration = Duration::from_secs(3);
+/// And on one that it has had no way to for this long, or a player on a rock could hold it for ever.
+const BLOCKED_PATIENCE: Duration = Duration::from_secs(10);
 /// A pack forms only around a target that is slower than this.
 const SURROUND_BELOW_M_S: f64 = 1.5;
 /// A member stops this near to its place, which is as far inside the arrival radius.
@@ -49,8 +51,12 @@ impl Pilot<'_, '_> {
         else {
             return None;
         };
-        let target = (self.situation.others.pose_of)(character);
-        if let Some(reason) = self.end_of_leash(target.is_some()) {
+        // It follows whom the game names through any disguise, but whom it has noticed only by sight.
+        let is_own_choice =
+            self.steering.chases_noticed && self.steering.noticed.contains(&character);
+        let target = (self.situation.others.pose_of)(character)
+            .filter(|pose| !is_own_choice || self.can_notice(character, pose.feet()));
+        if let Some(reason) = self.end_of_leash(target.is_some(), was_blocked) {
             self.situation.emit(EventKind::Leashed {
                 reason: reason.to_owned(),
                 target: character,
@@ -74,10 +80,10 @@ impl Pilot<'_, '_> {
             self.situation.emit(EventKind::Arrived { target });
         }
         let outcome = self.close_in(character, &target, has_arrived);
-        let planner = &self.progress.travel.planner;
+        let has_way = self.progress.travel.has_way(self.situation.now);
         let is_blocked = match outcome {
             Outcome::Blocked(_) => true,
-            _ => was_blocked && !has_arrived && !(planner.is_complete() && planner.is_settled()),
+            _ => was_blocked && !has_arrived && !has_way,
         };
         self.steering.goal = Goal::Chase {
             character,
@@ -96,16 +102,18 @@ impl Pilot<'_, '_> {
     }
 
     /// Why the NPC gives up its chase now, if it does.
-    fn end_of_leash(&mut self, is_in_view: bool) -> Option<&'static str> {
+    fn end_of_leash(&mut self, is_in_view: bool, is_blocked: bool) -> Option<&'static str> {
         let Situation { state, now, .. } = *self.situation;
         let leash_m = self.steering.leash_m;
         let home = self.steering.home.filter(|_| leash_m > 0.0)?;
         let lost_at = &mut self.progress.lost_at;
-        *lost_at = (!is_in_view).then(|| lost_at.unwrap_or(now));
+        *lost_at = (!is_in_view || is_blocked).then(|| lost_at.unwrap_or(now));
         if self.steering.route.is_on_link() {
             None
         } else if ground(state.feet - home).length() > leash_m {
             Some("too_far")
+        } else if is_in_view {
+            (now >= (*lost_at)? + BLOCKED_PATIENCE).then_some("blocked")
         } else {
             (now >= (*lost_at)? + LOST_AFTER).then_some("lost")
         }
@@ -113,7 +121,9 @@ impl Pilot<'_, '_> {
 
     fn close_in(&mut self, character: CharacterId, target: &Pose, has_arrived: bool) -> Outcome {
         let state = self.situation.state;
+        let Situation { world, now, .. } = *self.situation;
         let platform = target.base.map(|base| base.platform);
+        let platform = platform.filter(|&it| !world.is_fixture(it, now.as_micros()));
         let trip = Trip {
             target: Some(character),
             is_aboard: platform.is_some() && platform == state.platform,

@@ -30,7 +30,7 @@ pub(crate) struct Progress {
     pub(super) next_look_at: WorldTime,
     /// Counts the players that it has looked for, so that each has a turn.
     pub(super) looks: usize,
-    /// Since when the one whom it chases has been out of view.
+    /// Since when the one whom it chases has been out of view, or out of reach.
     pub(super) lost_at: Option<WorldTime>,
     pub(super) place: PackPlace,
 }

@@ -3,7 +3,7 @@
 use super::situation::{Drive, Situation};
 use super::steering::Route;
 use throng_movement::{Effect, Influence, InfluenceKind, Mode, Source, Vec3};
-use throng_navigation::{Leg, Traversal, Vec2, ground, raised};
+use throng_navigation::{Leg, Traversal, Vec2, ground, nearest_on_segment, raised};
 
 /// Below the keys of abilities, and above those of the game's effects.
 const JUMP_KEY: u32 = 1 << 31;
@@ -82,16 +82,14 @@ impl Route {
         let Some(leg) = self.legs.last().filter(|_| situation.has_footing()) else {
             return false;
         };
-        let along = ground(leg.to - self.from);
-        let at = ground(situation.state.feet - self.from);
-        let share = (at.dot(along) / along.length_squared()).max(0.0).min(1.0);
-        let is_at_end = at.distance(along) <= LINK_REACH_M;
+        let [from, to, at] = [self.from, leg.to, situation.state.feet].map(ground);
+        let is_at_end = at.distance(to) <= LINK_REACH_M;
         let has_missed_end = match leg.traversal {
             Traversal::Walk => is_at_end && !is_level_with(leg.to, situation),
             Traversal::Jump { .. } => !is_jumping(situation) && !self.is_at_start(situation),
             _ => false,
         };
-        has_missed_end || at.distance(along * share) > STRAYED_M
+        has_missed_end || at.distance(nearest_on_segment(from, to, at)) > STRAYED_M
     }
 
     fn is_at_start(&self, situation: &Situation) -> bool {

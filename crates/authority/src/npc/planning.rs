@@ -5,7 +5,7 @@ use super::situation::Situation;
 use super::steering::Route;
 use std::sync::Arc;
 use throng_domain::{Duration, WorldTime};
-use throng_movement::{Rect, Vec3};
+use throng_movement::{Mode, Rect, Vec3};
 use throng_navigation::{
     Failure, Leg, Path, PathAnswer, PathQuery, PathRequest, Traversal, ground,
 };
@@ -61,7 +61,8 @@ impl Planner {
                 return;
             }
         }
-        if situation.has_footing() && self.is_due(situation.now, &query, route) {
+        let may_set_off = situation.has_footing() || situation.state.mode == Mode::Climbing;
+        if may_set_off && self.is_due(situation.now, &query, route) {
             // Only a path that has run out needs to say why.
             let explains = query.explains && route.legs.is_empty() && self.failure().is_some();
             let query = PathQuery { explains, ..query };
@@ -97,7 +98,12 @@ impl Planner {
         if has_failed && route.legs.is_empty() && query.explains && !self.is_final() {
             return true;
         }
-        let slack_m = GOAL_SLACK_M.max(GOAL_SLACK_SHARE * query.from.distance(query.to));
+        // One step may bring a goal that was out of reach within it.
+        let slack_m = if has_failed {
+            GOAL_SLACK_M / 2.0
+        } else {
+            GOAL_SLACK_M.max(GOAL_SLACK_SHARE * query.from.distance(query.to))
+        };
         let has_changed =
             plan.query.to.distance(query.to) > slack_m || plan.query.profile != query.profile;
         has_changed && (!has_failed || now >= self.asked_at + RETRY_AFTER)

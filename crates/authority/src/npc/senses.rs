@@ -1,18 +1,23 @@
 //! An NPC with a sense radius notices each player that comes into its sight, once.
 
+use super::crowd::Neighbour;
 use super::goals::Pilot;
 use super::situation::Situation;
 use super::steering::Goal;
 use throng_domain::{CharacterId, Duration, EventKind};
+use throng_movement::Vec3;
 use throng_navigation::ground;
 
 const LOOK_EVERY: Duration = Duration::from_millis(400);
 /// How many players one look casts a ray at. The others have their turn in the next looks.
 const RAYS_PER_LOOK: usize = 2;
+/// For this many looks in a new zone, a player who is missing may only be late.
+const SETTLING_LOOKS: usize = 8;
 /// While it has noticed this many, it notices no more.
 const MAX_NOTICED: usize = 16;
 /// A player is forgotten this many sense radii away, so one on the edge is not noticed over and over.
 const FORGET_RADII: f64 = 1.25;
+const SAME_SPOT_M: f64 = 0.1;
 
 impl Pilot<'_, '_> {
     pub(super) fn sense(&mut self) {
@@ -32,8 +37,7 @@ impl Pilot<'_, '_> {
         self.progress.next_look_at = now + LOOK_EVERY * 7 / 8;
         let forget_m = steering.sense_radius_m * FORGET_RADII;
         steering.noticed.retain(|&player| {
-            // A zone that has just taken the NPC over may not have the player yet.
-            (others.pose_of)(player).map_or(self.progress.looks == 0, |pose| {
+            (others.pose_of)(player).map_or(self.progress.looks < SETTLING_LOOKS, |pose| {
                 pose.feet().distance(state.feet) <= forget_m
             })
         });
@@ -48,11 +52,24 @@ impl Pilot<'_, '_> {
                 self.steering.noticed.push(player);
                 if self.steering.chases_noticed {
                     self.set_goal(Goal::chase(player));
+                }
+                if self.steering.chases_noticed || self.steering.noticed.len() >= MAX_NOTICED {
                     break;
                 }
             }
         }
         self.progress.looks += 1;
+    }
+
+    /// Whether the character at `feet` is one that the NPC's team can see.
+    pub(super) fn can_notice(&self, character: CharacterId, feet: Vec3) -> bool {
+        let Situation { team, others, .. } = *self.situation;
+        let mut is_found = false;
+        let mut look = |other: &Neighbour| is_found |= other.id() == character;
+        others
+            .crowd
+            .players_within(feet, SAME_SPOT_M, team, &mut look);
+        is_found
     }
 
     /// The players in range that it has yet to notice, nearest first.
@@ -64,7 +81,7 @@ impl Pilot<'_, '_> {
             ..
         } = *self.situation;
         let steering = &*self.steering;
-        if steering.noticed.len() + RAYS_PER_LOOK > MAX_NOTICED {
+        if steering.noticed.len() >= MAX_NOTICED {
             return Vec::new();
         }
         let mut strangers = Vec::new();

@@ -116,7 +116,8 @@ impl Steering {
         }
         // A game that repeats a chase must not drag the leash along.
         let is_away = matches!(old.goal, Goal::Chase { .. } | Goal::Return);
-        let old_home = old.home.filter(|_| is_away && self.wander.is_none());
+        let keeps_home = self.chased().is_some() && (is_away || self.wander.is_some());
+        let old_home = old.home.filter(|_| keeps_home);
         if self.wander.is_some() || self.leash_m > 0.0 {
             self.home = self.home.or(old_home).or(Some(feet));
         }

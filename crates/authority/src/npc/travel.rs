@@ -17,6 +17,8 @@ const LEAST_PROGRESS: f64 = 0.1;
 const MAX_SETBACKS: u8 = 4;
 const SETBACK_GAIN_M: f64 = 2.0;
 const SETBACK_MEMORY: Duration = Duration::from_secs(10);
+/// A chaser that has given up tries again after this, since what held it may have moved.
+const TRY_AGAIN_AFTER: Duration = Duration::from_secs(3);
 /// For this long after it has been held back from an edge, it gives way to nobody.
 const EDGE_MEMORY: Duration = Duration::from_millis(500);
 /// A swimmer goes straight for a goal in the water that it can see within this distance.
@@ -50,6 +52,7 @@ pub(crate) struct Travel {
     last_setback: Option<(WorldTime, f64)>,
     /// Where the goal was when the NPC gave up on it, and why it did.
     given_up: Option<(Vec3, &'static str)>,
+    gave_up_at: Option<WorldTime>,
     pub(super) held_back_at: Option<WorldTime>,
 }
 
@@ -101,7 +104,8 @@ impl Travel {
     ) -> Outcome {
         let goal = trip.query.to;
         if let Some((old_goal, reason)) = self.given_up {
-            if old_goal.distance(goal) < SETBACK_GAIN_M {
+            let is_recent = self.has_given_up_within(situation.now, TRY_AGAIN_AFTER);
+            if is_recent && old_goal.distance(goal) < SETBACK_GAIN_M {
                 return Outcome::Blocked(reason);
             }
             self.given_up = None;
@@ -125,6 +129,17 @@ impl Travel {
         }
     }
 
+    fn has_given_up_within(&self, now: WorldTime, time: Duration) -> bool {
+        self.gave_up_at.is_some_and(|at| now < at + time)
+    }
+
+    /// Whether the NPC has a whole path, and has not lately failed to follow one.
+    pub(super) fn has_way(&self, now: WorldTime) -> bool {
+        self.planner.is_complete()
+            && self.planner.is_settled()
+            && !self.has_given_up_within(now, TRY_AGAIN_AFTER + SETBACK_MEMORY)
+    }
+
     fn is_wary(&self, now: WorldTime) -> bool {
         self.held_back_at.is_some_and(|at| now < at + EDGE_MEMORY)
     }
@@ -140,7 +155,7 @@ impl Travel {
         if has_strayed || self.has_stalled(situation, trip.speed_m_s) {
             if self.count_setback(situation, route.remaining_m(situation.state.feet)) {
                 route.legs.clear();
-                return self.give_up(trip, STUCK);
+                return self.give_up(situation.now, trip, STUCK);
             }
             if has_strayed || route.is_on_link() {
                 route.legs.clear();
@@ -181,7 +196,7 @@ impl Travel {
         reason: &'static str,
     ) -> Outcome {
         if self.has_stalled(situation, trip.speed_m_s) {
-            return self.give_up(trip, reason);
+            return self.give_up(situation.now, trip, reason);
         }
         Outcome::Go(Drive {
             lowest_y: Some(situation.state.feet.y),
@@ -189,8 +204,9 @@ impl Travel {
         })
     }
 
-    fn give_up(&mut self, trip: &Trip, reason: &'static str) -> Outcome {
+    fn give_up(&mut self, now: WorldTime, trip: &Trip, reason: &'static str) -> Outcome {
         self.given_up = Some((trip.query.to, reason));
+        self.gave_up_at = Some(now);
         self.setbacks = 0;
         self.planner.replan();
         Outcome::Blocked(reason)

@@ -125,6 +125,40 @@ fn a_ladder_reaches_the_baked_world_with_the_usual_speed() {
 }
 
 #[test]
+fn links_and_areas_reach_the_baked_world_and_only_they_raise_its_format() {
+    let hints = "[navigation]\nmax_drop_m = 2\n\
+        [[links]]\nfrom = [0, 0, 0]\nto = [4, 3, 0]\ntwo_way = true\n\
+        [[areas]]\nmin = [1, 0, 1]\nmax = [2, 1, 2]\ncost = 5\n\
+        [[areas]]\nmin = [3, 0, 3]\nmax = [4, 1, 4]\nforbidden = true";
+    let ladder = "[[ladders]]\nmin = [1, 0, 2]\nmax = [2, 9, 3]\nyaw_deg = 90\n";
+    let bake = |ending: &str| {
+        let import = world(&format!("{FLOOR_WORLD}{ending}"));
+        import.unwrap().level_data.bake()
+    };
+    let baked = [bake(""), bake(ladder), bake(&format!("{ladder}{hints}"))];
+    // The version follows eight bytes of magic.
+    assert_eq!(baked.each_ref().map(|bytes| bytes[8]), [1, 2, 3]);
+    let world = World::load(&baked[2]).unwrap();
+    let navigation = world.navigation();
+    assert_eq!((world.ladders().len(), navigation.max_drop_m), (1, 2.0));
+    let link = navigation.links[0];
+    // A metre, and half of the rise.
+    assert_eq!((link.to.x, link.is_two_way, link.arc_m), (4.0, true, 2.5));
+    let costs = Vec::from_iter(navigation.areas.iter().map(|area| area.cost));
+    assert_eq!(costs, [Some(5.0), None]);
+}
+
+#[test]
+fn a_link_that_starts_in_the_air_is_warned_of() {
+    let link = "[[links]]\nfrom = [0, 30, 0]\nto = [1, 30, 0]";
+    let warnings = world(&format!("{FLOOR_WORLD}{link}"))
+        .unwrap()
+        .report
+        .warnings;
+    assert_eq!(warnings, ["link 1 has no ground at [0.00, 30.00, 0.00]"]);
+}
+
+#[test]
 fn it_reads_the_same_however_it_was_saved() {
     let texts = [
         format!("\u{feff}{FLOOR_WORLD}"),
@@ -173,6 +207,22 @@ fn each_fault_is_refused_with_its_cause() {
         (
             "[[ladders]]\nmin = [0, 0, 0]\nmax = [1, 0, 1]\nyaw_deg = 0",
             "ladder 1: `min` must be below `max`",
+        ),
+        (
+            "[navigation]\nmax_drop_m = -1",
+            "`max_drop_m` must be from 0",
+        ),
+        (
+            "[[links]]\nfrom = [0, 0, 0]\nto = [101, 0, 0]",
+            "link 1: `from` and `to` must be from 0.1 to 100 m apart",
+        ),
+        (
+            "[[areas]]\nmin = [0, 0, 0]\nmax = [1, 1, 1]",
+            "area 1: it needs either `cost` or `forbidden = true`",
+        ),
+        (
+            "[[areas]]\nmin = [0, 0, 0]\nmax = [1, 1, 1]\ncost = 0.5",
+            "area 1: `cost` must be from 1",
         ),
         (
             "[[platforms]]\nwaypoints = [[0, 0, 0]]",

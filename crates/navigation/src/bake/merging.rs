@@ -1,5 +1,5 @@
-//! Joins neighbouring polygons wherever the result is convex. `rerecast` does so only within a
-//! region, and regions are thin. A search takes time for each polygon.
+//! Joins neighbouring polygons wherever the result is convex, since a search takes time for each.
+//! `rerecast` would do so only within a region, and regions are thin.
 
 use glam::U16Vec3;
 use rerecast::{AreaType, RegionId};

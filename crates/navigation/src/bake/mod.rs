@@ -13,7 +13,7 @@ use crate::agent::{Agent, TileId};
 use crate::plane::column;
 use crate::solids::Solids;
 use crate::tile::Tile;
-use throng_collision::{Geometry, Level, Mesh};
+use throng_collision::Level;
 use throng_movement::{Rect, World};
 use voxels::Voxels;
 
@@ -41,24 +41,16 @@ pub(crate) fn reach(agent: &Agent, tile: TileId) -> Rect {
 pub(crate) fn is_beyond_level(world: &World, agent: &Agent, tile: TileId, solids: &Solids) -> bool {
     let reach = column(agent.tile_area(tile));
     let mut parts = world.water().iter().copied().chain([world.bounds()]);
-    solids.blocks.is_empty() && !parts.any(|part| part.touches(&reach))
+    solids.is_empty() && !parts.any(|part| part.touches(&reach))
 }
 
 /// A tile that cannot be baked is empty, so paths go round it.
 pub(crate) fn bake(world: &World, agent: &Agent, tile: TileId, solids: &Solids) -> Tile {
-    let meshes = solids.blocks.iter().map(|block| Mesh {
-        origin: block.centre,
-        ..block.mesh()
-    });
-    let geometry = Geometry {
-        meshes: meshes.collect(),
-        terrains: Vec::new(),
-    };
     let source = Source {
         world,
         agent,
         area: agent.tile_area(tile),
-        solids: Level::new(geometry).ok(),
+        solids: solids.level(),
     };
     try_bake(&source).unwrap_or_else(|error| {
         let [x, z] = source.area.min;

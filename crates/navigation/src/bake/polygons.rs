@@ -6,28 +6,50 @@ use crate::agent::TILE_CELLS;
 use crate::plane::Vec2;
 use crate::polygon::{Across, Edge, Polygon};
 use glam::U16Vec3;
-use rerecast::{BuildContoursFlags, PolygonNavmesh, RegionId, RegionVertexId};
+use rerecast::{BuildContoursFlags, Contour, ContourSet, PolygonNavmesh, RegionId, RegionVertexId};
 use rustc_hash::FxHashMap;
 
 /// How far an outline may stray from its cells. Less leaves a staircase along a slanting wall.
 const OUTLINE_ERROR_CELLS: f32 = 1.3;
-const MAX_CORNERS: u16 = 12;
+const TRIANGLE: u16 = 3;
 /// Outward from a column, as far as an outline may stray.
 const NEAR_COLUMNS: [i16; 5] = [0, -1, 1, -2, 2];
 
-fn cut(voxels: &Voxels, error_cells: f32) -> anyhow::Result<PolygonNavmesh> {
+fn contours(voxels: &Voxels, error_cells: f32) -> ContourSet {
     let flags = BuildContoursFlags::empty();
-    let mut outlines = voxels.field.build_contours(error_cells, 0, flags);
+    let mut set = voxels.field.build_contours(error_cells, 0, flags);
     // `rerecast` would remove these corners to make tiles match, which a search does not need.
-    for (_, flags) in outlines.contours.iter_mut().flat_map(|it| &mut it.vertices) {
+    for (_, flags) in set.contours.iter_mut().flat_map(|it| &mut it.vertices) {
         *flags &= !RegionVertexId::BORDER_VERTEX.bits();
     }
-    Ok(outlines.into_polygon_mesh(MAX_CORNERS)?)
+    set
+}
+
+fn triangulate(voxels: &Voxels) -> anyhow::Result<PolygonNavmesh> {
+    if let Ok(mesh) = contours(voxels, OUTLINE_ERROR_CELLS).into_polygon_mesh(TRIANGLE) {
+        return Ok(mesh);
+    }
+    // The smoothed outline of a thin region may cross itself. That region takes its exact one.
+    let mut set = contours(voxels, OUTLINE_ERROR_CELLS);
+    let smoothed = std::mem::take(&mut set.contours);
+    let exact = contours(voxels, 0.0).contours;
+    let is_sound = |contour: &Contour| {
+        let mut alone = set.clone();
+        alone.contours.push(contour.clone());
+        alone.into_polygon_mesh(TRIANGLE).is_ok()
+    };
+    let sound = smoothed.iter().filter_map(|contour| {
+        let fallbacks = exact.iter().filter(|it| it.region == contour.region);
+        std::iter::once(contour)
+            .chain(fallbacks)
+            .find(|it| is_sound(it))
+    });
+    set.contours = sound.cloned().collect();
+    Ok(set.into_polygon_mesh(TRIANGLE)?)
 }
 
 pub(super) fn polygons(voxels: &Voxels) -> anyhow::Result<Vec<Polygon>> {
-    // The smoothed outline of a thin region may cross itself, and an exact one cannot.
-    let mesh = cut(voxels, OUTLINE_ERROR_CELLS).or_else(|_| cut(voxels, 0.0))?;
+    let mesh = triangulate(voxels)?;
     let outlines = mesh.polygons().enumerate().map(|(index, corners)| {
         let mut corners = Vec::from_iter(corners);
         // `rerecast` goes round the other way.

@@ -86,6 +86,30 @@ pub(super) fn partition(field: &mut CompactHeightfield) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Two cells of one column may both step to a third, which steps back to only one. An outline that
+/// followed the other would never close.
+pub(super) fn cut_one_way_steps(field: &mut CompactHeightfield) {
+    for z in 0..field.height {
+        for x in 0..field.width {
+            let spans = field.cell_at(x, z).index_range();
+            if spans.len() < 2 {
+                continue;
+            }
+            for (layer, span) in (0..).zip(spans) {
+                for direction in 0..4 {
+                    let Some(step) = field.spans[span].con(direction) else {
+                        continue;
+                    };
+                    let (_, _, other) = field.con_indices(x.into(), z.into(), direction, step);
+                    if field.spans[other].con(direction ^ 2) != Some(layer) {
+                        field.spans[span].set_con(direction, None);
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// The cell that one steps to in `direction`, if it has the same area type.
 fn alike_neighbour(
     field: &CompactHeightfield,

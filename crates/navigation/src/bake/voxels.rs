@@ -1,6 +1,7 @@
 //! `Voxels` are the cells of a tile in which the agent's centre can be, each with its cost.
 
 use super::Source;
+use super::regions::cut_one_way_steps;
 use crate::agent::TILE_CELLS;
 use crate::plane::{Vec2, column, ground, raised};
 use rerecast::{Aabb3d, AreaType, CompactHeightfield, HeightfieldBuilder};
@@ -88,6 +89,7 @@ impl Voxels {
             voxels.mark_depths(water, source);
         }
         voxels.mark_areas(source, &reach);
+        cut_one_way_steps(&mut voxels.field);
         voxels.field.erode_walkable_area(agent.margin_cells);
         Ok(Some(voxels))
     }

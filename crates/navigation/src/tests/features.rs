@@ -1,7 +1,7 @@
 //! These tests check doors, water, and what a world file adds: areas, jumps and ladders.
 
 use super::*;
-use throng_movement::{Area, Ladder, Link};
+use throng_movement::{Area, Ladder, Link, Platform, Route};
 
 const WEST: Vec3 = Vec3::new(10.0, 0.0, 17.0);
 const EAST: Vec3 = Vec3::new(22.0, 0.0, 17.0);
@@ -33,6 +33,43 @@ fn a_closed_door_that_lies_over_a_gap_is_a_bridge() {
     assert_eq!(path(&world, WEST, EAST).failure, Some(Failure::Unreachable));
     set_door(&mut world, v(16.0, -0.1, 17.0), v(5.0, 0.2, 3.0), false);
     assert_length(&path(&world, WEST, EAST), 12.0, 0.01);
+}
+
+#[test]
+fn a_platform_is_in_the_mesh_for_as_long_as_it_stands_still() {
+    let mut level = level_of(&[yard()]);
+    let mut wall = Mesh::default();
+    wall.push_box(between([-0.5, 0.0, -3.0], [0.5, 3.0, 3.0]));
+    level.platforms = vec![Platform {
+        mesh: wall,
+        waypoints: vec![v(16.0, 0.0, 17.0)],
+        ..Platform::default()
+    }];
+    // Two sides of 5.5 by 3 m, the wall's width, and a berth at each corner.
+    let round_m = 2.0 * 5.5f64.hypot(3.0) + 1.0 + 0.3;
+    assert_length(&path(&load(&level), WEST, EAST), round_m, 0.3);
+
+    // This one comes down in 10 s, and is in the way from the start.
+    let block = Block {
+        centre: v(16.0, 2.0, 17.0),
+        size: v(1.0, 3.0, 6.0),
+        yaw_rad: 0.0,
+    };
+    let route = Route {
+        waypoints: vec![v(16.0, 1.0, 17.0)],
+        speed_m_s: 0.1,
+        is_one_way: true,
+        ..Route::default()
+    };
+    let mut gate = Object::default();
+    gate.change(0, 0, Some(Shape::Platform { block, route }));
+    let mut world = load(&level_of(&[yard()]));
+    world.set_object(1, gate);
+    let navigator = Navigator::default();
+    let [moving, stopped] = [9_000_000, 10_000_000]
+        .map(|time_us| navigator.find_path(&world, time_us, &PathQuery::new(0, WEST, EAST)));
+    assert_length(&moving, 12.0, 0.01);
+    assert_length(&stopped, round_m, 0.3);
 }
 
 /// A channel 4 m wide and 5 m deep, whose water is `freeboard_m` below its banks.

@@ -47,6 +47,27 @@ impl Folder {
 }
 
 #[test]
+fn path_prints_the_way_between_two_points_or_why_there_is_none() {
+    let folder = Folder::new();
+    let path = |to: &str| -> Value {
+        let line = format!("level path world.toml --from -3,1,-4 --to {to} --json");
+        serde_json::from_slice(&folder.throng(&line).output().unwrap().stdout).unwrap()
+    };
+    let near = path("3,1,4");
+    assert_eq!(
+        json!([near["is_complete"], near["reason"]]),
+        json!([true, ""])
+    );
+    assert_eq!(near["points"].as_array().unwrap().len(), 2);
+    assert!((near["length_m"].as_f64().unwrap() - 10.0).abs() < 1e-6);
+    let beyond = path("50,1,-4");
+    assert_eq!(beyond["reason"], "off_mesh");
+    assert!((22.4..23.0).contains(&beyond["length_m"].as_f64().unwrap()));
+    let mut short = folder.throng("level path world.toml --from 1,2 --to 0,0,0");
+    fails(&mut short, &["--from", "three numbers"]);
+}
+
+#[test]
 fn check_gives_the_same_figures_for_a_level_and_its_baked_file() {
     let folder = Folder::new();
     let report = folder.check("floor.obj");

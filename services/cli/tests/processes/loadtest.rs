@@ -60,6 +60,7 @@ fn each_scenario_does_what_its_name_says() {
         ("churn", "3000"),
         ("platforms", "4000"),
         ("cheaters", "5000"),
+        ("hunt", "6000"),
     ];
     let runs = runs.map(|(name, first)| {
         let args = [
@@ -76,7 +77,7 @@ fn each_scenario_does_what_its_name_says() {
         ];
         (start(&dev, &folder.path().join(name), &args), name)
     });
-    let [crowd, border, churn, platforms, cheaters] = runs.map(|(mut run, name)| {
+    let [crowd, border, churn, platforms, cheaters, hunt] = runs.map(|(mut run, name)| {
         run.succeeds();
         read(&folder.path().join(name))
     });
@@ -91,6 +92,8 @@ fn each_scenario_does_what_its_name_says() {
         places().count() == 14
             && places().all(|a| places().all(|b| (a[0] - b[0]).hypot(a[1] - b[1]) < 50.0))
     );
+    // Each of its 28 NPCs sets out at least once.
+    assert!(dev.metric("throng_zone_paths") >= 28.0 && number(&hunt, "disconnects") == 0.0);
     // A crossing takes about 1.5 s, and a stay at most 12 s.
     assert!(
         number(&border, "handoffs") > 14.0 * 4.0,

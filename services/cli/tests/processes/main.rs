@@ -19,6 +19,7 @@ mod lagged_player;
 mod levels;
 mod loadtest;
 mod manual;
+mod navigation;
 mod probes;
 mod process;
 mod redis;

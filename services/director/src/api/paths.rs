@@ -5,7 +5,7 @@ use crate::game::Game;
 use std::sync::Arc;
 use throng_domain::{WorldId, WorldTime};
 use throng_movement::World;
-use throng_navigation::{Navigator, Path, PathQuery, ground};
+use throng_navigation::{Path, PathQuery, ground};
 use throng_rpc::v1::{self, FindPathRequest, FindPathResponse};
 use tonic::Status;
 
@@ -13,8 +13,6 @@ use tonic::Status;
 const MAX_ROUTES_M: usize = 200_000;
 /// This many fit in one gRPC message.
 const MAX_POINTS: usize = 100_000;
-/// How many tiles a call bakes before it asks whether to go on.
-const BAKES_PER_TURN: usize = 8;
 
 pub struct PathSearch {
     world: Arc<World>,
@@ -46,22 +44,17 @@ impl Game {
 }
 
 impl PathSearch {
-    /// Calls `check` often, and ends with its error if it has one.
+    /// `find` answers one query in the world at a time in microseconds, or ends the call.
     pub fn answer(
         &self,
-        navigator: &Navigator,
-        check: impl Fn() -> Result<(), Status>,
+        find: impl Fn(&World, u64, &PathQuery) -> Result<Path, Status>,
     ) -> Result<FindPathResponse, Status> {
-        let time_us = self.time.as_micros();
         let mut paths = Vec::new();
         let mut points = 0;
-        while let Some(query) = self.queries.get(paths.len()) {
-            check()?;
-            if let Some(path) = navigator.try_find_path(&self.world, time_us, query, BAKES_PER_TURN)
-            {
-                points += path.legs.len() + 1;
-                paths.push(describe_path(&path));
-            }
+        for query in &self.queries {
+            let path = find(&self.world, self.time.as_micros(), query)?;
+            points += path.legs.len() + 1;
+            paths.push(describe_path(&path));
             if points > MAX_POINTS {
                 let what = format!("the paths have over {MAX_POINTS} points; ask for fewer");
                 return Err(Status::resource_exhausted(what));

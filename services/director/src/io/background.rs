@@ -86,7 +86,7 @@ impl Director {
         let mut has_swept = false;
         loop {
             sleep(until_multiple_of(CLEAN_UP_EVERY)).await;
-            self.pathfinder.navigator.expire(now().as_micros());
+            self.pathfinder.drop_unused_tiles();
             if let Err(error) = self.clean_up().await {
                 tracing::debug!(%error, "could not delete records; it will be tried again");
             }

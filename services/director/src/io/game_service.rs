@@ -145,8 +145,6 @@ impl GameService for Director {
 
     async fn find_path(&self, request: Request<FindPathRequest>) -> Reply<FindPathResponse> {
         let request = self.count("FindPath", request);
-        // Another director may just have opened a door.
-        self.catch_up().await;
         let search = self.plan(|game, now| game.find_path(now, &request)).await?;
         self.pathfinder.answer(search).await.map(Response::new)
     }

@@ -1,22 +1,28 @@
-//! The `Pathfinder` runs the director's searches and bakes on threads of their own, a few at a time.
+//! The `Pathfinder` runs the director's searches on threads of their own. They take turns to bake,
+//! so that baking never has more than one core.
 
 use crate::api::PathSearch;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use throng_navigation::Navigator;
+use throng_movement::{Rect, Vec3, World};
+use throng_navigation::{Navigator, Path, PathQuery};
 use throng_rpc::v1::FindPathResponse;
-use tokio::sync::Semaphore;
+use throng_runtime::now;
+use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-/// Beyond this many at once, calls are refused. They share the cores, so a long one blocks no other.
-const MAX_CALLS: usize = 64;
+/// Beyond this many at once, calls are refused.
+const MAX_CALLS: usize = 256;
 const MAX_CALL_TIME: Duration = Duration::from_secs(20);
+const BAKES_PER_TURN: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Pathfinder {
-    pub(super) navigator: Arc<Navigator>,
+    navigator: Arc<Navigator>,
     calls: Arc<Semaphore>,
+    /// Held while a call bakes. It is given out in the order that it was asked for.
+    baking: Arc<Mutex<()>>,
 }
 
 impl Default for Pathfinder {
@@ -24,22 +30,27 @@ impl Default for Pathfinder {
         Self {
             navigator: Arc::default(),
             calls: Arc::new(Semaphore::new(MAX_CALLS)),
+            baking: Arc::default(),
         }
     }
 }
 
 impl Pathfinder {
-    pub(super) async fn run<T: Send + 'static>(
+    pub(super) fn drop_unused_tiles(&self) {
+        self.navigator.expire(now().as_micros());
+    }
+
+    async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Navigator) -> Result<T, Status> + Send + 'static,
+        work: impl FnOnce(&Self) -> Result<T, Status> + Send + 'static,
     ) -> Result<T, Status> {
         let permit = self.calls.clone().try_acquire_owned().map_err(|_| {
             Status::resource_exhausted(format!("{MAX_CALLS} calls are finding paths already"))
         })?;
-        let navigator = self.navigator.clone();
+        let pathfinder = self.clone();
         let task = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            work(&navigator)
+            work(&pathfinder)
         });
         task.await
             .map_err(|error| Status::internal(error.to_string()))?
@@ -50,16 +61,50 @@ impl Pathfinder {
         let abandoned = CancellationToken::new();
         let _guard = abandoned.clone().drop_guard();
         let deadline = Instant::now() + MAX_CALL_TIME;
-        let check = move || {
-            if abandoned.is_cancelled() || Instant::now() >= deadline {
-                return Err(Status::deadline_exceeded(format!(
-                    "the paths took over {} s; what has been baked is kept, so call again",
-                    MAX_CALL_TIME.as_secs()
-                )));
-            }
-            Ok(())
+        let goes_on = move || !abandoned.is_cancelled() && Instant::now() < deadline;
+        let work = move |pathfinder: &Self| {
+            search.answer(|world, time_us, query| pathfinder.find(world, time_us, query, &goes_on))
         };
-        self.run(move |navigator| search.answer(navigator, check))
-            .await
+        self.run(work).await
+    }
+
+    fn find(
+        &self,
+        world: &World,
+        time_us: u64,
+        query: &PathQuery,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<Path, Status> {
+        let attempt = |bakes| self.navigator.try_find_path(world, time_us, query, bakes);
+        let mut has_tried = false;
+        while goes_on() {
+            // A search among tiles that are baked waits for nobody.
+            let turn = has_tried.then(|| self.baking.blocking_lock());
+            if let Some(path) = attempt(turn.as_ref().map_or(0, |_| BAKES_PER_TURN)) {
+                return Ok(path);
+            }
+            has_tried = true;
+        }
+        Err(Status::deadline_exceeded(format!(
+            "the paths took over {} s; what has been baked is kept, so call again",
+            MAX_CALL_TIME.as_secs()
+        )))
+    }
+
+    /// As [`Navigator::polygons`].
+    pub(super) async fn polygons(
+        &self,
+        world: Arc<World>,
+        profile: u8,
+        area: Rect,
+    ) -> Result<Vec<(Vec<Vec3>, f64)>, Status> {
+        let work = move |pathfinder: &Self| {
+            let _turn = pathfinder.baking.blocking_lock();
+            let time_us = now().as_micros();
+            Ok(pathfinder
+                .navigator
+                .polygons(&world, time_us, profile, area))
+        };
+        self.run(work).await
     }
 }

@@ -1,9 +1,10 @@
-//! Follows when doors anywhere in the world open and close, since a path may pass a far one.
+//! Follows when doors anywhere in the world open and close, and when platforms start and stop, since
+//! a path may pass a far one.
 
 use std::collections::BTreeMap;
 use throng_domain::{ObjectId, Rect, WorldTime};
-use throng_movement::{Object, World};
-use throng_navigation::{OBJECT_LEAD_US, shapes_paths};
+use throng_movement::{Shape, World};
+use throng_navigation::OBJECT_LEAD_US;
 
 /// Changes of one moment beyond this many are merged, so that each NPC checks few areas.
 const MAX_AREAS: usize = 16;
@@ -12,23 +13,26 @@ const MAX_AREAS: usize = 16;
 #[derive(Default)]
 pub(crate) struct DoorChanges(BTreeMap<WorldTime, Vec<Rect>>);
 
-fn is_in_mesh(object: &Object) -> bool {
-    let mut shapes = object.phases().iter().flat_map(|phase| &phase.shape);
-    shapes.any(shapes_paths)
-}
-
 impl DoorChanges {
     /// Takes objects that have changed in `world`, or that may be about to.
     pub(crate) fn follow(&mut self, world: &World, changed: impl Iterator<Item = ObjectId>) {
-        let objects = changed.filter_map(|id| world.object(id.0));
-        for object in objects.filter(|object| is_in_mesh(object)) {
-            let Some(reach) = object.reach() else {
+        for ObjectId(id) in changed {
+            let Some(object) = world.object(id) else {
                 continue;
             };
-            for phase in object.phases() {
-                let due_at = WorldTime::from_micros(phase.from_us.saturating_sub(OBJECT_LEAD_US));
-                let areas = self.0.entry(due_at).or_default();
-                push_merging(areas, reach);
+            let shapes = || object.phases().iter().flat_map(|phase| &phase.shape);
+            let is_solid = shapes().any(|shape| !matches!(shape, Shape::Trigger(_)));
+            let Some(reach) = object.reach().filter(|_| is_solid) else {
+                continue;
+            };
+            let mut times_us = Vec::from_iter(object.phases().iter().map(|phase| phase.from_us));
+            // Asking builds the object's colliders, which a far door never needs.
+            if shapes().any(|it| matches!(it, Shape::Platform { route, .. } if route.is_one_way)) {
+                times_us.extend(world.resting_times_us(id));
+            }
+            for time_us in times_us {
+                let due_at = WorldTime::from_micros(time_us.saturating_sub(OBJECT_LEAD_US));
+                push_merging(self.0.entry(due_at).or_default(), reach);
             }
         }
     }

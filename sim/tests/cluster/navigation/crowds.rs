@@ -106,7 +106,6 @@ fn a_pack_that_is_too_large_or_meets_a_wall_stands_in_rows() {
         let mut events = cluster.watch_events(&[EventKind::Blocked]);
         cluster.run(25.0);
         let pack = all_feet(&mut cluster, ids);
-        println!("GAP rows {:.2}", least_gap_m(&pack));
         assert!(pack.iter().all(|it| it.distance(prey) < 3.0), "{pack:.2?}");
         assert!(least_gap_m(&pack) > 0.75 * WIDTH_M, "{pack:.2?}");
         assert_eq!(cluster.take_events(&mut events), []);
@@ -142,7 +141,6 @@ fn two_streams_pass_in_a_corridor() {
         cluster.run(0.05);
         least_m = least_m.min(least_gap_m(&all_feet(&mut cluster, 100..120)));
     }
-    println!("GAP corridor {least_m:.2}");
     assert!(least_m > WIDTH_M / 2.0, "{least_m}");
     let events = cluster.take_events(&mut events);
     assert_eq!(gist(&events), [(EventKind::Arrived, "", 0); 20]);
@@ -160,7 +158,6 @@ fn those_with_one_destination_gather_round_it() {
     let events = cluster.take_events(&mut events);
     assert_eq!(gist(&events), [(EventKind::Arrived, "", 0); 15]);
     let group = all_feet(&mut cluster, 100..115);
-    println!("GAP group {:.2}", least_gap_m(&group));
     assert!(
         group.iter().all(|it| it.distance(v(40.0, 0.0, 50.0)) < 3.5),
         "{group:.2?}"

@@ -2,8 +2,8 @@
 
 use super::*;
 use throng_client::Input;
-use throng_rpc::v1::{IssueTicketRequest, Visibility, Wander, object};
-use throng_sim::{door, login, v};
+use throng_rpc::v1::{Change, IssueTicketRequest, Visibility, Wander, object};
+use throng_sim::{change, door, login, v};
 
 fn wanderer(character_id: u64, radius_m: f64) -> Steering {
     Steering {
@@ -143,6 +143,41 @@ fn a_monster_hunts_by_itself_and_wanders_again_when_its_prey_is_gone() {
     assert!(back.distance(v(-5.0, 0.0, 50.0)) < 3.5);
     cluster.run(5.0);
     assert_ne!(feet(&mut cluster, 9), back);
+}
+
+#[test]
+fn a_monster_gives_up_on_prey_that_hides_or_that_it_cannot_reach() {
+    let mut cluster = Cluster::with_level(|level| {
+        let rock = between([19.0, 0.0, 49.0], [21.0, 2.0, 51.0]);
+        level.geometry.meshes[0].push_box(rock);
+    });
+    let mut events = cluster.watch_events(&NEWS);
+    let monster = Steering {
+        leash_m: 30.0,
+        chases_noticed: true,
+        ..sentry(9)
+    };
+    send(&mut cluster, [10.0, 50.0], monster);
+    cluster.join(1, v(20.0, 2.0, 50.0));
+    cluster.run(16.0);
+    let hide = Change {
+        visibility: Visibility::Nobody.into(),
+        ..change(1)
+    };
+    cluster.update(hide).unwrap();
+    cluster.run(8.0);
+    let events = cluster.take_events(&mut events);
+    let events = gist(&events);
+    let first_round = [
+        (EventKind::Noticed, "", 1),
+        (EventKind::Blocked, "unreachable", 1),
+        (EventKind::Leashed, "blocked", 1),
+        (EventKind::Arrived, "", 0),
+        (EventKind::Noticed, "", 1),
+    ];
+    assert!(events.starts_with(&first_round), "{events:?}");
+    let ending = [(EventKind::Leashed, "lost", 1), (EventKind::Arrived, "", 0)];
+    assert!(events.ends_with(&ending), "{events:?}");
 }
 
 #[test]

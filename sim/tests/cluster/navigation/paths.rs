@@ -188,4 +188,21 @@ fn an_npc_that_the_real_step_cannot_take_along_its_path_says_that_it_is_stuck() 
     cluster.run(10.0);
     let events = cluster.take_events(&mut events);
     assert_eq!(gist(&events), [(EventKind::Blocked, "stuck", 0)]);
+
+    // A chaser says so once, and goes on trying.
+    let mut events = cluster.watch_events(&NEWS);
+    cluster.join(1, v(20.0, 0.0, 50.0));
+    cluster.steer(chase(9, 1)).unwrap();
+    cluster.run(30.0);
+    let away = throng_rpc::v1::MoveTo {
+        position: at(10.0, 20.0, 50.0),
+        speed_m_s: 10.0,
+    };
+    cluster.set_objects([(1, object::Kind::MoveTo(away))]);
+    cluster.run(7.0);
+    let expected = [
+        (EventKind::Blocked, "stuck", 1),
+        (EventKind::Arrived, "", 1),
+    ];
+    assert_eq!(gist(&cluster.take_events(&mut events)), expected);
 }

@@ -10,8 +10,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use throng_domain::WorldId;
 use throng_movement::{Rect, WORLD_EXTENT_M};
-use throng_navigation::Navigator;
-use throng_runtime::now;
 use tonic::Status;
 
 /// A larger square would take seconds to bake.
@@ -41,10 +39,7 @@ pub(super) async fn polygons(
     };
     let draw = move |director: Director| async move {
         let world = director.plan(|game, _| game.world(WorldId::MAIN)).await?;
-        let bake = move |navigator: &Navigator| {
-            Ok(navigator.polygons(&world, now().as_micros(), profile, area))
-        };
-        director.pathfinder.run(bake).await
+        director.pathfinder.polygons(world, profile, area).await
     };
     let polygons = view.on_director(draw).await?.into_iter();
     let polygons = polygons.map(|(corners, cost)| {
