@@ -30,8 +30,15 @@ def affect(effect: effects.Effect) -> None:
     service.ApplyEffect(game.ApplyEffectRequest(effects=[effect], skip_missing=True), metadata=AUTH)
 
 
-def steer(steering: game.Steering) -> None:
-    service.Steer(game.SteerRequest(steerings=[steering], skip_missing=True), metadata=AUTH)
+def spawn_missing(*npcs: game.Npc) -> None:
+    """NPCs outlive the backend, so those of an earlier run keep their wounds."""
+    present = {npc.character_id for npc in find(*(npc.character_id for npc in npcs))}
+    if missing := [npc for npc in npcs if npc.character_id not in present]:
+        service.Spawn(game.SpawnRequest(npcs=missing), metadata=AUTH)
+
+
+def steer(*steerings: game.Steering) -> None:
+    service.Steer(game.SteerRequest(steerings=steerings, skip_missing=True), metadata=AUTH)
 
 
 def teleport(destination: game.Destination) -> None:

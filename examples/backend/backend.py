@@ -5,9 +5,11 @@ from pathlib import Path
 
 import combat
 import grpc
+import healer
 import monsters
 import places
 import players
+import wolves
 from api import AUTH, service, tell
 from throng.v1 import events_pb2 as events
 from throng.v1 import game_pb2 as game
@@ -21,6 +23,8 @@ def set_up() -> None:
     parts = service.GetWorld(game.GetWorldRequest(), metadata=AUTH)
     Path("world.level").write_bytes(b"".join(part.chunk for part in parts))
     places.set_up(NAMES)
+    wolves.set_up()
+    healer.set_up()
     monsters.set_up()
     # Players may have come or gone while no backend was watching.
     for react in ON_VISITORS_CHANGED.values():
@@ -45,6 +49,8 @@ def act(player_id: int, action: events.Action) -> None:
             players.leave_party(player_id)
         case ["lift", floor] if floor in places.FLOORS:
             places.send_lift(floor)
+        case ["healer"]:
+            healer.call(player_id)
         case _:
             tell(player_id, "You cannot do that")
 
@@ -67,14 +73,15 @@ def leave(player_id: int, trigger_id: int) -> None:
 
 def handle(event: events.Event) -> None:
     who = event.character_id
-    if event.kind == events.EVENT_KIND_ARRIVED and who == monsters.WOLF:
-        combat.bite(event.target_id, event.position)
+    if who in wolves.PACK:
+        wolves.handle(event)
+    elif who == healer.HEALER:
+        healer.handle(event)
     if who not in NAMES:
         return
     match event.kind:
         case events.EVENT_KIND_JOINED:
             tell(who, f"Welcome, {NAMES[who]}")
-            monsters.hunt(who)
         case events.EVENT_KIND_ACTION:
             act(who, event.action)
         case events.EVENT_KIND_ENTERED_TRIGGER:

@@ -21,7 +21,7 @@ def bite(player_id: int, wolf: Vector3) -> None:
     for prey in find(player_id):
         away = Vector3(x=3 * (prey.position.x - wolf.x), y=4, z=3 * (prey.position.z - wolf.z))
         affect(effects.Effect(character_id=player_id, lead_s=LEAD_S, launch=effects.Launch(velocity=away)))
-        tell(player_id, "The wolf bites you")
+        tell(player_id, "A wolf bites you")
         wound(prey, BITE_DAMAGE)
 
 

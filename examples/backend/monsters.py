@@ -1,13 +1,12 @@
-"""A wolf that hunts in the yard, and a dragon and a bat in the lair."""
+"""The dragon and the bat in the lair."""
 
-from api import AUTH, find, service, steer, update
+from api import spawn_missing, steer, update
 from places import LAIR, NEST, NEST_CENTRE, visitors
 from throng.v1 import game_pb2 as game
 from throng.v1.types_pb2 import Vector3
 
-WOLF = 1000
-DRAGON = 1001
-BAT = 1002
+DRAGON = 1200
+BAT = 1201
 
 # Animations. Throng only carries the numbers; clients decide what to play.
 SLEEP = 0
@@ -17,7 +16,6 @@ TOWARDS_ENTRANCE_DEG = 270
 BAT_ROUTE = [Vector3(x=10, y=3, z=10), Vector3(x=16, y=9, z=10)]
 
 MONSTERS = [
-    game.Npc(character_id=WOLF, position=Vector3(y=2, z=8), attributes={"name": "Wolf", "health": "100"}),
     game.Npc(
         character_id=DRAGON,
         world=LAIR,
@@ -39,16 +37,8 @@ MONSTERS = [
 
 
 def set_up() -> None:
-    """NPCs outlive the backend, so those of an earlier run keep their wounds."""
-    present = {monster.character_id for monster in find(WOLF, DRAGON, BAT)}
-    missing = [monster for monster in MONSTERS if monster.character_id not in present]
-    if missing:
-        service.Spawn(game.SpawnRequest(npcs=missing), metadata=AUTH)
+    spawn_missing(*MONSTERS)
     steer(game.Steering(character_id=BAT, waypoints=BAT_ROUTE, is_loop=True))
-
-
-def hunt(player_id: int) -> None:
-    steer(game.Steering(character_id=WOLF, chase_character_id=player_id, arrival_radius_m=2))
 
 
 def guard_nest() -> None:

@@ -29,8 +29,8 @@ def box(centre: Vector3, x_m: float, y_m: float, z_m: float) -> Block:
 
 OBJECTS = {
     YARD: [
-        game.Object(object_id=DOOR, door=game.Door(block=box(Vector3(x=8, y=2, z=-2), 3, 5, 0.3))),
-        game.Object(object_id=PORCH, trigger=box(Vector3(x=8, y=2, z=-2), 6, 8, 8)),
+        game.Object(object_id=DOOR, door=game.Door(block=box(Vector3(x=8, y=2, z=-8), 3, 4, 0.3))),
+        game.Object(object_id=PORCH, trigger=box(Vector3(x=8, y=2, z=-8), 6, 8, 9)),
         game.Object(object_id=LIFT, platform=game.Platform(block=box(FLOORS["down"], 3, 0.3, 3), speed_m_s=4)),
         game.Object(object_id=CHEST, trigger=box(Vector3(x=-18, y=6.5), 1, 1, 1)),
         game.Object(object_id=PORTAL, trigger=box(Vector3(x=-23.5, y=7), 1, 2, 2)),

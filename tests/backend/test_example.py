@@ -1,8 +1,10 @@
 """The Python backend, with real clients."""
 
+import base64
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -14,10 +16,14 @@ from player import CLIMBING, ENTERED_WORLD, FLYING, TURNED, WALKING, playing, un
 
 EXAMPLE = ROOT / "examples/backend"
 TOKEN = "t" * 32
-ANN, BOB, WOLF, DRAGON, BAT = 1, 2, 1000, 1001, 1002
+ANN, BOB, HEALER, DRAGON, BAT = 1, 2, 1100, 1200, 1201
+WOLVES = (1000, 1001, 1002)
 ABILITIES = ("sprint", "charge", "stride")
 ROOF_M = 6
 WALK_M_S = 6
+ROCK_M = 2
+DEN = (9, 12)
+PORCH = (8, 0.1, -6)
 
 
 @pytest.fixture
@@ -41,21 +47,52 @@ def call(dev, method, **request):
         return json.load(process.stdout)
 
 
-def place(dev, player, x, y, z, **more):
+def teleport(dev, character_id, x, y, z):
+    call(dev, "Teleport", destinations=[{"character_id": character_id, "position": {"x": x, "y": y, "z": z}}])
+
+
+def place(dev, player, x, y, z):
     """Saves the player a walk."""
-    destination = {"character_id": player.pose().character, "position": {"x": x, "y": y, "z": z}} | more
-    call(dev, "Teleport", destinations=[destination])
+    teleport(dev, player.pose().character, x, y, z)
+
+
+def objects(dev):
+    return {listed["object"]["objectId"]: listed for listed in call(dev, "ListObjects")["objects"]}
+
+
+def is_door_open(dev):
+    return objects(dev)[1]["object"]["door"].get("isOpen", False)
 
 
 @contextmanager
 def peaceful_game(dev, folder):
-    """Without the wolf, whose bites would throw players off their course."""
+    """Without the wolves, whose bites would throw players off their course."""
     with backend(dev, folder) as says:
         says("The tickets are ready")
-        call(dev, "Remove", character_ids=[WOLF])
+        call(dev, "Remove", character_ids=WOLVES)
         with playing(folder, "Ann") as ann, playing(folder, "Bob") as bob:
             until(lambda: ann.pose().mode == WALKING and BOB in ann.sees() and ANN in bob.sees())
             yield ann, bob
+
+
+@contextmanager
+def hunted_player(dev, folder, **position):
+    """Starts at that position instead of in the camp, where the wolves would see her at once."""
+    with backend(dev, folder) as says:
+        says("The tickets are ready")
+        ticket = call(dev, "IssueTicket", character_id=ANN, position=position, attributes={"health": "100"})["ticket"]
+        (folder / "Ann.ticket").write_bytes(base64.b64decode(ticket))
+        with playing(folder, "Ann") as ann:
+            until(lambda: len(wolves(ann)) == len(WOLVES))
+            yield ann
+
+
+def wolves(player):
+    return [pose.feet for character, pose in player.sees().items() if character in WOLVES]
+
+
+def farthest_from_den_m(player):
+    return max(math.dist((feet.x, feet.z), DEN) for feet in wolves(player))
 
 
 def is_near(value, expected, within=0.1):
@@ -66,18 +103,78 @@ def test_players_are_named_bitten_let_through_and_shot(dev, tmp_path):
     play = os.environ["THRONG_PLAY"]
     with backend(dev, tmp_path) as game:
         game("The tickets are ready")
+        # The client shoots at the first that it sees, which must be a wolf.
+        call(dev, "Remove", character_ids=[HEALER])
         with running(play, "world.level", "Ann.ticket", "120", cwd=tmp_path) as ann:
             ann("^hears Welcome, Ann$")
             ann('^sees 1000: .*"Wolf"')
-            ann(r"^hears The wolf bites you$(.|\n)*^Landed")
+            ann(r"^hears A wolf bites you$(.|\n)*^Landed")
             ann("^hears You hit the wolf$")
-            ann("^AttributesChanged { character: 1000 }")
+            ann("^AttributesChanged { character: 100[012] }")
             # Once as it joins, then opening and closing.
+            teleport(dev, ANN, *PORCH)
+            ann(r"(^ObjectChanged { object: 1 }(.|\n)*?){2}")
+            teleport(dev, ANN, 0, 0.1, 0)
             ann(r"(^ObjectChanged { object: 1 }(.|\n)*?){3}")
             with running(play, "world.level", "Bob.ticket", "120", cwd=tmp_path) as bob:
                 ann('^sees 2: .*"Bob"')
                 bob('^sees 1: .*"Ann"')
                 bob('^sees 1000: .*"health"')
+
+
+def test_wolves_wander_until_they_see_a_player_and_stop_at_the_camp(dev, tmp_path):
+    with hunted_player(dev, tmp_path, x=-40) as ann:
+        until(lambda: farthest_from_den_m(ann) > 1)
+        assert farthest_from_den_m(ann) < 3.5 and "A wolf has seen you" not in ann.heard
+
+        # The camp ends at z = 3.
+        place(dev, ann, 4, 0.1, 0.5)
+        until(lambda: "A wolf has seen you" in ann.heard)
+        until(lambda: "A wolf cannot get at you, and waits" in ann.heard)
+        assert is_near(min(feet.z for feet in wolves(ann)), 3.5, within=0.6)
+        assert "A wolf bites you" not in ann.heard
+
+
+def test_wolves_jump_onto_the_rock_and_go_home_healed_at_the_end_of_their_leash(dev, tmp_path):
+    with hunted_player(dev, tmp_path, x=18, y=ROCK_M + 0.1, z=12) as ann:
+        until(lambda: any(is_near(feet.y, ROCK_M) and feet.x > 15 for feet in wolves(ann)))
+        until(lambda: "A wolf bites you" in ann.heard)
+
+        call(dev, "Update", changes=[{"character_id": wolf, "attributes": {"health": "1"}} for wolf in WOLVES])
+        place(dev, ann, 60, 0.1, 12)
+        until(lambda: all(ann.attribute(wolf, "health") == "1" for wolf in WOLVES))
+        until(lambda: "A wolf gives up" in ann.heard)
+        assert is_near(farthest_from_den_m(ann), 20, within=3)
+        until(lambda: any(ann.attribute(wolf, "health") == "100" for wolf in WOLVES))
+        until(lambda: farthest_from_den_m(ann) < 3.5)
+
+
+def test_the_healer_needs_her_door_open_goes_round_her_garden_and_refuses_a_long_walk(dev, tmp_path):
+    def healer():
+        return ann.sees()[HEALER].feet
+
+    def has_healed():
+        assert not (12 < healer().x < 16 and -10 < healer().z < -2), "she is in the garden"
+        return "The healer heals you" in ann.heard
+
+    with peaceful_game(dev, tmp_path) as (ann, bob):
+        call(dev, "Update", changes=[{"character_id": ANN, "attributes": {"health": "1"}}])
+        place(dev, ann, 18, 0.1, -5)
+        ann.act("healer")
+        until(lambda: "The healer is shut in. Open her door, and call again" in ann.heard)
+        assert healer().z < -8
+
+        place(dev, bob, *PORCH)
+        until(lambda: is_door_open(dev))
+        ann.act("healer")
+        until(has_healed)
+        assert any(re.fullmatch(r"The healer has 1\d m to walk", text) for text in ann.heard)
+        assert math.dist((healer().x, healer().z), (18, -5)) < 2.5
+        until(lambda: bob.attribute(ANN, "health") == "100")
+
+        place(dev, ann, 80, 0.1, -5)
+        ann.act("healer")
+        until(lambda: "You are too far for the healer" in ann.heard)
 
 
 def test_a_scout_climbs_to_the_boots_flies_and_loses_both_in_a_fall(dev, tmp_path):
@@ -135,8 +232,8 @@ def test_a_party_sees_farther_and_a_game_master_is_unseen(dev, tmp_path):
         master.move(x=-1)
         until(lambda: master.pose().feet.x < -18)
         master.move()
-        assert set(master.sees()) == {ANN, BOB}
-        assert set(ann.sees()) == {BOB}
+        assert set(master.sees()) == {ANN, BOB, HEALER}
+        assert set(ann.sees()) == {BOB, HEALER}
 
         place(dev, bob, 190, 0.1, 0)
         until(lambda: BOB not in ann.sees())
@@ -169,21 +266,15 @@ def test_the_portal_leads_to_a_bat_and_to_a_dragon_that_is_seen_from_afar(dev, t
 
 
 def test_a_restarted_backend_finds_the_lift_upstairs_and_the_door_open(dev, tmp_path):
-    def objects():
-        return {listed["object"]["objectId"]: listed for listed in call(dev, "ListObjects")["objects"]}
-
-    def is_door_open():
-        return objects()[1]["object"]["door"].get("isOpen", False)
-
     with ExitStack() as clients:
         with backend(dev, tmp_path) as first:
             first("World 1: found 0 objects, and made 2")
             first("The tickets are ready")
-            call(dev, "Remove", character_ids=[WOLF])
+            call(dev, "Remove", character_ids=WOLVES)
             ann, bob = (clients.enter_context(playing(tmp_path, name)) for name in ("Ann", "Bob"))
             place(dev, ann, -20, 0.4, 5.5)
-            place(dev, bob, 8, 0.1, 0)
-            until(is_door_open)
+            place(dev, bob, *PORCH)
+            until(lambda: is_door_open(dev))
             ann.act("lift up")
             until(lambda: is_near(ann.pose().feet.y, ROOF_M))
         with backend(dev, tmp_path) as second:
@@ -191,7 +282,7 @@ def test_a_restarted_backend_finds_the_lift_upstairs_and_the_door_open(dev, tmp_
             second("World 1: found 2 objects, and made 0")
             second("The tickets are ready")
             # The lift is 0.3 m thick.
-            assert objects()[3]["position"]["y"] == pytest.approx(ROOF_M - 0.15)
-            assert is_door_open()
+            assert objects(dev)[3]["position"]["y"] == pytest.approx(ROOF_M - 0.15)
+            assert is_door_open(dev)
             place(dev, bob, 0, 0.1, 0)
-            until(lambda: not is_door_open())
+            until(lambda: not is_door_open(dev))

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from dev_cluster import FIRST_BOT, ROOT, dev_cluster
+from dev_cluster import FIRST_BOT, ROOT, dev_cluster, running
 
 
 def blocks(language):
@@ -19,8 +19,11 @@ def test_every_recipe_does_what_its_comment_says(tmp_path):
         # The lift comes first and takes 2 s, in which the bot logs in.
         script = blocks("sh").replace("127.0.0.1:7700", dev.api)
         environment = os.environ | {"THRONG_API_TOKEN": ""}
-        run = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True, timeout=60)
-    assert run.returncode == 0, run.stderr
+        with running("grpcurl", "-plaintext", dev.api, "throng.v1.GameService/Watch") as watch:
+            watch("cursor")
+            run = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True, timeout=60)
+            assert run.returncode == 0, run.stderr
+            watch(rf'"EVENT_KIND_NOTICED",\s*"characterId": "8",(.|\n)*?"targetId": "{FIRST_BOT}"')
     printed = re.sub(r"\s", "", run.stdout)
     assert '"position":{"y":14}' in printed
     assert re.search(rf'"characterId":"{FIRST_BOT}".*"mode":"flying"', printed)

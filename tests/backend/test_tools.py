@@ -48,7 +48,9 @@ def test_grpcurl_calls_every_method(dev):
         assert len(base64.b64decode(call("IssueTicket", character_id=1)["ticket"])) == 2048
         call("Spawn", npcs=[{"character_id": 7, "position": {"x": 4, "y": 3}}])
         watch("EVENT_KIND_LANDED")
-        call("Steer", steerings=[{"character_id": 7, "waypoints": [{"x": -4}]}])
+        (path,) = call("FindPath", routes=[{"from": npc()["position"], "to": {"x": -4}}])["paths"]
+        assert path["isComplete"] and path["lengthM"] == pytest.approx(8, abs=0.5)
+        call("Steer", steerings=[{"character_id": 7, "waypoints": path["points"]}])
         watch("EVENT_KIND_ARRIVED")
         assert npc()["position"]["x"] == pytest.approx(-4, abs=1)
         call("Update", changes=[{"character_id": 7, "attributes": {"name": "Rex"}}])
