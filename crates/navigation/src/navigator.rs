@@ -8,12 +8,14 @@ use crate::plane::ground;
 use crate::search::{Goal, Limits, Search};
 use std::cell::Cell;
 use std::sync::Mutex;
-use throng_movement::{Bounds, Rect, Vec3, World};
+use throng_movement::{Bounds, NEEDLE, Rect, Vec3, World, cast};
 
 /// A goal beyond this is too far.
 const MAX_DISTANCE_M: f64 = 3000.0;
 /// A path towards such a goal goes this far.
 const STAGE_M: f64 = 100.0;
+/// A way round that is no longer than this is no reason to stop short.
+const SHORT_DETOUR_M: f64 = 5.0;
 /// How far to look for ground from a point that has none.
 const OFF_MESH_REACH_M: f64 = 8.0;
 
@@ -24,6 +26,8 @@ pub struct PathQuery {
     pub to: Vec3,
     /// Ways that cost more than this are not tried.
     pub max_cost_m: f64,
+    /// To spare a long way round, the path may end this far from the goal, in sight of it.
+    pub reach_m: f64,
     /// Whether the path may drop, jump and climb.
     pub takes_links: bool,
     /// Whether to tell a closed door and a narrow gap from no way at all, by further searches.
@@ -37,6 +41,7 @@ impl PathQuery {
             from,
             to,
             max_cost_m: f64::INFINITY,
+            reach_m: 0.0,
             takes_links: true,
             explains: true,
         }
@@ -114,6 +119,9 @@ fn explained_path(source: &TileSource, query: &PathQuery) -> Result<Path, Unbake
     let agent = Agent::of(source.world.tunables(query.profile));
     let mut mesh = Mesh::new(source, agent, true);
     let mut path = path_on(&mut mesh, query)?;
+    if path.failure.is_none() && query.reach_m > 0.0 {
+        return Ok(shortcut(&mut mesh, source, query, &path)?.unwrap_or(path));
+    }
     let is_obstructed = matches!(path.failure, Some(Failure::Unreachable | Failure::OffMesh));
     if !query.explains || !is_obstructed {
         return Ok(path);
@@ -135,6 +143,33 @@ fn explained_path(source: &TileSource, query: &PathQuery) -> Result<Path, Unbake
         path.failure = Some(Failure::TooNarrow);
     }
     Ok(path)
+}
+
+/// A path to this side of the fence or the chasm that `path` goes round, if that is within reach.
+fn shortcut(
+    mesh: &mut Mesh,
+    source: &TileSource,
+    query: &PathQuery,
+    path: &Path,
+) -> Result<Option<Path>, Unbaked> {
+    let max_cost_m = query.from.distance(query.to) + SHORT_DETOUR_M;
+    if path.length_m() <= max_cost_m + SHORT_DETOUR_M {
+        return Ok(None);
+    }
+    let mut short = path_on(
+        mesh,
+        &PathQuery {
+            max_cost_m,
+            ..*query
+        },
+    )?;
+    short.failure = None;
+    let eye = short.end() + Vec3::Y * mesh.agent.capsule.half_height_m;
+    let way = query.to - short.end();
+    // The capsule stops a little short of the mesh's edge.
+    let is_near = way.length() + mesh.agent.capsule.radius_m <= query.reach_m;
+    let sees = || cast(source.world, source.time_us, NEEDLE, eye, way).is_none();
+    Ok((is_near && sees()).then_some(short))
 }
 
 fn path_on(mesh: &mut Mesh, query: &PathQuery) -> Result<Path, Unbaked> {
@@ -176,6 +211,8 @@ fn goal_of(mesh: &mut Mesh, query: &PathQuery) -> Result<(Goal, Option<Failure>)
             polygon: Some(spot.polygon),
         };
         return Ok((goal, None));
+    } else if mesh.world().navigation().is_forbidden(query.to) {
+        (query.to, Failure::Forbidden)
     } else {
         (query.to, Failure::OffMesh)
     };

@@ -27,6 +27,8 @@ pub enum Failure {
     StartOffMesh,
     /// Nobody can stand at the goal.
     OffMesh,
+    /// The goal is in a forbidden area.
+    Forbidden,
     /// Something thinner or lower would get there.
     TooNarrow,
     ClosedDoor,
@@ -72,6 +74,7 @@ impl Failure {
         match self {
             Self::StartOffMesh => "start_off_mesh",
             Self::OffMesh => "off_mesh",
+            Self::Forbidden => "forbidden",
             Self::TooNarrow => "too_narrow",
             Self::ClosedDoor => "closed_door",
             Self::TooFar => "too_far",

@@ -7,6 +7,7 @@ import { distance } from "./format.js";
 const REASONS = {
   start_off_mesh: "it starts off the navmesh",
   off_mesh: "nobody can stand at the goal",
+  forbidden: "the goal is in a forbidden area",
   too_narrow: "the way is too narrow or low",
   closed_door: "a door is closed",
   too_far: "the goal is too far to search",

@@ -124,11 +124,12 @@ impl Pilot<'_, '_> {
         let Situation { world, now, .. } = *self.situation;
         let platform = target.base.map(|base| base.platform);
         let platform = platform.filter(|&it| !world.is_fixture(it, now.as_micros()));
-        let trip = Trip {
+        let mut trip = Trip {
             target: Some(character),
             is_aboard: platform.is_some() && platform == state.platform,
             ..Trip::to(target.feet(), self.steering.speed_m_s, self.situation)
         };
+        trip.query.reach_m = self.steering.arrival_radius_m;
         let travel = &mut self.progress.travel;
         let route = &mut self.steering.route;
         let has_open_way = has_arrived

@@ -98,12 +98,12 @@ fn a_damaged_baked_level_is_refused() {
     let baked = level_data(flat_ground()).bake();
     let changed = |index: usize| {
         let mut copy = baked.clone();
-        copy[index] ^= 2;
+        copy[index] ^= 4;
         World::load(&copy).err()
     };
     assert_eq!(
         (changed(0), changed(8)),
-        (Some(WorldError::NotBaked), Some(WorldError::Version(3)))
+        (Some(WorldError::NotBaked), Some(WorldError::Version(5)))
     );
     assert!((9..baked.len()).all(|index| changed(index) == Some(WorldError::Corrupt)));
     assert!((0..baked.len()).all(|length| World::load(&baked[..length]).is_err()));

@@ -106,7 +106,7 @@ fn an_npc_keeps_to_a_winding_bridge_and_out_of_a_forbidden_area() {
     });
     let mut trail = assert_arrives(&world, v(5.0, 0.0, 15.0), v(25.0, 0.0, 15.0), 10.0);
     let inward = walk_alone(&world, v(5.0, 0.0, 15.0), v(13.0, 0.0, 15.0), 10.0);
-    assert!(matches!(inward.ending, Some(Blocked { reason, .. }) if reason == "off_mesh"));
+    assert!(matches!(inward.ending, Some(Blocked { reason, .. }) if reason == "forbidden"));
     trail.extend(inward.trail);
     assert!(!trail.iter().any(|&it| safe.contains(&Bounds::around([it]))));
 }
@@ -114,7 +114,11 @@ fn an_npc_keeps_to_a_winding_bridge_and_out_of_a_forbidden_area() {
 /// The share of the complete paths between random pairs at whose end an NPC arrives.
 fn arrival_share(level: &LevelData, half_side_m: f64, pairs: usize) -> f64 {
     let world = Arc::new(World::load(&level.bake()).unwrap());
-    let area = Rect::at([0.0; 2]).grown(half_side_m);
+    let Bounds { min, max } = world.bounds();
+    let area = Rect {
+        min: [min.x, min.z].map(|it| it.max(-half_side_m)),
+        max: [max.x, max.z].map(|it| it.min(half_side_m)),
+    };
     let navigator = Navigator::default();
     let mut arrivals = Vec::new();
     for [from, to] in random_pairs(&world, area, pairs, 1) {
@@ -128,7 +132,8 @@ fn arrival_share(level: &LevelData, half_side_m: f64, pairs: usize) -> f64 {
             arrivals.push(f64::from(walk.has_arrived()));
         }
     }
-    assert!(arrivals.len() > pairs / 10);
+    // Most points of a dungeon are on its roofs.
+    assert!(arrivals.len() > pairs / 20);
     arrivals.iter().sum::<f64>() / arrivals.len() as f64
 }
 

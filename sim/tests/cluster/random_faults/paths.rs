@@ -1,8 +1,11 @@
 //! These scenarios check that NPCs get where they were sent through random faults, and say so once.
 
+use super::event_feed::EventFeed;
 use super::run::{Run, assert_every_seed_passes};
 use crate::navigation::{NEWS, chase, go_to, send};
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use throng_rpc::v1::{EventKind, Steering, Wander};
 use throng_sim::{at, door, to_vec3, v};
 
@@ -28,7 +31,10 @@ fn play(run: &mut Run) {
     // A wall 12 m wide, which every path has to go round.
     cluster.set_objects([1, 2, 3].map(|id| (id, door(5.0, Z + 4.0 * (f64::from(id) - 2.0)))));
     cluster.join(PREY, v(15.0, 0.02, Z));
-    let mut events = cluster.watch_events(&NEWS);
+    let feed = Rc::new(RefCell::new(EventFeed::default()));
+    feed.borrow_mut().read_all(cluster);
+    let backends_feed = feed.clone();
+    run.backend = Box::new(move |cluster| backends_feed.borrow_mut().read_all(cluster));
     send(cluster, [-20.0, Z], slowly(go_to(TRAVELLER, 10.0, Z)));
     send(cluster, [-15.0, Z], slowly(chase(CHASER, PREY)));
     let leashed = Steering {
@@ -51,7 +57,7 @@ fn play(run: &mut Run) {
         sense_radius_m: 30.0,
         ..Steering::default()
     };
-    send(cluster, [-3.0, Z - 20.0], sentry);
+    send(cluster, [3.0, Z - 20.0], sentry);
     if run.is_harsh {
         // An NPC that loses its gateway and its host together goes on from its checkpoint.
         run.forbid_store_and_director_faults();
@@ -70,8 +76,9 @@ fn play(run: &mut Run) {
     let before = cluster.newest_state(WANDERER).feet;
     cluster.run_until(15.0, |it| it.newest_state(WANDERER).feet != before);
 
-    let events = cluster.take_events(&mut events);
-    let mut told = Vec::from_iter(events.iter().map(|it| (it.character_id, it.kind())));
+    let events = &feed.borrow().events;
+    let news = events.iter().filter(|it| NEWS.contains(&it.kind()));
+    let mut told = Vec::from_iter(news.map(|it| (it.character_id, it.kind())));
     told.sort();
     if run.is_harsh {
         told = Vec::from_iter(BTreeSet::from_iter(told));
