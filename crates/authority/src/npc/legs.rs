@@ -149,7 +149,9 @@ impl Route {
             way += way.normalize_or_zero() * beyond_m;
         }
         let rise_m = depth_m(situation);
+        let is_hopping = situation.state.mode == Mode::Falling && situation.state.jumps > 0;
         Drive {
+            effect: is_hopping.then(|| aim_at(ground(leg.to - feet))),
             lowest_y: Some(self.from.y.min(leg.to.y).min(feet.y)),
             ..Drive::along(raised(way, rise_m), speed_m_s)
         }

@@ -165,8 +165,8 @@ impl Travel {
             if has_strayed {
                 return Outcome::Wait;
             }
-            // A step can be a little higher than the mesh took it for.
-            drive.jumps = true;
+            // A step can be a little higher than the mesh took it for. An edge is no place to jump.
+            drive.jumps = !self.is_wary(situation.now);
         }
         Outcome::Go(drive)
     }
