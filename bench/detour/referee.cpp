@@ -35,7 +35,7 @@ constexpr float STEP_M = 0.45F;
 constexpr float WALKABLE_NORMAL_Y = 0.71F;
 constexpr Point SNAP_M = {0.95F, 3.0F, 0.95F};
 constexpr int MAX_POLYGONS = 4096;
-constexpr int TIMED_ROUNDS = 5;
+constexpr int TIMED_ROUNDS = 40;
 
 void require(bool holds, const char *what) {
   if (!holds) {

@@ -11,7 +11,7 @@ use throng_movement::{Bounds, LevelData, Rect, Rules, Vec3, World};
 use throng_navigation::{Navigator, Path, PathQuery};
 use throng_sim::{random_pairs, walk_alone};
 
-const TIMED_ROUNDS: usize = 5;
+const TIMED_ROUNDS: usize = 40;
 /// The referee is given the triangles within this of the pairs.
 const MARGIN_M: f64 = 80.0;
 

@@ -78,6 +78,13 @@ impl Scene {
         self.indices.get(&character).copied()
     }
 
+    /// Starts to load what [`Self::publish`] reads of a character.
+    pub fn prefetch(&self, character: CharacterId) {
+        if let Some(index) = self.index_of(character) {
+            throng_domain::prefetch(&self.entries[index as usize]);
+        }
+    }
+
     /// Takes `packed` unless a newer one is held. A new character is added only if `is_wanted`.
     pub fn publish(
         &mut self,

@@ -76,7 +76,7 @@ fn note_doors(zone: &mut ZoneState, now: WorldTime) {
 /// Indexes the scene, if an NPC that moves in this tick will look around.
 fn gather_crowd(zone: &mut ZoneState, now: WorldTime) {
     let looks = |entity: &Entity| has_turn(entity, zone.ticks) && entity.character.minds_others();
-    if !zone.entities.awake(zone.ticks).any(|entity| looks(entity)) {
+    if zone.crowd.is_fresh(now) || !zone.entities.awake(zone.ticks).any(|entity| looks(entity)) {
         return;
     }
     let area = zone.settings.character_area(zone.id);

@@ -3,7 +3,7 @@
 
 use super::packs::Packs;
 use std::cell::RefCell;
-use throng_domain::{CharacterId, WorldTime};
+use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_grid::{Point, PointGrid};
 use throng_movement::{Rect, Vec3};
 use throng_navigation::{Disc, ground, raised};
@@ -11,8 +11,10 @@ use throng_protocol::{Appearance, Pose, Visibility};
 
 const NPC_CELL_CM: f32 = 400.0;
 const PLAYER_CELL_CM: f32 = 1600.0;
+/// Just under the time between two moves of an NPC, so that each move has a newer crowd.
+const FRESH_FOR: Duration = Duration::from_millis(75);
 /// A neighbour's pose is extrapolated by up to this.
-const MAX_GUESS_S: f64 = 0.15;
+const MAX_GUESS_S: f64 = 0.2;
 
 /// Whom an NPC chases, as far as the zone knows.
 #[derive(Clone, Copy, PartialEq)]
@@ -118,6 +120,7 @@ impl Group {
 pub struct Crowd {
     npcs: Group,
     players: Group,
+    stale_at: WorldTime,
     pub(super) packs: RefCell<Packs>,
 }
 
@@ -133,12 +136,18 @@ impl Crowd {
         Self {
             npcs: Group::new(area, NPC_CELL_CM),
             players: Group::new(area, PLAYER_CELL_CM),
+            stale_at: WorldTime::ZERO,
             packs: RefCell::default(),
         }
     }
 
+    pub fn is_fresh(&self, now: WorldTime) -> bool {
+        now < self.stale_at
+    }
+
     /// Replaces everyone. Each comes with whether it is an NPC.
     pub fn refill(&mut self, now: WorldTime, everyone: impl Iterator<Item = (Neighbour, bool)>) {
+        self.stale_at = now + FRESH_FOR;
         self.npcs.members.clear();
         self.players.members.clear();
         self.packs.get_mut().clear(now);

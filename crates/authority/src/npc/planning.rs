@@ -22,6 +22,8 @@ const LATE_M: f64 = 3.0;
 struct Plan {
     query: PathQuery,
     path: Arc<Path>,
+    /// The path's, which every move reads.
+    failure: Option<Failure>,
 }
 
 #[derive(Default)]
@@ -87,14 +89,18 @@ impl Planner {
         }
         self.is_stale |= ground(query.from - feet).length() > LATE_M;
         self.new_path = Some(path.clone());
-        self.plan = Some(Plan { query, path });
+        self.plan = Some(Plan {
+            query,
+            failure: path.failure,
+            path,
+        });
     }
 
     fn is_due(&self, now: WorldTime, query: &PathQuery, route: &Route) -> bool {
         let Some(plan) = self.plan.as_ref().filter(|_| !self.is_stale) else {
             return true;
         };
-        let has_failed = plan.path.failure.is_some();
+        let has_failed = plan.failure.is_some();
         if has_failed && route.legs.is_empty() && query.explains && !self.is_final() {
             return true;
         }
@@ -111,14 +117,14 @@ impl Planner {
 
     /// Whether a search from the end of a failed path has found no way on.
     fn is_final(&self) -> bool {
-        self.plan.as_ref().is_some_and(|Plan { query, path }| {
+        self.plan.as_ref().is_some_and(|Plan { query, path, .. }| {
             let gain_m = query.from.distance(query.to) - path.end().distance(query.to);
             query.explains && gain_m < GOAL_SLACK_M
         })
     }
 
     pub(super) fn failure(&self) -> Option<Failure> {
-        self.plan.as_ref()?.path.failure
+        self.plan.as_ref()?.failure
     }
 
     /// Whether the route is the whole answer to the last query, and no other is on its way.

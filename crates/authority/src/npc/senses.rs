@@ -17,7 +17,8 @@ const SETTLING_LOOKS: usize = 8;
 const MAX_NOTICED: usize = 16;
 /// A player is forgotten this many sense radii away, so one on the edge is not noticed over and over.
 const FORGET_RADII: f64 = 1.25;
-const SAME_SPOT_M: f64 = 0.1;
+/// The crowd may be a tick older than a pose.
+const SAME_SPOT_M: f64 = 5.0;
 
 impl Pilot<'_, '_> {
     pub(super) fn sense(&mut self) {

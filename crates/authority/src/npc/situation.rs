@@ -161,7 +161,7 @@ impl Situation<'_> {
     pub(super) fn neighbours(&self, radius_m: f64, ignored: Option<CharacterId>) -> Vec<Disc> {
         let feet = self.state.feet;
         let height_m = 2.0 * self.tunables().half_height_m;
-        let mut discs = Vec::new();
+        let mut discs = Vec::with_capacity(2 * MAX_AVOIDED);
         let mut note = |other: &super::Neighbour| {
             let is_other = other.id() != self.id && Some(other.id()) != ignored;
             if is_other && (other.y - feet.y).abs() < height_m {

@@ -17,6 +17,9 @@ const BACKLOG_LENGTH: Duration = Duration::from_millis(500);
 /// The scene is dropped once nobody has observed it for this long.
 const LINGER: Duration = Duration::from_secs(3);
 
+/// How many poses are taken in the time that one entry takes to load from memory.
+const PREFETCH_AHEAD: usize = 8;
+
 pub(crate) struct LazyScene {
     zone: ZoneId,
     settings: ZoneSettings,
@@ -86,7 +89,11 @@ impl LazyScene {
         let grid = self.settings.grid();
         let reach_m = self.settings.ghost_reach_m();
         let is_own = publication.source == self.zone;
+        let mut ahead = publication.packed_poses().skip(PREFETCH_AHEAD);
         for packed in publication.packed_poses() {
+            if let Some(later) = ahead.next() {
+                self.scene.prefetch(later.character);
+            }
             let is_wanted =
                 || is_own || grid.is_near(self.zone, ground_point(&packed.pose), reach_m);
             self.scene.publish(now, packed, is_wanted);
