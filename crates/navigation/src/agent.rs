@@ -21,6 +21,8 @@ pub(crate) struct Agent {
     pub(crate) height_m: f64,
     pub(crate) step_height_m: f64,
     pub(crate) walkable_normal_y: f64,
+    /// Without this, it can neither drop nor get onto a ladder from above.
+    pub(crate) walks_off_ledges: bool,
     /// How much slower water is than land. None if it cannot swim.
     pub(crate) water_cost: Option<f64>,
     pub(crate) cell_m: f64,
@@ -39,6 +41,7 @@ impl Agent {
             height_m: 2.0 * capsule.half_height_m,
             step_height_m: tunables.step_height_m,
             walkable_normal_y: tunables.walkable_normal_y,
+            walks_off_ledges: tunables.walks_off_ledges,
             water_cost: slowness.is_finite().then(|| slowness.max(1.0)),
             cell_m: (capsule.radius_m / (margin_cells + 0.5)).max(MIN_CELL_M),
             margin_cells: margin_cells as u16,
@@ -63,6 +66,7 @@ impl Agent {
             self.step_height_m,
             self.walkable_normal_y,
             self.water_cost.unwrap_or_default(),
+            self.walks_off_ledges.into(),
         ];
         let mut hasher = DefaultHasher::new();
         (world.hash(), measures.map(f64::to_bits), self.margin_cells).hash(&mut hasher);

@@ -46,6 +46,8 @@ struct Ring {
     /// Laid end to end, they make the arc that members are spread over.
     free_sectors: Vec<usize>,
     members: usize,
+    /// The most room between two neighbours.
+    spread_m: f64,
 }
 
 /// Returns the place of each of `pack`, in the same order. The first ring has the radius `ring_m`.
@@ -91,6 +93,7 @@ fn rings(target: &Disc, clearance: &Clearance, first_m: f64, pack: &[Disc]) -> V
             radius_m,
             free_sectors,
             members,
+            spread_m: MAX_SPREAD_M.max(2.0 * spacing_m),
         });
     }
     rings.sort_by(|a, b| a.radius_m.total_cmp(&b.radius_m));
@@ -130,7 +133,7 @@ impl Ring {
         }
         let count = order.len() as f64;
         let arc_rad = self.free_sectors.len() as f64 * SECTOR_RAD;
-        let step_rad = (arc_rad / count).min(MAX_SPREAD_M / self.radius_m);
+        let step_rad = (arc_rad / count).min(self.spread_m / self.radius_m);
         let half_span_rad = step_rad * count / 2.0;
         let mut middle_rad = order.iter().map(|(_, along_rad)| along_rad).sum::<f64>() / count;
         if !is_closed {

@@ -121,12 +121,10 @@ impl Pilot<'_, '_> {
 
     fn close_in(&mut self, character: CharacterId, target: &Pose, has_arrived: bool) -> Outcome {
         let state = self.situation.state;
-        let Situation { world, now, .. } = *self.situation;
         let platform = target.base.map(|base| base.platform);
-        let platform = platform.filter(|&it| !world.is_fixture(it, now.as_micros()));
         let mut trip = Trip {
             target: Some(character),
-            is_aboard: platform.is_some() && platform == state.platform,
+            is_aboard: self.situation.is_on_moving_platform() && platform == state.platform,
             ..Trip::to(target.feet(), self.steering.speed_m_s, self.situation)
         };
         trip.query.reach_m = self.steering.arrival_radius_m;

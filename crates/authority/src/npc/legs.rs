@@ -8,6 +8,8 @@ use throng_navigation::{Leg, Traversal, Vec2, ground, nearest_on_segment, raised
 /// Below the keys of abilities, and above those of the game's effects.
 const JUMP_KEY: u32 = 1 << 31;
 const REACHED_M: f64 = 0.15;
+/// An NPC that gets no nearer to the end of its route than this has reached it too.
+const HELD_UP_M: f64 = 0.35;
 const HELD_UP_M_S: f64 = 0.05;
 /// An NPC aims this far outside each corner.
 const CORNER_BERTH_M: f64 = 0.15;
@@ -62,8 +64,7 @@ impl Route {
         let Some(next) = self.next_leg() else {
             // The mesh's edge may be a little closer to a wall than the capsule can go.
             let is_held_up = ground(state.velocity).dot(way.normalize_or_zero()) < HELD_UP_M_S;
-            let radius_m = situation.tunables().radius_m;
-            return way.length() <= REACHED_M || (is_held_up && way.length() <= radius_m);
+            return way.length() <= REACHED_M || (is_held_up && way.length() <= HELD_UP_M);
         };
         if next.traversal != Traversal::Walk {
             return situation.has_footing() && way.length() <= LINK_REACH_M / 2.0;

@@ -7,8 +7,8 @@ use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_movement::{Cache, NEEDLE, Vec3, cast_nearby};
 use throng_navigation::{Clearance, Disc, Vec2, raised, surround};
 
-/// A chaser joins the pack this far outside its outer ring.
-const PACK_REACH_M: f64 = 2.5;
+/// A chaser joins the pack this far outside the ring that would be filled next.
+const PACK_REACH_M: f64 = 1.8;
 /// Walls farther from the target than this do not shape the pack.
 const WALL_REACH_M: f64 = 4.0;
 /// The walls around a target are measured again after this long, or once it has moved this far.
@@ -48,7 +48,8 @@ impl Packs {
     }
 
     fn arrange(&mut self, situation: &Situation, target: &Neighbour, ring_m: f64) -> Places {
-        let mut reach_m = ring_m + PACK_REACH_M;
+        let margin_m = PACK_REACH_M + 2.0 * situation.tunables().radius_m;
+        let mut reach_m = ring_m + margin_m;
         // The more there are, the farther out their rings lie, and the more may be there.
         loop {
             let members = members(situation, target, reach_m);
@@ -58,7 +59,7 @@ impl Packs {
             let clearance = self.clearance(situation, target);
             let places = surround(&target.disc, &clearance, ring_m, &members);
             let distances_m = places.iter().map(|it| it.distance(target.disc.centre));
-            let needed_m = distances_m.fold(ring_m, f64::max) + PACK_REACH_M;
+            let needed_m = distances_m.fold(ring_m, f64::max) + margin_m;
             if needed_m <= reach_m + 0.01 {
                 let ids = members.iter().map(|member| CharacterId(member.id));
                 return ids.zip(places).collect();

@@ -18,6 +18,7 @@ const GOAL_SLACK_SHARE: f64 = 0.25;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// An answer that starts farther from the NPC than this has come too late to be trusted.
 const LATE_M: f64 = 3.0;
+const SAME_FLOOR_M: f64 = 0.5;
 
 struct Plan {
     query: PathQuery,
@@ -116,10 +117,18 @@ impl Planner {
     }
 
     /// Whether a search from the end of a failed path has found no way on.
-    fn is_final(&self) -> bool {
+    pub(super) fn is_final(&self) -> bool {
         self.plan.as_ref().is_some_and(|Plan { query, path, .. }| {
             let gain_m = query.from.distance(query.to) - path.end().distance(query.to);
             query.explains && gain_m < GOAL_SLACK_M
+        })
+    }
+
+    /// Whether the last search found no mesh at the NPC's feet.
+    pub(super) fn starts_elsewhere(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| {
+            let is_level = (plan.path.start.y - plan.query.from.y).abs() <= SAME_FLOOR_M;
+            plan.failure == Some(Failure::StartOffMesh) || !is_level
         })
     }
 

@@ -113,6 +113,11 @@ impl Situation<'_> {
         matches!(self.state.mode, Mode::Walking | Mode::Swimming)
     }
 
+    pub(super) fn is_on_moving_platform(&self) -> bool {
+        let platform = self.state.platform;
+        platform.is_some_and(|platform| !self.world.is_fixture(platform, self.now.as_micros()))
+    }
+
     /// The straight way to `goal`, as far as the NPC can rise or sink towards it.
     pub(super) fn way_to(&mut self, goal: Vec3) -> Vec3 {
         let y = match self.state.mode {

@@ -13,6 +13,7 @@ const STUCK: &str = "stuck";
 /// An NPC has stalled if in this time it has not covered [`LEAST_PROGRESS`] of what it should.
 const STALL_TIME: Duration = Duration::from_secs(1);
 const LEAST_PROGRESS: f64 = 0.1;
+const MAX_EXPECTED_M_S: f64 = 4.0;
 /// It gives up at this many stalls and falls, unless it has got nearer or has had time between.
 const MAX_SETBACKS: u8 = 4;
 const SETBACK_GAIN_M: f64 = 2.0;
@@ -110,10 +111,16 @@ impl Travel {
             }
             self.given_up = None;
         }
-        let outcome = if trip.is_straight(situation) {
+        let is_adrift = situation.is_on_moving_platform() && self.planner.starts_elsewhere();
+        let outcome = if is_adrift || trip.is_straight(situation) {
             route.legs.clear();
             self.planner.replan();
-            self.go_straight(situation, trip, STUCK)
+            let reason = if is_adrift {
+                Failure::StartOffMesh.label()
+            } else {
+                STUCK
+            };
+            self.go_straight(situation, trip, reason)
         } else {
             self.follow(route, situation, trip)
         };
@@ -173,7 +180,8 @@ impl Travel {
 
     /// What to do at the end of the route.
     fn finish(&mut self, situation: &mut Situation, trip: &Trip) -> Outcome {
-        if !self.planner.is_settled() {
+        let awaits_reason = trip.query.explains && !self.planner.is_final();
+        if !self.planner.is_settled() || (self.planner.failure().is_some() && awaits_reason) {
             return Outcome::Wait;
         }
         match self.planner.failure() {
@@ -198,8 +206,14 @@ impl Travel {
         if self.has_stalled(situation, trip.speed_m_s) {
             return self.give_up(situation.now, trip, reason);
         }
+        // No link leads off a moving platform, so there it drops by itself.
+        let mut lowest_y = situation.state.feet.y;
+        if situation.is_on_moving_platform() {
+            let max_drop_m = situation.world.navigation().max_drop_m;
+            lowest_y = trip.query.to.y.clamp(lowest_y - max_drop_m, lowest_y);
+        }
         Outcome::Go(Drive {
-            lowest_y: Some(situation.state.feet.y),
+            lowest_y: Some(lowest_y),
             ..Drive::along(situation.way_to(trip.query.to), trip.speed_m_s)
         })
     }
@@ -215,7 +229,9 @@ impl Travel {
     fn has_stalled(&mut self, situation: &Situation, speed_m_s: f64) -> bool {
         let Situation { state, now, .. } = *situation;
         let (place, since) = *self.anchor.get_or_insert((state.feet, now));
-        let least_m = situation.pace_m_s(speed_m_s) * STALL_TIME.as_secs_f64() * LEAST_PROGRESS;
+        // Even the fastest slow down for links and corners.
+        let pace_m_s = situation.pace_m_s(speed_m_s).min(MAX_EXPECTED_M_S);
+        let least_m = pace_m_s * STALL_TIME.as_secs_f64() * LEAST_PROGRESS;
         let covered_m = match state.mode {
             Mode::Walking | Mode::Falling => ground(state.feet - place).length(),
             _ => state.feet.distance(place),

@@ -56,7 +56,7 @@ pub(crate) fn level_links<'a>(
 ) -> impl Iterator<Item = (Vec3, Vec3, Traversal)> + 'a {
     let ladders = world.ladders().iter().map(|ladder| {
         let [foot, top] = ladder_ends(ladder, agent);
-        (foot, top, Traversal::Ladder, true)
+        (foot, top, Traversal::Ladder, agent.walks_off_ledges)
     });
     let jumps = world.navigation().links.iter().map(|link| {
         let jump = Traversal::Jump { arc_m: link.arc_m };
@@ -134,7 +134,7 @@ impl Prober<'_> {
         // A swimmer can leap onto a bank that is up to a step over the surface.
         let rise_m = if is_afloat {
             agent.capsule.half_height_m + agent.step_height_m
-        } else if navigation.max_drop_m > agent.step_height_m {
+        } else if agent.walks_off_ledges && navigation.max_drop_m > agent.step_height_m {
             agent.step_height_m / 2.0
         } else {
             return None;

@@ -160,4 +160,8 @@ fn a_jump_leads_one_way_unless_it_has_two_and_a_ladder_leads_both() {
         speed_m_s: 3.0,
     }];
     assert_eq!(kinds(&level), ["ladder"; 2]);
+    level.navigation.links.clear();
+    level.navigation.max_drop_m = 10.0;
+    level.rules.movement.walks_off_ledges = false;
+    assert_eq!(kinds(&level), ["ladder", "unreachable"]);
 }

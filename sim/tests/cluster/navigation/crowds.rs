@@ -113,6 +113,27 @@ fn a_pack_that_is_too_large_or_meets_a_wall_stands_in_rows() {
 }
 
 #[test]
+fn giants_that_do_not_all_fit_come_to_rest_apart() {
+    let mut cluster = Cluster::with_level(|level| {
+        level.rules.movement.radius_m = 3.0;
+        level.rules.movement.half_height_m = 4.0;
+    });
+    cluster.spawn(vec![npc(1, at(50.0, 0.0, 50.0))]).unwrap();
+    for id in 100..103 {
+        send(
+            &mut cluster,
+            [25.0, 40.0 + (id - 100) as f64 * 8.0],
+            chase(id, 1),
+        );
+    }
+    cluster.run(15.0);
+    let pack = all_feet(&mut cluster, 100..103);
+    assert!(least_gap_m(&pack) > 5.0, "{pack:.2?}");
+    cluster.run(2.0);
+    assert_eq!(all_feet(&mut cluster, 100..103), pack);
+}
+
+#[test]
 fn two_streams_pass_in_a_corridor() {
     let corridor = [[35.0, 48.0, 65.0, 48.5], [35.0, 51.5, 65.0, 52.0]];
     let mut cluster = Cluster::with_level(|level| add_walls(level, &corridor));

@@ -129,6 +129,11 @@ fn an_npc_gives_up_at_a_door_that_closes_and_goes_through_one_that_opens() {
     assert_eq!(gist(&blocked), [(EventKind::Blocked, "closed_door", 0)]);
     assert!(to_vec3(blocked[0].position).distance(v(9.4, 0.0, 50.0)) < 0.4);
 
+    cluster.steer(go_to(9, 20.0, 50.0)).unwrap();
+    cluster.run(1.0);
+    let again = cluster.take_events(&mut events);
+    assert_eq!(gist(&again), gist(&blocked));
+
     cluster.set_objects([(1, object::Kind::IsOpen(true))]);
     cluster.steer(go_to(9, 20.0, 50.0)).unwrap();
     cluster.run(3.0);
@@ -147,6 +152,40 @@ fn an_npc_turns_to_a_door_that_opens_in_a_far_zone() {
     cluster.set_objects([(1, object::Kind::IsOpen(true))]);
     cluster.run(2.0);
     assert!(cluster.newest_state(9).velocity.z < 0.2);
+}
+
+#[test]
+fn an_npc_on_a_moving_platform_walks_its_deck_and_gets_off_only_if_the_drop_is_safe() {
+    for (deck_m, ending) in [
+        (2.0, (EventKind::Arrived, "", 0)),
+        (3.8, (EventKind::Arrived, "", 0)),
+        (8.0, (EventKind::Blocked, "start_off_mesh", 0)),
+    ] {
+        let mut cluster = Cluster::with_level(|_| ());
+        let deck = throng_rpc::v1::Platform {
+            block: Some(throng_sim::block(
+                at(30.0, deck_m - 0.1, 50.0),
+                at(12.0, 0.2, 12.0),
+            )),
+            waypoints: Vec::from_iter(at(60.0, deck_m - 0.1, 50.0)),
+            speed_m_s: 0.2,
+            ..Default::default()
+        };
+        cluster.set_objects([(1, object::Kind::Platform(deck))]);
+        cluster.run(0.5);
+        cluster.spawn(vec![npc(9, at(29.0, deck_m, 50.0))]).unwrap();
+        let mut events = cluster.watch_events(&NEWS);
+        for destination in [at(32.0, deck_m, 52.0), at(30.0, 0.0, 70.0)] {
+            let steering = Steering {
+                destination,
+                ..go_to(9, 0.0, 0.0)
+            };
+            cluster.steer(steering).unwrap();
+            cluster.run(6.0);
+        }
+        let events = cluster.take_events(&mut events);
+        assert_eq!(gist(&events), [(EventKind::Arrived, "", 0), ending]);
+    }
 }
 
 #[test]

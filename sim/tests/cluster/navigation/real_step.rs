@@ -31,16 +31,17 @@ fn yard() -> Bounds {
 }
 
 #[test]
-fn an_npc_climbs_a_ladder_up_and_down() {
+fn an_npc_climbs_a_ladder_up_and_down_however_fast_it_runs() {
     let cliff = between([16.0, 0.0, 1.0], [33.0, 8.0, 33.0]);
-    let world = world_of(&[yard(), cliff], |level| {
-        level.ladders = vec![Ladder {
-            bounds: between([15.7, 0.0, 16.5], [16.0, 8.0, 17.5]),
-            yaw_rad: 90f64.to_radians(),
-            speed_m_s: 3.0,
-        }];
-    });
-    for z in [5.0, 17.0, 30.0] {
+    for (z, walk_speed_m_s) in [(5.0, 6.0), (17.0, 6.0), (30.0, 6.0), (17.0, 40.0)] {
+        let world = world_of(&[yard(), cliff], |level| {
+            level.rules.movement.walk_speed_m_s = walk_speed_m_s;
+            level.ladders = vec![Ladder {
+                bounds: between([15.7, 0.0, 16.5], [16.0, 8.0, 17.5]),
+                yaw_rad: 90f64.to_radians(),
+                speed_m_s: 3.0,
+            }];
+        });
         let [foot, top] = [v(15.0, 0.0, z), v(22.0, 8.0, z)];
         assert_arrives(&world, foot, top, 10.0);
         let trail = assert_arrives(&world, top, foot, 10.0);
