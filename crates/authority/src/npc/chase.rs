@@ -2,11 +2,11 @@
 //! again at the end of the leash.
 
 use super::crowd::Neighbour;
-use super::goals::Pilot;
+use super::goals::{PackPlace, Pilot};
 use super::situation::{Drive, Situation};
 use super::steering::Goal;
 use super::travel::{Outcome, Trip};
-use throng_domain::{CharacterId, Duration, EventKind, WorldTime};
+use throng_domain::{CharacterId, Duration, EventKind};
 use throng_movement::Mode;
 use throng_navigation::{Vec2, ground, raised};
 use throng_protocol::Pose;
@@ -27,19 +27,6 @@ const PLACE_SLACK_M: f64 = 0.12;
 const PLACE_PATIENCE: Duration = Duration::from_secs(1);
 /// The most of a turn around the target that one move aims for.
 const MAX_ORBIT_RAD: f64 = 0.7;
-
-/// How a chaser is getting on towards its place in a pack.
-#[derive(Default)]
-pub(super) enum PackPlace {
-    #[default]
-    None,
-    Approaching {
-        least_m: f64,
-        since: WorldTime,
-    },
-    /// It stands for as long as its place stays here.
-    Settled(Vec2),
-}
 
 impl Pilot<'_, '_> {
     pub(super) fn chase(&mut self) -> Option<Drive> {

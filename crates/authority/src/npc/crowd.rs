@@ -1,12 +1,12 @@
 //! A `Crowd` indexes the characters in and around a zone, for its NPCs to avoid, notice and share a
 //! target with.
 
-use super::packs::Packs;
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_grid::{Point, PointGrid};
 use throng_movement::{Rect, Vec3};
-use throng_navigation::{Disc, ground, raised};
+use throng_navigation::{Clearance, Disc, Vec2, ground, raised};
 use throng_protocol::{Appearance, Pose, Visibility};
 
 const NPC_CELL_CM: f32 = 400.0;
@@ -114,6 +114,25 @@ impl Group {
                     visit(&self.members[index as usize]);
                 });
         }
+    }
+}
+
+pub(super) type Places = FxHashMap<CharacterId, Vec2>;
+
+/// What `packs.rs` has worked out for those who chase one target.
+#[derive(Default)]
+pub(super) struct Packs {
+    /// By the target, and the bits of the first ring's radius.
+    pub(super) places: FxHashMap<(CharacterId, u64), Places>,
+    /// For each target, with where it stood and until when that holds.
+    pub(super) clearances: FxHashMap<CharacterId, (Clearance, Vec3, WorldTime)>,
+}
+
+impl Packs {
+    /// Call it when the characters have moved.
+    fn clear(&mut self, now: WorldTime) {
+        self.places.clear();
+        self.clearances.retain(|_, (_, _, until)| now < *until);
     }
 }
 

@@ -1,6 +1,5 @@
 //! `Pilot` decides an NPC's next move from its goal, and changes the goal when that is reached.
 
-use super::chase::PackPlace;
 use super::situation::{Drive, Situation};
 use super::steering::{Goal, Steering};
 use super::travel::{Outcome, Travel, Trip};
@@ -19,6 +18,19 @@ const MAX_WALK_M: f64 = 30.0;
 const MAX_DETOUR_M: f64 = 5.0;
 /// A wanderer that is this far outside its territory goes back to it.
 const STRAYED_M: f64 = 3.0;
+
+/// How a chaser is getting on towards its place in a pack.
+#[derive(Default)]
+pub(super) enum PackPlace {
+    #[default]
+    None,
+    Approaching {
+        least_m: f64,
+        since: WorldTime,
+    },
+    /// It stands for as long as its place stays here.
+    Settled(Vec2),
+}
 
 /// What an NPC keeps about its steering besides the steering itself.
 #[derive(Default)]

@@ -1,9 +1,8 @@
-//! `Packs` works out the places of those who chase one target, once a tick for all of them.
+//! These methods work out the places of those who chase one target, once for all of them.
 
-use super::crowd::{Chasing, Neighbour};
+use super::crowd::{Chasing, Neighbour, Packs, Places};
 use super::situation::Situation;
-use rustc_hash::FxHashMap;
-use throng_domain::{CharacterId, Duration, WorldTime};
+use throng_domain::{CharacterId, Duration};
 use throng_movement::{Cache, NEEDLE, Vec3, cast_nearby};
 use throng_navigation::{Clearance, Disc, Vec2, raised, surround};
 
@@ -15,23 +14,7 @@ const WALL_REACH_M: f64 = 4.0;
 const CLEARANCE_LIFE: Duration = Duration::from_secs(1);
 const CLEARANCE_SLACK_M: f64 = 0.3;
 
-type Places = FxHashMap<CharacterId, Vec2>;
-
-#[derive(Default)]
-pub(super) struct Packs {
-    /// By the target, and the bits of the first ring's radius.
-    places: FxHashMap<(CharacterId, u64), Places>,
-    /// For each target, with where it stood and until when that holds.
-    clearances: FxHashMap<CharacterId, (Clearance, Vec3, WorldTime)>,
-}
-
 impl Packs {
-    /// Call it when the characters have moved.
-    pub(super) fn clear(&mut self, now: WorldTime) {
-        self.places.clear();
-        self.clearances.retain(|_, (_, _, until)| now < *until);
-    }
-
     /// The place of the situation's NPC around `target`. None if it is alone there, or too far off.
     pub(super) fn place(
         &mut self,
