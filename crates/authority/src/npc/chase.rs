@@ -20,9 +20,9 @@ const BLOCKED_PATIENCE: Duration = Duration::from_secs(10);
 /// A pack forms only around a target that is slower than this.
 const SURROUND_BELOW_M_S: f64 = 1.5;
 /// A member stops this near to its place, which is as far inside the arrival radius.
-const IN_PLACE_M: f64 = 0.06;
+const IN_PLACE_M: f64 = 0.04;
 /// It sets off again when its place has moved by this.
-const PLACE_SLACK_M: f64 = 0.12;
+const PLACE_SLACK_M: f64 = 0.08;
 /// It stays where it is if it has got no nearer to its place in this time, as at a ledge.
 const PLACE_PATIENCE: Duration = Duration::from_secs(1);
 /// The most of a turn around the target that one move aims for.
@@ -153,12 +153,18 @@ impl Pilot<'_, '_> {
         let at = ground(state.feet);
         let distance_m = at.distance(place);
         let approaching = PackPlace::Approaching {
+            place,
             least_m: distance_m,
             since: now,
         };
         match self.progress.place {
             PackPlace::Settled(old) if old.distance(place) < PLACE_SLACK_M => return None,
-            PackPlace::Approaching { least_m, since } if distance_m > least_m - IN_PLACE_M => {
+            // Progress towards a place says nothing of the way to the next one.
+            PackPlace::Approaching {
+                place: old,
+                least_m,
+                since,
+            } if old.distance(place) < PLACE_SLACK_M && distance_m > least_m - IN_PLACE_M => {
                 if now >= since + PLACE_PATIENCE {
                     self.progress.place = PackPlace::Settled(place);
                     return None;

@@ -25,6 +25,7 @@ pub(super) enum PackPlace {
     #[default]
     None,
     Approaching {
+        place: Vec2,
         least_m: f64,
         since: WorldTime,
     },

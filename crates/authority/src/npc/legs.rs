@@ -93,6 +93,21 @@ impl Route {
         has_missed_end || at.distance(nearest_on_segment(from, to, at)) > STRAYED_M
     }
 
+    /// Whether a wall is between the NPC and its leg, as when it has given way at the wall's end.
+    pub(super) fn is_cut_off(&self, situation: &mut Situation) -> bool {
+        let is_walk = |leg: &&Leg| leg.traversal == Traversal::Walk;
+        let Some(leg) = self.legs.last().filter(is_walk) else {
+            return false;
+        };
+        let feet = situation.state.feet;
+        let nearest = nearest_on_segment(ground(self.from), ground(leg.to), ground(feet));
+        // No wall fits between it and a leg that is this near.
+        let least_m = situation.tunables().radius_m + CORNER_BERTH_M;
+        situation.state.mode == Mode::Walking
+            && ground(feet).distance(nearest) > least_m
+            && !situation.has_clear_line_to(raised(nearest, feet.y))
+    }
+
     fn is_at_start(&self, situation: &Situation) -> bool {
         let away_m = ground(self.from - situation.state.feet).length();
         away_m <= LINK_REACH_M && is_level_with(self.from, situation)

@@ -153,6 +153,9 @@ impl Travel {
 
     fn follow(&mut self, route: &mut Route, situation: &mut Situation, trip: &Trip) -> Outcome {
         route.advance(situation);
+        if self.planner.is_settled() && route.is_cut_off(situation) {
+            self.planner.replan();
+        }
         self.planner.update(route, situation, trip.query);
         route.advance(situation);
         let has_strayed = route.has_strayed(situation);

@@ -4,6 +4,7 @@ use crate::game_backend::Backend;
 use crate::game_events::Deployment;
 use crate::process::{ANY_PORT, eventually};
 use rustix::process::Signal;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use throng_client::{Input, Vec3};
 use throng_rpc::v1::*;
@@ -78,6 +79,7 @@ fn twenty_chasers_leave_a_pen_and_surround_a_player_while_a_host_is_killed() {
     busy.signal(Signal::KILL);
 
     let mut arrived = BTreeSet::new();
+    let last_seen = RefCell::new(String::new());
     let is_surrounded = || {
         prey.update(Input::default());
         for event in watched.try_iter() {
@@ -85,6 +87,7 @@ fn twenty_chasers_leave_a_pen_and_surround_a_player_while_a_host_is_killed() {
             arrived.insert(event.character_id);
         }
         let offsets = Vec::from_iter(prey.proxies().map(|(_, proxy)| proxy.feet() - PREY));
+        last_seen.replace(format!("{arrived:?} have arrived, at {offsets:.2?}"));
         let is_near = offsets.iter().all(|offset| offset.length() < 1.8);
         let is_apart = (1..offsets.len()).all(|it| {
             offsets[..it]
@@ -98,5 +101,5 @@ fn twenty_chasers_leave_a_pen_and_surround_a_player_while_a_host_is_killed() {
         (arrived.len() == 20 && offsets.len() == 20 && is_near && is_apart && is_all_round)
             .then_some(())
     };
-    eventually(is_surrounded, || "the pack has not closed in".into());
+    eventually(is_surrounded, || last_seen.take());
 }

@@ -72,6 +72,9 @@ fn check_hunting(steering: &Steering) -> Result<(), Status> {
     } else if steering.chases_noticed && has_way {
         let what = "goes without waypoints and destination";
         Err(wrong("chases_noticed", what))
+    } else if has_leash && has_way {
+        let what = "ends a chase, and goes without waypoints and destination";
+        Err(wrong("leash_m", what))
     } else if has_leash && steering.leash_m < wander_m {
         Err(wrong("leash_m", "must be at least wander.radius_m"))
     } else {

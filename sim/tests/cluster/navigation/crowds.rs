@@ -71,11 +71,6 @@ fn twenty_chasers_leave_a_pen_cross_a_border_and_surround_a_player() {
         let events = cluster.take_events(&mut events);
         assert_eq!(gist(&events), [(EventKind::Arrived, "", 1); 20]);
         let pack = all_feet(&mut cluster, 100..120);
-        println!(
-            "GAP pack {:.2} {:.0}",
-            least_gap_m(&pack),
-            widest_opening_deg(&pack, prey)
-        );
         assert!(
             pack.iter()
                 .all(|it| (0.6..1.8).contains(&it.distance(prey))),
@@ -89,6 +84,24 @@ fn twenty_chasers_leave_a_pen_cross_a_border_and_surround_a_player() {
             pack,
             "the pack does not rest"
         );
+    }
+}
+
+#[test]
+fn no_chaser_is_left_in_the_pen_or_comes_to_rest_on_another() {
+    for seed in 0..60 {
+        let prey = v(
+            1.0 + (seed % 30) as f64 * 0.47,
+            0.0,
+            47.0 + (seed / 30) as f64 * 0.33,
+        );
+        let mut cluster = penned_pack(seed, prey, 100..120, &[]);
+        // The longest way is 50 m, which takes under 9 s. The rest is for giving way.
+        cluster.run(13.0);
+        let pack = all_feet(&mut cluster, 100..120);
+        let is_near = |feet: &Vec3| feet.distance(prey) < 1.8;
+        assert!(pack.iter().all(is_near), "{seed}: {pack:.2?}");
+        assert!(least_gap_m(&pack) > 0.8 * WIDTH_M, "{seed}: {pack:.2?}");
     }
 }
 

@@ -80,11 +80,12 @@ fn bad_routes_and_steerings_are_refused_by_the_name_of_their_field() {
         })
     }
     type Edit = fn(&mut Steering);
-    let steerings: [(Edit, &str); 7] = [
+    let steerings: [(Edit, &str); 8] = [
         (|it| it.destination = at(1e9, 0.0, 0.0), "destination is"),
         (|it| it.wander = wander(5.0), "destination goes without"),
         (|it| it.sense_radius_m = 51.0, "must be from 0 to 50"),
         (|it| it.leash_m = -1.0, "leash_m is -1"),
+        (|it| it.leash_m = 10.0, "leash_m ends a chase"),
         (|it| it.chases_noticed = true, "needs sense_radius_m"),
         (
             |it| (it.destination, it.wander) = (None, wander(0.0)),
