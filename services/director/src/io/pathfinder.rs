@@ -1,5 +1,5 @@
 //! The `Pathfinder` runs the director's searches on threads of their own. They take turns to bake,
-//! so that baking never has more than one core.
+//! so that baking never has more than two cores.
 
 use crate::api::PathSearch;
 use std::sync::Arc;
@@ -15,7 +15,9 @@ use tonic::Status;
 /// Beyond this many at once, calls are refused.
 const MAX_CALLS: usize = 256;
 const MAX_CALL_TIME: Duration = Duration::from_secs(20);
-const BAKES_PER_TURN: usize = 4;
+const BAKES_PER_TURN: usize = 8;
+/// The tiles of a longer route are baked from both of its ends at once.
+const LONG_ROUTE_M: f64 = 500.0;
 
 #[derive(Clone)]
 pub(super) struct Pathfinder {
@@ -75,12 +77,15 @@ impl Pathfinder {
         query: &PathQuery,
         goes_on: impl Fn() -> bool,
     ) -> Result<Path, Status> {
-        let attempt = |bakes| self.navigator.try_find_path(world, time_us, query, bakes);
         let mut has_tried = false;
         while goes_on() {
             // A search among tiles that are baked waits for nobody.
-            let turn = has_tried.then(|| self.baking.blocking_lock());
-            if let Some(path) = attempt(turn.as_ref().map_or(0, |_| BAKES_PER_TURN)) {
+            let path = if has_tried {
+                self.take_turn(world, time_us, query)
+            } else {
+                self.navigator.try_find_path(world, time_us, query, 0)
+            };
+            if let Some(path) = path {
                 return Ok(path);
             }
             has_tried = true;
@@ -89,6 +94,26 @@ impl Pathfinder {
             "the paths took over {} s; what has been baked is kept, so call again",
             MAX_CALL_TIME.as_secs()
         )))
+    }
+
+    /// Bakes a few more of the tiles that `query` needs, and returns its path if those were the last.
+    fn take_turn(&self, world: &World, time_us: u64, query: &PathQuery) -> Option<Path> {
+        let _turn = self.baking.blocking_lock();
+        let navigator = &self.navigator;
+        let attempt = |query| navigator.try_find_path(world, time_us, query, BAKES_PER_TURN);
+        let way_back = PathQuery {
+            from: query.to,
+            to: query.from,
+            explains: false,
+            ..*query
+        };
+        std::thread::scope(|scope| {
+            if query.from.distance(query.to) > LONG_ROUTE_M {
+                // Only its tiles are wanted, most of which the way there needs too.
+                scope.spawn(|| attempt(&way_back));
+            }
+            attempt(query)
+        })
     }
 
     /// As [`Navigator::polygons`].
