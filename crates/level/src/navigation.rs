@@ -62,8 +62,7 @@ pub(crate) fn dangling_link(world: &World) -> Option<String> {
     let reach = Vec3::Y * world.rules().movement.half_height_m;
     let is_in_air = |&end: &Vec3| {
         let span = Bounds::around([end - reach, end + reach]);
-        cast(world, 0, NEEDLE, span.max, -2.0 * reach).is_none()
-            && !world.water().iter().any(|water| water.touches(&span))
+        cast(world, 0, NEEDLE, span.max, -2.0 * reach).is_none() && !world.touches_water(&span)
     };
     let mut links = (1..).zip(&world.navigation().links);
     links.find_map(|(number, link)| {

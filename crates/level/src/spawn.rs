@@ -61,10 +61,7 @@ pub(crate) fn find(world: &World, geometry: &Geometry) -> Option<Vec3> {
             costs_m.filter(|(crossing, _)| crossing.normal_y.abs() >= tunables.walkable_normal_y)
         {
             let point = line.foot.with_y(crossing.y);
-            let is_wet = world
-                .water()
-                .iter()
-                .any(|water| water.contains(&Bounds::around([point])));
+            let is_wet = world.touches_water(&Bounds::around([point]));
             candidates.push((
                 point.with_y(0.0).distance(middle) + cost_m + cost_if(is_wet, UNDER_WATER_COST_M),
                 point,

@@ -1,6 +1,7 @@
 //! A `Ladder` is a box of the level in which characters climb.
 
-use crate::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
+use crate::extent::check_box;
+use crate::{Bounds, Capsule, Vec3};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_LADDERS: usize = 16_384;
@@ -18,11 +19,8 @@ pub struct Ladder {
 impl Ladder {
     /// Says what is wrong with the ladder, if anything is.
     pub(crate) fn check(&self) -> Result<(), &'static str> {
-        let Bounds { min, max } = self.bounds;
-        let extent = Vec3::splat(WORLD_EXTENT_M);
-        if !(min.cmplt(max) & min.cmpge(-extent) & max.cmple(extent)).all() {
-            Err("`min` must be below `max` on every axis, and both within ±32768 m")
-        } else if !self.yaw_rad.is_finite() {
+        check_box(self.bounds)?;
+        if !self.yaw_rad.is_finite() {
             Err("its yaw must be a number")
         } else if !(0.1..=MAX_SPEED_M_S).contains(&self.speed_m_s) {
             Err("its speed must be from 0.1 to 100 m/s")

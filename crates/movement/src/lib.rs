@@ -18,6 +18,7 @@ mod custom_movement;
 mod effect;
 mod effect_limits;
 mod events;
+mod extent;
 mod falling;
 mod fixture;
 mod floor;

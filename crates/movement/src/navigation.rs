@@ -1,6 +1,7 @@
 //! `Navigation` is what a level tells pathfinding besides its geometry. The step reads none of it.
 
-use crate::{Bounds, Vec3, WORLD_EXTENT_M};
+use crate::extent::{check_box, is_in_range};
+use crate::{Bounds, Vec3};
 use serde::{Deserialize, Serialize};
 
 const MAX_LINKS: usize = 16_384;
@@ -44,10 +45,6 @@ impl Default for Navigation {
             areas: Vec::new(),
         }
     }
-}
-
-fn is_in_range(point: Vec3) -> bool {
-    point.abs().cmple(Vec3::splat(WORLD_EXTENT_M)).all()
 }
 
 impl Navigation {
@@ -101,10 +98,8 @@ impl Link {
 
 impl Area {
     fn check(&self) -> Result<(), &'static str> {
-        let Bounds { min, max } = self.bounds;
-        if !min.cmplt(max).all() || !is_in_range(min) || !is_in_range(max) {
-            Err("`min` must be below `max` on every axis, and both within ±32768 m")
-        } else if !(1.0..=MAX_COST).contains(&self.cost.unwrap_or(1.0)) {
+        check_box(self.bounds)?;
+        if !(1.0..=MAX_COST).contains(&self.cost.unwrap_or(1.0)) {
             Err("`cost` must be from 1 to 1000")
         } else {
             Ok(())

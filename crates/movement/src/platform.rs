@@ -1,6 +1,7 @@
 //! Moving platforms follow a timetable. A platform's pose is a function of world time, so poses are
 //! never sent over the network.
 
+use crate::extent::is_in_range;
 use crate::{Bounds, Vec3};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
@@ -144,8 +145,8 @@ impl Mover {
             turn_deg_s,
             phase_s,
         } = platform;
-        let is_in_range = |point: &Vec3| point.abs().cmple(Vec3::splat(WORLD_EXTENT_M)).all();
-        if !(1..=MAX_WAYPOINTS).contains(&waypoints.len()) || !waypoints.iter().all(is_in_range) {
+        let are_in_range = waypoints.iter().copied().all(is_in_range);
+        if !(1..=MAX_WAYPOINTS).contains(&waypoints.len()) || !are_in_range {
             return Err(PlatformError::Waypoints);
         } else if waypoints.len() > 1 && !(0.001..=MAX_SPEED_M_S).contains(&speed_m_s) {
             return Err(PlatformError::Speed);

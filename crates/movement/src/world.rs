@@ -1,6 +1,7 @@
 //! `World` is a loaded level with its rules and objects. `LevelData` is the same level as plain
 //! data, which is baked into a file.
 
+use crate::extent::is_in_range;
 use crate::ladder::MAX_LADDERS;
 use crate::object_table::{ObjectTable, ground_of};
 use crate::platform::{MAX_PLATFORMS, Mover};
@@ -265,6 +266,11 @@ impl World {
         &self.water
     }
 
+    #[doc(hidden)]
+    pub fn touches_water(&self, bounds: &Bounds) -> bool {
+        self.water.iter().any(|water| water.touches(bounds))
+    }
+
     pub fn ladders(&self) -> &[Ladder] {
         &self.ladders
     }
@@ -385,6 +391,6 @@ impl World {
 
     /// Whether a character may be at `feet`: above the kill height, and within the supported range.
     pub fn is_in_bounds(&self, feet: Vec3) -> bool {
-        feet.y >= self.kill_height_m && feet.abs().cmple(Vec3::splat(WORLD_EXTENT_M)).all()
+        feet.y >= self.kill_height_m && is_in_range(feet)
     }
 }

@@ -209,6 +209,5 @@ fn is_misstep(
     let capsule = tunables.capsule(after.is_crouched);
     let down = Vec3::NEG_Y * depth_m;
     let bottom = capsule.swept_bounds(after.feet, down);
-    cast(world, after.time_us, capsule, after.feet, down).is_none()
-        && !world.water().iter().any(|water| water.touches(&bottom))
+    cast(world, after.time_us, capsule, after.feet, down).is_none() && !world.touches_water(&bottom)
 }

@@ -5,7 +5,7 @@ use super::planning::Planner;
 use super::situation::{Drive, Situation};
 use super::steering::Route;
 use throng_domain::{CharacterId, Duration, WorldTime};
-use throng_movement::{Mode, Rect, Vec3};
+use throng_movement::{Bounds, Mode, Rect, Vec3};
 use throng_navigation::{Failure, PathQuery, ground};
 
 /// The reason when the real step fails on a way that the mesh has.
@@ -75,9 +75,8 @@ impl Trip {
             Mode::Flying | Mode::Custom(_) => true,
             Mode::Swimming => {
                 let centre = goal + Vec3::Y * situation.tunables().half_height_m;
-                let mut waters = situation.world.water().iter();
                 goal.distance(situation.state.feet) <= MAX_DIVE_M
-                    && waters.any(|it| (it.min.cmple(centre) & centre.cmple(it.max)).all())
+                    && situation.world.touches_water(&Bounds::around([centre]))
                     && situation.has_clear_line_to(goal)
             }
             _ => self.is_aboard,

@@ -40,8 +40,7 @@ pub(crate) fn reach(agent: &Agent, tile: TileId) -> Rect {
 
 pub(crate) fn is_beyond_level(world: &World, agent: &Agent, tile: TileId, solids: &Solids) -> bool {
     let reach = column(agent.tile_area(tile));
-    let mut parts = world.water().iter().copied().chain([world.bounds()]);
-    solids.is_empty() && !parts.any(|part| part.touches(&reach))
+    solids.is_empty() && !world.bounds().touches(&reach) && !world.touches_water(&reach)
 }
 
 /// A tile that cannot be baked is empty, so paths go round it.
