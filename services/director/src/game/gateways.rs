@@ -1,7 +1,10 @@
 //! `Gateways` tracks which gateways are listed, which have a stream open, and what they have said.
 
 use std::collections::{BTreeMap, BTreeSet};
-use throng_domain::{Affinity, GatewayId, HostId, Role, Topology, WorldTime};
+use throng_domain::{Affinity, Duration, GatewayId, HostId, Role, Topology, WorldTime};
+
+/// A gateway that is still not listed this long after it has connected is draining.
+const LISTED_WITHIN: Duration = Duration::from_secs(1);
 
 pub(super) struct Stream {
     /// The last change of the registry that the gateway has been sent.
@@ -83,9 +86,37 @@ impl Gateways {
         listed.is_some_and(|listed| listed.iter().all(|gateway| self.heard.contains(gateway)))
     }
 
+    /// Whether a gateway has just connected that the last reading of the list did not have.
+    pub(super) fn has_unlisted_newcomer(&self, now: WorldTime) -> bool {
+        let is_listed = |gateway| self.listed.iter().flatten().any(|listed| listed == gateway);
+        now < self.changed_at + LISTED_WITHIN && !self.streams.keys().all(is_listed)
+    }
+
     /// Whether some gateway has a stream open, and every listed one has.
     pub(super) fn are_all_connected(&self) -> bool {
         let mut listed = self.listed.iter().flatten();
         !self.streams.is_empty() && listed.all(|gateway| self.streams.contains_key(gateway))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_connected_gateway_is_awaited_until_it_is_listed_or_for_a_second() {
+        let at_ms = |ms| WorldTime::ZERO + Duration::from_millis(ms);
+        let mut gateways = Gateways::default();
+        gateways.set_listed(vec![GatewayId(1)]);
+        let stream = Stream {
+            sent_change: 0,
+            unacknowledged_event: None,
+            knows_crowded: false,
+        };
+        gateways.streams.insert(GatewayId(2), stream);
+        assert!(gateways.has_unlisted_newcomer(at_ms(999)));
+        assert!(!gateways.has_unlisted_newcomer(at_ms(1000)));
+        gateways.set_listed(vec![GatewayId(2)]);
+        assert!(!gateways.has_unlisted_newcomer(at_ms(0)));
     }
 }

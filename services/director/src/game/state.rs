@@ -80,6 +80,11 @@ impl Game {
         self.gateways.have_all_reported()
     }
 
+    /// Whether a ticket might list only a gateway that a new one has just replaced.
+    pub(crate) fn awaits_gateway_listing(&self, now: WorldTime) -> bool {
+        self.gateways.has_unlisted_newcomer(now)
+    }
+
     /// The hosts that know where characters are.
     pub fn authorities(&self) -> BTreeSet<HostId> {
         self.gateways.authorities()

@@ -20,7 +20,11 @@ impl Director {
 
         // A gateway that has only just become ready is not in this director's list yet.
         let mut topology = self.topology.clone();
-        let listed = topology.wait_for(|topology| !topology.gateways().is_empty());
+        let listed = async {
+            _ = topology.wait_for(|it| !it.gateways().is_empty()).await;
+            self.until(|game| (!game.awaits_gateway_listing(now())).then_some(()))
+                .await;
+        };
         _ = tokio::time::timeout(GATEWAY_LISTING_TIMEOUT, listed).await;
 
         if pending.is_bot {
