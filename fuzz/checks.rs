@@ -201,6 +201,7 @@ pub fn moves(data: &[u8]) {
         character.receive_moves(
             &WORLD,
             &packet,
+            None,
             input_time(now_us),
             &mut MoveStats::default(),
         );

@@ -80,6 +80,8 @@ fn main() {
                 duration_us: TICK_US,
                 world_time_us: now_us,
                 input,
+                contacts: Default::default(),
+                view_lag: Default::default(),
             };
         });
         measure("step one move", &mut |_, runner| {
@@ -129,6 +131,7 @@ fn main() {
                     pose: runner.pose,
                     reply: Reply::Ack(tick),
                     effects: Vec::new(),
+                    carrier: None,
                 };
                 runner
                     .view

@@ -157,6 +157,7 @@ impl Backend {
                 npcs,
                 idempotency_key: rand::random::<u128>().to_string(),
                 are_bots: true,
+                bodies: Vec::new(),
             };
             let spawned =
                 retry_while_unavailable(|| async { self.api.clone().spawn(spawn.clone()).await })

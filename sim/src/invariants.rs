@@ -12,6 +12,7 @@ use throng_replication::PackedPose;
 /// How long the frames of two authorities may overlap. Scenes prefer the newer meanwhile.
 const PLAYER_OVERLAP: Duration = Duration::from_millis(350);
 const NPC_OVERLAP: Duration = Duration::from_secs(3);
+const BODY_OVERLAP: Duration = Duration::from_secs(14);
 
 /// What the last snapshot of a character in one epoch said.
 struct Authority {
@@ -41,7 +42,10 @@ impl Invariants {
     pub(crate) fn check_published(&mut self, now: WorldTime, packed: &PackedPose) {
         let character = packed.character;
         let epoch = packed.epoch;
-        let overlap = if packed.appearance_without_attributes().is_npc {
+        let appearance = packed.appearance_without_attributes();
+        let overlap = if appearance.body.is_some() {
+            BODY_OVERLAP
+        } else if appearance.is_npc {
             NPC_OVERLAP
         } else {
             PLAYER_OVERLAP

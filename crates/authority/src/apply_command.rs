@@ -72,23 +72,34 @@ impl Character {
         stats: &mut MoveStats,
     ) -> Result<(), Refusal> {
         self.is_resting = false;
+        if let Some(result) = self.command_body(world, time.now, command) {
+            return result;
+        }
         match *command {
             CharacterCommand::Teleport(placing) if !world.is_in_bounds(placing.feet) => {
+                self.leave_seat();
                 self.respawn(world, time.now, stats);
             }
             CharacterCommand::Teleport(placing) => {
                 let feet = self.room_at(world, time.now, placing.feet)?;
                 let to = self.data.world_ref;
+                self.leave_seat();
                 self.travel(world, time.now, to, Placing { feet, ..placing }, stats);
             }
             CharacterCommand::Travel(to, placing) => {
                 let feet = self.room_at(destination, time.now, placing.feet)?;
+                self.leave_seat();
                 self.travel(world, time.now, to, Placing { feet, ..placing }, stats);
             }
             CharacterCommand::Evacuate(to) => {
                 let feet = self.spawn_spot(destination, time.now);
+                self.leave_seat();
                 self.travel(world, time.now, to, feet.into(), stats);
             }
+            CharacterCommand::Sit(seat, to, carrier) => {
+                self.sit(world, time.now, seat, (to, carrier), stats);
+            }
+            CharacterCommand::GetOff => self.get_off(world, time.now, stats),
             CharacterCommand::Affect { effect, lead_us } => {
                 self.schedule_effect(world, effect, from_us(lead_us), time)?;
             }

@@ -48,7 +48,8 @@ impl Character {
         };
         Ok(Self {
             id,
-            ignores_triggers: data.state.is_spectator,
+            ignores_triggers: data.state.is_spectator
+                || data.body.as_ref().is_some_and(|body| body.has_expired()),
             data,
             cache: Cache::default(),
             history: MoveHistory::default(),
@@ -60,6 +61,8 @@ impl Character {
             is_resting: false,
             is_under_way: false,
             progress: None,
+            is_in_physics: false,
+            carrier_missed_since: None,
         })
     }
 
@@ -91,7 +94,7 @@ fn begin_login(
     spawn: &[u8],
     now: WorldTime,
 ) -> Result<CharacterData, Unreadable> {
-    let (spawn, missing_profile) = SpawnOptions::restore(spawn, world, id)?;
+    let (mut spawn, missing_profile) = SpawnOptions::restore(spawn, world, id)?;
     let mut applied_commands = VecDeque::new();
     let mut earlier_state = None;
     if let Some(earlier) = earlier {
@@ -100,10 +103,13 @@ fn begin_login(
             earlier_state = Some(earlier.state);
         }
     }
-    let feet = login_spot(world, id, earlier_state.as_ref(), &spawn, now);
+    let centre = spawn.feet.filter(|_| spawn.body.is_some());
+    let feet = centre.unwrap_or_else(|| login_spot(world, id, earlier_state.as_ref(), &spawn, now));
     // Logging out must not be a way to shed a root or a cooldown.
     let mut state = earlier_state.unwrap_or_default();
     state.teleport(feet);
+    state.velocity = spawn.velocity;
+    spawn.appearance.body = spawn.body.as_ref().map(|body| body.settings.shape);
     let is_spectator = spawn.appearance.is_spectator;
     state.mode = match spawn.mode {
         Some(Mode::None) => Mode::None,
@@ -143,6 +149,8 @@ fn begin_login(
         triggers: Vec::new(),
         suspicion: Suspicion::default(),
         steering: None,
+        body: spawn.body,
+        passenger: None,
         missing_profile,
         names: world.names().clone(),
     })

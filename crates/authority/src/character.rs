@@ -6,10 +6,10 @@ use crate::data::CharacterData;
 use crate::npc::Progress;
 use crate::replay::MoveHistory;
 use throng_domain::{CharacterId, EventKind, WorldId, WorldTime};
-use throng_movement::{Cache, State, Vec3};
-use throng_protocol::Appearance;
+use throng_movement::{Cache, State, Vec3, World};
+use throng_protocol::{Appearance, Destination, Orientation, Pose};
 
-/// A player's character or an NPC. Only `data` survives a handoff.
+/// A player's character, an NPC or a body. Only `data` survives a handoff.
 pub struct Character {
     pub(crate) id: CharacterId,
     pub(crate) data: CharacterData,
@@ -32,6 +32,10 @@ pub struct Character {
     pub(crate) is_under_way: bool,
     /// How an NPC is getting on with its steering. It starts afresh in each zone.
     pub(crate) progress: Option<Box<Progress>>,
+    /// The zone's physics has been told a body's present motion.
+    pub(crate) is_in_physics: bool,
+    /// Since when the zone has had no pose of a passenger's carrier.
+    pub(crate) carrier_missed_since: Option<WorldTime>,
 }
 
 impl Character {
@@ -55,6 +59,19 @@ impl Character {
 
     pub fn appearance(&self) -> &Appearance {
         &self.data.appearance
+    }
+
+    /// The pose that shows the present state at `time`.
+    pub fn pose(&self, world: &World, time: WorldTime) -> Pose {
+        Pose {
+            orientation: self.body().map(|body| Orientation::new(body.rotation)),
+            ..Pose::at(&self.data.state, world, time.as_micros())
+        }
+    }
+
+    /// Where it is, for the passengers that it has left behind in another world.
+    pub fn destination(&self) -> Destination {
+        Destination::new(self.data.world_ref, self.data.state.feet)
     }
 
     pub fn world(&self) -> WorldId {

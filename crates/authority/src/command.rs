@@ -3,10 +3,11 @@
 
 use crate::encoding::{decode, encode};
 use crate::npc::Steering;
+use crate::passenger::CarrierPose;
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
 use throng_movement::{Effect, Vec3};
-use throng_protocol::{Animation, Attributes, Visibility, WorldRef};
+use throng_protocol::{Animation, Attributes, Seat, Visibility, WorldRef};
 use throng_stored::Unreadable;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,9 @@ pub enum CharacterCommand {
     Steer(Option<Steering>),
     /// Teleports to a spawn point of a world, even if no spawn point has room.
     Evacuate(WorldRef),
+    /// Makes the character a passenger of a carrier in any world.
+    Sit(Seat, WorldRef, CarrierPose),
+    GetOff,
 }
 
 /// Where a teleport leaves a character, at rest.
@@ -65,7 +69,9 @@ impl CharacterCommand {
     /// The world that the command sends its character to, if it names one.
     pub fn destination(&self) -> Option<WorldId> {
         match self {
-            Self::Travel(to, _) | Self::Evacuate(to) => Some(WorldId(to.world)),
+            Self::Travel(to, _) | Self::Evacuate(to) | Self::Sit(_, to, _) => {
+                Some(WorldId(to.world))
+            }
             _ => None,
         }
     }

@@ -1,8 +1,10 @@
 //! [`CharacterData`] is all of a character that is handed between zones and stored. Its encoding,
 //! which `stored` defines, is the opaque state in a [`throng_domain::Record`].
 
+use crate::body::Body;
 use crate::budget::Budget;
 use crate::npc::Steering;
+use crate::passenger::Passenger;
 use crate::suspicion::Suspicion;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -43,6 +45,9 @@ pub(crate) struct CharacterData {
     pub(crate) triggers: Vec<ObjectId>,
     pub(crate) suspicion: Suspicion,
     pub(crate) steering: Option<Box<Steering>>,
+    pub(crate) body: Option<Box<Body>>,
+    /// Set along with the appearance's seat.
+    pub(crate) passenger: Option<Box<Passenger>>,
     /// The character's profile, if the settings no longer have it. The name stays stored, so that
     /// the profile returns if it is added again.
     pub(crate) missing_profile: Option<String>,

@@ -13,6 +13,10 @@ const MAX_LEAD: Duration = Duration::from_secs(60);
 /// How long an owner can put off an effect by holding its clock back.
 const MAX_EFFECT_DELAY: Duration = Duration::from_secs(2);
 
+fn is_mode(effect: &Effect) -> bool {
+    matches!(effect, Effect::SetMode(_))
+}
+
 fn supersedes(new: Effect, waiting: Effect) -> bool {
     match (new, waiting) {
         (Effect::Cancel(key), Effect::Begin(influence)) => influence.key == key,
@@ -47,6 +51,8 @@ impl Character {
             Err("the effect is not valid")
         } else if self.data.state.is_spectator && effects.iter().any(is_grounding) {
             Err("a spectator can only fly or be held still")
+        } else if self.seat().is_some() && effects.iter().any(is_mode) {
+            Err("a passenger's mode cannot be set until it gets off")
         } else if self.data.effects.len() + effects.len() > MAX_SCHEDULED_EFFECTS {
             Err("too many effects are waiting to start")
         } else {
@@ -79,10 +85,19 @@ impl Character {
     /// Drops the waiting effects that would start after `at_us` and undo `effect`, so that an
     /// earlier call with a longer lead does not beat a later one.
     fn drop_superseded(&mut self, effect: Effect, at_us: u32) {
+        let earlier = ScheduledEffect::due(&self.data.effects, at_us.wrapping_add(1)).len();
+        self.drop_waiting(earlier, |&waiting| supersedes(effect, waiting));
+    }
+
+    pub(crate) fn drop_waiting_modes(&mut self) {
+        self.drop_waiting(0, is_mode);
+    }
+
+    /// Keeps the `first` effects whatever they are.
+    fn drop_waiting(&mut self, first: usize, is_meant: impl Fn(&Effect) -> bool) {
         let data = &mut self.data;
-        let earlier = ScheduledEffect::due(&data.effects, at_us.wrapping_add(1)).len();
-        for index in (earlier..data.effects.len()).rev() {
-            if supersedes(effect, data.effects[index].effect) {
+        for index in (first..data.effects.len()).rev() {
+            if is_meant(&data.effects[index].effect) {
                 data.effects.remove(index);
                 data.effect_deadlines.remove(index);
             }

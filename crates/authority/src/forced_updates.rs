@@ -71,7 +71,7 @@ impl Character {
                 world_time_us: self.data.state.time_us + u64::from(duration_us),
                 ..Move::default()
             };
-            self.run_step(world, None, &forced, time, stats);
+            self.run_step(world, None, &forced, None, time, stats);
             remaining_us -= duration_us;
         }
     }

@@ -11,9 +11,11 @@
 
 mod apply_command;
 mod attach;
+mod body;
 mod budget;
 mod character;
 mod command;
+mod contact;
 mod correction;
 mod data;
 mod effects;
@@ -23,6 +25,7 @@ mod free_spots;
 mod moves;
 mod npc;
 mod outages;
+mod passenger;
 mod replay;
 mod spawn;
 mod stats;
@@ -34,10 +37,13 @@ mod tests;
 mod time;
 mod triggers;
 
+pub use body::Body;
 pub use character::Character;
 pub use command::{Change, CharacterCommand, Placing};
+pub use contact::ContactHistory;
 pub use correction::CorrectionDetail;
 pub use npc::{Chasing, Crowd, Facing, Goal, Neighbour, Steering, Surroundings, Wander};
+pub use passenger::CarrierPose;
 pub use replay::{Replay, ReplayMove};
 pub use spawn::SpawnOptions;
 pub use stats::{CheckResult, MoveStats};

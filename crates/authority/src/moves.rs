@@ -2,19 +2,22 @@
 //!
 //! 1. Receive the packet, and pick out the moves that are new.
 //! 2. Charge each move to the time budget, so that a fast clock gains nothing.
-//! 3. Run the same movement step that the owner ran.
+//! 3. Run the same movement step that the owner ran, among the characters that it may have seen.
 //! 4. Check the owner's result against the authority's.
 //! 5. Correct the owner if the two differ.
 //! 6. Reply in the next snapshot, with the correction or an acknowledgement.
 
 use crate::character::Character;
+use crate::contact::ContactHistory;
 use crate::correction::{CorrectionDetail, Disruptions};
 use crate::data::{FIRST_CORRECTION, LastMove};
 use crate::replay::ReplayMove;
 use crate::stats::{CheckResult, MoveStats};
 use crate::time::{InputTime, from_us};
 use throng_domain::{Duration, EventKind, WorldTime};
-use throng_movement::{Mode, Network, StepEvents, Vec3, World, place, step};
+use throng_movement::{
+    CharacterContacts, ContactSearch, Mode, Network, StepEvents, Vec3, World, place,
+};
 use throng_protocol::{
     Correction, MIN_MOVE_US, Move, MovePacket, MoveResult, Reason, Reply, is_newer_u32, is_sampled,
 };
@@ -43,11 +46,12 @@ impl Character {
     // 1. Receive the packet.
 
     /// Applies the moves that are new. The packet reports the result of its last move, which is
-    /// checked if that move was applied.
+    /// checked if that move was applied. Without `others`, the character meets nobody.
     pub fn receive_moves(
         &mut self,
         world: &World,
         packet: &MovePacket,
+        others: Option<&ContactHistory>,
         time: InputTime,
         stats: &mut MoveStats,
     ) -> Option<CheckResult> {
@@ -65,7 +69,7 @@ impl Character {
                     duration_us,
                     ..*next
                 };
-                self.run_step(world, Some(next.number), &granted, time, stats);
+                self.run_step(world, Some(next.number), &granted, others, time, stats);
             }
             if is_newest {
                 move_to_check = Some(next.number);
@@ -200,32 +204,48 @@ impl Character {
         world: &World,
         number: Option<u32>,
         next: &Move,
+        others: Option<&ContactHistory>,
         time: InputTime,
         stats: &mut MoveStats,
     ) {
         let world_time = WorldTime::from_micros(next.world_time_us)
             .clamp(time.now - MAX_WORLD_LAG, time.now + MAX_WORLD_LEAD);
+        let effects = self.take_due_effects(world, time.session_time);
+        let contacts =
+            others.and_then(|it| self.contacts_of(world, it, next, world_time, time.now));
         let arguments = ReplayMove {
             number,
             input: next.input,
             duration_us: next.duration_us,
             time_us: world_time.as_micros(),
-            effects: self.take_due_effects(world, time.session_time).into(),
+            effects: effects.into(),
+            contacts,
         };
         let state = &mut self.data.state;
         let arguments = self.history.push(state, arguments);
         let start = state.feet;
         let fall_m_s = -state.velocity.y;
-        let events = step(
-            world,
-            &mut self.cache,
-            state,
-            arguments.input,
-            arguments.duration_us,
-            arguments.time_us,
-            &arguments.effects,
-        );
+        let events = arguments.step(world, &mut self.cache, state);
         self.after_step(world, time.now, start, events, fall_m_s, stats);
+    }
+
+    /// Whom the character meets in a move that ends at `world_time`, if anybody.
+    fn contacts_of(
+        &self,
+        world: &World,
+        others: &ContactHistory,
+        next: &Move,
+        world_time: WorldTime,
+        now: WorldTime,
+    ) -> Option<Box<CharacterContacts>> {
+        let time_us = world_time.as_micros();
+        let search = ContactSearch::new(world, self.id.0, self.state(), next.duration_us, time_us)?;
+        let claimed = Move {
+            world_time_us: time_us,
+            ..*next
+        };
+        let contacts = others.check(&search, self.data.appearance.team, &claimed, now);
+        (contacts != CharacterContacts::NONE).then(|| Box::new(contacts))
     }
 
     /// Reports the triggers and the landing of a step from `start`, and respawns a character that
@@ -246,7 +266,7 @@ impl Character {
                 speed_m_s: fall_m_s,
             });
         }
-        if !world.is_in_bounds(self.data.state.feet) {
+        if !world.is_in_bounds(self.data.state.feet) && self.seat().is_none() {
             self.respawn(world, now, stats);
         }
     }
@@ -269,7 +289,7 @@ impl Character {
             Verdict::Passed => {
                 self.data.corrections.likely_cause = None;
                 self.disruptions = Disruptions::default();
-                if network.trusts_client_position && error_m > ROUNDING_M {
+                if network.trusts_client_position && error_m > ROUNDING_M && self.seat().is_none() {
                     place(
                         world,
                         &mut self.cache,
@@ -315,6 +335,8 @@ impl Character {
         }
         let mismatch = if reported.effects_taken != state.effects_taken {
             Some(Reason::Effect)
+        } else if self.seat().is_some() {
+            None
         } else if error_m > network.position_error_m {
             Some(Reason::Position)
         } else if reported.mode != state.mode {
@@ -386,6 +408,7 @@ impl Character {
                 world_ref: self.data.world_ref,
                 nearby_objects_checksum: reason.is_relocation().then(checksum).unwrap_or(0),
                 given_yaw: self.data.corrections.given_yaw,
+                seat: self.seat(),
             }));
         }
         // A snapshot's list of effects means nothing without the move that it follows, so a

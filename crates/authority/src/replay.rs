@@ -2,7 +2,10 @@
 
 use crate::encoding::{decode, encode};
 use serde::{Deserialize, Serialize};
-use throng_movement::{Effect, Input, State};
+use throng_movement::{
+    Cache, CharacterContacts, Effect, Input, State, StepArguments, StepEvents, World,
+    step_among_others,
+};
 use throng_stored::Unreadable;
 
 /// A full history holds between one and two pages of this many moves.
@@ -18,6 +21,22 @@ pub struct ReplayMove {
     pub duration_us: u32,
     pub time_us: u64,
     pub effects: Box<[Effect]>,
+    /// Absent if it meets no other character.
+    #[serde(default)]
+    pub contacts: Option<Box<CharacterContacts>>,
+}
+
+impl ReplayMove {
+    pub fn step(&self, world: &World, cache: &mut Cache, state: &mut State) -> StepEvents {
+        let arguments = StepArguments {
+            input: self.input,
+            duration_us: self.duration_us,
+            time_us: self.time_us,
+            effects: &self.effects,
+            contacts: self.contacts.as_deref().unwrap_or(&CharacterContacts::NONE),
+        };
+        step_among_others(world, cache, state, arguments)
+    }
 }
 
 /// Running `moves` from `state` ends where the authority did, bit for bit. The field names are keys

@@ -1,5 +1,6 @@
 //! [`SpawnOptions`] say where and as what a login or a new NPC starts.
 
+use crate::body::Body;
 use crate::encoding::{self, decode_with_rest, encode};
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
@@ -21,6 +22,12 @@ pub struct SpawnOptions {
     pub yaw: Option<u16>,
     /// By default it falls until it finds a floor.
     pub mode: Option<Mode>,
+    /// A ticket is never for a body, and has neither this nor the next.
+    #[serde(skip)]
+    pub body: Option<Box<Body>>,
+    /// Of a body.
+    #[serde(skip)]
+    pub velocity: Vec3,
 }
 
 impl SpawnOptions {

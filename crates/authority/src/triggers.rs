@@ -26,8 +26,16 @@ impl Character {
             return;
         }
         let state = &self.data.state;
-        let capsule = world.tunables(state.profile).capsule(state.is_crouched);
-        let touches = world.sweep_triggers(now.as_micros(), capsule, start, state.feet);
+        let mut capsule = world.tunables(state.profile).capsule(state.is_crouched);
+        let mut to_bottom = Vec3::ZERO;
+        // A body counts as the largest sphere inside it.
+        if let Some(shape) = self.data.appearance.body {
+            capsule.radius_m = shape.inner_radius_m();
+            capsule.half_height_m = capsule.radius_m;
+            to_bottom.y = -capsule.radius_m;
+        }
+        let [from, to] = [start, state.feet].map(|point| point + to_bottom);
+        let touches = world.sweep_triggers(now.as_micros(), capsule, from, to);
         let inside = &mut self.data.triggers;
         // Each event comes with the fraction of the way at which it happened.
         let mut crossings = Vec::new();

@@ -1,15 +1,24 @@
 //! Gives an engine the poses of characters, platforms and objects that it draws in one frame.
 
-use crate::{Client, Mode, PlatformPose, Proxy, Shape, State, Vec3, World};
+use crate::{BodyShape, Client, Mode, PlatformPose, Proxy, Quat, Shape, State, Vec3, World};
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use throng_movement::angle_rad;
 
-/// A character as it should be drawn now. It is an upright capsule.
+/// A rigid body as it should be drawn now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct DrawnBody {
+    pub shape: BodyShape,
+    pub centre: Vec3,
+    pub rotation: Quat,
+}
+
+/// A character as it should be drawn now. It is an upright capsule, unless it is a body.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct DrawnPose {
     pub character: u64,
-    /// The capsule's lowest point.
+    /// The capsule's lowest point, or a body's centre.
     pub feet: Vec3,
     /// Relative to its platform, if it has one.
     pub velocity: Vec3,
@@ -28,6 +37,10 @@ pub struct DrawnPose {
     pub animation: u32,
     /// How far into that animation it is, by the view time. Zero if none has been set.
     pub animation_time_s: f64,
+    /// Set for a rigid body. Its `radius_m` and `height_m` are those of the sphere around it.
+    pub body: Option<DrawnBody>,
+    /// The character that it is a passenger of.
+    pub carrier: Option<u64>,
 }
 
 impl DrawnPose {
@@ -71,6 +84,8 @@ impl DrawnPose {
             yaw_rad: proxy.yaw_rad().rem_euclid(TAU),
             mode: proxy.mode(),
             is_crouched: proxy.is_crouched(),
+            body: proxy.body(),
+            carrier: proxy.seat().map(|seat| seat.carrier),
             ..Self::default()
         }
         .sized(client.world(), proxy.profile())
@@ -78,9 +93,10 @@ impl DrawnPose {
 
     fn sized(self, world: &World, profile: u8) -> Self {
         let capsule = world.tunables(profile).capsule(self.is_crouched);
+        let body_radius_m = self.body.map(|body| body.shape.outer_radius_m());
         Self {
-            radius_m: capsule.radius_m,
-            height_m: 2.0 * capsule.half_height_m,
+            radius_m: body_radius_m.unwrap_or(capsule.radius_m),
+            height_m: 2.0 * body_radius_m.unwrap_or(capsule.half_height_m),
             profile,
             ..self
         }
@@ -88,7 +104,7 @@ impl DrawnPose {
 }
 
 /// A door or a platform that the game's backend has set, as it should be drawn now. It is an
-/// upright box.
+/// upright box, unless it has a deck.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DrawnObject {
@@ -98,6 +114,8 @@ pub struct DrawnObject {
     pub yaw_rad: f64,
     pub is_door: bool,
     pub is_open: bool,
+    /// The number for [`World::deck_triangles`], of a platform that has a model.
+    pub deck: Option<u16>,
 }
 
 impl Client {
@@ -109,6 +127,7 @@ impl Client {
         Some(DrawnPose {
             character,
             feet,
+            carrier: self.seat().map(|seat| seat.carrier),
             ..DrawnPose::of_state(self.world(), self.owner()?)
         })
     }
@@ -142,8 +161,14 @@ impl Client {
             let pose = self.world().object_pose(id, time_us)?;
             let is_door = matches!(shape, Shape::Door { .. });
             let is_open = matches!(shape, Shape::Door { is_open: true, .. });
+            let mut decks = self.world().deck_names();
+            let deck = match shape {
+                Shape::Platform { deck, .. } => decks.position(|it| Some(it) == deck.as_deref()),
+                _ => None,
+            };
             Some(DrawnObject {
                 id,
+                deck: deck.map(|index| index as u16),
                 centre: pose.pivot,
                 size: shape.block().size,
                 yaw_rad: pose.yaw_rad,

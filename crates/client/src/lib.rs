@@ -16,8 +16,10 @@
 
 mod actions;
 mod attribute_patches;
+mod body_motion;
 mod client;
 mod combining;
+mod contacts;
 mod drawing;
 mod event;
 mod frame;
@@ -39,17 +41,17 @@ mod world_clock;
 
 pub use actions::ActionError;
 pub use client::Client;
-pub use drawing::{DrawnObject, DrawnPose};
+pub use drawing::{DrawnBody, DrawnObject, DrawnPose};
 pub use event::{Disconnect, Event, Stats};
 pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
 pub use session::{ConnectError, Session};
 pub use simulation::Simulation;
 pub use throng_movement::{
-    Block, Bounds, Capsule, Contact, CustomMode, Input, Ladder, Mode, Object, PlatformPose, Probe,
-    Shape, State, Tunables, Vec3, World, WorldError,
+    Block, Bounds, Capsule, Contact, ContactRule, CustomMode, Input, Ladder, Mode, Object,
+    PlatformPose, Probe, Quat, Shape, State, Tunables, Vec3, World, WorldError,
 };
 pub use throng_netcode::{
     DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,
 };
-pub use throng_protocol::{Animation, Attributes, Reason};
+pub use throng_protocol::{Animation, Attributes, BodyShape, Reason, Seat};

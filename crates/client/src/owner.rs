@@ -2,15 +2,19 @@
 //! answers it, and replayed after a correction.
 
 use crate::combining::can_combine;
+use crate::contacts::Others;
 use crate::event::{Event, Events};
 use crate::smoothing::Offset;
 use crate::{Smoothing, SmoothingMode, redundancy};
 use std::collections::VecDeque;
 use std::sync::Arc;
-use throng_movement::{Cache, Glider, Input, State, StepEvents, Vec3, World, step};
+use throng_movement::{
+    Cache, Glider, Input, State, StepArguments, StepEvents, Vec3, World, step_among_others,
+};
+use throng_netcode::MAX_BODY_BYTES;
 use throng_protocol::{
     Correction, MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, Reason, Reply,
-    ScheduledEffect, ViewAcks, is_newer_u32,
+    ScheduledEffect, Seat, ViewAcks, is_newer_u32,
 };
 
 /// Unanswered moves are kept for this long. Then they are dropped, and the next correction restores
@@ -18,6 +22,10 @@ use throng_protocol::{
 const MAX_SAVED_US: u32 = 4_000_000;
 /// This many new moves still fit one packet, together with the redundant copies of old ones.
 const MAX_UNSENT_MOVES: usize = 20;
+/// A move that names blockers may take as many bytes as this many others.
+const BLOCKED_MOVE_WEIGHT: usize = 4;
+/// Covers what a packet has besides its moves, and the context of a trace.
+const PACKET_HEADER_BYTES: usize = 128;
 /// The move number and the clock start close to their wrap, so that every session crosses it in its
 /// first seconds and not once in years.
 const FIRST_MOVE_NUMBER: u32 = u32::MAX - 100;
@@ -64,6 +72,7 @@ pub(crate) struct Owner {
     shown_offset: Vec3,
     /// The character has moved or turned since the last packet.
     pub(crate) has_moved: bool,
+    pub(crate) seat: Option<Seat>,
 }
 
 impl Owner {
@@ -91,6 +100,7 @@ impl Owner {
             offset: Offset::default(),
             shown_offset: Vec3::ZERO,
             has_moved: true,
+            seat: first.seat,
         }
     }
 
@@ -121,6 +131,11 @@ impl Owner {
     pub(crate) fn displace(&mut self, offset: Vec3) {
         self.state.feet += offset;
         self.is_last_move_open = false;
+    }
+
+    /// Puts a passenger where its seat is drawn.
+    pub(crate) fn sit_at(&mut self, feet: Vec3) {
+        self.state.feet = feet;
     }
 
     pub(crate) fn drawn_feet(&self) -> Vec3 {
@@ -184,7 +199,9 @@ impl Owner {
                 let is_expected =
                     correction.id == self.correction_id || correction.reason == Reason::Effect;
                 self.correction_id = correction.id;
-                if !is_expected || correction.state != self.answered {
+                self.seat = correction.seat;
+                // A passenger's state goes with its carrier, and is never predicted.
+                if !is_expected || (correction.state != self.answered && self.seat.is_none()) {
                     self.answered = correction.state;
                     self.pending_replay = self
                         .pending_replay
@@ -272,15 +289,15 @@ impl Owner {
             .map(|scheduled| scheduled.effect)
             .collect();
         self.effects_used += effects.len();
-        let step_events = step(
-            &self.world,
-            &mut self.cache,
-            &mut self.state,
+        let arguments = StepArguments {
             input,
             duration_us,
-            world_time_us,
-            &effects,
-        );
+            time_us: world_time_us,
+            effects: &effects,
+            contacts: &movement.contacts,
+        };
+        let step_events =
+            step_among_others(&self.world, &mut self.cache, &mut self.state, arguments);
         (step_events, effects.len())
     }
 
@@ -291,6 +308,7 @@ impl Owner {
         world_us: u64,
         mut input: Input,
         may_combine: bool,
+        others: Option<Others>,
         events: &mut Events,
     ) {
         self.replay(events);
@@ -307,6 +325,7 @@ impl Owner {
             duration_us: elapsed_us.min(self.world.rules().network.max_move_us.into()) as u32,
             world_time_us: world_us,
             input,
+            ..Move::default()
         };
         if self.saved.front().is_some_and(|oldest| {
             movement.end_us.wrapping_sub(oldest.movement.end_us) > MAX_SAVED_US
@@ -321,6 +340,9 @@ impl Owner {
             is_important |= held.is_important;
             movement.duration_us += held.movement.duration_us;
         }
+        if let Some(others) = others {
+            others.meet(&self.world, &self.state, &mut movement);
+        }
 
         let start_mode = self.state.mode;
         let was_moving = self.state.velocity != Vec3::ZERO;
@@ -328,6 +350,7 @@ impl Owner {
         self.push_step_events(step_events, events);
         let is_moving = self.state.velocity != Vec3::ZERO || self.state.platform.is_some();
         self.has_moved |= was_moving || is_moving || input != self.last_move.input;
+        self.has_moved |= movement.contacts.is_pushed();
         is_important |= start_mode != self.state.mode;
         let end = self.state.clone();
         self.saved.push_back(SavedMove {
@@ -391,7 +414,12 @@ impl Owner {
     }
 
     pub(crate) fn has_a_full_packet(&self) -> bool {
-        self.unsent() >= MAX_UNSENT_MOVES
+        let weight = |saved: &SavedMove| match saved.movement.contacts.blockers[0] {
+            Some(_) => BLOCKED_MOVE_WEIGHT,
+            None => 1,
+        };
+        let unsent = self.saved.iter().rev().take(self.unsent());
+        unsent.map(weight).sum::<usize>() >= MAX_UNSENT_MOVES
     }
 
     /// Builds a packet of redundant copies of unanswered moves, followed by every unsent move. None
@@ -428,6 +456,9 @@ impl Owner {
         let mut moves = Vec::with_capacity(self.saved.len());
         redundancy::choose(old, &next, budget_bytes, &mut moves);
         moves.extend(self.saved.range(first_unsent..).map(|saved| saved.movement));
+        if self.world.has_contact() {
+            redundancy::drop_oldest_beyond(MAX_BODY_BYTES - PACKET_HEADER_BYTES, &mut moves);
+        }
         Some(moves)
     }
 

@@ -1,13 +1,14 @@
 //! A proxy is another character as this client draws it: placed by snapshots, extrapolated or
 //! interpolated between them, and smoothed.
 
-use crate::SmoothingMode;
+use crate::body_motion::{BodyMotion, rotation_of};
 use crate::frame::Frame;
 use crate::playback::{Playback, seconds_between};
 use crate::smoothing::Offset;
+use crate::{DrawnBody, SmoothingMode};
 use std::f64::consts::TAU;
-use throng_movement::{Cache, Glider, Mode, State, Vec3, World};
-use throng_protocol::{Animation, Attributes, MAX_EXTRAPOLATION_US, Pose};
+use throng_movement::{Cache, Glider, Mode, OtherCapsule, State, Vec3, World};
+use throng_protocol::{Animation, Attributes, BodyShape, MAX_EXTRAPOLATION_US, Pose, Seat, Status};
 
 /// A shorter offset cannot show in a wall, and is not swept.
 const MIN_SWEPT_M: f64 = 0.001;
@@ -40,6 +41,12 @@ struct Motion {
 struct Extras {
     attributes: Attributes,
     animation: Animation,
+    shape: Option<BodyShape>,
+    /// A body has this in place of a [`Motion`].
+    body_motion: Option<Box<BodyMotion>>,
+    seat: Option<Seat>,
+    /// Where a passenger is drawn, while its carrier is in sight.
+    seated_feet: Option<Vec3>,
 }
 
 /// Another character in sight.
@@ -211,12 +218,68 @@ impl Proxy {
     }
 
     /// Returns whether the animation has changed.
-    pub(crate) fn set_animation(&mut self, animation: Animation) -> bool {
-        let differs = animation != self.animation();
-        if differs {
-            self.extras.get_or_insert_default().animation = animation;
+    pub(crate) fn set_status(&mut self, status: Status) -> bool {
+        let is_new_animation = status.animation != self.animation();
+        if is_new_animation || status.body != self.shape() || status.seat != self.seat() {
+            let extras = self.extras.get_or_insert_default();
+            extras.animation = status.animation;
+            extras.shape = status.body;
+            extras.body_motion.take_if(|_| status.body.is_none());
+            extras.seat = status.seat;
+            extras.seated_feet.take_if(|_| status.seat.is_none());
         }
-        differs
+        is_new_animation
+    }
+
+    fn shape(&self) -> Option<BodyShape> {
+        self.extras.as_ref()?.shape
+    }
+
+    /// How to draw it, if it is a rigid body and not a character.
+    pub fn body(&self) -> Option<DrawnBody> {
+        let extras = self.extras.as_ref()?;
+        let motion = extras.body_motion.as_ref();
+        Some(DrawnBody {
+            shape: extras.shape?,
+            centre: motion.map_or_else(|| self.pose.feet(), |motion| motion.centre),
+            rotation: motion.map_or_else(|| rotation_of(&self.pose), |motion| motion.rotation),
+        })
+    }
+
+    /// Whom it is a passenger of, and where on that carrier.
+    pub fn seat(&self) -> Option<Seat> {
+        self.extras.as_ref()?.seat
+    }
+
+    pub(crate) fn set_seated_feet(&mut self, feet: Option<Vec3>) {
+        self.extras.get_or_insert_default().seated_feet = feet;
+    }
+
+    /// The capsule that the owner meets in a move that ends at `time_us`. None for a body or a
+    /// passenger.
+    pub(crate) fn capsule_for_contact(
+        &self,
+        character: u64,
+        world: &World,
+        view_time_us: u64,
+        time_us: u64,
+    ) -> Option<OtherCapsule> {
+        if self.pose.orientation.is_some() || self.seat().is_some() {
+            return None;
+        }
+        let pose = self.motion.as_ref().map_or(&self.pose, |it| &it.applied);
+        let feet = match &self.motion {
+            // The authority holds a client to the exact place of a character that stands still.
+            Some(motion) if !pose.is_at_rest() => {
+                let capsule = &motion.capsule;
+                world.carried(capsule.platform, self.feet(), capsule.time_us..time_us)
+            }
+            _ => {
+                let longest_s = MAX_EXTRAPOLATION_US as f64 / 1e6;
+                pose.feet_after(pose.age_s(view_time_us).min(longest_s), world, time_us)
+            }
+        };
+        Some(pose.capsule_of(character).at(feet))
     }
 
     /// The number that the game's backend has set, and when. [`crate::DrawnPose`] has how far into
@@ -251,6 +314,10 @@ impl Proxy {
         self.pose = pose;
         if let Some(motion) = &mut self.motion {
             motion.playback.push(pose);
+        } else if pose.orientation.is_some()
+            && let Some(motion) = self.extras.as_mut().and_then(|it| it.body_motion.as_mut())
+        {
+            motion.playback.push(pose);
         }
     }
 
@@ -262,9 +329,11 @@ impl Proxy {
     }
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
-        if self.pose.feet().distance_squared(frame.eye) > frame.simulation_distance_m.powi(2) {
+        let is_too_far =
+            self.pose.feet().distance_squared(frame.eye) > frame.simulation_distance_m.powi(2);
+        if is_too_far || self.pose.orientation.is_some() {
             self.motion = None;
-            return;
+            return self.advance_body(is_too_far, frame);
         }
         let motion = self
             .motion
@@ -284,8 +353,27 @@ impl Proxy {
         };
     }
 
-    /// Where to draw the character's feet.
+    fn advance_body(&mut self, is_too_far: bool, frame: &Frame) {
+        let Some(extras) = &mut self.extras else {
+            return;
+        };
+        match extras.shape.filter(|_| !is_too_far) {
+            Some(shape) => extras
+                .body_motion
+                .get_or_insert_with(|| BodyMotion::new(self.pose))
+                .advance(shape, frame),
+            None => extras.body_motion = None,
+        }
+    }
+
+    /// Where to draw the character's feet, or a body's centre.
     pub fn feet(&self) -> Vec3 {
+        if let Some(extras) = &self.extras {
+            let centre = extras.body_motion.as_ref().map(|motion| motion.centre);
+            if let Some(feet) = extras.seated_feet.or(centre) {
+                return feet;
+            }
+        }
         self.motion.as_ref().map_or_else(
             || self.pose.feet(),
             |motion| motion.capsule.feet + motion.shown_offset,

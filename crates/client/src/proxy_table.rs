@@ -9,7 +9,7 @@ use crate::proxy::Proxy;
 use rustc_hash::FxHashMap;
 use throng_netcode::Acks;
 use throng_protocol::{
-    Announcement, Attributes, Coverage, Details, Entry, Fragment, Header, Pose, ViewAcks,
+    Announcement, Attributes, Coverage, Details, Entry, Fragment, Header, Pose, Seat, ViewAcks,
     apply_patch, attributes_checksum,
 };
 
@@ -46,6 +46,8 @@ pub(crate) struct ProxyTable {
     newcomers: Vec<u64>,
     /// The longest of the proxies' waits for a pose, as of the last frame.
     longest_wait_s: f64,
+    /// Some proxy may be a passenger.
+    has_passengers: bool,
     tracked: Vec<Tracked>,
     /// Indices into `tracked`, by slot. Updates are most of a client's work, so they use this array
     /// and not the map.
@@ -65,6 +67,7 @@ impl ProxyTable {
             patches: AttributePatches::default(),
             newcomers: Vec::new(),
             longest_wait_s: 0.0,
+            has_passengers: false,
             tracked: Vec::new(),
             slots: Box::new([None; 256]),
             indices: FxHashMap::default(),
@@ -162,8 +165,8 @@ impl ProxyTable {
         tracked.proxy.receive(pose, details.pitch);
         if let Some(status) = details.status {
             tracked.is_pinned = status.is_pinned;
-            if tracked.proxy.set_animation(status.animation) && !self.newcomers.contains(&character)
-            {
+            self.has_passengers |= status.seat.is_some();
+            if tracked.proxy.set_status(status) && !self.newcomers.contains(&character) {
                 events.push(Event::AnimationChanged { character });
             }
         }
@@ -305,6 +308,33 @@ impl ProxyTable {
             if !tracked.is_pinned || distance_m() <= self.view_radius_m {
                 self.longest_wait_s = self.longest_wait_s.max(tracked.proxy.wait_s());
             }
+        }
+    }
+
+    /// Where a passenger is drawn, if its carrier is a proxy.
+    pub(crate) fn feet_in(&self, seat: Seat) -> Option<Vec3> {
+        let carrier = self.get(seat.carrier)?;
+        Some(seat.feet(carrier.feet(), carrier.yaw_rad()))
+    }
+
+    /// Puts each passenger on its carrier as that is drawn, so that the two never part. `own` is
+    /// the owner's character, with its drawn feet and its yaw.
+    pub(crate) fn place_passengers(&mut self, own: (u64, Vec3, f64)) {
+        if !std::mem::take(&mut self.has_passengers) {
+            return;
+        }
+        let (own_character, own_feet, own_yaw_rad) = own;
+        for index in 0..self.tracked.len() {
+            let Some(seat) = self.tracked[index].proxy.seat() else {
+                continue;
+            };
+            let feet = if seat.carrier == own_character {
+                Some(seat.feet(own_feet, own_yaw_rad))
+            } else {
+                self.feet_in(seat)
+            };
+            self.tracked[index].proxy.set_seated_feet(feet);
+            self.has_passengers = true;
         }
     }
 

@@ -7,7 +7,8 @@ use throng_protocol::Move;
 const SAME_DIRECTION_COS: f64 = 0.9;
 /// A change of strength by more than this is important too.
 const SAME_STRENGTH: f64 = 0.0005;
-/// The most bytes that a move can take when it is coded against any other saved move.
+/// The most bytes that a move without blockers can take when it is coded against any other saved
+/// move.
 const MAX_MOVE_BYTES: usize = 32;
 
 /// Whether losing `next` would matter: the move after a gap covers its time, but with that move's
@@ -69,6 +70,17 @@ fn choose_some(old: &[(Move, bool)], next: &Move, budget_bytes: usize, out: &mut
     out.extend(chosen.into_iter().map(|index| old[index].0));
 }
 
+/// Makes sure that `moves` fit a packet, since blockers can take more than [`choose`] allows for.
+pub(crate) fn drop_oldest_beyond(limit_bytes: usize, moves: &mut Vec<Move>) {
+    let total_bytes = |moves: &[Move]| {
+        let later = moves.windows(2).map(|pair| pair[1].bytes_after(&pair[0]));
+        moves[0].bytes_after(&Move::default()) + later.sum::<usize>()
+    };
+    while moves.len() > 1 && total_bytes(moves) > limit_bytes {
+        moves.remove(0);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,7 +93,7 @@ mod tests {
             end_us,
             duration_us: 20_000,
             world_time_us: end_us.into(),
-            input: Input::default(),
+            ..Move::default()
         }
     }
 

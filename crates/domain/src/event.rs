@@ -51,6 +51,21 @@ pub enum EventKind {
     Noticed {
         target: CharacterId,
     },
+    /// A body has met the level, an `object` or a `target`.
+    Hit {
+        target: Option<CharacterId>,
+        object: Option<ObjectId>,
+        normal: [f64; 3],
+        speed_m_s: f64,
+    },
+    /// A body has left its world, and waits for a director to remove it.
+    Expired {
+        reason: String,
+    },
+    /// A passenger has got off, because its `carrier` has left.
+    Unseated {
+        carrier: CharacterId,
+    },
 }
 
 /// What a client says that its player did. Only its size and rate are checked.

@@ -28,7 +28,7 @@ pub use ids::{
 pub use messages::host_stream::{Input, InputContent, LinkQuality};
 pub use placement::{Placement, actor_for, gateway_for_npc};
 pub use prefetch::{PREFETCH_BATCH, prefetch, prefetch_range};
-pub use record::{Checkpoint, CommandAck, Record, Report};
+pub use record::{ASLEEP_HEARTBEAT, Checkpoint, CommandAck, Record, Report};
 pub use std::time::Duration;
 pub use throng_grid::Rect;
 pub use time::{WorldTime, micros};

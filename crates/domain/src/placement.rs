@@ -4,6 +4,7 @@
 //! and losing a member moves only what was on it.
 
 use crate::ids::{CharacterId, GatewayId, HostId};
+use crate::record::Record;
 use crate::zone::ZoneId;
 use std::collections::BTreeMap;
 
@@ -25,6 +26,15 @@ impl Placement {
     /// The actor of the zone's square that should simulate `character`.
     pub fn actor_of(&self, character: CharacterId, zone: ZoneId) -> ZoneId {
         zone.with_actor(actor_for(character, self.actors(zone)))
+    }
+
+    /// The actor that should continue from `record`.
+    pub fn actor_for_record(&self, record: &Record) -> ZoneId {
+        if record.is_body {
+            record.zone.with_actor(0)
+        } else {
+            self.actor_of(record.character, record.zone)
+        }
     }
 
     pub fn host_of(&self, zone: ZoneId) -> Option<HostId> {

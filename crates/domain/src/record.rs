@@ -6,6 +6,11 @@ use crate::ids::{CharacterId, CommandId};
 use crate::time::WorldTime;
 use crate::zone::ZoneId;
 use bytes::Bytes;
+use std::time::Duration;
+
+/// How long a sleeping body's gateway and its zone leave each other alone. With no heartbeat at
+/// all, neither would learn that the other has dropped it.
+pub const ASLEEP_HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -20,6 +25,10 @@ pub struct Record {
     pub state: Bytes,
     /// The login is over, and no ticket may resume it.
     pub has_ended: bool,
+    /// All of a zone's rigid bodies belong on its first actor.
+    pub is_body: bool,
+    /// A body at rest needs a heartbeat only every [`ASLEEP_HEARTBEAT`].
+    pub is_asleep: bool,
     /// The time stamp of a player's last published pose, from which the next zone's stamps
     /// continue.
     pub pose_time: WorldTime,

@@ -110,6 +110,7 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
         water,
         ladders,
         platforms,
+        decks,
         navigation,
     } = features;
     let platform_bottoms = platforms.iter().map(|platform| {
@@ -133,6 +134,7 @@ fn level_data(geometry: Geometry, features: Features, rules: Rules) -> Result<Le
         water,
         ladders,
         platforms,
+        decks,
         navigation,
         geometry,
         ..LevelData::default()

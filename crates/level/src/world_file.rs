@@ -1,5 +1,5 @@
-//! A world file is TOML that places models, and adds spawn points, water, ladders, platforms
-//! and hints for paths.
+//! A world file is TOML that places models, and adds spawn points, water, ladders, platforms,
+//! decks and hints for paths.
 
 use crate::collector::Collector;
 use crate::files::{Files, extension, named_by, text};
@@ -13,7 +13,7 @@ use glam::{DAffine3, DMat3};
 use serde::Deserialize;
 use std::path::Path;
 use throng_collision::{Bounds, Mesh, Vec3};
-use throng_movement::{Ladder, Navigation, Platform};
+use throng_movement::{Deck, Ladder, Navigation, Platform};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -34,6 +34,7 @@ struct WorldFile {
     water: Vec<Water>,
     ladders: Vec<LadderEntry>,
     platforms: Vec<PlatformEntry>,
+    decks: Vec<DeckEntry>,
     navigation: NavigationTable,
     links: Vec<LinkEntry>,
     areas: Vec<AreaEntry>,
@@ -112,6 +113,13 @@ struct PlatformEntry {
     phase_s: f64,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DeckEntry {
+    name: String,
+    model: Placement,
+}
+
 /// What a level has besides its fixed geometry.
 #[derive(Default)]
 pub(crate) struct Features {
@@ -120,6 +128,7 @@ pub(crate) struct Features {
     pub(crate) water: Vec<Bounds>,
     pub(crate) ladders: Vec<Ladder>,
     pub(crate) platforms: Vec<Platform>,
+    pub(crate) decks: Vec<Deck>,
     pub(crate) navigation: Navigation,
 }
 
@@ -148,6 +157,7 @@ pub(crate) fn read(
         water,
         ladders,
         platforms,
+        decks,
         navigation,
         links,
         areas,
@@ -173,6 +183,12 @@ pub(crate) fn read(
             .with_context(|| format!("platform {number}"))
     };
     let platforms = (1..).zip(platforms).map(platform).collect::<Result<_>>()?;
+    let deck = |DeckEntry { name, model }| {
+        let mesh = reader.platform_mesh(&model);
+        let mesh = mesh.with_context(|| format!("deck {name:?}"))?;
+        Ok(Deck { name, mesh })
+    };
+    let decks = decks.into_iter().map(deck).collect::<Result<_>>()?;
     let water = water
         .into_iter()
         .map(|Water { min, max }| Bounds { min, max })
@@ -184,6 +200,7 @@ pub(crate) fn read(
         ladders: ladders.into_iter().map(Ladder::from).collect(),
         navigation,
         platforms,
+        decks,
     })
 }
 
@@ -382,6 +399,21 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn platform_mesh(&mut self, model: &Placement) -> Result<Mesh> {
+        let mut collector = Collector::default();
+        self.place(model, &mut collector)?;
+        let (geometry, _) = collector.finish();
+        ensure!(
+            geometry.terrains.is_empty(),
+            "a heightmap cannot be a platform"
+        );
+        let mut mesh = Mesh::default();
+        for triangle in crate::triangles::of_geometry(&geometry) {
+            mesh.push_face(&triangle);
+        }
+        Ok(mesh)
+    }
+
     fn platform(&mut self, entry: PlatformEntry) -> Result<Platform> {
         let PlatformEntry {
             size_m,
@@ -405,18 +437,7 @@ impl Reader<'_> {
                     max: size_m / 2.0,
                 });
             }
-            (None, Some(model)) => {
-                let mut collector = Collector::default();
-                self.place(&model, &mut collector)?;
-                let (geometry, _) = collector.finish();
-                ensure!(
-                    geometry.terrains.is_empty(),
-                    "a heightmap cannot be a platform"
-                );
-                for triangle in crate::triangles::of_geometry(&geometry) {
-                    mesh.push_face(&triangle);
-                }
-            }
+            (None, Some(model)) => mesh = self.platform_mesh(&model)?,
             _ => bail!("it needs either `size_m` or `model`"),
         }
         Ok(Platform {

@@ -38,6 +38,24 @@ pub enum Effect {
     SetAbilities(u8),
 }
 
+impl Effect {
+    /// The velocity that a launch makes of `old`. None for any other effect.
+    #[doc(hidden)]
+    pub fn launched(self, old: Vec3) -> Option<Vec3> {
+        let Self::Launch {
+            velocity,
+            replaces_horizontal,
+            replaces_vertical,
+        } = self
+        else {
+            return None;
+        };
+        let kept = if replaces_horizontal { Vec3::ZERO } else { old };
+        let kept = kept.with_y(if replaces_vertical { 0.0 } else { old.y });
+        Some((kept + velocity).clamp_length_max(MAX_SPEED_M_S))
+    }
+}
+
 /// An effect that acts on every move until its duration is used up.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Influence {

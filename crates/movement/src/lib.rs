@@ -10,11 +10,15 @@
 //! collision queries against the [`World`].
 
 mod ability;
+mod blocking;
 mod body;
 mod cast;
 mod climbing;
+mod contact;
+mod course;
 mod custom;
 mod custom_movement;
+mod deck;
 mod effect;
 mod effect_limits;
 mod events;
@@ -43,6 +47,7 @@ mod rules;
 mod rules_error;
 mod settings;
 mod slide;
+mod solid;
 mod spectating;
 mod state;
 mod step;
@@ -56,9 +61,13 @@ mod walking;
 mod world;
 
 pub use cast::{Contact, Probe};
+pub use contact::ContactRule;
+pub use course::Helm;
 pub use custom::{CustomMode, CustomModes};
+pub use deck::Deck;
 pub use effect::{Effect, Influence, InfluenceKind, Source};
 pub use events::{FloorProbe, StepEvents};
+pub use glam::DQuat as Quat;
 pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
 pub use input::{Input, angle_rad, angle_steps};
@@ -82,17 +91,19 @@ pub use world::{LevelData, World, WorldError};
 #[doc(hidden)]
 pub use {
     cast::{cast, cast_nearby},
+    contact::{CharacterContacts, ContactSearch, MAX_BLOCKERS, OtherCapsule},
     effect::ActiveInfluence,
     fixture::Fixture,
     floor::NEEDLE,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
     names::{NameTable, Names},
-    object::Phase,
+    object::{MAX_HELMS, Phase, object_of},
     placement::{
         has_ground_below, has_roof_over, highest_swimming_y, place, standing_spot, top_height_m,
     },
     rules::normalize_name,
-    step::step_coarsely,
+    solid::Solid,
+    step::{StepArguments, step_among_others, step_coarsely},
     throng_grid::Rect,
     trigger::TriggerOverlap,
 };

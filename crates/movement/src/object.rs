@@ -1,8 +1,11 @@
 //! Objects are the doors, platforms and triggers that a game sets while people play. Each change is
 //! tied to a world time, so the owner and the authority apply it on the same move.
 
+use crate::course::Course;
+use crate::deck::Decks;
+use crate::object_table::ground_of;
 use crate::platform::{MAX_PLATFORMS, Mover};
-use crate::{Bounds, Platform, PlatformError, PlatformPose, Vec3};
+use crate::{Bounds, Helm, Platform, PlatformError, PlatformPose, Vec3};
 use serde::{Deserialize, Serialize};
 use throng_collision::Mesh;
 use throng_grid::Rect;
@@ -10,6 +13,8 @@ use throng_grid::Rect;
 pub const MAX_OBJECT_ID: u32 = 1_000_000;
 /// Each object has this many platform numbers, which its successive shapes use in rotation.
 const MAX_PHASES: u8 = 16;
+/// The most helms that a course keeps: twenty a second over its history and the usual lead.
+pub const MAX_HELMS: usize = 140;
 const FORMAT_VERSION: u8 = 1;
 /// Covers the rounding of a collider's corners.
 const REACH_SLACK_M: f64 = 0.01;
@@ -35,12 +40,15 @@ impl Block {
     pub(crate) fn pose_on(&self, mover: Option<&Mover>, time_us: u64) -> PlatformPose {
         let unmoved = PlatformPose::new(self.centre, 0.0);
         let moved = mover.map_or(unmoved, |mover| mover.pose(time_us));
+        if mover.is_some_and(|mover| mover.start_yaw_rad.is_some()) {
+            return moved;
+        }
         PlatformPose::new(moved.pivot, moved.yaw_rad + self.yaw_rad)
     }
 
-    fn mesh(&self) -> Mesh {
+    fn mesh(&self, yaw_rad: f64) -> Mesh {
         let mut mesh = Mesh::default();
-        let turned = PlatformPose::new(Vec3::ZERO, self.yaw_rad);
+        let turned = PlatformPose::new(Vec3::ZERO, yaw_rad);
         let side =
             |corner: usize| Vec3::from([0, 1, 2].map(|axis| (corner >> axis & 1) as f64 - 0.5));
         mesh.push_block(std::array::from_fn(|corner| {
@@ -61,13 +69,23 @@ pub struct Route {
     pub turn_deg_s: f64,
     /// The platform stays at its last waypoint.
     pub is_one_way: bool,
+    /// A steered platform has these, and none of the rest.
+    pub course: Vec<Helm>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Shape {
-    Door { block: Block, is_open: bool },
-    Platform { block: Block, route: Route },
+    Door {
+        block: Block,
+        is_open: bool,
+    },
+    Platform {
+        block: Block,
+        route: Route,
+        /// One of [`crate::World::deck_names`]. That model takes the place of the block's box.
+        deck: Option<String>,
+    },
     Trigger(Block),
 }
 
@@ -92,43 +110,54 @@ impl Shape {
                 centres = centres.union(Rect::at([point.x, point.z]));
             }
         }
+        if let Some(course) = self.course() {
+            centres = ground_of(&course.range());
+        }
         centres.grown((size.x + size.z) / 2.0 + REACH_SLACK_M)
     }
 
-    /// The shape's collider, or none if characters pass through the shape.
-    fn mover(&self) -> Option<Result<Mover, PlatformError>> {
-        let Route {
-            waypoints,
-            speed_m_s,
-            pause_s,
-            is_loop,
-            turn_deg_s,
-            is_one_way,
-        } = match self {
-            Self::Door { is_open: false, .. } => Route::default(),
-            Self::Platform { route, .. } => route.clone(),
+    fn course(&self) -> Option<Course> {
+        match self {
+            Self::Platform { block, route, .. } => Course::new(*block, &route.course),
+            _ => None,
+        }
+    }
+
+    /// The shape's collider, or none if characters pass through the shape. A platform whose deck
+    /// is not among `decks` is its box.
+    fn mover(&self, decks: &Decks) -> Option<Result<Mover, PlatformError>> {
+        let (route, deck) = match self {
+            Self::Door { is_open: false, .. } => (&Route::default(), None),
+            Self::Platform { route, deck, .. } => (route, deck.as_deref()),
             _ => return None,
         };
-        let mesh = self.block().mesh();
-        let waypoints = [vec![self.block().centre], waypoints].concat();
+        let block = self.block();
+        let course = self.course();
+        let start_yaw_rad = (deck.is_some() || course.is_some()).then_some(block.yaw_rad);
         let platform = Platform {
-            mesh,
-            waypoints,
-            speed_m_s,
-            pause_s,
-            is_loop,
-            turn_deg_s,
+            mesh: block.mesh(block.yaw_rad - start_yaw_rad.unwrap_or(0.0)),
+            waypoints: [&[block.centre], &route.waypoints[..]].concat(),
+            speed_m_s: route.speed_m_s,
+            pause_s: route.pause_s,
+            is_loop: route.is_loop,
+            turn_deg_s: route.turn_deg_s,
             phase_s: 0.0,
         };
-        Some(if is_one_way {
-            Mover::one_way(platform)
-        } else {
-            Mover::new(platform)
-        })
+        let deck = deck.and_then(|name| decks.get(name)).cloned();
+        Some(Mover::with_shape(platform, deck).map(|mut mover| {
+            mover.start_yaw_rad = start_yaw_rad;
+            if route.is_one_way {
+                mover.stop_after(route.waypoints.len());
+            }
+            if let Some(course) = course {
+                mover.follow(course);
+            }
+            mover
+        }))
     }
 
     pub fn check(&self) -> Result<(), PlatformError> {
-        self.mover().transpose().map(drop)
+        self.mover(&Decks::default()).transpose().map(drop)
     }
 }
 
@@ -157,12 +186,7 @@ impl Object {
             .phases
             .last()
             .map_or(0, |last| (last.turn + 1) % MAX_PHASES);
-        self.phases.retain(|phase| phase.from_us < from_us);
-        let later_phases = self.phases.iter().skip(1);
-        let expired = later_phases
-            .take_while(|next| next.from_us + HISTORY_US < now_us)
-            .count();
-        self.phases.drain(..expired);
+        self.keep_phases(now_us, from_us);
         let has_room = self.phases.iter().all(|phase| phase.turn != turn);
         if has_room {
             self.phases.push(Phase {
@@ -172,6 +196,49 @@ impl Object {
             });
         }
         has_room
+    }
+
+    /// Drops the phases that are long over, and those that would begin at `until_us` or later.
+    fn keep_phases(&mut self, now_us: u64, until_us: u64) {
+        self.phases.retain(|phase| phase.from_us < until_us);
+        let later_phases = self.phases.iter().skip(1);
+        let expired = later_phases
+            .take_while(|next| next.from_us + HISTORY_US < now_us)
+            .count();
+        self.phases.drain(..expired);
+    }
+
+    /// Whether the object is a steered platform just before `time_us`.
+    #[doc(hidden)]
+    pub fn is_steered_before(&self, time_us: u64) -> bool {
+        let shape = self.shape_at(time_us.saturating_sub(1));
+        matches!(shape, Some(Shape::Platform { route, .. }) if !route.course.is_empty())
+    }
+
+    /// Gives a steered platform another `helm` from `from_us` on. It stays in its phase, and so
+    /// keeps its platform number. Returns false if it has had too many helms lately.
+    #[doc(hidden)]
+    pub fn steer(&mut self, now_us: u64, from_us: u64, helm: Helm) -> bool {
+        self.keep_phases(now_us, from_us);
+        let Some(phase) = self.phases.last_mut() else {
+            return false;
+        };
+        let course = phase.shape.as_ref().and_then(Shape::course);
+        let (Some(course), Some(Shape::Platform { block, route, .. })) = (course, &mut phase.shape)
+        else {
+            return false;
+        };
+        let keep_from_us = now_us.saturating_sub(HISTORY_US + phase.from_us);
+        (*block, route.course) =
+            course.steered(*block, keep_from_us, from_us - phase.from_us, helm);
+        route.course.len() <= MAX_HELMS
+    }
+
+    /// Whether this is a later version of `earlier`, which has only been steered on since.
+    #[doc(hidden)]
+    pub fn continues_course_of(&self, earlier: &Self) -> bool {
+        let last_start_us = |object: &Self| object.phases.last().map(|last| last.from_us);
+        self.is_steered_before(u64::MAX) && last_start_us(self) == last_start_us(earlier)
     }
 
     pub fn shape_at(&self, time_us: u64) -> Option<&Shape> {
@@ -188,7 +255,7 @@ impl Object {
     pub fn pose_at(&self, time_us: u64) -> Option<PlatformPose> {
         let phase = self.phase_at(time_us)?;
         let shape = phase.shape.as_ref()?;
-        let mover = shape.mover().and_then(Result::ok);
+        let mover = shape.mover(&Decks::default()).and_then(Result::ok);
         let mover = mover.map(|mover| mover.during(phase.from_us..u64::MAX));
         Some(shape.block().pose_on(mover.as_ref(), time_us))
     }
@@ -210,7 +277,10 @@ impl Object {
     /// The world time of its last change.
     #[doc(hidden)]
     pub fn changes_at_us(&self) -> u64 {
-        self.phases.last().map_or(0, |last| last.from_us)
+        self.phases.last().map_or(0, |last| {
+            let course = last.shape.as_ref().and_then(Shape::course);
+            last.from_us + course.map_or(0, |course| course.last_helm_us())
+        })
     }
 
     #[doc(hidden)]
@@ -247,7 +317,7 @@ impl Object {
     }
 
     /// A collider for each solid phase, with its platform number.
-    pub(crate) fn movers(&self, id: u32) -> impl Iterator<Item = (u32, Mover)> {
+    pub(crate) fn movers(&self, id: u32, decks: &Decks) -> impl Iterator<Item = (u32, Mover)> {
         let ends_us = self
             .phases
             .iter()
@@ -258,7 +328,7 @@ impl Object {
             .iter()
             .zip(ends_us)
             .filter_map(move |(phase, until_us)| {
-                let mover = phase.shape.as_ref()?.mover()?.ok()?;
+                let mover = phase.shape.as_ref()?.mover(decks)?.ok()?;
                 let platform =
                     MAX_PLATFORMS as u32 + id * u32::from(MAX_PHASES) + u32::from(phase.turn);
                 Some((platform, mover.during(phase.from_us..until_us)))
@@ -267,6 +337,6 @@ impl Object {
 }
 
 /// The object that has this platform number. Those of objects come after the level's own.
-pub(crate) fn object_of(platform: u32) -> Option<u32> {
+pub fn object_of(platform: u32) -> Option<u32> {
     Some(platform.checked_sub(MAX_PLATFORMS as u32)? / u32::from(MAX_PHASES))
 }

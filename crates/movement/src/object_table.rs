@@ -1,6 +1,7 @@
 //! `ObjectTable` holds a world's objects, by id and by place. Clones share their memory, so a
 //! change costs about the same however many objects there are.
 
+use crate::deck::Decks;
 use crate::object::object_of;
 use crate::platform::Mover;
 use crate::{Bounds, Object, Shape, Vec3};
@@ -21,6 +22,8 @@ pub(crate) struct ObjectTable {
     rows: RedBlackTreeMapSync<u32, Row>,
     doors_and_platforms: LooseGrid,
     triggers: LooseGrid,
+    /// The models that the level has for platforms.
+    pub(crate) decks: Decks,
 }
 
 pub(crate) fn ground_of(bounds: &Bounds) -> Rect {
@@ -37,6 +40,13 @@ fn ids_in(grid: &LooseGrid, area: Rect) -> Vec<u32> {
 }
 
 impl ObjectTable {
+    pub(crate) fn new(decks: Decks) -> Self {
+        Self {
+            decks,
+            ..Self::default()
+        }
+    }
+
     /// An object without phases is removed.
     pub(crate) fn set(&mut self, id: u32, object: Object) {
         let old = self.rows.get(&id).map(|row| &row.object);
@@ -71,7 +81,7 @@ impl ObjectTable {
             return &[];
         };
         row.movers.get_or_init(|| {
-            let movers = row.object.movers(id);
+            let movers = row.object.movers(id, &self.decks);
             movers
                 .map(|(platform, mover)| (platform, Arc::new(mover)))
                 .collect()

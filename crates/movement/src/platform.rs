@@ -1,11 +1,13 @@
 //! Moving platforms follow a timetable. A platform's pose is a function of world time, so poses are
 //! never sent over the network.
 
+use crate::course::Course;
 use crate::extent::is_in_range;
 use crate::{Bounds, Vec3};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 use std::ops::Range;
+use std::sync::Arc;
 use throng_collision::{Geometry, GeometryError, Level, Mesh, WORLD_EXTENT_M};
 
 pub(crate) const MAX_PLATFORMS: usize = 4096;
@@ -65,7 +67,8 @@ pub struct PlatformPose {
 }
 
 impl PlatformPose {
-    pub(crate) fn new(pivot: Vec3, yaw_rad: f64) -> Self {
+    #[doc(hidden)]
+    pub fn new(pivot: Vec3, yaw_rad: f64) -> Self {
         let (sin, cos) = libm::sincos(yaw_rad);
         Self {
             pivot,
@@ -112,7 +115,7 @@ struct Leg {
 /// A platform that is ready for collision queries. An upright capsule is the same at any yaw, so
 /// queries run in the platform's own frame.
 pub(crate) struct Mover {
-    pub(crate) level: Level,
+    pub(crate) level: Arc<Level>,
     /// A box that contains the platform at all times.
     pub(crate) range: Bounds,
     /// The world times at which the platform exists. Its timetable counts from the first.
@@ -128,6 +131,32 @@ pub(crate) struct Mover {
     /// Negative for clockwise, and zero for none. Whole periods keep the pose exact however large
     /// the time is.
     turn_period_us: i64,
+    /// Its yaw as its life begins. None if its mesh has been turned by that instead.
+    pub(crate) start_yaw_rad: Option<f64>,
+    /// It replaces the timetable of a steered platform.
+    course: Option<Course>,
+}
+
+fn extent_of(level: &Level) -> Vec3 {
+    level.bounds().min.abs().max(level.bounds().max.abs())
+}
+
+/// Makes a platform's shape ready for collision queries.
+pub(crate) fn level_of(mesh: Mesh) -> Result<Arc<Level>, PlatformError> {
+    let level = Level::new(Geometry {
+        meshes: vec![mesh],
+        terrains: vec![],
+    })?;
+    let reach_m = extent_of(&level).length();
+    if reach_m > MAX_REACH_M {
+        return Err(PlatformError::Reach(reach_m));
+    }
+    Ok(Arc::new(level))
+}
+
+/// The box around a shape with this `extent`, at any yaw, while its pivot is within `pivots`.
+fn range_of(pivots: Bounds, extent: Vec3) -> Bounds {
+    pivots.grown(Vec3::splat(extent.with_y(0.0).length()).with_y(extent.y))
 }
 
 fn microseconds(seconds: f64) -> u64 {
@@ -136,6 +165,14 @@ fn microseconds(seconds: f64) -> u64 {
 
 impl Mover {
     pub(crate) fn new(platform: Platform) -> Result<Self, PlatformError> {
+        Self::with_shape(platform, None)
+    }
+
+    /// A `deck` takes the place of the platform's mesh.
+    pub(crate) fn with_shape(
+        platform: Platform,
+        deck: Option<Arc<Level>>,
+    ) -> Result<Self, PlatformError> {
         let Platform {
             mesh,
             mut waypoints,
@@ -158,16 +195,9 @@ impl Mover {
         {
             return Err(PlatformError::Pause);
         }
-        let level = Level::new(Geometry {
-            meshes: vec![mesh],
-            terrains: vec![],
-        })?;
-        let extent = level.bounds().min.abs().max(level.bounds().max.abs());
-        if extent.length() > MAX_REACH_M {
-            return Err(PlatformError::Reach(extent.length()));
-        }
-        let range = Bounds::around(waypoints.clone())
-            .grown(Vec3::splat(extent.with_y(0.0).length()).with_y(extent.y));
+        let level = deck.map_or_else(|| level_of(mesh), Ok)?;
+        let extent = extent_of(&level);
+        let range = range_of(Bounds::around(waypoints.clone()), extent);
         let travel_m_s = if waypoints.len() > 1 { speed_m_s } else { 0.0 };
         let top_speed_m_s =
             travel_m_s + turn_deg_s.abs() / 360.0 * TAU * extent.with_y(0.0).length();
@@ -212,20 +242,27 @@ impl Mover {
             last_us: u64::MAX,
             phase_us,
             turn_period_us,
+            start_yaw_rad: None,
+            course: None,
         })
     }
 
-    /// A platform that stays at its last waypoint.
-    pub(crate) fn one_way(platform: Platform) -> Result<Self, PlatformError> {
-        let trips = platform.waypoints.len().saturating_sub(1);
-        let mut mover = Self::new(platform)?;
-        if let Some(last) = mover.legs[..trips].last() {
-            mover.last_us = last.arrives_us;
-            if mover.turn_period_us == 0 {
-                mover.rests_from_us = last.arrives_us;
+    /// Has the platform stay where it is after this many trips.
+    pub(crate) fn stop_after(&mut self, trips: usize) {
+        if let Some(last) = self.legs[..trips].last() {
+            self.last_us = last.arrives_us;
+            if self.turn_period_us == 0 {
+                self.rests_from_us = last.arrives_us;
             }
         }
-        Ok(mover)
+    }
+
+    pub(crate) fn follow(&mut self, course: Course) {
+        let extent = extent_of(&self.level);
+        self.range = range_of(course.range(), extent);
+        self.top_speed_m_s = course.top_speed_m_s(extent.with_y(0.0).length());
+        self.rests_from_us = course.rests_from_us();
+        self.course = Some(course);
     }
 
     pub(crate) fn moves(&self) -> bool {
@@ -244,6 +281,9 @@ impl Mover {
         let time_us = time_us
             .saturating_sub(self.life_us.start)
             .wrapping_add(self.phase_us);
+        if let Some(course) = &self.course {
+            return course.pose(time_us);
+        }
         let in_cycle_us = time_us.min(self.last_us) % self.legs[self.legs.len() - 1].arrives_us;
         let leg = &self.legs[self
             .legs
@@ -260,6 +300,9 @@ impl Mover {
             } else {
                 turns
             };
+        let yaw_rad = self
+            .start_yaw_rad
+            .map_or(yaw_rad, |start_rad| (start_rad + yaw_rad).rem_euclid(TAU));
         PlatformPose::new(leg.from + (leg.to - leg.from) * along, yaw_rad)
     }
 

@@ -5,6 +5,7 @@ use crate::input::angle_steps;
 use crate::object::object_of;
 use crate::platform::Mover;
 use crate::{Bounds, Input, Mode, State, Vec3, World};
+use std::ops::Range;
 
 /// A character in the air is shown relative to the platform that it left, until it is this far
 /// beyond the platform's edge.
@@ -68,6 +69,15 @@ impl State {
 }
 
 impl World {
+    /// Where a point that rides `platform` gets to during `span_us`.
+    #[doc(hidden)]
+    pub fn carried(&self, platform: Option<u32>, point: Vec3, span_us: Range<u64>) -> Vec3 {
+        self.mover(platform).map_or(point, |mover| {
+            let local = mover.pose(span_us.start).to_local(point);
+            mover.pose(span_us.end).to_world(local)
+        })
+    }
+
     /// The platform that goes on from where `platform` ends, as when a lift is sent to a floor.
     fn successor_of(&self, platform: u32, mover: &Mover) -> Option<u32> {
         let end_us = mover.life_us.end;

@@ -129,6 +129,15 @@ impl Rules {
         Ok(())
     }
 
+    /// The default profile, and then the others in the order of their indices.
+    pub(crate) fn all_profiles(&self) -> impl Iterator<Item = &Tunables> {
+        std::iter::once(&self.movement).chain(self.profiles.values())
+    }
+
+    pub(crate) fn all_profiles_mut(&mut self) -> impl Iterator<Item = &mut Tunables> {
+        std::iter::once(&mut self.movement).chain(self.profiles.values_mut())
+    }
+
     /// An honest client must neither run out of budget nor count as silent between two of its
     /// packets.
     fn check_timeouts(&self) -> Result<(), RulesError> {

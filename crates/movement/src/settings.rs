@@ -1,7 +1,7 @@
 //! `Tunables` and `Network` are the settings that the owner and the authority must share, each with
 //! its default and its allowed range.
 
-use crate::RulesError;
+use crate::{ContactRule, RulesError};
 use serde::{Deserialize, Serialize};
 use throng_collision::Capsule;
 use throng_collision::scalar::clamp;
@@ -100,6 +100,8 @@ settings! {
         max_proxy_push_out_m: f64 = 1.0, 0.0..=50.0;
         max_sub_step_s: f64 = 0.05, 0.001..=0.5;
         max_sub_steps: u32 = 8, 1..=32;
+        /// What happens when it meets another character.
+        contact: ContactRule = ContactRule::Pass, ContactRule::Pass..=ContactRule::Block;
     }
 }
 

@@ -4,7 +4,19 @@ use crate::body::Body;
 use crate::effect::{MAX_SPEED_M_S, VelocityRequest};
 use crate::influences::{Ending, Override};
 use crate::sub_step::{MIN_STEP_S, sub_step_s};
-use crate::{Cache, Effect, Input, Mode, State, StepEvents, Vec3, World, seconds};
+use crate::{
+    Cache, CharacterContacts, Effect, Input, Mode, State, StepEvents, Vec3, World, seconds,
+};
+
+/// One move, as [`step`] takes it, and the other characters that it meets.
+#[derive(Clone, Copy)]
+pub struct StepArguments<'a> {
+    pub input: Input,
+    pub duration_us: u32,
+    pub time_us: u64,
+    pub effects: &'a [Effect],
+    pub contacts: &'a CharacterContacts,
+}
 
 /// Runs one move of `duration_us` that ends at the world time `time_us`, with the `effects` that
 /// are tied to it.
@@ -17,32 +29,50 @@ pub fn step(
     time_us: u64,
     effects: &[Effect],
 ) -> StepEvents {
-    run::<false>(world, cache, state, input, duration_us, time_us, effects)
+    let arguments = StepArguments {
+        input,
+        duration_us,
+        time_us,
+        effects,
+        contacts: &CharacterContacts::NONE,
+    };
+    step_among_others(world, cache, state, arguments)
 }
 
-/// Like [`step`] at about half the cost, for a character that nobody predicts: walking is not cut
-/// into sub-steps.
+/// Like [`step`], for a character that others may push or block.
+pub fn step_among_others(
+    world: &World,
+    cache: &mut Cache,
+    state: &mut State,
+    arguments: StepArguments,
+) -> StepEvents {
+    run::<false>(world, cache, state, arguments)
+}
+
+/// The same at about half the cost, for a character that nobody predicts: walking is not cut into
+/// sub-steps.
 pub fn step_coarsely(
     world: &World,
     cache: &mut Cache,
     state: &mut State,
-    input: Input,
-    duration_us: u32,
-    time_us: u64,
-    effects: &[Effect],
+    arguments: StepArguments,
 ) -> StepEvents {
-    run::<true>(world, cache, state, input, duration_us, time_us, effects)
+    run::<true>(world, cache, state, arguments)
 }
 
 fn run<const SKIPS_WALK_SUB_STEPS: bool>(
     world: &World,
     cache: &mut Cache,
     state: &mut State,
-    input: Input,
-    duration_us: u32,
-    time_us: u64,
-    effects: &[Effect],
+    arguments: StepArguments,
 ) -> StepEvents {
+    let StepArguments {
+        input,
+        duration_us,
+        time_us,
+        effects,
+        contacts,
+    } = arguments;
     let from_us = state.time_us;
     state.time_us = from_us.max(time_us);
     let has_looked = state.view_yaw != input.yaw;
@@ -78,6 +108,7 @@ fn run<const SKIPS_WALK_SUB_STEPS: bool>(
     } else if body.state.mode != Mode::None {
         body.try_jump(input, duration_us);
         body.events.turned = body.meet_platforms(from_us, duration_us).cast_signed();
+        body.meet_characters(contacts, duration_s);
         body.apply_impulses(effects.clone(), influences.impulse, duration_s);
         body.crouch(input);
         for effect in effects {
@@ -170,18 +201,10 @@ impl Body<'_> {
     }
 
     fn launch(&mut self, effect: Effect) {
-        let Effect::Launch {
-            velocity,
-            replaces_horizontal,
-            replaces_vertical,
-        } = effect
-        else {
+        let Some(velocity) = effect.launched(self.state.velocity) else {
             return;
         };
-        let old = self.state.velocity;
-        let kept = if replaces_horizontal { Vec3::ZERO } else { old };
-        let kept = kept.with_y(if replaces_vertical { 0.0 } else { old.y });
-        self.state.velocity = (kept + velocity).clamp_length_max(MAX_SPEED_M_S);
+        self.state.velocity = velocity;
         // Only the game ends a flight, or one knock-back would ground a dragon for good.
         if self.state.mode != Mode::Flying {
             self.enter(Mode::Falling);
@@ -196,8 +219,12 @@ impl Body<'_> {
         ) {
             self.enter(Mode::Falling);
         }
-        // Additive root motion is swept separately from the character's own motion, so that a wall
-        // cannot turn any of it into velocity.
+        self.drift(drift);
+    }
+
+    /// Sweeps `drift` separately from the character's own motion, so that a wall cannot turn any of
+    /// it into velocity.
+    pub(crate) fn drift(&mut self, drift: Vec3) {
         if drift != Vec3::ZERO && self.state.mode == Mode::Walking {
             self.stride_and_settle(drift.with_y(0.0));
         } else if drift != Vec3::ZERO {

@@ -1,6 +1,7 @@
 //! `Surroundings` runs collision and water queries against the level and its platforms at one world
 //! time.
 
+use crate::blocking::RoundWall;
 use crate::ladder::reach_of;
 use crate::platform::{Mover, PlatformPose};
 use crate::{Bounds, Ladder, Vec3, World};
@@ -72,6 +73,8 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) time_us: u64,
     /// A platform that queries pass through.
     pub(crate) ignored: Option<u32>,
+    /// Other characters, which only sweeps meet.
+    pub(crate) blockers: Vec<RoundWall>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -89,6 +92,7 @@ impl<'a> Surroundings<'a> {
             cache,
             time_us,
             ignored: None,
+            blockers: Vec::new(),
         }
     }
 
@@ -187,6 +191,11 @@ impl<'a> Surroundings<'a> {
                 }
             },
         );
+        for hit in self.blockers.iter().filter_map(|it| it.sweep(feet, delta)) {
+            if first.is_none_or(|first| hit.fraction < first.fraction) {
+                first = Some(hit);
+            }
+        }
         first
     }
 

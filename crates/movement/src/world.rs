@@ -1,24 +1,28 @@
 //! `World` is a loaded level with its rules and objects. `LevelData` is the same level as plain
 //! data, which is baked into a file.
 
+use crate::deck::Decks;
 use crate::extent::is_in_range;
 use crate::ladder::MAX_LADDERS;
 use crate::object_table::{ObjectTable, ground_of};
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, CustomMode, CustomModes, Ladder, MAX_OBJECT_ID, Names, Navigation, Object, Platform,
-    PlatformError, PlatformPose, Rect, Rules, RulesError, State, Tunables, Vec3,
+    Bounds, ContactRule, CustomMode, CustomModes, Deck, Ladder, MAX_OBJECT_ID, Names, Navigation,
+    Object, Platform, PlatformError, PlatformPose, Rect, Rules, RulesError, State, Tunables, Vec3,
 };
 use ring::digest;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use throng_collision::scalar::max;
 use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
 
 const MAGIC: &[u8; 8] = b"THRONGLV";
-/// Version 2 adds ladders after all else, and version 3 navigation after those. A level has the
-/// lowest version that holds it, and so keeps its hash.
-const FORMAT_VERSION: u8 = 3;
+/// Version 2 adds ladders after all else, version 3 navigation after those, and version 4 the rules
+/// of contact and the decks. A level has the lowest version that holds it, and so keeps its hash.
+const FORMAT_VERSION: u8 = 4;
+const VERSION_WITHOUT_CONTACT: u8 = 3;
 const VERSION_WITHOUT_NAVIGATION: u8 = 2;
 const VERSION_WITHOUT_LADDERS: u8 = 1;
 /// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse
@@ -47,6 +51,8 @@ pub struct LevelData {
     pub ladders: Vec<Ladder>,
     #[serde(skip)]
     pub navigation: Navigation,
+    #[serde(skip)]
+    pub decks: Vec<Deck>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -80,12 +86,24 @@ pub enum WorldError {
     Ladder(usize, &'static str),
     #[error("{0}")]
     Navigation(String),
+    #[error("deck {0:?}: {1}")]
+    Deck(String, String),
     #[error("the level uses the custom movement mode {0:?}, which this program does not have")]
     CustomMode(String),
     #[error(transparent)]
     Geometry(#[from] GeometryError),
     #[error(transparent)]
     Rules(#[from] RulesError),
+}
+
+fn put(baked: &mut Vec<u8>, part: &impl Serialize) {
+    *baked = postcard::to_extend(part, std::mem::take(baked)).expect("a vector grows as needed");
+}
+
+fn take<T: DeserializeOwned>(baked: &mut &[u8]) -> Result<T, WorldError> {
+    let (part, rest) = postcard::take_from_bytes(baked).or(Err(WorldError::Corrupt))?;
+    *baked = rest;
+    Ok(part)
 }
 
 impl LevelData {
@@ -100,28 +118,52 @@ impl LevelData {
         if digest::digest(&digest::SHA256, content).as_ref() != checksum {
             return Err(WorldError::Corrupt);
         }
-        let body = content.get(MAGIC.len() + 1..).unwrap_or_default();
-        let (mut level_data, rest): (Self, _) =
-            postcard::take_from_bytes(body).or(Err(WorldError::Corrupt))?;
-        if version == VERSION_WITHOUT_NAVIGATION {
-            level_data.ladders = postcard::from_bytes(rest).or(Err(WorldError::Corrupt))?;
-        } else if version == FORMAT_VERSION {
-            (level_data.ladders, level_data.navigation) =
-                postcard::from_bytes(rest).or(Err(WorldError::Corrupt))?;
+        let rest = &mut content.get(MAGIC.len() + 1..).unwrap_or_default();
+        let mut level_data: Self = take(rest)?;
+        if version > VERSION_WITHOUT_LADDERS {
+            level_data.ladders = take(rest)?;
+        }
+        if version > VERSION_WITHOUT_NAVIGATION {
+            level_data.navigation = take(rest)?;
+        }
+        if version > VERSION_WITHOUT_CONTACT {
+            for profile in level_data.rules.all_profiles_mut() {
+                let rule = ContactRule::ALL.get(usize::from(take::<u8>(rest)?));
+                profile.contact = *rule.ok_or(WorldError::Corrupt)?;
+            }
+            level_data.decks = take(rest)?;
         }
         Ok(level_data)
     }
 
+    fn lowest_version(&self) -> u8 {
+        let has_contact = |profile: &Tunables| profile.contact != ContactRule::Pass;
+        if !self.decks.is_empty() || self.rules.all_profiles().any(has_contact) {
+            FORMAT_VERSION
+        } else if self.navigation != Navigation::default() {
+            VERSION_WITHOUT_CONTACT
+        } else if !self.ladders.is_empty() {
+            VERSION_WITHOUT_NAVIGATION
+        } else {
+            VERSION_WITHOUT_LADDERS
+        }
+    }
+
     /// The file that [`World::load`] reads.
     pub fn bake(&self) -> Vec<u8> {
-        let baked = if self.navigation != Navigation::default() {
-            postcard::to_stdvec(&(MAGIC, FORMAT_VERSION, self, &self.ladders, &self.navigation))
-        } else if self.ladders.is_empty() {
-            postcard::to_stdvec(&(MAGIC, VERSION_WITHOUT_LADDERS, self))
-        } else {
-            postcard::to_stdvec(&(MAGIC, VERSION_WITHOUT_NAVIGATION, self, &self.ladders))
-        };
-        let mut baked = baked.expect("a vector grows as needed");
+        let version = self.lowest_version();
+        let mut baked = Vec::new();
+        put(&mut baked, &(MAGIC, version, self));
+        if version > VERSION_WITHOUT_LADDERS {
+            put(&mut baked, &self.ladders);
+        }
+        if version > VERSION_WITHOUT_NAVIGATION {
+            put(&mut baked, &self.navigation);
+        }
+        if version > VERSION_WITHOUT_CONTACT {
+            baked.extend(self.rules.all_profiles().map(|it| it.contact as u8));
+            put(&mut baked, &self.decks);
+        }
         baked.extend_from_slice(digest::digest(&digest::SHA256, &baked).as_ref());
         baked
     }
@@ -144,6 +186,7 @@ pub struct World {
     names: Arc<Names>,
     /// By profile index.
     profiles: Vec<Tunables>,
+    widest_contact_radius_m: f64,
     water: Arc<[Bounds]>,
     ladders: Arc<[Ladder]>,
     navigation: Arc<Navigation>,
@@ -175,6 +218,7 @@ impl World {
             geometry,
             ladders,
             navigation,
+            decks,
         } = LevelData::from_baked(baked)?;
         rules.check()?;
         navigation.check().map_err(WorldError::Navigation)?;
@@ -214,13 +258,14 @@ impl World {
                 .map(mode)
                 .collect::<Result<_, _>>()?,
             level: Arc::new(Level::new(geometry)?),
-            objects: ObjectTable::default(),
+            objects: ObjectTable::new(Decks::load(decks)?),
             load_number: next_revision(),
             revision: next_revision(),
-            profiles: std::iter::once(&rules.movement)
-                .chain(rules.profiles.values())
-                .cloned()
-                .collect(),
+            profiles: rules.all_profiles().cloned().collect(),
+            widest_contact_radius_m: rules
+                .all_profiles()
+                .filter(|profile| profile.contact != ContactRule::Pass)
+                .fold(0.0, |widest_m, profile| max(widest_m, profile.radius_m)),
             hash: u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes")),
             rules,
             water: water.into(),
@@ -260,6 +305,16 @@ impl World {
         self.profiles
             .get(usize::from(profile))
             .unwrap_or(&self.rules.movement)
+    }
+
+    /// Whether any profile pushes or blocks.
+    #[doc(hidden)]
+    pub fn has_contact(&self) -> bool {
+        self.widest_contact_radius_m > 0.0
+    }
+
+    pub(crate) fn widest_contact_radius_m(&self) -> f64 {
+        self.widest_contact_radius_m
     }
 
     pub fn water(&self) -> &[Bounds] {

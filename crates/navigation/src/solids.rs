@@ -44,7 +44,12 @@ impl<'a> Solids<'a> {
             for vector in [fixture.pose.pivot, block.size] {
                 vector.to_array().map(f64::to_bits).hash(&mut hasher);
             }
-            block.yaw_rad.to_bits().hash(&mut hasher);
+            [block.yaw_rad, fixture.pose.yaw_rad]
+                .map(f64::to_bits)
+                .hash(&mut hasher);
+            if let Some(Shape::Platform { deck, .. }) = fixture.shape {
+                deck.hash(&mut hasher);
+            }
         }
         hasher.finish()
     }

@@ -4,6 +4,7 @@
 use crate::acks::is_newer_u16;
 use crate::packet::Dropped;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 const FRAGMENT_BYTES: usize = 1024;
@@ -36,6 +37,8 @@ struct Unacknowledged {
 #[derive(Default)]
 pub(crate) struct Sender {
     first_number: u16,
+    /// How many fragments have been acknowledged in all.
+    delivered: u64,
     queue: VecDeque<Unacknowledged>,
 }
 
@@ -62,8 +65,8 @@ impl Sender {
         Ok(())
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.queue.is_empty()
+    pub(crate) fn undelivered(&self) -> Range<u64> {
+        self.delivered..self.delivered + self.queue.len() as u64
     }
 
     pub(crate) fn send_due(&mut self, now_us: u64, mut send: impl FnMut(u16, &Fragment)) {
@@ -82,6 +85,7 @@ impl Sender {
             return;
         }
         self.queue.drain(..delivered);
+        self.delivered += delivered as u64;
         self.first_number = next_number;
         for (offset, waiting) in self.queue.iter_mut().take(WINDOW).enumerate() {
             if held >> offset & 1 == 1 {

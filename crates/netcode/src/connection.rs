@@ -246,7 +246,13 @@ impl Connection {
 
     /// Whether the peer has acknowledged every control message.
     pub fn is_delivered(&self) -> bool {
-        self.sender.is_empty()
+        self.undelivered_fragments().is_empty()
+    }
+
+    /// The control fragments that the peer has yet to acknowledge, counted from the connection's
+    /// first.
+    pub fn undelivered_fragments(&self) -> std::ops::Range<u64> {
+        self.sender.undelivered()
     }
 
     /// Sends the control fragments and the keep-alive that are due.

@@ -1,9 +1,10 @@
 //! A character's appearance is what the game's backend sets on it: what viewers receive besides its
 //! pose, and who may see it.
 
-use crate::codec::{Malformed, put, take};
-use crate::{Attributes, EncodedAttributes};
+use crate::codec::{Malformed, dequantise, put, quantise, take};
+use crate::{Attributes, BodyShape, EncodedAttributes, Seat, WorldRef};
 use serde::{Deserialize, Serialize};
+use throng_movement::Vec3;
 
 pub const MAX_VIEW_RANGE_M: u16 = 2000;
 
@@ -23,6 +24,26 @@ pub struct Animation {
     pub started_at_us: u64,
 }
 
+/// A place in another world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Destination {
+    pub world_ref: WorldRef,
+    feet_cm: [i32; 3],
+}
+
+impl Destination {
+    pub fn new(world_ref: WorldRef, feet: Vec3) -> Self {
+        Self {
+            world_ref,
+            feet_cm: quantise(feet, 1e2),
+        }
+    }
+
+    pub fn feet(self) -> Vec3 {
+        dequantise(self.feet_cm, 1e2)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Appearance {
     // These three come first, so that deciding who sees the character reads nothing else.
@@ -36,6 +57,11 @@ pub struct Appearance {
     /// The input flags of the abilities that it was last granted. None is all of them.
     pub abilities: Option<u8>,
     pub animation: Animation,
+    /// Set for a rigid body, which also counts as an NPC.
+    pub body: Option<BodyShape>,
+    pub seat: Option<Seat>,
+    /// Set only on a character's last pose in a world that it has left, for its passengers.
+    pub left_for: Option<Destination>,
     /// They are encoded after the rest.
     #[serde(skip)]
     pub attributes: Attributes,

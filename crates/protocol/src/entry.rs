@@ -1,7 +1,7 @@
 //! The entries of a snapshot, each of which is about the character in one slot.
 
 use crate::codec::{Malformed, put, take};
-use crate::{Animation, Pose};
+use crate::{Animation, BodyShape, Pose, Seat};
 use serde::{Deserialize, Serialize};
 
 // The byte after an entry's slot, where that does not start a short pose.
@@ -58,6 +58,8 @@ pub struct Status {
     /// The viewer sees it because of its party or its view range, and so beyond the view radius.
     pub is_pinned: bool,
     pub animation: Animation,
+    pub body: Option<BodyShape>,
+    pub seat: Option<Seat>,
 }
 
 /// A part of a patch of attributes.

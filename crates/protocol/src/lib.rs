@@ -3,28 +3,35 @@
 
 mod appearance;
 mod attributes;
+mod body;
 mod codec;
+mod contacts;
 mod entry;
 mod moves;
 mod pose;
 mod reply;
+mod seat;
 mod short_pose;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
-pub use appearance::{Animation, Appearance, AppearanceRef, MAX_VIEW_RANGE_M, Visibility};
+pub use appearance::{
+    Animation, Appearance, AppearanceRef, Destination, MAX_VIEW_RANGE_M, Visibility,
+};
 pub use attributes::{
     Attributes, EncodedAttributes, MAX_ATTRIBUTE_BYTES, MAX_ATTRIBUTES, apply_patch,
     attribute_bytes, attributes_checksum, attributes_fit,
 };
+pub use body::{BodyShape, Orientation};
 pub use codec::Malformed;
 pub use entry::{Announcement, Details, Entry, Fragment, Status};
 pub use moves::{
-    MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, SlotSet, ViewAcks,
+    MAX_MOVES_PER_PACKET, MIN_MOVE_US, Move, MovePacket, MoveResult, SlotSet, ViewAcks, ViewLag,
     is_newer_u32, is_sampled,
 };
 pub use pose::{BaseOffset, MAX_EXTRAPOLATION_US, Pose, Stamp};
 pub use reply::{Correction, MAX_SENT_EFFECTS, Reason, Reply, ScheduledEffect, WorldRef};
+pub use seat::Seat;
 pub use short_pose::{Anchor, ShortPose};
 pub use snapshot::{Coverage, Entries, Header, SnapshotWriter, read_snapshot};

@@ -1,8 +1,9 @@
 //! Encodes the packet that an owner sends: its recent moves, and where the last one took it.
 
 use crate::codec::{Malformed, dequantise, put, quantise, take};
+use crate::contacts::ContactsDelta;
 use serde::{Deserialize, Serialize};
-use throng_movement::{Input, Mode, State, Vec3};
+use throng_movement::{CharacterContacts, Input, Mode, State, Vec3};
 use throng_netcode::Acks;
 
 /// Only the packet with which a client resumes comes near this.
@@ -32,6 +33,34 @@ pub struct Move {
     /// The world time at which the owner simulated the move.
     pub world_time_us: u64,
     pub input: Input,
+    /// Only a character that pushes or blocks has this and the next.
+    pub view_lag: ViewLag,
+    pub contacts: CharacterContacts,
+}
+
+/// How far the owner's view time trailed a move's world time, in steps of 16 ms.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ViewLag(u8);
+
+impl ViewLag {
+    const STEP_US: u64 = 16_000;
+
+    pub fn between(view_time_us: u64, world_time_us: u64) -> Self {
+        let steps = world_time_us.saturating_sub(view_time_us) / Self::STEP_US;
+        Self(steps.try_into().unwrap_or(u8::MAX))
+    }
+
+    pub fn as_micros(self) -> u64 {
+        u64::from(self.0) * Self::STEP_US
+    }
+}
+
+/// What differs from the move before, besides the number and the times.
+#[derive(Serialize, Deserialize)]
+enum Changes {
+    None,
+    Input(Input),
+    Contacts(Option<Input>, ViewLag, ContactsDelta),
 }
 
 /// A move as its difference from the one before it in the packet. The first differs from a move of
@@ -44,32 +73,46 @@ struct MoveDelta {
     duration_us: Option<u32>,
     /// How much further world time went than the owner's clock.
     world_drift_us: i64,
-    /// Absent when unchanged.
-    input: Option<Input>,
+    changes: Changes,
 }
 
 impl MoveDelta {
     fn between(previous: &Move, next: &Move) -> Self {
         let elapsed_us = next.end_us.wrapping_sub(previous.end_us);
         let undrifted_us = previous.world_time_us.wrapping_add(elapsed_us.into());
+        let input = (next.input != previous.input).then_some(next.input);
+        let changes = if next.view_lag == previous.view_lag && next.contacts == previous.contacts {
+            input.map_or(Changes::None, Changes::Input)
+        } else {
+            let contacts = ContactsDelta::between(&previous.contacts, &next.contacts);
+            Changes::Contacts(input, next.view_lag, contacts)
+        };
         Self {
             numbers_later: next.number.wrapping_sub(previous.number),
             elapsed_us,
             duration_us: (next.duration_us != elapsed_us).then_some(next.duration_us),
             world_drift_us: next.world_time_us.wrapping_sub(undrifted_us).cast_signed(),
-            input: (next.input != previous.input).then_some(next.input),
+            changes,
         }
     }
 
-    fn after(self, previous: &Move) -> Move {
-        let undrifted_us = previous.world_time_us.wrapping_add(self.elapsed_us.into());
-        Move {
-            number: previous.number.wrapping_add(self.numbers_later),
-            end_us: previous.end_us.wrapping_add(self.elapsed_us),
-            duration_us: self.duration_us.unwrap_or(self.elapsed_us),
-            world_time_us: undrifted_us.wrapping_add_signed(self.world_drift_us),
-            input: self.input.unwrap_or(previous.input),
+    /// Turns the move before into this one.
+    fn apply_to(self, movement: &mut Move) -> Result<(), Malformed> {
+        let undrifted_us = movement.world_time_us.wrapping_add(self.elapsed_us.into());
+        movement.number = movement.number.wrapping_add(self.numbers_later);
+        movement.end_us = movement.end_us.wrapping_add(self.elapsed_us);
+        movement.duration_us = self.duration_us.unwrap_or(self.elapsed_us);
+        movement.world_time_us = undrifted_us.wrapping_add_signed(self.world_drift_us);
+        match self.changes {
+            Changes::None => {}
+            Changes::Input(input) => movement.input = input,
+            Changes::Contacts(input, view_lag, contacts) => {
+                movement.input = input.unwrap_or(movement.input);
+                movement.view_lag = view_lag;
+                movement.contacts = contacts.after(&movement.contacts)?;
+            }
         }
+        Ok(())
     }
 }
 
@@ -175,7 +218,7 @@ impl MovePacket {
             if moves.len() == MAX_MOVES_PER_PACKET {
                 return Err(Malformed);
             }
-            previous = take::<MoveDelta>(&mut bytes)?.after(&previous);
+            take::<MoveDelta>(&mut bytes)?.apply_to(&mut previous)?;
             moves.push(previous);
         }
         Ok(Self {

@@ -1,9 +1,10 @@
 //! `Pose` is a character's position and motion as other clients see it.
 
+use crate::Orientation;
 use crate::codec::{Malformed, dequantise, put, quantise, take};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::FRAC_PI_2;
-use throng_movement::{Mode, Ride, State, Vec3, World};
+use throng_movement::{Mode, OtherCapsule, Ride, State, Vec3, World};
 
 /// The pitch of a character that looks straight up.
 const ZENITH: f64 = i8::MAX as f64;
@@ -55,6 +56,8 @@ pub struct Pose {
     /// Viewers draw the platform at another time than the stamp's, so they place a rider by this
     /// and not by `feet_cm`.
     pub base: Option<BaseOffset>,
+    /// Set for a rigid body, whose `feet_cm` are its centre.
+    pub orientation: Option<Orientation>,
     /// In 127ths of a quarter turn, upward. A snapshot has it apart from the pose, so that it costs
     /// nothing while it stays the same.
     #[serde(skip)]
@@ -79,6 +82,7 @@ impl Pose {
             is_crouched: state.is_crouched,
             profile: state.profile,
             base: ride.map(base),
+            orientation: None,
             pitch: (pitch + 0.5f64.copysign(pitch)) as i8,
         }
     }
@@ -118,6 +122,29 @@ impl Pose {
             state.platform = Some(base.platform);
         }
         state
+    }
+
+    /// Where it is after `elapsed_s` in a straight line, with its platform at `platform_time_us`.
+    pub fn feet_after(&self, elapsed_s: f64, world: &World, platform_time_us: u64) -> Vec3 {
+        let on_base = self.base.and_then(|base| {
+            let platform = world.base_pose(base.platform, platform_time_us)?;
+            Some(platform.to_world(base.feet()))
+        });
+        on_base.unwrap_or_else(|| self.feet()) + self.velocity() * elapsed_s
+    }
+
+    /// From its stamp until `time_us`. It is negative for an earlier time.
+    pub fn age_s(&self, time_us: u64) -> f64 {
+        time_us.wrapping_sub(self.stamp.time_us()).cast_signed() as f64 / 1e6
+    }
+
+    pub fn capsule_of(&self, character: u64) -> OtherCapsule {
+        OtherCapsule {
+            character,
+            feet_cm: self.feet_cm,
+            profile: self.profile,
+            is_crouched: self.is_crouched,
+        }
     }
 
     /// Whether the character stands still, relative to its platform if it has one.

@@ -1,7 +1,7 @@
 //! Defines what the authority tells an owner about its own character: acknowledgements, corrections
 //! and scheduled effects.
 
-use crate::is_newer_u32;
+use crate::{Seat, is_newer_u32};
 use serde::{Deserialize, Serialize};
 use throng_movement::{Effect, State};
 
@@ -73,6 +73,8 @@ pub struct Correction {
     pub nearby_objects_checksum: u32,
     /// The facing that the game gave with a spawn or a teleport.
     pub given_yaw: Option<u16>,
+    /// While it is set, the owner is drawn on its carrier, and its position is not checked.
+    pub seat: Option<Seat>,
 }
 
 /// A world, and the level that it is an instance of.

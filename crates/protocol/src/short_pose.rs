@@ -182,6 +182,7 @@ impl ShortPose {
             is_crouched,
             profile,
             base: None,
+            orientation: None,
             pitch: 0,
         }
     }

@@ -40,6 +40,8 @@ fn the_documented_move_packet_is_what_we_send() {
         duration_us: 20_000,
         world_time_us: 100_001,
         input,
+        contacts: Default::default(),
+        view_lag: Default::default(),
     };
     let packet = MovePacket {
         acks: ViewAcks {
@@ -149,6 +151,7 @@ fn poses_survive_at_any_distance_age_and_speed() {
             profile: if rng.random() { rng.random() } else { 0 },
             base: None,
             pitch: 0,
+            orientation: None,
         };
         let mut writer = SnapshotWriter::new(&mut out, &header(now_us, &viewer));
         let room_bytes = writer.room_bytes();
@@ -228,6 +231,8 @@ fn moves_survive_whatever_their_values() {
                 pitch: 1,
                 roll: 2,
             },
+            contacts: Default::default(),
+            view_lag: Default::default(),
         };
         let packet = MovePacket {
             moves: (0..count).map(random_move).collect(),

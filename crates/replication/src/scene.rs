@@ -68,6 +68,11 @@ impl Scene {
         (!packed.is_gone).then_some(&packed.pose)
     }
 
+    /// A character's last pose, even if it has just left.
+    pub fn last_of(&self, character: CharacterId) -> Option<&PackedPose> {
+        Some(&self.entries[self.index_of(character)? as usize].packed)
+    }
+
     /// Everyone who has not left, and whether each is an NPC.
     pub fn present(&self) -> impl Iterator<Item = (&PackedPose, bool)> {
         let present = self.entries.iter().filter(|entry| !entry.packed.is_gone);

@@ -74,6 +74,7 @@ impl Fixture {
             pose: Pose::default(),
             reply: Reply::None,
             effects: vec![],
+            carrier: None,
         };
         let mut out = Vec::new();
         self.view

@@ -13,6 +13,18 @@ pub mod v1 {
         }
     }
 
+    impl From<[f64; 4]> for Quaternion {
+        fn from([x, y, z, w]: [f64; 4]) -> Self {
+            Self { x, y, z, w }
+        }
+    }
+
+    impl Quaternion {
+        pub fn to_array(self) -> [f64; 4] {
+            [self.x, self.y, self.z, self.w]
+        }
+    }
+
     impl Vector3 {
         pub fn to_array(self) -> [f64; 3] {
             [self.x, self.y, self.z]

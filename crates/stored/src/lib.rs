@@ -43,7 +43,7 @@ pub fn required<T>(field: Option<T>) -> Result<T, Unreadable> {
 }
 
 /// Converts back a number that was widened, since protobuf has nothing under 32 bits.
-pub fn narrow<T: TryFrom<u32>>(number: u32) -> Result<T, Unreadable> {
+pub fn narrow<T>(number: impl TryInto<T>) -> Result<T, Unreadable> {
     number.try_into().or(Err(Unreadable::Corrupt))
 }
 

@@ -1,7 +1,7 @@
 //! Converts to and from the stored format of doors, platforms and triggers.
 
 use throng_domain::registry::{EntryBody, RegistryEntry};
-use throng_movement::{Block, Object, Phase, Route, Shape};
+use throng_movement::{Block, Helm, Object, Phase, Route, Shape};
 use throng_stored::{self as stored, Unreadable, double, narrow, phase, required, vector};
 
 pub fn store_object(object: &Object) -> Vec<u8> {
@@ -86,7 +86,9 @@ fn store_shape(shape: &Shape) -> phase::Shape {
                     is_loop,
                     turn_deg_s,
                     is_one_way,
+                    ref course,
                 },
+            ref deck,
             ..
         } => phase::Shape::Platform(stored::Platform {
             block: Some(block),
@@ -96,6 +98,8 @@ fn store_shape(shape: &Shape) -> phase::Shape {
             is_loop,
             turn_deg_s: double(turn_deg_s),
             is_one_way,
+            deck: deck.clone().unwrap_or_default(),
+            course: course.iter().map(store_helm).collect(),
         }),
         Shape::Trigger(_) => phase::Shape::Trigger(block),
         _ => unreachable!("{shape:?} has no stored form"),
@@ -120,13 +124,31 @@ fn load_shape(shape: phase::Shape) -> Result<Shape, Unreadable> {
                 is_loop: platform.is_loop,
                 turn_deg_s: platform.turn_deg_s(),
                 is_one_way: platform.is_one_way,
+                course: Result::from_iter(platform.course.iter().map(load_helm))?,
             };
             Shape::Platform {
                 block: load_block(required(platform.block)?)?,
                 route,
+                deck: Some(platform.deck).filter(|name| !name.is_empty()),
             }
         }
         phase::Shape::Trigger(block) => Shape::Trigger(load_block(block)?),
+    })
+}
+
+fn store_helm(helm: &Helm) -> stored::Helm {
+    stored::Helm {
+        after_us: helm.after_us,
+        speed_cm_s: helm.speed_cm_s.into(),
+        turn_centideg_s: helm.turn_centideg_s.into(),
+    }
+}
+
+fn load_helm(helm: &stored::Helm) -> Result<Helm, Unreadable> {
+    Ok(Helm {
+        after_us: helm.after_us,
+        speed_cm_s: narrow(helm.speed_cm_s)?,
+        turn_centideg_s: narrow(helm.turn_centideg_s)?,
     })
 }
 

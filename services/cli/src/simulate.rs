@@ -9,9 +9,7 @@ use serde::Serialize;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use throng_authority::{Replay, ReplayMove};
-use throng_movement::{
-    Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place, step,
-};
+use throng_movement::{Cache, Effect, Input, Mode, State, Vec3, WORLD_EXTENT_M, World, place};
 
 #[derive(Args)]
 pub(crate) struct SimulateArgs {
@@ -134,6 +132,7 @@ fn frames(
             } else {
                 Box::default()
             },
+            contacts: Default::default(),
         };
         (f64::from(number) / fps, stride)
     })
@@ -147,15 +146,7 @@ fn play(
     let mut out = BufWriter::new(io::stdout().lock());
     let mut cache = Cache::default();
     for (t, next) in moves {
-        step(
-            world,
-            &mut cache,
-            &mut state,
-            next.input,
-            next.duration_us,
-            next.time_us,
-            &next.effects,
-        );
+        next.step(world, &mut cache, &mut state);
         let line = Line {
             t,
             feet: state.feet,

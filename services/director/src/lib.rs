@@ -20,7 +20,7 @@ pub mod timing;
 
 pub use api::{
     Call, Found, IssuedTicket, Issuer, Outcome, PathSearch, PendingQuery, PendingTicket, Search,
-    SearchStep, Selection, Sweep, Watcher,
+    SearchStep, Selection, Sweep, Watcher, carriers_query,
 };
 pub use balancer::place;
 pub use definition::Definition;

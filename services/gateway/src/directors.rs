@@ -94,13 +94,13 @@ impl DirectorLinks {
     }
 
     /// `report` is the event's number among its character's reports.
-    pub(crate) fn send_zone_event(&mut self, event: Event, report: u64) {
+    pub(crate) fn send_zone_event(&mut self, event: Event, login: LoginId, report: u64) {
         self.last_event += 1;
         self.events.push_back(NumberedEvent {
             number: self.last_event,
             event,
             record: None,
-            login: LoginId::default(),
+            login,
             report,
         });
     }
@@ -255,7 +255,7 @@ mod tests {
                 position: None,
                 is_npc: false,
             };
-            directors.send_zone_event(event, report);
+            directors.send_zone_event(event, LoginId::default(), report);
         }
         assert_eq!(directors.take_batches()[0].1.events.len(), 20_000);
         directors.open(DirectorId(2), Vec::new());

@@ -5,10 +5,10 @@ use crate::state::entity::Entity;
 use crate::state::messages::{Command, Destination, Inputs, Leased};
 use crate::state::output::Clock;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use throng_authority::{CharacterCommand, CheckResult, InputTime, MoveStats};
+use throng_authority::{CharacterCommand, CheckResult, ContactHistory, InputTime, MoveStats};
 use throng_domain::messages::{AddressedInput, InputItem, PackedInput};
 use throng_domain::{
-    CommandAck, CommandId, Duration, Input, InputContent, Record, Report, WorldTime, prefetch,
+    CommandAck, CommandId, Duration, Input, InputContent, Report, WorldTime, prefetch,
 };
 use throng_movement::World;
 use throng_protocol::{Move, MovePacket};
@@ -24,6 +24,7 @@ struct Unreadable;
 /// What applying one input to its entity needs.
 struct Context<'a> {
     world: &'a World,
+    others: Option<&'a ContactHistory>,
     time: InputTime,
     stats: &'a mut MoveStats,
     /// Kept only for its memory.
@@ -132,6 +133,7 @@ fn apply(
     let irregularities = pending.stats.irregularities();
     let mut context = Context {
         world: &zone.world,
+        others: zone.contacts.as_ref(),
         time: zone.settings.input_time(now, input.session_time),
         stats: &mut pending.stats,
         moves: &mut zone.moves,
@@ -170,7 +172,7 @@ fn receive_moves(entity: &mut Entity, bytes: &[u8], context: &mut Context) -> Ou
     }
     let check = entity
         .character
-        .receive_moves(world, &packet, time, context.stats);
+        .receive_moves(world, &packet, context.others, time, context.stats);
     *context.moves = packet.moves;
     Ok(check)
 }
@@ -292,18 +294,10 @@ fn acknowledge_command(
     command: CommandId,
     result: Result<(), &str>,
 ) {
-    entity.report_events(now);
-    if let Some(state) = entity.character.take_departure() {
-        entity.outbox.push(Report::Departure(Record {
-            sequence: entity.sequence - 1,
-            reports: Vec::new(),
-            ..entity.record_with(state.into())
-        }));
-    }
+    entity.report_relocation(now, entity.sequence - 1);
     entity.outbox.push(Report::CommandAck(CommandAck {
         character: entity.id,
         command,
         refusal: result.err().map(str::to_owned),
     }));
-    entity.encode_appearance();
 }

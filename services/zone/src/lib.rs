@@ -18,11 +18,14 @@
 //!    a tick to [`Router::ticked`].
 //! 4. After each message, call [`Zone::restart`] if [`Zone::has_panicked`].
 
+mod bodies;
+mod contact;
 mod ghosts;
 mod handoffs;
 mod inputs;
 mod io;
 mod npcs;
+mod passengers;
 mod publish;
 mod router;
 mod snapshots;

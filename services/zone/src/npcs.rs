@@ -10,10 +10,7 @@ use throng_movement::Rect;
 use throng_navigation::PathJob;
 
 fn has_turn(entity: &Entity, tick: u64) -> bool {
-    entity.is_npc()
-        && tick >= entity.next_move_tick
-        && !entity.is_frozen()
-        && !entity.has_left_world()
+    entity.is_npc() && tick >= entity.next_move_tick && !entity.is_body() && entity.is_simulated()
 }
 
 /// Moves each NPC whose turn it is up to `now`, with the same step as a player's.
@@ -28,6 +25,7 @@ pub(crate) fn move_npcs(zone: &mut ZoneState, now: WorldTime) {
         pose_of: &|character| scene.pose_of(character).copied(),
         chasing: &|npc| chases.of(npc),
         crowd: &zone.crowd,
+        contacts: zone.contacts.as_ref(),
     };
     let mut movers =
         Vec::from_iter(entities.filter(|entity| has_turn(entity, zone.ticks))).into_iter();
@@ -83,7 +81,7 @@ fn gather_crowd(zone: &mut ZoneState, now: WorldTime) {
     let everyone = zone.scene.get().present().filter_map(|(packed, is_npc)| {
         let is_in_area = || area.touches(Rect::at(ground_point(&packed.pose)));
         // Players are noticed from farther off than NPCs are avoided.
-        if is_npc && !is_in_area() {
+        if is_npc && (packed.pose.orientation.is_some() || !is_in_area()) {
             return None;
         }
         let radius_m = zone.world.tunables(packed.pose.profile).radius_m;
@@ -98,10 +96,17 @@ fn gather_crowd(zone: &mut ZoneState, now: WorldTime) {
 
 /// Lets every stage skip each NPC until it must next move or be published.
 pub(crate) fn put_to_sleep(zone: &mut ZoneState, now: WorldTime) {
+    let has_scene = zone.contacts.is_some() && zone.scene.is_seen(now);
+    let may_be_pushed = |entity: &Entity| has_scene && entity.character.has_contact(&zone.world);
+    let is_settled = now >= zone.near_objects.settle_at;
     zone.entities.put_to_sleep(zone.ticks, |entity| {
         if !entity.is_npc() || entity.is_frozen() || !entity.belongs_here {
             None
-        } else if entity.character.is_idle() && now >= zone.near_objects.settle_at {
+        } else if entity.is_body() {
+            entity.is_asleep().then_some(entity.next_refresh_tick)
+        } else if entity.carrier().is_some() {
+            None
+        } else if entity.character.is_idle() && is_settled && !may_be_pushed(entity) {
             Some(entity.next_refresh_tick)
         } else {
             Some(entity.next_refresh_tick.min(entity.next_move_tick))

@@ -1,6 +1,7 @@
 //! The publish stage: shows the zone's characters to others, and takes in its neighbours' ghosts.
 
 use crate::state::ZoneState;
+use crate::state::entity::Entity;
 use crate::state::publication::Publication;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -33,10 +34,16 @@ pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<A
     }
     // Wanderers and sentries have nobody to notice, or to be seen overlapping by, until one is near.
     let is_in_sight = zone.scene.is_in_sight(now);
-    let has_observer = zone
-        .entities
-        .awake(zone.ticks)
-        .any(|entity| entity.is_observer() || (is_in_sight && entity.character.minds_others()));
+    let minds_others = |entity: &Entity| {
+        let character = &entity.character;
+        character.minds_others() || (zone.contacts.is_some() && character.has_contact(&zone.world))
+    };
+    let has_observer = zone.entities.has_bodies_and_others()
+        || (is_in_sight && zone.entities.has_bodies())
+        || zone
+            .entities
+            .awake(zone.ticks)
+            .any(|entity| entity.is_observer() || (is_in_sight && minds_others(entity)));
     zone.scene.set_observed(now, has_observer);
 }
 
@@ -53,7 +60,7 @@ pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publica
         }
         let mut leased_until = entity.leased_until;
         if entity.is_npc() {
-            leased_until += NPC_EXTRA_LEASE;
+            leased_until += NPC_EXTRA_LEASE + entity.extra_patience();
             entity.next_refresh_tick = npc_turns.next_refresh_tick(entity.id);
         } else {
             has_players = true;
@@ -63,7 +70,7 @@ pub(crate) fn publish_poses(zone: &mut ZoneState, now: WorldTime) -> Arc<Publica
             observers.min = observers.min.min(feet);
             observers.max = observers.max.max(feet);
         }
-        let packed = entity.pack_pose(now, &zone.world, entity.has_left_world());
+        let packed = entity.pack_pose(now, &zone.world, entity.is_gone());
         // Past its lease, the gateway may have given the character to another host.
         let is_leased = now < leased_until;
         if is_leased {

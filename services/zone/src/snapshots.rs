@@ -88,11 +88,13 @@ fn has_result(entity: &Entity) -> bool {
 }
 
 /// The cold part of a state changes only by a command, and every command makes a report. So a
-/// gateway that has acknowledged all reports under this epoch has the cold part too.
+/// gateway that has acknowledged all reports under this epoch has the cold part too. Only a whole
+/// record says whether a body is asleep.
 fn needs_whole_record(entity: &Entity) -> bool {
     !entity.outbox.is_acknowledged()
         || !entity.traces.is_empty()
         || entity.status == Status::Leaving
+        || entity.is_body()
 }
 
 /// Freezes a character that is leaving.
@@ -131,6 +133,7 @@ fn viewer(entity: &mut Entity, world: &World, now: WorldTime) -> Option<Viewer> 
         pose: entity.pose,
         team: entity.character.appearance().team,
         party: entity.character.appearance().party,
+        carrier: entity.carrier(),
         reply: entity.character.reply(world, now),
         effects: entity.character.coming_effects().to_vec(),
     })

@@ -8,7 +8,9 @@ use crate::state::metrics::Metrics;
 use crate::state::output::{Clock, TickOutput};
 use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
-use crate::{ghosts, handoffs, inputs, npcs, publish, snapshots, triggers};
+use crate::{
+    bodies, contact, ghosts, handoffs, inputs, npcs, passengers, publish, snapshots, triggers,
+};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use throng_domain::{CharacterId, Layout, Record, WorldTime, ZoneId};
@@ -23,8 +25,11 @@ fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) ->
     publish::receive_ghosts(zone, now, tick.ghosts);
     handoffs::drop_abandoned(zone, now);
     npcs::move_npcs(zone, now);
+    passengers::follow_carriers(zone, now);
+    bodies::move_bodies(zone, now);
     triggers::detect_crossings(zone, now);
     let publication = publish::publish_poses(zone, now);
+    contact::note_poses(zone, now);
     ghosts::pack_ghosts(zone, &publication, &tick.ghost_targets);
     handoffs::find_leavers(zone, now);
     snapshots::write_snapshots(zone, now, clock);

@@ -4,7 +4,7 @@
 use crate::cluster::Cluster;
 use crate::nodes::host::NAVIGATOR;
 use throng_authority::CharacterCommand;
-use throng_director::Watcher;
+use throng_director::{Watcher, carriers_query};
 use throng_domain::CharacterId;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
@@ -20,6 +20,38 @@ impl Cluster {
             ..Default::default()
         };
         self.call(|game, now| game.spawn(now, &request))?;
+        Ok(())
+    }
+
+    pub fn spawn_bodies(&mut self, bodies: Vec<Body>) -> Result<(), Status> {
+        for batch in bodies.chunks(MAX_BATCH) {
+            let request = SpawnRequest {
+                bodies: batch.to_vec(),
+                ..Default::default()
+            };
+            self.call(|game, now| game.spawn(now, &request))?;
+        }
+        Ok(())
+    }
+
+    pub fn seat(
+        &mut self,
+        character_id: u64,
+        carrier_id: u64,
+        offset: Option<Vector3>,
+    ) -> Result<(), Status> {
+        let request = SeatRequest {
+            seatings: vec![Seating {
+                character_id,
+                carrier_id,
+                offset,
+            }],
+            ..Default::default()
+        };
+        let query = carriers_query(&request)?;
+        let (query, samples) = self.gather_poses(|game, now| game.query(now, &query))?;
+        let carriers = query.answer(samples)?.characters;
+        self.call(|game, now| game.seat(now, &request, &carriers))?;
         Ok(())
     }
 

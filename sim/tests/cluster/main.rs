@@ -7,5 +7,6 @@ mod movement;
 mod navigation;
 mod random_faults;
 mod sessions;
+mod solid_world;
 mod traces;
 mod zones;

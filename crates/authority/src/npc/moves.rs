@@ -7,7 +7,10 @@ use crate::stats::MoveStats;
 use crate::time::{from_us, to_us};
 use std::sync::Arc;
 use throng_domain::{CharacterId, Duration, WorldTime, micros};
-use throng_movement::{Mode, Rect, State, StepEvents, Vec3, World, cast, seconds, step_coarsely};
+use throng_movement::{
+    CharacterContacts, ContactRule, ContactSearch, Mode, Rect, State, StepArguments, StepEvents,
+    Vec3, World, cast, seconds, step_coarsely,
+};
 use throng_navigation::{Path, PathRequest};
 
 /// An NPC that has not been moved for longer than this loses the rest of the time.
@@ -75,6 +78,11 @@ impl Character {
         steering.is_some_and(|steering| steering.minds_others())
     }
 
+    /// Whether its profile pushes or blocks.
+    pub fn has_contact(&self, world: &World) -> bool {
+        world.tunables(self.data.state.profile).contact != ContactRule::Pass
+    }
+
     /// Whether the NPC must see others even where no player does.
     pub fn watches_someone(&self) -> bool {
         let steering = self.data.steering.as_ref();
@@ -138,6 +146,14 @@ impl Character {
         others: Surroundings,
         stats: &mut MoveStats,
     ) -> bool {
+        let contacts = others.contacts.and_then(|history| {
+            let time_us = end.as_micros();
+            let search =
+                ContactSearch::new(world, self.id.0, self.state(), to_us(duration), time_us);
+            Some(history.meet(&search?, self.data.appearance.team, time_us))
+        });
+        let contacts = contacts.as_ref().unwrap_or(&CharacterContacts::NONE);
+        self.is_resting &= !contacts.is_pushed();
         if self.is_idle() {
             return false;
         }
@@ -161,15 +177,14 @@ impl Character {
         state.time_us = state.time_us.min(end.as_micros());
         let is_own_step = state.mode == Mode::Walking && state.influences().len() == 0;
         let guard = lowest_y.filter(|_| is_own_step).map(|y| (y, state.clone()));
-        let mut events = step_coarsely(
-            world,
-            &mut self.cache,
-            state,
+        let arguments = StepArguments {
             input,
-            to_us(duration),
-            end.as_micros(),
-            &effects,
-        );
+            duration_us: to_us(duration),
+            time_us: end.as_micros(),
+            effects: &effects,
+            contacts,
+        };
+        let mut events = step_coarsely(world, &mut self.cache, state, arguments);
         if let Some((lowest_y, before)) = guard
             && is_misstep(world, &before, state, events, lowest_y)
         {

@@ -1,6 +1,7 @@
 //! A `Situation` is all that an NPC knows when it decides one move, and a `Drive` is its decision.
 
 use super::crowd::{Chasing, Crowd};
+use crate::contact::ContactHistory;
 use throng_domain::{CharacterId, EventKind, WorldTime};
 use throng_movement::{
     Cache, Effect, Mode, NEEDLE, State, Tunables, Vec3, World, cast, cast_nearby,
@@ -28,6 +29,8 @@ pub struct Surroundings<'a> {
     pub pose_of: &'a dyn Fn(CharacterId) -> Option<Pose>,
     pub chasing: &'a dyn Fn(CharacterId) -> Chasing,
     pub crowd: &'a Crowd,
+    /// None in a world where nobody pushes or blocks.
+    pub contacts: Option<&'a ContactHistory>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -35,6 +38,7 @@ impl<'a> Surroundings<'a> {
     pub fn nobody(crowd: &'a Crowd) -> Self {
         Self {
             pose_of: &|_| None,
+            contacts: None,
             chasing: &|_| Chasing::Nobody,
             crowd,
         }

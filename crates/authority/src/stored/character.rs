@@ -1,13 +1,13 @@
 //! These methods store and load a whole [`CharacterData`].
 
 use super::names::NameResolver;
-use super::{effect, movement, parts};
+use super::{body, effect, movement, parts, passenger};
 use crate::data::{AppliedCommand, CharacterData, LastMove, SessionId};
 use crate::free_spots::free_from_level;
 use crate::suspicion::Suspicion;
 use throng_domain::{CharacterId, CommandId, Duration, LoginId, ObjectId, WorldTime, micros};
 use throng_movement::{Effect, World};
-use throng_protocol::{Attributes, ScheduledEffect, WorldRef};
+use throng_protocol::{Appearance, Attributes, ScheduledEffect, WorldRef};
 use throng_stored::{self as stored, Unreadable, required};
 
 /// The number of the field `attributes` in `Character`.
@@ -53,6 +53,8 @@ impl CharacterData {
             triggers,
             suspicion,
             steering,
+            body,
+            passenger,
             missing_profile,
             names,
         } = self;
@@ -90,6 +92,9 @@ impl CharacterData {
                 .collect(),
             triggers: triggers.iter().map(|id| id.0).collect(),
             steering: steering.as_deref().map(super::steering::store),
+            body: body.as_deref().map(body::store),
+            passenger: Option::zip(appearance.seat, passenger.as_deref())
+                .map(|(seat, passenger)| passenger::store(seat, passenger, names)),
             forced_us: micros(*forced_time),
             hung_us: micros(*skipped_air_time),
             effects: stored_effects,
@@ -123,7 +128,9 @@ impl CharacterData {
         if data.world_ref.level_hash != world.hash() && (data.appearance.is_npc || !is_same_login) {
             data.world_ref.level_hash = world.hash();
             data.state.adapt_to(world);
-            if is_same_login {
+            if let Some(body) = &mut data.body {
+                body.is_asleep = false;
+            } else if is_same_login {
                 free_from_level(world, &mut data.state, character);
             }
         }
@@ -148,7 +155,21 @@ impl CharacterData {
         let has_new_profile = effects
             .iter()
             .any(|scheduled| matches!(scheduled.effect, Effect::SetProfile(_)));
+        let body = character.body.map(body::load).transpose()?;
+        let seated = character.passenger.map(|it| passenger::load(it, resolver));
+        let (seat, passenger) = seated.transpose()?.unzip();
+        let appearance = Appearance {
+            body: body.as_ref().map(|body| body.settings.shape),
+            seat,
+            ..parts::load_appearance(
+                required(character.appearance)?,
+                character.attributes,
+                resolver.names,
+            )?
+        };
         Ok(Self {
+            body,
+            passenger,
             state: movement::load(state, profile, resolver)?,
             login: LoginId(character.login),
             connection: SessionId(character.connection),
@@ -167,11 +188,7 @@ impl CharacterData {
                 world: character.world,
                 level_hash: character.level_hash,
             },
-            appearance: parts::load_appearance(
-                required(character.appearance)?,
-                character.attributes,
-                resolver.names,
-            )?,
+            appearance,
             applied_commands: character
                 .applied_commands
                 .iter()

@@ -5,11 +5,13 @@
 //! for it in `encode` and `load` in `character.rs`. Records that were stored without the field read
 //! as its default.
 
+mod body;
 mod character;
 mod effect;
 mod movement;
 mod names;
 mod parts;
+mod passenger;
 mod spawn;
 mod steering;
 #[cfg(test)]

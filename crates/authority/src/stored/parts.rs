@@ -22,7 +22,7 @@ const REASONS: [(Reason, stored::Reason); 11] = [
     (Reason::Forced, stored::Reason::Forced),
 ];
 
-/// Leaves out the attributes, which have a field of their own.
+/// Leaves out the attributes, a body's shape and a seat, which are in other fields.
 pub(super) fn store_appearance(appearance: &Appearance, names: &Names) -> stored::Appearance {
     let Appearance {
         attributes: _,
@@ -34,6 +34,9 @@ pub(super) fn store_appearance(appearance: &Appearance, names: &Names) -> stored
         view_range_m,
         abilities,
         animation,
+        body: _,
+        seat: _,
+        left_for: _,
     } = *appearance;
     let visibility = match visibility {
         Visibility::Everyone => stored::Visibility::Unspecified,
@@ -79,6 +82,7 @@ pub(super) fn load_appearance(
             number: appearance.animation,
             started_at_us: appearance.animation_started_at_us,
         },
+        ..Appearance::default()
     })
 }
 

@@ -20,6 +20,8 @@ impl SpawnOptions {
             ref appearance,
             yaw,
             mode,
+            ref body,
+            velocity,
         } = *self;
         stored::encode(&stored::Spawn {
             world: id.0,
@@ -30,6 +32,8 @@ impl SpawnOptions {
             yaw: yaw.map(u32::from),
             mode: mode.map(|mode| store_mode(mode, world.names())),
             attributes: appearance.attributes.clone(),
+            body: body.as_deref().map(super::body::store),
+            velocity: body.as_ref().map(|_| vector(velocity)),
         })
     }
 
@@ -61,6 +65,8 @@ impl SpawnOptions {
             attributes,
             yaw,
             mode,
+            body,
+            velocity,
         } = stored::decode(bytes)?;
         let appearance = load_appearance(required(appearance)?, attributes, world.names())?;
         let mut resolver = NameResolver::new(world);
@@ -77,6 +83,8 @@ impl SpawnOptions {
             appearance,
             yaw: yaw.map(narrow).transpose()?,
             mode,
+            body: body.map(super::body::load).transpose()?,
+            velocity: velocity.unwrap_or_default().load(),
         };
         Ok((options, missing_profile))
     }

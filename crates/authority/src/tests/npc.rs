@@ -19,7 +19,15 @@ fn a_block_pushes_an_npc_that_has_come_to_rest() {
         ..Route::default()
     };
     let mut object = Object::default();
-    object.change(0, 0, Some(Shape::Platform { block, route }));
+    object.change(
+        0,
+        0,
+        Some(Shape::Platform {
+            block,
+            route,
+            deck: None,
+        }),
+    );
     let mut world = flat_world(|_| ());
     world.set_object(1, object);
     let mut npc = spawn_default(&world);

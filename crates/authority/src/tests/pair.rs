@@ -127,6 +127,8 @@ impl Pair {
             duration_us,
             world_time_us: self.server_us,
             input,
+            contacts: Default::default(),
+            view_lag: Default::default(),
         };
         step(
             &self.world,
@@ -164,7 +166,7 @@ impl Pair {
     pub(crate) fn deliver(&mut self, packet: &MovePacket, elapsed_us: u32) {
         let time = self.after(elapsed_us);
         self.character
-            .receive_moves(&self.world, packet, time, &mut self.stats);
+            .receive_moves(&self.world, packet, None, time, &mut self.stats);
     }
 
     pub(crate) fn run(&mut self, frames: usize) {

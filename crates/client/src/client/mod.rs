@@ -4,6 +4,7 @@
 mod receive;
 
 use crate::actions::{ActionError, ActionQueue};
+use crate::contacts::Others;
 use crate::event::{Disconnect, Event, Events};
 use crate::frame::Frame;
 use crate::gateway_connection::GatewayConnection;
@@ -18,9 +19,9 @@ use crate::world_clock::WorldClock;
 use crate::{DialError, Options, SmoothingMode};
 use std::net::SocketAddr;
 use std::sync::Arc;
-use throng_movement::{Input, State, Vec3, World};
+use throng_movement::{Input, State, Vec3, World, angle_rad};
 use throng_netcode::{Action, TicketError, TraceContext, Transmit};
-use throng_protocol::{MovePacket, WorldRef};
+use throng_protocol::{MovePacket, Seat, WorldRef};
 
 /// A session without a socket or a clock, for a game that brings its own. Most games want a
 /// [`crate::Session`].
@@ -39,6 +40,7 @@ pub struct Client {
     actions: ActionQueue,
     options: Options,
     ignores_corrections: bool,
+    ignores_contact: bool,
     /// None once the session has ended.
     gateway: Option<GatewayConnection>,
     disconnect_reason: Option<Disconnect>,
@@ -77,6 +79,7 @@ impl Client {
             is_ticket_expired: false,
             options: options.clone(),
             ignores_corrections: false,
+            ignores_contact: false,
             pacing: Pacing::default(),
             character: None,
             owner: None,
@@ -117,11 +120,18 @@ impl Client {
     fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
         let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
         if let Some(owner) = &mut self.owner {
+            let world_us = self.world_clock.read(now_us);
+            let others = Others {
+                proxies: &self.proxies,
+                own_character: self.character.unwrap_or_default(),
+                view_time_us: self.view_clock.view_time_us().unwrap_or(world_us),
+            };
             owner.predict(
                 now_us,
-                self.world_clock.read(now_us),
+                world_us,
                 input,
                 self.options.combine_moves,
+                (!self.ignores_contact).then_some(others),
                 &mut self.events,
             );
             owner.smooth(&self.options.smoothing, step_s);
@@ -159,6 +169,24 @@ impl Client {
                 simulation_distance_m: self.options.simulation_distance_m,
             });
         }
+        self.place_passengers();
+    }
+
+    fn place_passengers(&mut self) {
+        let (Some(owner), Some(character)) = (&mut self.owner, self.character) else {
+            return;
+        };
+        if let Some(feet) = owner.seat.and_then(|seat| self.proxies.feet_in(seat)) {
+            owner.sit_at(feet);
+        }
+        let yaw_rad = angle_rad(owner.state().yaw);
+        self.proxies
+            .place_passengers((character, owner.drawn_feet(), yaw_rad));
+    }
+
+    /// Whom the player's own character is a passenger of, and where on that carrier.
+    pub fn seat(&self) -> Option<Seat> {
+        self.owner.as_ref()?.seat
     }
 
     /// Sends the moves that are waiting for the send interval, if there are any.
@@ -259,6 +287,12 @@ impl Client {
             payload: payload.to_vec(),
         };
         self.actions.queue(self.updated_at_us, action)
+    }
+
+    /// Has the owner walk through other characters, as a cheat would.
+    #[doc(hidden)]
+    pub fn ignore_contact(&mut self) {
+        self.ignores_contact = true;
     }
 
     /// Adds a level that the character may be teleported to.

@@ -20,15 +20,14 @@ fn coarse_steps_at_a_run_go_up_and_down_stairs() {
     } = Runner::standing(&world, Vec3::ZERO);
     let mut highest_m = 0.0f64;
     for _ in 0..40 {
-        crate::step_coarsely(
-            &world,
-            &mut cache,
-            &mut state,
-            Input::towards(Vec3::X),
-            100_000,
-            0,
-            &[],
-        );
+        let arguments = crate::StepArguments {
+            input: Input::towards(Vec3::X),
+            duration_us: 100_000,
+            time_us: 0,
+            effects: &[],
+            contacts: &crate::CharacterContacts::NONE,
+        };
+        crate::step_coarsely(&world, &mut cache, &mut state, arguments);
         highest_m = max(highest_m, state.feet.y);
     }
     assert_near(highest_m, 1.8 + HOVER_M, 0.01);

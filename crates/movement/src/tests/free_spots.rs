@@ -224,7 +224,11 @@ fn a_door_or_a_platform_encloses_only_while_it_is_there() {
             block,
             is_open: false,
         },
-        Shape::Platform { block, route },
+        Shape::Platform {
+            block,
+            route,
+            deck: None,
+        },
     ] {
         let mut object = Object::default();
         object.change(0, 0, Some(shape));

@@ -171,16 +171,19 @@ impl<'a> Runner<'a> {
         let duration_us = clock_us(self.frames + 1) - clock_us(self.frames);
         self.frames += 1;
         let time_us = self.state.time_us + duration_us;
-        let step = if self.is_coarse { step_coarsely } else { step };
-        step(
-            self.world,
-            &mut self.cache,
-            &mut self.state,
+        let step = if self.is_coarse {
+            step_coarsely
+        } else {
+            step_among_others
+        };
+        let arguments = StepArguments {
             input,
-            duration_us as u32,
+            duration_us: duration_us as u32,
             time_us,
-            &std::mem::take(&mut self.effects),
-        )
+            effects: &std::mem::take(&mut self.effects),
+            contacts: &CharacterContacts::NONE,
+        };
+        step(self.world, &mut self.cache, &mut self.state, arguments)
     }
 
     /// Returns the state after each frame.

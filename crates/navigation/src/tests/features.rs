@@ -62,7 +62,15 @@ fn a_platform_is_in_the_mesh_for_as_long_as_it_stands_still() {
         ..Route::default()
     };
     let mut gate = Object::default();
-    gate.change(0, 0, Some(Shape::Platform { block, route }));
+    gate.change(
+        0,
+        0,
+        Some(Shape::Platform {
+            block,
+            route,
+            deck: None,
+        }),
+    );
     let mut world = load(&level_of(&[yard()]));
     world.set_object(1, gate);
     let navigator = Navigator::default();

@@ -6,7 +6,7 @@ use crate::attribute_transfers::{AttributeTransfers, SMALL_BYTES};
 use crate::context::ViewContext;
 use crate::delivery::Delivery;
 use crate::packed_pose::{PackedPose, point_of};
-use crate::scene::Scene;
+use crate::scene::{Entry, Scene};
 use crate::sent_details::SentDetails;
 use crate::update_schedule::{TIERS, dirty_bit};
 use std::cmp::Reverse;
@@ -30,7 +30,7 @@ const UPDATE_BYTES: usize = 12;
 /// The most that an announcement usually adds to an update.
 const ANNOUNCEMENT_BYTES: usize = 11;
 /// The most that an entry with all its details takes, with the start of a fragment after it.
-const MAX_DETAILED_BYTES: usize = 96;
+const MAX_DETAILED_BYTES: usize = 128;
 /// Poses leave this much of a snapshot to attributes that are waiting, which a crowd would starve.
 const ATTRIBUTES_SHARE_BYTES: usize = 256;
 /// No pose has this pitch.
@@ -44,6 +44,8 @@ pub struct Viewer {
     pub pose: Pose,
     pub team: u32,
     pub party: u64,
+    /// A passenger always sees its carrier, on which it is drawn.
+    pub carrier: Option<CharacterId>,
     /// The acknowledgement or the correction of the player's moves.
     pub reply: Reply,
     pub effects: Vec<ScheduledEffect>,
@@ -62,7 +64,7 @@ pub struct View {
     has_predecessor: bool,
     /// The client has asked for updates at the full rate.
     is_steady: bool,
-    team: u32,
+    sight: Sight,
     party: u64,
     acks: Option<Acks>,
     /// Every snapshot up to this one has arrived, or its updates have been queued again.
@@ -76,6 +78,20 @@ pub struct View {
     free_slots: Vec<u8>,
     sent_details: SentDetails,
     attributes: AttributeTransfers,
+}
+
+/// What decides whether a hidden character is shown to the player.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Sight {
+    team: u32,
+    carrier: Option<CharacterId>,
+}
+
+impl Sight {
+    #[inline]
+    fn reveals(&self, entry: &Entry) -> bool {
+        entry.is_visible_to(self.team) || Some(entry.packed.character) == self.carrier
+    }
 }
 
 /// A character that the client is being told about.
@@ -110,7 +126,7 @@ impl View {
             is_complete: false,
             has_predecessor: false,
             is_steady: false,
-            team: 0,
+            sight: Sight::default(),
             party: 0,
             acks: None,
             repaired_to: FIRST_SEQUENCE,
@@ -166,7 +182,10 @@ impl View {
     ) {
         let viewer_position = point_of(&viewer.pose);
         self.repair_losses();
-        self.set_team(viewer.team);
+        self.set_sight(Sight {
+            team: viewer.team,
+            carrier: viewer.carrier,
+        });
         self.party = viewer.party;
         // Views search at different ticks, by their character's id.
         let search_phase = u64::from(self.ticks).wrapping_add(viewer.character.0);
@@ -231,10 +250,10 @@ impl View {
         }
     }
 
-    /// After a change of team, every tracked character's visibility must be checked again.
-    fn set_team(&mut self, team: u32) {
-        if self.team != team {
-            self.team = team;
+    /// After a change, every tracked character's visibility must be checked again.
+    fn set_sight(&mut self, sight: Sight) {
+        if self.sight != sight {
+            self.sight = sight;
             for tracked in &mut self.tracked {
                 tracked.priority |= 1;
             }
@@ -277,7 +296,7 @@ impl View {
             let squared_cm = distance_squared(point_of(&entry.packed.pose), viewer_position);
             let is_too_far = squared_cm > context.leave_cm * context.leave_cm && !tracked.is_pinned;
             let has_left = entry.generation != tracked.generation;
-            if has_left || is_too_far || !entry.is_visible_to(self.team) {
+            if has_left || is_too_far || !self.sight.reveals(entry) {
                 gone.push(row);
                 continue;
             }
@@ -360,6 +379,8 @@ impl View {
         let status = Status {
             is_pinned: tracked.is_pinned,
             animation: appearance.animation,
+            body: appearance.body,
+            seat: appearance.seat,
         };
         let mut details = Details::default();
         if tracked.announcement == Delivery::Due {

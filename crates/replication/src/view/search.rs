@@ -118,7 +118,7 @@ impl View {
                     newcomers.push((squared_cm, index));
                 }
             });
-        if !scene.pinnable.is_empty() {
+        if !scene.pinnable.is_empty() || self.sight.carrier.is_some() {
             self.pin(scene, context, viewer_position, own_index);
         }
         for tracked in &self.tracked {
@@ -126,10 +126,10 @@ impl View {
         }
         context
             .newcomers
-            .retain(|&(_, index)| scene.entries[index as usize].is_visible_to(self.team));
+            .retain(|&(_, index)| self.sight.reveals(&scene.entries[index as usize]));
     }
 
-    /// Ranks the viewer's party, and then those within their view range, ahead of all others.
+    /// Ranks the viewer's carrier and party, and then those within their view range, ahead of all others.
     fn pin(
         &self,
         scene: &Scene,
@@ -138,10 +138,12 @@ impl View {
         own_index: Option<u32>,
     ) {
         let members = scene.pinnable.members_of(self.party);
-        let members = members.map(|index| (index, f32::INFINITY));
+        let carrier = self.sight.carrier.and_then(|id| scene.index_of(id));
+        let members = members.chain(carrier).map(|index| (index, f32::INFINITY));
         let mut pinned = Vec::new();
         for (index, mut range_cm) in members.chain(scene.pinnable.ranged_outside(self.party)) {
-            let packed = &scene.entries[index as usize].packed;
+            let entry = &scene.entries[index as usize];
+            let packed = &entry.packed;
             let squared_cm = distance_squared(point_of(&packed.pose), viewer_position);
             // One that is tracked has a margin and a head start, so that it does not flicker.
             let mut rank = squared_cm;
@@ -149,7 +151,7 @@ impl View {
                 range_cm += context.leave_cm - context.enter_cm;
                 rank /= DISPLACE_RATIO;
             }
-            let is_shown = !packed.is_gone && packed.is_visible_to(self.team);
+            let is_shown = !packed.is_gone && self.sight.reveals(entry);
             if is_shown && squared_cm <= range_cm * range_cm && Some(index) != own_index {
                 let is_stranger = range_cm.is_finite();
                 pinned.push(((is_stranger, rank.to_bits()), index, squared_cm));
@@ -160,6 +162,7 @@ impl View {
             pinned.truncate(MAX_PINNED);
         }
         pinned.sort_unstable_by_key(|&(_, index, _)| index);
+        pinned.dedup_by_key(|&mut (_, index, _)| index);
         context.newcomers.retain(|&(_, newcomer)| {
             let found = pinned.binary_search_by_key(&newcomer, |&(_, index, _)| index);
             found.is_err()

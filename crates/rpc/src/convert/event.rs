@@ -59,6 +59,26 @@ impl From<Event> for v1::Event {
                 message.target_id = target.0;
                 v1::EventKind::Noticed
             }
+            EventKind::Hit {
+                target,
+                object,
+                normal,
+                speed_m_s,
+            } => {
+                message.target_id = target.unwrap_or_default().0;
+                message.object_id = object.unwrap_or_default().0;
+                message.normal = Some(normal.into());
+                message.speed_m_s = speed_m_s;
+                v1::EventKind::Hit
+            }
+            EventKind::Expired { reason } => {
+                message.reason = reason;
+                v1::EventKind::Expired
+            }
+            EventKind::Unseated { carrier } => {
+                message.target_id = carrier.0;
+                v1::EventKind::Unseated
+            }
         };
         message.set_kind(kind);
         message
@@ -92,6 +112,16 @@ impl TryFrom<v1::Event> for Event {
                 target,
             },
             v1::EventKind::Noticed => EventKind::Noticed { target },
+            v1::EventKind::Hit => EventKind::Hit {
+                target: (target.0 != 0).then_some(target),
+                object: (message.object_id != 0).then_some(ObjectId(message.object_id)),
+                normal: message.normal.unwrap_or_default().to_array(),
+                speed_m_s: message.speed_m_s,
+            },
+            v1::EventKind::Expired => EventKind::Expired {
+                reason: message.reason,
+            },
+            v1::EventKind::Unseated => EventKind::Unseated { carrier: target },
             v1::EventKind::Landed => EventKind::Landed {
                 speed_m_s: message.speed_m_s,
             },

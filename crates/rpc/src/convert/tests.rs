@@ -95,6 +95,8 @@ fn record_with_every_report() -> Record {
         pose_time: TIME,
         report_count: 13,
         reports,
+        is_asleep: false,
+        is_body: false,
     }
 }
 

@@ -54,7 +54,8 @@ fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
             && !text.is_empty()
             && let Value::Table(table) = file.entry(table_name).or_insert(Table::new().into())
         {
-            let value = text.trim().parse().ok();
+            let word = (key == "contact").then(|| text.as_str().into());
+            let value = text.trim().parse().ok().or(word);
             let value = value.with_context(|| {
                 format!("{name} is {text:?}, which is not a number, true or false")
             })?;

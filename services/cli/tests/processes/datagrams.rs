@@ -113,6 +113,8 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
             duration_us: 20_000,
             world_time_us: start.time_us,
             input,
+            contacts: Default::default(),
+            view_lag: Default::default(),
         }],
     };
     let (_, verdict) = reference.correction(2, &[&[0][..], &lie.encode()].concat());

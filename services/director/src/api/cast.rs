@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use throng_domain::messages::PoseSample;
 use throng_domain::{CharacterId, WorldId, WorldTime};
 use throng_movement::{Bounds, Capsule, Vec3, cast};
+use throng_physics::{Placed, Shape};
+use throng_protocol::BodyShape;
 use throng_rpc::v1::hit::Kind;
 use throng_rpc::v1::{self, CastRequest, CastResponse, Hit};
 use tonic::Status;
@@ -108,20 +110,30 @@ impl PendingQuery<Vec<Sweep>> {
         let Some(ignored) = &sweep.ignored else {
             return first;
         };
-        for (character, Seen { world, pose, .. }) in scene {
-            let offset = pose.feet() - feet;
-            let other = self.capsule(pose);
-            let is_near = offset.reject_from_normalized(direction).length()
-                <= 2.0 * (capsule.half_height_m + other.half_height_m);
+        let swept = Placed::upright(
+            Shape::Capsule(capsule),
+            feet + Vec3::Y * capsule.half_height_m,
+        );
+        for (character, seen) in scene {
+            let position = seen.pose.feet();
+            let other = self.capsule(&seen.pose);
+            let body = seen.appearance.body;
+            let other_m = body.map_or(other.half_height_m, BodyShape::outer_radius_m);
+            let is_near = (position - feet).reject_from_normalized(direction).length()
+                <= 2.0 * (capsule.half_height_m + other_m);
+            let meeting = || match seen.placed_body(&self.level) {
+                Some(body) => swept.meets(direction, &body),
+                None => capsule.meets(feet, direction, other, position),
+            };
             if is_near
-                && *world == self.poses.world
+                && seen.world == self.poses.world
                 && !ignored.contains(character)
-                && let Some((distance_m, normal)) =
-                    capsule.meets(feet, direction, other, pose.feet())
+                && let Some((distance_m, normal)) = meeting()
                 && distance_m <= first.distance_m
             {
                 first = Hit {
                     character_id: character.0,
+                    is_body: body.is_some(),
                     ..hit(Kind::Character, distance_m, Some(normal))
                 };
             }

@@ -1,5 +1,6 @@
 //! `IssueTicket`, `Spawn` and `Remove` bring characters into a world and take them out.
 
+use super::bodies;
 use super::call::{Call, Wait};
 use super::checks::{self, at_most, batch, batch_size, wrong};
 use super::tickets::PendingTicket;
@@ -17,21 +18,32 @@ use tonic::Status;
 
 const MAX_NPCS: usize = 100_000;
 
+/// The ids of a request's NPCs, and then of its bodies.
+pub(crate) fn spawned_ids(request: &SpawnRequest) -> impl Iterator<Item = u64> {
+    let of_bodies = request.bodies.iter().map(|body| body.character_id);
+    request
+        .npcs
+        .iter()
+        .map(|npc| npc.character_id)
+        .chain(of_bodies)
+}
+
 /// Takes out the bots whose ids belong to stored real characters, and returns those ids.
-/// `stored_logins` has the last stored login for each of the request's NPCs.
+/// `stored_logins` has the last stored login for each of [`spawned_ids`].
 pub(crate) fn leave_out_real_characters(
     request: &mut SpawnRequest,
     stored_logins: &[LoginId],
 ) -> Vec<u64> {
     let mut taken = BTreeSet::new();
-    for (npc, login) in request.npcs.iter().zip(stored_logins) {
+    for (id, login) in spawned_ids(request).zip(stored_logins) {
         if !login.is_bot() {
-            taken.insert(npc.character_id);
+            taken.insert(id);
         }
     }
+    request.npcs.retain(|it| !taken.contains(&it.character_id));
     request
-        .npcs
-        .retain(|npc| !taken.contains(&npc.character_id));
+        .bodies
+        .retain(|it| !taken.contains(&it.character_id));
     taken.into_iter().collect()
 }
 
@@ -121,6 +133,7 @@ impl Game {
             appearance,
             yaw: checks::yaw(asked.yaw_deg)?,
             mode: mode.transpose()?,
+            ..SpawnOptions::default()
         };
         Ok((spawn, level))
     }
@@ -129,13 +142,19 @@ impl Game {
         let context = self.begin_call(now, "Spawn", &request.idempotency_key, request.are_bots)?;
         let mut call = Call::new(context);
         let mut ids = BTreeSet::new();
-        batch("npcs", &request.npcs, |npc| {
-            let character = CharacterId(npc.character_id);
-            let (spawn, level) = self.spawn_options(now, npc)?;
+        let npcs = batch("npcs", &request.npcs, |npc| self.spawn_options(now, npc))?;
+        let mut bodies = batch("bodies", &request.bodies, |body| {
+            let (common, level) = self.spawn_options(now, &bodies::as_npc(body))?;
+            Ok((bodies::spawn_options(now, &level, body, common)?, level))
+        })?;
+        bodies::mark_touching(bodies.iter_mut().map(|(spawn, _)| spawn));
+        let mut named = spawned_ids(request).map(CharacterId);
+        let mut add = |(spawn, level): &(SpawnOptions, Arc<World>)| {
+            let character = named.next().expect("each has an id");
             if !ids.insert(character) {
                 return Err(wrong("character_id", "is in the batch twice"));
             }
-            match self.npc_entry(context, character, spawn, &level)? {
+            match self.npc_entry(context, character, spawn.clone(), level)? {
                 Some(entry) => {
                     if let Some(EntryBody::Npc(npc)) = &entry.body {
                         call.waits.push((character, Wait::Playing(npc.login)));
@@ -145,14 +164,16 @@ impl Game {
                 None => call.miss(character),
             }
             Ok(())
-        })?;
+        };
+        batch("npcs", &npcs, &mut add)?;
+        batch("bodies", &bodies, &mut add)?;
         let others = self
             .registry()
             .characters()
             .filter(|(id, entry)| entry.expires_at.is_none() && !ids.contains(id));
         if others.count() + call.entries.len() > MAX_NPCS {
             return Err(Status::resource_exhausted(format!(
-                "npcs would bring the cluster over its limit of {MAX_NPCS}"
+                "npcs and bodies would bring the cluster over its limit of {MAX_NPCS}"
             )));
         }
         Ok(call)

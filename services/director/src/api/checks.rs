@@ -119,6 +119,14 @@ pub(super) fn block(
     read().map_err(inside(field))
 }
 
+pub(super) fn point_in_bounds(world: &World, position: Option<Vector3>) -> Result<Vec3, Status> {
+    let position = point("position", position)?;
+    if !world.is_in_bounds(position) {
+        return Err(wrong("position", "is below the level's kill height"));
+    }
+    Ok(position)
+}
+
 /// Where a character can be put, at or near `position`.
 pub(super) fn spot(
     world: &World,
@@ -126,10 +134,7 @@ pub(super) fn spot(
     profile: u8,
     position: Vector3,
 ) -> Result<Vec3, Status> {
-    let feet = point("position", Some(position))?;
-    if !world.is_in_bounds(feet) {
-        return Err(wrong("position", "is below the level's kill height"));
-    }
+    let feet = point_in_bounds(world, Some(position))?;
     let blocked =
         || format!("position is inside the level, with no free spot within {FREE_SPOT_REACH_M} m");
     free_spot(world, now.as_micros(), profile, feet)

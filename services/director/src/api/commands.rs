@@ -15,11 +15,11 @@ use throng_rpc::v1::{ApplyEffectRequest, SteerRequest, TeleportRequest, UpdateRe
 use tonic::Status;
 
 /// A list in a request, each of whose items names one character.
-struct Items<'a, T> {
-    field: &'static str,
-    items: &'a [T],
-    character_id: fn(&T) -> u64,
-    skip_missing: bool,
+pub(super) struct Items<'a, T> {
+    pub(super) field: &'static str,
+    pub(super) items: &'a [T],
+    pub(super) character_id: fn(&T) -> u64,
+    pub(super) skip_missing: bool,
 }
 
 impl Game {
@@ -30,6 +30,18 @@ impl Game {
         list: Items<T>,
         mut command_for: impl FnMut(&mut Self, &T, &Target) -> Result<CharacterCommand, Status>,
     ) -> Result<Call, Status> {
+        self.command_some(context, list, |game, item, target| {
+            command_for(game, item, target).map(Some)
+        })
+    }
+
+    /// The same, but an item of which no command is made counts as missed.
+    pub(super) fn command_some<T>(
+        &mut self,
+        context: CallContext,
+        list: Items<T>,
+        mut command_for: impl FnMut(&mut Self, &T, &Target) -> Result<Option<CharacterCommand>, Status>,
+    ) -> Result<Call, Status> {
         let mut deliveries = Vec::new();
         batch(list.field, list.items, |item| {
             let character = CharacterId((list.character_id)(item));
@@ -38,7 +50,7 @@ impl Game {
                 self.find_for(context, "character_id", character, list.skip_missing)?
             {
                 let command = command_for(self, item, &target)?;
-                content = Some(CommandContent::ForZone(command.encode().into()));
+                content = command.map(|it| CommandContent::ForZone(it.encode().into()));
             }
             let id = context.command_id(deliveries.len());
             deliveries.push(PlannedCommand {

@@ -59,8 +59,9 @@ fn describe(now: WorldTime, id: ObjectId, object: &Object) -> Option<ListedObjec
     let block = Some(describe_block(shape.block()));
     let kind = match shape {
         &Shape::Door { is_open, .. } => Kind::Door(v1::Door { block, is_open }),
-        Shape::Platform { route, .. } => Kind::Platform(v1::Platform {
+        Shape::Platform { route, deck, .. } => Kind::Platform(v1::Platform {
             block,
+            deck: deck.clone().unwrap_or_default(),
             waypoints: Vec::from_iter(route.waypoints.iter().map(|it| it.to_array().into())),
             speed_m_s: route.speed_m_s,
             pause_s: route.pause_s,
@@ -72,7 +73,18 @@ fn describe(now: WorldTime, id: ObjectId, object: &Object) -> Option<ListedObjec
     };
     let pose = object.pose_at(now.as_micros());
     let centre = pose.map_or(shape.block().centre, |pose| pose.pivot);
+    let helm = match shape {
+        Shape::Platform { route, .. } => route.course.last(),
+        _ => None,
+    };
     Some(ListedObject {
+        yaw_deg: pose
+            .map_or(shape.block().yaw_rad, |pose| pose.yaw_rad)
+            .to_degrees(),
+        helm: helm.map(|helm| v1::Helm {
+            speed_m_s: helm.speed_m_s(),
+            turn_deg_s: helm.turn_deg_s(),
+        }),
         object: Some(v1::Object {
             object_id: id.0,
             kind: Some(kind),

@@ -1,5 +1,6 @@
 //! `Query` finds characters. Hosts say where their characters were, and the geometry is done here.
 
+use super::bodies::MAX_BODY_M;
 use super::checks::{self, batch_size, wrong};
 use super::responses;
 use crate::game::Game;
@@ -9,7 +10,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use throng_domain::messages::{PoseQuery, PoseSample};
 use throng_domain::{CharacterId, WorldId, WorldTime};
-use throng_movement::{Block, Bounds, Capsule, State, Vec3, WORLD_EXTENT_M, World};
+use throng_movement::{Block, Bounds, Capsule, Quat, State, Vec3, WORLD_EXTENT_M, World};
+use throng_physics::{Placed, Shape};
 use throng_protocol::Pose;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::{QueryRequest, QueryResponse, Rewind};
@@ -76,7 +78,8 @@ impl Game {
         let rules = level.rules();
         let profiles = rules.profiles.values().chain([&rules.movement]);
         let heights_m = profiles.map(|tunables| 2.0 * tunables.half_height_m);
-        let bounds = bounds.grown(Vec3::splat(heights_m.fold(0.0, f64::max) + MAX_STEP_M));
+        let longest_m = heights_m.fold(MAX_BODY_M / 2.0, f64::max);
+        let bounds = bounds.grown(Vec3::splat(longest_m + MAX_STEP_M));
         let has_area = bounds.min.is_finite() && bounds.max.is_finite();
         let poses = PoseQuery {
             characters: Vec::from_iter(viewer),
@@ -172,14 +175,24 @@ impl<T> PendingQuery<T> {
 impl PendingQuery<Selection> {
     pub fn answer(&self, samples: Vec<PoseSample>) -> Result<QueryResponse, Status> {
         let scene = self.scene(samples);
-        let nearest_first = |centre: Vec3, touches: &dyn Fn(&Pose) -> bool| {
-            let mut found: Vec<_> = scene
-                .iter()
-                .filter(|(_, seen)| seen.world == self.poses.world && touches(&seen.pose))
-                .collect();
-            found.sort_by_cached_key(|(_, seen)| seen.pose.feet().distance(centre).to_bits());
-            found
-        };
+        let nearest_first =
+            |centre: Vec3, shape: Shape, rotation: Quat, touches: &dyn Fn(&Pose) -> bool| {
+                let asked = Placed {
+                    shape,
+                    centre,
+                    rotation,
+                };
+                let touches = |seen: &Seen| match seen.placed_body(&self.level) {
+                    Some(body) => body.touches(&asked),
+                    None => touches(&seen.pose),
+                };
+                let mut found: Vec<_> = scene
+                    .iter()
+                    .filter(|(_, seen)| seen.world == self.poses.world && touches(seen))
+                    .collect();
+                found.sort_by_cached_key(|(_, seen)| seen.pose.feet().distance(centre).to_bits());
+                found
+            };
         let found = match self.question {
             Selection::Ids { ref ids, may_skip } => {
                 if !may_skip && let Some(id) = ids.iter().find(|id| !scene.contains_key(id)) {
@@ -191,16 +204,26 @@ impl PendingQuery<Selection> {
                     .filter_map(|id| scene.get_key_value(id))
                     .collect()
             }
-            Selection::Sphere { centre, radius_m } => nearest_first(centre, &|pose| {
-                self.capsule(pose)
-                    .touches(pose.feet() - centre, Vec3::ZERO, radius_m)
-            }),
-            Selection::Block(block) => nearest_first(block.centre, &|pose| {
-                let mut state = State::dropped_at(pose.feet(), 0);
-                state.profile = pose.profile;
-                state.is_crouched = pose.is_crouched;
-                block.touches(&self.level, &state)
-            }),
+            Selection::Sphere { centre, radius_m } => nearest_first(
+                centre,
+                Shape::Sphere { radius_m },
+                Quat::IDENTITY,
+                &|pose| {
+                    self.capsule(pose)
+                        .touches(pose.feet() - centre, Vec3::ZERO, radius_m)
+                },
+            ),
+            Selection::Block(block) => nearest_first(
+                block.centre,
+                Shape::Box { size: block.size },
+                Quat::from_rotation_y(block.yaw_rad),
+                &|pose| {
+                    let mut state = State::dropped_at(pose.feet(), 0);
+                    state.profile = pose.profile;
+                    state.is_crouched = pose.is_crouched;
+                    block.touches(&self.level, &state)
+                },
+            ),
         };
         let listed = found.iter().take(MAX_LISTED).map(|&(&id, seen)| {
             let appearance = seen.appearance.clone();

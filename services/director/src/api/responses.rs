@@ -3,8 +3,8 @@
 use prost::Message;
 use throng_domain::{CharacterId, WorldId};
 use throng_movement::World;
-use throng_protocol::{Appearance, Pose, Visibility};
-use throng_rpc::v1;
+use throng_protocol::{Appearance, BodyShape, Pose, Visibility};
+use throng_rpc::v1::{self, body_state};
 
 /// Under the 4 MiB that gRPC clients accept by default.
 const MAX_RESPONSE_BYTES: usize = 4_000_000;
@@ -41,7 +41,16 @@ pub(crate) fn character(
         Visibility::Team => v1::Visibility::Team,
         Visibility::Nobody => v1::Visibility::Nobody,
     };
+    let body = appearance.body.map(|shape| v1::BodyState {
+        shape: Some(match shape {
+            BodyShape::Sphere { .. } => body_state::Shape::SphereRadiusM(shape.inner_radius_m()),
+            BodyShape::Box { .. } => body_state::Shape::BoxSize(shape.size().to_array().into()),
+        }),
+        orientation: pose.orientation.map(|it| it.rotation().to_array().into()),
+    });
     v1::Character {
+        body,
+        carrier_id: appearance.seat.map_or(0, |seat| seat.carrier),
         character_id: id.0,
         world: world.0,
         position: Some(pose.feet().to_array().into()),

@@ -72,6 +72,9 @@ fn kind_of(event: &Event) -> v1::EventKind {
         EventKind::Blocked { .. } => v1::EventKind::Blocked,
         EventKind::Leashed { .. } => v1::EventKind::Leashed,
         EventKind::Noticed { .. } => v1::EventKind::Noticed,
+        EventKind::Hit { .. } => v1::EventKind::Hit,
+        EventKind::Expired { .. } => v1::EventKind::Expired,
+        EventKind::Unseated { .. } => v1::EventKind::Unseated,
     }
 }
 

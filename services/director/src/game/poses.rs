@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use throng_domain::messages::PoseSample;
 use throng_domain::{CharacterId, Epoch, WorldId, WorldTime, micros};
 use throng_movement::{Cache, Glider, Vec3, World};
+use throng_physics::Placed;
 use throng_protocol::{Appearance, MAX_EXTRAPOLATION_US, Pose};
 
 /// A pose that is farther than this from where the one before it was heading marks a teleport.
@@ -26,6 +27,12 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
+    /// None for a character.
+    pub(crate) fn placed_body(&self, level: &World) -> Option<Placed> {
+        let shape = self.appearance.body?;
+        Some(Placed::of(level, &self.pose, Some(shape), self.pose.feet()))
+    }
+
     fn stamp(&self) -> WorldTime {
         WorldTime::from_micros(self.pose.stamp.time_us())
     }
@@ -153,6 +160,8 @@ impl View<'_> {
         let span_s = micros(self.time - seen.stamp()).min(MAX_EXTRAPOLATION_US) as f64 / 1e6;
         if seen.world != self.world {
             return seen.pose.feet() + seen.pose.velocity() * span_s;
+        } else if seen.appearance.body.is_some() {
+            return self.feet(seen) + seen.pose.velocity() * span_s;
         }
         let mut state = seen
             .pose

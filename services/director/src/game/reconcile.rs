@@ -6,8 +6,9 @@ use super::commands::PendingCommands;
 use super::entries::CallContext;
 use super::sessions::SessionDirectory;
 use throng_authority::{CharacterCommand, SpawnOptions};
+use throng_domain::LoginId;
 use throng_domain::messages::{Command, CommandContent};
-use throng_domain::registry::{EntryBody, RegistryKey};
+use throng_domain::registry::{EntryBody, RegistryEntry, RegistryKey, TOMBSTONE_LIFE};
 use throng_domain::{CharacterId, GatewayId, WorldId, WorldTime};
 use throng_protocol::WorldRef;
 use throng_worlds::Worlds;
@@ -65,6 +66,33 @@ pub(super) fn align(
         }
     } else if npc.is_some_and(|npc| npc.zone.world != session.world) {
         move_npc_entry(worlds, character, session.world);
+    }
+}
+
+/// Removes an NPC or a body, if it is still the one that was spawned under `login`.
+pub(super) fn remove_npc(
+    now: WorldTime,
+    character: CharacterId,
+    login: LoginId,
+    worlds: &mut Worlds,
+    sessions: &SessionDirectory,
+) {
+    let registry = worlds.registry();
+    if registry
+        .npc(character)
+        .is_some_and(|npc| npc.login == login)
+    {
+        // Dated by the login, it loses to a spawn of the same id that this director has yet to read.
+        let context = CallContext {
+            id: login.0,
+            began_at: WorldTime::ZERO,
+            bots_only: login.is_bot(),
+        };
+        let removal = RegistryEntry {
+            expires_at: Some(now + TOMBSTONE_LIFE),
+            ..context.removal(registry, sessions, character, "")
+        };
+        worlds.merge(vec![removal]);
     }
 }
 

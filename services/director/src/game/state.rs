@@ -7,6 +7,7 @@ use super::entries::{encode_for_clients, renewed_tombstone};
 use super::event_log::EventLog;
 use super::gateways::{Gateways, Stream};
 use super::reconcile::align;
+use super::reconcile::remove_npc;
 use super::sessions::SessionDirectory;
 use super::stale_copies::{StaleCopies, StoreReading, is_obsolete};
 use super::view_log::ViewLog;
@@ -172,6 +173,15 @@ impl Game {
             if let Some(stream) = self.gateways.streams.get_mut(&gateway) {
                 stream.unacknowledged_event = Some(numbered.number);
             }
+        }
+        if let EventKind::Expired { .. } = event.kind {
+            remove_npc(
+                now,
+                event.character,
+                numbered.login,
+                &mut self.worlds,
+                &self.sessions,
+            );
         }
         let key = EventKey::of(&event, numbered.login, numbered.report);
         self.events

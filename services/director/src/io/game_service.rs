@@ -2,8 +2,8 @@
 
 use super::director::{Director, unavailable};
 use crate::api::{
-    Outcome, check_sphere_count, fit_in_one_message, leave_out_real_characters, players_in,
-    sphere_query,
+    Outcome, carriers_query, check_sphere_count, fit_in_one_message, leave_out_real_characters,
+    players_in, spawned_ids, sphere_query,
 };
 use crate::timing::{LAST_CHECKPOINTS_WITHIN, QUERY_AGAIN_AFTER, QUERY_ATTEMPTS};
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -70,7 +70,7 @@ impl GameService for Director {
         let mut request = self.count("Spawn", request);
         let mut missed = Vec::new();
         if request.are_bots {
-            let ids = Vec::from_iter(request.npcs.iter().map(|npc| CharacterId(npc.character_id)));
+            let ids = Vec::from_iter(spawned_ids(&request).map(CharacterId));
             let logins = self.store.last_logins(&ids).await.map_err(unavailable)?;
             missed = leave_out_real_characters(&mut request, &logins);
         }
@@ -122,6 +122,15 @@ impl GameService for Director {
             .send_commands(|game, now| game.apply_effect(now, &request))
             .await?;
         Ok(Response::new(ApplyEffectResponse { missed }))
+    }
+
+    async fn seat(&self, request: Request<SeatRequest>) -> Reply<SeatResponse> {
+        let request = self.count("Seat", request);
+        let carriers = self.run_query(&carriers_query(&request)?).await?.characters;
+        let Outcome { missed, .. } = self
+            .send_commands(|game, now| game.seat(now, &request, &carriers))
+            .await?;
+        Ok(Response::new(SeatResponse { missed }))
     }
 
     async fn query(&self, request: Request<QueryRequest>) -> Reply<QueryResponse> {

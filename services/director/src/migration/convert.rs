@@ -60,6 +60,8 @@ pub(crate) fn record(record: old::Record, profile: String, names: &Names) -> sto
             .collect(),
         suspicion_clear_at_us: record.suspicion_clear_at_us,
         is_profile_missing: false,
+        body: None,
+        passenger: None,
     }
 }
 
@@ -305,6 +307,8 @@ fn shape(old: Shape) -> phase::Shape {
             is_loop,
             turn_deg_s: double(turn_deg_s),
             is_one_way: false,
+            course: Vec::new(),
+            deck: String::new(),
         }),
         Shape::Trigger(old) => phase::Shape::Trigger(block(old)),
     }

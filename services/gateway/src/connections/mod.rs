@@ -299,7 +299,7 @@ impl Connections {
         }
     }
 
-    /// Sends each client its next reliable messages, once it has acknowledged the last.
+    /// Sends each client its next reliable messages, unless too many are under way.
     pub(crate) fn send_messages(
         &mut self,
         now: WorldTime,

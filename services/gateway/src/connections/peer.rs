@@ -36,6 +36,9 @@ const MUTE_AFTER: Duration = Duration::from_secs(1);
 const IN_USE_WITHIN: Duration = Duration::from_millis(250);
 /// How long a goodbye is repeated for a client that does not hang up.
 const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
+/// A ship's next helm must not wait for the last to be acknowledged, or it would come too late over
+/// a slow link.
+const MAX_UNDELIVERED_FRAGMENTS: usize = 6;
 const FIRST_PING_AFTER: Duration = Duration::from_millis(300);
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// A client that is still here after this long is asked to leave again.
@@ -75,6 +78,8 @@ pub(super) struct Peer {
     asked_to_leave_at: Option<WorldTime>,
     ping_at: WorldTime,
     messages: MessageQueue,
+    /// The last of those has arrived once this many fragments have.
+    messages_end: u64,
     objects: NearbyObjects,
     packet_limit: RateLimiter,
     flood_limit: RateLimiter,
@@ -97,6 +102,7 @@ impl Peer {
             asked_to_leave_at: None,
             ping_at: now + FIRST_PING_AFTER,
             messages: MessageQueue::default(),
+            messages_end: 0,
             packet_limit: RateLimiter::default(),
             flood_limit: RateLimiter::default(),
             action_limit: RateLimiter::default(),
@@ -155,7 +161,8 @@ impl Peer {
     /// Whether a player may be sent more reliable messages. One that does not acknowledge them gets
     /// no more, which bounds its channel.
     pub(super) fn is_ready(&self) -> bool {
-        self.is_playing() && self.connection.is_delivered()
+        self.is_playing()
+            && self.connection.undelivered_fragments().count() < MAX_UNDELIVERED_FRAGMENTS
     }
 
     /// A player that is not heard is sent nothing. If only its path to the gateway is broken, the
@@ -249,8 +256,12 @@ impl Peer {
         if let Some(objects) = self.objects.take_next(now, self.world(), feet, directors) {
             self.send(now, &objects, transmit);
         }
+        if self.connection.undelivered_fragments().start < self.messages_end {
+            return;
+        }
         for message in self.messages.take_next(character, directors) {
             self.send(now, &message, transmit);
+            self.messages_end = self.connection.undelivered_fragments().end;
         }
     }
 

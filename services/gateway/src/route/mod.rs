@@ -19,8 +19,8 @@ use throng_domain::messages::{
     AddressedInput, Attach, Detach, Location, PackedInput, PackedResult, Recall, RecordUpdate,
 };
 use throng_domain::{
-    Duration, Epoch, HostId, Input, InputContent, LinkQuality, Record, Trace, WorldId, WorldTime,
-    ZoneId,
+    ASLEEP_HEARTBEAT, Duration, Epoch, HostId, Input, InputContent, LinkQuality, Record, Trace,
+    WorldId, WorldTime, ZoneId,
 };
 
 /// How long a new session waits for hosts to return their copies of the character.
@@ -48,6 +48,8 @@ pub(crate) struct Route {
     feet: Option<[f64; 3]>,
     /// When the last snapshot came, or else when the session began.
     served_at: WorldTime,
+    /// Until then a sleeping body gets no heartbeat, and so its zone owes no answer.
+    quiet_until: WorldTime,
     /// The host that made the newest record.
     record_host: Option<HostId>,
     /// The reports that came with records, and have yet to be passed on.
@@ -134,10 +136,20 @@ impl Route {
         hosts: &mut HostLinks,
     ) -> bool {
         let had_room = !self.log.is_full();
+        self.end_quiet(now);
         if let Some(input) = self.log.append(now, content, trace) {
             self.forward(Some(input), hosts);
         }
         had_room
+    }
+
+    pub(crate) fn is_quiet(&self, now: WorldTime) -> bool {
+        now < self.quiet_until
+    }
+
+    /// The timeouts of a body that has been quiet count from now.
+    fn end_quiet(&mut self, now: WorldTime) {
+        self.quiet_until = self.quiet_until.min(now);
     }
 
     fn forward(&self, input: Option<Input>, hosts: &mut HostLinks) {
@@ -218,6 +230,11 @@ impl Route {
             self.reports
                 .extend(take_new_reports(&mut record, self.record.report_count));
             self.record = record.deep_copy();
+            self.quiet_until = if record.is_asleep && self.log.len() == 0 {
+                now + ASLEEP_HEARTBEAT
+            } else {
+                WorldTime::ZERO
+            };
             // A player's next move acknowledges reports. An NPC's heartbeat may be a second away.
             if has_reports && self.start.is_npc {
                 self.forward(None, hosts);
@@ -244,6 +261,7 @@ impl Route {
 
     fn attach(&mut self, now: WorldTime, host: HostId, hosts: &mut HostLinks) {
         self.detach(false, hosts);
+        self.end_quiet(now);
         self.epoch.hop += 1;
         self.phase = Phase::Attached {
             host,
@@ -293,6 +311,7 @@ impl Route {
             answered_sequence: 0,
             feet: None,
             served_at: now,
+            quiet_until: WorldTime::ZERO,
             record_host: None,
             reports: Vec::new(),
             trace: None,
@@ -373,7 +392,7 @@ impl Route {
             }
             return Ok(self.attach_to_best_host(now, None, hosts));
         }
-        if now >= self.served_at + GIVE_UP_AFTER {
+        if now >= self.served_at.max(self.quiet_until) + GIVE_UP_AFTER {
             return Err(if hosts.all_refuse(self.start.world_hash) {
                 RouteError::WrongWorld
             } else {
@@ -389,7 +408,7 @@ impl Route {
             FAILOVER_AFTER
         };
         let is_lost = now >= heard_at + SILENT_AFTER && hosts.is_lost(now, host);
-        if hosts.is_open(host) && !is_lost && now < heard_at + timeout {
+        if hosts.is_open(host) && !is_lost && now < heard_at.max(self.quiet_until) + timeout {
             return Ok(Progress::Nothing);
         }
         if self.trace.is_none() {
@@ -438,9 +457,7 @@ impl Route {
         failed: Option<HostId>,
         hosts: &mut HostLinks,
     ) -> Progress {
-        self.record.zone = hosts
-            .placement()
-            .actor_of(self.start.character, self.record.zone);
+        self.record.zone = hosts.placement().actor_for_record(&self.record);
         let Some(host) = hosts.choose(now, self.record.zone, self.start.world_hash, failed) else {
             self.detach(false, hosts);
             self.phase = Phase::Unattached;

@@ -126,9 +126,10 @@ impl Session {
         if let Some(host) = self.route.record_host() {
             outputs.directors.add_authority(host);
         }
+        let login = self.route.epoch().login;
         for (number, report) in self.route.take_reports() {
             match report {
-                Report::Event(event) => outputs.directors.send_zone_event(event, number),
+                Report::Event(event) => outputs.directors.send_zone_event(event, login, number),
                 Report::CommandAck(ack) => outputs.directors.send_ack(&ack),
                 // A ticket for the world that the character has left must not bring it back there.
                 Report::Departure(record) => outputs.store.save_last(record.ended()),
@@ -239,7 +240,7 @@ impl Session {
         all_excused_until: WorldTime,
         hosts: &mut HostLinks,
     ) {
-        if self.has_left(now) || now < self.report_silence_at {
+        if self.has_left(now) || now < self.report_silence_at || self.route.is_quiet(now) {
             return;
         }
         if self.route.start().is_npc {

@@ -410,7 +410,7 @@ impl Router {
 
     /// Offers a frozen character to the host of its next zone.
     fn hand_off(&mut self, now: WorldTime, mut record: Record) {
-        record.zone = self.placement.actor_of(record.character, record.zone);
+        record.zone = self.placement.actor_for_record(&record);
         match self.placement.host_of(record.zone) {
             Some(host) if host != self.id => {
                 self.metrics.handoffs.add("another_host", 1);

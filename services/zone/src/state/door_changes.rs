@@ -37,6 +37,22 @@ impl DoorChanges {
         }
     }
 
+    /// Takes a platform that has been steered on. Paths treat it as level while it lies still.
+    pub(crate) fn follow_course(&mut self, before: &World, after: &World, id: u32) {
+        let Some(object) = after.object(id) else {
+            return;
+        };
+        let time_us = object.changes_at_us();
+        let lies_still = |world: &World| world.resting_times_us(id).last() <= Some(time_us);
+        if let Some(reach) = object
+            .reach()
+            .filter(|_| lies_still(before) != lies_still(after))
+        {
+            let due_at = WorldTime::from_micros(time_us.saturating_sub(OBJECT_LEAD_US));
+            push_merging(self.0.entry(due_at).or_default(), reach);
+        }
+    }
+
     /// Where doors have changed since the last call.
     pub(crate) fn take_due(&mut self, now: WorldTime) -> Vec<Rect> {
         let mut areas = Vec::new();

@@ -27,6 +27,9 @@ pub(crate) struct Entities {
     row_of: FxHashMap<CharacterId, usize>,
     /// Whom the NPC in each row chased at the end of its last tick.
     chased: Vec<Option<CharacterId>>,
+    body_count: usize,
+    /// The bodies that the physics has yet to let go of.
+    removed_bodies: Vec<CharacterId>,
 }
 
 /// Tells whom each NPC chases, while the entities themselves are being changed.
@@ -49,6 +52,19 @@ impl Entities {
         self.rows.len()
     }
 
+    pub(crate) fn has_bodies(&self) -> bool {
+        self.body_count > 0
+    }
+
+    /// Whether there are bodies, and characters that could run into them.
+    pub(crate) fn has_bodies_and_others(&self) -> bool {
+        (1..self.len()).contains(&self.body_count)
+    }
+
+    pub(crate) fn take_removed_bodies(&mut self) -> Vec<CharacterId> {
+        std::mem::take(&mut self.removed_bodies)
+    }
+
     pub(crate) fn get(&self, id: CharacterId) -> Option<&Entity> {
         Some(&self.rows[*self.row_of.get(&id)?].entity)
     }
@@ -62,6 +78,7 @@ impl Entities {
     pub(crate) fn insert(&mut self, entity: Entity) {
         self.remove(entity.id);
         self.row_of.insert(entity.id, self.rows.len());
+        self.body_count += usize::from(entity.is_body());
         self.chased.push(entity.character.chased());
         self.rows.push(Row {
             wake_tick: 0,
@@ -77,6 +94,10 @@ impl Entities {
             self.row_of.insert(moved.entity.id, index);
         }
         debug_assert_eq!(removed.entity.id, id);
+        if removed.entity.is_body() {
+            self.body_count -= 1;
+            self.removed_bodies.push(id);
+        }
         Some(removed.entity)
     }
 
@@ -114,7 +135,15 @@ impl Entities {
     }
 
     pub(crate) fn wake_all(&mut self) -> impl Iterator<Item = &mut Entity> {
-        self.rows.iter_mut().map(Row::wake)
+        self.wake_if(|_| true)
+    }
+
+    pub(crate) fn wake_if(
+        &mut self,
+        is_meant: impl Fn(&Entity) -> bool,
+    ) -> impl Iterator<Item = &mut Entity> {
+        let rows = self.rows.iter_mut();
+        rows.filter(move |row| is_meant(&row.entity)).map(Row::wake)
     }
 
     /// Asks `wake_tick_of` until when each awake entity may sleep. None keeps it awake.

@@ -6,11 +6,14 @@ use super::pose_clock::PoseClock;
 use super::publication::{PublishedPose, ground_point};
 use bytes::Bytes;
 use std::sync::Arc;
-use throng_authority::Character;
+use throng_authority::{Body, Character};
 use throng_domain::messages::Attach;
-use throng_domain::{CharacterId, Epoch, Event, Record, Report, Trace, WorldId, WorldTime, ZoneId};
+use throng_domain::{
+    ASLEEP_HEARTBEAT, CharacterId, Duration, Epoch, Event, Record, Report, Trace, WorldId,
+    WorldTime, ZoneId,
+};
 use throng_movement::{Mode, Vec3, World};
-use throng_protocol::Pose;
+use throng_protocol::{Appearance, Pose};
 use throng_replication::{PackedPose, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +32,8 @@ pub(crate) struct Entity {
     pub(crate) id: CharacterId,
     pub(crate) status: Status,
     is_npc: bool,
+    is_body: bool,
+    is_seated: bool,
     /// [`FarSchedule::has_audience`], kept among the fields that every tick reads.
     is_seen_from_afar: bool,
     /// Placement wants the character on this actor and this host.
@@ -96,6 +101,8 @@ impl Entity {
             id: record.character,
             status: Status::Active,
             is_npc,
+            is_body: character.body().is_some(),
+            is_seated: false,
             is_seen_from_afar: false,
             belongs_here: true,
             has_been_published: false,
@@ -134,14 +141,51 @@ impl Entity {
         self.is_npc
     }
 
+    pub(crate) fn is_body(&self) -> bool {
+        self.is_body
+    }
+
+    pub(crate) fn is_asleep(&self) -> bool {
+        self.is_body && self.character.body().is_some_and(Body::is_asleep)
+    }
+
+    /// Whom the character is a passenger of.
+    pub(crate) fn carrier(&self) -> Option<CharacterId> {
+        let seat = self.is_seated.then(|| self.character.seat())??;
+        Some(CharacterId(seat.carrier))
+    }
+
+    /// Whether this zone still moves the character.
+    pub(crate) fn is_simulated(&self) -> bool {
+        !self.is_frozen() && !self.has_left_world()
+    }
+
+    /// Whether it is no longer in this zone's world: it has left, or is a body that has expired.
+    pub(crate) fn is_gone(&self) -> bool {
+        self.has_left_world()
+            || (self.is_body && self.character.body().is_some_and(Body::has_expired))
+    }
+
+    /// How much longer than a player's its gateway may be silent.
+    pub(crate) fn extra_patience(&self) -> Duration {
+        if self.is_body {
+            ASLEEP_HEARTBEAT + Duration::from_secs(1)
+        } else {
+            Duration::ZERO
+        }
+    }
+
     pub(crate) fn is_frozen(&self) -> bool {
         self.status == Status::Frozen
     }
 
-    /// Whether the character needs to see others, as a player does, or an NPC that chases or faces
-    /// someone or has a destination.
+    /// Whether it needs to see others, as a player, a passenger or an awake body does, or an NPC
+    /// that chases or faces someone or has a destination.
     pub(crate) fn is_observer(&self) -> bool {
-        !self.is_npc || self.character.watches_someone()
+        if self.is_body {
+            return !self.is_asleep();
+        }
+        !self.is_npc || self.is_seated || self.character.watches_someone()
     }
 
     /// Whether the character has been teleported to another world.
@@ -161,7 +205,17 @@ impl Entity {
     /// Call it whenever the character's appearance may have changed.
     pub(crate) fn encode_appearance(&mut self) {
         let appearance = self.character.appearance();
-        let encoded = appearance.encode();
+        self.is_seated = appearance.seat.is_some();
+        let encoded = if self.has_left_world() {
+            let left_for = Some(self.character.destination());
+            Appearance {
+                left_for,
+                ..appearance.clone()
+            }
+            .encode()
+        } else {
+            appearance.encode()
+        };
         if self.appearance.as_deref().unwrap_or_default() != encoded {
             self.appearance = (!encoded.is_empty()).then(|| encoded.into());
             self.far_schedule.follow(appearance);
@@ -201,6 +255,19 @@ impl Entity {
         }
     }
 
+    /// Reports what has happened on the way to where something has just put the character.
+    pub(crate) fn report_relocation(&mut self, now: WorldTime, sequence_before: u64) {
+        self.report_events(now);
+        if let Some(state) = self.character.take_departure() {
+            self.outbox.push(Report::Departure(Record {
+                sequence: sequence_before,
+                reports: Vec::new(),
+                ..self.record_with(state.into())
+            }));
+        }
+        self.encode_appearance();
+    }
+
     /// The character's packed pose for this tick. One that `is_gone` keeps its last pose.
     pub(crate) fn pack_pose(
         &mut self,
@@ -211,7 +278,7 @@ impl Entity {
         let previous_point = ground_point(&self.pose);
         if !is_gone {
             let time = self.pose_time(now);
-            self.pose = Pose::at(self.character.state(), world, time.as_micros());
+            self.pose = self.character.pose(world, time);
         }
         let mut packed = PackedPose::new(self.id, self.epoch, self.pose, is_gone);
         packed.appearance.clone_from(&self.appearance);
@@ -224,7 +291,9 @@ impl Entity {
     /// The time at which other clients should draw the character's present state.
     fn pose_time(&mut self, now: WorldTime) -> WorldTime {
         let state = self.character.state();
-        if !self.is_npc {
+        if self.is_seated {
+            return self.pose_clock.advance_to(now);
+        } else if !self.is_npc {
             return self
                 .pose_clock
                 .stamp(now, self.character.move_clock_us(), state);
@@ -267,6 +336,8 @@ impl Entity {
             sequence: self.sequence,
             state,
             has_ended: false,
+            is_body: self.is_body,
+            is_asleep: self.is_asleep(),
             pose_time: self.pose_stamp(),
             report_count: self.outbox.count(),
             reports: self.outbox.unacknowledged(),

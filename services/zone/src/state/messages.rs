@@ -1,9 +1,10 @@
 //! The messages that the router sends to a zone. Each has a handler on [`Zone`](crate::Zone).
 
+use super::entity::Entity;
 use super::publication::Publication;
 use std::sync::Arc;
 use throng_domain::messages::{self, AddressedInput, InputItem};
-use throng_domain::{CharacterId, HostId, ObjectId, WorldId, WorldTime, ZoneId, actor_for};
+use throng_domain::{HostId, ObjectId, WorldId, WorldTime, ZoneId, actor_for};
 use throng_movement::World;
 use throng_replication::PackedPose;
 
@@ -98,8 +99,9 @@ impl Default for ZonePlacement {
 }
 
 impl ZonePlacement {
-    /// Whether `zone`, on this host, is where `character` should be simulated.
-    pub(crate) fn wants(self, character: CharacterId, zone: ZoneId) -> bool {
-        self.is_on_its_host && actor_for(character, self.actors) == zone.actor
+    /// Whether `zone`, on this host, is where `entity` should be simulated.
+    pub(crate) fn wants(self, entity: &Entity, zone: ZoneId) -> bool {
+        let actors = if entity.is_body() { 1 } else { self.actors };
+        self.is_on_its_host && actor_for(entity.id, actors) == zone.actor
     }
 }

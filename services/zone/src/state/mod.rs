@@ -1,5 +1,6 @@
 //! The state of one zone, which the stages of a tick work on, and the messages into and out of it.
 
+pub(crate) mod bodies;
 mod door_changes;
 pub(crate) mod entities;
 pub(crate) mod entity;

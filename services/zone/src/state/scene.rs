@@ -28,6 +28,8 @@ pub(crate) struct LazyScene {
     observed_at: Option<WorldTime>,
     /// When an observer in any zone was last near enough to see into this one.
     seen_at: Option<WorldTime>,
+    /// Since when that has been so without a break.
+    seen_since: WorldTime,
     backlog: VecDeque<(WorldTime, Arc<Publication>)>,
 }
 
@@ -39,6 +41,7 @@ impl LazyScene {
             scene: empty_scene(zone, settings),
             observed_at: None,
             seen_at: None,
+            seen_since: WorldTime::ZERO,
             backlog: VecDeque::new(),
         }
     }
@@ -56,6 +59,10 @@ impl LazyScene {
     /// Whether an observer in any zone has lately been near enough to see into this one.
     pub(crate) fn is_in_sight(&self, now: WorldTime) -> bool {
         self.seen_at.is_some_and(|time| now <= time + LINGER)
+    }
+
+    pub(crate) fn has_been_seen_for(&self, span: Duration, now: WorldTime) -> bool {
+        self.is_in_sight(now) && self.seen_since + span <= now
     }
 
     /// Builds or drops the scene as needed. Call it once a tick, before the scene is read.
@@ -80,6 +87,9 @@ impl LazyScene {
 
     pub(crate) fn add(&mut self, now: WorldTime, publication: Arc<Publication>) {
         if self.is_within_sight_of(publication.observers) {
+            if !self.is_in_sight(now) {
+                self.seen_since = now;
+            }
             self.seen_at = self.seen_at.max(Some(now));
         }
         if self.observed_at.is_none() {

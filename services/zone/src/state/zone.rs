@@ -1,22 +1,24 @@
 //! Everything that one zone keeps from tick to tick.
 
+use super::bodies::Bodies;
 use super::door_changes::DoorChanges;
 use super::entities::Entities;
+use super::entity::Entity;
 use super::messages::ZonePlacement;
 use super::metrics::Metrics;
 use super::npc_turns::NpcTurns;
 use super::objects::NearObjects;
 use super::output::{Pending, TickOutput};
 use super::overload::Overload;
-use super::publication::Publication;
+use super::publication::{Publication, ground_point};
 use super::results::Results;
 use super::scene::LazyScene;
 use super::settings::ZoneSettings;
 use std::ops::Range;
 use std::sync::Arc;
-use throng_authority::Crowd;
+use throng_authority::{ContactHistory, Crowd};
 use throng_domain::{Duration, ObjectId, WorldTime, ZoneId};
-use throng_movement::World;
+use throng_movement::{Object, Rect, World};
 use throng_protocol::Move;
 use throng_replication::ViewContext;
 
@@ -35,6 +37,10 @@ pub(crate) struct ZoneState {
     pub(crate) door_changes: DoorChanges,
     /// The scene, indexed for NPCs.
     pub(crate) crowd: Crowd,
+    /// None in a world where nobody pushes or blocks.
+    pub(crate) contacts: Option<ContactHistory>,
+    /// None while the zone has no rigid body.
+    pub(crate) bodies: Option<Box<Bodies>>,
     pub(crate) ticks: u64,
     /// How many packed poses the last tick published, as a guess at the next one's.
     pub(crate) last_pose_count: usize,
@@ -47,6 +53,10 @@ pub(crate) struct ZoneState {
     pub(crate) moves: Vec<Move>,
     pub(crate) overload: Overload,
     pub(crate) metrics: Metrics,
+}
+
+fn contact_history(world: &World, area: Rect) -> Option<ContactHistory> {
+    world.has_contact().then(|| ContactHistory::new(area))
 }
 
 impl ZoneState {
@@ -69,6 +79,8 @@ impl ZoneState {
             near_objects: NearObjects::new(&world, area),
             door_changes,
             crowd: Crowd::new(area),
+            contacts: contact_history(&world, area),
+            bodies: None,
             world,
             ticks: 0,
             last_pose_count: 0,
@@ -99,21 +111,45 @@ impl ZoneState {
     }
 
     pub(crate) fn set_world(&mut self, world: Arc<World>, changed: &[ObjectId]) {
-        let is_near = self.near_objects.follow(&self.world, &world, changed);
-        self.door_changes.follow(&world, changed.iter().copied());
+        // A ship is steered many times a second, which must not wake the whole zone.
+        let (steered, changed): (Vec<_>, Vec<_>) = changed.iter().partition(|ObjectId(id)| {
+            let versions = world.object(*id).zip(self.world.object(*id));
+            versions.is_some_and(|(new, old)| new.continues_course_of(old))
+        });
+        for ObjectId(id) in steered {
+            self.wake_within(world.object(id).and_then(Object::reach).unwrap_or_default());
+            self.door_changes.follow_course(&self.world, &world, id);
+        }
+        let is_near = self.near_objects.follow(&self.world, &world, &changed);
+        self.door_changes.follow(&world, changed.into_iter());
         if is_near || self.world.hash() != world.hash() {
             for entity in self.entities.wake_all() {
                 entity.character.wake();
                 entity.expedite_record();
             }
         }
+        if world.has_contact() != self.contacts.is_some() {
+            self.contacts = contact_history(&world, self.settings.character_area(self.id));
+        }
         self.world = world;
+    }
+
+    fn wake_within(&mut self, reach: Rect) {
+        if !reach.touches(self.settings.character_area(self.id)) {
+            return;
+        }
+        let is_within = |entity: &Entity| {
+            !entity.is_body() && reach.touches(Rect::at(ground_point(&entity.pose)))
+        };
+        for entity in self.entities.wake_if(is_within) {
+            entity.character.wake();
+        }
     }
 
     pub(crate) fn set_placement(&mut self, placement: ZonePlacement) {
         self.placement = placement;
         for entity in self.entities.wake_all() {
-            entity.belongs_here = placement.wants(entity.id, self.id);
+            entity.belongs_here = placement.wants(entity, self.id);
         }
     }
 

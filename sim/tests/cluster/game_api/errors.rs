@@ -281,6 +281,7 @@ fn a_repeated_key_does_nothing_twice_and_missing_characters_can_be_skipped() {
         npcs: vec![npc(9, None)],
         idempotency_key: "k".into(),
         are_bots: false,
+        bodies: Vec::new(),
     };
     let effects = [4, 9]
         .map(|character| effect(character, Kind::Impulse(Vector3::default())))

@@ -6,4 +6,5 @@ mod game_settings;
 mod paths;
 mod recovery;
 mod run;
+mod solid_world;
 mod true_answers;

@@ -61,6 +61,7 @@ const HARSH_FAULTS: [Fault; 2] = [ChangeAddress, FreezeClient];
 fn level() -> LevelData {
     let mut level = flat_level();
     add_sprint(&mut level);
+    crate::solid_world::add_profile(&mut level, "solid", throng_client::ContactRule::Block);
     level.ladders.push(Ladder {
         bounds: Bounds {
             min: v(900.0, 0.0, -1.0),

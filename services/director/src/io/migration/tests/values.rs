@@ -234,6 +234,7 @@ async fn objects_removals_and_deletions_are_kept() {
         is_loop: true,
         turn_deg_s: 15.0,
         is_one_way: false,
+        course: Vec::new(),
     };
     let objects = [
         (
@@ -258,6 +259,7 @@ async fn objects_removals_and_deletions_are_kept() {
             Shape::Platform {
                 block: block([60.0, 3.0, 60.0], [4.0, 1.0, 4.0], 90.0),
                 route,
+                deck: None,
             },
         ),
         (
@@ -287,9 +289,9 @@ async fn objects_removals_and_deletions_are_kept() {
         else {
             panic!("{key:?}")
         };
-        // Format 1 had no one-way platforms.
+        // Format 1 had no one-way platforms, courses or decks.
         let is_platform = matches!(shape, Shape::Platform { .. });
-        let added: &[u8] = if is_platform { &[0] } else { &[] };
+        let added: &[u8] = if is_platform { &[0; 3] } else { &[] };
         assert_eq!(object.encode(), [&old.stored, added].concat());
         assert_eq!(new.for_clients, [&old.for_clients, added].concat());
     }
