@@ -8,8 +8,11 @@ use throng_rpc::v1::IssueTicketRequest;
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use tonic::{Code, Status};
 
-/// Far beyond any run's own ids, its NPCs' included. It is fixed, so that the next run finds the
-/// same bots again.
+/// The ids of NPCs and of bodies are this far above those of the bots.
+pub(crate) const NPC_OFFSET: u64 = 1 << 40;
+pub(crate) const BODY_OFFSET: u64 = 3 << 39;
+/// Far beyond any run's own ids, those of NPCs and bodies included. It is fixed, so that the next
+/// run finds the same bots again.
 const SUBSTITUTE_STEP: u64 = 1 << 41;
 pub(crate) const MAX_SUBSTITUTES: usize = 16;
 
@@ -67,6 +70,11 @@ impl BotIds {
 
     pub(crate) fn set(&self, bot: usize, character: u64) {
         self.current[bot].store(character, Ordering::Relaxed);
+    }
+
+    /// 0 if the bot has not logged in.
+    pub(crate) fn current(&self, bot: usize) -> u64 {
+        self.current[bot].load(Ordering::Relaxed)
     }
 
     /// The id that the bot now called `character` asked for first. None if it is not one of this

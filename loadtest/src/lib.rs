@@ -3,7 +3,8 @@
 //!
 //! One process is a "generator". [`run`] drives it: `logins` gets as many tickets as the [`Plan`]
 //! asks for, `workers` run each `bot` on its `network`, the bots record `stats`, and `report` adds
-//! those up. Several generators share a run by taking a [`Shard`] each.
+//! those up. `backend` does what a game's own server would. Several generators share a run by taking
+//! a [`Shard`] each.
 
 mod backend;
 mod behaviour;

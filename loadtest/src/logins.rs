@@ -1,8 +1,11 @@
 //! The login scheduler logs bots in and out, so that as many play as the plan says.
 
+use crate::backend::ships::Fleet;
 use crate::behaviour::area::Area;
-use crate::behaviour::scenario::Scenario;
+use crate::behaviour::rider::{Rider, Vessel};
+use crate::behaviour::scenario::{Scenario, Steering};
 use crate::bot::cheat::CheatKind;
+use crate::bot::passenger::Passenger;
 use crate::bot::player::BotSpec;
 use crate::ids::bot_ticket;
 use crate::options::Options;
@@ -12,7 +15,9 @@ use rand::{RngExt, SeedableRng};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
+use std::sync::Arc;
 use throng_domain::WorldId;
+use throng_movement::Vec3;
 use throng_rpc::Authorized;
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::{IssueTicketRequest, Vector3, WorldInfo};
@@ -44,6 +49,10 @@ pub(crate) struct LoginScheduler<'a> {
     api: GameServiceClient<Authorized>,
     /// By group.
     areas: Vec<Area>,
+    fleet: Arc<Fleet>,
+    /// This shard's bots of `ship`, and of `mounts`.
+    sailors: Vec<usize>,
+    mounted: Vec<usize>,
     pub(crate) wanted: usize,
     /// For each bot, a number that each logout raises. That cancels its scheduled changes, and any
     /// ticket that is still on its way.
@@ -61,6 +70,7 @@ impl<'a> LoginScheduler<'a> {
         workers: &'a WorkerPool,
         api: Authorized,
         info: &WorldInfo,
+        fleet: Arc<Fleet>,
     ) -> Self {
         let plan = &options.plan;
         let area = |scenario: Scenario| {
@@ -88,6 +98,9 @@ impl<'a> LoginScheduler<'a> {
                 .iter()
                 .map(|group| area(group.scenario))
                 .collect(),
+            fleet,
+            sailors: plan.bots_of(Scenario::Ship, options.shard),
+            mounted: plan.bots_of(Scenario::Mounts, options.shard),
             wanted: 0,
             generations: vec![0; options.shard.part_of(plan.peak())],
             changes: BinaryHeap::new(),
@@ -173,24 +186,51 @@ impl<'a> LoginScheduler<'a> {
         set_slot(None);
     }
 
+    /// The bot that `bot` sits on, if it is a passenger. That one joins before it, and leaves after.
+    fn carrier_of(&self, bot: usize) -> Option<usize> {
+        let rank = self.mounted.binary_search(&bot).ok()?;
+        (rank % 2 == 1).then(|| self.mounted[rank - 1])
+    }
+
+    /// A bot's steering, and where its feet start.
+    fn place(&self, bot: usize, seed: u64) -> anyhow::Result<(Steering, Vec3)> {
+        let plan = &self.options.plan;
+        let world_us = throng_runtime::now().as_micros();
+        if let Ok(rank) = self.sailors.binary_search(&bot) {
+            let (ship, feet) = self.fleet.berth(rank, world_us);
+            let rider = Rider::new(Vessel::Ship(ship), SmallRng::seed_from_u64(seed));
+            return Ok((Steering::Ride(rider), feet));
+        }
+        let group = plan.group_of(bot);
+        let scenario = plan.groups[group].scenario;
+        // With one seed, all bots of a pile find the same spot, in every shard.
+        let seed = if scenario == Scenario::Pile {
+            plan.seed
+        } else {
+            seed
+        };
+        let world = &self.workers.context.world;
+        let (steering, feet) = scenario.place_bot(world, self.areas[group], seed, world_us)?;
+        match self.carrier_of(bot) {
+            Some(_) => Ok((Steering::Idle, feet)),
+            None => Ok((steering, feet)),
+        }
+    }
+
     fn log_in(&mut self, change: ScheduledChange) -> anyhow::Result<()> {
         let ScheduledChange {
             nth, generation, ..
         } = change;
         let plan = &self.options.plan;
-        let world = &self.workers.context.world;
         let bot = self.options.shard.bot(nth);
         let group = plan.group_of(bot);
         let character = self.options.first_character + bot as u64;
         let scenario = plan.groups[group].scenario;
         let link = plan.groups[group].link;
         let seed = plan.seed.rotate_left(32) ^ u64::from(generation).rotate_left(48) ^ character;
-        let (steering, feet) = scenario.place_bot(
-            world,
-            self.areas[group],
-            seed,
-            throng_runtime::now().as_micros(),
-        )?;
+        let (steering, feet) = self.place(bot, seed)?;
+        let is_returning =
+            self.options.keep_positions || (generation > 0 && scenario == Scenario::Churn);
         let is_named = self.options.has_names || scenario == Scenario::Game;
         let request = IssueTicketRequest {
             character_id: character,
@@ -200,8 +240,8 @@ impl<'a> LoginScheduler<'a> {
                 y: feet.y,
                 z: feet.z,
             }),
-            relocate: !self.options.keep_positions
-                && (generation == 0 || scenario != Scenario::Churn),
+            // A ship does not wait where its bot left it.
+            relocate: !is_returning || scenario == Scenario::Ship,
             attributes: is_named
                 .then(|| ("name".into(), format!("Bot {}", bot + 1)))
                 .into_iter()
@@ -211,6 +251,7 @@ impl<'a> LoginScheduler<'a> {
         let is_shooter = scenario == Scenario::Game && nth.is_multiple_of(SHOOTER_EVERY);
         let cheat = (scenario == Scenario::Cheaters).then(|| CheatKind::of(bot));
         let is_watcher = is_shooter || nth.is_multiple_of(WATCHER_EVERY);
+        let passenger = self.carrier_of(bot).map(Passenger::new);
         let api = self.api.clone();
         let set_slot = self.workers.slot_setter(nth, generation);
         let context = self.workers.context.clone();
@@ -225,6 +266,8 @@ impl<'a> LoginScheduler<'a> {
                 link,
                 is_watcher,
                 is_shooter,
+                is_piled: scenario == Scenario::Pile,
+                passenger,
                 asked_at_us: change.due_us,
             })));
             Ok(())

@@ -3,6 +3,7 @@
 use crate::behaviour::scenario::Scenario;
 use crate::network::link::Link;
 use crate::report::threshold::Threshold;
+use crate::shard::Shard;
 use std::time::Duration;
 
 pub const MAX_BOTS: usize = 100_000;
@@ -27,6 +28,10 @@ pub(crate) struct Stage {
 pub struct Plan {
     pub(crate) groups: Vec<Group>,
     pub(crate) stages: Vec<Stage>,
+    /// How many bodies stay awake, and how many sleep, over all shards. None leaves it to the
+    /// scenario.
+    pub bodies: Option<usize>,
+    pub sleeping_bodies: Option<usize>,
     pub seed: u64,
     pub thresholds: Vec<Threshold>,
 }
@@ -53,6 +58,8 @@ impl Plan {
         Self {
             groups,
             stages,
+            bodies: None,
+            sleeping_bodies: None,
             seed,
             thresholds: Vec::new(),
         }
@@ -77,6 +84,30 @@ impl Plan {
 
     pub(crate) fn has(&self, scenario: Scenario) -> bool {
         self.groups.iter().any(|group| group.scenario == scenario)
+    }
+
+    /// The indices of a shard's bots that play `scenario`, in the order in which they join.
+    pub(crate) fn bots_of(&self, scenario: Scenario, shard: Shard) -> Vec<usize> {
+        (0..shard.part_of(self.peak()))
+            .map(|nth| shard.bot(nth))
+            .filter(|&bot| self.groups[self.group_of(bot)].scenario == scenario)
+            .collect()
+    }
+
+    pub(crate) fn awake_body_count(&self) -> usize {
+        self.bodies.unwrap_or(self.default_body_count())
+    }
+
+    pub(crate) fn sleeping_body_count(&self) -> usize {
+        self.sleeping_bodies.unwrap_or(self.default_body_count())
+    }
+
+    fn default_body_count(&self) -> usize {
+        if self.has(Scenario::Bodies) {
+            self.peak().div_ceil(2)
+        } else {
+            0
+        }
     }
 
     pub(crate) fn peak(&self) -> usize {

@@ -14,6 +14,8 @@ const MAX_DURATION: Duration = Duration::from_secs(366 * 86_400);
 #[serde(deny_unknown_fields)]
 struct PlanFile {
     seed: Option<u64>,
+    bodies: Option<usize>,
+    sleeping_bodies: Option<usize>,
     #[serde(default)]
     thresholds: Vec<String>,
     #[serde(default)]
@@ -191,6 +193,12 @@ impl Plan {
             self.thresholds.push(threshold);
         }
         ensure!(self.peak() > 0, "no stage has any bots");
+        ensure!(
+            file.bodies.max(file.sleeping_bodies) <= Some(MAX_BOTS),
+            "bodies and sleeping_bodies may each be up to {MAX_BOTS}"
+        );
+        self.bodies = file.bodies.or(self.bodies);
+        self.sleeping_bodies = file.sleeping_bodies.or(self.sleeping_bodies);
         self.seed = file.seed.unwrap_or(self.seed);
         Ok(self)
     }

@@ -2,7 +2,6 @@
 //! report.
 
 use crate::backend::Backend;
-use crate::behaviour::scenario::Scenario;
 use crate::logins::LoginScheduler;
 use crate::network::direct_addresses::DirectAddresses;
 use crate::options::Options;
@@ -107,15 +106,20 @@ async fn run_async(
     else {
         return Ok(());
     };
-    let mut workers =
-        WorkerPool::start(options, Arc::new(World::load_with(&baked, &options.modes)?))?;
+    let world = World::load_with(&baked, &options.modes)?;
+    for group in &options.plan.groups {
+        group.scenario.check(&world)?;
+    }
+    let mut workers = WorkerPool::start(options, Arc::new(world))?;
     drop(baked);
     report.begin(&info);
     let (sender, mut members) = watch::channel(members);
     members.mark_changed();
     tokio::spawn(poll_members(api.clone(), sender));
 
+    let mut backend = Backend::new(api.clone());
     let mut runner = Runner {
+        backend: &mut backend,
         options,
         workers: &workers,
         members,
@@ -123,20 +127,13 @@ async fn run_async(
         sampled_at: Instant::now(),
         report,
     };
-    let backend = Backend::new(api.clone());
-    if options
-        .plan
-        .groups
-        .iter()
-        .any(|group| group.scenario == Scenario::Game)
-    {
-        tokio::spawn(backend.clone().answer_shots(workers.context.clone()));
-    }
-    let mut logins = LoginScheduler::new(options, &workers, api, &info);
     let play = async {
-        backend
-            .spawn_npcs(options, &workers.context.world, &info)
+        runner
+            .backend
+            .prepare(options, &workers.context, &info)
             .await?;
+        let fleet = runner.backend.fleet.clone();
+        let mut logins = LoginScheduler::new(options, &workers, api, &info, fleet);
         let has_players = runner.wait_for_joins(&mut logins, &mut show).await?;
         runner.start_measuring(has_players);
         if has_players {
@@ -147,10 +144,9 @@ async fn run_async(
     };
     let played = stop.run_until_cancelled(play).await.unwrap_or(Ok(()));
     runner.sample();
-    drop(logins);
     workers.finish()?;
     report.end(workers.sessions(), &workers.take_measurements());
-    played.and(backend.remove_npcs().await.map_err(Into::into))
+    played.and(backend.clean_up().await.map_err(Into::into))
 }
 
 async fn poll_members(api: Authorized, members: watch::Sender<Vec<Member>>) {
@@ -170,6 +166,7 @@ async fn poll_members(api: Authorized, members: watch::Sender<Vec<Member>>) {
 struct Runner<'a> {
     options: &'a Options,
     workers: &'a WorkerPool,
+    backend: &'a mut Backend,
     /// Empty while the director does not answer.
     members: watch::Receiver<Vec<Member>>,
     usage_sampler: UsageSampler,
@@ -188,6 +185,7 @@ impl Runner<'_> {
                 .set_direct_addresses(&DirectAddresses::of(&self.members.borrow()));
         }
         ensure!(!self.workers.has_failed(), "a thread of bots has stopped");
+        self.backend.check()?;
         logins.update(bots)?;
         sleep(STEP).await;
         let is_sample_due = self.sampled_at.elapsed() >= SAMPLE_EVERY;
@@ -250,6 +248,7 @@ impl Runner<'_> {
         show: &mut impl FnMut(&Progress),
     ) -> anyhow::Result<()> {
         let plan = &self.options.plan;
+        self.backend.set_sail();
         let started = Instant::now();
         while started.elapsed() < plan.duration() {
             if self.step(logins, plan.bots_at(started.elapsed())).await? {

@@ -42,6 +42,15 @@ impl Area {
         )
     }
 
+    /// Without a margin on each side, which takes no more than a quarter of its width.
+    pub(crate) fn shrunk(self, margin_m: f64) -> Self {
+        let margins_m = [0, 1].map(|axis| margin_m.min((self.max[axis] - self.min[axis]) / 4.0));
+        Self {
+            min: [0, 1].map(|axis| self.min[axis] + margins_m[axis]),
+            max: [0, 1].map(|axis| self.max[axis] - margins_m[axis]),
+        }
+    }
+
     /// A rectangle around `centre`, moved and shrunk as needed to fit in the level.
     pub(crate) fn around(world: &World, centre: [f64; 2], sides_m: [f64; 2]) -> Self {
         let bounds = world.bounds();

@@ -1,18 +1,19 @@
 //! A scenario decides where its bots start and how they steer.
 
 use super::area::Area;
-use super::rider::Rider;
+use super::rider::{Rider, Vessel};
 use super::roamer::Roamer;
 use crate::parse::unknown;
 use anyhow::{Context, ensure};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use std::str::FromStr;
-use throng_movement::{Input, State, Vec3, World};
+use throng_movement::{ContactRule, Input, State, Vec3, World};
 use throng_rpc::v1::WorldInfo;
 
 /// With the overshoot of a turn, the crowd's diagonal is under 50 m.
 const CROWD_SIDE_M: f64 = 33.0;
+const MELEE_SIDE_M: f64 = 30.0;
 /// A handoff comes 2 m past the border.
 const BORDER_WIDTH_M: f64 = 7.0;
 /// A rider is dropped from this far over a platform's pivot.
@@ -30,6 +31,11 @@ pub enum Scenario {
     Cheaters,
     Game,
     Hunt,
+    Melee,
+    Pile,
+    Bodies,
+    Mounts,
+    Ship,
 }
 
 impl FromStr for Scenario {
@@ -44,7 +50,7 @@ impl FromStr for Scenario {
 }
 
 impl Scenario {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 13] = [
         Self::Roam,
         Self::Crowd,
         Self::Border,
@@ -53,6 +59,11 @@ impl Scenario {
         Self::Cheaters,
         Self::Game,
         Self::Hunt,
+        Self::Melee,
+        Self::Pile,
+        Self::Bodies,
+        Self::Mounts,
+        Self::Ship,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -65,11 +76,35 @@ impl Scenario {
             Self::Cheaters => "cheaters",
             Self::Game => "game",
             Self::Hunt => "hunt",
+            Self::Melee => "melee",
+            Self::Pile => "pile",
+            Self::Bodies => "bodies",
+            Self::Mounts => "mounts",
+            Self::Ship => "ship",
         }
     }
 
     pub(crate) fn is_spread_out(self) -> bool {
-        !matches!(self, Self::Crowd | Self::Border | Self::Platforms)
+        !matches!(
+            self,
+            Self::Crowd | Self::Border | Self::Platforms | Self::Melee | Self::Pile | Self::Ship
+        )
+    }
+
+    /// Fails if the scenario would measure nothing in this world.
+    pub(crate) fn check(self, world: &World) -> anyhow::Result<()> {
+        let needed = match self {
+            Self::Melee => "block",
+            Self::Pile => "push",
+            _ => return Ok(()),
+        };
+        ensure!(
+            world.rules().movement.contact != ContactRule::Pass,
+            "the {} scenario needs contact between characters, but the level's `contact` is \"pass\": \
+             start the director with THRONG_MOVEMENT_CONTACT={needed}, or set it under [movement]",
+            self.name()
+        );
+        Ok(())
     }
 
     /// The area in which `bots` bots of this scenario play.
@@ -79,6 +114,9 @@ impl Scenario {
         match self {
             Self::Crowd => {
                 Area::around(world, [x + half_zone_m, z + half_zone_m], [CROWD_SIDE_M; 2])
+            }
+            Self::Melee | Self::Pile => {
+                Area::around(world, [x + half_zone_m, z + half_zone_m], [MELEE_SIDE_M; 2])
             }
             // Each bot sees about 100 others along the strip.
             Self::Border => Area::around(
@@ -93,7 +131,7 @@ impl Scenario {
         }
     }
 
-    /// A bot's steering, and where its feet start.
+    /// A bot's steering, and where its feet start. A ship's bots are placed by its fleet instead.
     pub(crate) fn place_bot(
         self,
         world: &World,
@@ -111,7 +149,7 @@ impl Scenario {
                 "the platforms scenario needs a level with moving platforms"
             );
             let platform = rng.random_range(0..poses.len());
-            let rider = Rider::new(platform as u16, rng);
+            let rider = Rider::new(Vessel::Platform(platform as u16), rng);
             return Ok((
                 Steering::Ride(rider),
                 poses[platform].pivot + Vec3::Y * DROP_M,
@@ -122,19 +160,25 @@ impl Scenario {
         let feet = roamer
             .find_spawn(world)
             .context("the bots found no walkable ground in the level")?;
-        Ok((Steering::Roam(roamer), feet))
+        let steering = match self {
+            Self::Pile => Steering::Idle,
+            _ => Steering::Roam(roamer),
+        };
+        Ok((steering, feet))
     }
 }
 
 pub(crate) enum Steering {
     Roam(Roamer),
     Ride(Rider),
+    Idle,
 }
 
 impl Steering {
     pub(crate) fn steer(&mut self, now_us: u64, world: &World, state: &State) -> Input {
         match self {
             Self::Roam(roamer) => roamer.steer(now_us, world, state),
+            Self::Idle => state.neutral_input(),
             Self::Ride(rider) => rider.steer(now_us, world, state),
         }
     }

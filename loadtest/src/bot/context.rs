@@ -4,7 +4,8 @@ use super::move_traces::TraceSettings;
 use super::position_history::{PositionHistories, PositionHistory};
 use crate::ids::BotIds;
 use crate::options::Options;
-use std::sync::{Arc, MutexGuard};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 use throng_client::World;
 
@@ -13,6 +14,8 @@ pub(crate) struct BotContext {
     pub(crate) ids: BotIds,
     pub(super) tracing: TraceSettings,
     histories: PositionHistories,
+    /// The carrier of each passenger that is waiting for the backend to seat it.
+    seat_requests: Mutex<BTreeMap<u64, u64>>,
     started: Instant,
 }
 
@@ -35,6 +38,7 @@ impl BotContext {
             ids: BotIds::new(options.first_character, bots),
             tracing,
             histories: PositionHistories::new(options.first_character, bots),
+            seat_requests: Mutex::default(),
             started,
         }
     }
@@ -42,6 +46,21 @@ impl BotContext {
     /// None for a character that is not one of this generator's bots.
     pub(super) fn history(&self, character: u64) -> Option<MutexGuard<'_, PositionHistory>> {
         self.histories.of(self.ids.first_choice(character)?)
+    }
+
+    /// Whether `character` is an honest bot of this generator that has joined.
+    pub(super) fn is_playing(&self, character: u64) -> bool {
+        self.history(character)
+            .is_some_and(|history| !history.is_empty())
+    }
+
+    pub(super) fn request_seat(&self, passenger: u64, carrier: u64) {
+        let mut requests = self.seat_requests.lock().expect("no holder panics");
+        requests.insert(passenger, carrier);
+    }
+
+    pub(crate) fn take_seat_requests(&self) -> BTreeMap<u64, u64> {
+        std::mem::take(&mut self.seat_requests.lock().expect("no holder panics"))
     }
 
     /// The run's clock, which starts at zero.

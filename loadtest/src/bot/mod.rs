@@ -3,6 +3,7 @@
 pub(crate) mod cheat;
 pub(crate) mod context;
 pub(crate) mod move_traces;
+pub(crate) mod passenger;
 pub(crate) mod player;
 pub(crate) mod position_history;
 mod shooter;

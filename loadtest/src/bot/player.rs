@@ -3,6 +3,7 @@
 use super::cheat::{Cheat, CheatKind};
 use super::context::BotContext;
 use super::move_traces::MoveTracer;
+use super::passenger::{Passenger, seat_error_m};
 use super::shooter::Shooter;
 use crate::behaviour::scenario::Steering;
 use crate::network::link::Link;
@@ -19,6 +20,8 @@ const WATCH_M: f64 = 30.0;
 /// A watcher simulates proxies from this far, so that their smoothing has settled when they are
 /// measured.
 const SIMULATE_M: f64 = WATCH_M + 10.0;
+/// Any other bot simulates those that it may touch or sit on, since it moves by where it draws them.
+const TOUCH_M: f64 = 5.0;
 
 /// Everything that a worker needs to start a bot.
 pub(crate) struct BotSpec {
@@ -29,6 +32,8 @@ pub(crate) struct BotSpec {
     pub(crate) link: Link,
     pub(crate) is_watcher: bool,
     pub(crate) is_shooter: bool,
+    pub(crate) is_piled: bool,
+    pub(crate) passenger: Option<Passenger>,
     /// When its ticket was due to be asked for.
     pub(crate) asked_at_us: u64,
 }
@@ -39,6 +44,8 @@ pub(crate) struct Bot {
     steering: Steering,
     cheat: Option<Cheat>,
     shooter: Option<Shooter>,
+    passenger: Option<Passenger>,
+    is_piled: bool,
     /// A watcher simulates its proxies, and compares them with where their owners have been.
     is_watcher: bool,
     asked_at_us: u64,
@@ -65,10 +72,11 @@ impl Bot {
     ) -> Result<Self, TicketError> {
         let cheat = spec.cheat.map(Cheat::new);
         let mut options = Options::default();
-        options.simulate_proxies = spec.is_watcher;
+        options.simulate_proxies =
+            spec.is_watcher || spec.passenger.is_some() || context.world.has_contact();
         // A shooter's nearest target may be at any distance.
         if !spec.is_shooter {
-            options.simulation_distance_m = SIMULATE_M;
+            options.simulation_distance_m = if spec.is_watcher { SIMULATE_M } else { TOUCH_M };
         }
         let clock_us = cheat
             .as_ref()
@@ -80,6 +88,8 @@ impl Bot {
             steering: spec.steering,
             cheat,
             shooter: spec.is_shooter.then(Shooter::default),
+            passenger: spec.passenger,
+            is_piled: spec.is_piled,
             is_watcher: spec.is_watcher,
             asked_at_us: spec.asked_at_us,
             first_feet: None,
@@ -141,7 +151,7 @@ impl Bot {
         transmit: &mut Transmit,
     ) {
         let input = self.client.owner().map_or(Input::default(), |owner| {
-            self.steering.steer(due_us, &context.world, owner)
+            self.steering.steer(due_us, self.client.world(), owner)
         });
         if let Some(cheat) = &self.cheat {
             cheat.before_frame(&mut self.client, FRAME_US as f64 / 1e6);
@@ -177,6 +187,9 @@ impl Bot {
         if self.is_watcher {
             self.measure_proxies(due_us, owner.feet, context, measurements);
         }
+        if let Some(passenger) = &mut self.passenger {
+            passenger.frame(due_us, self.character, &self.client, context, measurements);
+        }
         if let Some(shooter) = &mut self.shooter {
             shooter.frame(due_us, &mut self.client, measurements);
         }
@@ -198,6 +211,15 @@ impl Bot {
             let Some(mut history) = context.history(character) else {
                 continue;
             };
+            // A passenger has no path of its own to be compared with.
+            if proxy.seat().is_some() {
+                if is_near && let Some(error_m) = seat_error_m(&self.client, character) {
+                    measurements
+                        .proxy_seat_error_m
+                        .record((error_m * 1e6) as u64);
+                }
+                continue;
+            }
             if !history.unseen.is_empty()
                 && let Some((_, placed_us)) = history.nearest(proxy.received_feet())
             {
@@ -298,6 +320,7 @@ impl Bot {
         if let Some(mut history) = context.history(self.character) {
             history.clear();
         }
+        let carrier = self.client.seat().map(|seat| seat.carrier);
         let was_playing = self.client.is_playing();
         self.client.disconnect(self.clock_us(now_us), transmit);
         if !was_playing {
@@ -311,6 +334,8 @@ impl Bot {
             character: self.character,
             first,
             last,
+            carrier,
+            is_piled: self.is_piled,
         })
     }
 

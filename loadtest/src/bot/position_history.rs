@@ -43,6 +43,10 @@ impl PositionHistory {
         *self = Self::default();
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.points.is_empty()
+    }
+
     pub(crate) fn push(&mut self, now_us: u64, feet: Vec3) {
         if self.points.len() == MAX_POINTS {
             self.points.pop_front();

@@ -14,7 +14,7 @@ pub(crate) struct Shooter {
 }
 
 impl Shooter {
-    /// Shoots at the nearest character, as it is drawn.
+    /// Shoots at the nearest character that is no body, as it is drawn.
     pub(crate) fn frame(
         &mut self,
         now_us: u64,
@@ -34,7 +34,10 @@ impl Shooter {
         let Some(own) = client.drawn_feet() else {
             return;
         };
-        let others = client.proxies().map(|(_, proxy)| proxy.feet());
+        let others = client
+            .proxies()
+            .filter(|(_, proxy)| proxy.body().is_none())
+            .map(|(_, proxy)| proxy.feet());
         let Some(target) = others.min_by(|a, b| a.distance(own).total_cmp(&b.distance(own))) else {
             return;
         };

@@ -46,6 +46,8 @@ impl From<&Measurements> for Report {
             snapshot_gap_ms: measurements.snapshot_gap_ms.clone(),
             proxy_error_m: measurements.proxy_error_m.clone(),
             proxy_delay_ms: measurements.proxy_delay_ms.clone(),
+            own_seat_error_m: measurements.own_seat_error_m.clone(),
+            proxy_seat_error_m: measurements.proxy_seat_error_m.clone(),
             ..Self::default()
         }
     }
@@ -177,6 +179,8 @@ impl Report {
         self.snapshot_gap_ms.add(&more.snapshot_gap_ms);
         self.proxy_error_m.add(&more.proxy_error_m);
         self.proxy_delay_ms.add(&more.proxy_delay_ms);
+        self.own_seat_error_m.add(&more.own_seat_error_m);
+        self.proxy_seat_error_m.add(&more.proxy_seat_error_m);
         for (kind, cheating) in &more.cheating {
             let sum = self.cheating.entry(kind.clone()).or_default();
             sum.distance_m += cheating.distance_m;

@@ -1,6 +1,7 @@
 //! This file computes the report's rates and means from its counts, and decides whether the
 //! generator was the bottleneck.
 
+use super::pile::Pile;
 use super::schema::{Generator, Report};
 use crate::stats::counters::HONEST;
 use std::collections::BTreeMap;
@@ -24,6 +25,8 @@ impl Report {
         self.joins = self.join_ms.count();
         self.refused = total(&self.refusals);
         self.corrections = total(&self.corrections_by_reason);
+        self.pile = Pile::of(&self.tracks);
+        self.passengers = self.tracks.iter().filter_map(|track| track.carrier).count();
         self.visible_mean = ratio(self.visible_sum as f64, self.snapshots as f64);
         self.down_bytes_per_s = ratio(self.down_bytes as f64, self.bot_seconds);
         self.up_bytes_per_s = ratio(self.up_bytes as f64, self.bot_seconds);

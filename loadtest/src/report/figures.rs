@@ -1,6 +1,7 @@
 //! Thresholds and comparisons look up a report's numbers by name, such as `ack_ms.p99`. This file
 //! lists those names and their values.
 
+use super::pile::Pile;
 use super::schema::Report;
 use crate::stats::counters::{Cheating, FALSE_POSITION, FAST_CLOCK, HONEST, SHOT_RESULTS};
 use serde_json::Value;
@@ -79,6 +80,7 @@ impl Report {
             .into();
         Self {
             cheating,
+            pile: Some(Pile::default()),
             ..Self::default()
         }
         .flattened(true)

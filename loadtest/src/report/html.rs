@@ -107,6 +107,8 @@ fn tables(report: &Report, baseline: Option<&Report>) -> String {
         percentile_row("Shot settled, ms", &report.shot_ms),
         percentile_row("Proxy error, m", &report.proxy_error_m),
         percentile_row("Proxy delay, ms", &report.proxy_delay_ms),
+        percentile_row("Own seat error, m", &report.own_seat_error_m),
+        percentile_row("Proxy seat error, m", &report.proxy_seat_error_m),
         percentile_row("Zone tick, ms", &report.servers.tick_ms),
         percentile_row("Generator's lateness, ms", &report.generator.lateness_ms),
     ];

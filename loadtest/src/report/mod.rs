@@ -5,6 +5,7 @@ mod derived;
 mod figures;
 pub(crate) mod html;
 mod merge;
+mod pile;
 mod plot;
 pub(crate) mod schema;
 #[cfg(test)]

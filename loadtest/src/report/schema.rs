@@ -1,5 +1,6 @@
 //! These types are the report, as its JSON has it. `docs/loadtest.md` explains each field.
 
+use super::pile::Pile;
 use super::timeline::Timeline;
 use crate::shard::Shard;
 use crate::stats::counters::{Cheating, Track};
@@ -48,6 +49,15 @@ pub struct Report {
     pub(crate) snapshot_gap_ms: Millis,
     pub(crate) proxy_error_m: Metres,
     pub(crate) proxy_delay_ms: Millis,
+    // Older reports lack these four.
+    #[serde(default)]
+    pub(crate) passengers: usize,
+    #[serde(default)]
+    pub(crate) own_seat_error_m: Metres,
+    #[serde(default)]
+    pub(crate) proxy_seat_error_m: Metres,
+    #[serde(default)]
+    pub(crate) pile: Option<Pile>,
     pub(crate) cheating: BTreeMap<String, Cheating>,
     pub(crate) shots: BTreeMap<String, u64>,
     pub(crate) shot_ms: Millis,

@@ -73,6 +73,21 @@ fn merged_shards_have_the_totals_of_both_and_the_percentiles_of_all_samples() {
 }
 
 #[test]
+fn a_report_from_before_piles_and_passengers_is_read() {
+    let mut json = serde_json::to_value(shard(1, 1..=1, 0)).unwrap();
+    for field in [
+        "pile",
+        "passengers",
+        "own_seat_error_m",
+        "proxy_seat_error_m",
+    ] {
+        json.as_object_mut().unwrap().remove(field).unwrap();
+    }
+    json["tracks"] = serde_json::json!([{"character": 1, "first": [0, 0, 0], "last": [1, 0, 0]}]);
+    assert_eq!(Report::from_json(json).unwrap().pile, None);
+}
+
+#[test]
 fn one_starved_generator_marks_the_whole_report_at_its_top() {
     let mut report = shard(1, 1..=1, 6);
     assert!(!report.generator.is_bottleneck);

@@ -145,6 +145,18 @@ impl Report {
         if !shots.is_empty() {
             lines.push(("shots", shots.join(", ")));
         }
+        if self.passengers > 0 {
+            lines.push((
+                "passengers",
+                format!("{} seated at the end", self.passengers),
+            ));
+        }
+        if let Some(pile) = self.pile {
+            let least_m = pile.least_distance_m;
+            let median_m = pile.median_distance_m;
+            let text = format!("{least_m:.3} m apart at least, {median_m:.3} m at the median");
+            lines.push(("pile", text));
+        }
         if servers.processes > 0 {
             let cost_us = servers.us_per_player_s;
             let cores = servers.cores;
@@ -240,6 +252,16 @@ impl fmt::Display for Report {
                 "proxy delay, ms",
                 self.proxy_delay_ms.count(),
                 self.proxy_delay_ms.to_string(),
+            ),
+            (
+                "own seat, m",
+                self.own_seat_error_m.count(),
+                format!("{:.3}", self.own_seat_error_m),
+            ),
+            (
+                "proxy seat, m",
+                self.proxy_seat_error_m.count(),
+                format!("{:.3}", self.proxy_seat_error_m),
             ),
             (
                 "zone tick, ms",

@@ -17,6 +17,12 @@ pub(crate) struct Track {
     pub(crate) character: u64,
     pub(crate) first: [f64; 3],
     pub(crate) last: [f64; 3],
+    /// Whom it was a passenger of at the end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) carrier: Option<u64>,
+    /// It is a bot of the `pile` scenario.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_piled: bool,
 }
 
 /// How fast the authority let the bots of one kind of cheat go.
@@ -74,6 +80,8 @@ pub(crate) struct Measurements {
     pub(crate) snapshot_gap_ms: Millis,
     pub(crate) proxy_error_m: Metres,
     pub(crate) proxy_delay_ms: Millis,
+    pub(crate) own_seat_error_m: Metres,
+    pub(crate) proxy_seat_error_m: Metres,
 }
 
 #[derive(Clone, Default)]

@@ -29,7 +29,8 @@ pub(crate) struct LoadtestArgs {
     /// How long they are measured, once they have joined
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     duration: Duration,
-    /// roam, crowd, border, churn, platforms, cheaters, game, hunt, or a TOML file that mixes them
+    /// roam, crowd, border, churn, platforms, cheaters, game, hunt, melee, pile, bodies, mounts,
+    /// ship, or a TOML file that mixes them
     #[arg(long, value_name = "NAME", default_value = "roam")]
     scenario: String,
     /// NPCs that walk about during the run [default: half as many as bots in `game`, twice as many in
@@ -39,6 +40,13 @@ pub(crate) struct LoadtestArgs {
     /// NPCs that stand still
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     idle_npcs: u32,
+    /// Balls and crates that stay awake among the bots [default: half as many as bots in `bodies`,
+    /// and otherwise none]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
+    bodies: Option<u32>,
+    /// Crates that lie at rest [default: half as many as bots in `bodies`, and otherwise none]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
+    sleeping_bodies: Option<u32>,
     /// A simulated link: none, fibre, wifi or mobile. The next three flags change it
     #[arg(long, value_name = "NAME", default_value = "none", value_parser = Link::named)]
     link: Link,
@@ -109,8 +117,13 @@ impl LoadtestArgs {
         if let Some(loss) = self.loss {
             link.profile.loss = loss;
         }
-        let steady =
-            |scenario| Plan::steady(scenario, link, self.bots as usize, self.duration, self.seed);
+        let steady = |scenario| {
+            let mut plan =
+                Plan::steady(scenario, link, self.bots as usize, self.duration, self.seed);
+            plan.bodies = self.bodies.map(|count| count as usize);
+            plan.sleeping_bodies = self.sleeping_bodies.map(|count| count as usize);
+            plan
+        };
         let mut plan = match (self.scenario.parse(), Path::new(&self.scenario)) {
             (Ok(scenario), _) => steady(scenario),
             (Err(unknown), path) if path.extension().is_none() && !path.exists() => {
