@@ -19,6 +19,7 @@ WORLD = {
     "spawn": [0, 0, 0],
     "water": [],
     "ladders": [{"min": [0, 0, 0], "max": [1, 5, 1]}],
+    "decks": [{"name": "wedge", "outline": [[-4, -8], [4, -8], [0, 8]]}],
 }
 
 
@@ -33,6 +34,9 @@ class FakeApi:
         self.text = "plain"
         self.traces = []
         self.path = None
+        # Replaces fields of character 1's state.
+        self.state = {}
+        self.solids = {"bodies": [], "has_more_bodies": False, "platforms": [], "has_more_platforms": False}
         self.circle_radius_m = 10
         # Each navmesh tile is one polygon, which costs 1 unless it is listed. None leaves a hole.
         self.tile_costs = {}
@@ -50,6 +54,8 @@ class FakeApi:
             route.fulfill(body=struct.pack("<f", 5) * 128 * 128)
         elif path == "navmesh":
             self.answer_navmesh(route)
+        elif path == "solids":
+            route.fulfill(json=self.solids)
         elif path == "cluster":
             route.fulfill(json=self.cluster())
         elif path == "characters/1":
@@ -93,7 +99,8 @@ class FakeApi:
         state |= {"profile": self.text, "zone": [0, 0], "host": 1, "gateway": 3, "resumes": 0, "hop": 1}
         state |= {"yaw_deg": 90, "pitch_deg": -30, "animation": 7, "animation_start_us": 1, "abilities": [self.text]}
         state |= {"party": "12", "view_range_m": 900, "is_spectator": False, "visibility": "team"}
-        state |= {"attributes": {self.text: self.text}}
+        state |= {"attributes": {self.text: self.text}, "contact": "pass", "body": None, "carrier": "0"}
+        state |= self.state
         correction = {"time_us": 0, "reason": self.text, "distance_m": 1, "explanation": self.text}
         history = {"corrections": [correction], "traces": self.traces}
         return {"id": "1", "state": state, "link": None, "path": self.path} | history

@@ -1,6 +1,6 @@
 // Calls to the director.
 
-/** @import { Character, Cluster, PilotState, Polygon, World } from "./types.js" */
+/** @import { Character, Cluster, PilotState, Polygon, SolidsInView, World } from "./types.js" */
 import { askForToken, storedToken } from "./token.js";
 
 const TIMEOUT_MS = 8000;
@@ -53,6 +53,11 @@ export async function heights(x_m, z_m, side_m) {
 export async function navmesh(x_m, z_m, side_m, profile) {
   const whose = profile && `&profile=${encodeURIComponent(profile)}`;
   return (await (await call(`navmesh?x=${x_m}&z=${z_m}&side_m=${side_m}${whose}`)).json()).polygons;
+}
+
+/** @param {number} x_m @param {number} z_m @param {number} side_m @returns {Promise<SolidsInView>} */
+export async function solids(x_m, z_m, side_m) {
+  return (await call(`solids?x=${x_m.toFixed(1)}&z=${z_m.toFixed(1)}&side_m=${side_m.toFixed(1)}`)).json();
 }
 
 /** @param {string} id @returns {Promise<Character | null>} Null if the cluster knows nothing of it. */

@@ -14,9 +14,9 @@ const MAX_RIPPLES = 600;
 
 /**
  * @param {CanvasRenderingContext2D} context @param {Camera} camera @param {Crowd} crowd @param {number} now_ms
- * @param {string} [exceptId] A character that is drawn some other way.
+ * @param {(id: string) => boolean} isDrawnOtherwise
  */
-export function drawCrowd(context, camera, crowd, now_ms, exceptId) {
+export function drawCrowd(context, camera, crowd, now_ms, isDrawnOtherwise) {
   /** @type {Map<string, Dot[]>} */
   const byColour = new Map();
   const handedOff = [];
@@ -26,7 +26,7 @@ export function drawCrowd(context, camera, crowd, now_ms, exceptId) {
     const y = camera.screenY(dot.z_m);
     if (x < -MARGIN_PX || y < -MARGIN_PX || x > camera.width_px + MARGIN_PX || y > camera.height_px + MARGIN_PX)
       continue;
-    if (dot.id === exceptId) continue;
+    if (isDrawnOtherwise(dot.id)) continue;
     const colour = dot.seen_ms === crowd.polled_ms ? hostColour(dot.zone.host) : UNOWNED_COLOUR;
     if (!byColour.get(colour)?.push(dot)) byColour.set(colour, [dot]);
     if (now_ms - dot.handedOff_ms < RIPPLE_MS && handedOff.length < MAX_RIPPLES) handedOff.push(dot);

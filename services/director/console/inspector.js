@@ -2,7 +2,7 @@
 
 /** @import { Character, CharacterState, Correction, Path, World } from "./types.js" */
 import * as api from "./api.js";
-import { byId, element, setChildren } from "./dom.js";
+import { byId, element, setChildren, setText } from "./dom.js";
 import { distance, nodeName, percent, position, timeOfDay } from "./format.js";
 import { hostColour } from "./palette.js";
 import { describePath, pathColour } from "./path.js";
@@ -41,6 +41,7 @@ export function inspect(id, world, onUpdate) {
 /** @param {Character | null} character @param {World} world @param {string} absence Said if it has no state. */
 function show(character, world, absence) {
   const { state, link, path, corrections = [] } = character ?? {};
+  setText(byId("character-kind"), state?.body ? "Body" : "Character");
   byId("character-state").dataset.empty = absence;
   setChildren(byId("character-state"), state ? stateFacts(state, path, world) : []);
   setChildren(byId("character-settings"), state ? gameFacts(state) : []);
@@ -68,11 +69,9 @@ function row(name, value, colour = "") {
 /** @param {CharacterState} state @param {Path | null | undefined} path @param {World} world */
 function stateFacts(state, path, world) {
   return [
-    row("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
+    state.body ? bodyFacts(state.body) : characterFacts(state),
     row("Position", position(state.feet)),
     row("Speed", `${Math.hypot(...state.velocity).toFixed(1)} m/s`),
-    row("Yaw, pitch", `${Math.round(state.yaw_deg)}°, ${Math.round(state.pitch_deg)}°`),
-    row("Profile", state.profile || "default"),
     row("View radius", distance(world.view_radius_m)),
     row("Zone", state.zone.join(", ")),
     row("Host", nodeName(state.host), hostColour(state.host)),
@@ -83,11 +82,28 @@ function stateFacts(state, path, world) {
   ].flat();
 }
 
+/** @param {CharacterState} state */
+function characterFacts(state) {
+  return [
+    row("Mode", state.is_crouched ? `${state.mode}, crouched` : state.mode),
+    state.carrier === "0" ? [] : row("Carrier", state.carrier),
+    row("Profile", state.profile || "default"),
+    row("Contact", state.contact),
+    row("Yaw, pitch", `${Math.round(state.yaw_deg)}°, ${Math.round(state.pitch_deg)}°`),
+  ].flat();
+}
+
+/** @param {NonNullable<CharacterState["body"]>} body */
+function bodyFacts({ is_sphere, size }) {
+  if (is_sphere) return [...row("Shape", "sphere"), ...row("Radius", distance(size[0] / 2))];
+  return [...row("Shape", "box"), ...row("Size", `${size.join(" × ")} m`)];
+}
+
 /** What the game's backend has set. @param {CharacterState} state */
 function gameFacts(state) {
   const { abilities, animation, animation_start_us, party, view_range_m } = state;
   return [
-    row("Abilities", abilities ? abilities.join(", ") || "none" : "all"),
+    state.body ? [] : row("Abilities", abilities ? abilities.join(", ") || "none" : "all"),
     row("Seen by", state.is_spectator ? "nobody: a spectator" : state.visibility),
     animation_start_us ? row("Animation", `${animation}, since ${timeOfDay(animation_start_us)}`) : [],
     party === "0" ? [] : row("Party", party),

@@ -7,10 +7,12 @@ import { byId, setText } from "./dom.js";
 import { drawCrowd } from "./draw-crowd.js";
 import { drawPilot, drawSelection, drawViewRadius } from "./draw-markers.js";
 import { drawPath } from "./draw-path.js";
+import { drawBodies, drawGamePlatforms } from "./draw-solids.js";
 import { drawLadders, drawPlatforms, drawZones } from "./draw-zones.js";
 import { distance } from "./format.js";
 import { watchGestures } from "./gestures.js";
 import { Navmesh } from "./navmesh.js";
+import { Solids } from "./solids.js";
 import { Terrain } from "./terrain.js";
 
 const PICK_RADIUS_PX = 14;
@@ -40,6 +42,7 @@ export class LiveMap {
   /** The view keeps the whole crowd in sight until the user moves it. */
   #isFitting = true;
   #drawn_ms = 0;
+  #solids = new Solids();
   #world;
   #crowd;
   #terrain;
@@ -68,7 +71,10 @@ export class LiveMap {
   /** @param {Cluster} cluster */
   show(cluster) {
     if (this.#isFitting && (!this.#cluster || this.#isCrowdOutOfView())) this.#fitCrowd();
-    if (!this.#cluster) this.camera.ease(Infinity);
+    if (!this.#cluster) {
+      this.camera.ease(Infinity);
+      this.#solids.watch(this.camera);
+    }
     this.#cluster = cluster;
     this.#isGroundStale = true;
   }
@@ -193,13 +199,16 @@ export class LiveMap {
     const elapsed_ms = now_ms - this.#drawn_ms;
     this.#drawn_ms = now_ms;
     this.#crowd.advance(elapsed_ms);
+    this.#solids.advance(elapsed_ms);
     const selected = this.#selectedPlace();
     if (selected && this.#isFollowing) camera.goal = { ...camera.goal, x_m: selected.x_m, z_m: selected.z_m };
     if (camera.ease(elapsed_ms) || this.#isGroundStale) this.#drawGround(cluster);
 
     const context = this.#figures;
     context.clearRect(0, 0, camera.width_px, camera.height_px);
-    drawCrowd(context, camera, this.#crowd, now_ms, this.pilot?.id);
+    drawGamePlatforms(context, camera, this.#solids, this.#world.decks);
+    drawBodies(context, camera, this.#solids, this.#crowd);
+    drawCrowd(context, camera, this.#crowd, now_ms, (id) => id === this.pilot?.id || this.#solids.bodies.has(id));
     if (selected) drawViewRadius(context, camera, selected, this.#world.view_radius_m);
     if (selected && this.#path) drawPath(context, camera, this.#path);
     if (selected && "id" in selected) drawSelection(context, camera, selected);

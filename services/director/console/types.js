@@ -13,6 +13,7 @@
  * @property {Vec3} spawn
  * @property {{min: Vec3, max: Vec3}[]} water
  * @property {{min: Vec3, max: Vec3}[]} ladders
+ * @property {{name: string, outline: number[][]}[]} decks Each corner is an x and a z.
  */
 
 /**
@@ -42,12 +43,34 @@
 /** @typedef {{time_us: number, members: Member[], zones: Zone[], platforms: {feet: Vec3}[]}} Cluster */
 
 /**
+ * @typedef {object} Body As seen from above. A zone lists its position.
+ * @property {string} id
+ * @property {number} [radius_m] Of a sphere.
+ * @property {number[][]} [edges_cm] Of a box: the x and z of its three edges.
+ */
+
+/**
+ * @typedef {object} Platform One that the game has set.
+ * @property {number} id
+ * @property {Vec3} centre
+ * @property {Vec3} size
+ * @property {number} yaw_deg
+ * @property {string | null} deck
+ * @property {{speed_m_s: number, turn_deg_s: number} | null} helm Null unless it is under way by one.
+ */
+
+/** @typedef {{bodies: Body[], has_more_bodies: boolean, platforms: Platform[], has_more_platforms: boolean}} SolidsInView */
+
+/**
  * @typedef {object} CharacterState
  * @property {Vec3} feet
  * @property {Vec3} velocity
  * @property {string} mode
  * @property {boolean} is_crouched
  * @property {string} profile
+ * @property {"pass" | "push" | "block"} contact The rule of its profile.
+ * @property {{is_sphere: boolean, size: Vec3} | null} body
+ * @property {string} carrier "0" is none.
  * @property {number} yaw_deg
  * @property {number} pitch_deg
  * @property {number} animation

@@ -5,6 +5,7 @@ mod error;
 mod navmesh;
 mod rest;
 mod routes;
+mod solids;
 mod views;
 
 pub use access::Access;

@@ -2,7 +2,7 @@
 
 use super::access::{self, Access};
 use super::error::HttpError;
-use super::{navmesh, rest, views};
+use super::{navmesh, rest, solids, views};
 use crate::io::cluster_view::ClusterView;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
@@ -29,6 +29,7 @@ pub fn routes(view: ClusterView, access: Access, dev_calls: Option<Router>) -> R
         )
         .route("/heights", get(views::heights))
         .route("/navmesh", get(navmesh::polygons))
+        .route("/solids", get(solids::in_square))
         .route("/cluster", get(views::cluster))
         .route("/characters/{id}", get(views::character))
         .route("/characters/{id}/trace", post(trace))

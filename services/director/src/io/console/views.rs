@@ -1,6 +1,7 @@
 //! These handlers return what the page shows, in the shapes of `console/types.js`.
 
 use super::error::HttpError;
+use super::solids;
 use crate::api;
 use crate::definition::Definition;
 use crate::io::cluster_view::ClusterView;
@@ -12,7 +13,7 @@ use std::collections::BTreeMap;
 use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
 use throng_domain::{CharacterId, HostId, Member, Role, SpanRecord};
 use throng_movement::{Cache, Vec3, WORLD_EXTENT_M, World, top_height_m};
-use throng_protocol::{Appearance, Pose};
+use throng_protocol::{Appearance, BodyShape, Pose};
 use throng_rpc::v1::Visibility;
 use throng_runtime::now;
 use tonic::Status;
@@ -31,6 +32,7 @@ pub(super) fn world(definition: &Definition, is_dev: bool) -> Value {
         "spawn": world.spawn_point(0),
         "water": world.water(),
         "ladders": Vec::from_iter(world.ladders().iter().map(|ladder| ladder.bounds)),
+        "decks": solids::decks(world),
     })
 }
 
@@ -156,6 +158,9 @@ fn state(known: &Inspection, authority: Option<HostId>, level: &World) -> Option
     let pose = Pose::decode(&ghost.pose).ok()?;
     let zone = known.zone?;
     let appearance = Appearance::decode(&ghost.appearance).ok()?;
+    let body = appearance.body.map(|shape| {
+        json!({"is_sphere": matches!(shape, BodyShape::Sphere { .. }), "size": shape.size()})
+    });
     let described = api::character(ghost.character, zone.world, &pose, appearance, level);
     let visibility = match described.visibility() {
         Visibility::Team => "team",
@@ -168,6 +173,9 @@ fn state(known: &Inspection, authority: Option<HostId>, level: &World) -> Option
         "mode": pose.mode.label(),
         "is_crouched": pose.is_crouched,
         "profile": described.profile,
+        "contact": level.tunables(pose.profile).contact,
+        "body": body,
+        "carrier": described.carrier_id.to_string(),
         "yaw_deg": described.yaw_deg,
         "pitch_deg": described.pitch_deg,
         "animation": described.animation,
