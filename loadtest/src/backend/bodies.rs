@@ -120,7 +120,8 @@ pub(super) async fn spawn_awake(
     info: &WorldInfo,
 ) -> anyhow::Result<Vec<Thrower>> {
     let plan = &options.plan;
-    let area = Area::for_bots(plan.peak(), world, info).shrunk(MARGIN_M);
+    let scenario = plan.groups[0].scenario;
+    let area = scenario.area(plan.peak(), world, info).shrunk(MARGIN_M);
     let gravity_m_s2 = world.rules().movement.gravity_m_s2;
     let mut bodies = Vec::new();
     for nth in 0..options.shard.part_of(plan.awake_body_count()) {
