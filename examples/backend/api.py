@@ -1,5 +1,6 @@
 """The connection to Throng, and the calls that the whole game makes."""
 
+import math
 import os
 
 import grpc
@@ -20,6 +21,11 @@ service = GameServiceStub(grpc.insecure_channel(os.environ.get("THRONG_API", "12
 def find(*character_ids: int) -> list[Character]:
     request = game.QueryRequest(ids=game.CharacterIds(character_ids=character_ids), skip_missing=True)
     return list(service.Query(request, metadata=AUTH).characters)
+
+
+def is_near(one: Character, other: Character, distance_m: float) -> bool:
+    here, there = ((it.position.x, it.position.y, it.position.z) for it in (one, other))
+    return one.world == other.world and math.dist(here, there) <= distance_m
 
 
 def update(*changes: game.Change) -> None:

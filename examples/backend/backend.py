@@ -3,12 +3,16 @@
 import sys
 from pathlib import Path
 
+import cargo
 import combat
 import grpc
+import guard
 import healer
+import horse
 import monsters
 import places
 import players
+import ship
 import wolves
 from api import AUTH, service, tell
 from throng.v1 import events_pb2 as events
@@ -26,6 +30,9 @@ def set_up() -> None:
     wolves.set_up()
     healer.set_up()
     monsters.set_up()
+    guard.set_up()
+    cargo.set_up()
+    horse.set_up()
     # Players may have come or gone while no backend was watching.
     for react in ON_VISITORS_CHANGED.values():
         react()
@@ -52,6 +59,20 @@ def act(player_id: int, action: events.Action) -> None:
         case ["healer"]:
             healer.call(player_id)
         case _:
+            act_in_harbour(player_id, action)
+
+
+def act_in_harbour(player_id: int, action: events.Action) -> None:
+    match action.payload.decode().split(maxsplit=1):
+        case ["guard"]:
+            guard.ask(player_id)
+        case ["ride"]:
+            horse.ride(player_id)
+        case ["helm", order] if order in ship.ORDERS:
+            ship.steer(player_id, order)
+        case ["ship"]:
+            ship.call_home(player_id)
+        case _:
             tell(player_id, "You cannot do that")
 
 
@@ -77,7 +98,12 @@ def handle(event: events.Event) -> None:
         wolves.handle(event)
     elif who == healer.HEALER:
         healer.handle(event)
+    elif who in cargo.HOMES:
+        cargo.handle(event)
     if who not in NAMES:
+        # A guest, such as the Godot demo's player, has got its ticket elsewhere.
+        if event.kind == events.EVENT_KIND_ACTION:
+            act_in_harbour(who, event.action)
         return
     match event.kind:
         case events.EVENT_KIND_JOINED:

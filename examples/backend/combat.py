@@ -13,6 +13,9 @@ SHOT_DAMAGE = 10
 
 
 def wound(victim: Character, damage: int) -> None:
+    # A guest has no health.
+    if "health" not in victim.attributes:
+        return
     health = max(0, int(victim.attributes["health"]) - damage)
     update(game.Change(character_id=victim.character_id, attributes={"health": str(health)}))
 

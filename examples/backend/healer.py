@@ -13,7 +13,7 @@ MAX_WALK_M = 50
 
 
 def set_up() -> None:
-    spawn_missing(game.Npc(character_id=HEALER, position=HUT, attributes={"name": "Healer"}))
+    spawn_missing(game.Npc(character_id=HEALER, position=HUT, profile="healer", attributes={"name": "Healer"}))
 
 
 def call(player_id: int) -> None:

@@ -1,4 +1,4 @@
-"""Two worlds of one level, and their door, lift and triggers."""
+"""Two worlds of one level, and their door, lift, ship and triggers."""
 
 from collections.abc import Collection
 
@@ -17,10 +17,14 @@ LIFT = 3
 CHEST = 4
 PORTAL = 5
 NEST = 6
+SHIP = 7
+SEA = 8
 
 # The lift's centre when it lies on the ground, and when it is level with the tower's roof.
 FLOORS = {"down": Vector3(x=-20, y=0.15, z=5.5), "up": Vector3(x=-20, y=5.85, z=5.5)}
 NEST_CENTRE = Vector3(x=150)
+# The ship lies along the pier, with its deck at the same height and its bow out to sea.
+BERTH = Vector3(x=5.05, z=-42)
 
 
 def box(centre: Vector3, x_m: float, y_m: float, z_m: float) -> Block:
@@ -34,6 +38,8 @@ OBJECTS = {
         game.Object(object_id=LIFT, platform=game.Platform(block=box(FLOORS["down"], 3, 0.3, 3), speed_m_s=4)),
         game.Object(object_id=CHEST, trigger=box(Vector3(x=-18, y=6.5), 1, 1, 1)),
         game.Object(object_id=PORTAL, trigger=box(Vector3(x=-23.5, y=7), 1, 2, 2)),
+        game.Object(object_id=SHIP, platform=game.Platform(block=Block(centre=BERTH, yaw_deg=180), deck="ship")),
+        game.Object(object_id=SEA, trigger=box(Vector3(y=-3, z=-115), 400, 2, 170)),
     ],
     LAIR: [
         game.Object(object_id=PORTAL, trigger=box(Vector3(x=-23.5, y=7), 1, 2, 2)),

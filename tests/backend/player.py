@@ -9,7 +9,7 @@ from ctypes import Structure, byref, c_bool, c_double, c_int32, c_size_t, c_uint
 
 PATIENCE_S = 20
 FRAME_S = 1 / 60
-MAX_PROXIES = 16
+MAX_PROXIES = 32
 WALKING, FLYING, CLIMBING = 0, 3, 5
 NO_EVENT, JOINED, MESSAGE, ENTERED_WORLD, TURNED = 0, 1, 13, 15, 17
 
@@ -109,6 +109,9 @@ class Player:
 
     def attribute(self, character_id, name):
         return text(call("client_attribute", Bytes, self.client, c_uint64(character_id), name.encode()))
+
+    def carrier(self, character_id):
+        return call("client_carrier", c_uint64, self.client, c_uint64(character_id)).value
 
     def animation(self, character_id):
         return call("client_animation_state", Animation, self.client, c_uint64(character_id)).animation

@@ -18,6 +18,10 @@ EXAMPLE = ROOT / "examples/backend"
 TOKEN = "t" * 32
 ANN, BOB, HEALER, DRAGON, BAT = 1, 2, 1100, 1200, 1201
 WOLVES = (1000, 1001, 1002)
+GUARD, BALL, HORSE = 1300, 1400, 1500
+CRATES = (1401, 1402, 1403)
+HARBOUR = (GUARD, BALL, *CRATES, HORSE)
+SHIP = 7
 ABILITIES = ("sprint", "charge", "stride")
 ROOF_M = 6
 WALK_M_S = 6
@@ -104,7 +108,7 @@ def test_players_are_named_bitten_let_through_and_shot(dev, tmp_path):
     with backend(dev, tmp_path) as game:
         game("The tickets are ready")
         # The client shoots at the first that it sees, which must be a wolf.
-        call(dev, "Remove", character_ids=[HEALER])
+        call(dev, "Remove", character_ids=[HEALER, *HARBOUR])
         with running(play, "world.level", "Ann.ticket", "120", cwd=tmp_path) as ann:
             ann("^hears Welcome, Ann$")
             ann('^sees 1000: .*"Wolf"')
@@ -232,8 +236,8 @@ def test_a_party_sees_farther_and_a_game_master_is_unseen(dev, tmp_path):
         master.move(x=-1)
         until(lambda: master.pose().feet.x < -18)
         master.move()
-        assert set(master.sees()) == {ANN, BOB, HEALER}
-        assert set(ann.sees()) == {BOB, HEALER}
+        assert set(master.sees()) == {ANN, BOB, HEALER, *HARBOUR}
+        assert set(ann.sees()) == {BOB, HEALER, *HARBOUR}
 
         place(dev, bob, 190, 0.1, 0)
         until(lambda: BOB not in ann.sees())
@@ -265,6 +269,82 @@ def test_the_portal_leads_to_a_bat_and_to_a_dragon_that_is_seen_from_afar(dev, t
         until(lambda: dragon_faces(270) and ann.animation(DRAGON) == 0)
 
 
+def test_the_guard_blocks_the_gate_until_he_is_asked(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, bob):
+        bob.act("guard")
+        until(lambda: "The guard cannot hear you" in bob.heard)
+
+        place(dev, ann, 0, 0.1, -27)
+        until(lambda: is_near(ann.pose().feet.z, -27))
+        ann.move(z=-1)
+        # He stands at -29.75, and each has a radius of 0.34 m.
+        until(lambda: ann.pose().feet.z < -28 and is_near(ann.pose().velocity.z, 0))
+        assert is_near(ann.pose().feet.z, -29.75 + 2 * 0.34)
+
+        ann.move(z=1)
+        until(lambda: ann.pose().feet.z > -28)
+        ann.move()
+        ann.act("guard")
+        until(lambda: ann.sees()[GUARD].feet.x < -1.5)
+        ann.move(z=-1)
+        until(lambda: ann.pose().feet.z < -31)
+        ann.move()
+        ann.act("guard")
+        until(lambda: is_near(ann.sees()[GUARD].feet.z, -29.75, within=0.2))
+
+
+def test_a_crate_is_pushed_and_the_ball_comes_back_from_the_sea(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, _):
+        place(dev, ann, -3, 0.1, -18)
+        until(lambda: is_near(ann.pose().feet.z, -18))
+        ann.move(z=-0.5)
+        until(lambda: ann.sees()[CRATES[0]].feet.z < -21)
+        ann.move()
+
+        teleport(dev, BALL, 20, 3, -40)
+        until(lambda: is_near(ann.sees()[BALL].feet.x, 20))
+        until(lambda: is_near(ann.sees()[BALL].feet.x, 3))
+
+
+def test_the_horse_carries_one_rider(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, bob):
+        place(dev, ann, -9, 0.1, -22)
+        place(dev, bob, -11, 0.1, -22)
+        until(lambda: is_near(ann.pose().feet.z, -22) and is_near(bob.pose().feet.z, -22))
+        ann.act("ride")
+        until(lambda: "You get on the horse" in ann.heard)
+        bob.act("ride")
+        until(lambda: "There is no free horse here" in bob.heard)
+        until(lambda: ann.carrier(ANN) == bob.carrier(ANN) == HORSE and ann.pose().feet.x < -15)
+        assert is_near(ann.pose().feet.y, 1.4)
+
+        ann.act("ride")
+        until(lambda: ann.carrier(ANN) == 0 and ann.pose().mode == WALKING and is_near(ann.pose().feet.y, 0))
+
+
+def test_a_guest_steers_the_ship_from_its_deck(dev, tmp_path):
+    with peaceful_game(dev, tmp_path) as (ann, _):
+        ann.act("helm ahead")
+        until(lambda: "You are not aboard" in ann.heard)
+
+        ticket = call(dev, "IssueTicket", character_id=4000, position={"y": 0.1, "z": -42})["ticket"]
+        (tmp_path / "guest.ticket").write_bytes(base64.b64decode(ticket))
+        with playing(tmp_path, "guest") as guest:
+            guest.move(x=0.5)
+            until(lambda: guest.pose().feet.x > 4.5)
+            guest.move()
+            guest.act("helm ahead")
+            until(lambda: guest.pose().feet.z < -46)
+            # It faces -Z, so starboard is +X.
+            guest.act("helm starboard")
+            until(lambda: guest.pose().feet.x > 7)
+            assert guest.pose().mode == WALKING and is_near(guest.pose().feet.y, 0)
+            assert objects(dev)[SHIP]["helm"] == {"speedMS": 4, "turnDegS": -20}
+
+            ann.act("ship")
+            until(lambda: objects(dev)[SHIP]["position"] == pytest.approx({"x": 5.05, "z": -42}))
+
+
 def test_a_restarted_backend_finds_the_lift_upstairs_and_the_door_open(dev, tmp_path):
     with ExitStack() as clients:
         with backend(dev, tmp_path) as first:
@@ -278,7 +358,7 @@ def test_a_restarted_backend_finds_the_lift_upstairs_and_the_door_open(dev, tmp_
             ann.act("lift up")
             until(lambda: is_near(ann.pose().feet.y, ROOF_M))
         with backend(dev, tmp_path) as second:
-            second("World 0: found 5 objects, and made 0")
+            second("World 0: found 7 objects, and made 0")
             second("World 1: found 2 objects, and made 0")
             second("The tickets are ready")
             # The lift is 0.3 m thick.

@@ -53,9 +53,12 @@ def test_grpcurl_calls_every_method(dev):
         call("Steer", steerings=[{"character_id": 7, "waypoints": path["points"]}])
         watch("EVENT_KIND_ARRIVED")
         assert npc()["position"]["x"] == pytest.approx(-4, abs=1)
+        call("Spawn", npcs=[{"character_id": 8, "position": {"z": 4}}])
+        call("Seat", seatings=[{"character_id": 8, "carrier_id": 7, "offset": {"y": 2}}])
+        assert call("Remove", character_ids=[8])["characters"][0]["carrierId"] == "7"
         call("Update", changes=[{"character_id": 7, "attributes": {"name": "Rex"}}])
         call("ApplyEffect", effects=[{"character_id": 7, "launch": {"velocity": {"y": 5}}}])
-        watch(r"(EVENT_KIND_LANDED(.|\n)*){2}")
+        watch(r'("EVENT_KIND_LANDED",\s*"characterId": "7"(.|\n)*){2}')
         assert npc()["attributes"] == {"name": "Rex"}
         ray = {"from": npc()["position"] | {"y": 20}, "to": npc()["position"]}
         assert call("Cast", sweeps=[ray])["hits"][0]["characterId"] == "7"
@@ -77,7 +80,7 @@ def test_grpcurl_calls_every_method(dev):
             "missed": ["9"]
         }
         assert call("Remove", character_ids=[7])["characters"][0]["world"] == 5
-        watch("EVENT_KIND_LEFT")
+        watch(r'"EVENT_KIND_LEFT",\s*"characterId": "7"')
         call("DeleteWorld", world=5)
     assert called == {name.rpartition(".")[2] for name in output(grpcurl(dev.api, "list", SERVICE)).split()}
 

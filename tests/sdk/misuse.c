@@ -35,6 +35,12 @@ static void misuse_level(ThrongLevel *level, uint8_t *baked, size_t length) {
     FAILS(NOT_FOUND, "platform 3", throng_level_platform_triangles(level, 3, NULL, 0, &count));
     NULL_IS("count", throng_level_water(level, NULL, 0, NULL));
     NULL_IS("level", throng_level_ladders(NULL, NULL, 0, &count));
+    ThrongBytes name;
+    NULL_IS("level", throng_level_deck_count(NULL, &count));
+    assert(!throng_level_deck_count(level, &count) && count == 0);
+    NULL_IS("name", throng_level_deck_name(level, 0, NULL));
+    FAILS(NOT_FOUND, "deck 0", throng_level_deck_name(level, 0, &name));
+    FAILS(NOT_FOUND, "deck 0", throng_level_deck_triangles(level, 0, NULL, 0, &count));
 
     // A box has twelve triangles. Valgrind sees a write past the four corners.
     ThrongVec3 *corners = malloc(4 * sizeof *corners);
@@ -58,6 +64,11 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     ThrongBytes value;
     ThrongStats stats;
     ThrongAnimationState state;
+    ThrongBody body;
+    uint16_t deck;
+    NULL_IS("client", throng_client_body(NULL, 1, &body));
+    NULL_IS("client", throng_client_carrier(NULL, 1, &pose.character));
+    NULL_IS("client", throng_client_object_deck(NULL, 1, &deck));
     NULL_IS("client", throng_client_animation_state(NULL, 1, &state));
     NULL_IS("client", throng_client_given_yaw(NULL, &pose.yaw_rad));
     NULL_IS("client", throng_client_granted_abilities(NULL, &pose.profile));
@@ -82,6 +93,10 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     NULL_IS("payload", throng_client_act(client, NULL, 1));
     NULL_IS("level", throng_client_add_level(client, NULL));
     FAILS(NOT_FOUND, "out of sight", throng_client_animation_state(client, 1, &state));
+    NULL_IS("body", throng_client_body(client, 1, NULL));
+    FAILS(NOT_FOUND, "out of sight", throng_client_body(client, 1, &body));
+    FAILS(NOT_FOUND, "out of sight", throng_client_carrier(client, 1, &pose.character));
+    FAILS(NOT_FOUND, "no deck", throng_client_object_deck(client, 1, &deck));
     FAILS(NOT_PLAYING, "not joined", throng_client_own_pose(client, &pose));
     FAILS(NOT_PLAYING, "not in the world", throng_client_act(client, NULL, 0));
     assert(!throng_client_attribute(client, 1, "name", &value) && value.length == 0 && value.data[0] == 0);
@@ -111,7 +126,7 @@ int main(int argc, char **argv) {
     throng_level_free(level);
     free(baked);
     free(ticket);
-    printf("sizes %zu %zu %zu %zu %zu %zu %zu\n", sizeof(ThrongInput), sizeof(ThrongPose), sizeof(ThrongEvent),
-           sizeof(ThrongStats), sizeof(ThrongObject), sizeof(ThrongPlatform), sizeof(ThrongBounds));
+    printf("sizes %zu %zu %zu %zu %zu %zu %zu %zu\n", sizeof(ThrongInput), sizeof(ThrongPose), sizeof(ThrongEvent),
+           sizeof(ThrongStats), sizeof(ThrongObject), sizeof(ThrongPlatform), sizeof(ThrongBounds), sizeof(ThrongBody));
     return EXIT_SUCCESS;
 }

@@ -159,6 +159,23 @@ typedef int32_t ThrongMode;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Later releases may add shapes.
+enum ThrongBodyShape
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  THRONG_BODY_SHAPE_SPHERE = 0,
+  THRONG_BODY_SHAPE_BOX = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ThrongBodyShape ThrongBodyShape;
+#else
+typedef int32_t ThrongBodyShape;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // One login, with its own UDP socket.
 typedef struct ThrongClient ThrongClient;
 
@@ -204,10 +221,11 @@ typedef struct {
   ThrongBytes bytes;
 } ThrongEvent;
 
-// A character as it should be drawn now. It is an upright capsule.
+// A character as it should be drawn now. It is an upright capsule, unless `throng_client_body`
+// finds it. A body has the radius and the height of the sphere around it.
 typedef struct {
   uint64_t character;
-  // The capsule's lowest point.
+  // The capsule's lowest point, or a body's centre.
   ThrongVec3 feet;
   // In metres a second, and relative to its platform if it has one.
   ThrongVec3 velocity;
@@ -231,13 +249,31 @@ typedef struct {
   uint32_t animation;
 } ThrongAnimationState;
 
+// A rotation, as a quaternion of length 1.
+typedef struct {
+  double x;
+  double y;
+  double z;
+  double w;
+} ThrongQuat;
+
+// A rigid body as it should be drawn now: turn its shape by the orientation, then add the centre.
+typedef struct {
+  ThrongVec3 centre;
+  // Along the body's own axes. For a sphere, each is the diameter.
+  ThrongVec3 size;
+  ThrongQuat orientation;
+  ThrongBodyShape shape;
+} ThrongBody;
+
 // Where to draw one of the level's platforms: turn its triangles about +Y, then add the pivot.
 typedef struct {
   ThrongVec3 pivot;
   double yaw_rad;
 } ThrongPlatform;
 
-// A door or a platform that the game's backend has set. It is an upright box.
+// A door or a platform that the game's backend has set. It is an upright box, unless
+// `throng_client_object_deck` gives it a model.
 typedef struct {
   ThrongVec3 centre;
   ThrongVec3 size;
@@ -306,13 +342,21 @@ ThrongStatus throng_client_poll_event(ThrongClient *client, ThrongEvent *event);
 // session ends.
 ThrongStatus throng_client_own_pose(const ThrongClient *client, ThrongPose *pose);
 
-// Lists every other character in sight, in no particular order. There are at most 256, except just
-// after a handoff.
+// Lists every other character and every rigid body in sight, in no particular order. There are at
+// most 256, except just after a handoff. `throng_client_body` tells which are bodies.
 ThrongStatus throng_client_proxies(const ThrongClient *client, ThrongPose *poses, size_t capacity, size_t *count);
 
 // Where a character looks and what it plays. It may be the player's own. The status is NotFound if
 // it is out of sight.
 ThrongStatus throng_client_animation_state(const ThrongClient *client, uint64_t character, ThrongAnimationState *state);
+
+// How to draw a proxy that is a rigid body. The status is NotFound if it is a character, or is out
+// of sight.
+ThrongStatus throng_client_body(const ThrongClient *client, uint64_t character, ThrongBody *body);
+
+// Whom a character is a passenger of, or 0. It may be the player's own. The status is NotFound if
+// it is out of sight.
+ThrongStatus throng_client_carrier(const ThrongClient *client, uint64_t character, uint64_t *carrier);
 
 // The way that the last Turned event turned the character. Zero before the first.
 ThrongStatus throng_client_given_yaw(const ThrongClient *client, double *yaw_rad);
@@ -332,6 +376,10 @@ ThrongStatus throng_client_platforms(const ThrongClient *client,
 
 // Lists the doors and platforms that the game's backend has set around the player, by id.
 ThrongStatus throng_client_objects(const ThrongClient *client, ThrongObject *objects, size_t capacity, size_t *count);
+
+// The deck to draw in place of an object's box, by its number in the level that the character is
+// in. The status is NotFound if the object has none, or is not among `throng_client_objects`.
+ThrongStatus throng_client_object_deck(const ThrongClient *client, uint32_t object, uint16_t *deck);
 
 // Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once
 // and in order.
@@ -375,6 +423,21 @@ ThrongStatus throng_level_platform_triangles(const ThrongLevel *level,
                                              ThrongVec3 *corners,
                                              size_t capacity,
                                              size_t *count);
+
+// How many decks the level has. A deck is a model that the game's backend can give to a platform.
+// They are numbered from 0.
+ThrongStatus throng_level_deck_count(const ThrongLevel *level, size_t *count);
+
+// A deck's name in the world file. The text lasts until the level's handle is freed.
+ThrongStatus throng_level_deck_name(const ThrongLevel *level, uint16_t deck, ThrongBytes *name);
+
+// Lists three corners for each triangle of a deck. Turn them about +Y by the object's yaw, then
+// add its centre.
+ThrongStatus throng_level_deck_triangles(const ThrongLevel *level,
+                                         uint16_t deck,
+                                         ThrongVec3 *corners,
+                                         size_t capacity,
+                                         size_t *count);
 
 // Lists the level's ladders.
 ThrongStatus throng_level_ladders(const ThrongLevel *level, ThrongLadder *ladders, size_t capacity, size_t *count);

@@ -1,16 +1,17 @@
 //! Exports the `throng_client_*` functions, which run one session.
 
+use crate::body::ThrongBody;
 use crate::event::{ThrongEvent, ThrongEventKind};
 use crate::level::ThrongLevel;
 use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
-use crate::status::{ThrongStatus, guard};
+use crate::status::{Failure, ThrongStatus, guard};
 use crate::values::{
     ThrongAnimationState, ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose,
     ThrongStats,
 };
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use throng_client::{Event, Options, Session, SmoothingMode, Stats};
+use throng_client::{DrawnPose, Event, Options, Session, Shape, SmoothingMode, Stats};
 
 /// Others are extrapolated, and each error fades. It suits most games.
 pub const THRONG_SMOOTHING_EXPONENTIAL: u32 = 0;
@@ -29,6 +30,14 @@ pub struct ThrongClient {
     attribute_bytes: Vec<u8>,
     /// From the last Turned event. `ThrongEvent` has no field for it.
     given_yaw_rad: f64,
+}
+
+impl ThrongClient {
+    fn pose_of(&self, character: u64) -> Result<DrawnPose, Failure> {
+        self.session.pose_of(character).ok_or_else(|| {
+            ThrongStatus::NotFound.because(format_args!("character {character} is out of sight"))
+        })
+    }
 }
 
 /// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says
@@ -53,7 +62,7 @@ pub unsafe extern "C" fn throng_client_connect(
                     .because("smoothing is no THRONG_SMOOTHING_ value"));
             }
         };
-        let level = non_null("level", level)?.0.clone();
+        let level = non_null("level", level)?.world.clone();
         let ticket = unsafe { read_bytes("ticket", ticket, length) }?;
         let session = Session::connect(level, ticket, &options)?;
         Ok(Box::new(ThrongClient {
@@ -136,8 +145,8 @@ pub extern "C" fn throng_client_own_pose(
     })
 }
 
-/// Lists every other character in sight, in no particular order. There are at most 256, except just
-/// after a handoff.
+/// Lists every other character and every rigid body in sight, in no particular order. There are at
+/// most 256, except just after a handoff. `throng_client_body` tells which are bodies.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_proxies(
     client: Option<&ThrongClient>,
@@ -164,10 +173,37 @@ pub extern "C" fn throng_client_animation_state(
     state: Option<&mut MaybeUninit<ThrongAnimationState>>,
 ) -> ThrongStatus {
     write_output("state", state, || {
-        let pose = non_null("client", client)?.session.pose_of(character);
-        pose.map(Into::into).ok_or_else(|| {
-            ThrongStatus::NotFound.because(format_args!("character {character} is out of sight"))
+        Ok(non_null("client", client)?.pose_of(character)?.into())
+    })
+}
+
+/// How to draw a proxy that is a rigid body. The status is NotFound if it is a character, or is out
+/// of sight.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_body(
+    client: Option<&ThrongClient>,
+    character: u64,
+    body: Option<&mut MaybeUninit<ThrongBody>>,
+) -> ThrongStatus {
+    write_output("body", body, || {
+        let pose = non_null("client", client)?.pose_of(character)?;
+        pose.body.map(Into::into).ok_or_else(|| {
+            ThrongStatus::NotFound.because(format_args!("character {character} is not a body"))
         })
+    })
+}
+
+/// Whom a character is a passenger of, or 0. It may be the player's own. The status is NotFound if
+/// it is out of sight.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_carrier(
+    client: Option<&ThrongClient>,
+    character: u64,
+    carrier: Option<&mut MaybeUninit<u64>>,
+) -> ThrongStatus {
+    write_output("carrier", carrier, || {
+        let pose = non_null("client", client)?.pose_of(character)?;
+        Ok(pose.carrier.unwrap_or(0))
     })
 }
 
@@ -252,6 +288,34 @@ pub unsafe extern "C" fn throng_client_objects(
     })
 }
 
+/// The deck to draw in place of an object's box, by its number in the level that the character is
+/// in. The status is NotFound if the object has none, or is not among `throng_client_objects`.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_object_deck(
+    client: Option<&ThrongClient>,
+    object: u32,
+    deck: Option<&mut MaybeUninit<u16>>,
+) -> ThrongStatus {
+    write_output("deck", deck, || {
+        let session = &non_null("client", client)?.session;
+        deck_of(session, object).ok_or_else(|| {
+            ThrongStatus::NotFound.because(format_args!("object {object} has no deck"))
+        })
+    })
+}
+
+/// A game asks this of every object in a frame, so it does not search `Client::objects`.
+fn deck_of(session: &Session, object: u32) -> Option<u16> {
+    let world = session.world();
+    let shape = world.object(object)?.shape_at(session.world_time_us()?)?;
+    let Shape::Platform { deck, .. } = shape else {
+        return None;
+    };
+    let name = deck.as_deref()?;
+    let index = world.deck_names().position(|other| other == name)?;
+    index.try_into().ok()
+}
+
 /// Sends the game's backend up to 1,000 bytes, with the time that is being drawn. They arrive once
 /// and in order.
 #[unsafe(no_mangle)]
@@ -277,7 +341,7 @@ pub extern "C" fn throng_client_add_level(
     guard(|| {
         non_null("client", client)?
             .session
-            .add_level(non_null("level", level)?.0.clone());
+            .add_level(non_null("level", level)?.world.clone());
         Ok(())
     })
 }

@@ -5,6 +5,7 @@
 // claimed.
 #![allow(clippy::missing_safety_doc)]
 
+pub mod body;
 pub mod client;
 pub mod event;
 pub mod level;

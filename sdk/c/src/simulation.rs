@@ -19,7 +19,7 @@ pub extern "C" fn throng_simulation_new(
 ) -> ThrongStatus {
     write_output("simulation", simulation, || {
         Ok(Box::new(ThrongSimulation(Simulation::new(
-            non_null("level", level)?.0.clone(),
+            non_null("level", level)?.world.clone(),
         ))))
     })
 }

@@ -100,11 +100,12 @@ pub enum ThrongMode {
     Climbing = 5,
 }
 
-/// A character as it should be drawn now. It is an upright capsule.
+/// A character as it should be drawn now. It is an upright capsule, unless `throng_client_body`
+/// finds it. A body has the radius and the height of the sphere around it.
 #[repr(C)]
 pub struct ThrongPose {
     pub character: u64,
-    /// The capsule's lowest point.
+    /// The capsule's lowest point, or a body's centre.
     pub feet: ThrongVec3,
     /// In metres a second, and relative to its platform if it has one.
     pub velocity: ThrongVec3,
@@ -190,7 +191,8 @@ impl From<PlatformPose> for ThrongPlatform {
     }
 }
 
-/// A door or a platform that the game's backend has set. It is an upright box.
+/// A door or a platform that the game's backend has set. It is an upright box, unless
+/// `throng_client_object_deck` gives it a model.
 #[repr(C)]
 pub struct ThrongObject {
     pub centre: ThrongVec3,

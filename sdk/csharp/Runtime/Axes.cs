@@ -1,7 +1,9 @@
 using System;
 #if UNITY_5_3_OR_NEWER
+using Quaternion = UnityEngine.Quaternion;
 using Vector3 = UnityEngine.Vector3;
 #else
+using Quaternion = System.Numerics.Quaternion;
 using Vector3 = System.Numerics.Vector3;
 #endif
 
@@ -12,6 +14,10 @@ namespace Throng
     {
         /// <summary>For a position, a velocity or a direction.</summary>
         public static Vector3 ToUnity(this Vec3 vector) => new Vector3((float)-vector.X, (float)vector.Y, (float)vector.Z);
+
+        /// <summary>For a body's orientation. A mirror also reverses the way that it turns.</summary>
+        public static Quaternion ToUnity(this Quat turn) =>
+            new Quaternion((float)turn.X, (float)-turn.Y, (float)-turn.Z, (float)turn.W);
 
 #if UNITY_5_3_OR_NEWER
         public static Vec3 FromUnity(Vector3 vector) => new Vec3(-vector.x, vector.y, vector.z);

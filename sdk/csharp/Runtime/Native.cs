@@ -103,6 +103,16 @@ namespace Throng
             Level level, ushort platform, ref Vec3 corners, nuint capacity, out nuint count);
 
         [DllImport(Library)]
+        internal static extern Status throng_level_deck_count(Level level, out nuint count);
+
+        [DllImport(Library)]
+        internal static extern Status throng_level_deck_name(Level level, ushort deck, out Bytes name);
+
+        [DllImport(Library)]
+        internal static extern Status throng_level_deck_triangles(
+            Level level, ushort deck, ref Vec3 corners, nuint capacity, out nuint count);
+
+        [DllImport(Library)]
         internal static extern Status throng_level_ladders(
             Level level, ref Ladder ladders, nuint capacity, out nuint count);
 
@@ -137,6 +147,12 @@ namespace Throng
             Client client, ulong character, out CharacterAnimation state);
 
         [DllImport(Library)]
+        internal static extern Status throng_client_body(Client client, ulong character, out BodyPose body);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_carrier(Client client, ulong character, out ulong carrier);
+
+        [DllImport(Library)]
         internal static extern Status throng_client_given_yaw(Client client, out double yawRad);
 
         [DllImport(Library)]
@@ -153,6 +169,9 @@ namespace Throng
         [DllImport(Library)]
         internal static extern Status throng_client_objects(
             Client client, ref WorldObject objects, nuint capacity, out nuint count);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_object_deck(Client client, uint objectId, out ushort deck);
 
         [DllImport(Library)]
         internal static extern Status throng_client_act(Client client, ref byte payload, nuint length);

@@ -60,16 +60,31 @@ namespace Throng
             return status == Status.Ok;
         }
 
-        /// <summary>Every other character in sight, in no particular order.</summary>
+        /// <summary>Every other character and every rigid body in sight, in no particular order.</summary>
         public ReadOnlySpan<CharacterPose> Proxies() => Fill(listProxies, ref proxies);
 
         /// <summary>Where a character looks and what it plays. It is false if that is out of sight.</summary>
         public bool TryGetAnimationState(ulong character, out CharacterAnimation state)
         {
             state = default;
-            var status = throng_client_animation_state(handle, character, out state);
-            Check(status == Status.NotFound ? Status.Ok : status);
-            return status == Status.Ok;
+            return IsFound(throng_client_animation_state(handle, character, out state));
+        }
+
+        /// <summary>How to draw a proxy that is a rigid body. It is false for a character, or out of sight.</summary>
+        public bool TryGetBody(ulong character, out BodyPose body)
+        {
+            body = default;
+            return IsFound(throng_client_body(handle, character, out body));
+        }
+
+        /// <summary>
+        /// Whom a character, which may be the player's own, is a passenger of. It is false if it is no passenger, or is
+        /// out of sight.
+        /// </summary>
+        public bool TryGetCarrier(ulong character, out ulong carrier)
+        {
+            carrier = 0;
+            return IsFound(throng_client_carrier(handle, character, out carrier)) && carrier != 0;
         }
 
         /// <summary>The way that the last Turned event turned the character. Turn the camera to it.</summary>
@@ -91,6 +106,16 @@ namespace Throng
 
         /// <summary>The doors and platforms that the game's backend has set around the player, by id.</summary>
         public ReadOnlySpan<WorldObject> Objects() => Fill(listObjects, ref objects);
+
+        /// <summary>
+        /// The model to draw in place of an object's box, for <see cref="ThrongLevel.DeckTriangles"/>. It is false if the
+        /// object has none.
+        /// </summary>
+        public bool TryGetDeck(uint objectId, out ushort deck)
+        {
+            deck = 0;
+            return IsFound(throng_client_object_deck(handle, objectId, out deck));
+        }
 
         /// <summary>A new string, empty if there is none. Read it on Appeared and AttributesChanged.</summary>
         public string Attribute(ulong character, string name)
@@ -133,6 +158,12 @@ namespace Throng
 
         /// <summary>Logs out, if it has not.</summary>
         public void Dispose() => handle.Dispose();
+
+        private static bool IsFound(Status status)
+        {
+            Check(status == Status.NotFound ? Status.Ok : status);
+            return status == Status.Ok;
+        }
 
         private static ReadOnlySpan<T> Fill<T>(Lister<T> list, ref T[] buffer)
         {

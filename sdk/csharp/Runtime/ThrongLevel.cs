@@ -40,6 +40,24 @@ namespace Throng
         public Vec3[] PlatformTriangles(ushort platform) => ListAll((ref Vec3 start, nuint capacity, out nuint count) =>
             throng_level_platform_triangles(Handle, platform, ref start, capacity, out count));
 
+        /// <summary>The names of the models that the game's backend can give to platforms, by number.</summary>
+        public string[] DeckNames()
+        {
+            Check(throng_level_deck_count(Handle, out var count));
+            var names = new string[count];
+            for (ushort deck = 0; deck < names.Length; deck++)
+            {
+                Check(throng_level_deck_name(Handle, deck, out var name));
+                names[deck] = Marshal.PtrToStringUTF8(name.Data, (int)name.Length);
+            }
+            GC.KeepAlive(Handle);
+            return names;
+        }
+
+        /// <summary>Three corners for each triangle of a deck, around its object's centre.</summary>
+        public Vec3[] DeckTriangles(ushort deck) => ListAll((ref Vec3 start, nuint capacity, out nuint count) =>
+            throng_level_deck_triangles(Handle, deck, ref start, capacity, out count));
+
         /// <summary>The boxes of water. The top of each is its surface.</summary>
         public Box[] Water() => ListAll((ref Box start, nuint capacity, out nuint count) =>
             throng_level_water(Handle, ref start, capacity, out count));

@@ -51,11 +51,11 @@ namespace Throng
     /// <summary>How other characters are drawn.</summary>
     public enum Smoothing : uint { Exponential, Linear, Buffered, Off }
 
-    /// <summary>A character as it should be drawn now. It is an upright capsule.</summary>
+    /// <summary>A character as it should be drawn now. It is an upright capsule, unless it is a body.</summary>
     public readonly struct CharacterPose
     {
         public readonly ulong Character;
-        /// <summary>The capsule's lowest point.</summary>
+        /// <summary>The capsule's lowest point, or a body's centre.</summary>
         public readonly Vec3 Feet;
         /// <summary>Relative to its platform, if it has one.</summary>
         public readonly Vec3 Velocity;
@@ -79,6 +79,26 @@ namespace Throng
         public readonly uint Animation;
     }
 
+    /// <summary>A rotation, as a quaternion of length 1. <see cref="Axes"/> converts it.</summary>
+    public readonly struct Quat
+    {
+        public readonly double X, Y, Z, W;
+
+        public Quat(double x, double y, double z, double w) => (X, Y, Z, W) = (x, y, z, w);
+    }
+
+    public enum BodyShape { Sphere, Box }
+
+    /// <summary>A rigid body as it should be drawn now: turn its shape by the orientation, then add the centre.</summary>
+    public readonly struct BodyPose
+    {
+        public readonly Vec3 Centre;
+        /// <summary>Along the body's own axes. For a sphere, each is the diameter.</summary>
+        public readonly Vec3 Size;
+        public readonly Quat Orientation;
+        public readonly BodyShape Shape;
+    }
+
     /// <summary>Where to draw one of the level's platforms: turn its triangles about +Y, then add the pivot.</summary>
     public readonly struct PlatformPose
     {
@@ -86,7 +106,7 @@ namespace Throng
         public readonly double YawRad;
     }
 
-    /// <summary>A door or a platform that the game's backend has set. It is an upright box.</summary>
+    /// <summary>A door or a platform that the game's backend has set. It is an upright box, or a deck.</summary>
     public readonly struct WorldObject
     {
         public readonly Vec3 Centre, Size;

@@ -25,7 +25,8 @@ func fetch_level(world: int) -> ThrongLevel:
 ## For a new character, so that several demos can play together. Empty if it fails.
 func fetch_ticket() -> PackedByteArray:
 	# A multiple of four starts at the first of the built-in level's spawn points.
-	var character := 4 * randi_range(1, 200_000)
+	# The lowest ids are left to the example backend.
+	var character := 4 * randi_range(1_000, 200_000)
 	var wish := {"character_id": character, "attributes": {"name": "Player %d" % character}}
 	var answer := await _fetch("/v1/tickets", JSON.stringify(wish))
 	if not answer:

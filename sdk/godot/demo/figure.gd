@@ -1,9 +1,10 @@
 extends Node3D
-## One character: a capsule with a visor, and its name.
+## One character: a capsule with a visor, and its name. A passenger has a saddle under it.
 
 var _body := MeshInstance3D.new()
 var _head := Node3D.new()
 var _label := Label3D.new()
+var _saddle := MeshInstance3D.new()
 
 
 func _init(colour: Color) -> void:
@@ -24,6 +25,12 @@ func _init(colour: Color) -> void:
 	_label.billboard = BaseMaterial3D.BILLBOARD_ENABLED
 	_label.pixel_size = 0.011
 	_label.visibility_range_end = 32.0
+	var leather := BoxMesh.new()
+	leather.size = Vector3(0.9, 0.2, 1.0)
+	leather.material = _paint(Color(0.4, 0.2, 0.1))
+	_saddle.mesh = leather
+	_saddle.visible = false
+	add_child(_saddle)
 	add_child(_body)
 	add_child(_label)
 
@@ -41,6 +48,7 @@ func show_pose(pose: ThrongPose) -> void:
 	# It has one animation for every number: a bow, once a second.
 	_body.rotation.x = 0.4 * absf(sin(PI * pose.animation_time)) if pose.animation else 0.0
 	_label.position.y = pose.height + 0.35
+	_saddle.visible = pose.carrier != 0
 
 
 static func _paint(colour: Color) -> Material:

@@ -1,13 +1,15 @@
 extends Node3D
-## Joins the cluster, and keeps a figure for the player and for everyone in sight.
+## Joins the cluster, and keeps a figure for the player and for everything in sight.
 
 const Admission := preload("admission.gd")
+const Body := preload("body.gd")
 const Controls := preload("controls.gd")
 const Figure := preload("figure.gd")
 const Overlay := preload("overlay.gd")
 const Scenery := preload("scenery.gd")
 
 var _figures: Dictionary[int, Figure] = {}
+var _bodies: Dictionary[int, Body] = {}
 var _own_figure := Figure.new(Color.WHITE)
 var _levels: Dictionary[int, ThrongLevel] = {}
 var _world := 0
@@ -24,9 +26,9 @@ func _ready() -> void:
 	_own_figure.show_name("You")
 	_admission.failed.connect(_report)
 	_client.disconnected.connect(func(_reason: StringName, text: String) -> void: _report(text))
-	_client.appeared.connect(_add_figure)
 	_client.attributes_changed.connect(_name_figure)
-	_client.disappeared.connect(_remove_figure)
+	_client.disappeared.connect(_remove)
+	_client.message_received.connect(_overlay.show_message)
 	_client.turned.connect(_turn)
 	_client.needs_level.connect(_add_level.unbind(1))
 	_client.entered_world.connect(_show_world)
@@ -34,7 +36,7 @@ func _ready() -> void:
 
 
 func _process(_delta: float) -> void:
-	_overlay.show_link(_client, _figures.size())
+	_overlay.show_link(_client, _figures.size() + _bodies.size())
 	var own := _client.get_own_pose()
 	if not own:
 		return
@@ -42,7 +44,10 @@ func _process(_delta: float) -> void:
 	_scenery.follow(_client, own.transform.origin)
 	_own_figure.show_pose(own)
 	for pose: ThrongPose in _client.get_proxy_poses():
-		_figures[pose.character].show_pose(pose)
+		if pose.is_body:
+			_show_body(pose)
+		else:
+			_show_figure(pose)
 
 
 func _join() -> void:
@@ -75,19 +80,32 @@ func _turn(yaw: float) -> void:
 	_controls.rotation.y = yaw + PI
 
 
-func _add_figure(character: int) -> void:
-	_figures[character] = Figure.new(Color.from_hsv(character % 37 / 37.0, 0.65, 0.95))
-	add_child(_figures[character])
-	_name_figure(character)
+func _show_body(pose: ThrongPose) -> void:
+	if pose.character not in _bodies:
+		_bodies[pose.character] = Body.new(pose.body_shape)
+		add_child(_bodies[pose.character])
+	_bodies[pose.character].show_pose(pose)
+
+
+func _show_figure(pose: ThrongPose) -> void:
+	var character := pose.character
+	if character not in _figures:
+		_figures[character] = Figure.new(Color.from_hsv(character % 37 / 37.0, 0.65, 0.95))
+		add_child(_figures[character])
+		_name_figure(character)
+	_figures[character].show_pose(pose)
 
 
 func _name_figure(character: int) -> void:
-	_figures[character].show_name(_client.get_attribute(character, "name"))
+	if character in _figures:
+		_figures[character].show_name(_client.get_attribute(character, "name"))
 
 
-func _remove_figure(character: int) -> void:
-	_figures[character].queue_free()
-	_figures.erase(character)
+func _remove(character: int) -> void:
+	for nodes: Dictionary in [_figures, _bodies]:
+		if character in nodes:
+			nodes[character].queue_free()
+			nodes.erase(character)
 
 
 func _report(problem: String) -> void:

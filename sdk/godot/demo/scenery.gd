@@ -10,6 +10,8 @@ var _centre := Vector3.INF
 var _ground: MeshInstance3D
 var _platforms: Array[MeshInstance3D] = []
 var _objects: Array[MeshInstance3D] = []
+var _decks: Array[Mesh] = []
+var _box := BoxMesh.new()
 
 
 func show_level(level: ThrongLevel) -> void:
@@ -19,6 +21,9 @@ func show_level(level: ThrongLevel) -> void:
 	_centre = Vector3.INF
 	_platforms.clear()
 	_objects.clear()
+	_decks.clear()
+	for deck: int in level.get_deck_names().size():
+		_decks.append(_mesh(level.get_deck_triangles(deck)))
 	_ground = _add(null, _surface(Color(0.33, 0.5, 0.27)))
 	# Without normals it would shade itself in stripes.
 	_ground.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
@@ -45,11 +50,26 @@ func follow(client: ThrongClient, feet: Vector3) -> void:
 		_platforms[platform].transform = transforms[platform]
 	var objects := client.get_objects()
 	while _objects.size() < objects.size():
-		_objects.append(_add(BoxMesh.new(), _surface(Color(0.6, 0.35, 0.2))))
+		_objects.append(_add(null, _surface(Color(0.6, 0.35, 0.2))))
 	for index: int in _objects.size():
 		_objects[index].visible = index < objects.size() and not objects[index].is_open
 		if _objects[index].visible:
-			_objects[index].transform = objects[index].transform.scaled_local(objects[index].size)
+			_show_object(_objects[index], objects[index])
+
+
+func _show_object(instance: MeshInstance3D, object: Dictionary) -> void:
+	# Just after a change of world, the decks may still be those of the last level.
+	var has_deck: bool = object.deck >= 0 and object.deck < _decks.size()
+	var mesh: Mesh = _decks[object.deck] if has_deck else _box
+	if instance.mesh != mesh:
+		instance.mesh = mesh
+		# A deck has no normals either.
+		instance.cast_shadow = (
+			GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
+			if has_deck
+			else GeometryInstance3D.SHADOW_CASTING_SETTING_ON
+		)
+	instance.transform = object.transform.scaled_local(Vector3.ONE if has_deck else object.size)
 
 
 func _add(mesh: Mesh, material: Material) -> MeshInstance3D:

@@ -8,11 +8,16 @@ if (args[0] == "climb")
     Climber.Run(args[1], args[2]);
     return;
 }
+if (args[0] == "ride")
+{
+    Rider.Run(args[1], args[2]);
+    return;
+}
 
 var nativeEvent = typeof(Vec3).Assembly.GetType("Throng.Native+Event")!;
-Type[] structs = [typeof(MoveInput), typeof(CharacterPose), nativeEvent, typeof(LinkStats), typeof(WorldObject), typeof(PlatformPose), typeof(Box)];
+Type[] structs = [typeof(MoveInput), typeof(CharacterPose), nativeEvent, typeof(LinkStats), typeof(WorldObject), typeof(PlatformPose), typeof(Box), typeof(BodyPose)];
 Console.WriteLine($"sizes {string.Join(' ', structs.Select(Marshal.SizeOf))}");
-foreach (var value in new[] { typeof(Status), typeof(EventKind), typeof(MoveMode) }.SelectMany(type => Enum.GetValues(type).Cast<Enum>()))
+foreach (var value in new[] { typeof(Status), typeof(EventKind), typeof(MoveMode), typeof(BodyShape) }.SelectMany(type => Enum.GetValues(type).Cast<Enum>()))
 {
     Console.WriteLine($"enum {value.GetType().Name.Replace("Move", "")}{value} {value:D}");
 }
@@ -21,6 +26,8 @@ foreach (var import in nativeEvent.DeclaringType!.GetMethods(BindingFlags.NonPub
     Console.WriteLine($"imports {import.Name} {import.GetParameters().Length}");
 }
 Console.WriteLine($"axes {new Vec3(1, 2, 3).ToUnity()} {Axes.FromUnity(new(1, 2, 3))} {Axes.YawToUnity(Math.PI / 2)} {Axes.YawFromUnity(180):F3}");
+var half = Math.Sqrt(0.5);
+Console.WriteLine($"turns {TurnsXTo(new Quat(0, half, 0, half), new Vec3(0, 0, -1))} {TurnsXTo(new Quat(0, 0, half, half), new Vec3(0, 1, 0))}");
 
 var level = new ThrongLevel(File.ReadAllBytes(args[0]));
 Console.WriteLine($"level {level.PlatformTriangles(0).Length} {level.Water().Length} {level.AbilityFlag("Sprint"):D} {level.AbilityFlag("fly")} {level.Bounds.Max.X is >= 256 and < 261}");
@@ -47,7 +54,8 @@ for (var frame = 0; frame < 120; frame++, Thread.Sleep(16))
     {
         events += frame > 0 ? 1 : 0;
     }
-    client.TryGetOwnPose(out _);
+    client.TryGetOwnPose(out var own);
+    _ = client.TryGetBody(own.Character, out _) | client.TryGetCarrier(own.Character, out _) | client.TryGetDeck(1, out _);
     platforms = client.Platforms().Length;
     _ = client.Proxies().Length + client.Objects().Length + client.Stats().Loss;
     if (frame % 10 == 0)
@@ -62,6 +70,12 @@ client.Disconnect();
 Console.WriteLine($"goes on {client.Update(default) || client.TryAct([]) || client.Proxies().Length > 0}");
 client.Dispose();
 Refuses(() => client.Stats());
+
+static bool TurnsXTo(Quat turn, Vec3 expected)
+{
+    var turned = System.Numerics.Vector3.Transform(new Vec3(1, 0, 0).ToUnity(), turn.ToUnity());
+    return (turned - expected.ToUnity()).Length() < 1e-6;
+}
 
 static void Refuses(Action call)
 {

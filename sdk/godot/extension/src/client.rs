@@ -192,7 +192,7 @@ impl ThrongClient {
         self.session.as_ref()?.own_pose().map(ThrongPose::of)
     }
 
-    /// Every other character in sight, in no particular order.
+    /// Every other character and every rigid body in sight, in no particular order.
     #[func]
     fn get_proxy_poses(&self) -> Array<Gd<ThrongPose>> {
         self.session
@@ -237,7 +237,8 @@ impl ThrongClient {
     }
 
     /// The boxes that the game's backend has set around the player. Each has `id`, `transform`,
-    /// `size`, `is_door` and `is_open`.
+    /// `size`, `is_door`, `is_open` and `deck`. That is -1, or the number for
+    /// `ThrongLevel.get_deck_triangles` of a model to draw in place of the box.
     #[func]
     fn get_objects(&self) -> Array<VarDictionary> {
         let objects = self.session.iter().flat_map(|session| session.objects());
@@ -249,6 +250,7 @@ impl ThrongClient {
                     "size" => to_godot(object.size),
                     "is_door" => object.is_door,
                     "is_open" => object.is_open,
+                    "deck" => object.deck.map_or(-1, i64::from),
                 }
             })
             .collect()

@@ -88,6 +88,21 @@ impl ThrongLevel {
         )
     }
 
+    /// The names of the models that the game's backend can give to platforms, by number.
+    #[func]
+    fn get_deck_names(&self) -> PackedStringArray {
+        let names = self.world.iter().flat_map(|world| world.deck_names());
+        names.map(GString::from).collect()
+    }
+
+    /// Three corners for each triangle of a deck, which an object's `transform` places. It is empty
+    /// if the level has no such deck.
+    #[func]
+    fn get_deck_triangles(&self, deck: i64) -> PackedVector3Array {
+        let wanted = self.world.as_ref().zip(u16::try_from(deck).ok());
+        corners(wanted.and_then(|(world, deck)| world.deck_triangles(deck)))
+    }
+
     /// The boxes of water. The top of each is its surface.
     #[func]
     fn get_water(&self) -> Array<Aabb> {

@@ -1,16 +1,17 @@
-//! The `ThrongPose` class tells a script where and how to draw one character.
+//! The `ThrongPose` class tells a script where and how to draw one character or rigid body.
 
-use crate::convert::{to_godot, to_transform};
+use crate::convert::{to_body_transform, to_godot, to_transform};
 use godot::prelude::*;
-use throng_client::DrawnPose;
+use throng_client::{BodyShape, DrawnPose};
 
-/// A character as it should be drawn now. It is an upright capsule.
+/// A character as it should be drawn now. It is an upright capsule, unless `is_body`.
 #[derive(GodotClass)]
 #[class(no_init, base = RefCounted)]
 pub(crate) struct ThrongPose {
     #[var(no_set)]
     character: i64,
     /// Its origin is the capsule's lowest point, and it faces along its +Z, as imported models do.
+    /// For a body, it is the centre and the orientation.
     #[var(no_set)]
     transform: Transform3D,
     /// Relative to its platform, if it has one.
@@ -38,13 +39,35 @@ pub(crate) struct ThrongPose {
     /// How many seconds into that animation it is. Zero if none has been set.
     #[var(no_set)]
     animation_time: f64,
+    /// It is a rigid body. Its `radius` and `height` are then those of the sphere around it.
+    #[var(no_set)]
+    is_body: bool,
+    /// "sphere" or "box". It is empty for a character.
+    #[var(no_set)]
+    body_shape: StringName,
+    /// Along the body's own axes. For a sphere, each is the diameter. It is zero for a character.
+    #[var(no_set)]
+    body_size: Vector3,
+    /// The character that it is a passenger of, or 0.
+    #[var(no_set)]
+    carrier: i64,
 }
 
 impl ThrongPose {
     pub(crate) fn of(pose: DrawnPose) -> Gd<Self> {
+        let shape = pose.body.map(|body| body.shape);
+        let body_shape = match shape {
+            Some(BodyShape::Sphere { .. }) => "sphere",
+            Some(BodyShape::Box { .. }) => "box",
+            None => "",
+        };
+        let transform = match pose.body {
+            Some(body) => to_body_transform(body),
+            None => to_transform(pose.feet, pose.yaw_rad),
+        };
         Gd::from_object(Self {
             character: pose.character.cast_signed(),
-            transform: to_transform(pose.feet, pose.yaw_rad),
+            transform,
             velocity: to_godot(pose.velocity),
             radius: pose.radius_m,
             height: pose.height_m,
@@ -54,6 +77,10 @@ impl ThrongPose {
             pitch: pose.pitch_rad,
             animation: pose.animation,
             animation_time: pose.animation_time_s,
+            is_body: shape.is_some(),
+            body_shape: body_shape.into(),
+            body_size: to_godot(shape.map(BodyShape::size).unwrap_or_default()),
+            carrier: pose.carrier.unwrap_or(0).cast_signed(),
         })
     }
 }
