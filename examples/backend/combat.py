@@ -1,6 +1,7 @@
 """Bites and shots, and the health that they take."""
 
 import json
+import math
 
 from api import AUTH, LEAD_S, affect, find, service, tell, update
 from throng.v1 import effects_pb2 as effects
@@ -10,6 +11,7 @@ from throng.v1.types_pb2 import Character, Vector3
 
 BITE_DAMAGE = 5
 SHOT_DAMAGE = 10
+KNOCK_BACK_M_S = 6
 
 
 def wound(victim: Character, damage: int) -> None:
@@ -22,7 +24,9 @@ def wound(victim: Character, damage: int) -> None:
 
 def bite(player_id: int, wolf: Vector3) -> None:
     for prey in find(player_id):
-        away = Vector3(x=3 * (prey.position.x - wolf.x), y=4, z=3 * (prey.position.z - wolf.z))
+        # Only the direction counts, since the prey may have been teleported since the bite.
+        yaw_rad = math.atan2(prey.position.x - wolf.x, prey.position.z - wolf.z)
+        away = Vector3(x=KNOCK_BACK_M_S * math.sin(yaw_rad), y=4, z=KNOCK_BACK_M_S * math.cos(yaw_rad))
         affect(effects.Effect(character_id=player_id, lead_s=LEAD_S, launch=effects.Launch(velocity=away)))
         tell(player_id, "A wolf bites you")
         wound(prey, BITE_DAMAGE)

@@ -13,9 +13,7 @@ FULL_HEALTH = "100"
 
 def set_up() -> None:
     attributes = {"name": "Wolf", "health": FULL_HEALTH}
-    spawn_missing(
-        *(game.Npc(character_id=wolf, position=DEN, profile="wolf", attributes=attributes) for wolf in PACK)
-    )
+    spawn_missing(*(game.Npc(character_id=wolf, position=DEN, profile="wolf", attributes=attributes) for wolf in PACK))
     steer(*(guard_den(wolf) for wolf in PACK))
 
 
