@@ -29,6 +29,9 @@ const SPOT_ATTEMPTS: usize = 100;
 
 /// A crate is thrown again as it lands, so it has no time to fall asleep.
 const FLIGHT: Duration = Duration::from_millis(1500);
+/// A falling body is up to this much lower by the time that its throw arrives. A throw that aimed
+/// down by that too would land early, and half a second on the ground puts a crate to sleep.
+const STALE_DROP_M: f64 = 3.0;
 const MAX_THROW_M_S: f64 = 30.0;
 /// A ball is left to bounce while it is this near to home, and has this much speed.
 const STRAY_M: f64 = 4.0;
@@ -222,8 +225,9 @@ impl Thrower {
         let is_bouncing = spawned.restitution > 0.0
             && way.length() <= STRAY_M
             && to_vec3(now.velocity).length() >= LIVELY_M_S;
+        let rise_m = way.y.max((way.y + STALE_DROP_M).min(0.0));
         let launch = Launch {
-            velocity: Some(throw(way, self.gravity_m_s2)),
+            velocity: Some(throw(way.with_y(rise_m), self.gravity_m_s2)),
             ..Launch::default()
         };
         (!is_bouncing).then(|| Effect {
