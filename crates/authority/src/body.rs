@@ -187,18 +187,16 @@ impl Character {
         now: WorldTime,
         command: &CharacterCommand,
     ) -> Option<Result<(), &'static str>> {
-        let mass_kg = self.body()?.settings.mass_kg;
-        let velocity = self.data.state.velocity;
+        self.body()?;
         let placed = match *command {
             CharacterCommand::Teleport(placing) => (self.data.world_ref, placing),
             CharacterCommand::Travel(to, placing) => (to, placing),
-            CharacterCommand::Affect { effect, .. } => {
-                let velocity = match effect {
-                    Effect::Impulse(impulse) => Some(velocity + impulse / mass_kg),
-                    _ => effect.launched(velocity),
-                };
-                let refusal = "a body takes only an impulse or a launch";
-                return Some(velocity.map(|it| self.disturb(now, it)).ok_or(refusal));
+            CharacterCommand::Affect {
+                effect: Effect::Impulse(_) | Effect::Launch { .. },
+                ..
+            } => return None,
+            CharacterCommand::Affect { .. } => {
+                return Some(Err("a body takes only an impulse or a launch"));
             }
             CharacterCommand::Change(Change {
                 profile: None,
@@ -206,7 +204,7 @@ impl Character {
                 ..
             }) => return None,
             CharacterCommand::Change(_) => return Some(Err("a body has no profile or abilities")),
-            _ => return Some(Err("it is a body")),
+            _ => return Some(Err("a body cannot be steered or seated")),
         };
         let (to, placing) = placed;
         let body = self.data.body.as_mut()?;
@@ -217,6 +215,21 @@ impl Character {
         self.travel(world, now, to, placing, &mut Default::default());
         self.disturb(now, Vec3::ZERO);
         Some(Ok(()))
+    }
+
+    /// Applies the impulses and launches whose lead is over.
+    pub fn apply_due_effects(&mut self, world: &World, now: WorldTime) {
+        let Some(mass_kg) = self.body().map(|body| body.settings.mass_kg) else {
+            return;
+        };
+        for effect in self.take_due_effects(world, now - WorldTime::ZERO) {
+            let old = self.data.state.velocity;
+            let velocity = match effect {
+                Effect::Impulse(impulse) => old + impulse / mass_kg,
+                _ => effect.launched(old).unwrap_or(old),
+            };
+            self.disturb(now, velocity);
+        }
     }
 
     fn disturb(&mut self, now: WorldTime, velocity: Vec3) {

@@ -37,6 +37,10 @@ impl Character {
         &effects[..effects.len().min(MAX_SENT_EFFECTS)]
     }
 
+    pub fn has_waiting_effects(&self) -> bool {
+        !self.data.effects.is_empty()
+    }
+
     /// Says why `effects` cannot all be scheduled, if they cannot.
     pub(crate) fn check_effects(
         &self,

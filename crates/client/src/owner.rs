@@ -134,8 +134,9 @@ impl Owner {
     }
 
     /// Puts a passenger where its seat is drawn.
-    pub(crate) fn sit_at(&mut self, feet: Vec3) {
+    pub(crate) fn sit_at(&mut self, feet: Vec3, velocity: Vec3) {
         self.state.feet = feet;
+        self.state.velocity = velocity;
     }
 
     pub(crate) fn drawn_feet(&self) -> Vec3 {

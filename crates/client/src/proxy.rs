@@ -251,6 +251,11 @@ impl Proxy {
         self.extras.as_ref()?.seat
     }
 
+    /// Where a passenger in one of its seats is drawn.
+    pub(crate) fn feet_in(&self, seat: Seat) -> Vec3 {
+        seat.feet(self.feet(), self.yaw_rad())
+    }
+
     pub(crate) fn set_seated_feet(&mut self, feet: Option<Vec3>) {
         self.extras.get_or_insert_default().seated_feet = feet;
     }

@@ -9,7 +9,7 @@ use crate::proxy::Proxy;
 use rustc_hash::FxHashMap;
 use throng_netcode::Acks;
 use throng_protocol::{
-    Announcement, Attributes, Coverage, Details, Entry, Fragment, Header, Pose, Seat, ViewAcks,
+    Announcement, Attributes, Coverage, Details, Entry, Fragment, Header, Pose, ViewAcks,
     apply_patch, attributes_checksum,
 };
 
@@ -311,12 +311,6 @@ impl ProxyTable {
         }
     }
 
-    /// Where a passenger is drawn, if its carrier is a proxy.
-    pub(crate) fn feet_in(&self, seat: Seat) -> Option<Vec3> {
-        let carrier = self.get(seat.carrier)?;
-        Some(seat.feet(carrier.feet(), carrier.yaw_rad()))
-    }
-
     /// Puts each passenger on its carrier as that is drawn, so that the two never part. `own` is
     /// the owner's character, with its drawn feet and its yaw.
     pub(crate) fn place_passengers(&mut self, own: (u64, Vec3, f64)) {
@@ -331,7 +325,7 @@ impl ProxyTable {
             let feet = if seat.carrier == own_character {
                 Some(seat.feet(own_feet, own_yaw_rad))
             } else {
-                self.feet_in(seat)
+                self.get(seat.carrier).map(|carrier| carrier.feet_in(seat))
             };
             self.tracked[index].proxy.set_seated_feet(feet);
             self.has_passengers = true;

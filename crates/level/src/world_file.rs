@@ -41,7 +41,10 @@ struct WorldFile {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table such as { file = \"ship.glb\" }"
+)]
 struct Placement {
     file: String,
     #[serde(default)]

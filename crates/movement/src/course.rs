@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 /// A platform stops this long after its last helm. That bounds the ground which it may cover, and
 /// stops a ship whose backend has died.
-const HELM_LIFE_US: u64 = 60_000_000;
+pub const HELM_LIFE_US: u64 = 60_000_000;
 /// The box around an arc is found from points that are this far apart.
 const SAMPLE_M: f64 = 16.0;
 

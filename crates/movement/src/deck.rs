@@ -31,6 +31,8 @@ impl Decks {
             } else if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
                 let cause = format!("its name must have 1 to {MAX_NAME_BYTES} bytes");
                 return Err(refusal(cause));
+            } else if mesh.triangles.is_empty() {
+                return Err(refusal("it has no triangles".into()));
             } else if loaded.iter().any(|(other, _)| *other == name) {
                 return Err(refusal("another deck has the same name".into()));
             }

@@ -92,6 +92,7 @@ pub use world::{LevelData, World, WorldError};
 pub use {
     cast::{cast, cast_nearby},
     contact::{CharacterContacts, ContactSearch, MAX_BLOCKERS, OtherCapsule},
+    course::HELM_LIFE_US,
     effect::ActiveInfluence,
     fixture::Fixture,
     floor::NEEDLE,

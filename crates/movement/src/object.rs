@@ -279,7 +279,8 @@ impl Object {
     pub fn changes_at_us(&self) -> u64 {
         self.phases.last().map_or(0, |last| {
             let course = last.shape.as_ref().and_then(Shape::course);
-            last.from_us + course.map_or(0, |course| course.last_helm_us())
+            let later_us = course.map_or(0, |course| course.last_helm_us());
+            last.from_us.saturating_add(later_us)
         })
     }
 

@@ -45,10 +45,13 @@ pub(crate) struct Body {
     pub(crate) settings: BodySettings,
     /// As of the last step.
     pub(crate) motion: Motion,
+    /// It counts as asleep, even while it is awake in rapier.
+    pub(crate) is_held: bool,
 }
 
 impl Body {
-    /// A sleeping body is held still, until [`Self::release`].
+    /// A sleeping body is held still, until [`Self::release`]. It falls asleep in rapier by itself,
+    /// since one that is inserted asleep later sinks into its neighbours.
     pub(crate) fn insert(
         rapier: &mut PhysicsWorld,
         frame: Frame,
@@ -64,7 +67,6 @@ impl Body {
         locked.set(LockedAxes::all(), motion.is_asleep);
         let body = RigidBodyBuilder::dynamic()
             .locked_axes(locked)
-            .sleeping(motion.is_asleep)
             .pose(frame.pose(motion.centre, motion.rotation))
             .linvel(narrow(motion.velocity))
             .angvel(narrow(motion.angular_velocity))
@@ -90,11 +92,12 @@ impl Body {
             collider,
             settings,
             motion,
+            is_held: motion.is_asleep,
         }
     }
 
-    pub(crate) fn release(&self, rapier: &mut PhysicsWorld) {
-        if !rapier.bodies[self.handle].locked_axes().is_empty() {
+    pub(crate) fn release(&mut self, rapier: &mut PhysicsWorld) {
+        if std::mem::take(&mut self.is_held) {
             rapier.bodies[self.handle].set_locked_axes(LockedAxes::empty(), false);
         }
     }

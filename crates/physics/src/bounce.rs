@@ -3,7 +3,7 @@
 
 use crate::body::Body;
 use crate::frame::{narrow, widen};
-use crate::hits::{MIN_HIT_M_S, touched};
+use crate::hits::{MIN_HIT_M_S, impact_speed_m_s, lag_m_s, touched};
 use rapier3d::prelude::PhysicsWorld;
 use throng_movement::Vec3;
 use throng_protocol::BodyShape;
@@ -32,21 +32,15 @@ pub(crate) fn correct_bounce(rapier: &mut PhysicsWorld, body: &Body, origin: Vec
     let surface_velocity = other.map(|other| other.velocity_at_point(ball.translation()));
     let surface_m_s = widen(surface_velocity.unwrap_or_default()).dot(normal);
     let step_s = f64::from(rapier.integration_parameters.dt);
-    let pull_m_s2 = widen(rapier.gravity).dot(normal) * body.settings.gravity_scale;
-    // rapier's velocities are half a sub-step behind its positions.
-    let sub_steps = rapier.integration_parameters.num_solver_iterations as f64;
-    let lag_m_s = pull_m_s2 * step_s / sub_steps / 2.0;
-
-    let incoming_m_s = body.motion.velocity.dot(normal) + lag_m_s - surface_m_s;
-    if incoming_m_s > -MIN_HIT_M_S {
+    let closing_m_s = surface_m_s - body.motion.velocity.dot(normal);
+    if closing_m_s < MIN_HIT_M_S {
         return None;
     }
-    let impact_squared = incoming_m_s.powi(2) - 2.0 * pull_m_s2 * first.gap_m;
-    let outgoing_m_s = restitution * impact_squared.max(0.0).sqrt();
+    let outgoing_m_s = restitution * impact_speed_m_s(rapier, body, &first, closing_m_s);
     let moved = origin + widen(ball.translation()) - body.motion.centre;
     let gap_m = first.gap_m + moved.dot(normal) - surface_m_s * step_s;
     let velocity = widen(ball.linvel()).reject_from_normalized(normal)
-        + normal * (outgoing_m_s + surface_m_s - lag_m_s);
+        + normal * (outgoing_m_s + surface_m_s + lag_m_s(rapier, body, normal));
     let centre = ball.translation() - narrow(normal * gap_m);
 
     let ball = &mut rapier.bodies[body.handle];

@@ -84,6 +84,32 @@ pub(crate) fn touched<'a>(
     })
 }
 
+/// How much faster a body approaches a surface with this `normal` than rapier says, whose
+/// velocities are half a sub-step behind its positions.
+pub(crate) fn lag_m_s(rapier: &PhysicsWorld, body: &Body, normal: Vec3) -> f64 {
+    let parameters = &rapier.integration_parameters;
+    let sub_step_s = f64::from(parameters.dt) / parameters.num_solver_iterations as f64;
+    pull_m_s2(rapier, body, normal) * sub_step_s / 2.0
+}
+
+/// Gravity's acceleration of a body towards a surface.
+fn pull_m_s2(rapier: &PhysicsWorld, body: &Body, normal: Vec3) -> f64 {
+    -widen(rapier.gravity).dot(normal) * body.settings.gravity_scale
+}
+
+/// The speed at the very surface, of a body that was closing at `closing_m_s` a little before it or
+/// inside it.
+pub(crate) fn impact_speed_m_s(
+    rapier: &PhysicsWorld,
+    body: &Body,
+    touch: &Touch,
+    closing_m_s: f64,
+) -> f64 {
+    let speed_m_s = closing_m_s + lag_m_s(rapier, body, touch.normal);
+    let gain = 2.0 * pull_m_s2(rapier, body, touch.normal) * touch.gap_m;
+    (speed_m_s * speed_m_s + gain).max(0.0).sqrt()
+}
+
 /// The hits of the last step. The motions of all bodies must still be those from before it.
 pub(crate) fn hits_of<'a>(
     rapier: &'a PhysicsWorld,
@@ -93,7 +119,9 @@ pub(crate) fn hits_of<'a>(
     let own_body = &rapier.bodies[body.handle];
     touched(rapier, body).filter_map(move |touch| {
         let Touch {
-            collider, normal, ..
+            collider,
+            normal,
+            gap_m,
         } = touch;
         let target = Target::of(collider);
         let other = match target {
@@ -107,17 +135,25 @@ pub(crate) fn hits_of<'a>(
             }
             (None, None) => Vec3::ZERO,
         };
-        let speed_m_s = (other_velocity - body.motion.velocity).dot(normal);
+        let closing = body.motion.velocity - other_velocity;
+        let closing_m_s = -closing.dot(normal);
+        if closing_m_s < MIN_HIT_M_S {
+            return None;
+        }
+        let speed_m_s = match other {
+            Some(_) => closing_m_s,
+            None => impact_speed_m_s(rapier, body, &touch, closing_m_s),
+        };
         let hit = Hit {
             body: id,
             target,
-            centre: body.motion.centre,
+            centre: body.motion.centre + body.motion.velocity * (gap_m / closing_m_s),
             normal,
             speed_m_s,
         };
         // Of two bodies, the faster one reports the hit.
         let rank = |id: u64, body: &Body| (body.motion.velocity.length(), id);
-        (speed_m_s >= MIN_HIT_M_S).then(|| match other {
+        Some(match other {
             Some((other_id, other)) if rank(other_id, other) > rank(id, body) => Hit {
                 body: other_id,
                 target: Target::Character(id),

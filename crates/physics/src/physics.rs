@@ -84,8 +84,8 @@ impl Physics {
         self.bodies.contains_key(&id)
     }
 
-    pub fn is_asleep(&self, id: u64) -> bool {
-        self.has(id) && !self.awake.contains(&id)
+    pub fn motion_of(&self, id: u64) -> Option<&Motion> {
+        Some(&self.bodies.get(&id)?.motion)
     }
 
     /// Adds a body, or replaces the one with this id.
@@ -128,7 +128,7 @@ impl Physics {
         if self.are_sleepers_marked && !self.near_sleeping.touches(&bounds) {
             return;
         }
-        for body in self.bodies.values() {
+        for body in self.bodies.values_mut() {
             if body.motion.is_asleep && body.bounds().touches(&bounds) {
                 body.release(&mut self.rapier);
                 self.rapier.wake_up(body.handle, true);
@@ -193,9 +193,10 @@ impl Physics {
         let length_us = span_us.end.saturating_sub(span_us.start);
         let span_s = length_us as f64 / 1e6;
         self.moved.clear();
+        self.needs_step |= self.hold_s.is_some();
         self.hold_s = self.hold_s.map(|hold_s| hold_s - span_s);
         if self.hold_s.take_if(|hold_s| *hold_s <= 0.0).is_some() {
-            for body in self.bodies.values() {
+            for body in self.bodies.values_mut() {
                 body.release(&mut self.rapier);
             }
         }
@@ -289,6 +290,7 @@ impl Physics {
             if body.is_dynamic()
                 && let Some(&collider) = body.colliders().first()
                 && let Target::Character(id) = Target::of(&self.rapier.colliders[collider])
+                && !self.bodies[&id].is_held
                 && self.awake.insert(id)
             {
                 self.moved.push(id);

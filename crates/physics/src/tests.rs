@@ -242,26 +242,33 @@ fn a_stack_falls_asleep_without_a_hit_and_then_runs_no_pipeline() {
 }
 
 #[test]
-fn a_stack_that_arrives_from_the_top_down_stays_asleep_beside_a_bouncing_ball() {
+fn a_stack_that_arrives_asleep_from_the_top_down_stays_until_its_base_goes() {
     let mut first = Yard::new();
     first.stack();
-    let mut second = Yard::new();
-    second.add(9, ball(110, 1.0), v(5.0, 2.0, 3.0), Vec3::ZERO);
-    second.obstacles.push(person(7, 3.9, 3.0));
-    for id in (1..=5).rev() {
-        second.set(id, a_crate(), first.motions[&id]);
-        second.run(0.3);
+    for (gap_s, is_pipeline_running) in [(0.0, true), (0.05, true), (0.3, true), (0.0, false)] {
+        let mut second = Yard::new();
+        if is_pipeline_running {
+            second.add(9, ball(110, 1.0), v(5.0, 2.0, 3.0), Vec3::ZERO);
+        }
+        second.obstacles.push(person(7, 3.9, 3.0));
+        for id in (1..=5).rev() {
+            second.set(id, a_crate(), first.motions[&id]);
+            second.run(gap_s);
+        }
+        for tick in 0..80 {
+            if tick == 40 {
+                second.add(8, ball(110, 1.0), v(5.0, 2.0, 5.0), Vec3::ZERO);
+            }
+            second.tick();
+            for id in 1..=5 {
+                let moved = second.motions[&id].centre - first.motions[&id].centre;
+                assert!(moved.length() < 0.01, "{gap_s} s: {id} has moved {moved}");
+            }
+        }
+        second.physics.remove_body_and_wake(1);
+        second.run(3.0);
+        assert!((second.motions[&5].centre.y - 3.5).abs() < 0.02);
     }
-    second.run(2.0);
-    for id in 1..=5 {
-        let moved_m = second.motions[&id]
-            .centre
-            .distance(first.motions[&id].centre);
-        assert!(moved_m < 0.002, "{id} has moved {moved_m} m");
-    }
-    second.physics.remove_body_and_wake(1);
-    second.run(3.0);
-    assert!(second.motions[&5].centre.y < 3.6);
 }
 
 #[test]

@@ -283,3 +283,48 @@ fn a_share_of_numbers_is_picked_evenly() {
     assert_eq!([picked(0.0), picked(1.0)], [0, 100_000]);
     assert!((24_500..25_500).contains(&picked(0.25)));
 }
+
+#[test]
+fn contacts_come_back_as_sent_and_a_blocker_that_stays_takes_five_bytes() {
+    let blocker = |character, x_cm| throng_movement::OtherCapsule {
+        character,
+        feet_cm: [x_cm, 2, -900_000],
+        profile: 3,
+        is_crouched: false,
+    };
+    let meeting = |blockers: &[_]| Move {
+        view_lag: ViewLag::between(0, 33_000),
+        contacts: throng_movement::CharacterContacts {
+            push: [-100, 7],
+            blockers: std::array::from_fn(|nth| blockers.get(nth).copied()),
+        },
+        ..Move::default()
+    };
+    let moves = vec![
+        meeting(&[blocker(u64::MAX, i32::MAX)]),
+        meeting(&[blocker(5, 10), blocker(u64::MAX, i32::MIN)]),
+        meeting(&[blocker(5, 20)]),
+        meeting(&[]),
+        Move::default(),
+    ];
+    let with_one = moves[2].bytes_after(&moves[1]);
+    assert_eq!(with_one - moves[3].bytes_after(&moves[2]), 5 - 1);
+    let packet = MovePacket {
+        moves,
+        ..MovePacket::decode(&documented("moves")).unwrap()
+    };
+    assert_eq!(MovePacket::decode(&packet.encode()), Ok(packet));
+}
+
+#[test]
+fn an_orientation_comes_back_within_a_quarter_of_a_degree() {
+    let mut rng = StdRng::seed_from_u64(1);
+    for _ in 0..10_000 {
+        let components = [(); 4].map(|()| rng.random_range(-1.0..1.0));
+        let rotation = throng_movement::Quat::from_array(components).normalize();
+        let error_rad = Orientation::new(rotation)
+            .rotation()
+            .angle_between(rotation);
+        assert!(error_rad.to_degrees() < 0.25);
+    }
+}

@@ -58,6 +58,7 @@ fn admit(zone: &mut ZoneState, physics: &mut Physics, from: WorldTime, now: Worl
             continue;
         }
         entity.has_changed |= entity.character.expire_if_due(now);
+        entity.character.apply_due_effects(&zone.world, now);
         let id = entity.id.0;
         if entity.is_gone() {
             physics.remove_body_and_wake(id);
@@ -71,6 +72,7 @@ fn admit(zone: &mut ZoneState, physics: &mut Physics, from: WorldTime, now: Worl
                 }
             }
             physics.set_body(&zone.world, id, settings, motion);
+            entity.has_new_input = true;
         }
     }
 }

@@ -64,7 +64,7 @@ pub(crate) fn find_leavers(zone: &mut ZoneState, now: WorldTime) {
     }
     leaving_bodies.extend(find_leaving_groups(zone, now));
     if let Some(bodies) = &mut zone.bodies {
-        bodies.dismiss(now, leaving_bodies);
+        bodies.hand_off(leaving_bodies);
     }
 }
 

@@ -96,14 +96,15 @@ fn gather_crowd(zone: &mut ZoneState, now: WorldTime) {
 
 /// Lets every stage skip each NPC until it must next move or be published.
 pub(crate) fn put_to_sleep(zone: &mut ZoneState, now: WorldTime) {
-    let has_scene = zone.contacts.is_some() && zone.scene.is_seen(now);
-    let may_be_pushed = |entity: &Entity| has_scene && entity.character.has_contact(&zone.world);
+    let may_be_pushed =
+        |entity: &Entity| zone.contacts.is_some() && entity.character.has_contact(&zone.world);
     let is_settled = now >= zone.near_objects.settle_at;
     zone.entities.put_to_sleep(zone.ticks, |entity| {
         if !entity.is_npc() || entity.is_frozen() || !entity.belongs_here {
             None
         } else if entity.is_body() {
-            entity.is_asleep().then_some(entity.next_refresh_tick)
+            let is_idle = entity.is_asleep() && !entity.character.has_waiting_effects();
+            is_idle.then_some(entity.next_refresh_tick)
         } else if entity.carrier().is_some() {
             None
         } else if entity.character.is_idle() && is_settled && !may_be_pushed(entity) {

@@ -34,16 +34,17 @@ pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<A
     }
     // Wanderers and sentries have nobody to notice, or to be seen overlapping by, until one is near.
     let is_in_sight = zone.scene.is_in_sight(now);
-    let minds_others = |entity: &Entity| {
-        let character = &entity.character;
-        character.minds_others() || (zone.contacts.is_some() && character.has_contact(&zone.world))
+    let needs_scene = |entity: &Entity| {
+        entity.is_observer()
+            || (is_in_sight && entity.character.minds_others())
+            || (zone.contacts.is_some() && entity.character.has_contact(&zone.world))
     };
     let has_observer = zone.entities.has_bodies_and_others()
         || (is_in_sight && zone.entities.has_bodies())
         || zone
             .entities
             .awake(zone.ticks)
-            .any(|entity| entity.is_observer() || (is_in_sight && minds_others(entity)));
+            .any(|entity| needs_scene(entity));
     zone.scene.set_observed(now, has_observer);
 }
 

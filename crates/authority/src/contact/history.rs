@@ -25,6 +25,7 @@ pub(super) struct Track {
     /// Oldest first. It is never empty.
     pub(super) poses: VecDeque<Pose>,
     only_for_team: Option<u32>,
+    is_npc: bool,
     /// Since when it has been kept without a break.
     since: WorldTime,
     updated_at: WorldTime,
@@ -112,13 +113,7 @@ impl ContactHistory {
         }
         for (CharacterId(character), pose, appearance) in present {
             if appearance.is_visible_to(appearance.team) && appearance.seat.is_none() {
-                let is_for_team = appearance.visibility == Visibility::Team;
-                self.add(
-                    now,
-                    character,
-                    *pose,
-                    is_for_team.then_some(appearance.team),
-                );
+                self.add(now, character, *pose, &appearance);
             }
         }
         self.updated_at = now;
@@ -133,12 +128,14 @@ impl ContactHistory {
             .rebuild(here.map(|(track, index)| (ground_point(track.latest().feet()), index)));
     }
 
-    fn add(&mut self, now: WorldTime, character: u64, pose: Pose, only_for_team: Option<u32>) {
+    fn add(&mut self, now: WorldTime, character: u64, pose: Pose, appearance: &Appearance) {
+        let only_for_team = (appearance.visibility == Visibility::Team).then_some(appearance.team);
         let index = *self.index_of.entry(character).or_insert_with(|| {
             self.tracks.push(Track {
                 character,
                 poses: VecDeque::from([pose]),
                 only_for_team,
+                is_npc: appearance.is_npc,
                 since: now,
                 updated_at: now,
             });
@@ -197,10 +194,14 @@ impl ContactHistory {
         &self,
         search: &ContactSearch,
         team: u32,
+        passes_npcs: bool,
         time_us: u64,
     ) -> CharacterContacts {
         let mut others = Vec::new();
         self.near(search, team, SEARCH_MARGIN_M, |track| {
+            if passes_npcs && track.is_npc {
+                return;
+            }
             let pose = track.latest();
             let age_s = pose.age_s(time_us).clamp(0.0, MAX_GUESS_S);
             let feet = pose.feet_after(age_s, search.world, time_us);

@@ -19,6 +19,7 @@ const MISSED_CORNER_M: f64 = 2.0;
 const STRAYED_M: f64 = 3.0;
 /// How near to its ends a link begins and is over.
 const LINK_REACH_M: f64 = 0.5;
+const LINK_APPROACH_M: f64 = 1.5;
 /// The speed over an edge, slow enough to catch a ladder.
 const EDGE_SPEED_M_S: f64 = 2.0;
 /// A falling NPC aims to be over its landing within this time.
@@ -40,6 +41,15 @@ impl Route {
 
     fn next_leg(&self) -> Option<&Leg> {
         self.legs.iter().nth_back(1)
+    }
+
+    /// Whether the NPC is on a link, or about to start on one.
+    pub(super) fn is_at_link(&self, feet: Vec3) -> bool {
+        let is_link = |leg: &Leg| leg.traversal != Traversal::Walk;
+        self.legs.last().is_some_and(|leg| {
+            let is_near_end = ground(leg.to - feet).length() <= LINK_APPROACH_M;
+            is_link(leg) || (is_near_end && self.next_leg().is_some_and(is_link))
+        })
     }
 
     /// Drops the legs that the NPC has finished.

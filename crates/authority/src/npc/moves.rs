@@ -3,6 +3,7 @@
 use super::situation::Surroundings;
 use super::steering::{Route, Steering};
 use crate::character::Character;
+use crate::contact::ContactHistory;
 use crate::stats::MoveStats;
 use crate::time::{from_us, to_us};
 use std::sync::Arc;
@@ -78,9 +79,10 @@ impl Character {
         steering.is_some_and(|steering| steering.minds_others())
     }
 
-    /// Whether its profile pushes or blocks.
+    /// Whether it pushes or blocks. A body's profile means nothing.
     pub fn has_contact(&self, world: &World) -> bool {
-        world.tunables(self.data.state.profile).contact != ContactRule::Pass
+        self.body().is_none()
+            && world.tunables(self.data.state.profile).contact != ContactRule::Pass
     }
 
     /// Whether the NPC must see others even where no player does.
@@ -136,6 +138,23 @@ impl Character {
         Some(Duration::from_micros((width_m / pace_m_s * 1e6) as u64).min(MAX_STEADY_MOVE))
     }
 
+    /// Whom the NPC meets in a move that ends at `end`. None if it passes through everyone.
+    fn meet(
+        &self,
+        world: &World,
+        others: &ContactHistory,
+        end: WorldTime,
+        duration: Duration,
+    ) -> Option<CharacterContacts> {
+        let state = self.state();
+        let time_us = end.as_micros();
+        let search = ContactSearch::new(world, self.id.0, state, to_us(duration), time_us)?;
+        // A pack would keep each other from the one spot at which a link begins.
+        let steering = self.data.steering.as_ref();
+        let passes_npcs = steering.is_some_and(|it| it.route.is_at_link(state.feet));
+        Some(others.meet(&search, self.data.appearance.team, passes_npcs, time_us))
+    }
+
     /// Makes one move that ends at `end`. Returns false if the NPC rests instead.
     fn make_move(
         &mut self,
@@ -146,12 +165,9 @@ impl Character {
         others: Surroundings,
         stats: &mut MoveStats,
     ) -> bool {
-        let contacts = others.contacts.and_then(|history| {
-            let time_us = end.as_micros();
-            let search =
-                ContactSearch::new(world, self.id.0, self.state(), to_us(duration), time_us);
-            Some(history.meet(&search?, self.data.appearance.team, time_us))
-        });
+        let contacts = others
+            .contacts
+            .and_then(|it| self.meet(world, it, end, duration));
         let contacts = contacts.as_ref().unwrap_or(&CharacterContacts::NONE);
         self.is_resting &= !contacts.is_pushed();
         if self.is_idle() {

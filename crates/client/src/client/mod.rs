@@ -176,8 +176,10 @@ impl Client {
         let (Some(owner), Some(character)) = (&mut self.owner, self.character) else {
             return;
         };
-        if let Some(feet) = owner.seat.and_then(|seat| self.proxies.feet_in(seat)) {
-            owner.sit_at(feet);
+        if let Some(seat) = owner.seat
+            && let Some(carrier) = self.proxies.get(seat.carrier)
+        {
+            owner.sit_at(carrier.feet_in(seat), carrier.velocity());
         }
         let yaw_rad = angle_rad(owner.state().yaw);
         self.proxies

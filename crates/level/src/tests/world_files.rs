@@ -278,3 +278,29 @@ fn a_baked_file_is_a_level_under_any_name_and_can_be_placed() {
         [5.0, 2.0, 5.0],
     );
 }
+
+#[test]
+fn a_deck_reaches_the_baked_world_and_a_bad_one_is_refused_by_name() {
+    let deck = |name: &str, model: &str| format!("[[decks]]\nname = '{name}'\nmodel = {model}\n");
+    let good = deck("Long-Boat", "{ file = 'brick.obj', scale = 2 }");
+    let baked = world(&format!("{FLOOR_WORLD}{good}"))
+        .unwrap()
+        .level_data
+        .bake();
+    let loaded = World::load(&baked).unwrap();
+    assert!(loaded.deck_names().eq(["long_boat"]));
+    assert_eq!(loaded.deck_triangles(0).unwrap().len(), 12);
+    let cases = [
+        (good.repeat(2), "another deck has the same name"),
+        (deck("", "{ file = 'brick.obj' }"), "its name must have"),
+        (deck("raft", "'brick.obj'"), "a table such as"),
+        (
+            deck("raft", "{ file = 'brick.obj', exclude = ['*'] }"),
+            "no triangles",
+        ),
+    ];
+    for (decks, cause) in cases {
+        let error = world(&format!("{FLOOR_WORLD}{decks}")).err().unwrap();
+        assert!(format!("{error:#}").contains(cause), "{error:#}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::game::Game;
 use throng_domain::{ObjectId, WorldId, WorldTime};
-use throng_movement::{Block, Object, Shape};
+use throng_movement::{Block, HELM_LIFE_US, Object, Shape};
 use throng_rpc::v1::object::Kind;
 use throng_rpc::v1::{
     self, ListObjectsRequest, ListObjectsResponse, ListWorldsResponse, ListedObject, ListedWorld,
@@ -73,8 +73,9 @@ fn describe(now: WorldTime, id: ObjectId, object: &Object) -> Option<ListedObjec
     };
     let pose = object.pose_at(now.as_micros());
     let centre = pose.map_or(shape.block().centre, |pose| pose.pivot);
+    let is_helm_over = now.as_micros() >= object.changes_at_us() + HELM_LIFE_US;
     let helm = match shape {
-        Shape::Platform { route, .. } => route.course.last(),
+        Shape::Platform { route, .. } if !is_helm_over => route.course.last(),
         _ => None,
     };
     Some(ListedObject {

@@ -46,9 +46,12 @@ impl Game {
             character_id: |item| item.character_id,
             skip_missing: request.skip_missing,
         };
+        let mut passengers = BTreeSet::new();
         self.command_some(context, list, |game, item, _| {
             let id = item.carrier_id;
-            if id == 0 {
+            if !passengers.insert(item.character_id) {
+                return Err(wrong("character_id", "is in the batch twice"));
+            } else if id == 0 {
                 return Ok(Some(CharacterCommand::GetOff));
             } else if id == item.character_id {
                 return Err(wrong("carrier_id", "must not be the passenger's own"));

@@ -4,14 +4,15 @@ use rustc_hash::FxHashMap;
 use throng_domain::{CharacterId, Duration, Rect, WorldTime};
 use throng_physics::Physics;
 
-/// A sleeping body that has been recalled, as when its gateway has died, stays in the physics for
-/// this long. What lies on it would otherwise fall before it is attached again.
+/// A slow body that has been recalled, as when its gateway has died, stays in the physics for this
+/// long. What lies on it would otherwise fall before it is attached again.
 const LINGER: Duration = Duration::from_secs(3);
+const MAX_LINGERING_M_S: f64 = 1.0;
 
 pub(crate) struct Bodies {
     pub(crate) physics: Physics,
     pub(crate) advanced_to: WorldTime,
-    /// The sleeping bodies that are no longer entities, and until when each stays.
+    /// The bodies that are no longer entities, and until when each stays.
     lingering: FxHashMap<CharacterId, WorldTime>,
 }
 
@@ -24,17 +25,24 @@ impl Bodies {
         }
     }
 
-    /// Notes that the zone is no longer the authority over these bodies.
-    pub(crate) fn dismiss(
-        &mut self,
-        now: WorldTime,
-        removed: impl IntoIterator<Item = CharacterId>,
-    ) {
+    /// Notes that these bodies are no longer entities. They may be attached again soon.
+    pub(crate) fn dismiss(&mut self, now: WorldTime, removed: Vec<CharacterId>) {
         for id in removed {
-            if self.physics.is_asleep(id.0) {
+            let motion = self.physics.motion_of(id.0);
+            if motion.is_some_and(|motion| motion.velocity.length() < MAX_LINGERING_M_S) {
                 self.lingering.insert(id, now + LINGER);
             } else {
                 self.physics.remove_body(id.0);
+            }
+        }
+    }
+
+    /// Takes out the awake ones of those that are being handed off. A zone that moves to another
+    /// host hands off its sleepers over several ticks, so they stay to hold up the rest.
+    pub(crate) fn hand_off(&mut self, leavers: Vec<CharacterId>) {
+        for CharacterId(id) in leavers {
+            if self.physics.motion_of(id).is_some_and(|it| !it.is_asleep) {
+                self.physics.remove_body(id);
             }
         }
     }

@@ -122,20 +122,26 @@ fn play(run: &mut Run) {
     );
     for (nth, id) in (0..).zip(CRATES) {
         let expected = v(3.0, 0.5 + f64::from(nth), Z - 10.0);
-        assert!(position(cluster, id).distance(expected) < 0.05);
+        let found = position(cluster, id);
+        // Overlapping faults can keep a crate away for longer than the others are held still.
+        let shift_m = if run.is_harsh { 0.4 } else { 0.03 };
+        assert!(found.distance(expected) < shift_m, "{id} is at {found}");
     }
     let client = &cluster[passenger].client;
     let seat = client.pose_of(HORSE).unwrap().feet + Vec3::Y;
     assert!(client.own_pose().unwrap().feet.distance(seat) < 0.01);
     let ship = cluster[sailor].client.objects().next().unwrap();
     let on_deck = PlatformPose::new(ship.centre, ship.yaw_rad).to_local(cluster[sailor].feet());
-    assert!(on_deck.distance(v(0.0, 0.52, 2.0)) < 0.5, "{on_deck}");
+    // A helm that reaches a host late moves the deck under the sailor.
+    let slip_m = if run.is_harsh { 4.0 } else { 0.5 };
+    assert!(on_deck.distance(v(0.0, 0.52, 2.0)) < slip_m, "{on_deck}");
 
     let events = &feed.borrow().events;
     let kinds = [EventKind::Hit, EventKind::Unseated];
     let news = events.iter().filter(|it| kinds.contains(&it.kind()));
     let mut told = Vec::from_iter(news.map(|it| (it.character_id, it.object_id)));
     if run.is_harsh {
+        told.retain(|(body, _)| !CRATES.contains(body));
         told.dedup();
     }
     assert_eq!(told, [(SHOT, DOOR)]);

@@ -2,7 +2,9 @@ use super::{a_crate, add_wall, ball, join, position};
 use throng_client::{BodyShape, Input, Quat, Vec3};
 use throng_domain::{WorldId, ZoneId};
 use throng_rpc::v1::query_request::Choice;
-use throng_rpc::v1::{Body, Event, EventKind, Sphere, Steering, body, body_state, effect, object};
+use throng_rpc::v1::{
+    Body, Effect, Event, EventKind, Sphere, Steering, body, body_state, effect, object,
+};
 use throng_sim::{Cluster, Setup, at, block, door, effect, npc, ray, to_vec3, v};
 use tonic::Code;
 
@@ -212,7 +214,14 @@ fn a_player_pushes_a_crate_into_a_trigger_uncorrected_and_an_impulse_throws_it_o
     assert_eq!(cluster[player].corrections(), []);
 
     let upward = effect::Kind::Impulse(at(0.0, 20.0 * 7.0, 0.0).unwrap());
-    cluster.apply_effect(effect(10, upward)).unwrap();
+    let delayed = Effect {
+        lead_s: 1.0,
+        ..effect(10, upward)
+    };
+    cluster.apply_effect(delayed).unwrap();
+    cluster.run(0.9);
+    assert_eq!(position(&mut cluster, 10), pushed);
+    cluster.run(0.1);
     cluster.run(0.7);
     let height_m = position(&mut cluster, 10).y - pushed.y;
     assert!((height_m - 7.0 * 7.0 / (2.0 * GRAVITY)).abs() < 0.1);

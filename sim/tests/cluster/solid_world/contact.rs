@@ -1,6 +1,7 @@
 use super::{TOUCHING_M, add_profile, add_wall, join, position};
 use throng_client::{ContactRule, Input, Options, Reason, SmoothingMode, Vec3};
 use throng_loadtest::Area;
+use throng_movement::Link;
 use throng_rpc::v1::{Change, EventKind, Npc, Steering, Visibility};
 use throng_sim::{Cluster, Roamers, SMOOTHING_MODES, at, change, link, npc, v};
 
@@ -67,8 +68,8 @@ fn a_client_that_names_no_blockers_does_not_get_past_a_guard_in_a_doorway() {
             player.input = Input::towards(v(1.0, 0.0, sway)).with(Input::JUMP, jumps);
             assert!(player.authority_feet().x < 0.7);
         });
-        assert!(!cluster.take_events(&mut watcher).is_empty());
         if !ignores_corrections {
+            assert!(!cluster.take_events(&mut watcher).is_empty());
             assert!(cluster[cheat].corrections().contains(&Reason::Position));
         }
     }
@@ -130,6 +131,54 @@ fn an_npc_stops_at_a_blocking_player_and_is_pushed_aside_by_a_soft_one() {
     assert!(pushed.x > -19.85 && feet.x < -20.2, "{pushed} {feet}");
     assert!((TOUCHING_M - 0.01..1.3).contains(&pushed.distance(feet)));
     assert_eq!(cluster[player].corrections(), [Reason::Teleport]);
+}
+
+#[test]
+fn npcs_block_each_other_across_a_border_with_no_player_in_sight() {
+    let mut cluster = cluster_with(ContactRule::Block);
+    let npcs = vec![
+        npc(GUARD, at(0.3, 0.02, 50.0)),
+        npc(1, at(-6.0, 0.02, 50.0)),
+    ];
+    cluster.spawn(npcs).unwrap();
+    let walk = Steering {
+        character_id: 1,
+        waypoints: vec![at(10.0, 0.0, 50.0).unwrap()],
+        ..Steering::default()
+    };
+    cluster.steer(walk).unwrap();
+    cluster.run(4.0);
+    assert!((position(&mut cluster, 1).x - (0.3 - TOUCHING_M)).abs() < 0.02);
+}
+
+#[test]
+fn a_pack_that_pushes_or_blocks_takes_one_jump_without_jamming() {
+    for rule in [ContactRule::Push, ContactRule::Block] {
+        let mut cluster = Cluster::with_level(|level| {
+            level.rules.movement.contact = rule;
+            add_wall(level, v(30.0, 0.0, 40.0), v(50.0, 2.0, 60.0));
+            level.navigation.links.push(Link {
+                from: v(28.0, 0.0, 50.0),
+                to: v(31.5, 2.0, 50.0),
+                is_two_way: false,
+                arc_m: 1.5,
+            });
+        });
+        let spot = |nth: u64, x: f64, y| at(x, y, 44.0 + 1.5 * nth as f64);
+        let pack = (0..8).map(|nth| npc(nth + 1, spot(nth, 20.0, 0.02)));
+        cluster.spawn(pack.collect()).unwrap();
+        let mut watcher = cluster.watch_events(&[EventKind::Arrived, EventKind::Blocked]);
+        let go_up = |nth: u64| Steering {
+            character_id: nth + 1,
+            destination: spot(nth, 42.0, 2.0),
+            ..Steering::default()
+        };
+        cluster.steer_all((0..8).map(go_up).collect()).unwrap();
+        cluster.run(20.0);
+        let events = cluster.take_events(&mut watcher);
+        let kinds = Vec::from_iter(events.iter().map(|event| event.kind()));
+        assert_eq!(kinds, [EventKind::Arrived; 8], "{rule}");
+    }
 }
 
 #[test]

@@ -20,6 +20,9 @@ fn seat_error_m(client: &Client) -> Option<f64> {
     let carrier = client.pose_of(CARRIER)?;
     let passenger = client.pose_of(PASSENGER)?;
     assert_eq!(passenger.carrier, Some(CARRIER));
+    if client.character() == Some(PASSENGER) {
+        assert_eq!(passenger.velocity, carrier.velocity);
+    }
     Some(
         passenger
             .feet
