@@ -30,6 +30,13 @@ struct Present {
 pub(crate) struct Obstacles(FxHashMap<u64, Present>);
 
 impl Obstacles {
+    /// Leaves each where the last tick has taken it.
+    pub(crate) fn stop(&mut self) {
+        for present in self.0.values_mut() {
+            present.from = present.to;
+        }
+    }
+
     /// Makes the pipeline hold just these. Returns whether any has moved or left.
     pub(crate) fn follow(
         &mut self,

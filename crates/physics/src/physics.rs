@@ -55,6 +55,8 @@ impl Physics {
         };
         let mut rapier = PhysicsWorld::default();
         rapier.integration_parameters.normalized_max_linear_velocity = MAX_BODY_SPEED_M_S as f32;
+        // With clustering, a box that lies on several triangles of a hill rattles and never sleeps.
+        rapier.integration_parameters.contact_clustering = false;
         Self {
             rapier,
             frame: Frame {
@@ -78,6 +80,11 @@ impl Physics {
 
     pub fn is_empty(&self) -> bool {
         self.bodies.is_empty()
+    }
+
+    /// Whether all bodies sleep, and will until something runs into one.
+    pub fn is_at_rest(&self) -> bool {
+        self.awake.is_empty() && self.hold_s.is_none() && !self.needs_step
     }
 
     pub fn has(&self, id: u64) -> bool {
@@ -181,13 +188,13 @@ impl Physics {
         self.near_sleeping.touches(bounds)
     }
 
-    /// Simulates `span_us`, among `obstacles` that may be anywhere. If nothing near a body moves,
-    /// the pipeline does not run.
+    /// Simulates `span_us`, among `obstacles` that may be anywhere. None leaves them where they
+    /// were. If nothing near a body moves, the pipeline does not run.
     pub fn advance(
         &mut self,
         world: &World,
         span_us: Range<u64>,
-        obstacles: impl Iterator<Item = Obstacle>,
+        obstacles: Option<&[Obstacle]>,
     ) -> Vec<Hit> {
         let span_us = span_us.start.max(span_us.end.saturating_sub(MAX_SPAN_US))..span_us.end;
         let length_us = span_us.end.saturating_sub(span_us.start);
@@ -244,12 +251,16 @@ impl Physics {
         &mut self,
         world: &World,
         span_us: Range<u64>,
-        obstacles: impl Iterator<Item = Obstacle>,
+        obstacles: Option<&[Obstacle]>,
     ) -> bool {
         let is_near =
             |bounds: &Bounds| self.near_awake.touches(bounds) || self.near_sleeping.touches(bounds);
-        let near = obstacles.filter(|obstacle| is_near(&obstacle.placed.bounds()));
-        let has_moved = self.obstacles.follow(&mut self.rapier, self.frame, near);
+        self.obstacles.stop();
+        let has_moved = obstacles.is_some_and(|all| {
+            let near = all.iter().filter(|it| is_near(&it.placed.bounds()));
+            self.obstacles
+                .follow(&mut self.rapier, self.frame, near.copied())
+        });
         self.solids.list(world, self.area);
         let changes = self
             .solids

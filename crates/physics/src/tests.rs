@@ -1,7 +1,8 @@
 use crate::*;
 use throng_collision::{Geometry, Mesh};
 use throng_movement::{
-    Block, Bounds, Capsule, LevelData, Object, Quat, Rect, Route, Shape as ObjectShape, Vec3, World,
+    Block, Bounds, Capsule, LevelData, Object, Quat, Rect, Route, Shape as ObjectShape, Vec3,
+    World, cast,
 };
 use throng_protocol::BodyShape;
 
@@ -114,7 +115,7 @@ impl Yard {
     fn tick(&mut self) {
         let span_us = self.now_us..self.now_us + self.tick_us;
         self.now_us = span_us.end;
-        let obstacles = self.obstacles.iter().copied();
+        let obstacles = Some(self.obstacles.as_slice());
         let hits = self.physics.advance(&self.world, span_us, obstacles);
         self.hits.extend(hits);
         let moved = self.physics.moved();
@@ -342,4 +343,34 @@ fn a_cast_meets_a_turned_box_at_its_edge() {
     assert!((distance_m - (9000.0 - 0.5f64.sqrt() - 0.1)).abs() < 1e-3);
     assert!(normal.abs_diff_eq(Vec3::NEG_X, 0.02));
     assert!(sphere(8999.2).touches(&diamond) && !sphere(8999.18).touches(&diamond));
+}
+
+#[test]
+fn crates_that_are_dropped_on_hills_fall_asleep_alone_and_in_heaps() {
+    let mut yard = Yard::new();
+    yard.world = World::load(&throng_level::builtin(512, 1).bake()).unwrap();
+    let settings = BodySettings {
+        shape: BodyShape::Box {
+            size_mm: [800, 400, 800],
+        },
+        friction: 0.7,
+        ..a_crate()
+    };
+    let probe = Capsule {
+        radius_m: 0.5,
+        half_height_m: 0.5,
+    };
+    let mut ids = 1..;
+    for spot in 0..400 {
+        let [x, z] = [spot % 20, spot / 20].map(|nth| 20.0 + 9.13 * f64::from(nth));
+        let sky = v(x, 50.0, z);
+        let ground = cast(&yard.world, 0, probe, sky, v(0.0, -100.0, 0.0)).unwrap();
+        let heap_size = if spot % 10 == 0 { 5 } else { 1 };
+        for layer in (0..heap_size).map(f64::from) {
+            let centre = sky + v(0.15 * layer, 0.8 + layer - ground.distance_m, 0.0);
+            yard.add(ids.next().unwrap(), settings, centre, Vec3::ZERO);
+        }
+    }
+    yard.run(10.0);
+    assert_eq!(yard.physics.awake().count(), 0);
 }

@@ -25,6 +25,8 @@ const GHOSTS_WITHIN: Duration = Duration::from_millis(700);
 const GHOST_DEPTH_M: f64 = 3.0;
 /// A slower body waits for no ghosts.
 const MIN_WAITING_M_S: f64 = 2.0;
+/// While nothing moves in the zone, those who have appeared there are noticed this often.
+const RECHECK_STILL_EVERY: Duration = Duration::from_millis(500);
 
 pub(crate) fn move_bodies(zone: &mut ZoneState, now: WorldTime) {
     if zone.bodies.is_none() && !zone.entities.has_bodies() {
@@ -158,7 +160,8 @@ fn placed(world: &World, packed: &PackedPose, now: WorldTime) -> Option<Placed> 
     (!appearance.is_spectator).then(|| Placed::of(world, pose, appearance.body, feet))
 }
 
-fn advance(zone: &mut ZoneState, physics: &mut Physics, from: WorldTime, now: WorldTime) {
+/// The characters, and the other zones' slow bodies, that this zone's bodies may meet.
+fn obstacles(zone: &ZoneState, physics: &Physics, now: WorldTime) -> Vec<Obstacle> {
     let area = zone.settings.character_area(zone.id);
     let is_obstacle = |packed: &PackedPose| {
         let pose = &packed.pose;
@@ -168,18 +171,25 @@ fn advance(zone: &mut ZoneState, physics: &mut Physics, from: WorldTime, now: Wo
             && (pose.orientation.is_none() || is_slow_ghost())
     };
     let others = zone.scene.get().present().map(|(packed, _)| packed);
-    let obstacles = others
+    others
         .filter(|packed| is_obstacle(packed))
         .filter_map(|packed| {
             Some(Obstacle {
                 id: packed.character.0,
                 placed: placed(&zone.world, packed, now)?,
             })
-        });
-    let obstacles = Vec::from_iter(obstacles);
+        })
+        .collect()
+}
+
+fn advance(zone: &mut ZoneState, physics: &mut Physics, from: WorldTime, now: WorldTime) {
+    let is_still = physics.is_at_rest()
+        && !zone.scene.has_motion(now)
+        && from.next_multiple_of(RECHECK_STILL_EVERY) > now;
+    let obstacles = (!is_still).then(|| obstacles(zone, physics, now));
     let span_us = from.as_micros()..now.as_micros();
     let is_simulated = |entity: &&mut Entity| entity.is_simulated();
-    for hit in physics.advance(&zone.world, span_us, obstacles.into_iter()) {
+    for hit in physics.advance(&zone.world, span_us, obstacles.as_deref()) {
         if let Some(entity) = zone
             .entities
             .get_mut(CharacterId(hit.body))

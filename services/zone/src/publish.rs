@@ -29,6 +29,7 @@ pub(crate) fn receive_far_poses(zone: &mut ZoneState, now: WorldTime, far: &[Arc
 /// Adds what neighbouring zones have published to the scene.
 pub(crate) fn receive_ghosts(zone: &mut ZoneState, now: WorldTime, ghosts: Vec<Arc<Publication>>) {
     zone.pending.messages += ghosts.len();
+    zone.scene.tracks_motion = zone.entities.has_bodies();
     for publication in ghosts {
         zone.scene.add(now, publication);
     }

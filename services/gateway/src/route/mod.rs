@@ -147,6 +147,12 @@ impl Route {
         now < self.quiet_until
     }
 
+    /// The host of a quiet body. Polling has nothing to do for the route while that host is there.
+    pub(crate) fn quiet_host(&self, now: WorldTime) -> Option<HostId> {
+        self.record_host
+            .filter(|&host| self.is_quiet(now) && self.host() == Some(host))
+    }
+
     /// The timeouts of a body that has been quiet count from now.
     fn end_quiet(&mut self, now: WorldTime) {
         self.quiet_until = self.quiet_until.min(now);

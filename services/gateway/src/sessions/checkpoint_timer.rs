@@ -40,9 +40,13 @@ impl CheckpointTimer {
         }
     }
 
+    pub(super) fn is_due(&self, now: WorldTime) -> bool {
+        now >= self.due_at
+    }
+
     /// Returns whether to save `record` now.
     pub(super) fn poll(&mut self, now: WorldTime, record: &Record, feet: Option<[f64; 3]>) -> bool {
-        if now < self.due_at {
+        if !self.is_due(now) {
             return false;
         }
         self.due_at = now + self.interval;

@@ -383,7 +383,17 @@ impl Sessions {
     pub(crate) fn poll(&mut self, now: WorldTime, outputs: &mut Outputs) -> Vec<SessionEnd> {
         let mut ends = Vec::new();
         outputs.directors.clear_authorities();
+        // One sleeping body is polled for each healthy host, which lists it as an authority.
+        let mut healthy_hosts = Vec::new();
         for session in self.by_character.values_mut() {
+            if let Some(host) = session.idle_host(now) {
+                if healthy_hosts.contains(&host) {
+                    continue;
+                }
+                if outputs.hosts.is_open(host) && !outputs.hosts.is_lost(now, host) {
+                    healthy_hosts.push(host);
+                }
+            }
             if let Some(end) = session.poll(now, self.silence_excused_until, outputs, &self.metrics)
             {
                 ends.push(end);

@@ -11,7 +11,8 @@ use crate::traces::Traces;
 use std::net::SocketAddr;
 use throng_domain::messages::{Location, SessionUpdate};
 use throng_domain::{
-    CharacterId, Duration, Event, EventKind, Report, Trace, WorldId, WorldTime, ZoneId, micros,
+    CharacterId, Duration, Event, EventKind, HostId, Report, Trace, WorldId, WorldTime, ZoneId,
+    micros,
 };
 use throng_netcode::Goodbye;
 use throng_runtime::Span;
@@ -170,6 +171,12 @@ impl Session {
         self.route.set_trace(Some(trace));
         self.attach_span = Some(Box::new(AttachSpan { span, hop }));
         trace
+    }
+
+    /// The host of a sleeping body none of whose timers is due.
+    pub(super) fn idle_host(&self, now: WorldTime) -> Option<HostId> {
+        let host = self.route.quiet_host(now)?;
+        (!self.has_left(now) && !self.checkpoints.is_due(now)).then_some(host)
     }
 
     /// Runs the session's timers. Returns how the session must end, if it must.

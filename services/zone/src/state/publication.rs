@@ -22,6 +22,16 @@ pub(crate) struct PublishedPose {
     pub(crate) previous_point: [f64; 2],
 }
 
+impl PublishedPose {
+    pub(crate) fn may_be_moving(&self) -> bool {
+        let pose = &self.packed.pose;
+        pose.velocity_cm_s != [0; 3]
+            || pose.base.is_some()
+            || self.packed.is_gone
+            || ground_point(pose) != self.previous_point
+    }
+}
+
 impl Publication {
     pub(crate) fn packed_poses(&self) -> impl Iterator<Item = &PackedPose> {
         self.packed_poses.iter().map(|published| &published.packed)

@@ -3,13 +3,13 @@
 //! A zone with nothing but wandering NPCs only keeps a short backlog of publications, from which
 //! the scene is built when an observer arrives.
 
-use super::publication::{Publication, ground_point};
+use super::publication::{Publication, PublishedPose, ground_point};
 use super::settings::ZoneSettings;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_domain::{Duration, WorldTime, ZoneId};
-use throng_movement::Bounds;
+use throng_movement::{Bounds, Rect};
 use throng_replication::{PackedPose, Scene, ViewContext};
 
 /// Every character is published within this time, so a backlog this long has them all.
@@ -30,6 +30,10 @@ pub(crate) struct LazyScene {
     seen_at: Option<WorldTime>,
     /// Since when that has been so without a break.
     seen_since: WorldTime,
+    /// Only a zone with bodies needs `motion_at`.
+    pub(crate) tracks_motion: bool,
+    /// When somebody who moves in or next to the zone was last added to the scene.
+    motion_at: WorldTime,
     backlog: VecDeque<(WorldTime, Arc<Publication>)>,
 }
 
@@ -42,6 +46,8 @@ impl LazyScene {
             observed_at: None,
             seen_at: None,
             seen_since: WorldTime::ZERO,
+            tracks_motion: false,
+            motion_at: WorldTime::ZERO,
             backlog: VecDeque::new(),
         }
     }
@@ -63,6 +69,22 @@ impl LazyScene {
 
     pub(crate) fn has_been_seen_for(&self, span: Duration, now: WorldTime) -> bool {
         self.is_in_sight(now) && self.seen_since + span <= now
+    }
+
+    /// Whether somebody in the scene has lately moved in or next to the zone.
+    pub(crate) fn has_motion(&self, now: WorldTime) -> bool {
+        now <= self.motion_at + BACKLOG_LENGTH
+    }
+
+    fn note_motion(&mut self, now: WorldTime, publication: &Publication) {
+        let area = self.settings.character_area(self.zone);
+        let moves_here = |published: &PublishedPose| {
+            published.may_be_moving()
+                && area.touches(Rect::at(ground_point(&published.packed.pose)))
+        };
+        if self.motion_at < now && publication.packed_poses.iter().any(moves_here) {
+            self.motion_at = now;
+        }
     }
 
     /// Builds or drops the scene as needed. Call it once a tick, before the scene is read.
@@ -95,6 +117,9 @@ impl LazyScene {
         if self.observed_at.is_none() {
             self.backlog.push_back((now, publication));
             return;
+        }
+        if self.tracks_motion {
+            self.note_motion(now, &publication);
         }
         let grid = self.settings.grid();
         let reach_m = self.settings.ghost_reach_m();
