@@ -6,6 +6,9 @@ use throng_domain::{Assignment, HostId, Topology, ZoneId};
 
 /// Two hosts are uneven if their loads differ by more than this share of the greater.
 const UNEVEN: f64 = 0.3;
+/// A smaller gap may be noise, or the cost of the last move, so it counts only between hosts whose
+/// numbers of characters are uneven too. It is a twentieth of each thread.
+const CLEAR_GAP_US_PER_S: f64 = 50_000.0;
 /// A move must close at least this share of the gap between them.
 const MIN_RELIEF: f64 = 0.25;
 /// A border that a move keeps inside one host is worth this share of the gap.
@@ -47,6 +50,8 @@ struct Plan {
     threads: BTreeMap<HostId, f64>,
     /// Each host's busy microseconds a second, for each of its threads.
     loads: BTreeMap<HostId, f64>,
+    /// Each host's characters at the start of the round, for each of its threads.
+    characters: BTreeMap<HostId, f64>,
     /// Each host takes part in at most one move a round.
     involved: BTreeSet<HostId>,
 }
@@ -77,6 +82,7 @@ impl Plan {
             threads.insert(host, f64::from(member.threads.max(1)));
             loads.insert(host, 0.0);
         }
+        let mut characters = loads.clone();
         let mut zones = BTreeMap::new();
         let reported = topology.open_hosts().flat_map(|(_, member)| &member.zones);
         for load in reported.filter(|load| load.characters > 0) {
@@ -91,6 +97,7 @@ impl Plan {
             });
             zone.busy_us_per_s += busy_us_per_s;
             *loads.entry(host).or_default() += busy_us_per_s / threads[&host];
+            *characters.entry(host).or_default() += f64::from(load.characters) / threads[&host];
         }
         for earlier in &topology.assignments {
             if let Some(zone) = zones.get_mut(&earlier.zone) {
@@ -101,6 +108,7 @@ impl Plan {
             zones,
             threads,
             loads,
+            characters,
             involved: BTreeSet::new(),
         }
     }
@@ -206,7 +214,9 @@ impl Plan {
     fn relief(&self, id: ZoneId, host: HostId) -> Option<f64> {
         let zone = &self.zones[&id];
         let gap = self.loads[&zone.host] - self.loads[&host];
-        if gap <= UNEVEN * self.loads[&zone.host] || self.involved.contains(&host) {
+        let is_uneven = |of: &BTreeMap<HostId, f64>| of[&host] < (1.0 - UNEVEN) * of[&zone.host];
+        let is_clear = gap >= CLEAR_GAP_US_PER_S || is_uneven(&self.characters);
+        if !is_uneven(&self.loads) || !is_clear || self.involved.contains(&host) {
             return None;
         }
         let [left, joined] = self.loads_after([zone.host, host], zone.busy_us_per_s);
@@ -376,6 +386,13 @@ mod tests {
             [1, 1, 2]
         );
         assert_eq!(settled(row(&[1, 1], &[(500, 1)])), [1]);
+    }
+
+    #[test]
+    fn hosts_with_as_many_characters_trade_zones_only_for_a_twentieth_of_a_core() {
+        let hosts_for = |busy| settled(row(&[1, 1], &[(busy, 1), (busy, 1), (0, 2), (0, 2)]));
+        assert_eq!(hosts_for(24_000), [1, 1, 2, 2]);
+        assert_eq!(hosts_for(26_000), [1, 2, 2, 2]);
     }
 
     #[test]
