@@ -7,12 +7,12 @@ use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::{Arc, LazyLock};
 use throng_authority::{
-    Character, CharacterCommand, InputTime, MoveStats, SpawnOptions, Unreadable,
+    Character, CharacterCommand, ContactHistory, InputTime, MoveStats, SpawnOptions, Unreadable,
 };
 use throng_client::{Client, Options};
 use throng_collision::{Geometry, Mesh};
 use throng_domain::{CharacterId, Duration, LoginId, WorldId, WorldTime};
-use throng_movement::{Bounds, Input, LevelData, Rules, Vec3, World};
+use throng_movement::{Bounds, ContactRule, Input, LevelData, Rect, Rules, Vec3, World};
 use throng_netcode::{
     Admission, Capacity, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener,
     MAX_BODY_BYTES, MAX_MESSAGE_BYTES, TicketClaims, TicketKey,
@@ -55,6 +55,11 @@ pub static BAKED: LazyLock<Vec<u8>> = LazyLock::new(|| {
     .bake()
 });
 static WORLD: LazyLock<Arc<World>> = LazyLock::new(|| Arc::new(World::load(&BAKED).unwrap()));
+static SOLID_WORLD: LazyLock<World> = LazyLock::new(|| {
+    let mut level = LevelData::from_baked(&BAKED).unwrap();
+    level.rules.movement.contact = ContactRule::Block;
+    World::load(&level.bake()).unwrap()
+});
 pub static TICKET: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let claims = TicketClaims {
         admission: Admission::default(),
@@ -192,6 +197,13 @@ fn input_time(now_us: u64) -> InputTime {
 
 /// Whatever a client claims, its character moves no faster than its time allows.
 pub fn moves(data: &[u8]) {
+    moves_within(&WORLD, None, 6.0, data);
+    // A zone that has just started takes every blocker and every push on trust.
+    let history = ContactHistory::new(Rect::at([0.0; 2]).grown(50.0));
+    moves_within(&SOLID_WORLD, Some(&history), 6.0 + 2.0, data);
+}
+
+fn moves_within(world: &World, others: Option<&ContactHistory>, most_m_s: f64, data: &[u8]) {
     let mut character = character();
     for (now_us, bytes) in messages(data) {
         let Ok(packet) = MovePacket::decode(bytes) else {
@@ -199,13 +211,13 @@ pub fn moves(data: &[u8]) {
         };
         assert_eq!(MovePacket::decode(&packet.encode()).as_ref(), Ok(&packet));
         character.receive_moves(
-            &WORLD,
+            world,
             &packet,
-            None,
+            others,
             input_time(now_us),
             &mut MoveStats::default(),
         );
-        let most_m = 6.0 * (0.5 + 1.01 * now_us as f64 / 1e6);
+        let most_m = most_m_s * (0.5 + 1.01 * now_us as f64 / 1e6);
         assert!(
             character.state().feet.with_y(0.0).length() <= most_m,
             "it reached {}",

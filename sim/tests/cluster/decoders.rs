@@ -111,6 +111,15 @@ fn move_packets() {
         correction: 1,
         ..MovePacket::decode(&documented("moves")).unwrap()
     };
+    for next in &mut packet.moves {
+        next.contacts.push = [40, -40];
+        next.contacts.blockers[0] = Some(throng_movement::OtherCapsule {
+            character: 2,
+            feet_cm: [70, 2, 0],
+            profile: 0,
+            is_crouched: false,
+        });
+    }
     let later = |_| {
         for next in &mut packet.moves {
             next.number = next.number.wrapping_add(3);

@@ -175,24 +175,6 @@ impl<T> PendingQuery<T> {
 impl PendingQuery<Selection> {
     pub fn answer(&self, samples: Vec<PoseSample>) -> Result<QueryResponse, Status> {
         let scene = self.scene(samples);
-        let nearest_first =
-            |centre: Vec3, shape: Shape, rotation: Quat, touches: &dyn Fn(&Pose) -> bool| {
-                let asked = Placed {
-                    shape,
-                    centre,
-                    rotation,
-                };
-                let touches = |seen: &Seen| match seen.placed_body(&self.level) {
-                    Some(body) => body.touches(&asked),
-                    None => touches(&seen.pose),
-                };
-                let mut found: Vec<_> = scene
-                    .iter()
-                    .filter(|(_, seen)| seen.world == self.poses.world && touches(seen))
-                    .collect();
-                found.sort_by_cached_key(|(_, seen)| seen.pose.feet().distance(centre).to_bits());
-                found
-            };
         let found = match self.question {
             Selection::Ids { ref ids, may_skip } => {
                 if !may_skip && let Some(id) = ids.iter().find(|id| !scene.contains_key(id)) {
@@ -204,26 +186,26 @@ impl PendingQuery<Selection> {
                     .filter_map(|id| scene.get_key_value(id))
                     .collect()
             }
-            Selection::Sphere { centre, radius_m } => nearest_first(
-                centre,
-                Shape::Sphere { radius_m },
-                Quat::IDENTITY,
-                &|pose| {
+            Selection::Sphere { centre, radius_m } => {
+                let area = Placed::upright(Shape::Sphere { radius_m }, centre);
+                self.nearest_first(&scene, area, |pose| {
                     self.capsule(pose)
                         .touches(pose.feet() - centre, Vec3::ZERO, radius_m)
-                },
-            ),
-            Selection::Block(block) => nearest_first(
-                block.centre,
-                Shape::Box { size: block.size },
-                Quat::from_rotation_y(block.yaw_rad),
-                &|pose| {
+                })
+            }
+            Selection::Block(block) => {
+                let area = Placed {
+                    shape: Shape::Box { size: block.size },
+                    centre: block.centre,
+                    rotation: Quat::from_rotation_y(block.yaw_rad),
+                };
+                self.nearest_first(&scene, area, |pose| {
                     let mut state = State::dropped_at(pose.feet(), 0);
                     state.profile = pose.profile;
                     state.is_crouched = pose.is_crouched;
                     block.touches(&self.level, &state)
-                },
-            ),
+                })
+            }
         };
         let listed = found.iter().take(MAX_LISTED).map(|&(&id, seen)| {
             let appearance = seen.appearance.clone();
@@ -234,5 +216,24 @@ impl PendingQuery<Selection> {
             is_truncated: found.len() > MAX_LISTED,
             is_partial: false,
         })
+    }
+
+    /// The bodies that touch `area`, and the characters for which `touches_character` holds.
+    fn nearest_first<'a>(
+        &self,
+        scene: &'a BTreeMap<CharacterId, Seen>,
+        area: Placed,
+        touches_character: impl Fn(&Pose) -> bool,
+    ) -> Vec<(&'a CharacterId, &'a Seen)> {
+        let touches = |seen: &Seen| match seen.placed_body(&self.level) {
+            Some(body) => body.touches(&area),
+            None => touches_character(&seen.pose),
+        };
+        let mut found: Vec<_> = scene
+            .iter()
+            .filter(|(_, seen)| seen.world == self.poses.world && touches(seen))
+            .collect();
+        found.sort_by_cached_key(|(_, seen)| seen.pose.feet().distance(area.centre).to_bits());
+        found
     }
 }
