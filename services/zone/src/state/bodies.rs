@@ -6,7 +6,7 @@ use throng_physics::Physics;
 
 /// A slow body that has been recalled, as when its gateway has died, stays in the physics for this
 /// long. What lies on it would otherwise fall before it is attached again.
-const LINGER: Duration = Duration::from_secs(3);
+const LINGER: Duration = Duration::from_secs(10);
 const MAX_LINGERING_M_S: f64 = 1.0;
 
 pub(crate) struct Bodies {

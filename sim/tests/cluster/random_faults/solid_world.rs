@@ -86,7 +86,8 @@ fn play(run: &mut Run) {
     run.forbid_logins_and_logouts();
     let cluster = &mut run.cluster;
     cluster.set_objects([(SHIP, ship(-7.0, Z + 40.0, 0.0))]);
-    cluster.run(3.0);
+    // Clocks may be 4 s apart, and the ship must have appeared by every one of them.
+    cluster.run(5.0);
     let sailor = cluster.join(SAILOR, v(-7.0, 3.05, Z + 42.0));
     let runner = set_up_guard(cluster);
     let passenger = set_up_horse(cluster);
