@@ -12,6 +12,8 @@ use throng_protocol::{Pose, Visibility};
 /// A character that nobody has published for this long is dropped. It outlasts a failover or a
 /// resume.
 const EXPIRY: Duration = Duration::from_secs(3);
+/// An NPC whose gateway dies in its handoff is not published until another gateway has adopted it.
+const NPC_EXPIRY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Entry {
     pub(crate) packed: PackedPose,
@@ -111,9 +113,9 @@ impl Scene {
         if let Some(index) = self.free_indices.pop() {
             let entry = &mut self.entries[index as usize];
             entry.packed = packed.clone();
-            entry.expires_at = now + EXPIRY;
             entry.is_pinnable = self.pinnable.insert(index, packed);
             entry.note_appearance();
+            entry.renew(now);
             self.last_sent[index as usize] = last_sent;
             self.indices.insert(packed.character, index);
         } else {
@@ -124,13 +126,14 @@ impl Scene {
                 packed: packed.clone(),
                 generation: 0,
                 appearance_version: 0,
-                expires_at: now + EXPIRY,
+                expires_at: now,
                 is_dirty_for_everyone: false,
                 is_pinnable: self.pinnable.insert(index, packed),
                 is_npc: false,
                 is_public: false,
             };
             entry.note_appearance();
+            entry.renew(now);
             self.entries.push(entry);
         }
     }
@@ -195,7 +198,12 @@ impl Entry {
             appearance: self.packed.appearance.take(),
             ..*packed
         };
-        self.expires_at = now + EXPIRY;
+        self.renew(now);
+    }
+
+    fn renew(&mut self, now: WorldTime) {
+        let is_present_npc = self.is_npc && !self.packed.is_gone;
+        self.expires_at = now + if is_present_npc { NPC_EXPIRY } else { EXPIRY };
     }
 
     fn note_appearance(&mut self) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use throng_domain::{CharacterId, Duration, Epoch, WorldTime};
 use throng_movement::Mode;
 use throng_netcode::Acks;
-use throng_protocol::{Entry, Pose, Reply, Stamp, ViewAcks, read_snapshot};
+use throng_protocol::{Appearance, Entry, Pose, Reply, Stamp, ViewAcks, read_snapshot};
 
 /// A viewer at the origin, and a client that keeps what it is told.
 struct Fixture {
@@ -175,6 +175,22 @@ fn older_epochs_are_refused_and_silent_ghosts_expire() {
     fixture.publish(1, 2, 10.0, false);
     fixture.publish(2, 2, 10.0, true);
     fixture.run(&[(1, 500.0), (2, 10.0)], 59);
+    assert_eq!(fixture.seen(), [1]);
+    fixture.run(&[], 1);
+    assert_eq!((fixture.seen(), fixture.scene.characters()), (vec![], 0));
+}
+
+#[test]
+fn a_silent_npc_is_kept_for_five_seconds_so_that_it_outlasts_its_adoption() {
+    let mut fixture = Fixture::new(20);
+    let appearance = Appearance {
+        is_npc: true,
+        ..Appearance::default()
+    };
+    let mut guard = PackedPose::new(CharacterId(1), Epoch::default(), Pose::default(), false);
+    guard.appearance = Some(appearance.encode().into());
+    fixture.scene.publish(fixture.now, &guard, || true);
+    fixture.run(&[], 99);
     assert_eq!(fixture.seen(), [1]);
     fixture.run(&[], 1);
     assert_eq!((fixture.seen(), fixture.scene.characters()), (vec![], 0));
