@@ -62,6 +62,7 @@ fn json(import: &Import) -> anyhow::Result<String> {
     object["links"] = level_data.navigation.links.len().into();
     object["areas"] = level_data.navigation.areas.len().into();
     object["platforms"] = level_data.platforms.len().into();
+    object["decks"] = level_data.decks.len().into();
     Ok(object.to_string())
 }
 
@@ -89,6 +90,7 @@ fn table(import: &Import) -> String {
         format!("water         {}", level_data.water.len()),
         format!("ladders       {}", level_data.ladders.len()),
         format!("platforms     {}", level_data.platforms.len()),
+        format!("decks         {}", level_data.decks.len()),
         format!("links         {}", level_data.navigation.links.len()),
         format!("areas         {}", level_data.navigation.areas.len()),
     ];
