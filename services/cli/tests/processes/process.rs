@@ -2,10 +2,12 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
+use tokio::net::TcpSocket;
 
 pub(crate) const ANY_PORT: &str = "127.0.0.1:0";
 /// Only a test that has failed waits this long.
@@ -20,8 +22,26 @@ pub(crate) fn throng(args: &[&str]) -> Command {
     command
 }
 
+/// An address that no other test is given. Its port is below those that the system hands out, so no
+/// other socket takes it before it is used.
 pub(crate) fn free_address() -> SocketAddr {
-    TcpListener::bind(ANY_PORT).unwrap().local_addr().unwrap()
+    const FIRST_PORT: u16 = 20_000;
+    const PORTS: u32 = 10_000;
+    /// Keeps two runs on one machine apart.
+    const PORTS_PER_RUN: u32 = 500;
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let start = std::process::id() % (PORTS / PORTS_PER_RUN) * PORTS_PER_RUN;
+    let next = |_| {
+        let offset = (start + TRIED.fetch_add(1, Ordering::Relaxed)) % PORTS;
+        SocketAddr::from((Ipv4Addr::LOCALHOST, FIRST_PORT + offset as u16))
+    };
+    // The socket never listens, since a child that is just starting may hold it for a moment.
+    let is_free = |address: &SocketAddr| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_reuseaddr(true).unwrap();
+        socket.bind(*address).is_ok()
+    };
+    (0..PORTS).map(next).find(is_free).expect("no port is free")
 }
 
 /// Repeats `attempt` until it returns a value. Panics with `complaint` after [`TIMEOUT`].
