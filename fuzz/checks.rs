@@ -184,7 +184,11 @@ fn attach(saved: &[u8], spawn: &[u8]) -> Result<Character, Unreadable> {
 }
 
 pub fn character() -> Character {
-    attach(&[], &SpawnOptions::default().encode().concat()).unwrap()
+    attach(
+        &[],
+        &SpawnOptions::default().encode(&Default::default()).concat(),
+    )
+    .unwrap()
 }
 
 fn input_time(now_us: u64) -> InputTime {
@@ -244,7 +248,7 @@ pub fn record(data: &[u8]) {
         character.save(&mut saved);
         assert!(attach(&saved, &[]).is_ok());
     }
-    if let Ok(command) = CharacterCommand::decode(data) {
+    if let Ok(Some(command)) = CharacterCommand::decode(data, WORLD.names()) {
         let mut character = character();
         let stats = &mut MoveStats::default();
         _ = character.apply_command(&WORLD, &command, input_time(0), stats);

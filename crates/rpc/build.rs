@@ -14,12 +14,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = std::env::var("OUT_DIR")?;
     std::fs::write(Path::new(&out).join("public.bin"), public)?;
 
-    let names = ["services", "store", "operator"];
-    let files = names.map(|name| format!("throng/cluster/v1/{name}.proto"));
+    let names = [
+        "cluster/v1/services",
+        "cluster/v1/store",
+        "cluster/v1/operator",
+        "v1/game",
+    ];
+    let files = names.map(|name| format!("throng/{name}.proto"));
     tonic_prost_build::configure()
         .bytes(".")
         .btree_map(".")
         .boxed(".throng.cluster.v1.Input.trace")
+        .boxed(".throng.cluster.v1.RegistryEntry.body.level")
         .boxed(".throng.cluster.v1.ResultItem.item.single")
         .compile_fds(protox::compile(files, [ROOT])?)?;
     Ok(())

@@ -98,7 +98,7 @@ async fn run_async(
                 .await
         };
         let parts = retry_while_unavailable(open).await?.into_inner();
-        let world = throng_rpc::collect_world(parts, |part| part).await?;
+        let world = throng_rpc::collect_world(parts).await?;
         let listed = members.list_members(ListMembersRequest {}).await?;
         Ok::<_, Status>((world, listed.into_inner().members))
     };

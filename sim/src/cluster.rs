@@ -20,10 +20,11 @@ use std::ops::{Index, IndexMut};
 use throng_director::timing::POLL_EVERY;
 use throng_director::{Definition, Issuer};
 use throng_domain::{
-    Assignment, Duration, GatewayId, HostId, NodeId, REFRESH_INTERVAL, Role, WorldTime, ZoneGrid,
-    ZoneId,
+    Assignment, Duration, GatewayId, HostId, LevelPart, NodeId, REFRESH_INTERVAL, Role, WorldTime,
+    ZoneGrid, ZoneId,
 };
 use throng_movement::LevelData;
+use throng_worlds::Worlds;
 use throng_zone::Router;
 
 /// The time at which a new cluster is handed to its scenario.
@@ -34,6 +35,7 @@ const WARM_UP: Duration = Duration::from_secs(2);
 /// A simulated cluster and its players. Indexing it gives a [`Player`].
 pub struct Cluster {
     pub(crate) setup: Setup,
+    /// What the next director is started with.
     pub definition: Definition,
     pub(crate) issuer: Issuer,
     pub(crate) network: Network,
@@ -72,15 +74,15 @@ impl Cluster {
     /// Starts a director, two hosts and two gateways, and runs until they have found each other.
     pub fn new(setup: Setup) -> Self {
         let mut definition =
-            Definition::new(setup.level_data.bake(), setup.layout, &setup.modes).unwrap();
+            Definition::new(setup.level_data.clone(), setup.layout, &setup.modes).unwrap();
         for (name, level) in &setup.levels {
             definition
-                .add_level(name, level.bake(), &setup.modes)
+                .add_level(name, level.clone(), &setup.modes)
                 .unwrap();
         }
         let mut network = Network::new(&setup, START - WARM_UP);
         let mut cluster = Self {
-            issuer: Issuer::new(TICKET_KEY.into(), definition.clone(), network.rng.random()),
+            issuer: Issuer::new(TICKET_KEY.into(), setup.layout, network.rng.random()),
             definition,
             network,
             gateways: BTreeMap::new(),
@@ -127,13 +129,38 @@ impl Cluster {
         let id = HostId(self.network.add_server().0);
         let router = Router::new(
             id,
-            self.definition.named_levels(),
+            self.worlds_for_new_host(),
             self.setup.layout,
             self.zone_metrics.clone(),
         );
         self.hosts
             .insert(id, HostNode::new(id, router, self.zone_metrics.clone()));
         id
+    }
+
+    /// A host loads the levels that a director names, before it serves.
+    fn worlds_for_new_host(&self) -> Worlds {
+        let now = self.network.now();
+        let director = self.director.running.as_ref();
+        let registry = director.map_or(&self.store.registry, |it| it.game.registry());
+        let mut worlds = Worlds::default();
+        worlds.merge(self.definition.first_entries());
+        worlds.merge(registry.levels().map(|(_, it, _)| it.clone()).collect());
+        for level in &self.definition.levels {
+            worlds.add_version(level.world.clone());
+        }
+        while let Some(job) = worlds.take_load_job(now) {
+            let part = |part: LevelPart| self.store.level_parts.get(&part.hash);
+            match part(job.version.settings).zip(part(job.version.geometry)) {
+                Some((settings, geometry)) => {
+                    let world = job.run(settings, geometry.to_vec(), &self.setup.modes);
+                    worlds.add_version(world.unwrap().into());
+                }
+                None => worlds.load_failed(now, job.version.hash),
+            }
+        }
+        worlds.follow_levels(now);
+        worlds
     }
 
     /// The gateway listens on the lowest port that is free.
@@ -329,7 +356,7 @@ impl Cluster {
                     &mut self.network,
                     &mut self.store,
                     &self.definition,
-                    self.setup.balances_zones,
+                    &self.setup,
                 );
             });
             self.issuer.follow(&self.director.topology);

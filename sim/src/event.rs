@@ -12,6 +12,7 @@ use throng_rpc::cluster::{
     HandoffRequest, StreamGhostsRequest, StreamInputsRequest, StreamInputsResponse,
     StreamSessionsRequest, StreamSessionsResponse,
 };
+use throng_zone::LevelJob;
 
 pub(crate) enum Event {
     /// The player with this index runs a frame.
@@ -80,6 +81,8 @@ pub(crate) enum HostWork {
     ResumeZone(ZoneId),
     /// The time that these searches took has passed.
     FindPaths(Vec<PathJob>),
+    /// The time that this load took has passed.
+    LoadLevel(Box<LevelJob>),
     FromGateway(StreamId, StreamInputsRequest),
     Ghosts(StreamGhostsRequest),
     Handoff(CallId, HandoffRequest),

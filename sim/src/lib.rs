@@ -26,6 +26,7 @@ pub use cluster::Cluster;
 pub use lone_npc::{Walk, random_pairs, walk_alone};
 pub use nodes::director::PendingCall;
 pub use nodes::player::{Direction, Filter, Player};
+pub use scenario::levels::PendingPush;
 pub use scenario::roamers::Roamers;
 pub use scenario::values::{
     CHEST, SECOND_US, SMOOTHING_MODES, abilities, at, block, change, door, effect, link, login,

@@ -50,7 +50,7 @@ pub fn walk_alone(world: &Arc<World>, from: Vec3, to: Vec3, seconds: f64) -> Wal
         CharacterId(1),
         login,
         &[],
-        &spawn.encode().concat(),
+        &spawn.encode(world.names()).concat(),
         now,
     )
     .unwrap();

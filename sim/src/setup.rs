@@ -26,6 +26,8 @@ pub struct Setup {
     pub skew_us: i64,
     /// How many players each gateway admits.
     pub max_players: usize,
+    /// What each gateway may send of levels.
+    pub download_bytes_per_s: f64,
     /// Lets the director assign zones to hosts. Otherwise zones alternate between the first two
     /// hosts along x, so the border at x = 0 divides them.
     pub balances_zones: bool,
@@ -57,6 +59,7 @@ impl Default for Setup {
             slow_route_us: 0,
             skew_us: 0,
             max_players: 10_000,
+            download_bytes_per_s: throng_gateway::DOWNLOAD_BYTES_PER_S,
             balances_zones: false,
             allows_rival_sessions: false,
             planted_bug: None,

@@ -1,11 +1,12 @@
 //! This store stands in for Redis: it holds records, the registry, members and assignments.
 
 use crate::traffic::{Link, Traffic};
+use bytes::Bytes;
 use std::collections::{BTreeMap, BTreeSet};
 use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryPage};
 use throng_domain::{
-    Assignment, CharacterId, LoginId, MEMBER_LIFE, Member, NodeId, Record, Topology, WorldId,
-    WorldTime,
+    Assignment, CharacterId, LevelPart, LevelVersion, LoginId, MEMBER_LIFE, Member, NodeId, Record,
+    Role, Topology, WorldId, WorldTime,
 };
 use throng_gateway::{Lookup, Stored};
 use throng_rpc::{Message, cluster as wire};
@@ -19,8 +20,12 @@ pub struct Store {
     pub is_down: bool,
     /// The servers that cannot reach the store.
     pub cut_off: BTreeSet<NodeId>,
+    /// The revision of another director that is listed, and does nothing.
+    pub other_director_revision: Option<u32>,
     pub records: BTreeMap<(WorldId, CharacterId), Record>,
     pub registry: Registry,
+    /// The parts of levels, by their hashes.
+    pub level_parts: BTreeMap<u64, Bytes>,
     /// The encoded attributes that did not fit the ticket of each login.
     pub(crate) ticket_attributes: BTreeMap<(CharacterId, LoginId), Vec<u8>>,
     /// When a director first read the registry. A new value shows that the store has lost its data.
@@ -77,6 +82,28 @@ impl Store {
 
     pub(crate) fn record(&self, world: WorldId, character: CharacterId) -> Option<&Record> {
         self.records.get(&(world, character))
+    }
+
+    /// A version's settings and geometry. None if they are missing, or out of the server's reach.
+    pub(crate) fn read_version(
+        &self,
+        server: impl Into<NodeId>,
+        version: LevelVersion,
+    ) -> Option<[Bytes; 2]> {
+        let [settings, geometry] = version
+            .parts()
+            .map(|it| self.level_parts.get(&it.hash).cloned());
+        Some([settings?, geometry?]).filter(|_| self.is_reached_by(server))
+    }
+
+    /// Reads those of the `wanted` parts that a server lacks, and saves those that the store lacks.
+    pub(crate) fn exchange_parts(&mut self, wanted: &[LevelPart], held: &mut BTreeMap<u64, Bytes>) {
+        for LevelPart { hash, .. } in wanted {
+            if let Some(bytes) = held.get(hash).or(self.level_parts.get(hash)).cloned() {
+                held.insert(*hash, bytes.clone());
+                self.level_parts.insert(*hash, bytes);
+            }
+        }
     }
 
     /// Answers a gateway's call.
@@ -182,7 +209,15 @@ impl Store {
             return None;
         }
         self.members.retain(|_, (_, expires_at)| now < *expires_at);
-        Some(self.read_topology())
+        let mut topology = self.read_topology();
+        topology
+            .members
+            .extend(self.other_director_revision.map(|revision| Member {
+                role: Role::Director,
+                revision,
+                ..Member::default()
+            }));
+        Some(topology)
     }
 
     fn differs_only_in_loads(&self, topology: &Topology) -> bool {

@@ -6,7 +6,7 @@ use crate::data::AppliedCommand;
 use crate::stats::MoveStats;
 use crate::time::{InputTime, from_us};
 use throng_domain::{CommandId, Duration, WorldTime};
-use throng_movement::{Effect, World};
+use throng_movement::World;
 use throng_protocol::attributes_fit;
 
 /// A repeated command is recognised for this long, if it is among the last [`REMEMBERED_COMMANDS`].
@@ -117,11 +117,7 @@ impl Character {
         if !attributes_fit(&attributes) {
             return Err("with those that it has, it would have over 64 attributes or 1,024 bytes");
         }
-        let effects = [
-            change.profile.map(Effect::SetProfile),
-            change.abilities.map(Effect::SetAbilities),
-        ];
-        let effects = Vec::from_iter(effects.into_iter().flatten());
+        let effects = change.effects();
         self.check_effects(world, &effects)?;
         let lead = if self.data.appearance.is_npc {
             Duration::ZERO

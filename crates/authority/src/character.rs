@@ -65,7 +65,7 @@ impl Character {
     pub fn pose(&self, world: &World, time: WorldTime) -> Pose {
         Pose {
             orientation: self.body().map(|body| Orientation::new(body.rotation)),
-            ..Pose::at(&self.data.state, world, time.as_micros())
+            ..Pose::at(&self.data.state, self.own_version(world), time.as_micros())
         }
     }
 

@@ -6,7 +6,7 @@ use crate::npc::Steering;
 use crate::passenger::CarrierPose;
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
-use throng_movement::{Effect, Vec3};
+use throng_movement::{Effect, Names, Renumbering, Vec3};
 use throng_protocol::{Animation, Attributes, Seat, Visibility, WorldRef};
 use throng_stored::Unreadable;
 
@@ -76,11 +76,43 @@ impl CharacterCommand {
         }
     }
 
-    pub fn encode(&self) -> Vec<u8> {
-        encode(self)
+    /// The effects in it that may have the number of a name.
+    fn effects(&self) -> Vec<Effect> {
+        match self {
+            Self::Affect { effect, .. } => vec![*effect],
+            Self::Change(change) => change.effects(),
+            _ => Vec::new(),
+        }
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
-        decode(bytes)
+    /// `names` are what its numbers stand for. Those that it uses go along.
+    pub fn encode(&self, names: &Names) -> Vec<u8> {
+        encode(&(self, names.used_by(self.effects())))
+    }
+
+    /// Gives the command the numbers of `names`. None if it plays a clip that is not among them.
+    pub fn decode(bytes: &[u8], names: &Names) -> Result<Option<Self>, Unreadable> {
+        let (mut command, used): (Self, Names) = decode(bytes)?;
+        let renumbering = Renumbering::new(&used, names);
+        match &mut command {
+            Self::Affect { effect, .. } => match renumbering.effect(*effect) {
+                Some(renumbered) => *effect = renumbered,
+                None => return Ok(None),
+            },
+            Self::Change(change) => {
+                change.profile = change.profile.map(|profile| renumbering.profile(profile));
+                change.abilities = change.abilities.map(|flags| renumbering.abilities(flags));
+            }
+            _ => {}
+        }
+        Ok(Some(command))
+    }
+}
+
+impl Change {
+    pub(crate) fn effects(&self) -> Vec<Effect> {
+        let profile = self.profile.map(Effect::SetProfile);
+        let abilities = self.abilities.map(Effect::SetAbilities);
+        profile.into_iter().chain(abilities).collect()
     }
 }

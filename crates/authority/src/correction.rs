@@ -67,6 +67,7 @@ impl CorrectionDetail {
             Reason::Forced => "Forced: `failed_check_share` asked for a correction.".into(),
             Reason::Teleport => "Teleport: the game moved the character.".into(),
             Reason::Respawn => "Respawn: the character had left the world.".into(),
+            Reason::Level => "Level: a new version of the level moved the character.".into(),
             Reason::Velocity => mismatch("velocity"),
             Reason::Mode => mismatch("movement mode"),
             _ => mismatch("position"),

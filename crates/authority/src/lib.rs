@@ -22,6 +22,7 @@ mod effects;
 mod encoding;
 mod forced_updates;
 mod free_spots;
+mod level_change;
 mod moves;
 mod npc;
 mod outages;

@@ -42,6 +42,12 @@ enum Verdict {
     Failed(Reason),
 }
 
+/// When a move counts as having ended.
+fn world_time_of(next: &Move, time: InputTime) -> WorldTime {
+    WorldTime::from_micros(next.world_time_us)
+        .clamp(time.now - MAX_WORLD_LAG, time.now + MAX_WORLD_LEAD)
+}
+
 impl Character {
     // 1. Receive the packet.
 
@@ -55,11 +61,12 @@ impl Character {
         time: InputTime,
         stats: &mut MoveStats,
     ) -> Option<CheckResult> {
-        let network = &world.rules().network;
         self.confirm_correction(packet.correction);
         let mut move_to_check = None;
         for (index, next) in packet.moves.iter().enumerate() {
             let is_newest = index + 1 == packet.moves.len();
+            let world = self.follow_level(world, world_time_of(next, time), stats);
+            let network = &world.rules().network;
             let Some(wanted_us) = self.accept_move(network, next, is_newest, time, stats) else {
                 continue;
             };
@@ -81,6 +88,7 @@ impl Character {
         }
         let mut result = None;
         if let Some(number) = move_to_check {
+            let world = self.own_version(world);
             result = Some(self.check(world, &packet.outcome, number, time, stats));
         }
         // One may be due even now, if the packet held only repeats.
@@ -208,8 +216,8 @@ impl Character {
         time: InputTime,
         stats: &mut MoveStats,
     ) {
-        let world_time = WorldTime::from_micros(next.world_time_us)
-            .clamp(time.now - MAX_WORLD_LAG, time.now + MAX_WORLD_LEAD);
+        let world_time = world_time_of(next, time);
+        let world = self.follow_level(world, world_time, stats);
         let effects = self.take_due_effects(world, time.session_time);
         let contacts =
             others.and_then(|it| self.contacts_of(world, it, next, world_time, time.now));
@@ -378,7 +386,7 @@ impl Character {
         corrections.latest_id = corrections.latest_id.wrapping_add(1);
         corrections.pending = Some(reason);
         let is_large = from.distance(to) > world.rules().network.large_correction_m;
-        let replay = if is_large && reason != Reason::Teleport {
+        let replay = if is_large && !matches!(reason, Reason::Teleport | Reason::Level) {
             self.history.replay(world.hash())
         } else {
             None

@@ -12,6 +12,7 @@ impl Character {
     /// Names the connection that inputs come from. A new connection has its own session time, and
     /// is owed the time since the last one.
     pub fn connect(&mut self, world: &World, epoch: Epoch, time: InputTime, stats: &mut MoveStats) {
+        self.catch_up_with_level(world, time.now, stats);
         let began_at = time.now - time.session_time;
         self.session_began_at = Some(began_at);
         let data = &mut self.data;

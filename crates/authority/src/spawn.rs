@@ -4,7 +4,7 @@ use crate::body::Body;
 use crate::encoding::{self, decode_with_rest, encode};
 use serde::{Deserialize, Serialize};
 use throng_domain::WorldId;
-use throng_movement::{Mode, Vec3};
+use throng_movement::{Effect, Mode, Names, Renumbering, Vec3};
 use throng_protocol::{Appearance, EncodedAttributes};
 use throng_stored::Unreadable;
 
@@ -31,20 +31,35 @@ pub struct SpawnOptions {
 }
 
 impl SpawnOptions {
-    /// Encodes the options for a ticket, which is small and valid only under the settings that it
-    /// was issued with. An NPC's options outlast the settings, and use [`Self::store`].
+    /// Encodes the options for a ticket, which is small. An NPC's options use [`Self::store`].
     ///
-    /// The second part is the attributes. It follows the first, or is left out if there are none.
-    pub fn encode(&self) -> [Vec<u8>; 2] {
-        let mut attributes = Vec::new();
-        EncodedAttributes::append(&self.appearance.attributes, &mut attributes);
-        [encode(self), attributes]
+    /// The second part has what may not fit: those of `names` that the options use, and the
+    /// attributes. It follows the first, and a resume does without it.
+    pub fn encode(&self, names: &Names) -> [Vec<u8>; 2] {
+        let effects = [
+            Some(Effect::SetProfile(self.profile)),
+            self.appearance.abilities.map(Effect::SetAbilities),
+            self.mode.map(Effect::SetMode),
+        ];
+        let mut rest = encode(&names.used_by(effects.into_iter().flatten()));
+        EncodedAttributes::append(&self.appearance.attributes, &mut rest);
+        [encode(self), rest]
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
+    /// Gives the options the numbers of `names`.
+    pub fn decode(bytes: &[u8], names: &Names) -> Result<Self, Unreadable> {
         let (mut options, rest): (Self, _) = decode_with_rest(bytes)?;
+        if rest.is_empty() {
+            return Ok(options);
+        }
+        let (used, rest): (Names, _) = decode_with_rest(rest)?;
+        let renumbering = Renumbering::new(&used, names);
+        options.profile = renumbering.profile(options.profile);
+        options.mode = options.mode.map(|mode| renumbering.mode(mode));
+        let appearance = &mut options.appearance;
+        appearance.abilities = appearance.abilities.map(|it| renumbering.abilities(it));
         let attributes = EncodedAttributes(rest).decode();
-        options.appearance.attributes = attributes.or(Err(Unreadable::Corrupt))?;
+        appearance.attributes = attributes.or(Err(Unreadable::Corrupt))?;
         Ok(options)
     }
 }

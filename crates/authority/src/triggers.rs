@@ -16,7 +16,7 @@ impl Character {
 
     /// Enters and exits triggers according to where the character stands.
     pub fn update_triggers(&mut self, world: &World, now: WorldTime) {
-        self.sweep_triggers(world, now, self.data.state.feet);
+        self.sweep_triggers(self.own_version(world), now, self.data.state.feet);
     }
 
     /// Reports the triggers that the character entered or exited on its way from `start`, in the

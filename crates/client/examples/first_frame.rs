@@ -1,9 +1,8 @@
-use std::{error::Error, fs, sync::Arc, thread, time::Duration};
-use throng_client::{Event, Input, Options, Session, Vec3, World};
+use std::{error::Error, fs, thread, time::Duration};
+use throng_client::{Event, Input, Options, Session, Vec3};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let level = Arc::new(World::load(&fs::read("world.level")?)?);
-    let mut session = Session::connect(level, &fs::read("player.ticket")?, &Options::default())?;
+    let mut session = Session::join(&fs::read("player.ticket")?, &Options::default())?;
     for frame in 0..300 {
         session.update(Input::towards(Vec3::NEG_X).with(Input::JUMP, frame == 60));
         while let Some(event) = session.poll_event() {

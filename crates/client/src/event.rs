@@ -79,10 +79,15 @@ pub enum Event {
     EnteredWorld {
         world: u32,
     },
-    /// The character is in a world whose level the client lacks. It stands still until
-    /// [`crate::Client::add_level`].
+    /// The character is in a level that the client lacks. It stands still until that has been
+    /// fetched, or given to [`crate::Client::add_level`].
     NeedsLevel {
         world: u32,
+        level_hash: u64,
+    },
+    /// [`crate::Client::world`] has another level or other settings: the first that was fetched, a
+    /// patch, or another world's. Draw it anew, and look up its abilities' flags again.
+    LevelChanged {
         level_hash: u64,
     },
 }
@@ -93,12 +98,12 @@ pub enum Event {
 pub enum Disconnect {
     #[error(transparent)]
     NeverConnected(DialError),
-    /// No gateway answered, and by this machine's clock the ticket was too old. Only a
-    /// [`crate::Session`] can tell.
     #[error("the ticket has expired")]
     TicketExpired,
     #[error(transparent)]
     Goodbye(Goodbye),
+    #[error("the cluster's level cannot be loaded: {0}")]
+    UnusableLevel(String),
     #[error("the game has removed the character: {0}")]
     Kicked(String),
     #[error("the gateway closed the connection")]
@@ -119,7 +124,7 @@ impl Disconnect {
                 "unavailable"
             }
             Self::TicketExpired => "ticket_expired",
-            Self::Goodbye(Goodbye::WrongWorld) => "wrong_level",
+            Self::UnusableLevel(_) | Self::Goodbye(Goodbye::WrongWorld) => "wrong_level",
             Self::Goodbye(Goodbye::WrongVersion) => "wrong_version",
             Self::Goodbye(Goodbye::Replaced) => "replaced",
             Self::Kicked(_) | Self::Goodbye(Goodbye::Removed) => "kicked",

@@ -5,7 +5,7 @@
 //! or the player's address changes. Units are metres, seconds and radians; Y is up, and the axes
 //! are right-handed.
 //!
-//! The game's backend hands the game a baked level and a ticket. Then:
+//! The game's backend hands the game a ticket. Then:
 //!
 //! ```no_run
 #![doc = include_str!("../examples/first_frame.rs")]
@@ -22,6 +22,7 @@ mod combining;
 mod contacts;
 mod drawing;
 mod event;
+mod fetching;
 mod frame;
 mod gateway_connection;
 mod levels;
@@ -43,6 +44,7 @@ pub use actions::ActionError;
 pub use client::Client;
 pub use drawing::{DrawnBody, DrawnObject, DrawnPose};
 pub use event::{Disconnect, Event, Stats};
+pub use fetching::{LevelCache, LevelProgress, SharedLevels};
 pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
 pub use session::{ConnectError, Session};

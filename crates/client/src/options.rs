@@ -1,6 +1,9 @@
 //! Defines the settings that a game chooses for its own client. None needs to agree with the
 //! cluster.
 
+use crate::{LevelCache, SharedLevels};
+use throng_movement::CustomModes;
+
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -17,6 +20,15 @@ pub struct Options {
     pub combine_moves: bool,
     /// What the player's link carries, if that is known. A slow one sends less often.
     pub link_bytes_per_s: Option<u32>,
+    /// Fetches the levels that the game has not given. Without it, the game answers
+    /// [`crate::Event::NeedsLevel`] itself.
+    pub fetches_levels: bool,
+    pub level_cache: LevelCache,
+    /// For a process with many clients, such as a load tester's.
+    pub shared_levels: Option<SharedLevels>,
+    /// The game's own modes, for the levels that are fetched. Those of a level that it has given
+    /// need not be listed.
+    pub custom_modes: CustomModes,
     /// For testing: the share of move packets that are not sent.
     pub dropped_move_share: f64,
     /// For testing: move packets are dropped in bursts of this length, instead of one by one.
@@ -32,6 +44,10 @@ impl Default for Options {
             steady_updates: false,
             combine_moves: true,
             link_bytes_per_s: None,
+            fetches_levels: true,
+            level_cache: LevelCache::Usual,
+            shared_levels: None,
+            custom_modes: CustomModes::new(),
             dropped_move_share: 0.0,
             dropped_move_burst_us: 0,
         }

@@ -9,7 +9,8 @@ use crate::{Smoothing, SmoothingMode, redundancy};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use throng_movement::{
-    Cache, Glider, Input, State, StepArguments, StepEvents, Vec3, World, step_among_others,
+    Cache, Glider, Input, Renumbering, State, StepArguments, StepEvents, Vec3, World,
+    step_among_others,
 };
 use throng_netcode::MAX_BODY_BYTES;
 use throng_protocol::{
@@ -36,6 +37,7 @@ const MIN_OFFSET_M: f64 = 0.001;
 struct SavedMove {
     movement: Move,
     end: State,
+    level_hash: u64,
     /// How many scheduled effects acted on the move.
     effects: usize,
     is_important: bool,
@@ -49,8 +51,10 @@ pub(crate) struct Owner {
     cache: Cache,
     /// The state before the first saved move.
     answered: State,
+    answered_level_hash: u64,
     saved: VecDeque<SavedMove>,
     state: State,
+    level_hash: u64,
     /// The scheduled effects that come after `answered`. The saved moves have used the first
     /// `effects_used`.
     effects: Vec<ScheduledEffect>,
@@ -81,6 +85,8 @@ impl Owner {
             world,
             cache: Cache::default(),
             answered: first.state.clone(),
+            answered_level_hash: first.world_ref.level_hash,
+            level_hash: first.world_ref.level_hash,
             saved: VecDeque::new(),
             state: first.state,
             effects: Vec::new(),
@@ -104,15 +110,31 @@ impl Owner {
         }
     }
 
-    /// Replaces the world. The saved moves need no replay, since an object's change is announced
-    /// before the world time at which it happens.
+    /// Replaces the world. The saved moves need no replay, since a change of an object or of the
+    /// level is announced before the world time at which it happens.
     pub(crate) fn set_world(&mut self, world: Arc<World>) {
         self.world = world;
     }
 
-    /// Lets the time up to `now_us` pass without a move.
-    pub(crate) fn skip_to(&mut self, now_us: u64) {
-        self.clock_us = now_us;
+    /// The version of the level that the predicted state is in.
+    pub(crate) fn level_hash(&self) -> u64 {
+        self.level_hash
+    }
+
+    /// Takes the state to the version of the level in which a move that ends at `time_us` is made.
+    fn follow_level(&mut self, time_us: u64) {
+        let version = self.world.version_for(self.level_hash, time_us);
+        if version.hash() != self.level_hash {
+            if let Some(old) = self.world.version(self.level_hash) {
+                self.state.change_level(old.names(), version);
+            }
+            self.level_hash = version.hash();
+            self.is_last_move_open = false;
+        }
+    }
+
+    fn version(&self) -> &World {
+        self.world.version(self.level_hash).unwrap_or(&self.world)
     }
 
     /// Whether `correction` is a repeat of the last.
@@ -202,8 +224,11 @@ impl Owner {
                 self.correction_id = correction.id;
                 self.seat = correction.seat;
                 // A passenger's state goes with its carrier, and is never predicted.
-                if !is_expected || (correction.state != self.answered && self.seat.is_none()) {
+                let level_hash = correction.world_ref.level_hash;
+                let differs = correction.state != self.answered && self.seat.is_none();
+                if !is_expected || differs || level_hash != self.answered_level_hash {
                     self.answered = correction.state;
+                    self.answered_level_hash = level_hash;
                     self.pending_replay = self
                         .pending_replay
                         .filter(|due| due.is_relocation())
@@ -239,6 +264,7 @@ impl Owner {
 
     fn retire(&mut self, saved: SavedMove) {
         self.answered = saved.end;
+        self.answered_level_hash = saved.level_hash;
         self.effects.drain(..saved.effects);
         self.effects_used -= saved.effects;
     }
@@ -250,10 +276,13 @@ impl Owner {
         };
         let from = self.state.feet;
         self.state = self.answered.clone();
+        self.level_hash = self.answered_level_hash;
         self.effects_used = 0;
         self.is_last_move_open = false;
         for index in 0..self.saved.len() {
+            self.follow_level(self.saved[index].movement.world_time_us);
             let (_, effects) = self.simulate(self.saved[index].movement);
+            self.saved[index].level_hash = self.level_hash;
             self.saved[index].effects = effects;
             self.saved[index].end.clone_from(&self.state);
         }
@@ -284,12 +313,18 @@ impl Owner {
             world_time_us,
             ..
         } = movement;
-        let effects: Vec<_> = self
-            .effects_due(end_us)
-            .iter()
-            .map(|scheduled| scheduled.effect)
-            .collect();
-        self.effects_used += effects.len();
+        let world = self.world.version(self.level_hash).unwrap_or(&self.world);
+        let due = self.effects_due(end_us);
+        let used = due.len();
+        let mut effects = Vec::from_iter(due.iter().map(|scheduled| scheduled.effect));
+        // The authority has numbered them in the version of its own state.
+        if self.answered_level_hash != self.level_hash
+            && let Some(old) = self.world.version(self.answered_level_hash)
+        {
+            let renumbering = Renumbering::new(old.names(), world.names());
+            effects = Vec::from_iter(effects.into_iter().filter_map(|it| renumbering.effect(it)));
+        }
+        self.effects_used += used;
         let arguments = StepArguments {
             input,
             duration_us,
@@ -297,9 +332,8 @@ impl Owner {
             effects: &effects,
             contacts: &movement.contacts,
         };
-        let step_events =
-            step_among_others(&self.world, &mut self.cache, &mut self.state, arguments);
-        (step_events, effects.len())
+        let step_events = step_among_others(world, &mut self.cache, &mut self.state, arguments);
+        (step_events, used)
     }
 
     /// Replays if a correction is waiting, then predicts the time up to `now_us`.
@@ -320,10 +354,12 @@ impl Owner {
             return;
         }
         self.clock_us = now_us;
+        let level_hash_before = self.level_hash;
+        self.follow_level(world_us);
         let mut movement = Move {
             number: self.last_move.number.wrapping_add(1),
             end_us: self.last_move.end_us.wrapping_add(elapsed_us as u32),
-            duration_us: elapsed_us.min(self.world.rules().network.max_move_us.into()) as u32,
+            duration_us: elapsed_us.min(self.version().rules().network.max_move_us.into()) as u32,
             world_time_us: world_us,
             input,
             ..Move::default()
@@ -342,7 +378,7 @@ impl Owner {
             movement.duration_us += held.movement.duration_us;
         }
         if let Some(others) = others {
-            others.meet(&self.world, &self.state, &mut movement);
+            others.meet(self.version(), &self.state, &mut movement);
         }
 
         let start_mode = self.state.mode;
@@ -357,13 +393,17 @@ impl Owner {
         self.saved.push_back(SavedMove {
             movement,
             end,
+            level_hash: self.level_hash,
             effects,
             is_important,
             sent_at_us: None,
             was_sent_reliably: false,
         });
         self.last_move = movement;
-        self.is_last_move_open = effects == 0 && !step_events.jumped && !step_events.landed;
+        self.is_last_move_open = level_hash_before == self.level_hash
+            && effects == 0
+            && !step_events.jumped
+            && !step_events.landed;
     }
 
     /// Undoes the last move and returns it, if it can be combined with `next`.
@@ -457,7 +497,7 @@ impl Owner {
         let mut moves = Vec::with_capacity(self.saved.len());
         redundancy::choose(old, &next, budget_bytes, &mut moves);
         moves.extend(self.saved.range(first_unsent..).map(|saved| saved.movement));
-        if self.world.has_contact() {
+        if self.world.versions().any(World::has_contact) {
             redundancy::drop_oldest_beyond(MAX_BODY_BYTES - PACKET_HEADER_BYTES, &mut moves);
         }
         Some(moves)

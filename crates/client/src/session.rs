@@ -48,14 +48,21 @@ fn open_socket(client: &Client) -> io::Result<UdpSocket> {
 }
 
 impl Session {
-    /// Starts to connect. [`crate::Event::Joined`] or [`crate::Event::Disconnected`] says how that
-    /// ends.
+    /// Starts to connect, and fetches the level. [`crate::Event::Joined`] or
+    /// [`crate::Event::Disconnected`] says how that ends.
+    pub fn join(ticket: &[u8], options: &Options) -> Result<Self, ConnectError> {
+        Self::connect(Arc::new(World::empty()), ticket, options)
+    }
+
+    /// Like [`Self::join`], for a game that has a level. If the cluster has another, that is fetched.
     pub fn connect(
         level: Arc<World>,
         ticket: &[u8],
         options: &Options,
     ) -> Result<Self, ConnectError> {
-        let mut client = Client::new(level, ticket, 0, options)?;
+        let mut options = options.clone();
+        options.level_cache = options.level_cache.for_session();
+        let mut client = Client::new(level, ticket, 0, &options)?;
         client.is_ticket_expired =
             UNIX_EPOCH.elapsed().ok() >= ticket_expiry_unix_s(ticket).map(Duration::from_secs);
         Ok(Self {
@@ -112,7 +119,7 @@ impl Session {
         self.client.act(payload)
     }
 
-    /// Adds a level that the character may be teleported to.
+    /// See [`Client::add_level`].
     pub fn add_level(&mut self, level: Arc<World>) {
         self.client.add_level(level);
     }

@@ -1,8 +1,9 @@
 //! `Level` stores geometry in rapier colliders, and selects the triangles near a query.
 
 use crate::geometry::terrain_sample;
-use crate::indexed_mesh::IndexedMesh;
+use crate::indexed_mesh::{IndexedMesh, MeshIndexer};
 use crate::{Bounds, Geometry, GeometryError, Mesh, Terrain, Vec3};
+use rapier3d::parry::bounding_volume::BoundingVolume;
 use rapier3d::parry::query::DefaultQueryDispatcher;
 use rapier3d::parry::utils::Array2;
 use rapier3d::prelude::{
@@ -13,6 +14,9 @@ use rapier3d::prelude::{
 /// rapier works in `f32`, whose steps reach 8 mm across the largest level. Padding each query by
 /// this much makes rapier's answer a superset of the exact one.
 const SELECTION_PADDING_M: f64 = 0.05;
+/// The work of one slice of building, and that of adding a collider, in triangles sorted.
+const TRIANGLES_PER_SLICE: usize = 50_000;
+const TRIANGLES_PER_COLLIDER: usize = 100;
 
 /// Where a collider's `f32` data sits in the `f64` world.
 struct Placement {
@@ -26,7 +30,8 @@ struct Placement {
 /// Orders triangles: the collider's index, then the triangle's within it.
 pub(crate) type TriangleId = (u32, u32);
 
-/// Static geometry that is ready for queries.
+/// Static geometry that is ready for queries. The default has none.
+#[derive(Default)]
 pub struct Level {
     broad_phase: BroadPhaseBvh,
     bodies: RigidBodySet,
@@ -46,9 +51,8 @@ fn padded_aabb(bounds: &Bounds, origin: Vec3) -> Aabb {
     Aabb::new(vector(padded.min - origin), vector(padded.max - origin))
 }
 
-fn mesh_collider(mesh: Mesh) -> (ColliderBuilder, Placement) {
-    let origin = mesh.origin;
-    let mesh = IndexedMesh::new(mesh);
+fn mesh_collider(mesh: IndexedMesh) -> (ColliderBuilder, Placement) {
+    let origin = mesh.origin();
     let aabb = mesh.local_aabb();
     let half_size = aabb.half_extents();
     let collider = ColliderBuilder::cuboid(half_size.x, half_size.y, half_size.z);
@@ -82,37 +86,73 @@ fn terrain_collider(terrain: Terrain) -> (ColliderBuilder, Placement) {
     )
 }
 
+/// Makes a [`Level`] in slices, for a caller that must not stall.
+pub struct LevelBuilder {
+    level: Level,
+    meshes: std::vec::IntoIter<Mesh>,
+    terrains: std::vec::IntoIter<Terrain>,
+    indexer: Option<MeshIndexer>,
+}
+
+impl LevelBuilder {
+    pub fn new(geometry: Geometry) -> Result<Self, GeometryError> {
+        Ok(Self {
+            level: Level {
+                bounds: geometry.checked_bounds()?,
+                ..Level::default()
+            },
+            meshes: geometry.meshes.into_iter(),
+            terrains: geometry.terrains.into_iter(),
+            indexer: None,
+        })
+    }
+
+    /// Does about a millisecond of work. Returns the level once it is complete.
+    pub fn advance(&mut self) -> Option<Level> {
+        let mut budget = TRIANGLES_PER_SLICE;
+        while budget > 0 {
+            if let Some(mut indexer) = self.indexer.take() {
+                if indexer.advance(&mut budget) {
+                    self.level.insert(mesh_collider(indexer.finish()));
+                } else {
+                    self.indexer = Some(indexer);
+                }
+            } else if let Some(mesh) = self.meshes.next() {
+                budget = budget.saturating_sub(TRIANGLES_PER_COLLIDER + mesh.vertices.len() / 8);
+                self.indexer = (!mesh.triangles.is_empty()).then(|| MeshIndexer::new(mesh));
+            } else if let Some(terrain) = self.terrains.next() {
+                budget =
+                    budget.saturating_sub(TRIANGLES_PER_COLLIDER + terrain.heights_m.len() / 8);
+                self.level.insert(terrain_collider(terrain));
+            } else {
+                return Some(std::mem::take(&mut self.level));
+            }
+        }
+        None
+    }
+}
+
 impl Level {
     pub fn new(geometry: Geometry) -> Result<Self, GeometryError> {
-        let mut level = Self {
-            broad_phase: BroadPhaseBvh::new(),
-            bodies: RigidBodySet::new(),
-            colliders: ColliderSet::new(),
-            placements: Vec::new(),
-            terrains: Vec::new(),
-            bounds: geometry.checked_bounds()?,
-        };
-        let meshes = geometry
-            .meshes
-            .into_iter()
-            .filter(|mesh| !mesh.triangles.is_empty())
-            .map(mesh_collider);
-        for (collider, placement) in
-            meshes.chain(geometry.terrains.into_iter().map(terrain_collider))
-        {
-            let collider = collider.user_data(level.placements.len() as u128).build();
-            let aabb = collider.compute_aabb();
-            let is_terrain = collider.shape().as_heightfield().is_some();
-            let handle = level.colliders.insert(collider);
-            level
-                .broad_phase
-                .set_aabb(&IntegrationParameters::default(), handle, aabb);
-            if is_terrain {
-                level.terrains.push(handle);
+        let mut builder = LevelBuilder::new(geometry)?;
+        loop {
+            if let Some(level) = builder.advance() {
+                return Ok(level);
             }
-            level.placements.push(placement);
         }
-        Ok(level)
+    }
+
+    fn insert(&mut self, (collider, placement): (ColliderBuilder, Placement)) {
+        let collider = collider.user_data(self.placements.len() as u128).build();
+        let aabb = collider.compute_aabb();
+        let is_terrain = collider.shape().as_heightfield().is_some();
+        let handle = self.colliders.insert(collider);
+        self.broad_phase
+            .set_aabb(&IntegrationParameters::default(), handle, aabb);
+        if is_terrain {
+            self.terrains.push(handle);
+        }
+        self.placements.push(placement);
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -152,6 +192,18 @@ impl Level {
             self.select(&reach, |_, corners| found.push(corners));
         }
         found
+    }
+
+    /// Does now what the first queries within `bounds` would otherwise have to.
+    pub fn prepare(&self, bounds: &Bounds) {
+        for Placement { origin, mesh, .. } in &self.placements {
+            let local_aabb = padded_aabb(bounds, *origin);
+            if let Some(mesh) = mesh
+                && mesh.local_aabb().intersects(&local_aabb)
+            {
+                mesh.prepare(&local_aabb);
+            }
+        }
     }
 
     /// Visits at least the triangles that touch `bounds`, in no particular order.

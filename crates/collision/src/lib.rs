@@ -23,6 +23,6 @@ pub use cache::Cache;
 pub use capsule::Capsule;
 pub use geometry::{Geometry, GeometryError, Mesh, Terrain, WORLD_EXTENT_M};
 pub use glam::DVec3 as Vec3;
-pub use level::Level;
+pub use level::{Level, LevelBuilder};
 pub use overlap::Overlap;
 pub use sweep::Hit;

@@ -49,8 +49,8 @@ id!(
     CommandId(u64)
 );
 id!(
-    /// A hash of all of a cluster's levels and settings. Services must agree on it.
-    WorldHash(u64)
+    /// Stands for a level's name.
+    LevelId(u64)
 );
 id!(
     /// A running service of any role. It is random, and new at every start.
@@ -74,18 +74,18 @@ impl WorldId {
     pub const MAIN: Self = Self(0);
 }
 
-impl WorldHash {
-    /// Combines the names and hashes of levels, the main world's first. With one level, the result
-    /// is that level's hash.
-    pub fn of_levels<'a>(levels: impl IntoIterator<Item = (&'a str, u64)>) -> Self {
-        const FNV_PRIME: u64 = 0x100_0000_01b3;
-        let mut combined = 0u64;
-        for (name, hash) in levels {
-            for byte in name.bytes() {
-                combined = (combined ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
-            }
-            combined = combined.rotate_left(7) ^ hash;
+impl LevelId {
+    /// The level of the main world, whose name is empty.
+    pub const MAIN: Self = Self::of("");
+
+    /// The FNV-1a hash of the name. Stored keys have it, so it must not change.
+    pub const fn of(name: &str) -> Self {
+        let mut hash = 0xcbf2_9ce4_8422_2325;
+        let mut unhashed = name.as_bytes();
+        while let [byte, rest @ ..] = unhashed {
+            hash = (hash ^ *byte as u64).wrapping_mul(0x100_0000_01b3);
+            unhashed = rest;
         }
-        Self(combined)
+        Self(hash)
     }
 }

@@ -22,7 +22,7 @@ pub use affinity::Affinity;
 pub use epoch::{Epoch, LoginId};
 pub use event::{Action, Event, EventKind};
 pub use ids::{
-    CharacterId, CommandId, DirectorId, GatewayId, HostId, NodeId, ObjectId, PartyId, WorldHash,
+    CharacterId, CommandId, DirectorId, GatewayId, HostId, LevelId, NodeId, ObjectId, PartyId,
     WorldId,
 };
 pub use messages::host_stream::{Input, InputContent, LinkQuality};
@@ -31,6 +31,7 @@ pub use prefetch::{PREFETCH_BATCH, prefetch, prefetch_range};
 pub use record::{ASLEEP_HEARTBEAT, Checkpoint, CommandAck, Record, Report};
 pub use std::time::Duration;
 pub use throng_grid::Rect;
+pub use throng_netcode::{LevelPart, LevelVersion};
 pub use time::{WorldTime, micros};
 pub use topology::{
     Assignment, MEMBER_LIFE, Member, REFRESH_INTERVAL, Role, Topology, TopologyCache, Usage,

@@ -1,7 +1,7 @@
 //! The cluster's membership: which services are running, and which host is assigned each zone.
 
 use crate::affinity::Affinity;
-use crate::ids::{DirectorId, GatewayId, HostId, NodeId, WorldHash};
+use crate::ids::{DirectorId, GatewayId, HostId, NodeId};
 use crate::placement::Placement;
 use crate::time::WorldTime;
 use crate::zone::ZoneId;
@@ -36,13 +36,13 @@ pub struct Member {
     /// The version of the messages between services. Version 1 leaves it at 0.
     pub protocol: u32,
     pub usage: Option<Usage>,
-    /// Directors and zone hosts: the levels and settings that they have loaded.
-    pub world_hash: WorldHash,
+    /// Directors: their `--revision`.
+    pub revision: u32,
     /// Zone hosts: the zones that they run.
     pub zones: Vec<ZoneLoad>,
     /// Zone hosts and gateways: how many threads run zones, or shards.
     pub threads: u32,
-    /// Zone hosts: draining, or with outdated levels. They are still dialled, but given no zones.
+    /// Zone hosts: draining. They are still dialled, but given no zones.
     pub is_closing: bool,
     /// Zone hosts: at each index i, how many ticks have taken about 2^(i/8) microseconds.
     pub ticks_by_time: Vec<u64>,

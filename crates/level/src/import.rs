@@ -48,6 +48,16 @@ pub fn import(path: &Path, rules: Rules) -> Result<Import> {
     read(path, rules).with_context(|| path.display().to_string())
 }
 
+/// The settings in a baked file. None for a file of any other kind.
+pub fn baked_rules(path: &Path) -> Result<Option<Rules>> {
+    let files = Files::default();
+    let baked = files
+        .read(path)
+        .and_then(|it| formats::baked(&it, &files.limits));
+    let baked = baked.with_context(|| path.display().to_string())?;
+    Ok(baked.map(|level_data| level_data.rules))
+}
+
 fn read(path: &Path, rules: Rules) -> Result<Import> {
     let files = Files::default();
     let mut warnings = Vec::new();

@@ -23,4 +23,4 @@ mod triangles;
 mod world_file;
 
 pub use builtin::{BUILTIN_SIDE_M, builtin};
-pub use import::{Import, Report, import};
+pub use import::{Import, Report, baked_rules, import};

@@ -55,3 +55,9 @@ pub trait CustomMode: Send + Sync {
 
 /// A game's modes. [`Mode::Custom`] holds an index into the list that the level was baked with.
 pub type CustomModes = Vec<Arc<dyn CustomMode>>;
+
+impl std::fmt::Debug for dyn CustomMode {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.name())
+    }
+}

@@ -33,6 +33,10 @@ mod influences;
 mod input;
 mod jump_and_crouch;
 mod ladder;
+mod level_change;
+mod level_data;
+mod level_loader;
+mod level_parts;
 mod mode;
 mod names;
 mod navigation;
@@ -42,6 +46,7 @@ mod obstacle_top;
 mod placement;
 mod platform;
 mod pushing;
+mod renumbering;
 mod riding;
 mod rules;
 mod rules_error;
@@ -72,6 +77,7 @@ pub use glide::Glider;
 pub use influences::MAX_INFLUENCES;
 pub use input::{Input, angle_rad, angle_steps};
 pub use ladder::Ladder;
+pub use level_data::{LevelData, WorldError};
 pub use mode::Mode;
 pub use navigation::{Area, Link, Navigation};
 pub use object::{Block, MAX_OBJECT_ID, Object, Route, Shape};
@@ -84,7 +90,7 @@ pub use state::{FloorContact, State};
 pub use step::step;
 pub use surroundings::Cache;
 pub use throng_collision::{Bounds, Capsule, Vec3, WORLD_EXTENT_M};
-pub use world::{LevelData, World, WorldError};
+pub use world::World;
 
 // These are for Throng's own servers and tools. Like every hidden item, they may change in any
 // release.
@@ -97,11 +103,15 @@ pub use {
     fixture::Fixture,
     floor::NEEDLE,
     free_spot::{FREE_SPOT_REACH_M, free_spot, free_spot_for},
+    level_data::{Checksum, checksum_of, level_hash, short_hash},
+    level_loader::{GeometrySource, LevelLoader},
+    level_parts::MAX_LEVEL_BYTES,
     names::{NameTable, Names},
     object::{MAX_HELMS, Phase, object_of},
     placement::{
         has_ground_below, has_roof_over, highest_swimming_y, place, standing_spot, top_height_m,
     },
+    renumbering::Renumbering,
     rules::normalize_name,
     solid::Solid,
     step::{StepArguments, step_among_others, step_coarsely},

@@ -2,10 +2,11 @@
 //! numbers change with the settings, so stored records hold only names.
 
 use crate::ability::FIRST_ABILITY_KEY;
-use crate::{Input, Rules};
+use crate::{Effect, Influence, InfluenceKind, Input, Mode, Rules};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NameTable(BTreeMap<u8, String>);
 
 impl NameTable {
@@ -15,6 +16,12 @@ impl NameTable {
                 .zip(names.into_iter().map(str::to_owned))
                 .collect(),
         )
+    }
+
+    fn copy_from(&mut self, all: &Self, number: u8) {
+        if let Some(name) = all.0.get(&number) {
+            self.0.insert(number, name.clone());
+        }
     }
 
     /// A number that has no name is written as `#7`.
@@ -37,7 +44,7 @@ impl NameTable {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Names {
     /// The default profile is number 0, and has the empty name.
     pub profiles: NameTable,
@@ -63,6 +70,27 @@ impl Names {
             ),
             custom_modes: NameTable::in_order(custom_modes.iter().map(String::as_str)),
         }
+    }
+
+    /// Only the names that `effects` have the numbers of. They travel with a command or a ticket,
+    /// since the settings may change while that is on its way.
+    pub fn used_by(&self, effects: impl IntoIterator<Item = Effect>) -> Self {
+        let mut used = Self::default();
+        for effect in effects {
+            match effect {
+                Effect::SetProfile(profile) => used.profiles.copy_from(&self.profiles, profile),
+                Effect::SetMode(Mode::Custom(mode)) => {
+                    used.custom_modes.copy_from(&self.custom_modes, mode);
+                }
+                Effect::SetAbilities(_) => used.abilities.clone_from(&self.abilities),
+                Effect::Begin(Influence {
+                    kind: InfluenceKind::Clip(clip),
+                    ..
+                }) => used.clips.copy_from(&self.clips, clip),
+                _ => {}
+            }
+        }
+        used
     }
 
     /// The ability whose dash or clip has this influence key.

@@ -43,6 +43,12 @@ impl State {
     #[doc(hidden)]
     pub fn adapt_to(&mut self, world: &World) {
         self.held_flags &= Input::JUMP | Input::CROUCH;
+        self.find_platform_again(world);
+    }
+
+    /// Another version of a level may number its platforms in another order.
+    #[doc(hidden)]
+    pub fn find_platform_again(&mut self, world: &World) {
         // An object's platform numbers come from its id, and stay.
         if let Some(saved) = self
             .platform

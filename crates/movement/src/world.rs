@@ -1,173 +1,24 @@
-//! `World` is a loaded level with its rules and objects. `LevelData` is the same level as plain
-//! data, which is baked into a file.
+//! `World` is a loaded level with its rules and objects.
 
 use crate::deck::Decks;
 use crate::extent::is_in_range;
 use crate::ladder::MAX_LADDERS;
+use crate::level_change::LevelChange;
+use crate::level_data::{Checksum, MAX_WATER_BOXES, checksum_of, level_hash};
 use crate::object_table::{ObjectTable, ground_of};
 use crate::platform::{MAX_PLATFORMS, Mover};
 use crate::{
-    Bounds, ContactRule, CustomMode, CustomModes, Deck, Ladder, MAX_OBJECT_ID, Names, Navigation,
-    Object, Platform, PlatformError, PlatformPose, Rect, Rules, RulesError, State, Tunables, Vec3,
+    Bounds, ContactRule, CustomMode, CustomModes, Ladder, LevelData, MAX_OBJECT_ID, Names,
+    Navigation, Object, PlatformPose, Rect, Rules, State, Tunables, Vec3, WorldError,
 };
-use ring::digest;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use throng_collision::scalar::max;
-use throng_collision::{Geometry, GeometryError, Level, WORLD_EXTENT_M};
+use throng_collision::{Level, WORLD_EXTENT_M};
 
-const MAGIC: &[u8; 8] = b"THRONGLV";
-/// Version 2 adds ladders after all else, version 3 navigation after those, and version 4 the rules
-/// of contact and the decks. A level has the lowest version that holds it, and so keeps its hash.
-const FORMAT_VERSION: u8 = 4;
-const VERSION_WITHOUT_CONTACT: u8 = 3;
-const VERSION_WITHOUT_NAVIGATION: u8 = 2;
-const VERSION_WITHOUT_LADDERS: u8 = 1;
-/// Raised whenever the step gives other bits for the same input, so that mismatched builds refuse
-/// each other.
-const STEP_VERSION: u32 = 3;
 /// An owner that has been put somewhere must know the doors and platforms within this distance
 /// before it moves. The rest arrive while it covers that.
 const NEARBY_OBJECTS_M: f64 = 24.0;
-const MAX_WATER_BOXES: usize = 4096;
-
-/// A level as plain data, before it is baked or loaded.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct LevelData {
-    pub rules: Rules,
-    /// Where characters start and respawn. There is at least one.
-    pub spawn_points: Vec<Vec3>,
-    /// A character that falls below this respawns.
-    pub kill_height_m: f64,
-    /// Boxes of water. The top of each is its surface.
-    pub water: Vec<Bounds>,
-    pub platforms: Vec<Platform>,
-    /// The names of the [`CustomMode`]s that whoever loads it must have.
-    pub custom_modes: Vec<String>,
-    pub geometry: Geometry,
-    #[serde(skip)]
-    pub ladders: Vec<Ladder>,
-    #[serde(skip)]
-    pub navigation: Navigation,
-    #[serde(skip)]
-    pub decks: Vec<Deck>,
-}
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum WorldError {
-    #[error("this is not a baked Throng level")]
-    NotBaked,
-    #[error(
-        "the baked level has format version {0}, and this build reads up to version {FORMAT_VERSION}"
-    )]
-    Version(u8),
-    #[error("the baked level is truncated or corrupt")]
-    Corrupt,
-    #[error(
-        "the level needs a spawn point, and each must be above the kill height and within ±{WORLD_EXTENT_M} m"
-    )]
-    SpawnPoints,
-    #[error(
-        "the level may have up to {MAX_WATER_BOXES} boxes of water, each with `min` below `max` on every axis"
-    )]
-    Water,
-    #[error("the level has {0} platforms, and the limit is {MAX_PLATFORMS}")]
-    TooManyPlatforms(usize),
-    /// Platforms are counted from 1 here.
-    #[error("platform {0}: {1}")]
-    Platform(usize, PlatformError),
-    #[error("the level has {0} ladders, and the limit is {MAX_LADDERS}")]
-    TooManyLadders(usize),
-    /// Ladders are counted from 1 here.
-    #[error("ladder {0}: {1}")]
-    Ladder(usize, &'static str),
-    #[error("{0}")]
-    Navigation(String),
-    #[error("deck {0:?}: {1}")]
-    Deck(String, String),
-    #[error("the level uses the custom movement mode {0:?}, which this program does not have")]
-    CustomMode(String),
-    #[error(transparent)]
-    Geometry(#[from] GeometryError),
-    #[error(transparent)]
-    Rules(#[from] RulesError),
-}
-
-fn put(baked: &mut Vec<u8>, part: &impl Serialize) {
-    *baked = postcard::to_extend(part, std::mem::take(baked)).expect("a vector grows as needed");
-}
-
-fn take<T: DeserializeOwned>(baked: &mut &[u8]) -> Result<T, WorldError> {
-    let (part, rest) = postcard::take_from_bytes(baked).or(Err(WorldError::Corrupt))?;
-    *baked = rest;
-    Ok(part)
-}
-
-impl LevelData {
-    /// Reads what [`Self::bake`] wrote.
-    pub fn from_baked(baked: &[u8]) -> Result<Self, WorldError> {
-        let rest = baked.strip_prefix(MAGIC).ok_or(WorldError::NotBaked)?;
-        let &version = rest.first().ok_or(WorldError::Corrupt)?;
-        if !(VERSION_WITHOUT_LADDERS..=FORMAT_VERSION).contains(&version) {
-            return Err(WorldError::Version(version));
-        }
-        let (content, checksum) = baked.split_last_chunk::<32>().ok_or(WorldError::Corrupt)?;
-        if digest::digest(&digest::SHA256, content).as_ref() != checksum {
-            return Err(WorldError::Corrupt);
-        }
-        let rest = &mut content.get(MAGIC.len() + 1..).unwrap_or_default();
-        let mut level_data: Self = take(rest)?;
-        if version > VERSION_WITHOUT_LADDERS {
-            level_data.ladders = take(rest)?;
-        }
-        if version > VERSION_WITHOUT_NAVIGATION {
-            level_data.navigation = take(rest)?;
-        }
-        if version > VERSION_WITHOUT_CONTACT {
-            for profile in level_data.rules.all_profiles_mut() {
-                let rule = ContactRule::ALL.get(usize::from(take::<u8>(rest)?));
-                profile.contact = *rule.ok_or(WorldError::Corrupt)?;
-            }
-            level_data.decks = take(rest)?;
-        }
-        Ok(level_data)
-    }
-
-    fn lowest_version(&self) -> u8 {
-        let has_contact = |profile: &Tunables| profile.contact != ContactRule::Pass;
-        if !self.decks.is_empty() || self.rules.all_profiles().any(has_contact) {
-            FORMAT_VERSION
-        } else if self.navigation != Navigation::default() {
-            VERSION_WITHOUT_CONTACT
-        } else if !self.ladders.is_empty() {
-            VERSION_WITHOUT_NAVIGATION
-        } else {
-            VERSION_WITHOUT_LADDERS
-        }
-    }
-
-    /// The file that [`World::load`] reads.
-    pub fn bake(&self) -> Vec<u8> {
-        let version = self.lowest_version();
-        let mut baked = Vec::new();
-        put(&mut baked, &(MAGIC, version, self));
-        if version > VERSION_WITHOUT_LADDERS {
-            put(&mut baked, &self.ladders);
-        }
-        if version > VERSION_WITHOUT_NAVIGATION {
-            put(&mut baked, &self.navigation);
-        }
-        if version > VERSION_WITHOUT_CONTACT {
-            baked.extend(self.rules.all_profiles().map(|it| it.contact as u8));
-            put(&mut baked, &self.decks);
-        }
-        baked.extend_from_slice(digest::digest(&digest::SHA256, &baked).as_ref());
-        baked
-    }
-}
 
 /// What the step runs in: a level, and the objects that the game has set in it. Clones share the
 /// level.
@@ -193,6 +44,9 @@ pub struct World {
     spawn_points: Arc<[Vec3]>,
     kill_height_m: f64,
     hash: u64,
+    geometry_hash: u64,
+    /// Set around the time at which one version of the level replaces another.
+    pub(crate) change: Option<LevelChange>,
 }
 
 fn next_revision() -> u64 {
@@ -208,19 +62,58 @@ impl World {
     /// Loads a level for a game that has custom modes. Modes that the level does not name are left
     /// out.
     pub fn load_with(baked: &[u8], modes: &CustomModes) -> Result<Self, WorldError> {
-        let LevelData {
+        let mut data = LevelData::from_baked(baked)?;
+        data.rules.check()?;
+        let settings = data.settings();
+        let geometry_hash = data.geometry_hash();
+        let level = Level::new(std::mem::take(&mut data.geometry))?;
+        Self::of_geometry(data, level, geometry_hash)?.with_settings(
+            settings,
+            &checksum_of(baked),
+            modes,
+        )
+    }
+
+    /// What a client has before its first level: no geometry, the default settings and a hash of 0.
+    #[doc(hidden)]
+    pub fn empty() -> Self {
+        let rules = Rules::default();
+        Self {
+            level: Arc::default(),
+            platforms: Arc::default(),
+            objects: ObjectTable::default(),
+            load_number: next_revision(),
+            revision: next_revision(),
+            custom_modes: CustomModes::new(),
+            names: Arc::new(Names::new(&rules, &[])),
             rules,
-            spawn_points,
-            kill_height_m,
+            profiles: Vec::new(),
+            widest_contact_radius_m: 0.0,
+            water: Arc::default(),
+            ladders: Arc::default(),
+            navigation: Arc::default(),
+            spawn_points: [Vec3::ZERO].into(),
+            kill_height_m: -WORLD_EXTENT_M,
+            hash: 0,
+            geometry_hash: 0,
+            change: None,
+        }
+    }
+
+    /// A world of `level` and of what else in `data` is no setting.
+    pub(crate) fn of_geometry(
+        data: LevelData,
+        level: Level,
+        geometry_hash: u64,
+    ) -> Result<Self, WorldError> {
+        let LevelData {
             water,
             platforms,
-            custom_modes,
-            geometry,
             ladders,
             navigation,
             decks,
-        } = LevelData::from_baked(baked)?;
-        rules.check()?;
+            ..
+        } = data;
         navigation.check().map_err(WorldError::Navigation)?;
         if water.len() > MAX_WATER_BOXES
             || !water.iter().all(|water| water.min.cmplt(water.max).all())
@@ -239,6 +132,34 @@ impl World {
             Ok(mover) => Ok(Arc::new(mover)),
             Err(error) => Err(WorldError::Platform(number, error)),
         };
+        Ok(Self {
+            level: Arc::new(level),
+            platforms: (1..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
+            objects: ObjectTable::new(Decks::load(decks)?),
+            water: water.into(),
+            ladders: ladders.into(),
+            navigation: Arc::new(navigation),
+            geometry_hash,
+            ..Self::empty()
+        })
+    }
+
+    /// A world that shares this one's geometry, and has no objects. `checksum` is that of the baked
+    /// level with this geometry and these `settings`.
+    pub(crate) fn with_settings(
+        &self,
+        settings: LevelData,
+        checksum: &Checksum,
+        modes: &CustomModes,
+    ) -> Result<Self, WorldError> {
+        let LevelData {
+            rules,
+            spawn_points,
+            kill_height_m,
+            custom_modes,
+            ..
+        } = settings;
+        rules.check()?;
         let mode = |name: String| {
             modes
                 .iter()
@@ -246,43 +167,42 @@ impl World {
                 .cloned()
                 .ok_or(WorldError::CustomMode(name))
         };
-        let hash = digest::digest(
-            &digest::SHA256,
-            &[&baked[baked.len() - 32..], &STEP_VERSION.to_le_bytes()].concat(),
-        );
         let world = Self {
             names: Arc::new(Names::new(&rules, &custom_modes)),
-            platforms: (1..).zip(platforms).map(mover).collect::<Result<_, _>>()?,
             custom_modes: custom_modes
                 .into_iter()
                 .map(mode)
                 .collect::<Result<_, _>>()?,
-            level: Arc::new(Level::new(geometry)?),
-            objects: ObjectTable::new(Decks::load(decks)?),
-            load_number: next_revision(),
+            objects: ObjectTable::new(self.objects.decks.clone()),
             revision: next_revision(),
             profiles: rules.all_profiles().cloned().collect(),
             widest_contact_radius_m: rules
                 .all_profiles()
                 .filter(|profile| profile.contact != ContactRule::Pass)
                 .fold(0.0, |widest_m, profile| max(widest_m, profile.radius_m)),
-            hash: u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes")),
+            hash: level_hash(checksum),
             rules,
-            water: water.into(),
-            ladders: ladders.into(),
-            navigation: Arc::new(navigation),
             spawn_points: spawn_points.into(),
             kill_height_m,
+            change: None,
+            ..self.clone()
         };
-        if world.spawn_points.is_empty()
-            || !world
-                .spawn_points
-                .iter()
-                .all(|&point| world.is_in_bounds(point))
-        {
+        let points = &world.spawn_points;
+        if points.is_empty() || !points.iter().all(|&point| world.is_in_bounds(point)) {
             return Err(WorldError::SpawnPoints);
         }
         Ok(world)
+    }
+
+    /// Equal for two levels that differ only in their settings and spawn points.
+    #[doc(hidden)]
+    pub fn geometry_hash(&self) -> u64 {
+        self.geometry_hash
+    }
+
+    #[doc(hidden)]
+    pub fn custom_modes(&self) -> &CustomModes {
+        &self.custom_modes
     }
 
     /// Covers the level, the rules and the version of the step. Equal hashes mean equal
@@ -388,6 +308,9 @@ impl World {
     #[doc(hidden)]
     pub fn set_object(&mut self, id: u32, object: Object) {
         if id <= MAX_OBJECT_ID {
+            if let Some(change) = &mut self.change {
+                Arc::make_mut(&mut change.other).set_object(id, object.clone());
+            }
             self.objects.set(id, object);
             self.revision = next_revision();
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-const ADMISSION_VERSION: u8 = 1;
+const ADMISSION_VERSION: u8 = 2;
 
 /// A ticket's user data. The client can neither read nor change it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,10 +13,6 @@ pub struct Admission {
     /// 0 in a director's ticket, and higher in each resume ticket that follows it.
     pub resume: u32,
     pub world: u32,
-    /// The hash of all the levels that a zone host must have.
-    pub world_hash: u64,
-    /// The hash of the level that the client must have.
-    pub level_hash: u64,
     /// The column and row of the zone that a character with no saved record starts in.
     pub zone: [i32; 2],
     /// Where the character starts, in a form that only zones read.

@@ -1,7 +1,8 @@
 //! `Connection` is an established connection, the same on both ends. It carries unreliable
-//! messages, the control channel, pings and keep-alives.
+//! messages, the control channel, chunks of levels, pings and keep-alives.
 
 use crate::channel::{Fragment, Receiver, SendError, Sender};
+use crate::levels::{Chunk, ChunkRequest};
 use crate::packet::{Dropped, Header, Kind, MAX_PAYLOAD_BYTES, Opener, Sealer};
 use crate::quality::{Quality, QualityMeter};
 use bytes::Buf;
@@ -28,6 +29,8 @@ const FRAGMENT_ACK: u8 = 3;
 const TRACED: u8 = 4;
 const PING: u8 = 5;
 const PONG: u8 = 6;
+const CHUNK_REQUEST: u8 = 7;
+const CHUNK: u8 = 8;
 
 /// A W3C trace id, and then the id of the span that the receiver's spans belong to.
 pub type TraceContext = [u8; 24];
@@ -43,6 +46,8 @@ pub enum Incoming<'a> {
     Pong(Quality),
     /// Control messages, in the order sent.
     Messages(Vec<Vec<u8>>),
+    ChunkRequest(ChunkRequest),
+    Chunk(Chunk<'a>),
     Disconnect,
 }
 
@@ -188,6 +193,12 @@ impl Connection {
                 let quality = self.meter.pong(now_us, payload.try_get_u32_le()?);
                 Ok(quality.map_or(Incoming::Nothing, Incoming::Pong))
             }
+            CHUNK_REQUEST => ChunkRequest::decode(payload).map(Incoming::ChunkRequest),
+            CHUNK => Ok(Incoming::Chunk(Chunk {
+                part: payload.try_get_u64_le()?,
+                index: payload.try_get_u32_le()?,
+                bytes: payload,
+            })),
             _ => Err(Dropped::Malformed),
         }
     }
@@ -220,6 +231,21 @@ impl Connection {
         }
         self.packets
             .send(now_us, Kind::Payload, &[&[TRACED], context, body], transmit);
+    }
+
+    pub fn request_chunks(&mut self, now_us: u64, request: &ChunkRequest, transmit: &mut Transmit) {
+        let parts: [&[u8]; 2] = [&[CHUNK_REQUEST], &request.encode()];
+        self.packets.send(now_us, Kind::Payload, &parts, transmit);
+    }
+
+    pub fn send_chunk(&mut self, now_us: u64, chunk: Chunk, transmit: &mut Transmit) {
+        let parts: [&[u8]; 4] = [
+            &[CHUNK],
+            &chunk.part.to_le_bytes(),
+            &chunk.index.to_le_bytes(),
+            chunk.bytes,
+        ];
+        self.packets.send(now_us, Kind::Payload, &parts, transmit);
     }
 
     /// Asks the peer for an [`Incoming::Pong`].

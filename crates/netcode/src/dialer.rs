@@ -1,7 +1,7 @@
 //! `Dialer` runs the client's side of the handshake, trying the ticket's gateways in turn.
 
 use crate::connection::{Connection, Transmit, US_PER_S};
-use crate::packet::{Dropped, Header, Kind, Opener, Sealer};
+use crate::packet::{Dropped, EXPIRED, Header, Kind, Opener, Sealer};
 use crate::ticket::{ConnectInfo, TicketError, read_ticket};
 use std::net::SocketAddr;
 
@@ -16,12 +16,12 @@ const CHALLENGE_US: u64 = 1_500_000;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DialError {
-    #[error(
-        "no gateway answered at {0:?}: they are unreachable, or the ticket is used or has expired"
-    )]
+    #[error("no gateway answered at {0:?}: they are unreachable, or the ticket is used")]
     NoAnswer(Vec<SocketAddr>),
     #[error("every gateway is full, or cannot take players now")]
     Denied,
+    #[error("the ticket has expired")]
+    Expired,
 }
 
 pub struct Dialer {
@@ -35,6 +35,7 @@ pub struct Dialer {
     /// Before any challenge, a keep-alive can only be from an earlier connection with this ticket.
     was_ever_challenged: bool,
     is_resuming: bool,
+    has_expired: bool,
     /// How many gateways have had their turn.
     turns: usize,
     started_at_us: u64,
@@ -52,6 +53,7 @@ impl Dialer {
             challenge: None,
             was_ever_challenged: false,
             is_resuming: false,
+            has_expired: false,
             turns: 0,
             started_at_us: now_us,
             send_at_us: now_us,
@@ -97,7 +99,9 @@ impl Dialer {
     /// Sends what is due, or gives up.
     pub fn poll(&mut self, now_us: u64, transmit: &mut Transmit) -> Result<(), DialError> {
         let gateways = &self.connect_info.gateways;
-        if gateways.is_empty() {
+        if self.has_expired {
+            return Err(DialError::Expired);
+        } else if gateways.is_empty() {
             return Err(DialError::Denied);
         } else if now_us.saturating_sub(self.started_at_us) >= self.timeout_us() {
             return Err(DialError::NoAnswer(gateways.clone()));
@@ -148,6 +152,7 @@ impl Dialer {
                 self.send_at_us = now_us;
                 self.next_turn_at_us = now_us + CHALLENGE_US;
             }
+            Kind::Denied if body == EXPIRED && !self.is_resuming => self.has_expired = true,
             Kind::Denied => self.handle_denial(now_us, from),
             Kind::KeepAlive if self.was_ever_challenged => {
                 let connect = |sealer| {

@@ -11,6 +11,7 @@ mod admission;
 mod channel;
 mod connection;
 mod dialer;
+mod levels;
 mod listener;
 mod messages;
 mod packet;
@@ -27,6 +28,10 @@ pub use admission::Admission;
 pub use channel::{MAX_MESSAGE_BYTES, SendError};
 pub use connection::{Connection, Incoming, MAX_BODY_BYTES, TraceContext, Transmit};
 pub use dialer::{DialError, Dialer};
+pub use levels::{
+    CHUNK_BYTES, CHUNK_REQUEST_INTERVAL_US, Chunk, ChunkRequest, EARLIER_VERSION_LIFE_US,
+    LevelPart, LevelSchedule, LevelVersion, MAX_AWAITED_CHUNKS, MAX_REQUESTED_CHUNKS,
+};
 pub use listener::{AcceptedTicket, Capacity, Listener};
 pub use messages::{
     ACTIONS_PER_S, Action, ClientMessage, GameMessage, GatewayMessage, Goodbye, MAX_ACTION_BYTES,

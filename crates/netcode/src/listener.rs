@@ -2,7 +2,9 @@
 
 use crate::admission::Admission;
 use crate::connection::{Connection, Transmit, US_PER_S};
-use crate::packet::{CHALLENGE_BYTES, Dropped, Header, Kind, Opener, REQUEST_PREFIX, Sealer};
+use crate::packet::{
+    CHALLENGE_BYTES, Dropped, EXPIRED, Header, Kind, Opener, REQUEST_PREFIX, Sealer,
+};
 use crate::ticket::{Request, TicketKey};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -101,7 +103,8 @@ impl Listener {
     }
 
     /// Takes a datagram that belongs to no connection. `now_us` is Unix time.
-    /// The holder of a valid ticket for which there is no `capacity` is told that it is denied.
+    /// The holder of a valid ticket for which there is no `capacity` is told that it is denied,
+    /// and that of an expired one that it has expired.
     pub fn receive(
         &mut self,
         now_us: u64,
@@ -111,7 +114,11 @@ impl Listener {
         transmit: &mut Transmit,
     ) -> Result<Option<(Connection, AcceptedTicket)>, Dropped> {
         if datagram.first() == Some(&REQUEST_PREFIX) {
-            let request = Request::open(datagram, &self.keys, now_us / US_PER_S)?;
+            let request = Request::open(datagram, &self.keys)?;
+            if request.expires_unix_s <= now_us / US_PER_S {
+                self.reply(from, &request, Kind::Denied, EXPIRED, transmit);
+                return Err(Dropped::Expired);
+            }
             self.challenge(now_us, from, request, capacity, transmit)?;
             return Ok(None);
         }

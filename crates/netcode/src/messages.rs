@@ -1,5 +1,6 @@
 //! Defines the messages that client and gateway exchange on the control channel.
 
+use crate::levels::LevelSchedule;
 use serde::{Deserialize, Serialize};
 
 /// The version of everything inside payload packets.
@@ -22,6 +23,11 @@ pub enum ClientMessage {
         unanswered: Vec<u8>,
     },
     Action(Action),
+    /// The client has loaded the staged version of its last [`GatewayMessage::Level`], or will not.
+    LevelReady {
+        #[serde(with = "postcard::fixint::le")]
+        hash: u64,
+    },
 }
 
 pub const MAX_ACTION_BYTES: usize = 1000;
@@ -77,6 +83,8 @@ pub enum GatewayMessage {
     ActionsTaken(u32),
     /// The last message, in place of a goodbye, with the game's reason.
     Kicked(String),
+    /// Sent after the welcome, and again whenever the character's world or its level has changed.
+    Level(Box<LevelSchedule>),
 }
 
 /// Why a gateway ended a session.

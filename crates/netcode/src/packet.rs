@@ -15,6 +15,8 @@ pub(crate) const CHALLENGE_BYTES: usize = 8 + 300;
 /// and ticket.
 pub(crate) const PROTOCOL: &[u8; 21] = b"NETCODE 1.02\0THRONG\0\0";
 /// The prefix of a connection request, the one packet that is not sealed.
+/// The body of a denial, if the cause is that the ticket has expired.
+pub(crate) const EXPIRED: &[u8] = &[1];
 pub(crate) const REQUEST_PREFIX: u8 = 0;
 
 pub(crate) type Key = [u8; 32];
@@ -83,7 +85,7 @@ impl Header {
     pub(crate) fn read(datagram: &[u8]) -> Result<Self, Dropped> {
         let prefix = *datagram.first().ok_or(Dropped::Malformed)?;
         let (kind, body_bytes) = match prefix & 0x0f {
-            1 => (Kind::Denied, 0..=0),
+            1 => (Kind::Denied, 0..=EXPIRED.len()),
             2 => (Kind::Challenge, CHALLENGE_BYTES..=CHALLENGE_BYTES),
             3 => (Kind::Response, CHALLENGE_BYTES..=CHALLENGE_BYTES),
             4 => (Kind::KeepAlive, 8..=8),

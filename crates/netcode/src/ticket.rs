@@ -218,11 +218,7 @@ pub(crate) struct Request {
 
 impl Request {
     /// Opens a connection request with the first of `keys` that fits, doing the cheap checks first.
-    pub(crate) fn open(
-        datagram: &[u8],
-        keys: &[TicketKey],
-        now_unix_s: u64,
-    ) -> Result<Self, Dropped> {
+    pub(crate) fn open(datagram: &[u8], keys: &[TicketKey]) -> Result<Self, Dropped> {
         if datagram.len() != REQUEST_BYTES {
             return Err(Dropped::Malformed);
         }
@@ -230,9 +226,6 @@ impl Request {
             .strip_prefix(PROTOCOL)
             .ok_or(Dropped::Malformed)?;
         let expires_unix_s = input.try_get_u64_le()?;
-        if expires_unix_s <= now_unix_s {
-            return Err(Dropped::Expired);
-        }
         let nonce = read_array::<NONCE_BYTES>(&mut input)?.into();
         let sealed = read_array::<{ SEALED_BYTES - TAG_BYTES }>(&mut input)?;
         let tag = read_array::<TAG_BYTES>(&mut input)?.into();

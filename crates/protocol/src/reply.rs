@@ -32,12 +32,17 @@ pub enum Reason {
     Effect,
     /// The test setting `failed_check_share` asked for a correction. It is no forced update.
     Forced,
+    /// A new version of the level had no room for the character where it was.
+    Level,
 }
 
 impl Reason {
     /// Whether the character was put somewhere on purpose, rather than predicted wrongly.
     pub fn is_relocation(self) -> bool {
-        matches!(self, Self::Spawn | Self::Teleport | Self::Respawn)
+        matches!(
+            self,
+            Self::Spawn | Self::Teleport | Self::Respawn | Self::Level
+        )
     }
 
     /// The reason as a metric's label.
@@ -54,6 +59,7 @@ impl Reason {
             Self::Mode => "mode",
             Self::Effect => "effect",
             Self::Forced => "forced",
+            Self::Level => "level",
         }
     }
 }

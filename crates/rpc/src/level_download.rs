@@ -4,13 +4,12 @@ use crate::v1::{GetWorldResponse, WorldInfo};
 use tonic::{Status, Streaming};
 
 /// Joins the parts of a world into its description and its baked level.
-pub async fn collect_world<T>(
-    mut stream: Streaming<T>,
-    mut part_of: impl FnMut(T) -> GetWorldResponse,
+pub async fn collect_world(
+    mut stream: Streaming<GetWorldResponse>,
 ) -> Result<(WorldInfo, Vec<u8>), Status> {
     let mut info = None;
     let mut baked = Vec::new();
-    while let Some(part) = stream.message().await?.map(&mut part_of) {
+    while let Some(part) = stream.message().await? {
         info = info.or(part.info);
         baked.extend_from_slice(&part.chunk);
         if info.is_none_or(|info| baked.len() as u64 > info.baked_level_bytes) {

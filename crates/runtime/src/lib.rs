@@ -1,5 +1,6 @@
 //! What every service needs around its logic: a clock, logs, metrics, spans, and health over HTTP.
 
+mod background;
 mod clock;
 mod http;
 mod logs;
@@ -8,6 +9,7 @@ mod readiness;
 mod spans;
 mod usage;
 
+pub use background::in_background;
 pub use clock::{now, until_multiple_of};
 pub use http::serve_http;
 pub use logs::{LogFormat, init_logs};

@@ -12,4 +12,6 @@ pub enum StoreError {
     UnknownFormat(String),
     #[error("a copy into this Redis Cluster has not finished; run throng copy-store again")]
     UnfinishedCopy,
+    #[error("the store lacks the level part {0:016x}")]
+    MissingPart(u64),
 }

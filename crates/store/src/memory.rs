@@ -2,7 +2,8 @@
 
 use crate::error::StoreError;
 use crate::store::{
-    ENTRIES_PER_PAGE, OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned,
+    ENTRIES_PER_PAGE, OrphanCheck, RecordPage, Store, StoredPart, TopologyReading, TopologyVersion,
+    Versioned,
 };
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -12,8 +13,8 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use throng_domain::registry::{Bookmark, Registry, RegistryEntry, RegistryKey, RegistryPage};
 use throng_domain::{
-    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
-    Topology, WorldId, WorldTime,
+    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LevelPart, LoginId, Member, NodeId,
+    Record, Topology, WorldId, WorldTime,
 };
 
 /// This store never loses its registry, so its bookmarks all have one early time.
@@ -56,6 +57,7 @@ struct Tables {
     assignments: BTreeMap<WorldId, Vec<Assignment>>,
     registry: Registry,
     horizon: WorldTime,
+    level_parts: BTreeMap<u64, (Bytes, WorldTime)>,
 }
 
 fn in_any_world(character: CharacterId) -> RangeInclusive<(CharacterId, WorldId)> {
@@ -282,7 +284,7 @@ impl Store for MemoryStore {
                         records.remove(&key);
                     }
                 }
-                RegistryKey::Object(..) => {}
+                RegistryKey::Object(..) | RegistryKey::Level(_) => {}
             }
         }
         Ok(())
@@ -296,6 +298,36 @@ impl Store for MemoryStore {
     }
 
     /// This store starts empty, so an earlier version can have left nothing in it.
+    async fn level_parts(&self) -> Result<Vec<StoredPart>, StoreError> {
+        let describe = |(&hash, (bytes, saved_at)): (_, &(Bytes, _))| StoredPart {
+            part: LevelPart {
+                hash,
+                bytes: bytes.len() as u32,
+            },
+            saved_at: *saved_at,
+            is_whole: true,
+        };
+        Ok(self.tables().level_parts.iter().map(describe).collect())
+    }
+
+    async fn save_level_part(&self, hash: u64, bytes: Bytes) -> Result<(), StoreError> {
+        let saved = (bytes, throng_runtime::now());
+        self.tables().level_parts.insert(hash, saved);
+        Ok(())
+    }
+
+    async fn level_part(&self, part: LevelPart) -> Result<Bytes, StoreError> {
+        match self.tables().level_parts.get(&part.hash) {
+            Some((bytes, _)) => Ok(bytes.clone()),
+            None => Err(StoreError::MissingPart(part.hash)),
+        }
+    }
+
+    async fn delete_level_part(&self, hash: u64) -> Result<(), StoreError> {
+        self.tables().level_parts.remove(&hash);
+        Ok(())
+    }
+
     async fn sweep_once(&self, _: OrphanCheck<'_>) -> Result<usize, StoreError> {
         Ok(0)
     }

@@ -7,8 +7,8 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 use throng_domain::registry::{Bookmark, RegistryEntry, RegistryPage};
 use throng_domain::{
-    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
-    Topology, WorldId, WorldTime,
+    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LevelPart, LoginId, Member, NodeId,
+    Record, Topology, WorldId, WorldTime,
 };
 
 /// How many registry entries one call reads or writes.
@@ -124,6 +124,24 @@ pub trait Store: Versioned + Send + Sync {
     /// Deletes the records that `is_orphan` names, and returns how many. Once a pass has judged
     /// them all, later calls do nothing.
     async fn sweep_once(&self, is_orphan: OrphanCheck<'_>) -> Result<usize, StoreError>;
+
+    /// The parts of levels that have been saved, or begun.
+    async fn level_parts(&self) -> Result<Vec<StoredPart>, StoreError>;
+
+    /// For a part that the store has already, this only renews its time.
+    async fn save_level_part(&self, hash: u64, bytes: Bytes) -> Result<(), StoreError>;
+
+    async fn level_part(&self, part: LevelPart) -> Result<Bytes, StoreError>;
+
+    async fn delete_level_part(&self, hash: u64) -> Result<(), StoreError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StoredPart {
+    pub part: LevelPart,
+    pub saved_at: WorldTime,
+    /// False while it is being saved, or if that was cut off.
+    pub is_whole: bool,
 }
 
 /// What a migration needs of a store: the version of its format, and all its records.

@@ -48,7 +48,7 @@ pub(crate) async fn set_up(api: &mut Api) -> anyhow::Result<Vec<Player>> {
         .get_world(GetWorldRequest::default())
         .await?
         .into_inner();
-    let (_, baked) = throng_rpc::collect_world(parts, |part| part).await?;
+    let (_, baked) = throng_rpc::collect_world(parts).await?;
     let level = Arc::new(World::load(&baked)?);
     build_platform(api).await?;
     let mut players = Vec::new();

@@ -7,10 +7,15 @@ use crate::options::Options;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
-use throng_client::World;
+use throng_client::{SharedLevels, World};
+use throng_movement::CustomModes;
 
 pub(crate) struct BotContext {
+    /// The level as the run began.
     pub(crate) world: Arc<World>,
+    /// Later versions, each of which one bot fetches for all.
+    pub(super) pushed_levels: SharedLevels,
+    pub(super) modes: CustomModes,
     pub(crate) ids: BotIds,
     pub(super) tracing: TraceSettings,
     histories: PositionHistories,
@@ -35,6 +40,8 @@ impl BotContext {
         let bots = options.plan.peak();
         Self {
             world,
+            pushed_levels: SharedLevels::default(),
+            modes: options.modes.clone(),
             ids: BotIds::new(options.first_character, bots),
             tracing,
             histories: PositionHistories::new(options.first_character, bots),

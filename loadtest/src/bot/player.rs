@@ -72,6 +72,8 @@ impl Bot {
     ) -> Result<Self, TicketError> {
         let cheat = spec.cheat.map(Cheat::new);
         let mut options = Options::default();
+        options.shared_levels = Some(context.pushed_levels.clone());
+        options.custom_modes.clone_from(&context.modes);
         options.simulate_proxies =
             spec.is_watcher || spec.passenger.is_some() || context.world.has_contact();
         // A shooter's nearest target may be at any distance.
@@ -271,7 +273,9 @@ impl Bot {
                     ..
                 } => measurements.respawns += 1,
                 Event::Corrected { .. } if !is_honest => was_corrected = true,
-                Event::Corrected { reason, from, to } if !reason.is_relocation() => {
+                Event::Corrected { reason, from, to }
+                    if !reason.is_relocation() || reason == Reason::Level =>
+                {
                     *measurements
                         .corrections
                         .entry(reason.label().to_owned())
@@ -295,6 +299,9 @@ impl Bot {
                     if let Some(shooter) = &mut self.shooter {
                         shooter.on_message(now_us, &message, measurements);
                     }
+                }
+                Event::LevelChanged { .. } if self.client.world().has_contact() => {
+                    self.client.start_simulating_proxies();
                 }
                 Event::HandedOff => measurements.handoffs += 1,
                 Event::Resumed => measurements.resumes += 1,

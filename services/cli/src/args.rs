@@ -23,7 +23,7 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
     /// A TOML file of settings. A flag beats its variable, and a variable beats the file
     #[arg(long, global = true, value_name = "FILE", help_heading = "General")]
-    config: Option<PathBuf>,
+    pub(crate) config: Option<PathBuf>,
     /// A log level, or directives such as warn,throng_zone=debug [default: info for services,
     /// otherwise warn]
     #[arg(long, global = true, value_name = "FILTER", help_heading = "General")]
@@ -93,7 +93,7 @@ pub(crate) enum Command {
     Explain(ExplainArgs),
     /// Traces every move of one character for a while
     Trace(TraceArgs),
-    /// Checks or bakes a level
+    /// Checks, bakes or pushes a level
     #[command(subcommand)]
     Level(crate::level::Command),
     /// Runs a script of inputs through the movement step, and prints one JSON line per frame

@@ -7,7 +7,7 @@ use throng_loadtest::percentage;
 
 pub(crate) const MAX_BOTS: i64 = throng_loadtest::MAX_BOTS as i64;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct LevelFlags {
     /// A glTF, GLB, OBJ, heightmap, world or baked file [default: the built-in level]
     #[arg(long, value_name = "FILE")]
@@ -39,6 +39,20 @@ pub(crate) struct WorldFlags {
     pub(crate) tick_rate: u32,
 }
 
+impl WorldFlags {
+    /// Each level's name and flags. The main level comes first.
+    pub(crate) fn all_levels(&self) -> impl Iterator<Item = (String, LevelFlags)> {
+        let named = self.levels.iter().map(|(name, path)| {
+            let flags = LevelFlags {
+                level: Some(path.clone()),
+                ..self.level
+            };
+            (name.clone(), flags)
+        });
+        std::iter::once((String::new(), self.level.clone())).chain(named)
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct Sampling {
     /// The share of moves to trace, over OTLP [default: what OTEL_TRACES_SAMPLER says, or 0%]
@@ -60,6 +74,14 @@ fn named_level(text: &str) -> Result<(String, PathBuf), &'static str> {
         throng_movement::normalize_name(name.trim()),
         path.trim().into(),
     ))
+}
+
+pub(crate) fn download_rate(text: &str) -> Result<f64, &'static str> {
+    let rate = text
+        .parse()
+        .ok()
+        .filter(|rate| (0.1..=1000.0).contains(rate));
+    rate.ok_or("expected a number from 0.1 to 1000")
 }
 
 pub(crate) fn thread_count(text: &str) -> Result<NonZero<u8>, &'static str> {

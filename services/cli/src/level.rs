@@ -1,8 +1,9 @@
-//! Implements `throng level`, which checks a level, bakes it into the file that clients load, or
-//! finds a path on it.
+//! Implements `throng level`, which checks a level, bakes it into the file that clients load, finds
+//! a path on it, or pushes it.
 
 use crate::level_baker::LevelBaker;
 use crate::level_path::{self, PathArgs};
+use crate::level_push::{self, ListArgs, PushArgs};
 use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io::{Write, stdout};
@@ -29,6 +30,10 @@ pub(crate) enum Command {
     },
     /// Finds the way that an NPC would take, or says why there is none
     Path(PathArgs),
+    /// Changes a level or its settings under running worlds, or adds a level
+    Push(PushArgs),
+    /// Lists a running cluster's levels, and the versions that can be pushed back
+    List(ListArgs),
 }
 
 pub(crate) fn run(command: Command, baker: LevelBaker) -> anyhow::Result<()> {
@@ -36,6 +41,8 @@ pub(crate) fn run(command: Command, baker: LevelBaker) -> anyhow::Result<()> {
     let summary = match command {
         Command::Check { file, json: true } => json(&import(&file, rules)?)?,
         Command::Check { file, json: false } => table(&import(&file, rules)?),
+        Command::Push(args) => return level_push::push(&args, baker),
+        Command::List(args) => return level_push::list(&args),
         Command::Path(args) => level_path::run(&args, &baker)?,
         Command::Bake { file, output } => {
             let mut import = import(&file, rules)?;

@@ -3,6 +3,7 @@
 //! `args` lists the subcommands, `config` reads their settings, and `run_command` below calls the
 //! module that implements each.
 
+mod api_flags;
 mod args;
 mod config;
 mod copy_store;
@@ -12,6 +13,7 @@ mod kubernetes;
 mod level;
 mod level_baker;
 mod level_path;
+mod level_push;
 mod loadtest;
 mod net;
 mod operator;
@@ -37,7 +39,12 @@ const THRESHOLD_FAILED: u8 = 3;
 
 fn run(modes: CustomModes) -> anyhow::Result<()> {
     let (cli, rules, origins) = config::parse()?;
-    run_command(cli, LevelBaker { rules, modes }).map_err(|error| origins.explain(error))
+    let baker = LevelBaker {
+        rules,
+        modes,
+        config: cli.config.clone(),
+    };
+    run_command(cli, baker).map_err(|error| origins.explain(error))
 }
 
 fn run_command(cli: args::Cli, baker: LevelBaker) -> anyhow::Result<()> {
@@ -80,8 +87,10 @@ fn install_tls(command: &Command) -> anyhow::Result<()> {
         Command::Zone(args) => args.tls.install(),
         Command::Gateway(args) => args.tls.install(),
         Command::Loadtest(args) => args.tls.install(None),
-        Command::Explain(args) => args.target.tls.install(None),
-        Command::Trace(args) => args.target.tls.install(None),
+        Command::Explain(args) => args.target.api.tls.install(None),
+        Command::Trace(args) => args.target.api.tls.install(None),
+        Command::Level(level::Command::Push(args)) => args.api.tls.install(None),
+        Command::Level(level::Command::List(args)) => args.api.tls.install(None),
         _ => Ok(()),
     }
 }

@@ -1,7 +1,7 @@
 //! Implements `throng explain` and `throng trace`, which ask a cluster about one character.
 
-use crate::secrets::SecretFiles;
-use anyhow::{Context, anyhow, bail};
+use crate::api_flags::ApiFlags;
+use anyhow::{Context, bail};
 use clap::Args;
 use std::fmt::Write as _;
 use std::io::{Write, stdout};
@@ -15,19 +15,12 @@ use throng_rpc::cluster::{Correction, ExplainCharacterRequest, TraceCharacterReq
 use throng_rpc::v1::Vector3;
 use tonic::{Response, Status};
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(5);
-
 #[derive(Args)]
 pub(crate) struct Target {
     /// The character's id
     character: u64,
-    /// The director's gRPC API
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7700")]
-    api: String,
     #[command(flatten)]
-    secrets: SecretFiles,
-    #[command(flatten)]
-    pub(crate) tls: crate::tls::Trust,
+    pub(crate) api: ApiFlags,
 }
 
 #[derive(Args)]
@@ -65,20 +58,8 @@ impl Target {
         &self,
         call: impl AsyncFnOnce(OperatorServiceClient<Authorized>) -> Result<Response<T>, Status>,
     ) -> anyhow::Result<T> {
-        let tokens = self.secrets.api_token()?.tokens()?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        let answer = runtime.block_on(async {
-            let client =
-                OperatorServiceClient::new(throng_rpc::connect_lazily(&self.api, &tokens)?);
-            tokio::time::timeout(CALL_TIMEOUT, call(client))
-                .await
-                .or(Err(Status::unavailable("it does not answer")))?
-        });
-        answer
-            .map(Response::into_inner)
-            .map_err(|status| anyhow!("the API at {}: {}", self.api, throng_rpc::explain(&status)))
+        self.api
+            .call(async |channel| call(OperatorServiceClient::new(channel)).await)
     }
 }
 

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use throng_director::ClusterView;
 use throng_director::console::{self, Access};
 use throng_domain::HostId;
+use throng_gateway::DOWNLOAD_BYTES_PER_S;
 use throng_movement::CustomModes;
 use throng_store::RedisStore;
 use tokio_util::sync::CancellationToken;
@@ -32,6 +33,10 @@ pub(crate) struct DirectorArgs {
     /// Where the console, /healthz, /readyz and /metrics are served
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7780")]
     http: String,
+    /// Orders the directors of a rollout: while one with a higher number runs, this one does not push
+    /// its levels
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    revision: u32,
     #[command(flatten)]
     world: WorldFlags,
     #[command(flatten)]
@@ -88,6 +93,9 @@ pub(crate) struct GatewayArgs {
     /// whichever is fewer, once the first holds 2000 characters]
     #[arg(long, value_name = "N", value_parser = flags::thread_count)]
     threads: Option<NonZero<u8>>,
+    /// What each thread may send of levels, in megabytes a second
+    #[arg(long, value_name = "MB", default_value_t = DOWNLOAD_BYTES_PER_S / 1e6, value_parser = flags::download_rate)]
+    download_rate: f64,
     #[command(flatten)]
     sampling: Sampling,
     #[command(flatten)]
@@ -109,7 +117,8 @@ pub(crate) fn run_director(args: DirectorArgs, baker: LevelBaker) -> anyhow::Res
     let cluster_tokens = args.secrets.cluster_token()?.required()?.tokens()?;
     let api_tokens = args.secrets.api_token()?.required()?.tokens()?;
     let store = args.redis_flags.open(&args.redis)?;
-    let definition = baker.define_world(&args.world, 0)?;
+    let (mut definition, _) = baker.define_world(&args.world, 0)?;
+    definition.revision = args.revision;
     let listener = listen_tcp("--api", &args.api)?;
     let http = listen_tcp("--http", &args.http)?;
     let address = advertised(
@@ -117,7 +126,7 @@ pub(crate) fn run_director(args: DirectorArgs, baker: LevelBaker) -> anyhow::Res
         listener.local_addr()?,
         Some(&store),
     )?;
-    let cluster_view = ClusterView::new(definition, cluster_tokens);
+    let cluster_view = ClusterView::new(definition.layout, cluster_tokens);
     let access = Access {
         api_tokens: api_tokens.clone(),
         is_dev: false,
@@ -130,6 +139,8 @@ pub(crate) fn run_director(args: DirectorArgs, baker: LevelBaker) -> anyhow::Res
         listener,
         address,
         view: cluster_view.clone(),
+        definition,
+        modes: baker.modes,
         ticket_key,
         api_tokens,
         store,
@@ -202,6 +213,7 @@ pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
         ticket_keys,
         cluster_tokens,
         max_players: args.max_players.get(),
+        download_bytes_per_s: args.download_rate * 1e6,
         threads: gateway_threads(args.threads, args.max_players),
         starts_threads_at_once: args.threads.is_some(),
         traced_share,

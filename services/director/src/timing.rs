@@ -35,3 +35,10 @@ pub const SEARCH_AGAIN_AFTER: Duration = Duration::from_millis(25);
 /// names.
 pub const QUERY_ATTEMPTS: usize = 6;
 pub const QUERY_AGAIN_AFTER: Duration = Duration::from_millis(200);
+
+/// How often the store is checked for parts of levels that it has lost, or that nobody needs.
+pub const CHECK_PARTS_EVERY: Duration = Duration::from_secs(2);
+/// A push names its parts in the registry within this time of saving them.
+pub const UNUSED_PART_LIFE: Duration = Duration::from_secs(15);
+/// A push fails if nothing more of its level comes for this long.
+pub const UPLOAD_SILENCE_TIMEOUT: Duration = Duration::from_secs(30);

@@ -3,11 +3,12 @@
 
 use crate::object_index::{ObjectChange, ObjectIndex, object_entry};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use throng_domain::messages::{DirectorToGateway, GatewayToDirector, NumberedEvent, SessionUpdate};
+use throng_domain::messages::{
+    DirectorToGateway, GatewayToDirector, NumberedEvent, PushProgress, SessionUpdate,
+};
 use throng_domain::registry::{Registry, RegistryEntry, RegistryKey, is_outdated};
 use throng_domain::{
-    CommandAck, DirectorId, Duration, Event, HostId, LoginId, Record, Topology, WorldHash,
-    WorldTime,
+    CommandAck, DirectorId, Duration, Event, HostId, LoginId, Record, Topology, WorldTime,
 };
 
 /// How many events are kept for a director that has just started, or has been cut off. A director
@@ -21,8 +22,7 @@ const EXPIRE_INTERVAL: Duration = Duration::from_secs(30);
 pub(crate) struct DirectorLinks {
     links: BTreeMap<DirectorId, DirectorLink>,
     is_director_listed: bool,
-    /// These two are as the last director to send a batch has them.
-    world_hash: WorldHash,
+    /// As the last director to send a batch has it.
     view_radius_m: f64,
     /// The hosts that know where this gateway's characters are.
     authorities: BTreeSet<HostId>,
@@ -37,12 +37,14 @@ pub(crate) struct DirectorLinks {
     registry_synced_at: Option<WorldTime>,
     objects: ObjectIndex,
     expire_at: WorldTime,
+    push_progress: Vec<PushProgress>,
 }
 
 struct DirectorLink {
     batch: GatewayToDirector,
     sent_event: u64,
     sent_authorities: Option<BTreeSet<HostId>>,
+    sent_push_progress: Vec<PushProgress>,
     /// When the registry had last been found complete, as of the opening of the stream.
     registry_synced_at: WorldTime,
 }
@@ -60,6 +62,7 @@ impl DirectorLinks {
             },
             sent_event: 0,
             sent_authorities: None,
+            sent_push_progress: Vec::new(),
             registry_synced_at: self.registry_synced_at.unwrap_or_default(),
         };
         self.links.insert(director, link);
@@ -73,7 +76,7 @@ impl DirectorLinks {
         }
         let since = self.registry_synced_at.unwrap_or_default() - RECENT_ENTRY_AGE;
         for (entry, _) in self.registry.since(0) {
-            if entry.version >= since.as_micros() {
+            if entry.version >= since.as_micros() || entry.level().is_some() {
                 for link in self.links.values_mut() {
                     link.batch.entries.push(entry.clone());
                 }
@@ -140,6 +143,10 @@ impl DirectorLinks {
                 link.sent_authorities = Some(self.authorities.clone());
                 batch.authorities = Some(self.authorities.iter().copied().collect());
             }
+            if link.sent_push_progress != self.push_progress {
+                link.sent_push_progress.clone_from(&self.push_progress);
+                batch.push_progress = Some(self.push_progress.clone());
+            }
             let unsent = (self.last_event - link.sent_event) as usize;
             let first_unsent = self.events.len().saturating_sub(unsent);
             batch.events = self.events.range(first_unsent..).cloned().collect();
@@ -160,7 +167,6 @@ impl DirectorLinks {
     /// Takes all of a director's batch but its entries and commands.
     pub(crate) fn receive_status(&mut self, batch: &DirectorToGateway) {
         self.acknowledged_events = self.acknowledged_events.max(batch.acknowledged_events);
-        self.world_hash = batch.world_hash;
         self.view_radius_m = batch.view_radius_m;
         self.registry_synced_at = self.registry_synced_at.max(batch.registry_synced_at);
     }
@@ -232,8 +238,9 @@ impl DirectorLinks {
         self.acknowledged_events
     }
 
-    pub(crate) fn world_hash(&self) -> WorldHash {
-        self.world_hash
+    /// Has every director told how far the pushes have got, if that has changed.
+    pub(crate) fn set_push_progress(&mut self, progress: Vec<PushProgress>) {
+        self.push_progress = progress;
     }
 }
 

@@ -5,6 +5,7 @@ use crate::checkpoints::CheckpointQueue;
 use crate::connections::{Connections, Greeting, Received};
 use crate::directors::DirectorLinks;
 use crate::hosts::{HostLinks, Urgency};
+use crate::levels::Levels;
 use crate::metrics::Metrics;
 use crate::npcs::NpcAdoption;
 use crate::sessions::{Outputs, SessionEnd, Sessions};
@@ -14,8 +15,10 @@ use crate::store_requests::{Lookup, StoreRequests, Stored};
 use crate::timers::Timers;
 use crate::traces::Traces;
 use crate::travellers::Travellers;
+use bytes::Bytes;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use throng_domain::messages::{
     Command, DirectorToGateway, GatewayToDirector, GatewayToHost, HostToGateway, PackedResult,
@@ -23,7 +26,8 @@ use throng_domain::messages::{
 };
 use throng_domain::registry::{Registry, RegistryEntry, RegistryKey};
 use throng_domain::{
-    CharacterId, DirectorId, GatewayId, HostId, Member, PREFETCH_BATCH, Record, Topology, WorldTime,
+    CharacterId, DirectorId, GatewayId, HostId, LevelPart, Member, PREFETCH_BATCH, Record,
+    Topology, WorldTime,
 };
 use throng_netcode::{ClientMessage, Dropped, Goodbye, Listener, Transmit};
 
@@ -33,6 +37,7 @@ pub struct Gateway {
     sessions: Sessions,
     hosts: HostLinks,
     directors: DirectorLinks,
+    levels: Levels,
     npcs: NpcAdoption,
     travellers: Travellers,
     store: StoreRequests,
@@ -55,7 +60,7 @@ impl Gateway {
         self.detect_stall(now);
         self.timers.note_datagram(now);
         if Listener::is_handshake(datagram) {
-            self.timers.note_handshake(now);
+            self.timers.note_exchange(now);
         }
         let result = self.dispatch_datagram(now, from, datagram, transmit);
         if let Err(reason) = &result {
@@ -94,6 +99,7 @@ impl Gateway {
                 }
             }
             Received::LinkQuality(character, link) => self.sessions.set_link(character, link),
+            Received::ChunkRequest => self.timers.note_exchange(now),
             Received::Disconnect(disconnect) => self.sessions.disconnect(disconnect),
             Received::Flood(disconnect) => {
                 self.sessions.disconnect(disconnect);
@@ -121,6 +127,9 @@ impl Gateway {
         self.detect_stall(now);
         self.hosts
             .receive_status(now, host, batch.status, batch.pong);
+        if let Some(hashes) = batch.levels {
+            self.hosts.set_levels(host, hashes);
+        }
         for item in batch.results {
             self.receive_results(now, item, transmit);
         }
@@ -190,19 +199,32 @@ impl Gateway {
         transmit: &mut Transmit,
     ) {
         match message {
-            ClientMessage::Hello {
-                version,
-                world_hash,
-            } => {
-                self.log_in(now, from, Greeting::hello(version, world_hash), transmit);
+            ClientMessage::Hello { version, .. } => {
+                let unanswered = Vec::new();
+                self.log_in(
+                    now,
+                    from,
+                    Greeting {
+                        version,
+                        unanswered,
+                    },
+                    transmit,
+                );
             }
             ClientMessage::Resume {
                 version,
                 unanswered,
                 ..
-            } => {
-                self.log_in(now, from, Greeting::resume(version, unanswered), transmit);
-            }
+            } => self.log_in(
+                now,
+                from,
+                Greeting {
+                    version,
+                    unanswered,
+                },
+                transmit,
+            ),
+            ClientMessage::LevelReady { hash } => self.connections.note_level_ready(from, hash),
             ClientMessage::Action(action) => {
                 let flooder = self.connections.receive_action(
                     now,
@@ -352,6 +374,9 @@ impl Gateway {
     fn receive_entry(&mut self, now: WorldTime, entry: RegistryEntry, transmit: &mut Transmit) {
         let key = entry.key;
         let is_new = self.directors.merge(entry);
+        if is_new && let RegistryKey::Level(_) = key {
+            self.levels.note_entry(now, self.directors.registry());
+        }
         if is_new && let RegistryKey::Character(character) = key {
             let registry = self.directors.registry();
             if registry.npc(character).is_some() {
@@ -372,6 +397,26 @@ impl Gateway {
     }
 }
 
+/// The levels that clients download.
+impl Gateway {
+    /// The parts that the gateway should hold, if they may have changed since the last call.
+    pub fn take_wanted_parts(&mut self, now: WorldTime) -> Option<Vec<LevelPart>> {
+        self.levels.take_wanted(now, self.directors.registry())
+    }
+
+    /// Takes all the parts that the gateway holds from now on, by their hashes.
+    pub fn set_level_parts(&mut self, parts: BTreeMap<u64, Bytes>) {
+        self.levels.set_parts(parts);
+    }
+
+    fn report_pushes(&mut self, now: WorldTime) {
+        let registry = self.directors.registry();
+        let waiters = self.connections.waiters(now);
+        let progress = self.levels.progress(now, registry, &self.hosts, waiters);
+        self.directors.set_push_progress(progress);
+    }
+}
+
 /// Periodic work.
 impl Gateway {
     /// Runs the timers. Call it once a turn, after passing in what has arrived.
@@ -385,7 +430,9 @@ impl Gateway {
             self.poll_connections(now, transmit);
             self.adopt_npcs(now);
             self.poll_sessions(now, transmit);
+            self.report_pushes(now);
         }
+        self.connections.send_chunks(now, &self.levels, transmit);
         if self.timers.start_cleanup(now) {
             self.connections.expire(now);
             self.directors.expire(now);
@@ -424,8 +471,13 @@ impl Gateway {
         let is_open = self.is_open();
         self.connections
             .prepare_resumes(now, is_open, &mut self.sessions, transmit);
-        self.connections
-            .send_messages(now, &self.sessions, &mut self.directors, transmit);
+        self.connections.send_messages(
+            now,
+            &self.sessions,
+            &self.levels,
+            &mut self.directors,
+            transmit,
+        );
     }
 
     fn move_travellers(&mut self, now: WorldTime) {
@@ -443,12 +495,9 @@ impl Gateway {
             return;
         }
         let is_held = |character| self.sessions.epoch(character).is_some();
-        let starts = self.npcs.take_starts(
-            now,
-            self.directors.registry(),
-            self.directors.world_hash(),
-            is_held,
-        );
+        let starts = self
+            .npcs
+            .take_starts(now, self.directors.registry(), is_held);
         let (sessions, mut outputs) = self.sessions_and_outputs();
         for start in starts {
             sessions.begin_npc(now, start, &mut outputs);
@@ -485,6 +534,7 @@ impl Gateway {
             sessions: Sessions::new(metrics.clone()),
             hosts: HostLinks::new(metrics.clone()),
             directors: DirectorLinks::default(),
+            levels: Levels::default(),
             npcs: NpcAdoption::new(settings.id),
             store: StoreRequests::default(),
             traces: Traces::new(metrics.tracer, settings.traced_share, rng.random()),

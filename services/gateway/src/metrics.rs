@@ -24,6 +24,7 @@ pub struct Metrics {
     pub shed: Counters,
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
+    pub level_bytes: Counter,
     pub busy_seconds: FloatCounter,
     pub clock_skew_seconds: FloatGauge,
     pub client_round_trip: Histogram,
@@ -82,6 +83,7 @@ impl Metrics {
                 .starting_with(&["input"]),
             received_bytes: add.counter("received_bytes", "UDP payload received"),
             sent_bytes: add.counter("sent_bytes", "UDP payload sent"),
+            level_bytes: add.counter("level_bytes", "Bytes of levels sent to clients"),
             busy_seconds: add.float_counter(
                 "busy_seconds",
                 "Mean CPU time of the threads that move its packets",

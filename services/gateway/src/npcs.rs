@@ -5,9 +5,7 @@
 
 use crate::session_start::SessionStart;
 use throng_domain::registry::{NpcEntry, Registry};
-use throng_domain::{
-    CharacterId, Duration, Epoch, GatewayId, WorldHash, WorldTime, gateway_for_npc, micros,
-};
+use throng_domain::{CharacterId, Duration, Epoch, GatewayId, WorldTime, gateway_for_npc, micros};
 
 /// The registry is scanned for missing NPCs at most this often.
 const SCAN_INTERVAL: Duration = Duration::from_secs(1);
@@ -59,7 +57,6 @@ impl NpcAdoption {
         &mut self,
         now: WorldTime,
         registry: &Registry,
-        world_hash: WorldHash,
         is_held: impl Fn(CharacterId) -> bool,
     ) -> Vec<SessionStart> {
         if !self.gateways.contains(&self.gateway) {
@@ -86,7 +83,6 @@ impl NpcAdoption {
                     zone: npc.zone.with_actor(0),
                     spawn: npc.spawn.clone(),
                     has_stored_attributes: false,
-                    world_hash,
                     is_npc: true,
                 });
             }
@@ -134,7 +130,7 @@ mod tests {
         }
         let now = LoginId::FIRST_REAL.time() + Duration::from_secs(10);
         let is_held = |character: CharacterId| character.0 < 20;
-        let take = |npcs: &mut NpcAdoption| npcs.take_starts(now, &registry, WorldHash(0), is_held);
+        let take = |npcs: &mut NpcAdoption| npcs.take_starts(now, &registry, is_held);
         let mut npcs = NpcAdoption::new(GatewayId(1));
         npcs.set_gateways(vec![GatewayId(2)]);
         assert!(take(&mut npcs).is_empty());

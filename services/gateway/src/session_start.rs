@@ -1,7 +1,7 @@
 //! What a session starts from, which comes from a player's ticket or an NPC's registry entry.
 
 use bytes::Bytes;
-use throng_domain::{CharacterId, Epoch, WorldHash, ZoneId};
+use throng_domain::{CharacterId, Epoch, ZoneId};
 
 #[derive(Default)]
 pub(crate) struct SessionStart {
@@ -14,6 +14,5 @@ pub(crate) struct SessionStart {
     pub(crate) spawn: Bytes,
     /// The rest of `spawn` must be read from the store.
     pub(crate) has_stored_attributes: bool,
-    pub(crate) world_hash: WorldHash,
     pub(crate) is_npc: bool,
 }

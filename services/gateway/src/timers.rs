@@ -9,8 +9,9 @@ pub const TURN_INTERVAL: Duration = Duration::from_millis(10);
 /// little to matter. With more, a socket's usual buffer would overflow.
 const SLOW_TURN_INTERVAL: Duration = Duration::from_millis(25);
 const CLIENTS_FOR_SLOW_TURNS: Range<usize> = 100..600;
-/// A handshake takes several turns, so they stay fast for this long after each of its datagrams.
-const HANDSHAKE_TIME: Duration = Duration::from_millis(100);
+/// A handshake or a download takes many turns, so they stay fast for this long after each of its
+/// datagrams.
+const EXCHANGE_TIME: Duration = Duration::from_millis(100);
 /// A gateway with no session is idle once no datagram has come for this long.
 const IDLE_AFTER: Duration = Duration::from_secs(1);
 /// An idle gateway takes a turn this often, and whenever something arrives.
@@ -32,7 +33,7 @@ pub(crate) struct Timers {
     /// Upkeep may be brought forward as far as this.
     earliest_upkeep_at: WorldTime,
     idle_at: WorldTime,
-    handshake_until: WorldTime,
+    fast_until: WorldTime,
     /// The gateway is idle, so a long gap before the next call is no stall.
     is_asleep: bool,
     cleanup_at: WorldTime,
@@ -74,8 +75,8 @@ impl Timers {
         self.idle_at = now + IDLE_AFTER;
     }
 
-    pub(crate) fn note_handshake(&mut self, now: WorldTime) {
-        self.handshake_until = now + HANDSHAKE_TIME;
+    pub(crate) fn note_exchange(&mut self, now: WorldTime) {
+        self.fast_until = now + EXCHANGE_TIME;
     }
 
     /// Turns are spaced so that one falls on `send_at`, when a batch must leave for a tick.
@@ -86,7 +87,7 @@ impl Timers {
         has_sessions: bool,
         clients: usize,
     ) -> WorldTime {
-        let interval = if CLIENTS_FOR_SLOW_TURNS.contains(&clients) && now >= self.handshake_until {
+        let interval = if CLIENTS_FOR_SLOW_TURNS.contains(&clients) && now >= self.fast_until {
             SLOW_TURN_INTERVAL
         } else {
             TURN_INTERVAL
@@ -145,7 +146,7 @@ mod tests {
         let among_500 =
             |timers: &mut Timers| timers.next_turn_at(at(997), Some(at(1046)), true, 500);
         assert_eq!(among_500(&mut timers), at(1046 - 25));
-        timers.note_handshake(at(997));
+        timers.note_exchange(at(997));
         assert_eq!(among_500(&mut timers), at(1006));
     }
 }

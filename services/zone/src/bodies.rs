@@ -29,7 +29,8 @@ const MIN_WAITING_M_S: f64 = 2.0;
 const RECHECK_STILL_EVERY: Duration = Duration::from_millis(500);
 
 pub(crate) fn move_bodies(zone: &mut ZoneState, now: WorldTime) {
-    if zone.bodies.is_none() && !zone.entities.has_bodies() {
+    // A stack would fall apart if its bodies entered a new level one by one.
+    if zone.bodies.is_none() && (!zone.entities.has_bodies() || !zone.behind_level.is_empty()) {
         return;
     }
     let mut bodies = zone.bodies.take().unwrap_or_else(|| {

@@ -250,18 +250,18 @@ fn simulate(
             .character
             .force_update_if_due(world, time, context.stats),
         InputContent::Command(id, bytes) => {
-            let command = CharacterCommand::decode(&bytes).or(Err(Unreadable))?;
-            let result = match destination_of(&command, world, destinations) {
-                Some(destination) => entity.character.apply_command_once(
-                    world,
-                    destination,
-                    id,
-                    &command,
-                    time,
-                    context.stats,
-                ),
-                None => Err("the world that it was to go to does not exist"),
-            };
+            let character = &mut entity.character;
+            character.catch_up_with_level(world, time.now, context.stats);
+            let world = character.own_version(world);
+            let decoded = CharacterCommand::decode(&bytes, world.names()).or(Err(Unreadable))?;
+            let result = decoded
+                .ok_or("its clip is no longer in the settings")
+                .and_then(|command| {
+                    let destination = destination_of(&command, world, destinations)
+                        .ok_or("the world that it was to go to does not exist")?;
+                    let stats = &mut *context.stats;
+                    character.apply_command_once(world, destination, id, &command, time, stats)
+                });
             acknowledge_command(entity, time.now, id, result);
         }
         InputContent::Logout => {

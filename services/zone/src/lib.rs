@@ -24,6 +24,7 @@ mod ghosts;
 mod handoffs;
 mod inputs;
 mod io;
+mod levels;
 mod npcs;
 mod passengers;
 mod publish;
@@ -36,7 +37,7 @@ mod triggers;
 pub use ghosts::ReceivedGhosts;
 pub use io::service::{Service, readiness, run};
 pub use router::{
-    HANDOFF_TIMEOUT, LevelStatus, PoseExcerpt, Router, RouterAction, ZONE_MAILBOX_CAPACITY,
+    HANDOFF_TIMEOUT, LevelJob, PoseExcerpt, Router, RouterAction, ZONE_MAILBOX_CAPACITY,
 };
 pub use state::messages::{self, ZoneMessage};
 pub use state::metrics::Metrics;

@@ -9,7 +9,8 @@ use crate::state::output::{Clock, TickOutput};
 use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
 use crate::{
-    bodies, contact, ghosts, handoffs, inputs, npcs, passengers, publish, snapshots, triggers,
+    bodies, contact, ghosts, handoffs, inputs, levels, npcs, passengers, publish, snapshots,
+    triggers,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -24,6 +25,7 @@ fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) ->
     publish::receive_far_poses(zone, now, &tick.far_poses);
     publish::receive_ghosts(zone, now, tick.ghosts);
     handoffs::drop_abandoned(zone, now);
+    levels::catch_up(zone, now, clock);
     npcs::move_npcs(zone, now);
     passengers::follow_carriers(zone, now);
     bodies::move_bodies(zone, now);
@@ -91,7 +93,7 @@ impl Zone {
     }
 
     pub fn set_world(&mut self, clock: Clock, SetWorld { world, changed }: SetWorld) {
-        self.handle(clock, |zone, _, _| zone.set_world(world, &changed));
+        self.handle(clock, |zone, now, _| zone.set_world(now, world, &changed));
     }
 
     pub fn set_placement(&mut self, clock: Clock, SetPlacement(placement): SetPlacement) {

@@ -3,12 +3,16 @@
 
 use crate::event::{GatewayWork, StreamId, Work};
 use crate::network::Network;
+use crate::setup::Setup;
 use crate::store::Store;
+use bytes::Bytes;
 use rand::RngExt;
+use std::collections::BTreeMap;
 use throng_director::timing::PLACE_EVERY;
-use throng_director::{Call, Definition, Game, RegistrySync, place};
+use throng_director::{Call, Definition, Game, Level, RegistrySync, place};
 use throng_domain::messages::GatewayToDirector;
 use throng_domain::{DirectorId, GatewayId, Topology, TopologyCache, WorldTime};
+use throng_movement::CustomModes;
 use throng_rpc::Batch;
 use throng_rpc::cluster::StreamSessionsRequest;
 
@@ -27,6 +31,7 @@ pub struct RunningDirector {
     pub id: DirectorId,
     pub game: Game,
     registry_sync: RegistrySync,
+    pub(crate) level_parts: BTreeMap<u64, Bytes>,
 }
 
 /// A write of the game API that a director has begun, and not yet answered.
@@ -47,13 +52,14 @@ impl DirectorNode {
         network: &mut Network,
         store: &mut Store,
         definition: &Definition,
-        balances_zones: bool,
+        setup: &Setup,
     ) {
         let running = self
             .running
             .get_or_insert_with(|| RunningDirector::start(network, definition));
         running.check_streams(network);
         running.sync_registry(network, store);
+        running.load_levels(network, store, &setup.modes);
         running.with_game(network, |game, now| {
             for (world, character) in game.poll(now) {
                 game.report_lost(now, character, store.record(world, character).cloned());
@@ -68,7 +74,7 @@ impl DirectorNode {
         self.topology = self.topology_cache.refresh(shown);
         running.game.follow(&self.topology);
         let place_zones_at = self.place_zones_at.get_or_insert(now + PLACE_EVERY);
-        if balances_zones && now >= *place_zones_at {
+        if setup.balances_zones && now >= *place_zones_at {
             *place_zones_at = now + PLACE_EVERY;
             store.assign(place(&self.topology));
         }
@@ -80,8 +86,9 @@ impl RunningDirector {
         let id = DirectorId(network.add_server().0);
         Self {
             id,
-            game: Game::new(id, definition.clone(), network.rng.random()),
+            game: Game::new(id, definition, network.rng.random()),
             registry_sync: RegistrySync::default(),
+            level_parts: definition.levels.iter().flat_map(Level::parts).collect(),
         }
     }
 
@@ -91,7 +98,9 @@ impl RunningDirector {
         network: &mut Network,
         call: impl FnOnce(&mut Game, WorldTime) -> T,
     ) -> T {
-        let result = call(&mut self.game, network.clock(self.id));
+        let now = network.clock(self.id);
+        self.game.follow_levels(now);
+        let result = call(&mut self.game, now);
         self.send_batches(network);
         result
     }
@@ -153,6 +162,23 @@ impl RunningDirector {
             store.registry.merge(entry.clone());
         }
         sync.finish_write(now, write);
+        self.send_batches(network);
+    }
+
+    fn load_levels(&mut self, network: &mut Network, store: &mut Store, modes: &CustomModes) {
+        if !store.is_reached_by(self.id) {
+            return;
+        }
+        let now = network.clock(self.id);
+        let in_use = self.game.registry().parts_in_use(now);
+        store.exchange_parts(&in_use, &mut self.level_parts);
+        while let Some((name, version)) = self.game.take_load_job(now) {
+            let parts = store.read_version(self.id, version);
+            match parts.and_then(|parts| Level::from_parts(&name, version, parts, modes).ok()) {
+                Some(level) => self.game.add_level(now, &level),
+                None => self.game.load_failed(now, &name, version.hash, true),
+            }
+        }
         self.send_batches(network);
     }
 

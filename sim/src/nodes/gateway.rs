@@ -5,10 +5,14 @@ use super::player::player_at;
 use crate::event::{Datagram, GatewayWork, HostWork, Work};
 use crate::network::Network;
 use crate::setup::TICKET_KEY;
+use bytes::Bytes;
 use rand::RngExt;
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use throng_domain::messages::{DirectorToGateway, HostToGateway};
-use throng_domain::{DirectorId, Duration, GatewayId, HostId, NodeId, TopologyCache, WorldTime};
+use throng_domain::{
+    DirectorId, Duration, GatewayId, HostId, LevelPart, NodeId, TopologyCache, WorldTime,
+};
 use throng_gateway::{
     CheckpointQueue, Gateway, Metrics, Settings, ShutdownMode, ShutdownStage, TURN_INTERVAL,
 };
@@ -25,6 +29,8 @@ pub(crate) struct GatewayNode {
     topology: TopologyCache,
     /// The hosts that the store last listed.
     pub(crate) listed_hosts: Vec<HostId>,
+    wanted_parts: Vec<LevelPart>,
+    level_parts: BTreeMap<u64, Bytes>,
     checkpoints: CheckpointQueue,
     write_checkpoints_at: WorldTime,
     /// On the network's clock. A `Turn` that comes sooner has been overtaken by a wake-up.
@@ -42,6 +48,7 @@ impl GatewayNode {
             ticket_keys: vec![TICKET_KEY.into()],
             public_address: address,
             max_players: context.setup.max_players,
+            download_bytes_per_s: context.setup.download_bytes_per_s,
             traced_share: context.setup.traced_share,
             seed: network.rng.random(),
         };
@@ -53,6 +60,8 @@ impl GatewayNode {
             address,
             topology: TopologyCache::default(),
             listed_hosts: Vec::new(),
+            wanted_parts: Vec::new(),
+            level_parts: BTreeMap::new(),
             checkpoints: CheckpointQueue::new(metrics),
             write_checkpoints_at: WorldTime::ZERO,
             turn_at: WorldTime::ZERO,
@@ -139,6 +148,10 @@ impl GatewayNode {
     fn turn(&mut self, context: &mut Context) {
         self.with_logic(context, |logic, now, transmit| logic.poll(now, transmit));
         let now = context.network.clock(self.id);
+        if let Some(parts) = self.logic.take_wanted_parts(now) {
+            self.wanted_parts = parts;
+            self.exchange_level_parts(context);
+        }
         if self.logic.poll_shutdown(now) == ShutdownStage::Finished {
             self.logic.abandon_sessions(now);
             self.has_exited = true;
@@ -157,6 +170,18 @@ impl GatewayNode {
         self.logic.end_spans(|| now);
         let wait = self.logic.next_turn_at(now) - now;
         self.schedule_turn(context.network, wait);
+    }
+
+    fn exchange_level_parts(&mut self, context: &mut Context) {
+        let mut parts = self.level_parts.clone();
+        parts.retain(|&hash, _| self.wanted_parts.iter().any(|part| part.hash == hash));
+        if context.store.is_reached_by(self.id) {
+            context.store.exchange_parts(&self.wanted_parts, &mut parts);
+        }
+        if !parts.keys().eq(self.level_parts.keys()) {
+            self.level_parts = parts.clone();
+            self.logic.set_level_parts(parts);
+        }
     }
 
     fn send_output(&mut self, network: &mut Network, now: WorldTime) {
@@ -217,6 +242,7 @@ impl GatewayNode {
     /// Lists or unlists the gateway in the store, and gives its logic what the store shows.
     pub(crate) fn refresh(&mut self, context: &mut Context) {
         self.wake(context.network);
+        self.exchange_level_parts(context);
         let member = self.logic.member(None);
         if let Some(shown) = context
             .store

@@ -23,6 +23,8 @@ const THREADS: u32 = 2;
 const SEARCH_US: u64 = 2_000;
 const BAKING_US: u64 = 250_000;
 const BAKING_SHARE: f64 = 0.02;
+/// Loading a level takes up to this long.
+const LOADING_TIME: Duration = Duration::from_millis(600);
 
 /// No path depends on what is cached, so all hosts of all clusters share their tiles.
 pub(crate) static NAVIGATOR: LazyLock<Navigator> = LazyLock::new(Navigator::default);
@@ -97,6 +99,15 @@ impl HostNode {
                 for job in jobs {
                     job.run(&NAVIGATOR);
                 }
+            }
+            HostWork::LoadLevel(job) => {
+                let version = job.load.version;
+                let parts = context.store.read_version(self.id, version);
+                let world = parts.and_then(|[settings, geometry]| {
+                    job.run(&settings, geometry.into(), &context.setup.modes)
+                        .ok()
+                });
+                self.router.level_loaded(now, version.hash, world);
             }
             HostWork::ResumeZone(zone) => {
                 // The zone may have been stopped since.
@@ -182,6 +193,11 @@ impl HostNode {
                 let longest_us = if bakes { BAKING_US } else { SEARCH_US };
                 let delay = Duration::from_micros(network.rng.random_range(0..longest_us));
                 network.schedule(delay, self.id, Work::Host(HostWork::FindPaths(jobs)));
+            }
+            RouterAction::LoadLevel(job) => {
+                let delay = context.network.random_delay(LOADING_TIME);
+                let work = Work::Host(HostWork::LoadLevel(job));
+                context.network.schedule(delay, self.id, work);
             }
             RouterAction::OfferHandoff(host, record) => {
                 self.offer_handoff(context.network, host, record)

@@ -30,6 +30,9 @@ pub struct Player {
     /// How many microseconds the client's clock counts in a true one.
     pub clock_rate: f64,
     pub link: LinkProfile,
+    /// What the link carries to the client. Datagrams wait their turn, and none is dropped.
+    pub downlink_bytes_per_s: Option<f64>,
+    downlink_free_at: WorldTime,
     /// Says whether a datagram passes. The link may still lose one that does.
     pub filter: Box<Filter>,
     /// The address that gateways see. The last three bytes of its IP are the player's index.
@@ -120,6 +123,8 @@ impl Player {
                 round_trip_us: 2_000,
                 ..LinkProfile::default()
             },
+            downlink_bytes_per_s: None,
+            downlink_free_at: WorldTime::ZERO,
             filter: Box::new(|_, _| true),
             address: (Ipv4Addr::from_bits(index as u32), 1).into(),
             dead_port: None,
@@ -158,7 +163,12 @@ impl Player {
         network
             .traffic
             .count(Link::GatewayToClient, datagram.bytes.len());
-        if let Some(delay) = self.link_delay(network, Direction::Down, &datagram.bytes) {
+        if let Some(mut delay) = self.link_delay(network, Direction::Down, &datagram.bytes) {
+            if let Some(bytes_per_s) = self.downlink_bytes_per_s {
+                let sending = Duration::from_secs_f64(datagram.bytes.len() as f64 / bytes_per_s);
+                self.downlink_free_at = self.downlink_free_at.max(network.now()) + sending;
+                delay += self.downlink_free_at - network.now();
+            }
             network.queue.schedule(delay, SimEvent::ToPlayer(datagram));
         }
     }

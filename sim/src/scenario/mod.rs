@@ -5,6 +5,7 @@ mod backend;
 mod calls;
 mod faults;
 mod inspection;
+pub(crate) mod levels;
 mod logins;
 mod placement;
 pub(crate) mod roamers;

@@ -201,8 +201,8 @@ fn records_commands_and_ghosts() {
         &[
             record,
             pose,
-            command.encode(),
-            SpawnOptions::default().encode().concat(),
+            command.encode(&Default::default()),
+            SpawnOptions::default().encode(&Default::default()).concat(),
         ],
     );
 }

@@ -5,6 +5,7 @@ mod decoders;
 mod game_api;
 mod movement;
 mod navigation;
+mod patches;
 mod random_faults;
 mod sessions;
 mod solid_world;

@@ -100,6 +100,7 @@ impl Character {
         others: Surroundings,
         stats: &mut MoveStats,
     ) -> bool {
+        let world = self.follow_level(world, now, stats);
         let usual_move = from_us(world.rules().network.max_move_us);
         let longest_move = usual_move.max(self.steady_move(world).unwrap_or_default());
         let longest_span = if self.is_under_way {

@@ -3,10 +3,10 @@
 use super::names::NameResolver;
 use super::{body, effect, movement, parts, passenger};
 use crate::data::{AppliedCommand, CharacterData, LastMove, SessionId};
-use crate::free_spots::free_from_level;
+use crate::free_spots::surface_over;
 use crate::suspicion::Suspicion;
 use throng_domain::{CharacterId, CommandId, Duration, LoginId, ObjectId, WorldTime, micros};
-use throng_movement::{Effect, World};
+use throng_movement::{Effect, Mode, World};
 use throng_protocol::{Appearance, Attributes, ScheduledEffect, WorldRef};
 use throng_stored::{self as stored, Unreadable, required};
 
@@ -108,33 +108,40 @@ impl CharacterData {
         Self::load(stored::decode(bytes)?, &mut NameResolver::new(world))
     }
 
-    /// Decodes for the zone that attaches `character` under `login`. Logs the names that the
-    /// settings no longer have, and adapts the state to a level that has changed.
+    /// Decodes for the zone that attaches `character` under `login`, and logs the names that the
+    /// settings no longer have. The same login stays in its version of the level, if `world` has it.
     pub(crate) fn restore(
         bytes: &[u8],
         world: &World,
         character: CharacterId,
         login: LoginId,
     ) -> Result<Self, Unreadable> {
-        let mut resolver = NameResolver::new(world);
-        let mut data = Self::load(stored::decode(bytes)?, &mut resolver)?;
-        let is_same_login = data.login == login;
+        let saved: stored::Character = stored::decode(bytes)?;
+        let is_same_login = saved.login == login.0;
+        let version = world.version(saved.level_hash).filter(|_| is_same_login);
+        let mut resolver = NameResolver::new(version.unwrap_or(world));
+        let mut data = Self::load(saved, &mut resolver)?;
         // Another login brings a profile of its own.
         if is_same_login {
             resolver.log_missing(character);
-        }
-        // A player's login never outlasts its level, so within one login a player has another hash
-        // only on its way to another world.
-        if data.world_ref.level_hash != world.hash() && (data.appearance.is_npc || !is_same_login) {
-            data.world_ref.level_hash = world.hash();
-            data.state.adapt_to(world);
-            if let Some(body) = &mut data.body {
-                body.is_asleep = false;
-            } else if is_same_login {
-                free_from_level(world, &mut data.state, character);
+        } else if data.world_ref.level_hash != world.hash() {
+            let state = &mut data.state;
+            state.adapt_to(world);
+            if state.mode == Mode::Walking {
+                state.feet = surface_over(world, state.feet).unwrap_or(state.feet);
             }
         }
         Ok(data)
+    }
+
+    /// Decodes what has just been encoded, for another version of the level.
+    pub(crate) fn renumbered(bytes: &[u8], world: &World, character: CharacterId) -> Self {
+        let mut resolver = NameResolver::new(world);
+        let loaded = stored::decode(bytes).and_then(|saved| Self::load(saved, &mut resolver));
+        let mut data = loaded.expect("it has just been encoded");
+        resolver.log_missing(character);
+        data.world_ref.level_hash = world.hash();
+        data
     }
 
     fn load(character: stored::Character, resolver: &mut NameResolver) -> Result<Self, Unreadable> {

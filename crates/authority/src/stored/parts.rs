@@ -8,7 +8,7 @@ use throng_movement::Names;
 use throng_protocol::{Animation, Appearance, Attributes, Reason, Visibility};
 use throng_stored::{self as stored, Unreadable, narrow};
 
-const REASONS: [(Reason, stored::Reason); 11] = [
+const REASONS: [(Reason, stored::Reason); 12] = [
     (Reason::Spawn, stored::Reason::Spawn),
     (Reason::Teleport, stored::Reason::Teleport),
     (Reason::Respawn, stored::Reason::Respawn),
@@ -20,6 +20,7 @@ const REASONS: [(Reason, stored::Reason); 11] = [
     (Reason::Mode, stored::Reason::Mode),
     (Reason::Effect, stored::Reason::Effect),
     (Reason::Forced, stored::Reason::Forced),
+    (Reason::Level, stored::Reason::Level),
 ];
 
 /// Leaves out the attributes, a body's shape and a seat, which are in other fields.

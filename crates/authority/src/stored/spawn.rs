@@ -54,7 +54,7 @@ impl SpawnOptions {
         character: CharacterId,
     ) -> Result<(Self, Option<String>), Unreadable> {
         if bytes.first() == Some(&encoding::FORMAT_VERSION) {
-            return Ok((Self::decode(bytes)?, None));
+            return Ok((Self::decode(bytes, world.names())?, None));
         }
         let stored::Spawn {
             world: id,

@@ -13,7 +13,13 @@ fn a_record_continues_its_login_and_gives_another_only_its_place() {
     let mut saved = Vec::new();
     pair.character.save(&mut saved);
     let log_in = |login, spawn: SpawnOptions| {
-        attach(&pair.world, login, &saved, &spawn.encode().concat()).unwrap()
+        attach(
+            &pair.world,
+            login,
+            &saved,
+            &spawn.encode(&Default::default()).concat(),
+        )
+        .unwrap()
     };
     let elsewhere = SpawnOptions {
         feet: Some(Vec3::Z),
@@ -62,7 +68,7 @@ fn logging_in_again_does_not_shed_a_root() {
         &pair.world,
         2,
         &saved,
-        &SpawnOptions::default().encode().concat(),
+        &SpawnOptions::default().encode(&Default::default()).concat(),
     )
     .unwrap();
     assert_eq!(

@@ -52,7 +52,13 @@ pub(crate) fn attach(
 }
 
 pub(crate) fn spawn_default(world: &World) -> Character {
-    attach(world, 1, &[], &SpawnOptions::default().encode().concat()).unwrap()
+    attach(
+        world,
+        1,
+        &[],
+        &SpawnOptions::default().encode(&Default::default()).concat(),
+    )
+    .unwrap()
 }
 
 pub(crate) fn input_time(session_us: u64, world_us: u64) -> InputTime {

@@ -1,11 +1,13 @@
 //! [`Client`] holds the state of one session, and runs the work of each frame in order. The
-//! handling of incoming datagrams is in `receive.rs`.
+//! handling of incoming datagrams is in `receive.rs`, and that of new levels in `level_changes.rs`.
 
+mod level_changes;
 mod receive;
 
 use crate::actions::{ActionError, ActionQueue};
 use crate::contacts::Others;
 use crate::event::{Disconnect, Event, Events};
+use crate::fetching::Fetcher;
 use crate::frame::Frame;
 use crate::gateway_connection::GatewayConnection;
 use crate::levels::LoadedLevels;
@@ -17,6 +19,7 @@ use crate::proxy_table::ProxyTable;
 use crate::view_clock::ViewClock;
 use crate::world_clock::WorldClock;
 use crate::{DialError, Options, SmoothingMode};
+use level_changes::LevelWork;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, State, Vec3, World, angle_rad};
@@ -32,6 +35,8 @@ pub struct Client {
     levels: LoadedLevels,
     /// The world that the character is in, while the client lacks that world's level.
     missing_level: Option<WorldRef>,
+    fetcher: Fetcher,
+    level_work: LevelWork,
     /// Since when a relocation has been waiting for the doors and platforms at its end.
     awaits_objects_since_us: Option<u64>,
     /// The last correction whose given facing the game has been told.
@@ -60,7 +65,12 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts to connect with a ticket from the director.
+    /// Starts to connect with a ticket from the director, and fetches the level.
+    pub fn join(ticket: &[u8], now_us: u64, options: &Options) -> Result<Self, TicketError> {
+        Self::new(Arc::new(World::empty()), ticket, now_us, options)
+    }
+
+    /// Like [`Self::join`], for a game that has a level. If the cluster has another, that is fetched.
     pub fn new(
         world: Arc<World>,
         ticket: &[u8],
@@ -70,6 +80,8 @@ impl Client {
         Ok(Self {
             levels: LoadedLevels::new(world),
             missing_level: None,
+            fetcher: Fetcher::new(&options.level_cache, options.shared_levels.clone()),
+            level_work: LevelWork::default(),
             awaits_objects_since_us: None,
             turned_by: None,
             messages: MessageDeduplicator::default(),
@@ -102,12 +114,9 @@ impl Client {
             if let Some(connection) = gateway.connection() {
                 self.actions.send(connection);
             }
-            match gateway.poll(now_us, &mut self.events, transmit) {
-                Ok(()) if self.missing_level.is_some() => {
-                    if let Some(owner) = &mut self.owner {
-                        owner.skip_to(now_us);
-                    }
-                }
+            let polled = gateway.poll(now_us, &mut self.events, transmit);
+            match polled.and_then(|()| self.fetch_levels(now_us, transmit)) {
+                Ok(()) if self.missing_level.is_some() => {}
                 Ok(()) => self.play(now_us, input, transmit),
                 Err(reason) => self.close(now_us, reason, transmit),
             }
@@ -119,21 +128,10 @@ impl Client {
     /// Predicts the owner, sends its moves if they are due, and advances the proxies.
     fn play(&mut self, now_us: u64, input: Input, transmit: &mut Transmit) {
         let step_s = now_us.saturating_sub(self.updated_at_us) as f64 / 1e6;
+        if self.owner.is_some() {
+            self.predict(now_us, input);
+        }
         if let Some(owner) = &mut self.owner {
-            let world_us = self.world_clock.read(now_us);
-            let others = Others {
-                proxies: &self.proxies,
-                own_character: self.character.unwrap_or_default(),
-                view_time_us: self.view_clock.view_time_us().unwrap_or(world_us),
-            };
-            owner.predict(
-                now_us,
-                world_us,
-                input,
-                self.options.combine_moves,
-                (!self.ignores_contact).then_some(others),
-                &mut self.events,
-            );
             owner.smooth(&self.options.smoothing, step_s);
             self.view_clock.advance(
                 now_us,
@@ -170,6 +168,29 @@ impl Client {
             });
         }
         self.place_passengers();
+    }
+
+    fn predict(&mut self, now_us: u64, input: Input) {
+        let world_us = self.world_clock.read(now_us);
+        let has_level = self.has_level_for(world_us);
+        let Some(owner) = self.owner.as_mut().filter(|_| has_level) else {
+            return;
+        };
+        let others = Others {
+            proxies: &self.proxies,
+            own_character: self.character.unwrap_or_default(),
+            view_time_us: self.view_clock.view_time_us().unwrap_or(world_us),
+        };
+        owner.predict(
+            now_us,
+            world_us,
+            input,
+            self.options.combine_moves,
+            (!self.ignores_contact).then_some(others),
+            &mut self.events,
+        );
+        let level_hash = owner.level_hash();
+        self.follow_owner_to(level_hash);
     }
 
     fn place_passengers(&mut self) {
@@ -246,11 +267,13 @@ impl Client {
     fn close(&mut self, now_us: u64, reason: Disconnect, transmit: &mut Transmit) {
         if let Some(gateway) = self.gateway.take() {
             gateway.close(now_us, transmit);
+            self.fetcher.stop();
             self.proxies.forget_all(&mut self.events);
             let reason = match reason {
                 Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.is_ticket_expired => {
                     Disconnect::TicketExpired
                 }
+                Disconnect::NeverConnected(DialError::Expired) => Disconnect::TicketExpired,
                 reason => reason,
             };
             self.disconnect_reason = Some(reason.clone());
@@ -291,18 +314,20 @@ impl Client {
         self.actions.queue(self.updated_at_us, action)
     }
 
+    /// Sets [`Options::simulate_proxies`], which contact needs.
+    #[doc(hidden)]
+    pub fn start_simulating_proxies(&mut self) {
+        self.options.simulate_proxies = true;
+    }
+
     /// Has the owner walk through other characters, as a cheat would.
     #[doc(hidden)]
     pub fn ignore_contact(&mut self) {
         self.ignores_contact = true;
     }
 
-    /// Adds a level that the character may be teleported to.
-    pub fn add_level(&mut self, level: Arc<World>) {
-        self.levels.add_level(level);
-    }
-
-    /// The level that the character is in, with the game's doors and platforms around it.
+    /// The level that the character is in, with the game's doors and platforms around it. It is
+    /// empty until a client that was given no level has fetched one.
     pub fn world(&self) -> &Arc<World> {
         &self.levels.world
     }

@@ -8,7 +8,7 @@ use crate::proxy_table::SnapshotOrder;
 use std::net::SocketAddr;
 use throng_movement::{MAX_OBJECT_ID, Object, World, angle_rad};
 use throng_netcode::{ClientMessage, Dropped, GatewayMessage, PROTOCOL_VERSION, Transmit};
-use throng_protocol::{Correction, Malformed, Reply, ScheduledEffect, WorldRef, read_snapshot};
+use throng_protocol::{Correction, Malformed, Reply, ScheduledEffect, read_snapshot};
 
 /// A relocation waits this long at most for the doors and platforms at its end. The owner keeps its
 /// unanswered moves for longer.
@@ -37,6 +37,7 @@ impl Client {
             Received::FirstSnapshot(snapshot) => self
                 .read_snapshot(now_us, snapshot, true)
                 .or(Err(Dropped::Malformed))?,
+            Received::Chunk(chunk) => self.fetcher.receive(now_us, chunk),
             Received::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
             Received::Ended(reason) => self.close(now_us, reason, transmit),
         }
@@ -49,6 +50,7 @@ impl Client {
             GatewayMessage::GameMessages(messages) => {
                 self.messages.receive(messages, &mut self.events)
             }
+            GatewayMessage::Level(schedule) => self.read_schedule(schedule),
             GatewayMessage::ActionsTaken(number) => self.actions.acknowledge(number),
             GatewayMessage::Objects {
                 world,
@@ -188,26 +190,22 @@ impl Client {
     /// Switches to the correction's world. Returns false if the client lacks what it needs to move
     /// there, so that the correction must wait for a later snapshot.
     fn prepare_for(&mut self, now_us: u64, correction: &Correction) -> bool {
-        let world_ref = correction.world_ref;
-        let WorldRef { world, level_hash } = world_ref;
+        let mut world_ref = correction.world_ref;
+        // The authority trails the owner, which may have gone on to the next version already.
+        let is_same_world = self.owner.is_some() && world_ref.world == self.levels.world_ref.world;
+        if is_same_world && self.levels.world.version(world_ref.level_hash).is_some() {
+            world_ref = self.levels.world_ref;
+        }
         let Some(built) = self.levels.build(world_ref) else {
-            if self.missing_level != Some(world_ref) {
-                self.missing_level = Some(world_ref);
-                self.events.push(Event::NeedsLevel { world, level_hash });
-            }
+            self.missing_level = Some(world_ref);
+            self.need_level(world_ref);
             return false;
         };
         if self.awaits_objects(now_us, &built, correction) {
             return false;
         }
         if world_ref != self.levels.world_ref {
-            self.levels.world = built;
-            self.levels.world_ref = world_ref;
-            self.proxies.forget_unannounced(&mut self.events);
-            if let Some(owner) = &mut self.owner {
-                owner.set_world(self.levels.world.clone());
-                self.events.push(Event::EnteredWorld { world });
-            }
+            self.enter(world_ref, built);
         }
         self.missing_level = None;
         true

@@ -13,7 +13,7 @@ use attempt::Attempt;
 use silence::Silence;
 use std::net::SocketAddr;
 use throng_netcode::{
-    ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, Quality,
+    Chunk, ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, Quality,
     TICKET_BYTES, TicketError, Transmit,
 };
 
@@ -40,6 +40,7 @@ pub(crate) enum Received<'a> {
     Snapshot(&'a [u8]),
     /// A snapshot that ends a resume. See [`GatewayConnection::finish_resume`].
     FirstSnapshot(&'a [u8]),
+    Chunk(Chunk<'a>),
     Measured(Quality),
     Ended(Disconnect),
 }
@@ -159,6 +160,7 @@ impl GatewayConnection {
                 Received::FirstSnapshot(snapshot)
             }
             Incoming::Unreliable(snapshot) => Received::Snapshot(snapshot),
+            Incoming::Chunk(chunk) => Received::Chunk(chunk),
             Incoming::Pong(quality) => Received::Measured(quality),
             Incoming::Disconnect => Received::Ended(Disconnect::Closed),
             Incoming::Messages(messages) => {
@@ -200,6 +202,7 @@ impl GatewayConnection {
             GatewayMessage::Kicked(reason) => return Some(Disconnect::Kicked(reason)),
             GatewayMessage::GameMessages(_)
             | GatewayMessage::Objects { .. }
+            | GatewayMessage::Level(_)
             | GatewayMessage::ActionsTaken(_) => self.game_inbox.push(message),
         }
         None

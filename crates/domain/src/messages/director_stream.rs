@@ -3,7 +3,7 @@
 
 use crate::epoch::{Epoch, LoginId};
 use crate::event::Event;
-use crate::ids::{CharacterId, CommandId, GatewayId, HostId, WorldHash, WorldId};
+use crate::ids::{CharacterId, CommandId, GatewayId, HostId, LevelId, WorldId};
 use crate::record::{CommandAck, Record};
 use crate::registry::RegistryEntry;
 use crate::time::WorldTime;
@@ -25,6 +25,22 @@ pub struct GatewayToDirector {
     pub registry_synced_at: WorldTime,
     /// With this batch, the gateway has sent all that it had when the stream opened.
     pub has_listed_all: bool,
+    /// For each level that has a staged version, if anything has changed.
+    pub push_progress: Option<Vec<PushProgress>>,
+}
+
+/// Who has yet to load the staged version of a level, as one gateway sees it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PushProgress {
+    pub level: LevelId,
+    /// The version of the level's registry entry.
+    pub entry_version: u64,
+    /// The gateway can pass the level on to clients.
+    pub has_parts: bool,
+    pub loading_hosts: u32,
+    /// The players in the level's worlds.
+    pub players: u32,
+    pub loading_players: u32,
 }
 
 /// A session has begun, changed or ended.
@@ -76,8 +92,6 @@ pub struct DirectorToGateway {
     pub commands: Vec<Command>,
     /// The number of the last event that the director has had from this gateway.
     pub acknowledged_events: u64,
-    /// What a host must have loaded to serve this director's worlds.
-    pub world_hash: WorldHash,
     /// How far players see, and so how far from them objects matter.
     pub view_radius_m: f64,
     /// The gateways that should be sent no travelling players. None if they are as before.

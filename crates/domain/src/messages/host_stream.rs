@@ -2,7 +2,7 @@
 
 use super::packed::PackedItems;
 use crate::epoch::Epoch;
-use crate::ids::{CharacterId, CommandId, HostId, WorldHash};
+use crate::ids::{CharacterId, CommandId, HostId};
 use crate::record::Record;
 use crate::registry::RegistryEntry;
 use crate::time::WorldTime;
@@ -16,7 +16,7 @@ pub struct GatewayToHost {
     /// The newest [`HostStatus::clock`] that the gateway has had from this host. The host publishes
     /// a character only for a short lease after the echo that came with its last input.
     pub clock_echo: WorldTime,
-    /// Worlds and objects that are new to the host.
+    /// Levels, worlds and objects that are new to the host.
     pub entries: Vec<RegistryEntry>,
     pub attaches: Vec<Attach>,
     /// Each character's are in the order of its log.
@@ -38,7 +38,6 @@ pub struct Attach {
     pub inputs: Vec<Input>,
     /// From the ticket: where and how a new login starts.
     pub spawn: Bytes,
-    pub world_hash: WorldHash,
     /// When the attach was sent, counted from the start of the session.
     pub session_time: Duration,
     pub trace: Option<Trace>,
@@ -126,11 +125,11 @@ pub struct Detach {
 /// Tells a host how the gateway finds the other hosts. Each is in one list at most.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ping {
-    /// The hosts that have just answered, have the receiver's levels, and are not draining.
+    /// The hosts that have just answered and are not draining.
     pub healthy_hosts: Vec<HostId>,
     /// The hosts that were healthy when last asked, which was some time ago.
     pub idle_hosts: Vec<HostId>,
-    /// The hosts that are silent, draining, or have other levels.
+    /// The hosts that are silent or draining.
     pub unfit_hosts: Vec<HostId>,
     /// The longest that the next ping will take.
     pub interval: Duration,
@@ -144,6 +143,8 @@ pub struct HostToGateway {
     pub status: HostStatus,
     /// The `sent_at` of the ping that this batch answers.
     pub pong: Option<WorldTime>,
+    /// The hashes of the versions that the host has loaded. It comes with a pong, and when it changes.
+    pub levels: Option<Vec<u64>>,
     /// Each character's are in the order of its ticks.
     pub results: Vec<ResultItem>,
     /// Characters in a handoff, which this host asks to have attached to it.
@@ -159,7 +160,6 @@ pub struct HostStatus {
     pub clock: WorldTime,
     /// Zones tick whenever the clock is a multiple of this.
     pub tick_period: Duration,
-    pub world_hash: WorldHash,
     /// The host is stopping, and wants no more characters.
     pub is_draining: bool,
 }
@@ -209,7 +209,6 @@ pub struct Refusal {
 pub enum RefusalReason {
     /// A later session has the character.
     Superseded,
-    WrongWorld,
     UnreadableRecord,
     Overloaded,
     /// A reason that this release does not know.

@@ -11,7 +11,7 @@ mod queries;
 
 pub use director_stream::{
     Command, CommandContent, DirectorToGateway, GatewayToDirector, Location, NumberedEvent,
-    SessionUpdate,
+    PushProgress, SessionUpdate,
 };
 pub use ghosts::{FarGhosts, Ghost, GhostBatch, ZoneGhosts};
 pub use host_stream::{

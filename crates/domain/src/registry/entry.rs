@@ -1,8 +1,9 @@
-//! One entry of the registry: a world, an object, an NPC, or a character's removal.
+//! One entry of the registry: a level, a world, an object, an NPC, or a character's removal.
 
+use super::level::LevelEntry;
 use super::tombstones::TOMBSTONE_LIFE;
 use crate::epoch::LoginId;
-use crate::ids::{CharacterId, ObjectId, WorldId};
+use crate::ids::{CharacterId, LevelId, ObjectId, WorldId};
 use crate::time::WorldTime;
 use crate::zone::ZoneId;
 use bytes::Bytes;
@@ -13,21 +14,22 @@ pub enum RegistryKey {
     World(WorldId),
     Object(WorldId, ObjectId),
     Character(CharacterId),
+    Level(LevelId),
 }
 
 impl RegistryKey {
-    /// The world that the entry is about. A character's entry is about none.
+    /// The world that the entry is about. A character's or a level's is about none.
     pub fn world(self) -> Option<WorldId> {
         match self {
             Self::World(world) | Self::Object(world, _) => Some(world),
-            Self::Character(_) => None,
+            Self::Character(_) | Self::Level(_) => None,
         }
     }
 
     pub fn object(self) -> Option<ObjectId> {
         match self {
             Self::Object(_, object) => Some(object),
-            Self::World(_) | Self::Character(_) => None,
+            Self::World(_) | Self::Character(_) | Self::Level(_) => None,
         }
     }
 }
@@ -53,6 +55,13 @@ impl RegistryEntry {
         (self.version, self.request)
     }
 
+    pub fn level(&self) -> Option<&LevelEntry> {
+        match &self.body {
+            Some(EntryBody::Level(level)) => Some(level),
+            _ => None,
+        }
+    }
+
     /// When the entry was written, if it is a tombstone.
     pub fn deleted_at(&self) -> Option<WorldTime> {
         self.expires_at.map(|time| time - TOMBSTONE_LIFE)
@@ -66,6 +75,7 @@ pub enum EntryBody {
     Npc(NpcEntry),
     /// The character's logins before the entry's version are over. Its player is told this reason.
     Removal(String),
+    Level(Box<LevelEntry>),
 }
 
 /// A world other than the main one. It has been deleted if its entry is a tombstone.
@@ -73,7 +83,7 @@ pub enum EntryBody {
 pub struct WorldEntry {
     /// All that format 1 stored about the world's level. Only the migration reads it.
     pub level_hash: u64,
-    /// A name from `--levels`, or empty for the main world's level. None if the migration could
+    /// A level's name, or empty for the main world's level. None if the migration could
     /// not tell.
     pub level: Option<String>,
 }

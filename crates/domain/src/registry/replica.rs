@@ -1,11 +1,13 @@
 //! One service's copy of the registry, which numbers its changes so that they can be passed on.
 
 use super::entry::{EntryBody, NpcEntry, RegistryEntry, RegistryKey};
+use super::level::LevelEntry;
 use crate::epoch::LoginId;
-use crate::ids::{CharacterId, ObjectId, WorldId};
+use crate::ids::{CharacterId, LevelId, ObjectId, WorldId};
 use crate::record::Record;
 use crate::time::WorldTime;
 use std::collections::{BTreeMap, BTreeSet};
+use throng_netcode::{LevelPart, LevelVersion};
 
 #[derive(Default)]
 pub struct Registry {
@@ -79,6 +81,39 @@ impl Registry {
                 RegistryKey::World(world) => Some((world, entry)),
                 _ => None,
             })
+    }
+
+    /// The entries of levels, removed ones included.
+    pub fn levels(&self) -> impl Iterator<Item = (LevelId, &RegistryEntry, &LevelEntry)> {
+        let entries = self.by_key.range(RegistryKey::Level(LevelId(0))..);
+        entries.filter_map(|(key, (entry, _))| match *key {
+            RegistryKey::Level(id) => Some((id, entry, entry.level()?)),
+            _ => None,
+        })
+    }
+
+    pub fn level(&self, id: LevelId) -> Option<&LevelEntry> {
+        self.get(RegistryKey::Level(id))?.level()
+    }
+
+    /// The level that a world names.
+    pub fn level_of(&self, world: WorldId) -> Option<LevelId> {
+        if world == WorldId::MAIN {
+            return Some(LevelId::MAIN);
+        }
+        match self.get(RegistryKey::World(world))?.body.as_ref()? {
+            EntryBody::World(entry) => entry.level.as_deref().map(LevelId::of),
+            _ => None,
+        }
+    }
+
+    /// The parts of all versions that are in use, each once.
+    pub fn parts_in_use(&self, now: WorldTime) -> Vec<LevelPart> {
+        let versions = self.levels().flat_map(|(_, _, level)| level.in_use(now));
+        let mut parts = Vec::from_iter(versions.flat_map(LevelVersion::parts));
+        parts.sort_unstable_by_key(|part| part.hash);
+        parts.dedup();
+        parts
     }
 
     /// Why a character's `login` is over, if the game has ended it.

@@ -10,6 +10,7 @@ mod fluids;
 mod free_spots;
 mod ground;
 mod jump_and_crouch;
+mod level_parts;
 mod obstacles;
 mod platforms;
 mod probes;

@@ -5,10 +5,10 @@ use crate::batch::{Batch, Splitter};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::messages::{
     Command, CommandContent, DirectorToGateway, GatewayToDirector, Location, NumberedEvent,
-    SessionUpdate,
+    PushProgress, SessionUpdate,
 };
 use throng_domain::{
-    CharacterId, CommandId, GatewayId, HostId, LoginId, WorldHash, WorldId, WorldTime,
+    CharacterId, CommandId, GatewayId, HostId, LevelId, LoginId, WorldId, WorldTime,
 };
 use wire::command::Content;
 
@@ -27,6 +27,9 @@ impl Batch for GatewayToDirector {
         messages.extend(self.acks, |message| &mut message.acks);
         messages.extend(self.events, |message| &mut message.events);
         messages.extend(self.entries, |message| &mut message.entries);
+        messages.last().push_progress = self.push_progress.map(|levels| wire::PushProgressList {
+            levels: list(levels),
+        });
         messages.last().has_listed_all = self.has_listed_all;
         messages.finish()
     }
@@ -42,6 +45,7 @@ impl Batch for GatewayToDirector {
             entries: valid_list(message.entries),
             registry_synced_at: WorldTime::from_micros(message.registry_synced_at_us),
             has_listed_all: message.has_listed_all,
+            push_progress: message.push_progress.map(|progress| list(progress.levels)),
         }
     }
 }
@@ -52,7 +56,6 @@ impl Batch for DirectorToGateway {
     fn into_messages(self) -> Vec<Self::Message> {
         let mut messages = Splitter::new(Self::Message {
             acknowledged_events: self.acknowledged_events,
-            world_hash: self.world_hash.0,
             view_radius_m: self.view_radius_m,
             ..Default::default()
         });
@@ -74,7 +77,6 @@ impl Batch for DirectorToGateway {
                 .crowded_gateways
                 .map(|list| list.gateways.into_iter().map(GatewayId).collect()),
             acknowledged_events: message.acknowledged_events,
-            world_hash: WorldHash(message.world_hash),
             view_radius_m: message.view_radius_m,
         }
     }
@@ -170,6 +172,32 @@ impl From<wire::SessionUpdate> for SessionUpdate {
             is_served: message.is_served,
             is_gone: message.is_gone,
             record: message.record.map(Into::into),
+        }
+    }
+}
+
+impl From<PushProgress> for wire::PushProgress {
+    fn from(progress: PushProgress) -> Self {
+        Self {
+            level: progress.level.0,
+            entry_version: progress.entry_version,
+            has_parts: progress.has_parts,
+            loading_hosts: progress.loading_hosts,
+            players: progress.players,
+            loading_players: progress.loading_players,
+        }
+    }
+}
+
+impl From<wire::PushProgress> for PushProgress {
+    fn from(message: wire::PushProgress) -> Self {
+        Self {
+            level: LevelId(message.level),
+            entry_version: message.entry_version,
+            has_parts: message.has_parts,
+            loading_hosts: message.loading_hosts,
+            players: message.players,
+            loading_players: message.loading_players,
         }
     }
 }

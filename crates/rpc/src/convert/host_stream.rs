@@ -9,7 +9,7 @@ use throng_domain::messages::{
     TraceRequest,
 };
 use throng_domain::{
-    CharacterId, CommandId, Duration, HostId, Input, InputContent, WorldHash, WorldTime, micros,
+    CharacterId, CommandId, Duration, HostId, Input, InputContent, WorldTime, micros,
 };
 use wire::input::Content;
 use wire::refusal::Reason;
@@ -56,6 +56,7 @@ impl Batch for HostToGateway {
             ..Default::default()
         });
         messages.last().pong_us = micros_or_zero(self.pong);
+        messages.last().levels = self.levels.map(|hashes| wire::LevelHashes { hashes });
         messages.extend(self.results, |message| &mut message.results);
         messages.extend(self.claims, |message| &mut message.claims);
         messages.extend(self.recalled, |message| &mut message.recalled);
@@ -68,6 +69,7 @@ impl Batch for HostToGateway {
         Self {
             status: or_default(message.status),
             pong: optional_time(message.pong_us),
+            levels: message.levels.map(|levels| levels.hashes),
             results: valid_list(message.results),
             claims: list(message.claims),
             recalled: list(message.recalled),
@@ -184,7 +186,6 @@ impl From<Refusal> for wire::Refusal {
     fn from(refusal: Refusal) -> Self {
         let reason = match refusal.reason {
             RefusalReason::Superseded => Reason::Superseded,
-            RefusalReason::WrongWorld => Reason::WrongWorld,
             RefusalReason::UnreadableRecord => Reason::UnreadableRecord,
             RefusalReason::Overloaded => Reason::Overloaded,
             RefusalReason::Unknown => Reason::Unspecified,
@@ -201,7 +202,6 @@ impl From<wire::Refusal> for Refusal {
     fn from(message: wire::Refusal) -> Self {
         let reason = match message.reason() {
             Reason::Superseded => RefusalReason::Superseded,
-            Reason::WrongWorld => RefusalReason::WrongWorld,
             Reason::UnreadableRecord => RefusalReason::UnreadableRecord,
             Reason::Overloaded => RefusalReason::Overloaded,
             Reason::Unspecified => RefusalReason::Unknown,
@@ -221,7 +221,6 @@ impl From<Attach> for wire::Attach {
             record: Some(attach.record.into()),
             inputs: list(attach.inputs),
             spawn: attach.spawn,
-            world_hash: attach.world_hash.0,
             session_us: micros(attach.session_time),
             trace: attach.trace.map(Into::into),
             link: attach.link.map(Into::into),
@@ -236,7 +235,6 @@ impl From<wire::Attach> for Attach {
             record: or_default(message.record),
             inputs: list(message.inputs),
             spawn: message.spawn,
-            world_hash: WorldHash(message.world_hash),
             session_time: Duration::from_micros(message.session_us),
             trace: message.trace.map(Into::into),
             link: message.link.map(Into::into),
@@ -335,7 +333,6 @@ impl From<HostStatus> for wire::HostStatus {
         Self {
             clock_us: status.clock.as_micros(),
             tick_period_us: micros(status.tick_period),
-            world_hash: status.world_hash.0,
             is_draining: status.is_draining,
         }
     }
@@ -346,7 +343,6 @@ impl From<wire::HostStatus> for HostStatus {
         Self {
             clock: WorldTime::from_micros(message.clock_us),
             tick_period: Duration::from_micros(message.tick_period_us),
-            world_hash: WorldHash(message.world_hash),
             is_draining: message.is_draining,
         }
     }

@@ -6,6 +6,7 @@ mod event;
 mod fields;
 mod ghosts;
 mod host_stream;
+mod levels;
 mod queries;
 mod record;
 mod registry;

@@ -5,7 +5,7 @@ use crate::generated::cluster::v1 as wire;
 use throng_domain::registry::{
     EntryBody, Erasure, NpcEntry, ObjectEntry, RegistryEntry, RegistryKey, WorldEntry,
 };
-use throng_domain::{CharacterId, LoginId, ObjectId, Rect, WorldId, ZoneId};
+use throng_domain::{CharacterId, LevelId, LoginId, ObjectId, Rect, WorldId, ZoneId};
 use wire::registry_entry::Body;
 use wire::registry_key::Kind;
 
@@ -43,6 +43,7 @@ impl From<RegistryKey> for wire::RegistryKey {
             RegistryKey::World(world) => (Kind::World, world.0, 0),
             RegistryKey::Object(world, object) => (Kind::Object, world.0, object.0.into()),
             RegistryKey::Character(character) => (Kind::Character, 0, character.0),
+            RegistryKey::Level(level) => (Kind::Level, 0, level.0),
         };
         Self {
             kind: kind.into(),
@@ -64,6 +65,7 @@ impl TryFrom<wire::RegistryKey> for RegistryKey {
                 Ok(Self::Object(world, ObjectId(object)))
             }
             Kind::Character => Ok(Self::Character(CharacterId(message.id))),
+            Kind::Level => Ok(Self::Level(LevelId(message.id))),
             Kind::Unspecified => Err(Malformed("registry key")),
         }
     }
@@ -76,6 +78,7 @@ impl From<EntryBody> for Body {
             EntryBody::Object(object) => Self::Object(object.into()),
             EntryBody::Npc(npc) => Self::Npc(npc.into()),
             EntryBody::Removal(reason) => Self::Removal(reason),
+            EntryBody::Level(level) => Self::Level(Box::new((*level).into())),
         }
     }
 }
@@ -87,6 +90,7 @@ impl From<Body> for EntryBody {
             Body::Object(object) => Self::Object(object.into()),
             Body::Npc(npc) => Self::Npc(npc.into()),
             Body::Removal(reason) => Self::Removal(reason),
+            Body::Level(level) => Self::Level(Box::new((*level).into())),
         }
     }
 }

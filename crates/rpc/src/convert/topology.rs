@@ -3,8 +3,8 @@
 use super::fields::{list, or_default};
 use crate::generated::cluster::v1 as wire;
 use throng_domain::{
-    Assignment, Duration, GatewayId, HostId, Member, NodeId, Role, Usage, WorldHash, WorldTime,
-    ZoneLoad, micros,
+    Assignment, Duration, GatewayId, HostId, Member, NodeId, Role, Usage, WorldTime, ZoneLoad,
+    micros,
 };
 
 impl From<Member> for wire::Member {
@@ -15,7 +15,7 @@ impl From<Member> for wire::Member {
             address: member.address,
             protocol: member.protocol,
             usage: member.usage.map(Into::into),
-            world_hash: member.world_hash.0,
+            revision: member.revision,
             zones: list(member.zones),
             threads: member.threads,
             is_closing: member.is_closing,
@@ -37,7 +37,7 @@ impl From<wire::Member> for Member {
             address: message.address,
             protocol: message.protocol,
             usage: message.usage.map(Into::into),
-            world_hash: WorldHash(message.world_hash),
+            revision: message.revision,
             zones: list(message.zones),
             threads: message.threads,
             is_closing: message.is_closing,

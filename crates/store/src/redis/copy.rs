@@ -61,6 +61,12 @@ pub async fn copy_to_cluster(
     let entries = source.stored_entries().await?;
     target.merge_encodable(&entries).await?;
     target.raise_horizon(source.horizon().await?).await?;
+    for stored in source.level_parts().await? {
+        if stored.is_whole {
+            let bytes = source.level_part(stored.part).await?;
+            target.save_level_part(stored.part.hash, bytes).await?;
+        }
+    }
     let records = copy_records(source, target).await?;
 
     ensure_unused(source, target).await?;
@@ -110,7 +116,9 @@ impl RedisStore {
         let others: HashMap<_, _> = other.stored_entries().await?.iter().map(ranked).collect();
         for (name, rank) in self.stored_entries().await?.iter().map(ranked) {
             if others.get(&name) < Some(&rank) {
-                return Ok(Some(format!("a world, object or NPC (entry {name})")));
+                return Ok(Some(format!(
+                    "a level, world, object or NPC (entry {name})"
+                )));
             }
         }
         let mut cursor = 0;

@@ -63,7 +63,7 @@ impl RedisStore {
         match key.kind() {
             Kind::World => self.keys.buckets().collect(),
             Kind::Character => vec![self.keys.bucket_of(CharacterId(key.id))],
-            Kind::Object | Kind::Unspecified => Vec::new(),
+            Kind::Object | Kind::Level | Kind::Unspecified => Vec::new(),
         }
     }
 }

@@ -149,6 +149,15 @@ impl Keys {
         format!("{}:world:{world}:placement", self.shared_root)
     }
 
+    /// A hash of a part's chunks, by their indices.
+    pub(super) fn level_part(&self, hash: u64) -> String {
+        format!("{}:level-part:{hash:016x}", self.shared_root)
+    }
+
+    pub(super) fn level_parts(&self) -> String {
+        format!("{}:level-parts", self.shared_root)
+    }
+
     pub(super) fn members(&self) -> String {
         format!("{}:members", self.shared_root)
     }

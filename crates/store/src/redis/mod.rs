@@ -11,6 +11,7 @@ mod copy;
 mod eviction;
 mod fences;
 mod keys;
+mod level_parts;
 mod link;
 mod records;
 mod registry;

@@ -263,7 +263,7 @@ impl RedisStore {
                     characters.push(character);
                     erasures.push(erasure);
                 }
-                RegistryKey::Object(..) => {}
+                RegistryKey::Object(..) | RegistryKey::Level(_) => {}
             }
         }
         let candidates = self.records_of(&characters).await?;

@@ -5,7 +5,9 @@ use super::cluster::OpenCluster;
 use super::records::RECORD_FIELD;
 use super::sentinels::FAILOVER_PATIENCE;
 use crate::error::StoreError;
-use crate::store::{OrphanCheck, RecordPage, Store, TopologyReading, TopologyVersion, Versioned};
+use crate::store::{
+    OrphanCheck, RecordPage, Store, StoredPart, TopologyReading, TopologyVersion, Versioned,
+};
 use async_trait::async_trait;
 use bytes::Bytes;
 use redis::{Cmd, Script};
@@ -13,8 +15,8 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use throng_domain::registry::{Bookmark, RegistryEntry, RegistryPage};
 use throng_domain::{
-    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LoginId, Member, NodeId, Record,
-    WorldId, WorldTime,
+    Assignment, CharacterId, Checkpoint, DirectorId, Epoch, LevelPart, LoginId, Member, NodeId,
+    Record, WorldId, WorldTime,
 };
 use throng_rpc::cluster as wire;
 use tokio::time::sleep;
@@ -176,6 +178,22 @@ impl Store for RedisStore {
 
     async fn expire_bots(&self, idle: Duration) -> Result<(), StoreError> {
         self.erase_idle_bots(idle).await
+    }
+
+    async fn level_parts(&self) -> Result<Vec<StoredPart>, StoreError> {
+        self.list_parts().await
+    }
+
+    async fn save_level_part(&self, hash: u64, bytes: Bytes) -> Result<(), StoreError> {
+        self.write_part(hash, &bytes).await
+    }
+
+    async fn level_part(&self, part: LevelPart) -> Result<Bytes, StoreError> {
+        self.read_part(part).await
+    }
+
+    async fn delete_level_part(&self, hash: u64) -> Result<(), StoreError> {
+        self.delete_part(hash).await
     }
 
     async fn sweep_once(&self, is_orphan: OrphanCheck<'_>) -> Result<usize, StoreError> {

@@ -4,14 +4,16 @@
 mod origins;
 mod rules;
 
+use crate::api_flags::ApiFlags;
 use crate::args::Cli;
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::error::{ContextKind, ContextValue};
-use clap::{Arg, CommandFactory, FromArgMatches};
+use clap::{Arg, Args, CommandFactory, FromArgMatches};
 pub(crate) use origins::Origins;
 use origins::{BadValue, ConfigFile, variable_name};
 use rules::RULE_TABLES;
-use std::path::PathBuf;
+pub(crate) use rules::has_rule_variables;
+use std::path::{Path, PathBuf};
 
 use throng_movement::Rules;
 use toml::{Table, Value};
@@ -43,6 +45,14 @@ pub(crate) fn parse() -> anyhow::Result<(Cli, Rules, Origins)> {
         rules::read(table, path)?,
         origins,
     ))
+}
+
+/// Reads the rules again, from the config file as it is now.
+pub(crate) fn reread_rules(path: &Path) -> anyhow::Result<Rules> {
+    let name = || format!("the config file {}", path.display());
+    let table = crate::toml_file::read(path).with_context(name)?;
+    with_file_defaults(command_with_variables(), &table).with_context(name)?;
+    rules::read(table, Some(path))
 }
 
 /// clap quotes an argument that it did not expect, which may be a URL whose flag was forgotten.
@@ -87,6 +97,21 @@ fn command_with_variables() -> clap::Command {
     Cli::command()
         .mut_args(with_variable)
         .mut_subcommands(|command| command.mut_args(with_variable))
+        .mut_subcommand("level", |level| mut_api_flags(level, with_variable))
+}
+
+/// Changes the flags by which the subcommands of `throng level` reach a director. Their other flags
+/// are no settings.
+fn mut_api_flags(level: clap::Command, change: impl Fn(Arg) -> Arg) -> clap::Command {
+    let api_flags = ApiFlags::augment_args(clap::Command::new("api"));
+    let change_if_of_api = |arg: Arg| {
+        if has_setting(&api_flags, arg.get_id().as_str()) {
+            change(arg)
+        } else {
+            arg
+        }
+    };
+    level.mut_subcommands(|inner| inner.mut_args(change_if_of_api))
 }
 
 fn with_variable(arg: Arg) -> Arg {
@@ -114,7 +139,10 @@ fn with_file_defaults(mut command: clap::Command, file: &Table) -> anyhow::Resul
         ensure!(is_known, "`{key}` is not a setting of any command");
         let text = flag_text(key, value)?;
         command = with_default(command, key, &text)
-            .mut_subcommands(|inner| with_default(inner, key, &text));
+            .mut_subcommands(|inner| with_default(inner, key, &text))
+            .mut_subcommand("level", |level| {
+                mut_api_flags(level, |arg| arg_with_default(arg, key, &text))
+            });
     }
     for (name, table) in tables
         .into_iter()
@@ -142,14 +170,18 @@ fn with_file_defaults(mut command: clap::Command, file: &Table) -> anyhow::Resul
 }
 
 fn with_default(command: clap::Command, key: &str, text: &str) -> clap::Command {
-    let set = |arg: Arg| {
-        // Help must not show the value, and shows none for a switch.
-        let takes_value = arg.get_action().takes_values();
-        arg.default_value(text.to_owned())
-            .hide_default_value(takes_value)
-            .required(false)
-    };
-    command.mut_args(|arg| if arg.get_id() == key { set(arg) } else { arg })
+    command.mut_args(|arg| arg_with_default(arg, key, text))
+}
+
+fn arg_with_default(arg: Arg, key: &str, text: &str) -> Arg {
+    if arg.get_id() != key {
+        return arg;
+    }
+    // Help must not show the value, and shows none for a switch.
+    let takes_value = arg.get_action().takes_values();
+    arg.default_value(text.to_owned())
+        .hide_default_value(takes_value)
+        .required(false)
 }
 
 fn flag_text(key: &str, value: &Value) -> anyhow::Result<String> {

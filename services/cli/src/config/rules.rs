@@ -37,6 +37,11 @@ pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules
     ))
 }
 
+/// Whether any variable sets a rule.
+pub(crate) fn has_rule_variables() -> bool {
+    apply_variables(&mut Table::new()).is_ok_and(|applied| !applied.is_empty())
+}
+
 /// Writes the variables into `file`. Returns the name of each, with the key that it set.
 fn apply_variables(file: &mut Table) -> anyhow::Result<Vec<(String, String)>> {
     let mut applied = Vec::new();

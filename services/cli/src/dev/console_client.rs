@@ -172,7 +172,7 @@ impl ConsoleClient {
         };
         let (character, ticket) = bot_ticket(self.api()?, request).await?;
         self.shared().character = Some(character);
-        let world = self.cluster_view.definition.world.clone();
+        let world = self.cluster_view.world(throng_domain::WorldId::MAIN)?;
         let mut client = Client::new(world, &ticket, now().as_micros(), &Options::default())?;
         let socket = UdpSocket::bind(any_address_like(client.gateways()[0]))?;
         socket.set_nonblocking(true)?;

@@ -2,6 +2,7 @@
 
 mod console_client;
 mod hosts;
+mod watch;
 
 use crate::flags::{self, MAX_BOTS, Sampling, WorldFlags};
 use crate::level_baker::LevelBaker;
@@ -22,6 +23,7 @@ use throng_domain::HostId;
 use throng_loadtest::{Area, Link, Plan, Scenario};
 use throng_runtime::Readiness;
 use throng_store::{MemoryStore, Store};
+use watch::Watcher;
 
 /// Two, so that characters cross between hosts as they do in production.
 const ZONE_HOSTS: usize = 2;
@@ -43,6 +45,9 @@ pub(crate) struct DevArgs {
     /// Keeps the bots together in the middle of one zone, instead of spreading them out
     #[arg(long)]
     crowd: bool,
+    /// Pushes a level again whenever its files or the config file are saved
+    #[arg(long)]
+    watch: bool,
     /// Keeps characters in this Redis instead of in memory
     #[arg(long, value_name = "URL")]
     redis: Option<String>,
@@ -107,12 +112,19 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
-    let definition = baker.define_world(&args.world, (roam_side_m as u32).min(MAX_SIDE_M))?;
-    let cluster_view = ClusterView::new(definition, cluster_tokens.clone());
+    let least_side_m = (roam_side_m as u32).min(MAX_SIDE_M);
+    let (definition, sources) = baker.define_world(&args.world, least_side_m)?;
+    let watcher = args
+        .watch
+        .then(|| Watcher::new(&baker, &args.world, least_side_m, sources))
+        .transpose()?;
+    let cluster_view = ClusterView::new(definition.layout, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
         address: api_address.to_string(),
         view: cluster_view.clone(),
+        definition,
+        modes: baker.modes.clone(),
         ticket_key: ticket_keys[0].clone(),
         api_tokens: api_tokens.clone(),
         store: open_store()?,
@@ -152,6 +164,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
         ticket_keys,
         cluster_tokens,
         max_players: 2 * MAX_BOTS as usize,
+        download_bytes_per_s: throng_gateway::DOWNLOAD_BYTES_PER_S,
         // The bots trace their own moves.
         traced_share: if args.bots == 0 { traced_share } else { 0.0 },
         ends_sessions: true,
@@ -192,6 +205,12 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
              API      {scheme}://{api_address}  (gRPC, {access})\n  \
              health   {scheme}://{http_address}  (/healthz, /readyz, /metrics)"
         );
+        if let Some(watcher) = watcher {
+            let tokens = api_tokens.clone();
+            supervisor.start("watcher", move |stop| {
+                watcher.run(api_address, &tokens, &stop)
+            })?;
+        }
         if args.bots > 0 {
             let scenario = if args.crowd {
                 Scenario::Crowd

@@ -144,7 +144,7 @@ impl Backend {
         let parts = self.call(async |api| api.get_world(GetWorldRequest { world }).await);
         let (_, baked) = self
             .runtime
-            .block_on(throng_rpc::collect_world(parts, |part| part))
+            .block_on(throng_rpc::collect_world(parts))
             .unwrap();
         Arc::new(World::load(&baked).unwrap())
     }

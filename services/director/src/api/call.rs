@@ -189,7 +189,7 @@ impl Game {
         let SessionState::Ended(Some(record)) = &session.state else {
             return None;
         };
-        let level = &self.definition.world;
+        let level = self.level_for_names(session.world);
         let (state, appearance) = Character::peek(&record.state, level).ok()?;
         let pose = Pose {
             base: None,

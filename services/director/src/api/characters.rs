@@ -203,7 +203,7 @@ impl Game {
         }
         let feet = spawn.feet.unwrap_or_else(|| level.spawn_point(character.0));
         spawn.appearance.is_npc = true;
-        let grid = self.definition.layout.grid();
+        let grid = self.layout.grid();
         let npc = NpcEntry {
             zone: grid.zone_at(spawn.world, [feet.x, feet.z]),
             spawn: spawn.store(level).into(),

@@ -50,7 +50,8 @@ impl Game {
                 self.find_for(context, "character_id", character, list.skip_missing)?
             {
                 let command = command_for(self, item, &target)?;
-                content = command.map(|it| CommandContent::ForZone(it.encode().into()));
+                let names = self.level_for_names(target.world).names();
+                content = command.map(|it| CommandContent::ForZone(it.encode(names).into()));
             }
             let id = context.command_id(deliveries.len());
             deliveries.push(PlannedCommand {
@@ -102,7 +103,7 @@ impl Game {
             for (field, id) in others.into_iter().filter(|&(_, id)| id != 0) {
                 game.find(field, CharacterId(id), request.skip_missing)?;
             }
-            steering(item, game.definition.layout.view_radius_m).map(CharacterCommand::Steer)
+            steering(item, game.layout.view_radius_m).map(CharacterCommand::Steer)
         })
     }
 
@@ -115,8 +116,8 @@ impl Game {
             character_id: |item| item.character_id,
             skip_missing: request.skip_missing,
         };
-        self.command_each(context, list, |game, item, _| {
-            let level = &game.definition.world;
+        self.command_each(context, list, |game, item, target| {
+            let level = game.level_for_names(target.world);
             let profile = item
                 .profile
                 .as_ref()
@@ -181,8 +182,8 @@ impl Game {
             character_id: |item| item.character_id,
             skip_missing: request.skip_missing,
         };
-        self.command_each(context, list, |game, item, _| {
-            effects::command(item, &game.definition.world)
+        self.command_each(context, list, |game, item, target| {
+            effects::command(item, game.level_for_names(target.world))
         })
     }
 }

@@ -24,7 +24,8 @@ impl Game {
             worlds.push(ListedWorld {
                 world: world.0,
                 level: level.unwrap_or_default(),
-                is_level_missing: self.worlds.level(world).is_none(),
+                is_level_missing: self.is_level_missing(world),
+                hash: self.worlds.level(world).map_or(0, |level| level.hash()),
                 players,
                 npcs,
             });

@@ -1,12 +1,14 @@
 //! These methods find the characters and worlds that a request names, or say why they cannot.
 
-use crate::definition::Level;
+use crate::definition::world_info;
 use crate::game::Game;
 use crate::game::entries::CallContext;
+use bytes::Bytes;
 use std::sync::Arc;
 use throng_domain::registry::RegistryKey;
 use throng_domain::{CharacterId, LoginId, WorldId};
 use throng_movement::World;
+use throng_rpc::v1::WorldInfo;
 use tonic::{Code, Status};
 
 /// A character that a request names.
@@ -100,10 +102,15 @@ impl Game {
     }
 
     fn missing_level(&self, world: WorldId) -> Status {
+        let registry = self.registry();
+        let level = registry.level_of(world).and_then(|id| registry.level(id));
+        if level.is_some_and(|level| level.current.is_some()) {
+            return Status::unavailable(format!("world is {world}, whose level is being loaded"));
+        }
         let entry = self.worlds.entry(world);
         let cause = match entry.and_then(|entry| entry.level.as_ref()) {
             Some(name) => format!(
-                "whose level {name:?} is not among the director's --levels; add it again, or call"
+                "whose level {name:?} is not among the director's --levels; add or push it, or call"
             ),
             None => "whose level the upgrade could not identify; call".to_owned(),
         };
@@ -112,11 +119,26 @@ impl Game {
         ))
     }
 
-    /// The level that a world was created from.
-    pub(crate) fn level(&mut self, world: WorldId) -> Result<Level, Status> {
-        self.world(world)?;
-        let named = self.worlds.level(world);
-        let level = named.and_then(|named| self.definition.level(&named.name));
-        Ok(level.expect("a world is built from a level").clone())
+    /// The level whose profiles, clips and abilities apply in a world. Without one, the main
+    /// world's.
+    pub(crate) fn level_for_names(&self, world: WorldId) -> &World {
+        let level = self.worlds.level(world);
+        let level = level.or_else(|| self.worlds.level(WorldId::MAIN));
+        level.map_or(&self.no_level, |level| level)
+    }
+
+    /// Describes `world` as one of `level`, and gives that level's file.
+    pub(super) fn describe(&self, world: WorldId, level: &World) -> (WorldInfo, Bytes) {
+        let baked = self.baked[&level.hash()].clone();
+        (
+            world_info(self.layout, world, level.hash(), baked.len()),
+            baked,
+        )
+    }
+
+    /// What `GetWorld` gives.
+    pub(crate) fn baked_level(&mut self, world: WorldId) -> Result<(WorldInfo, Bytes), Status> {
+        let level = self.world(world)?;
+        Ok(self.describe(world, &level))
     }
 }

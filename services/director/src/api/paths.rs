@@ -26,7 +26,8 @@ impl Game {
         now: WorldTime,
         request: &FindPathRequest,
     ) -> Result<PathSearch, Status> {
-        let profile = checks::profile(&self.definition.world, &request.profile)?;
+        let level = self.level_for_names(WorldId(request.world));
+        let profile = checks::profile(level, &request.profile)?;
         let queries = batch("routes", &request.routes, |route| {
             let from = checks::point("from", route.from)?;
             let to = checks::point("to", route.to)?;

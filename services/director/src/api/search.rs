@@ -93,7 +93,7 @@ impl Game {
             return;
         }
         let locations = &self.sessions.locations;
-        let squares = search.request.squares(self.definition.layout.grid());
+        let squares = search.request.squares(self.layout.grid());
         search.hosts = squares.map_or_else(BTreeSet::new, |all| locations.hosts_in(now, all));
         for &character in &search.request.characters {
             search.hosts.extend(locations.hosts_of(now, character));

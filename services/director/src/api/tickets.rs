@@ -1,13 +1,12 @@
 //! The `Issuer` gives each ticket its login and its gateways, and seals it.
 
 use super::gateway_choice::{Arrival, GatewayChooser};
-use crate::definition::Definition;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use std::sync::Arc;
 use throng_authority::SpawnOptions;
 use throng_domain::{
-    CharacterId, Duration, Epoch, GatewayId, LoginId, Record, Topology, WorldTime, ZoneId,
+    CharacterId, Duration, Epoch, GatewayId, Layout, LoginId, Record, Topology, WorldTime, ZoneId,
 };
 use throng_movement::World;
 use throng_netcode::{Admission, TicketClaims, TicketKey};
@@ -65,7 +64,7 @@ impl PendingTicket {
 
 pub struct Issuer {
     key: TicketKey,
-    definition: Definition,
+    layout: Layout,
     rng: StdRng,
     /// Rises with each ticket, even within one microsecond.
     last_issued_at: WorldTime,
@@ -74,10 +73,10 @@ pub struct Issuer {
 
 impl Issuer {
     /// `seed` must be secret and never reused: sessions' keys are drawn from it.
-    pub fn new(key: TicketKey, definition: Definition, seed: [u8; 32]) -> Self {
+    pub fn new(key: TicketKey, layout: Layout, seed: [u8; 32]) -> Self {
         Self {
             key,
-            definition,
+            layout,
             rng: StdRng::from_seed(seed),
             last_issued_at: WorldTime::ZERO,
             gateways: GatewayChooser::default(),
@@ -121,7 +120,7 @@ impl Issuer {
         let login = least.max(LoginId(pending.last_login.0 + 1));
 
         let feet = spawn.feet.unwrap_or_else(|| level.spawn_point(character.0));
-        let grid = self.definition.layout.grid();
+        let grid = self.layout.grid();
         let zone = grid.zone_at(spawn.world, [feet.x, feet.z]);
         let last_zone = pending.last_zone.filter(|_| !spawn.relocate);
         let arrival = Arrival {
@@ -129,7 +128,7 @@ impl Issuer {
             square: last_zone.unwrap_or(zone),
             playing_on: pending.playing_on,
         };
-        let [mut encoded, mut attributes] = spawn.encode();
+        let [mut encoded, mut attributes] = spawn.encode(level.names());
         let has_stored_attributes = encoded.len() + attributes.len() > Admission::MAX_SPAWN_BYTES;
         if !has_stored_attributes {
             encoded.append(&mut attributes);
@@ -139,8 +138,6 @@ impl Issuer {
             login: login.0,
             resume: 0,
             world: spawn.world.0,
-            world_hash: self.definition.hash().0,
-            level_hash: level.hash(),
             zone: [zone.x, zone.z],
             spawn: encoded,
             has_stored_attributes,

@@ -6,7 +6,7 @@ use super::lookup::no_such_world;
 use crate::game::Game;
 use crate::game::entries::CallContext;
 use throng_domain::registry::{EntryBody, ObjectEntry, RegistryEntry, RegistryKey, WorldEntry};
-use throng_domain::{ObjectId, WorldId, WorldTime};
+use throng_domain::{LevelId, ObjectId, WorldId, WorldTime};
 use throng_movement::normalize_name;
 use throng_rpc::v1::{CreateWorldRequest, DeleteWorldRequest, WorldInfo};
 use tonic::Status;
@@ -21,30 +21,35 @@ impl Game {
     ) -> Result<(Call, WorldInfo), Status> {
         let context = self.begin_call(now, "CreateWorld", &request.idempotency_key, false)?;
         let world = WorldId(request.world);
-        let Some(level) = self.definition.level(&normalize_name(&request.level)) else {
-            let named_levels = &self.definition.levels[1..];
-            let names: Vec<_> = named_levels.iter().map(|level| &level.name).collect();
-            return Err(Status::not_found(format!(
-                "level must be empty or one of the director's --levels, {names:?}"
-            )));
+        let name = normalize_name(&request.level);
+        let Some(level) = self.worlds.named_level(LevelId::of(&name)) else {
+            let levels = self.list_levels(now).levels.into_iter();
+            let names = Vec::from_iter(levels.map(|it| it.name).filter(|it| !it.is_empty()));
+            return Err(if names.contains(&name) {
+                Status::unavailable(format!("level is {name:?}, which is being loaded"))
+            } else {
+                Status::not_found(format!(
+                    "level must be empty or one of the director's --levels and the pushed ones, {names:?}"
+                ))
+            });
         };
         let key = RegistryKey::World(world);
         let mut call = Call::new(context);
         if context.already_written(self.registry(), key).is_none() {
             self.check_may_create(world)?;
             let body = EntryBody::World(WorldEntry {
-                level: Some(level.name.clone()),
+                level: Some(name),
                 ..WorldEntry::default()
             });
             call.entries.push(context.entry(self.registry(), key, body));
         }
-        Ok((call, self.definition.describe(world, level)))
+        Ok((call, self.describe(world, level).0))
     }
 
     fn check_may_create(&self, world: WorldId) -> Result<(), Status> {
         if self.world_exists(world) {
             // A world that has lost its level takes the new one, and keeps everything else.
-            if self.worlds.level(world).is_none() {
+            if self.is_level_missing(world) {
                 return Ok(());
             }
             return Err(Status::already_exists(format!(
@@ -64,6 +69,12 @@ impl Game {
             )));
         }
         Ok(())
+    }
+
+    pub(super) fn is_level_missing(&self, world: WorldId) -> bool {
+        let registry = self.registry();
+        let level = registry.level_of(world).and_then(|id| registry.level(id));
+        level.is_none_or(|level| level.current.is_none())
     }
 
     pub fn delete_world(

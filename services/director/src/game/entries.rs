@@ -5,6 +5,7 @@ use throng_domain::registry::{
     EntryBody, Erasure, NpcEntry, ObjectEntry, Registry, RegistryEntry, RegistryKey, TOMBSTONE_LIFE,
 };
 use throng_domain::{CharacterId, CommandId, LoginId, WorldTime};
+use throng_movement::level_hash;
 use throng_worlds::load_object;
 
 /// How far an entry outranks the one before, at the least. Updating an NPC's world adds only 1.
@@ -147,15 +148,20 @@ pub(super) fn renewed_tombstone(now: WorldTime, entry: &RegistryEntry) -> Regist
         Some(EntryBody::Object(_)) => {
             tombstone.body = Some(EntryBody::Object(ObjectEntry::default()));
         }
-        Some(EntryBody::Removal(_)) | None => {}
+        Some(EntryBody::Removal(_) | EntryBody::Level(_)) | None => {}
     }
     tombstone
 }
 
-/// Gives an object's entry the bytes that clients get. Their protocol may change without a
-/// migration, so stored bytes are replaced. An unreadable object is reported where its world is
-/// built.
-pub(super) fn encode_for_clients(entry: &mut RegistryEntry) {
+/// Replaces what may change from one release to the next without a migration: the hashes of a
+/// level's versions, and the bytes that clients get of an object. An unreadable object is reported
+/// where its world is built.
+pub(super) fn refresh_derived_fields(entry: &mut RegistryEntry) {
+    if let Some(EntryBody::Level(level)) = &mut entry.body {
+        for version in level.versions_mut() {
+            version.hash = level_hash(&version.checksum);
+        }
+    }
     if let Some(EntryBody::Object(body)) = &mut entry.body
         && let Ok(object) = load_object(&body.stored)
     {

@@ -1,6 +1,7 @@
 //! `Gateways` tracks which gateways are listed, which have a stream open, and what they have said.
 
 use std::collections::{BTreeMap, BTreeSet};
+use throng_domain::messages::PushProgress;
 use throng_domain::{Affinity, Duration, GatewayId, HostId, Role, Topology, WorldTime};
 
 /// A gateway that is still not listed this long after it has connected is draining.
@@ -13,6 +14,7 @@ pub(super) struct Stream {
     pub(super) unacknowledged_event: Option<u64>,
     /// The gateway has been told which gateways are crowded.
     pub(super) knows_crowded: bool,
+    pub(super) push_progress: Vec<PushProgress>,
 }
 
 #[derive(Default)]
@@ -112,6 +114,7 @@ mod tests {
             sent_change: 0,
             unacknowledged_event: None,
             knows_crowded: false,
+            push_progress: Vec::new(),
         };
         gateways.streams.insert(GatewayId(2), stream);
         assert!(gateways.has_unlisted_newcomer(at_ms(999)));

@@ -104,17 +104,21 @@ fn evacuate(
     worlds: &Worlds,
     commands: &mut PendingCommands,
 ) {
-    let main = worlds
-        .level(WorldId::MAIN)
-        .expect("the main world has a level");
+    let Some(main) = worlds.level(WorldId::MAIN) else {
+        return;
+    };
     let destination = WorldRef {
         world: WorldId::MAIN.0,
-        level_hash: main.world.hash(),
+        level_hash: main.hash(),
     };
     let command = Command {
         character,
         id: context.command_id(0),
-        content: CommandContent::ForZone(CharacterCommand::Evacuate(destination).encode().into()),
+        content: CommandContent::ForZone(
+            CharacterCommand::Evacuate(destination)
+                .encode(main.names())
+                .into(),
+        ),
         bots_only: context.bots_only,
     };
     match commands.check_room([(character, command.id)]) {

@@ -49,9 +49,11 @@ pub(super) struct StaleCopies {
     gateways: BTreeMap<GatewayId, GatewayCopy>,
 }
 
-/// Whether an entry that the store lacks has been removed, rather than lost.
+/// Whether an entry that the store lacks has been removed, rather than lost. A level's is never
+/// forgotten.
 pub(super) fn is_obsolete(entry: &RegistryEntry, synced_at: WorldTime, horizon: WorldTime) -> bool {
     entry.expires_at.is_none()
+        && entry.level().is_none()
         && entry.version < horizon.as_micros()
         && may_have_missed(synced_at, horizon)
 }

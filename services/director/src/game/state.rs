@@ -3,8 +3,9 @@
 use super::cold_start::ColdStart;
 use super::commands::PendingCommands;
 use super::duplicates::EventKey;
-use super::entries::{encode_for_clients, renewed_tombstone};
+use super::entries::{refresh_derived_fields, renewed_tombstone};
 use super::event_log::EventLog;
+use super::flag_levels::FlagLevels;
 use super::gateways::{Gateways, Stream};
 use super::reconcile::align;
 use super::reconcile::remove_npc;
@@ -12,9 +13,10 @@ use super::sessions::SessionDirectory;
 use super::stale_copies::{StaleCopies, StoreReading, is_obsolete};
 use super::view_log::ViewLog;
 use crate::definition::Definition;
+use bytes::Bytes;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use throng_authority::Character;
 use throng_domain::messages::{
@@ -22,22 +24,28 @@ use throng_domain::messages::{
 };
 use throng_domain::registry::{EntryBody, Registry, RegistryEntry, RegistryKey, is_outdated};
 use throng_domain::{
-    CharacterId, DirectorId, Duration, Event, EventKind, GatewayId, HostId, LoginId, NodeId,
-    Record, Topology, WorldId, WorldTime,
+    CharacterId, DirectorId, Duration, Event, EventKind, GatewayId, HostId, Layout, LoginId,
+    NodeId, Record, Topology, WorldId, WorldTime,
 };
+use throng_movement::World;
 use throng_worlds::Worlds;
 
 const EXPIRE_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Game {
     id: DirectorId,
-    pub(crate) definition: Definition,
+    pub(crate) layout: Layout,
     pub(crate) worlds: Worlds,
+    /// The file of each loaded version of a level, by its hash.
+    pub(crate) baked: BTreeMap<u64, Bytes>,
+    pub(super) flag_levels: FlagLevels,
+    /// Records are read with this where only their positions matter.
+    pub(crate) no_level: World,
     pub(crate) sessions: SessionDirectory,
     pub(crate) commands: PendingCommands,
     pub(crate) events: EventLog,
     pub(crate) views: ViewLog,
-    gateways: Gateways,
+    pub(super) gateways: Gateways,
     stale_copies: StaleCopies,
     /// The zone hosts that the store lists.
     pub(crate) hosts: Vec<HostId>,
@@ -49,11 +57,22 @@ pub struct Game {
 }
 
 impl Game {
-    pub fn new(id: DirectorId, definition: Definition, seed: [u8; 32]) -> Self {
+    pub fn new(id: DirectorId, definition: &Definition, seed: [u8; 32]) -> Self {
+        let mut worlds = Worlds::default();
+        let mut baked = BTreeMap::new();
+        worlds.merge(definition.first_entries());
+        for level in &definition.levels {
+            worlds.add_version(level.world.clone());
+            baked.insert(level.version.hash, level.baked.clone());
+        }
+        worlds.follow_levels(WorldTime::ZERO);
         Self {
             id,
-            worlds: Worlds::new(definition.named_levels()),
-            definition,
+            layout: definition.layout,
+            worlds,
+            baked,
+            flag_levels: FlagLevels::new(definition),
+            no_level: World::empty(),
             sessions: SessionDirectory::default(),
             commands: PendingCommands::default(),
             events: EventLog::new(id.into()),
@@ -74,6 +93,7 @@ impl Game {
         self.gateways.follow_loads(topology);
         self.hosts = topology.hosts().map(|(host, _)| host).collect();
         self.sessions.locations.follow(topology);
+        self.flag_levels.follow(topology);
     }
 
     /// Whether this director knows of everyone who is playing.
@@ -116,6 +136,7 @@ impl Game {
             sent_change,
             unacknowledged_event: None,
             knows_crowded: false,
+            push_progress: Vec::new(),
         };
         self.gateways.streams.insert(gateway, stream);
     }
@@ -151,6 +172,12 @@ impl Game {
         if batch.has_listed_all {
             self.gateways.heard.insert(gateway);
             self.stale_copies.note_listed_all(gateway);
+        }
+        if let Some(progress) = batch.push_progress
+            && let Some(stream) = self.gateways.streams.get_mut(&gateway)
+        {
+            stream.push_progress = progress;
+            self.announce_loaded_levels(now);
         }
     }
 
@@ -189,7 +216,7 @@ impl Game {
     }
 
     fn position_in(&self, record: Option<&Record>) -> Option<[f64; 3]> {
-        let (state, _) = Character::peek(&record?.state, &self.definition.world).ok()?;
+        let (state, _) = Character::peek(&record?.state, &self.no_level).ok()?;
         Some(state.feet.to_array())
     }
 
@@ -202,6 +229,11 @@ impl Game {
         }
         for (gateway, update) in self.sessions.take_successors() {
             self.update_session(now, gateway, update);
+        }
+        self.follow_levels(now);
+        if self.stale_copies.synced_at.is_some() {
+            self.push_flag_levels(now);
+            self.announce_loaded_levels(now);
         }
         self.poll_cold_start(now);
         let registry = self.worlds.registry();
@@ -242,10 +274,8 @@ impl Game {
     }
 
     pub fn take_batches(&mut self) -> Vec<(GatewayId, DirectorToGateway)> {
-        let world_hash = self.definition.hash();
         let empty = DirectorToGateway {
-            world_hash,
-            view_radius_m: self.definition.layout.view_radius_m,
+            view_radius_m: self.layout.view_radius_m,
             ..DirectorToGateway::default()
         };
         let last_change = self.worlds.registry().last_change();
@@ -318,7 +348,7 @@ impl Game {
     pub fn learn(&mut self, now: WorldTime, mut entries: Vec<RegistryEntry>) {
         let mut deleted_worlds = Vec::new();
         for entry in &mut entries {
-            encode_for_clients(entry);
+            refresh_derived_fields(entry);
             if let RegistryKey::World(world) = entry.key
                 && entry.expires_at.is_some()
             {
@@ -326,6 +356,7 @@ impl Game {
             }
         }
         self.worlds.merge(entries);
+        self.follow_levels(now);
         for world in deleted_worlds {
             for character in self.sessions.characters_in(world) {
                 self.align_with_registry(now, character);
@@ -389,7 +420,7 @@ impl Game {
         if exists || login >= LoginId::real(self.stale_copies.synced_at?) {
             return Some(false);
         }
-        let (_, appearance) = Character::peek(&record.state, &self.definition.world).ok()?;
+        let (_, appearance) = Character::peek(&record.state, &self.no_level).ok()?;
         Some(appearance.is_npc)
     }
 

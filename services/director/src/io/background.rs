@@ -1,5 +1,5 @@
 //! These loops run for as long as a director does: the game's timers, the exchange of the registry
-//! with the store, the deletion of records that nobody needs, and the placing of zones.
+//! with the store, the loading of levels, the deletion of records that nobody needs, and the placing of zones.
 
 use super::director::Director;
 use crate::balancer::place;
@@ -15,6 +15,8 @@ impl Director {
         tokio::spawn(self.clone().keep_polling());
         tokio::spawn(self.clone().keep_syncing());
         tokio::spawn(self.clone().keep_cleaning_up());
+        tokio::spawn(self.clone().keep_loading());
+        tokio::spawn(self.clone().keep_parts());
     }
 
     async fn keep_placing(self, id: DirectorId) {
@@ -73,7 +75,7 @@ impl Director {
         }
     }
 
-    async fn sync_registry(&self) -> Result<(), StoreError> {
+    pub(super) async fn sync_registry(&self) -> Result<(), StoreError> {
         let mut sync = self.sync.lock().await;
         self.read_registry(&mut sync).await?;
         let write = self.with_game(|game| sync.begin_write(game));

@@ -1,13 +1,12 @@
 //! `DirectorService` is the gRPC service that zone hosts and gateways call.
 
 use super::director::Director;
-use futures_util::stream::{self, BoxStream, StreamExt};
+use throng_domain::GatewayId;
 use throng_domain::messages::GatewayToDirector;
-use throng_domain::{GatewayId, WorldId};
 use throng_rpc::Batch;
 use throng_rpc::cluster::director_service_server::DirectorService;
 use throng_rpc::cluster::{
-    FetchWorldRequest, FetchWorldResponse, StreamSessionsRequest, StreamSessionsResponse,
+    DescribeLevelsRequest, DescribeLevelsResponse, StreamSessionsRequest, StreamSessionsResponse,
 };
 use throng_runtime::now;
 use tokio::sync::mpsc;
@@ -19,27 +18,21 @@ const QUEUED_MESSAGES: usize = 16_384;
 
 #[tonic::async_trait]
 impl DirectorService for Director {
-    type FetchWorldStream = BoxStream<'static, Result<FetchWorldResponse, Status>>;
     type StreamSessionsStream = ReceiverStream<Result<StreamSessionsResponse, Status>>;
 
-    async fn fetch_world(
+    async fn describe_levels(
         &self,
-        request: Request<FetchWorldRequest>,
-    ) -> Result<Response<Self::FetchWorldStream>, Status> {
-        let definition = &self.definition;
-        let level = definition
-            .levels
-            .get(request.get_ref().level as usize)
-            .ok_or_else(|| Status::not_found("there is no such level"))?;
-        let levels = definition.levels.len() as u32;
-        let name = level.name.clone();
-        let parts = stream::iter(definition.parts(WorldId::MAIN, level));
-        let responses = parts.map(move |part| FetchWorldResponse {
-            part: Some(part),
-            levels,
-            name: name.clone(),
-        });
-        Ok(Response::new(responses.map(Ok).boxed()))
+        _: Request<DescribeLevelsRequest>,
+    ) -> Result<Response<DescribeLevelsResponse>, Status> {
+        Ok(Response::new(self.with_game(|game| {
+            let levels = game.registry().levels();
+            DescribeLevelsResponse {
+                zone_size_m: game.layout.zone_size_m,
+                view_radius_m: game.layout.view_radius_m,
+                tick_hz: game.layout.tick_hz,
+                levels: levels.map(|(_, entry, _)| entry.clone().into()).collect(),
+            }
+        })))
     }
 
     async fn stream_sessions(

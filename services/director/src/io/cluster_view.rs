@@ -3,14 +3,14 @@
 
 use super::director::Director;
 use super::hosts::{HostClient, HostClients};
-use crate::definition::Definition;
 use crate::timing::HOST_ANSWER_TIMEOUT;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Arc, OnceLock};
 use throng_domain::messages::{Inspection, ZoneSurvey};
-use throng_domain::{CharacterId, Duration, HostId, Topology, micros};
+use throng_domain::{CharacterId, Duration, HostId, Layout, Topology, WorldId, micros};
+use throng_movement::World;
 use throng_rpc::Tokens;
 use throng_rpc::cluster::{InspectRequest, StartTraceRequest, SurveyRequest};
 use tokio::runtime::Handle;
@@ -21,7 +21,7 @@ const MAX_TRACE_DURATION: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct ClusterView {
-    pub definition: Definition,
+    pub layout: Layout,
     pub(super) topology: watch::Sender<Topology>,
     pub(super) hosts: HostClients,
     /// Set once the director runs, with its runtime.
@@ -38,11 +38,15 @@ pub(super) struct CharacterReport {
     pub(super) silent_hosts: u32,
 }
 
+fn starting() -> Status {
+    Status::unavailable("the director is starting")
+}
+
 impl ClusterView {
-    pub fn new(definition: Definition, cluster_tokens: Tokens) -> Self {
+    pub fn new(layout: Layout, cluster_tokens: Tokens) -> Self {
         let topology = watch::Sender::default();
         Self {
-            definition,
+            layout,
             hosts: HostClients::new(topology.subscribe(), cluster_tokens),
             topology,
             director: Arc::default(),
@@ -58,6 +62,12 @@ impl ClusterView {
             .await;
     }
 
+    /// A world as it is now, with its objects.
+    pub fn world(&self, world: WorldId) -> Result<Arc<World>, Status> {
+        let (director, _) = self.director.get().ok_or_else(starting)?;
+        director.with_game(|game| game.world(world))
+    }
+
     /// Makes a call on the director's own runtime, to which the store's connection belongs.
     pub(super) async fn on_director<T: Send + 'static, F>(
         &self,
@@ -66,9 +76,7 @@ impl ClusterView {
     where
         F: Future<Output = Result<T, Status>> + Send + 'static,
     {
-        let Some((director, runtime)) = self.director.get() else {
-            return Err(Status::unavailable("the director is starting"));
-        };
+        let (director, runtime) = self.director.get().ok_or_else(starting)?;
         let result = runtime.spawn(call(director.clone())).await;
         result.or(Err(Status::unavailable("the director is stopping")))?
     }

@@ -1,11 +1,14 @@
 //! `Director` holds the game under a lock, sends gateways its batches, and lets calls wait on it.
 
 use super::hosts::HostClients;
+use super::levels::LevelFiles;
 use super::metrics::Metrics;
 use super::pathfinder::Pathfinder;
+use super::push::MAX_UPLOADS;
 use crate::api::{Call, Found, Issuer, Outcome, SearchStep, may_be_for_lack_of_news};
 use crate::definition::Definition;
 use crate::game::Game;
+use crate::level::Level;
 use crate::registry_sync::RegistrySync;
 use crate::timing::{GATEWAY_REPORT_TIMEOUT, SEARCH_AGAIN_AFTER};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,12 +16,13 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard};
 use throng_domain::messages::PoseQuery;
 use throng_domain::{DirectorId, GatewayId, HostId, Topology, WorldTime};
+use throng_movement::CustomModes;
 use throng_netcode::TicketKey;
 use throng_rpc::Batch;
 use throng_rpc::cluster::StreamSessionsResponse;
 use throng_runtime::now;
-use throng_store::{Store, StoreError};
-use tokio::sync::{mpsc, watch};
+use throng_store::{LevelParts, Store, StoreError};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tonic::Status;
 
 pub(super) struct Shared {
@@ -28,7 +32,8 @@ pub(super) struct Shared {
 
 #[derive(Clone)]
 pub(super) struct Director {
-    pub(super) definition: Definition,
+    pub(super) levels: Arc<LevelFiles>,
+    pub(super) uploads: Arc<Semaphore>,
     pub(super) topology: watch::Receiver<Topology>,
     pub(super) hosts: HostClients,
     shared: Arc<Mutex<Shared>>,
@@ -50,21 +55,36 @@ pub(super) fn unavailable(error: StoreError) -> Status {
 impl Director {
     pub(super) fn new(
         id: DirectorId,
-        definition: Definition,
+        definition: &Definition,
+        modes: CustomModes,
         hosts: HostClients,
         ticket_key: TicketKey,
         store: Arc<dyn Store>,
         metrics: Metrics,
     ) -> Self {
-        let issuer = Issuer::new(ticket_key, definition.clone(), rand::random());
+        let issuer = Issuer::new(ticket_key, definition.layout, rand::random());
         let mut issuer_topology = hosts.topology.clone();
         issuer_topology.mark_changed();
         let shared = Shared {
-            game: Game::new(id, definition.clone(), rand::random()),
+            game: Game::new(id, definition, rand::random()),
             streams: BTreeMap::new(),
         };
+        let mut parts = LevelParts::default();
+        for (hash, bytes) in definition.levels.iter().flat_map(Level::parts) {
+            parts.hold(hash, bytes);
+        }
+        let levels = LevelFiles {
+            modes,
+            of_flags: definition
+                .levels
+                .iter()
+                .flat_map(|it| it.version.parts())
+                .collect(),
+            parts: parts.into(),
+        };
         Self {
-            definition,
+            levels: Arc::new(levels),
+            uploads: Arc::new(Semaphore::new(MAX_UPLOADS)),
             topology: hosts.topology.clone(),
             hosts,
             shared: Arc::new(Mutex::new(shared)),
@@ -85,6 +105,7 @@ impl Director {
     /// its stream.
     pub(super) fn with_game<T>(&self, call: impl FnOnce(&mut Game) -> T) -> T {
         let Shared { game, streams } = &mut *self.lock();
+        game.follow_levels(now());
         let result = call(game);
         for (gateway, batch) in game.take_batches() {
             for message in batch.into_messages() {

@@ -12,7 +12,13 @@ use throng_domain::{CharacterId, WorldId};
 use throng_rpc::v1::game_service_server::GameService;
 use throng_rpc::v1::*;
 use throng_runtime::now;
-use tonic::{Code, Request, Response, Status};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Code, Request, Response, Status, Streaming};
+
+/// Well under gRPC's limit.
+const CHUNK_BYTES: usize = 1 << 20;
+const QUEUED_RESPONSES: usize = 16;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Stream<T> = BoxStream<'static, Result<T, Status>>;
@@ -48,6 +54,7 @@ impl Director {
 #[tonic::async_trait]
 impl GameService for Director {
     type GetWorldStream = Stream<GetWorldResponse>;
+    type PushLevelStream = ReceiverStream<Result<PushLevelResponse, Status>>;
     type WatchStream = Stream<WatchResponse>;
 
     async fn issue_ticket(
@@ -61,9 +68,31 @@ impl GameService for Director {
 
     async fn get_world(&self, request: Request<GetWorldRequest>) -> Reply<Self::GetWorldStream> {
         let world = WorldId(self.count("GetWorld", request).world);
-        let level = self.plan(|game, _| game.level(world)).await?;
-        let parts = stream::iter(self.definition.parts(world, &level));
-        Ok(Response::new(parts.map(Ok).boxed()))
+        let (info, baked) = self.plan(|game, _| game.baked_level(world)).await?;
+        let response = |(index, chunk)| GetWorldResponse {
+            info: (index == 0).then_some(info),
+            chunk: baked.slice_ref(chunk),
+        };
+        let responses = Vec::from_iter(baked.chunks(CHUNK_BYTES).enumerate().map(response));
+        Ok(Response::new(stream::iter(responses).map(Ok).boxed()))
+    }
+
+    async fn push_level(
+        &self,
+        request: Request<Streaming<PushLevelRequest>>,
+    ) -> Reply<Self::PushLevelStream> {
+        let requests = self.count("PushLevel", request);
+        let (progress, responses) = mpsc::channel(QUEUED_RESPONSES);
+        tokio::spawn(self.clone().push(requests, progress));
+        Ok(Response::new(ReceiverStream::new(responses)))
+    }
+
+    async fn list_levels(&self, request: Request<ListLevelsRequest>) -> Reply<ListLevelsResponse> {
+        self.count("ListLevels", request);
+        self.catch_up().await;
+        Ok(Response::new(
+            self.with_game(|game| game.list_levels(now())),
+        ))
     }
 
     async fn spawn(&self, request: Request<SpawnRequest>) -> Reply<SpawnResponse> {

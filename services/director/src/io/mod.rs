@@ -10,10 +10,12 @@ pub mod console;
 mod director;
 mod game_service;
 mod hosts;
+mod levels;
 mod metrics;
 mod migration;
 mod operator_service;
 mod pathfinder;
+mod push;
 mod service;
 mod tickets;
 

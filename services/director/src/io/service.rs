@@ -2,12 +2,15 @@
 
 use super::cluster_view::ClusterView;
 use super::director::Director;
+use super::levels::LEVEL_NEED;
 use super::metrics::Metrics;
 use super::migration::{self, Gate};
+use crate::definition::Definition;
 use anyhow::Context;
 use std::net::TcpListener;
 use std::sync::Arc;
 use throng_domain::{DirectorId, Member, Role};
+use throng_movement::CustomModes;
 use throng_netcode::TicketKey;
 use throng_rpc::cluster::director_service_server::DirectorServiceServer;
 use throng_rpc::cluster::operator_service_server::OperatorServiceServer;
@@ -24,6 +27,8 @@ pub struct Service {
     /// Where zone hosts reach the listener, as `host:port`.
     pub address: String,
     pub view: ClusterView,
+    pub definition: Definition,
+    pub modes: CustomModes,
     pub ticket_key: TicketKey,
     pub api_tokens: Tokens,
     pub store: Arc<dyn Store>,
@@ -33,7 +38,7 @@ pub struct Service {
 }
 
 pub fn readiness() -> Readiness {
-    Readiness::new("the director", &[STORE_NEED, migration::NEED])
+    Readiness::new("the director", &[STORE_NEED, migration::NEED, LEVEL_NEED])
 }
 
 /// Runs a director on this thread until `stop`.
@@ -51,7 +56,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         id: id.into(),
         role: Role::Director,
         address: service.address,
-        world_hash: view.definition.hash(),
+        revision: service.definition.revision,
         ..Member::default()
     };
     let gate = Gate::new(service.readiness.clone());
@@ -63,7 +68,8 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
     };
     let director = Director::new(
         id,
-        view.definition.clone(),
+        &service.definition,
+        service.modes,
         view.hosts.clone(),
         service.ticket_key,
         service.store,
@@ -74,12 +80,18 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         let view = view.clone();
         let director = director.clone();
         let stop = stop.clone();
+        let definition = service.definition;
         async move {
-            let migration = gate.migrate(&*director.store, &director.definition);
+            let migration = gate.migrate(&*director.store, &definition);
             if stop.run_until_cancelled(migration).await.is_none() {
                 return;
             }
+            drop(definition);
+            // Hosts ask for the levels as soon as this director is listed. The loops try again.
+            _ = director.sync_registry().await;
+            _ = director.save_parts_in_use().await;
             director.spawn_loops(id);
+            tokio::spawn(director.clone().become_ready(presence.readiness.clone()));
             view.director.get_or_init(|| (director, Handle::current()));
             presence.keep(move || Some(member.clone()), stop).await;
         }

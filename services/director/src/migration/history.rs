@@ -4,7 +4,7 @@
 use super::format1;
 use super::search::{self, Origin};
 use super::survey::Survey;
-use crate::definition::Level;
+use crate::level::Level;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use throng_domain::{CharacterId, LoginId, WorldId};

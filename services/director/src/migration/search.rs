@@ -5,7 +5,7 @@
 //! fixture's tests check.
 
 use super::format1;
-use crate::definition::Level;
+use crate::level::Level;
 use ring::digest::{Context, SHA256};
 use serde::Deserialize;
 use serde_json::Value;

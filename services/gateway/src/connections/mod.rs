@@ -1,10 +1,12 @@
 //! Connections are the gateway's side of its clients: handshakes, encryption, rate limits, resume
 //! tickets and reliable messages.
 
+mod downloads;
 mod greeting;
 mod messages;
 mod nearby_objects;
 mod peer;
+mod peer_level;
 mod resume;
 #[cfg(test)]
 mod tests;
@@ -13,11 +15,13 @@ mod window;
 pub(crate) use greeting::Greeting;
 
 use crate::directors::DirectorLinks;
+use crate::levels::{Levels, Waiter};
 use crate::metrics::Metrics;
 use crate::rate_limit::{Rate, RateLimiter};
 use crate::session_start::SessionStart;
 use crate::sessions::{Disconnect, OutgoingSnapshot, Sessions};
 use crate::settings::Settings;
+use downloads::Downloads;
 use peer::{ASK_AGAIN_AFTER, Peer, Stage, Traffic};
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -48,6 +52,8 @@ pub(crate) enum Received<'a> {
     /// Encoded reliable messages, in the order sent.
     Messages(Vec<Vec<u8>>),
     LinkQuality(CharacterId, LinkQuality),
+    /// A request for chunks of a level, which has been queued.
+    ChunkRequest,
     Disconnect(Disconnect),
     /// The client has been dismissed for sending too much, and the datagram counts as dropped.
     Flood(Disconnect),
@@ -61,6 +67,7 @@ pub(crate) struct Connections {
     is_draining: bool,
     listener: Listener,
     tickets: ResumeTickets,
+    downloads: Downloads,
     peers: FxHashMap<SocketAddr, Peer>,
     connect_limits: FxHashMap<CharacterId, RateLimiter>,
     metrics: Metrics,
@@ -87,7 +94,14 @@ impl Connections {
             .receive(now.as_micros(), datagram, transmit)?;
         let character = peer.character();
         let is_playing = peer.is_playing();
-        let traffic = peer.count_packet(now);
+        // Requests have a limit of their own, so that a download never costs a move.
+        let is_allowed_request =
+            matches!(incoming, Incoming::ChunkRequest(_)) && peer.level.may_request(now);
+        let traffic = if is_allowed_request {
+            Traffic::Usual
+        } else {
+            peer.count_packet(now)
+        };
         match incoming {
             Incoming::Disconnect => Ok(self.remove(from, now, "logged_out")),
             _ if traffic == Traffic::Flood && is_playing => {
@@ -118,6 +132,14 @@ impl Connections {
                 };
                 Ok(Received::LinkQuality(character, link))
             }
+            Incoming::ChunkRequest(_) if !is_allowed_request => Err(Dropped::Overloaded),
+            Incoming::ChunkRequest(request) if is_playing => {
+                if peer.level.request(now, request) {
+                    self.downloads.add(from);
+                }
+                Ok(Received::ChunkRequest)
+            }
+            Incoming::ChunkRequest(_) | Incoming::Chunk(_) => Err(Dropped::Unexpected),
             Incoming::Nothing => Ok(Received::Nothing),
         }
     }
@@ -169,6 +191,7 @@ impl Connections {
             is_draining: false,
             tickets: ResumeTickets::new(keys[0].clone(), settings.public_address, rng.random()),
             listener: Listener::new(keys, settings.public_address, rng.random()),
+            downloads: Downloads::new(settings.download_bytes_per_s),
             peers: FxHashMap::default(),
             connect_limits: FxHashMap::default(),
             metrics,
@@ -258,7 +281,7 @@ impl Connections {
         let is_superseded = sessions
             .epoch(login.character)
             .is_some_and(|held| held >= login.epoch);
-        if let Some(reason) = greeting.refusal(&peer.ticket.admission, is_superseded) {
+        if let Some(reason) = greeting.refusal(is_superseded) {
             self.metrics.sessions_ended.add(reason.label(), 1);
             peer.dismiss(now, reason, transmit);
             return None;
@@ -304,12 +327,31 @@ impl Connections {
         &mut self,
         now: WorldTime,
         sessions: &Sessions,
+        levels: &Levels,
         directors: &mut DirectorLinks,
         transmit: &mut Transmit,
     ) {
         for peer in self.peers.values_mut().filter(|peer| peer.is_ready()) {
-            peer.send_queued(now, sessions, directors, transmit);
+            peer.send_queued(now, sessions, levels, directors, transmit);
         }
+    }
+
+    pub(crate) fn send_chunks(&mut self, now: WorldTime, levels: &Levels, transmit: &mut Transmit) {
+        let sent_bytes = self.downloads.send(now, &mut self.peers, levels, transmit);
+        if sent_bytes > 0 {
+            self.metrics.level_bytes.inc_by(sent_bytes);
+        }
+    }
+
+    pub(crate) fn note_level_ready(&mut self, client: SocketAddr, hash: u64) {
+        if let Some(peer) = self.peers.get_mut(&client) {
+            peer.level.note_ready(hash);
+        }
+    }
+
+    pub(crate) fn waiters(&self, now: WorldTime) -> impl Iterator<Item = Waiter> {
+        let players = self.peers.values().filter(|peer| peer.is_playing());
+        players.filter_map(move |peer| peer.level.waiter(now))
     }
 
     /// Sends keep-alives and pings, and closes expired connections. Returns the players that have

@@ -2,13 +2,15 @@
 
 use super::messages::MessageQueue;
 use super::nearby_objects::NearbyObjects;
+use super::peer_level::PeerLevel;
 use crate::directors::DirectorLinks;
+use crate::levels::Levels;
 use crate::rate_limit::{Rate, RateLimiter};
 use crate::session_start::SessionStart;
 use crate::sessions::{Disconnect, Sessions};
 use throng_domain::{
-    CharacterId, Duration, Epoch, Event, EventKind, GatewayId, LoginId, Record, WorldHash, WorldId,
-    WorldTime, ZoneId,
+    CharacterId, Duration, Epoch, Event, EventKind, GatewayId, LoginId, Record, WorldId, WorldTime,
+    ZoneId,
 };
 use throng_netcode::{
     ACTIONS_PER_S, AcceptedTicket, Action, Connection, GameMessage, GatewayMessage, Goodbye,
@@ -81,6 +83,7 @@ pub(super) struct Peer {
     /// The last of those has arrived once this many fragments have.
     messages_end: u64,
     objects: NearbyObjects,
+    pub(super) level: PeerLevel,
     packet_limit: RateLimiter,
     flood_limit: RateLimiter,
     action_limit: RateLimiter,
@@ -92,6 +95,7 @@ impl Peer {
         Self {
             connection,
             objects: NearbyObjects::new(ticket.admission.resume > 0),
+            level: PeerLevel::new(now),
             ticket,
             renew_ticket_at: WorldTime::ZERO,
             ticket_edition: 0,
@@ -145,7 +149,6 @@ impl Peer {
             },
             spawn: admission.spawn.clone().into(),
             has_stored_attributes: admission.has_stored_attributes,
-            world_hash: WorldHash(admission.world_hash),
             is_npc: false,
         }
     }
@@ -248,9 +251,14 @@ impl Peer {
         &mut self,
         now: WorldTime,
         sessions: &Sessions,
+        levels: &Levels,
         directors: &mut DirectorLinks,
         transmit: &mut Transmit,
     ) {
+        let registry = directors.registry();
+        if let Some(schedule) = self.level.take_message(now, self.world(), levels, registry) {
+            self.send(now, &schedule, transmit);
+        }
         let character = self.character();
         let feet = || sessions.feet(character);
         if let Some(objects) = self.objects.take_next(now, self.world(), feet, directors) {

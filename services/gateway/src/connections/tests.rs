@@ -1,11 +1,10 @@
-//! Tests of what is sent on a client's reliable channel, and of who is refused.
+//! Tests of what is sent on a client's reliable channel.
 
-use super::greeting::Greeting;
 use super::messages::MessageQueue;
 use crate::directors::DirectorLinks;
 use throng_domain::messages::DirectorToGateway;
 use throng_domain::{CharacterId, DirectorId};
-use throng_netcode::{Admission, GameMessage, GatewayMessage, Goodbye, PROTOCOL_VERSION};
+use throng_netcode::{GameMessage, GatewayMessage};
 
 const CHARACTER: CharacterId = CharacterId(1);
 
@@ -44,28 +43,4 @@ fn an_action_is_confirmed_only_after_a_director_has_its_event() {
         });
         assert_eq!(queue.take_next(CHARACTER, &mut directors), expected);
     }
-}
-
-#[test]
-fn only_a_new_login_must_have_the_level_of_its_ticket() {
-    let admission = Admission {
-        character: 1,
-        login: 1,
-        resume: 0,
-        world: 0,
-        world_hash: 0,
-        level_hash: 7,
-        zone: [0, 0],
-        spawn: Vec::new(),
-        has_stored_attributes: false,
-    };
-    let hello = |level_hash| Greeting::hello(PROTOCOL_VERSION, level_hash);
-    let resume = Greeting::resume(PROTOCOL_VERSION, Vec::new());
-    assert_eq!(hello(7).refusal(&admission, false), None);
-    assert_eq!(
-        hello(8).refusal(&admission, true),
-        Some(Goodbye::WrongWorld)
-    );
-    assert_eq!(resume.refusal(&admission, false), None);
-    assert_eq!(resume.refusal(&admission, true), Some(Goodbye::Replaced));
 }

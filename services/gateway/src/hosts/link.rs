@@ -3,7 +3,7 @@
 use super::batch::BatchBuilder;
 use super::host_clock::HostClock;
 use throng_domain::messages::{GatewayToHost, HostStatus, Ping};
-use throng_domain::{Duration, WorldHash, WorldTime};
+use throng_domain::{Duration, WorldTime};
 
 /// How often a host that has characters of this gateway is pinged.
 pub(super) const PING_INTERVAL: Duration = Duration::from_millis(200);
@@ -55,6 +55,8 @@ pub(super) struct HostLink {
     in_use_until: WorldTime,
     /// The last change of the registry that the host has been sent.
     pub(super) sent_change: u64,
+    /// The hashes of the versions of levels that the host has loaded.
+    pub(super) levels: Vec<u64>,
 }
 
 impl HostLink {
@@ -151,11 +153,6 @@ impl HostLink {
 
     pub(super) fn was_heard_lately(&self, now: WorldTime) -> bool {
         now < self.heard_at + FRESH_FOR
-    }
-
-    pub(super) fn may_serve(&self, world_hash: WorldHash) -> bool {
-        self.status
-            .is_none_or(|status| status.world_hash == world_hash)
     }
 
     pub(super) fn is_draining(&self) -> bool {

@@ -12,7 +12,7 @@ use link::{HostLink, PING_INTERVAL};
 use std::collections::BTreeMap;
 use throng_domain::messages::{AddressedInput, GatewayToHost, HostStatus, Ping};
 use throng_domain::registry::{Registry, RegistryKey};
-use throng_domain::{Duration, HostId, Placement, WorldHash, WorldTime, ZoneId, micros};
+use throng_domain::{Duration, HostId, Placement, WorldTime, ZoneId, micros};
 
 /// How many idle hosts are pinged in each [`PING_INTERVAL`], however many there are.
 const IDLE_PINGS_PER_INTERVAL: usize = 2;
@@ -93,7 +93,7 @@ impl HostLinks {
         }
     }
 
-    /// Sends each host the worlds and objects that are new to it, ahead of any later attach.
+    /// Sends each host the levels, worlds and objects that are new to it, ahead of any later attach.
     pub(crate) fn send_registry(&mut self, registry: &Registry) {
         for link in self.links.values_mut() {
             for (entry, _) in registry.since(link.sent_change) {
@@ -176,10 +176,7 @@ impl HostLinks {
             ping.interval = PING_INTERVAL;
         }
         for (&host, link) in &self.links {
-            let has_same_levels = receiver
-                .status
-                .is_none_or(|status| link.may_serve(status.world_hash));
-            if !has_same_levels || link.is_silent(now) || link.is_draining() {
+            if link.is_silent(now) || link.is_draining() {
                 ping.unfit_hosts.push(host);
             } else if link.was_heard_lately(now) {
                 ping.healthy_hosts.push(host);
@@ -207,13 +204,12 @@ impl HostLinks {
             .is_some_and(|link| link.is_in_use(now))
     }
 
-    /// The best reachable host for `zone`, among those with the right levels. An unhealthy host, or
+    /// The best reachable host for `zone`. An unhealthy host, or
     /// the one that has just `failed`, is chosen only if there is no better.
     pub(crate) fn choose(
         &self,
         now: WorldTime,
         zone: ZoneId,
-        world_hash: WorldHash,
         failed: Option<HostId>,
     ) -> Option<HostId> {
         let fitness = |(&host, link): (&HostId, &HostLink)| {
@@ -224,18 +220,22 @@ impl HostLinks {
             ]
         };
         // Until a host has answered, there is no clock to echo, and so no lease to give it.
-        let candidates = self
-            .links
-            .iter()
-            .filter(|(_, link)| link.status.is_some() && link.may_serve(world_hash));
+        let candidates = self.links.iter().filter(|(_, link)| link.status.is_some());
         let best = candidates.clone().map(fitness).max()?;
         let fittest = candidates.filter(|&candidate| fitness(candidate) == best);
         self.placement.choose(zone, fittest.map(|(&host, _)| host))
     }
 
-    /// Whether there are hosts, and all of them have other levels.
-    pub(crate) fn all_refuse(&self, world_hash: WorldHash) -> bool {
-        !self.links.is_empty() && !self.links.values().any(|link| link.may_serve(world_hash))
+    pub(crate) fn set_levels(&mut self, host: HostId, hashes: Vec<u64>) {
+        if let Some(link) = self.links.get_mut(&host) {
+            link.levels = hashes;
+        }
+    }
+
+    /// How many of the hosts that answer have yet to load a version of a level.
+    pub(crate) fn count_lacking(&self, now: WorldTime, hash: u64) -> usize {
+        let lacks = |link: &&HostLink| !link.is_silent(now) && !link.levels.contains(&hash);
+        self.links.values().filter(lacks).count()
     }
 
     /// Whether no host has answered for a while, so that clients are better off on another gateway.
@@ -305,7 +305,7 @@ mod tests {
     }
 
     #[test]
-    fn hosts_that_drain_are_silent_or_serve_another_world_are_passed_over() {
+    fn hosts_that_drain_or_are_silent_are_passed_over() {
         let fit = HostStatus {
             clock: at(77),
             ..HostStatus::default()
@@ -314,11 +314,7 @@ mod tests {
             is_draining: true,
             ..fit
         };
-        let other_world = HostStatus {
-            world_hash: WorldHash(5),
-            ..fit
-        };
-        for (status, heard_at) in [(fit, at(0)), (draining, at(900)), (other_world, at(900))] {
+        for (status, heard_at) in [(fit, at(0)), (draining, at(900))] {
             let mut hosts = two_hosts();
             hosts.receive_status(at(0), HostId(1), status, None);
             hosts.poll(at(200), true);
@@ -326,7 +322,7 @@ mod tests {
                 hosts.receive_status(heard_at, HostId(1), status, None);
             }
             hosts.receive_status(at(900), HostId(2), fit, None);
-            let chosen = hosts.choose(at(1000), ZoneId::default(), WorldHash(0), None);
+            let chosen = hosts.choose(at(1000), ZoneId::default(), None);
             assert_eq!(chosen, Some(HostId(2)));
             hosts.poll(at(1000), true);
             let mut batches: BTreeMap<_, _> = hosts.take_batches(at(1000)).collect();

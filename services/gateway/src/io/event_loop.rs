@@ -2,6 +2,7 @@
 //! logic.
 
 use super::checkpoint_writer::CheckpointWriter;
+use super::level_parts::PartReader;
 use super::shards::{PortSharing, Shards};
 use super::socket::{Socket, SystemWire};
 use super::streams::{StreamEvent, Streams};
@@ -33,6 +34,7 @@ pub(super) struct EventLoop {
     pub(super) store: Arc<dyn Store>,
     pub(super) lookups: JoinSet<(Lookup, Result<Stored, StoreError>)>,
     pub(super) checkpoints: CheckpointWriter,
+    pub(super) level_parts: PartReader,
     pub(super) membership: Membership,
     /// Only the first shard reports the gateway's readiness.
     pub(super) readiness: Option<Readiness>,
@@ -66,6 +68,9 @@ impl EventLoop {
                 Ok(()) = self.membership.topology.changed(), if is_asleep => {
                     self.membership.topology.mark_changed();
                 }
+                Ok(()) = self.level_parts.held.changed(), if is_asleep => {
+                    self.level_parts.held.mark_changed();
+                }
                 () = self.socket.wait_for_datagram(), if is_asleep => {}
             }
             if must_turn {
@@ -89,6 +94,7 @@ impl EventLoop {
             self.handle_director_event(now, event);
         }
         self.update_topology();
+        self.update_level_parts(now);
         self.gateway.poll(now, &mut self.socket.transmit());
         self.send_output(now);
         self.update_listing();
@@ -228,6 +234,20 @@ impl EventLoop {
         if addresses.has_changed().unwrap_or(false) {
             self.gateway
                 .set_public_addresses(&addresses.borrow_and_update());
+        }
+    }
+
+    fn update_level_parts(&mut self, now: WorldTime) {
+        let PartReader { wanted, held } = &mut self.level_parts;
+        // Every shard has the same registry.
+        if self.membership.index == 0
+            && let Some(parts) = self.gateway.take_wanted_parts(now)
+        {
+            wanted.send_replace(parts);
+        }
+        if held.has_changed().unwrap_or(false) {
+            self.gateway
+                .set_level_parts(held.borrow_and_update().held().clone());
         }
     }
 

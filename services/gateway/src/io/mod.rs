@@ -2,6 +2,7 @@
 
 mod checkpoint_writer;
 mod event_loop;
+mod level_parts;
 mod service;
 mod shards;
 mod socket;

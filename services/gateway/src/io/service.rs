@@ -2,6 +2,7 @@
 
 use super::checkpoint_writer::CheckpointWriter;
 use super::event_loop::{EventLoop, HOST_NEED, Membership};
+use super::level_parts::PartReader;
 use super::shards::{PortShare, PortSharing, Shards};
 use super::socket::{Socket, SystemWire, enlarge_buffers};
 use super::streams::Streams;
@@ -41,6 +42,8 @@ pub struct Service {
     pub ticket_keys: Vec<TicketKey>,
     pub cluster_tokens: Tokens,
     pub max_players: usize,
+    /// What the downloads of each shard's clients may take together.
+    pub download_bytes_per_s: f64,
     /// How many shards may run. Only Linux runs more than one.
     pub threads: NonZero<usize>,
     /// If not, all but the first start once that is busy.
@@ -94,6 +97,8 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         ticket_keys: service.ticket_keys,
         cluster_tokens: service.cluster_tokens,
         max_players: service.max_players,
+        download_bytes_per_s: service.download_bytes_per_s,
+        level_parts: PartReader::start(service.store.clone()),
         traced_share: service.traced_share,
         ends_sessions: service.ends_sessions,
         store: service.store,
@@ -148,6 +153,8 @@ struct Shared {
     ticket_keys: Vec<TicketKey>,
     cluster_tokens: Tokens,
     max_players: usize,
+    download_bytes_per_s: f64,
+    level_parts: PartReader,
     traced_share: f64,
     ends_sessions: bool,
     store: Arc<dyn Store>,
@@ -209,6 +216,7 @@ impl Shared {
             ticket_keys: self.ticket_keys.clone(),
             public_address: self.public_addresses.borrow()[0],
             max_players: self.max_players,
+            download_bytes_per_s: self.download_bytes_per_s,
             traced_share: self.traced_share,
             seed: rand::random(),
         };
@@ -220,7 +228,10 @@ impl Shared {
             index,
         };
         membership.public_addresses.mark_changed();
+        let mut level_parts = self.level_parts.clone();
+        level_parts.held.mark_changed();
         EventLoop {
+            level_parts,
             gateway: Gateway::new(settings, metrics.clone()),
             socket: Socket::new(wire, metrics.clone()),
             port_sharing,

@@ -85,8 +85,6 @@ pub(crate) enum RouteError {
     Superseded,
     /// The login that the session would resume is over.
     Ended,
-    /// Every host serves other levels.
-    WrongWorld,
     Unavailable,
 }
 
@@ -279,7 +277,6 @@ impl Route {
             record: self.record.clone(),
             inputs: self.log.to_vec(),
             spawn: self.start.spawn.clone(),
-            world_hash: self.start.world_hash,
             session_time: self.log.session_time(now),
             trace: self.trace,
             link: self.log.link(),
@@ -399,11 +396,7 @@ impl Route {
             return Ok(self.attach_to_best_host(now, None, hosts));
         }
         if now >= self.served_at.max(self.quiet_until) + GIVE_UP_AFTER {
-            return Err(if hosts.all_refuse(self.start.world_hash) {
-                RouteError::WrongWorld
-            } else {
-                RouteError::Unavailable
-            });
+            return Err(RouteError::Unavailable);
         }
         let Phase::Attached { host, heard_at, .. } = self.phase else {
             return Ok(self.attach_to_best_host(now, None, hosts));
@@ -464,7 +457,7 @@ impl Route {
         hosts: &mut HostLinks,
     ) -> Progress {
         self.record.zone = hosts.placement().actor_for_record(&self.record);
-        let Some(host) = hosts.choose(now, self.record.zone, self.start.world_hash, failed) else {
+        let Some(host) = hosts.choose(now, self.record.zone, failed) else {
             self.detach(false, hosts);
             self.phase = Phase::Unattached;
             return Progress::Nothing;

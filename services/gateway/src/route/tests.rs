@@ -5,7 +5,7 @@ use crate::metrics::Metrics;
 use bytes::Bytes;
 use std::collections::BTreeMap;
 use throng_domain::messages::{GatewayToHost, HostStatus};
-use throng_domain::{CharacterId, CommandId, GatewayId, LoginId, Placement, WorldHash, ZoneId};
+use throng_domain::{CharacterId, CommandId, GatewayId, LoginId, Placement, ZoneId};
 
 const FIRST: HostId = HostId(1);
 const SECOND: HostId = HostId(2);
@@ -186,26 +186,6 @@ fn a_resume_needs_no_store_once_a_host_has_returned_its_record_unless_that_has_e
         route.receive_recalled(SECOND, None, false);
         assert_eq!(poll(&mut route, 1000, &mut hosts), expected);
     }
-}
-
-#[test]
-fn a_session_waits_for_a_host_of_its_own_world_and_then_says_that_there_is_none() {
-    let (mut route, mut hosts) = playing();
-    let other_world = HostStatus {
-        world_hash: WorldHash(5),
-        ..HostStatus::default()
-    };
-    hosts.receive_status(at(1_000_000), SECOND, other_world, None);
-    hosts.close(FIRST);
-    assert_eq!(
-        poll(&mut route, 10_999_999, &mut hosts),
-        Ok(Progress::Nothing)
-    );
-    assert!(sent(&mut hosts).is_empty());
-    assert_eq!(
-        poll(&mut route, 11_000_000, &mut hosts),
-        Err(RouteError::WrongWorld)
-    );
 }
 
 #[test]

@@ -301,7 +301,6 @@ impl Sessions {
         self.find(refusal.character, refusal.epoch.session())?;
         let reason = match refusal.reason {
             RefusalReason::Superseded => Goodbye::Replaced,
-            RefusalReason::WrongWorld => Goodbye::WrongWorld,
             RefusalReason::UnreadableRecord => Goodbye::UnreadableRecord,
             RefusalReason::Overloaded => Goodbye::Overloaded,
             RefusalReason::Unknown => Goodbye::Unavailable,

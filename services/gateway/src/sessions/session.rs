@@ -230,7 +230,6 @@ impl Session {
         let progress = polled.map_err(|error| match error {
             RouteError::Superseded => Goodbye::Replaced,
             RouteError::Ended => Goodbye::Ended,
-            RouteError::WrongWorld => Goodbye::WrongWorld,
             RouteError::Unavailable => Goodbye::Unavailable,
         })?;
         if progress == Progress::FailedOver {

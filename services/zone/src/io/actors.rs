@@ -3,12 +3,14 @@
 //! Each actor owns its logic, and they share nothing but messages. The router's actor runs on the
 //! service's own thread, and the zones' actors on a pool of arbiters, which are actix's threads.
 
+use super::levels::LevelReader;
 use super::mailbox::start_supervised;
 use super::other_hosts::OtherHosts;
 use super::pathfinder::Pathfinder;
 use super::requests::{
     Drain, GatewayBatches, GatewayConnected, GatewayDisconnected, GatewayStream, Ghosts,
-    HandoffFailed, HandoffOffered, Inspect, Locate, SetTopology, StartTrace, Survey, TickOutputs,
+    HandoffFailed, HandoffOffered, Inspect, LevelLoaded, Locate, SetTopology, StartTrace, Survey,
+    TickOutputs,
 };
 use crate::router::{Router, RouterAction, ZONE_MAILBOX_CAPACITY};
 use crate::state::messages::{
@@ -38,6 +40,7 @@ pub(super) struct RouterActor {
     gateways: FxHashMap<GatewayId, GatewayStream>,
     other_hosts: OtherHosts,
     pathfinder: Pathfinder,
+    levels: LevelReader,
     /// The timer that is set for the next tick, and its time.
     tick_timer: Option<(WorldTime, SpawnHandle)>,
     /// Where the host's entry in the list of members is read from.
@@ -98,6 +101,7 @@ impl RouterActor {
         arbiters: Vec<ArbiterHandle>,
         other_hosts: OtherHosts,
         pathfinder: Pathfinder,
+        levels: LevelReader,
         member: watch::Sender<Option<Member>>,
         metrics: Metrics,
     ) -> Self {
@@ -110,6 +114,7 @@ impl RouterActor {
             gateways: FxHashMap::default(),
             other_hosts,
             pathfinder,
+            levels,
             tick_timer: None,
             member,
             metrics,
@@ -133,6 +138,9 @@ impl RouterActor {
                 RouterAction::SendGhosts(host, batch) => {
                     let shed = self.other_hosts.send_ghosts(host, batch);
                     self.metrics.shed.add("ghosts", shed);
+                }
+                RouterAction::LoadLevel(job) => {
+                    self.levels.start(*job, context.address().recipient())
                 }
                 RouterAction::FindPaths(jobs) => self.pathfinder.send(jobs),
                 RouterAction::OfferHandoff(host, record) => {
@@ -315,6 +323,15 @@ impl Handler<GatewayDisconnected> for RouterActor {
     }
 }
 
+impl Handler<LevelLoaded> for RouterActor {
+    type Result = ();
+
+    fn handle(&mut self, LevelLoaded(hash, world): LevelLoaded, context: &mut Context<Self>) {
+        self.router.level_loaded(now(), hash, world.map(|it| *it));
+        self.perform_actions(context);
+    }
+}
+
 impl Handler<Ghosts> for RouterActor {
     type Result = ();
 
@@ -384,18 +401,13 @@ impl Handler<StartTrace> for RouterActor {
 }
 
 impl Handler<SetTopology> for RouterActor {
-    type Result = MessageResult<SetTopology>;
+    type Result = ();
 
-    fn handle(
-        &mut self,
-        SetTopology(topology): SetTopology,
-        context: &mut Context<Self>,
-    ) -> Self::Result {
+    fn handle(&mut self, SetTopology(topology): SetTopology, context: &mut Context<Self>) {
         self.other_hosts.set_topology(&topology);
-        let status = self.router.set_topology(now(), &topology);
+        self.router.set_topology(now(), &topology);
         self.member.send_replace(Some(self.router.member()));
         self.perform_actions(context);
-        MessageResult(status)
     }
 }
 

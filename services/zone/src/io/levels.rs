@@ -1,110 +1,128 @@
-//! Downloads the cluster's levels from a director, which a host does once, at its start.
+//! Loads levels from the store: at the host's start those that a director names, and later those
+//! that are pushed.
 
+use super::requests::LevelLoaded;
+use crate::router::LevelJob;
+use actix::Recipient;
 use anyhow::{anyhow, ensure};
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
-use throng_domain::{Layout, Member, Topology};
+use throng_domain::{Layout, Member, Topology, WorldId};
 use throng_movement::{CustomModes, World};
 use throng_rpc::Tokens;
+use throng_rpc::cluster::DescribeLevelsRequest;
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
-use throng_rpc::cluster::{FetchWorldRequest, FetchWorldResponse};
-use throng_rpc::v1::WorldInfo;
-use throng_runtime::Readiness;
-use throng_worlds::NamedLevel;
+use throng_runtime::{Readiness, in_background, now};
+use throng_store::Store;
+use throng_worlds::Worlds;
 use tokio::sync::watch;
-use tonic::Status;
 
-/// What the host's readiness waits for until it has the directors' levels.
+/// What the host's readiness waits for until it has the main world's level.
 pub(super) const WORLD_NEED: &str = "the world";
 
-/// One level as a director sends it.
-struct Download {
-    name: String,
-    info: WorldInfo,
-    baked: Vec<u8>,
-    /// How many levels the director has.
-    level_count: usize,
+#[derive(Clone)]
+pub(super) struct LevelReader {
+    store: Arc<dyn Store>,
+    modes: CustomModes,
+    /// The last version whose failure has been logged.
+    logged_hash: Rc<Cell<u64>>,
 }
 
-/// Tries every director at each refresh of the topology, until one has given all its levels.
-pub(super) async fn wait_for_levels(
-    topology: &mut watch::Receiver<Topology>,
-    tokens: &Tokens,
-    modes: &CustomModes,
-    readiness: &Readiness,
-) -> (Vec<NamedLevel>, Layout) {
-    while topology.changed().await.is_ok() {
-        let topology = topology.borrow_and_update().clone();
-        let mut cause = "no director is running".to_owned();
-        for (_, director) in topology.directors() {
-            match fetch_levels(director, tokens, modes).await {
-                Ok(levels) => return levels,
-                Err(error) => cause = format!("the director at {}: {error}", director.address),
+impl LevelReader {
+    pub(super) fn new(store: Arc<dyn Store>, modes: CustomModes) -> Self {
+        Self {
+            store,
+            modes,
+            logged_hash: Rc::default(),
+        }
+    }
+
+    async fn load(&self, job: LevelJob) -> anyhow::Result<World> {
+        let version = job.load.version;
+        let settings = self.store.level_part(version.settings).await?;
+        let geometry = match job.load.same_geometry {
+            Some(_) => Default::default(),
+            None => self.store.level_part(version.geometry).await?,
+        };
+        let modes = self.modes.clone();
+        Ok(in_background(move || job.run(&settings, geometry.into(), &modes)).await?)
+    }
+
+    /// Loads a version while the host serves.
+    pub(super) fn start(&self, job: LevelJob, router: Recipient<LevelLoaded>) {
+        let reader = self.clone();
+        actix::spawn(async move {
+            let hash = job.load.version.hash;
+            let loaded = reader.load(job).await;
+            if let Err(error) = &loaded
+                && reader.logged_hash.replace(hash) != hash
+            {
+                tracing::warn!(%error, version = format!("{hash:016x}"), "cannot load a level yet");
+            }
+            router.do_send(LevelLoaded(hash, loaded.ok().map(Box::new)));
+        });
+    }
+
+    /// Tries every director at each refresh of the topology, until the main level is loaded.
+    pub(super) async fn wait_for_levels(
+        &self,
+        topology: &mut watch::Receiver<Topology>,
+        tokens: &Tokens,
+        readiness: &Readiness,
+    ) -> (Worlds, Layout) {
+        let mut worlds = Worlds::default();
+        while topology.changed().await.is_ok() {
+            let topology = topology.borrow_and_update().clone();
+            let mut cause = "no director is running".to_owned();
+            for (_, director) in topology.directors() {
+                match self.load_levels_of(director, tokens, &mut worlds).await {
+                    Ok(layout) => return (worlds, layout),
+                    Err(error) => cause = format!("the director at {}: {error}", director.address),
+                }
+            }
+            readiness.wait_for(WORLD_NEED, cause);
+        }
+        // The host is stopping.
+        std::future::pending().await
+    }
+
+    async fn load_levels_of(
+        &self,
+        director: &Member,
+        tokens: &Tokens,
+        worlds: &mut Worlds,
+    ) -> anyhow::Result<Layout> {
+        let explain = |status| anyhow!(throng_rpc::explain(&status));
+        let channel = throng_rpc::connect_to_peer(director.id, &director.address, tokens);
+        let mut client = DirectorServiceClient::new(channel.map_err(explain)?);
+        let answer = client.describe_levels(DescribeLevelsRequest {}).await;
+        let described = answer.map_err(explain)?.into_inner();
+        let entries = described.levels.into_iter().map(TryInto::try_into);
+        worlds.merge(entries.collect::<Result<_, _>>()?);
+
+        let started = now();
+        let mut failure = None;
+        while let Some(load) = worlds.take_load_job(started) {
+            let hash = load.version.hash;
+            let areas = Vec::new();
+            match self.load(LevelJob { load, areas }).await {
+                Ok(world) => worlds.add_version(Arc::new(world)),
+                Err(error) => {
+                    worlds.load_failed(started, hash);
+                    failure = Some(error);
+                }
             }
         }
-        readiness.wait_for(WORLD_NEED, cause);
-    }
-    // The host is stopping.
-    std::future::pending().await
-}
-
-async fn fetch_levels(
-    director: &Member,
-    tokens: &Tokens,
-    modes: &CustomModes,
-) -> anyhow::Result<(Vec<NamedLevel>, Layout)> {
-    let mut levels = Vec::new();
-    loop {
-        let Download {
-            name,
-            info,
-            baked,
-            level_count,
-        } = download(director, tokens, levels.len())
-            .await
-            .map_err(|status| anyhow!(throng_rpc::explain(&status)))?;
-        let modes = modes.clone();
-        let world = tokio::task::spawn_blocking(move || World::load_with(&baked, &modes)).await??;
+        worlds.follow_levels(now());
         ensure!(
-            world.hash() == info.hash,
-            "it runs another version of the movement step"
+            worlds.is_up_to_date(WorldId::MAIN),
+            failure.unwrap_or(anyhow!("its level could not be loaded"))
         );
-        levels.push(NamedLevel {
-            name,
-            world: Arc::new(world),
-        });
-        if levels.len() >= level_count {
-            // All of a director's levels have the same layout.
-            let layout = Layout {
-                zone_size_m: info.zone_size_m,
-                view_radius_m: info.view_radius_m,
-                tick_hz: info.tick_hz,
-            };
-            return Ok((levels, layout));
-        }
+        Ok(Layout {
+            zone_size_m: described.zone_size_m,
+            view_radius_m: described.view_radius_m,
+            tick_hz: described.tick_hz,
+        })
     }
-}
-
-async fn download(director: &Member, tokens: &Tokens, index: usize) -> Result<Download, Status> {
-    let channel = throng_rpc::connect_to_peer(director.id, &director.address, tokens)?;
-    let request = FetchWorldRequest {
-        level: index as u32,
-    };
-    let parts = DirectorServiceClient::new(channel)
-        .fetch_world(request)
-        .await?
-        .into_inner();
-    let mut name = String::new();
-    let mut level_count = 0;
-    let (info, baked) = throng_rpc::collect_world(parts, |response: FetchWorldResponse| {
-        name = response.name;
-        level_count = response.levels as usize;
-        response.part.unwrap_or_default()
-    })
-    .await?;
-    Ok(Download {
-        name,
-        info,
-        baked,
-        level_count,
-    })
 }

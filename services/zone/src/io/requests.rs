@@ -1,11 +1,12 @@
 //! The messages that the router's actor takes from gRPC calls and from the service's main task.
 
 use crate::ghosts::ReceivedGhosts;
-use crate::router::{LevelStatus, PoseExcerpt};
+use crate::router::PoseExcerpt;
 use crate::state::output::TickOutput;
 use actix::Message;
 use throng_domain::messages::{GatewayToHost, Inspection, PoseQuery, TraceRequest, ZoneSurvey};
 use throng_domain::{CharacterId, GatewayId, Record, Topology};
+use throng_movement::World;
 use throng_rpc::cluster::StreamInputsResponse;
 use tokio::sync::mpsc;
 use tonic::Status;
@@ -45,7 +46,11 @@ request!(
     /// The answer says whether the character's gateway has been asked.
     StartTrace(TraceRequest) -> bool
 );
-request!(SetTopology(Topology) -> LevelStatus);
+request!(SetTopology(Topology) -> ());
+request!(
+    /// The version with this hash has been loaded, or could not be.
+    LevelLoaded(u64, Option<Box<World>>) -> ()
+);
 request!(
     /// Starts to drain the host, or goes on with it. The answer says whether the host may stop.
     Drain -> bool

@@ -2,14 +2,14 @@
 
 use super::actors::RouterActor;
 use super::grpc::HostService;
-use super::levels::{WORLD_NEED, wait_for_levels};
+use super::levels::{LevelReader, WORLD_NEED};
 use super::other_hosts::OtherHosts;
 use super::pathfinder::Pathfinder;
 use super::requests::{Drain, SetTopology};
-use crate::router::{LevelStatus, Router};
+use crate::router::Router;
 use crate::state::metrics::Metrics;
 use actix::{Actor, Addr, Arbiter, ArbiterHandle, System};
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use std::net::TcpListener;
 use std::num::NonZero;
 use std::sync::Arc;
@@ -24,7 +24,6 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-const OUTDATED: &str = "the directors now have another level or other settings";
 const CHARACTERS_NEED: &str = "its characters to leave";
 const STOPPED_ROUTER: &str = "the router has stopped";
 /// The router is given the topology at least this often, even while the store is down, so that it
@@ -136,15 +135,24 @@ async fn serve(
         metrics,
         ..
     } = service;
-    let loading = wait_for_levels(&mut topology, &tokens, &service.modes, &readiness);
-    let Some((levels, layout)) = stop.run_until_cancelled(loading).await else {
+    let levels = LevelReader::new(service.store, service.modes);
+    let loading = levels.wait_for_levels(&mut topology, &tokens, &readiness);
+    let Some((worlds, layout)) = stop.run_until_cancelled(loading).await else {
         return Ok(());
     };
-    let router = Router::new(id, levels, layout, metrics.clone());
+    let router = Router::new(id, worlds, layout, metrics.clone());
     let other_hosts = OtherHosts::new(id, tokens.clone());
     let pathfinder = Pathfinder::start(metrics.clone())?;
-    let router =
-        RouterActor::new(router, arbiters, other_hosts, pathfinder, member, metrics).start();
+    let router = RouterActor::new(
+        router,
+        arbiters,
+        other_hosts,
+        pathfinder,
+        levels,
+        member,
+        metrics,
+    )
+    .start();
 
     let host_service = HostService::new(router.clone());
     let check = PeerCheck {
@@ -176,15 +184,10 @@ async fn follow_topology(
         }
         let topology = topology.borrow_and_update().clone();
         let is_listed = topology.is_listed(id);
-        let status = router.send(SetTopology(topology)).await;
-        match status.context(STOPPED_ROUTER)? {
-            LevelStatus::Current if is_listed => readiness.has(WORLD_NEED),
-            LevelStatus::Current => {}
-            LevelStatus::Outdated => readiness.wait_for(WORLD_NEED, OUTDATED),
-            LevelStatus::OutdatedAndIdle => {
-                readiness.wait_for(WORLD_NEED, OUTDATED);
-                bail!("{OUTDATED}; a restart will load them");
-            }
+        let sent = router.send(SetTopology(topology)).await;
+        sent.context(STOPPED_ROUTER)?;
+        if is_listed {
+            readiness.has(WORLD_NEED);
         }
     }
 }

@@ -40,6 +40,10 @@ impl Liveness {
         }
     }
 
+    pub(super) fn gateways(&self) -> Vec<GatewayId> {
+        self.0.keys().copied().collect()
+    }
+
     pub(super) fn is_live(&self, now: WorldTime, gateway: GatewayId) -> bool {
         let last = self.0.get(&gateway);
         last.is_some_and(|last| now < last.received_at + last.ping.interval + MAX_LATENESS)

@@ -9,6 +9,7 @@ mod directory;
 mod far_exchange;
 mod ghosts;
 mod last_poses;
+mod levels;
 mod liveness;
 mod outbox;
 mod pose_excerpt;
@@ -20,12 +21,12 @@ mod recent;
 mod tests;
 mod zones;
 
-pub use action::{HANDOFF_TIMEOUT, RouterAction};
+pub use action::{HANDOFF_TIMEOUT, LevelJob, RouterAction};
 pub use pose_excerpt::PoseExcerpt;
 pub use zones::ZONE_MAILBOX_CAPACITY;
 
 use crate::ghosts::ReceivedGhosts;
-use crate::state::messages::{self, Destination, Leased, SetWorld, ZoneMessage};
+use crate::state::messages::{self, Destination, Leased, ZoneMessage};
 use crate::state::metrics::Metrics;
 use crate::state::output::{FinishedRecall, TickOutput};
 use crate::state::publication::Publication;
@@ -47,7 +48,8 @@ use throng_domain::{
     CharacterId, Duration, GatewayId, HostId, Input, InputContent, Layout, Member, Placement,
     Record, Role, Topology, WorldTime,
 };
-use throng_worlds::{NamedLevel, Worlds};
+use throng_movement::Names;
+use throng_worlds::Worlds;
 use zones::RunningZones;
 
 /// An input lets its character be published until this long after the host clock that its gateway
@@ -57,16 +59,6 @@ const LEASE: Duration = Duration::from_millis(350);
 /// A draining host stops after this long, and gateways fail over whoever is left on it.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 const EXPIRE_EVERY: Duration = Duration::from_secs(5);
-
-/// Whether this host has loaded the levels and settings that the directors have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LevelStatus {
-    Current,
-    /// The host is given no new zones, but goes on running those that it has.
-    Outdated,
-    /// The host should exit, since a restart loads the directors' levels.
-    OutdatedAndIdle,
-}
 
 pub struct Router {
     id: HostId,
@@ -84,7 +76,6 @@ pub struct Router {
     diagnostics: Diagnostics,
     /// Set once the host is draining.
     drain_deadline: Option<WorldTime>,
-    is_outdated: bool,
     expire_at: WorldTime,
     outbox: Outbox,
     /// What is to be sent to gateways and other hosts.
@@ -93,13 +84,12 @@ pub struct Router {
 }
 
 impl Router {
-    /// The first of the `levels` is the main world's.
-    pub fn new(id: HostId, levels: Vec<NamedLevel>, layout: Layout, metrics: Metrics) -> Self {
+    pub fn new(id: HostId, worlds: Worlds, layout: Layout, metrics: Metrics) -> Self {
         let settings = ZoneSettings { layout };
         Self {
             id,
             settings,
-            worlds: Worlds::new(levels),
+            worlds,
             zones: RunningZones::new(layout, metrics.clone()),
             directory: Directory::default(),
             liveness: Liveness::default(),
@@ -109,7 +99,6 @@ impl Router {
             poses: PoseHistory::new(settings),
             diagnostics: Diagnostics::default(),
             drain_deadline: None,
-            is_outdated: false,
             expire_at: WorldTime::ZERO,
             outbox: Outbox::default(),
             outgoing: Vec::new(),
@@ -127,16 +116,7 @@ impl Router {
     /// Takes a gateway's batch, and passes each item to the zone that it is for.
     pub fn receive_batch(&mut self, now: WorldTime, gateway: GatewayId, batch: GatewayToHost) {
         let leased_until = batch.clock_echo + LEASE;
-        for (world_id, changed) in self.worlds.merge(batch.entries) {
-            let changed = Arc::<[_]>::from(changed);
-            for zone in self.zones.in_world(world_id) {
-                if let Some(world) = self.worlds.get(world_id) {
-                    let changed = changed.clone();
-                    self.zones
-                        .send(zone, ZoneMessage::SetWorld(SetWorld { world, changed }));
-                }
-            }
-        }
+        self.learn(now, batch.entries);
         for attach in batch.attaches {
             self.attach(now, attach, leased_until);
         }
@@ -167,7 +147,9 @@ impl Router {
         }
         if let Some(ping) = batch.ping {
             if ping.sent_at.is_some() {
-                self.outbox.replies.for_gateway(gateway).pong = ping.sent_at;
+                let answer = self.outbox.replies.for_gateway(gateway);
+                answer.pong = ping.sent_at;
+                answer.levels = Some(self.worlds.loaded());
                 must_answer = true;
             }
             self.liveness.pinged(now, gateway, ping);
@@ -228,7 +210,9 @@ impl Router {
         let InputContent::Command(_, bytes) = &input.content else {
             return None;
         };
-        let id = CharacterCommand::decode(bytes).ok()?.destination()?;
+        let id = CharacterCommand::decode(bytes, &Names::default())
+            .ok()??
+            .destination()?;
         let world = self.worlds.get(id)?;
         Some(Destination { id, world })
     }
@@ -242,6 +226,7 @@ impl Router {
     /// Sends a tick, with its queued moves and ghosts, to each zone that is due. Also sends the
     /// output that has waited too long for a slow zone's.
     pub fn poll(&mut self, now: WorldTime) {
+        self.follow_levels(now);
         if self.outbox.due_at().is_some_and(|due_at| now >= due_at) {
             self.flush(now);
         }
@@ -320,7 +305,6 @@ impl Router {
         HostStatus {
             clock: now,
             tick_period: self.settings.tick_period(),
-            world_hash: self.worlds.hash(),
             is_draining: self.is_draining(),
         }
     }
@@ -336,12 +320,10 @@ impl Router {
         let character = attach.record.character;
         let zone = attach.record.zone;
         let epoch = attach.epoch;
-        if attach.world_hash != self.worlds.hash() {
-            self.refuse(now, &attach, RefusalReason::WrongWorld);
-            return;
-        }
-        // A new world may still be on its way here. The gateway attaches again if it hears nothing.
-        let Some(world) = self.worlds.get(zone.world) else {
+        // A new world or level may still be on its way here. The gateway attaches again if it hears
+        // nothing.
+        let world = self.worlds.get(zone.world);
+        let Some(world) = world.filter(|_| self.worlds.is_up_to_date(zone.world)) else {
             return;
         };
         match self.directory.check_attach(now, character, epoch) {
@@ -428,7 +410,10 @@ impl Router {
 
     /// Takes another host's offer of a character. Returns false if that host should keep it.
     pub fn accept_handoff(&mut self, now: WorldTime, record: Record) -> bool {
-        !self.zones.is_stalled(now, record.zone) && !self.is_draining() && self.claim(now, record)
+        self.worlds.is_up_to_date(record.zone.world)
+            && !self.zones.is_stalled(now, record.zone)
+            && !self.is_draining()
+            && self.claim(now, record)
     }
 
     /// Takes back a character that another host refused or did not answer for. This host then runs
@@ -498,7 +483,7 @@ impl Router {
 
     /// Takes the store's picture of the cluster, and expires old state. Call it a few times a
     /// second.
-    pub fn set_topology(&mut self, now: WorldTime, topology: &Topology) -> LevelStatus {
+    pub fn set_topology(&mut self, now: WorldTime, topology: &Topology) {
         self.placement.assigned = topology.placement().assigned;
         self.update_placement(now);
         if now >= self.expire_at {
@@ -511,17 +496,7 @@ impl Router {
             self.far.expire(now);
             self.diagnostics.forget_finished_paths();
         }
-        if topology.directors().next().is_some() {
-            let own_hash = self.worlds.hash();
-            self.is_outdated = topology
-                .directors()
-                .all(|(_, director)| director.world_hash != own_hash);
-        }
-        match (self.is_outdated, self.zones.is_empty()) {
-            (false, _) => LevelStatus::Current,
-            (true, false) => LevelStatus::Outdated,
-            (true, true) => LevelStatus::OutdatedAndIdle,
-        }
+        self.start_loading(now);
     }
 
     fn update_placement(&mut self, now: WorldTime) {
@@ -570,10 +545,9 @@ impl Router {
         Member {
             id: self.id.into(),
             role: Role::ZoneHost,
-            world_hash: self.worlds.hash(),
             zones: self.zones.loads().collect(),
             ticks_by_time: self.diagnostics.ticks_by_time().to_vec(),
-            is_closing: self.is_outdated || self.is_draining(),
+            is_closing: self.is_draining(),
             ..Member::default()
         }
     }

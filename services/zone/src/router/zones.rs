@@ -218,10 +218,6 @@ impl RunningZones {
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.zones.is_empty()
-    }
-
     pub(super) fn is_running(&self, zone: ZoneId) -> bool {
         self.zones.contains_key(&zone)
     }

@@ -58,7 +58,7 @@ pub struct Detach(pub(crate) messages::Detach);
 /// Has the zone give up a character to a later session.
 pub struct Recall(pub(crate) messages::Recall);
 
-/// Replaces the zone's world, after objects in it have changed.
+/// Replaces the zone's world, after its level or objects in it have changed.
 pub struct SetWorld {
     pub(crate) world: Arc<World>,
     pub(crate) changed: Arc<[ObjectId]>,

@@ -17,7 +17,7 @@ use super::settings::ZoneSettings;
 use std::ops::Range;
 use std::sync::Arc;
 use throng_authority::{ContactHistory, Crowd};
-use throng_domain::{Duration, ObjectId, WorldTime, ZoneId};
+use throng_domain::{CharacterId, Duration, ObjectId, WorldTime, ZoneId};
 use throng_movement::{Object, Rect, World};
 use throng_protocol::Move;
 use throng_replication::ViewContext;
@@ -27,6 +27,8 @@ pub(crate) struct ZoneState {
     pub(crate) settings: ZoneSettings,
     /// The level, with its doors, platforms and triggers.
     pub(crate) world: Arc<World>,
+    /// The characters that have yet to be taken over to the level's version.
+    pub(crate) behind_level: Vec<CharacterId>,
     pub(crate) placement: ZonePlacement,
     /// The characters that this zone is the authority over.
     pub(crate) entities: Entities,
@@ -55,8 +57,12 @@ pub(crate) struct ZoneState {
     pub(crate) metrics: Metrics,
 }
 
+fn has_contact(world: &World) -> bool {
+    world.versions().any(World::has_contact)
+}
+
 fn contact_history(world: &World, area: Rect) -> Option<ContactHistory> {
-    world.has_contact().then(|| ContactHistory::new(area))
+    has_contact(world).then(|| ContactHistory::new(area))
 }
 
 impl ZoneState {
@@ -72,6 +78,7 @@ impl ZoneState {
         Self {
             id,
             settings,
+            behind_level: Vec::new(),
             placement: ZonePlacement::default(),
             entities: Entities::default(),
             scene: LazyScene::new(id, settings),
@@ -110,7 +117,7 @@ impl ZoneState {
         };
     }
 
-    pub(crate) fn set_world(&mut self, world: Arc<World>, changed: &[ObjectId]) {
+    pub(crate) fn set_world(&mut self, now: WorldTime, world: Arc<World>, changed: &[ObjectId]) {
         // A ship is steered many times a second, which must not wake the whole zone.
         let (steered, changed): (Vec<_>, Vec<_>) = changed.iter().partition(|ObjectId(id)| {
             let versions = world.object(*id).zip(self.world.object(*id));
@@ -122,16 +129,32 @@ impl ZoneState {
         }
         let is_near = self.near_objects.follow(&self.world, &world, &changed);
         self.door_changes.follow(&world, changed.into_iter());
-        if is_near || self.world.hash() != world.hash() {
+        if is_near {
             for entity in self.entities.wake_all() {
                 entity.character.wake();
                 entity.expedite_record();
             }
         }
-        if world.has_contact() != self.contacts.is_some() {
+        if has_contact(&world) != self.contacts.is_some() {
             self.contacts = contact_history(&world, self.settings.character_area(self.id));
         }
-        self.world = world;
+        let old = std::mem::replace(&mut self.world, world);
+        if !(old.versions().map(World::hash)).eq(self.world.versions().map(World::hash)) {
+            self.note_level_change(now, &old);
+        }
+    }
+
+    fn note_level_change(&mut self, now: WorldTime, old: &World) {
+        if old.geometry_hash() != self.world.geometry_hash() {
+            self.bodies = None;
+        }
+        self.behind_level.clear();
+        for entity in self.entities.iter_mut() {
+            if entity.is_simulated() && entity.character.is_behind(&self.world, now) {
+                entity.next_move_tick = u64::MAX;
+                self.behind_level.push(entity.id);
+            }
+        }
     }
 
     fn wake_within(&mut self, reach: Rect) {

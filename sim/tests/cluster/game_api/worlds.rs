@@ -216,8 +216,8 @@ fn a_player_waits_for_another_level_resumes_in_it_and_is_sent_home_when_its_worl
         levels: vec![("tower", tower())],
         ..Setup::default()
     });
-    let player = cluster.join(1, v(-5.0, 0.0, 50.0));
-    let level = cluster.definition.levels().remove(1);
+    let player = cluster.join_with(1, v(-5.0, 0.0, 50.0), |it| it.fetches_levels = false);
+    let level = cluster.definition.levels[1].world.clone();
     cluster.create_world(7, "Tower").unwrap();
     cluster.spawn(vec![npc(9, None)]).unwrap();
     for character in [1, 9] {

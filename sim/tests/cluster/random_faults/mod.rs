@@ -3,6 +3,7 @@
 mod event_feed;
 mod exactly_once;
 mod game_settings;
+mod patches;
 mod paths;
 mod recovery;
 mod run;

@@ -58,7 +58,7 @@ const GENTLE_FAULTS: [Fault; 16] = [
 const HARSH_FAULTS: [Fault; 2] = [ChangeAddress, FreezeClient];
 
 /// Flat ground, with a ladder 900 m from the roamers that is too long to be climbed in a run.
-fn level() -> LevelData {
+pub(crate) fn level() -> LevelData {
     let mut level = flat_level();
     add_sprint(&mut level);
     crate::solid_world::add_profile(&mut level, "solid", throng_client::ContactRule::Block);

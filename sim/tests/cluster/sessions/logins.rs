@@ -1,8 +1,7 @@
 //! These scenarios log players in and out.
 
-use std::sync::Arc;
-use throng_client::{Disconnect, Event, Goodbye, Input, Options, Vec3, World};
-use throng_sim::{Cluster, Setup, flat_level, v};
+use throng_client::{Disconnect, Event, Goodbye, Input, Vec3};
+use throng_sim::{Cluster, Setup, v};
 
 /// Returns a player that has walked over the border at x = 0 and stopped.
 fn wander(cluster: &mut Cluster) -> usize {
@@ -57,26 +56,4 @@ fn a_second_login_replaces_the_first_and_watchers_see_one_character() {
         Event::Disappeared { character: 1 },
     ];
     assert_eq!(counts.map(|event| cluster[watcher].count(&event)), [1, 1]);
-}
-
-#[test]
-fn a_client_with_other_tunables_is_refused_and_told_why() {
-    let mut cluster = Cluster::new(Setup::default());
-    let mut faster = flat_level();
-    faster.rules.movement.walk_speed_m_s = 7.0;
-    let player = cluster.dial(
-        1,
-        Vec3::ZERO,
-        Arc::new(World::load(&faster.bake()).unwrap()),
-        &Options::default(),
-    );
-    cluster.run(1.0);
-    assert_eq!(
-        cluster[player].events,
-        [Event::Disconnected(Disconnect::Goodbye(
-            Goodbye::WrongWorld
-        ))]
-    );
-    assert_eq!(cluster.gateway_metrics.sessions_ended.get("wrong_world"), 1);
-    assert_eq!(cluster.footprint(), (0, 0));
 }

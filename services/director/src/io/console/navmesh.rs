@@ -32,7 +32,7 @@ pub(super) async fn polygons(
         let what = format!("x or z is out of range, or side_m is not from 0 to {MAX_SIDE_M}");
         return Err(Status::invalid_argument(what).into());
     }
-    let profile = crate::api::profile(&view.definition.world, &profile)?;
+    let profile = crate::api::profile(&*view.world(WorldId::MAIN)?, &profile)?;
     let area = Rect {
         min: [x, z],
         max: [x + side_m, z + side_m],

@@ -131,6 +131,8 @@ async fn level(
     Path(world): Path<u32>,
 ) -> Result<Bytes, HttpError> {
     let world = WorldId(world);
-    let find = |director: Director| async move { director.plan(|game, _| game.level(world)).await };
-    Ok(view.on_director(find).await?.baked)
+    let find =
+        |director: Director| async move { director.plan(|game, _| game.baked_level(world)).await };
+    let (_, baked) = view.on_director(find).await?;
+    Ok(baked)
 }

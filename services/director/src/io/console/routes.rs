@@ -23,9 +23,7 @@ pub fn routes(view: ClusterView, access: Access, dev_calls: Option<Router>) -> R
     let api = Router::new()
         .route(
             "/world",
-            get(move |State::<ClusterView>(view)| async move {
-                Json(views::world(&view.definition, is_dev))
-            }),
+            get(move |State::<ClusterView>(view)| async move { views::world(&view, is_dev) }),
         )
         .route("/heights", get(views::heights))
         .route("/navmesh", get(navmesh::polygons))

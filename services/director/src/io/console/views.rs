@@ -3,7 +3,6 @@
 use super::error::HttpError;
 use super::solids;
 use crate::api;
-use crate::definition::Definition;
 use crate::io::cluster_view::ClusterView;
 use axum::Json;
 use axum::extract::{Path, Query, State};
@@ -11,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
-use throng_domain::{CharacterId, HostId, Member, Role, SpanRecord};
+use throng_domain::{CharacterId, HostId, Member, Role, SpanRecord, WorldId};
 use throng_movement::{Cache, Vec3, WORLD_EXTENT_M, World, top_height_m};
 use throng_protocol::{Appearance, BodyShape, Pose};
 use throng_rpc::v1::Visibility;
@@ -20,9 +19,10 @@ use tonic::Status;
 
 const TILE_CELLS: u32 = 128;
 
-pub(super) fn world(definition: &Definition, is_dev: bool) -> Value {
-    let Definition { world, layout, .. } = definition;
-    json!({
+pub(super) fn world(view: &ClusterView, is_dev: bool) -> Result<Json<Value>, HttpError> {
+    let world = &*view.world(WorldId::MAIN)?;
+    let layout = view.layout;
+    Ok(Json(json!({
         "is_dev": is_dev,
         "zone_size_m": layout.zone_size_m,
         "view_radius_m": layout.view_radius_m,
@@ -33,7 +33,7 @@ pub(super) fn world(definition: &Definition, is_dev: bool) -> Value {
         "water": world.water(),
         "ladders": Vec::from_iter(world.ladders().iter().map(|ladder| ladder.bounds)),
         "decks": solids::decks(world),
-    })
+    })))
 }
 
 #[derive(Deserialize)]
@@ -53,6 +53,7 @@ pub(super) async fn heights(
     if ![x, z, side_m].into_iter().all(is_in_range) {
         return Err(Status::invalid_argument("x, z or side_m is out of range").into());
     }
+    let world = view.world(WorldId::MAIN)?;
     let sample = move || {
         let centre = |cell| (f64::from(cell) + 0.5) * side_m / f64::from(TILE_CELLS);
         let mut cache = Cache::default();
@@ -60,7 +61,7 @@ pub(super) async fn heights(
         for row in 0..TILE_CELLS {
             for column in 0..TILE_CELLS {
                 let point = [x + centre(column), z + centre(row)];
-                let height_m = top_height_m(&view.definition.world, &mut cache, point);
+                let height_m = top_height_m(&world, &mut cache, point);
                 bytes.extend((height_m.unwrap_or(f64::NAN) as f32).to_le_bytes());
             }
         }
@@ -83,8 +84,9 @@ pub(super) async fn cluster(State(view): State<ClusterView>) -> Json<Value> {
     for (&host, surveys) in &surveys {
         zones.extend(surveys.iter().map(|survey| zone(host, survey)));
     }
+    let world = view.world(WorldId::MAIN).ok();
     let platforms = (0..)
-        .map_while(|platform| view.definition.world.platform_pose(platform, time_us))
+        .map_while(|platform| world.as_ref()?.platform_pose(platform, time_us))
         .map(|pose| json!({"feet": pose.pivot}));
     Json(json!({
         "time_us": time_us,
@@ -145,7 +147,7 @@ pub(super) async fn character(
     );
     Ok(Json(json!({
         "id": id.to_string(),
-        "state": state(&known, report.authority, &view.definition.world),
+        "state": state(&known, report.authority, &*view.world(WorldId::MAIN)?),
         "link": link,
         "path": known.path.as_ref().map(|path| json!({"points": path.points, "reason": path.reason})),
         "corrections": Value::from_iter(known.corrections.iter().map(correction)),

@@ -65,20 +65,20 @@ pub(super) async fn old_store() -> MemoryStore {
 
 /// The town as world 0, and the arena under each of `names`, after `edit` of each.
 pub(super) fn define(names: &[&str], edit: impl Fn(&mut LevelData)) -> Definition {
-    let bake = |baked| {
+    let edited = |baked| {
         let mut level_data = LevelData::from_baked(baked).unwrap();
         edit(&mut level_data);
-        level_data.bake()
+        level_data
     };
     let layout = Layout {
         zone_size_m: 256.0,
         view_radius_m: 100.0,
         tick_hz: 20,
     };
-    let mut definition = Definition::new(bake(TOWN), layout, &Vec::new()).unwrap();
+    let mut definition = Definition::new(edited(TOWN), layout, &Vec::new()).unwrap();
     for name in names {
         definition
-            .add_level(name, bake(ARENA), &Vec::new())
+            .add_level(name, edited(ARENA), &Vec::new())
             .unwrap();
     }
     definition
@@ -145,9 +145,16 @@ pub(super) async fn state(store: &MemoryStore, world: u32, id: u64, level: &Worl
 }
 
 pub(super) async fn game(store: &MemoryStore, definition: &Definition) -> Game {
-    let mut game = Game::new(DirectorId(1), definition.clone(), [0; 32]);
+    let mut game = Game::new(DirectorId(1), definition, [0; 32]);
     game.learn(WorldTime::ZERO, all_entries(store).await.unwrap());
     game
+}
+
+/// The name of the level that a world runs.
+pub(super) fn level_name(game: &mut Game, world: u32) -> String {
+    game.world(WorldId(world)).unwrap();
+    let entry = game.worlds.entry(WorldId(world)).unwrap();
+    entry.level.clone().unwrap()
 }
 
 pub(super) async fn assert_profiles_and_levels(store: &MemoryStore, definition: &Definition) {
@@ -166,7 +173,7 @@ pub(super) async fn assert_profiles_and_levels(store: &MemoryStore, definition: 
         "rat"
     );
     assert_eq!(
-        [5, 6].map(|world| game.level(WorldId(world)).unwrap().name),
+        [5, 6].map(|world| level_name(&mut game, world)),
         ["arena", ""]
     );
 }

@@ -76,7 +76,7 @@ async fn a_world_without_a_level_says_so_and_takes_one_from_create_world() {
     ];
     for (at_upgrade, later, cause) in cases {
         let mut game = game(&migrated(&at_upgrade).await, &later).await;
-        let refusal = game.level(WorldId(5)).err().unwrap();
+        let refusal = game.world(WorldId(5)).err().unwrap();
         assert!(
             refusal.code() == Code::FailedPrecondition && refusal.message().contains(cause),
             "{refusal}"
@@ -89,7 +89,7 @@ async fn a_world_without_a_level_says_so_and_takes_one_from_create_world() {
         };
         let (call, _) = game.create_world(WorldTime::ZERO, &request).unwrap();
         game.learn(WorldTime::ZERO, call.entries);
-        assert_eq!(game.level(WorldId(5)).unwrap().name, "annex");
+        assert_eq!(super::fixture::level_name(&mut game, 5), "annex");
         assert_eq!(
             (
                 game.registry().npc(CharacterId(4)).unwrap().zone.world.0,

@@ -299,5 +299,5 @@ async fn objects_removals_and_deletions_are_kept() {
         game.registry().removal(CharacterId(7), LoginId(0)),
         Some("slain")
     );
-    assert_eq!(game.level(WorldId(7)).err().unwrap().code(), Code::NotFound);
+    assert_eq!(game.world(WorldId(7)).err().unwrap().code(), Code::NotFound);
 }
