@@ -22,8 +22,8 @@ pub use level_download::collect_world;
 pub use listener::{Connection, Listener, Protocol};
 pub use peer::{CLUSTER_PROTOCOL, PeerCheck, PeerHeaders, other_protocol};
 pub use prost::Message;
-pub use tls::{Authorities, Identity, Tls, TlsError};
+pub use tls::{Authorities, Identity, Reloading, Scope, Tls, TlsError, Verifier};
 pub use transport::{
-    Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming, log_broken_stream,
-    server,
+    Authorized, PeerChannel, connect_lazily, connect_to_peer, explain, incoming,
+    incoming_from_peers, log_broken_stream, peer_address, server,
 };

@@ -1,9 +1,10 @@
 //! Accepts connections, with TLS if the process has a certificate.
 
-use crate::tls;
+use crate::tls::{self, Identity, Reloading, Scope};
 use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -75,7 +76,7 @@ impl Protocol {
 pub struct Listener {
     socket: TcpListener,
     protocol: Protocol,
-    acceptor: Option<TlsAcceptor>,
+    identity: Option<&'static Reloading<Identity>>,
     handshakes: JoinSet<(SocketAddr, io::Result<Box<dyn Connection>>)>,
     oldest_first: VecDeque<AbortHandle>,
     failures: u64,
@@ -84,11 +85,19 @@ pub struct Listener {
 
 impl Listener {
     pub fn new(socket: std::net::TcpListener, protocol: Protocol) -> io::Result<Self> {
+        Self::in_scope(socket, protocol, Scope::General)
+    }
+
+    pub(crate) fn in_scope(
+        socket: std::net::TcpListener,
+        protocol: Protocol,
+        scope: Scope,
+    ) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         Ok(Self {
             socket: TcpListener::from_std(socket)?,
             protocol,
-            acceptor: tls::server_config(protocol.alpn_name()).map(TlsAcceptor::from),
+            identity: tls::identity(scope),
             handshakes: JoinSet::new(),
             oldest_first: VecDeque::new(),
             failures: 0,
@@ -117,7 +126,7 @@ impl Listener {
                         // A gRPC server's own `tcp_nodelay` does not apply to connections that it
                         // is given.
                         _ = stream.set_nodelay(true);
-                        match self.acceptor.clone() {
+                        match self.acceptor() {
                             Some(acceptor) => self.start_handshake(acceptor, stream, peer),
                             None => return (Box::new(stream), peer),
                         }
@@ -129,6 +138,15 @@ impl Listener {
                 },
             }
         }
+    }
+
+    /// Made for each connection, so that it has the newest certificate.
+    fn acceptor(&self) -> Option<TlsAcceptor> {
+        let config = self
+            .identity?
+            .current()
+            .server_config(self.protocol.alpn_name());
+        Some(Arc::new(config).into())
     }
 
     fn start_handshake(&mut self, acceptor: TlsAcceptor, stream: TcpStream, peer: SocketAddr) {

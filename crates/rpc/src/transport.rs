@@ -3,8 +3,9 @@
 use crate::auth::{Bearer, Tokens};
 use crate::listener::{Connection, Listener, Protocol};
 use crate::peer::PeerHeaders;
-use crate::tls;
+use crate::tls::{self, Scope};
 use futures_util::stream::{self, BoxStream, StreamExt};
+use rustls::CertificateError::{BadSignature, UnknownIssuer};
 use std::error::Error;
 use std::io;
 use std::time::Duration;
@@ -26,23 +27,27 @@ const MAX_FRAME_BYTES: u32 = 1 << 20;
 pub type Authorized = InterceptedService<Channel, Bearer>;
 /// The channel for generated clients of another service.
 pub type PeerChannel = InterceptedService<Channel, PeerHeaders>;
+type Incoming = BoxStream<'static, io::Result<Box<dyn Connection>>>;
 
 /// A channel to `address`, a URL or `host:port`, that connects on first use and again after each
 /// break. It uses TLS for an `https` URL, and for any address once the process has
-/// [`Tls`](crate::Tls) settings.
+/// [general](Scope::General) TLS settings.
 pub fn connect_lazily(address: &str, tokens: &Tokens) -> Result<Authorized, Status> {
-    Ok(InterceptedService::new(channel(address)?, tokens.bearer()))
+    Ok(InterceptedService::new(
+        channel(address, Scope::General)?,
+        tokens.bearer(),
+    ))
 }
 
 /// Like [`connect_lazily`], but to the service with the id `peer`. Any other service at `address`
-/// refuses the calls.
+/// refuses the calls. An `https` address is checked by the [cluster's](Scope::Cluster) settings.
 pub fn connect_to_peer(
     peer: NodeId,
     address: &str,
     tokens: &Tokens,
 ) -> Result<PeerChannel, Status> {
     Ok(InterceptedService::new(
-        channel(address)?,
+        channel(address, Scope::Cluster)?,
         PeerHeaders {
             bearer: tokens.bearer(),
             peer,
@@ -50,8 +55,8 @@ pub fn connect_to_peer(
     ))
 }
 
-fn channel(address: &str) -> Result<Channel, Status> {
-    let channel = endpoint(address)?
+fn channel(address: &str, scope: Scope) -> Result<Channel, Status> {
+    let channel = endpoint(address, scope)?
         .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_EVERY)
         .keep_alive_timeout(PING_TIMEOUT)
@@ -63,9 +68,10 @@ fn channel(address: &str) -> Result<Channel, Status> {
     Ok(channel)
 }
 
-fn endpoint(address: &str) -> Result<Endpoint, Status> {
+fn endpoint(address: &str, scope: Scope) -> Result<Endpoint, Status> {
     let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
-    let uses_tls = tls::is_installed() || scheme.eq_ignore_ascii_case("https");
+    let is_https = scheme.eq_ignore_ascii_case("https");
+    let uses_tls = is_https || tls::is_installed(Scope::General);
     let endpoint = Endpoint::from_shared(format!(
         "{}://{rest}",
         if uses_tls { "https" } else { scheme }
@@ -74,8 +80,9 @@ fn endpoint(address: &str) -> Result<Endpoint, Status> {
     if !uses_tls {
         return Ok(endpoint);
     }
-    let secured = endpoint.tls_config(tls::client_config().timeout(CONNECT_TIMEOUT));
-    secured.map_err(|error| {
+    // Only a service that serves the cluster's certificate lists an `https` address.
+    let scope = if is_https { scope } else { Scope::General };
+    tls::secure(endpoint, scope, CONNECT_TIMEOUT).map_err(|error| {
         Status::invalid_argument(format!("cannot set up TLS: {}", first_cause(&error)))
     })
 }
@@ -89,13 +96,31 @@ pub fn server() -> Server {
         .max_frame_size(MAX_FRAME_BYTES)
 }
 
-/// The connections to `listener`, with TLS if the process has a certificate.
-pub fn incoming(
-    listener: std::net::TcpListener,
-) -> io::Result<BoxStream<'static, io::Result<Box<dyn Connection>>>> {
+/// The connections to `listener`, with TLS if the process has a general certificate.
+pub fn incoming(listener: std::net::TcpListener) -> io::Result<Incoming> {
+    Listener::new(listener, Protocol::Grpc).map(connections)
+}
+
+/// Like [`incoming`], for a listener that only other services call. It prefers the cluster's
+/// certificate.
+pub fn incoming_from_peers(listener: std::net::TcpListener) -> io::Result<Incoming> {
+    Listener::in_scope(listener, Protocol::Grpc, Scope::Cluster).map(connections)
+}
+
+fn connections(listener: Listener) -> Incoming {
     let next =
         |mut listener: Listener| async move { Some((Ok(listener.accept().await.0), listener)) };
-    Ok(stream::unfold(Listener::new(listener, Protocol::Grpc)?, next).boxed())
+    stream::unfold(listener, next).boxed()
+}
+
+/// The address to list for an [`incoming_from_peers`] listener at `host_and_port`. It tells callers
+/// whether to use the cluster's TLS, so that services can turn that on or off one at a time.
+pub fn peer_address(host_and_port: String) -> String {
+    if tls::has_cluster_identity() {
+        format!("https://{host_and_port}")
+    } else {
+        host_and_port
+    }
 }
 
 /// A failed call in words: its first cause, such as a refused connection, or else the server's
@@ -111,7 +136,8 @@ pub fn explain(status: &Status) -> String {
         Some(rustls::Error::InvalidMessage(_)) => {
             "the server does not serve TLS, but this process uses it".to_owned()
         }
-        Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
+        // The signature is bad if a trusted authority has the same name as the signer.
+        Some(rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature)) => {
             "the server's TLS certificate is not from a trusted authority".to_owned()
         }
         _ => cause.to_string(),

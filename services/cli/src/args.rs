@@ -62,16 +62,7 @@ pub(crate) enum Command {
     /// Runs the whole cluster in one process, with no secrets to set
     Dev(DevArgs),
     /// Prints new values for all the secrets that services and API callers need
-    Keygen {
-        /// Instead, writes each that is missing from this folder as a file. A variable that is set
-        /// gives its value
-        #[arg(long, value_name = "DIR")]
-        folder: Option<PathBuf>,
-        /// Instead, adds each that is missing to this Secret in the pod's namespace, and creates
-        /// that if need be
-        #[arg(long, value_name = "NAME", conflicts_with = "folder")]
-        kubernetes_secret: Option<String>,
-    },
+    Keygen(crate::keygen::KeygenArgs),
     /// Fails, and says why, unless the service with this --http address is ready
     Ready {
         /// Such as http://127.0.0.1:7780

@@ -4,10 +4,12 @@
 //! module that implements each.
 
 mod args;
+mod cluster_tls;
 mod config;
 mod copy_store;
 mod dev;
 mod flags;
+mod keygen;
 mod kubernetes;
 mod level;
 mod level_baker;
@@ -50,15 +52,7 @@ fn run_command(cli: args::Cli, baker: LevelBaker) -> anyhow::Result<()> {
     install_tls(&cli.command)?;
     match cli.command {
         Command::Dev(args) => dev::run(args, baker),
-        Command::Keygen {
-            kubernetes_secret: Some(name),
-            ..
-        } => kubernetes::fill_secret(&name),
-        Command::Keygen {
-            folder: Some(folder),
-            ..
-        } => secrets::fill_folder(&folder),
-        Command::Keygen { .. } => secrets::print_new(),
+        Command::Keygen(args) => keygen::run(args),
         Command::Ready { url } => net::require_ready(&url),
         Command::Director(args) => services::run_director(args, baker),
         Command::Zone(args) => services::run_zone(args, baker.modes),
@@ -76,9 +70,12 @@ fn run_command(cli: args::Cli, baker: LevelBaker) -> anyhow::Result<()> {
 fn install_tls(command: &Command) -> anyhow::Result<()> {
     match command {
         Command::Dev(args) => args.tls.install(),
-        Command::Director(args) => args.tls.install(),
-        Command::Zone(args) => args.tls.install(),
-        Command::Gateway(args) => args.tls.install(),
+        Command::Director(args) => args.tls.install().and_then(|()| args.cluster_tls.install()),
+        Command::Zone(args) => args.tls.install().and_then(|()| args.cluster_tls.install()),
+        Command::Gateway(args) => args
+            .tls
+            .install()
+            .and_then(|()| args.cluster_tls.install(None)),
         Command::Loadtest(args) => args.tls.install(None),
         Command::Explain(args) => args.target.tls.install(None),
         Command::Trace(args) => args.target.tls.install(None),

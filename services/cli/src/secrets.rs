@@ -1,4 +1,4 @@
-//! Reads the cluster's three secrets, and implements `throng keygen`, which makes them.
+//! Reads the cluster's three secrets, and makes them for `throng keygen`.
 //!
 //! Each secret comes from a variable or a file, never from a flag that `ps` would show.
 

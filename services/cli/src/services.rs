@@ -26,7 +26,10 @@ pub(crate) struct DirectorArgs {
     /// Where the gRPC API listens
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
     api: String,
-    /// Where zone hosts reach the director, if not at --api
+    /// Where it listens for zone hosts and gateways, which --api then does not serve
+    #[arg(long, value_name = "ADDR")]
+    cluster_grpc: Option<String>,
+    /// Where they reach the director, if not at --cluster-grpc or --api
     #[arg(long, value_name = "ADDR")]
     advertise: Option<String>,
     /// Where the console, /healthz, /readyz and /metrics are served
@@ -40,6 +43,8 @@ pub(crate) struct DirectorArgs {
     redis_flags: crate::redis::Flags,
     #[command(flatten)]
     pub(crate) tls: crate::tls::Flags,
+    #[command(flatten)]
+    pub(crate) cluster_tls: crate::cluster_tls::Flags,
 }
 
 #[derive(Args)]
@@ -65,6 +70,8 @@ pub(crate) struct ZoneArgs {
     redis_flags: crate::redis::Flags,
     #[command(flatten)]
     pub(crate) tls: crate::tls::Flags,
+    #[command(flatten)]
+    pub(crate) cluster_tls: crate::cluster_tls::Flags,
 }
 
 #[derive(Args)]
@@ -98,6 +105,8 @@ pub(crate) struct GatewayArgs {
     redis_flags: crate::redis::Flags,
     #[command(flatten)]
     pub(crate) tls: crate::tls::Flags,
+    #[command(flatten)]
+    pub(crate) cluster_tls: crate::cluster_tls::Trust,
 }
 
 fn with_metrics(store: RedisStore, supervisor: &Supervisor) -> Arc<RedisStore> {
@@ -111,10 +120,14 @@ pub(crate) fn run_director(args: DirectorArgs, baker: LevelBaker) -> anyhow::Res
     let store = args.redis_flags.open(&args.redis)?;
     let definition = baker.define_world(&args.world, 0)?;
     let listener = listen_tcp("--api", &args.api)?;
+    let cluster_listener = args.cluster_tls.listen(args.cluster_grpc.as_deref())?;
     let http = listen_tcp("--http", &args.http)?;
     let address = advertised(
         args.advertise.as_deref(),
-        listener.local_addr()?,
+        cluster_listener
+            .as_ref()
+            .unwrap_or(&listener)
+            .local_addr()?,
         Some(&store),
     )?;
     let cluster_view = ClusterView::new(definition, cluster_tokens);
@@ -128,7 +141,8 @@ pub(crate) fn run_director(args: DirectorArgs, baker: LevelBaker) -> anyhow::Res
     let store = with_metrics(store, &supervisor);
     let service = throng_director::Service {
         listener,
-        address,
+        cluster_listener,
+        address: throng_rpc::peer_address(address),
         view: cluster_view.clone(),
         ticket_key,
         api_tokens,
@@ -158,7 +172,7 @@ pub(crate) fn run_zone(args: ZoneArgs, modes: CustomModes) -> anyhow::Result<()>
         id: HostId(rand::random()),
         crash: CancellationToken::new(),
         listener,
-        address,
+        address: throng_rpc::peer_address(address),
         cluster_tokens,
         modes,
         threads: flags::threads(args.threads, 1),

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, bail};
 use clap::Args;
-use std::path::PathBuf;
-use throng_rpc::{Authorities, Identity, Tls};
+use std::path::{Path, PathBuf};
+use throng_rpc::{Identity, Reloading, Scope, Tls, Verifier};
 
 #[derive(Args)]
 #[command(next_help_heading = "TLS")]
@@ -41,17 +41,24 @@ impl Flags {
     }
 
     pub(crate) fn install(&self) -> anyhow::Result<()> {
-        self.trust.install(self.identity()?)
+        let identity = watch_identity(
+            Scope::General,
+            self.tls_cert_file.as_deref(),
+            self.tls_key_file.as_deref(),
+        )?;
+        self.trust.install(identity)
     }
+}
 
-    fn identity(&self) -> anyhow::Result<Option<Identity>> {
-        match (&self.tls_cert_file, &self.tls_key_file) {
-            (Some(cert), Some(key)) => Identity::read(cert, key)
-                .map(Some)
-                .context("--tls-cert-file and --tls-key-file"),
-            (None, None) => Ok(None),
-            _ => bail!("--tls-cert-file and --tls-key-file go together, but only one is set"),
-        }
+impl Trust {
+    /// Any one of the TLS flags turns TLS on for the calls that this process makes.
+    pub(crate) fn install(&self, identity: Option<Reloading<Identity>>) -> anyhow::Result<()> {
+        install(
+            Scope::General,
+            identity,
+            self.tls_ca_file.as_deref(),
+            self.tls_server_name.clone(),
+        )
     }
 }
 
@@ -65,24 +72,48 @@ pub(crate) fn install_crypto_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-impl Trust {
-    /// Any one of the TLS flags turns TLS on for the calls that this process makes.
-    pub(crate) fn install(&self, identity: Option<Identity>) -> anyhow::Result<()> {
-        let authorities = self
-            .tls_ca_file
-            .as_deref()
-            .map(Authorities::read)
-            .transpose()
-            .context("--tls-ca-file")?;
-        if identity.is_none() && authorities.is_none() && self.tls_server_name.is_none() {
-            return Ok(());
-        }
-        Tls {
-            identity,
-            authorities,
-            server_name: self.tls_server_name.clone(),
-        }
-        .install()
-        .context("--tls-server-name")
+/// How the flags of `scope` start.
+fn flag_prefix(scope: Scope) -> &'static str {
+    match scope {
+        Scope::General => "--tls",
+        Scope::Cluster => "--cluster-tls",
     }
+}
+
+pub(crate) fn watch_identity(
+    scope: Scope,
+    cert_file: Option<&Path>,
+    key_file: Option<&Path>,
+) -> anyhow::Result<Option<Reloading<Identity>>> {
+    let prefix = flag_prefix(scope);
+    let flags = format!("{prefix}-cert-file and {prefix}-key-file");
+    match (cert_file, key_file) {
+        (Some(cert), Some(key)) => Reloading::identity(cert, key).map(Some).context(flags),
+        (None, None) => Ok(None),
+        _ => bail!("{flags} go together, but only one is set"),
+    }
+}
+
+/// Installs the settings of `scope`, unless none is set.
+pub(crate) fn install(
+    scope: Scope,
+    identity: Option<Reloading<Identity>>,
+    ca_file: Option<&Path>,
+    server_name: Option<String>,
+) -> anyhow::Result<()> {
+    let prefix = flag_prefix(scope);
+    let verifier = ca_file
+        .map(Verifier::watch)
+        .transpose()
+        .with_context(|| format!("{prefix}-ca-file"))?;
+    if identity.is_none() && verifier.is_none() && server_name.is_none() {
+        return Ok(());
+    }
+    let tls = Tls {
+        identity,
+        verifier,
+        server_name,
+    };
+    tls.install(scope)
+        .with_context(|| format!("{prefix}-server-name"))
 }

@@ -111,6 +111,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let cluster_view = ClusterView::new(definition, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
+        cluster_listener: None,
         address: api_address.to_string(),
         view: cluster_view.clone(),
         ticket_key: ticket_keys[0].clone(),

@@ -5,7 +5,7 @@ use anyhow::Context;
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
-const SECRETS: &str = "namespaces/{namespace}/secrets";
+pub(super) const SECRETS: &str = "namespaces/{namespace}/secrets";
 
 /// Gives the Secret `name` each key that it lacks, and creates it if need be. No key is ever
 /// replaced.

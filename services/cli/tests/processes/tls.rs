@@ -12,13 +12,13 @@ use std::process::Command;
 use std::sync::Arc;
 
 /// Services advertise 127.0.0.1, which the certificate does not name.
-const NAME: &str = "throng.test";
+pub(crate) const NAME: &str = "throng.test";
 
-fn trusting(certificates: &Certificates) -> [&str; 4] {
+pub(crate) fn trusting(certificates: &Certificates) -> [&str; 4] {
     ["--tls-ca-file", &certificates.ca, "--tls-server-name", NAME]
 }
 
-fn serving(certificates: &Certificates) -> Vec<&str> {
+pub(crate) fn serving(certificates: &Certificates) -> Vec<&str> {
     [
         [
             "--tls-cert-file",
@@ -44,7 +44,7 @@ fn one_bot(api: &str) -> Command {
 }
 
 /// Makes a GET request over TLS, and returns the response with its headers.
-fn get_over_tls(service: &Process, certificates: &Certificates, path: &str) -> String {
+pub(crate) fn get_over_tls(service: &Process, certificates: &Certificates, path: &str) -> String {
     let mut roots = RootCertStore::empty();
     roots
         .add(CertificateDer::from_pem_file(&certificates.ca).unwrap())

@@ -10,6 +10,7 @@ pub mod console;
 mod director;
 mod game_service;
 mod hosts;
+mod listeners;
 mod metrics;
 mod migration;
 mod operator_service;

@@ -2,6 +2,7 @@
 
 use super::cluster_view::ClusterView;
 use super::director::Director;
+use super::listeners;
 use super::metrics::Metrics;
 use super::migration::{self, Gate};
 use anyhow::Context;
@@ -21,7 +22,9 @@ use tonic::service::interceptor::InterceptedService;
 
 pub struct Service {
     pub listener: TcpListener,
-    /// Where zone hosts reach the listener, as `host:port`.
+    /// Takes the calls of other services, which `listener` then does not.
+    pub cluster_listener: Option<TcpListener>,
+    /// Where other services reach the director, from [`throng_rpc::peer_address`].
     pub address: String,
     pub view: ClusterView,
     pub ticket_key: TicketKey,
@@ -89,7 +92,7 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
             .register_encoded_file_descriptor_set(throng_rpc::v1::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let server = throng_rpc::server()
+    let api = throng_rpc::server()
         .add_service(tonic_health::server::health_reporter().1)
         .add_service(InterceptedService::new(
             reflection().build_v1()?,
@@ -106,15 +109,15 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         .add_service(OperatorServiceServer::with_interceptor(
             view.clone(),
             service.api_tokens,
-        ))
-        .add_service(DirectorServiceServer::with_interceptor(
-            director,
-            gate.after(PeerCheck {
-                tokens: view.hosts.cluster_tokens,
-                own_id: id.into(),
-            }),
-        ))
-        .serve_with_incoming(throng_rpc::incoming(service.listener)?);
+        ));
+    let for_peers = DirectorServiceServer::with_interceptor(
+        director,
+        gate.after(PeerCheck {
+            tokens: view.hosts.cluster_tokens,
+            own_id: id.into(),
+        }),
+    );
+    let server = listeners::serve(api, service.listener, for_peers, service.cluster_listener);
     let served = stop.run_until_cancelled(server).await;
     stop.cancel();
     presence.await?;

@@ -40,7 +40,7 @@ pub struct Service {
     /// Ends the host as a crash would, with nothing handed off.
     pub crash: CancellationToken,
     pub listener: TcpListener,
-    /// Where gateways and other hosts reach the listener, as `host:port`.
+    /// Where gateways and other hosts reach the listener, from [`throng_rpc::peer_address`].
     pub address: String,
     pub cluster_tokens: Tokens,
     pub modes: CustomModes,
@@ -154,7 +154,7 @@ async fn serve(
     let server = throng_rpc::server()
         .add_service(tonic_health::server::health_reporter().1)
         .add_service(ZoneHostServiceServer::with_interceptor(host_service, check))
-        .serve_with_incoming(throng_rpc::incoming(service.listener)?);
+        .serve_with_incoming(throng_rpc::incoming_from_peers(service.listener)?);
     // Streams never end by themselves, so the server is dropped rather than asked to finish.
     tokio::select! {
         served = server => served.context("serving gRPC"),

@@ -1,13 +1,9 @@
-//! The process's TLS settings. They are set once, so that no connection can be left out by mistake.
+//! Reads and checks the PEM files of authorities, certificates and keys.
 
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{RootCertStore, ServerConfig};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-use tonic::transport::ClientTlsConfig;
-
-static INSTALLED: OnceLock<Tls> = OnceLock::new();
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
@@ -15,9 +11,11 @@ pub enum TlsError {
     File { path: PathBuf, fault: String },
     #[error("{0:?} is neither a DNS name nor an IP address")]
     ServerName(String),
+    #[error("cannot start the thread that reloads TLS files: {0}")]
+    Thread(std::io::Error),
 }
 
-fn fault(path: &Path, fault: impl ToString) -> TlsError {
+pub(super) fn fault(path: &Path, fault: impl ToString) -> TlsError {
     TlsError::File {
         path: path.to_owned(),
         fault: fault.to_string(),
@@ -39,27 +37,30 @@ fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>,
 
 /// The certificate authorities that a client trusts, in place of the system's.
 #[derive(Clone)]
-pub struct Authorities(Vec<u8>);
+pub struct Authorities {
+    pem: Vec<u8>,
+    pub(super) roots: RootCertStore,
+}
 
 impl Authorities {
     /// Checks the file now, since clients skip what they cannot parse and would fail only when they
     /// connect.
     pub fn read(path: &Path) -> Result<Self, TlsError> {
         let pem = read(path)?;
+        let mut roots = RootCertStore::empty();
         for certificate in certificates(path, &pem)? {
-            RootCertStore::empty()
-                .add(certificate)
-                .map_err(|error| fault(path, error))?;
+            roots.add(certificate).map_err(|error| fault(path, error))?;
         }
-        Ok(Self(pem))
+        Ok(Self { pem, roots })
     }
 
     pub fn pem(&self) -> &[u8] {
-        &self.0
+        &self.pem
     }
 }
 
 /// A server's certificate chain and its key.
+#[derive(Clone)]
 pub struct Identity(ServerConfig);
 
 impl Identity {
@@ -88,50 +89,11 @@ impl Identity {
                 _ => fault(key_path, error),
             })
     }
-}
 
-/// Once this is installed, every gRPC connection that the process opens uses TLS.
-pub struct Tls {
-    /// With one, every gRPC and HTTP listener serves TLS and nothing else.
-    pub identity: Option<Identity>,
-    pub authorities: Option<Authorities>,
-    /// What servers' certificates must name, in place of the host that was dialled.
-    pub server_name: Option<String>,
-}
-
-impl Tls {
-    /// Call this at most once, before anything listens or connects.
-    pub fn install(self) -> Result<(), TlsError> {
-        if let Some(name) = &self.server_name {
-            ServerName::try_from(name.as_str()).map_err(|_| TlsError::ServerName(name.clone()))?;
-        }
-        assert!(INSTALLED.set(self).is_ok(), "TLS is installed only once");
-        Ok(())
+    /// `protocol` is its name in ALPN.
+    pub(crate) fn server_config(&self, protocol: &[u8]) -> ServerConfig {
+        let mut config = self.0.clone();
+        config.alpn_protocols = vec![protocol.to_vec()];
+        config
     }
-}
-
-pub(crate) fn is_installed() -> bool {
-    INSTALLED.get().is_some()
-}
-
-pub(crate) fn client_config() -> ClientTlsConfig {
-    let tls = INSTALLED.get();
-    let config = ClientTlsConfig::new();
-    let config = match tls.and_then(|tls| tls.authorities.as_ref()) {
-        Some(authorities) => {
-            config.ca_certificate(tonic::transport::Certificate::from_pem(authorities.pem()))
-        }
-        None => config.with_native_roots(),
-    };
-    match tls.and_then(|tls| tls.server_name.as_ref()) {
-        Some(name) => config.domain_name(name),
-        None => config,
-    }
-}
-
-/// `protocol` is its name in ALPN.
-pub(crate) fn server_config(protocol: &[u8]) -> Option<Arc<ServerConfig>> {
-    let mut config = INSTALLED.get()?.identity.as_ref()?.0.clone();
-    config.alpn_protocols = vec![protocol.to_vec()];
-    Some(Arc::new(config))
 }
