@@ -11,6 +11,20 @@ existingSecret: ""
 # Change it to restart every service, one pod at a time, as after changing that Secret.
 revision: ""
 
+# The chart sets up no TLS if `env` or `config` has TLS settings of its own.
+tls:
+  # Encrypts the calls between directors, zone hosts and gateways. Services trust the certificate's authority even
+  # while this is false, so changing it disconnects nobody.
+  betweenServices: true
+  # Also encrypts the API, the console, the probes and the metrics, with the same certificate.
+  api: false
+  # A Secret with the keys tls.crt, tls.key and ca.crt, as cert-manager writes it. A renewal needs no restart.
+  existingSecret: ""
+  # A DNS name that its certificate holds. If empty, that of the directors' Service: NAME-director.NAMESPACE.svc.
+  serverName: ""
+  # Without such a Secret, a Job makes an authority and a certificate in the cluster. Upgrades keep them.
+  generate: true
+
 # The text of a config file, for every service. Changing it changes the world only if it has movement settings.
 config: ""
 # Variables for every service, such as OTEL_EXPORTER_OTLP_ENDPOINT.
@@ -92,7 +106,7 @@ gateway:
   affinity: {}
 
 networkPolicy:
-  # The policy closes Redis and the zone hosts to other pods, and leaves the players' port open.
+  # The policy closes Redis and the ports between services to other pods, and leaves the players' port open.
   # auto: the API, the console and the metrics are open too, as long as `apiClients` is empty.
   # true: those are open only to the peers below. false: no policy.
   enabled: auto

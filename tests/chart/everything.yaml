@@ -4,6 +4,7 @@ env: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://collector:4318"}]
 podAnnotations: {team: game}
 extraVolumes: [{name: ca, secret: {secretName: ca}}]
 extraVolumeMounts: [{name: ca, mountPath: /ca}]
+tls: {api: true}
 level: {file: town.glb, volume: {persistentVolumeClaim: {claimName: levels}}}
 redis: {persistence: {storageClass: fast}}
 zone: {autoscaling: {enabled: true}}

@@ -7,7 +7,7 @@
 {{- .Values.existingSecret | default (include "throng.name" .) -}}
 {{- end }}
 
-{{/* For what makes the Secret, and is removed once it has. It takes a list of the root context and a place in the order. */}}
+{{/* For what makes the Secrets, and is removed once it has. It takes a list of the root context and a place in the order. */}}
 {{- define "throng.keygenMetadata" -}}
 {{ include "throng.metadata" (list (first .) "keygen") }}
 annotations:

@@ -6,6 +6,13 @@
 {{- $own := get $values $component }}
 {{- $name := include "throng.name" $root }}
 {{- $hasLevel := and (eq $component "director") $values.level.file }}
+{{- $tls := include "throng.tls" $root | fromJson }}
+{{- $servesPeers := and $tls.betweenServices (ne $component "gateway") }}
+{{- $scheme := "HTTP" }}
+{{- if $tls.api }}{{ $scheme = "HTTPS" }}{{ end }}
+{{- range concat $values.env $own.env }}
+{{- if and (eq .name "THRONG_TLS_CERT_FILE") (or .value .valueFrom) }}{{ $scheme = "HTTPS" }}{{ end }}
+{{- end }}
 {{- $keys := get (dict
   "director" (list "ticket-key" "cluster-token" "api-token")
   "zone" (list "cluster-token")
@@ -13,7 +20,7 @@
 metadata:
   labels: {{- include "throng.labels" . | nindent 4 }}
   annotations:
-    checksum/settings: {{ list $values.revision $values.config (ternary "" $values.level (eq $component "gateway")) | toJson | sha256sum }}
+    checksum/settings: {{ list $values.revision $values.config (ternary $values.level "" (eq $component "director")) | toJson | sha256sum }}
     {{- with $values.podAnnotations }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
@@ -57,21 +64,37 @@ spec:
         {{- range $keys }}
         - {name: THRONG_{{ . | upper | replace "-" "_" }}_FILE, value: /secrets/{{ . }}}
         {{- end }}
+        {{- if eq $component "director" }}
+        - {name: THRONG_REVISION, value: {{ quote $root.Release.Revision }}}
+        {{- end }}
+        {{- /* Even with TLS off, so that a rollout which turns it on or off cuts no pod off from another. */}}
+        {{- if $tls.secret }}
+        - {name: THRONG_CLUSTER_TLS_CA_FILE, value: /throng-tls/ca.crt}
+        - {name: THRONG_CLUSTER_TLS_SERVER_NAME, value: {{ quote $tls.serverName }}}
+        {{- end }}
+        {{- if $servesPeers }}
+        - {name: THRONG_CLUSTER_TLS_CERT_FILE, value: /throng-tls/tls.crt}
+        - {name: THRONG_CLUSTER_TLS_KEY_FILE, value: /throng-tls/tls.key}
+        {{- end }}
+        {{- if $tls.api }}
+        - {name: THRONG_TLS_CERT_FILE, value: /throng-tls/tls.crt}
+        - {name: THRONG_TLS_KEY_FILE, value: /throng-tls/tls.key}
+        {{- end }}
         {{- range concat $values.env $own.env }}
         - {{ toJson . }}
         {{- end }}
       resources: {{ toJson $own.resources }}
       startupProbe:
         # A large level takes a while to load.
-        httpGet: {path: /healthz, port: http}
+        httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
         periodSeconds: 1
         failureThreshold: 300
       livenessProbe:
-        httpGet: {path: /healthz, port: http}
+        httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
         timeoutSeconds: 5
       readinessProbe:
         # Unlike /readyz, it outlasts the loss of Redis, which would empty the directors' Service and block evictions.
-        httpGet: {path: /servingz, port: http}
+        httpGet: {path: /servingz, port: http, scheme: {{ $scheme }}}
         timeoutSeconds: 2
         {{- if eq $component "gateway" }}
         # In place of minReadySeconds, which a Parallel StatefulSet ignores. The kubelet may add a probe or two early.
@@ -84,6 +107,9 @@ spec:
       volumeMounts:
         - {name: secrets, mountPath: /secrets, readOnly: true}
         - {name: config, mountPath: /config, readOnly: true}
+        {{- if $tls.secret }}
+        - {{ include "throng.tlsMount" . }}
+        {{- end }}
         {{- if $hasLevel }}
         - {name: level, mountPath: /level, readOnly: true}
         {{- end }}
@@ -100,6 +126,9 @@ spec:
           - {key: {{ . }}, path: {{ . }}}
           {{- end }}
     - {name: config, configMap: {name: {{ $name }}}}
+    {{- if $tls.secret }}
+    - {{ include "throng.tlsVolume" (list $tls.secret (or $servesPeers $tls.api)) | indent 6 | trim }}
+    {{- end }}
     {{- if $hasLevel }}
     {{- if not $values.level.volume }}{{ fail "level.file needs level.volume" }}{{ end }}
     - {{ merge (dict "name" "level") $values.level.volume | toJson }}
@@ -110,15 +139,24 @@ spec:
 {{- end }}
 
 {{- define "throng.directorCommand" -}}
+{{- $hasClusterPort := (include "throng.tls" . | fromJson).secret -}}
 args:
   - director
   - --api=[::]:7700
+  {{- if $hasClusterPort }}
+  - --cluster-grpc=[::]:7701
+  - --advertise=[$(POD_IP)]:7701
+  {{- else }}
   - --advertise=[$(POD_IP)]:7700
+  {{- end }}
   {{- with .Values.level.file }}
   - {{ printf "--level=/level/%s" . | quote }}
   {{- end }}
 ports:
   - {name: grpc, containerPort: 7700}
+  {{- if $hasClusterPort }}
+  - {name: cluster, containerPort: 7701}
+  {{- end }}
   - {name: http, containerPort: 7780}
 {{- end }}
 

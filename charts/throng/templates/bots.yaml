@@ -1,18 +1,29 @@
 {{- define "throng.botsPod" -}}
 {{- $root := first . -}}
+{{- $tls := include "throng.tls" $root | fromJson -}}
+{{- $volumes := $root.Values.extraVolumes -}}
+{{- $mounts := $root.Values.extraVolumeMounts -}}
+{{- if $tls.api -}}
+{{- $volumes = append $volumes (include "throng.tlsVolume" (list $tls.secret false) | fromYaml) -}}
+{{- $mounts = append $mounts (include "throng.tlsMount" . | fromYaml) -}}
+{{- end -}}
 {{ include "throng.podSecurity" . }}
 automountServiceAccountToken: false
 restartPolicy: Never
-volumes: {{ toJson $root.Values.extraVolumes }}
+volumes: {{ toJson $volumes }}
 containers:
   - {{ include "throng.container" . | indent 4 | trim }}
-    volumeMounts: {{ toJson $root.Values.extraVolumeMounts }}
+    volumeMounts: {{ toJson $mounts }}
     env:
       - {name: THRONG_API, value: "{{ include "throng.name" $root }}-director:7700"}
       - {name: THRONG_DIRECT, value: {{ quote $root.Values.loadtest.direct }}}
       - name: THRONG_API_TOKEN
         valueFrom:
           secretKeyRef: {name: {{ include "throng.secret" $root }}, key: api-token}
+      {{- if $tls.api }}
+      - {name: THRONG_TLS_CA_FILE, value: /throng-tls/ca.crt}
+      - {name: THRONG_TLS_SERVER_NAME, value: {{ quote $tls.serverName }}}
+      {{- end }}
       {{- range $root.Values.env }}
       - {{ toJson . }}
       {{- end }}

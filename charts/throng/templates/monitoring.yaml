@@ -8,7 +8,16 @@ spec:
   selector:
     matchLabels: {{- include "throng.selector" (list . "metrics") | nindent 6 }}
   endpoints:
-    - {port: http, interval: 15s}
+    - port: http
+      interval: 15s
+      {{- $tls := include "throng.tls" . | fromJson }}
+      {{- if $tls.api }}
+      scheme: https
+      tlsConfig:
+        serverName: {{ quote $tls.serverName }}
+        ca:
+          secret: {name: {{ quote $tls.secret }}, key: ca.crt}
+      {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

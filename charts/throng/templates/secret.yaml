@@ -1,9 +1,10 @@
-{{- if not .Values.existingSecret }}
+{{- $tls := include "throng.tls" . | fromJson }}
+{{- if or (not .Values.existingSecret) $tls.generates }}
 {{- $name := include "throng.name" . }}
 {{- $it := list . "keygen" }}
 {{- $stored := lookup "v1" "Secret" .Release.Namespace $name }}
 {{- /* Chart 0.1.0 made the Secret a part of the release. Helm would delete such a one if it were left out. */}}
-{{- if eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $stored) .Release.Name }}
+{{- if and (not .Values.existingSecret) (eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $stored) .Release.Name) }}
 ---
 apiVersion: v1
 kind: Secret
@@ -21,7 +22,12 @@ metadata: {{- include "throng.keygenMetadata" (list . -3) | nindent 2 }}
 rules:
   # Kubernetes cannot limit `create` to a name.
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  {{- if not .Values.existingSecret }}
   - {apiGroups: [""], resources: [secrets], verbs: [get, patch], resourceNames: [{{ $name }}]}
+  {{- end }}
+  {{- if $tls.generates }}
+  - {apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [{{ $tls.secret }}]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -50,7 +56,15 @@ spec:
       tolerations: {{ toJson .Values.director.tolerations }}
       containers:
         - {{ include "throng.container" $it | indent 10 | trim }}
-          args: [keygen, --kubernetes-secret={{ $name }}]
+          args:
+            - keygen
+            {{- if not .Values.existingSecret }}
+            - --kubernetes-secret={{ $name }}
+            {{- end }}
+            {{- if $tls.generates }}
+            - --kubernetes-tls-secret={{ $tls.secret }}
+            - --certificate-names={{ include "throng.certificateNames" . }}
+            {{- end }}
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 128Mi}

@@ -1,4 +1,5 @@
 {{- $name := include "throng.name" . }}
+{{- $tls := include "throng.tls" . | fromJson }}
 {{- $gateway := .Values.gateway -}}
 apiVersion: v1
 kind: Service
@@ -6,8 +7,13 @@ metadata: {{- include "throng.metadata" (list . "director") | nindent 2 }}
 spec:
   selector: {{- include "throng.selector" (list . "director") | nindent 4 }}
   ports:
+    {{- if $tls.api }}
+    - {name: grpc, port: 7700, targetPort: grpc, appProtocol: tls}
+    - {name: http, port: 7780, targetPort: http, appProtocol: https}
+    {{- else }}
     - {name: grpc, port: 7700, targetPort: grpc, appProtocol: grpc}
     - {name: http, port: 7780, targetPort: http}
+    {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -17,7 +23,7 @@ spec:
   publishNotReadyAddresses: true
   selector: {{- include "throng.selector" (list . "") | nindent 4 }}
   ports:
-    - {name: http, port: 7780, targetPort: http}
+    - {name: http, port: 7780, targetPort: http{{ if $tls.api }}, appProtocol: https{{ end }}}
 {{- if ne $gateway.expose "hostPort" }}
 {{- range until (int (ternary $gateway.autoscaling.maxReplicas $gateway.replicas $gateway.autoscaling.enabled)) }}
 ---
