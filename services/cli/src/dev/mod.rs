@@ -121,6 +121,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let cluster_view = ClusterView::new(definition.layout, cluster_tokens.clone());
     let director = throng_director::Service {
         listener: api,
+        cluster_listener: None,
         address: api_address.to_string(),
         view: cluster_view.clone(),
         definition,

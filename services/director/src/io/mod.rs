@@ -11,6 +11,7 @@ mod director;
 mod game_service;
 mod hosts;
 mod levels;
+mod listeners;
 mod metrics;
 mod migration;
 mod operator_service;
