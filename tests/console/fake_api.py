@@ -11,6 +11,7 @@ ZONE_SIZE_M = 256
 TILE_SIDE_M = 35
 WORLD = {
     "is_dev": False,
+    "version": "00000000000000a1",
     "zone_size_m": ZONE_SIZE_M,
     "view_radius_m": 100,
     "tick_hz": 20,
@@ -50,6 +51,9 @@ class FakeApi:
             route.abort()
         elif path == "world":
             route.fulfill(json=WORLD)
+        elif path == "worlds":
+            listed = {"id": 0, "level": self.text, "version": WORLD["version"], "coming_version": "00000000000000a2"}
+            route.fulfill(json=[listed | {"players": len(self.centres_m), "npcs": 0}])
         elif path == "heights":
             route.fulfill(body=struct.pack("<f", 5) * 128 * 128)
         elif path == "navmesh":
@@ -92,11 +96,12 @@ class FakeApi:
         host = {"role": "zone_host", "address": self.text, "players": 0, "max_players": 0, "threads": 4}
         host |= {"cpu_share": 0.5, "resident_bytes": 10**8, "is_answering": True}
         members = [host | {"id": 1}, host | {"id": 2}]
-        return {"time_us": time.time_ns() // 1000, "members": members, "zones": [*zones.values()], "platforms": []}
+        now = {"time_us": time.time_ns() // 1000, "version": WORLD["version"]}
+        return now | {"members": members, "zones": [*zones.values()], "platforms": []}
 
     def character(self):
         state = {"feet": [0, 5, 0], "velocity": [3, 0, 4], "mode": self.text, "is_crouched": False}
-        state |= {"profile": self.text, "zone": [0, 0], "host": 1, "gateway": 3, "resumes": 0, "hop": 1}
+        state |= {"profile": self.text, "world": 0, "zone": [0, 0], "host": 1, "gateway": 3, "resumes": 0, "hop": 1}
         state |= {"yaw_deg": 90, "pitch_deg": -30, "animation": 7, "animation_start_us": 1, "abilities": [self.text]}
         state |= {"party": "12", "view_range_m": 900, "is_spectator": False, "visibility": "team"}
         state |= {"attributes": {self.text: self.text}, "contact": "pass", "body": None, "carrier": "0"}

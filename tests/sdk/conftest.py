@@ -19,6 +19,13 @@ def dev():
         yield dev
 
 
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """Where the programs keep the levels that they fetch."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/throng/levels"
+
+
 @pytest.fixture
 def level(dev, tmp_path):
     (path := tmp_path / "world.level").write_bytes(urlopen(f"{dev.console}/v1/worlds/0/level").read())

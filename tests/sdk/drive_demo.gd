@@ -12,6 +12,8 @@ func _initialize() -> void:
 	client.disconnected.connect(func(_reason: StringName, _text: String) -> void: quit(1))
 	client.jumped.connect(print.bind("Jumped"))
 	client.handed_off.connect(print.bind("HandedOff"))
+	client.cache_folder = OS.get_environment("XDG_CACHE_HOME").path_join("throng/levels")
+	client.level_changed.connect(_describe_level.bind(client).unbind(1))
 	await client.joined
 	print("Joined")
 	await _until(func() -> bool: return client.get_own_pose().mode == &"walking")
@@ -47,6 +49,10 @@ func _initialize() -> void:
 func _until(condition: Callable) -> void:
 	while not condition.call():
 		await process_frame
+
+
+func _describe_level(client: ThrongClient) -> void:
+	print("level is %.0f m wide" % client.get_level().get_bounds().size.x)
 
 
 func _describe(client: ThrongClient, top_m_s: float) -> void:

@@ -58,7 +58,21 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     ticket[0] ^= 1;
     FAILS(BAD_TICKET, "corrupt", throng_client_connect(level, ticket, length, 0, &client));
     ticket[0] ^= 1;
+    NULL_IS("ticket", throng_client_join(NULL, length, 0, NULL, &client));
+    FAILS(INVALID_ARGUMENT, "smoothing", throng_client_join(ticket, length, 4, NULL, &client));
+    FAILS(INVALID_ARGUMENT, "UTF-8", throng_client_join(ticket, length, 0, "\xff", &client));
     assert(!client);
+
+    ThrongLevel *fetched = NULL;
+    ThrongLevelProgress progress;
+    NULL_IS("client", throng_client_level(NULL, &fetched));
+    NULL_IS("client", throng_client_level_progress(NULL, &progress));
+    // Without an update it sends nothing, so the ticket stays unused.
+    check(throng_client_join(ticket, length, 0, "", &client));
+    FAILS(NOT_FOUND, "no level", throng_client_level(client, &fetched));
+    FAILS(NOT_FOUND, "no level", throng_client_level_progress(client, &progress));
+    assert(!fetched);
+    throng_client_free(client);
 
     ThrongEvent event;
     ThrongBytes value;

@@ -17,16 +17,23 @@ func _initialize() -> void:
 	var files := OS.get_cmdline_user_args()
 	var level := ThrongLevel.new()
 	var client := Scripted.new()
+	client.cache_folder = ""
 	root.add_child(client)
 	_show(level.load("nonsense".to_utf8_buffer()), level)
 	_show(client.join(null, PackedByteArray()), client)
 	_show(client.join(level, PackedByteArray()), client)
 	level.load(FileAccess.get_file_as_bytes(files[0]))
 	_show(client.join(level, PackedByteArray()), client)
+	_show(client.join_with_ticket(PackedByteArray()), client)
 	_show(client.act(PackedByteArray()), client)
 	client.join(level, FileAccess.get_file_as_bytes(files[1]))
+	client.joined.connect(_end.bind("joined"))
 	var ending: Array = await client.disconnected
-	print("disconnected: ", ending[0])
+	_end("disconnected: " + ending[0])
+
+
+func _end(outcome: String) -> void:
+	print(outcome)
 	quit()
 
 

@@ -13,20 +13,31 @@ C = [BUILT / "c-play"]
 
 
 @pytest.mark.parametrize("program", [C, VALGRIND + C, [*CSHARP, "play"]], ids=["c", "valgrind", "csharp"])
-def test_an_example_joins_runs_jumps_crosses_a_border_and_sees_bots(program, level, ticket):
-    assert_it_played(run(*program, level, ticket))
+def test_an_example_joins_runs_jumps_crosses_a_border_and_sees_bots(program, ticket, cache):
+    output = run(*program, ticket)
+    assert_it_played(output)
+    assert_it_fetched(output, cache)
+    assert re.search(r"^has \d+ of [1-9]\d* bytes$", output, re.MULTILINE), output
 
 
-def test_the_godot_demo_does_too_and_sprints_and_crouches(dev):
+def assert_it_fetched(output, cache):
+    # The built-in level's size is rounded up to its cells.
+    assert 512 <= int(re.search(r"^level is (\d+) m wide$", output, re.MULTILINE)[1]) <= 522
+    # The geometry and the settings.
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_the_godot_demo_does_too_and_sprints_and_crouches(dev, cache):
     output = run(*godot("drive_demo.gd"), THRONG_CONSOLE=dev.console)
     assert_it_played(output)
+    assert_it_fetched(output, cache)
     # The walking speed of 6 m/s, times the ability's 1.6.
     assert "top speed 9.6" in output and "crouched true" in output and "3 platforms" in output
     assert "ERROR" not in output, output
 
 
-def test_the_rust_example_of_the_manual_plays(level, ticket):
-    output = run(BUILT / "first_frame", cwd=level.parent)
+def test_the_rust_example_of_the_manual_plays(ticket):
+    output = run(BUILT / "first_frame", cwd=ticket.parent)
     assert "Joined" in output and "HandedOff" in output and "corrections: 0" in output
     assert any(int(id) >= FIRST_BOT for id in re.findall(r"character (\d+) is at", output))
     assert (ROOT / "crates/client/examples/first_frame.rs").read_text() in (ROOT / "docs/clients.md").read_text()
@@ -38,25 +49,25 @@ def test_the_rust_example_of_the_manual_plays(level, ticket):
     [
         ("corrupt", "error 4: the ticket is corrupt"),
         ("expired", "error 20: the ticket has expired"),
-        ("mismatched", "error 23: the client's level or movement settings differ"),
     ],
 )
-def test_a_bad_ticket_or_level_gives_a_code_and_a_message(program, fault, error, level, ticket):
+def test_a_bad_ticket_gives_a_code_and_a_message(program, fault, error, level, ticket):
     spoil(fault, level, ticket)
-    assert error in run(*program, level, ticket, status=1)
+    assert error in run(*program, ticket, status=1)
 
 
-@pytest.mark.parametrize(("fault", "reason"), [("expired", "ticket_expired"), ("mismatched", "wrong_level")])
-def test_godot_refuses_bad_arguments_and_signals_why_it_could_not_join(fault, reason, level, ticket):
+@pytest.mark.parametrize(("fault", "outcome"), [("expired", "disconnected: ticket_expired"), ("mismatched", "joined")])
+def test_godot_refuses_bad_arguments_and_signals_how_joining_ends(fault, outcome, level, ticket):
     spoil(fault, level, ticket)
     output = run(*godot("misuse.gd"), "--", level, ticket)
-    assert output.splitlines()[-6:] == [
+    assert output.splitlines()[-7:] == [
         "File corrupt: this is not a baked Throng level",
         "Invalid parameter: the level is null, or has not been loaded",
         "Invalid parameter: the level is null, or has not been loaded",
         "Invalid data: a ticket has 2048 bytes, not 0",
+        "Invalid data: a ticket has 2048 bytes, not 0",
         "Unconfigured: the character is not in the world",
-        f"disconnected: {reason}",
+        outcome,
     ]
 
 

@@ -63,7 +63,7 @@ impl LoadedLevels {
         self.follow_schedule();
     }
 
-    fn loaded(&self, hash: u64) -> Option<&Arc<World>> {
+    pub(crate) fn loaded(&self, hash: u64) -> Option<&Arc<World>> {
         let mut worlds = self.levels.iter().map(|loaded| &loaded.world);
         worlds.find(|world| world.hash() == hash)
     }

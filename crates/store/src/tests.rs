@@ -13,8 +13,8 @@ use erasing::*;
 use fixtures::{CHARACTER, LONG, SHORT, checkpoint, entry, eventually};
 use throng_domain::registry::{Bookmark, RegistryKey};
 use throng_domain::{
-    Assignment, CharacterId, Checkpoint, DirectorId, HostId, LoginId, Member, NodeId, ObjectId,
-    Record, WorldId, WorldTime, ZoneId,
+    Assignment, CharacterId, Checkpoint, DirectorId, HostId, LevelPart, LoginId, Member, NodeId,
+    ObjectId, Record, WorldId, WorldTime, ZoneId,
 };
 
 async fn only_later_records_replace_stored_ones(store: &dyn Store, world: WorldId) {
@@ -207,6 +207,27 @@ async fn entries_are_read_in_pages_and_only_later_ones_replace_or_delete(
     );
 }
 
+async fn a_levels_part_is_read_whole_until_it_is_deleted(store: &dyn Store, _: WorldId) {
+    // Several chunks, no two of them alike, and a short last one.
+    let bytes = bytes::Bytes::from_iter((0..700_001).map(|index| (index % 251) as u8));
+    let part = LevelPart {
+        hash: u64::MAX - 1,
+        bytes: 700_001,
+    };
+    assert!(store.level_part(part).await.is_err());
+    for _ in 0..2 {
+        let saved = store.save_level_part(part.hash, bytes.clone());
+        saved.await.unwrap();
+    }
+    let listed = store.level_parts().await.unwrap();
+    assert!(matches!(&listed[..], [only] if only.part == part && only.is_whole));
+    assert!(store.level_part(part).await.unwrap() == bytes);
+
+    store.delete_level_part(part.hash).await.unwrap();
+    assert!(store.level_parts().await.unwrap().is_empty());
+    assert!(store.level_part(part).await.is_err());
+}
+
 macro_rules! on_every_store {
     ($($case:ident),*) => {
         mod in_memory {
@@ -252,6 +273,7 @@ on_every_store!(
     members_are_listed_until_they_leave_or_expire,
     one_director_leads_until_its_lease_expires,
     assignments_are_replaced_whole,
+    a_levels_part_is_read_whole_until_it_is_deleted,
     entries_are_read_in_pages_and_only_later_ones_replace_or_delete,
     erasing_a_world_leaves_the_others_and_its_next_instance,
     erasing_a_character_covers_every_world_and_refuses_late_checkpoints,

@@ -4,12 +4,22 @@
 #include <inttypes.h>
 #include <time.h>
 
+static void print_level(const ThrongClient *client) {
+    ThrongLevel *level;
+    check(throng_client_level(client, &level));
+    ThrongBounds bounds;
+    check(throng_level_bounds(level, &bounds));
+    printf("level is %.0f m wide\n", bounds.max.x - bounds.min.x);
+    throng_level_free(level);
+}
+
 static void print_events(ThrongClient *client) {
     for (;;) {
         ThrongEvent event;
         check(throng_client_poll_event(client, &event));
         switch (event.kind) {
         case THRONG_EVENT_KIND_NONE: return;
+        case THRONG_EVENT_KIND_LEVEL_CHANGED: print_level(client); break;
         case THRONG_EVENT_KIND_JOINED: puts("Joined"); break;
         case THRONG_EVENT_KIND_JUMPED: puts("Jumped"); break;
         case THRONG_EVENT_KIND_HANDED_OFF: puts("HandedOff"); break;
@@ -34,24 +44,26 @@ static void print_proxies(ThrongClient *client) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3) {
-        fputs("usage: play LEVEL_FILE TICKET_FILE\n", stderr);
+    if (argc != 2) {
+        fputs("usage: play TICKET_FILE\n", stderr);
         return EXIT_FAILURE;
     }
     setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
-    ThrongLevel *level = load_level(argv[1]);
     size_t length;
-    uint8_t *ticket = read_file(argv[2], &length);
+    uint8_t *ticket = read_file(argv[1], &length);
     ThrongClient *client;
-    check(throng_client_connect(level, ticket, length, THRONG_SMOOTHING_EXPONENTIAL, &client));
+    check(throng_client_join(ticket, length, THRONG_SMOOTHING_EXPONENTIAL, NULL, &client));
     free(ticket);
-    throng_level_free(level);
 
     ThrongPose own;
     for (int frame = 0; frame < 300;) {
         ThrongInput input = {.direction = {.x = -1}, .yaw_rad = -1.5708, .flags = frame == 30 ? THRONG_JUMP : 0};
         check(throng_client_update(client, &input));
         print_events(client);
+        ThrongLevelProgress progress;
+        if (throng_client_level_progress(client, &progress) == THRONG_STATUS_OK) {
+            printf("has %" PRIu64 " of %" PRIu64 " bytes\n", progress.received_bytes, progress.total_bytes);
+        }
         frame += throng_client_own_pose(client, &own) == THRONG_STATUS_OK;
         nanosleep(&(struct timespec){.tv_nsec = 16000000}, NULL);
     }

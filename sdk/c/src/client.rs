@@ -6,12 +6,12 @@ use crate::level::ThrongLevel;
 use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::{Failure, ThrongStatus, guard};
 use crate::values::{
-    ThrongAnimationState, ThrongBytes, ThrongInput, ThrongObject, ThrongPlatform, ThrongPose,
-    ThrongStats,
+    ThrongAnimationState, ThrongBytes, ThrongInput, ThrongLevelProgress, ThrongObject,
+    ThrongPlatform, ThrongPose, ThrongStats,
 };
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use throng_client::{DrawnPose, Event, Options, Session, Shape, SmoothingMode, Stats};
+use throng_client::{DrawnPose, Event, LevelCache, Options, Session, Shape, SmoothingMode, Stats};
 
 /// Others are extrapolated, and each error fades. It suits most games.
 pub const THRONG_SMOOTHING_EXPONENTIAL: u32 = 0;
@@ -33,6 +33,15 @@ pub struct ThrongClient {
 }
 
 impl ThrongClient {
+    fn of(session: Session) -> Box<Self> {
+        Box::new(Self {
+            session,
+            event_bytes: Vec::new(),
+            attribute_bytes: Vec::new(),
+            given_yaw_rad: 0.0,
+        })
+    }
+
     fn pose_of(&self, character: u64) -> Result<DrawnPose, Failure> {
         self.session.pose_of(character).ok_or_else(|| {
             ThrongStatus::NotFound.because(format_args!("character {character} is out of sight"))
@@ -40,8 +49,47 @@ impl ThrongClient {
     }
 }
 
-/// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says
-/// how that ends.
+fn options_with(smoothing: u32) -> Result<Options, Failure> {
+    let mut options = Options::default();
+    options.smoothing.mode = match smoothing {
+        THRONG_SMOOTHING_EXPONENTIAL => SmoothingMode::Exponential,
+        THRONG_SMOOTHING_LINEAR => SmoothingMode::Linear,
+        THRONG_SMOOTHING_BUFFERED => SmoothingMode::Buffered,
+        THRONG_SMOOTHING_OFF => SmoothingMode::Off,
+        _ => {
+            let cause = "smoothing is no THRONG_SMOOTHING_ value";
+            return Err(ThrongStatus::InvalidArgument.because(cause));
+        }
+    };
+    Ok(options)
+}
+
+/// Starts to connect with a ticket from the game's backend, and fetches the level. A Joined or a
+/// Disconnected event says how that ends. Levels are kept in `cache_folder`: null is `throng/levels`
+/// in the user's cache folder, and an empty string keeps none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_join(
+    ticket: *const u8,
+    length: usize,
+    smoothing: u32,
+    cache_folder: *const c_char,
+    client: Option<&mut MaybeUninit<Box<ThrongClient>>>,
+) -> ThrongStatus {
+    write_output("client", client, || {
+        let mut options = options_with(smoothing)?;
+        if !cache_folder.is_null() {
+            options.level_cache = match unsafe { read_text("cache_folder", cache_folder) }? {
+                "" => LevelCache::Off,
+                folder => LevelCache::Folder(folder.into()),
+            };
+        }
+        let ticket = unsafe { read_bytes("ticket", ticket, length) }?;
+        Ok(ThrongClient::of(Session::join(ticket, &options)?))
+    })
+}
+
+/// Like `throng_client_join`, for a game that has a level. If the cluster has another, that is
+/// fetched, and kept in the user's cache folder.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_connect(
     level: Option<&ThrongLevel>,
@@ -51,26 +99,10 @@ pub unsafe extern "C" fn throng_client_connect(
     client: Option<&mut MaybeUninit<Box<ThrongClient>>>,
 ) -> ThrongStatus {
     write_output("client", client, || {
-        let mut options = Options::default();
-        options.smoothing.mode = match smoothing {
-            THRONG_SMOOTHING_EXPONENTIAL => SmoothingMode::Exponential,
-            THRONG_SMOOTHING_LINEAR => SmoothingMode::Linear,
-            THRONG_SMOOTHING_BUFFERED => SmoothingMode::Buffered,
-            THRONG_SMOOTHING_OFF => SmoothingMode::Off,
-            _ => {
-                return Err(ThrongStatus::InvalidArgument
-                    .because("smoothing is no THRONG_SMOOTHING_ value"));
-            }
-        };
+        let options = options_with(smoothing)?;
         let level = non_null("level", level)?.world.clone();
         let ticket = unsafe { read_bytes("ticket", ticket, length) }?;
-        let session = Session::connect(level, ticket, &options)?;
-        Ok(Box::new(ThrongClient {
-            session,
-            event_bytes: Vec::new(),
-            attribute_bytes: Vec::new(),
-            given_yaw_rad: 0.0,
-        }))
+        Ok(ThrongClient::of(Session::connect(level, ticket, &options)?))
     })
 }
 
@@ -332,7 +364,7 @@ pub unsafe extern "C" fn throng_client_act(
     })
 }
 
-/// Adds a level that the character may be teleported to.
+/// Adds a level that the character may be teleported to, so that it need not be fetched.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_add_level(
     client: Option<&mut ThrongClient>,
@@ -346,7 +378,35 @@ pub extern "C" fn throng_client_add_level(
     })
 }
 
-/// The `throng_level_hash` of the level that the character is in, which is the one to draw.
+/// A new handle to the level that the character is in, for drawing. Get it on each LevelChanged
+/// event, and free it. The status is NotFound until the first level has been fetched.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_level(
+    client: Option<&ThrongClient>,
+    level: Option<&mut MaybeUninit<Box<ThrongLevel>>>,
+) -> ThrongStatus {
+    write_output("level", level, || {
+        let world = non_null("client", client)?.session.level().cloned();
+        let missing = || ThrongStatus::NotFound.because("no level has been fetched yet");
+        world.map(ThrongLevel::of).ok_or_else(missing)
+    })
+}
+
+/// How far the client has got with the level or the patch that it is fetching. The status is
+/// NotFound while it fetches none.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_level_progress(
+    client: Option<&ThrongClient>,
+    progress: Option<&mut MaybeUninit<ThrongLevelProgress>>,
+) -> ThrongStatus {
+    write_output("progress", progress, || {
+        let progress = non_null("client", client)?.session.level_progress();
+        let missing = || ThrongStatus::NotFound.because("no level is being fetched");
+        progress.map(Into::into).ok_or_else(missing)
+    })
+}
+
+/// The `throng_level_hash` of the level that the character is in, or 0 before the first.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_level_hash(
     client: Option<&ThrongClient>,

@@ -39,14 +39,17 @@ pub enum ThrongEventKind {
     ObjectChanged = 14,
     /// The character has been teleported to world `id`.
     EnteredWorld = 15,
-    /// The character is in world `id`, and stands still until `throng_client_add_level` is given
-    /// the level whose hash is `level_hash`.
+    /// The character is in world `id`, and stands still until the level whose hash is `level_hash`
+    /// has been fetched, or given to `throng_client_add_level`.
     NeedsLevel = 16,
     /// The game has turned the character, with its spawn or a teleport. Turn the camera to
     /// `throng_client_given_yaw`.
     Turned = 17,
     /// The game has set the animation of character `id`, perhaps to the same number.
     AnimationChanged = 18,
+    /// The character is in the level whose hash is `level_hash`: the first that was fetched, a patch,
+    /// or another world's. Draw `throng_client_level`, and look up its abilities' flags again.
+    LevelChanged = 19,
 }
 
 /// Fields that a kind does not name are zero or empty.
@@ -111,6 +114,10 @@ impl ThrongEvent {
             Event::NeedsLevel { world, level_hash } => Self {
                 level_hash,
                 ..Self::new(Kind::NeedsLevel, world.into())
+            },
+            Event::LevelChanged { level_hash } => Self {
+                level_hash,
+                ..Self::new(Kind::LevelChanged, 0)
             },
             _ => return None,
         })

@@ -15,6 +15,15 @@ pub struct ThrongLevel {
     deck_names: Vec<String>,
 }
 
+impl ThrongLevel {
+    pub(crate) fn of(world: Arc<World>) -> Box<Self> {
+        Box::new(Self {
+            deck_names: world.deck_names().map(|name| format!("{name}\0")).collect(),
+            world,
+        })
+    }
+}
+
 /// Reads the file that `throng level bake` writes, or the director serves. It keeps no pointer to
 /// `baked`.
 #[unsafe(no_mangle)]
@@ -26,10 +35,7 @@ pub unsafe extern "C" fn throng_level_load(
     write_output("level", level, || {
         let baked = unsafe { read_bytes("baked", baked, length) }?;
         let world = World::load(baked).map_err(|error| ThrongStatus::BadLevel.because(error))?;
-        Ok(Box::new(ThrongLevel {
-            deck_names: world.deck_names().map(|name| format!("{name}\0")).collect(),
-            world: Arc::new(world),
-        }))
+        Ok(ThrongLevel::of(Arc::new(world)))
     })
 }
 

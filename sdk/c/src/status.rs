@@ -32,7 +32,7 @@ pub enum ThrongStatus {
     NoAnswer = 21,
     /// The cluster is full, or cannot take the player now. A new ticket may work later.
     Unavailable = 22,
-    /// The level differs from the cluster's.
+    /// The cluster's level cannot be loaded by this client.
     WrongLevel = 23,
     /// The cluster speaks another version of the protocol.
     WrongVersion = 24,

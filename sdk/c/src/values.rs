@@ -245,6 +245,24 @@ impl ThrongBytes {
     }
 }
 
+/// A level that is being fetched. Once all bytes are there, it is being loaded.
+#[repr(C)]
+pub struct ThrongLevelProgress {
+    pub level_hash: u64,
+    pub received_bytes: u64,
+    pub total_bytes: u64,
+}
+
+impl From<throng_client::LevelProgress> for ThrongLevelProgress {
+    fn from(progress: throng_client::LevelProgress) -> Self {
+        Self {
+            level_hash: progress.level_hash,
+            received_bytes: progress.received_bytes,
+            total_bytes: progress.total_bytes,
+        }
+    }
+}
+
 /// How a session is going. The counts are since it began.
 #[repr(C)]
 pub struct ThrongStats {

@@ -8,7 +8,7 @@ namespace Throng
     {
         None, Joined, Disconnected, Corrected, Jumped, LeftLedge, Landed, Stuck, HandedOff, Resumed,
         Appeared, Disappeared, AttributesChanged, Message, ObjectChanged, EnteredWorld, NeedsLevel,
-        Turned, AnimationChanged,
+        Turned, AnimationChanged, LevelChanged,
     }
 
     /// <summary>Something that has happened. Members that its kind does not use are zero or empty.</summary>
@@ -23,7 +23,7 @@ namespace Throng
         public Status Status { get; }
         /// <summary>Of the character, the object or the world.</summary>
         public ulong Id { get; }
-        /// <summary>Of the level that is needed.</summary>
+        /// <summary>Of the level that is needed, or has been entered.</summary>
         public ulong LevelHash { get; }
         /// <summary>Of a correction.</summary>
         public double DistanceM { get; }

@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Runtime.InteropServices;
 
@@ -120,6 +121,11 @@ namespace Throng
         internal static extern Status throng_level_water(Level level, ref Box boxes, nuint capacity, out nuint count);
 
         [DllImport(Library)]
+        internal static extern Status throng_client_join(
+            ref byte ticket, nuint length, Smoothing smoothing,
+            [MarshalAs(UnmanagedType.LPUTF8Str)] string? cacheFolder, out Client client);
+
+        [DllImport(Library)]
         internal static extern Status throng_client_connect(
             Level level, ref byte ticket, nuint length, Smoothing smoothing, out Client client);
 
@@ -178,6 +184,12 @@ namespace Throng
 
         [DllImport(Library)]
         internal static extern Status throng_client_add_level(Client client, Level level);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_level(Client client, out Level level);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_level_progress(Client client, out LevelProgress progress);
 
         [DllImport(Library)]
         internal static extern Status throng_client_level_hash(Client client, out ulong hash);

@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Runtime.InteropServices;
 using static Throng.Native;
@@ -19,11 +20,20 @@ namespace Throng
         private WorldObject[] objects = new WorldObject[64];
         private byte[] eventBytes = new byte[4096];
 
-        /// <summary>Starts to connect. A Joined or a Disconnected event says how that ends.</summary>
+        /// <summary>
+        /// Starts to connect, and fetches the level. A Joined or a Disconnected event says how that ends. Levels are kept
+        /// in <paramref name="cacheFolder"/>: null is throng/levels in the user's cache folder, and "" keeps none.
+        /// </summary>
+        public ThrongClient(ReadOnlySpan<byte> ticket, Smoothing smoothing = Smoothing.Exponential, string? cacheFolder = null)
+            : this(Join(ticket, smoothing, cacheFolder)) { }
+
+        /// <summary>For a game that has a level. If the cluster has another, that is fetched.</summary>
         public ThrongClient(ThrongLevel level, ReadOnlySpan<byte> ticket, Smoothing smoothing = Smoothing.Exponential)
+            : this(Connect(level, ticket, smoothing)) { }
+
+        private ThrongClient(Client client)
         {
-            ref var first = ref MemoryMarshal.GetReference(ticket);
-            Check(throng_client_connect(level.Handle, ref first, (nuint)ticket.Length, smoothing, out handle));
+            handle = client;
             listProxies = (ref CharacterPose start, nuint capacity, out nuint count) =>
                 throng_client_proxies(handle, ref start, capacity, out count);
             listPlatforms = (ref PlatformPose start, nuint capacity, out nuint count) =>
@@ -137,7 +147,20 @@ namespace Throng
             return status == Status.Ok;
         }
 
-        /// <summary>Gives it a level that the character may be teleported to.</summary>
+        /// <summary>
+        /// The level that the character is in, for drawing. Get it on each LevelChanged event, and dispose of it. It is
+        /// null until the first has been fetched.
+        /// </summary>
+        public ThrongLevel? GetLevel() => IsFound(throng_client_level(handle, out var level)) ? new ThrongLevel(level) : null;
+
+        /// <summary>It is false unless a level or a patch is being fetched.</summary>
+        public bool TryGetLevelProgress(out LevelProgress progress)
+        {
+            progress = default;
+            return IsFound(throng_client_level_progress(handle, out progress));
+        }
+
+        /// <summary>Gives it a level that the character may be teleported to, so that it need not be fetched.</summary>
         public void AddLevel(ThrongLevel level) => Check(throng_client_add_level(handle, level.Handle));
 
         /// <summary>The <see cref="ThrongLevel.Hash"/> of the level that the character is in.</summary>
@@ -158,6 +181,20 @@ namespace Throng
 
         /// <summary>Logs out, if it has not.</summary>
         public void Dispose() => handle.Dispose();
+
+        private static Client Join(ReadOnlySpan<byte> ticket, Smoothing smoothing, string? cacheFolder)
+        {
+            ref var first = ref MemoryMarshal.GetReference(ticket);
+            Check(throng_client_join(ref first, (nuint)ticket.Length, smoothing, cacheFolder, out var client));
+            return client;
+        }
+
+        private static Client Connect(ThrongLevel level, ReadOnlySpan<byte> ticket, Smoothing smoothing)
+        {
+            ref var first = ref MemoryMarshal.GetReference(ticket);
+            Check(throng_client_connect(level.Handle, ref first, (nuint)ticket.Length, smoothing, out var client));
+            return client;
+        }
 
         private static bool IsFound(Status status)
         {

@@ -10,9 +10,11 @@ namespace Throng
         internal readonly Level Handle;
 
         /// <summary>Reads the file that <c>throng level bake</c> writes, or the director serves.</summary>
-        public ThrongLevel(ReadOnlySpan<byte> baked)
+        public ThrongLevel(ReadOnlySpan<byte> baked) : this(Load(baked)) { }
+
+        internal ThrongLevel(Level handle)
         {
-            Check(throng_level_load(ref MemoryMarshal.GetReference(baked), (nuint)baked.Length, out Handle));
+            Handle = handle;
             Check(throng_level_hash(Handle, out var hash));
             Check(throng_level_bounds(Handle, out var bounds));
             (Hash, Bounds) = (hash, bounds);
@@ -67,5 +69,11 @@ namespace Throng
 
         /// <summary>Clients and simulations that use the level go on working.</summary>
         public void Dispose() => Handle.Dispose();
+
+        private static Level Load(ReadOnlySpan<byte> baked)
+        {
+            Check(throng_level_load(ref MemoryMarshal.GetReference(baked), (nuint)baked.Length, out var handle));
+            return handle;
+        }
     }
 }

@@ -118,6 +118,12 @@ namespace Throng
         public bool IsOpen => isOpen != 0;
     }
 
+    /// <summary>A level that is being fetched. Once all bytes are there, it is being loaded.</summary>
+    public readonly struct LevelProgress
+    {
+        public readonly ulong LevelHash, ReceivedBytes, TotalBytes;
+    }
+
     /// <summary>How a session is going. The counts are since it began.</summary>
     public readonly struct LinkStats
     {

@@ -11,41 +11,28 @@ func _init() -> void:
 		_console = "http://127.0.0.1:7780"
 
 
-## Null if it fails.
-func fetch_level(world: int) -> ThrongLevel:
-	var baked := await _fetch("/v1/worlds/%d/level" % world, "")
-	var level := ThrongLevel.new()
-	if level.load(baked) == OK:
-		return level
-	if baked:
-		failed.emit(level.error_message)
-	return null
-
-
 ## For a new character, so that several demos can play together. Empty if it fails.
 func fetch_ticket() -> PackedByteArray:
 	# A multiple of four starts at the first of the built-in level's spawn points.
 	# The lowest ids are left to the example backend.
 	var character := 4 * randi_range(1_000, 200_000)
 	var wish := {"character_id": character, "attributes": {"name": "Player %d" % character}}
-	var answer := await _fetch("/v1/tickets", JSON.stringify(wish))
+	var answer := await _post("/v1/tickets", JSON.stringify(wish))
 	if not answer:
 		return answer
 	var issued: Dictionary = JSON.parse_string(answer.get_string_from_utf8())
 	return Marshalls.base64_to_raw(issued.ticket)
 
 
-func _fetch(path: String, json: String) -> PackedByteArray:
+func _post(path: String, json: String) -> PackedByteArray:
 	var token := OS.get_environment("THRONG_API_TOKEN")
 	var headers := ["Content-Type: application/json", "Authorization: Bearer " + token]
-	var method := HTTPClient.METHOD_POST if json else HTTPClient.METHOD_GET
 	var cause := "it is not a URL"
 	var http := HTTPRequest.new()
-	http.download_chunk_size = 1 << 22
 	http.timeout = 30
 	http.request_completed.connect(http.queue_free.unbind(4))
 	add_child(http)
-	if http.request(_console + path, headers, method, json) == OK:
+	if http.request(_console + path, headers, HTTPClient.METHOD_POST, json) == OK:
 		var outcome: Array = await http.request_completed
 		var body: PackedByteArray = outcome[3]
 		if outcome[1] == HTTPClient.RESPONSE_OK:

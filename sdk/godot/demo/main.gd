@@ -11,8 +11,6 @@ const Scenery := preload("scenery.gd")
 var _figures: Dictionary[int, Figure] = {}
 var _bodies: Dictionary[int, Body] = {}
 var _own_figure := Figure.new(Color.WHITE)
-var _levels: Dictionary[int, ThrongLevel] = {}
-var _world := 0
 
 @onready var _client: ThrongClient = $Client
 @onready var _admission: Admission = $Admission
@@ -30,8 +28,7 @@ func _ready() -> void:
 	_client.disappeared.connect(_remove)
 	_client.message_received.connect(_overlay.show_message)
 	_client.turned.connect(_turn)
-	_client.needs_level.connect(_add_level.unbind(1))
-	_client.entered_world.connect(_show_world)
+	_client.level_changed.connect(_show_level.unbind(1))
 	_join()
 
 
@@ -51,27 +48,15 @@ func _process(_delta: float) -> void:
 
 
 func _join() -> void:
-	_levels[0] = await _admission.fetch_level(0)
-	if not _levels[0]:
-		return
-	_show_world(0)
 	var ticket := await _admission.fetch_ticket()
-	if ticket and _client.join(_levels[0], ticket) != OK:
+	if ticket and _client.join_with_ticket(ticket) != OK:
 		_report(_client.error_message)
 
 
-func _add_level(world: int) -> void:
-	_levels[world] = await _admission.fetch_level(world)
-	_client.add_level(_levels[world])
-
-
-func _show_world(world: int) -> void:
-	_world = world
-	if not _levels.get(world):
-		await _add_level(world)
-	if _levels[world] and _world == world:
-		_scenery.show_level(_levels[world])
-		_controls.sprint_flag = _levels[world].get_ability_flag("sprint")
+func _show_level() -> void:
+	var level := _client.get_level()
+	_scenery.show_level(level)
+	_controls.sprint_flag = level.get_ability_flag("sprint")
 
 
 func _turn(yaw: float) -> void:

@@ -26,7 +26,7 @@ func show_message(payload: PackedByteArray) -> void:
 func show_link(client: ThrongClient, in_sight: int) -> void:
 	var own := client.get_own_pose()
 	if problem or not own:
-		text = problem if problem else "Connecting"
+		text = problem if problem else _describe_fetch(client, "Connecting")
 		return
 	var stats := client.get_stats()
 	var bytes := Vector2(stats.received_bytes, stats.sent_bytes)
@@ -42,4 +42,11 @@ func show_link(client: ThrongClient, in_sight: int) -> void:
 	figures += [stats.round_trip_us / 1000.0, stats.loss * 100, _rates_kb_s.x, _rates_kb_s.y]
 	figures += [stats.corrections, stats.handoffs, stats.resumes]
 	var message := _message if Time.get_ticks_msec() < _message_ends_at_ms else ""
-	text = "\n".join([FIGURES % figures, HELP, ORDERS, message])
+	text = "\n".join([FIGURES % figures, HELP, ORDERS, _describe_fetch(client, message)])
+
+
+static func _describe_fetch(client: ThrongClient, otherwise: String) -> String:
+	var progress := client.get_level_progress()
+	if not progress:
+		return otherwise
+	return "Fetching the level: %d%%" % (100.0 * progress.received_bytes / progress.total_bytes)

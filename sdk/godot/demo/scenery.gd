@@ -58,8 +58,7 @@ func follow(client: ThrongClient, feet: Vector3) -> void:
 
 
 func _show_object(instance: MeshInstance3D, object: Dictionary) -> void:
-	# Just after a change of world, the decks may still be those of the last level.
-	var has_deck: bool = object.deck >= 0 and object.deck < _decks.size()
+	var has_deck: bool = object.deck >= 0
 	var mesh: Mesh = _decks[object.deck] if has_deck else _box
 	if instance.mesh != mesh:
 		instance.mesh = mesh

@@ -1,9 +1,12 @@
 // Calls to the director.
 
-/** @import { Character, Cluster, PilotState, Polygon, SolidsInView, World } from "./types.js" */
+/** @import { Character, Cluster, ListedWorld, PilotState, Polygon, SolidsInView, World } from "./types.js" */
 import { askForToken, storedToken } from "./token.js";
 
 const TIMEOUT_MS = 8000;
+/** The world that this page draws. */
+export const shownWorld = Number(new URLSearchParams(location.search).get("world"));
+const IN_WORLD = `world=${shownWorld}`;
 
 class Refusal extends Error {
   /** @param {number} status @param {string} cause */
@@ -36,14 +39,17 @@ async function call(path, body) {
 export const explain = (error) => (error instanceof Refusal ? error.message : "The director does not answer.");
 
 /** @returns {Promise<World>} */
-export const world = async () => (await call("world")).json();
+export const world = async () => (await call(`world?${IN_WORLD}`)).json();
+
+/** @returns {Promise<ListedWorld[]>} */
+export const worlds = async () => (await call("worlds")).json();
 
 /** @returns {Promise<Cluster>} */
-export const cluster = async () => (await call("cluster")).json();
+export const cluster = async () => (await call(`cluster?${IN_WORLD}`)).json();
 
 /** @param {number} x_m @param {number} z_m @param {number} side_m */
 export async function heights(x_m, z_m, side_m) {
-  return new Float32Array(await (await call(`heights?x=${x_m}&z=${z_m}&side_m=${side_m}`)).arrayBuffer());
+  return new Float32Array(await (await call(`heights?${IN_WORLD}&x=${x_m}&z=${z_m}&side_m=${side_m}`)).arrayBuffer());
 }
 
 /**
@@ -52,12 +58,12 @@ export async function heights(x_m, z_m, side_m) {
  */
 export async function navmesh(x_m, z_m, side_m, profile) {
   const whose = profile && `&profile=${encodeURIComponent(profile)}`;
-  return (await (await call(`navmesh?x=${x_m}&z=${z_m}&side_m=${side_m}${whose}`)).json()).polygons;
+  return (await (await call(`navmesh?${IN_WORLD}&x=${x_m}&z=${z_m}&side_m=${side_m}${whose}`)).json()).polygons;
 }
 
 /** @param {number} x_m @param {number} z_m @param {number} side_m @returns {Promise<SolidsInView>} */
 export async function solids(x_m, z_m, side_m) {
-  return (await call(`solids?x=${x_m.toFixed(1)}&z=${z_m.toFixed(1)}&side_m=${side_m.toFixed(1)}`)).json();
+  return (await call(`solids?${IN_WORLD}&x=${x_m.toFixed(1)}&z=${z_m.toFixed(1)}&side_m=${side_m.toFixed(1)}`)).json();
 }
 
 /** @param {string} id @returns {Promise<Character | null>} Null if the cluster knows nothing of it. */

@@ -8,6 +8,7 @@ import { hostColour } from "./palette.js";
 import { describePath, pathColour } from "./path.js";
 import { poll } from "./poll.js";
 import { Tracer } from "./tracer.js";
+import { linkToWorld } from "./worlds.js";
 
 const PERIOD_MS = 300;
 
@@ -66,6 +67,12 @@ function row(name, value, colour = "") {
   return [element("dt", "", name), definition];
 }
 
+/** @param {number} world */
+function worldRow(world) {
+  const value = world === api.shownWorld ? String(world) : linkToWorld(world, `${world}: show it`);
+  return [element("dt", "", "World"), element("dd", "", value)];
+}
+
 /** @param {CharacterState} state @param {Path | null | undefined} path @param {World} world */
 function stateFacts(state, path, world) {
   return [
@@ -73,6 +80,7 @@ function stateFacts(state, path, world) {
     row("Position", position(state.feet)),
     row("Speed", `${Math.hypot(...state.velocity).toFixed(1)} m/s`),
     row("View radius", distance(world.view_radius_m)),
+    worldRow(state.world),
     row("Zone", state.zone.join(", ")),
     row("Host", nodeName(state.host), hostColour(state.host)),
     row("Gateway", nodeName(state.gateway)),

@@ -10,6 +10,7 @@ import { assignColours } from "./palette.js";
 import { offerPilot } from "./pilot.js";
 import { poll, sleep } from "./poll.js";
 import { showLive, showUnreachable } from "./status.js";
+import { watchWorlds } from "./worlds.js";
 
 const CLUSTER_PERIOD_MS = 200;
 const RETRY_MS = 1000;
@@ -29,6 +30,7 @@ async function persistently(call) {
   }
 }
 
+watchWorlds();
 const world = await persistently(api.world);
 const crowd = new Crowd();
 const map = new LiveMap(world, crowd, select);
@@ -53,7 +55,8 @@ byId("find").onsubmit = (event) => {
   map.follow(true, crowd.dots.has(map.selectedId ?? "") ? FOUND_PX_PER_M : 0);
 };
 
-if (world.is_dev) {
+// The pilot plays in the main world.
+if (world.is_dev && api.shownWorld === 0) {
   offerPilot((state) => {
     if (state?.smoothed && !map.pilot?.smoothed) {
       select(state.id);
@@ -71,8 +74,8 @@ poll(CLUSTER_PERIOD_MS, async () => {
     await sleep(RETRY_MS);
     return;
   }
-  // A cluster that comes back may have another level.
-  if (wasUnreachable && JSON.stringify(await persistently(api.world)) !== JSON.stringify(world)) location.reload();
+  // A cluster that comes back may have other settings.
+  if (wasUnreachable || cluster.version !== world.version) map.showLevel(await persistently(api.world));
   wasUnreachable = false;
   assignColours(cluster.members.filter((member) => member.role === "zone_host").map((host) => host.id));
   crowd.update(cluster.zones, performance.now());

@@ -47,16 +47,16 @@ export class LiveMap {
   #crowd;
   #terrain;
   #navmesh;
+  #redrawGround = () => {
+    this.#isGroundStale = true;
+  };
 
   /** @param {World} world @param {Crowd} crowd @param {(id: string | null) => void} onPick */
   constructor(world, crowd, onPick) {
     this.#world = world;
     this.#crowd = crowd;
-    const redrawGround = () => {
-      this.#isGroundStale = true;
-    };
-    this.#terrain = new Terrain(world, redrawGround);
-    this.#navmesh = new Navmesh(world, redrawGround);
+    this.#terrain = new Terrain(world, this.#redrawGround);
+    this.#navmesh = new Navmesh(world, this.#redrawGround);
     this.#watchControls(onPick);
     this.#resize();
     new ResizeObserver(() => this.#resize()).observe(this.#figures.canvas);
@@ -66,6 +66,13 @@ export class LiveMap {
       if (this.#cluster) this.#draw(this.#cluster, now_ms);
     };
     requestAnimationFrame(frame);
+  }
+
+  /** Draws another version of the level. The navmesh is fetched afresh anyway. @param {World} world */
+  showLevel(world) {
+    Object.assign(this.#world, world);
+    this.#terrain = new Terrain(this.#world, this.#redrawGround);
+    this.#redrawGround();
   }
 
   /** @param {Cluster} cluster */

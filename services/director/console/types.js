@@ -5,6 +5,7 @@
 /**
  * @typedef {object} World
  * @property {boolean} is_dev
+ * @property {string} version Of its level.
  * @property {number} zone_size_m
  * @property {number} view_radius_m
  * @property {number} tick_hz
@@ -14,6 +15,16 @@
  * @property {{min: Vec3, max: Vec3}[]} water
  * @property {{min: Vec3, max: Vec3}[]} ladders
  * @property {{name: string, outline: number[][]}[]} decks Each corner is an x and a z.
+ */
+
+/**
+ * @typedef {object} ListedWorld
+ * @property {number} id
+ * @property {string} level Empty is the main level.
+ * @property {string | null} version Null if the cluster has no such level.
+ * @property {string | null} coming_version The one that is being pushed.
+ * @property {number} players
+ * @property {number} npcs
  */
 
 /**
@@ -40,7 +51,7 @@
  * @property {number[]} feet_cm Three numbers for each id.
  */
 
-/** @typedef {{time_us: number, members: Member[], zones: Zone[], platforms: {feet: Vec3}[]}} Cluster */
+/** @typedef {{time_us: number, version: string | null, members: Member[], zones: Zone[], platforms: {feet: Vec3}[]}} Cluster */
 
 /**
  * @typedef {object} Body As seen from above. A zone lists its position.
@@ -81,6 +92,7 @@
  * @property {boolean} is_spectator
  * @property {"everyone" | "team" | "nobody"} visibility
  * @property {Record<string, string>} attributes
+ * @property {number} world
  * @property {[number, number]} zone
  * @property {number} host
  * @property {number} gateway

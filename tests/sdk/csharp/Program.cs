@@ -58,6 +58,7 @@ for (var frame = 0; frame < 120; frame++, Thread.Sleep(16))
     _ = client.TryGetBody(own.Character, out _) | client.TryGetCarrier(own.Character, out _) | client.TryGetDeck(1, out _);
     platforms = client.Platforms().Length;
     _ = client.Proxies().Length + client.Objects().Length + client.Stats().Loss;
+    client.TryGetLevelProgress(out _);
     if (frame % 10 == 0)
     {
         client.TryAct("bang"u8);

@@ -28,6 +28,13 @@ impl Client {
         self.note_levels_changed();
     }
 
+    /// The level that the character is in, without the game's objects. None until the first has been
+    /// fetched.
+    pub fn level(&self) -> Option<&Arc<World>> {
+        let hash = self.levels.world_ref.level_hash;
+        self.levels.loaded(hash).filter(|_| hash != 0)
+    }
+
     /// Set while a level is being fetched: the first, one that the character has been teleported to,
     /// or a patch, which comes while play goes on.
     pub fn level_progress(&self) -> Option<LevelProgress> {

@@ -5,9 +5,9 @@ try
 {
     return args switch
     {
-        ["play", var level, var ticket] => Play(level, ticket),
+        ["play", var ticket] => Play(ticket),
         ["replay", var level, var recording] => Replay(level, recording),
-        _ => Fail("usage: play LEVEL_FILE TICKET_FILE | replay LEVEL_FILE RECORDING"),
+        _ => Fail("usage: play TICKET_FILE | replay LEVEL_FILE RECORDING"),
     };
 }
 catch (ThrongException error)
@@ -22,10 +22,9 @@ static int Fail(string message)
 }
 
 // Joins, runs along -X for 300 frames with one jump, and prints what it sees.
-static int Play(string levelFile, string ticketFile)
+static int Play(string ticketFile)
 {
-    using var level = new ThrongLevel(File.ReadAllBytes(levelFile));
-    using var client = new ThrongClient(level, File.ReadAllBytes(ticketFile));
+    using var client = new ThrongClient(File.ReadAllBytes(ticketFile));
     CharacterPose own = default;
     for (var frame = 0; frame < 300; Thread.Sleep(16))
     {
@@ -37,10 +36,19 @@ static int Play(string levelFile, string ticketFile)
             {
                 return Fail($"error {(int)next.Status}: {next.ReadText()}");
             }
+            if (next.Kind == EventKind.LevelChanged)
+            {
+                using var level = client.GetLevel()!;
+                Console.WriteLine($"level is {level.Bounds.Max.X - level.Bounds.Min.X:F0} m wide");
+            }
             if (next.Kind is EventKind.Joined or EventKind.Jumped or EventKind.HandedOff)
             {
                 Console.WriteLine(next.Kind);
             }
+        }
+        if (client.TryGetLevelProgress(out var progress))
+        {
+            Console.WriteLine($"has {progress.ReceivedBytes} of {progress.TotalBytes} bytes");
         }
         frame += client.TryGetOwnPose(out own) ? 1 : 0;
     }

@@ -3,6 +3,7 @@
 use crate::convert::{from_godot, to_godot, to_transform};
 use crate::level::ThrongLevel;
 use crate::pose::ThrongPose;
+use godot::classes::ProjectSettings;
 use godot::classes::node::ProcessMode;
 use godot::classes::notify::NodeNotification;
 use godot::global::Error;
@@ -10,7 +11,7 @@ use godot::prelude::*;
 use std::fmt::Display;
 use std::sync::Arc;
 use throng_client::{
-    ActionError, ConnectError, Event, Input, Options, Session, SmoothingMode, World,
+    ActionError, ConnectError, Event, Input, LevelCache, Options, Session, SmoothingMode, World,
 };
 
 #[derive(Clone, Copy, Default, GodotConvert, Var, Export)]
@@ -34,6 +35,10 @@ struct ThrongClient {
     /// How other characters are drawn. It is read on joining.
     #[export]
     smoothing: Smoothing,
+    /// Where fetched levels are kept. Empty keeps none. It is read on joining.
+    #[export]
+    #[init(val = "user://throng/levels".into())]
+    cache_folder: GString,
     /// Where to go, in world axes. Its length, up to 1, is the strength.
     #[var]
     direction: Vector3,
@@ -114,39 +119,49 @@ impl ThrongClient {
     fn object_changed(object: u32);
     #[signal]
     fn entered_world(world: u32);
-    /// The character stands still until `add_level` is given the level of this world.
+    /// The character stands still until this level has been fetched, or given to `add_level`.
     #[signal]
     fn needs_level(world: u32, level_hash: i64);
+    /// The character is in another level: the first that was fetched, a patch, or another world's.
+    /// Draw `get_level`, and look up its abilities' flags again.
+    #[signal]
+    fn level_changed(level_hash: i64);
 
-    /// Starts to connect with a ticket from the game's backend. `joined` or `disconnected` says how
-    /// that ends.
+    /// Starts to connect with a ticket from the game's backend, and fetches the level. `joined` or
+    /// `disconnected` says how that ends.
+    #[func]
+    fn join_with_ticket(&mut self, ticket: PackedByteArray) -> Error {
+        self.start(|options| Session::join(ticket.as_slice(), options))
+    }
+
+    /// Like `join_with_ticket`, for a game that has a level. If the cluster has another, that is
+    /// fetched.
     #[func]
     fn join(&mut self, level: Option<Gd<ThrongLevel>>, ticket: PackedByteArray) -> Error {
         let Some(world) = self.world_of(level) else {
             return Error::ERR_INVALID_PARAMETER;
         };
-        if self.session.is_some() && !self.has_emitted_disconnected {
-            return self.fail(
-                Error::ERR_ALREADY_IN_USE,
-                "a session is under way: call leave, and wait for disconnected",
-            );
-        }
-        let mut options = Options::default();
-        options.smoothing.mode = match self.smoothing {
-            Smoothing::Exponential => SmoothingMode::Exponential,
-            Smoothing::Linear => SmoothingMode::Linear,
-            Smoothing::Buffered => SmoothingMode::Buffered,
-            Smoothing::Off => SmoothingMode::Off,
-        };
-        match Session::connect(world, ticket.as_slice(), &options) {
-            Ok(session) => {
-                self.session = Some(session);
-                self.has_emitted_disconnected = false;
-                Error::OK
+        self.start(|options| Session::connect(world, ticket.as_slice(), options))
+    }
+
+    /// The level that the character is in, or null until the first has been fetched.
+    #[func]
+    fn get_level(&self) -> Option<Gd<ThrongLevel>> {
+        self.session.as_ref()?.level().cloned().map(ThrongLevel::of)
+    }
+
+    /// `level_hash`, `received_bytes` and `total_bytes` of the level or the patch that is being
+    /// fetched. It is empty while none is.
+    #[func]
+    fn get_level_progress(&self) -> VarDictionary {
+        let progress = self.session.as_ref().and_then(|it| it.level_progress());
+        progress.map_or_else(VarDictionary::new, |progress| {
+            vdict! {
+                "level_hash" => progress.level_hash.cast_signed(),
+                "received_bytes" => progress.received_bytes.cast_signed(),
+                "total_bytes" => progress.total_bytes.cast_signed(),
             }
-            Err(error @ ConnectError::Ticket(_)) => self.fail(Error::ERR_INVALID_DATA, error),
-            Err(error) => self.fail(Error::ERR_CANT_CREATE, error),
-        }
+        })
     }
 
     /// Logs out. The character is saved where it is.
@@ -157,7 +172,8 @@ impl ThrongClient {
         }
     }
 
-    /// Adds a level that the character may be teleported to. Call it after `join`.
+    /// Adds a level that the character may be teleported to, so that it need not be fetched. Call it
+    /// after joining.
     #[func]
     fn add_level(&mut self, level: Option<Gd<ThrongLevel>>) -> Error {
         let Some(world) = self.world_of(level) else {
@@ -279,6 +295,41 @@ impl ThrongClient {
 }
 
 impl ThrongClient {
+    fn start(&mut self, connect: impl FnOnce(&Options) -> Result<Session, ConnectError>) -> Error {
+        if self.session.is_some() && !self.has_emitted_disconnected {
+            return self.fail(
+                Error::ERR_ALREADY_IN_USE,
+                "a session is under way: call leave, and wait for disconnected",
+            );
+        }
+        match connect(&self.options()) {
+            Ok(session) => {
+                self.session = Some(session);
+                self.has_emitted_disconnected = false;
+                Error::OK
+            }
+            Err(error @ ConnectError::Ticket(_)) => self.fail(Error::ERR_INVALID_DATA, error),
+            Err(error) => self.fail(Error::ERR_CANT_CREATE, error),
+        }
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.smoothing.mode = match self.smoothing {
+            Smoothing::Exponential => SmoothingMode::Exponential,
+            Smoothing::Linear => SmoothingMode::Linear,
+            Smoothing::Buffered => SmoothingMode::Buffered,
+            Smoothing::Off => SmoothingMode::Off,
+        };
+        options.level_cache = if self.cache_folder.is_empty() {
+            LevelCache::Off
+        } else {
+            let folder = ProjectSettings::singleton().globalize_path(&self.cache_folder);
+            LevelCache::Folder(folder.to_string().into())
+        };
+        options
+    }
+
     fn run_frame(&mut self) {
         let input = Input::towards(from_godot(self.direction)).looking(self.yaw, self.pitch);
         let input = input
@@ -349,6 +400,10 @@ impl ThrongClient {
                 .signals()
                 .needs_level()
                 .emit(world, level_hash.cast_signed()),
+            Event::LevelChanged { level_hash } => self
+                .signals()
+                .level_changed()
+                .emit(level_hash.cast_signed()),
             _ => {}
         }
     }

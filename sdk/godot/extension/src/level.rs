@@ -16,6 +16,15 @@ pub(crate) struct ThrongLevel {
     error_message: GString,
 }
 
+impl ThrongLevel {
+    pub(crate) fn of(world: Arc<World>) -> Gd<Self> {
+        Gd::from_object(Self {
+            world: Some(world),
+            error_message: GString::new(),
+        })
+    }
+}
+
 /// Flattens triangles to corners, and reverses their winding: Godot's front faces are clockwise.
 fn corners(triangles: Option<Vec<[Vec3; 3]>>) -> PackedVector3Array {
     triangles

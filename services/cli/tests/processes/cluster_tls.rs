@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use std::process::Command;
 use throng_domain::NodeId;
 use throng_rpc::Tokens;
-use throng_rpc::cluster::FetchWorldRequest;
+use throng_rpc::cluster::DescribeLevelsRequest;
 use throng_rpc::cluster::director_service_client::DirectorServiceClient;
 use tonic::{Code, Status};
 
@@ -91,7 +91,9 @@ fn refusal_of_plain_call(address: &str) -> Status {
         let tokens = Tokens::new("", &[]).unwrap();
         let channel = throng_rpc::connect_to_peer(NodeId(0), address, &tokens).unwrap();
         let mut client = DirectorServiceClient::new(channel);
-        client.fetch_world(FetchWorldRequest::default()).await
+        client
+            .describe_levels(DescribeLevelsRequest::default())
+            .await
     };
     let runtime = tokio::runtime::Runtime::new().unwrap();
     runtime.block_on(call).unwrap_err()

@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 pub(crate) struct Deployment {
     redis: Redis,
-    secrets: Vec<(String, String)>,
+    pub(crate) secrets: Vec<(String, String)>,
 }
 
 pub(crate) struct Bots {
@@ -51,7 +51,7 @@ impl Deployment {
         self.start(&["gateway", "--udp", ANY_PORT])
     }
 
-    fn host(&self) -> Process {
+    pub(crate) fn host(&self) -> Process {
         ready(self.start(&["zone", "--grpc", ANY_PORT]))
     }
 
@@ -110,12 +110,12 @@ impl Bots {
     }
 }
 
-fn ready(service: Process) -> Process {
+pub(crate) fn ready(service: Process) -> Process {
     service.says("is ready");
     service
 }
 
-fn terminate(mut service: Process) {
+pub(crate) fn terminate(mut service: Process) {
     service.signal(Signal::TERM);
     service.succeeds();
 }

@@ -2,7 +2,7 @@
 
 use crate::process::{Process, eventually};
 use std::sync::{Arc, mpsc};
-use throng_client::{Input, Options, Session, World};
+use throng_client::{Input, LevelCache, Options, Session, World};
 use throng_rpc::v1::game_service_client::GameServiceClient;
 use throng_rpc::v1::query_request::Choice;
 use throng_rpc::v1::*;
@@ -10,7 +10,7 @@ use throng_rpc::{Authorized, Tokens};
 use tokio::runtime::Runtime;
 use tonic::{Code, Response, Status};
 
-type Api = GameServiceClient<Authorized>;
+pub(crate) type Api = GameServiceClient<Authorized>;
 
 pub(crate) struct Backend {
     api: Api,
@@ -149,17 +149,22 @@ impl Backend {
         Arc::new(World::load(&baked).unwrap())
     }
 
-    /// Returns once the character is playing.
-    pub(crate) fn log_in(&self, level: &Arc<World>, character_id: u64, world: u32) -> Session {
+    pub(crate) fn ticket(&self, character_id: u64, world: u32) -> bytes::Bytes {
         let request = IssueTicketRequest {
             character_id,
             world,
             ..Default::default()
         };
-        let ticket = self
-            .call(async |api| api.issue_ticket(request.clone()).await)
-            .ticket;
-        let mut session = Session::connect(level.clone(), &ticket, &Options::default()).unwrap();
+        self.call(async |api| api.issue_ticket(request.clone()).await)
+            .ticket
+    }
+
+    /// Returns once the character is playing.
+    pub(crate) fn log_in(&self, level: &Arc<World>, character_id: u64, world: u32) -> Session {
+        let ticket = self.ticket(character_id, world);
+        let mut options = Options::default();
+        options.level_cache = LevelCache::Off;
+        let mut session = Session::connect(level.clone(), &ticket, &options).unwrap();
         let has_joined = || {
             session.update(Input::default());
             session.is_playing().then_some(())

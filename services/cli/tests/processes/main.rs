@@ -23,6 +23,7 @@ mod loadtest_solid_world;
 mod manual;
 mod mounted_secret;
 mod navigation;
+mod patches;
 mod probes;
 mod process;
 mod redis;

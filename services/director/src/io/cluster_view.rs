@@ -95,9 +95,10 @@ impl ClusterView {
             .await
     }
 
-    /// The zones of each host that answers.
-    pub(super) async fn survey(&self) -> BTreeMap<HostId, Vec<ZoneSurvey>> {
-        let ask = |mut host: HostClient| async move { host.survey(SurveyRequest {}).await };
+    /// The zones of `world` on each host that answers.
+    pub(super) async fn survey(&self, world: WorldId) -> BTreeMap<HostId, Vec<ZoneSurvey>> {
+        let request = SurveyRequest { world: world.0 };
+        let ask = |mut host: HostClient| async move { host.survey(request).await };
         let mut surveys = BTreeMap::new();
         for (host, answer) in self.ask_all(ask).await {
             if let Some(answer) = answer {

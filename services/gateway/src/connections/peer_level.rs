@@ -120,3 +120,42 @@ impl PeerLevel {
         !self.details.requested.is_empty()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use throng_domain::LevelPart;
+
+    fn ask(peer: &mut PeerLevel, part: u64) {
+        let chunks = Vec::from_iter(0..64);
+        peer.request(WorldTime::ZERO, ChunkRequest { part, chunks });
+    }
+
+    #[test]
+    fn a_client_gets_only_its_own_level_and_has_few_chunks_queued() {
+        let mut peer = PeerLevel::new(WorldTime::ZERO);
+        ask(&mut peer, 1);
+        assert_eq!(peer.take_requested(), None);
+
+        let [settings, geometry] = [1, 2].map(|hash| LevelPart { hash, bytes: 9 });
+        peer.details.schedule = Some(LevelSchedule {
+            world: 0,
+            level: 0,
+            current: LevelVersion {
+                settings,
+                geometry,
+                ..LevelVersion::default()
+            },
+            since_us: 0,
+            earlier: None,
+            staged: None,
+        });
+        ask(&mut peer, 3);
+        assert_eq!(peer.take_requested(), None);
+        for _ in 0..100 {
+            ask(&mut peer, 2);
+        }
+        let queued = std::iter::from_fn(|| peer.take_requested());
+        assert_eq!(queued.count(), MAX_AWAITED_CHUNKS);
+    }
+}

@@ -377,8 +377,8 @@ impl Handler<Locate> for RouterActor {
 impl Handler<Survey> for RouterActor {
     type Result = MessageResult<Survey>;
 
-    fn handle(&mut self, _: Survey, _: &mut Context<Self>) -> Self::Result {
-        MessageResult(self.router.survey(now()))
+    fn handle(&mut self, Survey(world): Survey, _: &mut Context<Self>) -> Self::Result {
+        MessageResult(self.router.survey(now(), world))
     }
 }
 

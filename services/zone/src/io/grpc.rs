@@ -9,7 +9,7 @@ use actix::{Addr, Handler, Message};
 use futures_util::StreamExt;
 use std::sync::Arc;
 use throng_domain::messages::GhostBatch;
-use throng_domain::{CharacterId, GatewayId};
+use throng_domain::{CharacterId, GatewayId, WorldId};
 use throng_rpc::Batch;
 use throng_rpc::cluster::zone_host_service_server::ZoneHostService;
 use throng_rpc::cluster::{
@@ -150,8 +150,11 @@ impl ZoneHostService for HostService {
             .map_err(|error| Status::internal(error.to_string()))
     }
 
-    async fn survey(&self, _: Request<SurveyRequest>) -> Result<Response<SurveyResponse>, Status> {
-        let zones = self.ask(Survey).await?;
+    async fn survey(
+        &self,
+        request: Request<SurveyRequest>,
+    ) -> Result<Response<SurveyResponse>, Status> {
+        let zones = self.ask(Survey(WorldId(request.get_ref().world))).await?;
         Ok(Response::new(SurveyResponse {
             zones: zones.into_iter().map(Into::into).collect(),
         }))

@@ -5,7 +5,7 @@ use crate::router::PoseExcerpt;
 use crate::state::output::TickOutput;
 use actix::Message;
 use throng_domain::messages::{GatewayToHost, Inspection, PoseQuery, TraceRequest, ZoneSurvey};
-use throng_domain::{CharacterId, GatewayId, Record, Topology};
+use throng_domain::{CharacterId, GatewayId, Record, Topology, WorldId};
 use throng_movement::World;
 use throng_rpc::cluster::StreamInputsResponse;
 use tokio::sync::mpsc;
@@ -40,7 +40,7 @@ request!(
     HandoffFailed(Record) -> ()
 );
 request!(Locate(PoseQuery) -> PoseExcerpt);
-request!(Survey -> Vec<ZoneSurvey>);
+request!(Survey(WorldId) -> Vec<ZoneSurvey>);
 request!(Inspect(CharacterId) -> Inspection);
 request!(
     /// The answer says whether the character's gateway has been asked.

@@ -9,9 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Weak;
 use throng_authority::CorrectionDetail;
 use throng_domain::messages::{CorrectionRecord, Inspection, PathRecord, ZoneSurvey};
-use throng_domain::{
-    CharacterId, Duration, SpanRecord, WorldId, WorldTime, ZoneId, ZoneLoad, micros,
-};
+use throng_domain::{CharacterId, Duration, SpanRecord, WorldTime, ZoneId, ZoneLoad, micros};
 use throng_navigation::Path;
 use throng_replication::PackedPose;
 
@@ -118,7 +116,7 @@ pub(super) fn survey(
     poses: &PoseHistory,
     directory: &Directory,
 ) -> Vec<ZoneSurvey> {
-    let occupied = loads.filter(|load| load.zone.world == WorldId::MAIN && load.characters > 0);
+    let occupied = loads.filter(|load| load.characters > 0);
     let surveys = occupied.map(|load| ZoneSurvey {
         zone: load.zone,
         busy_us_per_s: load.busy_us_per_s,

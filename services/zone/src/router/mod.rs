@@ -46,7 +46,7 @@ use throng_domain::messages::{
 };
 use throng_domain::{
     CharacterId, Duration, GatewayId, HostId, Input, InputContent, Layout, Member, Placement,
-    Record, Role, Topology, WorldTime,
+    Record, Role, Topology, WorldId, WorldTime,
 };
 use throng_movement::Names;
 use throng_worlds::Worlds;
@@ -557,8 +557,9 @@ impl Router {
         self.poses.excerpt(now, &self.directory, query)
     }
 
-    pub fn survey(&self, now: WorldTime) -> Vec<ZoneSurvey> {
-        diagnostics::survey(now, self.zones.loads(), &self.poses, &self.directory)
+    pub fn survey(&self, now: WorldTime, world: WorldId) -> Vec<ZoneSurvey> {
+        let loads = self.zones.loads().filter(|load| load.zone.world == world);
+        diagnostics::survey(now, loads, &self.poses, &self.directory)
     }
 
     pub fn inspect(&self, now: WorldTime, character: CharacterId) -> Inspection {

@@ -263,9 +263,9 @@ fn a_new_level_has_settings_of_its_own_and_only_its_worlds_notice_its_pushes() {
     cluster.run(2.0);
     assert_eq!(
         [home, guest].map(|player| cluster[player].client.owner().unwrap().velocity.z.round()),
-        [6.0_f64, 12.0]
+        [6.0, 12.0]
     );
-    assert_eq!(level_changes(&cluster[home]), []);
+    assert!(level_changes(&cluster[home]).is_empty());
     assert_eq!(level_changes(&cluster[guest]), [first, second]);
     assert_eq!(cluster[guest].corrections(), [Reason::Teleport]);
 }

@@ -7,6 +7,7 @@ mod rest;
 mod routes;
 mod solids;
 mod views;
+mod worlds;
 
 pub use access::Access;
 pub use error::HttpError;

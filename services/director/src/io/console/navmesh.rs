@@ -1,14 +1,14 @@
-//! This handler returns a square of the main world's navmesh, for the console's map.
+//! This handler returns a square of a world's navmesh, for the console's map.
 
 use super::error::HttpError;
 use super::views::Square;
+use super::worlds::Shown;
 use crate::io::cluster_view::ClusterView;
 use crate::io::director::Director;
 use axum::Json;
 use axum::extract::{Query, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use throng_domain::WorldId;
 use throng_movement::{Rect, WORLD_EXTENT_M};
 use tonic::Status;
 
@@ -25,6 +25,7 @@ pub(super) struct Profile {
 pub(super) async fn polygons(
     State(view): State<ClusterView>,
     Query(Square { x, z, side_m }): Query<Square>,
+    Query(shown): Query<Shown>,
     Query(Profile { profile }): Query<Profile>,
 ) -> Result<Json<Value>, HttpError> {
     let is_in_range = |length_m: f64| length_m.abs() <= WORLD_EXTENT_M + MAX_SIDE_M;
@@ -32,13 +33,13 @@ pub(super) async fn polygons(
         let what = format!("x or z is out of range, or side_m is not from 0 to {MAX_SIDE_M}");
         return Err(Status::invalid_argument(what).into());
     }
-    let profile = crate::api::profile(&*view.world(WorldId::MAIN)?, &profile)?;
+    let profile = crate::api::profile(&*view.world(shown.id())?, &profile)?;
     let area = Rect {
         min: [x, z],
         max: [x + side_m, z + side_m],
     };
     let draw = move |director: Director| async move {
-        let world = director.plan(|game, _| game.world(WorldId::MAIN)).await?;
+        let world = director.plan(|game, _| game.world(shown.id())).await?;
         director.pathfinder.polygons(world, profile, area).await
     };
     let polygons = view.on_director(draw).await?.into_iter();

@@ -2,7 +2,7 @@
 
 use super::access::{self, Access};
 use super::error::HttpError;
-use super::{navmesh, rest, solids, views};
+use super::{navmesh, rest, solids, views, worlds};
 use crate::io::cluster_view::ClusterView;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
@@ -23,8 +23,9 @@ pub fn routes(view: ClusterView, access: Access, dev_calls: Option<Router>) -> R
     let api = Router::new()
         .route(
             "/world",
-            get(move |State::<ClusterView>(view)| async move { views::world(&view, is_dev) }),
+            get(move |view, shown| views::world(view, shown, is_dev)),
         )
+        .route("/worlds", get(worlds::list))
         .route("/heights", get(views::heights))
         .route("/navmesh", get(navmesh::polygons))
         .route("/solids", get(solids::in_square))

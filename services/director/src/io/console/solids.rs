@@ -1,8 +1,9 @@
-//! This handler returns the bodies and the game's platforms in a square of the main world, for the
+//! This handler returns the bodies and the game's platforms in a square of a world, for the
 //! console's map.
 
 use super::error::HttpError;
 use super::views::Square;
+use super::worlds::Shown;
 use crate::io::cluster_view::ClusterView;
 use crate::io::director::Director;
 use axum::Json;
@@ -27,6 +28,7 @@ const OUTLINE_CORNERS: u32 = 32;
 /// Those nearest to the square's middle come first.
 pub(super) async fn in_square(
     State(view): State<ClusterView>,
+    Query(shown): Query<Shown>,
     Query(Square { x, z, side_m }): Query<Square>,
 ) -> Result<Json<Value>, HttpError> {
     if ![x, z, side_m].into_iter().all(f64::is_finite) || side_m < 1.0 {
@@ -37,8 +39,14 @@ pub(super) async fn in_square(
     let middle = middle.clamp(Vec3::splat(-WORLD_EXTENT_M), Vec3::splat(WORLD_EXTENT_M));
     let side_m = side_m.min(4.0 * WORLD_EXTENT_M);
     let find = move |director: Director| async move {
-        let bodies = find_bodies(&director, middle, side_m.min(MAX_SEARCHED_SIDE_M)).await?;
-        let world = director.plan(|game, _| game.world(WorldId::MAIN)).await?;
+        let bodies = find_bodies(
+            &director,
+            shown.id(),
+            middle,
+            side_m.min(MAX_SEARCHED_SIDE_M),
+        )
+        .await?;
+        let world = director.plan(|game, _| game.world(shown.id())).await?;
         Ok((bodies, world))
     };
     let (bodies, world) = view.on_director(find).await?;
@@ -60,6 +68,7 @@ pub(super) async fn in_square(
 
 async fn find_bodies(
     director: &Director,
+    world: WorldId,
     middle: Vec3,
     side_m: f64,
 ) -> Result<Vec<Character>, Status> {
@@ -69,6 +78,7 @@ async fn find_bodies(
         yaw_deg: 0.0,
     };
     let request = QueryRequest {
+        world: world.0,
         choice: Some(Choice::Block(column)),
         ..QueryRequest::default()
     };

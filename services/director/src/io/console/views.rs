@@ -2,6 +2,7 @@
 
 use super::error::HttpError;
 use super::solids;
+use super::worlds::{Shown, version};
 use crate::api;
 use crate::io::cluster_view::ClusterView;
 use axum::Json;
@@ -10,8 +11,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use throng_domain::messages::{CorrectionRecord, Inspection, ZoneSurvey};
-use throng_domain::{CharacterId, HostId, Member, Role, SpanRecord, WorldId};
-use throng_movement::{Cache, Vec3, WORLD_EXTENT_M, World, top_height_m};
+use throng_domain::{CharacterId, HostId, Member, Role, SpanRecord};
+use throng_movement::{Cache, Vec3, WORLD_EXTENT_M, top_height_m};
 use throng_protocol::{Appearance, BodyShape, Pose};
 use throng_rpc::v1::Visibility;
 use throng_runtime::now;
@@ -19,11 +20,16 @@ use tonic::Status;
 
 const TILE_CELLS: u32 = 128;
 
-pub(super) fn world(view: &ClusterView, is_dev: bool) -> Result<Json<Value>, HttpError> {
-    let world = &*view.world(WorldId::MAIN)?;
+pub(super) async fn world(
+    State(view): State<ClusterView>,
+    Query(shown): Query<Shown>,
+    is_dev: bool,
+) -> Result<Json<Value>, HttpError> {
+    let world = &*view.world(shown.id())?;
     let layout = view.layout;
     Ok(Json(json!({
         "is_dev": is_dev,
+        "version": version(world.hash()),
         "zone_size_m": layout.zone_size_m,
         "view_radius_m": layout.view_radius_m,
         "tick_hz": layout.tick_hz,
@@ -46,6 +52,7 @@ pub(super) struct Square {
 /// The heights of a square's cells, row after row along z, as little-endian `f32`. A hole is NaN.
 pub(super) async fn heights(
     State(view): State<ClusterView>,
+    Query(shown): Query<Shown>,
     Query(square): Query<Square>,
 ) -> Result<Vec<u8>, HttpError> {
     let Square { x, z, side_m } = square;
@@ -53,7 +60,7 @@ pub(super) async fn heights(
     if ![x, z, side_m].into_iter().all(is_in_range) {
         return Err(Status::invalid_argument("x, z or side_m is out of range").into());
     }
-    let world = view.world(WorldId::MAIN)?;
+    let world = view.world(shown.id())?;
     let sample = move || {
         let centre = |cell| (f64::from(cell) + 0.5) * side_m / f64::from(TILE_CELLS);
         let mut cache = Cache::default();
@@ -71,8 +78,11 @@ pub(super) async fn heights(
     Ok(bytes.map_err(|error| Status::internal(error.to_string()))?)
 }
 
-pub(super) async fn cluster(State(view): State<ClusterView>) -> Json<Value> {
-    let surveys = view.survey().await;
+pub(super) async fn cluster(
+    State(view): State<ClusterView>,
+    Query(shown): Query<Shown>,
+) -> Json<Value> {
+    let surveys = view.survey(shown.id()).await;
     let time_us = now().as_micros();
     let mut members = Vec::new();
     for listed in &view.topology.borrow().members {
@@ -84,12 +94,13 @@ pub(super) async fn cluster(State(view): State<ClusterView>) -> Json<Value> {
     for (&host, surveys) in &surveys {
         zones.extend(surveys.iter().map(|survey| zone(host, survey)));
     }
-    let world = view.world(WorldId::MAIN).ok();
+    let world = view.world(shown.id()).ok();
     let platforms = (0..)
         .map_while(|platform| world.as_ref()?.platform_pose(platform, time_us))
         .map(|pose| json!({"feet": pose.pivot}));
     Json(json!({
         "time_us": time_us,
+        "version": world.as_ref().and_then(|world| version(world.hash())),
         "members": members,
         "zones": zones,
         "platforms": Value::from_iter(platforms),
@@ -147,7 +158,7 @@ pub(super) async fn character(
     );
     Ok(Json(json!({
         "id": id.to_string(),
-        "state": state(&known, report.authority, &*view.world(WorldId::MAIN)?),
+        "state": state(&known, report.authority, &view),
         "link": link,
         "path": known.path.as_ref().map(|path| json!({"points": path.points, "reason": path.reason})),
         "corrections": Value::from_iter(known.corrections.iter().map(correction)),
@@ -155,10 +166,11 @@ pub(super) async fn character(
     })))
 }
 
-fn state(known: &Inspection, authority: Option<HostId>, level: &World) -> Option<Value> {
+fn state(known: &Inspection, authority: Option<HostId>, view: &ClusterView) -> Option<Value> {
     let ghost = known.ghost.as_ref()?;
     let pose = Pose::decode(&ghost.pose).ok()?;
     let zone = known.zone?;
+    let level = &*view.world(zone.world).ok()?;
     let appearance = Appearance::decode(&ghost.appearance).ok()?;
     let body = appearance.body.map(|shape| {
         json!({"is_sphere": matches!(shape, BodyShape::Sphere { .. }), "size": shape.size()})
@@ -188,6 +200,7 @@ fn state(known: &Inspection, authority: Option<HostId>, level: &World) -> Option
         "is_spectator": described.is_spectator,
         "visibility": visibility,
         "attributes": described.attributes,
+        "world": zone.world.0,
         "zone": [zone.x, zone.z],
         "host": authority.map(|host| host.0),
         "gateway": ghost.epoch.gateway.0,
