@@ -1,20 +1,18 @@
 //! Runs in a circle for a while, prints what happens, and shoots at someone once a second.
 //!
-//!     cargo run --example play -- LEVEL_FILE TICKET_FILE [SECONDS]
+//!     cargo run --example play -- TICKET_FILE [SECONDS]
 
-use std::sync::Arc;
 use std::time::Duration;
-use throng_client::{Event, Input, Options, Session, Vec3, World};
+use throng_client::{Event, Input, Options, Session, Vec3};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let argument = |nth| {
         std::env::args()
             .nth(nth)
-            .ok_or("usage: play LEVEL_FILE TICKET_FILE [SECONDS]")
+            .ok_or("usage: play TICKET_FILE [SECONDS]")
     };
-    let level = Arc::new(World::load(&std::fs::read(argument(1)?)?)?);
-    let mut session = Session::connect(level, &std::fs::read(argument(2)?)?, &Options::default())?;
-    for frame in 0..60 * argument(3).map_or(Ok(10), |seconds| seconds.parse())? {
+    let mut session = Session::join(&std::fs::read(argument(1)?)?, &Options::default())?;
+    for frame in 0..60 * argument(2).map_or(Ok(10), |seconds| seconds.parse())? {
         let (x, z) = (f64::from(frame) / 60.0).sin_cos();
         session.update(Input::towards(Vec3::new(x, 0.0, z) * 0.7));
         while let Some(event) = session.poll_event() {

@@ -59,7 +59,7 @@ enum ThrongStatus
   THRONG_STATUS_NO_ANSWER = 21,
   // The cluster is full, or cannot take the player now. A new ticket may work later.
   THRONG_STATUS_UNAVAILABLE = 22,
-  // The level differs from the cluster's.
+  // The cluster's level cannot be loaded by this client.
   THRONG_STATUS_WRONG_LEVEL = 23,
   // The cluster speaks another version of the protocol.
   THRONG_STATUS_WRONG_VERSION = 24,
@@ -119,14 +119,17 @@ enum ThrongEventKind
   THRONG_EVENT_KIND_OBJECT_CHANGED = 14,
   // The character has been teleported to world `id`.
   THRONG_EVENT_KIND_ENTERED_WORLD = 15,
-  // The character is in world `id`, and stands still until `throng_client_add_level` is given
-  // the level whose hash is `level_hash`.
+  // The character is in world `id`, and stands still until the level whose hash is `level_hash`
+  // has been fetched, or given to `throng_client_add_level`.
   THRONG_EVENT_KIND_NEEDS_LEVEL = 16,
   // The game has turned the character, with its spawn or a teleport. Turn the camera to
   // `throng_client_given_yaw`.
   THRONG_EVENT_KIND_TURNED = 17,
   // The game has set the animation of character `id`, perhaps to the same number.
   THRONG_EVENT_KIND_ANIMATION_CHANGED = 18,
+  // The character is in the level whose hash is `level_hash`: the first that was fetched, a patch,
+  // or another world's. Draw `throng_client_level`, and look up its abilities' flags again.
+  THRONG_EVENT_KIND_LEVEL_CHANGED = 19,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -283,6 +286,13 @@ typedef struct {
   bool is_open;
 } ThrongObject;
 
+// A level that is being fetched. Once all bytes are there, it is being loaded.
+typedef struct {
+  uint64_t level_hash;
+  uint64_t received_bytes;
+  uint64_t total_bytes;
+} ThrongLevelProgress;
+
 // How a session is going. The counts are since it began.
 typedef struct {
   uint64_t sent_bytes;
@@ -316,8 +326,17 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// Starts to connect with a ticket from the game's backend. A Joined or a Disconnected event says
-// how that ends.
+// Starts to connect with a ticket from the game's backend, and fetches the level. A Joined or a
+// Disconnected event says how that ends. Levels are kept in `cache_folder`: null is `throng/levels`
+// in the user's cache folder, and an empty string keeps none.
+ThrongStatus throng_client_join(const uint8_t *ticket,
+                                size_t length,
+                                uint32_t smoothing,
+                                const char *cache_folder,
+                                ThrongClient **client);
+
+// Like `throng_client_join`, for a game that has a level. If the cluster has another, that is
+// fetched, and kept in the user's cache folder.
 ThrongStatus throng_client_connect(const ThrongLevel *level,
                                    const uint8_t *ticket,
                                    size_t length,
@@ -385,10 +404,18 @@ ThrongStatus throng_client_object_deck(const ThrongClient *client, uint32_t obje
 // and in order.
 ThrongStatus throng_client_act(ThrongClient *client, const uint8_t *payload, size_t length);
 
-// Adds a level that the character may be teleported to.
+// Adds a level that the character may be teleported to, so that it need not be fetched.
 ThrongStatus throng_client_add_level(ThrongClient *client, const ThrongLevel *level);
 
-// The `throng_level_hash` of the level that the character is in, which is the one to draw.
+// A new handle to the level that the character is in, for drawing. Get it on each LevelChanged
+// event, and free it. The status is NotFound until the first level has been fetched.
+ThrongStatus throng_client_level(const ThrongClient *client, ThrongLevel **level);
+
+// How far the client has got with the level or the patch that it is fetching. The status is
+// NotFound while it fetches none.
+ThrongStatus throng_client_level_progress(const ThrongClient *client, ThrongLevelProgress *progress);
+
+// The `throng_level_hash` of the level that the character is in, or 0 before the first.
 ThrongStatus throng_client_level_hash(const ThrongClient *client, uint64_t *hash);
 
 ThrongStatus throng_client_stats(const ThrongClient *client, ThrongStats *stats);
