@@ -109,7 +109,7 @@ def test_players_are_named_bitten_let_through_and_shot(dev, tmp_path):
         game("The tickets are ready")
         # The client shoots at the first that it sees, which must be a wolf.
         call(dev, "Remove", character_ids=[HEALER, *HARBOUR])
-        with running(play, "world.level", "Ann.ticket", "120", cwd=tmp_path) as ann:
+        with running(play, "Ann.ticket", "120", cwd=tmp_path) as ann:
             ann("^hears Welcome, Ann$")
             ann('^sees 1000: .*"Wolf"')
             ann(r"^hears A wolf bites you$(.|\n)*^Landed")
@@ -120,7 +120,7 @@ def test_players_are_named_bitten_let_through_and_shot(dev, tmp_path):
             ann(r"(^ObjectChanged { object: 1 }(.|\n)*?){2}")
             teleport(dev, ANN, 0, 0.1, 0)
             ann(r"(^ObjectChanged { object: 1 }(.|\n)*?){3}")
-            with running(play, "world.level", "Bob.ticket", "120", cwd=tmp_path) as bob:
+            with running(play, "Bob.ticket", "120", cwd=tmp_path) as bob:
                 ann('^sees 2: .*"Bob"')
                 bob('^sees 1: .*"Ann"')
                 bob('^sees 1000: .*"health"')

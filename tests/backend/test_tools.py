@@ -99,11 +99,11 @@ def http(dev, path, body=None, token=TOKEN):
         return error.code, error.read()
 
 
-def test_a_ticket_and_a_level_from_plain_http_are_enough_to_play(dev, tmp_path):
+def test_a_ticket_from_plain_http_is_enough_to_play(dev, tmp_path):
     ticket = json.loads(http(dev, "/v1/tickets", {"character_id": "20"})[1])["ticket"]
     (tmp_path / "ticket").write_bytes(base64.b64decode(ticket))
-    (tmp_path / "level").write_bytes(http(dev, "/v1/worlds/0/level")[1])
-    with running(os.environ["THRONG_PLAY"], "level", "ticket", cwd=tmp_path) as player:
+    assert http(dev, "/v1/worlds/0/level")[1].startswith(b"THRONGLV")
+    with running(os.environ["THRONG_PLAY"], "ticket", cwd=tmp_path) as player:
         player("^Joined")
 
 

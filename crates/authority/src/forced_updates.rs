@@ -5,13 +5,20 @@ use crate::character::Character;
 use crate::stats::MoveStats;
 use crate::time::{InputTime, from_us, to_us};
 use throng_domain::{Duration, WorldTime};
-use throng_movement::World;
+use throng_movement::{Mode, State, Vec3, World};
 use throng_protocol::{Move, Reason};
 
 /// A client that has yet to send its first move is waited for this long.
 const FIRST_MOVE_GRACE: Duration = Duration::from_secs(2);
 /// The most that one forced update simulates.
 const MAX_FORCED_SPAN: Duration = Duration::from_secs(1);
+
+fn stands_still(state: &State) -> bool {
+    state.mode == Mode::Walking
+        && state.velocity == Vec3::ZERO
+        && state.platform.is_none()
+        && state.influences.is_empty()
+}
 
 impl Character {
     /// Notes that no further move came up to `time`. Too long a silence causes a forced update.
@@ -25,6 +32,11 @@ impl Character {
             .map_or(WorldTime::NEVER, |began_at| began_at + time.session_time);
         data.heard_at = time.now.min(arrived_at);
         if data.appearance.is_npc {
+            return;
+        }
+        // An owner that is still fetching its level must find the state that it was sent.
+        if data.last_move.is_none() && data.effects.is_empty() && stands_still(&data.state) {
+            data.forced_time = Duration::ZERO;
             return;
         }
         let silence = data.budget.idle_time(time.session_time);

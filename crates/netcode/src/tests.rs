@@ -97,6 +97,22 @@ fn either_of_two_keys_admits() {
 }
 
 #[test]
+fn an_expired_ticket_gets_a_short_denial_that_says_so() {
+    let ticket = ticket(1, &[address(1)]);
+    let mut dialer = Dialer::new(NOW_US, &ticket).unwrap();
+    let mut up = sent(|transmit| dialer.poll(NOW_US, transmit).unwrap()).remove(0);
+    let mut down = sent(|transmit| {
+        let later_us = NOW_US + 30 * US_PER_S;
+        let outcome = listener().receive(later_us, address(9), &mut up, OPEN, transmit);
+        assert_eq!(outcome.err(), Some(Dropped::Expired));
+    });
+    assert!(down.len() == 1 && down[0].len() < up.len());
+    dialer.receive(NOW_US, address(1), &mut down[0]).unwrap();
+    let outcome = dialer.poll(NOW_US, &mut no_reply);
+    assert_eq!(outcome, Err(crate::DialError::Expired));
+}
+
+#[test]
 fn bad_requests_get_no_reply() {
     let good = request(&ticket(1, &[address(1)]));
     let check = |now_us, mut datagram: Vec<u8>, expected| {
@@ -109,7 +125,6 @@ fn bad_requests_get_no_reply() {
     };
     check(NOW_US, vec![], Dropped::Malformed);
     check(NOW_US, good[..1000].to_vec(), Dropped::Malformed);
-    check(NOW_US + 30 * US_PER_S, good.clone(), Dropped::Expired);
     check(NOW_US, request(&ticket(3, &[address(1)])), Dropped::Forged);
     check(
         NOW_US,

@@ -92,7 +92,7 @@ impl Cluster {
         &self.invariants.states[&CharacterId(character)]
     }
 
-    /// Whether the store, the director or any running gateway has ever had a registry entry.
+    /// Whether the store, the director or any running gateway has a registry entry that a call made.
     pub fn has_any_registry_entries(&self) -> bool {
         let of_director = self
             .director
@@ -106,7 +106,8 @@ impl Cluster {
         of_director
             .chain(of_gateways)
             .chain([&self.store.registry])
-            .any(|registry| registry.last_change() > 0)
+            .flat_map(|registry| registry.since(0))
+            .any(|(entry, _)| entry.level().is_none())
     }
 }
 

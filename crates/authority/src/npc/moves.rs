@@ -181,6 +181,7 @@ impl Character {
         }
         // A request would cancel a push that comes in the same move.
         let mut lowest_y = None;
+        let effects_taken = (self.data.state.effects_taken).wrapping_add(effects.len() as u8);
         if effects.is_empty() {
             lowest_y = controls.as_ref().and_then(|controls| controls.lowest_y);
             effects.extend(controls.as_ref().and_then(|controls| controls.request));
@@ -202,6 +203,8 @@ impl Character {
             contacts,
         };
         let mut events = step_coarsely(world, &mut self.cache, state, arguments);
+        // Its own requests are not among the game's effects.
+        state.effects_taken = effects_taken;
         if let Some((lowest_y, before)) = guard
             && is_misstep(world, &before, state, events, lowest_y)
         {

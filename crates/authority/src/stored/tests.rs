@@ -109,7 +109,7 @@ fn npc(world: &World) -> CharacterData {
 }
 
 fn restore(data: &CharacterData, world: &World) -> CharacterData {
-    CharacterData::restore(&encoded(data), world, CharacterId(1), LoginId(1)).unwrap()
+    CharacterData::renumbered(&encoded(data), world, CharacterId(1))
 }
 
 fn schedule(data: &mut CharacterData, effects: &[Effect]) {
@@ -396,7 +396,7 @@ fn a_removed_profile_returns_with_its_name_unless_the_game_has_given_another() {
 }
 
 #[test]
-fn under_another_level_a_platform_is_found_by_its_place_and_abilities_are_let_go() {
+fn at_a_login_under_another_level_a_platform_is_found_by_its_place_and_abilities_are_let_go() {
     let mut data = npc(&world(&[], &[10.0, 20.0]));
     data.state.feet = Vec3::new(21.0, 0.02, 0.0);
     data.state.platform = Some(1);
@@ -406,7 +406,9 @@ fn under_another_level_a_platform_is_found_by_its_place_and_abilities_are_let_go
         (&[5.0, 10.0, 20.0], Some(2)),
         (&[5.0; 3], None),
     ] {
-        let state = restore(&data, &world(&[], platforms_x)).state;
+        let world = world(&[], platforms_x);
+        let later = CharacterData::restore(&encoded(&data), &world, CharacterId(1), LoginId(2));
+        let state = later.unwrap().state;
         assert_eq!(
             (state.platform, state.held_flags),
             (platform, Input::CROUCH)

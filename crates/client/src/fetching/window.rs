@@ -5,7 +5,7 @@
 
 use throng_netcode::MAX_AWAITED_CHUNKS;
 
-const FIRST_CHUNKS: usize = 8;
+const FIRST_CHUNKS: usize = 4;
 const MIN_CHUNKS: usize = 2;
 /// The queueing that a download may cause.
 const TARGET_DELAY_US: u64 = 40_000;
@@ -23,6 +23,8 @@ struct Round {
     received: usize,
     lost: usize,
     least_delay_us: Option<u64>,
+    /// The newest show a queue soonest, and the least of a few is free of jitter.
+    last_delays_us: [Option<u64>; 3],
 }
 
 pub(super) struct Window {
@@ -53,6 +55,10 @@ impl Window {
         let round = &mut self.round;
         round.received += 1;
         round.least_delay_us = round.least_delay_us.into_iter().chain(delay_us).min();
+        if delay_us.is_some() {
+            round.last_delays_us.rotate_right(1);
+            round.last_delays_us[0] = delay_us;
+        }
     }
 
     pub(super) fn note_lost(&mut self) {
@@ -69,6 +75,8 @@ impl Window {
         match round.least_delay_us {
             Some(delay_us) => {
                 self.base_delay_us = self.base_delay_us.min(delay_us);
+                let recent_us = round.last_delays_us.into_iter().flatten().min();
+                let delay_us = recent_us.unwrap_or(delay_us);
                 is_congested |= delay_us > self.base_delay_us + TARGET_DELAY_US;
                 self.timeout_us = 2 * delay_us + TIMEOUT_SLACK_US;
                 self.round.ends_at_us = now_us + delay_us;

@@ -188,8 +188,11 @@ fn bad_datagrams_are_counted_and_get_no_reply() {
                 request[..500].to_vec(),
             ],
         ),
-        ("forged", vec![changed(500, &[0; 16])]),
-        ("expired", vec![changed(22, &1u64.to_le_bytes())]),
+        // The seal covers the expiry too.
+        (
+            "forged",
+            vec![changed(500, &[0; 16]), changed(22, &1u64.to_le_bytes())],
+        ),
         ("unknown_sender", vec![vec![0x15; 40]]),
     ];
     for (reason, datagrams) in cases {

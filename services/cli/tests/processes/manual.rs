@@ -30,7 +30,7 @@ fn the_configuration_page_lists_every_command_flag_variable_and_default_and_no_o
         .lines()
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help");
-    let mut all = ["check", "bake", "path"]
+    let mut all = ["check", "bake", "path", "push", "list"]
         .map(|it| help(&["level", it]))
         .concat();
     for command in commands {

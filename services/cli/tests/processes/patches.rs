@@ -136,7 +136,7 @@ fn a_bad_file_or_a_push_that_is_cut_off_changes_nothing() {
     fails(&mut push(&dev, &["--to", "abc"]), &["0000000000000abc"]);
     fails(&mut push(&dev, &[]), &["name what to push"]);
 
-    for (baked_level_bytes, cause) in [(100, "100"), (8, "not a baked")] {
+    for (baked_level_bytes, cause) in [(100, "has ended before"), (8, "not a baked")] {
         let send = async |api: &mut crate::game_backend::Api| {
             let request = PushLevelRequest {
                 baked_level_bytes,

@@ -57,6 +57,7 @@ fn assert_only_npcs_remain(cluster: &mut Cluster, kept: &[u64]) {
         .since(0)
         .filter(|(entry, _)| entry.expires_at.is_none())
         .map(|(entry, _)| entry.key)
+        .filter(|key| !matches!(key, RegistryKey::Level(_)))
         .collect();
     assert_eq!(live_keys, kept.iter().copied().map(registry_key).collect());
 }
