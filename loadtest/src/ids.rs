@@ -47,6 +47,12 @@ pub async fn bot_ticket(
             Err(status) if status.code() == Code::AlreadyExists => {
                 request.character_id = substitute(request.character_id);
             }
+            // A push has just built over the place, so the bot starts at a spawn point.
+            Err(status)
+                if status.code() == Code::FailedPrecondition && request.position.is_some() =>
+            {
+                request.position = None;
+            }
             Err(status) => return Err(status),
         }
     }

@@ -85,7 +85,7 @@ impl<'a> LoginScheduler<'a> {
                 .sum();
             scenario.area(
                 (share * plan.peak() as f64).round() as usize,
-                &workers.context.world,
+                &workers.context.world(),
                 info,
             )
         };
@@ -209,7 +209,7 @@ impl<'a> LoginScheduler<'a> {
         } else {
             seed
         };
-        let world = &self.workers.context.world;
+        let world = &self.workers.context.world();
         let (steering, feet) = scenario.place_bot(world, self.areas[group], seed, world_us)?;
         match self.carrier_of(bot) {
             Some(_) => Ok((Steering::Idle, feet)),

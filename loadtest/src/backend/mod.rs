@@ -50,7 +50,7 @@ impl Backend {
         context: &Arc<BotContext>,
         info: &WorldInfo,
     ) -> anyhow::Result<()> {
-        let world = &context.world;
+        let world = &context.world();
         if options.plan.has(Scenario::Game) {
             let answer = shots::answer_shots(self.api.clone(), context.clone());
             self.jobs.spawn(answer);

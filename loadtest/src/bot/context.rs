@@ -11,8 +11,8 @@ use throng_client::{SharedLevels, World};
 use throng_movement::CustomModes;
 
 pub(crate) struct BotContext {
-    /// The level as the run began.
-    pub(crate) world: Arc<World>,
+    /// The level as the run began, or the version that a bot has changed to last.
+    world: Mutex<Arc<World>>,
     /// Later versions, each of which one bot fetches for all.
     pub(super) pushed_levels: SharedLevels,
     pub(super) modes: CustomModes,
@@ -39,7 +39,7 @@ impl BotContext {
         let started = Instant::now();
         let bots = options.plan.peak();
         Self {
-            world,
+            world: Mutex::new(world),
             pushed_levels: SharedLevels::default(),
             modes: options.modes.clone(),
             ids: BotIds::new(options.first_character, bots),
@@ -48,6 +48,14 @@ impl BotContext {
             seat_requests: Mutex::default(),
             started,
         }
+    }
+
+    pub(crate) fn world(&self) -> Arc<World> {
+        self.world.lock().expect("no holder panics").clone()
+    }
+
+    pub(super) fn set_world(&self, world: Arc<World>) {
+        *self.world.lock().expect("no holder panics") = world;
     }
 
     /// None for a character that is not one of this generator's bots.

@@ -75,7 +75,7 @@ impl Bot {
         options.shared_levels = Some(context.pushed_levels.clone());
         options.custom_modes.clone_from(&context.modes);
         options.simulate_proxies =
-            spec.is_watcher || spec.passenger.is_some() || context.world.has_contact();
+            spec.is_watcher || spec.passenger.is_some() || context.world().has_contact();
         // A shooter's nearest target may be at any distance.
         if !spec.is_shooter {
             options.simulation_distance_m = if spec.is_watcher { SIMULATE_M } else { TOUCH_M };
@@ -83,7 +83,7 @@ impl Bot {
         let clock_us = cheat
             .as_ref()
             .map_or(now_us, |cheat| cheat.clock_us(now_us));
-        let client = Client::new(context.world.clone(), &spec.ticket, clock_us, &options)?;
+        let client = Client::new(context.world(), &spec.ticket, clock_us, &options)?;
         Ok(Self {
             character: spec.character,
             client,
@@ -300,8 +300,13 @@ impl Bot {
                         shooter.on_message(now_us, &message, measurements);
                     }
                 }
-                Event::LevelChanged { .. } if self.client.world().has_contact() => {
-                    self.client.start_simulating_proxies();
+                Event::LevelChanged { .. } => {
+                    if let Some(level) = self.client.level() {
+                        context.set_world(level.clone());
+                    }
+                    if self.client.world().has_contact() {
+                        self.client.start_simulating_proxies();
+                    }
                 }
                 Event::HandedOff => measurements.handoffs += 1,
                 Event::Resumed => measurements.resumes += 1,
