@@ -130,7 +130,7 @@ def test_the_navmesh_is_fetched_two_squares_at_a_time(page, origin):
     page.get_by_role("button", name="Navmesh").click()
     expect(page.locator("#navmesh-status")).to_have_text("Loading the navmesh…")
     for _ in range(2):
-        page.wait_for_event("requestfinished", lambda request: request.url.endswith("/cluster"))
+        page.wait_for_event("requestfinished", lambda request: "/cluster" in request.url)
     assert len(unanswered) == 2
     for route in unanswered[:2]:
         route.fulfill(json={"polygons": []})

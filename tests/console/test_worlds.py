@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from console_page import fact, find, ground_green, take_control, wait_until
+from console_page import fact, find, pixels, take_control, wait_until
 from dev_cluster import dev_cluster
 from test_solids import call
 
@@ -19,6 +19,10 @@ def push(dev, folder, half_width_m, *flags):
     command = [os.environ["THRONG"], "level", "push", model, "--api", dev.api, *flags]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return re.findall(r"\b[0-9a-f]{16}\b", printed)[0]
+
+
+def has_ground(page):
+    return [alpha == 255 for *_, alpha in pixels(page, "ground", (2, 2), (15, 15))]
 
 
 def test_every_world_is_listed_with_its_version_and_has_a_map(page, tmp_path):
@@ -40,9 +44,8 @@ def test_a_push_redraws_the_map_and_the_pilot_plays_on(page, tmp_path):
         push(dev, tmp_path, 200)
         page.goto(dev.console)
         take_control(page)
-        wait_until(page, lambda: ground_green(page) > 20)
-        with_ground = ground_green(page)
+        wait_until(page, lambda: has_ground(page) == [True, True])
         version = push(dev, tmp_path, 6)
         expect(page.locator("#worlds")).to_contain_text(f"Version {version}")
-        wait_until(page, lambda: 0 < ground_green(page) < with_ground / 2)
+        wait_until(page, lambda: has_ground(page) == [True, False])
         expect(page.locator("#pilot-status")).to_contain_text("playing")

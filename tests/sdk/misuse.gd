@@ -28,8 +28,11 @@ func _initialize() -> void:
 	_show(client.act(PackedByteArray()), client)
 	client.join(level, FileAccess.get_file_as_bytes(files[1]))
 	client.joined.connect(_end.bind("joined"))
-	var ending: Array = await client.disconnected
-	_end("disconnected: " + ending[0])
+	client.disconnected.connect(_end_with_reason.unbind(1))
+
+
+func _end_with_reason(reason: StringName) -> void:
+	_end("disconnected: " + reason)
 
 
 func _end(outcome: String) -> void:

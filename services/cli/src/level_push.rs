@@ -31,14 +31,14 @@ pub(crate) struct PushArgs {
     /// The level to replace or add [default: the main world's]
     #[arg(long, default_value = "", hide_default_value = true)]
     name: String,
-    /// Pushes back the version before this one
+    /// Pushes back the version before this one, with its own settings
     #[arg(long, conflicts_with_all = ["file", "to"])]
     back: bool,
     /// Pushes back the version that has this hash in `throng level list`
     #[arg(long, value_name = "HASH", conflicts_with = "file", value_parser = hash)]
     to: Option<u64>,
     /// How long to wait at most for players to download it
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = wait)]
     wait: Duration,
     #[command(flatten)]
     pub(crate) api: ApiFlags,
@@ -54,6 +54,12 @@ fn hash(text: &str) -> Result<u64, &'static str> {
     u64::from_str_radix(text, 16).or(Err(
         "write the 16 hex digits that `throng level list` shows",
     ))
+}
+
+fn wait(text: &str) -> anyhow::Result<Duration> {
+    let wait = humantime::parse_duration(text)?;
+    ensure!(wait <= Duration::from_secs(3600), "the most is 1h");
+    Ok(wait)
 }
 
 pub(crate) fn describe_level(name: &str) -> String {
@@ -115,7 +121,8 @@ impl PushArgs {
         let name = throng_movement::normalize_name(self.name.trim());
         let levels = list_levels(&self.api)?;
         let level = levels.iter().find(|level| level.name == name);
-        let earlier = level.and_then(|level| level.earlier.first());
+        let level = level.with_context(|| format!("the cluster has no level {name:?}"))?;
+        let earlier = level.earlier.first();
         let earlier =
             earlier.with_context(|| format!("{} has no earlier version", describe_level(&name)))?;
         Ok(earlier.hash)
@@ -133,20 +140,38 @@ impl PushArgs {
         Ok(LevelData::from_baked(&self.api.call(get)?.baked)?.rules)
     }
 
-    /// Checks the file. Without `rules`, a baked one keeps its own, and any other gets the level's.
-    fn read(&self, file: &Path, rules: Option<Rules>) -> anyhow::Result<LevelData> {
-        let (rules, origin) = match rules {
-            Some(rules) => (rules, "of the config"),
-            None => match throng_level::baked_rules(file)? {
-                Some(rules) => (rules, "of the baked file"),
-                None => (self.running_rules()?, "that the cluster has"),
-            },
+    /// The settings to push: the config's, or else a baked file's or the level's own. Variables beat
+    /// any of those. Says how they differ from the level's.
+    fn choose_rules(&self, baker: LevelBaker) -> anyhow::Result<Rules> {
+        let has_tables = match &baker.config {
+            Some(path) => config::has_rule_tables(path)?,
+            None => false,
         };
+        ensure!(
+            self.file.is_some() || has_tables || config::overridden(&baker.rules)?.is_some(),
+            "name what to push: a FILE, --back, --to, or a --config with movement settings"
+        );
+        let baked = self.file.as_deref().map(throng_level::baked_rules);
+        let baked = baked.transpose()?.flatten();
+        let running = self.running_rules()?;
+        let rules = if has_tables {
+            baker.rules
+        } else {
+            let kept = baked.unwrap_or_else(|| running.clone());
+            config::overridden(&kept)?.unwrap_or(kept)
+        };
+        for line in config::differences(&running, &rules)? {
+            writeln!(stdout(), "{line}")?;
+        }
+        Ok(rules)
+    }
+
+    fn check(file: &Path, rules: Rules) -> anyhow::Result<LevelData> {
         let import = throng_level::import(file, rules)?;
         let triangles = import.report.triangles;
         writeln!(
             stdout(),
-            "Checked {}: {triangles} triangles, with the settings {origin}.",
+            "Checked {}: {triangles} triangles.",
             file.display()
         )?;
         for warning in &import.report.warnings {
@@ -159,17 +184,15 @@ impl PushArgs {
 fn describe_progress(progress: &PushLevelResponse) -> String {
     match progress.stage() {
         PushStage::Loading => format!(
-            "Loading: {} of {} players and {} zone hosts to go",
+            "Loading: waiting for {} of {} players, and {} zone hosts",
             progress.loading_players, progress.players, progress.loading_hosts
         ),
-        PushStage::Announced => "Changing over".to_owned(),
-        _ => "Storing".to_owned(),
+        PushStage::Announced => "Announced".to_owned(),
+        _ => "Checking".to_owned(),
     }
 }
 
 pub(crate) fn push(args: &PushArgs, baker: LevelBaker) -> anyhow::Result<()> {
-    let has_rules = baker.config.is_some() || config::has_rule_variables();
-    let rules = has_rules.then_some(baker.rules);
     let mut first = PushLevelRequest {
         name: args.name.clone(),
         hash: args.to,
@@ -177,30 +200,36 @@ pub(crate) fn push(args: &PushArgs, baker: LevelBaker) -> anyhow::Result<()> {
         ..PushLevelRequest::default()
     };
     let mut baked = Vec::new();
-    if let Some(file) = &args.file {
-        baked = args.read(file, rules)?.bake();
-    } else if args.back {
+    if args.back {
         first.hash = Some(args.previous_hash()?);
     } else if args.to.is_none() {
-        ensure!(
-            has_rules,
-            "name what to push: a FILE, --config, --back or --to"
-        );
-        first.settings_only = true;
-        let rules = rules.unwrap_or_default();
-        baked = LevelData {
-            rules,
-            ..LevelData::default()
-        }
-        .bake();
+        let rules = args.choose_rules(baker)?;
+        first.settings_only = args.file.is_none();
+        let level = match &args.file {
+            Some(file) => PushArgs::check(file, rules)?,
+            None => LevelData {
+                rules,
+                ..LevelData::default()
+            },
+        };
+        baked = level.bake();
     }
 
     let mut line = StatusLine::new(stdout());
-    let show = |progress: &PushLevelResponse| line.show(describe_progress(progress));
-    let done = args
+    let mut is_stored = false;
+    let show = |progress: &PushLevelResponse| {
+        is_stored = progress.stage() != PushStage::Checking;
+        line.show(describe_progress(progress));
+    };
+    let mut done = args
         .api
-        .run(async |channel| send(channel, first, baked.into(), show).await)?;
+        .run(async |channel| send(channel, first, baked.into(), show).await);
     drop(line);
+    if is_stored {
+        done =
+            done.context("the push has not finished here; `throng level list` shows how it ends");
+    }
+    let done = done?;
     let level = describe_level(&args.name);
     let PushLevelResponse {
         hash,

@@ -12,7 +12,7 @@ use clap::{Arg, Args, CommandFactory, FromArgMatches};
 pub(crate) use origins::Origins;
 use origins::{BadValue, ConfigFile, variable_name};
 use rules::RULE_TABLES;
-pub(crate) use rules::has_rule_variables;
+pub(crate) use rules::{differences, has_rule_tables, overridden};
 use std::path::{Path, PathBuf};
 
 use throng_movement::Rules;

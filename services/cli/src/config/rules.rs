@@ -1,6 +1,8 @@
 //! Reads the movement rules from the config file's tables, which `THRONG_*` variables override.
 
 use anyhow::{Context, anyhow};
+use serde_json::json;
+use std::collections::BTreeSet;
 use std::path::Path;
 use throng_movement::Rules;
 use toml::{Table, Value};
@@ -37,9 +39,47 @@ pub(super) fn read(mut file: Table, path: Option<&Path>) -> anyhow::Result<Rules
     ))
 }
 
-/// Whether any variable sets a rule.
-pub(crate) fn has_rule_variables() -> bool {
-    apply_variables(&mut Table::new()).is_ok_and(|applied| !applied.is_empty())
+/// `rules` with what the variables set. None if there are no such variables.
+pub(crate) fn overridden(rules: &Rules) -> anyhow::Result<Option<Rules>> {
+    let mut table = Table::try_from(rules)?;
+    let applied = apply_variables(&mut table)?;
+    (!applied.is_empty()).then(|| checked(table)).transpose()
+}
+
+/// Whether the config file says anything of the rules.
+pub(crate) fn has_rule_tables(path: &Path) -> anyhow::Result<bool> {
+    let file = crate::toml_file::read(path)?;
+    Ok(RULE_TABLES.iter().any(|&name| file.contains_key(name)))
+}
+
+/// A line for each setting that differs, and for each profile, ability or clip that comes or goes.
+pub(crate) fn differences(old: &Rules, new: &Rules) -> anyhow::Result<Vec<String>> {
+    let mut lines = Vec::new();
+    list_differences(
+        "",
+        &Table::try_from(old)?,
+        &Table::try_from(new)?,
+        &mut lines,
+    );
+    Ok(lines)
+}
+
+fn list_differences(prefix: &str, old: &Table, new: &Table, lines: &mut Vec<String>) {
+    for key in BTreeSet::from_iter(old.keys().chain(new.keys())) {
+        let name = format!("{prefix}{key}");
+        match (old.get(key), new.get(key)) {
+            (old, new) if old == new => {}
+            (Some(Value::Table(old)), Some(Value::Table(new))) => {
+                list_differences(&format!("{name}."), old, new, lines);
+            }
+            (Some(Value::Array(_)), Some(_)) => lines.push(format!("{name}: changed")),
+            (Some(old), Some(new)) => {
+                lines.push(format!("{name}: from {} to {}", json!(old), json!(new)))
+            }
+            (Some(_), None) => lines.push(format!("{name}: removed")),
+            (None, _) => lines.push(format!("{name}: added")),
+        }
+    }
 }
 
 /// Writes the variables into `file`. Returns the name of each, with the key that it set.

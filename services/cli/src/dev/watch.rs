@@ -10,13 +10,13 @@ use std::io::{Write, stdout};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
-use throng_rpc::v1::PushLevelRequest;
+use throng_rpc::v1::{PushLevelRequest, PushLevelResponse};
 use throng_rpc::{Authorized, Tokens};
 use tokio_util::sync::CancellationToken;
 
 /// Files are polled, since editors replace them in many ways, and mounted folders send no events.
 /// One counts as saved once it has stayed the same for this long.
-const POLL_EVERY: Duration = Duration::from_millis(50);
+const POLL_EVERY: Duration = Duration::from_millis(75);
 /// How often a level that could not be read is tried again, though none of its known files changes.
 const RETRY_EVERY: Duration = Duration::from_secs(2);
 /// A client that is stopped in a debugger must not hold a push up for long.
@@ -34,6 +34,11 @@ fn stamps(paths: impl IntoIterator<Item = PathBuf>) -> Stamps {
     stamped.collect()
 }
 
+/// A program that empties a file first may take a while to write it.
+fn is_just_emptied(stamp: &Option<(SystemTime, u64)>) -> bool {
+    matches!(stamp, Some((time, 0)) if time.elapsed().is_ok_and(|age| age < RETRY_EVERY))
+}
+
 struct WatchedLevel {
     name: String,
     flags: LevelFlags,
@@ -47,7 +52,7 @@ struct WatchedLevel {
 impl WatchedLevel {
     fn is_due(&mut self) -> bool {
         let now = stamps(self.read.keys().cloned());
-        let has_settled = now == self.polled;
+        let has_settled = now == self.polled && !now.values().any(is_just_emptied);
         self.polled = now;
         let may_retry = self
             .failure
@@ -128,7 +133,10 @@ impl Watcher {
         let name = describe_level(&level.name);
         let earlier = level.failure.take().filter(|_| !was_saved);
         match outcome {
-            Ok(hash) => {
+            Ok(done) if done.hash == done.previous_hash => {
+                _ = writeln!(stdout(), "\rThat save changes nothing in {name}.");
+            }
+            Ok(PushLevelResponse { hash, .. }) => {
                 let seconds = started.elapsed().as_secs_f64();
                 _ = writeln!(
                     stdout(),
@@ -145,8 +153,11 @@ impl Watcher {
         }
     }
 
-    /// Returns the hash of the version in force.
-    async fn push(&mut self, index: usize, channel: Authorized) -> anyhow::Result<u64> {
+    async fn push(
+        &mut self,
+        index: usize,
+        channel: Authorized,
+    ) -> anyhow::Result<PushLevelResponse> {
         let level = &mut self.levels[index];
         level.read.clone_from(&level.polled);
         if let Some(path) = &self.baker.config {
@@ -161,9 +172,7 @@ impl Watcher {
             wait_s: Some(PLAYERS_WAIT_S),
             ..PushLevelRequest::default()
         };
-        match level_push::send(channel, first, read.data.bake().into(), |_| ()).await {
-            Ok(done) => Ok(done.hash),
-            Err(status) => Err(anyhow!(throng_rpc::explain(&status))),
-        }
+        let done = level_push::send(channel, first, read.data.bake().into(), |_| ()).await;
+        done.map_err(|status| anyhow!(throng_rpc::explain(&status)))
     }
 }

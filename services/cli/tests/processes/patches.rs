@@ -85,6 +85,11 @@ impl Runner {
     fn through(&mut self, command: &mut Command, outcome: &str) {
         let mut process = Process::start(command);
         self.until_it_says(&process, outcome);
+        let has_ended = || {
+            self.run_frame();
+            process.has_ended().then_some(())
+        };
+        eventually(has_ended, || "it never ended".into());
         process.succeeds();
     }
 }
@@ -109,11 +114,16 @@ fn settings_and_geometry_are_pushed_under_a_player_and_pushed_back() {
     runner.until_it_runs(0.0, 6.0);
 
     let config = files.write("throng.toml", "[movement]\nwalk_speed_m_s = 4\n");
-    runner.through(&mut push(&dev, &["--config", &config]), "Changed");
+    let change = "movement.walk_speed_m_s: from 6.0 to 4.0";
+    runner.through(&mut push(&dev, &["--config", &config]), change);
     runner.until_it_runs(0.0, 4.0);
     let slow = versions(&backend);
     let high = files.floor("high.obj", 3.0);
-    runner.through(&mut push(&dev, &[&high]), "Changed");
+    // Neither a config without settings nor a variable puts the other settings back.
+    let other = files.write("other.toml", "log = 'warn'");
+    let mut command = push(&dev, &[&high, "--config", &other]);
+    let variable = ("THRONG_NETWORK_FORCED_AFTER_US", "900000");
+    runner.through(command.envs([variable]), "Changed");
     runner.until_it_runs(3.0, 4.0);
     runner.through(&mut push(&dev, &[&high]), "Nothing to change");
     runner.through(&mut push(&dev, &["--back"]), "Changed");
@@ -134,7 +144,8 @@ fn a_bad_file_or_a_push_that_is_cut_off_changes_nothing() {
     fails(&mut push(&dev, &[&bad]), &["bad.obj", "out of range"]);
     fails(&mut push(&dev, &["--back"]), &["no earlier version"]);
     fails(&mut push(&dev, &["--to", "abc"]), &["0000000000000abc"]);
-    fails(&mut push(&dev, &[]), &["name what to push"]);
+    let empty = files.write("empty.toml", "");
+    fails(&mut push(&dev, &["--config", &empty]), &["what to push"]);
 
     for (baked_level_bytes, cause) in [(100, "has ended before"), (8, "not a baked")] {
         let send = async |api: &mut crate::game_backend::Api| {

@@ -172,6 +172,10 @@ impl Process {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub(crate) fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     #[track_caller]
     pub(crate) fn exit_status(&mut self) -> ExitStatus {
         let output = || std::fs::read_to_string(self.output.path()).unwrap();

@@ -71,7 +71,7 @@ impl Game {
         let level = self.registry().level(LevelId::of(name));
         let Some(level) = level.filter(|level| level.current.is_some()) else {
             return Err(Status::not_found(format!(
-                "name is {name:?}, which is no level"
+                "name is {name:?}, and the cluster has no such level"
             )));
         };
         let mut versions = level.versions();
@@ -79,7 +79,7 @@ impl Game {
         found.copied().ok_or_else(|| {
             let hash = hash.unwrap_or_default();
             Status::not_found(format!(
-                "hash is {hash:016x}, which is no kept version of the level"
+                "hash is {hash:016x}, and the level has no such version"
             ))
         })
     }
