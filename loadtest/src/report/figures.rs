@@ -7,7 +7,7 @@ use crate::stats::counters::{Cheating, FALSE_POSITION, FAST_CLOCK, HONEST, SHOT_
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-const CORRECTION_REASONS: [&str; 8] = [
+const CORRECTION_REASONS: [&str; 9] = [
     "loss",
     "forced_update",
     "budget",
@@ -16,6 +16,7 @@ const CORRECTION_REASONS: [&str; 8] = [
     "mode",
     "effect",
     "forced",
+    "level",
 ];
 const REFUSALS: [&str; 8] = [
     "denied",
