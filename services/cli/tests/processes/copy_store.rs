@@ -126,7 +126,7 @@ fn a_copy_keeps_everything_can_be_repeated_and_refuses_to_lose_data() {
     for _ in 0..2 {
         let mut copying = Process::start(&mut copy(&from, &to));
         copying.succeeds();
-        copying.says(&format!("{} records and 2 registry", stored.len()));
+        copying.says(&format!("{} records and 3 registry", stored.len()));
         assert!(records(&target.nodes) == stored);
     }
     assert!(records(&source) == stored);

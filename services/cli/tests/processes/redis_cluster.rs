@@ -167,7 +167,8 @@ fn fail_over(signal: Signal) {
     assert!(unreplicated.keys().any(|key| has_left(key)));
     let has_world = |key: &str| heir.try_ask(&format!("HEXISTS {key} 1:4:0")) == Ok(true);
     let copies_of_world: Vec<String> = doomed.ask("KEYS *:fact-ranks");
-    assert_eq!(heir.ask::<Vec<String>>("KEYS *:facts"), [""; 0]);
+    let copies: Vec<String> = heir.ask("KEYS *:fact-ranks");
+    assert!(!copies_of_world.is_empty() && !copies.iter().any(|key| has_world(key)));
 
     doomed.process.signal(signal);
     heir.process.says("Failover election won");

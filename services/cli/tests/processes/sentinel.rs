@@ -301,8 +301,8 @@ fn writes_that_only_the_replaced_primary_took_reach_the_new_one() {
     backend.log_in(&level, 3, 5).disconnect();
     cluster.wait_for_metric("throng_gateway_players", |players| players == 0.0);
     let answered = primary.registry();
-    // Two worlds, the trigger, and characters 2, 7 and 8.
-    assert_eq!([answered.len(), replica.registry().len()], [6, 2]);
+    // The level, two worlds, the trigger, and characters 2, 7 and 8.
+    assert_eq!([answered.len(), replica.registry().len()], [7, 3]);
 
     deployment.order_failover();
     eventually(
@@ -381,8 +381,8 @@ fn no_answered_call_is_lost_with_two_directors_even_if_one_dies_in_the_failover(
             .ok()
     };
     eventually(
-        || held().filter(|&held| held == worlds + 3),
-        || format!("{:?} of {worlds} worlds and 3 NPCs", held()),
+        || held().filter(|&held| held == worlds + 4),
+        || format!("{:?} of {worlds} worlds, the level and 3 NPCs", held()),
     );
 }
 

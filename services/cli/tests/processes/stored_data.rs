@@ -42,6 +42,7 @@ impl Cluster {
             [
                 "fact",
                 "format",
+                "level-part",
                 "member",
                 "world:0:leader",
                 "world:0:placement",

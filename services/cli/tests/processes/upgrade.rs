@@ -200,11 +200,8 @@ fn a_store_of_format_1_opens_whole_and_outlasts_changes_of_settings_and_levels()
             .says("profile is not in the settings")
             .contains("dragon")
     );
-    let refusal = reduced.refusal_of_world(5);
-    assert!(
-        refusal.code() == Code::FailedPrecondition && refusal.message().contains("\"arena\""),
-        "{refusal}"
-    );
+    // A level that a world has outlasts its flag.
+    assert_eq!(reduced.backend.level(5).bounds().max.y, 10.0);
     reduced.stop();
 
     let changed = Cluster::start(&redis, &config_with_a_bear_and_another_speed(), &ARENA);

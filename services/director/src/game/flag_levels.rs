@@ -116,9 +116,14 @@ impl Game {
             return;
         }
         let is_first_check = flags.checked_at.is_none();
-        let is_starting = now < *flags.checked_at.get_or_insert(now) + START_TIME;
+        let checked_at = *flags.checked_at.get_or_insert(now);
         let mut entries = Vec::new();
         for (id, version) in self.flag_levels.levels.clone() {
+            // An entry that is newer than the first check is from a director that has started since.
+            let entry = self.registry().get(RegistryKey::Level(id));
+            let is_handed_back = now < checked_at + START_TIME
+                && entry.is_some_and(|entry| entry.version < checked_at.as_micros());
+            let is_starting = is_first_check || is_handed_back;
             entries.extend(self.push_if_due(now, id, version, is_starting));
         }
         if is_first_check {
