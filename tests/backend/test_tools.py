@@ -31,7 +31,7 @@ def output(command):
 
 
 def test_grpcurl_calls_every_method(dev):
-    called = {"Watch"}
+    called = {"Watch", "PushLevel"}
 
     def call(method, **request):
         called.add(method)
@@ -69,7 +69,9 @@ def test_grpcurl_calls_every_method(dev):
         )
         call("Teleport", destinations=[{"character_id": 7, "world": 5}])
         watch("EVENT_KIND_ENTERED_TRIGGER")
-        assert call("ListWorlds")["worlds"] == [{}, {"world": 5, "npcs": 1}]
+        version = {"hash": call("ListLevels")["levels"][0]["hash"]}
+        assert call("ListWorlds")["worlds"] == [version, version | {"world": 5, "npcs": 1}]
+        assert "PUSH_STAGE_DONE" in output(grpcurl("-d", json.dumps(version), dev.api, f"{SERVICE}/PushLevel"))
         lift = {"block": {"centre": {"y": 50}, "size": dict.fromkeys("xyz", 2)}, "speed_m_s": 3}
         call("SetObject", world=5, objects=[{"object_id": 2, "platform": lift}])
         call("SetObject", world=5, objects=[{"object_id": 2, "move_to": {"position": {"y": 60}}}])
