@@ -166,7 +166,9 @@ impl Client {
             }
             given_yaw = correction.given_yaw.map(|yaw| (correction.id, yaw));
         } else if reply != Reply::None {
+            // No correction is waiting any more.
             self.awaits_objects_since_us = None;
+            self.missing_level = None;
         }
         match (&mut self.owner, reply) {
             (Some(owner), Reply::Correction(ignored)) if self.ignores_corrections => {

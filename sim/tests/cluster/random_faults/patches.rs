@@ -94,5 +94,5 @@ fn play(run: &mut Run) {
 
 #[test]
 fn every_seed_of_pushes_among_faults_ends_on_one_version() {
-    assert_every_seed_passes("0..30", play);
+    assert_every_seed_passes("140..170", play);
 }
