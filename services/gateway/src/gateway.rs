@@ -200,30 +200,13 @@ impl Gateway {
     ) {
         match message {
             ClientMessage::Hello { version, .. } => {
-                let unanswered = Vec::new();
-                self.log_in(
-                    now,
-                    from,
-                    Greeting {
-                        version,
-                        unanswered,
-                    },
-                    transmit,
-                );
+                self.log_in(now, from, Greeting::new(version, Vec::new()), transmit);
             }
             ClientMessage::Resume {
                 version,
                 unanswered,
                 ..
-            } => self.log_in(
-                now,
-                from,
-                Greeting {
-                    version,
-                    unanswered,
-                },
-                transmit,
-            ),
+            } => self.log_in(now, from, Greeting::new(version, unanswered), transmit),
             ClientMessage::LevelReady { hash } => self.connections.note_level_ready(from, hash),
             ClientMessage::Action(action) => {
                 let flooder = self.connections.receive_action(

@@ -102,9 +102,7 @@ impl Game {
     }
 
     fn missing_level(&self, world: WorldId) -> Status {
-        let registry = self.registry();
-        let level = registry.level_of(world).and_then(|id| registry.level(id));
-        if level.is_some_and(|level| level.current.is_some()) {
+        if !self.is_level_missing(world) {
             return Status::unavailable(format!("world is {world}, whose level is being loaded"));
         }
         let entry = self.worlds.entry(world);

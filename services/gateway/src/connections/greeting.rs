@@ -3,12 +3,19 @@
 use throng_netcode::{Goodbye, PROTOCOL_VERSION};
 
 pub(crate) struct Greeting {
-    pub(crate) version: u8,
+    version: u8,
     /// A packet with the moves that the client's last connection left unanswered, or nothing.
     pub(crate) unanswered: Vec<u8>,
 }
 
 impl Greeting {
+    pub(crate) fn new(version: u8, unanswered: Vec<u8>) -> Self {
+        Self {
+            version,
+            unanswered,
+        }
+    }
+
     /// Why the client cannot play, if it cannot. Its level is no reason, since it can fetch another.
     pub(super) fn refusal(&self, is_superseded: bool) -> Option<Goodbye> {
         if self.version != PROTOCOL_VERSION {
