@@ -14,9 +14,9 @@ pub(crate) const CHALLENGE_BYTES: usize = 8 + 300;
 /// netcode's version string, then Throng's protocol id. Both are authenticated with every packet
 /// and ticket.
 pub(crate) const PROTOCOL: &[u8; 21] = b"NETCODE 1.02\0THRONG\0\0";
-/// The prefix of a connection request, the one packet that is not sealed.
 /// The body of a denial, if the cause is that the ticket has expired.
 pub(crate) const EXPIRED: &[u8] = &[1];
+/// The prefix of a connection request, the one packet that is not sealed.
 pub(crate) const REQUEST_PREFIX: u8 = 0;
 
 pub(crate) type Key = [u8; 32];

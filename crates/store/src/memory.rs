@@ -297,7 +297,6 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    /// This store starts empty, so an earlier version can have left nothing in it.
     async fn level_parts(&self) -> Result<Vec<StoredPart>, StoreError> {
         let describe = |(&hash, (bytes, saved_at)): (_, &(Bytes, _))| StoredPart {
             part: LevelPart {
@@ -328,6 +327,7 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    /// This store starts empty, so an earlier version can have left nothing in it.
     async fn sweep_once(&self, _: OrphanCheck<'_>) -> Result<usize, StoreError> {
         Ok(0)
     }
