@@ -82,15 +82,29 @@ services:
 
   gateway1:
     <<: *throng
-    command: [gateway, --udp, "0.0.0.0:7777", --advertise, "${THRONG_PUBLIC_HOST:-127.0.0.1}:${THRONG_UDP_PORT_1:-7777}"]
+    command:
+      - gateway
+      - --udp=0.0.0.0:7777
+      - --advertise=${THRONG_PUBLIC_HOST:-127.0.0.1}:${THRONG_UDP_PORT_1:-7777}
+      - --webtransport=0.0.0.0:${THRONG_WEBTRANSPORT_PORT_1:-7443}
     environment: *environment
-    ports: ["${THRONG_UDP_PORT_1:-7777}:7777/udp"]
+    ports:
+      - ${THRONG_UDP_PORT_1:-7777}:7777/udp
+      - ${THRONG_UDP_PORT_1:-7777}:7777/tcp
+      - ${THRONG_WEBTRANSPORT_PORT_1:-7443}:${THRONG_WEBTRANSPORT_PORT_1:-7443}/udp
 
   gateway2:
     <<: *throng
-    command: [gateway, --udp, "0.0.0.0:7777", --advertise, "${THRONG_PUBLIC_HOST:-127.0.0.1}:${THRONG_UDP_PORT_2:-7778}"]
+    command:
+      - gateway
+      - --udp=0.0.0.0:7777
+      - --advertise=${THRONG_PUBLIC_HOST:-127.0.0.1}:${THRONG_UDP_PORT_2:-7778}
+      - --webtransport=0.0.0.0:${THRONG_WEBTRANSPORT_PORT_2:-7444}
     environment: *environment
-    ports: ["${THRONG_UDP_PORT_2:-7778}:7777/udp"]
+    ports:
+      - ${THRONG_UDP_PORT_2:-7778}:7777/udp
+      - ${THRONG_UDP_PORT_2:-7778}:7777/tcp
+      - ${THRONG_WEBTRANSPORT_PORT_2:-7444}:${THRONG_WEBTRANSPORT_PORT_2:-7444}/udp
 
   loadtest:
     <<: *throng

@@ -1,6 +1,7 @@
 //! These checks say what must hold for any bytes that reach a decoder. The fuzz targets and the
 //! seeded tests both call them.
 
+use bytes::{Bytes, BytesMut};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
@@ -15,9 +16,17 @@ use throng_domain::{CharacterId, Duration, LoginId, WorldId, WorldTime};
 use throng_movement::{Bounds, ContactRule, Input, LevelData, Rect, Rules, Vec3, World};
 use throng_netcode::{
     Admission, Capacity, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener,
-    MAX_BODY_BYTES, MAX_MESSAGE_BYTES, TicketClaims, TicketKey,
+    MAX_BODY_BYTES, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, TicketClaims, TicketKey, WebAccess,
 };
 use throng_protocol::{MovePacket, Pose};
+use throng_web::{Outbox, websocket, webtransport};
+use tokio::io::AsyncReadExt;
+use tokio_util::codec::Decoder;
+use wtransport::proto::datagram::Datagram;
+use wtransport::proto::frame::{Frame, FrameKind};
+use wtransport::proto::headers::Headers;
+use wtransport::proto::session::SessionRequest;
+use wtransport::proto::settings::Settings;
 
 const PEER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1));
 const CAPACITY: Capacity = Capacity {
@@ -145,9 +154,67 @@ pub fn datagram(data: &[u8]) {
         Ok(Some(_))
     ));
     if let Ok(mut dialer) = Dialer::new(0, data) {
+        for &gateway in dialer.gateways() {
+            let access = WebAccess::in_ticket(data, gateway).unwrap_or_default();
+            assert!(32 * access.certificate_hashes.len() < data.len());
+        }
         _ = dialer.poll(0, &mut |_, request| {
             assert!(request.len() <= MAX_BODY_BYTES)
         });
+    }
+}
+
+pub const WEBSOCKET_REQUEST: &[u8] = b"GET / HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\n\
+    Connection: Upgrade\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n";
+
+/// Checks a WebSocket listener against bytes in place of the HTTP request, and then after a good one.
+pub fn websocket(data: &[u8]) {
+    let serve = async |request: &[u8], frames: &[u8]| {
+        let stream = tokio::io::join(request.chain(frames), tokio::io::sink());
+        let socket = websocket::accept(stream).await.ok()?;
+        let deliver = async |packet: Bytes| assert!(packet.len() <= MAX_DATAGRAM_BYTES);
+        _ = websocket::carry(socket, &Outbox::default(), deliver).await;
+        Some(())
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    runtime.block_on(serve(data, &[]));
+    assert!(runtime.block_on(serve(WEBSOCKET_REQUEST, data)).is_some());
+}
+
+/// Checks the decoders that a WebTransport session has above QUIC: those of its stream of packets,
+/// its datagrams, and HTTP/3's frames, settings and headers.
+pub fn webtransport(data: &[u8]) {
+    let packets = |chunk_bytes: usize| {
+        let mut codec = webtransport::stream_codec();
+        let mut unread = BytesMut::new();
+        let mut packets = Vec::new();
+        for chunk in data.chunks(chunk_bytes) {
+            unread.extend(chunk);
+            loop {
+                match codec.decode(&mut unread) {
+                    Ok(Some(packet)) => packets.push(packet),
+                    Ok(None) => break,
+                    Err(_) => return packets,
+                }
+            }
+            assert!(unread.len() < 2 + MAX_DATAGRAM_BYTES);
+        }
+        packets
+    };
+    assert_eq!(packets(7), packets(usize::MAX));
+
+    if let Ok(datagram) = Datagram::read(data) {
+        assert!(datagram.payload().len() < data.len());
+    }
+    let mut rest = data;
+    while let Ok(Some(frame)) = Frame::read(&mut rest) {
+        match frame.kind() {
+            FrameKind::Settings => drop(Settings::with_frame(&frame)),
+            FrameKind::Headers => drop(Headers::with_frame(&frame).map(SessionRequest::try_from)),
+            _ => {}
+        }
     }
 }
 

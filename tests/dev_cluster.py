@@ -2,10 +2,11 @@
 
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,7 +20,7 @@ def running(*command, cwd=None, **variables):
     """Yields a function that waits for a pattern in the program's output, and returns the match."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("THRONG_")} | variables
     with tempfile.NamedTemporaryFile() as log:
-        process = subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log, start_new_session=True)
 
         def says(pattern):
             deadline = time.monotonic() + PATIENCE_S
@@ -34,14 +35,17 @@ def running(*command, cwd=None, **variables):
         try:
             yield says
         finally:
-            process.kill()
+            # Its children too, such as a browser's.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 
 @contextmanager
-def dev_cluster(*flags, bots=0, **secrets):
+def dev_cluster(*flags, bots=0, program=None, **secrets):
     """Yields the console's origin, the API's address, and `says`."""
     ports = [word for flag in ("--udp", "--api", "--http") for word in (flag, "127.0.0.1:0")]
-    with running(os.environ["THRONG"], "dev", "--bots", str(bots), *ports, *flags, **secrets) as says:
+    program = program or [os.environ["THRONG"]]
+    with running(*program, "dev", "--bots", str(bots), *ports, *flags, **secrets) as says:
         console, api = says(r"^ +console +(\S+)/$")[1], says(r"^ +API +http://(\S+) ")[1]
         yield SimpleNamespace(console=console, api=api, says=says)

@@ -93,6 +93,21 @@ gateway:
   # Replaces the address of the node or the load balancer, for every pod. Several gateways then need NodePort.
   publicHost: ""
   serviceAnnotations: {}
+  # WebSocket and WebTransport, exposed in the same way as `port`.
+  browsers:
+    # auto: on, except with LoadBalancer, since not every cloud takes TCP and UDP on one Service.
+    enabled: auto
+    # TCP.
+    webSocketPort: 7778
+    # UDP.
+    webTransportPort: 7443
+    # The first pod's NodePort for WebSocket. The next is its WebTransport's, and so on. Kubernetes chooses if it is 0.
+    firstNodePort: 0
+    # A Secret with the keys tls.crt and tls.key, for the gateways' public names. HTTPS pages need it for WebSocket.
+    tlsSecret: ""
+    # Replace the URLs in tickets, such as wss://$(POD_NAME).play.example:7778.
+    webSocketUrl: ""
+    webTransportUrl: ""
   autoscaling:
     enabled: false
     maxReplicas: 10
@@ -106,7 +121,7 @@ gateway:
   affinity: {}
 
 networkPolicy:
-  # The policy closes Redis and the ports between services to other pods, and leaves the players' port open.
+  # The policy closes Redis and the ports between services to other pods, and leaves the players' ports open.
   # auto: the API, the console and the metrics are open too, as long as `apiClients` is empty.
   # true: those are open only to the peers below. false: no policy.
   enabled: auto

@@ -1,5 +1,5 @@
 //! The load tester runs bots against a cluster and reports what they measured. A bot is a real
-//! predicting client on a real UDP socket, behind a simulated link.
+//! predicting client on a real socket, behind a simulated link.
 //!
 //! One process is a "generator". [`run`] drives it: `logins` gets as many tickets as the [`Plan`]
 //! asks for, `workers` run each `bot` on its `network`, the bots record `stats`, and `report` adds

@@ -28,6 +28,8 @@ pub struct Options {
     pub idle_npcs: usize,
     /// Bots reach gateways at their addresses inside the cluster.
     pub is_direct: bool,
+    /// Bots connect as browsers do, and not over UDP.
+    pub web_transport: Option<throng_web::Transport>,
     pub modes: CustomModes,
     pub threads: NonZero<usize>,
     pub tracer: Tracer,

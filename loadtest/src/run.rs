@@ -43,7 +43,13 @@ pub fn run(
         bots > 0,
         "this shard has no bots: there are more shards than bots"
     );
-    let files = bots as u64 + SPARE_FILES;
+    // A bot that changes its gateway has a connection to each for a moment.
+    let files_per_bot = if options.web_transport.is_some() {
+        3
+    } else {
+        1
+    };
+    let files = bots as u64 * files_per_bot + SPARE_FILES;
     let limit = rlimit::increase_nofile_limit(files)?;
     ensure!(
         limit >= files,

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Installs programs that a check needs, for the scripts that source this.
 
-# debian PROGRAM PACKAGE...
+# debian PROGRAM_OR_FILE PACKAGE...
 debian() {
   command -v "$1" >/dev/null && return
+  [[ $1 == /* && -e $1 ]] && return
   local root=()
   ((EUID == 0)) || root=(sudo)
   "${root[@]}" apt-get update -qq
@@ -42,6 +43,16 @@ console_tools() {
   debian chromium chromium
   conda lint biome=2.4 typescript=5.9
   pypi python -r tests/requirements.txt -r tests/console/requirements.txt
+}
+
+browser_tools() {
+  console_tools
+  debian firefox-esr firefox-esr
+  debian xvfb-run xvfb xauth libgl1-mesa-dri libgl1 libegl1
+  debian redis-server redis-server
+  debian npm npm
+  debian /usr/share/javascript/three/three.module.js libjs-three
+  pypi python -r tests/browser/requirements.txt
 }
 
 sdk_tools() {

@@ -1,6 +1,7 @@
-//! Has Cargo rebuild the director when the console's files, which it embeds, change.
+//! Has Cargo rebuild the director when the pages' files, which it embeds, change.
 
 fn main() {
-    // The console's files are embedded.
-    println!("cargo::rerun-if-changed=console");
+    for folder in ["console", "play", "../../sdk/js/src"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 }

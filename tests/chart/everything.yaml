@@ -8,7 +8,11 @@ tls: {api: true}
 level: {file: town.glb, volume: {persistentVolumeClaim: {claimName: levels}}}
 redis: {persistence: {storageClass: fast}}
 zone: {autoscaling: {enabled: true}}
-gateway: {expose: NodePort, firstNodePort: 30777, autoscaling: {enabled: true, maxReplicas: 3}}
+gateway:
+  expose: NodePort
+  firstNodePort: 30777
+  autoscaling: {enabled: true, maxReplicas: 3}
+  browsers: {firstNodePort: 31000, tlsSecret: public, webSocketUrl: "wss://$(POD_NAME).play.example"}
 networkPolicy: {enabled: true, apiClients: [{namespaceSelector: {}}], scrapers: [{podSelector: {}}]}
 serviceMonitor: {enabled: true, labels: {release: monitoring}}
 prometheusRule: {enabled: true}

@@ -13,6 +13,7 @@ CHART = Path(__file__).parents[2] / "charts/throng"
 BACKEND = "networkPolicy.apiClients[0].podSelector.matchLabels.app=backend"
 TRUSTS = {"THRONG_CLUSTER_TLS_CA_FILE", "THRONG_CLUSTER_TLS_SERVER_NAME"}
 SERVES = {"THRONG_CLUSTER_TLS_CERT_FILE", "THRONG_CLUSTER_TLS_KEY_FILE"}
+BROWSER_PORTS = {("TCP", 7778), ("UDP", 7443)}
 ALL_FILES = {"ca.crt", "tls.crt", "tls.key"}
 
 
@@ -100,12 +101,33 @@ class Rendered(unittest.TestCase):
         for container in service_containers(setting).values():
             self.assertIn({"name": "THRONG_REDIS", "value": url}, container["env"])
 
-    def test_the_default_policy_opens_only_the_api_the_metrics_and_the_players_port(self):
-        self.assertEqual(ports_open_to_all("gateway.port=9000"), {("UDP", 9000), ("TCP", 7700), ("TCP", 7780)})
+    def test_the_default_policy_opens_only_the_api_the_metrics_and_the_players_ports(self):
+        expected = {("UDP", 9000), ("TCP", 7700), ("TCP", 7780)}
+        self.assertEqual(ports_open_to_all("gateway.port=9000"), expected | BROWSER_PORTS)
+        self.assertEqual(ports_open_to_all("gateway.port=9000", "gateway.browsers.enabled=false"), expected)
+
+    def test_browsers_get_ports_unless_a_load_balancer_or_older_values_would_not_take_them(self):
+        def host_ports(*settings):
+            ports = service_containers(*settings)["gateway"]["ports"]
+            return {(port["protocol"], port["hostPort"]) for port in ports if "hostPort" in port}
+
+        self.assertEqual(host_ports(), {("UDP", 7777)} | BROWSER_PORTS)
+        for setting in ["gateway.expose=LoadBalancer", "gateway.port=7778", "gateway.browsers=null"]:
+            args = set(service_containers(setting)["gateway"]["args"])
+            self.assertLessEqual({"--websocket=off", "--webtransport=off"}, args, setting)
+        service = render("Service", "gateway.expose=NodePort", "gateway.browsers.firstNodePort=31000")
+        ports = [(port["name"], port.get("nodePort")) for port in service["throng-gateway-1"]["spec"]["ports"]]
+        self.assertEqual(ports, [("game", None), ("websocket", 31002), ("webtransport", 31003)])
+
+    def test_only_gateways_get_the_certificate_for_browsers(self):
+        for role, pod in service_pods("gateway.browsers.tlsSecret=public").items():
+            secrets = [volume.get("secret", {}).get("secretName") for volume in pod["spec"]["volumes"]]
+            has_flag = "--web-cert-file=/web-tls/tls.crt" in pod["spec"]["containers"][0]["args"]
+            self.assertEqual(["public" in secrets, has_flag], [role == "gateway"] * 2)
 
     def test_the_policy_can_close_the_api_or_be_left_out(self):
-        self.assertEqual(ports_open_to_all("networkPolicy.enabled=true"), {("UDP", 7777)})
-        self.assertEqual(ports_open_to_all(BACKEND), {("UDP", 7777)})
+        self.assertEqual(ports_open_to_all("networkPolicy.enabled=true"), {("UDP", 7777)} | BROWSER_PORTS)
+        self.assertEqual(ports_open_to_all(BACKEND), {("UDP", 7777)} | BROWSER_PORTS)
         self.assertEqual(render("NetworkPolicy", "networkPolicy.enabled=false"), {})
 
     def test_the_loss_of_redis_blocks_neither_calls_nor_evictions(self):

@@ -121,6 +121,38 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     throng_client_free(client);
 }
 
+static void misuse_socketless(const uint8_t *ticket, size_t length) {
+    ThrongClient *client;
+    ThrongDatagram datagram;
+    ThrongWebAccess access;
+    ThrongVec3 feet;
+    ThrongAddress nowhere = {.port = 1};
+    FAILS(BAD_TICKET, "2048", throng_client_join_socketless(ticket, 7, 0, NULL, 0, &client));
+    FAILS(INVALID_ARGUMENT, "negative", throng_client_join_socketless(ticket, length, 0, NULL, UINT64_MAX, &client));
+    check(throng_client_join(ticket, length, 0, "", &client));
+    FAILS(INVALID_ARGUMENT, "own socket", throng_client_update_at(client, 0, &still));
+    FAILS(INVALID_ARGUMENT, "own socket", throng_client_poll_datagram(client, &datagram));
+    throng_client_free(client);
+
+    check(throng_client_join_socketless(ticket, length, 0, NULL, 5, &client));
+    FAILS(INVALID_ARGUMENT, "socketless", throng_client_update(client, &still));
+    FAILS(NOT_PLAYING, "not joined", throng_client_confirmed_feet(client, &feet));
+    FAILS(NOT_FOUND, "takes no browsers", throng_client_web_access(client, &nowhere, &access));
+    NULL_IS("from", throng_client_receive(client, 5, NULL, ticket, 1));
+    NULL_IS("datagram", throng_client_receive(client, 5, &nowhere, NULL, 1));
+    check(throng_client_receive(client, 5, &nowhere, ticket, length));
+    // A time that steps back is taken as the last. The first datagram is netcode's connection request.
+    check(throng_client_update_at(client, 0, &still));
+    check(throng_client_poll_datagram(client, &datagram));
+    assert(datagram.bytes.length == 1078 && datagram.to.ip[0] == 127 && !datagram.to.is_ipv6);
+    check(throng_client_web_access(client, &datagram.to, &access));
+    assert(strstr((const char *)access.websocket_url.data, "ws://127.0.0.1:") && access.certificate_hashes.length == 32);
+    assert(!throng_client_poll_datagram(client, &datagram) && datagram.bytes.length == 0);
+    // On the game's clock, the ticket's 10 s pass at once.
+    FAILS(NO_ANSWER, "no gateway answered", throng_client_update_at(client, 10000005, &still));
+    throng_client_free(client);
+}
+
 int main(int argc, char **argv) {
     assert(argc == 3 && !strcmp(throng_last_error(), ""));
     size_t level_length, ticket_length;
@@ -128,8 +160,11 @@ int main(int argc, char **argv) {
     ThrongLevel *level = load_level(argv[1]);
     misuse_level(level, baked, level_length);
     misuse_client(level, ticket, ticket_length);
+    misuse_socketless(ticket, ticket_length);
 
     ThrongSimulation *simulation;
+    FAILS(INVALID_ARGUMENT, "mode must be", throng_simulation_set_mode(NULL, THRONG_MODE_SWIMMING));
+    NULL_IS("simulation", throng_simulation_set_mode(NULL, THRONG_MODE_FLYING));
     NULL_IS("level", throng_simulation_new(NULL, &simulation));
     NULL_IS("simulation", throng_simulation_step(NULL, &still, 1));
     NULL_IS("simulation", throng_simulation_pose(NULL, &pose));

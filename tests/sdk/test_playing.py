@@ -20,6 +20,15 @@ def test_an_example_joins_runs_jumps_crosses_a_border_and_sees_bots(program, tic
     assert re.search(r"^has \d+ of [1-9]\d* bytes$", output, re.MULTILINE), output
 
 
+@pytest.mark.parametrize(
+    "program", [[BUILT / "c-socketless"], ["dotnet", BUILT / "Checks.dll", "socketless"]], ids=["c", "csharp"]
+)
+def test_a_socketless_client_plays_through_the_games_socket_and_writes_no_file(program, ticket, cache):
+    found = re.search(r"^the server has it at x = (.+), after 0 corrections$", run(*program, ticket), re.MULTILINE)
+    assert float(found[1]) < -5
+    assert not cache.exists()
+
+
 def assert_it_fetched(output, cache):
     # The built-in level's size is rounded up to its cells.
     assert 512 <= int(re.search(r"^level is (\d+) m wide$", output, re.MULTILINE)[1]) <= 522

@@ -8,6 +8,7 @@
 {{- $hasLevel := and (eq $component "director") $values.level.file }}
 {{- $tls := include "throng.tls" $root | fromJson }}
 {{- $servesPeers := and $tls.betweenServices (ne $component "gateway") }}
+{{- $browserSecret := and (eq $component "gateway") (include "throng.browserSecret" $root) }}
 {{- $scheme := "HTTP" }}
 {{- if $tls.api }}{{ $scheme = "HTTPS" }}{{ end }}
 {{- range concat $values.env $own.env }}
@@ -110,6 +111,9 @@ spec:
         {{- if $tls.secret }}
         - {{ include "throng.tlsMount" . }}
         {{- end }}
+        {{- if $browserSecret }}
+        - {name: web-tls, mountPath: /web-tls, readOnly: true}
+        {{- end }}
         {{- if $hasLevel }}
         - {name: level, mountPath: /level, readOnly: true}
         {{- end }}
@@ -128,6 +132,9 @@ spec:
     - {name: config, configMap: {name: {{ $name }}}}
     {{- if $tls.secret }}
     - {{ include "throng.tlsVolume" (list $tls.secret (or $servesPeers $tls.api)) | indent 6 | trim }}
+    {{- end }}
+    {{- if $browserSecret }}
+    - {name: web-tls, secret: {secretName: {{ quote $browserSecret }}, defaultMode: 288}}
     {{- end }}
     {{- if $hasLevel }}
     {{- if not $values.level.volume }}{{ fail "level.file needs level.volume" }}{{ end }}
@@ -177,6 +184,7 @@ ports:
 {{- if and $gateway.publicHost (ne $gateway.expose "NodePort") (gt $most 1) -}}
 {{- fail (printf "gateway.publicHost with gateway.expose=%s would give %d gateways one address. Set gateway.expose=NodePort for a port each, or leave gateway.publicHost empty" $gateway.expose $most) -}}
 {{- end -}}
+{{- $browserPorts := include "throng.browserPorts" . | fromJsonArray -}}
 args:
   - gateway
   - --udp=[::]:{{ int $gateway.port }}
@@ -189,6 +197,24 @@ args:
   {{- if ne $gateway.expose "hostPort" }}
   - --kubernetes-service=$(POD_NAME)
   {{- end }}
+  {{- range $browserPorts }}
+  - --{{ .name }}=[::]:{{ int .port }}
+  {{- else }}
+  - --websocket=off
+  - --webtransport=off
+  {{- end }}
+  {{- if $browserPorts }}
+  {{- with $gateway.browsers.webSocketUrl }}
+  - {{ printf "--websocket-url=%s" . | quote }}
+  {{- end }}
+  {{- with $gateway.browsers.webTransportUrl }}
+  - {{ printf "--webtransport-url=%s" . | quote }}
+  {{- end }}
+  {{- end }}
+  {{- if include "throng.browserSecret" . }}
+  - --web-cert-file=/web-tls/tls.crt
+  - --web-key-file=/web-tls/tls.key
+  {{- end }}
 ports:
   - name: game
     protocol: UDP
@@ -196,5 +222,13 @@ ports:
     {{- if eq $gateway.expose "hostPort" }}
     hostPort: {{ int $gateway.port }}
     {{- end }}
+  {{- range $browserPorts }}
+  - name: {{ .name }}
+    protocol: {{ .protocol }}
+    containerPort: {{ int .port }}
+    {{- if eq $gateway.expose "hostPort" }}
+    hostPort: {{ int .port }}
+    {{- end }}
+  {{- end }}
   - {name: http, containerPort: 7780}
 {{- end }}

@@ -11,7 +11,11 @@ spec:
     - from:
         - podSelector:
             matchLabels: {{- include "throng.selector" (list . "") | nindent 14 }}
-    - ports: [{protocol: UDP, port: {{ int .Values.gateway.port }}}]
+    - ports:
+        - {protocol: UDP, port: {{ int .Values.gateway.port }}}
+        {{- range include "throng.browserPorts" . | fromJsonArray }}
+        - {protocol: {{ .protocol }}, port: {{ int .port }}}
+        {{- end }}
     {{- if and (eq (toString $policy.enabled) "auto") (not $policy.apiClients) }}
     - ports: [{port: 7700}, {port: 7780}]
     {{- end }}

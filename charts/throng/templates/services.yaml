@@ -48,5 +48,14 @@ spec:
       {{- if $gateway.firstNodePort }}
       nodePort: {{ add $gateway.firstNodePort . }}
       {{- end }}
+    {{- $pod := . }}
+    {{- range $nth, $port := include "throng.browserPorts" $ | fromJsonArray }}
+    - name: {{ .name }}
+      protocol: {{ .protocol }}
+      port: {{ int .port }}
+      {{- with $gateway.browsers.firstNodePort }}
+      nodePort: {{ add . (mul 2 $pod) $nth }}
+      {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -55,5 +55,6 @@ pub use throng_movement::{
 };
 pub use throng_netcode::{
     DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,
+    WebAccess,
 };
 pub use throng_protocol::{Animation, Attributes, BodyShape, Reason, Seat};

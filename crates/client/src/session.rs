@@ -134,7 +134,7 @@ impl Session {
         Stats {
             sent_bytes: self.sent_bytes,
             received_bytes: self.received_bytes,
-            ..self.client.events.stats
+            ..self.client.stats()
         }
     }
 

@@ -1,8 +1,8 @@
 //! [`Simulation`] moves one character offline, with no cluster.
 
-use crate::{DrawnPose, Input, State, World};
+use crate::{DrawnPose, Input, Mode, State, World};
 use std::sync::Arc;
-use throng_movement::{Cache, step};
+use throng_movement::{Cache, Effect, step};
 
 /// Runs the movement step offline: for a menu, a test, or to check that an engine gets the same
 /// bits as the servers.
@@ -10,6 +10,8 @@ pub struct Simulation {
     level: Arc<World>,
     cache: Cache,
     state: State,
+    /// For the next move.
+    effect: Option<Effect>,
 }
 
 impl Simulation {
@@ -18,6 +20,7 @@ impl Simulation {
         Self {
             state: State::dropped_at(level.spawn_point(0), 0),
             cache: Cache::default(),
+            effect: None,
             level,
         }
     }
@@ -33,8 +36,13 @@ impl Simulation {
             input,
             duration_us,
             time_us,
-            &[],
+            self.effect.take().as_slice(),
         );
+    }
+
+    /// Sets the mode at the start of the next move, as a game's backend would.
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.effect = Some(Effect::SetMode(mode));
     }
 
     pub fn state(&self) -> &State {

@@ -8,6 +8,7 @@ use crate::zone::ZoneId;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
+use throng_netcode::{WebAccess, WebDirectory};
 
 /// How often each service lists itself in the store, and reads the topology.
 pub const REFRESH_INTERVAL: Duration = Duration::from_millis(250);
@@ -56,9 +57,18 @@ pub struct Member {
     pub more_addresses: Vec<String>,
     /// Gateways: the ids of their shards, besides the first, which has the member's own.
     pub shards: Vec<GatewayId>,
+    /// Gateways: their listeners for browsers.
+    pub web_access: WebAccess,
+    /// Gateways: those listeners, as they are reached inside the cluster.
+    pub private_web_access: WebAccess,
 }
 
 impl Member {
+    fn public_addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        let listed = std::iter::once(&self.address).chain(&self.more_addresses);
+        listed.filter_map(|address| address.parse().ok())
+    }
+
     /// The ids under which a gateway holds sessions and opens streams.
     pub fn shard_ids(&self) -> impl Iterator<Item = GatewayId> {
         std::iter::once(GatewayId(self.id.0)).chain(self.shards.iter().copied())
@@ -133,13 +143,26 @@ impl Topology {
     pub fn gateways(&self) -> Vec<(GatewayId, Vec<SocketAddr>)> {
         let mut gateways = Vec::new();
         for gateway in self.with_role(Role::Gateway) {
-            let listed = std::iter::once(&gateway.address).chain(&gateway.more_addresses);
-            let addresses: Vec<_> = listed.filter_map(|address| address.parse().ok()).collect();
+            let addresses: Vec<_> = gateway.public_addresses().collect();
             if !addresses.is_empty() {
                 gateways.push((GatewayId(gateway.id.0), addresses));
             }
         }
         gateways
+    }
+
+    /// A gateway that has restarted is listed twice for a moment. The newer listing counts.
+    pub fn web_directory(&self) -> WebDirectory {
+        let mut gateways: Vec<_> = self.with_role(Role::Gateway).collect();
+        gateways.retain(|gateway| !gateway.web_access.is_empty());
+        gateways.sort_by_key(|gateway| gateway.usage.map(|usage| usage.read_at));
+        let mut directory = WebDirectory::new();
+        for gateway in gateways {
+            for address in gateway.public_addresses() {
+                directory.insert(address, gateway.web_access.clone());
+            }
+        }
+        directory
     }
 
     /// The ids of all shards of all gateways.

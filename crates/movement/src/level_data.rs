@@ -6,9 +6,9 @@ use crate::{
     Bounds, ContactRule, Deck, Ladder, Navigation, Platform, PlatformError, Rules, RulesError,
     Tunables, Vec3,
 };
-use ring::digest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use throng_collision::{Geometry, GeometryError, WORLD_EXTENT_M};
 
 const MAGIC: &[u8; 8] = b"THRONGLV";
@@ -38,12 +38,12 @@ pub fn level_hash(checksum: &Checksum) -> u64 {
 
 /// The first 64 bits of the SHA-256 of `pieces`.
 pub fn short_hash(pieces: &[&[u8]]) -> u64 {
-    let mut context = digest::Context::new(&digest::SHA256);
+    let mut context = Sha256::new();
     for piece in pieces {
         context.update(piece);
     }
-    let hash = context.finish();
-    u64::from_le_bytes(*hash.as_ref().first_chunk().expect("a digest has 32 bytes"))
+    let hash = context.finalize();
+    u64::from_le_bytes(*hash.first_chunk().expect("a digest has 32 bytes"))
 }
 
 /// A level as plain data, before it is baked or loaded.
@@ -130,7 +130,7 @@ impl LevelData {
             return Err(WorldError::Version(version));
         }
         let (content, checksum) = baked.split_last_chunk::<32>().ok_or(WorldError::Corrupt)?;
-        if digest::digest(&digest::SHA256, content).as_ref() != checksum {
+        if Sha256::digest(content) != *checksum {
             return Err(WorldError::Corrupt);
         }
         let rest = &mut content.get(MAGIC.len() + 1..).unwrap_or_default();
@@ -179,7 +179,7 @@ impl LevelData {
             baked.extend(self.rules.all_profiles().map(|it| it.contact as u8));
             put(&mut baked, &self.decks);
         }
-        baked.extend_from_slice(digest::digest(&digest::SHA256, &baked).as_ref());
+        baked.extend(Sha256::digest(&baked));
         baked
     }
 }

@@ -95,13 +95,7 @@ impl State {
     /// alike.
     pub fn hash(&self) -> u64 {
         let bytes = postcard::to_stdvec(self).expect("a vector grows as needed");
-        let digest = ring::digest::digest(&ring::digest::SHA256, &bytes);
-        u64::from_le_bytes(
-            *digest
-                .as_ref()
-                .first_chunk()
-                .expect("a digest has 32 bytes"),
-        )
+        crate::short_hash(&[&bytes])
     }
 
     /// The input that asks for nothing: no motion, no flags and no turn.

@@ -9,6 +9,7 @@ mod acks;
 mod addresses;
 mod admission;
 mod channel;
+mod cipher;
 mod connection;
 mod dialer;
 mod levels;
@@ -21,6 +22,7 @@ mod replay;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod web_access;
 
 pub use acks::Acks;
 pub use addresses::interleave_addresses;
@@ -42,3 +44,4 @@ pub use quality::Quality;
 pub use ticket::{
     MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketClaims, TicketError, TicketKey, ticket_expiry_unix_s,
 };
+pub use web_access::{WebAccess, WebDirectory, list_web_access};

@@ -1,11 +1,10 @@
 //! Encrypts (seals) and decrypts (opens) single packets, and reads their headers.
 
+use crate::cipher::{self, Key, Nonce, TAG_BYTES};
 use crate::replay::ReplayWindow;
-use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 
 /// No datagram is longer, so none is fragmented on any common path.
 pub const MAX_DATAGRAM_BYTES: usize = 1200;
-pub(crate) const TAG_BYTES: usize = 16;
 /// What remains after the prefix, the longest sequence number and the tag.
 pub(crate) const MAX_PAYLOAD_BYTES: usize = MAX_DATAGRAM_BYTES - 1 - 8 - TAG_BYTES;
 /// A challenge's sequence number and token, which the client sends back unread.
@@ -18,8 +17,6 @@ pub(crate) const PROTOCOL: &[u8; 21] = b"NETCODE 1.02\0THRONG\0\0";
 pub(crate) const EXPIRED: &[u8] = &[1];
 /// The prefix of a connection request, the one packet that is not sealed.
 pub(crate) const REQUEST_PREFIX: u8 = 0;
-
-pub(crate) type Key = [u8; 32];
 
 /// Why a datagram was ignored. It got no reply and changed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -111,22 +108,16 @@ impl Header {
     }
 }
 
-/// A cipher is its key padded to 544 bytes. Making one for each packet costs less than fetching a
-/// kept one from memory.
-fn cipher(key: &Key) -> LessSafeKey {
-    LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, key).expect("the key has 32 bytes"))
-}
-
 fn nonce(sequence: u64) -> Nonce {
     let mut nonce = [0; 12];
     nonce[4..].copy_from_slice(&sequence.to_le_bytes());
-    Nonce::assume_unique_for_key(nonce)
+    nonce
 }
 
-fn associated_data(prefix: u8) -> Aad<[u8; PROTOCOL.len() + 1]> {
+fn associated_data(prefix: u8) -> [u8; PROTOCOL.len() + 1] {
     let mut data = [prefix; PROTOCOL.len() + 1];
     data[..PROTOCOL.len()].copy_from_slice(PROTOCOL);
-    Aad::from(data)
+    data
 }
 
 /// Encrypts one direction of a connection. It is not `Clone`, so that no sequence number is used
@@ -160,12 +151,8 @@ impl Sealer {
             end += part.len();
         }
         let body = &mut datagram[start..end];
-        let tag = cipher(&self.key).seal_in_place_separate_tag(
-            nonce(sequence),
-            associated_data(prefix),
-            body,
-        );
-        datagram[end..][..TAG_BYTES].copy_from_slice(tag.expect("the body is short").as_ref());
+        let tag = cipher::seal(&self.key, nonce(sequence), &associated_data(prefix), body);
+        datagram[end..][..TAG_BYTES].copy_from_slice(&tag);
         send(&datagram[..end + TAG_BYTES]);
     }
 }
@@ -200,9 +187,8 @@ impl Opener {
         }
         let associated = associated_data(datagram[0]);
         let sealed = &mut datagram[header.bytes..];
-        let body = cipher(&self.key)
-            .open_in_place(nonce(header.sequence), associated, sealed)
-            .or(Err(Dropped::Forged))?;
+        let body = cipher::open(&self.key, nonce(header.sequence), &associated, sealed)
+            .ok_or(Dropped::Forged)?;
         if guarded {
             self.seen.insert(header.sequence);
         }

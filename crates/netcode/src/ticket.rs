@@ -2,7 +2,8 @@
 //! that clients make from them.
 
 use crate::admission::Admission;
-use crate::packet::{Dropped, Key, PROTOCOL, REQUEST_PREFIX, TAG_BYTES};
+use crate::cipher::{Key, TAG_BYTES};
+use crate::packet::{Dropped, PROTOCOL, REQUEST_PREFIX};
 use bytes::{Buf, BufMut};
 use chacha20poly1305::{AeadInOut, KeyInit, XChaCha20Poly1305};
 use rand::{CryptoRng, RngExt};
@@ -185,18 +186,22 @@ impl TicketKey {
     }
 }
 
-/// Splits a ticket into the connection request that it allows, and the client's half.
-pub(crate) fn read_ticket(ticket: &[u8]) -> Result<(Vec<u8>, ConnectInfo), TicketError> {
+/// Splits a ticket into what the client forwards, the client's half, and the padding after that.
+pub(crate) fn split_ticket(ticket: &[u8]) -> Result<(&[u8], ConnectInfo, &[u8]), TicketError> {
     if ticket.len() != TICKET_BYTES {
         return Err(TicketError::Length(ticket.len()));
     }
     let after_issue_time = &ticket.strip_prefix(PROTOCOL).ok_or(TicketError::Corrupt)?[8..];
     let (forwarded, mut rest) = after_issue_time.split_at(8 + NONCE_BYTES + SEALED_BYTES);
     let connect_info = ConnectInfo::read(&mut rest).or(Err(TicketError::Corrupt))?;
-    Ok((
-        [&[REQUEST_PREFIX], &PROTOCOL[..], forwarded].concat(),
-        connect_info,
-    ))
+    Ok((forwarded, connect_info, rest))
+}
+
+/// The connection request that a ticket allows, and the client's half.
+pub(crate) fn read_ticket(ticket: &[u8]) -> Result<(Vec<u8>, ConnectInfo), TicketError> {
+    let (forwarded, connect_info, _) = split_ticket(ticket)?;
+    let request = [&[REQUEST_PREFIX], &PROTOCOL[..], forwarded].concat();
+    Ok((request, connect_info))
 }
 
 /// When a ticket says that it expires, in seconds of Unix time.

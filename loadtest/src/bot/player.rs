@@ -53,6 +53,8 @@ pub(crate) struct Bot {
     first_feet: Option<Vec3>,
     snapshot_at_us: Option<u64>,
     pub(crate) needs_new_port: bool,
+    /// Why its last WebTransport or WebSocket connection failed.
+    pub(crate) connection_failure: Option<String>,
     move_tracer: MoveTracer,
 }
 
@@ -97,6 +99,7 @@ impl Bot {
             first_feet: None,
             snapshot_at_us: None,
             needs_new_port: false,
+            connection_failure: None,
             move_tracer: MoveTracer::new(),
         })
     }
@@ -261,7 +264,13 @@ impl Bot {
                     self.first_feet = self.client.confirmed_feet();
                 }
                 Event::Disconnected(cause) if self.first_feet.is_none() => {
-                    sessions.record_refusal(refusal_label(&cause), cause.to_string());
+                    let text = match (&cause, &self.connection_failure) {
+                        (Disconnect::NeverConnected(DialError::NoAnswer(_)), Some(failure)) => {
+                            failure.clone()
+                        }
+                        _ => cause.to_string(),
+                    };
+                    sessions.record_refusal(refusal_label(&cause), text);
                 }
                 Event::Disconnected(cause) => {
                     *sessions.failures.entry(cause.to_string()).or_default() += 1;

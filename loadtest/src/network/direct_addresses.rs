@@ -2,12 +2,14 @@
 //! those and the public addresses that tickets carry.
 
 use std::net::SocketAddr;
+use throng_client::WebAccess;
 use throng_rpc::cluster::Member;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Pair {
     public: SocketAddr,
     private: SocketAddr,
+    private_web_access: WebAccess,
 }
 
 /// An address that is not listed maps to itself.
@@ -21,9 +23,15 @@ impl DirectAddresses {
             let Ok(private) = gateway.private_address.parse() else {
                 continue;
             };
+            let web_access = gateway.private_web_access.clone();
+            let web_access = web_access.map(WebAccess::from).unwrap_or_default();
             for address in std::iter::once(&gateway.address).chain(&gateway.more_addresses) {
                 if let Ok(public) = address.parse() {
-                    pairs.push(Pair { public, private });
+                    pairs.push(Pair {
+                        public,
+                        private,
+                        private_web_access: web_access.clone(),
+                    });
                 }
             }
         }
@@ -33,6 +41,11 @@ impl DirectAddresses {
     pub(super) fn to_private(&self, address: SocketAddr) -> SocketAddr {
         let pair = self.0.iter().find(|pair| pair.public == address);
         pair.map_or(address, |pair| pair.private)
+    }
+
+    pub(super) fn web_access(&self, public: SocketAddr) -> Option<WebAccess> {
+        let pair = self.0.iter().find(|pair| pair.public == public)?;
+        Some(pair.private_web_access.at(pair.private.ip()))
     }
 
     pub(super) fn to_public(&self, address: SocketAddr) -> SocketAddr {

@@ -4,3 +4,4 @@ pub(crate) mod direct_addresses;
 pub(crate) mod link;
 pub(crate) mod reader;
 pub(crate) mod sockets;
+pub(crate) mod web;

@@ -4,6 +4,7 @@
 use super::direct_addresses::DirectAddresses;
 use super::link::Link;
 use super::reader::DatagramReader;
+use super::web::{WebConnections, WebDialer};
 use crate::stats::counters::Measurements;
 use anyhow::Context;
 use rand::SeedableRng;
@@ -12,6 +13,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::Arc;
+use throng_client::Client;
 
 /// Counted for every datagram: an IPv4 header and a UDP header.
 const HEADER_BYTES: u64 = 28;
@@ -82,8 +85,15 @@ impl BufferPool {
     }
 }
 
+enum Socket {
+    Udp(UdpSocket),
+    Web(Box<WebConnections>),
+}
+
 struct BotSocket {
-    socket: UdpSocket,
+    socket: Socket,
+    /// Decides the version of IP.
+    first_gateway: SocketAddr,
     link: Link,
     /// See [`Link::delay_us`].
     burst_at_us: u64,
@@ -104,6 +114,8 @@ struct Traffic {
 pub(crate) struct BotSockets {
     /// Indexed by slot.
     sockets: Vec<Option<BotSocket>>,
+    /// Without one, bots use UDP.
+    web_dialer: Option<Arc<WebDialer>>,
     rng: SmallRng,
     upward: DelayQueue,
     /// Datagrams with no delay, in the order sent. They wait for [`Self::send_due`].
@@ -114,9 +126,10 @@ pub(crate) struct BotSockets {
 }
 
 impl BotSockets {
-    pub(crate) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64, web_dialer: Option<Arc<WebDialer>>) -> Self {
         Self {
             sockets: Vec::new(),
+            web_dialer,
             rng: SmallRng::seed_from_u64(seed),
             upward: DelayQueue::default(),
             undelayed: Vec::new(),
@@ -133,15 +146,22 @@ impl BotSockets {
         link: Link,
         gateway: SocketAddr,
     ) -> anyhow::Result<()> {
-        let socket = UdpSocket::bind(any_address_like(self.direct_addresses.to_private(gateway)))
-            .context("cannot open a socket for a bot")?;
-        socket.set_nonblocking(true)?;
-        DatagramReader::prepare(&socket)?;
+        let socket = match &self.web_dialer {
+            Some(dialer) => Socket::Web(Box::new(WebConnections::new(dialer.clone()))),
+            None => {
+                let address = any_address_like(self.direct_addresses.to_private(gateway));
+                let socket = UdpSocket::bind(address).context("cannot open a socket for a bot")?;
+                socket.set_nonblocking(true)?;
+                DatagramReader::prepare(&socket)?;
+                Socket::Udp(socket)
+            }
+        };
         if self.sockets.len() <= slot {
             self.sockets.resize_with(slot + 1, || None);
         }
         self.sockets[slot] = Some(BotSocket {
             socket,
+            first_gateway: gateway,
             link,
             burst_at_us: 0,
             read_at_us: 0,
@@ -155,7 +175,19 @@ impl BotSockets {
         let Some(bot) = &self.sockets[slot] else {
             return Ok(());
         };
-        self.open(slot, bot.link, bot.socket.local_addr()?)
+        self.open(slot, bot.link, bot.first_gateway)
+    }
+
+    /// Opens the connections that a bot without UDP needs. Returns why the last one failed.
+    pub(crate) fn dial(&mut self, slot: usize, client: &Client) -> Option<String> {
+        let Socket::Web(connections) = &mut self.sockets[slot].as_mut()?.socket else {
+            return None;
+        };
+        connections.dial(|gateway| {
+            let direct = self.direct_addresses.web_access(gateway);
+            direct.or_else(|| client.web_access(gateway))
+        });
+        connections.failure.take()
     }
 
     pub(crate) fn close(&mut self, slot: usize) {
@@ -190,11 +222,13 @@ impl BotSockets {
 
     /// Sends a datagram at once, bypassing the link.
     pub(crate) fn send_now(&mut self, slot: usize, gateway: SocketAddr, datagram: &[u8]) {
-        let Some(bot) = &self.sockets[slot] else {
-            return;
+        let socket = match self.sockets[slot].as_mut().map(|bot| &mut bot.socket) {
+            Some(Socket::Udp(socket)) => socket,
+            Some(Socket::Web(connections)) => return connections.send(gateway, datagram),
+            None => return,
         };
         let to = self.direct_addresses.to_private(gateway);
-        if let Err(error) = bot.socket.send_to(datagram, to)
+        if let Err(error) = socket.send_to(datagram, to)
             && error.kind() == ErrorKind::WouldBlock
         {
             self.traffic.socket_drops += 1;
@@ -230,11 +264,12 @@ impl BotSockets {
             burst_at_us,
             read_at_us,
             downward,
+            ..
         }) = &mut self.sockets[slot]
         else {
             return;
         };
-        reader.drain(socket, |from, age_us, datagram| {
+        let take = |from, age_us, datagram: &[u8]| {
             self.traffic.down_bytes += wire_bytes(datagram);
             // Ages go by the system's clock, which may step.
             *read_at_us = now_us.saturating_sub(age_us).max(*read_at_us);
@@ -246,7 +281,11 @@ impl BotSockets {
                     self.buffers.copy(datagram),
                 );
             }
-        });
+        };
+        match socket {
+            Socket::Udp(socket) => reader.drain(socket, take),
+            Socket::Web(connections) => connections.drain(take),
+        }
         *read_at_us = now_us;
     }
 
@@ -282,7 +321,10 @@ impl BotSockets {
     /// Counts the datagrams that the open sockets dropped because a receive buffer was full. Only
     /// Linux reports them.
     pub(crate) fn overflows(&self) -> u64 {
-        let port = |bot: &BotSocket| bot.socket.local_addr().ok().map(|address| address.port());
+        let port = |bot: &BotSocket| match &bot.socket {
+            Socket::Udp(socket) => socket.local_addr().ok().map(|address| address.port()),
+            Socket::Web(_) => None,
+        };
         let ports: BTreeSet<_> = self.sockets.iter().flatten().filter_map(port).collect();
         let drops = |line: &str| {
             let port = u16::from_str_radix(line.split_whitespace().nth(1)?.rsplit(':').next()?, 16)

@@ -4,6 +4,7 @@ use super::worker::{Command, Worker};
 use crate::bot::context::BotContext;
 use crate::bot::player::BotSpec;
 use crate::network::direct_addresses::DirectAddresses;
+use crate::network::web::WebDialer;
 use crate::options::Options;
 use crate::stats::counters::{Measurements, SessionStats, Stats};
 use anyhow::anyhow;
@@ -26,8 +27,14 @@ impl WorkerPool {
             stats: Vec::new(),
             threads: Vec::new(),
         };
+        let mut web_dialer = None;
+        if let Some(transport) = options.web_transport {
+            let dialer = throng_web::Dialer::new(options.threads.get())?;
+            web_dialer = Some(Arc::new(WebDialer { dialer, transport }));
+        }
         for index in 0..options.threads.get() as u64 {
-            let worker = Worker::new(workers.context.clone(), options.plan.seed ^ index);
+            let seed = options.plan.seed ^ index;
+            let worker = Worker::new(workers.context.clone(), seed, web_dialer.clone());
             let (sender, commands) = mpsc::channel();
             let stats = Arc::<Mutex<Stats>>::default();
             workers.commands.push(sender);

@@ -6,6 +6,7 @@ use crate::bot::player::{Bot, BotSpec, FRAME_US};
 use crate::network::direct_addresses::DirectAddresses;
 use crate::network::reader::DatagramReader;
 use crate::network::sockets::BotSockets;
+use crate::network::web::WebDialer;
 use crate::stats::counters::Stats;
 use cpu_time::ThreadTime;
 use std::cmp::Reverse;
@@ -56,9 +57,13 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(crate) fn new(context: Arc<BotContext>, seed: u64) -> Self {
+    pub(crate) fn new(
+        context: Arc<BotContext>,
+        seed: u64,
+        web_dialer: Option<Arc<WebDialer>>,
+    ) -> Self {
         Self {
-            sockets: BotSockets::new(seed),
+            sockets: BotSockets::new(seed, web_dialer),
             slots: Vec::new(),
             frames: BinaryHeap::new(),
             stepped_at_us: context.now_us(),
@@ -252,6 +257,9 @@ impl Worker {
             bot.needs_new_port = false;
             self.sockets.send_due(now_us);
             self.sockets.reopen(slot)?;
+        }
+        if let Some(failure) = self.sockets.dial(slot, &bot.client) {
+            bot.connection_failure = Some(failure);
         }
         Ok(())
     }

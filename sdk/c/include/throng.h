@@ -26,6 +26,9 @@
 // Each snapshot is shown as a jump.
 #define THRONG_SMOOTHING_OFF 3
 
+// No datagram is longer.
+#define THRONG_MAX_DATAGRAM_BYTES 1200
+
 // In `ThrongInput.flags`: jump, if the character can.
 #define THRONG_JUMP 1
 
@@ -130,6 +133,9 @@ enum ThrongEventKind
   // The character is in the level whose hash is `level_hash`: the first that was fetched, a patch,
   // or another world's. Draw `throng_client_level`, and look up its abilities' flags again.
   THRONG_EVENT_KIND_LEVEL_CHANGED = 19,
+  // Only a socketless client has it. No gateway answers: close the socket and go on with a new
+  // one, in case the old port is what fails.
+  THRONG_EVENT_KIND_NEEDS_NEW_PORT = 20,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -179,7 +185,7 @@ typedef int32_t ThrongBodyShape;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// One login, with its own UDP socket.
+// One login. It has its own UDP socket, unless it is from `throng_client_join_socketless`.
 typedef struct ThrongClient ThrongClient;
 
 // A baked level, with its movement settings.
@@ -322,6 +328,30 @@ typedef struct {
   double yaw_rad;
 } ThrongLadder;
 
+// A gateway's UDP address.
+typedef struct {
+  // In network order. An IPv4 address takes the first four.
+  uint8_t ip[16];
+  // In the machine's own order.
+  uint16_t port;
+  bool is_ipv6;
+} ThrongAddress;
+
+// A datagram for the game to send.
+typedef struct {
+  // Empty if there is none. The bytes last until the next poll.
+  ThrongBytes bytes;
+  ThrongAddress to;
+} ThrongDatagram;
+
+// How to reach a gateway without UDP. The URL of a listener that it lacks is empty.
+typedef struct {
+  ThrongBytes webtransport_url;
+  ThrongBytes websocket_url;
+  // 32 bytes for each self-signed certificate that WebTransport may present: its SHA-256.
+  ThrongBytes certificate_hashes;
+} ThrongWebAccess;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -344,7 +374,7 @@ ThrongStatus throng_client_connect(const ThrongLevel *level,
                                    ThrongClient **client);
 
 // Logs out if the session is still running, and frees the client. The character is saved where it
-// is.
+// is. A socketless client can log out only through `throng_client_disconnect`.
 void throng_client_free(ThrongClient *client);
 
 // Logs out, and keeps the handle.
@@ -360,6 +390,9 @@ ThrongStatus throng_client_poll_event(ThrongClient *client, ThrongEvent *event);
 // The player's own character, as predicted. It eases out of corrections, and stays when the
 // session ends.
 ThrongStatus throng_client_own_pose(const ThrongClient *client, ThrongPose *pose);
+
+// For debugging: where the player's feet were after the last move that the server has answered.
+ThrongStatus throng_client_confirmed_feet(const ThrongClient *client, ThrongVec3 *feet);
 
 // Lists every other character and every rigid body in sight, in no particular order. There are at
 // most 256, except just after a handoff. `throng_client_body` tells which are bodies.
@@ -480,10 +513,43 @@ void throng_simulation_free(ThrongSimulation *simulation);
 // Makes one move.
 ThrongStatus throng_simulation_step(ThrongSimulation *simulation, const ThrongInput *input, uint32_t duration_us);
 
+// Sets the `ThrongMode` at the start of the next move, as a game's backend would: walking, flying
+// or none.
+ThrongStatus throng_simulation_set_mode(ThrongSimulation *simulation, int32_t mode);
+
 ThrongStatus throng_simulation_pose(const ThrongSimulation *simulation, ThrongPose *pose);
 
 // A hash of every bit of the character's state.
 ThrongStatus throng_simulation_hash(const ThrongSimulation *simulation, uint64_t *hash);
+
+// Like `throng_client_join`, for a game that brings its own transport and clock. Each frame, call
+// `throng_client_receive`, `throng_client_update_at` and `throng_client_poll_datagram`. Times are
+// microseconds on any one clock. With a null `cache_folder`, no file is read or written.
+ThrongStatus throng_client_join_socketless(const uint8_t *ticket,
+                                           size_t length,
+                                           uint32_t smoothing,
+                                           const char *cache_folder,
+                                           uint64_t now_us,
+                                           ThrongClient **client);
+
+// Gives a socketless client a datagram that arrived at `now_us`. One that is forged, repeated or
+// from a stranger is ignored.
+ThrongStatus throng_client_receive(ThrongClient *client,
+                                   uint64_t now_us,
+                                   const ThrongAddress *from,
+                                   const uint8_t *datagram,
+                                   size_t length);
+
+// Like `throng_client_update`, for a socketless client. A time before the last counts as the last.
+ThrongStatus throng_client_update_at(ThrongClient *client, uint64_t now_us, const ThrongInput *input);
+
+// Takes the next datagram that a socketless client wants sent. After each update, and after
+// `throng_client_disconnect`, call it until the bytes are empty.
+ThrongStatus throng_client_poll_datagram(ThrongClient *client, ThrongDatagram *datagram);
+
+// The WebTransport and WebSocket listeners of a gateway that a datagram is for. The status is
+// NotFound if it has neither. The bytes last until the next call of this function.
+ThrongStatus throng_client_web_access(ThrongClient *client, const ThrongAddress *gateway, ThrongWebAccess *access);
 
 // Why this thread's last failed call failed, in UTF-8. It is never null, and lasts until another
 // fails.

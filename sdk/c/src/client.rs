@@ -5,13 +5,16 @@ use crate::event::{ThrongEvent, ThrongEventKind};
 use crate::level::ThrongLevel;
 use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::{Failure, ThrongStatus, guard};
+use crate::transport::Transport;
 use crate::values::{
     ThrongAnimationState, ThrongBytes, ThrongInput, ThrongLevelProgress, ThrongObject,
-    ThrongPlatform, ThrongPose, ThrongStats,
+    ThrongPlatform, ThrongPose, ThrongStats, ThrongVec3,
 };
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use throng_client::{DrawnPose, Event, LevelCache, Options, Session, Shape, SmoothingMode, Stats};
+use throng_client::{
+    Client, DrawnPose, Event, LevelCache, Options, Session, Shape, SmoothingMode, Stats,
+};
 
 /// Others are extrapolated, and each error fades. It suits most games.
 pub const THRONG_SMOOTHING_EXPONENTIAL: u32 = 0;
@@ -22,10 +25,12 @@ pub const THRONG_SMOOTHING_BUFFERED: u32 = 2;
 /// Each snapshot is shown as a jump.
 pub const THRONG_SMOOTHING_OFF: u32 = 3;
 
-/// One login, with its own UDP socket.
+/// One login. It has its own UDP socket, unless it is from `throng_client_join_socketless`.
 pub struct ThrongClient {
-    session: Session,
-    // These hold the bytes that the last event and the last attribute point to.
+    pub(crate) session: Transport,
+    // These hold the bytes that the last output of each kind points to.
+    pub(crate) datagram_bytes: Vec<u8>,
+    pub(crate) web_access_bytes: [Vec<u8>; 3],
     event_bytes: Vec<u8>,
     attribute_bytes: Vec<u8>,
     /// From the last Turned event. `ThrongEvent` has no field for it.
@@ -33,9 +38,11 @@ pub struct ThrongClient {
 }
 
 impl ThrongClient {
-    fn of(session: Session) -> Box<Self> {
+    pub(crate) fn of(session: Transport) -> Box<Self> {
         Box::new(Self {
             session,
+            datagram_bytes: Vec::new(),
+            web_access_bytes: Default::default(),
             event_bytes: Vec::new(),
             attribute_bytes: Vec::new(),
             given_yaw_rad: 0.0,
@@ -47,6 +54,10 @@ impl ThrongClient {
             ThrongStatus::NotFound.because(format_args!("character {character} is out of sight"))
         })
     }
+}
+
+fn not_joined() -> Failure {
+    ThrongStatus::NotPlaying.because("the character has not joined")
 }
 
 fn options_with(smoothing: u32) -> Result<Options, Failure> {
@@ -64,6 +75,21 @@ fn options_with(smoothing: u32) -> Result<Options, Failure> {
     Ok(options)
 }
 
+/// `cache_folder` must be null, or point to a string.
+pub(crate) unsafe fn options_with_cache(
+    smoothing: u32,
+    cache_folder: *const c_char,
+) -> Result<Options, Failure> {
+    let mut options = options_with(smoothing)?;
+    if !cache_folder.is_null() {
+        options.level_cache = match unsafe { read_text("cache_folder", cache_folder) }? {
+            "" => LevelCache::Off,
+            folder => LevelCache::Folder(folder.into()),
+        };
+    }
+    Ok(options)
+}
+
 /// Starts to connect with a ticket from the game's backend, and fetches the level. A Joined or a
 /// Disconnected event says how that ends. Levels are kept in `cache_folder`: null is `throng/levels`
 /// in the user's cache folder, and an empty string keeps none.
@@ -76,15 +102,10 @@ pub unsafe extern "C" fn throng_client_join(
     client: Option<&mut MaybeUninit<Box<ThrongClient>>>,
 ) -> ThrongStatus {
     write_output("client", client, || {
-        let mut options = options_with(smoothing)?;
-        if !cache_folder.is_null() {
-            options.level_cache = match unsafe { read_text("cache_folder", cache_folder) }? {
-                "" => LevelCache::Off,
-                folder => LevelCache::Folder(folder.into()),
-            };
-        }
+        let options = unsafe { options_with_cache(smoothing, cache_folder) }?;
         let ticket = unsafe { read_bytes("ticket", ticket, length) }?;
-        Ok(ThrongClient::of(Session::join(ticket, &options)?))
+        let session = Session::join(ticket, &options)?;
+        Ok(ThrongClient::of(Transport::Udp(session)))
     })
 }
 
@@ -102,12 +123,13 @@ pub unsafe extern "C" fn throng_client_connect(
         let options = options_with(smoothing)?;
         let level = non_null("level", level)?.world.clone();
         let ticket = unsafe { read_bytes("ticket", ticket, length) }?;
-        Ok(ThrongClient::of(Session::connect(level, ticket, &options)?))
+        let session = Session::connect(level, ticket, &options)?;
+        Ok(ThrongClient::of(Transport::Udp(session)))
     })
 }
 
 /// Logs out if the session is still running, and frees the client. The character is saved where it
-/// is.
+/// is. A socketless client can log out only through `throng_client_disconnect`.
 #[unsafe(no_mangle)]
 pub extern "C" fn throng_client_free(client: Option<Box<ThrongClient>>) {
     free(client);
@@ -131,11 +153,8 @@ pub extern "C" fn throng_client_update(
 ) -> ThrongStatus {
     guard(|| {
         let session = &mut non_null("client", client)?.session;
-        session.update(non_null("input", input)?.checked()?);
-        match session.disconnect_reason() {
-            Some(reason) => Err(ThrongStatus::of_disconnect(reason).because(reason)),
-            None => Ok(()),
-        }
+        session.udp()?.update(non_null("input", input)?.checked()?);
+        session.require_running()
     })
 }
 
@@ -172,8 +191,19 @@ pub extern "C" fn throng_client_own_pose(
 ) -> ThrongStatus {
     write_output("pose", pose, || {
         let own = non_null("client", client)?.session.own_pose();
-        own.map(Into::into)
-            .ok_or_else(|| ThrongStatus::NotPlaying.because("the character has not joined"))
+        own.map(Into::into).ok_or_else(not_joined)
+    })
+}
+
+/// For debugging: where the player's feet were after the last move that the server has answered.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_confirmed_feet(
+    client: Option<&ThrongClient>,
+    feet: Option<&mut MaybeUninit<ThrongVec3>>,
+) -> ThrongStatus {
+    write_output("feet", feet, || {
+        let feet = non_null("client", client)?.session.confirmed_feet();
+        feet.map(Into::into).ok_or_else(not_joined)
     })
 }
 
@@ -337,7 +367,7 @@ pub extern "C" fn throng_client_object_deck(
 }
 
 /// A game asks this of every object in a frame, so it does not search `Client::objects`.
-fn deck_of(session: &Session, object: u32) -> Option<u16> {
+fn deck_of(session: &Client, object: u32) -> Option<u16> {
     let world = session.world();
     let shape = world.object(object)?.shape_at(session.world_time_us()?)?;
     let Shape::Platform { deck, .. } = shape else {

@@ -50,6 +50,9 @@ pub enum ThrongEventKind {
     /// The character is in the level whose hash is `level_hash`: the first that was fetched, a patch,
     /// or another world's. Draw `throng_client_level`, and look up its abilities' flags again.
     LevelChanged = 19,
+    /// Only a socketless client has it. No gateway answers: close the socket and go on with a new
+    /// one, in case the old port is what fails.
+    NeedsNewPort = 20,
 }
 
 /// Fields that a kind does not name are zero or empty.
@@ -102,6 +105,7 @@ impl ThrongEvent {
             Event::Landed => Self::new(Kind::Landed, 0),
             Event::Stuck => Self::new(Kind::Stuck, 0),
             Event::HandedOff => Self::new(Kind::HandedOff, 0),
+            Event::NeedsNewPort => Self::new(Kind::NeedsNewPort, 0),
             Event::Resumed => Self::new(Kind::Resumed, 0),
             Event::Appeared { character } => Self::new(Kind::Appeared, character),
             Event::Disappeared { character } => Self::new(Kind::Disappeared, character),

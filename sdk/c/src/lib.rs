@@ -9,9 +9,14 @@ pub mod body;
 pub mod client;
 pub mod event;
 pub mod level;
+/// cbindgen:ignore
+#[cfg(target_family = "wasm")]
+mod memory;
 mod pointers;
 pub mod simulation;
+pub mod socketless;
 pub mod status;
+mod transport;
 pub mod values;
 
 #[cfg(test)]

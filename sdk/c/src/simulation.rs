@@ -3,9 +3,9 @@
 use crate::level::ThrongLevel;
 use crate::pointers::{free, non_null, write_output};
 use crate::status::{ThrongStatus, guard};
-use crate::values::{ThrongInput, ThrongPose};
+use crate::values::{ThrongInput, ThrongMode, ThrongPose};
 use std::mem::MaybeUninit;
-use throng_client::Simulation;
+use throng_client::{Mode, Simulation};
 
 /// One character with no cluster: for a menu, a test, or to check that a platform gets the same
 /// bits as the servers.
@@ -40,6 +40,25 @@ pub extern "C" fn throng_simulation_step(
         non_null("simulation", simulation)?
             .0
             .step(non_null("input", input)?.checked()?, duration_us);
+        Ok(())
+    })
+}
+
+/// Sets the `ThrongMode` at the start of the next move, as a game's backend would: walking, flying
+/// or none.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_simulation_set_mode(
+    simulation: Option<&mut ThrongSimulation>,
+    mode: i32,
+) -> ThrongStatus {
+    guard(|| {
+        let modes = [Mode::Walking, Mode::Flying, Mode::None];
+        let found = modes
+            .into_iter()
+            .find(|&it| ThrongMode::from(it) as i32 == mode);
+        let cause = "mode must be THRONG_MODE_WALKING, THRONG_MODE_FLYING or THRONG_MODE_NONE";
+        let mode = found.ok_or_else(|| ThrongStatus::InvalidArgument.because(cause))?;
+        non_null("simulation", simulation)?.0.set_mode(mode);
         Ok(())
     })
 }

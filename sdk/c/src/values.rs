@@ -100,6 +100,19 @@ pub enum ThrongMode {
     Climbing = 5,
 }
 
+impl From<Mode> for ThrongMode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Walking => Self::Walking,
+            Mode::Falling => Self::Falling,
+            Mode::Swimming => Self::Swimming,
+            Mode::Flying => Self::Flying,
+            Mode::Climbing => Self::Climbing,
+            _ => Self::None,
+        }
+    }
+}
+
 /// A character as it should be drawn now. It is an upright capsule, unless `throng_client_body`
 /// finds it. A body has the radius and the height of the sphere around it.
 #[repr(C)]
@@ -132,14 +145,6 @@ impl From<DrawnPose> for ThrongPose {
             profile,
             ..
         } = pose;
-        let mode = match pose.mode {
-            Mode::Walking => ThrongMode::Walking,
-            Mode::Falling => ThrongMode::Falling,
-            Mode::Swimming => ThrongMode::Swimming,
-            Mode::Flying => ThrongMode::Flying,
-            Mode::Climbing => ThrongMode::Climbing,
-            _ => ThrongMode::None,
-        };
         Self {
             character,
             feet: feet.into(),
@@ -147,7 +152,7 @@ impl From<DrawnPose> for ThrongPose {
             yaw_rad,
             radius_m,
             height_m,
-            mode,
+            mode: pose.mode.into(),
             is_crouched,
             profile,
         }

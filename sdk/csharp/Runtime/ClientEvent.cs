@@ -8,7 +8,7 @@ namespace Throng
     {
         None, Joined, Disconnected, Corrected, Jumped, LeftLedge, Landed, Stuck, HandedOff, Resumed,
         Appeared, Disappeared, AttributesChanged, Message, ObjectChanged, EnteredWorld, NeedsLevel,
-        Turned, AnimationChanged, LevelChanged,
+        Turned, AnimationChanged, LevelChanged, NeedsNewPort,
     }
 
     /// <summary>Something that has happened. Members that its kind does not use are zero or empty.</summary>

@@ -46,6 +46,17 @@ namespace Throng
             internal readonly Bytes Bytes;
         }
 
+        internal readonly struct Datagram
+        {
+            internal readonly Bytes Bytes;
+            internal readonly GatewayAddress To;
+        }
+
+        internal readonly struct WebAccess
+        {
+            internal readonly Bytes WebTransportUrl, WebSocketUrl, CertificateHashes;
+        }
+
         internal abstract class Handle : SafeHandle
         {
             protected Handle() : base(IntPtr.Zero, ownsHandle: true) { }
@@ -196,6 +207,30 @@ namespace Throng
 
         [DllImport(Library)]
         internal static extern Status throng_client_stats(Client client, out LinkStats stats);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_confirmed_feet(Client client, out Vec3 feet);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_join_socketless(
+            ref byte ticket, nuint length, Smoothing smoothing,
+            [MarshalAs(UnmanagedType.LPUTF8Str)] string? cacheFolder, ulong nowUs, out Client client);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_receive(
+            Client client, ulong nowUs, in GatewayAddress from, ref byte datagram, nuint length);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_update_at(Client client, ulong nowUs, in MoveInput input);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_poll_datagram(Client client, out Datagram datagram);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_web_access(Client client, in GatewayAddress gateway, out WebAccess access);
+
+        [DllImport(Library)]
+        internal static extern Status throng_simulation_set_mode(Simulation simulation, MoveMode mode);
 
         [DllImport(Library)]
         internal static extern Status throng_simulation_new(Level level, out Simulation simulation);

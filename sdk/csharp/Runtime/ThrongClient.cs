@@ -9,7 +9,7 @@ namespace Throng
     /// One login. It starts no thread and never blocks; use it from one thread at a time. What a frame needs makes no
     /// garbage: spans are over buffers that the next call of the same method overwrites.
     /// </summary>
-    public sealed class ThrongClient : IDisposable
+    public sealed partial class ThrongClient : IDisposable
     {
         private readonly Client handle;
         private readonly Lister<CharacterPose> listProxies;
@@ -43,12 +43,7 @@ namespace Throng
         }
 
         /// <summary>Call it once a frame. It is false once the session has ended.</summary>
-        public bool Update(in MoveInput input)
-        {
-            var status = throng_client_update(handle, input);
-            Check(status >= Status.TicketExpired ? Status.Ok : status);
-            return status == Status.Ok;
-        }
+        public bool Update(in MoveInput input) => IsRunning(throng_client_update(handle, input));
 
         /// <summary>After each update, call it until it is false.</summary>
         public bool PollEvent(out ClientEvent next)
@@ -65,9 +60,14 @@ namespace Throng
         public bool TryGetOwnPose(out CharacterPose pose)
         {
             pose = default;
-            var status = throng_client_own_pose(handle, out pose);
-            Check(status == Status.NotPlaying ? Status.Ok : status);
-            return status == Status.Ok;
+            return HasJoined(throng_client_own_pose(handle, out pose));
+        }
+
+        /// <summary>For debugging: where the feet were after the last move that the server has answered.</summary>
+        public bool TryGetConfirmedFeet(out Vec3 feet)
+        {
+            feet = default;
+            return HasJoined(throng_client_confirmed_feet(handle, out feet));
         }
 
         /// <summary>Every other character and every rigid body in sight, in no particular order.</summary>
@@ -194,6 +194,18 @@ namespace Throng
             ref var first = ref MemoryMarshal.GetReference(ticket);
             Check(throng_client_connect(level.Handle, ref first, (nuint)ticket.Length, smoothing, out var client));
             return client;
+        }
+
+        private static bool IsRunning(Status status)
+        {
+            Check(status >= Status.TicketExpired ? Status.Ok : status);
+            return status == Status.Ok;
+        }
+
+        private static bool HasJoined(Status status)
+        {
+            Check(status == Status.NotPlaying ? Status.Ok : status);
+            return status == Status.Ok;
         }
 
         private static bool IsFound(Status status)

@@ -14,6 +14,9 @@ namespace Throng
         /// <summary>Makes one move.</summary>
         public void Step(in MoveInput input, uint durationUs) => Check(throng_simulation_step(handle, input, durationUs));
 
+        /// <summary>Sets Walking, Flying or None at the start of the next move, as a game's backend would.</summary>
+        public void SetMode(MoveMode mode) => Check(throng_simulation_set_mode(handle, mode));
+
         public CharacterPose Pose()
         {
             Check(throng_simulation_pose(handle, out var pose));

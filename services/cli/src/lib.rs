@@ -30,6 +30,7 @@ mod status_line;
 mod supervisor;
 mod tls;
 mod toml_file;
+mod web;
 
 use args::Command;
 use level_baker::LevelBaker;

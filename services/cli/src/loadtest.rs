@@ -7,7 +7,7 @@ use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
 use anyhow::{Context, anyhow, ensure};
 use clap::builder::BoolishValueParser;
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use std::io::stderr;
 use std::num::NonZero;
 use std::path::Path;
@@ -17,6 +17,13 @@ use throng_loadtest::{
 };
 use throng_movement::CustomModes;
 use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Transport {
+    Udp,
+    Webtransport,
+    Websocket,
+}
 
 #[derive(Args)]
 pub(crate) struct LoadtestArgs {
@@ -47,6 +54,9 @@ pub(crate) struct LoadtestArgs {
     /// Crates that lie at rest [default: half as many as bots in `bodies`, and otherwise none]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     sleeping_bodies: Option<u32>,
+    /// What carries the bots' packets
+    #[arg(long, value_name = "NAME", default_value = "udp", ignore_case = true)]
+    transport: Transport,
     /// A simulated link: none, fibre, wifi or mobile. The next three flags change it
     #[arg(long, value_name = "NAME", default_value = "none", value_parser = Link::named)]
     link: Link,
@@ -165,6 +175,11 @@ pub(crate) fn run(args: LoadtestArgs, modes: CustomModes) -> anyhow::Result<()> 
         npcs: args.npcs.unwrap_or(default_npcs) as usize,
         idle_npcs: args.idle_npcs as usize,
         is_direct: args.direct,
+        web_transport: match args.transport {
+            Transport::Udp => None,
+            Transport::Webtransport => Some(throng_web::Transport::WebTransport),
+            Transport::Websocket => Some(throng_web::Transport::WebSocket),
+        },
         modes,
         threads: flags::threads(args.threads, 1),
         tracer: supervisor.registry.tracer("throng-loadtest"),

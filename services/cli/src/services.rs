@@ -7,6 +7,7 @@ use crate::net::{advertised, listen_tcp, listen_udp, private_address_finder};
 use crate::public_addresses::{follow_load_balancer, follow_name};
 use crate::secrets::SecretFiles;
 use crate::supervisor::Supervisor;
+use crate::web::WebFlags;
 use axum::Router;
 use clap::Args;
 use std::num::NonZero;
@@ -108,6 +109,8 @@ pub(crate) struct GatewayArgs {
     #[command(flatten)]
     public_address: PublicAddressFlags,
     #[command(flatten)]
+    web: WebFlags,
+    #[command(flatten)]
     secrets: SecretFiles,
     #[command(flatten)]
     redis_flags: crate::redis::Flags,
@@ -203,18 +206,21 @@ pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
     let socket = listen_udp("--udp", &args.udp)?;
     let http = listen_tcp("--http", &args.http)?;
     let bound = socket.local_addr()?;
-    let public_addresses = match args.public_address.find(bound.port())? {
+    let (found, mut public) = args.public_address.find(bound.port())?;
+    let public_addresses = match found {
         Some(PublicAddress::LoadBalancer(balancer)) => {
             follow_load_balancer(move || balancer.addresses(), bound)
         }
         Some(PublicAddress::Fixed(address)) => {
-            follow_name(advertised(Some(&address), bound, None)?, bound)?
+            let address = advertised(Some(&address), bound, None)?;
+            follow_name(public.udp.insert(address).clone(), bound)?
         }
-        None => follow_name(
-            advertised(args.advertise.as_deref(), bound, Some(&store))?,
-            bound,
-        )?,
+        None => {
+            let address = advertised(args.advertise.as_deref(), bound, Some(&store))?;
+            follow_name(public.udp.insert(address).clone(), bound)?
+        }
     };
+    let web = args.web.open(bound, &public)?;
     let private_address = private_address_finder(bound, &store);
     let traced_share = args.sampling.share()?;
 
@@ -222,6 +228,7 @@ pub(crate) fn run_gateway(args: GatewayArgs) -> anyhow::Result<()> {
     let store = with_metrics(store, &supervisor);
     let service = throng_gateway::Service {
         socket,
+        web,
         public_addresses,
         private_address,
         ticket_keys,

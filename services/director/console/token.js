@@ -9,6 +9,9 @@ let asking = null;
 
 export const storedToken = () => sessionStorage.getItem(STORAGE_KEY);
 
+/** @param {string} token */
+export const storeToken = (token) => sessionStorage.setItem(STORAGE_KEY, token);
+
 /** Resolves once a token is entered. Calls that were refused together share one dialog. */
 export function askForToken() {
   asking ??= new Promise((resolve) => {
@@ -19,7 +22,7 @@ export function askForToken() {
     dialog.onclose = () => asking && !dialog.open && dialog.showModal();
     byId("token-form").onsubmit = (event) => {
       event.preventDefault();
-      sessionStorage.setItem(STORAGE_KEY, input.value.trim());
+      storeToken(input.value.trim());
       input.value = "";
       asking = null;
       dialog.close();

@@ -29,7 +29,7 @@ use throng_domain::{
     CharacterId, DirectorId, GatewayId, HostId, LevelPart, Member, PREFETCH_BATCH, Record,
     Topology, WorldTime,
 };
-use throng_netcode::{ClientMessage, Dropped, Goodbye, Listener, Transmit};
+use throng_netcode::{ClientMessage, Dropped, Goodbye, Listener, Transmit, WebAccess};
 
 pub struct Gateway {
     id: GatewayId,
@@ -527,17 +527,21 @@ impl Gateway {
     }
 
     pub fn set_topology(&mut self, topology: &Topology) {
-        let gateways = topology.gateways();
         self.hosts.set_placement(topology.placement());
         self.directors.set_topology(topology);
         self.npcs.set_gateways(topology.gateway_shards());
         self.travellers.set_topology(self.id, topology);
-        self.connections.set_gateways(gateways);
+        self.connections.set_topology(topology);
     }
 
     /// Replaces [`Settings::public_address`] with one address or more.
     pub fn set_public_addresses(&mut self, addresses: &[SocketAddr]) {
         self.connections.set_public_addresses(addresses);
+    }
+
+    /// Has tickets list the gateway's listeners for browsers.
+    pub fn set_web_access(&mut self, access: WebAccess) {
+        self.connections.set_web_access(access);
     }
 
     /// What the gateway lists about itself in the store, or None if it should not be listed.
@@ -564,6 +568,11 @@ impl Gateway {
 
     pub fn clients(&self) -> impl Iterator<Item = SocketAddr> {
         self.connections.clients()
+    }
+
+    /// Whether a client has completed its handshake, and its connection has not ended.
+    pub fn has_client(&self, client: SocketAddr) -> bool {
+        self.connections.has_client(client)
     }
 
     pub fn host_count(&self) -> usize {

@@ -1,4 +1,4 @@
-//! The gateway terminates clients' UDP connections, routes their moves to zones, and encrypts the
+//! The gateway terminates clients' connections, routes their moves to zones, and encrypts the
 //! snapshots that zones send back. It knows nothing of physics: moves, snapshots and records pass
 //! through undecoded.
 //!
@@ -32,7 +32,7 @@ mod travellers;
 
 pub use checkpoints::{CheckpointQueue, QueuedCheckpoint};
 pub use gateway::Gateway;
-pub use io::{FindAddress, Service, readiness, run};
+pub use io::{FindAddress, Service, WebService, readiness, run};
 pub use metrics::Metrics;
 pub use settings::{DOWNLOAD_BYTES_PER_S, Settings};
 pub use shutdown::{ShutdownMode, ShutdownStage};

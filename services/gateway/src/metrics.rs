@@ -29,6 +29,7 @@ pub struct Metrics {
     pub clock_skew_seconds: FloatGauge,
     pub client_round_trip: Histogram,
     pub host_round_trip: Histogram,
+    pub web: throng_web::Metrics,
     pub tracer: Tracer,
 }
 
@@ -81,8 +82,8 @@ impl Metrics {
                     "Work given up because it was stale or a queue was full",
                 )
                 .starting_with(&["input"]),
-            received_bytes: add.counter("received_bytes", "UDP payload received"),
-            sent_bytes: add.counter("sent_bytes", "UDP payload sent"),
+            received_bytes: add.counter("received_bytes", "Bytes of packets from clients"),
+            sent_bytes: add.counter("sent_bytes", "Bytes of packets to clients"),
             level_bytes: add.counter("level_bytes", "Bytes of levels sent to clients"),
             busy_seconds: add.float_counter(
                 "busy_seconds",
@@ -102,6 +103,7 @@ impl Metrics {
                 SHORT_TIMES_S,
                 "Pings of zone hosts",
             ),
+            web: throng_web::Metrics::register(registry),
             tracer: registry.tracer("throng-gateway"),
         }
     }

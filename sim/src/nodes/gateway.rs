@@ -17,6 +17,7 @@ use throng_gateway::{
     CheckpointQueue, Gateway, Metrics, Settings, ShutdownMode, ShutdownStage, TURN_INTERVAL,
 };
 use throng_netcode::Transmit;
+use throng_netcode::WebAccess;
 use throng_rpc::Batch;
 
 /// How long the store takes to answer a lookup.
@@ -54,9 +55,14 @@ impl GatewayNode {
         };
         let phase = network.random_delay(TURN_INTERVAL);
         network.schedule(phase, id, Work::Gateway(GatewayWork::Turn));
+        let mut logic = Gateway::new(settings, metrics.clone());
+        logic.set_web_access(WebAccess {
+            websocket_url: format!("ws://{address}"),
+            ..WebAccess::default()
+        });
         Self {
             id,
-            logic: Gateway::new(settings, metrics.clone()),
+            logic,
             address,
             topology: TopologyCache::default(),
             listed_hosts: Vec::new(),

@@ -6,4 +6,5 @@ pub(crate) mod director;
 pub(crate) mod gateway;
 pub(crate) mod host;
 pub(crate) mod player;
+pub(crate) mod websocket;
 pub(crate) mod zone;

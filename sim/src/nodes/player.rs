@@ -1,6 +1,7 @@
 //! A [`Player`] is a real client, with a clock, a frame rate and a link to the gateways that a
 //! scenario may change.
 
+use super::websocket::WebSockets;
 use crate::event::{Datagram, Event as SimEvent};
 use crate::network::Network;
 use crate::traffic::Link;
@@ -30,6 +31,8 @@ pub struct Player {
     /// How many microseconds the client's clock counts in a true one.
     pub clock_rate: f64,
     pub link: LinkProfile,
+    /// Set for a browser without UDP. The link must then not lose everything.
+    pub websockets: Option<WebSockets>,
     /// What the link carries to the client. Datagrams wait their turn, and none is dropped.
     pub downlink_bytes_per_s: Option<f64>,
     downlink_free_at: WorldTime,
@@ -123,6 +126,7 @@ impl Player {
                 round_trip_us: 2_000,
                 ..LinkProfile::default()
             },
+            websockets: None,
             downlink_bytes_per_s: None,
             downlink_free_at: WorldTime::ZERO,
             filter: Box::new(|_, _| true),
@@ -163,7 +167,7 @@ impl Player {
         network
             .traffic
             .count(Link::GatewayToClient, datagram.bytes.len());
-        if let Some(mut delay) = self.link_delay(network, Direction::Down, &datagram.bytes) {
+        if let Some(mut delay) = self.link_delay(network, Direction::Down, &datagram) {
             if let Some(bytes_per_s) = self.downlink_bytes_per_s {
                 let sending = Duration::from_secs_f64(datagram.bytes.len() as f64 / bytes_per_s);
                 self.downlink_free_at = self.downlink_free_at.max(network.now()) + sending;
@@ -220,7 +224,7 @@ impl Player {
             }
         }
         for datagram in datagrams {
-            let delay = self.link_delay(network, Direction::Up, &datagram.bytes);
+            let delay = self.link_delay(network, Direction::Up, &datagram);
             if let Some(delay) = delay
                 && self.dead_port != Some(from.port())
             {
@@ -234,10 +238,18 @@ impl Player {
         &mut self,
         network: &mut Network,
         direction: Direction,
-        bytes: &[u8],
+        datagram: &Datagram,
     ) -> Option<Duration> {
-        if !(self.filter)(direction, bytes) {
+        if !(self.filter)(direction, &datagram.bytes) {
             return None;
+        }
+        if let Some(websockets) = &mut self.websockets {
+            let ends = match direction {
+                Direction::Up => (datagram.from, datagram.to),
+                Direction::Down => (datagram.to, datagram.from),
+            };
+            let is_listed = self.client.web_access(ends.1).is_some();
+            return websockets.delay(network, self.link, ends, direction, is_listed);
         }
         self.link
             .delay_us(&mut network.rng)

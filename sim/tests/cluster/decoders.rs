@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use throng_authority::{CharacterCommand, SpawnOptions};
 use throng_domain::WorldTime;
 use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
-use throng_netcode::{ClientMessage, Dialer, GatewayMessage};
+use throng_netcode::{ClientMessage, Dialer, GatewayMessage, WebAccess, list_web_access};
 use throng_protocol::{
     Anchor, Announcement, Details, Header, MovePacket, Pose, SnapshotWriter, Status,
 };
@@ -76,6 +76,14 @@ fn handshakes_and_tickets() {
         .unwrap()
         .poll(0, &mut |_, datagram| request = datagram.to_vec())
         .unwrap();
+    let mut for_browsers = checks::TICKET.clone();
+    let access = WebAccess {
+        webtransport_url: "https://{ip}:2".into(),
+        websocket_url: "ws://{ip}:1".into(),
+        certificate_hashes: vec![[3; 32]; 20],
+    };
+    let directory = [(([127, 0, 0, 1], 1).into(), access)].into();
+    list_web_access(&mut for_browsers, &directory);
     survives(
         "datagram",
         checks::datagram,
@@ -83,9 +91,46 @@ fn handshakes_and_tickets() {
         &[
             request,
             checks::TICKET.clone(),
+            for_browsers,
             vec![0x13; 326],
             vec![0x14; 26],
         ],
+    );
+}
+
+#[test]
+fn websocket_requests_and_frames() {
+    // Each has a mask of zeros: a packet, a ping, a packet in two fragments, and a close.
+    let frames = [
+        &[0x82, 0x83, 0, 0, 0, 0, 1, 2, 3][..],
+        &[0x89, 0x81, 0, 0, 0, 0, 4],
+        &[0x02, 0xfe, 0, 200, 0, 0, 0, 0],
+        &[5; 200],
+        &[0x80, 0x81, 0, 0, 0, 0, 6],
+        &[0x88, 0x82, 0, 0, 0, 0, 0x03, 0xe8],
+    ];
+    let samples = [checks::WEBSOCKET_REQUEST.to_vec(), frames.concat()];
+    survives("websocket", checks::websocket, 2000, &samples);
+}
+
+#[test]
+fn webtransport_streams_and_http3_frames() {
+    use wtransport::proto::{session::SessionRequest, settings::Settings};
+    let request = SessionRequest::new("https://game.example:7443/path").unwrap();
+    let settings = Settings::builder().enable_webtransport().build();
+    let mut frames = Vec::new();
+    for frame in [
+        settings.generate_frame(),
+        request.headers().generate_frame(),
+    ] {
+        frame.write(&mut frames).unwrap();
+    }
+    let packets = [&[3, 0, 1, 2, 3][..], &[0xb0, 4], &[7; 1200]].concat();
+    survives(
+        "webtransport",
+        checks::webtransport,
+        3000,
+        &[frames, packets],
     );
 }
 

@@ -8,6 +8,11 @@ if (args[0] == "climb")
     Climber.Run(args[1], args[2]);
     return;
 }
+if (args[0] == "socketless")
+{
+    OwnSocket.Run(args[1]);
+    return;
+}
 if (args[0] == "ride")
 {
     Rider.Run(args[1], args[2]);

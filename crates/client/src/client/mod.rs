@@ -6,7 +6,7 @@ mod receive;
 
 use crate::actions::{ActionError, ActionQueue};
 use crate::contacts::Others;
-use crate::event::{Disconnect, Event, Events};
+use crate::event::{Disconnect, Event, Events, Stats};
 use crate::fetching::Fetcher;
 use crate::frame::Frame;
 use crate::gateway_connection::GatewayConnection;
@@ -23,7 +23,7 @@ use level_changes::LevelWork;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use throng_movement::{Input, State, Vec3, World, angle_rad};
-use throng_netcode::{Action, TicketError, TraceContext, Transmit};
+use throng_netcode::{Action, TicketError, TraceContext, Transmit, WebAccess};
 use throng_protocol::{MovePacket, Seat, WorldRef};
 
 /// A session without a socket or a clock, for a game that brings its own. Most games want a
@@ -61,7 +61,7 @@ pub struct Client {
     updated_at_us: u64,
     snapshots: u64,
     trace: Option<TraceContext>,
-    pub(crate) events: Events,
+    events: Events,
 }
 
 impl Client {
@@ -358,6 +358,11 @@ impl Client {
         self.events.pop()
     }
 
+    /// The link's quality, and counts of what has happened. Only a [`crate::Session`] counts bytes.
+    pub fn stats(&self) -> Stats {
+        self.events.stats
+    }
+
     /// Whether the character has joined, and the session has not ended.
     pub fn is_playing(&self) -> bool {
         self.owner.is_some() && self.gateway.is_some()
@@ -382,6 +387,12 @@ impl Client {
             .as_ref()
             .map(GatewayConnection::gateways)
             .unwrap_or_default()
+    }
+
+    /// How to reach a gateway that the client sends to, for a game that cannot send UDP. None if
+    /// that gateway takes no browsers.
+    pub fn web_access(&self, gateway: SocketAddr) -> Option<WebAccess> {
+        self.gateway.as_ref()?.web_access(gateway)
     }
 
     /// The id that the ticket was issued for, once the gateway has said so.

@@ -14,7 +14,7 @@ use silence::Silence;
 use std::net::SocketAddr;
 use throng_netcode::{
     Chunk, ClientMessage, Connection, Dialer, Dropped, GatewayMessage, Goodbye, Incoming, Quality,
-    TICKET_BYTES, TicketError, Transmit,
+    TICKET_BYTES, TicketError, Transmit, WebAccess,
 };
 
 /// During an unusual silence, gateways are asked for a sign of life this often.
@@ -109,6 +109,10 @@ impl GatewayConnection {
             (None, Some(attempt)) => attempt.gateways(),
             (None, None) => Vec::new(),
         }
+    }
+
+    pub(crate) fn web_access(&self, gateway: SocketAddr) -> Option<WebAccess> {
+        WebAccess::in_ticket(&self.ticket, gateway)
     }
 
     pub(crate) fn is_resuming(&self) -> bool {

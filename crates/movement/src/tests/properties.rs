@@ -4,6 +4,7 @@
 use super::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use sha2::{Digest, Sha256};
 
 fn scatter(rng: &mut StdRng, reach: Vec3) -> Vec3 {
     Vec3::from([(); 3].map(|()| rng.random_range(-1.0..1.0))) * reach
@@ -242,7 +243,7 @@ fn a_recorded_run_has_one_hash_in_every_build() {
         });
     });
     let mut runner = Runner::standing(&world, Vec3::ZERO);
-    let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
+    let mut hash = Sha256::new();
     let mut seen = std::collections::BTreeSet::new();
     for frame in 0..20_000u32 {
         let leg = frame / 70;
@@ -258,7 +259,7 @@ fn a_recorded_run_has_one_hash_in_every_build() {
                 .with(Input::JUMP, frame % 190 == 0)
                 .with(Input::CROUCH, leg % 9 == 0),
         );
-        hash.update(&postcard::to_stdvec(&runner.state).unwrap());
+        hash.update(postcard::to_stdvec(&runner.state).unwrap());
         seen.insert((runner.state.mode.label(), runner.state.platform.is_some()));
     }
     assert!(
@@ -266,7 +267,7 @@ fn a_recorded_run_has_one_hash_in_every_build() {
         "{seen:?}"
     );
     assert_eq!(
-        u64::from_be_bytes(*hash.finish().as_ref().first_chunk().unwrap()),
+        u64::from_be_bytes(*hash.finalize().first_chunk().unwrap()),
         8_604_233_266_139_568_800
     );
 }

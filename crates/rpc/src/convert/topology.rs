@@ -6,6 +6,7 @@ use throng_domain::{
     Assignment, Duration, GatewayId, HostId, Member, NodeId, Role, Usage, WorldTime, ZoneLoad,
     micros,
 };
+use throng_netcode::WebAccess;
 
 impl From<Member> for wire::Member {
     fn from(member: Member) -> Self {
@@ -25,6 +26,8 @@ impl From<Member> for wire::Member {
             private_address: member.private_address,
             more_addresses: member.more_addresses,
             shards: member.shards.iter().map(|id| id.0).collect(),
+            web_access: unless_empty(member.web_access),
+            private_web_access: unless_empty(member.private_web_access),
         }
     }
 }
@@ -47,6 +50,33 @@ impl From<wire::Member> for Member {
             private_address: message.private_address,
             more_addresses: message.more_addresses,
             shards: message.shards.into_iter().map(GatewayId).collect(),
+            web_access: or_default(message.web_access),
+            private_web_access: or_default(message.private_web_access),
+        }
+    }
+}
+
+fn unless_empty(access: WebAccess) -> Option<wire::WebAccess> {
+    (!access.is_empty()).then(|| wire::WebAccess {
+        webtransport_url: access.webtransport_url,
+        websocket_url: access.websocket_url,
+        certificate_hashes: list(
+            access
+                .certificate_hashes
+                .into_iter()
+                .map(Vec::from)
+                .collect(),
+        ),
+    })
+}
+
+impl From<wire::WebAccess> for WebAccess {
+    fn from(message: wire::WebAccess) -> Self {
+        let hashes = message.certificate_hashes.iter();
+        Self {
+            webtransport_url: message.webtransport_url,
+            websocket_url: message.websocket_url,
+            certificate_hashes: hashes.filter_map(|it| it[..].try_into().ok()).collect(),
         }
     }
 }

@@ -91,7 +91,7 @@ impl Identity {
     }
 
     /// `protocol` is its name in ALPN.
-    pub(crate) fn server_config(&self, protocol: &[u8]) -> ServerConfig {
+    pub fn server_config(&self, protocol: &[u8]) -> ServerConfig {
         let mut config = self.0.clone();
         config.alpn_protocols = vec![protocol.to_vec()];
         config

@@ -55,8 +55,14 @@ impl<T: Clone + Send + Sync + 'static> Reloading<T> {
         Ok(Self(receiver))
     }
 
-    pub(crate) fn current(&self) -> T {
+    pub fn current(&self) -> T {
         self.0.borrow().clone()
+    }
+
+    /// Waits until the files have been loaded again.
+    pub async fn changed(&mut self) {
+        let changed = self.0.changed().await;
+        changed.expect("the thread outlives every receiver");
     }
 }
 

@@ -11,6 +11,7 @@ use crate::public_addresses::follow_name;
 use crate::secrets::SecretFiles;
 use crate::status_line::StatusLine;
 use crate::supervisor::Supervisor;
+use crate::web::{PublicPlace, WebFlags};
 use anyhow::ensure;
 use clap::{Args, value_parser};
 use hosts::Hosts;
@@ -68,6 +69,8 @@ pub(crate) struct DevArgs {
     #[command(flatten)]
     world: WorldFlags,
     #[command(flatten)]
+    web: WebFlags,
+    #[command(flatten)]
     secrets: SecretFiles,
     #[command(flatten)]
     redis_flags: crate::redis::Flags,
@@ -105,10 +108,13 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let udp_address = socket.local_addr()?;
     let api_address = local(api_address);
     let http_address = local(http.local_addr()?);
-    let public_addresses = follow_name(
-        advertised(args.advertise.as_deref(), udp_address, None)?,
-        udp_address,
-    )?;
+    let advertised = advertised(args.advertise.as_deref(), udp_address, None)?;
+    let public_addresses = follow_name(advertised.clone(), udp_address)?;
+    let public = PublicPlace {
+        udp: Some(advertised),
+        ..PublicPlace::default()
+    };
+    let web = args.web.open(udp_address, &public)?;
     let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
@@ -158,6 +164,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
     let gateway = throng_gateway::Metrics::register(&supervisor.registry);
     supervisor.start_gateway(throng_gateway::Service {
         socket,
+        web,
         public_addresses,
         private_address: Box::new(move || Some(local(udp_address))),
         threads: flags::threads(None, 2),
@@ -201,6 +208,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
         _ = writeln!(
             stdout(),
             "Throng is running. Ctrl-C stops it.\n  \
+             play     {scheme}://{http_address}/play\n  \
              console  {scheme}://{http_address}/\n  \
              clients  udp://{public_address}\n  \
              API      {scheme}://{api_address}  (gRPC, {access})\n  \
@@ -236,6 +244,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
                 npcs: 0,
                 idle_npcs: 0,
                 is_direct: true,
+                web_transport: None,
                 modes: baker.modes,
                 threads: flags::threads(None, 1),
                 tracer: supervisor.registry.tracer("throng-loadtest"),

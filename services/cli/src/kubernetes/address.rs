@@ -2,6 +2,7 @@
 
 use super::api;
 use crate::net::join;
+use crate::web::PublicPlace;
 use anyhow::{Context, ensure};
 use clap::Args;
 use serde_json::Value;
@@ -80,23 +81,40 @@ fn node_host(node: &Value, is_ipv6_cluster: bool) -> Option<&str> {
     hosts.min_by_key(|host| host.contains(':') != is_ipv6_cluster)
 }
 
-fn public_port(service: &Value, own_port: u16) -> u64 {
+/// The number at which one of a Service's ports is reached from outside.
+fn outer_port(service: &Value, port: &Value) -> Option<u16> {
     let field = if is_load_balancer(service) {
         "port"
     } else {
         "nodePort"
     };
-    service["spec"]["ports"][0][field]
-        .as_u64()
-        .unwrap_or(own_port.into())
+    port[field].as_u64()?.try_into().ok()
+}
+
+/// The outer ports of those that the Service names `webtransport` and `websocket`.
+fn web_ports(service: &Value) -> PublicPlace {
+    let named = |name: &str| {
+        let ports = service["spec"]["ports"].as_array()?;
+        let port = ports.iter().find(|port| port["name"] == name)?;
+        outer_port(service, port)
+    };
+    PublicPlace {
+        udp: None,
+        webtransport_port: named("webtransport"),
+        websocket_port: named("websocket"),
+    }
 }
 
 impl PublicAddressFlags {
-    /// Finds the public address. Returns `None` if none of the flags is set.
-    pub(crate) fn find(&self, own_port: u16) -> anyhow::Result<Option<PublicAddress>> {
+    /// Finds the public address, which is `None` if none of the flags is set, and the ports for
+    /// browsers.
+    pub(crate) fn find(
+        &self,
+        own_port: u16,
+    ) -> anyhow::Result<(Option<PublicAddress>, PublicPlace)> {
         let node = fetch("nodes", self.kubernetes_node.as_ref())?;
         let service = fetch(SERVICES, self.kubernetes_service.as_ref())?;
-        self.choose(&node, &service, own_port)
+        Ok((self.choose(&node, &service, own_port)?, web_ports(&service)))
     }
 
     fn choose(
@@ -121,7 +139,8 @@ impl PublicAddressFlags {
             host.is_some() || service.is_null(),
             "a NodePort needs --kubernetes-node or --public-host"
         );
-        Ok(host.map(|host| PublicAddress::Fixed(join(host, public_port(service, own_port)))))
+        let port = outer_port(service, &service["spec"]["ports"][0]).unwrap_or(own_port);
+        Ok(host.map(|host| PublicAddress::Fixed(join(host, port))))
     }
 }
 
@@ -179,6 +198,21 @@ mod tests {
             found(Some("c.example"), &node, &service),
             ["c.example:7000"]
         );
+    }
+
+    #[test]
+    fn the_ports_for_browsers_are_found_by_name() {
+        let ports = json!([
+            {"name": "game", "port": 7777, "nodePort": 30000},
+            {"name": "websocket", "port": 7777, "nodePort": 30001},
+        ]);
+        for (kind, port) in [("NodePort", 30001), ("LoadBalancer", 7777)] {
+            let found = web_ports(&json!({"spec": {"type": kind, "ports": ports}}));
+            assert_eq!(
+                [found.websocket_port, found.webtransport_port],
+                [Some(port), None]
+            );
+        }
     }
 
     #[test]

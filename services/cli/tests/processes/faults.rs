@@ -174,6 +174,36 @@ fn a_gateway_that_started_more_threads_under_load_drains_its_earlier_players_who
 
 #[test]
 #[ignore = "needs redis-server"]
+fn bots_without_udp_outlast_a_drained_gateway_with_threads_and_then_a_killed_one() {
+    let deployment = Deployment::new();
+    let director = deployment.director();
+    let _host = deployment.host();
+    let first = ready(deployment.start(&["gateway", "--udp", ANY_PORT, "--threads", "2"]));
+    let bots = [("webtransport", "1000"), ("websocket", "2000")].map(|(transport, first)| {
+        let flags = ["--transport", transport, "--first-character", first];
+        deployment.play_with(&director, 10, &flags)
+    });
+    let [second, third] = [(); 2].map(|()| ready(deployment.gateway()));
+    terminate(first);
+    let players = |gateway: &Process| gateway.metric("throng_gateway_players");
+    eventually(
+        || (players(&second) + players(&third) == 20.0).then_some(()),
+        || "the players have not all moved".into(),
+    );
+    let (busier, other) = if players(&second) > players(&third) {
+        (second, third)
+    } else {
+        (third, second)
+    };
+    drop(busier);
+    other.wait_for_metric("throng_gateway_players", |count| count == 20.0);
+    for bots in bots {
+        bots.all_stayed();
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn a_host_with_two_open_streams_hands_its_players_over_and_exits_on_sigterm() {
     let deployment = Deployment::new();
     let director = deployment.director();

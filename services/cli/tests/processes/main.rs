@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod addresses;
+mod browsers;
 mod certificates;
 mod cluster;
 mod cluster_nodes;

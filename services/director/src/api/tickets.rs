@@ -9,7 +9,7 @@ use throng_domain::{
     CharacterId, Duration, Epoch, GatewayId, Layout, LoginId, Record, Topology, WorldTime, ZoneId,
 };
 use throng_movement::World;
-use throng_netcode::{Admission, TicketClaims, TicketKey};
+use throng_netcode::{Admission, TicketClaims, TicketKey, WebDirectory, list_web_access};
 use throng_rpc::v1::IssueTicketResponse;
 use tonic::Status;
 
@@ -69,6 +69,7 @@ pub struct Issuer {
     /// Rises with each ticket, even within one microsecond.
     last_issued_at: WorldTime,
     gateways: GatewayChooser,
+    web_directory: WebDirectory,
 }
 
 impl Issuer {
@@ -80,12 +81,14 @@ impl Issuer {
             rng: StdRng::from_seed(seed),
             last_issued_at: WorldTime::ZERO,
             gateways: GatewayChooser::default(),
+            web_directory: WebDirectory::new(),
         }
     }
 
     /// Call it whenever the topology has changed.
     pub fn follow(&mut self, topology: &Topology) {
         self.gateways.follow(topology);
+        self.web_directory = topology.web_directory();
     }
 
     pub fn issue(
@@ -150,10 +153,11 @@ impl Issuer {
             expires_unix_s,
             timeout_s: CONNECTION_TIMEOUT_S,
         };
-        let ticket = self
+        let mut ticket = self
             .key
             .issue(&claims, &mut self.rng)
             .expect("the admission and the addresses fit");
+        list_web_access(&mut ticket, &self.web_directory);
         Ok(IssuedTicket {
             response: IssueTicketResponse {
                 ticket: ticket.into(),

@@ -30,11 +30,12 @@ use rustc_hash::FxHashMap;
 use std::net::SocketAddr;
 use throng_domain::registry::Registry;
 use throng_domain::{
-    CharacterId, Duration, GatewayId, LinkQuality, Member, PREFETCH_BATCH, Role, WorldTime,
-    prefetch,
+    CharacterId, Duration, GatewayId, LinkQuality, Member, PREFETCH_BATCH, Role, Topology,
+    WorldTime, prefetch,
 };
 use throng_netcode::{
     Action, Capacity, Dropped, GameMessage, Goodbye, Incoming, Listener, TraceContext, Transmit,
+    WebAccess,
 };
 
 /// How often one character may connect. Resume tickets would otherwise allow any number.
@@ -472,10 +473,16 @@ impl Connections {
         self.tickets.set_own_addresses(addresses);
     }
 
+    pub(crate) fn set_web_access(&mut self, access: WebAccess) {
+        self.tickets.set_own_web_access(access);
+    }
+
     /// Takes the listed gateways, on which clients can resume.
-    pub(crate) fn set_gateways(&mut self, gateways: Vec<(GatewayId, Vec<SocketAddr>)>) {
-        let others = gateways.into_iter().filter(|(id, _)| *id != self.gateway);
+    pub(crate) fn set_topology(&mut self, topology: &Topology) {
+        let gateways = topology.gateways().into_iter();
+        let others = gateways.filter(|(id, _)| *id != self.gateway);
         self.tickets.set_gateways(others);
+        self.tickets.set_web_directory(topology.web_directory());
     }
 
     /// Describes to the cluster where clients can connect, and how many.
@@ -492,6 +499,7 @@ impl Connections {
                 .unwrap_or_default(),
             players: players as u32,
             max_players: self.max_players as u32,
+            web_access: self.tickets.own_web_access().clone(),
             ..Member::default()
         }
     }
@@ -502,6 +510,10 @@ impl Connections {
 
     pub(crate) fn clients(&self) -> impl Iterator<Item = SocketAddr> {
         self.peers.keys().copied()
+    }
+
+    pub(crate) fn has_client(&self, client: SocketAddr) -> bool {
+        self.peers.contains_key(&client)
     }
 
     pub(crate) fn count(&self) -> usize {

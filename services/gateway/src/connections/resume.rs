@@ -6,8 +6,8 @@ use rand::rngs::StdRng;
 use std::net::SocketAddr;
 use throng_domain::{Duration, GatewayId, WorldTime};
 use throng_netcode::{
-    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, Transmit,
-    interleave_addresses,
+    Admission, GatewayMessage, MAX_TICKET_ADDRESSES, TicketClaims, TicketKey, Transmit, WebAccess,
+    WebDirectory, interleave_addresses, list_web_access,
 };
 
 const TICKET_LIFE: Duration = Duration::from_secs(120);
@@ -20,7 +20,10 @@ pub(super) struct ResumeTickets {
     own: Vec<SocketAddr>,
     /// Each other gateway and its addresses, in the order of those.
     others: Vec<(GatewayId, Vec<SocketAddr>)>,
-    /// Counts the changes of `own` and `others`.
+    own_web_access: WebAccess,
+    /// Of all gateways, this one included.
+    web_directory: WebDirectory,
+    /// Counts the changes of what tickets list.
     edition: u32,
     rng: StdRng,
 }
@@ -31,6 +34,8 @@ impl ResumeTickets {
             key,
             own: vec![own],
             others: Vec::new(),
+            own_web_access: WebAccess::default(),
+            web_directory: WebDirectory::new(),
             edition: 0,
             rng: StdRng::from_seed(seed),
         }
@@ -47,6 +52,28 @@ impl ResumeTickets {
             self.edition = self.edition.wrapping_add(1);
             let others = self.others.clone();
             self.set_gateways(others.into_iter());
+            self.set_web_directory(self.web_directory.clone());
+        }
+    }
+
+    pub(super) fn own_web_access(&self) -> &WebAccess {
+        &self.own_web_access
+    }
+
+    pub(super) fn set_own_web_access(&mut self, access: WebAccess) {
+        self.own_web_access = access;
+        self.set_web_directory(self.web_directory.clone());
+    }
+
+    /// The store's listing of this gateway may be out of date, or missing while it drains.
+    pub(super) fn set_web_directory(&mut self, mut directory: WebDirectory) {
+        for &address in &self.own {
+            directory.insert(address, self.own_web_access.clone());
+        }
+        directory.retain(|_, access| !access.is_empty());
+        if directory != self.web_directory {
+            self.web_directory = directory;
+            self.edition = self.edition.wrapping_add(1);
         }
     }
 
@@ -121,6 +148,7 @@ impl ResumeTickets {
         let Ok(mut ticket) = self.key.issue(&claims, &mut self.rng) else {
             return;
         };
+        list_web_access(&mut ticket, &self.web_directory);
         // The client restores the trailing zeros.
         let last_nonzero = ticket.iter().rposition(|&byte| byte != 0);
         ticket.truncate(last_nonzero.map_or(0, |last| last + 1));
@@ -200,5 +228,27 @@ mod tests {
         assert_eq!(tickets.edition, edition);
         tickets.set_own_addresses(&at(11..13));
         assert_ne!(tickets.edition, edition);
+    }
+
+    #[test]
+    fn a_new_certificate_makes_tickets_due_and_an_old_listing_of_this_gateway_does_not() {
+        let access = |hash| WebAccess {
+            webtransport_url: "https://{ip}:1".into(),
+            certificate_hashes: vec![[hash; 32]],
+            ..WebAccess::default()
+        };
+        let [own, other] = [10, 20].map(|port| at(port..port + 1)[0]);
+        let mut tickets = tickets(10..11, &[vec![other]]);
+        tickets.set_own_web_access(access(1));
+        tickets.set_web_directory([(other, access(2))].into());
+        let edition = tickets.edition;
+        tickets.set_web_directory([(own, access(0)), (other, access(2))].into());
+        assert_eq!(tickets.edition, edition);
+        tickets.set_web_directory([(other, access(3))].into());
+        assert_ne!(tickets.edition, edition);
+        assert_eq!(
+            tickets.web_directory,
+            [(own, access(1)), (other, access(3))].into()
+        );
     }
 }

@@ -14,7 +14,8 @@ use std::cell::RefCell;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use throng_domain::messages::{GatewayToDirector, GatewayToHost};
-use throng_domain::{DirectorId, HostId, Topology, WorldTime};
+use throng_domain::{DirectorId, HostId, Member, Topology, WorldTime};
+use throng_netcode::WebAccess;
 use throng_runtime::{Readiness, now, timed};
 use throng_store::{Store, StoreError, call_span};
 use tokio::sync::watch;
@@ -46,6 +47,9 @@ pub(super) struct Membership {
     pub(super) topology: watch::Receiver<Topology>,
     pub(super) public_addresses: watch::Receiver<Vec<SocketAddr>>,
     pub(super) private_address: Arc<OnceLock<SocketAddr>>,
+    pub(super) web_access: WebAccess,
+    pub(super) private_web_access: WebAccess,
+    pub(super) certificate_hashes: watch::Receiver<Vec<[u8; 32]>>,
     pub(super) shards: Shards,
     /// Which of the shards this is.
     pub(super) index: usize,
@@ -125,6 +129,8 @@ impl EventLoop {
                     .receive_datagram(now, from, datagram, reply)
             },
         );
+        let in_use = |client| self.gateway.has_client(client);
+        self.socket.web_clients().keep_open(in_use);
     }
 
     /// Sends the gateway's batches and store requests.
@@ -235,6 +241,13 @@ impl EventLoop {
             self.gateway
                 .set_public_addresses(&addresses.borrow_and_update());
         }
+        let membership = &mut self.membership;
+        let hashes = membership.certificate_hashes.borrow();
+        if *hashes != membership.web_access.certificate_hashes {
+            membership.web_access.certificate_hashes = hashes.clone();
+            membership.private_web_access.certificate_hashes = hashes.clone();
+            self.gateway.set_web_access(membership.web_access.clone());
+        }
     }
 
     fn update_level_parts(&mut self, now: WorldTime) {
@@ -274,9 +287,13 @@ impl EventLoop {
 
     fn update_listing(&self) {
         let private_address = self.membership.private_address.get().copied();
+        let member = self.gateway.member(private_address).map(|member| Member {
+            private_web_access: self.membership.private_web_access.clone(),
+            ..member
+        });
         self.membership.shards.all[self.membership.index]
             .member
-            .send_replace(self.gateway.member(private_address));
+            .send_replace(member);
     }
 
     pub(super) async fn shut_down(&mut self, mode: ShutdownMode) {

@@ -1,4 +1,4 @@
-//! The shell gives the gateway's logic a UDP socket, gRPC streams, the store and a clock.
+//! The shell gives the gateway's logic a UDP socket, browsers' connections, gRPC streams, the store and a clock.
 
 mod checkpoint_writer;
 mod event_loop;
@@ -8,4 +8,4 @@ mod shards;
 mod socket;
 mod streams;
 
-pub use service::{FindAddress, Service, readiness, run};
+pub use service::{FindAddress, Service, WebService, readiness, run};

@@ -16,10 +16,11 @@ use std::num::NonZero;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use throng_domain::{Duration, Topology};
-use throng_netcode::TicketKey;
+use throng_netcode::{TicketKey, WebAccess};
 use throng_rpc::Tokens;
 use throng_runtime::Readiness;
 use throng_store::{Presence, STORE_NEED, Store};
+use throng_web::{Listeners, Server};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
@@ -33,8 +34,17 @@ const SESSIONS_FOR_MORE_SHARDS: usize = 2000;
 /// Finds an address. It may block, and is called until it succeeds.
 pub type FindAddress = Box<dyn Fn() -> Option<SocketAddr> + Send>;
 
+/// The listeners for browsers, and their URLs.
+pub struct WebService {
+    pub listeners: Listeners,
+    pub access: WebAccess,
+    /// For bots inside the cluster.
+    pub private_access: WebAccess,
+}
+
 pub struct Service {
     pub socket: UdpSocket,
+    pub web: WebService,
     /// Where clients reach the socket. Never empty.
     pub public_addresses: watch::Receiver<Vec<SocketAddr>>,
     /// Where bots inside the cluster reach the socket.
@@ -65,23 +75,41 @@ pub fn readiness() -> Readiness {
 
 /// Runs a gateway until `stop`, and then sends its clients to other gateways. Its first shard runs
 /// on this thread.
-pub fn run(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
+pub fn run(mut service: Service, stop: CancellationToken) -> anyhow::Result<()> {
     service.socket.set_nonblocking(true)?;
     enlarge_buffers(&service.socket);
-    new_runtime()?.block_on(serve(service, stop))
+    let shards = Shards::new(if cfg!(target_os = "linux") {
+        service.threads.get()
+    } else {
+        1
+    });
+    let listeners = std::mem::take(&mut service.web.listeners);
+    if let Some(socket) = &listeners.webtransport {
+        enlarge_buffers(socket);
+    }
+    let for_browsers = shards.clone();
+    let web_server = Server::start(
+        listeners,
+        service.threads,
+        move || for_browsers.choose_web_inbox(),
+        service.metrics.web.clone(),
+    )?;
+    let result = new_runtime()?.block_on(serve(service, shards, &web_server, stop));
+    web_server.stop();
+    result
 }
 
 fn new_runtime() -> std::io::Result<Runtime> {
     Builder::new_current_thread().enable_all().build()
 }
 
-async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> {
-    let shard_count = if cfg!(target_os = "linux") {
-        service.threads.get()
-    } else {
-        1
-    };
-    let shards = Shards::new(shard_count);
+async fn serve(
+    service: Service,
+    shards: Shards,
+    web_server: &Server,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let shard_count = shards.all.len();
     let (topology_sender, topology) = watch::channel(Topology::default());
     let presence = Presence {
         id: shards.all[0].id.into(),
@@ -94,6 +122,9 @@ async fn serve(service: Service, stop: CancellationToken) -> anyhow::Result<()> 
         topology,
         public_addresses: service.public_addresses,
         private_address: find_in_background(service.private_address),
+        web_access: service.web.access,
+        private_web_access: service.web.private_access,
+        certificate_hashes: web_server.certificate_hashes(),
         ticket_keys: service.ticket_keys,
         cluster_tokens: service.cluster_tokens,
         max_players: service.max_players,
@@ -150,6 +181,9 @@ struct Shared {
     topology: watch::Receiver<Topology>,
     public_addresses: watch::Receiver<Vec<SocketAddr>>,
     private_address: Arc<OnceLock<SocketAddr>>,
+    web_access: WebAccess,
+    private_web_access: WebAccess,
+    certificate_hashes: watch::Receiver<Vec<[u8; 32]>>,
     ticket_keys: Vec<TicketKey>,
     cluster_tokens: Tokens,
     max_players: usize,
@@ -224,16 +258,24 @@ impl Shared {
             topology: self.topology.clone(),
             public_addresses: self.public_addresses.clone(),
             private_address: self.private_address.clone(),
+            web_access: self.web_access.clone(),
+            private_web_access: self.private_web_access.clone(),
+            certificate_hashes: self.certificate_hashes.clone(),
             shards: self.shards.clone(),
             index,
         };
         membership.public_addresses.mark_changed();
         let mut level_parts = self.level_parts.clone();
         level_parts.held.mark_changed();
+        let mut gateway = Gateway::new(settings, metrics.clone());
+        gateway.set_web_access(self.web_access.clone());
+        let mut socket = Socket::new(wire, metrics.clone());
+        let web_inbox = &self.shards.all[index].web_inbox;
+        web_inbox.get_or_init(|| socket.web_clients().inbox());
         EventLoop {
             level_parts,
-            gateway: Gateway::new(settings, metrics.clone()),
-            socket: Socket::new(wire, metrics.clone()),
+            gateway,
+            socket,
             port_sharing,
             hosts: Streams::new(id, self.cluster_tokens.clone()),
             directors: Streams::new(id, self.cluster_tokens.clone()),

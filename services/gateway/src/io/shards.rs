@@ -3,10 +3,12 @@
 
 use super::socket::{Forwarder, Socket, SystemWire, bind_beside, enlarge_buffers};
 use crate::gateway::Gateway;
+use rand::seq::IteratorRandom;
 use std::net::UdpSocket;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use throng_domain::{Duration, GatewayId, Member, WorldTime};
+use throng_web::Inbox;
 use tokio::sync::{oneshot, watch};
 
 /// The port is shared no sooner than this, so that every client in a handshake has been noted.
@@ -18,6 +20,8 @@ pub(super) struct ShardStatus {
     /// None while it should not be listed.
     pub(super) member: watch::Sender<Option<Member>>,
     pub(super) connections: AtomicUsize,
+    /// Set once it runs.
+    pub(super) web_inbox: OnceLock<Inbox>,
 }
 
 /// One for each shard that may run. The first's id is the gateway's.
@@ -33,6 +37,7 @@ impl Shards {
             id: GatewayId(rand::random()),
             member: watch::Sender::new(None),
             connections: AtomicUsize::new(0),
+            web_inbox: OnceLock::new(),
         };
         Self {
             all: (0..count).map(status).collect(),
@@ -61,6 +66,13 @@ impl Shards {
         }
         member.threads = 1 + member.shards.len() as u32;
         Some(member)
+    }
+
+    /// Picks a shard for a browser's connection. If none is ready, the first gives the refusal.
+    pub(super) fn choose_web_inbox(&self) -> Option<Inbox> {
+        let is_ready = |shard: &&ShardStatus| shard.member.borrow().is_some();
+        let chosen = self.all.iter().filter(is_ready).choose(&mut rand::rng());
+        chosen.unwrap_or(&self.all[0]).web_inbox.get().cloned()
     }
 
     fn are_all_ready(&self) -> bool {

@@ -64,6 +64,18 @@ fn every_seed_keeps_the_invariants_and_recovers() {
 }
 
 #[test]
+fn players_on_websockets_recover_as_well() {
+    assert_every_seed_passes("0..60", |run| {
+        for player in run.cluster.players.iter_mut().step_by(2) {
+            player.websockets = Some(Default::default());
+            // A stream stalls for each loss, which past a point is a correction by itself.
+            player.link.loss = player.link.loss.min(if run.is_harsh { 0.05 } else { 0.0 });
+        }
+        play(run);
+    });
+}
+
+#[test]
 fn a_seed_repeats_its_run() {
     let [first, second] = [(); 2].map(|()| {
         let mut run = Run::new(7, None);

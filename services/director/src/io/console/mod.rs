@@ -1,8 +1,11 @@
-//! The director serves its console over HTTP, and tickets and levels for backends without gRPC.
+//! The director serves its console and its playground over HTTP, and tickets and levels for
+//! backends without gRPC.
 
 mod access;
 mod error;
+mod files;
 mod navmesh;
+mod play;
 mod rest;
 mod routes;
 mod solids;

@@ -1,21 +1,16 @@
-//! `routes` serves the console's files, and the calls that its page and backends make.
+//! `routes` serves the pages' files, and the calls that the pages and backends make.
 
 use super::access::{self, Access};
 use super::error::HttpError;
-use super::{navmesh, rest, solids, views, worlds};
+use super::{files, navmesh, play, rest, solids, views, worlds};
 use crate::io::cluster_view::ClusterView;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use std::time::Duration;
 use throng_domain::CharacterId;
 use tonic::Status;
-
-static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
 
 /// `dev_calls` are served under `/api/dev`.
 pub fn routes(view: ClusterView, access: Access, dev_calls: Option<Router>) -> Router {
@@ -32,6 +27,7 @@ pub fn routes(view: ClusterView, access: Access, dev_calls: Option<Router>) -> R
         .route("/cluster", get(views::cluster))
         .route("/characters/{id}", get(views::character))
         .route("/characters/{id}/trace", post(trace))
+        .route("/play", post(play::ticket))
         .with_state(view.clone())
         .nest("/dev", dev_calls.unwrap_or_default())
         .layer(middleware::from_fn_with_state(
@@ -41,36 +37,7 @@ pub fn routes(view: ClusterView, access: Access, dev_calls: Option<Router>) -> R
     let public = rest::routes()
         .with_state(view)
         .layer(middleware::from_fn_with_state(access, access::guard));
-    Router::new()
-        .route("/", get(async || file("index.html")))
-        .route(
-            "/console/{name}",
-            get(async |Path(name): Path<String>| file(&name)),
-        )
-        .nest("/api", api)
-        .nest("/v1", public)
-}
-
-fn file(name: &str) -> Response {
-    let Some(file) = FILES.get_file(name) else {
-        return StatusCode::NOT_FOUND.into_response();
-    };
-    let kind = match name.rsplit('.').next() {
-        Some("js") => "text/javascript; charset=utf-8",
-        Some("css") => "text/css; charset=utf-8",
-        Some("svg") => "image/svg+xml",
-        _ => "text/html; charset=utf-8",
-    };
-    let headers = [
-        (header::CONTENT_TYPE, kind),
-        (
-            header::CONTENT_SECURITY_POLICY,
-            "default-src 'self'; frame-ancestors 'none'",
-        ),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CACHE_CONTROL, "no-cache"),
-    ];
-    (headers, file.contents()).into_response()
+    files::routes().nest("/api", api).nest("/v1", public)
 }
 
 #[derive(Deserialize)]

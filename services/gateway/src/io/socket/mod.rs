@@ -1,5 +1,5 @@
 //! The gateway's UDP socket moves datagrams in batches, and sends each reply from the address that
-//! its client dialled.
+//! its client dialled. Packets on browsers' connections come and go through the same calls.
 
 mod buffers;
 #[cfg(target_os = "linux")]
@@ -24,6 +24,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::mpsc::Receiver;
 use throng_domain::{Duration, PREFETCH_BATCH, WorldTime};
 use throng_netcode::Transmit;
+use throng_web::{Clients, is_web_address};
 use wire::{Arrival, BATCH, Buffer, Departure, Wire};
 
 /// Bounds one turn, so that a flood cannot keep snapshots from going out.
@@ -31,8 +32,10 @@ const BATCHES_PER_TURN: usize = 64;
 /// How often dialled addresses age. This is longer than a connection may be silent.
 const FORGET_INTERVAL: Duration = Duration::from_secs(15);
 
-#[derive(Default)]
 struct Outbox {
+    web_clients: Clients,
+    /// Sent to those since the last flush.
+    web_bytes: u64,
     departures: Vec<Departure>,
     bytes: Vec<u8>,
     /// The local address that each client uses. A client that is not heard ages into the second
@@ -42,6 +45,11 @@ struct Outbox {
 
 impl Outbox {
     fn push(&mut self, from: Option<IpAddr>, to: SocketAddr, datagram: &[u8]) {
+        if is_web_address(to) {
+            self.web_bytes += datagram.len() as u64;
+            self.web_clients.send(to, datagram);
+            return;
+        }
         let from = from.or_else(|| {
             self.dialled
                 .iter()
@@ -75,15 +83,21 @@ pub(crate) struct Socket<W> {
 impl Socket<SystemWire> {
     /// Waits for a datagram. The socket is watched only meanwhile, since each datagram for a
     /// watched socket wakes the thread.
-    pub(crate) async fn wait_for_datagram(&self) {
+    pub(crate) async fn wait_for_datagram(&mut self) {
         let watched = self
             .wire
             .as_ref()
             .map(|wire| tokio::net::UdpSocket::from_std(wire.socket().try_clone()?));
-        match watched {
-            // Reading the socket reports any error.
-            Some(Ok(socket)) => drop(socket.readable().await),
-            _ => std::future::pending().await,
+        let readable = async {
+            match watched {
+                // Reading the socket reports any error.
+                Some(Ok(socket)) => drop(socket.readable().await),
+                _ => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            () = readable => {}
+            () = self.outbox.web_clients.wait_for_packet() => {}
         }
     }
 
@@ -91,6 +105,7 @@ impl Socket<SystemWire> {
     pub(crate) async fn keep_forwarding(mut self) {
         loop {
             self.receive(throng_runtime::now(), |_| (), |_, _, _| false);
+            self.web_clients().keep_open(|_| false);
             self.wait_for_datagram().await;
         }
     }
@@ -105,7 +120,13 @@ impl<W: Wire> Socket<W> {
             forwarder: None,
             buffers: vec![[0; _]; BATCH],
             arrivals: Vec::new(),
-            outbox: Outbox::default(),
+            outbox: Outbox {
+                web_clients: Clients::new(metrics.web.clone()),
+                web_bytes: 0,
+                departures: Vec::new(),
+                bytes: Vec::new(),
+                dialled: Default::default(),
+            },
             forget_at: WorldTime::ZERO,
             metrics,
         }
@@ -151,6 +172,14 @@ impl<W: Wire> Socket<W> {
             self.arrivals.push(forwarded.copy_to(&mut self.buffers[0]));
             self.pass_arrivals(now, &announce, &mut take);
         }
+        for (from, mut packet) in self.outbox.web_clients.receive() {
+            self.metrics.received_bytes.inc_by(packet.len() as u64);
+            take(from, &mut packet, &mut self.transmit());
+        }
+    }
+
+    pub(crate) fn web_clients(&mut self) -> &mut Clients {
+        &mut self.outbox.web_clients
     }
 
     fn pass_arrivals(
@@ -221,6 +250,10 @@ impl<W: Wire> Socket<W> {
     }
 
     pub(crate) fn flush(&mut self) {
+        if self.outbox.web_bytes > 0 {
+            let web_bytes = std::mem::take(&mut self.outbox.web_bytes);
+            self.metrics.sent_bytes.inc_by(web_bytes);
+        }
         let mut unsent = &self.outbox.departures[..];
         while !unsent.is_empty()
             && let Some(wire) = &mut self.wire

@@ -1,0 +1,1 @@
+declare const TICK_MS: 20;

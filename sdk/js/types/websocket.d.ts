@@ -1,0 +1,1 @@
+export function connectWebSocket(access: import("./gateways.js").WebAccess, receive: (packet: import("./gateways.js").Packet) => void, signal: AbortSignal): Promise<import("./gateways.js").Connection>;
