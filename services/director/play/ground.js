@@ -147,10 +147,12 @@ export class Ground {
     const { x, y, z } = vec((a.x + b.x + c.x) / 3, (a.y + b.y + c.y) / 3, (a.z + b.z + c.z) / 3);
     const patches = Math.sin(x / 13 + 2 * Math.sin(z / 19)) * Math.sin(z / 11 + 2 * Math.sin(x / 23));
     const speckle = Math.sin(x * 91.7 + z * 47.3 + x * z);
-    const grass = mix(GRASS, DRY_GRASS, 0.4 + 0.3 * patches + 0.04 * speckle + Math.tanh(y / 20) / 2);
-    const isShore = (/** @type {Bounds} */ { min, max }) =>
-      y < max.y + 0.3 && x > min.x - 2 && x < max.x + 2 && z > min.z - 2 && z < max.z + 2;
-    const soil = this.#water.some(isShore) ? SAND : grass;
+    const grass = mix(GRASS, DRY_GRASS, 0.4 + 0.3 * patches + 0.07 * speckle + Math.tanh(y / 20) / 2);
+    const fromShore = (/** @type {Bounds} */ { min, max }) => {
+      const outward = Math.hypot((2 * x - min.x - max.x) / (max.x - min.x), (2 * z - min.z - max.z) / (max.z - min.z));
+      return Math.max((outward - 1.05) * 5, y - max.y - 0.3);
+    };
+    const soil = mix(SAND, grass, Math.min(1, ...this.#water.map(fromShore)));
     return [...mix(soil, ROCK, (0.8 - Math.abs(normal.y)) * 6), 0];
   }
 }

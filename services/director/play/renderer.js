@@ -8,7 +8,7 @@ import { add, cross, dot, normalize, UP, vec } from "./vectors.js";
 /** @typedef {[Mesh, Instance][]} Batch */
 /** @typedef {{casters: Batch, solids: Batch, water: Batch, outlines: Batch}} Frame */
 
-const SUN = normalize(vec(-0.25, 0.55, -0.8));
+const SUN = normalize(vec(0.45, 0.62, -0.65));
 /** Half the side of the square in which there are shadows. */
 export const SHADOW_REACH_M = 48;
 const SHADOW_DEPTH_M = 150;
@@ -127,7 +127,9 @@ export class Renderer {
     gl.uniform1f(ripple, 0.035);
     this.#drawBatch(water, camera);
     gl.uniform1f(ripple, 0);
+    gl.enable(gl.CULL_FACE);
     this.#drawBatch(outlines, camera);
+    gl.disable(gl.CULL_FACE);
     gl.depthMask(true);
     gl.disable(gl.BLEND);
 

@@ -11,7 +11,7 @@ import * as shapes from "./shapes.js";
 import { add, length, ONE, rotation, subtract, UP, vec, ZERO } from "./vectors.js";
 
 const OWN = [0.3, 0.84, 0.96, 0];
-const SERVER = [1, 0.66, 0.22, 0.2];
+const SERVER = [1, 0.66, 0.22, 0.08];
 const WATER = [0.1, 0.5, 0.66, 0.7];
 const WOOD = [0.72, 0.5, 0.3, 0];
 const DOOR = [0.62, 0.3, 0.24, 0];

@@ -14,13 +14,14 @@ uniform float timeS;
 
 vec3 sky(vec3 way) {
   float towardsSun = max(dot(way, sun), 0.0);
-  vec3 horizon = mix(vec3(0.80, 0.86, 0.92), vec3(1.0, 0.88, 0.72), towardsSun * towardsSun);
-  return mix(horizon, vec3(0.24, 0.50, 0.86), sqrt(clamp(way.y * 1.6 - 0.04, 0.0, 1.0)));
+  vec3 horizon = mix(vec3(0.76, 0.87, 0.95), vec3(1.0, 0.9, 0.76), towardsSun * towardsSun);
+  float height = clamp(way.y + 0.08, 0.0, 1.0);
+  return mix(horizon, vec3(0.2, 0.47, 0.88), 1.0 - exp(-4.5 * height * sqrt(height) - 1.2 * height));
 }
 
 float fog(float distanceM) {
   float share = min(distanceM / farM, 1.0);
-  return share * share * (3.0 - 2.0 * share) * share;
+  return 0.2 * share + 0.8 * smoothstep(0.55, 1.0, share);
 }
 `;
 
@@ -88,14 +89,14 @@ void main() {
   vec2 fromCentre = abs(inShadowMap.xy - 0.5);
   float beyondMap = smoothstep(0.42, 0.5, max(fromCentre.x, fromCentre.y));
   float lit = max(texture(shadowMap, inShadowMap), beyondMap) * max(dot(facing, sun), 0.0);
-  vec3 ambient = mix(vec3(0.30, 0.27, 0.26), vec3(0.34, 0.43, 0.60), facing.y * 0.5 + 0.5);
+  vec3 ambient = mix(vec3(0.38, 0.38, 0.32), vec3(0.38, 0.46, 0.62), facing.y * 0.5 + 0.5);
 
   vec2 cell = (position.xz + eye.xz) / 4.0;
-  vec2 toLine = abs(fract(cell + 0.5) - 0.5) / fwidth(cell);
+  vec2 toLine = abs(fract(cell + 0.5) - 0.5) / max(fwidth(cell), 1e-5);
   float line = (1.0 - min(min(toLine.x, toLine.y), 1.0)) * max(1.0 - distanceM / 70.0, 0.0);
   vec3 paint = colour.rgb + line * colour.a * max(facing.y, 0.0);
 
-  vec3 shaded = sqrt(paint * paint * (ambient + vec3(1.25, 1.05, 0.78) * lit));
+  vec3 shaded = sqrt(paint * paint * (ambient + vec3(1.05, 0.9, 0.66) * lit));
   pixel = vec4(mix(shaded, sky(way), fog(distanceM)), 1.0);
 }
 `,

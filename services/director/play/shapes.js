@@ -51,12 +51,12 @@ function blobs(...all) {
 export const FIGURE = { radiusM: 0.38, heightM: 1.8 };
 
 const TRUNK = { centre: vec(0, 1.02, 0), radii: vec(0.38, 0.4, 0.36), stretch: 0.38 };
-const VISOR = { centre: vec(0, 1.42, 0.2), radii: vec(0.27, 0.14, 0.21), colour: [0.06, 0.09, 0.16, 0] };
+const VISOR = { centre: vec(0, 1.42, 0.24), radii: vec(0.26, 0.15, 0.2), colour: [0.06, 0.09, 0.16, 0] };
 
 export const nearFigure = () =>
   blobs(
     { ...TRUNK, sides: 16 },
-    { ...VISOR, sides: 12 },
+    { ...VISOR, sides: 16 },
     { centre: vec(0, 1.02, -0.33), radii: vec(0.25, 0.16, 0.17), stretch: 0.13, sides: 8, colour: [1, 1, 1, 0.25] },
     ...[-1, 1].flatMap((side) => [
       {

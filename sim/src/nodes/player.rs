@@ -31,8 +31,7 @@ pub struct Player {
     /// How many microseconds the client's clock counts in a true one.
     pub clock_rate: f64,
     pub link: LinkProfile,
-    /// Set for a browser without UDP. The link must then not lose everything.
-    pub websockets: Option<WebSockets>,
+    websockets: Option<WebSockets>,
     /// What the link carries to the client. Datagrams wait their turn, and none is dropped.
     pub downlink_bytes_per_s: Option<f64>,
     downlink_free_at: WorldTime,
@@ -73,6 +72,13 @@ impl Player {
     /// Where the client predicts its own character.
     pub fn feet(&self) -> Vec3 {
         self.client.owner().unwrap().feet
+    }
+
+    /// Makes it a browser without UDP, whose connection to its present gateway is open. Its link
+    /// must then not lose everything.
+    pub fn use_websockets(&mut self) {
+        let ends = (self.address, self.client.gateways()[0]);
+        self.websockets = Some(WebSockets::connected(ends));
     }
 
     pub fn authority_feet(&self) -> Vec3 {

@@ -13,13 +13,18 @@ const OPENING_ROUND_TRIPS: u32 = 2;
 /// A loss shows only once a later packet has been acknowledged.
 const LOSS_DETECTION: Duration = Duration::from_millis(50);
 
-#[derive(Default)]
-pub struct WebSockets {
+pub(crate) struct WebSockets {
     /// When the last packet arrives, up and down, by the player's address and the gateway's.
     last_arrivals: BTreeMap<(SocketAddr, SocketAddr), [WorldTime; 2]>,
 }
 
 impl WebSockets {
+    pub(crate) fn connected(ends: (SocketAddr, SocketAddr)) -> Self {
+        Self {
+            last_arrivals: [(ends, [WorldTime::ZERO; 2])].into(),
+        }
+    }
+
     /// None if there is no connection, and the ticket has no URL by which to open one.
     pub(crate) fn delay(
         &mut self,

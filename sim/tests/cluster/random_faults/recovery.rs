@@ -67,7 +67,7 @@ fn every_seed_keeps_the_invariants_and_recovers() {
 fn players_on_websockets_recover_as_well() {
     assert_every_seed_passes("0..60", |run| {
         for player in run.cluster.players.iter_mut().step_by(2) {
-            player.websockets = Some(Default::default());
+            player.use_websockets();
             // A stream stalls for each loss, which past a point is a correction by itself.
             player.link.loss = player.link.loss.min(if run.is_harsh { 0.05 } else { 0.0 });
         }
