@@ -23,7 +23,7 @@ export default async (tickets) => {
     await code(() => session.act("too soon")),
   ];
   const other = await Session.join(tickets[1], { smoothing: "buffered" });
-  await until(() => session.attribute(OTHER, "name"));
+  await until(() => session.ownPose() && session.attribute(OTHER, "name"));
   session.act("bang");
   misuses.push(await code(() => session.act(new Uint8Array(1001))), await code(() => Level.load(new Uint8Array(9))));
 

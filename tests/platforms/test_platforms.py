@@ -13,7 +13,7 @@ import pytest
 from dev_cluster import ROOT, dev_cluster
 
 # Recorded on x86-64 Linux, not derived. If it changes, `STEP_VERSION` must change too.
-RECORDED_HASH = "RECORDED"
+RECORDED_HASH = "574985071e5f85bb"
 BUILT = ROOT / "target/platforms"
 EMULATED = {
     "arm": lambda name: ["qemu-aarch64", BUILT / "aarch64-unknown-linux-gnu/release" / name],
