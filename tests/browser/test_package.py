@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 import pytest
+from playwright.sync_api import Error
 
 from dev_cluster import ROOT, running
 from separate_cluster import eventually
@@ -73,16 +74,17 @@ def test_a_session_reads_what_the_game_has_set_and_names_each_misuse(game, origi
         "turned": "1.571",
         "other": ["Åsa", "", None, None, 0],
         "level": [3, 12 * 9, 1, 0, 0, True],
-        "misuses": [
-            "bad_ticket",
-            "invalid_argument",
-            "invalid_argument",
-            "not_playing",
-            "invalid_argument",
-            "bad_level",
-        ],
+        "misuses": ["bad_ticket", *["invalid_argument"] * 2, "not_playing", *["invalid_argument"] * 3, "bad_level"],
         "ends": ["replaced", "logged_out", "null_pointer"],
     }
+
+
+def test_a_worker_that_cannot_load_fails_the_join(origin, dev, page):
+    page.route("**/ticker.js", lambda route: route.fulfill(status=404))
+    page.goto(origin)
+    join = 'async (ticket) => (await import("/node_modules/throng-client/src/index.js")).Session.join(ticket)'
+    with pytest.raises(Error, match="cannot start ticker.js"):
+        page.evaluate(join, ticket(dev, character_id=3))
 
 
 def test_the_splitter_takes_a_stream_however_it_is_cut(origin, page):

@@ -15,7 +15,7 @@ from separate_cluster import eventually, metric
 def test_the_consoles_link_joins_and_w_walks_with_no_click_in_under_1_5_mb(dev, page):
     page.goto(dev.console)
     urls = set()
-    page.on("request", lambda request: request.method == "GET" and urls.add(request.url))
+    page.on("request", lambda request: "/api/" not in request.url and urls.add(request.url))
     page.get_by_role("link", name="Play in 3D").click()
     expect(page.locator("#transport")).to_have_text("WebTransport")
     expect(page.locator("#notice")).to_be_hidden()
@@ -30,13 +30,15 @@ def test_the_consoles_link_joins_and_w_walks_with_no_click_in_under_1_5_mb(dev, 
 def test_lag_shows_in_the_ping_and_puts_the_servers_position_behind(dev, page):
     join(page, f"{dev.console}/play")
     page.get_by_label("Added lag").fill("400")
-    page.keyboard.down("s")
+    page.get_by_label("Show the server's position").dblclick()
+    expect(page.locator("#show-server")).not_to_be_focused()
+    page.keyboard.down("ArrowDown")
     gap = "Math.hypot(...['x', 'z'].map((it) => session.ownPose().feet[it] - session.confirmedFeet()[it]))"
     # 0.4 s at 6 m/s.
     eventually(lambda: page.evaluate(gap) > 2)
-    page.keyboard.up("s")
-    eventually(lambda: stats(page)["roundTripMs"] >= 400)
+    page.keyboard.up("ArrowDown")
     page.get_by_label("Packet loss").fill("30")
+    eventually(lambda: stats(page)["roundTripMs"] >= 400)
     eventually(lambda: stats(page)["loss"] > 0.1)
 
 
@@ -84,6 +86,9 @@ def test_with_udp_blocked_it_falls_back_to_websocket(page):
         assert len(black_hole.recv(2000)) >= 1200
 
 
-def test_a_bad_ticket_is_explained(dev, page):
+def test_a_bad_world_and_a_bad_ticket_are_explained(dev, page):
+    page.goto(f"{dev.console}/play?world=abc")
+    expect(page.locator("#notice-text")).to_contain_text("must be a whole number")
+    join(page, f"{dev.console}/play")
     page.goto(f"{dev.console}/play#ticket=AAAA")
     expect(page.locator("#notice-text")).to_have_text("A ticket has 2048 bytes, not 3")

@@ -21,6 +21,8 @@ export default async (tickets) => {
     await code(() => Session.join(tickets[0], { transports: ["udp"] })),
     await code(() => session.update({ yawRad: Number.NaN })),
     await code(() => session.act("too soon")),
+    await code(() => session.act({ shot: 1 })),
+    await code(() => session.addLevel(Promise.resolve())),
   ];
   const other = await Session.join(tickets[1], { smoothing: "buffered" });
   await until(() => session.ownPose() && session.attribute(OTHER, "name"));

@@ -102,10 +102,10 @@ export class Gateways {
       const connection = await this.#connect(gateway, address);
       clearTimeout(timeout);
       if (gateway.hasFailed) return;
-      const loser = connection.transport === "websocket" ? gateway.webTransport : gateway.webSocket;
-      loser.abort();
+      const isFallback = connection.transport === "websocket";
+      if (!isFallback) gateway.webSocket.abort();
       // Where UDP is blocked, waiting for it again would only lengthen a failover.
-      this.#headStartMs = connection.transport === "websocket" ? 0 : HEAD_START_MS;
+      this.#headStartMs = isFallback ? 0 : HEAD_START_MS;
       this.failure = "";
       gateway.connection = connection;
       if (gateway.waiting) connection.send(gateway.waiting);
@@ -117,6 +117,13 @@ export class Gateways {
       clearTimeout(timeout);
       gateway.close();
     }
+  }
+
+  /** WebTransport that connects after WebSocket shows that UDP is not blocked. @param {Gateway} gateway */
+  #closeIfLate(gateway) {
+    if (gateway.connection?.transport !== "websocket") return;
+    gateway.webTransport.abort();
+    this.#headStartMs = HEAD_START_MS;
   }
 
   /**
@@ -138,6 +145,10 @@ export class Gateways {
     if (access.webTransportUrl && this.#transports.includes("webtransport")) {
       const attempt = connectWebTransport(access, receive, gateway.webTransport.signal);
       attempts.push(attempt);
+      attempt.then(
+        () => this.#closeIfLate(gateway),
+        () => {},
+      );
       headStart = new Promise((resolve) => {
         setTimeout(resolve, this.#headStartMs);
         attempt.catch(resolve);

@@ -3,7 +3,7 @@
 /** @import { Argument, Module } from "./module.js" */
 /** @import { Bounds, Ladder } from "./values.js" */
 import { Handle } from "./handle.js";
-import { loadedModule } from "./module.js";
+import { bytesOf, loadedModule } from "./module.js";
 import { BOUNDS, LADDER, text, u8, u32, u64, writeBounds } from "./values.js";
 
 const CORNER_BYTES = 24;
@@ -23,10 +23,10 @@ export class Level {
     this.#handle = new Handle(module, pointer, "level_free");
   }
 
-  /** Reads the file that `throng level bake` writes. @param {Uint8Array | ArrayBuffer} baked */
+  /** Reads the file that `throng level bake` writes. @param {ArrayBufferView | ArrayBuffer} baked */
   static async load(baked) {
     const module = await loadedModule();
-    return new Level(module, module.get(u32, "level_load", new Uint8Array(baked)));
+    return new Level(module, module.get(u32, "level_load", bytesOf("the level", baked)));
   }
 
   /** For this package's own use. */

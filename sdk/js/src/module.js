@@ -35,6 +35,16 @@ export class ThrongError extends Error {
   }
 }
 
+/** @param {string} message */
+export const invalid = (message) => new ThrongError("invalid_argument", message);
+
+/** The bytes of a buffer, or of any view of one. @param {string} name @param {unknown} source */
+export function bytesOf(name, source) {
+  if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
+  if (source instanceof ArrayBuffer) return new Uint8Array(source);
+  throw invalid(`${name} must be an ArrayBuffer or a view of one, such as a Uint8Array`);
+}
+
 /** @param {number} status */
 export const statusName = (status) => STATUSES[status] ?? "closed";
 
@@ -78,6 +88,7 @@ export class Module {
     const copies = [];
     const lowered = given.flatMap((value) => {
       if (typeof value === "number" || typeof value === "bigint") return value;
+      if (value === undefined) throw invalid(`an argument of ${name} is missing, or of another type`);
       const bytes = typeof value === "string" ? new TextEncoder().encode(`${value}\0`) : value;
       const at = this.#allocate(bytes.length);
       new Uint8Array(this.#memory.buffer).set(bytes, at);

@@ -8,7 +8,7 @@ import { EventQueue, readEvent } from "./events.js";
 import { Gateways } from "./gateways.js";
 import { Handle } from "./handle.js";
 import { Level } from "./level.js";
-import { loadedModule, ThrongError } from "./module.js";
+import { bytesOf, invalid, loadedModule, ThrongError } from "./module.js";
 import { SimulatedLink } from "./simulated-link.js";
 import * as values from "./values.js";
 
@@ -50,14 +50,23 @@ function readWebAccess(view, at) {
   };
 }
 
-/** @param {Uint8Array | ArrayBuffer | string} ticket */
+/** @param {ArrayBufferView | ArrayBuffer | string} ticket */
 function ticketBytes(ticket) {
-  if (typeof ticket !== "string") return new Uint8Array(ticket);
+  if (typeof ticket !== "string") return bytesOf("the ticket", ticket);
   try {
     return Uint8Array.from(atob(ticket), (letter) => letter.charCodeAt(0));
   } catch {
     throw new ThrongError("bad_ticket", "the ticket is not base64");
   }
+}
+
+/** A Worker that cannot load would otherwise show only once the tab is hidden. @param {Worker} ticker */
+function firstTick(ticker) {
+  return new Promise((resolve, reject) => {
+    ticker.onmessage = resolve;
+    ticker.onerror = () => reject(new Error("cannot start ticker.js: serve it from the page's own origin"));
+    ticker.postMessage(null);
+  });
 }
 
 /** One login. It goes on by itself while the game runs no frames, as in a hidden tab, and logs out with its page. */
@@ -79,15 +88,16 @@ export class Session {
   /**
    * Use `Session.join`.
    * @param {Module} module
+   * @param {Worker} ticker
    * @param {Uint8Array} ticket
    * @param {Options} options
    */
-  constructor(module, ticket, { smoothing = "exponential", transports = TRANSPORTS }) {
+  constructor(module, ticker, ticket, { smoothing = "exponential", transports = TRANSPORTS }) {
     if (!SMOOTHINGS.includes(smoothing)) {
-      throw new ThrongError("invalid_argument", `smoothing must be one of ${SMOOTHINGS.join(", ")}`);
+      throw invalid(`smoothing must be one of ${SMOOTHINGS.join(", ")}`);
     }
-    if (!transports.length || !transports.every((name) => TRANSPORTS.includes(name))) {
-      throw new ThrongError("invalid_argument", `transports must list ${TRANSPORTS.join(" or ")}, or both`);
+    if (!Array.isArray(transports) || !transports.length || !transports.every((name) => TRANSPORTS.includes(name))) {
+      throw invalid(`transports must list ${TRANSPORTS.join(" or ")}, or both`);
     }
     const noCache = 0;
     const client = module.get(
@@ -105,7 +115,7 @@ export class Session {
       (address) => module.get(readWebAccess, "client_web_access", this.#client, this.#writeAddress(address)),
       (address, packet) => this.#link.carry(() => this.#receive(address, packet)),
     );
-    this.#ticker = new Worker(new URL("./ticker.js", import.meta.url), { type: "module" });
+    this.#ticker = ticker;
     this.#ticker.onmessage = () => this.#tick();
     this.#ticker.postMessage(null);
     addEventListener("pagehide", this.#onPageHide);
@@ -114,11 +124,18 @@ export class Session {
 
   /**
    * Starts to connect, and fetches the level. A `joined` or a `disconnected` event says how that ends.
-   * @param {Uint8Array | ArrayBuffer | string} ticket From the game's backend, as bytes or in base64.
+   * @param {ArrayBufferView | ArrayBuffer | string} ticket From the game's backend, as bytes or in base64.
    * @param {Options} [options]
    */
   static async join(ticket, options = {}) {
-    return new Session(await loadedModule(), ticketBytes(ticket), options);
+    const ticker = new Worker(new URL("./ticker.js", import.meta.url), { type: "module" });
+    try {
+      const [module] = await Promise.all([loadedModule(), firstTick(ticker)]);
+      return new Session(module, ticker, ticketBytes(ticket), options);
+    } catch (error) {
+      ticker.terminate();
+      throw error;
+    }
   }
 
   /** Call it once a frame. It is false once the session has ended. @param {Input} [input] */
@@ -230,10 +247,10 @@ export class Session {
 
   /**
    * Sends the game's backend up to 1,000 bytes, with the time that is being drawn. Text goes as UTF-8.
-   * @param {Uint8Array | ArrayBuffer | string} payload
+   * @param {ArrayBufferView | ArrayBuffer | string} payload
    */
   act(payload) {
-    const bytes = typeof payload === "string" ? new TextEncoder().encode(payload) : new Uint8Array(payload);
+    const bytes = typeof payload === "string" ? new TextEncoder().encode(payload) : bytesOf("the payload", payload);
     this.#module.call("client_act", this.#client, bytes);
   }
 
@@ -248,7 +265,7 @@ export class Session {
    */
   simulateLink({ roundTripMs = 0, loss = 0 }) {
     if (!(roundTripMs >= 0 && roundTripMs <= 10_000 && loss >= 0 && loss <= 1)) {
-      throw new ThrongError("invalid_argument", "roundTripMs must be from 0 to 10000, and loss from 0 to 1");
+      throw invalid("roundTripMs must be from 0 to 10000, and loss from 0 to 1");
     }
     Object.assign(this.#link, { roundTripMs, loss });
   }

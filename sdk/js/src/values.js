@@ -1,6 +1,7 @@
 // Reads and writes the structs of throng.h, as they are laid out in WebAssembly.
 
 /** @import { Module, Reader } from "./module.js" */
+import { invalid } from "./module.js";
 
 /** @typedef {{x: number, y: number, z: number}} Vec3 */
 /** @typedef {{min: Vec3, max: Vec3}} Bounds A box along the axes. */
@@ -189,6 +190,7 @@ export const writeBounds = (module, { min, max }) => writeNumbers(module, [min.x
 
 /** @param {Module} module @param {Input} input @returns {number} A pointer to it. */
 export function writeInput(module, { direction = {}, yawRad = 0, pitchRad = 0, jump, crouch, abilities = 0 }) {
+  if (Array.isArray(direction)) throw invalid("direction must be an object with x, y and z");
   const { x = 0, y = 0, z = 0 } = direction;
   module.view.setUint8(module.input + 40, abilities | (jump ? JUMP : 0) | (crouch ? CROUCH : 0));
   return writeNumbers(module, [x, y, z, yawRad, pitchRad]);

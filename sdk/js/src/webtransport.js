@@ -54,7 +54,9 @@ export async function connectWebTransport({ webTransportUrl, certificateHashes }
   const session = new WebTransport(webTransportUrl, certificateHashes.length ? { serverCertificateHashes } : {});
   signal.addEventListener("abort", () => session.close());
   const closed = session.closed.catch(() => {});
-  await session.ready;
+  await session.ready.catch((cause) => {
+    throw new Error(`cannot connect to ${webTransportUrl}, or its certificate is not trusted`, { cause });
+  });
   const stream = await session.createBidirectionalStream();
 
   /** @type {WebTransportDatagramDuplexStream & {createWritable?: () => WritableStream}} */

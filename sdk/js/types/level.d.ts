@@ -1,7 +1,7 @@
 /** A level with its movement settings. `Session.level` gives the one that the character is in. */
 export class Level {
-    /** Reads the file that `throng level bake` writes. @param {Uint8Array | ArrayBuffer} baked */
-    static load(baked: Uint8Array | ArrayBuffer): Promise<Level>;
+    /** Reads the file that `throng level bake` writes. @param {ArrayBufferView | ArrayBuffer} baked */
+    static load(baked: ArrayBufferView | ArrayBuffer): Promise<Level>;
     /**
      * Use `Level.load` or `Session.level`.
      * @param {Module} module

@@ -1,3 +1,5 @@
+/** The bytes of a buffer, or of any view of one. @param {string} name @param {unknown} source */
+export function bytesOf(name: string, source: unknown): Uint8Array<ArrayBufferLike>;
 /** @param {URL | string | BufferSource} [source] @returns {Promise<Module>} */
 export function loadedModule(source?: URL | string | BufferSource): Promise<Module>;
 /**
@@ -11,6 +13,7 @@ export class ThrongError extends Error {
     /** One word for a program to branch on, such as "bad_ticket". */
     code: string;
 }
+export function invalid(message: string): ThrongError;
 export function statusName(status: number): string;
 /** @typedef {number | bigint | Uint8Array | string} Argument Bytes become a pointer and a length, and text a C string. */
 /** @template T @typedef {(view: DataView, at: number) => T} Reader */

@@ -2,17 +2,18 @@
 export class Session {
     /**
      * Starts to connect, and fetches the level. A `joined` or a `disconnected` event says how that ends.
-     * @param {Uint8Array | ArrayBuffer | string} ticket From the game's backend, as bytes or in base64.
+     * @param {ArrayBufferView | ArrayBuffer | string} ticket From the game's backend, as bytes or in base64.
      * @param {Options} [options]
      */
-    static join(ticket: Uint8Array | ArrayBuffer | string, options?: Options): Promise<Session>;
+    static join(ticket: ArrayBufferView | ArrayBuffer | string, options?: Options): Promise<Session>;
     /**
      * Use `Session.join`.
      * @param {Module} module
+     * @param {Worker} ticker
      * @param {Uint8Array} ticket
      * @param {Options} options
      */
-    constructor(module: Module, ticket: Uint8Array, { smoothing, transports }: Options);
+    constructor(module: Module, ticker: Worker, ticket: Uint8Array, { smoothing, transports }: Options);
     /** Call it once a frame. It is false once the session has ended. @param {Input} [input] */
     update(input?: values.Input): boolean;
     /** Takes what has happened since the last call, oldest first. @returns {SessionEvent[]} */
@@ -66,9 +67,9 @@ export class Session {
     addLevel(level: Level): void;
     /**
      * Sends the game's backend up to 1,000 bytes, with the time that is being drawn. Text goes as UTF-8.
-     * @param {Uint8Array | ArrayBuffer | string} payload
+     * @param {ArrayBufferView | ArrayBuffer | string} payload
      */
-    act(payload: Uint8Array | ArrayBuffer | string): void;
+    act(payload: ArrayBufferView | ArrayBuffer | string): void;
     /** @returns {Stats} */
     stats(): values.Stats;
     /**

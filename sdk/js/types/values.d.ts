@@ -1,6 +1,5 @@
 /** @param {Module} module @param {Input} input @returns {number} A pointer to it. */
 export function writeInput(module: Module, { direction, yawRad, pitchRad, jump, crouch, abilities }: Input): number;
-/** @import { Module, Reader } from "./module.js" */
 /** @typedef {{x: number, y: number, z: number}} Vec3 */
 /** @typedef {{min: Vec3, max: Vec3}} Bounds A box along the axes. */
 /** @typedef {"walking" | "falling" | "swimming" | "flying" | "none" | "climbing"} Mode */

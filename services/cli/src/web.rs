@@ -56,6 +56,8 @@ fn url(text: &str, schemes: &[&str]) -> Result<String, String> {
         Err(format!("it must start with {}://", schemes.join(":// or ")))
     } else if parsed.fragment().is_some() || parsed.authority().contains('@') {
         Err("browsers refuse a URL with a # or a user name".into())
+    } else if text.replace(WebAccess::IP, "").contains(['{', '}']) {
+        Err(format!("its only placeholder is {}", WebAccess::IP))
     } else if text.len() > MAX_URL_BYTES {
         Err(format!("it may have at most {MAX_URL_BYTES} bytes"))
     } else {
@@ -75,6 +77,22 @@ impl WebFlags {
             websocket: self.listen_websocket(udp)?,
             identity: self.identity()?,
         };
+        for (name, url, is_listening) in [
+            (
+                "webtransport",
+                &self.webtransport_url,
+                listeners.webtransport.is_some(),
+            ),
+            (
+                "websocket",
+                &self.websocket_url,
+                listeners.websocket.is_some(),
+            ),
+        ] {
+            if url.is_some() && !is_listening {
+                tracing::warn!("--{name}-url is ignored, since --{name} is off");
+            }
+        }
         let webtransport = listeners.webtransport.as_ref().map(UdpSocket::local_addr);
         let websocket = listeners.websocket.as_ref().map(TcpListener::local_addr);
         let own = Ports {
@@ -234,6 +252,7 @@ mod tests {
             "ws://",
             "ws://a:port",
             "ws://a#b",
+            "ws://{host}",
             "ws://u:p@a",
             &long,
         ] {

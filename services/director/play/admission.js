@@ -4,15 +4,16 @@ import { byId, inputById, setText } from "/console/dom.js";
 import { storedToken, storeToken } from "/console/token.js";
 
 const TIMEOUT_MS = 8000;
-/** The length of a ticket in base64, less its padding. No token is as long. */
-const TICKET_LETTERS = 2731;
+/** How every ticket starts, in base64. */
+const TICKET_START = btoa("NETCODE 1");
 
 /** A ticket is good for one login, so it is taken out of the URL. */
 function takeTicketFromUrl() {
   const ticket = /^#ticket=(.+)/.exec(location.hash)?.[1];
   if (!ticket) return null;
   history.replaceState(null, "", location.pathname + location.search);
-  return decodeURIComponent(ticket);
+  setText(byId("rejoin"), "Join as a guest");
+  return ticket.replace(/%[0-7][0-9a-f]/gi, decodeURIComponent);
 }
 
 /** @param {string} refusal @returns {Promise<string>} */
@@ -52,7 +53,7 @@ export async function getTicket(guest) {
     if (response.ok) return (await response.json()).ticket;
     if (response.status !== 401) throw new Error(await response.text());
     const secret = await ask(token ? "The director refused that token." : "");
-    if (secret.length >= TICKET_LETTERS) return secret;
+    if (secret.startsWith(TICKET_START)) return secret;
     storeToken(secret);
   }
 }

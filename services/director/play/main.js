@@ -20,6 +20,7 @@ const names = new Names(byId("names"));
 async function join() {
   overlay.notify("Joining");
   const guest = { name: query.get("name") ?? "Guest", world: Number(query.get("world")) };
+  if (guest.world !== guest.world >>> 0) throw new Error("the world in the URL must be a whole number");
   const [ticket] = await Promise.all([getTicket(guest), load()]);
   const transport = /** @type {Transport | null} */ (query.get("transport")?.toLowerCase());
   return Session.join(ticket, transport ? { transports: [transport] } : {});
@@ -71,4 +72,5 @@ async function play() {
 }
 
 byId("rejoin").onclick = () => location.reload();
+addEventListener("hashchange", () => location.reload());
 play().catch((error) => overlay.fail("Cannot play", error.message));

@@ -18,7 +18,9 @@ export class Overlay {
   #lastRate = { atMs: 0, bytes: 0 };
 
   constructor() {
-    /** @type {HTMLDetailsElement} */ (byId("network")).open = innerWidth > 640;
+    /** @type {HTMLDetailsElement} */ (byId("network")).open = innerWidth > 640 && innerHeight > 480;
+    // After a click, the keys go back to the game. Someone who tabs to a control keeps it.
+    byId("network").onpointerup = () => setTimeout(() => /** @type {HTMLElement} */ (document.activeElement).blur());
   }
 
   get showsServer() {
@@ -57,7 +59,7 @@ export class Overlay {
     if (event.type === "disconnected") this.fail("Disconnected", event.message);
     if (event.type === "corrected") {
       byId("last-correction").hidden = false;
-      show("last-correction", `The server last moved you ${event.distanceM.toFixed(2)} m: ${event.reason}`);
+      show("last-correction", `Last moved by the server: ${event.distanceM.toFixed(2)} m (${event.reason})`);
     }
   }
 

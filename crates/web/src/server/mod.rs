@@ -2,6 +2,8 @@
 
 mod acceptor;
 mod certificates;
+#[cfg(windows)]
+mod plain_socket;
 mod quic;
 mod tcp;
 

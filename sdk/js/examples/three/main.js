@@ -3,6 +3,8 @@
 import * as THREE from "three";
 import { Session } from "throng-client";
 
+addEventListener("error", (event) => document.body.replaceChildren(event.message));
+
 // A real game gets its ticket from its own backend. This one takes it from the URL, after the #.
 const session = await Session.join(location.hash.slice(1));
 

@@ -115,6 +115,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
         ..PublicPlace::default()
     };
     let web = args.web.open(udp_address, &public)?;
+    let takes_browsers = !web.access.is_empty();
     let public_address = public_addresses.borrow()[0];
 
     let roam_side_m = Area::side_m(args.bots as usize, args.world.view_radius) * 1.05;
@@ -205,10 +206,15 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
             "no token needed"
         };
         let scheme = args.tls.scheme();
+        let playground = if takes_browsers {
+            format!("{scheme}://{http_address}/play")
+        } else {
+            "off, as are --webtransport and --websocket".to_owned()
+        };
         _ = writeln!(
             stdout(),
             "Throng is running. Ctrl-C stops it.\n  \
-             play     {scheme}://{http_address}/play\n  \
+             play     {playground}\n  \
              console  {scheme}://{http_address}/\n  \
              clients  udp://{public_address}\n  \
              API      {scheme}://{api_address}  (gRPC, {access})\n  \

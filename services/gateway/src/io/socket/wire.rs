@@ -20,6 +20,10 @@ pub(crate) struct Arrival {
 }
 
 pub(crate) struct Departure {
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only Linux sets it")
+    )]
     pub(crate) from: Option<IpAddr>,
     pub(crate) to: SocketAddr,
     pub(crate) bytes: Range<usize>,
