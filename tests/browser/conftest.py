@@ -40,7 +40,7 @@ def new_page(browser):
     contexts, errors, hosts = [], [], set()
 
     def open_page(**options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 800, "height": 450}, **options}))
+        contexts.append(browser.new_context(**{"viewport": {"width": 800, "height": 500}, **options}))
         contexts[-1].set_default_timeout(PATIENCE_S * 1000)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(error))

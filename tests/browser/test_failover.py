@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from playground import join, stats, wait_until_playing, walk
+from playground import confirmed_feet, join, stats, wait_until_playing, walk
 from separate_cluster import eventually, metric
 
 CHARACTERS = itertools.count(1)
@@ -17,11 +17,10 @@ def ticket(cluster):
 
 
 def play(page, seconds):
-    """Walks back and forth, and jumps."""
+    """Walks to and fro over the zone border at x = 0, and jumps. The camera looks along -X."""
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        for key in "ws":
-            walk(page, key)
+        walk(page, "w" if confirmed_feet(page)[0] > 0 else "s")
         page.keyboard.press("Space")
 
 
@@ -53,15 +52,15 @@ def test_it_plays_with_no_correction_through_a_killed_gateway(transport, cluster
         return found[0] if len(found) == 1 else None
 
     victim = eventually(serving)
-    page.keyboard.down("a")
+    page.keyboard.down("w")
     victim.kill()
     cluster.gateways.remove(victim)
     eventually(lambda: stats(page)["resumes"] > before)
-    page.keyboard.up("a")
+    page.keyboard.up("w")
     play(page, seconds / 2)
 
     print(transport, stats(page), "in sight:", page.locator("#in-sight").text_content())
     assert page.evaluate("session.transport") == transport
-    assert page.evaluate("session.proxies().length") > 20
     assert stats(page)["corrections"] == 0
+    assert page.evaluate("session.proxies().length") > 20
     page.evaluate("session.disconnect()")

@@ -13,7 +13,7 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 export class Camera {
   /** The built-in level's pond lies this way. */
-  yawRad = -1.75;
+  yawRad = -1.5;
   #pitchRad = -0.2;
   #distanceM = 8.5;
   eye = ZERO;

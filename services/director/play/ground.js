@@ -131,8 +131,8 @@ export class Ground {
     const heightsM = corners.filter((_, index) => index % 3 === 1);
     const lowM = heightsM.reduce((a, b) => Math.min(a, b), max.y);
     const highM = heightsM.reduce((a, b) => Math.max(a, b), lowM);
-    const terrain = facets(corners, origin, (it, normal) => (isTerrain(it) ? this.#paint(it, normal) : null));
-    const models = facets(corners, origin, (it) => (isTerrain(it) ? null : [...STONE, 0]));
+    const terrain = facets(corners, origin, (it, normal) => (isTerrain(it) ? it.map((corner) => this.#paint(corner, it[0], normal)) : null));
+    const models = facets(corners, origin, (it) => (isTerrain(it) ? null : it.map(() => [...STONE, 0])));
     return {
       origin,
       centre: vec(origin.x + TILE_M / 2, (lowM + highM) / 2, origin.z + TILE_M / 2),
@@ -142,11 +142,10 @@ export class Ground {
     };
   }
 
-  /** @param {Vec3[]} corners @param {Vec3} normal */
-  #paint([a, b, c], normal) {
-    const { x, y, z } = vec((a.x + b.x + c.x) / 3, (a.y + b.y + c.y) / 3, (a.z + b.z + c.z) / 3);
+  /** @param {Vec3} corner @param {Vec3} first Its triangle's first corner. @param {Vec3} normal */
+  #paint({ x, y, z }, first, normal) {
     const patches = Math.sin(x / 13 + 2 * Math.sin(z / 19)) * Math.sin(z / 11 + 2 * Math.sin(x / 23));
-    const speckle = Math.sin(x * 91.7 + z * 47.3 + x * z);
+    const speckle = Math.sin(first.x * 91.7 + first.z * 47.3 + normal.x * 999);
     const grass = mix(GRASS, DRY_GRASS, 0.4 + 0.3 * patches + 0.07 * speckle + Math.tanh(y / 20) / 2);
     const fromShore = (/** @type {Bounds} */ { min, max }) => {
       const outward = Math.hypot((2 * x - min.x - max.x) / (max.x - min.x), (2 * z - min.z - max.z) / (max.z - min.z));

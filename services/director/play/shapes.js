@@ -89,19 +89,19 @@ export const sphere = () => blobs({ centre: ZERO, radii: vec(0.5, 0.5, 0.5), sid
  * Shades each triangle flat.
  * @param {ArrayLike<number>} corners Nine numbers for each.
  * @param {Vec3} origin What they are made relative to.
- * @param {(corners: Vec3[], normal: Vec3) => number[] | null} paint Null leaves a triangle out.
+ * @param {(corners: Vec3[], normal: Vec3) => number[][] | null} paint A colour for each corner. Null leaves it out.
  * @returns {Shape}
  */
-export function facets(corners, origin = ZERO, paint = () => TINTED) {
+export function facets(corners, origin = ZERO, paint = (triangle) => triangle.map(() => TINTED)) {
   /** @type {number[]} */
   const vertices = [];
   for (let at = 0; at < corners.length; at += 9) {
     const triangle = [vecAt(corners, at), vecAt(corners, at + 3), vecAt(corners, at + 6)];
     const normal = normalize(cross(subtract(triangle[1], triangle[0]), subtract(triangle[2], triangle[0])));
-    const colour = paint(triangle, normal);
-    if (!colour) continue;
-    for (const { x, y, z } of triangle) {
-      vertices.push(x - origin.x, y - origin.y, z - origin.z, normal.x, normal.y, normal.z, ...colour, 0);
+    const colours = paint(triangle, normal);
+    if (!colours) continue;
+    for (const [index, { x, y, z }] of triangle.entries()) {
+      vertices.push(x - origin.x, y - origin.y, z - origin.z, normal.x, normal.y, normal.z, ...colours[index], 0);
     }
   }
   return { vertices };
