@@ -5,7 +5,8 @@ use crate::{Clients, Dialer, Listeners, Metrics, Outbox, Server, Transport, webs
 use bytes::Bytes;
 use futures_util::StreamExt;
 use std::future::{pending, ready};
-use std::net::{TcpListener, UdpSocket};
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
@@ -98,6 +99,7 @@ struct Loopback {
     server: Server,
     clients: Clients,
     access: WebAccess,
+    metrics: Metrics,
 }
 
 fn loopback() -> Loopback {
@@ -117,12 +119,14 @@ fn loopback() -> Loopback {
     let clients = Clients::new(metrics.clone());
     let inbox = clients.inbox();
     let choose_inbox = move || Some(inbox.clone());
-    let server = Server::start(listeners, NonZero::<usize>::MIN, choose_inbox, metrics).unwrap();
+    let threads = NonZero::<usize>::MIN;
+    let server = Server::start(listeners, threads, choose_inbox, metrics.clone()).unwrap();
     access.certificate_hashes = server.certificate_hashes().borrow().clone();
     Loopback {
         server,
         clients,
         access,
+        metrics,
     }
 }
 
@@ -140,6 +144,7 @@ fn packets_of_every_size_go_there_and_back_on_both_transports() {
         server,
         mut clients,
         access,
+        ..
     } = loopback();
     let dialer = Dialer::new(1).unwrap();
     for transport in [Transport::WebTransport, Transport::WebSocket] {
@@ -176,5 +181,58 @@ fn another_certificates_hash_is_refused_and_so_is_a_message_longer_than_a_packet
         });
         assert_eq!(gateway.clients.receive(), []);
     }
+    gateway.server.stop();
+}
+
+#[test]
+fn a_half_open_quic_handshake_and_silent_connections_of_both_kinds_are_closed() {
+    let gateway = loopback();
+    let dialer = Dialer::new(1).unwrap();
+    let _silent = [Transport::WebTransport, Transport::WebSocket]
+        .map(|transport| dialer.dial(transport, gateway.access.clone(), drop));
+    // This passes on a handshake's first datagram, and nothing more in either direction.
+    let relay = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let through_relay = WebAccess {
+        webtransport_url: format!("https://{}", relay.local_addr().unwrap()),
+        ..gateway.access.clone()
+    };
+    let _half_open = dialer.dial(Transport::WebTransport, through_relay, drop);
+    let mut first = [0; 1500];
+    let length = relay.recv(&mut first).unwrap();
+    let address = &gateway.access.webtransport_url["https://".len()..];
+    relay.send_to(&first[..length], address).unwrap();
+
+    wait_until(|| gateway.metrics.closed.get("no_ticket") == 3);
+    assert_eq!(gateway.metrics.opened.total(), 2);
+    wait_until(|| gateway.metrics.connections.get() == 0);
+    gateway.server.stop();
+}
+
+#[test]
+fn a_websocket_that_is_not_read_has_little_queued_for_it_even_in_the_system() {
+    let mut gateway = loopback();
+    let mut stream = TcpStream::connect(&gateway.access.websocket_url["ws://".len()..]).unwrap();
+    let request = "GET / HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
+        Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n";
+    stream.write_all(request.as_bytes()).unwrap();
+    stream.read_exact(&mut [0]).unwrap();
+    let one_masked_byte = [0x82, 0x81, 0, 0, 0, 0, 1];
+    stream.write_all(&one_masked_byte).unwrap();
+    let mut arrivals = Vec::new();
+    wait_until(|| {
+        arrivals = gateway.clients.receive();
+        !arrivals.is_empty()
+    });
+    let mut sent = 0;
+    wait_until(|| {
+        gateway.clients.keep_open(|_| true);
+        for _ in 0..50 {
+            gateway.clients.send(arrivals[0].0, &[0; 1000]);
+        }
+        sent += 50;
+        sent == 10_000
+    });
+    // Of these 10 MB, the reader's own buffer holds about 0.1, and Linux's usual send buffer 4.
+    assert!(gateway.metrics.dropped.get("stale") > 9_000);
     gateway.server.stop();
 }

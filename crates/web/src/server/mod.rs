@@ -21,6 +21,9 @@ use throng_rpc::{Identity, Reloading};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 
+/// A thread rests this long before it looks for more packets. Waking for each would cost more than
+/// handling it.
+const BATCH_TIME: Duration = Duration::from_millis(2);
 /// For goodbyes to leave before the connections are cut.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -49,6 +52,7 @@ impl Server {
         let runtime = Builder::new_multi_thread()
             .worker_threads(threads.get())
             .thread_name("web")
+            .on_thread_park(|| std::thread::sleep(BATCH_TIME))
             .enable_all()
             .build()?;
         let entered = runtime.enter();
