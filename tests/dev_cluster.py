@@ -20,7 +20,9 @@ def running(*command, cwd=None, **variables):
     """Yields a function that waits for a pattern in the program's output, and returns the match."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("THRONG_")} | variables
     with tempfile.NamedTemporaryFile() as log:
-        process = subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+        )
 
         def says(pattern):
             deadline = time.monotonic() + PATIENCE_S
