@@ -133,6 +133,7 @@ impl Client {
     /// Runs the connection's `work`, until that ends or the connection is to be closed.
     pub(crate) async fn run(&self, work: impl Future<Output = anyhow::Result<()>>) {
         self.metrics.connections.inc();
+        let _counted = Running(self);
         let mut closed = self.closed.subscribe();
         tokio::select! {
             result = work => {
@@ -144,9 +145,6 @@ impl Client {
             reason = self.until_expired() => self.close(reason),
             _ = closed.wait_for(Option::is_some) => {}
         }
-        let reason = self.closed.borrow().expect("it has been closed");
-        self.metrics.closed.add(reason, 1);
-        self.metrics.connections.dec();
     }
 
     async fn until_expired(&self) -> &'static str {
@@ -161,5 +159,18 @@ impl Client {
             }
             sleep_until(expires_at).await;
         }
+    }
+}
+
+/// Ends a connection however its task ends, so that a panic in a decoder leaks nothing.
+struct Running<'a>(&'a Client);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let Self(client) = self;
+        client.close("aborted");
+        let reason = client.closed.borrow().expect("it has been closed");
+        client.metrics.closed.add(reason, 1);
+        client.metrics.connections.dec();
     }
 }

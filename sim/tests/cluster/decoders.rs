@@ -126,12 +126,9 @@ fn webtransport_streams_and_http3_frames() {
         frame.write(&mut frames).unwrap();
     }
     let packets = [&[3, 0, 1, 2, 3][..], &[0xb0, 4], &[7; 1200]].concat();
-    survives(
-        "webtransport",
-        checks::webtransport,
-        3000,
-        &[frames, packets],
-    );
+    let overlong_integer = [&[0x01, 14, 0, 0, 0xff][..], &[0x80; 10], &[1]].concat();
+    let samples = [frames, packets, overlong_integer];
+    survives("webtransport", checks::webtransport, 3000, &samples);
 }
 
 #[test]
