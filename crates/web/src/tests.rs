@@ -53,7 +53,7 @@ async fn a_players_connection_lasts_until_5_s_after_the_gateway_last_had_a_use_f
 #[tokio::test(start_paused = true)]
 async fn a_flood_closes_a_connection_without_a_ticket_and_is_slowed_on_one_with() {
     for (is_admitted, expected) in [(false, 0..200), (true, 1100..1200)] {
-        let (client, mut clients, _) = connection();
+        let (client, mut clients, metrics) = connection();
         if is_admitted {
             client.keep_open();
         }
@@ -65,7 +65,7 @@ async fn a_flood_closes_a_connection_without_a_ticket_and_is_slowed_on_one_with(
         _ = timeout(Duration::from_millis(1050), client.run(flood)).await;
         let packets = clients.receive().len();
         assert!(expected.contains(&packets), "{packets}");
-        assert_eq!(client.is_closed(), !is_admitted);
+        assert_eq!(metrics.closed.get("no_ticket"), u64::from(!is_admitted));
     }
 }
 

@@ -131,7 +131,9 @@ export class Ground {
     const heightsM = corners.filter((_, index) => index % 3 === 1);
     const lowM = heightsM.reduce((a, b) => Math.min(a, b), max.y);
     const highM = heightsM.reduce((a, b) => Math.max(a, b), lowM);
-    const terrain = facets(corners, origin, (it, normal) => (isTerrain(it) ? it.map((corner) => this.#paint(corner, it[0], normal)) : null));
+    const terrain = facets(corners, origin, (it, normal) =>
+      isTerrain(it) ? it.map((corner) => this.#paint(corner, it[0], normal)) : null,
+    );
     const models = facets(corners, origin, (it) => (isTerrain(it) ? null : it.map(() => [...STONE, 0])));
     return {
       origin,
