@@ -77,6 +77,14 @@ impl Cluster {
         )
     }
 
+    /// A start that changes the settings is a push, which a query shows only from the next tick.
+    fn npc_with_profile(&self, id: u64, profile: &str) -> Character {
+        eventually(
+            || self.find(id).filter(|npc| npc.profile == profile),
+            || format!("NPC {id} is no {profile:?}: {:?}", self.find(id)),
+        )
+    }
+
     /// Logs a player in and out, and returns where it was.
     fn place_of_player(&self, world: u32, character_id: u64) -> Vec3 {
         let mut session = self
@@ -122,13 +130,12 @@ impl Cluster {
             (6, 0, "", [-50.0, 5.5, -50.0]),
         ];
         for (id, world, profile, place) in resting {
-            let npc = self.npc(id);
-            assert_eq!((npc.world, &*npc.profile), (world, profile), "NPC {id}");
+            let npc = self.npc_with_profile(id, profile);
+            assert_eq!(npc.world, world, "NPC {id}");
             assert!(feet(&npc).distance(place.into()) < 0.1, "{npc:?}");
         }
         assert_eq!(self.npc(1).attributes["name"], "Ember");
-        let rat = self.npc(2);
-        assert_eq!(rat.profile, "rat");
+        let rat = self.npc_with_profile(2, "rat");
         let patrols = || (feet(&self.npc(2)).distance(feet(&rat)) > 0.1).then_some(());
         eventually(patrols, || "the rat has lost its steering".into());
         assert!(self.find(7).is_none());
@@ -193,7 +200,7 @@ fn a_store_of_format_1_opens_whole_and_outlasts_changes_of_settings_and_levels()
         &[],
     );
     reduced.process.says("Throng is running");
-    assert_eq!(reduced.npc(1).profile, "");
+    reduced.npc_with_profile(1, "");
     assert!(
         reduced
             .process
