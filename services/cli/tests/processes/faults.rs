@@ -81,6 +81,23 @@ impl Deployment {
         Bots { process, report }
     }
 
+    /// Waits until what the director shows of the cluster, as JSON, `holds`.
+    fn wait_for_listing(&self, director: &Process, holds: impl Fn(&str) -> bool) {
+        let mut secrets = self.secrets.iter();
+        let (_, token) = secrets
+            .find(|(name, _)| name == "THRONG_API_TOKEN")
+            .unwrap();
+        let request = format!("GET /api/cluster HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\r\n");
+        let listing = || director.request(&request).1;
+        eventually(|| holds(&listing()).then_some(()), listing);
+    }
+
+    fn wait_for_gateways(&self, director: &Process, count: usize) {
+        self.wait_for_listing(director, |listing| {
+            listing.matches(r#":"gateway""#).count() == count
+        });
+    }
+
     fn wait_for_keys(&self, kind: &str, count: usize) {
         let held = || {
             self.redis
@@ -174,29 +191,28 @@ fn a_gateway_that_started_more_threads_under_load_drains_its_earlier_players_who
 
 #[test]
 #[ignore = "needs redis-server"]
-fn bots_without_udp_outlast_a_drained_gateway_with_threads_and_then_a_killed_one() {
+fn bots_without_udp_outlast_a_killed_gateway_and_then_a_drained_one_with_threads() {
     let deployment = Deployment::new();
     let director = deployment.director();
     let _host = deployment.host();
-    let first = ready(deployment.start(&["gateway", "--udp", ANY_PORT, "--threads", "2"]));
+    let first = deployment.start(&["gateway", "--udp", ANY_PORT, "--threads", "2"]);
+    // The second then knows of the first from its start, so that every ticket of its own lists it.
+    deployment.wait_for_gateways(&director, 1);
+    let second = deployment.gateway();
+    deployment.wait_for_gateways(&director, 2);
     let bots = [("webtransport", "1000"), ("websocket", "2000")].map(|(transport, first)| {
         let flags = ["--transport", transport, "--first-character", first];
         deployment.play_with(&director, 10, &flags)
     });
-    let [second, third] = [(); 2].map(|()| ready(deployment.gateway()));
+    assert!(second.metric("throng_gateway_logins_total") > 0.0);
+    drop(second);
+    first.wait_for_metric("throng_gateway_players", |count| count == 20.0);
+
+    let third = deployment.gateway();
+    let listed = format!("\"{}\"", third.address("--udp"));
+    deployment.wait_for_listing(&director, |listing| listing.contains(&listed));
     terminate(first);
-    let players = |gateway: &Process| gateway.metric("throng_gateway_players");
-    eventually(
-        || (players(&second) + players(&third) == 20.0).then_some(()),
-        || "the players have not all moved".into(),
-    );
-    let (busier, other) = if players(&second) > players(&third) {
-        (second, third)
-    } else {
-        (third, second)
-    };
-    drop(busier);
-    other.wait_for_metric("throng_gateway_players", |count| count == 20.0);
+    third.wait_for_metric("throng_gateway_players", |count| count == 20.0);
     for bots in bots {
         bots.all_stayed();
     }
