@@ -18,7 +18,9 @@ use throng_netcode::{
     Admission, Capacity, ClientMessage, Connection, Dialer, GatewayMessage, Incoming, Listener,
     MAX_BODY_BYTES, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, TicketClaims, TicketKey, WebAccess,
 };
-use throng_protocol::{MovePacket, Pose};
+use throng_protocol::{
+    Anchor, Announcement, Coverage, Details, Header, MovePacket, Pose, ShortPose, SnapshotWriter,
+};
 use throng_web::{Outbox, websocket, webtransport};
 use tokio::io::AsyncReadExt;
 use tokio_util::codec::Decoder;
@@ -113,8 +115,8 @@ fn sealed(key_at: usize, sequence: u64, payload: &[u8]) -> Vec<u8> {
 }
 
 /// A client that has said hello, and the gateway's end of its connection.
-fn connected() -> (Client, Connection) {
-    let mut client = Client::new(WORLD.clone(), &TICKET, 0, &Options::default()).unwrap();
+fn connected(options: &Options) -> (Client, Connection) {
+    let mut client = Client::new(WORLD.clone(), &TICKET, 0, options).unwrap();
     let mut listener = listener();
     let mut gateway = None;
     while gateway.is_none() {
@@ -220,7 +222,7 @@ pub fn webtransport(data: &[u8]) {
 
 /// Checks a gateway against the payloads of an authenticated client.
 pub fn control(data: &[u8]) {
-    let (_, mut gateway) = connected();
+    let (_, mut gateway) = connected(&Options::default());
     for (now_us, payload) in messages(data) {
         let mut datagram = sealed(CLIENT_KEY_AT, now_us, payload);
         match gateway.receive(now_us, &mut datagram, &mut |_, _| ()) {
@@ -299,13 +301,86 @@ fn moves_within(world: &World, others: Option<&ContactHistory>, most_m_s: f64, d
 
 /// Checks a client against the payloads of a gateway.
 pub fn snapshot(data: &[u8]) {
-    let (mut client, _) = connected();
+    let (mut client, _) = connected(&Options::default());
     for (now_us, payload) in messages(data) {
         let mut datagram = sealed(CLIENT_KEY_AT + 32, (1 << 62) + now_us, payload);
         _ = client.receive(now_us, PEER, &mut datagram, &mut |_, _| ());
         client.update(now_us, Input::towards(Vec3::X), &mut |_, _| ());
         assert!(client.proxies().all(|(_, proxy)| proxy.feet().is_finite()));
     }
+}
+
+/// A snapshot that spawns the character, and announces 50 others from `first_slot` on.
+fn crowded_snapshot(sequence: u16, first_slot: u8) -> Vec<u8> {
+    let mut character = character();
+    let pose = Pose::of(character.state(), &WORLD);
+    let header = Header {
+        view: 1,
+        sequence,
+        coverage: Coverage::Complete,
+        anchor: Anchor::new(0, &pose),
+        reply: character.reply(&WORLD, WorldTime::ZERO),
+        effects: vec![],
+    };
+    let mut snapshot = Vec::new();
+    let mut writer = SnapshotWriter::new(&mut snapshot, &header);
+    // They are too far to be simulated, which would take most of the time.
+    let pose = Pose {
+        feet_cm: [9000, 0, 0],
+        ..pose
+    };
+    for slot in first_slot..first_slot + 50 {
+        let announcement = Announcement {
+            character: slot.into(),
+            attributes_checksum: None,
+        };
+        let details = Details {
+            announcement: Some(announcement),
+            ..Details::default()
+        };
+        writer.pose(slot, Some(&details), &pose, ShortPose::of(&pose).as_ref());
+    }
+    snapshot
+}
+
+/// Checks a client in a crowd against pages, and the snapshots between them. Returns the most far
+/// proxies that it has had.
+pub fn pages(data: &[u8]) -> usize {
+    const MAX_VISIBLE: u16 = 260;
+    static CROWD: LazyLock<[Vec<u8>; 5]> =
+        LazyLock::new(|| [0, 1, 2, 3, 4].map(|nth| crowded_snapshot(nth.into(), 50 * nth)));
+    let mut options = Options::default();
+    options.simulation_distance_m = 50.0;
+    let (mut client, mut gateway) = connected(&options);
+    let limits = GatewayMessage::Pages {
+        max_visible: MAX_VISIBLE,
+        view_radius_m: 100.0,
+    };
+    gateway.queue_message(&limits.encode()).unwrap();
+    let deliver = &mut |_, datagram: &[u8]| {
+        _ = client.receive(0, PEER, &mut datagram.to_vec(), &mut |_, _| ());
+    };
+    gateway.poll(0, deliver);
+    for snapshot in &*CROWD {
+        gateway.send_unreliable(0, snapshot, deliver);
+    }
+    client.update(0, Input::default(), &mut |_, _| ());
+
+    let mut most_far = 0;
+    for (frame_us, payload) in messages(data) {
+        // The time must pass in which characters are shown and dropped.
+        let now_us = 8 * frame_us;
+        let mut datagram = sealed(CLIENT_KEY_AT + 32, (1 << 62) + now_us, payload);
+        _ = client.receive(now_us, PEER, &mut datagram, &mut |_, _| ());
+        client.update(now_us, Input::default(), &mut |_, _| ());
+        let far = || client.proxies().filter(|(_, proxy)| proxy.is_far());
+        for (character, proxy) in far() {
+            assert!(proxy.feet().is_finite());
+            assert!(client.proxy(character).is_some_and(|it| it.is_far()));
+        }
+        most_far = most_far.max(far().count());
+    }
+    most_far
 }
 
 /// Checks the bytes that servers send each other, and read from the store.

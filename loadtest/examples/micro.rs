@@ -45,6 +45,7 @@ fn main() {
             view: 0,
             snapshots: Acks::starting_at(u16::MAX - 100),
             wants_steady_updates: false,
+            unwanted_slots: 0,
             lacks_attributes: None,
         };
         Runner {
@@ -60,7 +61,7 @@ fn main() {
     };
     let mut runners: Vec<_> = (0..CHARACTERS).map(runner).collect();
     let mut scene = Scene::new([-half_m; 2], 2.0 * half_m, 100.0);
-    let mut context = ViewContext::new(100.0, 20);
+    let mut context = ViewContext::new(100.0, 256, 20);
     let mut seconds = BTreeMap::new();
     for tick in 1..=TICKS {
         let now_us = u64::from(tick * TICK_US);

@@ -28,6 +28,7 @@ mod workers;
 pub use behaviour::area::Area;
 pub use behaviour::roamer::Roamer;
 pub use behaviour::scenario::Scenario;
+pub use behaviour::siege::SIEGE_CHARACTERS;
 pub use capacity::find_capacity;
 pub use ids::bot_ticket;
 pub use network::link::{Link, LinkProfile};

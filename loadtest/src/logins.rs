@@ -4,6 +4,7 @@ use crate::backend::ships::Fleet;
 use crate::behaviour::area::Area;
 use crate::behaviour::rider::{Rider, Vessel};
 use crate::behaviour::scenario::{Scenario, Steering};
+use crate::behaviour::siege::Army;
 use crate::bot::cheat::CheatKind;
 use crate::bot::passenger::Passenger;
 use crate::bot::player::BotSpec;
@@ -210,7 +211,8 @@ impl<'a> LoginScheduler<'a> {
             seed
         };
         let world = &self.workers.context.world();
-        let (steering, feet) = scenario.place_bot(world, self.areas[group], seed, world_us)?;
+        let (steering, feet) =
+            scenario.place_bot(world, self.areas[group], Army::of(bot), seed, world_us)?;
         match self.carrier_of(bot) {
             Some(_) => Ok((Steering::Idle, feet)),
             None => Ok((steering, feet)),
@@ -246,6 +248,11 @@ impl<'a> LoginScheduler<'a> {
                 .then(|| ("name".into(), format!("Bot {}", bot + 1)))
                 .into_iter()
                 .collect(),
+            team: if scenario == Scenario::Siege {
+                Army::of(bot).team()
+            } else {
+                0
+            },
             ..IssueTicketRequest::default()
         };
         let is_shooter = scenario == Scenario::Game && nth.is_multiple_of(SHOOTER_EVERY);

@@ -26,6 +26,8 @@ pub struct Options {
     /// How many NPCs walk about, and how many stand, over all shards.
     pub npcs: usize,
     pub idle_npcs: usize,
+    /// The most characters that each bot asks to see.
+    pub max_visible: u16,
     /// Bots reach gateways at their addresses inside the cluster.
     pub is_direct: bool,
     /// Bots connect as browsers do, and not over UDP.

@@ -116,7 +116,7 @@ async fn run_async(
     for group in &options.plan.groups {
         group.scenario.check(&world)?;
     }
-    let mut workers = WorkerPool::start(options, Arc::new(world))?;
+    let mut workers = WorkerPool::start(options, Arc::new(world), &info)?;
     drop(baked);
     report.begin(&info);
     let (sender, mut members) = watch::channel(members);

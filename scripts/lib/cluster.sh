@@ -50,6 +50,12 @@ metrics() { curl -sS "http://$(address "$1" --http)/metrics"; }
 # The sum of the series of a process that start with a name.
 metric() { metrics "$1" | awk -v name="$2" 'index($1, name) == 1 { sum += $2 } END { print sum + 0 }'; }
 
+# The CPU time of the named processes together, in clock ticks.
+cpu_ticks() {
+  local name
+  for name in "$@"; do cat "/proc/${pids[$name]}/stat"; done | awk '{ sum += $14 + $15 } END { print sum }'
+}
+
 # Starts a server by the kind that its name begins with, and waits until it is ready.
 launch() {
   case $1 in

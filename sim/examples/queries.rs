@@ -49,6 +49,7 @@ impl Grid {
             layout: Layout {
                 zone_size_m: 256.0,
                 view_radius_m: 100.0,
+                max_visible: 256,
                 tick_hz: 20,
             },
             is_benchmark: true,

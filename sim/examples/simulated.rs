@@ -5,7 +5,7 @@
 //!
 //!     cargo run --release -p throng-sim --example simulated -- roam 1000
 //!     cargo run --release -p throng-sim --example simulated -- roam 100000 --hosts 64
-//!     cargo run --release -p throng-sim --example simulated -- crowd 10000 16
+//!     cargo run --release -p throng-sim --example simulated -- crowd 10000 16 --max-visible 5000
 
 use clap::{Parser, Subcommand};
 use serde_json::{Value, json};
@@ -18,6 +18,8 @@ use throng_sim::{Cluster, Flow, Link, Roamers, Setup, Traffic};
 const PLAYERS_PER_HOST: usize = 5000;
 /// Small runs last longer, so that every figure rests on at least this many player-seconds.
 const PLAYER_SECONDS: f64 = 30_000.0;
+/// Events are dropped this often. In a large crowd, everyone's appearing to everyone takes gigabytes.
+const STEP_S: f64 = 0.25;
 const SIZING_ROWS: [u32; 5] = [1000, 10_000, 50_000, 100_000, 1_000_000];
 const CROWD_AREA: Area = Area {
     min: [111.5; 2],
@@ -34,6 +36,9 @@ struct Arguments {
     /// At least 2 [default: as many as hosts]
     #[arg(long, global = true)]
     gateways: Option<usize>,
+    /// The most characters that a player sees
+    #[arg(long, global = true, default_value_t = 256)]
+    max_visible: u16,
     /// Simulated seconds from the logins to the measurement. Travellers are moved only after 3 s
     #[arg(long, global = true, default_value_t = 6.0)]
     warm_up_s: f64,
@@ -59,7 +64,12 @@ fn main() {
         let player = roamers.log_in(&mut cluster, character);
         cluster[player].fps = 30;
     }
-    roamers.roam(&mut cluster, arguments.warm_up_s);
+    for _ in 0..(arguments.warm_up_s / STEP_S).round() as u32 {
+        roamers.roam(&mut cluster, STEP_S);
+        for player in &mut cluster.players {
+            player.events = Vec::new();
+        }
+    }
 
     let usual_seconds = (PLAYER_SECONDS / players as f64).max(1.0).round();
     let seconds = arguments.seconds.unwrap_or(usual_seconds);
@@ -92,6 +102,7 @@ fn start_cluster(arguments: &Arguments, players: usize) -> (Cluster, Area) {
         layout: Layout {
             zone_size_m: 256.0,
             view_radius_m: 100.0,
+            max_visible: arguments.max_visible,
             tick_hz: 20,
         },
         is_benchmark: true,
@@ -148,7 +159,7 @@ impl Measured {
         let cluster = &self.cluster;
         let clients = cluster.players.iter().map(|player| &player.client);
         let playing: Vec<_> = clients.filter(|client| client.is_playing()).collect();
-        let visible: usize = playing.iter().map(|client| client.proxies().len()).sum();
+        let visible = playing.iter().map(|client| client.proxies().len());
         let on_hosts = cluster.hosts().into_iter();
         let on_gateways = cluster.gateways().into_iter();
         let mut ticks: Vec<_> = self.ticks().collect();
@@ -160,7 +171,8 @@ impl Measured {
             "actors": cluster.characters_per_actor().len(),
             "most_on_a_host": on_hosts.map(|id| cluster.characters_on(id)).max(),
             "most_on_a_gateway": on_gateways.map(|id| cluster.sessions_on(id)).max(),
-            "visible_mean": visible / playing.len(),
+            "visible_mean": visible.clone().sum::<usize>() / playing.len(),
+            "visible_least": visible.min(),
             "corrections": cluster.zone_metrics.corrections.total(),
             "tick_ms_median": rounded(ticks[ticks.len() / 2].as_secs_f64() * 1e3, 3),
             "tick_ms_max": rounded(ticks[ticks.len() - 1].as_secs_f64() * 1e3, 3),

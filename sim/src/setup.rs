@@ -52,6 +52,7 @@ impl Default for Setup {
             layout: Layout {
                 zone_size_m: 100.0,
                 view_radius_m: 50.0,
+                max_visible: 256,
                 tick_hz: 20,
             },
             server_delay_us: 500,

@@ -1,13 +1,15 @@
 """/play under `throng dev`, in Chromium."""
 
 import gzip
+import os
 import socket
 from urllib.parse import quote
 from urllib.request import urlopen
 
+import pytest
 from playwright.sync_api import expect
 
-from dev_cluster import dev_cluster
+from dev_cluster import dev_cluster, running
 from playground import confirmed_feet, join, stats, wait_until_moved, walk
 from separate_cluster import eventually, metric
 
@@ -67,6 +69,21 @@ def test_a_name_stays_text_and_a_page_that_leaves_logs_out(new_page):
         assert watcher.locator("#names img").count() == 0
         named.goto(f"{dev.console}/healthz")
         eventually(lambda: metric(dev.console, 'throng_gateway_sessions_ended_total{reason="logged_out"}') == 1)
+
+
+@pytest.mark.parametrize("transport", ["webtransport", "websocket"])
+def test_a_siege_of_1000_is_drawn_from_instances_and_a_page_may_ask_for_fewer(transport, page):
+    with dev_cluster("--builtin-size", "256", "--max-visible", "8192") as dev:
+        siege = ["loadtest", "--api", dev.api, "--scenario", "siege", "--bots", "1", "--npcs", "999"]
+        with running(os.environ["THRONG"], *siege, "--duration", "2m"):
+            join(page, f"{dev.console}/play?transport={transport}")
+            expect(page.locator("#in-sight")).to_have_text("1000")
+            last, pose = page.evaluate("[session.instances({x: 5, y: 0, z: 0}).at(999), session.proxies()[999]]")
+            assert last["isFar"] and last["team"] in (1, 2) and last["character"] == pose["character"]
+            assert last["position"]["x"] == pytest.approx(pose["feet"]["x"] - 5, abs=1e-3)
+            assert (last["shape"], last["mode"]) == ("capsule", pose["mode"])
+            page.evaluate("session.setMaxVisible(400)")
+            expect(page.locator("#in-sight")).to_have_text("400")
 
 
 def test_with_udp_blocked_it_falls_back_to_websocket(page):

@@ -90,6 +90,8 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     NULL_IS("client", throng_client_poll_event(NULL, &event));
     NULL_IS("client", throng_client_own_pose(NULL, &pose));
     NULL_IS("client", throng_client_proxies(NULL, &pose, 1, &count));
+    NULL_IS("client", throng_client_instances(NULL, NULL, NULL, 0, &count));
+    NULL_IS("client", throng_client_set_max_visible(NULL, 100));
     NULL_IS("client", throng_client_attribute(NULL, 1, "name", &value));
     NULL_IS("client", throng_client_platforms(NULL, NULL, 0, &count));
     NULL_IS("client", throng_client_objects(NULL, NULL, 0, &count));
@@ -104,6 +106,8 @@ static void misuse_client(ThrongLevel *level, uint8_t *ticket, size_t length) {
     FAILS(INVALID_ARGUMENT, "finite", throng_client_update(client, &(ThrongInput){.yaw_rad = INFINITY}));
     NULL_IS("event", throng_client_poll_event(client, NULL));
     NULL_IS("poses", throng_client_proxies(client, NULL, 1, &count));
+    NULL_IS("instances", throng_client_instances(client, NULL, NULL, 1, &count));
+    FAILS(INVALID_ARGUMENT, "finite", throng_client_instances(client, &(ThrongVec3){.x = NAN}, NULL, 0, &count));
     NULL_IS("payload", throng_client_act(client, NULL, 1));
     NULL_IS("level", throng_client_add_level(client, NULL));
     FAILS(NOT_FOUND, "out of sight", throng_client_animation_state(client, 1, &state));
@@ -175,7 +179,8 @@ int main(int argc, char **argv) {
     throng_level_free(level);
     free(baked);
     free(ticket);
-    printf("sizes %zu %zu %zu %zu %zu %zu %zu %zu\n", sizeof(ThrongInput), sizeof(ThrongPose), sizeof(ThrongEvent),
-           sizeof(ThrongStats), sizeof(ThrongObject), sizeof(ThrongPlatform), sizeof(ThrongBounds), sizeof(ThrongBody));
+    printf("sizes %zu %zu %zu %zu %zu %zu %zu %zu %zu\n", sizeof(ThrongInput), sizeof(ThrongPose), sizeof(ThrongEvent),
+           sizeof(ThrongStats), sizeof(ThrongObject), sizeof(ThrongPlatform), sizeof(ThrongBounds), sizeof(ThrongBody),
+           sizeof(ThrongInstance));
     return EXIT_SUCCESS;
 }

@@ -31,6 +31,10 @@ def run(*command, status=0, cwd=None, **variables):
     return done.stdout + done.stderr
 
 
+def call(dev, method, **request):
+    run("grpcurl", "-plaintext", "-d", json.dumps(request), dev.api, f"throng.v1.GameService/{method}")
+
+
 def issue_ticket(dev, folder, **wish):
     request = Request(f"{dev.console}/v1/tickets", json.dumps(wish).encode(), {"Content-Type": "application/json"})
     (path := folder / "player.ticket").write_bytes(base64.b64decode(json.load(urlopen(request))["ticket"]))

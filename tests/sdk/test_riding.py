@@ -1,6 +1,5 @@
 """Each language tells bodies from characters, sees who carries whom, and finds a platform's deck."""
 
-import json
 import math
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ from urllib.request import urlopen
 import pytest
 
 from dev_cluster import dev_cluster, running
-from programs import BUILT, godot, issue_ticket, run
+from programs import BUILT, call, godot, issue_ticket, run
 
 WORLD = """version = 1
 spawn_points = [[0, 0.1, 0]]
@@ -27,10 +26,6 @@ FLOOR_M = 0.02
 
 def vector(*components):
     return dict(zip("xyzw", components, strict=False))
-
-
-def call(dev, method, **request):
-    run("grpcurl", "-plaintext", "-d", json.dumps(request), dev.api, f"throng.v1.GameService/{method}")
 
 
 def numbers_by_name(output):

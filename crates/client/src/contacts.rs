@@ -22,7 +22,7 @@ impl Others<'_> {
         else {
             return;
         };
-        let others = self.proxies.iter().filter_map(|(character, proxy)| {
+        let others = self.proxies.near().filter_map(|(character, proxy)| {
             proxy.capsule_for_contact(character, world, self.view_time_us, time_us)
         });
         movement.contacts = search.contacts(others);

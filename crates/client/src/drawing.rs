@@ -41,6 +41,10 @@ pub struct DrawnPose {
     pub body: Option<DrawnBody>,
     /// The character that it is a passenger of.
     pub carrier: Option<u64>,
+    /// The team that the game's backend has set. The player's own character has 0.
+    pub team: u32,
+    /// See [`Proxy::is_far`].
+    pub is_far: bool,
 }
 
 impl DrawnPose {
@@ -84,6 +88,8 @@ impl DrawnPose {
             yaw_rad: proxy.yaw_rad().rem_euclid(TAU),
             mode: proxy.mode(),
             is_crouched: proxy.is_crouched(),
+            team: proxy.team(),
+            is_far: proxy.is_far(),
             body: proxy.body(),
             carrier: proxy.seat().map(|seat| seat.carrier),
             ..Self::default()
@@ -132,7 +138,7 @@ impl Client {
         })
     }
 
-    /// Every other character in sight, in no particular order.
+    /// Every other character in sight, the near ones first.
     pub fn proxy_poses(&self) -> impl ExactSizeIterator<Item = DrawnPose> {
         self.proxies()
             .map(|(character, proxy)| DrawnPose::of_proxy(self, character, proxy))

@@ -1,11 +1,11 @@
 //! Defines the events that a client reports to the game, and the queue that holds and counts them.
 
-use crate::{DialError, Goodbye, Quality, Reason, Vec3};
+use crate::{DialError, Goodbye, MAX_VISIBLE, Quality, Reason, Vec3};
 use std::collections::VecDeque;
 
 /// A game that never reads its events loses the oldest past this many. Messages from the backend
-/// are the last to be dropped.
-const MAX_EVENTS: usize = 4096;
+/// are the last to be dropped. A whole crowd may disappear and another appear between two frames.
+const MAX_EVENTS: usize = 4096 + 2 * MAX_VISIBLE as usize;
 /// Few frames have more.
 const USUAL_EVENTS: usize = 8;
 

@@ -16,17 +16,21 @@
 
 mod actions;
 mod attribute_patches;
+mod blend;
 mod body_motion;
 mod client;
 mod combining;
 mod contacts;
 mod drawing;
 mod event;
+mod far;
 mod fetching;
 mod frame;
 mod gateway_connection;
+mod instance;
 mod levels;
 mod messages;
+mod motion;
 mod options;
 mod owner;
 mod pacing;
@@ -45,6 +49,7 @@ pub use client::Client;
 pub use drawing::{DrawnBody, DrawnObject, DrawnPose};
 pub use event::{Disconnect, Event, Stats};
 pub use fetching::{LevelCache, LevelProgress, SharedLevels};
+pub use instance::{Instance, InstanceShape};
 pub use options::{Options, Smoothing, SmoothingMode};
 pub use proxy::Proxy;
 pub use session::{ConnectError, Session};
@@ -54,7 +59,7 @@ pub use throng_movement::{
     PlatformPose, Probe, Quat, Shape, State, Tunables, Vec3, World, WorldError,
 };
 pub use throng_netcode::{
-    DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, Quality, TicketError, TraceContext, Transmit,
-    WebAccess,
+    DialError, Dropped, Goodbye, MAX_DATAGRAM_BYTES, MAX_VISIBLE, Quality, TicketError,
+    TraceContext, Transmit, WebAccess,
 };
 pub use throng_protocol::{Animation, Attributes, BodyShape, Reason, Seat};

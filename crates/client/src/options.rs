@@ -3,6 +3,7 @@
 
 use crate::{LevelCache, SharedLevels};
 use throng_movement::CustomModes;
+use throng_netcode::{MAX_VISIBLE, MIN_VISIBLE};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -12,6 +13,8 @@ pub struct Options {
     pub simulate_proxies: bool,
     /// Characters beyond this distance are not simulated either. The default is no limit.
     pub simulation_distance_m: f64,
+    /// The most characters to see, if that is under the cluster's own limit. Less than 16 counts as 16.
+    pub max_visible: usize,
     pub smoothing: Smoothing,
     /// Asks for updates of others even while extrapolation would do, for a game that interpolates
     /// by itself. It about doubles the download. [`SmoothingMode::Buffered`] implies it.
@@ -40,6 +43,7 @@ impl Default for Options {
         Self {
             simulate_proxies: true,
             simulation_distance_m: f64::INFINITY,
+            max_visible: MAX_VISIBLE.into(),
             smoothing: Smoothing::default(),
             steady_updates: false,
             combine_moves: true,
@@ -51,6 +55,13 @@ impl Default for Options {
             dropped_move_share: 0.0,
             dropped_move_burst_us: 0,
         }
+    }
+}
+
+impl Options {
+    pub(crate) fn limit_on_visible(&self) -> u16 {
+        let (least, most) = (MIN_VISIBLE.into(), MAX_VISIBLE.into());
+        self.max_visible.clamp(least, most) as u16
     }
 }
 

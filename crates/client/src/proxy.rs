@@ -1,40 +1,19 @@
-//! A proxy is another character as this client draws it: placed by snapshots, extrapolated or
-//! interpolated between them, and smoothed.
+//! A proxy is another character as this client draws it: placed by snapshots if it is near, and by
+//! pages if it is far.
 
+use crate::DrawnBody;
+use crate::blend::Blend;
 use crate::body_motion::{BodyMotion, rotation_of};
 use crate::frame::Frame;
-use crate::playback::{Playback, seconds_between};
-use crate::smoothing::Offset;
-use crate::{DrawnBody, SmoothingMode};
-use std::f64::consts::TAU;
-use throng_movement::{Cache, Glider, Mode, OtherCapsule, State, Vec3, World};
-use throng_protocol::{Animation, Attributes, BodyShape, MAX_EXTRAPOLATION_US, Pose, Seat, Status};
+use crate::motion::{Motion, turn_rad};
+use throng_movement::{Mode, OtherCapsule, Vec3, World};
+use throng_protocol::{
+    Animation, Attributes, BodyShape, MAX_EXTRAPOLATION_US, MAX_FAR_EXTRAPOLATION_S, Pose, Seat,
+    Stamp, Status,
+};
 
-/// A shorter offset cannot show in a wall, and is not swept.
-const MIN_SWEPT_M: f64 = 0.001;
-/// A distant walking character is swept against the level only once it has gone straight on for
-/// this long.
-const COARSE_STEP_S: f64 = 0.12;
-
-/// The state of a proxy that is simulated between snapshots. See `Options::simulate_proxies`.
-struct Motion {
-    /// The pose that last placed the capsule.
-    applied: Pose,
-    capsule: State,
-    cache: Cache,
-    offset: Offset,
-    /// The part of `offset` that keeps the drawn character out of walls.
-    shown_offset: Vec3,
-    playback: Playback,
-    /// The view time that the proxy has been extrapolated to.
-    advanced_to_us: u64,
-    /// The view time at which extrapolation stops.
-    stops_at_us: u64,
-    /// How long the proxy has been drawn ahead of its capsule, without a collision sweep.
-    unswept_s: f64,
-    displaced_from: Vec3,
-    pitch_rad: f64,
-}
+/// A far character is carried back this long at most, when the view time is before its pose.
+const MAX_FAR_REWIND_S: f64 = 1.0;
 
 /// What the game's backend has set.
 #[derive(Default)]
@@ -52,151 +31,25 @@ struct Extras {
 /// Another character in sight.
 pub struct Proxy {
     pose: Pose,
-    /// Boxed, since most have none and a client holds hundreds.
+    /// Boxed, since most have none and a client holds thousands.
     extras: Option<Box<Extras>>,
     motion: Option<Box<Motion>>,
+    team: u32,
+    /// How far past its pose a far proxy is drawn, in a straight line.
+    far_age_s: f32,
+    blend: Blend,
+    is_far: bool,
+    /// A far proxy that stands on a platform, and has that one's velocity.
+    is_carried: bool,
+    /// The last frame has simulated it, so it must go on from where it was drawn.
+    is_simulated: bool,
+    /// It has a new pose or has changed between near and far, and the next frame must blend that in.
+    has_jumped: bool,
 }
 
-/// The shortest signed turn between two yaws, which are in 65,536ths of a turn.
-fn turn_rad(from: u16, to: u16) -> f64 {
-    f64::from(to.wrapping_sub(from).cast_signed()) / 65_536.0 * TAU
-}
-
-impl Motion {
-    fn new(pose: Pose, frame: &Frame) -> Box<Self> {
-        let capsule = pose.to_state(frame.world, frame.time_us);
-        let displaced_from = capsule.feet;
-        let mut motion = Box::new(Self {
-            applied: pose,
-            capsule,
-            cache: Cache::default(),
-            offset: Offset::default(),
-            shown_offset: Vec3::ZERO,
-            playback: Playback::new(pose),
-            advanced_to_us: 0,
-            stops_at_us: 0,
-            unswept_s: 0.0,
-            displaced_from,
-            pitch_rad: pose.pitch_rad(),
-        });
-        motion.place(&pose, frame);
-        motion
-    }
-
-    fn glider<'a>(&'a mut self, world: &'a World) -> Glider<'a> {
-        Glider::new(world, &mut self.cache, &mut self.capsule)
-    }
-
-    /// How far the proxy is drawn ahead of its capsule. A walking character's lead follows its
-    /// floor.
-    fn lead(&self) -> Vec3 {
-        if self.capsule.mode != Mode::Walking {
-            return self.capsule.velocity * self.unswept_s;
-        }
-        let stride = self.capsule.velocity.with_y(0.0) * self.unswept_s;
-        let slope = self.capsule.footing.normal;
-        if self.unswept_s > 0.0 {
-            stride.with_y(-stride.dot(slope) / slope.y.max(0.5))
-        } else {
-            Vec3::ZERO
-        }
-    }
-
-    fn place(&mut self, pose: &Pose, frame: &Frame) {
-        self.applied = *pose;
-        self.displaced_from = self.capsule.feet + self.lead();
-        self.unswept_s = 0.0;
-        self.capsule = pose.to_state(frame.world, frame.time_us);
-        let was_inside = self.glider(frame.world).settle();
-        // Rounding may leave a resting character in the floor or just off its ledge. It must not
-        // fall for that.
-        let is_held = pose.velocity() == Vec3::ZERO && (was_inside || pose.mode == Mode::Walking);
-        self.advanced_to_us = pose.stamp.time_us();
-        self.stops_at_us =
-            self.advanced_to_us
-                .saturating_add(if is_held { 0 } else { MAX_EXTRAPOLATION_US });
-        if is_held {
-            self.capsule.mode = pose.mode;
-        }
-    }
-
-    /// Extrapolates to the view time. When the sweep is skipped, for a distant walking character or
-    /// without `may_sweep`, the capsule stays and only the lead grows.
-    fn advance_to_view_time(&mut self, is_distant: bool, may_sweep: bool, frame: &Frame) {
-        let step_us = frame
-            .view_time_us
-            .min(self.stops_at_us)
-            .saturating_sub(self.advanced_to_us);
-        self.advanced_to_us += step_us;
-        self.unswept_s += step_us as f64 / 1e6;
-        let may_wait =
-            is_distant && self.capsule.mode == Mode::Walking && self.unswept_s < COARSE_STEP_S;
-        if may_sweep && !may_wait && self.unswept_s > 0.0 {
-            let step_s = std::mem::take(&mut self.unswept_s);
-            self.glider(frame.world).glide(step_s);
-        }
-    }
-
-    fn extrapolate(&mut self, is_distant: bool, frame: &Frame) {
-        let turn = self.glider(frame.world).ride_to(frame.time_us);
-        self.capsule.yaw = self.capsule.yaw.wrapping_add_signed(turn);
-        let due = self.playback.seek(frame.view_time_us);
-        let is_new_pose = due != self.applied;
-        let may_sweep = !(is_new_pose && frame.smoothing.skip_prediction_on_update);
-        self.advance_to_view_time(is_distant, may_sweep, frame);
-        if is_new_pose {
-            // The old guess and the new one are compared at the same time, so steady motion leaves
-            // nothing to smooth.
-            let old_yaw = self.capsule.yaw;
-            let gap_s = seconds_between(&self.applied, &due);
-            self.place(&due, frame);
-            self.advance_to_view_time(is_distant, may_sweep, frame);
-            let jump = self.capsule.feet + self.lead() - self.displaced_from;
-            self.offset.absorb(
-                frame.smoothing,
-                jump,
-                turn_rad(old_yaw, self.capsule.yaw),
-                gap_s,
-            );
-        }
-        let is_at_rest =
-            self.capsule.velocity == Vec3::ZERO || self.advanced_to_us >= self.stops_at_us;
-        self.offset.decay(frame.smoothing, frame.step_s, is_at_rest);
-        let share = match frame.smoothing.mode {
-            SmoothingMode::Off => 1.0,
-            _ => (frame.step_s / frame.smoothing.rotation_time_s).min(1.0),
-        };
-        self.pitch_rad += (due.pitch_rad() - self.pitch_rad) * share;
-    }
-
-    fn interpolate(&mut self, frame: &Frame) {
-        let (from, to, along) = self.playback.advance(frame);
-        let start = from.to_state(frame.world, frame.time_us);
-        let end = to.to_state(frame.world, frame.time_us);
-        let reach_m =
-            frame.smoothing.snap_distance_m + start.velocity.length() * seconds_between(&from, &to);
-        let left = if start.feet.distance(end.feet) > reach_m {
-            0.0
-        } else {
-            1.0 - along.max(0.0)
-        };
-        self.offset.yaw_rad = turn_rad(end.yaw, start.yaw) * left;
-        self.pitch_rad = to.pitch_rad() + (from.pitch_rad() - to.pitch_rad()) * left;
-        let drawn = self.capsule.feet;
-        let wanted = end.feet.lerp(start.feet, left);
-        self.displaced_from = start.feet;
-        self.capsule = end;
-        self.capsule.feet = wanted;
-        // The straight line between two snapshots may cut a corner. The capsule then slides round
-        // the corner from where it was last drawn.
-        let way = wanted - start.feet;
-        if left > 0.0 && self.glider(frame.world).unblocked_offset(start.feet, way) != way {
-            self.capsule.feet = drawn;
-            self.glider(frame.world).slide(wanted - drawn);
-        } else if left > 0.0 {
-            self.glider(frame.world).push_out();
-        }
-    }
+/// Pages round an animation's start to a stamp.
+fn identity(animation: Animation) -> (Stamp, u32) {
+    (Stamp::at(animation.started_at_us), animation.number)
 }
 
 impl Proxy {
@@ -205,7 +58,80 @@ impl Proxy {
             pose,
             extras: None,
             motion: None,
+            team: 0,
+            far_age_s: 0.0,
+            blend: Blend::default(),
+            is_far: false,
+            is_carried: false,
+            is_simulated: false,
+            has_jumped: false,
         }
+    }
+
+    /// One that has yet to get its pose.
+    pub(crate) fn far() -> Self {
+        Self {
+            is_far: true,
+            ..Self::new(Pose::default())
+        }
+    }
+
+    /// Takes a pose from a page.
+    pub(crate) fn receive_far(&mut self, pose: Pose, is_carried: bool) {
+        let drawn = self.drawn();
+        self.pose = Pose {
+            profile: self.pose.profile,
+            ..pose
+        };
+        self.far_age_s = 0.0;
+        self.is_carried = is_carried;
+        self.stay_at(drawn);
+    }
+
+    /// Carries on from the proxy of the other kind that has shown this character until now.
+    pub(crate) fn take_over_from(&mut self, earlier: &mut Self) {
+        self.is_simulated = earlier.is_simulated;
+        self.stay_at(earlier.drawn());
+        let attributes = earlier.extras.as_mut().map(|it| &mut it.attributes);
+        self.set_attributes(attributes.map(std::mem::take).unwrap_or_default());
+        self.set_later_animation(earlier.animation());
+    }
+
+    /// Forgets how it was drawn, and what only snapshots keep up to date.
+    pub(crate) fn hide(&mut self) {
+        self.is_simulated = false;
+        self.stay_at(self.drawn());
+        self.set_attributes(Attributes::new());
+    }
+
+    /// Its feet and yaw.
+    fn drawn(&self) -> (Vec3, f64) {
+        (self.unseated_feet(), self.yaw_rad())
+    }
+
+    fn stay_at(&mut self, drawn: (Vec3, f64)) {
+        self.blend = Blend::default();
+        self.has_jumped = self.is_simulated;
+        if self.is_simulated {
+            self.blend = Blend::between(drawn, self.drawn());
+        } else {
+            self.far_age_s = 0.0;
+        }
+    }
+
+    pub(crate) fn set_profile(&mut self, profile: u8) {
+        self.pose.profile = profile;
+    }
+
+    /// Keeps its animation if that began later. Returns whether it has changed.
+    pub(crate) fn set_later_animation(&mut self, animation: Animation) -> bool {
+        let (start, _) = identity(animation);
+        let held @ (held_start, _) = identity(self.animation());
+        let is_new = start >= held_start && identity(animation) != held;
+        if is_new {
+            self.extras.get_or_insert_default().animation = animation;
+        }
+        is_new
     }
 
     /// Replaces the attributes, and returns whether they have changed.
@@ -219,8 +145,11 @@ impl Proxy {
 
     /// Returns whether the animation has changed.
     pub(crate) fn set_status(&mut self, status: Status) -> bool {
-        let is_new_animation = status.animation != self.animation();
-        if is_new_animation || status.body != self.shape() || status.seat != self.seat() {
+        let is_new_animation = identity(status.animation) != identity(self.animation());
+        self.team = status.team;
+        if (status.animation, status.body, status.seat)
+            != (self.animation(), self.shape(), self.seat())
+        {
             let extras = self.extras.get_or_insert_default();
             extras.animation = status.animation;
             extras.shape = status.body;
@@ -241,7 +170,7 @@ impl Proxy {
         let motion = extras.body_motion.as_ref();
         Some(DrawnBody {
             shape: extras.shape?,
-            centre: motion.map_or_else(|| self.pose.feet(), |motion| motion.centre),
+            centre: self.unseated_feet(),
             rotation: motion.map_or_else(|| rotation_of(&self.pose), |motion| motion.rotation),
         })
     }
@@ -294,7 +223,8 @@ impl Proxy {
         extras.map_or(Animation::default(), |extras| extras.animation)
     }
 
-    /// What the game's backend has set, such as a name.
+    /// What the game's backend has set, such as a name. A far proxy has those that it had when it
+    /// was last near, if it has stayed in sight since.
     pub fn attributes(&self) -> &Attributes {
         const NONE: &Attributes = &Attributes::new();
         self.extras.as_ref().map_or(NONE, |it| &it.attributes)
@@ -336,26 +266,37 @@ impl Proxy {
     pub(crate) fn advance(&mut self, frame: &Frame) {
         let is_too_far =
             self.pose.feet().distance_squared(frame.eye) > frame.simulation_distance_m.powi(2);
-        if is_too_far || self.pose.orientation.is_some() {
+        let drawn = std::mem::take(&mut self.has_jumped).then(|| self.drawn());
+        self.is_simulated = !is_too_far;
+        if self.is_far {
+            self.far_age_s = self.far_age_s_at(frame.view_time_us) as f32;
+        } else if is_too_far || self.pose.orientation.is_some() {
             self.motion = None;
-            return self.advance_body(is_too_far, frame);
-        }
-        let motion = self
-            .motion
-            .get_or_insert_with(|| Motion::new(self.pose, frame));
-        let is_distant =
-            motion.capsule.feet.distance(frame.eye) > frame.smoothing.detail_distance_m;
-        match frame.smoothing.mode {
-            SmoothingMode::Buffered => motion.interpolate(frame),
-            _ => motion.extrapolate(is_distant, frame),
-        }
-        let feet = motion.capsule.feet;
-        let offset = motion.offset.position + motion.lead();
-        motion.shown_offset = if is_distant || offset.length() < MIN_SWEPT_M {
-            offset
+            self.advance_body(is_too_far, frame);
         } else {
-            motion.glider(frame.world).unblocked_offset(feet, offset)
-        };
+            self.motion
+                .get_or_insert_with(|| Motion::new(self.pose, frame))
+                .advance(frame);
+        }
+        if let Some((feet, yaw_rad)) = drawn {
+            self.stay_at((feet + self.pose.velocity() * frame.step_s, yaw_rad));
+            self.blend.drop_if_teleported();
+            self.has_jumped = false;
+        } else if is_too_far {
+            self.stay_at(self.drawn());
+        }
+        self.blend
+            .fade(frame.smoothing.mode, frame.step_s, self.is_far);
+    }
+
+    fn far_age_s_at(&self, view_time_us: u64) -> f64 {
+        let age_s = self.pose.age_s(view_time_us);
+        age_s.clamp(-MAX_FAR_REWIND_S, MAX_FAR_EXTRAPOLATION_S)
+    }
+
+    /// Where a far proxy would be drawn, whether or not it is simulated.
+    pub(crate) fn far_feet_at(&self, view_time_us: u64) -> Vec3 {
+        self.pose.feet() + self.pose.velocity() * self.far_age_s_at(view_time_us)
     }
 
     fn advance_body(&mut self, is_too_far: bool, frame: &Frame) {
@@ -373,24 +314,37 @@ impl Proxy {
 
     /// Where to draw the character's feet, or a body's centre.
     pub fn feet(&self) -> Vec3 {
-        if let Some(extras) = &self.extras {
-            let centre = extras.body_motion.as_ref().map(|motion| motion.centre);
-            if let Some(feet) = extras.seated_feet.or(centre) {
-                return feet;
-            }
-        }
-        self.motion.as_ref().map_or_else(
-            || self.pose.feet(),
-            |motion| motion.capsule.feet + motion.shown_offset,
-        )
+        let seated_feet = self.extras.as_ref().and_then(|extras| extras.seated_feet);
+        seated_feet.unwrap_or_else(|| self.unseated_feet())
+    }
+
+    fn unseated_feet(&self) -> Vec3 {
+        let body_motion = self.extras.as_ref().and_then(|it| it.body_motion.as_ref());
+        let feet = match (body_motion, &self.motion) {
+            (Some(body_motion), _) => body_motion.centre,
+            (None, Some(motion)) => motion.feet(),
+            (None, None) => self.pose.feet() + self.pose.velocity() * f64::from(self.far_age_s),
+        };
+        feet + self.blend.offset()
     }
 
     /// Which way to draw the character facing, about +Y. Zero faces +Z.
     pub fn yaw_rad(&self) -> f64 {
-        let drawn = |motion: &Motion| turn_rad(0, motion.capsule.yaw) + motion.offset.yaw_rad;
+        let received = || turn_rad(0, u16::from(self.pose.yaw) << 8);
         self.motion
             .as_deref()
-            .map_or_else(|| turn_rad(0, u16::from(self.pose.yaw) << 8), drawn)
+            .map_or_else(received, Motion::yaw_rad)
+            + self.blend.yaw_rad()
+    }
+
+    /// Whether it is beyond the nearest 256, and so is placed more coarsely and has no pitch.
+    pub fn is_far(&self) -> bool {
+        self.is_far
+    }
+
+    /// The team that the game's backend has set.
+    pub fn team(&self) -> u32 {
+        self.team
     }
 
     /// How far up the character looks, from minus to plus a quarter turn.
@@ -402,6 +356,9 @@ impl Proxy {
 
     /// The velocity, relative to the character's platform if it has one.
     pub fn velocity(&self) -> Vec3 {
+        if self.is_carried {
+            return Vec3::ZERO;
+        }
         self.motion
             .as_ref()
             .map_or_else(|| self.pose.velocity(), |motion| motion.capsule.velocity)
@@ -424,13 +381,13 @@ impl Proxy {
         self.pose.profile
     }
 
-    /// The world time of the last snapshot's pose, in steps of 4 ms. It is drawn when the view time
+    /// The world time of the last pose, in steps of 4 ms. It is drawn when the view time
     /// reaches that.
     pub fn received_time_us(&self) -> u64 {
         self.pose.stamp.time_us()
     }
 
-    /// For debugging: where the last snapshot put its feet.
+    /// For debugging: where the last pose put its feet.
     pub fn received_feet(&self) -> Vec3 {
         self.pose.feet()
     }

@@ -1,13 +1,14 @@
-//! Tracks the characters in sight, and the slots by which the current view names them. A view is
-//! one zone's stream of snapshots; each handoff or resume starts a new one.
+//! Tracks the characters in sight, and the slots by which the current view names the near ones. A
+//! view is one zone's stream of snapshots; each handoff or resume starts a new one.
 
 use crate::Vec3;
 use crate::attribute_patches::AttributePatches;
 use crate::event::{Event, Events};
+use crate::far::{FarProxies, Outlook};
 use crate::frame::Frame;
 use crate::proxy::Proxy;
 use rustc_hash::FxHashMap;
-use throng_netcode::Acks;
+use throng_netcode::{Acks, MAX_NEAR};
 use throng_protocol::{
     Announcement, Attributes, Coverage, Details, Entry, Fragment, Header, Pose, ViewAcks,
     apply_patch, attributes_checksum,
@@ -16,6 +17,8 @@ use throng_protocol::{
 /// A new view's zone takes a moment to hear of distant characters, perhaps from other hosts. The
 /// client keeps those that were pinned for this long.
 const PINNED_GRACE_US: u64 = 2_000_000;
+/// A moving character's poses come more often than this, while a view tracks it.
+const STALE_AFTER_US: u64 = 700_000;
 
 struct Tracked {
     character: u64,
@@ -37,6 +40,9 @@ pub(crate) enum SnapshotOrder {
 pub(crate) struct ProxyTable {
     acks: Option<ViewAcks>,
     wants_steady_updates: bool,
+    /// The most characters that the game wants to see, and the most that it will.
+    wanted: u16,
+    max_visible: u16,
     is_complete: bool,
     /// The world time until which the pinned characters of earlier views are kept.
     keeps_pinned_until_us: Option<u64>,
@@ -54,13 +60,17 @@ pub(crate) struct ProxyTable {
     slots: Box<[Option<u32>; 256]>,
     /// Indices into `tracked`, by character.
     indices: FxHashMap<u64, u32>,
+    /// It shows no character that `tracked` has.
+    pub(crate) far: FarProxies,
 }
 
 impl ProxyTable {
-    pub(crate) fn new(wants_steady_updates: bool) -> Self {
+    pub(crate) fn new(wants_steady_updates: bool, wanted: u16) -> Self {
         Self {
             acks: None,
             wants_steady_updates,
+            wanted,
+            max_visible: 0,
             is_complete: false,
             keeps_pinned_until_us: None,
             view_radius_m: f64::INFINITY,
@@ -71,12 +81,33 @@ impl ProxyTable {
             tracked: Vec::new(),
             slots: Box::new([None; 256]),
             indices: FxHashMap::default(),
+            far: FarProxies::default(),
         }
+    }
+
+    pub(crate) fn set_limits(&mut self, wanted: u16, allowed: u16) {
+        self.wanted = wanted;
+        self.max_visible = wanted.min(allowed);
+    }
+
+    fn room_for_far(&self) -> usize {
+        match self.max_visible {
+            ..=MAX_NEAR => 0,
+            most => usize::from(most).saturating_sub(self.tracked.len()),
+        }
+    }
+
+    pub(crate) fn choose_far(&mut self, outlook: &Outlook, events: &mut Events) {
+        let room = self.room_for_far();
+        let is_near = |character| self.indices.contains_key(&character);
+        self.far.choose_shown(outlook, room, is_near, events);
+        self.far.make_room(room, events);
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
         Some(ViewAcks {
             lacks_attributes: self.patches.lacking(),
+            unwanted_slots: self.acks_of_no_view().unwanted_slots,
             ..self.acks?
         })
     }
@@ -87,6 +118,7 @@ impl ProxyTable {
             view: 0,
             snapshots: Acks::starting_at(0),
             wants_steady_updates: self.wants_steady_updates,
+            unwanted_slots: MAX_NEAR.saturating_sub(self.wanted) as u8,
             lacks_attributes: None,
         }
     }
@@ -180,11 +212,14 @@ impl ProxyTable {
             self.vacate(slot, events);
         }
         let index = *self.indices.entry(character).or_insert_with(|| {
-            events.push(Event::Appeared { character });
-            self.newcomers.push(character);
+            let mut proxy = Proxy::new(pose);
+            if !self.far.give_way_to(character, &mut proxy) {
+                events.push(Event::Appeared { character });
+                self.newcomers.push(character);
+            }
             self.tracked.push(Tracked {
                 character,
-                proxy: Proxy::new(pose),
+                proxy,
                 slot: None,
                 is_pinned: false,
             });
@@ -229,11 +264,17 @@ impl ProxyTable {
         }
     }
 
-    /// Drops a character that no slot names.
+    /// Drops a character that no slot names, unless it carries on as a far proxy.
     fn forget(&mut self, index: u32, events: &mut Events) {
-        let character = self.tracked.swap_remove(index as usize).character;
+        let Tracked {
+            character,
+            mut proxy,
+            ..
+        } = self.tracked.swap_remove(index as usize);
         self.indices.remove(&character);
-        events.push(Event::Disappeared { character });
+        if !self.far.take_over(character, &mut proxy, events) {
+            events.push(Event::Disappeared { character });
+        }
         if let Some(moved) = self.tracked.get(index as usize) {
             self.indices.insert(moved.character, index);
             if let Some(slot) = moved.slot {
@@ -258,12 +299,22 @@ impl ProxyTable {
             Coverage::Partial { radius_m } => {
                 let radius_m = f64::from(radius_m);
                 self.view_radius_m = radius_m;
-                let is_far = |feet: Vec3| eye.is_some_and(|eye| feet.distance(eye) > radius_m);
-                self.forget_unannounced_if(|it| !it.is_pinned && is_far(it.proxy.feet()), events);
+                let is_beyond = |feet: Vec3| eye.is_some_and(|eye| feet.distance(eye) > radius_m);
+                // In a crowd the new view may have no slot for them, and pages know better by now.
+                let is_stale = |proxy: &Proxy| {
+                    proxy.velocity() != Vec3::ZERO
+                        && world_us > proxy.received_time_us().saturating_add(STALE_AFTER_US)
+                };
+                let is_meant = |it: &Tracked, far: &FarProxies| {
+                    !it.is_pinned
+                        && (is_beyond(it.proxy.feet())
+                            || (is_stale(&it.proxy) && far.can_show(it.character)))
+                };
+                self.forget_unannounced_if(is_meant, events);
             }
             Coverage::Complete => {
                 if !std::mem::replace(&mut self.is_complete, true) {
-                    self.forget_unannounced_if(|tracked| !tracked.is_pinned, events);
+                    self.forget_unannounced_if(|tracked, _| !tracked.is_pinned, events);
                 }
                 let is_over = |until_us: &mut u64| world_us >= *until_us;
                 if self.keeps_pinned_until_us.take_if(is_over).is_some() {
@@ -271,6 +322,7 @@ impl ProxyTable {
                 }
             }
         }
+        self.far.make_room(self.room_for_far(), events);
     }
 
     pub(crate) fn forget_all(&mut self, events: &mut Events) {
@@ -287,23 +339,28 @@ impl ProxyTable {
     }
 
     pub(crate) fn forget_unannounced(&mut self, events: &mut Events) {
-        self.forget_unannounced_if(|_| true, events);
+        self.forget_unannounced_if(|_, _| true, events);
     }
 
-    fn forget_unannounced_if(&mut self, is_meant: impl Fn(&Tracked) -> bool, events: &mut Events) {
+    fn forget_unannounced_if(
+        &mut self,
+        is_meant: impl Fn(&Tracked, &FarProxies) -> bool,
+        events: &mut Events,
+    ) {
         for index in (0..self.tracked.len()).rev() {
             let tracked = &self.tracked[index];
-            if tracked.slot.is_none() && is_meant(tracked) {
+            if tracked.slot.is_none() && is_meant(tracked, &self.far) {
                 self.forget(index as u32, events);
             }
         }
     }
 
     pub(crate) fn advance(&mut self, frame: &Frame) {
+        self.far.advance(frame);
         self.longest_wait_s = 0.0;
         for tracked in &mut self.tracked {
             tracked.proxy.advance(frame);
-            // A far character's rare updates must not hold back everyone near.
+            // A distant character's rare updates must not hold back everyone near.
             let distance_m = || tracked.proxy.received_feet().distance(frame.eye);
             if !tracked.is_pinned || distance_m() <= self.view_radius_m {
                 self.longest_wait_s = self.longest_wait_s.max(tracked.proxy.wait_s());
@@ -314,12 +371,15 @@ impl ProxyTable {
     /// Puts each passenger on its carrier as that is drawn, so that the two never part. `own` is
     /// the owner's character, with its drawn feet and its yaw.
     pub(crate) fn place_passengers(&mut self, own: (u64, Vec3, f64)) {
-        if !std::mem::take(&mut self.has_passengers) {
-            return;
-        }
+        let has_near_passengers = std::mem::take(&mut self.has_passengers);
+        let count = match (self.far.has_passengers(), has_near_passengers) {
+            (true, _) => self.iter().len(),
+            (false, true) => self.tracked.len(),
+            (false, false) => return,
+        };
         let (own_character, own_feet, own_yaw_rad) = own;
-        for index in 0..self.tracked.len() {
-            let Some(seat) = self.tracked[index].proxy.seat() else {
+        for nth in 0..count {
+            let Some(seat) = self.nth(nth).1.seat() else {
                 continue;
             };
             let feet = if seat.carrier == own_character {
@@ -327,7 +387,10 @@ impl ProxyTable {
             } else {
                 self.get(seat.carrier).map(|carrier| carrier.feet_in(seat))
             };
-            self.tracked[index].proxy.set_seated_feet(feet);
+            match nth.checked_sub(self.tracked.len()) {
+                Some(nth_far) => self.far.nth_mut(nth_far).set_seated_feet(feet),
+                None => self.tracked[nth].proxy.set_seated_feet(feet),
+            }
             self.has_passengers = true;
         }
     }
@@ -336,15 +399,27 @@ impl ProxyTable {
         self.longest_wait_s
     }
 
+    #[inline]
+    fn nth(&self, nth: usize) -> (u64, &Proxy) {
+        match self.tracked.get(nth) {
+            Some(tracked) => (tracked.character, &tracked.proxy),
+            None => self.far.nth(nth - self.tracked.len()),
+        }
+    }
+
+    /// The near ones come first.
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
-        self.tracked
-            .iter()
-            .map(|tracked| (tracked.character, &tracked.proxy))
+        (0..self.tracked.len() + self.far.len()).map(|nth| self.nth(nth))
+    }
+
+    pub(crate) fn near(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
+        self.iter().take(self.tracked.len())
     }
 
     pub(crate) fn get(&self, character: u64) -> Option<&Proxy> {
-        self.indices
-            .get(&character)
-            .map(|&index| &self.tracked[index as usize].proxy)
+        match self.indices.get(&character) {
+            Some(&index) => Some(&self.tracked[index as usize].proxy),
+            None => self.far.get(character),
+        }
     }
 }

@@ -124,6 +124,11 @@ impl Session {
         self.client.add_level(level);
     }
 
+    /// See [`Client::set_max_visible`].
+    pub fn set_max_visible(&mut self, characters: usize) {
+        self.client.set_max_visible(characters);
+    }
+
     /// See [`Client::trace_next_packet`].
     pub fn trace_next_packet(&mut self, context: TraceContext) {
         self.client.trace_next_packet(context);

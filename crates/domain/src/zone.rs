@@ -89,6 +89,8 @@ impl SquareRange {
 pub struct Layout {
     pub zone_size_m: f64,
     pub view_radius_m: f64,
+    /// The most characters that a player sees.
+    pub max_visible: u16,
     pub tick_hz: u32,
 }
 

@@ -7,8 +7,7 @@ pub(crate) fn is_newer_u16(a: u16, b: u16) -> bool {
     a.wrapping_sub(b).cast_signed() > 0
 }
 
-/// The newest message that a receiver accepted, and which of the 32 before it were accepted. A
-/// receiver ignores messages that arrive out of order.
+/// The newest message that a receiver accepted, and which of the 32 before it were accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Acks {
     newest: u16,
@@ -33,6 +32,15 @@ impl Acks {
         self.earlier = (self.earlier << 1 | 1).unbounded_shl(ahead - 1);
         self.newest = sequence;
         true
+    }
+
+    /// Records one of the 32 messages before the newest. Returns false for any other, or a repeat.
+    pub fn take_late(&mut self, sequence: u16) -> bool {
+        let behind = u32::from(self.newest.wrapping_sub(sequence));
+        let bit = 1u32.unbounded_shl(behind.wrapping_sub(1));
+        let is_new = bit & !self.earlier != 0;
+        self.earlier |= bit;
+        is_new
     }
 
     pub fn is_later_than(self, other: Self) -> bool {

@@ -1,9 +1,10 @@
 //! `Connection` is an established connection, the same on both ends. It carries unreliable
-//! messages, the control channel, chunks of levels, pings and keep-alives.
+//! messages, the control channel, chunks of levels, pages, pings and keep-alives.
 
 use crate::channel::{Fragment, Receiver, SendError, Sender};
 use crate::levels::{Chunk, ChunkRequest};
 use crate::packet::{Dropped, Header, Kind, MAX_PAYLOAD_BYTES, Opener, Sealer};
+use crate::pages::PageRequest;
 use crate::quality::{Quality, QualityMeter};
 use bytes::Buf;
 use std::net::SocketAddr;
@@ -31,6 +32,8 @@ const PING: u8 = 5;
 const PONG: u8 = 6;
 const CHUNK_REQUEST: u8 = 7;
 const CHUNK: u8 = 8;
+const PAGE_REQUEST: u8 = 9;
+const PAGES: u8 = 10;
 
 /// A W3C trace id, and then the id of the span that the receiver's spans belong to.
 pub type TraceContext = [u8; 24];
@@ -48,6 +51,9 @@ pub enum Incoming<'a> {
     Messages(Vec<Vec<u8>>),
     ChunkRequest(ChunkRequest),
     Chunk(Chunk<'a>),
+    PageRequest(PageRequest),
+    /// What [`crate::PagesHeader::read`] takes.
+    Pages(&'a [u8]),
     Disconnect,
 }
 
@@ -199,6 +205,10 @@ impl Connection {
                 index: payload.try_get_u32_le()?,
                 bytes: payload,
             })),
+            PAGE_REQUEST => postcard::from_bytes(payload)
+                .map(Incoming::PageRequest)
+                .or(Err(Dropped::Malformed)),
+            PAGES => Ok(Incoming::Pages(payload)),
             _ => Err(Dropped::Malformed),
         }
     }
@@ -246,6 +256,18 @@ impl Connection {
             chunk.bytes,
         ];
         self.packets.send(now_us, Kind::Payload, &parts, transmit);
+    }
+
+    pub fn request_pages(&mut self, now_us: u64, request: &PageRequest, transmit: &mut Transmit) {
+        let body = postcard::to_stdvec(request).expect("a vector grows as needed");
+        self.packets
+            .send(now_us, Kind::Payload, &[&[PAGE_REQUEST], &body], transmit);
+    }
+
+    /// `body` is a header and updates, of [`MAX_BODY_BYTES`] at most.
+    pub fn send_pages(&mut self, now_us: u64, body: &[u8], transmit: &mut Transmit) {
+        self.packets
+            .send(now_us, Kind::Payload, &[&[PAGES], body], transmit);
     }
 
     /// Asks the peer for an [`Incoming::Pong`].

@@ -16,6 +16,7 @@ mod levels;
 mod listener;
 mod messages;
 mod packet;
+mod pages;
 mod quality;
 mod replay;
 
@@ -40,6 +41,10 @@ pub use messages::{
     PROTOCOL_VERSION,
 };
 pub use packet::{Dropped, MAX_DATAGRAM_BYTES};
+pub use pages::{
+    CELL_M, CELL_MARGIN_M, MAX_NEAR, MAX_PAGE_BYTES, MAX_VISIBLE, MIN_VISIBLE,
+    PAGE_REQUEST_INTERVAL_US, PageRequest, PageUpdate, PagesHeader, Roster,
+};
 pub use quality::Quality;
 pub use ticket::{
     MAX_TICKET_ADDRESSES, TICKET_BYTES, TicketClaims, TicketError, TicketKey, ticket_expiry_unix_s,

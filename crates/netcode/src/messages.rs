@@ -57,7 +57,7 @@ pub struct GameMessage {
     pub payload: Vec<u8>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum GatewayMessage {
     Welcome {
         character: u64,
@@ -85,6 +85,11 @@ pub enum GatewayMessage {
     Kicked(String),
     /// Sent after the welcome, and again whenever the character's world or its level has changed.
     Level(Box<LevelSchedule>),
+    /// Sent only by a cluster that shows more characters than snapshots do, or that has stopped.
+    Pages {
+        max_visible: u16,
+        view_radius_m: f64,
+    },
 }
 
 /// Why a gateway ended a session.

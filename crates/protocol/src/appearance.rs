@@ -77,6 +77,11 @@ impl Appearance {
         is_admitted && !self.is_spectator
     }
 
+    /// Whether every team sees the character.
+    pub fn is_public(&self) -> bool {
+        self.visibility == Visibility::Everyone && !self.is_spectator
+    }
+
     /// The default appearance takes no bytes.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();

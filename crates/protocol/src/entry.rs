@@ -1,7 +1,7 @@
 //! The entries of a snapshot, each of which is about the character in one slot.
 
 use crate::codec::{Malformed, put, take};
-use crate::{Animation, BodyShape, Pose, Seat};
+use crate::{Animation, Appearance, BodyShape, Pose, Seat};
 use serde::{Deserialize, Serialize};
 
 // The byte after an entry's slot, where that does not start a short pose.
@@ -57,9 +57,23 @@ pub struct Announcement {
 pub struct Status {
     /// The viewer sees it because of its party or its view range, and so beyond the view radius.
     pub is_pinned: bool,
+    pub team: u32,
     pub animation: Animation,
     pub body: Option<BodyShape>,
     pub seat: Option<Seat>,
+}
+
+impl Status {
+    /// Of a character that is not pinned.
+    pub fn of(appearance: &Appearance) -> Self {
+        Self {
+            is_pinned: false,
+            team: appearance.team,
+            animation: appearance.animation,
+            body: appearance.body,
+            seat: appearance.seat,
+        }
+    }
 }
 
 /// A part of a patch of attributes.

@@ -160,6 +160,8 @@ pub struct ViewAcks {
     pub snapshots: Acks,
     /// The client wants even those updates that it could have extrapolated.
     pub wants_steady_updates: bool,
+    /// The client wants this many characters fewer than a view has slots.
+    pub unwanted_slots: u8,
     /// The slots that were announced with the checksum of attributes that the client lacks.
     pub lacks_attributes: Option<SlotSet>,
 }

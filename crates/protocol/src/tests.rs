@@ -48,6 +48,7 @@ fn the_documented_move_packet_is_what_we_send() {
             view: 1,
             snapshots: Acks::starting_at(5),
             wants_steady_updates: false,
+            unwanted_slots: 0,
             lacks_attributes: None,
         },
         correction: 1,

@@ -1,6 +1,7 @@
 //! The settings and the scratch buffers that all views of one zone share.
 
 use crate::update_schedule::Cadence;
+use throng_netcode::MAX_NEAR;
 
 /// A character is dropped only this far beyond the view radius, so one on the edge does not
 /// flicker.
@@ -13,6 +14,8 @@ pub struct ViewContext {
     pub(crate) enter_cm: f32,
     /// A view drops a character beyond this distance.
     pub(crate) leave_cm: f32,
+    /// The most characters that a view tracks.
+    pub(crate) capacity: usize,
     pub(crate) ticks_per_search: u64,
     normal_cadence: Cadence,
     throttled_cadence: Cadence,
@@ -32,10 +35,11 @@ pub struct ViewContext {
 }
 
 impl ViewContext {
-    pub fn new(radius_m: f64, tick_hz: u32) -> Self {
+    pub fn new(radius_m: f64, max_visible: u16, tick_hz: u32) -> Self {
         Self {
             enter_cm: (radius_m * 100.0) as f32,
             leave_cm: (Self::farthest_m(radius_m) * 100.0) as f32,
+            capacity: max_visible.min(MAX_NEAR).into(),
             ticks_per_search: (tick_hz / SEARCH_HZ).max(1).into(),
             normal_cadence: Cadence::new(tick_hz, false),
             throttled_cadence: Cadence::new(tick_hz, true),

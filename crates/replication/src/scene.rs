@@ -7,7 +7,7 @@ use crate::update_schedule::{DIRTY_FOR_EVERYONE, DirtyBits, LastSent};
 use rustc_hash::FxHashMap;
 use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_grid::PointGrid;
-use throng_protocol::{Pose, Visibility};
+use throng_protocol::Pose;
 
 /// A character that nobody has published for this long is dropped. It outlasts a failover or a
 /// resume.
@@ -212,7 +212,7 @@ impl Entry {
             return;
         };
         self.is_npc = appearance.is_npc;
-        self.is_public = appearance.visibility == Visibility::Everyone && !appearance.is_spectator;
+        self.is_public = appearance.is_public();
     }
 
     #[inline]

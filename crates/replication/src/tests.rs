@@ -26,7 +26,7 @@ impl Fixture {
     fn new(tick_hz: u32) -> Self {
         Self {
             scene: Scene::new([-100.0; 2], 200.0, 100.0),
-            context: ViewContext::new(100.0, tick_hz),
+            context: ViewContext::new(100.0, 256, tick_hz),
             view: View::new(WorldTime::ZERO, 0),
             now: WorldTime::from_micros(1 << 30),
             acks: None,
@@ -89,6 +89,7 @@ impl Fixture {
             view: 0,
             snapshots: *acks,
             wants_steady_updates: self.is_steady,
+            unwanted_slots: 0,
             lacks_attributes: None,
         });
         for entry in entries {

@@ -1,10 +1,11 @@
-//! The backend spawns NPCs that stand, walk or hunt.
+//! The backend spawns NPCs that stand, walk, hunt or besiege.
 
 use super::BATCH;
 use super::spawner::Spawner;
 use crate::behaviour::area::Area;
 use crate::behaviour::roamer::Roamer;
 use crate::behaviour::scenario::Scenario;
+use crate::behaviour::siege::{self, Army};
 use crate::ids::NPC_OFFSET;
 use crate::options::Options;
 use crate::retry::retry_while_unavailable;
@@ -14,7 +15,7 @@ use throng_rpc::v1::{Npc, SteerRequest, Steering, Vector3, Wander, WorldInfo};
 use tonic::Status;
 
 const WAYPOINTS: usize = 4;
-const WALK_M_S: f64 = 3.0;
+const WALK_M_S: f64 = siege::MARCH_M_S;
 const HUNT_M_S: f64 = 5.0;
 const TERRITORY_M: f64 = 15.0;
 const SENSE_M: f64 = 10.0;
@@ -79,7 +80,8 @@ impl PlannedNpc {
     }
 }
 
-/// Spawns this shard's NPCs. Those that walk go round a few points of the area, or hunt.
+/// Spawns this shard's NPCs. Those that walk go round a few points of the area, or hunt. In a siege,
+/// those points are in their own camp and in the enemy's by turns.
 pub(super) async fn spawn(
     spawner: &Spawner,
     options: &Options,
@@ -95,6 +97,8 @@ pub(super) async fn spawn(
         (Habit::Walks, bots.max(total))
     };
     let area = Area::for_bots(spread_for, world, info);
+    let has_siege = options.plan.has(Scenario::Siege);
+    let field = has_siege.then(|| siege::field(world, info));
     let indices: Vec<_> = (0..options.shard.part_of(total))
         .map(|nth| options.shard.bot(nth))
         .collect();
@@ -105,9 +109,15 @@ pub(super) async fn spawn(
                 .first_character
                 .wrapping_add(NPC_OFFSET)
                 .wrapping_add(index as u64);
-            let mut roamer = Roamer::new(area, options.plan.seed ^ character_id);
-            let spots =
-                (0..WAYPOINTS).map(|_| Some(Vector3::from(roamer.find_spawn(world)?.to_array())));
+            let army = field.map(|field| (Army::of(index), field));
+            let spots = (0..WAYPOINTS).map(|nth| {
+                let area = army.map_or(area, |(army, field)| {
+                    [army, army.enemy()][nth % 2].camp(field)
+                });
+                let seed = (options.plan.seed ^ character_id).wrapping_mul(WAYPOINTS as u64);
+                let mut roamer = Roamer::new(area, seed.wrapping_add(nth as u64));
+                Some(Vector3::from(roamer.find_spawn(world)?.to_array()))
+            });
             let waypoints = spots
                 .collect::<Option<_>>()
                 .context("the NPCs found no walkable ground in the level")?;
@@ -116,7 +126,9 @@ pub(super) async fn spawn(
             } else {
                 Habit::Stands
             };
-            planned.push(PlannedNpc::new(character_id, waypoints, habit));
+            let mut next = PlannedNpc::new(character_id, waypoints, habit);
+            next.npc.team = army.map_or(0, |(army, _)| army.team());
+            planned.push(next);
         }
         spawn_and_steer(spawner, planned).await?;
     }

@@ -5,3 +5,4 @@ pub(crate) mod circuit;
 pub(crate) mod rider;
 pub(crate) mod roamer;
 pub(crate) mod scenario;
+pub(crate) mod siege;

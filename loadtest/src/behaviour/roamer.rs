@@ -33,6 +33,10 @@ pub struct Roamer {
     area: Area,
     /// The bot runs to and fro along x, and turns only a little.
     pub(crate) keeps_crossing: bool,
+    /// None is full speed.
+    pub speed_m_s: Option<f64>,
+    /// How long it keeps its first heading.
+    march_us: Option<u64>,
     rng: SmallRng,
     heading: Vec3,
     /// The last input's heading, and that input. Most frames need no new angle.
@@ -47,6 +51,8 @@ impl Roamer {
         Self {
             area,
             keeps_crossing: false,
+            speed_m_s: None,
+            march_us: None,
             rng: SmallRng::seed_from_u64(seed),
             heading: Vec3::ZERO,
             last_input: None,
@@ -54,6 +60,13 @@ impl Roamer {
             look_at_us: 0,
             jump_at_us: None,
         }
+    }
+
+    /// Has it start along `heading`, and go no faster than `speed_m_s` from then on.
+    pub(crate) fn march(&mut self, heading: Vec3, speed_m_s: f64, duration_us: u64) {
+        self.heading = heading;
+        self.speed_m_s = Some(speed_m_s);
+        self.march_us = Some(duration_us);
     }
 
     /// A random place in the area where a character can stand: indoors if the level's spawn point
@@ -100,6 +113,9 @@ impl Roamer {
     pub fn steer(&mut self, now_us: u64, world: &World, state: &State) -> Input {
         let feet = state.feet;
         let travel_direction = state.velocity.with_y(0.0).normalize_or_zero();
+        if let Some(march_us) = self.march_us.take() {
+            self.turn_at_us = now_us + march_us;
+        }
         if now_us >= self.turn_at_us {
             self.turn_at_us = now_us + self.rng.random_range(1_000_000..=3_000_000);
             self.turn();
@@ -131,15 +147,20 @@ impl Roamer {
         if jumps || self.jump_at_us.is_none() {
             self.jump_at_us = Some(now_us + self.rng.random_range(2_000_000..=18_000_000));
         }
-        self.running_input().with(Input::JUMP, jumps)
+        let full_m_s = || world.tunables(state.profile).walk_speed_m_s;
+        let strength = self.speed_m_s.map_or(1.0, |speed| speed / full_m_s());
+        self.running_input(strength).with(Input::JUMP, jumps)
     }
 
-    fn running_input(&mut self) -> Input {
+    fn running_input(&mut self, strength: f64) -> Input {
         let heading = self.heading;
         self.last_input.take_if(|(last, _)| *last != heading);
         let (_, input) = self.last_input.get_or_insert_with(|| {
             let yaw_rad = heading.x.atan2(heading.z);
-            (heading, Input::towards(heading).looking(yaw_rad, 0.0))
+            (
+                heading,
+                Input::towards(heading * strength).looking(yaw_rad, 0.0),
+            )
         });
         *input
     }

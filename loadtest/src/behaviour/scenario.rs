@@ -3,6 +3,7 @@
 use super::area::Area;
 use super::rider::{Rider, Vessel};
 use super::roamer::Roamer;
+use super::siege::{self, Army};
 use crate::parse::unknown;
 use anyhow::{Context, ensure};
 use rand::rngs::SmallRng;
@@ -36,6 +37,7 @@ pub enum Scenario {
     Bodies,
     Mounts,
     Ship,
+    Siege,
 }
 
 impl FromStr for Scenario {
@@ -50,7 +52,7 @@ impl FromStr for Scenario {
 }
 
 impl Scenario {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::Roam,
         Self::Crowd,
         Self::Border,
@@ -64,6 +66,7 @@ impl Scenario {
         Self::Bodies,
         Self::Mounts,
         Self::Ship,
+        Self::Siege,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -81,13 +84,20 @@ impl Scenario {
             Self::Bodies => "bodies",
             Self::Mounts => "mounts",
             Self::Ship => "ship",
+            Self::Siege => "siege",
         }
     }
 
     pub(crate) fn is_spread_out(self) -> bool {
         !matches!(
             self,
-            Self::Crowd | Self::Border | Self::Platforms | Self::Melee | Self::Pile | Self::Ship
+            Self::Crowd
+                | Self::Border
+                | Self::Platforms
+                | Self::Melee
+                | Self::Pile
+                | Self::Ship
+                | Self::Siege
         )
     }
 
@@ -127,6 +137,7 @@ impl Scenario {
                     bots.max(10) as f64 * info.view_radius_m / 50.0,
                 ],
             ),
+            Self::Siege => siege::field(world, info),
             _ => Area::for_bots(bots, world, info),
         }
     }
@@ -136,6 +147,7 @@ impl Scenario {
         self,
         world: &World,
         area: Area,
+        army: Army,
         seed: u64,
         world_us: u64,
     ) -> anyhow::Result<(Steering, Vec3)> {
@@ -155,13 +167,19 @@ impl Scenario {
                 poses[platform].pivot + Vec3::Y * DROP_M,
             ));
         }
-        let mut roamer = Roamer::new(area, seed);
+        let start = if self == Self::Siege {
+            army.camp(area)
+        } else {
+            area
+        };
+        let mut roamer = Roamer::new(start, seed);
         roamer.keeps_crossing = self == Self::Border;
         let feet = roamer
             .find_spawn(world)
             .context("the bots found no walkable ground in the level")?;
         let steering = match self {
             Self::Pile => Steering::Idle,
+            Self::Siege => Steering::Roam(army.soldier(area, !seed)),
             _ => Steering::Roam(roamer),
         };
         Ok((steering, feet))

@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 use throng_client::{SharedLevels, World};
 use throng_movement::CustomModes;
+use throng_netcode::MAX_NEAR;
+use throng_rpc::v1::WorldInfo;
 
 pub(crate) struct BotContext {
     /// The level as the run began, or the version that a bot has changed to last.
@@ -16,6 +18,9 @@ pub(crate) struct BotContext {
     /// Later versions, each of which one bot fetches for all.
     pub(super) pushed_levels: SharedLevels,
     pub(super) modes: CustomModes,
+    /// What bots ask for, and whether they then get far proxies.
+    pub(super) max_visible: u16,
+    pub(super) has_far_proxies: bool,
     pub(crate) ids: BotIds,
     pub(super) tracing: TraceSettings,
     histories: PositionHistories,
@@ -25,7 +30,7 @@ pub(crate) struct BotContext {
 }
 
 impl BotContext {
-    pub(crate) fn new(options: &Options, world: Arc<World>) -> Self {
+    pub(crate) fn new(options: &Options, world: Arc<World>, info: &WorldInfo) -> Self {
         let share = if options.tracer.is_exporting() {
             options.traced_share
         } else {
@@ -42,6 +47,8 @@ impl BotContext {
             world: Mutex::new(world),
             pushed_levels: SharedLevels::default(),
             modes: options.modes.clone(),
+            max_visible: options.max_visible,
+            has_far_proxies: info.max_visible.min(options.max_visible.into()) > MAX_NEAR.into(),
             ids: BotIds::new(options.first_character, bots),
             tracing,
             histories: PositionHistories::new(options.first_character, bots),

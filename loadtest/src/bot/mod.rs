@@ -7,3 +7,4 @@ pub(crate) mod passenger;
 pub(crate) mod player;
 pub(crate) mod position_history;
 mod shooter;
+mod watcher;

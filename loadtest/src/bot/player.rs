@@ -3,8 +3,9 @@
 use super::cheat::{Cheat, CheatKind};
 use super::context::BotContext;
 use super::move_traces::MoveTracer;
-use super::passenger::{Passenger, seat_error_m};
+use super::passenger::Passenger;
 use super::shooter::Shooter;
+use super::watcher::{WATCH_M, Watcher};
 use crate::behaviour::scenario::Steering;
 use crate::network::link::Link;
 use crate::stats::counters::{Measurements, SessionStats, Stats, Track};
@@ -15,8 +16,6 @@ use throng_client::{
 
 /// 30 frames a second, each of which is one move and one packet.
 pub(crate) const FRAME_US: u64 = 33_333;
-/// Proxies are measured within this distance of a watching bot.
-const WATCH_M: f64 = 30.0;
 /// A watcher simulates proxies from this far, so that their smoothing has settled when they are
 /// measured.
 const SIMULATE_M: f64 = WATCH_M + 10.0;
@@ -78,8 +77,9 @@ impl Bot {
         options.custom_modes.clone_from(&context.modes);
         options.simulate_proxies =
             spec.is_watcher || spec.passenger.is_some() || context.world().has_contact();
-        // A shooter's nearest target may be at any distance.
-        if !spec.is_shooter {
+        options.max_visible = context.max_visible.into();
+        // A shooter's nearest target may be at any distance, and so may a far proxy.
+        if !(spec.is_shooter || spec.is_watcher && context.has_far_proxies) {
             options.simulation_distance_m = if spec.is_watcher { SIMULATE_M } else { TOUCH_M };
         }
         let clock_us = cheat
@@ -190,60 +190,20 @@ impl Bot {
             }
         }
         if self.is_watcher {
-            self.measure_proxies(due_us, owner.feet, context, measurements);
+            let watcher = Watcher {
+                now_us: due_us,
+                character: self.character,
+                eye: owner.feet,
+                client: &self.client,
+                context,
+            };
+            watcher.measure(measurements);
         }
         if let Some(passenger) = &mut self.passenger {
             passenger.frame(due_us, self.character, &self.client, context, measurements);
         }
         if let Some(shooter) = &mut self.shooter {
             shooter.frame(due_us, &mut self.client, measurements);
-        }
-    }
-
-    fn measure_proxies(
-        &self,
-        now_us: u64,
-        eye: Vec3,
-        context: &BotContext,
-        measurements: &mut Measurements,
-    ) {
-        for (character, proxy) in self.client.proxies() {
-            let is_near = proxy.feet().distance(eye) <= WATCH_M;
-            let is_tracing = context.tracing.share > 0.0;
-            if !is_near && !is_tracing {
-                continue;
-            }
-            let Some(mut history) = context.history(character) else {
-                continue;
-            };
-            // A passenger has no path of its own to be compared with.
-            if proxy.seat().is_some() {
-                if is_near && let Some(error_m) = seat_error_m(&self.client, character) {
-                    measurements
-                        .proxy_seat_error_m
-                        .record((error_m * 1e6) as u64);
-                }
-                continue;
-            }
-            if !history.unseen.is_empty()
-                && let Some((_, placed_us)) = history.nearest(proxy.received_feet())
-            {
-                let world_us = proxy.received_time_us();
-                context.tracing.seen(
-                    now_us,
-                    self.character,
-                    character,
-                    world_us,
-                    placed_us,
-                    &mut history.unseen,
-                );
-            }
-            if is_near && let Some((error_m, at_us)) = history.nearest(proxy.feet()) {
-                measurements.proxy_error_m.record((error_m * 1e6) as u64);
-                measurements
-                    .proxy_delay_ms
-                    .record(now_us.saturating_sub(at_us));
-            }
         }
     }
 
@@ -317,6 +277,7 @@ impl Bot {
                         self.client.start_simulating_proxies();
                     }
                 }
+                Event::Disappeared { .. } => measurements.disappearances += 1,
                 Event::HandedOff => measurements.handoffs += 1,
                 Event::Resumed => measurements.resumes += 1,
                 Event::NeedsNewPort => self.needs_new_port = true,
@@ -342,6 +303,7 @@ impl Bot {
             history.clear();
         }
         let carrier = self.client.seat().map(|seat| seat.carrier);
+        let visible = self.client.proxies().len();
         let was_playing = self.client.is_playing();
         self.client.disconnect(self.clock_us(now_us), transmit);
         if !was_playing {
@@ -356,6 +318,7 @@ impl Bot {
             first,
             last,
             carrier,
+            visible,
             is_piled: self.is_piled,
         })
     }

@@ -1,4 +1,4 @@
-//! Each bot records its last second of positions, so that watchers can measure how accurately and
+//! Each bot records its last two seconds of positions, so that watchers can measure how accurately and
 //! how late they draw it.
 
 use super::move_traces::TracedMove;
@@ -6,9 +6,11 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard};
 use throng_movement::Vec3;
 
-const LENGTH_US: u64 = 1_000_000;
-/// A second of frames. Every bot writes and few read, so only readers check a point's age.
-const MAX_POINTS: usize = 31;
+/// How much of its path a near proxy is compared with, and a far one.
+pub(super) const NEAR_PATH_US: u64 = 1_000_000;
+pub(super) const FAR_PATH_US: u64 = 2_000_000;
+/// Two seconds of frames. Every bot writes and few read, so only readers check a point's age.
+const MAX_POINTS: usize = 61;
 
 /// Every bot's history, by character.
 pub(crate) struct PositionHistories {
@@ -55,12 +57,12 @@ impl PositionHistory {
         self.points.push_back((now_us, feet));
     }
 
-    /// The distance from `point` to the recorded path, and when the bot was at the nearest place.
-    /// The latest wins a tie.
-    pub(crate) fn nearest(&self, point: Vec3) -> Option<(f64, u64)> {
+    /// The distance from `point` to the path of the last `span_us`, and when the bot was at the
+    /// nearest place. The latest wins a tie.
+    pub(crate) fn nearest(&self, point: Vec3, span_us: u64) -> Option<(f64, u64)> {
         let mut points = self.points.iter().rev();
         let mut later = points.next()?;
-        let oldest_us = later.0.saturating_sub(LENGTH_US);
+        let oldest_us = later.0.saturating_sub(span_us);
         let mut least_m2 = f64::INFINITY;
         let mut best = None;
         for earlier in points.take_while(|(at_us, _)| *at_us >= oldest_us) {
@@ -92,15 +94,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_nearest_point_lies_between_samples_of_the_last_second() {
+    fn the_nearest_point_lies_between_samples_of_the_span() {
         let mut history = PositionHistory::default();
         for tenth in 0..=20 {
             history.push(tenth * 100_000, Vec3::X * tenth as f64);
         }
         assert_eq!(
-            history.nearest(Vec3::new(15.5, 3.0, 4.0)),
+            history.nearest(Vec3::new(15.5, 3.0, 4.0), NEAR_PATH_US),
             Some((5.0, 1_550_000))
         );
-        assert_eq!(history.nearest(Vec3::X * 2.0), Some((8.0, 1_000_000)));
+        assert_eq!(
+            history.nearest(Vec3::X * 2.0, NEAR_PATH_US),
+            Some((8.0, 1_000_000))
+        );
+        assert_eq!(
+            history.nearest(Vec3::X * 2.0, FAR_PATH_US),
+            Some((0.0, 200_000))
+        );
     }
 }

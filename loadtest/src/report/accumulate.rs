@@ -36,6 +36,7 @@ impl From<&Measurements> for Report {
             respawns: measurements.respawns,
             rollback_m_max: measurements.rollback_m_max,
             snapshots: measurements.snapshots,
+            disappearances: measurements.disappearances,
             down_bytes: measurements.down_bytes,
             up_bytes: measurements.up_bytes,
             cheating: measurements.cheating.clone(),
@@ -46,6 +47,9 @@ impl From<&Measurements> for Report {
             snapshot_gap_ms: measurements.snapshot_gap_ms.clone(),
             proxy_error_m: measurements.proxy_error_m.clone(),
             proxy_delay_ms: measurements.proxy_delay_ms.clone(),
+            proxy_age_ms: measurements.proxy_age_ms.clone(),
+            far_proxy_error_m: measurements.far_proxy_error_m.clone(),
+            far_proxy_age_ms: measurements.far_proxy_age_ms.clone(),
             own_seat_error_m: measurements.own_seat_error_m.clone(),
             proxy_seat_error_m: measurements.proxy_seat_error_m.clone(),
             ..Self::default()
@@ -156,6 +160,7 @@ impl Report {
         add_count(&mut self.respawns, more.respawns);
         add_count(&mut self.snapshots, more.snapshots);
         add_count(&mut self.visible_sum, more.visible_sum);
+        add_count(&mut self.disappearances, more.disappearances);
         add_count(&mut self.down_bytes, more.down_bytes);
         add_count(&mut self.up_bytes, more.up_bytes);
         add_count(&mut self.generator.late_frames, more.generator.late_frames);
@@ -179,6 +184,9 @@ impl Report {
         self.snapshot_gap_ms.add(&more.snapshot_gap_ms);
         self.proxy_error_m.add(&more.proxy_error_m);
         self.proxy_delay_ms.add(&more.proxy_delay_ms);
+        self.proxy_age_ms.add(&more.proxy_age_ms);
+        self.far_proxy_error_m.add(&more.far_proxy_error_m);
+        self.far_proxy_age_ms.add(&more.far_proxy_age_ms);
         self.own_seat_error_m.add(&more.own_seat_error_m);
         self.proxy_seat_error_m.add(&more.proxy_seat_error_m);
         for (kind, cheating) in &more.cheating {

@@ -28,6 +28,8 @@ impl Report {
         self.pile = Pile::of(&self.tracks);
         self.passengers = self.tracks.iter().filter_map(|track| track.carrier).count();
         self.visible_mean = ratio(self.visible_sum as f64, self.snapshots as f64);
+        let seen_at_the_end = self.tracks.iter().map(|track| track.visible);
+        self.visible_least = seen_at_the_end.min().unwrap_or(0);
         self.down_bytes_per_s = ratio(self.down_bytes as f64, self.bot_seconds);
         self.up_bytes_per_s = ratio(self.up_bytes as f64, self.bot_seconds);
         self.generator.packets_per_bot_s =

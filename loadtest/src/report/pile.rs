@@ -55,6 +55,7 @@ mod tests {
             first: [0.0; 3],
             last: [x, 0.0, z],
             carrier: None,
+            visible: 0,
             is_piled,
         };
         let tracks = [

@@ -49,7 +49,17 @@ pub struct Report {
     pub(crate) snapshot_gap_ms: Millis,
     pub(crate) proxy_error_m: Metres,
     pub(crate) proxy_delay_ms: Millis,
-    // Older reports lack these four.
+    // Older reports lack those with a default.
+    #[serde(default)]
+    pub(crate) proxy_age_ms: Millis,
+    #[serde(default)]
+    pub(crate) far_proxy_error_m: Metres,
+    #[serde(default)]
+    pub(crate) far_proxy_age_ms: Millis,
+    #[serde(default)]
+    pub(crate) visible_least: usize,
+    #[serde(default)]
+    pub(crate) disappearances: u64,
     #[serde(default)]
     pub(crate) passengers: usize,
     #[serde(default)]

@@ -7,7 +7,7 @@ use crate::stats::counters::HONEST;
 use std::fmt::{self, Write};
 
 /// What two runs are compared by.
-const COMPARED: [&str; 19] = [
+const COMPARED: [&str; 20] = [
     "connected",
     "disconnects",
     "refused",
@@ -20,6 +20,7 @@ const COMPARED: [&str; 19] = [
     "snapshot_gap_ms.max",
     "join_ms.p99",
     "proxy_error_m.p99",
+    "far_proxy_error_m.p99",
     "visible_mean",
     "down_bytes_per_s",
     "up_bytes_per_s",
@@ -119,7 +120,11 @@ impl Report {
             "handoffs",
             format!("{handoffs}, with {resumes} resumes and {respawns} respawns"),
         ));
-        lines.push(("visible", format!("{:.1} each", self.visible_mean)));
+        let visible = format!(
+            "{:.1} each, at least {} at the end, {} disappearances",
+            self.visible_mean, self.visible_least, self.disappearances
+        );
+        lines.push(("visible", visible));
         lines.push((
             "traffic per bot",
             format!(
@@ -252,6 +257,21 @@ impl fmt::Display for Report {
                 "proxy delay, ms",
                 self.proxy_delay_ms.count(),
                 self.proxy_delay_ms.to_string(),
+            ),
+            (
+                "proxy age, ms",
+                self.proxy_age_ms.count(),
+                self.proxy_age_ms.to_string(),
+            ),
+            (
+                "far proxy error, m",
+                self.far_proxy_error_m.count(),
+                format!("{:.3}", self.far_proxy_error_m),
+            ),
+            (
+                "far proxy age, ms",
+                self.far_proxy_age_ms.count(),
+                self.far_proxy_age_ms.to_string(),
             ),
             (
                 "own seat, m",

@@ -20,6 +20,9 @@ pub(crate) struct Track {
     /// Whom it was a passenger of at the end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) carrier: Option<u64>,
+    /// How many characters it saw at the end.
+    #[serde(default)]
+    pub(crate) visible: usize,
     /// It is a bot of the `pile` scenario.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_piled: bool,
@@ -67,6 +70,7 @@ pub(crate) struct Measurements {
     pub(crate) snapshots: u64,
     /// Characters in view, summed over snapshots.
     pub(crate) visible: u64,
+    pub(crate) disappearances: u64,
     pub(crate) down_bytes: u64,
     pub(crate) up_bytes: u64,
     pub(crate) packets_sent: u64,
@@ -80,6 +84,9 @@ pub(crate) struct Measurements {
     pub(crate) snapshot_gap_ms: Millis,
     pub(crate) proxy_error_m: Metres,
     pub(crate) proxy_delay_ms: Millis,
+    pub(crate) proxy_age_ms: Millis,
+    pub(crate) far_proxy_error_m: Metres,
+    pub(crate) far_proxy_age_ms: Millis,
     pub(crate) own_seat_error_m: Metres,
     pub(crate) proxy_seat_error_m: Metres,
 }

@@ -11,6 +11,7 @@ use anyhow::anyhow;
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread::{self, JoinHandle};
 use throng_movement::World;
+use throng_rpc::v1::WorldInfo;
 
 pub(crate) struct WorkerPool {
     pub(crate) context: Arc<BotContext>,
@@ -20,9 +21,13 @@ pub(crate) struct WorkerPool {
 }
 
 impl WorkerPool {
-    pub(crate) fn start(options: &Options, world: Arc<World>) -> anyhow::Result<Self> {
+    pub(crate) fn start(
+        options: &Options,
+        world: Arc<World>,
+        info: &WorldInfo,
+    ) -> anyhow::Result<Self> {
         let mut workers = Self {
-            context: Arc::new(BotContext::new(options, world)),
+            context: Arc::new(BotContext::new(options, world, info)),
             commands: Vec::new(),
             stats: Vec::new(),
             threads: Vec::new(),

@@ -26,6 +26,15 @@
 // Each snapshot is shown as a jump.
 #define THRONG_SMOOTHING_OFF 3
 
+// In `ThrongInstance.shape`: a character.
+#define THRONG_INSTANCE_CAPSULE 0
+
+// In `ThrongInstance.shape`: a rigid body.
+#define THRONG_INSTANCE_SPHERE 1
+
+// In `ThrongInstance.shape`: a rigid body.
+#define THRONG_INSTANCE_BOX 2
+
 // No datagram is longer.
 #define THRONG_MAX_DATAGRAM_BYTES 1200
 
@@ -248,6 +257,31 @@ typedef struct {
   uint8_t profile;
 } ThrongPose;
 
+// A proxy in the form that a GPU takes: scale a model of one metre each way, rotate it, and add the
+// position. An array of these can be uploaded as it is.
+typedef struct {
+  uint64_t character;
+  // A character's feet or a body's centre, less the origin that was given.
+  float position[3];
+  // A quaternion, as x, y, z and w.
+  float rotation[4];
+  // Its width, height and depth.
+  float scale[3];
+  // Along the ground.
+  float speed_m_s;
+  float pitch_rad;
+  float animation_time_s;
+  uint32_t animation;
+  uint32_t team;
+  uint8_t profile;
+  // A `THRONG_INSTANCE_` value.
+  uint8_t shape;
+  // A `ThrongMode`.
+  uint8_t mode;
+  // It is beyond the nearest 256, and so is placed more coarsely and has no pitch.
+  bool is_far;
+} ThrongInstance;
+
 // What a character's animator needs besides its pose.
 typedef struct {
   // How far up it looks, from minus to plus a quarter turn.
@@ -394,9 +428,22 @@ ThrongStatus throng_client_own_pose(const ThrongClient *client, ThrongPose *pose
 // For debugging: where the player's feet were after the last move that the server has answered.
 ThrongStatus throng_client_confirmed_feet(const ThrongClient *client, ThrongVec3 *feet);
 
-// Lists every other character and every rigid body in sight, in no particular order. There are at
-// most 256, except just after a handoff. `throng_client_body` tells which are bodies.
+// Lists every other character and every rigid body in sight, the near ones first. There are at
+// most as many as the cluster's `--max-visible`, except just after a handoff. `throng_client_body`
+// tells which are bodies.
 ThrongStatus throng_client_proxies(const ThrongClient *client, ThrongPose *poses, size_t capacity, size_t *count);
+
+// Lists the same as `throng_client_proxies`, with all that instanced drawing needs. Positions are
+// relative to `origin`, such as the camera, so that they stay exact as floats. Null is the world's.
+ThrongStatus throng_client_instances(const ThrongClient *client,
+                                     const ThrongVec3 *origin,
+                                     ThrongInstance *instances,
+                                     size_t capacity,
+                                     size_t *count);
+
+// Asks to see no more than this many characters, the nearest first. Less than 16 counts as 16, and
+// the cluster's own limit holds in any case.
+ThrongStatus throng_client_set_max_visible(ThrongClient *client, uint32_t characters);
 
 // Where a character looks and what it plays. It may be the player's own. The status is NotFound if
 // it is out of sight.

@@ -2,6 +2,7 @@
 
 use crate::body::ThrongBody;
 use crate::event::{ThrongEvent, ThrongEventKind};
+use crate::instance::ThrongInstance;
 use crate::level::ThrongLevel;
 use crate::pointers::{free, non_null, read_bytes, read_text, write_list, write_output};
 use crate::status::{Failure, ThrongStatus, guard};
@@ -13,7 +14,7 @@ use crate::values::{
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use throng_client::{
-    Client, DrawnPose, Event, LevelCache, Options, Session, Shape, SmoothingMode, Stats,
+    Client, DrawnPose, Event, LevelCache, Options, Session, Shape, SmoothingMode, Stats, Vec3,
 };
 
 /// Others are extrapolated, and each error fades. It suits most games.
@@ -207,8 +208,9 @@ pub extern "C" fn throng_client_confirmed_feet(
     })
 }
 
-/// Lists every other character and every rigid body in sight, in no particular order. There are at
-/// most 256, except just after a handoff. `throng_client_body` tells which are bodies.
+/// Lists every other character and every rigid body in sight, the near ones first. There are at
+/// most as many as the cluster's `--max-visible`, except just after a handoff. `throng_client_body`
+/// tells which are bodies.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn throng_client_proxies(
     client: Option<&ThrongClient>,
@@ -223,6 +225,41 @@ pub unsafe extern "C" fn throng_client_proxies(
             capacity,
             non_null("client", client)?.session.proxy_poses(),
         )
+    })
+}
+
+/// Lists the same as `throng_client_proxies`, with all that instanced drawing needs. Positions are
+/// relative to `origin`, such as the camera, so that they stay exact as floats. Null is the world's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn throng_client_instances(
+    client: Option<&ThrongClient>,
+    origin: Option<&ThrongVec3>,
+    instances: *mut ThrongInstance,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> ThrongStatus {
+    write_output("count", count, || {
+        let origin = origin.map_or(Vec3::ZERO, |&origin| origin.into());
+        if !origin.is_finite() {
+            let cause = "origin has a number that is not finite";
+            return Err(ThrongStatus::InvalidArgument.because(cause));
+        }
+        let all = non_null("client", client)?.session.instances(origin);
+        unsafe { write_list("instances", instances, capacity, all) }
+    })
+}
+
+/// Asks to see no more than this many characters, the nearest first. Less than 16 counts as 16, and
+/// the cluster's own limit holds in any case.
+#[unsafe(no_mangle)]
+pub extern "C" fn throng_client_set_max_visible(
+    client: Option<&mut ThrongClient>,
+    characters: u32,
+) -> ThrongStatus {
+    guard(|| {
+        let session = &mut non_null("client", client)?.session;
+        session.set_max_visible(characters as usize);
+        Ok(())
     })
 }
 

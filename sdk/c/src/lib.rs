@@ -8,6 +8,7 @@
 pub mod body;
 pub mod client;
 pub mod event;
+pub mod instance;
 pub mod level;
 /// cbindgen:ignore
 #[cfg(target_family = "wasm")]

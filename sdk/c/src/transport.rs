@@ -98,6 +98,13 @@ impl Transport {
         }
     }
 
+    pub(crate) fn set_max_visible(&mut self, characters: usize) {
+        match self {
+            Self::Udp(session) => session.set_max_visible(characters),
+            Self::Socketless(socketless) => socketless.client.set_max_visible(characters),
+        }
+    }
+
     pub(crate) fn poll_event(&mut self) -> Option<Event> {
         match self {
             Self::Udp(session) => {

@@ -160,6 +160,13 @@ namespace Throng
             Client client, ref CharacterPose poses, nuint capacity, out nuint count);
 
         [DllImport(Library)]
+        internal static extern Status throng_client_instances(
+            Client client, in Vec3 origin, ref Instance instances, nuint capacity, out nuint count);
+
+        [DllImport(Library)]
+        internal static extern Status throng_client_set_max_visible(Client client, uint characters);
+
+        [DllImport(Library)]
         internal static extern Status throng_client_animation_state(
             Client client, ulong character, out CharacterAnimation state);
 

@@ -13,9 +13,12 @@ namespace Throng
     {
         private readonly Client handle;
         private readonly Lister<CharacterPose> listProxies;
+        private readonly Lister<Instance> listInstances;
         private readonly Lister<PlatformPose> listPlatforms;
         private readonly Lister<WorldObject> listObjects;
         private CharacterPose[] proxies = new CharacterPose[512];
+        private Instance[] instances = new Instance[512];
+        private Vec3 instancesOrigin;
         private PlatformPose[] platforms = new PlatformPose[64];
         private WorldObject[] objects = new WorldObject[64];
         private byte[] eventBytes = new byte[4096];
@@ -36,6 +39,8 @@ namespace Throng
             handle = client;
             listProxies = (ref CharacterPose start, nuint capacity, out nuint count) =>
                 throng_client_proxies(handle, ref start, capacity, out count);
+            listInstances = (ref Instance start, nuint capacity, out nuint count) =>
+                throng_client_instances(handle, instancesOrigin, ref start, capacity, out count);
             listPlatforms = (ref PlatformPose start, nuint capacity, out nuint count) =>
                 throng_client_platforms(handle, ref start, capacity, out count);
             listObjects = (ref WorldObject start, nuint capacity, out nuint count) =>
@@ -70,8 +75,21 @@ namespace Throng
             return HasJoined(throng_client_confirmed_feet(handle, out feet));
         }
 
-        /// <summary>Every other character and every rigid body in sight, in no particular order.</summary>
+        /// <summary>Every other character and every rigid body in sight, the near ones first.</summary>
         public ReadOnlySpan<CharacterPose> Proxies() => Fill(listProxies, ref proxies);
+
+        /// <summary>
+        /// The same, with all that instanced drawing needs. Positions are relative to <paramref name="origin"/>, such as the
+        /// camera, so that they stay exact as floats.
+        /// </summary>
+        public ReadOnlySpan<Instance> Instances(Vec3 origin = default)
+        {
+            instancesOrigin = origin;
+            return Fill(listInstances, ref instances);
+        }
+
+        /// <summary>Asks to see no more than this many characters, the nearest first. Less than 16 counts as 16.</summary>
+        public void SetMaxVisible(uint characters) => Check(throng_client_set_max_visible(handle, characters));
 
         /// <summary>Where a character looks and what it plays. It is false if that is out of sight.</summary>
         public bool TryGetAnimationState(ulong character, out CharacterAnimation state)

@@ -1,4 +1,5 @@
 using System;
+using System.Numerics;
 
 // The structs mirror those of throng.h, field for field. Only the native library writes most of them.
 #pragma warning disable CS0649
@@ -66,6 +67,33 @@ namespace Throng
         public readonly byte Profile;
 
         public bool IsCrouched => isCrouched != 0;
+    }
+
+    public enum InstanceShape : byte { Capsule, Sphere, Box }
+
+    /// <summary>
+    /// A proxy in the form that a GPU takes: scale a model of one metre each way, rotate it, and add the position. An array
+    /// of these can be uploaded as it is. The axes are Throng's.
+    /// </summary>
+    public readonly struct Instance
+    {
+        public readonly ulong Character;
+        /// <summary>A character's feet or a body's centre, less the origin that was given.</summary>
+        public readonly Vector3 Position;
+        public readonly Quaternion Rotation;
+        /// <summary>Its width, height and depth.</summary>
+        public readonly Vector3 Scale;
+        /// <summary>Along the ground, in metres a second.</summary>
+        public readonly float Speed;
+        public readonly float PitchRad, AnimationTimeS;
+        public readonly uint Animation, Team;
+        public readonly byte Profile;
+        public readonly InstanceShape Shape;
+        private readonly byte mode, isFar;
+
+        public MoveMode Mode => (MoveMode)mode;
+        /// <summary>It is beyond the nearest 256, and so is placed more coarsely and has no pitch.</summary>
+        public bool IsFar => isFar != 0;
     }
 
     /// <summary>What a character's animator needs besides its pose.</summary>

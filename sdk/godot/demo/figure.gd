@@ -1,6 +1,9 @@
 extends Node3D
 ## One character: a capsule with a visor, and its name. A passenger has a saddle under it.
 
+## For even teams and for odd ones.
+const TEAM_COLOURS: Array[Color] = [Color(0.3, 0.48, 0.9), Color(0.95, 0.35, 0.33)]
+
 var _body := MeshInstance3D.new()
 var _head := Node3D.new()
 var _label := Label3D.new()
@@ -49,6 +52,12 @@ func show_pose(pose: ThrongPose) -> void:
 	_body.rotation.x = 0.4 * absf(sin(PI * pose.animation_time)) if pose.animation else 0.0
 	_label.position.y = pose.height + 0.35
 	_saddle.visible = pose.carrier != 0
+
+
+static func colour_of(pose: ThrongPose) -> Color:
+	if pose.team:
+		return TEAM_COLOURS[pose.team % 2]
+	return Color.from_hsv(pose.character % 37 / 37.0, 0.65, 0.95)
 
 
 static func _paint(colour: Color) -> Material:

@@ -1,9 +1,10 @@
 extends Node3D
-## Joins the cluster, and keeps a figure for the player and for everything in sight.
+## Joins the cluster, and keeps a figure for the player and for everything near it.
 
 const Admission := preload("admission.gd")
 const Body := preload("body.gd")
 const Controls := preload("controls.gd")
+const Crowd := preload("crowd.gd")
 const Figure := preload("figure.gd")
 const Overlay := preload("overlay.gd")
 const Scenery := preload("scenery.gd")
@@ -15,6 +16,7 @@ var _own_figure := Figure.new(Color.WHITE)
 @onready var _client: ThrongClient = $Client
 @onready var _admission: Admission = $Admission
 @onready var _scenery: Scenery = $Scenery
+@onready var _crowd: Crowd = $Crowd
 @onready var _controls: Controls = $Controls
 @onready var _overlay: Overlay = $Overlay
 
@@ -25,7 +27,6 @@ func _ready() -> void:
 	_admission.failed.connect(_report)
 	_client.disconnected.connect(func(_reason: StringName, text: String) -> void: _report(text))
 	_client.attributes_changed.connect(_name_figure)
-	_client.disappeared.connect(_remove)
 	_client.message_received.connect(_overlay.show_message)
 	_client.turned.connect(_turn)
 	_client.level_changed.connect(_show_level.unbind(1))
@@ -33,18 +34,24 @@ func _ready() -> void:
 
 
 func _process(_delta: float) -> void:
-	_overlay.show_link(_client, _figures.size() + _bodies.size())
+	_overlay.show_link(_client, _figures.size() + _bodies.size() + _crowd.multimesh.instance_count)
 	var own := _client.get_own_pose()
 	if not own:
 		return
 	_controls.steer(_client, own)
 	_scenery.follow(_client, own.transform.origin)
 	_own_figure.show_pose(own)
-	for pose: ThrongPose in _client.get_proxy_poses():
+	_crowd.follow(_client)
+	var shown: Dictionary[int, bool] = {}
+	for pose: ThrongPose in _client.get_near_poses():
+		shown[pose.character] = true
 		if pose.is_body:
 			_show_body(pose)
 		else:
 			_show_figure(pose)
+	for character: int in _figures.keys() + _bodies.keys():
+		if character not in shown:
+			_remove(character)
 
 
 func _join() -> void:
@@ -75,7 +82,7 @@ func _show_body(pose: ThrongPose) -> void:
 func _show_figure(pose: ThrongPose) -> void:
 	var character := pose.character
 	if character not in _figures:
-		_figures[character] = Figure.new(Color.from_hsv(character % 37 / 37.0, 0.65, 0.95))
+		_figures[character] = Figure.new(Figure.colour_of(pose))
 		add_child(_figures[character])
 		_name_figure(character)
 	_figures[character].show_pose(pose)

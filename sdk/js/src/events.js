@@ -44,7 +44,7 @@ const TYPES = /** @type {const} */ ([
 ]);
 
 /** A game that takes no events, as in a hidden tab, loses the oldest past this many. These types go last. */
-const MAX_EVENTS = 4096;
+const MAX_EVENTS = 20_480;
 const KEPT_LONGEST = new Set(["joined", "disconnected", "message", "enteredWorld", "levelChanged", "turned"]);
 
 /** @type {Reader<SessionEvent | {type: "needsNewPort"} | null>} */

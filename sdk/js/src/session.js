@@ -7,6 +7,7 @@
 import { EventQueue, readEvent } from "./events.js";
 import { Gateways } from "./gateways.js";
 import { Handle } from "./handle.js";
+import { Instances } from "./instances.js";
 import { Level } from "./level.js";
 import { bytesOf, invalid, loadedModule, ThrongError } from "./module.js";
 import { SimulatedLink } from "./simulated-link.js";
@@ -80,6 +81,8 @@ export class Session {
   #onPageHide = () => this.disconnect();
   /** @type {Input} */
   #input = {};
+  /** Holds the last instances, and grows to the most. */
+  #instanceBuffer = new ArrayBuffer(0);
   #inputAtMs = 0;
   #frameAtMs = 0;
   /** @type {{code: string, message: string} | null} */
@@ -172,9 +175,29 @@ export class Session {
     return this.#module.find(values.vec3, "client_confirmed_feet", this.#client);
   }
 
-  /** Every other character and every rigid body in sight, in no particular order. @returns {Pose[]} */
+  /** Every other character and every rigid body in sight, the near ones first. @returns {Pose[]} */
   proxies() {
     return this.#module.list(values.POSE, "client_proxies", this.#client);
+  }
+
+  /**
+   * The same in one buffer, with all that instanced drawing needs and no object for each.
+   * @param {Vec3} [origin] Positions are relative to this, such as the camera, so that they stay exact as floats.
+   */
+  instances(origin = { x: 0, y: 0, z: 0 }) {
+    const originAt = values.writeVec3(this.#module, origin);
+    const { at, count } = this.#module.fill(Instances.STRIDE_BYTES, "client_instances", this.#client, originAt);
+    const bytes = new Uint8Array(this.#module.view.buffer, at, count * Instances.STRIDE_BYTES);
+    if (bytes.length > this.#instanceBuffer.byteLength) this.#instanceBuffer = new ArrayBuffer(2 * bytes.length);
+    const instances = new Instances(this.#instanceBuffer, count);
+    instances.bytes.set(bytes);
+    return instances;
+  }
+
+  /** Asks to see no more than this many characters, the nearest first. Less than 16 counts as 16. @param {number} count */
+  setMaxVisible(count) {
+    if (!(count >= 0)) throw invalid("the most characters to see must be a number from 0 up");
+    this.#module.call("client_set_max_visible", this.#client, Math.min(count, 2 ** 31 - 1));
   }
 
   /**

@@ -185,6 +185,9 @@ function writeNumbers(module, numbers) {
   return module.input;
 }
 
+/** @param {Module} module @param {Vec3} vector @returns {number} A pointer to it. */
+export const writeVec3 = (module, { x, y, z }) => writeNumbers(module, [x, y, z]);
+
 /** @param {Module} module @param {Bounds} bounds @returns {number} A pointer to it. */
 export const writeBounds = (module, { min, max }) => writeNumbers(module, [min.x, min.y, min.z, max.x, max.y, max.z]);
 

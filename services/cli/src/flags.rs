@@ -4,6 +4,7 @@ use clap::{Args, value_parser};
 use std::num::NonZero;
 use std::path::PathBuf;
 use throng_loadtest::percentage;
+use throng_netcode::{MAX_NEAR, MAX_VISIBLE, MIN_VISIBLE};
 
 pub(crate) const MAX_BOTS: i64 = throng_loadtest::MAX_BOTS as i64;
 
@@ -34,6 +35,9 @@ pub(crate) struct WorldFlags {
     /// How far players see, in metres
     #[arg(long, value_name = "M", default_value_t = 100.0)]
     pub(crate) view_radius: f64,
+    /// The most characters that a player sees, from 16 to 8192. Beyond the nearest 256 they are coarser
+    #[arg(long, value_name = "N", default_value_t = MAX_NEAR, value_parser = visible_count)]
+    pub(crate) max_visible: u16,
     /// Ticks a second, and so snapshots a second
     #[arg(long, value_name = "HZ", default_value_t = 20)]
     pub(crate) tick_rate: u32,
@@ -82,6 +86,15 @@ pub(crate) fn download_rate(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|rate| (0.1..=1000.0).contains(rate));
     rate.ok_or("expected a number from 0.1 to 1000")
+}
+
+pub(crate) fn visible_count(text: &str) -> Result<u16, String> {
+    let count = text.parse().ok();
+    count
+        .filter(|count| (MIN_VISIBLE..=MAX_VISIBLE).contains(count))
+        .ok_or(format!(
+            "expected a number from {MIN_VISIBLE} to {MAX_VISIBLE}"
+        ))
 }
 
 pub(crate) fn thread_count(text: &str) -> Result<NonZero<u8>, &'static str> {

@@ -65,6 +65,7 @@ impl LevelBaker {
         let layout = Layout {
             zone_size_m: args.zone_size,
             view_radius_m: args.view_radius,
+            max_visible: args.max_visible,
             tick_hz: args.tick_rate,
         };
         let main = self.read(&args.level, least_side_m)?;

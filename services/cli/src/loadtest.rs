@@ -13,9 +13,10 @@ use std::num::NonZero;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 use throng_loadtest::{
-    Link, Options, Plan, Progress, Report, Scenario, Shard, link_time, percentage,
+    Link, Options, Plan, Progress, Report, SIEGE_CHARACTERS, Scenario, Shard, link_time, percentage,
 };
 use throng_movement::CustomModes;
+use throng_netcode::MAX_VISIBLE;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -37,11 +38,11 @@ pub(crate) struct LoadtestArgs {
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     duration: Duration,
     /// roam, crowd, border, churn, platforms, cheaters, game, hunt, melee, pile, bodies, mounts,
-    /// ship, or a TOML file that mixes them
+    /// ship, siege, or a TOML file that mixes them
     #[arg(long, value_name = "NAME", default_value = "roam")]
     scenario: String,
     /// NPCs that walk about during the run [default: half as many as bots in `game`, twice as many in
-    /// `hunt`, and otherwise none]
+    /// `hunt`, enough for 5,000 characters in `siege`, and otherwise none]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     npcs: Option<u32>,
     /// NPCs that stand still
@@ -54,6 +55,9 @@ pub(crate) struct LoadtestArgs {
     /// Crates that lie at rest [default: half as many as bots in `bodies`, and otherwise none]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MAX_BOTS))]
     sleeping_bodies: Option<u32>,
+    /// The most characters that each bot asks to see [default: the cluster's limit]
+    #[arg(long, value_name = "N", value_parser = flags::visible_count)]
+    max_visible: Option<u16>,
     /// What carries the bots' packets
     #[arg(long, value_name = "NAME", default_value = "udp", ignore_case = true)]
     transport: Transport,
@@ -161,6 +165,7 @@ pub(crate) fn run(args: LoadtestArgs, modes: CustomModes) -> anyhow::Result<()> 
     let default_npcs = match args.scenario.parse() {
         Ok(Scenario::Game) => args.bots / 2,
         Ok(Scenario::Hunt) => args.bots.saturating_mul(2),
+        Ok(Scenario::Siege) => SIEGE_CHARACTERS.saturating_sub(args.bots),
         _ => 0,
     };
     let options = Options {
@@ -174,6 +179,7 @@ pub(crate) fn run(args: LoadtestArgs, modes: CustomModes) -> anyhow::Result<()> 
         has_names: false,
         npcs: args.npcs.unwrap_or(default_npcs) as usize,
         idle_npcs: args.idle_npcs as usize,
+        max_visible: args.max_visible.unwrap_or(MAX_VISIBLE),
         is_direct: args.direct,
         web_transport: match args.transport {
             Transport::Udp => None,

@@ -52,9 +52,9 @@ function runFrame(session, scene) {
   overlay.update(session);
   const own = session.ownPose();
   if (own && scene.isReady()) {
-    const others = session.proxies();
     camera.follow(own, canvas.clientWidth / canvas.clientHeight, (from, way, reachM) => scene.cast(from, way, reachM));
-    scene.draw(camera, session, [own, ...others], overlay.showsServer ? session.confirmedFeet() : null);
+    const others = session.instances(camera.eye);
+    scene.draw(camera, session, own, others, overlay.showsServer ? session.confirmedFeet() : null);
     names.update(camera, session, others);
   }
   return isRunning;

@@ -9,7 +9,7 @@
 const VERTEX_FIELDS = [3, 3, 4, 1];
 const INSTANCE_FIELDS = [3, 4, 3, 4, 1];
 export const VERTEX_NUMBERS = 11;
-const INSTANCE_NUMBERS = 15;
+export const INSTANCE_NUMBERS = 15;
 
 export class Mesh {
   /** @type {WebGL2RenderingContext} */
@@ -45,14 +45,20 @@ export class Mesh {
 
   /** Draws the instances that have been added, and forgets them. */
   draw() {
+    this.drawPacked(new Float32Array(this.#instances));
+    this.#instances = [];
+  }
+
+  /** @param {Float32Array} numbers Instances in the order of the shaders' fields, relative to the eye. */
+  drawPacked(numbers) {
     const gl = this.#gl;
-    const instances = this.#instances.length / INSTANCE_NUMBERS;
+    const instances = numbers.length / INSTANCE_NUMBERS;
+    if (!instances) return;
     gl.bindVertexArray(this.#array);
     gl.bindBuffer(gl.ARRAY_BUFFER, this.#instanceBuffer);
-    gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(this.#instances), gl.STREAM_DRAW);
+    gl.bufferData(gl.ARRAY_BUFFER, numbers, gl.STREAM_DRAW);
     if (this.#isIndexed) gl.drawElementsInstanced(gl.TRIANGLES, this.#count, gl.UNSIGNED_SHORT, 0, instances);
     else gl.drawArraysInstanced(gl.TRIANGLES, 0, this.#count, instances);
-    this.#instances = [];
   }
 
   free() {

@@ -1,6 +1,6 @@
 // Shows the names of the nearest characters over their heads, as text.
 
-/** @import { Pose, Session } from "/sdk/index.js" */
+/** @import { Instances, Session } from "/sdk/index.js" */
 /** @import { Camera } from "./camera.js" */
 import { element } from "/console/dom.js";
 import { add, UP } from "./vectors.js";
@@ -8,6 +8,8 @@ import { add, UP } from "./vectors.js";
 const MAX_NAMES = 16;
 const MAX_DEPTH_M = 40;
 const FADE_M = 10;
+/** Only near characters are sure to have their attributes, and they come first. */
+const MAX_NEAR = 256;
 
 export class Names {
   #layer;
@@ -25,10 +27,13 @@ export class Names {
     this.#labels.delete(character);
   }
 
-  /** @param {Camera} camera @param {Session} session @param {Pose[]} poses */
-  update(camera, session, poses) {
-    const nearest = poses
-      .map(({ character, feet, heightM }) => ({ character, ...camera.project(add(feet, UP, heightM + 0.25)) }))
+  /** @param {Camera} camera @param {Session} session @param {Instances} others They are relative to the eye. */
+  update(camera, session, others) {
+    const nearest = Array.from({ length: Math.min(others.count, MAX_NEAR) }, (_, index) => others.at(index))
+      .map(({ character, position, scale }) => ({
+        character,
+        ...camera.project(add(add(position, camera.eye), UP, scale.y + 0.25)),
+      }))
       .filter(({ x, y, depthM }) => depthM > 1 && depthM < MAX_DEPTH_M && Math.abs(x) < 1 && Math.abs(y) < 1)
       .sort((a, b) => a.depthM - b.depthM)
       .slice(0, MAX_NAMES);

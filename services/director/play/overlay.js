@@ -80,7 +80,7 @@ export class Overlay {
     show("transport", stats.isResuming ? "Resuming" : transport);
     show("ping", stats.roundTripMs ? `${Math.round(stats.roundTripMs)} ms` : "–");
     show("corrections", stats.corrections);
-    show("in-sight", session.proxies().length);
+    show("in-sight", session.instances().count);
     show("handoffs", stats.handoffs);
     show("resumes", stats.resumes);
     show("predicted", position(own?.feet));

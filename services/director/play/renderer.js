@@ -5,7 +5,7 @@
 import { SHADOW, SKY, SOLID, TRANSLUCENT } from "./shaders.js";
 import { add, cross, dot, normalize, UP, vec } from "./vectors.js";
 
-/** @typedef {[Mesh, Instance][]} Batch */
+/** @typedef {[Mesh, Instance | Float32Array][]} Batch */
 /** @typedef {{casters: Batch, solids: Batch, water: Batch, outlines: Batch}} Frame */
 
 const SUN = normalize(vec(0.45, 0.62, -0.65));
@@ -169,7 +169,10 @@ export class Renderer {
 
   /** @param {Batch} batch @param {Camera} camera */
   #drawBatch(batch, camera) {
-    for (const [mesh, instance] of batch) mesh.add(instance, camera.eye);
+    for (const [mesh, instance] of batch) {
+      if (instance instanceof Float32Array) mesh.drawPacked(instance);
+      else mesh.add(instance, camera.eye);
+    }
     for (const mesh of new Set(batch.map(([mesh]) => mesh))) mesh.draw();
   }
 }

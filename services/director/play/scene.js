@@ -1,38 +1,22 @@
 // Lists what a frame draws: the level, what moves in it, the characters, and the server's position.
 
-/** @import { Bounds, Level, Pose, Session, Vec3 } from "/sdk/index.js" */
+/** @import { Bounds, Instances, Level, Pose, Session, Vec3 } from "/sdk/index.js" */
 /** @import { Camera } from "./camera.js" */
 /** @import { Instance } from "./mesh.js" */
 /** @import { Frame } from "./renderer.js" */
+import { Crowd, DETAIL_M } from "./crowd.js";
 import { Ground } from "./ground.js";
 import { Mesh } from "./mesh.js";
-import { Renderer, SHADOW_REACH_M, shadowCentre } from "./renderer.js";
+import { Renderer } from "./renderer.js";
 import * as shapes from "./shapes.js";
 import { add, length, ONE, rotation, subtract, UP, vec, ZERO } from "./vectors.js";
 
-const OWN = [0.3, 0.84, 0.96, 0];
 const SERVER = [1, 0.66, 0.22, 0.08];
 const WATER = [0.1, 0.5, 0.66, 0.7];
 const WOOD = [0.72, 0.5, 0.3, 0];
 const DOOR = [0.62, 0.3, 0.24, 0];
-const CROWD = [
-  [0.95, 0.35, 0.33, 0],
-  [0.98, 0.78, 0.25, 0],
-  [0.62, 0.45, 0.92, 0],
-  [0.96, 0.52, 0.72, 0],
-  [0.3, 0.48, 0.9, 0],
-  [0.95, 0.94, 0.9, 0],
-  [0.98, 0.56, 0.25, 0],
-];
-/** Beyond this, a figure has no limbs. */
-const DETAIL_M = 35;
-const STRIDES_PER_S = 2;
-const RUN_M_S = 6;
 const RUNG_M = 0.4;
 const MAX_RUNGS = 200;
-
-/** @param {bigint} character */
-const colourOf = (character) => CROWD[Number(character % BigInt(CROWD.length))];
 
 /** @param {Pose} pose */
 function figureScale({ radiusM, heightM }) {
@@ -46,6 +30,7 @@ const centreOf = ({ min, max }) => add(min, subtract(max, min), 0.5);
 export class Scene {
   #renderer;
   #meshes;
+  #crowd;
   /** @type {{level: Level, ground: Ground, models: Map<string, Mesh>} | null} */
   #loaded = null;
 
@@ -61,6 +46,7 @@ export class Scene {
       box: new Mesh(gl, shapes.box()),
       square: new Mesh(gl, shapes.square()),
     };
+    this.#crowd = new Crowd(this.#meshes);
   }
 
   /** @param {Level | null} level */
@@ -88,15 +74,16 @@ export class Scene {
   /**
    * @param {Camera} camera
    * @param {Session} session
-   * @param {Pose[]} poses The player's own comes first.
+   * @param {Pose} own
+   * @param {Instances} others They are relative to the camera's eye.
    * @param {Vec3 | null} serverFeet
    */
-  draw(camera, session, poses, serverFeet) {
+  draw(camera, session, own, others, serverFeet) {
     if (!this.#loaded) return;
     const { level, ground } = this.#loaded;
     /** @type {Frame} */
     const frame = { casters: [], solids: [], water: [], outlines: [] };
-    for (const pose of poses) this.#addCharacter(frame, camera, session, pose, pose === poses[0]);
+    this.#crowd.addTo(frame, camera, own, others);
     this.#addObjects(frame, session, level);
     this.#addLadders(frame, camera, level);
     // Slow frames are few, so each builds more.
@@ -107,8 +94,8 @@ export class Scene {
       frame.water.push([this.#meshes.square, { offset, rotation: rotation(0), scale, colour: WATER }]);
     }
     // Where the two agree, the outline would only hide the figure.
-    if (serverFeet && length(subtract(serverFeet, poses[0].feet)) > 0.02) {
-      const instance = { offset: serverFeet, rotation: rotation(0), scale: figureScale(poses[0]), colour: SERVER };
+    if (serverFeet && length(subtract(serverFeet, own.feet)) > 0.02) {
+      const instance = { offset: serverFeet, rotation: rotation(0), scale: figureScale(own), colour: SERVER };
       frame.outlines.push([this.#meshes.outline, instance]);
     }
     this.#renderer.draw(camera, frame);
@@ -118,28 +105,6 @@ export class Scene {
   #addSolid(frame, mesh, instance) {
     frame.solids.push([mesh, instance]);
     frame.casters.push([mesh, instance]);
-  }
-
-  /** @param {Frame} frame @param {Camera} camera @param {Session} session @param {Pose} pose @param {boolean} isOwn */
-  #addCharacter(frame, camera, session, pose, isOwn) {
-    const colour = isOwn ? OWN : colourOf(pose.character);
-    // A body's sphere is as high as it is wide.
-    const body = pose.heightM <= 2 * pose.radiusM && session.body(pose.character);
-    if (body) {
-      const instance = { offset: body.centre, rotation: body.orientation, scale: body.size, colour };
-      this.#addSolid(frame, this.#meshes[body.shape], instance);
-      return;
-    }
-    const pace = Math.min(Math.hypot(pose.velocity.x, pose.velocity.z) / RUN_M_S, 1);
-    const phaseRad = (performance.now() / 1000) * STRIDES_PER_S * 2 * Math.PI + Number(pose.character % 97n);
-    const stride = pose.mode === "falling" ? 0.8 : pace * Math.sin(phaseRad);
-    const leanRad = pace * (pose.mode === "swimming" || pose.mode === "flying" ? 0.6 : 0.12);
-    const offset = add(pose.feet, UP, 0.06 * (pace - Math.min(Math.abs(stride), pace)));
-    const instance = { offset, rotation: rotation(pose.yawRad, leanRad), scale: figureScale(pose), colour, stride };
-    const isNear = length(subtract(pose.feet, camera.eye)) < DETAIL_M * instance.scale.y;
-    const mesh = isNear ? this.#meshes.nearFigure : this.#meshes.farFigure;
-    if (camera.sees(pose.feet, pose.heightM + pose.radiusM)) frame.solids.push([mesh, instance]);
-    if (length(subtract(pose.feet, shadowCentre(camera))) < 2 * SHADOW_REACH_M) frame.casters.push([mesh, instance]);
   }
 
   /** @param {Frame} frame @param {Session} session @param {Level} level */

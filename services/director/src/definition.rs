@@ -6,6 +6,7 @@ use anyhow::ensure;
 use std::sync::Arc;
 use throng_domain::{Layout, WorldId};
 use throng_movement::{CustomModes, LevelData, World};
+use throng_netcode::{MAX_VISIBLE, MIN_VISIBLE};
 use throng_rpc::v1::WorldInfo;
 
 /// Each zone hears from every zone within sight, and their number grows with the square of this
@@ -30,6 +31,7 @@ impl Definition {
         let Layout {
             zone_size_m,
             view_radius_m,
+            max_visible,
             tick_hz,
         } = layout;
         ensure!(
@@ -40,6 +42,10 @@ impl Definition {
         ensure!(
             (1.0..=widest_m).contains(&view_radius_m),
             "--view-radius is {view_radius_m}, but must be from 1 to {widest_m}, which is four times --zone-size"
+        );
+        ensure!(
+            (MIN_VISIBLE..=MAX_VISIBLE).contains(&max_visible),
+            "--max-visible is {max_visible}, but must be from {MIN_VISIBLE} to {MAX_VISIBLE}"
         );
         ensure!(
             (10..=60).contains(&tick_hz),
@@ -78,6 +84,7 @@ pub(crate) fn world_info(layout: Layout, world: WorldId, hash: u64, bytes: usize
         hash,
         zone_size_m: layout.zone_size_m,
         view_radius_m: layout.view_radius_m,
+        max_visible: layout.max_visible.into(),
         tick_hz: layout.tick_hz,
         baked_level_bytes: bytes as u64,
     }

@@ -22,8 +22,9 @@ const EXPIRE_INTERVAL: Duration = Duration::from_secs(30);
 pub(crate) struct DirectorLinks {
     links: BTreeMap<DirectorId, DirectorLink>,
     is_director_listed: bool,
-    /// As the last director to send a batch has it.
+    /// Both are as the last director to send a batch has them.
     view_radius_m: f64,
+    max_visible: u16,
     /// The hosts that know where this gateway's characters are.
     authorities: BTreeSet<HostId>,
 
@@ -168,6 +169,7 @@ impl DirectorLinks {
     pub(crate) fn receive_status(&mut self, batch: &DirectorToGateway) {
         self.acknowledged_events = self.acknowledged_events.max(batch.acknowledged_events);
         self.view_radius_m = batch.view_radius_m;
+        self.max_visible = batch.max_visible;
         self.registry_synced_at = self.registry_synced_at.max(batch.registry_synced_at);
     }
 
@@ -232,6 +234,10 @@ impl DirectorLinks {
 
     pub(crate) fn view_radius_m(&self) -> f64 {
         self.view_radius_m
+    }
+
+    pub(crate) fn max_visible(&self) -> u16 {
+        self.max_visible
     }
 
     pub(crate) fn acknowledged_events(&self) -> u64 {

@@ -8,6 +8,7 @@ use crate::hosts::{HostLinks, Urgency};
 use crate::levels::Levels;
 use crate::metrics::Metrics;
 use crate::npcs::NpcAdoption;
+use crate::pages::Pages;
 use crate::sessions::{Outputs, SessionEnd, Sessions};
 use crate::settings::Settings;
 use crate::shutdown::{Remaining, Shutdown, ShutdownMode, ShutdownStage};
@@ -38,6 +39,7 @@ pub struct Gateway {
     hosts: HostLinks,
     directors: DirectorLinks,
     levels: Levels,
+    pages: Pages,
     npcs: NpcAdoption,
     travellers: Travellers,
     store: StoreRequests,
@@ -130,6 +132,9 @@ impl Gateway {
         if let Some(hashes) = batch.levels {
             self.hosts.set_levels(host, hashes);
         }
+        for edition in batch.pages {
+            self.pages.receive(now, host, edition);
+        }
         for item in batch.results {
             self.receive_results(now, item, transmit);
         }
@@ -163,7 +168,8 @@ impl Gateway {
                         let _ = self.connections.prefetch(clients);
                     }
                     if let Some(outgoing) = self.sessions.receive_packed_result(now, result) {
-                        self.connections.send_snapshot(now, outgoing, transmit);
+                        self.connections
+                            .send_snapshot(now, outgoing, &self.pages, transmit);
                     }
                 }
             }
@@ -171,7 +177,8 @@ impl Gateway {
                 let (sessions, mut outputs) = self.sessions_and_outputs();
                 if let Some(outgoing) = sessions.receive_tick_result(now, &mut result, &mut outputs)
                 {
-                    self.connections.send_snapshot(now, outgoing, transmit);
+                    self.connections
+                        .send_snapshot(now, outgoing, &self.pages, transmit);
                 }
             }
         }
@@ -419,6 +426,7 @@ impl Gateway {
         if self.timers.start_cleanup(now) {
             self.connections.expire(now);
             self.directors.expire(now);
+            self.pages.expire(now);
             self.move_travellers(now);
             self.sessions.update_gauges();
             self.hosts.update_gauges();
@@ -518,6 +526,7 @@ impl Gateway {
             hosts: HostLinks::new(metrics.clone()),
             directors: DirectorLinks::default(),
             levels: Levels::default(),
+            pages: Pages::new(metrics.shed.clone()),
             npcs: NpcAdoption::new(settings.id),
             store: StoreRequests::default(),
             traces: Traces::new(metrics.tracer, settings.traced_share, rng.random()),

@@ -19,6 +19,7 @@ mod levels;
 mod metrics;
 mod npcs;
 mod object_index;
+mod pages;
 mod rate_limit;
 mod route;
 mod session_start;

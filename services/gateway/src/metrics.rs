@@ -25,6 +25,7 @@ pub struct Metrics {
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
     pub level_bytes: Counter,
+    pub page_bytes: Counter,
     pub busy_seconds: FloatCounter,
     pub clock_skew_seconds: FloatGauge,
     pub client_round_trip: Histogram,
@@ -85,6 +86,10 @@ impl Metrics {
             received_bytes: add.counter("received_bytes", "Bytes of packets from clients"),
             sent_bytes: add.counter("sent_bytes", "Bytes of packets to clients"),
             level_bytes: add.counter("level_bytes", "Bytes of levels sent to clients"),
+            page_bytes: add.counter(
+                "page_bytes",
+                "Bytes of pages of far characters sent to clients",
+            ),
             busy_seconds: add.float_counter(
                 "busy_seconds",
                 "Mean CPU time of the threads that move its packets",

@@ -26,6 +26,7 @@ mod inputs;
 mod io;
 mod levels;
 mod npcs;
+mod pages;
 mod passengers;
 mod publish;
 mod router;

@@ -9,7 +9,7 @@ use crate::state::output::{Clock, TickOutput};
 use crate::state::publication::Publication;
 use crate::state::settings::ZoneSettings;
 use crate::{
-    bodies, contact, ghosts, handoffs, inputs, levels, npcs, passengers, publish, snapshots,
+    bodies, contact, ghosts, handoffs, inputs, levels, npcs, pages, passengers, publish, snapshots,
     triggers,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,6 +23,7 @@ fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) ->
     zone.ticks += 1;
     inputs::apply_batch(zone, now, clock, zone.settings.tick_period(), tick.inputs);
     publish::receive_far_poses(zone, now, &tick.far_poses);
+    pages::note_viewers(zone, now, &tick.ghosts);
     publish::receive_ghosts(zone, now, tick.ghosts);
     handoffs::drop_abandoned(zone, now);
     levels::catch_up(zone, now, clock);
@@ -33,6 +34,7 @@ fn run_stages(zone: &mut ZoneState, now: WorldTime, clock: Clock, tick: Tick) ->
     let publication = publish::publish_poses(zone, now);
     contact::note_poses(zone, now);
     ghosts::pack_ghosts(zone, &publication, &tick.ghost_targets);
+    pages::write_pages(zone, now, &publication);
     handoffs::find_leavers(zone, now);
     snapshots::write_snapshots(zone, now, clock);
     npcs::put_to_sleep(zone, now);

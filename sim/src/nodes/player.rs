@@ -5,6 +5,7 @@ use super::websocket::WebSockets;
 use crate::event::{Datagram, Event as SimEvent};
 use crate::network::Network;
 use crate::traffic::Link;
+use cpu_time::ThreadTime;
 use std::net::{Ipv4Addr, SocketAddr};
 use throng_client::{Client, Disconnect, Event, Input, Reason, State, Transmit, Vec3};
 use throng_domain::{Duration, WorldTime, micros};
@@ -53,6 +54,8 @@ pub struct Player {
     pub received_bytes: u64,
     /// The last move and the state in the newest snapshot that a zone made.
     pub authority: Option<(Option<u32>, State)>,
+    /// While this is set, the CPU time of the client's calls is added to it.
+    pub busy: Option<Duration>,
 
     last_snapshot_at_us: Option<u64>,
     clock_us: f64,
@@ -144,6 +147,7 @@ impl Player {
             longest_snapshot_gap_us: 0,
             received_bytes: 0,
             authority: None,
+            busy: None,
             last_snapshot_at_us: None,
             clock_us: 0.0,
             clock_read_at: network.now(),
@@ -209,6 +213,7 @@ impl Player {
         let from = self.address;
         let snapshots_before = self.client.snapshots();
         let mut datagrams = Vec::new();
+        let started = self.busy.map(|_| ThreadTime::now());
         call(&mut self.client, now_us, &mut |to, bytes| {
             datagrams.push(Datagram {
                 from,
@@ -216,6 +221,9 @@ impl Player {
                 bytes: bytes.to_vec(),
             });
         });
+        if let Some((busy, started)) = self.busy.as_mut().zip(started) {
+            *busy += started.elapsed();
+        }
         if self.client.snapshots() > snapshots_before {
             let gap_us = now_us - self.last_snapshot_at_us.unwrap_or(now_us);
             self.longest_snapshot_gap_us = self.longest_snapshot_gap_us.max(gap_us);

@@ -11,13 +11,28 @@ const ZONE_CORNER: Area = Area {
 };
 
 /// The roamers of characters 1 and up. Players with higher ids are left to the scenario.
-pub struct Roamers(Vec<Roamer>);
+pub struct Roamers {
+    roamers: Vec<Roamer>,
+    /// Those of the players that log in from now on.
+    pub options: Options,
+}
 
 impl Roamers {
     /// Logs nobody in.
     pub fn new(area: Area, characters: u64, seed: u64) -> Self {
         let roamers = (0..characters).map(|nth| Roamer::new(area, seed * characters + nth));
-        Self(roamers.collect())
+        let mut options = Options::default();
+        options.simulate_proxies = false;
+        Self {
+            roamers: roamers.collect(),
+            options,
+        }
+    }
+
+    pub fn set_speed(&mut self, speed_m_s: f64) {
+        for roamer in &mut self.roamers {
+            roamer.speed_m_s = Some(speed_m_s);
+        }
     }
 
     /// Logs everyone in at the corner of four zones, and roams for a moment.
@@ -37,10 +52,10 @@ impl Roamers {
     /// Returns the new player's index.
     pub fn log_in(&mut self, cluster: &mut Cluster, character: u64) -> usize {
         let world = cluster.definition.world.clone();
-        let feet = self.0[character as usize - 1].find_spawn(&world).unwrap();
-        let mut options = Options::default();
-        options.simulate_proxies = false;
-        cluster.dial(character, feet, world, &options)
+        let feet = self.roamers[character as usize - 1]
+            .find_spawn(&world)
+            .unwrap();
+        cluster.dial(character, feet, world, &self.options)
     }
 
     pub fn roam(&mut self, cluster: &mut Cluster, seconds: f64) {
@@ -48,7 +63,7 @@ impl Roamers {
         cluster.run_with_frames(seconds, |player, now_us| {
             if let Some(owner) = player.client.owner()
                 && player.client.is_playing()
-                && let Some(roamer) = self.0.get_mut(player.character as usize - 1)
+                && let Some(roamer) = self.roamers.get_mut(player.character as usize - 1)
             {
                 player.input = roamer.steer(now_us, &world, owner);
             }

@@ -12,7 +12,9 @@ use std::path::PathBuf;
 use throng_authority::{CharacterCommand, SpawnOptions};
 use throng_domain::WorldTime;
 use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
-use throng_netcode::{ClientMessage, Dialer, GatewayMessage, WebAccess, list_web_access};
+use throng_netcode::{
+    ClientMessage, Dialer, GatewayMessage, PageUpdate, Roster, WebAccess, list_web_access,
+};
 use throng_protocol::{
     Anchor, Announcement, Details, Header, MovePacket, Pose, SnapshotWriter, Status,
 };
@@ -144,7 +146,9 @@ fn control_messages() {
         [&[1, 0, 0], &resume[..9]].concat(),
         vec![3, 1, 0, 2, 0, 0, 0],
     ];
-    survives("control", checks::control, 2000, &[joined(fragments)]);
+    let page_request = vec![9, 1, 0, 0x80, 0x40, 1, 5, 3, 1, 20];
+    let samples = [joined(fragments), joined([page_request])];
+    survives("control", checks::control, 2000, &samples);
 }
 
 #[test]
@@ -212,6 +216,34 @@ fn snapshots() {
         2000,
         &[joined((0..3).map(snapshot).chain(rest))],
     );
+}
+
+#[test]
+fn pages() {
+    let datagram = |sequence: u8, update: &[u8]| [&[10, 1, sequence, 0, 0], update].concat();
+    let update = |edition, roster| {
+        let poses = &[0, 0, 1, 0x45, 32, 128, 32, 0, 48, 0, 64];
+        PageUpdate {
+            page: 3,
+            edition,
+            roster,
+            poses,
+        }
+        .encode()
+    };
+    // Twenty more, of whom the first are near ones too; an animation, a move and a logout.
+    let assignments = Vec::from_iter((6..26).flat_map(|slot| [slot, 240 + slot / 2, 1, 2, slot]));
+    let changes = [0x45, 9, 1, 0, 0, 0, 0x86, 0xc7];
+    let messages = [
+        datagram(1, &documented("page")),
+        datagram(2, &update(8, Roster::Changes(vec![&assignments]))),
+        datagram(3, &update(9, Roster::Changes(vec![&assignments, &changes]))),
+        [vec![0], documented("snapshot")].concat(),
+        datagram(4, &update(0, Roster::Closed)),
+    ];
+    let sample = joined(messages);
+    assert_eq!(checks::pages(&sample), 1);
+    survives("pages", |data| _ = checks::pages(data), 1000, &[sample]);
 }
 
 #[test]

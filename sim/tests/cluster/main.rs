@@ -2,6 +2,7 @@
 //! They are one test binary, so that they are linked once.
 
 mod decoders;
+mod far;
 mod game_api;
 mod movement;
 mod navigation;

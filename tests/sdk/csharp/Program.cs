@@ -13,6 +13,11 @@ if (args[0] == "socketless")
     OwnSocket.Run(args[1]);
     return;
 }
+if (args[0] == "crowd")
+{
+    Crowd.Run(args[1]);
+    return;
+}
 if (args[0] == "ride")
 {
     Rider.Run(args[1], args[2]);
@@ -20,7 +25,7 @@ if (args[0] == "ride")
 }
 
 var nativeEvent = typeof(Vec3).Assembly.GetType("Throng.Native+Event")!;
-Type[] structs = [typeof(MoveInput), typeof(CharacterPose), nativeEvent, typeof(LinkStats), typeof(WorldObject), typeof(PlatformPose), typeof(Box), typeof(BodyPose)];
+Type[] structs = [typeof(MoveInput), typeof(CharacterPose), nativeEvent, typeof(LinkStats), typeof(WorldObject), typeof(PlatformPose), typeof(Box), typeof(BodyPose), typeof(Instance)];
 Console.WriteLine($"sizes {string.Join(' ', structs.Select(Marshal.SizeOf))}");
 foreach (var value in new[] { typeof(Status), typeof(EventKind), typeof(MoveMode), typeof(BodyShape) }.SelectMany(type => Enum.GetValues(type).Cast<Enum>()))
 {

@@ -149,6 +149,7 @@ impl Pair {
             view: 0,
             snapshots: Acks::starting_at(0),
             wants_steady_updates: false,
+            unwanted_slots: 0,
             lacks_attributes: None,
         };
         MovePacket {

@@ -84,6 +84,7 @@ impl Client {
             owner.set_world(self.levels.world.clone());
         }
         if left.world != world_ref.world {
+            self.forget_far_proxies();
             self.proxies.forget_unannounced(&mut self.events);
             if self.owner.is_some() {
                 let world = world_ref.world;

@@ -1,12 +1,15 @@
 //! [`Client`] holds the state of one session, and runs the work of each frame in order. The
-//! handling of incoming datagrams is in `receive.rs`, and that of new levels in `level_changes.rs`.
+//! handling of incoming datagrams is in `receive.rs`, that of new levels in `level_changes.rs`, and
+//! that of pages in `far_proxies.rs`.
 
+mod far_proxies;
 mod level_changes;
 mod receive;
 
 use crate::actions::{ActionError, ActionQueue};
 use crate::contacts::Others;
 use crate::event::{Disconnect, Event, Events, Stats};
+use crate::far::PageStream;
 use crate::fetching::Fetcher;
 use crate::frame::Frame;
 use crate::gateway_connection::GatewayConnection;
@@ -56,6 +59,7 @@ pub struct Client {
     character: Option<u64>,
     owner: Option<Owner>,
     proxies: ProxyTable,
+    pages: PageStream,
     world_clock: WorldClock,
     view_clock: ViewClock,
     updated_at_us: u64,
@@ -97,7 +101,9 @@ impl Client {
             owner: None,
             proxies: ProxyTable::new(
                 options.steady_updates || options.smoothing.mode == SmoothingMode::Buffered,
+                options.limit_on_visible(),
             ),
+            pages: PageStream::default(),
             world_clock: WorldClock::default(),
             view_clock: ViewClock::default(),
             updated_at_us: now_us,
@@ -139,7 +145,7 @@ impl Client {
                 &self.options.smoothing,
                 self.proxies.longest_wait_s(),
             );
-            let visible = self.proxies.iter().len();
+            let visible = self.proxies.near().len();
             self.pacing.set_interval(
                 &self.levels.world.rules().network,
                 &self.options,
@@ -150,6 +156,7 @@ impl Client {
                 self.flush(now_us, transmit);
             }
         }
+        self.follow_pages(now_us, transmit);
         if self.options.simulate_proxies
             && let Some(&State {
                 time_us, feet: eye, ..
@@ -268,6 +275,7 @@ impl Client {
         if let Some(gateway) = self.gateway.take() {
             gateway.close(now_us, transmit);
             self.fetcher.stop();
+            self.forget_far_proxies();
             self.proxies.forget_all(&mut self.events);
             let reason = match reason {
                 Disconnect::NeverConnected(DialError::NoAnswer(_)) if self.is_ticket_expired => {
@@ -424,7 +432,7 @@ impl Client {
         self.owner.as_ref().map(Owner::confirmed_feet)
     }
 
-    /// Every other character in sight, by id, in no particular order.
+    /// Every other character in sight, by id, the near ones first.
     pub fn proxies(&self) -> impl ExactSizeIterator<Item = (u64, &Proxy)> {
         self.proxies.iter()
     }

@@ -37,6 +37,7 @@ impl Client {
             Received::FirstSnapshot(snapshot) => self
                 .read_snapshot(now_us, snapshot, true)
                 .or(Err(Dropped::Malformed))?,
+            Received::Pages(pages) => self.read_pages(now_us, pages).or(Err(Dropped::Malformed))?,
             Received::Chunk(chunk) => self.fetcher.receive(now_us, chunk),
             Received::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
             Received::Ended(reason) => self.close(now_us, reason, transmit),
@@ -51,6 +52,13 @@ impl Client {
                 self.messages.receive(messages, &mut self.events)
             }
             GatewayMessage::Level(schedule) => self.read_schedule(schedule),
+            GatewayMessage::Pages {
+                max_visible,
+                view_radius_m,
+            } => {
+                self.pages.max_visible = max_visible;
+                self.pages.view_radius_m = view_radius_m;
+            }
             GatewayMessage::ActionsTaken(number) => self.actions.acknowledge(number),
             GatewayMessage::Objects {
                 world,
@@ -126,6 +134,7 @@ impl Client {
         let (header, entries) = read_snapshot(snapshot)?;
         if ends_resume {
             self.proxies.reset_for_new_connection();
+            self.pages.close(&mut self.proxies.far);
         }
         let order = self.proxies.acknowledge(&header);
         if order == SnapshotOrder::Stale {
@@ -137,6 +146,7 @@ impl Client {
         let world_us = header.anchor.stamp.time_us();
         self.world_clock.observe(now_us, world_us, is_new_view);
         self.view_clock.observe(now_us, world_us);
+        self.pages.time_snapshot(now_us, world_us, is_new_view);
 
         if ends_resume && let Some(gateway) = &mut self.gateway {
             gateway.finish_resume();

@@ -41,6 +41,7 @@ pub(crate) enum Received<'a> {
     /// A snapshot that ends a resume. See [`GatewayConnection::finish_resume`].
     FirstSnapshot(&'a [u8]),
     Chunk(Chunk<'a>),
+    Pages(&'a [u8]),
     Measured(Quality),
     Ended(Disconnect),
 }
@@ -142,6 +143,7 @@ impl GatewayConnection {
             (_, Some(previous)) if previous.peer() == from => {
                 Ok(match previous.receive(now_us, datagram, &mut |_, _| ())? {
                     Incoming::Unreliable(snapshot) => Received::Snapshot(snapshot),
+                    Incoming::Pages(pages) => Received::Pages(pages),
                     _ => Received::Nothing,
                 })
             }
@@ -165,6 +167,7 @@ impl GatewayConnection {
             }
             Incoming::Unreliable(snapshot) => Received::Snapshot(snapshot),
             Incoming::Chunk(chunk) => Received::Chunk(chunk),
+            Incoming::Pages(pages) => Received::Pages(pages),
             Incoming::Pong(quality) => Received::Measured(quality),
             Incoming::Disconnect => Received::Ended(Disconnect::Closed),
             Incoming::Messages(messages) => {
@@ -207,6 +210,7 @@ impl GatewayConnection {
             GatewayMessage::GameMessages(_)
             | GatewayMessage::Objects { .. }
             | GatewayMessage::Level(_)
+            | GatewayMessage::Pages { .. }
             | GatewayMessage::ActionsTaken(_) => self.game_inbox.push(message),
         }
         None

@@ -94,6 +94,7 @@ pub struct DirectorToGateway {
     pub acknowledged_events: u64,
     /// How far players see, and so how far from them objects matter.
     pub view_radius_m: f64,
+    pub max_visible: u16,
     /// The gateways that should be sent no travelling players. None if they are as before.
     pub crowded_gateways: Option<Vec<GatewayId>>,
 }

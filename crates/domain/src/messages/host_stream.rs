@@ -1,6 +1,7 @@
 //! The batches between a gateway and a zone host: inputs one way, and snapshots the other.
 
 use super::packed::PackedItems;
+use super::pages::PageEdition;
 use crate::epoch::Epoch;
 use crate::ids::{CharacterId, CommandId, HostId};
 use crate::record::Record;
@@ -145,6 +146,7 @@ pub struct HostToGateway {
     pub pong: Option<WorldTime>,
     /// The hashes of the versions that the host has loaded. It comes with a pong, and when it changes.
     pub levels: Option<Vec<u64>>,
+    pub pages: Vec<PageEdition>,
     /// Each character's are in the order of its ticks.
     pub results: Vec<ResultItem>,
     /// Characters in a handoff, which this host asks to have attached to it.

@@ -7,6 +7,7 @@ mod director_stream;
 mod ghosts;
 pub(crate) mod host_stream;
 mod packed;
+mod pages;
 mod queries;
 
 pub use director_stream::{
@@ -21,6 +22,7 @@ pub use host_stream::{
 pub use packed::{
     FULL_BUFFER_BYTES, PackedGhost, PackedInput, PackedItems, PackedResult, RecordUpdate,
 };
+pub use pages::PageEdition;
 pub use queries::{
     CorrectionRecord, Inspection, LAST_POSE_LIFE, PathRecord, PoseAnswer, PoseQuery, PoseSample,
     ZoneSurvey,

@@ -12,14 +12,14 @@ use crate::update_schedule::{TIERS, dirty_bit};
 use std::cmp::Reverse;
 use throng_domain::{CharacterId, Duration, WorldTime};
 use throng_grid::{Point, distance_squared};
-use throng_netcode::Acks;
+use throng_netcode::{Acks, MAX_NEAR, MIN_VISIBLE};
 use throng_protocol::{
     Anchor, Announcement, Coverage, Details, Header, Pose, Reply, ScheduledEffect, SnapshotWriter,
     Status, ViewAcks,
 };
 
 /// A snapshot names each tracked character by a slot of one byte.
-const SLOTS: usize = 256;
+const SLOTS: usize = MAX_NEAR as usize;
 /// A new zone's ghosts take a moment to arrive, resting NPCs up to 0.4 s. Until then the view must
 /// not say that it is complete.
 const MIN_COMPLETE_AGE: Duration = Duration::from_millis(500);
@@ -64,6 +64,8 @@ pub struct View {
     has_predecessor: bool,
     /// The client has asked for updates at the full rate.
     is_steady: bool,
+    /// The most characters that the client has asked for.
+    wanted: usize,
     sight: Sight,
     party: u64,
     acks: Option<Acks>,
@@ -126,6 +128,7 @@ impl View {
             is_complete: false,
             has_predecessor: false,
             is_steady: false,
+            wanted: SLOTS,
             sight: Sight::default(),
             party: 0,
             acks: None,
@@ -155,6 +158,7 @@ impl View {
     /// Takes the client's word on which snapshots have arrived.
     pub fn acknowledge(&mut self, acks: &ViewAcks) {
         self.is_steady = acks.wants_steady_updates;
+        self.wanted = (SLOTS - usize::from(acks.unwanted_slots)).max(MIN_VISIBLE.into());
         // Packets may arrive out of order.
         let is_newer = self
             .acks
@@ -378,9 +382,7 @@ impl View {
         let (appearance, attributes) = packed.appearance_ref().split().unwrap_or_default();
         let status = Status {
             is_pinned: tracked.is_pinned,
-            animation: appearance.animation,
-            body: appearance.body,
-            seat: appearance.seat,
+            ..Status::of(&appearance)
         };
         let mut details = Details::default();
         if tracked.announcement == Delivery::Due {

@@ -14,7 +14,8 @@ const DISPLACE_RATIO: f32 = 1.5;
 /// The most that one search displaces. A dense crowd would otherwise fill its snapshots with
 /// announcements and removals.
 const MAX_DISPLACED: usize = 24;
-/// A view pins this many characters at most, which leaves slots for those next to the viewer.
+/// A view of full size pins this many characters at most, which leaves slots for those next to the
+/// viewer.
 const MAX_PINNED: usize = 200;
 
 impl View {
@@ -28,13 +29,15 @@ impl View {
         own_index: Option<u32>,
     ) {
         self.measure_surroundings(scene, context, viewer_position, own_index);
+        let capacity = self.capacity(context);
         let newcomers = &mut context.newcomers;
         let distances = &mut context.distances[1..];
+        drop_all_but_nearest(distances, capacity);
 
         let nearest_first =
             |a: &(f32, u32), b: &(f32, u32)| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
         // Slots that are being removed will be free by a later search, so they count as room.
-        let room = SLOTS - self.tracked.len();
+        let room = capacity.saturating_sub(self.tracked.len());
         let most = room + MAX_DISPLACED;
         self.contested_squared_cm = f32::INFINITY;
         if newcomers.len() > most {
@@ -54,7 +57,7 @@ impl View {
             }
             squared_cm.is_some()
         });
-        for &(squared_cm, index) in &*newcomers {
+        for &(squared_cm, index) in newcomers.iter().take(capacity - self.tracked.len()) {
             let Some(slot) = self.free_slots.pop() else {
                 break;
             };
@@ -79,6 +82,10 @@ impl View {
             self.tracked.len() + self.removals.len() + self.free_slots.len(),
             SLOTS
         );
+    }
+
+    fn capacity(&self, context: &ViewContext) -> usize {
+        self.wanted.min(context.capacity)
     }
 
     /// Fills `context.distances` and `context.newcomers`. A tracked character that is out of range
@@ -157,9 +164,10 @@ impl View {
                 pinned.push(((is_stranger, rank.to_bits()), index, squared_cm));
             }
         }
-        if pinned.len() > MAX_PINNED {
-            pinned.select_nth_unstable_by_key(MAX_PINNED, |&(rank, index, _)| (rank, index));
-            pinned.truncate(MAX_PINNED);
+        let most = MAX_PINNED * self.capacity(context) / SLOTS;
+        if pinned.len() > most {
+            pinned.select_nth_unstable_by_key(most, |&(rank, index, _)| (rank, index));
+            pinned.truncate(most);
         }
         pinned.sort_unstable_by_key(|&(_, index, _)| index);
         pinned.dedup_by_key(|&mut (_, index, _)| index);
@@ -192,6 +200,17 @@ impl Tracked {
             .sum();
         self.priority |= u8::from(tier < self.tier);
         self.tier = tier;
+    }
+}
+
+/// For a client that has just asked for fewer than are tracked.
+fn drop_all_but_nearest(distances: &mut [f32], capacity: usize) {
+    if distances.len() > capacity {
+        let mut nearest: Vec<_> = distances.iter_mut().collect();
+        nearest.select_nth_unstable_by(capacity, |a, b| a.total_cmp(b));
+        for squared_cm in nearest.drain(capacity..) {
+            *squared_cm = f32::INFINITY;
+        }
     }
 }
 

@@ -57,6 +57,7 @@ impl Batch for DirectorToGateway {
         let mut messages = Splitter::new(Self::Message {
             acknowledged_events: self.acknowledged_events,
             view_radius_m: self.view_radius_m,
+            max_visible: self.max_visible.into(),
             ..Default::default()
         });
         messages.extend(self.entries, |message| &mut message.entries);
@@ -78,6 +79,7 @@ impl Batch for DirectorToGateway {
                 .map(|list| list.gateways.into_iter().map(GatewayId).collect()),
             acknowledged_events: message.acknowledged_events,
             view_radius_m: message.view_radius_m,
+            max_visible: message.max_visible as u16,
         }
     }
 }

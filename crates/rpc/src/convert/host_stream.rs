@@ -57,6 +57,7 @@ impl Batch for HostToGateway {
         });
         messages.last().pong_us = micros_or_zero(self.pong);
         messages.last().levels = self.levels.map(|hashes| wire::LevelHashes { hashes });
+        messages.extend(self.pages, |message| &mut message.pages);
         messages.extend(self.results, |message| &mut message.results);
         messages.extend(self.claims, |message| &mut message.claims);
         messages.extend(self.recalled, |message| &mut message.recalled);
@@ -70,6 +71,7 @@ impl Batch for HostToGateway {
             status: or_default(message.status),
             pong: optional_time(message.pong_us),
             levels: message.levels.map(|levels| levels.hashes),
+            pages: list(message.pages),
             results: valid_list(message.results),
             claims: list(message.claims),
             recalled: list(message.recalled),

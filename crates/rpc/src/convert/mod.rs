@@ -7,6 +7,7 @@ mod fields;
 mod ghosts;
 mod host_stream;
 mod levels;
+mod pages;
 mod queries;
 mod record;
 mod registry;

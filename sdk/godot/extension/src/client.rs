@@ -11,7 +11,8 @@ use godot::prelude::*;
 use std::fmt::Display;
 use std::sync::Arc;
 use throng_client::{
-    ActionError, ConnectError, Event, Input, LevelCache, Options, Session, SmoothingMode, World,
+    ActionError, ConnectError, Event, Input, InstanceShape, LevelCache, MAX_VISIBLE, Options,
+    Session, SmoothingMode, Vec3, World,
 };
 
 #[derive(Clone, Copy, Default, GodotConvert, Var, Export)]
@@ -39,6 +40,10 @@ struct ThrongClient {
     #[export]
     #[init(val = "user://throng/levels".into())]
     cache_folder: GString,
+    /// The most characters to see, the nearest first. The cluster's own limit holds in any case.
+    #[export(range = (16.0, 8192.0))]
+    #[init(val = MAX_VISIBLE.into())]
+    max_visible: u32,
     /// Where to go, in world axes. Its length, up to 1, is the strength.
     #[var]
     direction: Vector3,
@@ -208,7 +213,7 @@ impl ThrongClient {
         self.session.as_ref()?.own_pose().map(ThrongPose::of)
     }
 
-    /// Every other character and every rigid body in sight, in no particular order.
+    /// Every other character and every rigid body in sight, the near ones first.
     #[func]
     fn get_proxy_poses(&self) -> Array<Gd<ThrongPose>> {
         self.session
@@ -216,6 +221,28 @@ impl ThrongClient {
             .flat_map(|session| session.proxy_poses())
             .map(ThrongPose::of)
             .collect()
+    }
+
+    /// The near characters and every rigid body: all that `get_instances(true)` leaves out.
+    #[func]
+    fn get_near_poses(&self) -> Array<Gd<ThrongPose>> {
+        self.session
+            .iter()
+            .flat_map(|session| session.proxy_poses())
+            .filter(|pose| !pose.is_far || pose.body.is_some())
+            .map(ThrongPose::of)
+            .collect()
+    }
+
+    /// The other characters in sight, or only those beyond the nearest 256, without rigid bodies.
+    /// `characters` has their ids, and `buffer` is for a `MultiMesh` with 3D transforms and custom
+    /// data. Its mesh should stand on its origin, be 1 m each way and face +Z. The custom data are
+    /// the team, the animation, the seconds into that, and the profile.
+    #[func]
+    fn get_instances(&self, only_far: bool) -> VarDictionary {
+        let all = self.session.iter().flat_map(|it| it.instances(Vec3::ZERO));
+        let characters = all.filter(|instance| instance.shape == InstanceShape::Capsule);
+        crate::instances::pack(characters.filter(|instance| instance.is_far || !only_far))
     }
 
     /// The flags of the abilities that the character may use now.
@@ -337,6 +364,7 @@ impl ThrongClient {
             .with(Input::JUMP, self.jump)
             .with(Input::CROUCH, self.crouch);
         if let Some(session) = &mut self.session {
+            session.set_max_visible(self.max_visible as usize);
             session.update(input);
         }
         while let Some(event) = self.session.as_mut().and_then(Session::poll_event) {

@@ -2,6 +2,7 @@
 
 mod client;
 mod convert;
+mod instances;
 mod level;
 mod pose;
 

@@ -51,6 +51,12 @@ pub(crate) struct ThrongPose {
     /// The character that it is a passenger of, or 0.
     #[var(no_set)]
     carrier: i64,
+    /// The team that the game's backend has set. The player's own character has 0.
+    #[var(no_set)]
+    team: u32,
+    /// It is beyond the nearest 256, and so is placed more coarsely and has no pitch.
+    #[var(no_set)]
+    is_far: bool,
 }
 
 impl ThrongPose {
@@ -81,6 +87,8 @@ impl ThrongPose {
             body_shape: body_shape.into(),
             body_size: to_godot(shape.map(BodyShape::size).unwrap_or_default()),
             carrier: pose.carrier.unwrap_or(0).cast_signed(),
+            team: pose.team,
+            is_far: pose.is_far,
         })
     }
 }

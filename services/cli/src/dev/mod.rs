@@ -249,6 +249,7 @@ pub(crate) fn run(args: DevArgs, baker: LevelBaker) -> anyhow::Result<()> {
                 has_names: true,
                 npcs: 0,
                 idle_npcs: 0,
+                max_visible: throng_netcode::MAX_VISIBLE,
                 is_direct: true,
                 web_transport: None,
                 modes: baker.modes,

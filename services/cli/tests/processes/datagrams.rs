@@ -103,6 +103,7 @@ fn an_independent_netcode_client_joins_and_is_corrected_when_it_lies_about_its_p
             view: header.view,
             snapshots: Acks::starting_at(header.sequence),
             wants_steady_updates: false,
+            unwanted_slots: 0,
             lacks_attributes: None,
         },
         correction: spawn.id,

@@ -276,6 +276,7 @@ impl Game {
     pub fn take_batches(&mut self) -> Vec<(GatewayId, DirectorToGateway)> {
         let empty = DirectorToGateway {
             view_radius_m: self.layout.view_radius_m,
+            max_visible: self.layout.max_visible,
             ..DirectorToGateway::default()
         };
         let last_change = self.worlds.registry().last_change();

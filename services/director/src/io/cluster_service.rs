@@ -29,6 +29,7 @@ impl DirectorService for Director {
             DescribeLevelsResponse {
                 zone_size_m: game.layout.zone_size_m,
                 view_radius_m: game.layout.view_radius_m,
+                max_visible: game.layout.max_visible.into(),
                 tick_hz: game.layout.tick_hz,
                 levels: levels.map(|(_, entry, _)| entry.clone().into()).collect(),
             }

@@ -5,6 +5,9 @@ mod downloads;
 mod greeting;
 mod messages;
 mod nearby_objects;
+mod page_choice;
+mod page_rate;
+mod page_stream;
 mod peer;
 mod peer_level;
 mod resume;
@@ -17,6 +20,7 @@ pub(crate) use greeting::Greeting;
 use crate::directors::DirectorLinks;
 use crate::levels::{Levels, Waiter};
 use crate::metrics::Metrics;
+use crate::pages::Pages;
 use crate::rate_limit::{Rate, RateLimiter};
 use crate::session_start::SessionStart;
 use crate::sessions::{Disconnect, OutgoingSnapshot, Sessions};
@@ -140,16 +144,24 @@ impl Connections {
                 }
                 Ok(Received::ChunkRequest)
             }
-            Incoming::ChunkRequest(_) | Incoming::Chunk(_) => Err(Dropped::Unexpected),
+            Incoming::PageRequest(request) if is_playing => {
+                peer.request_pages(now, request);
+                Ok(Received::Nothing)
+            }
+            Incoming::ChunkRequest(_)
+            | Incoming::Chunk(_)
+            | Incoming::PageRequest(_)
+            | Incoming::Pages(_) => Err(Dropped::Unexpected),
             Incoming::Nothing => Ok(Received::Nothing),
         }
     }
 
-    /// Encrypts a snapshot, and sends it to its client.
+    /// Encrypts a snapshot, and sends it to its client. Any pages that are due follow it.
     pub(crate) fn send_snapshot(
         &mut self,
         now: WorldTime,
         outgoing: OutgoingSnapshot,
+        pages: &Pages,
         transmit: &mut Transmit,
     ) {
         let Some(peer) = self.peers.get_mut(&outgoing.client) else {
@@ -159,6 +171,10 @@ impl Connections {
         if !peer.is_muted(now) && !outgoing.payload.is_empty() {
             peer.connection
                 .send_unreliable(now.as_micros(), outgoing.payload, transmit);
+            let sent_bytes = peer.send_pages(now, pages, outgoing.feet, transmit);
+            if sent_bytes > 0 {
+                self.metrics.page_bytes.inc_by(sent_bytes);
+            }
         }
     }
 

@@ -2,9 +2,12 @@
 
 use super::messages::MessageQueue;
 use super::nearby_objects::NearbyObjects;
+use super::page_choice::Sight;
+use super::page_stream::PageStream;
 use super::peer_level::PeerLevel;
 use crate::directors::DirectorLinks;
 use crate::levels::Levels;
+use crate::pages::Pages;
 use crate::rate_limit::{Rate, RateLimiter};
 use crate::session_start::SessionStart;
 use crate::sessions::{Disconnect, Sessions};
@@ -14,7 +17,7 @@ use throng_domain::{
 };
 use throng_netcode::{
     ACTIONS_PER_S, AcceptedTicket, Action, Connection, GameMessage, GatewayMessage, Goodbye,
-    MAX_ACTION_BYTES, Transmit,
+    MAX_ACTION_BYTES, MAX_NEAR, PageRequest, Transmit,
 };
 
 /// A client may keep up 150 packets a second, a little over the fastest send rate.
@@ -84,6 +87,10 @@ pub(super) struct Peer {
     messages_end: u64,
     objects: NearbyObjects,
     pub(super) level: PeerLevel,
+    /// The most characters and the view radius that the client has been told, if it may have pages.
+    page_limits: Option<(u16, f64)>,
+    /// None until the client asks for pages, which most never do.
+    page_stream: Option<Box<PageStream>>,
     packet_limit: RateLimiter,
     flood_limit: RateLimiter,
     action_limit: RateLimiter,
@@ -96,6 +103,8 @@ impl Peer {
             connection,
             objects: NearbyObjects::new(ticket.admission.resume > 0),
             level: PeerLevel::new(now),
+            page_limits: None,
+            page_stream: None,
             ticket,
             renew_ticket_at: WorldTime::ZERO,
             ticket_edition: 0,
@@ -259,6 +268,7 @@ impl Peer {
         if let Some(schedule) = self.level.take_message(now, self.world(), levels, registry) {
             self.send(now, &schedule, transmit);
         }
+        self.send_page_limits(now, directors, transmit);
         let character = self.character();
         let feet = || sessions.feet(character);
         if let Some(objects) = self.objects.take_next(now, self.world(), feet, directors) {
@@ -271,6 +281,61 @@ impl Peer {
             self.send(now, &message, transmit);
             self.messages_end = self.connection.undelivered_fragments().end;
         }
+    }
+
+    fn send_page_limits(
+        &mut self,
+        now: WorldTime,
+        directors: &DirectorLinks,
+        transmit: &mut Transmit,
+    ) {
+        let limits @ (max_visible, view_radius_m) =
+            (directors.max_visible(), directors.view_radius_m());
+        let is_news = self
+            .page_limits
+            .map_or(max_visible > MAX_NEAR, |told| told != limits);
+        if is_news {
+            self.page_limits = Some(limits);
+            let message = GatewayMessage::Pages {
+                max_visible,
+                view_radius_m,
+            };
+            self.send(now, &message, transmit);
+        }
+    }
+
+    pub(super) fn request_pages(&mut self, now: WorldTime, request: PageRequest) {
+        let start = || Box::new(PageStream::new(request));
+        let stream = self.page_stream.get_or_insert_with(start);
+        stream.receive(now, request);
+    }
+
+    /// Returns how many bytes of pages it has sent.
+    pub(super) fn send_pages(
+        &mut self,
+        now: WorldTime,
+        pages: &Pages,
+        eye: [f64; 3],
+        transmit: &mut Transmit,
+    ) -> u64 {
+        let world = self.world();
+        let (Some(stream), Some((max_visible, radius_m))) =
+            (&mut self.page_stream, self.page_limits)
+        else {
+            return 0;
+        };
+        let sight = Sight {
+            world,
+            eye,
+            radius_m,
+            max_visible,
+        };
+        let mut sent_bytes = 0;
+        stream.send_due(now, pages, sight, |body| {
+            sent_bytes += body.len() as u64;
+            self.connection.send_pages(now.as_micros(), body, transmit);
+        });
+        sent_bytes
     }
 
     /// Sends a reliable message.

@@ -84,6 +84,7 @@ impl Sessions {
             return Some(OutgoingSnapshot {
                 client: session.client()?,
                 world: session.route.world(),
+                feet: result.feet,
                 payload: result.snapshot,
             });
         }
@@ -118,6 +119,7 @@ impl Sessions {
             return Some(OutgoingSnapshot {
                 client,
                 world,
+                feet: result.feet,
                 payload: snapshot,
             });
         }

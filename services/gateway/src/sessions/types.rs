@@ -22,6 +22,7 @@ pub(crate) struct OutgoingSnapshot<'a> {
     pub(crate) client: SocketAddr,
     /// The world that the character is in.
     pub(crate) world: WorldId,
+    pub(crate) feet: [f64; 3],
     pub(crate) payload: &'a [u8],
 }
 

@@ -122,6 +122,7 @@ impl LevelReader {
         Ok(Layout {
             zone_size_m: described.zone_size_m,
             view_radius_m: described.view_radius_m,
+            max_visible: described.max_visible as u16,
             tick_hz: described.tick_hz,
         })
     }

@@ -257,7 +257,7 @@ impl Router {
         for (gateway, item) in output.results {
             replies.for_gateway(gateway).results.push(item);
         }
-        replies.add_refusals(output.replies);
+        replies.merge(output.replies);
         for FinishedRecall { recall, leased_by } in output.recalls {
             let record = self.directory.last_record(recall.character).cloned();
             // A gateway whose stream has closed does not wait for its lease to end.

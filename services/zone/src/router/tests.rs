@@ -14,6 +14,7 @@ use throng_movement::{Bounds, LevelData, Vec3, World};
 const LAYOUT: Layout = Layout {
     zone_size_m: 100.0,
     view_radius_m: 50.0,
+    max_visible: 256,
     tick_hz: 20,
 };
 /// A whole number of tick periods.

@@ -12,6 +12,7 @@ pub(crate) mod objects;
 pub(crate) mod outbox;
 pub(crate) mod output;
 pub(crate) mod overload;
+mod pages;
 pub(crate) mod pose_clock;
 pub(crate) mod publication;
 pub(crate) mod replies;

@@ -59,7 +59,7 @@ impl Pending {
 
 pub struct TickOutput {
     pub(crate) results: Vec<(GatewayId, ResultItem)>,
-    /// The refusals for each gateway.
+    /// The refusals and the pages for each gateway.
     pub(crate) replies: Replies,
     pub(crate) ghosts: Vec<(HostId, ZoneGhosts)>,
     pub(crate) far_poses: Vec<FarPose>,

@@ -35,10 +35,12 @@ impl Replies {
         });
     }
 
-    /// Adds a zone's replies, which are all refusals.
-    pub(crate) fn add_refusals(&mut self, other: Self) {
+    /// Adds a zone's replies, which are all refusals and pages.
+    pub(crate) fn merge(&mut self, other: Self) {
         for (gateway, batch) in other.0 {
-            self.for_gateway(gateway).refusals.extend(batch.refusals);
+            let merged = self.for_gateway(gateway);
+            merged.refusals.extend(batch.refusals);
+            merged.pages.extend(batch.pages);
         }
     }
 

@@ -159,7 +159,7 @@ impl LazyScene {
         self.scene.prepare(now, context);
     }
 
-    fn is_within_sight_of(&self, Bounds { min, max }: Bounds) -> bool {
+    pub(crate) fn is_within_sight_of(&self, Bounds { min, max }: Bounds) -> bool {
         let grid = self.settings.grid();
         let [x, z] = grid.corner(self.zone);
         let nearest = [x.max(min.x).min(max.x), z.max(min.z).min(max.z)];

@@ -10,6 +10,7 @@ use super::npc_turns::NpcTurns;
 use super::objects::NearObjects;
 use super::output::{Pending, TickOutput};
 use super::overload::Overload;
+use super::pages::Pages;
 use super::publication::{Publication, ground_point};
 use super::results::Results;
 use super::scene::LazyScene;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use throng_authority::{ContactHistory, Crowd};
 use throng_domain::{CharacterId, Duration, ObjectId, WorldTime, ZoneId};
 use throng_movement::{Object, Rect, World};
+use throng_netcode::MAX_NEAR;
 use throng_protocol::Move;
 use throng_replication::ViewContext;
 
@@ -35,6 +37,8 @@ pub(crate) struct ZoneState {
     /// The poses of everyone that the zone's players might see.
     pub(crate) scene: LazyScene,
     pub(crate) view_context: ViewContext,
+    /// None unless players may see more characters than a view holds.
+    pub(crate) pages: Option<Pages>,
     pub(crate) near_objects: NearObjects,
     pub(crate) door_changes: DoorChanges,
     /// The scene, indexed for NPCs.
@@ -72,6 +76,7 @@ impl ZoneState {
         world: Arc<World>,
         metrics: Metrics,
     ) -> Self {
+        let layout = settings.layout;
         let area = settings.character_area(id);
         let mut door_changes = DoorChanges::default();
         door_changes.follow(&world, world.objects_near(area).into_iter().map(ObjectId));
@@ -82,7 +87,12 @@ impl ZoneState {
             placement: ZonePlacement::default(),
             entities: Entities::default(),
             scene: LazyScene::new(id, settings),
-            view_context: ViewContext::new(settings.layout.view_radius_m, settings.layout.tick_hz),
+            view_context: ViewContext::new(
+                layout.view_radius_m,
+                layout.max_visible,
+                layout.tick_hz,
+            ),
+            pages: (layout.max_visible > MAX_NEAR).then(Pages::default),
             near_objects: NearObjects::new(&world, area),
             door_changes,
             crowd: Crowd::new(area),

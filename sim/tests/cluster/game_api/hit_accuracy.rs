@@ -129,6 +129,7 @@ impl ShootingRange {
         let layout = Layout {
             zone_size_m: 100.0,
             view_radius_m: 100.0,
+            max_visible: 256,
             tick_hz: 20,
         };
         let mut cluster = Cluster::new(Setup {

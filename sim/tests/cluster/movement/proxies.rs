@@ -240,6 +240,7 @@ fn errors_at_a_zone_corner_m(view_radius_m: f64, round_trip_ms: u64) -> Vec<f64>
     let layout = Layout {
         zone_size_m: 100.0,
         view_radius_m,
+        max_visible: 256,
         tick_hz: 20,
     };
     let mut cluster = Cluster::new(Setup {

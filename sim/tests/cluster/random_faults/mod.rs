@@ -2,6 +2,7 @@
 
 mod event_feed;
 mod exactly_once;
+mod far_characters;
 mod game_settings;
 mod patches;
 mod paths;

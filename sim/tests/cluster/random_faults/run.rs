@@ -91,7 +91,7 @@ impl Run {
     pub(crate) fn new(seed: u64, planted_bug: Option<PlantedBug>) -> Self {
         let mut rng = SmallRng::seed_from_u64(!seed);
         let is_harsh = seed % 2 == 1;
-        let mut cluster = Cluster::new(Setup {
+        let mut setup = Setup {
             seed,
             level_data: level(),
             server_delay_us: rng.random_range(100..5000),
@@ -102,7 +102,10 @@ impl Run {
             allows_rival_sessions: is_harsh,
             planted_bug,
             ..Setup::default()
-        });
+        };
+        // Zones then make pages, which players get only in a crowd.
+        setup.layout.max_visible = throng_client::MAX_VISIBLE;
+        let mut cluster = Cluster::new(setup);
         cluster.zone_timing.us_per_clock_read = 100;
         let roamers = Roamers::join(&mut cluster, CHARACTERS, seed);
         for player in &mut cluster.players {
@@ -130,6 +133,13 @@ impl Run {
     pub(crate) fn forbid_store_and_director_faults(&mut self) {
         self.gentle_faults
             .retain(|fault| !matches!(fault, StopStore | EmptyStore | StopDirector));
+    }
+
+    /// Whether a gateway has been cut off from a host that went on running.
+    pub(crate) fn has_cut_off_a_gateway(&self) -> bool {
+        self.log
+            .iter()
+            .any(|line| line.contains("CutHostFromGateway"))
     }
 
     /// Returns id 0, which no server has, if `servers` is empty.

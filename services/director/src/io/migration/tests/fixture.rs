@@ -73,6 +73,7 @@ pub(super) fn define(names: &[&str], edit: impl Fn(&mut LevelData)) -> Definitio
     let layout = Layout {
         zone_size_m: 256.0,
         view_radius_m: 100.0,
+        max_visible: 256,
         tick_hz: 20,
     };
     let mut definition = Definition::new(edited(TOWN), layout, &Vec::new()).unwrap();

@@ -1,0 +1,5 @@
+//! This fuzz target feeds its input to `pages` in `checks.rs`.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| _ = throng_fuzz::pages(data));
