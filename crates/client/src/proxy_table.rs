@@ -101,7 +101,13 @@ impl ProxyTable {
         let room = self.room_for_far();
         let is_near = |character| self.indices.contains_key(&character);
         self.far.choose_shown(outlook, room, is_near, events);
-        self.far.make_room(room, events);
+        self.fit_far(events);
+    }
+
+    fn fit_far(&mut self, events: &mut Events) {
+        let room = self.room_for_far();
+        let is_near = |character| self.indices.contains_key(&character);
+        self.far.fit(room, is_near, events);
     }
 
     pub(crate) fn acks(&self) -> Option<ViewAcks> {
@@ -322,7 +328,7 @@ impl ProxyTable {
                 }
             }
         }
-        self.far.make_room(self.room_for_far(), events);
+        self.fit_far(events);
     }
 
     pub(crate) fn forget_all(&mut self, events: &mut Events) {

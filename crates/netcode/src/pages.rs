@@ -38,8 +38,9 @@ pub struct PagesHeader {
     pub stream: u8,
     #[serde(with = "postcard::fixint::le")]
     pub sequence: u16,
-    /// Pages are waiting for room on the link, so a character that has left one may be in another.
-    pub is_behind: bool,
+    /// How long the oldest page has been waiting for room on the link. A character that has left one
+    /// page may take as long to turn up in the next.
+    pub backlog_s: u8,
 }
 
 /// Brings a client's copy of one page up to an edition.

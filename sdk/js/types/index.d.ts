@@ -1,3 +1,4 @@
+export { Instances } from "./instances.js";
 export { Level } from "./level.js";
 export { Session } from "./session.js";
 export { Simulation } from "./simulation.js";
@@ -13,6 +14,7 @@ export type Pose = import("./values.js").Pose;
 export type Stats = import("./values.js").Stats;
 export type Vec3 = import("./values.js").Vec3;
 export type WorldObject = import("./values.js").WorldObject;
+export type Instance = import("./instances.js").Instance;
 export type SessionEvent = import("./events.js").SessionEvent;
 export type Options = import("./session.js").Options;
 export type Transport = import("./gateways.js").Transport;

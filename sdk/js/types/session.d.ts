@@ -29,8 +29,15 @@ export class Session {
     ownPose(): values.Pose | null;
     /** For debugging: where its feet were after the last move that the server has answered. @returns {Vec3 | null} */
     confirmedFeet(): values.Vec3 | null;
-    /** Every other character and every rigid body in sight, in no particular order. @returns {Pose[]} */
+    /** Every other character and every rigid body in sight, the near ones first. @returns {Pose[]} */
     proxies(): values.Pose[];
+    /**
+     * The same in one buffer, with all that instanced drawing needs and no object for each.
+     * @param {Vec3} [origin] Positions are relative to this, such as the camera, so that they stay exact as floats.
+     */
+    instances(origin?: values.Vec3): Instances;
+    /** Asks to see no more than this many characters, the nearest first. Less than 16 counts as 16. @param {number} count */
+    setMaxVisible(count: number): void;
     /**
      * Where a character looks and what it plays. Null if it is out of sight.
      * @param {bigint} character
@@ -99,5 +106,6 @@ export type Options = {
 import * as values from "./values.js";
 import type { SessionEvent } from "./events.js";
 import type { Transport } from "./gateways.js";
+import { Instances } from "./instances.js";
 import { Level } from "./level.js";
 import type { Module } from "./module.js";

@@ -114,6 +114,7 @@ export const body: Reader<Body>;
 export const levelProgress: Reader<LevelProgress>;
 /** @type {Reader<Stats>} */
 export const stats: Reader<Stats>;
+export function writeVec3(module: Module, { x, y, z }: Vec3): number;
 export function writeBounds(module: Module, { min, max }: Bounds): number;
 export type Vec3 = {
     x: number;

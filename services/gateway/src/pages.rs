@@ -13,7 +13,7 @@ const EXPIRY: Duration = Duration::from_secs(3);
 /// A page's number is not used again for this long, by when every client's pages are chosen anew.
 const QUARANTINE: Duration = Duration::from_secs(1);
 /// A client that is more editions behind gets the whole page.
-const KEPT_EDITIONS: usize = 40;
+const KEPT_EDITIONS: usize = 100;
 /// Changes are preferred even if they are this much longer than the whole page, since only they say
 /// who has gone for good.
 const REMOVALS_BYTES: usize = 64;
@@ -72,8 +72,9 @@ impl Page {
         };
         let missed = self.changes.range(first..);
         let (rosters, poses): (_, Vec<_>) = missed.map(|(a, b)| (&a[..], &b[..])).unzip();
-        let poses = poses.concat();
-        let poses = std::cmp::min_by_key(&poses, &self.poses, |poses| poses.len());
+        let changed_bytes: usize = poses.iter().map(|poses| poses.len()).sum();
+        let changed = (changed_bytes < self.poses.len()).then(|| poses.concat());
+        let poses = changed.as_ref().unwrap_or(&self.poses);
         let update = self.encode(number, Roster::Changes(rosters), poses);
         if update.len() <= self.whole_update.len() + REMOVALS_BYTES {
             Cow::Owned(update)

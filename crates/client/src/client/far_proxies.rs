@@ -38,17 +38,16 @@ impl Client {
             own_character: self.character.unwrap_or_default(),
             eye: owner.state().feet,
             radius_m: self.pages.view_radius_m,
-            is_behind: self.pages.is_behind(now_us),
+            backlog_s: self.pages.backlog_s,
         };
         self.proxies.set_limits(wanted, self.pages.max_visible);
         self.proxies.choose_far(&outlook, &mut self.events);
     }
 
-    pub(super) fn read_pages(&mut self, now_us: u64, datagram: &[u8]) -> Result<(), Malformed> {
+    pub(super) fn read_pages(&mut self, datagram: &[u8]) -> Result<(), Malformed> {
         let present = Stamp::at(self.view_clock.arrival_time_us());
         let far = &mut self.proxies.far;
-        self.pages
-            .receive(now_us, datagram, present, far, &mut self.events)
+        self.pages.receive(datagram, present, far, &mut self.events)
     }
 
     /// For the end of the session, or of its stay in a world.

@@ -37,7 +37,7 @@ impl Client {
             Received::FirstSnapshot(snapshot) => self
                 .read_snapshot(now_us, snapshot, true)
                 .or(Err(Dropped::Malformed))?,
-            Received::Pages(pages) => self.read_pages(now_us, pages).or(Err(Dropped::Malformed))?,
+            Received::Pages(pages) => self.read_pages(pages).or(Err(Dropped::Malformed))?,
             Received::Chunk(chunk) => self.fetcher.receive(now_us, chunk),
             Received::Measured(quality) => self.events.push(Event::LinkMeasured(quality)),
             Received::Ended(reason) => self.close(now_us, reason, transmit),

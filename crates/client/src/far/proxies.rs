@@ -12,14 +12,12 @@ const SWEEP_INTERVAL_US: u64 = 250_000;
 /// A character that has left a page is kept this long for its next, which outlasts an NPC's move
 /// to another gateway.
 const GRACE_US: u64 = 5_000_000;
-/// While pages are waiting to be sent, it is kept up to this long.
-const MAX_GRACE_US: u64 = 15_000_000;
 /// A character is dropped only this far beyond the view radius, as a near one is.
 const LEAVE_MARGIN_M: f64 = 2.0;
 /// At the limit, a newcomer displaces only a character whose squared distance is this many times
 /// its own.
 const DISPLACE_RATIO: f32 = 1.5;
-/// How many of the farthest are kept ready to make way for near newcomers.
+/// How many are kept ready between sweeps, to make way for near newcomers or to take their places.
 const SPARE: usize = 128;
 
 /// A character that is in a page, or has just left one.
@@ -37,6 +35,12 @@ struct Member {
     is_gone: bool,
 }
 
+impl Member {
+    fn may_appear(&self) -> bool {
+        self.shown_at.is_none() && self.has_pose && self.pages > 0
+    }
+}
+
 /// What a sweep goes by.
 pub(crate) struct Outlook {
     pub(crate) now_us: u64,
@@ -44,8 +48,8 @@ pub(crate) struct Outlook {
     pub(crate) own_character: u64,
     pub(crate) eye: Vec3,
     pub(crate) radius_m: f64,
-    /// Pages may be waiting to be sent.
-    pub(crate) is_behind: bool,
+    /// How long pages have been waiting to be sent.
+    pub(crate) backlog_s: u8,
 }
 
 #[derive(Default)]
@@ -57,6 +61,8 @@ pub(crate) struct FarProxies {
     shown: Vec<u32>,
     /// The last to be shown by the last sweep, the farthest at the end.
     farthest: Vec<u32>,
+    /// Some of those in range for which there is no room.
+    left_out: Vec<u32>,
     /// Members to drop in the next frame, unless a page has them again by then.
     gone: Vec<u32>,
     sweep_at_us: u64,
@@ -186,6 +192,12 @@ impl FarProxies {
         true
     }
 
+    fn bring_into_sight(&mut self, index: u32, events: &mut Events) {
+        self.show(index);
+        let character = self.member(index).character;
+        events.push(Event::Appeared { character });
+    }
+
     fn take_out_of_sight(&mut self, index: u32, events: &mut Events) {
         if self.hide(index) {
             let character = self.member(index).character;
@@ -198,6 +210,8 @@ impl FarProxies {
         if let Some(member) = self.members[index as usize].take() {
             self.indices.remove(&member.character);
             self.free_indices.push(index);
+            // The index may next be that of a character out of range.
+            self.left_out.retain(|&other| other != index);
         }
     }
 
@@ -246,13 +260,21 @@ impl FarProxies {
         true
     }
 
-    /// Hides the farthest, until no more than `room` are shown.
-    pub(crate) fn make_room(&mut self, room: usize, events: &mut Events) {
-        while self.shown.len() > room {
-            let last = self.shown[self.shown.len() - 1];
+    /// Hides the farthest or shows the next, as near ones come and go at the limit.
+    pub(crate) fn fit(&mut self, room: usize, is_near: impl Fn(u64) -> bool, events: &mut Events) {
+        while let Some(&last) = self.shown.get(room..).and_then(<[u32]>::last) {
             let index = self.farthest.pop().unwrap_or(last);
             if self.members[index as usize].is_some() {
                 self.take_out_of_sight(index, events);
+            }
+        }
+        while self.shown.len() < room
+            && let Some(index) = self.left_out.pop()
+        {
+            let member = self.members[index as usize].as_ref();
+            if member.is_some_and(|it| it.may_appear() && !is_near(it.character)) {
+                self.bring_into_sight(index, events);
+                self.farthest.push(index);
             }
         }
     }
@@ -284,11 +306,8 @@ impl FarProxies {
         is_near: impl Fn(u64) -> bool,
         events: &mut Events,
     ) {
-        let grace_us = if outlook.is_behind {
-            MAX_GRACE_US
-        } else {
-            GRACE_US
-        };
+        // While its next page waits, a character may move on to a third, which has just been sent.
+        let grace_us = GRACE_US + 2 * u64::from(outlook.backlog_s) * 1_000_000;
         // Each has its rank, and whether it is shown already.
         let mut in_range = Vec::with_capacity(self.indices.len());
         self.has_passengers = false;
@@ -307,8 +326,7 @@ impl FarProxies {
             let squared_m = feet.distance_squared(outlook.eye);
             if member.shown_at.is_none() {
                 if squared_m <= outlook.radius_m.powi(2)
-                    && member.has_pose
-                    && member.pages > 0
+                    && member.may_appear()
                     && member.character != outlook.own_character
                     && !is_near(member.character)
                 {
@@ -323,9 +341,7 @@ impl FarProxies {
         self.keep_nearest(&mut in_range, room, events);
         for (_, index, is_shown) in in_range {
             if !is_shown {
-                self.show(index);
-                let character = self.member(index).character;
-                events.push(Event::Appeared { character });
+                self.bring_into_sight(index, events);
             }
         }
         if self.indices.is_empty() {
@@ -340,8 +356,11 @@ impl FarProxies {
         events: &mut Events,
     ) {
         let nearest_first = |a: &(f32, u32, bool), b: &(f32, u32, bool)| a.0.total_cmp(&b.0);
+        self.left_out.clear();
         if ranked.len() > room {
             ranked.select_nth_unstable_by(room, nearest_first);
+            let next = ranked[room..].iter().take(SPARE);
+            self.left_out.extend(next.map(|it| it.1));
             for (_, index, _) in ranked.drain(room..) {
                 self.take_out_of_sight(index, events);
             }

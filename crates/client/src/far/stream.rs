@@ -13,8 +13,6 @@ use throng_protocol::{Malformed, Stamp};
 /// full. They are dropped again below the second number.
 const CROWDED: usize = 192;
 const UNCROWDED: usize = 128;
-/// After the last word that pages are waiting, lost ones may take this long to be sent again.
-const CATCH_UP_US: u64 = 2_000_000;
 /// A datagram may be overtaken by fewer others than this.
 const MAX_REORDERING: usize = 8;
 
@@ -34,7 +32,8 @@ pub(crate) struct PageStream {
     /// Keeps delays comparable when a new view comes from a host with another clock.
     delay_offset_ms: u16,
     request_at_us: u64,
-    behind_until_us: u64,
+    /// As the last datagram has said.
+    pub(crate) backlog_s: u8,
     pages: Pages,
 }
 
@@ -43,6 +42,7 @@ impl PageStream {
     pub(crate) fn close(&mut self, far: &mut FarProxies) {
         self.pages.close_all(far);
         self.is_open = false;
+        self.backlog_s = 0;
     }
 
     /// The request that is due, if any. `wanted` is the client's own limit.
@@ -64,7 +64,6 @@ impl PageStream {
             self.recent.clear();
             self.least_delay_ms = None;
             self.request_at_us = now_us;
-            self.behind_until_us = now_us + CATCH_UP_US;
         }
         if now_us < self.request_at_us {
             return None;
@@ -123,7 +122,6 @@ impl PageStream {
     /// `present` is about the world time.
     pub(crate) fn receive(
         &mut self,
-        now_us: u64,
         datagram: &[u8],
         present: Stamp,
         far: &mut FarProxies,
@@ -134,15 +132,8 @@ impl PageStream {
         if !is_this_stream || !self.acknowledge(header.sequence, &updates) {
             return Ok(());
         }
-        if header.is_behind {
-            self.behind_until_us = now_us + CATCH_UP_US;
-        }
+        self.backlog_s = header.backlog_s;
         let mut updates = updates.iter();
         updates.try_for_each(|update| self.pages.apply(update, present, far, events))
-    }
-
-    /// Whether a character that has left one page may be in another that has yet to come.
-    pub(crate) fn is_behind(&self, now_us: u64) -> bool {
-        now_us < self.behind_until_us
     }
 }

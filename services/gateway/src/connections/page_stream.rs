@@ -17,8 +17,6 @@ const REQUEST_LIFE: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_millis(500);
 /// A datagram that is not acknowledged in this time counts as lost.
 const ACK_TIMEOUT: Duration = Duration::from_secs(3);
-/// The client is told that pages are waiting, once they have done so for this long.
-const BEHIND_AFTER: Duration = Duration::from_millis(750);
 /// What IP, UDP and encryption add to a datagram.
 const OVERHEAD_BYTES: usize = 54;
 
@@ -30,14 +28,17 @@ struct Subscription {
     edition: Option<u32>,
     /// The client has yet to be told to drop the page.
     is_closing: bool,
+    /// Since when it has been due.
+    waiting_since: Option<WorldTime>,
 }
 
 impl Subscription {
-    fn new(number: u16) -> Self {
+    fn new(number: u16, wanted_since: WorldTime) -> Self {
         Self {
             number,
             edition: None,
             is_closing: false,
+            waiting_since: Some(wanted_since),
         }
     }
 
@@ -74,11 +75,10 @@ pub(super) struct PageStream {
     /// In the order of their numbers.
     subscriptions: Vec<Subscription>,
     choose_at: WorldTime,
-    /// The last choice had more new pages than may wait.
-    has_put_off_pages: bool,
+    /// Since when each choice has had more new pages than may wait.
+    put_off_since: Option<WorldTime>,
     /// The page whose turn is next.
     next_number: u16,
-    caught_up_at: WorldTime,
     sequence: u16,
     sent_at: WorldTime,
     unacknowledged: VecDeque<SentDatagram>,
@@ -101,7 +101,6 @@ impl PageStream {
             1.. => {
                 self.subscriptions.clear();
                 self.unacknowledged.clear();
-                self.caught_up_at = WorldTime::ZERO;
             }
         }
         self.request = request;
@@ -131,8 +130,9 @@ impl PageStream {
         for before in lost.before {
             match self.find(before.number) {
                 Ok(index) => {
-                    let edition = &mut self.subscriptions[index].edition;
-                    *edition = before.edition.min(*edition);
+                    let held = &mut self.subscriptions[index];
+                    held.edition = before.edition.min(held.edition);
+                    held.waiting_since = before.waiting_since;
                 }
                 Err(index) if before.is_closing => self.subscriptions.insert(index, before),
                 Err(_) => {}
@@ -140,7 +140,7 @@ impl PageStream {
         }
     }
 
-    fn choose(&mut self, pages: &Pages, mut sight: Sight) {
+    fn choose(&mut self, now: WorldTime, pages: &Pages, mut sight: Sight) {
         sight.max_visible = sight.max_visible.min(self.request.max_visible);
         let mut chosen = Vec::new();
         if sight.max_visible > MAX_NEAR {
@@ -156,7 +156,8 @@ impl PageStream {
             new_pages += usize::from(held.is_none_or(|it| it.edition.is_none()));
             held.is_some() || new_pages <= MAX_NEW_PAGES
         });
-        self.has_put_off_pages = new_pages > MAX_NEW_PAGES;
+        let wanted_since = self.put_off_since.unwrap_or(now);
+        self.put_off_since = (new_pages > MAX_NEW_PAGES).then_some(wanted_since);
         chosen.sort_unstable();
         for subscription in &mut self.subscriptions {
             subscription.is_closing = chosen.binary_search(&subscription.number).is_err();
@@ -164,7 +165,8 @@ impl PageStream {
         }
         for number in chosen {
             if let Err(index) = self.find(number) {
-                self.subscriptions.insert(index, Subscription::new(number));
+                self.subscriptions
+                    .insert(index, Subscription::new(number, wanted_since));
             }
         }
     }
@@ -182,18 +184,18 @@ impl PageStream {
         }
         if now >= self.choose_at {
             self.choose_at = now + CHOOSE_EVERY;
-            self.choose(pages, sight);
+            self.choose(now, pages, sight);
         }
         self.rate.refill(now);
         loop {
-            let has_updates = self.subscriptions.iter().any(|it| it.is_due(pages));
-            if !has_updates && !self.has_put_off_pages {
-                self.caught_up_at = now;
-            }
-            if !(has_updates || now >= self.sent_at + HEARTBEAT) || !self.rate.allows_datagram() {
+            let due = self.subscriptions.iter_mut().filter(|it| it.is_due(pages));
+            let oldest = due.map(|it| *it.waiting_since.get_or_insert(now)).min();
+            let is_due = oldest.is_some() || now >= self.sent_at + HEARTBEAT;
+            if !is_due || !self.rate.allows_datagram() {
                 return;
             }
-            let body = self.next_datagram(now, pages);
+            let oldest = oldest.into_iter().chain(self.put_off_since).min();
+            let body = self.next_datagram(now, pages, now - oldest.unwrap_or(now));
             self.rate.spend(body.len() + OVERHEAD_BYTES);
             send(&body);
         }
@@ -201,13 +203,13 @@ impl PageStream {
 
     /// Pages take turns, so that on a weak link all come less often, and none never. Every other
     /// datagram is kept for the pages that the client lacks, while there are any.
-    fn next_datagram(&mut self, now: WorldTime, pages: &Pages) -> Vec<u8> {
+    fn next_datagram(&mut self, now: WorldTime, pages: &Pages, backlog: Duration) -> Vec<u8> {
         self.sequence = self.sequence.wrapping_add(1);
         self.sent_at = now;
         let header = PagesHeader {
             stream: self.request.stream,
             sequence: self.sequence,
-            is_behind: now >= self.caught_up_at + BEHIND_AFTER,
+            backlog_s: backlog.as_secs().try_into().unwrap_or(u8::MAX),
         };
         let mut body = Vec::with_capacity(MAX_BODY_BYTES);
         header.append_to(&mut body);
@@ -231,6 +233,7 @@ impl PageStream {
             }
             body.extend_from_slice(&update);
             before.push(*subscription);
+            subscription.waiting_since = None;
             subscription.edition = Some(pages.get(subscription.number).edition);
         }
         // A closing page has an edition only once its closing has been written.

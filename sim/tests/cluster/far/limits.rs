@@ -2,7 +2,6 @@
 //! link's.
 
 use super::*;
-use throng_sim::v;
 
 #[test]
 fn the_lower_of_the_clusters_limit_and_the_clients_holds_and_keeps_the_nearest() {
@@ -45,6 +44,14 @@ fn a_client_may_change_its_limit_while_it_plays() {
 }
 
 #[test]
+fn a_limit_is_met_exactly_in_every_frame_of_a_larger_crowd() {
+    let mut cluster = Cluster::new(setup(400));
+    march(&mut cluster, 1000, 16.0);
+    watch(&mut cluster, 1, Vec3::ZERO);
+    cluster.run_with_frames(4.0, |player, _| assert_eq!(seen_by(player).len(), 400));
+}
+
+#[test]
 fn a_player_who_is_in_no_crowd_gets_no_pages() {
     let mut cluster = Cluster::new(setup(8192));
     stand(&mut cluster, 150, 0.3);
@@ -70,34 +77,28 @@ fn a_weak_link_gets_pages_less_often_and_its_snapshots_as_before() {
         [0, 1].map(|nth| (cluster[players[nth]].received_bytes - before[nth]) as f64 / seconds)
     };
     let [all_bytes_per_s, near_bytes_per_s] = download(&mut cluster, 2.0, [strong, bare]);
-    cluster.log_out(bare);
 
-    // It has room for half of the pages.
-    let world = cluster.definition.world.clone();
-    let weak = cluster.dial(3, v(1.0, 0.02, 0.0), world, &Options::default());
-    cluster[weak].link = link(100, 0, 0.0);
-    cluster[weak].downlink_bytes_per_s = Some((all_bytes_per_s + near_bytes_per_s) / 2.0);
-    cluster.run(16.0);
+    // Both links have room for snapshots and for half of the pages, and only one asks for those.
+    let weak = watch(&mut cluster, 3, Vec3::ZERO);
+    for player in [bare, weak] {
+        cluster[player].link = link(100, 0, 0.0);
+        cluster[player].downlink_bytes_per_s = Some((all_bytes_per_s + near_bytes_per_s) / 2.0);
+    }
+    cluster[weak].events.clear();
     let snapshots_before = cluster[weak].client.snapshots();
-    let mut waits_ms = Vec::new();
-    cluster.run_with_frames(10.0, |player, _| {
-        if player.character == 3 {
-            waits_ms.push(player.answered_in_us as f64 / 1e3);
-        }
+    cluster.run(10.0);
+    let mut waits_ms = [Vec::new(), Vec::new(), Vec::new()];
+    cluster.run_with_frames(30.0, |player, _| {
+        waits_ms[player.character as usize - 1].push(player.answered_in_us as f64 / 1e3);
     });
-    assert!(cluster[weak].client.snapshots() - snapshots_before >= 196);
-    // The round trip, a tick, a send interval and a snapshot on this link come to 220 ms, and one
-    // datagram of pages adds 80. Unchecked, they would add seconds.
-    assert!(p99(waits_ms.clone()) < 400.0, "{}", p99(waits_ms));
+    assert!(cluster[weak].client.snapshots() - snapshots_before >= 40 * 20 - 4);
     assert_eq!(cluster[weak].corrections(), []);
+    let [_, bare_ms, weak_ms] =
+        waits_ms.map(|waits| waits.iter().sum::<f64>() / waits.len() as f64);
+    // One datagram of pages takes 80 ms on this link. Unchecked, they would add 10 s by the end.
+    assert!(weak_ms < bare_ms + 80.0, "{weak_ms} ms against {bare_ms}");
     assert!(seen_by(&cluster[weak]).is_superset(&soldiers(0..ARMY)));
-    assert_eq!(
-        disappeared(&cluster[weak])
-            .iter()
-            .filter(|&&id| id != 2)
-            .count(),
-        0
-    );
+    assert_eq!(disappeared(&cluster[weak]), [0; 0]);
 }
 
 #[test]
