@@ -6,7 +6,8 @@ from dev_cluster import ROOT
 from programs import BUILT, VALGRIND, run
 
 HEADER = (ROOT / "sdk/c/include/throng.h").read_text()
-# Input, pose, event, stats, object, platform, bounds, body and instance, from their fields. A change breaks built programs.
+# Input, pose, event, stats, object, platform, bounds, body and instance, from their fields.
+# A change breaks built programs.
 SIZES = "sizes 48 88 48 56 64 32 48 88 72"
 
 
