@@ -6,7 +6,7 @@ use crate::blend::Blend;
 use crate::body_motion::{BodyMotion, rotation_of};
 use crate::frame::Frame;
 use crate::motion::{Motion, turn_rad};
-use throng_movement::{Mode, OtherCapsule, Vec3, World};
+use throng_movement::{Capsule, Mode, OtherCapsule, Vec3, World, cast};
 use throng_protocol::{
     Animation, Attributes, BodyShape, MAX_EXTRAPOLATION_US, MAX_FAR_EXTRAPOLATION_S, Pose, Seat,
     Stamp, Status,
@@ -14,6 +14,12 @@ use throng_protocol::{
 
 /// A far character is carried back this long at most, when the view time is before its pose.
 const MAX_FAR_REWIND_S: f64 = 1.0;
+/// A far character that falls gets new poses more often than this.
+const FALL_LOOKAHEAD_S: f64 = 1.0;
+const FALL_PROBE: Capsule = Capsule {
+    radius_m: 0.05,
+    half_height_m: 0.05,
+};
 
 /// What the game's backend has set.
 #[derive(Default)]
@@ -37,6 +43,8 @@ pub struct Proxy {
     team: u32,
     /// How far past its pose a far proxy is drawn, in a straight line.
     far_age_s: f32,
+    /// The most that it will be, which is less for one that falls towards the ground.
+    max_far_age_s: f32,
     blend: Blend,
     is_far: bool,
     /// A far proxy that stands on a platform, and has that one's velocity.
@@ -60,6 +68,7 @@ impl Proxy {
             motion: None,
             team: 0,
             far_age_s: 0.0,
+            max_far_age_s: 0.0,
             blend: Blend::default(),
             is_far: false,
             is_carried: false,
@@ -84,6 +93,7 @@ impl Proxy {
             ..pose
         };
         self.far_age_s = 0.0;
+        self.max_far_age_s = MAX_FAR_EXTRAPOLATION_S as f32;
         self.is_carried = is_carried;
         self.stay_at(drawn);
     }
@@ -269,6 +279,9 @@ impl Proxy {
         let drawn = std::mem::take(&mut self.has_jumped).then(|| self.drawn());
         self.is_simulated = !is_too_far;
         if self.is_far {
+            if drawn.is_some() && self.pose.mode == Mode::Falling {
+                self.stop_at_landing(frame);
+            }
             self.far_age_s = self.far_age_s_at(frame.view_time_us) as f32;
         } else if is_too_far || self.pose.orientation.is_some() {
             self.motion = None;
@@ -289,9 +302,27 @@ impl Proxy {
             .fade(frame.smoothing.mode, frame.step_s, self.is_far);
     }
 
+    /// A fall is so fast that the next pose would come with the character metres under the ground.
+    fn stop_at_landing(&mut self, frame: &Frame) {
+        let velocity = self.pose.velocity();
+        if velocity.y >= 0.0 {
+            return;
+        }
+        let way = velocity * FALL_LOOKAHEAD_S;
+        let ground = cast(
+            frame.world,
+            frame.time_us,
+            FALL_PROBE,
+            self.pose.feet(),
+            way,
+        );
+        let share = ground.map_or(1.0, |contact| contact.distance_m / way.length());
+        self.max_far_age_s = (share * FALL_LOOKAHEAD_S) as f32;
+    }
+
     fn far_age_s_at(&self, view_time_us: u64) -> f64 {
         let age_s = self.pose.age_s(view_time_us);
-        age_s.clamp(-MAX_FAR_REWIND_S, MAX_FAR_EXTRAPOLATION_S)
+        age_s.clamp(-MAX_FAR_REWIND_S, self.max_far_age_s.into())
     }
 
     /// Where a far proxy would be drawn, whether or not it is simulated.

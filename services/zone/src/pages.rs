@@ -52,7 +52,7 @@ pub(crate) fn write_pages(zone: &mut ZoneState, now: WorldTime, own: &Arc<Public
         .pager
         .get_or_insert_with(|| Pager::new(zone.id, tick_hz));
     for packed in own.packed_poses() {
-        pager.publish(zone.ticks, packed);
+        pager.publish(now, zone.ticks, packed);
     }
     if is_due {
         // A zone with no observer of its own keeps no scene.

@@ -65,9 +65,9 @@ impl Pager {
         }
     }
 
-    pub fn publish(&mut self, tick: u64, packed: &PackedPose) {
+    pub fn publish(&mut self, now: WorldTime, tick: u64, packed: &PackedPose) {
         let entry = self.published.entry(packed.character);
-        let published = entry.or_insert_with(|| Published::new(packed));
+        let published = entry.or_insert_with(|| Published::new(now, packed));
         published.update(tick, packed);
     }
 

@@ -18,7 +18,7 @@ const LOOKAHEAD_S: f64 = 0.3;
 const TELEPORT_M: f64 = 32.0;
 /// What a quarter turn counts as, beside an error of position.
 const QUARTER_TURN_M: f64 = 0.8;
-/// What a change of posture counts as, and an overdue refresh.
+/// What a change of posture counts as, and a refresh that is due.
 const NOTICEABLE_M: f64 = 0.3;
 /// Clients hear of a character this often even at rest. Two hosts' clocks may differ, so that a
 /// client has taken the old zone's pose for the newer.
@@ -63,7 +63,10 @@ impl Member {
         let turn = self.sent.pose.yaw.wrapping_sub(published.pose.yaw);
         let turn_m = f64::from(turn.cast_signed().unsigned_abs()) / 64.0 * QUARTER_TURN_M;
         let mut error_m = off_m(0.0).max(off_m(LOOKAHEAD_S)).max(turn_m);
-        if self.sent.pose.posture != Posture::of(&published.pose) {
+        let sent_at = self.sent.stamp;
+        let is_unsettled =
+            now >= published.settled_at && sent_at < Stamp::at(published.settled_at.as_micros());
+        if is_unsettled || self.sent.pose.posture != Posture::of(&published.pose) {
             error_m += NOTICEABLE_M;
         }
         error_m + NOTICEABLE_M * (age_s / REFRESH_S).floor()

@@ -2,14 +2,16 @@
 
 use crate::packed_pose::PackedPose;
 use std::sync::Arc;
-use throng_domain::WorldTime;
+use throng_domain::{Duration, WorldTime};
 use throng_movement::{Mode, Vec3};
 use throng_protocol::{MAX_EXTRAPOLATION_US, Pose, Status};
 
-/// A rider's velocity is measured over at least this long, since positions are whole centimetres.
+/// Velocity is measured over at least this long, since positions are whole centimetres.
 const MIN_MEASURED_S: f64 = 0.2;
 /// A character that rises or falls more slowly is taken to be in a jump, and extrapolated level.
 const MAX_JUMP_M_S: f64 = 8.0;
+/// A character's last zone drops it from its page within this time.
+const SETTLING: Duration = Duration::from_secs(1);
 
 pub(super) struct Published {
     pub(super) pose: Pose,
@@ -21,8 +23,10 @@ pub(super) struct Published {
     /// It has been published since the last edition.
     pub(super) is_fresh: bool,
     pub(super) is_in_a_page: bool,
-    /// For a rider: an earlier pose, and its velocity in world space up to that.
-    ride: Option<(Pose, Vec3)>,
+    /// By then no other zone has it in a page, whose pose a client may have taken for the newer.
+    pub(super) settled_at: WorldTime,
+    /// An earlier pose, and the velocity that its positions showed up to that.
+    measured: (Pose, Vec3),
 }
 
 fn public_status(packed: &PackedPose) -> Option<Status> {
@@ -31,7 +35,7 @@ fn public_status(packed: &PackedPose) -> Option<Status> {
 }
 
 impl Published {
-    pub(super) fn new(packed: &PackedPose) -> Self {
+    pub(super) fn new(now: WorldTime, packed: &PackedPose) -> Self {
         Self {
             pose: packed.pose,
             appearance: packed.appearance.clone(),
@@ -40,7 +44,8 @@ impl Published {
             tick: 0,
             is_fresh: false,
             is_in_a_page: false,
-            ride: None,
+            settled_at: now + SETTLING,
+            measured: (packed.pose, packed.pose.velocity()),
         }
     }
 
@@ -54,21 +59,27 @@ impl Published {
         self.is_gone = packed.is_gone;
         self.tick = tick;
         self.is_fresh = true;
-        self.measure_ride();
+        let (earlier, velocity) = &mut self.measured;
+        let elapsed_s = earlier.age_s(self.pose.stamp.time_us());
+        if elapsed_s >= MIN_MEASURED_S {
+            *velocity = (self.pose.feet() - earlier.feet()) / elapsed_s;
+            *earlier = self.pose;
+        }
     }
 
-    /// A rider's pose has only its velocity on the platform.
-    fn measure_ride(&mut self) {
-        let pose = self.pose;
-        if pose.base.is_none() {
-            self.ride = None;
-            return;
-        }
-        let (earlier, velocity) = self.ride.get_or_insert((pose, pose.velocity()));
-        let elapsed_s = earlier.age_s(pose.stamp.time_us());
-        if elapsed_s >= MIN_MEASURED_S {
-            *velocity = (pose.feet() - earlier.feet()) / elapsed_s;
-            *earlier = pose;
+    /// The velocity at which to extrapolate it. A pose leaves out its platform's, and its slope's.
+    fn velocity(&self) -> Vec3 {
+        let own = self.pose.velocity();
+        let (_, measured) = self.measured;
+        match self.pose.mode {
+            _ if self.pose.base.is_some() => measured,
+            Mode::Falling if own.y.abs() < MAX_JUMP_M_S => own.with_y(0.0),
+            Mode::Walking => {
+                let along = measured.with_y(0.0);
+                let slope = along * measured.y / along.length_squared().max(1.0);
+                own.with_y(own.dot(slope.clamp_length_max(1.0)))
+            }
+            _ => own,
         }
     }
 
@@ -79,10 +90,7 @@ impl Published {
 
     /// Its feet at `now`, and the velocity at which to extrapolate it from there.
     pub(super) fn motion(&self, now: WorldTime) -> (Vec3, Vec3) {
-        let mut velocity = self.ride.map_or(self.pose.velocity(), |(_, world)| world);
-        if self.pose.mode == Mode::Falling && velocity.y.abs() < MAX_JUMP_M_S {
-            velocity.y = 0.0;
-        }
+        let velocity = self.velocity();
         let longest_s = MAX_EXTRAPOLATION_US as f64 / 1e6;
         let age_s = self.pose.age_s(now.as_micros());
         let feet = self.pose.feet() + velocity * age_s.clamp(-longest_s, longest_s);

@@ -4,7 +4,7 @@ use super::*;
 use crate::solid_world::{a_crate, add_profile, helm, ship};
 use std::collections::BTreeMap;
 use std::f64::consts::FRAC_PI_2;
-use throng_client::{ContactRule, DrawnPose, Input, InstanceShape};
+use throng_client::{ContactRule, DrawnPose, Input, InstanceShape, Mode};
 use throng_rpc::v1::{Change, Rewind, Sweep};
 use throng_sim::{CHEST, SMOOTHING_MODES, change, v};
 
@@ -184,4 +184,57 @@ fn far_bodies_passengers_and_sailors_are_drawn_as_what_they_are() {
     let mut instances = cluster[player].client.instances(Vec3::ZERO);
     let cargo = instances.find(|it| it.character == cargo).unwrap();
     assert_eq!((cargo.shape, cargo.scale), (InstanceShape::Box, [1.0; 3]));
+}
+
+#[test]
+fn far_characters_keep_to_a_slope_uphill_and_downhill() {
+    const SLOPE: f64 = 0.3;
+    let mut setup = setup(8192);
+    for vertex in &mut setup.level_data.geometry.meshes[0].vertices {
+        vertex[1] += SLOPE as f32 * vertex[0] - 10.0;
+    }
+    setup.level_data.kill_height_m = -1000.0;
+    setup.level_data.spawn_points = vec![Vec3::ZERO];
+    let mut cluster = Cluster::new(setup);
+    march(&mut cluster, SOLDIERS, 32.0);
+    watch(&mut cluster, 1, v(0.0, -9.9, 0.0));
+    let mut errors_m = Vec::new();
+    cluster.run_with_frames(3.0, |player, _| {
+        let far = player.client.proxy_poses().filter(|pose| pose.is_far);
+        errors_m.extend(far.map(|pose| (pose.feet.y - (SLOPE * pose.feet.x - 10.0)).abs()));
+    });
+    // Drawn level, they would leave the ground at up to 0.9 m/s.
+    let mean_m = errors_m.iter().sum::<f64>() / errors_m.len() as f64;
+    assert!(mean_m < 0.125, "{mean_m} m");
+}
+
+#[test]
+fn far_characters_that_drop_into_another_zone_land_on_the_ground_and_stand() {
+    let mut cluster = Cluster::new(setup(8192));
+    stand(&mut cluster, SOLDIERS, 0.05);
+    let player = watch(&mut cluster, 1, Vec3::ZERO);
+    let dropped = [0.1, 0.1, 0.1, 0.1, 0.1, 13.0, 18.0, 23.0, 28.0, 48.0]
+        .into_iter()
+        .zip(7..);
+    let npcs = dropped.clone().map(|(_, id)| npc(id, at(-4.0, 0.02, 60.0)));
+    cluster.spawn(npcs.collect()).unwrap();
+    cluster.run(2.0);
+    let stay_above_ground = |player: &mut Player, _| {
+        assert!(
+            player
+                .client
+                .proxies()
+                .all(|(_, proxy)| proxy.feet().y > -0.2)
+        );
+    };
+    for (height_m, id) in dropped.clone() {
+        cluster.teleport(id, None, at(4.0, height_m, 60.0)).unwrap();
+        cluster.run_with_frames(0.3, stay_above_ground);
+    }
+    cluster.run_with_frames(4.5, stay_above_ground);
+    for (_, id) in dropped {
+        let pose = cluster[player].client.pose_of(id).unwrap();
+        assert_eq!((pose.is_far, pose.mode), (true, Mode::Walking));
+        assert!(pose.feet.distance(v(4.0, 0.0, 60.0)) < 0.25);
+    }
 }
