@@ -64,6 +64,7 @@ services:
     environment:
       <<: *environment
       THRONG_LEVEL: ${THRONG_LEVEL:-}
+      THRONG_MAX_VISIBLE:
     # The level is mounted where the same path finds it from here.
     working_dir: /
     volumes:
