@@ -2,4 +2,6 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| _ = throng_fuzz::pages(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    throng_fuzz::pages(data);
+});
