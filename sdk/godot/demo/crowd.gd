@@ -1,6 +1,7 @@
 extends MultiMeshInstance3D
 ## Draws all far characters at once, with no node for any of them.
 
+const Figure := preload("figure.gd")
 const SKIN := preload("crowd.gdshader")
 
 
@@ -10,6 +11,8 @@ func _init() -> void:
 	capsule.rings = 2
 	var skin := ShaderMaterial.new()
 	skin.shader = SKIN
+	skin.set_shader_parameter("even_team", Figure.TEAM_COLOURS[0])
+	skin.set_shader_parameter("odd_team", Figure.TEAM_COLOURS[1])
 	material_override = skin
 	cast_shadow = SHADOW_CASTING_SETTING_OFF
 	multimesh = MultiMesh.new()

@@ -1,7 +1,10 @@
 // Shades a far character by its team, as figure.gd does a near one, and paints its visor on.
 shader_type spatial;
 
-const vec3 TEAMS[3] = {vec3(0.62, 0.56, 0.42), vec3(0.89, 0.1, 0.09), vec3(0.07, 0.2, 0.79)};
+uniform vec3 even_team : source_color;
+uniform vec3 odd_team : source_color;
+uniform vec3 no_team : source_color = vec3(0.81, 0.77, 0.68);
+uniform vec3 visor : source_color = vec3(0.1, 0.12, 0.16);
 varying flat int team;
 varying vec3 place;
 
@@ -16,5 +19,7 @@ void vertex() {
 
 void fragment() {
 	bool is_visor = abs(place.y - 0.55) < 0.1 && place.z > 0.3;
-	ALBEDO = is_visor ? vec3(0.01) : TEAMS[team == 0 ? 0 : 2 - team % 2];
+	vec3 team_colour = team % 2 == 0 ? even_team : odd_team;
+	vec3 body = team == 0 ? no_team : team_colour;
+	ALBEDO = is_visor ? visor : body;
 }
