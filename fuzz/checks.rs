@@ -306,6 +306,7 @@ pub fn snapshot(data: &[u8]) {
         let mut datagram = sealed(CLIENT_KEY_AT + 32, (1 << 62) + now_us, payload);
         _ = client.receive(now_us, PEER, &mut datagram, &mut |_, _| ());
         client.update(now_us, Input::towards(Vec3::X), &mut |_, _| ());
+        assert!(client.drawn_feet().is_none_or(Vec3::is_finite));
         assert!(client.proxies().all(|(_, proxy)| proxy.feet().is_finite()));
     }
 }

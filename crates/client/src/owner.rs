@@ -32,6 +32,13 @@ const PACKET_HEADER_BYTES: usize = 128;
 const FIRST_MOVE_NUMBER: u32 = u32::MAX - 100;
 const FIRST_CLOCK_US: u32 = u32::MAX - 2_000_000;
 const MIN_OFFSET_M: f64 = 0.001;
+/// Far beyond any position in metres or speed in m/s, and far from overflowing when squared.
+const MAX_MAGNITUDE: f64 = 1e15;
+
+/// False for a state that no authority makes, which would have the game draw NaN.
+pub(crate) fn is_drawable(state: &State) -> bool {
+    state.feet.length() < MAX_MAGNITUDE && state.velocity.length() < MAX_MAGNITUDE
+}
 
 /// A move that the authority has not answered, and the state in which it ended.
 struct SavedMove {
@@ -332,7 +339,12 @@ impl Owner {
             effects: &effects,
             contacts: &movement.contacts,
         };
+        let start = self.state.feet;
         let step_events = step_among_others(world, &mut self.cache, &mut self.state, arguments);
+        // Any other field of a correction may be nonsense too, such as a floor with no normal.
+        if !is_drawable(&self.state) {
+            self.state.teleport(start);
+        }
         (step_events, used)
     }
 

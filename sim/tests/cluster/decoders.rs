@@ -11,12 +11,12 @@ use rand::{RngExt, SeedableRng};
 use std::path::PathBuf;
 use throng_authority::{CharacterCommand, SpawnOptions};
 use throng_domain::WorldTime;
-use throng_movement::{Effect, Influence, InfluenceKind, Source, Vec3, World};
+use throng_movement::{Effect, Influence, InfluenceKind, Mode, Source, State, Vec3, World};
 use throng_netcode::{
     ClientMessage, Dialer, GatewayMessage, PageUpdate, Roster, WebAccess, list_web_access,
 };
 use throng_protocol::{
-    Anchor, Announcement, Details, Header, MovePacket, Pose, SnapshotWriter, Status,
+    Anchor, Announcement, Details, Header, MovePacket, Pose, Reply, SnapshotWriter, Status,
 };
 
 /// Runs `check` on each sample, and then on `rounds` damaged copies of them.
@@ -216,6 +216,40 @@ fn snapshots() {
         2000,
         &[joined((0..3).map(snapshot).chain(rest))],
     );
+}
+
+#[test]
+fn a_correction_with_nonsense_in_it_leaves_the_player_at_a_finite_place() {
+    let world = World::load(&checks::BAKED).unwrap();
+    let damages: [fn(&mut State); 4] = [
+        |state| state.feet.y = f64::NAN,
+        |state| state.feet.x = f64::INFINITY,
+        |state| state.velocity.z = f64::NAN,
+        |state| {
+            state.mode = Mode::Walking;
+            state.footing.normal = Vec3::ZERO;
+        },
+    ];
+    for damage in damages {
+        let mut character = checks::character();
+        let Reply::Correction(mut spawn) = character.reply(&world, WorldTime::ZERO) else {
+            panic!("a session starts with a correction");
+        };
+        damage(&mut spawn.state);
+        let header = Header {
+            view: 1,
+            sequence: 0,
+            coverage: throng_protocol::Coverage::Complete,
+            anchor: Anchor::new(0, &Pose::of(character.state(), &world)),
+            reply: Reply::Correction(spawn),
+            effects: vec![],
+        };
+        let mut snapshot = Vec::new();
+        SnapshotWriter::new(&mut snapshot, &header);
+        let payload = [vec![0], snapshot].concat();
+        // Each repeat is one more frame, after which the check looks at the player.
+        checks::snapshot(&joined(vec![payload; 4]));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::Client;
 use crate::event::Event;
 use crate::gateway_connection::Received;
-use crate::owner::Owner;
+use crate::owner::{Owner, is_drawable};
 use crate::proxy_table::SnapshotOrder;
 use std::net::SocketAddr;
 use throng_movement::{MAX_OBJECT_ID, Object, World, angle_rad};
@@ -132,6 +132,11 @@ impl Client {
         ends_resume: bool,
     ) -> Result<(), Malformed> {
         let (header, entries) = read_snapshot(snapshot)?;
+        if let Reply::Correction(correction) = &header.reply
+            && !is_drawable(&correction.state)
+        {
+            return Err(Malformed);
+        }
         if ends_resume {
             self.proxies.reset_for_new_connection();
             self.pages.close(&mut self.proxies.far);
