@@ -118,7 +118,13 @@ fn shape_statements(
                 kept.push('f');
                 let mut corners = 0;
                 for corner in words {
-                    kept.extend([" ", before(corner, b'/')]);
+                    let vertex = before(corner, b'/');
+                    // tobj would leave such a corner out, and the face would have another shape.
+                    ensure!(
+                        vertex.bytes().any(|byte| byte.is_ascii_digit()),
+                        "line {number}: a face's corners must be vertex numbers"
+                    );
+                    kept.extend([" ", vertex]);
                     corners += 1;
                 }
                 if corners >= 3 {

@@ -150,6 +150,9 @@ fn each_fault_is_refused_with_its_cause() {
         ("f 0 1 2", "out of range"),
         ("f -5 1 2", "out of range"),
         ("f 1,2,3", "line 7: a face's corners"),
+        ("f /1 /2 /3", "line 7: a face's corners"),
+        ("f 1 2 //3", "line 7: a face's corners"),
+        ("f 1 2 3 /4", "line 7: a face's corners"),
         (
             "cstype bezier\nsurf 0 1 0 1 1 2 3 4\nend",
             "line 8: `surf` is a free-form surface",
