@@ -97,6 +97,9 @@ impl Character {
                 self.travel(world, time.now, to, feet.into(), stats);
             }
             CharacterCommand::Sit(seat, to, carrier) => {
+                if !destination.is_in_bounds(carrier.feet_in(seat)) {
+                    return Err("the seat is out of the world's bounds");
+                }
                 self.sit(world, time.now, seat, (to, carrier), stats);
             }
             CharacterCommand::GetOff => self.get_off(world, time.now, stats),

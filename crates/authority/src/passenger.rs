@@ -38,7 +38,7 @@ pub(crate) struct Passenger {
 }
 
 impl CarrierPose {
-    fn feet_in(self, seat: Seat) -> Vec3 {
+    pub(crate) fn feet_in(self, seat: Seat) -> Vec3 {
         seat.feet(self.feet, angle_rad(self.yaw))
     }
 }

@@ -9,14 +9,14 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use std::path::PathBuf;
-use throng_authority::{CharacterCommand, SpawnOptions};
+use throng_authority::{CarrierPose, CharacterCommand, SpawnOptions};
 use throng_domain::WorldTime;
 use throng_movement::{Effect, Influence, InfluenceKind, Mode, Source, State, Vec3, World};
 use throng_netcode::{
     ClientMessage, Dialer, GatewayMessage, PageUpdate, Roster, WebAccess, list_web_access,
 };
 use throng_protocol::{
-    Anchor, Announcement, Details, Header, MovePacket, Pose, Reply, SnapshotWriter, Status,
+    Anchor, Announcement, Details, Header, MovePacket, Pose, Reply, Seat, SnapshotWriter, Status,
 };
 
 /// Runs `check` on each sample, and then on `rounds` damaged copies of them.
@@ -313,6 +313,19 @@ fn records_commands_and_ghosts() {
             SpawnOptions::default().encode(&Default::default()).concat(),
         ],
     );
+}
+
+#[test]
+fn a_seat_out_of_bounds_leaves_the_character_in_bounds() {
+    for feet in [Vec3::NAN, Vec3::X * 1e58, Vec3::NEG_Y * 1e6] {
+        let carrier = CarrierPose {
+            feet,
+            yaw: 0,
+            radius_m: 1.0,
+        };
+        let sit = CharacterCommand::Sit(Seat::new(2, Vec3::Y), Default::default(), carrier);
+        checks::record(&sit.encode(&Default::default()));
+    }
 }
 
 #[test]
